@@ -1,0 +1,11 @@
+/** Every column that Freshet adds starts with this; a source's own columns may not. */
+export const ADDED_PREFIX = "_freshet_";
+
+/** VARCHAR: the key of the row's file, relative to the entity's location. */
+export const FILE = "_freshet_file";
+/** TIMESTAMPTZ: that file's modification time. With `FILE` and `ROW`, it ranks the row against later ones. */
+export const FILE_MODIFIED = "_freshet_file_modified";
+/** BIGINT: the row's position in its file, from 1. */
+export const ROW = "_freshet_row";
+/** TIMESTAMPTZ: when the row was read from the source. */
+export const LOADED_AT = "_freshet_loaded_at";

@@ -1,0 +1,21 @@
+export const FILE_FORMATS = ["csv", "jsonl", "json", "parquet"] as const;
+export const COMPRESSIONS = ["none", "gzip", "zstd"] as const;
+
+/** How to read an entity's files. Whatever is left out is detected, file by file. */
+export interface FileOptions {
+  readonly format?: (typeof FILE_FORMATS)[number];
+  readonly compression?: (typeof COMPRESSIONS)[number];
+  readonly delimiter?: string;
+  /** Empty when fields are never quoted. */
+  readonly quote?: string;
+  readonly escape?: string;
+  readonly header?: boolean;
+  readonly skipRows?: number;
+  /** A WHATWG encoding name, such as `utf-8`, `utf-16le` or `windows-1252`. */
+  readonly encoding?: string;
+  readonly nullValues?: readonly string[];
+  readonly decimalSeparator?: "." | ",";
+  /** `strptime` formats. */
+  readonly dateFormat?: string;
+  readonly timestampFormat?: string;
+}

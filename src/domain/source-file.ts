@@ -1,0 +1,10 @@
+/** A file as a listing shows it. */
+export interface SourceFile {
+  /** Opaque: never trimmed, normalised or split on its way from listing to delivery. */
+  readonly key: string;
+  readonly size: number;
+  /** Differs whenever the content may: the ETag, or on disk the mtime and ctime. Never empty. */
+  readonly version: string;
+  /** Milliseconds since 1970, with a fraction where the store is finer. */
+  readonly modified: number;
+}

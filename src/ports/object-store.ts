@@ -1,0 +1,85 @@
+import type { Readable } from "node:stream";
+import type { FreshetError } from "../domain/errors.js";
+import type { ExpiryRule } from "../domain/expiry-rule.js";
+import type { SourceFile } from "../domain/source-file.js";
+
+/** A file to read. With a `version`, reading any other version fails with `fileChanged`, as a missing file does. */
+export interface FileRef {
+  readonly key: string;
+  readonly size: number;
+  readonly version?: string;
+}
+
+export interface Content {
+  /** Errors, rather than ending early, when it is cut short or the file changes under it. */
+  readonly body: Readable;
+  readonly size: number;
+  readonly attributes: Attributes;
+}
+
+/** What travels with a file's bytes, between stores that can hold it. */
+export interface Attributes {
+  readonly contentType?: string;
+  readonly contentEncoding?: string;
+  readonly contentDisposition?: string;
+  readonly contentLanguage?: string;
+  readonly cacheControl?: string;
+  readonly metadata?: Readonly<Record<string, string>>;
+}
+
+/**
+ * A folder, or a prefix of a bucket. Keys are relative to that root.
+ *
+ * Every method retries what is worth retrying, gives up in bounded time, and fails with a `FreshetError`.
+ */
+export interface ObjectStore {
+  /**
+   * Every file whose key starts with `prefix` (any string, not only a folder), in pages and in no promised order.
+   * Folder markers aren't files. It either ends complete or throws.
+   */
+  list(prefix: string): AsyncIterable<readonly SourceFile[]>;
+
+  stat(key: string): Promise<SourceFile | undefined>;
+
+  /** The caller consumes or destroys the body. */
+  read(file: FileRef): Promise<Content>;
+
+  /**
+   * Creates or replaces a file in one step, durably: a reader sees the old bytes or the new. `open` is called for
+   * each attempt, and every body it gave is consumed or destroyed. Fails with `badKey` where the key can't be held.
+   */
+  write(key: string, open: () => Promise<Content>): Promise<void>;
+
+  /** Removes any number of files, and returns the ones that it couldn't. An absent file counts as removed. */
+  remove(keys: readonly string[]): Promise<readonly KeyFailure[]>;
+
+  /** Frees connections, so that the process can exit. */
+  close(): void;
+
+  /** `write` without the bytes passing through this process. False when that isn't possible from `source`. */
+  copyFrom?(source: ObjectStore, file: FileRef, key: string): Promise<boolean>;
+
+  /** Fails with `notFound` unless the folder exists. For stores where an absent folder would list as empty. */
+  requireFolder?(prefix: string): Promise<void>;
+
+  /** Where a file can be read in place. The caller checks its version afterwards. */
+  pathOf?(key: string): string;
+
+  /** The lifecycle rules that reach into this store; none is an empty list. */
+  expiryRules?(): Promise<readonly ExpiryRule[]>;
+
+  /** Removes what killed writes left for keys under `prefix`. The caller is the only writer there. */
+  sweep?(prefix: string): Promise<void>;
+}
+
+export interface KeyFailure {
+  readonly key: string;
+  readonly error: FreshetError;
+}
+
+export interface OpenOptions {
+  /** Aborts every call in flight, with `interrupted`. */
+  readonly signal: AbortSignal;
+  /** How many files will be moved at once. */
+  readonly concurrency: number;
+}

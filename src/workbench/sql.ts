@@ -1,0 +1,20 @@
+/** Quotes a name for DuckDB. */
+export function identifier(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+/** Quotes text for DuckDB, whose parser would stop at a raw NUL. */
+export function literal(text: string): string {
+  const quoted = `'${text.replaceAll("'", "''")}'`;
+  return text.includes("\0") ? `(${quoted.replaceAll("\0", "' || chr(0) || '")})` : quoted;
+}
+
+/** A list of exact paths for DuckDB's readers, which would otherwise expand `*`, `?` and `[`. */
+export function pathList(paths: readonly string[]): string {
+  return `[${paths.map((path) => literal(path.replace(/[*?[]/g, "[$&]"))).join(", ")}]`;
+}
+
+/** The rows of Parquet files that Freshet wrote, with columns matched by name. */
+export function parquet(paths: readonly string[]): string {
+  return `read_parquet(${pathList(paths)}, union_by_name = true, hive_partitioning = false)`;
+}

@@ -1,0 +1,82 @@
+import { mkdir, mkdtemp, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
+import { literal } from "./sql.js";
+
+/** An in-memory DuckDB with a scratch folder of its own, which it spills to and removes on closing. */
+export class Workbench {
+  readonly #instance: DuckDBInstance;
+  readonly #connection: DuckDBConnection;
+  readonly #folder: string;
+  readonly #signal: AbortSignal | undefined;
+  readonly #interrupt = (): void => this.#connection.interrupt();
+  #names = 0;
+
+  private constructor(instance: DuckDBInstance, connection: DuckDBConnection, folder: string, signal?: AbortSignal) {
+    this.#instance = instance;
+    this.#connection = connection;
+    this.#folder = folder;
+    this.#signal = signal;
+    signal?.addEventListener("abort", this.#interrupt);
+  }
+
+  static async open(parent: string, signal?: AbortSignal): Promise<Workbench> {
+    // Loaded here, so that a command that touches no table doesn't pay for it.
+    const { DuckDBInstance } = await import("@duckdb/node-api");
+    await mkdir(parent, { recursive: true });
+    const folder = await mkdtemp(join(parent, "bench-"));
+    const instance = await DuckDBInstance.create(":memory:", {
+      autoinstall_known_extensions: "false",
+      autoload_known_extensions: "false",
+      temp_directory: join(folder, "spill"),
+    });
+    const connection = await instance.connect();
+    await connection.run("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'");
+    return new Workbench(instance, connection, folder, signal);
+  }
+
+  /** Runs statements, and returns how many rows the last one wrote. */
+  async run(sql: string): Promise<number> {
+    return (await this.#interruptible(() => this.#connection.run(sql))).rowsChanged;
+  }
+
+  /** For small answers only: counts, names, one offending value. BIGINT arrives as `bigint`. */
+  async query<Row>(sql: string): Promise<Row[]> {
+    const reader = await this.#interruptible(() => this.#connection.runAndReadAll(sql));
+    return reader.getRowObjectsJS() as Row[];
+  }
+
+  /** How many rows `from` (a table, or a query in brackets, with any clauses) holds. */
+  async count(from: string): Promise<number> {
+    const [row] = await this.query<{ n: bigint }>(`SELECT count(*) AS n FROM ${from}`);
+    return Number(row?.n);
+  }
+
+  /** Writes a query's rows as Parquet, and returns how many there were. */
+  async write(query: string, path: string): Promise<number> {
+    const [row] = await this.query<{ Count: bigint }>(`COPY (${query}) TO ${literal(path)} (FORMAT parquet)`);
+    return Number(row?.Count);
+  }
+
+  /** A path in the scratch folder that nothing else uses. */
+  scratchPath(extension: string): string {
+    return join(this.#folder, `${this.#names++}.${extension}`);
+  }
+
+  async close(): Promise<void> {
+    this.#signal?.removeEventListener("abort", this.#interrupt);
+    this.#connection.closeSync();
+    this.#instance.closeSync();
+    await rm(this.#folder, { recursive: true, force: true });
+  }
+
+  async #interruptible<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#signal?.throwIfAborted();
+    try {
+      return await work();
+    } catch (error) {
+      this.#signal?.throwIfAborted();
+      throw error;
+    }
+  }
+}
