@@ -1,0 +1,74 @@
+/** A column's type as plain data. The state stores it, so a kind or a field is never renamed. */
+export type ColumnType =
+  /** Only NULL has been seen so far. */
+  | { readonly kind: "unknown" }
+  | { readonly kind: "text" | "binary" | "json" | "uuid" | "boolean" | "interval" }
+  | IntegerType
+  | DecimalType
+  | { readonly kind: "float"; readonly bits: 32 | 64 }
+  | DateType
+  | TimestampType
+  | { readonly kind: "time"; readonly zoned: boolean; readonly unit: TimeUnit }
+  | { readonly kind: "list"; readonly element: ColumnType }
+  /** Without fields, it has held only empty objects so far. */
+  | { readonly kind: "struct"; readonly fields: readonly Column[] }
+  | { readonly kind: "map"; readonly key: ColumnType; readonly value: ColumnType }
+  /** A DuckDB type that is passed through as it is, and widens to nothing else. */
+  | { readonly kind: "opaque"; readonly sql: string };
+
+export interface Column {
+  readonly name: string;
+  readonly type: ColumnType;
+}
+
+export interface IntegerType {
+  readonly kind: "integer";
+  readonly bits: 8 | 16 | 32 | 64;
+  readonly signed: boolean;
+  /** The most digits that a value has: as seen if inferred, else as many as the type allows. */
+  readonly digits: number;
+  /** Worked out from values, not declared. */
+  readonly inferred?: true;
+}
+
+export interface DecimalType {
+  readonly kind: "decimal";
+  /** Digits before the point. */
+  readonly digits: number;
+  /** Digits after it. */
+  readonly scale: number;
+  /** Worked out from values, so stored with room to grow: 18 digits in all, or else 38. */
+  readonly inferred?: true;
+}
+
+export interface DateType {
+  readonly kind: "date";
+  /** A value has been seen outside the years 1678 to 2261, which is all that nanosecond timestamps span. */
+  readonly distant?: true;
+}
+
+export interface TimestampType {
+  readonly kind: "timestamp";
+  readonly zoned: boolean;
+  readonly unit: TimeUnit;
+  /** As for a date. */
+  readonly distant?: true;
+}
+
+export type TimeUnit = "us" | "ns";
+
+export const TEXT: ColumnType = { kind: "text" };
+export const UNKNOWN: ColumnType = { kind: "unknown" };
+
+/** The most digits that a decimal holds. */
+export const MAX_PRECISION = 38;
+
+/** Two names are the same column when they fold alike. */
+export function foldName(name: string): string {
+  return name.trim().toLowerCase().normalize("NFC");
+}
+
+/** Two names are the same struct field when they fold alike. This is DuckDB's rule, since its casts do the matching. */
+export function foldField(name: string): string {
+  return name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+}

@@ -1,0 +1,35 @@
+import { type ColumnType, MAX_PRECISION } from "./type-model.js";
+import { typeOfSql } from "./type-sql.js";
+
+/** DuckDB's type, the name that is suggested for it, and the other names that are accepted. */
+const OVERRIDES: readonly (readonly [sql: string, name: string, ...aliases: string[]])[] = [
+  ["VARCHAR", "string", "text", "varchar"],
+  ["BIGINT", "integer", "int", "bigint", "long"],
+  ["DOUBLE", "double", "float", "double precision"],
+  ["BOOLEAN", "boolean", "bool"],
+  ["DATE", "date"],
+  ["TIME", "time"],
+  ["TIMESTAMP", "timestamp", "datetime"],
+  ["TIMESTAMP WITH TIME ZONE", "timestamptz", "timestamp with time zone"],
+  ["TIMESTAMP_NS", "timestamp_ns"],
+  ["TIMESTAMPTZ_NS", "timestamptz_ns"],
+  ["UUID", "uuid"],
+  ["JSON", "json"],
+  ["BLOB", "binary", "blob", "bytes"],
+];
+
+export const OVERRIDE_NAMES: readonly string[] = OVERRIDES.map(([, name]) => name).toSpliced(2, 0, "decimal(p,s)");
+
+/** Reads a type in the `columns` setting. A decimal must give its precision, since a default would round. */
+export function parseOverride(text: string): ColumnType | undefined {
+  const name = text.trim().toLowerCase().replace(/\s+/g, " ");
+  const decimal = /^(?:decimal|numeric|number) ?\( ?(\d+) ?(?:, ?(\d+) ?)?\)$/.exec(name);
+  if (decimal) {
+    const precision = Number(decimal[1]);
+    const scale = Number(decimal[2] ?? 0);
+    const valid = precision >= 1 && precision <= MAX_PRECISION && scale <= precision;
+    return valid ? { kind: "decimal", digits: precision - scale, scale } : undefined;
+  }
+  const known = OVERRIDES.find(([, ...names]) => names.includes(name));
+  return known && typeOfSql(known[0]);
+}
