@@ -1,0 +1,46 @@
+import type { Ttl } from "./ttl.js";
+
+export const EXPIRED_POLICIES = ["ask", "drop", "keep"] as const;
+export type ExpiredPolicy = (typeof EXPIRED_POLICIES)[number];
+
+/** What a user has agreed to, by `--accept-loss` or `--keep-expired`, `--allow-shrink` and `--adopt`. */
+export interface Consent {
+  readonly onExpired?: "drop" | "keep";
+  readonly allowShrink?: boolean;
+  readonly adopt?: boolean;
+}
+
+/** The facts under which consent was given, or under which it would be used. */
+export interface Circumstances {
+  readonly fingerprint: string;
+  readonly ttl: Ttl;
+  /** Files that are gone although no TTL accounts for it. */
+  readonly unexplained: number;
+}
+
+/** Consent that waits, with a flag or an unfinished backfill, to be used later. */
+export interface StoredConsent extends Circumstances {
+  readonly consent: Consent;
+}
+
+/** Consent holds for its fingerprint. Accepted loss also covers what the same TTL has expired since, and no more. */
+export function consentInForce(stored: StoredConsent | undefined, now: Circumstances): Consent {
+  if (stored?.fingerprint !== now.fingerprint) return {};
+  const covered = JSON.stringify(stored.ttl) === JSON.stringify(now.ttl) && now.unexplained <= stored.unexplained;
+  const { onExpired, ...rest } = stored.consent;
+  return onExpired === "drop" && !covered ? rest : stored.consent;
+}
+
+export interface ExpiredDecision {
+  /** For expired files that no backfill has kept yet. */
+  readonly fresh: ExpiredPolicy;
+  /** For those that one has: they stay kept until someone says otherwise. */
+  readonly kept: ExpiredPolicy;
+}
+
+/** After a change of source the new definition might not share the old rows, so only a person may keep them. */
+export function decideExpired(policy: ExpiredPolicy, consent: Consent, sourceChanged: boolean): ExpiredDecision {
+  if (consent.onExpired) return { fresh: consent.onExpired, kept: consent.onExpired };
+  if (policy === "drop") return { fresh: "drop", kept: "drop" };
+  return sourceChanged ? { fresh: "ask", kept: "ask" } : { fresh: policy, kept: "keep" };
+}

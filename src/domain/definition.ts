@@ -1,0 +1,112 @@
+import { createHash } from "node:crypto";
+import { foldName, parseOverride, sqlType } from "./column-type.js";
+import type { FileOptions } from "./file-options.js";
+import { canonicalGlobs } from "./globs.js";
+
+export const PATTERNS = ["mirror", "append", "merge", "replaceGroups", "overwrite"] as const;
+export type Pattern = (typeof PATTERNS)[number];
+
+export const FILE_ORDERS = ["modified", "name"] as const;
+
+/** Without `values`, the flag means "is true". */
+export interface DeleteFlag {
+  readonly column: string;
+  readonly values?: readonly string[];
+}
+
+/** The resolved settings that decide an entity's data. Each field's name is also the code of its reason. */
+export interface Definition {
+  readonly sourceLocation: string;
+  readonly shareLocation: string;
+  readonly pattern: Pattern;
+  readonly primaryKeys: readonly string[];
+  readonly cursor: string | null;
+  readonly deleteFlags: readonly DeleteFlag[];
+  readonly fileOptions: FileOptions;
+  readonly fileOrder: (typeof FILE_ORDERS)[number];
+  readonly columns: Readonly<Record<string, string>>;
+  readonly globs: readonly string[];
+  readonly version: string | null;
+}
+
+export type Field = keyof Definition;
+
+/** What a setting means when it is left out, of the YAML or of a baseline stored before the setting existed. */
+export const DEFAULTS = {
+  primaryKeys: [],
+  cursor: null,
+  deleteFlags: [],
+  fileOptions: {},
+  fileOrder: "modified",
+  columns: {},
+  globs: [],
+  version: null,
+} as const satisfies Partial<Definition>;
+
+const same = <Value>(value: Value): Value => value;
+const asSet = (values: readonly string[]): string[] => [...new Set(values)].sort();
+
+/** Today's normaliser: two values of a field mean the same when these give the same JSON. */
+const NORMALISERS: { readonly [F in Field]: (value: Definition[F]) => unknown } = {
+  sourceLocation: same,
+  shareLocation: same,
+  pattern: same,
+  primaryKeys: (keys) => asSet(keys.map(foldName)),
+  cursor: (cursor) => cursor && foldName(cursor),
+  deleteFlags: (flags) =>
+    asSet(
+      flags.flatMap(({ column, values }) =>
+        (values ?? [null]).map((value) => JSON.stringify([foldName(column), value])),
+      ),
+    ),
+  fileOptions: ({ nullValues, ...options }) => ({
+    ...options,
+    nullValues: nullValues?.length ? asSet(nullValues) : undefined,
+  }),
+  fileOrder: same,
+  columns: (columns) =>
+    Object.fromEntries(
+      Object.entries(columns).map(([name, spelling]) => {
+        const type = parseOverride(spelling);
+        return [foldName(name), type ? sqlType(type) : spelling];
+      }),
+    ),
+  globs: canonicalGlobs,
+  version: same,
+};
+
+export const FIELDS = Object.keys(NORMALISERS) as Field[];
+
+export function canonicalValue<F extends Field>(field: F, value: Definition[F]): string {
+  return JSON.stringify(NORMALISERS[field](value), (_key, part: unknown) =>
+    part !== null && typeof part === "object" && !Array.isArray(part)
+      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : part,
+  );
+}
+
+export function changedFields(before: Definition, after: Definition): Field[] {
+  return FIELDS.filter((field) => canonicalValue(field, before[field]) !== canonicalValue(field, after[field]));
+}
+
+/** Defaults are left out of the hash, so that a release which adds a setting moves no fingerprint. */
+export function fingerprintOf(definition: Definition): string {
+  const spelled = new Set(changedFields({ ...definition, ...DEFAULTS }, definition));
+  const members = FIELDS.filter((field) => spelled.has(field) || !(field in DEFAULTS))
+    .sort()
+    .map((field) => `"${field}":${canonicalValue(field, definition[field])}`);
+  return createHash("sha256")
+    .update(`{${members.join(",")}}`)
+    .digest("hex");
+}
+
+/** What a sync runs under: it keeps the baseline's way of replacing rows, so that an edit destroys nothing. */
+export function syncDefinition(baseline: Definition, current: Definition): Definition {
+  if (baseline.pattern === "overwrite" && current.pattern === "overwrite") return current;
+  const { pattern, primaryKeys, cursor, deleteFlags, fileOrder } = baseline;
+  return { ...current, pattern, primaryKeys, cursor, deleteFlags, fileOrder };
+}
+
+export function isKeyed(pattern: Pattern): boolean {
+  return pattern === "merge" || pattern === "replaceGroups";
+}

@@ -1,0 +1,65 @@
+import micromatch from "micromatch";
+
+const EVERY_KEY = "**";
+const MOST_PREFIXES = 64;
+
+export interface Selection {
+  selects(key: string): boolean;
+  /** Disjoint key prefixes that between them hold every selected key. */
+  readonly prefixes: readonly string[];
+}
+
+/** One spelling per meaning: sorted, without repeats, and empty for "every key". */
+export function canonicalGlobs(globs: readonly string[]): string[] {
+  const { include, exclude } = split(globs);
+  return [...include, ...exclude.map((glob) => `!${glob}`)];
+}
+
+/** A key is selected when any plain glob matches it, or there is none, and no `!` glob does. */
+export function selectionOf(globs: readonly string[]): Selection {
+  const { include, exclude } = split(globs);
+  if (include.length + exclude.length === 0) return { selects: () => true, prefixes: [""] };
+  const included = include.map(compile);
+  const excluded = exclude.map(compile);
+  return {
+    selects(key: string): boolean {
+      // The matcher treats empty, `.` and `..` segments as path syntax. In a key they are names like any other.
+      const plain = key.replace(/(?<=^|\/)\.{0,2}(?=\/|$)/g, "\0");
+      const matches = (pattern: RegExp): boolean => pattern.test(key) || pattern.test(plain);
+      return (included.length === 0 || included.some(matches)) && !excluded.some(matches);
+    },
+    prefixes: include.length === 0 ? [""] : disjoint(include.flatMap(literalPrefixes)),
+  };
+}
+
+function split(globs: readonly string[]): { include: string[]; exclude: string[] } {
+  const tidy = (glob: string): string =>
+    glob
+      .replace(/^(\.\/)+/, "")
+      .replace(/\/$/, "/**")
+      .replace(/^\*\*\/\*$/, EVERY_KEY);
+  const distinct = (list: string[]): string[] => [...new Set(list.map(tidy))].sort();
+  const include = distinct(globs.filter((glob) => !glob.startsWith("!")));
+  const exclude = distinct(globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1)));
+  return { include: include.includes(EVERY_KEY) ? [] : include, exclude };
+}
+
+function compile(glob: string): RegExp {
+  // The `s` flag lets a wildcard cross a newline in a key.
+  return new RegExp(micromatch.makeRe(glob, { dot: true, nonegate: true, windows: false }).source, "s");
+}
+
+function literalPrefixes(glob: string): string[] {
+  if (glob.includes("|")) return [""];
+  // Only lists are expanded: the matcher reads `{1..9}` as a character class, not as a sequence.
+  const expandable = !/\.\.|[\\"'`$[(]/.test(glob) && glob.split(",").length <= MOST_PREFIXES;
+  const expanded = expandable ? micromatch.braces(glob, { expand: true }) : [glob];
+  return (expanded.length <= MOST_PREFIXES ? expanded : [glob]).map((one) =>
+    one.replace(/[*?[\]{}()!+@\\"].*$/s, "").replace(/^(\.\/)+/, ""),
+  );
+}
+
+function disjoint(prefixes: readonly string[]): string[] {
+  const distinct = [...new Set(prefixes)].sort();
+  return distinct.filter((prefix) => !distinct.some((other) => other !== prefix && prefix.startsWith(other)));
+}

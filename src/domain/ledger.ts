@@ -1,0 +1,71 @@
+import type { SourceFile } from "./source-file.js";
+import type { Expiry } from "./ttl.js";
+
+export type Absence = "deleted" | "expired";
+
+/** One delivered file. Its key is relative to the baseline's source location, and in a file share to the target. */
+export interface LedgerRecord extends SourceFile {
+  /** The file's modification day at its first delivery. */
+  readonly slice: string;
+  /** Rows read from it; 0 in a file share. */
+  readonly rows: number;
+  /** When a run first found it gone from the source. */
+  readonly missedAt: number | null;
+  /** Why it went, once that is known for good. */
+  readonly absence: Absence | null;
+  /** A backfill carried it over although it had expired. */
+  readonly kept: boolean;
+  /** In a file share: recorded as about to happen, and not yet confirmed. */
+  readonly pending: "write" | "remove" | null;
+  /** In a file share: the backfill that last wrote it, so that a resumed one can skip it. */
+  readonly writtenBy: string | null;
+  /** In a file share's previous generation: a copy is in the private place. */
+  readonly saved: boolean;
+}
+
+/** The version of a file whose content isn't known. It matches no listing, so the file is delivered again. */
+export const UNKNOWN_VERSION = "";
+
+export function recordOf(file: SourceFile, slice: string): LedgerRecord {
+  const { key, size, version, modified } = file;
+  return {
+    key,
+    size,
+    version,
+    modified,
+    slice,
+    rows: 0,
+    missedAt: null,
+    absence: null,
+    kept: false,
+    pending: null,
+    writtenBy: null,
+    saved: false,
+  };
+}
+
+export function isSameFile(a: SourceFile, b: SourceFile): boolean {
+  return a.size === b.size && a.version === b.version && a.version !== UNKNOWN_VERSION;
+}
+
+/**
+ * Classifies a delivered file that the source no longer lists, and returns its record as it should be stored.
+ *
+ * A verdict that rests on no TTL, and would remove data, isn't stored: setting `ttl` afterwards must still be able
+ * to save that file.
+ */
+export function classifyMissing(
+  record: LedgerRecord,
+  expiry: Expiry,
+  context: { readonly now: number; readonly mirror: boolean },
+): { readonly absence: Absence; readonly record: LedgerRecord } {
+  const missedAt = record.missedAt ?? context.now;
+  const verdict = (absence: Absence, final: boolean): ReturnType<typeof classifyMissing> => ({
+    absence,
+    record: { ...record, missedAt, absence: final ? absence : null },
+  });
+  if (record.absence !== null) return verdict(record.absence, true);
+  if (expiry === "unknown") return verdict("expired", false);
+  if (expiry === "never") return context.mirror ? verdict("deleted", false) : verdict("expired", true);
+  return verdict(missedAt < expiry ? "deleted" : "expired", true);
+}

@@ -1,0 +1,22 @@
+/** `1 file`, `2,000 rows`. */
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Users' text inside a message: delimited, and with no raw control character. */
+export function quoted(text: string): string {
+  return JSON.stringify(text);
+}
+
+/** `"a", "b" and 3 more`, where `names` is a sample of `total`. */
+export function listed(names: readonly string[], total: number = names.length): string {
+  const shown = names.slice(0, 5).map(quoted).join(", ");
+  const rest = total - Math.min(names.length, 5);
+  return rest > 0 ? `${shown} and ${rest.toLocaleString("en-US")} more` : shown;
+}
+
+/** A command that can be pasted into a shell, whatever the names in it. */
+export function commandFor(verb: string, names: { transfer: string; entity: string }, flags = ""): string {
+  const word = (text: string): string => (/^[\w./@:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+  return `\`${`freshet ${verb} ${word(names.transfer)} --entity ${word(names.entity)} ${flags}`.trimEnd()}\``;
+}

@@ -1,0 +1,66 @@
+import { counted } from "./phrases.js";
+
+export type RunKind = "sync" | "backfill" | "rollback";
+
+/** Why a run is more than a sync. */
+export type Trigger = "firstRun" | "newPlace" | "requested" | "flagged" | "auto" | "resumed";
+
+export interface Blocker {
+  readonly code: "loss" | "shrink" | "foreignData" | "rollback" | "overlap" | "paused";
+  /** What is in the way, and how to get past it. */
+  readonly message: string;
+}
+
+/** Some delivered files: how many, their rows in the share, and their first and last slice. */
+export interface Extent {
+  readonly files: number;
+  readonly rows: number;
+  readonly from: string | null;
+  readonly to: string | null;
+}
+
+export const NOTHING: Extent = { files: 0, rows: 0, from: null, to: null };
+
+export function extend(extent: Extent, slice: string, rows: number): Extent {
+  return join(extent, { files: 1, rows, from: slice, to: slice });
+}
+
+export function join(a: Extent, b: Extent): Extent {
+  const slices = [a.from, a.to, b.from, b.to].filter((slice) => slice !== null).sort();
+  return { files: a.files + b.files, rows: a.rows + b.rows, from: slices[0] ?? null, to: slices.at(-1) ?? null };
+}
+
+/** `20 files (2,000 rows, 2026-11-26 to 2026-12-15)`. */
+export function describeExtent({ files, rows, from, to }: Extent): string {
+  const dates = from === to ? from : `${from} to ${to}`;
+  const details = [rows > 0 ? counted(rows, "row") : null, dates].filter((detail) => detail !== null);
+  return details.length > 0 ? `${counted(files, "file")} (${details.join(", ")})` : counted(files, "file");
+}
+
+/** The first day on which the source will expire more of what it holds. */
+export interface NextExpiry {
+  readonly at: string;
+  readonly files: number;
+}
+
+/** What a run would do. The dry run prints it, and the executor follows it. */
+export interface Plan {
+  readonly transfer: string;
+  readonly entity: string;
+  readonly kind: RunKind;
+  readonly trigger: Trigger | null;
+  readonly fingerprint: string;
+  readonly files: { readonly toLoad: number; readonly toRemove: number };
+  readonly bytes: { readonly toLoad: number };
+  /** Expired data that won't come back. */
+  readonly loss: Extent;
+  /** Expired data that will be carried over. */
+  readonly kept: Extent;
+  /** Data that goes because the definition no longer selects it. */
+  readonly excluded: Extent;
+  /** Data that goes because it was deleted from the source before its time. */
+  readonly deleted: Extent;
+  readonly nextExpiry: NextExpiry | null;
+  readonly blockers: readonly Blocker[];
+  readonly warnings: readonly string[];
+}

@@ -1,0 +1,122 @@
+import { canonicalValue, changedFields, type Definition, type Field } from "./definition.js";
+import { counted, quoted } from "./phrases.js";
+
+export type ReasonCode = Field | Evidence["code"];
+
+/** Why a backfill is recommended. */
+export interface Reason {
+  readonly code: ReasonCode;
+  readonly before: unknown;
+  readonly after: unknown;
+  readonly message: string;
+  /** Under `globs`, when the source could be listed. */
+  readonly files?: GlobEffect;
+}
+
+export interface GlobEffect {
+  readonly newlySelected: number;
+  readonly excludedInShare: number;
+}
+
+/** Something that a run met in the data. It stays with the live generation until a backfill or `dismiss`. */
+export type Evidence =
+  | {
+      readonly code: "schema";
+      readonly column: string;
+      readonly before: string;
+      readonly after: string;
+      readonly file: string;
+    }
+  | { readonly code: "fileRewritten"; readonly file: string; readonly before: string; readonly after: string }
+  | { readonly code: "mixedData"; readonly field: Field; readonly value: Definition[Field] }
+  | { readonly code: "stateMissing"; readonly cause: string };
+
+/** Evidence with the same subject is stored once. */
+export function subjectOf(evidence: Evidence): string {
+  switch (evidence.code) {
+    case "schema":
+      return `schema:${evidence.column}`;
+    case "mixedData":
+      return `mixedData:${evidence.field}:${canonicalValue(evidence.field, evidence.value)}`;
+    default:
+      return evidence.code;
+  }
+}
+
+const CONSEQUENCES: Readonly<Record<Field, string>> = {
+  sourceLocation: "The share holds data from the old location, so syncs have stopped.",
+  shareLocation: "The next run builds the new place, and leaves the old one alone.",
+  pattern: "The share was built with the old pattern, and syncs keep to it.",
+  primaryKeys: "Rows were matched by the old keys, and syncs keep to them.",
+  cursor: "Rows were ranked by the old cursor, and syncs keep to it.",
+  deleteFlags: "Rows were deleted by the old flags, and syncs keep to them.",
+  fileOptions: "Delivered files were read with the old options.",
+  fileOrder: "Ties were settled in the old order, and syncs keep to it.",
+  columns: "Delivered rows have the old types.",
+  globs: "A sync loads newly selected files; only a backfill removes excluded ones.",
+  version: "The share was built under the old label.",
+};
+
+export function reasonsFor(baseline: Definition, current: Definition, evidence: readonly Evidence[]): Reason[] {
+  const changed = changedFields(baseline, current);
+  const edits = changed.map(
+    (field): Reason => ({
+      code: field,
+      before: baseline[field],
+      after: current[field],
+      message: `${field} changed from ${show(baseline[field])} to ${show(current[field])}. ${CONSEQUENCES[field]}`,
+    }),
+  );
+  // While an edit stands, its own reason says more than `mixedData` would.
+  const found = evidence.filter((item) => item.code !== "mixedData" || !changed.includes(item.field));
+  return [...edits, ...found.map((item) => reasonOf(item, current))];
+}
+
+export function reasonOf(evidence: Evidence, current: Definition): Reason {
+  const reason = (before: unknown, after: unknown, message: string): Reason => ({
+    code: evidence.code,
+    before,
+    after,
+    message,
+  });
+  switch (evidence.code) {
+    case "schema": {
+      const { column, before, after, file } = evidence;
+      const message = `Column ${quoted(column)} is ${before} in the share, but ${after} in ${quoted(file)}.`;
+      return reason({ [column]: before }, { [column]: after }, message);
+    }
+    case "fileRewritten":
+      return reason(
+        { file: evidence.file, version: evidence.before },
+        { file: evidence.file, version: evidence.after },
+        `${quoted(evidence.file)} was rewritten after delivery. A sync merges its new rows, but can't take back its old ones.`,
+      );
+    case "mixedData": {
+      const { field, value } = evidence;
+      const message = `Some data was delivered while ${field} was ${show(value)}; it is ${show(current[field])} again.`;
+      return reason({ [field]: value }, { [field]: current[field] }, message);
+    }
+    case "stateMissing":
+      return reason(null, null, evidence.cause);
+  }
+}
+
+export function withGlobEffect(reason: Reason, files: GlobEffect): Reason {
+  const effect = `${counted(files.newlySelected, "file")} newly selected; ${counted(files.excludedInShare, "file")} now excluded but still in the share.`;
+  return { ...reason, files, message: `${reason.message} ${effect}` };
+}
+
+/**
+ * What delivering data under `used` leaves behind, should its edits be reverted. Edited globs leave nothing unless
+ * they let in a file that the baseline's don't.
+ */
+export function mixedData(baseline: Definition, used: Definition, newlySelected: number): Evidence[] {
+  return changedFields(baseline, used)
+    .filter((field) => field !== "shareLocation" && (field !== "globs" || newlySelected > 0))
+    .map((field) => ({ code: "mixedData", field, value: used[field] }));
+}
+
+function show(value: unknown): string {
+  const text = JSON.stringify(value);
+  return ["null", "[]", "{}"].includes(text) ? "unset" : text;
+}

@@ -1,0 +1,21 @@
+/** How keys delivered from one source location are named under another. */
+export interface Relocation {
+  /** The locations are unrelated: a file is taken to have moved with its key, and its absence proves nothing. */
+  readonly moved: boolean;
+  /** Undefined when a narrowed location leaves the file outside. */
+  rekey(key: string): string | undefined;
+}
+
+export function relocation(from: string, to: string): Relocation {
+  const narrowedBy = remainder(from, to);
+  if (narrowedBy !== undefined) {
+    return { moved: false, rekey: (key) => (key.startsWith(narrowedBy) ? key.slice(narrowedBy.length) : undefined) };
+  }
+  const widenedBy = remainder(to, from);
+  return { moved: widenedBy === undefined, rekey: (key) => `${widenedBy ?? ""}${key}` };
+}
+
+function remainder(outer: string, inner: string): string | undefined {
+  const rest = inner.startsWith(outer) ? inner.slice(outer.length) : undefined;
+  return rest?.startsWith("../") ? undefined : rest;
+}

@@ -1,0 +1,85 @@
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import type { z } from "zod";
+import type { ObjectStore, OpenOptions } from "./object-store.js";
+import type { TableShare } from "./table-share.js";
+
+/** Somewhere that data is read or written. Neither form holds a secret. */
+export interface Location {
+  /** What a definition stores. It stays the same when the config's folder is moved with its data. */
+  readonly place: string;
+  /** Absolute, and ending in `/`: two locations overlap when one's address starts with the other's. */
+  readonly address: string;
+}
+
+interface Connection {
+  /** `name` is a folder (empty, or ending in `/`) in a store of files, and a table's name otherwise. */
+  locate(name: string): Location;
+  /** Values that must never be shown or stored. */
+  readonly secrets: readonly string[];
+}
+
+export interface FileSourceSpec extends Connection {
+  readonly holds: "files";
+  readonly ttl: number | "none" | undefined;
+  open(options: OpenOptions): Promise<ObjectStore>;
+}
+
+interface ShareConnection extends Connection {
+  /** The address of a target's part of the private place. */
+  privateAddress(target: string): string;
+}
+
+export interface FileShare {
+  readonly store: ObjectStore;
+  readonly private: ObjectStore;
+}
+
+export interface FileShareSpec extends ShareConnection {
+  readonly holds: "files";
+  open(options: OpenOptions): Promise<FileShare>;
+}
+
+export interface TableShareSpec extends ShareConnection {
+  readonly holds: "tables";
+  open(options: OpenOptions & { readonly scratch: string }): Promise<TableShare>;
+}
+
+export type SourceSpec = FileSourceSpec;
+export type ShareSpec = FileShareSpec | TableShareSpec;
+
+/** A connector as a source or as a share. Its driver is imported by the spec's `open`, and not before. */
+export interface Role<Spec extends Connection & { readonly holds: string }, Settings = unknown> {
+  readonly holds: Spec["holds"];
+  readonly settings: z.ZodType<Settings>;
+  /** `home` is the config file's folder. */
+  resolve(settings: Settings, home: string): Spec;
+}
+
+export interface Connector {
+  readonly source?: Role<SourceSpec>;
+  readonly share?: Role<ShareSpec>;
+}
+
+/** By the `type` that names them in the YAML. */
+export type Connectors = Readonly<Record<string, Connector>>;
+
+/** Locates a path as written in the config, or a folder within it. */
+export function locateOnDisk(home: string, written: string, folder = ""): Location {
+  const path = resolve(home, written, folder);
+  const fromHome = relative(home, path);
+  const outside = fromHome === ".." || fromHome.startsWith(`..${sep}`);
+  const place = outside ? (isAbsolute(written) ? path : fromHome) : `./${fromHome}`;
+  const slashed = (text: string): string => text.replaceAll(sep, "/").replace(/\/?$/, "/");
+  return { place: slashed(place), address: slashed(realPath(path)) };
+}
+
+/** The default private place of a share on disk: beside it, under a name that the share's isn't a prefix of. */
+export function privateSibling(path: string): string {
+  return join(dirname(path), `_freshet_${basename(path)}`);
+}
+
+function realPath(path: string): string {
+  if (existsSync(path)) return realpathSync(path);
+  return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+}

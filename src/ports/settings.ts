@@ -1,0 +1,101 @@
+import { closest, distance } from "fastest-levenshtein";
+import { z } from "zod";
+import { parseDuration } from "../domain/duration.js";
+
+declare const declared: unique symbol;
+type Declared<Schema> = Schema & { readonly [declared]: true };
+
+export interface Declaration {
+  /** Whether editing the setting recommends a backfill. */
+  readonly defining: boolean;
+  readonly built: boolean;
+}
+
+export const declarations = new WeakMap<z.ZodType, Declaration>();
+
+function declare<Schema extends z.ZodType>(schema: Schema, text: string, declaration: Declaration): Declared<Schema> {
+  const described = schema.describe(text);
+  declarations.set(described, declaration);
+  return described as Declared<Schema>;
+}
+
+/** A setting that belongs to the definition. */
+export function defining<Schema extends z.ZodType>(schema: Schema, description: string): Declared<Schema> {
+  return declare(schema, description, { defining: true, built: true });
+}
+
+/** A setting that never recommends a backfill. */
+export function operational<Schema extends z.ZodType>(schema: Schema, description: string): Declared<Schema> {
+  return declare(schema, description, { defining: false, built: true });
+}
+
+/** A reserved setting, which is refused rather than ignored. */
+export function notBuilt(): Declared<z.ZodOptional<z.ZodNever>> {
+  const refusal = z.never({ error: "This version of Freshet doesn't support this setting. Remove it." });
+  return declare(refusal.optional(), "", { defining: false, built: false });
+}
+
+/**
+ * A mapping of settings. A field that isn't declared as `defining` or `operational` fails the type check.
+ * Its message for unknown keys has one line per key.
+ */
+export function section<Shape extends Record<string, Declared<z.ZodType>>>(
+  shape: Shape,
+): z.ZodObject<Shape, z.core.$strict> {
+  const known = Object.keys(shape);
+  const usable = Object.entries(shape).flatMap(([key, field]) => (declarations.get(field)?.built ? [key] : []));
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === "unrecognized_keys"
+        ? issue.keys.map((key) => `Unknown setting. ${suggestion(key, known, usable)}`).join("\n")
+        : undefined,
+  }) as z.ZodObject<Shape, z.core.$strict>;
+}
+
+/** `Did you mean …?` when one of `known` is close, and otherwise the choices. */
+export function suggestion(word: string, known: readonly string[], choices: readonly string[] = known): string {
+  if (known.length === 0) return "There are none to choose from.";
+  const plain = (name: string): string => name.toLowerCase().replace(/[_\- ]/g, "");
+  const nearest = closest(plain(word), known.map(plain));
+  const near = distance(plain(word), nearest) <= Math.max(2, Math.floor(nearest.length / 3));
+  return near
+    ? `Did you mean ${JSON.stringify(known.find((name) => plain(name) === nearest))}?`
+    : `Use one of: ${choices.join(", ")}.`;
+}
+
+/** Text, also when YAML has read it as a number. */
+export const text = z.preprocess(
+  (value) => (typeof value === "number" ? String(value) : value),
+  z.string().min(1, "Must not be empty. Give it a value, or remove it."),
+);
+
+/** A list, or a single value standing for a list of one. */
+export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+  return z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item));
+}
+
+/** Text that `parse` accepts, as the value that it gives. */
+export function parsed<Value>(parse: (text: string) => Value | undefined, expectation: string): z.ZodType<Value> {
+  return text.transform((written, context) => {
+    const value = parse(written);
+    if (value === undefined) context.addIssue(expectation);
+    return value ?? z.NEVER;
+  });
+}
+
+/** In milliseconds. */
+export const duration = parsed(parseDuration, "Expected a duration, such as 90s, 15m, 12h or 10d.");
+
+export const ttl = operational(
+  parsed(
+    (written): number | "none" | undefined => (written.toLowerCase() === "none" ? "none" : parseDuration(written)),
+    "Expected a duration such as 10d, or none.",
+  ).optional(),
+  "How long the source keeps a file, or `none`. A bucket's default is what its lifecycle rules say.",
+);
+
+/** A folder within a store, in its one spelling: empty for the root, and otherwise ending in `/`. */
+export function asFolder(written: string): string {
+  const inner = written.replace(/^(\.?\/)+/, "").replace(/\/+$/, "");
+  return inner === "" || inner === "." ? "" : `${inner}/`;
+}
