@@ -1,0 +1,72 @@
+import type { Definition } from "../domain/definition.js";
+import { FreshetError } from "../domain/errors.js";
+import { quoted } from "../domain/phrases.js";
+import type { ShareSpec, SourceSpec } from "../ports/connector.js";
+import { suggestion } from "../ports/settings.js";
+import type { Problem } from "./problems.js";
+import type { BackfillPolicy } from "./schema.js";
+
+/** A freshet.yaml that has been checked and resolved. */
+export interface Config {
+  readonly file: string;
+  readonly stateDir: string;
+  readonly transfers: readonly Transfer[];
+  readonly warnings: readonly Problem[];
+  readonly secrets: readonly string[];
+}
+
+export interface Transfer {
+  readonly name: string;
+  readonly sourceName: string;
+  readonly shareName: string;
+  readonly schedule: string | undefined;
+  readonly timezone: string;
+  readonly concurrency: number;
+  readonly backfill: BackfillPolicy;
+  readonly entities: readonly Entity[];
+}
+
+export interface Entity {
+  readonly name: string;
+  /** `backfillOnNextRun`, from the entity and from its transfer. */
+  readonly backfillLabels: readonly (string | true)[];
+  /** An error while a variable that the source or the share needs is unset. */
+  readonly route: Route | FreshetError;
+}
+
+/** Where an entity's data comes from and goes to, and under which definition. */
+export interface Route {
+  readonly source: SourceSpec;
+  readonly share: ShareSpec;
+  /** A folder of the source: empty, or ending in `/`. */
+  readonly location: string;
+  /** A table's name, or such a folder of the share. */
+  readonly target: string;
+  readonly definition: Definition;
+}
+
+/** Which entities a command is for. What is left out means all. */
+export interface Scope {
+  readonly transfers?: readonly string[];
+  readonly entities?: readonly string[];
+}
+
+export interface Selected {
+  readonly transfer: Transfer;
+  readonly entity: Entity;
+}
+
+export function select(config: Config, { transfers = [], entities = [] }: Scope): Selected[] {
+  const inScope = <Named extends { name: string }>(all: readonly Named[], names: readonly string[], noun: string) => {
+    const known = [...new Set(all.map(({ name }) => name))];
+    const unknown = names.find((name) => !known.includes(name));
+    if (unknown !== undefined) {
+      throw new FreshetError("usage", `There is no ${noun} ${quoted(unknown)}.`, suggestion(unknown, known));
+    }
+    return all.filter(({ name }) => names.length === 0 || names.includes(name));
+  };
+  const candidates = inScope(config.transfers, transfers, "transfer").flatMap((transfer) =>
+    transfer.entities.map((entity) => ({ name: entity.name, transfer, entity })),
+  );
+  return inScope(candidates, entities, "entity");
+}

@@ -1,0 +1,74 @@
+import { FreshetError } from "../domain/errors.js";
+import { quoted } from "../domain/phrases.js";
+import type { Connectors, Role, ShareSpec, SourceSpec } from "../ports/connector.js";
+import { suggestion } from "../ports/settings.js";
+import { type Checker, membersOf } from "./checker.js";
+import { type Environment, substitute } from "./variables.js";
+
+/** Types that the interface reserves, and that are refused as such rather than as misspellings. */
+const RESERVED_TYPES = ["duckdb", "postgres", "snowflake", "delta"];
+
+export interface Connection<Spec extends SourceSpec | ShareSpec> {
+  readonly holds: Spec["holds"];
+  /** An error while a variable that it needs is unset. */
+  readonly spec: Spec | FreshetError;
+}
+
+export interface Surroundings {
+  readonly checker: Checker;
+  readonly connectors: Connectors;
+  readonly environment: Environment;
+  readonly home: string;
+}
+
+type SpecOf<Side> = Side extends "source" ? SourceSpec : ShareSpec;
+
+/** Every source or every share, by name. One that has problems is named, and undefined. */
+export function resolveConnections<Side extends "source" | "share">(
+  side: Side,
+  written: unknown,
+  { checker, connectors, environment, home }: Surroundings,
+): Map<string, Connection<SpecOf<Side>> | undefined> {
+  const roles = new Map(
+    Object.entries(connectors).flatMap(([type, connector]) => {
+      const role = connector[side] as Role<SpecOf<Side>> | undefined;
+      return role ? [[type, role] as const] : [];
+    }),
+  );
+
+  function resolve(name: string, settings: unknown): Connection<SpecOf<Side>> | undefined {
+    const at = [`${side}s`, name];
+    const type = membersOf(settings).get("type");
+    const role = roles.get(String(type));
+    if (!role) {
+      checker.error([...at, "type"], typeAdvice(type, side, [...roles.keys()]));
+      return undefined;
+    }
+
+    const { value, unset } = substitute(settings, at, environment);
+    const excused = (path: readonly PropertyKey[]): boolean => unset.some((one) => String(one.path) === String(path));
+    const parsed = checker.parse(role.settings, value, at, excused);
+    if (unset.length === 0)
+      return parsed === undefined ? undefined : { holds: role.holds, spec: role.resolve(parsed, home) };
+
+    const fix = "Set it in the environment, or in a .env beside the config.";
+    for (const variable of unset) {
+      checker.warn(
+        variable.path,
+        `${variable.name} is not set, so the transfers that use this ${side} will fail. ${fix}`,
+      );
+    }
+    const names = [...new Set(unset.map((variable) => variable.name))].join(", ");
+    const problem = `The ${side} ${quoted(name)} needs a variable that is unset or empty: ${names}.`;
+    return { holds: role.holds, spec: new FreshetError("unsetVariable", problem, fix) };
+  }
+
+  return new Map([...membersOf(written)].map(([name, settings]) => [name, resolve(name, settings)]));
+}
+
+function typeAdvice(type: unknown, side: string, known: readonly string[]): string {
+  const choices = `Use one of: ${known.join(", ")}.`;
+  if (typeof type !== "string") return `Required, but missing. ${choices}`;
+  if (RESERVED_TYPES.includes(type)) return `This version of Freshet doesn't support ${type} as a ${side}. ${choices}`;
+  return `Unknown type. ${suggestion(type, known)}`;
+}

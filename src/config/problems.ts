@@ -1,0 +1,32 @@
+import { FreshetError } from "../domain/errors.js";
+import { counted } from "../domain/phrases.js";
+
+/** Something wrong, or probably not meant, at one place in a config file. */
+export interface Problem {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+  /** Such as `transfers.sales.entities.orders.globs[0]`; empty for the file as a whole. */
+  readonly field: string;
+  /** The cause and the fix. It never repeats a value, which could be a secret. */
+  readonly message: string;
+}
+
+export function describeProblem({ file, line, column, field, message }: Problem): string {
+  return `${file}:${line}:${column}: ${field === "" ? "" : `${field}: `}${message}`;
+}
+
+export class ConfigError extends FreshetError {
+  readonly problems: readonly Problem[];
+
+  constructor(problems: readonly Problem[]) {
+    const sorted = problems.toSorted((a, b) => a.line - b.line || a.column - b.column);
+    const lines = sorted.map((problem) => `\n  ${describeProblem(problem)}`).join("");
+    super(
+      "config",
+      `The config has ${counted(problems.length, "problem")}:${lines}\nNothing was run.`,
+      "Fix the above.",
+    );
+    this.problems = sorted;
+  }
+}

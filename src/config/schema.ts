@@ -1,0 +1,197 @@
+import { Cron } from "croner";
+import { z } from "zod";
+import { OVERRIDE_NAMES, parseOverride } from "../domain/column-type.js";
+import { EXPIRED_POLICIES } from "../domain/consent.js";
+import { type DeleteFlag, FILE_ORDERS, PATTERNS } from "../domain/definition.js";
+import { DAY } from "../domain/duration.js";
+import { COMPRESSIONS, FILE_FORMATS } from "../domain/file-options.js";
+import { selectionOf } from "../domain/globs.js";
+import { defining, duration, listOf, notBuilt, operational, parsed, section, text } from "../ports/settings.js";
+
+const CHANGE_POLICIES = ["recommend", "pause", "auto"] as const;
+
+/** A number, also when the file spells it in a way that was kept as text, such as `0.50`. */
+const numeric = (schema: z.ZodNumber): z.ZodType<number> =>
+  z.preprocess((value) => (typeof value === "string" && /^[\d.]+$/.test(value) ? Number(value) : value), schema);
+
+/** A value to compare data with, as text. */
+const scalar = z
+  .union([z.string(), z.number(), z.boolean()], { error: "Expected text, a number or a boolean. Put it in quotes." })
+  .transform(String);
+
+const character = z.string().refine((value) => [...value].length <= 1, "Expected one character, or '' for none.");
+
+/** Named things, which are checked one by one so that a fault in one hides none in another. */
+const named = z.record(z.string(), z.unknown());
+
+const accepts =
+  (attempt: (value: string) => unknown) =>
+  (value: string): boolean => {
+    try {
+      return attempt(value) !== null;
+    } catch {
+      return false;
+    }
+  };
+
+const backfillOnNextRun = operational(
+  z.union([z.boolean(), text], { error: "Expected true, false or a label." }).optional(),
+  "Asks for one backfill. A label is honoured once ever; `true` again only after a run has seen it absent.",
+);
+
+export const fileOptionsSchema = section({
+  format: defining(z.enum(FILE_FORMATS).optional(), "`csv`, `jsonl`, `json` or `parquet`."),
+  compression: defining(z.enum(COMPRESSIONS).optional(), "`none`, `gzip` or `zstd`."),
+  delimiter: defining(text.transform((value) => (value === "\\t" ? "\t" : value)).optional(), "Between CSV fields."),
+  quote: defining(character.optional(), "Around CSV fields; `''` for none."),
+  escape: defining(character.optional(), "Before a quote inside a quoted field."),
+  header: defining(z.boolean().optional(), "Whether the first row names the columns."),
+  skipRows: defining(numeric(z.int().min(0)).optional(), "Lines to skip before the header."),
+  encoding: defining(
+    parsed(encodingName, "Expected an encoding, such as utf-8, utf-16le or windows-1252.").optional(),
+    "Such as `utf-8`, `utf-16le` or `windows-1252`.",
+  ),
+  nullValues: defining(listOf(scalar).optional(), "Text that stands for NULL."),
+  decimalSeparator: defining(z.enum([".", ","]).optional(), "`.` or `,`."),
+  dateFormat: defining(text.optional(), "A `strptime` format, such as `%d/%m/%Y`."),
+  timestampFormat: defining(text.optional(), "A `strptime` format, such as `%d/%m/%Y %H:%M`."),
+});
+
+const deleteFlag: z.ZodType<DeleteFlag> = z.preprocess(
+  (value) => (typeof value === "string" ? { column: value } : value),
+  section({
+    column: defining(text, "The column to test."),
+    values: defining(
+      listOf(scalar)
+        .refine((values) => values.length > 0, "Must not be empty. List the values that mean deleted.")
+        .optional(),
+      "The values that mean deleted.",
+    ),
+  }),
+);
+
+const glob = text
+  .refine(
+    accepts((value) => selectionOf([value])),
+    "Not a valid glob. Check its brackets and braces.",
+  )
+  .refine((value) => !/^!?\//.test(value), "Globs are relative to location. Remove the leading slash.");
+
+const typeName = text.refine(
+  (name) => parseOverride(name) !== undefined,
+  `Unknown type. Use one of: ${OVERRIDE_NAMES.join(", ")}.`,
+);
+
+export const entitySchema = section({
+  location: defining(z.union([z.literal(""), text]).default(""), "A folder in the source. Default: its root."),
+  target: defining(
+    z.union([z.literal(""), text]).optional(),
+    "The table or folder in the share. Default: the entity's name.",
+  ),
+  globs: defining(
+    listOf(glob)
+      .refine((globs) => globs.length > 0, "Must not be empty. List some globs, or remove it to select every key.")
+      .optional(),
+    "The keys to deliver, relative to `location`. A `!` glob always wins, and dot files count. Default: every key.",
+  ),
+  pattern: defining(
+    z.enum(PATTERNS).optional(),
+    "For a file share `mirror` (default) or `append`. For a table `append` (default), `merge` (default with " +
+      "`primaryKeys`), `replaceGroups` or `overwrite`.",
+  ),
+  primaryKeys: defining(listOf(text).optional(), "The columns that identify a row, or a group under `replaceGroups`."),
+  cursor: defining(text.optional(), "Under `merge`, the column whose highest value wins."),
+  deleteFlags: defining(
+    listOf(deleteFlag).optional(),
+    "A winner that matches any of these is deleted. Each is a column that is true, or `{ column, values }`.",
+  ),
+  fileOptions: defining(fileOptionsSchema.optional(), "How to read the files."),
+  fileOrder: defining(
+    z.enum(FILE_ORDERS).optional(),
+    "Which of two files is the later: by `modified` and then name (default), or by `name`.",
+  ),
+  columns: defining(z.record(z.string(), typeName).optional(), "Types by column name, in place of the detected ones."),
+  version: defining(text.optional(), "Any label. Changing it recommends a backfill."),
+  backfillOnNextRun,
+  lookback: notBuilt(),
+  select: notBuilt(),
+  where: notBuilt(),
+  readyWhen: notBuilt(),
+  partition: notBuilt(),
+  onBadFile: notBuilt(),
+});
+
+export const backfillSchema = section({
+  onChange: operational(
+    z.enum(CHANGE_POLICIES).default("recommend"),
+    "While a backfill is recommended: `recommend` keeps syncing (default), `pause` stops the entity, `auto` backfills.",
+  ),
+  onViewChange: operational(
+    z.enum(CHANGE_POLICIES).default("recommend"),
+    "The same choice, for a source view that has changed.",
+  ),
+  ignoreIdenticalView: operational(
+    z.boolean().default(false),
+    "With `true`, a view re-created with the same visible text and columns is no change.",
+  ),
+  onExpired: operational(
+    z.enum(EXPIRED_POLICIES).default("ask"),
+    "What a backfill does with data that the source has expired: `ask` (default), `drop` or `keep`.",
+  ),
+  maxShrink: operational(
+    numeric(z.number().min(0).max(1)).default(0.5),
+    "The fraction of an entity that one run may remove without `--allow-shrink`. Default: `0.5`.",
+  ),
+  keepPreviousFor: operational(duration.default(7 * DAY), "How long `rollback` stays possible. Default: `7d`."),
+  frozenBefore: notBuilt(),
+});
+
+export const transferSchema = section({
+  source: defining(text, "The name of a source. Only where it points counts, not its name."),
+  share: defining(text, "The name of a share. Only where it points counts, not its name."),
+  schedule: operational(
+    text
+      .refine(
+        accepts((value) => new Cron(value).nextRun()),
+        'Expected a cron expression that comes due, such as "*/15 * * * *".',
+      )
+      .optional(),
+    "When the transfer is due, as a cron expression.",
+  ),
+  timezone: operational(
+    text
+      .refine(
+        accepts((timeZone) => new Intl.DateTimeFormat("en-US", { timeZone })),
+        "Unknown time zone. Use an IANA name, such as UTC or Europe/Paris.",
+      )
+      .default("UTC"),
+    "The zone of the schedule, and of the days in a forecast. Default: `UTC`.",
+  ),
+  concurrency: operational(numeric(z.int().min(1).max(1024)).default(32), "Files moved at once. Default: `32`."),
+  backfill: operational(backfillSchema.prefault({}), "Backfill policies."),
+  backfillOnNextRun,
+  entities: operational(
+    named.refine((entities) => Object.keys(entities).length > 0, "Must not be empty. Add an entity."),
+    "The transfer's tables or folders, by name.",
+  ),
+  rateLimit: notBuilt(),
+});
+
+export const rootSchema = section({
+  stateDir: operational(text.default(".freshet"), "Where the state and work in progress go. Default: `.freshet`."),
+  sources: operational(named, "Where data is read, by name."),
+  shares: operational(named, "Where data is delivered, by name."),
+  transfers: operational(named, "One source feeding one share, by name."),
+  alerts: notBuilt(),
+  workers: notBuilt(),
+});
+
+export type EntitySettings = z.output<typeof entitySchema>;
+export type TransferSettings = z.output<typeof transferSchema>;
+export type BackfillPolicy = z.output<typeof backfillSchema>;
+
+function encodingName(label: string): string | undefined {
+  const spellings = [label, label.replaceAll(/[-_]/g, "")];
+  const known = spellings.find(accepts((spelling) => new TextDecoder(spelling)));
+  return known && new TextDecoder(known).encoding;
+}

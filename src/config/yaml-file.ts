@@ -1,0 +1,125 @@
+import { readFileSync, statSync } from "node:fs";
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+  type YAMLError,
+} from "yaml";
+import { FreshetError, messageOf, systemCode } from "../domain/errors.js";
+import { ConfigError, type Problem } from "./problems.js";
+
+export type Path = readonly PropertyKey[];
+
+const MOST_BYTES = 10 * 1024 * 1024;
+/** Counts aliases within aliases, so that a small file can't expand without bound. */
+const MOST_ALIASES = 10_000;
+
+const ADVICE: Partial<Record<YAMLError["code"], string>> = {
+  TAB_AS_INDENT: "This line is indented with a tab, which YAML doesn't allow. Use spaces.",
+  DUPLICATE_KEY: "This key appears twice in its mapping. Remove or rename one.",
+  MULTIPLE_DOCS: "The file holds more than one YAML document. Remove the `---` between them.",
+};
+
+/** A parsed YAML file that can say on which line a value stands. */
+export class YamlFile {
+  readonly value: unknown;
+  readonly #name: string;
+  readonly #document: Document;
+  readonly #lines = new LineCounter();
+
+  /** `name` is how messages refer to the file. */
+  constructor(path: string, name: string) {
+    this.#name = name;
+    const text = readText(path, name);
+    // The library's own error text quotes the line, which could hold a secret.
+    this.#document = parseDocument(text, {
+      lineCounter: this.#lines,
+      prettyErrors: false,
+      merge: true,
+      logLevel: "error",
+    });
+
+    const faults = new Map<number, Problem>();
+    for (const error of [...this.#document.errors, ...this.#document.warnings]) {
+      const problem = this.#problemAt(error.pos[0], "", syntaxAdvice(error, text));
+      if (!faults.has(problem.line)) faults.set(problem.line, problem);
+    }
+    visit(this.#document, {
+      Alias: (_key, alias) => {
+        if (alias.resolve(this.#document)) return;
+        const problem = this.#problemAt(
+          alias.range?.[0] ?? 0,
+          "",
+          "A value that starts with * is an alias in YAML. Put it in quotes.",
+        );
+        faults.set(problem.line, problem);
+      },
+      Scalar: (_key, scalar) => {
+        // `version: 1.10` and `values: [007]` mean what they say, not 1.1 and 7.
+        if (typeof scalar.value === "number" && scalar.source !== String(scalar.value)) scalar.value = scalar.source;
+      },
+    });
+    if (faults.size > 0) throw new ConfigError([...faults.values()]);
+
+    try {
+      this.value = this.#document.toJS({ maxAliasCount: MOST_ALIASES });
+    } catch (error) {
+      const message = `The file's aliases can't be expanded (${messageOf(error)}). Write the values out.`;
+      throw new ConfigError([this.#problemAt(0, "", message)]);
+    }
+  }
+
+  /** Points at the key that `path` ends in, or at the nearest one above it that the file has. */
+  problem(path: Path, message: string): Problem {
+    let node: unknown = this.#document.contents;
+    let offset = 0;
+    for (const step of path) {
+      if (isAlias(node)) node = node.resolve(this.#document);
+      const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+      node = isSeq(node) && typeof step === "number" ? node.items[step] : pair?.value;
+      const anchor = pair?.key ?? node;
+      if (!isNode(anchor)) break;
+      offset = anchor.range?.[0] ?? offset;
+    }
+    const field = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`)).join("");
+    return this.#problemAt(offset, field.slice(1), message);
+  }
+
+  #problemAt(offset: number, field: string, message: string): Problem {
+    const { line, col } = this.#lines.linePos(offset);
+    return { file: this.#name, line: Math.max(line, 1), column: Math.max(col, 1), field, message };
+  }
+}
+
+function syntaxAdvice(error: YAMLError, text: string): string {
+  const [at] = error.pos;
+  const line = text.slice(text.lastIndexOf("\n", at - 1) + 1).split("\n", 1)[0] ?? "";
+  if (/^ *\t/.test(line)) return ADVICE.TAB_AS_INDENT ?? error.message;
+  if (text[at] === "!") return "A value that starts with ! is a tag in YAML. Put it in quotes.";
+  if (text.slice(at - 1, at + 1) === "${") return "Inside { } or [ ], a variable must be in quotes. Put it in quotes.";
+  const cause = error.message.replace(/(:| ").*$/s, "");
+  return ADVICE[error.code] ?? `Not valid YAML (${cause}). Check this line's indentation, brackets and quotes.`;
+}
+
+function readText(path: string, name: string): string {
+  let bytes: Buffer;
+  try {
+    if (statSync(path).size > MOST_BYTES) {
+      throw new FreshetError("config", `${name} is over 10 MB, too large for a config.`, "Check the --config path.");
+    }
+    bytes = readFileSync(path);
+  } catch (error) {
+    if (error instanceof FreshetError) throw error;
+    throw systemCode(error) === "ENOENT"
+      ? new FreshetError("config", `${name} doesn't exist.`, "Run `freshet init`, or name a config with --config.")
+      : new FreshetError("config", `${name} can't be read (${messageOf(error)}).`, "Check the --config path.");
+  }
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
+  return new TextDecoder(encoding).decode(bytes);
+}
