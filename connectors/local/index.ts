@@ -1,0 +1,72 @@
+import { join, resolve } from "node:path";
+import { z } from "zod";
+import {
+  type Connector,
+  type FileShareSpec,
+  type FileSourceSpec,
+  locateOnDisk,
+  privateSibling,
+  type Role,
+} from "../../src/ports/connector.js";
+import { defining, operational, section, text, ttl } from "../../src/ports/settings.js";
+
+const folder = {
+  type: defining(z.literal("local"), "A folder on this machine."),
+  path: defining(text, "The folder."),
+};
+
+const sourceSettings = section({ ...folder, ttl });
+
+const shareSettings = section({
+  ...folder,
+  private: operational(
+    z
+      .union(
+        [text, z.strictObject({ type: z.literal("local").optional(), path: text }).transform(({ path }) => path)],
+        {
+          error: "Expected a folder's path.",
+        },
+      )
+      .optional(),
+    "A folder that consumers can't read, on the same disk. Default: `_freshet_<name>` beside the share.",
+  ),
+});
+
+const source: Role<FileSourceSpec, z.output<typeof sourceSettings>> = {
+  holds: "files",
+  settings: sourceSettings,
+  resolve: (settings, home) => ({
+    holds: "files",
+    ttl: settings.ttl,
+    secrets: [],
+    locate: (name) => locateOnDisk(home, settings.path, name),
+    async open(options) {
+      const { LocalStore } = await import("./store.js");
+      return new LocalStore(resolve(home, settings.path), options);
+    },
+  }),
+};
+
+const share: Role<FileShareSpec, z.output<typeof shareSettings>> = {
+  holds: "files",
+  settings: shareSettings,
+  resolve(settings, home) {
+    const root = resolve(home, settings.path);
+    const privateRoot = resolve(home, settings.private ?? privateSibling(root));
+    return {
+      holds: "files",
+      secrets: [],
+      locate: (name) => locateOnDisk(home, settings.path, name),
+      privateAddress: (target) => locateOnDisk(home, privateRoot, target).address,
+      async open(options) {
+        const { LocalStore } = await import("./store.js");
+        return {
+          store: new LocalStore(root, { ...options, temporaryFolder: join(privateRoot, ".partial") }),
+          private: new LocalStore(privateRoot, options),
+        };
+      },
+    };
+  },
+};
+
+export const local: Connector = { source, share };

@@ -1,0 +1,100 @@
+import { opendirSync, realpathSync } from "node:fs";
+import { join, sep } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { FreshetError } from "../../src/domain/errors.js";
+import type { SourceFile } from "../../src/domain/source-file.js";
+import { statusOf, toSourceFile, unlessAbsent } from "./file-status.js";
+import { decodeName, isTemporaryName, keyFault } from "./keys.js";
+
+const PAGE_SIZE = 1000;
+const SEPARATOR = Buffer.from(sep);
+
+interface Folder {
+  /** Bytes, so that a name that isn't UTF-8 can still be reached. Ends with a separator. */
+  readonly path: Buffer;
+  /** Empty, or ends with "/". */
+  readonly key: string;
+  /** The real paths of this folder and of those walked through to reach it. */
+  readonly trail: readonly string[];
+}
+
+/**
+ * The files under `root` whose keys start with `prefix`. The walk is synchronous, which is several times faster than
+ * a trip to the thread pool per file, and gives way to the event loop after each page's worth of entries.
+ */
+export async function* listFiles(root: string, prefix: string, signal: AbortSignal): AsyncGenerator<SourceFile[]> {
+  signal.throwIfAborted();
+  const base = prefix.slice(0, prefix.lastIndexOf("/") + 1);
+  if (base !== "" && keyFault(base.slice(0, -1)) !== undefined) return;
+  const start = descendTo(root, base);
+  if (start === undefined) return;
+
+  let page: SourceFile[] = [];
+  let entries = 0;
+  for (const file of walk(start, prefix, start)) {
+    if (file !== undefined) page.push(file);
+    if (++entries % PAGE_SIZE !== 0) continue;
+    if (page.length > 0) yield page;
+    page = [];
+    await setImmediate();
+    signal.throwIfAborted();
+  }
+  if (page.length > 0) yield page;
+}
+
+/** Yields once per entry, with undefined for one that isn't a listed file. */
+function* walk(folder: Folder, prefix: string, start: Folder): Generator<SourceFile | undefined> {
+  for (const rawName of namesIn(folder.path)) {
+    const name = decodeName(rawName);
+    const key = folder.key + name;
+    if (!key.startsWith(prefix) || isTemporaryName(name)) {
+      yield undefined;
+      continue;
+    }
+    const path = Buffer.concat([folder.path, rawName]);
+    const status = statusOf(path);
+    if (status === undefined) requireStillThere(start);
+    yield status?.isFile() ? toSourceFile(key, status) : undefined;
+    const child = status?.isDirectory() ? enter(path, `${key}/`, folder.trail) : undefined;
+    if (child !== undefined) yield* walk(child, prefix, start);
+  }
+}
+
+function* namesIn(path: Buffer): Generator<Buffer> {
+  // Node.js takes "buffer" here and then gives names as bytes, though its types don't say so.
+  const folder = unlessAbsent(() => opendirSync(path, { encoding: "buffer" as BufferEncoding, bufferSize: 256 }));
+  if (folder === undefined) return;
+  try {
+    for (let entry = folder.readSync(); entry !== null; entry = folder.readSync())
+      yield entry.name as unknown as Buffer;
+  } finally {
+    folder.closeSync();
+  }
+}
+
+function descendTo(root: string, base: string): Folder | undefined {
+  let folder = enter(Buffer.from(root), "", []);
+  for (const name of base.split("/").slice(0, -1)) {
+    folder &&= enter(Buffer.concat([folder.path, Buffer.from(name)]), `${folder.key}${name}/`, folder.trail);
+  }
+  return folder;
+}
+
+/** Undefined for a folder that is absent, or is a link back to somewhere that contains the walk so far. */
+function enter(path: Buffer, key: string, trail: readonly string[]): Folder | undefined {
+  const resolved = unlessAbsent(() => realpathSync.native(path, "latin1"));
+  if (resolved === undefined) return undefined;
+  const real = join(resolved, sep);
+  if (trail.some((visited) => visited.startsWith(real))) return undefined;
+  return { path: Buffer.concat([path, SEPARATOR]), key, trail: [...trail, real] };
+}
+
+/** One file may vanish during a walk. If the whole folder has, the rest of its files would seem deleted. */
+function requireStillThere(start: Folder): void {
+  if (statusOf(start.path) !== undefined) return;
+  throw new FreshetError(
+    "notFound",
+    `The folder ${start.path} went away while it was being listed.`,
+    "Put it back and run again.",
+  );
+}

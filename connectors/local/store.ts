@@ -1,0 +1,176 @@
+import { setMaxListeners } from "node:events";
+import { constants } from "node:fs";
+import { copyFile, type FileHandle, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { addAbortSignal } from "node:stream";
+import { setImmediate } from "node:timers/promises";
+import pRetry from "p-retry";
+import { explain, FreshetError, systemCode } from "../../src/domain/errors.js";
+import type { SourceFile } from "../../src/domain/source-file.js";
+import type { Content, FileRef, KeyFailure, ObjectStore, OpenOptions } from "../../src/ports/object-store.js";
+import { AtomicWriter, type Fill } from "./atomic-writer.js";
+import { requireVersion, statusOf, toSourceFile, versionOf } from "./file-status.js";
+import { flushFolders } from "./flush.js";
+import { FolderTree } from "./folder-tree.js";
+import { badKey, keyFault, requireHoldable } from "./keys.js";
+import { listFiles } from "./listing.js";
+import { readContent } from "./reading.js";
+import { sweepTemporaries } from "./sweep.js";
+
+/** For a source whose body breaks off. */
+const RETRIES = { retries: 3, minTimeout: 100, randomize: true } as const;
+const REMOVALS_PER_TURN = 200;
+
+/** A folder. Files are written by way of `temporaryFolder` where there is one, and else beside their target. */
+export class LocalStore implements ObjectStore {
+  readonly #root: string;
+  readonly #tree: FolderTree;
+  readonly #staging: FolderTree | undefined;
+  readonly #writer: AtomicWriter;
+  readonly #signal: AbortSignal;
+
+  constructor(root: string, options: OpenOptions & { readonly temporaryFolder?: string }) {
+    this.#root = resolve(root);
+    this.#tree = new FolderTree(this.#root);
+    this.#staging =
+      options.temporaryFolder === undefined ? undefined : new FolderTree(resolve(options.temporaryFolder));
+    this.#writer = new AtomicWriter(this.#tree, this.#staging ?? this.#tree);
+    // A signal of our own, because every write in flight listens to it.
+    this.#signal = AbortSignal.any([options.signal]);
+    setMaxListeners(0, this.#signal);
+  }
+
+  async *list(prefix: string): AsyncIterable<readonly SourceFile[]> {
+    try {
+      yield* listFiles(this.#root, prefix, this.#signal);
+    } catch (error) {
+      throw this.#explain(error, "Listing", prefix);
+    }
+  }
+
+  stat(key: string): Promise<SourceFile | undefined> {
+    return this.#attempt("Reading", key, async () => {
+      const status = keyFault(key) === undefined ? statusOf(join(this.#root, key)) : undefined;
+      return status?.isFile() ? toSourceFile(key, status) : undefined;
+    }).catch((error: FreshetError) => {
+      if (error.code !== "badKey") throw error;
+      return undefined;
+    });
+  }
+
+  read(file: FileRef): Promise<Content> {
+    return this.#attempt("Reading", file.key, () => readContent(this.pathOf(file.key), file.version, this.#signal));
+  }
+
+  write(key: string, open: () => Promise<Content>): Promise<void> {
+    const fill: Fill = async (handle) => this.#pour(await open(), handle, key);
+    return this.#attempt("Writing", key, () => {
+      requireHoldable(this.#root, key);
+      return pRetry(() => this.#writer.write(key, fill), {
+        ...RETRIES,
+        signal: this.#signal,
+        shouldRetry: ({ error }) => error instanceof FreshetError && error.transient,
+      });
+    });
+  }
+
+  async copyFrom(source: ObjectStore, file: FileRef, key: string): Promise<boolean> {
+    if (!(source instanceof LocalStore)) return false;
+    await this.#attempt("Writing", key, () => {
+      requireHoldable(this.#root, key);
+      const from = source.pathOf(file.key);
+      const version = versionOf(requireVersion(from, statusOf(from), file.version));
+      return this.#writer.write(key, async (handle, path) => {
+        const { mode } = await handle.stat();
+        // If the file has gone or changed, that explains a failed copy too.
+        await copyFile(from, path, constants.COPYFILE_FICLONE).finally(() =>
+          requireVersion(from, statusOf(from), version),
+        );
+        // A copy takes the source's permissions, which may shut consumers out.
+        await handle.chmod(mode);
+        this.#signal.throwIfAborted();
+      });
+    });
+    return true;
+  }
+
+  remove(keys: readonly string[]): Promise<readonly KeyFailure[]> {
+    return this.#attempt("Removing files from", "", async () => {
+      const failures: KeyFailure[] = [];
+      const changed = new Set<string>();
+      for (const [index, key] of keys.entries()) {
+        if (index % REMOVALS_PER_TURN === 0) await setImmediate(undefined, { signal: this.#signal });
+        try {
+          const folder = keyFault(key) === undefined ? this.#tree.removeFile(key) : undefined;
+          if (folder !== undefined) changed.add(folder);
+        } catch (error) {
+          if (systemCode(error) !== "ENAMETOOLONG")
+            failures.push({ key, error: this.#explain(error, "Removing", key) });
+        }
+      }
+      await flushFolders(changed);
+      return failures;
+    });
+  }
+
+  requireFolder(prefix: string): Promise<void> {
+    const folder = prefix.slice(0, prefix.lastIndexOf("/") + 1);
+    const path = join(this.#root, folder);
+    return this.#attempt("Reading", folder, async () => {
+      if (isFolderKey(folder) && statusOf(path)?.isDirectory()) return;
+      throw new FreshetError(
+        "notFound",
+        `The folder ${path} doesn't exist.`,
+        "Create or mount it, or correct the path or location in the config.",
+      );
+    });
+  }
+
+  pathOf(key: string): string {
+    requireHoldable(this.#root, key);
+    return join(this.#root, key);
+  }
+
+  sweep(prefix: string): Promise<void> {
+    const signal = this.#signal;
+    return this.#attempt("Cleaning up", prefix, async () => {
+      if (!isFolderKey(prefix)) return;
+      if (this.#staging !== undefined) await sweepTemporaries(this.#staging, prefix, { ownsFolders: true, signal });
+      await sweepTemporaries(this.#tree, prefix, { ownsFolders: false, signal });
+    });
+  }
+
+  close(): void {}
+
+  async #pour({ body, size }: Content, handle: FileHandle, key: string): Promise<void> {
+    await writeFile(handle, addAbortSignal(this.#signal, body)).finally(() => body.destroy());
+    const written = (await handle.stat()).size;
+    if (written === size) return;
+    throw new FreshetError(
+      "checkFailed",
+      `${this.pathOf(key)} was not written: its source gave ${written} bytes instead of ${size}.`,
+      "Run again.",
+    );
+  }
+
+  async #attempt<T>(action: string, key: string, work: () => Promise<T>): Promise<T> {
+    try {
+      this.#signal.throwIfAborted();
+      return await work();
+    } catch (error) {
+      throw this.#explain(error, action, key);
+    }
+  }
+
+  #explain(error: unknown, action: string, key: string): FreshetError {
+    const place = `${action} ${join(this.#root, key)}`;
+    // The signal's reason can be any value, and is what most calls throw.
+    if (this.#signal.aborted) return explain(new DOMException("Aborted", "AbortError"), place);
+    if (systemCode(error) === "ENAMETOOLONG") return badKey(this.#root, key, "its path is too long");
+    return explain(error, place);
+  }
+}
+
+function isFolderKey(prefix: string): boolean {
+  return prefix === "" || (prefix.endsWith("/") && keyFault(prefix.slice(0, -1)) === undefined);
+}

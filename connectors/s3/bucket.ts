@@ -1,0 +1,86 @@
+import { setMaxListeners } from "node:events";
+import type { S3Client } from "@aws-sdk/client-s3";
+import pRetry from "p-retry";
+import { FreshetError } from "../../src/domain/errors.js";
+import { createClient } from "./client.js";
+import { explainS3, interrupted, isRefusedConnection, isStall } from "./errors.js";
+import type { S3Settings } from "./settings.js";
+import type { Tuning } from "./tuning.js";
+
+/** A refused connection is usually a wrong endpoint, and each stall costs a whole timeout. */
+const ATTEMPTS = { any: 8, refused: 5, stalled: 3 } as const;
+
+export interface SendOptions {
+  readonly abortSignal: AbortSignal;
+}
+
+/** The connection to one prefix of a bucket: where its keys are, and how requests are retried and explained. */
+export class Bucket {
+  readonly settings: S3Settings;
+  readonly tuning: Tuning;
+  readonly client: S3Client;
+  /** Fires when the caller's signal does, or on `close`. */
+  readonly signal: AbortSignal;
+  readonly #closing = new AbortController();
+
+  constructor(settings: S3Settings, tuning: Tuning, signal: AbortSignal) {
+    this.settings = settings;
+    this.tuning = tuning;
+    this.client = createClient(settings, tuning);
+    this.signal = AbortSignal.any([signal, this.#closing.signal]);
+    setMaxListeners(0, this.signal);
+  }
+
+  locate(key: string): { readonly Bucket: string; readonly Key: string } {
+    return { Bucket: this.settings.bucket, Key: this.settings.prefix + key };
+  }
+
+  urlOf(key: string): string {
+    return `s3://${this.settings.bucket}/${this.settings.prefix}${key}`;
+  }
+
+  /** Repeats `attempt` while it fails transiently. What it then throws isn't transient, so nested calls don't multiply. */
+  async call<T>(action: string, attempt: (client: S3Client, options: SendOptions) => Promise<T>): Promise<T> {
+    const options = { abortSignal: this.signal };
+    const failures = { any: 0, refused: 0, stalled: 0 };
+    const explained = (): Promise<T> =>
+      attempt(this.client, options).catch((error: unknown) => Promise.reject(this.explain(error, action)));
+    try {
+      return await pRetry(explained, {
+        retries: ATTEMPTS.any - 1,
+        minTimeout: this.tuning.retryDelay,
+        randomize: true,
+        signal: this.signal,
+        onFailedAttempt: ({ error }) => {
+          failures.any++;
+          if (isRefusedConnection(error)) failures.refused++;
+          if (isStall(error)) failures.stalled++;
+        },
+        shouldRetry: ({ error }) =>
+          error instanceof FreshetError &&
+          error.transient &&
+          failures.refused < ATTEMPTS.refused &&
+          failures.stalled < ATTEMPTS.stalled,
+      });
+    } catch (thrown) {
+      const error = this.explain(thrown, action);
+      throw error.transient ? givenUp(error, failures.any) : error;
+    }
+  }
+
+  explain(error: unknown, action: string): FreshetError {
+    return this.signal.aborted ? interrupted(action) : explainS3(error, action, this.settings);
+  }
+
+  close(): void {
+    this.#closing.abort();
+    this.client.destroy();
+  }
+}
+
+function givenUp(error: FreshetError, attempts: number): FreshetError {
+  const nextStep = error.message.slice(error.problem.length).trim();
+  return new FreshetError(error.code, `${error.problem} Gave up after ${attempts} attempts.`, nextStep, {
+    cause: error.cause,
+  });
+}

@@ -1,0 +1,71 @@
+import { createHash } from "node:crypto";
+import { S3Client, type S3ClientConfig } from "@aws-sdk/client-s3";
+import { credentialsFor } from "./credentials.js";
+import type { S3Settings } from "./settings.js";
+import type { Tuning } from "./tuning.js";
+
+const FALLBACK_REGION = "us-east-1";
+const SDK_CHECKSUM_HEADER = /^x-amz-(checksum-|sdk-checksum-algorithm$)/;
+
+const ignore = (): void => {};
+/** Given no logger, the SDK warns on the console. */
+const SILENT: S3ClientConfig["logger"] = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+
+/** A client with its own connections that makes one attempt per call. */
+export function createClient(settings: S3Settings, tuning: Tuning): S3Client {
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+  // Callers bound their own concurrency. A cap here could leave a write queued behind the reads that feed it.
+  const agent = { keepAlive: true, maxSockets: Number.POSITIVE_INFINITY };
+  const client = new S3Client({
+    region: settings.region ?? defaultRegion(settings.profile),
+    endpoint: settings.endpoint,
+    forcePathStyle: settings.endpoint !== undefined,
+    profile: settings.profile,
+    credentials: credentialsFor(settings),
+    maxAttempts: 1,
+    logger: SILENT,
+    requestChecksumCalculation: "WHEN_REQUIRED",
+    responseChecksumValidation: "WHEN_REQUIRED",
+    // The SDK opens a new connection for each request that waits for "100 Continue".
+    expectContinueHeader: false,
+    requestHandler: {
+      connectionTimeout: tuning.connectTimeout,
+      socketTimeout: tuning.stallTimeout,
+      httpAgent: agent,
+      httpsAgent: agent,
+    },
+  });
+  client.middlewareStack.remove("loggerMiddleware");
+  client.middlewareStack.add(
+    (next) => (args) => {
+      useContentMd5(args.request as OutgoingRequest);
+      return next(args);
+    },
+    { name: "contentMd5", step: "build", priority: "low" },
+  );
+  return client;
+}
+
+interface OutgoingRequest {
+  readonly headers: Record<string, string>;
+  readonly body?: string | Uint8Array;
+}
+
+/** Every S3-compatible store checks Content-MD5, while many refuse the newer checksums that the SDK prefers. */
+function useContentMd5({ headers, body }: OutgoingRequest): void {
+  const sdkChecksums = Object.keys(headers).filter((name) => SDK_CHECKSUM_HEADER.test(name));
+  for (const name of sdkChecksums) delete headers[name];
+  const isUpload = body instanceof Uint8Array;
+  if (body === undefined || !(isUpload || sdkChecksums.length > 0)) return;
+  headers["content-md5"] = createHash("md5").update(body).digest("base64");
+  // The signature covers the MD5, so a second pass over the bytes would add little.
+  if (isUpload) headers["x-amz-content-sha256"] = "UNSIGNED-PAYLOAD";
+}
+
+function defaultRegion(profile: string | undefined): () => Promise<string> {
+  let region: Promise<string> | undefined;
+  return () => {
+    region ??= new S3Client({ profile, logger: SILENT }).config.region().catch(() => FALLBACK_REGION);
+    return region;
+  };
+}

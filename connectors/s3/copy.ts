@@ -1,0 +1,61 @@
+import { CopyObjectCommand, UploadPartCopyCommand } from "@aws-sdk/client-s3";
+import type { FileRef } from "../../src/ports/object-store.js";
+import { headersFor } from "./attributes.js";
+import type { Bucket } from "./bucket.js";
+import type { ByteBudget } from "./byte-budget.js";
+import { describeFile } from "./download.js";
+import { required, S3Fault } from "./errors.js";
+import { copySourceOf } from "./keys.js";
+import { writeInParts } from "./multipart.js";
+import { ifMatch, requireVersion } from "./versions.js";
+
+export interface Copy {
+  readonly source: Bucket;
+  readonly file: FileRef;
+  readonly target: Bucket;
+  readonly key: string;
+  readonly budget: ByteBudget;
+}
+
+/** Has the store copy a file itself, with its attributes. */
+export function copyOnServer(copy: Copy): Promise<void> {
+  const { source, file, target, key } = copy;
+  const action = `Copying ${source.urlOf(file.key)} to ${target.urlOf(key)}`;
+  if (file.size > target.tuning.copyPartSize) return target.call(action, () => copyInParts(copy, action));
+  return copy.budget.spend(file.size, () => copyWhole(copy, action));
+}
+
+function copyWhole({ source, file, target, key }: Copy, action: string): Promise<void> {
+  const input = {
+    ...target.locate(key),
+    CopySource: copySourceOf(source, file.key),
+    CopySourceIfMatch: ifMatch(file.version),
+    // Tags stay behind, as on every other route: they would reach consumers, and could set off the share's lifecycle.
+    TaggingDirective: "REPLACE",
+  } as const;
+  return target.call(action, async (client, options) => {
+    required((await client.send(new CopyObjectCommand(input), options)).CopyObjectResult?.ETag, "ETag");
+  });
+}
+
+async function copyInParts({ source, file, target, key, budget }: Copy, action: string): Promise<void> {
+  const found = await describeFile(source, file.key);
+  if (found === undefined) throw new S3Fault("NoSuchKey", "the store no longer has it");
+  requireVersion(found.file.version, file.version);
+  const from = { CopySource: copySourceOf(source, file.key), CopySourceIfMatch: ifMatch(found.file.version) };
+  await writeInParts(target, {
+    action,
+    key,
+    headers: headersFor(key, found.attributes),
+    size: found.file.size,
+    partSize: target.tuning.copyPartSize,
+    budget,
+    async prepare(part) {
+      const input = { ...part.target, ...from, CopySourceRange: `bytes=${part.start}-${part.start + part.length - 1}` };
+      return () =>
+        target.call(action, async (client, options) =>
+          required((await client.send(new UploadPartCopyCommand(input), options)).CopyPartResult?.ETag, "ETag"),
+        );
+    },
+  });
+}

@@ -1,0 +1,145 @@
+import { type ErrorCode, explain, FreshetError, messageOf, systemCode } from "../../src/domain/errors.js";
+import type { S3Settings } from "./settings.js";
+
+/** What went wrong with a request. It stands in for the SDK's error, whose fields can hold an access key id. */
+export class S3Fault extends Error {
+  /** S3's error code, or the system's. */
+  readonly code: string;
+  readonly status: number | undefined;
+
+  constructor(code: string, message: string, status?: number) {
+    super(message);
+    this.code = code;
+    this.status = status;
+  }
+}
+
+interface SdkError extends Error {
+  readonly $metadata?: { readonly httpStatusCode?: number; readonly clockSkewCorrected?: boolean };
+  readonly $response?: { readonly headers?: Readonly<Record<string, string | undefined>> };
+}
+
+interface Verdict {
+  readonly code: ErrorCode;
+  readonly nextStep: string;
+  readonly transient?: boolean;
+}
+
+const BAD_CREDENTIALS =
+  /^(InvalidAccessKeyId|InvalidClientTokenId|SignatureDoesNotMatch|ExpiredToken|InvalidToken|InvalidTokenId|TokenRefreshRequired)$/;
+const BAD_KEY =
+  /^(KeyTooLong|InvalidURI|InvalidObjectName|XMinio(Invalid(Object|Resource)Name|ObjectExistsAs|ParentIs))/;
+const DAMAGED_IN_TRANSIT = /^(BadDigest|IncompleteBody|RequestTimeout|OperationAborted|IncompleteAnswer)$/;
+const NO_CONNECTION = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$/;
+const BROKEN_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT|ERR_STREAM_PREMATURE_CLOSE|HPE_.*)$/;
+const TLS_FAILURE = /CERT|^ERR_(SSL|TLS)_|^UNABLE_TO_|^EPROTO$/;
+
+/** Gives anything that a request threw a code and a next step. `action` is like "Reading s3://bucket/key". */
+export function explainS3(error: unknown, action: string, settings: S3Settings): FreshetError {
+  if (error instanceof FreshetError || !(error instanceof Error)) return explain(error, action);
+  const fault = toFault(error, settings);
+  const verdict = judge(fault, error);
+  if (verdict === undefined) return explain(fault, action);
+  return new FreshetError(verdict.code, `${action} failed: ${fault.message}.`, verdict.nextStep, {
+    cause: fault,
+    transient: verdict.transient,
+  });
+}
+
+/** What the store said, for an error from `explainS3`. */
+export function faultOf(error: unknown): S3Fault | undefined {
+  return error instanceof FreshetError && error.cause instanceof S3Fault ? error.cause : undefined;
+}
+
+export function isUnsupported(error: unknown): boolean {
+  const fault = faultOf(error);
+  return fault?.code === "NotImplemented" || fault?.status === 501 || fault?.status === 405;
+}
+
+export function isRefusedConnection(error: unknown): boolean {
+  return NO_CONNECTION.test(faultOf(error)?.code ?? "");
+}
+
+export function isStall(error: unknown): boolean {
+  return faultOf(error)?.code === "ETIMEDOUT";
+}
+
+/** A success status proves little: a copy can fail after sending one, and a proxy can send one of its own. */
+export function required<T>(value: T | undefined, what: string): T {
+  if (value === undefined || value === "") throw new S3Fault("IncompleteAnswer", `the store's answer has no ${what}`);
+  return value;
+}
+
+export function interrupted(action: string): FreshetError {
+  return explain(new DOMException("Aborted", "AbortError"), action);
+}
+
+function toFault(error: SdkError, settings: S3Settings): S3Fault {
+  if (error instanceof S3Fault) return error;
+  const detail = redact(messageOf(error).split("\n")[0] ?? "", settings).replace(/\.$/, "");
+  const system = systemCode(error);
+  if (system === "ECONNRESET" || system === "EPIPE") return new S3Fault(system, `the connection broke (${system})`);
+  if (system !== undefined) return new S3Fault(system, detail || system);
+  if (error.name === "TimeoutError") return new S3Fault("ETIMEDOUT", "the store stopped answering");
+  const status = error.$metadata?.httpStatusCode;
+  if (status === undefined) return new S3Fault(error.name, detail);
+  if (status < 300) return new S3Fault("IncompleteAnswer", "the store's answer can't be parsed");
+  // The answer to a HEAD has no body to carry a code.
+  const code = error.$response?.headers?.["x-minio-error-code"] ?? error.name;
+  const named = /^(Unknown|Error|\d+)$/.test(code) ? "" : ` ${code}`;
+  const said = BAD_CREDENTIALS.test(code) || /^(Unknown(Error)?)?$/.test(detail) ? "" : ` (${detail})`;
+  return new S3Fault(code, `the store answered ${status}${named}${said}`, status);
+}
+
+function judge({ code, status }: S3Fault, error: SdkError): Verdict | undefined {
+  const region = error.$response?.headers?.["x-amz-bucket-region"];
+  if (code === "NoSuchBucket") return { code: "notFound", nextStep: "Create the bucket, or correct its name." };
+  if (code === "NoSuchKey" || code === "PreconditionFailed" || status === 412) {
+    return { code: "fileChanged", nextStep: "The file has changed or gone since it was listed: run again." };
+  }
+  if (BAD_KEY.test(code)) {
+    return { code: "badKey", nextStep: "This store can't hold that key: rename the file, or exclude it with a glob." };
+  }
+  if (code === "InvalidObjectState") {
+    return { code: "badFile", nextStep: "Restore the file from its archive storage class, or exclude it with a glob." };
+  }
+  if (code === "RequestTimeTooSkewed" || error.$metadata?.clockSkewCorrected) {
+    return { code: "accessDenied", nextStep: "Set this machine's clock.", transient: true };
+  }
+  if (BAD_CREDENTIALS.test(code) || /^(Credentials|Token)ProviderError$/.test(code)) {
+    return { code: "accessDenied", nextStep: "Check accessKeyId and secretAccessKey, or the profile or role." };
+  }
+  if (status === 301 || code === "AuthorizationHeaderMalformed" || code === "IllegalLocationConstraintException") {
+    return { code: "config", nextStep: `Set region to ${region ?? "the bucket's region"}.` };
+  }
+  if (code === "AccessDenied" || status === 401 || status === 403) {
+    return { code: "accessDenied", nextStep: "Check the credentials, and that their policy allows this." };
+  }
+  if (status === 507 || /QuotaExceeded$/.test(code)) {
+    return { code: "diskFull", nextStep: "Free some space in the store and run again." };
+  }
+  if (TLS_FAILURE.test(code)) {
+    return { code: "unreachable", nextStep: "Check the endpoint's scheme; for a private CA, set NODE_EXTRA_CA_CERTS." };
+  }
+  const busy = status === 408 || status === 429 || (status !== undefined && status >= 500 && status !== 501);
+  if (busy || DAMAGED_IN_TRANSIT.test(code) || NO_CONNECTION.test(code) || BROKEN_CONNECTION.test(code)) {
+    return { code: "unreachable", nextStep: "Check the endpoint and the network, and run again.", transient: true };
+  }
+  if (status !== undefined) return { code: "io", nextStep: "Check the bucket, region and endpoint, and run again." };
+  return undefined;
+}
+
+function redact(text: string, { accessKeyId, secretAccessKey, sessionToken, externalId }: S3Settings): string {
+  const { AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN } = process.env;
+  return [
+    sessionToken,
+    AWS_SESSION_TOKEN,
+    secretAccessKey,
+    AWS_SECRET_ACCESS_KEY,
+    accessKeyId,
+    AWS_ACCESS_KEY_ID,
+    externalId,
+  ]
+    .reduce<string>((rest, secret) => (secret ? rest.replaceAll(secret, "***") : rest), text)
+    .replace(/\b(AKIA|ASIA)[A-Z0-9]{16}\b/g, "***");
+}

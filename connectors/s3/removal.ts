@@ -1,0 +1,66 @@
+import { DeleteObjectCommand, DeleteObjectsCommand } from "@aws-sdk/client-s3";
+import pMap from "p-map";
+import type { FreshetError } from "../../src/domain/errors.js";
+import type { KeyFailure } from "../../src/ports/object-store.js";
+import type { Bucket } from "./bucket.js";
+import { keyFault } from "./keys.js";
+
+const BATCH_SIZE = 1000;
+/** What XML can't carry, or a parser might normalise or trim into another file's key. */
+const UNSAFE_IN_XML = /[\p{Cc}\u2028\u2029\ufffe\uffff]|^\s|\s$/u;
+
+/** Removes in batches. A key that no batch can carry, or that one didn't confirm, gets a request of its own. */
+export async function removeFiles(bucket: Bucket, keys: readonly string[], concurrency: number): Promise<KeyFailure[]> {
+  const failures: KeyFailure[] = [];
+  /** Once the store itself has failed, the remaining keys share that error rather than each waiting for its own. */
+  let outage: FreshetError | undefined;
+
+  async function failureOf(request: () => Promise<void>): Promise<FreshetError | undefined> {
+    if (outage !== undefined) return outage;
+    return request().then(
+      () => undefined,
+      (error: FreshetError) => {
+        if (error.code === "interrupted") throw error;
+        if (error.code === "unreachable" || error.code === "notFound") outage = error;
+        return error;
+      },
+    );
+  }
+
+  for (let start = 0; start < keys.length; start += BATCH_SIZE) {
+    const pending = new Set(keys.slice(start, start + BATCH_SIZE).filter((key) => keyFault(bucket, key) === undefined));
+    const batch = [...pending].filter((key) => !UNSAFE_IN_XML.test(bucket.locate(key).Key));
+    if (batch.length > 0) {
+      await failureOf(async () => {
+        for (const key of await removeBatch(bucket, batch)) pending.delete(key);
+      });
+    }
+    await pMap(
+      pending,
+      async (key) => {
+        const error = await failureOf(() => removeOne(bucket, key));
+        if (error !== undefined && error.code !== "badKey" && error.code !== "fileChanged")
+          failures.push({ key, error });
+      },
+      { concurrency },
+    );
+  }
+  return failures;
+}
+
+/** Returns the keys that the store says are gone. */
+function removeBatch(bucket: Bucket, keys: readonly string[]): Promise<string[]> {
+  const Objects = keys.map((key) => ({ Key: bucket.locate(key).Key }));
+  const input = { Bucket: bucket.settings.bucket, Delete: { Objects } };
+  return bucket.call(`Removing files from ${bucket.urlOf("")}`, async (client, options) => {
+    const answer = await client.send(new DeleteObjectsCommand(input), options);
+    const deleted = new Set(answer.Deleted?.map((object) => object.Key));
+    return keys.filter((key) => deleted.has(bucket.locate(key).Key));
+  });
+}
+
+function removeOne(bucket: Bucket, key: string): Promise<void> {
+  return bucket.call(`Removing ${bucket.urlOf(key)}`, async (client, options) => {
+    await client.send(new DeleteObjectCommand(bucket.locate(key)), options);
+  });
+}

@@ -1,0 +1,91 @@
+import { FreshetError } from "../../src/domain/errors.js";
+import type { ExpiryRule } from "../../src/domain/expiry-rule.js";
+import type { SourceFile } from "../../src/domain/source-file.js";
+import type { Content, FileRef, KeyFailure, ObjectStore, OpenOptions } from "../../src/ports/object-store.js";
+import { Bucket } from "./bucket.js";
+import { ByteBudget } from "./byte-budget.js";
+import { copyOnServer } from "./copy.js";
+import { describeFile, download } from "./download.js";
+import { isUnsupported } from "./errors.js";
+import { keyFault, requireHoldable } from "./keys.js";
+import { readExpiryRules } from "./lifecycle.js";
+import { listFiles } from "./listing.js";
+import { removeFiles } from "./removal.js";
+import { haveSameAccess, type S3Settings } from "./settings.js";
+import { abortUploads } from "./sweep.js";
+import { DEFAULT_TUNING, type Tuning } from "./tuning.js";
+import { upload } from "./upload.js";
+
+/** A prefix of a bucket, on S3 or a store that speaks its protocol. */
+export class S3Store implements ObjectStore {
+  readonly #bucket: Bucket;
+  readonly #concurrency: number;
+  readonly #uploadBudget: ByteBudget;
+  readonly #copyBudget: ByteBudget;
+  /** Sources that the server has refused to copy from, so that each further file isn't refused in turn. */
+  readonly #uncopyable = new WeakSet<S3Store>();
+
+  constructor(settings: S3Settings, options: OpenOptions & { readonly tuning?: Partial<Tuning> }) {
+    const tuning = { ...DEFAULT_TUNING, ...options.tuning };
+    this.#bucket = new Bucket(settings, tuning, options.signal);
+    this.#concurrency = options.concurrency;
+    this.#uploadBudget = new ByteBudget(tuning.uploadBudget);
+    this.#copyBudget = new ByteBudget(tuning.copyBudget);
+  }
+
+  list(prefix: string): AsyncIterable<readonly SourceFile[]> {
+    return listFiles(this.#bucket, prefix);
+  }
+
+  async stat(key: string): Promise<SourceFile | undefined> {
+    if (keyFault(this.#bucket, key) !== undefined) return undefined;
+    try {
+      return (await describeFile(this.#bucket, key))?.file;
+    } catch (error) {
+      if (error instanceof FreshetError && error.code === "badKey") return undefined;
+      throw error;
+    }
+  }
+
+  async read(file: FileRef): Promise<Content> {
+    requireHoldable(this.#bucket, file.key);
+    return download(this.#bucket, file);
+  }
+
+  async write(key: string, open: () => Promise<Content>): Promise<void> {
+    requireHoldable(this.#bucket, key);
+    await upload(this.#bucket, this.#uploadBudget, key, open);
+  }
+
+  async copyFrom(source: ObjectStore, file: FileRef, key: string): Promise<boolean> {
+    if (!(source instanceof S3Store) || this.#uncopyable.has(source)) return false;
+    if (!haveSameAccess(source.#bucket.settings, this.#bucket.settings)) return false;
+    requireHoldable(source.#bucket, file.key);
+    requireHoldable(this.#bucket, key, file.size);
+    try {
+      await copyOnServer({ source: source.#bucket, file, target: this.#bucket, key, budget: this.#copyBudget });
+      return true;
+    } catch (error) {
+      const isDenied = error instanceof FreshetError && error.code === "accessDenied";
+      if (!isDenied && !isUnsupported(error)) throw error;
+      this.#uncopyable.add(source);
+      return false;
+    }
+  }
+
+  remove(keys: readonly string[]): Promise<readonly KeyFailure[]> {
+    return removeFiles(this.#bucket, keys, this.#concurrency);
+  }
+
+  expiryRules(): Promise<readonly ExpiryRule[]> {
+    return readExpiryRules(this.#bucket);
+  }
+
+  sweep(prefix: string): Promise<void> {
+    return abortUploads(this.#bucket, prefix);
+  }
+
+  close(): void {
+    this.#bucket.close();
+  }
+}

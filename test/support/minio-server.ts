@@ -1,0 +1,88 @@
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import getPort from "get-port";
+import type { TestProject } from "vitest/node";
+import { findOrInstall, type Peer, skipWithout } from "./peers.js";
+import type { S3Access } from "./test-bucket.js";
+
+export const MINIO: Peer = { title: "MinIO", program: "minio", condaPackage: "minio-server" };
+const START_TIMEOUT = 60_000;
+
+declare module "vitest" {
+  interface ProvidedContext {
+    minio: S3Access | null;
+  }
+}
+
+/** Vitest's global set-up: one MinIO for the whole run. */
+export default async function setup(project: TestProject): Promise<() => unknown> {
+  const program = await findOrInstall(MINIO);
+  if ("missing" in program) {
+    project.provide("minio", null);
+    return skipWithout(MINIO, program.missing);
+  }
+  const { access, stop } = await startMinio(program.path);
+  project.provide("minio", access);
+  return stop;
+}
+
+export async function startMinio(program: string): Promise<{ access: S3Access; stop(): Promise<void> }> {
+  const folder = await mkdtemp(join(tmpdir(), "freshet-minio-"));
+  const address = `127.0.0.1:${await getPort({ host: "127.0.0.1" })}`;
+  const access = {
+    region: "us-east-1",
+    endpoint: `http://${address}`,
+    accessKeyId: `key${randomBytes(8).toString("hex")}`,
+    secretAccessKey: `secret${randomBytes(16).toString("hex")}`,
+  };
+  const args = ["server", join(folder, "data"), "--address", address, "--certs-dir", join(folder, "certs"), "--quiet"];
+  const server = spawn(program, args, {
+    stdio: ["ignore", "pipe", "pipe"],
+    env: {
+      PATH: process.env.PATH,
+      HOME: folder,
+      MINIO_UPDATE: "off",
+      MINIO_BROWSER: "off",
+      MINIO_ROOT_USER: access.accessKeyId,
+      MINIO_ROOT_PASSWORD: access.secretAccessKey,
+    },
+  });
+  let output = "";
+  for (const stream of [server.stdout, server.stderr]) {
+    stream.on("data", (chunk) => {
+      output = (output + chunk).slice(-4000);
+    });
+  }
+  const exited = once(server, "exit");
+  const kill = () => server.kill("SIGKILL");
+  process.once("exit", kill);
+
+  async function stop() {
+    process.off("exit", kill);
+    kill();
+    await exited;
+    await rm(folder, { recursive: true, force: true });
+  }
+
+  const deadline = Date.now() + START_TIMEOUT;
+  while (!(await isReady(access.endpoint))) {
+    if (server.exitCode !== null || Date.now() > deadline) {
+      await stop();
+      throw new Error(`MinIO didn't start:\n${output}`);
+    }
+    await setTimeout(50);
+  }
+  return { access, stop };
+}
+
+function isReady(endpoint: string): Promise<boolean> {
+  return fetch(`${endpoint}/minio/health/cluster`, { method: "HEAD" }).then(
+    (response) => response.ok,
+    () => false,
+  );
+}

@@ -1,0 +1,53 @@
+import { execFile } from "node:child_process";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import which from "which";
+
+const PEERS = fileURLToPath(new URL("../../.peers", import.meta.url));
+
+/** A real program that tests run against. */
+export interface Peer {
+  readonly title: string;
+  readonly program: string;
+  readonly condaPackage: string;
+}
+
+/** Finds the program on PATH or in .peers/, or else installs it there from conda-forge. */
+export async function findOrInstall({ program, condaPackage }: Peer): Promise<{ path: string } | { missing: string }> {
+  const prefix = join(PEERS, condaPackage);
+  const installed = () => which(program, { path: join(prefix, "bin"), nothrow: true });
+  const found = (await which(program, { nothrow: true })) ?? (await installed());
+  if (found) return { path: found };
+  if (!(await which("micromamba", { nothrow: true }))) {
+    return { missing: `neither ${program} nor micromamba, which would install it, is on PATH` };
+  }
+  console.error(`Installing ${condaPackage} from conda-forge into .peers/ ...`);
+  try {
+    await promisify(execFile)("micromamba", [
+      "create",
+      "-y",
+      "-q",
+      "-p",
+      prefix,
+      "--override-channels",
+      "-c",
+      "conda-forge",
+      condaPackage,
+    ]);
+  } catch (error) {
+    await rm(prefix, { recursive: true, force: true });
+    return { missing: `micromamba couldn't install ${condaPackage}: ${(error as Error).message.trim()}` };
+  }
+  const path = await installed();
+  return path ? { path } : { missing: `${condaPackage} has no ${program}` };
+}
+
+/** Says that the peer's tests are skipped, and returns a teardown that says it again. Under CI=true, fails instead. */
+export function skipWithout(peer: Peer, reason: string): () => void {
+  if (process.env.CI === "true") throw new Error(`${peer.title} is required under CI=true, but ${reason}.`);
+  const announce = () => console.error(`\nSKIPPED: every test that needs ${peer.title}, because ${reason}.\n`);
+  announce();
+  return announce;
+}
