@@ -1,28 +1,31 @@
-import type { Column, ColumnType } from "../domain/column-type.js";
+import type { Column } from "../domain/column-type.js";
+import type { ColumnChange } from "../domain/schema.js";
 
 /** A target's live table, or with `generation` a shadow or previous one in the private place. */
 export interface TableRef {
   readonly target: string;
+  /** At most 24 lower-case letters, digits and underscores. */
   readonly generation?: string;
 }
 
-/** The rows whose `columns` equal those of some row in a Parquet file. NULL equals NULL. */
+/**
+ * The rows whose `columns` equal those of some row in a Parquet file. NULL equals NULL. The file's types may be
+ * wider than the table's.
+ */
 export interface Match {
   readonly path: string;
   readonly columns: readonly Column[];
 }
 
-/** A column to add, or with `before` to widen. One that was of unknown type holds only NULL. */
-export interface ColumnChange {
-  readonly name: string;
-  readonly before?: ColumnType;
-  readonly after: ColumnType;
+/** Moves a target's mark from `base` to `mark`. If it is not at `base`, the commit fails with `superseded`. */
+export interface Commit {
+  readonly base: string | undefined;
+  readonly mark: string;
 }
 
 /** One step of a table's life, with its winners already picked. */
 export interface Batch {
-  readonly id: string;
-  /** Every column of the table afterwards. The Parquet may lack some, or hold narrower types. */
+  /** Every column of the table afterwards. Each file of `insert` and `tombstones` has exactly these, in this order. */
   readonly columns: readonly Column[];
   readonly changes: readonly ColumnChange[];
   /** Taken from the rows and the tombstones alike, before anything is inserted. */
@@ -36,23 +39,33 @@ export interface Batch {
 export interface Tally {
   readonly columns: readonly Column[];
   readonly rows: number;
+  readonly tombstones: number;
   /** By `_freshet_file`; empty for a table without that column. Files with only tombstones have 0 rows. */
   readonly files: ReadonlyMap<string, { readonly rows: number; readonly modified: number }>;
 }
 
-export interface Publication {
+export interface Scan {
+  readonly part: "rows" | "tombstones";
+  /** The table's columns as Freshet wrote them, for a share whose own types don't say as much. */
+  readonly columns: readonly Column[];
+  readonly match?: Match;
+  /** Where Parquet may be written. */
+  readonly folder: string;
+}
+
+export interface Publication extends Commit {
   readonly target: string;
   readonly shadow: string;
-  /** The generation under which to keep what is live now, if anything is. */
+  /** The generation under which to keep what is live now. Absent only when nothing is. */
   readonly previous?: string;
-  readonly mark: string;
-  /** Data is leaving that consumers must not read: leave no trace of it in what they are handed. */
-  readonly erase: boolean;
 }
 
 /** Where tables are delivered. It knows nothing of loading patterns. Every method fails with a `FreshetError`. */
 export interface TableShare {
-  /** Undefined when the target has no table. `mark` is the id of the last batch or publication committed to it. */
+  /**
+   * Undefined when the target has no table, and without a mark when Freshet didn't write it. Recovery rests on the
+   * answer, so no commit that a dead process began may land after it. It creates nothing.
+   */
   inspect(target: string): Promise<{ readonly mark?: string } | undefined>;
 
   tally(table: TableRef): Promise<Tally>;
@@ -60,17 +73,20 @@ export interface TableShare {
   /** Makes an empty shadow, replacing any of that generation. */
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void>;
 
-  /** Gives Parquet files, which may be written to `folder` and stay readable until the table next changes. */
-  scan(table: TableRef, part: "rows" | "tombstones", folder: string, match?: Match): Promise<string[]>;
+  /** Gives Parquet files that stay readable until the table next changes. Their columns cast to the table's, by name. */
+  scan(table: TableRef, scan: Scan): Promise<string[]>;
 
-  /** All or nothing. On a live table, the batch's id becomes the mark in the same commit. */
-  apply(table: TableRef, batch: Batch): Promise<void>;
+  /** All or nothing. A live table takes a `commit`, and moves its mark in the same step. */
+  apply(table: TableRef, batch: Batch, commit?: Commit): Promise<void>;
 
   /** Makes a shadow live, with its mark, in one step that readers can't see into and that keeps their grants. */
   publish(publication: Publication): Promise<void>;
 
-  /** Removes what the private place holds for a generation that isn't live, if anything. */
+  /** Removes what the private place holds under a generation's name, if anything. It never touches the live table. */
   drop(table: Required<TableRef>): Promise<void>;
 
   close(): Promise<void>;
+
+  /** Wipes the traces of removed rows, in a share whose consumers are handed its storage. */
+  erase?(): Promise<void>;
 }

@@ -1,0 +1,67 @@
+import type { ErrorCode } from "./errors.js";
+import type { Blocker, Extent, NextExpiry, RunKind, Trigger } from "./plan.js";
+import type { Reason } from "./reasons.js";
+
+export interface Names {
+  readonly transfer: string;
+  readonly entity: string;
+}
+
+export interface Failure {
+  readonly code: ErrorCode;
+  readonly message: string;
+}
+
+/** Why a backfill is recommended, and what it would cost. The forecast is null while the source can't be read. */
+export interface Recommendation {
+  readonly reasons: readonly Reason[];
+  readonly loss: Extent | null;
+  readonly kept: Extent | null;
+  readonly nextExpiry: NextExpiry | null;
+}
+
+export interface Run extends Names {
+  readonly id: string;
+  readonly kind: RunKind;
+  readonly trigger: Trigger | null;
+  readonly backfillId: string | null;
+  readonly status: "running" | "succeeded" | "failed" | "blocked";
+  readonly files: { readonly loaded: number; readonly removed: number };
+  /** Rows read from the source, before winners are picked. */
+  readonly rows: { readonly loaded: number };
+  readonly bytes: { readonly loaded: number };
+  /** The expired data that a published run dropped, or that a blocked one would have. */
+  readonly loss: Extent;
+  readonly kept: Extent;
+  readonly blockers: readonly Blocker[];
+  readonly warnings: readonly string[];
+  readonly error?: Failure;
+  /** What still stands after the run. */
+  readonly recommendation?: Recommendation;
+  readonly startedAt: string;
+  readonly finishedAt: string | null;
+}
+
+export type EventName =
+  | "backfill.recommended"
+  | "backfill.flagged"
+  | "backfill.unflagged"
+  | "backfill.published"
+  | "backfill.abandoned"
+  | "rollback.published"
+  | "recommendation.cleared"
+  | "recommendation.dismissed"
+  | "schema.changed"
+  | "share.adopted"
+  | "previous.dropped";
+
+export interface Occurrence {
+  readonly event: EventName;
+  readonly message: string;
+  readonly details?: Readonly<Record<string, unknown>>;
+}
+
+export interface Event extends Names, Occurrence {
+  readonly id: number;
+  readonly at: string;
+}

@@ -1,0 +1,83 @@
+import { FILE, FILE_MODIFIED, LOADED_AT, ROW } from "./added-columns.js";
+import {
+  type Column,
+  type ColumnType,
+  foldName,
+  parseOverride,
+  sqlType,
+  TEXT,
+  typeOfSql,
+  widen,
+} from "./column-type.js";
+import type { Definition } from "./definition.js";
+
+const INSTANT: ColumnType = { kind: "timestamp", zoned: true, unit: "us" };
+
+export const FILE_COLUMN: Column = { name: FILE, type: TEXT };
+
+/** What a table from files carries after the source's own columns. */
+export const FILE_COLUMNS: readonly Column[] = [
+  FILE_COLUMN,
+  { name: FILE_MODIFIED, type: INSTANT },
+  { name: ROW, type: typeOfSql("BIGINT") },
+  { name: LOADED_AT, type: INSTANT },
+];
+
+/** A column to add, or with `before` to widen. One that was of unknown type holds only NULL. */
+export interface ColumnChange {
+  readonly name: string;
+  readonly before?: ColumnType;
+  readonly after: ColumnType;
+}
+
+/** A column with two types, neither of which can be widened to hold the other. */
+export interface Conflict<Part> {
+  readonly name: string;
+  readonly before: ColumnType;
+  readonly after: ColumnType;
+  /** The first part to bring `after`. */
+  readonly part: Part;
+}
+
+export function columnNamed(columns: readonly Column[], name: string): Column | undefined {
+  return columns.find((column) => foldName(column.name) === foldName(name));
+}
+
+export function isAdded({ name }: Column): boolean {
+  return FILE_COLUMNS.some((added) => added.name === foldName(name));
+}
+
+export function overridesOf(definition: Definition): Column[] {
+  return Object.entries(definition.columns).flatMap(([name, spelling]) => {
+    const type = parseOverride(spelling);
+    return type ? [{ name, type }] : [];
+  });
+}
+
+/** The columns that hold `base` and every part, in the order and the spelling in which they were first met. */
+export function unify<Part extends { readonly columns: readonly Column[] }>(
+  base: readonly Column[],
+  parts: readonly Part[],
+): { columns: Column[]; conflicts: Conflict<Part>[] } {
+  const columns = new Map(base.map((column) => [foldName(column.name), column]));
+  const conflicts = new Map<string, Conflict<Part>>();
+  for (const part of parts) {
+    for (const column of part.columns) {
+      const key = foldName(column.name);
+      const { name, type: before } = columns.get(key) ?? column;
+      const type = widen(before, column.type);
+      if (type) columns.set(key, { name, type });
+      else if (!conflicts.has(key)) conflicts.set(key, { name, before, after: column.type, part });
+    }
+  }
+  return { columns: [...columns.values()], conflicts: [...conflicts.values()] };
+}
+
+/** What a table must do to go from one set of columns to a wider one. */
+export function changesBetween(before: readonly Column[], after: readonly Column[]): ColumnChange[] {
+  return after.flatMap(({ name, type }): ColumnChange[] => {
+    const old = columnNamed(before, name);
+    if (!old) return [{ name, after: type }];
+    return sqlType(old.type) === sqlType(type) ? [] : [{ name, before: old.type, after: type }];
+  });
+}

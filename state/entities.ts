@@ -1,0 +1,48 @@
+import type { Names } from "../src/domain/run.js";
+import type { Database } from "./database.js";
+
+/** The id of an entity that has never been stored. Nothing belongs to it, and nothing can be written for it. */
+const UNSTORED = 0;
+
+export type Note =
+  /** The fingerprint that a rollback has turned `auto` off for. */
+  | "autoSuspended"
+  /** The recommendation that history last recorded. */
+  | "recommended"
+  /** The cause last given for an unknown TTL. */
+  | "ttlUnknown"
+  /** Excluded rows have left the share, and their traces may not have. */
+  | "eraseDue";
+
+export class Entities {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  find({ transfer, entity }: Names): number {
+    const sql = "SELECT id FROM entities WHERE transfer = ? AND name = ?";
+    return this.#database.get<{ id: number }>(sql, transfer, entity)?.id ?? UNSTORED;
+  }
+
+  register(names: Names): number {
+    if (this.find(names) === UNSTORED) {
+      this.#database.run("INSERT OR IGNORE INTO entities (transfer, name) VALUES (?, ?)", names.transfer, names.entity);
+    }
+    return this.find(names);
+  }
+
+  note(entity: number, name: Note): string | undefined {
+    const sql = "SELECT value FROM notes WHERE entity = ? AND name = ?";
+    return this.#database.get<{ value: string }>(sql, entity, name)?.value;
+  }
+
+  /** Returns whether that changed it. */
+  setNote(entity: number, name: Note, value: string | undefined): boolean {
+    if (this.note(entity, name) === value) return false;
+    if (value === undefined) this.#database.run("DELETE FROM notes WHERE entity = ? AND name = ?", entity, name);
+    else this.#database.run("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", entity, name, value);
+    return true;
+  }
+}

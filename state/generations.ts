@@ -1,0 +1,87 @@
+import { DEFAULTS } from "../src/domain/definition.js";
+import type { Generation, GenerationStatus } from "../src/domain/generation.js";
+import { type Evidence, subjectOf } from "../src/domain/reasons.js";
+import type { Database } from "./database.js";
+
+type Row = Omit<Generation, "definition" | "columns"> & { readonly definition: string; readonly columns: string };
+
+const SELECT = `SELECT id, entity, place, status, definition, columns, rows, mark,
+                       created_at AS createdAt, published_at AS publishedAt, retired_at AS retiredAt
+                FROM generations`;
+
+/** Generations, with their baselines and the evidence that stands against them. */
+export class Generations {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** In every place, the latest published first. */
+  of(entity: number): Generation[] {
+    return this.#database.all<Row>(`${SELECT} WHERE entity = ? ORDER BY published_at DESC`, entity).map(fromRow);
+  }
+
+  find(entity: number, place: string, status: GenerationStatus): Generation | undefined {
+    return this.of(entity).find((generation) => generation.place === place && generation.status === status);
+  }
+
+  get(id: string): Generation {
+    const row = this.#database.get<Row>(`${SELECT} WHERE id = ?`, id);
+    if (!row) throw new Error(`Generation ${id} is not in the state`);
+    return fromRow(row);
+  }
+
+  put(generation: Generation): Generation {
+    this.#database.run(
+      `INSERT INTO generations
+       VALUES (@id, @entity, @place, @status, @definition, @columns, @rows, @mark, @createdAt, @publishedAt, @retiredAt)
+       ON CONFLICT (id) DO UPDATE SET
+         (place, status, definition, columns, rows, mark, published_at, retired_at) =
+         (@place, @status, @definition, @columns, @rows, @mark, @publishedAt, @retiredAt)`,
+      { ...generation, definition: JSON.stringify(generation.definition), columns: JSON.stringify(generation.columns) },
+    );
+    return generation;
+  }
+
+  update(id: string, changes: Partial<Generation>): Generation {
+    return this.#database.transaction(() => this.put({ ...this.get(id), ...changes }));
+  }
+
+  discard(entity: number, place: string, status: GenerationStatus): void {
+    const sql = "UPDATE generations SET status = 'discarded' WHERE entity = ? AND place = ? AND status = ?";
+    this.#database.run(sql, entity, place, status);
+  }
+
+  /** With its ledger and its evidence. */
+  delete(id: string): void {
+    this.#database.transaction(() => {
+      this.#database.run("DELETE FROM ledger WHERE owner = ?", id);
+      this.#database.run("DELETE FROM generations WHERE id = ?", id);
+    });
+  }
+
+  evidence(id: string): Evidence[] {
+    return this.#database
+      .all<{ evidence: string }>("SELECT evidence FROM evidence WHERE generation = ? ORDER BY rowid", id)
+      .map((row) => JSON.parse(row.evidence) as Evidence);
+  }
+
+  /** The first evidence on a subject stands. */
+  addEvidence(id: string, evidence: readonly Evidence[]): void {
+    for (const item of evidence) {
+      this.#database.run("INSERT OR IGNORE INTO evidence VALUES (?, ?, ?)", id, subjectOf(item), JSON.stringify(item));
+    }
+  }
+
+  setEvidence(id: string, evidence: readonly Evidence[]): void {
+    this.#database.transaction(() => {
+      this.#database.run("DELETE FROM evidence WHERE generation = ?", id);
+      this.addEvidence(id, evidence);
+    });
+  }
+}
+
+function fromRow(row: Row): Generation {
+  return { ...row, definition: { ...DEFAULTS, ...JSON.parse(row.definition) }, columns: JSON.parse(row.columns) };
+}

@@ -1,0 +1,60 @@
+import type { Event, Occurrence, Run } from "../src/domain/run.js";
+import type { Database } from "./database.js";
+
+const AMONG = "entity IN (SELECT value FROM json_each(?))";
+
+/** Runs and events. Lists come newest first. */
+export class History {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  saveRun(entity: number, run: Run): void {
+    this.#database.run(
+      `INSERT INTO runs (id, entity, status, run) VALUES (@id, @entity, @status, @run)
+       ON CONFLICT (id) DO UPDATE SET (status, run) = (@status, @run)`,
+      { id: run.id, entity, status: run.status, run: JSON.stringify(run) },
+    );
+  }
+
+  runs(entities: readonly number[], limit: number): Run[] {
+    const sql = `SELECT run FROM runs WHERE ${AMONG} ORDER BY position DESC LIMIT ?`;
+    return this.#runs(sql, JSON.stringify(entities), limit);
+  }
+
+  lastRun(entity: number): Run | undefined {
+    return this.#runs("SELECT run FROM runs WHERE entity = ? ORDER BY position DESC LIMIT 1", entity)[0];
+  }
+
+  running(entity: number): Run[] {
+    return this.#runs("SELECT run FROM runs WHERE entity = ? AND status = 'running'", entity);
+  }
+
+  addEvent(entity: number, at: number, occurrence: Occurrence): void {
+    const sql = "INSERT INTO events (entity, at, occurrence) VALUES (?, ?, ?)";
+    this.#database.run(sql, entity, at, JSON.stringify(occurrence));
+  }
+
+  events(entities: readonly number[], limit: number): Event[] {
+    return this.#database
+      .all<{ id: number; at: number; transfer: string; name: string; occurrence: string }>(
+        `SELECT events.id, at, transfer, name, occurrence FROM events JOIN entities ON entities.id = entity
+         WHERE ${AMONG} ORDER BY events.id DESC LIMIT ?`,
+        JSON.stringify(entities),
+        limit,
+      )
+      .map(({ id, at, transfer, name, occurrence }) => ({
+        id,
+        at: new Date(at).toISOString(),
+        transfer,
+        entity: name,
+        ...(JSON.parse(occurrence) as Occurrence),
+      }));
+  }
+
+  #runs(sql: string, ...parameters: unknown[]): Run[] {
+    return this.#database.all<{ run: string }>(sql, ...parameters).map((row) => JSON.parse(row.run) as Run);
+  }
+}

@@ -1,0 +1,94 @@
+import type { LedgerRecord } from "../src/domain/ledger.js";
+import type { Database } from "./database.js";
+import { PAGE_SIZE, pagesOf } from "./pages.js";
+
+type Row = Omit<LedgerRecord, "kept" | "saved"> & { readonly kept: number; readonly saved: number };
+
+const FIELDS = "key, size, version, modified, slice, rows, missed_at, absence, kept, pending, written_by, saved";
+const SELECT = `SELECT key, size, version, modified, slice, rows, missed_at AS missedAt, absence, kept, pending,
+                       written_by AS writtenBy, saved
+                FROM ledger WHERE owner = ?`;
+
+/** The files of one generation, or of one intent. */
+export class Ledger {
+  readonly #database: Database;
+  readonly #owner: string;
+
+  constructor(database: Database, owner: string) {
+    this.#database = database;
+    this.#owner = owner;
+  }
+
+  get(key: string): LedgerRecord | undefined {
+    const row = this.#database.get<Row>(`${SELECT} AND key = ?`, this.#owner, key);
+    return row && fromRow(row);
+  }
+
+  count(): number {
+    return this.#database.get<{ n: number }>("SELECT count(*) AS n FROM ledger WHERE owner = ?", this.#owner)?.n ?? 0;
+  }
+
+  pages(): AsyncIterable<LedgerRecord[]> {
+    const sql = `${SELECT} AND key >= ? ORDER BY key LIMIT ${PAGE_SIZE}`;
+    return pagesOf((from) => this.#database.all<Row>(sql, this.#owner, from).map(fromRow));
+  }
+
+  pending(action: NonNullable<LedgerRecord["pending"]>): AsyncIterable<LedgerRecord[]> {
+    const sql = `${SELECT.replace("FROM ledger", "FROM ledger INDEXED BY ledger_pending")}
+                 AND pending = ? AND key >= ? ORDER BY key LIMIT ${PAGE_SIZE}`;
+    return pagesOf((from) => this.#database.all<Row>(sql, this.#owner, action, from).map(fromRow));
+  }
+
+  put(records: Iterable<LedgerRecord>): void {
+    const sql = `INSERT OR REPLACE INTO ledger (owner, ${FIELDS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+    this.#database.transaction(() => {
+      for (const record of records) {
+        const { key, size, version, modified, slice, rows, missedAt, absence, kept, pending, writtenBy, saved } =
+          record;
+        const values = [
+          key,
+          size,
+          version,
+          modified,
+          slice,
+          rows,
+          missedAt,
+          absence,
+          +kept,
+          pending,
+          writtenBy,
+          +saved,
+        ];
+        this.#database.run(sql, this.#owner, values);
+      }
+    });
+  }
+
+  delete(keys: Iterable<string>): void {
+    this.#database.transaction(() => {
+      for (const key of keys) this.#database.run("DELETE FROM ledger WHERE owner = ? AND key = ?", this.#owner, key);
+    });
+  }
+
+  clear(): void {
+    this.#database.run("DELETE FROM ledger WHERE owner = ?", this.#owner);
+  }
+
+  /** Takes over every record of another ledger, in place of any with the same key. */
+  absorb(other: Ledger): void {
+    this.#database.transaction(() => {
+      const sql = `INSERT OR REPLACE INTO ledger (owner, ${FIELDS}) SELECT ?, ${FIELDS} FROM ledger WHERE owner = ?`;
+      this.#database.run(sql, this.#owner, other.#owner);
+      other.clear();
+    });
+  }
+
+  /** Forgets which backfill wrote each file. */
+  clearWriters(): void {
+    this.#database.run("UPDATE ledger SET written_by = NULL WHERE owner = ? AND written_by IS NOT NULL", this.#owner);
+  }
+}
+
+function fromRow(row: Row): LedgerRecord {
+  return { ...row, kept: row.kept === 1, saved: row.saved === 1 };
+}

@@ -1,0 +1,4 @@
+import { initial } from "./001-initial.js";
+
+/** In order. A database's `user_version` is how many it has had. A released one is never edited. */
+export const MIGRATIONS: readonly string[] = [initial];

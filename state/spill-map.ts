@@ -1,0 +1,70 @@
+import Sqlite from "better-sqlite3";
+import { PAGE_SIZE, pagesOf } from "./pages.js";
+
+interface Row {
+  readonly key: string;
+  readonly value: string;
+}
+
+interface Table {
+  readonly sqlite: Sqlite.Database;
+  readonly insert: Sqlite.Statement<[string, string]>;
+  readonly select: Sqlite.Statement<[string], Row>;
+  readonly page: Sqlite.Statement<[string], Row>;
+}
+
+/** Values by their `key`, in a temporary file that no kill can leave behind. It keeps listings out of memory. */
+export class SpillMap<Value extends { readonly key: string }> {
+  #table: Table | undefined;
+  #size = 0;
+
+  get size(): number {
+    return this.#size;
+  }
+
+  /** The first value for a key stands. */
+  add(value: Value): void {
+    this.#table ??= createTable();
+    this.#size += this.#table.insert.run(value.key, JSON.stringify(value)).changes;
+  }
+
+  has(key: string): boolean {
+    return this.#table?.select.get(key) !== undefined;
+  }
+
+  get(key: string): Value | undefined {
+    const row = this.#table?.select.get(key);
+    return row && (JSON.parse(row.value) as Value);
+  }
+
+  /** In the byte order of the keys. */
+  pages(): AsyncIterable<Value[]> {
+    return pagesOf((from) => this.#page(from));
+  }
+
+  /** For use inside a transaction, which can't wait between pages. */
+  *[Symbol.iterator](): Iterator<Value> {
+    for (const row of this.#table?.sqlite.prepare<[], Row>("SELECT * FROM map ORDER BY key").iterate() ?? []) {
+      yield JSON.parse(row.value) as Value;
+    }
+  }
+
+  close(): void {
+    this.#table?.sqlite.close();
+  }
+
+  #page(from: string): Value[] {
+    return this.#table?.page.all(from).map((row) => JSON.parse(row.value) as Value) ?? [];
+  }
+}
+
+function createTable(): Table {
+  const sqlite = new Sqlite("");
+  sqlite.exec("CREATE TABLE map (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID; BEGIN");
+  return {
+    sqlite,
+    insert: sqlite.prepare("INSERT OR IGNORE INTO map VALUES (?, ?)"),
+    select: sqlite.prepare("SELECT * FROM map WHERE key = ?"),
+    page: sqlite.prepare(`SELECT * FROM map WHERE key >= ? ORDER BY key LIMIT ${PAGE_SIZE}`),
+  };
+}

@@ -1,0 +1,73 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { explain } from "../src/domain/errors.js";
+import type { ExpiryRule } from "../src/domain/expiry-rule.js";
+import { Backfills } from "./backfills.js";
+import { Database } from "./database.js";
+import { Entities } from "./entities.js";
+import { Flags } from "./flags.js";
+import { Generations } from "./generations.js";
+import { History } from "./history.js";
+import { Intents } from "./intents.js";
+import { Leases } from "./leases.js";
+import { Ledger } from "./ledger.js";
+
+export function statePath(stateDir: string): string {
+  return join(stateDir, "state.db");
+}
+
+/** Everything that Freshet remembers between runs. Several processes may have it open. */
+export class State {
+  readonly entities: Entities;
+  readonly generations: Generations;
+  readonly intents: Intents;
+  readonly flags: Flags;
+  readonly backfills: Backfills;
+  readonly history: History;
+  readonly leases: Leases;
+  readonly #database: Database;
+
+  private constructor(database: Database) {
+    this.#database = database;
+    this.entities = new Entities(database);
+    this.generations = new Generations(database);
+    this.intents = new Intents(database);
+    this.flags = new Flags(database);
+    this.backfills = new Backfills(database);
+    this.history = new History(database);
+    this.leases = new Leases(database);
+  }
+
+  /** Without `create`, a state that doesn't exist yet opens empty and leaves nothing on disk. */
+  static open(stateDir: string, { create }: { readonly create: boolean }): State {
+    const path = statePath(stateDir);
+    try {
+      if (!create && !existsSync(path)) return new State(new Database(":memory:"));
+      mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+      return new State(new Database(path));
+    } catch (error) {
+      throw explain(error, `Opening the state in ${stateDir}`);
+    }
+  }
+
+  ledger(owner: string): Ledger {
+    return new Ledger(this.#database, owner);
+  }
+
+  lastExpiryRules(source: string): ExpiryRule[] | undefined {
+    const row = this.#database.get<{ rules: string }>("SELECT rules FROM expiry_rules WHERE source = ?", source);
+    return row && (JSON.parse(row.rules) as ExpiryRule[]);
+  }
+
+  saveExpiryRules(source: string, rules: readonly ExpiryRule[]): void {
+    this.#database.run("INSERT OR REPLACE INTO expiry_rules VALUES (?, ?)", source, JSON.stringify(rules));
+  }
+
+  transaction<Result>(work: () => Result): Result {
+    return this.#database.transaction(work);
+  }
+
+  close(): void {
+    this.#database.close();
+  }
+}
