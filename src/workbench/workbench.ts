@@ -40,6 +40,11 @@ export class Workbench {
     return (await this.#interruptible(() => this.#connection.run(sql))).rowsChanged;
   }
 
+  /** Runs a statement that ends something, such as COMMIT or DETACH, even when the work has been interrupted. */
+  async finish(sql: string): Promise<void> {
+    await this.#connection.run(sql);
+  }
+
   /** For small answers only: counts, names, one offending value. BIGINT arrives as `bigint`. */
   async query<Row>(sql: string): Promise<Row[]> {
     const reader = await this.#interruptible(() => this.#connection.runAndReadAll(sql));
