@@ -39,6 +39,7 @@ export async function* listFiles(root: string, prefix: string, signal: AbortSign
     await setImmediate();
     signal.throwIfAborted();
   }
+  requireStillThere(start);
   if (page.length > 0) yield page;
 }
 

@@ -1,12 +1,12 @@
 import type { IncomingMessage } from "node:http";
-import { finished, PassThrough, type Readable } from "node:stream";
-import { GetObjectCommand, HeadObjectCommand } from "@aws-sdk/client-s3";
+import { GetObjectCommand, type GetObjectCommandOutput, HeadObjectCommand } from "@aws-sdk/client-s3";
 import type { SourceFile } from "../../src/domain/source-file.js";
 import type { Attributes, Content, FileRef } from "../../src/ports/object-store.js";
 import { attributesOf } from "./attributes.js";
 import type { Bucket } from "./bucket.js";
-import { faultOf, required, S3Fault } from "./errors.js";
+import { faultOf, required } from "./errors.js";
 import { isFolderMarker } from "./keys.js";
+import { resumingBody } from "./resuming-body.js";
 import { ifMatch, requireVersion, versionOf } from "./versions.js";
 
 export async function describeFile(
@@ -29,48 +29,41 @@ export async function describeFile(
   }
 }
 
-export function download(bucket: Bucket, file: FileRef): Promise<Content> {
+export async function download(bucket: Bucket, file: FileRef): Promise<Content> {
   const action = `Reading ${bucket.urlOf(file.key)}`;
-  const input = { ...bucket.locate(file.key), IfMatch: ifMatch(file.version) };
-  return bucket.call(action, async (client, options) => {
-    const answer = await client.send(new GetObjectCommand(input), options);
-    const size = answer.ContentLength ?? file.size;
-    const body = guardedBody(bucket, answer.Body as IncomingMessage, size, action);
-    try {
-      requireVersion(answer.ETag, file.version);
-    } catch (error) {
-      body.destroy();
-      throw error;
-    }
-    return { body, size, attributes: attributesOf(answer) };
+
+  function get(version: string | undefined, Range?: string): Promise<GetObjectCommandOutput> {
+    const input = { ...bucket.locate(file.key), IfMatch: ifMatch(version), Range };
+    return bucket.call(action, async (client, options) => {
+      const answer = await client.send(new GetObjectCommand(input), options);
+      try {
+        requireVersion(answer.ETag, version);
+        return answer;
+      } catch (error) {
+        responseOf(answer).destroy();
+        throw error;
+      }
+    });
+  }
+
+  const first = await get(file.version);
+  const version = file.version ?? (first.ETag ? versionOf(first.ETag) : undefined);
+  const size = first.ContentLength ?? file.size;
+  const body = resumingBody(responseOf(first), {
+    size,
+    stallTimeout: bucket.tuning.stallTimeout,
+    explain: (error) => bucket.explain(error, action),
+    async resume(offset) {
+      if (version === undefined) return undefined;
+      const rest = await get(version, `bytes=${offset}-`);
+      if (rest.ContentRange?.startsWith(`bytes ${offset}-`)) return responseOf(rest);
+      responseOf(rest).destroy();
+      return undefined;
+    },
   });
+  return { body, size, attributes: attributesOf(first) };
 }
 
-/** Gives exactly `size` bytes or an explained error, and frees the connection however it ends. */
-function guardedBody(bucket: Bucket, response: IncomingMessage, size: number, action: string): Readable {
-  const body = new PassThrough();
-  let received = 0;
-  response.pipe(body, { end: false });
-  response.on("data", (chunk: Buffer) => {
-    received += chunk.length;
-  });
-
-  // A connection that is quiet because the reader is busy hasn't stalled, so its timeout is put off.
-  const { stallTimeout } = bucket.tuning;
-  const patience = setInterval(() => {
-    if (response.isPaused()) response.socket?.setTimeout(stallTimeout);
-  }, stallTimeout / 4).unref();
-
-  finished(response, (error) => {
-    clearInterval(patience);
-    if (!error && received === size) body.end();
-    else {
-      const fault = error ?? new S3Fault("IncompleteBody", `the store sent ${received} bytes instead of ${size}`);
-      body.destroy(bucket.explain(fault, action));
-    }
-  });
-  body.once("close", () => response.destroy());
-  // It can fail before its reader has come, who then finds the error on the stream.
-  body.on("error", () => {});
-  return body;
+function responseOf(answer: GetObjectCommandOutput): IncomingMessage {
+  return answer.Body as IncomingMessage;
 }

@@ -3,11 +3,12 @@ import pMap from "p-map";
 import type { FreshetError } from "../../src/domain/errors.js";
 import type { KeyFailure } from "../../src/ports/object-store.js";
 import type { Bucket } from "./bucket.js";
-import { keyFault } from "./keys.js";
+import { fitsKeyLength, requireHoldable } from "./keys.js";
+import { isUntidyPath } from "./path-keys.js";
 
 const BATCH_SIZE = 1000;
 /** What XML can't carry, or a parser might normalise or trim into another file's key. */
-const UNSAFE_IN_XML = /[\p{Cc}\u2028\u2029\ufffe\uffff]|^\s|\s$/u;
+const UNSAFE_IN_XML = /[\p{Cc}\p{Surrogate}\u2028\u2029\ufffe\uffff]|^\s|\s$/u;
 
 /** Removes in batches. A key that no batch can carry, or that one didn't confirm, gets a request of its own. */
 export async function removeFiles(bucket: Bucket, keys: readonly string[], concurrency: number): Promise<KeyFailure[]> {
@@ -28,8 +29,8 @@ export async function removeFiles(bucket: Bucket, keys: readonly string[], concu
   }
 
   for (let start = 0; start < keys.length; start += BATCH_SIZE) {
-    const pending = new Set(keys.slice(start, start + BATCH_SIZE).filter((key) => keyFault(bucket, key) === undefined));
-    const batch = [...pending].filter((key) => !UNSAFE_IN_XML.test(bucket.locate(key).Key));
+    const pending = new Set(keys.slice(start, start + BATCH_SIZE));
+    const batch = [...pending].filter((key) => canBeBatched(bucket.locate(key).Key));
     if (batch.length > 0) {
       await failureOf(async () => {
         for (const key of await removeBatch(bucket, batch)) pending.delete(key);
@@ -39,13 +40,19 @@ export async function removeFiles(bucket: Bucket, keys: readonly string[], concu
       pending,
       async (key) => {
         const error = await failureOf(() => removeOne(bucket, key));
-        if (error !== undefined && error.code !== "badKey" && error.code !== "fileChanged")
-          failures.push({ key, error });
+        // A key that the store can't hold, or doesn't have, is absent.
+        if (error === undefined || error.code === "badKey" || error.code === "fileChanged") return;
+        failures.push({ key, error });
       },
       { concurrency },
     );
   }
   return failures;
+}
+
+/** In a batch, MinIO takes "a//b" for "a/b". An empty or overlong key would fail the whole request. */
+function canBeBatched(fullKey: string): boolean {
+  return fitsKeyLength(fullKey) && !UNSAFE_IN_XML.test(fullKey) && !isUntidyPath(fullKey);
 }
 
 /** Returns the keys that the store says are gone. */
@@ -59,8 +66,9 @@ function removeBatch(bucket: Bucket, keys: readonly string[]): Promise<string[]>
   });
 }
 
-function removeOne(bucket: Bucket, key: string): Promise<void> {
-  return bucket.call(`Removing ${bucket.urlOf(key)}`, async (client, options) => {
+async function removeOne(bucket: Bucket, key: string): Promise<void> {
+  await requireHoldable(bucket, key);
+  await bucket.call(`Removing ${bucket.urlOf(key)}`, async (client, options) => {
     await client.send(new DeleteObjectCommand(bucket.locate(key)), options);
   });
 }

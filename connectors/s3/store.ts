@@ -7,7 +7,7 @@ import { ByteBudget } from "./byte-budget.js";
 import { copyOnServer } from "./copy.js";
 import { describeFile, download } from "./download.js";
 import { isUnsupported } from "./errors.js";
-import { keyFault, requireHoldable } from "./keys.js";
+import { refuseFolderMarker, requireHoldable } from "./keys.js";
 import { readExpiryRules } from "./lifecycle.js";
 import { listFiles } from "./listing.js";
 import { removeFiles } from "./removal.js";
@@ -38,8 +38,8 @@ export class S3Store implements ObjectStore {
   }
 
   async stat(key: string): Promise<SourceFile | undefined> {
-    if (keyFault(this.#bucket, key) !== undefined) return undefined;
     try {
+      await requireHoldable(this.#bucket, key);
       return (await describeFile(this.#bucket, key))?.file;
     } catch (error) {
       if (error instanceof FreshetError && error.code === "badKey") return undefined;
@@ -48,20 +48,21 @@ export class S3Store implements ObjectStore {
   }
 
   async read(file: FileRef): Promise<Content> {
-    requireHoldable(this.#bucket, file.key);
+    await requireHoldable(this.#bucket, file.key);
     return download(this.#bucket, file);
   }
 
   async write(key: string, open: () => Promise<Content>): Promise<void> {
-    requireHoldable(this.#bucket, key);
+    await requireHoldable(this.#bucket, key);
     await upload(this.#bucket, this.#uploadBudget, key, open);
   }
 
   async copyFrom(source: ObjectStore, file: FileRef, key: string): Promise<boolean> {
     if (!(source instanceof S3Store) || this.#uncopyable.has(source)) return false;
     if (!haveSameAccess(source.#bucket.settings, this.#bucket.settings)) return false;
-    requireHoldable(source.#bucket, file.key);
-    requireHoldable(this.#bucket, key, file.size);
+    await requireHoldable(source.#bucket, file.key);
+    await requireHoldable(this.#bucket, key);
+    refuseFolderMarker(this.#bucket, key, file.size);
     try {
       await copyOnServer({ source: source.#bucket, file, target: this.#bucket, key, budget: this.#copyBudget });
       return true;

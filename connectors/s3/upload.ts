@@ -7,7 +7,7 @@ import { BodyReader } from "./body-reader.js";
 import type { Bucket } from "./bucket.js";
 import type { ByteBudget } from "./byte-budget.js";
 import { required } from "./errors.js";
-import { requireHoldable } from "./keys.js";
+import { refuseFolderMarker } from "./keys.js";
 import { writeInParts } from "./multipart.js";
 
 /**
@@ -23,7 +23,7 @@ export function upload(bucket: Bucket, budget: ByteBudget, key: string, open: ()
     try {
       // The body may fail while it waits for the budget. The reader then finds the error on the stream.
       addAbortSignal(bucket.signal, content.body).on("error", () => {});
-      requireHoldable(bucket, key, content.size);
+      refuseFolderMarker(bucket, key, content.size);
       await send(bucket, budget, key, content, action);
     } finally {
       content.body.destroy();

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -43,4 +44,9 @@ export async function bytesAt(store: ObjectStore, key: string): Promise<Buffer> 
 
 export async function textAt(store: ObjectStore, key: string): Promise<string> {
   return (await bytesAt(store, key)).toString();
+}
+
+/** Lets a test compare megabytes without printing them. */
+export function digestOf(bytes: Buffer): string {
+  return createHash("sha256").update(bytes).digest("hex");
 }

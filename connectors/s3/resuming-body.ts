@@ -1,0 +1,69 @@
+import type { IncomingMessage } from "node:http";
+import { PassThrough, type Readable } from "node:stream";
+import { finished } from "node:stream/promises";
+import type { FreshetError } from "../../src/domain/errors.js";
+import { S3Fault } from "./errors.js";
+
+const MAX_RESUMPTIONS = 5;
+
+export interface Download {
+  readonly size: number;
+  readonly stallTimeout: number;
+  explain(error: unknown): FreshetError;
+  /** The same version's bytes from `offset` on; undefined when the store can't give them. */
+  resume(offset: number): Promise<IncomingMessage | undefined>;
+}
+
+/**
+ * Gives exactly `size` bytes or an explained error, and frees its connection however it ends. When a connection breaks
+ * after giving some bytes, another carries on from there.
+ */
+export function resumingBody(first: IncomingMessage, download: Download): Readable {
+  const { size, stallTimeout } = download;
+  const body = new PassThrough();
+  let response = first;
+  let received = 0;
+
+  async function relay(): Promise<void> {
+    response.pipe(body, { end: false });
+    response.on("data", (chunk: Buffer) => {
+      received += chunk.length;
+    });
+    // A connection that is quiet because the reader is busy hasn't stalled, so its timeout is put off.
+    const patience = setInterval(() => {
+      if (response.isPaused()) response.socket?.setTimeout(stallTimeout);
+    }, stallTimeout / 4).unref();
+    try {
+      await finished(response);
+    } finally {
+      clearInterval(patience);
+      // A broken response may still hold bytes, which must be neither passed on nor counted after this.
+      response.unpipe(body).removeAllListeners("data");
+    }
+    if (received !== size) throw new S3Fault("IncompleteBody", `the store sent ${received} bytes instead of ${size}`);
+  }
+
+  async function relayAll(): Promise<void> {
+    for (let resumptions = 0; ; resumptions++) {
+      const start = received;
+      try {
+        return await relay();
+      } catch (error) {
+        const canResume = !body.destroyed && start < received && received < size && resumptions < MAX_RESUMPTIONS;
+        const rest = canResume && download.explain(error).transient ? await download.resume(received) : undefined;
+        if (body.destroyed) rest?.destroy();
+        if (rest === undefined || body.destroyed) throw error;
+        response = rest;
+      }
+    }
+  }
+
+  relayAll().then(
+    () => body.end(),
+    (error: unknown) => body.destroy(download.explain(error)),
+  );
+  body.once("close", () => response.destroy());
+  // It can fail before its reader has come, who then finds the error on the stream.
+  body.on("error", () => {});
+  return body;
+}

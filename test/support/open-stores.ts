@@ -1,0 +1,42 @@
+import { onTestFinished } from "vitest";
+import { LocalStore } from "../../connectors/local/store.js";
+import type { S3Settings } from "../../connectors/s3/settings.js";
+import { S3Store } from "../../connectors/s3/store.js";
+import type { Tuning } from "../../connectors/s3/tuning.js";
+import { type FaultProxy, startFaultProxy } from "./fault-proxy.js";
+import { createBucket, type TestBucket } from "./minio.js";
+
+export const MiB = 1024 * 1024;
+
+const NEVER = new AbortController().signal;
+/** Small enough that little data needs several pages and parts, and that retries take no time. */
+const SMALL: Partial<Tuning> = { retryDelay: 1, pageSize: 2, uploadPartSize: 5 * MiB, copyPartSize: 5 * MiB };
+
+export interface S3Options extends Partial<S3Settings> {
+  readonly signal?: AbortSignal;
+  readonly tuning?: Partial<Tuning>;
+}
+
+export function openLocal(root: string, options: { signal?: AbortSignal; temporaryFolder?: string } = {}): LocalStore {
+  return new LocalStore(root, { ...options, signal: options.signal ?? NEVER, concurrency: 4 });
+}
+
+/** Closed when the current test ends. */
+export function openS3(bucket: TestBucket, { signal = NEVER, tuning, ...settings }: S3Options = {}): S3Store {
+  const store = new S3Store(
+    { ...bucket.settings, prefix: "", ...settings },
+    { signal, concurrency: 4, tuning: { ...SMALL, ...tuning } },
+  );
+  onTestFinished(() => store.close());
+  return store;
+}
+
+/** A store that reaches a new MinIO bucket through a fault proxy. The bucket's own methods go direct. */
+export async function openProxiedS3(
+  options: S3Options = {},
+): Promise<{ bucket: TestBucket; proxy: FaultProxy; store: S3Store }> {
+  const bucket = await createBucket();
+  const proxy = await startFaultProxy(bucket.settings.endpoint);
+  onTestFinished(() => proxy.close());
+  return { bucket, proxy, store: openS3(bucket, { endpoint: proxy.endpoint, ...options }) };
+}
