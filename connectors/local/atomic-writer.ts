@@ -2,6 +2,7 @@ import { renameSync, writeFileSync } from "node:fs";
 import { type FileHandle, open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { systemCode } from "../../src/domain/errors.js";
+import { statusOf } from "./file-status.js";
 import { flushFolders } from "./flush.js";
 import type { FolderTree } from "./folder-tree.js";
 import { temporaryName } from "./keys.js";
@@ -37,6 +38,8 @@ export class AtomicWriter {
   async #writeVia(staging: FolderTree, key: string, fill: Fill): Promise<void> {
     const target = join(this.#tree.root, key);
     const temporary = join(staging.root, dirname(key), temporaryName());
+    // Fails on a path that is too long, before any folder is made for it.
+    for (const path of [target, temporary]) statusOf(path);
     const changed = [dirname(target)];
     despitePruning(() => {
       const made = staging.makeParents(key);

@@ -14,7 +14,8 @@ export async function abortUploads(bucket: Bucket, prefix: string): Promise<void
   const { Bucket, Key: Prefix } = bucket.locate(prefix);
   const action = `Cleaning up unfinished uploads in ${bucket.urlOf(prefix)}`;
   let uploads = await listUploads(bucket, Prefix, action);
-  // MinIO takes a prefix as one exact key, but shows every upload when given none.
+  // MinIO takes a prefix as one exact key, but shows every upload when given none. Those of other buckets are
+  // among them, and aborting one through this bucket does nothing.
   if (uploads.length === 0 && Prefix !== "" && bucket.settings.endpoint !== undefined) {
     uploads = await listUploads(bucket, "", action).catch((error: unknown) => {
       if (error instanceof FreshetError && error.code === "accessDenied") return [];

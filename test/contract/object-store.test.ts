@@ -154,7 +154,7 @@ describe.each(STORES)("$name", ({ available, open }) => {
 
     it("shows the old bytes until the new ones are whole", async () => {
       const store = await holding("a.bin");
-      let midway;
+      let midway = [];
       await store.write(
         "a.bin",
         streamOf(6 * MiB + 1, async function* () {

@@ -1,3 +1,4 @@
+import { ListMultipartUploadsCommand } from "@aws-sdk/client-s3";
 import { onTestFinished } from "vitest";
 import { LocalStore } from "../../connectors/local/store.js";
 import type { S3Settings } from "../../connectors/s3/settings.js";
@@ -39,4 +40,14 @@ export async function openProxiedS3(
   const proxy = await startFaultProxy(bucket.settings.endpoint);
   onTestFinished(() => proxy.close());
   return { bucket, proxy, store: openS3(bucket, { endpoint: proxy.endpoint, ...options }) };
+}
+
+/** The sorted keys of the multipart uploads that are neither completed nor aborted. */
+export async function unfinishedUploads({ client, name }: TestBucket): Promise<string[]> {
+  async function list(Prefix?: string): Promise<string[]> {
+    const { Uploads = [] } = await client.send(new ListMultipartUploadsCommand({ Bucket: name, Prefix }));
+    return Uploads.map(({ Key = "" }) => Key);
+  }
+  // Given no prefix, MinIO shows the uploads of every bucket. Given a whole key, it shows this bucket's.
+  return (await Promise.all([...new Set(await list())].map(list))).flat().sort();
 }

@@ -6,6 +6,7 @@ import { promisify } from "node:util";
 import which from "which";
 
 const PEERS = fileURLToPath(new URL("../../.peers", import.meta.url));
+const INSTALL_TIMEOUT = 600_000;
 
 /** A real program that tests run against. */
 export interface Peer {
@@ -15,8 +16,11 @@ export interface Peer {
 }
 
 /** Finds the program on PATH or in .peers/, or else installs it there from conda-forge. */
-export async function findOrInstall({ program, condaPackage }: Peer): Promise<{ path: string } | { missing: string }> {
-  const prefix = join(PEERS, condaPackage);
+export async function findOrInstall(
+  { program, condaPackage }: Peer,
+  folder: string = PEERS,
+): Promise<{ path: string } | { missing: string }> {
+  const prefix = join(folder, condaPackage);
   const installed = () => which(program, { path: join(prefix, "bin"), nothrow: true });
   const found = (await which(program, { nothrow: true })) ?? (await installed());
   if (found) return { path: found };
@@ -25,17 +29,10 @@ export async function findOrInstall({ program, condaPackage }: Peer): Promise<{ 
   }
   console.error(`Installing ${condaPackage} from conda-forge into .peers/ ...`);
   try {
-    await promisify(execFile)("micromamba", [
-      "create",
-      "-y",
-      "-q",
-      "-p",
-      prefix,
-      "--override-channels",
-      "-c",
-      "conda-forge",
-      condaPackage,
-    ]);
+    const channel = ["--override-channels", "-c", "conda-forge"];
+    await promisify(execFile)("micromamba", ["create", "-p", prefix, "-y", "-q", ...channel, condaPackage], {
+      timeout: INSTALL_TIMEOUT,
+    });
   } catch (error) {
     await rm(prefix, { recursive: true, force: true });
     return { missing: `micromamba couldn't install ${condaPackage}: ${(error as Error).message.trim()}` };
