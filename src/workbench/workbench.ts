@@ -1,7 +1,10 @@
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
 import { literal } from "./sql.js";
+
+const BUSY_MS = 20;
 
 /** An in-memory DuckDB with a scratch folder of its own, which it spills to and removes on closing. */
 export class Workbench {
@@ -11,6 +14,7 @@ export class Workbench {
   readonly #signal: AbortSignal | undefined;
   readonly #interrupt = (): void => this.#connection.interrupt();
   #names = 0;
+  #pausedAt = 0;
 
   private constructor(instance: DuckDBInstance, connection: DuckDBConnection, folder: string, signal?: AbortSignal) {
     this.#instance = instance;
@@ -61,6 +65,19 @@ export class Workbench {
   async write(query: string, path: string): Promise<number> {
     const [row] = await this.query<{ Count: bigint }>(`COPY (${query}) TO ${literal(path)} (FORMAT parquet)`);
     return Number(row?.Count);
+  }
+
+  /** For long work outside DuckDB: lets timers and signals through now and then, and throws once aborted. */
+  async pause(): Promise<void> {
+    if (performance.now() - this.#pausedAt > BUSY_MS) {
+      await setImmediate();
+      this.#pausedAt = performance.now();
+    }
+    this.#signal?.throwIfAborted();
+  }
+
+  get folder(): string {
+    return this.#folder;
   }
 
   /** A path in the scratch folder that nothing else uses. */
