@@ -1,7 +1,7 @@
-import { opendirSync, realpathSync } from "node:fs";
+import { type Dir, opendirSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { FreshetError } from "../../src/domain/errors.js";
+import { explain, FreshetError } from "../../src/domain/errors.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
 import { statusOf, toSourceFile, unlessAbsent } from "./file-status.js";
 import { decodeName, isTemporaryName, keyFault } from "./keys.js";
@@ -62,14 +62,23 @@ function* walk(folder: Folder, prefix: string, start: Folder): Generator<SourceF
 }
 
 function* namesIn(path: Buffer): Generator<Buffer> {
-  // Node.js takes "buffer" here and then gives names as bytes, though its types don't say so.
-  const folder = unlessAbsent(() => opendirSync(path, { encoding: "buffer" as BufferEncoding, bufferSize: 256 }));
+  const folder = openFolder(path);
   if (folder === undefined) return;
   try {
     for (let entry = folder.readSync(); entry !== null; entry = folder.readSync())
       yield entry.name as unknown as Buffer;
   } finally {
     folder.closeSync();
+  }
+}
+
+function openFolder(path: Buffer): Dir | undefined {
+  try {
+    // Node.js takes "buffer" here and then gives names as bytes, though its types don't say so.
+    return unlessAbsent(() => opendirSync(path, { encoding: "buffer" as BufferEncoding, bufferSize: 256 }));
+  } catch (error) {
+    // The system's message doesn't name the folder.
+    throw explain(error, `Listing ${path}`);
   }
 }
 

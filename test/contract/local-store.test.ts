@@ -74,7 +74,7 @@ describe("listing", () => {
     const root = folderWith("a.csv", "shut/b.csv");
     fs.chmodSync(join(root, "shut"), 0o000);
     const listing = listAll(openLocal(root)).finally(() => fs.chmodSync(join(root, "shut"), 0o700));
-    await expect(listing).rejects.toMatchObject({ code: "accessDenied" });
+    await expect(listing).rejects.toMatchObject({ code: "accessDenied", message: expect.stringContaining("shut") });
   });
 
   it("stays inside the root whatever the prefix", async () => {
