@@ -1,0 +1,60 @@
+import { type Column, foldName, sqlType } from "../../domain/column-type.js";
+import { ALWAYS } from "./conversion.js";
+import type { Field, Table } from "./table.js";
+
+/** One column of a batch: its settled form, and the files that have values in it. */
+export interface BatchColumn extends Column {
+  readonly sources: { readonly id: number; readonly field: Field }[];
+}
+
+export function batchColumns(tables: readonly Table[], settled: ReadonlyMap<string, Column>): BatchColumn[] {
+  const columns = new Map<string, BatchColumn>();
+  for (const { id, fields } of tables) {
+    for (const field of fields) {
+      const folded = foldName(field.name);
+      const column = columns.get(folded) ?? { ...(settled.get(folded) as Column), sources: [] };
+      columns.set(folded, column);
+      if (field.type.kind !== "unknown") column.sources.push({ id, field });
+    }
+  }
+  return [...columns.values()];
+}
+
+export function valueSql(column: BatchColumn, files: number): string {
+  const value = byFile(column, files, (field) => field.convert(column.type).value, "NULL");
+  return `CAST(${value} AS ${sqlType(column.type)})`;
+}
+
+export function losslessSql(column: BatchColumn, files: number): string {
+  return byFile(column, files, (field) => field.convert(column.type).lossless, ALWAYS);
+}
+
+export function spellingSql(column: BatchColumn, files: number): string {
+  return byFile(column, files, (field) => field.spelling, "NULL");
+}
+
+/** One expression where all `files` of the batch agree, and otherwise a choice by file. */
+function byFile({ sources }: BatchColumn, files: number, sqlOf: (field: Field) => string, otherwise: string): string {
+  const choices = new Map<string, number[]>();
+  for (const { id, field } of sources) {
+    const sql = sqlOf(field);
+    const ids = choices.get(sql) ?? [];
+    if (ids.push(id) === files) return sql;
+    if (sql !== otherwise) choices.set(sql, ids);
+  }
+  if (choices.size === 0) return otherwise;
+  const branches = [...choices].map(([sql, ids]) => `WHEN ${fileIsAmong(ids)} THEN ${sql}`);
+  return `CASE ${branches.join(" ")} ELSE ${otherwise} END`;
+}
+
+/** A constant list that is indexed costs the same for each row however many files there are, and keeps rows in order. */
+export function lookUpByFile(entries: readonly (readonly [id: number, sql: string])[]): string {
+  const first = entries.reduce((lowest, [id]) => Math.min(lowest, id), Number.POSITIVE_INFINITY);
+  const slots: string[] = [];
+  for (const [id, sql] of entries) slots[id - first] = sql;
+  return `[${Array.from(slots, (sql) => sql ?? "NULL").join(", ")}][greatest(file - ${first} + 1, 0)]`;
+}
+
+export function fileIsAmong(ids: readonly number[]): string {
+  return `coalesce(${lookUpByFile(ids.map((id) => [id, "TRUE"]))}, FALSE)`;
+}

@@ -1,0 +1,136 @@
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { pipeline, Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { Decompress } from "fzstd";
+import { messageOf, systemCode } from "../../../domain/errors.js";
+import type { FileOptions } from "../../../domain/file-options.js";
+import { BadFileError } from "../bad-file.js";
+import { FREE_EXPANSION_BYTES, MAX_EXPANDED_BYTES, MAX_EXPANSION, MIB } from "../limits.js";
+import type { InputFile } from "../request.js";
+
+type Compression = NonNullable<FileOptions["compression"]>;
+
+/** Enough to tell a file's format and encoding. */
+const HEAD_BYTES = 4096;
+/** Four bytes of zstd can stand for 128 KiB, and the decoder can't be paused, so it is fed little at a time. */
+const ZSTD_STEP = 2048;
+
+export interface FileBytes {
+  /** The start of the content, which `chunks` repeats. */
+  readonly head: Buffer;
+  readonly compressed: boolean;
+  readonly chunks: AsyncIterable<Buffer>;
+}
+
+/** Gives `use` a file's content, decompressed, and closes the file afterwards. */
+export async function withBytes<Result>(
+  file: InputFile,
+  setting: Compression | undefined,
+  use: (bytes: FileBytes) => Promise<Result>,
+): Promise<Result> {
+  // Synchronous, since a trip through the thread pool costs more than reading a small file does.
+  const descriptor = openSync(file.path, "r");
+  const stored = storedChunks(descriptor);
+  let content: AsyncGenerator<Buffer> | undefined;
+  try {
+    const magic = Buffer.alloc(4);
+    const empty = readSync(descriptor, magic, 0, magic.length, 0) === 0;
+    const found = compressionOf(magic);
+    if (setting && setting !== found && !empty) {
+      throw new BadFileError(
+        file,
+        `\`fileOptions.compression\` is ${setting}, but the file is ${found === "none" ? "not compressed" : found}`,
+        "Remove that setting, so that each file's compression is detected.",
+      );
+    }
+    content = found === "none" ? stored : expand(file, stored, found);
+    const head = await takeHead(content);
+    return await use({ head, compressed: found !== "none", chunks: prepend(head, content) });
+  } finally {
+    await content?.return(undefined);
+    await stored.return(undefined);
+    closeSync(descriptor);
+  }
+}
+
+function compressionOf(magic: Buffer): Compression {
+  if (magic[0] === 0x1f && magic[1] === 0x8b) return "gzip";
+  const word = magic.readUInt32LE();
+  const skippableFrame = word >>> 4 === 0x184d2a5;
+  return word === 0xfd2fb528 || skippableFrame ? "zstd" : "none";
+}
+
+async function* storedChunks(descriptor: number): AsyncGenerator<Buffer> {
+  const { size } = fstatSync(descriptor);
+  for (let position = 0; position < size; ) {
+    const chunk = Buffer.allocUnsafe(Math.min(MIB, size - position));
+    const length = readSync(descriptor, chunk, 0, chunk.length, position);
+    if (length === 0) return;
+    position += length;
+    yield chunk.subarray(0, length);
+  }
+}
+
+async function takeHead(chunks: AsyncGenerator<Buffer>): Promise<Buffer> {
+  let head: Buffer = Buffer.alloc(0);
+  while (head.length < HEAD_BYTES) {
+    const next = await chunks.next();
+    if (next.done) break;
+    head = head.length === 0 ? next.value : Buffer.concat([head, next.value]);
+  }
+  return head;
+}
+
+async function* prepend(head: Buffer, rest: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  yield head;
+  yield* rest;
+}
+
+async function* expand(file: InputFile, stored: AsyncIterable<Buffer>, kind: "gzip" | "zstd"): AsyncGenerator<Buffer> {
+  const progress = { consumed: 0 };
+  let produced = 0;
+  try {
+    for await (const chunk of (kind === "gzip" ? gunzip : unzstd)(stored, progress)) {
+      produced += chunk.length;
+      if (produced > Math.min(MAX_EXPANDED_BYTES, Math.max(FREE_EXPANSION_BYTES, progress.consumed * MAX_EXPANSION))) {
+        const limit =
+          produced > MAX_EXPANDED_BYTES ? `${MAX_EXPANDED_BYTES / 1024 / MIB} GiB` : `${MAX_EXPANSION} times its size`;
+        throw new BadFileError(
+          file,
+          `it decompresses to more than the limit of ${limit}`,
+          "Split it, or store it uncompressed.",
+        );
+      }
+      yield chunk;
+    }
+  } catch (error) {
+    if (error instanceof BadFileError || systemCode(error)?.startsWith("E")) throw error;
+    const problem = `its ${kind} data is damaged or cut short (${messageOf(error)})`;
+    throw new BadFileError(file, problem, "Replace it with a complete copy.", error);
+  }
+}
+
+async function* gunzip(stored: AsyncIterable<Buffer>, progress: { consumed: number }): AsyncGenerator<Buffer> {
+  const stream = createGunzip({ chunkSize: MIB / 4 });
+  // A failure reaches the loop below, which the pipeline destroys the stream with.
+  pipeline(Readable.from(stored, { highWaterMark: 1 }), stream, () => {});
+  for await (const chunk of stream) {
+    progress.consumed = stream.bytesWritten;
+    yield chunk;
+  }
+}
+
+async function* unzstd(stored: AsyncIterable<Buffer>, progress: { consumed: number }): AsyncGenerator<Buffer> {
+  const blocks: Buffer[] = [];
+  const decoder = new Decompress((block) => blocks.push(Buffer.from(block)));
+  for await (const chunk of stored) {
+    for (let at = 0; at < chunk.length; at += ZSTD_STEP) {
+      const step = chunk.subarray(at, at + ZSTD_STEP);
+      decoder.push(step);
+      progress.consumed += step.length;
+      yield* blocks.splice(0);
+    }
+  }
+  decoder.push(new Uint8Array(), true);
+  yield* blocks;
+}

@@ -1,0 +1,46 @@
+import type { FileOptions } from "../../../domain/file-options.js";
+import { excerpt } from "../bad-file.js";
+import { distinctNames } from "../column-names.js";
+import type { ScannedColumn } from "../scanner.js";
+import type { Note } from "../table.js";
+import { columnNote } from "../values/column-notes.js";
+import type { Profile } from "../values/profile.js";
+import { readingOf, showsDecimalComma } from "../values/reading.js";
+import { Shape } from "../values/shapes.js";
+import type { Layout } from "./layout.js";
+
+/** Names and types a scanned file's columns. One with no name and no value is a stray delimiter's, and is dropped. */
+export function csvColumns(
+  layout: Layout,
+  profiles: readonly Profile[],
+  options: FileOptions,
+): { columns: ScannedColumn[]; notes: Note[] } {
+  const { delimiter } = layout.dialect;
+  const commaDelimited = delimiter.trim() === ",";
+  const setting = options.decimalSeparator;
+  const hints = { setting, commaDelimited, commaSeen: !commaDelimited && profiles.some(showsDecimalComma) };
+  const names = distinctNames(layout.names);
+  const headed = layout.names.some((name) => name.trim() !== "");
+  const pointSeen = profiles.some(({ shapes }) => shapes & Shape.point);
+
+  const columns: ScannedColumn[] = [];
+  const notes: Note[] = [];
+  for (const [slot, profile] of profiles.entries()) {
+    if (headed && profile.shapes === 0 && layout.names[slot]?.trim() === "") continue;
+    const name = names[slot] as string;
+    const reading = readingOf(profile, hints);
+    columns.push({ name, slot, reading, note: columnNote(name, profile, reading) });
+    if (setting || reading.type.kind === "text") continue;
+    // Semicolons go with decimal commas, so there it is the point that needs a word.
+    if (
+      delimiter === ";"
+        ? reading.notation === "plain" && profile.shapes & Shape.pointOrGroup && !pointSeen
+        : reading.notation === "comma"
+    ) {
+      const mark = reading.notation === "comma" ? "comma" : "point";
+      const text = `The ${mark} in column ${excerpt(name)} was read as the decimal separator. Set \`fileOptions.decimalSeparator\` to confirm or change that.`;
+      notes.push({ topic: `decimal ${mark}`, text });
+    }
+  }
+  return { columns, notes };
+}

@@ -1,0 +1,57 @@
+import type { RowBuffer } from "../row-buffer.js";
+import { SEPARATOR, unescapeText } from "../spool-format.js";
+import { type Dialect, nextLine, Split, Splitter } from "./splitter.js";
+
+/** Enough to get past any title and well into the table. */
+const SAMPLE_ROWS = 40;
+const SAMPLE_COMMENTS = 1000;
+const HASH = 0x23;
+
+/** The start of a file's text. */
+export interface Head {
+  readonly input: Buffer;
+  readonly start: number;
+  /** The line that `start` is on. */
+  readonly line: number;
+  /** Whether `input` reaches the end of the file. */
+  readonly final: boolean;
+  /** Its draft space is used while sampling. */
+  readonly scratch: RowBuffer;
+}
+
+export interface SampleRow {
+  /** None if the dialect can't split the row. */
+  readonly cells: readonly string[];
+  readonly start: number;
+  readonly end: number;
+  readonly afterBlank: boolean;
+}
+
+/** The first rows that aren't blank, as one dialect splits them. None if it is padded and the rows are not. */
+export function sampleRows({ input, start, final, scratch }: Head, dialect: Dialect): SampleRow[] {
+  const splitter = new Splitter(dialect);
+  const rows: SampleRow[] = [];
+  let comments = 0;
+  let afterBlank = false;
+  scratch.reserve(input.length);
+  for (let at = start; at < input.length && rows.length - comments < SAMPLE_ROWS; ) {
+    const next = splitter.split(input, at, final, scratch.bytes, scratch.length);
+    if (next === Split.incomplete) break;
+    if (splitter.tight) return [];
+    const end = next < 0 ? nextLine(input, at) : next;
+    const text =
+      next < 0 || splitter.blank
+        ? ""
+        : scratch.bytes.toString("utf8", scratch.length, splitter.ends[splitter.count - 1]);
+    if (next >= 0 && /^[ \t]*$/.test(text)) {
+      afterBlank = true;
+    } else {
+      const cells = next < 0 ? [] : text.split(String.fromCharCode(SEPARATOR)).map(unescapeText);
+      if (input[at] === HASH && comments === rows.length && comments < SAMPLE_COMMENTS) comments++;
+      rows.push({ cells, start: at, end, afterBlank });
+      afterBlank = false;
+    }
+    at = end;
+  }
+  return rows;
+}

@@ -1,0 +1,162 @@
+import { MAX_COLUMNS } from "../limits.js";
+import { EMPTY, ESCAPE, ESCAPED_AS, escapeText, SEPARATOR } from "../spool-format.js";
+
+export interface Dialect {
+  readonly delimiter: string;
+  /** One ASCII character, or empty when fields are never quoted. */
+  readonly quote: string;
+  /** What stands before a quote inside a quoted field. A doubled quote is always understood. */
+  readonly escape: string;
+  /** A space follows each delimiter, and is no part of the value. */
+  readonly padded: boolean;
+}
+
+/** The results of `split` that are not positions. */
+export const Split = { incomplete: -1, unclosedQuote: -2, textAfterQuote: -3, tooWide: -4 } as const;
+
+const LF = 0x0a;
+const CR = 0x0d;
+const SPACE = 0x20;
+const NONE = -1;
+
+/**
+ * Copies one CSV record at a time into the spool's form. It works on bytes and makes no object for a row or a value,
+ * which is what the JavaScript CSV libraries spend their time on.
+ */
+export class Splitter {
+  /** Where each field of the last record ends in the output. The next starts one byte later. */
+  readonly ends = new Int32Array(MAX_COLUMNS);
+  count = 0;
+  /** How many lines the last record spanned. */
+  lines = 0;
+  /** No field of it was quoted or had any text. */
+  blank = false;
+  /** Some field of it followed its delimiter without a space, although the dialect is padded. */
+  tight = false;
+
+  readonly #delimiter: Buffer;
+  readonly #quote: number;
+  readonly #escape: number;
+  readonly #padded: boolean;
+  readonly #nulls: readonly Buffer[];
+  /** By byte: whether an unquoted field can't simply copy it. */
+  readonly #stops = ESCAPED_AS.slice();
+  /** Where the last quoted field ended in the output. */
+  #written = 0;
+
+  constructor(dialect: Dialect, nullValues: readonly string[] = []) {
+    this.#delimiter = Buffer.from(dialect.delimiter);
+    this.#quote = dialect.quote ? dialect.quote.charCodeAt(0) : NONE;
+    this.#escape = dialect.escape && dialect.escape !== dialect.quote ? dialect.escape.charCodeAt(0) : NONE;
+    this.#padded = dialect.padded;
+    this.#nulls = nullValues.map((value) => Buffer.from(escapeText(value)));
+    this.#stops[this.#delimiter[0] as number] = 1;
+  }
+
+  /** Copies the record at `start` to `out` from `at`. Returns where the next record starts, or a `Split`. */
+  split(input: Buffer, start: number, final: boolean, out: Buffer, at: number): number {
+    const end = input.length;
+    const stops = this.#stops;
+    const delimiter = this.#delimiter[0] as number;
+    const delimiterLength = this.#delimiter.length;
+    let from = start;
+    let to = at;
+    this.count = 0;
+    this.lines = 1;
+    this.blank = true;
+    this.tight = false;
+
+    for (;;) {
+      const fieldStart = to;
+      const isQuoted = from < end && input[from] === this.#quote;
+      if (isQuoted) {
+        from = this.#copyQuoted(input, from + 1, final, out, to);
+        if (from < 0) return from;
+        to = this.#written;
+      }
+      const quotedEnd = to;
+      let byte = LF;
+      while (from < end) {
+        byte = input[from] as number;
+        if (stops[byte] !== 0) {
+          if (byte === LF || byte === CR) break;
+          if (byte === delimiter && (delimiterLength === 1 || this.#isDelimiter(input, from))) break;
+          if (ESCAPED_AS[byte] !== 0) {
+            out[to++] = ESCAPE;
+            byte = ESCAPED_AS[byte] as number;
+          }
+        }
+        out[to++] = byte;
+        from++;
+      }
+      if (!final && from + 1 >= end) return Split.incomplete;
+      if (isQuoted) for (; to > quotedEnd; to--) if (out[to - 1] !== SPACE) return Split.textAfterQuote;
+      if (to > fieldStart) {
+        this.blank = false;
+        if (this.#nulls.length > 0 && this.#isNull(out, fieldStart, to)) to = fieldStart;
+      }
+      if (this.count === MAX_COLUMNS) return Split.tooWide;
+      this.ends[this.count++] = to;
+
+      if (from === end) return end;
+      if (byte === LF) return from + 1;
+      if (byte === CR) return input[from + 1] === LF ? from + 2 : from + 1;
+      out[to++] = SEPARATOR;
+      from += delimiterLength;
+      if (this.#padded && from < end) {
+        if (input[from] === SPACE) from++;
+        else if (input[from] !== LF && input[from] !== CR) this.tight = true;
+      }
+    }
+  }
+
+  /** Returns the position after the closing quote, or a `Split`. */
+  #copyQuoted(input: Buffer, start: number, final: boolean, out: Buffer, at: number): number {
+    const quote = this.#quote;
+    let to = at;
+    for (let from = start; from < input.length; from++) {
+      let byte = input[from] as number;
+      if (byte === quote || byte === this.#escape) {
+        const next = from + 1 < input.length ? (input[from + 1] as number) : LF;
+        if (next === quote || next === byte) {
+          byte = next;
+          from++;
+        } else if (byte === quote) {
+          if (to === at) {
+            out[to++] = ESCAPE;
+            out[to++] = EMPTY;
+          }
+          this.#written = to;
+          return from + 1;
+        }
+      } else if (ESCAPED_AS[byte] !== 0) {
+        if (byte === LF || (byte === CR && input[from + 1] !== LF)) this.lines++;
+        out[to++] = ESCAPE;
+        byte = ESCAPED_AS[byte] as number;
+      }
+      out[to++] = byte;
+    }
+    return final ? Split.unclosedQuote : Split.incomplete;
+  }
+
+  #isDelimiter(input: Buffer, at: number): boolean {
+    return this.#delimiter.every((byte, offset) => input[at + offset] === byte);
+  }
+
+  #isNull(out: Buffer, start: number, end: number): boolean {
+    for (const value of this.#nulls) {
+      if (value.length !== end - start) continue;
+      let at = 0;
+      while (at < value.length && value[at] === out[start + at]) at++;
+      if (at === value.length) return true;
+    }
+    return false;
+  }
+}
+
+/** The position after the line that holds `start`, or the end of the input. */
+export function nextLine(input: Buffer, start: number): number {
+  let at = start;
+  while (at < input.length && input[at] !== LF && input[at] !== CR) at++;
+  return Math.min(input.length, input[at] === CR && input[at + 1] === LF ? at + 2 : at + 1);
+}

@@ -1,0 +1,205 @@
+import { foldName, TEXT } from "../../../domain/column-type.js";
+import { BadFileError, excerpt } from "../bad-file.js";
+import { distinctNames } from "../column-names.js";
+import { MAX_COLUMNS, MAX_RECORD_BYTES, recordTooLong, tooDeep, tooManyColumns } from "../limits.js";
+import type { Scan, ScannedColumn, Scanner, ScanTarget } from "../scanner.js";
+import { EMPTY, ESCAPE, SEPARATOR } from "../spool-format.js";
+import { columnNote } from "../values/column-notes.js";
+import { readingOf } from "../values/reading.js";
+import { Byte, JsonCursor, Malformed, OUT_OF_INPUT, TOO_DEEP } from "./cursor.js";
+import { JsonShape, KeyCache } from "./shape.js";
+import type { SlotBook } from "./slot-book.js";
+
+/** One key of the records, with its value in the record being read. */
+interface Cell {
+  readonly key: string;
+  readonly slot: number;
+  readonly shape: JsonShape;
+  /** The serial number of the last record that had it. */
+  seenIn: number;
+  /** The value's text is `bytes` from `start` to `end`. NULL has no bytes. */
+  bytes: Buffer | undefined;
+  start: number;
+  end: number;
+}
+
+/** Reads objects that follow one another or stand in an array, however they are spread over lines. */
+export class JsonScanner implements Scanner {
+  line = 1;
+  readonly #target: ScanTarget;
+  readonly #book: SlotBook;
+  /** Whether keys that differ only by case or surrounding space are different columns. */
+  readonly #exactKeys: boolean;
+  readonly #cursor = new JsonCursor();
+  readonly #keys = new KeyCache<Cell>();
+  readonly #cells = new Map<string, Cell>();
+  readonly #bySlot: (Cell | undefined)[] = [];
+  #place: "outside" | "arrayStart" | "afterRecord" | "afterComma" = "outside";
+  #rows = 0;
+  #serial = 0;
+  #current: Cell | undefined;
+  #keysClashed = false;
+
+  constructor(target: ScanTarget, book: SlotBook, exactKeys = false) {
+    this.#target = target;
+    this.#book = book;
+    this.#exactKeys = exactKeys;
+  }
+
+  scan(input: Buffer, final: boolean): number {
+    const cursor = this.#cursor;
+    cursor.input = input;
+    cursor.at = 0;
+    cursor.line = this.line;
+    let consumed = 0;
+    try {
+      for (;;) {
+        const byte = cursor.peek();
+        consumed = cursor.at;
+        this.line = cursor.line;
+        if (byte === undefined) break;
+        this.#step(byte);
+      }
+      if (final && this.#place !== "outside") throw OUT_OF_INPUT;
+    } catch (error) {
+      if (error !== OUT_OF_INPUT || final) throw this.#explain(error);
+    }
+    return consumed;
+  }
+
+  finish(): Scan {
+    const cells = [...this.#cells.values()];
+    const names = distinctNames(cells.map(({ key }) => key));
+    const columns = cells.map((cell, at) => scannedColumn(names[at] as string, cell));
+    return { rows: this.#rows, columns, pile: this.#book.pile, width: this.#bySlot.length, notes: [] };
+  }
+
+  retry(): Scanner | undefined {
+    return this.#keysClashed && !this.#exactKeys ? new JsonScanner(this.#target, this.#book, true) : undefined;
+  }
+
+  #step(byte: number): void {
+    const cursor = this.#cursor;
+    const place = this.#place;
+    if (this.line <= (this.#target.options.skipRows ?? 0)) {
+      cursor.at++;
+    } else if (byte === Byte.openObject && place !== "afterRecord") {
+      this.#record();
+      if (place !== "outside") this.#place = "afterRecord";
+    } else if (place === "afterRecord") {
+      this.#place = cursor.more(Byte.closeList) ? "afterComma" : "outside";
+    } else if (place === "outside" ? byte === Byte.openList : place === "arrayStart" && byte === Byte.closeList) {
+      cursor.at++;
+      this.#place = place === "outside" ? "arrayStart" : "outside";
+    } else {
+      throw new Malformed("an object for each row");
+    }
+  }
+
+  #record(): void {
+    const cursor = this.#cursor;
+    const start = cursor.at;
+    const serial = ++this.#serial;
+    let position = 0;
+    for (let more = cursor.enter(Byte.closeObject); more; more = cursor.more(Byte.closeObject)) {
+      const cell = this.#cell(position++);
+      this.#current = cell;
+      if (cell.seenIn === serial) {
+        this.#keysClashed = true;
+        const place = { key: this.#target.key, line: cursor.line, column: cell.key };
+        throw new BadFileError(place, "the record has this key twice", "Remove or rename one of them.");
+      }
+      cell.seenIn = serial;
+      cursor.colon();
+      this.#readValue(cell);
+      this.#current = undefined;
+    }
+    if (cursor.at - start > MAX_RECORD_BYTES) throw recordTooLong({ key: this.#target.key, line: this.line });
+    this.#writeRow(serial, cursor.at - start);
+  }
+
+  #cell(position: number): Cell {
+    const cursor = this.#cursor;
+    const start = cursor.key();
+    const cached = this.#keys.get(position, cursor.input, start, cursor.at - 1);
+    if (cached) return cached;
+    const key = cursor.text(start);
+    const identity = this.#exactKeys ? key : foldName(key);
+    let cell = this.#cells.get(identity);
+    if (!cell) {
+      if (this.#cells.size === MAX_COLUMNS) throw tooManyColumns({ key: this.#target.key, line: cursor.line });
+      const slot = this.#book.slotOf(identity);
+      cell = { key, slot, shape: new JsonShape(), seenIn: 0, bytes: undefined, start: 0, end: 0 };
+      this.#cells.set(identity, cell);
+      this.#bySlot[slot] = cell;
+    }
+    this.#keys.set(position, cursor.input.subarray(start, cursor.at - 1), cell);
+    return cell;
+  }
+
+  #readValue(cell: Cell): void {
+    const cursor = this.#cursor;
+    const start = cursor.at;
+    if (cursor.input[start] !== Byte.quote) {
+      cell.bytes = cursor.value(cell.shape, 0) === "null" ? undefined : cursor.input;
+      cell.start = start;
+      cell.end = cursor.at;
+      return;
+    }
+    cursor.string();
+    if (this.#target.options.nullValues?.includes(cursor.text(start + 1))) {
+      cell.bytes = undefined;
+      return;
+    }
+    cursor.addString(cell.shape, start + 1);
+    const decoded = cursor.unescaped === undefined ? undefined : Buffer.from(cursor.unescaped);
+    cell.bytes = decoded ?? cursor.input;
+    cell.start = decoded ? 0 : start + 1;
+    cell.end = decoded ? decoded.length : cursor.at - 1;
+  }
+
+  #writeRow(serial: number, recordBytes: number): void {
+    const { rows, id } = this.#target;
+    rows.reserve(recordBytes);
+    const out = rows.bytes;
+    let at = rows.begin(id, ++this.#rows, this.line);
+    for (const cell of this.#bySlot) {
+      if (cell?.seenIn === serial && cell.bytes) {
+        if (cell.start === cell.end) {
+          out[at++] = ESCAPE;
+          out[at++] = EMPTY;
+        }
+        at = rows.copy(at, cell.bytes, cell.start, cell.end);
+      }
+      out[at++] = SEPARATOR;
+    }
+    rows.accept(at - 1);
+  }
+
+  #explain(error: unknown): unknown {
+    const { input, at, line } = this.#cursor;
+    const place = { key: this.#target.key, line, column: this.#current?.key };
+    if (error === TOO_DEEP) return tooDeep(place);
+    if (error === OUT_OF_INPUT) {
+      const problem = "the file ends inside a JSON value";
+      return new BadFileError({ ...place, line: this.line }, problem, "Replace it with a complete copy.");
+    }
+    if (!(error instanceof Malformed)) return error;
+    const found = input.toString("utf8", at, at + 200).split(/[\r\n]/)[0] ?? "";
+    return new BadFileError(
+      place,
+      `expected ${error.message}, but found ${excerpt(found)}`,
+      "Correct the JSON, or set `fileOptions.format` if it is something else.",
+    );
+  }
+}
+
+function scannedColumn(name: string, { slot, shape }: Cell): ScannedColumn {
+  if (!shape.isNested) {
+    const reading = readingOf(shape.scalars, {});
+    return { name, slot, reading, note: columnNote(name, shape.scalars, reading) };
+  }
+  // Scalars are spooled without their quotes, so a column that also has them is not JSON throughout.
+  const type = shape.type() ?? (shape.scalars.shapes === 0 ? { kind: "json" } : TEXT);
+  return { name, slot, reading: { type, notation: "plain" }, nested: shape };
+}

@@ -1,0 +1,82 @@
+import { type Column, type ColumnType, foldField } from "../../../domain/column-type.js";
+import { MAX_NESTED_FIELDS } from "../limits.js";
+import { Profile } from "../values/profile.js";
+import { readingOf } from "../values/reading.js";
+
+/** What is known of one column as a whole. */
+export class JsonColumn {
+  /** No list or struct type holds its values. */
+  irregular = false;
+  /** It has a nested number that DuckDB's parser might round or respell. */
+  delicate = false;
+  fields = 0;
+}
+
+/** A key of an object, with what has stood under it. */
+export interface Member {
+  readonly key: string;
+  readonly shape: JsonShape;
+  /** The serial number of the last object that had it. */
+  seenIn: number;
+}
+
+/** Everything that has stood at one path of a column, in one file. */
+export class JsonShape {
+  readonly column: JsonColumn;
+  readonly scalars = new Profile();
+  element: JsonShape | undefined;
+  /** By folded key. */
+  members: Map<string, Member> | undefined;
+  readonly keys = new KeyCache<Member>();
+
+  constructor(column: JsonColumn = new JsonColumn()) {
+    this.column = column;
+  }
+
+  get isNested(): boolean {
+    return this.element !== undefined || this.members !== undefined;
+  }
+
+  /** Undefined for a key that can't be a struct's field. */
+  member(key: string): Member | undefined {
+    const known = this.members?.get(foldField(key));
+    if (known) return known.key === key ? known : undefined;
+    if (key === "" || key.includes("\0") || ++this.column.fields > MAX_NESTED_FIELDS) return undefined;
+    const member = { key, shape: new JsonShape(this.column), seenIn: -1 };
+    this.members?.set(foldField(key), member);
+    return member;
+  }
+
+  /** Undefined where lists, objects and scalars share a path. */
+  type(): ColumnType | undefined {
+    if (!this.isNested) return readingOf(this.scalars, {}).type;
+    if (this.column.irregular || this.scalars.shapes !== 0 || (this.element && this.members)) return undefined;
+    if (this.element) {
+      const element = this.element.type();
+      return element && { kind: "list", element };
+    }
+    const fields: Column[] = [];
+    for (const { key, shape } of this.members?.values() ?? []) {
+      const type = shape.type();
+      if (!type) return undefined;
+      fields.push({ name: key, type });
+    }
+    return { kind: "struct", fields };
+  }
+}
+
+/** Objects mostly repeat their keys in order, so the last key at a position saves decoding the next. */
+export class KeyCache<Value> {
+  readonly #entries: { readonly bytes: Buffer; readonly value: Value }[] = [];
+
+  get(position: number, input: Buffer, start: number, end: number): Value | undefined {
+    const entry = this.#entries[position];
+    if (entry?.bytes.length !== end - start) return undefined;
+    for (let at = start; at < end; at++) if (input[at] !== entry.bytes[at - start]) return undefined;
+    return entry.value;
+  }
+
+  set(position: number, bytes: Buffer, value: Value): void {
+    this.#entries[position] = { bytes: Buffer.from(bytes), value };
+  }
+}

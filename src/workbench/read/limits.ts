@@ -1,0 +1,39 @@
+import { BadFileError, type Place } from "./bad-file.js";
+
+export const MIB = 2 ** 20;
+
+/** One CSV row or JSON record, as UTF-8. */
+export const MAX_RECORD_BYTES = 32 * MIB;
+export const MAX_COLUMNS = 4096;
+/** Lists and objects inside one another, in one column. */
+export const MAX_DEPTH = 64;
+/** A JSON column with more distinct fields is using its keys as data, and is delivered as JSON. */
+export const MAX_NESTED_FIELDS = 1000;
+export const MAX_EXPANDED_BYTES = 100 * 1024 * MIB;
+/** Past its first `FREE_EXPANSION_BYTES`, a compressed file may grow by this factor at most. */
+export const MAX_EXPANSION = 500;
+export const FREE_EXPANSION_BYTES = 256 * MIB;
+
+export function recordTooLong(place: Place): BadFileError {
+  return new BadFileError(
+    place,
+    `the record that starts here is longer than the limit of ${MAX_RECORD_BYTES / MIB} MiB`,
+    "Look for a quote or bracket that is never closed, or split the record.",
+  );
+}
+
+export function tooManyColumns(place: Place): BadFileError {
+  return new BadFileError(
+    place,
+    `there are more columns than the limit of ${MAX_COLUMNS.toLocaleString("en-US")}`,
+    "Split the table, or leave the file out with `globs`.",
+  );
+}
+
+export function tooDeep(place: Place): BadFileError {
+  return new BadFileError(
+    place,
+    `the value is nested deeper than the limit of ${MAX_DEPTH} levels`,
+    "Flatten it, or store it as a string.",
+  );
+}

@@ -1,0 +1,146 @@
+import { createWriteStream } from "node:fs";
+import { rm } from "node:fs/promises";
+import { pipeline } from "node:stream/promises";
+import { type Column, type ColumnType, TEXT, typeOfSql, UNKNOWN } from "../../domain/column-type.js";
+import { messageOf } from "../../domain/errors.js";
+import { literal, pathList } from "../sql.js";
+import type { Workbench } from "../workbench.js";
+import { BadFileError } from "./bad-file.js";
+import type { FileBytes } from "./bytes/file-bytes.js";
+import { ownColumns } from "./column-names.js";
+import { exactCast } from "./exact-cast.js";
+import { checkSchema, columnNames, readSchemas, type SchemaNode } from "./parquet-schema.js";
+import { distantTest, withDistant } from "./parquet-types.js";
+import type { InputFile } from "./request.js";
+import type { Batch, Field } from "./table.js";
+
+/** DuckDB's faults that say nothing about a file. */
+const NOT_THE_FILE = /^(Out of Memory|INTERRUPT|FATAL)|No space left|Too many open files|Permission denied/i;
+
+interface Source {
+  readonly file: InputFile;
+  /** Of the file itself, or of its decompressed copy. */
+  readonly path: string;
+}
+
+interface Slot extends Column {
+  readonly sql: string;
+}
+
+/** Collects a call's Parquet files into batches, one for each schema. */
+export class ParquetFiles {
+  readonly #bench: Workbench;
+  readonly #reject: (error: BadFileError) => void;
+  readonly #sources: Source[] = [];
+
+  /** `reject` is told of each bad file, and may throw. */
+  constructor(bench: Workbench, reject: (error: BadFileError) => void) {
+    this.#bench = bench;
+    this.#reject = reject;
+  }
+
+  async add(file: InputFile, bytes: FileBytes): Promise<void> {
+    const path = bytes.compressed ? this.#bench.scratchPath("parquet") : file.path;
+    if (bytes.compressed) await pipeline(bytes.chunks, createWriteStream(path));
+    this.#sources.push({ file, path });
+  }
+
+  async batches(): Promise<Batch[]> {
+    const groups = new Map<string, Source[]>();
+    await this.#isolating(this.#sources, async (sources) => {
+      const schemas = await readSchemas(
+        this.#bench,
+        sources.map(({ path }) => path),
+      );
+      for (const source of sources) {
+        const schema = schemas.get(source.path) ?? "[]";
+        const group = groups.get(schema) ?? [];
+        groups.set(schema, group);
+        group.push(source);
+      }
+    });
+    const batches: Batch[] = [];
+    for (const [schema, group] of groups) {
+      await this.#isolating(group, async (sources) => {
+        batches.push(await this.#survey(sources, JSON.parse(schema)));
+      });
+    }
+    return batches;
+  }
+
+  /** Frees the disk space behind the batches. */
+  async remove(): Promise<void> {
+    for (const { file, path } of this.#sources) if (path !== file.path) await rm(path, { force: true });
+  }
+
+  /** Reads every value once: this finds damage, columns that hold only NULL, and distant dates. */
+  async #survey(sources: readonly Source[], schema: readonly SchemaNode[]): Promise<Batch> {
+    const { file: first, path } = sources[0] as Source;
+    checkSchema(first.key, schema);
+    const names = columnNames(schema);
+    const aliases = names.map((_, at) => `c${at}`);
+    const scan = (paths: readonly string[], int96: string): string =>
+      `read_parquet(${pathList(paths)}, hive_partitioning = false, int96_as = ${literal(int96)}) AS stored(${aliases.join(", ")})`;
+    const paths = sources.map((source) => source.path);
+    const int96 = "timestamp";
+    const described = await this.#bench.query<{ column_type: string }>(`DESCRIBE FROM ${scan([path], int96)}`);
+    const slots = ownColumns(
+      first.key,
+      names.map((name, at): Slot => ({ name, sql: `c${at}`, type: typeOfSql(described[at]?.column_type ?? "") })),
+    );
+    const relation = `(SELECT *, CAST(file_index AS INTEGER) AS file, file_row_number + 1 AS position, NULL AS line FROM ${scan(paths, int96)})`;
+
+    const facts = slots.map(
+      ({ sql, type }) =>
+        `, bool_or(${sql} IS NOT NULL) AS "filled ${sql}", bool_or(${distantTest(sql, type)}) AS "distant ${sql}", max(hash(${sql}))`,
+    );
+    const rows = await this.#bench.query<{ file: number; rows: bigint } & Record<string, boolean | null>>(
+      `SELECT file, count(*) AS rows ${facts.join("")} FROM ${relation} GROUP BY file`,
+    );
+    const byFile = new Map(rows.map((row) => [row.file, row]));
+    const tables = sources.map(({ file }, id) => {
+      const found = byFile.get(id);
+      const fields = slots.map((slot) => {
+        const type = found?.[`distant ${slot.sql}`] ? withDistant(slot.type) : slot.type;
+        return storedField(slot, found?.[`filled ${slot.sql}`] ? type : UNKNOWN);
+      });
+      return { file, id, rows: Number(found?.rows ?? 0), fields, notes: [] };
+    });
+    return { relation, tables };
+  }
+
+  /** Does `work` on all the sources at once. If that fails, halves them until it is known which files are bad. */
+  async #isolating(sources: readonly Source[], work: (sources: readonly Source[]) => Promise<void>): Promise<void> {
+    if (!sources[0]) return;
+    try {
+      await work(sources);
+    } catch (error) {
+      await this.#bench.pause();
+      if (NOT_THE_FILE.test(messageOf(error))) throw error;
+      if (sources.length === 1) return this.#reject(error instanceof BadFileError ? error : damaged(sources[0], error));
+      const half = sources.length >> 1;
+      await this.#isolating(sources.slice(0, half), work);
+      await this.#isolating(sources.slice(half), work);
+    }
+  }
+}
+
+function storedField({ name, sql }: Slot, type: ColumnType): Field {
+  return {
+    name,
+    type,
+    get spelling(): string {
+      return type.kind === "binary" ? `CAST(${sql} AS VARCHAR)` : exactCast(sql, type, TEXT).value;
+    },
+    convert: (to) => exactCast(sql, type, to),
+  };
+}
+
+function damaged({ file, path }: Source, cause: unknown): BadFileError {
+  const [detail = ""] = messageOf(cause)
+    .replaceAll(path, file.key)
+    .replace(/^[\w ]+ Error: /, "")
+    .split("\n");
+  const problem = `it can't be read as Parquet (${detail.slice(0, 200).replace(/\.$/, "")})`;
+  return new BadFileError(file, problem, "If it is damaged or cut short, replace it with a complete copy.", cause);
+}

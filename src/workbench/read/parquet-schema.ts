@@ -1,0 +1,64 @@
+import { MAX_PRECISION } from "../../domain/column-type.js";
+import { pathList } from "../sql.js";
+import type { Workbench } from "../workbench.js";
+import { BadFileError } from "./bad-file.js";
+import { distinctNames } from "./column-names.js";
+import { MAX_COLUMNS, MAX_DEPTH, tooDeep, tooManyColumns } from "./limits.js";
+
+/** One element of a Parquet schema. They are listed depth first, from the root. */
+export interface SchemaNode {
+  readonly name: string;
+  readonly type: string | null;
+  readonly repetition: string | null;
+  readonly children: number | null;
+  readonly precision: number | null;
+  readonly converted: string | null;
+  readonly logical: string | null;
+}
+
+/** By path: the file's `SchemaNode` list as JSON. Files with equal text can share a scan with no casts between them. */
+export async function readSchemas(bench: Workbench, paths: readonly string[]): Promise<Map<string, string>> {
+  const groups = await bench.query<{ schema: string; paths: string[] }>(`
+    SELECT schema, list(path) AS paths FROM (
+      SELECT file_name AS path, CAST(to_json(list({
+        'name': name, 'type': type, 'length': type_length, 'repetition': repetition_type, 'children': num_children,
+        'precision': precision, 'scale': scale, 'converted': converted_type, 'logical': logical_type
+      } ORDER BY column_id)) AS VARCHAR) AS schema
+      FROM parquet_schema(${pathList([...new Set(paths)])}) GROUP BY file_name
+    ) GROUP BY schema`);
+  return new Map(groups.flatMap((group) => group.paths.map((path): [string, string] => [path, group.schema])));
+}
+
+/** Each node below the root, with the nodes from its column down to itself. */
+function* walk([root, ...nodes]: readonly SchemaNode[]): Generator<readonly [SchemaNode, ...SchemaNode[]]> {
+  const open: { readonly node: SchemaNode; left: number }[] = [];
+  for (const node of root ? nodes : []) {
+    while (open.at(-1)?.left === 0) open.pop();
+    const parent = open.at(-1);
+    if (parent) parent.left--;
+    open.push({ node, left: node.children ?? 0 });
+    yield open.map((each) => each.node) as [SchemaNode, ...SchemaNode[]];
+  }
+}
+
+export function columnNames(schema: readonly SchemaNode[]): string[] {
+  return distinctNames([...walk(schema)].filter((path) => path.length === 1).map(([column]) => column.name));
+}
+
+/** Refuses a schema that is beyond the limits, or that DuckDB would read only roughly. */
+export function checkSchema(key: string, schema: readonly SchemaNode[]): void {
+  if ((schema[0]?.children ?? 0) > MAX_COLUMNS) throw tooManyColumns({ key });
+  for (const path of walk(schema)) {
+    const place = { key, column: path[0].name };
+    // A list or a map takes two nodes, of which one is repeated.
+    if (path.filter(({ repetition }) => repetition !== "REPEATED").length > MAX_DEPTH + 1) throw tooDeep(place);
+    const { precision, converted, logical } = path.at(-1) as SchemaNode;
+    if (/decimal/i.test(`${converted} ${logical}`) && (precision ?? 0) > MAX_PRECISION) {
+      throw new BadFileError(
+        place,
+        `its decimals have ${precision} digits, and the most that can be read exactly is ${MAX_PRECISION}`,
+        "Write the column with fewer digits, or as text.",
+      );
+    }
+  }
+}

@@ -1,0 +1,112 @@
+import { type Column, type ColumnType, foldName, UNKNOWN } from "../../domain/column-type.js";
+import { explain } from "../../domain/errors.js";
+import { quoted } from "../../domain/phrases.js";
+import type { Workbench } from "../workbench.js";
+import { BadFileError } from "./bad-file.js";
+import { withBytes } from "./bytes/file-bytes.js";
+import { detectFormat } from "./bytes/format.js";
+import { findMisfits } from "./check-values.js";
+import { checkDateFormats } from "./date-formats.js";
+import { ParquetFiles } from "./parquet-files.js";
+import type { InputFile, Part, ReadRequest, ReadResult } from "./request.js";
+import { askedTypes, settleColumns } from "./settle.js";
+import type { Batch, Table } from "./table.js";
+import { TextFiles } from "./text-files.js";
+import { warningsOf } from "./warnings.js";
+import { type Destination, writeEmptyPart, writePart } from "./write-part.js";
+
+export type { InputFile, Part, ReadRequest, ReadResult } from "./request.js";
+
+/** Hadoop's marker, which some committers fill with statistics. */
+const MARKER = /(^|\/)_SUCCESS$/;
+
+/**
+ * Turns CSV, JSON Lines, JSON and Parquet files into typed Parquet. Every value arrives exactly, or its file is bad.
+ * A first pass types each file by itself. A column then gets the type that `widen` gives over the files, or else text.
+ */
+export async function readFiles(bench: Workbench, request: ReadRequest): Promise<ReadResult> {
+  const skipped = new Map<string, BadFileError>();
+  const reject = (error: BadFileError): void => {
+    if (!request.skipBadFiles) throw error;
+    skipped.set(error.key, error);
+  };
+  const text = new TextFiles(bench, request.options);
+  const parquet = new ParquetFiles(bench, reject);
+  try {
+    await checkDateFormats(bench, request.options);
+    for (const file of request.files) {
+      await addFile(file, request, text, parquet).catch((error) => {
+        if (!(error instanceof BadFileError)) throw explain(error, `Reading ${quoted(file.key)}`);
+        reject(error);
+      });
+    }
+    const batches = [...(await text.batches()), ...(await parquet.batches())];
+
+    const asked = askedTypes(request);
+    const order = new Map(request.files.map((file, at) => [file, at]));
+    const goodTables = (): Table[] =>
+      batches
+        .flatMap((batch) => without(batch, skipped).tables)
+        .sort((a, b) => (order.get(a.file) ?? 0) - (order.get(b.file) ?? 0));
+    let settled: Map<string, Column>;
+    let badBefore: number;
+    // Leaving a file out may narrow a type, so settle again until a round finds no fault.
+    do {
+      badBefore = skipped.size;
+      settled = settleColumns(goodTables(), asked);
+      for (const batch of batches) (await findMisfits(bench, without(batch, skipped), settled)).forEach(reject);
+    } while (skipped.size > badBefore);
+
+    const destination = { bench, folder: request.folder, loadedAt: Date.now() };
+    const parts: Part[] = [];
+    for (const batch of batches) parts.push(...(await writeBatch(destination, batch, skipped, settled, asked)));
+
+    const tables = goodTables();
+    const rowsByFile = new Map(request.files.filter(({ key }) => !skipped.has(key)).map(({ key }) => [key, 0]));
+    for (const { file, rows } of tables) rowsByFile.set(file.key, rows);
+    return { parts, rowsByFile, warnings: warningsOf(tables, asked), skipped: [...skipped.values()] };
+  } catch (error) {
+    throw explain(error, "Reading the files");
+  } finally {
+    text.remove();
+    await parquet.remove();
+  }
+}
+
+async function addFile(file: InputFile, request: ReadRequest, text: TextFiles, parquet: ParquetFiles): Promise<void> {
+  if (MARKER.test(file.key)) return;
+  await withBytes(file, request.options.compression, async (bytes) => {
+    if (bytes.head.length === 0) return;
+    const format = detectFormat(file.key, bytes.head, request.options.format);
+    await (format === "parquet" ? parquet.add(file, bytes) : text.add(file, format, bytes));
+  });
+}
+
+function without(batch: Batch, skipped: ReadonlyMap<string, unknown>): Batch {
+  return { ...batch, tables: batch.tables.filter(({ file }) => !skipped.has(file.key)) };
+}
+
+/** One part for the files that have rows, and an empty one if the others name a column that those lack. */
+async function writeBatch(
+  destination: Destination,
+  batch: Batch,
+  skipped: ReadonlyMap<string, unknown>,
+  settled: ReadonlyMap<string, Column>,
+  asked: ReadonlyMap<string, ColumnType>,
+): Promise<Part[]> {
+  const { tables } = without(batch, skipped);
+  const filled = tables.filter(({ rows }) => rows > 0);
+  const partial = tables.length < batch.tables.length;
+  const parts = filled.length > 0 ? [await writePart(destination, { ...batch, tables: filled }, settled, partial)] : [];
+
+  const written = new Set(parts.flatMap(({ columns }) => columns.map(({ name }) => foldName(name))));
+  const named = new Set(
+    tables.flatMap(({ rows, fields }) => (rows > 0 ? [] : fields.map(({ name }) => foldName(name)))),
+  );
+  if ([...named].every((name) => written.has(name))) return parts;
+  const columns = [...named].map((name) => ({
+    name: settled.get(name)?.name ?? name,
+    type: asked.get(name) ?? UNKNOWN,
+  }));
+  return [...parts, await writeEmptyPart(destination, columns)];
+}

@@ -1,0 +1,40 @@
+import type { Column } from "../../domain/column-type.js";
+import type { FileOptions } from "../../domain/file-options.js";
+import type { BadFileError } from "./bad-file.js";
+
+export interface InputFile {
+  /** Has the extension, and names the file in messages and in `_freshet_file`. */
+  readonly key: string;
+  /** A local file, whose name says nothing. */
+  readonly path: string;
+  /** Milliseconds since 1970, with any microseconds as a fraction. */
+  readonly modified: number;
+}
+
+export interface ReadRequest {
+  readonly files: readonly InputFile[];
+  readonly options: FileOptions;
+  /** The `columns` setting: checked, never rounded. */
+  readonly overrides: readonly Column[];
+  /** Columns that must come out as text, each value spelled as in its file. An override outranks this. */
+  readonly asText: readonly string[];
+  /** An existing folder to write the parts into. */
+  readonly folder: string;
+  /** Leave bad files out whole and report them, instead of throwing. */
+  readonly skipBadFiles?: boolean;
+}
+
+/** A Parquet file with `columns`, stored as their `sqlType`, and then the four added columns. */
+export interface Part {
+  readonly path: string;
+  readonly columns: readonly Column[];
+  readonly rows: number;
+}
+
+export interface ReadResult {
+  readonly parts: Part[];
+  /** Every file but the skipped ones. */
+  readonly rowsByFile: Map<string, number>;
+  readonly warnings: string[];
+  readonly skipped: BadFileError[];
+}

@@ -1,0 +1,45 @@
+import type { ColumnType } from "../../domain/column-type.js";
+import type { FileOptions } from "../../domain/file-options.js";
+import type { RecordScanner } from "./bytes/feed.js";
+import type { JsonShape } from "./json/shape.js";
+import type { RowBuffer } from "./row-buffer.js";
+import type { Note } from "./table.js";
+import type { Reading } from "./values/reading.js";
+
+/** What a scanner needs to read one text file. */
+export interface ScanTarget {
+  readonly key: string;
+  /** Leads each of its rows in the spool. */
+  readonly id: number;
+  readonly options: FileOptions;
+  readonly rows: RowBuffer;
+}
+
+/** Checks a text file's structure, profiles its values and spools its rows, in one pass. */
+export interface Scanner extends RecordScanner {
+  /** After the last `scan`. */
+  finish(): Scan;
+  /** After a failure: a scanner that reads the file another way, if one might succeed. */
+  retry(): Scanner | undefined;
+}
+
+export interface Scan {
+  readonly rows: number;
+  readonly columns: readonly ScannedColumn[];
+  /** Files with the same pile have their columns in the same slots, and share a DuckDB scan. */
+  readonly pile: string;
+  /** The most values that a spooled row has. */
+  readonly width: number;
+  readonly notes: readonly Note[];
+}
+
+export interface ScannedColumn {
+  readonly name: string;
+  readonly slot: number;
+  readonly reading: Reading;
+  readonly note?: Note;
+  /** For a column of lists or objects, whose spooled text is JSON. */
+  readonly nested?: JsonShape;
+  /** For a column that `dateFormat` or `timestampFormat` reads. */
+  readonly dated?: { readonly format: string; readonly type: ColumnType };
+}

@@ -1,0 +1,87 @@
+import { type ColumnType, sqlType, TEXT, widen } from "../../domain/column-type.js";
+import type { FileOptions } from "../../domain/file-options.js";
+import { literal } from "../sql.js";
+import { allOf, type Conversion, proven, unlessNull } from "./conversion.js";
+import { parseWithFormat } from "./date-formats.js";
+import { exactCast } from "./exact-cast.js";
+import { nestedValue } from "./json/nested-sql.js";
+import type { ScannedColumn } from "./scanner.js";
+import { slotName, unescapeSql } from "./spool-format.js";
+import type { Field } from "./table.js";
+import type { Notation } from "./values/reading.js";
+
+const NUMBER_PATTERNS = {
+  grouped: String.raw`-?\d{1,3}(,\d{3})+(\.\d+)?`,
+  comma: String.raw`-?(\d+|\d{1,3}([. \x{a0}\x{202f}]\d{3})+)(,\d+)?([eE][+-]?\d+)?`,
+} as const;
+
+/** A spooled column as a field. Its text is converted straight to the type that all the files settle on. */
+export function textField(column: ScannedColumn, options: FileOptions): Field {
+  const { name, dated, reading } = column;
+  return {
+    name,
+    type: dated?.type ?? reading.type,
+    note: dated ? undefined : column.note,
+    get spelling(): string {
+      return unescapeSql(slotName(column.slot));
+    },
+    convert: (to) => convert(column, to, options),
+  };
+}
+
+function convert(column: ScannedColumn, to: ColumnType, options: FileOptions): Conversion {
+  const { reading, nested, dated } = column;
+  const slot = slotName(column.slot);
+  if (to.kind === "text") return proven(unescapeSql(slot));
+  if (dated && to.kind !== "json" && to.kind !== "binary") {
+    return exactCast(parseWithFormat(slot, dated.format, dated.type), dated.type, to);
+  }
+  if (!holds(to, reading.type)) return checkedOverride(column, to, options);
+  if (nested && to.kind !== "json") return proven(nestedValue(unescapeSql(slot), nested, to));
+  return proven(
+    `CAST(${to.kind === "json" ? unescapeSql(slot) : plainNumber(slot, reading.notation)} AS ${sqlType(to)})`,
+  );
+}
+
+/** Whether every value of type `own` is one of `to`. An inferred decimal's storage may have room beyond its digits. */
+function holds(to: ColumnType, own: ColumnType): boolean {
+  const wider = widen(own, to);
+  if (wider?.kind === "decimal" && to.kind === "decimal") return wider.digits === to.digits && wider.scale === to.scale;
+  return wider?.kind === to.kind && sqlType(wider) === sqlType(to);
+}
+
+function plainNumber(text: string, notation: Notation): string {
+  if (notation === "plain") return text;
+  if (notation === "grouped") return `replace(${text}, ',', '')`;
+  return `translate(${text}, ${literal(",. \u00a0\u202f")}, '.')`;
+}
+
+/** A type that the `columns` setting asks for, and that the scan didn't find by itself. */
+function checkedOverride({ slot, reading }: ScannedColumn, to: ColumnType, options: FileOptions): Conversion {
+  const text = unescapeSql(slotName(slot));
+  if (to.kind === "json" || to.kind === "binary") return exactCast(text, TEXT, to);
+  const trimmed = `trim(${slotName(slot)})`;
+  if (to.kind === "date" || to.kind === "timestamp") return checkedMoment(trimmed, to, options);
+  if (to.kind !== "integer" && to.kind !== "decimal" && to.kind !== "float") return exactCast(trimmed, TEXT, to);
+
+  // Asking for a number says that padding, a plus sign and leading zeros carry no meaning.
+  const bare = String.raw`regexp_replace(${trimmed}, '^(?:\+|(-))?0*(\d)', '\1\2')`;
+  const set = options.decimalSeparator && (options.decimalSeparator === "," ? "comma" : "grouped");
+  const notation = set ?? reading.notation;
+  const number =
+    notation === "plain"
+      ? bare
+      : `CASE WHEN regexp_full_match(${bare}, ${literal(NUMBER_PATTERNS[notation])}) THEN ${plainNumber(bare, notation)} ELSE ${bare} END`;
+  const { value, lossless } = exactCast(number, TEXT, to);
+  return {
+    value,
+    lossless: reading.doubtful ? allOf([lossless, unlessNull(trimmed, `NOT contains(${trimmed}, '.')`)]) : lossless,
+  };
+}
+
+/** Each value may follow either format setting, or else ISO 8601. */
+function checkedMoment(text: string, to: ColumnType, options: FileOptions): Conversion {
+  const formats = [options.dateFormat, options.timestampFormat].filter((format) => format !== undefined);
+  const parsed = formats.map((format) => `CAST(${parseWithFormat(text, format)} AS VARCHAR)`);
+  return exactCast(`coalesce(${[...parsed, text].join(", ")})`, TEXT, to);
+}

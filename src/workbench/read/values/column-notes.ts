@@ -1,0 +1,49 @@
+import { foldName } from "../../../domain/column-type.js";
+import { excerpt } from "../bad-file.js";
+import { unescapeText } from "../spool-format.js";
+import type { Note } from "../table.js";
+import type { Profile } from "./profile.js";
+import type { Reading } from "./reading.js";
+import { Shape } from "./shapes.js";
+
+const MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
+const NUMERIC_DATE = /^\d\d?([/.-])\d\d?\1\d{4}\b|^\d\d?\/\d\d?\/\d\d\b/;
+const NAMED_DATE = new RegExp(`^(\\d\\d?[ -]${MONTH}[ -]\\d{2,4}|${MONTH} \\d\\d?,? \\d{4})\\b`, "i");
+const MISSING = /^(|-+|\?|\.|n\/?a|nan|null|none|nil|\\N|#[a-z/0]+[!?]?)$/i;
+const TOTAL = /^(grand |sub)?totals?:?$/i;
+
+/** Says why a column is text where a user would expect better, and which setting would change that. */
+export function columnNote(name: string, profile: Profile, reading: Reading): Note | undefined {
+  const note = (topic: string, text: string): Note => ({
+    topic: `${topic} ${foldName(name)}`,
+    text: `Column ${excerpt(name)} stays text, because ${text}`,
+  });
+  if (reading.doubtful) {
+    return note(
+      "separator",
+      "its points or commas could mark decimals or thousands. Set `fileOptions.decimalSeparator` to read it as numbers.",
+    );
+  }
+  if (!profile.firstWord) return undefined;
+  const value = unescapeText(profile.firstWord.text);
+  const found = `line ${profile.firstWord.line} has ${excerpt(value)}`;
+  if (NUMERIC_DATE.test(value) || NAMED_DATE.test(value)) {
+    const why = NUMERIC_DATE.test(value) ? "such dates may be day-first or month-first" : "that is no ISO 8601 date";
+    const setting = /\d:\d\d/.test(value)
+      ? "`fileOptions.timestampFormat` (the `dateFormat` of values with a time), such as `%d/%m/%Y %H:%M`"
+      : "`fileOptions.dateFormat`, such as `%d/%m/%Y`";
+    return note("date", `${found}, and ${why}. To read it, set ${setting}.`);
+  }
+  // The rest are worth a word only where the values ahead of this one had a type.
+  if (profile.shapes === Shape.word) return undefined;
+  if (MISSING.test(value)) {
+    return note("missing", `${found}. If that means no value, list it in \`fileOptions.nullValues\`.`);
+  }
+  if (TOTAL.test(value) || foldName(value) === foldName(name)) {
+    return note(
+      "stray",
+      `${found}. If that is a row of totals or a second header, remove it: it is delivered as data.`,
+    );
+  }
+  return undefined;
+}

@@ -1,0 +1,113 @@
+import { type Extent, Shape } from "./shapes.js";
+
+const ZERO = 0x30;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const COMMA = 0x2c;
+
+/** Every decimal of this many digits survives a trip through a double. */
+const DOUBLE_DIGITS = 15;
+const LONGEST_NUMBER = 400;
+
+const SCIENTIFIC = /^-?(0|[1-9]\d*|)(?:([.,])(\d+))?(?:[eE]([+-]?\d{1,3}))?$/;
+const POINT_GROUPED = /^-?([1-9]\d{0,2}(?:,\d{3})+)(?:\.(\d+))?$/;
+const COMMA_GROUPED = /^-?([1-9]\d{0,2}(?:(?:\.\d{3})+|(?:[ \u00a0\u202f]\d{3})+))(?:,(\d+))?$/;
+
+/** Measures a column's numbers under both decimal separators, since only the whole file shows which it uses. */
+export class NumberTally {
+  readonly withPoint: Extent = { digits: 0, scale: 0 };
+  readonly withComma: Extent = { digits: 0, scale: 0 };
+  #beyondDouble = 0;
+
+  /**
+   * Returns the value's shape, or 0 if reading it as a number would lose something, such as a leading zero or a plus
+   * sign. `certain` says that it is a number, as a bare one in JSON is: otherwise `12E3` is taken for a code.
+   */
+  add(bytes: Buffer, start: number, end: number, certain: boolean): number {
+    const first = bytes[start] === MINUS ? start + 1 : start;
+    const mark = skipDigits(bytes, first, end);
+    const leadingZero = bytes[first] === ZERO;
+    if (leadingZero && mark - first > 1) return 0;
+    const digits = leadingZero ? 0 : mark - first;
+
+    if (mark === end) {
+      if (mark === first) return 0;
+      grow(this.withPoint, digits || 1, 0);
+      grow(this.withComma, digits || 1, 0);
+      if (digits <= DOUBLE_DIGITS) return Shape.integer;
+      const text = bytes.toString("latin1", start, end);
+      const huge = digits > 19 || (digits === 19 && BigInt.asIntN(64, BigInt(text)) !== BigInt(text));
+      return Shape.integer | (huge ? Shape.huge : 0) | this.#doubleShape(text);
+    }
+
+    const separator = bytes[mark];
+    const scale = end - mark - 1;
+    if ((separator !== POINT && separator !== COMMA) || scale === 0 || skipDigits(bytes, mark + 1, end) < end) {
+      if (end - start > LONGEST_NUMBER || (mark === first && separator !== POINT)) return 0;
+      return this.#addUnusual(bytes.toString("utf8", start, end), certain);
+    }
+    const isPoint = separator === POINT;
+    if (mark === first && !isPoint) return 0;
+    grow(isPoint ? this.withPoint : this.withComma, digits, scale);
+    if (scale === 3 && digits >= 1 && digits <= 3 && !certain) {
+      grow(isPoint ? this.withComma : this.withPoint, digits + 3, 0);
+      return isPoint ? Shape.pointOrGroup : Shape.commaOrGroup;
+    }
+    const shape = isPoint ? Shape.point : Shape.comma;
+    if (digits + scale <= DOUBLE_DIGITS) return shape;
+    return shape | (this.#beyondDouble || this.#doubleShape(bytes.toString("latin1", start, end).replace(",", ".")));
+  }
+
+  #addUnusual(text: string, certain: boolean): number {
+    const [, whole = "", separator, fraction = "", exponent] = SCIENTIFIC.exec(text) ?? [];
+    if (exponent !== undefined) {
+      if (!certain && !separator && !/^[+-]/.test(exponent)) return 0;
+      const power = Number(exponent);
+      const zeros = /^0*/.exec(whole + fraction)?.[0].length ?? 0;
+      const digits = zeros === whole.length + fraction.length ? 0 : whole.length - zeros + power;
+      const scale = fraction.length - power;
+      grow(separator === "," ? this.withComma : this.withPoint, Math.max(digits, 1), scale);
+      return (separator === "," ? Shape.comma : Shape.point) | this.#doubleShape(text.replace(",", "."));
+    }
+    const pointed = POINT_GROUPED.exec(text);
+    const [, groups, decimals] = pointed ?? COMMA_GROUPED.exec(text) ?? [];
+    if (groups === undefined) return 0;
+    const digits = groups.replace(/\D/g, "").length;
+    grow(pointed ? this.withPoint : this.withComma, digits, decimals?.length ?? 0);
+    const size = (digits > 18 ? Shape.huge : 0) | (text.length > DOUBLE_DIGITS ? Shape.beyondDouble : 0);
+    if (decimals === undefined) return (pointed ? Shape.commaGroups : Shape.pointGroups) | size;
+    return (pointed ? Shape.point : Shape.comma) | Shape.grouped | size;
+  }
+
+  #doubleShape(text: string): number {
+    if (this.#beyondDouble === 0 && !isDouble(text)) this.#beyondDouble = Shape.beyondDouble;
+    return this.#beyondDouble;
+  }
+}
+
+/** Whether the text is what a double prints as, to as many digits as the text has. */
+function isDouble(text: string): boolean {
+  const value = Number(text);
+  if (String(value) === text) return true;
+  const digits = significantDigits(text);
+  if (digits === "") return true;
+  if (!Number.isFinite(value) || value === 0 || digits.length > 100) return false;
+  return [value.toExponential(), value.toExponential(digits.length - 1)].some(
+    (form) => significantDigits(form) === digits,
+  );
+}
+
+function significantDigits(text: string): string {
+  return text.replace(/[eE].*|\D/g, "").replace(/^0+|0+$/g, "");
+}
+
+function skipDigits(bytes: Buffer, start: number, end: number): number {
+  let at = start;
+  while (at < end && ((bytes[at] as number) - ZERO) >>> 0 <= 9) at++;
+  return at;
+}
+
+function grow(extent: Extent, digits: number, scale: number): void {
+  if (digits > extent.digits) extent.digits = digits;
+  if (scale > extent.scale) extent.scale = scale;
+}

@@ -1,0 +1,82 @@
+import { type ColumnType, MAX_PRECISION, TEXT, UNKNOWN } from "../../../domain/column-type.js";
+import type { Profile } from "./profile.js";
+import { type Extent, Shape } from "./shapes.js";
+
+/** How a column's numbers are written: as SQL reads them, with thousands commas, or with a decimal comma. */
+export type Notation = "plain" | "grouped" | "comma";
+
+/** What a file says about its decimal separator, outside the column in question. */
+export interface NumberHints {
+  readonly setting?: "." | ",";
+  /** Commas separate the fields, so a quoted `1,5` may well be a list. */
+  readonly commaDelimited?: boolean;
+  /** Some column has a value that can only have a decimal comma. */
+  readonly commaSeen?: boolean;
+}
+
+/** The type that loses nothing of a column, and how to get there from its text. */
+export interface Reading {
+  readonly type: ColumnType;
+  readonly notation: Notation;
+  /** It holds numbers, but is text because their separators can be read in two ways. */
+  readonly doubtful?: true;
+}
+
+const EITHER = Shape.integer | Shape.pointOrGroup | Shape.commaOrGroup;
+const TRAITS = Shape.grouped | Shape.huge | Shape.beyondDouble | Shape.nanoseconds | Shape.distant;
+const WITH_POINT = EITHER | Shape.point | Shape.commaGroups | Shape.nonFinite;
+const WITH_COMMA = EITHER | Shape.comma | Shape.pointGroups;
+
+const AS_TEXT: Reading = { type: TEXT, notation: "plain" };
+const DOUBTFUL: Reading = { ...AS_TEXT, doubtful: true };
+
+export function readingOf(profile: Profile, hints: NumberHints): Reading {
+  const kinds = profile.shapes & ~TRAITS;
+  if (kinds === 0) return { type: UNKNOWN, notation: "plain" };
+  const withPoint = (kinds & ~WITH_POINT) === 0;
+  const withComma = (kinds & ~WITH_COMMA) === 0;
+  if (!withPoint && !withComma) return { type: otherType(kinds, profile.shapes), notation: "plain" };
+  if (kinds === Shape.integer) return pointReading(profile);
+
+  if (hints.setting === ".") return withPoint ? pointReading(profile) : AS_TEXT;
+  if (hints.setting === ",") return withComma ? commaReading(profile) : AS_TEXT;
+  if (kinds & (Shape.point | Shape.nonFinite)) return pointReading(profile);
+  if (kinds & Shape.comma) return hints.commaDelimited ? DOUBTFUL : commaReading(profile);
+  if ((kinds & ~Shape.integer) === Shape.pointOrGroup) return hints.commaSeen ? DOUBTFUL : pointReading(profile);
+  return (kinds & ~Shape.integer) === Shape.commaOrGroup && hints.commaSeen ? commaReading(profile) : DOUBTFUL;
+}
+
+/** Whether a column shows that its file writes decimal commas. */
+export function showsDecimalComma({ shapes }: Profile): boolean {
+  return (shapes & Shape.comma) !== 0 && (shapes & ~TRAITS & ~WITH_COMMA) === 0;
+}
+
+function pointReading({ shapes, numbers }: Profile): Reading {
+  const grouped = shapes & (Shape.grouped | Shape.commaOrGroup | Shape.commaGroups);
+  const fractional = shapes & (Shape.point | Shape.pointOrGroup | Shape.nonFinite);
+  return { type: numberType(shapes, numbers.withPoint, fractional !== 0), notation: grouped ? "grouped" : "plain" };
+}
+
+function commaReading({ shapes, numbers }: Profile): Reading {
+  const fractional = shapes & (Shape.comma | Shape.commaOrGroup);
+  return { type: numberType(shapes, numbers.withComma, fractional !== 0), notation: "comma" };
+}
+
+function numberType(shapes: number, { digits, scale }: Extent, fractional: boolean): ColumnType {
+  if (!fractional && !(shapes & Shape.huge)) return { kind: "integer", bits: 64, signed: true, digits, inferred: true };
+  if (digits + scale <= MAX_PRECISION && !(shapes & Shape.nonFinite)) {
+    return { kind: "decimal", digits, scale, inferred: true };
+  }
+  return fractional && !(shapes & Shape.beyondDouble) ? { kind: "float", bits: 64 } : TEXT;
+}
+
+function otherType(kinds: number, shapes: number): ColumnType {
+  const unit = shapes & Shape.nanoseconds ? "ns" : "us";
+  const distant = shapes & Shape.distant ? { distant: true as const } : undefined;
+  if (kinds === Shape.boolean) return { kind: "boolean" };
+  if (kinds === Shape.time) return { kind: "time", zoned: false, unit };
+  if (kinds === Shape.date) return { kind: "date", ...distant };
+  const zoned = kinds === Shape.zoned;
+  if ((!zoned && (kinds & ~Shape.date) !== Shape.timestamp) || (unit === "ns" && distant)) return TEXT;
+  return { kind: "timestamp", zoned, unit, ...distant };
+}

@@ -1,0 +1,88 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { FILE, FILE_MODIFIED, LOADED_AT, ROW } from "../../domain/added-columns.js";
+import { type Column, sqlType } from "../../domain/column-type.js";
+import { FreshetError } from "../../domain/errors.js";
+import { counted, listed } from "../../domain/phrases.js";
+import { identifier, literal } from "../sql.js";
+import type { Workbench } from "../workbench.js";
+import { batchColumns, fileIsAmong, lookUpByFile, valueSql } from "./batch-sql.js";
+import { MIB } from "./limits.js";
+import type { Part } from "./request.js";
+import type { Batch } from "./table.js";
+
+const ROW_GROUP = { bytes: 64 * MIB, fewestRows: 2048, mostRows: 122_880 };
+
+/** Where and when a call's parts are written. */
+export interface Destination {
+  readonly bench: Workbench;
+  readonly folder: string;
+  /** In milliseconds. */
+  readonly loadedAt: number;
+}
+
+/** Writes the rows of a batch's tables. `partial` says that its relation also has rows of other files. */
+export async function writePart(
+  destination: Destination,
+  { relation, tables, rowBytes }: Batch,
+  settled: ReadonlyMap<string, Column>,
+  partial: boolean,
+): Promise<Part> {
+  const columns = batchColumns(tables, settled);
+  const values = [
+    ...columns.map((column) => `${valueSql(column, tables.length)} AS ${identifier(column.name)}`),
+    ...addedValues(
+      lookUpByFile(tables.map(({ id, file }) => [id, literal(file.key)])),
+      lookUpByFile(tables.map(({ id, file }) => [id, String(microseconds(file.modified))])),
+      "position",
+      destination.loadedAt,
+    ),
+  ];
+  const filter = partial ? `WHERE ${fileIsAmong(tables.map(({ id }) => id))}` : "";
+  const fitting = Math.floor(ROW_GROUP.bytes / (rowBytes ?? 1));
+  const groupRows = Math.max(ROW_GROUP.fewestRows, Math.min(ROW_GROUP.mostRows, fitting));
+  const part = await write(destination, `SELECT ${values.join(", ")} FROM ${relation} ${filter}`, columns, groupRows);
+
+  const expected = tables.reduce((sum, { rows }) => sum + rows, 0);
+  if (part.rows === expected) return part;
+  throw new FreshetError(
+    "checkFailed",
+    `${listed(tables.map(({ file }) => file.key))} held ${counted(expected, "row")}, but ${counted(part.rows, "row")} came out.`,
+    "Run again, and report it if it persists.",
+  );
+}
+
+/** A part that only says which columns there are. */
+export function writeEmptyPart(destination: Destination, columns: readonly Column[]): Promise<Part> {
+  const values = [
+    ...columns.map(({ name, type }) => `CAST(NULL AS ${sqlType(type)}) AS ${identifier(name)}`),
+    ...addedValues("''", "0", "0", destination.loadedAt),
+  ];
+  return write(destination, `SELECT ${values.join(", ")} LIMIT 0`, columns, ROW_GROUP.mostRows);
+}
+
+function addedValues(key: string, modified: string, position: string, loadedAt: number): string[] {
+  return [
+    `${key} AS ${FILE}`,
+    `make_timestamptz(CAST(${modified} AS BIGINT)) AS ${FILE_MODIFIED}`,
+    `CAST(${position} AS BIGINT) AS ${ROW}`,
+    `make_timestamptz(${microseconds(loadedAt)}) AS ${LOADED_AT}`,
+  ];
+}
+
+function microseconds(milliseconds: number): number {
+  return Math.round(milliseconds * 1000);
+}
+
+/** A part is read once or twice and deleted, so large dictionaries and Bloom filters cost more than they save. */
+async function write(
+  destination: Destination,
+  query: string,
+  columns: readonly Column[],
+  groupRows: number,
+): Promise<Part> {
+  const path = join(destination.folder, `${randomUUID()}.parquet`);
+  const [result] = await destination.bench.query<{ Count: bigint }>(`COPY (${query}) TO ${literal(path)}
+    (FORMAT parquet, ROW_GROUP_SIZE ${groupRows}, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false)`);
+  return { path, columns: columns.map(({ name, type }) => ({ name, type })), rows: Number(result?.Count) };
+}
