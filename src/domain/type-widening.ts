@@ -90,7 +90,8 @@ function widenStructs(a: readonly Column[], b: readonly Column[]): ColumnType | 
     const known = merged.get(foldField(field.name)) ?? field;
     const type = known === field ? field.type : widen(known.type, field.type);
     if (!type) return undefined;
-    merged.set(foldField(field.name), { name: known.name > field.name ? known.name : field.name, type });
+    const [name = field.name] = [known.name, field.name].sort().reverse();
+    merged.set(foldField(field.name), { name, type });
   }
   const agreed =
     a.length === b.length && a.every((field, at) => foldField(field.name) === foldField(b[at]?.name ?? ""));

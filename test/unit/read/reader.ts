@@ -31,8 +31,8 @@ export function useReader() {
     return path;
   }
 
-  /** Reads files by key. `rows` has each value as DuckDB prints it, and `types` each column's SQL type. */
-  async function read(contents, { columns = {}, asText = [], skipBadFiles, ...options } = {}) {
+  /** Reads files by key. `rows` has each value as DuckDB prints it, unless turned off; `types` has the SQL types. */
+  async function read(contents, { columns = {}, asText = [], skipBadFiles, rows = true, ...options } = {}) {
     const files = [];
     for (const [key, content] of Object.entries(contents)) {
       files.push({ key, path: await place(content), modified: MODIFIED });
@@ -47,10 +47,11 @@ export function useReader() {
       const declared = part.columns.map(({ name, type }) => `NULL::${sqlType(type)} AS ${identifier(name)}, `);
       const expected = await bench.query(`DESCRIBE SELECT ${declared.join("")} '' AS _freshet_file,
         now() AS _freshet_file_modified, 1::BIGINT AS _freshet_row, now() AS _freshet_loaded_at`);
-      const describe = (rows) => rows.map((row) => [row.column_name, row.column_type]);
+      const describe = (found) => found.map((row) => [row.column_name, row.column_type]);
       expect(describe(stored)).toEqual(describe(expected));
 
       for (const { name, type } of part.columns) model.set(name, widen(model.get(name) ?? UNKNOWN, type));
+      if (!rows) continue;
       const cells = part.columns.map(({ name }) => `${identifier(name)}::VARCHAR`);
       const found = await bench.query(`SELECT _freshet_file AS file, _freshet_row::INTEGER AS position,
         [${cells.join(", ")}] AS cells FROM ${parquet([part.path])}`);
@@ -74,5 +75,5 @@ export function useReader() {
     return error.message;
   }
 
-  return { read, refusal, place, query: (sql) => bench.query(sql) };
+  return { read, refusal, place, folder: () => folder, query: (sql) => bench.query(sql) };
 }
