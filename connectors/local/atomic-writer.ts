@@ -2,8 +2,8 @@ import { renameSync, writeFileSync } from "node:fs";
 import { type FileHandle, open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { systemCode } from "../../src/domain/errors.js";
+import { flushFolders } from "../../src/workbench/flush.js";
 import { statusOf } from "./file-status.js";
-import { flushFolders } from "./flush.js";
 import type { FolderTree } from "./folder-tree.js";
 import { temporaryName } from "./keys.js";
 

@@ -21,6 +21,10 @@ export interface Extent {
 
 export const NOTHING: Extent = { files: 0, rows: 0, from: null, to: null };
 
+export function isEmpty({ files, rows }: Extent): boolean {
+  return files === 0 && rows === 0;
+}
+
 export function extend(extent: Extent, slice: string, rows: number): Extent {
   return join(extent, { files: 1, rows, from: slice, to: slice });
 }
@@ -42,6 +46,31 @@ export interface NextExpiry {
   readonly at: string;
   readonly files: number;
 }
+
+/** Stops a run that finds, only once it has read the data, that it needs a decision. */
+export class Blocked extends Error {
+  readonly blocker: Blocker;
+
+  constructor(blocker: Blocker) {
+    super(blocker.message);
+    this.blocker = blocker;
+  }
+}
+
+/** The part of a plan that comes from looking at the source and the share. */
+export type Forecast = Omit<Plan, "transfer" | "entity" | "kind" | "trigger" | "fingerprint">;
+
+export const NO_WORK: Forecast = {
+  files: { toLoad: 0, toRemove: 0 },
+  bytes: { toLoad: 0 },
+  loss: NOTHING,
+  kept: NOTHING,
+  excluded: NOTHING,
+  deleted: NOTHING,
+  nextExpiry: null,
+  blockers: [],
+  warnings: [],
+};
 
 /** What a run would do. The dry run prints it, and the executor follows it. */
 export interface Plan {

@@ -10,6 +10,14 @@ export interface Names {
 export interface Failure {
   readonly code: ErrorCode;
   readonly message: string;
+  /** Under `filesFailed`, up to a thousand of them. */
+  readonly files?: readonly FileFailure[];
+}
+
+export interface FileFailure {
+  readonly key: string;
+  readonly code: ErrorCode;
+  readonly message: string;
 }
 
 /** Why a backfill is recommended, and what it would cost. The forecast is null while the source can't be read. */

@@ -1,0 +1,136 @@
+import { chmodSync, chownSync, existsSync, linkSync, mkdirSync, realpathSync, renameSync, statSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { Mutex } from "async-mutex";
+import { SECOND } from "../../src/domain/duration.js";
+import { FreshetError, messageOf, systemCode } from "../../src/domain/errors.js";
+import { flush, flushFolders } from "../../src/workbench/flush.js";
+import { literal } from "../../src/workbench/sql.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
+
+/** The name under which the file is attached. */
+export const CATALOG = "_freshet_share";
+
+const LOCK_WAIT = 8 * SECOND;
+const LOCK_POLL = 50;
+/** The oldest format that DuckDB writes, so that a consumer's older DuckDB opens the file. */
+const FORMAT = "STORAGE_VERSION 'v1.0.0'";
+
+/** The system's file locks don't keep a process out of its own way. */
+const inProcess = new Mutex();
+
+/** A DuckDB file, which one writer or any number of readers may have open. It is held only while it is used. */
+export class DatabaseFile {
+  readonly #path: string;
+  readonly #privateRoot: string;
+  readonly #signal: AbortSignal;
+
+  constructor(path: string, privateRoot: string, signal: AbortSignal) {
+    this.#path = path;
+    this.#privateRoot = privateRoot;
+    this.#signal = signal;
+  }
+
+  exists(): boolean {
+    return existsSync(this.#path);
+  }
+
+  reading<Result>(bench: Workbench, work: () => Promise<Result>): Promise<Result> {
+    return inProcess.runExclusive(() => this.#attached(bench, "READ_ONLY", work));
+  }
+
+  /** Creates the file if need be. What `work` commits is in the file itself, not in a log, on return. */
+  writing<Result>(bench: Workbench, work: () => Promise<Result>): Promise<Result> {
+    return inProcess.runExclusive(async () => {
+      if (!this.exists()) await this.#create(bench);
+      return this.#attached(bench, "READ_WRITE", work);
+    });
+  }
+
+  /** Replaces the file with a fresh copy. DuckDB leaves removed rows readable in the blocks that it frees. */
+  compact(bench: Workbench): Promise<void> {
+    return this.writing(bench, async () => {
+      await this.#removeCopies();
+      await bench.run(`CHECKPOINT ${CATALOG}`);
+      const path = realpathSync(this.#path);
+      await this.#withCopy(bench, `COPY FROM DATABASE ${CATALOG} TO _freshet_copy`, (copy) => {
+        const { mode, uid, gid } = statSync(path);
+        chmodSync(copy, mode);
+        if (process.getuid?.() === 0) chownSync(copy, uid, gid);
+        renameSync(copy, path);
+      });
+    });
+  }
+
+  /** Made aside and linked into place, so that a kill leaves no half-made file and a race replaces none. */
+  async #create(bench: Workbench): Promise<void> {
+    mkdirSync(dirname(this.#path), { recursive: true });
+    await this.#withCopy(bench, "SELECT 1", (copy) => {
+      try {
+        linkSync(copy, this.#path);
+      } catch (error) {
+        if (systemCode(error) !== "EEXIST" && !this.exists()) renameSync(copy, this.#path);
+      }
+    });
+  }
+
+  async #withCopy(bench: Workbench, fill: string, install: (copy: string) => void): Promise<void> {
+    mkdirSync(this.#privateRoot, { recursive: true });
+    const copy = join(this.#privateRoot, `${process.pid}.partial`);
+    const remove = (): Promise<unknown> => Promise.all([copy, `${copy}.wal`].map((path) => rm(path, { force: true })));
+    await remove();
+    try {
+      await bench.run(`ATTACH ${literal(copy)} AS _freshet_copy (TYPE duckdb, ${FORMAT})`);
+      await bench.run(`${fill}; CHECKPOINT _freshet_copy`).finally(() => bench.finish("DETACH _freshet_copy"));
+      await flush(copy);
+      install(copy);
+      await flushFolders([dirname(this.#path)]);
+    } finally {
+      await remove();
+    }
+  }
+
+  async #removeCopies(): Promise<void> {
+    const names = existsSync(this.#privateRoot) ? await readdir(this.#privateRoot) : [];
+    for (const name of names.filter((one) => /^\d+\.partial(\.wal)?$/.test(one)))
+      await rm(join(this.#privateRoot, name));
+  }
+
+  async #attached<Result>(bench: Workbench, mode: string, work: () => Promise<Result>): Promise<Result> {
+    await this.#attach(bench, mode);
+    try {
+      return await work();
+    } finally {
+      await bench.finish(`DETACH ${CATALOG}`);
+    }
+  }
+
+  async #attach(bench: Workbench, mode: string): Promise<void> {
+    const deadline = Date.now() + LOCK_WAIT;
+    for (;;) {
+      const { ino } = statSync(this.#path);
+      try {
+        await bench.run(`ATTACH ${literal(this.#path)} AS ${CATALOG} (TYPE duckdb, ${mode})`);
+        if (statSync(this.#path).ino === ino) return;
+        // Another process compacted the file while this one was opening it.
+        await bench.finish(`DETACH ${CATALOG}`);
+      } catch (error) {
+        const locked = /Could not set lock|already open|being used by another process/.test(messageOf(error));
+        if (!locked || Date.now() > deadline) throw this.#refusal(error, locked);
+        await setTimeout(LOCK_POLL, undefined, { signal: this.#signal });
+      }
+    }
+  }
+
+  #refusal(cause: unknown, locked: boolean): unknown {
+    if (locked) {
+      const holder = /held in (.+? \(PID \d+\))/.exec(messageOf(cause))?.[1] ?? "another program";
+      const problem = `${this.#path} is locked by ${holder}, and still was after ${LOCK_WAIT / SECOND} seconds.`;
+      return new FreshetError("locked", problem, "Close it there and run again.", { cause, transient: true });
+    }
+    if (!/not a valid DuckDB|Is a directory|Corrupt|Could not read/.test(messageOf(cause))) return cause;
+    const problem = `${this.#path} is not a DuckDB database, or is damaged.`;
+    return new FreshetError("io", problem, "Move it away, or give the share another path.", { cause });
+  }
+}

@@ -1,0 +1,94 @@
+import { LOADED_AT } from "../../src/domain/added-columns.js";
+import { type Column, sqlType } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { counted, quoted } from "../../src/domain/phrases.js";
+import { columnNamed } from "../../src/domain/schema.js";
+import type { Batch, Commit } from "../../src/ports/table-share.js";
+import { columnDefinitions, columnNames, conformed, describe, matching } from "../../src/workbench/conform.js";
+import { identifier } from "../../src/workbench/sql.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
+import { CATALOG } from "./database-file.js";
+import { hasTable, type Mark, readMark, writeMark } from "./marks.js";
+
+/** A table in the DuckDB file, for as long as that is attached. */
+export class LiveTable {
+  readonly sql: string;
+  readonly #bench: Workbench;
+  readonly #schema: string;
+  readonly #name: string;
+
+  constructor(bench: Workbench, schema: string, name: string) {
+    this.sql = `${CATALOG}.${identifier(schema)}.${identifier(name)}`;
+    this.#bench = bench;
+    this.#schema = schema;
+    this.#name = name;
+  }
+
+  exists(): Promise<boolean> {
+    return hasTable(this.#bench, this.#schema, this.#name);
+  }
+
+  columns(): Promise<Column[]> {
+    return describe(this.#bench, this.sql);
+  }
+
+  /** A mark that has outlived its table says nothing of whatever has taken the name since. */
+  async mark(): Promise<Mark | undefined> {
+    const ours = (await this.exists()) && columnNamed(await this.columns(), LOADED_AT) !== undefined;
+    return ours ? readMark(this.#bench, this.#schema, this.#name) : undefined;
+  }
+
+  async requireMark({ base }: Commit): Promise<Mark | undefined> {
+    const current = await this.mark();
+    if (current?.mark === base) return current;
+    const problem = `Something else has written to the table ${quoted(this.#name)} during this run.`;
+    throw new FreshetError("superseded", problem, "Nothing was changed. See `freshet status`.");
+  }
+
+  apply(batch: Batch, mark: Mark): Promise<void> {
+    return this.#commit(mark, async () => {
+      for (const { name, before, after } of batch.changes) {
+        const change = before ? `ALTER ${identifier(name)} TYPE` : `ADD COLUMN ${identifier(name)}`;
+        await this.#bench.run(`ALTER TABLE ${this.sql} ${change} ${sqlType(after)}`);
+      }
+      if (batch.remove) {
+        const condition = batch.remove === "all" ? "true" : matching("live", batch.remove);
+        await this.#bench.run(`DELETE FROM ${this.sql} AS live WHERE ${condition}`);
+      }
+      checkLoaded(await this.#insert(batch.insert, batch.columns), batch.rows);
+    });
+  }
+
+  replace(columns: readonly Column[], paths: readonly string[], mark: Mark): Promise<void> {
+    return this.#commit(mark, async () => {
+      await this.#bench.run(
+        `CREATE SCHEMA IF NOT EXISTS ${CATALOG}.${identifier(this.#schema)};
+         CREATE OR REPLACE TABLE ${this.sql} (${columnDefinitions(columns)})`,
+      );
+      await this.#insert(paths, columns);
+    });
+  }
+
+  async #insert(paths: readonly string[], columns: readonly Column[]): Promise<number> {
+    const rows = await conformed(this.#bench, paths, columns);
+    return this.#bench.run(`INSERT INTO ${this.sql} (${columnNames(columns)}) FROM ${rows}`);
+  }
+
+  async #commit(mark: Mark, work: () => Promise<void>): Promise<void> {
+    await this.#bench.run("BEGIN");
+    try {
+      await work();
+      await writeMark(this.#bench, this.#schema, this.#name, mark);
+    } catch (error) {
+      await this.#bench.finish("ROLLBACK");
+      throw error;
+    }
+    await this.#bench.finish("COMMIT");
+  }
+}
+
+export function checkLoaded(loaded: number, expected: number): void {
+  if (loaded === expected) return;
+  const problem = `The share would have loaded ${counted(loaded, "row")} of a batch of ${expected}.`;
+  throw new FreshetError("checkFailed", problem, "Nothing was changed. Run again.");
+}

@@ -1,0 +1,43 @@
+import { foldName } from "../../src/domain/column-type.js";
+import { literal } from "../../src/workbench/sql.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
+import { CATALOG } from "./database-file.js";
+
+const MARKS = `${CATALOG}._freshet._freshet_commits`;
+
+/** The last commit to a live table, and the files in the private place that were its tombstones then. */
+export interface Mark {
+  readonly mark: string;
+  readonly tombstones: readonly string[];
+}
+
+export async function hasTable(bench: Workbench, schema: string, table: string): Promise<boolean> {
+  const found = await bench.count(
+    `information_schema.tables WHERE table_catalog = '${CATALOG}'
+     AND lower(table_schema) = lower(${literal(schema)}) AND lower(table_name) = lower(${literal(table)})`,
+  );
+  return found > 0;
+}
+
+export async function readMark(bench: Workbench, schema: string, table: string): Promise<Mark | undefined> {
+  if (!(await hasTable(bench, "_freshet", "_freshet_commits"))) return undefined;
+  const [mark] = await bench.query<Mark>(`SELECT mark, tombstones FROM ${MARKS} WHERE ${rowOf(schema, table)}`);
+  return mark;
+}
+
+/** Call it inside the transaction that changes the table. */
+export async function writeMark(bench: Workbench, schema: string, table: string, mark: Mark): Promise<void> {
+  const names = [schema, table].map((name) => literal(foldName(name))).join(", ");
+  await bench.run(
+    `CREATE SCHEMA IF NOT EXISTS ${CATALOG}._freshet;
+     CREATE TABLE IF NOT EXISTS ${MARKS} (
+       table_schema VARCHAR, table_name VARCHAR, mark VARCHAR, tombstones VARCHAR[], committed_at TIMESTAMPTZ
+     );
+     DELETE FROM ${MARKS} WHERE ${rowOf(schema, table)};
+     INSERT INTO ${MARKS} VALUES (${names}, ${literal(mark.mark)}, [${mark.tombstones.map(literal).join(", ")}], now())`,
+  );
+}
+
+function rowOf(schema: string, table: string): string {
+  return `table_schema = ${literal(foldName(schema))} AND table_name = ${literal(foldName(table))}`;
+}

@@ -1,0 +1,109 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { copyFile, link, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Column } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import type { Batch } from "../../src/ports/table-share.js";
+import { conformed, matching } from "../../src/workbench/conform.js";
+import { flush, flushFolders } from "../../src/workbench/flush.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
+
+const MANIFEST = "manifest.json";
+
+/** A generation that isn't live: its columns, and the names of its files. */
+export interface Manifest {
+  readonly columns: readonly Column[];
+  readonly rows: readonly string[];
+  readonly tombstones: readonly string[];
+}
+
+/** A folder of the private place. Its Parquet files never change; a manifest or a mark says which of them count. */
+export class ParquetFolder {
+  readonly #folder: string;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+  }
+
+  paths(names: readonly string[]): string[] {
+    return names.map((name) => this.#require(name));
+  }
+
+  /** For a caller that can do without the files that have been lost. */
+  remaining(names: readonly string[]): string[] {
+    return names.map((name) => join(this.#folder, name)).filter((path) => existsSync(path));
+  }
+
+  async manifest(): Promise<Manifest> {
+    return JSON.parse(await readFile(this.#require(MANIFEST), "utf8")) as Manifest;
+  }
+
+  /** Switches to a manifest in one step, and removes the files that it doesn't name. */
+  async commit(manifest: Manifest): Promise<void> {
+    const partial = join(this.#folder, await this.#newName());
+    await writeFile(partial, JSON.stringify(manifest), { flush: true });
+    await rename(partial, join(this.#folder, MANIFEST));
+    await flushFolders([this.#folder]);
+    await this.keepOnly([MANIFEST, ...manifest.rows, ...manifest.tombstones]);
+  }
+
+  /** Takes in files, without copying them where the disk allows, and returns their names here. */
+  async take(paths: readonly string[]): Promise<string[]> {
+    const names: string[] = [];
+    for (const path of paths) {
+      names.push(await this.#add((copy) => link(path, copy).catch(() => copyFile(path, copy))));
+    }
+    return names;
+  }
+
+  /** Returns no name for no rows. */
+  async write(bench: Workbench, query: string): Promise<string[]> {
+    let rows = 0;
+    const name = await this.#add(async (path) => {
+      rows = await bench.write(query, path);
+    });
+    return rows > 0 ? [name] : [];
+  }
+
+  /** The files that hold what is left of `names` after a batch's removal. */
+  async without(bench: Workbench, names: readonly string[], { remove, columns }: Batch): Promise<readonly string[]> {
+    if (remove === "all") return [];
+    if (remove === undefined || names.length === 0) return names;
+    const rows = `${await conformed(bench, this.paths(names), columns)} AS held`;
+    if ((await bench.count(`${rows} WHERE ${matching("held", remove)}`)) === 0) return names;
+    return this.write(bench, `FROM ${rows} WHERE NOT ${matching("held", remove)}`);
+  }
+
+  async keepOnly(names: readonly string[]): Promise<void> {
+    const present = existsSync(this.#folder) ? await readdir(this.#folder) : [];
+    for (const name of present.filter((one) => !names.includes(one))) await rm(join(this.#folder, name));
+  }
+
+  remove(): Promise<void> {
+    return rm(this.#folder, { recursive: true, force: true });
+  }
+
+  async #add(fill: (path: string) => Promise<unknown>): Promise<string> {
+    const name = await this.#newName();
+    await fill(join(this.#folder, name));
+    await flush(join(this.#folder, name));
+    await flushFolders([this.#folder]);
+    return name;
+  }
+
+  async #newName(): Promise<string> {
+    await mkdir(this.#folder, { recursive: true });
+    return `${randomUUID()}.parquet`;
+  }
+
+  #require(name: string): string {
+    const path = join(this.#folder, name);
+    if (existsSync(path)) return path;
+    throw new FreshetError(
+      "notFound",
+      `${path} is missing from the share's private place.`,
+      "Put that folder back, or rebuild the table with `freshet backfill --full`.",
+    );
+  }
+}

@@ -1,0 +1,166 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import type { Column } from "../../src/domain/column-type.js";
+import { explain } from "../../src/domain/errors.js";
+import type { OpenOptions } from "../../src/ports/object-store.js";
+import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
+import { conformed, matching } from "../../src/workbench/conform.js";
+import { tallyOf } from "../../src/workbench/tally.js";
+import { Workbench } from "../../src/workbench/workbench.js";
+import { DatabaseFile } from "./database-file.js";
+import { privateFolderOf } from "./layout.js";
+import { checkLoaded, LiveTable } from "./live-table.js";
+import { ParquetFolder } from "./parquet-folder.js";
+
+export interface DuckdbSettings {
+  readonly path: string;
+  readonly schema: string;
+  readonly privateRoot: string;
+}
+
+/**
+ * A DuckDB file that holds only live tables and their marks. Shadows, previous generations and tombstones are
+ * Parquet in the private place, so the file can be handed over whole.
+ */
+export class DuckdbShare implements TableShare {
+  readonly #settings: DuckdbSettings;
+  readonly #options: OpenOptions & { readonly scratch: string };
+  readonly #file: DatabaseFile;
+  #bench: Promise<Workbench> | undefined;
+
+  constructor(settings: DuckdbSettings, options: OpenOptions & { readonly scratch: string }) {
+    this.#settings = settings;
+    this.#options = options;
+    this.#file = new DatabaseFile(settings.path, settings.privateRoot, options.signal);
+  }
+
+  async inspect(target: string): Promise<{ mark?: string } | undefined> {
+    if (!this.#file.exists()) return undefined;
+    return this.#live("reading", target, async (live) =>
+      (await live.exists()) ? { mark: (await live.mark())?.mark } : undefined,
+    );
+  }
+
+  tally(table: TableRef): Promise<Tally> {
+    const folder = this.#folder(table);
+    if (table.generation !== undefined) {
+      return this.#attempt(async (bench) => {
+        const { columns, rows, tombstones } = await folder.manifest();
+        const read = (names: readonly string[]): Promise<string> => conformed(bench, folder.paths(names), columns);
+        return tallyOf(bench, columns, await read(rows), await read(tombstones));
+      });
+    }
+    return this.#live("reading", table.target, async (live, bench) => {
+      const columns = await live.columns();
+      const tombstones = folder.remaining((await live.mark())?.tombstones ?? []);
+      return tallyOf(bench, columns, live.sql, await conformed(bench, tombstones, columns));
+    });
+  }
+
+  create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {
+    return this.#attempt(() => this.#folder(shadow).commit({ columns, rows: [], tombstones: [] }));
+  }
+
+  scan(table: TableRef, scan: Scan): Promise<string[]> {
+    const folder = this.#folder(table);
+    const write = async (bench: Workbench, from: string): Promise<string[]> => {
+      const path = join(scan.folder, `${randomUUID()}.parquet`);
+      await bench.write(`FROM ${from} AS held WHERE ${scan.match ? matching("held", scan.match) : "true"}`, path);
+      return [path];
+    };
+    const fromFiles = async (bench: Workbench, names: readonly string[]): Promise<string[]> =>
+      scan.match && names.length > 0
+        ? write(bench, await conformed(bench, folder.paths(names), scan.columns))
+        : folder.paths(names);
+
+    if (table.generation !== undefined) {
+      return this.#attempt(async (bench) => fromFiles(bench, (await folder.manifest())[scan.part]));
+    }
+    return this.#live("reading", table.target, async (live, bench) =>
+      scan.part === "rows" ? write(bench, live.sql) : fromFiles(bench, (await live.mark())?.tombstones ?? []),
+    );
+  }
+
+  apply(table: TableRef, batch: Batch, commit?: Commit): Promise<void> {
+    const folder = this.#folder(table);
+    const after = async (bench: Workbench, names: readonly string[], added: readonly string[]): Promise<string[]> => [
+      ...(await folder.without(bench, names, batch)),
+      ...(await folder.take(added)),
+    ];
+    if (commit === undefined) {
+      return this.#attempt(async (bench) => {
+        const before = await folder.manifest();
+        checkLoaded(await bench.count(await conformed(bench, batch.insert, batch.columns)), batch.rows);
+        const rows = await after(bench, before.rows, batch.insert);
+        const tombstones = await after(bench, before.tombstones, batch.tombstones);
+        await folder.commit({ columns: batch.columns, rows, tombstones });
+      });
+    }
+    return this.#live("writing", table.target, async (live, bench) => {
+      const before = await live.requireMark(commit);
+      const tombstones = await after(bench, before?.tombstones ?? [], batch.tombstones);
+      await live.apply(batch, { mark: commit.mark, tombstones });
+      await folder.keepOnly(tombstones);
+    });
+  }
+
+  publish({ target, shadow, previous, ...commit }: Publication): Promise<void> {
+    const current = this.#folder({ target });
+    const next = this.#folder({ target, generation: shadow });
+    return this.#live("writing", target, async (live, bench) => {
+      const before = await live.requireMark(commit);
+      if (previous !== undefined) {
+        const kept = this.#folder({ target, generation: previous });
+        await kept.commit({
+          columns: await live.columns(),
+          rows: await kept.write(bench, `FROM ${live.sql}`),
+          tombstones: await kept.take(current.remaining(before?.tombstones ?? [])),
+        });
+      }
+      const manifest = await next.manifest();
+      const tombstones = await current.take(next.paths(manifest.tombstones));
+      await live.replace(manifest.columns, next.paths(manifest.rows), { mark: commit.mark, tombstones });
+      await current.keepOnly(tombstones);
+      await next.remove();
+    });
+  }
+
+  drop(table: Required<TableRef>): Promise<void> {
+    return this.#explained(this.#folder(table).remove());
+  }
+
+  async erase(): Promise<void> {
+    if (this.#file.exists()) await this.#attempt((bench) => this.#file.compact(bench));
+  }
+
+  async close(): Promise<void> {
+    const bench = await this.#bench?.catch(() => undefined);
+    await bench?.close();
+  }
+
+  #folder({ target, generation = "live" }: TableRef): ParquetFolder {
+    const { privateRoot, schema } = this.#settings;
+    return new ParquetFolder(join(privateFolderOf(privateRoot, schema, target), generation));
+  }
+
+  #live<Result>(
+    access: "reading" | "writing",
+    target: string,
+    work: (live: LiveTable, bench: Workbench) => Promise<Result>,
+  ): Promise<Result> {
+    return this.#attempt((bench) =>
+      this.#file[access](bench, () => work(new LiveTable(bench, this.#settings.schema, target), bench)),
+    );
+  }
+
+  #attempt<Result>(work: (bench: Workbench) => Promise<Result>): Promise<Result> {
+    this.#bench ??= Workbench.open(this.#options.scratch, this.#options.signal);
+    return this.#explained(this.#bench.then(work));
+  }
+
+  #explained<Result>(work: Promise<Result>): Promise<Result> {
+    return work.catch((error: unknown) => {
+      throw explain(error, `The share ${this.#settings.path}`);
+    });
+  }
+}

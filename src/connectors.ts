@@ -1,0 +1,7 @@
+import { duckdb } from "../connectors/duckdb/index.js";
+import { local } from "../connectors/local/index.js";
+import { s3 } from "../connectors/s3/index.js";
+import type { Connectors } from "./ports/connector.js";
+
+/** The one place that names the connectors. Only their settings load with it; each driver loads when first opened. */
+export const CONNECTORS: Connectors = { local, s3, duckdb };

@@ -1,0 +1,97 @@
+import { type Consent, decideExpired, type ExpiredPolicy } from "./consent.js";
+import { canonicalValue, type Definition, isKeyed } from "./definition.js";
+import type { Generation } from "./generation.js";
+import type { Order, Situation } from "./order.js";
+import { commandFor, listed } from "./phrases.js";
+import { type Blocker, describeExtent, type Extent, isEmpty, join, NOTHING } from "./plan.js";
+import { columnNamed } from "./schema.js";
+
+/** The data in the share that a rebuild can't get from the source, and what bears on its fate. */
+export interface Expired {
+  readonly fresh: Extent;
+  /** What an earlier backfill has carried over. */
+  readonly alreadyKept: Extent;
+  /** The generation that holds it. */
+  readonly held: Pick<Generation, "definition" | "columns">;
+  /** The new definition might not share it. */
+  readonly sourceChanged: boolean;
+  /** Why it can't be kept, if the caller knows of a reason. */
+  readonly obstacle?: string;
+}
+
+export interface Ruling {
+  readonly keeps: boolean;
+  readonly loss: Extent;
+  readonly kept: Extent;
+  readonly blockers: readonly Blocker[];
+  readonly warnings: readonly string[];
+}
+
+/** Applies `onExpired` and any consent. Unless it is blocked, a rebuild keeps all of the expired data or none. */
+export function ruleOnExpired(
+  expired: Expired,
+  {
+    situation,
+    order,
+    policy,
+    consent,
+  }: { situation: Situation; order: Order; policy: ExpiredPolicy; consent: Consent },
+): Ruling {
+  const decision = decideExpired(policy, consent, expired.sourceChanged);
+  const under = (...policies: ExpiredPolicy[]): Extent =>
+    join(
+      policies.includes(decision.fresh) ? expired.fresh : NOTHING,
+      policies.includes(decision.kept) ? expired.alreadyKept : NOTHING,
+    );
+  const [undecided, kept] = [under("ask"), under("keep")];
+  const blockers: Blocker[] = [];
+  const warnings: string[] = [];
+  const command = (flag: string): string => consentCommand(situation, order, flag);
+
+  if (!isEmpty(undecided)) {
+    const ways = `Keep that history with ${command("--keep-expired")}, or give it up with ${command("--accept-loss")}.`;
+    const message = `The source no longer has ${describeExtent(undecided)}, which this ${order.kind} would lose. ${ways}`;
+    blockers.push({ code: "loss", message });
+    if (expired.sourceChanged && (policy === "keep" || !isEmpty(expired.alreadyKept))) {
+      warnings.push(
+        "The source has changed, and the new definition might not share the old rows, so keep acts as ask.",
+      );
+    }
+  }
+  if (!isEmpty(kept)) {
+    const obstacle = expired.obstacle ?? obstacleToKeeping(expired.held, order.definition);
+    if (obstacle) blockers.push(misfitBlocker(situation, order, obstacle));
+    else if (rekeyed(expired.held.definition, order.definition)) {
+      warnings.push("The keys have changed. Of the kept history, rows that lost under the old keys can't come back.");
+    }
+  }
+  return { keeps: !isEmpty(kept), loss: under("ask", "drop"), kept, blockers, warnings };
+}
+
+export function misfitBlocker(situation: Situation, order: Order, obstacle: string): Blocker {
+  const giveUp = consentCommand(situation, order, "--accept-loss");
+  return {
+    code: "loss",
+    message: `The expired history can't be kept: ${obstacle}. Change that, or give it up with ${giveUp}.`,
+  };
+}
+
+function consentCommand({ names }: Situation, { kind, trigger }: Order, flag: string): string {
+  if (kind === "rollback") return commandFor("rollback", names, flag);
+  return commandFor(
+    "backfill",
+    names,
+    `${trigger === "flagged" || trigger === "auto" ? "--next-run" : "--full"} ${flag}`,
+  );
+}
+
+function obstacleToKeeping(held: Expired["held"], next: Definition): string | undefined {
+  if (next.pattern === "overwrite") return "the overwrite pattern keeps no history";
+  const lacking = isKeyed(next.pattern) ? next.primaryKeys.filter((key) => !columnNamed(held.columns, key)) : [];
+  return lacking.length > 0 ? `its rows lack the key column ${listed(lacking)}` : undefined;
+}
+
+function rekeyed(before: Definition, after: Definition): boolean {
+  const keys = ({ primaryKeys }: Definition): string => canonicalValue("primaryKeys", primaryKeys);
+  return isKeyed(before.pattern) && (before.pattern !== after.pattern || keys(before) !== keys(after));
+}

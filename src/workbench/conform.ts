@@ -1,0 +1,64 @@
+import { type Column, sqlType, typeOfSql } from "../domain/column-type.js";
+import { columnNamed } from "../domain/schema.js";
+import type { Match } from "../ports/table-share.js";
+import { identifier, parquet } from "./sql.js";
+import type { Workbench } from "./workbench.js";
+
+/** The columns of `from`: a table, or a query in brackets. */
+export async function describe(bench: Workbench, from: string): Promise<Column[]> {
+  const rows = await bench.query<{ column_name: string; column_type: string }>(`DESCRIBE SELECT * FROM ${from}`);
+  return rows.map((row) => ({ name: row.column_name, type: typeOfSql(row.column_type) }));
+}
+
+/** A query, in brackets, for the rows of Parquet files under columns that are at least as wide as theirs. */
+export async function conformed(
+  bench: Workbench,
+  paths: readonly string[],
+  columns: readonly Column[],
+): Promise<string> {
+  const selects: string[] = [];
+  for (const path of paths) selects.push(select(await describe(bench, parquet([path])), columns, parquet([path])));
+  return `(${selects.length > 0 ? selects.join(" UNION ALL ") : `${select([], columns, "(VALUES (0))")} WHERE false`})`;
+}
+
+/** The same rows, in files that have exactly `columns`. A file that already has them isn't rewritten. */
+export async function conformFiles(
+  bench: Workbench,
+  paths: readonly string[],
+  columns: readonly Column[],
+): Promise<string[]> {
+  const result: string[] = [];
+  for (const path of paths) {
+    const own = await describe(bench, parquet([path]));
+    const conforming = columnDefinitions(own) === columnDefinitions(columns) ? path : bench.scratchPath("parquet");
+    if (conforming !== path) await bench.write(select(own, columns, parquet([path])), conforming);
+    result.push(conforming);
+  }
+  return result;
+}
+
+/** As CREATE TABLE takes them. */
+export function columnDefinitions(columns: readonly Column[]): string {
+  return columns.map(({ name, type }) => `${identifier(name)} ${sqlType(type)}`).join(", ");
+}
+
+export function columnNames(columns: readonly Column[]): string {
+  return columns.map(({ name }) => identifier(name)).join(", ");
+}
+
+/** A condition that holds for the rows of `alias` that a match selects. */
+export function matching(alias: string, { path, columns }: Match): string {
+  const equal = columns.map(({ name, type }) => {
+    const column = identifier(name);
+    return `CAST(${alias}.${column} AS ${sqlType(type)}) IS NOT DISTINCT FROM wanted.${column}`;
+  });
+  return `EXISTS (SELECT 1 FROM ${parquet([path])} AS wanted WHERE ${equal.join(" AND ")})`;
+}
+
+function select(own: readonly Column[], columns: readonly Column[], from: string): string {
+  const values = columns.map(({ name, type }) => {
+    const held = columnNamed(own, name);
+    return `CAST(${held ? `held.${identifier(held.name)}` : "NULL"} AS ${sqlType(type)}) AS ${identifier(name)}`;
+  });
+  return `SELECT ${values.join(", ")} FROM ${from} AS held`;
+}
