@@ -12,7 +12,9 @@ export type Note =
   /** The cause last given for an unknown TTL. */
   | "ttlUnknown"
   /** Excluded rows have left the share, and their traces may not have. */
-  | "eraseDue";
+  | "eraseDue"
+  /** Writes to a file share began, and may have left temporary files or unfinished uploads. */
+  | "sweepDue";
 
 export class Entities {
   readonly #database: Database;

@@ -19,6 +19,8 @@ export interface Change {
 
 export interface Publishing {
   readonly backfill: string;
+  /** The live generation that a shadow takes the place of. */
+  readonly replaced?: string;
   /** The generation that becomes the previous one. */
   readonly previous: string | null;
   /** The flag and the labels that this uses up. */

@@ -1,0 +1,53 @@
+import { newGeneration } from "../domain/generation.js";
+import { newId } from "../domain/ids.js";
+import type { Situation } from "../domain/order.js";
+import type { Keeper } from "./delivery.js";
+import type { Job } from "./job.js";
+
+const UNFINISHED = "The share was adopted, and the backfill that rebuilds it hasn't been published.";
+
+/**
+ * Makes what the share holds this state's live generation, so that a backfill can replace it like any other and keep
+ * it as the previous one. How it was built is unknown, so it carries `stateMissing` for as long as it is live.
+ */
+export async function adopt(job: Job, keeper: Keeper, situation: Situation): Promise<Situation> {
+  const { state, place } = job;
+  const now = job.context.now();
+  const census = await keeper.census();
+  const draft = state.generations.put(
+    newGeneration({
+      id: newId(now),
+      entity: job.id,
+      place,
+      status: "discarded",
+      definition: situation.definition,
+      columns: census.columns,
+      rows: census.rows,
+      mark: situation.stranger?.mark ?? null,
+      createdAt: now,
+      publishedAt: now,
+    }),
+  );
+  for await (const page of census.pages()) state.ledger(draft.id).put(page);
+
+  const live = state.transaction(() => {
+    for (const status of ["live", "previous", "snapshot"] as const) state.generations.discard(job.id, place, status);
+    state.generations.addEvidence(draft.id, [{ code: "stateMissing", cause: UNFINISHED }]);
+    job.record({ event: "share.adopted", message: `What ${place} held was adopted.` });
+    return state.generations.update(draft.id, { status: "live" });
+  });
+  return { ...situation, live, previous: undefined, stranger: undefined };
+}
+
+/** Follows a share that has been moved, with its mark, to the entity's new place. */
+export function followMove(job: Job, { live }: Situation): boolean {
+  if (!live || live.place === job.place) return false;
+  const { generations } = job.state;
+  job.state.transaction(() => {
+    for (const { id } of generations.of(job.id).filter(({ place }) => place === job.place)) generations.delete(id);
+    for (const { id } of generations.of(job.id).filter(({ place }) => place === live.place)) {
+      generations.update(id, { place: job.place });
+    }
+  });
+  return true;
+}

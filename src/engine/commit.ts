@@ -1,0 +1,91 @@
+import type { Change, Intent, Publishing } from "../../state/intents.js";
+import { newId } from "../domain/ids.js";
+import type { LedgerRecord } from "../domain/ledger.js";
+import type { Commit } from "../ports/table-share.js";
+import type { Keeper } from "./delivery.js";
+import type { Job } from "./job.js";
+
+/**
+ * Changes the share and the state as one, although they are two systems: records the intent, has the share commit
+ * under the intent's id, and settles. If it is cut off anywhere, `recover` finishes or forgets it.
+ */
+export async function commit(
+  job: Job,
+  keeper: Keeper,
+  change: Change & { readonly records?: Iterable<LedgerRecord> },
+  write: (commit: Commit) => Promise<void>,
+): Promise<void> {
+  const { state } = job;
+  const { records = [], ...stored } = change;
+  const intent: Intent = { id: newId(job.context.now()), entity: job.id, place: job.place, change: stored };
+  job.confirm();
+  const { mark: base } = state.generations.get(change.publishes?.replaced ?? change.generation);
+  state.transaction(() => {
+    state.intents.add(intent);
+    state.ledger(intent.id).put(records);
+  });
+  try {
+    await write({ base: base ?? undefined, mark: intent.id });
+  } catch (error) {
+    // The answer may have been lost rather than the commit. If the share can't say, the next run asks again.
+    const committed = await resolve(job, keeper, intent).catch(() => false);
+    if (committed) return;
+    throw error;
+  }
+  settle(job, intent);
+}
+
+/** Puts right whatever an earlier run was cut off in. Needs the lease. */
+export async function recover(job: Job, keeper: Keeper): Promise<void> {
+  for (const intent of job.state.intents.of(job.id).filter(({ place }) => place === job.place)) {
+    const committed = await resolve(job, keeper, intent);
+    job.context.log.info({ ...job.names, committed }, "recovered a commit that was cut off");
+  }
+}
+
+async function resolve(job: Job, keeper: Keeper, intent: Intent): Promise<boolean> {
+  const committed = (await keeper.inspect())?.mark === intent.id;
+  const { generation, publishes } = intent.change;
+  // A switch that stopped part-way may have left a copy of the live generation in the private place.
+  const live = committed ? generation : publishes?.replaced;
+  if (publishes && live) await keeper.drop(live);
+  if (committed) settle(job, intent);
+  else {
+    job.state.transaction(() => {
+      job.state.intents.delete(intent.id);
+      job.state.ledger(intent.id).clear();
+    });
+  }
+  return committed;
+}
+
+function settle(job: Job, { id, change }: Intent): void {
+  const { state } = job;
+  const { generation, replaces = [], evidence = [] } = change;
+  state.transaction(() => {
+    if (!state.intents.delete(id)) return;
+    if (change.publishes) recordPublication(job, generation, change.publishes);
+    state.generations.update(generation, { ...change.update, mark: id });
+    if (replaces.includes("ledger")) state.ledger(generation).clear();
+    state.ledger(generation).absorb(state.ledger(id));
+    if (replaces.includes("evidence")) state.generations.setEvidence(generation, evidence);
+    else state.generations.addEvidence(generation, evidence);
+    if (change.erase) state.entities.setNote(job.id, "eraseDue", id);
+    for (const event of change.events ?? []) job.record(event);
+  });
+}
+
+function recordPublication(job: Job, generation: string, publishing: Publishing): void {
+  const { generations, flags, backfills, entities } = job.state;
+  const now = job.context.now();
+  if (publishing.previous !== null) {
+    generations.discard(job.id, job.place, "previous");
+    generations.update(publishing.previous, { status: "previous", retiredAt: now });
+  }
+  generations.discard(job.id, job.place, "live");
+  generations.update(generation, { status: "live", publishedAt: now });
+  job.state.ledger(generation).clearWriters();
+  flags.useUp(job.id, publishing.flag, publishing.labels);
+  backfills.finish(publishing.backfill, "published", now);
+  entities.setNote(job.id, "autoSuspended", publishing.suspends ?? undefined);
+}

@@ -1,0 +1,59 @@
+import type { Column } from "../domain/column-type.js";
+import type { Circumstances, Consent } from "../domain/consent.js";
+import type { Definition } from "../domain/definition.js";
+import type { Generation } from "../domain/generation.js";
+import type { LedgerRecord } from "../domain/ledger.js";
+import type { Order, Situation } from "../domain/order.js";
+import type { Forecast } from "../domain/plan.js";
+import type { GlobEffect } from "../domain/reasons.js";
+
+/** How one kind of source reaches one kind of share. The rest of the engine is the same for all of them. */
+export interface Delivery {
+  readonly keeper: Keeper;
+  /** The route's definition, with the facts that the source adds. */
+  define(): Promise<Definition>;
+  /** Changes nothing. It may rely on what it saw of the source before, until `forget`. */
+  plan(situation: Situation, order: Order): Promise<Planned>;
+  forget(): void;
+}
+
+/** Looks after an entity's part of a share, whatever fills it. */
+export interface Keeper {
+  /** Undefined when the share holds nothing for the entity, and without a mark when Freshet didn't write it. */
+  inspect(): Promise<{ readonly mark?: string } | undefined>;
+  /** What is there, read from the share itself, for when the state can't say. */
+  census(): Promise<Census>;
+  /** Brings the live ledger into line with the share after a run that was cut off. */
+  reconcile?(live: Generation): Promise<void>;
+  drop(generation: string): Promise<void>;
+  /** Removes what finished or killed runs have left in the share. */
+  tidy(): Promise<void>;
+}
+
+export interface Census {
+  readonly columns: readonly Column[];
+  readonly rows: number;
+  pages(): AsyncIterable<readonly LedgerRecord[]>;
+}
+
+export interface Planned {
+  readonly forecast: Forecast;
+  readonly circumstances: Circumstances;
+  readonly globs?: GlobEffect;
+  /** Stores what planning found out, such as why a file has gone. A real run does so even when it is blocked. */
+  remember(): void;
+  execute(attempt: Attempt): Promise<void>;
+}
+
+/** One try at carrying out a plan. */
+export interface Attempt {
+  /** After any adoption: the share then holds the `live` generation, or nothing. */
+  readonly situation: Situation;
+  readonly order: Order;
+  readonly consent: Consent;
+  /** The id of the backfill or rollback, the same in every try; for a sync, of the run. */
+  readonly id: string;
+  /** Kept up to date, so that a failed run can say what it did. */
+  readonly done: { filesLoaded: number; filesRemoved: number; rows: number; bytes: number };
+  warn(warning: string): void;
+}

@@ -1,0 +1,109 @@
+import pMap from "p-map";
+import type { SpillMap } from "../../../state/spill-map.js";
+import { type Selection, selectionOf } from "../../domain/globs.js";
+import type { NextExpiry } from "../../domain/plan.js";
+import { dayIn } from "../../domain/slices.js";
+import type { SourceFile } from "../../domain/source-file.js";
+import { type Expiry, expiryOf, type Ttl } from "../../domain/ttl.js";
+import type { FileSourceSpec } from "../../ports/connector.js";
+import type { ObjectStore } from "../../ports/object-store.js";
+import type { Job } from "../job.js";
+import { readTtl } from "./source-ttl.js";
+
+const PREFIXES_AT_ONCE = 8;
+
+/** A complete look at an entity's source. Keys are relative to its location. */
+export interface Listing {
+  /** Those that the current globs select. */
+  readonly files: SpillMap<SourceFile>;
+  readonly selection: Selection;
+  readonly ttl: Ttl;
+  /** Why the TTL is unknown, for some files or all, with the fix. */
+  readonly ttlUnknown: string | undefined;
+  readonly nextExpiry: NextExpiry | null;
+  expiryOf(file: SourceFile): Expiry;
+}
+
+/** An entity's folder in a store of files. */
+export class FileSource {
+  readonly store: ObjectStore;
+  readonly dayOf: (instant: number) => string;
+  readonly #job: Job;
+  readonly #spec: FileSourceSpec;
+  #listing: Promise<Listing> | undefined;
+
+  constructor(job: Job, spec: FileSourceSpec, store: ObjectStore) {
+    this.store = store;
+    this.dayOf = dayIn(job.transfer.timezone);
+    this.#job = job;
+    this.#spec = spec;
+  }
+
+  /** Lists once, until `forget`. */
+  listing(): Promise<Listing> {
+    this.#listing ??= this.#list();
+    return this.#listing;
+  }
+
+  /** Stands in for a source that can't be listed: it holds nothing, for a reason that can't be known. */
+  unreachable(): Listing {
+    const selection = selectionOf(this.#job.route.definition.globs);
+    const ttl = { kind: "unknown" } as const;
+    return {
+      files: this.#job.spillMap(),
+      selection,
+      ttl,
+      ttlUnknown: undefined,
+      nextExpiry: null,
+      expiryOf: () => "unknown",
+    };
+  }
+
+  forget(): void {
+    this.#listing = undefined;
+  }
+
+  /** The file as the store knows it. */
+  inStore<File extends { readonly key: string }>(file: File): File {
+    return { ...file, key: this.#job.route.location + file.key };
+  }
+
+  async stat(key: string): Promise<SourceFile | undefined> {
+    const file = await this.store.stat(this.#job.route.location + key);
+    return file && { ...file, key };
+  }
+
+  async #list(): Promise<Listing> {
+    const { location, definition } = this.#job.route;
+    const selection = selectionOf(definition.globs);
+    const files = this.#job.spillMap<SourceFile>();
+    await this.store.requireFolder?.(location);
+    const { ttl, unknown } = await readTtl(this.#job, this.#spec, this.store);
+    const now = this.#job.context.now();
+    let next: { at: number; files: number } | undefined;
+
+    const take = (found: SourceFile): void => {
+      const key = found.key.slice(location.length);
+      if (!selection.selects(key)) return;
+      files.add({ ...found, key });
+      const expiry = expiryOf(ttl, found);
+      if (typeof expiry !== "number") return;
+      const at = Math.max(expiry, now);
+      if (next && this.dayOf(at) === this.dayOf(next.at)) next = { at: Math.min(at, next.at), files: next.files + 1 };
+      else if (!next || at < next.at) next = { at, files: 1 };
+    };
+    const listPrefix = async (prefix: string): Promise<void> => {
+      for await (const page of this.store.list(location + prefix)) page.forEach(take);
+    };
+    await pMap(selection.prefixes, listPrefix, { concurrency: PREFIXES_AT_ONCE });
+
+    return {
+      files,
+      selection,
+      ttl,
+      ttlUnknown: unknown,
+      nextExpiry: next ? { at: new Date(next.at).toISOString(), files: next.files } : null,
+      expiryOf: (file) => expiryOf(ttl, this.inStore(file)),
+    };
+  }
+}

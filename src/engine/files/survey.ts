@@ -1,0 +1,154 @@
+import type { Definition } from "../../domain/definition.js";
+import { selectionOf } from "../../domain/globs.js";
+import { isSameFile, type LedgerRecord } from "../../domain/ledger.js";
+import { relocation } from "../../domain/relocation.js";
+import type { SourceFile } from "../../domain/source-file.js";
+import type { Listing } from "./file-source.js";
+import type { Worklist } from "./worklist.js";
+
+/** The files that a generation holds. */
+export interface Delivered {
+  readonly definition: Definition;
+  pages(): AsyncIterable<readonly LedgerRecord[]>;
+  get(key: string): LedgerRecord | undefined;
+  /** Undefined where counting would mean reading them all. */
+  count(): number | undefined;
+  /** A file's rows in the share. */
+  rowsOf(record: LedgerRecord): Promise<number>;
+}
+
+/** A comparison of a listing with what has been delivered. It fills `work`, and touches nothing else. */
+export interface Survey {
+  readonly work: Worklist;
+  readonly listing: Listing;
+  /** As the config has it now. */
+  readonly current: Definition;
+  readonly live: Delivered | undefined;
+  dayOf(instant: number): string;
+}
+
+/** Finds the files that are new or changed, and classifies those that have gone. */
+export async function surveySync(survey: Survey, live: Delivered): Promise<void> {
+  const { work, listing } = survey;
+  const load = loader(survey);
+  let listed = 0;
+  for await (const page of listing.files.pages()) {
+    for (const file of page) {
+      const before = live.get(file.key);
+      if (before) listed++;
+      if (!before || before.pending !== null || !isSameFile(before, file)) load(file, before);
+      else if (before.missedAt !== null) work.findings.add({ ...before, missedAt: null, absence: null, kept: false });
+    }
+  }
+  if (listed === live.count()) return;
+
+  const mirror = isMirror(survey);
+  for await (const page of live.pages()) {
+    for (const record of page.filter(({ key }) => !listing.files.has(key))) {
+      if (record.pending === "remove") work.removals.add(record);
+      else if (!listing.selection.selects(record.key)) work.count("excluded", record, record.rows);
+      else if (live.definition.pattern === "overwrite") work.count("deleted", record, record.rows);
+      else if (work.classify(record, listing.expiryOf(record), mirror).absence === "deleted" && mirror) {
+        work.count("deleted", record, 0);
+        work.removals.add(record);
+      }
+    }
+  }
+}
+
+/** Adds every listed file to the loads. */
+export async function surveyEverything(survey: Survey): Promise<void> {
+  const { work, listing, live, current } = survey;
+  const load = loader(survey);
+  const back = relocation(current.sourceLocation, live?.definition.sourceLocation ?? current.sourceLocation);
+  for await (const page of listing.files.pages()) {
+    for (const file of page.filter(({ key }) => !work.loads.has(key))) {
+      const old = back.rekey(file.key);
+      load(file, old === undefined ? undefined : live?.get(old));
+    }
+  }
+}
+
+/** Loads everything, and decides the fate of each delivered file that the source can't give again. */
+export async function surveyBackfill(survey: Survey): Promise<void> {
+  await surveyEverything(survey);
+  await surveyDepartures(survey, survey.current, () => false);
+}
+
+/**
+ * Takes the previous generation, less what is now excluded and what `canRestore` refuses, and decides the fate of
+ * each file that has been delivered since.
+ */
+export async function surveyRollback(
+  survey: Survey,
+  previous: Delivered,
+  canRestore: (record: LedgerRecord) => boolean,
+): Promise<void> {
+  const { work, listing, current } = survey;
+  const forward = relocation(previous.definition.sourceLocation, current.sourceLocation);
+  for await (const page of previous.pages()) {
+    for (const record of page.filter(canRestore)) {
+      const key = forward.rekey(record.key);
+      if (key !== undefined && listing.selection.selects(key)) work.restores.add({ ...record, from: record.key });
+    }
+  }
+  await surveyDepartures(survey, previous.definition, (key, record) => {
+    const restored = work.restores.get(key);
+    return restored !== undefined && isSameFile(restored, record);
+  });
+}
+
+/** Sorts the live files that a generation built under `next` won't get from the source, or from elsewhere. */
+async function surveyDepartures(
+  survey: Survey,
+  next: Definition,
+  isRestored: (key: string, record: LedgerRecord) => boolean,
+): Promise<void> {
+  const { work, listing, live, current } = survey;
+  if (!live) return;
+  const toCurrent = relocation(live.definition.sourceLocation, current.sourceLocation);
+  const toNext = relocation(live.definition.sourceLocation, next.sourceLocation);
+  const mirror = isMirror(survey);
+
+  for await (const page of live.pages()) {
+    for (const record of page.filter(({ pending }) => pending !== "remove")) {
+      const key = toCurrent.rekey(record.key);
+      const nextKey = toNext.rekey(record.key);
+      if (key !== undefined && work.loads.has(key)) continue;
+      if (nextKey !== undefined && isRestored(nextKey, record)) continue;
+
+      const rows = await live.rowsOf(record);
+      if (key === undefined || !listing.selection.selects(key)) work.count("excluded", record, rows);
+      else if (listing.files.has(key)) work.count("reloadable", record, rows);
+      else if (live.definition.pattern === "overwrite") work.count("deleted", record, rows);
+      else {
+        // That a file isn't at a new location says nothing of why it left the old one.
+        const verdict = work.classify(
+          record,
+          toCurrent.moved ? "unknown" : listing.expiryOf({ ...record, key }),
+          mirror,
+        );
+        work.count(verdict.absence === "expired" && record.kept ? "alreadyKept" : verdict.absence, record, rows);
+        if (verdict.absence === "deleted") continue;
+        if (nextKey === undefined) work.unkeepable++;
+        else work.expired.add({ ...verdict.record, key: nextKey, from: record.key, absence: "expired", kept: true });
+      }
+    }
+  }
+}
+
+/** While either the baseline or the edit says `append`, nothing is deleted. */
+function isMirror({ live, current }: Survey): boolean {
+  return live?.definition.pattern === "mirror" && current.pattern === "mirror";
+}
+
+function loader({ work, live, dayOf }: Survey): (file: SourceFile, before: LedgerRecord | undefined) => void {
+  const baseline = selectionOf(live?.definition.globs ?? []);
+  return (file, before) => {
+    work.loads.add({ ...file, slice: before?.slice ?? dayOf(file.modified), before });
+    work.bytes += file.size;
+    if (!before) work.arrivals++;
+    else if (!isSameFile(before, file)) work.rewrites++;
+    if (!baseline.selects(file.key)) work.newlySelected++;
+  };
+}

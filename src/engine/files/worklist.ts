@@ -1,0 +1,73 @@
+import type { SpillMap } from "../../../state/spill-map.js";
+import { type Absence, classifyMissing, type LedgerRecord } from "../../domain/ledger.js";
+import { type Extent, extend, NOTHING } from "../../domain/plan.js";
+import type { SourceFile } from "../../domain/source-file.js";
+import type { Expiry } from "../../domain/ttl.js";
+import type { Job } from "../job.js";
+
+export interface Load extends SourceFile {
+  readonly slice: string;
+  /** What was delivered under this key. */
+  readonly before?: LedgerRecord;
+}
+
+/** A delivered file on its way into a new generation, without the source. It was known there as `from`. */
+export interface Carry extends LedgerRecord {
+  readonly from: string;
+}
+
+/** What becomes of a delivered file that isn't loaded again. A `reloadable` one leaves in a rollback, to be synced. */
+export type Fate = "excluded" | "deleted" | "expired" | "alreadyKept" | "reloadable";
+
+/** A plan's detail, file by file. It is on disk, so its length doesn't matter. */
+export class Worklist {
+  readonly loads: SpillMap<Load>;
+  /** What a rebuild carries over from the live generation, if expired data is kept. */
+  readonly expired: SpillMap<Carry>;
+  /** What a rollback takes from the previous generation. */
+  readonly restores: SpillMap<Carry>;
+  /** What a sync takes out of a file share. */
+  readonly removals: SpillMap<LedgerRecord>;
+  /** Records of the live ledger that now say more: a file was first missed, or is back. */
+  readonly findings: SpillMap<LedgerRecord>;
+  readonly extents: Record<Fate, Extent> = {
+    excluded: NOTHING,
+    deleted: NOTHING,
+    expired: NOTHING,
+    alreadyKept: NOTHING,
+    reloadable: NOTHING,
+  };
+  bytes = 0;
+  /** Loads with no file of that key delivered before, and loads that replace another version. */
+  arrivals = 0;
+  rewrites = 0;
+  /** Expired files that no TTL accounts for. */
+  unexplained = 0;
+  /** Expired files that can't be kept, because the new generation has no key for them. */
+  unkeepable = 0;
+  /** Loads that the baseline's globs don't select. */
+  newlySelected = 0;
+  readonly #now: number;
+
+  constructor(job: Job) {
+    this.loads = job.spillMap();
+    this.expired = job.spillMap();
+    this.restores = job.spillMap();
+    this.removals = job.spillMap();
+    this.findings = job.spillMap();
+    this.#now = job.context.now();
+  }
+
+  count(fate: Fate, record: LedgerRecord, rows: number): void {
+    this.extents[fate] = extend(this.extents[fate], record.slice, rows);
+  }
+
+  /** Says why a file has left the source, and notes that for the ledger if it is news. */
+  classify(record: LedgerRecord, expiry: Expiry, mirror: boolean): { absence: Absence; record: LedgerRecord } {
+    const verdict = classifyMissing(record, expiry, { now: this.#now, mirror });
+    const { missedAt, absence } = verdict.record;
+    if (missedAt !== record.missedAt || absence !== record.absence) this.findings.add(verdict.record);
+    if (verdict.absence === "expired" && typeof expiry !== "number") this.unexplained++;
+    return verdict;
+  }
+}

@@ -1,0 +1,59 @@
+import type { Selected } from "../config/config.js";
+import type { Definition } from "../domain/definition.js";
+import type { Situation } from "../domain/order.js";
+import { Blocked } from "../domain/plan.js";
+import { followMove } from "./adoption.js";
+import { recover } from "./commit.js";
+import type { Context } from "./context.js";
+import type { Delivery, Keeper } from "./delivery.js";
+import { Job, namesOf } from "./job.js";
+import { withLease } from "./lease.js";
+import { openDelivery } from "./open-delivery.js";
+import { closeDeadRuns } from "./run-record.js";
+import { type Sighting, situationOf } from "./situation.js";
+
+/** Recovers from any run that was cut off, and says where the entity stands. Needs the lease. */
+export async function observe(job: Job, delivery: Delivery): Promise<Situation> {
+  const { keeper } = delivery;
+  closeDeadRuns(job.context, job.id);
+  await recover(job, keeper);
+  const definition = await delivery.define();
+  const sighting = await keeper.inspect();
+  const first = situationOf(job, definition, sighting);
+  const situation = followMove(job, first) ? situationOf(job, definition, sighting) : first;
+  if (situation.live) await keeper.reconcile?.(situation.live);
+  return situation;
+}
+
+/** Says where the entity stands, without the lease. */
+export async function peek(job: Job, keeper: Keeper, definition: Definition): Promise<Situation> {
+  return situationOf(job, definition, await sight(job, keeper));
+}
+
+/** Gives a look at an entity that changes nothing, except to settle a commit that a dead run left open. */
+export async function inspecting<Result>(
+  context: Context,
+  selected: Selected,
+  look: (job: Job, delivery: Delivery) => Promise<Result>,
+): Promise<Result> {
+  const { state } = context;
+  const names = namesOf(selected);
+  if (state.intents.of(state.entities.find(names)).length > 0) {
+    await withLease(context, names, 0, (lease) =>
+      Job.with(context, selected, lease, async (job) => recover(job, (await openDelivery(job)).keeper)),
+    ).catch((error: unknown) => {
+      // A live run settles its own commit, and a share that can't be reached is reported by the look itself.
+      if (!(error instanceof Blocked)) context.log.debug({ ...names }, "could not settle an open commit");
+    });
+  }
+  return Job.with(context, selected, undefined, async (job) => look(job, await openDelivery(job)));
+}
+
+/** While a run is at work, the share's mark may be ahead of the state for a moment, and so proves nothing. */
+async function sight({ state, id, place }: Job, keeper: Keeper): Promise<Sighting> {
+  if (state.leases.holder(id)) return "unseen";
+  const lastRun = state.history.lastRun(id)?.id;
+  const sighting = await keeper.inspect();
+  const open = state.intents.of(id).some((intent) => intent.place === place);
+  return open || state.leases.holder(id) || state.history.lastRun(id)?.id !== lastRun ? "unseen" : sighting;
+}

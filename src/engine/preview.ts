@@ -1,0 +1,36 @@
+import type { Selected } from "../config/config.js";
+import { ordersFor, type Request } from "../domain/order.js";
+import { NO_WORK, type Plan } from "../domain/plan.js";
+import type { Failure, Recommendation } from "../domain/run.js";
+import type { Context } from "./context.js";
+import { failureOf } from "./failure.js";
+import { labelOf, namesOf } from "./job.js";
+import { inspecting, peek } from "./observe.js";
+import { planOrder } from "./planning.js";
+import { recommendationOf } from "./recommendation.js";
+
+/** A plan as a dry run shows it. With an `error`, it couldn't be made, and its figures mean nothing. */
+export interface Preview extends Plan {
+  readonly recommendation?: Recommendation;
+  readonly error?: Failure;
+}
+
+/** The plans that `runEntity` would follow for the same request. */
+export async function previewEntity(context: Context, selected: Selected, request: Request): Promise<Preview[]> {
+  try {
+    return await inspecting(context, selected, async (job, delivery) => {
+      const situation = await peek(job, delivery.keeper, await delivery.define());
+      const [first, fallback] = ordersFor(situation, request);
+      const { plan } = await planOrder(delivery, situation, first);
+      const standing = situation.reasons.length > 0 ? await recommendationOf(job, delivery, situation) : undefined;
+      const preview = { ...plan, recommendation: standing?.recommendation };
+      if (plan.blockers.length === 0 || !fallback) return [preview];
+      return [preview, (await planOrder(delivery, situation, fallback)).plan];
+    });
+  } catch (thrown) {
+    const names = namesOf(selected);
+    const kind = request.kind === "run" ? "sync" : request.kind;
+    const error = failureOf(context, thrown, labelOf(names));
+    return [{ ...names, kind, trigger: null, fingerprint: "", ...NO_WORK, error }];
+  }
+}

@@ -1,0 +1,98 @@
+import { newId } from "../domain/ids.js";
+import type { Order } from "../domain/order.js";
+import { Blocked, NOTHING, type Plan } from "../domain/plan.js";
+import type { Names, Run } from "../domain/run.js";
+import type { Context } from "./context.js";
+import type { Attempt } from "./delivery.js";
+import { failureOf } from "./failure.js";
+import { labelOf } from "./job.js";
+
+const CUT_OFF = "The process ended before the run did. The next run carries on from what was committed.";
+
+/** A run's entry in the history and in the log, from its start to its end. */
+export class RunRecord {
+  readonly id: string;
+  readonly done: Attempt["done"] = { filesLoaded: 0, filesRemoved: 0, rows: 0, bytes: 0 };
+  backfillId: string | null = null;
+  plan: Plan | undefined;
+  readonly #context: Context;
+  readonly #names: Names;
+  readonly #order: Pick<Order, "kind" | "trigger">;
+  readonly #startedAt: string;
+  readonly #warnings = new Set<string>();
+
+  constructor(context: Context, names: Names, order: Pick<Order, "kind" | "trigger">) {
+    this.id = newId(context.now());
+    this.#context = context;
+    this.#names = names;
+    this.#order = order;
+    this.#startedAt = new Date(context.now()).toISOString();
+  }
+
+  readonly warn = (warning: string): void => {
+    this.#warnings.add(warning);
+  };
+
+  start(): void {
+    const { files, kind, trigger } = this.plan ?? {};
+    this.#context.log.debug({ ...this.#names, kind, trigger, files }, "run started");
+    saveRun(this.#context, this.#snapshot("running"));
+  }
+
+  /** Ends the run as its plan's blockers say, or as succeeded if there are none. */
+  end(): Run {
+    return this.#finish(this.#snapshot(this.plan?.blockers.length ? "blocked" : "succeeded"));
+  }
+
+  endWith(error: unknown): Run {
+    if (error instanceof Blocked) return this.#finish({ ...this.#snapshot("blocked"), blockers: [error.blocker] });
+    const failure = failureOf(this.#context, error, labelOf(this.#names));
+    return this.#finish({ ...this.#snapshot("failed"), loss: NOTHING, kept: NOTHING, error: failure });
+  }
+
+  #snapshot(status: Run["status"]): Run {
+    const { filesLoaded, filesRemoved, rows, bytes } = this.done;
+    return {
+      id: this.id,
+      ...this.#names,
+      kind: this.#order.kind,
+      trigger: this.#order.trigger,
+      backfillId: this.backfillId,
+      status,
+      files: { loaded: filesLoaded, removed: filesRemoved },
+      rows: { loaded: rows },
+      bytes: { loaded: bytes },
+      loss: this.plan?.loss ?? NOTHING,
+      kept: this.plan?.kept ?? NOTHING,
+      blockers: this.plan?.blockers ?? [],
+      warnings: [...new Set([...(this.plan?.warnings ?? []), ...this.#warnings])],
+      startedAt: this.#startedAt,
+      finishedAt: status === "running" ? null : new Date(this.#context.now()).toISOString(),
+    };
+  }
+
+  #finish(run: Run): Run {
+    const { transfer, entity, kind, status, files, rows, blockers, error } = run;
+    const level = status === "succeeded" ? "info" : status === "blocked" ? "warn" : "error";
+    const causes = [...blockers, ...(error ? [error] : [])].map(({ code }) => code);
+    this.#context.log[level]({ transfer, entity, run: run.id, files, rows, causes }, `${kind} ${status}`);
+    saveRun(this.#context, run);
+    return run;
+  }
+}
+
+/** A run's outcome matters more than its record, so a state that can't be written doesn't hide it. */
+export function saveRun(context: Context, run: Run): void {
+  try {
+    context.state.history.saveRun(context.state.entities.register(run), run);
+  } catch (error) {
+    context.log.warn({ run: run.id }, failureOf(context, error, "Recording the run").message);
+  }
+}
+
+/** Ends the records of runs whose processes died. Needs the lease. */
+export function closeDeadRuns(context: Context, entity: number): void {
+  for (const run of context.state.history.running(entity)) {
+    saveRun(context, { ...run, status: "failed", error: { code: "interrupted", message: CUT_OFF } });
+  }
+}

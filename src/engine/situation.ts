@@ -1,0 +1,65 @@
+import { type Definition, fingerprintOf } from "../domain/definition.js";
+import type { Generation } from "../domain/generation.js";
+import type { Situation } from "../domain/order.js";
+import { type Reason, reasonOf, reasonsFor } from "../domain/reasons.js";
+import type { Job } from "./job.js";
+
+/** What `Keeper.inspect` found, or `unseen` when the share couldn't be asked and the state is taken at its word. */
+export type Sighting = { readonly mark?: string } | undefined | "unseen";
+
+/** The stored form of `backfillOnNextRun: true`. No label is empty. */
+export const TRUE_LABEL = "";
+
+export function situationOf(job: Job, definition: Definition, sighting: Sighting): Situation {
+  const { state, id, place } = job;
+  const fingerprint = fingerprintOf(definition);
+  const generations = state.generations.of(id);
+  const lives = generations.filter(({ status }) => status === "live");
+  const expected = lives.find((generation) => generation.place === place);
+
+  // A share that was moved or copied brings its mark, and so its history, to the new place.
+  const live =
+    sighting === "unseen" ? expected : sighting && lives.find((one) => vouchesFor(one, place, sighting.mark));
+  const stranger = sighting === "unseen" || live ? undefined : sighting;
+  const unfinished = state.backfills.unfinished(id);
+  const vanished = expected?.publishedAt != null && sighting === undefined;
+
+  return {
+    names: job.names,
+    definition,
+    fingerprint,
+    live,
+    previous: generations.find((one) => one.status === "previous" && one.place === (live?.place ?? place)),
+    stranger,
+    reasons:
+      stranger?.mark === undefined
+        ? reasonsAgainst(job, live ?? expected ?? lives[0], definition)
+        : [lostState(expected, definition)],
+    onChange: job.transfer.backfill.onChange,
+    autoSuspended: state.entities.note(id, "autoSuspended") === fingerprint,
+    flag: state.flags.get(id),
+    labels: job.entity.backfillLabels
+      .map((label) => (label === true ? TRUE_LABEL : label))
+      .filter((label) => !state.flags.isUsed(id, label)),
+    cutOff: unfinished?.status === "running" && unfinished.fingerprint === fingerprint ? unfinished : undefined,
+    warnings: vanished
+      ? [`${place} no longer holds what Freshet delivered, so it is built afresh from the source.`]
+      : [],
+  };
+}
+
+function vouchesFor(generation: Generation, place: string, mark: string | undefined): boolean {
+  return mark === undefined ? generation.mark === null && generation.place === place : generation.mark === mark;
+}
+
+function reasonsAgainst({ state }: Job, baseline: Generation | undefined, definition: Definition): Reason[] {
+  if (baseline?.publishedAt == null) return [];
+  return reasonsFor(baseline.definition, definition, state.generations.evidence(baseline.id));
+}
+
+function lostState(expected: Generation | undefined, definition: Definition): Reason {
+  const cause = expected
+    ? "The share's last commit isn't the one that the state recorded: the state is older than the share, or the reverse."
+    : "Freshet wrote this share, but the state has no record of it: it was lost, or the transfer or entity was renamed.";
+  return reasonOf({ code: "stateMissing", cause }, definition);
+}

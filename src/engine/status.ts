@@ -1,0 +1,92 @@
+import type { Selected } from "../config/config.js";
+import type { Definition } from "../domain/definition.js";
+import { hasReason, isFlagged, pauseBlocker, type Situation } from "../domain/order.js";
+import type { Failure, Recommendation, Run } from "../domain/run.js";
+import type { Context } from "./context.js";
+import type { Delivery } from "./delivery.js";
+import { failureOf } from "./failure.js";
+import { type Job, labelOf, namesOf } from "./job.js";
+import { inspecting, peek } from "./observe.js";
+import { recommendationOf } from "./recommendation.js";
+import { situationOf } from "./situation.js";
+
+export type EntityState = "new" | "live" | "running" | "paused" | "foreignData" | "stateMissing" | "unknown";
+
+export interface EntityStatus {
+  readonly name: string;
+  readonly state: EntityState;
+  readonly fingerprint: string | null;
+  readonly definition: Definition | null;
+  /** The forecast is filled in while a backfill is recommended or flagged. */
+  readonly backfill: Recommendation & { readonly recommended: boolean; readonly onNextRun: boolean };
+  readonly gaps: readonly never[];
+  /** `rows` is null in a file share. */
+  readonly live: { readonly since: string; readonly files: number; readonly rows: number | null } | null;
+  /** Until when `rollback` is possible. */
+  readonly previous: { readonly until: string } | null;
+  readonly lastRun: Run | null;
+  /** What couldn't be observed, and why. It may have changed. */
+  readonly unknown: readonly string[];
+  readonly warnings: readonly string[];
+  readonly error?: Failure;
+}
+
+const NO_RECOMMENDATION: Recommendation = { reasons: [], loss: null, kept: null, nextExpiry: null };
+
+export async function statusOf(context: Context, selected: Selected): Promise<EntityStatus> {
+  const { state } = context;
+  const names = namesOf(selected);
+  const id = state.entities.find(names);
+  const common = { name: names.entity, gaps: [], lastRun: state.history.lastRun(id) ?? null };
+  try {
+    return { ...common, ...(await inspecting(context, selected, observedStatus)) };
+  } catch (error) {
+    return {
+      ...common,
+      state: "unknown",
+      fingerprint: null,
+      definition: null,
+      backfill: { recommended: false, onNextRun: state.flags.get(id) !== undefined, ...NO_RECOMMENDATION },
+      live: null,
+      previous: null,
+      unknown: [],
+      warnings: [],
+      error: failureOf(context, error, labelOf(names)),
+    };
+  }
+}
+
+async function observedStatus(job: Job, delivery: Delivery): Promise<Omit<EntityStatus, "name" | "gaps" | "lastRun">> {
+  const unknown: string[] = [];
+  const definition = await delivery.define();
+  const situation = await peek(job, delivery.keeper, definition).catch((error: unknown) => {
+    unknown.push(`Whether the share matches the state is unknown. ${job.failure(error).message}`);
+    return situationOf(job, definition, "unseen");
+  });
+  const { live, previous, reasons, fingerprint } = situation;
+  const recommended = reasons.length > 0;
+  const onNextRun = isFlagged(situation);
+  const found = recommended || onNextRun ? await recommendationOf(job, delivery, situation) : undefined;
+  if (found?.unknown) unknown.push(found.unknown);
+
+  const iso = (instant: number): string => new Date(instant).toISOString();
+  const rows = job.route.share.holds === "tables" ? (live?.rows ?? null) : null;
+  return {
+    state: stateOf(job, situation),
+    fingerprint,
+    definition,
+    backfill: { recommended, onNextRun, ...(found?.recommendation ?? NO_RECOMMENDATION) },
+    live: live?.publishedAt ? { since: iso(live.publishedAt), files: job.state.ledger(live.id).count(), rows } : null,
+    previous: previous?.retiredAt ? { until: iso(previous.retiredAt + job.transfer.backfill.keepPreviousFor) } : null,
+    unknown,
+    warnings: situation.warnings,
+  };
+}
+
+function stateOf(job: Job, situation: Situation): EntityState {
+  if (job.state.leases.holder(job.id)) return "running";
+  if (hasReason(situation, "stateMissing")) return "stateMissing";
+  if (situation.stranger) return "foreignData";
+  if (situation.live?.publishedAt == null) return "new";
+  return pauseBlocker(situation) ? "paused" : "live";
+}
