@@ -1,6 +1,6 @@
 import { type Column, type ColumnType, foldName, UNKNOWN } from "../../domain/column-type.js";
 import { explain } from "../../domain/errors.js";
-import { quoted } from "../../domain/phrases.js";
+import { listed, quoted } from "../../domain/phrases.js";
 import type { Workbench } from "../workbench.js";
 import { BadFileError } from "./bad-file.js";
 import { withBytes } from "./bytes/file-bytes.js";
@@ -42,6 +42,8 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
     }
     const batches = [...(await text.batches()), ...(await parquet.batches())];
 
+    for (const table of batches.flatMap(({ tables }) => tables)) lackedKeys(table, request.keys ?? []).forEach(reject);
+
     const asked = askedTypes(request);
     const order = new Map(request.files.map((file, at) => [file, at]));
     const goodTables = (): Table[] =>
@@ -80,6 +82,19 @@ async function addFile(file: InputFile, request: ReadRequest, text: TextFiles, p
     const format = detectFormat(file.key, bytes.head, request.options.format);
     await (format === "parquet" ? parquet.add(file, bytes) : text.add(file, format, bytes));
   });
+}
+
+function lackedKeys({ file, rows, fields }: Table, keys: readonly string[]): BadFileError[] {
+  const names = fields.map(({ name }) => name);
+  const lacked = rows > 0 ? keys.filter((key) => !names.some((name) => foldName(name) === foldName(key))) : [];
+  return lacked.map(
+    (key) =>
+      new BadFileError(
+        { key: file.key },
+        `there is no key column ${quoted(key)} among ${listed(names)}`,
+        "Correct `primaryKeys` or the file, or leave the file out with `globs`.",
+      ),
+  );
 }
 
 function without(batch: Batch, skipped: ReadonlyMap<string, unknown>): Batch {

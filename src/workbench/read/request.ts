@@ -18,6 +18,8 @@ export interface ReadRequest {
   readonly overrides: readonly Column[];
   /** Columns that must come out as text, each value spelled as in its file. An override outranks this. */
   readonly asText: readonly string[];
+  /** Key columns. A file that has rows and lacks one is bad, since its rows would all be taken for one. */
+  readonly keys?: readonly string[];
   /** An existing folder to write the parts into. */
   readonly folder: string;
   /** Leave bad files out whole and report them, instead of throwing. */
