@@ -5,6 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { Mutex } from "async-mutex";
 import { SECOND } from "../../src/domain/duration.js";
 import { FreshetError, messageOf, systemCode } from "../../src/domain/errors.js";
+import { locateOnDisk } from "../../src/ports/connector.js";
 import { flush, flushFolders } from "../../src/workbench/flush.js";
 import { literal } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
@@ -17,16 +18,24 @@ const LOCK_POLL = 50;
 /** The oldest format that DuckDB writes, so that a consumer's older DuckDB opens the file. */
 const FORMAT = "STORAGE_VERSION 'v1.0.0'";
 
-/** The system's file locks don't keep a process out of its own way. */
-const inProcess = new Mutex();
+/** By each file's real path. The system's file locks don't keep a process out of its own way. */
+const inProcess = new Map<string, Mutex>();
 
 /** A DuckDB file, which one writer or any number of readers may have open. It is held only while it is used. */
 export class DatabaseFile {
   readonly #path: string;
   readonly #privateRoot: string;
   readonly #signal: AbortSignal;
+  readonly #turns: Mutex;
 
   constructor(path: string, privateRoot: string, signal: AbortSignal) {
+    const { address } = locateOnDisk(dirname(path), path);
+    // DuckDB takes what follows a `?` for a URL's query, and looks for its log in the wrong place.
+    const unusable = [path, privateRoot].find((one) => one.includes("?"));
+    if (unusable)
+      throw new FreshetError("config", `DuckDB can't use ${unusable}, which has a "?" in it.`, "Rename it.");
+    this.#turns = inProcess.get(address) ?? new Mutex();
+    inProcess.set(address, this.#turns);
     this.#path = path;
     this.#privateRoot = privateRoot;
     this.#signal = signal;
@@ -37,12 +46,12 @@ export class DatabaseFile {
   }
 
   reading<Result>(bench: Workbench, work: () => Promise<Result>): Promise<Result> {
-    return inProcess.runExclusive(() => this.#attached(bench, "READ_ONLY", work));
+    return this.#turns.runExclusive(() => this.#attached(bench, "READ_ONLY", work));
   }
 
   /** Creates the file if need be. What `work` commits is in the file itself, not in a log, on return. */
   writing<Result>(bench: Workbench, work: () => Promise<Result>): Promise<Result> {
-    return inProcess.runExclusive(async () => {
+    return this.#turns.runExclusive(async () => {
       if (!this.exists()) await this.#create(bench);
       return this.#attached(bench, "READ_WRITE", work);
     });

@@ -1,14 +1,15 @@
 import { LOADED_AT } from "../../src/domain/added-columns.js";
 import { type Column, sqlType } from "../../src/domain/column-type.js";
-import { FreshetError } from "../../src/domain/errors.js";
+import { FreshetError, messageOf } from "../../src/domain/errors.js";
 import { counted, quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { Batch, Commit } from "../../src/ports/table-share.js";
 import { columnDefinitions, columnNames, conformed, describe, matching } from "../../src/workbench/conform.js";
 import { identifier } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
+import { findRelation, type Relation } from "./catalog.js";
 import { CATALOG } from "./database-file.js";
-import { hasTable, type Mark, readMark, writeMark } from "./marks.js";
+import { type Mark, readMark, writeMark } from "./marks.js";
 
 /** A table in the DuckDB file, for as long as that is attached. */
 export class LiveTable {
@@ -16,16 +17,23 @@ export class LiveTable {
   readonly #bench: Workbench;
   readonly #schema: string;
   readonly #name: string;
+  readonly #found: Relation | undefined;
 
-  constructor(bench: Workbench, schema: string, name: string) {
+  private constructor(bench: Workbench, schema: string, name: string, found: Relation | undefined) {
     this.sql = `${CATALOG}.${identifier(schema)}.${identifier(name)}`;
     this.#bench = bench;
     this.#schema = schema;
     this.#name = name;
+    this.#found = found;
   }
 
-  exists(): Promise<boolean> {
-    return hasTable(this.#bench, this.#schema, this.#name);
+  static async find(bench: Workbench, schema: string, name: string): Promise<LiveTable> {
+    const found = await findRelation(bench, schema, name);
+    return new LiveTable(bench, found?.schema ?? schema, found?.name ?? name, found);
+  }
+
+  get exists(): boolean {
+    return this.#found !== undefined;
   }
 
   columns(): Promise<Column[]> {
@@ -34,7 +42,7 @@ export class LiveTable {
 
   /** A mark that has outlived its table says nothing of whatever has taken the name since. */
   async mark(): Promise<Mark | undefined> {
-    const ours = (await this.exists()) && columnNamed(await this.columns(), LOADED_AT) !== undefined;
+    const ours = this.#found?.isView === false && columnNamed(await this.columns(), LOADED_AT) !== undefined;
     return ours ? readMark(this.#bench, this.#schema, this.#name) : undefined;
   }
 
@@ -46,7 +54,7 @@ export class LiveTable {
   }
 
   apply(batch: Batch, mark: Mark): Promise<void> {
-    return this.#commit(mark, async () => {
+    return this.#commit(mark, batch.columns, async () => {
       for (const { name, before, after } of batch.changes) {
         const change = before ? `ALTER ${identifier(name)} TYPE` : `ADD COLUMN ${identifier(name)}`;
         await this.#bench.run(`ALTER TABLE ${this.sql} ${change} ${sqlType(after)}`);
@@ -60,7 +68,8 @@ export class LiveTable {
   }
 
   replace(columns: readonly Column[], paths: readonly string[], mark: Mark): Promise<void> {
-    return this.#commit(mark, async () => {
+    return this.#commit(mark, columns, async () => {
+      if (this.#found?.isView) await this.#bench.run(`DROP VIEW ${this.sql}`);
       await this.#bench.run(
         `CREATE SCHEMA IF NOT EXISTS ${CATALOG}.${identifier(this.#schema)};
          CREATE OR REPLACE TABLE ${this.sql} (${columnDefinitions(columns)})`,
@@ -74,17 +83,26 @@ export class LiveTable {
     return this.#bench.run(`INSERT INTO ${this.sql} (${columnNames(columns)}) FROM ${rows}`);
   }
 
-  async #commit(mark: Mark, work: () => Promise<void>): Promise<void> {
+  async #commit(mark: Mark, columns: readonly Column[], work: () => Promise<void>): Promise<void> {
     await this.#bench.run("BEGIN");
     try {
       await work();
       await writeMark(this.#bench, this.#schema, this.#name, mark);
     } catch (error) {
       await this.#bench.finish("ROLLBACK");
-      throw error;
+      throw tooNew(error, columns) ?? error;
     }
     await this.#bench.finish("COMMIT");
   }
+}
+
+/** Explains a type that the file's storage format is too old for. */
+function tooNew(cause: unknown, columns: readonly Column[]): FreshetError | undefined {
+  const kind = /(\w+) columns are not supported in storage versions/.exec(messageOf(cause))?.[1];
+  const column = kind && columns.find(({ type }) => sqlType(type).includes(kind));
+  if (!column) return undefined;
+  const problem = `The column ${quoted(column.name)} holds ${kind}, which the DuckDB file's storage format can't.`;
+  return new FreshetError("schema", problem, "Give it the type json or string under `columns`.", { cause });
 }
 
 export function checkLoaded(loaded: number, expected: number): void {

@@ -1,6 +1,7 @@
 import { foldName } from "../../src/domain/column-type.js";
 import { literal } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
+import { findRelation } from "./catalog.js";
 import { CATALOG } from "./database-file.js";
 
 const MARKS = `${CATALOG}._freshet._freshet_commits`;
@@ -11,16 +12,8 @@ export interface Mark {
   readonly tombstones: readonly string[];
 }
 
-export async function hasTable(bench: Workbench, schema: string, table: string): Promise<boolean> {
-  const found = await bench.count(
-    `information_schema.tables WHERE table_catalog = '${CATALOG}'
-     AND lower(table_schema) = lower(${literal(schema)}) AND lower(table_name) = lower(${literal(table)})`,
-  );
-  return found > 0;
-}
-
 export async function readMark(bench: Workbench, schema: string, table: string): Promise<Mark | undefined> {
-  if (!(await hasTable(bench, "_freshet", "_freshet_commits"))) return undefined;
+  if (!(await findRelation(bench, "_freshet", "_freshet_commits"))) return undefined;
   const [mark] = await bench.query<Mark>(`SELECT mark, tombstones FROM ${MARKS} WHERE ${rowOf(schema, table)}`);
   return mark;
 }

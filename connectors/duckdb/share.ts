@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Column } from "../../src/domain/column-type.js";
-import { explain } from "../../src/domain/errors.js";
+import { explain, FreshetError } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
 import type { OpenOptions } from "../../src/ports/object-store.js";
 import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
 import { conformed, matching } from "../../src/workbench/conform.js";
@@ -11,6 +12,9 @@ import { DatabaseFile } from "./database-file.js";
 import { privateFolderOf } from "./layout.js";
 import { checkLoaded, LiveTable } from "./live-table.js";
 import { ParquetFolder } from "./parquet-folder.js";
+
+/** The folder for a live table's tombstones. No generation's name has a hyphen. */
+const LIVE_FOLDER = "live-tombstones";
 
 export interface DuckdbSettings {
   readonly path: string;
@@ -37,7 +41,7 @@ export class DuckdbShare implements TableShare {
   async inspect(target: string): Promise<{ mark?: string } | undefined> {
     if (!this.#file.exists()) return undefined;
     return this.#live("reading", target, async (live) =>
-      (await live.exists()) ? { mark: (await live.mark())?.mark } : undefined,
+      live.exists ? { mark: (await live.mark())?.mark } : undefined,
     );
   }
 
@@ -50,7 +54,7 @@ export class DuckdbShare implements TableShare {
         return tallyOf(bench, columns, await read(rows), await read(tombstones));
       });
     }
-    return this.#live("reading", table.target, async (live, bench) => {
+    return this.#read(table.target, async (live, bench) => {
       const columns = await live.columns();
       const tombstones = folder.remaining((await live.mark())?.tombstones ?? []);
       return tallyOf(bench, columns, live.sql, await conformed(bench, tombstones, columns));
@@ -76,7 +80,7 @@ export class DuckdbShare implements TableShare {
     if (table.generation !== undefined) {
       return this.#attempt(async (bench) => fromFiles(bench, (await folder.manifest())[scan.part]));
     }
-    return this.#live("reading", table.target, async (live, bench) =>
+    return this.#read(table.target, async (live, bench) =>
       scan.part === "rows" ? write(bench, live.sql) : fromFiles(bench, (await live.mark())?.tombstones ?? []),
     );
   }
@@ -87,7 +91,7 @@ export class DuckdbShare implements TableShare {
       ...(await folder.without(bench, names, batch)),
       ...(await folder.take(added)),
     ];
-    if (commit === undefined) {
+    if (table.generation !== undefined) {
       return this.#attempt(async (bench) => {
         const before = await folder.manifest();
         checkLoaded(await bench.count(await conformed(bench, batch.insert, batch.columns)), batch.rows);
@@ -97,7 +101,9 @@ export class DuckdbShare implements TableShare {
       });
     }
     return this.#live("writing", table.target, async (live, bench) => {
+      if (commit === undefined) throw new Error("a batch for a live table needs a commit");
       const before = await live.requireMark(commit);
+      if (!live.exists) throw this.#absent(table.target);
       const tombstones = await after(bench, before?.tombstones ?? [], batch.tombstones);
       await live.apply(batch, { mark: commit.mark, tombstones });
       await folder.keepOnly(tombstones);
@@ -109,7 +115,8 @@ export class DuckdbShare implements TableShare {
     const next = this.#folder({ target, generation: shadow });
     return this.#live("writing", target, async (live, bench) => {
       const before = await live.requireMark(commit);
-      if (previous !== undefined) {
+      const manifest = await next.manifest();
+      if (previous !== undefined && live.exists) {
         const kept = this.#folder({ target, generation: previous });
         await kept.commit({
           columns: await live.columns(),
@@ -117,7 +124,6 @@ export class DuckdbShare implements TableShare {
           tombstones: await kept.take(current.remaining(before?.tombstones ?? [])),
         });
       }
-      const manifest = await next.manifest();
       const tombstones = await current.take(next.paths(manifest.tombstones));
       await live.replace(manifest.columns, next.paths(manifest.rows), { mark: commit.mark, tombstones });
       await current.keepOnly(tombstones);
@@ -138,9 +144,22 @@ export class DuckdbShare implements TableShare {
     await bench?.close();
   }
 
-  #folder({ target, generation = "live" }: TableRef): ParquetFolder {
+  #folder({ target, generation = LIVE_FOLDER }: TableRef): ParquetFolder {
     const { privateRoot, schema } = this.#settings;
     return new ParquetFolder(join(privateFolderOf(privateRoot, schema, target), generation));
+  }
+
+  async #read<Result>(target: string, work: (live: LiveTable, bench: Workbench) => Promise<Result>): Promise<Result> {
+    if (!this.#file.exists()) throw this.#absent(target);
+    return this.#live("reading", target, async (live, bench) => {
+      if (!live.exists) throw this.#absent(target);
+      return work(live, bench);
+    });
+  }
+
+  #absent(target: string): FreshetError {
+    const problem = `${this.#settings.path} has no table ${quoted(target)}.`;
+    return new FreshetError("notFound", problem, "Rebuild it with `freshet backfill --full`.");
   }
 
   #live<Result>(
@@ -149,7 +168,7 @@ export class DuckdbShare implements TableShare {
     work: (live: LiveTable, bench: Workbench) => Promise<Result>,
   ): Promise<Result> {
     return this.#attempt((bench) =>
-      this.#file[access](bench, () => work(new LiveTable(bench, this.#settings.schema, target), bench)),
+      this.#file[access](bench, async () => work(await LiveTable.find(bench, this.#settings.schema, target), bench)),
     );
   }
 

@@ -1,0 +1,20 @@
+import { foldName } from "../../src/domain/column-type.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
+import { CATALOG } from "./database-file.js";
+
+/** A table or a view, as the file spells it. */
+export interface Relation {
+  readonly schema: string;
+  readonly name: string;
+  readonly isView: boolean;
+}
+
+/** Names fold as they do in the config, which is wider than DuckDB's own rule: that ignores case only in ASCII. */
+export async function findRelation(bench: Workbench, schema: string, name: string): Promise<Relation | undefined> {
+  const all = await bench.query<Relation>(
+    `SELECT table_schema AS schema, table_name AS name, table_type = 'VIEW' AS "isView"
+     FROM information_schema.tables WHERE table_catalog = '${CATALOG}' ORDER BY ALL`,
+  );
+  const alike = all.filter((one) => foldName(one.schema) === foldName(schema) && foldName(one.name) === foldName(name));
+  return alike.find((one) => one.schema === schema && one.name === name) ?? alike[0];
+}

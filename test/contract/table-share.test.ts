@@ -1,0 +1,348 @@
+import { rmSync } from "node:fs";
+import { describe, expect, it } from "vitest";
+import { sqlType } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { FILE_COLUMNS } from "../../src/domain/schema.js";
+import { COLUMNS, columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
+import { TABLE_SHARES } from "../support/table-shares.js";
+
+const [A, B, C, D] = ["a", "b", "c", "d"].map((note, at) => [String(at + 1), note]);
+const LIVE = { target: TARGET };
+const FOREIGN = "CREATE TABLE {} (id INTEGER, note VARCHAR); INSERT INTO {} VALUES (1, 'a')";
+
+/** A type, and values at its edges as DuckDB prints them. */
+const TYPES = [
+  ["VARCHAR", "", ' it\'s "é" \u{1F600}\n\\N\t'],
+  ["BLOB", "\\x00\\xFF", ""],
+  ["JSON", '{"b": 1.10, "a": [12345678901234567890123]}', "null"],
+  ["UUID", "00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"],
+  ["BOOLEAN", "true", "false"],
+  ["INTERVAL", "1 year 2 months 3 days 04:05:06.789", "00:00:00"],
+  ["TINYINT", "-128", "127"],
+  ["SMALLINT", "-32768", "32767"],
+  ["INTEGER", "-2147483648", "2147483647"],
+  ["BIGINT", "-9223372036854775808", "9223372036854775807"],
+  ["UTINYINT", "0", "255"],
+  ["USMALLINT", "0", "65535"],
+  ["UINTEGER", "0", "4294967295"],
+  ["UBIGINT", "0", "18446744073709551615"],
+  ["DECIMAL(18,2)", "-9999999999999999.99", "0.10"],
+  ["DECIMAL(38,10)", "9999999999999999999999999999.9999999999", "-0.0000000001"],
+  ["FLOAT", "0.1", "-inf"],
+  ["DOUBLE", "1.7976931348623157e+308", "nan"],
+  ["DATE", "0001-01-01", "9999-12-31"],
+  ["TIME", "00:00:00", "23:59:59.999999"],
+  ["TIME_NS", "00:00:00.000000001", "23:59:59.999999999"],
+  ["TIME WITH TIME ZONE", "00:00:00+00", "23:59:59.999999+00"],
+  ["TIMESTAMP", "0001-01-01 00:00:00", "9999-12-31 23:59:59.999999"],
+  ["TIMESTAMP_NS", "1678-01-01 00:00:00.000000001", "2261-12-31 23:59:59.999999999"],
+  ["TIMESTAMP WITH TIME ZONE", "1969-12-31 23:59:59.999999+00", "2026-03-08 07:30:00.0006+00"],
+  ["TIMESTAMPTZ_NS", "1969-12-31 23:59:59.999999999+00", "2026-03-08 07:30:00.000000006+00"],
+  ["BIGINT[]", "[1, NULL, 3]", "[]"],
+  ['STRUCT("a b" BIGINT, "c" VARCHAR[])', "{'a b': 1, 'c': [x]}", "{'a b': NULL, 'c': NULL}"],
+  ["MAP(VARCHAR, DECIMAL(4,2))", "{k=1.50, l=NULL}", "{}"],
+];
+
+const spelled = (columns) => columns.map(({ name, type }) => `${name} ${sqlType(type)}`).sort();
+
+describe.each(TABLE_SHARES.filter(({ available }) => available))("the $name share", (kind) => {
+  const start = async () => ShareDriver.open(await kind.place());
+
+  describe("inspect", () => {
+    it("finds nothing in an empty place, and creates nothing", async () => {
+      const { share, place } = await start();
+      const before = await place.footprint();
+      expect(await share.inspect(TARGET)).toBeUndefined();
+      expect(await place.footprint()).toEqual(before);
+    });
+
+    it("gives a foreign table no mark, and creates nothing", async () => {
+      const { share, place } = await start();
+      await place.tamper(TARGET, FOREIGN);
+      const before = await place.footprint();
+      expect(await share.inspect(TARGET)).toEqual({});
+      expect(await share.inspect("other")).toBeUndefined();
+      expect(await place.footprint()).toEqual(before);
+    });
+
+    it("gives each target's mark to a later connection", async () => {
+      const driver = await start();
+      await driver.live({}, "other");
+      await driver.apply(await driver.live({}), await driver.batch({}));
+      const later = await driver.place.open();
+      expect([await later.inspect(TARGET), await later.inspect("other")]).toEqual([{ mark: "m1x" }, { mark: "m1" }]);
+    });
+
+    it("doesn't let a mark outlive its table", async () => {
+      const driver = await start();
+      await driver.live({ insert: [A] });
+      await driver.place.tamper(TARGET, "DROP TABLE {}");
+      expect(await driver.share.inspect(TARGET)).toBeUndefined();
+      await driver.place.tamper(TARGET, FOREIGN);
+      expect(await driver.share.inspect(TARGET)).toEqual({});
+    });
+  });
+
+  describe.each(["shadow", "live"])("a %s table", (status) => {
+    async function filled(step) {
+      const driver = await start();
+      const table = await (status === "live" ? driver.live(step) : driver.shadow("g1", step));
+      return { driver, table, apply: async (next) => driver.apply(table, await driver.batch(next)) };
+    }
+
+    it("may be empty", async () => {
+      const { driver, table } = await filled({});
+      const { columns, ...counts } = await driver.share.tally(table);
+      expect([spelled(columns), counts]).toEqual([spelled(COLUMNS), { rows: 0, tombstones: 0, files: new Map() }]);
+      expect(await driver.contents(table)).toEqual({ rows: [], tombstones: [] });
+    });
+
+    it("adds batches of several files, repeats included, and outlasts the files", async () => {
+      const { driver, table } = await filled({ insert: [A], tombstones: [D] });
+      const [one, two] = [await driver.batch({ insert: [A, B], tombstones: [D] }), await driver.batch({ insert: [C] })];
+      await driver.apply(table, { ...one, insert: [...one.insert, ...two.insert], rows: 3 });
+      for (const path of [...one.insert, ...one.tombstones, ...two.insert]) rmSync(path);
+      expect(await driver.contents(table)).toEqual({ rows: [A, A, B, C], tombstones: [D, D] });
+      expect(await driver.share.tally(table)).toMatchObject({ rows: 4, tombstones: 2 });
+    });
+
+    it("removes from rows and tombstones alike, before it inserts", async () => {
+      const { driver, table, apply } = await filled({ insert: [A, B], tombstones: [C, D] });
+      const remove = await driver.match({ id: "INTEGER" }, [["1"], ["3"], ["3"], ["9"]]);
+      await apply({ remove, insert: [C], tombstones: [A] });
+      expect(await driver.contents(table)).toEqual({ rows: [B, C], tombstones: [A, D] });
+    });
+
+    it('removes "all"', async () => {
+      const { driver, table, apply } = await filled({ insert: [A, B], tombstones: [C] });
+      await apply({ remove: "all", insert: [D] });
+      expect(await driver.contents(table)).toEqual({ rows: [D], tombstones: [] });
+    });
+
+    it("matches column by column, with NULL equal to NULL and text exact", async () => {
+      const wanted = [A, ["1", null], [null, null]];
+      const others = [
+        ["1", ""],
+        ["1", "A"],
+        ["1", "a "],
+        [null, "a"],
+      ];
+      const { driver, table, apply } = await filled({ insert: [...wanted, ...others], tombstones: [[null, null], B] });
+      const match = await driver.match({ id: "INTEGER", note: "VARCHAR" }, [...wanted, A]);
+      expect(await driver.contents(table, { match })).toEqual({ rows: wanted, tombstones: [[null, null]] });
+      await apply({ remove: match });
+      expect(await driver.contents(table)).toEqual({ rows: [0, 1, 2, 3].map((at) => others[at]), tombstones: [B] });
+    });
+
+    it.each([
+      ["BIGINT", "2", "4294967297"],
+      ["DECIMAL(20,2)", "2.00", "1.40"],
+      ["DOUBLE", "2", "0.6"],
+    ])("matches keys given as %s, without narrowing them", async (type, hit, miss) => {
+      const { driver, table, apply } = await filled({ insert: [A, B], tombstones: [A, B] });
+      const match = await driver.match({ id: type }, [[hit], [miss]]);
+      expect(await driver.contents(table, { match })).toEqual({ rows: [B], tombstones: [B] });
+      await apply({ remove: match });
+      expect(await driver.contents(table)).toEqual({ rows: [A], tombstones: [A] });
+    });
+
+    it("adds and widens columns in the step that removes and inserts", async () => {
+      const before = columnsOf({ id: "INTEGER", blank: "VARCHAR", nested: 'STRUCT("b" INTEGER)' }).map((column) =>
+        column.name === "blank" ? { ...column, type: { kind: "unknown" } } : column,
+      );
+      const nested = 'STRUCT("a" VARCHAR, "b" BIGINT)';
+      const columns = columnsOf({ id: "DECIMAL(12,1)", blank: "DATE", nested, added: "BOOLEAN" });
+      const { driver, table, apply } = await filled({
+        columns: before,
+        insert: [["1", null, "{'b': 7}"], ["2"]],
+        tombstones: [["3"]],
+      });
+      const fresh = ["2.5", "2026-01-01", "{'a': x, 'b': 8}", "true"];
+      await apply({ before, columns, remove: await driver.match({ id: "DECIMAL(12,1)" }, [["2"]]), insert: [fresh] });
+      expect(await driver.contents(table, { columns })).toEqual({
+        rows: [["1.0", null, "{'a': NULL, 'b': 7}", null], fresh],
+        tombstones: [["3.0", null, null, null]],
+      });
+      expect(spelled((await driver.share.tally(table)).columns)).toEqual(spelled(columns));
+    });
+
+    it.each([
+      ["too few rows", { rows: 2 }, "checkFailed"],
+      ["too many rows", { rows: 0 }, "checkFailed"],
+      ["a missing file of rows", { insert: ["missing.parquet"] }, expect.any(String)],
+      ["a missing file of tombstones", { tombstones: ["missing.parquet"] }, expect.any(String)],
+    ])("commits nothing of a batch with %s", async (_, fault, code) => {
+      const { driver, table, apply } = await filled({ insert: [A], tombstones: [B] });
+      const found = await driver.share.inspect(TARGET);
+      const columns = columnsOf({ id: "BIGINT", note: "VARCHAR", added: "DATE" });
+      const batch = await driver.batch({ before: COLUMNS, columns, remove: "all", insert: [C], tombstones: [D] });
+      const error = await driver.apply(table, { ...batch, ...fault }).catch((thrown) => thrown);
+      expect([error instanceof FreshetError, error?.code]).toEqual([true, code]);
+      expect(await driver.share.inspect(TARGET)).toEqual(found);
+      expect(spelled((await driver.share.tally(table)).columns)).toEqual(spelled(COLUMNS));
+      await apply({ insert: [C] });
+      expect(await driver.contents(table)).toEqual({ rows: [A, C], tombstones: [B] });
+    });
+
+    it("tallies by file", async () => {
+      const row = (file, second) => [file, `1970-01-01 00:00:0${second}+00`];
+      const { driver, table } = await filled({
+        columns: FILE_COLUMNS,
+        insert: [row("a.csv", 1.000001), row("a.csv", 1.000001), row("A.csv", 2)],
+        tombstones: [row("a.csv", 1.000001), row("gone.csv", 3)],
+      });
+      expect(Object.fromEntries((await driver.share.tally(table)).files)).toEqual({
+        "a.csv": { rows: 2, modified: 1000.001 },
+        "A.csv": { rows: 1, modified: 2000 },
+        "gone.csv": { rows: 0, modified: 3000 },
+      });
+    });
+
+    it("fails with a FreshetError when it doesn't exist", async () => {
+      const { driver, table } = await filled({});
+      const absent = { ...table, target: "absent" };
+      for (const attempt of [() => driver.share.tally(absent), () => driver.scan(absent)]) {
+        await expect(attempt()).rejects.toMatchObject({ name: "FreshetError", code: "notFound" });
+      }
+      await expect(driver.apply(absent, await driver.batch({ insert: [A] }))).rejects.toBeInstanceOf(FreshetError);
+      expect(await driver.share.inspect("absent")).toBeUndefined();
+    });
+  });
+
+  describe("marks", () => {
+    it.each([undefined, "m0"])("refuse a commit from %s when the table is at another", async (base) => {
+      const driver = await start();
+      await driver.live({ insert: [A], tombstones: [B] });
+      const shadow = await driver.shadow("g2", { insert: [C] });
+      const batch = await driver.batch({ remove: "all", insert: [D] });
+      const superseded = { code: "superseded" };
+      await expect(driver.share.apply(LIVE, batch, { base, mark: "m2" })).rejects.toMatchObject(superseded);
+      const publication = { ...LIVE, shadow: "g2", previous: "g1", base, mark: "m2" };
+      await expect(driver.share.publish(publication)).rejects.toMatchObject(superseded);
+      expect(await driver.share.inspect(TARGET)).toEqual({ mark: "m1" });
+      expect(await driver.contents(LIVE)).toEqual({ rows: [A], tombstones: [B] });
+      expect(await driver.scan(shadow)).toEqual([C]);
+    });
+
+    it("let one of two racing commits through", async () => {
+      const driver = await start();
+      await driver.live({});
+      const batch = await driver.batch({ insert: [A] });
+      const rivals = [driver.share, await driver.place.open()];
+      const outcomes = await Promise.all(
+        rivals.map((share, at) => share.apply(LIVE, batch, { base: "m1", mark: `r${at}` }).catch(({ code }) => code)),
+      );
+      expect(outcomes.toSorted()).toEqual(["superseded", undefined]);
+      expect(await driver.share.inspect(TARGET)).toEqual({ mark: `r${outcomes.indexOf(undefined)}` });
+      expect(await driver.seen()).toEqual([A]);
+    });
+
+    it("stay where they were after an interruption", async () => {
+      const driver = await start();
+      await driver.live({ insert: [A] });
+      const controller = new AbortController();
+      const share = await driver.place.open(controller.signal);
+      controller.abort();
+      const attempt = share.apply(LIVE, await driver.batch({ remove: "all" }), { base: "m1", mark: "m2" });
+      await expect(attempt).rejects.toMatchObject({ code: "interrupted" });
+      expect([await driver.share.inspect(TARGET), await driver.seen()]).toEqual([{ mark: "m1" }, [A]]);
+    });
+  });
+
+  describe("generations", () => {
+    it("create replaces a shadow, which no consumer sees", async () => {
+      const driver = await start();
+      const shadow = await driver.shadow("g".repeat(24), { insert: [A], tombstones: [B] });
+      expect([await driver.place.tables(), await driver.share.inspect(TARGET)]).toEqual([[], undefined]);
+      const columns = columnsOf({ other: "DATE" });
+      await driver.share.create(shadow, columns);
+      const tally = await driver.share.tally(shadow);
+      expect([spelled(tally.columns), tally.rows, tally.tombstones]).toEqual([spelled(columns), 0, 0]);
+    });
+
+    it("publish keeps what was live, tombstones too, and that can be published again", async () => {
+      const driver = await start();
+      await driver.live({ insert: [A], tombstones: [B] });
+      const columns = columnsOf({ id: "VARCHAR" });
+      await driver.shadow("g2", { columns, insert: [["x"]], tombstones: [["y"]] });
+      expect([await driver.place.tables(), await driver.seen()]).toEqual([[TARGET], [A]]);
+
+      await driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1", mark: "m2" });
+      expect([await driver.place.tables(), await driver.seen()]).toEqual([[TARGET], [["x"]]]);
+      expect(await driver.contents(LIVE, { columns })).toEqual({ rows: [["x"]], tombstones: [["y"]] });
+      expect(await driver.contents({ ...LIVE, generation: "g1" })).toEqual({ rows: [A], tombstones: [B] });
+
+      await driver.share.publish({ ...LIVE, shadow: "g1", previous: "g2", base: "m2", mark: "m3" });
+      await driver.share.drop({ ...LIVE, generation: "g1" });
+      expect(await driver.share.inspect(TARGET)).toEqual({ mark: "m3" });
+      expect(await driver.contents(LIVE)).toEqual({ rows: [A], tombstones: [B] });
+      expect(await driver.share.tally({ ...LIVE, generation: "g2" })).toMatchObject({ rows: 1, tombstones: 1 });
+    });
+
+    it("publish takes over a foreign table, and keeps its rows", async () => {
+      const driver = await start();
+      await driver.place.tamper(TARGET, FOREIGN);
+      expect(await driver.share.tally(LIVE)).toMatchObject({ rows: 1, tombstones: 0 });
+      await driver.shadow("g2", { insert: [B] });
+      await driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: undefined, mark: "m1" });
+      expect([await driver.seen(), await driver.scan({ ...LIVE, generation: "g1" })]).toEqual([[B], [A]]);
+    });
+
+    it("publish changes nothing without its shadow", async () => {
+      const driver = await start();
+      await driver.live({ insert: [A] });
+      const before = await driver.place.footprint();
+      const attempt = driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1", mark: "m2" });
+      await expect(attempt).rejects.toMatchObject({ code: "notFound" });
+      expect([await driver.share.inspect(TARGET), await driver.place.footprint()]).toEqual([{ mark: "m1" }, before]);
+    });
+
+    it("drop removes one generation, if it exists, and never the live table", async () => {
+      const driver = await start();
+      await driver.share.drop({ ...LIVE, generation: "g1" });
+      await driver.live({ insert: [A], tombstones: [B] });
+      const before = await driver.place.footprint();
+      await driver.shadow("g2", { insert: [C], tombstones: [D] });
+      for (const generation of ["g2", "g2", "first", "live"]) await driver.share.drop({ ...LIVE, generation });
+      expect(await driver.place.footprint()).toEqual(before);
+      expect(await driver.contents(LIVE)).toEqual({ rows: [A], tombstones: [B] });
+    });
+  });
+
+  describe("names and values", () => {
+    it("keeps targets with odd names apart", async () => {
+      const driver = await start();
+      const targets = ["a b", "a.b", "a_b", 'a"b', "a'b", "../a", "a%", "Mixed Case", "select", "Émile", "[a]*?"];
+      for (const target of targets) await driver.live({ insert: [["1", target]], tombstones: [["2", target]] }, target);
+      expect((await driver.place.tables()).sort()).toEqual(targets.toSorted());
+      for (const target of targets) {
+        await driver.apply({ target }, await driver.batch({ insert: [C] }));
+        expect(await driver.seen(target)).toEqual([["1", target], C]);
+        expect(await driver.scan({ target }, { part: "tombstones" })).toEqual([["2", target]]);
+      }
+    });
+
+    it("takes columns with odd names, as keys too", async () => {
+      const names = ['a"b', "a'b", "a b", "a.b", "Mixed Case", "select", "Émile", "held", "wanted", "live", "rowid"];
+      const types = Object.fromEntries(names.map((name) => [name, "VARCHAR"]));
+      const [columns, other] = [columnsOf(types), names.map(() => "x")];
+      const driver = await start();
+      await driver.live({ columns, insert: [names, other], tombstones: [names] });
+      await driver.apply(LIVE, await driver.batch({ columns, remove: await driver.match(types, [names]) }));
+      expect(await driver.contents(LIVE, { columns })).toEqual({ rows: [other], tombstones: [] });
+      expect(Object.keys((await driver.place.read(TARGET))[0])).toEqual(columns.map(({ name }) => name));
+    });
+
+    it.each(TYPES)("keeps %s exact through a shadow, a sync and a previous generation", async (type, one, two) => {
+      const driver = await start();
+      const columns = columnsOf({ id: "INTEGER", value: type });
+      const rows = [one, two, null].map((value, at) => [String(at), value]);
+      await driver.live({ columns, insert: rows.slice(0, 1), tombstones: rows });
+      await driver.apply(LIVE, await driver.batch({ columns, insert: rows.slice(1) }));
+      expect(await driver.contents(LIVE, { columns })).toEqual({ rows, tombstones: rows });
+      await driver.shadow("g2", {});
+      await driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1x", mark: "m2" });
+      expect(await driver.contents({ ...LIVE, generation: "g1" }, { columns })).toEqual({ rows, tombstones: rows });
+    });
+  });
+});

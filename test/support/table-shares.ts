@@ -1,0 +1,69 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { CONNECTORS } from "../../src/connectors.js";
+import type { TableShareSpec } from "../../src/ports/connector.js";
+import type { TableShare } from "../../src/ports/table-share.js";
+import { identifier } from "../../src/workbench/sql.js";
+import { queryFile } from "./duckdb-file.js";
+import { scratchFolder } from "./stores.js";
+
+/** An empty place for a table share, which lasts for the current test, and the ways into it that bypass Freshet. */
+export interface SharePlace {
+  /** A new connection, as a later run would have. */
+  open(signal?: AbortSignal): Promise<TableShare>;
+  /** The names of the tables that a consumer finds. */
+  tables(): Promise<string[]>;
+  /** A table as a consumer reads it, in any order, with every value as text. */
+  read(target: string): Promise<Record<string, unknown>[]>;
+  /** Runs standard SQL as someone else. `{}` in it stands for the target's table. */
+  tamper(target: string, sql: string): Promise<void>;
+  /** Whatever the share and its private place hold, by name. */
+  footprint(): Promise<string[]>;
+}
+
+export interface ShareKind {
+  readonly name: string;
+  /** False when its server can't be had. */
+  readonly available: boolean;
+  place(): Promise<SharePlace>;
+}
+
+/** Every share that the contract suite runs on. */
+export const TABLE_SHARES: readonly ShareKind[] = [
+  { name: "duckdb", available: true, place: async () => duckdbPlace() },
+];
+
+/** Opens a share from its settings as the YAML has them. It is closed when the current test ends. */
+export async function openShare(
+  settings: { readonly type: string } & Record<string, unknown>,
+  home: string,
+  signal = new AbortController().signal,
+): Promise<TableShare> {
+  const role = CONNECTORS[settings.type]?.share;
+  const spec = role?.resolve(role.settings.parse(settings), home) as TableShareSpec;
+  const share = await spec.open({ signal, concurrency: 4, scratch: scratchFolder() });
+  onTestFinished(() => share.close());
+  return share;
+}
+
+export function duckdbPlace({ file = "share.duckdb", schema = "main" } = {}): SharePlace & {
+  readonly home: string;
+  readonly path: string;
+} {
+  const home = scratchFolder();
+  const path = join(home, file);
+  const table = (target: string) => `${identifier(schema)}.${identifier(target)}`;
+  return {
+    home,
+    path,
+    open: (signal) => openShare({ type: "duckdb", path: file, schema }, home, signal),
+    async tables() {
+      const all = existsSync(path) ? await queryFile(path, "FROM information_schema.tables ORDER BY table_name") : [];
+      return all.filter((row) => row.table_schema === schema).map((row) => String(row.table_name));
+    },
+    read: (target) => queryFile(path, `SELECT CAST(COLUMNS(*) AS VARCHAR) FROM ${table(target)}`),
+    tamper: async (target, sql) => void (await queryFile(path, sql.replaceAll("{}", table(target)), "READ_WRITE")),
+    footprint: async () => readdirSync(home, { recursive: true, encoding: "utf8" }).sort(),
+  };
+}
