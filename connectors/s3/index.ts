@@ -26,15 +26,20 @@ const bucket = {
   externalId: operational(text.optional(), "The external id that the role requires."),
 };
 
-const privatePlace = z.union(
-  [
-    text.transform((written) => {
-      const [, name, rest] = /^s3:\/\/([^/]+)(.*)$/s.exec(written) ?? [];
-      return { bucket: name, prefix: asFolder(rest ?? written) };
-    }),
-    z.strictObject(bucket).partial(),
-  ],
-  { error: "Expected a prefix, s3://bucket/prefix, or a mapping with bucket and prefix." },
+/** How to sign in. A private place that gives any of these inherits none, since they only work as a set. */
+const CREDENTIALS = ["accessKeyId", "secretAccessKey", "sessionToken", "profile", "roleArn", "externalId"] as const;
+
+const privatePlace = z.preprocess(
+  (written, context) => {
+    if (typeof written === "object" && written !== null && !Array.isArray(written)) return written;
+    const [whole, name, folder] =
+      /^(?:s3:\/\/([^/]+)|(?!\w+:\/\/))(.*)$/s.exec(text.safeParse(written).data ?? "") ?? [];
+    if (!whole) context.addIssue("Expected a prefix, s3://bucket/prefix, or a mapping with bucket and prefix.");
+    return { bucket: name, prefix: folder };
+  },
+  section({ ...bucket, prefix: operational(prefix, "A folder within the bucket.") })
+    .partial()
+    .superRefine(checkCredentials),
 );
 
 const sourceSettings = section({ ...bucket, ttl }).superRefine(checkCredentials);
@@ -44,11 +49,12 @@ const shareSettings = section({
   private: operational(
     privatePlace.optional(),
     "A prefix, an `s3://bucket/prefix`, or a mapping of the settings that differ, for a place that consumers can't " +
-      "read. Default: `_freshet_<name>/` beside the prefix. Required for a share at a bucket's root.",
+      "read. Default: `_freshet_<name>/` beside the prefix. Required for a share at a bucket's root. A mapping with " +
+      "any credential setting of its own inherits none of the share's.",
   ),
 })
   .superRefine(checkCredentials)
-  .refine((settings) => settings.prefix !== "" || settings.private !== undefined, {
+  .refine((settings) => !isSamePlace(settings, privateSettings(settings, settings.private)) || settings.prefix !== "", {
     path: ["private"],
     error:
       "A share at a bucket's root has no sibling to hold previous generations. Set private to a place that " +
@@ -74,10 +80,7 @@ const share: Role<FileShareSpec, z.output<typeof shareSettings>> = {
   holds: "files",
   settings: shareSettings,
   resolve(settings) {
-    const own = settings.private;
-    const hidden: S3Settings = own
-      ? { ...settings, ...own, bucket: own.bucket ?? settings.bucket, prefix: own.prefix ?? "" }
-      : { ...settings, prefix: settings.prefix.replace(/[^/]+\/$/, "_freshet_$&") };
+    const hidden = privateSettings(settings, settings.private);
     return {
       holds: "files",
       secrets: [...secretsOf(settings), ...secretsOf(hidden)],
@@ -92,6 +95,24 @@ const share: Role<FileShareSpec, z.output<typeof shareSettings>> = {
 };
 
 export const s3: Connector = { source, share };
+
+function privateSettings(outer: S3Settings, own: Partial<S3Settings> = {}): S3Settings {
+  const { bucket = outer.bucket, endpoint = outer.endpoint, region = outer.region } = own;
+  const signer = CREDENTIALS.some((field) => own[field] !== undefined) ? own : outer;
+  const sameBucket = bucket === outer.bucket && endpoint === outer.endpoint;
+  const prefix = own.prefix ?? (sameBucket ? outer.prefix.replace(/[^/]+\/$/, "_freshet_$&") : "");
+  return {
+    ...Object.fromEntries(CREDENTIALS.map((field) => [field, signer[field]])),
+    bucket,
+    prefix,
+    endpoint,
+    region,
+  };
+}
+
+function isSamePlace(one: S3Settings, other: S3Settings): boolean {
+  return locate(one, "").address === locate(other, "").address;
+}
 
 function locate(settings: S3Settings, folder: string): Location {
   const url = `${settings.endpoint ?? "s3:/"}/${settings.bucket}/${settings.prefix}${folder}`;
@@ -108,7 +129,7 @@ function plainUrl(written: string): string | undefined {
   return url.origin + url.pathname.replace(/\/+$/, "");
 }
 
-function checkCredentials(settings: S3Settings, context: z.RefinementCtx): void {
+function checkCredentials(settings: Partial<S3Settings>, context: z.RefinementCtx): void {
   const needs = (given: keyof S3Settings, needed: keyof S3Settings): void => {
     if (settings[given] === undefined || settings[needed] !== undefined) return;
     context.addIssue({ code: "custom", path: [given], message: `Needs ${needed} too. Add that, or remove this.` });

@@ -43,12 +43,27 @@ export class Checker {
       const path = [...at, ...issue.path];
       if (issue.code === "unrecognized_keys") {
         const messages = issue.message.split("\n");
-        for (const [index, key] of issue.keys.entries()) this.error([...path, key], messages[index] ?? issue.message);
+        for (const [index, key] of issue.keys.entries()) this.#unknownKey(path, key, messages[index] ?? issue.message);
       } else if (!excused?.(path)) {
         this.error(path, issue.message);
       }
     }
     return result.data;
+  }
+
+  /** In `{ password:abc }` YAML reads the value as part of the key, and the field's name must not repeat it. */
+  #unknownKey(path: Path, key: string, message: string): void {
+    const problem = this.#file.problem([...path, key], message);
+    const glued = /[:=\s].*/s.exec(key)?.[0];
+    if (glued === undefined) this.errors.push(problem);
+    else {
+      const field = `${problem.field.slice(0, -glued.length)}…`;
+      this.errors.push({
+        ...problem,
+        field,
+        message: "Unknown setting. Write `name: value`, with a space after the colon.",
+      });
+    }
   }
 }
 

@@ -10,7 +10,7 @@ const RESERVED_TYPES = ["duckdb", "postgres", "snowflake", "delta"];
 
 export interface Connection<Spec extends SourceSpec | ShareSpec> {
   readonly holds: Spec["holds"];
-  /** An error while a variable that it needs is unset. */
+  /** An error while a variable that it needs is unset, or its settings have problems. */
   readonly spec: Spec | FreshetError;
 }
 
@@ -23,7 +23,7 @@ export interface Surroundings {
 
 type SpecOf<Side> = Side extends "source" ? SourceSpec : ShareSpec;
 
-/** Every source or every share, by name. One that has problems is named, and undefined. */
+/** Every source or every share, by name. One of no known type is named, and undefined. */
 export function resolveConnections<Side extends "source" | "share">(
   side: Side,
   written: unknown,
@@ -38,6 +38,10 @@ export function resolveConnections<Side extends "source" | "share">(
 
   function resolve(name: string, settings: unknown): Connection<SpecOf<Side>> | undefined {
     const at = [`${side}s`, name];
+    if (typeof settings !== "object" || Array.isArray(settings)) {
+      checker.error(at, "Expected a mapping of settings, such as { type: local, path: ./data }.");
+      return undefined;
+    }
     const type = membersOf(settings).get("type");
     const role = roles.get(String(type));
     if (!role) {
@@ -45,11 +49,16 @@ export function resolveConnections<Side extends "source" | "share">(
       return undefined;
     }
 
-    const { value, unset } = substitute(settings, at, environment);
+    const { value, unset, malformed } = substitute(settings, at, environment);
+    for (const path of malformed) {
+      checker.error(path, `A variable is written \${NAME}, and has no defaults. For a literal \${, write $\${.`);
+    }
     const excused = (path: readonly PropertyKey[]): boolean => unset.some((one) => String(one.path) === String(path));
     const parsed = checker.parse(role.settings, value, at, excused);
-    if (unset.length === 0)
-      return parsed === undefined ? undefined : { holds: role.holds, spec: role.resolve(parsed, home) };
+    if (unset.length === 0) {
+      if (parsed !== undefined) return { holds: role.holds, spec: role.resolve(parsed, home) };
+      return { holds: role.holds, spec: new FreshetError("config", `The ${side} has problems.`, "Fix them.") };
+    }
 
     const fix = "Set it in the environment, or in a .env beside the config.";
     for (const variable of unset) {

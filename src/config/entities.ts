@@ -36,11 +36,12 @@ export function resolveRoute(
   const target = into === "files" ? asFolder(settings.target ?? name) : (settings.target ?? name).replace(/\/+$/, "");
 
   checkPattern(pattern, settings, into, at, checker);
+  checkColumns(Object.keys(settings.columns ?? {}), [...at, "columns"], checker);
   checkFolder(location, [...at, "location"], checker);
   if (/[*?]/.test(location))
     checker.warn([...at, "location"], "A location is a folder, never a glob. Use globs for wildcards.");
   if (into === "files") checkFolder(target, [...at, "target"], checker);
-  else if (target === "" || foldName(target).startsWith(ADDED_PREFIX)) {
+  else if (foldName(target) === "" || foldName(target).startsWith(ADDED_PREFIX)) {
     checker.error([...at, "target"], `A table's name can't be empty or start with ${ADDED_PREFIX}. Choose another.`);
   }
   if (/\$\{\w+\}/.test(JSON.stringify(settings))) {
@@ -114,8 +115,16 @@ function checkPattern(
   }
 }
 
+function checkColumns(names: readonly string[], at: Path, checker: Checker): void {
+  const folded = names.map(foldName);
+  for (const name of names.filter((one, index) => folded.indexOf(foldName(one)) < index)) {
+    checker.error([...at, name], "Names the same column as an earlier entry, since case is ignored. Remove one.");
+  }
+}
+
 function checkFolder(folder: string, at: Path, checker: Checker): void {
-  if (folder.split("/").some((segment) => segment === ".." || segment === "." || segment.includes("\0"))) {
+  if (folder.includes("\0")) checker.error(at, "A folder's name can't contain a NUL character. Remove it.");
+  if (folder.split("/").some((segment) => segment === ".." || segment === ".")) {
     checker.error(at, "A folder here can't contain . or .. as a step. Name one inside the source or share.");
   }
 }

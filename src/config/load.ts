@@ -70,8 +70,9 @@ function resolveTransfer(
     const entityAt = [...at, "entities", entityName];
     const entity = checker.parse(entitySchema, entityWritten ?? {}, entityAt);
     if (!entity || !source || !share) return [];
+    const errorsBefore = checker.errors.length;
     const route = resolveRoute(entityName, entity, { source, share }, entityAt, checker);
-    if (!(route instanceof FreshetError)) {
+    if (!(route instanceof FreshetError) && checker.errors.length === errorsBefore) {
       routes.push({ label: `${name}.${entityName}`, at: entityAt, shareName: String(members.get("share")), route });
     }
     const labels = [settings?.backfillOnNextRun, entity.backfillOnNextRun];

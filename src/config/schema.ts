@@ -1,4 +1,5 @@
 import { Cron } from "croner";
+import micromatch from "micromatch";
 import { z } from "zod";
 import { OVERRIDE_NAMES, parseOverride } from "../domain/column-type.js";
 import { EXPIRED_POLICIES } from "../domain/consent.js";
@@ -19,7 +20,9 @@ const scalar = z
   .union([z.string(), z.number(), z.boolean()], { error: "Expected text, a number or a boolean. Put it in quotes." })
   .transform(String);
 
-const character = z.string().refine((value) => [...value].length <= 1, "Expected one character, or '' for none.");
+const character = z
+  .string()
+  .refine((value) => Buffer.byteLength(value) <= 1, "Expected one ASCII character, or '' for none.");
 
 /** Named things, which are checked one by one so that a fault in one hides none in another. */
 const named = z.record(z.string(), z.unknown());
@@ -70,10 +73,11 @@ const deleteFlag: z.ZodType<DeleteFlag> = z.preprocess(
   }),
 );
 
+/** The matcher would take an unclosed brace for a literal one, and a `!` glob with that typo would exclude nothing. */
 const glob = text
   .refine(
-    accepts((value) => selectionOf([value])),
-    "Not a valid glob. Check its brackets and braces.",
+    accepts((value) => selectionOf([value]) && micromatch.makeRe(value, { strictBrackets: true, nonegate: true })),
+    "Not a valid glob. Close its brackets and braces, or put a backslash before a literal one.",
   )
   .refine((value) => !/^!?\//.test(value), "Globs are relative to location. Remove the leading slash.");
 

@@ -13,6 +13,7 @@ import {
 } from "yaml";
 import { FreshetError, messageOf, systemCode } from "../domain/errors.js";
 import { ConfigError, type Problem } from "./problems.js";
+import { savedText } from "./saved-text.js";
 
 export type Path = readonly PropertyKey[];
 
@@ -20,8 +21,11 @@ const MOST_BYTES = 10 * 1024 * 1024;
 /** Counts aliases within aliases, so that a small file can't expand without bound. */
 const MOST_ALIASES = 10_000;
 
+const BARE_TAG = "A value that starts with ! is a tag in YAML. Put it in quotes.";
+
 const ADVICE: Partial<Record<YAMLError["code"], string>> = {
   TAB_AS_INDENT: "This line is indented with a tab, which YAML doesn't allow. Use spaces.",
+  BAD_DQ_ESCAPE: "In double quotes, a backslash starts an escape. Use single quotes.",
   DUPLICATE_KEY: "This key appears twice in its mapping. Remove or rename one.",
   MULTIPLE_DOCS: "The file holds more than one YAML document. Remove the `---` between them.",
 };
@@ -45,27 +49,9 @@ export class YamlFile {
       logLevel: "error",
     });
 
-    const faults = new Map<number, Problem>();
-    for (const error of [...this.#document.errors, ...this.#document.warnings]) {
-      const problem = this.#problemAt(error.pos[0], "", syntaxAdvice(error, text));
-      if (!faults.has(problem.line)) faults.set(problem.line, problem);
-    }
-    visit(this.#document, {
-      Alias: (_key, alias) => {
-        if (alias.resolve(this.#document)) return;
-        const problem = this.#problemAt(
-          alias.range?.[0] ?? 0,
-          "",
-          "A value that starts with * is an alias in YAML. Put it in quotes.",
-        );
-        faults.set(problem.line, problem);
-      },
-      Scalar: (_key, scalar) => {
-        // `version: 1.10` and `values: [007]` mean what they say, not 1.1 and 7.
-        if (typeof scalar.value === "number" && scalar.source !== String(scalar.value)) scalar.value = scalar.source;
-      },
-    });
-    if (faults.size > 0) throw new ConfigError([...faults.values()]);
+    const faults = this.#faults(text);
+    if (faults.length > 0) throw new ConfigError(faults);
+    keepSpellings(this.#document);
 
     try {
       this.value = this.#document.toJS({ maxAliasCount: MOST_ALIASES });
@@ -91,17 +77,55 @@ export class YamlFile {
     return this.#problemAt(offset, field.slice(1), message);
   }
 
+  /** What keeps the file from being read as it was meant: the first fault of each line. */
+  #faults(text: string): Problem[] {
+    const faults = new Map<number, Problem>();
+    const add = (offset: number | undefined, message: string): void => {
+      const problem = this.#problemAt(offset ?? 0, "", message);
+      if (!faults.has(problem.line)) faults.set(problem.line, problem);
+    };
+    visit(this.#document, {
+      Alias: (_key, alias, above) => {
+        const anchored = alias.resolve(this.#document);
+        if (!anchored) add(alias.range?.[0], "A value that starts with * is an alias in YAML. Put it in quotes.");
+        else if (above.includes(anchored)) add(alias.range?.[0], "This alias is inside its own anchor. Remove it.");
+      },
+      Scalar: (_key, scalar) => {
+        // `! tmp/**` is valid YAML for `tmp/**`, which would select what was meant to be excluded.
+        if (scalar.tag === "!") add(scalar.range?.[0], BARE_TAG);
+        if (scalar.source?.includes("\ufffd"))
+          add(scalar.range?.[0], "The file isn't valid text here. Save it as UTF-8.");
+      },
+    });
+    for (const error of [...this.#document.errors, ...this.#document.warnings]) {
+      add(error.pos[0], syntaxAdvice(error, text));
+    }
+    return [...faults.values()];
+  }
+
   #problemAt(offset: number, field: string, message: string): Problem {
     const { line, col } = this.#lines.linePos(offset);
     return { file: this.#name, line: Math.max(line, 1), column: Math.max(col, 1), field, message };
   }
 }
 
+/** `version: 1.10` and `nullValues: [007, NULL]` mean what they say, not 1.1, 7 and nothing. */
+function keepSpellings(document: Document): void {
+  visit(document, {
+    Scalar: (key, scalar) => {
+      const { value, source } = scalar;
+      const respelled = typeof value === "number" && source !== String(value);
+      const listedWord = typeof key === "number" && /^(null|true|false)$/i.test(source ?? "");
+      if (respelled || listedWord) scalar.value = source;
+    },
+  });
+}
+
 function syntaxAdvice(error: YAMLError, text: string): string {
   const [at] = error.pos;
   const line = text.slice(text.lastIndexOf("\n", at - 1) + 1).split("\n", 1)[0] ?? "";
   if (/^ *\t/.test(line)) return ADVICE.TAB_AS_INDENT ?? error.message;
-  if (text[at] === "!") return "A value that starts with ! is a tag in YAML. Put it in quotes.";
+  if (text[at] === "!") return BARE_TAG;
   if (text.slice(at - 1, at + 1) === "${") return "Inside { } or [ ], a variable must be in quotes. Put it in quotes.";
   const cause = error.message.replace(/(:| ").*$/s, "");
   return ADVICE[error.code] ?? `Not valid YAML (${cause}). Check this line's indentation, brackets and quotes.`;
@@ -120,6 +144,5 @@ function readText(path: string, name: string): string {
       ? new FreshetError("config", `${name} doesn't exist.`, "Run `freshet init`, or name a config with --config.")
       : new FreshetError("config", `${name} can't be read (${messageOf(error)}).`, "Check the --config path.");
   }
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
-  return new TextDecoder(encoding).decode(bytes);
+  return savedText(bytes);
 }
