@@ -28,6 +28,11 @@ export class Ledger {
     return this.#database.get<{ n: number }>("SELECT count(*) AS n FROM ledger WHERE owner = ?", this.#owner)?.n ?? 0;
   }
 
+  /** Whether some file is known to have been delivered. */
+  hasConfirmed(): boolean {
+    return this.#database.get("SELECT 1 FROM ledger WHERE owner = ? AND pending IS NULL", this.#owner) !== undefined;
+  }
+
   pages(): AsyncIterable<LedgerRecord[]> {
     const sql = `${SELECT} AND key >= ? ORDER BY key LIMIT ${PAGE_SIZE}`;
     return pagesOf((from) => this.#database.all<Row>(sql, this.#owner, from).map(fromRow));

@@ -6,7 +6,7 @@ export type RunKind = "sync" | "backfill" | "rollback";
 export type Trigger = "firstRun" | "newPlace" | "requested" | "flagged" | "auto" | "resumed";
 
 export interface Blocker {
-  readonly code: "loss" | "shrink" | "foreignData" | "rollback" | "overlap" | "paused";
+  readonly code: "loss" | "shrink" | "foreignData" | "range" | "rollback" | "overlap" | "paused";
   /** What is in the way, and how to get past it. */
   readonly message: string;
 }

@@ -15,6 +15,11 @@ export function relocation(from: string, to: string): Relocation {
   return { moved: widenedBy === undefined, rekey: (key) => `${widenedBy ?? ""}${key}` };
 }
 
+/** Whether one location is strictly inside the other, so that every file's key differs between them. */
+export function isNested(a: string, b: string): boolean {
+  return a !== b && !relocation(a, b).moved;
+}
+
 function remainder(outer: string, inner: string): string | undefined {
   const rest = inner.startsWith(outer) ? inner.slice(outer.length) : undefined;
   return rest?.startsWith("../") ? undefined : rest;

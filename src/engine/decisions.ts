@@ -4,7 +4,7 @@ import { newId } from "../domain/ids.js";
 import { hasReason, ordersFor, ownershipBlocker, type Situation } from "../domain/order.js";
 import { Blocked, type Blocker, type Plan } from "../domain/plan.js";
 import type { Reason } from "../domain/reasons.js";
-import { relocation } from "../domain/relocation.js";
+import { isNested } from "../domain/relocation.js";
 import type { Failure, Names } from "../domain/run.js";
 import type { Context } from "./context.js";
 import { failureOf } from "./failure.js";
@@ -105,10 +105,7 @@ export function dismiss(context: Context, selected: Selected, note: string): Pro
 
 function dismissalObstacle({ live, definition }: Situation): string | undefined {
   if (!live) return "There is nothing at the share's new place to accept.";
-  const { sourceLocation } = live.definition;
-  if (sourceLocation === definition.sourceLocation || relocation(sourceLocation, definition.sourceLocation).moved) {
-    return undefined;
-  }
+  if (!isNested(live.definition.sourceLocation, definition.sourceLocation)) return undefined;
   return "One source location is inside the other, so every file has a new key, and a sync would deliver it twice.";
 }
 

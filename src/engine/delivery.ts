@@ -12,6 +12,8 @@ export interface Delivery {
   readonly keeper: Keeper;
   /** The route's definition, with the facts that the source adds. */
   define(): Promise<Definition>;
+  /** Fails unless the source can be read. */
+  probe(): Promise<void>;
   /** Changes nothing. It may rely on what it saw of the source before, until `forget`. */
   plan(situation: Situation, order: Order): Promise<Planned>;
   forget(): void;
@@ -33,6 +35,7 @@ export interface Keeper {
 export interface Census {
   readonly columns: readonly Column[];
   readonly rows: number;
+  readonly files: number;
   pages(): AsyncIterable<readonly LedgerRecord[]>;
 }
 

@@ -76,6 +76,10 @@ export class Job {
     }
   }
 
+  get label(): string {
+    return labelOf(this.names);
+  }
+
   get openOptions(): OpenOptions & { readonly scratch: string } {
     return { signal: this.signal, concurrency: this.transfer.concurrency, scratch: this.scratch };
   }
@@ -108,7 +112,7 @@ export class Job {
   }
 
   failure(error: unknown): Failure {
-    return failureOf(this.context, error, labelOf(this.names));
+    return failureOf(this.context, error, this.label);
   }
 
   /** Called just before every commit: the lease must still be held, and the config must still ask for this data. */
@@ -125,7 +129,7 @@ export class Job {
     if (route && fingerprintOf(route.definition) === fingerprintOf(this.route.definition)) return;
     throw new FreshetError(
       "superseded",
-      `The definition of ${labelOf(this.names)} was edited during the run, so the run stopped before committing.`,
+      `The definition of ${this.label} was edited during the run, so the run stopped before committing.`,
       "Run again to use the new one.",
     );
   }

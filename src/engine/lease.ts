@@ -50,6 +50,7 @@ export async function withLease<Result>(
 }
 
 async function acquire({ state, log, signal }: Context, names: Names, wait: number): Promise<string> {
+  signal.throwIfAborted();
   const entity = state.entities.register(names);
   const token = randomUUID();
   const deadline = Date.now() + wait;

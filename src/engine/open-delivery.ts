@@ -2,7 +2,7 @@ import type { Delivery } from "./delivery.js";
 import { filesToFiles } from "./file-share/from-files.js";
 import { FileSource } from "./files/file-source.js";
 import type { Job } from "./job.js";
-import { filesToTable } from "./table-share/from-files.js";
+import { filesToTable } from "./table-share/from-files/delivery.js";
 
 /** Opens the entity's source and share, without contacting either, and joins them by what they hold. */
 export async function openDelivery(job: Job): Promise<Delivery> {

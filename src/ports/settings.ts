@@ -2,8 +2,8 @@ import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { parseDuration } from "../domain/duration.js";
 
-declare const declared: unique symbol;
-type Declared<Schema> = Schema & { readonly [declared]: true };
+/** Only for the type check: nothing has this member. */
+export type Declared<Schema> = Schema & { readonly "~declared": true };
 
 export interface Declaration {
   /** Whether editing the setting recommends a backfill. */

@@ -4,6 +4,7 @@ import { columnNamed, isAdded } from "../domain/schema.js";
 import type { Match } from "../ports/table-share.js";
 import { conformed } from "./conform.js";
 import { NEW_KEY } from "./file-match.js";
+import { firstMisfit } from "./misfit.js";
 import { exactCast } from "./read/exact-cast.js";
 import { identifier, parquet } from "./sql.js";
 import type { Holdings } from "./winners.js";
@@ -55,7 +56,7 @@ export async function fitHistory(
 }
 
 /** Writes history's rows under `columns`, which must hold their values, and under their files' new keys. */
-export async function convertRows(
+async function convertRows(
   bench: Workbench,
   paths: readonly string[],
   history: History,
@@ -92,11 +93,8 @@ async function fitColumn(
   const wider = fixed ? undefined : widen(column.type, own.type);
   if (wider && (column.type.kind === "unknown" || sqlType(wider) === sqlType(column.type))) return typed(wider);
 
-  const value = identifier(own.name);
-  const [odd] = await bench.query<{ value: string; file: string | null }>(
-    `SELECT CAST(${value} AS VARCHAR) AS value, ${columnNamed(history.columns, FILE) ? FILE : "NULL"} AS file
-     FROM ${all} WHERE NOT (${exactCast(value, own.type, column.type).lossless}) LIMIT 1`,
-  );
+  const rows = { from: all, hasFiles: columnNamed(history.columns, FILE) !== undefined };
+  const odd = await firstMisfit(bench, rows, own, column.type);
   // The converted values may be larger than any that the type was inferred from.
   if (!odd) return typed(typeOfSql(sqlType(column.type)));
   return wider ? typed(wider) : { column, ...odd };

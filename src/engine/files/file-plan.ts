@@ -1,4 +1,3 @@
-import type { Column } from "../../domain/column-type.js";
 import type { Consent } from "../../domain/consent.js";
 import { changedFields } from "../../domain/definition.js";
 import { type Ruling, ruleOnExpired } from "../../domain/expired.js";
@@ -23,6 +22,8 @@ export interface ShareView {
 /** A plan that still lacks its share's guards and its way of being executed. */
 export interface FilePlan extends Omit<Planned, "execute"> {
   readonly work: Worklist;
+  /** What the share holds now. */
+  readonly held: Omit<Census, "pages">;
   /** Whether expired data is carried over. */
   readonly keeps: boolean;
   readonly consent: Consent;
@@ -45,7 +46,7 @@ export async function planFiles(
     );
     return source.unreachable();
   });
-  const { live, columns } = await held(share, situation);
+  const { live, held } = await holdingsOf(share, situation);
   const work = new Worklist(job);
   const survey: Survey = { work, listing, live, current: situation.definition, dayOf: source.dayOf };
 
@@ -62,7 +63,7 @@ export async function planFiles(
         {
           fresh: expired,
           alreadyKept,
-          held: { definition: live.definition, columns },
+          held: { definition: live.definition, columns: held.columns },
           sourceChanged: live.definition.sourceLocation !== order.definition.sourceLocation,
           obstacle:
             work.unkeepable > 0 ? `${counted(work.unkeepable, "file")} came from outside the old location` : undefined,
@@ -90,6 +91,7 @@ export async function planFiles(
     circumstances,
     globs: { newlySelected: work.newlySelected, excludedInShare: excluded.files },
     work,
+    held,
     keeps: ruling.keeps,
     consent,
     remember(): void {
@@ -111,18 +113,24 @@ export function deliveredBy(job: Job, { id, definition }: Generation): Delivered
   };
 }
 
-async function held(share: ShareView, situation: Situation): Promise<{ live?: Delivered; columns: readonly Column[] }> {
-  if (situation.live) return { live: share.delivered(situation.live), columns: situation.live.columns };
-  if (!situation.stranger) return { columns: [] };
+async function holdingsOf(
+  share: ShareView,
+  situation: Situation,
+): Promise<{ live?: Delivered; held: FilePlan["held"] }> {
+  if (situation.live) {
+    const live = share.delivered(situation.live);
+    return { live, held: { columns: situation.live.columns, rows: situation.live.rows, files: live.count() } };
+  }
+  if (!situation.stranger) return { held: { columns: [], rows: 0, files: 0 } };
   const census = await share.census();
   const live: Delivered = {
     definition: situation.definition,
     pages: () => census.pages(),
     get: () => undefined,
-    count: () => undefined,
+    count: () => census.files,
     rowsOf: async ({ rows }) => rows,
   };
-  return { live, columns: census.columns };
+  return { live, held: census };
 }
 
 /** Under `overwrite` the table is whatever matches now, so any difference means reading every file. */

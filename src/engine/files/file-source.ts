@@ -7,6 +7,7 @@ import type { SourceFile } from "../../domain/source-file.js";
 import { type Expiry, expiryOf, type Ttl } from "../../domain/ttl.js";
 import type { FileSourceSpec } from "../../ports/connector.js";
 import type { ObjectStore } from "../../ports/object-store.js";
+import type { Delivery } from "../delivery.js";
 import type { Job } from "../job.js";
 import { readTtl } from "./source-ttl.js";
 
@@ -59,8 +60,19 @@ export class FileSource {
     };
   }
 
-  forget(): void {
-    this.#listing = undefined;
+  /** Its part in a delivery, which is the same for any share. */
+  asOrigin(): Pick<Delivery, "define" | "probe" | "forget"> {
+    const { definition, location } = this.#job.route;
+    return {
+      define: async () => definition,
+      probe: async () => {
+        await this.store.requireFolder?.(location);
+        for await (const _page of this.store.list(location)) break;
+      },
+      forget: () => {
+        this.#listing = undefined;
+      },
+    };
   }
 
   /** The file as the store knows it. */

@@ -11,8 +11,7 @@ export interface Delivered {
   readonly definition: Definition;
   pages(): AsyncIterable<readonly LedgerRecord[]>;
   get(key: string): LedgerRecord | undefined;
-  /** Undefined where counting would mean reading them all. */
-  count(): number | undefined;
+  count(): number;
   /** A file's rows in the share. */
   rowsOf(record: LedgerRecord): Promise<number>;
 }

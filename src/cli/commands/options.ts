@@ -1,0 +1,50 @@
+import { type Command, Option } from "commander";
+import type { Consent, Scope } from "../../index.js";
+
+export interface ScopeOptions {
+  readonly entity?: readonly string[];
+}
+
+export interface ConsentOptions {
+  readonly acceptLoss?: boolean;
+  readonly keepExpired?: boolean;
+  readonly allowShrink?: boolean;
+  readonly adopt?: boolean;
+}
+
+/** A command that works on entities. */
+export function entityCommand(program: Command, usage: string, description: string, example: string): Command {
+  const collect = (name: string, names: readonly string[] = []): string[] => [...names, name];
+  return plainCommand(program, usage, description, example).option(
+    "--entity <name>",
+    "only this entity; repeatable (default: all)",
+    collect,
+  );
+}
+
+export function plainCommand(program: Command, usage: string, description: string, example: string): Command {
+  return program.command(usage).description(description).addHelpText("after", `\nExample:\n  freshet ${example}`);
+}
+
+export function withGuardOptions(command: Command): Command {
+  return command
+    .option("--allow-shrink", "go past the shrink guard")
+    .option("--adopt", "replace data in the share that this state didn't write");
+}
+
+export function withConsentOptions(command: Command): Command {
+  return withGuardOptions(
+    command
+      .option("--dry-run", "show the plan, and change nothing")
+      .addOption(new Option("--accept-loss", "give up what the source has expired").conflicts("keepExpired"))
+      .option("--keep-expired", "carry over what the source has expired"),
+  );
+}
+
+export function scopeOf(transfers: string | readonly string[] | undefined, { entity }: ScopeOptions): Scope {
+  return { transfers: [transfers ?? []].flat(), entities: entity };
+}
+
+export function consentOf({ acceptLoss, keepExpired, allowShrink, adopt }: ConsentOptions): Consent {
+  return { onExpired: acceptLoss ? "drop" : keepExpired ? "keep" : undefined, allowShrink, adopt };
+}

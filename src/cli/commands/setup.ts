@@ -1,0 +1,33 @@
+import type { Command } from "commander";
+import { describeProblem } from "../../config/problems.js";
+import { writeStarter } from "../../config/starter.js";
+import { counted } from "../../domain/phrases.js";
+import { exitCodeOf } from "../exit-codes.js";
+import type { Invocation } from "../invocation.js";
+import { notes, table } from "../views/text.js";
+import { plainCommand } from "./options.js";
+
+export function addSetupCommands(program: Command, invocation: Invocation): void {
+  plainCommand(program, "init", "write a starter config", "init").action(() => {
+    const created = writeStarter(invocation.options().config ?? "freshet.yaml");
+    invocation.answer({ created }, [...created.map((path) => `Wrote ${path}`), "Next: `freshet run`."]);
+  });
+
+  plainCommand(program, "validate", "check the config", "validate --connect")
+    .option("--connect", "also read from each source and share")
+    .action(async (options: { readonly connect?: boolean }) => {
+      const freshet = invocation.open();
+      const { warnings } = freshet;
+      const entities = freshet.entities();
+      const { connections } = options.connect ? await freshet.checkConnections() : { connections: [] };
+      const transfers = counted(new Set(entities.map(({ transfer }) => transfer)).size, "transfer");
+      const rows = connections.map(({ transfer, entity, side, ok }) => [transfer, entity, side, ok ? "ok" : "failed"]);
+      const lines = [
+        ...warnings.map((warning) => `Warning: ${describeProblem(warning)}`),
+        `The config is valid: ${transfers}, ${entities.length} ${entities.length === 1 ? "entity" : "entities"}.`,
+        ...(options.connect ? ["", ...table(["TRANSFER", "ENTITY", "SIDE", "CONNECTION"], rows)] : []),
+        ...connections.flatMap((check) => notes(check, check.error ? [`Failed: ${check.error.message}`] : [])),
+      ];
+      invocation.answer({ valid: true, entities, warnings, connections }, lines, exitCodeOf(connections));
+    });
+}

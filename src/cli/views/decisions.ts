@@ -1,0 +1,22 @@
+import type { Dismissal, Flagging } from "../../index.js";
+import { outcomeLines } from "./outcome.js";
+import { notes } from "./text.js";
+
+export function flagsView(flags: readonly Flagging[]): string[] {
+  const lines = ({ status, onNextRun, plan }: Flagging): string[] => {
+    if (status !== "succeeded") return [];
+    if (!onNextRun) return ["No backfill is flagged."];
+    const waits = (plan?.blockers ?? []).map(({ message }) => `It will wait for a decision: ${message}`);
+    return ["Flagged: backfill on next run.", ...waits];
+  };
+  return flags.flatMap((flag) => notes(flag, [...lines(flag), ...outcomeLines(flag)])).slice(1);
+}
+
+export function dismissalsView(dismissals: readonly Dismissal[]): string[] {
+  const lines = ({ dismissed }: Dismissal): string[] => {
+    if (!dismissed) return [];
+    if (dismissed.length === 0) return ["No backfill was recommended."];
+    return [`Dismissed: ${dismissed.map(({ code }) => code).join(", ")}. The current definition is now the baseline.`];
+  };
+  return dismissals.flatMap((one) => notes(one, [...lines(one), ...outcomeLines(one)])).slice(1);
+}

@@ -1,0 +1,27 @@
+import { counted } from "../../domain/phrases.js";
+import type { Event, Run } from "../../index.js";
+import { kindOf } from "./runs.js";
+import { table, timeOf } from "./text.js";
+
+/** Runs and events in one list, oldest first. */
+export function historyView(runs: readonly Run[], events: readonly Event[]): string[] {
+  const entries = [
+    ...events.toReversed().map((event) => ({ ...event, what: event.event, detail: event.message })),
+    ...runs.toReversed().map((run) => ({
+      ...run,
+      at: run.finishedAt ?? run.startedAt,
+      what: `${kindOf(run)} ${run.status}`,
+      detail: detailOf(run),
+    })),
+  ].sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+  if (entries.length === 0) return ["Nothing has run yet."];
+  const rows = entries.map(({ at, transfer, entity, what, detail }) => [timeOf(at), transfer, entity, what, detail]);
+  return table(["TIME (UTC)", "TRANSFER", "ENTITY", "WHAT", "DETAIL"], rows);
+}
+
+function detailOf({ error, blockers, files, rows }: Run): string {
+  if (error) return error.message.replace(/\s*\n\s*/g, " ");
+  if (blockers.length > 0) return blockers.map(({ code }) => code).join(", ");
+  const loaded = `${counted(files.loaded, "file")}${rows.loaded > 0 ? ` (${counted(rows.loaded, "row")})` : ""} loaded`;
+  return files.removed > 0 ? `${loaded}, ${files.removed.toLocaleString("en-US")} removed` : loaded;
+}

@@ -1,0 +1,44 @@
+import { commandFor, counted } from "../../domain/phrases.js";
+import { describeExtent, isEmpty } from "../../domain/plan.js";
+import type { Names } from "../../domain/run.js";
+import type { Blocker, Failure, Recommendation } from "../../index.js";
+import { timeOf } from "./text.js";
+
+export interface Outcome {
+  readonly blockers?: readonly Blocker[];
+  readonly warnings: readonly string[];
+  readonly error?: Failure;
+}
+
+export function outcomeLines({ blockers = [], warnings, error }: Outcome): string[] {
+  return [
+    ...(error ? [`Failed: ${error.message}`] : []),
+    ...blockers.map(({ code, message }) => `Blocked (${code}): ${message}`),
+    ...warnings.map((warning) => `Warning: ${warning}`),
+  ];
+}
+
+export function recommendationLines(names: Names, recommendation: Recommendation | undefined): string[] {
+  if (!recommendation || recommendation.reasons.length === 0) return [];
+  const { reasons } = recommendation;
+  const command = (flags: string): string => commandFor("backfill", names, flags);
+  const next = reasons.some(({ code }) => code === "stateMissing")
+    ? `Next: \`freshet state restore FILE\`, or ${command("--full --adopt")}.`
+    : `Next: ${command("--next-run")}, or --full to run it now.`;
+  return [
+    "Backfill recommended:",
+    ...reasons.map(({ message }) => `  - ${message}`),
+    ...forecastLines(recommendation),
+    next,
+  ];
+}
+
+export function forecastLines({ loss, kept, nextExpiry }: Omit<Recommendation, "reasons">): string[] {
+  const lines: string[] = [];
+  if (loss && !isEmpty(loss))
+    lines.push(`The source has expired ${describeExtent(loss)}, which a backfill can't reload.`);
+  if (kept && !isEmpty(kept)) lines.push(`A backfill keeps ${describeExtent(kept)} that the source has expired.`);
+  if (nextExpiry)
+    lines.push(`Next to expire: ${counted(nextExpiry.files, "file")}, from ${timeOf(nextExpiry.at)} UTC.`);
+  return lines;
+}

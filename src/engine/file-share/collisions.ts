@@ -1,0 +1,58 @@
+import type { Ledger } from "../../../state/ledger.js";
+import type { SpillMap } from "../../../state/spill-map.js";
+import { counted, listed } from "../../domain/phrases.js";
+import type { Blocker } from "../../domain/plan.js";
+import type { SourceFile } from "../../domain/source-file.js";
+import type { Job } from "../job.js";
+import { inParallel } from "../parallel.js";
+import type { FileTarget } from "./target.js";
+
+/** A listing takes about as long as asking for one in this many of its files. */
+const LISTED_PER_STAT = 50;
+const FEW = 10;
+
+/** The files in the share that a plan would replace, although the ledger doesn't know them. */
+export async function findCollisions(
+  job: Job,
+  target: FileTarget,
+  ledger: Ledger | undefined,
+  planned: readonly SpillMap<{ readonly key: string }>[],
+): Promise<SpillMap<SourceFile>> {
+  const found = job.spillMap<SourceFile>();
+  if (planned.every(({ size }) => size === 0)) return found;
+  const isNew = (key: string): boolean => ledger?.get(key) === undefined;
+  const most = Math.max(FEW, (ledger?.count() ?? 0) / LISTED_PER_STAT);
+  const keys = await firstKeys(planned, isNew, most + 1);
+
+  if (keys.length <= most) {
+    const files = await inParallel(keys, job.transfer.concurrency, (key) => target.stat(key));
+    for (const file of files) if (file) found.add(file);
+    return found;
+  }
+  for await (const page of target.list()) {
+    for (const file of page) if (isNew(file.key) && planned.some((files) => files.has(file.key))) found.add(file);
+  }
+  return found;
+}
+
+export async function collisionBlocker(job: Job, collisions: SpillMap<SourceFile>): Promise<Blocker | undefined> {
+  if (collisions.size === 0) return undefined;
+  const names = listed(await firstKeys([collisions], () => true, FEW), collisions.size);
+  const problem = `${job.place} has ${counted(collisions.size, "file")} that this state didn't write and would replace: ${names}.`;
+  return { code: "foreignData", message: `${problem} Choose another target, or run again with --adopt.` };
+}
+
+async function firstKeys(
+  maps: readonly SpillMap<{ readonly key: string }>[],
+  wanted: (key: string) => boolean,
+  enough: number,
+): Promise<string[]> {
+  const keys: string[] = [];
+  for (const map of maps) {
+    for await (const page of map.pages()) {
+      keys.push(...page.map(({ key }) => key).filter(wanted));
+      if (keys.length >= enough) return keys;
+    }
+  }
+  return keys;
+}

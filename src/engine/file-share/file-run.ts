@@ -1,0 +1,54 @@
+import type { Change } from "../../../state/intents.js";
+import type { Generation } from "../../domain/generation.js";
+import type { LedgerRecord } from "../../domain/ledger.js";
+import { quoted } from "../../domain/phrases.js";
+import { type Evidence, mixedData } from "../../domain/reasons.js";
+import { commit } from "../commit.js";
+import type { Attempt, Keeper } from "../delivery.js";
+import { FilesFailed } from "../failure.js";
+import type { FilePlan } from "../files/file-plan.js";
+import type { FileSource } from "../files/file-source.js";
+import type { Job } from "../job.js";
+import { finishRemovals } from "./removals.js";
+import type { FileTarget } from "./target.js";
+import type { FileWriter } from "./writer.js";
+
+/** One attempt at a file share. It changes the live generation in place, between two marks. */
+export interface FileRun {
+  readonly job: Job;
+  readonly source: FileSource;
+  readonly target: FileTarget;
+  readonly keeper: Keeper;
+  readonly plan: FilePlan;
+  readonly attempt: Attempt;
+  readonly live: Generation;
+  /** What stood against it before this attempt. */
+  readonly evidence: readonly Evidence[];
+}
+
+/** Moves the mark, so that no copy of the state from before this moment vouches for the share. */
+export function mark(run: FileRun, change?: Change & { readonly records?: Iterable<LedgerRecord> }): Promise<void> {
+  const { job, keeper, target, live } = run;
+  return commit(job, keeper, change ?? { generation: live.id }, (next) => target.writeMark(next.mark));
+}
+
+/** From here on the share may hold files that were delivered under an edit. */
+export function begin(run: FileRun): Promise<void> {
+  const { live, plan, attempt } = run;
+  const { loads, newlySelected } = plan.work;
+  const mixes = live.publishedAt !== null && loads.size > 0;
+  const evidence = mixes ? mixedData(live.definition, attempt.order.definition, newlySelected) : [];
+  return mark(run, { generation: live.id, evidence });
+}
+
+/** Deletes last, and then delivers what the deleted files were in the way of. Throws if any file failed. */
+export async function finish(run: FileRun, writer: FileWriter, outcome: string): Promise<void> {
+  const { removed, failures } = await finishRemovals(run.target, run.job.state.ledger(run.live.id));
+  run.attempt.done.filesRemoved += removed;
+  if (removed > 0) await writer.retryClashes();
+  if (writer.failures.length + failures.length > 0) throw new FilesFailed([...writer.failures, ...failures], outcome);
+}
+
+export function goneWarning(key: string): string {
+  return `${quoted(key)} left the source after it was listed, and wasn't delivered.`;
+}

@@ -1,0 +1,118 @@
+import { type Generation, newGeneration } from "../../domain/generation.js";
+import { newId } from "../../domain/ids.js";
+import { isSameFile, type LedgerRecord, recordOf } from "../../domain/ledger.js";
+import type { Order, Situation } from "../../domain/order.js";
+import { counted } from "../../domain/phrases.js";
+import type { Blocker } from "../../domain/plan.js";
+import { isNested } from "../../domain/relocation.js";
+import { shrinkBlocker } from "../../domain/shrink.js";
+import type { FileShare } from "../../ports/connector.js";
+import type { Attempt, Delivery, Planned } from "../delivery.js";
+import { deliveredBy, type FilePlan, planFiles, type ShareView } from "../files/file-plan.js";
+import type { FileSource } from "../files/file-source.js";
+import type { Delivered } from "../files/survey.js";
+import type { Job } from "../job.js";
+import { collisionBlocker, findCollisions } from "./collisions.js";
+import { FileKeeper } from "./keeper.js";
+import { rebuildFiles } from "./rebuild.js";
+import { syncFiles } from "./sync.js";
+import { FileTarget } from "./target.js";
+
+/** Files to files, byte for byte. */
+export function filesToFiles(job: Job, source: FileSource, share: FileShare): Delivery {
+  const target = new FileTarget(job, share);
+  const keeper = new FileKeeper(job, target);
+
+  async function plan(situation: Situation, order: Order): Promise<Planned> {
+    const plan = await planFiles(job, source, viewOf(job, keeper, situation, order), { situation, order });
+    const { loads, restores, expired, removals } = plan.work;
+    const ledger = situation.live && job.state.ledger(situation.live.id);
+    const written = situation.stranger ? [] : [loads, restores, ...(plan.keeps ? [expired] : [])];
+    const collisions = await findCollisions(job, target, ledger, written);
+    const guards = [
+      plan.consent.adopt ? undefined : await collisionBlocker(job, collisions),
+      plan.consent.allowShrink ? undefined : shrinkage(job, plan, order),
+    ];
+
+    async function execute(attempt: Attempt): Promise<void> {
+      if (order.kind === "sync" && loads.size + removals.size === 0) return;
+      const live = attempt.situation.live ?? startAfresh(job, order);
+      for await (const page of collisions.pages()) {
+        job.state.ledger(live.id).put(page.map((file) => recordOf(file, source.dayOf(file.modified))));
+      }
+      if (collisions.size > 0)
+        job.record({ event: "share.adopted", message: `Adopted ${counted(collisions.size, "file")}.` });
+      const run = {
+        job,
+        source,
+        target,
+        keeper,
+        plan,
+        attempt,
+        live,
+        evidence: job.state.generations.evidence(live.id),
+      };
+      await keeper.writing(() => (order.kind === "sync" ? syncFiles(run) : rebuildFiles(run)));
+    }
+
+    const blockers = [...plan.forecast.blockers, ...guards.filter((guard) => guard !== undefined)];
+    return { ...plan, forecast: { ...plan.forecast, blockers }, execute };
+  }
+
+  return { keeper, plan, ...source.asOrigin() };
+}
+
+function viewOf(job: Job, keeper: FileKeeper, { live }: Situation, order: Order): ShareView {
+  const liveLedger = live && job.state.ledger(live.id);
+  return {
+    census: () => keeper.census(),
+    delivered(generation: Generation): Delivered {
+      const rekeys = isNested(generation.definition.sourceLocation, order.definition.sourceLocation);
+      return generation.id === live?.id && rekeys ? asBeforeBackfill(job, generation) : deliveredBy(job, generation);
+    },
+    canRestore(record: LedgerRecord): boolean {
+      const present = liveLedger?.get(record.key);
+      return record.saved || (present !== undefined && present.pending === null && isSameFile(present, record));
+    },
+  };
+}
+
+/** While a backfill gives every file a new key, only what it hasn't written still has the baseline's keys. */
+function asBeforeBackfill(job: Job, live: Generation): Delivered {
+  const delivered = deliveredBy(job, live);
+  const snapshot = job.generation("snapshot");
+  const before = (record: LedgerRecord | undefined): LedgerRecord | undefined =>
+    record?.writtenBy == null ? record : snapshot && job.state.ledger(snapshot.id).get(record.key);
+  return {
+    ...delivered,
+    get: (key) => before(delivered.get(key)),
+    async *pages(): AsyncIterable<LedgerRecord[]> {
+      for await (const page of delivered.pages()) yield page.flatMap((record) => before(record) ?? []);
+    },
+  };
+}
+
+function shrinkage(job: Job, { work, forecast, held }: FilePlan, order: Order): Blocker | undefined {
+  const removed = work.extents.deleted.files + work.extents.reloadable.files;
+  // Until the loss is decided, the expired files may yet stay.
+  const undecided = forecast.blockers.length > 0 ? forecast.loss.files : 0;
+  const after =
+    order.kind === "sync"
+      ? held.files + work.arrivals - work.removals.size
+      : forecast.files.toLoad + forecast.kept.files + undecided;
+  if (order.kind === "sync" && removed === 0) return undefined;
+  return shrinkBlocker({ unit: "file", before: held.files, after, removed }, job.transfer.backfill.maxShrink);
+}
+
+/** A live generation for a target that holds nothing of Freshet's. It has no baseline until it is published. */
+function startAfresh(job: Job, { definition }: Order): Generation {
+  const { generations } = job.state;
+  const { id: entity, place } = job;
+  const createdAt = job.context.now();
+  return job.state.transaction(() => {
+    for (const status of ["live", "snapshot"] as const) generations.discard(entity, place, status);
+    return generations.put(
+      newGeneration({ id: newId(createdAt), entity, place, status: "live", definition, createdAt }),
+    );
+  });
+}

@@ -1,0 +1,83 @@
+import type { Generation } from "../../domain/generation.js";
+import { type LedgerRecord, recordOf } from "../../domain/ledger.js";
+import { dayIn } from "../../domain/slices.js";
+import type { Census, Keeper } from "../delivery.js";
+import { hasCode } from "../failure.js";
+import type { Job } from "../job.js";
+import { inParallel } from "../parallel.js";
+import { finishRemovals } from "./removals.js";
+import type { FileTarget } from "./target.js";
+
+export class FileKeeper implements Keeper {
+  readonly #job: Job;
+  readonly #target: FileTarget;
+
+  constructor(job: Job, target: FileTarget) {
+    this.#job = job;
+    this.#target = target;
+  }
+
+  /** Files that Freshet didn't write are no concern of a target without a mark: each key is checked as it comes. */
+  async inspect(): Promise<{ readonly mark?: string } | undefined> {
+    const { state, id } = this.#job;
+    const [mark, filled] = await Promise.all([this.#target.readMark(), this.#hasFiles()]);
+    const live = this.#job.generation("live");
+    // Losing the private place loses the mark, and says nothing against the ledger.
+    if (filled) return mark === undefined ? live && { mark: live.mark ?? undefined } : { mark };
+    const meantToBeEmpty = live !== undefined && live.mark === mark && !state.ledger(live.id).hasConfirmed();
+    return meantToBeEmpty || state.intents.of(id).some((intent) => intent.id === mark) ? { mark } : undefined;
+  }
+
+  async census(): Promise<Census> {
+    const dayOf = dayIn(this.#job.transfer.timezone);
+    const records = this.#job.spillMap<LedgerRecord>();
+    for await (const page of this.#target.list()) {
+      // Nothing says why a file has left the source, so any that has counts as loss.
+      for (const file of page) records.add({ ...recordOf(file, dayOf(file.modified)), absence: "expired" });
+    }
+    return { columns: [], rows: 0, files: records.size, pages: () => records.pages() };
+  }
+
+  /** A write that was cut off left the old file, the new one or none, so its version stays unknown. */
+  async reconcile(live: Generation): Promise<void> {
+    const ledger = this.#job.state.ledger(live.id);
+    const { concurrency } = this.#job.transfer;
+    for await (const page of ledger.pending("write")) {
+      const found = await inParallel(page, concurrency, ({ key }) => this.#target.stat(key));
+      ledger.delete(page.filter((_, at) => !found[at]).map(({ key }) => key));
+      ledger.put(page.filter((_, at) => found[at]).map((record) => ({ ...record, pending: null })));
+    }
+    // What can't be removed stays pending, and the run reports it.
+    await finishRemovals(this.#target, ledger);
+  }
+
+  drop(generation: string): Promise<void> {
+    return this.#target.drop(generation);
+  }
+
+  async tidy(): Promise<void> {
+    const { entities } = this.#job.state;
+    if (entities.note(this.#job.id, "sweepDue") === undefined) return;
+    try {
+      await this.#target.sweep();
+    } catch (error) {
+      // A missing permission is said once, not on every run.
+      if (hasCode(error, "accessDenied")) entities.setNote(this.#job.id, "sweepDue", undefined);
+      throw error;
+    }
+    entities.setNote(this.#job.id, "sweepDue", undefined);
+  }
+
+  /** Does work that writes, so that a sweep follows unless it ends cleanly. */
+  async writing(work: () => Promise<void>): Promise<void> {
+    const { entities } = this.#job.state;
+    const wasClean = entities.setNote(this.#job.id, "sweepDue", "due");
+    await work();
+    if (wasClean) entities.setNote(this.#job.id, "sweepDue", undefined);
+  }
+
+  async #hasFiles(): Promise<boolean> {
+    for await (const page of this.#target.list()) if (page.length > 0) return true;
+    return false;
+  }
+}

@@ -1,0 +1,165 @@
+import type { SpillMap } from "../../../state/spill-map.js";
+import { FreshetError } from "../../domain/errors.js";
+import { type Generation, newGeneration } from "../../domain/generation.js";
+import { newId } from "../../domain/ids.js";
+import { isSameFile, type LedgerRecord } from "../../domain/ledger.js";
+import { quoted } from "../../domain/phrases.js";
+import type { SourceFile } from "../../domain/source-file.js";
+import { FilesFailed } from "../failure.js";
+import type { Carry, Load } from "../files/worklist.js";
+import { publicationOf } from "../publication.js";
+import type { Origin } from "./copy.js";
+import { begin, type FileRun, finish, goneWarning, mark } from "./file-run.js";
+import { type Loading, writeOf } from "./loads.js";
+import { FileWriter, type Write } from "./writer.js";
+
+/**
+ * A full backfill or a rollback. A file share can't switch in one step, so this takes a snapshot, copies, publishes
+ * and deletes last. Until it publishes, it has removed nothing, and another attempt carries on where it stopped.
+ */
+export async function rebuildFiles(run: FileRun): Promise<void> {
+  const { job, target, plan, attempt, live } = run;
+  const ledger = job.state.ledger(live.id);
+  await begin(run);
+  const snapshot = await takeSnapshot(run);
+
+  const writer = new FileWriter(job, target, { ledger, earlier: snapshot.id, done: attempt.done });
+  job.context.progress.start(job.label, { files: plan.forecast.files.toLoad, bytes: plan.work.bytes });
+  await writer.write(carriedWrites(run, snapshot));
+  await loadAll(run, writer);
+  // No later attempt could deliver a key that the share can't hold, so such keys don't hold back the rest.
+  if (writer.failures.some(({ error }) => error.code !== "badKey")) {
+    throw new FilesFailed(writer.failures, `The ${attempt.order.kind} removed nothing, and carries on when run again.`);
+  }
+
+  const worthKeeping = live.publishedAt !== null || job.state.ledger(snapshot.id).count() > 0;
+  if (!worthKeeping) job.state.generations.update(snapshot.id, { status: "discarded" });
+  const publication = publicationOf(job, attempt, plan.forecast, {
+    generation: live.id,
+    previous: worthKeeping ? snapshot.id : null,
+  });
+  await mark(run, { ...publication, erase: false, records: await finalRecords(run) });
+  await finish(run, writer, `The ${attempt.order.kind} was published without them.`);
+}
+
+/** What the new generation has under a key. */
+function successorOf({ plan }: FileRun, key: string): SourceFile | undefined {
+  const { loads, expired, restores } = plan.work;
+  return loads.get(key) ?? (plan.keeps ? expired.get(key) : undefined) ?? restores.get(key);
+}
+
+/** Records the live files that no backfill has touched yet, and saves those that won't stay as they are. */
+async function takeSnapshot(run: FileRun): Promise<Generation> {
+  const { job, target, live } = run;
+  const snapshot = job.generation("snapshot") ?? startSnapshot(run);
+  const held = job.state.ledger(snapshot.id);
+
+  for await (const page of job.state.ledger(live.id).pages()) {
+    const untouched = page.filter(({ writtenBy, pending }) => writtenBy === null && pending !== "remove");
+    const isSaved = (record: LedgerRecord): boolean => {
+      const known = held.get(record.key);
+      return known?.saved === true && isSameFile(known, record);
+    };
+    held.put(untouched.map((record) => ({ ...record, saved: isSaved(record) })));
+    const leaves = (record: LedgerRecord): boolean => {
+      const next = successorOf(run, record.key);
+      return next === undefined || !isSameFile(next, record);
+    };
+    await target.preserve(snapshot.id, page.filter(leaves));
+  }
+  return snapshot;
+}
+
+function startSnapshot({ job, live, evidence }: FileRun): Generation {
+  const { generations } = job.state;
+  const { entity, place, definition } = live;
+  const createdAt = job.context.now();
+  const snapshot = newGeneration({ id: newId(createdAt), entity, place, definition, status: "snapshot", createdAt });
+  return job.state.transaction(() => {
+    job.state.ledger(live.id).clearWriters();
+    generations.put(snapshot);
+    generations.setEvidence(snapshot.id, evidence);
+    return snapshot;
+  });
+}
+
+/** Files that come from an earlier generation, and aren't in place already. */
+async function* carriedWrites(run: FileRun, snapshot: Generation): AsyncIterable<Write[]> {
+  const { job, plan, attempt, live } = run;
+  const { expired, restores } = plan.work;
+  const ledger = job.state.ledger(live.id);
+  const writesOf = (page: readonly Carry[], generation: string): Write[] =>
+    page.flatMap(({ from, ...record }) => {
+      const present = ledger.get(record.key);
+      if (present && isSameFile(present, record)) return [];
+      const saved = job.state.ledger(generation).get(from)?.saved;
+      const origin = (): Promise<Origin> => originOf(run, from, saved ? generation : undefined);
+      return { record: { ...record, saved: false, pending: null, writtenBy: attempt.id }, origin };
+    });
+
+  if (plan.keeps) {
+    for await (const page of expired.pages())
+      yield writesOf(
+        page.filter(({ key, from }) => key !== from),
+        snapshot.id,
+      );
+  }
+  const { previous } = attempt.situation;
+  if (!previous) return;
+  for await (const page of restores.pages()) {
+    yield writesOf(
+      page.filter(({ key }) => !(plan.keeps && expired.has(key))),
+      previous.id,
+    );
+  }
+}
+
+async function originOf({ target }: FileRun, key: string, generation: string | undefined): Promise<Origin> {
+  const origin = await target.find(key, generation);
+  if (origin) return origin;
+  throw new FreshetError(
+    "notFound",
+    `${quoted(key)} is missing from the share${generation === undefined ? "" : "'s private place"}.`,
+    "Put it back, or rebuild without it: `freshet backfill --full --accept-loss`.",
+  );
+}
+
+async function loadAll({ job, source, plan, attempt, live }: FileRun, writer: FileWriter): Promise<void> {
+  const ledger = job.state.ledger(live.id);
+  let lost: string | undefined;
+  const loading: Loading = {
+    source,
+    writtenBy: attempt.id,
+    gone({ key, before }: Load): void {
+      if (before) lost = key;
+      else attempt.warn(goneWarning(key));
+    },
+  };
+  const isDue = (load: Load): boolean => {
+    const present = ledger.get(load.key);
+    const done = present?.writtenBy === attempt.id && isSameFile(present, load);
+    if (done) job.context.progress.advance(load.size);
+    return !done;
+  };
+  async function* writes(): AsyncIterable<Write[]> {
+    for await (const page of plan.work.loads.pages()) yield page.filter(isDue).map((load) => writeOf(load, loading));
+  }
+  await writer.write(writes());
+  // The plan counted on reloading it, so what becomes of the share's copy has to be decided afresh.
+  if (lost === undefined) return;
+  throw new FreshetError("fileChanged", `${quoted(lost)} left the source during the backfill.`, "Run again.");
+}
+
+/** How the ledger changes on publication: what is kept says so, and what has no successor is to be removed. */
+async function finalRecords(run: FileRun): Promise<SpillMap<LedgerRecord>> {
+  const { job, plan, live } = run;
+  const records = job.spillMap<LedgerRecord>();
+  for await (const page of job.state.ledger(live.id).pages()) {
+    for (const record of page) {
+      const kept = plan.keeps ? plan.work.expired.get(record.key) : undefined;
+      if (kept) records.add({ ...record, missedAt: kept.missedAt, absence: "expired", kept: true, writtenBy: null });
+      else if (!successorOf(run, record.key)) records.add({ ...record, pending: "remove", writtenBy: null });
+    }
+  }
+  return records;
+}

@@ -1,0 +1,109 @@
+import { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import type { LedgerRecord } from "../../domain/ledger.js";
+import type { SourceFile } from "../../domain/source-file.js";
+import type { FileShare } from "../../ports/connector.js";
+import type { KeyFailure, ObjectStore } from "../../ports/object-store.js";
+import type { Job } from "../job.js";
+import { inParallel } from "../parallel.js";
+import { copyFile, type Origin } from "./copy.js";
+
+const MARK = "mark.json";
+
+/**
+ * An entity's folder in a file share, and its folder in the private place. That one holds the mark, and a folder for
+ * each earlier generation with the files that the share no longer has. Keys are relative to the target.
+ */
+export class FileTarget {
+  readonly #job: Job;
+  readonly #share: FileShare;
+  readonly #folder: string;
+
+  constructor(job: Job, share: FileShare) {
+    this.#job = job;
+    this.#share = share;
+    this.#folder = job.route.target;
+  }
+
+  list(): AsyncIterable<SourceFile[]> {
+    return listFolder(this.#share.store, this.#folder);
+  }
+
+  async stat(key: string): Promise<SourceFile | undefined> {
+    const file = await this.#share.store.stat(this.#folder + key);
+    return file && { ...file, key };
+  }
+
+  write(key: string, origin: Origin): Promise<void> {
+    return copyFile(origin, this.#share.store, this.#folder + key);
+  }
+
+  async remove(keys: readonly string[]): Promise<KeyFailure[]> {
+    const failures = await this.#share.store.remove(keys.map((key) => this.#folder + key));
+    return failures.map(({ key, error }) => ({ key: key.slice(this.#folder.length), error }));
+  }
+
+  /** A file as the share has it now, or with `generation` as that one saved it. */
+  async find(key: string, generation?: string): Promise<Origin | undefined> {
+    const store = generation === undefined ? this.#share.store : this.#share.private;
+    const file = await store.stat((generation === undefined ? this.#folder : this.#folderOf(generation)) + key);
+    return file && { store, file };
+  }
+
+  /** Call it before live files are replaced or removed: it saves those that an earlier generation still relies on. */
+  async preserve(generation: string, live: readonly LedgerRecord[]): Promise<void> {
+    const ledger = this.#job.state.ledger(generation);
+    const save = async ({ key, size, version }: LedgerRecord): Promise<LedgerRecord[]> => {
+      const held = ledger.get(key);
+      const origin = held && !held.saved && held.size === size && held.version === version && (await this.find(key));
+      if (!origin) return [];
+      await copyFile(origin, this.#share.private, this.#folderOf(generation) + key);
+      return [{ ...held, saved: true }];
+    };
+    const saved = (await inParallel(live, this.#job.transfer.concurrency, save)).flat();
+    if (saved.length > 0) ledger.put(saved);
+  }
+
+  async drop(generation: string): Promise<void> {
+    const folder = this.#folderOf(generation);
+    const files = this.#job.spillMap<SourceFile>();
+    for await (const page of this.#share.private.list(folder)) for (const file of page) files.add(file);
+    for await (const page of files.pages()) {
+      const [failure] = await this.#share.private.remove(page.map(({ key }) => key));
+      if (failure) throw failure.error;
+    }
+  }
+
+  async readMark(): Promise<string | undefined> {
+    const store = this.#share.private;
+    const file = await store.stat(this.#folder + MARK);
+    if (!file) return undefined;
+    const written = await text((await store.read({ key: file.key, size: file.size })).body);
+    // A damaged mark still says that Freshet was here, and no state vouches for it.
+    return /"mark":\s*"(\w+)"/.exec(written)?.[1] ?? "damaged";
+  }
+
+  writeMark(mark: string): Promise<void> {
+    const bytes = Buffer.from(`${JSON.stringify({ mark })}\n`);
+    return this.#share.private.write(this.#folder + MARK, async () => ({
+      body: Readable.from([bytes], { objectMode: false }),
+      size: bytes.length,
+      attributes: {},
+    }));
+  }
+
+  /** Removes temporary files and unfinished uploads. */
+  async sweep(): Promise<void> {
+    await this.#share.store.sweep?.(this.#folder);
+    await this.#share.private.sweep?.(this.#folder);
+  }
+
+  #folderOf(generation: string): string {
+    return `${this.#folder}${generation}/`;
+  }
+}
+
+async function* listFolder(store: ObjectStore, folder: string): AsyncIterable<SourceFile[]> {
+  for await (const page of store.list(folder))
+    yield page.map((file) => ({ ...file, key: file.key.slice(folder.length) }));
+}

@@ -1,0 +1,21 @@
+import pMap from "p-map";
+
+/** Maps some at a time. After a failure it starts no more, and throws once those in flight have ended. */
+export async function inParallel<Item, Result>(
+  items: readonly Item[],
+  concurrency: number,
+  work: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
+  const errors: unknown[] = [];
+  const attempt = async (item: Item): Promise<Result[]> => {
+    try {
+      return errors.length > 0 ? [] : [await work(item)];
+    } catch (error) {
+      errors.push(error);
+      return [];
+    }
+  };
+  const results = await pMap(items, attempt, { concurrency });
+  if (errors.length > 0) throw errors[0];
+  return results.flat(1);
+}

@@ -1,0 +1,84 @@
+import type { Ledger } from "../../../../state/ledger.js";
+import type { Column } from "../../../domain/column-type.js";
+import type { Generation } from "../../../domain/generation.js";
+import { columnNamed, FILE_COLUMNS, isAdded, overridesOf } from "../../../domain/schema.js";
+import type { Tally } from "../../../ports/table-share.js";
+import { fileMatch } from "../../../workbench/file-match.js";
+import type { History } from "../../../workbench/history.js";
+import { abandonBackfill } from "../../cleanup.js";
+import type { FilePlan } from "../../files/file-plan.js";
+import type { FileSource } from "../../files/file-source.js";
+import type { Carry } from "../../files/worklist.js";
+import { withHistory } from "../kept-history.js";
+import { type Contents, publishShadow } from "../publish.js";
+import type { TableRun } from "../table-run.js";
+import { countLoaded, loadedRecords } from "./records.js";
+import { stage } from "./staging.js";
+
+type Carries = () => AsyncIterable<readonly Carry[]>;
+
+/** Builds a generation from the files as they are now: the sync's own code, from an empty ledger. */
+export async function backfillTable(run: TableRun, source: FileSource, plan: FilePlan): Promise<void> {
+  const { job, attempt } = run;
+  const { work } = plan;
+  const staged = await stage(run, source, work, []);
+  const useOwn = staged.parts.length > 0 || (staged.columns.length > 0 && !plan.keeps);
+  const columns = useOwn ? staged.columns : liveColumns(run);
+  if (columns.length === 0) {
+    abandonBackfill(job, "the source has no data yet");
+    attempt.warn(`${attempt.order.definition.sourceLocation} has no file with data yet, so there is no table.`);
+    return;
+  }
+  await publishWithKept(run, plan, {
+    columns: [...columns, ...FILE_COLUMNS],
+    incoming: { rows: staged.parts.map(({ path }) => path), tombstones: [] },
+    fillLedger: async (ledger) => ledger.put(loadedRecords(work, staged)),
+  });
+  countLoaded(run, work, staged);
+}
+
+/** Builds a generation from the previous one, less what is now excluded. */
+export async function rollBackTable(run: TableRun, plan: FilePlan, previous: Generation): Promise<void> {
+  const { restores, expired } = plan.work;
+  async function* restored(): AsyncIterable<Carry[]> {
+    // What is kept of a file is the later version of it.
+    for await (const page of restores.pages()) yield page.filter(({ key }) => !(plan.keeps && expired.has(key)));
+  }
+  await publishWithKept(run, plan, {
+    columns: previous.columns,
+    incoming: await historyOf(run, previous, restored),
+    fillLedger: (ledger, tally) => putCarried(ledger, tally, restored),
+  });
+  countLoaded(run, plan.work, undefined);
+}
+
+async function publishWithKept(run: TableRun, plan: FilePlan, contents: Contents): Promise<void> {
+  const { live } = run.attempt.situation;
+  if (!plan.keeps || !live) return publishShadow(run, contents);
+  const kept: Carries = () => plan.work.expired.pages();
+  await publishShadow(run, {
+    ...(await withHistory(run, contents, await historyOf(run, live, kept))),
+    async fillLedger(ledger, tally): Promise<void> {
+      await contents.fillLedger?.(ledger, tally);
+      await putCarried(ledger, tally, kept);
+    },
+  });
+}
+
+async function historyOf({ job, target }: TableRun, generation: Generation, carries: Carries): Promise<History> {
+  const files = await fileMatch(await job.bench(), carries());
+  return { ...(await target.holdings(generation, files)), columns: generation.columns, files };
+}
+
+async function putCarried(ledger: Ledger, { files }: Tally, carries: Carries): Promise<void> {
+  for await (const page of carries())
+    ledger.put(page.map((carry) => ({ ...carry, rows: files.get(carry.key)?.rows ?? 0 })));
+}
+
+/** For a source with no rows to take a schema from. */
+function liveColumns({ attempt }: TableRun): Column[] {
+  const overrides = overridesOf(attempt.order.definition);
+  return (attempt.situation.live?.columns ?? [])
+    .filter((column) => !isAdded(column))
+    .map(({ name, type }) => ({ name, type: columnNamed(overrides, name)?.type ?? type }));
+}

@@ -1,0 +1,126 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { SpillMap } from "../../../../state/spill-map.js";
+import { type Column, foldName } from "../../../domain/column-type.js";
+import { isSameFile } from "../../../domain/ledger.js";
+import { type Conflict, columnNamed, isAdded, unify } from "../../../domain/schema.js";
+import type { SourceFile } from "../../../domain/source-file.js";
+import { flush, flushFolders } from "../../../workbench/flush.js";
+import type { Part } from "../../../workbench/read/request.js";
+import type { FileSource } from "../../files/file-source.js";
+import type { Worklist } from "../../files/worklist.js";
+import type { TableRun } from "../table-run.js";
+import { readUnit, type UnitResult } from "./unit.js";
+
+const UNIT = { files: 1000, bytes: 256 * 2 ** 20 } as const;
+
+/** The planned files as typed Parquet. */
+export interface Staged {
+  /** Those with rows. */
+  readonly parts: readonly Part[];
+  /** The source's columns, after any that the table has already. */
+  readonly columns: readonly Column[];
+  /** Columns of the table that can't hold what was read. */
+  readonly conflicts: readonly Conflict<Part>[];
+  readonly rowsByFile: SpillMap<{ readonly key: string; readonly rows: number }>;
+}
+
+/**
+ * Reads the files that a plan loads. A sync passes the table's columns; a backfill has none, and keeps each finished
+ * unit so that another attempt needn't read it again.
+ */
+export async function stage(
+  run: TableRun,
+  source: FileSource,
+  work: Worklist,
+  existing: readonly Column[],
+): Promise<Staged> {
+  const { job, attempt } = run;
+  const base = existing.filter((column) => !isAdded(column));
+  const asText = base.filter(({ type }) => type.kind === "text").map(({ name }) => name);
+  const resumable = attempt.order.kind === "backfill";
+  const folder = resumable ? join(job.workFolder, attempt.id) : (await job.bench()).folder;
+  await mkdir(folder, { recursive: true });
+  const read = (files: readonly SourceFile[], alsoAsText: readonly string[] = []): Promise<UnitResult> => {
+    const { definition } = attempt.order;
+    return readUnit(job, source, { id: randomUUID(), files, definition, asText: [...asText, ...alsoAsText], folder });
+  };
+
+  job.context.progress.start(job.label, { files: work.loads.size, bytes: work.bytes });
+  const units = resumable ? finishedUnits(run, work) : [];
+  const rowsByFile: Staged["rowsByFile"] = job.spillMap();
+  const note = ({ files }: UnitResult): void => {
+    for (const { key, rows } of files) rowsByFile.add({ key, rows });
+  };
+  units.forEach(note);
+  for (const { size } of units.flatMap(({ files }) => files)) job.context.progress.advance(size);
+  for await (const files of groupsOf(work, (key) => !rowsByFile.has(key))) {
+    const unit = await read(files);
+    if (resumable) await saveUnit(run, unit, folder);
+    units.push(unit);
+    note(unit);
+  }
+
+  // Files that disagree on a column which has no type yet make it text, as they would within one unit.
+  const isOpen = ({ name }: Conflict<Part>): boolean => (columnNamed(base, name)?.type.kind ?? "unknown") === "unknown";
+  const disputed = unify(base, withRows(units))
+    .conflicts.filter(isOpen)
+    .map(({ name }) => name);
+  for (const [at, unit] of units.entries()) {
+    if (typesAny(unit, disputed)) units[at] = await read(unit.files, disputed);
+  }
+
+  for (const warning of units.flatMap(({ warnings }) => warnings)) attempt.warn(warning);
+  const parts = withRows(units);
+  const typed = parts.length > 0 || base.length > 0 ? parts : units.flatMap((unit) => unit.parts);
+  return { parts, ...unify(base, typed), rowsByFile };
+}
+
+function withRows(units: readonly UnitResult[]): Part[] {
+  return units.flatMap(({ parts }) => parts).filter(({ rows }) => rows > 0);
+}
+
+function typesAny({ parts }: UnitResult, names: readonly string[]): boolean {
+  const wanted = new Set(names.map(foldName));
+  return parts.some(({ columns }) =>
+    columns.some(({ name, type }) => wanted.has(foldName(name)) && type.kind !== "text" && type.kind !== "unknown"),
+  );
+}
+
+async function* groupsOf({ loads }: Worklist, isDue: (key: string) => boolean): AsyncIterable<SourceFile[]> {
+  let group: SourceFile[] = [];
+  let bytes = 0;
+  for await (const page of loads.pages()) {
+    for (const { key, size, version, modified } of page.filter((load) => isDue(load.key))) {
+      if (group.length === UNIT.files || (group.length > 0 && bytes + size > UNIT.bytes)) {
+        yield group;
+        [group, bytes] = [[], 0];
+      }
+      group.push({ key, size, version, modified });
+      bytes += size;
+    }
+  }
+  if (group.length > 0) yield group;
+}
+
+/** A unit still counts if every one of its files is still to be loaded, and is as it was. */
+function finishedUnits({ job, attempt }: TableRun, { loads }: Worklist): UnitResult[] {
+  const { backfills } = job.state;
+  const isCurrent = (file: SourceFile): boolean => {
+    const load = loads.get(file.key);
+    return load !== undefined && isSameFile(load, file) && load.modified === file.modified;
+  };
+  return backfills.units<UnitResult>(attempt.id).filter((unit) => {
+    const counts = unit.files.every(isCurrent) && unit.parts.every(({ path }) => existsSync(path));
+    if (!counts) backfills.deleteUnit(attempt.id, unit.id);
+    return counts;
+  });
+}
+
+async function saveUnit({ job, attempt }: TableRun, unit: UnitResult, folder: string): Promise<void> {
+  for (const { path } of unit.parts) await flush(path);
+  await flushFolders([folder]);
+  job.state.backfills.saveUnit(attempt.id, unit);
+}

@@ -1,0 +1,52 @@
+import { isKeyed } from "../../../domain/definition.js";
+import type { Generation } from "../../../domain/generation.js";
+import type { Evidence } from "../../../domain/reasons.js";
+import { FILE_COLUMNS } from "../../../domain/schema.js";
+import type { Existing } from "../../../workbench/batch.js";
+import { fileMatch, type Rekeyed } from "../../../workbench/file-match.js";
+import type { FileSource } from "../../files/file-source.js";
+import type { Load, Worklist } from "../../files/worklist.js";
+import { applyToLive } from "../apply.js";
+import { refuseConflicts } from "../conflict.js";
+import type { TableRun } from "../table-run.js";
+import { countLoaded, loadedRecords } from "./records.js";
+import { stage } from "./staging.js";
+
+/** Loads new and changed files into the live table; under `overwrite`, every file. */
+export async function syncTable(run: TableRun, source: FileSource, work: Worklist, live: Generation): Promise<void> {
+  const { pattern } = run.attempt.order.definition;
+  if (work.loads.size + run.forecast.files.toRemove === 0) return;
+  const staged = await stage(run, source, work, live.columns);
+  await refuseConflicts(run, live, staged.conflicts);
+  await applyToLive(run, live, {
+    columns: [...staged.columns, ...FILE_COLUMNS],
+    parts: staged.parts,
+    records: loadedRecords(work, staged),
+    rewritten: pattern === "append" && work.rewrites > 0 ? await rewrittenRows(run, work) : undefined,
+    evidence: isKeyed(pattern) && work.rewrites > 0 ? rewriteEvidence(work) : [],
+    newlySelected: work.newlySelected,
+  });
+  countLoaded(run, work, staged);
+}
+
+async function rewrittenRows({ job }: TableRun, { loads }: Worklist): Promise<Existing["rewritten"]> {
+  let rows = 0;
+  async function* files(): AsyncIterable<Rekeyed[]> {
+    for await (const page of loads.pages()) {
+      const rewritten = page.filter(({ before }: Load) => before !== undefined);
+      rows += rewritten.reduce((sum, { before }) => sum + (before?.rows ?? 0), 0);
+      yield rewritten.map(({ key }) => ({ key, from: key }));
+    }
+  }
+  const match = await fileMatch(await job.bench(), files());
+  return { match, rows };
+}
+
+/** A file that had no rows has nothing to take back. */
+function rewriteEvidence({ loads }: Worklist): Evidence[] {
+  for (const { key, version, before } of loads) {
+    if (before && before.rows > 0)
+      return [{ code: "fileRewritten", file: key, before: before.version, after: version }];
+  }
+  return [];
+}

@@ -1,0 +1,80 @@
+import { createWriteStream } from "node:fs";
+import { rm } from "node:fs/promises";
+import { pipeline } from "node:stream/promises";
+import { type Definition, isKeyed } from "../../../domain/definition.js";
+import { FreshetError } from "../../../domain/errors.js";
+import { isSameFile } from "../../../domain/ledger.js";
+import { quoted } from "../../../domain/phrases.js";
+import { overridesOf } from "../../../domain/schema.js";
+import type { SourceFile } from "../../../domain/source-file.js";
+import type { InputFile, Part } from "../../../workbench/read/request.js";
+import type { FileSource } from "../../files/file-source.js";
+import type { Job } from "../../job.js";
+import { inParallel } from "../../parallel.js";
+
+/** Some files to turn into typed Parquet. It is plain data, needs no state, and can be done again. */
+export interface Unit {
+  readonly id: string;
+  readonly files: readonly SourceFile[];
+  readonly definition: Definition;
+  /** Columns that must come out as text. */
+  readonly asText: readonly string[];
+  /** Where the parts go. */
+  readonly folder: string;
+}
+
+export interface UnitResult {
+  readonly id: string;
+  readonly files: readonly (SourceFile & { readonly rows: number })[];
+  readonly parts: readonly Part[];
+  readonly warnings: readonly string[];
+}
+
+/** Fails with `fileChanged` unless it has read exactly the listed version of each file. */
+export async function readUnit(job: Job, source: FileSource, unit: Unit): Promise<UnitResult> {
+  const { definition, asText, folder } = unit;
+  const bench = await job.bench();
+  const { readFiles } = await import("../../../workbench/read/read-files.js");
+  const { concurrency } = job.transfer;
+  const spooled: string[] = [];
+
+  async function fetch(file: SourceFile): Promise<InputFile> {
+    const stored = source.inStore(file);
+    let path = source.store.pathOf?.(stored.key);
+    if (path === undefined) {
+      path = bench.scratchPath("download");
+      spooled.push(path);
+      await pipeline((await source.store.read(stored)).body, createWriteStream(path));
+    }
+    job.context.progress.advance(file.size);
+    return { key: file.key, path, modified: file.modified };
+  }
+
+  try {
+    const files = await inParallel(unit.files, concurrency, fetch);
+    const keys = isKeyed(definition.pattern) ? definition.primaryKeys : [];
+    const request = {
+      files,
+      options: definition.fileOptions,
+      overrides: overridesOf(definition),
+      asText,
+      keys,
+      folder,
+    };
+    // A file that changed while it was read in place explains a failure to read it, too.
+    const { parts, rowsByFile, warnings } = await readFiles(bench, request).finally(async () => {
+      if (source.store.pathOf) await inParallel(unit.files, concurrency, (file) => requireUnchanged(source, file));
+    });
+    const read = unit.files.map((file) => ({ ...file, rows: rowsByFile.get(file.key) ?? 0 }));
+    return { id: unit.id, files: read, parts, warnings };
+  } finally {
+    for (const path of spooled) await rm(path, { force: true });
+  }
+}
+
+async function requireUnchanged(source: FileSource, file: SourceFile): Promise<void> {
+  const now = await source.stat(file.key);
+  if (now && isSameFile(now, file)) return;
+  const problem = `${quoted(file.key)} ${now ? "changed" : "left the source"} while it was being read.`;
+  throw new FreshetError("fileChanged", problem, "Nothing was changed. Run again once it has been written.");
+}

@@ -1,0 +1,36 @@
+import { sqlType } from "../../domain/column-type.js";
+import { isKeyed } from "../../domain/definition.js";
+import { misfitBlocker } from "../../domain/expired.js";
+import { quoted } from "../../domain/phrases.js";
+import { Blocked } from "../../domain/plan.js";
+import { overridesOf } from "../../domain/schema.js";
+import { fitHistory, type History, type Misfit } from "../../workbench/history.js";
+import type { Contents } from "./publish.js";
+import type { TableRun } from "./table-run.js";
+
+/** Adds expired rows and tombstones to a new generation, fitted to its columns. Throws `Blocked` if they don't fit. */
+export async function withHistory({ job, attempt }: TableRun, contents: Contents, history: History): Promise<Contents> {
+  const { situation, order } = attempt;
+  const { definition } = order;
+  const result = await fitHistory(await job.bench(), history, {
+    columns: contents.columns,
+    keys: isKeyed(definition.pattern) ? definition.primaryKeys : [],
+    overrides: overridesOf(definition),
+  });
+  if ("misfit" in result) throw new Blocked(misfitBlocker(situation, order, describeMisfit(result.misfit)));
+  const { rows, tombstones } = contents.incoming;
+  return {
+    ...contents,
+    columns: result.columns,
+    incoming: { rows: [...result.fitted.rows, ...rows], tombstones: [...result.fitted.tombstones, ...tombstones] },
+  };
+}
+
+function describeMisfit({ column, value, file }: Misfit): string {
+  if (value === undefined) return `its rows lack the key column ${quoted(column.name)}`;
+  const place = file ? ` in ${quoted(file)}` : "";
+  return (
+    `the column ${quoted(column.name)} is now ${sqlType(column.type)}, and was ${quoted(value)}${place}; ` +
+    "`columns` can give it a type that holds both"
+  );
+}

@@ -1,0 +1,58 @@
+import type { Column } from "../../domain/column-type.js";
+import { isKeyed } from "../../domain/definition.js";
+import { FreshetError } from "../../domain/errors.js";
+import { listed, quoted } from "../../domain/phrases.js";
+import { Blocked, type Forecast } from "../../domain/plan.js";
+import { columnNamed, isAdded } from "../../domain/schema.js";
+import { shrinkBlocker } from "../../domain/shrink.js";
+import type { Attempt } from "../delivery.js";
+import type { Job } from "../job.js";
+import type { TableTarget } from "./target.js";
+
+/** One attempt at a table share, whatever the source. */
+export interface TableRun {
+  readonly job: Job;
+  readonly target: TableTarget;
+  readonly attempt: Attempt;
+  readonly forecast: Forecast;
+}
+
+/** The shrink guard, once the rows are known. `flagged` of those that go are taken by a delete flag. */
+export function guardRows({ job, attempt, forecast }: TableRun, after: number, flagged: number): void {
+  const { live } = attempt.situation;
+  if (!live || attempt.consent.allowShrink) return;
+  const removed = Math.max(0, live.rows - after - forecast.excluded.rows - forecast.loss.rows);
+  const blocker = shrinkBlocker(
+    { unit: "row", before: live.rows, after, removed, flagged },
+    job.transfer.backfill.maxShrink,
+  );
+  if (blocker) throw new Blocked(blocker);
+}
+
+/** A setting that names a column which isn't there would quietly do nothing, or the wrong thing. */
+export function checkNamedColumns({ attempt }: TableRun, columns: readonly Column[]): void {
+  const { pattern, primaryKeys, cursor, deleteFlags, columns: overrides } = attempt.order.definition;
+  const known = listed(columns.filter((column) => !isAdded(column)).map(({ name }) => name));
+  const isAbsent = (name: string): boolean => columnNamed(columns, name) === undefined;
+  const require = (setting: string, name: string): void => {
+    if (!isAbsent(name)) return;
+    const problem = `${setting} names the column ${quoted(name)}, but the source has only ${known}.`;
+    throw new FreshetError("schema", problem, `Correct ${setting}. Nothing was changed.`);
+  };
+
+  for (const name of Object.keys(overrides).filter(isAbsent)) {
+    attempt.warn(`columns gives a type for ${quoted(name)}, but the source has no such column.`);
+  }
+  if (!isKeyed(pattern)) return;
+  for (const key of primaryKeys) require("primaryKeys", key);
+  for (const { column } of deleteFlags.filter(({ column }) => isAbsent(column))) {
+    attempt.warn(`The source has no column ${quoted(column)} so far, so that delete flag deletes nothing.`);
+  }
+  if (cursor === null || pattern !== "merge") return;
+  require("cursor", cursor);
+  if (columnNamed(columns, cursor)?.type.kind === "text") {
+    attempt.warn(
+      `The cursor ${quoted(cursor)} is text, so it is compared letter by letter. Give it a type with columns.`,
+    );
+  }
+}

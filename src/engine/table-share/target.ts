@@ -1,0 +1,72 @@
+import type { Generation } from "../../domain/generation.js";
+import { type LedgerRecord, recordOf, UNKNOWN_VERSION } from "../../domain/ledger.js";
+import { dayIn } from "../../domain/slices.js";
+import type { Match, Scan, TableRef, TableShare, Tally } from "../../ports/table-share.js";
+import type { Holdings } from "../../workbench/winners.js";
+import type { Census, Keeper } from "../delivery.js";
+import type { Job } from "../job.js";
+
+/** An entity's table in a share, with its other generations. */
+export class TableTarget implements Keeper {
+  readonly share: TableShare;
+  readonly name: string;
+  readonly #job: Job;
+
+  constructor(job: Job, share: TableShare) {
+    this.share = share;
+    this.name = job.route.target;
+    this.#job = job;
+  }
+
+  inspect(): Promise<{ readonly mark?: string } | undefined> {
+    return this.share.inspect(this.name);
+  }
+
+  tally(generation: Generation): Promise<Tally> {
+    return this.share.tally(this.#tableOf(generation));
+  }
+
+  /** A generation's rows and tombstones, or those of them that match. */
+  async holdings(generation: Generation, match?: Match): Promise<Holdings> {
+    const { folder } = await this.#job.bench();
+    const scan = (part: Scan["part"]): Promise<string[]> =>
+      this.share.scan(this.#tableOf(generation), { part, columns: generation.columns, match, folder });
+    return { rows: await scan("rows"), tombstones: await scan("tombstones") };
+  }
+
+  async census(): Promise<Census> {
+    const { columns, rows, files } = await this.share.tally({ target: this.name });
+    const dayOf = dayIn(this.#job.transfer.timezone);
+    // Nothing says why a file has left the source, so any that has counts as loss.
+    const records = [...files].map(
+      ([key, { rows, modified }]): LedgerRecord => ({
+        ...recordOf({ key, size: 0, version: UNKNOWN_VERSION, modified }, dayOf(modified)),
+        rows,
+        absence: "expired",
+      }),
+    );
+    return {
+      columns,
+      rows,
+      files: records.length,
+      async *pages(): AsyncIterable<LedgerRecord[]> {
+        yield records;
+      },
+    };
+  }
+
+  drop(generation: string): Promise<void> {
+    return this.share.drop({ target: this.name, generation });
+  }
+
+  async tidy(): Promise<void> {
+    const { entities } = this.#job.state;
+    if (entities.note(this.#job.id, "eraseDue") === undefined) return;
+    await this.share.erase?.();
+    entities.setNote(this.#job.id, "eraseDue", undefined);
+  }
+
+  #tableOf({ id, status }: Generation): TableRef {
+    return { target: this.name, generation: status === "live" ? undefined : id };
+  }
+}
