@@ -45,8 +45,13 @@ function split(globs: readonly string[]): { include: string[]; exclude: string[]
 }
 
 function compile(glob: string): RegExp {
-  // The `s` flag lets a wildcard cross a newline in a key.
-  return new RegExp(micromatch.makeRe(glob, { dot: true, nonegate: true, windows: false }).source, "s");
+  // The matcher would read the brackets of `a (1).csv` as a group, and so miss that file.
+  const escaped = glob.replace(/(?<![\\?*+@!])\(([^()|]*)\)/g, "\\($1\\)");
+  // `strictSlashes` keeps `a/**` from selecting a file `a`. The `s` flag lets a wildcard cross a newline in a key.
+  return new RegExp(
+    micromatch.makeRe(escaped, { dot: true, nonegate: true, strictSlashes: true, windows: false }).source,
+    "s",
+  );
 }
 
 function literalPrefixes(glob: string): string[] {
