@@ -1,0 +1,77 @@
+import { readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import Sqlite from "better-sqlite3";
+import { expect, test } from "vitest";
+import { backUp, restore } from "../../../state/backup.js";
+import { State, statePath } from "../../../state/state.js";
+import { scratchFolder } from "../../support/stores.js";
+import { keysOf, ORDERS, openState, record } from "./fixtures.js";
+
+/** A state whose ledger has `a` and `b`, and a backup taken between the two, while a run held a lease. */
+async function backedUp() {
+  const [stateDir, folder] = [scratchFolder(), scratchFolder()];
+  const file = join(folder, "new/backup.db");
+  const state = State.open(stateDir, { create: true });
+  state.leases.take(state.entities.register(ORDERS), "run");
+  state.ledger("g").put([record("a")]);
+  await backUp(stateDir, file);
+  state.ledger("g").put([record("b")]);
+  state.leases.release("run");
+  state.close();
+  return { stateDir, folder, file };
+}
+
+async function delivered(stateDir) {
+  const state = State.open(stateDir, { create: false });
+  return keysOf(state.ledger("g").pages()).finally(() => state.close());
+}
+
+test("a backup is one file without leases, and restoring it keeps the state it replaces", async () => {
+  const { stateDir, folder, file } = await backedUp();
+  const kept = await restore(stateDir, file);
+  expect([await delivered(stateDir), readdirSync(join(folder, "new"))]).toEqual([["a"], ["backup.db"]]);
+  await restore(stateDir, kept);
+  expect(await delivered(stateDir)).toEqual(["a", "b"]);
+});
+
+test.each([
+  ["lost", (stateDir) => rmSync(stateDir, { recursive: true }), null],
+  ["overwritten", (stateDir) => writeFileSync(statePath(stateDir), "text\n".repeat(999)), expect.any(String)],
+  ["cut short", (stateDir) => truncateSync(statePath(stateDir), 6000), expect.any(String)],
+])("a state that was %s is restored", async (_, harm, kept) => {
+  const { stateDir, file } = await backedUp();
+  harm(stateDir);
+  expect([await restore(stateDir, file), await delivered(stateDir)]).toEqual([kept, ["a"]]);
+});
+
+test.each([
+  ["missing", (file) => rmSync(file), /There is no file/],
+  ["empty", (file) => writeFileSync(file, ""), /damaged, or is not a Freshet state/],
+  ["text", (file) => writeFileSync(file, "text\n".repeat(999)), /damaged, or is not a Freshet state/],
+  ["cut short", (file) => truncateSync(file, 20_000), /damaged, or is not a Freshet state/],
+  ["from a newer release", (file) => new Sqlite(file).exec("PRAGMA user_version = 999").close(), /newer release/],
+])("a backup that is %s is refused, and the state stays", async (_, harm, message) => {
+  const { stateDir, file } = await backedUp();
+  harm(file);
+  await expect(restore(stateDir, file)).rejects.toThrow(message);
+  expect(await delivered(stateDir)).toEqual(["a", "b"]);
+});
+
+test("nothing is restored under a run", async () => {
+  const { stateDir, file } = await backedUp();
+  openState(stateDir).leases.take(1, "run");
+  await expect(restore(stateDir, file)).rejects.toMatchObject({ code: "locked" });
+  expect(await delivered(stateDir)).toEqual(["a", "b"]);
+});
+
+test("a backup replaces an earlier one, and no other file", async () => {
+  const { stateDir, folder, file } = await backedUp();
+  const other = join(folder, "notes.txt");
+  writeFileSync(other, "mine");
+  await expect(backUp(stateDir, other)).rejects.toThrow("is not a state backup");
+  await expect(backUp(stateDir, statePath(stateDir))).rejects.toThrow("is the state itself");
+  await expect(backUp(folder, file)).rejects.toThrow("There is no state");
+  await backUp(stateDir, file);
+  await restore(folder, file);
+  expect([await delivered(folder), readFileSync(other, "utf8")]).toEqual([["a", "b"], "mine"]);
+});
