@@ -3,14 +3,14 @@ import { rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { type Column, type ColumnType, TEXT, typeOfSql, UNKNOWN } from "../../domain/column-type.js";
 import { messageOf } from "../../domain/errors.js";
-import { literal, pathList } from "../sql.js";
 import type { Workbench } from "../workbench.js";
 import { BadFileError } from "./bad-file.js";
 import type { FileBytes } from "./bytes/file-bytes.js";
 import { ownColumns } from "./column-names.js";
 import { exactCast } from "./exact-cast.js";
-import { checkSchema, columnNames, readSchemas, type SchemaNode } from "./parquet-schema.js";
-import { distantTest, withDistant } from "./parquet-types.js";
+import { filesWithNanoseconds } from "./parquet-int96.js";
+import { checkSchema, columnNames, type Int96As, readSchemas, type SchemaNode, storedRows } from "./parquet-schema.js";
+import { distantTests, withDistant } from "./parquet-types.js";
 import type { InputFile } from "./request.js";
 import type { Batch, Field } from "./table.js";
 
@@ -62,7 +62,7 @@ export class ParquetFiles {
     const batches: Batch[] = [];
     for (const [schema, group] of groups) {
       await this.#isolating(group, async (sources) => {
-        batches.push(await this.#survey(sources, JSON.parse(schema)));
+        batches.push(...(await this.#batchesOf(sources, JSON.parse(schema))));
       });
     }
     return batches;
@@ -73,35 +73,46 @@ export class ParquetFiles {
     for (const { file, path } of this.#sources) if (path !== file.path) await rm(path, { force: true });
   }
 
+  async #batchesOf(sources: readonly Source[], schema: readonly SchemaNode[]): Promise<Batch[]> {
+    checkSchema((sources[0] as Source).file.key, schema);
+    const files = sources.map(({ file, path }) => ({ key: file.key, path }));
+    const fine = await filesWithNanoseconds(this.#bench, files, schema);
+    const batches: Batch[] = [];
+    for (const int96 of ["timestamp", "timestamp_ns"] as const) {
+      const alike = sources.filter((_, at) => fine.has(at) === (int96 === "timestamp_ns"));
+      if (alike.length > 0) batches.push(await this.#survey(alike, schema, int96));
+    }
+    return batches;
+  }
+
   /** Reads every value once: this finds damage, columns that hold only NULL, and distant dates. */
-  async #survey(sources: readonly Source[], schema: readonly SchemaNode[]): Promise<Batch> {
+  async #survey(sources: readonly Source[], schema: readonly SchemaNode[], int96: Int96As): Promise<Batch> {
     const { file: first, path } = sources[0] as Source;
-    checkSchema(first.key, schema);
     const names = columnNames(schema);
-    const aliases = names.map((_, at) => `c${at}`);
-    const scan = (paths: readonly string[], int96: string): string =>
-      `read_parquet(${pathList(paths)}, hive_partitioning = false, int96_as = ${literal(int96)}) AS stored(${aliases.join(", ")})`;
     const paths = sources.map((source) => source.path);
-    const int96 = "timestamp";
-    const described = await this.#bench.query<{ column_type: string }>(`DESCRIBE FROM ${scan([path], int96)}`);
+    const described = await this.#bench.query<{ column_type: string }>(
+      `DESCRIBE FROM ${storedRows([path], schema, int96)}`,
+    );
     const slots = ownColumns(
       first.key,
       names.map((name, at): Slot => ({ name, sql: `c${at}`, type: typeOfSql(described[at]?.column_type ?? "") })),
     );
-    const relation = `(SELECT *, CAST(file_index AS INTEGER) AS file, file_row_number + 1 AS position, NULL AS line FROM ${scan(paths, int96)})`;
+    const relation = `(SELECT *, CAST(file_index AS INTEGER) AS file, file_row_number + 1 AS position, NULL AS line FROM ${storedRows(paths, schema, int96)})`;
 
     const facts = slots.map(
       ({ sql, type }) =>
-        `, bool_or(${sql} IS NOT NULL) AS "filled ${sql}", bool_or(${distantTest(sql, type)}) AS "distant ${sql}", max(hash(${sql}))`,
+        `, bool_or(${sql} IS NOT NULL) AS "filled ${sql}", [${distantTests(sql, type)
+          .map((test) => `bool_or(${test})`)
+          .join(", ")}] AS "distant ${sql}", max(hash(${sql}))`,
     );
-    const rows = await this.#bench.query<{ file: number; rows: bigint } & Record<string, boolean | null>>(
+    const rows = await this.#bench.query<{ file: number; rows: bigint } & Record<string, unknown>>(
       `SELECT file, count(*) AS rows ${facts.join("")} FROM ${relation} GROUP BY file`,
     );
     const byFile = new Map(rows.map((row) => [row.file, row]));
     const tables = sources.map(({ file }, id) => {
       const found = byFile.get(id);
       const fields = slots.map((slot) => {
-        const type = found?.[`distant ${slot.sql}`] ? withDistant(slot.type) : slot.type;
+        const type = withDistant(slot.type, (found?.[`distant ${slot.sql}`] ?? []) as unknown[]);
         return storedField(slot, found?.[`filled ${slot.sql}`] ? type : UNKNOWN);
       });
       return { file, id, rows: Number(found?.rows ?? 0), fields, notes: [] };

@@ -45,6 +45,22 @@ export function columnNames(schema: readonly SchemaNode[]): string[] {
   return distinctNames([...walk(schema)].filter((path) => path.length === 1).map(([column]) => column.name));
 }
 
+/** The positions of the columns that hold an INT96 timestamp, at any depth. */
+export function int96Columns(schema: readonly SchemaNode[]): number[] {
+  const paths = [...walk(schema)];
+  const holders = new Set(paths.filter((path) => path.at(-1)?.type === "INT96").map(([column]) => column));
+  return paths.filter((path) => path.length === 1).flatMap(([column], at) => (holders.has(column) ? [at] : []));
+}
+
+/** What DuckDB reads an INT96 as. */
+export type Int96As = "timestamp" | "timestamp_ns" | "struct";
+
+/** A scan of files with one schema, whose columns are `c0`, `c1` and so on. */
+export function storedRows(paths: readonly string[], schema: readonly SchemaNode[], int96: Int96As): string {
+  const aliases = columnNames(schema).map((_, at) => `c${at}`);
+  return `read_parquet(${pathList(paths)}, hive_partitioning = false, int96_as = '${int96}') AS stored(${aliases.join(", ")})`;
+}
+
 /** Refuses a schema that is beyond the limits, or that DuckDB would read only roughly. */
 export function checkSchema(key: string, schema: readonly SchemaNode[]): void {
   if ((schema[0]?.children ?? 0) > MAX_COLUMNS) throw tooManyColumns({ key });

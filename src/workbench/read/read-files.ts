@@ -30,7 +30,8 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
     if (!request.skipBadFiles) throw error;
     skipped.set(error.key, error);
   };
-  const text = new TextFiles(bench, request.options);
+  const asked = askedTypes(request);
+  const text = new TextFiles(bench, request.options, asked);
   const parquet = new ParquetFiles(bench, reject);
   try {
     await checkDateFormats(bench, request.options);
@@ -44,7 +45,6 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
 
     for (const table of batches.flatMap(({ tables }) => tables)) lackedKeys(table, request.keys ?? []).forEach(reject);
 
-    const asked = askedTypes(request);
     const order = new Map(request.files.map((file, at) => [file, at]));
     const goodTables = (): Table[] =>
       batches

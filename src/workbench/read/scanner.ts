@@ -13,6 +13,8 @@ export interface ScanTarget {
   readonly id: number;
   readonly options: FileOptions;
   readonly rows: RowBuffer;
+  /** By folded name: the types that the settings ask for. */
+  readonly asked: ReadonlyMap<string, ColumnType>;
 }
 
 /** Checks a text file's structure, profiles its values and spools its rows, in one pass. */

@@ -73,10 +73,11 @@ function checkedOverride({ slot, reading }: ScannedColumn, to: ColumnType, optio
       ? bare
       : `CASE WHEN regexp_full_match(${bare}, ${literal(NUMBER_PATTERNS[notation])}) THEN ${plainNumber(bare, notation)} ELSE ${bare} END`;
   const { value, lossless } = exactCast(number, TEXT, to);
-  return {
-    value,
-    lossless: reading.doubtful ? allOf([lossless, unlessNull(trimmed, `NOT contains(${trimmed}, '.')`)]) : lossless,
-  };
+  // Where only other columns show a decimal comma, `1.234` could still be a fraction.
+  const borrowed = !set && reading.type.kind === "text" && notation === "comma";
+  if (!reading.doubtful && !borrowed) return { value, lossless };
+  const ambiguous = reading.doubtful ? String.raw`\.` : String.raw`^[^,]*\.\d{3}$`;
+  return { value, lossless: allOf([lossless, unlessNull(trimmed, `NOT regexp_matches(${trimmed}, '${ambiguous}')`)]) };
 }
 
 /** Each value may follow either format setting, or else ISO 8601. */

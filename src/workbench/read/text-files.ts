@@ -1,3 +1,4 @@
+import type { ColumnType } from "../../domain/column-type.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
 import type { Workbench } from "../workbench.js";
@@ -25,25 +26,27 @@ interface ScannedFile extends Datable {
 export class TextFiles {
   readonly #bench: Workbench;
   readonly #options: FileOptions;
+  readonly #asked: ReadonlyMap<string, ColumnType>;
   readonly #spool: Spool;
   readonly #piles = new Map<string, ScannedFile[]>();
   #book = new SlotBook();
   #nextId = 0;
 
-  constructor(bench: Workbench, options: FileOptions) {
+  constructor(bench: Workbench, options: FileOptions, asked: ReadonlyMap<string, ColumnType>) {
     for (const setting of ["quote", "escape"] as const) {
       if (Buffer.byteLength(options[setting] ?? "") <= 1) continue;
       throw new FreshetError("config", `\`fileOptions.${setting}\` must be one ASCII character.`, "Correct it.");
     }
     this.#bench = bench;
     this.#options = options;
+    this.#asked = asked;
     this.#spool = new Spool(bench);
   }
 
   /** Scans a file. If it is bad, nothing of it is kept. */
   async add(file: InputFile, format: "csv" | "json", bytes: FileBytes): Promise<void> {
     const id = this.#nextId++;
-    const target = { key: file.key, id, options: this.#options, rows: this.#spool.rows };
+    const target = { key: file.key, id, options: this.#options, rows: this.#spool.rows, asked: this.#asked };
     this.#book = this.#book.forNextFile();
     const scanner = format === "csv" ? new CsvScanner(target) : new JsonScanner(target, this.#book);
     try {

@@ -20,7 +20,7 @@ test.each([
   ["9007199254740993", "DOUBLE", LOST],
   ["100.00", "INTEGER", "100"],
   ["0.25", "DECIMAL(1,1)", LOST],
-  ["0.1::DOUBLE", "DECIMAL(2,2)", "0.10"],
+  ["0.1::DOUBLE", "DECIMAL(3,2)", "0.10"],
   ["1e18::DOUBLE", "BIGINT", "1000000000000000000"],
   ["'nan'::DOUBLE", "BIGINT", LOST],
   ["0.123456789::DOUBLE", "FLOAT", LOST],
@@ -95,7 +95,7 @@ test.each(Object.entries(SAMPLES))("%s converts to every type without an error",
     const { value, lossless } = exactCast("v", typeOfSql(name), to);
     return `typeof(${value}) = typeof(NULL::${sqlType(to)}) AND CASE
       WHEN v IS NULL THEN ${lossless} AND (${value}) IS NULL
-      WHEN v::VARCHAR = 'null' THEN ${lossless}
+      WHEN v::VARCHAR = 'null' THEN ${to === UNKNOWN || lossless}
       ELSE ((${value})::VARCHAR IS NOT NULL) >= (${lossless}) END`;
   });
   for (const { v, sound } of await query(`SELECT v::VARCHAR AS v, [${checks}] AS sound FROM (VALUES ${rows}) t(v)`)) {

@@ -25,7 +25,8 @@ test("the most columns are read, and one more is refused", async () => {
 });
 
 test("the deepest value is read, and a deeper one is refused", async () => {
-  expect((await read({ "a.json": nested(MAX_DEPTH) })).rows).toHaveLength(1);
+  // DuckDB's time to print a list as text doubles with each level.
+  expect((await read({ "a.json": nested(MAX_DEPTH) }, { rows: false })).parts).toMatchObject([{ rows: 1 }]);
   expect(await refusal({ "a.json": nested(200_000) })).toMatch(/column "v": .* limit of 64 levels/);
   const deep = `${"[".repeat(MAX_DEPTH + 1)}1${"]".repeat(MAX_DEPTH + 1)}`;
   expect(await refusal({ "a.parquet": { sql: `SELECT ${deep} AS v` } })).toContain("limit of 64 levels");

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { useReader } from "./reader.js";
 
 const ROOT = fileURLToPath(new URL("../../../../shared/public-files", import.meta.url));
-const { read, query } = useReader();
+const { read, refusal, query } = useReader();
 const readPublic = (key, settings) => read({ [key]: { path: join(ROOT, key) } }, settings);
 const readParquet = (name) => readPublic(`parquet-testing/${name}.parquet`);
 
@@ -25,14 +25,25 @@ describe.skipIf(!existsSync(ROOT))("public files (skipped without ../shared/publ
     expect(rows.find(({ id }) => id === "4").timestamp_col).toBe("2009-03-01 00:00:00");
   });
 
-  test("nanoseconds in an INT96 timestamp are kept", async () => {
+  test("an INT96 timestamp keeps its nanoseconds or its distant year", async () => {
     const bytes = readFileSync(join(ROOT, "parquet-testing/alltypes_plain.parquet"));
     // An INT96 is the nanoseconds since midnight, and then the Julian day.
     const midnight = Buffer.alloc(12);
     midnight.writeInt32LE(2_454_892, 8);
-    bytes[bytes.indexOf(midnight)] = 7;
-    const { rows } = await read({ "a.parquet": bytes });
-    expect(rows.find(({ id }) => id === "4").timestamp_col).toBe("2009-03-01 00:00:00.000000007");
+    const at = bytes.indexOf(midnight);
+    const edited = (nanoseconds, day) => {
+      const copy = Buffer.from(bytes);
+      copy.writeInt32LE(day, copy.writeBigInt64LE(nanoseconds, at));
+      return copy;
+    };
+    const moments = async (files) =>
+      (await read(files)).rows.filter(({ id }) => id === "4").map((row) => row.timestamp_col);
+    expect(await moments({ a: edited(7n, 2_454_892), b: bytes })).toEqual([
+      "2009-03-01 00:00:00.000000007",
+      "2009-03-01 00:00:00",
+    ]);
+    expect(await moments({ a: edited(7000n, 5_373_484) })).toEqual(["9999-12-31 00:00:00.000007"]);
+    expect(await refusal({ a: bytes, b: edited(7n, 5_373_484) })).toMatch(/"b": its INT96 timestamps have both/);
   });
 
   test.each(["byte_array_decimal", "int32_decimal"])("%s", async (name) => {

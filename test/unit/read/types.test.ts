@@ -120,6 +120,7 @@ describe("overrides", () => {
     const { rows } = await read({ "a.csv": "a;b;c\n1.234,5;01/02/2024;007,5\n2,5;2024-03-04;1,0\n" }, settings);
     expect(rows[0]).toEqual({ a: "1234.5", b: "2024-02-01 00:00:00", c: "7.5" });
     expect(await refusal({ "a.csv": "a;c\n1.234;1,5\n" }, settings)).toContain('"1.234"');
+    expect(await refusal({ "a.csv": "a;c\n007,5;1,5\n1.234;1,5\n" }, settings)).toContain('"1.234"');
   });
 
   test("a fraction finer than the format's type is not cut off", async () => {

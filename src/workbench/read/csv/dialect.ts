@@ -66,7 +66,8 @@ function bestQuoting(head: Head, delimiter: string, options: FileOptions): Candi
   const usual = bestPadding(head, delimiter, options);
   if (options.quote !== undefined) return usual;
   const isWrapped = (cell: string): boolean => /^'.*'$/s.test(cell);
-  const namesWrapped = usual.rows[0]?.cells.every(isWrapped) ?? false;
+  const names = usual.rows[0]?.cells ?? [];
+  const namesWrapped = names.length > 0 && names.every(isWrapped);
   const opens = usual.agreement < 1 && usual.rows.some(({ cells }) => cells.some((cell) => cell.startsWith("'")));
   if (!namesWrapped && !opens) return usual;
   const single = bestPadding(head, delimiter, { ...options, quote: "'" });

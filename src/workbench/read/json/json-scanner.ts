@@ -15,6 +15,8 @@ interface Cell {
   readonly key: string;
   readonly slot: number;
   readonly shape: JsonShape;
+  /** It is to be JSON, so its strings keep their quotes. */
+  readonly verbatim: boolean;
   /** The serial number of the last record that had it. */
   seenIn: number;
   /** The value's text is `bytes` from `start` to `end`. NULL has no bytes. */
@@ -129,7 +131,8 @@ export class JsonScanner implements Scanner {
     if (!cell) {
       if (this.#cells.size === MAX_COLUMNS) throw tooManyColumns({ key: this.#target.key, line: cursor.line });
       const slot = this.#book.slotOf(identity);
-      cell = { key, slot, shape: new JsonShape(), seenIn: 0, bytes: undefined, start: 0, end: 0 };
+      const verbatim = this.#target.asked.get(foldName(key))?.kind === "json";
+      cell = { key, slot, shape: new JsonShape(), verbatim, seenIn: 0, bytes: undefined, start: 0, end: 0 };
       this.#cells.set(identity, cell);
       this.#bySlot[slot] = cell;
     }
@@ -152,10 +155,11 @@ export class JsonScanner implements Scanner {
       return;
     }
     cursor.addString(cell.shape, start + 1);
-    const decoded = cursor.unescaped === undefined ? undefined : Buffer.from(cursor.unescaped);
+    const decoded = cursor.unescaped === undefined || cell.verbatim ? undefined : Buffer.from(cursor.unescaped);
+    const quote = cell.verbatim ? 0 : 1;
     cell.bytes = decoded ?? cursor.input;
-    cell.start = decoded ? 0 : start + 1;
-    cell.end = decoded ? decoded.length : cursor.at - 1;
+    cell.start = decoded ? 0 : start + quote;
+    cell.end = decoded ? decoded.length : cursor.at - quote;
   }
 
   #writeRow(serial: number, recordBytes: number): void {

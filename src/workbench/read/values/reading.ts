@@ -35,7 +35,11 @@ export function readingOf(profile: Profile, hints: NumberHints): Reading {
   if (kinds === 0) return { type: UNKNOWN, notation: "plain" };
   const withPoint = (kinds & ~WITH_POINT) === 0;
   const withComma = (kinds & ~WITH_COMMA) === 0;
-  if (!withPoint && !withComma) return { type: otherType(kinds, profile.shapes), notation: "plain" };
+  if (!withPoint && !withComma) {
+    const type = otherType(kinds, profile.shapes);
+    // The notation of text matters only if `columns` asks for a number.
+    return { type, notation: type.kind === "text" && hints.commaSeen ? "comma" : "plain" };
+  }
   if (kinds === Shape.integer) return pointReading(profile);
 
   if (hints.setting === ".") return withPoint ? pointReading(profile) : AS_TEXT;

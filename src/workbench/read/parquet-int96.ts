@@ -1,0 +1,35 @@
+import type { Workbench } from "../workbench.js";
+import { BadFileError } from "./bad-file.js";
+import { int96Columns, type SchemaNode, storedRows } from "./parquet-schema.js";
+
+/**
+ * The positions of the files whose INT96 timestamps have nanoseconds. INT96 spans every year to the nanosecond, and
+ * no DuckDB type does, so each file is read as whichever of the two holds its values.
+ */
+export async function filesWithNanoseconds(
+  bench: Workbench,
+  files: readonly { readonly key: string; readonly path: string }[],
+  schema: readonly SchemaNode[],
+): Promise<Set<number>> {
+  const columns = int96Columns(schema);
+  if (columns.length === 0) return new Set();
+  // As JSON, a value at any depth is `{"date":"…","time":"…"}`.
+  const json = `concat(${columns.map((at) => `to_json(c${at})`).join(", ")})`;
+  const years = String.raw`regexp_extract_all(json, '\{"date":"(\d+)[^"]*","time":', 1)`;
+  const found = await bench.query<{ file: number; distant: boolean | null }>(String.raw`
+    SELECT file, bool_or(list_bool_or(list_transform(${years}, lambda y: CAST(y AS BIGINT) NOT BETWEEN 1678 AND 2261))) AS distant
+    FROM (SELECT CAST(file_index AS INTEGER) AS file, ${json} AS json
+          FROM ${storedRows(
+            files.map(({ path }) => path),
+            schema,
+            "struct",
+          )})
+    GROUP BY file HAVING bool_or(regexp_matches(json, '"time":"[\d:]+\.\d{6}0*[1-9]'))`);
+  const both = found.find(({ distant }) => distant);
+  if (!both) return new Set(found.map(({ file }) => file));
+  throw new BadFileError(
+    { key: files[both.file]?.key ?? "" },
+    "its INT96 timestamps have both nanoseconds and years outside 1678 to 2261, which no type holds",
+    "Write them in microseconds, or as text.",
+  );
+}
