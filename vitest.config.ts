@@ -5,6 +5,7 @@ const UNIT_TESTS = "test/unit/**/*.test.ts";
 export default defineConfig({
   test: {
     env: { AWS_EC2_METADATA_DISABLED: "true", SNOWFLAKE_DISABLE_PLATFORM_DETECTION: "true" },
+    reporters: ["default", "./test/support/count-reporter.ts"],
     testTimeout: 120_000,
     hookTimeout: 60_000,
     // Servers start only when a test of the project that needs them is selected.
