@@ -1,10 +1,20 @@
+import { availableParallelism } from "node:os";
+import { fileURLToPath } from "node:url";
 import { configDefaults, defineConfig } from "vitest/config";
 
+const LOOPBACK_ONLY = new URL("test/support/loopback-only.mjs", import.meta.url);
 const UNIT_TESTS = "test/unit/**/*.test.ts";
 
 export default defineConfig({
   test: {
-    env: { AWS_EC2_METADATA_DISABLED: "true", SNOWFLAKE_DISABLE_PLATFORM_DETECTION: "true" },
+    env: {
+      AWS_EC2_METADATA_DISABLED: "true",
+      SNOWFLAKE_DISABLE_PLATFORM_DETECTION: "true",
+      NODE_OPTIONS: `--import=${LOOPBACK_ONLY}`,
+    },
+    setupFiles: [fileURLToPath(LOOPBACK_ONLY)],
+    // A test mostly waits for a disk or a server, so even two cores keep two busy.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
     reporters: ["default", "./test/support/count-reporter.ts"],
     testTimeout: 120_000,
     hookTimeout: 60_000,

@@ -82,7 +82,7 @@ function recordPublication(job: Job, generation: string, publishing: Publishing)
     generations.discard(job.id, job.place, "previous");
     generations.update(publishing.previous, { status: "previous", retiredAt: now });
   }
-  generations.discard(job.id, job.place, "live");
+  for (const status of ["live", "snapshot"] as const) generations.discard(job.id, job.place, status);
   generations.update(generation, { status: "live", publishedAt: now });
   job.state.ledger(generation).clearWriters();
   flags.useUp(job.id, publishing.flag, publishing.labels);

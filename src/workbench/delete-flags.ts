@@ -42,8 +42,9 @@ export async function checkFlags(
   }
 }
 
-function textOf({ name }: Column): string {
-  return `CAST(${identifier(name)} AS VARCHAR)`;
+/** DuckDB's own text for a nested value takes time that doubles with each level. */
+function textOf({ name, type }: Column): string {
+  return `CAST(${["list", "struct", "map"].includes(type.kind) ? `to_json(${identifier(name)})` : identifier(name)} AS VARCHAR)`;
 }
 
 function truthOf(column: Column): string {

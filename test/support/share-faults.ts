@@ -2,11 +2,8 @@ import { CONNECTORS } from "../../src/connectors.js";
 
 const NOT_STEPS = new Set(["close", "list", "pathOf"]);
 
-/**
- * The real connectors, with `around(name, call, args)` put around each call to a share or its private place. With
- * `side: "source"`, to the source instead.
- */
-export function intercepting(around, side = "share") {
+/** The real connectors, with `around(name, call)` put around each call to a share or its private place. */
+export function intercepting(around) {
   const originals = new WeakMap();
   const wrap = (port, prefix) => {
     const proxy = new Proxy(port, {
@@ -16,7 +13,7 @@ export function intercepting(around, side = "share") {
         return (...given) => {
           const args = given.map((arg) => originals.get(arg) ?? arg);
           const call = () => member.apply(target, args);
-          return NOT_STEPS.has(name) ? call() : around(prefix + name, call, args);
+          return NOT_STEPS.has(name) ? call() : around(prefix + name, call);
         };
       },
     });
@@ -39,7 +36,7 @@ export function intercepting(around, side = "share") {
   return Object.fromEntries(
     Object.entries(CONNECTORS).map(([type, connector]) => [
       type,
-      { ...connector, [side]: connector[side] && wrapRole(connector[side]) },
+      { ...connector, share: connector.share && wrapRole(connector.share) },
     ]),
   );
 }

@@ -33,7 +33,6 @@ export async function rebuildFiles(run: FileRun): Promise<void> {
   }
 
   const worthKeeping = live.publishedAt !== null || job.state.ledger(snapshot.id).count() > 0;
-  if (!worthKeeping) job.state.generations.update(snapshot.id, { status: "discarded" });
   const publication = publicationOf(job, attempt, plan.forecast, {
     generation: live.id,
     previous: worthKeeping ? snapshot.id : null,

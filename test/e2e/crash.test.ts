@@ -1,0 +1,83 @@
+import { copyFileSync, rmSync } from "node:fs";
+import Sqlite from "better-sqlite3";
+import { describe, expect, test } from "vitest";
+import { FreshetError } from "../../src/domain/errors.js";
+import { scenariosFor } from "../support/scenarios.js";
+import { intercepting } from "../support/share-faults.js";
+
+/** The calls that change a share. The state is written between them, so each has a step before it and one after. */
+const WRITES = /(write|copyFrom|remove|sweep|create|apply|publish|drop|erase)$/;
+
+const seen = (project) => (project.share.query ? project.rows().catch(() => "no table") : project.files());
+
+/**
+ * Runs with a fault at one step, and says whether that step was reached. After an `error` the share works again and
+ * the run handles it. At a `crash` nothing more reaches the share, and the state goes back to how it was just then.
+ */
+async function runWithFault(project, kind, fault, step) {
+  const frozen = project.path("frozen.db");
+  let steps = 0;
+  const fail = () => {
+    throw new FreshetError("unreachable", "No answer.", "Run again.");
+  };
+  const pass = () => {
+    if (++steps !== step) return;
+    const state = new Sqlite(project.path(".freshet/state.db"));
+    state.prepare("VACUUM INTO ?").run(frozen);
+    state.close();
+    fail();
+  };
+  const connectors = intercepting(async (name, call) => {
+    if (fault === "crash" && steps >= step) fail();
+    if (!WRITES.test(name)) return call();
+    pass();
+    const result = await call();
+    pass();
+    return result;
+  });
+  await project.attempt(kind, {}, { connectors });
+  if (fault === "crash" && steps >= step) {
+    new Sqlite(frozen).exec("DELETE FROM leases").close();
+    for (const suffix of ["-wal", "-shm"]) rmSync(project.path(`.freshet/state.db${suffix}`), { force: true });
+    copyFileSync(frozen, project.path(".freshet/state.db"));
+  }
+  return steps >= step;
+}
+
+/** All that a clean run and a recovered one must agree on. A rollback shows that the previous generation is whole. */
+async function settled(project) {
+  await project.run();
+  await project.run();
+  const { backfill, live, previous } = await project.status();
+  const outcome = { share: await seen(project), flagged: backfill.onNextRun, files: live.files, rows: live.rows };
+  if (previous) await project.rollback({ onExpired: "keep", allowShrink: true });
+  return { ...outcome, reasons: backfill.reasons.map(({ code }) => code), previous: previous && (await seen(project)) };
+}
+
+describe.each(["duckdb", "local"])("in a %s share", (to) => {
+  describe.each(scenariosFor(to))("%s", (_name, kind, prepare) => {
+    test.each(["crash", "error"])("survives a fault (%s) at every step between share and state", async (fault) => {
+      const clean = await prepare();
+      const before = await seen(clean);
+      await clean[kind]();
+      const after = await seen(clean);
+      const expected = await settled(clean);
+
+      let step = 1;
+      for (; ; step++) {
+        const project = await prepare();
+        if (!(await runWithFault(project, kind, fault, step))) break;
+        const found = await seen(project);
+        if (project.share.query) expect([before, after], `step ${step}`).toContainEqual(found);
+        else for (const [key, body] of Object.entries(found)) expect([before[key], after[key]]).toContain(body);
+
+        // A rollback that was cut off resumes by itself. One that failed waits to be asked for.
+        const { lastRun } = await project.status();
+        const published = (await project.events()).includes("rollback.published");
+        if (kind === "rollback" && lastRun.status === "failed" && !published) await project.rollback();
+        expect(await settled(project), `step ${step}`).toEqual(expected);
+      }
+      expect(step).toBeGreaterThan(2);
+    });
+  });
+});
