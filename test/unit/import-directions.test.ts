@@ -1,0 +1,38 @@
+import { spawnSync } from "node:child_process";
+import { copyFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect, test } from "vitest";
+import { scratchFolder } from "../support/stores.js";
+
+const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+
+const FORBIDDEN = {
+  "src/domain/io.ts": "node:fs/promises",
+  "src/domain/up.ts": "../ports/connector.js",
+  "src/ports/up.ts": "../engine/run.js",
+  "src/workbench/read/up.ts": "../../engine/run.js",
+  "src/config/up.ts": "../engine/run.js",
+  "src/engine/files/which.ts": "../../../connectors/s3/store.js",
+  "src/engine/wiring.ts": "../connectors.js",
+  "src/cli/deep.ts": "../../state/state.js",
+  "state/up.ts": "../src/engine/run.js",
+  "connectors/s3/up.ts": "../../src/engine/run.js",
+  "connectors/s3/sibling.ts": "../local/store.js",
+};
+const ALLOWED = { "connectors/s3/port.ts": "../../src/ports/connector.js", "src/engine/down.ts": "../domain/plan.js" };
+
+test("the linter refuses every import that goes the wrong way", () => {
+  const home = scratchFolder();
+  for (const name of ["biome.json", ".gitignore"]) copyFileSync(join(ROOT, name), join(home, name));
+  for (const [path, module] of Object.entries({ ...FORBIDDEN, ...ALLOWED })) {
+    mkdirSync(dirname(join(home, path)), { recursive: true });
+    writeFileSync(join(home, path), `export { thing } from "${module}";\n`);
+  }
+  const args = ["lint", "--reporter=github", "--max-diagnostics=none"];
+  const { stdout } = spawnSync(join(ROOT, "node_modules/.bin/biome"), args, { cwd: home, encoding: "utf8" });
+  const refused = [...stdout.matchAll(/noRestrictedImports,file=([^,]+)/g)].map(([, path]) =>
+    path.replace(`${home}/`, ""),
+  );
+  expect(refused.sort()).toEqual(Object.keys(FORBIDDEN).sort());
+});
