@@ -5,7 +5,7 @@ import { explain, FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { OpenOptions } from "../../src/ports/object-store.js";
 import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
-import { conformed, matching } from "../../src/workbench/conform.js";
+import { conformed, scanned } from "../../src/workbench/conform.js";
 import { tallyOf } from "../../src/workbench/tally.js";
 import { Workbench } from "../../src/workbench/workbench.js";
 import { DatabaseFile } from "./database-file.js";
@@ -69,11 +69,11 @@ export class DuckdbShare implements TableShare {
     const folder = this.#folder(table);
     const write = async (bench: Workbench, from: string): Promise<string[]> => {
       const path = join(scan.folder, `${randomUUID()}.parquet`);
-      await bench.write(`FROM ${from} AS held WHERE ${scan.match ? matching("held", scan.match) : "true"}`, path);
+      await bench.write(`FROM ${from} AS held WHERE ${scanned("held", scan)}`, path);
       return [path];
     };
     const fromFiles = async (bench: Workbench, names: readonly string[]): Promise<string[]> =>
-      scan.match && names.length > 0
+      (scan.match || scan.below) && names.length > 0
         ? write(bench, await conformed(bench, folder.paths(names), scan.columns))
         : folder.paths(names);
 

@@ -3,6 +3,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "nod
 import type { z } from "zod";
 import type { ObjectStore, OpenOptions } from "./object-store.js";
 import type { TableShare } from "./table-share.js";
+import type { TableSource } from "./table-source.js";
 
 /** Somewhere that data is read or written. Neither form holds a secret. */
 export interface Location {
@@ -25,6 +26,11 @@ export interface FileSourceSpec extends Connection {
   open(options: OpenOptions): Promise<ObjectStore>;
 }
 
+export interface TableSourceSpec extends Connection {
+  readonly holds: "tables";
+  open(options: OpenOptions & { readonly scratch: string }): Promise<TableSource>;
+}
+
 interface ShareConnection extends Connection {
   /** The address of a target's part of the private place. */
   privateAddress(target: string): string;
@@ -45,7 +51,7 @@ export interface TableShareSpec extends ShareConnection {
   open(options: OpenOptions & { readonly scratch: string }): Promise<TableShare>;
 }
 
-export type SourceSpec = FileSourceSpec;
+export type SourceSpec = FileSourceSpec | TableSourceSpec;
 export type ShareSpec = FileShareSpec | TableShareSpec;
 
 /** A connector as a source or as a share. Its driver is imported by the spec's `open`, and not before. */

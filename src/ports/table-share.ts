@@ -1,3 +1,4 @@
+import type { Bound } from "../domain/bound.js";
 import type { Column } from "../domain/column-type.js";
 import type { ColumnChange } from "../domain/schema.js";
 
@@ -49,6 +50,8 @@ export interface Scan {
   /** The table's columns as Freshet wrote them, for a share whose own types don't say as much. */
   readonly columns: readonly Column[];
   readonly match?: Match;
+  /** Only the rows whose value is less than this, and so not NULL. */
+  readonly below?: Bound;
   /** Where Parquet may be written. */
   readonly folder: string;
 }
@@ -86,6 +89,9 @@ export interface TableShare {
   drop(table: Required<TableRef>): Promise<void>;
 
   close(): Promise<void>;
+
+  /** Lets the share's consumers read a live table, if they can't yet. It follows every run, so it must be cheap. */
+  grant?(target: string): Promise<void>;
 
   /** Wipes the traces of removed rows, in a share whose consumers are handed its storage. */
   erase?(): Promise<void>;

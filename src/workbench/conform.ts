@@ -1,7 +1,8 @@
+import type { Bound } from "../domain/bound.js";
 import { type Column, sqlType, typeOfSql } from "../domain/column-type.js";
 import { columnNamed } from "../domain/schema.js";
-import type { Match } from "../ports/table-share.js";
-import { identifier, parquet } from "./sql.js";
+import type { Match, Scan } from "../ports/table-share.js";
+import { identifier, literal, parquet } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
 /** The columns of `from`: a table, or a query in brackets. */
@@ -53,6 +54,20 @@ export function matching(alias: string, { path, columns }: Match): string {
     return `CAST(${alias}.${column} AS ${sqlType(type)}) IS NOT DISTINCT FROM wanted.${column}`;
   });
   return `EXISTS (SELECT 1 FROM ${parquet([path])} AS wanted WHERE ${equal.join(" AND ")})`;
+}
+
+/** A bound's two sides, ready for a comparison operator. */
+export function sidesOf({ column, value }: Bound): { readonly column: string; readonly value: string } {
+  const type = sqlType(column.type);
+  return { column: `CAST(${identifier(column.name)} AS ${type})`, value: `CAST(${literal(value)} AS ${type})` };
+}
+
+/** A condition that holds for the rows of `alias` that a scan asks for. */
+export function scanned(alias: string, { match, below }: Pick<Scan, "match" | "below">): string {
+  const sides = below && sidesOf(below);
+  return [match ? matching(alias, match) : "true", ...(sides ? [`${sides.column} < ${sides.value}`] : [])].join(
+    " AND ",
+  );
 }
 
 function select(own: readonly Column[], columns: readonly Column[], from: string): string {

@@ -146,6 +146,17 @@ describe.each(TABLE_SHARES.filter(({ available }) => available))("the $name shar
       expect(await driver.contents(table)).toEqual({ rows: [A], tombstones: [A] });
     });
 
+    it.each([
+      ["id", "DECIMAL(12,1)", "2.5", ["1", "2"]],
+      ["note", "VARCHAR", "a", ["2"]],
+    ])("scans below a bound on %s, comparing text byte by byte", async (name, type, value, ids) => {
+      const rows = [A, ["2", "B"], C, [null, null]];
+      const { driver, table } = await filled({ insert: rows, tombstones: rows });
+      const below = { column: columnsOf({ [name]: type })[0], value };
+      const wanted = rows.filter(([id]) => ids.includes(id));
+      expect(await driver.contents(table, { below })).toEqual({ rows: wanted, tombstones: wanted });
+    });
+
     it("adds and widens columns in the step that removes and inserts", async () => {
       const before = columnsOf({ id: "INTEGER", blank: "VARCHAR", nested: 'STRUCT("b" INTEGER)' }).map((column) =>
         column.name === "blank" ? { ...column, type: { kind: "unknown" } } : column,
@@ -336,7 +347,12 @@ describe.each(TABLE_SHARES.filter(({ available }) => available))("the $name shar
     it.each(TYPES)("keeps %s exact through a shadow, a sync and a previous generation", async (type, one, two) => {
       const driver = await start();
       const columns = columnsOf({ id: "INTEGER", value: type });
-      const rows = [one, two, null].map((value, at) => [String(at), value]);
+      const refused = [one, two].filter((value) => kind.refuses?.includes(value));
+      for (const value of refused) {
+        const naming = { code: "schema", message: expect.stringMatching(/"value"/i) };
+        await expect(driver.live({ columns, insert: [["0", value]] })).rejects.toMatchObject(naming);
+      }
+      const rows = [one, two, null].filter((value) => !refused.includes(value)).map((value, at) => [String(at), value]);
       await driver.live({ columns, insert: rows.slice(0, 1), tombstones: rows });
       await driver.apply(LIVE, await driver.batch({ columns, insert: rows.slice(1) }));
       expect(await driver.contents(LIVE, { columns })).toEqual({ rows, tombstones: rows });

@@ -102,8 +102,8 @@ export class ShareDriver {
     return this.share.apply(table, batch, { base, mark: `${base}x` });
   }
 
-  async scan(table: TableRef, { part = "rows", columns = COLUMNS, match }: Partial<Scan> = {}): Promise<Row[]> {
-    const paths = await this.share.scan(table, { part, columns, match, folder: this.bench.folder });
+  async scan(table: TableRef, { part = "rows", columns = COLUMNS, ...filters }: Partial<Scan> = {}): Promise<Row[]> {
+    const paths = await this.share.scan(table, { part, columns, ...filters, folder: this.bench.folder });
     const from = await conformed(this.bench, paths, columns);
     return asRows(await this.bench.query(`SELECT CAST(COLUMNS(*) AS VARCHAR) FROM ${from}`));
   }

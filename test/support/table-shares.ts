@@ -1,11 +1,11 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
-import { CONNECTORS } from "../../src/connectors.js";
-import type { TableShareSpec } from "../../src/ports/connector.js";
 import type { TableShare } from "../../src/ports/table-share.js";
 import { identifier } from "../../src/workbench/sql.js";
 import { queryFile } from "./duckdb-file.js";
+import { openShare } from "./open-tables.js";
+import { POSTGRES_SHARE } from "./postgres/kinds.js";
+import { SNOWFLAKE_SHARE } from "./snowflake/kinds.js";
 import { scratchFolder } from "./stores.js";
 
 /** An empty place for a table share, which lasts for the current test, and the ways into it that bypass Freshet. */
@@ -26,26 +26,17 @@ export interface ShareKind {
   readonly name: string;
   /** False when its server can't be had. */
   readonly available: boolean;
+  /** Values that it can't hold exactly, and so must refuse, as DuckDB prints them. */
+  readonly refuses?: readonly string[];
   place(): Promise<SharePlace>;
 }
 
 /** Every share that the contract suite runs on. */
 export const TABLE_SHARES: readonly ShareKind[] = [
   { name: "duckdb", available: true, place: async () => duckdbPlace() },
+  POSTGRES_SHARE,
+  SNOWFLAKE_SHARE,
 ];
-
-/** Opens a share from its settings as the YAML has them. It is closed when the current test ends. */
-export async function openShare(
-  settings: { readonly type: string } & Record<string, unknown>,
-  home: string,
-  signal = new AbortController().signal,
-): Promise<TableShare> {
-  const role = CONNECTORS[settings.type]?.share;
-  const spec = role?.resolve(role.settings.parse(settings), home) as TableShareSpec;
-  const share = await spec.open({ signal, concurrency: 4, scratch: scratchFolder() });
-  onTestFinished(() => share.close());
-  return share;
-}
 
 export function duckdbPlace({ file = "share.duckdb", schema = "main" } = {}): SharePlace & {
   readonly home: string;

@@ -1,0 +1,3 @@
+import type { Connector } from "../../src/ports/connector.js";
+
+export const snowflake: Connector = {};

@@ -1,0 +1,31 @@
+/** One part of a table's name. A bare one follows its database's rule for letter case, and a quoted one is exact. */
+export interface NamePart {
+  readonly text: string;
+  readonly quoted: boolean;
+}
+
+export interface TableName {
+  readonly schema?: NamePart;
+  readonly table: NamePart;
+}
+
+const PART = String.raw`"(?:[^"\0]|"")+"|[^".\0]+`;
+const NAME = new RegExp(`^(?:(${PART})\\.)?(${PART})$`);
+
+/** Reads `name` or `schema.name`, where a part in double quotes may hold dots. */
+export function parseTableName(written: string): TableName | undefined {
+  const [, schema, table] = NAME.exec(written) ?? [];
+  return table === undefined
+    ? undefined
+    : { schema: schema === undefined ? undefined : partOf(schema), table: partOf(table) };
+}
+
+/** For a name that the config has checked. */
+export function tableName(written: string): TableName {
+  return parseTableName(written) ?? { table: { text: written, quoted: true } };
+}
+
+function partOf(written: string): NamePart {
+  const quoted = written.startsWith('"');
+  return { text: quoted ? written.slice(1, -1).replaceAll('""', '"') : written, quoted };
+}

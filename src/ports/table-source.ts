@@ -1,0 +1,45 @@
+import type { Bound } from "../domain/bound.js";
+import type { Column } from "../domain/column-type.js";
+import type { View } from "../domain/view.js";
+
+export interface Description {
+  /** Under the types that an extract gives them. */
+  readonly columns: readonly Column[];
+  /** Absent for a table. */
+  readonly view?: View;
+}
+
+export interface ExtractRequest {
+  /** Some or all of what `describe` gave. */
+  readonly columns: readonly Column[];
+  /** Only the rows whose value is at least this, or NULL. */
+  readonly from?: Bound;
+  /** Where Parquet may be written. */
+  readonly folder: string;
+}
+
+export interface Extract {
+  /** As asked for, except that where the source declares too little, such as no precision, the values decide. */
+  readonly columns: readonly Column[];
+  /** Parquet files, each with those columns in that order, stored as their `sqlType`. There may be none for no rows. */
+  readonly parts: readonly string[];
+  /** As the source counted them. */
+  readonly rows: number;
+}
+
+/**
+ * A database whose tables and views are read. A `name` is an entity's location, which `parseTableName` accepts.
+ * It never writes there, and every method fails with a `FreshetError`.
+ */
+export interface TableSource {
+  /** Looks afresh each time, and reads no rows. Fails with `notFound`. */
+  describe(name: string): Promise<Description>;
+
+  /** Reads one consistent snapshot, in bounded memory. Every value arrives exactly, or it fails naming the column. */
+  extract(name: string, request: ExtractRequest): Promise<Extract>;
+
+  /** A column's lowest value, spelled and ordered as a `Bound` is. Undefined when it has none. */
+  lowest(name: string, column: Column): Promise<string | undefined>;
+
+  close(): Promise<void>;
+}

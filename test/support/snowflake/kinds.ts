@@ -1,0 +1,2 @@
+export const SNOWFLAKE = { name: "snowflake", available: false };
+export const SNOWFLAKE_SHARE = { name: "snowflake", available: false };
