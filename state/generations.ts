@@ -3,9 +3,10 @@ import type { Generation, GenerationStatus } from "../src/domain/generation.js";
 import { type Evidence, subjectOf } from "../src/domain/reasons.js";
 import type { Database } from "./database.js";
 
-type Row = Omit<Generation, "definition" | "columns"> & { readonly definition: string; readonly columns: string };
+type Structured = "definition" | "columns" | "position";
+type Row = Omit<Generation, Structured> & Readonly<Record<Structured, string>>;
 
-const SELECT = `SELECT id, entity, place, status, definition, columns, rows, mark,
+const SELECT = `SELECT id, entity, place, status, definition, columns, rows, position, mark,
                        created_at AS createdAt, published_at AS publishedAt, retired_at AS retiredAt
                 FROM generations`;
 
@@ -35,11 +36,12 @@ export class Generations {
   put(generation: Generation): Generation {
     this.#database.run(
       `INSERT INTO generations
-       VALUES (@id, @entity, @place, @status, @definition, @columns, @rows, @mark, @createdAt, @publishedAt, @retiredAt)
+       VALUES (@id, @entity, @place, @status, @definition, @columns, @rows, @position, @mark,
+               @createdAt, @publishedAt, @retiredAt)
        ON CONFLICT (id) DO UPDATE SET
-         (place, status, definition, columns, rows, mark, published_at, retired_at) =
-         (@place, @status, @definition, @columns, @rows, @mark, @publishedAt, @retiredAt)`,
-      { ...generation, definition: JSON.stringify(generation.definition), columns: JSON.stringify(generation.columns) },
+         (place, status, definition, columns, rows, position, mark, published_at, retired_at) =
+         (@place, @status, @definition, @columns, @rows, @position, @mark, @publishedAt, @retiredAt)`,
+      toRow(generation),
     );
     return generation;
   }
@@ -83,5 +85,15 @@ export class Generations {
 }
 
 function fromRow(row: Row): Generation {
-  return { ...row, definition: { ...DEFAULTS, ...JSON.parse(row.definition) }, columns: JSON.parse(row.columns) };
+  return {
+    ...row,
+    definition: { ...DEFAULTS, ...JSON.parse(row.definition) },
+    columns: JSON.parse(row.columns),
+    position: JSON.parse(row.position),
+  };
+}
+
+function toRow({ definition, columns, position, ...plain }: Generation): Row {
+  const json = JSON.stringify;
+  return { ...plain, definition: json(definition), columns: json(columns), position: json(position) };
 }

@@ -4,9 +4,10 @@ import { PAGE_SIZE, pagesOf } from "./pages.js";
 
 type Row = Omit<LedgerRecord, "kept" | "saved"> & { readonly kept: number; readonly saved: number };
 
-const FIELDS = "key, size, version, modified, slice, rows, missed_at, absence, kept, pending, written_by, saved";
+const FIELDS =
+  "key, size, version, modified, slice, rows, missed_at, absence, kept, pending, written_by, saved, skipped";
 const SELECT = `SELECT key, size, version, modified, slice, rows, missed_at AS missedAt, absence, kept, pending,
-                       written_by AS writtenBy, saved
+                       written_by AS writtenBy, saved, skipped
                 FROM ledger WHERE owner = ?`;
 
 /** The files of one generation, or of one intent. */
@@ -44,27 +45,20 @@ export class Ledger {
     return pagesOf((from) => this.#database.all<Row>(sql, this.#owner, action, from).map(fromRow));
   }
 
+  /** The first of the bad files that were left out, and that the source still has. */
+  skipped(limit: number): LedgerRecord[] {
+    const sql = `${SELECT.replace("FROM ledger", "FROM ledger INDEXED BY ledger_skipped")}
+                 AND skipped IS NOT NULL AND missed_at IS NULL ORDER BY key LIMIT ?`;
+    return this.#database.all<Row>(sql, this.#owner, limit).map(fromRow);
+  }
+
   put(records: Iterable<LedgerRecord>): void {
-    const sql = `INSERT OR REPLACE INTO ledger (owner, ${FIELDS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+    const sql = `INSERT OR REPLACE INTO ledger (owner, ${FIELDS})
+                 VALUES (?, @key, @size, @version, @modified, @slice, @rows, @missedAt, @absence, @kept, @pending,
+                         @writtenBy, @saved, @skipped)`;
     this.#database.transaction(() => {
       for (const record of records) {
-        const { key, size, version, modified, slice, rows, missedAt, absence, kept, pending, writtenBy, saved } =
-          record;
-        const values = [
-          key,
-          size,
-          version,
-          modified,
-          slice,
-          rows,
-          missedAt,
-          absence,
-          +kept,
-          pending,
-          writtenBy,
-          +saved,
-        ];
-        this.#database.run(sql, this.#owner, values);
+        this.#database.run(sql, this.#owner, { ...record, kept: +record.kept, saved: +record.saved });
       }
     });
   }

@@ -1,4 +1,5 @@
 import { foldName } from "../../src/domain/column-type.js";
+import { literal } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 import { CATALOG } from "./database-file.js";
 
@@ -10,10 +11,15 @@ export interface Relation {
 }
 
 /** Names fold as they do in the config, which is wider than DuckDB's own rule: that ignores case only in ASCII. */
-export async function findRelation(bench: Workbench, schema: string, name: string): Promise<Relation | undefined> {
+export async function findRelation(
+  bench: Workbench,
+  schema: string,
+  name: string,
+  catalog: string = CATALOG,
+): Promise<Relation | undefined> {
   const all = await bench.query<Relation>(
     `SELECT table_schema AS schema, table_name AS name, table_type = 'VIEW' AS "isView"
-     FROM information_schema.tables WHERE table_catalog = '${CATALOG}' ORDER BY ALL`,
+     FROM information_schema.tables WHERE table_catalog = ${literal(catalog)} ORDER BY ALL`,
   );
   const alike = all.filter((one) => foldName(one.schema) === foldName(schema) && foldName(one.name) === foldName(name));
   return alike.find((one) => one.schema === schema && one.name === name) ?? alike[0];

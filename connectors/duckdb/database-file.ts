@@ -7,10 +7,10 @@ import { SECOND } from "../../src/domain/duration.js";
 import { FreshetError, messageOf, systemCode } from "../../src/domain/errors.js";
 import { locateOnDisk } from "../../src/ports/connector.js";
 import { flush, flushFolders } from "../../src/workbench/flush.js";
-import { literal } from "../../src/workbench/sql.js";
+import { identifier, literal } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 
-/** The name under which the file is attached. */
+/** The name under which a share's file is attached. */
 export const CATALOG = "_freshet_share";
 
 const LOCK_WAIT = 8 * SECOND;
@@ -26,9 +26,10 @@ export class DatabaseFile {
   readonly #path: string;
   readonly #privateRoot: string;
   readonly #signal: AbortSignal;
+  readonly #catalog: string;
   readonly #turns: Mutex;
 
-  constructor(path: string, privateRoot: string, signal: AbortSignal) {
+  constructor(path: string, privateRoot: string, signal: AbortSignal, catalog: string = CATALOG) {
     const { address } = locateOnDisk(dirname(path), path);
     // DuckDB takes what follows a `?` for a URL's query, and looks for its log in the wrong place.
     const unusable = [path, privateRoot].find((one) => one.includes("?"));
@@ -39,6 +40,7 @@ export class DatabaseFile {
     this.#path = path;
     this.#privateRoot = privateRoot;
     this.#signal = signal;
+    this.#catalog = identifier(catalog);
   }
 
   exists(): boolean {
@@ -61,9 +63,9 @@ export class DatabaseFile {
   compact(bench: Workbench): Promise<void> {
     return this.writing(bench, async () => {
       await this.#removeCopies();
-      await bench.run(`CHECKPOINT ${CATALOG}`);
+      await bench.run(`CHECKPOINT ${this.#catalog}`);
       const path = realpathSync(this.#path);
-      await this.#withCopy(bench, `COPY FROM DATABASE ${CATALOG} TO _freshet_copy`, (copy) => {
+      await this.#withCopy(bench, `COPY FROM DATABASE ${this.#catalog} TO _freshet_copy`, (copy) => {
         const { mode, uid, gid } = statSync(path);
         chmodSync(copy, mode);
         if (process.getuid?.() === 0) chownSync(copy, uid, gid);
@@ -111,7 +113,7 @@ export class DatabaseFile {
     try {
       return await work();
     } finally {
-      await bench.finish(`DETACH ${CATALOG}`);
+      await bench.finish(`DETACH ${this.#catalog}`);
     }
   }
 
@@ -120,10 +122,10 @@ export class DatabaseFile {
     for (;;) {
       const { ino } = statSync(this.#path);
       try {
-        await bench.run(`ATTACH ${literal(this.#path)} AS ${CATALOG} (TYPE duckdb, ${mode})`);
+        await bench.run(`ATTACH ${literal(this.#path)} AS ${this.#catalog} (TYPE duckdb, ${mode})`);
         if (statSync(this.#path).ino === ino) return;
         // Another process compacted the file while this one was opening it.
-        await bench.finish(`DETACH ${CATALOG}`);
+        await bench.finish(`DETACH ${this.#catalog}`);
       } catch (error) {
         const locked = /Could not set lock|already open|being used by another process/.test(messageOf(error));
         if (!locked || Date.now() > deadline) throw this.#refusal(error, locked);
@@ -140,6 +142,6 @@ export class DatabaseFile {
     }
     if (!/not a valid DuckDB|Is a directory|Corrupt|Could not read/.test(messageOf(cause))) return cause;
     const problem = `${this.#path} is not a DuckDB database, or is damaged.`;
-    return new FreshetError("io", problem, "Move it away, or give the share another path.", { cause });
+    return new FreshetError("io", problem, "Move it away, or correct the path.", { cause });
   }
 }

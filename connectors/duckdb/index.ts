@@ -1,18 +1,25 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 import { foldName } from "../../src/domain/column-type.js";
+import { tableName } from "../../src/domain/table-name.js";
 import {
   type Connector,
+  type Location,
   locateOnDisk,
   privateSibling,
   type Role,
   type TableShareSpec,
+  type TableSourceSpec,
 } from "../../src/ports/connector.js";
 import { defining, operational, section, text } from "../../src/ports/settings.js";
 import { privateFolderOf } from "./layout.js";
 
+const type = defining(z.literal("duckdb"), "A DuckDB file.");
+
+const sourceSettings = section({ type, path: defining(text, "The file.") });
+
 const shareSettings = section({
-  type: defining(z.literal("duckdb"), "A DuckDB file."),
+  type,
   path: defining(text, "The file. It is created if need be."),
   schema: defining(text.default("main"), "The schema for the tables. Default: `main`."),
   private: operational(
@@ -31,14 +38,7 @@ const share: Role<TableShareSpec, z.output<typeof shareSettings>> = {
     return {
       holds: "tables",
       secrets: [],
-      locate(name) {
-        const file = locateOnDisk(home, settings.path);
-        const table = `${foldName(schema)}.${foldName(name)}`;
-        return {
-          place: `${file.place.slice(0, -1)}:${table}`,
-          address: `${file.address}${encodeURIComponent(table)}/`,
-        };
-      },
+      locate: (name) => locate(home, settings.path, schema, name),
       privateAddress: (target) => locateOnDisk(home, privateFolderOf(privateRoot, schema, target)).address,
       async open(options) {
         const { DuckdbShare } = await import("./share.js");
@@ -48,4 +48,27 @@ const share: Role<TableShareSpec, z.output<typeof shareSettings>> = {
   },
 };
 
-export const duckdb: Connector = { share };
+const source: Role<TableSourceSpec, z.output<typeof sourceSettings>> = {
+  holds: "tables",
+  settings: sourceSettings,
+  resolve: (settings, home) => ({
+    holds: "tables",
+    secrets: [],
+    locate(name) {
+      const { schema, table } = tableName(name);
+      return locate(home, settings.path, schema?.text ?? "main", table.text);
+    },
+    async open(options) {
+      const { DuckdbSource } = await import("./source.js");
+      return new DuckdbSource(resolve(home, settings.path), options);
+    },
+  }),
+};
+
+export const duckdb: Connector = { source, share };
+
+function locate(home: string, path: string, schema: string, name: string): Location {
+  const file = locateOnDisk(home, path);
+  const table = `${foldName(schema)}.${foldName(name)}`;
+  return { place: `${file.place.slice(0, -1)}:${table}`, address: `${file.address}${encodeURIComponent(table)}/` };
+}

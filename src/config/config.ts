@@ -4,7 +4,7 @@ import { quoted } from "../domain/phrases.js";
 import type { ShareSpec, SourceSpec } from "../ports/connector.js";
 import { suggestion } from "../ports/settings.js";
 import type { Problem } from "./problems.js";
-import type { BackfillPolicy } from "./schema.js";
+import type { BackfillPolicy, EntitySettings } from "./schema.js";
 
 /** A freshet.yaml that has been checked and resolved. */
 export interface Config {
@@ -38,11 +38,13 @@ export interface Entity {
 export interface Route {
   readonly source: SourceSpec;
   readonly share: ShareSpec;
-  /** A folder of the source: empty, or ending in `/`. */
+  /** A table's name, or a folder of the source: empty, or ending in `/`. */
   readonly location: string;
   /** A table's name, or such a folder of the share. */
   readonly target: string;
   readonly definition: Definition;
+  /** The settings for reading the source that are outside the definition. */
+  readonly reading: Pick<EntitySettings, "lookback" | "readyWhen" | "partition" | "onBadFile">;
 }
 
 /** Which entities a command is for. What is left out means all. */

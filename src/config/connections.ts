@@ -6,7 +6,7 @@ import { type Checker, membersOf } from "./checker.js";
 import { type Environment, substitute } from "./variables.js";
 
 /** Types that the interface reserves, and that are refused as such rather than as misspellings. */
-const RESERVED_TYPES = ["duckdb", "postgres", "snowflake", "delta"];
+const RESERVED_TYPES = ["delta"];
 
 export interface Connection<Spec extends SourceSpec | ShareSpec> {
   readonly holds: Spec["holds"];

@@ -1,21 +1,16 @@
 import { ADDED_PREFIX } from "../domain/added-columns.js";
 import { foldName } from "../domain/column-type.js";
-import { DEFAULTS, isKeyed, type Pattern } from "../domain/definition.js";
+import { DEFAULTS } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
+import { parseTableName } from "../domain/table-name.js";
 import type { ShareSpec, SourceSpec } from "../ports/connector.js";
 import { asFolder } from "../ports/settings.js";
 import type { Checker } from "./checker.js";
 import type { Route } from "./config.js";
 import type { Connection } from "./connections.js";
+import { resolvePattern } from "./directions.js";
 import type { EntitySettings } from "./schema.js";
 import type { Path } from "./yaml-file.js";
-
-const PATTERNS_INTO: Readonly<Record<ShareSpec["holds"], readonly Pattern[]>> = {
-  files: ["mirror", "append"],
-  tables: ["append", "merge", "replaceGroups", "overwrite"],
-};
-
-const ROW_SETTINGS = ["primaryKeys", "cursor", "deleteFlags", "fileOptions", "fileOrder", "columns"] as const;
 
 export interface Ends {
   readonly source: Connection<SourceSpec>;
@@ -31,15 +26,15 @@ export function resolveRoute(
   checker: Checker,
 ): Route | FreshetError {
   const into = ends.share.holds;
-  const pattern = settings.pattern ?? (into === "files" ? "mirror" : settings.primaryKeys?.length ? "merge" : "append");
-  const location = asFolder(settings.location);
+  const from = ends.source.holds;
+  const pattern = resolvePattern(settings, `${from} to ${into}`, at, checker);
+  const location =
+    from === "files"
+      ? sourceFolder(settings.location, [...at, "location"], checker)
+      : sourceTable(settings.location || name, [...at, "location"], checker);
   const target = into === "files" ? asFolder(settings.target ?? name) : (settings.target ?? name).replace(/\/+$/, "");
 
-  checkPattern(pattern, settings, into, at, checker);
   checkColumns(Object.keys(settings.columns ?? {}), [...at, "columns"], checker);
-  checkFolder(location, [...at, "location"], checker);
-  if (/[*?]/.test(location))
-    checker.warn([...at, "location"], "A location is a folder, never a glob. Use globs for wildcards.");
   if (into === "files") checkFolder(target, [...at, "target"], checker);
   else if (foldName(target) === "" || foldName(target).startsWith(ADDED_PREFIX)) {
     checker.error([...at, "target"], `A table's name can't be empty or start with ${ADDED_PREFIX}. Choose another.`);
@@ -55,6 +50,7 @@ export function resolveRoute(
   const { spec: share } = ends.share;
   if (source instanceof FreshetError) return source;
   if (share instanceof FreshetError) return share;
+  const { lookback, readyWhen, partition, onBadFile } = settings;
   return {
     source,
     share,
@@ -72,47 +68,23 @@ export function resolveRoute(
       columns: settings.columns ?? DEFAULTS.columns,
       globs: settings.globs ?? DEFAULTS.globs,
       version: settings.version ?? DEFAULTS.version,
+      view: DEFAULTS.view,
     },
+    reading: { lookback, readyWhen, partition, onBadFile },
   };
 }
 
-function checkPattern(
-  pattern: Pattern,
-  settings: EntitySettings,
-  into: ShareSpec["holds"],
-  at: Path,
-  checker: Checker,
-): void {
-  const given = (field: (typeof ROW_SETTINGS)[number]): boolean =>
-    settings[field] !== undefined && JSON.stringify(settings[field]) !== JSON.stringify(DEFAULTS[field]);
+function sourceFolder(written: string, at: Path, checker: Checker): string {
+  checkFolder(asFolder(written), at, checker);
+  if (/[*?]/.test(written)) checker.warn(at, "A location is a folder, never a glob. Use globs for wildcards.");
+  return asFolder(written);
+}
 
-  if (!PATTERNS_INTO[into].includes(pattern)) {
-    checker.error(
-      [...at, "pattern"],
-      `A share of ${into} can't use ${pattern}. Use one of: ${PATTERNS_INTO[into].join(", ")}.`,
-    );
-  } else if (isKeyed(pattern) && !given("primaryKeys")) {
-    checker.error([...at, "pattern"], `${pattern} needs primaryKeys. Add them, or use append.`);
+function sourceTable(written: string, at: Path, checker: Checker): string {
+  if (!parseTableName(written)) {
+    checker.error(at, "Expected name or schema.name. Put a part that has a dot or a quote in double quotes.");
   }
-
-  if (into === "files") {
-    for (const field of ROW_SETTINGS.filter(given)) {
-      checker.error(
-        [...at, field],
-        "A file share gets files byte for byte, so this can't apply. Remove it, or use a table share.",
-      );
-    }
-    return;
-  }
-  const idle =
-    pattern === "merge"
-      ? []
-      : isKeyed(pattern)
-        ? (["cursor"] as const)
-        : (["primaryKeys", "cursor", "deleteFlags"] as const);
-  for (const field of idle.filter(given)) {
-    checker.warn([...at, field], `This has no effect under ${pattern}. Remove it, or use merge with primaryKeys.`);
-  }
+  return written;
 }
 
 function checkColumns(names: readonly string[], at: Path, checker: Checker): void {

@@ -87,7 +87,10 @@ const typeName = text.refine(
 );
 
 export const entitySchema = section({
-  location: defining(z.union([z.literal(""), text]).default(""), "A folder in the source. Default: its root."),
+  location: defining(
+    z.union([z.literal(""), text]).default(""),
+    "A folder in the source (default: its root), or `schema.name` of a table or view (default: the entity's name).",
+  ),
   target: defining(
     z.union([z.literal(""), text]).optional(),
     "The table or folder in the share. Default: the entity's name.",
@@ -100,16 +103,21 @@ export const entitySchema = section({
   ),
   pattern: defining(
     z.enum(PATTERNS).optional(),
-    "For a file share `mirror` (default) or `append`. For a table `append` (default), `merge` (default with " +
-      "`primaryKeys`), `replaceGroups` or `overwrite`.",
+    "`mirror`, `append`, `merge`, `replaceGroups` or `overwrite`. The default depends on the source and the share.",
   ),
   primaryKeys: defining(listOf(text).optional(), "The columns that identify a row, or a group under `replaceGroups`."),
-  cursor: defining(text.optional(), "Under `merge`, the column whose highest value wins."),
+  cursor: defining(
+    text.optional(),
+    "Under `merge`, the column whose highest value wins. A table source is read from its last value on.",
+  ),
   deleteFlags: defining(
     listOf(deleteFlag).optional(),
     "A winner that matches any of these is deleted. Each is a column that is true, or `{ column, values }`.",
   ),
-  fileOptions: defining(fileOptionsSchema.optional(), "How to read the files."),
+  fileOptions: defining(
+    fileOptionsSchema.optional(),
+    "How to read the files, or for a table source how to write them.",
+  ),
   fileOrder: defining(
     z.enum(FILE_ORDERS).optional(),
     "Which of two files is the later: by `modified` and then name (default), or by `name`.",
@@ -117,12 +125,27 @@ export const entitySchema = section({
   columns: defining(z.record(z.string(), typeName).optional(), "Types by column name, in place of the detected ones."),
   version: defining(text.optional(), "Any label. Changing it recommends a backfill."),
   backfillOnNextRun,
-  lookback: notBuilt(),
+  lookback: operational(duration.optional(), "For a table source: how far behind the cursor each sync reads again."),
   select: notBuilt(),
   where: notBuilt(),
-  readyWhen: notBuilt(),
-  partition: notBuilt(),
-  onBadFile: notBuilt(),
+  readyWhen: operational(
+    text.refine((name) => !name.includes("/"), "Expected a file's name alone, such as _SUCCESS.").optional(),
+    "The name of a marker file. A folder's files wait until it is there.",
+  ),
+  partition: operational(
+    section({
+      column: operational(
+        text.optional(),
+        "For a table source: the column by which it expires rows. Default: `cursor`.",
+      ),
+      path: notBuilt(),
+    }).optional(),
+    "How the entity divides in time.",
+  ),
+  onBadFile: operational(
+    z.enum(["fail", "skip"]).optional(),
+    "For files to a table: `fail` the run (default), or `skip` the file until it changes.",
+  ),
 });
 
 export const backfillSchema = section({

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { foldName, parseOverride, sqlType } from "./column-type.js";
 import type { FileOptions } from "./file-options.js";
 import { canonicalGlobs } from "./globs.js";
+import { type View, viewChanges } from "./view.js";
 
 export const PATTERNS = ["mirror", "append", "merge", "replaceGroups", "overwrite"] as const;
 export type Pattern = (typeof PATTERNS)[number];
@@ -14,7 +15,7 @@ export interface DeleteFlag {
   readonly values?: readonly string[];
 }
 
-/** The resolved settings that decide an entity's data. Each field's name is also the code of its reason. */
+/** What decides an entity's data. Each setting's name is also the code of its reason. */
 export interface Definition {
   readonly sourceLocation: string;
   readonly shareLocation: string;
@@ -27,6 +28,8 @@ export interface Definition {
   readonly columns: Readonly<Record<string, string>>;
   readonly globs: readonly string[];
   readonly version: string | null;
+  /** Observed, not configured. Null unless the source is a view. */
+  readonly view: View | null;
 }
 
 export type Field = keyof Definition;
@@ -41,6 +44,7 @@ export const DEFAULTS = {
   columns: {},
   globs: [],
   version: null,
+  view: null,
 } as const satisfies Partial<Definition>;
 
 const same = <Value>(value: Value): Value => value;
@@ -73,6 +77,7 @@ const NORMALISERS: { readonly [F in Field]: (value: Definition[F]) => unknown } 
     ),
   globs: canonicalGlobs,
   version: same,
+  view: same,
 };
 
 export const FIELDS = Object.keys(NORMALISERS) as Field[];
@@ -86,7 +91,11 @@ export function canonicalValue<F extends Field>(field: F, value: Definition[F]):
 }
 
 export function changedFields(before: Definition, after: Definition): Field[] {
-  return FIELDS.filter((field) => canonicalValue(field, before[field]) !== canonicalValue(field, after[field]));
+  return FIELDS.filter((field) =>
+    field === "view"
+      ? viewChanges(before.view, after.view).length > 0
+      : canonicalValue(field, before[field]) !== canonicalValue(field, after[field]),
+  );
 }
 
 /** Defaults are left out of the hash, so that a release which adds a setting moves no fingerprint. */

@@ -7,6 +7,18 @@ import type { Definition } from "./definition.js";
  */
 export type GenerationStatus = "shadow" | "live" | "previous" | "snapshot" | "discarded";
 
+/** How far a generation has read a table source. Values are spelled as in a `Bound`. */
+export interface Position {
+  /** The highest value delivered. */
+  readonly cursor?: { readonly column: string; readonly value: string };
+  /** Of the rows that the next sync reads again. While it stays the same, the source has nothing new. */
+  readonly digest?: string;
+  /** Columns that some delivered rows lack, and so can't be recognised by. */
+  readonly partial?: readonly string[];
+  /** Rows below this value had expired when a backfill carried them over; with null, all rows had. */
+  readonly keptBelow?: { readonly column: string; readonly value: string | null };
+}
+
 /** One full build of an entity, in one place. */
 export interface Generation {
   readonly id: string;
@@ -19,6 +31,7 @@ export interface Generation {
   readonly columns: readonly Column[];
   /** A table's rows. */
   readonly rows: number;
+  readonly position: Position;
   /** The last commit to the share that this state knows of. */
   readonly mark: string | null;
   readonly createdAt: number;
@@ -29,5 +42,5 @@ export interface Generation {
 export function newGeneration(
   fields: Pick<Generation, "id" | "entity" | "place" | "status" | "definition" | "createdAt"> & Partial<Generation>,
 ): Generation {
-  return { columns: [], rows: 0, mark: null, publishedAt: null, retiredAt: null, ...fields };
+  return { columns: [], rows: 0, position: {}, mark: null, publishedAt: null, retiredAt: null, ...fields };
 }

@@ -21,6 +21,8 @@ export interface LedgerRecord extends SourceFile {
   readonly writtenBy: string | null;
   /** In a file share's previous generation: a copy is in the private place. */
   readonly saved: boolean;
+  /** Why this version of the file was left out, under `onBadFile: skip`. `rows` is then of an earlier version. */
+  readonly skipped: string | null;
 }
 
 /** The version of a file whose content isn't known. It matches no listing, so the file is delivered again. */
@@ -41,6 +43,7 @@ export function recordOf(file: SourceFile, slice: string): LedgerRecord {
     pending: null,
     writtenBy: null,
     saved: false,
+    skipped: null,
   };
 }
 

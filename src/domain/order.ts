@@ -3,7 +3,7 @@ import { type Definition, syncDefinition } from "./definition.js";
 import type { Generation } from "./generation.js";
 import { commandFor } from "./phrases.js";
 import type { Blocker, RunKind, Trigger } from "./plan.js";
-import type { Reason } from "./reasons.js";
+import { isOfView, type Reason } from "./reasons.js";
 import type { Names } from "./run.js";
 
 /** Where an entity stands, by its config, its state and its share's mark. */
@@ -122,7 +122,7 @@ export function pauseBlocker(situation: Situation): Blocker | undefined {
   const cause = hasReason(situation, "sourceLocation")
     ? "The source location has changed, and a sync would mix data from both."
     : situation.onChange === "pause" && situation.reasons.length > 0
-      ? "A backfill is recommended, and onChange is pause."
+      ? `A backfill is recommended, and ${situation.reasons.every(isOfView) ? "onViewChange" : "onChange"} is pause.`
       : undefined;
   const backfill = commandFor("backfill", situation.names, "--full");
   return cause ? { code: "paused", message: `${cause} Run ${backfill}, revert the edit, or dismiss it.` } : undefined;

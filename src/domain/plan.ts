@@ -11,7 +11,7 @@ export interface Blocker {
   readonly message: string;
 }
 
-/** Some delivered files: how many, their rows in the share, and their first and last slice. */
+/** Some delivered data: its files if it came from any, its rows in the share, and its first and last slice. */
 export interface Extent {
   readonly files: number;
   readonly rows: number;
@@ -38,7 +38,8 @@ export function join(a: Extent, b: Extent): Extent {
 export function describeExtent({ files, rows, from, to }: Extent): string {
   const dates = from === to ? from : `${from} to ${to}`;
   const details = [rows > 0 ? counted(rows, "row") : null, dates].filter((detail) => detail !== null);
-  return details.length > 0 ? `${counted(files, "file")} (${details.join(", ")})` : counted(files, "file");
+  const [amount, ...rest] = files === 0 && rows > 0 ? details : [counted(files, "file"), ...details];
+  return rest.length > 0 ? `${amount} (${rest.join(", ")})` : `${amount}`;
 }
 
 /** The first day on which the source will expire more of what it holds. */

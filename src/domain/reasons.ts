@@ -1,7 +1,10 @@
 import { canonicalValue, changedFields, type Definition, type Field } from "./definition.js";
 import { counted, quoted } from "./phrases.js";
+import { type ViewChange, viewChanges } from "./view.js";
 
-export type ReasonCode = Field | Evidence["code"];
+type Setting = Exclude<Field, "view">;
+
+export type ReasonCode = Setting | ViewChange["code"] | Evidence["code"];
 
 /** Why a backfill is recommended. */
 export interface Reason {
@@ -11,6 +14,7 @@ export interface Reason {
   readonly message: string;
   /** Under `globs`, when the source could be listed. */
   readonly files?: GlobEffect;
+  readonly diff?: ViewChange["diff"];
 }
 
 export interface GlobEffect {
@@ -43,7 +47,7 @@ export function subjectOf(evidence: Evidence): string {
   }
 }
 
-const CONSEQUENCES: Readonly<Record<Field, string>> = {
+const CONSEQUENCES: Readonly<Record<Setting, string>> = {
   sourceLocation: "The share holds data from the old location, so syncs have stopped.",
   shareLocation: "The next run builds the new place, and leaves the old one alone.",
   pattern: "The share was built with the old pattern, and syncs keep to it.",
@@ -59,17 +63,21 @@ const CONSEQUENCES: Readonly<Record<Field, string>> = {
 
 export function reasonsFor(baseline: Definition, current: Definition, evidence: readonly Evidence[]): Reason[] {
   const changed = changedFields(baseline, current);
-  const edits = changed.map(
-    (field): Reason => ({
-      code: field,
-      before: baseline[field],
-      after: current[field],
-      message: `${field} changed from ${show(baseline[field])} to ${show(current[field])}. ${CONSEQUENCES[field]}`,
-    }),
-  );
+  const edits = changed
+    .filter((field) => field !== "view")
+    .map(
+      (field): Reason => ({
+        code: field,
+        before: baseline[field],
+        after: current[field],
+        message: `${field} changed from ${show(baseline[field])} to ${show(current[field])}. ${CONSEQUENCES[field]}`,
+      }),
+    );
   // While an edit stands, its own reason says more than `mixedData` would.
   const found = evidence.filter((item) => item.code !== "mixedData" || !changed.includes(item.field));
-  return [...edits, ...found.map((item) => reasonOf(item, current))];
+  // At another location it is another view.
+  const views = changed.includes("sourceLocation") ? [] : viewChanges(baseline.view, current.view);
+  return [...edits, ...views, ...found.map((item) => reasonOf(item, current))];
 }
 
 export function reasonOf(evidence: Evidence, current: Definition): Reason {
@@ -93,12 +101,19 @@ export function reasonOf(evidence: Evidence, current: Definition): Reason {
       );
     case "mixedData": {
       const { field, value } = evidence;
-      const message = `Some data was delivered while ${field} was ${show(value)}; it is ${show(current[field])} again.`;
+      const message =
+        field === "view"
+          ? "Some data was delivered while the view was different."
+          : `Some data was delivered while ${field} was ${show(value)}; it is ${show(current[field])} again.`;
       return reason({ [field]: value }, { [field]: current[field] }, message);
     }
     case "stateMissing":
       return reason(null, null, evidence.cause);
   }
+}
+
+export function isOfView({ code }: Pick<Reason, "code">): boolean {
+  return code === "viewRecreated" || code === "viewDefinition";
 }
 
 export function withGlobEffect(reason: Reason, files: GlobEffect): Reason {

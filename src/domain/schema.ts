@@ -15,12 +15,15 @@ const INSTANT: ColumnType = { kind: "timestamp", zoned: true, unit: "us" };
 
 export const FILE_COLUMN: Column = { name: FILE, type: TEXT };
 
+/** What every table carries. */
+export const LOADED_COLUMN: Column = { name: LOADED_AT, type: INSTANT };
+
 /** What a table from files carries after the source's own columns. */
 export const FILE_COLUMNS: readonly Column[] = [
   FILE_COLUMN,
   { name: FILE_MODIFIED, type: INSTANT },
   { name: ROW, type: typeOfSql("BIGINT") },
-  { name: LOADED_AT, type: INSTANT },
+  LOADED_COLUMN,
 ];
 
 /** A column to add, or with `before` to widen. One that was of unknown type holds only NULL. */

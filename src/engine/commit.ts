@@ -18,7 +18,7 @@ export async function commit(
   const { state } = job;
   const { records = [], ...stored } = change;
   const intent: Intent = { id: newId(job.context.now()), entity: job.id, place: job.place, change: stored };
-  job.confirm();
+  await job.confirm();
   const { mark: base } = state.generations.get(change.publishes?.replaced ?? change.generation);
   state.transaction(() => {
     state.intents.add(intent);

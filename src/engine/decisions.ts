@@ -40,7 +40,7 @@ export function flag(context: Context, selected: Selected, consent: Consent): Pr
     inspecting(context, selected, async (job, delivery) => {
       const warnings: string[] = [];
       const orWarn = (error: unknown): undefined => void warnings.push(job.failure(error).message);
-      const definition = await delivery.define();
+      const { definition } = await delivery.define();
       const situation =
         (await peek(job, delivery.keeper, definition).catch(orWarn)) ?? situationOf(job, definition, "unseen");
       refuseWithoutState(situation);

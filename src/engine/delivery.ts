@@ -10,13 +10,21 @@ import type { GlobEffect } from "../domain/reasons.js";
 /** How one kind of source reaches one kind of share. The rest of the engine is the same for all of them. */
 export interface Delivery {
   readonly keeper: Keeper;
-  /** The route's definition, with the facts that the source adds. */
-  define(): Promise<Definition>;
+  /** The route's definition, with the facts that the source adds. Where it can't be reached, the baseline's stand. */
+  define(): Promise<Defined>;
   /** Fails unless the source can be read. */
   probe(): Promise<void>;
   /** Changes nothing. It may rely on what it saw of the source before, until `forget`. */
   plan(situation: Situation, order: Order): Promise<Planned>;
   forget(): void;
+}
+
+export interface Defined {
+  readonly definition: Definition;
+  /** Why the source couldn't be asked. */
+  readonly unreachable?: string;
+  /** What the source won't show. */
+  readonly hidden?: string;
 }
 
 /** Looks after an entity's part of a share, whatever fills it. */
@@ -44,7 +52,7 @@ export interface Planned {
   readonly circumstances: Circumstances;
   readonly globs?: GlobEffect;
   /** Stores what planning found out, such as why a file has gone. A real run does so even when it is blocked. */
-  remember(): void;
+  remember?(): void;
   execute(attempt: Attempt): Promise<void>;
 }
 

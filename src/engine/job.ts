@@ -39,6 +39,8 @@ export class Job {
   readonly workFolder: string;
   /** For files that end with the job. */
   readonly scratch: string;
+  /** Set by a source whose definition can change by itself. It throws if that has happened. */
+  recheck: (() => Promise<void>) | undefined;
   readonly #closers: (() => unknown)[] = [];
   #bench: Promise<Workbench> | undefined;
 
@@ -116,7 +118,8 @@ export class Job {
   }
 
   /** Called just before every commit: the lease must still be held, and the config must still ask for this data. */
-  confirm(): void {
+  async confirm(): Promise<void> {
+    await this.recheck?.();
     this.signal.throwIfAborted();
     if (!this.lease) throw new Error("A job without a lease can't commit");
     this.lease.renew();

@@ -17,7 +17,7 @@ export async function observe(job: Job, delivery: Delivery): Promise<Situation> 
   const { keeper } = delivery;
   closeDeadRuns(job.context, job.id);
   await recover(job, keeper);
-  const definition = await delivery.define();
+  const { definition } = await delivery.define();
   const sighting = await keeper.inspect();
   const first = situationOf(job, definition, sighting);
   const situation = followMove(job, first) ? situationOf(job, definition, sighting) : first;

@@ -19,7 +19,7 @@ export interface Preview extends Plan {
 export async function previewEntity(context: Context, selected: Selected, request: Request): Promise<Preview[]> {
   try {
     return await inspecting(context, selected, async (job, delivery) => {
-      const situation = await peek(job, delivery.keeper, await delivery.define());
+      const situation = await peek(job, delivery.keeper, (await delivery.define()).definition);
       const [first, fallback] = ordersFor(situation, request);
       const { plan } = await planOrder(delivery, situation, first);
       const standing = situation.reasons.length > 0 ? await recommendationOf(job, delivery, situation) : undefined;

@@ -59,7 +59,7 @@ async function runOrder(job: Job, delivery: Delivery, first: Situation, order: O
     for (let tries = 1; ; tries++) {
       const gated = await planOrder(delivery, situation, order);
       record.plan = gated.plan;
-      gated.planned?.remember();
+      gated.planned?.remember?.();
       if (!gated.planned || gated.plan.blockers.length > 0) return record.end();
       try {
         await execute(job, delivery, { ...gated, planned: gated.planned }, { situation, order, record });

@@ -1,7 +1,7 @@
 import { type Definition, fingerprintOf } from "../domain/definition.js";
 import type { Generation } from "../domain/generation.js";
 import type { Situation } from "../domain/order.js";
-import { type Reason, reasonOf, reasonsFor } from "../domain/reasons.js";
+import { isOfView, type Reason, reasonOf, reasonsFor } from "../domain/reasons.js";
 import type { Job } from "./job.js";
 
 /** What `Keeper.inspect` found, or `unseen` when the share couldn't be asked and the state is taken at its word. */
@@ -23,6 +23,10 @@ export function situationOf(job: Job, definition: Definition, sighting: Sighting
   const stranger = sighting === "unseen" || live ? undefined : sighting;
   const unfinished = state.backfills.unfinished(id);
   const vanished = expected?.publishedAt != null && sighting === undefined;
+  const reasons =
+    stranger?.mark === undefined
+      ? reasonsAgainst(job, live ?? expected ?? lives[0], definition)
+      : [lostState(expected, definition)];
 
   return {
     names: job.names,
@@ -31,11 +35,8 @@ export function situationOf(job: Job, definition: Definition, sighting: Sighting
     live,
     previous: generations.find((one) => one.status === "previous" && one.place === (live?.place ?? place)),
     stranger,
-    reasons:
-      stranger?.mark === undefined
-        ? reasonsAgainst(job, live ?? expected ?? lives[0], definition)
-        : [lostState(expected, definition)],
-    onChange: job.transfer.backfill.onChange,
+    reasons,
+    onChange: policyFor(job, reasons),
     autoSuspended: state.entities.note(id, "autoSuspended") === fingerprint,
     flag: state.flags.get(id),
     labels: job.entity.backfillLabels
@@ -46,6 +47,13 @@ export function situationOf(job: Job, definition: Definition, sighting: Sighting
       ? [`${place} no longer holds what Freshet delivered, so it is built afresh from the source.`]
       : [],
   };
+}
+
+/** Where the two policies meet, pausing comes first, and then backfilling. */
+function policyFor({ transfer }: Job, reasons: readonly Reason[]): Situation["onChange"] {
+  const { onChange, onViewChange } = transfer.backfill;
+  const policies = reasons.map((reason) => (isOfView(reason) ? onViewChange : onChange));
+  return (["pause", "auto"] as const).find((policy) => policies.includes(policy)) ?? "recommend";
 }
 
 function vouchesFor(generation: Generation, place: string, mark: string | undefined): boolean {

@@ -20,17 +20,22 @@ export interface EntityStatus {
   /** The forecast is filled in while a backfill is recommended or flagged. */
   readonly backfill: Recommendation & { readonly recommended: boolean; readonly onNextRun: boolean };
   readonly gaps: readonly never[];
-  /** `rows` is null in a file share. */
+  /** `rows` is null where files are copied as they are. */
   readonly live: { readonly since: string; readonly files: number; readonly rows: number | null } | null;
   /** Until when `rollback` is possible. */
   readonly previous: { readonly until: string } | null;
   readonly lastRun: Run | null;
+  /** Up to a thousand of the files that `onBadFile: skip` has left out. */
+  readonly skipped: readonly { readonly key: string; readonly message: string }[];
+  /** False when the source or the share was needed, and didn't answer. */
+  readonly reachable: boolean;
   /** What couldn't be observed, and why. It may have changed. */
   readonly unknown: readonly string[];
   readonly warnings: readonly string[];
   readonly error?: Failure;
 }
 
+const MOST_SKIPPED = 1000;
 const NO_RECOMMENDATION: Recommendation = { reasons: [], loss: null, kept: null, nextExpiry: null };
 
 export async function statusOf(context: Context, selected: Selected): Promise<EntityStatus> {
@@ -49,6 +54,8 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
       backfill: { recommended: false, onNextRun: state.flags.get(id) !== undefined, ...NO_RECOMMENDATION },
       live: null,
       previous: null,
+      skipped: [],
+      reachable: false,
       unknown: [],
       warnings: [],
       error: failureOf(context, error, labelOf(names)),
@@ -57,8 +64,8 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
 }
 
 async function observedStatus(job: Job, delivery: Delivery): Promise<Omit<EntityStatus, "name" | "gaps" | "lastRun">> {
-  const unknown: string[] = [];
-  const definition = await delivery.define();
+  const { definition, unreachable, hidden } = await delivery.define();
+  const unknown = unreachable === undefined ? [] : [unreachable];
   const situation = await peek(job, delivery.keeper, definition).catch((error: unknown) => {
     unknown.push(`Whether the share matches the state is unknown. ${job.failure(error).message}`);
     return situationOf(job, definition, "unseen");
@@ -67,10 +74,10 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Omit<Entity
   const recommended = reasons.length > 0;
   const onNextRun = isFlagged(situation);
   const found = recommended || onNextRun ? await recommendationOf(job, delivery, situation) : undefined;
-  if (found?.unknown) unknown.push(found.unknown);
+  if (found?.unknown && unreachable === undefined) unknown.push(found.unknown);
 
   const iso = (instant: number): string => new Date(instant).toISOString();
-  const rows = job.route.share.holds === "tables" ? (live?.rows ?? null) : null;
+  const rows = [job.route.source.holds, job.route.share.holds].includes("tables") ? (live?.rows ?? null) : null;
   return {
     state: stateOf(job, situation),
     fingerprint,
@@ -78,9 +85,16 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Omit<Entity
     backfill: { recommended, onNextRun, ...(found?.recommendation ?? NO_RECOMMENDATION) },
     live: live?.publishedAt ? { since: iso(live.publishedAt), files: job.state.ledger(live.id).count(), rows } : null,
     previous: previous?.retiredAt ? { until: iso(previous.retiredAt + job.transfer.backfill.keepPreviousFor) } : null,
-    unknown,
+    skipped: skippedOf(job, situation),
+    reachable: unknown.length === 0,
+    unknown: hidden === undefined ? unknown : [...unknown, hidden],
     warnings: situation.warnings,
   };
+}
+
+function skippedOf({ state }: Job, { live }: Situation): EntityStatus["skipped"] {
+  const records = live ? state.ledger(live.id).skipped(MOST_SKIPPED) : [];
+  return records.map(({ key, skipped }) => ({ key, message: skipped ?? "" }));
 }
 
 function stateOf(job: Job, situation: Situation): EntityState {

@@ -93,6 +93,9 @@ export interface TableShare {
   /** Lets the share's consumers read a live table, if they can't yet. It follows every run, so it must be cheap. */
   grant?(target: string): Promise<void>;
 
+  /** Removes what killed writes have left. */
+  tidy?(): Promise<void>;
+
   /** Wipes the traces of removed rows, in a share whose consumers are handed its storage. */
   erase?(): Promise<void>;
 }

@@ -30,6 +30,8 @@ export interface BuiltBatch {
   readonly rowsAfter: number;
   /** How many rows a delete flag takes out: of the table's, or for a shadow of the winners. */
   readonly flagged: number;
+  /** How many rows and tombstones it adds. */
+  readonly written: number;
 }
 
 /** The loading patterns. Every table share gets its batches from here, in syncs and backfills alike. */
@@ -46,6 +48,7 @@ export async function buildBatch(bench: Workbench, request: BatchRequest): Promi
       batch: { ...schema, remove, insert: rows > 0 ? [winners.insert] : [], rows, tombstones },
       rowsAfter: before - winners.displaced + rows,
       flagged: existing ? winners.displacedByFlag : winners.deleted,
+      written: rows + winners.deleted,
     };
   }
 
@@ -58,5 +61,6 @@ export async function buildBatch(bench: Workbench, request: BatchRequest): Promi
     batch: { ...schema, remove, insert, rows, tombstones: [] },
     rowsAfter: rows + (overwrite ? 0 : before - (existing?.rewritten?.rows ?? 0)),
     flagged: 0,
+    written: rows,
   };
 }

@@ -56,18 +56,19 @@ export function matching(alias: string, { path, columns }: Match): string {
   return `EXISTS (SELECT 1 FROM ${parquet([path])} AS wanted WHERE ${equal.join(" AND ")})`;
 }
 
-/** A bound's two sides, ready for a comparison operator. */
-export function sidesOf({ column, value }: Bound): { readonly column: string; readonly value: string } {
-  const type = sqlType(column.type);
-  return { column: `CAST(${identifier(column.name)} AS ${type})`, value: `CAST(${literal(value)} AS ${type})` };
+/** A condition for the rows at or above a bound, or NULL. Without one, for all rows. */
+export function fromBound(bound: Bound | undefined): string {
+  return bound ? `(${compared(bound, ">=")} OR ${identifier(bound.column.name)} IS NULL)` : "true";
 }
 
 /** A condition that holds for the rows of `alias` that a scan asks for. */
 export function scanned(alias: string, { match, below }: Pick<Scan, "match" | "below">): string {
-  const sides = below && sidesOf(below);
-  return [match ? matching(alias, match) : "true", ...(sides ? [`${sides.column} < ${sides.value}`] : [])].join(
-    " AND ",
-  );
+  return [match ? matching(alias, match) : "true", ...(below ? [compared(below, "<")] : [])].join(" AND ");
+}
+
+export function compared({ column, value }: Bound, operator: "<" | ">="): string {
+  const type = sqlType(column.type);
+  return `CAST(${identifier(column.name)} AS ${type}) ${operator} CAST(${literal(value)} AS ${type})`;
 }
 
 function select(own: readonly Column[], columns: readonly Column[], from: string): string {

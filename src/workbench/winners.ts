@@ -2,10 +2,11 @@ import { FILE, FILE_MODIFIED, ROW } from "../domain/added-columns.js";
 import type { Column } from "../domain/column-type.js";
 import type { Definition } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
-import { columnNamed } from "../domain/schema.js";
+import { columnNamed, isAdded } from "../domain/schema.js";
 import type { Match } from "../ports/table-share.js";
 import { columnNames, conformed, matching } from "./conform.js";
 import { checkFlags, isFlagged } from "./delete-flags.js";
+import { hashOf, type Rows, rowsIn, without } from "./rows.js";
 import { identifier, parquet } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
@@ -62,10 +63,22 @@ export async function pickWinners(bench: Workbench, contest: Contest): Promise<W
   // A tombstone whose flag can no longer be read stays one.
   const unreadable = definition.deleteFlags.some(({ column }) => !columnNamed(columns, column));
   const deleted = `(${isFlagged(definition.deleteFlags, columns)} OR (${unreadable} AND ${BURIED}))`;
-  await bench.run(
-    `CREATE OR REPLACE TEMP TABLE ${WINNERS} AS
-     FROM (FROM (${field.join(" UNION ALL ")}) QUALIFY ${rank(definition, columns, keys)} = 1) WHERE ${FRESH}`,
-  );
+  const ranked = `FROM (${field.join(" UNION ALL ")}) QUALIFY ${rank(definition, columns, keys)} = 1`;
+  let winners: Rows = {
+    columns: [...columns, { name: BURIED, type: { kind: "boolean" } }],
+    from: `(FROM (${ranked}) WHERE ${FRESH})`,
+  };
+  if (rivals && !columnNamed(columns, FILE)) {
+    // A table's rows are read again and again, and one that is as the share has it is no news.
+    const known = await rowsIn(bench, [...rivals.rows, ...rivals.tombstones], columns);
+    winners = without(
+      winners,
+      known,
+      columns.filter((column) => !isAdded(column)),
+      "all",
+    );
+  }
+  await bench.run(`CREATE OR REPLACE TEMP TABLE ${WINNERS} AS FROM ${winners.from}`);
 
   const insert = bench.scratchPath("parquet");
   const tombstones = bench.scratchPath("parquet");
@@ -99,7 +112,9 @@ function rank(definition: Definition, columns: readonly Column[], keys: readonly
     `OVER (PARTITION BY ${columnNames(keys)} ORDER BY ${order.join(", ")})`;
   if (definition.pattern === "replaceGroups") return `rank() ${over(laterFile)}`;
   const cursor = descending(definition.cursor === null ? [] : [definition.cursor]);
-  return `row_number() ${over([...cursor, ...laterFile, ...descending([ROW])])}`;
+  // A table's rows have no order, so a tie goes to the same row each time by its values.
+  const last = columnNamed(columns, ROW) ? descending([ROW]) : [hashOf(columns.filter((column) => !isAdded(column)))];
+  return `row_number() ${over([...cursor, ...laterFile, ...last])}`;
 }
 
 /** Read back from the files that the share will load, since a key that Parquet can't hold exactly could collide. */

@@ -23,6 +23,7 @@ CREATE TABLE generations (
   definition TEXT NOT NULL,
   columns TEXT NOT NULL,
   rows INTEGER NOT NULL,
+  position TEXT NOT NULL,
   mark TEXT,
   created_at INTEGER NOT NULL,
   published_at INTEGER,
@@ -46,9 +47,11 @@ CREATE TABLE ledger (
   pending TEXT,
   written_by TEXT,
   saved INTEGER NOT NULL,
+  skipped TEXT,
   PRIMARY KEY (owner, key)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX ledger_pending ON ledger (owner, pending, key) WHERE pending IS NOT NULL;
+CREATE INDEX ledger_skipped ON ledger (owner, key) WHERE skipped IS NOT NULL;
 
 CREATE TABLE evidence (
   generation TEXT NOT NULL REFERENCES generations ON DELETE CASCADE,

@@ -53,7 +53,7 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
 function statusCode(transfers: readonly TransferStatus[], check: boolean | undefined): number {
   const entities = transfers.flatMap(({ entities }) => entities);
   if (check && entities.some(({ backfill }) => backfill.recommended)) return EXIT.attention;
-  return check && entities.some(({ unknown }) => unknown.length > 0) ? EXIT.failed : exitCodeOf(entities);
+  return check && entities.some(({ reachable }) => !reachable) ? EXIT.failed : exitCodeOf(entities);
 }
 
 function positiveInteger(text: string): number {

@@ -27,7 +27,7 @@ export function recommendationLines(names: Names, recommendation: Recommendation
     : `Next: ${command("--next-run")}, or --full to run it now.`;
   return [
     "Backfill recommended:",
-    ...reasons.map(({ message }) => `  - ${message}`),
+    ...reasons.map(({ message }) => `  - ${message.replaceAll("\n", "\n      ")}`),
     ...forecastLines(recommendation),
     next,
   ];

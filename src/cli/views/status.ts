@@ -27,6 +27,7 @@ function details(transfer: string, status: EntityStatus): string[] {
     ...(backfill.recommended ? recommendation.slice(0, backfill.onNextRun ? -1 : undefined) : forecastLines(backfill)),
     ...(lastRun?.error ? [`The last run failed: ${lastRun.error.message}`] : []),
     ...(lastRun?.blockers ?? []).map(({ message }) => `The last run was blocked: ${message}`),
+    ...status.skipped.map(({ message }) => `Skipped: ${message}`),
     ...unknown,
     ...outcomeLines(status),
   ];

@@ -12,6 +12,7 @@ import { deliveredBy, type FilePlan, planFiles, type ShareView } from "../files/
 import type { FileSource } from "../files/file-source.js";
 import type { Delivered } from "../files/survey.js";
 import type { Job } from "../job.js";
+import { Sweeper } from "../sweeper.js";
 import { collisionBlocker, findCollisions } from "./collisions.js";
 import { FileKeeper } from "./keeper.js";
 import { rebuildFiles } from "./rebuild.js";
@@ -21,7 +22,8 @@ import { FileTarget } from "./target.js";
 /** Files to files, byte for byte. */
 export function filesToFiles(job: Job, source: FileSource, share: FileShare): Delivery {
   const target = new FileTarget(job, share);
-  const keeper = new FileKeeper(job, target);
+  const sweeper = new Sweeper(job, share);
+  const keeper = new FileKeeper(job, target, sweeper);
 
   async function plan(situation: Situation, order: Order): Promise<Planned> {
     const plan = await planFiles(job, source, viewOf(job, keeper, situation, order), { situation, order });
@@ -52,7 +54,7 @@ export function filesToFiles(job: Job, source: FileSource, share: FileShare): De
         live,
         evidence: job.state.generations.evidence(live.id),
       };
-      await keeper.writing(() => (order.kind === "sync" ? syncFiles(run) : rebuildFiles(run)));
+      await sweeper.writing(() => (order.kind === "sync" ? syncFiles(run) : rebuildFiles(run)));
     }
 
     const blockers = [...plan.forecast.blockers, ...guards.filter((guard) => guard !== undefined)];

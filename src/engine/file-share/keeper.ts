@@ -2,17 +2,19 @@ import type { Generation } from "../../domain/generation.js";
 import { type LedgerRecord, recordOf } from "../../domain/ledger.js";
 import { dayIn } from "../../domain/slices.js";
 import type { Census, Keeper } from "../delivery.js";
-import { hasCode } from "../failure.js";
 import type { Job } from "../job.js";
 import { inParallel } from "../parallel.js";
+import type { Sweeper } from "../sweeper.js";
 import { finishRemovals } from "./removals.js";
 import type { FileTarget } from "./target.js";
 
 export class FileKeeper implements Keeper {
   readonly #job: Job;
   readonly #target: FileTarget;
+  readonly #sweeper: Sweeper;
 
-  constructor(job: Job, target: FileTarget) {
+  constructor(job: Job, target: FileTarget, sweeper: Sweeper) {
+    this.#sweeper = sweeper;
     this.#job = job;
     this.#target = target;
   }
@@ -55,25 +57,8 @@ export class FileKeeper implements Keeper {
     return this.#target.drop(generation);
   }
 
-  async tidy(): Promise<void> {
-    const { entities } = this.#job.state;
-    if (entities.note(this.#job.id, "sweepDue") === undefined) return;
-    try {
-      await this.#target.sweep();
-    } catch (error) {
-      // A missing permission is said once, not on every run.
-      if (hasCode(error, "accessDenied")) entities.setNote(this.#job.id, "sweepDue", undefined);
-      throw error;
-    }
-    entities.setNote(this.#job.id, "sweepDue", undefined);
-  }
-
-  /** Does work that writes, so that a sweep follows unless it ends cleanly. */
-  async writing(work: () => Promise<void>): Promise<void> {
-    const { entities } = this.#job.state;
-    const wasClean = entities.setNote(this.#job.id, "sweepDue", "due");
-    await work();
-    if (wasClean) entities.setNote(this.#job.id, "sweepDue", undefined);
+  tidy(): Promise<void> {
+    return this.#sweeper.sweep();
   }
 
   async #hasFiles(): Promise<boolean> {

@@ -1,11 +1,10 @@
-import { Readable } from "node:stream";
-import { text } from "node:stream/consumers";
 import type { LedgerRecord } from "../../domain/ledger.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import type { FileShare } from "../../ports/connector.js";
 import type { KeyFailure, ObjectStore } from "../../ports/object-store.js";
 import type { Job } from "../job.js";
 import { inParallel } from "../parallel.js";
+import { readText, removeAll, writeText } from "../store-files.js";
 import { copyFile, type Origin } from "./copy.js";
 
 const MARK = "mark.json";
@@ -68,34 +67,21 @@ export class FileTarget {
     const folder = this.#folderOf(generation);
     const files = this.#job.spillMap<SourceFile>();
     for await (const page of this.#share.private.list(folder)) for (const file of page) files.add(file);
-    for await (const page of files.pages()) {
-      const [failure] = await this.#share.private.remove(page.map(({ key }) => key));
-      if (failure) throw failure.error;
-    }
+    for await (const page of files.pages())
+      await removeAll(
+        this.#share.private,
+        page.map(({ key }) => key),
+      );
   }
 
   async readMark(): Promise<string | undefined> {
-    const store = this.#share.private;
-    const file = await store.stat(this.#folder + MARK);
-    if (!file) return undefined;
-    const written = await text((await store.read({ key: file.key, size: file.size })).body);
+    const written = await readText(this.#share.private, this.#folder + MARK);
     // A damaged mark still says that Freshet was here, and no state vouches for it.
-    return /"mark":\s*"(\w+)"/.exec(written)?.[1] ?? "damaged";
+    return written === undefined ? undefined : (/"mark":\s*"(\w+)"/.exec(written)?.[1] ?? "damaged");
   }
 
   writeMark(mark: string): Promise<void> {
-    const bytes = Buffer.from(`${JSON.stringify({ mark })}\n`);
-    return this.#share.private.write(this.#folder + MARK, async () => ({
-      body: Readable.from([bytes], { objectMode: false }),
-      size: bytes.length,
-      attributes: {},
-    }));
-  }
-
-  /** Removes temporary files and unfinished uploads. */
-  async sweep(): Promise<void> {
-    await this.#share.store.sweep?.(this.#folder);
-    await this.#share.private.sweep?.(this.#folder);
+    return writeText(this.#share.private, this.#folder + MARK, `${JSON.stringify({ mark })}\n`);
   }
 
   #folderOf(generation: string): string {

@@ -64,7 +64,7 @@ export class FileSource {
   asOrigin(): Pick<Delivery, "define" | "probe" | "forget"> {
     const { definition, location } = this.#job.route;
     return {
-      define: async () => definition,
+      define: async () => ({ definition }),
       probe: async () => {
         await this.store.requireFolder?.(location);
         for await (const _page of this.store.list(location)) break;

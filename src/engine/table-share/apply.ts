@@ -1,58 +1,91 @@
 import type { Change } from "../../../state/intents.js";
 import type { Column } from "../../domain/column-type.js";
 import { changedFields } from "../../domain/definition.js";
-import type { Generation } from "../../domain/generation.js";
+import type { Generation, Position } from "../../domain/generation.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
-import { mixedData } from "../../domain/reasons.js";
+import { type Evidence, mixedData } from "../../domain/reasons.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
+import type { Commit } from "../../ports/table-share.js";
 import { buildBatch, type Existing } from "../../workbench/batch.js";
 import { commit } from "../commit.js";
 import { schemaEvents } from "./schema-events.js";
 import { checkNamedColumns, guardRows, type TableRun } from "./table-run.js";
 
+interface Read {
+  readonly columns: readonly Column[];
+}
+
 /** What a sync has read. */
 export interface Increment {
   /** The table's columns afterwards. */
   readonly columns: readonly Column[];
-  readonly parts: readonly { readonly path: string; readonly columns: readonly Column[] }[];
-  readonly records: Iterable<LedgerRecord>;
-  readonly rewritten?: Existing["rewritten"];
-  readonly evidence: NonNullable<Change["evidence"]>;
-  /** Files that the baseline's globs don't select. */
-  readonly newlySelected: number;
+  readonly parts: readonly (Read & { readonly path: string })[];
+  /** From a table source. */
+  readonly position?: Position;
+  /** From a source of files. */
+  readonly files?: {
+    readonly records: Iterable<LedgerRecord>;
+    readonly rewritten?: Existing["rewritten"];
+    readonly evidence: readonly Evidence[];
+    /** How many the baseline's globs don't select. */
+    readonly newlySelected: number;
+  };
 }
 
-/** Ends a sync: picks the winners and commits them to the live table as one batch. */
-export async function applyToLive(run: TableRun, live: Generation, increment: Increment): Promise<void> {
+/** Ends a sync: picks the winners and commits them to the live table as one batch. Returns how many rows that has. */
+export async function applyToLive(run: TableRun, live: Generation, increment: Increment): Promise<number> {
   const { job, target, attempt, forecast } = run;
   const { definition } = attempt.order;
-  const { columns, parts, records, rewritten } = increment;
+  const { columns, parts, files, position = live.position } = increment;
   checkNamedColumns(run, columns);
-  const { batch, rowsAfter, flagged } = await buildBatch(await job.bench(), {
+  const { batch, rowsAfter, flagged, written } = await buildBatch(await job.bench(), {
     definition,
     columns,
     incoming: { rows: parts.map(({ path }) => path), tombstones: [] },
-    existing: { columns: live.columns, rows: live.rows, rewritten, held: (keys) => target.holdings(live, keys) },
+    existing: { ...live, rewritten: files?.rewritten, held: (keys) => target.holdings(live, keys) },
   });
   guardRows(run, rowsAfter, flagged);
+  if (!files && written + batch.changes.length === 0 && rowsAfter === live.rows) {
+    await recordUnchanged(run, live, parts, { position });
+    return 0;
+  }
 
-  const overwrites = definition.pattern === "overwrite";
-  const rebuilt = overwrites && movesBaseline(run, live, increment);
-  const evidence = [...mixedData(live.definition, definition, increment.newlySelected), ...increment.evidence];
+  const rebuilt = movesBaseline(run, live, parts);
+  const evidence = [...mixedData(live.definition, definition, files?.newlySelected ?? 0), ...(files?.evidence ?? [])];
   const change: Change = {
     generation: live.id,
-    update: { columns, rows: rowsAfter, ...(rebuilt && { definition }) },
-    replaces: rebuilt ? ["ledger", "evidence"] : overwrites ? ["ledger"] : [],
+    update: { columns, rows: rowsAfter, position, ...(rebuilt && { definition }) },
+    replaces: rebuilt ? ["ledger", "evidence"] : definition.pattern === "overwrite" ? ["ledger"] : [],
     evidence: rebuilt ? [] : evidence,
     events: schemaEvents(live.columns, columns),
     erase: forecast.excluded.files > 0,
   };
-  await commit(job, target, { ...change, records }, (next) => target.share.apply({ target: target.name }, batch, next));
+  const write = (next: Commit): Promise<void> => target.share.apply({ target: target.name }, batch, next);
+  await commit(job, target, { ...change, records: files?.records }, write);
+  return written;
+}
+
+/** Ends a sync that has found the share to be as it should be, and so commits nothing there. */
+export async function recordUnchanged(
+  run: TableRun,
+  live: Generation,
+  parts: readonly Read[],
+  update: Partial<Pick<Generation, "position">>,
+): Promise<void> {
+  const { job, attempt } = run;
+  const rebuilt = attempt.situation.reasons.length > 0 && movesBaseline(run, live, parts);
+  if (!rebuilt && !update.position) return;
+  await job.confirm();
+  job.state.transaction(() => {
+    job.state.generations.update(live.id, { ...update, ...(rebuilt && { definition: attempt.order.definition }) });
+    if (rebuilt) job.state.generations.setEvidence(live.id, []);
+  });
 }
 
 /** An `overwrite` sync has read everything, so it is as good as a backfill unless it leaves a column behind. */
-function movesBaseline({ attempt }: TableRun, live: Generation, { parts }: Increment): boolean {
+function movesBaseline({ attempt: { order, situation } }: TableRun, live: Generation, parts: readonly Read[]): boolean {
+  if (order.definition.pattern !== "overwrite" || changedFields(order.definition, situation.definition).length > 0)
+    return false;
   const isRead = ({ name }: Column): boolean => parts.some(({ columns }) => columnNamed(columns, name));
-  const asConfigured = changedFields(attempt.order.definition, attempt.situation.definition).length === 0;
-  return asConfigured && (parts.length === 0 || live.columns.every((column) => isAdded(column) || isRead(column)));
+  return parts.length === 0 || live.columns.every((column) => isAdded(column) || isRead(column));
 }

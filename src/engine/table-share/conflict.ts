@@ -6,14 +6,14 @@ import { quoted } from "../../domain/phrases.js";
 import { type Conflict, columnNamed, FILE_COLUMN } from "../../domain/schema.js";
 import { firstMisfit, firstValue } from "../../workbench/misfit.js";
 import { excerpt } from "../../workbench/read/bad-file.js";
-import { parquet } from "../../workbench/sql.js";
 import type { TableRun } from "./table-run.js";
 
 /** Fails a sync whose data the table's columns can't hold, and recommends the backfill that would reset them. */
-export async function refuseConflicts(
+export async function refuseConflicts<Part extends { readonly columns: readonly Column[] }>(
   { job, attempt }: TableRun,
   live: Generation,
-  conflicts: readonly Conflict<{ readonly path: string; readonly columns: readonly Column[] }>[],
+  conflicts: readonly Conflict<Part>[],
+  rowsOf: (part: Part) => string,
 ): Promise<void> {
   if (conflicts.length === 0) return;
   const bench = await job.bench();
@@ -22,7 +22,7 @@ export async function refuseConflicts(
   const problems: string[] = [];
   for (const { name, before, after, part } of conflicts) {
     const column = columnNamed(part.columns, name) ?? { name, type: after };
-    const rows = { from: parquet([part.path]), hasFiles: columnNamed(live.columns, FILE_COLUMN.name) !== undefined };
+    const rows = { from: rowsOf(part), hasFiles: columnNamed(live.columns, FILE_COLUMN.name) !== undefined };
     const sample = (await firstMisfit(bench, rows, column, before)) ?? (await firstValue(bench, rows, column));
     const file = sample?.file ?? attempt.order.definition.sourceLocation;
     const types = { before: sqlType(before), after: sqlType(after) };

@@ -1,7 +1,7 @@
 import type { Ledger } from "../../../state/ledger.js";
 import type { Column } from "../../domain/column-type.js";
 import { FreshetError } from "../../domain/errors.js";
-import { newGeneration } from "../../domain/generation.js";
+import { newGeneration, type Position } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
 import { counted } from "../../domain/phrases.js";
 import type { Tally } from "../../ports/table-share.js";
@@ -16,6 +16,7 @@ import { checkNamedColumns, guardRows, type TableRun } from "./table-run.js";
 export interface Contents {
   readonly columns: readonly Column[];
   readonly incoming: Holdings;
+  readonly position?: Position;
   fillLedger?(ledger: Ledger, tally: Tally): Promise<void>;
 }
 
@@ -24,7 +25,7 @@ export async function publishShadow(run: TableRun, contents: Contents): Promise<
   const { job, target, attempt, forecast } = run;
   const { live } = attempt.situation;
   const { definition } = attempt.order;
-  const { columns, incoming } = contents;
+  const { columns, incoming, position = {} } = contents;
   checkNamedColumns(run, columns);
   const { batch, rowsAfter, flagged } = await buildBatch(await job.bench(), { definition, columns, incoming });
   const buriedBefore = live && flagged > 0 ? (await target.tally(live)).tombstones : 0;
@@ -35,7 +36,7 @@ export async function publishShadow(run: TableRun, contents: Contents): Promise<
   const shadow = newGeneration({ id: newId(createdAt), entity, place, status: "shadow", definition, createdAt });
   job.state.transaction(() => {
     job.state.generations.discard(entity, place, "shadow");
-    job.state.generations.put({ ...shadow, columns, rows: rowsAfter });
+    job.state.generations.put({ ...shadow, columns, rows: rowsAfter, position });
   });
   const table = { target: target.name, generation: shadow.id };
   await target.share.create(table, columns);

@@ -1,8 +1,9 @@
 import type { Column } from "../../domain/column-type.js";
 import { isKeyed } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
+import type { Generation } from "../../domain/generation.js";
 import { listed, quoted } from "../../domain/phrases.js";
-import { Blocked, type Forecast } from "../../domain/plan.js";
+import { Blocked, type Blocker, type Forecast } from "../../domain/plan.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import { shrinkBlocker } from "../../domain/shrink.js";
 import type { Attempt } from "../delivery.js";
@@ -27,6 +28,17 @@ export function guardRows({ job, attempt, forecast }: TableRun, after: number, f
     job.transfer.backfill.maxShrink,
   );
   if (blocker) throw new Blocked(blocker);
+}
+
+/** A table that was adopted lacks the added columns, without which no later run could tell its rows apart. */
+export function rollbackBlockers(previous: Generation | undefined, needed: string): Blocker[] {
+  if (!previous || columnNamed(previous.columns, needed)) return [];
+  return [
+    {
+      code: "rollback",
+      message: "The previous table wasn't built from this kind of source, so runs couldn't go on from it.",
+    },
+  ];
 }
 
 /** A setting that names a column which isn't there would quietly do nothing, or the wrong thing. */

@@ -26,12 +26,22 @@ export class TableTarget implements Keeper {
     return this.share.tally(this.#tableOf(generation));
   }
 
+  async scan(generation: Generation, part: Scan["part"], filters: Pick<Scan, "match" | "below">): Promise<string[]> {
+    const { folder } = await this.#job.bench();
+    return this.share.scan(this.#tableOf(generation), { part, columns: generation.columns, ...filters, folder });
+  }
+
   /** A generation's rows and tombstones, or those of them that match. */
   async holdings(generation: Generation, match?: Match): Promise<Holdings> {
-    const { folder } = await this.#job.bench();
-    const scan = (part: Scan["part"]): Promise<string[]> =>
-      this.share.scan(this.#tableOf(generation), { part, columns: generation.columns, match, folder });
-    return { rows: await scan("rows"), tombstones: await scan("tombstones") };
+    return {
+      rows: await this.scan(generation, "rows", { match }),
+      tombstones: await this.scan(generation, "tombstones", { match }),
+    };
+  }
+
+  /** The last step of a run, whether or not it had anything to deliver. */
+  async grant(): Promise<void> {
+    if (this.#job.generation("live")) await this.share.grant?.(this.name);
   }
 
   async census(): Promise<Census> {
@@ -61,6 +71,7 @@ export class TableTarget implements Keeper {
 
   async tidy(): Promise<void> {
     const { entities } = this.#job.state;
+    await this.share.tidy?.();
     if (entities.note(this.#job.id, "eraseDue") === undefined) return;
     await this.share.erase?.();
     entities.setNote(this.#job.id, "eraseDue", undefined);

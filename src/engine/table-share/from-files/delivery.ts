@@ -3,7 +3,6 @@ import { isKeyed } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { Order, Situation } from "../../../domain/order.js";
 import type { Blocker, Forecast } from "../../../domain/plan.js";
-import { columnNamed } from "../../../domain/schema.js";
 import { shrinkBlocker } from "../../../domain/shrink.js";
 import type { TableShare, Tally } from "../../../ports/table-share.js";
 import type { Attempt, Delivery, Planned } from "../../delivery.js";
@@ -11,6 +10,7 @@ import { deliveredBy, type FilePlan, planFiles, type ShareView } from "../../fil
 import type { FileSource } from "../../files/file-source.js";
 import type { Delivered } from "../../files/survey.js";
 import type { Job } from "../../job.js";
+import { rollbackBlockers } from "../table-run.js";
 import { TableTarget } from "../target.js";
 import { backfillTable, rollBackTable } from "./rebuild.js";
 import { syncTable } from "./sync.js";
@@ -43,6 +43,7 @@ export function filesToTable(job: Job, source: FileSource, share: TableShare): D
       if (order.kind === "sync" && live) await syncTable(run, source, plan.work, live);
       else if (order.kind === "rollback" && previous) await rollBackTable(run, plan, previous);
       else await backfillTable(run, source, plan);
+      await target.grant();
     }
     return { ...plan, forecast, execute };
   }
@@ -53,9 +54,8 @@ export function filesToTable(job: Job, source: FileSource, share: TableShare): D
 /** The guard has its last word once the rows are read. This is as much of it as the listing can tell. */
 function guarded(job: Job, { forecast, work, held, consent }: FilePlan, situation: Situation, order: Order): Forecast {
   const blocked = (blocker: Blocker): Forecast => ({ ...forecast, blockers: [...forecast.blockers, blocker] });
-  if (order.kind === "rollback" && !columnNamed(situation.previous?.columns ?? [], FILE)) {
-    return blocked({ code: "rollback", message: "The previous table was adopted, and Freshet can't go on from it." });
-  }
+  const [refusal] = order.kind === "rollback" ? rollbackBlockers(situation.previous, FILE) : [];
+  if (refusal) return blocked(refusal);
   const rereads = order.kind !== "sync" || order.definition.pattern === "overwrite";
   if (!rereads || consent.allowShrink || forecast.blockers.length > 0) return forecast;
 

@@ -4,6 +4,7 @@ import type { Evidence } from "../../../domain/reasons.js";
 import { FILE_COLUMNS } from "../../../domain/schema.js";
 import type { Existing } from "../../../workbench/batch.js";
 import { fileMatch, type Rekeyed } from "../../../workbench/file-match.js";
+import { parquet } from "../../../workbench/sql.js";
 import type { FileSource } from "../../files/file-source.js";
 import type { Load, Worklist } from "../../files/worklist.js";
 import { applyToLive } from "../apply.js";
@@ -17,14 +18,16 @@ export async function syncTable(run: TableRun, source: FileSource, work: Worklis
   const { pattern } = run.attempt.order.definition;
   if (work.loads.size + run.forecast.files.toRemove === 0) return;
   const staged = await stage(run, source, work, live.columns);
-  await refuseConflicts(run, live, staged.conflicts);
+  await refuseConflicts(run, live, staged.conflicts, ({ path }) => parquet([path]));
   await applyToLive(run, live, {
     columns: [...staged.columns, ...FILE_COLUMNS],
     parts: staged.parts,
-    records: loadedRecords(work, staged),
-    rewritten: pattern === "append" && work.rewrites > 0 ? await rewrittenRows(run, work) : undefined,
-    evidence: isKeyed(pattern) && work.rewrites > 0 ? rewriteEvidence(work) : [],
-    newlySelected: work.newlySelected,
+    files: {
+      records: loadedRecords(work, staged),
+      rewritten: pattern === "append" && work.rewrites > 0 ? await rewrittenRows(run, work) : undefined,
+      evidence: isKeyed(pattern) && work.rewrites > 0 ? rewriteEvidence(work) : [],
+      newlySelected: work.newlySelected,
+    },
   });
   countLoaded(run, work, staged);
 }

@@ -1,6 +1,4 @@
-import { createWriteStream } from "node:fs";
 import { rm } from "node:fs/promises";
-import { pipeline } from "node:stream/promises";
 import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { isSameFile } from "../../../domain/ledger.js";
@@ -11,6 +9,7 @@ import type { InputFile, Part } from "../../../workbench/read/request.js";
 import type { FileSource } from "../../files/file-source.js";
 import type { Job } from "../../job.js";
 import { inParallel } from "../../parallel.js";
+import { download } from "../../store-files.js";
 
 /** Some files to turn into typed Parquet. It is plain data, needs no state, and can be done again. */
 export interface Unit {
@@ -44,7 +43,7 @@ export async function readUnit(job: Job, source: FileSource, unit: Unit): Promis
     if (path === undefined) {
       path = bench.scratchPath("download");
       spooled.push(path);
-      await pipeline((await source.store.read(stored)).body, createWriteStream(path));
+      await download(source.store, stored, path);
     }
     job.context.progress.advance(file.size);
     return { key: file.key, path, modified: file.modified };

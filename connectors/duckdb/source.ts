@@ -1,0 +1,126 @@
+import { randomUUID } from "node:crypto";
+import { basename, join } from "node:path";
+import { type Column, type ColumnType, sqlType, TEXT } from "../../src/domain/column-type.js";
+import { explain, FreshetError, messageOf } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
+import { tableName } from "../../src/domain/table-name.js";
+import type { OpenOptions } from "../../src/ports/object-store.js";
+import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
+import { describe, fromBound } from "../../src/workbench/conform.js";
+import { identifier, literal } from "../../src/workbench/sql.js";
+import { Workbench } from "../../src/workbench/workbench.js";
+import { findRelation, type Relation } from "./catalog.js";
+import { CATALOG, DatabaseFile } from "./database-file.js";
+
+/** A DuckDB file's tables and views. The file is open, read-only, only during a call. */
+export class DuckdbSource implements TableSource {
+  readonly #path: string;
+  readonly #options: OpenOptions & { readonly scratch: string };
+  readonly #catalog: string;
+  #bench: Promise<Workbench> | undefined;
+
+  constructor(path: string, options: OpenOptions & { readonly scratch: string }) {
+    this.#path = path;
+    this.#options = options;
+    // A view may name its own database, which DuckDB calls after the file.
+    const [stem = ""] = basename(path).split(".");
+    this.#catalog = /^(|main|memory|system|temp)$/i.test(stem) ? CATALOG : stem;
+  }
+
+  describe(name: string): Promise<Description> {
+    return this.#with(name, async (bench, from, relation) => {
+      const own = await describe(bench, from);
+      const columns = own.map(({ name, type }) => ({ name, type: carried(type) }));
+      if (!relation.isView) return { columns };
+      const [view] = await bench.query<{ sql: string }>(
+        `SELECT sql FROM duckdb_views() WHERE database_name = ${literal(this.#catalog)}
+         AND schema_name = ${literal(relation.schema)} AND view_name = ${literal(relation.name)}`,
+      );
+      const shape = own.map(({ name, type }) => `${name} ${sqlType(type)}`);
+      return { columns, view: { identity: null, text: view?.sql ?? null, columns: shape } };
+    });
+  }
+
+  extract(name: string, { columns, from: bound, folder }: ExtractRequest): Promise<Extract> {
+    return this.#with(name, async (bench, from) => {
+      const path = join(folder, `${randomUUID()}.parquet`);
+      const rows = await bench.write(`FROM ${rowsOf(from, columns)} WHERE ${fromBound(bound)}`, path);
+      return { columns, parts: [path], rows };
+    });
+  }
+
+  lowest(name: string, column: Column): Promise<string | undefined> {
+    return this.#with(name, async (bench, from) => {
+      const lowest = `CAST(min(${identifier(column.name)}) AS VARCHAR)`;
+      const [row] = await bench.query<{ value: string | null }>(
+        `SELECT ${lowest} AS value FROM ${rowsOf(from, [column])}`,
+      );
+      return row?.value ?? undefined;
+    });
+  }
+
+  async close(): Promise<void> {
+    await (await this.#bench?.catch(() => undefined))?.close();
+  }
+
+  async #with<Result>(
+    name: string,
+    work: (bench: Workbench, from: string, relation: Relation) => Promise<Result>,
+  ): Promise<Result> {
+    const place = `Reading ${quoted(name)} in ${this.#path}`;
+    try {
+      const file = new DatabaseFile(this.#path, this.#options.scratch, this.#options.signal, this.#catalog);
+      if (!file.exists())
+        throw new FreshetError("notFound", `There is no file ${this.#path}.`, "Check the source's path.");
+      this.#bench ??= Workbench.open(this.#options.scratch, this.#options.signal);
+      const bench = await this.#bench;
+      return await file.reading(bench, async () => {
+        const { schema, table } = tableName(name);
+        const relation = await findRelation(bench, schema?.text ?? "main", table.text, this.#catalog);
+        if (!relation) {
+          throw new FreshetError(
+            "notFound",
+            `${this.#path} has no table or view ${quoted(name)}.`,
+            "Check the location.",
+          );
+        }
+        return work(bench, [this.#catalog, relation.schema, relation.name].map(identifier).join("."), relation);
+      });
+    } catch (error) {
+      const [cause = ""] = messageOf(error).split("\n");
+      if (!/^(Conversion|Binder|Catalog|Invalid Input|Out of Range) Error/.test(cause)) throw explain(error, place);
+      throw new FreshetError("schema", `${place}: ${cause}.`, "Correct the view, or cast that column in one.", {
+        cause: error,
+      });
+    }
+  }
+}
+
+function rowsOf(from: string, columns: readonly Column[]): string {
+  const values = columns.map(({ name, type }) => {
+    const collation = type.kind === "text" ? ' COLLATE "binary"' : "";
+    return `CAST(${identifier(name)} AS ${sqlType(type)})${collation} AS ${identifier(name)}`;
+  });
+  return `(SELECT ${values.join(", ")} FROM ${from})`;
+}
+
+/** The type under which Parquet holds every value exactly. It would round a HUGEINT, an interval or an offset. */
+function carried(type: ColumnType): ColumnType {
+  switch (type.kind) {
+    case "list":
+      return { ...type, element: carried(type.element) };
+    case "map":
+      return { ...type, key: carried(type.key), value: carried(type.value) };
+    case "struct":
+      return { ...type, fields: type.fields.map((field) => ({ ...field, type: carried(field.type) })) };
+    case "interval":
+      return TEXT;
+    case "time":
+      return type.zoned ? TEXT : type;
+    case "opaque":
+      if (/^U?HUGEINT$/.test(type.sql)) return { kind: "decimal", digits: 38, scale: 0 };
+      return type.sql === "VARIANT" ? { kind: "json" } : TEXT;
+    default:
+      return type;
+  }
+}

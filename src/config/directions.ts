@@ -1,0 +1,99 @@
+import { DEFAULTS, isKeyed, type Pattern } from "../domain/definition.js";
+import type { FileOptions } from "../domain/file-options.js";
+import type { Checker } from "./checker.js";
+import type { EntitySettings } from "./schema.js";
+import type { Path } from "./yaml-file.js";
+
+type Holds = "files" | "tables";
+export type Direction = `${Holds} to ${Holds}`;
+type Setting = keyof EntitySettings;
+
+interface Rules {
+  readonly patterns: readonly Pattern[];
+  /** Settings that can't apply, and why. */
+  readonly refused: readonly (readonly [readonly Setting[], string])[];
+}
+
+const OF_FILES = [
+  ["globs", "fileOrder", "readyWhen", "onBadFile"],
+  "The source is a table, and this is about files.",
+] as const;
+const OF_TABLES = [
+  ["lookback", "partition"],
+  "This version of Freshet supports this only for a table source.",
+] as const;
+
+const RULES: Readonly<Record<Direction, Rules>> = {
+  "files to files": {
+    patterns: ["mirror", "append"],
+    refused: [
+      OF_TABLES,
+      [
+        ["primaryKeys", "cursor", "deleteFlags", "fileOptions", "fileOrder", "columns", "onBadFile"],
+        "A file share gets files byte for byte, so this can't apply without a table share.",
+      ],
+    ],
+  },
+  "files to tables": { patterns: ["append", "merge", "replaceGroups", "overwrite"], refused: [OF_TABLES] },
+  "tables to tables": {
+    patterns: ["overwrite", "append", "merge"],
+    refused: [OF_FILES, [["fileOptions"], "Neither the source nor the share holds files."]],
+  },
+  "tables to files": {
+    patterns: ["overwrite", "append"],
+    refused: [OF_FILES, [["primaryKeys", "deleteFlags"], "Delivered files aren't merged; only a table share can be."]],
+  },
+};
+
+/** Gives an entity's pattern, having checked that it and the other settings suit the source and the share. */
+export function resolvePattern(settings: EntitySettings, direction: Direction, at: Path, checker: Checker): Pattern {
+  const defaults: Partial<Record<Setting, unknown>> = DEFAULTS;
+  const given = (setting: Setting): boolean =>
+    settings[setting] !== undefined && JSON.stringify(settings[setting]) !== JSON.stringify(defaults[setting]);
+  const { patterns, refused } = RULES[direction];
+  const fromTable = direction.startsWith("tables");
+  const usual = fromTable && !given("cursor") ? "overwrite" : direction === "files to files" ? "mirror" : "append";
+  const pattern = settings.pattern ?? (given("primaryKeys") && patterns.includes("merge") ? "merge" : usual);
+
+  const refusePattern = (message: string): void => checker.error([...at, "pattern"], message);
+  if (!patterns.includes(pattern))
+    refusePattern(`From ${direction}, ${pattern} can't be used. Use one of: ${patterns.join(", ")}.`);
+  else if (isKeyed(pattern) && !given("primaryKeys"))
+    refusePattern(`${pattern} needs primaryKeys. Add them, or use append.`);
+  else if (fromTable && pattern === "append" && !given("cursor"))
+    refusePattern("append from a table needs a cursor. Add one, or use overwrite.");
+
+  for (const [names, why] of refused) {
+    for (const name of names.filter(given)) checker.error([...at, name], `${why} Remove it.`);
+  }
+  if (direction === "tables to files") checkWriting(settings.fileOptions ?? {}, [...at, "fileOptions"], checker);
+
+  const isRefused = (name: Setting): boolean => refused.some(([names]) => names.includes(name));
+  for (const name of idleUnder(pattern, fromTable, given("cursor")).filter((one) => given(one) && !isRefused(one))) {
+    const fix = name === "lookback" ? "use append or merge with a cursor" : "use merge with primaryKeys";
+    checker.warn([...at, name], `This has no effect under ${pattern}. Remove it, or ${fix}.`);
+  }
+  return pattern;
+}
+
+function idleUnder(pattern: Pattern, fromTable: boolean, hasCursor: boolean): Setting[] {
+  const followsCursor = hasCursor && (pattern === "merge" || (fromTable && pattern === "append"));
+  return [
+    ...(isKeyed(pattern) ? [] : (["primaryKeys", "deleteFlags"] as const)),
+    ...(followsCursor ? [] : (["cursor", "lookback"] as const)),
+  ];
+}
+
+function checkWriting(options: FileOptions, at: Path, checker: Checker): void {
+  const { format = "parquet", encoding = "utf-8", decimalSeparator = ".", nullValues = [], skipRows = 0 } = options;
+  const refuse = (name: keyof FileOptions, message: string): void => checker.error([...at, name], message);
+  if (encoding !== "utf-8") refuse("encoding", "Files are written in UTF-8. Remove this.");
+  if (decimalSeparator !== ".") refuse("decimalSeparator", "Numbers are written with a point. Remove this.");
+  if (skipRows > 0) refuse("skipRows", "This is for reading files. Remove it.");
+  if (nullValues.length > 1) refuse("nullValues", "NULL is written in one way. Give one value.");
+  if (options.quote === "") refuse("quote", "Without quotes, some values can't be written exactly. Remove this.");
+  const csvOnly = ["delimiter", "quote", "escape", "header", "nullValues", "dateFormat", "timestampFormat"] as const;
+  for (const name of format === "csv" ? [] : csvOnly.filter((one) => options[one] !== undefined)) {
+    refuse(name, `This is for CSV, and the format is ${format}. Remove it, or set format: csv.`);
+  }
+}

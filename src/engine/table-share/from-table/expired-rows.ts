@@ -1,0 +1,113 @@
+import { LOADED_AT } from "../../../domain/added-columns.js";
+import { isOrdered } from "../../../domain/bound.js";
+import type { Column } from "../../../domain/column-type.js";
+import { type Definition, isKeyed } from "../../../domain/definition.js";
+import type { Generation, Position } from "../../../domain/generation.js";
+import { quoted } from "../../../domain/phrases.js";
+import { type Extent, NOTHING } from "../../../domain/plan.js";
+import { columnNamed, isAdded } from "../../../domain/schema.js";
+import type { Scan } from "../../../ports/table-share.js";
+import { compared } from "../../../workbench/conform.js";
+import type { History } from "../../../workbench/history.js";
+import { commonColumns, extentOf, type Rows, rowsIn, save, where, without } from "../../../workbench/rows.js";
+import { identifier } from "../../../workbench/sql.js";
+import type { Job } from "../../job.js";
+import type { TableTarget } from "../target.js";
+import { windowStart } from "./position.js";
+import type { SourceTable } from "./source-table.js";
+
+/** Where a source's history begins: a column, as both it and the share have it, and its lowest value there. */
+export interface Horizon {
+  /** Undefined when the two can't be compared, so that any row may have expired. */
+  readonly column: Column | undefined;
+  /** Undefined when the source has no value at all. */
+  readonly lowest: string | undefined;
+}
+
+export interface ExpiredRows {
+  readonly fresh: Extent;
+  readonly alreadyKept: Extent;
+  readonly obstacle?: string;
+  readonly keptBelow?: Position["keptBelow"];
+  history(): Promise<History>;
+}
+
+export interface Search {
+  readonly job: Job;
+  readonly source: SourceTable;
+  readonly target: TableTarget;
+  readonly live: Generation;
+  /** As the config has it now. */
+  readonly current: Definition;
+  /** In a rollback. Its rows stay, so they are no loss. */
+  readonly previous?: Generation;
+}
+
+/** The columns that might tell which rows have expired, the best first. None for a generation without history. */
+export function expiryColumns({ job, live, current }: Search): string[] {
+  if (live.definition.pattern === "overwrite" || !columnNamed(live.columns, LOADED_AT)) return [];
+  return [job.route.reading.partition?.column, current.cursor, live.definition.cursor].flatMap((name) => name ?? []);
+}
+
+export async function horizonOf(search: Search): Promise<Horizon> {
+  const { source, live, current } = search;
+  const columns = await source.columns(current);
+  const common = commonColumns(columns, live.columns).filter(({ type }) => isOrdered(type));
+  const [column] = expiryColumns(search).flatMap((name) => columnNamed(common, name) ?? []);
+  const own = column && columnNamed(columns, column.name);
+  return { column, lowest: own && (await source.lowest(current, own)) };
+}
+
+/** The share's rows below the source's lowest value are the expired ones. */
+export async function expiredRows(search: Search, { column, lowest }: Horizon): Promise<ExpiredRows> {
+  const { job, target, live, previous } = search;
+  const bench = await job.bench();
+  const below = column && lowest !== undefined ? { column, value: lowest } : undefined;
+  const scan = async (generation: Generation, part: Scan["part"]): Promise<Rows> => {
+    const bounded = below && commonColumns([below.column], generation.columns).length > 0 ? below : undefined;
+    return rowsIn(bench, await target.scan(generation, part, { below: bounded }), generation.columns);
+  };
+  const expired = async (part: Scan["part"]): Promise<Rows> => {
+    const rows = where(await scan(live, part), column ? `${identifier(column.name)} IS NOT NULL` : "true");
+    if (!previous) return rows;
+    const common = commonColumns(live.columns, previous.columns).filter((one) => !isAdded(one));
+    return without(rows, await scan(previous, part), common, "once");
+  };
+
+  const found = await expired("rows");
+  const rows = column && (await bench.count(found.from)) > 0 ? await notUpdated(search, found) : found;
+  const wasKept = keptCondition(live);
+  const extent = (condition: string): Promise<Extent> =>
+    extentOf(bench, where(rows, condition), column, job.transfer.timezone);
+  const [name = ""] = expiryColumns(search);
+  return {
+    fresh: await extent(`NOT coalesce(${wasKept}, false)`),
+    alreadyKept: wasKept === "false" ? NOTHING : await extent(wasKept),
+    obstacle: column
+      ? undefined
+      : `${quoted(name)} can't be compared with the source, so which rows it still has is unknown`,
+    keptBelow: column && { column: column.name, value: lowest ?? null },
+    history: async () => ({
+      columns: live.columns,
+      rows: [(await save(bench, rows)).path],
+      tombstones: [(await save(bench, await expired("tombstones"))).path],
+    }),
+  };
+}
+
+/** Updating the oldest row raises the lowest cursor too, and that row has not expired. */
+async function notUpdated({ job, source, live, current, previous }: Search, rows: Rows): Promise<Rows> {
+  const { pattern, primaryKeys, sourceLocation } = live.definition;
+  if (previous || !isKeyed(pattern) || sourceLocation !== current.sourceLocation) return rows;
+  const common = commonColumns(await source.columns(current), live.columns);
+  const keys = primaryKeys.flatMap((name) => columnNamed(common, name) ?? []);
+  if (keys.length < primaryKeys.length) return rows;
+  const updated = await source.read(current, await windowStart(job, live.definition, live));
+  return without(rows, updated, commonColumns(keys, updated.columns), "all");
+}
+
+function keptCondition({ columns, position: { keptBelow } }: Generation): string {
+  const column = keptBelow && columnNamed(columns, keptBelow.column);
+  if (!column) return "false";
+  return keptBelow.value === null ? "true" : compared({ column, value: keptBelow.value }, "<");
+}

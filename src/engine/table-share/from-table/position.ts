@@ -1,0 +1,62 @@
+import { createHash } from "node:crypto";
+import type { Bound } from "../../../domain/bound.js";
+import { type Column, foldName, sqlType } from "../../../domain/column-type.js";
+import { canonicalValue, type Definition } from "../../../domain/definition.js";
+import { FreshetError } from "../../../domain/errors.js";
+import type { Position } from "../../../domain/generation.js";
+import { quoted } from "../../../domain/phrases.js";
+import { columnNamed } from "../../../domain/schema.js";
+import { compared } from "../../../workbench/conform.js";
+import { atLeast, digestOf, earlier, extreme, type Rows, where } from "../../../workbench/rows.js";
+import type { Job } from "../../job.js";
+
+/** A generation, as far as reading on from it goes. */
+interface Reached {
+  readonly columns: readonly Column[];
+  readonly position: Position;
+}
+
+/** The column that syncs follow, if they follow one. */
+export function cursorOf({ pattern, cursor }: Definition): string | null {
+  return pattern === "overwrite" ? null : cursor;
+}
+
+/**
+ * Where a sync starts: at the highest value delivered, so that ties are read again, less any `lookback`. Without a
+ * bound it reads everything, which is slower and just as right.
+ */
+export async function windowStart(job: Job, definition: Definition, reached: Reached): Promise<Bound | undefined> {
+  const bound = highestOf(definition, reached);
+  const { lookback } = job.route.reading;
+  if (!bound || !lookback) return bound;
+  if (["date", "timestamp"].includes(bound.column.type.kind)) return earlier(await job.bench(), bound, lookback);
+  const problem = `lookback is a time, but the cursor ${quoted(bound.column.name)} is ${sqlType(bound.column.type)}.`;
+  throw new FreshetError("schema", problem, "Remove lookback, or use a date or a timestamp as the cursor.");
+}
+
+/** Where a generation stands once it has the rows that were read. `reached` has its columns afterwards. */
+export async function advance(job: Job, definition: Definition, read: Rows, reached: Reached): Promise<Position> {
+  const before = highestOf(definition, reached);
+  const column = columnNamed(read.columns, cursorOf(definition) ?? "");
+  const beyond = before ? where(read, compared(before, ">=")) : read;
+  const value = column && (await extreme(await job.bench(), beyond, "max", column));
+  const position = {
+    ...reached.position,
+    ...(column && value !== undefined && { cursor: { column: column.name, value } }),
+  };
+  const next = atLeast(read, await windowStart(job, definition, { ...reached, position }));
+  return { ...position, digest: await windowDigest(job, definition, next) };
+}
+
+/** It covers how the rows are written, too: a new format is something new to deliver. */
+export async function windowDigest(job: Job, { fileOptions }: Definition, rows: Rows): Promise<string> {
+  const shape = rows.columns.map(({ name, type }) => [name, sqlType(type)]);
+  const parts = [shape, canonicalValue("fileOptions", fileOptions), await digestOf(await job.bench(), rows)];
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
+}
+
+function highestOf(definition: Definition, { columns, position: { cursor } }: Reached): Bound | undefined {
+  const name = cursorOf(definition);
+  const column = cursor && name !== null && foldName(name) === foldName(cursor.column) && columnNamed(columns, name);
+  return column ? { column, value: cursor.value } : undefined;
+}

@@ -1,0 +1,82 @@
+import { randomUUID } from "node:crypto";
+import { FreshetError } from "../../domain/errors.js";
+import type { ObjectStore } from "../../ports/object-store.js";
+import { download, listKeys, readText, removeAll, upload, writeText } from "../store-files.js";
+import type { LiveManifest, Manifest, StoredPart } from "./manifest.js";
+
+const LIVE = "manifest.json";
+
+/** An unloaded table's folder in the private place: a manifest for each generation, and the parts that they name. */
+export class Archive {
+  readonly #store: ObjectStore;
+  readonly #folder: string;
+  /** Parts that this process has on disk. */
+  readonly #local = new Map<string, string>();
+
+  constructor(store: ObjectStore, folder: string) {
+    this.#store = store;
+    this.#folder = folder;
+  }
+
+  live(): Promise<LiveManifest | undefined> {
+    return this.#read(this.#folder + LIVE);
+  }
+
+  async generation(generation: string): Promise<Manifest> {
+    const manifest = await this.#read<Manifest>(this.#keyOf(generation));
+    if (manifest) return manifest;
+    const problem = `${this.#keyOf(generation)} is missing from the share's private place.`;
+    throw new FreshetError("notFound", problem, "Put it back, or rebuild with `freshet backfill --full`.");
+  }
+
+  saveLive(manifest: LiveManifest): Promise<void> {
+    return writeText(this.#store, this.#folder + LIVE, JSON.stringify(manifest));
+  }
+
+  saveGeneration(generation: string, { columns, drops }: Manifest): Promise<void> {
+    return writeText(this.#store, this.#keyOf(generation), JSON.stringify({ columns, drops }));
+  }
+
+  async add(path: string): Promise<StoredPart> {
+    const name = `${randomUUID()}.parquet`;
+    const size = await upload(this.#store, `${this.#folder}parts/${name}`, path);
+    this.#local.set(name, path);
+    return { name, size };
+  }
+
+  /** Gives a part's path on disk, which is `spare` if it has to be downloaded. */
+  async fetch({ name, size }: StoredPart, spare: string): Promise<string> {
+    const key = `${this.#folder}parts/${name}`;
+    const path = this.#local.get(name) ?? this.#store.pathOf?.(key);
+    if (path === undefined) await download(this.#store, { key, size }, spare);
+    return path ?? spare;
+  }
+
+  async drop(generation: string): Promise<void> {
+    await removeAll(this.#store, [this.#keyOf(generation)]);
+    await this.collect();
+  }
+
+  /** Removes the parts that no manifest names, and what killed writes have left. */
+  async collect(): Promise<void> {
+    const named = new Set<string>();
+    for (const key of [this.#folder + LIVE, ...(await listKeys(this.#store, `${this.#folder}generations/`))]) {
+      const parts = (await this.#read<Manifest>(key))?.drops.flatMap((drop) => drop.parts) ?? [];
+      for (const { name } of parts) named.add(`${this.#folder}parts/${name}`);
+    }
+    const stored = await listKeys(this.#store, `${this.#folder}parts/`);
+    await removeAll(
+      this.#store,
+      stored.filter((key) => !named.has(key)),
+    );
+  }
+
+  #keyOf(generation: string): string {
+    return `${this.#folder}generations/${generation}.json`;
+  }
+
+  async #read<Value extends Manifest>(key: string): Promise<Value | undefined> {
+    const text = await readText(this.#store, key);
+    return text === undefined ? undefined : (JSON.parse(text) as Value);
+  }
+}

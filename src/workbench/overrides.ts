@@ -1,0 +1,34 @@
+import { type Column, sqlType } from "../domain/column-type.js";
+import { FreshetError } from "../domain/errors.js";
+import { quoted } from "../domain/phrases.js";
+import { columnNamed } from "../domain/schema.js";
+import { firstMisfit } from "./misfit.js";
+import { excerpt } from "./read/bad-file.js";
+import { exactCast } from "./read/exact-cast.js";
+import type { Rows } from "./rows.js";
+import { identifier } from "./sql.js";
+import type { Workbench } from "./workbench.js";
+
+/** Gives a table's rows the types of the `columns` setting, or fails at a value that would be changed by that. */
+export async function overridden(
+  bench: Workbench,
+  rows: Rows,
+  overrides: readonly Column[],
+  place: string,
+): Promise<Rows> {
+  const columns: Column[] = [];
+  const values: string[] = [];
+  for (const column of rows.columns) {
+    const { name } = column;
+    const type = columnNamed(overrides, name)?.type;
+    const misfit = type && (await firstMisfit(bench, { from: rows.from, hasFiles: false }, column, type));
+    if (misfit) {
+      const problem = `${place}, column ${quoted(name)}: ${excerpt(misfit.value)} can't be ${sqlType(type)} exactly.`;
+      throw new FreshetError("schema", problem, "Give it another type in `columns`, or correct the value.");
+    }
+    const value = type && `CAST(${exactCast(identifier(name), column.type, type).value} AS ${sqlType(type)})`;
+    columns.push({ name, type: type ?? column.type });
+    values.push(`${value ?? identifier(name)} AS ${identifier(name)}`);
+  }
+  return { columns, from: `(SELECT ${values.join(", ")} FROM ${rows.from})` };
+}
