@@ -64,7 +64,8 @@ function literalPrefixes(glob: string): string[] {
   );
 }
 
-function disjoint(prefixes: readonly string[]): string[] {
+/** Leaves out the prefixes that another one covers. */
+export function disjoint(prefixes: readonly string[]): string[] {
   const distinct = [...new Set(prefixes)].sort();
   return distinct.filter((prefix) => !distinct.some((other) => other !== prefix && prefix.startsWith(other)));
 }

@@ -49,7 +49,7 @@ async function expectTheWholeStory(project) {
   for (const age of range(0, 9)) await putDay(project, age, "id,age,fresh");
   expect((await project.backfill(KEEP)).kept.files).toBe(20);
   expect(await ages(project)).toEqual(range(0, 29));
-  if (project.share.query) expect(Object.keys(await project.types())).toEqual(["id", "age", "fresh"]);
+  if (project.share.query) expect(await project.columns()).toEqual(["id", "age", "fresh"]);
 }
 
 describe.each(HISTORIES)("%s", (_name, settings) => {

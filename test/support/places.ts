@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { queryFile } from "./duckdb-file.js";
 import { createBucket, type TestBucket } from "./minio.js";
 
 /** A source or a share of files, as a test fills and inspects it without Freshet. */
@@ -11,14 +10,6 @@ export interface FilePlace {
   remove(key: string): Promise<void>;
   /** Each file's text, by its key relative to `prefix`. */
   read(prefix?: string): Promise<Record<string, string>>;
-}
-
-/** A database, as a consumer queries it. */
-export interface TablePlace {
-  readonly settings: Record<string, unknown>;
-  query(sql: string): Promise<Record<string, unknown>[]>;
-  /** Runs a statement as someone other than Freshet. */
-  execute(sql: string): Promise<void>;
 }
 
 export function folderPlace(home: string, name: string): FilePlace {
@@ -51,14 +42,5 @@ export async function bucketPlace(root: string, bucket?: TestBucket): Promise<Fi
       const entry = async (key: string) => [key.slice((root + prefix).length), (await own.get(key)).toString()];
       return Object.fromEntries(await Promise.all((await own.keys(root + prefix)).map(entry)));
     },
-  };
-}
-
-export function duckdbFilePlace(home: string, name: string): TablePlace {
-  const path = join(home, name);
-  return {
-    settings: { type: "duckdb", path: `./${name}` },
-    query: (sql) => queryFile(path, sql),
-    execute: async (sql) => void (await queryFile(path, sql, "READ_WRITE")),
   };
 }

@@ -8,16 +8,19 @@ import { stringify } from "yaml";
 import { CONNECTORS } from "../../src/connectors.js";
 import { DAY } from "../../src/domain/duration.js";
 import { Engine } from "../../src/engine/engine.js";
-import { bucketPlace, duckdbFilePlace, folderPlace } from "./places.js";
+import { bucketPlace, folderPlace } from "./places.js";
 import { scratchFolder } from "./stores.js";
+import { WAREHOUSES } from "./warehouses.js";
 
 const BIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
 
+const isAdded = (column: string) => /^_freshet_/i.test(column);
+
 const PLACES = {
   local: folderPlace,
   s3: (_home, name) => bucketPlace(`${name}/`),
-  duckdb: (home, name) => duckdbFilePlace(home, `${name}.duckdb`),
+  ...Object.fromEntries(WAREHOUSES.map(({ name, create }) => [name, create])),
 };
 
 export function daysAgo(days: number): Date {
@@ -45,9 +48,15 @@ export class Project {
     this.source = source;
     this.share = share;
     this.config = {
-      sources: { landing: { ...source.settings } },
-      shares: { acme: { ...share.settings } },
-      transfers: { sales: { source: "landing", share: "acme", entities: { orders: { location: "orders/" } } } },
+      sources: { landing: { ...(source.asSource ?? source.settings) } },
+      shares: { acme: { ...(share.asShare ?? share.settings) } },
+      transfers: {
+        sales: {
+          source: "landing",
+          share: "acme",
+          entities: { orders: { location: source.asSource ? "orders" : "orders/" } },
+        },
+      },
     };
     this.options = {};
   }
@@ -135,9 +144,13 @@ export class Project {
 
   /** The table's rows without the added columns, each as `a,b,c`, sorted. NULL is empty. */
   async rows(table = "orders") {
-    const columns = Object.keys(await this.types(table)).map((name) => `coalesce(CAST("${name}" AS VARCHAR), '')`);
-    const rows = await this.share.query(`SELECT concat_ws(',', ${columns.join(", ")}) AS line FROM "${table}"`);
-    return rows.map(({ line }) => line).sort();
+    const { columns, rows } = await this.share.read(table);
+    return rows.map((row) => row.filter((_, at) => !isAdded(columns[at])).join(",")).sort();
+  }
+
+  /** In lower case. */
+  async columns(table = "orders") {
+    return (await this.share.read(table)).columns.filter((name) => !isAdded(name)).map((name) => name.toLowerCase());
   }
 
   async types(table = "orders") {
@@ -145,7 +158,7 @@ export class Project {
       `SELECT column_name, data_type FROM information_schema.columns
        WHERE table_name = '${table}' AND table_schema = current_schema() ORDER BY ordinal_position`,
     );
-    const own = columns.filter(({ column_name }) => !column_name.startsWith("_freshet_"));
+    const own = columns.filter(({ column_name }) => !isAdded(column_name));
     return Object.fromEntries(own.map((column) => [column.column_name, column.data_type.toUpperCase()]));
   }
 

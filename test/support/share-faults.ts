@@ -2,8 +2,8 @@ import { CONNECTORS } from "../../src/connectors.js";
 
 const NOT_STEPS = new Set(["close", "list", "pathOf"]);
 
-/** The real connectors, with `around(name, call)` put around each call to a share or its private place. */
-export function intercepting(around) {
+/** The real connectors, with `around(name, call)` put around each call to a share and its private place, or to a source. */
+export function intercepting(around, side = "share") {
   const originals = new WeakMap();
   const wrap = (port, prefix) => {
     const proxy = new Proxy(port, {
@@ -36,7 +36,7 @@ export function intercepting(around) {
   return Object.fromEntries(
     Object.entries(CONNECTORS).map(([type, connector]) => [
       type,
-      { ...connector, share: connector.share && wrapRole(connector.share) },
+      { ...connector, [side]: connector[side] && wrapRole(connector[side]) },
     ]),
   );
 }

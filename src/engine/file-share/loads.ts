@@ -1,18 +1,33 @@
 import { recordOf } from "../../domain/ledger.js";
 import type { FileSource } from "../files/file-source.js";
+import { isMarker } from "../files/readiness.js";
 import type { Load } from "../files/worklist.js";
-import type { Write } from "./writer.js";
+import type { FileRun } from "./file-run.js";
+import type { FileWriter, Write } from "./writer.js";
 
 export interface Loading {
   readonly source: FileSource;
   /** The backfill, if it is one. */
   readonly writtenBy: string | null;
+  isDue?(load: Load): boolean;
   /** Hears of a file that left the source after it was listed. It may throw. */
   gone(load: Load): void;
 }
 
-/** The write that delivers a listed file. */
-export function writeOf(load: Load, loading: Loading): Write {
+/** Delivers the plan's loads that are due. Markers go last, and only if all else has, since consumers wait for them too. */
+export async function writeLoads({ job, plan }: FileRun, writer: FileWriter, loading: Loading): Promise<void> {
+  const { readyWhen } = job.route.reading;
+  async function* writes(markers: boolean): AsyncIterable<Write[]> {
+    for await (const page of plan.work.loads.pages()) {
+      const due = page.filter((load) => isMarker(load.key, readyWhen) === markers && (loading.isDue?.(load) ?? true));
+      yield due.map((load) => writeOf(load, loading));
+    }
+  }
+  await writer.write(writes(false));
+  if (readyWhen !== undefined && !writer.hasSetbacks) await writer.write(writes(true));
+}
+
+function writeOf(load: Load, loading: Loading): Write {
   const { source, writtenBy } = loading;
   return {
     record: { ...recordOf(load, load.slice), writtenBy },

@@ -10,7 +10,7 @@ import type { Carry, Load } from "../files/worklist.js";
 import { publicationOf } from "../publication.js";
 import type { Origin } from "./copy.js";
 import { begin, type FileRun, finish, goneWarning, mark } from "./file-run.js";
-import { type Loading, writeOf } from "./loads.js";
+import { type Loading, writeLoads } from "./loads.js";
 import { FileWriter, type Write } from "./writer.js";
 
 /**
@@ -27,8 +27,7 @@ export async function rebuildFiles(run: FileRun): Promise<void> {
   job.context.progress.start(job.label, { files: plan.forecast.files.toLoad, bytes: plan.work.bytes });
   await writer.write(carriedWrites(run, snapshot));
   await loadAll(run, writer);
-  // No later attempt could deliver a key that the share can't hold, so such keys don't hold back the rest.
-  if (writer.failures.some(({ error }) => error.code !== "badKey")) {
+  if (writer.hasSetbacks) {
     throw new FilesFailed(writer.failures, `The ${attempt.order.kind} removed nothing, and carries on when run again.`);
   }
 
@@ -123,7 +122,8 @@ async function originOf({ target }: FileRun, key: string, generation: string | u
   );
 }
 
-async function loadAll({ job, source, plan, attempt, live }: FileRun, writer: FileWriter): Promise<void> {
+async function loadAll(run: FileRun, writer: FileWriter): Promise<void> {
+  const { job, source, attempt, live } = run;
   const ledger = job.state.ledger(live.id);
   let lost: string | undefined;
   const loading: Loading = {
@@ -140,10 +140,7 @@ async function loadAll({ job, source, plan, attempt, live }: FileRun, writer: Fi
     if (done) job.context.progress.advance(load.size);
     return !done;
   };
-  async function* writes(): AsyncIterable<Write[]> {
-    for await (const page of plan.work.loads.pages()) yield page.filter(isDue).map((load) => writeOf(load, loading));
-  }
-  await writer.write(writes());
+  await writeLoads(run, writer, { ...loading, isDue });
   // The plan counted on reloading it, so what becomes of the share's copy has to be decided afresh.
   if (lost === undefined) return;
   throw new FreshetError("fileChanged", `${quoted(lost)} left the source during the backfill.`, "Run again.");

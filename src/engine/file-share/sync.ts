@@ -1,7 +1,7 @@
 import type { LedgerRecord } from "../../domain/ledger.js";
 import { begin, type FileRun, finish, goneWarning, mark } from "./file-run.js";
-import { type Loading, writeOf } from "./loads.js";
-import { FileWriter, type Write } from "./writer.js";
+import { type Loading, writeLoads } from "./loads.js";
+import { FileWriter } from "./writer.js";
 
 /** Delivers what is new or changed, and under `mirror` removes what was deleted. */
 export async function syncFiles(run: FileRun): Promise<void> {
@@ -11,13 +11,10 @@ export async function syncFiles(run: FileRun): Promise<void> {
   const earlier = attempt.situation.previous?.id;
   const writer = new FileWriter(job, target, { ledger, earlier, done: attempt.done });
   const loading: Loading = { source, writtenBy: null, gone: ({ key }) => attempt.warn(goneWarning(key)) };
-  async function* writes(): AsyncIterable<Write[]> {
-    for await (const page of loads.pages()) yield page.map((load) => writeOf(load, loading));
-  }
 
   await begin(run);
   job.context.progress.start(job.label, { files: loads.size, bytes });
-  await writer.write(writes());
+  await writeLoads(run, writer, loading);
 
   if (earlier !== undefined) for await (const page of removals.pages()) await target.preserve(earlier, page);
   function* removing(): Iterable<LedgerRecord> {

@@ -59,6 +59,11 @@ export class FileWriter {
     return this.#failures;
   }
 
+  /** Whether some file failed that another attempt could deliver. None could, for a key that the share can't hold. */
+  get hasSetbacks(): boolean {
+    return this.#failures.some(({ error }) => error.code !== "badKey");
+  }
+
   /** Throws only what makes going on pointless, and then only once every write in flight has ended. */
   async write(pages: AsyncIterable<readonly Write[]> | Iterable<readonly Write[]>): Promise<void> {
     const { concurrency } = this.#job.transfer;

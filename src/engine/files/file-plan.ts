@@ -4,7 +4,7 @@ import { type Ruling, ruleOnExpired } from "../../domain/expired.js";
 import type { Generation } from "../../domain/generation.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
 import { consentFor, type Order, type Situation } from "../../domain/order.js";
-import { counted } from "../../domain/phrases.js";
+import { counted, listed } from "../../domain/phrases.js";
 import { type Forecast, NOTHING } from "../../domain/plan.js";
 import type { Census, Planned } from "../delivery.js";
 import type { Job } from "../job.js";
@@ -47,13 +47,29 @@ export async function planFiles(
     return source.unreachable();
   });
   const { live, held } = await holdingsOf(share, situation);
-  const work = new Worklist(job);
-  const survey: Survey = { work, listing, live, current: situation.definition, dayOf: source.dayOf };
+  let work = new Worklist(job);
+  const survey: Survey = {
+    work,
+    listing,
+    live,
+    current: situation.definition,
+    dayOf: source.dayOf,
+    skips: job.route.reading.onBadFile === "skip",
+  };
 
   if (order.kind === "sync" && live) await surveySyncOrReread(survey, live, order);
   else if (order.kind === "rollback" && situation.previous) {
     await surveyRollback(survey, share.delivered(situation.previous), share.canRestore);
   } else await surveyBackfill(survey);
+
+  if (work.waiting.size > 0) {
+    const [first] = work.waiting;
+    const names = listed(first ? [first.key] : [], work.waiting.size);
+    warnings.push(`Waiting for ${job.route.reading.readyWhen}: ${names}.`);
+    // An overwrite would deliver the table without the drop that is being written.
+    if (order.kind === "sync" && order.definition.pattern === "overwrite" && takesAway(work, live))
+      work = new Worklist(job);
+  }
 
   const circumstances = { fingerprint: situation.fingerprint, ttl: listing.ttl, unexplained: work.unexplained };
   const consent = consentFor(order, circumstances);
@@ -140,6 +156,11 @@ async function surveySyncOrReread(survey: Survey, live: Delivered, order: Order)
   const { loads, extents } = survey.work;
   const edited = survey.current.pattern === "overwrite" && changedFields(live.definition, survey.current).length > 0;
   if (edited || loads.size + extents.deleted.files + extents.excluded.files > 0) await surveyEverything(survey);
+}
+
+function takesAway({ extents, waiting }: Worklist, live: Delivered | undefined): boolean {
+  for (const { key } of waiting) if (live?.get(key)) return true;
+  return extents.deleted.files > 0;
 }
 
 /** A run says it once. A look says it every time, since nobody may have read that run's output. */

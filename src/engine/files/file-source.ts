@@ -1,6 +1,5 @@
-import pMap from "p-map";
 import type { SpillMap } from "../../../state/spill-map.js";
-import { type Selection, selectionOf } from "../../domain/globs.js";
+import { disjoint, type Selection, selectionOf } from "../../domain/globs.js";
 import type { NextExpiry } from "../../domain/plan.js";
 import { dayIn } from "../../domain/slices.js";
 import type { SourceFile } from "../../domain/source-file.js";
@@ -9,6 +8,8 @@ import type { FileSourceSpec } from "../../ports/connector.js";
 import type { ObjectStore } from "../../ports/object-store.js";
 import type { Delivery } from "../delivery.js";
 import type { Job } from "../job.js";
+import { inParallel } from "../parallel.js";
+import { Readiness } from "./readiness.js";
 import { readTtl } from "./source-ttl.js";
 
 const PREFIXES_AT_ONCE = 8;
@@ -17,6 +18,8 @@ const PREFIXES_AT_ONCE = 8;
 export interface Listing {
   /** Those that the current globs select. */
   readonly files: SpillMap<SourceFile>;
+  /** Whether a file's folder has its `readyWhen` marker, if it needs one. */
+  isReady(file: SourceFile): boolean;
   readonly selection: Selection;
   readonly ttl: Ttl;
   /** Why the TTL is unknown, for some files or all, with the fix. */
@@ -52,6 +55,7 @@ export class FileSource {
     const ttl = { kind: "unknown" } as const;
     return {
       files: this.#job.spillMap(),
+      isReady: () => true,
       selection,
       ttl,
       ttlUnknown: undefined,
@@ -86,7 +90,8 @@ export class FileSource {
   }
 
   async #list(): Promise<Listing> {
-    const { location, definition } = this.#job.route;
+    const { location, definition, reading } = this.#job.route;
+    const readiness = reading.readyWhen === undefined ? undefined : new Readiness(reading.readyWhen);
     const selection = selectionOf(definition.globs);
     const files = this.#job.spillMap<SourceFile>();
     await this.store.requireFolder?.(location);
@@ -96,6 +101,7 @@ export class FileSource {
 
     const take = (found: SourceFile): void => {
       const key = found.key.slice(location.length);
+      readiness?.see({ ...found, key });
       if (!selection.selects(key)) return;
       files.add({ ...found, key });
       const expiry = expiryOf(ttl, found);
@@ -107,10 +113,13 @@ export class FileSource {
     const listPrefix = async (prefix: string): Promise<void> => {
       for await (const page of this.store.list(location + prefix)) page.forEach(take);
     };
-    await pMap(selection.prefixes, listPrefix, { concurrency: PREFIXES_AT_ONCE });
+    // Each is listed as a prefix, which gives a finer time than asking for it by key does.
+    const prefixes = disjoint([...selection.prefixes, ...(readiness?.keysAbove(selection.prefixes) ?? [])]);
+    await inParallel(prefixes, PREFIXES_AT_ONCE, listPrefix);
 
     return {
       files,
+      isReady: (file) => readiness?.isReady(file) ?? true,
       selection,
       ttl,
       ttlUnknown: unknown,

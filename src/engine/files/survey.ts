@@ -23,6 +23,8 @@ export interface Survey {
   /** As the config has it now. */
   readonly current: Definition;
   readonly live: Delivered | undefined;
+  /** Whether `onBadFile` is still `skip`. */
+  readonly skips: boolean;
   dayOf(instant: number): string;
 }
 
@@ -35,7 +37,8 @@ export async function surveySync(survey: Survey, live: Delivered): Promise<void>
     for (const file of page) {
       const before = live.get(file.key);
       if (before) listed++;
-      if (!before || before.pending !== null || !isSameFile(before, file)) load(file, before);
+      const isOwed = before && (before.pending !== null || (before.skipped !== null && !survey.skips));
+      if (!before || isOwed || !isSameFile(before, file)) load(file, before);
       else if (before.missedAt !== null) work.findings.add({ ...before, missedAt: null, absence: null, kept: false });
     }
   }
@@ -118,13 +121,14 @@ async function surveyDepartures(
 
       const rows = await live.rowsOf(record);
       if (key === undefined || !listing.selection.selects(key)) work.count("excluded", record, rows);
-      else if (listing.files.has(key)) work.count("reloadable", record, rows);
+      else if (listing.files.has(key) && !work.waiting.has(key)) work.count("reloadable", record, rows);
+      else if (record.skipped !== null && rows === 0) continue;
       else if (live.definition.pattern === "overwrite") work.count("deleted", record, rows);
       else {
         // That a file isn't at a new location says nothing of why it left the old one.
         const verdict = work.classify(
           record,
-          toCurrent.moved ? "unknown" : listing.expiryOf({ ...record, key }),
+          toCurrent.moved || work.waiting.has(key) ? "unknown" : listing.expiryOf({ ...record, key }),
           mirror,
         );
         work.count(verdict.absence === "expired" && record.kept ? "alreadyKept" : verdict.absence, record, rows);
@@ -141,9 +145,11 @@ function isMirror({ live, current }: Survey): boolean {
   return live?.definition.pattern === "mirror" && current.pattern === "mirror";
 }
 
-function loader({ work, live, dayOf }: Survey): (file: SourceFile, before: LedgerRecord | undefined) => void {
+/** A file that was delivered once is known to be whole, and needs no marker to be read again. */
+function loader({ work, listing, live, dayOf }: Survey): (file: SourceFile, before: LedgerRecord | undefined) => void {
   const baseline = selectionOf(live?.definition.globs ?? []);
   return (file, before) => {
+    if (!listing.isReady(file) && !(before && isSameFile(before, file))) return work.waiting.add(file);
     work.loads.add({ ...file, slice: before?.slice ?? dayOf(file.modified), before });
     work.bytes += file.size;
     if (!before) work.arrivals++;

@@ -28,6 +28,8 @@ export class Worklist {
   readonly restores: SpillMap<Carry>;
   /** What a sync takes out of a file share. */
   readonly removals: SpillMap<LedgerRecord>;
+  /** Files that would be loaded, but for their `readyWhen` marker. */
+  readonly waiting: SpillMap<SourceFile>;
   /** Records of the live ledger that now say more: a file was first missed, or is back. */
   readonly findings: SpillMap<LedgerRecord>;
   readonly extents: Record<Fate, Extent> = {
@@ -54,6 +56,7 @@ export class Worklist {
     this.expired = job.spillMap();
     this.restores = job.spillMap();
     this.removals = job.spillMap();
+    this.waiting = job.spillMap();
     this.findings = job.spillMap();
     this.#now = job.context.now();
   }

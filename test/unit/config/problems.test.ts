@@ -82,7 +82,7 @@ test.each([
   [{ entity: { location: "../other" } }, `${ORDERS}.location`, /can't contain \. or \.\./],
   [{ entity: { target: "_Freshet_commits" } }, `${ORDERS}.target`, /start with _freshet_/],
   [{ entity: { target: " " } }, `${ORDERS}.target`, /can't be empty/],
-  [{ entity: { pattern: "mirror" } }, `${ORDERS}.pattern`, /share of tables can't use mirror/],
+  [{ entity: { pattern: "mirror" } }, `${ORDERS}.pattern`, /From files to tables, mirror can't be used/],
   [{ entity: { pattern: "replaceGroups" } }, `${ORDERS}.pattern`, /needs primaryKeys/],
   [{ share: LOCAL_SHARE, entity: { primaryKeys: "id" } }, `${ORDERS}.primaryKeys`, /byte for byte/],
   [{ share: LOCAL_SHARE, entity: { target: "a/../../b" } }, `${ORDERS}.target`, /can't contain/],
@@ -94,15 +94,10 @@ test.each([
 test.each([
   [{ alerts: [] }, "alerts"],
   [{ workers: { type: "temporal" } }, "workers"],
-  [{ source: { type: "postgres" } }, "sources.landing.type"],
-  [{ source: { type: "duckdb" } }, "sources.landing.type"],
-  [{ share: { type: "snowflake" } }, "shares.acme.type"],
   [{ share: { type: "delta" } }, "shares.acme.type"],
   [{ transfer: { backfill: { frozenBefore: "2025-01-01" } } }, "transfers.sales.backfill.frozenBefore"],
-  ...["lookback", "select", "where", "readyWhen", "partition"].map((key) => [
-    { entity: { [key]: "x" } },
-    `${ORDERS}.${key}`,
-  ]),
+  [{ entity: { partition: { path: "dt=YYYY-MM-DD" } } }, `${ORDERS}.partition.path`],
+  ...["select", "where"].map((key) => [{ entity: { [key]: "x" } }, `${ORDERS}.${key}`]),
 ])("%j isn't built, and is refused rather than ignored", (parts, field) => {
   expect(problemsOf(parts)).toEqual(only(field, /This version of Freshet doesn't support/));
 });

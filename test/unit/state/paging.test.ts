@@ -58,7 +58,15 @@ describe.each([
   });
 
   test("gives back every field", () => {
-    const marks = { missedAt: 5, absence: "expired", kept: true, pending: "write", writtenBy: "b", saved: true };
+    const marks = {
+      missedAt: 5,
+      absence: "expired",
+      kept: true,
+      pending: "write",
+      writtenBy: "b",
+      saved: true,
+      skipped: "bad",
+    };
     const full = record("a", { size: 2 ** 50, modified: 1_700_000_000_123.456, rows: 3, ...marks });
     const held = fill([full, record("b")]);
     expect(["a", "b", "c"].map((key) => held.get(key))).toEqual([full, record("b"), undefined]);

@@ -5,16 +5,19 @@ import { join } from "node:path";
 import type { SpillMap } from "../../../../state/spill-map.js";
 import { type Column, foldName } from "../../../domain/column-type.js";
 import { isSameFile } from "../../../domain/ledger.js";
+import { counted } from "../../../domain/phrases.js";
 import { type Conflict, columnNamed, isAdded, unify } from "../../../domain/schema.js";
 import type { SourceFile } from "../../../domain/source-file.js";
 import { flush, flushFolders } from "../../../workbench/flush.js";
 import type { Part } from "../../../workbench/read/request.js";
 import type { FileSource } from "../../files/file-source.js";
 import type { Worklist } from "../../files/worklist.js";
+import type { Job } from "../../job.js";
 import type { TableRun } from "../table-run.js";
-import { readUnit, type UnitResult } from "./unit.js";
+import { type ReadFile, readUnit, type UnitResult } from "./unit.js";
 
 const UNIT = { files: 1000, bytes: 256 * 2 ** 20 } as const;
+const MOST_SKIPS_SAID = 20;
 
 /** The planned files as typed Parquet. */
 export interface Staged {
@@ -24,7 +27,7 @@ export interface Staged {
   readonly columns: readonly Column[];
   /** Columns of the table that can't hold what was read. */
   readonly conflicts: readonly Conflict<Part>[];
-  readonly rowsByFile: SpillMap<{ readonly key: string; readonly rows: number }>;
+  readonly files: SpillMap<ReadFile>;
 }
 
 /**
@@ -43,24 +46,20 @@ export async function stage(
   const resumable = attempt.order.kind === "backfill";
   const folder = resumable ? join(job.workFolder, attempt.id) : (await job.bench()).folder;
   await mkdir(folder, { recursive: true });
+  const skipBadFiles = job.route.reading.onBadFile === "skip";
   const read = (files: readonly SourceFile[], alsoAsText: readonly string[] = []): Promise<UnitResult> => {
-    const { definition } = attempt.order;
-    return readUnit(job, source, { id: randomUUID(), files, definition, asText: [...asText, ...alsoAsText], folder });
+    const unit = { id: randomUUID(), files, definition: attempt.order.definition, skipBadFiles, folder };
+    return readUnit(job, source, { ...unit, asText: [...asText, ...alsoAsText] });
   };
 
   job.context.progress.start(job.label, { files: work.loads.size, bytes: work.bytes });
-  const units = resumable ? finishedUnits(run, work) : [];
-  const rowsByFile: Staged["rowsByFile"] = job.spillMap();
-  const note = ({ files }: UnitResult): void => {
-    for (const { key, rows } of files) rowsByFile.add({ key, rows });
-  };
-  units.forEach(note);
-  for (const { size } of units.flatMap(({ files }) => files)) job.context.progress.advance(size);
-  for await (const files of groupsOf(work, (key) => !rowsByFile.has(key))) {
+  const units = resumable ? finishedUnits(run, work, skipBadFiles) : [];
+  const finished = filesOf(job, units);
+  for (const { size } of finished) job.context.progress.advance(size);
+  for await (const files of groupsOf(work, (key) => !finished.has(key))) {
     const unit = await read(files);
     if (resumable) await saveUnit(run, unit, folder);
     units.push(unit);
-    note(unit);
   }
 
   // Files that disagree on a column which has no type yet make it text, as they would within one unit.
@@ -73,9 +72,18 @@ export async function stage(
   }
 
   for (const warning of units.flatMap(({ warnings }) => warnings)) attempt.warn(warning);
+  const skipped = units.flatMap(({ files }) => files.flatMap((file) => file.skipped ?? []));
+  for (const fault of skipped.slice(0, MOST_SKIPS_SAID)) attempt.warn(`Skipped: ${fault}`);
+  if (skipped.length > MOST_SKIPS_SAID) attempt.warn(`${counted(skipped.length, "file")} were skipped in all.`);
   const parts = withRows(units);
   const typed = parts.length > 0 || base.length > 0 ? parts : units.flatMap((unit) => unit.parts);
-  return { parts, ...unify(base, typed), rowsByFile };
+  return { parts, ...unify(base, typed), files: filesOf(job, units) };
+}
+
+function filesOf(job: Job, units: readonly UnitResult[]): Staged["files"] {
+  const files = job.spillMap<ReadFile>();
+  for (const unit of units) for (const file of unit.files) files.add(file);
+  return files;
 }
 
 function withRows(units: readonly UnitResult[]): Part[] {
@@ -106,10 +114,10 @@ async function* groupsOf({ loads }: Worklist, isDue: (key: string) => boolean): 
 }
 
 /** A unit still counts if every one of its files is still to be loaded, and is as it was. */
-function finishedUnits({ job, attempt }: TableRun, { loads }: Worklist): UnitResult[] {
+function finishedUnits({ job, attempt }: TableRun, { loads }: Worklist, skips: boolean): UnitResult[] {
   const { backfills } = job.state;
-  const isCurrent = (file: SourceFile): boolean => {
-    const load = loads.get(file.key);
+  const isCurrent = (file: ReadFile): boolean => {
+    const load = skips || file.skipped === null ? loads.get(file.key) : undefined;
     return load !== undefined && isSameFile(load, file) && load.modified === file.modified;
   };
   return backfills.units<UnitResult>(attempt.id).filter((unit) => {

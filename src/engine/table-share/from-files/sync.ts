@@ -13,30 +13,33 @@ import type { TableRun } from "../table-run.js";
 import { countLoaded, loadedRecords } from "./records.js";
 import { stage } from "./staging.js";
 
+type Test = (load: Load) => boolean;
+
 /** Loads new and changed files into the live table; under `overwrite`, every file. */
 export async function syncTable(run: TableRun, source: FileSource, work: Worklist, live: Generation): Promise<void> {
   const { pattern } = run.attempt.order.definition;
   if (work.loads.size + run.forecast.files.toRemove === 0) return;
   const staged = await stage(run, source, work, live.columns);
   await refuseConflicts(run, live, staged.conflicts, ({ path }) => parquet([path]));
+  const isRewrite: Test = ({ key, before }) => before !== undefined && staged.files.get(key)?.skipped === null;
   await applyToLive(run, live, {
     columns: [...staged.columns, ...FILE_COLUMNS],
     parts: staged.parts,
     files: {
-      records: loadedRecords(work, staged),
-      rewritten: pattern === "append" && work.rewrites > 0 ? await rewrittenRows(run, work) : undefined,
-      evidence: isKeyed(pattern) && work.rewrites > 0 ? rewriteEvidence(work) : [],
+      records: loadedRecords(work, staged, pattern !== "overwrite"),
+      rewritten: pattern === "append" && work.rewrites > 0 ? await rewrittenRows(run, work, isRewrite) : undefined,
+      evidence: isKeyed(pattern) && work.rewrites > 0 ? rewriteEvidence(work, isRewrite) : [],
       newlySelected: work.newlySelected,
     },
   });
   countLoaded(run, work, staged);
 }
 
-async function rewrittenRows({ job }: TableRun, { loads }: Worklist): Promise<Existing["rewritten"]> {
+async function rewrittenRows({ job }: TableRun, { loads }: Worklist, isRewrite: Test): Promise<Existing["rewritten"]> {
   let rows = 0;
   async function* files(): AsyncIterable<Rekeyed[]> {
     for await (const page of loads.pages()) {
-      const rewritten = page.filter(({ before }: Load) => before !== undefined);
+      const rewritten = page.filter(isRewrite);
       rows += rewritten.reduce((sum, { before }) => sum + (before?.rows ?? 0), 0);
       yield rewritten.map(({ key }) => ({ key, from: key }));
     }
@@ -46,9 +49,10 @@ async function rewrittenRows({ job }: TableRun, { loads }: Worklist): Promise<Ex
 }
 
 /** A file that had no rows has nothing to take back. */
-function rewriteEvidence({ loads }: Worklist): Evidence[] {
-  for (const { key, version, before } of loads) {
-    if (before && before.rows > 0)
+function rewriteEvidence({ loads }: Worklist, isRewrite: Test): Evidence[] {
+  for (const load of loads) {
+    const { key, version, before } = load;
+    if (before && before.rows > 0 && isRewrite(load))
       return [{ code: "fileRewritten", file: key, before: before.version, after: version }];
   }
   return [];

@@ -18,20 +18,27 @@ export interface Unit {
   readonly definition: Definition;
   /** Columns that must come out as text. */
   readonly asText: readonly string[];
+  readonly skipBadFiles: boolean;
   /** Where the parts go. */
   readonly folder: string;
 }
 
+export interface ReadFile extends SourceFile {
+  readonly rows: number;
+  /** Why it was left out, if it was. */
+  readonly skipped: string | null;
+}
+
 export interface UnitResult {
   readonly id: string;
-  readonly files: readonly (SourceFile & { readonly rows: number })[];
+  readonly files: readonly ReadFile[];
   readonly parts: readonly Part[];
   readonly warnings: readonly string[];
 }
 
 /** Fails with `fileChanged` unless it has read exactly the listed version of each file. */
 export async function readUnit(job: Job, source: FileSource, unit: Unit): Promise<UnitResult> {
-  const { definition, asText, folder } = unit;
+  const { definition, asText, skipBadFiles, folder } = unit;
   const bench = await job.bench();
   const { readFiles } = await import("../../../workbench/read/read-files.js");
   const { concurrency } = job.transfer;
@@ -58,13 +65,19 @@ export async function readUnit(job: Job, source: FileSource, unit: Unit): Promis
       overrides: overridesOf(definition),
       asText,
       keys,
+      skipBadFiles,
       folder,
     };
     // A file that changed while it was read in place explains a failure to read it, too.
-    const { parts, rowsByFile, warnings } = await readFiles(bench, request).finally(async () => {
+    const { parts, rowsByFile, warnings, skipped } = await readFiles(bench, request).finally(async () => {
       if (source.store.pathOf) await inParallel(unit.files, concurrency, (file) => requireUnchanged(source, file));
     });
-    const read = unit.files.map((file) => ({ ...file, rows: rowsByFile.get(file.key) ?? 0 }));
+    const faults = new Map(skipped.map(({ key, message }) => [key, message]));
+    const read = unit.files.map((file) => ({
+      ...file,
+      rows: rowsByFile.get(file.key) ?? 0,
+      skipped: faults.get(file.key) ?? null,
+    }));
     return { id: unit.id, files: read, parts, warnings };
   } finally {
     for (const path of spooled) await rm(path, { force: true });

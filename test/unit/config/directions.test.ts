@@ -1,0 +1,41 @@
+import { expect, test } from "vitest";
+import { LOCAL_SHARE, problemsOf, routeOf, warningsOf } from "./config-file.js";
+
+const source = { type: "duckdb", path: "./mart.duckdb" };
+const unload = { source, share: LOCAL_SHARE };
+
+test.each([
+  [{ source }, "overwrite"],
+  [{ source, entity: { cursor: "at" } }, "append"],
+  [{ source, entity: { cursor: "at", primaryKeys: ["id"] } }, "merge"],
+  [unload, "overwrite"],
+  [{ ...unload, entity: { cursor: "at" } }, "append"],
+])("%j has the pattern %s", (parts, pattern) => {
+  expect(routeOf(parts).definition.pattern).toBe(pattern);
+  expect(warningsOf(parts)).toEqual([]);
+});
+
+test("a table's location is the entity's name unless it is given, and its spelling doesn't matter", () => {
+  const placeOf = (location) => routeOf({ source, entity: { location } }).definition.sourceLocation;
+  expect([undefined, "main.Orders", '"orders"'].map(placeOf)).toEqual(Array(3).fill("./mart.duckdb:main.orders"));
+});
+
+test.each([
+  [{ source, entity: { location: "a.b.c" } }, /location: Expected name or schema.name/],
+  [{ source, entity: { pattern: "append" } }, /pattern: append from a table needs a cursor/],
+  [{ source, entity: { pattern: "mirror" } }, /pattern: From tables to tables, mirror can't be used/],
+  [{ source, entity: { globs: ["*"] } }, /globs: The source is a table/],
+  [{ source, entity: { fileOptions: { format: "csv" } } }, /fileOptions: Neither the source nor the share/],
+  [{ source, share: source }, /target: The share is inside this entity's own source/],
+  [{ ...unload, entity: { primaryKeys: ["id"] } }, /primaryKeys: Delivered files aren't merged/],
+  [{ ...unload, entity: { fileOptions: { delimiter: ";" } } }, /delimiter: This is for CSV/],
+  [
+    { ...unload, entity: { fileOptions: { format: "csv", encoding: "utf-16le" } } },
+    /encoding: Files are written in UTF-8/,
+  ],
+  [{ entity: { lookback: "5m" } }, /lookback: .*only for a table source/],
+  [{ share: LOCAL_SHARE, entity: { onBadFile: "skip" } }, /onBadFile: A file share gets files byte for byte/],
+  [{ entity: { readyWhen: "done/_SUCCESS" } }, /readyWhen: Expected a file's name alone/],
+])("%j is refused", (parts, problem) => {
+  expect(problemsOf(parts)).toEqual([expect.stringMatching(problem)]);
+});
