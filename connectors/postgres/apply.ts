@@ -1,0 +1,100 @@
+import { rm } from "node:fs/promises";
+import { FreshetError } from "../../src/domain/errors.js";
+import { counted } from "../../src/domain/phrases.js";
+import type { Batch } from "../../src/ports/table-share.js";
+import { conformFiles } from "../../src/workbench/conform.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
+import type { Relation } from "./catalog.js";
+import { fieldsOf, type Generation, requireTombstones } from "./generation.js";
+import { Keys } from "./keys.js";
+import { load } from "./load.js";
+import { exclusiveLock, shutOutReaders, writerLock } from "./locks.js";
+import { scanTable } from "./scan.js";
+import type { Session } from "./session.js";
+import { columnDefinition } from "./share-types.js";
+import { switchTables } from "./switch.js";
+import { createPrivate } from "./tables.js";
+
+/** One batch on its way into a generation's two tables, within one transaction. */
+export class BatchWriter {
+  readonly #session: Session;
+  readonly #bench: Workbench;
+  readonly #generation: Generation;
+  readonly #batch: Batch;
+  #keys: Keys | undefined;
+
+  constructor(session: Session, bench: Workbench, generation: Generation, batch: Batch) {
+    this.#session = session;
+    this.#bench = bench;
+    this.#generation = generation;
+    this.#batch = batch;
+  }
+
+  /** The rows go last, so that any lock against their readers is held for as short a time as it can be. */
+  async write(isLive: boolean): Promise<void> {
+    const { remove, insert, tombstones, rows } = this.#batch;
+    if (remove && remove !== "all") this.#keys = await Keys.send(this.#session, this.#bench, remove);
+    await this.#change(requireTombstones(this.#generation), tombstones, false);
+    const loaded = await this.#change(this.#generation.rows, insert, isLive);
+    if (loaded === rows) return;
+    const problem = `The share would have loaded ${counted(loaded, "row")} of a batch of ${rows}.`;
+    throw new FreshetError("checkFailed", problem, "Nothing was changed. Run again.");
+  }
+
+  async #change(table: Relation, paths: readonly string[], hasReaders: boolean): Promise<number> {
+    const session = this.#session;
+    const { changes, remove } = this.#batch;
+    if (changes.some(({ before }) => before)) {
+      const wider = await this.#widened(table);
+      const loaded = await (remove === "all" ? this.#fill(wider, paths) : this.#removeAndInsert(wider, paths));
+      await switchTables(session, table, wider);
+      return loaded;
+    }
+    if (changes.length > 0) {
+      const added = changes.map(({ name, after }) => `ADD COLUMN ${columnDefinition({ name, type: after })}`);
+      await session.run(writerLock(table));
+      if (hasReaders) await shutOutReaders(session, table, [exclusiveLock(table)]);
+      await session.run(`ALTER TABLE ${table.sql} ${added.join(", ")}`);
+    }
+    const isShadow = !hasReaders && table === this.#generation.rows;
+    if (isShadow && (remove === "all" || (await session.query(`SELECT FROM ${table.sql} LIMIT 1`)).length === 0)) {
+      await session.run(`TRUNCATE ${table.sql}`);
+      return this.#fill(table, paths);
+    }
+    return this.#removeAndInsert(table, paths);
+  }
+
+  /** Loads a table that this transaction has made or truncated. Once it is live, even older snapshots see its rows. */
+  #fill(table: Relation, paths: readonly string[]): Promise<number> {
+    return load(this.#session, this.#bench, { table: table.sql, columns: this.#batch.columns, paths, freeze: true });
+  }
+
+  /** DELETE even for all: after TRUNCATE, a reader with an older snapshot would see an empty table. */
+  async #removeAndInsert(table: Relation, paths: readonly string[]): Promise<number> {
+    const session = this.#session;
+    const { remove, columns } = this.#batch;
+    const conditions = this.#keys?.conditions(await fieldsOf(session, table, columns)) ?? (remove ? ["true"] : []);
+    await session.run(...conditions.map((condition) => `DELETE FROM ${table.sql} AS held WHERE ${condition}`));
+    return load(session, this.#bench, { table: table.sql, columns, paths });
+  }
+
+  /**
+   * A copy of a table under the batch's columns. ALTER COLUMN TYPE would shut readers out for the whole rewrite, show
+   * older snapshots an empty table, and leave the JSON of nested values as it was.
+   */
+  async #widened(table: Relation): Promise<Relation> {
+    const [session, bench] = [this.#session, this.#bench];
+    const { columns, remove } = this.#batch;
+    const { names, entry } = this.#generation;
+    await session.run(writerLock(table));
+    const name = { schema: names.tombstones.schema, table: `_freshet_wider_${table.oid}` };
+    const copy = await createPrivate(session, name, columns);
+    if (remove === "all") return copy;
+    const before = await fieldsOf(session, table, entry?.columns);
+    const held = await scanTable(session, bench, table, { columns: before, folder: bench.folder });
+    const paths = await conformFiles(bench, held, columns);
+    await this.#fill(copy, paths);
+    for (const path of new Set([...held, ...paths])) await rm(path);
+    return copy;
+  }
+}

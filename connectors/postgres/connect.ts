@@ -1,0 +1,87 @@
+import { readFileSync } from "node:fs";
+import { userInfo } from "node:os";
+import { resolve } from "node:path";
+import type { ConnectionOptions } from "node:tls";
+import pg from "pg";
+import { FreshetError, messageOf } from "../../src/domain/errors.js";
+import type { DatabaseSettings } from "./settings.js";
+import { placeOf } from "./url.js";
+
+/** Signs in as libpq would. The driver's own reading of a URL differs on `sslmode`, and warns on standard error. */
+export async function connect(settings: DatabaseSettings, signal?: AbortSignal): Promise<pg.Client> {
+  const { sslMode, host } = settings.server;
+  if (sslMode === "disable" || host.startsWith("/")) return signIn(settings, false, signal);
+  try {
+    return await signIn(settings, tlsOptions(settings), signal);
+  } catch (error) {
+    const isRefused = /does not support SSL/.test(messageOf(error));
+    if (sslMode === "prefer" && isRefused) return signIn(settings, false, signal);
+    throw error;
+  }
+}
+
+async function signIn(
+  { server }: DatabaseSettings,
+  ssl: ConnectionOptions | false,
+  signal?: AbortSignal,
+): Promise<pg.Client> {
+  signal?.throwIfAborted();
+  const client = new pg.Client({
+    host: server.host,
+    port: server.port,
+    database: server.database,
+    user: server.user ?? process.env.PGUSER ?? userInfo().username,
+    password(): string {
+      const password = server.password ?? process.env.PGPASSWORD;
+      if (password) return password;
+      const problem = `${placeOf(server)} asks for a password, and url has none.`;
+      throw new FreshetError("accessDenied", problem, "Put it in url, or in PGPASSWORD.");
+    },
+    ssl,
+    enableChannelBinding: true,
+    application_name: server.parameters.application_name ?? "freshet",
+    options: server.parameters.options,
+    connectionTimeoutMillis: server.connectTimeout,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 30_000,
+  });
+  // A statement in flight is told of the error too, and an idle connection is replaced when it is next needed.
+  client.on("error", () => {});
+  const hangUp = (): void => void client.connection.stream.destroy();
+  signal?.addEventListener("abort", hangUp);
+  try {
+    await client.connect();
+    return client;
+  } catch (error) {
+    hangUp();
+    throw error;
+  } finally {
+    signal?.removeEventListener("abort", hangUp);
+  }
+}
+
+function tlsOptions({ server, home }: DatabaseSettings): ConnectionOptions {
+  const { sslMode, parameters } = server;
+  const file = (parameter: string): Buffer | undefined => {
+    const path = parameters[parameter];
+    try {
+      return path && path !== "system" ? readFileSync(resolve(home, path)) : undefined;
+    } catch (cause) {
+      const problem = `The ${parameter} of ${placeOf(server)} can't be read: ${messageOf(cause)}.`;
+      throw new FreshetError("config", problem, "Correct it in url.", { cause });
+    }
+  };
+  const ca = file("sslrootcert");
+  // Any public authority's certificate proves nothing unless its name is checked too.
+  const checksName =
+    sslMode === "verify-full" || parameters.sslrootcert === "system" || (sslMode === "verify-ca" && !ca);
+  return {
+    ca,
+    cert: file("sslcert"),
+    key: file("sslkey"),
+    passphrase: parameters.sslpassword,
+    host: server.host,
+    rejectUnauthorized: checksName || ca !== undefined,
+    ...(!checksName && { checkServerIdentity: (): undefined => undefined }),
+  };
+}

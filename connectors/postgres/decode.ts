@@ -1,0 +1,48 @@
+// Values on their way out of PostgreSQL: its SQL to select them, and DuckDB's to read what COPY then wrote.
+import { type ColumnType, sqlType } from "../../src/domain/column-type.js";
+import { identifier } from "../../src/workbench/sql.js";
+import { fromDocument } from "./documents.js";
+import { isDocument } from "./share-types.js";
+import type { Field } from "./source-types.js";
+
+/** COPY's text format writes these control characters as a backslash and a letter. */
+const ESCAPES = Object.entries({ b: 8, t: 9, n: 10, v: 11, f: 12, r: 13 });
+
+/** An array goes as a JSON list of strings. One that no list can hold goes as it is, which `decoded` refuses. */
+export function selected({ name, type, attribute }: Field): string {
+  const column = `held.${identifier(name)}`;
+  if (type.kind !== "list" || isDocument(type)) return column;
+  // A cast to text would drop the padding of char(n).
+  const texts = attribute.base === "bpchar" ? column : `CAST(${column} AS text[])`;
+  return `CASE WHEN array_ndims(${column}) > 1 OR array_lower(${column}, 1) <> 1 THEN CAST(${column} AS text)
+          ELSE CAST(to_json(${texts}) AS text) END`;
+}
+
+/** The text of a field of COPY's. NUL stands in for an escaped backslash meanwhile, since no value has one. */
+export function unescaped(field: string): string {
+  const controls = ESCAPES.reduce(
+    (text, [letter, code]) => `replace(${text}, '\\${letter}', chr(${code}))`,
+    String.raw`replace(${field}, '\\', chr(0))`,
+  );
+  return String.raw`CASE WHEN contains(${field}, '\') THEN replace(${controls}, chr(0), '\') ELSE ${field} END`;
+}
+
+/** The texts of an array's elements. */
+export function elements(field: string): string {
+  return `from_json(${unescaped(field)}, '["VARCHAR"]')`;
+}
+
+/** A field's value. It raises an error rather than change one. */
+export function decoded(field: string, type: ColumnType): string {
+  if (isDocument(type)) return fromDocument(unescaped(field), type);
+  if (type.kind === "list") return `list_transform(${elements(field)}, lambda item: ${scalar("item", type.element)})`;
+  const mayBeEscaped = ["text", "json", "binary", "opaque"].includes(type.kind);
+  return scalar(mayBeEscaped ? unescaped(field) : field, type);
+}
+
+function scalar(text: string, type: ColumnType): string {
+  if (type.kind === "binary") return `unhex(substr(${text}, 3))`;
+  if (type.kind !== "date" && type.kind !== "timestamp") return `CAST(${text} AS ${sqlType(type)})`;
+  const ancient = String.raw`regexp_replace(${text}, '^(\S+)(.*) BC$', '\1 (BC)\2')`;
+  return `CAST(CASE WHEN ends_with(${text}, 'BC') THEN ${ancient} ELSE ${text} END AS ${sqlType(type)})`;
+}

@@ -1,0 +1,54 @@
+// DuckDB's SQL for values on their way into PostgreSQL.
+import { type ColumnType, sqlType } from "../../src/domain/column-type.js";
+import { fromDocument, joined, toDocument } from "./documents.js";
+import { isDocument } from "./share-types.js";
+
+/** Values that PostgreSQL would round or reject. */
+export interface Refusal {
+  readonly condition: string;
+  /** Follows "PostgreSQL can't hold it, because". */
+  readonly reason: string;
+}
+
+/** What to write in a CSV file for COPY. */
+export function encoded(value: string, type: ColumnType): string {
+  if (isDocument(type)) return toDocument(value, type);
+  if (type.kind === "binary") return String.raw`'\x' || hex(${value})`;
+  if (type.kind === "opaque") return `CAST(${value} AS VARCHAR)`;
+  if (type.kind !== "list") return value;
+  const text = `CAST(${encoded("item", type.element)} AS VARCHAR)`;
+  const element = String.raw`coalesce('"' || replace(replace(${text}, '\', '\\'), '"', '\"') || '"', 'NULL')`;
+  return `'{' || ${joined(value, "item", element)} || '}'`;
+}
+
+export function refusalOf(value: string, type: ColumnType): Refusal | undefined {
+  const text = `CAST(${value} AS VARCHAR)`;
+  if (type.kind === "opaque" || (isDocument(type) && holdsOpaque(type))) {
+    const back = isDocument(type) ? fromDocument(toDocument(value, type), type) : `CAST(${text} AS ${sqlType(type)})`;
+    return { condition: `TRY(${back}) IS DISTINCT FROM ${value}`, reason: "its text doesn't say all of it" };
+  }
+  if (isDocument(type)) return undefined;
+  if (type.kind === "list") {
+    const inner = refusalOf("item", type.element);
+    return inner && { ...inner, condition: `list_bool_or(list_transform(${value}, lambda item: ${inner.condition}))` };
+  }
+  if (type.kind === "text") return { condition: `contains(${value}, chr(0))`, reason: "its text has no NUL character" };
+  if (type.kind === "json") {
+    const lax = String.raw`'(?i)^(?:[^"]|"(?:[^"\\]|\\.)*")*(?:nan|inf|,\s*[\]}])'`;
+    return { condition: `regexp_matches(${value}, ${lax})`, reason: "its JSON has no NaN, infinity or trailing comma" };
+  }
+  if ((type.kind === "time" || type.kind === "timestamp") && type.unit === "ns") {
+    return { condition: String.raw`regexp_matches(${text}, '\.\d{7}')`, reason: "it keeps only microseconds" };
+  }
+  if (type.kind !== "date" && type.kind !== "timestamp") return undefined;
+  const limit = (day: string): string => `CAST('${day}' AS ${sqlType(type)})`;
+  const late = type.kind === "date" ? ` OR ${value} > ${limit("5874897-12-31")}` : "";
+  const condition = `(${value} < ${limit("4714-11-24 (BC)")}${late}) AND isfinite(${value})`;
+  return { condition, reason: "its calendar doesn't reach that far" };
+}
+
+function holdsOpaque(type: ColumnType): boolean {
+  if (type.kind === "list") return holdsOpaque(type.element);
+  if (type.kind === "map") return holdsOpaque(type.key) || holdsOpaque(type.value);
+  return type.kind === "struct" ? type.fields.some((field) => holdsOpaque(field.type)) : type.kind === "opaque";
+}

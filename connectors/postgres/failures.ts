@@ -1,0 +1,57 @@
+import pg from "pg";
+import { SECOND } from "../../src/domain/duration.js";
+import { type ErrorCode, explain, FreshetError, messageOf, systemCode } from "../../src/domain/errors.js";
+import type { DatabaseSettings } from "./settings.js";
+
+/** By SQLSTATE, or the start of one; the first that fits. Those marked `true` may pass by themselves. */
+const ADVICE: readonly (readonly [RegExp, ErrorCode, string, boolean?])[] = [
+  [/^28/, "accessDenied", "Check the role and the password in url, and that pg_hba.conf lets it in from here."],
+  [/^3D000/, "notFound", "Create the database, or correct its name in url."],
+  [/^42501/, "accessDenied", "Grant that to the role in url; docs/postgres.md lists what it needs."],
+  [/^(42P01|3F000)/, "notFound", "Check its name, and that nothing else is dropping it."],
+  [/^(55P03|40)/, "locked", "Run again when the other session has finished (see pg_locks), or raise lockWait.", true],
+  [/^(08|57P|53300|25P0[34])/, "unreachable", "Check that the server is up and has connections to spare.", true],
+  [/^57014/, "interrupted", "Run again. If it was a timeout, raise statement_timeout for the role in url."],
+  [/^53100/, "diskFull", "Free some space on the server and run again."],
+  [/^25006/, "accessDenied", "Point url at a primary that takes writes."],
+  [/^2BP01/, "schema", "Nothing was changed. Drop what depends on it, and run again."],
+  [/^23/, "schema", "Nothing was changed. Drop the constraint or correct the data, and run again."],
+  [/^(22|42|54|0A)/, "schema", "Nothing was changed. Correct the data or its columns, and run again."],
+];
+
+const OTHERWISE = [/^/, "io", "See the server's log, put that right, and run again."] as const;
+
+/** The SQLSTATE of an error that the server sent. */
+export function sqlState(error: unknown): string | undefined {
+  return error instanceof pg.DatabaseError ? error.code : undefined;
+}
+
+/** What the server said, on one line and without a full stop. */
+export function serverSays(error: unknown): string {
+  const more = error instanceof pg.DatabaseError ? [error.detail, error.where?.split("\n").at(-1)] : [];
+  const parts = [messageOf(error), ...more].flatMap((part) => (part ? [part.replace(/\.$/, "")] : []));
+  return parts.join("; ").replaceAll("\n", "; ");
+}
+
+/** `isCut` says that the connection has gone, or was never made. */
+export function failure(cause: unknown, place: string, settings: DatabaseSettings, isCut: boolean): FreshetError {
+  if (cause instanceof FreshetError) return cause;
+  const state = sqlState(cause);
+  if (state !== undefined) {
+    const [, code, nextStep, transient] = ADVICE.find(([pattern]) => pattern.test(state)) ?? OTHERWISE;
+    const waited = `another session still held a lock after ${settings.lockWait / SECOND} seconds`;
+    const problem = `${place}: ${state === "55P03" ? waited : serverSays(cause)}.`;
+    return new FreshetError(code, problem, nextStep, { cause, transient });
+  }
+  if (!isCut) return explain(cause, place);
+
+  const detail = messageOf(cause) || systemCode(cause);
+  if (/SSL|TLS|certificate/i.test(`${detail} ${systemCode(cause)}`)) {
+    const problem = `${place} gave no connection that is secure enough: ${detail}.`;
+    return new FreshetError("unreachable", problem, "Check sslmode and sslrootcert in url.", { cause });
+  }
+  const silence = `it didn't answer within ${settings.server.connectTimeout / SECOND} seconds`;
+  const problem = `${place} can't be reached: ${detail === "timeout expired" ? silence : detail}.`;
+  const nextStep = "Check the host and the port in url, and that the server is up, and run again.";
+  return new FreshetError("unreachable", problem, nextStep, { cause, transient: true });
+}

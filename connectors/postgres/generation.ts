@@ -1,0 +1,38 @@
+import type { Column } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { columnNamed } from "../../src/domain/schema.js";
+import type { Scan } from "../../src/ports/table-share.js";
+import { attributesOf, type Relation } from "./catalog.js";
+import { type Name, shown } from "./names.js";
+import type { Entry } from "./private-schema.js";
+import type { Session } from "./session.js";
+import { pgType } from "./share-types.js";
+import { asText, type Field, fieldOf } from "./source-types.js";
+
+/** Where the two tables of a generation are, or would be. */
+export type Names = Readonly<Record<Scan["part"], Name>>;
+
+/** A live, shadow or previous table, as found. One that Freshet didn't write has no entry and no tombstones. */
+export interface Generation {
+  readonly names: Names;
+  readonly rows: Relation;
+  readonly tombstones: Relation | undefined;
+  readonly entry: Entry | undefined;
+}
+
+/** A table's columns, under the types in `known` wherever those are how they are stored. */
+export async function fieldsOf(session: Session, table: Relation, known: readonly Column[] = []): Promise<Field[]> {
+  return (await attributesOf(session, table)).map((attribute) => {
+    const type = columnNamed(known, attribute.name)?.type;
+    if (type && pgType(type) === attribute.declared) return { ...asText(attribute), type };
+    const field = fieldOf(attribute);
+    // Its type is needed before its values are read, and only text is sure to hold them.
+    return field.undecided ? asText(attribute) : field;
+  });
+}
+
+export function requireTombstones({ tombstones, names }: Generation): Relation {
+  if (tombstones) return tombstones;
+  const problem = `${shown(names.tombstones)}, with the tombstones of ${shown(names.rows)}, is missing.`;
+  throw new FreshetError("notFound", problem, "Rebuild the table with `freshet backfill --full`.");
+}

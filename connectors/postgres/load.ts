@@ -1,0 +1,106 @@
+import { rm } from "node:fs/promises";
+import { FILE } from "../../src/domain/added-columns.js";
+import type { Column } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
+import { columnNamed } from "../../src/domain/schema.js";
+import { columnNames } from "../../src/workbench/conform.js";
+import { excerpt } from "../../src/workbench/read/bad-file.js";
+import { identifier, literal, parquet } from "../../src/workbench/sql.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
+import { encoded, refusalOf } from "./encode.js";
+import type { Session } from "./session.js";
+
+/** Two of DuckDB's row groups. The server waits only for the first slice, and the disk holds two at a time. */
+const SLICE_ROWS = 245_760;
+
+export interface Load {
+  readonly table: string;
+  readonly columns: readonly Column[];
+  /** Parquet files that have those columns. */
+  readonly paths: readonly string[];
+  /** For a table made or truncated in this transaction. Its rows are then visible even to older snapshots. */
+  readonly freeze?: boolean;
+  /** Leaves out the rows that PostgreSQL can't hold, rather than failing. */
+  readonly skipRefused?: boolean;
+}
+
+/** Copies Parquet into a table, and returns how many rows the server took. */
+export async function load(session: Session, bench: Workbench, request: Load): Promise<number> {
+  const { table, columns, paths, freeze = false } = request;
+  if (paths.length === 0) return 0;
+  const sql = `COPY ${table} (${columnNames(columns)}) FROM STDIN (FORMAT csv, FREEZE ${freeze})`;
+  return session.copyIn(sql, csvFiles(bench, request));
+}
+
+/** DuckDB writes each file while the server loads the one before. */
+async function* csvFiles(bench: Workbench, request: Load): AsyncGenerator<string> {
+  const slices: string[] = [];
+  for (const path of request.paths) slices.push(...(await slicesOf(bench, path, request.columns)));
+  const start = (at: number): Promise<string> | undefined => {
+    const written = slices[at] === undefined ? undefined : writeCsv(bench, slices[at], request);
+    written?.catch(() => {});
+    return written;
+  };
+  let next = start(0);
+  try {
+    for (let at = 1; next; at++) {
+      const path = await next;
+      next = start(at);
+      yield path;
+      await rm(path);
+    }
+  } finally {
+    await next?.catch(() => {});
+  }
+}
+
+async function slicesOf(bench: Workbench, path: string, columns: readonly Column[]): Promise<string[]> {
+  const file = parquet([path]);
+  const rows = await bench.count(file);
+  // A column of this name hides the reader's own.
+  if (rows <= SLICE_ROWS || columnNamed(columns, "file_row_number")) return [`${file} AS held`];
+  return Array.from({ length: Math.ceil(rows / SLICE_ROWS) }, (_, at) => {
+    const range = `BETWEEN ${at * SLICE_ROWS} AND ${(at + 1) * SLICE_ROWS - 1}`;
+    return `(FROM ${file} WHERE file_row_number ${range}) AS held`;
+  });
+}
+
+async function writeCsv(bench: Workbench, from: string, request: Load): Promise<string> {
+  const { columns, skipRefused } = request;
+  const conditions = columns.flatMap((column) => refusalOf(heldValue(column), column.type)?.condition ?? []);
+  const refused = `(${["false", ...conditions.map((condition) => `(${condition})`)].join(" OR ")})`;
+  const values = columns.map((column, at) => `${encoded(heldValue(column), column.type)} AS c${at}`);
+  const path = bench.scratchPath("csv");
+  // Alone on a line and without quotes, `\.` would end the COPY.
+  const format = `FORMAT csv, HEADER false${columns.length === 1 ? ", FORCE_QUOTE *" : ""}`;
+  const kept = skipRefused ? `${refused} IS NOT TRUE` : `CASE WHEN ${refused} THEN error('refused') ELSE true END`;
+  try {
+    await bench.run(`COPY (SELECT ${values.join(", ")} FROM ${from} WHERE ${kept}) TO ${literal(path)} (${format})`);
+  } catch (error) {
+    throw (await firstRefusal(bench, from, request)) ?? error;
+  }
+  return path;
+}
+
+async function firstRefusal(bench: Workbench, from: string, { columns }: Load): Promise<FreshetError | undefined> {
+  for (const column of columns) {
+    const refusal = refusalOf(heldValue(column), column.type);
+    if (!refusal) continue;
+    const [found] = await bench.query<{ value: string; file: string | null }>(
+      `SELECT CAST(${heldValue(column)} AS VARCHAR) AS value, ${columnNamed(columns, FILE) ? FILE : "NULL"} AS file
+       FROM ${from} WHERE ${refusal.condition} LIMIT 1`,
+    );
+    if (!found) continue;
+    const place = `${found.file === null ? "Column" : `File ${quoted(found.file)}, column`} ${quoted(column.name)}`;
+    const problem = `${place}: PostgreSQL can't hold ${excerpt(found.value)}, because ${refusal.reason}.`;
+    const type = column.type.kind === "text" ? "binary" : "string";
+    const nextStep = `Nothing was changed. Correct the value, or give the column the type ${type} under \`columns\`.`;
+    return new FreshetError("schema", problem, nextStep);
+  }
+  return undefined;
+}
+
+function heldValue({ name }: Column): string {
+  return `held.${identifier(name)}`;
+}

@@ -1,0 +1,58 @@
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { FreshetError } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
+import { columnNamed } from "../../src/domain/schema.js";
+import type { Scan } from "../../src/ports/table-share.js";
+import { conformed, scanned } from "../../src/workbench/conform.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
+import { compared } from "./bounds.js";
+import type { Relation } from "./catalog.js";
+import { fieldsOf } from "./generation.js";
+import { Keys } from "./keys.js";
+import { shown } from "./names.js";
+import type { Session } from "./session.js";
+import { isDocument } from "./share-types.js";
+import { unload } from "./unload.js";
+
+/** Writes the rows of one table that a scan asks for as Parquet. */
+export async function scanTable(
+  session: Session,
+  bench: Workbench,
+  table: Relation,
+  scan: Omit<Scan, "part">,
+): Promise<string[]> {
+  const { match, below, folder } = scan;
+  const place = `The table ${shown(table.name)}`;
+  const all = await fieldsOf(session, table, scan.columns);
+  const fields = all.filter(({ name }) => columnNamed(scan.columns, name));
+  const bounded = below && all.find(({ name }) => name === columnNamed(all, below.column.name)?.name);
+  if (below && !bounded) {
+    const problem = `${place} has no column ${quoted(below.column.name)}.`;
+    throw new FreshetError("schema", problem, "Rebuild it with `freshet backfill --full`.");
+  }
+  const limit = below && bounded ? compared(bounded, "<", below) : "true";
+
+  // A nested key's JSON is spelled differently once its type has widened, so DuckDB compares those.
+  const flat = match?.columns.filter(({ type }) => !isDocument(type)) ?? [];
+  const keys = match && flat.length > 0 ? await Keys.send(session, bench, { ...match, columns: flat }) : undefined;
+  const selects = (keys?.conditions(all) ?? ["true"]).map(
+    (condition) => `SELECT * FROM ${table.sql} AS held WHERE ${condition} AND ${limit}`,
+  );
+  const { parts } = await unload(session, bench, {
+    fields,
+    from: `(${selects.join(" UNION ALL ")}) AS held`,
+    folder,
+    place,
+  });
+  if (!match || flat.length === match.columns.length) return [...parts];
+
+  const path = join(folder, `${randomUUID()}.parquet`);
+  await bench.write(
+    `FROM ${await conformed(bench, parts, scan.columns)} AS held WHERE ${scanned("held", { match })}`,
+    path,
+  );
+  for (const part of parts) await rm(part);
+  return [path];
+}

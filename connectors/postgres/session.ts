@@ -1,0 +1,77 @@
+import { createReadStream } from "node:fs";
+import type pg from "pg";
+import { from as copyFrom, to as copyTo } from "pg-copy-streams";
+
+const READ_BYTES = 1 << 20;
+
+/** One open transaction. After an error that no savepoint catches, its connection is thrown away. */
+export class Session {
+  readonly signal: AbortSignal;
+  readonly lockWait: number;
+  readonly #client: pg.Client;
+
+  constructor(client: pg.Client, signal: AbortSignal, lockWait: number) {
+    this.#client = client;
+    this.signal = signal;
+    this.lockWait = lockWait;
+  }
+
+  /** Runs one statement or several. */
+  async run(...statements: readonly string[]): Promise<void> {
+    if (statements.length > 0) await this.#client.query(statements.join(";\n"));
+  }
+
+  /** For small answers only. `bigint` and `numeric` arrive as text. */
+  async query<Row>(sql: string, ...values: readonly unknown[]): Promise<Row[]> {
+    return (await this.#client.query(sql, [...values])).rows as Row[];
+  }
+
+  /** If `work` fails with an error that `isExpected`, undoes it, frees its locks, and gives false. */
+  async attempt(work: () => Promise<void>, isExpected: (error: unknown) => boolean): Promise<boolean> {
+    await this.run("SAVEPOINT attempt");
+    try {
+      await work();
+    } catch (error) {
+      if (!isExpected(error)) throw error;
+      await this.run("ROLLBACK TO attempt", "RELEASE attempt");
+      return false;
+    }
+    await this.run("RELEASE attempt");
+    return true;
+  }
+
+  /** Feeds files to a COPY FROM STDIN, and returns how many rows it loaded. */
+  async copyIn(sql: string, paths: AsyncIterable<string>): Promise<number> {
+    const stream = this.#client.query(copyFrom(sql));
+    let failed: { error: unknown } | undefined;
+    let interrupt: (error: unknown) => void = () => {};
+    stream.on("error", (error) => {
+      failed ??= { error };
+      interrupt(error);
+    });
+    // Not piped: once the server has refused the COPY, the stream throws from callbacks if it is used or destroyed.
+    const step = (act: (done: () => void) => void): Promise<void> =>
+      new Promise((resolve, reject) => {
+        interrupt = reject;
+        if (failed) reject(failed.error);
+        else act(() => resolve());
+      });
+    for await (const path of paths) {
+      for await (const chunk of createReadStream(path, { highWaterMark: READ_BYTES })) {
+        await step((done) => stream.write(chunk, done));
+      }
+    }
+    await step((done) => stream.end(done));
+    return stream.rowCount;
+  }
+
+  /** Hands the bytes of a COPY TO STDOUT to `take`, no faster than it wants them, and returns the count of rows. */
+  async copyOut(sql: string, take: (chunk: Buffer) => Promise<void>): Promise<number> {
+    const stream = this.#client.query(copyTo(sql, { highWaterMark: READ_BYTES }));
+    stream.on("error", () => {});
+    for await (const chunk of stream) await take(chunk as Buffer);
+    // The count, or an error, comes after the last row; it has arrived once a later statement is answered.
+    await this.run("SELECT");
+    return stream.rowCount;
+  }
+}

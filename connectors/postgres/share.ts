@@ -1,0 +1,200 @@
+import type { Column } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
+import type { OpenOptions } from "../../src/ports/object-store.js";
+import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
+import { BatchWriter } from "./apply.js";
+import { findRelation } from "./catalog.js";
+import { Database } from "./database.js";
+import { type Generation, type Names, requireTombstones } from "./generation.js";
+import { advisoryLock } from "./locks.js";
+import { fitsName, NAME_BYTES, privateTable, shown } from "./names.js";
+import { ensureSchema, PrivateSchema } from "./private-schema.js";
+import { defaultGrants, granting, grantReading, requireRoles } from "./privileges.js";
+import { scanTable } from "./scan.js";
+import type { Session } from "./session.js";
+import type { ShareSettings } from "./settings.js";
+import { switchTables } from "./switch.js";
+import { createPrivate, dropping, move } from "./tables.js";
+import { tally } from "./tally.js";
+
+/**
+ * A schema of live tables, with all else in a private schema. Each method is one transaction. Two advisory locks order
+ * them: a target's writers take turns under one, and a commit holds the other from just before it moves the mark.
+ * `inspect` waits only for the second, since a process that died without it can't have sent COMMIT.
+ */
+export class PostgresShare implements TableShare {
+  readonly #settings: ShareSettings;
+  readonly #database: Database;
+  readonly #private: PrivateSchema;
+
+  constructor(settings: ShareSettings, options: OpenOptions & { readonly scratch: string }) {
+    this.#settings = settings;
+    this.#database = new Database("share", settings, options);
+    this.#private = new PrivateSchema(settings.privateSchema);
+  }
+
+  inspect(target: string): Promise<{ mark?: string } | undefined> {
+    return this.#transaction("read", target, async (session) => {
+      await session.run(advisoryLock(["commit", this.#settings.schema, target], "shared"));
+      const live = await this.#find(session, { target });
+      return live && { mark: live.entry?.mark ?? undefined };
+    });
+  }
+
+  tally(table: TableRef): Promise<Tally> {
+    return this.#transaction("read", table.target, async (session) =>
+      tally(session, await this.#require(session, table)),
+    );
+  }
+
+  async create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {
+    // Apart, so that a lock on a whole schema is never held while waiting for one table's writer.
+    await this.#transaction("write", shadow.target, async (session) => {
+      await requireRoles(session, this.#settings.grantTo, this.#database.place);
+      await this.#private.prepare(session);
+    });
+    await this.#write(shadow.target, async (session) => {
+      const names = this.#namesOf(shadow);
+      for (const name of [names.rows, names.tombstones]) await createPrivate(session, name, columns);
+      await this.#private.record(session, names.rows, { columns, mark: null });
+    });
+  }
+
+  scan(table: TableRef, scan: Scan): Promise<string[]> {
+    return this.#transaction(scan.match ? "write" : "read", table.target, async (session) => {
+      const found = await this.#require(session, table);
+      if (scan.part === "tombstones" && !found.entry) return [];
+      const part = scan.part === "rows" ? found.rows : requireTombstones(found);
+      return scanTable(session, await this.#database.bench(), part, scan);
+    });
+  }
+
+  apply(table: TableRef, batch: Batch, commit?: Commit): Promise<void> {
+    return this.#write(table.target, async (session) => {
+      const isLive = table.generation === undefined;
+      if (isLive) {
+        if (!commit) throw new Error("a batch for a live table needs a commit");
+        await this.#liveAt(session, table.target, commit);
+      }
+      const found = await this.#require(session, table);
+      await new BatchWriter(session, await this.#database.bench(), found, batch).write(isLive);
+      if (isLive && commit) await this.#moveMark(session, table.target, batch.columns, commit);
+      else await this.#private.record(session, found.names.rows, { columns: batch.columns, mark: null });
+    });
+  }
+
+  publish({ target, shadow, previous, ...commit }: Publication): Promise<void> {
+    const { schema, grantTo } = this.#settings;
+    return this.#write(target, async (session) => {
+      const names = this.#namesOf({ target });
+      const live = await this.#liveAt(session, target, commit);
+      if (live && !live.entry && previous === undefined) throw this.#superseded(target);
+      const next = await this.#require(session, { target, generation: shadow });
+      const columns = next.entry?.columns ?? [];
+      const kept = live && previous !== undefined ? this.#namesOf({ target, generation: previous }) : undefined;
+      await requireRoles(session, grantTo, this.#database.place);
+
+      if (kept) await this.#remove(session, kept);
+      if (kept && live?.tombstones) await move(session, live.tombstones, kept.tombstones);
+      await session.run(dropping(names.tombstones));
+      if (next.tombstones) await move(session, next.tombstones, names.tombstones);
+      else await createPrivate(session, names.tombstones, columns);
+
+      if (live) await switchTables(session, live.rows, next.rows, kept?.rows);
+      else {
+        await session.run(`ANALYZE ${next.rows.sql}`);
+        await ensureSchema(session, schema);
+        const { sql } = await move(session, next.rows, names.rows);
+        await session.run(...granting(sql, await defaultGrants(session, schema)));
+      }
+      await grantReading(session, names.rows, grantTo);
+      await this.#private.forget(session, next.names.rows);
+      if (kept && live?.entry) await this.#private.record(session, kept.rows, { ...live.entry, mark: null });
+      await this.#moveMark(session, target, columns, commit);
+    });
+  }
+
+  drop(table: Required<TableRef>): Promise<void> {
+    return this.#write(table.target, (session) => this.#remove(session, this.#namesOf(table)));
+  }
+
+  async grant(target: string): Promise<void> {
+    const { grantTo } = this.#settings;
+    if (grantTo.length === 0) return;
+    await this.#write(target, async (session) => {
+      const live = await this.#find(session, { target });
+      if (!live?.entry) return;
+      await requireRoles(session, grantTo, this.#database.place);
+      await grantReading(session, live.names.rows, grantTo);
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#database.close();
+  }
+
+  #namesOf({ target, generation }: TableRef): Names {
+    const { schema, privateSchema } = this.#settings;
+    const live = { schema, table: target };
+    const hidden = (part: Scan["part"]): Names["rows"] => ({
+      schema: privateSchema,
+      table: privateTable(live, part, generation),
+    });
+    return { rows: generation === undefined ? live : hidden("rows"), tombstones: hidden("tombstones") };
+  }
+
+  async #find(session: Session, table: TableRef): Promise<Generation | undefined> {
+    const names = this.#namesOf(table);
+    const rows = await findRelation(session, names.rows);
+    if (!rows) return undefined;
+    const entry = await this.#private.entryOf(session, rows);
+    return { names, rows, entry, tombstones: entry && (await findRelation(session, names.tombstones)) };
+  }
+
+  async #require(session: Session, table: TableRef): Promise<Generation> {
+    const found = await this.#find(session, table);
+    if (found) return found;
+    const problem = `The share ${this.#database.place} has no table ${shown(this.#namesOf(table).rows)}.`;
+    throw new FreshetError("notFound", problem, "Rebuild it with `freshet backfill --full`.");
+  }
+
+  /** The live table, if any, provided that its mark is the commit's base. */
+  async #liveAt(session: Session, target: string, { base }: Commit): Promise<Generation | undefined> {
+    const live = await this.#find(session, { target });
+    if ((live?.entry?.mark ?? undefined) !== base) throw this.#superseded(target);
+    return live;
+  }
+
+  async #moveMark(session: Session, target: string, columns: readonly Column[], { mark }: Commit): Promise<void> {
+    await session.run(advisoryLock(["commit", this.#settings.schema, target]));
+    await this.#private.record(session, this.#namesOf({ target }).rows, { columns, mark });
+  }
+
+  async #remove(session: Session, { rows, tombstones }: Names): Promise<void> {
+    await session.run(dropping(rows), dropping(tombstones));
+    await this.#private.forget(session, rows);
+  }
+
+  #superseded(target: string): FreshetError {
+    const problem = `Something else has written to the table ${quoted(target)} during this run.`;
+    return new FreshetError("superseded", problem, "Nothing was changed. See `freshet status`.");
+  }
+
+  #write(target: string, work: (session: Session) => Promise<void>): Promise<void> {
+    return this.#transaction("write", target, async (session) => {
+      await session.run(advisoryLock(["writer", this.#settings.schema, target]));
+      await work(session);
+    });
+  }
+
+  async #transaction<Result>(
+    mode: "read" | "write",
+    target: string,
+    work: (session: Session) => Promise<Result>,
+  ): Promise<Result> {
+    if (fitsName(target)) return this.#database.transaction(mode, shown(this.#namesOf({ target }).rows), work);
+    const problem = `PostgreSQL can't hold the table ${quoted(target)}: its names have at most ${NAME_BYTES} bytes.`;
+    throw new FreshetError("config", problem, "Give the entity a shorter target.");
+  }
+}

@@ -1,0 +1,58 @@
+import { type Column, type ColumnType, MAX_PRECISION, TEXT, typeOfSql } from "../../src/domain/column-type.js";
+import type { Attribute } from "./catalog.js";
+
+/** A column to read, under the type that it gets in Parquet. */
+export interface Field extends Column {
+  readonly attribute: Attribute;
+  /** A number, or an array of them, that declares no precision that a decimal holds. Its values decide. */
+  readonly undecided: boolean;
+}
+
+/** Parquet would move a `timetz` to UTC, and holds only some intervals, so those two are left to be text. */
+const BUILT_IN: ReadonlyMap<string, ColumnType> = new Map(
+  Object.entries({
+    bool: "BOOLEAN",
+    int2: "SMALLINT",
+    int4: "INTEGER",
+    int8: "BIGINT",
+    oid: "BIGINT",
+    float4: "FLOAT",
+    float8: "DOUBLE",
+    bytea: "BLOB",
+    json: "JSON",
+    jsonb: "JSON",
+    uuid: "UUID",
+    date: "DATE",
+    time: "TIME",
+    timestamp: "TIMESTAMP",
+    timestamptz: "TIMESTAMP WITH TIME ZONE",
+  }).map(([name, sql]) => [name, typeOfSql(sql)]),
+);
+
+/** What an undecided number is until values say more. */
+const SMALLEST_DECIMAL: ColumnType = { kind: "decimal", digits: 1, scale: 0, inferred: true };
+
+export function fieldOf(attribute: Attribute): Field {
+  const { name, base, modifier, dimensions } = attribute;
+  if (dimensions > 1) return asText(attribute);
+  const declared = base === "numeric" ? declaredDecimal(modifier) : (BUILT_IN.get(base ?? "") ?? TEXT);
+  const element = declared ?? SMALLEST_DECIMAL;
+  return { name, attribute, type: dimensions === 1 ? { kind: "list", element } : element, undecided: !declared };
+}
+
+export function asText(attribute: Attribute): Field {
+  return { name: attribute.name, attribute, type: TEXT, undecided: false };
+}
+
+export function columnOf({ name, type }: Column): Column {
+  return { name, type };
+}
+
+/** The modifier packs the precision and an 11-bit signed scale, which may be negative or exceed the precision. */
+function declaredDecimal(modifier: number): ColumnType | undefined {
+  if (modifier < 4) return undefined;
+  const precision = (modifier - 4) >> 16;
+  const signedScale = (((modifier - 4) & 0x7ff) ^ 0x400) - 0x400;
+  const [digits, scale] = [Math.max(0, precision - signedScale), Math.max(0, signedScale)];
+  return digits + scale <= MAX_PRECISION ? { kind: "decimal", digits, scale } : undefined;
+}

@@ -1,0 +1,151 @@
+import { rm } from "node:fs/promises";
+import { type Column, foldName, sqlType } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
+import { columnNamed } from "../../src/domain/schema.js";
+import type { OpenOptions } from "../../src/ports/object-store.js";
+import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
+import { identifier, parquet } from "../../src/workbench/sql.js";
+import { compared, ordered } from "./bounds.js";
+import { attributesOf, findRelation, type Relation, withFullNames } from "./catalog.js";
+import { Database } from "./database.js";
+import { type Name, shown, sourceName } from "./names.js";
+import type { Session } from "./session.js";
+import type { SourceSettings } from "./settings.js";
+import { columnOf, type Field, fieldOf } from "./source-types.js";
+import { unload } from "./unload.js";
+import { viewOf } from "./view-text.js";
+
+const SNAPSHOT_ATTEMPTS = 5;
+
+/** A table or a view that can't change shape until the transaction ends. */
+interface Opened {
+  readonly session: Session;
+  /** It as `held`. */
+  readonly from: string;
+  readonly place: string;
+  field(name: string): Field;
+}
+
+export class PostgresSource implements TableSource {
+  readonly #schema: string;
+  readonly #database: Database;
+
+  constructor(settings: SourceSettings, options: OpenOptions & { readonly scratch: string }) {
+    this.#schema = settings.schema;
+    this.#database = new Database("source", settings, options);
+  }
+
+  describe(location: string): Promise<Description> {
+    const name = sourceName(location, this.#schema);
+    return this.#database.transaction("snapshot", shown(name), (session) =>
+      withFullNames(session, async () => {
+        const relation = await this.#find(session, name);
+        const attributes = await attributesOf(session, relation);
+        const columns = attributes.map((attribute) => columnOf(fieldOf(attribute)));
+        const isView = relation.kind === "v" || relation.kind === "m";
+        return isView ? { columns, view: await viewOf(session, relation, attributes) } : { columns };
+      }),
+    );
+  }
+
+  extract(location: string, { columns, from: bound, folder }: ExtractRequest): Promise<Extract> {
+    return this.#read(location, async ({ session, from, place, field }) => {
+      const fields = columns.map(({ name }) => field(name));
+      checkFields(place, fields, columns);
+      const cursor = bound && field(bound.column.name);
+      const where =
+        bound && cursor
+          ? `WHERE ${compared(cursor, ">=", bound)} OR ${ordered(cursor, bound.column.type)} IS NULL`
+          : "";
+      return unload(session, await this.#database.bench(), { fields, from: `${from} ${where}`, folder, place });
+    });
+  }
+
+  lowest(location: string, column: Column): Promise<string | undefined> {
+    return this.#read(location, async ({ session, from, place, field }) => {
+      const bench = await this.#database.bench();
+      const own = field(column.name);
+      const order = ordered(own, column.type);
+      const first = `${from} WHERE ${order} IS NOT NULL ORDER BY ${order} LIMIT 1`;
+      const { parts } = await unload(session, bench, { fields: [own], from: first, folder: bench.folder, place });
+      if (parts.length === 0) return undefined;
+      const value = own.undecided ? identifier(own.name) : `CAST(${identifier(own.name)} AS ${sqlType(column.type)})`;
+      const [row] = await bench.query<{ text: string }>(
+        `SELECT CAST(${value} AS VARCHAR) AS text FROM ${parquet(parts)}`,
+      );
+      for (const part of parts) await rm(part);
+      return row?.text;
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#database.close();
+  }
+
+  async #read<Result>(location: string, work: (opened: Opened) => Promise<Result>): Promise<Result> {
+    const name = sourceName(location, this.#schema);
+    const place = `The source ${this.#database.place}/${shown(name)}`;
+    for (let attempt = 0; attempt < SNAPSHOT_ATTEMPTS; attempt++) {
+      const outcome = await this.#database.transaction("snapshot", shown(name), async (session) => {
+        const relation = await this.#find(session, name);
+        if (!(await lockWithinSnapshot(session, relation))) return undefined;
+        const fields = (await attributesOf(session, relation)).map(fieldOf);
+        const field = (wanted: string): Field => fieldNamed(place, fields, wanted);
+        return { result: await work({ session, from: `${relation.sql} AS held`, place, field }) };
+      });
+      if (outcome) return outcome.result;
+    }
+    const problem = `${place} was truncated or replaced each of the ${SNAPSHOT_ATTEMPTS} times that a read began.`;
+    throw new FreshetError("locked", problem, "Run again when it has been loaded.", { transient: true });
+  }
+
+  async #find(session: Session, name: Name): Promise<Relation> {
+    const relation = await findRelation(session, name);
+    if (relation) return relation;
+    throw new FreshetError(
+      "notFound",
+      `The source ${this.#database.place} has no table or view ${shown(name)}.`,
+      "Check the entity's location. A name with capitals needs double quotes.",
+    );
+  }
+}
+
+/**
+ * Locks a relation and all beneath it, and says whether the snapshot still sees their storage. A table that was
+ * truncated, rewritten or swapped while this waited would look empty. LOCK TABLE, which could go before the snapshot,
+ * refuses materialized views and roles that may read only some columns.
+ */
+async function lockWithinSnapshot(session: Session, { sql, oid }: Relation): Promise<boolean> {
+  await session.run(`SELECT FROM ${sql} LIMIT 0`);
+  const replaced = await session.query(
+    `SELECT FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation
+     WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation'
+       AND (c.oid IS NULL OR c.relfilenode NOT IN (0, pg_relation_filenode(l.relation)) OR $1::regclass <> $2::oid)`,
+    sql,
+    oid,
+  );
+  return replaced.length === 0;
+}
+
+function fieldNamed(place: string, fields: readonly Field[], name: string): Field {
+  const spelled = fields.find((field) => field.name === name)?.name ?? columnNamed(fields, name)?.name;
+  const field = fields.find((one) => one.name === spelled);
+  if (field) return field;
+  throw new FreshetError("schema", `${place} has no column ${quoted(name)}.`, "Check the entity's settings.");
+}
+
+function checkFields(place: string, fields: readonly Field[], asked: readonly Column[]): void {
+  const seen = new Map<string, string>();
+  for (const [at, { name, type, undecided }] of fields.entries()) {
+    const twin = seen.get(foldName(name));
+    if (twin !== undefined) {
+      const problem = `${place} has the columns ${quoted(twin)} and ${quoted(name)}, which Freshet takes for one.`;
+      throw new FreshetError("schema", problem, "Read it through a view that renames one of them.");
+    }
+    seen.set(foldName(name), name);
+    if (undecided || sqlType(type) === sqlType(asked[at]?.type ?? type)) continue;
+    const problem = `${place}: the column ${quoted(name)} became ${sqlType(type)} during this run.`;
+    throw new FreshetError("superseded", problem, "Nothing was changed. Run again.");
+  }
+}

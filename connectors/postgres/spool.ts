@@ -1,0 +1,72 @@
+import { type FileHandle, open } from "node:fs/promises";
+
+const NEWLINE = 10;
+const MIB = 1 << 20;
+
+/** Whole lines of COPY's text format, after one line of header. */
+export interface Piece {
+  readonly path: string;
+  /** No line is longer, in bytes. */
+  readonly longestLine: number;
+}
+
+/** Cuts a COPY's output into files, and has each converted while the next one fills. At most two are on disk. */
+export class Spool {
+  readonly #newPath: () => string;
+  readonly #convert: (piece: Piece) => Promise<void>;
+  #file: { readonly path: string; readonly handle: FileHandle; bytes: number } | undefined;
+  #converting: Promise<void> = Promise.resolve();
+  #total = 0;
+  #openLine = 0;
+  #longestLine = 0;
+
+  constructor(newPath: () => string, convert: (piece: Piece) => Promise<void>) {
+    this.#newPath = newPath;
+    this.#convert = convert;
+  }
+
+  async write(chunk: Buffer): Promise<void> {
+    const end = chunk.lastIndexOf(NEWLINE) + 1;
+    this.#longestLine = Math.max(this.#longestLine, this.#openLine + chunk.length);
+    this.#openLine = end > 0 ? chunk.length - end : this.#openLine + chunk.length;
+    // Pieces grow with the table, so that a large one doesn't become thousands of files.
+    const limit = Math.min(Math.max(32 * MIB, this.#total / 8), 1024 * MIB);
+    if (end === 0 || (this.#file?.bytes ?? 0) < limit) return this.#append(chunk);
+    await this.#append(chunk.subarray(0, end));
+    await this.#cut();
+    if (end < chunk.length) await this.#append(chunk.subarray(end));
+  }
+
+  async finish(): Promise<void> {
+    await this.#cut();
+    await this.#converting;
+  }
+
+  /** Waits for work in flight, whatever became of it. */
+  async close(): Promise<void> {
+    await this.#file?.handle.close();
+    await this.#converting.catch(() => {});
+  }
+
+  async #append(bytes: Buffer): Promise<void> {
+    if (!this.#file) {
+      const path = this.#newPath();
+      this.#file = { path, handle: await open(path, "ax"), bytes: 0 };
+      // At the start of a file, a value's own byte-order mark would be dropped.
+      await this.#file.handle.appendFile("header\n");
+    }
+    await this.#file.handle.appendFile(bytes);
+    this.#file.bytes += bytes.length;
+    this.#total += bytes.length;
+  }
+
+  async #cut(): Promise<void> {
+    const file = this.#file;
+    if (!file) return;
+    this.#file = undefined;
+    await file.handle.close();
+    await this.#converting;
+    this.#converting = this.#convert({ path: file.path, longestLine: this.#longestLine });
+    this.#converting.catch(() => {});
+  }
+}

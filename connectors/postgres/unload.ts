@@ -1,0 +1,123 @@
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { type Column, sqlType } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { counted, quoted } from "../../src/domain/phrases.js";
+import type { Extract } from "../../src/ports/table-source.js";
+import { columnDefinitions, conformed } from "../../src/workbench/conform.js";
+import { excerpt } from "../../src/workbench/read/bad-file.js";
+import { identifier, pathList } from "../../src/workbench/sql.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
+import { DecimalSize } from "./decimal-size.js";
+import { decoded, selected, unescaped } from "./decode.js";
+import type { Session } from "./session.js";
+import type { Field } from "./source-types.js";
+import { type Piece, Spool } from "./spool.js";
+
+const LINE_BYTES = 2 << 20;
+
+export interface Unload {
+  readonly fields: readonly Field[];
+  /** What follows FROM, with the table as `held`. */
+  readonly from: string;
+  readonly folder: string;
+  /** The table, for messages. */
+  readonly place: string;
+}
+
+/** Streams one COPY into Parquet. It uses COPY's text format, where a line is a row and so can be cut without parsing. */
+export async function unload(session: Session, bench: Workbench, request: Unload): Promise<Extract> {
+  const converter = new Converter(bench, request);
+  const spool = new Spool(
+    () => bench.scratchPath("tsv"),
+    (piece) => converter.convert(piece),
+  );
+  // The first field keeps a row of one empty string from being a blank line.
+  const values = [...(request.fields.length === 1 ? ["0"] : []), ...request.fields.map(selected)];
+  try {
+    const sql = `COPY (SELECT ${values.join(", ")} FROM ${request.from}) TO STDOUT`;
+    const rows = await session.copyOut(sql, (chunk) => spool.write(chunk));
+    await spool.finish();
+    return await converter.finish(rows);
+  } finally {
+    await spool.close();
+  }
+}
+
+class Converter {
+  readonly #bench: Workbench;
+  readonly #request: Unload;
+  readonly #sizes: readonly (DecimalSize | undefined)[];
+  readonly #parts: { readonly path: string; readonly columns: readonly Column[] }[] = [];
+  #rows = 0;
+
+  constructor(bench: Workbench, request: Unload) {
+    this.#bench = bench;
+    this.#request = request;
+    this.#sizes = request.fields.map((field) => (field.undecided ? new DecimalSize(field, request.place) : undefined));
+  }
+
+  async convert(piece: Piece): Promise<void> {
+    const from = this.#reader(piece);
+    for (const [at, size] of this.#sizes.entries()) await size?.measure(this.#bench, from, `c${at}`);
+    const columns = this.#columns();
+    const values = columns.map(({ name, type }, at) => `${decoded(`line.c${at}`, type)} AS ${identifier(name)}`);
+    const path = this.#newPath();
+    try {
+      this.#rows += await this.#bench.write(`SELECT ${values.join(", ")} FROM ${from} AS line`, path);
+    } catch (error) {
+      throw (await this.#firstMisfit(from, columns)) ?? error;
+    }
+    this.#parts.push({ path, columns });
+    await rm(piece.path);
+  }
+
+  /** Rewrites the parts that were written before a later value widened a column. */
+  async finish(rows: number): Promise<Extract> {
+    if (rows !== this.#rows) {
+      const problem = `${this.#request.place} sent ${counted(rows, "row")}, and ${this.#rows} were read.`;
+      throw new FreshetError("checkFailed", problem, "Nothing was changed. Run again.");
+    }
+    const columns = this.#columns();
+    const parts: string[] = [];
+    for (const part of this.#parts) {
+      const path = columnDefinitions(part.columns) === columnDefinitions(columns) ? part.path : this.#newPath();
+      parts.push(path);
+      if (path === part.path) continue;
+      await this.#bench.write(`FROM ${await conformed(this.#bench, [part.path], columns)}`, path);
+      await rm(part.path);
+    }
+    return { columns, parts, rows };
+  }
+
+  #columns(): Column[] {
+    return this.#request.fields.map(({ name, type }, at) => ({ name, type: this.#sizes[at]?.type ?? type }));
+  }
+
+  #newPath(): string {
+    return join(this.#request.folder, `${randomUUID()}.parquet`);
+  }
+
+  #reader({ path, longestLine }: Piece): string {
+    const { fields } = this.#request;
+    const names = [...(fields.length === 1 ? ["filler"] : []), ...fields.map((_, at) => `c${at}`)];
+    const line = Math.max(LINE_BYTES, longestLine + 1);
+    return String.raw`read_csv(${pathList([path])}, columns = {${names.map((name) => `${name}: 'VARCHAR'`).join(", ")}},
+      auto_detect = false, header = true, delim = '\t', quote = '', escape = '', new_line = '\n', nullstr = '\N',
+      max_line_size = ${line}, buffer_size = ${line * 4}, hive_partitioning = false)`;
+  }
+
+  async #firstMisfit(from: string, columns: readonly Column[]): Promise<FreshetError | undefined> {
+    for (const [at, { name, type }] of columns.entries()) {
+      const [found] = await this.#bench.query<{ value: string }>(
+        `SELECT ${unescaped(`c${at}`)} AS value FROM ${from}
+         WHERE c${at} IS NOT NULL AND TRY(${decoded(`c${at}`, type)}) IS NULL LIMIT 1`,
+      );
+      if (!found) continue;
+      const problem = `${this.#request.place}, column ${quoted(name)}: ${sqlType(type)} can't hold ${excerpt(found.value)}.`;
+      return new FreshetError("schema", problem, "Correct the value, or read it through a view that casts it to text.");
+    }
+    return undefined;
+  }
+}
