@@ -14,7 +14,11 @@ export type Note =
   /** Excluded rows have left the share, and their traces may not have. */
   | "eraseDue"
   /** Writes to a file share began, and may have left temporary files or unfinished uploads. */
-  | "sweepDue";
+  | "sweepDue"
+  /** The source location of the latest backfill to have written to a file share. */
+  | "writingFrom"
+  /** A share was adopted, so its private place may hold generations that this state doesn't know. */
+  | "strangersDue";
 
 export class Entities {
   readonly #database: Database;

@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Column } from "../../src/domain/column-type.js";
 import { explain, FreshetError } from "../../src/domain/errors.js";
@@ -72,16 +74,19 @@ export class DuckdbShare implements TableShare {
       await bench.write(`FROM ${from} AS held WHERE ${scanned("held", scan)}`, path);
       return [path];
     };
-    const fromFiles = async (bench: Workbench, names: readonly string[]): Promise<string[]> =>
-      (scan.match || scan.below) && names.length > 0
-        ? write(bench, await conformed(bench, folder.paths(names), scan.columns))
-        : folder.paths(names);
+    const fromFiles = async (bench: Workbench, paths: string[]): Promise<string[]> =>
+      (scan.match || scan.below) && paths.length > 0
+        ? write(bench, await conformed(bench, paths, scan.columns))
+        : paths;
 
     if (table.generation !== undefined) {
-      return this.#attempt(async (bench) => fromFiles(bench, (await folder.manifest())[scan.part]));
+      return this.#attempt(async (bench) => fromFiles(bench, folder.paths((await folder.manifest())[scan.part])));
     }
+    // Lost tombstones stop a sync, in `apply`, but not the backfill that makes them again.
     return this.#read(table.target, async (live, bench) =>
-      scan.part === "rows" ? write(bench, live.sql) : fromFiles(bench, (await live.mark())?.tombstones ?? []),
+      scan.part === "rows"
+        ? write(bench, live.sql)
+        : fromFiles(bench, folder.remaining((await live.mark())?.tombstones ?? [])),
     );
   }
 
@@ -133,6 +138,11 @@ export class DuckdbShare implements TableShare {
 
   drop(table: Required<TableRef>): Promise<void> {
     return this.#explained(this.#folder(table).remove());
+  }
+
+  generations(target: string): Promise<string[]> {
+    const folder = privateFolderOf(this.#settings.privateRoot, this.#settings.schema, target);
+    return this.#explained(existsSync(folder) ? readdir(folder) : Promise.resolve([]));
   }
 
   async erase(): Promise<void> {

@@ -10,6 +10,14 @@ export interface Consent {
   readonly adopt?: boolean;
 }
 
+/** The consent as it is written on the command line. */
+export function flagsOf({ onExpired, allowShrink, adopt }: Consent): string {
+  const expired = { drop: "--accept-loss", keep: "--keep-expired" };
+  return [onExpired && expired[onExpired], allowShrink && "--allow-shrink", adopt && "--adopt"]
+    .filter(Boolean)
+    .join(" ");
+}
+
 /** The facts under which consent was given, or under which it would be used. */
 export interface Circumstances {
   readonly fingerprint: string;

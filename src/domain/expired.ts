@@ -1,7 +1,7 @@
-import { type Consent, decideExpired, type ExpiredPolicy } from "./consent.js";
+import { type Consent, decideExpired, type ExpiredPolicy, flagsOf } from "./consent.js";
 import { canonicalValue, type Definition, isKeyed } from "./definition.js";
 import type { Generation } from "./generation.js";
-import type { Order, Situation } from "./order.js";
+import { type Order, ownershipBlocker, type Situation } from "./order.js";
 import { commandFor, listed } from "./phrases.js";
 import { type Blocker, describeExtent, type Extent, isEmpty, join, NOTHING } from "./plan.js";
 import { columnNamed } from "./schema.js";
@@ -76,13 +76,16 @@ export function misfitBlocker(situation: Situation, order: Order, obstacle: stri
   };
 }
 
-function consentCommand({ names }: Situation, { kind, trigger }: Order, flag: string): string {
-  if (kind === "rollback") return commandFor("rollback", names, flag);
-  return commandFor(
-    "backfill",
-    names,
-    `${trigger === "flagged" || trigger === "auto" ? "--next-run" : "--full"} ${flag}`,
-  );
+/** With the consent that has been given or will be needed, so that following the advice gets further. */
+function consentCommand(situation: Situation, { kind, trigger, given }: Order, flag: string): string {
+  const flags = flagsOf({
+    ...given,
+    onExpired: undefined,
+    adopt: ownershipBlocker(situation) !== undefined || given.adopt,
+  });
+  if (kind === "rollback") return commandFor("rollback", situation.names, `${flag} ${flags}`);
+  const when = trigger === "flagged" || trigger === "auto" ? "--next-run" : "--full";
+  return commandFor("backfill", situation.names, `${when} ${flag} ${flags}`);
 }
 
 function obstacleToKeeping(held: Expired["held"], next: Definition): string | undefined {

@@ -5,3 +5,7 @@ export function newId(now: number): string {
   const stamp = new Date(now).toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "_");
   return `${stamp}_${randomBytes(4).toString("hex")}`;
 }
+
+export function isId(text: string): boolean {
+  return /^\d{8}_\d{6}_[0-9a-f]{8}$/.test(text);
+}

@@ -51,6 +51,11 @@ export function isSameFile(a: SourceFile, b: SourceFile): boolean {
   return a.size === b.size && a.version === b.version && a.version !== UNKNOWN_VERSION;
 }
 
+export interface Verdict {
+  readonly absence: Absence;
+  readonly record: LedgerRecord;
+}
+
 /**
  * Classifies a delivered file that the source no longer lists, and returns its record as it should be stored.
  *
@@ -61,9 +66,9 @@ export function classifyMissing(
   record: LedgerRecord,
   expiry: Expiry,
   context: { readonly now: number; readonly mirror: boolean },
-): { readonly absence: Absence; readonly record: LedgerRecord } {
+): Verdict {
   const missedAt = record.missedAt ?? context.now;
-  const verdict = (absence: Absence, final: boolean): ReturnType<typeof classifyMissing> => ({
+  const verdict = (absence: Absence, final: boolean): Verdict => ({
     absence,
     record: { ...record, missedAt, absence: final ? absence : null },
   });

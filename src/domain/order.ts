@@ -1,4 +1,4 @@
-import { type Circumstances, type Consent, consentInForce, type StoredConsent } from "./consent.js";
+import { type Circumstances, type Consent, consentInForce, flagsOf, type StoredConsent } from "./consent.js";
 import { type Definition, syncDefinition } from "./definition.js";
 import type { Generation } from "./generation.js";
 import { commandFor } from "./phrases.js";
@@ -15,7 +15,7 @@ export interface Situation {
   readonly live: Generation | undefined;
   readonly previous: Generation | undefined;
   /** What the share holds instead, if this state can't account for it. Only Freshet leaves a mark. */
-  readonly stranger: { readonly mark?: string } | undefined;
+  readonly stranger: Stranger | undefined;
   readonly reasons: readonly Reason[];
   readonly onChange: "recommend" | "pause" | "auto";
   readonly autoSuspended: boolean;
@@ -25,6 +25,12 @@ export interface Situation {
   /** A backfill or rollback of this definition that was cut off. */
   readonly cutOff: { readonly kind: "backfill" | "rollback"; readonly consent: StoredConsent } | undefined;
   readonly warnings: readonly string[];
+}
+
+export interface Stranger {
+  readonly mark?: string;
+  /** The best guess at what built it: the current definition, from the source location that the mark tells of. */
+  readonly definition: Definition;
 }
 
 /** What a command asks for. */
@@ -89,8 +95,8 @@ export function consentFor({ stored, given }: Order, circumstances: Circumstance
 }
 
 /** Stands in the way of everything but a backfill with `--adopt`, while the state can't vouch for the share. */
-export function ownershipBlocker(situation: Situation): Blocker | undefined {
-  const adopt = commandFor("backfill", situation.names, "--full --adopt");
+export function ownershipBlocker(situation: Situation, given: Consent = {}): Blocker | undefined {
+  const adopt = commandFor("backfill", situation.names, `--full ${flagsOf({ ...given, adopt: true })}`);
   const missing = situation.reasons.find(({ code }) => code === "stateMissing");
   if (missing) {
     const ways = `Bring the state back with \`freshet state restore FILE\`, or rebuild from the share with ${adopt}.`;

@@ -1,6 +1,6 @@
 import { newGeneration } from "../domain/generation.js";
 import { newId } from "../domain/ids.js";
-import type { Situation } from "../domain/order.js";
+import type { Situation, Stranger } from "../domain/order.js";
 import type { Keeper } from "./delivery.js";
 import type { Job } from "./job.js";
 
@@ -10,7 +10,7 @@ const UNFINISHED = "The share was adopted, and the backfill that rebuilds it has
  * Makes what the share holds this state's live generation, so that a backfill can replace it like any other and keep
  * it as the previous one. How it was built is unknown, so it carries `stateMissing` for as long as it is live.
  */
-export async function adopt(job: Job, keeper: Keeper, situation: Situation): Promise<Situation> {
+export async function adopt(job: Job, keeper: Keeper, situation: Situation, stranger: Stranger): Promise<Situation> {
   const { state, place } = job;
   const now = job.context.now();
   const census = await keeper.census();
@@ -20,10 +20,10 @@ export async function adopt(job: Job, keeper: Keeper, situation: Situation): Pro
       entity: job.id,
       place,
       status: "discarded",
-      definition: situation.definition,
+      definition: stranger.definition,
       columns: census.columns,
       rows: census.rows,
-      mark: situation.stranger?.mark ?? null,
+      mark: stranger.mark ?? null,
       createdAt: now,
       publishedAt: now,
     }),
@@ -33,10 +33,18 @@ export async function adopt(job: Job, keeper: Keeper, situation: Situation): Pro
   const live = state.transaction(() => {
     for (const status of ["live", "previous", "snapshot"] as const) state.generations.discard(job.id, place, status);
     state.generations.addEvidence(draft.id, [{ code: "stateMissing", cause: UNFINISHED }]);
+    state.entities.setNote(job.id, "strangersDue", draft.id);
     job.record({ event: "share.adopted", message: `What ${place} held was adopted.` });
     return state.generations.update(draft.id, { status: "live" });
   });
   return { ...situation, live, previous: undefined, stranger: undefined };
+}
+
+/** Takes back an adoption that has led to no commit, so that the share is as foreign as it was. */
+export function disown(job: Job, stranger: Stranger): void {
+  const live = job.generation("live");
+  const isUntouched = live?.mark === (stranger.mark ?? null) && job.state.intents.of(job.id).length === 0;
+  if (isUntouched) job.state.generations.delete(live.id);
 }
 
 /** Follows a share that has been moved, with its mark, to the entity's new place. */

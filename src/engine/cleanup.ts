@@ -1,6 +1,7 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { DAY } from "../domain/duration.js";
+import { isId } from "../domain/ids.js";
 import type { Keeper } from "./delivery.js";
 import type { Job } from "./job.js";
 
@@ -27,7 +28,15 @@ export async function cleanUp(job: Job, keeper: Keeper): Promise<void> {
     await keeper.drop(id);
     state.generations.delete(id);
   }
+  if (state.entities.note(job.id, "strangersDue") !== undefined) await dropStrangers(job, keeper);
   await keeper.tidy();
+}
+
+/** What a lost state kept in the private place can never be rolled back to, and may hold excluded data. */
+async function dropStrangers(job: Job, keeper: Keeper): Promise<void> {
+  const known = new Set(job.state.generations.of(job.id).map(({ id }) => id));
+  for (const id of await keeper.generations()) if (isId(id) && !known.has(id)) await keeper.drop(id);
+  job.state.entities.setNote(job.id, "strangersDue", undefined);
 }
 
 /** Empties the entity's work folder, but for what an unfinished backfill will resume from. */
@@ -51,7 +60,10 @@ function retire(job: Job): void {
     job.generation(status),
   );
   if (shadow) state.generations.discard(job.id, job.place, "shadow");
-  if (snapshot && !unfinished && snapshot.createdAt + patience <= now) {
+  // Files from another location are yet to be published or taken back, and only the snapshot tells them apart.
+  const mixed =
+    (state.entities.note(job.id, "writingFrom") ?? live?.definition.sourceLocation) !== live?.definition.sourceLocation;
+  if (snapshot && !unfinished && !mixed && snapshot.createdAt + patience <= now) {
     state.transaction(() => {
       state.generations.discard(job.id, job.place, "snapshot");
       if (live) state.ledger(live.id).clearWriters();

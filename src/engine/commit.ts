@@ -1,6 +1,6 @@
 import type { Change, Intent, Publishing } from "../../state/intents.js";
-import { newId } from "../domain/ids.js";
 import type { LedgerRecord } from "../domain/ledger.js";
+import { newMark } from "../domain/mark.js";
 import type { Commit } from "../ports/table-share.js";
 import type { Keeper } from "./delivery.js";
 import type { Job } from "./job.js";
@@ -17,7 +17,13 @@ export async function commit(
 ): Promise<void> {
   const { state } = job;
   const { records = [], ...stored } = change;
-  const intent: Intent = { id: newId(job.context.now()), entity: job.id, place: job.place, change: stored };
+  const { sourceLocation } = change.update?.definition ?? state.generations.get(change.generation).definition;
+  const intent: Intent = {
+    id: newMark(job.context.now(), sourceLocation),
+    entity: job.id,
+    place: job.place,
+    change: stored,
+  };
   await job.confirm();
   const { mark: base } = state.generations.get(change.publishes?.replaced ?? change.generation);
   state.transaction(() => {

@@ -4,9 +4,9 @@ import { newId } from "../domain/ids.js";
 import { hasReason, ordersFor, ownershipBlocker, type Situation } from "../domain/order.js";
 import { Blocked, type Blocker, type Plan } from "../domain/plan.js";
 import type { Reason } from "../domain/reasons.js";
-import { isNested } from "../domain/relocation.js";
 import type { Failure, Names } from "../domain/run.js";
 import type { Context } from "./context.js";
+import { dismissalObstacle, dismissalWarnings } from "./dismissal.js";
 import { failureOf } from "./failure.js";
 import { Job, labelOf, namesOf } from "./job.js";
 import { withLease } from "./lease.js";
@@ -46,7 +46,7 @@ export function flag(context: Context, selected: Selected, consent: Consent): Pr
       refuseWithoutState(situation);
 
       const [order] = ordersFor(situation, { kind: "backfill", consent });
-      const gated = await planOrder(delivery, situation, order).catch(orWarn);
+      const gated = await planOrder(delivery, situation, { ...order, trigger: "flagged" }).catch(orWarn);
       // Loss that couldn't be counted can't have been accepted.
       const unseen = { fingerprint: situation.fingerprint, ttl: { kind: "unknown" }, unexplained: 0 } as const;
       const stored = { ...(gated?.planned?.circumstances ?? unseen), consent: gated?.consent ?? consent };
@@ -81,11 +81,14 @@ export function unflag(context: Context, selected: Selected): Promise<Flagging> 
 /** Makes the current definition the baseline without a rebuild, on the record. */
 export function dismiss(context: Context, selected: Selected, note: string): Promise<Dismissal> {
   const work = async (job: Job): Promise<{ dismissed: readonly Reason[]; warnings: string[] }> => {
-    const situation = await observe(job, await openDelivery(job));
+    const delivery = await openDelivery(job);
+    const situation = await observe(job, delivery);
     const { live, reasons, definition } = situation;
     refuseWithoutState(situation);
     if (reasons.length === 0) return { dismissed: [], warnings: [] };
-    const obstacle = dismissalObstacle(situation);
+    const obstacle = live
+      ? await dismissalObstacle(job, delivery, situation, live)
+      : "There is nothing at the share's new place to accept.";
     if (obstacle || !live) {
       throw new Blocked({ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` });
     }
@@ -95,18 +98,11 @@ export function dismiss(context: Context, selected: Selected, note: string): Pro
       job.state.entities.setNote(job.id, "recommended", undefined);
       job.record({ event: "recommendation.dismissed", message: note, details: { note, reasons } });
     });
-    const leftover = "Data that the globs now exclude stays in the share until a backfill.";
-    return { dismissed: reasons, warnings: hasReason(situation, "globs") ? [leftover] : [] };
+    return { dismissed: reasons, warnings: dismissalWarnings(job, situation) };
   };
   return decide(context, selected, () =>
     withLease(context, namesOf(selected), context.leaseWait, (lease) => Job.with(context, selected, lease, work)),
   );
-}
-
-function dismissalObstacle({ live, definition }: Situation): string | undefined {
-  if (!live) return "There is nothing at the share's new place to accept.";
-  if (!isNested(live.definition.sourceLocation, definition.sourceLocation)) return undefined;
-  return "One source location is inside the other, so every file has a new key, and a sync would deliver it twice.";
 }
 
 function refuseWithoutState(situation: Situation): void {

@@ -35,6 +35,8 @@ export interface Keeper {
   census(): Promise<Census>;
   /** Brings the live ledger into line with the share after a run that was cut off. */
   reconcile?(live: Generation): Promise<void>;
+  /** What the private place holds generations under. Other names may be among them. */
+  generations(): Promise<string[]>;
   drop(generation: string): Promise<void>;
   /** Removes what finished or killed runs have left in the share. */
   tidy(): Promise<void>;

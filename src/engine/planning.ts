@@ -24,7 +24,7 @@ export async function planOrder(delivery: Delivery, situation: Situation, order:
 
   const planned = await delivery.plan(situation, order);
   const consent = consentFor(order, planned.circumstances);
-  const ownership = consent.adopt ? undefined : ownershipBlocker(situation);
+  const ownership = consent.adopt ? undefined : ownershipBlocker(situation, order.given);
   const blockers = [...(ownership ? [ownership] : []), ...planned.forecast.blockers];
   return { plan: planOf({ ...planned.forecast, blockers }), consent, planned };
 }

@@ -25,7 +25,7 @@ export function publicationOf(job: Job, attempt: Attempt, forecast: Forecast, { 
     generation,
     update: { definition: order.definition },
     replaces: ["evidence"],
-    evidence: restored ? job.state.generations.evidence(restored.id) : [],
+    evidence: restored ? job.state.generations.evidence(restored.id).filter(({ code }) => code !== "stateMissing") : [],
     erase: excluded.files > 0,
     events: [
       {

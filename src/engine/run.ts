@@ -3,7 +3,7 @@ import { FreshetError } from "../domain/errors.js";
 import { newId } from "../domain/ids.js";
 import { type Order, ordersFor, type Request, type Situation } from "../domain/order.js";
 import type { Run } from "../domain/run.js";
-import { adopt } from "./adoption.js";
+import { adopt, disown } from "./adoption.js";
 import { abandonBackfill, cleanUp, clearWorkFolder } from "./cleanup.js";
 import type { Context } from "./context.js";
 import type { Delivery, Planned } from "./delivery.js";
@@ -102,7 +102,7 @@ async function execute(
   }
   record.start();
   await planned.execute({
-    situation: situation.stranger ? await adopt(job, delivery.keeper, situation) : situation,
+    situation: situation.stranger ? await adopt(job, delivery.keeper, situation, situation.stranger) : situation,
     order,
     consent,
     id: record.backfillId ?? record.id,
@@ -120,6 +120,7 @@ async function conclude(job: Job, delivery: Delivery, before: Situation, run: Ru
     const unfinished = job.state.backfills.unfinished(job.id);
     if (unfinished) job.state.backfills.stop(unfinished.id, job.context.now());
 
+    if (before.stranger) disown(job, before.stranger);
     const after = situationOf(job, before.definition, before.stranger ? await delivery.keeper.inspect() : "unseen");
     announce(job, after);
     if (after.reasons.length > 0) {

@@ -1,6 +1,7 @@
 import { type Definition, fingerprintOf } from "../domain/definition.js";
 import type { Generation } from "../domain/generation.js";
-import type { Situation } from "../domain/order.js";
+import { sourceLocationOf } from "../domain/mark.js";
+import type { Situation, Stranger } from "../domain/order.js";
 import { isOfView, type Reason, reasonOf, reasonsFor } from "../domain/reasons.js";
 import type { Job } from "./job.js";
 
@@ -20,12 +21,13 @@ export function situationOf(job: Job, definition: Definition, sighting: Sighting
   // A share that was moved or copied brings its mark, and so its history, to the new place.
   const live =
     sighting === "unseen" ? expected : sighting && lives.find((one) => vouchesFor(one, place, sighting.mark));
-  const stranger = sighting === "unseen" || live ? undefined : sighting;
+  const stranger =
+    sighting === "unseen" || live ? undefined : sighting && strangerOf(sighting.mark, definition, generations);
   const unfinished = state.backfills.unfinished(id);
   const vanished = expected?.publishedAt != null && sighting === undefined;
   const reasons =
     stranger?.mark === undefined
-      ? reasonsAgainst(job, live ?? expected ?? lives[0], definition)
+      ? reasonsAgainst(job, live ?? expected, lives[0], definition)
       : [lostState(expected, definition)];
 
   return {
@@ -60,9 +62,22 @@ function vouchesFor(generation: Generation, place: string, mark: string | undefi
   return mark === undefined ? generation.mark === null && generation.place === place : generation.mark === mark;
 }
 
-function reasonsAgainst({ state }: Job, baseline: Generation | undefined, definition: Definition): Reason[] {
+function strangerOf(mark: string | undefined, current: Definition, known: readonly Generation[]): Stranger {
+  if (mark === undefined) return { definition: current };
+  const candidates = [current, ...known.map(({ definition }) => definition)].map((one) => one.sourceLocation);
+  return { mark, definition: { ...current, sourceLocation: sourceLocationOf(mark, candidates) } };
+}
+
+/** With nothing at this place, the baseline is the latest one `elsewhere`, whose evidence is no concern of this one. */
+function reasonsAgainst(
+  { state }: Job,
+  here: Generation | undefined,
+  elsewhere: Generation | undefined,
+  definition: Definition,
+): Reason[] {
+  const baseline = here ?? elsewhere;
   if (baseline?.publishedAt == null) return [];
-  return reasonsFor(baseline.definition, definition, state.generations.evidence(baseline.id));
+  return reasonsFor(baseline.definition, definition, here ? state.generations.evidence(here.id) : []);
 }
 
 function lostState(expected: Generation | undefined, definition: Definition): Reason {

@@ -75,6 +75,11 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Omit<Entity
   const onNextRun = isFlagged(situation);
   const found = recommended || onNextRun ? await recommendationOf(job, delivery, situation) : undefined;
   if (found?.unknown && unreachable === undefined) unknown.push(found.unknown);
+  if (!found && unreachable === undefined) {
+    await delivery
+      .probe()
+      .catch((error: unknown) => unknown.push(`The source can't be read. ${job.failure(error).message}`));
+  }
 
   const iso = (instant: number): string => new Date(instant).toISOString();
   const rows = [job.route.source.holds, job.route.share.holds].includes("tables") ? (live?.rows ?? null) : null;

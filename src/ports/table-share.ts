@@ -93,6 +93,9 @@ export interface TableShare {
   /** Lets the share's consumers read a live table, if they can't yet. It follows every run, so it must be cheap. */
   grant?(target: string): Promise<void>;
 
+  /** The generations that the private place holds for a target, so that those of a lost state can be dropped. */
+  generations?(target: string): Promise<string[]>;
+
   /** Removes what killed writes have left. */
   tidy?(): Promise<void>;
 

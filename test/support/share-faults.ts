@@ -2,7 +2,7 @@ import { CONNECTORS } from "../../src/connectors.js";
 
 const NOT_STEPS = new Set(["close", "list", "pathOf"]);
 
-/** The real connectors, with `around(name, call)` put around each call to a share and its private place, or to a source. */
+/** The real connectors, with `around(name, call, args)` put around each call to a share and its private place, or to a source. */
 export function intercepting(around, side = "share") {
   const originals = new WeakMap();
   const wrap = (port, prefix) => {
@@ -13,7 +13,7 @@ export function intercepting(around, side = "share") {
         return (...given) => {
           const args = given.map((arg) => originals.get(arg) ?? arg);
           const call = () => member.apply(target, args);
-          return NOT_STEPS.has(name) ? call() : around(prefix + name, call);
+          return NOT_STEPS.has(name) ? call() : around(prefix + name, call, args);
         };
       },
     });

@@ -42,6 +42,19 @@ export async function collisionBlocker(job: Job, collisions: SpillMap<SourceFile
   return { code: "foreignData", message: `${problem} Choose another target, or run again with --adopt.` };
 }
 
+/** Said when a target is first built, since the files may be from an earlier share whose mark has been lost. */
+export async function bystanderWarnings(job: Job, target: FileTarget, loads: SpillMap<SourceFile>): Promise<string[]> {
+  const sample: string[] = [];
+  let count = 0;
+  for await (const page of target.list()) {
+    const others = page.filter(({ key }) => !loads.has(key));
+    sample.push(...others.slice(0, FEW - sample.length).map(({ key }) => key));
+    count += others.length;
+  }
+  const problem = `${job.place} has ${counted(count, "file")} that this state didn't write: ${listed(sample, count)}.`;
+  return count === 0 ? [] : [`${problem} Consumers can read them, and no run will remove them.`];
+}
+
 async function firstKeys(
   maps: readonly SpillMap<{ readonly key: string }>[],
   wanted: (key: string) => boolean,

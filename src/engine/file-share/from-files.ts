@@ -4,7 +4,6 @@ import { isSameFile, type LedgerRecord, recordOf } from "../../domain/ledger.js"
 import type { Order, Situation } from "../../domain/order.js";
 import { counted } from "../../domain/phrases.js";
 import type { Blocker } from "../../domain/plan.js";
-import { isNested } from "../../domain/relocation.js";
 import { shrinkBlocker } from "../../domain/shrink.js";
 import type { FileShare } from "../../ports/connector.js";
 import type { Attempt, Delivery, Planned } from "../delivery.js";
@@ -13,9 +12,10 @@ import type { FileSource } from "../files/file-source.js";
 import type { Delivered } from "../files/survey.js";
 import type { Job } from "../job.js";
 import { Sweeper } from "../sweeper.js";
-import { collisionBlocker, findCollisions } from "./collisions.js";
+import { bystanderWarnings, collisionBlocker, findCollisions } from "./collisions.js";
 import { FileKeeper } from "./keeper.js";
 import { rebuildFiles } from "./rebuild.js";
+import { beforeBackfill, hasStrayWrites } from "./stray-writes.js";
 import { syncFiles } from "./sync.js";
 import { FileTarget } from "./target.js";
 
@@ -26,7 +26,7 @@ export function filesToFiles(job: Job, source: FileSource, share: FileShare): De
   const keeper = new FileKeeper(job, target, sweeper);
 
   async function plan(situation: Situation, order: Order): Promise<Planned> {
-    const plan = await planFiles(job, source, viewOf(job, keeper, situation, order), { situation, order });
+    const plan = await planFiles(job, source, viewOf(job, keeper, situation), { situation, order });
     const { loads, restores, expired, removals } = plan.work;
     const ledger = situation.live && job.state.ledger(situation.live.id);
     const written = situation.stranger ? [] : [loads, restores, ...(plan.keeps ? [expired] : [])];
@@ -58,38 +58,36 @@ export function filesToFiles(job: Job, source: FileSource, share: FileShare): De
     }
 
     const blockers = [...plan.forecast.blockers, ...guards.filter((guard) => guard !== undefined)];
-    return { ...plan, forecast: { ...plan.forecast, blockers }, execute };
+    const others = situation.live || situation.stranger ? [] : await bystanderWarnings(job, target, loads);
+    const warnings = [...plan.forecast.warnings, ...others];
+    return { ...plan, forecast: { ...plan.forecast, blockers, warnings }, execute };
   }
 
   return { keeper, plan, ...source.asOrigin() };
 }
 
-function viewOf(job: Job, keeper: FileKeeper, { live }: Situation, order: Order): ShareView {
+function viewOf(job: Job, keeper: FileKeeper, { live }: Situation): ShareView {
   const liveLedger = live && job.state.ledger(live.id);
+  const snapshot = live && hasStrayWrites(job, live) ? job.generation("snapshot") : undefined;
   return {
     census: () => keeper.census(),
     delivered(generation: Generation): Delivered {
-      const rekeys = isNested(generation.definition.sourceLocation, order.definition.sourceLocation);
-      return generation.id === live?.id && rekeys ? asBeforeBackfill(job, generation) : deliveredBy(job, generation);
+      const delivered = deliveredBy(job, generation);
+      if (!snapshot || generation.id !== live?.id) return delivered;
+      // Only what the unfinished backfill hasn't written still has the baseline's keys.
+      const before = (record: LedgerRecord | undefined): LedgerRecord | undefined =>
+        record && beforeBackfill(job, snapshot, record);
+      return {
+        ...delivered,
+        get: (key) => before(delivered.get(key)),
+        async *pages(): AsyncIterable<LedgerRecord[]> {
+          for await (const page of delivered.pages()) yield page.flatMap((record) => before(record) ?? []);
+        },
+      };
     },
     canRestore(record: LedgerRecord): boolean {
       const present = liveLedger?.get(record.key);
       return record.saved || (present !== undefined && present.pending === null && isSameFile(present, record));
-    },
-  };
-}
-
-/** While a backfill gives every file a new key, only what it hasn't written still has the baseline's keys. */
-function asBeforeBackfill(job: Job, live: Generation): Delivered {
-  const delivered = deliveredBy(job, live);
-  const snapshot = job.generation("snapshot");
-  const before = (record: LedgerRecord | undefined): LedgerRecord | undefined =>
-    record?.writtenBy == null ? record : snapshot && job.state.ledger(snapshot.id).get(record.key);
-  return {
-    ...delivered,
-    get: (key) => before(delivered.get(key)),
-    async *pages(): AsyncIterable<LedgerRecord[]> {
-      for await (const page of delivered.pages()) yield page.flatMap((record) => before(record) ?? []);
     },
   };
 }

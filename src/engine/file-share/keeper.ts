@@ -6,6 +6,7 @@ import type { Job } from "../job.js";
 import { inParallel } from "../parallel.js";
 import type { Sweeper } from "../sweeper.js";
 import { finishRemovals } from "./removals.js";
+import { undoStrayWrites } from "./stray-writes.js";
 import type { FileTarget } from "./target.js";
 
 export class FileKeeper implements Keeper {
@@ -24,10 +25,13 @@ export class FileKeeper implements Keeper {
     const { state, id } = this.#job;
     const [mark, filled] = await Promise.all([this.#target.readMark(), this.#hasFiles()]);
     const live = this.#job.generation("live");
+    if (filled && mark !== undefined) return { mark };
     // Losing the private place loses the mark, and says nothing against the ledger.
-    if (filled) return mark === undefined ? live && { mark: live.mark ?? undefined } : { mark };
-    const meantToBeEmpty = live !== undefined && live.mark === mark && !state.ledger(live.id).hasConfirmed();
-    return meantToBeEmpty || state.intents.of(id).some((intent) => intent.id === mark) ? { mark } : undefined;
+    if (filled) return live && { mark: live.mark ?? undefined };
+    // An empty target has been emptied by someone else, unless that is how a commit left it.
+    const isSettled = live !== undefined && live.mark === mark && !state.ledger(live.id).hasConfirmed();
+    const isUnsettled = state.intents.of(id).some((intent) => intent.id === mark);
+    return isSettled || isUnsettled ? { mark } : undefined;
   }
 
   async census(): Promise<Census> {
@@ -51,6 +55,11 @@ export class FileKeeper implements Keeper {
     }
     // What can't be removed stays pending, and the run reports it.
     await finishRemovals(this.#target, ledger);
+    await undoStrayWrites(this.#job, this.#target, live);
+  }
+
+  generations(): Promise<string[]> {
+    return this.#target.generations();
   }
 
   drop(generation: string): Promise<void> {

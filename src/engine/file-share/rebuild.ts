@@ -22,6 +22,7 @@ export async function rebuildFiles(run: FileRun): Promise<void> {
   const ledger = job.state.ledger(live.id);
   await begin(run);
   const snapshot = await takeSnapshot(run);
+  job.state.entities.setNote(job.id, "writingFrom", attempt.order.definition.sourceLocation);
 
   const writer = new FileWriter(job, target, { ledger, earlier: snapshot.id, done: attempt.done });
   job.context.progress.start(job.label, { files: plan.forecast.files.toLoad, bytes: plan.work.bytes });
@@ -31,7 +32,8 @@ export async function rebuildFiles(run: FileRun): Promise<void> {
     throw new FilesFailed(writer.failures, `The ${attempt.order.kind} removed nothing, and carries on when run again.`);
   }
 
-  const worthKeeping = live.publishedAt !== null || job.state.ledger(snapshot.id).count() > 0;
+  const worthKeeping =
+    plan.work.withheld === 0 && (live.publishedAt !== null || job.state.ledger(snapshot.id).count() > 0);
   const publication = publicationOf(job, attempt, plan.forecast, {
     generation: live.id,
     previous: worthKeeping ? snapshot.id : null,
@@ -91,7 +93,7 @@ async function* carriedWrites(run: FileRun, snapshot: Generation): AsyncIterable
       const present = ledger.get(record.key);
       if (present && isSameFile(present, record)) return [];
       const saved = job.state.ledger(generation).get(from)?.saved;
-      const origin = (): Promise<Origin> => originOf(run, from, saved ? generation : undefined);
+      const origin = (): Promise<Origin> => run.target.require(from, saved ? generation : undefined);
       return { record: { ...record, saved: false, pending: null, writtenBy: attempt.id }, origin };
     });
 
@@ -110,16 +112,6 @@ async function* carriedWrites(run: FileRun, snapshot: Generation): AsyncIterable
       previous.id,
     );
   }
-}
-
-async function originOf({ target }: FileRun, key: string, generation: string | undefined): Promise<Origin> {
-  const origin = await target.find(key, generation);
-  if (origin) return origin;
-  throw new FreshetError(
-    "notFound",
-    `${quoted(key)} is missing from the share${generation === undefined ? "" : "'s private place"}.`,
-    "Put it back, or rebuild without it: `freshet backfill --full --accept-loss`.",
-  );
 }
 
 async function loadAll(run: FileRun, writer: FileWriter): Promise<void> {

@@ -1,4 +1,6 @@
+import { FreshetError } from "../../domain/errors.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
+import { quoted } from "../../domain/phrases.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import type { FileShare } from "../../ports/connector.js";
 import type { KeyFailure, ObjectStore } from "../../ports/object-store.js";
@@ -47,6 +49,25 @@ export class FileTarget {
     const store = generation === undefined ? this.#share.store : this.#share.private;
     const file = await store.stat((generation === undefined ? this.#folder : this.#folderOf(generation)) + key);
     return file && { store, file };
+  }
+
+  async require(key: string, generation?: string): Promise<Origin> {
+    const origin = await this.find(key, generation);
+    if (origin) return origin;
+    throw new FreshetError(
+      "notFound",
+      `${quoted(key)} is missing from the share${generation === undefined ? "" : "'s private place"}.`,
+      `Put it back, or rebuild without it: ${this.#job.command("backfill", "--full --accept-loss")}.`,
+    );
+  }
+
+  /** Those that have saved files in the private place. */
+  async generations(): Promise<string[]> {
+    const found = new Set<string>();
+    for await (const page of listFolder(this.#share.private, this.#folder)) {
+      for (const { key } of page) found.add(key.slice(0, Math.max(0, key.indexOf("/"))));
+    }
+    return [...found];
   }
 
   /** Call it before live files are replaced or removed: it saves those that an earlier generation still relies on. */

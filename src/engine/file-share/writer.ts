@@ -27,7 +27,7 @@ export interface WriterOptions {
   readonly ledger: Ledger;
   /** The generation that may still need the files which are replaced. */
   readonly earlier: string | undefined;
-  readonly done: Attempt["done"];
+  readonly done?: Attempt["done"];
 }
 
 interface Started {
@@ -104,8 +104,11 @@ export class FileWriter {
       const record = await this.#copy(write, before);
       this.#settle(key, record ?? before);
       this.#failedInARow = 0;
-      this.#options.done.filesLoaded += record ? 1 : 0;
-      this.#options.done.bytes += record?.size ?? 0;
+      const { done } = this.#options;
+      if (done && record) {
+        done.filesLoaded++;
+        done.bytes += record.size;
+      }
     } catch (thrown) {
       const error = explain(thrown, `Copying ${quoted(key)}`);
       // After any other failure the write may have landed, so it stays pending until the share is asked.

@@ -3,6 +3,7 @@ import { changedFields } from "../../domain/definition.js";
 import { type Ruling, ruleOnExpired } from "../../domain/expired.js";
 import type { Generation } from "../../domain/generation.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
+import { UNKNOWN_LOCATION } from "../../domain/mark.js";
 import { consentFor, type Order, type Situation } from "../../domain/order.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { type Forecast, NOTHING } from "../../domain/plan.js";
@@ -71,6 +72,13 @@ export async function planFiles(
       work = new Worklist(job);
   }
 
+  if (work.withheld > 0) {
+    const again = `It stays the previous one, so after reverting the edit, ${job.command("rollback")} brings them back.`;
+    warnings.push(
+      `${counted(work.withheld, "file")} of the previous generation won't come back, being excluded now. ${again}`,
+    );
+  }
+
   const circumstances = { fingerprint: situation.fingerprint, ttl: listing.ttl, unexplained: work.unexplained };
   const consent = consentFor(order, circumstances);
   const { excluded, deleted, expired, alreadyKept, reloadable } = work.extents;
@@ -81,8 +89,7 @@ export async function planFiles(
           alreadyKept,
           held: { definition: live.definition, columns: held.columns },
           sourceChanged: live.definition.sourceLocation !== order.definition.sourceLocation,
-          obstacle:
-            work.unkeepable > 0 ? `${counted(work.unkeepable, "file")} came from outside the old location` : undefined,
+          obstacle: obstacleToKeeping(live, work),
         },
         { situation, order, policy: job.transfer.backfill.onExpired, consent },
       )
@@ -111,7 +118,7 @@ export async function planFiles(
     keeps: ruling.keeps,
     consent,
     remember(): void {
-      if (situation.live && work.findings.size > 0) job.state.ledger(situation.live.id).put(work.findings);
+      storeFindings(job, situation, work);
       job.state.entities.setNote(job.id, "ttlUnknown", listing.ttlUnknown);
     },
   };
@@ -140,7 +147,7 @@ async function holdingsOf(
   if (!situation.stranger) return { held: { columns: [], rows: 0, files: 0 } };
   const census = await share.census();
   const live: Delivered = {
-    definition: situation.definition,
+    definition: situation.stranger.definition,
     pages: () => census.pages(),
     get: () => undefined,
     count: () => census.files,
@@ -156,6 +163,30 @@ async function surveySyncOrReread(survey: Survey, live: Delivered, order: Order)
   const { loads, extents } = survey.work;
   const edited = survey.current.pattern === "overwrite" && changedFields(live.definition, survey.current).length > 0;
   if (edited || loads.size + extents.deleted.files + extents.excluded.files > 0) await surveyEverything(survey);
+}
+
+function obstacleToKeeping({ definition }: Delivered, { unkeepable }: Worklist): string | undefined {
+  if (definition.sourceLocation === UNKNOWN_LOCATION) {
+    return "the share was built from another source location, and can be adopted whole only under that one";
+  }
+  return unkeepable > 0
+    ? `${counted(unkeepable, "file")} would lie outside the location, or under another file's key`
+    : undefined;
+}
+
+/** The previous generation hears why a file has gone too, or a rollback would take a deleted file for an expired one. */
+function storeFindings(job: Job, { live, previous }: Situation, { findings }: Worklist): void {
+  if (!live || findings.size === 0) return;
+  job.state.transaction(() => {
+    job.state.ledger(live.id).put(findings);
+    const earlier =
+      previous?.definition.sourceLocation === live.definition.sourceLocation && job.state.ledger(previous.id);
+    if (!earlier) return;
+    for (const { key, missedAt, absence } of findings) {
+      const record = earlier.get(key);
+      if (record) earlier.put([{ ...record, missedAt, absence }]);
+    }
+  });
 }
 
 function takesAway({ extents, waiting }: Worklist, live: Delivered | undefined): boolean {

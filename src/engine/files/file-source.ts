@@ -14,8 +14,10 @@ import { readTtl } from "./source-ttl.js";
 
 const PREFIXES_AT_ONCE = 8;
 
-/** A complete look at an entity's source. Keys are relative to its location. */
+/** A look at an entity's source. Keys are relative to its location. */
 export interface Listing {
+  /** False for the stand-in of a source that can't be listed. */
+  readonly complete: boolean;
   /** Those that the current globs select. */
   readonly files: SpillMap<SourceFile>;
   /** Whether a file's folder has its `readyWhen` marker, if it needs one. */
@@ -54,6 +56,7 @@ export class FileSource {
     const selection = selectionOf(this.#job.route.definition.globs);
     const ttl = { kind: "unknown" } as const;
     return {
+      complete: false,
       files: this.#job.spillMap(),
       isReady: () => true,
       selection,
@@ -118,6 +121,7 @@ export class FileSource {
     await inParallel(prefixes, PREFIXES_AT_ONCE, listPrefix);
 
     return {
+      complete: true,
       files,
       isReady: (file) => readiness?.isReady(file) ?? true,
       selection,

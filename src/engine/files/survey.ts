@@ -3,6 +3,7 @@ import { selectionOf } from "../../domain/globs.js";
 import { isSameFile, type LedgerRecord } from "../../domain/ledger.js";
 import { relocation } from "../../domain/relocation.js";
 import type { SourceFile } from "../../domain/source-file.js";
+import { classifyAbsent, isMirror, surveyDepartures } from "./departures.js";
 import type { Listing } from "./file-source.js";
 import type { Worklist } from "./worklist.js";
 
@@ -39,7 +40,10 @@ export async function surveySync(survey: Survey, live: Delivered): Promise<void>
       if (before) listed++;
       const isOwed = before && (before.pending !== null || (before.skipped !== null && !survey.skips));
       if (!before || isOwed || !isSameFile(before, file)) load(file, before);
-      else if (before.missedAt !== null) work.findings.add({ ...before, missedAt: null, absence: null, kept: false });
+      else if (before.missedAt !== null || before.modified !== file.modified) {
+        // It is back, or was uploaded again, and its TTL runs from then.
+        work.findings.add({ ...before, modified: file.modified, missedAt: null, absence: null, kept: false });
+      }
     }
   }
   if (listed === live.count()) return;
@@ -50,7 +54,7 @@ export async function surveySync(survey: Survey, live: Delivered): Promise<void>
       if (record.pending === "remove") work.removals.add(record);
       else if (!listing.selection.selects(record.key)) work.count("excluded", record, record.rows);
       else if (live.definition.pattern === "overwrite") work.count("deleted", record, record.rows);
-      else if (work.classify(record, listing.expiryOf(record), mirror).absence === "deleted" && mirror) {
+      else if (classifyAbsent(survey, record, record.key).absence === "deleted" && mirror) {
         work.count("deleted", record, 0);
         work.removals.add(record);
       }
@@ -92,57 +96,13 @@ export async function surveyRollback(
     for (const record of page.filter(canRestore)) {
       const key = forward.rekey(record.key);
       if (key !== undefined && listing.selection.selects(key)) work.restores.add({ ...record, from: record.key });
+      else work.withheld++;
     }
   }
   await surveyDepartures(survey, previous.definition, (key, record) => {
     const restored = work.restores.get(key);
     return restored !== undefined && isSameFile(restored, record);
   });
-}
-
-/** Sorts the live files that a generation built under `next` won't get from the source, or from elsewhere. */
-async function surveyDepartures(
-  survey: Survey,
-  next: Definition,
-  isRestored: (key: string, record: LedgerRecord) => boolean,
-): Promise<void> {
-  const { work, listing, live, current } = survey;
-  if (!live) return;
-  const toCurrent = relocation(live.definition.sourceLocation, current.sourceLocation);
-  const toNext = relocation(live.definition.sourceLocation, next.sourceLocation);
-  const mirror = isMirror(survey);
-
-  for await (const page of live.pages()) {
-    for (const record of page.filter(({ pending }) => pending !== "remove")) {
-      const key = toCurrent.rekey(record.key);
-      const nextKey = toNext.rekey(record.key);
-      if (key !== undefined && work.loads.has(key)) continue;
-      if (nextKey !== undefined && isRestored(nextKey, record)) continue;
-
-      const rows = await live.rowsOf(record);
-      if (key === undefined || !listing.selection.selects(key)) work.count("excluded", record, rows);
-      else if (listing.files.has(key) && !work.waiting.has(key)) work.count("reloadable", record, rows);
-      else if (record.skipped !== null && rows === 0) continue;
-      else if (live.definition.pattern === "overwrite") work.count("deleted", record, rows);
-      else {
-        // That a file isn't at a new location says nothing of why it left the old one.
-        const verdict = work.classify(
-          record,
-          toCurrent.moved || work.waiting.has(key) ? "unknown" : listing.expiryOf({ ...record, key }),
-          mirror,
-        );
-        work.count(verdict.absence === "expired" && record.kept ? "alreadyKept" : verdict.absence, record, rows);
-        if (verdict.absence === "deleted") continue;
-        if (nextKey === undefined) work.unkeepable++;
-        else work.expired.add({ ...verdict.record, key: nextKey, from: record.key, absence: "expired", kept: true });
-      }
-    }
-  }
-}
-
-/** While either the baseline or the edit says `append`, nothing is deleted. */
-function isMirror({ live, current }: Survey): boolean {
-  return live?.definition.pattern === "mirror" && current.pattern === "mirror";
 }
 
 /** A file that was delivered once is known to be whole, and needs no marker to be read again. */

@@ -1,5 +1,5 @@
 import type { SpillMap } from "../../../state/spill-map.js";
-import { type Absence, classifyMissing, type LedgerRecord } from "../../domain/ledger.js";
+import { classifyMissing, type LedgerRecord, type Verdict } from "../../domain/ledger.js";
 import { type Extent, extend, NOTHING } from "../../domain/plan.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import type { Expiry } from "../../domain/ttl.js";
@@ -45,8 +45,10 @@ export class Worklist {
   rewrites = 0;
   /** Expired files that no TTL accounts for. */
   unexplained = 0;
-  /** Expired files that can't be kept, because the new generation has no key for them. */
+  /** Expired files that can't be kept, because the new generation has no free key for them. */
   unkeepable = 0;
+  /** Files of the previous generation that a rollback leaves out, because they are excluded now. */
+  withheld = 0;
   /** Loads that the baseline's globs don't select. */
   newlySelected = 0;
   readonly #now: number;
@@ -66,11 +68,17 @@ export class Worklist {
   }
 
   /** Says why a file has left the source, and notes that for the ledger if it is news. */
-  classify(record: LedgerRecord, expiry: Expiry, mirror: boolean): { absence: Absence; record: LedgerRecord } {
+  classify(record: LedgerRecord, expiry: Expiry, mirror: boolean): Verdict {
     const verdict = classifyMissing(record, expiry, { now: this.#now, mirror });
     const { missedAt, absence } = verdict.record;
     if (missedAt !== record.missedAt || absence !== record.absence) this.findings.add(verdict.record);
     if (verdict.absence === "expired" && typeof expiry !== "number") this.unexplained++;
     return verdict;
+  }
+
+  /** For a file that couldn't be looked for. It may well be there, so the ledger hears nothing of it. */
+  presumeExpired(record: LedgerRecord): Verdict {
+    if (record.absence !== "deleted") this.unexplained++;
+    return { absence: record.absence ?? "expired", record };
   }
 }

@@ -1,9 +1,9 @@
 import { sqlType } from "../../domain/column-type.js";
 import { isKeyed } from "../../domain/definition.js";
 import { misfitBlocker } from "../../domain/expired.js";
-import { quoted } from "../../domain/phrases.js";
+import { listed, quoted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
-import { overridesOf } from "../../domain/schema.js";
+import { columnNamed, isAdded, overridesOf } from "../../domain/schema.js";
 import { fitHistory, type History, type Misfit } from "../../workbench/history.js";
 import type { Contents } from "./publish.js";
 import type { TableRun } from "./table-run.js";
@@ -12,6 +12,12 @@ import type { TableRun } from "./table-run.js";
 export async function withHistory({ job, attempt }: TableRun, contents: Contents, history: History): Promise<Contents> {
   const { situation, order } = attempt;
   const { definition } = order;
+  const own = history.columns.filter((column) => !isAdded(column));
+  const dropped = own.filter(({ name }) => !columnNamed(contents.columns, name)).map(({ name }) => name);
+  if (dropped.length === own.length) {
+    throw new Blocked(misfitBlocker(situation, order, `the new schema has none of its columns, ${listed(dropped)}`));
+  }
+  if (dropped.length > 0) attempt.warn(`The new schema has no ${listed(dropped)}, so the kept rows lose those values.`);
   const result = await fitHistory(await job.bench(), history, {
     columns: contents.columns,
     keys: isKeyed(definition.pattern) ? definition.primaryKeys : [],

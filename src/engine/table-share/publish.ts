@@ -17,6 +17,8 @@ export interface Contents {
   readonly columns: readonly Column[];
   readonly incoming: Holdings;
   readonly position?: Position;
+  /** The previous generation has data that this one leaves out, and so stays in place of the live one. */
+  readonly keepsPrevious?: boolean;
   fillLedger?(ledger: Ledger, tally: Tally): Promise<void>;
 }
 
@@ -51,7 +53,7 @@ export async function publishShadow(run: TableRun, contents: Contents): Promise<
   const change = publicationOf(job, attempt, forecast, {
     generation: shadow.id,
     replaced: live?.id,
-    previous: live?.id ?? null,
+    previous: live && !contents.keepsPrevious ? live.id : null,
   });
   const events = [...schemaEvents(live?.columns ?? [], columns), ...(change.events ?? [])];
   await commit(job, target, { ...change, events }, (next) =>

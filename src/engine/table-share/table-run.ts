@@ -1,9 +1,10 @@
 import type { Column } from "../../domain/column-type.js";
-import { isKeyed } from "../../domain/definition.js";
+import { changedFields, isKeyed } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
+import type { Order, Situation } from "../../domain/order.js";
 import { listed, quoted } from "../../domain/phrases.js";
-import { Blocked, type Blocker, type Forecast } from "../../domain/plan.js";
+import { Blocked, type Blocker, type Forecast, isEmpty } from "../../domain/plan.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import { shrinkBlocker } from "../../domain/shrink.js";
 import type { Attempt } from "../delivery.js";
@@ -28,6 +29,14 @@ export function guardRows({ job, attempt, forecast }: TableRun, after: number, f
     job.transfer.backfill.maxShrink,
   );
   if (blocker) throw new Blocked(blocker);
+}
+
+/** For a dry run of a rebuild, which reads no rows, and so can't tell whether those will block it. */
+export function caveatsOf(job: Job, { live }: Situation, { kind, definition }: Order, { kept }: Forecast): string[] {
+  if (job.lease || !live || kind !== "backfill") return [];
+  const edited = changedFields(live.definition, definition).some((field) => field !== "version" && field !== "globs");
+  const checks = [...(edited ? ["the shrink guard"] : []), ...(isEmpty(kept) ? [] : ["the fit of the kept rows"])];
+  return checks.length > 0 ? [`Checked only once the rows have been read: ${checks.join(", and ")}.`] : [];
 }
 
 /** A table that was adopted lacks the added columns, without which no later run could tell its rows apart. */

@@ -65,6 +65,10 @@ export class TableTarget implements Keeper {
     };
   }
 
+  async generations(): Promise<string[]> {
+    return (await this.share.generations?.(this.name)) ?? [];
+  }
+
   drop(generation: string): Promise<void> {
     return this.share.drop({ target: this.name, generation });
   }

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { posix } from "node:path";
 import { FreshetError } from "../../domain/errors.js";
 import type { ObjectStore } from "../../ports/object-store.js";
 import { download, listKeys, readText, removeAll, upload, writeText } from "../store-files.js";
@@ -52,6 +53,10 @@ export class Archive {
     return path ?? spare;
   }
 
+  async generations(): Promise<string[]> {
+    return (await listKeys(this.#store, `${this.#folder}generations/`)).map((key) => posix.basename(key, ".json"));
+  }
+
   async drop(generation: string): Promise<void> {
     await removeAll(this.#store, [this.#keyOf(generation)]);
     await this.collect();
@@ -60,7 +65,7 @@ export class Archive {
   /** Removes the parts that no manifest names, and what killed writes have left. */
   async collect(): Promise<void> {
     const named = new Set<string>();
-    for (const key of [this.#folder + LIVE, ...(await listKeys(this.#store, `${this.#folder}generations/`))]) {
+    for (const key of [this.#folder + LIVE, ...(await this.generations()).map((one) => this.#keyOf(one))]) {
       const parts = (await this.#read<Manifest>(key))?.drops.flatMap((drop) => drop.parts) ?? [];
       for (const { name } of parts) named.add(`${this.#folder}parts/${name}`);
     }

@@ -85,6 +85,10 @@ export class UnloadShare implements TableShare {
     return this.#archive.drop(generation);
   }
 
+  generations(): Promise<string[]> {
+    return this.#archive.generations();
+  }
+
   /** Rolls the share forward to the manifest: new folders first, and removals last. */
   async grant(): Promise<void> {
     const live = await this.#archive.live();

@@ -46,6 +46,7 @@ export async function rollBackTable(run: TableRun, plan: FilePlan, previous: Gen
   }
   await publishWithKept(run, plan, {
     columns: previous.columns,
+    keepsPrevious: plan.work.withheld > 0,
     incoming: await historyOf(run, previous, restored),
     fillLedger: (ledger, tally) => putCarried(ledger, tally, restored),
   });

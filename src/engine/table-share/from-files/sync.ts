@@ -4,6 +4,7 @@ import type { Evidence } from "../../../domain/reasons.js";
 import { FILE_COLUMNS } from "../../../domain/schema.js";
 import type { Existing } from "../../../workbench/batch.js";
 import { fileMatch, type Rekeyed } from "../../../workbench/file-match.js";
+import { rowsIn } from "../../../workbench/rows.js";
 import { parquet } from "../../../workbench/sql.js";
 import type { FileSource } from "../../files/file-source.js";
 import type { Load, Worklist } from "../../files/worklist.js";
@@ -27,7 +28,10 @@ export async function syncTable(run: TableRun, source: FileSource, work: Worklis
     parts: staged.parts,
     files: {
       records: loadedRecords(work, staged, pattern !== "overwrite"),
-      rewritten: pattern === "append" && work.rewrites > 0 ? await rewrittenRows(run, work, isRewrite) : undefined,
+      rewritten:
+        pattern === "append" && work.loads.size > work.arrivals
+          ? await rewrittenRows(run, live, work, isRewrite)
+          : undefined,
       evidence: isKeyed(pattern) && work.rewrites > 0 ? rewriteEvidence(work, isRewrite) : [],
       newlySelected: work.newlySelected,
     },
@@ -35,17 +39,20 @@ export async function syncTable(run: TableRun, source: FileSource, work: Worklis
   countLoaded(run, work, staged);
 }
 
-async function rewrittenRows({ job }: TableRun, { loads }: Worklist, isRewrite: Test): Promise<Existing["rewritten"]> {
-  let rows = 0;
+/** Counted in the share, since a table that was merged until a `dismiss` has fewer of a file's rows than were read. */
+async function rewrittenRows(
+  { job, target }: TableRun,
+  live: Generation,
+  { loads }: Worklist,
+  isRewrite: Test,
+): Promise<Existing["rewritten"]> {
   async function* files(): AsyncIterable<Rekeyed[]> {
-    for await (const page of loads.pages()) {
-      const rewritten = page.filter(isRewrite);
-      rows += rewritten.reduce((sum, { before }) => sum + (before?.rows ?? 0), 0);
-      yield rewritten.map(({ key }) => ({ key, from: key }));
-    }
+    for await (const page of loads.pages()) yield page.filter(isRewrite).map(({ key }) => ({ key, from: key }));
   }
-  const match = await fileMatch(await job.bench(), files());
-  return { match, rows };
+  const bench = await job.bench();
+  const match = await fileMatch(bench, files());
+  const held = await rowsIn(bench, await target.scan(live, "rows", { match }), match.columns);
+  return { match, rows: await bench.count(held.from) };
 }
 
 /** A file that had no rows has nothing to take back. */

@@ -8,7 +8,7 @@ import type { TableShare } from "../../../ports/table-share.js";
 import type { TableSource } from "../../../ports/table-source.js";
 import type { Attempt, Delivery, Planned } from "../../delivery.js";
 import type { Job } from "../../job.js";
-import { rollbackBlockers } from "../table-run.js";
+import { caveatsOf, rollbackBlockers } from "../table-run.js";
 import { TableTarget } from "../target.js";
 import { expiryColumns, type Horizon, horizonOf, type Search } from "./expired-rows.js";
 import { cursorOf } from "./position.js";
@@ -59,7 +59,8 @@ export function tableToTable(
       else await backfillFromTable(run, source, verdict);
       await target.grant();
     }
-    return { forecast, circumstances, execute };
+    const caveats = caveatsOf(job, situation, order, forecast);
+    return { forecast: { ...forecast, warnings: [...forecast.warnings, ...caveats] }, circumstances, execute };
   }
 
   return {
@@ -78,12 +79,9 @@ async function checkSettings(job: Job, source: SourceTable, definition: Definiti
 }
 
 /** What a rebuild would replace: the live generation, or else whatever the share itself says that it holds. */
-async function heldIn(
-  job: Job,
-  target: TableTarget,
-  { live, stranger, definition }: Situation,
-): Promise<Generation | undefined> {
+async function heldIn(job: Job, target: TableTarget, { live, stranger }: Situation): Promise<Generation | undefined> {
   if (live || !stranger) return live;
+  const { definition } = stranger;
   const { columns, rows } = await target.census();
   return newGeneration({
     id: "",

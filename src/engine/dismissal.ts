@@ -1,0 +1,47 @@
+import { FILE } from "../domain/added-columns.js";
+import { isKeyed } from "../domain/definition.js";
+import type { Generation } from "../domain/generation.js";
+import { hasReason, ordersFor, type Situation } from "../domain/order.js";
+import { listed } from "../domain/phrases.js";
+import { describeExtent, isEmpty, join } from "../domain/plan.js";
+import { isNested } from "../domain/relocation.js";
+import { columnNamed } from "../domain/schema.js";
+import type { Delivery } from "./delivery.js";
+import type { Job } from "./job.js";
+
+/** Why syncs couldn't safely go on from the live generation under the current definition, if they couldn't. */
+export async function dismissalObstacle(
+  job: Job,
+  delivery: Delivery,
+  situation: Situation,
+  live: Generation,
+): Promise<string | undefined> {
+  const { definition } = situation;
+  const fromFiles = job.route.source.holds === "files";
+  const wasFromFiles = live.columns.length === 0 || columnNamed(live.columns, FILE) !== undefined;
+  if (fromFiles !== wasFromFiles) return "The share was built from another kind of source.";
+  if (fromFiles && isNested(live.definition.sourceLocation, definition.sourceLocation)) {
+    return "One source location is inside the other, so every file has a new key, and a sync would deliver it twice.";
+  }
+  const lacking = isKeyed(definition.pattern)
+    ? definition.primaryKeys.filter((key) => !columnNamed(live.columns, key))
+    : [];
+  if (lacking.length > 0) return `The table has no key column ${listed(lacking)}.`;
+
+  if (definition.pattern !== "overwrite" || live.definition.pattern === "overwrite") return undefined;
+  const [order] = ordersFor(situation, { kind: "backfill", consent: {} });
+  const { loss, kept } = (await delivery.plan(situation, order)).forecast;
+  const history = join(loss, kept);
+  return isEmpty(history)
+    ? undefined
+    : `An overwrite would drop ${describeExtent(history)} that the source no longer has.`;
+}
+
+/** What a dismissal leaves as it is, which a backfill would have put right. */
+export function dismissalWarnings(job: Job, situation: Situation): string[] {
+  const moved = hasReason(situation, "sourceLocation") && job.route.source.holds === "files";
+  return [
+    ...(hasReason(situation, "globs") ? ["Data that the globs now exclude stays in the share until a backfill."] : []),
+    ...(moved ? ["Files are taken to have moved with their keys: one at the new location replaces its namesake."] : []),
+  ];
+}

@@ -1,0 +1,61 @@
+import type { Definition } from "../../domain/definition.js";
+import type { LedgerRecord, Verdict } from "../../domain/ledger.js";
+import { relocation } from "../../domain/relocation.js";
+import type { Survey } from "./survey.js";
+
+/**
+ * Sorts the live files that a generation built under `next` won't get from the source, or from `isRestored`. A file
+ * has up to three keys: its record's, `listedAs` under the config's location, and `nextKey` in that generation.
+ */
+export async function surveyDepartures(
+  survey: Survey,
+  next: Definition,
+  isRestored: (nextKey: string, record: LedgerRecord) => boolean,
+): Promise<void> {
+  const { work, listing, live, current } = survey;
+  if (!live) return;
+  const toCurrent = relocation(live.definition.sourceLocation, current.sourceLocation);
+  const toNext = relocation(live.definition.sourceLocation, next.sourceLocation);
+
+  for await (const page of live.pages()) {
+    for (const record of page.filter(({ pending }) => pending !== "remove")) {
+      const listedAs = toCurrent.rekey(record.key);
+      const nextKey = toNext.rekey(record.key);
+      const isLoaded = listedAs !== undefined && work.loads.has(listedAs);
+      // What had left the old location can't have moved to the new one, whatever has its name there.
+      const hasNamesake = isLoaded && toCurrent.moved && record.missedAt !== null;
+      if ((isLoaded && !hasNamesake) || (nextKey !== undefined && isRestored(nextKey, record))) continue;
+
+      const rows = await live.rowsOf(record);
+      if (record.skipped !== null && rows === 0) continue;
+      if (listedAs === undefined || !listing.selection.selects(listedAs)) {
+        work.count("excluded", record, rows);
+      } else if (listing.files.has(listedAs) && !isLoaded && !work.waiting.has(listedAs)) {
+        work.count("reloadable", record, rows);
+      } else if (live.definition.pattern === "overwrite") {
+        work.count("deleted", record, rows);
+      } else {
+        const wasLookedFor = listing.complete && !toCurrent.moved && !work.waiting.has(listedAs);
+        const verdict = wasLookedFor ? classifyAbsent(survey, record, listedAs) : work.presumeExpired(record);
+        work.count(verdict.absence === "expired" && record.kept ? "alreadyKept" : verdict.absence, record, rows);
+        if (verdict.absence === "deleted") continue;
+        if (nextKey === undefined || hasNamesake) work.unkeepable++;
+        else work.expired.add({ ...verdict.record, key: nextKey, from: record.key, absence: "expired", kept: true });
+      }
+    }
+  }
+}
+
+/** For a file that a complete listing of its location lacks. */
+export function classifyAbsent(survey: Survey, record: LedgerRecord, listedAs: string): Verdict {
+  const expiry = survey.listing.expiryOf({ ...record, key: listedAs });
+  const mirror = isMirror(survey);
+  // A mirror that is only edited to `append` may be a mirror again, so its verdict stays open.
+  const isOpen = expiry === "never" && !mirror && survey.live?.definition.pattern === "mirror";
+  return survey.work.classify(record, isOpen ? "unknown" : expiry, mirror);
+}
+
+/** While either the baseline or the edit says `append`, nothing is deleted. */
+export function isMirror({ live, current }: Survey): boolean {
+  return live?.definition.pattern === "mirror" && current.pattern === "mirror";
+}

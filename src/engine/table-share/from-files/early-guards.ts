@@ -1,0 +1,43 @@
+import { FILE } from "../../../domain/added-columns.js";
+import { isKeyed } from "../../../domain/definition.js";
+import type { Order, Situation } from "../../../domain/order.js";
+import type { Blocker, Forecast } from "../../../domain/plan.js";
+import { shrinkBlocker } from "../../../domain/shrink.js";
+import type { FilePlan } from "../../files/file-plan.js";
+import type { Job } from "../../job.js";
+import { caveatsOf, rollbackBlockers } from "../table-run.js";
+
+const LIKELY = "The shrink guard will block this run, unless the files that it loads make up for those that go.";
+
+/** A table's guards have their last word once the rows are read. This is as much of them as the listing can tell. */
+export function withEarlyGuards(job: Job, plan: FilePlan, situation: Situation, order: Order): Forecast {
+  const { forecast } = plan;
+  const shrink = forecast.blockers.length > 0 ? undefined : foreseenShrink(job, plan, situation, order);
+  const refusals = order.kind === "rollback" ? rollbackBlockers(situation.previous, FILE) : [];
+  const doubts = shrink && !shrink.certain && !job.lease ? [LIKELY] : [];
+  return {
+    ...forecast,
+    blockers: [...forecast.blockers, ...refusals, ...(shrink?.certain ? [shrink.blocker] : [])],
+    warnings: [...forecast.warnings, ...doubts, ...caveatsOf(job, situation, order, forecast)],
+  };
+}
+
+function foreseenShrink(
+  job: Job,
+  { forecast: { files, excluded, loss, kept }, work, held, consent }: FilePlan,
+  { live, stranger }: Situation,
+  order: Order,
+): { readonly blocker: Blocker; readonly certain: boolean } | undefined {
+  const rebuilds = order.kind !== "sync" || (order.definition.pattern === "overwrite" && files.toRemove > 0);
+  if (!rebuilds || consent.allowShrink) return undefined;
+  const empties = files.toLoad + kept.files === 0;
+  const removed = work.extents.deleted.rows + work.extents.reloadable.rows;
+  if (!empties && removed === 0) return undefined;
+
+  const after = empties ? 0 : held.rows - removed - excluded.rows - loss.rows;
+  const blocker = shrinkBlocker({ unit: "row", before: held.rows, after, removed }, job.transfer.backfill.maxShrink);
+  // Under keys, a row that goes may let an older one win. And any file that is read anew may have any number of rows.
+  const hasKeys = isKeyed(order.definition.pattern) || (live !== undefined && isKeyed(live.definition.pattern));
+  const hasNews = work.arrivals + work.rewrites + work.restores.size > 0 || stranger !== undefined;
+  return blocker && { blocker, certain: empties || !(hasKeys || hasNews) };
+}
