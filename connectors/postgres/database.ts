@@ -100,7 +100,9 @@ export class Database {
   }
 
   async close(): Promise<void> {
-    await this.#client?.end();
+    const client = this.#client;
+    this.#client = undefined;
+    await client?.end();
     await (await this.#bench?.catch(() => undefined))?.close();
   }
 

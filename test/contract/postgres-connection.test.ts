@@ -1,0 +1,168 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+import getPort from "get-port";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { postgres } from "../../connectors/postgres/index.js";
+import { openSource } from "../support/open-tables.js";
+import { createDatabase, hasPostgres } from "../support/postgres/database.js";
+import { postgresPlace } from "../support/postgres/kinds.js";
+import { ShareDriver, TARGET } from "../support/share-driver.js";
+import { scratchFolder } from "../support/stores.js";
+
+const resolve = (side, settings) =>
+  postgres[side].resolve(postgres[side].settings.parse({ type: "postgres", ...settings }), "/");
+const open = (url, signal) => openSource({ type: "postgres", url, lockWait: "1s" }, scratchFolder(), signal);
+const failureAt = async (url) => (await open(url)).describe("t").catch((error) => error);
+const failing = (code, pattern) => ({ name: "FreshetError", code, message: expect.stringMatching(pattern) });
+
+describe("postgres settings", () => {
+  it("locate a table without credentials or parameters, and alike in a source and a share", () => {
+    const urls = [
+      "postgres://a:b@DB.example/app",
+      "postgresql://c@db.example:5432/app?sslmode=require&password=d",
+      "postgres://e:f@/app?host=db.example",
+    ];
+    for (const url of urls) {
+      const location = resolve("source", { url }).locate("Orders");
+      expect(location.place).toBe("postgres://db.example:5432/app/public.orders");
+      expect(resolve("share", { url }).locate("orders")).toEqual(location);
+    }
+  });
+
+  it("hold the password as a secret, as written and as meant", () => {
+    const { secrets } = resolve("share", { url: "postgres://a:p%40ss%2F%zz@[::1]/app?password=x%20y" });
+    expect(secrets).toEqual(expect.arrayContaining(["p%40ss%2F%zz", "p@ss/%zz", "x%20y", "x y"]));
+  });
+
+  it.each([
+    "host=db password=hunter2",
+    "mysql://a:hunter2@db/app",
+    "postgres://a:hunter2@db",
+    "postgres://a:12/hunter2@db/app",
+    "postgres://a:hunter2#1@db/app",
+    "postgres://a:hunter2@one,two/app",
+    "postgres://a:hunter2@db/app?sslmode=always",
+  ])("refuse %s without repeating it", (url) => {
+    const { error } = postgres.source.settings.safeParse({ type: "postgres", url });
+    expect(error.message).toContain("Expected postgres://");
+    expect(error.message).not.toContain("hunter2");
+  });
+
+  it.each([{ private: "public" }, { schema: "é".repeat(32) }, { grantTo: "r".repeat(64) }])("refuse %j", (settings) => {
+    const { error } = postgres.share.settings.safeParse({ type: "postgres", url: "postgres://db/app", ...settings });
+    expect(error.issues[0].path[0]).toBe(Object.keys(settings)[0]);
+  });
+});
+
+describe("a postgres server that isn't there", () => {
+  async function silentPort() {
+    const server = createServer((socket) => socket.resume());
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void server.close());
+    return { server, port: server.address().port };
+  }
+
+  it("is unreachable when it refuses, or says nothing", async () => {
+    const closed = await getPort({ host: "127.0.0.1" });
+    expect(await failureAt(`postgres://a:b@127.0.0.1:${closed}/app`)).toMatchObject(
+      failing("unreachable", `127.0.0.1:${closed}/app.*ECONNREFUSED`),
+    );
+    const { port } = await silentPort();
+    expect(await failureAt(`postgres://a:b@127.0.0.1:${port}/app?connect_timeout=0.2`)).toMatchObject(
+      failing("unreachable", "didn't answer within 0.2 seconds"),
+    );
+  });
+
+  it("is given up on when the run is interrupted", async () => {
+    const { server, port } = await silentPort();
+    const controller = new AbortController();
+    server.on("connection", () => controller.abort());
+    const source = await open(`postgres://a:b@127.0.0.1:${port}/app?connect_timeout=0`, controller.signal);
+    await expect(source.describe("t")).rejects.toMatchObject({ code: "interrupted" });
+  });
+});
+
+describe.skipIf(!hasPostgres)("a postgres connection", () => {
+  const OURS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'freshet'";
+  const SLOW_VIEW =
+    "CREATE VIEW t AS SELECT n, pg_sleep((n = 50000)::int * 600)::text FROM generate_series(1, 50000) n";
+  const until = (database, sql, count = 1) =>
+    vi.waitUntil(async () => (await database.query(`SELECT ${OURS} ${sql}`)).length === count, { timeout: 30_000 });
+  const extract = async (source) => source.extract("t", { ...(await source.describe("t")), folder: scratchFolder() });
+
+  it("says why it was refused, with no password and no warning", async () => {
+    const warned = vi.spyOn(process, "emitWarning");
+    const { url, name } = await createDatabase();
+    const withPassword = (password) => url.replace(/:\w+@/, `${password}@`);
+    for (const [tried, code, pattern] of [
+      [withPassword(":hunter2"), "accessDenied", "password authentication failed"],
+      [withPassword(""), "accessDenied", "asks for a password"],
+      [url.replace("admin", "nobody_here"), "accessDenied", "nobody_here"],
+      [url.replace(name, "absent"), "notFound", '"absent" does not exist'],
+      [`${url}?sslmode=require`, "unreachable", "sslmode"],
+      [`${url}?sslmode=verify-full&sslrootcert=absent.pem`, "config", "absent.pem"],
+    ]) {
+      const error = await failureAt(tried);
+      expect(error).toMatchObject(failing(code, pattern));
+      expect(error.message).not.toMatch(/hunter2|secret/);
+    }
+    expect(warned).not.toHaveBeenCalled();
+  });
+
+  it("names a missing permission, and a lock that it waited for", async () => {
+    const place = await postgresPlace();
+    await place.admin.query(
+      `REVOKE CREATE ON DATABASE ${place.admin.name} FROM ${place.writer.role}; CREATE TABLE t (id int)`,
+    );
+    const driver = await ShareDriver.open(place);
+    await expect(driver.live({})).rejects.toMatchObject(
+      failing("accessDenied", "acme.orders: permission denied for database"),
+    );
+    await place.admin.query("BEGIN; LOCK t");
+    await expect(extract(await open(place.admin.url))).rejects.toMatchObject(failing("locked", "public.t.*lockWait"));
+  });
+
+  it("ends the running statement when it is interrupted", async () => {
+    const database = await createDatabase();
+    await database.query(SLOW_VIEW);
+    const controller = new AbortController();
+    const outcome = extract(await open(database.url, controller.signal)).catch((error) => error);
+    await until(database, "AND wait_event = 'PgSleep'");
+    controller.abort();
+    expect(await outcome).toMatchObject({ code: "interrupted" });
+    await until(database, "", 0);
+  });
+
+  it("fails when it is cut during a read, and is made again when it was cut while idle", async () => {
+    const database = await createDatabase();
+    await database.query(SLOW_VIEW);
+    const source = await open(database.url);
+    const outcome = extract(source).catch((error) => error);
+    await until(database, "AND wait_event = 'PgSleep'");
+    await database.query(`SELECT pg_terminate_backend(pid) ${OURS}`);
+    expect(await outcome).toMatchObject({ ...failing("unreachable", "public.t"), transient: true });
+
+    const described = await source.describe("t");
+    await database.query(`SELECT pg_terminate_backend(pid) ${OURS}`);
+    expect(await source.describe("t")).toEqual(described);
+  });
+
+  it.each([
+    ["is cut", "pg_terminate_backend(pg_backend_pid())", "unreachable"],
+    ["is refused", "1 / (NEW.id - 1000)", "schema"],
+  ])("commits nothing when a load %s part-way", async (_, fault, code) => {
+    const place = await postgresPlace();
+    const driver = await ShareDriver.open(place);
+    const live = await driver.live({});
+    await place.admin.query(
+      `CREATE FUNCTION fault() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM ${fault}; RETURN NEW; END';
+       CREATE TRIGGER fault BEFORE INSERT ON acme.orders FOR EACH ROW WHEN (NEW.id = 1000) EXECUTE FUNCTION fault()`,
+    );
+    const path = driver.bench.scratchPath("parquet");
+    const select = "SELECT range::INTEGER AS id, repeat('x', 100) AS note, now() AS _freshet_loaded_at";
+    const rows = await driver.bench.write(`${select} FROM range(300000)`, path);
+    const attempt = driver.apply(live, { ...(await driver.batch({})), insert: [path], rows });
+    await expect(attempt).rejects.toMatchObject(failing(code, "acme.orders"));
+    expect([await driver.share.inspect(TARGET), await driver.seen()]).toEqual([{ mark: "m1" }, []]);
+  });
+});
