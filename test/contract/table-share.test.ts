@@ -355,10 +355,12 @@ describe.each(TABLE_SHARES.filter(({ available }) => available))("the $name shar
       const rows = [one, two, null].filter((value) => !refused.includes(value)).map((value, at) => [String(at), value]);
       await driver.live({ columns, insert: rows.slice(0, 1), tombstones: rows });
       await driver.apply(LIVE, await driver.batch({ columns, insert: rows.slice(1) }));
-      expect(await driver.contents(LIVE, { columns })).toEqual({ rows, tombstones: rows });
+      const kept = rows.map(([id, value]) => [id, kind.respells?.[value] ?? value]);
+      expect(await driver.contents(LIVE, { columns })).toEqual({ rows: kept, tombstones: kept });
       await driver.shadow("g2", {});
       await driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1x", mark: "m2" });
-      expect(await driver.contents({ ...LIVE, generation: "g1" }, { columns })).toEqual({ rows, tombstones: rows });
+      const previous = { ...LIVE, generation: "g1" };
+      expect(await driver.contents(previous, { columns })).toEqual({ rows: kept, tombstones: kept });
     });
   });
 });

@@ -1,0 +1,65 @@
+import { type NamePart, parseTableName } from "../../src/domain/table-name.js";
+
+const PLAIN = /^[A-Za-z_][\w$]*$/;
+
+/** A schema, by exact names. */
+export interface Schema {
+  readonly database: string;
+  readonly schema: string;
+}
+
+/** A table, a view or a stage, by exact names. */
+export interface Relation extends Schema {
+  readonly name: string;
+}
+
+/** Snowflake's own rule: a name that could be written without quotes, and was, is in upper case. */
+export function folded({ text, quoted }: NamePart): string {
+  return !quoted && PLAIN.test(text) ? text.toUpperCase() : text;
+}
+
+/** The exact name that a setting means. Undefined when it isn't one name. */
+export function settingName(written: string): string | undefined {
+  const name = parseTableName(written);
+  return name && name.schema === undefined ? folded(name.table) : undefined;
+}
+
+/** What a column is called in a share. A plain name in lower case goes to upper case, so that it needs no quotes. */
+export function deliveredName(name: string): string {
+  return PLAIN.test(name) && name === name.toLowerCase() ? name.toUpperCase() : name;
+}
+
+/** As for a column, except that a target in double quotes is exact. */
+export function targetName(target: string): string {
+  const name = parseTableName(target);
+  return name?.table.quoted && name.schema === undefined ? name.table.text : deliveredName(target);
+}
+
+export function identifier(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+/** Quotes text for Snowflake, where a backslash starts an escape. */
+export function literal(text: string): string {
+  return `'${text.replace(/['\\]/g, "$&$&").replaceAll("\0", "\\x00")}'`;
+}
+
+/** For a statement. */
+export function qualified(object: Schema | Relation): string {
+  return partsOf(object).map(identifier).join(".");
+}
+
+/** As Snowflake prints it, with quotes only where they are needed. */
+export function shown(object: string | Schema | Relation): string {
+  const parts = typeof object === "string" ? [object] : partsOf(object);
+  return parts.map((part) => (PLAIN.test(part) && part === part.toUpperCase() ? part : identifier(part))).join(".");
+}
+
+/** A LIKE pattern that finds at least this name. It finds look-alikes too, so the answer must be filtered. */
+export function likePattern(name: string): string {
+  return literal(name.replaceAll("\\", "_"));
+}
+
+function partsOf(object: Schema | Relation): string[] {
+  return [object.database, object.schema, ...("name" in object ? [object.name] : [])];
+}

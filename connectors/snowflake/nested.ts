@@ -1,0 +1,108 @@
+// Lists, structs and maps to JSON text and back, in DuckDB. The text is put together by hand, since DuckDB's own JSON
+// functions take a decimal through a double.
+import { type ColumnType, foldField, sqlType, TEXT } from "../../src/domain/column-type.js";
+import { identifier, literal } from "../../src/workbench/sql.js";
+
+const STRING_BODY = String.raw`(?:[^"\\]|\\.)*`;
+const NUMBER = String.raw`-?\d[\d.eE+-]*`;
+
+export function isNested({ kind }: ColumnType): boolean {
+  return kind === "list" || kind === "struct" || kind === "map";
+}
+
+/** A value as JSON text. Numbers and booleans are JSON's own, and any other leaf is a string. */
+export function toJson(value: string, type: ColumnType, depth = 0): string {
+  const item = `item${depth}`;
+  const inner = (part: string, partType: ColumnType): string =>
+    `coalesce(${toJson(part, partType, depth + 1)}, 'null')`;
+  const joined = (list: string, each: string): string =>
+    `array_to_string(list_transform(${list}, lambda ${item}: ${each}), ',')`;
+  const text = `CAST(${value} AS VARCHAR)`;
+  switch (type.kind) {
+    case "list":
+      return `'[' || ${joined(value, inner(item, type.element))} || ']'`;
+    case "map": {
+      const entry = `${jsonString(`CAST(${item}.key AS VARCHAR)`)} || ':' || ${inner(`${item}.value`, type.value)}`;
+      return `'{' || ${joined(`map_entries(${value})`, entry)} || '}'`;
+    }
+    case "struct": {
+      if (type.fields.length === 0) return text;
+      const fields = type.fields.map(
+        ({ name, type }) => `${literal(`${JSON.stringify(name)}:`)}, ${inner(`(${value}).${identifier(name)}`, type)}`,
+      );
+      return `CASE WHEN ${value} IS NOT NULL THEN concat('{', ${fields.join(", ',', ")}, '}') END`;
+    }
+    case "boolean":
+    case "integer":
+      return text;
+    case "decimal":
+      return String.raw`regexp_replace(${text}, '^(-?)\.', '\10.')`;
+    case "float":
+      return plainDouble(`CAST(${value} AS DOUBLE)`);
+    default:
+      return jsonString(text);
+  }
+}
+
+/** The reverse. Every number is put in quotes first, so that it reaches its cast digit for digit. */
+export function fromJson(text: string, type: ColumnType): string {
+  if (sqlType(type) === "VARCHAR") return text;
+  const quoted = String.raw`regexp_replace(${text}, '"(${STRING_BODY})"|(${NUMBER})', '"\1\2"', 'g')`;
+  return `CAST(from_json(${quoted}, ${literal(JSON.stringify(sqlType(withTextLeaves(type))))}) AS ${sqlType(type)})`;
+}
+
+/**
+ * The first number in JSON text that a VARIANT would change, or NULL. Snowflake keeps up to 38 digits exactly if there
+ * is no exponent. Any other number becomes a double, which it prints with 16 digits.
+ */
+export function inexactNumber(text: string): string {
+  const digits = (number: string): string => `trim(regexp_replace(${number}, '[eE].*|[-+.]', '', 'g'), '0')`;
+  const printed = [14, 15].map((places) => digits(`printf('%.${places}e', TRY_CAST(n AS DOUBLE))`));
+  const isDouble = "regexp_matches(n, '[eE]') OR length(regexp_replace(n, '[-.]', '', 'g')) > 38";
+  const numbers = `regexp_extract_all(regexp_replace(${text}, '"${STRING_BODY}"', '', 'g'), '${NUMBER}')`;
+  const changes = `(${isDouble}) AND NOT coalesce(${digits("n")} IN (${printed.join(", ")}), false)`;
+  return `list_filter(${numbers}, lambda n: ${changes})[1]`;
+}
+
+/** A field that `after` spells in another letter case. An OBJECT's keys are exact, so old rows would seem to lack it. */
+export function respelledField(before: ColumnType, after: ColumnType): string | undefined {
+  if (before.kind === "list" && after.kind === "list") return respelledField(before.element, after.element);
+  if (before.kind === "map" && after.kind === "map") return respelledField(before.value, after.value);
+  if (before.kind !== "struct" || after.kind !== "struct") return undefined;
+  return before.fields
+    .map(({ name, type }) => {
+      const now = after.fields.find((field) => foldField(field.name) === foldField(name));
+      return now && (now.name === name ? respelledField(type, now.type) : name);
+    })
+    .find((name) => name !== undefined);
+}
+
+function jsonString(text: string): string {
+  return `CAST(to_json(${text}) AS VARCHAR)`;
+}
+
+/** Without an exponent wherever 38 digits allow, so that all 17 of its digits are kept. */
+function plainDouble(value: string): string {
+  const text = `CAST(${value} AS VARCHAR)`;
+  const digits = `regexp_replace(${text}, 'e.*|[-.]', '', 'g')`;
+  const exponent = `TRY_CAST(regexp_extract(${text}, 'e(.*)', 1) AS INTEGER)`;
+  const sign = `if(${value} < 0, '-', '')`;
+  return `CASE WHEN NOT isfinite(${value}) THEN ${jsonString(text)}
+    WHEN ${exponent} < 0 AND length(${digits}) - ${exponent} <= 38
+      THEN ${sign} || '0.' || repeat('0', -${exponent} - 1) || ${digits}
+    WHEN ${exponent} BETWEEN 16 AND 37 THEN ${sign} || rpad(${digits}, ${exponent} + 1, '0')
+    ELSE ${text} END`;
+}
+
+function withTextLeaves(type: ColumnType): ColumnType {
+  switch (type.kind) {
+    case "list":
+      return { ...type, element: withTextLeaves(type.element) };
+    case "map":
+      return { ...type, key: TEXT, value: withTextLeaves(type.value) };
+    case "struct":
+      return { ...type, fields: type.fields.map((field) => ({ ...field, type: withTextLeaves(field.type) })) };
+    default:
+      return TEXT;
+  }
+}

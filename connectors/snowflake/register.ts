@@ -1,0 +1,222 @@
+import { randomBytes } from "node:crypto";
+import { setTimeout } from "node:timers/promises";
+import type { Column } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { findObject, type ListedObject, namesStarting } from "./catalog.js";
+import { identifier, literal, qualified, type Relation, shown } from "./names.js";
+import type { Session } from "./session.js";
+import { liveRelation, privatePrefix, type ShareSettings } from "./settings.js";
+
+const REGISTER = "REGISTER";
+const STAMP = /\bfreshet:([0-9A-F]{16})\b/;
+const POLL_MS = 500;
+
+/** One generation. Its two tables are known by ids, which end their names in the private schema. */
+export interface Build {
+  readonly rows: string;
+  readonly tombstones: string;
+  /** As Freshet wrote them. Snowflake's types say less, and a batch that failed may have left an empty column. */
+  readonly columns: readonly Column[];
+}
+
+/** Its rows are in the shared table, whose comment holds their id. */
+export interface LiveBuild extends Build {
+  readonly mark: string;
+}
+
+export interface Builds {
+  readonly live?: LiveBuild;
+  readonly kept: readonly (Build & { readonly generation: string })[];
+}
+
+/** What the register holds. */
+interface Entry extends Builds {
+  /** A switch that has been announced. It has happened if the shared table's comment names `after.live`. */
+  readonly switching?: { readonly session: string; readonly after: Builds & { readonly live: LiveBuild } };
+}
+
+/** How a target stood when it was read. */
+export interface Standing {
+  readonly builds: Builds;
+  /** What has the target's name in the shared schema. */
+  readonly object?: ListedObject;
+  /** Absent when Freshet didn't write `object`. */
+  readonly live?: LiveBuild;
+  /** Absent while there is no register. */
+  readonly revision?: string;
+  /** The ids of the tables in the private schema. */
+  readonly tables: readonly string[];
+  /** A switch that was announced, and hasn't happened. */
+  readonly pending?: { readonly session: string; readonly rows: string };
+}
+
+export function newTableId(): string {
+  return randomBytes(8).toString("hex").toUpperCase();
+}
+
+/** The id in the comment of a table that Freshet published. */
+export function stampOf(object: ListedObject | undefined): string | undefined {
+  return STAMP.exec(object?.comment ?? "")?.[1];
+}
+
+/**
+ * A target's generations and its mark: one row in the private schema, which changes only by compare-and-swap.
+ *
+ * A batch changes that row in its own transaction. A switch is DDL, and so can't: it is announced in the row first, and
+ * the shared table's comment, which changes with the table, then says whether it has happened.
+ */
+export class Register {
+  readonly live: Relation;
+  readonly #session: Session;
+  readonly #prefix: Relation;
+  readonly #sql: string;
+
+  constructor(session: Session, settings: ShareSettings, target: string) {
+    this.live = liveRelation(settings, target);
+    this.#session = session;
+    this.#prefix = privatePrefix(settings, target);
+    this.#sql = qualified(this.table(REGISTER));
+  }
+
+  table(id: string): Relation {
+    return { ...this.#prefix, name: this.#prefix.name + id };
+  }
+
+  /** Creates the schemas and the register, where they are missing. */
+  async prepare(): Promise<void> {
+    const { database } = this.live;
+    if ((await this.#list()).includes(REGISTER)) return;
+    // IF NOT EXISTS alone would need the privilege to create schemas, even when both are there.
+    const schemas = await this.#session.query<{ name: string }>(`SHOW SCHEMAS IN DATABASE ${identifier(database)}`);
+    for (const { schema } of [this.live, this.#prefix]) {
+      if (schemas.some(({ name }) => name === schema)) continue;
+      await this.#session.query(`CREATE SCHEMA IF NOT EXISTS ${qualified({ database, schema })}`);
+    }
+    await this.#session.query(
+      `CREATE TABLE IF NOT EXISTS ${this.#sql} (REVISION VARCHAR, ENTRY VARCHAR)
+       AS SELECT '${newTableId()}', ${literal(JSON.stringify({ kept: [] } satisfies Entry))}`,
+    );
+  }
+
+  async read(): Promise<Standing> {
+    return this.#read(await this.#list());
+  }
+
+  /** As `read`, once whatever a dead process left running in Snowflake has ended one way or the other. */
+  async readSettled(): Promise<Standing> {
+    const tables = await this.#list();
+    // This waits for the lock that every batch's transaction takes first.
+    if (tables.includes(REGISTER)) await this.#session.query(`UPDATE ${this.#sql} SET REVISION = REVISION`);
+    const standing = await this.#read(tables);
+    if (!standing.pending) return standing;
+    await this.#waitFor(standing.pending);
+    return this.read();
+  }
+
+  /** As `read`, for a writer. A pending switch loses its source first, so that it can't happen later. */
+  async claim(): Promise<Standing> {
+    const standing = await this.read();
+    if (!standing.pending) return standing;
+    await this.#drop(standing.pending.rows);
+    await this.#waitFor(standing.pending);
+    const after = await this.read();
+    if (after.revision !== standing.revision) throw this.superseded();
+    return after;
+  }
+
+  /** Records `builds` in one transaction with `work`, and then drops the tables that they don't use. */
+  async save(from: Standing, builds: Builds, work?: () => Promise<void>): Promise<void> {
+    const swap = async (): Promise<void> => {
+      if (!(await this.#swap(from.revision, builds))) throw this.superseded();
+      await work?.();
+    };
+    await (work ? this.#session.transaction(swap) : swap());
+    await this.#sweep(from.tables, builds);
+  }
+
+  /** Replaces the shared table with a clone of the private table `after.live.rows`, which is used up. */
+  async switchTo(from: Standing, after: Builds & { readonly live: LiveBuild }): Promise<void> {
+    const { rows } = after.live;
+    const [source, target] = [qualified(this.table(rows)), qualified(this.live)];
+    await this.#session.query(`ALTER TABLE ${source} SET COMMENT = 'freshet:${rows} (keep this in the comment)'`);
+    const announced = await this.#swap(from.revision, {
+      ...from.builds,
+      switching: { session: this.#session.id, after },
+    });
+    if (!announced) throw this.superseded();
+    // With no table to replace, COPY GRANTS would only keep the schema's future grants from applying.
+    await this.#session.query(
+      from.object
+        ? `CREATE OR REPLACE TABLE ${target} CLONE ${source} COPY GRANTS`
+        : `CREATE TABLE ${target} CLONE ${source}`,
+    );
+    if (await this.#swap(announced, after)) await this.#sweep([...new Set([...from.tables, rows])], after);
+  }
+
+  /** Whether a run that was cut off has left something behind. */
+  isUntidy({ pending, tables, builds }: Standing): boolean {
+    return pending !== undefined || unused(tables, builds).length > 0;
+  }
+
+  superseded(): FreshetError {
+    const problem = `Something else has written to the Snowflake table ${shown(this.live)} during this run.`;
+    return new FreshetError("superseded", problem, "Nothing was changed. See `freshet status`.");
+  }
+
+  async #list(): Promise<string[]> {
+    return (await namesStarting(this.#session, this.#prefix)).map((name) => name.slice(this.#prefix.name.length));
+  }
+
+  async #read(tables: readonly string[]): Promise<Standing> {
+    const select = async (): Promise<{ REVISION: string; ENTRY: string } | undefined> =>
+      (await this.#session.query<{ REVISION: string; ENTRY: string }>(`SELECT REVISION, ENTRY FROM ${this.#sql}`))[0];
+    const row = tables.includes(REGISTER) ? await select() : undefined;
+    const object = await findObject(this.#session, this.live);
+    if (!row) return { builds: { kept: [] }, object, tables };
+
+    const { switching, ...before } = JSON.parse(row.ENTRY) as Entry;
+    const stamp = stampOf(object);
+    const switched = switching !== undefined && switching.after.live.rows === stamp;
+    const builds = switched ? switching.after : before;
+    const live = stamp !== undefined && builds.live?.rows === stamp ? builds.live : undefined;
+    // An unknown stamp may come from a switch between the two readings.
+    if (stamp !== undefined && !live && (await select())?.REVISION !== row.REVISION) return this.read();
+    const pending =
+      switching && !switched ? { session: switching.session, rows: switching.after.live.rows } : undefined;
+    return { builds, object, live, revision: row.REVISION, tables, pending };
+  }
+
+  /** Gives the new revision, or undefined if the register has moved on. */
+  async #swap(revision: string | undefined, entry: Entry): Promise<string | undefined> {
+    const next = newTableId();
+    const changed = await this.#session.count(
+      `UPDATE ${this.#sql} SET REVISION = '${next}', ENTRY = ${literal(JSON.stringify(entry))}
+       WHERE REVISION = ${literal(revision ?? "")}`,
+    );
+    return changed === 1 ? next : undefined;
+  }
+
+  /** `listed` must be from before the swap. Then whoever made an unused one can no longer record it. */
+  async #sweep(listed: readonly string[], builds: Builds): Promise<void> {
+    for (const id of unused(listed, builds)) await this.#drop(id);
+  }
+
+  async #drop(id: string): Promise<void> {
+    await this.#session.query(`DROP TABLE IF EXISTS ${qualified(this.table(id))}`);
+  }
+
+  /** A statement outlives the process that sent it. Snowflake ends it at the session's timeout at the latest. */
+  async #waitFor({ session, rows }: NonNullable<Standing["pending"]>): Promise<void> {
+    if (session === this.#session.id) return;
+    const history = `${identifier(this.live.database)}.INFORMATION_SCHEMA.QUERY_HISTORY_BY_SESSION`;
+    const running = `SELECT COUNT(*) FROM TABLE(${history}(SESSION_ID => ${BigInt(session)}))
+      WHERE CONTAINS(QUERY_TEXT, ${literal(rows)})
+      AND UPPER(EXECUTION_STATUS) IN ('RUNNING', 'QUEUED', 'BLOCKED', 'RESUMING_WAREHOUSE')`;
+    while ((await this.#session.count(running)) > 0) await setTimeout(POLL_MS, null, { signal: this.#session.signal });
+  }
+}
+
+function unused(tables: readonly string[], { live, kept }: Builds): string[] {
+  const used = [live?.tombstones, ...kept.flatMap(({ rows, tombstones }) => [rows, tombstones])];
+  return tables.filter((id) => /^[0-9A-F]{16}$/.test(id) && !used.includes(id));
+}

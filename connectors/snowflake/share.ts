@@ -1,0 +1,62 @@
+import type { Column } from "../../src/domain/column-type.js";
+import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
+import { grantToShare } from "./secure-share.js";
+import type { ShareSettings } from "./settings.js";
+import { Target } from "./target.js";
+import { Workplace, type WorkplaceOptions } from "./workplace.js";
+
+/** A Snowflake schema that holds only live tables. All else is in a private schema of the same database. */
+export class SnowflakeShare implements TableShare {
+  readonly #settings: ShareSettings;
+  readonly #workplace: Workplace;
+
+  constructor(settings: ShareSettings, options: WorkplaceOptions) {
+    this.#settings = settings;
+    this.#workplace = new Workplace(settings, options);
+  }
+
+  inspect(name: string): Promise<{ mark?: string } | undefined> {
+    return this.#with(name, async ({ register }) => {
+      const { object, live } = await register.readSettled();
+      return object && { mark: live?.mark };
+    });
+  }
+
+  tally(table: TableRef): Promise<Tally> {
+    return this.#with(table.target, (target) => target.tally(table.generation));
+  }
+
+  create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {
+    return this.#with(shadow.target, (target) => target.create(shadow.generation, columns));
+  }
+
+  scan(table: TableRef, scan: Scan): Promise<string[]> {
+    return this.#with(table.target, (target) => target.scan(table.generation, scan));
+  }
+
+  apply(table: TableRef, batch: Batch, commit?: Commit): Promise<void> {
+    return this.#with(table.target, (target) => target.apply(table.generation, batch, commit));
+  }
+
+  async publish(publication: Publication): Promise<void> {
+    await this.#with(publication.target, (target) => target.publish(publication));
+    await this.grant(publication.target);
+  }
+
+  drop(table: Required<TableRef>): Promise<void> {
+    return this.#with(table.target, (target) => target.drop(table.generation));
+  }
+
+  grant(name: string): Promise<void> {
+    return this.#with(name, ({ register }) => grantToShare(this.#workplace.session, this.#settings, register.live));
+  }
+
+  close(): Promise<void> {
+    return this.#workplace.close();
+  }
+
+  #with<Result>(name: string, work: (target: Target) => Promise<Result>): Promise<Result> {
+    const target = new Target(this.#workplace, this.#settings, name);
+    return this.#workplace.attempt(target.register.live, () => work(target));
+  }
+}

@@ -1,0 +1,82 @@
+import { rm } from "node:fs/promises";
+import { type Column, TEXT, widen } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
+import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
+import { identifier as duckdbName, parquet } from "../../src/workbench/sql.js";
+import { findView, type HeldColumn, heldColumns } from "./catalog.js";
+import { download } from "./download.js";
+import { asText, bytewise, compared, requireColumn } from "./expressions.js";
+import { identifier, qualified } from "./names.js";
+import { type SnowflakeSettings, sourceRelation } from "./settings.js";
+import { asColumn } from "./types.js";
+import { Workplace, type WorkplaceOptions } from "./workplace.js";
+
+/** The tables and views of one Snowflake database. */
+export class SnowflakeSource implements TableSource {
+  readonly #settings: SnowflakeSettings;
+  readonly #workplace: Workplace;
+
+  constructor(settings: SnowflakeSettings, options: WorkplaceOptions) {
+    this.#settings = settings;
+    this.#workplace = new Workplace(settings, options);
+  }
+
+  describe(name: string): Promise<Description> {
+    return this.#with(name, async (held) => {
+      const view = await findView(this.#workplace.session, sourceRelation(this.#settings, name));
+      const declared = held.map((column) => `${column.name} ${column.declared}`);
+      return { columns: held.map(asColumn), view: view && { ...view, columns: declared } };
+    });
+  }
+
+  extract(name: string, { columns, from, folder }: ExtractRequest): Promise<Extract> {
+    return this.#with(name, (held, table) => {
+      const values = columns.map((column) => asText(requireColumn(held, column.name)));
+      const cursor = from && identifier(requireColumn(held, from.column.name).name);
+      const where = from ? ` WHERE ${compared(held, ">=", from)} OR ${cursor} IS NULL` : "";
+      return download(this.#workplace, {
+        query: `SELECT ${values.join(", ")} FROM ${table}${where}`,
+        columns: columns.map((column) => asItIsNow(held, column)),
+        folder,
+      });
+    });
+  }
+
+  lowest(name: string, column: Column): Promise<string | undefined> {
+    return this.#with(name, async (held, table) => {
+      const bench = await this.#workplace.bench();
+      const own = requireColumn(held, column.name);
+      const least = `MIN(${bytewise(identifier(own.name), asColumn(own))})`;
+      const { parts } = await download(this.#workplace, {
+        query: `SELECT ${asText(own, least)} FROM ${table}`,
+        columns: [asItIsNow(held, column)],
+        folder: bench.folder,
+      });
+      const [row] = await bench.query<{ value: string | null }>(
+        `SELECT CAST(${duckdbName(column.name)} AS VARCHAR) AS value FROM ${parquet(parts)}`,
+      );
+      for (const part of parts) await rm(part);
+      return row?.value ?? undefined;
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#workplace.close();
+  }
+
+  #with<Result>(name: string, work: (held: HeldColumn[], table: string) => Promise<Result>): Promise<Result> {
+    const relation = sourceRelation(this.#settings, name);
+    return this.#workplace.attempt(relation, async () =>
+      work(await heldColumns(this.#workplace.session, relation), qualified(relation)),
+    );
+  }
+}
+
+/** The table may have been replaced since it was described, and a cast to the old type could round. */
+function asItIsNow(held: readonly HeldColumn[], { name, type }: Column): Column {
+  const own = requireColumn(held, name);
+  const now = type.kind === "text" ? TEXT : widen(type, asColumn(own).type);
+  if (now) return { name, type: now };
+  throw new FreshetError("schema", `The Snowflake column ${quoted(name)} has become ${own.declared}.`, "Run again.");
+}

@@ -1,0 +1,128 @@
+import { randomBytes } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { basename, sep } from "node:path";
+import type { Column } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { counted, quoted } from "../../src/domain/phrases.js";
+import type { Match } from "../../src/ports/table-share.js";
+import type { HeldColumn } from "./catalog.js";
+import { keepingUmask } from "./driver.js";
+import { bytewise, comparable, fromText } from "./expressions.js";
+import { literal, qualified, type Schema } from "./names.js";
+import { slot, writeTextFiles } from "./text-files.js";
+import type { Workplace } from "./workplace.js";
+
+/** The most that COPY takes by name. */
+const FILES_PER_COPY = 1000;
+
+/** Rows that have reached Snowflake, and no table of the share yet. */
+export interface Staged {
+  readonly rows: number;
+  /** A query for them, under the types that they are delivered as. */
+  readonly query: string;
+}
+
+export interface StagedKeys {
+  /** A table expression with each key once. */
+  readonly from: string;
+  /** Holds between a key and the rows of a table with these columns that it matches. */
+  on(held: readonly HeldColumn[]): string;
+}
+
+/**
+ * Temporary stages and tables in the private schema, which end with the session if not before. Each load has its own,
+ * so COPY's memory of the files that it has loaded never skips one. Creating them commits, so they come before BEGIN.
+ */
+export class Staging {
+  readonly #workplace: Workplace;
+  readonly #schema: Schema;
+  readonly #created: string[] = [];
+
+  private constructor(workplace: Workplace, schema: Schema) {
+    this.#workplace = workplace;
+    this.#schema = schema;
+  }
+
+  static async during<Result>(
+    workplace: Workplace,
+    schema: Schema,
+    work: (staging: Staging) => Promise<Result>,
+  ): Promise<Result> {
+    const staging = new Staging(workplace, schema);
+    try {
+      return await work(staging);
+    } finally {
+      for (const object of staging.#created) await workplace.session.undo(`DROP ${object}`);
+    }
+  }
+
+  /** Undefined for no files. */
+  async rows(paths: readonly string[], columns: readonly Column[]): Promise<Staged | undefined> {
+    if (paths.length === 0) return undefined;
+    const { table, rows } = await this.#load(paths, columns);
+    return { rows, query: `SELECT ${columns.map((one, at) => fromText(slot(at), one)).join(", ")} FROM ${table}` };
+  }
+
+  async keys({ path, columns }: Match): Promise<StagedKeys> {
+    const json = columns.find(({ type }) => type.kind === "json");
+    if (json) {
+      const problem = `The key ${quoted(json.name)} is JSON, whose spelling Snowflake doesn't keep.`;
+      throw new FreshetError("schema", problem, "Give it the type string under `columns`.");
+    }
+    const { table } = await this.#load([path], columns);
+    const key = (at: number): string => `_FRESHET_KEY_${at}`;
+    const keys = columns.map((one, at) => `${bytewise(fromText(slot(at), one), one)} AS ${key(at)}`);
+    return {
+      from: `(SELECT DISTINCT ${keys.join(", ")} FROM ${table}) AS _FRESHET_KEYS`,
+      on: (held) => columns.map((one, at) => `${comparable(held, one)} IS NOT DISTINCT FROM ${key(at)}`).join(" AND "),
+    };
+  }
+
+  async #load(paths: readonly string[], columns: readonly Column[]): Promise<{ table: string; rows: number }> {
+    const bench = await this.#workplace.bench();
+    const folder = bench.scratchPath("upload");
+    try {
+      const { files, rows } = await writeTextFiles(bench, paths, columns, folder);
+      const stage = literal(`@${await this.#create("STAGE", "")}`);
+      const table = await this.#create("TABLE", ` (${columns.map((_, at) => `${slot(at)} VARCHAR`).join(", ")})`);
+      for (const file of files) await this.#put(file, stage);
+      let loaded = 0;
+      for (let start = 0; start < files.length; start += FILES_PER_COPY) {
+        const names = files.slice(start, start + FILES_PER_COPY).map((file) => literal(basename(file)));
+        const results = await this.#workplace.session.query<{ rows_loaded?: number }>(
+          `COPY INTO ${table} FROM (SELECT ${columns.map((_, at) => `$1:${slot(at)}::VARCHAR`).join(", ")} FROM ${stage})
+           FILES = (${names.join(", ")}) FILE_FORMAT = (TYPE = PARQUET NULL_IF = ()) ON_ERROR = ABORT_STATEMENT`,
+        );
+        loaded += results.reduce((sum, result) => sum + (result.rows_loaded ?? 0), 0);
+      }
+      checkLoaded(loaded, rows);
+      return { table, rows };
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  }
+
+  async #create(kind: "STAGE" | "TABLE", definition: string): Promise<string> {
+    const name = qualified({ ...this.#schema, name: `LOAD_${randomBytes(8).toString("hex").toUpperCase()}` });
+    await this.#workplace.session.query(`CREATE TEMPORARY ${kind} ${name}${definition}`);
+    this.#created.push(`${kind} ${name}`);
+    return name;
+  }
+
+  async #put(file: string, stage: string): Promise<void> {
+    const { session } = this.#workplace;
+    const url = literal(`file://${file.replaceAll(sep, "/")}`);
+    const [result] = await keepingUmask(() =>
+      session.query<{ status: string }>(`PUT ${url} ${stage} AUTO_COMPRESS = FALSE`),
+    );
+    if (result?.status === "UPLOADED") return;
+    const problem = `An upload to the Snowflake account ${session.settings.account} ended as ${result?.status}.`;
+    throw new FreshetError("unreachable", problem, "Check the network, and run again.", { transient: true });
+  }
+}
+
+export function checkLoaded(loaded: number, expected: number): void {
+  if (loaded === expected) return;
+  const problem = `Snowflake would have loaded ${counted(loaded, "row")} of a batch of ${expected}.`;
+  throw new FreshetError("checkFailed", problem, "Nothing was changed. Run again.");
+}

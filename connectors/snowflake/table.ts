@@ -1,0 +1,102 @@
+import { FILE, FILE_MODIFIED } from "../../src/domain/added-columns.js";
+import type { Column } from "../../src/domain/column-type.js";
+import { columnNamed, FILE_COLUMN } from "../../src/domain/schema.js";
+import type { Tally } from "../../src/ports/table-share.js";
+import { type HeldColumn, heldColumns, heldNamed } from "./catalog.js";
+import { asText, comparable, requireColumn } from "./expressions.js";
+import { deliveredName, identifier, qualified, type Relation } from "./names.js";
+import type { Session } from "./session.js";
+import { checkLoaded, type Staged, type StagedKeys } from "./staging.js";
+import { deliveredType, isDeliveredAs } from "./types.js";
+
+/** A table of rows or of tombstones, with its columns as they were when it was found. */
+export class Table {
+  readonly sql: string;
+  readonly held: readonly HeldColumn[];
+  readonly #session: Session;
+
+  private constructor(session: Session, sql: string, held: readonly HeldColumn[]) {
+    this.sql = sql;
+    this.held = held;
+    this.#session = session;
+  }
+
+  static async find(session: Session, relation: Relation): Promise<Table> {
+    return new Table(session, qualified(relation), await heldColumns(session, relation));
+  }
+
+  static async create(session: Session, relation: Relation, columns: readonly Column[]): Promise<Table> {
+    const held = columns.map(asDelivered);
+    await session.query(`CREATE TABLE ${qualified(relation)} (${held.map(definition).join(", ")})`);
+    return new Table(session, qualified(relation), held);
+  }
+
+  /** Whether it can take these columns without a change of type, which Snowflake can't make in place. */
+  fits(columns: readonly Column[]): boolean {
+    return columns.every((column) => {
+      const own = heldNamed(this.held, column.name);
+      return own === undefined || isDeliveredAs(own, column);
+    });
+  }
+
+  /** Adds those of the columns that it lacks. That commits, and it is harmless if nothing follows: they hold NULL. */
+  async extendedTo(columns: readonly Column[]): Promise<Table> {
+    const added = columns.filter(({ name }) => !heldNamed(this.held, name)).map(asDelivered);
+    if (added.length === 0) return this;
+    await this.#session.query(`ALTER TABLE ${this.sql} ADD COLUMN ${added.map(definition).join(", ")}`);
+    return new Table(this.#session, this.sql, [...this.held, ...added]);
+  }
+
+  /** Takes in the rows of a table with narrower columns. Only those in `known` can hold anything but NULL. */
+  async copyFrom(old: Table, known: readonly Column[]): Promise<void> {
+    const values = this.held.map(({ name, declared }) => {
+      const own =
+        (columnNamed(known, name)?.type.kind ?? "unknown") === "unknown" ? undefined : heldNamed(old.held, name);
+      return own ? `CAST(${identifier(own.name)} AS ${declared})` : "NULL";
+    });
+    await this.#session.query(`INSERT INTO ${this.sql} SELECT ${values.join(", ")} FROM ${old.sql}`);
+  }
+
+  async remove(keys: StagedKeys | "all"): Promise<void> {
+    const which = keys === "all" ? "" : ` USING ${keys.from} WHERE ${keys.on(this.held)}`;
+    await this.#session.query(`DELETE FROM ${this.sql}${which}`);
+  }
+
+  async insert(columns: readonly Column[], { query, rows }: Staged): Promise<void> {
+    const names = columns.map(({ name }) => identifier(requireColumn(this.held, name).name));
+    checkLoaded(await this.#session.count(`INSERT INTO ${this.sql} (${names.join(", ")}) ${query}`), rows);
+  }
+
+  count(): Promise<number> {
+    return this.#session.count(`SELECT COUNT(*) FROM ${this.sql}`);
+  }
+
+  /** Empty unless it has the columns that name a row's file. */
+  async countByFile(): Promise<Tally["files"]> {
+    const files = new Map<string, { rows: number; modified: number }>();
+    const modified = heldNamed(this.held, FILE_MODIFIED);
+    if (!modified || !heldNamed(this.held, FILE)) return files;
+    const latest = asText(modified, `MAX(${identifier(modified.name)})`);
+    await this.#session.stream(
+      `SELECT ${comparable(this.held, FILE_COLUMN)}, CAST(COUNT(*) AS VARCHAR), ${latest} FROM ${this.sql} GROUP BY 1`,
+      ([key, rows, time]) => {
+        if (typeof key === "string") files.set(key, { rows: Number(rows), modified: time ? milliseconds(time) : 0 });
+      },
+    );
+    return files;
+  }
+}
+
+function asDelivered(column: Column): HeldColumn {
+  return { name: deliveredName(column.name), declared: deliveredType(column) };
+}
+
+function definition({ name, declared }: HeldColumn): string {
+  return `${identifier(name)} ${declared}`;
+}
+
+/** With the microseconds as a fraction. */
+function milliseconds(time: string): number {
+  const [seconds = "", fraction = ""] = time.split(".");
+  return (Date.parse(`${seconds.replace(" ", "T")}Z`) * 1000 + Number(fraction.slice(0, 6))) / 1000;
+}

@@ -1,0 +1,211 @@
+import { type Column, sqlType } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
+import type { Batch, Commit, Publication, Scan, Tally } from "../../src/ports/table-share.js";
+import { heldNamed } from "./catalog.js";
+import { download } from "./download.js";
+import { asText, compared } from "./expressions.js";
+import { qualified, type Relation, type Schema, shown } from "./names.js";
+import { respelledField } from "./nested.js";
+import { type Build, type Builds, newTableId, Register, type Standing } from "./register.js";
+import type { Session } from "./session.js";
+import type { ShareSettings } from "./settings.js";
+import { checkLoaded, Staging } from "./staging.js";
+import { Table } from "./table.js";
+import { asColumn } from "./types.js";
+import type { Workplace } from "./workplace.js";
+
+/** Where a generation is. A table that Freshet didn't write has only rows. */
+interface Found {
+  readonly rows: Relation;
+  readonly tombstones?: Relation;
+  readonly build?: Build;
+}
+
+/** One target's generations. A `generation` that is undefined means the live one. */
+export class Target {
+  readonly register: Register;
+  readonly #workplace: Workplace;
+  readonly #session: Session;
+  readonly #private: Schema;
+
+  constructor(workplace: Workplace, settings: ShareSettings, target: string) {
+    this.register = new Register(workplace.session, settings, target);
+    this.#workplace = workplace;
+    this.#session = workplace.session;
+    this.#private = { database: settings.database, schema: settings.private };
+  }
+
+  async tally(generation: string | undefined): Promise<Tally> {
+    const found = this.#find(await this.register.read(), generation);
+    const rows = await Table.find(this.#session, found.rows);
+    const tombstones = found.tombstones && (await Table.find(this.#session, found.tombstones));
+    const files = new Map(await rows.countByFile());
+    for (const [key, { modified }] of (await tombstones?.countByFile()) ?? []) {
+      const own = files.get(key) ?? { rows: 0, modified };
+      files.set(key, { ...own, modified: Math.max(own.modified, modified) });
+    }
+    const columns = found.build?.columns ?? rows.held.map(asColumn);
+    return { columns, rows: await rows.count(), tombstones: (await tombstones?.count()) ?? 0, files };
+  }
+
+  async scan(generation: string | undefined, { part, columns, match, below, folder }: Scan): Promise<string[]> {
+    const standing = await this.register.read();
+    const relation = this.#find(standing, generation)[part];
+    if (!relation) return [];
+    const { sql, held } = await Table.find(this.#session, relation);
+    const values = columns.map(({ name }) => {
+      const own = heldNamed(held, name);
+      return own ? asText(own) : "CAST(NULL AS VARCHAR)";
+    });
+    // The keys of a foreign table need the private schema too.
+    if (match && standing.revision === undefined) await this.register.prepare();
+    const extract = await Staging.during(this.#workplace, this.#private, async (staging) => {
+      const keys = match && (await staging.keys(match));
+      const join = keys ? ` JOIN ${keys.from} ON ${keys.on(held)}` : "";
+      const where = below ? ` WHERE ${compared(held, "<", below)}` : "";
+      const query = `SELECT ${values.join(", ")} FROM ${sql}${join}${where}`;
+      return download(this.#workplace, { query, columns, folder });
+    });
+    const wider = extract.columns.find(({ type }, at) => sqlType(type) !== sqlType(columns[at]?.type ?? type));
+    if (!wider) return [...extract.parts];
+    const problem = `The column ${quoted(wider.name)} of ${shown(relation)} has nanoseconds that Freshet didn't write.`;
+    throw new FreshetError("schema", problem, "Rebuild the table without keeping its rows.");
+  }
+
+  async create(generation: string, columns: readonly Column[]): Promise<void> {
+    await this.register.prepare();
+    const standing = await this.register.claim();
+    const { build } = await this.#newBuild(columns);
+    await this.register.save(standing, keeping(standing.builds, generation, build));
+  }
+
+  async apply(generation: string | undefined, batch: Batch, commit: Commit | undefined): Promise<void> {
+    if (generation === undefined && !commit) throw new Error("a batch for a live table needs a commit");
+    const standing = await this.register.claim();
+    if (commit && standing.live?.mark !== commit.base) throw this.register.superseded();
+    const { build, ...found } = this.#find(standing, generation);
+    if (!build || !found.tombstones) throw this.#absent(generation);
+    refuseRespelling(batch);
+    const { columns } = batch;
+    const old = [await Table.find(this.#session, found.rows), await Table.find(this.#session, found.tombstones)];
+
+    await Staging.during(this.#workplace, this.#private, async (staging) => {
+      const incoming = [await staging.rows(batch.insert, columns), await staging.rows(batch.tombstones, columns)];
+      checkLoaded(incoming[0]?.rows ?? 0, batch.rows);
+      const keys = typeof batch.remove === "object" ? await staging.keys(batch.remove) : batch.remove;
+      const edit = async (tables: readonly Table[]): Promise<void> => {
+        for (const [at, table] of tables.entries()) {
+          const staged = incoming[at];
+          if (keys) await table.remove(keys);
+          if (staged) await table.insert(columns, staged);
+        }
+      };
+      const recorded = (next: Build): Builds =>
+        generation === undefined
+          ? { ...standing.builds, live: { ...next, mark: commit?.mark ?? "" } }
+          : keeping(standing.builds, generation, next);
+
+      if (old.every((table) => table.fits(columns))) {
+        const extended: Table[] = [];
+        for (const table of old) extended.push(await table.extendedTo(columns));
+        return this.register.save(standing, recorded({ ...build, columns }), () => edit(extended));
+      }
+
+      // A type changes, so the batch goes to wider copies, which then take the tables' place in one step.
+      const wider = await this.#newBuild(columns);
+      for (const [at, table] of old.entries()) {
+        if (keys !== "all") await wider.tables[at]?.copyFrom(table, build.columns);
+      }
+      await edit(wider.tables);
+      const { live, kept } = recorded(wider.build);
+      if (generation === undefined && live) return this.register.switchTo(standing, { live, kept });
+      return this.register.save(standing, { live, kept });
+    });
+  }
+
+  async publish({ shadow, previous, base, mark }: Publication): Promise<void> {
+    const standing = await this.register.claim();
+    if (standing.live?.mark !== base) throw this.register.superseded();
+    const next = standing.builds.kept.find(({ generation }) => generation === shadow);
+    if (!next) throw this.#absent(shadow);
+    if (standing.object?.kind.includes("VIEW")) {
+      const problem = `${shown(this.register.live)} is a view, which Snowflake can't replace with a table in one step.`;
+      throw new FreshetError("schema", problem, "Drop the view, or choose another target.");
+    }
+    let after = without(standing.builds, shadow);
+    if (previous !== undefined && standing.object) after = keeping(after, previous, await this.#copyOfLive(standing));
+    // The shadow is cloned, so that it is still whole if this switch is called off.
+    const rows = await this.#newTable(`CLONE ${qualified(this.register.table(next.rows))}`);
+    const live = { rows, tombstones: next.tombstones, columns: next.columns, mark };
+    await this.register.switchTo(standing, { ...after, live });
+  }
+
+  async drop(generation: string): Promise<void> {
+    const standing = await this.register.claim();
+    const after = without(standing.builds, generation);
+    const isDue = after.kept.length < standing.builds.kept.length || this.register.isUntidy(standing);
+    if (isDue && standing.revision !== undefined) await this.register.save(standing, after);
+  }
+
+  async #copyOfLive({ live }: Standing): Promise<Build> {
+    const sql = qualified(this.register.live);
+    if (live) return { rows: await this.#newTable(`CLONE ${sql}`), tombstones: live.tombstones, columns: live.columns };
+    // A foreign table may be of a kind that can't be cloned, such as a transient one.
+    return {
+      rows: await this.#newTable(`AS SELECT * FROM ${sql}`),
+      tombstones: await this.#newTable(`AS SELECT * FROM ${sql} WHERE FALSE`),
+      columns: (await Table.find(this.#session, this.register.live)).held.map(asColumn),
+    };
+  }
+
+  async #newTable(definition: string): Promise<string> {
+    const id = newTableId();
+    await this.#session.query(`CREATE TABLE ${qualified(this.register.table(id))} ${definition}`);
+    return id;
+  }
+
+  async #newBuild(columns: readonly Column[]): Promise<{ build: Build; tables: Table[] }> {
+    const build = { rows: newTableId(), tombstones: newTableId(), columns };
+    const create = (id: string): Promise<Table> => Table.create(this.#session, this.register.table(id), columns);
+    return { build, tables: [await create(build.rows), await create(build.tombstones)] };
+  }
+
+  #find({ builds, object, live }: Standing, generation: string | undefined): Found {
+    const { register } = this;
+    if (generation === undefined) {
+      if (!object) throw this.#absent(generation);
+      return { rows: register.live, tombstones: live && register.table(live.tombstones), build: live };
+    }
+    const build = builds.kept.find((one) => one.generation === generation);
+    if (!build) throw this.#absent(generation);
+    return { rows: register.table(build.rows), tombstones: register.table(build.tombstones), build };
+  }
+
+  #absent(generation: string | undefined): FreshetError {
+    const table = shown(this.register.live);
+    const problem =
+      generation === undefined
+        ? `The Snowflake account ${this.#session.settings.account} has no table ${table} that Freshet wrote.`
+        : `The Snowflake schema ${shown(this.#private)} has no generation ${generation} of ${table}.`;
+    return new FreshetError("notFound", problem, "Rebuild it with `freshet backfill --full`.");
+  }
+}
+
+function without({ live, kept }: Builds, generation: string): Builds {
+  return { live, kept: kept.filter((one) => one.generation !== generation) };
+}
+
+function keeping(builds: Builds, generation: string, build: Build): Builds {
+  const { live, kept } = without(builds, generation);
+  return { live, kept: [...kept, { ...build, generation }] };
+}
+
+function refuseRespelling({ changes }: Batch): void {
+  for (const { name, before, after } of changes) {
+    const field = before && respelledField(before, after);
+    if (field === undefined) continue;
+    const problem = `The field ${quoted(field)} of the column ${quoted(name)} now comes in another letter case.`;
+    throw new FreshetError("schema", problem, "Rebuild the table with `freshet backfill --full`.");
+  }
+}

@@ -1,0 +1,86 @@
+import { identifier, literal } from "../../../src/workbench/sql.js";
+import { cast, declared, toDuckdb } from "./data-types.js";
+import { NAME, PART, type Statement, splitOutside, unknown } from "./sql-text.js";
+
+/** Words that a bracket may follow, and functions that DuckDB has under the same name and meaning. */
+const SHARED = new Set(
+  `AND AS BY CASE DISTINCT ELSE EXISTS FROM IN JOIN NOT ON OR OVER SELECT SET THEN UNION ALL USING VALUES WHEN WHERE
+   ABS CHR COALESCE CONCAT CONTAINS COUNT LENGTH LOWER MAX MIN NULLIF REPEAT ROW_NUMBER SUM UPPER`.split(/\s+/),
+);
+
+const nineDigits = (value) => {
+  const text = `CAST(${value} AS VARCHAR)`;
+  return `split_part(${text}, '.', 1) || '.' || rpad(split_part(${text}, '.', 2), 9, '0')`;
+};
+
+const FORMATS = {
+  "YYYY-MM-DD": (value) => `strftime(${value}, '%Y-%m-%d')`,
+  "HH24:MI:SS.FF9": nineDigits,
+  "YYYY-MM-DD HH24:MI:SS.FF9": nineDigits,
+  "S0.0000000000000000EE": (value) => String.raw`regexp_replace(printf('%+.16e', ${value}), 'e\+?(-?)0?', 'E\1')`,
+};
+
+/** DuckDB ignores the case of names, so a lower-case letter is held with a mark before it. */
+export function held(name: string): string {
+  return identifier(name.replace(/[a-z^]/g, "^$&"));
+}
+
+export function unheld(name: string): string {
+  return name.replace(/\^(.)/g, "$1");
+}
+
+/** Part of a statement's shape, as DuckDB's SQL. It refuses a function that it doesn't know. */
+export function translate(statement: Statement, shape: string): string {
+  const only = (wanted: string, token: string, sql: string) => {
+    if (statement.text(token) !== wanted) throw unknown(`the argument ${statement.text(token)}`);
+    return sql;
+  };
+  const functions = {
+    CAST: (argument) => {
+      const [value, type] = splitOutside(argument, " AS ");
+      return cast(walk(value), declared(type));
+    },
+    TO_CHAR: (value, format) => {
+      if (!FORMATS[statement.text(format)]) throw unknown(`the format ${statement.text(format)}`);
+      return FORMATS[statement.text(format)](walk(value));
+    },
+    CONVERT_TIMEZONE: (zone, value) => only("UTC", zone, walk(value)),
+    COLLATE: (value, collation) => only("utf8", collation, `decode(encode(${walk(value)}))`),
+    TO_BINARY: (value, format) => only("HEX", format, `unhex(${walk(value)})`),
+    HEX_ENCODE: (value) => `hex(${walk(value)})`,
+    PARSE_JSON: (value) => cast(`sf_parse_json(${walk(value)})`, "VARIANT"),
+    TO_JSON: (value) => `CAST(${walk(value)} AS VARCHAR)`,
+  };
+
+  const leaves = (text: string) =>
+    text.replace(/'\d+'|"\d+"/g, (token) => (token[0] === "'" ? literal : held)(statement.text(token)));
+
+  function walk(text: string): string {
+    const call = /([A-Z_][\w$]*) ?\(/.exec(text);
+    if (!call) return leaves(text);
+    const [opening, name] = call;
+    const start = call.index + opening.length;
+    if (SHARED.has(name)) return leaves(text.slice(0, start)) + walk(text.slice(start));
+    if (!functions[name]) throw unknown(`the function ${name}`);
+    let end = start;
+    for (let depth = 1; depth > 0 && end < text.length; end++) depth += { "(": 1, ")": -1 }[text[end]] ?? 0;
+    const sql = functions[name](...splitOutside(text.slice(start, end - 1)));
+    return `${leaves(text.slice(0, call.index))}(${sql})${walk(text.slice(end))}`;
+  }
+
+  return walk(
+    shape
+      .replace(/\b(DATE|TIME|TIMESTAMP\w*) ('\d+')/g, "CAST($2 AS $1)")
+      .replace(new RegExp(String.raw`('\d+'|\b\d+|${NAME})::(\w+(?:\([\d, ]+\))?)`, "g"), "CAST($1 AS $2)"),
+  );
+}
+
+/** Each of a list of column definitions, for DuckDB. Snowflake doesn't enforce a primary key. */
+export function columnDefinitions(statement: Statement, list: string): string[] {
+  return splitOutside(list).map((definition) => {
+    const pattern = String.raw`^(${PART}) (.+?)(?: COLLATE ('\d+'))?( NOT NULL)?(?: PRIMARY KEY)?$`;
+    const [, name, type = definition, collation, required = ""] = new RegExp(pattern).exec(definition) ?? [];
+    const ignoresCase = collation && statement.text(collation).endsWith("-ci") ? " COLLATE NOCASE" : "";
+    return `${held(statement.text(name))} ${toDuckdb(declared(type))}${ignoresCase}${required}`;
+  });
+}

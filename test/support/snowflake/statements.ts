@@ -1,0 +1,213 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { literal, parquet } from "../../../src/workbench/sql.js";
+import { type Session, sqlOf } from "./account.js";
+import { type Answer, counting, like, listing, type Rule } from "./answers.js";
+import { cast, toDuckdb } from "./data-types.js";
+import { DDL } from "./ddl.js";
+import { held, translate } from "./dialect.js";
+import { SHARE_CHANGES, SHARE_LISTINGS } from "./shares.js";
+import { absent, NAME, PART, SqlError, Statement, splitOutside, unknown } from "./sql-text.js";
+
+const TEXT = String.raw`'\d+'`;
+
+const PARAMETERS = new Set(
+  `ABORT_DETACHED_QUERY AUTOCOMMIT DATE_INPUT_FORMAT LOCK_TIMEOUT QUERY_TAG QUOTED_IDENTIFIERS_IGNORE_CASE
+   STATEMENT_TIMEOUT_IN_SECONDS STRICT_JSON_OUTPUT TIME_INPUT_FORMAT TIMESTAMP_INPUT_FORMAT TIMEZONE`.split(/\s+/),
+);
+
+const SESSION: readonly Rule[] = [
+  ["BEGIN", (session) => session.begin()],
+  ["(COMMIT|ROLLBACK)", (session, _, how) => session.finish(how)],
+  [
+    "ALTER SESSION SET (.+)",
+    (session, statement, list) => {
+      for (const [name, value] of splitOutside(list).map((one) => one.split(" = "))) {
+        if (!PARAMETERS.has(name)) throw unknown(`the parameter ${name}`);
+        session.parameters.set(name, statement.text(value));
+      }
+    },
+  ],
+  [
+    String.raw`SELECT CURRENT_SESSION\(\) AS (\w+), CURRENT_DATABASE\(\) AS (\w+), CURRENT_WAREHOUSE\(\) AS (\w+)`,
+    (session, _, ...names) => listing(names, [[session.id, session.database, session.warehouse]]),
+  ],
+];
+
+const CATALOG: readonly Rule[] = [
+  [
+    `SHOW SCHEMAS IN DATABASE (${PART})`,
+    ({ account }, statement, name) => {
+      const schemas = account.databases.get(statement.text(name));
+      if (!schemas) throw absent("Database", statement.text(name));
+      return listing(
+        ["name"],
+        [...schemas].map((schema) => [schema]),
+      );
+    },
+  ],
+  [
+    `SHOW (OBJECTS|VIEWS)(?: LIKE (${TEXT}))? IN SCHEMA (${NAME})`,
+    (session, statement, what, pattern, schema) => {
+      const within = sqlOf(session.path([...statement.parts(schema), ""]).slice(0, 2));
+      const found = session
+        .visible()
+        .filter(({ kind }) => kind === "VIEW" || (kind === "TABLE" && what === "OBJECTS"))
+        .filter(({ path }) => sqlOf(path.slice(0, 2)) === within && like(pattern && statement.text(pattern), path[2]))
+        .sort((a, b) => (a.path[2] < b.path[2] ? -1 : 1));
+      const own = ({ kind, secure, owner, text }) =>
+        what === "OBJECTS" ? [kind] : [secure && owner !== session.role ? "" : text, secure];
+      return listing(
+        ["created_on", "database_name", "schema_name", "name", "comment"].concat(
+          what === "OBJECTS" ? ["kind"] : ["text", "is_secure"],
+        ),
+        found.map((one) => [one.createdOn, ...one.path, one.comment, ...own(one)]),
+        { created_on: "TIMESTAMP_LTZ(3)" },
+      );
+    },
+  ],
+  [
+    `DESCRIBE (?:TABLE|VIEW) (${NAME})`,
+    async (session, statement, name) =>
+      listing(["name", "type"], await session.columnsOf(`FROM ${sqlOf(session.find(statement.parts(name)).path)}`)),
+  ],
+];
+
+function stageOf(session: Session, location: string) {
+  const name = new Statement(location.replace(/^@/, ""));
+  return session.find(name.parts(name.shape));
+}
+
+const FILES: readonly Rule[] = [
+  [
+    `PUT (${TEXT}) (${TEXT})( AUTO_COMPRESS = FALSE)?`,
+    (session, statement, file, stage, asItIs) => ({
+      transfer: {
+        command: "UPLOAD",
+        src_locations: [statement.text(file).replace(/^file:\/\//, "")],
+        autoCompress: !asItIs,
+        sourceCompression: "auto_detect",
+        overwrite: false,
+        parallel: 1,
+        stageInfo: { locationType: "LOCAL_FS", location: stageOf(session, statement.text(stage)).folder },
+      },
+    }),
+  ],
+  [
+    String.raw`COPY INTO (${NAME}) FROM \(SELECT (.+) FROM (${TEXT})\) FILES = \((.+?)\) ` +
+      String.raw`FILE_FORMAT = \(TYPE = PARQUET( NULL_IF = \(\))?\)(?: ON_ERROR = ABORT_STATEMENT)?`,
+    async (session, statement, name, list, stage, files, keepsNulls) => {
+      const table = session.find(statement.parts(name));
+      const { folder } = stageOf(session, statement.text(stage));
+      const paths = splitOutside(files).map((file) => join(folder, statement.text(file)));
+      const missing = paths.find((path) => !existsSync(path));
+      if (missing) throw new SqlError("100112", `Remote file '${missing}' was not found.`, "22000");
+      const values = splitOutside(list).map((item) => {
+        const [, field] = /^\$1:(\w+)::VARCHAR$/.exec(item) ?? [];
+        if (!field) throw unknown(`the transformation ${item}`);
+        return keepsNulls ? field : `nullif(${field}, ${literal("\\N")})`;
+      });
+      const rows = [];
+      for (const path of paths.filter((one) => !table.loaded.has(one))) {
+        const count = await session.write(`INSERT INTO ${sqlOf(table.path)} SELECT ${values} FROM ${parquet([path])}`);
+        table.loaded.add(path);
+        rows.push([path, "LOADED", count]);
+      }
+      if (rows.length === 0) return listing(["status"], [["Copy executed with 0 files processed."]]);
+      return listing(["file", "status", "rows_loaded"], rows, { rows_loaded: "NUMBER(38,0)" });
+    },
+  ],
+];
+
+async function select(session: Session, query: string): Promise<Answer> {
+  const columns = await session.columnsOf(query);
+  const texts = columns.map(([, type], at) =>
+    type.startsWith("BINARY") ? `hex(#${at + 1})` : `CAST(#${at + 1} AS VARCHAR)`,
+  );
+  return { columns, rows: await session.read(`SELECT ${texts} FROM (${query})`) };
+}
+
+const ROWS: readonly Rule[] = [
+  [
+    String.raw`(SELECT .+) FROM TABLE\(${PART}\.INFORMATION_SCHEMA\.QUERY_HISTORY_BY_SESSION\(SESSION_ID => (\d+)\)\)(.*)`,
+    (session, statement, before, id, after) => {
+      const running = [...session.account.sessions].filter((one) => one.id === id).flatMap((one) => [...one.running]);
+      const history = `SELECT unnest(CAST([${running.map(literal)}] AS VARCHAR[])) AS QUERY_TEXT, 'RUNNING' AS EXECUTION_STATUS`;
+      return select(session, `${translate(statement, before)} FROM (${history}) ${translate(statement, after)}`);
+    },
+  ],
+  ["((?:SELECT|WITH) .+)", (session, statement, query) => select(session, translate(statement, query))],
+  [
+    String.raw`INSERT INTO (${NAME})(?: ?\((.+?)\))?? (?:VALUES ?(.+)|((?:SELECT|WITH) .+))`,
+    async (session, statement, name, list, tuples, query) => {
+      const { sql, types } = await destination(session, statement.parts(name));
+      const names = list ? splitOutside(list).map((one) => statement.text(one)) : [...types.keys()];
+      const row = (values: string[]) => values.map((value, at) => stored(value, types.get(names[at])));
+      const tuple = (text: string) =>
+        `(${row(splitOutside(text.slice(1, -1)).map((one) => translate(statement, one)))})`;
+      const rows = tuples
+        ? `VALUES ${splitOutside(tuples).map(tuple)}`
+        : `SELECT ${row(names.map((_, at) => `#${at + 1}`))} FROM (${translate(statement, query)})`;
+      return counting(
+        "number of rows inserted",
+        await session.write(`INSERT INTO ${sql} (${names.map(held)}) ${rows}`),
+      );
+    },
+  ],
+  [
+    `UPDATE (${NAME}) SET (.+?)( WHERE .+)?`,
+    async (session, statement, name, list, where = "") => {
+      const { table, sql, types } = await destination(session, statement.parts(name));
+      const assignments = splitOutside(list).map((one) => {
+        const [, column, value] = /^(\S+?) ?= ?(.+)$/.exec(one);
+        return `${held(statement.text(column))} = ${stored(translate(statement, value), types.get(statement.text(column)))}`;
+      });
+      const update = `UPDATE ${sql} SET ${assignments} ${translate(statement, where)}`;
+      await session.lock(table);
+      return counting("number of rows updated", await session.write(update));
+    },
+  ],
+  [
+    `DELETE FROM (${NAME})(.*)`,
+    async (session, statement, name, rest) => {
+      const table = session.find(statement.parts(name));
+      const sql = `DELETE FROM ${sqlOf(table.path)} ${translate(statement, rest)}`;
+      await session.lock(table);
+      return counting("number of rows deleted", await session.write(sql));
+    },
+  ],
+];
+
+async function destination(session: Session, parts: readonly string[]) {
+  const table = session.find(parts);
+  const sql = sqlOf(table.path);
+  return { table, sql, types: new Map(await session.columnsOf(`FROM ${sql}`)) };
+}
+
+/** A value is converted to the type of the column that it goes in. DuckDB does that itself for its own types. */
+function stored(value: string, type: string | undefined): string {
+  return type && toDuckdb(type).startsWith("UNION") ? cast(value, type) : value;
+}
+
+const compiled = (rules: readonly Rule[], traits = {}) =>
+  rules.map(([pattern, run]) => ({ pattern: new RegExp(`^${pattern}$`), run, ...traits }));
+
+const RULES = [
+  ...compiled([...SESSION, ...CATALOG, ...SHARE_LISTINGS]),
+  ...compiled([...DDL, ...SHARE_CHANGES], { commits: true }),
+  ...compiled([...FILES, ...ROWS], { computes: true }),
+];
+
+/** Executes one statement, or refuses it. */
+export async function execute(session: Session, sql: string): Promise<Answer> {
+  const statement = new Statement(sql);
+  for (const { pattern, run, commits, computes } of RULES) {
+    const match = pattern.exec(statement.shape);
+    if (!match) continue;
+    if (computes && !session.warehouse) throw new SqlError("000606", "No active warehouse selected.", "57P03");
+    if (commits) await session.finish("COMMIT");
+    const answer = await run(session, statement, ...match.slice(1));
+    return answer ?? listing(["status"], [["Statement executed successfully."]]);
+  }
+  throw unknown(`this statement: ${sql.slice(0, 200)}`);
+}
