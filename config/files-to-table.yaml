@@ -1,0 +1,23 @@
+# Merges change files into a DuckDB file that is handed to a customer.
+sources:
+  landing: { type: local, path: ./landing, ttl: 10d }
+
+shares:
+  acme: { type: duckdb, path: ./acme.duckdb }
+
+transfers:
+  sales:
+    source: landing
+    share: acme
+    entities:
+      orders:
+        location: orders/
+        globs: ["**/*.csv"]
+        primaryKeys: [id]
+        cursor: updated_at
+        deleteFlags: [{ column: op, values: [D] }]
+        columns: { zip: string }
+      prices:
+        location: prices/
+        pattern: overwrite
+        fileOptions: { delimiter: ";", decimalSeparator: ",", dateFormat: "%d.%m.%Y" }

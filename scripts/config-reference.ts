@@ -1,0 +1,45 @@
+import type { z } from "zod";
+import { backfillSchema, entitySchema, fileOptionsSchema, rootSchema, transferSchema } from "../src/config/schema.js";
+import { CONNECTORS } from "../src/connectors.js";
+import { declarations } from "../src/ports/settings.js";
+
+const INTRODUCTION = `# Configuration
+
+<!-- Written by \`npm run docs\` from the schemas. Edit those, or scripts/config-reference.ts. -->
+
+\`freshet.yaml\` names sources, shares and transfers. [config/](../config) has an example for each direction.
+
+- Relative paths start at the file's folder.
+- \`\${NAME}\` reads the environment, or a \`.env\` beside the file, under \`sources\` and \`shares\` only. An unset one fails
+  just the transfers that need it.
+- Durations look like \`90s\`, \`15m\`, \`12h\`, \`10d\` or \`10 days\`. A single value may stand for a list of one.
+- Every problem is reported at once, with its line. A setting that isn't built yet is refused, not ignored.
+- The file may be up to 10 MiB, and its aliases may expand 10,000 times.
+
+An edit to a setting that is marked ● [recommends a backfill](backfills.md).`;
+
+function sectionOf(title: string, schema: z.ZodType): string {
+  const rows = Object.entries((schema as z.ZodObject).shape as Record<string, z.ZodType>).flatMap(([name, field]) => {
+    const { built, defining } = declarations.get(field) ?? {};
+    return built ? `| \`${name}\` | ${defining ? "●" : ""} | ${field.description?.replaceAll("|", "\\|")} |` : [];
+  });
+  return [`## ${title}`, "", "| Setting | | Meaning |", "| --- | --- | --- |", ...rows].join("\n");
+}
+
+/** The text of docs/configuration.md. */
+export function configReference(): string {
+  const connections = (["source", "share"] as const).flatMap((side) =>
+    Object.entries(CONNECTORS).flatMap(([type, connector]) => {
+      const role = connector[side];
+      return role ? sectionOf(`A ${side} of type \`${type}\``, role.settings) : [];
+    }),
+  );
+  const sections = [
+    sectionOf("The top level", rootSchema),
+    sectionOf("A transfer", transferSchema),
+    sectionOf("A transfer's `backfill`", backfillSchema),
+    sectionOf("An entity", entitySchema),
+    sectionOf("An entity's `fileOptions`", fileOptionsSchema),
+  ];
+  return `${[INTRODUCTION, ...sections, ...connections].join("\n\n")}\n`;
+}
