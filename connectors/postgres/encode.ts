@@ -8,15 +8,16 @@ export interface Refusal {
   readonly condition: string;
   /** Follows "PostgreSQL can't hold it, because". */
   readonly reason: string;
+  /** The server would take such a value and change it, so they must be looked for beforehand. */
+  readonly isSilent?: true;
 }
 
-/** What to write in a CSV file for COPY. */
+/** The text to write in a CSV file for COPY. The cast is faster than the CSV writer's own, for repeated values. */
 export function encoded(value: string, type: ColumnType): string {
   if (isDocument(type)) return toDocument(value, type);
   if (type.kind === "binary") return String.raw`'\x' || hex(${value})`;
-  if (type.kind === "opaque") return `CAST(${value} AS VARCHAR)`;
-  if (type.kind !== "list") return value;
-  const text = `CAST(${encoded("item", type.element)} AS VARCHAR)`;
+  if (type.kind !== "list") return `CAST(${value} AS VARCHAR)`;
+  const text = encoded("item", type.element);
   const element = String.raw`coalesce('"' || replace(replace(${text}, '\', '\\'), '"', '\"') || '"', 'NULL')`;
   return `'{' || ${joined(value, "item", element)} || '}'`;
 }
@@ -25,7 +26,11 @@ export function refusalOf(value: string, type: ColumnType): Refusal | undefined 
   const text = `CAST(${value} AS VARCHAR)`;
   if (type.kind === "opaque" || (isDocument(type) && holdsOpaque(type))) {
     const back = isDocument(type) ? fromDocument(toDocument(value, type), type) : `CAST(${text} AS ${sqlType(type)})`;
-    return { condition: `TRY(${back}) IS DISTINCT FROM ${value}`, reason: "its text doesn't say all of it" };
+    return {
+      condition: `TRY(${back}) IS DISTINCT FROM ${value}`,
+      reason: "its text doesn't say all of it",
+      isSilent: true,
+    };
   }
   if (isDocument(type)) return undefined;
   if (type.kind === "list") {
@@ -38,7 +43,11 @@ export function refusalOf(value: string, type: ColumnType): Refusal | undefined 
     return { condition: `regexp_matches(${value}, ${lax})`, reason: "its JSON has no NaN, infinity or trailing comma" };
   }
   if ((type.kind === "time" || type.kind === "timestamp") && type.unit === "ns") {
-    return { condition: String.raw`regexp_matches(${text}, '\.\d{7}')`, reason: "it keeps only microseconds" };
+    return {
+      condition: String.raw`regexp_matches(${text}, '\.\d{7}')`,
+      reason: "it keeps only microseconds",
+      isSilent: true,
+    };
   }
   if (type.kind !== "date" && type.kind !== "timestamp") return undefined;
   const limit = (day: string): string => `CAST('${day}' AS ${sqlType(type)})`;

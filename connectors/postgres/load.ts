@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { FILE } from "../../src/domain/added-columns.js";
 import type { Column } from "../../src/domain/column-type.js";
-import { FreshetError } from "../../src/domain/errors.js";
+import { FreshetError, messageOf } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import { columnNames } from "../../src/workbench/conform.js";
@@ -9,10 +9,12 @@ import { excerpt } from "../../src/workbench/read/bad-file.js";
 import { identifier, literal, parquet } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 import { encoded, refusalOf } from "./encode.js";
+import { sqlState } from "./failures.js";
 import type { Session } from "./session.js";
 
 /** Two of DuckDB's row groups. The server waits only for the first slice, and the disk holds two at a time. */
 const SLICE_ROWS = 245_760;
+const REFUSED = "a value that PostgreSQL would change";
 
 export interface Load {
   readonly table: string;
@@ -30,7 +32,12 @@ export async function load(session: Session, bench: Workbench, request: Load): P
   const { table, columns, paths, freeze = false } = request;
   if (paths.length === 0) return 0;
   const sql = `COPY ${table} (${columnNames(columns)}) FROM STDIN (FORMAT csv, FREEZE ${freeze})`;
-  return session.copyIn(sql, csvFiles(bench, request));
+  try {
+    return await session.copyIn(sql, csvFiles(bench, request));
+  } catch (error) {
+    const isAboutAValue = sqlState(error)?.startsWith("22") || messageOf(error).includes(REFUSED);
+    throw (isAboutAValue && (await firstRefusal(bench, request))) || error;
+  }
 }
 
 /** DuckDB writes each file while the server loads the one before. */
@@ -68,28 +75,25 @@ async function slicesOf(bench: Workbench, path: string, columns: readonly Column
 
 async function writeCsv(bench: Workbench, from: string, request: Load): Promise<string> {
   const { columns, skipRefused } = request;
-  const conditions = columns.flatMap((column) => refusalOf(heldValue(column), column.type)?.condition ?? []);
-  const refused = `(${["false", ...conditions.map((condition) => `(${condition})`)].join(" OR ")})`;
+  const refusals = columns.flatMap((column) => refusalOf(heldValue(column), column.type) ?? []);
+  const checked = refusals.filter(({ isSilent }) => isSilent || skipRefused);
+  const refused = `(${["false", ...checked.map(({ condition }) => `(${condition})`)].join(" OR ")})`;
   const values = columns.map((column, at) => `${encoded(heldValue(column), column.type)} AS c${at}`);
   const path = bench.scratchPath("csv");
   // Alone on a line and without quotes, `\.` would end the COPY.
   const format = `FORMAT csv, HEADER false${columns.length === 1 ? ", FORCE_QUOTE *" : ""}`;
-  const kept = skipRefused ? `${refused} IS NOT TRUE` : `CASE WHEN ${refused} THEN error('refused') ELSE true END`;
-  try {
-    await bench.run(`COPY (SELECT ${values.join(", ")} FROM ${from} WHERE ${kept}) TO ${literal(path)} (${format})`);
-  } catch (error) {
-    throw (await firstRefusal(bench, from, request)) ?? error;
-  }
+  const kept = skipRefused ? `${refused} IS NOT TRUE` : `CASE WHEN ${refused} THEN error('${REFUSED}') ELSE true END`;
+  await bench.run(`COPY (SELECT ${values.join(", ")} FROM ${from} WHERE ${kept}) TO ${literal(path)} (${format})`);
   return path;
 }
 
-async function firstRefusal(bench: Workbench, from: string, { columns }: Load): Promise<FreshetError | undefined> {
+async function firstRefusal(bench: Workbench, { columns, paths }: Load): Promise<FreshetError | undefined> {
   for (const column of columns) {
     const refusal = refusalOf(heldValue(column), column.type);
     if (!refusal) continue;
     const [found] = await bench.query<{ value: string; file: string | null }>(
       `SELECT CAST(${heldValue(column)} AS VARCHAR) AS value, ${columnNamed(columns, FILE) ? FILE : "NULL"} AS file
-       FROM ${from} WHERE ${refusal.condition} LIMIT 1`,
+       FROM ${parquet(paths)} AS held WHERE ${refusal.condition} LIMIT 1`,
     );
     if (!found) continue;
     const place = `${found.file === null ? "Column" : `File ${quoted(found.file)}, column`} ${quoted(column.name)}`;

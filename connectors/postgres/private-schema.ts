@@ -52,6 +52,15 @@ export class PrivateSchema {
     return entry;
   }
 
+  async tablesStarting(session: Session, prefix: string): Promise<string[]> {
+    const found = await session.query<{ name: string }>(
+      "SELECT tablename AS name FROM pg_tables WHERE schemaname = $1 AND starts_with(tablename, $2) ORDER BY 1",
+      this.#register.schema,
+      prefix,
+    );
+    return found.map(({ name }) => name);
+  }
+
   async record(session: Session, name: Name, { columns, mark }: Entry): Promise<void> {
     await session.query(
       `INSERT INTO ${this.#sql} VALUES ($1, $2, $3::regclass, $4, $5, clock_timestamp())

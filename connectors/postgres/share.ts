@@ -119,6 +119,13 @@ export class PostgresShare implements TableShare {
     return this.#write(table.target, (session) => this.#remove(session, this.#namesOf(table)));
   }
 
+  generations(target: string): Promise<string[]> {
+    const prefix = this.#namesOf({ target, generation: "" }).rows.table;
+    return this.#transaction("read", target, async (session) =>
+      (await this.#private.tablesStarting(session, prefix)).map((name) => name.slice(prefix.length)),
+    );
+  }
+
   async grant(target: string): Promise<void> {
     const { grantTo } = this.#settings;
     if (grantTo.length === 0) return;

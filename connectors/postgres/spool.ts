@@ -14,6 +14,8 @@ export interface Piece {
 export class Spool {
   readonly #newPath: () => string;
   readonly #convert: (piece: Piece) => Promise<void>;
+  readonly #waiting: Buffer[] = [];
+  #waitingBytes = 0;
   #file: { readonly path: string; readonly handle: FileHandle; bytes: number } | undefined;
   #converting: Promise<void> = Promise.resolve();
   #total = 0;
@@ -25,7 +27,28 @@ export class Spool {
     this.#convert = convert;
   }
 
+  /** The socket gives many small chunks, which go to the disk together. */
   async write(chunk: Buffer): Promise<void> {
+    this.#waiting.push(chunk);
+    this.#waitingBytes += chunk.length;
+    if (this.#waitingBytes >= MIB) await this.#flush();
+  }
+
+  async finish(): Promise<void> {
+    if (this.#waitingBytes > 0) await this.#flush();
+    await this.#cut();
+    await this.#converting;
+  }
+
+  /** Waits for work in flight, whatever became of it. */
+  async close(): Promise<void> {
+    await this.#file?.handle.close();
+    await this.#converting.catch(() => {});
+  }
+
+  async #flush(): Promise<void> {
+    const chunk = Buffer.concat(this.#waiting.splice(0));
+    this.#waitingBytes = 0;
     const end = chunk.lastIndexOf(NEWLINE) + 1;
     this.#longestLine = Math.max(this.#longestLine, this.#openLine + chunk.length);
     this.#openLine = end > 0 ? chunk.length - end : this.#openLine + chunk.length;
@@ -35,17 +58,6 @@ export class Spool {
     await this.#append(chunk.subarray(0, end));
     await this.#cut();
     if (end < chunk.length) await this.#append(chunk.subarray(end));
-  }
-
-  async finish(): Promise<void> {
-    await this.#cut();
-    await this.#converting;
-  }
-
-  /** Waits for work in flight, whatever became of it. */
-  async close(): Promise<void> {
-    await this.#file?.handle.close();
-    await this.#converting.catch(() => {});
   }
 
   async #append(bytes: Buffer): Promise<void> {
