@@ -2,13 +2,20 @@ import { copyFileSync, rmSync } from "node:fs";
 import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
 import { FreshetError } from "../../src/domain/errors.js";
-import { scenariosFor } from "../support/scenarios.js";
+import { scenariosFor, tableScenariosFor } from "../support/scenarios.js";
 import { intercepting } from "../support/share-faults.js";
 
 /** The calls that change a share. The state is written between them, so each has a step before it and one after. */
 const WRITES = /(write|copyFrom|remove|sweep|create|apply|publish|drop|erase)$/;
 
-const seen = (project) => (project.share.query ? project.rows().catch(() => "no table") : project.files());
+/** What a consumer reads. Of an unloaded table, that is the complete folders, whose names differ from run to run. */
+async function seen(project) {
+  if (project.share.query) return project.rows().catch(() => "no table");
+  const files = await project.files();
+  if (!project.source.query) return files;
+  const complete = Object.keys(files).filter((key) => key.replace(/\/.*/, "/_SUCCESS") in files && files[key] !== "");
+  return complete.map((key) => files[key].trim().split("\n").sort().join()).sort();
+}
 
 /**
  * Runs with a fault at one step, and says whether that step was reached. After an `error` the share works again and
@@ -55,29 +62,34 @@ async function settled(project) {
 }
 
 describe.each(["duckdb", "local"])("in a %s share", (to) => {
-  describe.each(scenariosFor(to))("%s", (_name, kind, prepare) => {
-    test.each(["crash", "error"])("survives a fault (%s) at every step between share and state", async (fault) => {
-      const clean = await prepare();
-      const before = await seen(clean);
-      await clean[kind]();
-      const after = await seen(clean);
-      const expected = await settled(clean);
+  describe.each([...scenariosFor(to), ...tableScenariosFor(to)])("%s", (_name, kind, prepare) => {
+    test.for(["crash", "error"])(
+      "survives a fault (%s) at every step between share and state",
+      async (fault, { annotate }) => {
+        const clean = await prepare();
+        const before = await seen(clean);
+        await clean[kind]();
+        const after = await seen(clean);
+        const expected = await settled(clean);
 
-      let step = 1;
-      for (; ; step++) {
-        const project = await prepare();
-        if (!(await runWithFault(project, kind, fault, step))) break;
-        const found = await seen(project);
-        if (project.share.query) expect([before, after], `step ${step}`).toContainEqual(found);
-        else for (const [key, body] of Object.entries(found)) expect([before[key], after[key]]).toContain(body);
+        let step = 1;
+        for (; ; step++) {
+          const project = await prepare();
+          if (!(await runWithFault(project, kind, fault, step))) break;
+          const found = await seen(project);
+          if (project.share.query) expect([before, after], `step ${step}`).toContainEqual(found);
+          else if (project.source.query) expect([...before, ...after]).toEqual(expect.arrayContaining(found));
+          else for (const [key, body] of Object.entries(found)) expect([before[key], after[key]]).toContain(body);
 
-        // A rollback that was cut off resumes by itself. One that failed waits to be asked for.
-        const { lastRun } = await project.status();
-        const published = (await project.events()).includes("rollback.published");
-        if (kind === "rollback" && lastRun.status === "failed" && !published) await project.rollback();
-        expect(await settled(project), `step ${step}`).toEqual(expected);
-      }
-      expect(step).toBeGreaterThan(2);
-    });
+          // A rollback that was cut off resumes by itself. One that failed waits to be asked for.
+          const { lastRun } = await project.status();
+          const published = (await project.events()).includes("rollback.published");
+          if (kind === "rollback" && lastRun.status === "failed" && !published) await project.rollback();
+          expect(await settled(project), `step ${step}`).toEqual(expected);
+        }
+        expect(step).toBeGreaterThan(2);
+        await annotate(`${step - 1} steps`);
+      },
+    );
   });
 });

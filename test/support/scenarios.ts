@@ -1,4 +1,5 @@
 import { createProject, daysAgo } from "./project.js";
+import { createTableProject } from "./table-project.js";
 
 const file = (...rows) => `k,c,gone\n${rows.join("\n")}\n`;
 const MERGE = { primaryKeys: ["k"], cursor: "c", deleteFlags: ["gone"] };
@@ -45,5 +46,30 @@ export function scenariosFor(to) {
         return project;
       },
     ],
+  ];
+}
+
+/** The same for a table source. */
+export function tableScenariosFor(to) {
+  async function changed(settings) {
+    const project = await createTableProject({
+      to,
+      ...settings,
+      ...(to === "local" && { fileOptions: { format: "csv" } }),
+    });
+    await project.insert([1, 1, "a"], [2, 2, "b"]);
+    await project.run();
+    await project.source.execute("DELETE FROM orders WHERE id = 1");
+    await project.insert([3, 2, "c"]);
+    return project;
+  }
+  async function flagged() {
+    const project = await changed({ cursor: "placed" });
+    await project.flag({ onExpired: "keep" });
+    return project;
+  }
+  return [
+    ["an append from a table", "run", () => changed({ cursor: "placed" })],
+    ["a backfill from a table", "run", flagged],
   ];
 }
