@@ -125,6 +125,8 @@ function syntaxAdvice(error: YAMLError, text: string): string {
   const [at] = error.pos;
   const line = text.slice(text.lastIndexOf("\n", at - 1) + 1).split("\n", 1)[0] ?? "";
   if (/^ *\t/.test(line)) return ADVICE.TAB_AS_INDENT ?? error.message;
+  if (line.includes("\u00a0"))
+    return "This line has a no-break space, as text copied from a web page does. Type a plain one.";
   if (text[at] === "!") return BARE_TAG;
   if (text.slice(at - 1, at + 1) === "${") return "Inside { } or [ ], a variable must be in quotes. Put it in quotes.";
   const cause = error.message.replace(/(:| ").*$/s, "");
@@ -144,5 +146,5 @@ function readText(path: string, name: string): string {
       ? new FreshetError("config", `${name} doesn't exist.`, "Run `freshet init`, or name a config with --config.")
       : new FreshetError("config", `${name} can't be read (${messageOf(error)}).`, "Check the --config path.");
   }
-  return savedText(bytes);
+  return savedText(bytes).replace(/\r(?!\n)/g, "\n");
 }

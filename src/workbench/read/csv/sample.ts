@@ -32,12 +32,14 @@ export function sampleRows({ input, start, final, scratch }: Head, dialect: Dial
   const splitter = new Splitter(dialect);
   const rows: SampleRow[] = [];
   let comments = 0;
+  let spaced = 0;
   let afterBlank = false;
   scratch.reserve(input.length);
   for (let at = start; at < input.length && rows.length - comments < SAMPLE_ROWS; ) {
     const next = splitter.split(input, at, final, scratch.bytes, scratch.length);
     if (next === Split.incomplete) break;
     if (splitter.tight) return [];
+    spaced += Number(splitter.spaced);
     const end = next < 0 ? nextLine(input, at) : next;
     const text =
       next < 0 || splitter.blank
@@ -53,5 +55,6 @@ export function sampleRows({ input, start, final, scratch }: Head, dialect: Dial
     }
     at = end;
   }
-  return rows;
+  const tabular = rows.filter(({ cells }) => cells.length > 1).length;
+  return dialect.padded && spaced * 2 <= tabular ? [] : rows;
 }

@@ -31,8 +31,10 @@ export class Splitter {
   lines = 0;
   /** No field of it was quoted or had any text. */
   blank = false;
-  /** Some field of it followed its delimiter without a space, although the dialect is padded. */
+  /** Some unquoted field of it followed its delimiter without a space, although the dialect is padded. */
   tight = false;
+  /** Some field of it followed such a space. */
+  spaced = false;
 
   readonly #delimiter: Buffer;
   readonly #quote: number;
@@ -65,6 +67,7 @@ export class Splitter {
     this.lines = 1;
     this.blank = true;
     this.tight = false;
+    this.spaced = false;
 
     for (;;) {
       const fieldStart = to;
@@ -104,8 +107,11 @@ export class Splitter {
       out[to++] = SEPARATOR;
       from += delimiterLength;
       if (this.#padded && from < end) {
-        if (input[from] === SPACE) from++;
-        else if (input[from] !== LF && input[from] !== CR) this.tight = true;
+        const next = input[from];
+        if (next === SPACE) {
+          from++;
+          this.spaced = true;
+        } else if (next !== LF && next !== CR && next !== this.#quote) this.tight = true;
       }
     }
   }

@@ -10,6 +10,10 @@ const MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
 const NUMERIC_DATE = /^\d\d?([/.-])\d\d?\1\d{4}\b|^\d\d?\/\d\d?\/\d\d\b/;
 const NAMED_DATE = new RegExp(`^(\\d\\d?[ -]${MONTH}[ -]\\d{2,4}|${MONTH} \\d\\d?,? \\d{4})\\b`, "i");
 const MISSING = /^(|-+|\?|\.|n\/?a|nan|null|none|nil|\\N|#[a-z/0]+[!?]?)$/i;
+/** A number with a currency, a percent sign, spaces around it, an accountant's minus, or digits beyond ASCII. */
+const DRESSED_NUMBER = /^[\s(\u2212\p{Sc}-]*\p{Nd}[\p{Nd}.,\uFF0E\uFF0C]*[\s)%\p{Sc}-]*$/u;
+/** Such as a postcode or a phone number, which nobody expects to be a number. */
+const CODE = /^\+?[\d.,eE-]*\d$/;
 const TOTAL = /^(grand |sub)?totals?:?$/i;
 
 /** Says why a column is text where a user would expect better, and which setting would change that. */
@@ -34,6 +38,13 @@ export function columnNote(name: string, profile: Profile, reading: Reading): No
       : "`fileOptions.dateFormat`, such as `%d/%m/%Y`";
     return note("date", `${found}, and ${why}. To read it, set ${setting}.`);
   }
+  if (CODE.test(value)) return undefined;
+  if (DRESSED_NUMBER.test(value)) {
+    return note(
+      "dressed",
+      `${found}, which is no plain number. Export it as one, or set its type in \`columns\` to string.`,
+    );
+  }
   // The rest are worth a word only where the values ahead of this one had a type.
   if (profile.shapes === Shape.word) return undefined;
   if (MISSING.test(value)) {
@@ -45,5 +56,5 @@ export function columnNote(name: string, profile: Profile, reading: Reading): No
       `${found}. If that is a row of totals or a second header, remove it: it is delivered as data.`,
     );
   }
-  return undefined;
+  return note("odd", `${found}, unlike the values above it. Correct that, or set its type in \`columns\` to string.`);
 }
