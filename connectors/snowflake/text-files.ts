@@ -1,6 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Column, ColumnType } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { conformed } from "../../src/workbench/conform.js";
 import { identifier, literal, parquet } from "../../src/workbench/sql.js";
@@ -36,15 +37,23 @@ export async function writeTextFiles(
   );
   const files = (await readdir(folder)).map((name) => join(folder, name));
   if (files.length === 0) return { files, rows: 0 };
-  const tests = columns.map(({ type }, at) => `min(${flaw(slot(at), type)}) AS ${slot(at)}`);
-  const [flaws = {}] = await bench.query<Record<string, string | null>>(
-    `SELECT ${tests.join(", ")} FROM ${parquet(files)}`,
-  );
-  for (const [at, { name }] of columns.entries()) {
-    const value = flaws[slot(at)];
-    if (value) throw undeliverable(name, `the value ${quoted(value)}`);
-  }
+  await checkValues(bench, parquet(files), columns);
   return { files, rows: await bench.count(parquet(files)) };
+}
+
+async function checkValues(bench: Workbench, from: string, columns: readonly Column[]): Promise<void> {
+  const tests = columns.flatMap(({ type }, at) => [
+    `min(${flaw(slot(at), type)}) AS flaw${at}`,
+    `min(left(${slot(at)}, 80)) FILTER (strlen(${slot(at)}) > ${MAX_BYTES}) AS long${at}`,
+  ]);
+  const [found = {}] = await bench.query<Record<string, string | null>>(`SELECT ${tests.join(", ")} FROM ${from}`);
+  for (const [at, { name }] of columns.entries()) {
+    const [value, long] = [found[`flaw${at}`], found[`long${at}`]];
+    if (value) throw undeliverable(name, `the value ${quoted(value)}`);
+    if (!long) continue;
+    const problem = `The column ${quoted(name)} has a value that is too long for Snowflake, starting ${quoted(long)}.`;
+    throw new FreshetError("schema", problem, "Shorten it to 16 MB, or 8 MB if it is binary. Nothing was changed.");
+  }
 }
 
 function encoded(value: string, type: ColumnType): string {
@@ -59,16 +68,14 @@ function encoded(value: string, type: ColumnType): string {
 
 /** The part of a text that keeps it from arriving exactly, or NULL. */
 function flaw(text: string, type: ColumnType): string {
-  const start = `left(${text}, 80)`;
-  const when = (condition: string): string => `CASE WHEN ${condition} THEN ${start} END`;
-  const flaws = [`CASE WHEN strlen(${text}) > ${MAX_BYTES} THEN ${start} || '… (too long)' END`];
+  const when = (condition: string): string => `CASE WHEN ${condition} THEN left(${text}, 80) END`;
   if (type.kind === "date" || type.kind === "timestamp") {
-    flaws.push(when(String.raw`NOT regexp_full_match(${text}, '\d{4}-\d\d-\d\d( [\d:.]+)?')`));
+    return when(String.raw`NOT regexp_full_match(${text}, '\d{4}-\d\d-\d\d( [\d:.]+)?')`);
   }
-  if (type.kind === "time" && !type.zoned) flaws.push(when(`prefix(${text}, '24')`));
-  if (type.kind === "json" || isNested(type)) flaws.push(inexactNumber(text));
+  if (type.kind === "time" && !type.zoned) return when(`prefix(${text}, '24')`);
   if (type.kind === "json") {
-    flaws.push(when(`EXISTS (SELECT 1 FROM json_tree(${text}) GROUP BY parent, key HAVING count(*) > 1)`));
+    const repeatsKey = `EXISTS (SELECT 1 FROM json_tree(${text}) GROUP BY parent, key HAVING count(*) > 1)`;
+    return `coalesce(${inexactNumber(text)}, ${when(repeatsKey)})`;
   }
-  return `coalesce(${flaws.join(", ")})`;
+  return isNested(type) ? inexactNumber(text) : "NULL";
 }

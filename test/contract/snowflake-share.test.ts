@@ -93,6 +93,15 @@ describe("the snowflake share", () => {
     expect(await driver.place.tables()).toEqual([]);
   });
 
+  it("refuses text that is too long", async () => {
+    const { driver } = await start();
+    const shadow = await driver.shadow("g1", {});
+    const path = driver.bench.scratchPath("parquet");
+    await driver.bench.write("SELECT repeat('é', 8388609) AS note", path);
+    const attempt = driver.apply(shadow, { ...(await driver.batch({})), insert: [path], rows: 1 });
+    await expect(attempt).rejects.toMatchObject({ code: "schema", message: expect.stringMatching(/"note".*too long/) });
+  });
+
   it("refuses a field in another letter case, which old rows would seem to lack", async () => {
     const { driver } = await start();
     const [before, columns] = ["A", "a"].map((field) => columnsOf({ s: `STRUCT("${field}" INTEGER)` }));
@@ -114,6 +123,16 @@ describe("the snowflake share", () => {
     expect(await replaces({ before: first, columns: second, insert: [["2"]] })).toBe(false);
     expect(await replaces({ before: second, columns: third, insert: [["2.5"]] })).toBe(true);
     expect([(await driver.seen()).map(([id]) => id), await granted()]).toEqual([["1.0", "2.0", "2.5"], grants]);
+  });
+
+  it("compares times with finer ones, as keys and as bounds", async () => {
+    const { driver } = await start();
+    const [columns, time] = [columnsOf({ at: "TIMESTAMP" }), "2026-01-01 00:00:00.000001"];
+    await driver.live({ columns, insert: [[time], ["2026-01-02 00:00:00"], [null]] });
+    const match = await driver.match({ at: "TIMESTAMP_NS" }, [[time], ["2026-01-02 00:00:00.000000001"], [null]]);
+    expect(await driver.scan(LIVE, { columns, match })).toEqual([[time], [null]]);
+    const below = { column: match.columns[0], value: `${time}001` };
+    expect(await driver.scan(LIVE, { columns, below })).toEqual([[time]]);
   });
 
   it("commits nothing when COPY loads fewer rows than were uploaded", async () => {

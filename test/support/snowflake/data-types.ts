@@ -1,5 +1,5 @@
 // Snowflake's types on DuckDB. One that DuckDB lacks, such as a timestamp with both nanoseconds and the year 9999, is
-// text in a union whose one member is named after it, so that views and clones keep it. Times are held in UTC without
+// text in a union whose first member is named after it, so that views and clones keep it. Times are held in UTC without
 // trailing zeros, which sorts rightly. They have no arithmetic, and a bare literal equals one only in that spelling.
 import { SqlError, unknown } from "./sql-text.js";
 
@@ -37,12 +37,15 @@ export function declared(written: string): string {
 
 export function toDuckdb(type: string): string {
   if (type.startsWith("NUMBER")) return type.replace("NUMBER", "DECIMAL");
-  return PLAIN[type] ?? `UNION(SF_${type.replace(/\((\d)\)/, "$1")} VARCHAR)`;
+  const [, name, digits = 0] = /^(\w+)(?:\((\d)\))?/.exec(type);
+  // An unused member for each digit of a second lets DuckDB compare one precision with another.
+  const unused = Array.from({ length: Number(digits) }, (_, at) => `, DIGIT${at} BOOLEAN`).join("");
+  return PLAIN[type] ?? `UNION(SF_${name} VARCHAR${unused})`;
 }
 
 export function fromDuckdb(type: string): string {
-  const [, name, digits] = /^UNION\("?SF_([A-Z_]+)(\d)?/.exec(type) ?? [];
-  if (name) return digits ? `${name}(${digits})` : name;
+  const [, name] = /^UNION\("?SF_([A-Z_]+)/.exec(type) ?? [];
+  if (name) return name.startsWith("TIME") ? `${name}(${type.split("DIGIT").length - 1})` : name;
   if (/INT/.test(type)) return "NUMBER(38,0)";
   if (type.startsWith("DECIMAL")) return type.replace("DECIMAL", "NUMBER");
   return Object.keys(PLAIN).find((key) => type.startsWith(PLAIN[key])) ?? "VARCHAR(16777216)";
