@@ -10,6 +10,8 @@ export default defineConfig({
     env: {
       AWS_EC2_METADATA_DISABLED: "true",
       SNOWFLAKE_DISABLE_PLATFORM_DETECTION: "true",
+      // A live account is for test/support/snowflake/vitest.live.config.ts alone.
+      FRESHET_SNOWFLAKE_ACCOUNT: "",
       NODE_OPTIONS: `--import=${LOOPBACK_ONLY}`,
     },
     setupFiles: [fileURLToPath(LOOPBACK_ONLY)],

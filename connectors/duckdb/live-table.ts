@@ -1,9 +1,10 @@
 import { LOADED_AT } from "../../src/domain/added-columns.js";
 import { type Column, sqlType } from "../../src/domain/column-type.js";
 import { FreshetError, messageOf } from "../../src/domain/errors.js";
-import { counted, quoted } from "../../src/domain/phrases.js";
+import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { Batch, Commit } from "../../src/ports/table-share.js";
+import { checkLoaded, markMoved } from "../../src/ports/table-share.js";
 import { columnDefinitions, columnNames, conformed, describe, matching } from "../../src/workbench/conform.js";
 import { identifier } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
@@ -49,8 +50,7 @@ export class LiveTable {
   async requireMark({ base }: Commit): Promise<Mark | undefined> {
     const current = await this.mark();
     if (current?.mark === base) return current;
-    const problem = `Something else has written to the table ${quoted(this.#name)} during this run.`;
-    throw new FreshetError("superseded", problem, "Nothing was changed. See `freshet status`.");
+    throw markMoved(`the table ${quoted(this.#name)}`);
   }
 
   apply(batch: Batch, mark: Mark): Promise<void> {
@@ -103,10 +103,4 @@ function tooNew(cause: unknown, columns: readonly Column[]): FreshetError | unde
   if (!column) return undefined;
   const problem = `The column ${quoted(column.name)} holds ${kind}, which the DuckDB file's storage format can't.`;
   return new FreshetError("schema", problem, "Give it the type json or string under `columns`.", { cause });
-}
-
-export function checkLoaded(loaded: number, expected: number): void {
-  if (loaded === expected) return;
-  const problem = `The share would have loaded ${counted(loaded, "row")} of a batch of ${expected}.`;
-  throw new FreshetError("checkFailed", problem, "Nothing was changed. Run again.");
 }

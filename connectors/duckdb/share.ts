@@ -7,12 +7,14 @@ import { explain, FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { OpenOptions } from "../../src/ports/object-store.js";
 import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
+import { checkLoaded } from "../../src/ports/table-share.js";
 import { conformed, scanned } from "../../src/workbench/conform.js";
+import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
 import { tallyOf } from "../../src/workbench/tally.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
 import { DatabaseFile } from "./database-file.js";
 import { privateFolderOf } from "./layout.js";
-import { checkLoaded, LiveTable } from "./live-table.js";
+import { LiveTable } from "./live-table.js";
 import { ParquetFolder } from "./parquet-folder.js";
 
 /** The folder for a live table's tombstones. No generation's name has a hyphen. */
@@ -30,13 +32,12 @@ export interface DuckdbSettings {
  */
 export class DuckdbShare implements TableShare {
   readonly #settings: DuckdbSettings;
-  readonly #options: OpenOptions & { readonly scratch: string };
   readonly #file: DatabaseFile;
-  #bench: Promise<Workbench> | undefined;
+  readonly #bench: LazyWorkbench;
 
   constructor(settings: DuckdbSettings, options: OpenOptions & { readonly scratch: string }) {
     this.#settings = settings;
-    this.#options = options;
+    this.#bench = new LazyWorkbench(options);
     this.#file = new DatabaseFile(settings.path, settings.privateRoot, options.signal);
   }
 
@@ -150,8 +151,7 @@ export class DuckdbShare implements TableShare {
   }
 
   async close(): Promise<void> {
-    const bench = await this.#bench?.catch(() => undefined);
-    await bench?.close();
+    await this.#bench.close();
   }
 
   #folder({ target, generation = LIVE_FOLDER }: TableRef): ParquetFolder {
@@ -183,8 +183,7 @@ export class DuckdbShare implements TableShare {
   }
 
   #attempt<Result>(work: (bench: Workbench) => Promise<Result>): Promise<Result> {
-    this.#bench ??= Workbench.open(this.#options.scratch, this.#options.signal);
-    return this.#explained(this.#bench.then(work));
+    return this.#explained(this.#bench.get().then(work));
   }
 
   #explained<Result>(work: Promise<Result>): Promise<Result> {

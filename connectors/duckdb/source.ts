@@ -7,8 +7,9 @@ import { tableName } from "../../src/domain/table-name.js";
 import type { OpenOptions } from "../../src/ports/object-store.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
 import { describe, fromBound } from "../../src/workbench/conform.js";
+import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
 import { identifier, literal } from "../../src/workbench/sql.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
 import { findRelation, type Relation } from "./catalog.js";
 import { CATALOG, DatabaseFile } from "./database-file.js";
 
@@ -17,11 +18,12 @@ export class DuckdbSource implements TableSource {
   readonly #path: string;
   readonly #options: OpenOptions & { readonly scratch: string };
   readonly #catalog: string;
-  #bench: Promise<Workbench> | undefined;
+  readonly #bench: LazyWorkbench;
 
   constructor(path: string, options: OpenOptions & { readonly scratch: string }) {
     this.#path = path;
     this.#options = options;
+    this.#bench = new LazyWorkbench(options);
     // A view may name its own database, which DuckDB calls after the file.
     const [stem = ""] = basename(path).split(".");
     this.#catalog = /^(|main|memory|system|temp)$/i.test(stem) ? CATALOG : stem;
@@ -60,7 +62,7 @@ export class DuckdbSource implements TableSource {
   }
 
   async close(): Promise<void> {
-    await (await this.#bench?.catch(() => undefined))?.close();
+    await this.#bench.close();
   }
 
   async #with<Result>(
@@ -72,8 +74,7 @@ export class DuckdbSource implements TableSource {
       const file = new DatabaseFile(this.#path, this.#options.scratch, this.#options.signal, this.#catalog);
       if (!file.exists())
         throw new FreshetError("notFound", `There is no file ${this.#path}.`, "Check the source's path.");
-      this.#bench ??= Workbench.open(this.#options.scratch, this.#options.signal);
-      const bench = await this.#bench;
+      const bench = await this.#bench.get();
       return await file.reading(bench, async () => {
         const { schema, table } = tableName(name);
         const relation = await findRelation(bench, schema?.text ?? "main", table.text, this.#catalog);

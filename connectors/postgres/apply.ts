@@ -1,7 +1,6 @@
 import { rm } from "node:fs/promises";
-import { FreshetError } from "../../src/domain/errors.js";
-import { counted } from "../../src/domain/phrases.js";
 import type { Batch } from "../../src/ports/table-share.js";
+import { checkLoaded } from "../../src/ports/table-share.js";
 import { conformFiles } from "../../src/workbench/conform.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 import type { Relation } from "./catalog.js";
@@ -36,9 +35,7 @@ export class BatchWriter {
     if (remove && remove !== "all") this.#keys = await Keys.send(this.#session, this.#bench, remove);
     await this.#change(requireTombstones(this.#generation), tombstones, false);
     const loaded = await this.#change(this.#generation.rows, insert, isLive);
-    if (loaded === rows) return;
-    const problem = `The share would have loaded ${counted(loaded, "row")} of a batch of ${rows}.`;
-    throw new FreshetError("checkFailed", problem, "Nothing was changed. Run again.");
+    checkLoaded(loaded, rows);
   }
 
   async #change(table: Relation, paths: readonly string[], hasReaders: boolean): Promise<number> {

@@ -2,7 +2,8 @@ import { Mutex } from "async-mutex";
 import type pg from "pg";
 import { FreshetError } from "../../src/domain/errors.js";
 import type { OpenOptions } from "../../src/ports/object-store.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
 import { connect } from "./connect.js";
 import { failure } from "./failures.js";
 import { lockTimeout } from "./locks.js";
@@ -48,7 +49,7 @@ export class Database {
   readonly #options: OpenOptions & { readonly scratch: string };
   readonly #turns = new Mutex();
   #client: pg.Client | undefined;
-  #bench: Promise<Workbench> | undefined;
+  readonly #bench: LazyWorkbench;
 
   constructor(
     side: "source" | "share",
@@ -58,6 +59,7 @@ export class Database {
     this.#side = side;
     this.#settings = settings;
     this.#options = options;
+    this.#bench = new LazyWorkbench(options);
   }
 
   get place(): string {
@@ -65,8 +67,7 @@ export class Database {
   }
 
   bench(): Promise<Workbench> {
-    this.#bench ??= Workbench.open(this.#options.scratch, this.#options.signal);
-    return this.#bench;
+    return this.#bench.get();
   }
 
   /** Leaves no state in the session. `subject` is the table that a failure names. */
@@ -103,7 +104,7 @@ export class Database {
     const client = this.#client;
     this.#client = undefined;
     await client?.end();
-    await (await this.#bench?.catch(() => undefined))?.close();
+    await this.#bench.close();
   }
 
   async #begin(mode: keyof typeof BEGIN): Promise<{ session: Session; backend: Backend }> {

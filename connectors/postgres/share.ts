@@ -3,6 +3,7 @@ import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { OpenOptions } from "../../src/ports/object-store.js";
 import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
+import { markMoved } from "../../src/ports/table-share.js";
 import { BatchWriter } from "./apply.js";
 import { findRelation } from "./catalog.js";
 import { Database } from "./database.js";
@@ -89,7 +90,7 @@ export class PostgresShare implements TableShare {
     return this.#write(target, async (session) => {
       const names = this.#namesOf({ target });
       const live = await this.#liveAt(session, target, commit);
-      if (live && !live.entry && previous === undefined) throw this.#superseded(target);
+      if (live && !live.entry && previous === undefined) throw markMoved(`the table ${quoted(target)}`);
       const next = await this.#require(session, { target, generation: shadow });
       const columns = next.entry?.columns ?? [];
       const kept = live && previous !== undefined ? this.#namesOf({ target, generation: previous }) : undefined;
@@ -169,7 +170,7 @@ export class PostgresShare implements TableShare {
   /** The live table, if any, provided that its mark is the commit's base. */
   async #liveAt(session: Session, target: string, { base }: Commit): Promise<Generation | undefined> {
     const live = await this.#find(session, { target });
-    if ((live?.entry?.mark ?? undefined) !== base) throw this.#superseded(target);
+    if ((live?.entry?.mark ?? undefined) !== base) throw markMoved(`the table ${quoted(target)}`);
     return live;
   }
 
@@ -181,11 +182,6 @@ export class PostgresShare implements TableShare {
   async #remove(session: Session, { rows, tombstones }: Names): Promise<void> {
     await session.run(dropping(rows), dropping(tombstones));
     await this.#private.forget(session, rows);
-  }
-
-  #superseded(target: string): FreshetError {
-    const problem = `Something else has written to the table ${quoted(target)} during this run.`;
-    return new FreshetError("superseded", problem, "Nothing was changed. See `freshet status`.");
   }
 
   #write(target: string, work: (session: Session) => Promise<void>): Promise<void> {

@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import type { Column } from "../../src/domain/column-type.js";
-import { FreshetError } from "../../src/domain/errors.js";
+import type { FreshetError } from "../../src/domain/errors.js";
+import { markMoved } from "../../src/ports/table-share.js";
 import { findObject, type ListedObject, namesStarting } from "./catalog.js";
 import { identifier, literal, qualified, type Relation, shown } from "./names.js";
 import type { Session } from "./session.js";
@@ -159,8 +160,7 @@ export class Register {
   }
 
   superseded(): FreshetError {
-    const problem = `Something else has written to the Snowflake table ${shown(this.live)} during this run.`;
-    return new FreshetError("superseded", problem, "Nothing was changed. See `freshet status`.");
+    return markMoved(`the Snowflake table ${shown(this.live)}`);
   }
 
   async #list(): Promise<string[]> {

@@ -47,6 +47,12 @@ export class SnowflakeShare implements TableShare {
     return this.#with(table.target, (target) => target.drop(table.generation));
   }
 
+  generations(name: string): Promise<string[]> {
+    return this.#with(name, async ({ register }) =>
+      (await register.read()).builds.kept.map(({ generation }) => generation),
+    );
+  }
+
   grant(name: string): Promise<void> {
     return this.#with(name, ({ register }) => grantToShare(this.#workplace.session, this.#settings, register.live));
   }

@@ -3,8 +3,9 @@ import { rm } from "node:fs/promises";
 import { basename, sep } from "node:path";
 import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
-import { counted, quoted } from "../../src/domain/phrases.js";
+import { quoted } from "../../src/domain/phrases.js";
 import type { Match } from "../../src/ports/table-share.js";
+import { checkLoaded } from "../../src/ports/table-share.js";
 import type { HeldColumn } from "./catalog.js";
 import { keepingUmask } from "./driver.js";
 import { bytewise, comparable, fromText } from "./expressions.js";
@@ -119,10 +120,4 @@ export class Staging {
     const problem = `An upload to the Snowflake account ${session.settings.account} ended as ${result?.status}.`;
     throw new FreshetError("unreachable", problem, "Check the network, and run again.", { transient: true });
   }
-}
-
-export function checkLoaded(loaded: number, expected: number): void {
-  if (loaded === expected) return;
-  const problem = `Snowflake would have loaded ${counted(loaded, "row")} of a batch of ${expected}.`;
-  throw new FreshetError("checkFailed", problem, "Nothing was changed. Run again.");
 }

@@ -2,11 +2,12 @@ import { FILE, FILE_MODIFIED } from "../../src/domain/added-columns.js";
 import type { Column } from "../../src/domain/column-type.js";
 import { columnNamed, FILE_COLUMN } from "../../src/domain/schema.js";
 import type { Tally } from "../../src/ports/table-share.js";
+import { checkLoaded } from "../../src/ports/table-share.js";
 import { type HeldColumn, heldColumns, heldNamed } from "./catalog.js";
 import { asText, comparable, requireColumn } from "./expressions.js";
 import { deliveredName, identifier, qualified, type Relation } from "./names.js";
 import type { Session } from "./session.js";
-import { checkLoaded, type Staged, type StagedKeys } from "./staging.js";
+import type { Staged, StagedKeys } from "./staging.js";
 import { deliveredType, isDeliveredAs } from "./types.js";
 
 /** A table of rows or of tombstones, with its columns as they were when it was found. */

@@ -1,5 +1,6 @@
 import { Mutex } from "async-mutex";
-import { Workbench } from "../../src/workbench/workbench.js";
+import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
 import { explained } from "./errors.js";
 import { type Relation, shown } from "./names.js";
 import { Session } from "./session.js";
@@ -13,19 +14,17 @@ export interface WorkplaceOptions {
 /** A session and a DuckDB workbench, each opened when it is first needed. */
 export class Workplace {
   readonly session: Session;
-  readonly #options: WorkplaceOptions;
   /** All users of a session share its transaction. */
   readonly #turns = new Mutex();
-  #bench: Promise<Workbench> | undefined;
+  readonly #bench: LazyWorkbench;
 
   constructor(settings: SnowflakeSettings, options: WorkplaceOptions) {
     this.session = new Session(settings, options.signal);
-    this.#options = options;
+    this.#bench = new LazyWorkbench(options);
   }
 
   bench(): Promise<Workbench> {
-    this.#bench ??= Workbench.open(this.#options.scratch, this.#options.signal);
-    return this.#bench;
+    return this.#bench.get();
   }
 
   /** Runs one call of a port, after any that came before it. It fails with a `FreshetError`. */
@@ -37,7 +36,6 @@ export class Workplace {
 
   async close(): Promise<void> {
     await this.session.close();
-    const bench = await this.#bench?.catch(() => undefined);
-    await bench?.close();
+    await this.#bench.close();
   }
 }

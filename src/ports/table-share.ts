@@ -1,5 +1,7 @@
 import type { Bound } from "../domain/bound.js";
 import type { Column } from "../domain/column-type.js";
+import { FreshetError } from "../domain/errors.js";
+import { counted } from "../domain/phrases.js";
 import type { ColumnChange } from "../domain/schema.js";
 
 /** A target's live table, or with `generation` a shadow or previous one in the private place. */
@@ -11,7 +13,7 @@ export interface TableRef {
 
 /**
  * The rows whose `columns` equal those of some row in a Parquet file. NULL equals NULL. The file's types may be
- * wider than the table's.
+ * wider than the table's, and it may have other columns too.
  */
 export interface Match {
   readonly path: string;
@@ -88,17 +90,30 @@ export interface TableShare {
   /** Removes what the private place holds under a generation's name, if anything. It never touches the live table. */
   drop(table: Required<TableRef>): Promise<void>;
 
+  /** What the private place holds generations under, so that a lost state's can be dropped. Other names may be among them. */
+  generations(target: string): Promise<string[]>;
+
   close(): Promise<void>;
 
   /** Lets the share's consumers read a live table, if they can't yet. It follows every run, so it must be cheap. */
   grant?(target: string): Promise<void>;
-
-  /** The generations that the private place holds for a target, so that those of a lost state can be dropped. */
-  generations?(target: string): Promise<string[]>;
 
   /** Removes what killed writes have left. */
   tidy?(): Promise<void>;
 
   /** Wipes the traces of removed rows, in a share whose consumers are handed its storage. */
   erase?(): Promise<void>;
+}
+
+/** For a commit whose `base` is not the target's mark. */
+export function markMoved(place: string): FreshetError {
+  const problem = `Something else has written to ${place} during this run.`;
+  return new FreshetError("superseded", problem, "Nothing was changed. See `freshet status`.");
+}
+
+/** Call it before committing a batch. */
+export function checkLoaded(loaded: number, expected: number): void {
+  if (loaded === expected) return;
+  const problem = `The share would have loaded ${counted(loaded, "row")} of a batch of ${expected}.`;
+  throw new FreshetError("checkFailed", problem, "Nothing was changed. Run again.");
 }

@@ -41,16 +41,6 @@ async function start(settings = {}, first = { insert: [A] }) {
 }
 
 describe.skipIf(!hasPostgres)("the postgres share", () => {
-  it("lists a target's generations, and no other's", async () => {
-    const { driver, backfill } = await start({}, null);
-    expect(await driver.share.generations(TARGET)).toEqual([]);
-    await driver.live({});
-    await backfill({});
-    await driver.shadow("g3", {});
-    await driver.shadow("g4", {}, `${TARGET}_r`);
-    expect(await driver.share.generations(TARGET)).toEqual(["g1", "g3"]);
-  });
-
   describe("privileges", () => {
     it("hides the private schema despite default privileges, which do reach the live table", async () => {
       const { admin, writer, reader, driver, backfill, values } = await start({}, null);

@@ -290,6 +290,18 @@ describe.each(TABLE_SHARES.filter(({ available }) => available))("the $name shar
       expect(await driver.share.tally({ ...LIVE, generation: "g2" })).toMatchObject({ rows: 1, tombstones: 1 });
     });
 
+    it("are listed for each target apart", async () => {
+      const driver = await start();
+      const listed = async () => (await driver.share.generations(TARGET)).filter((name) => /^g\d$/.test(name)).sort();
+      expect(await listed()).toEqual([]);
+      await driver.live({});
+      await driver.shadow("g2", {});
+      await driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1", mark: "m2" });
+      await driver.shadow("g3", {});
+      await driver.shadow("g4", {}, `${TARGET}_r`);
+      expect(await listed()).toEqual(["g1", "g3"]);
+    });
+
     it("publish takes over a foreign table, and keeps its rows", async () => {
       const driver = await start();
       await driver.place.tamper(TARGET, FOREIGN);

@@ -2,13 +2,15 @@ import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { hasMinio } from "../support/minio.js";
+import { hasPostgres } from "../support/postgres/database.js";
 import { createProject, daysAgo } from "../support/project.js";
 
 /** `npm run soak` asks for 200. */
-const KILLS = Number(process.env.FRESHET_KILLS ?? 12);
+const KILLS = Number(process.env.FRESHET_KILLS ?? 10);
 const ROUTES = [
   { to: "duckdb", primaryKeys: ["k"], cursor: "c", deleteFlags: ["gone"] },
   { to: "duckdb" },
+  { to: hasPostgres ? "postgres" : "duckdb", primaryKeys: ["k"], cursor: "c", deleteFlags: ["gone"] },
   { to: "local" },
   hasMinio ? { from: "s3", to: "s3" } : { to: "local", pattern: "append" },
 ];

@@ -1,17 +1,15 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import getPort from "get-port";
 import type { TestProject } from "vitest/node";
 import { findOrInstall, type Peer, skipWithout } from "./peers.js";
+import { supervise } from "./server-process.js";
 import type { S3Access } from "./test-bucket.js";
 
 export const MINIO: Peer = { title: "MinIO", program: "minio", condaPackage: "minio-server" };
-const START_TIMEOUT = 60_000;
 
 declare module "vitest" {
   interface ProvidedContext {
@@ -52,31 +50,12 @@ export async function startMinio(program: string): Promise<{ access: S3Access; s
       MINIO_ROOT_PASSWORD: access.secretAccessKey,
     },
   });
-  let output = "";
-  for (const stream of [server.stdout, server.stderr]) {
-    stream.on("data", (chunk) => {
-      output = (output + chunk).slice(-4000);
-    });
-  }
-  const exited = once(server, "exit");
-  const kill = () => server.kill("SIGKILL");
-  process.once("exit", kill);
-
-  async function stop() {
-    process.off("exit", kill);
-    kill();
-    await exited;
-    await rm(folder, { recursive: true, force: true });
-  }
-
-  const deadline = Date.now() + START_TIMEOUT;
-  while (!(await isReady(access.endpoint))) {
-    if (server.exitCode !== null || Date.now() > deadline) {
-      await stop();
-      throw new Error(`MinIO didn't start:\n${output}`);
-    }
-    await setTimeout(50);
-  }
+  const stop = await supervise(server, {
+    title: MINIO.title,
+    folder,
+    stopSignal: "SIGKILL",
+    isReady: () => isReady(access.endpoint),
+  });
   return { access, stop };
 }
 

@@ -27,7 +27,7 @@ export async function findOrInstall(
   if (!(await which("micromamba", { nothrow: true }))) {
     return { missing: `neither ${program} nor micromamba, which would install it, is on PATH` };
   }
-  console.error(`Installing ${condaPackage} from conda-forge into .peers/ ...`);
+  console.error(`Installing ${condaPackage} from conda-forge into ${folder} ...`);
   try {
     const channel = ["--override-channels", "-c", "conda-forge"];
     await promisify(execFile)("micromamba", ["create", "-p", prefix, "-y", "-q", ...channel, condaPackage], {

@@ -28,6 +28,8 @@ export interface ShareKind {
   readonly available: boolean;
   /** Values that it can't hold exactly, and so must refuse, as DuckDB prints them. */
   readonly refuses?: readonly string[];
+  /** Values that it gives back equal, but spelled in its own way. */
+  readonly respells?: Readonly<Record<string, string>>;
   place(): Promise<SharePlace>;
 }
 

@@ -65,8 +65,8 @@ export class TableTarget implements Keeper {
     };
   }
 
-  async generations(): Promise<string[]> {
-    return (await this.share.generations?.(this.name)) ?? [];
+  generations(): Promise<string[]> {
+    return this.share.generations(this.name);
   }
 
   drop(generation: string): Promise<void> {

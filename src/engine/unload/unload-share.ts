@@ -1,9 +1,9 @@
 import type { Column } from "../../domain/column-type.js";
 import type { Definition } from "../../domain/definition.js";
-import { FreshetError } from "../../domain/errors.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import type { FileShare } from "../../ports/connector.js";
 import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../ports/table-share.js";
+import { markMoved } from "../../ports/table-share.js";
 import { scanned } from "../../workbench/conform.js";
 import { rowsIn, save } from "../../workbench/rows.js";
 import { writeParts } from "../../workbench/write-parts.js";
@@ -121,8 +121,7 @@ export class UnloadShare implements TableShare {
   async #liveAt(commit: Commit | undefined): Promise<LiveManifest> {
     const live = await this.#live();
     if (live.mark === commit?.base) return live;
-    const problem = `Something else has written to ${this.#job.place} during this run.`;
-    throw new FreshetError("superseded", problem, "Nothing was changed. See `freshet status`.");
+    throw markMoved(this.#job.place);
   }
 
   #commit(live: LiveManifest, { columns, drops }: Manifest, commit: Commit | undefined): Promise<void> {

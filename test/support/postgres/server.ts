@@ -1,20 +1,18 @@
 import { execFile, execFileSync, spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { chownSync, mkdirSync, realpathSync, statSync } from "node:fs";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import getPort from "get-port";
 import type { TestProject } from "vitest/node";
 import { findOrInstall, type Peer, skipWithout } from "../peers.js";
+import { supervise } from "../server-process.js";
 
 export const POSTGRESQL: Peer = { title: "PostgreSQL", program: "initdb", condaPackage: "postgresql" };
 const CHECKOUT = fileURLToPath(new URL("../../..", import.meta.url));
-const START_TIMEOUT = 60_000;
 
 /** A superuser's way in. */
 export interface PostgresAccess {
@@ -91,29 +89,8 @@ export async function startPostgres(
   const all = { listen_addresses: access.host, port: access.port, unix_socket_directories: "", ...settings };
   const args = ["-D", data, ...Object.entries(all).flatMap(([name, value]) => ["-c", `${name}=${value}`])];
   const server = spawn(join(bin, "postgres"), args, { ...options, stdio: ["ignore", "ignore", "pipe"] });
-  let output = "";
-  server.stderr.on("data", (chunk) => {
-    output = (output + chunk).slice(-4000);
-  });
-  const exited = once(server, "exit");
-  // Its immediate shutdown, which unlike SIGKILL ends its children and frees its shared memory.
-  const kill = () => server.kill("SIGQUIT");
-  process.once("exit", kill);
-
-  async function stop() {
-    process.off("exit", kill);
-    kill();
-    await exited;
-    await rm(folder, { recursive: true, force: true });
-  }
-
-  const deadline = Date.now() + START_TIMEOUT;
-  while (!output.includes("ready to accept connections")) {
-    if (server.exitCode !== null || Date.now() > deadline) {
-      await stop();
-      throw new Error(`PostgreSQL didn't start:\n${output}`);
-    }
-    await setTimeout(20);
-  }
+  const isReady = (output: string) => output.includes("ready to accept connections");
+  // SIGQUIT is its immediate shutdown, which unlike SIGKILL ends its children and frees its shared memory.
+  const stop = await supervise(server, { title: POSTGRESQL.title, folder, stopSignal: "SIGQUIT", isReady });
   return { access, stop };
 }
