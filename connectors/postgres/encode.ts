@@ -1,6 +1,7 @@
 // DuckDB's SQL for values on their way into PostgreSQL.
 import { type ColumnType, sqlType } from "../../src/domain/column-type.js";
-import { fromDocument, joined, toDocument } from "./documents.js";
+import { joined, jsonText } from "../../src/workbench/json-text.js";
+import { fromDocument } from "./documents.js";
 import { isDocument } from "./share-types.js";
 
 /** Values that PostgreSQL would round or reject. */
@@ -14,7 +15,7 @@ export interface Refusal {
 
 /** The text to write in a CSV file for COPY. The cast is faster than the CSV writer's own, for repeated values. */
 export function encoded(value: string, type: ColumnType): string {
-  if (isDocument(type)) return toDocument(value, type);
+  if (isDocument(type)) return jsonText(value, type);
   if (type.kind === "binary") return String.raw`'\x' || hex(${value})`;
   if (type.kind !== "list") return `CAST(${value} AS VARCHAR)`;
   const text = encoded("item", type.element);
@@ -25,7 +26,7 @@ export function encoded(value: string, type: ColumnType): string {
 export function refusalOf(value: string, type: ColumnType): Refusal | undefined {
   const text = `CAST(${value} AS VARCHAR)`;
   if (type.kind === "opaque" || (isDocument(type) && holdsOpaque(type))) {
-    const back = isDocument(type) ? fromDocument(toDocument(value, type), type) : `CAST(${text} AS ${sqlType(type)})`;
+    const back = isDocument(type) ? fromDocument(jsonText(value, type), type) : `CAST(${text} AS ${sqlType(type)})`;
     return {
       condition: `TRY(${back}) IS DISTINCT FROM ${value}`,
       reason: "its text doesn't say all of it",

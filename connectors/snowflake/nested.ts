@@ -1,7 +1,6 @@
-// Lists, structs and maps to JSON text and back, in DuckDB. The text is put together by hand, since DuckDB's own JSON
-// functions take a decimal through a double.
 import { type ColumnType, foldField, sqlType, TEXT } from "../../src/domain/column-type.js";
-import { identifier, literal } from "../../src/workbench/sql.js";
+import { jsonString, jsonText } from "../../src/workbench/json-text.js";
+import { literal } from "../../src/workbench/sql.js";
 
 const STRING_BODY = String.raw`(?:[^"\\]|\\.)*`;
 const NUMBER = String.raw`-?\d[\d.eE+-]*`;
@@ -11,37 +10,12 @@ export function isNested({ kind }: ColumnType): boolean {
 }
 
 /** A value as JSON text. Numbers and booleans are JSON's own, and any other leaf is a string. */
-export function toJson(value: string, type: ColumnType, depth = 0): string {
-  const item = `item${depth}`;
-  const inner = (part: string, partType: ColumnType): string =>
-    `coalesce(${toJson(part, partType, depth + 1)}, 'null')`;
-  const joined = (list: string, each: string): string =>
-    `array_to_string(list_transform(${list}, lambda ${item}: ${each}), ',')`;
-  const text = `CAST(${value} AS VARCHAR)`;
-  switch (type.kind) {
-    case "list":
-      return `'[' || ${joined(value, inner(item, type.element))} || ']'`;
-    case "map": {
-      const entry = `${jsonString(`CAST(${item}.key AS VARCHAR)`)} || ':' || ${inner(`${item}.value`, type.value)}`;
-      return `'{' || ${joined(`map_entries(${value})`, entry)} || '}'`;
-    }
-    case "struct": {
-      if (type.fields.length === 0) return text;
-      const fields = type.fields.map(
-        ({ name, type }) => `${literal(`${JSON.stringify(name)}:`)}, ${inner(`(${value}).${identifier(name)}`, type)}`,
-      );
-      return `CASE WHEN ${value} IS NOT NULL THEN concat('{', ${fields.join(", ',', ")}, '}') END`;
-    }
-    case "boolean":
-    case "integer":
-      return text;
-    case "decimal":
-      return String.raw`regexp_replace(${text}, '^(-?)\.', '\10.')`;
-    case "float":
-      return plainDouble(`CAST(${value} AS DOUBLE)`);
-    default:
-      return jsonString(text);
-  }
+export function toJson(value: string, type: ColumnType): string {
+  return jsonText(value, type, (leaf, { kind }) => {
+    // A struct that is a leaf has had no field yet, and is the text `{}`.
+    if (kind === "struct") return `CAST(${leaf} AS VARCHAR)`;
+    return kind === "float" ? plainDouble(`CAST(${leaf} AS DOUBLE)`) : undefined;
+  });
 }
 
 /** The reverse. Every number is put in quotes first, so that it reaches its cast digit for digit. */
@@ -75,10 +49,6 @@ export function respelledField(before: ColumnType, after: ColumnType): string | 
       return now && (now.name === name ? respelledField(type, now.type) : name);
     })
     .find((name) => name !== undefined);
-}
-
-function jsonString(text: string): string {
-  return `CAST(to_json(${text}) AS VARCHAR)`;
 }
 
 /** Without an exponent wherever 38 digits allow, so that all 17 of its digits are kept. */

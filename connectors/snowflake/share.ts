@@ -7,6 +7,7 @@ import { Workplace, type WorkplaceOptions } from "./workplace.js";
 
 /** A Snowflake schema that holds only live tables. All else is in a private schema of the same database. */
 export class SnowflakeShare implements TableShare {
+  readonly respellsJson = true;
   readonly #settings: ShareSettings;
   readonly #workplace: Workplace;
 

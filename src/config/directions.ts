@@ -23,6 +23,9 @@ const OF_TABLES = [
   "This version of Freshet supports this only for a table source.",
 ] as const;
 
+/** At least one of DuckDB's specifiers, and no other use of `%`. */
+const STRFTIME = /^([^%]*%(-[dHIjmMSy]|[aAbBcdfgGHIjmMnpSuUVwWxXyYzZ%]))+[^%]*$/;
+
 const RULES: Readonly<Record<Direction, Rules>> = {
   "files to files": {
     patterns: ["mirror", "append"],
@@ -92,6 +95,9 @@ function checkWriting(options: FileOptions, at: Path, checker: Checker): void {
   if (skipRows > 0) refuse("skipRows", "This is for reading files. Remove it.");
   if (nullValues.length > 1) refuse("nullValues", "NULL is written in one way. Give one value.");
   if (options.quote === "") refuse("quote", "Without quotes, some values can't be written exactly. Remove this.");
+  for (const name of ["dateFormat", "timestampFormat"] as const) {
+    if (!STRFTIME.test(options[name] ?? "%Y")) refuse(name, "Expected a strftime format, such as %d/%m/%Y %H:%M:%S.");
+  }
   const csvOnly = ["delimiter", "quote", "escape", "header", "nullValues", "dateFormat", "timestampFormat"] as const;
   for (const name of format === "csv" ? [] : csvOnly.filter((one) => options[one] !== undefined)) {
     refuse(name, `This is for CSV, and the format is ${format}. Remove it, or set format: csv.`);

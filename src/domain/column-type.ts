@@ -1,4 +1,4 @@
 export * from "./type-model.js";
 export { OVERRIDE_NAMES, parseOverride } from "./type-override.js";
 export { sqlType, typeOfSql } from "./type-sql.js";
-export { widen } from "./type-widening.js";
+export { fallback, widen } from "./type-widening.js";

@@ -48,10 +48,14 @@ export function ruleOnExpired(
   const warnings: string[] = [];
   const command = (flag: string): string => consentCommand(situation, order, flag);
 
+  const obstacle = expired.obstacle ?? obstacleToKeeping(expired.held, order.definition);
   if (!isEmpty(undecided)) {
+    const problem = `This ${order.kind} would lose ${describeExtent(undecided)} that the source can't give again.`;
     const ways = `Keep that history with ${command("--keep-expired")}, or give it up with ${command("--accept-loss")}.`;
-    const message = `The source no longer has ${describeExtent(undecided)}, which this ${order.kind} would lose. ${ways}`;
-    blockers.push({ code: "loss", message });
+    blockers.push({
+      code: "loss",
+      message: `${problem} ${obstacle ? misfitBlocker(situation, order, obstacle).message : ways}`,
+    });
     if (expired.sourceChanged && (policy === "keep" || !isEmpty(expired.alreadyKept))) {
       warnings.push(
         "The source has changed, and the new definition might not share the old rows, so keep acts as ask.",
@@ -59,7 +63,6 @@ export function ruleOnExpired(
     }
   }
   if (!isEmpty(kept)) {
-    const obstacle = expired.obstacle ?? obstacleToKeeping(expired.held, order.definition);
     if (obstacle) blockers.push(misfitBlocker(situation, order, obstacle));
     else if (rekeyed(expired.held.definition, order.definition)) {
       warnings.push("The keys have changed. Of the kept history, rows that lost under the old keys can't come back.");

@@ -7,16 +7,26 @@ import type { Definition } from "./definition.js";
  */
 export type GenerationStatus = "shadow" | "live" | "previous" | "snapshot" | "discarded";
 
-/** How far a generation has read a table source. Values are spelled as in a `Bound`. */
+/** The value is spelled as in a `Bound`. */
+export interface ColumnValue {
+  readonly column: string;
+  readonly value: string;
+}
+
+/** How far a generation has read a table source. */
 export interface Position {
   /** The highest value delivered. */
-  readonly cursor?: { readonly column: string; readonly value: string };
+  readonly cursor?: ColumnValue;
   /** Of the rows that the next sync reads again. While it stays the same, the source has nothing new. */
   readonly digest?: string;
-  /** Columns that some delivered rows lack, and so can't be recognised by. */
+  /** Columns that some delivered rows lack, in the order in which they came. */
   readonly partial?: readonly string[];
-  /** Rows below this value had expired when a backfill carried them over; with null, all rows had. */
-  readonly keptBelow?: { readonly column: string; readonly value: string | null };
+  /** Stands for the view and the `columns` setting, as the last rows were read. */
+  readonly values?: string;
+  /** Rows up to here were delivered under other ones, and so may have other values than the source now gives. */
+  readonly outdatedUpTo?: ColumnValue;
+  /** Rows up to here had expired when a backfill carried them over. */
+  readonly keptUpTo?: ColumnValue;
 }
 
 /** One full build of an entity, in one place. */

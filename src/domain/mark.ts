@@ -1,16 +1,33 @@
 import { createHash } from "node:crypto";
+import type { Definition } from "./definition.js";
 import { newId } from "./ids.js";
 
-/** The source location of a share that was adopted, and was built from none that the state or the config knows. */
+/** What stands in an adopted share's definition for a setting that neither the state nor the config knows. */
 export const UNKNOWN_LOCATION = "an unknown location";
+export const UNKNOWN_CURSOR = "the former cursor";
 
-/** A commit's id. Files are known by keys within a location, so it also lets a lost state tell which that was. */
-export function newMark(now: number, sourceLocation: string): string {
-  return `${newId(now)}_${tagOf(sourceLocation)}`;
+const HISTORY = { none: "n", byCursor: "c", other: "h" } as const;
+
+/**
+ * A commit's id. It also tells a lost state what that needs to count loss: from which source location the keys are,
+ * and whether the share keeps history.
+ */
+export function newMark(now: number, { sourceLocation, pattern, cursor }: Definition): string {
+  const history = pattern === "overwrite" ? HISTORY.none : cursor === null ? HISTORY.other : HISTORY.byCursor;
+  return `${newId(now)}_${tagOf(sourceLocation)}_${history}`;
 }
 
-export function sourceLocationOf(mark: string, candidates: readonly string[]): string {
-  return candidates.find((location) => mark.endsWith(`_${tagOf(location)}`)) ?? UNKNOWN_LOCATION;
+/** The best guess at what built a share: the current definition, corrected by its mark and by what is still `known`. */
+export function definitionBehind(mark: string, current: Definition, known: readonly Definition[]): Definition {
+  const [tag, history] = mark.split("_").slice(-2);
+  const source = [...known, current].find(({ sourceLocation }) => tagOf(sourceLocation) === tag);
+  const kept = current.pattern === "overwrite" ? "append" : current.pattern;
+  return {
+    ...current,
+    sourceLocation: source?.sourceLocation ?? UNKNOWN_LOCATION,
+    pattern: history === HISTORY.none ? "overwrite" : kept,
+    cursor: history === HISTORY.byCursor ? (source?.cursor ?? current.cursor ?? UNKNOWN_CURSOR) : current.cursor,
+  };
 }
 
 function tagOf(location: string): string {

@@ -29,7 +29,7 @@ export interface Situation {
 
 export interface Stranger {
   readonly mark?: string;
-  /** The best guess at what built it: the current definition, from the source location that the mark tells of. */
+  /** The best guess at what built it. */
   readonly definition: Definition;
 }
 

@@ -72,3 +72,8 @@ export function foldName(name: string): string {
 export function foldField(name: string): string {
   return name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 }
+
+/** Whether values have parts of their own, so that JSON could hold them. */
+export function isShaped({ kind }: ColumnType): boolean {
+  return kind === "list" || kind === "struct" || kind === "map" || kind === "json";
+}

@@ -5,7 +5,9 @@ import {
   type DecimalType,
   foldField,
   type IntegerType,
+  isShaped,
   MAX_PRECISION,
+  TEXT,
   type TimestampType,
 } from "./type-model.js";
 
@@ -97,4 +99,9 @@ function widenStructs(a: readonly Column[], b: readonly Column[]): ColumnType | 
     a.length === b.length && a.every((field, at) => foldField(field.name) === foldField(b[at]?.name ?? ""));
   const entries = agreed ? [...merged] : [...merged].sort(([left], [right]) => (left < right ? -1 : 1));
   return { kind: "struct", fields: entries.map(([, field]) => field) };
+}
+
+/** What a column becomes when its files have two types that don't widen. */
+export function fallback(a: ColumnType, b: ColumnType): ColumnType {
+  return isShaped(a) && isShaped(b) ? { kind: "json" } : TEXT;
 }

@@ -17,9 +17,9 @@ export async function commit(
 ): Promise<void> {
   const { state } = job;
   const { records = [], ...stored } = change;
-  const { sourceLocation } = change.update?.definition ?? state.generations.get(change.generation).definition;
+  const definition = change.update?.definition ?? state.generations.get(change.generation).definition;
   const intent: Intent = {
-    id: newMark(job.context.now(), sourceLocation),
+    id: newMark(job.context.now(), definition),
     entity: job.id,
     place: job.place,
     change: stored,

@@ -1,6 +1,6 @@
 import { type Definition, fingerprintOf } from "../domain/definition.js";
 import type { Generation } from "../domain/generation.js";
-import { sourceLocationOf } from "../domain/mark.js";
+import { definitionBehind } from "../domain/mark.js";
 import type { Situation, Stranger } from "../domain/order.js";
 import { isOfView, type Reason, reasonOf, reasonsFor } from "../domain/reasons.js";
 import type { Job } from "./job.js";
@@ -63,9 +63,8 @@ function vouchesFor(generation: Generation, place: string, mark: string | undefi
 }
 
 function strangerOf(mark: string | undefined, current: Definition, known: readonly Generation[]): Stranger {
-  if (mark === undefined) return { definition: current };
-  const candidates = [current, ...known.map(({ definition }) => definition)].map((one) => one.sourceLocation);
-  return { mark, definition: { ...current, sourceLocation: sourceLocationOf(mark, candidates) } };
+  const definitions = known.map(({ definition }) => definition);
+  return { mark, definition: mark === undefined ? current : definitionBehind(mark, current, definitions) };
 }
 
 /** With nothing at this place, the baseline is the latest one `elsewhere`, whose evidence is no concern of this one. */

@@ -67,6 +67,9 @@ export interface Publication extends Commit {
 
 /** Where tables are delivered. It knows nothing of loading patterns. Every method fails with a `FreshetError`. */
 export interface TableShare {
+  /** JSON and nested values come back from a scan equal, but perhaps not spelled alike. */
+  readonly respellsJson?: true;
+
   /**
    * Undefined when the target has no table, and without a mark when Freshet didn't write it. Recovery rests on the
    * answer, so no commit that a dead process began may land after it. It creates nothing.

@@ -4,7 +4,7 @@ import { changesBetween } from "../domain/schema.js";
 import type { Batch, Match } from "../ports/table-share.js";
 import { conformFiles } from "./conform.js";
 import { parquet } from "./sql.js";
-import { type Holdings, pickWinners } from "./winners.js";
+import { type Contest, type Holdings, pickWinners } from "./winners.js";
 import type { Workbench } from "./workbench.js";
 
 /** The table that a sync adds to. A backfill has none. */
@@ -21,6 +21,7 @@ export interface BatchRequest {
   /** The table's columns afterwards. */
   readonly columns: readonly Column[];
   readonly incoming: Holdings;
+  readonly read?: Contest["read"];
   readonly existing?: Existing;
 }
 
@@ -41,7 +42,13 @@ export async function buildBatch(bench: Workbench, request: BatchRequest): Promi
   const before = existing?.rows ?? 0;
 
   if (isKeyed(definition.pattern)) {
-    const winners = await pickWinners(bench, { definition, columns, incoming, held: existing?.held });
+    const winners = await pickWinners(bench, {
+      definition,
+      columns,
+      incoming,
+      read: request.read,
+      held: existing?.held,
+    });
     const { remove, rows } = winners;
     const tombstones = winners.deleted > 0 ? [winners.tombstones] : [];
     return {

@@ -66,7 +66,7 @@ export function scanned(alias: string, { match, below }: Pick<Scan, "match" | "b
   return [match ? matching(alias, match) : "true", ...(below ? [compared(below, "<")] : [])].join(" AND ");
 }
 
-export function compared({ column, value }: Bound, operator: "<" | ">="): string {
+export function compared({ column, value }: Bound, operator: "<" | "<=" | ">="): string {
   const type = sqlType(column.type);
   return `CAST(${identifier(column.name)} AS ${type}) ${operator} CAST(${literal(value)} AS ${type})`;
 }

@@ -1,9 +1,10 @@
 import { FILE } from "../domain/added-columns.js";
-import type { Column } from "../domain/column-type.js";
+import { type Column, isShaped } from "../domain/column-type.js";
 import type { DeleteFlag } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import { columnNamed } from "../domain/schema.js";
+import { jsonText } from "./json-text.js";
 import { identifier, literal } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
@@ -44,7 +45,9 @@ export async function checkFlags(
 
 /** DuckDB's own text for a nested value takes time that doubles with each level. */
 function textOf({ name, type }: Column): string {
-  return `CAST(${["list", "struct", "map"].includes(type.kind) ? `to_json(${identifier(name)})` : identifier(name)} AS VARCHAR)`;
+  return isShaped(type) && type.kind !== "json"
+    ? jsonText(identifier(name), type)
+    : `CAST(${identifier(name)} AS VARCHAR)`;
 }
 
 function truthOf(column: Column): string {

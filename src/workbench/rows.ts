@@ -1,9 +1,10 @@
 import { LOADED_AT } from "../domain/added-columns.js";
 import type { Bound } from "../domain/bound.js";
-import { type Column, sqlType, widen } from "../domain/column-type.js";
+import { type Column, isShaped, sqlType, widen } from "../domain/column-type.js";
 import { type Extent, NOTHING } from "../domain/plan.js";
 import { columnNamed } from "../domain/schema.js";
 import { columnNames, conformed, fromBound } from "./conform.js";
+import { jsonText } from "./json-text.js";
 import { identifier, literal } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
@@ -55,6 +56,31 @@ export function without(rows: Rows, others: Rows, on: readonly Column[], cancels
   return { ...rows, from };
 }
 
+/** One way to tell that two rows are the same: by some columns, for those of the others that meet a condition. */
+export interface Pairing {
+  readonly on: readonly Column[];
+  readonly among?: string;
+}
+
+/** The rows that are left when each has been paired off with at most one of `others`, in one way after another. */
+export async function unpaired(
+  bench: Workbench,
+  rows: Rows,
+  others: Rows,
+  pairings: readonly Pairing[],
+): Promise<Rows> {
+  const [pairing, ...rest] = pairings;
+  if (!pairing) return rows;
+  const { on, among = "true" } = pairing;
+  const left = without(rows, where(others, among), on, "once");
+  if (rest.length === 0) return left;
+  const spare = `(FROM ${without(where(others, among), rows, on, "once").from} UNION ALL FROM ${where(others, `NOT (${among})`).from})`;
+  const saved = await save(bench, { ...others, from: spare });
+  if (saved.rows === 0) return left;
+  const remaining = await rowsIn(bench, [(await save(bench, left)).path], rows.columns);
+  return unpaired(bench, remaining, await rowsIn(bench, [saved.path], others.columns), rest);
+}
+
 /** Spelled as in a `Bound`. Infinity is no highest value: as a cursor, it would hide every later row. */
 export async function extreme(
   bench: Workbench,
@@ -91,7 +117,7 @@ export async function digestOf(bench: Workbench, rows: Rows): Promise<string> {
 /** SQL for a hash of a row. Nested values go as JSON, since DuckDB hashes an empty list as it does NULL. */
 export function hashOf(columns: readonly Column[]): string {
   const values = columns.map(({ name, type }) =>
-    ["list", "struct", "map"].includes(type.kind) ? `to_json(${identifier(name)})` : identifier(name),
+    isShaped(type) ? jsonText(identifier(name), type) : identifier(name),
   );
   return `hash(hash(${values.join(", ")}))`;
 }

@@ -6,7 +6,7 @@ import { columnNamed, isAdded } from "../domain/schema.js";
 import type { Match } from "../ports/table-share.js";
 import { columnNames, conformed, matching } from "./conform.js";
 import { checkFlags, isFlagged } from "./delete-flags.js";
-import { hashOf, type Rows, rowsIn, without } from "./rows.js";
+import { commonColumns, hashOf, type Rows, rowsIn, without } from "./rows.js";
 import { identifier, parquet } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
@@ -21,6 +21,8 @@ export interface Contest {
   readonly columns: readonly Column[];
   /** Tombstones come in only as kept history. */
   readonly incoming: Holdings;
+  /** From a table source: the columns that it still has, by which a row is told to be as the share has it. */
+  readonly read?: readonly Column[];
   /** What the table already has for some keys. Absent for an empty shadow. */
   readonly held?: (keys: Match) => Promise<Holdings>;
 }
@@ -68,15 +70,10 @@ export async function pickWinners(bench: Workbench, contest: Contest): Promise<W
     columns: [...columns, { name: BURIED, type: { kind: "boolean" } }],
     from: `(FROM (${ranked}) WHERE ${FRESH})`,
   };
-  if (rivals && !columnNamed(columns, FILE)) {
+  if (rivals && contest.read) {
     // A table's rows are read again and again, and one that is as the share has it is no news.
     const known = await rowsIn(bench, [...rivals.rows, ...rivals.tombstones], columns);
-    winners = without(
-      winners,
-      known,
-      columns.filter((column) => !isAdded(column)),
-      "all",
-    );
+    winners = without(winners, known, commonColumns(columns, contest.read), "all");
   }
   await bench.run(`CREATE OR REPLACE TEMP TABLE ${WINNERS} AS FROM ${winners.from}`);
 

@@ -1,9 +1,10 @@
 import { mkdir, readdir, rename } from "node:fs/promises";
 import { join } from "node:path";
-import type { Column } from "../domain/column-type.js";
+import { type Column, type ColumnType, isShaped } from "../domain/column-type.js";
 import { FreshetError } from "../domain/errors.js";
 import type { FileOptions } from "../domain/file-options.js";
 import { counted } from "../domain/phrases.js";
+import { jsonObject, jsonString, jsonText } from "./json-text.js";
 import type { Rows } from "./rows.js";
 import { identifier, literal } from "./sql.js";
 import type { Workbench } from "./workbench.js";
@@ -16,7 +17,7 @@ export async function writeParts(bench: Workbench, rows: Rows, options: FileOpti
   const { format = "parquet", compression } = options;
   const folder = bench.scratchPath("parts");
   await mkdir(folder);
-  const values = rows.columns.map((column) => `${valueFor(column, format)} AS ${identifier(column.name)}`);
+  const values = valuesFor(rows.columns, format);
   const settings = [
     ...formatSettings(options),
     `FILE_SIZE_BYTES '${PART_SIZE}'`,
@@ -49,7 +50,10 @@ export async function writeParts(bench: Workbench, rows: Rows, options: FileOpti
 function formatSettings(options: FileOptions): string[] {
   const { format = "parquet", header = true, delimiter, quote, nullValues, dateFormat, timestampFormat } = options;
   if (format === "parquet") return ["FORMAT parquet"];
-  if (format !== "csv") return ["FORMAT json", `ARRAY ${format === "json"}`];
+  // Each row is one field of ready JSON, which the CSV writer passes on as it is.
+  const lines = ["FORMAT csv", "HEADER false", "QUOTE ''", "ESCAPE ''"];
+  if (format === "jsonl") return lines;
+  if (format === "json") return [...lines, "PREFIX '[\n'", "NEW_LINE ',\n'", "SUFFIX '\n]\n'"];
   const texts = {
     delimiter,
     quote,
@@ -62,12 +66,20 @@ function formatSettings(options: FileOptions): string[] {
   return ["FORMAT csv", `HEADER ${header}`, ...given];
 }
 
-/** Text formats have no bytes and no nesting of DuckDB's kind, and JSON has no NaN or infinity. */
-function valueFor({ name, type }: Column, format: NonNullable<FileOptions["format"]>): string {
-  const column = identifier(name);
-  if (format === "parquet") return column;
-  if (type.kind === "binary") return `to_base64(${column})`;
-  if (format === "csv") return ["list", "struct", "map"].includes(type.kind) ? `to_json(${column})` : column;
-  if (type.kind !== "float") return column;
-  return `CASE WHEN isfinite(${column}) THEN CAST(CAST(${column} AS VARCHAR) AS JSON) ELSE to_json(CAST(${column} AS VARCHAR)) END`;
+function valuesFor(columns: readonly Column[], format: NonNullable<FileOptions["format"]>): string[] {
+  if (format === "parquet") return columns.map(({ name }) => identifier(name));
+  const json = ({ name, type }: Column): string => jsonText(identifier(name), type, leaf);
+  if (format !== "csv")
+    return [jsonObject(columns.map((column) => [column.name, `coalesce(${json(column)}, 'null')`]))];
+  return columns.map((column) => {
+    const name = identifier(column.name);
+    if (column.type.kind === "binary") return `to_base64(${name}) AS ${name}`;
+    return isShaped(column.type) && column.type.kind !== "json" ? `${json(column)} AS ${name}` : name;
+  });
+}
+
+/** JSON goes in unparsed, so that no number is rounded. A line break in it can only be spacing. */
+function leaf(value: string, { kind }: ColumnType): string | undefined {
+  if (kind === "binary") return jsonString(`to_base64(${value})`);
+  return kind === "json" ? String.raw`regexp_replace(CAST(${value} AS VARCHAR), '[\r\n]', ' ', 'g')` : undefined;
 }

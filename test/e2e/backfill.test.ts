@@ -38,6 +38,18 @@ describe("the schema", () => {
     expect((await project.rows()).at(-1)).toBe("3,1.50,");
   });
 
+  test("is JSON where files disagree on a nested value, and then takes any shape", async () => {
+    const project = await createProject();
+    await project.put({ "a.jsonl": '{"o":{"m":1.10}}\n', "b.jsonl": '{"o":[1]}\n' });
+    await project.run();
+    await project.put({ "c.jsonl": '{"o":{"m":{"p":2}}}\n' });
+    await project.run();
+    expect([await project.types(), await project.rows()]).toEqual([
+      { o: "JSON" },
+      ["[1]", '{"m":1.10}', '{"m":{"p":2}}'],
+    ]);
+  });
+
   test("is text where files in different units disagree", async () => {
     const project = await createProject();
     const names = Array.from({ length: 1000 }, (_, at) => `a${at}.csv`);

@@ -103,6 +103,16 @@ describe("a bad file", () => {
     }
   });
 
+  test("that has rows in the share is loss to a backfill", async () => {
+    const project = await createProject({ onBadFile: "skip" });
+    await project.put({ "a.csv": "id,v\n1,a\n", "b.csv": "id,v\n2,b\n" });
+    await project.run();
+    await project.put({ "b.csv": BAD });
+    expect(await project.blockers("backfill")).toEqual(["loss"]);
+    await project.backfill({ onExpired: "drop" });
+    expect(await project.rows()).toEqual(["1,a"]);
+  });
+
   test("that was skipped is no loss once it has gone, and fails the run once skip is turned off", async () => {
     const project = await createProject({ onBadFile: "skip" });
     await project.put({ "a.csv": "id,v\n1,a\n", "b.csv": BAD, "c.csv": BAD });

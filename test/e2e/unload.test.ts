@@ -90,6 +90,17 @@ describe("values", () => {
     expect(await queryFile(project.path("landing.duckdb"), `FROM '${path}'`)).toEqual([{ id: 1n, f: 0.1 }]);
   });
 
+  test("inside JSON and nested values keep every digit, and make valid JSON", async () => {
+    const query = `SELECT '{"p":\n0.12345678901234567890123}'::JSON AS j, ['12345678901234567.89'::JSON] AS l, ['nan'::DOUBLE] AS f,
+      {'b': '\\xFF'::BLOB} AS s, 'a,"b"' AS t`;
+    const { project, text } = await unloaded({ format: "jsonl" }, query);
+    expect(text).toBe(
+      '{"j":{"p": 0.12345678901234567890123},"l":[12345678901234567.89],"f":["nan"],"s":{"b":"/w=="},"t":"a,\\"b\\""}\n',
+    );
+    await project.source.execute("UPDATE orders SET l = ['12345678901234567.88'::JSON]");
+    expect((await project.run()).rows.loaded).toBe(1);
+  });
+
   test("of an empty table still say what the columns are", async () => {
     expect((await unloaded(CSV, "SELECT 1 AS id LIMIT 0")).text).toBe("id\n");
   });
@@ -113,7 +124,7 @@ test("folders whose private place is lost are replaced only with adopt, and othe
   await project.insert([1, 1, "a"]);
   await project.run();
   rmSync(project.path("_freshet_share"), { recursive: true });
-  expect(await project.blockers()).toEqual(["foreignData"]);
-  await project.backfill({ adopt: true });
+  expect(await project.blockers()).toEqual(["foreignData", "loss"]);
+  await project.backfill({ adopt: true, onExpired: "drop" });
   expect([await ids(project), readdirSync(project.path("share/orders")).length]).toEqual([[1], 2]);
 });

@@ -42,6 +42,7 @@ export async function applyToLive(run: TableRun, live: Generation, increment: In
     definition,
     columns,
     incoming: { rows: parts.map(({ path }) => path), tombstones: [] },
+    read: files ? undefined : parts[0]?.columns,
     existing: { ...live, rewritten: files?.rewritten, held: (keys) => target.holdings(live, keys) },
   });
   guardRows(run, rowsAfter, flagged);

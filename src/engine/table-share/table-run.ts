@@ -53,27 +53,28 @@ export function rollbackBlockers(previous: Generation | undefined, needed: strin
 /** A setting that names a column which isn't there would quietly do nothing, or the wrong thing. */
 export function checkNamedColumns({ attempt }: TableRun, columns: readonly Column[]): void {
   const { pattern, primaryKeys, cursor, deleteFlags, columns: overrides } = attempt.order.definition;
-  const known = listed(columns.filter((column) => !isAdded(column)).map(({ name }) => name));
   const isAbsent = (name: string): boolean => columnNamed(columns, name) === undefined;
-  const require = (setting: string, name: string): void => {
-    if (!isAbsent(name)) return;
-    const problem = `${setting} names the column ${quoted(name)}, but the source has only ${known}.`;
-    throw new FreshetError("schema", problem, `Correct ${setting}. Nothing was changed.`);
-  };
 
   for (const name of Object.keys(overrides).filter(isAbsent)) {
     attempt.warn(`columns gives a type for ${quoted(name)}, but the source has no such column.`);
   }
   if (!isKeyed(pattern)) return;
-  for (const key of primaryKeys) require("primaryKeys", key);
+  for (const key of primaryKeys) requireColumn("primaryKeys", key, columns);
   for (const { column } of deleteFlags.filter(({ column }) => isAbsent(column))) {
     attempt.warn(`The source has no column ${quoted(column)} so far, so that delete flag deletes nothing.`);
   }
   if (cursor === null || pattern !== "merge") return;
-  require("cursor", cursor);
-  if (columnNamed(columns, cursor)?.type.kind === "text") {
+  if (requireColumn("cursor", cursor, columns).type.kind === "text") {
     attempt.warn(
       `The cursor ${quoted(cursor)} is text, so it is compared letter by letter. Give it a type with columns.`,
     );
   }
+}
+
+export function requireColumn(setting: string, name: string, columns: readonly Column[]): Column {
+  const column = columnNamed(columns, name);
+  if (column) return column;
+  const known = listed(columns.filter((one) => !isAdded(one)).map((one) => one.name));
+  const problem = `${setting} names the column ${quoted(name)}, but the source has only ${known}.`;
+  throw new FreshetError("schema", problem, `Correct ${setting}. Nothing was changed.`);
 }

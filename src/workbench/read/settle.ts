@@ -1,4 +1,4 @@
-import { type Column, type ColumnType, foldName, TEXT, widen } from "../../domain/column-type.js";
+import { type Column, type ColumnType, fallback, foldName, TEXT, widen } from "../../domain/column-type.js";
 import type { ReadRequest } from "./request.js";
 import type { Table } from "./table.js";
 
@@ -17,7 +17,7 @@ export function settleColumns(tables: readonly Table[], asked: ReadonlyMap<strin
     for (const { name, type: own } of fields) {
       const folded = foldName(name);
       const known = columns.get(folded);
-      const type = asked.get(folded) ?? (known ? (widen(known.type, own) ?? TEXT) : own);
+      const type = asked.get(folded) ?? (known ? (widen(known.type, own) ?? fallback(known.type, own)) : own);
       columns.set(folded, { name: known?.name ?? name, type });
     }
   }

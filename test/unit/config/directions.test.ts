@@ -33,6 +33,10 @@ test.each([
     { ...unload, entity: { fileOptions: { format: "csv", encoding: "utf-16le" } } },
     /encoding: Files are written in UTF-8/,
   ],
+  ...["yyyy-MM-dd", "%Y %Q"].map((timestampFormat) => [
+    { ...unload, entity: { fileOptions: { format: "csv", timestampFormat } } },
+    /Expected a strftime format/,
+  ]),
   [{ entity: { lookback: "5m" } }, /lookback: .*only for a table source/],
   [{ share: LOCAL_SHARE, entity: { onBadFile: "skip" } }, /onBadFile: A file share gets files byte for byte/],
   [{ entity: { readyWhen: "done/_SUCCESS" } }, /readyWhen: Expected a file's name alone/],

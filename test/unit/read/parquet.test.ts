@@ -34,7 +34,7 @@ test("a distant date doesn't widen to nanoseconds, at any depth", async () => {
   const fine = "'2024-01-01 00:00:00.123456789'::TIMESTAMP_NS";
   expect((await read({ a: file("DATE '2024-01-01'"), b: file(fine) })).types.v).toBe("TIMESTAMP_NS");
   expect((await read({ a: file("DATE '9999-01-01'"), b: file(fine) })).types.v).toBe("VARCHAR");
-  expect((await read({ a: file("[{'d': DATE '9999-01-01'}]"), b: file(`[{'d': ${fine}}]`) })).types.v).toBe("VARCHAR");
+  expect((await read({ a: file("[{'d': DATE '9999-01-01'}]"), b: file(`[{'d': ${fine}}]`) })).types.v).toBe("JSON");
   const beside = (near) => file(`MAP {DATE '9999-01-01': {'far': DATE '9999-01-01', 'near': ${near}}}`);
   expect((await read({ a: beside("DATE '2024-01-01'"), b: beside(fine) })).types.v).toContain('"near" TIMESTAMP_NS');
 });

@@ -1,6 +1,8 @@
 import type { Ledger } from "../../../../state/ledger.js";
 import type { Column } from "../../../domain/column-type.js";
 import type { Generation } from "../../../domain/generation.js";
+import { listed } from "../../../domain/phrases.js";
+import { Blocked } from "../../../domain/plan.js";
 import { columnNamed, FILE_COLUMNS, isAdded, overridesOf } from "../../../domain/schema.js";
 import type { Tally } from "../../../ports/table-share.js";
 import { fileMatch } from "../../../workbench/file-match.js";
@@ -13,7 +15,7 @@ import { withHistory } from "../kept-history.js";
 import { type Contents, publishShadow } from "../publish.js";
 import type { TableRun } from "../table-run.js";
 import { countLoaded, loadedRecords } from "./records.js";
-import { stage } from "./staging.js";
+import { type Staged, stage } from "./staging.js";
 
 type Carries = () => AsyncIterable<readonly Carry[]>;
 
@@ -22,6 +24,7 @@ export async function backfillTable(run: TableRun, source: FileSource, plan: Fil
   const { job, attempt } = run;
   const { work } = plan;
   const staged = await stage(run, source, work, []);
+  guardSkipped(run, plan, staged);
   const useOwn = staged.parts.length > 0 || (staged.columns.length > 0 && !plan.keeps);
   const columns = useOwn ? staged.columns : liveColumns(run);
   if (columns.length === 0) {
@@ -35,6 +38,20 @@ export async function backfillTable(run: TableRun, source: FileSource, plan: Fil
     fillLedger: async (ledger) => ledger.put(loadedRecords(work, staged)),
   });
   countLoaded(run, work, staged);
+}
+
+/** A delivered file that has gone bad can't be reloaded any more than an expired one. */
+function guardSkipped({ job, attempt }: TableRun, { work }: FilePlan, { files }: Staged): void {
+  const accepted = (attempt.consent.onExpired ?? job.transfer.backfill.onExpired) === "drop";
+  if (accepted || attempt.situation.live?.definition.pattern === "overwrite") return;
+  const lost: string[] = [];
+  for (const { key, skipped } of files) if (skipped !== null && work.loads.get(key)?.before?.rows) lost.push(key);
+  if (lost.length === 0) return;
+  const problem = `The share has rows from ${listed(lost)}, which can't be read now, and this backfill would lose them.`;
+  throw new Blocked({
+    code: "loss",
+    message: `${problem} Correct that, or run ${job.command("backfill", "--full --accept-loss")}.`,
+  });
 }
 
 /** Builds a generation from the previous one, less what is now excluded. */

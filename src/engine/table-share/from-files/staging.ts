@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { SpillMap } from "../../../../state/spill-map.js";
-import { type Column, foldName } from "../../../domain/column-type.js";
+import { type Column, fallback, UNKNOWN, widen } from "../../../domain/column-type.js";
 import { isSameFile } from "../../../domain/ledger.js";
 import { counted } from "../../../domain/phrases.js";
 import { type Conflict, columnNamed, isAdded, unify } from "../../../domain/schema.js";
@@ -47,9 +47,9 @@ export async function stage(
   const folder = resumable ? join(job.workFolder, attempt.id) : (await job.bench()).folder;
   await mkdir(folder, { recursive: true });
   const skipBadFiles = job.route.reading.onBadFile === "skip";
-  const read = (files: readonly SourceFile[], alsoAsText: readonly string[] = []): Promise<UnitResult> => {
+  const read = (files: readonly SourceFile[], settled: readonly Column[] = []): Promise<UnitResult> => {
     const unit = { id: randomUUID(), files, definition: attempt.order.definition, skipBadFiles, folder };
-    return readUnit(job, source, { ...unit, asText: [...asText, ...alsoAsText] });
+    return readUnit(job, source, { ...unit, asText, settled });
   };
 
   job.context.progress.start(job.label, { files: work.loads.size, bytes: work.bytes });
@@ -62,14 +62,8 @@ export async function stage(
     units.push(unit);
   }
 
-  // Files that disagree on a column which has no type yet make it text, as they would within one unit.
-  const isOpen = ({ name }: Conflict<Part>): boolean => (columnNamed(base, name)?.type.kind ?? "unknown") === "unknown";
-  const disputed = unify(base, withRows(units))
-    .conflicts.filter(isOpen)
-    .map(({ name }) => name);
-  for (const [at, unit] of units.entries()) {
-    if (typesAny(unit, disputed)) units[at] = await read(unit.files, disputed);
-  }
+  const settled = disputes(base, units);
+  for (const [at, unit] of units.entries()) if (differs(unit, settled)) units[at] = await read(unit.files, settled);
 
   for (const warning of units.flatMap(({ warnings }) => warnings)) attempt.warn(warning);
   const skipped = units.flatMap(({ files }) => files.flatMap((file) => file.skipped ?? []));
@@ -90,11 +84,24 @@ function withRows(units: readonly UnitResult[]): Part[] {
   return units.flatMap(({ parts }) => parts).filter(({ rows }) => rows > 0);
 }
 
-function typesAny({ parts }: UnitResult, names: readonly string[]): boolean {
-  const wanted = new Set(names.map(foldName));
-  return parts.some(({ columns }) =>
-    columns.some(({ name, type }) => wanted.has(foldName(name)) && type.kind !== "text" && type.kind !== "unknown"),
-  );
+/**
+ * The columns that units disagree on, each with the type that it would have had within one unit. A column of the table
+ * keeps its type, so a disagreement with that stands, unless the type is JSON and the values are nested.
+ */
+function disputes(base: readonly Column[], units: readonly UnitResult[]): Column[] {
+  const parts = withRows(units);
+  return unify(base, parts).conflicts.flatMap(({ name }) => {
+    const held = columnNamed(base, name)?.type ?? UNKNOWN;
+    const types = parts.flatMap(({ columns }) => columnNamed(columns, name)?.type ?? []);
+    const type = types.reduce((all, one) => widen(all, one) ?? fallback(all, one), held);
+    return held.kind === "unknown" || (held.kind === "json" && type.kind === "json") ? [{ name, type }] : [];
+  });
+}
+
+function differs({ parts }: UnitResult, settled: readonly Column[]): boolean {
+  const isOther = ({ name, type }: Column): boolean =>
+    type.kind !== "unknown" && (columnNamed(settled, name)?.type ?? type).kind !== type.kind;
+  return parts.some(({ columns }) => columns.some(isOther));
 }
 
 async function* groupsOf({ loads }: Worklist, isDue: (key: string) => boolean): AsyncIterable<SourceFile[]> {

@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import type { Column } from "../../../domain/column-type.js";
 import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { isSameFile } from "../../../domain/ledger.js";
@@ -18,6 +19,8 @@ export interface Unit {
   readonly definition: Definition;
   /** Columns that must come out as text. */
   readonly asText: readonly string[];
+  /** Columns that must come out as a type that their files don't agree on. */
+  readonly settled: readonly Column[];
   readonly skipBadFiles: boolean;
   /** Where the parts go. */
   readonly folder: string;
@@ -62,7 +65,7 @@ export async function readUnit(job: Job, source: FileSource, unit: Unit): Promis
     const request = {
       files,
       options: definition.fileOptions,
-      overrides: overridesOf(definition),
+      overrides: [...unit.settled, ...overridesOf(definition)],
       asText,
       keys,
       skipBadFiles,

@@ -1,18 +1,22 @@
 import { LOADED_AT } from "../../../domain/added-columns.js";
-import type { Definition } from "../../../domain/definition.js";
+import { isOrdered } from "../../../domain/bound.js";
+import { type Column, sqlType } from "../../../domain/column-type.js";
+import { type Definition, isKeyed } from "../../../domain/definition.js";
+import { FreshetError } from "../../../domain/errors.js";
 import { type Generation, newGeneration } from "../../../domain/generation.js";
 import { consentFor, type Order, type Situation } from "../../../domain/order.js";
-import { type Forecast, NO_WORK } from "../../../domain/plan.js";
+import { quoted } from "../../../domain/phrases.js";
+import { type Blocker, type Forecast, NO_WORK } from "../../../domain/plan.js";
 import { columnNamed } from "../../../domain/schema.js";
 import type { TableShare } from "../../../ports/table-share.js";
 import type { TableSource } from "../../../ports/table-source.js";
 import type { Attempt, Delivery, Planned } from "../../delivery.js";
 import type { Job } from "../../job.js";
-import { caveatsOf, rollbackBlockers } from "../table-run.js";
+import { caveatsOf, requireColumn, rollbackBlockers } from "../table-run.js";
 import { TableTarget } from "../target.js";
 import { expiryColumns, type Horizon, horizonOf, type Search } from "./expired-rows.js";
-import { cursorOf } from "./position.js";
-import { backfillFromTable, rollBackFromTable, verdictOn } from "./rebuild.js";
+import { checkLookback, cursorOf } from "./position.js";
+import { backfillFromTable, type Occasion, rollBackFromTable, verdictOn } from "./rebuild.js";
 import { SourceTable } from "./source-table.js";
 import { syncFromTable } from "./sync.js";
 
@@ -36,7 +40,15 @@ export function tableToTable(
     const warnings: string[] = [];
     const live = order.kind === "sync" ? undefined : await heldIn(job, target, situation);
     const previous = order.kind === "rollback" ? situation.previous : undefined;
-    const search = live && { job, source, target, live, previous, current: situation.definition };
+    const search = live && {
+      job,
+      source,
+      target,
+      live,
+      previous,
+      adopting: situation.stranger !== undefined,
+      current: situation.definition,
+    };
     const occasion = { situation, order, consent: consentFor(order, circumstances) };
     const horizon = search && expiryColumns(search).length > 0 ? await findHorizon(search, warnings) : undefined;
     const verdict = search && horizon && (await verdictOn(search, horizon, occasion));
@@ -49,7 +61,7 @@ export function tableToTable(
       ...NO_WORK,
       loss,
       kept,
-      blockers: [...blockers, ...rollbackBlockers(previous, LOADED_AT)],
+      blockers: [...blockers, ...uncountedLoss(job, live, occasion), ...rollbackBlockers(previous, LOADED_AT)],
       warnings: [...warnings, ...(verdict?.ruling.warnings ?? [])],
     };
     async function execute(attempt: Attempt): Promise<void> {
@@ -73,9 +85,32 @@ export function tableToTable(
 }
 
 async function checkSettings(job: Job, source: SourceTable, definition: Definition): Promise<void> {
-  await source.columns(definition);
-  const named = { cursor: cursorOf(definition), "partition.column": job.route.reading.partition?.column };
-  for (const [setting, name] of Object.entries(named)) if (name) await source.ordered(definition, setting, name);
+  const columns = await source.columns(definition);
+  if (isKeyed(definition.pattern)) for (const key of definition.primaryKeys) requireColumn("primaryKeys", key, columns);
+  const [cursor, partition] = [cursorOf(definition), job.route.reading.partition?.column];
+  if (cursor) checkLookback(job, orderedColumn("cursor", cursor, columns));
+  if (partition) orderedColumn("partition.column", partition, columns);
+}
+
+function orderedColumn(setting: string, name: string, columns: readonly Column[]): Column {
+  const column = requireColumn(setting, name, columns);
+  if (isOrdered(column.type)) return column;
+  const problem = `${setting} names the column ${quoted(name)}, which is ${sqlType(column.type)}.`;
+  throw new FreshetError("schema", problem, "Name one that is a number, a date, a timestamp or text.");
+}
+
+/** Without its manifest, nothing says what an unloaded table's folders hold. */
+function uncountedLoss(job: Job, live: Generation | undefined, { situation, order, consent }: Occasion): Blocker[] {
+  const keepsHistory = (job.generation("live")?.definition ?? order.definition).pattern !== "overwrite";
+  const isAccepted = (consent.onExpired ?? job.transfer.backfill.onExpired) === "drop";
+  if (!situation.stranger || live?.columns.length !== 0 || !keepsHistory || isAccepted) return [];
+  const problem = "The share's private place is lost, so what its folders hold can't be counted or kept.";
+  return [
+    {
+      code: "loss",
+      message: `${problem} Put it back, or replace them with ${job.command("backfill", "--full --accept-loss --adopt")}.`,
+    },
+  ];
 }
 
 /** What a rebuild would replace: the live generation, or else whatever the share itself says that it holds. */

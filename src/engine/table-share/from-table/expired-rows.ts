@@ -1,6 +1,6 @@
 import { LOADED_AT } from "../../../domain/added-columns.js";
 import { isOrdered } from "../../../domain/bound.js";
-import type { Column } from "../../../domain/column-type.js";
+import { type Column, foldName } from "../../../domain/column-type.js";
 import { type Definition, isKeyed } from "../../../domain/definition.js";
 import type { Generation, Position } from "../../../domain/generation.js";
 import { quoted } from "../../../domain/phrases.js";
@@ -9,7 +9,17 @@ import { columnNamed, isAdded } from "../../../domain/schema.js";
 import type { Scan } from "../../../ports/table-share.js";
 import { compared } from "../../../workbench/conform.js";
 import type { History } from "../../../workbench/history.js";
-import { commonColumns, extentOf, type Rows, rowsIn, save, where, without } from "../../../workbench/rows.js";
+import {
+  commonColumns,
+  extentOf,
+  extreme,
+  type Rows,
+  rowsIn,
+  save,
+  unpaired,
+  where,
+  without,
+} from "../../../workbench/rows.js";
 import { identifier } from "../../../workbench/sql.js";
 import type { Job } from "../../job.js";
 import type { TableTarget } from "../target.js";
@@ -28,7 +38,7 @@ export interface ExpiredRows {
   readonly fresh: Extent;
   readonly alreadyKept: Extent;
   readonly obstacle?: string;
-  readonly keptBelow?: Position["keptBelow"];
+  readonly keptUpTo?: Position["keptUpTo"];
   history(): Promise<History>;
 }
 
@@ -39,6 +49,7 @@ export interface Search {
   readonly live: Generation;
   /** As the config has it now. */
   readonly current: Definition;
+  readonly adopting: boolean;
   /** In a rollback. Its rows stay, so they are no loss. */
   readonly previous?: Generation;
 }
@@ -46,7 +57,13 @@ export interface Search {
 /** The columns that might tell which rows have expired, the best first. None for a generation without history. */
 export function expiryColumns({ job, live, current }: Search): string[] {
   if (live.definition.pattern === "overwrite" || !columnNamed(live.columns, LOADED_AT)) return [];
-  return [job.route.reading.partition?.column, current.cursor, live.definition.cursor].flatMap((name) => name ?? []);
+  const named = [job.route.reading.partition?.column, live.definition.cursor, current.cursor].flatMap(
+    (name) => name ?? [],
+  );
+  // A column that came later says nothing of the rows before it.
+  const isPartial = (name: string): boolean =>
+    (live.position.partial ?? []).some((one) => foldName(one) === foldName(name));
+  return named.toSorted((a, b) => Number(isPartial(a)) - Number(isPartial(b)));
 }
 
 export async function horizonOf(search: Search): Promise<Horizon> {
@@ -71,14 +88,21 @@ export async function expiredRows(search: Search, { column, lowest }: Horizon): 
     const rows = where(await scan(live, part), column ? `${identifier(column.name)} IS NOT NULL` : "true");
     if (!previous) return rows;
     const common = commonColumns(live.columns, previous.columns).filter((one) => !isAdded(one));
-    return without(rows, await scan(previous, part), common, "once");
+    // A backfill may have given a row other values, and it is still the row that the previous generation has.
+    const keys = isKeyed(live.definition.pattern) ? live.definition.primaryKeys : [];
+    const identity = [...keys, ...(column ? [column.name] : [])].flatMap((name) => columnNamed(common, name) ?? []);
+    return unpaired(bench, rows, await scan(previous, part), [
+      { on: common },
+      ...(identity.length > 0 ? [{ on: identity }] : []),
+    ]);
   };
 
   const found = await expired("rows");
-  const rows = column && (await bench.count(found.from)) > 0 ? await notUpdated(search, found) : found;
+  const rows = below && (await bench.count(found.from)) > 0 ? await notUpdated(search, found) : found;
   const wasKept = keptCondition(live);
   const extent = (condition: string): Promise<Extent> =>
     extentOf(bench, where(rows, condition), column, job.transfer.timezone);
+  const highest = column && (await extreme(bench, rows, "max", column));
   const [name = ""] = expiryColumns(search);
   return {
     fresh: await extent(`NOT coalesce(${wasKept}, false)`),
@@ -86,7 +110,7 @@ export async function expiredRows(search: Search, { column, lowest }: Horizon): 
     obstacle: column
       ? undefined
       : `${quoted(name)} can't be compared with the source, so which rows it still has is unknown`,
-    keptBelow: column && { column: column.name, value: lowest ?? null },
+    keptUpTo: column && highest !== undefined ? { column: column.name, value: highest } : undefined,
     history: async () => ({
       columns: live.columns,
       rows: [(await save(bench, rows)).path],
@@ -96,9 +120,9 @@ export async function expiredRows(search: Search, { column, lowest }: Horizon): 
 }
 
 /** Updating the oldest row raises the lowest cursor too, and that row has not expired. */
-async function notUpdated({ job, source, live, current, previous }: Search, rows: Rows): Promise<Rows> {
+async function notUpdated({ job, source, live, current }: Search, rows: Rows): Promise<Rows> {
   const { pattern, primaryKeys, sourceLocation } = live.definition;
-  if (previous || !isKeyed(pattern) || sourceLocation !== current.sourceLocation) return rows;
+  if (!isKeyed(pattern) || sourceLocation !== current.sourceLocation) return rows;
   const common = commonColumns(await source.columns(current), live.columns);
   const keys = primaryKeys.flatMap((name) => columnNamed(common, name) ?? []);
   if (keys.length < primaryKeys.length) return rows;
@@ -106,8 +130,7 @@ async function notUpdated({ job, source, live, current, previous }: Search, rows
   return without(rows, updated, commonColumns(keys, updated.columns), "all");
 }
 
-function keptCondition({ columns, position: { keptBelow } }: Generation): string {
-  const column = keptBelow && columnNamed(columns, keptBelow.column);
-  if (!column) return "false";
-  return keptBelow.value === null ? "true" : compared({ column, value: keptBelow.value }, "<");
+function keptCondition({ columns, position: { keptUpTo } }: Generation): string {
+  const column = keptUpTo && columnNamed(columns, keptUpTo.column);
+  return column ? compared({ column, value: keptUpTo.value }, "<=") : "false";
 }

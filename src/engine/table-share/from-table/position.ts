@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { Bound } from "../../../domain/bound.js";
 import { type Column, foldName, sqlType } from "../../../domain/column-type.js";
 import { canonicalValue, type Definition } from "../../../domain/definition.js";
+import { DAY } from "../../../domain/duration.js";
 import { FreshetError } from "../../../domain/errors.js";
 import type { Position } from "../../../domain/generation.js";
 import { quoted } from "../../../domain/phrases.js";
@@ -28,10 +29,7 @@ export function cursorOf({ pattern, cursor }: Definition): string | null {
 export async function windowStart(job: Job, definition: Definition, reached: Reached): Promise<Bound | undefined> {
   const bound = highestOf(definition, reached);
   const { lookback } = job.route.reading;
-  if (!bound || !lookback) return bound;
-  if (["date", "timestamp"].includes(bound.column.type.kind)) return earlier(await job.bench(), bound, lookback);
-  const problem = `lookback is a time, but the cursor ${quoted(bound.column.name)} is ${sqlType(bound.column.type)}.`;
-  throw new FreshetError("schema", problem, "Remove lookback, or use a date or a timestamp as the cursor.");
+  return bound && lookback && isTemporal(bound.column) ? earlier(await job.bench(), bound, lookback) : bound;
 }
 
 /** Where a generation stands once it has the rows that were read. `reached` has its columns afterwards. */
@@ -39,23 +37,49 @@ export async function advance(job: Job, definition: Definition, read: Rows, reac
   const before = highestOf(definition, reached);
   const column = columnNamed(read.columns, cursorOf(definition) ?? "");
   const beyond = before ? where(read, compared(before, ">=")) : read;
-  const value = column && (await extreme(await job.bench(), beyond, "max", column));
+  const value = column && (await extreme(await job.bench(), where(beyond, isPlausible(job, column)), "max", column));
   const position = {
     ...reached.position,
     ...(column && value !== undefined && { cursor: { column: column.name, value } }),
   };
   const next = atLeast(read, await windowStart(job, definition, { ...reached, position }));
-  return { ...position, digest: await windowDigest(job, definition, next) };
+  return { ...position, values: valuesTag(definition), digest: await windowDigest(job, definition, next) };
+}
+
+/** One row dated in the year 9999 mustn't hide all that come after it. It is simply read again each time. */
+function isPlausible(job: Job, column: Column): string {
+  if (!isTemporal(column)) return "true";
+  return compared({ column, value: new Date(job.context.now() + 2 * DAY).toISOString().slice(0, 10) }, "<");
+}
+
+function isTemporal({ type }: Column): boolean {
+  return type.kind === "date" || type.kind === "timestamp";
+}
+
+export function checkLookback(job: Job, cursor: Column): void {
+  if (!job.route.reading.lookback || isTemporal(cursor)) return;
+  const problem = `lookback is a time, but the cursor ${quoted(cursor.name)} is ${sqlType(cursor.type)}.`;
+  throw new FreshetError("schema", problem, "Remove lookback, or use a date or a timestamp as the cursor.");
+}
+
+/** Differs whenever the same source row may be read with other values. */
+export function valuesTag({ view, columns }: Definition): string {
+  const seen = view && (view.text ?? view.identity);
+  return hashed([seen, canonicalValue("columns", columns)]).slice(0, 16);
+}
+
+function hashed(parts: readonly unknown[]): string {
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
 }
 
 /** It covers how the rows are written, too: a new format is something new to deliver. */
 export async function windowDigest(job: Job, { fileOptions }: Definition, rows: Rows): Promise<string> {
   const shape = rows.columns.map(({ name, type }) => [name, sqlType(type)]);
   const parts = [shape, canonicalValue("fileOptions", fileOptions), await digestOf(await job.bench(), rows)];
-  return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
+  return hashed(parts);
 }
 
-function highestOf(definition: Definition, { columns, position: { cursor } }: Reached): Bound | undefined {
+export function highestOf(definition: Definition, { columns, position: { cursor } }: Reached): Bound | undefined {
   const name = cursorOf(definition);
   const column = cursor && name !== null && foldName(name) === foldName(cursor.column) && columnNamed(columns, name);
   return column ? { column, value: cursor.value } : undefined;

@@ -34,7 +34,9 @@ export async function verdictOn(
 ): Promise<Verdict> {
   const expired = await expiredRows(search, horizon);
   const changed = changedFields(search.live.definition, order.definition);
-  const sourceChanged = changed.includes("sourceLocation") || changed.includes("view");
+  // Nothing says which view filled a share that is being adopted.
+  const viewChanged = changed.includes("view") || (search.adopting && order.definition.view !== null);
+  const sourceChanged = changed.includes("sourceLocation") || viewChanged;
   const policy = search.job.transfer.backfill.onExpired;
   const ruling = ruleOnExpired({ ...expired, held: search.live, sourceChanged }, { situation, order, policy, consent });
   return { search, horizon, expired, ruling };
@@ -89,5 +91,5 @@ async function publishWithKept(
   const ruled = { ...run, forecast: { ...run.forecast, loss: ruling.loss, kept: ruling.kept } };
   if (!ruling.keeps) return publishShadow(ruled, { ...contents, position });
   const whole = await withHistory(run, contents, await expired.history());
-  await publishShadow(ruled, { ...whole, position: { ...position, keptBelow: expired.keptBelow } });
+  await publishShadow(ruled, { ...whole, position: { ...position, keptUpTo: expired.keptUpTo } });
 }

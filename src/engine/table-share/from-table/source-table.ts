@@ -1,9 +1,9 @@
 import { ADDED_PREFIX } from "../../../domain/added-columns.js";
-import { type Bound, isOrdered } from "../../../domain/bound.js";
-import { type Column, foldName, sqlType, widen } from "../../../domain/column-type.js";
+import type { Bound } from "../../../domain/bound.js";
+import { type Column, foldName, widen } from "../../../domain/column-type.js";
 import type { Definition } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
-import { counted, listed, quoted } from "../../../domain/phrases.js";
+import { counted, quoted } from "../../../domain/phrases.js";
 import { columnNamed, overridesOf } from "../../../domain/schema.js";
 import { unlessIdentical, type View, viewChanges } from "../../../domain/view.js";
 import type { Description, TableSource } from "../../../ports/table-source.js";
@@ -60,17 +60,6 @@ export class SourceTable {
       name,
       type: columnNamed(overrides, name)?.type ?? type,
     }));
-  }
-
-  /** The column that a setting names, which must have an order. */
-  async ordered(definition: Definition, setting: string, name: string): Promise<Column> {
-    const columns = await this.columns(definition);
-    const column = columnNamed(columns, name);
-    if (column && isOrdered(column.type)) return column;
-    const fault = column
-      ? `which is ${sqlType(column.type)}, and not a number, a date, a timestamp or text`
-      : `but ${this.#name} has only ${listed(columns.map((one) => one.name))}`;
-    throw new FreshetError("schema", `${setting} names the column ${quoted(name)}, ${fault}.`, `Correct ${setting}.`);
   }
 
   /** One snapshot of the rows at or above a bound, or NULL; without one, of all rows. */

@@ -1,0 +1,49 @@
+import type { ColumnType } from "../domain/column-type.js";
+import { literal } from "./sql.js";
+
+/** SQL for the JSON text of a scalar, where that should differ from the usual. */
+export type Leaf = (value: string, type: ColumnType) => string | undefined;
+
+/**
+ * SQL for a value's JSON text, or NULL. Finite numbers and booleans are JSON's own, and any other scalar is a string.
+ * DuckDB's own functions round long numbers, and write NaN, which isn't JSON.
+ */
+export function jsonText(value: string, type: ColumnType, leaf?: Leaf, depth = 0): string {
+  const item = `item_${depth}`;
+  const inner = (part: string, of: ColumnType): string => `coalesce(${jsonText(part, of, leaf, depth + 1)}, 'null')`;
+  const text = `CAST(${value} AS VARCHAR)`;
+  if (type.kind === "list") return `'[' || ${joined(value, item, inner(item, type.element))} || ']'`;
+  if (type.kind === "map") {
+    const member = `${jsonString(`CAST(${item}.key AS VARCHAR)`)} || ':' || ${inner(`${item}.value`, type.value)}`;
+    return `'{' || ${joined(`map_entries(${value})`, item, member)} || '}'`;
+  }
+  if (type.kind === "struct" && type.fields.length > 0) {
+    const members = type.fields.map(
+      ({ name, type: of }, at) => [name, inner(`struct_extract_at(${value}, ${at + 1})`, of)] as const,
+    );
+    return `CASE WHEN ${value} IS NOT NULL THEN ${jsonObject(members)} END`;
+  }
+  const own = leaf?.(value, type);
+  if (own !== undefined) return own;
+  if (type.kind === "integer" || type.kind === "boolean") return text;
+  if (type.kind === "decimal") return String.raw`regexp_replace(${text}, '^(-?)\.', '\10.')`;
+  if (type.kind === "float") return `CASE WHEN isfinite(${value}) THEN ${text} ELSE ${jsonString(text)} END`;
+  return jsonString(text);
+}
+
+/** Each member is a name, and SQL for JSON text that is never NULL. */
+export function jsonObject(members: readonly (readonly [string, string])[]): string {
+  const parts = members.map(
+    ([name, text], at) => `${literal(`${at > 0 ? "," : ""}${JSON.stringify(name)}:`)}, ${text}`,
+  );
+  return `concat('{', ${parts.join(", ")}, '}')`;
+}
+
+/** The text that `each` gives for every `item` of a list, between commas. NULL for no list. */
+export function joined(list: string, item: string, each: string): string {
+  return `array_to_string(list_transform(${list}, lambda ${item}: ${each}), ',')`;
+}
+
+export function jsonString(text: string): string {
+  return `CAST(to_json(${text}) AS VARCHAR)`;
+}
