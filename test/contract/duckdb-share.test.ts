@@ -87,7 +87,8 @@ describe("the file", () => {
     const { driver, home } = await start();
     await driver.live({ insert: [A], tombstones: [B] });
     rmSync(join(home, "_freshet_share.duckdb"), { recursive: true });
-    await expect(driver.contents(LIVE)).rejects.toThrow(/missing from the share's private place.*backfill --full/);
+    const sync = driver.apply(LIVE, await driver.batch({ remove: await driver.match({ id: "INTEGER" }, [["2"]]) }));
+    await expect(sync).rejects.toThrow(/missing from the share's private place.*backfill --full/);
     await driver.shadow("g2", { insert: [C] });
     await driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1", mark: "m2" });
     expect(await driver.contents(LIVE)).toEqual({ rows: [C], tombstones: [] });

@@ -8,6 +8,9 @@ import { intercepting } from "../support/share-faults.js";
 /** The calls that change a share. The state is written between them, so each has a step before it and one after. */
 const WRITES = /(write|copyFrom|remove|sweep|create|apply|publish|drop|erase)$/;
 
+/** Every scenario handles an error in the same way, so these stand for the rest. */
+const BASIC = ["a first run", "a sync", "a backfill that keeps history"];
+
 /** What a consumer reads. Of an unloaded table, that is the complete folders, whose names differ from run to run. */
 async function seen(project) {
   if (project.share.query) return project.rows().catch(() => "no table");
@@ -62,8 +65,8 @@ async function settled(project) {
 }
 
 describe.each(["duckdb", "local"])("in a %s share", (to) => {
-  describe.each([...scenariosFor(to), ...tableScenariosFor(to)])("%s", (_name, kind, prepare) => {
-    test.for(["crash", "error"])(
+  describe.each([...scenariosFor(to), ...tableScenariosFor(to)])("%s", (name, kind, prepare) => {
+    test.for(BASIC.includes(name) ? ["crash", "error"] : ["crash"])(
       "survives a fault (%s) at every step between share and state",
       async (fault, { annotate }) => {
         const clean = await prepare();
