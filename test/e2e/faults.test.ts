@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { ListMultipartUploadsCommand } from "@aws-sdk/client-s3";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { explain } from "../../src/domain/errors.js";
 import { holdOpen } from "../support/duckdb-file.js";
@@ -90,6 +91,21 @@ describe.skipIf(!hasMinio)("a store's faults", () => {
     held.release();
     expect(await project.run()).toMatchObject({ trigger: "resumed", files: { loaded: 2 } });
     expect(readdirSync(project.path("share/orders"))).toHaveLength(5);
+  });
+
+  test("an upload that a kill left unfinished is aborted by the next run", async () => {
+    const { project, proxy } = await proxied("share", { to: "s3" });
+    const { client, name: Bucket } = project.share.bucket;
+    const uploads = async () => (await client.send(new ListMultipartUploadsCommand({ Bucket }))).Uploads ?? [];
+    await project.put({ "large.bin": Buffer.alloc(9 * 2 ** 20) });
+    const held = proxy.hold({ url: "partNumber=2" }, { times: 1 });
+    const child = project.start("run");
+    await held.reached;
+    child.kill("SIGKILL");
+    await outcomeOf(child);
+    expect(await uploads()).toHaveLength(1);
+    await project.run();
+    expect([await uploads(), await project.share.bucket.keys("share/")]).toEqual([[], ["share/orders/large.bin"]]);
   });
 
   test("secrets reach no output, log or state", async () => {
