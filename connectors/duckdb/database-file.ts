@@ -33,8 +33,9 @@ export class DatabaseFile {
     const { address } = locateOnDisk(dirname(path), path);
     // DuckDB takes what follows a `?` for a URL's query, and looks for its log in the wrong place.
     const unusable = [path, privateRoot].find((one) => one.includes("?"));
-    if (unusable)
+    if (unusable) {
       throw new FreshetError("config", `DuckDB can't use ${unusable}, which has a "?" in it.`, "Rename it.");
+    }
     this.#turns = inProcess.get(address) ?? new Mutex();
     inProcess.set(address, this.#turns);
     this.#path = path;
@@ -104,8 +105,9 @@ export class DatabaseFile {
 
   async #removeCopies(): Promise<void> {
     const names = existsSync(this.#privateRoot) ? await readdir(this.#privateRoot) : [];
-    for (const name of names.filter((one) => /^\d+\.partial(\.wal)?$/.test(one)))
+    for (const name of names.filter((one) => /^\d+\.partial(\.wal)?$/.test(one))) {
       await rm(join(this.#privateRoot, name));
+    }
   }
 
   async #attached<Result>(bench: Workbench, mode: string, work: () => Promise<Result>): Promise<Result> {

@@ -72,8 +72,9 @@ export class DuckdbSource implements TableSource {
     const place = `Reading ${quoted(name)} in ${this.#path}`;
     try {
       const file = new DatabaseFile(this.#path, this.#options.scratch, this.#options.signal, this.#catalog);
-      if (!file.exists())
+      if (!file.exists()) {
         throw new FreshetError("notFound", `There is no file ${this.#path}.`, "Check the source's path.");
+      }
       const bench = await this.#bench.get();
       return await file.reading(bench, async () => {
         const { schema, table } = tableName(name);

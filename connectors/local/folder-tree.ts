@@ -24,8 +24,9 @@ export class FolderTree {
     }
     for (const parent of parentsOf(key)) {
       const kind = this.#kindOf(parent, key);
-      if (kind === "file")
+      if (kind === "file") {
         throw badKey(this.root, key, `${JSON.stringify(parent)} is a file, and would have to be a folder`);
+      }
       if (kind === "folder") continue;
       mkdirSync(join(this.root, parent), { recursive: true });
       changed.push(dirname(join(this.root, parent)));

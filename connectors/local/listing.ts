@@ -65,8 +65,9 @@ function* namesIn(path: Buffer): Generator<Buffer> {
   const folder = openFolder(path);
   if (folder === undefined) return;
   try {
-    for (let entry = folder.readSync(); entry !== null; entry = folder.readSync())
+    for (let entry = folder.readSync(); entry !== null; entry = folder.readSync()) {
       yield entry.name as unknown as Buffer;
+    }
   } finally {
     folder.closeSync();
   }

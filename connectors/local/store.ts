@@ -104,8 +104,9 @@ export class LocalStore implements ObjectStore {
           const folder = keyFault(key) === undefined ? this.#tree.removeFile(key) : undefined;
           if (folder !== undefined) changed.add(folder);
         } catch (error) {
-          if (systemCode(error) !== "ENAMETOOLONG")
+          if (systemCode(error) !== "ENAMETOOLONG") {
             failures.push({ key, error: this.#explain(error, "Removing", key) });
+          }
         }
       }
       await flushFolders(changed);

@@ -87,8 +87,9 @@ export async function dropViews(
 ): Promise<DroppedView[]> {
   const dropped: DroppedView[] = [];
   for (const view of views.toReversed()) {
-    if (!view.isOurs)
+    if (!view.isOurs) {
       throw refusal(table, view, "it is materialized or temporary, or the role in url may not replace it");
+    }
     if (view.hasExtras) throw refusal(table, view, "it would lose its triggers, rules or defaults");
     dropped.unshift({
       ...view,

@@ -38,8 +38,9 @@ const SAMPLE = `id,item,amount,updated_at
 /** Writes a config that runs as it is, with a sample file unless its source folder exists. Returns what it wrote. */
 export function writeStarter(file: string): string[] {
   const path = resolve(file);
-  if (existsSync(path))
+  if (existsSync(path)) {
     throw new FreshetError("usage", `${path} exists already.`, "Edit it, or choose another --config.");
+  }
   const landing = join(dirname(path), "landing");
   const files = new Map([[path, CONFIG]]);
   if (!existsSync(landing)) files.set(join(landing, "orders", "sample.csv"), SAMPLE);

@@ -93,8 +93,9 @@ export class YamlFile {
       Scalar: (_key, scalar) => {
         // `! tmp/**` is valid YAML for `tmp/**`, which would select what was meant to be excluded.
         if (scalar.tag === "!") add(scalar.range?.[0], BARE_TAG);
-        if (scalar.source?.includes("\ufffd"))
+        if (scalar.source?.includes("\ufffd")) {
           add(scalar.range?.[0], "The file isn't valid text here. Save it as UTF-8.");
+        }
       },
     });
     for (const error of [...this.#document.errors, ...this.#document.warnings]) {
@@ -125,8 +126,9 @@ function syntaxAdvice(error: YAMLError, text: string): string {
   const [at] = error.pos;
   const line = text.slice(text.lastIndexOf("\n", at - 1) + 1).split("\n", 1)[0] ?? "";
   if (/^ *\t/.test(line)) return ADVICE.TAB_AS_INDENT ?? error.message;
-  if (line.includes("\u00a0"))
+  if (line.includes("\u00a0")) {
     return "This line has a no-break space, as text copied from a web page does. Type a plain one.";
+  }
   if (text[at] === "!") return BARE_TAG;
   if (text.slice(at - 1, at + 1) === "${") return "Inside { } or [ ], a variable must be in quotes. Put it in quotes.";
   const cause = error.message.replace(/(:| ").*$/s, "");

@@ -3,7 +3,7 @@ import { backUp, restore } from "../../state/backup.js";
 import { State } from "../../state/state.js";
 import { type Config, type Scope, type Selected, select } from "../config/config.js";
 import { loadConfig } from "../config/load.js";
-import type { Problem } from "../config/problems.js";
+import { describeProblem, type Problem } from "../config/problems.js";
 import type { Environment } from "../config/variables.js";
 import { watchConfig } from "../config/watch.js";
 import type { Consent } from "../domain/consent.js";
@@ -135,6 +135,7 @@ export class Engine {
   }
 
   async #run(scope: Scope, request: Request): Promise<{ runs: Run[] }> {
+    for (const warning of this.warnings) this.#options.log?.warn(describeProblem(warning));
     return { runs: (await this.#each("writes", scope, (context, one) => runEntity(context, one, request))).flat() };
   }
 

@@ -42,8 +42,9 @@ async function runJob(job: Job, request: Request): Promise<Run[]> {
   const situation = await observe(job, delivery);
   announce(job, situation);
   const unfinished = job.state.backfills.unfinished(job.id);
-  if (unfinished && unfinished.fingerprint !== situation.fingerprint)
+  if (unfinished && unfinished.fingerprint !== situation.fingerprint) {
     abandonBackfill(job, "its definition has changed");
+  }
 
   const [first, fallback] = ordersFor(situation, request);
   const run = await runOrder(job, delivery, situation, first);

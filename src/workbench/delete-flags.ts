@@ -60,7 +60,8 @@ function equals(column: Column, value: string): string {
   const { kind } = column.type;
   if (kind === "boolean") return `${identifier(column.name)} = TRY_CAST(${literal(value)} AS BOOLEAN)`;
   // 1 and 1.00 are the same number, however the column came to be typed.
-  if (NUMBERS.includes(kind))
+  if (NUMBERS.includes(kind)) {
     return `CAST(${identifier(column.name)} AS DOUBLE) = TRY_CAST(${literal(value)} AS DOUBLE)`;
+  }
   return `${textOf(column)} = ${literal(value)}`;
 }

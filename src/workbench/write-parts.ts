@@ -69,8 +69,9 @@ function formatSettings(options: FileOptions): string[] {
 function valuesFor(columns: readonly Column[], format: NonNullable<FileOptions["format"]>): string[] {
   if (format === "parquet") return columns.map(({ name }) => identifier(name));
   const json = ({ name, type }: Column): string => jsonText(identifier(name), type, leaf);
-  if (format !== "csv")
+  if (format !== "csv") {
     return [jsonObject(columns.map((column) => [column.name, `coalesce(${json(column)}, 'null')`]))];
+  }
   return columns.map((column) => {
     const name = identifier(column.name);
     if (column.type.kind === "binary") return `to_base64(${name}) AS ${name}`;

@@ -279,8 +279,9 @@ describe.skipIf(!hasPostgres)("the postgres share", () => {
       const longest = `${"é".repeat(31)}a`;
       const { driver } = await start({ schema: longest }, null);
       const columns = columnsOf({ [longest]: "INTEGER" });
-      for (const target of [longest, longest.replace("a", "b")])
+      for (const target of [longest, longest.replace("a", "b")]) {
         await driver.live({ columns, insert: [["1"]] }, target);
+      }
       expect(await driver.place.tables()).toHaveLength(2);
       await expect(driver.share.inspect(`${longest}x`)).rejects.toMatchObject({ code: "config" });
       for (const name of [`${longest}x`, "xmin"]) {

@@ -39,8 +39,9 @@ describe.each(WAREHOUSES)("the $name source", (kind) => {
       const { columns } = await source.describe(name);
       const extract = await source.extract(name, { columns, folder: bench.folder, ...request });
       const spelled = (list) => list.map((one) => [one.name, sqlType(one.type)]);
-      for (const part of extract.parts)
+      for (const part of extract.parts) {
         expect(spelled(await columnsIn(bench, parquet([part])))).toEqual(spelled(extract.columns));
+      }
       const rows = await bench.query(
         `SELECT CAST(COLUMNS(*) AS VARCHAR) FROM ${await conformed(bench, extract.parts, extract.columns)} ORDER BY 1`,
       );

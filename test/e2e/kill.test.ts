@@ -24,8 +24,9 @@ async function nextRound(project, round) {
     Array.from({ length: 40 }, (_, at) => `${(seed * 31 + at * 7) % 500},${round},${+(at % 9 === 0)}`);
   const body = (seed) => `k,c,gone\n${rows(seed).join("\n")}\n`;
   const modified = new Date(daysAgo(40).setUTCHours(0, round, 0, 0));
-  for (let at = 0; at < FILES_PER_ROUND; at++)
+  for (let at = 0; at < FILES_PER_ROUND; at++) {
     await project.put({ [`${round}/${at}.csv`]: body(round + at) }, modified);
+  }
   if (round === 0) return;
   await project.put({ [`${round - 1}/0.csv`]: body(round) }, modified);
   await project.remove(`${round - 1}/1.csv`);

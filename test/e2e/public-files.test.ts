@@ -33,8 +33,9 @@ describe.skipIf(!hasMinio || !existsSync(ROOT))("public files (skipped without .
   test("go from bucket to bucket byte for byte", async () => {
     const { share } = await deliver("s3", { all: {} });
     expect(await share.bucket.keys("share/")).toHaveLength(publicKeys().length);
-    for (const key of publicKeys())
+    for (const key of publicKeys()) {
       expect((await share.bucket.get(`share/all/${key}`)).equals(bytesOf(key)), key).toBe(true);
+    }
   });
 
   test.each(["duckdb", ...(hasPostgres ? ["postgres"] : [])])(
@@ -55,11 +56,13 @@ describe.skipIf(!hasMinio || !existsSync(ROOT))("public files (skipped without .
         ).toEqual(answer);
       }
       const counts = { alltypes_plain: 8, int32_decimal: 24, nested_lists: 3, nulls: 8, datapage_v2: 5, penguins: 344 };
-      for (const [table, rows] of Object.entries(counts))
+      for (const [table, rows] of Object.entries(counts)) {
         expect(await one("count(*)", `"${table}"`), table).toBe(String(rows));
+      }
       expect(await one("timestamp_col", "alltypes_plain WHERE id = 4")).toBe("2009-03-01 00:00:00");
-      for (const table of ["byte_array_decimal", "int32_decimal"])
+      for (const table of ["byte_array_decimal", "int32_decimal"]) {
         expect(await one("sum(value)", table)).toBe("300.00");
+      }
       const lists = await one("a", "nested_lists WHERE _freshet_row = 1");
       expect(lists.replace(/[" ]/g, "").toLowerCase()).toBe("[[[a,b],[c]],[null,[d]]]");
       expect(await one("a", "datapage_v2 WHERE b = 4")).toBe(null);

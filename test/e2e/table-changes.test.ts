@@ -78,8 +78,9 @@ describe("append", () => {
       return (await project.run()).rows.loaded;
     };
     const loaded = [];
-    for (const values of ["'1'::JSON AS j", "'2'::JSON AS j", "'3'::JSON AS j, 1 AS n", "'3'::JSON AS j, 2 AS n"])
+    for (const values of ["'1'::JSON AS j", "'2'::JSON AS j", "'3'::JSON AS j, 1 AS n", "'3'::JSON AS j, 2 AS n"]) {
       loaded.push(await replace(values));
+    }
     expect(loaded).toEqual([1, 1, 1, 1]);
   });
 

@@ -111,8 +111,9 @@ describe("widen", () => {
   test("nor does it for any three scalars", () => {
     const types = SCALARS.map(typeOfSql);
     const join = (a, b) => a && b && widen(a, b);
-    for (const a of types)
+    for (const a of types) {
       for (const b of types) for (const c of types) expect(join(join(a, b), c)).toEqual(join(a, join(b, c)));
+    }
   });
 });
 

@@ -35,10 +35,12 @@ export function recommendationLines(names: Names, recommendation: Recommendation
 
 export function forecastLines({ loss, kept, nextExpiry }: Omit<Recommendation, "reasons">): string[] {
   const lines: string[] = [];
-  if (loss && !isEmpty(loss))
+  if (loss && !isEmpty(loss)) {
     lines.push(`The source has expired ${describeExtent(loss)}, which a backfill can't reload.`);
+  }
   if (kept && !isEmpty(kept)) lines.push(`A backfill keeps ${describeExtent(kept)} that the source has expired.`);
-  if (nextExpiry)
+  if (nextExpiry) {
     lines.push(`Next to expire: ${counted(nextExpiry.files, "file")}, from ${timeOf(nextExpiry.at)} UTC.`);
+  }
   return lines;
 }

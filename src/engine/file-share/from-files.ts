@@ -7,8 +7,9 @@ import type { Blocker } from "../../domain/plan.js";
 import { shrinkBlocker } from "../../domain/shrink.js";
 import type { FileShare } from "../../ports/connector.js";
 import type { Attempt, Delivery, Planned } from "../delivery.js";
-import { deliveredBy, type FilePlan, planFiles, type ShareView } from "../files/file-plan.js";
+import { type FilePlan, planFiles } from "../files/file-plan.js";
 import type { FileSource } from "../files/file-source.js";
+import { deliveredBy, type ShareView } from "../files/holdings.js";
 import type { Delivered } from "../files/survey.js";
 import type { Job } from "../job.js";
 import { Sweeper } from "../sweeper.js";
@@ -42,8 +43,9 @@ export function filesToFiles(job: Job, source: FileSource, share: FileShare): De
       for await (const page of collisions.pages()) {
         job.state.ledger(live.id).put(page.map((file) => recordOf(file, source.dayOf(file.modified))));
       }
-      if (collisions.size > 0)
+      if (collisions.size > 0) {
         job.record({ event: "share.adopted", message: `Adopted ${counted(collisions.size, "file")}.` });
+      }
       const run = {
         job,
         source,

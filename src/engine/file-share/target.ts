@@ -111,6 +111,7 @@ export class FileTarget {
 }
 
 async function* listFolder(store: ObjectStore, folder: string): AsyncIterable<SourceFile[]> {
-  for await (const page of store.list(folder))
+  for await (const page of store.list(folder)) {
     yield page.map((file) => ({ ...file, key: file.key.slice(folder.length) }));
+  }
 }

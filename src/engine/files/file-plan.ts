@@ -1,30 +1,22 @@
 import type { Consent } from "../../domain/consent.js";
 import { changedFields } from "../../domain/definition.js";
 import { type Ruling, ruleOnExpired } from "../../domain/expired.js";
-import type { Generation } from "../../domain/generation.js";
-import type { LedgerRecord } from "../../domain/ledger.js";
 import { UNKNOWN_LOCATION } from "../../domain/mark.js";
 import { consentFor, type Order, type Situation } from "../../domain/order.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { type Forecast, NOTHING } from "../../domain/plan.js";
-import type { Census, Planned } from "../delivery.js";
+import type { Planned } from "../delivery.js";
 import type { Job } from "../job.js";
 import type { FileSource, Listing } from "./file-source.js";
+import { type Held, holdingsOf, type ShareView, storeFindings } from "./holdings.js";
 import { type Delivered, type Survey, surveyBackfill, surveyEverything, surveyRollback, surveySync } from "./survey.js";
 import { Worklist } from "./worklist.js";
-
-/** What planning from files needs to know of the share. */
-export interface ShareView {
-  delivered(generation: Generation): Delivered;
-  census(): Promise<Census>;
-  canRestore(record: LedgerRecord): boolean;
-}
 
 /** A plan that still lacks its share's guards and its way of being executed. */
 export interface FilePlan extends Omit<Planned, "execute"> {
   readonly work: Worklist;
   /** What the share holds now. */
-  readonly held: Omit<Census, "pages">;
+  readonly held: Held;
   /** Whether expired data is carried over. */
   readonly keeps: boolean;
   readonly consent: Consent;
@@ -48,36 +40,14 @@ export async function planFiles(
     return source.unreachable();
   });
   const { live, held } = await holdingsOf(share, situation);
-  let work = new Worklist(job);
-  const survey: Survey = {
-    work,
-    listing,
-    live,
-    current: situation.definition,
-    dayOf: source.dayOf,
-    skips: job.route.reading.onBadFile === "skip",
-  };
-
+  const skips = job.route.reading.onBadFile === "skip";
+  const survey = { work: new Worklist(job), listing, live, current: situation.definition, dayOf: source.dayOf, skips };
   if (order.kind === "sync" && live) await surveySyncOrReread(survey, live, order);
   else if (order.kind === "rollback" && situation.previous) {
     await surveyRollback(survey, share.delivered(situation.previous), share.canRestore);
   } else await surveyBackfill(survey);
-
-  if (work.waiting.size > 0) {
-    const [first] = work.waiting;
-    const names = listed(first ? [first.key] : [], work.waiting.size);
-    warnings.push(`Waiting for ${job.route.reading.readyWhen}: ${names}.`);
-    // An overwrite would deliver the table without the drop that is being written.
-    if (order.kind === "sync" && order.definition.pattern === "overwrite" && takesAway(work, live))
-      work = new Worklist(job);
-  }
-
-  if (work.withheld > 0) {
-    const again = `It stays the previous one, so after reverting the edit, ${job.command("rollback")} brings them back.`;
-    warnings.push(
-      `${counted(work.withheld, "file")} of the previous generation won't come back, being excluded now. ${again}`,
-    );
-  }
+  warnings.push(...omissions(job, survey.work));
+  const work = mustWait(survey, order) ? new Worklist(job) : survey.work;
 
   const circumstances = { fingerprint: situation.fingerprint, ttl: listing.ttl, unexplained: work.unexplained };
   const consent = consentFor(order, circumstances);
@@ -124,38 +94,6 @@ export async function planFiles(
   };
 }
 
-/** A generation's files, by its ledger. */
-export function deliveredBy(job: Job, { id, definition }: Generation): Delivered {
-  const ledger = job.state.ledger(id);
-  return {
-    definition,
-    pages: () => ledger.pages(),
-    get: (key) => ledger.get(key),
-    count: () => ledger.count(),
-    rowsOf: async ({ rows }) => rows,
-  };
-}
-
-async function holdingsOf(
-  share: ShareView,
-  situation: Situation,
-): Promise<{ live?: Delivered; held: FilePlan["held"] }> {
-  if (situation.live) {
-    const live = share.delivered(situation.live);
-    return { live, held: { columns: situation.live.columns, rows: situation.live.rows, files: live.count() } };
-  }
-  if (!situation.stranger) return { held: { columns: [], rows: 0, files: 0 } };
-  const census = await share.census();
-  const live: Delivered = {
-    definition: situation.stranger.definition,
-    pages: () => census.pages(),
-    get: () => undefined,
-    count: () => census.files,
-    rowsOf: async ({ rows }) => rows,
-  };
-  return { live, held: census };
-}
-
 /** Under `overwrite` the table is whatever matches now, so any difference means reading every file. */
 async function surveySyncOrReread(survey: Survey, live: Delivered, order: Order): Promise<void> {
   await surveySync(survey, live);
@@ -174,24 +112,24 @@ function obstacleToKeeping({ definition }: Delivered, { unkeepable }: Worklist):
     : undefined;
 }
 
-/** The previous generation hears why a file has gone too, or a rollback would take a deleted file for an expired one. */
-function storeFindings(job: Job, { live, previous }: Situation, { findings }: Worklist): void {
-  if (!live || findings.size === 0) return;
-  job.state.transaction(() => {
-    job.state.ledger(live.id).put(findings);
-    const earlier =
-      previous?.definition.sourceLocation === live.definition.sourceLocation && job.state.ledger(previous.id);
-    if (!earlier) return;
-    for (const { key, missedAt, absence } of findings) {
-      const record = earlier.get(key);
-      if (record) earlier.put([{ ...record, missedAt, absence }]);
-    }
-  });
-}
-
-function takesAway({ extents, waiting }: Worklist, live: Delivered | undefined): boolean {
+/** An `overwrite` would deliver the table without the drop that is being written in place of the last. */
+function mustWait({ work: { waiting, extents }, live }: Survey, { kind, definition }: Order): boolean {
+  if (kind !== "sync" || definition.pattern !== "overwrite" || waiting.size === 0) return false;
   for (const { key } of waiting) if (live?.get(key)) return true;
   return extents.deleted.files > 0;
+}
+
+/** What the run leaves out that a user might expect of it. */
+function omissions(job: Job, { waiting, withheld }: Worklist): string[] {
+  const warnings: string[] = [];
+  const [first] = waiting;
+  if (first) warnings.push(`Waiting for ${job.route.reading.readyWhen}: ${listed([first.key], waiting.size)}.`);
+  if (withheld > 0) {
+    const problem = `${counted(withheld, "file")} of the previous generation won't come back, being excluded now.`;
+    const again = `It stays the previous one, so after reverting the edit, ${job.command("rollback")} brings them back.`;
+    warnings.push(`${problem} ${again}`);
+  }
+  return warnings;
 }
 
 /** A run says it once. A look says it every time, since nobody may have read that run's output. */

@@ -85,8 +85,9 @@ export async function recordUnchanged(
 
 /** An `overwrite` sync has read everything, so it is as good as a backfill unless it leaves a column behind. */
 function movesBaseline({ attempt: { order, situation } }: TableRun, live: Generation, parts: readonly Read[]): boolean {
-  if (order.definition.pattern !== "overwrite" || changedFields(order.definition, situation.definition).length > 0)
+  if (order.definition.pattern !== "overwrite" || changedFields(order.definition, situation.definition).length > 0) {
     return false;
+  }
   const isRead = ({ name }: Column): boolean => parts.some(({ columns }) => columnNamed(columns, name));
   return parts.length === 0 || live.columns.every((column) => isAdded(column) || isRead(column));
 }

@@ -136,8 +136,9 @@ export class UnloadShare implements TableShare {
     const bench = await this.#job.bench();
     const cursor = columnNamed(columns, this.#definition.cursor ?? "");
     const parts: StoredPart[] = [];
-    for (const path of insert)
+    for (const path of insert) {
       parts.push({ ...(await this.#archive.add(path)), highest: await highestIn(bench, path, cursor) });
+    }
     return { folder: newFolderName(this.#job.context.now()), rows, parts, options: this.#definition.fileOptions };
   }
 

@@ -93,8 +93,9 @@ function judge(
   results: readonly { setting: string; format: string; trial?: Trial }[],
 ): ScannedColumn {
   const whole = results.find(({ trial }) => trial?.fitting && trial.misfit === null);
-  if (whole)
+  if (whole) {
     return { ...column, dated: { format: whole.format, type: typeOfFormat(whole.format, whole.trial?.distant) } };
+  }
   const partial = results.find(({ trial }) => trial?.fitting);
   if (!partial || column.reading.type.kind !== "text") return column;
   const misfit = excerpt(unescapeText(partial.trial?.misfit ?? ""));

@@ -29,8 +29,9 @@ function convert(source: string, from: ColumnType, to: ColumnType, depth: number
     return { value, lossless: unlessNull(source, `${json} IS NOT NULL AND ${lossless}`) };
   }
   if (to.kind === "unknown" || isNested(to) || isNested(from)) return nothing(source, to);
-  if (from.kind === "json")
+  if (from.kind === "json") {
     return fromJson(`TRY_CAST(${quoteNumbers(`CAST(${source} AS VARCHAR)`)} AS JSON)`, to, depth);
+  }
 
   const wider = widen(from, to);
   if (wider?.kind === to.kind && sqlType(wider) === target) {

@@ -12,8 +12,9 @@ export function distantTests(value: string, type: ColumnType, depth = 0): string
       (test) => `list_bool_or(list_transform(${list}, lambda ${item}: ${test}))`,
     );
   if (type.kind === "list") return inAny(value, type.element);
-  if (type.kind === "map")
+  if (type.kind === "map") {
     return [...inAny(`map_keys(${value})`, type.key), ...inAny(`map_values(${value})`, type.value)];
+  }
   if (type.kind === "struct") {
     return type.fields.flatMap((field) =>
       distantTests(`struct_extract(${value}, ${literal(field.name)})`, field.type, depth),
@@ -28,8 +29,9 @@ export function withDistant(whole: ColumnType, answers: readonly unknown[]): Col
   const mark = (type: ColumnType): ColumnType => {
     if (type.kind === "list") return { ...type, element: mark(type.element) };
     if (type.kind === "map") return { ...type, key: mark(type.key), value: mark(type.value) };
-    if (type.kind === "struct")
+    if (type.kind === "struct") {
       return { ...type, fields: type.fields.map((one) => ({ ...one, type: mark(one.type) })) };
+    }
     return mayBeDistant(type) && answers[next++] ? { ...type, distant: true } : type;
   };
   return mark(whole);

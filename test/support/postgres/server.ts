@@ -75,8 +75,9 @@ export async function startPostgres(
   const options = { ...user, cwd: folder, env: { PATH: process.env.PATH, HOME: folder, LC_ALL: "C", TZ: "UTC" } };
   const password = `secret${randomBytes(16).toString("hex")}`;
   await writeFile(join(folder, "password"), password);
-  if (user.uid !== undefined)
+  if (user.uid !== undefined) {
     for (const path of [folder, join(folder, "password")]) chownSync(path, user.uid, user.gid);
+  }
 
   const common = ["-D", data, "-U", "admin", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--no-sync"];
   const init = (...locale: string[]) => promisify(execFile)(join(bin, "initdb"), [...common, ...locale], options);

@@ -194,8 +194,9 @@ export class Session {
     if (!this.account.sessions.delete(this)) return;
     this.cancelled = true;
     await this.finish("ROLLBACK");
-    for (const [key, { temporaryIn }] of this.account.objects)
+    for (const [key, { temporaryIn }] of this.account.objects) {
       if (temporaryIn === this) this.account.objects.delete(key);
+    }
     this.connection.closeSync();
   }
 

@@ -75,8 +75,9 @@ export async function createDatabase(signIn, owner = signIn.role): Promise<TestD
 
 /** Numbers and times as DuckDB prints them, so that a test can expect the same of every database. */
 function printed(text: string, declared: string): string {
-  if (declared === "FLOAT")
+  if (declared === "FLOAT") {
     return /\d/.test(text) ? String(Number(text)).replace(/^-?\d+$/, "$&.0") : text.toLowerCase();
+  }
   if (!declared.startsWith("TIME")) return text;
   return text.replace(/\.?0*$/, "") + (/_L?TZ/.test(declared) ? "+00" : "");
 }

@@ -24,8 +24,9 @@ export const SHARE_CHANGES: readonly Rule[] = [
       const path = isTable ? session.find(statement.parts(name)).path : statement.parts(name);
       const has = (wanted) => usage.some((granted) => printed(granted) === printed(wanted));
       const allowed = path.length === 1 ? usage.length === 0 || has(path) : has(path.slice(0, -1));
-      if (!allowed)
+      if (!allowed) {
         throw new SqlError("003033", "SQL compilation error: the share doesn't have that database or schema.");
+      }
       if (isTable) session.find(path).grants.add(statement.text(share));
       else if (!has(path)) usage.push(path);
     },

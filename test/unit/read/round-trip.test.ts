@@ -131,8 +131,9 @@ test("files read together get the type that they widen to when read apart, or el
   const property = fc.asyncProperty(tables(Object.keys(writers), true), async (files) => {
     const contents = save(files);
     const apart = [];
-    for (const [key, content] of Object.entries(contents))
+    for (const [key, content] of Object.entries(contents)) {
       apart.push((await read({ [key]: content }, { rows: false })).model);
+    }
     for (const [name, together] of (await read(contents, { rows: false })).model) {
       const widened = apart.reduce((type, model) => type && widen(type, model.get(name)), UNKNOWN);
       expect(together, sqlType(together)).toEqual(widened ?? { kind: "text" });

@@ -89,8 +89,9 @@ async function historyOf({ job, target }: TableRun, generation: Generation, carr
 }
 
 async function putCarried(ledger: Ledger, { files }: Tally, carries: Carries): Promise<void> {
-  for await (const page of carries())
+  for await (const page of carries()) {
     ledger.put(page.map((carry) => ({ ...carry, rows: files.get(carry.key)?.rows ?? 0 })));
+  }
 }
 
 /** For a source with no rows to take a schema from. */

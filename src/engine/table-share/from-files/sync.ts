@@ -59,8 +59,9 @@ async function rewrittenRows(
 function rewriteEvidence({ loads }: Worklist, isRewrite: Test): Evidence[] {
   for (const load of loads) {
     const { key, version, before } = load;
-    if (before && before.rows > 0 && isRewrite(load))
+    if (before && before.rows > 0 && isRewrite(load)) {
       return [{ code: "fileRewritten", file: key, before: before.version, after: version }];
+    }
   }
   return [];
 }

@@ -1,46 +1,13 @@
-import type { Consent } from "../../../domain/consent.js";
-import { changedFields } from "../../../domain/definition.js";
-import { type Ruling, ruleOnExpired } from "../../../domain/expired.js";
 import type { Position } from "../../../domain/generation.js";
-import type { Order, Situation } from "../../../domain/order.js";
 import { Blocked } from "../../../domain/plan.js";
 import { LOADED_COLUMN } from "../../../domain/schema.js";
 import { extreme, save } from "../../../workbench/rows.js";
 import { withHistory } from "../kept-history.js";
 import { type Contents, publishShadow } from "../publish.js";
 import type { TableRun } from "../table-run.js";
-import { type ExpiredRows, expiredRows, type Horizon, type Search } from "./expired-rows.js";
+import { type Verdict, verdictOn } from "./loss.js";
 import { advance } from "./position.js";
 import type { SourceTable } from "./source-table.js";
-
-/** What has expired, and what is to become of it. */
-export interface Verdict {
-  readonly search: Search;
-  readonly horizon: Horizon;
-  readonly expired: ExpiredRows;
-  readonly ruling: Ruling;
-}
-
-export interface Occasion {
-  readonly situation: Situation;
-  readonly order: Order;
-  readonly consent: Consent;
-}
-
-export async function verdictOn(
-  search: Search,
-  horizon: Horizon,
-  { situation, order, consent }: Occasion,
-): Promise<Verdict> {
-  const expired = await expiredRows(search, horizon);
-  const changed = changedFields(search.live.definition, order.definition);
-  // Nothing says which view filled a share that is being adopted.
-  const viewChanged = changed.includes("view") || (search.adopting && order.definition.view !== null);
-  const sourceChanged = changed.includes("sourceLocation") || viewChanged;
-  const policy = search.job.transfer.backfill.onExpired;
-  const ruling = ruleOnExpired({ ...expired, held: search.live, sourceChanged }, { situation, order, policy, consent });
-  return { search, horizon, expired, ruling };
-}
 
 /** Builds a generation from one snapshot of the source. */
 export async function backfillFromTable(

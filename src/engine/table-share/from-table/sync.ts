@@ -19,8 +19,9 @@ export async function syncFromTable(run: TableRun, source: SourceTable, live: Ge
   const base = live.columns.filter((column) => !isAdded(column));
   await warnOfRetreat(run, source, live, window);
   const gone = base.filter(({ name }) => !columnNamed(window.columns, name)).map(({ name }) => name);
-  if (gone.length > 0)
+  if (gone.length > 0) {
     attempt.warn(`The source no longer has ${listed(gone)}. New rows have NULL there until a backfill.`);
+  }
   if ((await windowDigest(job, definition, window)) === live.position.digest) {
     return recordUnchanged(run, live, [window], {});
   }

@@ -1,0 +1,113 @@
+import { LOADED_AT } from "../../../domain/added-columns.js";
+import type { Consent } from "../../../domain/consent.js";
+import { changedFields } from "../../../domain/definition.js";
+import { type Ruling, ruleOnExpired } from "../../../domain/expired.js";
+import { type Generation, newGeneration } from "../../../domain/generation.js";
+import type { Order, Situation } from "../../../domain/order.js";
+import { type Blocker, type Forecast, NO_WORK } from "../../../domain/plan.js";
+import { columnNamed } from "../../../domain/schema.js";
+import type { Job } from "../../job.js";
+import { rollbackBlockers } from "../table-run.js";
+import type { TableTarget } from "../target.js";
+import { type ExpiredRows, expiredRows, expiryColumns, type Horizon, horizonOf, type Search } from "./expired-rows.js";
+
+const TODAYS_VALUES = "The source is a view, so history will be rebuilt from today's values.";
+const NO_HORIZON =
+  "With no cursor or partition.column, rows that have left the source can't be counted, and won't come back.";
+
+/** What has expired, and what is to become of it. */
+export interface Verdict {
+  readonly search: Search;
+  readonly horizon: Horizon;
+  readonly expired: ExpiredRows;
+  readonly ruling: Ruling;
+}
+
+export interface Occasion {
+  readonly situation: Situation;
+  readonly order: Order;
+  readonly consent: Consent;
+}
+
+/** What a backfill or a rollback would lose. There is no verdict where nothing can tell that a row has expired. */
+export async function forecastRebuild(
+  { job, source, target }: Pick<Search, "job" | "source" | "target">,
+  occasion: Occasion,
+): Promise<{ readonly forecast: Forecast; readonly verdict?: Verdict }> {
+  const { situation, order } = occasion;
+  const live = await heldIn(job, target, situation);
+  if (!live) return { forecast: NO_WORK };
+  const previous = order.kind === "rollback" ? situation.previous : undefined;
+  const adopting = situation.stranger !== undefined;
+  const search = { job, source, target, live, previous, adopting, current: situation.definition };
+  const blockers = [...uncountedLoss(job, live, occasion), ...rollbackBlockers(previous, LOADED_AT)];
+  const warnings = order.kind === "backfill" && order.definition.view ? [TODAYS_VALUES] : [];
+
+  if (expiryColumns(search).length === 0) {
+    if (live.definition.pattern === "merge" && columnNamed(live.columns, LOADED_AT)) warnings.push(NO_HORIZON);
+    return { forecast: { ...NO_WORK, blockers, warnings } };
+  }
+  const verdict = await verdictOn(search, await findHorizon(search, warnings), occasion);
+  const { loss, kept, ...ruling } = verdict.ruling;
+  const all = { blockers: [...ruling.blockers, ...blockers], warnings: [...warnings, ...ruling.warnings] };
+  return { forecast: { ...NO_WORK, loss, kept, ...all }, verdict };
+}
+
+export async function verdictOn(
+  search: Search,
+  horizon: Horizon,
+  { situation, order, consent }: Occasion,
+): Promise<Verdict> {
+  const expired = await expiredRows(search, horizon);
+  const changed = changedFields(search.live.definition, order.definition);
+  // Nothing says which view filled a share that is being adopted.
+  const viewChanged = changed.includes("view") || (search.adopting && order.definition.view !== null);
+  const sourceChanged = changed.includes("sourceLocation") || viewChanged;
+  const policy = search.job.transfer.backfill.onExpired;
+  const ruling = ruleOnExpired({ ...expired, held: search.live, sourceChanged }, { situation, order, policy, consent });
+  return { search, horizon, expired, ruling };
+}
+
+/** Without its manifest, nothing says what an unloaded table's folders hold. */
+function uncountedLoss(job: Job, live: Generation, { situation, order, consent }: Occasion): Blocker[] {
+  const keepsHistory = (job.generation("live")?.definition ?? order.definition).pattern !== "overwrite";
+  const isAccepted = (consent.onExpired ?? job.transfer.backfill.onExpired) === "drop";
+  if (!situation.stranger || live.columns.length > 0 || !keepsHistory || isAccepted) return [];
+  const problem = "The share's private place is lost, so what its folders hold can't be counted or kept.";
+  return [
+    {
+      code: "loss",
+      message: `${problem} Put it back, or replace them with ${job.command("backfill", "--full --accept-loss --adopt")}.`,
+    },
+  ];
+}
+
+/** What a rebuild would replace: the live generation, or else whatever the share itself says that it holds. */
+async function heldIn(job: Job, target: TableTarget, { live, stranger }: Situation): Promise<Generation | undefined> {
+  if (live || !stranger) return live;
+  const { definition } = stranger;
+  const { columns, rows } = await target.census();
+  return newGeneration({
+    id: "",
+    entity: job.id,
+    place: job.place,
+    status: "live",
+    definition,
+    createdAt: 0,
+    columns,
+    rows,
+  });
+}
+
+/** A broken source is a likely reason to roll back, so it must not prevent that. */
+async function findHorizon(search: Search, warnings: string[]): Promise<Horizon> {
+  const { job, live, previous } = search;
+  return horizonOf(search).catch((error: unknown) => {
+    if (!previous || job.signal.aborted) throw error;
+    warnings.push(
+      `The source can't be read, so all that was delivered since counts as expired. ${job.failure(error).message}`,
+    );
+    const [column] = expiryColumns(search).flatMap((name) => columnNamed(live.columns, name) ?? []);
+    return { column, lowest: undefined };
+  });
+}
