@@ -96,7 +96,9 @@ describe.skipIf(!hasMinio)("a store's faults", () => {
   test("an upload that a kill left unfinished is aborted by the next run", async () => {
     const { project, proxy } = await proxied("share", { to: "s3" });
     const { client, name: Bucket } = project.share.bucket;
-    const uploads = async () => (await client.send(new ListMultipartUploadsCommand({ Bucket }))).Uploads ?? [];
+    // Without a key, MinIO lists the uploads of other tests' buckets too.
+    const own = { Bucket, Prefix: "share/orders/large.bin" };
+    const uploads = async () => (await client.send(new ListMultipartUploadsCommand(own))).Uploads ?? [];
     await project.put({ "large.bin": Buffer.alloc(9 * 2 ** 20) });
     const held = proxy.hold({ url: "partNumber=2" }, { times: 1 });
     const child = project.start("run");
