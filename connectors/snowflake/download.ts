@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { open, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Column, type ColumnType, sqlType, widen } from "../../src/domain/column-type.js";
+import { type Column, type ColumnType, isNested, sqlType, widen } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { counted, quoted } from "../../src/domain/phrases.js";
 import type { Extract } from "../../src/ports/table-source.js";
 import { identifier, pathList } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
-import { fromJson, isNested } from "./nested.js";
+import { fromJson } from "./nested.js";
 import type { Session } from "./session.js";
 import type { Workplace } from "./workplace.js";
 

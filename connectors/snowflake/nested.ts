@@ -5,10 +5,6 @@ import { literal } from "../../src/workbench/sql.js";
 const STRING_BODY = String.raw`(?:[^"\\]|\\.)*`;
 const NUMBER = String.raw`-?\d[\d.eE+-]*`;
 
-export function isNested({ kind }: ColumnType): boolean {
-  return kind === "list" || kind === "struct" || kind === "map";
-}
-
 /** A value as JSON text. Numbers and booleans are JSON's own, and any other leaf is a string. */
 export function toJson(value: string, type: ColumnType): string {
   return jsonText(value, type, (leaf, { kind }) => {

@@ -1,12 +1,13 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Column, ColumnType } from "../../src/domain/column-type.js";
+import { isNested } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { conformed } from "../../src/workbench/conform.js";
 import { identifier, literal, parquet } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
-import { inexactNumber, isNested, toJson } from "./nested.js";
+import { inexactNumber, toJson } from "./nested.js";
 import { undeliverable } from "./types.js";
 
 /** What a VARCHAR holds unless it is declared otherwise. It is also a BINARY's 8 MB as hex. */

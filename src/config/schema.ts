@@ -214,7 +214,6 @@ export const rootSchema = section({
 });
 
 export type EntitySettings = z.output<typeof entitySchema>;
-export type TransferSettings = z.output<typeof transferSchema>;
 export type BackfillPolicy = z.output<typeof backfillSchema>;
 
 function encodingName(label: string): string | undefined {

@@ -52,3 +52,8 @@ export function decideExpired(policy: ExpiredPolicy, consent: Consent, sourceCha
   if (policy === "drop") return { fresh: "drop", kept: "drop" };
   return sourceChanged ? { fresh: "ask", kept: "ask" } : { fresh: policy, kept: "keep" };
 }
+
+/** For loss that can't be kept, so that dropping it is the only decision there is. */
+export function acceptsLoss(policy: ExpiredPolicy, consent: Consent): boolean {
+  return decideExpired(policy, consent, false).fresh === "drop";
+}

@@ -16,7 +16,7 @@ export function relocation(from: string, to: string): Relocation {
 }
 
 /** Whether one location is strictly inside the other, so that every file's key differs between them. */
-export function isNested(a: string, b: string): boolean {
+export function areNested(a: string, b: string): boolean {
   return a !== b && !relocation(a, b).moved;
 }
 

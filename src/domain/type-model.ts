@@ -73,7 +73,17 @@ export function foldField(name: string): string {
   return name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 }
 
+export type NestedType = Extract<ColumnType, { kind: "list" | "struct" | "map" }>;
+
+export function isNested(type: ColumnType): type is NestedType {
+  return type.kind === "list" || type.kind === "struct" || type.kind === "map";
+}
+
 /** Whether values have parts of their own, so that JSON could hold them. */
-export function isShaped({ kind }: ColumnType): boolean {
-  return kind === "list" || kind === "struct" || kind === "map" || kind === "json";
+export function isShaped(type: ColumnType): boolean {
+  return isNested(type) || type.kind === "json";
+}
+
+export function isMoment(type: ColumnType): type is DateType | TimestampType {
+  return type.kind === "date" || type.kind === "timestamp";
 }

@@ -5,6 +5,7 @@ import {
   type DecimalType,
   foldField,
   type IntegerType,
+  isMoment,
   isShaped,
   MAX_PRECISION,
   TEXT,
@@ -42,10 +43,6 @@ type Moment = DateType | TimestampType;
 
 function isExact(type: ColumnType): type is Exact {
   return type.kind === "integer" || type.kind === "decimal";
-}
-
-function isMoment(type: ColumnType): type is Moment {
-  return type.kind === "date" || type.kind === "timestamp";
 }
 
 function widenIntegers(a: IntegerType, b: IntegerType): ColumnType | undefined {

@@ -4,7 +4,7 @@ import type { Generation } from "../domain/generation.js";
 import { hasReason, ordersFor, type Situation } from "../domain/order.js";
 import { listed } from "../domain/phrases.js";
 import { describeExtent, isEmpty, join } from "../domain/plan.js";
-import { isNested } from "../domain/relocation.js";
+import { areNested } from "../domain/relocation.js";
 import { columnNamed } from "../domain/schema.js";
 import type { Delivery } from "./delivery.js";
 import type { Job } from "./job.js";
@@ -20,7 +20,7 @@ export async function dismissalObstacle(
   const fromFiles = job.route.source.holds === "files";
   const wasFromFiles = live.columns.length === 0 || columnNamed(live.columns, FILE) !== undefined;
   if (fromFiles !== wasFromFiles) return "The share was built from another kind of source.";
-  if (fromFiles && isNested(live.definition.sourceLocation, definition.sourceLocation)) {
+  if (fromFiles && areNested(live.definition.sourceLocation, definition.sourceLocation)) {
     return "One source location is inside the other, so every file has a new key, and a sync would deliver it twice.";
   }
   const lacking = isKeyed(definition.pattern)

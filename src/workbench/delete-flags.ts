@@ -1,5 +1,5 @@
 import { FILE } from "../domain/added-columns.js";
-import { type Column, isShaped } from "../domain/column-type.js";
+import { type Column, isNested } from "../domain/column-type.js";
 import type { DeleteFlag } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
@@ -45,9 +45,7 @@ export async function checkFlags(
 
 /** DuckDB's own text for a nested value takes time that doubles with each level. */
 function textOf({ name, type }: Column): string {
-  return isShaped(type) && type.kind !== "json"
-    ? jsonText(identifier(name), type)
-    : `CAST(${identifier(name)} AS VARCHAR)`;
+  return isNested(type) ? jsonText(identifier(name), type) : `CAST(${identifier(name)} AS VARCHAR)`;
 }
 
 function truthOf(column: Column): string {

@@ -1,6 +1,6 @@
 import { LOADED_AT } from "../domain/added-columns.js";
 import type { Bound } from "../domain/bound.js";
-import { type Column, isShaped, sqlType, widen } from "../domain/column-type.js";
+import { type Column, isMoment, isShaped, sqlType, widen } from "../domain/column-type.js";
 import { type Extent, NOTHING } from "../domain/plan.js";
 import { columnNamed } from "../domain/schema.js";
 import { columnNames, conformed, fromBound } from "./conform.js";
@@ -89,7 +89,7 @@ export async function extreme(
   column: Column,
 ): Promise<string | undefined> {
   const name = identifier(column.name);
-  const finite = which === "max" && ["date", "timestamp", "float"].includes(column.type.kind);
+  const finite = which === "max" && (isMoment(column.type) || column.type.kind === "float");
   const [row] = await bench.query<{ value: string | null }>(
     `SELECT CAST(${which}(${name}) AS VARCHAR) AS value FROM ${rows.from}
      WHERE ${finite ? `CAST(${name} AS VARCHAR) NOT IN ('infinity', 'inf', 'nan')` : "true"}`,
@@ -130,7 +130,7 @@ export async function extentOf(
   timeZone: string,
 ): Promise<Extent> {
   let day = "NULL";
-  if (column?.type.kind === "date" || column?.type.kind === "timestamp") {
+  if (column && isMoment(column.type)) {
     const zoned = column.type.kind === "timestamp" && column.type.zoned;
     const name = identifier(column.name);
     day = `CAST(${zoned ? `timezone(${literal(timeZone)}, CAST(${name} AS TIMESTAMPTZ))` : name} AS DATE)`;

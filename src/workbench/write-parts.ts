@@ -1,6 +1,6 @@
 import { mkdir, readdir, rename } from "node:fs/promises";
 import { join } from "node:path";
-import { type Column, type ColumnType, isShaped } from "../domain/column-type.js";
+import { type Column, type ColumnType, isNested } from "../domain/column-type.js";
 import { FreshetError } from "../domain/errors.js";
 import type { FileOptions } from "../domain/file-options.js";
 import { counted } from "../domain/phrases.js";
@@ -75,7 +75,7 @@ function valuesFor(columns: readonly Column[], format: NonNullable<FileOptions["
   return columns.map((column) => {
     const name = identifier(column.name);
     if (column.type.kind === "binary") return `to_base64(${name}) AS ${name}`;
-    return isShaped(column.type) && column.type.kind !== "json" ? `${json(column)} AS ${name}` : name;
+    return isNested(column.type) ? `${json(column)} AS ${name}` : name;
   });
 }
 

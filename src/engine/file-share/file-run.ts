@@ -27,9 +27,9 @@ export interface FileRun {
 }
 
 /** Moves the mark, so that no copy of the state from before this moment vouches for the share. */
-export function mark(run: FileRun, change?: Change & { readonly records?: Iterable<LedgerRecord> }): Promise<void> {
-  const { job, keeper, target, live } = run;
-  return commit(job, keeper, change ?? { generation: live.id }, (next) => target.writeMark(next.mark));
+export function mark(run: FileRun, change: Change & { readonly records?: Iterable<LedgerRecord> }): Promise<void> {
+  const { job, keeper, target } = run;
+  return commit(job, keeper, change, (next) => target.writeMark(next.mark));
 }
 
 /** From here on the share may hold files that were delivered under an edit. */

@@ -1,10 +1,17 @@
-import { type Column, type ColumnType, foldField, sqlType, TEXT, widen } from "../../domain/column-type.js";
+import {
+  type Column,
+  type ColumnType,
+  foldField,
+  isNested,
+  type NestedType,
+  sqlType,
+  TEXT,
+  widen,
+} from "../../domain/column-type.js";
 import { identifier, literal } from "../sql.js";
 import { ALWAYS, allOf, type Conversion, proven, unlessNull } from "./conversion.js";
 import { quoteNumbers } from "./json/nested-sql.js";
 import { parseText } from "./parse-text.js";
-
-type Nested = Extract<ColumnType, { kind: "list" | "struct" | "map" }>;
 
 /**
  * SQL that converts a stored value from one type to another, and a predicate that is true when the value is NULL or
@@ -21,7 +28,7 @@ function convert(source: string, from: ColumnType, to: ColumnType, depth: number
   if (from.kind === to.kind && !isNested(from) && sqlType(from) === target) return proven(source);
   if (to.kind === "text") return toText(source, from);
   if (to.kind === "json" && from.kind !== "text") return proven(`CAST(${toJson(source, from)} AS JSON)`);
-  if (isNested(to) && from.kind === to.kind) return convertNested(source, from as Nested, to, depth);
+  if (isNested(to) && from.kind === to.kind) return convertNested(source, from as NestedType, to, depth);
   if (isNested(to) && (from.kind === "text" || from.kind === "json")) {
     const valid = `json_valid(CAST(${source} AS VARCHAR))`;
     const json = `(CASE WHEN ${valid} THEN TRY_CAST(${quoteNumbers(`CAST(${source} AS VARCHAR)`)} AS JSON) END)`;
@@ -43,10 +50,6 @@ function convert(source: string, from: ColumnType, to: ColumnType, depth: number
   const text = toText(source, from);
   const parsed = parseText(text.value, to);
   return { value: parsed.value, lossless: allOf([text.lossless, parsed.lossless]) };
-}
-
-function isNested(type: ColumnType): type is Nested {
-  return type.kind === "list" || type.kind === "struct" || type.kind === "map";
 }
 
 function nothing(source: string, to: ColumnType): Conversion {
@@ -75,7 +78,7 @@ function withJsonAsText(type: ColumnType): ColumnType {
   return { ...type, fields: type.fields.map((field) => ({ ...field, type: withJsonAsText(field.type) })) };
 }
 
-function convertNested(source: string, from: Nested, to: Nested, depth: number): Conversion {
+function convertNested(source: string, from: NestedType, to: NestedType, depth: number): Conversion {
   if (JSON.stringify(from) === JSON.stringify(to)) return proven(source);
   const item = `item_${depth}`;
   if (from.kind === "list" && to.kind === "list") {

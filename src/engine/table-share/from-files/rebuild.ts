@@ -1,5 +1,6 @@
 import type { Ledger } from "../../../../state/ledger.js";
 import type { Column } from "../../../domain/column-type.js";
+import { acceptsLoss } from "../../../domain/consent.js";
 import type { Generation } from "../../../domain/generation.js";
 import { listed } from "../../../domain/phrases.js";
 import { Blocked } from "../../../domain/plan.js";
@@ -42,7 +43,7 @@ export async function backfillTable(run: TableRun, source: FileSource, plan: Fil
 
 /** A delivered file that has gone bad can't be reloaded any more than an expired one. */
 function guardSkipped({ job, attempt }: TableRun, { work }: FilePlan, { files }: Staged): void {
-  const accepted = (attempt.consent.onExpired ?? job.transfer.backfill.onExpired) === "drop";
+  const accepted = acceptsLoss(job.transfer.backfill.onExpired, attempt.consent);
   if (accepted || attempt.situation.live?.definition.pattern === "overwrite") return;
   const lost: string[] = [];
   for (const { key, skipped } of files) if (skipped !== null && work.loads.get(key)?.before?.rows) lost.push(key);

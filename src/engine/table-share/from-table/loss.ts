@@ -1,5 +1,5 @@
 import { LOADED_AT } from "../../../domain/added-columns.js";
-import type { Consent } from "../../../domain/consent.js";
+import { acceptsLoss, type Consent } from "../../../domain/consent.js";
 import { changedFields } from "../../../domain/definition.js";
 import { type Ruling, ruleOnExpired } from "../../../domain/expired.js";
 import { type Generation, newGeneration } from "../../../domain/generation.js";
@@ -71,7 +71,7 @@ export async function verdictOn(
 /** Without its manifest, nothing says what an unloaded table's folders hold. */
 function uncountedLoss(job: Job, live: Generation, { situation, order, consent }: Occasion): Blocker[] {
   const keepsHistory = (job.generation("live")?.definition ?? order.definition).pattern !== "overwrite";
-  const isAccepted = (consent.onExpired ?? job.transfer.backfill.onExpired) === "drop";
+  const isAccepted = acceptsLoss(job.transfer.backfill.onExpired, consent);
   if (!situation.stranger || live.columns.length > 0 || !keepsHistory || isAccepted) return [];
   const problem = "The share's private place is lost, so what its folders hold can't be counted or kept.";
   return [

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Bound } from "../../../domain/bound.js";
-import { type Column, foldName, sqlType } from "../../../domain/column-type.js";
+import { type Column, foldName, isMoment, sqlType } from "../../../domain/column-type.js";
 import { canonicalValue, type Definition } from "../../../domain/definition.js";
 import { DAY } from "../../../domain/duration.js";
 import { FreshetError } from "../../../domain/errors.js";
@@ -29,11 +29,20 @@ export function cursorOf({ pattern, cursor }: Definition): string | null {
 export async function windowStart(job: Job, definition: Definition, reached: Reached): Promise<Bound | undefined> {
   const bound = highestOf(definition, reached);
   const { lookback } = job.route.reading;
-  return bound && lookback && isTemporal(bound.column) ? earlier(await job.bench(), bound, lookback) : bound;
+  return bound && lookback && isMoment(bound.column.type) ? earlier(await job.bench(), bound, lookback) : bound;
 }
 
-/** Where a generation stands once it has the rows that were read. `reached` has its columns afterwards. */
-export async function advance(job: Job, definition: Definition, read: Rows, reached: Reached): Promise<Position> {
+/**
+ * Where a generation stands once it has the rows that were read. `reached` has its columns afterwards, and `digest` is
+ * of `read`, if that is known already.
+ */
+export async function advance(
+  job: Job,
+  definition: Definition,
+  read: Rows,
+  reached: Reached,
+  digest?: string,
+): Promise<Position> {
   const before = highestOf(definition, reached);
   const column = columnNamed(read.columns, cursorOf(definition) ?? "");
   const beyond = before ? where(read, compared(before, ">=")) : read;
@@ -43,21 +52,18 @@ export async function advance(job: Job, definition: Definition, read: Rows, reac
     ...(column && value !== undefined && { cursor: { column: column.name, value } }),
   };
   const next = atLeast(read, await windowStart(job, definition, { ...reached, position }));
-  return { ...position, values: valuesTag(definition), digest: await windowDigest(job, definition, next) };
+  const known = next === read ? digest : undefined;
+  return { ...position, values: valuesTag(definition), digest: known ?? (await windowDigest(job, definition, next)) };
 }
 
 /** One row dated in the year 9999 mustn't hide all that come after it. It is simply read again each time. */
 function isPlausible(job: Job, column: Column): string {
-  if (!isTemporal(column)) return "true";
+  if (!isMoment(column.type)) return "true";
   return compared({ column, value: new Date(job.context.now() + 2 * DAY).toISOString().slice(0, 10) }, "<");
 }
 
-function isTemporal({ type }: Column): boolean {
-  return type.kind === "date" || type.kind === "timestamp";
-}
-
 export function checkLookback(job: Job, cursor: Column): void {
-  if (!job.route.reading.lookback || isTemporal(cursor)) return;
+  if (!job.route.reading.lookback || isMoment(cursor.type)) return;
   const problem = `lookback is a time, but the cursor ${quoted(cursor.name)} is ${sqlType(cursor.type)}.`;
   throw new FreshetError("schema", problem, "Remove lookback, or use a date or a timestamp as the cursor.");
 }

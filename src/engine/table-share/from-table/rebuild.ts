@@ -1,4 +1,3 @@
-import type { Position } from "../../../domain/generation.js";
 import { Blocked } from "../../../domain/plan.js";
 import { LOADED_COLUMN } from "../../../domain/schema.js";
 import { extreme, save } from "../../../workbench/rows.js";
@@ -32,7 +31,8 @@ export async function backfillFromTable(
 
   const { path, rows } = await save(bench, read, job.context.now());
   const position = await advance(job, definition, read, { columns: read.columns, position: {} });
-  await publishWithKept(run, verdict, position, {
+  await publishWithKept(run, verdict, {
+    position,
     columns: [...read.columns, LOADED_COLUMN],
     incoming: { rows: [path], tombstones: [] },
   });
@@ -43,20 +43,15 @@ export async function backfillFromTable(
 export async function rollBackFromTable(run: TableRun, verdict: Verdict | undefined): Promise<void> {
   const { previous } = run.attempt.situation;
   if (!previous) return;
-  const contents = { columns: previous.columns, incoming: await run.target.holdings(previous) };
-  await publishWithKept(run, verdict, previous.position, contents);
+  const { columns, position } = previous;
+  await publishWithKept(run, verdict, { columns, position, incoming: await run.target.holdings(previous) });
 }
 
-async function publishWithKept(
-  run: TableRun,
-  verdict: Verdict | undefined,
-  position: Position,
-  contents: Contents,
-): Promise<void> {
-  if (!verdict) return publishShadow(run, { ...contents, position });
+async function publishWithKept(run: TableRun, verdict: Verdict | undefined, contents: Contents): Promise<void> {
+  if (!verdict) return publishShadow(run, contents);
   const { ruling, expired } = verdict;
   const ruled = { ...run, forecast: { ...run.forecast, loss: ruling.loss, kept: ruling.kept } };
-  if (!ruling.keeps) return publishShadow(ruled, { ...contents, position });
+  if (!ruling.keeps) return publishShadow(ruled, contents);
   const whole = await withHistory(run, contents, await expired.history());
-  await publishShadow(ruled, { ...whole, position: { ...position, keptUpTo: expired.keptUpTo } });
+  await publishShadow(ruled, { ...whole, position: { ...contents.position, keptUpTo: expired.keptUpTo } });
 }

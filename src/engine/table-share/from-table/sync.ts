@@ -22,7 +22,8 @@ export async function syncFromTable(run: TableRun, source: SourceTable, live: Ge
   if (gone.length > 0) {
     attempt.warn(`The source no longer has ${listed(gone)}. New rows have NULL there until a backfill.`);
   }
-  if ((await windowDigest(job, definition, window)) === live.position.digest) {
+  const digest = await windowDigest(job, definition, window);
+  if (digest === live.position.digest) {
     return recordUnchanged(run, live, [window], {});
   }
 
@@ -41,7 +42,7 @@ export async function syncFromTable(run: TableRun, source: SourceTable, live: Ge
   attempt.done.rows = await applyToLive(run, live, {
     columns: [...columns, LOADED_COLUMN],
     parts: [{ path, columns: window.columns }],
-    position: await advance(job, definition, window, { columns, position }),
+    position: await advance(job, definition, window, { columns, position }, digest),
   });
 }
 
