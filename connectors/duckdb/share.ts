@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import type { Spread } from "../../src/domain/bound.js";
 import type { Column } from "../../src/domain/column-type.js";
 import { explain, FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
@@ -10,6 +11,7 @@ import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } fr
 import { checkLoaded } from "../../src/ports/table-share.js";
 import { conformed, scanned } from "../../src/workbench/conform.js";
 import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
+import { spreadOf } from "../../src/workbench/spread.js";
 import { tallyOf } from "../../src/workbench/tally.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 import { DatabaseFile } from "./database-file.js";
@@ -64,6 +66,10 @@ export class DuckdbShare implements TableShare {
     });
   }
 
+  spread(target: string, column: Column): Promise<Spread> {
+    return this.#read(target, (live, bench) => spreadOf(bench, live.sql, column));
+  }
+
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {
     return this.#attempt(() => this.#folder(shadow).commit({ columns, rows: [], tombstones: [] }));
   }
@@ -76,7 +82,7 @@ export class DuckdbShare implements TableShare {
       return [path];
     };
     const fromFiles = async (bench: Workbench, paths: string[]): Promise<string[]> =>
-      (scan.match || scan.below) && paths.length > 0
+      (scan.match || scan.from || scan.below) && paths.length > 0
         ? write(bench, await conformed(bench, paths, scan.columns))
         : paths;
 

@@ -1,13 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
+import type { Spread } from "../../src/domain/bound.js";
 import { type Column, type ColumnType, sqlType, TEXT } from "../../src/domain/column-type.js";
 import { explain, FreshetError, messageOf } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { tableName } from "../../src/domain/table-name.js";
 import type { OpenOptions } from "../../src/ports/object-store.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
-import { describe, fromBound } from "../../src/workbench/conform.js";
+import { describe, extracted } from "../../src/workbench/conform.js";
 import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
+import { spreadOf } from "../../src/workbench/spread.js";
 import { identifier, literal } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 import { findRelation, type Relation } from "./catalog.js";
@@ -43,10 +45,10 @@ export class DuckdbSource implements TableSource {
     });
   }
 
-  extract(name: string, { columns, from: bound, folder }: ExtractRequest): Promise<Extract> {
+  extract(name: string, { columns, folder, ...bounds }: ExtractRequest): Promise<Extract> {
     return this.#with(name, async (bench, from) => {
       const path = join(folder, `${randomUUID()}.parquet`);
-      const rows = await bench.write(`FROM ${rowsOf(from, columns)} WHERE ${fromBound(bound)}`, path);
+      const rows = await bench.write(`FROM ${rowsOf(from, columns)} WHERE ${extracted(bounds)}`, path);
       return { columns, parts: [path], rows };
     });
   }
@@ -59,6 +61,10 @@ export class DuckdbSource implements TableSource {
       );
       return row?.value ?? undefined;
     });
+  }
+
+  spread(name: string, column: Column): Promise<Spread> {
+    return this.#with(name, (bench, from) => spreadOf(bench, from, column));
   }
 
   async close(): Promise<void> {

@@ -14,3 +14,9 @@ export interface Bound {
 export function isOrdered({ kind }: ColumnType): boolean {
   return ["integer", "decimal", "float", "date", "timestamp", "text"].includes(kind);
 }
+
+/**
+ * How many rows a date or timestamp column has in each quarter of an hour, by its start in milliseconds since 1970. A
+ * value without a zone counts as UTC. NULL and infinite values are left out. Every zone's slices are whole quarters.
+ */
+export type Spread = ReadonlyMap<number, number>;

@@ -1,4 +1,4 @@
-import type { Bound } from "../domain/bound.js";
+import type { Bound, Spread } from "../domain/bound.js";
 import type { Column } from "../domain/column-type.js";
 import { FreshetError } from "../domain/errors.js";
 import { counted } from "../domain/phrases.js";
@@ -52,6 +52,8 @@ export interface Scan {
   /** The table's columns as Freshet wrote them, for a share whose own types don't say as much. */
   readonly columns: readonly Column[];
   readonly match?: Match;
+  /** Only the rows whose value is at least this, and so not NULL. */
+  readonly from?: Bound;
   /** Only the rows whose value is less than this, and so not NULL. */
   readonly below?: Bound;
   /** Where Parquet may be written. */
@@ -77,6 +79,9 @@ export interface TableShare {
   inspect(target: string): Promise<{ readonly mark?: string } | undefined>;
 
   tally(table: TableRef): Promise<Tally>;
+
+  /** Of the live table's rows. `column` is as Freshet wrote it. */
+  spread(target: string, column: Column): Promise<Spread>;
 
   /** Makes an empty shadow, replacing any of that generation. */
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void>;
@@ -106,6 +111,18 @@ export interface TableShare {
 
   /** Wipes the traces of removed rows, in a share whose consumers are handed its storage. */
   erase?(): Promise<void>;
+
+  /** For a share whose consumers read copies of what a scan gives: the copies that aren't as they were written. */
+  audit?(target: string): Promise<Damage[]>;
+
+  /** Writes again the copies that `audit` found missing or changed. */
+  mend?(target: string, damage: readonly Damage[]): Promise<void>;
+}
+
+/** A file that consumers read, by its key within the target. An `extra` one lies among Freshet's, and isn't one. */
+export interface Damage {
+  readonly key: string;
+  readonly kind: "missing" | "changed" | "extra";
 }
 
 /** For a commit whose `base` is not the target's mark. */

@@ -1,4 +1,4 @@
-import type { Bound } from "../domain/bound.js";
+import type { Bound, Spread } from "../domain/bound.js";
 import type { Column } from "../domain/column-type.js";
 import type { View } from "../domain/view.js";
 
@@ -14,6 +14,8 @@ export interface ExtractRequest {
   readonly columns: readonly Column[];
   /** Only the rows whose value is at least this, or NULL. */
   readonly from?: Bound;
+  /** Only the rows whose value is less than this, and so not NULL. */
+  readonly below?: Bound;
   /** Where Parquet may be written. */
   readonly folder: string;
 }
@@ -40,6 +42,9 @@ export interface TableSource {
 
   /** A column's lowest value, spelled and ordered as a `Bound` is. Undefined when it has none. */
   lowest(name: string, column: Column): Promise<string | undefined>;
+
+  /** `column` is as `describe` gave it. */
+  spread(name: string, column: Column): Promise<Spread>;
 
   close(): Promise<void>;
 }

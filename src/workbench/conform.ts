@@ -2,6 +2,7 @@ import type { Bound } from "../domain/bound.js";
 import { type Column, sqlType, typeOfSql } from "../domain/column-type.js";
 import { columnNamed } from "../domain/schema.js";
 import type { Match, Scan } from "../ports/table-share.js";
+import { type Bounds, bounded } from "./bounded.js";
 import { identifier, literal, parquet } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
@@ -58,12 +59,17 @@ export function matching(alias: string, { path, columns }: Match): string {
 
 /** A condition for the rows at or above a bound, or NULL. Without one, for all rows. */
 export function fromBound(bound: Bound | undefined): string {
-  return bound ? `(${compared(bound, ">=")} OR ${identifier(bound.column.name)} IS NULL)` : "true";
+  return extracted({ from: bound });
+}
+
+/** A condition for the rows that an extract asks for. */
+export function extracted(bounds: Bounds): string {
+  return bounded(bounds, compared, ({ column }) => `${identifier(column.name)} IS NULL`);
 }
 
 /** A condition that holds for the rows of `alias` that a scan asks for. */
-export function scanned(alias: string, { match, below }: Pick<Scan, "match" | "below">): string {
-  return [match ? matching(alias, match) : "true", ...(below ? [compared(below, "<")] : [])].join(" AND ");
+export function scanned(alias: string, scan: Pick<Scan, "match" | "from" | "below">): string {
+  return `${scan.match ? matching(alias, scan.match) : "true"} AND ${bounded(scan, compared)}`;
 }
 
 export function compared({ column, value }: Bound, operator: "<" | "<=" | ">="): string {
