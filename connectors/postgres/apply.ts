@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { changesBetween } from "../../src/domain/schema.js";
 import type { Batch } from "../../src/ports/table-share.js";
 import { checkLoaded } from "../../src/ports/table-share.js";
 import { conformFiles } from "../../src/workbench/conform.js";
@@ -40,7 +41,10 @@ export class BatchWriter {
 
   async #change(table: Relation, paths: readonly string[], hasReaders: boolean): Promise<number> {
     const session = this.#session;
-    const { changes, remove } = this.#batch;
+    const { columns, remove } = this.#batch;
+    const { entry } = this.#generation;
+    // A batch that is repeated after a crash lists changes that have been made.
+    const changes = entry ? changesBetween(entry.columns, columns) : this.#batch.changes;
     if (changes.some(({ before }) => before)) {
       const wider = await this.#widened(table);
       const loaded = await (remove === "all" ? this.#fill(wider, paths) : this.#removeAndInsert(wider, paths));

@@ -16,7 +16,10 @@ export function ordered({ name, type: own, attribute }: Field, type: ColumnType)
 }
 
 export function compared(field: Field, operator: "<" | ">=", { column, value }: Bound): string {
-  return `${ordered(field, column.type)} ${operator} CAST(${pgLiteral(value)} AS ${comparedAs(column.type)})`;
+  // PostgreSQL would round nanoseconds. Such a bound lies just after its microsecond, and nothing held lies between.
+  const cut = column.type.kind === "timestamp" ? value.replace(/(\.\d{6})0*[1-9]\d*/, "$1") : value;
+  const exact = cut === value ? operator : { "<": "<=", ">=": ">" }[operator];
+  return `${ordered(field, column.type)} ${exact} CAST(${pgLiteral(cut)} AS ${comparedAs(column.type)})`;
 }
 
 /** With a precision, the bound itself might be rounded. */

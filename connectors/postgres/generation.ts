@@ -1,5 +1,6 @@
 import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { Scan } from "../../src/ports/table-share.js";
 import { attributesOf, type Relation } from "./catalog.js";
@@ -29,6 +30,13 @@ export async function fieldsOf(session: Session, table: Relation, known: readonl
     // Its type is needed before its values are read, and only text is sure to hold them.
     return field.undecided ? asText(attribute) : field;
   });
+}
+
+export function requireField(table: Relation, fields: readonly Field[], name: string): Field {
+  const field = fields.find((one) => one.name === columnNamed(fields, name)?.name);
+  if (field) return field;
+  const problem = `The table ${shown(table.name)} has no column ${quoted(name)}.`;
+  throw new FreshetError("schema", problem, "Rebuild it with `freshet backfill --full`.");
 }
 
 export function requireTombstones({ tombstones, names }: Generation): Relation {

@@ -1,15 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { FreshetError } from "../../src/domain/errors.js";
-import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { Scan } from "../../src/ports/table-share.js";
+import { bounded } from "../../src/workbench/bounded.js";
 import { conformed, scanned } from "../../src/workbench/conform.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 import { compared } from "./bounds.js";
 import type { Relation } from "./catalog.js";
-import { fieldsOf } from "./generation.js";
+import { fieldsOf, requireField } from "./generation.js";
 import { Keys } from "./keys.js";
 import { shown } from "./names.js";
 import type { Session } from "./session.js";
@@ -23,16 +22,13 @@ export async function scanTable(
   table: Relation,
   scan: Omit<Scan, "part">,
 ): Promise<string[]> {
-  const { match, below, folder } = scan;
+  const { match, folder } = scan;
   const place = `The table ${shown(table.name)}`;
   const all = await fieldsOf(session, table, scan.columns);
   const fields = all.filter(({ name }) => columnNamed(scan.columns, name));
-  const bounded = below && all.find(({ name }) => name === columnNamed(all, below.column.name)?.name);
-  if (below && !bounded) {
-    const problem = `${place} has no column ${quoted(below.column.name)}.`;
-    throw new FreshetError("schema", problem, "Rebuild it with `freshet backfill --full`.");
-  }
-  const limit = below && bounded ? compared(bounded, "<", below) : "true";
+  const limit = bounded(scan, (bound, operator) =>
+    compared(requireField(table, all, bound.column.name), operator, bound),
+  );
 
   // A nested key's JSON is spelled differently once its type has widened, so DuckDB compares those.
   const flat = match?.columns.filter(({ type }) => !isDocument(type)) ?? [];

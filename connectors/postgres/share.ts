@@ -1,3 +1,4 @@
+import type { Spread } from "../../src/domain/bound.js";
 import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
@@ -7,7 +8,7 @@ import { markMoved } from "../../src/ports/table-share.js";
 import { BatchWriter } from "./apply.js";
 import { findRelation } from "./catalog.js";
 import { Database } from "./database.js";
-import { type Generation, type Names, requireTombstones } from "./generation.js";
+import { fieldsOf, type Generation, type Names, requireField, requireTombstones } from "./generation.js";
 import { advisoryLock } from "./locks.js";
 import { fitsName, NAME_BYTES, privateTable, shown } from "./names.js";
 import { ensureSchema, PrivateSchema } from "./private-schema.js";
@@ -15,6 +16,7 @@ import { defaultGrants, granting, grantReading, requireRoles } from "./privilege
 import { scanTable } from "./scan.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
+import { spread } from "./spread.js";
 import { switchTables } from "./switch.js";
 import { createPrivate, dropping, move } from "./tables.js";
 import { tally } from "./tally.js";
@@ -47,6 +49,14 @@ export class PostgresShare implements TableShare {
     return this.#transaction("read", table.target, async (session) =>
       tally(session, await this.#require(session, table)),
     );
+  }
+
+  spread(target: string, column: Column): Promise<Spread> {
+    return this.#transaction("read", target, async (session) => {
+      const { rows } = await this.#require(session, { target });
+      const field = requireField(rows, await fieldsOf(session, rows, [column]), column.name);
+      return spread(session, `${rows.sql} AS held`, field, column.type);
+    });
   }
 
   async create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {

@@ -1,10 +1,12 @@
 import { rm } from "node:fs/promises";
+import type { Spread } from "../../src/domain/bound.js";
 import { type Column, foldName, sqlType } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { OpenOptions } from "../../src/ports/object-store.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
+import { bounded } from "../../src/workbench/bounded.js";
 import { identifier, parquet } from "../../src/workbench/sql.js";
 import { compared, ordered } from "./bounds.js";
 import { attributesOf, findRelation, type Relation, withFullNames } from "./catalog.js";
@@ -13,6 +15,7 @@ import { type Name, shown, sourceName } from "./names.js";
 import type { Session } from "./session.js";
 import type { SourceSettings } from "./settings.js";
 import { columnOf, type Field, fieldOf } from "./source-types.js";
+import { spread } from "./spread.js";
 import { unload } from "./unload.js";
 import { viewOf } from "./view-text.js";
 
@@ -49,16 +52,16 @@ export class PostgresSource implements TableSource {
     );
   }
 
-  extract(location: string, { columns, from: bound, folder }: ExtractRequest): Promise<Extract> {
+  extract(location: string, { columns, folder, ...bounds }: ExtractRequest): Promise<Extract> {
     return this.#read(location, async ({ session, from, place, field }) => {
       const fields = columns.map(({ name }) => field(name));
       checkFields(place, fields, columns);
-      const cursor = bound && field(bound.column.name);
-      const where =
-        bound && cursor
-          ? `WHERE ${compared(cursor, ">=", bound)} OR ${ordered(cursor, bound.column.type)} IS NULL`
-          : "";
-      return unload(session, await this.#database.bench(), { fields, from: `${from} ${where}`, folder, place });
+      const where = bounded(
+        bounds,
+        (bound, operator) => compared(field(bound.column.name), operator, bound),
+        ({ column }) => `${ordered(field(column.name), column.type)} IS NULL`,
+      );
+      return unload(session, await this.#database.bench(), { fields, from: `${from} WHERE ${where}`, folder, place });
     });
   }
 
@@ -77,6 +80,10 @@ export class PostgresSource implements TableSource {
       for (const part of parts) await rm(part);
       return row?.text;
     });
+  }
+
+  spread(location: string, { name, type }: Column): Promise<Spread> {
+    return this.#read(location, ({ session, from, field }) => spread(session, from, field(name), type));
   }
 
   close(): Promise<void> {

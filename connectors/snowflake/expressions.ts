@@ -31,12 +31,18 @@ export function asText({ name, declared }: HeldColumn, value: string = identifie
     case "time":
       return `TO_CHAR(${value}, '${TIME_FORMAT}')`;
     case "timestamp":
-      return `TO_CHAR(${type.zoned ? `CONVERT_TIMEZONE('UTC', ${value})` : value}, 'YYYY-MM-DD ${TIME_FORMAT}')`;
+      return `TO_CHAR(${inUtc({ name, declared }, value)}, 'YYYY-MM-DD ${TIME_FORMAT}')`;
     case "json":
       return `TO_JSON(CAST(${value} AS VARIANT))`;
     default:
       return `CAST(${value} AS VARCHAR)`;
   }
+}
+
+/** A date or timestamp column's value, on UTC's clock if it has a zone. */
+export function inUtc({ name, declared }: HeldColumn, value: string = identifier(name)): string {
+  const type = readType(declared);
+  return type?.kind === "timestamp" && type.zoned ? `CONVERT_TIMEZONE('UTC', ${value})` : value;
 }
 
 /** Uploaded text as the type that `column` is delivered as. */

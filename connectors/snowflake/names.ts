@@ -2,6 +2,9 @@ import { type NamePart, parseTableName } from "../../src/domain/table-name.js";
 
 const PLAIN = /^[A-Za-z_][\w$]*$/;
 
+/** The most characters in a name. */
+export const NAME_LENGTH = 255;
+
 /** A schema, by exact names. */
 export interface Schema {
   readonly database: string;

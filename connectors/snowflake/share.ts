@@ -1,5 +1,9 @@
+import type { Spread } from "../../src/domain/bound.js";
 import type { Column } from "../../src/domain/column-type.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
 import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
+import { NAME_LENGTH } from "./names.js";
 import { grantToShare } from "./secure-share.js";
 import type { ShareSettings } from "./settings.js";
 import { Target } from "./target.js";
@@ -25,6 +29,10 @@ export class SnowflakeShare implements TableShare {
 
   tally(table: TableRef): Promise<Tally> {
     return this.#with(table.target, (target) => target.tally(table.generation));
+  }
+
+  spread(name: string, column: Column): Promise<Spread> {
+    return this.#with(name, (target) => target.spread(column));
   }
 
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {
@@ -62,8 +70,12 @@ export class SnowflakeShare implements TableShare {
     return this.#workplace.close();
   }
 
-  #with<Result>(name: string, work: (target: Target) => Promise<Result>): Promise<Result> {
+  async #with<Result>(name: string, work: (target: Target) => Promise<Result>): Promise<Result> {
     const target = new Target(this.#workplace, this.#settings, name);
-    return this.#workplace.attempt(target.register.live, () => work(target));
+    const { live } = target.register;
+    // Snowflake itself would refuse only at the switch, once the whole shadow had been built.
+    if ([...live.name].length <= NAME_LENGTH) return this.#workplace.attempt(live, () => work(target));
+    const problem = `Snowflake can't hold the table ${quoted(name)}: its names have at most ${NAME_LENGTH} characters.`;
+    throw new FreshetError("config", problem, "Give the entity a shorter target.");
   }
 }

@@ -1,14 +1,17 @@
 import { rm } from "node:fs/promises";
+import type { Spread } from "../../src/domain/bound.js";
 import { type Column, TEXT, widen } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
+import { bounded } from "../../src/workbench/bounded.js";
 import { identifier as duckdbName, parquet } from "../../src/workbench/sql.js";
 import { findView, type HeldColumn, heldColumns } from "./catalog.js";
 import { download } from "./download.js";
 import { asText, bytewise, compared, requireColumn } from "./expressions.js";
 import { identifier, qualified } from "./names.js";
 import { type SnowflakeSettings, sourceRelation } from "./settings.js";
+import { spread } from "./spread.js";
 import { asColumn } from "./types.js";
 import { Workplace, type WorkplaceOptions } from "./workplace.js";
 
@@ -30,13 +33,16 @@ export class SnowflakeSource implements TableSource {
     });
   }
 
-  extract(name: string, { columns, from, folder }: ExtractRequest): Promise<Extract> {
+  extract(name: string, { columns, folder, ...bounds }: ExtractRequest): Promise<Extract> {
     return this.#with(name, (held, table) => {
       const values = columns.map((column) => asText(requireColumn(held, column.name)));
-      const cursor = from && identifier(requireColumn(held, from.column.name).name);
-      const where = from ? ` WHERE ${compared(held, ">=", from)} OR ${cursor} IS NULL` : "";
+      const where = bounded(
+        bounds,
+        (bound, operator) => compared(held, operator, bound),
+        ({ column }) => `${identifier(requireColumn(held, column.name).name)} IS NULL`,
+      );
       return download(this.#workplace, {
-        query: `SELECT ${values.join(", ")} FROM ${table}${where}`,
+        query: `SELECT ${values.join(", ")} FROM ${table} WHERE ${where}`,
         columns: columns.map((column) => asItIsNow(held, column)),
         folder,
       });
@@ -59,6 +65,10 @@ export class SnowflakeSource implements TableSource {
       for (const part of parts) await rm(part);
       return row?.value ?? undefined;
     });
+  }
+
+  spread(name: string, column: Column): Promise<Spread> {
+    return this.#with(name, (held, table) => spread(this.#workplace.session, table, held, column));
   }
 
   close(): Promise<void> {

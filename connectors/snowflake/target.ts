@@ -1,8 +1,10 @@
+import type { Spread } from "../../src/domain/bound.js";
 import { type Column, sqlType } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Batch, Commit, Publication, Scan, Tally } from "../../src/ports/table-share.js";
 import { checkLoaded } from "../../src/ports/table-share.js";
+import { bounded } from "../../src/workbench/bounded.js";
 import { heldNamed } from "./catalog.js";
 import { download } from "./download.js";
 import { asText, compared } from "./expressions.js";
@@ -11,6 +13,7 @@ import { respelledField } from "./nested.js";
 import { type Build, type Builds, newTableId, Register, type Standing } from "./register.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
+import { spread } from "./spread.js";
 import { Staging } from "./staging.js";
 import { Table } from "./table.js";
 import { asColumn } from "./types.js";
@@ -50,7 +53,12 @@ export class Target {
     return { columns, rows: await rows.count(), tombstones: (await tombstones?.count()) ?? 0, files };
   }
 
-  async scan(generation: string | undefined, { part, columns, match, below, folder }: Scan): Promise<string[]> {
+  async spread(column: Column): Promise<Spread> {
+    const { sql, held } = await Table.find(this.#session, this.#find(await this.register.read(), undefined).rows);
+    return spread(this.#session, sql, held, column);
+  }
+
+  async scan(generation: string | undefined, { part, columns, match, folder, ...bounds }: Scan): Promise<string[]> {
     const standing = await this.register.read();
     const relation = this.#find(standing, generation)[part];
     if (!relation) return [];
@@ -64,8 +72,8 @@ export class Target {
     const extract = await Staging.during(this.#workplace, this.#private, async (staging) => {
       const keys = match && (await staging.keys(match));
       const join = keys ? ` JOIN ${keys.from} ON ${keys.on(held)}` : "";
-      const where = below ? ` WHERE ${compared(held, "<", below)}` : "";
-      const query = `SELECT ${values.join(", ")} FROM ${sql}${join}${where}`;
+      const where = bounded(bounds, (bound, operator) => compared(held, operator, bound));
+      const query = `SELECT ${values.join(", ")} FROM ${sql}${join} WHERE ${where}`;
       return download(this.#workplace, { query, columns, folder });
     });
     const wider = extract.columns.find(({ type }, at) => sqlType(type) !== sqlType(columns[at]?.type ?? type));

@@ -63,6 +63,16 @@ const TYPES = [
 ];
 
 describe.skipIf(!hasPostgres)("the postgres source", () => {
+  it("counts by quarters in UTC, whatever the database's time zone", async () => {
+    const { source } = await start(
+      `CREATE TABLE t AS SELECT date '2026-01-01' AS a, timestamp '2026-01-01' AS b, timestamptz '2026-01-01 00:14Z' AS c;
+       ALTER DATABASE {db} SET timezone = 'Asia/Kathmandu'`,
+    );
+    for (const column of (await source.describe("t")).columns) {
+      expect([...(await source.spread("t", column))]).toEqual([[Date.UTC(2026, 0, 1), 1]]);
+    }
+  });
+
   it("keeps its own types exact, whatever the database's settings", async () => {
     const { extract, rowsOf } = await start(
       `CREATE TYPE mood AS ENUM ('sad'); CREATE TYPE pair AS (a int, b int);

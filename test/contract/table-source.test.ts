@@ -5,6 +5,7 @@ import { describe as columnsIn, conformed } from "../../src/workbench/conform.js
 import { parquet } from "../../src/workbench/sql.js";
 import { Workbench } from "../../src/workbench/workbench.js";
 import { openSource } from "../support/open-tables.js";
+import { SPREADS } from "../support/spreads.js";
 import { scratchFolder } from "../support/stores.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
@@ -83,6 +84,36 @@ describe.each(WAREHOUSES)("the $name source", (kind) => {
     const { source, ids, column } = await start(ORDERS);
     expect(await ids({ from: { column: await column(name), value } })).toEqual(wanted);
     expect(await source.lowest("orders", await column(name))).toBe(lowest);
+  });
+
+  it.each([
+    ["id", "2", "3"],
+    ["placed", "2026-01-01 10:00:00.0009", "2026-01-01 10:00:00.000901"],
+    ["note", "B", "a"],
+  ])("reads below a bound on %s, and between two, without NULL", async (name, low, high) => {
+    const { ids, column } = await start(`${ORDERS}; INSERT INTO orders VALUES (NULL, NULL, NULL)`);
+    const own = await column(name);
+    const [from, below] = [low, high].map((value) => ({ column: own, value }));
+    expect(await ids({ from, below })).toEqual(["2"]);
+    expect(await ids({ below })).toEqual(name === "note" ? ["2"] : ["1", "2"]);
+    expect(await ids({ from: below, below })).toEqual([]);
+  });
+
+  it("counts a table's or a view's rows by the quarter of an hour", async () => {
+    const cases = SPREADS.filter(({ type }) => !type.endsWith("_NS"));
+    const inserts = cases.map(({ type, values }, at) => {
+      const held = values.filter((value) => kind.name !== "snowflake" || !value.endsWith("infinity"));
+      return `INSERT INTO orders (c${at}) VALUES ${held.map((value) => `(CAST('${value}' AS ${type}))`)}`;
+    });
+    const { source, column } = await start(
+      `CREATE TABLE orders (${cases.map(({ type }, at) => `c${at} ${type}`)}, blank DATE); ${inserts.join("; ")};
+       CREATE VIEW my_view AS SELECT c0 FROM orders`,
+    );
+    for (const [at, { spread }] of cases.entries()) {
+      expect(await source.spread("orders", await column(`c${at}`))).toEqual(spread);
+    }
+    expect(await source.spread("my_view", await column("c0", "my_view"))).toEqual(cases[0].spread);
+    expect(await source.spread("orders", await column("blank"))).toEqual(new Map());
   });
 
   it("takes a bound as a value, never as SQL", async () => {

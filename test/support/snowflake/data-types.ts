@@ -56,7 +56,9 @@ export function cast(value: string, type: string): string {
   const target = toDuckdb(type);
   if (!target.startsWith("UNION")) return `CAST(${value} AS ${target})`;
   const text = `CAST(${value} AS VARCHAR)`;
-  return `CASE WHEN ${text} IS NOT NULL THEN CAST(${canonical(text, type)} AS ${target}) END`;
+  // DuckDB would make BETWEEN of two constant bounds, and has none for a union. So a literal is kept from being one.
+  const isPresent = value.startsWith("'") ? "random() >= 0" : `${text} IS NOT NULL`;
+  return `CASE WHEN ${isPresent} THEN CAST(${canonical(text, type)} AS ${target}) END`;
 }
 
 function canonical(text: string, type: string): string {

@@ -13,6 +13,8 @@ const nineDigits = (value) => {
   return `split_part(${text}, '.', 1) || '.' || rpad(split_part(${text}, '.', 2), 9, '0')`;
 };
 
+const wholeSeconds = (value) => `CAST(split_part(CAST(${value} AS VARCHAR), '.', 1) AS TIMESTAMP)`;
+
 const FORMATS = {
   "YYYY-MM-DD": (value) => `strftime(${value}, '%Y-%m-%d')`,
   "HH24:MI:SS.FF9": nineDigits,
@@ -45,6 +47,12 @@ export function translate(statement: Statement, shape: string): string {
       return FORMATS[statement.text(format)](walk(value));
     },
     CONVERT_TIMEZONE: (zone, value) => only("UTC", zone, walk(value)),
+    TIME_SLICE: (value, length, unit) => {
+      if (!/ AS TIMESTAMP_NTZ(\(\d\))?\)$/.test(value)) throw unknown("TIME_SLICE of anything but a TIMESTAMP_NTZ");
+      const start = `time_bucket(to_minutes(${length}), ${wholeSeconds(walk(value))}, TIMESTAMP '1970-01-01')`;
+      return only("MINUTE", unit, cast(start, "TIMESTAMP_NTZ(9)"));
+    },
+    DATE_PART: (part, value) => only("EPOCH_SECOND", part, `CAST(epoch(${wholeSeconds(walk(value))}) AS BIGINT)`),
     COLLATE: (value, collation) => only("utf8", collation, `decode(encode(${walk(value)}))`),
     TO_BINARY: (value, format) => only("HEX", format, `unhex(${walk(value)})`),
     HEX_ENCODE: (value) => `hex(${walk(value)})`,

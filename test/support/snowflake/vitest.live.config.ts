@@ -3,11 +3,11 @@ import { defineConfig } from "vitest/config";
 const REQUIRED = ["ACCOUNT", "USERNAME", "PRIVATE_KEY_PATH"].map((name) => `FRESHET_SNOWFLAKE_${name}`);
 if (REQUIRED.some((name) => !process.env[name])) throw new Error(`Set ${REQUIRED.join(", ")}. See docs/snowflake.md.`);
 
-/** The two contract suites on a live account. Unlike `npm test`, this is not confined to loopback. */
+/** The contract suites on a live account. Unlike `npm test`, this is not confined to loopback. */
 export default defineConfig({
   test: {
     env: { AWS_EC2_METADATA_DISABLED: "true", SNOWFLAKE_DISABLE_PLATFORM_DETECTION: "true" },
-    include: ["test/contract/table-{share,source}.test.ts"],
+    include: ["test/contract/table-{share,share-ranges,source}.test.ts"],
     testNamePattern: "snowflake",
     testTimeout: 900_000,
     hookTimeout: 120_000,
