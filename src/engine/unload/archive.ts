@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { FreshetError } from "../../domain/errors.js";
 import type { ObjectStore } from "../../ports/object-store.js";
 import { download, listKeys, readText, removeAll, upload, writeText } from "../store-files.js";
-import type { LiveManifest, Manifest, StoredPart } from "./manifest.js";
+import { type LiveManifest, type Manifest, partsOf, type StoredPart } from "./manifest.js";
 
 const LIVE = "manifest.json";
 
@@ -49,8 +49,10 @@ export class Archive {
   async fetch({ name, size }: StoredPart, spare: string): Promise<string> {
     const key = `${this.#folder}parts/${name}`;
     const path = this.#local.get(name) ?? this.#store.pathOf?.(key);
-    if (path === undefined) await download(this.#store, { key, size }, spare);
-    return path ?? spare;
+    if (path !== undefined) return path;
+    await download(this.#store, { key, size }, spare);
+    this.#local.set(name, spare);
+    return spare;
   }
 
   async generations(): Promise<string[]> {
@@ -66,7 +68,7 @@ export class Archive {
   async collect(): Promise<void> {
     const named = new Set<string>();
     for (const key of [this.#folder + LIVE, ...(await this.generations()).map((one) => this.#keyOf(one))]) {
-      const parts = (await this.#read<Manifest>(key))?.drops.flatMap((drop) => drop.parts) ?? [];
+      const parts = partsOf((await this.#read<Manifest>(key))?.drops ?? []);
       for (const { name } of parts) named.add(`${this.#folder}parts/${name}`);
     }
     const stored = await listKeys(this.#store, `${this.#folder}parts/`);

@@ -9,12 +9,21 @@ export interface StoredPart {
   readonly highest?: { readonly column: string; readonly value: string };
 }
 
+/** A part as consumers get it, by its name within its folder. */
+export interface WrittenFile {
+  readonly name: string;
+  readonly size: number;
+  readonly sha256: string;
+}
+
 /** One folder of the share. */
 export interface Drop {
   readonly folder: string;
   readonly rows: number;
   readonly parts: readonly StoredPart[];
   readonly options: FileOptions;
+  /** Recorded before the first is written. Absent until then, and for a folder that an older Freshet wrote. */
+  readonly files?: readonly WrittenFile[];
 }
 
 /** A generation of an unloaded table. It is stored as JSON, so a field is never renamed. */
@@ -29,4 +38,12 @@ export interface LiveManifest extends Manifest {
   /** Folders that are yet to be written, and then folders that are yet to be removed. */
   readonly due: readonly string[];
   readonly obsolete: readonly string[];
+}
+
+export function partsOf(drops: readonly Drop[]): StoredPart[] {
+  return drops.flatMap((drop) => drop.parts);
+}
+
+export function rowsOf(drops: readonly Drop[]): number {
+  return drops.reduce((sum, { rows }) => sum + rows, 0);
 }

@@ -1,36 +1,47 @@
+import type { Spread } from "../../domain/bound.js";
 import type { Column } from "../../domain/column-type.js";
 import type { Definition } from "../../domain/definition.js";
-import { columnNamed, isAdded } from "../../domain/schema.js";
 import type { FileShare } from "../../ports/connector.js";
-import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../ports/table-share.js";
+import type { ObjectStore } from "../../ports/object-store.js";
+import type { Batch, Commit, Damage, Publication, Scan, TableRef, TableShare, Tally } from "../../ports/table-share.js";
 import { markMoved } from "../../ports/table-share.js";
 import { scanned } from "../../workbench/conform.js";
-import { rowsIn, save } from "../../workbench/rows.js";
-import { writeParts } from "../../workbench/write-parts.js";
+import { save } from "../../workbench/rows.js";
+import { spreadOf } from "../../workbench/spread.js";
 import type { Job } from "../job.js";
-import { inParallel } from "../parallel.js";
+import { removeAll } from "../store-files.js";
 import { Sweeper } from "../sweeper.js";
 import { Archive } from "./archive.js";
+import { extraTest, findDamage, splitKey } from "./audit.js";
 import { Drops, newFolderName } from "./drops.js";
-import type { Drop, LiveManifest, Manifest, StoredPart } from "./manifest.js";
-import { highestIn, mayMatch } from "./part-index.js";
+import { Exporter } from "./exporter.js";
+import { type Drop, type LiveManifest, type Manifest, partsOf, rowsOf } from "./manifest.js";
+import { mayHold } from "./part-index.js";
+import { regroup } from "./regroup.js";
+import { type Remainder, StoredRows } from "./stored-rows.js";
 
 /**
  * A file share that holds a table, so that unloading has the same patterns, history and rollback as any table share.
- * Each batch becomes a new folder of parts. It takes only batches that add rows or replace them all.
+ * Each batch becomes a new folder of parts. It holds no tombstones, and only its live table can lose rows.
  */
 export class UnloadShare implements TableShare {
   readonly #job: Job;
   readonly #definition: Definition;
   readonly #archive: Archive;
+  readonly #store: ObjectStore;
+  readonly #rows: StoredRows;
   readonly #drops: Drops;
+  readonly #exporter: Exporter;
   readonly #sweeper: Sweeper;
 
   constructor(job: Job, share: FileShare, definition: Definition) {
     this.#job = job;
     this.#definition = definition;
     this.#archive = new Archive(share.private, job.route.target);
+    this.#store = share.store;
+    this.#rows = new StoredRows(job, this.#archive, definition.cursor);
     this.#drops = new Drops(share.store, job.route.target);
+    this.#exporter = new Exporter(job, this.#archive, this.#rows, this.#drops);
     this.#sweeper = new Sweeper(job, share);
   }
 
@@ -42,7 +53,12 @@ export class UnloadShare implements TableShare {
 
   async tally(table: TableRef): Promise<Tally> {
     const { columns, drops } = await this.#manifest(table);
-    return { columns, rows: drops.reduce((sum, { rows }) => sum + rows, 0), tombstones: 0, files: new Map() };
+    return { columns, rows: rowsOf(drops), tombstones: 0, files: new Map() };
+  }
+
+  async spread(_target: string, column: Column): Promise<Spread> {
+    const { from } = await this.#rows.read(partsOf((await this.#live()).drops), [column]);
+    return spreadOf(await this.#job.bench(), from, column);
   }
 
   create({ generation }: Required<TableRef>, columns: readonly Column[]): Promise<void> {
@@ -52,9 +68,8 @@ export class UnloadShare implements TableShare {
   async scan(table: TableRef, scan: Scan): Promise<string[]> {
     if (scan.part === "tombstones") return [];
     const bench = await this.#job.bench();
-    const parts = (await this.#manifest(table)).drops.flatMap((drop) => drop.parts);
-    const paths = await this.#fetch(scan.match ? await mayMatch(bench, parts, scan.match) : parts);
-    const { from, columns } = await rowsIn(bench, paths, scan.columns);
+    const parts = await mayHold(bench, partsOf((await this.#manifest(table)).drops), scan);
+    const { from, columns } = await this.#rows.read(parts, scan.columns);
     return [(await save(bench, { columns, from: `(FROM ${from} AS held WHERE ${scanned("held", scan)})` })).path];
   }
 
@@ -63,11 +78,13 @@ export class UnloadShare implements TableShare {
       const { columns } = batch;
       if (table.generation !== undefined) {
         const { drops } = await this.#archive.generation(table.generation);
-        return this.#archive.saveGeneration(table.generation, { columns, drops: [...drops, await this.#store(batch)] });
+        return this.#archive.saveGeneration(table.generation, {
+          columns,
+          drops: [...drops, await this.#newDrop(batch)],
+        });
       }
       const live = await this.#liveAt(commit);
-      const added = batch.remove === "all" || batch.rows > 0 ? [await this.#store(batch)] : [];
-      await this.#commit(live, { columns, drops: [...(batch.remove === "all" ? [] : live.drops), ...added] }, commit);
+      await this.#commit(live, { columns, drops: await this.#dropsAfter(live.drops, batch) }, commit);
     });
   }
 
@@ -93,13 +110,26 @@ export class UnloadShare implements TableShare {
   async grant(): Promise<void> {
     const live = await this.#archive.live();
     if (!live || live.due.length + live.obsolete.length === 0) return;
-    await this.#sweeper.writing(async () => {
-      for (const drop of live.drops.filter(({ folder }) => live.due.includes(folder))) {
-        await this.#drops.write(drop.folder, () => this.#export(live, drop));
-      }
-      for (const folder of live.obsolete) await this.#drops.remove(folder);
-      if (live.obsolete.length > 0) await this.#archive.collect();
-      await this.#archive.saveLive({ ...live, due: [], obsolete: [] });
+    await this.#sweeper.writing(() => this.#exporter.rollForward(live));
+  }
+
+  async audit(): Promise<Damage[]> {
+    const { route, transfer } = this.#job;
+    return findDamage(
+      { store: this.#store, target: route.target, concurrency: transfer.concurrency },
+      await this.#live(),
+    );
+  }
+
+  /** Writes each damaged folder whole, under the table's columns as they are now. Removes the `extra` files named. */
+  mend(_target: string, damage: readonly Damage[]): Promise<void> {
+    return this.#sweeper.writing(async () => {
+      const live = await this.#live();
+      const extra = damage.filter(({ kind }) => kind === "extra").map(({ key }) => key);
+      const folders = damage.filter(({ kind }) => kind !== "extra").map(({ key }) => splitKey(key).folder);
+      const unwanted = extra.filter(extraTest(live)).map((key) => this.#job.route.target + key);
+      await removeAll(this.#store, unwanted);
+      await this.#exporter.rewrite(live, new Set(folders));
     });
   }
 
@@ -132,25 +162,20 @@ export class UnloadShare implements TableShare {
     return this.#archive.saveLive({ columns, drops, mark: commit?.mark, due, obsolete: [...live.obsolete, ...gone] });
   }
 
-  async #store({ insert, columns, rows }: Batch): Promise<Drop> {
-    const bench = await this.#job.bench();
-    const cursor = columnNamed(columns, this.#definition.cursor ?? "");
-    const parts: StoredPart[] = [];
-    for (const path of insert) {
-      parts.push({ ...(await this.#archive.add(path)), highest: await highestIn(bench, path, cursor) });
-    }
+  async #dropsAfter(before: readonly Drop[], batch: Batch): Promise<readonly Drop[]> {
+    const { remove, columns, rows } = batch;
+    const asOne = this.#definition.pattern === "overwrite";
+    if (remove === "all") return [await this.#newDrop(batch)];
+    if (!remove && !asOne) return rows > 0 ? [...before, await this.#newDrop(batch)] : before;
+    const remainders = remove
+      ? await this.#rows.without(partsOf(before), remove, columns)
+      : new Map<string, Remainder>();
+    const added = await this.#newDrop(rows > 0 ? batch : { ...batch, insert: [] });
+    return regroup({ before, added, remainders, asOne });
+  }
+
+  async #newDrop({ insert, columns, rows }: Batch): Promise<Drop> {
+    const parts = await this.#rows.add(insert, columns);
     return { folder: newFolderName(this.#job.context.now()), rows, parts, options: this.#definition.fileOptions };
-  }
-
-  async #fetch(parts: readonly StoredPart[]): Promise<string[]> {
-    const bench = await this.#job.bench();
-    const { concurrency } = this.#job.transfer;
-    return inParallel(parts, concurrency, (part) => this.#archive.fetch(part, bench.scratchPath("parquet")));
-  }
-
-  async #export({ columns }: Manifest, drop: Drop): Promise<string[]> {
-    const bench = await this.#job.bench();
-    const own = columns.filter((column) => !isAdded(column));
-    return writeParts(bench, await rowsIn(bench, await this.#fetch(drop.parts), own), drop.options);
   }
 }

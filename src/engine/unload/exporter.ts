@@ -1,0 +1,56 @@
+import { rm } from "node:fs/promises";
+import { isAdded } from "../../domain/schema.js";
+import { writeParts } from "../../workbench/write-parts.js";
+import type { Job } from "../job.js";
+import type { Archive } from "./archive.js";
+import type { Drops } from "./drops.js";
+import type { Drop, LiveManifest } from "./manifest.js";
+import type { StoredRows } from "./stored-rows.js";
+
+/** Writes the folders that consumers read from the archive's parts, and keeps the live manifest's account of them. */
+export class Exporter {
+  readonly #job: Job;
+  readonly #archive: Archive;
+  readonly #rows: StoredRows;
+  readonly #drops: Drops;
+
+  constructor(job: Job, archive: Archive, rows: StoredRows, drops: Drops) {
+    this.#job = job;
+    this.#archive = archive;
+    this.#rows = rows;
+    this.#drops = drops;
+  }
+
+  /** New folders first, and removals last. A folder that was completed before a kill may have been read, and stays. */
+  async rollForward(committed: LiveManifest): Promise<void> {
+    let live = committed;
+    for (const drop of committed.drops.filter(({ folder }) => committed.due.includes(folder))) {
+      if (!(await this.#drops.isComplete(drop.folder))) live = await this.#write(live, drop);
+    }
+    for (const folder of live.obsolete) await this.#drops.remove(folder);
+    if (live.obsolete.length > 0) await this.#archive.collect();
+    await this.#archive.saveLive({ ...live, due: [], obsolete: [] });
+  }
+
+  /** Writes folders again under their own names. One that a kill cuts off is due, so the next run completes it. */
+  async rewrite(committed: LiveManifest, folders: ReadonlySet<string>): Promise<void> {
+    const damaged = committed.drops.filter(({ folder }) => folders.has(folder));
+    let live = committed;
+    for (const drop of damaged) live = await this.#write(live, drop);
+    if (damaged.length > 0) await this.#archive.saveLive(live);
+  }
+
+  /** Gives the manifest with the folder complete, for the caller to save. Nothing is touched until the parts are made. */
+  async #write(live: LiveManifest, drop: Drop): Promise<LiveManifest> {
+    const columns = live.columns.filter((column) => !isAdded(column));
+    const paths = await writeParts(await this.#job.bench(), await this.#rows.read(drop.parts, columns), drop.options);
+    const due = live.due.filter((folder) => folder !== drop.folder);
+    let { drops } = live;
+    await this.#drops.write(drop, paths, (files) => {
+      drops = drops.map((one) => (one.folder === drop.folder ? { ...one, files } : one));
+      return this.#archive.saveLive({ ...live, drops, due: [...due, drop.folder] });
+    });
+    for (const path of paths) await rm(path);
+    return { ...live, drops, due };
+  }
+}

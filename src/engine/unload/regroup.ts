@@ -1,0 +1,31 @@
+import { type Drop, partsOf, rowsOf } from "./manifest.js";
+import type { Remainder } from "./stored-rows.js";
+
+export interface Regrouping {
+  readonly before: readonly Drop[];
+  /** A new folder with the batch's inserts, which may be none. */
+  readonly added: Drop;
+  /** By the name of each part that loses rows. */
+  readonly remainders: ReadonlyMap<string, Remainder>;
+  /** Whether the table is to be a single folder. */
+  readonly asOne: boolean;
+}
+
+/**
+ * A table's folders after a batch. Consumers may have read a folder, so it never changes: one that loses rows goes, and
+ * its other rows join the new one. An empty folder stays only as the last, which says what the columns are.
+ */
+export function regroup({ before, added, remainders, asOne }: Regrouping): Drop[] {
+  const isIdle = added.rows === 0 && remainders.size === 0;
+  if (isIdle && before.length === 1) return [...before];
+  const goes = ({ parts }: Drop): boolean => asOne || parts.some(({ name }) => remainders.has(name));
+  const gone = before.filter((drop) => drop.rows > 0 && goes(drop));
+  const removed = [...remainders.values()].reduce((sum, remainder) => sum + remainder.removed, 0);
+  const joined: Drop = {
+    ...added,
+    rows: rowsOf(gone) - removed + added.rows,
+    parts: [...partsOf(gone).flatMap((part) => remainders.get(part.name)?.parts ?? [part]), ...added.parts],
+  };
+  const filled = [...before.filter((drop) => !goes(drop)), joined].filter(({ rows }) => rows > 0);
+  return filled.length > 0 ? filled : [joined];
+}
