@@ -1,5 +1,13 @@
 import type { z } from "zod";
-import { backfillSchema, entitySchema, fileOptionsSchema, rootSchema, transferSchema } from "../src/config/schema.js";
+import { rateLimitSchema } from "../src/config/rate-limit.js";
+import {
+  backfillSchema,
+  entitySchema,
+  fileOptionsSchema,
+  partitionSchema,
+  rootSchema,
+  transferSchema,
+} from "../src/config/schema.js";
 import { CONNECTORS } from "../src/connectors.js";
 import { declarations } from "../src/ports/settings.js";
 
@@ -38,7 +46,9 @@ export function configReference(): string {
     sectionOf("The top level", rootSchema),
     sectionOf("A transfer", transferSchema),
     sectionOf("A transfer's `backfill`", backfillSchema),
+    sectionOf("A transfer's `rateLimit`", rateLimitSchema),
     sectionOf("An entity", entitySchema),
+    sectionOf("An entity's `partition`", partitionSchema),
     sectionOf("An entity's `fileOptions`", fileOptionsSchema),
   ];
   return `${[INTRODUCTION, ...sections, ...connections].join("\n\n")}\n`;

@@ -3,18 +3,30 @@ import { Engine, type EngineOptions } from "./engine/engine.js";
 
 export type { Scope } from "./config/config.js";
 export { ConfigError, type Problem } from "./config/problems.js";
+export type { BackfillRequest, BackfillStatus, Impact, SliceState } from "./domain/backfill.js";
 export type { Consent } from "./domain/consent.js";
 export type { Definition } from "./domain/definition.js";
+export type { Difference } from "./domain/drift.js";
 export { type ErrorCode, FreshetError } from "./domain/errors.js";
+export type { Notice } from "./domain/notice.js";
 export type { Blocker, Extent, Plan } from "./domain/plan.js";
 export type { Reason, ReasonCode } from "./domain/reasons.js";
 export type { Event, Failure, Recommendation, Run } from "./domain/run.js";
+export type { Managed } from "./engine/backfills/manage.js";
+export type { BackfillDetail, BackfillSummary } from "./engine/backfills/view.js";
 export type { ConnectionCheck } from "./engine/connection-check.js";
 export type { Progress } from "./engine/context.js";
 export type { Dismissal, Flagging } from "./engine/decisions.js";
-export type { Engine as Freshet, EngineOptions as FreshetOptions, TransferStatus } from "./engine/engine.js";
+export type {
+  BackfillQuery,
+  Engine as Freshet,
+  EngineOptions as FreshetOptions,
+  TransferStatus,
+} from "./engine/engine.js";
 export type { Preview } from "./engine/preview.js";
+export type { Gap, GapDismissal } from "./engine/slices/gaps.js";
 export type { EntityStatus } from "./engine/status.js";
+export type { Verification, VerifyRequest } from "./engine/verify.js";
 
 /** Reads and checks a config, and throws a `ConfigError` if it has problems. Nothing stays open between calls. */
 export function openFreshet(options: EngineOptions = {}): Engine {

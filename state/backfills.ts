@@ -1,17 +1,46 @@
+import { type BackfillStatus, DEFAULT_TERMS, type Impact, type Terms, UNFINISHED } from "../src/domain/backfill.js";
 import type { StoredConsent } from "../src/domain/consent.js";
 import type { Database } from "./database.js";
 
-/** A full backfill or a rollback, across all of its attempts. */
+/** A backfill or a rollback, across all of its attempts. */
 export interface Backfill {
   readonly id: string;
   readonly entity: number;
   readonly kind: "backfill" | "rollback";
-  /** One that is `running` with no lease was cut off, and resumes. One that has `stopped` waits to be asked for. */
-  readonly status: "running" | "stopped" | "published" | "abandoned";
+  /** One that is `running`, and that no process has claimed, was cut off. */
+  readonly status: BackfillStatus;
+  /** A full one whose finished units are kept, so that another attempt carries on. An entity has at most one. */
+  readonly building: boolean;
   readonly fingerprint: string;
   readonly consent: StoredConsent;
+  readonly terms: Terms;
+  /** Why it failed or was cancelled. */
+  readonly message: string | null;
+  /** Of all that it has published. */
+  readonly impact: Impact | null;
+  readonly createdAt: number;
+  readonly startedAt: number | null;
   readonly updatedAt: number;
+  readonly deletedAt: number | null;
 }
+
+export interface BackfillFilter {
+  readonly entities: readonly number[];
+  readonly statuses?: readonly BackfillStatus[];
+  /** Part of the id, the description or the author. */
+  readonly search?: string;
+  /** The id of the last one on the page before. */
+  readonly after?: string;
+  readonly limit?: number;
+}
+
+type Structured = "consent" | "terms" | "impact";
+type Row = Omit<Backfill, Structured | "building"> & Readonly<Record<Structured, string>> & { building: number };
+
+const SELECT = `SELECT id, entity, kind, status, building, fingerprint, consent, terms, message, impact,
+                       created_at AS createdAt, started_at AS startedAt, updated_at AS updatedAt,
+                       deleted_at AS deletedAt
+                FROM backfills`;
 
 export class Backfills {
   readonly #database: Database;
@@ -20,33 +49,60 @@ export class Backfills {
     this.#database = database;
   }
 
-  unfinished(entity: number): Backfill | undefined {
-    const row = this.#database.get<Omit<Backfill, "consent"> & { consent: string }>(
-      `SELECT id, entity, kind, status, fingerprint, consent, updated_at AS updatedAt
-       FROM backfills WHERE entity = ? AND status IN ('running', 'stopped')`,
-      entity,
-    );
-    return row && { ...row, consent: JSON.parse(row.consent) as StoredConsent };
+  get(id: string): Backfill | undefined {
+    return this.#where("id = ?", id)[0];
   }
 
-  put(backfill: Backfill): void {
+  building(entity: number): Backfill | undefined {
+    return this.#where("entity = ? AND building", entity)[0];
+  }
+
+  /** Oldest first. */
+  unfinished(entity: number): Backfill[] {
+    return this.list({ entities: [entity], statuses: UNFINISHED }).reverse();
+  }
+
+  /** Newest first. */
+  list({ entities, statuses, search, after, limit = -1 }: BackfillFilter): Backfill[] {
+    return this.#where(
+      `entity IN (SELECT value FROM json_each(@entities))
+       AND (@statuses IS NULL OR status IN (SELECT value FROM json_each(@statuses)))
+       AND instr(lower(concat_ws(' ', id, terms ->> 'description', terms ->> 'author')), lower(@search))
+       AND (@after IS NULL OR rowid < (SELECT rowid FROM backfills WHERE id = @after))
+       ORDER BY rowid DESC LIMIT @limit`,
+      {
+        entities: JSON.stringify(entities),
+        statuses: statuses?.length ? JSON.stringify(statuses) : null,
+        search: search ?? "",
+        after: after ?? null,
+        limit,
+      },
+    );
+  }
+
+  put(backfill: Backfill): Backfill {
+    const { consent, terms, impact, building } = backfill;
+    const json = JSON.stringify;
     this.#database.run(
-      `INSERT INTO backfills VALUES (@id, @entity, @kind, @status, @fingerprint, @consent, @updatedAt)
-       ON CONFLICT (id) DO UPDATE SET (status, consent, updated_at) = (@status, @consent, @updatedAt)`,
-      { ...backfill, consent: JSON.stringify(backfill.consent) },
+      `INSERT INTO backfills (id, entity, kind, status, building, fingerprint, consent, terms, message, impact,
+                              created_at, started_at, updated_at, deleted_at)
+       VALUES (@id, @entity, @kind, @status, @building, @fingerprint, @consent, @terms, @message, @impact,
+               @createdAt, @startedAt, @updatedAt, @deletedAt)
+       ON CONFLICT (id) DO UPDATE SET
+         (status, building, consent, terms, message, impact, started_at, updated_at, deleted_at) =
+         (@status, @building, @consent, @terms, @message, @impact, @startedAt, @updatedAt, @deletedAt)`,
+      { ...backfill, building: +building, consent: json(consent), terms: json(terms), impact: json(impact) },
     );
+    return backfill;
   }
 
-  /** Only a running one stops. */
-  stop(id: string, now: number): void {
-    const sql = "UPDATE backfills SET status = 'stopped', updated_at = ? WHERE id = ? AND status = 'running'";
-    this.#database.run(sql, now, id);
-  }
-
-  finish(id: string, status: "published" | "abandoned", now: number): void {
-    this.#database.transaction(() => {
-      this.#database.run("UPDATE backfills SET status = ?, updated_at = ? WHERE id = ?", status, now, id);
-      this.#database.run("DELETE FROM units WHERE backfill = ?", id);
+  /** One that is no longer building loses its units. */
+  update(id: string, changes: Partial<Backfill>): Backfill {
+    return this.#database.transaction(() => {
+      const before = this.get(id);
+      if (!before) throw new Error(`Backfill ${id} is not in the state`);
+      if (changes.building === false) this.#database.run("DELETE FROM units WHERE backfill = ?", id);
+      return this.put({ ...before, ...changes });
     });
   }
 
@@ -63,5 +119,15 @@ export class Backfills {
 
   deleteUnit(backfill: string, id: string): void {
     this.#database.run("DELETE FROM units WHERE backfill = ? AND id = ?", backfill, id);
+  }
+
+  #where(condition: string, parameter: unknown): Backfill[] {
+    return this.#database.all<Row>(`${SELECT} WHERE ${condition}`, parameter).map((row) => ({
+      ...row,
+      building: row.building === 1,
+      consent: JSON.parse(row.consent),
+      terms: { ...DEFAULT_TERMS, ...JSON.parse(row.terms) },
+      impact: JSON.parse(row.impact),
+    }));
   }
 }

@@ -45,7 +45,7 @@ async function setAside(stateDir: string, kept: string): Promise<string> {
   const path = statePath(stateDir);
   try {
     const state = State.open(stateDir, { create: false });
-    const holder = state.leases.anyHolder();
+    const holder = state.leases.anyHolder() ?? state.claims.anyHolder();
     state.close();
     if (holder) {
       const problem = `A run is using the state (process ${holder.pid} on ${holder.host}).`;
@@ -67,7 +67,7 @@ async function copyOut(path: string, file: string): Promise<void> {
   try {
     await reading(path, async (sqlite) => sqlite.prepare("VACUUM INTO ?").run(partial));
     // A lease belongs to a process of the moment, not to the copy.
-    new Sqlite(partial).exec("DELETE FROM leases").close();
+    new Sqlite(partial).exec("DELETE FROM leases; DELETE FROM claims").close();
     renameSync(partial, file);
   } finally {
     rmSync(partial, { force: true });

@@ -18,7 +18,11 @@ export type Note =
   /** The source location of the latest backfill to have written to a file share. */
   | "writingFrom"
   /** A share was adopted, so its private place may hold generations that this state doesn't know. */
-  | "strangersDue";
+  | "strangersDue"
+  /** The place whose consumers have been given a notice, and so hear of every later backfill. */
+  | "noticesAt"
+  /** The share's mark and the `partition` when gaps were last looked for. */
+  | "gapsSought";
 
 export class Entities {
   readonly #database: Database;
@@ -30,6 +34,10 @@ export class Entities {
   find({ transfer, entity }: Names): number {
     const sql = "SELECT id FROM entities WHERE transfer = ? AND name = ?";
     return this.#database.get<{ id: number }>(sql, transfer, entity)?.id ?? UNSTORED;
+  }
+
+  namesOf(entity: number): Names | undefined {
+    return this.#database.get<Names>("SELECT transfer, name AS entity FROM entities WHERE id = ?", entity);
   }
 
   register(names: Names): number {

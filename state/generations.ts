@@ -7,7 +7,7 @@ type Structured = "definition" | "columns" | "position";
 type Row = Omit<Generation, Structured> & Readonly<Record<Structured, string>>;
 
 const SELECT = `SELECT id, entity, place, status, definition, columns, rows, position, mark,
-                       created_at AS createdAt, published_at AS publishedAt, retired_at AS retiredAt
+                       created_at AS createdAt, published_at AS publishedAt, retired_at AS retiredAt, backfill
                 FROM generations`;
 
 /** Generations, with their baselines and the evidence that stands against them. */
@@ -27,6 +27,13 @@ export class Generations {
     return this.of(entity).find((generation) => generation.place === place && generation.status === status);
   }
 
+  /** What range backfills and repairs have taken out of the live generation, the latest first. */
+  displaced(entity: number, place: string): Generation[] {
+    return this.of(entity)
+      .filter((generation) => generation.place === place && generation.status === "displaced")
+      .sort((a, b) => b.createdAt - a.createdAt);
+  }
+
   get(id: string): Generation {
     const row = this.#database.get<Row>(`${SELECT} WHERE id = ?`, id);
     if (!row) throw new Error(`Generation ${id} is not in the state`);
@@ -37,10 +44,10 @@ export class Generations {
     this.#database.run(
       `INSERT INTO generations
        VALUES (@id, @entity, @place, @status, @definition, @columns, @rows, @position, @mark,
-               @createdAt, @publishedAt, @retiredAt)
+               @createdAt, @publishedAt, @retiredAt, @backfill)
        ON CONFLICT (id) DO UPDATE SET
-         (place, status, definition, columns, rows, position, mark, published_at, retired_at) =
-         (@place, @status, @definition, @columns, @rows, @position, @mark, @publishedAt, @retiredAt)`,
+         (place, status, definition, columns, rows, position, mark, published_at, retired_at, backfill) =
+         (@place, @status, @definition, @columns, @rows, @position, @mark, @publishedAt, @retiredAt, @backfill)`,
       toRow(generation),
     );
     return generation;
@@ -74,6 +81,13 @@ export class Generations {
     for (const item of evidence) {
       this.#database.run("INSERT OR IGNORE INTO evidence VALUES (?, ?, ?)", id, subjectOf(item), JSON.stringify(item));
     }
+  }
+
+  /** Puts `evidence` in place of all that has the code. */
+  replaceEvidence(id: string, code: Evidence["code"], evidence: readonly Evidence[]): void {
+    this.#database.transaction(() => {
+      this.setEvidence(id, [...this.evidence(id).filter((item) => item.code !== code), ...evidence]);
+    });
   }
 
   setEvidence(id: string, evidence: readonly Evidence[]): void {

@@ -24,6 +24,10 @@ export class History {
     return this.#runs(sql, JSON.stringify(entities), limit);
   }
 
+  has(run: string): boolean {
+    return this.#database.get("SELECT 1 FROM runs WHERE id = ?", run) !== undefined;
+  }
+
   lastRun(entity: number): Run | undefined {
     return this.#runs("SELECT run FROM runs WHERE entity = ? ORDER BY position DESC LIMIT 1", entity)[0];
   }

@@ -1,4 +1,6 @@
+import type { SliceState } from "../src/domain/backfill.js";
 import type { Generation } from "../src/domain/generation.js";
+import type { Notice } from "../src/domain/notice.js";
 import type { Evidence } from "../src/domain/reasons.js";
 import type { Occurrence } from "../src/domain/run.js";
 import type { Database } from "./database.js";
@@ -15,10 +17,30 @@ export interface Change {
   /** Excluded data leaves the share. */
   readonly erase?: boolean;
   readonly publishes?: Publishing;
+  readonly revises?: Revising;
+  /** Every row is replaced, so no earlier revision can be taken back. */
+  readonly overwrites?: boolean;
+  /** Data that consumers may have read is replaced. */
+  readonly notice?: Notice;
+}
+
+/** A change to part of the live generation: by a range backfill, a repair, or the rollback of either. */
+export interface Revising {
+  readonly backfill: string;
+  readonly slices?: readonly SliceState[];
+  /** The generation that holds what this takes out. */
+  readonly displaced?: string;
+  /** The displaced generation that this puts back. */
+  readonly restored?: string;
+  /** In a table: records that are pending removal go at once. */
+  readonly forgets?: boolean;
+  /** It is the backfill's last commit. */
+  readonly finishes?: boolean;
 }
 
 export interface Publishing {
-  readonly backfill: string;
+  /** The one that this completes. */
+  readonly backfill: string | null;
   /** The live generation that a shadow takes the place of. */
   readonly replaced?: string;
   /** The generation that becomes the previous one. */

@@ -5,19 +5,24 @@ import { isAlive, type ProcessIdentity, thisProcess } from "./process-identity.j
 export const HEARTBEAT_INTERVAL = 10 * SECOND;
 const HEARTBEAT_TIMEOUT = 60 * SECOND;
 
-/** One run holds an entity at a time. Heartbeats are by the system's clock. */
-export class Leases {
-  readonly #database: Database;
+/** Leases are on entities, by id. Claims are on anything else, by name. */
+const TABLES = { leases: "entity", claims: "subject" } as const;
 
-  constructor(database: Database) {
+/** One process holds a subject at a time. Heartbeats are by the system's clock. */
+export class Leases<Subject extends number | string> {
+  readonly #database: Database;
+  readonly #table: keyof typeof TABLES;
+
+  constructor(database: Database, table: keyof typeof TABLES) {
     this.#database = database;
+    this.#table = table;
   }
 
   /** A dead holder has lost the lease: at once if it was on this host, and otherwise when its heartbeats stop. */
-  holder(entity: number): ProcessIdentity | undefined {
+  holder(subject: Subject): ProcessIdentity | undefined {
     const row = this.#database.get<{ holder: string; heartbeatAt: number }>(
-      "SELECT holder, heartbeat_at AS heartbeatAt FROM leases WHERE entity = ?",
-      entity,
+      `SELECT holder, heartbeat_at AS heartbeatAt FROM ${this.#table} WHERE ${TABLES[this.#table]} = ?`,
+      subject,
     );
     if (!row) return undefined;
     const holder = JSON.parse(row.holder) as ProcessIdentity;
@@ -25,26 +30,28 @@ export class Leases {
   }
 
   anyHolder(): ProcessIdentity | undefined {
-    const leases = this.#database.all<{ entity: number }>("SELECT entity FROM leases");
-    return leases.map(({ entity }) => this.holder(entity)).find((holder) => holder !== undefined);
+    const rows = this.#database.all<{ subject: Subject }>(
+      `SELECT ${TABLES[this.#table]} AS subject FROM ${this.#table}`,
+    );
+    return rows.map(({ subject }) => this.holder(subject)).find((holder) => holder !== undefined);
   }
 
   /** Takes the lease, or returns who has it. */
-  take(entity: number, token: string): ProcessIdentity | undefined {
+  take(subject: Subject, token: string): ProcessIdentity | undefined {
     return this.#database.transaction(() => {
-      const holder = this.holder(entity);
-      const sql = "INSERT OR REPLACE INTO leases VALUES (?, ?, ?, ?)";
-      if (!holder) this.#database.run(sql, entity, token, JSON.stringify(thisProcess()), Date.now());
+      const holder = this.holder(subject);
+      const sql = `INSERT OR REPLACE INTO ${this.#table} VALUES (?, ?, ?, ?)`;
+      if (!holder) this.#database.run(sql, subject, token, JSON.stringify(thisProcess()), Date.now());
       return holder;
     });
   }
 
   /** False when the lease has been lost. */
   renew(token: string): boolean {
-    return this.#database.run("UPDATE leases SET heartbeat_at = ? WHERE token = ?", Date.now(), token) > 0;
+    return this.#database.run(`UPDATE ${this.#table} SET heartbeat_at = ? WHERE token = ?`, Date.now(), token) > 0;
   }
 
   release(token: string): void {
-    this.#database.run("DELETE FROM leases WHERE token = ?", token);
+    this.#database.run(`DELETE FROM ${this.#table} WHERE token = ?`, token);
   }
 }

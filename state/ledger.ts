@@ -69,6 +69,11 @@ export class Ledger {
     });
   }
 
+  /** For a table, whose files leave in the same step as their rows. */
+  forgetRemoved(): void {
+    this.#database.run("DELETE FROM ledger WHERE owner = ? AND pending = 'remove'", this.#owner);
+  }
+
   clear(): void {
     this.#database.run("DELETE FROM ledger WHERE owner = ?", this.#owner);
   }

@@ -8,8 +8,9 @@ export const PAGE_SIZE = 1000;
  */
 export async function* pagesOf<Row extends { readonly key: string }>(
   fetch: (from: string) => Row[],
+  first = "",
 ): AsyncGenerator<Row[]> {
-  let page = fetch("");
+  let page = fetch(first);
   for (let last = page.at(-1); last; last = page.at(-1)) {
     const full = page.length === PAGE_SIZE;
     yield page;

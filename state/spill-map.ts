@@ -42,6 +42,11 @@ export class SpillMap<Value extends { readonly key: string }> {
     return pagesOf((from) => this.#page(from));
   }
 
+  /** The values whose keys start with a prefix. */
+  async *under(prefix: string): AsyncIterable<Value[]> {
+    yield* pagesOf((from) => this.#page(from).filter(({ key }) => key.startsWith(prefix)), prefix);
+  }
+
   /** For use inside a transaction, which can't wait between pages. */
   *[Symbol.iterator](): Iterator<Value> {
     for (const row of this.#table?.sqlite.prepare<[], Row>("SELECT * FROM map ORDER BY key").iterate() ?? []) {

@@ -6,11 +6,14 @@ import { Backfills } from "./backfills.js";
 import { Database } from "./database.js";
 import { Entities } from "./entities.js";
 import { Flags } from "./flags.js";
+import { Gaps } from "./gaps.js";
 import { Generations } from "./generations.js";
 import { History } from "./history.js";
 import { Intents } from "./intents.js";
 import { Leases } from "./leases.js";
 import { Ledger } from "./ledger.js";
+import { Notices } from "./notices.js";
+import { Slices } from "./slices.js";
 
 export function statePath(stateDir: string): string {
   return join(stateDir, "state.db");
@@ -24,7 +27,11 @@ export class State {
   readonly flags: Flags;
   readonly backfills: Backfills;
   readonly history: History;
-  readonly leases: Leases;
+  readonly slices: Slices;
+  readonly gaps: Gaps;
+  readonly notices: Notices;
+  readonly leases: Leases<number>;
+  readonly claims: Leases<string>;
   readonly #database: Database;
 
   private constructor(database: Database) {
@@ -35,7 +42,11 @@ export class State {
     this.flags = new Flags(database);
     this.backfills = new Backfills(database);
     this.history = new History(database);
-    this.leases = new Leases(database);
+    this.slices = new Slices(database);
+    this.gaps = new Gaps(database);
+    this.notices = new Notices(database);
+    this.leases = new Leases(database, "leases");
+    this.claims = new Leases(database, "claims");
   }
 
   /** Without `create`, a state that doesn't exist yet opens empty and leaves nothing on disk. */

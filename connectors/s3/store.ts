@@ -18,6 +18,7 @@ import { upload } from "./upload.js";
 
 /** A prefix of a bucket, on S3 or a store that speaks its protocol. */
 export class S3Store implements ObjectStore {
+  readonly versionsAreDigests = true;
   readonly #bucket: Bucket;
   readonly #concurrency: number;
   readonly #uploadBudget: ByteBudget;

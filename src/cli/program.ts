@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
 import { explain, FreshetError } from "../domain/errors.js";
 import { addBackfillCommands } from "./commands/backfill.js";
+import { addBackfillsCommands } from "./commands/backfills.js";
 import { addRunCommands } from "./commands/run.js";
 import { addSetupCommands } from "./commands/setup.js";
 import { addStateCommands } from "./commands/state.js";
@@ -29,7 +30,8 @@ export async function runProgram(args: readonly string[], signal: AbortSignal): 
     .exitOverride();
   // A usage error may come before the options have been read.
   const invocation = new Invocation(() => ({ ...program.opts(), json: args.includes("--json") }), signal);
-  for (const add of [addSetupCommands, addRunCommands, addBackfillCommands, addStateCommands]) add(program, invocation);
+  for (const add of [addSetupCommands, addRunCommands, addBackfillCommands, addBackfillsCommands, addStateCommands])
+    add(program, invocation);
 
   try {
     await program.parseAsync(args, { from: "user" });

@@ -72,7 +72,7 @@ export function membersOf(value: unknown): Map<string, unknown> {
   return new Map(typeof value === "object" && value !== null && !Array.isArray(value) ? Object.entries(value) : []);
 }
 
-function advice(issue: z.core.$ZodRawIssue): string | undefined {
+export function advice(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return "Required, but missing. Add it.";
   if (issue.input === null) return "Has no value. Give it one, or remove it.";
   switch (issue.code) {

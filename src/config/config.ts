@@ -4,6 +4,7 @@ import { quoted } from "../domain/phrases.js";
 import type { ShareSpec, SourceSpec } from "../ports/connector.js";
 import { suggestion } from "../ports/settings.js";
 import type { Problem } from "./problems.js";
+import type { RateLimit } from "./rate-limit.js";
 import type { BackfillPolicy, EntitySettings } from "./schema.js";
 
 /** A freshet.yaml that has been checked and resolved. */
@@ -22,6 +23,7 @@ export interface Transfer {
   readonly schedule: string | undefined;
   readonly timezone: string;
   readonly concurrency: number;
+  readonly rateLimit: RateLimit | undefined;
   readonly backfill: BackfillPolicy;
   readonly entities: readonly Entity[];
 }

@@ -1,5 +1,8 @@
+import { parseDatePath } from "../domain/date-path.js";
 import { DEFAULTS, isKeyed, type Pattern } from "../domain/definition.js";
 import type { FileOptions } from "../domain/file-options.js";
+import { GRAINS } from "../domain/slices.js";
+import type { Partition } from "../domain/slicing.js";
 import type { Checker } from "./checker.js";
 import type { EntitySettings } from "./schema.js";
 import type { Path } from "./yaml-file.js";
@@ -18,10 +21,7 @@ const OF_FILES = [
   ["globs", "fileOrder", "readyWhen", "onBadFile"],
   "The source is a table, and this is about files.",
 ] as const;
-const OF_TABLES = [
-  ["lookback", "partition"],
-  "This version of Freshet supports this only for a table source.",
-] as const;
+const OF_TABLES = [["lookback"], "The source holds files, and this is about a table's cursor."] as const;
 
 /** At least one of DuckDB's specifiers, and no other use of `%`. */
 const STRFTIME = /^([^%]*%(-[dHIjmMSy]|[aAbBcdfgGHIjmMnpSuUVwWxXyYzZ%]))+[^%]*$/;
@@ -69,6 +69,7 @@ export function resolvePattern(settings: EntitySettings, direction: Direction, a
   for (const [names, why] of refused) {
     for (const name of names.filter(given)) checker.error([...at, name], `${why} Remove it.`);
   }
+  if (settings.partition) checkPartition(settings.partition, direction, [...at, "partition"], checker);
   if (direction === "tables to files") checkWriting(settings.fileOptions ?? {}, [...at, "fileOptions"], checker);
 
   const isRefused = (name: Setting): boolean => refused.some(([names]) => names.includes(name));
@@ -85,6 +86,20 @@ function idleUnder(pattern: Pattern, fromTable: boolean, hasCursor: boolean): Se
     ...(isKeyed(pattern) ? [] : (["primaryKeys", "deleteFlags"] as const)),
     ...(followsCursor ? [] : (["cursor", "lookback"] as const)),
   ];
+}
+
+function checkPartition({ path, column, by }: Partition, direction: Direction, at: Path, checker: Checker): void {
+  const refuse = (name: keyof Partition, message: string): void => checker.error([...at, name], message);
+  const finest = path === undefined ? undefined : parseDatePath(path)?.grain;
+  if (path !== undefined && direction.startsWith("tables")) {
+    refuse("path", "The source is a table, and has no paths. Use column.");
+  } else if (column !== undefined && direction === "files to files") {
+    refuse("column", "A file share gets files byte for byte, so their columns aren't read. Use path.");
+  } else if (path !== undefined && column !== undefined) {
+    refuse("column", "A slice comes from path or from column. Remove one.");
+  } else if (by && finest && GRAINS.indexOf(by) < GRAINS.indexOf(finest)) {
+    refuse("by", `The path tells only the ${finest}. Remove this, or add to the path.`);
+  }
 }
 
 function checkWriting(options: FileOptions, at: Path, checker: Checker): void {

@@ -82,7 +82,7 @@ function resolveTransfer(
   });
 
   if (!settings) return undefined;
-  const { schedule, timezone, concurrency, backfill } = settings;
+  const { schedule, timezone, concurrency, rateLimit, backfill } = settings;
   if (schedule !== undefined) {
     checker.warn(
       [...at, "schedule"],
@@ -96,6 +96,7 @@ function resolveTransfer(
     schedule,
     timezone,
     concurrency,
+    rateLimit,
     backfill,
     entities,
   };

@@ -3,11 +3,14 @@ import micromatch from "micromatch";
 import { z } from "zod";
 import { OVERRIDE_NAMES, parseOverride } from "../domain/column-type.js";
 import { EXPIRED_POLICIES } from "../domain/consent.js";
+import { parseDatePath } from "../domain/date-path.js";
 import { type DeleteFlag, FILE_ORDERS, PATTERNS } from "../domain/definition.js";
 import { DAY } from "../domain/duration.js";
 import { COMPRESSIONS, FILE_FORMATS } from "../domain/file-options.js";
 import { selectionOf } from "../domain/globs.js";
+import { GRAINS, grainOf, parseSlice } from "../domain/slices.js";
 import { defining, duration, listOf, notBuilt, operational, parsed, section, text } from "../ports/settings.js";
+import { rateLimitSchema } from "./rate-limit.js";
 
 const CHANGE_POLICIES = ["recommend", "pause", "auto"] as const;
 
@@ -86,6 +89,23 @@ const typeName = text.refine(
   `Unknown type. Use one of: ${OVERRIDE_NAMES.join(", ")}.`,
 );
 
+export const partitionSchema = section({
+  path: operational(
+    text
+      .refine(
+        (pattern) => parseDatePath(pattern) !== undefined,
+        "Expected YYYY and MM, and perhaps DD and HH, each once, as in dt=YYYY-MM-DD. Use * for other text that has those letters.",
+      )
+      .optional(),
+    "Where a file's key has its date, such as `dt=YYYY-MM-DD` or `YYYY/MM/DD/HH`.",
+  ),
+  column: operational(
+    text.optional(),
+    "The date or timestamp column that gives a row's slice. A table source expires rows by it; its default is `cursor`.",
+  ),
+  by: operational(z.enum(GRAINS).optional(), "`hour`, `day` or `month`. Default: the finest in `path`, or else `day`."),
+});
+
 export const entitySchema = section({
   location: defining(
     z.union([z.literal(""), text]).default(""),
@@ -133,14 +153,8 @@ export const entitySchema = section({
     "The name of a marker file. A folder's files wait until it is there.",
   ),
   partition: operational(
-    section({
-      column: operational(
-        text.optional(),
-        "For a table source: the column by which it expires rows. Default: `cursor`.",
-      ),
-      path: notBuilt(),
-    }).optional(),
-    "How the entity divides in time.",
+    partitionSchema.optional(),
+    "How the entity divides into slices. Default: by a file's modification day at its first delivery.",
   ),
   onBadFile: operational(
     z.enum(["fail", "skip"]).optional(),
@@ -170,7 +184,13 @@ export const backfillSchema = section({
     "The fraction of an entity that one run may remove without `--allow-shrink`. Default: `0.5`.",
   ),
   keepPreviousFor: operational(duration.default(7 * DAY), "How long `rollback` stays possible. Default: `7d`."),
-  frozenBefore: notBuilt(),
+  frozenBefore: operational(
+    parsed((written) => {
+      const day = parseSlice(written);
+      return day && grainOf(day) === "day" ? day : undefined;
+    }, "Expected a day, such as 2025-01-01.").optional(),
+    "No backfill may rewrite slices before this day. A full one carries them forward.",
+  ),
 });
 
 export const transferSchema = section({
@@ -192,7 +212,7 @@ export const transferSchema = section({
         "Unknown time zone. Use an IANA name, such as UTC or Europe/Paris.",
       )
       .default("UTC"),
-    "The zone of the schedule, and of the days in a forecast. Default: `UTC`.",
+    "The zone of the schedule, and of slices. Default: `UTC`.",
   ),
   concurrency: operational(numeric(z.int().min(1).max(1024)).default(32), "Files moved at once. Default: `32`."),
   backfill: operational(backfillSchema.prefault({}), "Backfill policies."),
@@ -201,7 +221,7 @@ export const transferSchema = section({
     named.refine((entities) => Object.keys(entities).length > 0, "Must not be empty. Add an entity."),
     "The transfer's tables or folders, by name.",
   ),
-  rateLimit: notBuilt(),
+  rateLimit: operational(rateLimitSchema.optional(), "The most that a run asks of the source in a second."),
 });
 
 export const rootSchema = section({

@@ -16,6 +16,8 @@ export type ErrorCode =
   | "badFile"
   /** Some files of a file share were not delivered; the rest were. */
   | "filesFailed"
+  /** Some slices of a range backfill kept their old data. */
+  | "slicesFailed"
   /** The data doesn't fit the share's columns. */
   | "schema"
   | "locked"

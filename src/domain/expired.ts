@@ -91,7 +91,7 @@ function consentCommand(situation: Situation, { kind, trigger, given }: Order, f
   return commandFor("backfill", situation.names, `${when} ${flag} ${flags}`);
 }
 
-function obstacleToKeeping(held: Expired["held"], next: Definition): string | undefined {
+export function obstacleToKeeping(held: Expired["held"], next: Definition): string | undefined {
   if (next.pattern === "overwrite") return "the overwrite pattern keeps no history";
   const lacking = isKeyed(next.pattern) ? next.primaryKeys.filter((key) => !columnNamed(held.columns, key)) : [];
   return lacking.length > 0 ? `its rows lack the key column ${listed(lacking)}` : undefined;

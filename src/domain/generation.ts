@@ -3,9 +3,11 @@ import type { Definition } from "./definition.js";
 
 /**
  * - `snapshot`: what a file share's unfinished backfill is replacing. It becomes `previous` on publication.
+ * - `sliceShadow`: the slices that a range backfill has read, and not yet published.
+ * - `displaced`: what one publication of slices took out of the live generation. `rollback` puts it back.
  * - `discarded`: of no more use, but the private place may still hold some of it.
  */
-export type GenerationStatus = "shadow" | "live" | "previous" | "snapshot" | "discarded";
+export type GenerationStatus = "shadow" | "live" | "previous" | "snapshot" | "sliceShadow" | "displaced" | "discarded";
 
 /** The value is spelled as in a `Bound`. */
 export interface ColumnValue {
@@ -47,10 +49,21 @@ export interface Generation {
   readonly createdAt: number;
   readonly publishedAt: number | null;
   readonly retiredAt: number | null;
+  /** The backfill that is filling it, or that took it out of use. */
+  readonly backfill: string | null;
 }
 
 export function newGeneration(
   fields: Pick<Generation, "id" | "entity" | "place" | "status" | "definition" | "createdAt"> & Partial<Generation>,
 ): Generation {
-  return { columns: [], rows: 0, position: {}, mark: null, publishedAt: null, retiredAt: null, ...fields };
+  return {
+    columns: [],
+    rows: 0,
+    position: {},
+    mark: null,
+    publishedAt: null,
+    retiredAt: null,
+    backfill: null,
+    ...fields,
+  };
 }

@@ -5,7 +5,7 @@ export type Absence = "deleted" | "expired";
 
 /** One delivered file. Its key is relative to the baseline's source location, and in a file share to the target. */
 export interface LedgerRecord extends SourceFile {
-  /** The file's modification day at its first delivery. */
+  /** The file's modification day at its first delivery, or its hour while slices are hourly. */
   readonly slice: string;
   /** Rows read from it; 0 in a file share. */
   readonly rows: number;
@@ -49,6 +49,11 @@ export function recordOf(file: SourceFile, slice: string): LedgerRecord {
 
 export function isSameFile(a: SourceFile, b: SourceFile): boolean {
   return a.size === b.size && a.version === b.version && a.version !== UNKNOWN_VERSION;
+}
+
+/** False for a file that has only ever been skipped. */
+export function isDelivered({ skipped, rows }: LedgerRecord): boolean {
+  return skipped === null || rows > 0;
 }
 
 export interface Verdict {

@@ -1,3 +1,4 @@
+import type { Terms } from "./backfill.js";
 import { type Circumstances, type Consent, consentInForce, flagsOf, type StoredConsent } from "./consent.js";
 import { type Definition, syncDefinition } from "./definition.js";
 import type { Generation } from "./generation.js";
@@ -14,6 +15,8 @@ export interface Situation {
   /** The generation that the share holds. */
   readonly live: Generation | undefined;
   readonly previous: Generation | undefined;
+  /** What the latest range backfill or repair took out of it, the last publication first. A rollback starts here. */
+  readonly displaced: readonly Generation[];
   /** What the share holds instead, if this state can't account for it. Only Freshet leaves a mark. */
   readonly stranger: Stranger | undefined;
   readonly reasons: readonly Reason[];
@@ -23,8 +26,17 @@ export interface Situation {
   /** The `backfillOnNextRun` labels that wait to be honoured. */
   readonly labels: readonly string[];
   /** A backfill or rollback of this definition that was cut off. */
-  readonly cutOff: { readonly kind: "backfill" | "rollback"; readonly consent: StoredConsent } | undefined;
+  readonly cutOff: (OnRecord & { readonly kind: "backfill" | "rollback" }) | undefined;
+  /** A full backfill that is paused, or has given way to this run. */
+  readonly underWay: { readonly id: string; readonly status: string } | undefined;
   readonly warnings: readonly string[];
+}
+
+/** A backfill that the state has already. */
+export interface OnRecord {
+  readonly id: string;
+  readonly fingerprint: string;
+  readonly consent: StoredConsent;
 }
 
 export interface Stranger {
@@ -37,10 +49,13 @@ export interface Stranger {
 export interface Request {
   readonly kind: "run" | "backfill" | "rollback";
   readonly consent: Consent;
+  /** Of a backfill that someone has asked for. */
+  readonly terms?: Terms;
+  readonly record?: OnRecord;
 }
 
 /** One run to plan. */
-export interface Order {
+export interface Order extends Pick<Request, "terms" | "record"> {
   readonly kind: RunKind;
   readonly trigger: Trigger | null;
   /** What the data is delivered under. */
@@ -61,27 +76,33 @@ export function isFlagged({ flag, labels }: Pick<Situation, "flag" | "labels">):
 
 /** The run that a request leads to, and the sync that it falls through to if that one is blocked. */
 export function ordersFor(situation: Situation, request: Request): readonly [Order, Order?] {
-  const trigger = request.kind === "run" ? triggerOf(situation) : "requested";
+  const { terms, record } = request;
+  if (terms && terms.mode !== "full") return [revisionOrder(situation, request)];
+  const trigger = request.kind === "run" ? triggerOf(situation) : (terms?.trigger ?? "requested");
   if (trigger === undefined) return [syncOrder(situation, request)];
 
-  const { cutOff, flag, previous, stranger, definition } = situation;
+  const { cutOff, flag, stranger } = situation;
   const kind = request.kind === "run" ? (cutOff?.kind ?? "backfill") : request.kind;
-  const stored = [kind === "backfill" ? flag?.consent : undefined, cutOff?.kind === kind ? cutOff.consent : undefined];
+  const resumed = record ?? (cutOff?.kind === kind ? cutOff : undefined);
+  const stored = [kind === "backfill" ? flag?.consent : undefined, resumed?.consent];
   const order: Order = {
     kind,
     trigger,
-    definition:
-      kind === "rollback" && previous
-        ? { ...previous.definition, shareLocation: definition.shareLocation }
-        : definition,
-    refusal: kind === "rollback" ? rollbackRefusal(situation) : undefined,
+    terms,
+    record: request.kind === "run" ? resumed : record,
+    definition: kind === "rollback" ? rollbackDefinition(situation) : situation.definition,
+    refusal: kind === "rollback" ? rollbackRefusal(situation) : request.kind === "run" ? waitFor(situation) : undefined,
     given: request.consent,
     // Consent in a state that has fallen behind its share was given to something else.
     stored: stranger?.mark === undefined ? stored.filter((consent) => consent !== undefined) : [],
   };
-  const canSync = situation.live?.publishedAt != null && !hasReason(situation, "stateMissing");
-  const sync = request.kind === "run" && canSync ? syncOrder(situation, request) : undefined;
+  const sync = request.kind === "run" && canSync(situation) ? syncOrder(situation, request) : undefined;
   return sync && !sync.refusal ? [order, sync] : [order];
+}
+
+/** Whether an order changes part of the live generation, rather than adding to it or replacing it. */
+export function isRevision({ terms }: Pick<Order, "terms">): boolean {
+  return terms !== undefined && terms.mode !== "full";
 }
 
 /** What was said last counts. */
@@ -113,10 +134,40 @@ export function ownershipBlocker(situation: Situation, given: Consent = {}): Blo
 function triggerOf(situation: Situation): Trigger | undefined {
   const { live, reasons, onChange, autoSuspended } = situation;
   if (situation.cutOff && !situation.stranger) return "resumed";
+  if (situation.underWay && canSync(situation)) return undefined;
   if (hasReason(situation, "shareLocation")) return "newPlace";
   if (live?.publishedAt == null || hasReason(situation, "stateMissing")) return "firstRun";
   if (isFlagged(situation)) return "flagged";
   return reasons.length > 0 && onChange === "auto" && !autoSuspended ? "auto" : undefined;
+}
+
+function canSync(situation: Situation): boolean {
+  return situation.live?.publishedAt != null && !hasReason(situation, "stateMissing");
+}
+
+function waitFor({ underWay }: Situation): Blocker | undefined {
+  if (!underWay) return undefined;
+  const { id, status } = underWay;
+  const next = status === "paused" ? `Go on with \`freshet backfills resume ${id}\`, or cancel it.` : "Let it finish.";
+  return { code: "overlap", message: `The backfill ${id} that builds this entity is ${status}. ${next}` };
+}
+
+/** Slices are delivered as a sync would deliver them. `pause` doesn't stand in the way of the cure for its own cause. */
+function revisionOrder(situation: Situation, request: Request): Order {
+  const { terms, record, consent } = request;
+  const reasons = situation.reasons.filter(({ code }) => !["drift", "upstream", "fileRewritten"].includes(code));
+  const paused = terms?.mode === "range" && situation.live ? pauseBlocker({ ...situation, reasons }) : undefined;
+  return {
+    ...syncOrder(situation, request),
+    ...(terms?.mode === "repair" && situation.live && { definition: situation.live.definition }),
+    kind: "backfill",
+    trigger: "requested",
+    terms,
+    record,
+    refusal: ownershipBlocker(situation) ?? paused,
+    given: consent,
+    stored: record ? [record.consent] : [],
+  };
 }
 
 function syncOrder(situation: Situation, { consent }: Request): Order {
@@ -134,8 +185,13 @@ export function pauseBlocker(situation: Situation): Blocker | undefined {
   return cause ? { code: "paused", message: `${cause} Run ${backfill}, revert the edit, or dismiss it.` } : undefined;
 }
 
+function rollbackDefinition({ live, displaced, previous, definition }: Situation): Definition {
+  const restored = displaced.length > 0 ? live : previous;
+  return restored ? { ...restored.definition, shareLocation: definition.shareLocation } : definition;
+}
+
 function rollbackRefusal(situation: Situation): Blocker | undefined {
-  if (situation.previous) return ownershipBlocker(situation);
-  const message = "There is no previous generation. One is kept after each full backfill, until keepPreviousFor ends.";
+  if (situation.previous || situation.displaced.length > 0) return ownershipBlocker(situation);
+  const message = "There is no previous generation. One is kept after each backfill, until keepPreviousFor ends.";
   return ownershipBlocker(situation) ?? { code: "rollback", message };
 }

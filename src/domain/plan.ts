@@ -1,3 +1,4 @@
+import type { SliceState } from "./backfill.js";
 import { counted } from "./phrases.js";
 
 export type RunKind = "sync" | "backfill" | "rollback";
@@ -6,9 +7,20 @@ export type RunKind = "sync" | "backfill" | "rollback";
 export type Trigger = "firstRun" | "newPlace" | "requested" | "flagged" | "auto" | "resumed";
 
 export interface Blocker {
-  readonly code: "loss" | "shrink" | "foreignData" | "range" | "rollback" | "overlap" | "paused";
+  readonly code:
+    | "loss"
+    | "shrink"
+    | "foreignData"
+    | "range"
+    | "rollback"
+    | "schedule"
+    | "overlap"
+    | "frozen"
+    | "paused";
   /** What is in the way, and how to get past it. */
   readonly message: string;
+  /** Under `schedule`: the start of the next clear window, if there is one. */
+  readonly at?: string;
 }
 
 /** Some delivered data: its files if it came from any, its rows in the share, and its first and last slice. */
@@ -90,6 +102,12 @@ export interface Plan {
   readonly excluded: Extent;
   /** Data that goes because it was deleted from the source before its time. */
   readonly deleted: Extent;
+  /** Data before `frozenBefore`, which a full backfill carries forward. */
+  readonly frozen?: Extent;
+  /** Of a range backfill. Those that are `queued` will be read. */
+  readonly slices?: readonly SliceState[];
+  /** Of a range backfill from a table: how many rows the share has in those slices. */
+  readonly rowsToRead?: number;
   readonly nextExpiry: NextExpiry | null;
   readonly blockers: readonly Blocker[];
   readonly warnings: readonly string[];

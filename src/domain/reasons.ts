@@ -1,5 +1,6 @@
 import { canonicalValue, changedFields, type Definition, type Field } from "./definition.js";
 import { counted, quoted } from "./phrases.js";
+import { describeSlices, type Slice } from "./slices.js";
 import { type ViewChange, viewChanges } from "./view.js";
 
 type Setting = Exclude<Field, "view">;
@@ -15,6 +16,8 @@ export interface Reason {
   /** Under `globs`, when the source could be listed. */
   readonly files?: GlobEffect;
   readonly diff?: ViewChange["diff"];
+  /** Under `drift` and `upstream`: the slices concerned, or null if it may be any. */
+  readonly slices?: readonly Slice[] | null;
 }
 
 export interface GlobEffect {
@@ -33,7 +36,17 @@ export type Evidence =
     }
   | { readonly code: "fileRewritten"; readonly file: string; readonly before: string; readonly after: string }
   | { readonly code: "mixedData"; readonly field: Field; readonly value: Definition[Field] }
-  | { readonly code: "stateMissing"; readonly cause: string };
+  | { readonly code: "stateMissing"; readonly cause: string }
+  | { readonly code: "drift"; readonly summary: string; readonly slices: readonly Slice[] }
+  | {
+      readonly code: "upstream";
+      /** The entity whose share is this one's source, such as `sales.orders`. */
+      readonly origin: string;
+      readonly backfillId: string;
+      readonly slices: readonly Slice[] | null;
+      /** The two are sliced alike, so a range backfill of those slices takes in the change. */
+      readonly aligned: boolean;
+    };
 
 /** Evidence with the same subject is stored once. */
 export function subjectOf(evidence: Evidence): string {
@@ -42,6 +55,8 @@ export function subjectOf(evidence: Evidence): string {
       return `schema:${evidence.column}`;
     case "mixedData":
       return `mixedData:${evidence.field}:${canonicalValue(evidence.field, evidence.value)}`;
+    case "upstream":
+      return `upstream:${evidence.origin}`;
     default:
       return evidence.code;
   }
@@ -109,6 +124,17 @@ export function reasonOf(evidence: Evidence, current: Definition): Reason {
     }
     case "stateMissing":
       return reason(null, null, evidence.cause);
+    case "drift": {
+      const { summary, slices } = evidence;
+      const dates = slices.length > 0 ? `, in ${describeSlices(slices)}` : "";
+      return { ...reason(null, summary, `The share doesn't match the source: ${summary}${dates}.`), slices };
+    }
+    case "upstream": {
+      const { origin, backfillId, slices } = evidence;
+      const changed = slices ? `has changed ${describeSlices(slices)}` : "may have changed data of any date";
+      const message = `The source is the share of ${origin}, where a backfill ${changed}.`;
+      return { ...reason(null, { origin, backfillId, slices }, message), slices };
+    }
   }
 }
 

@@ -1,3 +1,4 @@
+import type { Impact, SliceState } from "./backfill.js";
 import type { ErrorCode } from "./errors.js";
 import type { Blocker, Extent, NextExpiry, RunKind, Trigger } from "./plan.js";
 import type { Reason } from "./reasons.js";
@@ -28,12 +29,13 @@ export interface Recommendation {
   readonly nextExpiry: NextExpiry | null;
 }
 
-export interface Run extends Names {
+/** A backfill or rollback that has published anything has its `Impact`. */
+export interface Run extends Names, Partial<Impact> {
   readonly id: string;
   readonly kind: RunKind;
   readonly trigger: Trigger | null;
   readonly backfillId: string | null;
-  readonly status: "running" | "succeeded" | "failed" | "blocked";
+  readonly status: "scheduled" | "running" | "succeeded" | "failed" | "blocked";
   readonly files: { readonly loaded: number; readonly removed: number };
   /** Rows read from the source, before winners are picked. */
   readonly rows: { readonly loaded: number };
@@ -41,6 +43,8 @@ export interface Run extends Names {
   /** The expired data that a published run dropped, or that a blocked one would have. */
   readonly loss: Extent;
   readonly kept: Extent;
+  /** Of a range backfill. */
+  readonly slices?: readonly SliceState[];
   readonly blockers: readonly Blocker[];
   readonly warnings: readonly string[];
   readonly error?: Failure;
@@ -56,6 +60,15 @@ export type EventName =
   | "backfill.unflagged"
   | "backfill.published"
   | "backfill.abandoned"
+  | "backfill.scheduled"
+  | "backfill.paused"
+  | "backfill.resumed"
+  | "backfill.cancelled"
+  | "backfill.retried"
+  | "backfill.deleted"
+  | "drift.found"
+  | "gap.found"
+  | "gap.dismissed"
   | "rollback.published"
   | "recommendation.cleared"
   | "recommendation.dismissed"
@@ -67,6 +80,8 @@ export interface Occurrence {
   readonly event: EventName;
   readonly message: string;
   readonly details?: Readonly<Record<string, unknown>>;
+  /** Who ran the command that led to it. */
+  readonly actor?: string;
 }
 
 export interface Event extends Names, Occurrence {

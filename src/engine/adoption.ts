@@ -31,7 +31,8 @@ export async function adopt(job: Job, keeper: Keeper, situation: Situation, stra
   for await (const page of census.pages()) state.ledger(draft.id).put(page);
 
   const live = state.transaction(() => {
-    for (const status of ["live", "previous", "snapshot"] as const) state.generations.discard(job.id, place, status);
+    for (const status of ["live", "previous", "snapshot", "displaced"] as const)
+      state.generations.discard(job.id, place, status);
     state.generations.addEvidence(draft.id, [{ code: "stateMissing", cause: UNFINISHED }]);
     state.entities.setNote(job.id, "strangersDue", draft.id);
     job.record({ event: "share.adopted", message: `What ${place} held was adopted.` });

@@ -1,6 +1,9 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import type { RunSettings } from "../config/run-settings.js";
+import { isUnfinished } from "../domain/backfill.js";
 import { DAY } from "../domain/duration.js";
+import type { Generation } from "../domain/generation.js";
 import { isId } from "../domain/ids.js";
 import type { Keeper } from "./delivery.js";
 import type { Job } from "./job.js";
@@ -8,13 +11,27 @@ import type { Job } from "./job.js";
 /** Gives up on an unfinished backfill, with its finished units. */
 export function abandonBackfill(job: Job, why: string): void {
   const { state } = job;
-  const unfinished = state.backfills.unfinished(job.id);
-  if (!unfinished) return;
+  const building = state.backfills.building(job.id);
+  if (!building) return;
+  const message = `An unfinished ${building.kind} was abandoned: ${why}.`;
+  const ending = isUnfinished(building.status) && {
+    status: "cancelled" as const,
+    message,
+    updatedAt: job.context.now(),
+  };
   state.transaction(() => {
-    state.backfills.finish(unfinished.id, "abandoned", job.context.now());
-    const message = `An unfinished ${unfinished.kind} was abandoned: ${why}.`;
-    job.record({ event: "backfill.abandoned", message, details: { backfillId: unfinished.id } });
+    state.backfills.update(building.id, { building: false, ...ending });
+    job.record({ event: "backfill.abandoned", message, details: { backfillId: building.id } });
   });
+}
+
+/** Until when a rollback can bring back a previous or displaced generation. */
+export function keptUntil({ state, transfer, context }: Job, { backfill, retiredAt }: Generation): number {
+  const record = backfill === null ? undefined : state.backfills.get(backfill);
+  if (record?.deletedAt != null) return 0;
+  const isOverridden = Object.keys(record?.terms.overrides ?? {}).some((key) => key.endsWith("keepPreviousFor"));
+  const { keepPreviousFor } = (isOverridden && record ? (record.terms.settings as RunSettings) : transfer).backfill;
+  return (retiredAt ?? context.now()) + keepPreviousFor;
 }
 
 /** Frees what is no longer needed, in the state and in the share. Each step can be cut off and done again. */
@@ -41,7 +58,7 @@ async function dropStrangers(job: Job, keeper: Keeper): Promise<void> {
 
 /** Empties the entity's work folder, but for what an unfinished backfill will resume from. */
 export async function clearWorkFolder(job: Job): Promise<void> {
-  const kept = job.state.backfills.unfinished(job.id)?.id;
+  const kept = job.state.backfills.building(job.id)?.id;
   for (const name of await readdir(job.workFolder).catch((): string[] => [])) {
     if (name !== kept) await rm(join(job.workFolder, name), { recursive: true, force: true });
   }
@@ -53,8 +70,11 @@ function retire(job: Job): void {
   const now = job.context.now();
   const patience = Math.max(keepPreviousFor, DAY);
 
-  const unfinished = state.backfills.unfinished(job.id);
-  if (unfinished && unfinished.updatedAt + patience <= now) abandonBackfill(job, "nobody asked for it again");
+  const building = state.backfills.building(job.id);
+  if (building?.status === "failed" && building.updatedAt + patience <= now) {
+    abandonBackfill(job, "nobody asked for it again");
+  }
+  retireSlices(job);
 
   const [shadow, snapshot, previous, live] = (["shadow", "snapshot", "previous", "live"] as const).map((status) =>
     job.generation(status),
@@ -63,19 +83,33 @@ function retire(job: Job): void {
   // Files from another location are yet to be published or taken back, and only the snapshot tells them apart.
   const mixed =
     (state.entities.note(job.id, "writingFrom") ?? live?.definition.sourceLocation) !== live?.definition.sourceLocation;
-  if (snapshot && !unfinished && !mixed && snapshot.createdAt + patience <= now) {
+  if (snapshot && !building && !mixed && (snapshot.createdAt + patience <= now || keptUntil(job, snapshot) === 0)) {
     state.transaction(() => {
       state.generations.discard(job.id, job.place, "snapshot");
       if (live) state.ledger(live.id).clearWriters();
     });
   }
-  if (previous && (previous.retiredAt ?? now) + keepPreviousFor <= now) {
+  if (previous && keptUntil(job, previous) <= now) {
     state.transaction(() => {
       state.generations.discard(job.id, job.place, "previous");
       job.record({
         event: "previous.dropped",
-        message: "The previous generation was removed: keepPreviousFor has ended.",
+        message: `The previous generation was removed: ${keptUntil(job, previous) === 0 ? "its backfill was deleted" : "keepPreviousFor has ended"}.`,
       });
     });
+  }
+}
+
+/** Revisions are taken back in order, so when one can no longer be, neither can any before it. */
+function retireSlices(job: Job): void {
+  const { generations, backfills } = job.state;
+  const displaced = generations.displaced(job.id, job.place);
+  const first = displaced.findIndex((generation) => keptUntil(job, generation) <= job.context.now());
+  const unfinished = new Set(backfills.unfinished(job.id).map(({ id }) => id));
+  const shadows = generations
+    .of(job.id)
+    .filter(({ status, backfill }) => status === "sliceShadow" && !unfinished.has(backfill ?? ""));
+  for (const { id } of [...shadows, ...(first < 0 ? [] : displaced.slice(first).reverse())]) {
+    generations.update(id, { status: "discarded" });
   }
 }

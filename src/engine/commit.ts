@@ -1,8 +1,11 @@
-import type { Change, Intent, Publishing } from "../../state/intents.js";
+import type { Change, Intent, Publishing, Revising } from "../../state/intents.js";
+import { type Impact, joinImpacts } from "../domain/backfill.js";
 import type { LedgerRecord } from "../domain/ledger.js";
 import { newMark } from "../domain/mark.js";
+import type { Notice } from "../domain/notice.js";
 import type { Commit } from "../ports/table-share.js";
 import type { Keeper } from "./delivery.js";
+import { recommendDownstream } from "./downstream.js";
 import type { Job } from "./job.js";
 
 /**
@@ -76,22 +79,53 @@ function settle(job: Job, { id, change }: Intent): void {
     state.ledger(generation).absorb(state.ledger(id));
     if (replaces.includes("evidence")) state.generations.setEvidence(generation, evidence);
     else state.generations.addEvidence(generation, evidence);
+    if (change.revises) recordRevision(job, generation, change.revises);
+    if (change.overwrites) state.generations.discard(job.id, job.place, "displaced");
+    if (change.notice) recordNotice(job, change.notice);
     if (change.erase) state.entities.setNote(job.id, "eraseDue", id);
     for (const event of change.events ?? []) job.record(event);
   });
 }
 
 function recordPublication(job: Job, generation: string, publishing: Publishing): void {
-  const { generations, flags, backfills, entities } = job.state;
+  const { generations, flags, entities } = job.state;
   const now = job.context.now();
   if (publishing.previous !== null) {
     generations.discard(job.id, job.place, "previous");
-    generations.update(publishing.previous, { status: "previous", retiredAt: now });
+    generations.update(publishing.previous, { status: "previous", retiredAt: now, backfill: publishing.backfill });
   }
-  for (const status of ["live", "snapshot"] as const) generations.discard(job.id, job.place, status);
+  for (const status of ["live", "snapshot", "displaced"] as const) generations.discard(job.id, job.place, status);
   generations.update(generation, { status: "live", publishedAt: now });
   job.state.ledger(generation).clearWriters();
   flags.useUp(job.id, publishing.flag, publishing.labels);
-  backfills.finish(publishing.backfill, "published", now);
+  if (publishing.backfill !== null) recordSuccess(job, publishing.backfill);
   entities.setNote(job.id, "autoSuspended", publishing.suspends ?? undefined);
+}
+
+function recordRevision(job: Job, live: string, revising: Revising): void {
+  const { state } = job;
+  const { backfill, slices = [], displaced, restored } = revising;
+  const now = job.context.now();
+  if (displaced) state.generations.update(displaced, { status: "displaced", retiredAt: now });
+  if (restored) state.generations.update(restored, { status: "discarded" });
+  if (revising.forgets) state.ledger(live).forgetRemoved();
+  state.slices.put(backfill, slices, now);
+  if (revising.finishes) recordSuccess(job, backfill);
+}
+
+/** Even if it was cancelled too late. */
+function recordSuccess({ state, context }: Job, backfill: string): void {
+  state.backfills.update(backfill, { status: "succeeded", building: false, message: null, updatedAt: context.now() });
+}
+
+/** A share holds nothing but data until part of that is replaced. From then on its notices tell of every backfill. */
+function recordNotice(job: Job, notice: Notice): void {
+  const { backfills, entities, notices } = job.state;
+  const impact: Impact = joinImpacts(backfills.get(notice.backfillId)?.impact, notice);
+  backfills.update(notice.backfillId, { impact });
+  job.onPublished?.(notice);
+  if (notice.changed?.length === 0 && !notice.schemaChanged) return;
+  if (notice.kind === "range" || notice.kind === "repair") entities.setNote(job.id, "noticesAt", job.place);
+  if (entities.note(job.id, "noticesAt") === job.place) notices.add(job.id, job.place, notice);
+  recommendDownstream(job, notice);
 }

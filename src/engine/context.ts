@@ -21,6 +21,8 @@ export interface Context {
   readonly log: Log;
   readonly progress: Progress;
   readonly signal: AbortSignal;
+  /** Who gave the command. */
+  readonly actor: string;
   now(): number;
   /** How long a run waits for another one to let go of an entity, in milliseconds. */
   readonly leaseWait: number;

@@ -1,10 +1,13 @@
 import type { Selected } from "../config/config.js";
 import type { Consent } from "../domain/consent.js";
+import { changedFields } from "../domain/definition.js";
 import { newId } from "../domain/ids.js";
 import { hasReason, ordersFor, ownershipBlocker, type Situation } from "../domain/order.js";
 import { Blocked, type Blocker, type Plan } from "../domain/plan.js";
 import type { Reason } from "../domain/reasons.js";
 import type { Failure, Names } from "../domain/run.js";
+import { isCutOff } from "./backfills/claims.js";
+import { endBackfill } from "./backfills/records.js";
 import type { Context } from "./context.js";
 import { dismissalObstacle, dismissalWarnings } from "./dismissal.js";
 import { failureOf } from "./failure.js";
@@ -34,7 +37,7 @@ export interface Dismissal extends Decision {
 }
 
 /** Flags "backfill on next run". It takes no lease, so it works while a run does. */
-export function flag(context: Context, selected: Selected, consent: Consent): Promise<Flagging> {
+export function flag(context: Context, selected: Selected, consent: Consent, description?: string): Promise<Flagging> {
   context.state.entities.register(namesOf(selected));
   return decide(context, selected, () =>
     inspecting(context, selected, async (job, delivery) => {
@@ -46,13 +49,13 @@ export function flag(context: Context, selected: Selected, consent: Consent): Pr
       refuseWithoutState(situation);
 
       const [order] = ordersFor(situation, { kind: "backfill", consent });
-      const gated = await planOrder(delivery, situation, { ...order, trigger: "flagged" }).catch(orWarn);
+      const gated = await planOrder(job, delivery, situation, { ...order, trigger: "flagged" }).catch(orWarn);
       // Loss that couldn't be counted can't have been accepted.
       const unseen = { fingerprint: situation.fingerprint, ttl: { kind: "unknown" }, unexplained: 0 } as const;
       const stored = { ...(gated?.planned?.circumstances ?? unseen), consent: gated?.consent ?? consent };
       job.state.transaction(() => {
         job.state.flags.set(job.id, { id: newId(context.now()), consent: stored });
-        const details = { consent: stored.consent };
+        const details = { consent: stored.consent, description };
         job.record({ event: "backfill.flagged", message: "The next run will backfill.", details });
       });
       return { onNextRun: true, plan: gated?.plan, warnings };
@@ -67,10 +70,11 @@ export function unflag(context: Context, selected: Selected): Promise<Flagging> 
     Job.with(context, selected, undefined, async (job) => {
       const { state } = job;
       const { flag, labels } = situationOf(job, job.route.definition, "unseen");
-      const cutOff = state.leases.holder(job.id) ? undefined : state.backfills.unfinished(job.id);
+      const building = state.backfills.building(job.id);
       state.transaction(() => {
         state.flags.useUp(job.id, flag?.id ?? null, labels);
-        if (cutOff) state.backfills.stop(cutOff.id, context.now());
+        if (building && isCutOff(state, building))
+          endBackfill(context, building.id, "failed", "Its flag was taken back.");
         if (flag || labels.length > 0) job.record({ event: "backfill.unflagged", message: "The flag was taken back." });
       });
       return { onNextRun: false, warnings: [] };
@@ -93,6 +97,9 @@ export function dismiss(context: Context, selected: Selected, note: string): Pro
       throw new Blocked({ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` });
     }
     job.state.transaction(() => {
+      // What a revision displaced was picked by the old settings, and wouldn't fit in among the rest.
+      if (changedFields(live.definition, definition).length > 0)
+        job.state.generations.discard(job.id, job.place, "displaced");
       job.state.generations.update(live.id, { definition });
       job.state.generations.setEvidence(live.id, []);
       job.state.entities.setNote(job.id, "recommended", undefined);
@@ -110,7 +117,7 @@ function refuseWithoutState(situation: Situation): void {
   if (blocker) throw new Blocked(blocker);
 }
 
-async function decide<Extra extends Pick<Decision, "warnings">>(
+export async function decide<Extra extends Pick<Decision, "warnings">>(
   context: Context,
   selected: Selected,
   work: () => Promise<Extra>,

@@ -6,10 +6,14 @@ import type { LedgerRecord } from "../domain/ledger.js";
 import type { Order, Situation } from "../domain/order.js";
 import type { Forecast } from "../domain/plan.js";
 import type { GlobEffect } from "../domain/reasons.js";
+import type { Noticeboard } from "./noticeboard.js";
+import type { Revisions } from "./slices/revisions.js";
 
 /** How one kind of source reaches one kind of share. The rest of the engine is the same for all of them. */
 export interface Delivery {
   readonly keeper: Keeper;
+  readonly revisions: Revisions;
+  readonly noticeboard: Noticeboard;
   /** The route's definition, with the facts that the source adds. Where it can't be reached, the baseline's stand. */
   define(): Promise<Defined>;
   /** Fails unless the source can be read. */

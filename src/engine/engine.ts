@@ -1,3 +1,4 @@
+import { userInfo } from "node:os";
 import { resolve } from "node:path";
 import { backUp, restore } from "../../state/backup.js";
 import { State } from "../../state/state.js";
@@ -6,19 +7,26 @@ import { loadConfig } from "../config/load.js";
 import { describeProblem, type Problem } from "../config/problems.js";
 import type { Environment } from "../config/variables.js";
 import { watchConfig } from "../config/watch.js";
+import type { BackfillRequest, BackfillStatus } from "../domain/backfill.js";
 import type { Consent } from "../domain/consent.js";
 import { SECOND } from "../domain/duration.js";
 import { FreshetError } from "../domain/errors.js";
 import type { Request } from "../domain/order.js";
 import type { Event, Run } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
+import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./backfills/manage.js";
+import { previewBackfill, requestBackfill, runWithBackfills } from "./backfills/request.js";
+import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/view.js";
 import { type ConnectionCheck, checkConnections } from "./connection-check.js";
 import type { Context, Log, Progress } from "./context.js";
 import { type Dismissal, dismiss, type Flagging, flag, unflag } from "./decisions.js";
+import { upstreamFirst } from "./downstream.js";
 import { namesOf } from "./job.js";
 import { type Preview, previewEntity } from "./preview.js";
 import { runEntity } from "./run.js";
+import { dismissGaps, type GapDismissal } from "./slices/gaps.js";
 import { type EntityStatus, statusOf } from "./status.js";
+import { type Verification, type VerifyRequest, verify } from "./verify.js";
 
 export interface EngineOptions {
   /** Default: `./freshet.yaml`. */
@@ -30,6 +38,8 @@ export interface EngineOptions {
   readonly progress?: Progress;
   /** Stops the work cleanly. What it stops is reported as failed, with the code `interrupted`. */
   readonly signal?: AbortSignal;
+  /** Who is acting, for the history and as a backfill's author. Default: the process's user. */
+  readonly actor?: string;
   /** The clock for TTLs and records. */
   readonly now?: () => number;
   /** How long a run waits for another one to let go of an entity, in milliseconds. Default: 30 seconds. */
@@ -40,6 +50,18 @@ export interface TransferStatus {
   readonly name: string;
   readonly entities: readonly EntityStatus[];
 }
+
+export interface BackfillQuery extends Scope {
+  readonly statuses?: readonly BackfillStatus[];
+  /** Part of the id, the description or the author. */
+  readonly search?: string;
+  /** The id of the last one on the page before. */
+  readonly after?: string;
+  /** Default: 50. */
+  readonly limit?: number;
+}
+
+const ACTIONS = { pause, resume, cancel, retry, delete: remove } as const;
 
 const ignore = (): void => {};
 const NO_LOG: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
@@ -73,25 +95,55 @@ export class Engine {
     return { connections: (await this.#each("reads", scope, checkConnections)).flat() };
   }
 
-  /** Syncs, or backfills where it is the first run, flagged or `auto`. */
+  /** Syncs, or backfills where it is the first run, flagged or `auto`. It then runs the stored backfills that are due. */
   run(scope: Scope = {}, consent: Consent = {}): Promise<{ runs: Run[] }> {
-    return this.#run(scope, { kind: "run", consent });
+    return this.#run(scope, (context, one) => runWithBackfills(context, one, consent));
   }
 
-  /** A full backfill, now. */
-  backfill(scope: Scope, consent: Consent = {}): Promise<{ runs: Run[] }> {
-    return this.#run(scope, { kind: "backfill", consent });
+  /** A full backfill, or one of `request.range`: now, or at `request.at`. */
+  backfill(scope: Scope, request: BackfillRequest = {}): Promise<{ runs: Run[] }> {
+    return this.#run(scope, (context, one) => requestBackfill(context, one, request));
   }
 
   rollback(scope: Scope, consent: Consent = {}): Promise<{ runs: Run[] }> {
-    return this.#run(scope, { kind: "rollback", consent });
+    return this.#run(scope, (context, one) => runEntity(context, one, { kind: "rollback", consent }));
   }
 
-  /** What `run`, `backfill` or `rollback` would do. */
-  async plan(scope: Scope = {}, kind: Request["kind"] = "run", consent: Consent = {}): Promise<{ plans: Preview[] }> {
+  /** What `run`, `backfill` or `rollback` would do, or with `nextRun` the backfill that a flag leads to. */
+  async plan(
+    scope: Scope = {},
+    kind: Request["kind"] | "nextRun" = "run",
+    request: BackfillRequest = {},
+  ): Promise<{ plans: Preview[] }> {
     const preview = (context: Context, one: Selected): Promise<Preview[]> =>
-      previewEntity(context, one, { kind, consent });
+      kind === "backfill"
+        ? previewBackfill(context, one, request)
+        : previewEntity(context, one, { kind: kind === "nextRun" ? "backfill" : kind, consent: request });
     return { plans: (await this.#each("reads", scope, preview)).flat() };
+  }
+
+  /** Compares source and share, raises or clears `drift`, and with `repair` redoes what differs. */
+  async verify(scope: Scope, request: VerifyRequest = {}): Promise<{ verifications: Verification[] }> {
+    return { verifications: await this.#each("writes", scope, (context, one) => verify(context, one, request)) };
+  }
+
+  /** Newest first. */
+  listBackfills({ limit = 50, ...query }: BackfillQuery = {}): Promise<{ backfills: BackfillSummary[] }> {
+    return this.#within("reads", query, async ({ state }, selected) => {
+      const entities = selected.map((one) => state.entities.find(namesOf(one)));
+      return { backfills: state.backfills.list({ ...query, entities, limit }).map((one) => summaryOf(state, one)) };
+    });
+  }
+
+  showBackfill(id: string): Promise<{ backfill: BackfillDetail }> {
+    return this.#within("reads", {}, async (context) => ({
+      backfill: detailOf(context.state, findBackfill(context, id)),
+    }));
+  }
+
+  /** `resume` and `retry` run it, with any consent that it lacked. */
+  manageBackfill(action: keyof typeof ACTIONS, id: string, consent: Consent = {}): Promise<Managed> {
+    return this.#within("reads", {}, async (context) => ACTIONS[action](context, id, consent));
   }
 
   async status(scope: Scope = {}): Promise<{ transfers: TransferStatus[] }> {
@@ -103,8 +155,8 @@ export class Engine {
   }
 
   /** Flags "backfill on next run". The consent waits with the flag. */
-  async flag(scope: Scope, consent: Consent = {}): Promise<{ flags: Flagging[] }> {
-    return { flags: await this.#each("writes", scope, (context, one) => flag(context, one, consent)) };
+  async flag(scope: Scope, consent: Consent = {}, description?: string): Promise<{ flags: Flagging[] }> {
+    return { flags: await this.#each("writes", scope, (context, one) => flag(context, one, consent, description)) };
   }
 
   async unflag(scope: Scope): Promise<{ flags: Flagging[] }> {
@@ -114,6 +166,18 @@ export class Engine {
   async dismiss(scope: Scope, note: string): Promise<{ dismissals: Dismissal[] }> {
     if (note.trim() === "") throw new FreshetError("usage", "The note is empty.", "Say why no backfill is needed.");
     return { dismissals: await this.#each("writes", scope, (context, one) => dismiss(context, one, note)) };
+  }
+
+  /** Records that the gaps in some slices, or in longer periods, can't be filled. */
+  async dismissGaps(scope: Scope, periods: readonly string[], note: string): Promise<{ dismissals: GapDismissal[] }> {
+    if (note.trim() === "") throw new FreshetError("usage", "The note is empty.", "Say why the gap can't be filled.");
+    const dismissals = await this.#each("writes", scope, (context, one) => dismissGaps(context, one, periods, note));
+    if (!dismissals.every(({ gaps }) => gaps?.length === 0)) return { dismissals };
+    throw new FreshetError(
+      "usage",
+      `There is no open gap in ${periods.join(" or ")}.`,
+      "`freshet status` lists the gaps.",
+    );
   }
 
   /** The latest runs and events, newest first. */
@@ -134,9 +198,13 @@ export class Engine {
     return { restored: resolve(file), replaced: await restore(this.#latestConfig().stateDir, file) };
   }
 
-  async #run(scope: Scope, request: Request): Promise<{ runs: Run[] }> {
+  async #run(scope: Scope, work: (context: Context, selected: Selected) => Promise<Run[]>): Promise<{ runs: Run[] }> {
     for (const warning of this.warnings) this.#options.log?.warn(describeProblem(warning));
-    return { runs: (await this.#each("writes", scope, (context, one) => runEntity(context, one, request))).flat() };
+    return this.#within("writes", scope, async (context, selected) => {
+      const runs: Run[] = [];
+      for (const one of upstreamFirst(context.state, selected)) runs.push(...(await work(context, one)));
+      return { runs };
+    });
   }
 
   #each<Result>(
@@ -157,15 +225,24 @@ export class Engine {
     work: (context: Context, selected: readonly Selected[]) => Promise<Result>,
   ): Promise<Result> {
     const { log = NO_LOG, progress = NO_PROGRESS, now = Date.now, leaseWait = 30 * SECOND } = this.#options;
-    const { signal = new AbortController().signal } = this.#options;
+    const { signal = new AbortController().signal, actor = processUser() } = this.#options;
     const latestConfig = this.#latestConfig;
     const config = latestConfig();
     const selected = select(config, scope);
     const state = State.open(config.stateDir, { create: access === "writes" });
     try {
-      return await work({ config, latestConfig, state, log, progress, signal, now, leaseWait }, selected);
+      return await work({ config, latestConfig, state, log, progress, signal, actor, now, leaseWait }, selected);
     } finally {
       state.close();
     }
+  }
+}
+
+/** A container's user may have no name. */
+function processUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return `uid ${process.getuid?.()}`;
   }
 }

@@ -3,16 +3,19 @@ import { join } from "node:path";
 import { SpillMap } from "../../state/spill-map.js";
 import type { State } from "../../state/state.js";
 import type { Entity, Route, Selected, Transfer } from "../config/config.js";
+import type { Impact } from "../domain/backfill.js";
 import { fingerprintOf } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
 import type { Generation, GenerationStatus } from "../domain/generation.js";
 import { commandFor } from "../domain/phrases.js";
 import type { Failure, Names, Occurrence } from "../domain/run.js";
+import { Slicing } from "../domain/slicing.js";
 import type { OpenOptions } from "../ports/object-store.js";
 import { Workbench } from "../workbench/workbench.js";
 import type { Context } from "./context.js";
 import { failureOf } from "./failure.js";
 import type { Lease } from "./lease.js";
+import { Throttle } from "./throttle.js";
 
 export function namesOf({ transfer, entity }: Selected): Names {
   return { transfer: transfer.name, entity: entity.name };
@@ -41,10 +44,16 @@ export class Job {
   readonly scratch: string;
   /** Set by a source whose definition can change by itself. It throws if that has happened. */
   recheck: (() => Promise<void>) | undefined;
+  readonly slicing: Slicing;
+  readonly throttle: Throttle;
+  /** Set while a backfill runs. It gives what should stop the work here, if anything; see `checkpoint`. */
+  interruption: ((mayGiveWay: boolean) => Error | undefined) | undefined;
+  /** Hears of each publication, once the state has it. */
+  onPublished: ((impact: Impact) => void) | undefined;
   readonly #closers: (() => unknown)[] = [];
   #bench: Promise<Workbench> | undefined;
 
-  private constructor(context: Context, selected: Selected, lease: Lease | undefined) {
+  private constructor(context: Context, selected: Selected, lease: Lease | undefined, parent?: Job) {
     const { route } = selected.entity;
     if (route instanceof FreshetError) throw route;
     this.context = context;
@@ -59,6 +68,8 @@ export class Job {
     this.signal = lease?.signal ?? context.signal;
     this.workFolder = join(context.config.stateDir, "work", String(this.id));
     this.scratch = lease ? join(this.workFolder, "scratch") : tmpdir();
+    this.slicing = new Slicing(route.reading.partition, this.transfer.timezone, route.location);
+    this.throttle = parent?.throttle ?? new Throttle(this.transfer.rateLimit, this.signal);
   }
 
   static async with<Result>(
@@ -67,15 +78,12 @@ export class Job {
     lease: Lease | undefined,
     work: (job: Job) => Promise<Result>,
   ): Promise<Result> {
-    const job = new Job(context, selected, lease);
-    try {
-      return await work(job);
-    } finally {
-      for (const close of job.#closers.toReversed()) {
-        // What has been committed stands, whether or not a connection closes cleanly.
-        await (async () => close())().catch((error: unknown) => job.failure(error));
-      }
-    }
+    return new Job(context, selected, lease).#do(work);
+  }
+
+  /** Does part of the work with a workbench and connections of its own, so that several parts can go at once. */
+  apart<Result>(work: (job: Job) => Promise<Result>): Promise<Result> {
+    return new Job(this.context, this, this.lease, this).#do(work);
   }
 
   get label(): string {
@@ -106,7 +114,7 @@ export class Job {
   }
 
   record(occurrence: Occurrence): void {
-    this.state.history.addEvent(this.id, this.context.now(), occurrence);
+    this.state.history.addEvent(this.id, this.context.now(), { ...occurrence, actor: this.context.actor });
   }
 
   command(verb: string, flags?: string): string {
@@ -115,6 +123,12 @@ export class Job {
 
   failure(error: unknown): Failure {
     return failureOf(this.context, error, this.label);
+  }
+
+  /** Throws if the backfill has been paused or cancelled, or, `between` two units, should give way to a waiting run. */
+  checkpoint(where: "between" | "last"): void {
+    const interruption = this.interruption?.(where === "between");
+    if (interruption) throw interruption;
   }
 
   /** Called just before every commit: the lease must still be held, and the config must still ask for this data. */
@@ -135,5 +149,16 @@ export class Job {
       `The definition of ${this.label} was edited during the run, so the run stopped before committing.`,
       "Run again to use the new one.",
     );
+  }
+
+  async #do<Result>(work: (job: Job) => Promise<Result>): Promise<Result> {
+    try {
+      return await work(this);
+    } finally {
+      for (const close of this.#closers.toReversed()) {
+        // What has been committed stands, whether or not a connection closes cleanly.
+        await (async () => close())().catch((error: unknown) => this.failure(error));
+      }
+    }
   }
 }

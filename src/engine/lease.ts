@@ -4,6 +4,7 @@ import { HEARTBEAT_INTERVAL } from "../../state/leases.js";
 import { FreshetError } from "../domain/errors.js";
 import { Blocked } from "../domain/plan.js";
 import type { Names } from "../domain/run.js";
+import { isClaimed, nextInLine } from "./backfills/claims.js";
 import type { Context } from "./context.js";
 
 const POLL_INTERVAL = 100;
@@ -15,11 +16,14 @@ export interface Lease {
   renew(): void;
 }
 
-/** Does `work` while holding an entity. If another run holds it for longer than `wait`, throws `Blocked`. */
+/**
+ * Does `work` while holding an entity. If another run holds it for longer than `wait`, throws `Blocked`. A backfill
+ * that has given way waits `last`: for as long as it takes, and without asking anyone to give way in turn.
+ */
 export async function withLease<Result>(
   context: Context,
   names: Names,
-  wait: number,
+  wait: number | "last",
   work: (lease: Lease) => Promise<Result>,
 ): Promise<Result> {
   const { leases } = context.state;
@@ -49,19 +53,32 @@ export async function withLease<Result>(
   }
 }
 
-async function acquire({ state, log, signal }: Context, names: Names, wait: number): Promise<string> {
+async function acquire({ state, log, signal }: Context, names: Names, wait: number | "last"): Promise<string> {
   signal.throwIfAborted();
   const entity = state.entities.register(names);
   const token = randomUUID();
-  const deadline = Date.now() + wait;
-  for (let tries = 0; ; tries++) {
-    const holder = state.leases.take(entity, token);
-    if (!holder) return token;
-    if (Date.now() >= deadline) {
-      const message = `Another run is working on this entity (process ${holder.pid} on ${holder.host}). Run again when it has ended.`;
-      throw new Blocked({ code: "overlap", message });
+  const deadline = wait === "last" ? Number.POSITIVE_INFINITY : Date.now() + wait;
+  // A range backfill gives way when its slice ends, however long that takes.
+  const willGiveWay = (): boolean =>
+    wait !== 0 &&
+    state.backfills.unfinished(entity).some(({ id, terms }) => terms.mode === "range" && isClaimed(state, id));
+  let queuedAt: number | undefined;
+  try {
+    for (let tries = 0; ; tries++) {
+      const holder = (wait === "last" && state.claims.holder(nextInLine(entity))) || state.leases.take(entity, token);
+      if (!holder) return token;
+      if (Date.now() >= deadline && !willGiveWay()) {
+        const message = `Another run is working on this entity (process ${holder.pid} on ${holder.host}). Run again when it has ended.`;
+        throw new Blocked({ code: "overlap", message });
+      }
+      if (tries === 0) log.info({ ...names, holder: holder.pid }, "waiting for another run");
+      if (wait !== "last" && Date.now() - (queuedAt ?? 0) > HEARTBEAT_INTERVAL) {
+        const isNext = state.claims.renew(token) || !state.claims.take(nextInLine(entity), token);
+        queuedAt = isNext ? Date.now() : undefined;
+      }
+      await setTimeout(POLL_INTERVAL, undefined, { signal });
     }
-    if (tries === 0) log.info({ ...names, holder: holder.pid }, "waiting for another run");
-    await setTimeout(POLL_INTERVAL, undefined, { signal });
+  } finally {
+    if (queuedAt !== undefined) state.claims.release(token);
   }
 }

@@ -1,7 +1,12 @@
 import type { Consent } from "../domain/consent.js";
+import { FreshetError } from "../domain/errors.js";
 import { consentFor, type Order, ownershipBlocker, type Situation } from "../domain/order.js";
 import { type Forecast, NO_WORK, type Plan } from "../domain/plan.js";
+import { gateFor } from "./backfills/gate.js";
 import type { Delivery, Planned } from "./delivery.js";
+import type { Job } from "./job.js";
+import { planRange } from "./slices/range-plan.js";
+import { planRepair } from "./slices/repair.js";
 
 export interface Gated {
   readonly plan: Plan;
@@ -11,7 +16,7 @@ export interface Gated {
 }
 
 /** Plans an order and lists all that blocks it. Dry runs and real runs both come through here. */
-export async function planOrder(delivery: Delivery, situation: Situation, order: Order): Promise<Gated> {
+export async function planOrder(job: Job, delivery: Delivery, situation: Situation, order: Order): Promise<Gated> {
   const planOf = (forecast: Forecast): Plan => ({
     ...situation.names,
     kind: order.kind,
@@ -20,11 +25,31 @@ export async function planOrder(delivery: Delivery, situation: Situation, order:
     ...forecast,
     warnings: [...situation.warnings, ...forecast.warnings],
   });
-  if (order.refusal) return { plan: planOf({ ...NO_WORK, blockers: [order.refusal] }), consent: order.given };
+  const early = gateFor(job, order, NO_WORK);
+  const refusals = order.refusal ? [order.refusal] : [];
+  if (order.refusal || early.some(({ code }) => code === "range")) {
+    return { plan: planOf({ ...NO_WORK, blockers: [...early, ...refusals] }), consent: order.given };
+  }
 
-  const planned = await delivery.plan(situation, order);
+  const planned = await planWork(job, delivery, situation, order);
   const consent = consentFor(order, planned.circumstances);
   const ownership = consent.adopt ? undefined : ownershipBlocker(situation, order.given);
-  const blockers = [...(ownership ? [ownership] : []), ...planned.forecast.blockers];
+  const blockers = [
+    ...gateFor(job, order, planned.forecast),
+    ...(ownership ? [ownership] : []),
+    ...planned.forecast.blockers,
+  ];
   return { plan: planOf({ ...planned.forecast, blockers }), consent, planned };
+}
+
+function planWork(job: Job, delivery: Delivery, situation: Situation, order: Order): Promise<Planned> {
+  const { terms, record, kind } = order;
+  if (record && record.fingerprint !== situation.fingerprint) {
+    const problem = `The definition of ${job.label} has changed since the backfill ${record.id} was created, so it stopped.`;
+    throw new FreshetError("superseded", problem, "Ask for it again to use the new one, or revert the edit and retry.");
+  }
+  if (terms?.mode === "range") return planRange(job, delivery.revisions, situation, { ...order, terms });
+  if (terms?.mode === "repair") return planRepair(job, delivery.revisions, situation, order);
+  if (kind === "rollback" && situation.displaced.length > 0) return delivery.revisions.undo(situation, order);
+  return delivery.plan(situation, order);
 }

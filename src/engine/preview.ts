@@ -2,6 +2,7 @@ import type { Selected } from "../config/config.js";
 import { ordersFor, type Request } from "../domain/order.js";
 import { NO_WORK, type Plan } from "../domain/plan.js";
 import type { Failure, Recommendation } from "../domain/run.js";
+import { gateAtOnce } from "./backfills/gate.js";
 import type { Context } from "./context.js";
 import { failureOf } from "./failure.js";
 import { labelOf, namesOf } from "./job.js";
@@ -21,16 +22,27 @@ export async function previewEntity(context: Context, selected: Selected, reques
     return await inspecting(context, selected, async (job, delivery) => {
       const situation = await peek(job, delivery.keeper, (await delivery.define()).definition);
       const [first, fallback] = ordersFor(situation, request);
-      const { plan } = await planOrder(delivery, situation, first);
+      const { plan } = await planOrder(job, delivery, situation, first);
       const standing = situation.reasons.length > 0 ? await recommendationOf(job, delivery, situation) : undefined;
       const preview = { ...plan, recommendation: standing?.recommendation };
       if (plan.blockers.length === 0 || !fallback) return [preview];
-      return [preview, (await planOrder(delivery, situation, fallback)).plan];
+      return [preview, (await planOrder(job, delivery, situation, fallback)).plan];
     });
   } catch (thrown) {
     const names = namesOf(selected);
     const kind = request.kind === "run" ? "sync" : request.kind;
     const error = failureOf(context, thrown, labelOf(names));
-    return [{ ...names, kind, trigger: null, fingerprint: "", ...NO_WORK, error }];
+    // What the gate can tell without the source and the share still comes first.
+    const blockers = gateAtOnce(context, selected, request);
+    return [
+      {
+        ...names,
+        kind,
+        trigger: null,
+        fingerprint: "",
+        ...NO_WORK,
+        ...(blockers.length > 0 ? { blockers } : { error }),
+      },
+    ];
   }
 }

@@ -1,5 +1,8 @@
 import type { Change } from "../../state/intents.js";
-import { describeExtent, type Forecast, isEmpty } from "../domain/plan.js";
+import type { Impact } from "../domain/backfill.js";
+import { newId } from "../domain/ids.js";
+import { describeImpact, type Notice } from "../domain/notice.js";
+import { describeExtent, type Forecast, isEmpty, NOTHING } from "../domain/plan.js";
 import type { Attempt } from "./delivery.js";
 import type { Job } from "./job.js";
 
@@ -7,17 +10,21 @@ export interface Switch {
   readonly generation: string;
   readonly replaced?: string;
   readonly previous: string | null;
+  readonly schemaChanged?: boolean;
 }
 
 /** What the state must record when a backfill or a rollback goes live, in any kind of share. */
-export function publicationOf(job: Job, attempt: Attempt, forecast: Forecast, { generation, ...rest }: Switch): Change {
+export function publicationOf(job: Job, attempt: Attempt, forecast: Forecast, step: Switch): Change {
+  const { generation, schemaChanged = false, ...rest } = step;
   const { situation, order, id } = attempt;
-  const { loss, kept, excluded } = forecast;
+  const { loss, kept, excluded, frozen = NOTHING } = forecast;
+  const impact = { changed: null, schemaChanged };
   const restored = order.kind === "rollback" ? situation.previous : undefined;
   const outcome = [
     restored ? "The previous generation is live again." : "A full backfill is live.",
     ...(!isEmpty(loss) ? [`Dropped as expired: ${describeExtent(loss)}.`] : []),
     ...(!isEmpty(kept) ? [`Kept although expired: ${describeExtent(kept)}.`] : []),
+    ...(!isEmpty(frozen) ? [`Carried forward as frozen: ${describeExtent(frozen)}.`] : []),
     ...(excluded.files > 0 ? [`Removed as excluded: ${describeExtent(excluded)}.`] : []),
   ];
   const reasons = situation.reasons.map(({ code }) => code);
@@ -27,11 +34,12 @@ export function publicationOf(job: Job, attempt: Attempt, forecast: Forecast, { 
     replaces: ["evidence"],
     evidence: restored ? job.state.generations.evidence(restored.id).filter(({ code }) => code !== "stateMissing") : [],
     erase: excluded.files > 0,
+    notice: situation.live?.publishedAt == null ? undefined : noticeOf(job, attempt, impact),
     events: [
       {
         event: restored ? "rollback.published" : "backfill.published",
         message: outcome.join(" "),
-        details: { backfillId: id, trigger: order.trigger, reasons, loss, kept, excluded },
+        details: { backfillId: id, trigger: order.trigger, reasons, loss, kept, excluded, ...impact },
       },
     ],
     publishes: {
@@ -41,5 +49,19 @@ export function publicationOf(job: Job, attempt: Attempt, forecast: Forecast, { 
       labels: restored ? [] : situation.labels,
       suspends: restored ? situation.fingerprint : null,
     },
+  };
+}
+
+/** It names nothing but dates, since consumers read it. */
+export function noticeOf({ context }: Job, { id, order }: Attempt, impact: Impact): Notice {
+  const kind = order.kind === "rollback" ? "rollback" : (order.terms?.mode ?? "full");
+  const what = { rollback: "A rollback", full: "A full backfill", range: "A backfill", repair: "A repair" }[kind];
+  return {
+    id: newId(context.now()),
+    backfillId: id,
+    kind,
+    publishedAt: new Date(context.now()).toISOString(),
+    ...impact,
+    message: `${what} was published. ${describeImpact(impact)}`,
   };
 }

@@ -1,7 +1,10 @@
+import { type Impact, joinImpacts } from "../domain/backfill.js";
 import { newId } from "../domain/ids.js";
 import type { Order } from "../domain/order.js";
 import { Blocked, NOTHING, type Plan } from "../domain/plan.js";
 import type { Names, Run } from "../domain/run.js";
+import { isClaimed } from "./backfills/claims.js";
+import { sliceStates } from "./backfills/records.js";
 import type { Context } from "./context.js";
 import type { Attempt } from "./delivery.js";
 import { failureOf } from "./failure.js";
@@ -20,6 +23,8 @@ export class RunRecord {
   readonly #order: Pick<Order, "kind" | "trigger">;
   readonly #startedAt: string;
   readonly #warnings = new Set<string>();
+  #redone: ReadonlySet<string> = new Set();
+  #impact: Impact | undefined;
 
   constructor(context: Context, names: Names, order: Pick<Order, "kind" | "trigger">) {
     this.id = newId(context.now());
@@ -50,6 +55,38 @@ export class RunRecord {
     return this.#finish({ ...this.#snapshot("failed"), loss: NOTHING, kept: NOTHING, error: failure });
   }
 
+  /** The answer to a request that starts nothing now. It isn't stored. */
+  answer(status: "blocked" | "scheduled"): Run {
+    return this.#snapshot(status);
+  }
+
+  /** An ended run, with its slices as the end of its backfill has left them. */
+  refresh(run: Run): Run {
+    if (!run.slices) return run;
+    const refreshed = { ...run, ...this.#ofBackfill() };
+    amendRun(this.#context, refreshed);
+    return refreshed;
+  }
+
+  /** Hears which backfill the run is part of. The slices that earlier runs have published are no part of this one. */
+  join(backfillId: string): void {
+    if (this.backfillId === backfillId) return;
+    this.backfillId = backfillId;
+    this.#redone = new Set(this.#context.state.slices.of(backfillId, ["succeeded"]).map(({ slice }) => slice));
+  }
+
+  readonly published = (impact: Impact): void => {
+    this.#impact = joinImpacts(this.#impact, impact);
+  };
+
+  #ofBackfill(): Pick<Run, "slices" | "changed" | "schemaChanged"> {
+    const { state } = this.#context;
+    const backfill = this.backfillId === null ? undefined : state.backfills.get(this.backfillId);
+    if (backfill?.terms.mode !== "range") return { ...this.#impact };
+    const slices = sliceStates(state, backfill.id).filter(({ slice }) => !this.#redone.has(slice));
+    return { changed: [], schemaChanged: false, ...this.#impact, slices };
+  }
+
   #snapshot(status: Run["status"]): Run {
     const { filesLoaded, filesRemoved, rows, bytes } = this.done;
     return {
@@ -64,6 +101,7 @@ export class RunRecord {
       bytes: { loaded: bytes },
       loss: this.plan?.loss ?? NOTHING,
       kept: this.plan?.kept ?? NOTHING,
+      ...this.#ofBackfill(),
       blockers: this.plan?.blockers ?? [],
       warnings: [...new Set([...(this.plan?.warnings ?? []), ...this.#warnings])],
       startedAt: this.#startedAt,
@@ -82,7 +120,7 @@ export class RunRecord {
 }
 
 /** A run's outcome matters more than its record, so a state that can't be written doesn't hide it. */
-export function saveRun(context: Context, run: Run): void {
+function saveRun(context: Context, run: Run): void {
   try {
     context.state.history.saveRun(context.state.entities.register(run), run);
   } catch (error) {
@@ -90,9 +128,16 @@ export function saveRun(context: Context, run: Run): void {
   }
 }
 
+/** Stores what has been added to a run since it ended, unless it was never stored. */
+export function amendRun(context: Context, run: Run): void {
+  if (context.state.history.has(run.id)) saveRun(context, run);
+}
+
 /** Ends the records of runs whose processes died. Needs the lease. */
 export function closeDeadRuns(context: Context, entity: number): void {
   for (const run of context.state.history.running(entity)) {
+    // A backfill that has given way to this run is still alive.
+    if (run.backfillId !== null && isClaimed(context.state, run.backfillId)) continue;
     saveRun(context, { ...run, status: "failed", error: { code: "interrupted", message: CUT_OFF } });
   }
 }

@@ -1,10 +1,12 @@
 import type { Selected } from "../config/config.js";
 import { FreshetError } from "../domain/errors.js";
-import { newId } from "../domain/ids.js";
-import { type Order, ordersFor, type Request, type Situation } from "../domain/order.js";
+import { isRevision, type Order, ordersFor, type Request, type Situation } from "../domain/order.js";
 import type { Run } from "../domain/run.js";
-import { adopt, disown } from "./adoption.js";
-import { abandonBackfill, cleanUp, clearWorkFolder } from "./cleanup.js";
+import { adopt } from "./adoption.js";
+import { endWithRun, requestFor, startBackfill } from "./backfills/records.js";
+import { GivingWay, Tenure } from "./backfills/tenure.js";
+import { abandonBackfill, clearWorkFolder } from "./cleanup.js";
+import { conclude } from "./conclusion.js";
 import type { Context } from "./context.js";
 import type { Delivery, Planned } from "./delivery.js";
 import { hasCode } from "./failure.js";
@@ -13,93 +15,131 @@ import { withLease } from "./lease.js";
 import { observe } from "./observe.js";
 import { openDelivery } from "./open-delivery.js";
 import { type Gated, planOrder } from "./planning.js";
-import { announce, recommendationOf } from "./recommendation.js";
-import { RunRecord, saveRun } from "./run-record.js";
-import { situationOf, TRUE_LABEL } from "./situation.js";
+import { announce } from "./recommendation.js";
+import { RunRecord } from "./run-record.js";
+import { TRUE_LABEL } from "./situation.js";
 
 /** A source that changes under a run is observed and planned again, this many times in all. */
 const MOST_TRIES = 3;
 
+/** An entity while a command holds its lease. */
+export interface Turn {
+  readonly job: Job;
+  readonly delivery: Delivery;
+  readonly situation: Situation;
+  readonly tenure: Tenure;
+}
+
 /** Runs one entity: one run, or a blocked backfill and then a sync. It reports failure and never throws. */
-export async function runEntity(context: Context, selected: Selected, request: Request): Promise<Run[]> {
-  const names = namesOf(selected);
+export async function runEntity(context: Context, selected: Selected, first: Request): Promise<Run[]> {
+  const tenure = new Tenure(context);
+  let request = first;
   try {
-    return await withLease(context, names, context.leaseWait, (lease) =>
-      Job.with(context, selected, lease, (job) => runJob(job, request)),
-    );
-  } catch (error) {
-    const kind = request.kind === "run" ? "sync" : request.kind;
-    return [new RunRecord(context, names, { kind, trigger: null }).endWith(error)];
-  }
-}
-
-async function runJob(job: Job, request: Request): Promise<Run[]> {
-  await clearWorkFolder(job);
-  job.own({ close: () => clearWorkFolder(job) });
-  if (!job.entity.backfillLabels.includes(true)) job.state.flags.rearm(job.id, TRUE_LABEL);
-
-  const delivery = await openDelivery(job);
-  const situation = await observe(job, delivery);
-  announce(job, situation);
-  const unfinished = job.state.backfills.unfinished(job.id);
-  if (unfinished && unfinished.fingerprint !== situation.fingerprint) {
-    abandonBackfill(job, "its definition has changed");
-  }
-
-  const [first, fallback] = ordersFor(situation, request);
-  const run = await runOrder(job, delivery, situation, first);
-  if (run.status !== "blocked" || !fallback) return [await conclude(job, delivery, situation, run)];
-  const sync = await runOrder(job, delivery, situation, fallback);
-  return [run, await conclude(job, delivery, situation, sync)];
-}
-
-async function runOrder(job: Job, delivery: Delivery, first: Situation, order: Order): Promise<Run> {
-  const record = new RunRecord(job.context, job.names, order);
-  let situation = first;
-  try {
-    for (let tries = 1; ; tries++) {
-      const gated = await planOrder(delivery, situation, order);
-      record.plan = gated.plan;
-      gated.planned?.remember?.();
-      if (!gated.planned || gated.plan.blockers.length > 0) return record.end();
+    if (first.record) tenure.claim(first.record.id);
+    for (;;) {
+      const wait = tenure.run ? "last" : context.leaseWait;
       try {
-        await execute(job, delivery, { ...gated, planned: gated.planned }, { situation, order, record });
-        return record.end();
+        return await takeTurn(context, selected, { tenure, wait }, (turn) => runRequest(turn, request));
       } catch (error) {
-        if (!hasCode(error, "fileChanged") || tries === MOST_TRIES) throw error;
-        delivery.forget();
-        situation = await observe(job, delivery);
+        const backfill = error instanceof GivingWay && tenure.id ? context.state.backfills.get(tenure.id) : undefined;
+        if (!backfill) throw error;
+        context.log.info({ ...namesOf(selected), backfill: backfill.id }, "giving way to another run");
+        request = requestFor(backfill);
       }
     }
   } catch (error) {
-    // A lost lease aborts the work in flight, whose own error says only that it was interrupted.
-    const cause = job.signal.reason instanceof FreshetError ? job.signal.reason : error;
-    return record.endWith(order.kind === "sync" ? withBackfillAdvice(job, situation, cause) : cause);
+    const kind = request.kind === "run" ? "sync" : request.kind;
+    const record = tenure.run ?? new RunRecord(context, namesOf(selected), { kind, trigger: null });
+    if (request.record) record.join(request.record.id);
+    return [endRun(context, tenure, record, { error })];
   } finally {
-    job.context.progress.stop();
+    tenure.release();
+  }
+}
+
+/** Takes the entity's lease, recovers from any run that was cut off, and does `work`. */
+export function takeTurn<Result>(
+  context: Context,
+  selected: Selected,
+  { tenure, wait }: { readonly tenure: Tenure; readonly wait: number | "last" },
+  work: (turn: Turn) => Promise<Result>,
+): Promise<Result> {
+  return withLease(context, namesOf(selected), wait, (lease) =>
+    Job.with(context, selected, lease, async (job) => {
+      await clearWorkFolder(job);
+      job.own({ close: () => clearWorkFolder(job) });
+      const delivery = await openDelivery(job);
+      return work({ job, delivery, tenure, situation: await observe(job, delivery) });
+    }),
+  );
+}
+
+export async function runRequest(turn: Turn, request: Request): Promise<Run[]> {
+  const { job, delivery, situation } = turn;
+  if (!job.entity.backfillLabels.includes(true)) job.state.flags.rearm(job.id, TRUE_LABEL);
+  announce(job, situation);
+  const building = job.state.backfills.building(job.id);
+  if (building && building.fingerprint !== situation.fingerprint) abandonBackfill(job, "its definition has changed");
+
+  const [first, fallback] = ordersFor(situation, request);
+  const run = await runOrder(turn, first);
+  if (run.status !== "blocked" || !fallback) return [await conclude(job, delivery, situation, run)];
+  const sync = await runOrder(turn, fallback);
+  return [run, await conclude(job, delivery, situation, sync)];
+}
+
+async function runOrder(turn: Turn, first: Order): Promise<Run> {
+  const { job, delivery, tenure } = turn;
+  const { context } = job;
+  const record = tenure.run ?? new RunRecord(context, job.names, first);
+  let [situation, order] = [turn.situation, first];
+  try {
+    if (order.record) {
+      record.join(order.record.id);
+      tenure.claim(order.record.id);
+    }
+    for (let tries = 1; ; tries++) {
+      const gated = await planOrder(job, delivery, situation, order);
+      record.plan = gated.plan;
+      const isRefused = !gated.planned || gated.plan.blockers.length > 0;
+      if (isRefused && isRevision(order) && !order.record) return record.answer("blocked");
+      gated.planned?.remember?.();
+      if (!gated.planned || isRefused) return endRun(context, tenure, record);
+      try {
+        await execute({ ...turn, situation }, { ...gated, planned: gated.planned }, order, record);
+        return endRun(context, tenure, record);
+      } catch (error) {
+        if (!hasCode(error, "fileChanged") || isRevision(order) || tries === MOST_TRIES) throw error;
+        delivery.forget();
+        situation = await observe(job, delivery);
+        order = { ...order, record: tenure.id === undefined ? undefined : job.state.backfills.get(tenure.id) };
+      }
+    }
+  } catch (thrown) {
+    if (thrown instanceof GivingWay) throw thrown;
+    // A lost lease aborts the work in flight, whose own error says only that it was interrupted.
+    const cause = job.signal.reason instanceof FreshetError ? job.signal.reason : thrown;
+    return endRun(context, tenure, record, {
+      error: order.kind === "sync" ? withAdvice(job, situation, cause) : cause,
+    });
+  } finally {
+    job.interruption = undefined;
+    context.progress.stop();
   }
 }
 
 async function execute(
-  job: Job,
-  delivery: Delivery,
-  { planned, consent }: Gated & { readonly planned: Planned },
-  { situation, order, record }: { readonly situation: Situation; readonly order: Order; readonly record: RunRecord },
+  { job, delivery, situation, tenure }: Turn,
+  { plan, planned, consent }: Gated & { readonly planned: Planned },
+  order: Order,
+  record: RunRecord,
 ): Promise<void> {
-  const { backfills } = job.state;
-  const { kind } = order;
-  if (kind !== "sync") {
-    if (backfills.unfinished(job.id)?.kind !== kind) abandonBackfill(job, `a ${kind} took its place`);
-    record.backfillId = backfills.unfinished(job.id)?.id ?? newId(job.context.now());
-    backfills.put({
-      id: record.backfillId,
-      entity: job.id,
-      kind,
-      status: "running",
-      fingerprint: situation.fingerprint,
-      consent: { ...planned.circumstances, consent },
-      updatedAt: job.context.now(),
-    });
+  if (order.kind !== "sync") {
+    const admission = { situation, order, forecast: plan, consent: { ...planned.circumstances, consent } };
+    record.join(startBackfill(job, admission, tenure).id);
+    tenure.run = record;
+    job.onPublished = record.published;
+    job.interruption = (mayGiveWay) => tenure.interruption(job, mayGiveWay);
   }
   record.start();
   await planned.execute({
@@ -112,31 +152,24 @@ async function execute(
   });
 }
 
-/** Tidies up, and adds to the last run the recommendation that still stands. Nothing here can fail the run. */
-async function conclude(job: Job, delivery: Delivery, before: Situation, run: Run): Promise<Run> {
-  if (job.signal.aborted) return run;
-  let concluded = run;
+/** Ends a run, and with it the backfill that it was running. Only one that was cut off resumes by itself. */
+function endRun(context: Context, tenure: Tenure, record: RunRecord, thrown?: { readonly error: unknown }): Run {
+  const { id } = tenure;
+  const run = thrown ? record.endWith(thrown.error) : record.end();
+  tenure.run = undefined;
+  if (id === undefined) return run;
   try {
-    // Only a backfill that was cut off resumes by itself. One that failed or was blocked would only do so again.
-    const unfinished = job.state.backfills.unfinished(job.id);
-    if (unfinished) job.state.backfills.stop(unfinished.id, job.context.now());
-
-    if (before.stranger) disown(job, before.stranger);
-    const after = situationOf(job, before.definition, before.stranger ? await delivery.keeper.inspect() : "unseen");
-    announce(job, after);
-    if (after.reasons.length > 0) {
-      concluded = { ...run, recommendation: (await recommendationOf(job, delivery, after)).recommendation };
-    }
-    if (!after.stranger) await cleanUp(job, delivery.keeper);
-  } catch (error) {
-    const warning = `Cleaning up failed, and the next run will try again. ${job.failure(error).message}`;
-    concluded = { ...concluded, warnings: [...run.warnings, warning] };
+    endWithRun(context, id, run);
+    return record.refresh(run);
+  } catch {
+    // With the state unwritable, the backfill counts as cut off, and the run's own outcome is what matters.
+    return run;
+  } finally {
+    tenure.release();
   }
-  if (concluded !== run) saveRun(job.context, concluded);
-  return concluded;
 }
 
-function withBackfillAdvice(job: Job, { reasons }: Situation, error: unknown): unknown {
+function withAdvice(job: Job, { reasons }: Situation, error: unknown): unknown {
   if (reasons.length === 0 || !hasCode(error, "badFile")) return error;
   const advice = `A backfill is recommended, and may be what this needs: ${job.command("backfill", "--full")}.`;
   return new FreshetError(error.code, error.message, advice, { cause: error });

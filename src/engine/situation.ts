@@ -1,8 +1,10 @@
+import { isUnfinished } from "../domain/backfill.js";
 import { type Definition, fingerprintOf } from "../domain/definition.js";
 import type { Generation } from "../domain/generation.js";
 import { definitionBehind } from "../domain/mark.js";
 import type { Situation, Stranger } from "../domain/order.js";
 import { isOfView, type Reason, reasonOf, reasonsFor } from "../domain/reasons.js";
+import { isClaimed } from "./backfills/claims.js";
 import type { Job } from "./job.js";
 
 /** What `Keeper.inspect` found, or `unseen` when the share couldn't be asked and the state is taken at its word. */
@@ -23,7 +25,10 @@ export function situationOf(job: Job, definition: Definition, sighting: Sighting
     sighting === "unseen" ? expected : sighting && lives.find((one) => vouchesFor(one, place, sighting.mark));
   const stranger =
     sighting === "unseen" || live ? undefined : sighting && strangerOf(sighting.mark, definition, generations);
-  const unfinished = state.backfills.unfinished(id);
+  const building = state.backfills.building(id);
+  const current = building?.fingerprint === fingerprint ? building : undefined;
+  const isCutOff = current?.status === "running" && !isClaimed(state, current.id);
+  const displaced = live ? state.generations.displaced(id, live.place) : [];
   const vanished = expected?.publishedAt != null && sighting === undefined;
   const reasons =
     stranger?.mark === undefined
@@ -36,6 +41,7 @@ export function situationOf(job: Job, definition: Definition, sighting: Sighting
     fingerprint,
     live,
     previous: generations.find((one) => one.status === "previous" && one.place === (live?.place ?? place)),
+    displaced: displaced.filter(({ backfill }) => backfill === displaced[0]?.backfill),
     stranger,
     reasons,
     onChange: policyFor(job, reasons),
@@ -44,7 +50,8 @@ export function situationOf(job: Job, definition: Definition, sighting: Sighting
     labels: job.entity.backfillLabels
       .map((label) => (label === true ? TRUE_LABEL : label))
       .filter((label) => !state.flags.isUsed(id, label)),
-    cutOff: unfinished?.status === "running" && unfinished.fingerprint === fingerprint ? unfinished : undefined,
+    cutOff: isCutOff ? current : undefined,
+    underWay: current && !isCutOff && isUnfinished(current.status) ? current : undefined,
     warnings: vanished
       ? [`${place} no longer holds what Freshet delivered, so it is built afresh from the source.`]
       : [],

@@ -2,6 +2,8 @@ import type { Selected } from "../config/config.js";
 import type { Definition } from "../domain/definition.js";
 import { hasReason, isFlagged, pauseBlocker, type Situation } from "../domain/order.js";
 import type { Failure, Recommendation, Run } from "../domain/run.js";
+import { type BackfillSummary, summaryOf } from "./backfills/view.js";
+import { keptUntil } from "./cleanup.js";
 import type { Context } from "./context.js";
 import type { Delivery } from "./delivery.js";
 import { failureOf } from "./failure.js";
@@ -9,6 +11,7 @@ import { type Job, labelOf, namesOf } from "./job.js";
 import { inspecting, peek } from "./observe.js";
 import { recommendationOf } from "./recommendation.js";
 import { situationOf } from "./situation.js";
+import { findGaps, type Gap } from "./slices/gaps.js";
 
 export type EntityState = "new" | "live" | "running" | "paused" | "foreignData" | "stateMissing" | "unknown";
 
@@ -19,7 +22,10 @@ export interface EntityStatus {
   readonly definition: Definition | null;
   /** The forecast is filled in while a backfill is recommended or flagged. */
   readonly backfill: Recommendation & { readonly recommended: boolean; readonly onNextRun: boolean };
-  readonly gaps: readonly never[];
+  readonly gaps: readonly Gap[];
+  readonly dismissedGaps: readonly { readonly slice: string; readonly note: string }[];
+  /** Those that are scheduled, running or paused. */
+  readonly backfills: readonly BackfillSummary[];
   /** `rows` is null where files are copied as they are. */
   readonly live: { readonly since: string; readonly files: number; readonly rows: number | null } | null;
   /** Until when `rollback` is possible. */
@@ -42,7 +48,12 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
   const { state } = context;
   const names = namesOf(selected);
   const id = state.entities.find(names);
-  const common = { name: names.entity, gaps: [], lastRun: state.history.lastRun(id) ?? null };
+  const common = {
+    name: names.entity,
+    lastRun: state.history.lastRun(id) ?? null,
+    dismissedGaps: [...state.gaps.dismissed(id)].map(([slice, note]) => ({ slice, note })),
+    backfills: state.backfills.unfinished(id).map((backfill) => summaryOf(state, backfill)),
+  };
   try {
     return { ...common, ...(await inspecting(context, selected, observedStatus)) };
   } catch (error) {
@@ -52,6 +63,7 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
       fingerprint: null,
       definition: null,
       backfill: { recommended: false, onNextRun: state.flags.get(id) !== undefined, ...NO_RECOMMENDATION },
+      gaps: [],
       live: null,
       previous: null,
       skipped: [],
@@ -63,14 +75,18 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
   }
 }
 
-async function observedStatus(job: Job, delivery: Delivery): Promise<Omit<EntityStatus, "name" | "gaps" | "lastRun">> {
+async function observedStatus(
+  job: Job,
+  delivery: Delivery,
+): Promise<Omit<EntityStatus, "name" | "lastRun" | "dismissedGaps" | "backfills">> {
   const { definition, unreachable, hidden } = await delivery.define();
   const unknown = unreachable === undefined ? [] : [unreachable];
   const situation = await peek(job, delivery.keeper, definition).catch((error: unknown) => {
     unknown.push(`Whether the share matches the state is unknown. ${job.failure(error).message}`);
     return situationOf(job, definition, "unseen");
   });
-  const { live, previous, reasons, fingerprint } = situation;
+  const { live, reasons, fingerprint } = situation;
+  const previous = situation.displaced.at(-1) ?? situation.previous;
   const recommended = reasons.length > 0;
   const onNextRun = isFlagged(situation);
   const found = recommended || onNextRun ? await recommendationOf(job, delivery, situation) : undefined;
@@ -81,6 +97,11 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Omit<Entity
       .catch((error: unknown) => unknown.push(`The source can't be read. ${job.failure(error).message}`));
   }
 
+  const gaps = await findGaps(job, delivery.revisions, live).catch((error: unknown) => {
+    unknown.push(`Whether there are gaps is unknown. ${job.failure(error).message}`);
+    return [];
+  });
+
   const iso = (instant: number): string => new Date(instant).toISOString();
   const rows = [job.route.source.holds, job.route.share.holds].includes("tables") ? (live?.rows ?? null) : null;
   return {
@@ -88,8 +109,9 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Omit<Entity
     fingerprint,
     definition,
     backfill: { recommended, onNextRun, ...(found?.recommendation ?? NO_RECOMMENDATION) },
+    gaps,
     live: live?.publishedAt ? { since: iso(live.publishedAt), files: job.state.ledger(live.id).count(), rows } : null,
-    previous: previous?.retiredAt ? { until: iso(previous.retiredAt + job.transfer.backfill.keepPreviousFor) } : null,
+    previous: previous ? { until: iso(keptUntil(job, previous)) } : null,
     skipped: skippedOf(job, situation),
     reachable: unknown.length === 0,
     unknown: hidden === undefined ? unknown : [...unknown, hidden],

@@ -33,6 +33,9 @@ export interface Attributes {
  * Every method retries what is worth retrying, gives up in bounded time, and fails with a `FreshetError`.
  */
 export interface ObjectStore {
+  /** Two files with the same version have the same bytes, in this store or in another that says so. */
+  readonly versionsAreDigests?: true;
+
   /**
    * Every file whose key starts with `prefix` (any string, not only a folder), in pages and in no promised order.
    * Folder markers aren't files. It either ends complete or throws.

@@ -77,7 +77,8 @@ export function compared({ column, value }: Bound, operator: "<" | "<=" | ">="):
   return `CAST(${identifier(column.name)} AS ${type}) ${operator} CAST(${literal(value)} AS ${type})`;
 }
 
-function select(own: readonly Column[], columns: readonly Column[], from: string): string {
+/** A query for the rows of `from`, whose columns are `own`, under others. Any that it lacks are NULL. */
+export function select(own: readonly Column[], columns: readonly Column[], from: string): string {
   const values = columns.map(({ name, type }) => {
     const held = columnNamed(own, name);
     return `CAST(${held ? `held.${identifier(held.name)}` : "NULL"} AS ${sqlType(type)}) AS ${identifier(name)}`;

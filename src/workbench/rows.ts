@@ -3,7 +3,8 @@ import type { Bound } from "../domain/bound.js";
 import { type Column, isMoment, isShaped, sqlType, widen } from "../domain/column-type.js";
 import { type Extent, NOTHING } from "../domain/plan.js";
 import { columnNamed } from "../domain/schema.js";
-import { columnNames, conformed, fromBound } from "./conform.js";
+import type { Match } from "../ports/table-share.js";
+import { columnNames, conformed, fromBound, matching, select } from "./conform.js";
 import { jsonText } from "./json-text.js";
 import { identifier, literal } from "./sql.js";
 import type { Workbench } from "./workbench.js";
@@ -21,6 +22,48 @@ export async function rowsIn(bench: Workbench, paths: readonly string[], columns
 
 export function where(rows: Rows, condition: string): Rows {
   return { ...rows, from: `(FROM ${rows.from} WHERE ${condition})` };
+}
+
+/** The rows that a match selects. */
+export function within(rows: Rows, match: Match): Rows {
+  return { ...rows, from: `(FROM ${rows.from} AS own WHERE ${matching("own", match)})` };
+}
+
+/** The two have the same columns. */
+export function both(a: Rows, b: Rows): Rows {
+  return { ...a, from: `(FROM ${a.from} UNION ALL FROM ${b.from})` };
+}
+
+export function noRows(like: Rows): Rows {
+  return where(like, "false");
+}
+
+/** Under other columns, which are at least as wide as those of theirs that they have. */
+export function under(rows: Rows, columns: readonly Column[]): Rows {
+  return { columns, from: `(${select(rows.columns, columns, rows.from)})` };
+}
+
+/** Any number of sets as one, under columns that are at least as wide as those of theirs that they have. */
+export async function unionOf(bench: Workbench, parts: readonly Rows[], columns: readonly Column[]): Promise<Rows> {
+  const selects = parts.map((part) => select(part.columns, columns, part.from));
+  return selects.length > 0 ? { columns, from: `(${selects.join(" UNION ALL ")})` } : rowsIn(bench, [], columns);
+}
+
+/** Computes rows once, for several uses. */
+export async function kept(bench: Workbench, rows: Rows): Promise<Rows> {
+  return rowsIn(bench, [(await save(bench, rows)).path], rows.columns);
+}
+
+/** Selects whatever agrees with one of `rows` on some columns. It also says how many distinct values those have. */
+export async function matchOf(
+  bench: Workbench,
+  rows: Rows,
+  columns: readonly Column[],
+): Promise<Match & { rows: number }> {
+  return {
+    columns,
+    ...(await save(bench, { columns, from: `(SELECT DISTINCT * FROM ${under(rows, columns).from})` })),
+  };
 }
 
 /** Those at or above a bound, or NULL. All of them, if the bound's type and the column's can't be compared. */
@@ -77,7 +120,7 @@ export async function unpaired(
   const spare = `(FROM ${without(where(others, among), rows, on, "once").from} UNION ALL FROM ${where(others, `NOT (${among})`).from})`;
   const saved = await save(bench, { ...others, from: spare });
   if (saved.rows === 0) return left;
-  const remaining = await rowsIn(bench, [(await save(bench, left)).path], rows.columns);
+  const remaining = await kept(bench, left);
   return unpaired(bench, remaining, await rowsIn(bench, [saved.path], others.columns), rest);
 }
 

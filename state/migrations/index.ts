@@ -1,4 +1,5 @@
 import { initial } from "./001-initial.js";
+import { backfillRecords } from "./002-backfill-records.js";
 
 /** In order. A database's `user_version` is how many it has had. A released one is never edited. */
-export const MIGRATIONS: readonly string[] = [initial];
+export const MIGRATIONS: readonly string[] = [initial, backfillRecords];

@@ -1,12 +1,6 @@
-import { copyFileSync, rmSync } from "node:fs";
-import Sqlite from "better-sqlite3";
 import { describe, expect, test } from "vitest";
-import { FreshetError } from "../../src/domain/errors.js";
+import { runWithFault } from "../support/crash.js";
 import { scenariosFor, tableScenariosFor } from "../support/scenarios.js";
-import { intercepting } from "../support/share-faults.js";
-
-/** The calls that change a share. The state is written between them, so each has a step before it and one after. */
-const WRITES = /(write|copyFrom|remove|sweep|create|apply|publish|drop|erase)$/;
 
 /** Every scenario handles an error in the same way, so these stand for the rest. */
 const BASIC = ["a first run", "a sync", "a backfill that keeps history"];
@@ -18,40 +12,6 @@ async function seen(project) {
   if (!project.source.query) return files;
   const complete = Object.keys(files).filter((key) => key.replace(/\/.*/, "/_SUCCESS") in files && files[key] !== "");
   return complete.map((key) => files[key].trim().split("\n").sort().join()).sort();
-}
-
-/**
- * Runs with a fault at one step, and says whether that step was reached. After an `error` the share works again and
- * the run handles it. At a `crash` nothing more reaches the share, and the state goes back to how it was just then.
- */
-async function runWithFault(project, kind, fault, step) {
-  const frozen = project.path("frozen.db");
-  let steps = 0;
-  const fail = () => {
-    throw new FreshetError("unreachable", "No answer.", "Run again.");
-  };
-  const pass = () => {
-    if (++steps !== step) return;
-    const state = new Sqlite(project.path(".freshet/state.db"));
-    state.prepare("VACUUM INTO ?").run(frozen);
-    state.close();
-    fail();
-  };
-  const connectors = intercepting(async (name, call) => {
-    if (fault === "crash" && steps >= step) fail();
-    if (!WRITES.test(name)) return call();
-    pass();
-    const result = await call();
-    pass();
-    return result;
-  });
-  await project.attempt(kind, {}, { connectors });
-  if (fault === "crash" && steps >= step) {
-    new Sqlite(frozen).exec("DELETE FROM leases").close();
-    for (const suffix of ["-wal", "-shm"]) rmSync(project.path(`.freshet/state.db${suffix}`), { force: true });
-    copyFileSync(frozen, project.path(".freshet/state.db"));
-  }
-  return steps >= step;
 }
 
 /** All that a clean run and a recovered one must agree on. A rollback shows that the previous generation is whole. */

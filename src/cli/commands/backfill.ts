@@ -1,75 +1,128 @@
-import { type Command, Option } from "commander";
-import { commandFor } from "../../domain/phrases.js";
-import type { Blocker, Freshet, Scope } from "../../index.js";
-import { EXIT, exitCodeOf } from "../exit-codes.js";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { REPROCESS, SLICE_ORDERS } from "../../domain/backfill.js";
+import type { BackfillRequest, Scope } from "../../index.js";
+import { exitCodeOf } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
-import { dismissalsView, flagsView } from "../views/decisions.js";
+import { dismissalsView, flagsView, gapDismissalsView } from "../views/decisions.js";
 import { plansView, runsView } from "../views/runs.js";
 import {
   type ConsentOptions,
+  collect,
   consentOf,
   entityCommand,
+  positiveInteger,
   type ScopeOptions,
   scopeOf,
   withConsentOptions,
 } from "./options.js";
 
+const DRY_RUN = ["--dry-run", "show the plan, and change nothing"] as const;
+
 interface RebuildOptions extends ScopeOptions, ConsentOptions {
   readonly dryRun?: boolean;
 }
 
-interface BackfillOptions extends RebuildOptions {
+interface BackfillOptions extends RebuildOptions, Omit<BackfillRequest, "range"> {
   readonly full?: boolean;
   readonly nextRun?: boolean;
   readonly clear?: boolean;
+  readonly from?: string;
+  readonly to?: string;
 }
 
 export function addBackfillCommands(program: Command, invocation: Invocation): void {
-  async function rebuild(kind: "backfill" | "rollback", scope: Scope, options: RebuildOptions): Promise<void> {
-    const freshet = invocation.open();
-    if (options.dryRun) {
-      const result = await freshet.plan(scope, kind, consentOf(options));
-      return invocation.answer(result, plansView(result.plans), exitCodeOf(result.plans));
-    }
-    const result = await freshet[kind](scope, consentOf(options));
+  async function rebuild(
+    kind: "backfill" | "rollback",
+    scope: Scope,
+    request: BackfillRequest,
+    dryRun?: boolean,
+  ): Promise<void> {
+    if (dryRun) return preview(kind, scope, request);
+    const result = await invocation.open()[kind](scope, request);
     invocation.answer(result, runsView(result.runs), exitCodeOf(result.runs));
   }
 
-  const summary = "rebuild from the source, now or on the next run";
-  withConsentOptions(
-    entityCommand(program, "backfill <transfer>", summary, "backfill sales --full --dry-run")
-      .addOption(new Option("--full", "a full backfill, now").conflicts(["nextRun", "clear"]))
-      .option("--next-run", 'flag "backfill on next run"')
-      .addOption(new Option("--clear", "take the flag back").conflicts("dryRun")),
-  ).action(async (transfer: string, options: BackfillOptions) => {
+  async function preview(
+    kind: "backfill" | "rollback" | "nextRun",
+    scope: Scope,
+    request: BackfillRequest,
+  ): Promise<void> {
+    const result = await invocation.open().plan(scope, kind, request);
+    invocation.answer(result, plansView(result.plans), exitCodeOf(result.plans));
+  }
+
+  const summary = "rebuild from the source: all of it or a range, now or later";
+  const backfill = entityCommand(
+    program,
+    "backfill <transfer>",
+    summary,
+    "backfill sales --from 2026-09-01 --to 2026-09-05",
+  );
+  for (const option of backfillOptions()) backfill.addOption(option);
+  withConsentOptions(backfill.option(...DRY_RUN)).action(async (transfer: string, options: BackfillOptions) => {
     const scope = scopeOf(transfer, options);
-    if (options.full || (options.nextRun && options.dryRun)) return rebuild("backfill", scope, options);
+    const { full, nextRun, clear, from, to, dryRun } = options;
+    const consent = consentOf(options);
+    // Nobody gets a full backfill by leaving something out.
+    if (!nextRun && !clear)
+      return rebuild("backfill", scope, { ...options, ...consent, range: full ? undefined : { from, to } }, dryRun);
+    if (dryRun) return preview("nextRun", scope, consent);
     const freshet = invocation.open();
-    if (!options.nextRun && !options.clear) return refuseUnbounded(invocation, freshet, scope, options);
-    const { flags } = await (options.clear ? freshet.unflag(scope) : freshet.flag(scope, consentOf(options)));
+    const { flags } = await (clear ? freshet.unflag(scope) : freshet.flag(scope, consent, options.description));
     invocation.answer({ runs: [], flags }, flagsView(flags), exitCodeOf(flags));
   });
 
   withConsentOptions(
-    entityCommand(program, "rollback <transfer>", "restore the previous generation", "rollback sales --entity orders"),
-  ).action((transfer: string, options: RebuildOptions) => rebuild("rollback", scopeOf(transfer, options), options));
+    entityCommand(
+      program,
+      "rollback <transfer>",
+      "take back the latest backfill",
+      "rollback sales --entity orders",
+    ).option(...DRY_RUN),
+  ).action((transfer: string, options: RebuildOptions) =>
+    rebuild("rollback", scopeOf(transfer, options), consentOf(options), options.dryRun),
+  );
 
   const example = 'dismiss sales --note "Same keys, renamed upstream"';
-  entityCommand(program, "dismiss <transfer>", "accept the current definition without a rebuild", example)
+  entityCommand(program, "dismiss <transfer>", "accept the current definition without a rebuild, or a gap", example)
     .requiredOption("--note <text>", "why, for the history")
-    .action(async (transfer: string, options: ScopeOptions & { readonly note: string }) => {
-      const result = await invocation.open().dismiss(scopeOf(transfer, options), options.note);
+    .option("--gap <slice>", "accept that a slice, or those of FROM..TO, can't be filled; repeatable", collect)
+    .action(async (transfer: string, options: ScopeOptions & { readonly note: string; readonly gap?: string[] }) => {
+      const [freshet, scope] = [invocation.open(), scopeOf(transfer, options)];
+      if (options.gap) {
+        const result = await freshet.dismissGaps(scope, options.gap, options.note);
+        return invocation.answer(result, gapDismissalsView(result.dismissals), exitCodeOf(result.dismissals));
+      }
+      const result = await freshet.dismiss(scope, options.note);
       invocation.answer(result, dismissalsView(result.dismissals), exitCodeOf(result.dismissals));
     });
 }
 
-/** Nobody gets a full backfill by leaving something out. */
-function refuseUnbounded(invocation: Invocation, freshet: Freshet, scope: Scope, { dryRun }: RebuildOptions): void {
-  const refusals = freshet.entities(scope).map((names) => {
-    const ways = `${commandFor("backfill", names, "--full")} or ${commandFor("backfill", names, "--next-run")}`;
-    const blocker: Blocker = { code: "range", message: `Say what to backfill: ${ways}.` };
-    return { ...names, kind: "backfill", status: "blocked", blockers: [blocker] };
-  });
-  const lines = refusals.flatMap(({ blockers }) => blockers.map(({ message }) => message));
-  invocation.answer({ [dryRun ? "plans" : "runs"]: refusals }, lines, EXIT.blocked);
+function backfillOptions(): Option[] {
+  const notFlag = ["nextRun", "clear"];
+  const ofRange = (flags: string, description: string): Option => new Option(flags, description).conflicts(notFlag);
+  return [
+    new Option("--full", "all of it").conflicts([...notFlag, "from", "to"]),
+    ofRange("--from <slice>", "the first hour, day or month to redo"),
+    ofRange("--to <slice>", "the last one, included"),
+    new Option("--next-run", 'flag "backfill on next run"'),
+    new Option("--clear", "take the flag back").conflicts("dryRun"),
+    ofRange("--order <order>", "which slices go first (default: newest)").choices(SLICE_ORDERS),
+    ofRange("--sequential", "oldest first, each published before the next is read, stopping at a failure"),
+    ofRange("--max-active <count>", "how many slices are read at once (default: 1)").argParser(positiveInteger),
+    ofRange("--reprocess <which>", "of the slices already loaded, which to redo (default: completed)").choices(
+      REPROCESS,
+    ),
+    ofRange("--at <time>", "start then, rather than now"),
+    new Option("--description <text>", "what it is for"),
+    ofRange("--set <key=value>", "a setting outside the definition, for this backfill; repeatable").argParser(setting),
+    ofRange("--ignore-overlap", "go ahead although an unfinished backfill has some of the same slices"),
+    ofRange("--ignore-schedule", "go ahead although a scheduled run is due meanwhile"),
+  ];
+}
+
+function setting(text: string, earlier: BackfillRequest["set"]): BackfillRequest["set"] {
+  const at = text.indexOf("=");
+  if (at > 0) return { ...earlier, [text.slice(0, at).trim()]: text.slice(at + 1) };
+  throw new InvalidArgumentError("Expected KEY=VALUE, such as concurrency=8.");
 }

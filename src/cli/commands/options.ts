@@ -1,4 +1,4 @@
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Consent, Scope } from "../../index.js";
 
 export interface ScopeOptions {
@@ -14,7 +14,6 @@ export interface ConsentOptions {
 
 /** A command that works on entities. */
 export function entityCommand(program: Command, usage: string, description: string, example: string): Command {
-  const collect = (name: string, names: readonly string[] = []): string[] => [...names, name];
   return plainCommand(program, usage, description, example).option(
     "--entity <name>",
     "only this entity; repeatable (default: all)",
@@ -35,10 +34,19 @@ export function withGuardOptions(command: Command): Command {
 export function withConsentOptions(command: Command): Command {
   return withGuardOptions(
     command
-      .option("--dry-run", "show the plan, and change nothing")
       .addOption(new Option("--accept-loss", "give up what the source has expired").conflicts("keepExpired"))
       .option("--keep-expired", "carry over what the source has expired"),
   );
+}
+
+/** For an option that can be repeated. */
+export function collect(value: string, values: readonly string[] = []): string[] {
+  return [...values, value];
+}
+
+export function positiveInteger(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Expected a whole number, from 1.");
 }
 
 export function scopeOf(transfers: string | readonly string[] | undefined, { entity }: ScopeOptions): Scope {

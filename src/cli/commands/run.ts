@@ -1,14 +1,16 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import type { TransferStatus } from "../../index.js";
 import { EXIT, exitCodeOf } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
 import { historyView } from "../views/history.js";
 import { plansView, runsView } from "../views/runs.js";
 import { statusView } from "../views/status.js";
+import { verificationsView } from "../views/verifications.js";
 import {
   type ConsentOptions,
   consentOf,
   entityCommand,
+  positiveInteger,
   type ScopeOptions,
   scopeOf,
   withGuardOptions,
@@ -41,6 +43,20 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
       invocation.answer(result, statusView(result.transfers), statusCode(result.transfers, options.check));
     });
 
+  withGuardOptions(
+    entityCommand(program, "verify <transfer>", "compare source and share; exit 3 on drift", "verify sales --repair"),
+  )
+    .option("--repair", "redo the files or rows that differ")
+    .option("--accept-loss", "let a repair remove rows that may have expired")
+    .action(async (transfer: string, options: ScopeOptions & ConsentOptions & { readonly repair?: boolean }) => {
+      const result = await invocation
+        .open()
+        .verify(scopeOf(transfer, options), { ...consentOf(options), repair: options.repair });
+      const { verifications } = result;
+      const code = exitCodeOf(verifications) || (verifications.some(({ drift }) => drift) ? EXIT.attention : EXIT.done);
+      invocation.answer(result, verificationsView(verifications), code);
+    });
+
   entityCommand(program, "history [transfer...]", "show runs and events", "history sales --limit 10")
     .option("--limit <count>", "how many runs, and how many events", positiveInteger, 50)
     .action(async (transfers: string[], options: ScopeOptions & { readonly limit: number }) => {
@@ -54,9 +70,4 @@ function statusCode(transfers: readonly TransferStatus[], check: boolean | undef
   const entities = transfers.flatMap(({ entities }) => entities);
   if (check && entities.some(({ backfill }) => backfill.recommended)) return EXIT.attention;
   return check && entities.some(({ reachable }) => !reachable) ? EXIT.failed : exitCodeOf(entities);
-}
-
-function positiveInteger(text: string): number {
-  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Expected a whole number, from 1.");
 }

@@ -1,4 +1,5 @@
-import type { Dismissal, Flagging } from "../../index.js";
+import { describeSlices } from "../../domain/slices.js";
+import type { Dismissal, Flagging, GapDismissal } from "../../index.js";
 import { outcomeLines } from "./outcome.js";
 import { notes } from "./text.js";
 
@@ -18,5 +19,11 @@ export function dismissalsView(dismissals: readonly Dismissal[]): string[] {
     if (dismissed.length === 0) return ["No backfill was recommended."];
     return [`Dismissed: ${dismissed.map(({ code }) => code).join(", ")}. The current definition is now the baseline.`];
   };
+  return dismissals.flatMap((one) => notes(one, [...lines(one), ...outcomeLines(one)])).slice(1);
+}
+
+export function gapDismissalsView(dismissals: readonly GapDismissal[]): string[] {
+  const lines = ({ gaps = [] }: GapDismissal): string[] =>
+    gaps.length > 0 ? [`Dismissed the gap ${describeSlices(gaps)}.`] : [];
   return dismissals.flatMap((one) => notes(one, [...lines(one), ...outcomeLines(one)])).slice(1);
 }

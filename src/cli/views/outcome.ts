@@ -1,7 +1,7 @@
 import { commandFor, counted } from "../../domain/phrases.js";
 import { describeExtent, isEmpty } from "../../domain/plan.js";
 import type { Names } from "../../domain/run.js";
-import type { Blocker, Failure, Recommendation } from "../../index.js";
+import type { Blocker, Failure, Reason, Recommendation } from "../../index.js";
 import { timeOf } from "./text.js";
 
 export interface Outcome {
@@ -21,16 +21,26 @@ export function outcomeLines({ blockers = [], warnings, error }: Outcome): strin
 export function recommendationLines(names: Names, recommendation: Recommendation | undefined): string[] {
   if (!recommendation || recommendation.reasons.length === 0) return [];
   const { reasons } = recommendation;
-  const command = (flags: string): string => commandFor("backfill", names, flags);
-  const next = reasons.some(({ code }) => code === "stateMissing")
-    ? `Next: \`freshet state restore FILE\`, or ${command("--full --adopt")}.`
-    : `Next: ${command("--next-run")}, or --full to run it now.`;
   return [
     "Backfill recommended:",
     ...reasons.map(({ message }) => `  - ${message.replaceAll("\n", "\n      ")}`),
     ...forecastLines(recommendation),
-    next,
+    `Next: ${nextStep(names, reasons)}`,
   ];
+}
+
+function nextStep(names: Names, reasons: readonly Reason[]): string {
+  const backfill = (flags: string): string => commandFor("backfill", names, flags);
+  if (reasons.some(({ code }) => code === "stateMissing"))
+    return `\`freshet state restore FILE\`, or ${backfill("--full --adopt")}.`;
+  if (reasons.every(({ code }) => code === "drift"))
+    return `${commandFor("verify", names, "--repair")}, or ${backfill("--full")}.`;
+  const slices = reasons.every(({ code, slices }) => code === "upstream" && slices)
+    ? reasons.flatMap((one) => one.slices ?? []).sort()
+    : [];
+  const range =
+    slices.length > 0 ? ` For those dates alone: ${backfill(`--from ${slices[0]} --to ${slices.at(-1)}`)}.` : "";
+  return `${backfill("--next-run")}, or --full to run it now.${range}`;
 }
 
 export function forecastLines({ loss, kept, nextExpiry }: Omit<Recommendation, "reasons">): string[] {

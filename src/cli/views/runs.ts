@@ -1,6 +1,8 @@
-import { describeExtent, isEmpty } from "../../domain/plan.js";
+import { describeImpact } from "../../domain/notice.js";
+import { describeExtent, isEmpty, NOTHING } from "../../domain/plan.js";
 import type { Extent, Preview, Run } from "../../index.js";
 import { forecastLines, outcomeLines, recommendationLines } from "./outcome.js";
+import { sliceLines } from "./slices.js";
 import { notes, sizeOf, table } from "./text.js";
 
 const TRIGGERS = { firstRun: "first run", newPlace: "new place", flagged: "flagged", auto: "auto", resumed: "resumed" };
@@ -19,6 +21,11 @@ export function runsView(runs: readonly Run[]): string[] {
     ...(run.status === "succeeded"
       ? extentLines({ "Dropped as expired": run.loss, "Kept although expired": run.kept })
       : []),
+    ...(run.status === "scheduled"
+      ? [`Scheduled as ${run.backfillId}. \`freshet serve\` starts it, or the first run after its time.`]
+      : []),
+    ...(run.slices ? [`Backfill ${run.backfillId}`, ...sliceLines(run.slices)] : []),
+    ...(run.changed ? [describeImpact({ changed: run.changed, schemaChanged: run.schemaChanged ?? false })] : []),
     ...outcomeLines(run),
     ...recommendationLines(run, run.recommendation),
   ];
@@ -39,8 +46,13 @@ export function plansView(plans: readonly Preview[]): string[] {
     const { loss, kept, excluded, deleted, nextExpiry, recommendation } = plan;
     const isSync = plan.kind === "sync";
     return [
-      ...(isSync ? [] : (recommendation?.reasons ?? []).map(({ message }) => `Reason: ${message}`)),
-      ...extentLines({ "Lost as expired": loss, "Kept although expired": kept }),
+      ...(isSync || plan.slices ? [] : (recommendation?.reasons ?? []).map(({ message }) => `Reason: ${message}`)),
+      ...sliceLines(plan.slices ?? []),
+      ...extentLines({
+        "Lost as expired": loss,
+        "Kept although expired": kept,
+        "Carried forward as frozen": plan.frozen ?? NOTHING,
+      }),
       ...extentLines({ "Removed as excluded": excluded, "Removed as deleted": deleted }),
       ...(isSync ? [] : forecastLines({ loss: null, kept: null, nextExpiry })),
       ...outcomeLines(plan),

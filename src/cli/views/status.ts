@@ -1,4 +1,8 @@
+import { commandFor } from "../../domain/phrases.js";
+import type { Names } from "../../domain/run.js";
+import { describeRange, rangesOf } from "../../domain/slices.js";
 import type { EntityStatus, TransferStatus } from "../../index.js";
+import { describeBackfill } from "./backfills.js";
 import { forecastLines, outcomeLines, recommendationLines } from "./outcome.js";
 import { type Cell, notes, table, timeOf } from "./text.js";
 
@@ -25,10 +29,32 @@ function details(transfer: string, status: EntityStatus): string[] {
   const recommendation = recommendationLines(names, backfill);
   return [
     ...(backfill.recommended ? recommendation.slice(0, backfill.onNextRun ? -1 : undefined) : forecastLines(backfill)),
+    ...status.backfills.map((one) => `Backfill ${one.id}: ${describeBackfill(one)}.`),
+    ...gapLines(names, status.gaps),
     ...(lastRun?.error ? [`The last run failed: ${lastRun.error.message}`] : []),
     ...(lastRun?.blockers ?? []).map(({ message }) => `The last run was blocked: ${message}`),
     ...status.skipped.map(({ message }) => `Skipped: ${message}`),
     ...unknown,
     ...outcomeLines(status),
   ];
+}
+
+const MOST_GAP_LINES = 10;
+
+function gapLines(names: Names, gaps: EntityStatus["gaps"]): string[] {
+  return [true, false, null].flatMap((inSource) => {
+    const ranges = rangesOf(gaps.filter((gap) => gap.inSource === inSource).map(({ slice }) => slice));
+    const lines = ranges.slice(-MOST_GAP_LINES).map((range) => {
+      const fill = commandFor("backfill", names, `--from ${range.from} --to ${range.to}`);
+      const dismiss = commandFor("dismiss", names, `--gap ${describeRange(range).replace(" to ", "..")} --note TEXT`);
+      const advice =
+        inSource === false
+          ? `The source doesn't have it. Once it does, fill it with ${fill}; or record that it never will with ${dismiss}.`
+          : `The source ${inSource ? "has" : "may have"} it: fill it with ${fill}.`;
+      return `Gap: ${describeRange(range)}. ${advice}`;
+    });
+    return ranges.length > lines.length
+      ? [`${ranges.length - lines.length} earlier gaps are listed under --json.`, ...lines]
+      : lines;
+  });
 }

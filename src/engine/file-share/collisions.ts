@@ -1,5 +1,7 @@
 import type { Ledger } from "../../../state/ledger.js";
 import type { SpillMap } from "../../../state/spill-map.js";
+import type { Generation } from "../../domain/generation.js";
+import { recordOf } from "../../domain/ledger.js";
 import { counted, listed } from "../../domain/phrases.js";
 import type { Blocker } from "../../domain/plan.js";
 import type { SourceFile } from "../../domain/source-file.js";
@@ -40,6 +42,23 @@ export async function collisionBlocker(job: Job, collisions: SpillMap<SourceFile
   const names = listed(await firstKeys([collisions], () => true, FEW), collisions.size);
   const problem = `${job.place} has ${counted(collisions.size, "file")} that this state didn't write and would replace: ${names}.`;
   return { code: "foreignData", message: `${problem} Choose another target, or run again with --adopt.` };
+}
+
+/** Takes them into the ledger, so that they are saved and replaced like any delivered file. */
+export async function adoptCollisions(
+  job: Job,
+  live: Generation,
+  collisions: SpillMap<SourceFile>,
+  wanted: (file: SourceFile) => boolean = () => true,
+): Promise<void> {
+  const ledger = job.state.ledger(live.id);
+  let count = 0;
+  for await (const page of collisions.pages()) {
+    const files = page.filter(wanted);
+    ledger.put(files.map((file) => recordOf(file, job.slicing.arrival(file.modified))));
+    count += files.length;
+  }
+  if (count > 0) job.record({ event: "share.adopted", message: `Adopted ${counted(count, "file")}.` });
 }
 
 /** Said when a target is first built, since the files may be from an earlier share whose mark has been lost. */

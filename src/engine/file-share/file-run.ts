@@ -1,6 +1,8 @@
 import type { Change } from "../../../state/intents.js";
-import type { Generation } from "../../domain/generation.js";
+import { type Generation, newGeneration } from "../../domain/generation.js";
+import { newId } from "../../domain/ids.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
+import type { Order } from "../../domain/order.js";
 import { quoted } from "../../domain/phrases.js";
 import { type Evidence, mixedData } from "../../domain/reasons.js";
 import { commit } from "../commit.js";
@@ -27,7 +29,10 @@ export interface FileRun {
 }
 
 /** Moves the mark, so that no copy of the state from before this moment vouches for the share. */
-export function mark(run: FileRun, change: Change & { readonly records?: Iterable<LedgerRecord> }): Promise<void> {
+export function mark(
+  run: Pick<FileRun, "job" | "keeper" | "target">,
+  change: Change & { readonly records?: Iterable<LedgerRecord> },
+): Promise<void> {
   const { job, keeper, target } = run;
   return commit(job, keeper, change, (next) => target.writeMark(next.mark));
 }
@@ -42,7 +47,11 @@ export function begin(run: FileRun): Promise<void> {
 }
 
 /** Deletes last, and then delivers what the deleted files were in the way of. Throws if any file failed. */
-export async function finish(run: FileRun, writer: FileWriter, outcome: string): Promise<void> {
+export async function finish(
+  run: Pick<FileRun, "job" | "target" | "attempt" | "live">,
+  writer: FileWriter,
+  outcome: string,
+): Promise<void> {
   const { removed, failures } = await finishRemovals(run.target, run.job.state.ledger(run.live.id));
   run.attempt.done.filesRemoved += removed;
   if (removed > 0) await writer.retryClashes();
@@ -51,4 +60,17 @@ export async function finish(run: FileRun, writer: FileWriter, outcome: string):
 
 export function goneWarning(key: string): string {
   return `${quoted(key)} left the source after it was listed, and wasn't delivered.`;
+}
+
+/** A live generation for a target that holds nothing of Freshet's. It has no baseline until it is published. */
+export function startAfresh(job: Job, { definition }: Order): Generation {
+  const { generations } = job.state;
+  const { id: entity, place } = job;
+  const createdAt = job.context.now();
+  return job.state.transaction(() => {
+    for (const status of ["live", "snapshot", "displaced"] as const) generations.discard(entity, place, status);
+    return generations.put(
+      newGeneration({ id: newId(createdAt), entity, place, status: "live", definition, createdAt }),
+    );
+  });
 }

@@ -1,8 +1,6 @@
-import { type Generation, newGeneration } from "../../domain/generation.js";
-import { newId } from "../../domain/ids.js";
-import { isSameFile, type LedgerRecord, recordOf } from "../../domain/ledger.js";
+import type { Generation } from "../../domain/generation.js";
+import { isSameFile, type LedgerRecord } from "../../domain/ledger.js";
 import type { Order, Situation } from "../../domain/order.js";
-import { counted } from "../../domain/phrases.js";
 import type { Blocker } from "../../domain/plan.js";
 import { shrinkBlocker } from "../../domain/shrink.js";
 import type { FileShare } from "../../ports/connector.js";
@@ -13,24 +11,26 @@ import { deliveredBy, type ShareView } from "../files/holdings.js";
 import type { Delivered } from "../files/survey.js";
 import type { Job } from "../job.js";
 import { Sweeper } from "../sweeper.js";
-import { bystanderWarnings, collisionBlocker, findCollisions } from "./collisions.js";
+import { adoptCollisions, bystanderWarnings, collisionBlocker, findCollisions } from "./collisions.js";
+import { startAfresh } from "./file-run.js";
 import { FileKeeper } from "./keeper.js";
 import { rebuildFiles } from "./rebuild.js";
+import { fileRevisions } from "./revision/revisions.js";
 import { beforeBackfill, hasStrayWrites } from "./stray-writes.js";
 import { syncFiles } from "./sync.js";
 import { FileTarget } from "./target.js";
 
 /** Files to files, byte for byte. */
-export function filesToFiles(job: Job, source: FileSource, share: FileShare): Delivery {
+export function filesToFiles(job: Job, source: FileSource, share: FileShare): Omit<Delivery, "noticeboard"> {
   const target = new FileTarget(job, share);
   const sweeper = new Sweeper(job, share);
   const keeper = new FileKeeper(job, target, sweeper);
 
   async function plan(situation: Situation, order: Order): Promise<Planned> {
     const plan = await planFiles(job, source, viewOf(job, keeper, situation), { situation, order });
-    const { loads, restores, expired, removals } = plan.work;
+    const { loads, restores, carried, removals } = plan.work;
     const ledger = situation.live && job.state.ledger(situation.live.id);
-    const written = situation.stranger ? [] : [loads, restores, ...(plan.keeps ? [expired] : [])];
+    const written = situation.stranger ? [] : [loads, restores, carried];
     const collisions = await findCollisions(job, target, ledger, written);
     const guards = [
       plan.consent.adopt ? undefined : await collisionBlocker(job, collisions),
@@ -40,12 +40,7 @@ export function filesToFiles(job: Job, source: FileSource, share: FileShare): De
     async function execute(attempt: Attempt): Promise<void> {
       if (order.kind === "sync" && loads.size + removals.size === 0) return;
       const live = attempt.situation.live ?? startAfresh(job, order);
-      for await (const page of collisions.pages()) {
-        job.state.ledger(live.id).put(page.map((file) => recordOf(file, source.dayOf(file.modified))));
-      }
-      if (collisions.size > 0) {
-        job.record({ event: "share.adopted", message: `Adopted ${counted(collisions.size, "file")}.` });
-      }
+      await adoptCollisions(job, live, collisions);
       const run = {
         job,
         source,
@@ -65,7 +60,7 @@ export function filesToFiles(job: Job, source: FileSource, share: FileShare): De
     return { ...plan, forecast: { ...plan.forecast, blockers, warnings }, execute };
   }
 
-  return { keeper, plan, ...source.asOrigin() };
+  return { keeper, plan, revisions: fileRevisions({ job, source, target, keeper, sweeper }), ...source.asOrigin() };
 }
 
 function viewOf(job: Job, keeper: FileKeeper, { live }: Situation): ShareView {
@@ -101,20 +96,7 @@ function shrinkage(job: Job, { work, forecast, held }: FilePlan, order: Order): 
   const after =
     order.kind === "sync"
       ? held.files + work.arrivals - work.removals.size
-      : forecast.files.toLoad + forecast.kept.files + undecided;
+      : forecast.files.toLoad + work.carried.size + undecided;
   if (order.kind === "sync" && removed === 0) return undefined;
   return shrinkBlocker({ unit: "file", before: held.files, after, removed }, job.transfer.backfill.maxShrink);
-}
-
-/** A live generation for a target that holds nothing of Freshet's. It has no baseline until it is published. */
-function startAfresh(job: Job, { definition }: Order): Generation {
-  const { generations } = job.state;
-  const { id: entity, place } = job;
-  const createdAt = job.context.now();
-  return job.state.transaction(() => {
-    for (const status of ["live", "snapshot"] as const) generations.discard(entity, place, status);
-    return generations.put(
-      newGeneration({ id: newId(createdAt), entity, place, status: "live", definition, createdAt }),
-    );
-  });
 }

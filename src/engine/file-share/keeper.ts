@@ -1,6 +1,5 @@
 import type { Generation } from "../../domain/generation.js";
 import { type LedgerRecord, recordOf } from "../../domain/ledger.js";
-import { dayIn } from "../../domain/slices.js";
 import type { Census, Keeper } from "../delivery.js";
 import type { Job } from "../job.js";
 import { inParallel } from "../parallel.js";
@@ -35,11 +34,11 @@ export class FileKeeper implements Keeper {
   }
 
   async census(): Promise<Census> {
-    const dayOf = dayIn(this.#job.transfer.timezone);
     const records = this.#job.spillMap<LedgerRecord>();
     for await (const page of this.#target.list()) {
       // Nothing says why a file has left the source, so any that has counts as loss.
-      for (const file of page) records.add({ ...recordOf(file, dayOf(file.modified)), absence: "expired" });
+      for (const file of page)
+        records.add({ ...recordOf(file, this.#job.slicing.arrival(file.modified)), absence: "expired" });
     }
     return { columns: [], rows: 0, files: records.size, pages: () => records.pages() };
   }

@@ -17,13 +17,19 @@ export interface Loading {
 /** Delivers the plan's loads that are due. Markers go last, and only if all else has, since consumers wait for them too. */
 export async function writeLoads({ job, plan }: FileRun, writer: FileWriter, loading: Loading): Promise<void> {
   const { readyWhen } = job.route.reading;
+  let hasWritten = false;
+  let interruption: Error | undefined;
   async function* writes(markers: boolean): AsyncIterable<Write[]> {
     for await (const page of plan.work.loads.pages()) {
+      interruption = hasWritten && !markers ? job.interruption?.(true) : undefined;
+      if (interruption) return;
       const due = page.filter((load) => isMarker(load.key, readyWhen) === markers && (loading.isDue?.(load) ?? true));
+      hasWritten ||= due.length > 0;
       yield due.map((load) => writeOf(load, loading));
     }
   }
   await writer.write(writes(false));
+  if (interruption) throw interruption;
   if (readyWhen !== undefined && !writer.hasSetbacks) await writer.write(writes(true));
 }
 

@@ -32,6 +32,7 @@ export async function rebuildFiles(run: FileRun): Promise<void> {
     throw new FilesFailed(writer.failures, `The ${attempt.order.kind} removed nothing, and carries on when run again.`);
   }
 
+  job.checkpoint("last");
   const worthKeeping =
     plan.work.withheld === 0 && (live.publishedAt !== null || job.state.ledger(snapshot.id).count() > 0);
   const publication = publicationOf(job, attempt, plan.forecast, {
@@ -44,8 +45,8 @@ export async function rebuildFiles(run: FileRun): Promise<void> {
 
 /** What the new generation has under a key. */
 function successorOf({ plan }: FileRun, key: string): SourceFile | undefined {
-  const { loads, expired, restores } = plan.work;
-  return loads.get(key) ?? (plan.keeps ? expired.get(key) : undefined) ?? restores.get(key);
+  const { loads, carried, restores } = plan.work;
+  return loads.get(key) ?? carried.get(key) ?? restores.get(key);
 }
 
 /** Records the live files that no backfill has touched yet, and saves those that won't stay as they are. */
@@ -70,11 +71,19 @@ async function takeSnapshot(run: FileRun): Promise<Generation> {
   return snapshot;
 }
 
-function startSnapshot({ job, live, evidence }: FileRun): Generation {
+function startSnapshot({ job, live, evidence, attempt }: FileRun): Generation {
   const { generations } = job.state;
   const { entity, place, definition } = live;
   const createdAt = job.context.now();
-  const snapshot = newGeneration({ id: newId(createdAt), entity, place, definition, status: "snapshot", createdAt });
+  const snapshot = newGeneration({
+    id: newId(createdAt),
+    entity,
+    place,
+    definition,
+    status: "snapshot",
+    createdAt,
+    backfill: attempt.id,
+  });
   return job.state.transaction(() => {
     job.state.ledger(live.id).clearWriters();
     generations.put(snapshot);
@@ -86,7 +95,7 @@ function startSnapshot({ job, live, evidence }: FileRun): Generation {
 /** Files that come from an earlier generation, and aren't in place already. */
 async function* carriedWrites(run: FileRun, snapshot: Generation): AsyncIterable<Write[]> {
   const { job, plan, attempt, live } = run;
-  const { expired, restores } = plan.work;
+  const { carried, restores } = plan.work;
   const ledger = job.state.ledger(live.id);
   const writesOf = (page: readonly Carry[], generation: string): Write[] =>
     page.flatMap(({ from, ...record }) => {
@@ -97,18 +106,17 @@ async function* carriedWrites(run: FileRun, snapshot: Generation): AsyncIterable
       return { record: { ...record, saved: false, pending: null, writtenBy: attempt.id }, origin };
     });
 
-  if (plan.keeps) {
-    for await (const page of expired.pages())
-      yield writesOf(
-        page.filter(({ key, from }) => key !== from),
-        snapshot.id,
-      );
+  for await (const page of carried.pages()) {
+    yield writesOf(
+      page.filter(({ key, from }) => key !== from),
+      snapshot.id,
+    );
   }
   const { previous } = attempt.situation;
   if (!previous) return;
   for await (const page of restores.pages()) {
     yield writesOf(
-      page.filter(({ key }) => !(plan.keeps && expired.has(key))),
+      page.filter(({ key }) => !carried.has(key)),
       previous.id,
     );
   }
@@ -144,8 +152,9 @@ async function finalRecords(run: FileRun): Promise<SpillMap<LedgerRecord>> {
   const records = job.spillMap<LedgerRecord>();
   for await (const page of job.state.ledger(live.id).pages()) {
     for (const record of page) {
-      const kept = plan.keeps ? plan.work.expired.get(record.key) : undefined;
-      if (kept) records.add({ ...record, missedAt: kept.missedAt, absence: "expired", kept: true, writtenBy: null });
+      const carry = plan.work.carried.get(record.key);
+      if (carry)
+        records.add({ ...record, missedAt: carry.missedAt, absence: carry.absence, kept: carry.kept, writtenBy: null });
       else if (!successorOf(run, record.key)) records.add({ ...record, pending: "remove", writtenBy: null });
     }
   }

@@ -1,5 +1,6 @@
 import { FreshetError } from "../../domain/errors.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
+import { isNoticeKey } from "../../domain/notice.js";
 import { quoted } from "../../domain/phrases.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import type { FileShare } from "../../ports/connector.js";
@@ -39,9 +40,19 @@ export class FileTarget {
     return copyFile(origin, this.#share.store, this.#folder + key);
   }
 
+  /** Puts a file in the private place, under a generation. */
+  keep(generation: string, key: string, origin: Origin): Promise<void> {
+    return copyFile(origin, this.#share.private, this.#folderOf(generation) + key);
+  }
+
   async remove(keys: readonly string[]): Promise<KeyFailure[]> {
     const failures = await this.#share.store.remove(keys.map((key) => this.#folder + key));
     return failures.map(({ key, error }) => ({ key: key.slice(this.#folder.length), error }));
+  }
+
+  /** A file that `list` gave. */
+  inShare(file: SourceFile): Origin {
+    return { store: this.#share.store, file: { ...file, key: this.#folder + file.key } };
   }
 
   /** A file as the share has it now, or with `generation` as that one saved it. */
@@ -77,7 +88,7 @@ export class FileTarget {
       const held = ledger.get(key);
       const origin = held && !held.saved && held.size === size && held.version === version && (await this.find(key));
       if (!origin) return [];
-      await copyFile(origin, this.#share.private, this.#folderOf(generation) + key);
+      await this.keep(generation, key, origin);
       return [{ ...held, saved: true }];
     };
     const saved = (await inParallel(live, this.#job.transfer.concurrency, save)).flat();
@@ -112,6 +123,6 @@ export class FileTarget {
 
 async function* listFolder(store: ObjectStore, folder: string): AsyncIterable<SourceFile[]> {
   for await (const page of store.list(folder)) {
-    yield page.map((file) => ({ ...file, key: file.key.slice(folder.length) }));
+    yield page.filter(({ key }) => !isNoticeKey(key)).map((file) => ({ ...file, key: file.key.slice(folder.length) }));
   }
 }

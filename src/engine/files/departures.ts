@@ -30,6 +30,9 @@ export async function surveyDepartures(
       if (record.skipped !== null && rows === 0) continue;
       if (listedAs === undefined || !listing.selection.selects(listedAs)) {
         work.count("excluded", record, rows);
+      } else if (nextKey !== undefined && !isLoaded && survey.isFrozen?.(record, listing.files.has(listedAs))) {
+        work.count("frozen", record, rows);
+        work.carried.add({ ...record, key: nextKey, from: record.key });
       } else if (listing.files.has(listedAs) && !isLoaded && !work.waiting.has(listedAs)) {
         work.count("reloadable", record, rows);
       } else if (live.definition.pattern === "overwrite") {

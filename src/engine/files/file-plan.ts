@@ -1,11 +1,13 @@
 import type { Consent } from "../../domain/consent.js";
 import { changedFields } from "../../domain/definition.js";
 import { type Ruling, ruleOnExpired } from "../../domain/expired.js";
+import { isFrozen } from "../../domain/gate.js";
 import { UNKNOWN_LOCATION } from "../../domain/mark.js";
 import { consentFor, type Order, type Situation } from "../../domain/order.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { type Forecast, NOTHING } from "../../domain/plan.js";
 import type { Planned } from "../delivery.js";
+import { freezes, frozenBlockers } from "../frozen.js";
 import type { Job } from "../job.js";
 import type { FileSource, Listing } from "./file-source.js";
 import { type Held, holdingsOf, type ShareView, storeFindings } from "./holdings.js";
@@ -17,8 +19,6 @@ export interface FilePlan extends Omit<Planned, "execute"> {
   readonly work: Worklist;
   /** What the share holds now. */
   readonly held: Held;
-  /** Whether expired data is carried over. */
-  readonly keeps: boolean;
   readonly consent: Consent;
 }
 
@@ -41,7 +41,15 @@ export async function planFiles(
   });
   const { live, held } = await holdingsOf(share, situation);
   const skips = job.route.reading.onBadFile === "skip";
-  const survey = { work: new Worklist(job), listing, live, current: situation.definition, dayOf: source.dayOf, skips };
+  const survey: Survey = {
+    work: new Worklist(job),
+    listing,
+    live,
+    current: situation.definition,
+    slicing: job.slicing,
+    skips,
+    isFrozen: await frozenTest(job, share, situation, order),
+  };
   if (order.kind === "sync" && live) await surveySyncOrReread(survey, live, order);
   else if (order.kind === "rollback" && situation.previous) {
     await surveyRollback(survey, share.delivered(situation.previous), share.canRestore);
@@ -51,7 +59,7 @@ export async function planFiles(
 
   const circumstances = { fingerprint: situation.fingerprint, ttl: listing.ttl, unexplained: work.unexplained };
   const consent = consentFor(order, circumstances);
-  const { excluded, deleted, expired, alreadyKept, reloadable } = work.extents;
+  const { excluded, deleted, expired, alreadyKept, frozen, reloadable } = work.extents;
   const ruling = live
     ? ruleOnExpired(
         {
@@ -65,6 +73,9 @@ export async function planFiles(
       )
     : NO_RULING;
 
+  if (ruling.keeps) for await (const page of work.expired.pages()) for (const carry of page) work.carried.add(carry);
+  const misfits = live ? frozenBlockers(frozen, { definition: live.definition, columns: held.columns }, order) : [];
+
   // A sync leaves excluded data alone, unless it rereads everything.
   const leaving = order.kind !== "sync" || order.definition.pattern === "overwrite" ? excluded : NOTHING;
   const toRemove = Math.max(work.removals.size, leaving.files + deleted.files + reloadable.files + ruling.loss.files);
@@ -75,8 +86,9 @@ export async function planFiles(
     kept: ruling.kept,
     excluded: leaving,
     deleted,
+    ...(frozen.files > 0 && { frozen }),
     nextExpiry: listing.nextExpiry,
-    blockers: ruling.blockers,
+    blockers: [...ruling.blockers, ...misfits],
     warnings: [...warnings, ...ttlWarnings(job, listing), ...ruling.warnings],
   };
   return {
@@ -85,13 +97,23 @@ export async function planFiles(
     globs: { newlySelected: work.newlySelected, excludedInShare: excluded.files },
     work,
     held,
-    keeps: ruling.keeps,
     consent,
     remember(): void {
       storeFindings(job, situation, work);
       job.state.entities.setNote(job.id, "ttlUnknown", listing.ttlUnknown);
     },
   };
+}
+
+/** Where a column gives the slices, a listed file is read, and only its frozen rows are carried forward. */
+async function frozenTest(job: Job, share: ShareView, situation: Situation, order: Order): Promise<Survey["isFrozen"]> {
+  const { live } = situation;
+  if (!live || !freezes(job, situation, order)) return undefined;
+  if (job.route.reading.partition?.column !== undefined) {
+    const files = await share.frozenFiles?.(live);
+    return ({ key }, isListed) => !isListed && files?.has(key) === true;
+  }
+  return (record) => isFrozen(job.slicing.ofFile(record), job.transfer.backfill.frozenBefore);
 }
 
 /** Under `overwrite` the table is whatever matches now, so any difference means reading every file. */

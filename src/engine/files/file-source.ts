@@ -1,7 +1,7 @@
 import type { SpillMap } from "../../../state/spill-map.js";
 import { disjoint, type Selection, selectionOf } from "../../domain/globs.js";
+import { isNoticeKey } from "../../domain/notice.js";
 import type { NextExpiry } from "../../domain/plan.js";
-import { dayIn } from "../../domain/slices.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import { type Expiry, expiryOf, type Ttl } from "../../domain/ttl.js";
 import type { FileSourceSpec } from "../../ports/connector.js";
@@ -33,14 +33,12 @@ export interface Listing {
 /** An entity's folder in a store of files. */
 export class FileSource {
   readonly store: ObjectStore;
-  readonly dayOf: (instant: number) => string;
   readonly #job: Job;
   readonly #spec: FileSourceSpec;
   #listing: Promise<Listing> | undefined;
 
   constructor(job: Job, spec: FileSourceSpec, store: ObjectStore) {
     this.store = store;
-    this.dayOf = dayIn(job.transfer.timezone);
     this.#job = job;
     this.#spec = spec;
   }
@@ -100,17 +98,18 @@ export class FileSource {
     await this.store.requireFolder?.(location);
     const { ttl, unknown } = await readTtl(this.#job, this.#spec, this.store);
     const now = this.#job.context.now();
+    const dayOf = (instant: number): string => this.#job.slicing.at(instant, "day");
     let next: { at: number; files: number } | undefined;
 
     const take = (found: SourceFile): void => {
       const key = found.key.slice(location.length);
       readiness?.see({ ...found, key });
-      if (!selection.selects(key)) return;
+      if (!selection.selects(key) || isNoticeKey(found.key)) return;
       files.add({ ...found, key });
       const expiry = expiryOf(ttl, found);
       if (typeof expiry !== "number") return;
       const at = Math.max(expiry, now);
-      if (next && this.dayOf(at) === this.dayOf(next.at)) next = { at: Math.min(at, next.at), files: next.files + 1 };
+      if (next && dayOf(at) === dayOf(next.at)) next = { at: Math.min(at, next.at), files: next.files + 1 };
       else if (!next || at < next.at) next = { at, files: 1 };
     };
     const listPrefix = async (prefix: string): Promise<void> => {

@@ -11,6 +11,8 @@ export interface ShareView {
   delivered(generation: Generation): Delivered;
   census(): Promise<Census>;
   canRestore(record: LedgerRecord): boolean;
+  /** Where a column gives the slices: the files that the share has frozen rows of. */
+  frozenFiles?(live: Generation): Promise<ReadonlySet<string>>;
 }
 
 export type Held = Omit<Census, "pages">;

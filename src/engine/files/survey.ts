@@ -1,7 +1,8 @@
 import type { Definition } from "../../domain/definition.js";
 import { selectionOf } from "../../domain/globs.js";
-import { isSameFile, type LedgerRecord } from "../../domain/ledger.js";
+import { isSameFile, type LedgerRecord, recordOf } from "../../domain/ledger.js";
 import { relocation } from "../../domain/relocation.js";
+import type { Slicing } from "../../domain/slicing.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import { classifyAbsent, isMirror, surveyDepartures } from "./departures.js";
 import type { Listing } from "./file-source.js";
@@ -26,7 +27,9 @@ export interface Survey {
   readonly live: Delivered | undefined;
   /** Whether `onBadFile` is still `skip`. */
   readonly skips: boolean;
-  dayOf(instant: number): string;
+  readonly slicing: Slicing;
+  /** In a full backfill: whether a file is carried forward rather than read. */
+  readonly isFrozen?: (file: LedgerRecord, isListed: boolean) => boolean;
 }
 
 /** Finds the files that are new or changed, and classifies those that have gone. */
@@ -70,7 +73,8 @@ export async function surveyEverything(survey: Survey): Promise<void> {
   for await (const page of listing.files.pages()) {
     for (const file of page.filter(({ key }) => !work.loads.has(key))) {
       const old = back.rekey(file.key);
-      load(file, old === undefined ? undefined : live?.get(old));
+      const before = old === undefined ? undefined : live?.get(old);
+      if (!survey.isFrozen?.(before ?? recordOf(file, survey.slicing.arrival(file.modified)), true)) load(file, before);
     }
   }
 }
@@ -106,11 +110,16 @@ export async function surveyRollback(
 }
 
 /** A file that was delivered once is known to be whole, and needs no marker to be read again. */
-function loader({ work, listing, live, dayOf }: Survey): (file: SourceFile, before: LedgerRecord | undefined) => void {
+export function loader({
+  work,
+  listing,
+  live,
+  slicing,
+}: Survey): (file: SourceFile, before: LedgerRecord | undefined) => void {
   const baseline = selectionOf(live?.definition.globs ?? []);
   return (file, before) => {
     if (!listing.isReady(file) && !(before && isSameFile(before, file))) return work.waiting.add(file);
-    work.loads.add({ ...file, slice: before?.slice ?? dayOf(file.modified), before });
+    work.loads.add({ ...file, slice: before?.slice ?? slicing.arrival(file.modified), before });
     work.bytes += file.size;
     if (!before) work.arrivals++;
     else if (!isSameFile(before, file)) work.rewrites++;

@@ -1,6 +1,7 @@
 import type { SpillMap } from "../../../state/spill-map.js";
 import { classifyMissing, type LedgerRecord, type Verdict } from "../../domain/ledger.js";
 import { type Extent, extend, NOTHING } from "../../domain/plan.js";
+import type { Slicing } from "../../domain/slicing.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import type { Expiry } from "../../domain/ttl.js";
 import type { Job } from "../job.js";
@@ -17,13 +18,15 @@ export interface Carry extends LedgerRecord {
 }
 
 /** What becomes of a delivered file that isn't loaded again. A `reloadable` one leaves in a rollback, to be synced. */
-export type Fate = "excluded" | "deleted" | "expired" | "alreadyKept" | "reloadable";
+export type Fate = "excluded" | "deleted" | "expired" | "alreadyKept" | "frozen" | "reloadable";
 
 /** A plan's detail, file by file. It is on disk, so its length doesn't matter. */
 export class Worklist {
   readonly loads: SpillMap<Load>;
   /** What a rebuild carries over from the live generation, if expired data is kept. */
   readonly expired: SpillMap<Carry>;
+  /** What it does carry over: frozen files, and then the expired ones if they are kept. */
+  readonly carried: SpillMap<Carry>;
   /** What a rollback takes from the previous generation. */
   readonly restores: SpillMap<Carry>;
   /** What a sync takes out of a file share. */
@@ -37,6 +40,7 @@ export class Worklist {
     deleted: NOTHING,
     expired: NOTHING,
     alreadyKept: NOTHING,
+    frozen: NOTHING,
     reloadable: NOTHING,
   };
   bytes = 0;
@@ -52,19 +56,22 @@ export class Worklist {
   /** Loads that the baseline's globs don't select. */
   newlySelected = 0;
   readonly #now: number;
+  readonly #slicing: Slicing;
 
   constructor(job: Job) {
     this.loads = job.spillMap();
     this.expired = job.spillMap();
+    this.carried = job.spillMap();
     this.restores = job.spillMap();
     this.removals = job.spillMap();
     this.waiting = job.spillMap();
     this.findings = job.spillMap();
+    this.#slicing = job.slicing;
     this.#now = job.context.now();
   }
 
   count(fate: Fate, record: LedgerRecord, rows: number): void {
-    this.extents[fate] = extend(this.extents[fate], record.slice, rows);
+    this.extents[fate] = extend(this.extents[fate], this.#slicing.ofFile(record) ?? record.slice, rows);
   }
 
   /** Says why a file has left the source, and notes that for the ledger if it is news. */

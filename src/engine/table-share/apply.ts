@@ -59,6 +59,7 @@ export async function applyToLive(run: TableRun, live: Generation, increment: In
     replaces: rebuilt ? ["ledger", "evidence"] : definition.pattern === "overwrite" ? ["ledger"] : [],
     evidence: rebuilt ? [] : evidence,
     events: schemaEvents(live.columns, columns),
+    overwrites: definition.pattern === "overwrite",
     erase: forecast.excluded.files > 0,
   };
   const write = (next: Commit): Promise<void> => target.share.apply({ target: target.name }, batch, next);

@@ -5,17 +5,25 @@ import { listed, quoted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
 import { columnNamed, isAdded, overridesOf } from "../../domain/schema.js";
 import { fitHistory, type History, type Misfit } from "../../workbench/history.js";
+import { frozenMisfit } from "../frozen.js";
 import type { Contents } from "./publish.js";
 import type { TableRun } from "./table-run.js";
 
-/** Adds expired rows and tombstones to a new generation, fitted to its columns. Throws `Blocked` if they don't fit. */
-export async function withHistory({ job, attempt }: TableRun, contents: Contents, history: History): Promise<Contents> {
+/** Adds expired or frozen rows and tombstones to a new generation, fitted to its columns. Throws `Blocked` if they don't fit. */
+export async function withHistory(
+  { job, attempt }: TableRun,
+  contents: Contents,
+  history: History,
+  kind: "expired" | "frozen" = "expired",
+): Promise<Contents> {
   const { situation, order } = attempt;
   const { definition } = order;
+  const refuse = (obstacle: string): Blocked =>
+    new Blocked(kind === "frozen" ? frozenMisfit(obstacle) : misfitBlocker(situation, order, obstacle));
   const own = history.columns.filter((column) => !isAdded(column));
   const dropped = own.filter(({ name }) => !columnNamed(contents.columns, name)).map(({ name }) => name);
   if (dropped.length === own.length) {
-    throw new Blocked(misfitBlocker(situation, order, `the new schema has none of its columns, ${listed(dropped)}`));
+    throw refuse(`the new schema has none of its columns, ${listed(dropped)}`);
   }
   if (dropped.length > 0) attempt.warn(`The new schema has no ${listed(dropped)}, so the kept rows lose those values.`);
   const result = await fitHistory(await job.bench(), history, {
@@ -23,7 +31,7 @@ export async function withHistory({ job, attempt }: TableRun, contents: Contents
     keys: isKeyed(definition.pattern) ? definition.primaryKeys : [],
     overrides: overridesOf(definition),
   });
-  if ("misfit" in result) throw new Blocked(misfitBlocker(situation, order, describeMisfit(result.misfit)));
+  if ("misfit" in result) throw refuse(describeMisfit(result.misfit));
   const { rows, tombstones } = contents.incoming;
   return {
     ...contents,

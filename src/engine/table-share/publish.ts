@@ -50,12 +50,15 @@ export async function publishShadow(run: TableRun, contents: Contents): Promise<
   }
   await contents.fillLedger?.(job.state.ledger(shadow.id), tally);
 
+  job.checkpoint("last");
+  const altered = schemaEvents(live?.columns ?? [], columns);
   const change = publicationOf(job, attempt, forecast, {
     generation: shadow.id,
     replaced: live?.id,
     previous: live && !contents.keepsPrevious ? live.id : null,
+    schemaChanged: altered.length > 0,
   });
-  const events = [...schemaEvents(live?.columns ?? [], columns), ...(change.events ?? [])];
+  const events = [...altered, ...(change.events ?? [])];
   await commit(job, target, { ...change, events }, (next) =>
     target.share.publish({ ...next, target: target.name, shadow: shadow.id, previous: live?.id }),
   );

@@ -1,10 +1,13 @@
+import type { Column } from "../../domain/column-type.js";
 import type { Generation } from "../../domain/generation.js";
 import { type LedgerRecord, recordOf, UNKNOWN_VERSION } from "../../domain/ledger.js";
-import { dayIn } from "../../domain/slices.js";
 import type { Match, Scan, TableRef, TableShare, Tally } from "../../ports/table-share.js";
+import { type Held, heldIn } from "../../workbench/revision.js";
 import type { Holdings } from "../../workbench/winners.js";
 import type { Census, Keeper } from "../delivery.js";
 import type { Job } from "../job.js";
+
+type Filters = Pick<Scan, "match" | "from" | "below">;
 
 /** An entity's table in a share, with its other generations. */
 export class TableTarget implements Keeper {
@@ -26,7 +29,7 @@ export class TableTarget implements Keeper {
     return this.share.tally(this.#tableOf(generation));
   }
 
-  async scan(generation: Generation, part: Scan["part"], filters: Pick<Scan, "match" | "below">): Promise<string[]> {
+  async scan(generation: Generation, part: Scan["part"], filters: Filters): Promise<string[]> {
     const { folder } = await this.#job.bench();
     return this.share.scan(this.#tableOf(generation), { part, columns: generation.columns, ...filters, folder });
   }
@@ -39,6 +42,13 @@ export class TableTarget implements Keeper {
     };
   }
 
+  /** The same, under columns that are at least as wide as its own. */
+  async held(generation: Generation, columns: readonly Column[], filters: Filters = {}): Promise<Held> {
+    const rows = await this.scan(generation, "rows", filters);
+    const tombstones = await this.scan(generation, "tombstones", filters);
+    return heldIn(await this.#job.bench(), { rows, tombstones }, columns);
+  }
+
   /** The last step of a run, whether or not it had anything to deliver. */
   async grant(): Promise<void> {
     if (this.#job.generation("live")) await this.share.grant?.(this.name);
@@ -46,11 +56,10 @@ export class TableTarget implements Keeper {
 
   async census(): Promise<Census> {
     const { columns, rows, files } = await this.share.tally({ target: this.name });
-    const dayOf = dayIn(this.#job.transfer.timezone);
     // Nothing says why a file has left the source, so any that has counts as loss.
     const records = [...files].map(
       ([key, { rows, modified }]): LedgerRecord => ({
-        ...recordOf({ key, size: 0, version: UNKNOWN_VERSION, modified }, dayOf(modified)),
+        ...recordOf({ key, size: 0, version: UNKNOWN_VERSION, modified }, this.#job.slicing.arrival(modified)),
         rows,
         absence: "expired",
       }),

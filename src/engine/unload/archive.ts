@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { posix } from "node:path";
 import { FreshetError } from "../../domain/errors.js";
 import type { ObjectStore } from "../../ports/object-store.js";
@@ -48,7 +49,9 @@ export class Archive {
   /** Gives a part's path on disk, which is `spare` if it has to be downloaded. */
   async fetch({ name, size }: StoredPart, spare: string): Promise<string> {
     const key = `${this.#folder}parts/${name}`;
-    const path = this.#local.get(name) ?? this.#store.pathOf?.(key);
+    const local = this.#local.get(name);
+    // The scratch folder that it was uploaded from may have gone with its slice.
+    const path = local !== undefined && existsSync(local) ? local : this.#store.pathOf?.(key);
     if (path !== undefined) return path;
     await download(this.#store, { key, size }, spare);
     this.#local.set(name, spare);

@@ -1,3 +1,4 @@
+import { NOTICES } from "../../domain/notice.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import type { ObjectStore } from "../../ports/object-store.js";
 import type { Damage } from "../../ports/table-share.js";
@@ -6,8 +7,6 @@ import { hasCode } from "../failure.js";
 import { inParallel } from "../parallel.js";
 import { isPartOf, PART, SUCCESS } from "./drops.js";
 import type { Drop, LiveManifest, WrittenFile } from "./manifest.js";
-
-const NOTICES = "_freshet_notices";
 
 /** A file that should be there, with as much as is known of it. */
 type Expected = Pick<WrittenFile, "name"> & Partial<WrittenFile>;

@@ -37,7 +37,11 @@ test.each([
     { ...unload, entity: { fileOptions: { format: "csv", timestampFormat } } },
     /Expected a strftime format/,
   ]),
-  [{ entity: { lookback: "5m" } }, /lookback: .*only for a table source/],
+  [{ entity: { lookback: "5m" } }, /lookback: The source holds files/],
+  [{ entity: { partition: { path: "dt=yyyy-mm-dd" } } }, /partition.path: Expected YYYY and MM/],
+  [{ entity: { partition: { path: "YYYY/MM", by: "day" } } }, /partition.by: The path tells only the month/],
+  [{ entity: { partition: { path: "YYYY/MM", column: "at" } } }, /partition.column: A slice comes from path or/],
+  [{ transfer: { backfill: { frozenBefore: "2025-02-30" } } }, /frozenBefore: Expected a day/],
   [{ share: LOCAL_SHARE, entity: { onBadFile: "skip" } }, /onBadFile: A file share gets files byte for byte/],
   [{ entity: { readyWhen: "done/_SUCCESS" } }, /readyWhen: Expected a file's name alone/],
 ])("%j is refused", (parts, problem) => {

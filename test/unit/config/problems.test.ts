@@ -95,8 +95,6 @@ test.each([
   [{ alerts: [] }, "alerts"],
   [{ workers: { type: "temporal" } }, "workers"],
   [{ share: { type: "delta" } }, "shares.acme.type"],
-  [{ transfer: { backfill: { frozenBefore: "2025-01-01" } } }, "transfers.sales.backfill.frozenBefore"],
-  [{ entity: { partition: { path: "dt=YYYY-MM-DD" } } }, `${ORDERS}.partition.path`],
   ...["select", "where"].map((key) => [{ entity: { [key]: "x" } }, `${ORDERS}.${key}`]),
 ])("%j isn't built, and is refused rather than ignored", (parts, field) => {
   expect(problemsOf(parts)).toEqual(only(field, /This version of Freshet doesn't support/));

@@ -101,3 +101,23 @@ test.each([
   );
   expect(readFileSync(statePath(stateDir)).equals(before)).toBe(true);
 });
+
+test("the backfills of the first format become records, and an unfinished one keeps its units", () => {
+  const stateDir = scratchFolder();
+  const old = new Database(statePath(stateDir), MIGRATIONS.slice(0, 1));
+  for (const [at, status] of ["running", "stopped", "published", "abandoned"].entries()) {
+    old.run("INSERT INTO entities VALUES (?, 'sales', ?)", at + 1, status);
+    old.run("INSERT INTO backfills VALUES (?, ?, 'backfill', ?, 'f', '{}', 5)", status, at + 1, status);
+  }
+  old.run("INSERT INTO units VALUES ('stopped', 'u', '{\"id\":\"u\"}')");
+  old.close();
+
+  const { backfills } = openState(stateDir);
+  expect(backfills.list({ entities: [1, 2, 3, 4] }).reverse()).toMatchObject([
+    { status: "running", building: true, createdAt: 5, impact: null, terms: { mode: "full" } },
+    { status: "failed", building: true },
+    { status: "succeeded", building: false },
+    { status: "cancelled", building: false },
+  ]);
+  expect(backfills.units("stopped")).toEqual([{ id: "u" }]);
+});

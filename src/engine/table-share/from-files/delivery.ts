@@ -1,24 +1,37 @@
+import { FILE } from "../../../domain/added-columns.js";
 import { isKeyed } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { Order, Situation } from "../../../domain/order.js";
 import type { TableShare, Tally } from "../../../ports/table-share.js";
+import { everything } from "../../../workbench/revision.js";
 import type { Attempt, Delivery, Planned } from "../../delivery.js";
 import { planFiles } from "../../files/file-plan.js";
 import type { FileSource } from "../../files/file-source.js";
 import { deliveredBy, type ShareView } from "../../files/holdings.js";
 import type { Delivered } from "../../files/survey.js";
 import type { Job } from "../../job.js";
+import { frozenHoldings } from "../frozen-rows.js";
 import { TableTarget } from "../target.js";
 import { withEarlyGuards } from "./early-guards.js";
 import { backfillTable, rollBackTable } from "./rebuild.js";
+import { revisionsFromFiles } from "./revisions.js";
 import { syncTable } from "./sync.js";
 
 /** Files to a table. */
-export function filesToTable(job: Job, source: FileSource, share: TableShare): Delivery {
+export function filesToTable(job: Job, source: FileSource, share: TableShare): Omit<Delivery, "noticeboard"> {
   const target = new TableTarget(job, share);
   const view: ShareView = {
     census: () => target.census(),
     canRestore: () => true,
+    async frozenFiles(live: Generation): Promise<Set<string>> {
+      const frozen = await frozenHoldings({ job, target }, live, job.route.reading.partition?.column);
+      const files =
+        frozen &&
+        (await (
+          await job.bench()
+        ).query<{ key: string }>(`SELECT DISTINCT ${FILE} AS key FROM ${everything(frozen).from}`));
+      return new Set(files?.map(({ key }) => key));
+    },
     delivered(generation: Generation): Delivered {
       const delivered = deliveredBy(job, generation);
       if (!isKeyed(generation.definition.pattern)) return delivered;
@@ -46,5 +59,5 @@ export function filesToTable(job: Job, source: FileSource, share: TableShare): D
     return { ...plan, forecast, execute };
   }
 
-  return { keeper: target, plan, ...source.asOrigin() };
+  return { keeper: target, plan, revisions: revisionsFromFiles(job, source, target), ...source.asOrigin() };
 }

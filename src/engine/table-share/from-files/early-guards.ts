@@ -24,13 +24,13 @@ export function withEarlyGuards(job: Job, plan: FilePlan, situation: Situation, 
 
 function foreseenShrink(
   job: Job,
-  { forecast: { files, excluded, loss, kept }, work, held, consent }: FilePlan,
+  { forecast: { files, excluded, loss }, work, held, consent }: FilePlan,
   { live, stranger }: Situation,
   order: Order,
 ): { readonly blocker: Blocker; readonly certain: boolean } | undefined {
   const rebuilds = order.kind !== "sync" || (order.definition.pattern === "overwrite" && files.toRemove > 0);
   if (!rebuilds || consent.allowShrink) return undefined;
-  const empties = files.toLoad + kept.files === 0;
+  const empties = files.toLoad + work.carried.size === 0;
   const removed = work.extents.deleted.rows + work.extents.reloadable.rows;
   if (!empties && removed === 0) return undefined;
 

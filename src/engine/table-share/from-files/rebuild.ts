@@ -3,15 +3,16 @@ import type { Column } from "../../../domain/column-type.js";
 import { acceptsLoss } from "../../../domain/consent.js";
 import type { Generation } from "../../../domain/generation.js";
 import { listed } from "../../../domain/phrases.js";
-import { Blocked } from "../../../domain/plan.js";
+import { Blocked, isEmpty } from "../../../domain/plan.js";
 import { columnNamed, FILE_COLUMNS, isAdded, overridesOf } from "../../../domain/schema.js";
-import type { Tally } from "../../../ports/table-share.js";
-import { fileMatch } from "../../../workbench/file-match.js";
+import type { Match, Tally } from "../../../ports/table-share.js";
+import { fileMatch, type Rekeyed } from "../../../workbench/file-match.js";
 import type { History } from "../../../workbench/history.js";
 import { abandonBackfill } from "../../cleanup.js";
 import type { FilePlan } from "../../files/file-plan.js";
 import type { FileSource } from "../../files/file-source.js";
-import type { Carry } from "../../files/worklist.js";
+import type { Carry, Worklist } from "../../files/worklist.js";
+import { withFrozenRows } from "../frozen-rows.js";
 import { withHistory } from "../kept-history.js";
 import { type Contents, publishShadow } from "../publish.js";
 import type { TableRun } from "../table-run.js";
@@ -26,19 +27,30 @@ export async function backfillTable(run: TableRun, source: FileSource, plan: Fil
   const { work } = plan;
   const staged = await stage(run, source, work, []);
   guardSkipped(run, plan, staged);
-  const useOwn = staged.parts.length > 0 || (staged.columns.length > 0 && !plan.keeps);
+  const useOwn = staged.parts.length > 0 || (staged.columns.length > 0 && work.carried.size === 0);
   const columns = useOwn ? staged.columns : liveColumns(run);
   if (columns.length === 0) {
     abandonBackfill(job, "the source has no data yet");
     attempt.warn(`${attempt.order.definition.sourceLocation} has no file with data yet, so there is no table.`);
     return;
   }
-  await publishWithKept(run, plan, {
+  const contents: Contents = {
     columns: [...columns, ...FILE_COLUMNS],
     incoming: { rows: staged.parts.map(({ path }) => path), tombstones: [] },
     fillLedger: async (ledger) => ledger.put(loadedRecords(work, staged)),
-  });
+  };
+  const thawed = await withFrozenRows(run, contents, job.route.reading.partition?.column, () => reloaded(run, work));
+  await publishWithKept({ ...run, forecast: thawed.forecast }, plan, thawed.contents);
   countLoaded(run, work, staged);
+}
+
+/** Selects the live rows of the files that are read again. */
+async function reloaded({ job }: TableRun, { loads }: Worklist): Promise<Match> {
+  async function* files(): AsyncIterable<Rekeyed[]> {
+    for await (const page of loads.pages())
+      yield page.flatMap(({ key, before }) => (before ? { key, from: before.key } : []));
+  }
+  return fileMatch(await job.bench(), files());
 }
 
 /** A delivered file that has gone bad can't be reloaded any more than an expired one. */
@@ -57,10 +69,10 @@ function guardSkipped({ job, attempt }: TableRun, { work }: FilePlan, { files }:
 
 /** Builds a generation from the previous one, less what is now excluded. */
 export async function rollBackTable(run: TableRun, plan: FilePlan, previous: Generation): Promise<void> {
-  const { restores, expired } = plan.work;
+  const { restores, carried } = plan.work;
   async function* restored(): AsyncIterable<Carry[]> {
     // What is kept of a file is the later version of it.
-    for await (const page of restores.pages()) yield page.filter(({ key }) => !(plan.keeps && expired.has(key)));
+    for await (const page of restores.pages()) yield page.filter(({ key }) => !carried.has(key));
   }
   await publishWithKept(run, plan, {
     columns: previous.columns,
@@ -73,10 +85,15 @@ export async function rollBackTable(run: TableRun, plan: FilePlan, previous: Gen
 
 async function publishWithKept(run: TableRun, plan: FilePlan, contents: Contents): Promise<void> {
   const { live } = run.attempt.situation;
-  if (!plan.keeps || !live) return publishShadow(run, contents);
-  const kept: Carries = () => plan.work.expired.pages();
+  if (plan.work.carried.size === 0 || !live) return publishShadow(run, contents);
+  const kept: Carries = () => plan.work.carried.pages();
   await publishShadow(run, {
-    ...(await withHistory(run, contents, await historyOf(run, live, kept))),
+    ...(await withHistory(
+      run,
+      contents,
+      await historyOf(run, live, kept),
+      isEmpty(run.forecast.kept) ? "frozen" : "expired",
+    )),
     async fillLedger(ledger, tally): Promise<void> {
       await contents.fillLedger?.(ledger, tally);
       await putCarried(ledger, tally, kept);

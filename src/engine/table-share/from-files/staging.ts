@@ -5,19 +5,26 @@ import { join } from "node:path";
 import type { SpillMap } from "../../../../state/spill-map.js";
 import { type Column, fallback, UNKNOWN, widen } from "../../../domain/column-type.js";
 import { isSameFile } from "../../../domain/ledger.js";
+import { isRevision } from "../../../domain/order.js";
 import { counted } from "../../../domain/phrases.js";
 import { type Conflict, columnNamed, isAdded, unify } from "../../../domain/schema.js";
 import type { SourceFile } from "../../../domain/source-file.js";
 import { flush, flushFolders } from "../../../workbench/flush.js";
 import type { Part } from "../../../workbench/read/request.js";
+import type { Attempt } from "../../delivery.js";
 import type { FileSource } from "../../files/file-source.js";
 import type { Worklist } from "../../files/worklist.js";
 import type { Job } from "../../job.js";
-import type { TableRun } from "../table-run.js";
 import { type ReadFile, readUnit, type UnitResult } from "./unit.js";
 
 const UNIT = { files: 1000, bytes: 256 * 2 ** 20 } as const;
 const MOST_SKIPS_SAID = 20;
+
+/** As much of a run as reading takes. */
+export interface Reader {
+  readonly job: Job;
+  readonly attempt: Pick<Attempt, "id" | "order" | "warn">;
+}
 
 /** The planned files as typed Parquet. */
 export interface Staged {
@@ -35,18 +42,18 @@ export interface Staged {
  * unit so that another attempt needn't read it again.
  */
 export async function stage(
-  run: TableRun,
+  run: Reader,
   source: FileSource,
-  work: Worklist,
+  work: Pick<Worklist, "loads" | "bytes">,
   existing: readonly Column[],
+  skipBadFiles: boolean = run.job.route.reading.onBadFile === "skip",
 ): Promise<Staged> {
   const { job, attempt } = run;
   const base = existing.filter((column) => !isAdded(column));
   const asText = base.filter(({ type }) => type.kind === "text").map(({ name }) => name);
-  const resumable = attempt.order.kind === "backfill";
+  const resumable = attempt.order.kind === "backfill" && !isRevision(attempt.order);
   const folder = resumable ? join(job.workFolder, attempt.id) : (await job.bench()).folder;
   await mkdir(folder, { recursive: true });
-  const skipBadFiles = job.route.reading.onBadFile === "skip";
   const read = (files: readonly SourceFile[], settled: readonly Column[] = []): Promise<UnitResult> => {
     const unit = { id: randomUUID(), files, definition: attempt.order.definition, skipBadFiles, folder };
     return readUnit(job, source, { ...unit, asText, settled });
@@ -56,7 +63,9 @@ export async function stage(
   const units = resumable ? finishedUnits(run, work, skipBadFiles) : [];
   const finished = filesOf(job, units);
   for (const { size } of finished) job.context.progress.advance(size);
+  const resumed = units.length;
   for await (const files of groupsOf(work, (key) => !finished.has(key))) {
+    if (resumable && units.length > resumed) job.checkpoint("between");
     const unit = await read(files);
     if (resumable) await saveUnit(run, unit, folder);
     units.push(unit);
@@ -104,7 +113,10 @@ function differs({ parts }: UnitResult, settled: readonly Column[]): boolean {
   return parts.some(({ columns }) => columns.some(isOther));
 }
 
-async function* groupsOf({ loads }: Worklist, isDue: (key: string) => boolean): AsyncIterable<SourceFile[]> {
+async function* groupsOf(
+  { loads }: Pick<Worklist, "loads">,
+  isDue: (key: string) => boolean,
+): AsyncIterable<SourceFile[]> {
   let group: SourceFile[] = [];
   let bytes = 0;
   for await (const page of loads.pages()) {
@@ -121,7 +133,7 @@ async function* groupsOf({ loads }: Worklist, isDue: (key: string) => boolean): 
 }
 
 /** A unit still counts if every one of its files is still to be loaded, and is as it was. */
-function finishedUnits({ job, attempt }: TableRun, { loads }: Worklist, skips: boolean): UnitResult[] {
+function finishedUnits({ job, attempt }: Reader, { loads }: Pick<Worklist, "loads">, skips: boolean): UnitResult[] {
   const { backfills } = job.state;
   const isCurrent = (file: ReadFile): boolean => {
     const load = skips || file.skipped === null ? loads.get(file.key) : undefined;
@@ -134,7 +146,7 @@ function finishedUnits({ job, attempt }: TableRun, { loads }: Worklist, skips: b
   });
 }
 
-async function saveUnit({ job, attempt }: TableRun, unit: UnitResult, folder: string): Promise<void> {
+async function saveUnit({ job, attempt }: Reader, unit: UnitResult, folder: string): Promise<void> {
   for (const { path } of unit.parts) await flush(path);
   await flushFolders([folder]);
   job.state.backfills.saveUnit(attempt.id, unit);

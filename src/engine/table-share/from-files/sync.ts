@@ -3,7 +3,6 @@ import type { Generation } from "../../../domain/generation.js";
 import type { Evidence } from "../../../domain/reasons.js";
 import { FILE_COLUMNS } from "../../../domain/schema.js";
 import type { Existing } from "../../../workbench/batch.js";
-import { fileMatch, type Rekeyed } from "../../../workbench/file-match.js";
 import { rowsIn } from "../../../workbench/rows.js";
 import { parquet } from "../../../workbench/sql.js";
 import type { FileSource } from "../../files/file-source.js";
@@ -12,6 +11,7 @@ import { applyToLive } from "../apply.js";
 import { refuseConflicts } from "../conflict.js";
 import type { TableRun } from "../table-run.js";
 import { countLoaded, loadedRecords } from "./records.js";
+import { rowsOfFiles } from "./slice-files.js";
 import { stage } from "./staging.js";
 
 type Test = (load: Load) => boolean;
@@ -46,11 +46,11 @@ async function rewrittenRows(
   { loads }: Worklist,
   isRewrite: Test,
 ): Promise<Existing["rewritten"]> {
-  async function* files(): AsyncIterable<Rekeyed[]> {
-    for await (const page of loads.pages()) yield page.filter(isRewrite).map(({ key }) => ({ key, from: key }));
+  async function* files(): AsyncIterable<Load[]> {
+    for await (const page of loads.pages()) yield page.filter(isRewrite);
   }
   const bench = await job.bench();
-  const match = await fileMatch(bench, files());
+  const match = await rowsOfFiles(job, files());
   const held = await rowsIn(bench, await target.scan(live, "rows", { match }), match.columns);
   return { match, rows: await bench.count(held.from) };
 }

@@ -2,25 +2,23 @@ import type { Definition } from "../../../domain/definition.js";
 import { consentFor, type Order, type Situation } from "../../../domain/order.js";
 import { NO_WORK } from "../../../domain/plan.js";
 import type { TableShare } from "../../../ports/table-share.js";
-import type { TableSource } from "../../../ports/table-source.js";
 import type { Attempt, Delivery, Planned } from "../../delivery.js";
 import type { Job } from "../../job.js";
 import { caveatsOf } from "../table-run.js";
 import { TableTarget } from "../target.js";
 import { forecastRebuild } from "./loss.js";
 import { backfillFromTable, rollBackFromTable } from "./rebuild.js";
+import { revisionsFromTable } from "./revisions.js";
 import { checkSettings } from "./settings-check.js";
-import { SourceTable } from "./source-table.js";
+import type { SourceTable } from "./source-table.js";
 import { syncFromTable } from "./sync.js";
 
 /** A table or a view to a table. `shareFor` gives the share as a run under some definition writes to it. */
 export function tableToTable(
   job: Job,
-  opened: TableSource,
+  source: SourceTable,
   shareFor: (definition: Definition) => TableShare,
-): Delivery {
-  const source = new SourceTable(job, opened);
-
+): Omit<Delivery, "noticeboard"> {
   async function plan(situation: Situation, order: Order): Promise<Planned> {
     const target = new TableTarget(job, shareFor(order.definition));
     const circumstances = { fingerprint: situation.fingerprint, ttl: { kind: "none" }, unexplained: 0 } as const;
@@ -43,6 +41,7 @@ export function tableToTable(
   return {
     keeper: new TableTarget(job, shareFor(job.route.definition)),
     plan,
+    revisions: revisionsFromTable(job, source, (definition) => new TableTarget(job, shareFor(definition))),
     define: () => source.define(),
     probe: () => checkSettings(job, source, job.route.definition),
     forget: () => source.forget(),

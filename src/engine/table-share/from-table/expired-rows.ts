@@ -22,8 +22,9 @@ import {
 } from "../../../workbench/rows.js";
 import { identifier } from "../../../workbench/sql.js";
 import type { Job } from "../../job.js";
+import { thawed } from "../frozen-rows.js";
 import type { TableTarget } from "../target.js";
-import { windowStart } from "./position.js";
+import { sliceColumnName, windowStart } from "./position.js";
 import type { SourceTable } from "./source-table.js";
 
 /** Where a source's history begins: a column, as both it and the share have it, and its lowest value there. */
@@ -50,6 +51,8 @@ export interface Search {
   /** As the config has it now. */
   readonly current: Definition;
   readonly adopting: boolean;
+  /** Frozen rows are carried forward, so they are no loss. */
+  readonly freezes: boolean;
   /** In a rollback. Its rows stay, so they are no loss. */
   readonly previous?: Generation;
 }
@@ -85,7 +88,11 @@ export async function expiredRows(search: Search, { column, lowest }: Horizon): 
     return rowsIn(bench, await target.scan(generation, part, { below: bounded }), generation.columns);
   };
   const expired = async (part: Scan["part"]): Promise<Rows> => {
-    const rows = where(await scan(live, part), column ? `${identifier(column.name)} IS NOT NULL` : "true");
+    const counts = search.freezes ? thawed(job, sliceColumnName(job, live.definition), live.columns) : "true";
+    const rows = where(
+      await scan(live, part),
+      column ? `${identifier(column.name)} IS NOT NULL AND ${counts}` : counts,
+    );
     if (!previous) return rows;
     const common = commonColumns(live.columns, previous.columns).filter((one) => !isAdded(one));
     // A backfill may have given a row other values, and it is still the row that the previous generation has.

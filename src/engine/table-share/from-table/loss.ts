@@ -6,12 +6,16 @@ import { type Generation, newGeneration } from "../../../domain/generation.js";
 import type { Order, Situation } from "../../../domain/order.js";
 import { type Blocker, type Forecast, NO_WORK } from "../../../domain/plan.js";
 import { columnNamed } from "../../../domain/schema.js";
+import { freezes } from "../../frozen.js";
 import type { Job } from "../../job.js";
+import { momentNamed } from "../revision/columns.js";
 import { rollbackBlockers } from "../table-run.js";
 import type { TableTarget } from "../target.js";
 import { type ExpiredRows, expiredRows, expiryColumns, type Horizon, horizonOf, type Search } from "./expired-rows.js";
+import { sliceColumnName } from "./position.js";
 
 const TODAYS_VALUES = "The source is a view, so history will be rebuilt from today's values.";
+const NO_SLICES = "With no date or timestamp in partition.column or cursor, frozenBefore protects nothing here.";
 const NO_HORIZON =
   "With no cursor or partition.column, rows that have left the source can't be counted, and won't come back.";
 
@@ -39,9 +43,25 @@ export async function forecastRebuild(
   if (!live) return { forecast: NO_WORK };
   const previous = order.kind === "rollback" ? situation.previous : undefined;
   const adopting = situation.stranger !== undefined;
-  const search = { job, source, target, live, previous, adopting, current: situation.definition };
+  const search = {
+    job,
+    source,
+    target,
+    live,
+    previous,
+    adopting,
+    current: situation.definition,
+    freezes: freezes(job, situation, order),
+  };
   const blockers = [...uncountedLoss(job, live, occasion), ...rollbackBlockers(previous, LOADED_AT)];
   const warnings = order.kind === "backfill" && order.definition.view ? [TODAYS_VALUES] : [];
+  if (search.freezes) {
+    const isSliced = momentNamed(sliceColumnName(job, live.definition), live.columns) !== undefined;
+    const { frozenBefore } = job.transfer.backfill;
+    warnings.push(
+      isSliced ? `Rows before ${frozenBefore} are frozen, and are carried forward as they are.` : NO_SLICES,
+    );
+  }
 
   if (expiryColumns(search).length === 0) {
     if (live.definition.pattern === "merge" && columnNamed(live.columns, LOADED_AT)) warnings.push(NO_HORIZON);

@@ -22,6 +22,11 @@ export function cursorOf({ pattern, cursor }: Definition): string | null {
   return pattern === "overwrite" ? null : cursor;
 }
 
+/** The column that gives a row's slice, if any does. */
+export function sliceColumnName({ route }: Job, { cursor }: Definition): string | null {
+  return route.reading.partition?.column ?? cursor;
+}
+
 /**
  * Where a sync starts: at the highest value delivered, so that ties are read again, less any `lookback`. Without a
  * bound it reads everything, which is slower and just as right.

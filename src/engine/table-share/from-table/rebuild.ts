@@ -1,11 +1,12 @@
 import { Blocked } from "../../../domain/plan.js";
 import { LOADED_COLUMN } from "../../../domain/schema.js";
 import { extreme, save } from "../../../workbench/rows.js";
+import { withFrozenRows } from "../frozen-rows.js";
 import { withHistory } from "../kept-history.js";
 import { type Contents, publishShadow } from "../publish.js";
 import type { TableRun } from "../table-run.js";
 import { type Verdict, verdictOn } from "./loss.js";
-import { advance } from "./position.js";
+import { advance, sliceColumnName } from "./position.js";
 import type { SourceTable } from "./source-table.js";
 
 /** Builds a generation from one snapshot of the source. */
@@ -31,11 +32,12 @@ export async function backfillFromTable(
 
   const { path, rows } = await save(bench, read, job.context.now());
   const position = await advance(job, definition, read, { columns: read.columns, position: {} });
-  await publishWithKept(run, verdict, {
-    position,
-    columns: [...read.columns, LOADED_COLUMN],
-    incoming: { rows: [path], tombstones: [] },
-  });
+  const whole = { position, columns: [...read.columns, LOADED_COLUMN], incoming: { rows: [path], tombstones: [] } };
+  const { live } = attempt.situation;
+  const { contents, forecast } = await withFrozenRows(run, whole, live && sliceColumnName(job, live.definition));
+  // Frozen rows that no sync has delivered yet were left out, so the next one must start where it would have.
+  const held = contents !== whole && { position: { ...position, cursor: live?.position.cursor, digest: undefined } };
+  await publishWithKept({ ...run, forecast }, verdict, { ...contents, ...held });
   attempt.done.rows = rows;
 }
 

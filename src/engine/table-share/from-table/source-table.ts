@@ -1,14 +1,17 @@
 import { ADDED_PREFIX } from "../../../domain/added-columns.js";
-import type { Bound } from "../../../domain/bound.js";
+import type { Bound, Spread } from "../../../domain/bound.js";
 import { type Column, foldName, widen } from "../../../domain/column-type.js";
 import type { Definition } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { counted, quoted } from "../../../domain/phrases.js";
 import { columnNamed, overridesOf } from "../../../domain/schema.js";
 import { unlessIdentical, type View, viewChanges } from "../../../domain/view.js";
+import type { TableSourceSpec } from "../../../ports/connector.js";
 import type { Description, TableSource } from "../../../ports/table-source.js";
+import { compared } from "../../../workbench/conform.js";
 import { overridden } from "../../../workbench/overrides.js";
-import { atLeast, extreme, type Rows, rowsIn } from "../../../workbench/rows.js";
+import { atLeast, extreme, type Rows, rowsIn, where } from "../../../workbench/rows.js";
+import { spreadOf } from "../../../workbench/spread.js";
 import type { Defined } from "../../delivery.js";
 import type { Job } from "../../job.js";
 
@@ -18,14 +21,29 @@ const HIDDEN =
 /** An entity's table or view in a source. */
 export class SourceTable {
   readonly #job: Job;
+  readonly #spec: TableSourceSpec;
   readonly #source: TableSource;
   readonly #name: string;
   #description: Promise<Description> | undefined;
+  #view: View | null = null;
 
-  constructor(job: Job, source: TableSource) {
+  private constructor(job: Job, spec: TableSourceSpec, source: TableSource) {
     this.#job = job;
+    this.#spec = spec;
     this.#source = source;
     this.#name = job.route.location;
+  }
+
+  static async open(job: Job, spec: TableSourceSpec): Promise<SourceTable> {
+    return new SourceTable(job, spec, job.throttle.tables(job.own(await spec.open(job.openOptions))));
+  }
+
+  /** The same table as it was described, through a connection of another job's own. */
+  async reopen(job: Job): Promise<SourceTable> {
+    const other = await SourceTable.open(job, this.#spec);
+    other.#description = this.describe();
+    job.recheck = () => other.#requireSame(this.#view);
+    return other;
   }
 
   /** Asks once, until `forget`. */
@@ -45,6 +63,7 @@ export class SourceTable {
     const known = baseline?.sourceLocation === route.definition.sourceLocation ? baseline.view : null;
     try {
       const view = this.#resolve(known, await this.describe());
+      this.#view = view;
       this.#job.recheck = () => this.#requireSame(view);
       return { definition: { ...route.definition, view }, hidden: view?.text === null ? HIDDEN : undefined };
     } catch (error) {
@@ -63,15 +82,23 @@ export class SourceTable {
   }
 
   /** One snapshot of the rows at or above a bound, or NULL; without one, of all rows. */
-  async read(definition: Definition, from?: Bound, only?: string): Promise<Rows> {
+  async read(
+    definition: Definition,
+    from?: Bound,
+    { below, only }: { below?: Bound; only?: string } = {},
+  ): Promise<Rows> {
     const bench = await this.#job.bench();
     const all = await this.#ownColumns();
     const columns = all.filter(({ name }) => only === undefined || name === only);
-    // The source can't apply a bound to a column whose order an override changes.
-    const own = from && !this.#isOverridden(definition, from.column) ? columnNamed(all, from.column.name) : undefined;
-    const type = from && own && widen(own.type, from.column.type);
-    const pushed = type && { column: { name: own.name, type }, value: from.value };
-    const extract = await this.#source.extract(this.#name, { columns, from: pushed, folder: bench.folder });
+    const pushed = (bound: Bound | undefined): Bound | undefined => {
+      // The source can't apply a bound to a column whose order an override changes.
+      const own =
+        bound && !this.#isOverridden(definition, bound.column) ? columnNamed(all, bound.column.name) : undefined;
+      const type = bound && own && widen(own.type, bound.column.type);
+      return type && { column: { name: own.name, type }, value: bound.value };
+    };
+    const request = { columns, from: pushed(from), below: pushed(below), folder: bench.folder };
+    const extract = await this.#source.extract(this.#name, request);
     // Rows that were read under another view may not even have these columns.
     await this.#job.recheck?.();
 
@@ -81,12 +108,27 @@ export class SourceTable {
       const problem = `${this.#name} gave ${counted(extract.rows, "row")}, but ${count} arrived.`;
       throw new FreshetError("checkFailed", problem, "Nothing was changed. Run again.");
     }
-    return atLeast(await overridden(bench, rows, overridesOf(definition), this.#name), from);
+    const bounded = atLeast(await overridden(bench, rows, overridesOf(definition), this.#name), from);
+    return below ? where(bounded, compared(below, "<")) : bounded;
+  }
+
+  async spread(definition: Definition, column: Column): Promise<Spread> {
+    if (!this.#isOverridden(definition, column)) return this.#source.spread(this.#name, column);
+    return spreadOf(
+      await this.#job.bench(),
+      (await this.read(definition, undefined, { only: column.name })).from,
+      column,
+    );
   }
 
   async lowest(definition: Definition, column: Column): Promise<string | undefined> {
     if (!this.#isOverridden(definition, column)) return this.#source.lowest(this.#name, column);
-    return extreme(await this.#job.bench(), await this.read(definition, undefined, column.name), "min", column);
+    return extreme(
+      await this.#job.bench(),
+      await this.read(definition, undefined, { only: column.name }),
+      "min",
+      column,
+    );
   }
 
   #isOverridden(definition: Definition, { name }: Column): boolean {

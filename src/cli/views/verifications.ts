@@ -1,0 +1,33 @@
+import { isDrift } from "../../domain/drift.js";
+import { commandFor, counted } from "../../domain/phrases.js";
+import type { Verification } from "../../index.js";
+import { outcomeLines } from "./outcome.js";
+import { notes, table } from "./text.js";
+
+const MOST_SHOWN = 20;
+
+export function verificationsView(verifications: readonly Verification[]): string[] {
+  return verifications.flatMap((one) => notes(one, [...linesOf(one), ...outcomeLines(one)])).slice(1);
+}
+
+function linesOf(verification: Verification): string[] {
+  const { differences, summary, pending, drift, repair } = verification;
+  if (!differences) return [];
+  const found = differences.filter(isDrift);
+  const rows = found
+    .slice(0, MOST_SHOWN)
+    .map(({ kind, slice, file, rows, obstacle }) => [kind, slice, file, rows, obstacle ?? ""]);
+  const waiting =
+    pending && (pending.files > 0 ? counted(pending.files, "file") : pending.rows > 0 && counted(pending.rows, "row"));
+  const isRepairable = found.some(({ obstacle }) => obstacle === undefined);
+  return [
+    found.length > 0
+      ? `Drift: ${summary}.`
+      : `The share matches the source${summary ? `, apart from ${summary}` : ""}.`,
+    ...(rows.length > 0 ? table(["KIND", "SLICE", "FILE", "ROWS", ""], rows) : []),
+    ...(found.length > rows.length ? ["More are listed under --json."] : []),
+    ...(waiting ? [`The next sync delivers ${waiting}.`] : []),
+    ...(repair?.status === "succeeded" ? [drift ? "Repaired what could be." : "Repaired."] : []),
+    ...(!repair && isRepairable ? [`Next: ${commandFor("verify", verification, "--repair")}.`] : []),
+  ];
+}

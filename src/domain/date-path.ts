@@ -1,0 +1,47 @@
+import { type Grain, parseSlice, type Slice } from "./slices.js";
+
+const FIELDS = ["YYYY", "MM", "DD", "HH"] as const;
+const GRAINS_BY_FIELDS: Readonly<Record<number, Grain>> = { 2: "month", 3: "day", 4: "hour" };
+
+/** A `partition.path`, such as `dt=YYYY-MM-DD` or `YYYY/MM/DD/HH`. */
+export interface DatePath {
+  /** The finest that it tells. */
+  readonly grain: Grain;
+  /** Finds the pattern anywhere in a key, best at the start of a word: `dt=` is not `load_dt=` if both are there. */
+  read(key: string): Slice | undefined;
+}
+
+/** Undefined unless the pattern has YYYY and MM, and perhaps DD and then HH, each once and in any order. */
+export function parseDatePath(pattern: string): DatePath | undefined {
+  const pieces = pattern.split(/(YYYY|MM|DD|HH)/);
+  const used = pieces.filter((_, at) => at % 2 === 1);
+  const fields = FIELDS.slice(0, used.length);
+  const grain = GRAINS_BY_FIELDS[used.length];
+  if (!grain || !fields.every((field) => used.includes(field))) return undefined;
+
+  const source = pieces.map((piece, at) => (at % 2 === 0 ? literally(piece) : digits(pieces, at))).join("");
+  const tries = [new RegExp(`(?<!\\w)${source}`, "gs"), new RegExp(`(?<!\\d)${source}`, "gs")];
+  return {
+    grain,
+    read(key: string): Slice | undefined {
+      for (const expression of tries) {
+        for (const { groups = {} } of key.matchAll(expression)) {
+          const [year, month, day, hour] = fields.map((field) => groups[field]?.padStart(2, "0"));
+          const slice = parseSlice(`${year}-${month}${day ? `-${day}` : ""}${hour ? `T${hour}` : ""}`);
+          if (slice) return slice;
+        }
+      }
+      return undefined;
+    },
+  };
+}
+
+function literally(text: string): string {
+  return text.replace(/[.+?^${}()|[\]\\]/g, "\\$&").replaceAll("*", "[^/]*?");
+}
+
+/** Spark writes `month=9`, so a field that stands apart may have one digit. */
+function digits(pieces: readonly string[], at: number): string {
+  const touches = (at > 1 && pieces[at - 1] === "") || (at + 2 < pieces.length && pieces[at + 1] === "");
+  return `(?<${pieces[at]}>\\d{${pieces[at] === "YYYY" ? 4 : touches ? 2 : "1,2"}})`;
+}

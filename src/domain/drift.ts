@@ -1,0 +1,66 @@
+import type { Consent } from "./consent.js";
+import { counted } from "./phrases.js";
+import type { Evidence } from "./reasons.js";
+import type { Slice } from "./slices.js";
+
+/**
+ * - `missing`: it was delivered, and the share lacks it.
+ * - `changed`: the share has it with other values.
+ * - `extra`: the share has it, and the source doesn't account for it.
+ * - `expired`: the share has it and the source no longer does, so it can't be compared. This is no drift.
+ */
+export const DIFFERENCES = ["missing", "changed", "extra", "expired"] as const;
+
+/** Some rows, or a file, on which the source, the ledger and the share don't agree. */
+export interface Difference {
+  readonly kind: (typeof DIFFERENCES)[number];
+  readonly slice: Slice | null;
+  readonly file: string | null;
+  /** Null for a file that is copied as it is. */
+  readonly rows: number | null;
+  /** Why a repair leaves it as it is, if it does. */
+  readonly obstacle?: string;
+}
+
+/** In rows, or for files that are copied as they are, in files. */
+export type DifferenceCounts = Record<Difference["kind"], number>;
+
+/** For a file that is copied as it is. Freshet didn't write an extra one, so removing that takes `--adopt`. */
+export function fileDifference(
+  kind: Difference["kind"],
+  file: string,
+  slice: Slice | null,
+  { adopt }: Consent,
+): Difference {
+  const obstacle = kind === "extra" && !adopt ? "Freshet didn't write it. --adopt removes it." : undefined;
+  return { kind, slice, file, rows: null, ...(obstacle && { obstacle }) };
+}
+
+export function isDrift({ kind }: Difference): boolean {
+  return kind !== "expired";
+}
+
+export function countDifferences(differences: readonly Difference[]): DifferenceCounts {
+  const counts = { missing: 0, changed: 0, extra: 0, expired: 0 };
+  for (const { kind, rows } of differences) counts[kind] += rows ?? 1;
+  return counts;
+}
+
+/** `2 rows missing, 1 file changed`. */
+export function describeDifferences(differences: readonly Difference[]): string {
+  const phrases = (noun: string, some: readonly Difference[]): string[] =>
+    Object.entries(countDifferences(some)).flatMap(([kind, count]) =>
+      count > 0 ? `${counted(count, noun)} ${kind}` : [],
+    );
+  const [rows, files] = [
+    differences.filter(({ rows }) => rows !== null),
+    differences.filter(({ rows }) => rows === null),
+  ];
+  return [...phrases("row", rows), ...phrases("file", files)].join(", ");
+}
+
+export function driftEvidence(differences: readonly Difference[]): Evidence[] {
+  const drift = differences.filter(isDrift);
+  const slices = [...new Set(drift.flatMap(({ slice }) => slice ?? []))].sort();
+  return drift.length > 0 ? [{ code: "drift", summary: describeDifferences(drift), slices }] : [];
+}

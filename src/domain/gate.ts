@@ -1,0 +1,125 @@
+import { type BackfillStatus, rangeOf, type Terms } from "./backfill.js";
+import { DAY, MINUTE } from "./duration.js";
+import { commandFor, counted } from "./phrases.js";
+import type { Blocker } from "./plan.js";
+import type { Names } from "./run.js";
+import { describeRange, rangesMeet, type Slice, slicesIn, wallEnd, wallStart } from "./slices.js";
+
+/** Each slice has a record of its own. */
+export const MOST_SLICES = 20_000;
+/** How many scheduled runs are looked past for a clear window. */
+const MOST_RUNS = 2000;
+
+/** All that the gate needs to know. */
+export interface Approach {
+  readonly names: Names;
+  readonly terms: Terms;
+  readonly start: number;
+  /** The slice that `start` is in. */
+  readonly current: Slice;
+  /** How long the backfill may take, in milliseconds. */
+  readonly estimate: number;
+  /** When the transfer is next due after an instant, if it has a schedule. */
+  nextRun(after: number): number | undefined;
+  readonly frozenBefore: Slice | undefined;
+  /** Whether the share holds data that could be neither replaced in one step nor rolled back to. */
+  readonly lacksRollback: boolean;
+  /** The entity's other unfinished backfills. */
+  readonly rivals: readonly { readonly id: string; readonly status: BackfillStatus; readonly terms: Terms }[];
+}
+
+/** Every requirement that a requested backfill doesn't meet, each with its fix. */
+export function gateBlockers(approach: Approach): Blocker[] {
+  return [
+    ...rangeProblems(approach).map((message): Blocker => ({ code: "range", message })),
+    ...(approach.lacksRollback ? [NO_ROLLBACK] : []),
+    ...scheduleBlockers(approach),
+    ...overlapBlockers(approach),
+    ...frozenRange(approach),
+  ];
+}
+
+const NO_ROLLBACK: Blocker = {
+  code: "rollback",
+  message:
+    "A file share is replaced file by file, and with keepPreviousFor at 0s there would be no way back. " +
+    "Raise it, or for this backfill alone add --set keepPreviousFor=1d.",
+};
+
+function rangeProblems({ names, terms, current }: Approach): string[] {
+  const { mode, from, to } = terms;
+  if (mode !== "range") return [];
+  if (from === null && to === null) {
+    const ways = `${commandFor("backfill", names, "--from DAY --to DAY")}, or --full or --next-run for all of it`;
+    return [`Say what to backfill: ${ways}.`];
+  }
+  const range = rangeOf(terms);
+  const future = [to, from].find((end) => end !== null && end > current);
+  return [
+    ...(from === null ? ["The range has no start. Add --from."] : []),
+    ...(to === null ? [`The range has no end. Add --to, such as --to ${current}.`] : []),
+    ...(from && to && !range ? [`The range is reversed. Use --from ${to} --to ${from}.`] : []),
+    ...(future ? [`${future} is in the future. End the range at ${current} or before.`] : []),
+    ...(range && !future && exceeds(slicesIn(range), MOST_SLICES)
+      ? [`The range has over ${counted(MOST_SLICES, "slice")}. Split it, or use --full.`]
+      : []),
+  ];
+}
+
+function exceeds(items: Iterable<unknown>, most: number): boolean {
+  let count = 0;
+  for (const _item of items) if (++count > most) return true;
+  return false;
+}
+
+function scheduleBlockers({ terms, start, estimate, nextRun }: Approach): Blocker[] {
+  const due = terms.mode === "range" && !terms.ignoreSchedule ? nextRun(start - 1) : undefined;
+  if (due === undefined || due >= start + estimate) return [];
+  const clear = clearStart(due, estimate, nextRun);
+  const at = clear === undefined ? undefined : timeOf(clear);
+  const window = `from ${timeOf(start)} for about ${counted(Math.ceil(estimate / MINUTE), "minute")}`;
+  const wait = at ? `Start it in the next clear window with --at ${at}, or` : "No window is long enough, so";
+  const message = `This would run ${window}, and a scheduled run is due at ${timeOf(due)}. ${wait} add --ignore-schedule: syncs then go on between its slices.`;
+  return [{ code: "schedule", message, ...(at && { at }) }];
+}
+
+/** A minute after a run starts, so that the run has the entity first. */
+function clearStart(first: number, estimate: number, nextRun: Approach["nextRun"]): number | undefined {
+  let run = first;
+  for (let passed = 0; passed < MOST_RUNS && run < first + 366 * DAY; passed++) {
+    const next = nextRun(run);
+    if (next === undefined || run + MINUTE + estimate <= next) return run + MINUTE;
+    run = next;
+  }
+  return undefined;
+}
+
+function overlapBlockers({ terms, rivals }: Approach): Blocker[] {
+  const range = rangeOf(terms);
+  if (terms.ignoreOverlap || (terms.mode === "range" && !range)) return [];
+  return rivals.flatMap(({ id, status, terms: other }): Blocker[] => {
+    const theirs = rangeOf(other);
+    if (range && theirs && !rangesMeet(range, theirs)) return [];
+    const problem = `The backfill ${id} of ${theirs ? describeRange(theirs) : "all slices"} is ${status}, and overlaps this one.`;
+    const ways = `Let it finish, end it with \`freshet backfills cancel ${id}\`, or add --ignore-overlap.`;
+    return [{ code: "overlap", message: `${problem} ${ways}` }];
+  });
+}
+
+/** These hold for a backfill that is already on record, too. */
+export function frozenRange({ terms, frozenBefore }: Pick<Approach, "terms" | "frozenBefore">): Blocker[] {
+  const { from } = terms;
+  if (frozenBefore === undefined || from === null || !isFrozen(from, frozenBefore)) return [];
+  const fix = wallEnd(from) > wallStart(frozenBefore) ? "with the next slice" : `at ${frozenBefore} or later`;
+  const message = `Slices before ${frozenBefore} are frozen, and the range starts at ${from}. Start it ${fix}, or change frozenBefore.`;
+  return [{ code: "frozen", message }];
+}
+
+/** A month is frozen if any of it is. */
+export function isFrozen(slice: Slice | null | undefined, frozenBefore: Slice | undefined): boolean {
+  return slice != null && frozenBefore !== undefined && wallStart(slice) < wallStart(frozenBefore);
+}
+
+function timeOf(instant: number): string {
+  return `${new Date(instant).toISOString().slice(0, 19)}Z`;
+}

@@ -1,0 +1,38 @@
+import { HOUR } from "./duration.js";
+import { QUARTER_HOUR } from "./slices.js";
+
+/** No zone is further from UTC. */
+const WIDEST_OFFSET = 15 * HOUR;
+
+/** A time zone's clock. A wall-clock time is given as the instant at which a clock in UTC shows it. */
+export class WallClock {
+  readonly zone: string;
+  readonly #offsets = new Map<number, number>();
+  #format: Intl.DateTimeFormat | undefined;
+
+  constructor(zone: string) {
+    this.zone = zone;
+  }
+
+  wallAt(instant: number): number {
+    if (this.zone === "UTC") return instant;
+    const quarter = Math.floor(instant / QUARTER_HOUR) * QUARTER_HOUR;
+    const offset = this.#offsets.get(quarter) ?? this.#offsetAt(quarter);
+    this.#offsets.set(quarter, offset);
+    return instant + offset;
+  }
+
+  /** The first instant at which the clock shows this time, or for one that it skips, a later time. */
+  instantOf(wall: number): number {
+    let instant = wall - WIDEST_OFFSET;
+    while (this.wallAt(instant) < wall) instant += QUARTER_HOUR;
+    return instant;
+  }
+
+  #offsetAt(instant: number): number {
+    this.#format ??= new Intl.DateTimeFormat("en-US", { timeZone: this.zone, timeZoneName: "longOffset" });
+    const [, sign, ...parts] = /GMT([+-])(\d\d):(\d\d)(?::(\d\d))?/.exec(this.#format.format(instant)) ?? [];
+    const [hours = 0, minutes = 0, seconds = 0] = parts.map((part) => Number(part ?? 0));
+    return (sign === "-" ? -1 : 1) * ((hours * 60 + minutes) * 60 + seconds) * 1000;
+  }
+}

@@ -1,0 +1,20 @@
+import type { Backfill } from "../../../state/backfills.js";
+import type { State } from "../../../state/state.js";
+
+/** The claim of the process that runs a backfill. It lasts while that one has given way, as the lease doesn't. */
+export function runnerOf(backfill: string): string {
+  return `backfill:${backfill}`;
+}
+
+/** The claim of the first run to wait for an entity. A backfill gives way to it. */
+export function nextInLine(entity: number): string {
+  return `next:${entity}`;
+}
+
+export function isClaimed(state: State, backfill: string): boolean {
+  return state.claims.holder(runnerOf(backfill)) !== undefined;
+}
+
+export function isCutOff(state: State, { id, status }: Backfill): boolean {
+  return status === "running" && !isClaimed(state, id);
+}

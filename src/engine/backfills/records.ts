@@ -1,0 +1,111 @@
+import type { Backfill } from "../../../state/backfills.js";
+import type { State } from "../../../state/state.js";
+import { runSettings } from "../../config/run-settings.js";
+import { DEFAULT_TERMS, isUnfinished, PENDING, type SliceState } from "../../domain/backfill.js";
+import type { StoredConsent } from "../../domain/consent.js";
+import { newId } from "../../domain/ids.js";
+import { isRevision, type Order, type Request, type Situation } from "../../domain/order.js";
+import type { Forecast } from "../../domain/plan.js";
+import type { Run } from "../../domain/run.js";
+import { abandonBackfill } from "../cleanup.js";
+import type { Context } from "../context.js";
+import type { Job } from "../job.js";
+import type { Tenure } from "./tenure.js";
+
+/** A backfill that has passed the gate. */
+export interface Admission {
+  readonly situation: Situation;
+  readonly order: Order;
+  readonly forecast: Forecast;
+  readonly consent: StoredConsent;
+}
+
+/** Stores a backfill that is to start later. */
+export function scheduleBackfill(job: Job, admission: Admission): Backfill {
+  return job.state.transaction(() => store(job, admission, { ...draft(job, admission), status: "scheduled" }));
+}
+
+/** Stores a backfill as running, by this process. A full one carries on from any that is building the same. */
+export function startBackfill(job: Job, admission: Admission, tenure: Tenure): Backfill {
+  const { backfills } = job.state;
+  const { order, consent } = admission;
+  const building = isRevision(order) ? undefined : backfills.building(job.id);
+  const own = order.record && backfills.get(order.record.id);
+  const inherited = building?.kind === order.kind ? building : undefined;
+  const fresh = draft(job, admission);
+  const backfill = own ?? (inherited ? { ...inherited, terms: order.terms ? fresh.terms : inherited.terms } : fresh);
+  tenure.claim(backfill.id);
+
+  const now = job.context.now();
+  return job.state.transaction(() => {
+    const stop = own && tenure.interruption(job, false);
+    if (stop) throw stop;
+    if (building && building.id !== backfill.id) abandonBackfill(job, `a ${order.kind} took its place`);
+    const started = { startedAt: backfill.startedAt ?? now, updatedAt: now, message: null };
+    return store(job, admission, { ...backfill, ...started, status: "running", building: !isRevision(order), consent });
+  });
+}
+
+/** Gives a backfill its final state, unless it has one. What it has not published, it never will. */
+export function endBackfill(
+  { state, now }: Context,
+  id: string,
+  status: "succeeded" | "failed" | "cancelled",
+  message: string | null,
+): void {
+  state.transaction(() => {
+    const backfill = state.backfills.get(id);
+    if (!backfill || !isUnfinished(backfill.status)) return;
+    state.slices.move(id, PENDING, "cancelled");
+    // A full one that has failed keeps its units for the next attempt.
+    state.backfills.update(id, { status, message, updatedAt: now(), ...(status !== "failed" && { building: false }) });
+  });
+}
+
+/** Ends a backfill as its run ended. One that was interrupted stays as it is, and the next run resumes it. */
+export function endWithRun(context: Context, id: string, { status, error, blockers }: Run): void {
+  const current = context.state.backfills.get(id)?.status;
+  if (context.signal.aborted || current === undefined) return;
+  if (current === "cancelled") context.state.slices.move(id, PENDING, "cancelled");
+  if (current === "paused" && blockers.some(({ code }) => code === "paused")) return;
+  if (status === "succeeded") endBackfill(context, id, "succeeded", null);
+  else endBackfill(context, id, "failed", error?.message ?? blockers.map(({ message }) => message).join(" "));
+}
+
+/** The request that goes on with a stored backfill. */
+export function requestFor(backfill: Backfill, consent: Request["consent"] = {}): Request {
+  return { kind: backfill.kind, consent, record: backfill, terms: backfill.terms };
+}
+
+export function sliceStates(state: State, id: string): SliceState[] {
+  return state.slices.of(id).map(({ staging: _staging, ...slice }) => slice);
+}
+
+function draft(job: Job, { situation, order, consent }: Admission): Backfill {
+  const now = job.context.now();
+  const terms = order.terms ?? { ...DEFAULT_TERMS, author: job.context.actor, settings: runSettings(job, {}) };
+  return {
+    id: newId(now),
+    entity: job.id,
+    kind: order.kind === "rollback" ? "rollback" : "backfill",
+    status: "running",
+    building: false,
+    fingerprint: situation.fingerprint,
+    consent,
+    terms: { ...terms, trigger: order.trigger, definition: situation.definition },
+    message: null,
+    impact: null,
+    createdAt: now,
+    startedAt: null,
+    updatedAt: now,
+    deletedAt: null,
+  };
+}
+
+/** Its slices are as planned when it first starts, and from then on as they fare. */
+function store({ state, context }: Job, { forecast }: Admission, backfill: Backfill): Backfill {
+  const hasBegun = state.backfills.get(backfill.id)?.startedAt != null;
+  state.backfills.put(backfill);
+  if (!hasBegun) state.slices.put(backfill.id, forecast.slices ?? [], context.now());
+  return backfill;
+}

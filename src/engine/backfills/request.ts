@@ -1,0 +1,104 @@
+import type { Backfill } from "../../../state/backfills.js";
+import type { Selected } from "../../config/config.js";
+import { runSettings, withRunSettings } from "../../config/run-settings.js";
+import type { BackfillRequest } from "../../domain/backfill.js";
+import type { Consent } from "../../domain/consent.js";
+import { ordersFor, type Request } from "../../domain/order.js";
+import type { Run } from "../../domain/run.js";
+import type { Context } from "../context.js";
+import { namesOf } from "../job.js";
+import { inspecting, peek } from "../observe.js";
+import { planOrder } from "../planning.js";
+import { type Preview, previewEntity } from "../preview.js";
+import { runEntity } from "../run.js";
+import { RunRecord } from "../run-record.js";
+import { isCutOff } from "./claims.js";
+import { gateAtOnce } from "./gate.js";
+import { requestFor, scheduleBackfill } from "./records.js";
+import { termsOf } from "./terms.js";
+
+const REQUESTED = { kind: "backfill", trigger: "requested" } as const;
+
+/** Runs a backfill, or stores it for its start time. One that the gate refuses leaves nothing in the state. */
+export async function requestBackfill(context: Context, given: Selected, asked: BackfillRequest): Promise<Run[]> {
+  const { selected, request } = understand(context, given, asked);
+  if (gateAtOnce(context, selected, request).length > 0) {
+    const record = new RunRecord(context, namesOf(selected), REQUESTED);
+    [record.plan] = await previewEntity(context, selected, request);
+    // The backfill that was in the way may have just finished.
+    if (record.plan?.blockers.length) return [record.answer("blocked")];
+  }
+  return request.terms?.startAt ? [await schedule(context, selected, request)] : runEntity(context, selected, request);
+}
+
+export function previewBackfill(context: Context, given: Selected, asked: BackfillRequest): Promise<Preview[]> {
+  const { selected, request } = understand(context, given, asked);
+  return previewEntity(context, selected, request);
+}
+
+/** An entity's ordinary run, and then the backfills whose time has come or that were cut off. */
+export async function runWithBackfills(context: Context, selected: Selected, consent: Consent): Promise<Run[]> {
+  const { state } = context;
+  const building = state.backfills.building(state.entities.find(namesOf(selected)));
+  const overrides = building && isCutOff(state, building) ? building.terms.overrides : {};
+  const runs = await runEntity(context, withRunSettings(selected, runSettings(selected, overrides)), {
+    kind: "run",
+    consent,
+  });
+  for (const backfill of dueBackfills(context, selected)) {
+    if (!context.signal.aborted) runs.push(...(await runStored(context, selected, backfill)));
+  }
+  return runs;
+}
+
+/** A full one that was cut off isn't among them: the ordinary run resumes that. */
+export function dueBackfills({ state, now }: Pick<Context, "state" | "now">, selected: Selected): Backfill[] {
+  return state.backfills
+    .unfinished(state.entities.find(namesOf(selected)))
+    .filter((one) =>
+      one.status === "scheduled" ? (one.terms.startAt ?? 0) <= now() : !one.building && isCutOff(state, one),
+    );
+}
+
+/** Under the settings that it was created with. */
+export function runStored(
+  context: Context,
+  selected: Selected,
+  backfill: Backfill,
+  consent: Consent = {},
+): Promise<Run[]> {
+  return runEntity(context, withRunSettings(selected, backfill.terms.settings), requestFor(backfill, consent));
+}
+
+function understand(
+  context: Context,
+  given: Selected,
+  asked: BackfillRequest,
+): { selected: Selected; request: Request } {
+  const { onExpired, allowShrink, adopt } = asked;
+  const terms = termsOf(context, given, asked);
+  const request = { kind: "backfill", consent: { onExpired, allowShrink, adopt }, terms } as const;
+  return { selected: withRunSettings(given, terms.settings), request };
+}
+
+async function schedule(context: Context, selected: Selected, request: Request): Promise<Run> {
+  const record = new RunRecord(context, namesOf(selected), REQUESTED);
+  try {
+    context.state.entities.register(namesOf(selected));
+    return await inspecting(context, selected, async (job, delivery) => {
+      const situation = await peek(job, delivery.keeper, (await delivery.define()).definition);
+      const [order] = ordersFor(situation, request);
+      const { plan, planned, consent } = await planOrder(job, delivery, situation, order);
+      record.plan = plan;
+      if (!planned || plan.blockers.length > 0) return record.answer("blocked");
+      const admission = { situation, order, forecast: plan, consent: { ...planned.circumstances, consent } };
+      const { id, terms } = scheduleBackfill(job, admission);
+      const message = `A backfill will start at ${new Date(terms.startAt ?? 0).toISOString()}.`;
+      job.record({ event: "backfill.scheduled", message, details: { backfillId: id } });
+      record.backfillId = id;
+      return record.answer("scheduled");
+    });
+  } catch (error) {
+    return record.endWith(error);
+  }
+}

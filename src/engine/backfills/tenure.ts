@@ -1,0 +1,81 @@
+import { randomUUID } from "node:crypto";
+import { HEARTBEAT_INTERVAL } from "../../../state/leases.js";
+import { FreshetError } from "../../domain/errors.js";
+import { Blocked } from "../../domain/plan.js";
+import type { Context } from "../context.js";
+import type { Job } from "../job.js";
+import type { RunRecord } from "../run-record.js";
+import { nextInLine, runnerOf } from "./claims.js";
+
+/** Ends a backfill's turn, so that a waiting run can have the entity. The backfill then observes and plans again. */
+export class GivingWay extends Error {}
+
+/** One process's hold on a backfill, across all the turns that it has with the entity. */
+export class Tenure {
+  /** The run that the turns add up to. */
+  run: RunRecord | undefined;
+  readonly #context: Context;
+  readonly #token = randomUUID();
+  #id: string | undefined;
+  #heartbeat: NodeJS.Timeout | undefined;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  get id(): string | undefined {
+    return this.#id;
+  }
+
+  /** Throws `Blocked` if another process is running it. */
+  claim(id: string): void {
+    if (this.#id === id) return;
+    this.release();
+    const { claims } = this.#context.state;
+    const holder = claims.take(runnerOf(id), this.#token);
+    if (holder) {
+      const problem = `The backfill ${id} is being run by process ${holder.pid} on ${holder.host}.`;
+      throw new Blocked({ code: "overlap", message: `${problem} Let it finish, or cancel it.` });
+    }
+    this.#id = id;
+    this.#heartbeat = setInterval(() => this.#attempt(() => claims.renew(this.#token)), HEARTBEAT_INTERVAL).unref();
+  }
+
+  release(): void {
+    clearInterval(this.#heartbeat);
+    if (this.#id !== undefined) this.#attempt(() => this.#context.state.claims.release(this.#token));
+    this.#id = undefined;
+  }
+
+  /** For `Job.interruption`. Until there is a live generation, a waiting run would have nothing to sync. */
+  interruption(job: Job, mayGiveWay: boolean): Error | undefined {
+    const { state } = job;
+    const id = this.#id;
+    const backfill = id === undefined ? undefined : state.backfills.get(id);
+    if (backfill?.status === "paused") {
+      return new Blocked({
+        code: "paused",
+        message: `The backfill was paused. Go on with \`freshet backfills resume ${id}\`.`,
+      });
+    }
+    if (backfill?.status === "cancelled") {
+      return new FreshetError(
+        "interrupted",
+        backfill.message ?? "The backfill was cancelled.",
+        "It publishes no more.",
+      );
+    }
+    const isWanted = mayGiveWay && backfill?.kind === "backfill" && state.claims.holder(nextInLine(job.id));
+    const canSync = backfill?.terms.mode === "range" || job.generation("live")?.publishedAt != null;
+    return isWanted && canSync ? new GivingWay() : undefined;
+  }
+
+  /** A claim that can't be renewed or released lapses by itself. */
+  #attempt(step: () => unknown): void {
+    try {
+      step();
+    } catch (error) {
+      this.#context.log.debug({ backfill: this.#id, error: String(error) }, "could not update the claim");
+    }
+  }
+}

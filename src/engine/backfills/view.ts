@@ -1,0 +1,69 @@
+import type { Backfill } from "../../../state/backfills.js";
+import type { State } from "../../../state/state.js";
+import {
+  type BackfillStatus,
+  type Impact,
+  isUnfinished,
+  type SliceState,
+  type SliceStatus,
+  type Terms,
+} from "../../domain/backfill.js";
+import type { Names } from "../../domain/run.js";
+import { isCutOff } from "./claims.js";
+import { sliceStates } from "./records.js";
+
+/** A backfill as it is listed. */
+export interface BackfillSummary
+  extends Names,
+    Omit<Terms, "mode" | "startAt" | "settings" | "definition">,
+    Partial<Impact> {
+  readonly id: string;
+  readonly mode: Terms["mode"] | "rollback";
+  readonly status: BackfillStatus;
+  /** Its process ended before it did. The next run resumes it. */
+  readonly interrupted: boolean;
+  /** Why it failed or was cancelled. */
+  readonly message: string | null;
+  readonly fingerprint: string;
+  readonly sliceCounts: Partial<Record<SliceStatus, number>>;
+  readonly createdAt: string;
+  readonly startAt: string | null;
+  readonly startedAt: string | null;
+  readonly finishedAt: string | null;
+  /** When its shadows and snapshots were freed. */
+  readonly deletedAt: string | null;
+}
+
+export interface BackfillDetail extends BackfillSummary {
+  /** As it was at creation. `settings` are those outside the definition, with the overrides; durations are in ms. */
+  readonly config: Pick<Terms, "definition" | "settings">;
+  readonly slices: readonly SliceState[];
+}
+
+export function summaryOf(state: State, backfill: Backfill): BackfillSummary {
+  const { id, kind, status, message, fingerprint } = backfill;
+  const { mode, startAt, settings: _settings, definition: _definition, ...terms } = backfill.terms;
+  const iso = (instant: number | null): string | null => (instant === null ? null : new Date(instant).toISOString());
+  return {
+    id,
+    ...(state.entities.namesOf(backfill.entity) ?? { transfer: "", entity: "" }),
+    mode: kind === "rollback" ? kind : mode,
+    status,
+    interrupted: isCutOff(state, backfill),
+    message,
+    ...terms,
+    ...backfill.impact,
+    fingerprint,
+    sliceCounts: state.slices.counts(id),
+    createdAt: new Date(backfill.createdAt).toISOString(),
+    startAt: iso(startAt),
+    startedAt: iso(backfill.startedAt),
+    finishedAt: isUnfinished(status) ? null : iso(backfill.updatedAt),
+    deletedAt: iso(backfill.deletedAt),
+  };
+}
+
+export function detailOf(state: State, backfill: Backfill): BackfillDetail {
+  const { definition, settings } = backfill.terms;
+  return { ...summaryOf(state, backfill), config: { definition, settings }, slices: sliceStates(state, backfill.id) };
+}

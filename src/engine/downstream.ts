@@ -1,0 +1,103 @@
+import type { State } from "../../state/state.js";
+import { type Route, type Selected, select } from "../config/config.js";
+import { joinImpacts } from "../domain/backfill.js";
+import { FreshetError } from "../domain/errors.js";
+import type { Generation } from "../domain/generation.js";
+import type { Notice } from "../domain/notice.js";
+import { hasReason, type Situation } from "../domain/order.js";
+import { type Evidence, reasonOf } from "../domain/reasons.js";
+import type { Slice } from "../domain/slices.js";
+import { parseTableName } from "../domain/table-name.js";
+import { type Job, namesOf } from "./job.js";
+
+/** An entity, with the addresses that its data comes from and goes to. */
+interface Link {
+  readonly selected: Selected;
+  readonly route: Route;
+  readonly live: Generation | undefined;
+  readonly reads: readonly string[];
+  readonly writes: string;
+}
+
+/** The same entities, each after those whose share is its source, and otherwise in the order given. */
+export function upstreamFirst(state: State, entities: readonly Selected[]): Selected[] {
+  const links = entities.flatMap((one) => linkOf(state, one) ?? []);
+  const [seen, ordered] = [new Set<Selected>(), [] as Selected[]];
+  const visit = (selected: Selected): void => {
+    if (seen.has(selected)) return;
+    seen.add(selected);
+    const own = links.find((link) => link.selected === selected);
+    for (const other of links) if (own && feeds(other, own)) visit(other.selected);
+    ordered.push(selected);
+  };
+  entities.forEach(visit);
+  return ordered;
+}
+
+/** Gives the entities that read this one's share the reason `upstream`. Call it as the publication is recorded. */
+export function recommendDownstream(job: Job, { backfillId, changed }: Notice): void {
+  const { generations } = job.state;
+  const own = linkOf(job.state, job);
+  const slicedBy = ({ route, selected }: Link): string =>
+    JSON.stringify([route.reading.partition, selected.transfer.timezone]);
+  for (const link of select(job.context.config, {}).flatMap((one) => linkOf(job.state, one) ?? [])) {
+    if (!own || link.live?.publishedAt == null || !feeds(own, link)) continue;
+    const evidence = generations.evidence(link.live.id);
+    const earlier = evidence.find((item) => item.code === "upstream" && item.origin === job.label);
+    const before = earlier?.code === "upstream" ? { changed: earlier.slices, schemaChanged: false } : undefined;
+    const { changed: slices } = joinImpacts(before, { changed, schemaChanged: false });
+    const { path, column } = job.route.reading.partition ?? {};
+    const aligned = (path ?? column) !== undefined && slicedBy(own) === slicedBy(link);
+    generations.setEvidence(link.live.id, [
+      ...evidence.filter((item) => item !== earlier),
+      { code: "upstream", origin: job.label, backfillId, slices, aligned },
+    ]);
+  }
+}
+
+/** Takes slices that have been read again out of the `upstream` reasons that stood `before` they were read. */
+export function answerUpstream(job: Job, before: Situation, answered: ReadonlySet<Slice>): void {
+  const { generations } = job.state;
+  const { live, reasons } = before;
+  if (!live || !hasReason(before, "upstream")) return;
+  const stood = new Set(reasons.map((reason) => JSON.stringify(reason)));
+  job.state.transaction(() => {
+    const left = generations.evidence(live.id).flatMap((item): Evidence[] => {
+      const isAnswerable =
+        item.code === "upstream" && item.aligned && stood.has(JSON.stringify(reasonOf(item, before.definition)));
+      if (!isAnswerable || !item.slices) return [item];
+      const slices = item.slices.filter((slice) => !answered.has(slice));
+      return slices.length > 0 ? [{ ...item, slices }] : [];
+    });
+    generations.setEvidence(live.id, left);
+  });
+}
+
+function feeds(from: Link, to: Link): boolean {
+  return (
+    from.writes !== to.writes && to.reads.some((read) => read.startsWith(from.writes) || from.writes.startsWith(read))
+  );
+}
+
+function linkOf(state: State, selected: Selected): Link | undefined {
+  const { route } = selected.entity;
+  if (route instanceof FreshetError) return undefined;
+  const live = state.generations.find(state.entities.find(namesOf(selected)), route.definition.shareLocation, "live");
+  const reads = [route.location, ...tablesNamedIn(live?.definition.view?.text ?? "")];
+  return {
+    selected,
+    route,
+    live,
+    reads: reads.map((name) => route.source.locate(name).address),
+    writes: route.share.locate(route.target).address,
+  };
+}
+
+/** Whatever follows FROM, JOIN or a comma in a view's text. A column that is among them matches no share. */
+function tablesNamedIn(sql: string): string[] {
+  const part = String.raw`(?:"(?:[^"]|"")+"|[\w$]+)`;
+  const names = sql.matchAll(
+    new RegExp(String.raw`(?:\b(?:from|join)\b|,)[\s(]*(?:${part}\.(?=${part}\.))?(${part}(?:\.${part})?)`, "gi"),
+  );
+  return [...new Set([...names].flatMap(([, name = ""]) => (parseTableName(name) ? name : [])))];
+}

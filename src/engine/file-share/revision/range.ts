@@ -1,0 +1,154 @@
+import type { SpillMap } from "../../../../state/spill-map.js";
+import type { Comparison, SliceState } from "../../../domain/backfill.js";
+import type { Generation } from "../../../domain/generation.js";
+import { isSameFile, type LedgerRecord, recordOf } from "../../../domain/ledger.js";
+import type { Order, Situation } from "../../../domain/order.js";
+import { Blocked, NOTHING } from "../../../domain/plan.js";
+import { shrinkBlocker } from "../../../domain/shrink.js";
+import type { Slice, SliceRange } from "../../../domain/slices.js";
+import type { KeyFailure } from "../../../ports/object-store.js";
+import type { Attempt } from "../../delivery.js";
+import { slicesWithin } from "../../files/file-slices.js";
+import { SliceSurvey } from "../../files/slice-survey.js";
+import { inParallel } from "../../parallel.js";
+import { countStaged } from "../../slices/revision-change.js";
+import type { RangeWork, StagedSlice } from "../../slices/revisions.js";
+import { adoptCollisions, collisionBlocker, findCollisions } from "../collisions.js";
+import { startAfresh } from "../file-run.js";
+import { Contents, type Digests, digestsOf } from "./compare.js";
+import { type FileParties, replaceFiles } from "./replace.js";
+
+/** A range backfill into a file share. A slice is copied whole to the private place before any of it is replaced. */
+export async function fileRange(
+  parties: FileParties,
+  situation: Situation,
+  order: Order,
+  range: SliceRange,
+): Promise<RangeWork> {
+  const { job, source, target, sweeper } = parties;
+  const { concurrency } = job.transfer;
+  const survey = await SliceSurvey.take(parties, { situation, order }, slicesWithin(job, range));
+  const collisions = await findCollisions(job, target, situation.live && job.state.ledger(situation.live.id), [
+    survey.work.loads,
+  ]);
+  const foreign = survey.consent.adopt ? undefined : await collisionBlocker(job, collisions);
+  let live = situation.live;
+
+  /** Adds the records that must change to `records`. A file with the same bytes and the same version stays as it is. */
+  async function compare(shadow: string, slice: Slice, records: SpillMap<LedgerRecord>): Promise<Comparison> {
+    const sides = { before: new Contents(), after: new Contents() };
+    let changed = false;
+    const add = (key: string, [before, after]: Digests): void => {
+      changed ||= before !== after;
+      sides.before.add(key, before);
+      sides.after.add(key, after);
+    };
+    for await (const page of survey.loads(slice)) {
+      const compared = await inParallel(page, concurrency, async (load) => ({
+        load,
+        digests: await digestsOf(await target.find(load.key), await target.require(load.key, shadow)),
+      }));
+      for (const { load, digests } of compared) {
+        add(load.key, digests);
+        if (digests[0] !== digests[1] || !load.before || !isSameFile(load.before, load))
+          records.add(recordOf(load, load.slice));
+      }
+    }
+    for await (const page of survey.departures(slice)) {
+      for (const { record, why } of page) {
+        const goes = survey.policyFor(why) === "drop";
+        add(record.key, [String(record.size), goes ? undefined : String(record.size)]);
+        if (goes) records.add({ ...record, pending: "remove" });
+      }
+    }
+    return { before: sides.before.end(), after: sides.after.end(), changed };
+  }
+
+  function guardShrinkage(
+    { consent }: Attempt,
+    { id }: Generation,
+    staged: readonly StagedSlice[],
+    records: SpillMap<LedgerRecord>,
+  ): void {
+    const ledger = job.state.ledger(id);
+    const removed = staged.reduce(
+      (sum, { slice }) => sum + (survey.prospect(slice).fates?.deleted ?? NOTHING).files,
+      0,
+    );
+    const before = ledger.count();
+    let after = before;
+    for (const { key, pending } of records) after += pending === "remove" ? -1 : ledger.get(key) ? 0 : 1;
+    const blocker = shrinkBlocker({ unit: "file", before, after, removed }, job.transfer.backfill.maxShrink);
+    if (blocker && !consent.allowShrink) throw new Blocked(blocker);
+  }
+
+  async function publish(attempt: Attempt, shadow: string, staged: readonly StagedSlice[]): Promise<void> {
+    const records = job.spillMap<LedgerRecord>();
+    const compared: (StagedSlice & Comparison)[] = [];
+    for (const one of staged) {
+      const comparison = await compare(shadow, one.slice, records);
+      // A publication that was cut off has already written some of what made it differ.
+      compared.push(
+        one.changed && one.before
+          ? { ...one, ...comparison, before: one.before, changed: true }
+          : { ...one, ...comparison },
+      );
+    }
+    const current = live ?? startAfresh(job, order);
+    guardShrinkage(attempt, current, staged, records);
+    live =
+      current.publishedAt === null
+        ? job.state.generations.update(current.id, { publishedAt: job.context.now() })
+        : current;
+    await adoptCollisions(job, live, collisions, ({ key }) => records.has(key));
+    job.state.slices.put(attempt.id, compared, job.context.now());
+
+    const failureIn = (slice: Slice | undefined, failures: readonly KeyFailure[]): KeyFailure | undefined =>
+      failures.find(({ key }) => job.slicing.ofFile(records.get(key) ?? { key, slice: "", modified: 0 }) === slice);
+    const failed = await replaceFiles(parties, attempt, live, {
+      records,
+      origin: ({ key }) => target.require(key, shadow),
+      removes: (record, failures) => !failureIn(job.slicing.ofFile(record), failures),
+      outcome: (failures) => ({
+        impact: { changed: compared.filter(({ changed }) => changed).map(({ slice }) => slice), schemaChanged: false },
+        newlySelected: survey.work.newlySelected,
+        slices: compared.map(({ staging: _staging, ...state }): SliceState => {
+          const failure = failureIn(state.slice, failures);
+          return failure
+            ? { slice: state.slice, status: "failed", error: job.failure(failure.error) }
+            : { ...state, status: "succeeded" };
+        }),
+      }),
+    });
+    countStaged(
+      attempt,
+      staged.filter(({ slice }) => !failureIn(slice, failed)),
+    );
+  }
+
+  return {
+    circumstances: survey.circumstances,
+    blockers: foreign ? [foreign] : [],
+    warnings: survey.warnings,
+    remember: survey.remember,
+    prospect: (slice) => survey.prospect(slice),
+    suits: () => true,
+    outdated: (_attempt, _shadow, staged) => survey.changedSince(staged),
+    publish,
+    async stage(_attempt, shadow, slice) {
+      const { leftAlone, files, bytes } = survey.prospect(slice);
+      if (leftAlone) return leftAlone;
+      survey.requireReady(slice);
+      job.context.progress.start(`${job.label} ${slice}`, { files, bytes });
+      await sweeper.writing(async () => {
+        for await (const page of survey.loads(slice)) {
+          await inParallel(page, concurrency, async (load) => {
+            await target.keep(shadow, load.key, { store: source.store, file: source.inStore(load) });
+            job.context.progress.advance(load.size);
+          });
+        }
+      });
+      return { signature: await survey.signature(slice), files, bytes, rows: 0 };
+    },
+  };
+}

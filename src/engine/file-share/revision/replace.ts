@@ -1,0 +1,84 @@
+import type { SpillMap } from "../../../../state/spill-map.js";
+import type { Generation } from "../../../domain/generation.js";
+import type { LedgerRecord } from "../../../domain/ledger.js";
+import type { KeyFailure } from "../../../ports/object-store.js";
+import type { Attempt, Keeper } from "../../delivery.js";
+import { FilesFailed } from "../../failure.js";
+import type { FileSource } from "../../files/file-source.js";
+import { isMarker } from "../../files/readiness.js";
+import type { Job } from "../../job.js";
+import { type Revised, revisionChange, startDisplaced } from "../../slices/revision-change.js";
+import type { Sweeper } from "../../sweeper.js";
+import type { Origin } from "../copy.js";
+import { mark } from "../file-run.js";
+import { finishRemovals } from "../removals.js";
+import type { FileTarget } from "../target.js";
+import { FileWriter, type Write } from "../writer.js";
+
+export interface FileParties {
+  readonly job: Job;
+  readonly source: FileSource;
+  readonly target: FileTarget;
+  readonly keeper: Keeper;
+  readonly sweeper: Sweeper;
+}
+
+/** A change to some files of a share. */
+export interface FileEdit {
+  /** As the ledger is to have them. One that is pending removal leaves the share. */
+  readonly records: SpillMap<LedgerRecord>;
+  origin(record: LedgerRecord): Promise<Origin>;
+  /** Whether a removal goes ahead, given the writes that failed. */
+  removes(record: LedgerRecord, failures: readonly KeyFailure[]): boolean;
+  outcome(failures: readonly KeyFailure[]): Revised;
+}
+
+/** Saves what will be replaced or removed, copies, and deletes last. Returns the writes that failed. */
+export async function replaceFiles(
+  parties: FileParties,
+  attempt: Attempt,
+  live: Generation,
+  edit: FileEdit,
+): Promise<readonly KeyFailure[]> {
+  const { job, target, sweeper } = parties;
+  const { records } = edit;
+  const ledger = job.state.ledger(live.id);
+  const earlier = attempt.situation.previous?.id;
+  const writer = new FileWriter(job, target, { ledger, earlier });
+  async function* writes(markers: boolean): AsyncIterable<Write[]> {
+    for await (const page of records.pages()) {
+      const due = page.filter(
+        ({ key, pending }) => pending === null && isMarker(key, job.route.reading.readyWhen) === markers,
+      );
+      yield due.map((record) => ({ record, origin: () => edit.origin(record) }));
+    }
+  }
+
+  await sweeper.writing(async () => {
+    const displaced =
+      attempt.order.kind === "rollback" || records.size === 0 ? undefined : startDisplaced(job, attempt, live, records);
+    for await (const page of records.pages()) {
+      const present = page.flatMap(({ key }) => ledger.get(key) ?? []);
+      if (displaced) await target.preserve(displaced.id, present);
+      if (earlier !== undefined)
+        await target.preserve(
+          earlier,
+          present.filter(({ key }) => records.get(key)?.pending === "remove"),
+        );
+    }
+    // From here a rollback can put back whatever gets written, even if this is cut off.
+    await mark(parties, { generation: live.id, revises: { backfill: attempt.id, displaced: displaced?.id } });
+    await writer.write(writes(false));
+    await writer.write(writes(true));
+
+    function* removals(): Iterable<LedgerRecord> {
+      for (const record of records)
+        if (record.pending === "remove" && edit.removes(record, writer.failures)) yield record;
+    }
+    await mark(parties, { ...revisionChange(job, attempt, live, edit.outcome(writer.failures)), records: removals() });
+    const { removed, failures } = await finishRemovals(target, ledger);
+    attempt.done.filesRemoved += removed;
+    if (failures.length > 0) throw new FilesFailed(failures, "The next run tries again to remove them.");
+  });
+  return writer.failures;
+}

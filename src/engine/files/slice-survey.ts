@@ -1,0 +1,246 @@
+import { createHash } from "node:crypto";
+import type { SpillMap } from "../../../state/spill-map.js";
+import { type Circumstances, type Consent, decideExpired } from "../../domain/consent.js";
+import { FreshetError } from "../../domain/errors.js";
+import { isDelivered, type LedgerRecord, recordOf } from "../../domain/ledger.js";
+import { consentFor, type Order, type Situation } from "../../domain/order.js";
+import { counted, listed } from "../../domain/phrases.js";
+import { type Extent, extend, join, NOTHING } from "../../domain/plan.js";
+import type { Slice } from "../../domain/slices.js";
+import type { Job } from "../job.js";
+import { EXPIRED, type LeftAlone, type Prospect, type StagedSlice } from "../slices/revisions.js";
+import { classifyAbsent } from "./departures.js";
+import type { FileSource } from "./file-source.js";
+import { deliveredBy, storeFindings } from "./holdings.js";
+import { loader, type Survey } from "./survey.js";
+import { type Load, Worklist } from "./worklist.js";
+
+/** Why a delivered file isn't read again. */
+type Departure = "excluded" | "deleted" | "expired" | "alreadyKept";
+
+/** Its key is the slice and then the file's own, so that a slice's files stand together. */
+type Entry = { readonly key: string } & (
+  | { readonly load: Load }
+  | { readonly record: LedgerRecord; readonly why: Departure }
+);
+
+interface Tally extends Record<Departure, Extent> {
+  files: number;
+  bytes: number;
+  /** Rows that were delivered from the files to read. */
+  rows: number;
+  loaded: boolean;
+  flawed: boolean;
+  waiting: number;
+}
+
+const UNDECIDED =
+  "Some of its files have left the source. Redo the rest with --keep-expired, or give those up with --accept-loss.";
+
+/** The files of some slices, in the source and in the live ledger. */
+export class SliceSurvey {
+  /** With every file of these slices among its `loads`. */
+  readonly work: Worklist;
+  readonly warnings: string[] = [];
+  readonly #survey: Survey;
+  readonly #job: Job;
+  readonly #situation: Situation;
+  readonly #order: Order;
+  readonly #entries: SpillMap<Entry>;
+  readonly #tallies = new Map<Slice, Tally>();
+
+  private constructor(job: Job, survey: Survey, situation: Situation, order: Order) {
+    this.work = survey.work;
+    this.#survey = survey;
+    this.#job = job;
+    this.#situation = situation;
+    this.#order = order;
+    this.#entries = job.spillMap();
+  }
+
+  /** `sliceOf` gives null for a file whose slice isn't wanted, and undefined for one that has none. */
+  static async take(
+    { job, source }: { readonly job: Job; readonly source: FileSource },
+    { situation, order }: { readonly situation: Situation; readonly order: Order },
+    sliceOf: (record: LedgerRecord) => Slice | null | undefined,
+  ): Promise<SliceSurvey> {
+    const live = situation.live && deliveredBy(job, situation.live);
+    const listing = await source.listing();
+    const survey = {
+      work: new Worklist(job),
+      listing,
+      live,
+      current: situation.definition,
+      skips: false,
+      slicing: job.slicing,
+    };
+    const taken = new SliceSurvey(job, survey, situation, order);
+    await taken.#findLoads(sliceOf);
+    await taken.#findDepartures(sliceOf);
+    return taken;
+  }
+
+  get circumstances(): Circumstances {
+    return {
+      fingerprint: this.#situation.fingerprint,
+      ttl: this.#survey.listing.ttl,
+      unexplained: this.work.unexplained,
+    };
+  }
+
+  get consent(): Consent {
+    return consentFor(this.#order, this.circumstances);
+  }
+
+  readonly remember = (): void => storeFindings(this.#job, this.#situation, this.work);
+
+  /** What becomes of a departed file's data: it stays under `keep`, goes under `drop`, and under `ask` holds up its slice. */
+  policyFor(why: Departure): "ask" | "drop" | "keep" {
+    const { fresh, kept } = decideExpired(this.#job.transfer.backfill.onExpired, this.consent, false);
+    return why === "expired" ? fresh : why === "alreadyKept" ? kept : "drop";
+  }
+
+  prospect(slice: Slice): Prospect {
+    const tally = this.#tallies.get(slice) ?? newTally();
+    const { files, bytes, loaded, flawed, excluded, deleted } = tally;
+    const under = (policy: string): Extent =>
+      (["expired", "alreadyKept"] as const).reduce(
+        (all, why) => (this.policyFor(why) === policy ? join(all, tally[why]) : all),
+        NOTHING,
+      );
+    const leftAlone = leftAloneIf({
+      offered: files + tally.waiting > 0,
+      held: loaded || excluded.files + deleted.files > 0,
+      expired: tally.expired.files + tally.alreadyKept.files > 0,
+      undecided: under("ask").files > 0,
+    });
+    return {
+      loaded,
+      flawed,
+      leftAlone,
+      files,
+      bytes,
+      rows: 0,
+      fates: { loss: under("drop"), kept: under("keep"), excluded, deleted },
+    };
+  }
+
+  /** Rows that were delivered from the files that a slice reads again. */
+  rowsBefore(slice: Slice): number {
+    return this.#tallies.get(slice)?.rows ?? 0;
+  }
+
+  /** Throws while a drop is being written, since its old files may have gone before its new ones count. */
+  requireReady(slice: Slice): void {
+    const waiting = this.#tallies.get(slice)?.waiting ?? 0;
+    if (waiting === 0) return;
+    const problem = `${counted(waiting, "file")} of it ${waiting === 1 ? "waits" : "wait"} for ${this.#job.route.reading.readyWhen}.`;
+    throw new FreshetError("fileChanged", problem, "Retry once that has been written.");
+  }
+
+  async *loads(slice: Slice): AsyncIterable<Load[]> {
+    for await (const page of this.#entries.under(`${slice}/`))
+      yield page.flatMap((entry) => ("load" in entry ? entry.load : []));
+  }
+
+  async *departures(slice: Slice): AsyncIterable<{ readonly record: LedgerRecord; readonly why: Departure }[]> {
+    for await (const page of this.#entries.under(`${slice}/`)) yield page.filter((entry) => "record" in entry);
+  }
+
+  /** The departed files whose data goes. */
+  async *leaving(slice: Slice): AsyncIterable<LedgerRecord[]> {
+    for await (const page of this.departures(slice)) {
+      yield page.filter(({ why }) => this.policyFor(why) === "drop").map(({ record }) => record);
+    }
+  }
+
+  /** The same for as long as a slice has the same files. */
+  async signature(slice: Slice): Promise<string> {
+    const hash = createHash("sha256");
+    for await (const page of this.loads(slice)) {
+      hash.update(
+        page.map(({ key, size, version, modified }) => JSON.stringify([key, size, version, modified])).join(""),
+      );
+    }
+    return hash.digest("hex");
+  }
+
+  /** The slices whose files are no longer those that were read. */
+  async changedSince(staged: readonly StagedSlice[]): Promise<Slice[]> {
+    const changed: Slice[] = [];
+    for (const { slice, staging } of staged) {
+      if (this.prospect(slice).leftAlone || (await this.signature(slice)) !== staging.signature) changed.push(slice);
+    }
+    return changed;
+  }
+
+  async #findLoads(sliceOf: (record: LedgerRecord) => Slice | null | undefined): Promise<void> {
+    const { work, listing, live, slicing } = this.#survey;
+    const add = loader(this.#survey);
+    const undated = { sample: [] as string[], count: 0 };
+    for await (const page of listing.files.pages()) {
+      for (const file of page) {
+        const before = live?.get(file.key);
+        const slice = sliceOf(recordOf(file, before?.slice ?? slicing.arrival(file.modified)));
+        if (slice === undefined && file.size > 0 && undated.count++ < 5) undated.sample.push(file.key);
+        if (slice == null) continue;
+        add(file, before);
+        const load = work.loads.get(file.key);
+        const tally = this.#tallyOf(slice);
+        if (load) this.#entries.add({ key: `${slice}/${file.key}`, load });
+        tally[load ? "files" : "waiting"]++;
+        tally.bytes += file.size;
+        tally.rows += before?.rows ?? 0;
+        tally.loaded ||= before !== undefined && isDelivered(before);
+        tally.flawed ||= before?.skipped != null;
+      }
+    }
+    if (undated.count > 0)
+      this.warnings.push(
+        `In no slice, for want of a date that partition.path finds: ${listed(undated.sample, undated.count)}.`,
+      );
+  }
+
+  async #findDepartures(sliceOf: (record: LedgerRecord) => Slice | null | undefined): Promise<void> {
+    const { listing, live } = this.#survey;
+    for await (const page of live?.pages() ?? []) {
+      for (const record of page.filter(({ key, pending }) => pending !== "remove" && !listing.files.has(key))) {
+        const slice = sliceOf(record);
+        if (slice == null) continue;
+        const why = this.#whyGone(record);
+        const tally = this.#tallyOf(slice);
+        this.#entries.add({ key: `${slice}/${record.key}`, record, why });
+        tally[why] = extend(tally[why], this.#job.slicing.ofFile(record) ?? record.slice, record.rows);
+        tally.loaded ||= isDelivered(record);
+      }
+    }
+  }
+
+  #whyGone(record: LedgerRecord): Departure {
+    const { listing, live } = this.#survey;
+    if (!listing.selection.selects(record.key)) return "excluded";
+    if (live?.definition.pattern === "overwrite" || !isDelivered(record)) return "deleted";
+    const { absence } = classifyAbsent(this.#survey, record, record.key);
+    return absence === "expired" && record.kept ? "alreadyKept" : absence;
+  }
+
+  #tallyOf(slice: Slice): Tally {
+    const tally = this.#tallies.get(slice) ?? newTally();
+    this.#tallies.set(slice, tally);
+    return tally;
+  }
+}
+
+/** A slice is never emptied because the source has expired it, and loses no expired file without a decision. */
+export function leftAloneIf(
+  slice: Readonly<Record<"offered" | "held" | "expired" | "undecided", boolean>>,
+): LeftAlone | undefined {
+  if (!slice.offered && slice.expired) return EXPIRED;
+  if (!slice.offered && !slice.held) return { status: "empty" };
+  return slice.undecided ? { status: "expired", message: UNDECIDED } : undefined;
+}
+
+function newTally(): Tally {
+  const departures = { excluded: NOTHING, deleted: NOTHING, expired: NOTHING, alreadyKept: NOTHING };
+  return { files: 0, bytes: 0, rows: 0, loaded: false, flawed: false, waiting: 0, ...departures };
+}

@@ -1,0 +1,20 @@
+import { type Expired, obstacleToKeeping } from "../domain/expired.js";
+import type { Order, Situation } from "../domain/order.js";
+import { type Blocker, type Extent, isEmpty } from "../domain/plan.js";
+import type { Job } from "./job.js";
+
+/** Whether a run carries the slices before `frozenBefore` forward. Under `overwrite` every sync rewrites them anyway. */
+export function freezes({ transfer }: Job, { live }: Situation, { kind, definition }: Order): boolean {
+  const hasHistory = live?.publishedAt != null && definition.pattern !== "overwrite";
+  return kind === "backfill" && hasHistory && transfer.backfill.frozenBefore !== undefined;
+}
+
+export function frozenBlockers(frozen: Extent, held: Expired["held"], { definition }: Order): Blocker[] {
+  const obstacle = isEmpty(frozen) ? undefined : obstacleToKeeping(held, definition);
+  return obstacle ? [frozenMisfit(obstacle)] : [];
+}
+
+export function frozenMisfit(obstacle: string): Blocker {
+  const message = `The frozen history can't be carried forward: ${obstacle}. Change that, or lift frozenBefore.`;
+  return { code: "frozen", message };
+}

@@ -1,0 +1,102 @@
+import type { Selected } from "../../config/config.js";
+import type { Generation } from "../../domain/generation.js";
+import type { Situation } from "../../domain/order.js";
+import { describeSlices, rangesMeet, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
+import { periodOf } from "../backfills/terms.js";
+import type { Context } from "../context.js";
+import { type Decision, decide } from "../decisions.js";
+import { type Job, namesOf } from "../job.js";
+import { inspecting } from "../observe.js";
+import type { Revisions } from "./revisions.js";
+
+/** One stray date, such as 1970-01-01, would otherwise make twenty thousand. */
+const MOST_GAPS = 1000;
+
+/** A slice that the share has nothing of, between two that it has. */
+export interface Gap {
+  readonly slice: Slice;
+  /** Null when that can't be told: the source is unreachable, or only reading every file would say. */
+  readonly inSource: boolean | null;
+  /** What fills it once the source has it. */
+  readonly command: string;
+}
+
+export interface GapDismissal extends Decision {
+  readonly gaps?: readonly Slice[];
+}
+
+/** The latest thousand, less those that have been dismissed. None unless the entity has a `partition`. */
+export async function findGaps(job: Job, revisions: Revisions, live: Generation | undefined): Promise<Gap[]> {
+  if (!job.route.reading.partition || live?.publishedAt == null) return [];
+  const slices = missingSlices(job, await revisions.held(live));
+  if (slices.length === 0) return [];
+  const offered = await revisions.offered(live).catch(() => undefined);
+  return slices.map((slice) => ({
+    slice,
+    inSource: offered?.has(slice) ?? null,
+    command: job.command("backfill", `--from ${slice} --to ${slice}`).slice(1, -1),
+  }));
+}
+
+/** Puts each gap in the history once. It looks only when the share or the `partition` has changed. */
+export async function announceGaps(job: Job, revisions: Revisions, { live }: Situation): Promise<void> {
+  const { state, route } = job;
+  const sought = JSON.stringify([live?.mark, route.reading.partition]);
+  if (!route.reading.partition || state.entities.note(job.id, "gapsSought") === sought) return;
+  const gaps = await findGaps(job, revisions, live);
+  state.transaction(() => {
+    state.entities.setNote(job.id, "gapsSought", sought);
+    const fresh = new Set(
+      state.gaps.announce(
+        job.id,
+        gaps.map(({ slice }) => slice),
+      ),
+    );
+    if (fresh.size === 0) return;
+    const details = { gaps: gaps.filter(({ slice }) => fresh.has(slice)) };
+    job.record({ event: "gap.found", message: `The share has no data of ${describeSlices(fresh)}.`, details });
+  });
+}
+
+/** Records that the gaps within some periods can't be filled. Any recommendation stays as it is. */
+export function dismissGaps(
+  context: Context,
+  selected: Selected,
+  written: readonly string[],
+  note: string,
+): Promise<GapDismissal> {
+  const periods = written.map((text) => {
+    const [from = "", to = from] = text.split("..", 2);
+    return { from: periodOf("--gap", from), to: periodOf("--gap", to) };
+  });
+  context.state.entities.register(namesOf(selected));
+  return decide(context, selected, () =>
+    inspecting(context, selected, async (job, { revisions }) => {
+      const open = await findGaps(job, revisions, job.generation("live"));
+      const gaps = open.filter(({ slice }) => periods.some((period) => rangesMeet(period, { from: slice, to: slice })));
+      const slices = gaps.map(({ slice }) => slice);
+      job.state.transaction(() => {
+        for (const slice of slices) job.state.gaps.dismiss(job.id, slice, note);
+        if (slices.length > 0) job.record({ event: "gap.dismissed", message: note, details: { note, gaps: slices } });
+      });
+      const fillable = gaps.filter(({ inSource }) => inSource).map(({ slice }) => slice);
+      const warnings =
+        fillable.length > 0 ? [`The source has ${describeSlices(fillable)}, so a backfill could fill it.`] : [];
+      return { gaps: slices, warnings };
+    }),
+  );
+}
+
+/** A date in the future says nothing of what should have come by now. */
+function missingSlices(job: Job, held: ReadonlySet<Slice>): Slice[] {
+  const { slicing } = job;
+  const current = slicing.at(job.context.now());
+  const dismissed = job.state.gaps.dismissed(job.id);
+  const known = [...held].filter((slice) => slice <= current).sort();
+  const missing: Slice[] = [];
+  for (let slice = known.at(-1); slice && slice > (known[0] ?? slice) && missing.length < MOST_GAPS; ) {
+    slice = sliceAt(wallStart(slice) - 1, slicing.grain);
+    if (!held.has(slice) && !dismissed.has(slice) && slicing.exists(slice)) missing.push(slice);
+  }
+  return missing.reverse();
+}

@@ -1,0 +1,182 @@
+import type { SliceRecord } from "../../../state/slices.js";
+import type { Pace, SliceState, SliceStatus } from "../../domain/backfill.js";
+import { FreshetError } from "../../domain/errors.js";
+import { newGeneration } from "../../domain/generation.js";
+import { newId } from "../../domain/ids.js";
+import { counted } from "../../domain/phrases.js";
+import { Blocked } from "../../domain/plan.js";
+import { describeSlices, type Slice } from "../../domain/slices.js";
+import type { Attempt } from "../delivery.js";
+import { answerUpstream } from "../downstream.js";
+import { hasCode } from "../failure.js";
+import type { Job } from "../job.js";
+import { inParallel } from "../parallel.js";
+import type { RangeWork, StagedSlice } from "./revisions.js";
+
+/** When this many slices in a row fail for a passing cause, the source or the share is down. */
+const PATIENCE = 3;
+const MOST_SHOWN = 10;
+
+/** One turn of a range backfill. All that it has done is in the state, so another turn can go on from any point. */
+export class RangeRun {
+  readonly #job: Job;
+  readonly #work: RangeWork;
+  readonly #attempt: Attempt;
+  readonly #pace: Pace;
+  readonly #shadow: string;
+  /** The slices that this turn has read. No sync can have overtaken them. */
+  readonly #read = new Set<Slice>();
+  #failedInARow = 0;
+
+  constructor(job: Job, work: RangeWork, attempt: Attempt, pace: Pace) {
+    this.#job = job;
+    this.#work = work;
+    this.#attempt = attempt;
+    this.#pace = pace;
+    this.#shadow = this.#openShadow();
+  }
+
+  async run(): Promise<void> {
+    this.#job.state.slices.move(this.#attempt.id, ["running"], "queued");
+    await (this.#pace.sequential ? this.#oneByOne() : this.#allAtOnce());
+    const answered = this.#with("succeeded", "empty").filter(
+      ({ slice, status }) => status === "empty" || this.#read.has(slice),
+    );
+    answerUpstream(this.#job, this.#attempt.situation, new Set(answered.map(({ slice }) => slice)));
+    const found = this.#with("expired").filter(({ slice }) => this.#read.has(slice));
+    for (const warning of expiredWarnings(found)) this.#attempt.warn(warning);
+    const failed = this.#with("failed");
+    if (failed.length > 0) throw this.#failure(failed);
+  }
+
+  async #oneByOne(): Promise<void> {
+    await this.#publish();
+    for (const slice of this.#queue()) {
+      if (this.#with("failed").length > 0) return;
+      await this.#next(slice);
+      await this.#publish();
+    }
+  }
+
+  async #allAtOnce(): Promise<void> {
+    await this.#trial();
+    await inParallel(this.#queue(), this.#pace.maxActive, (slice) => this.#next(slice));
+    await this.#publish();
+  }
+
+  /** The smallest slice goes first. One that can't be read at all says nothing of the rest, so the next is tried. */
+  async #trial(): Promise<void> {
+    if (this.#with("staged", "succeeded").length > 0) return;
+    const sizeOf = (slice: Slice): number => {
+      const { bytes, rows } = this.#work.prospect(slice);
+      return bytes + rows || Number.MAX_SAFE_INTEGER;
+    };
+    for (const slice of this.#queue().sort((a, b) => sizeOf(a) - sizeOf(b))) {
+      const outcome = await this.#next(slice);
+      if (outcome === "staged") return;
+      if (!(outcome instanceof Blocked) && !hasCode(outcome, "checkFailed")) continue;
+      const verdict = `The trial slice, ${slice}, failed its checks, so the backfill stopped and changed nothing.`;
+      if (outcome instanceof Blocked)
+        throw new Blocked({ ...outcome.blocker, message: `${verdict} ${outcome.message}` });
+      throw new FreshetError("checkFailed", verdict, outcome.message);
+    }
+  }
+
+  /** It gives way only once it has done something, so that a busy schedule can't starve it in turn. */
+  #next(slice: Slice): Promise<unknown> {
+    this.#job.checkpoint(this.#read.size > 0 ? "between" : "last");
+    return this.#stage(slice);
+  }
+
+  /** Gives the slice's new status, or why it failed. Throws only what makes going on pointless. */
+  async #stage(slice: Slice): Promise<unknown> {
+    const job = this.#job;
+    const save = (record: Omit<SliceRecord, "slice">): void =>
+      job.state.slices.put(this.#attempt.id, [{ slice, ...record }], job.context.now());
+    save({ status: "running" });
+    try {
+      const result = await this.#work.stage(this.#attempt, this.#shadow, slice);
+      const record = "status" in result ? result : { status: "staged" as const, staging: result };
+      save(record);
+      job.context.log.info({ ...job.names, backfill: this.#attempt.id, slice }, `slice ${record.status}`);
+      this.#failedInARow = 0;
+      return record.status;
+    } catch (error) {
+      if (job.signal.aborted || hasCode(error, "superseded", "diskFull", "state")) throw error;
+      const failure =
+        error instanceof Blocked ? { code: "checkFailed" as const, message: error.message } : job.failure(error);
+      save({ status: "failed", error: failure });
+      job.context.log.warn({ ...job.names, backfill: this.#attempt.id, slice, cause: failure.code }, "slice failed");
+      this.#failedInARow = hasCode(error, "unreachable") ? this.#failedInARow + 1 : 0;
+      if (this.#failedInARow >= PATIENCE) throw error;
+      return error;
+    } finally {
+      this.#read.add(slice);
+    }
+  }
+
+  /** Catches up with what happened while others had the entity, and doesn't give way again until it has published. */
+  async #publish(): Promise<void> {
+    const earlier = this.#staged().filter(({ slice }) => !this.#read.has(slice));
+    const outdated = earlier.length > 0 ? await this.#work.outdated(this.#attempt, this.#shadow, earlier) : [];
+    await inParallel(outdated, this.#pace.maxActive, (slice) => this.#stage(slice));
+    const staged = this.#staged();
+    if (staged.length === 0) return;
+    this.#job.checkpoint("last");
+    await this.#work.publish(this.#attempt, this.#shadow, staged);
+  }
+
+  #openShadow(): string {
+    const { state, id: entity, place, context } = this.#job;
+    const { id: backfill, order } = this.#attempt;
+    const found = state.generations.of(entity).find((one) => one.status === "sliceShadow" && one.backfill === backfill);
+    if (found && this.#work.suits(found)) return found.id;
+    const createdAt = context.now();
+    const { definition } = order;
+    return state.transaction(() => {
+      if (found) state.generations.update(found.id, { status: "discarded" });
+      state.slices.move(backfill, ["staged"], "queued");
+      const shadow = {
+        id: newId(createdAt),
+        entity,
+        place,
+        status: "sliceShadow",
+        definition,
+        createdAt,
+        backfill,
+      } as const;
+      return state.generations.put(newGeneration(shadow)).id;
+    });
+  }
+
+  #with(...statuses: SliceStatus[]): SliceRecord[] {
+    return this.#job.state.slices.of(this.#attempt.id, statuses);
+  }
+
+  #queue(): Slice[] {
+    const slices = this.#with("queued").map(({ slice }) => slice);
+    return this.#pace.order === "newest" ? slices.reverse() : slices;
+  }
+
+  #staged(): StagedSlice[] {
+    return this.#with("staged").flatMap(({ staging, ...slice }) => (staging ? { ...slice, staging } : []));
+  }
+
+  #failure(failed: readonly SliceState[]): FreshetError {
+    const lines = failed.slice(0, MOST_SHOWN).map(({ slice, error }) => `\n  ${slice}: ${error?.message}`);
+    if (failed.length > MOST_SHOWN) lines.push(`\n  … and ${failed.length - MOST_SHOWN} more.`);
+    const unreached = this.#with("queued").map(({ slice }) => slice);
+    const rest = unreached.length > 0 ? `It stopped before ${describeSlices(unreached)}. ` : "";
+    const problem = `${counted(failed.length, "slice")} failed, and kept ${failed.length === 1 ? "its" : "their"} old data:`;
+    const retry = `${rest}Correct that, and run \`freshet backfills retry ${this.#attempt.id}\`.`;
+    return new FreshetError("slicesFailed", `${problem}${lines.join("")}\n `, retry);
+  }
+}
+
+export function expiredWarnings(slices: readonly SliceState[]): string[] {
+  const expired = slices.filter(({ status }) => status === "expired");
+  return [...new Set(expired.map(({ message }) => message))].map((message) => {
+    const dates = describeSlices(expired.filter((one) => one.message === message).map(({ slice }) => slice));
+    return `Left alone: ${dates}. ${message}`;
+  });
+}

@@ -1,0 +1,48 @@
+import { type Difference, driftEvidence, isDrift } from "../../domain/drift.js";
+import type { Generation } from "../../domain/generation.js";
+import type { Order, Situation } from "../../domain/order.js";
+import { Blocked, NO_WORK } from "../../domain/plan.js";
+import { isOfView, type Reason } from "../../domain/reasons.js";
+import type { Planned } from "../delivery.js";
+import type { Job } from "../job.js";
+import type { Revisions } from "./revisions.js";
+
+/** After any of these, the source no longer gives what the share was built from, and everything would differ. */
+const INCOMPARABLE: readonly Reason["code"][] = ["sourceLocation", "fileOptions", "columns", "mixedData", "schema"];
+
+/** The generation that can be compared with the source. Throws `Blocked` if there is none. */
+export function comparable(job: Job, { live, reasons }: Situation): Generation {
+  if (live?.publishedAt == null) {
+    throw new Blocked({ code: "paused", message: `Nothing has been delivered yet. Run ${job.command("run")} first.` });
+  }
+  const reason = reasons.find((one) => isOfView(one) || INCOMPARABLE.includes(one.code));
+  if (!reason) return live;
+  const problem = `A backfill is recommended (${reason.code}), so the share isn't expected to match the source.`;
+  throw new Blocked({ code: "paused", message: `${problem} Run ${job.command("backfill", "--full")}, or dismiss it.` });
+}
+
+export function isRepairable(difference: Difference): boolean {
+  return isDrift(difference) && difference.obstacle === undefined;
+}
+
+/** The latest comparison stands in place of any earlier one. */
+export function recordDrift({ state }: Job, live: Generation, differences: readonly Difference[]): void {
+  state.generations.replaceEvidence(live.id, "drift", driftEvidence(differences));
+}
+
+export async function planRepair(job: Job, revisions: Revisions, situation: Situation, order: Order): Promise<Planned> {
+  const live = comparable(job, situation);
+  const { differences, repair } = await revisions.audit(situation, live, order);
+  return {
+    forecast: NO_WORK,
+    circumstances: { fingerprint: situation.fingerprint, ttl: { kind: "none" }, unexplained: 0 },
+    async execute(attempt): Promise<void> {
+      if (differences.some(isRepairable)) await repair(attempt);
+      recordDrift(
+        job,
+        live,
+        differences.filter((difference) => !isRepairable(difference)),
+      );
+    },
+  };
+}

@@ -1,0 +1,72 @@
+import type { Change, Revising } from "../../../state/intents.js";
+import type { Impact } from "../../domain/backfill.js";
+import { type Generation, newGeneration } from "../../domain/generation.js";
+import { newId } from "../../domain/ids.js";
+import type { LedgerRecord } from "../../domain/ledger.js";
+import { mixedData } from "../../domain/reasons.js";
+import type { Attempt } from "../delivery.js";
+import type { Job } from "../job.js";
+import { noticeOf } from "../publication.js";
+import type { StagedSlice } from "./revisions.js";
+
+export interface Revised extends Omit<Revising, "backfill"> {
+  readonly impact: Impact;
+  /** How many of the delivered files the baseline's globs don't select. */
+  readonly newlySelected?: number;
+}
+
+/** What the state must record when part of the live generation is replaced, in any kind of share. */
+export function revisionChange(job: Job, attempt: Attempt, live: Generation, revised: Revised): Change {
+  const { impact, newlySelected = 0, ...revising } = revised;
+  const { id, order } = attempt;
+  const notice = noticeOf(job, attempt, impact);
+  const { from = null, to = null } = order.terms ?? {};
+  return {
+    generation: live.id,
+    evidence: impact.changed?.length === 0 ? [] : mixedData(live.definition, order.definition, newlySelected),
+    revises: { ...revising, backfill: id },
+    notice,
+    events: [
+      {
+        event: order.kind === "rollback" ? "rollback.published" : "backfill.published",
+        message: notice.message,
+        details: { backfillId: id, trigger: order.trigger, mode: notice.kind, from, to, ...impact },
+      },
+    ],
+  };
+}
+
+/**
+ * A generation for what a revision takes out. It counts as discarded until a commit says otherwise. Its ledger has the
+ * live records that change, as they were; one that is pending removal stands for a file that wasn't there.
+ */
+export function startDisplaced(
+  job: Job,
+  { id }: Attempt,
+  live: Generation,
+  changing: Iterable<LedgerRecord>,
+): Generation {
+  const { state } = job;
+  const [latest] = state.generations.displaced(job.id, job.place);
+  const createdAt = Math.max(Math.floor(job.context.now()), (latest?.createdAt ?? 0) + 1);
+  const ledger = state.ledger(live.id);
+  function* before(): Iterable<LedgerRecord> {
+    for (const record of changing)
+      yield { ...(ledger.get(record.key) ?? { ...record, pending: "remove" }), saved: false };
+  }
+  const { entity, place, definition, columns, position } = live;
+  const fields = { entity, place, definition, columns, position, createdAt, backfill: id };
+  return state.transaction(() => {
+    const displaced = state.generations.put(newGeneration({ ...fields, id: newId(createdAt), status: "discarded" }));
+    state.ledger(displaced.id).put(before());
+    return displaced;
+  });
+}
+
+export function countStaged({ done }: Attempt, staged: readonly StagedSlice[]): void {
+  for (const { staging } of staged) {
+    done.filesLoaded += staging.files;
+    done.bytes += staging.bytes;
+    done.rows += staging.rows;
+  }
+}

@@ -1,0 +1,57 @@
+import { acceptsLoss } from "../../domain/consent.js";
+import type { Generation } from "../../domain/generation.js";
+import { consentFor, type Order, type Situation } from "../../domain/order.js";
+import {
+  type Blocker,
+  describeExtent,
+  type Extent,
+  type Forecast,
+  isEmpty,
+  join,
+  NO_WORK,
+  NOTHING,
+} from "../../domain/plan.js";
+import type { Attempt, Planned } from "../delivery.js";
+import type { Job } from "../job.js";
+
+/** How one kind of delivery takes a revision back. */
+export interface Undoing {
+  /** What the revision delivered that the source can't give again. */
+  loss(live: Generation, displaced: Generation): Promise<Extent>;
+  takeBack(step: UndoStep, live: Generation, displaced: Generation): Promise<void>;
+}
+
+export interface UndoStep {
+  readonly attempt: Attempt;
+  readonly forecast: Forecast;
+  /** It is the last, and ends the rollback in the same commit: one that was resumed after it would go further back. */
+  readonly finishes: boolean;
+}
+
+/** Plans the rollback of the latest range backfill or repair: each of its publications in turn, the last first. */
+export async function planUndo(job: Job, situation: Situation, order: Order, undoing: Undoing): Promise<Planned> {
+  const { live, displaced, fingerprint } = situation;
+  if (!live) throw new Error("Only a live generation has revisions");
+  let loss = NOTHING;
+  for (const generation of displaced) loss = join(loss, await undoing.loss(live, generation));
+
+  const circumstances = { fingerprint, ttl: { kind: "none" }, unexplained: 0 } as const;
+  const isAccepted = isEmpty(loss) || acceptsLoss(job.transfer.backfill.onExpired, consentFor(order, circumstances));
+  const problem = `This rollback would lose ${describeExtent(loss)} that the backfill delivered and the source can't give again.`;
+  const blocker: Blocker = {
+    code: "loss",
+    message: `${problem} Give that up with ${job.command("rollback", "--accept-loss")}.`,
+  };
+  const scope = `This takes back the backfill ${displaced[0]?.backfill} alone. What syncs have delivered since stays.`;
+  const forecast = { ...NO_WORK, loss, blockers: isAccepted ? [] : [blocker], warnings: [scope] };
+  return {
+    forecast,
+    circumstances,
+    async execute(attempt): Promise<void> {
+      for (const [at, generation] of displaced.entries()) {
+        const step = { attempt, forecast, finishes: at === displaced.length - 1 };
+        await undoing.takeBack(step, job.state.generations.get(live.id), generation);
+      }
+    },
+  };
+}

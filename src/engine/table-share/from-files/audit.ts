@@ -1,0 +1,86 @@
+import { FILE, ROW } from "../../../domain/added-columns.js";
+import type { Difference } from "../../../domain/drift.js";
+import { isFrozen } from "../../../domain/gate.js";
+import type { Generation } from "../../../domain/generation.js";
+import type { LedgerRecord } from "../../../domain/ledger.js";
+import type { Order } from "../../../domain/order.js";
+import { NO_WORK } from "../../../domain/plan.js";
+import { columnNamed, FILE_COLUMN } from "../../../domain/schema.js";
+import { classify } from "../../../workbench/differences.js";
+import { eachPart, keysOf, revise } from "../../../workbench/revision.js";
+import { rowsIn, unionOf, where, within, without } from "../../../workbench/rows.js";
+import { countPending, GONE } from "../../files/file-slices.js";
+import type { FileSource } from "../../files/file-source.js";
+import type { Job } from "../../job.js";
+import type { Audit } from "../../slices/revisions.js";
+import { thawed } from "../frozen-rows.js";
+import { comparedColumns, requireColumns } from "../revision/columns.js";
+import { commitRevision } from "../revision/commit.js";
+import { columnsFor } from "../revision/shadow.js";
+import type { TableTarget } from "../target.js";
+import { fileLabeller, readLoads, rowsOfFiles, unchangedFiles } from "./slice-files.js";
+
+/** Reads again every delivered file that the source still has as it was, and compares the outcome with the table. */
+export async function auditFromFiles(
+  parties: { readonly job: Job; readonly source: FileSource; readonly target: TableTarget },
+  live: Generation,
+  order: Order,
+): Promise<Audit> {
+  const { job, source, target } = parties;
+  const { definition } = live;
+  const bench = await job.bench();
+  const ledger = job.state.ledger(live.id);
+  const warnings: string[] = [];
+  const name = job.route.reading.partition?.column;
+  const sliceOf = (record: LedgerRecord): string | null =>
+    name === undefined ? (job.slicing.ofFile(record) ?? null) : null;
+  const isThawed = (record: LedgerRecord): boolean => !isFrozen(sliceOf(record), job.transfer.backfill.frozenBefore);
+  await requireColumns(parties, live);
+
+  const run = { job, attempt: { id: "", order, warn: (): void => {} } };
+  const read = await readLoads(run, source, unchangedFiles(job, source, live, isThawed), live.columns, true);
+  for (const { skipped } of read.files) if (skipped !== null) warnings.push(`Not compared: ${skipped}`);
+  const columns = await columnsFor(run, live.columns, read.parts);
+  async function* unread(): AsyncIterable<LedgerRecord[]> {
+    for await (const page of ledger.pages()) yield page.filter(({ key }) => read.files.get(key)?.skipped !== null);
+  }
+  const unreadFiles = await rowsIn(bench, [(await rowsOfFiles(job, unread())).path], [FILE_COLUMN]);
+
+  const held = await target.held(live, columns);
+  const keys = keysOf(definition, columns);
+  const counts = thawed(job, name, columns);
+  const revision = await revise(bench, {
+    definition,
+    fresh: where(await unionOf(bench, read.parts, columns), counts),
+    stale: eachPart(held, (part) => without(where(part, counts), unreadFiles, [FILE_COLUMN], "all")),
+    compared: [...comparedColumns(parties, columns, warnings), ...(keys.length > 0 ? [] : [FILE_COLUMN])],
+    held: async (match) => eachPart(held, (part) => within(part, match)),
+  });
+  const label = await fileLabeller(job, columns, ledger);
+  const identity = keys.length > 0 ? keys : [FILE, ROW].flatMap((added) => columnNamed(columns, added) ?? []);
+
+  // Of a file that the source no longer has, only the count of rows can be checked, and only without keys.
+  const { files: listed } = await source.listing();
+  const { files: counted } = await target.tally(live);
+  const departed: Difference[] = [];
+  for await (const page of ledger.pages()) {
+    for (const record of page.filter((one) => !listed.has(one.key) && isThawed(one))) {
+      const rows = counted.get(record.key)?.rows ?? 0;
+      const place = { slice: sliceOf(record), file: record.key };
+      if (rows > 0) departed.push({ kind: "expired", ...place, rows });
+      if (keys.length === 0 && rows < record.rows)
+        departed.push({ kind: "missing", ...place, rows: record.rows - rows, obstacle: GONE });
+    }
+  }
+
+  return {
+    differences: [...(await classify(bench, revision, identity, label)), ...departed],
+    pending: { files: await countPending(job, source, live), rows: 0 },
+    warnings,
+    async repair(attempt): Promise<void> {
+      await commitRevision({ job, target, attempt, forecast: NO_WORK }, live, { ...revision, label });
+      attempt.done.rows += await bench.count(revision.come.rows.from);
+      attempt.done.filesLoaded += await bench.count(`(SELECT DISTINCT ${FILE} FROM ${revision.come.rows.from})`);
+    },
+  };
+}

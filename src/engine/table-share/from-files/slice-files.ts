@@ -1,0 +1,98 @@
+import type { Column } from "../../../domain/column-type.js";
+import { isKeyed } from "../../../domain/definition.js";
+import type { Generation } from "../../../domain/generation.js";
+import { isSameFile, type LedgerRecord, UNKNOWN_VERSION } from "../../../domain/ledger.js";
+import { FILE_COLUMNS } from "../../../domain/schema.js";
+import type { Match } from "../../../ports/table-share.js";
+import { fileMatch, type Rekeyed } from "../../../workbench/file-match.js";
+import type { Rows } from "../../../workbench/rows.js";
+import { byFile, type Labeller } from "../../../workbench/slice-rows.js";
+import { parquet } from "../../../workbench/sql.js";
+import type { FileSource } from "../../files/file-source.js";
+import { type Load, Worklist } from "../../files/worklist.js";
+import type { Job } from "../../job.js";
+import { labellerFor } from "../revision/columns.js";
+import { type Reader, type Staged, stage } from "./staging.js";
+
+type Pages<Item> = AsyncIterable<readonly Item[]> | Iterable<readonly Item[]>;
+
+export interface Read {
+  readonly parts: readonly Rows[];
+  readonly files: Staged["files"];
+  readonly bytes: number;
+}
+
+/** Reads files with the sync's own code. A bad one fails it, unless `skip` is set here or by `onBadFile`. */
+export async function readLoads(
+  run: Reader,
+  source: FileSource,
+  pages: Pages<Load>,
+  columns: readonly Column[],
+  skip?: true,
+): Promise<Read> {
+  const work = new Worklist(run.job);
+  for await (const page of pages) {
+    for (const load of page) {
+      work.loads.add(load);
+      work.bytes += load.size;
+    }
+  }
+  const { parts, files } = await stage(run, source, work, columns, skip);
+  const rowsOf = ({ path, columns: own }: Staged["parts"][number]): Rows => ({
+    columns: [...own, ...FILE_COLUMNS],
+    from: `(FROM ${parquet([path])})`,
+  });
+  return { parts: parts.map(rowsOf), files, bytes: work.bytes };
+}
+
+/** The delivered files that the source still has as they were, and that `wanted` accepts. */
+export async function* unchangedFiles(
+  job: Job,
+  source: FileSource,
+  live: Generation,
+  wanted: (record: LedgerRecord) => boolean,
+): AsyncIterable<Load[]> {
+  const { files } = await source.listing();
+  for await (const page of job.state.ledger(live.id).pages()) {
+    yield page.flatMap((before) => {
+      const file = files.get(before.key);
+      const counts = file && isSameFile(file, before) && before.skipped === null && wanted(before);
+      return counts ? { ...file, slice: before.slice, before } : [];
+    });
+  }
+}
+
+/** Selects the rows that came from some files. */
+export async function rowsOfFiles(job: Job, pages: Pages<{ readonly key: string }>): Promise<Match> {
+  async function* keys(): AsyncIterable<Rekeyed[]> {
+    for await (const page of pages) yield page.map(({ key }) => ({ key, from: key }));
+  }
+  return fileMatch(await job.bench(), keys());
+}
+
+/** By `partition.column`, or else by the slices of the files that some ledgers or worklists know. */
+export async function fileLabeller(
+  job: Job,
+  columns: readonly Column[],
+  ...known: readonly { pages(): AsyncIterable<readonly Pick<LedgerRecord, "key" | "slice" | "modified">[]> }[]
+): Promise<Labeller> {
+  const name = job.route.reading.partition?.column;
+  if (name !== undefined) return labellerFor(job, name, columns);
+  async function* slices(): AsyncIterable<Rekeyed[]> {
+    for (const files of known) {
+      for await (const page of files.pages()) {
+        yield page.flatMap((file) => {
+          const slice = job.slicing.ofFile(file);
+          return slice === undefined ? [] : { key: slice, from: file.key };
+        });
+      }
+    }
+  }
+  return byFile(await fileMatch(await job.bench(), slices()));
+}
+
+/** The record of a file that has been delivered only in part, so that the next sync delivers it whole. */
+export function partly(record: LedgerRecord, { definition }: Generation): LedgerRecord {
+  // Under keys there is nothing to take back first, and a count of rows would make that sync say otherwise.
+  return { ...record, version: UNKNOWN_VERSION, rows: isKeyed(definition.pattern) ? 0 : record.rows };
+}

@@ -1,0 +1,145 @@
+import { foldName, isShaped } from "../../../domain/column-type.js";
+import { acceptsLoss } from "../../../domain/consent.js";
+import { type Difference, fileDifference } from "../../../domain/drift.js";
+import type { Generation } from "../../../domain/generation.js";
+import type { Order } from "../../../domain/order.js";
+import { NO_WORK } from "../../../domain/plan.js";
+import { columnNamed } from "../../../domain/schema.js";
+import { compared, fromBound } from "../../../workbench/conform.js";
+import { classify, differencesOf } from "../../../workbench/differences.js";
+import { eachPart, everything, type Held, keysOf, type Revision, revise } from "../../../workbench/revision.js";
+import {
+  atLeast,
+  commonColumns,
+  extreme,
+  matchOf,
+  noRows,
+  type Rows,
+  under,
+  where,
+  within,
+  without,
+} from "../../../workbench/rows.js";
+import type { Job } from "../../job.js";
+import { isRepairable } from "../../slices/repair.js";
+import type { Audit } from "../../slices/revisions.js";
+import { thawed } from "../frozen-rows.js";
+import { comparedColumns, labellerFor, requireColumns } from "../revision/columns.js";
+import { commitRevision } from "../revision/commit.js";
+import { columnsFor } from "../revision/shadow.js";
+import type { TableTarget } from "../target.js";
+import { highestOf, sliceColumnName, windowDigest, windowStart } from "./position.js";
+import type { SourceTable } from "./source-table.js";
+
+export interface Parties {
+  readonly job: Job;
+  readonly source: SourceTable;
+  readonly target: TableTarget;
+}
+
+const MAY_HAVE_EXPIRED = "With no cursor or partition.column, they may have expired. --accept-loss removes them.";
+
+/** Compares one snapshot of the source with the whole table. */
+export async function auditFromTable(parties: Parties, live: Generation, order: Order): Promise<Audit> {
+  const { job, source, target } = parties;
+  const { definition } = live;
+  const bench = await job.bench();
+  await requireColumns(parties, live);
+  const read = await source.read(definition);
+  const columns = await columnsFor({ job, attempt: { order } }, live.columns, [read]);
+  const name = sliceColumnName(job, definition);
+  const label = labellerFor(job, name, columns);
+  const warnings: string[] = [];
+  const isThawed = thawed(job, name, columns);
+  const held = await target.held(live, columns);
+
+  // A column that came late, or has left the source, is NULL in some rows by design.
+  const partial = new Set(live.position.partial?.map(foldName));
+  const same = comparedColumns(parties, columns, warnings).filter(
+    (one) => !partial.has(foldName(one.name)) && columnNamed(read.columns, one.name),
+  );
+  const horizon = definition.pattern === "overwrite" || name === null ? undefined : columnNamed(columns, name);
+  const lowest = horizon && (await extreme(bench, under(read, columns), "min", horizon));
+  const isExpired = !horizon
+    ? "false"
+    : lowest === undefined
+      ? "true"
+      : `coalesce(${compared({ column: horizon, value: lowest }, "<")}, false)`;
+  const keys = keysOf(definition, columns);
+  const found = await revise(bench, {
+    definition,
+    fresh: where(under(read, columns), isThawed),
+    stale: eachPart(held, (part) => where(part, `${isThawed} AND NOT ${isExpired}`)),
+    compared: same,
+    held: async (match) => eachPart(held, (part) => within(part, match)),
+  });
+
+  const { revision, pending } = await setAsidePending(parties, live, { found, read, held });
+  const expired = without(where(held.rows, isExpired), found.gone.rows, columns, "once");
+  const isGuarded = keys.length > 0 && !horizon && !acceptsLoss(job.transfer.backfill.onExpired, order.given);
+  const identity = keys.length > 0 ? keys : [name === null ? [] : (columnNamed(columns, name) ?? [])].flat();
+  const drift = (await classify(bench, revision, identity, label)).map(
+    (one): Difference => (isGuarded && one.kind === "extra" ? { ...one, obstacle: MAY_HAVE_EXPIRED } : one),
+  );
+  const damage = (await target.share.audit?.(target.name)) ?? [];
+  const copies = damage.map(({ key, kind }) => fileDifference(kind, key, null, order.given));
+
+  return {
+    differences: [...drift, ...copies, ...(await differencesOf(bench, "expired", expired, label))],
+    pending: { files: 0, rows: pending },
+    warnings,
+    async repair(attempt): Promise<void> {
+      const mendable = damage.filter((_, at) => copies[at] && isRepairable(copies[at]));
+      if (mendable.length > 0) await target.share.mend?.(target.name, mendable);
+      attempt.done.filesLoaded += mendable.filter(({ kind }) => kind !== "extra").length;
+      if (!drift.some(isRepairable)) return;
+      const replaced = isGuarded && (await matchOf(bench, everything(revision.come), keys));
+      const gone = replaced ? eachPart(revision.gone, (part) => within(part, replaced)) : revision.gone;
+      await commitRevision({ job, target, attempt, forecast: NO_WORK }, live, { gone, come: revision.come, label });
+      attempt.done.rows += await bench.count(revision.come.rows.from);
+    },
+  };
+}
+
+/** What the next sync will deliver by itself is no drift. */
+async function setAsidePending(
+  { job }: Parties,
+  live: Generation,
+  { found, read, held }: { readonly found: Revision; readonly read: Rows; readonly held: Held },
+): Promise<{ readonly revision: Revision; readonly pending: number }> {
+  const { definition, position } = live;
+  const bench = await job.bench();
+  const { columns } = held.rows;
+  const start = await windowStart(job, definition, { columns, position });
+  const highest = highestOf(definition, { columns, position });
+  const window = atLeast(read, start);
+  const hasNews = position.digest !== undefined && (await windowDigest(job, definition, window)) !== position.digest;
+
+  if (definition.pattern === "overwrite") {
+    // The table is what the last sync read, so the digest of that tells lag from a change made by hand.
+    const isComparable =
+      commonColumns(read.columns, columns).length === read.columns.length &&
+      !read.columns.some(({ type }) => isShaped(type));
+    const isIntact = isComparable
+      ? (await windowDigest(job, definition, under(held.rows, read.columns))) === position.digest
+      : (await bench.count(held.rows.from)) === live.rows;
+    if (!hasNews || !isIntact) return { revision: found, pending: 0 };
+    const pending = Math.max(await bench.count(found.come.rows.from), await bench.count(found.gone.rows.from));
+    return { revision: { gone: eachPart(found.gone, noRows), come: eachPart(found.come, noRows) }, pending };
+  }
+
+  const isBeyond = highest
+    ? `NOT coalesce(${compared(highest, "<=")}, true)`
+    : String(position.digest === undefined && definition.cursor !== null);
+  const isPending = hasNews ? fromBound(start) : isBeyond;
+  const waiting = eachPart(found.come, (part) => where(part, isPending));
+  const keys = keysOf(definition, columns);
+  return {
+    pending: await bench.count(waiting.rows.from),
+    revision: {
+      gone:
+        keys.length > 0 ? eachPart(found.gone, (part) => without(part, everything(waiting), keys, "all")) : found.gone,
+      come: eachPart(found.come, (part) => where(part, `NOT ${isPending}`)),
+    },
+  };
+}

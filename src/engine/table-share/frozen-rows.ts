@@ -1,0 +1,72 @@
+import type { Bound } from "../../domain/bound.js";
+import type { Column } from "../../domain/column-type.js";
+import type { Generation } from "../../domain/generation.js";
+import { quoted } from "../../domain/phrases.js";
+import { Blocked, type Forecast, isEmpty, join, NOTHING } from "../../domain/plan.js";
+import { sliceAt, wallStart } from "../../domain/slices.js";
+import type { Match } from "../../ports/table-share.js";
+import { compared } from "../../workbench/conform.js";
+import { eachPart, type Held, saveHeld } from "../../workbench/revision.js";
+import { extentOf, rowsIn, save, where, within } from "../../workbench/rows.js";
+import { freezes, frozenMisfit } from "../frozen.js";
+import type { Job } from "../job.js";
+import { withHistory } from "./kept-history.js";
+import type { Contents } from "./publish.js";
+import { momentNamed } from "./revision/columns.js";
+import type { TableRun } from "./table-run.js";
+
+type Name = string | null | undefined;
+
+/** The lowest value of a slice column that isn't frozen. Undefined when nothing is, or there is no such column. */
+function thaw({ transfer, slicing }: Job, name: Name, columns: readonly Column[]): Bound | undefined {
+  const { frozenBefore } = transfer.backfill;
+  const column = momentNamed(name, columns);
+  return frozenBefore && column ? slicing.end(sliceAt(wallStart(frozenBefore) - 1, slicing.grain), column) : undefined;
+}
+
+/** A condition, never NULL, for the rows that a column doesn't put in a frozen slice. */
+export function thawed(job: Job, name: Name, columns: readonly Column[]): string {
+  const bound = thaw(job, name, columns);
+  return bound ? `coalesce(${compared(bound, ">=")}, true)` : "true";
+}
+
+export async function frozenHoldings(
+  { job, target }: Pick<TableRun, "job" | "target">,
+  live: Generation,
+  name: Name,
+): Promise<Held | undefined> {
+  const below = thaw(job, name, live.columns);
+  return below && target.held(live, live.columns, { below });
+}
+
+/**
+ * Where a column gives the slices: a new generation takes its frozen rows from the live one, and not from the source.
+ * `files` limits them to those of some files, and gives these their new keys.
+ */
+export async function withFrozenRows(
+  run: TableRun,
+  contents: Contents,
+  name: Name,
+  files?: () => Promise<Match>,
+): Promise<{ readonly contents: Contents; readonly forecast: Forecast }> {
+  const { job, attempt, forecast } = run;
+  const { situation, order } = attempt;
+  const { live } = situation;
+  const all = live && freezes(job, situation, order) ? await frozenHoldings(run, live, name) : undefined;
+  if (!live || !all) return { contents, forecast };
+  if (!thaw(job, name, contents.columns)) {
+    throw new Blocked(frozenMisfit(`the source has no date or timestamp ${quoted(name ?? "")} to tell it by`));
+  }
+  const bench = await job.bench();
+  const match = await files?.();
+  const held = match ? eachPart(all, (part) => within(part, match)) : all;
+  const read = await rowsIn(bench, contents.incoming.rows, contents.columns);
+  const { path } = await save(bench, where(read, thawed(job, name, contents.columns)));
+  const later = { ...contents, incoming: { ...contents.incoming, rows: [path] } };
+  const extent = await extentOf(bench, held.rows, momentNamed(name, live.columns), job.transfer.timezone);
+  const history = { ...(await saveHeld(bench, held)), columns: live.columns, files: match };
+  return {
+    contents: await withHistory(run, later, history, "frozen"),
+    forecast: isEmpty(extent) ? forecast : { ...forecast, frozen: join(forecast.frozen ?? NOTHING, extent) },
+  };
+}

@@ -1,0 +1,142 @@
+import type { Revising } from "../../../../state/intents.js";
+import { FILE } from "../../../domain/added-columns.js";
+import type { Column } from "../../../domain/column-type.js";
+import type { Generation, Position } from "../../../domain/generation.js";
+import type { LedgerRecord } from "../../../domain/ledger.js";
+import { changesBetween, columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
+import type { Slice } from "../../../domain/slices.js";
+import type { Batch } from "../../../ports/table-share.js";
+import {
+  eachPart,
+  everything,
+  type Held,
+  keysOf,
+  type Revision,
+  saveHeld,
+  stamped,
+} from "../../../workbench/revision.js";
+import { both, matchOf, without } from "../../../workbench/rows.js";
+import { compareSums, type Labeller, type Sum, sumsBySlice } from "../../../workbench/slice-rows.js";
+import { commit } from "../../commit.js";
+import { revisionChange, startDisplaced } from "../../slices/revision-change.js";
+import { schemaEvents } from "../schema-events.js";
+import { guardRows, type TableRun } from "../table-run.js";
+
+/** A revision of a live table, with all that the state must record of it. */
+export interface TableRevision extends Revision, Pick<Revising, "restored" | "finishes"> {
+  readonly label: Labeller;
+  /** Those that change. One that is pending removal leaves the ledger. */
+  readonly records?: Iterable<LedgerRecord>;
+  readonly newlySelected?: number;
+  readonly position?: Position;
+  /** The slices that it publishes, each with what the table holds of it now. */
+  readonly slices?: ReadonlyMap<Slice, Sum | undefined>;
+}
+
+/** The `_freshet_loaded_at` of the rows that took a displaced generation's place. No sync's has a microsecond. */
+export function stampOf({ createdAt }: Generation): number {
+  return createdAt + 0.001;
+}
+
+/** Keeps what goes for a rollback, and then makes the whole change in one step. */
+export async function commitRevision(run: TableRun, live: Generation, revision: TableRevision): Promise<void> {
+  const { job, target, attempt } = run;
+  const { gone, label, records = [], restored, finishes, newlySelected } = revision;
+  const { columns } = gone.rows;
+  const bench = await job.bench();
+  const [out, into] = [await sumsBySlice(bench, gone.rows, label), await sumsBySlice(bench, revision.come.rows, label)];
+  const total = (sums: ReadonlyMap<unknown, Sum>): number =>
+    [...sums.values()].reduce((all, { rows }) => all + rows, 0);
+  // Counted in the share, which may have been changed by hand.
+  const { rows: before } = await target.tally(live);
+  const rows = before - total(out) + total(into);
+  const buried = (await bench.count(revision.come.tombstones.from)) - (await bench.count(gone.tombstones.from));
+  guardRows(
+    { ...run, attempt: { ...attempt, situation: { ...attempt.situation, live: { ...live, rows: before } } } },
+    rows,
+    Math.max(0, buried),
+  );
+
+  const changed = [...new Set([...out.keys(), ...into.keys()])].filter(
+    (slice) => compareSums(undefined, out.get(slice), into.get(slice)).changed,
+  );
+  const slices = [...(revision.slices ?? [])].map(([slice, held]) => ({
+    slice,
+    status: "succeeded" as const,
+    ...compareSums(held, out.get(slice), into.get(slice)),
+  }));
+  const altered = schemaEvents(live.columns, columns);
+  const isIdle = (await bench.count(both(everything(gone), everything(revision.come)).from)) === 0;
+  const displaced = restored || isIdle ? undefined : await displace(run, { ...live, columns }, gone, records);
+  const come = displaced ? eachPart(revision.come, (part) => stamped(part, stampOf(displaced))) : revision.come;
+  const batch = await batchOf(run, live, { gone, come });
+
+  const dates = changed.filter((slice) => slice !== null).sort();
+  const impact = {
+    changed: dates.length === 0 && changed.length > 0 ? null : dates,
+    schemaChanged: altered.length > 0,
+  };
+  const change = revisionChange(job, attempt, live, {
+    impact,
+    slices,
+    displaced: displaced?.id,
+    restored,
+    finishes,
+    newlySelected,
+    forgets: true,
+  });
+  // The share no longer holds what the last sync saw, so the next one must look for itself.
+  const position = revision.position ?? (isIdle ? live.position : { ...live.position, digest: undefined });
+  const update = { columns, rows, position };
+  const erase = run.forecast.excluded.files > 0;
+  await commit(
+    job,
+    target,
+    { ...change, update, records, erase, events: [...altered, ...(change.events ?? [])] },
+    (next) => target.share.apply({ target: target.name }, batch, next),
+  );
+  await target.grant();
+}
+
+async function displace(
+  { job, target, attempt }: TableRun,
+  live: Generation,
+  gone: Held,
+  records: Iterable<LedgerRecord>,
+): Promise<Generation> {
+  const displaced = startDisplaced(job, attempt, live, records);
+  const table = { target: target.name, generation: displaced.id };
+  await target.share.create(table, live.columns);
+  await target.share.apply(table, await insertion({ job }, gone));
+  return displaced;
+}
+
+/** A share removes rows by some of their columns, so those that agree with a row that goes are put back. */
+async function batchOf(run: TableRun, live: Generation, { gone, come }: Revision): Promise<Batch> {
+  const bench = await run.job.bench();
+  const { columns } = gone.rows;
+  const changes = changesBetween(live.columns, columns);
+  const remove = await matchOf(bench, everything(gone), addressOf(run, live, columns));
+  if (remove.rows === 0) return { ...(await insertion(run, come)), changes };
+  const hit = await run.target.held(live, columns, { match: remove });
+  const after = {
+    rows: both(come.rows, without(hit.rows, gone.rows, columns, "once")),
+    tombstones: both(come.tombstones, without(hit.tombstones, gone.tombstones, columns, "once")),
+  };
+  return { ...(await insertion(run, after)), changes, remove };
+}
+
+async function insertion({ job }: Pick<TableRun, "job">, held: Held): Promise<Batch> {
+  const bench = await job.bench();
+  const { rows: insert, tombstones } = await saveHeld(bench, held);
+  return { columns: held.rows.columns, changes: [], insert, rows: await bench.count(held.rows.from), tombstones };
+}
+
+/** The columns that single out rows best. */
+function addressOf({ job }: TableRun, { definition }: Generation, columns: readonly Column[]): Column[] {
+  const keys = keysOf(definition, columns);
+  if (keys.length > 0) return keys;
+  const names = [FILE, job.route.reading.partition?.column ?? definition.cursor ?? ""];
+  const named = names.flatMap((name) => columnNamed(columns, name) ?? []);
+  return named.length > 0 ? named : [LOADED_COLUMN];
+}

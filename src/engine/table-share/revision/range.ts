@@ -1,0 +1,138 @@
+import { Mutex } from "async-mutex";
+import type { Staging } from "../../../../state/slices.js";
+import { type Column, sqlType, widen } from "../../../domain/column-type.js";
+import type { Generation } from "../../../domain/generation.js";
+import { Blocked, type Forecast, NO_WORK } from "../../../domain/plan.js";
+import { columnNamed, unify } from "../../../domain/schema.js";
+import { shrinkBlocker } from "../../../domain/shrink.js";
+import type { Slice } from "../../../domain/slices.js";
+import { type Held, type Rereading, revise, withoutLoadTime } from "../../../workbench/revision.js";
+import type { Rows } from "../../../workbench/rows.js";
+import { type Labeller, sumsBySlice } from "../../../workbench/slice-rows.js";
+import type { Attempt } from "../../delivery.js";
+import type { Job } from "../../job.js";
+import { countStaged } from "../../slices/revision-change.js";
+import type { LeftAlone, RangeWork, StagedSlice } from "../../slices/revisions.js";
+import type { TableRun } from "../table-run.js";
+import type { TableTarget } from "../target.js";
+import { commitRevision, type TableRevision } from "./commit.js";
+import { foundTable } from "./founding.js";
+import { addToShadow, shadowRows, warnOfNewColumns } from "./shadow.js";
+
+/** Where the rows of slices come from, and which of a table's rows are theirs. */
+export interface SliceOrigin extends Omit<RangeWork, "suits" | "stage" | "outdated" | "publish"> {
+  /** `run.job` is the slice's own. `columns` are the table's, if there is one yet. */
+  read(run: TableRun, slice: Slice, columns: readonly Column[]): Promise<Reading | LeftAlone>;
+  outdated(run: TableRun, staged: readonly StagedSlice[], shadowRows: () => Promise<Rows>): Promise<Slice[]>;
+  /** `fresh` is what the shadow has of the slices, under the columns that the table will have. */
+  replacement(run: TableRun, live: Generation, staged: readonly StagedSlice[], fresh: Rows): Promise<Replacement>;
+}
+
+export interface Reading extends Omit<Staging, "stamp" | "rows" | "trimmed"> {
+  /** In one or more sets, each under its own types, with the added columns last. */
+  readonly parts: readonly Rows[];
+  /** How many rows the same data gave when it was delivered. */
+  readonly before: number;
+}
+
+export interface Replacement
+  extends Pick<Rereading, "others" | "splitsGroups">,
+    Pick<TableRevision, "records" | "newlySelected"> {
+  /** The table's rows in the slices, and what of them gives way. The rest has expired, or couldn't be read. */
+  readonly held: Rows;
+  readonly stale: Held;
+  readonly label: Labeller;
+  /** Rows that go with consent or by an edit, and so don't count as shrinkage. */
+  readonly explained?: Pick<Forecast, "loss" | "excluded">;
+}
+
+/** A range backfill into a table. The shadow only grows: each reading of a slice has a `_freshet_loaded_at` of its own. */
+export function tableRange(job: Job, target: TableTarget, origin: SliceOrigin): RangeWork {
+  const shadowWrites = new Mutex();
+  let lastStamp = 0;
+  const runOf = (attempt: Attempt): TableRun => ({ job, target, attempt, forecast: NO_WORK });
+  const atStart = job.generation("live")?.id;
+
+  /** The state's live generation counts only if the share has it, or this turn has published it. */
+  function current({ situation }: Attempt): Generation | undefined {
+    const live = job.generation("live");
+    return situation.live || live?.id !== atStart ? live : undefined;
+  }
+
+  async function stage(attempt: Attempt, shadow: string, slice: Slice): Promise<Staging | LeftAlone> {
+    return job.apart(async (own) => {
+      const run = { ...runOf(attempt), job: own };
+      const live = current(attempt);
+      const reading = await origin.read(run, slice, live?.columns ?? []);
+      if ("status" in reading) return reading;
+      const { parts, before, ...facts } = reading;
+      const bench = await own.bench();
+      let rows = 0;
+      for (const { from } of parts) rows += await bench.count(from);
+      guardSlice(run, before, rows);
+      const trimmed = live !== undefined && warnOfNewColumns(run, live, parts);
+      return shadowWrites.runExclusive(async () => {
+        lastStamp = Math.max(Math.floor(job.context.now()), lastStamp + 1);
+        await addToShadow(run, { shadow, live, parts, stamp: lastStamp });
+        return { ...facts, rows, stamp: lastStamp, trimmed };
+      });
+    });
+  }
+
+  async function publish(attempt: Attempt, shadowId: string, staged: readonly StagedSlice[]): Promise<void> {
+    const bench = await job.bench();
+    const shadow = job.state.generations.get(shadowId);
+    const live = current(attempt) ?? (await foundTable(runOf(attempt), shadow.columns));
+    const { columns } = unify(live.columns, [shadow]);
+    const fresh = await shadowRows(runOf(attempt), shadow, staged, columns);
+    const { held, stale, others, splitsGroups, explained, ...rest } = await origin.replacement(
+      runOf(attempt),
+      live,
+      staged,
+      fresh,
+    );
+    const revision = await revise(bench, {
+      definition: attempt.order.definition,
+      fresh,
+      stale,
+      others,
+      splitsGroups,
+      compared: withoutLoadTime(columns),
+      held: (match) => target.held(live, columns, { match }),
+    });
+    const sums = await sumsBySlice(bench, held, rest.label);
+    const slices = new Map(staged.map(({ slice }) => [slice, sums.get(slice)]));
+    await commitRevision({ ...runOf(attempt), forecast: { ...NO_WORK, ...explained } }, live, {
+      ...revision,
+      ...rest,
+      slices,
+    });
+    countStaged(attempt, staged);
+    attempt.done.filesRemoved += [...(rest.records ?? [])].filter(({ pending }) => pending === "remove").length;
+  }
+
+  return {
+    ...origin,
+    suits({ columns }: Generation): boolean {
+      const live = job.generation("live");
+      const fits = ({ name, type }: Column): boolean => {
+        const own = columnNamed(columns, name);
+        return own !== undefined && sqlType(widen(own.type, type) ?? type) === sqlType(own.type);
+      };
+      return !live || columns.length === 0 || (live.columns.length === columns.length && live.columns.every(fits));
+    },
+    stage,
+    outdated(attempt, shadowId, staged): Promise<Slice[]> {
+      const shadow = job.state.generations.get(shadowId);
+      return origin.outdated(runOf(attempt), staged, () => shadowRows(runOf(attempt), shadow, staged, shadow.columns));
+    },
+    publish,
+  };
+}
+
+/** The shrink guard, for one slice. */
+function guardSlice({ job, attempt }: TableRun, before: number, after: number): void {
+  const shrinkage = { unit: "row", of: "slice", before, after, removed: Math.max(0, before - after) } as const;
+  const blocker = attempt.consent.allowShrink ? undefined : shrinkBlocker(shrinkage, job.transfer.backfill.maxShrink);
+  if (blocker) throw new Blocked(blocker);
+}

@@ -1,0 +1,36 @@
+import type { Slice } from "../src/domain/slices.js";
+import type { Database } from "./database.js";
+
+/** The gaps that have been announced, and those that have been dismissed. */
+export class Gaps {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** Each with the note that dismissed it. */
+  dismissed(entity: number): Map<Slice, string> {
+    const sql = "SELECT slice, dismissal FROM gaps WHERE entity = ? AND dismissal IS NOT NULL ORDER BY slice";
+    const rows = this.#database.all<{ slice: Slice; dismissal: string }>(sql, entity);
+    return new Map(rows.map(({ slice, dismissal }) => [slice, dismissal]));
+  }
+
+  dismiss(entity: number, slice: Slice, note: string): void {
+    this.#database.run("INSERT OR REPLACE INTO gaps VALUES (?, ?, ?)", entity, slice, note);
+  }
+
+  /** Hears which gaps there are now, and returns those that are news. */
+  announce(entity: number, slices: readonly Slice[]): Slice[] {
+    return this.#database.transaction(() => {
+      this.#database.run(
+        "DELETE FROM gaps WHERE entity = ? AND dismissal IS NULL AND slice NOT IN (SELECT value FROM json_each(?))",
+        entity,
+        JSON.stringify(slices),
+      );
+      return slices.filter((slice) =>
+        this.#database.run("INSERT OR IGNORE INTO gaps VALUES (?, ?, NULL)", entity, slice),
+      );
+    });
+  }
+}

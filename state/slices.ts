@@ -1,0 +1,80 @@
+import type { SliceState, SliceStatus } from "../src/domain/backfill.js";
+import type { Slice } from "../src/domain/slices.js";
+import type { Database } from "./database.js";
+
+/** What the shadow holds of a slice. */
+export interface Staging {
+  /** In a table: the `_freshet_loaded_at` that this slice's rows, and no others, have in the shadow. */
+  readonly stamp?: number;
+  /** Stands for the files that were read. */
+  readonly signature: string;
+  readonly files: number;
+  readonly bytes: number;
+  readonly rows: number;
+  /** From a table: where the source's history began, if the share has older rows of the slice. */
+  readonly lowest?: string;
+  /** The source has columns that the table lacks, and they were left out. */
+  readonly trimmed?: boolean;
+  /** By key, the rows that each file had; for a file that was skipped, why. */
+  readonly read?: readonly (readonly [key: string, rows: number, skipped: string | null])[];
+}
+
+export interface SliceRecord extends SliceState {
+  readonly staging?: Staging;
+}
+
+/** The slices of range backfills. */
+export class Slices {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** In time order. */
+  of(backfill: string, statuses?: readonly SliceStatus[]): SliceRecord[] {
+    return this.#database
+      .all<{ slice: Slice; status: SliceStatus; detail: string }>(
+        `SELECT slice, status, detail FROM slices
+         WHERE backfill = @backfill AND (@statuses IS NULL OR status IN (SELECT value FROM json_each(@statuses)))
+         ORDER BY slice`,
+        { backfill, statuses: statuses ? JSON.stringify(statuses) : null },
+      )
+      .map(({ slice, status, detail }) => ({ slice, status, ...JSON.parse(detail) }));
+  }
+
+  counts(backfill: string): Partial<Record<SliceStatus, number>> {
+    const sql = "SELECT status, count(*) AS n FROM slices WHERE backfill = ? GROUP BY status";
+    const rows = this.#database.all<{ status: SliceStatus; n: number }>(sql, backfill);
+    return Object.fromEntries(rows.map(({ status, n }) => [status, n]));
+  }
+
+  put(backfill: string, records: readonly SliceRecord[], now: number): void {
+    const sql = "INSERT OR REPLACE INTO slices VALUES (?, ?, ?, ?, ?)";
+    this.#database.transaction(() => {
+      for (const { slice, status, ...detail } of records) {
+        this.#database.run(sql, backfill, slice, status, JSON.stringify(detail), now);
+      }
+    });
+  }
+
+  /** Gives the slices that have one of some statuses another, and forgets what else was known of them. */
+  move(backfill: string, from: readonly SliceStatus[], to: SliceStatus): number {
+    return this.#database.run(
+      "UPDATE slices SET status = ?, detail = '{}' WHERE backfill = ? AND status IN (SELECT value FROM json_each(?))",
+      to,
+      backfill,
+      JSON.stringify(from),
+    );
+  }
+
+  /** The slices of an entity that failed when they were last tried. */
+  lastFailed(entity: number): Set<Slice> {
+    const rows = this.#database.all<{ slice: Slice; status: SliceStatus }>(
+      `SELECT slice, slices.status, max(slices.updated_at) FROM slices JOIN backfills ON id = backfill
+       WHERE entity = ? AND slices.status IN ('succeeded', 'failed') GROUP BY slice`,
+      entity,
+    );
+    return new Set(rows.filter(({ status }) => status === "failed").map(({ slice }) => slice));
+  }
+}

@@ -1,0 +1,148 @@
+import { describe, expect, test } from "vitest";
+import { createDailyProject, day, days } from "../support/daily-project.js";
+
+const NONE = { missing: 0, changed: 0, extra: 0, expired: 0 };
+
+describe("verify", () => {
+  test.for([
+    { from: "local" },
+    { from: "local", primaryKeys: ["id"] },
+    { from: "duckdb" },
+    { from: "duckdb", primaryKeys: ["id"] },
+    { from: "duckdb", pattern: "overwrite", cursor: undefined },
+  ])("with %j, tells lag from drift, and repairs only what differs", async (settings) => {
+    const project = await (await createDailyProject(settings)).deliver(1, 2, 3);
+    await project.fill(4, 1);
+    const lagging = await project.verify();
+    expect([lagging.drift, lagging.pending.files + lagging.pending.rows]).toEqual([false, 1]);
+    await project.run();
+
+    const untouched = () => project.share.query("SELECT CAST(_freshet_loaded_at AS VARCHAR) FROM orders WHERE id = 30");
+    const before = await untouched();
+    await project.share.execute(`DELETE FROM orders WHERE id = 10; UPDATE orders SET amount = 7 WHERE id = 20;
+      INSERT INTO orders (id, placed, amount) VALUES (99, '${day(9)}', 1)`);
+    const found = await project.verify();
+    expect(found.counts).toEqual({ ...NONE, missing: 1, changed: 1, extra: 1 });
+    expect(found.differences.slice(0, 2)).toMatchObject([
+      { kind: "missing", slice: day(1) },
+      { kind: "changed", slice: day(2) },
+    ]);
+    await project.run();
+    expect(await project.reasons()).toEqual(settings.pattern === "overwrite" ? [] : ["drift"]);
+
+    await project.verify({ repair: true });
+    expect([await project.amounts(), await untouched()]).toEqual(["10:1 20:1 30:1 40:1", before]);
+    expect([(await project.status()).live.rows, await project.reasons()]).toEqual([4, []]);
+  });
+
+  test("rows of an expired file that have gone from the share are drift that no repair mends", async () => {
+    const project = await (await createDailyProject()).deliver(1, 2);
+    await project.remove(`dt=${day(1)}/a.csv`);
+    await project.share.execute("DELETE FROM orders WHERE id = 10");
+    const found = await project.verify({ repair: true });
+    expect(found).toMatchObject({ drift: true, differences: [{ kind: "missing", obstacle: expect.any(String) }] });
+    await project.dismiss();
+    expect(await project.reasons()).toEqual([]);
+  });
+
+  test("rows that may have expired from a table are removed only with consent", async () => {
+    const settings = { from: "duckdb", primaryKeys: ["id"], cursor: undefined, partition: undefined };
+    const project = await (await createDailyProject(settings)).deliver(1, 2);
+    await project.fill(1);
+    expect((await project.verify({ repair: true })).drift).toBe(true);
+    expect(await project.amounts()).toBe("10:1 20:1");
+    await project.verify({ repair: true, onExpired: "drop" });
+    expect(await project.amounts()).toBe("20:1");
+  });
+
+  test("it is refused where the share isn't meant to match, and says so of a dropped column", async () => {
+    const project = await createDailyProject();
+    expect((await project.verify()).status).toBe("blocked");
+    await project.deliver(1);
+    project.set({ columns: { amount: "string" } });
+    expect((await project.verify()).blockers[0].message).toMatch(/recommended \(columns\)/);
+    project.set({ columns: undefined });
+    await project.share.execute("ALTER TABLE orders DROP COLUMN amount");
+    const [{ error }] = (await project.engine().verify({})).verifications;
+    expect([error.message, await project.reasons()]).toEqual([
+      expect.stringMatching(/lost the column "amount"/),
+      ["drift"],
+    ]);
+  });
+});
+
+describe("gaps", () => {
+  test("each is announced once, and a dismissed one is on the record", async () => {
+    const project = await (await createDailyProject({ to: "local" })).deliver(1, 5);
+    await project.deliver(6);
+    const dismiss = (...periods) => project.engine().dismissGaps({}, periods, "Closed");
+    expect((await dismiss(`${day(2)}..${day(3)}`)).dismissals).toMatchObject([{ gaps: days(2, 3) }]);
+    await expect(dismiss(day(5))).rejects.toThrow(/no open gap/);
+    expect(await project.status()).toMatchObject({
+      gaps: [{ slice: day(4) }],
+      dismissedGaps: days(2, 3).map((slice) => ({ slice, note: "Closed" })),
+    });
+    expect((await project.events()).filter((event) => event.startsWith("gap"))).toEqual(["gap.found", "gap.dismissed"]);
+  });
+
+  test("there are none without a partition, after the last slice, or in an hour that the clocks skip", async () => {
+    const project = await (await createDailyProject({ to: "local", partition: undefined })).deliver(1, 5);
+    expect((await project.status()).gaps).toEqual([]);
+    project.edit((config) => Object.assign(config.transfers.sales, { timezone: "America/New_York" }));
+    project.set({ partition: { path: "YYYY/MM/DD/HH" } });
+    await project.put({ "2026/03/08/01/a": "", "2026/03/08/04/a": "", "2999/01/01/00/a": "" });
+    await project.run();
+    expect((await project.status()).gaps.map(({ slice }) => slice)).toEqual(["2026-03-08T03"]);
+  });
+});
+
+describe("downstream", () => {
+  /** `onward` is written first, and reads what `sales` delivers. */
+  async function chain(to, entity) {
+    const project = await createDailyProject({ to, slicedBy: to === "local" ? "path" : "column" });
+    project.edit((config) => {
+      const { partition } = config.transfers.sales.entities.orders;
+      config.sources.middle = project.share.asSource ?? project.share.settings;
+      config.shares.far = { type: "duckdb", path: "./far.duckdb" };
+      config.transfers = {
+        onward: { source: "middle", share: "far", entities: { copy: { partition, ...entity } } },
+        ...config.transfers,
+      };
+    });
+    for (const number of [1, 2, 3]) await project.fill(number, 1);
+    return project;
+  }
+
+  test.for([
+    ["local", { location: "orders/" }],
+    ["duckdb", { location: "orders", cursor: "placed" }],
+  ])("of a %s share runs second, and hears which dates changed", async ([to, entity]) => {
+    const project = await chain(to, entity);
+    const { runs } = await project.engine().run();
+    expect(runs.map(({ transfer, status }) => `${transfer} ${status}`)).toEqual([
+      "sales succeeded",
+      "onward succeeded",
+    ]);
+    expect(await project.reasons("copy")).toEqual([]);
+
+    for (const number of [1, 2]) {
+      await project.fill(number, 2);
+      await project.range(number, 3);
+    }
+    expect((await project.status("copy")).backfill.reasons).toMatchObject([{ code: "upstream", slices: days(1, 2) }]);
+    await project.engine().backfill({ transfers: ["onward"] }, { range: { from: day(1), to: day(2) } });
+    expect(await project.reasons("copy")).toEqual([]);
+
+    await project.backfill();
+    expect((await project.status("copy")).backfill.reasons).toMatchObject([{ code: "upstream", slices: null }]);
+  });
+
+  test("through a view hears of it too", async () => {
+    const project = await chain("duckdb", { location: "big" });
+    await project.run();
+    await project.share.execute("CREATE VIEW big AS SELECT id, placed FROM main.orders WHERE amount > 0");
+    await project.engine().run();
+    await project.backfill();
+    expect(await project.reasons("copy")).toEqual(["upstream"]);
+  });
+});
