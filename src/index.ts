@@ -24,6 +24,15 @@ export type {
   TransferStatus,
 } from "./engine/engine.js";
 export type { Preview } from "./engine/preview.js";
+export type {
+  Activity,
+  EntityActivity,
+  Headway,
+  LogLine,
+  ScheduleStanding,
+  TransferActivity,
+} from "./engine/service/activity.js";
+export type { Calendar, SliceStanding } from "./engine/slices/calendar.js";
 export type { Gap, GapDismissal } from "./engine/slices/gaps.js";
 export type { EntityStatus } from "./engine/status.js";
 export type { Verification, VerifyRequest } from "./engine/verify.js";

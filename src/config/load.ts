@@ -18,10 +18,10 @@ interface Named {
 }
 
 /** Reads, checks and resolves a config. Throws one `ConfigError` that lists every problem. */
-export function loadConfig(file: string, connectors: Connectors, environment: Environment): Config {
+export function loadConfig(file: string, connectors: Connectors, environment: Environment, draft?: string): Config {
   const path = resolve(file);
   const home = dirname(path);
-  const yaml = new YamlFile(path, file);
+  const yaml = new YamlFile(path, file, draft);
   const checker = new Checker(yaml);
   const root = checker.parse(rootSchema, yaml.value ?? {}, []);
   const written = membersOf(yaml.value);

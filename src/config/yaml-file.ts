@@ -37,10 +37,10 @@ export class YamlFile {
   readonly #document: Document;
   readonly #lines = new LineCounter();
 
-  /** `name` is how messages refer to the file. */
-  constructor(path: string, name: string) {
+  /** `name` is how messages refer to the file. `draft` is read in place of what it holds. */
+  constructor(path: string, name: string, draft?: string) {
     this.#name = name;
-    const text = readText(path, name);
+    const text = draft ?? readText(path, name);
     // The library's own error text quotes the line, which could hold a secret.
     this.#document = parseDocument(text, {
       lineCounter: this.#lines,

@@ -24,6 +24,8 @@ export interface FileFailure {
 /** Why a backfill is recommended, and what it would cost. The forecast is null while the source can't be read. */
 export interface Recommendation {
   readonly reasons: readonly Reason[];
+  /** From a table, every row is read, and both are 0. */
+  readonly load: { readonly files: number; readonly bytes: number } | null;
   readonly loss: Extent | null;
   readonly kept: Extent | null;
   readonly nextExpiry: NextExpiry | null;
@@ -35,6 +37,8 @@ export interface Run extends Names, Partial<Impact> {
   readonly kind: RunKind;
   readonly trigger: Trigger | null;
   readonly backfillId: string | null;
+  /** Who started it: a user, a token's name, or `schedule`. */
+  readonly actor?: string;
   readonly status: "scheduled" | "running" | "succeeded" | "failed" | "blocked";
   readonly files: { readonly loaded: number; readonly removed: number };
   /** Rows read from the source, before winners are picked. */

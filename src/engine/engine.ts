@@ -31,6 +31,8 @@ import { type Verification, type VerifyRequest, verify } from "./verify.js";
 export interface EngineOptions {
   /** Default: `./freshet.yaml`. */
   readonly config?: string;
+  /** Text to take for the config's, to see what an edit would do before it is saved. */
+  readonly draft?: string;
   /** For `${NAME}`. Default: the process's. */
   readonly environment?: Environment;
   /** A pino logger. Default: none. */
@@ -78,7 +80,7 @@ export class Engine {
   constructor(connectors: Connectors, options: EngineOptions = {}) {
     const { config = "freshet.yaml", environment = process.env } = options;
     this.#options = options;
-    this.#latestConfig = watchConfig(config, () => loadConfig(config, connectors, environment));
+    this.#latestConfig = watchConfig(config, () => loadConfig(config, connectors, environment, options.draft));
   }
 
   /** What the config has that is probably not meant. */

@@ -15,11 +15,12 @@ export async function recommendationOf(
     const [order] = ordersFor(situation, { kind: "backfill", consent: {} });
     const { forecast, globs } = await delivery.plan(situation, order);
     const { loss, kept, nextExpiry } = forecast;
+    const load = { files: forecast.files.toLoad, bytes: forecast.bytes.toLoad };
     const detailed = reasons.map((one) => (one.code === "globs" && globs ? withGlobEffect(one, globs) : one));
-    return { recommendation: { reasons: detailed, loss, kept, nextExpiry } };
+    return { recommendation: { reasons: detailed, load, loss, kept, nextExpiry } };
   } catch (error) {
     return {
-      recommendation: { reasons, loss: null, kept: null, nextExpiry: null },
+      recommendation: { reasons, load: null, loss: null, kept: null, nextExpiry: null },
       unknown: `What a backfill would lose is unknown. ${job.failure(error).message}`,
     };
   }

@@ -95,6 +95,7 @@ export class RunRecord {
       kind: this.#order.kind,
       trigger: this.#order.trigger,
       backfillId: this.backfillId,
+      actor: this.#context.actor,
       status,
       files: { loaded: filesLoaded, removed: filesRemoved },
       rows: { loaded: rows },

@@ -42,7 +42,7 @@ export interface EntityStatus {
 }
 
 const MOST_SKIPPED = 1000;
-const NO_RECOMMENDATION: Recommendation = { reasons: [], loss: null, kept: null, nextExpiry: null };
+const NO_RECOMMENDATION: Recommendation = { reasons: [], load: null, loss: null, kept: null, nextExpiry: null };
 
 export async function statusOf(context: Context, selected: Selected): Promise<EntityStatus> {
   const { state } = context;

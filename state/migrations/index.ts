@@ -1,5 +1,6 @@
 import { initial } from "./001-initial.js";
 import { backfillRecords } from "./002-backfill-records.js";
+import { service } from "./003-service.js";
 
 /** In order. A database's `user_version` is how many it has had. A released one is never edited. */
-export const MIGRATIONS: readonly string[] = [initial, backfillRecords];
+export const MIGRATIONS: readonly string[] = [initial, backfillRecords, service];

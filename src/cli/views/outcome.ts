@@ -43,7 +43,7 @@ function nextStep(names: Names, reasons: readonly Reason[]): string {
   return `${backfill("--next-run")}, or --full to run it now.${range}`;
 }
 
-export function forecastLines({ loss, kept, nextExpiry }: Omit<Recommendation, "reasons">): string[] {
+export function forecastLines({ loss, kept, nextExpiry }: Omit<Recommendation, "reasons" | "load">): string[] {
   const lines: string[] = [];
   if (loss && !isEmpty(loss)) {
     lines.push(`The source has expired ${describeExtent(loss)}, which a backfill can't reload.`);
