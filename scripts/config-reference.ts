@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { alertSchema } from "../src/config/alerts.js";
 import { rateLimitSchema } from "../src/config/rate-limit.js";
 import {
   backfillSchema,
@@ -18,8 +19,8 @@ const INTRODUCTION = `# Configuration
 \`freshet.yaml\` names sources, shares and transfers. [config/](../config) has an example for each direction.
 
 - Relative paths start at the file's folder.
-- \`\${NAME}\` reads the environment, or a \`.env\` beside the file, under \`sources\` and \`shares\` only. An unset one fails
-  just the transfers that need it.
+- \`\${NAME}\` reads the environment, or a \`.env\` beside the file, under \`sources\`, \`shares\` and \`alerts\` only. An unset
+  one fails just the transfers that need it.
 - Durations look like \`90s\`, \`15m\`, \`12h\`, \`10d\` or \`10 days\`. A single value may stand for a list of one.
 - Every problem is reported at once, with its line. A setting that isn't built yet is refused, not ignored.
 - The file may be up to 10 MiB, and its aliases may expand 10,000 times.
@@ -50,6 +51,7 @@ export function configReference(): string {
     sectionOf("An entity", entitySchema),
     sectionOf("An entity's `partition`", partitionSchema),
     sectionOf("An entity's `fileOptions`", fileOptionsSchema),
+    sectionOf("An alert", alertSchema),
   ];
   return `${[INTRODUCTION, ...sections, ...connections].join("\n\n")}\n`;
 }

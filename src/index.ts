@@ -1,3 +1,8 @@
+import { Service } from "./engine/service/service.js";
+
+export type { Alert } from "./domain/alert.js";
+export type { Service };
+
 import { CONNECTORS } from "./connectors.js";
 import { Engine, type EngineOptions } from "./engine/engine.js";
 
@@ -11,7 +16,7 @@ export { type ErrorCode, FreshetError } from "./domain/errors.js";
 export type { Notice } from "./domain/notice.js";
 export type { Blocker, Extent, Plan } from "./domain/plan.js";
 export type { Reason, ReasonCode } from "./domain/reasons.js";
-export type { Event, Failure, Recommendation, Run } from "./domain/run.js";
+export type { Event, Failure, LogLine, Recommendation, Run } from "./domain/run.js";
 export type { Managed } from "./engine/backfills/manage.js";
 export type { BackfillDetail, BackfillSummary } from "./engine/backfills/view.js";
 export type { ConnectionCheck } from "./engine/connection-check.js";
@@ -28,7 +33,6 @@ export type {
   Activity,
   EntityActivity,
   Headway,
-  LogLine,
   ScheduleStanding,
   TransferActivity,
 } from "./engine/service/activity.js";
@@ -40,4 +44,9 @@ export type { Verification, VerifyRequest } from "./engine/verify.js";
 /** Reads and checks a config, and throws a `ConfigError` if it has problems. Nothing stays open between calls. */
 export function openFreshet(options: EngineOptions = {}): Engine {
   return new Engine(CONNECTORS, options);
+}
+
+/** The same for `freshet serve`'s work in the background: schedules, stored backfills and alerts. */
+export function openService(options: EngineOptions = {}): Service {
+  return new Service(CONNECTORS, options);
 }

@@ -7,8 +7,13 @@ const UNSTORED = 0;
 export type Note =
   /** The fingerprint that a rollback has turned `auto` off for. */
   | "autoSuspended"
-  /** The recommendation that history last recorded. */
+  /** The reasons that history last recorded, as a list of keys. */
   | "recommended"
+  /** How runs are failing, and what blocks a backfill, as an alert last said. */
+  | "failing"
+  | "blocked"
+  /** How far the run in hand has got. */
+  | "headway"
   /** The cause last given for an unknown TTL. */
   | "ttlUnknown"
   /** Excluded rows have left the share, and their traces may not have. */

@@ -19,9 +19,27 @@ export class History {
     );
   }
 
-  runs(entities: readonly number[], limit: number): Run[] {
-    const sql = `SELECT run FROM runs WHERE ${AMONG} ORDER BY position DESC LIMIT ?`;
-    return this.#runs(sql, JSON.stringify(entities), limit);
+  /** `after` is the id of the last one on the page before. */
+  runs(entities: readonly number[], limit: number, after?: string): Run[] {
+    const older = after === undefined ? "? IS NULL" : "position < (SELECT position FROM runs WHERE id = ?)";
+    const sql = `SELECT run FROM runs WHERE ${AMONG} AND ${older} ORDER BY position DESC LIMIT ?`;
+    return this.#runs(sql, JSON.stringify(entities), after ?? null, limit);
+  }
+
+  /** For one entity, which its index serves without sorting. */
+  latestRuns(entity: number, limit: number): Run[] {
+    return this.#runs("SELECT run FROM runs WHERE entity = ? ORDER BY position DESC LIMIT ?", entity, limit);
+  }
+
+  lastSuccess(entity: number): Run | undefined {
+    const sql = "SELECT run FROM runs WHERE entity = ? AND status = 'succeeded' ORDER BY position DESC LIMIT 1";
+    return this.#runs(sql, entity)[0];
+  }
+
+  lastEventId(entity: number): number {
+    return (
+      this.#database.get<{ id: number | null }>("SELECT max(id) AS id FROM events WHERE entity = ?", entity)?.id ?? 0
+    );
   }
 
   has(run: string): boolean {
@@ -29,7 +47,7 @@ export class History {
   }
 
   lastRun(entity: number): Run | undefined {
-    return this.#runs("SELECT run FROM runs WHERE entity = ? ORDER BY position DESC LIMIT 1", entity)[0];
+    return this.latestRuns(entity, 1)[0];
   }
 
   running(entity: number): Run[] {
@@ -41,12 +59,13 @@ export class History {
     this.#database.run(sql, entity, at, JSON.stringify(occurrence));
   }
 
-  events(entities: readonly number[], limit: number): Event[] {
+  events(entities: readonly number[], limit: number, after: number = Number.MAX_SAFE_INTEGER): Event[] {
     return this.#database
       .all<{ id: number; at: number; transfer: string; name: string; occurrence: string }>(
         `SELECT events.id, at, transfer, name, occurrence FROM events JOIN entities ON entities.id = entity
-         WHERE ${AMONG} ORDER BY events.id DESC LIMIT ?`,
+         WHERE ${AMONG} AND events.id < ? ORDER BY events.id DESC LIMIT ?`,
         JSON.stringify(entities),
+        after,
         limit,
       )
       .map(({ id, at, transfer, name, occurrence }) => ({

@@ -12,8 +12,14 @@ import { History } from "./history.js";
 import { Intents } from "./intents.js";
 import { Leases } from "./leases.js";
 import { Ledger } from "./ledger.js";
+import { Logs } from "./logs.js";
 import { Notices } from "./notices.js";
+import { Outbox } from "./outbox.js";
+import { Schedules } from "./schedules.js";
 import { Slices } from "./slices.js";
+
+/** Where the service last listened, for the links in alerts. */
+type Fact = "serviceUrl";
 
 export function statePath(stateDir: string): string {
   return join(stateDir, "state.db");
@@ -30,6 +36,9 @@ export class State {
   readonly slices: Slices;
   readonly gaps: Gaps;
   readonly notices: Notices;
+  readonly logs: Logs;
+  readonly outbox: Outbox;
+  readonly schedules: Schedules;
   readonly leases: Leases<number>;
   readonly claims: Leases<string>;
   readonly #database: Database;
@@ -45,6 +54,9 @@ export class State {
     this.slices = new Slices(database);
     this.gaps = new Gaps(database);
     this.notices = new Notices(database);
+    this.logs = new Logs(database);
+    this.outbox = new Outbox(database);
+    this.schedules = new Schedules(database);
     this.leases = new Leases(database, "leases");
     this.claims = new Leases(database, "claims");
   }
@@ -72,6 +84,14 @@ export class State {
 
   saveExpiryRules(source: string, rules: readonly ExpiryRule[]): void {
     this.#database.run("INSERT OR REPLACE INTO expiry_rules VALUES (?, ?)", source, JSON.stringify(rules));
+  }
+
+  fact(name: Fact): string | undefined {
+    return this.#database.get<{ value: string }>("SELECT value FROM facts WHERE name = ?", name)?.value;
+  }
+
+  setFact(name: Fact, value: string): void {
+    this.#database.run("INSERT OR REPLACE INTO facts VALUES (?, ?)", name, value);
   }
 
   transaction<Result>(work: () => Result): Result {

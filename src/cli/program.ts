@@ -4,6 +4,7 @@ import { explain, FreshetError } from "../domain/errors.js";
 import { addBackfillCommands } from "./commands/backfill.js";
 import { addBackfillsCommands } from "./commands/backfills.js";
 import { addRunCommands } from "./commands/run.js";
+import { addScheduleCommands } from "./commands/schedule.js";
 import { addSetupCommands } from "./commands/setup.js";
 import { addStateCommands } from "./commands/state.js";
 import { EXIT } from "./exit-codes.js";
@@ -30,7 +31,14 @@ export async function runProgram(args: readonly string[], signal: AbortSignal): 
     .exitOverride();
   // A usage error may come before the options have been read.
   const invocation = new Invocation(() => ({ ...program.opts(), json: args.includes("--json") }), signal);
-  for (const add of [addSetupCommands, addRunCommands, addBackfillCommands, addBackfillsCommands, addStateCommands])
+  for (const add of [
+    addSetupCommands,
+    addRunCommands,
+    addBackfillCommands,
+    addBackfillsCommands,
+    addScheduleCommands,
+    addStateCommands,
+  ])
     add(program, invocation);
 
   try {

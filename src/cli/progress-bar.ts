@@ -1,6 +1,7 @@
 import { SingleBar } from "cli-progress";
+import { sizeOf } from "../domain/phrases.js";
 import type { Progress } from "../index.js";
-import { printable, sizeOf } from "./views/text.js";
+import { printable } from "./views/text.js";
 
 /** A file costs about as much as this many bytes, so that the bar moves evenly through small files and large. */
 const BYTES_PER_FILE = 64 * 1024;

@@ -3,6 +3,7 @@ import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import type { ShareSpec, SourceSpec } from "../ports/connector.js";
 import { suggestion } from "../ports/settings.js";
+import type { Destination } from "./alerts.js";
 import type { Problem } from "./problems.js";
 import type { RateLimit } from "./rate-limit.js";
 import type { BackfillPolicy, EntitySettings } from "./schema.js";
@@ -12,6 +13,8 @@ export interface Config {
   readonly file: string;
   readonly stateDir: string;
   readonly transfers: readonly Transfer[];
+  readonly alerts: readonly Destination[];
+  readonly publicUrl: string | undefined;
   readonly warnings: readonly Problem[];
   readonly secrets: readonly string[];
 }

@@ -1,9 +1,11 @@
+import type { z } from "zod";
 import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import type { Connectors, Role, ShareSpec, SourceSpec } from "../ports/connector.js";
 import { suggestion } from "../ports/settings.js";
 import { type Checker, membersOf } from "./checker.js";
 import { type Environment, substitute } from "./variables.js";
+import type { Path } from "./yaml-file.js";
 
 /** Types that the interface reserves, and that are refused as such rather than as misspellings. */
 const RESERVED_TYPES = ["delta"];
@@ -27,8 +29,9 @@ type SpecOf<Side> = Side extends "source" ? SourceSpec : ShareSpec;
 export function resolveConnections<Side extends "source" | "share">(
   side: Side,
   written: unknown,
-  { checker, connectors, environment, home }: Surroundings,
+  surroundings: Surroundings,
 ): Map<string, Connection<SpecOf<Side>> | undefined> {
+  const { checker, connectors, home } = surroundings;
   const roles = new Map(
     Object.entries(connectors).flatMap(([type, connector]) => {
       const role = connector[side] as Role<SpecOf<Side>> | undefined;
@@ -49,30 +52,36 @@ export function resolveConnections<Side extends "source" | "share">(
       return undefined;
     }
 
-    const { value, unset, malformed } = substitute(settings, at, environment);
-    for (const path of malformed) {
-      checker.error(path, `A variable is written \${NAME}, and has no defaults. For a literal \${, write $\${.`);
-    }
-    const excused = (path: readonly PropertyKey[]): boolean => unset.some((one) => String(one.path) === String(path));
-    const parsed = checker.parse(role.settings, value, at, excused);
-    if (unset.length === 0) {
-      if (parsed !== undefined) return { holds: role.holds, spec: role.resolve(parsed, home) };
-      return { holds: role.holds, spec: new FreshetError("config", `The ${side} has problems.`, "Fix them.") };
-    }
-
-    const fix = "Set it in the environment, or in a .env beside the config.";
-    for (const variable of unset) {
-      checker.warn(
-        variable.path,
-        `${variable.name} is not set, so the transfers that use this ${side} will fail. ${fix}`,
-      );
-    }
-    const names = [...new Set(unset.map((variable) => variable.name))].join(", ");
-    const problem = `The ${side} ${quoted(name)} needs a variable that is unset or empty: ${names}.`;
-    return { holds: role.holds, spec: new FreshetError("unsetVariable", problem, fix) };
+    const user = { name: `The ${side} ${quoted(name)}`, effect: `the transfers that use this ${side} will fail` };
+    const parsed = withVariables(role.settings, settings, at, user, surroundings);
+    if (parsed instanceof FreshetError) return { holds: role.holds, spec: parsed };
+    const faulty = new FreshetError("config", `The ${side} has problems.`, "Fix them.");
+    return { holds: role.holds, spec: parsed === undefined ? faulty : role.resolve(parsed, home) };
   }
 
   return new Map([...membersOf(written)].map(([name, settings]) => [name, resolve(name, settings)]));
+}
+
+/** Settings with their variables read. Undefined if they have problems, and an error for later if a variable is unset. */
+export function withVariables<Settings>(
+  schema: z.ZodType<Settings>,
+  written: unknown,
+  at: Path,
+  user: { readonly name: string; readonly effect: string },
+  { checker, environment }: Surroundings,
+): Settings | FreshetError | undefined {
+  const { value, unset, malformed } = substitute(written, at, environment);
+  for (const path of malformed) {
+    checker.error(path, `A variable is written \${NAME}, and has no defaults. For a literal \${, write $\${.`);
+  }
+  const excused = (path: readonly PropertyKey[]): boolean => unset.some((one) => String(one.path) === String(path));
+  const parsed = checker.parse(schema, value, at, excused);
+  if (unset.length === 0) return parsed;
+
+  const fix = "Set it in the environment, or in a .env beside the config.";
+  for (const { path, name } of unset) checker.warn(path, `${name} is not set, so ${user.effect}. ${fix}`);
+  const names = [...new Set(unset.map(({ name }) => name))].join(", ");
+  return new FreshetError("unsetVariable", `${user.name} needs a variable that is unset or empty: ${names}.`, fix);
 }
 
 function typeAdvice(type: unknown, side: string, known: readonly string[]): string {

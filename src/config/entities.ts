@@ -42,7 +42,7 @@ export function resolveRoute(
   if (/\$\{\w+\}/.test(JSON.stringify(settings))) {
     checker.warn(
       at,
-      "Variables are read under sources and shares only, so here one is plain text. Write the value out.",
+      "Variables are read under sources, shares and alerts only, so here one is plain text. Write the value out.",
     );
   }
 

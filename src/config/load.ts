@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import { FreshetError } from "../domain/errors.js";
 import { type Connectors, locateOnDisk, type ShareSpec, type SourceSpec } from "../ports/connector.js";
 import { suggestion } from "../ports/settings.js";
+import { resolveAlerts, secretsOf } from "./alerts.js";
 import { Checker, membersOf } from "./checker.js";
 import type { Config, Entity, Transfer } from "./config.js";
 import { type Connection, resolveConnections } from "./connections.js";
@@ -31,6 +32,7 @@ export function loadConfig(file: string, connectors: Connectors, environment: En
     source: resolveConnections("source", written.get("sources"), surroundings),
     share: resolveConnections("share", written.get("shares"), surroundings),
   };
+  const alerts = resolveAlerts(written.get("alerts"), surroundings);
   const routes: PlacedRoute[] = [];
   const transfers = [...membersOf(written.get("transfers"))].flatMap(
     ([name, settings]) => resolveTransfer(name, settings, named, routes, checker) ?? [],
@@ -41,7 +43,15 @@ export function loadConfig(file: string, connectors: Connectors, environment: En
   if (checker.errors.length > 0) throw new ConfigError(checker.errors);
   const specs = [...named.source.values(), ...named.share.values()].map((connection) => connection?.spec);
   const secrets = specs.flatMap((spec) => (spec === undefined || spec instanceof FreshetError ? [] : spec.secrets));
-  return { file: path, stateDir, transfers, warnings: checker.warnings, secrets };
+  return {
+    file: path,
+    stateDir,
+    transfers,
+    alerts,
+    publicUrl: root?.publicUrl,
+    warnings: checker.warnings,
+    secrets: [...secrets, ...alerts.flatMap(secretsOf)],
+  };
 }
 
 function resolveTransfer(
@@ -83,12 +93,6 @@ function resolveTransfer(
 
   if (!settings) return undefined;
   const { schedule, timezone, concurrency, rateLimit, backfill } = settings;
-  if (schedule !== undefined) {
-    checker.warn(
-      [...at, "schedule"],
-      "This version of Freshet doesn't start runs by itself. Call `freshet run` from cron or your scheduler.",
-    );
-  }
   return {
     name,
     sourceName: settings.source,

@@ -10,6 +10,7 @@ import { COMPRESSIONS, FILE_FORMATS } from "../domain/file-options.js";
 import { selectionOf } from "../domain/globs.js";
 import { GRAINS, grainOf, parseSlice } from "../domain/slices.js";
 import { defining, duration, listOf, notBuilt, operational, parsed, section, text } from "../ports/settings.js";
+import { httpUrl } from "./alerts.js";
 import { rateLimitSchema } from "./rate-limit.js";
 
 const CHANGE_POLICIES = ["recommend", "pause", "auto"] as const;
@@ -203,7 +204,7 @@ export const transferSchema = section({
         'Expected a cron expression that comes due, such as "*/15 * * * *".',
       )
       .optional(),
-    "When the transfer is due, as a cron expression.",
+    "When `freshet serve` runs the transfer, as a cron expression. A sixth field, first, gives seconds.",
   ),
   timezone: operational(
     text
@@ -229,7 +230,11 @@ export const rootSchema = section({
   sources: operational(named, "Where data is read, by name."),
   shares: operational(named, "Where data is delivered, by name."),
   transfers: operational(named, "One source feeding one share, by name."),
-  alerts: notBuilt(),
+  alerts: operational(z.array(z.unknown()).optional(), "Where alerts go: a list of webhooks and Slack channels."),
+  publicUrl: operational(
+    httpUrl.optional(),
+    "How people reach `freshet serve`, for the links in alerts. Default: where it last listened.",
+  ),
   workers: notBuilt(),
 });
 

@@ -18,6 +18,15 @@ export function flagsOf({ onExpired, allowShrink, adopt }: Consent): string {
     .join(" ");
 }
 
+/** What was said last counts. */
+export function joinConsents(all: readonly Consent[]): Consent {
+  return {
+    onExpired: all.findLast(({ onExpired }) => onExpired !== undefined)?.onExpired,
+    allowShrink: all.some(({ allowShrink }) => allowShrink),
+    adopt: all.some(({ adopt }) => adopt),
+  };
+}
+
 /** The facts under which consent was given, or under which it would be used. */
 export interface Circumstances {
   readonly fingerprint: string;

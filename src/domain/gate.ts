@@ -8,7 +8,7 @@ import { describeRange, rangesMeet, type Slice, slicesIn, wallEnd, wallStart } f
 /** Each slice has a record of its own. */
 export const MOST_SLICES = 20_000;
 /** How many scheduled runs are looked past for a clear window. */
-const MOST_RUNS = 2000;
+const MOST_RUNS = 1500;
 
 /** All that the gate needs to know. */
 export interface Approach {
@@ -76,10 +76,10 @@ function scheduleBlockers({ terms, start, estimate, nextRun }: Approach): Blocke
   const due = terms.mode === "range" && !terms.ignoreSchedule ? nextRun(start - 1) : undefined;
   if (due === undefined || due >= start + estimate) return [];
   const clear = clearStart(due, estimate, nextRun);
-  const at = clear === undefined ? undefined : timeOf(clear);
-  const window = `from ${timeOf(start)} for about ${counted(Math.ceil(estimate / MINUTE), "minute")}`;
+  const at = clear === undefined ? undefined : isoOf(clear);
+  const window = `from ${isoOf(start)} for about ${counted(Math.ceil(estimate / MINUTE), "minute")}`;
   const wait = at ? `Start it in the next clear window with --at ${at}, or` : "No window is long enough, so";
-  const message = `This would run ${window}, and a scheduled run is due at ${timeOf(due)}. ${wait} add --ignore-schedule: syncs then go on between its slices.`;
+  const message = `This would run ${window}, and a scheduled run is due at ${isoOf(due)}. ${wait} add --ignore-schedule: syncs then go on between its slices.`;
   return [{ code: "schedule", message, ...(at && { at }) }];
 }
 
@@ -120,6 +120,6 @@ export function isFrozen(slice: Slice | null | undefined, frozenBefore: Slice | 
   return slice != null && frozenBefore !== undefined && wallStart(slice) < wallStart(frozenBefore);
 }
 
-function timeOf(instant: number): string {
+function isoOf(instant: number): string {
   return `${new Date(instant).toISOString().slice(0, 19)}Z`;
 }

@@ -1,5 +1,12 @@
 import type { Terms } from "./backfill.js";
-import { type Circumstances, type Consent, consentInForce, flagsOf, type StoredConsent } from "./consent.js";
+import {
+  type Circumstances,
+  type Consent,
+  consentInForce,
+  flagsOf,
+  joinConsents,
+  type StoredConsent,
+} from "./consent.js";
 import { type Definition, syncDefinition } from "./definition.js";
 import type { Generation } from "./generation.js";
 import { commandFor } from "./phrases.js";
@@ -105,14 +112,8 @@ export function isRevision({ terms }: Pick<Order, "terms">): boolean {
   return terms !== undefined && terms.mode !== "full";
 }
 
-/** What was said last counts. */
 export function consentFor({ stored, given }: Order, circumstances: Circumstances): Consent {
-  const all = [...stored.map((one) => consentInForce(one, circumstances)), given];
-  return {
-    onExpired: all.findLast(({ onExpired }) => onExpired !== undefined)?.onExpired,
-    allowShrink: all.some(({ allowShrink }) => allowShrink),
-    adopt: all.some(({ adopt }) => adopt),
-  };
+  return joinConsents([...stored.map((one) => consentInForce(one, circumstances)), given]);
 }
 
 /** Stands in the way of everything but a backfill with `--adopt`, while the state can't vouch for the share. */

@@ -20,3 +20,14 @@ export function commandFor(verb: string, names: { transfer: string; entity: stri
   const word = (text: string): string => (/^[\w./@:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
   return `\`${`freshet ${verb} ${word(names.transfer)} --entity ${word(names.entity)} ${flags}`.trimEnd()}\``;
 }
+
+export function sizeOf(bytes: number): string {
+  const units = ["B", "kB", "MB", "GB", "TB"];
+  const step = Math.min(units.length - 1, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
+  return `${(bytes / 1000 ** step).toFixed(step === 0 ? 0 : 1)} ${units[step]}`;
+}
+
+/** `2026-09-03 14:15:00`, in UTC. */
+export function timeOf(iso: string): string {
+  return iso.slice(0, 19).replace("T", " ");
+}

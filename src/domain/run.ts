@@ -70,6 +70,9 @@ export type EventName =
   | "backfill.cancelled"
   | "backfill.retried"
   | "backfill.deleted"
+  | "schedule.paused"
+  | "schedule.resumed"
+  | "config.edited"
   | "drift.found"
   | "gap.found"
   | "gap.dismissed"
@@ -91,4 +94,11 @@ export interface Occurrence {
 export interface Event extends Names, Occurrence {
   readonly id: number;
   readonly at: string;
+}
+
+export interface LogLine {
+  readonly at: string;
+  readonly level: "debug" | "info" | "warn" | "error";
+  readonly message: string;
+  readonly fields: Readonly<Record<string, unknown>>;
 }

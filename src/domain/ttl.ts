@@ -31,6 +31,16 @@ export function expiryOf(ttl: Ttl, file: Omit<SourceFile, "version">): Expiry {
   return Number.isFinite(certain) ? certain : "never";
 }
 
+/** In milliseconds. Null unless files are known to expire by age. */
+export function shortestTtl(ttl: Ttl): number | null {
+  if (ttl.kind === "fixed") return ttl.milliseconds;
+  const ages =
+    ttl.kind === "rules"
+      ? ttl.rules.flatMap(({ expires }) => ("afterDays" in expires ? expires.afterDays * DAY : []))
+      : [];
+  return ages.length > 0 ? Math.min(...ages) : null;
+}
+
 /** The rules that can match some key under `prefix`. */
 export function rulesReaching(rules: readonly ExpiryRule[], prefix: string): ExpiryRule[] {
   return rules.filter((rule) => rule.prefix.startsWith(prefix) || prefix.startsWith(rule.prefix));

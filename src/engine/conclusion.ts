@@ -23,10 +23,9 @@ export async function conclude(job: Job, delivery: Delivery, before: Situation, 
   await orWarn("Cleaning up", async () => {
     if (before.stranger) disown(job, before.stranger);
     const after = situationOf(job, before.definition, before.stranger ? await delivery.keeper.inspect() : "unseen");
-    announce(job, after);
-    if (after.reasons.length > 0) {
-      concluded = { ...run, recommendation: (await recommendationOf(job, delivery, after)).recommendation };
-    }
+    const found = after.reasons.length > 0 ? await recommendationOf(job, delivery, after) : undefined;
+    if (found) concluded = { ...run, recommendation: found.recommendation };
+    await announce(job, delivery, after, { known: found?.recommendation });
     if (after.stranger) return;
     await orWarn("Posting a notice", () => postNotices(job, delivery));
     await orWarn("Looking for gaps", () => announceGaps(job, delivery.revisions, after));

@@ -12,6 +12,14 @@ export interface Progress {
 
 export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;
 
+/** Keeps a run's log in the state. */
+export interface Journal {
+  /** What has been logged so far, and all that follows, belongs to this run. */
+  open(run: string): void;
+  /** What follows belongs to the next run, if there is one. */
+  close(): void;
+}
+
 /** What every engine function works with, for the length of one command. */
 export interface Context {
   readonly config: Config;
@@ -20,6 +28,7 @@ export interface Context {
   readonly state: State;
   readonly log: Log;
   readonly progress: Progress;
+  readonly journal?: Journal;
   readonly signal: AbortSignal;
   /** Who gave the command. */
   readonly actor: string;

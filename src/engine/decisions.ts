@@ -6,6 +6,7 @@ import { hasReason, ordersFor, ownershipBlocker, type Situation } from "../domai
 import { Blocked, type Blocker, type Plan } from "../domain/plan.js";
 import type { Reason } from "../domain/reasons.js";
 import type { Failure, Names } from "../domain/run.js";
+import { raise } from "./alerts/raise.js";
 import { isCutOff } from "./backfills/claims.js";
 import { endBackfill } from "./backfills/records.js";
 import type { Context } from "./context.js";
@@ -102,8 +103,16 @@ export function dismiss(context: Context, selected: Selected, note: string): Pro
         job.state.generations.discard(job.id, job.place, "displaced");
       job.state.generations.update(live.id, { definition });
       job.state.generations.setEvidence(live.id, []);
-      job.state.entities.setNote(job.id, "recommended", undefined);
       job.record({ event: "recommendation.dismissed", message: note, details: { note, reasons } });
+      if (job.state.entities.setNote(job.id, "recommended", undefined)) {
+        raise(
+          context,
+          job.names,
+          "recommendation.cleared",
+          `The recommendation was dismissed by ${context.actor}: ${note}`,
+          { note },
+        );
+      }
     });
     return { dismissed: reasons, warnings: dismissalWarnings(job, situation) };
   };

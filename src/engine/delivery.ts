@@ -57,6 +57,8 @@ export interface Planned {
   readonly forecast: Forecast;
   readonly circumstances: Circumstances;
   readonly globs?: GlobEffect;
+  /** Where slices are whole files: those that have an expired one. */
+  readonly expiredSlices?: ReadonlySet<string>;
   /** Stores what planning found out, such as why a file has gone. A real run does so even when it is blocked. */
   remember?(): void;
   execute(attempt: Attempt): Promise<void>;

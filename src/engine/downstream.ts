@@ -1,5 +1,5 @@
 import type { State } from "../../state/state.js";
-import { type Route, type Selected, select } from "../config/config.js";
+import { type Config, type Route, type Selected, select } from "../config/config.js";
 import { joinImpacts } from "../domain/backfill.js";
 import { FreshetError } from "../domain/errors.js";
 import type { Generation } from "../domain/generation.js";
@@ -32,6 +32,19 @@ export function upstreamFirst(state: State, entities: readonly Selected[]): Sele
   };
   entities.forEach(visit);
   return ordered;
+}
+
+/** For each transfer that has any, the other transfers whose shares it reads. */
+export function upstreamTransfers(state: State, config: Config): Map<string, Set<string>> {
+  const links = select(config, {}).flatMap((one) => linkOf(state, one) ?? []);
+  const upstream = new Map<string, Set<string>>();
+  for (const link of links) {
+    const { name } = link.selected.transfer;
+    const feeders = links.filter((other) => other.selected.transfer.name !== name && feeds(other, link));
+    for (const { selected } of feeders)
+      upstream.set(name, (upstream.get(name) ?? new Set()).add(selected.transfer.name));
+  }
+  return upstream;
 }
 
 /** Gives the entities that read this one's share the reason `upstream`. Call it as the publication is recorded. */

@@ -1,52 +1,36 @@
-import { userInfo } from "node:os";
 import { resolve } from "node:path";
 import { backUp, restore } from "../../state/backup.js";
-import { State } from "../../state/state.js";
-import { type Config, type Scope, type Selected, select } from "../config/config.js";
-import { loadConfig } from "../config/load.js";
+import { type Scope, type Selected, select } from "../config/config.js";
 import { describeProblem, type Problem } from "../config/problems.js";
-import type { Environment } from "../config/variables.js";
-import { watchConfig } from "../config/watch.js";
+import type { ConfigWatch } from "../config/watch.js";
 import type { BackfillRequest, BackfillStatus } from "../domain/backfill.js";
 import type { Consent } from "../domain/consent.js";
-import { SECOND } from "../domain/duration.js";
 import { FreshetError } from "../domain/errors.js";
 import type { Request } from "../domain/order.js";
-import type { Event, Run } from "../domain/run.js";
+import type { Event, LogLine, Run } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
+import { recordEvent } from "./alerts/raise.js";
+import { sendAlerts } from "./alerts/send.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./backfills/manage.js";
-import { previewBackfill, requestBackfill, runWithBackfills } from "./backfills/request.js";
+import { previewBackfill, requestBackfill, runWithBackfills, submitBackfill } from "./backfills/request.js";
 import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/view.js";
 import { type ConnectionCheck, checkConnections } from "./connection-check.js";
-import type { Context, Log, Progress } from "./context.js";
+import type { Context } from "./context.js";
 import { type Dismissal, dismiss, type Flagging, flag, unflag } from "./decisions.js";
 import { upstreamFirst } from "./downstream.js";
+import { failureOf } from "./failure.js";
 import { namesOf } from "./job.js";
+import { type EngineOptions, watchFor, withContext } from "./open-context.js";
 import { type Preview, previewEntity } from "./preview.js";
 import { runEntity } from "./run.js";
+import { type Activity, activityOf, type ScheduleStanding } from "./service/activity.js";
+import { setPaused } from "./service/schedule.js";
+import { type Calendar, calendarOf } from "./slices/calendar.js";
 import { dismissGaps, type GapDismissal } from "./slices/gaps.js";
 import { type EntityStatus, statusOf } from "./status.js";
 import { type Verification, type VerifyRequest, verify } from "./verify.js";
 
-export interface EngineOptions {
-  /** Default: `./freshet.yaml`. */
-  readonly config?: string;
-  /** Text to take for the config's, to see what an edit would do before it is saved. */
-  readonly draft?: string;
-  /** For `${NAME}`. Default: the process's. */
-  readonly environment?: Environment;
-  /** A pino logger. Default: none. */
-  readonly log?: Log;
-  readonly progress?: Progress;
-  /** Stops the work cleanly. What it stops is reported as failed, with the code `interrupted`. */
-  readonly signal?: AbortSignal;
-  /** Who is acting, for the history and as a backfill's author. Default: the process's user. */
-  readonly actor?: string;
-  /** The clock for TTLs and records. */
-  readonly now?: () => number;
-  /** How long a run waits for another one to let go of an entity, in milliseconds. Default: 30 seconds. */
-  readonly leaseWait?: number;
-}
+export type { EngineOptions };
 
 export interface TransferStatus {
   readonly name: string;
@@ -65,32 +49,30 @@ export interface BackfillQuery extends Scope {
 
 const ACTIONS = { pause, resume, cancel, retry, delete: remove } as const;
 
-const ignore = (): void => {};
-const NO_LOG: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
-const NO_PROGRESS: Progress = { start: ignore, advance: ignore, stop: ignore };
-
 /**
  * One method for each command, giving what that prints under `--json`. An entity that fails or is blocked is in the
  * result, and doesn't stop the others. Only a bad config, scope or state throws, as a `FreshetError`.
  */
 export class Engine {
   readonly #options: EngineOptions;
-  readonly #latestConfig: () => Config;
+  readonly #watch: ConfigWatch;
+  readonly #isServed: boolean;
 
-  constructor(connectors: Connectors, options: EngineOptions = {}) {
-    const { config = "freshet.yaml", environment = process.env } = options;
+  /** An engine that belongs to a service shares its `watch`, and leaves the outbox to it. */
+  constructor(connectors: Connectors, options: EngineOptions = {}, watch?: ConfigWatch) {
     this.#options = options;
-    this.#latestConfig = watchConfig(config, () => loadConfig(config, connectors, environment, options.draft));
+    this.#watch = watch ?? watchFor(connectors, options);
+    this.#isServed = watch !== undefined;
   }
 
   /** What the config has that is probably not meant. */
   get warnings(): readonly Problem[] {
-    return this.#latestConfig().warnings;
+    return this.#watch.latest().warnings;
   }
 
   /** The entities in a scope. */
   entities(scope: Scope = {}): { readonly transfer: string; readonly entity: string }[] {
-    return select(this.#latestConfig(), scope).map(namesOf);
+    return select(this.#watch.latest(), scope).map(namesOf);
   }
 
   async checkConnections(scope: Scope = {}): Promise<{ connections: ConnectionCheck[] }> {
@@ -143,9 +125,47 @@ export class Engine {
     }));
   }
 
-  /** `resume` and `retry` run it, with any consent that it lacked. */
-  manageBackfill(action: keyof typeof ACTIONS, id: string, consent: Consent = {}): Promise<Managed> {
-    return this.#within("reads", {}, async (context) => ACTIONS[action](context, id, consent));
+  /** Checks a backfill against the gate and stores it, for `freshet serve` or the next run to start. */
+  async submitBackfill(scope: Scope, request: BackfillRequest): Promise<{ runs: Run[] }> {
+    return {
+      runs: (await this.#each("writes", scope, (context, one) => submitBackfill(context, one, request))).flat(),
+    };
+  }
+
+  /** `resume` and `retry` run it with any consent that it lacked, or with `defer` leave that to `freshet serve`. */
+  manageBackfill(
+    action: keyof typeof ACTIONS,
+    id: string,
+    consent: Consent = {},
+    { defer = false } = {},
+  ): Promise<Managed> {
+    return this.#within("writes", {}, async (context) => ACTIONS[action](context, id, { consent, defer }));
+  }
+
+  /** From the state alone, so it is cheap. */
+  activity(scope: Scope = {}): Promise<Activity> {
+    return this.#within("reads", scope, async (context, selected) => activityOf(context, this.#watch, selected));
+  }
+
+  async calendar(scope: Scope): Promise<{ calendars: Calendar[] }> {
+    return { calendars: await this.#each("reads", scope, calendarOf) };
+  }
+
+  /** A paused schedule starts no run. Commands and stored backfills still run. */
+  setSchedulePaused(
+    scope: Scope,
+    paused: boolean,
+  ): Promise<{ schedules: ({ transfer: string } & ScheduleStanding)[] }> {
+    return this.#within("writes", scope, async (context, selected) => ({
+      schedules: setPaused(context, selected, paused),
+    }));
+  }
+
+  /** Puts in the history who has edited a transfer. */
+  async recordEdit(transfer: string, message: string): Promise<void> {
+    await this.#each("writes", { transfers: [transfer] }, async (context, one) =>
+      recordEvent(context, namesOf(one), { event: "config.edited", message }),
+    );
   }
 
   async status(scope: Scope = {}): Promise<{ transfers: TransferStatus[] }> {
@@ -182,22 +202,39 @@ export class Engine {
     );
   }
 
-  /** The latest runs and events, newest first. */
-  history(scope: Scope = {}, limit = 50): Promise<{ runs: Run[]; events: Event[] }> {
+  /** The latest runs and events, newest first. `after` has the ids of the last ones on the page before. */
+  history(
+    scope: Scope = {},
+    limit = 50,
+    after: { readonly run?: string; readonly event?: number } = {},
+  ): Promise<{ runs: Run[]; events: Event[] }> {
     return this.#within("reads", scope, async ({ state }, selected) => {
       const entities = selected.map((one) => state.entities.find(namesOf(one)));
-      return { runs: state.history.runs(entities, limit), events: state.history.events(entities, limit) };
+      return {
+        runs: state.history.runs(entities, limit, after.run),
+        events: state.history.events(entities, limit, after.event),
+      };
     });
   }
 
+  /** Logs are kept for 30 days. */
+  runLog(scope: Scope, run: string): Promise<{ lines: LogLine[] }> {
+    return this.#within("reads", scope, async ({ state }, selected) => ({
+      lines: state.logs.of(
+        selected.map((one) => state.entities.find(namesOf(one))),
+        run,
+      ),
+    }));
+  }
+
   async backUpState(file: string): Promise<{ backup: string }> {
-    await backUp(this.#latestConfig().stateDir, file);
+    await backUp(this.#watch.latest().stateDir, file);
     return { backup: resolve(file) };
   }
 
   /** `replaced` is where the state that was there has been kept. */
   async restoreState(file: string): Promise<{ restored: string; replaced: string | null }> {
-    return { restored: resolve(file), replaced: await restore(this.#latestConfig().stateDir, file) };
+    return { restored: resolve(file), replaced: await restore(this.#watch.latest().stateDir, file) };
   }
 
   async #run(scope: Scope, work: (context: Context, selected: Selected) => Promise<Run[]>): Promise<{ runs: Run[] }> {
@@ -226,25 +263,15 @@ export class Engine {
     scope: Scope,
     work: (context: Context, selected: readonly Selected[]) => Promise<Result>,
   ): Promise<Result> {
-    const { log = NO_LOG, progress = NO_PROGRESS, now = Date.now, leaseWait = 30 * SECOND } = this.#options;
-    const { signal = new AbortController().signal, actor = processUser() } = this.#options;
-    const latestConfig = this.#latestConfig;
-    const config = latestConfig();
-    const selected = select(config, scope);
-    const state = State.open(config.stateDir, { create: access === "writes" });
-    try {
-      return await work({ config, latestConfig, state, log, progress, signal, actor, now, leaseWait }, selected);
-    } finally {
-      state.close();
-    }
-  }
-}
-
-/** A container's user may have no name. */
-function processUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    return `uid ${process.getuid?.()}`;
+    const selected = select(this.#watch.latest(), scope);
+    return withContext(this.#watch, this.#options, access, async (context) => {
+      const result = await work(context, selected);
+      if (access === "writes" && !this.#isServed) {
+        await sendAlerts(context, "eager").catch((error: unknown) =>
+          context.log.warn(failureOf(context, error, "Sending alerts").message),
+        );
+      }
+      return result;
+    });
   }
 }

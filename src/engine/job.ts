@@ -12,6 +12,7 @@ import type { Failure, Names, Occurrence } from "../domain/run.js";
 import { Slicing } from "../domain/slicing.js";
 import type { OpenOptions } from "../ports/object-store.js";
 import { Workbench } from "../workbench/workbench.js";
+import { recordEvent } from "./alerts/raise.js";
 import type { Context } from "./context.js";
 import { failureOf } from "./failure.js";
 import type { Lease } from "./lease.js";
@@ -114,7 +115,7 @@ export class Job {
   }
 
   record(occurrence: Occurrence): void {
-    this.state.history.addEvent(this.id, this.context.now(), { ...occurrence, actor: this.context.actor });
+    recordEvent(this.context, this.names, occurrence);
   }
 
   command(verb: string, flags?: string): string {
@@ -131,19 +132,24 @@ export class Job {
     if (interruption) throw interruption;
   }
 
+  /** Whether the config still asks for this data. While a variable is unset, nothing says that it doesn't. */
+  isCurrent(): boolean {
+    const { route } =
+      this.context
+        .latestConfig()
+        .transfers.find(({ name }) => name === this.names.transfer)
+        ?.entities.find(({ name }) => name === this.names.entity) ?? {};
+    if (route instanceof FreshetError) return true;
+    return route !== undefined && fingerprintOf(route.definition) === fingerprintOf(this.route.definition);
+  }
+
   /** Called just before every commit: the lease must still be held, and the config must still ask for this data. */
   async confirm(): Promise<void> {
     await this.recheck?.();
     this.signal.throwIfAborted();
     if (!this.lease) throw new Error("A job without a lease can't commit");
     this.lease.renew();
-    const { route } =
-      this.context
-        .latestConfig()
-        .transfers.find(({ name }) => name === this.names.transfer)
-        ?.entities.find(({ name }) => name === this.names.entity) ?? {};
-    if (route instanceof FreshetError) return;
-    if (route && fingerprintOf(route.definition) === fingerprintOf(this.route.definition)) return;
+    if (this.isCurrent()) return;
     throw new FreshetError(
       "superseded",
       `The definition of ${this.label} was edited during the run, so the run stopped before committing.`,

@@ -4,7 +4,7 @@ import { HEARTBEAT_INTERVAL } from "../../state/leases.js";
 import { FreshetError } from "../domain/errors.js";
 import { Blocked } from "../domain/plan.js";
 import type { Names } from "../domain/run.js";
-import { isClaimed, nextInLine } from "./backfills/claims.js";
+import { givesWay, isClaimed, nextInLine } from "./backfills/claims.js";
 import type { Context } from "./context.js";
 
 const POLL_INTERVAL = 100;
@@ -58,10 +58,9 @@ async function acquire({ state, log, signal }: Context, names: Names, wait: numb
   const entity = state.entities.register(names);
   const token = randomUUID();
   const deadline = wait === "last" ? Number.POSITIVE_INFINITY : Date.now() + wait;
-  // A range backfill gives way when its slice ends, however long that takes.
+  // A backfill gives way when its slice or unit ends, however long that takes.
   const willGiveWay = (): boolean =>
-    wait !== 0 &&
-    state.backfills.unfinished(entity).some(({ id, terms }) => terms.mode === "range" && isClaimed(state, id));
+    wait !== 0 && state.backfills.unfinished(entity).some((one) => givesWay(state, one) && isClaimed(state, one.id));
   let queuedAt: number | undefined;
   try {
     for (let tries = 0; ; tries++) {

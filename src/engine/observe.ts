@@ -50,7 +50,7 @@ export async function inspecting<Result>(
 }
 
 /** While a run is at work, the share's mark may be ahead of the state for a moment, and so proves nothing. */
-async function sight({ state, id, place }: Job, keeper: Keeper): Promise<Sighting> {
+export async function sight({ state, id, place }: Job, keeper: Keeper): Promise<Sighting> {
   if (state.leases.holder(id)) return "unseen";
   const lastRun = state.history.lastRun(id)?.id;
   const sighting = await keeper.inspect();

@@ -1,6 +1,9 @@
+import { createHash } from "node:crypto";
+import { commandIn, forecastLines, nextStep } from "../domain/advice.js";
+import { canonicalValue, type Definition, FIELDS } from "../domain/definition.js";
 import { ordersFor, type Situation } from "../domain/order.js";
-import { withGlobEffect } from "../domain/reasons.js";
-import type { Recommendation } from "../domain/run.js";
+import { type Reason, withGlobEffect } from "../domain/reasons.js";
+import type { Occurrence, Recommendation } from "../domain/run.js";
 import type { Delivery } from "./delivery.js";
 import type { Job } from "./job.js";
 
@@ -26,20 +29,65 @@ export async function recommendationOf(
   }
 }
 
-/** Puts a recommendation in the history once, and its end once, however many runs see it. */
-export function announce(job: Job, { reasons, fingerprint }: Situation): void {
-  const codes = reasons.map(({ code }) => code);
-  job.state.transaction(() => {
-    const key = codes.length > 0 ? `${fingerprint}:${codes}` : undefined;
-    if (!job.state.entities.setNote(job.id, "recommended", key)) return;
-    job.record(
-      key === undefined
-        ? { event: "recommendation.cleared", message: "A backfill is no longer recommended." }
-        : {
-            event: "backfill.recommended",
-            message: reasons.map(({ message }) => message).join(" "),
-            details: { reasons },
-          },
-    );
+/**
+ * Puts a recommendation in the history, and so in an alert, when it has a reason that it didn't have, and once more
+ * when it ends. What couldn't be observed stays as it was last announced: the view, or with `unseen` the share's mark.
+ */
+export async function announce(
+  job: Job,
+  delivery: Delivery,
+  situation: Situation,
+  { known, unseen = false }: { readonly known?: Recommendation; readonly unseen?: boolean } = {},
+): Promise<void> {
+  const { state } = job;
+  const before = announced(job);
+  const isBlind = before.some(isViewKey) && (await delivery.define()).unreachable !== undefined;
+  const keys = new Set([
+    ...situation.reasons.map((reason) => keyOf(reason, situation.definition)),
+    ...before.filter((key) => (isBlind && isViewKey(key)) || (unseen && key === "stateMissing")),
+  ]);
+  const isNews = (): boolean => [...keys].some((key) => !announced(job).includes(key));
+  const recommendation = isNews()
+    ? (known ?? (await recommendationOf(job, delivery, situation)).recommendation)
+    : undefined;
+
+  const value = keys.size > 0 ? JSON.stringify([...keys].sort()) : undefined;
+  if (value === state.entities.note(job.id, "recommended")) return;
+  state.transaction(() => {
+    // Without the lease, a run may have overtaken this look. With it, an edit may have.
+    const { live } = situation;
+    const now = live && state.generations.of(job.id).find(({ id }) => id === live.id);
+    if (!job.isCurrent() || (!job.lease && JSON.stringify(now) !== JSON.stringify(live))) return;
+    if (recommendation && isNews()) job.record(recommended(job, recommendation));
+    if (!state.entities.setNote(job.id, "recommended", value) || value !== undefined) return;
+    state.entities.setNote(job.id, "blocked", undefined);
+    job.record({ event: "recommendation.cleared", message: "A backfill is no longer recommended." });
   });
+}
+
+function recommended({ names }: Job, recommendation: Recommendation): Occurrence {
+  const { reasons, load } = recommendation;
+  const forecast = load ? forecastLines(recommendation) : ["What a backfill would load and lose is unknown."];
+  const next = nextStep(names, reasons);
+  const message = [...reasons.map((reason) => reason.message), ...forecast, `Next: ${next}`].join(" ");
+  return { event: "backfill.recommended", message, details: { ...recommendation, command: commandIn(next) } };
+}
+
+function announced({ state, id }: Job): string[] {
+  const note = state.entities.note(id, "recommended") ?? "";
+  // The first format kept a fingerprint here, and sent no alert.
+  return note.startsWith("[") ? (JSON.parse(note) as string[]) : [];
+}
+
+/** A view that is re-created every night is the same reason every night, as is evidence that goes on turning up. */
+function keyOf({ code, after }: Reason, definition: Definition): string {
+  const field = FIELDS.find((one) => one === code);
+  const detail = field
+    ? canonicalValue(field, definition[field])
+    : ["viewDefinition", "schema", "upstream"].includes(code) && JSON.stringify(after);
+  return detail ? `${code}:${createHash("sha256").update(detail).digest("hex").slice(0, 16)}` : code;
+}
+
+function isViewKey(key: string): boolean {
+  return key.startsWith("view");
 }

@@ -3,6 +3,7 @@ import { newId } from "../domain/ids.js";
 import type { Order } from "../domain/order.js";
 import { Blocked, NOTHING, type Plan } from "../domain/plan.js";
 import type { Names, Run } from "../domain/run.js";
+import { alertOnRun } from "./alerts/raise.js";
 import { isClaimed } from "./backfills/claims.js";
 import { sliceStates } from "./backfills/records.js";
 import type { Context } from "./context.js";
@@ -41,6 +42,7 @@ export class RunRecord {
   start(): void {
     const { files, kind, trigger } = this.plan ?? {};
     this.#context.log.debug({ ...this.#names, kind, trigger, files }, "run started");
+    this.#context.journal?.open(this.id);
     saveRun(this.#context, this.#snapshot("running"));
   }
 
@@ -115,15 +117,20 @@ export class RunRecord {
     const level = status === "succeeded" ? "info" : status === "blocked" ? "warn" : "error";
     const causes = [...blockers, ...(error ? [error] : [])].map(({ code }) => code);
     this.#context.log[level]({ transfer, entity, run: run.id, files, rows, causes }, `${kind} ${status}`);
-    saveRun(this.#context, run);
+    this.#context.journal?.open(this.id);
+    this.#context.journal?.close();
+    saveRun(this.#context, run, () => alertOnRun(this.#context, run));
     return run;
   }
 }
 
 /** A run's outcome matters more than its record, so a state that can't be written doesn't hide it. */
-function saveRun(context: Context, run: Run): void {
+function saveRun(context: Context, run: Run, alongside?: () => void): void {
   try {
-    context.state.history.saveRun(context.state.entities.register(run), run);
+    context.state.transaction(() => {
+      context.state.history.saveRun(context.state.entities.register(run), run);
+      alongside?.();
+    });
   } catch (error) {
     context.log.warn({ run: run.id }, failureOf(context, error, "Recording the run").message);
   }

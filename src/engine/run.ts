@@ -11,6 +11,7 @@ import type { Context } from "./context.js";
 import type { Delivery, Planned } from "./delivery.js";
 import { hasCode } from "./failure.js";
 import { Job, namesOf } from "./job.js";
+import { journaled } from "./journal.js";
 import { withLease } from "./lease.js";
 import { observe } from "./observe.js";
 import { openDelivery } from "./open-delivery.js";
@@ -31,13 +32,15 @@ export interface Turn {
 }
 
 /** Runs one entity: one run, or a blocked backfill and then a sync. It reports failure and never throws. */
-export async function runEntity(context: Context, selected: Selected, first: Request): Promise<Run[]> {
+export async function runEntity(given: Context, selected: Selected, first: Request): Promise<Run[]> {
+  const context = journaled(given, namesOf(selected));
   const tenure = new Tenure(context);
   let request = first;
   try {
     if (first.record) tenure.claim(first.record.id);
     for (;;) {
-      const wait = tenure.run ? "last" : context.leaseWait;
+      // Nobody is waiting for the answer of a stored backfill, so it outwaits a long sync.
+      const wait = tenure.run ? "last" : request.record ? Number.POSITIVE_INFINITY : context.leaseWait;
       try {
         return await takeTurn(context, selected, { tenure, wait }, (turn) => runRequest(turn, request));
       } catch (error) {
@@ -77,7 +80,7 @@ export function takeTurn<Result>(
 export async function runRequest(turn: Turn, request: Request): Promise<Run[]> {
   const { job, delivery, situation } = turn;
   if (!job.entity.backfillLabels.includes(true)) job.state.flags.rearm(job.id, TRUE_LABEL);
-  announce(job, situation);
+  await announce(job, delivery, situation);
   const building = job.state.backfills.building(job.id);
   if (building && building.fingerprint !== situation.fingerprint) abandonBackfill(job, "its definition has changed");
 

@@ -1,3 +1,5 @@
+import type { State } from "../../state/state.js";
+import type { Entity } from "../config/config.js";
 import { isUnfinished } from "../domain/backfill.js";
 import { type Definition, fingerprintOf } from "../domain/definition.js";
 import type { Generation } from "../domain/generation.js";
@@ -47,15 +49,20 @@ export function situationOf(job: Job, definition: Definition, sighting: Sighting
     onChange: policyFor(job, reasons),
     autoSuspended: state.entities.note(id, "autoSuspended") === fingerprint,
     flag: state.flags.get(id),
-    labels: job.entity.backfillLabels
-      .map((label) => (label === true ? TRUE_LABEL : label))
-      .filter((label) => !state.flags.isUsed(id, label)),
+    labels: waitingLabels(state, id, job.entity),
     cutOff: isCutOff ? current : undefined,
     underWay: current && !isCutOff && isUnfinished(current.status) ? current : undefined,
     warnings: vanished
       ? [`${place} no longer holds what Freshet delivered, so it is built afresh from the source.`]
       : [],
   };
+}
+
+/** The `backfillOnNextRun` labels that have yet to be honoured. */
+export function waitingLabels(state: State, id: number, { backfillLabels }: Entity): string[] {
+  return backfillLabels
+    .map((label) => (label === true ? TRUE_LABEL : label))
+    .filter((label) => !state.flags.isUsed(id, label));
 }
 
 /** Where the two policies meet, pausing comes first, and then backfilling. */

@@ -78,7 +78,7 @@ async function verifyIn(turn: Turn, { repair, ...consent }: VerifyRequest): Prom
   if (findings.drift)
     job.record({ event: "drift.found", message: `${describeDifferences(drift)}.`, details: findings.counts });
   if (!repair || !drift.some(isRepairable)) {
-    announce(job, situationOf(job, situation.definition, "unseen"));
+    await announce(job, delivery, situationOf(job, situation.definition, "unseen"));
     return findings;
   }
   const audited = { ...delivery, revisions: { ...delivery.revisions, audit: async () => audit } };

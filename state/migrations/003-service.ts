@@ -18,8 +18,6 @@ CREATE TABLE schedules (
   -- The cron expression and zone that "served_at" was counted by.
   rule TEXT NOT NULL,
   served_at INTEGER NOT NULL,
-  failures INTEGER NOT NULL,
-  not_before INTEGER NOT NULL,
   paused INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
@@ -30,7 +28,8 @@ CREATE TABLE outbox (
   alert TEXT NOT NULL,
   created_at INTEGER NOT NULL,
   tries INTEGER NOT NULL,
-  next_at INTEGER NOT NULL
+  next_at INTEGER NOT NULL,
+  particular INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE logs (

@@ -24,7 +24,7 @@ test.for([{ from: "duckdb", to: "duckdb" }, { to: "local" }])(
       if (project.share.query) expect([OLD, NEW], `step ${step}`).toContain(await project.amounts());
 
       const [record] = await project.records();
-      await project.manage("resume", record.id);
+      await (record.interrupted ? project.manage("resume", record.id) : project.run());
       expect([await project.amounts(), (await project.record(record.id)).status], `step ${step}`).toEqual([
         NEW,
         "succeeded",
@@ -51,9 +51,8 @@ test("a rollback that was cut off goes back one backfill, and no further", async
     const project = await corrected({ to: "local" });
     await project.range(2, 2);
     await project.range(1, 1);
-    await project.remove(`dt=${day(3)}/a.csv`);
-    project.set({ readyWhen: "never", pattern: undefined });
-    project.edit((config) => Object.assign(config.sources.landing, { ttl: "0s" }));
+    // So that no sync delivers the corrected file again.
+    project.set({ readyWhen: "never" });
     if (!(await runWithFault(project, "rollback", "crash", step))) return expect(step).toBeGreaterThan(4);
     await project.run();
     expect(await project.amounts(), `step ${step}`).toBe("10:1 20:2 30:1");

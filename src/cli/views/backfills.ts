@@ -1,9 +1,10 @@
 import { describeImpact } from "../../domain/notice.js";
+import { timeOf } from "../../domain/phrases.js";
 import { describeRange } from "../../domain/slices.js";
 import type { BackfillDetail, BackfillSummary, Managed } from "../../index.js";
 import { runsView } from "./runs.js";
 import { sliceTable } from "./slices.js";
-import { table, timeOf } from "./text.js";
+import { table } from "./text.js";
 
 export function backfillsView(backfills: readonly BackfillSummary[]): string[] {
   if (backfills.length === 0) return ["There are no such backfills."];

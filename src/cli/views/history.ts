@@ -1,7 +1,7 @@
-import { counted } from "../../domain/phrases.js";
+import { counted, timeOf } from "../../domain/phrases.js";
 import type { Event, Run } from "../../index.js";
 import { kindOf } from "./runs.js";
-import { table, timeOf } from "./text.js";
+import { table } from "./text.js";
 
 /** Runs and events in one list, oldest first. */
 export function historyView(runs: readonly Run[], events: readonly Event[]): string[] {

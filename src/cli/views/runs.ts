@@ -1,9 +1,11 @@
+import { forecastLines } from "../../domain/advice.js";
 import { describeImpact } from "../../domain/notice.js";
+import { sizeOf } from "../../domain/phrases.js";
 import { describeExtent, isEmpty, NOTHING } from "../../domain/plan.js";
 import type { Extent, Preview, Run } from "../../index.js";
-import { forecastLines, outcomeLines, recommendationLines } from "./outcome.js";
+import { outcomeLines, recommendationLines } from "./outcome.js";
 import { sliceLines } from "./slices.js";
-import { notes, sizeOf, table } from "./text.js";
+import { notes, table } from "./text.js";
 
 const TRIGGERS = { firstRun: "first run", newPlace: "new place", flagged: "flagged", auto: "auto", resumed: "resumed" };
 
@@ -54,7 +56,7 @@ export function plansView(plans: readonly Preview[]): string[] {
         "Carried forward as frozen": plan.frozen ?? NOTHING,
       }),
       ...extentLines({ "Removed as excluded": excluded, "Removed as deleted": deleted }),
-      ...(isSync ? [] : forecastLines({ loss: null, kept: null, nextExpiry })),
+      ...(isSync ? [] : forecastLines({ nextExpiry })),
       ...outcomeLines(plan),
       ...(isSync ? recommendationLines(plan, recommendation) : []),
     ];

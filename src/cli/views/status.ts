@@ -1,10 +1,11 @@
-import { commandFor } from "../../domain/phrases.js";
+import { forecastLines } from "../../domain/advice.js";
+import { commandFor, timeOf } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import { describeRange, rangesOf } from "../../domain/slices.js";
 import type { EntityStatus, TransferStatus } from "../../index.js";
 import { describeBackfill } from "./backfills.js";
-import { forecastLines, outcomeLines, recommendationLines } from "./outcome.js";
-import { type Cell, notes, table, timeOf } from "./text.js";
+import { outcomeLines, recommendationLines } from "./outcome.js";
+import { type Cell, notes, table } from "./text.js";
 
 export function statusView(transfers: readonly TransferStatus[]): string[] {
   const all = transfers.flatMap(({ name, entities }) => entities.map((status) => ({ transfer: name, status })));

@@ -27,14 +27,3 @@ export function notes({ transfer, entity }: Names, lines: readonly string[]): st
   if (lines.length === 0) return [];
   return ["", `${transfer}.${entity}`, ...lines.flatMap((line) => line.split("\n")).map((line) => `  ${line}`)];
 }
-
-export function sizeOf(bytes: number): string {
-  const units = ["B", "kB", "MB", "GB", "TB"];
-  const step = Math.min(units.length - 1, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
-  return `${(bytes / 1000 ** step).toFixed(step === 0 ? 0 : 1)} ${units[step]}`;
-}
-
-/** `2026-09-03 14:15:00`, in UTC. */
-export function timeOf(iso: string): string {
-  return iso.slice(0, 19).replace("T", " ");
-}

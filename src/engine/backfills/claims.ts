@@ -18,3 +18,11 @@ export function isClaimed(state: State, backfill: string): boolean {
 export function isCutOff(state: State, { id, status }: Backfill): boolean {
   return status === "running" && !isClaimed(state, id);
 }
+
+/** Until there is a live generation, a waiting run would have nothing to sync. */
+export function givesWay(state: State, { kind, terms, entity }: Backfill): boolean {
+  const canSync = state.generations
+    .of(entity)
+    .some(({ status, publishedAt }) => status === "live" && publishedAt !== null);
+  return kind === "backfill" && (terms.mode === "range" || (terms.mode === "full" && canSync));
+}

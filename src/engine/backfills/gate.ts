@@ -1,4 +1,3 @@
-import { Cron } from "croner";
 import type { Selected } from "../../config/config.js";
 import { MINUTE, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -8,6 +7,7 @@ import { type Blocker, type Forecast, NO_WORK } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
 import type { Context } from "../context.js";
 import { type Job, namesOf } from "../job.js";
+import { dueAfter } from "../service/schedule.js";
 import { isCutOff } from "./claims.js";
 import { slicingOf } from "./terms.js";
 
@@ -42,8 +42,6 @@ export function gateAtOnce(
   const id = state.entities.find(names);
   const route = entity.route instanceof FreshetError ? undefined : entity.route;
   const live = route && state.generations.find(id, route.definition.shareLocation, "live");
-  const cron =
-    transfer.schedule === undefined ? undefined : new Cron(transfer.schedule, { timezone: transfer.timezone });
   const start = terms.startAt ?? context.now();
   const carriesOn = terms.mode === "full" && terms.startAt === null;
   return gateBlockers({
@@ -51,8 +49,8 @@ export function gateAtOnce(
     terms,
     start,
     current: slicingOf(selected).at(start),
-    estimate: estimate(selected, forecast, state.history.runs([id], 20)),
-    nextRun: (after) => cron?.nextRun(new Date(after))?.getTime(),
+    estimate: estimate(selected, forecast, state.history.latestRuns(id, 20)),
+    nextRun: (after) => dueAfter(transfer, after),
     frozenBefore,
     lacksRollback:
       route?.share.holds === "files" && keepPreviousFor === 0 && (terms.mode === "range" || live?.publishedAt != null),

@@ -1,7 +1,7 @@
 import type { Backfill } from "../../../state/backfills.js";
 import { type Selected, select } from "../../config/config.js";
 import { type BackfillStatus, isUnfinished, UNFINISHED } from "../../domain/backfill.js";
-import type { Consent } from "../../domain/consent.js";
+import { type Consent, joinConsents } from "../../domain/consent.js";
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
@@ -39,30 +39,49 @@ export function pause(context: Context, id: string): Managed {
   return managed(context, id);
 }
 
-/** Runs it here, unless its start time is still to come or its own process has yet to notice the pause. */
-export async function resume(context: Context, id: string, consent: Consent): Promise<Managed> {
-  const { state, now } = context;
-  const selected = entityOf(context, findBackfill(context, id));
-  const backfill = change(context, id, UNFINISHED, "resumed", ({ startedAt, terms }) => {
-    const waits = startedAt === null && (terms.startAt ?? 0) > now();
-    state.backfills.update(id, { status: waits ? "scheduled" : "running", updatedAt: now() });
-  });
-  return managed(context, id, isCutOff(state, backfill) ? await runStored(context, selected, backfill, consent) : []);
+/** How a backfill goes on: with any consent that it lacked, and here, or with `defer` in the service. */
+export interface Restart {
+  readonly consent: Consent;
+  readonly defer?: boolean;
+}
+
+/** It doesn't run here if its start time is still to come, or its own process has yet to notice the pause. */
+export function resume(context: Context, id: string, restart: Restart): Promise<Managed> {
+  return goOn(context, id, restart, [UNFINISHED, "resumed"], () => {});
 }
 
 /** Runs again the slices that failed or weren't reached, and no others. A full one carries on from its finished units. */
-export async function retry(context: Context, id: string, consent: Consent): Promise<Managed> {
+export function retry(context: Context, id: string, restart: Restart): Promise<Managed> {
+  const { state } = context;
+  return goOn(context, id, restart, [["failed", "cancelled"], "retried"], ({ deletedAt, kind }) => {
+    const why =
+      deletedAt !== null
+        ? "has been deleted"
+        : kind === "rollback"
+          ? "is a rollback"
+          : isClaimed(state, id) && "is still stopping";
+    if (why) throw new FreshetError("usage", `${id} ${why}, so it can't be retried.`, "Ask for it again instead.");
+    state.slices.move(id, ["failed", "cancelled"], "queued");
+  });
+}
+
+async function goOn(
+  context: Context,
+  id: string,
+  { consent, defer }: Restart,
+  [from, verb]: readonly [readonly BackfillStatus[], "resumed" | "retried"],
+  prepare: (backfill: Backfill) => void,
+): Promise<Managed> {
   const { state, now } = context;
   const selected = entityOf(context, findBackfill(context, id));
-  const backfill = change(context, id, ["failed", "cancelled"], "retried", ({ deletedAt, kind }) => {
-    if (deletedAt !== null || kind === "rollback" || isClaimed(state, id)) {
-      const why = deletedAt !== null ? "has been deleted" : kind === "rollback" ? "is a rollback" : "is still stopping";
-      throw new FreshetError("usage", `${id} ${why}, so it can't be retried.`, "Ask for it again instead.");
-    }
-    state.slices.move(id, ["failed", "cancelled"], "queued");
-    state.backfills.update(id, { status: "running", message: null, updatedAt: now() });
+  const backfill = change(context, id, from, verb, (before) => {
+    prepare(before);
+    const isEarly = before.startedAt === null && (before.terms.startAt ?? 0) > now();
+    const status = !isClaimed(state, id) && (defer || isEarly) ? "scheduled" : "running";
+    const stored = { ...before.consent, consent: joinConsents([before.consent.consent, consent]) };
+    state.backfills.update(id, { status, consent: stored, message: null, updatedAt: now() });
   });
-  return managed(context, id, await runStored(context, selected, backfill, consent));
+  return managed(context, id, isCutOff(state, backfill) ? await runStored(context, selected, backfill, consent) : []);
 }
 
 /** What it has published stays. One that is running stops when the slice or unit in hand ends. */

@@ -12,7 +12,7 @@ import { planOrder } from "../planning.js";
 import { type Preview, previewEntity } from "../preview.js";
 import { runEntity } from "../run.js";
 import { RunRecord } from "../run-record.js";
-import { isCutOff } from "./claims.js";
+import { isClaimed, isCutOff } from "./claims.js";
 import { gateAtOnce } from "./gate.js";
 import { requestFor, scheduleBackfill } from "./records.js";
 import { termsOf } from "./terms.js";
@@ -22,13 +22,15 @@ const REQUESTED = { kind: "backfill", trigger: "requested" } as const;
 /** Runs a backfill, or stores it for its start time. One that the gate refuses leaves nothing in the state. */
 export async function requestBackfill(context: Context, given: Selected, asked: BackfillRequest): Promise<Run[]> {
   const { selected, request } = understand(context, given, asked);
-  if (gateAtOnce(context, selected, request).length > 0) {
-    const record = new RunRecord(context, namesOf(selected), REQUESTED);
-    [record.plan] = await previewEntity(context, selected, request);
-    // The backfill that was in the way may have just finished.
-    if (record.plan?.blockers.length) return [record.answer("blocked")];
-  }
+  const refused = await refusal(context, selected, request);
+  if (refused) return [refused];
   return request.terms?.startAt ? [await schedule(context, selected, request)] : runEntity(context, selected, request);
+}
+
+/** Stores a backfill that passes the gate, for the service to start. */
+export async function submitBackfill(context: Context, given: Selected, asked: BackfillRequest): Promise<Run[]> {
+  const { selected, request } = understand(context, given, asked);
+  return [(await refusal(context, selected, request)) ?? (await schedule(context, selected, request))];
 }
 
 export function previewBackfill(context: Context, given: Selected, asked: BackfillRequest): Promise<Preview[]> {
@@ -38,26 +40,31 @@ export function previewBackfill(context: Context, given: Selected, asked: Backfi
 
 /** An entity's ordinary run, and then the backfills whose time has come or that were cut off. */
 export async function runWithBackfills(context: Context, selected: Selected, consent: Consent): Promise<Run[]> {
-  const { state } = context;
-  const building = state.backfills.building(state.entities.find(namesOf(selected)));
-  const overrides = building && isCutOff(state, building) ? building.terms.overrides : {};
-  const runs = await runEntity(context, withRunSettings(selected, runSettings(selected, overrides)), {
-    kind: "run",
-    consent,
-  });
-  for (const backfill of dueBackfills(context, selected)) {
+  const runs = await runOrdinary(context, selected, consent);
+  // The ordinary run has had its turn at a full one that was cut off.
+  for (const backfill of dueBackfills(context, selected).filter(
+    ({ building, status }) => !building || status === "scheduled",
+  )) {
     if (!context.signal.aborted) runs.push(...(await runStored(context, selected, backfill)));
   }
   return runs;
 }
 
-/** A full one that was cut off isn't among them: the ordinary run resumes that. */
+/** It resumes a full backfill that was cut off, and then does so with that one's overrides. */
+export function runOrdinary(context: Context, selected: Selected, consent: Consent): Promise<Run[]> {
+  const { state } = context;
+  const building = state.backfills.building(state.entities.find(namesOf(selected)));
+  const overrides = building && isCutOff(state, building) ? building.terms.overrides : {};
+  return runEntity(context, withRunSettings(selected, runSettings(selected, overrides)), { kind: "run", consent });
+}
+
+/** Those whose time has come, or that were cut off, and that no process has taken up. */
 export function dueBackfills({ state, now }: Pick<Context, "state" | "now">, selected: Selected): Backfill[] {
+  const hasCome = ({ status, terms, startedAt }: Backfill): boolean =>
+    status === "running" || (status === "scheduled" && (startedAt !== null || (terms.startAt ?? 0) <= now()));
   return state.backfills
     .unfinished(state.entities.find(namesOf(selected)))
-    .filter((one) =>
-      one.status === "scheduled" ? (one.terms.startAt ?? 0) <= now() : !one.building && isCutOff(state, one),
-    );
+    .filter((one) => hasCome(one) && !isClaimed(state, one.id));
 }
 
 /** Under the settings that it was created with. */
@@ -81,6 +88,15 @@ function understand(
   return { selected: withRunSettings(given, terms.settings), request };
 }
 
+/** With all that a dry run would list, if the gate refuses it at once. */
+async function refusal(context: Context, selected: Selected, request: Request): Promise<Run | undefined> {
+  if (gateAtOnce(context, selected, request).length === 0) return undefined;
+  const record = new RunRecord(context, namesOf(selected), REQUESTED);
+  [record.plan] = await previewEntity(context, selected, request);
+  // The backfill that was in the way may have just finished.
+  return record.plan?.blockers.length ? record.answer("blocked") : undefined;
+}
+
 async function schedule(context: Context, selected: Selected, request: Request): Promise<Run> {
   const record = new RunRecord(context, namesOf(selected), REQUESTED);
   try {
@@ -93,7 +109,7 @@ async function schedule(context: Context, selected: Selected, request: Request):
       if (!planned || plan.blockers.length > 0) return record.answer("blocked");
       const admission = { situation, order, forecast: plan, consent: { ...planned.circumstances, consent } };
       const { id, terms } = scheduleBackfill(job, admission);
-      const message = `A backfill will start at ${new Date(terms.startAt ?? 0).toISOString()}.`;
+      const message = `A backfill will start at ${new Date(terms.startAt ?? context.now()).toISOString()}.`;
       job.record({ event: "backfill.scheduled", message, details: { backfillId: id } });
       record.backfillId = id;
       return record.answer("scheduled");

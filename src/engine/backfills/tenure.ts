@@ -5,7 +5,7 @@ import { Blocked } from "../../domain/plan.js";
 import type { Context } from "../context.js";
 import type { Job } from "../job.js";
 import type { RunRecord } from "../run-record.js";
-import { nextInLine, runnerOf } from "./claims.js";
+import { givesWay, nextInLine, runnerOf } from "./claims.js";
 
 /** Ends a backfill's turn, so that a waiting run can have the entity. The backfill then observes and plans again. */
 export class GivingWay extends Error {}
@@ -47,7 +47,7 @@ export class Tenure {
     this.#id = undefined;
   }
 
-  /** For `Job.interruption`. Until there is a live generation, a waiting run would have nothing to sync. */
+  /** For `Job.interruption`. */
   interruption(job: Job, mayGiveWay: boolean): Error | undefined {
     const { state } = job;
     const id = this.#id;
@@ -65,9 +65,8 @@ export class Tenure {
         "It publishes no more.",
       );
     }
-    const isWanted = mayGiveWay && backfill?.kind === "backfill" && state.claims.holder(nextInLine(job.id));
-    const canSync = backfill?.terms.mode === "range" || job.generation("live")?.publishedAt != null;
-    return isWanted && canSync ? new GivingWay() : undefined;
+    const isWanted = mayGiveWay && state.claims.holder(nextInLine(job.id));
+    return isWanted && backfill && givesWay(state, backfill) ? new GivingWay() : undefined;
   }
 
   /** A claim that can't be renewed or released lapses by itself. */

@@ -95,6 +95,7 @@ export async function planFiles(
     forecast,
     circumstances,
     globs: { newlySelected: work.newlySelected, excludedInShare: excluded.files },
+    expiredSlices: job.route.reading.partition?.column === undefined ? work.expiredSlices : undefined,
     work,
     held,
     consent,

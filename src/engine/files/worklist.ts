@@ -43,6 +43,7 @@ export class Worklist {
     frozen: NOTHING,
     reloadable: NOTHING,
   };
+  readonly expiredSlices = new Set<string>();
   bytes = 0;
   /** Loads with no file of that key delivered before, and loads that replace another version. */
   arrivals = 0;
@@ -71,7 +72,9 @@ export class Worklist {
   }
 
   count(fate: Fate, record: LedgerRecord, rows: number): void {
-    this.extents[fate] = extend(this.extents[fate], this.#slicing.ofFile(record) ?? record.slice, rows);
+    const slice = this.#slicing.ofFile(record) ?? record.slice;
+    this.extents[fate] = extend(this.extents[fate], slice, rows);
+    if (fate === "expired" || fate === "alreadyKept") this.expiredSlices.add(slice);
   }
 
   /** Says why a file has left the source, and notes that for the ledger if it is news. */

@@ -1,6 +1,18 @@
-import type { Problem } from "../../config/problems.js";
+import { createHash } from "node:crypto";
+import type { Selected, Transfer } from "../../config/config.js";
+import { ConfigError, type Problem } from "../../config/problems.js";
+import type { ConfigWatch } from "../../config/watch.js";
+import { isFlagged } from "../../domain/order.js";
 import type { Run } from "../../domain/run.js";
-import type { BackfillSummary } from "../backfills/view.js";
+import { type BackfillSummary, summaryOf } from "../backfills/view.js";
+import type { Context } from "../context.js";
+import { failureOf } from "../failure.js";
+import { namesOf } from "../job.js";
+import { type Headway, headwayOf } from "../journal.js";
+import { waitingLabels } from "../situation.js";
+import { type ScheduleStanding, standingOf } from "./schedule.js";
+
+export type { Headway, ScheduleStanding };
 
 /** What is going on, from the state alone. It asks no source or share, so it is cheap enough to poll. */
 export interface Activity {
@@ -26,15 +38,6 @@ export interface TransferActivity {
   readonly entities: readonly EntityActivity[];
 }
 
-export interface ScheduleStanding {
-  readonly cron: string;
-  readonly paused: boolean;
-  /** Null while paused. After a failure it includes the backoff. */
-  readonly nextRun: string | null;
-  /** Scheduled runs that have failed in a row. */
-  readonly failures: number;
-}
-
 export interface EntityActivity {
   readonly name: string;
   readonly running: boolean;
@@ -49,15 +52,56 @@ export interface EntityActivity {
   readonly backfills: readonly BackfillSummary[];
 }
 
-export interface Headway {
-  readonly label: string;
-  readonly done: { readonly files: number; readonly bytes: number };
-  readonly total: { readonly files: number; readonly bytes: number };
+export function activityOf(context: Context, watch: ConfigWatch, selected: readonly Selected[]): Activity {
+  const { error } = watch;
+  const problems = error instanceof ConfigError ? error.problems : [];
+  const transfers = [...new Set(selected.map(({ transfer }) => transfer))];
+  return {
+    config: { error: error ? { message: failureOf(context, error, "The config").message, problems } : null },
+    transfers: transfers.map((transfer) =>
+      transferActivity(
+        context,
+        watch,
+        transfer,
+        selected.filter((one) => one.transfer === transfer),
+      ),
+    ),
+    alerts: context.state.outbox.counts(context.config.alerts.map(({ id }) => id)),
+  };
 }
 
-export interface LogLine {
-  readonly at: string;
-  readonly level: "debug" | "info" | "warn" | "error";
-  readonly message: string;
-  readonly fields: Readonly<Record<string, unknown>>;
+function transferActivity(
+  context: Context,
+  watch: ConfigWatch,
+  transfer: Transfer,
+  selected: readonly Selected[],
+): TransferActivity {
+  const { state } = context;
+  const entities = selected.map((one) => entityActivity(context, one));
+  const events = selected.map((one) => state.history.lastEventId(state.entities.find(namesOf(one))));
+  const facts = [watch.stamp, events, entities.map((entity) => ({ ...entity, progress: null }))];
+  return {
+    name: transfer.name,
+    source: transfer.sourceName,
+    share: transfer.shareName,
+    timezone: transfer.timezone,
+    schedule: standingOf(context, transfer, watch.editedAt),
+    revision: createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 16),
+    entities,
+  };
+}
+
+function entityActivity({ state }: Context, selected: Selected): EntityActivity {
+  const id = state.entities.find(namesOf(selected));
+  const running = state.leases.holder(id) !== undefined;
+  return {
+    name: selected.entity.name,
+    running,
+    progress: running ? headwayOf(state, id) : null,
+    recommended: state.entities.note(id, "recommended") !== undefined,
+    onNextRun: isFlagged({ flag: state.flags.get(id), labels: waitingLabels(state, id, selected.entity) }),
+    lastRun: state.history.lastRun(id) ?? null,
+    lastSuccessAt: state.history.lastSuccess(id)?.finishedAt ?? null,
+    backfills: state.backfills.unfinished(id).map((backfill) => summaryOf(state, backfill)),
+  };
 }

@@ -1,6 +1,19 @@
-import type { Extent } from "../../domain/plan.js";
+import type { Selected } from "../../config/config.js";
+import { PENDING } from "../../domain/backfill.js";
+import { isFlagged, ordersFor } from "../../domain/order.js";
+import { type Extent, join } from "../../domain/plan.js";
 import type { Names } from "../../domain/run.js";
-import type { Grain, Slice } from "../../domain/slices.js";
+import { type Grain, parseSlice, rangesMeet, type Slice, sliceAt, wallEnd } from "../../domain/slices.js";
+import { shortestTtl } from "../../domain/ttl.js";
+import { slicingOf } from "../backfills/terms.js";
+import type { Context } from "../context.js";
+import type { Delivery } from "../delivery.js";
+import { failureOf } from "../failure.js";
+import { type Job, labelOf, namesOf } from "../job.js";
+import { inspecting, peek } from "../observe.js";
+import { missingSlices } from "./gaps.js";
+
+const MOST_SLICES = 5000;
 
 /**
  * - `expired`: the share has it, and the source no longer has all of it.
@@ -26,4 +39,82 @@ export interface Calendar extends Names {
   readonly expired: Extent | null;
   /** What couldn't be observed, and why. */
   readonly unknown: readonly string[];
+}
+
+type Findings = Pick<Calendar, "slices" | "ttl" | "windowStart" | "expired" | "unknown">;
+
+export async function calendarOf(context: Context, selected: Selected): Promise<Calendar> {
+  const names = namesOf(selected);
+  const slicing = slicingOf(selected);
+  const findings = await inspecting(context, selected, look).catch((error: unknown): Findings => {
+    const unknown = [failureOf(context, error, labelOf(names)).message];
+    return { slices: [], ttl: null, windowStart: null, expired: null, unknown };
+  });
+  return {
+    ...names,
+    grain: slicing.grain,
+    timezone: selected.transfer.timezone,
+    current: slicing.at(context.now()),
+    ...findings,
+  };
+}
+
+async function look(job: Job, delivery: Delivery): Promise<Findings> {
+  const { state, slicing } = job;
+  const situation = await peek(job, delivery.keeper, (await delivery.define()).definition);
+  const { live } = situation;
+  const held = live?.publishedAt == null ? new Set<Slice>() : await delivery.revisions.held(live);
+  const unknown: string[] = [];
+  const [order] = ordersFor(situation, { kind: "backfill", consent: {} });
+  const planned = await delivery
+    .plan(situation, order)
+    .catch((error: unknown) => void unknown.push(job.failure(error).message));
+  const expired = planned ? join(planned.forecast.loss, planned.forecast.kept) : null;
+  // One file that has gone from the middle doesn't make all before it expired.
+  const exact = planned?.expiredSlices;
+  const isIn = (slice: Slice, { from, to }: Pick<Extent, "from" | "to">): boolean =>
+    parseSlice(from ?? "") !== undefined &&
+    rangesMeet({ from: from ?? "", to: to ?? "" }, { from: slice, to: slice }) &&
+    (exact?.has(slice) ?? true);
+  const atRisk = situation.reasons.length > 0 || isFlagged(situation) ? planned?.forecast.loss : undefined;
+
+  const standings = new Map<Slice, SliceStanding>();
+  const set = (slices: Iterable<Slice>, standing: SliceStanding): void => {
+    for (const slice of slices) standings.set(slice, standing);
+  };
+  const gone = [...held].filter((slice) => expired && isIn(slice, expired)).sort();
+  set(state.gaps.dismissed(job.id).keys(), "dismissedGap");
+  set(missingSlices(job, held), "gap");
+  set(held, "present");
+  set(state.slices.lastFailed(job.id), "failed");
+  set(gone, "expired");
+  set(
+    gone.filter((slice) => atRisk && isIn(slice, atRisk)),
+    "wouldBeLost",
+  );
+  for (const { id, terms, status } of state.backfills.unfinished(job.id)) {
+    if (terms.mode === "full" && status === "running")
+      set(
+        [...held].filter((slice) => !gone.includes(slice)),
+        "running",
+      );
+    set(
+      state.slices.of(id, PENDING).map(({ slice }) => slice),
+      "running",
+    );
+  }
+
+  const ttl = planned ? shortestTtl(planned.circumstances.ttl) : null;
+  const last = gone.at(-1);
+  const byExpiry = last === undefined ? null : sliceAt(wallEnd(last), slicing.grain);
+  const slices = [...standings]
+    .map(([slice, standing]) => ({ slice, standing }))
+    .sort((a, b) => (a.slice < b.slice ? -1 : 1));
+  return {
+    slices: slices.slice(-MOST_SLICES),
+    ttl,
+    windowStart: ttl === null ? byExpiry : slicing.at(job.context.now() - ttl),
+    expired,
+    unknown,
+  };
 }

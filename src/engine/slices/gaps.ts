@@ -1,4 +1,5 @@
 import type { Selected } from "../../config/config.js";
+import { commandIn } from "../../domain/advice.js";
 import type { Generation } from "../../domain/generation.js";
 import type { Situation } from "../../domain/order.js";
 import { describeSlices, rangesMeet, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
@@ -54,7 +55,14 @@ export async function announceGaps(job: Job, revisions: Revisions, { live }: Sit
     );
     if (fresh.size === 0) return;
     const details = { gaps: gaps.filter(({ slice }) => fresh.has(slice)) };
-    job.record({ event: "gap.found", message: `The share has no data of ${describeSlices(fresh)}.`, details });
+    const command = commandIn(
+      job.command("backfill", `--from ${details.gaps[0]?.slice} --to ${details.gaps.at(-1)?.slice} --reprocess none`),
+    );
+    job.record({
+      event: "gap.found",
+      message: `The share has no data of ${describeSlices(fresh)}.`,
+      details: { ...details, command },
+    });
   });
 }
 
@@ -88,7 +96,8 @@ export function dismissGaps(
 }
 
 /** A date in the future says nothing of what should have come by now. */
-function missingSlices(job: Job, held: ReadonlySet<Slice>): Slice[] {
+export function missingSlices(job: Job, held: ReadonlySet<Slice>): Slice[] {
+  if (!job.route.reading.partition) return [];
   const { slicing } = job;
   const current = slicing.at(job.context.now());
   const dismissed = job.state.gaps.dismissed(job.id);

@@ -92,7 +92,6 @@ test.each([
 });
 
 test.each([
-  [{ alerts: [] }, "alerts"],
   [{ workers: { type: "temporal" } }, "workers"],
   [{ share: { type: "delta" } }, "shares.acme.type"],
   ...["select", "where"].map((key) => [{ entity: { [key]: "x" } }, `${ORDERS}.${key}`]),

@@ -1,0 +1,64 @@
+import { randomUUID } from "node:crypto";
+import { commandIn } from "../../domain/advice.js";
+import { type Alert, type AlertEvent, isAlertEvent } from "../../domain/alert.js";
+import type { Names, Occurrence, Run } from "../../domain/run.js";
+import type { Context } from "../context.js";
+
+/** Where `freshet serve` listens unless it is told otherwise. */
+const DEFAULT_URL = "http://127.0.0.1:8470";
+
+/** Puts an event in the history, and if it is one to alert on, in the outbox, in one step. */
+export function recordEvent(context: Context, names: Names, occurrence: Occurrence): void {
+  const { state, actor } = context;
+  const { event, message, details } = occurrence;
+  state.transaction(() => {
+    state.history.addEvent(state.entities.register(names), context.now(), { ...occurrence, actor });
+    if (isAlertEvent(event)) raise(context, names, event, message, details);
+  });
+}
+
+/** Alerts on a failure, or on a blocked backfill, once for as long as runs go on ending in the same way. */
+export function alertOnRun(context: Context, run: Run): void {
+  const { state } = context;
+  const { id: runId, kind, status, backfillId, error, blockers, loss } = run;
+  const entity = state.entities.register(run);
+  state.transaction(() => {
+    if (status === "succeeded") {
+      state.entities.setNote(entity, "failing", undefined);
+      if (kind !== "sync") state.entities.setNote(entity, "blocked", undefined);
+    } else if (error && error.code !== "interrupted") {
+      if (!state.entities.setNote(entity, "failing", `${kind}:${error.code}`)) return;
+      raise(context, run, "run.failed", `The ${kind} failed. ${error.message}`, { runId, kind, backfillId, error });
+    } else if (kind === "backfill" && blockers.some(({ code }) => code !== "overlap" && code !== "paused")) {
+      if (!state.entities.setNote(entity, "blocked", blockers.map(({ code }) => code).join())) return;
+      const message = `A backfill is blocked. ${blockers.map((blocker) => blocker.message).join(" ")}`;
+      raise(context, run, "backfill.blocked", message, { runId, blockers, loss });
+    }
+  });
+}
+
+/** For what the history has under another name, or as a run. */
+export function raise(
+  context: Context,
+  { transfer, entity }: Names,
+  event: AlertEvent,
+  message: string,
+  details: Occurrence["details"],
+): void {
+  const { state } = context;
+  const config = context.latestConfig();
+  const now = context.now();
+  const base = (config.publicUrl ?? state.fact("serviceUrl") ?? DEFAULT_URL).replace(/\/+$/, "");
+  const alert: Alert = {
+    id: randomUUID(),
+    event,
+    transfer,
+    entity,
+    at: new Date(now).toISOString(),
+    message,
+    command: commandIn(message),
+    link: `${base}/transfers/${encodeURIComponent(transfer)}`,
+    ...details,
+  };
+  for (const { id } of config.alerts.filter(({ events }) => events.includes(event))) state.outbox.add(id, alert, now);
+}

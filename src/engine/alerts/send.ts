@@ -1,0 +1,63 @@
+import { randomUUID } from "node:crypto";
+import type { Letter } from "../../../state/outbox.js";
+import type { Destination } from "../../config/alerts.js";
+import { DAY, HOUR, MINUTE, SECOND } from "../../domain/duration.js";
+import { FreshetError } from "../../domain/errors.js";
+import type { Context } from "../context.js";
+import { post } from "./post.js";
+
+const GIVE_UP_AFTER = 7 * DAY;
+const LONGEST_WAIT = 15 * MINUTE;
+
+/**
+ * Posts what the outbox holds, to each destination in order, and at least once. What fails stays for a later call.
+ * A command that may not run again for long is `eager`, and tries even what is waiting out a pause.
+ */
+export async function sendAlerts(context: Context, when: "eager" | "due"): Promise<void> {
+  const { state, log } = context;
+  const dropped = state.outbox.deleteBefore(context.now() - GIVE_UP_AFTER);
+  if (dropped > 0) log.error({ alerts: dropped }, "gave up on alerts that had waited for a week");
+  await Promise.all(context.latestConfig().alerts.map((destination) => sendTo(context, destination, when)));
+}
+
+async function sendTo(
+  { state, log, signal, now }: Context,
+  { id, label, endpoint }: Destination,
+  when: "eager" | "due",
+): Promise<void> {
+  const { outbox, claims } = state;
+  /** An alert that waits holds back the later ones, unless it alone was objected to. */
+  const nextDue = (after: number): Letter | undefined => {
+    const letter = outbox.next(id, after);
+    if (!letter || when === "eager" || letter.nextAt <= now()) return letter;
+    return letter.particular ? nextDue(letter.position) : undefined;
+  };
+  if (!nextDue(0)) return;
+  if (endpoint instanceof FreshetError)
+    return when === "eager" ? log.warn({ destination: label }, endpoint.message) : undefined;
+
+  // One process posts to a destination at a time, so that none gets an alert twice or out of order.
+  const token = randomUUID();
+  if (claims.take(`alerts:${id}`, token)) return;
+  try {
+    for (let letter = nextDue(0); letter && claims.renew(token); letter = nextDue(letter.position)) {
+      const { alert, position, tries } = letter;
+      const refusal = await post(endpoint, alert, signal);
+      if (!refusal) {
+        outbox.delete(position);
+        log.debug({ destination: label, event: alert.event, alert: alert.id }, "alert sent");
+        continue;
+      }
+      if (signal.aborted) return;
+      const wait = Math.max(Math.min(SECOND * 2 ** tries, LONGEST_WAIT), Math.min(refusal.retryAfter ?? 0, HOUR));
+      outbox.postpone(position, now() + wait, refusal.particular ?? false);
+      log.warn(
+        { destination: label, event: alert.event, tries: tries + 1 },
+        `an alert stays in the outbox: ${refusal.cause}`,
+      );
+      if (!refusal.particular) return;
+    }
+  } finally {
+    claims.release(token);
+  }
+}

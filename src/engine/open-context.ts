@@ -1,0 +1,68 @@
+import { userInfo } from "node:os";
+import { State } from "../../state/state.js";
+import { loadConfig } from "../config/load.js";
+import type { Environment } from "../config/variables.js";
+import { ConfigWatch } from "../config/watch.js";
+import { SECOND } from "../domain/duration.js";
+import type { Connectors } from "../ports/connector.js";
+import type { Context, Log, Progress } from "./context.js";
+
+export interface EngineOptions {
+  /** Default: `./freshet.yaml`. */
+  readonly config?: string;
+  /** Text to take for the config's, to see what an edit would do before it is saved. */
+  readonly draft?: string;
+  /** For `${NAME}`. Default: the process's. */
+  readonly environment?: Environment;
+  /** A pino logger. Default: none. */
+  readonly log?: Log;
+  readonly progress?: Progress;
+  /** Stops the work cleanly. What it stops is reported as failed, with the code `interrupted`. */
+  readonly signal?: AbortSignal;
+  /** Who is acting, for the history and as a backfill's author. Default: the process's user. */
+  readonly actor?: string;
+  /** The clock for TTLs and records. */
+  readonly now?: () => number;
+  /** How long a run waits for another one to let go of an entity, in milliseconds. Default: 30 seconds. */
+  readonly leaseWait?: number;
+}
+
+const ignore = (): void => {};
+const NO_LOG: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+const NO_PROGRESS: Progress = { start: ignore, advance: ignore, stop: ignore };
+
+export function watchFor(connectors: Connectors, options: EngineOptions): ConfigWatch {
+  const { config = "freshet.yaml", environment = process.env, draft } = options;
+  return new ConfigWatch(config, () => loadConfig(config, connectors, environment, draft));
+}
+
+/** Opens the state for the length of `work`. One that only reads leaves no state where there was none. */
+export async function withContext<Result>(
+  watch: ConfigWatch,
+  options: EngineOptions,
+  access: "reads" | "writes",
+  work: (context: Context) => Promise<Result>,
+): Promise<Result> {
+  const state = State.open(watch.latest().stateDir, { create: access === "writes" });
+  try {
+    return await work(contextOf(watch, options, state));
+  } finally {
+    state.close();
+  }
+}
+
+/** With the config as it is now. */
+export function contextOf({ latest }: ConfigWatch, options: EngineOptions, state: State): Context {
+  const { log = NO_LOG, progress = NO_PROGRESS, now = Date.now, leaseWait = 30 * SECOND } = options;
+  const { signal = new AbortController().signal, actor = processUser() } = options;
+  return { config: latest(), latestConfig: latest, state, log, progress, signal, actor, now, leaseWait };
+}
+
+/** A container's user may have no name. */
+function processUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return `uid ${process.getuid?.()}`;
+  }
+}

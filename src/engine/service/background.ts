@@ -1,0 +1,35 @@
+import type { Context } from "../context.js";
+import { failureOf } from "../failure.js";
+
+/** The work that a service has under way. None of it can fail the service, and a stop waits for all of it. */
+export class Background {
+  readonly #contextFor: (actor: string) => Context;
+  readonly #underWay = new Set<Promise<void>>();
+
+  constructor(contextFor: (actor: string) => Context) {
+    this.#contextFor = contextFor;
+  }
+
+  /** `admit` may hold the work back. It gets the config as it is when it is let go. The promise never rejects. */
+  start(
+    actor: string,
+    work: (context: Context) => Promise<unknown>,
+    admit: (go: () => Promise<void>) => Promise<void> = (go) => go(),
+  ): Promise<void> {
+    const go = async (): Promise<void> => {
+      const context = this.#contextFor(actor);
+      try {
+        await work(context);
+      } catch (error) {
+        if (!context.signal.aborted) context.log.error(failureOf(context, error, "The service").message);
+      }
+    };
+    const done = admit(go).finally(() => this.#underWay.delete(done));
+    this.#underWay.add(done);
+    return done;
+  }
+
+  async settled(): Promise<void> {
+    while (this.#underWay.size > 0) await Promise.all(this.#underWay);
+  }
+}

@@ -1,0 +1,101 @@
+import { Cron } from "croner";
+import type { Schedule } from "../../../state/schedules.js";
+import type { Selected, Transfer } from "../../config/config.js";
+import { HOUR, SECOND } from "../../domain/duration.js";
+import { FreshetError } from "../../domain/errors.js";
+import { quoted } from "../../domain/phrases.js";
+import type { Run } from "../../domain/run.js";
+import { recordEvent } from "../alerts/raise.js";
+import type { Context } from "../context.js";
+import { namesOf } from "../job.js";
+
+const BACKOFF = { first: 30 * SECOND, longest: HOUR } as const;
+/** Enough failures to reach the longest backoff. */
+const RUNS_COUNTED = 16;
+
+type Clock = Pick<Context, "state" | "now">;
+
+export interface ScheduleStanding {
+  readonly cron: string;
+  readonly paused: boolean;
+  /** Null while paused. After a failure it includes the backoff. */
+  readonly nextRun: string | null;
+  /** The most runs that one of the transfer's entities has failed in a row. */
+  readonly failures: number;
+}
+
+/** The first time after an instant at which a transfer is due. A time that the clocks skip or repeat comes once. */
+export function dueAfter(
+  { schedule, timezone }: Pick<Transfer, "schedule" | "timezone">,
+  after: number,
+): number | undefined {
+  return schedule === undefined ? undefined : new Cron(schedule, { timezone }).nextRun(new Date(after))?.getTime();
+}
+
+/** A schedule that is new, or has been edited, owes nothing for the past. */
+export function scheduleOf({ state, now }: Clock, { name, schedule, timezone }: Transfer): Schedule {
+  const stored = state.schedules.get(name);
+  const rule = `${schedule ?? ""} ${timezone}`;
+  return stored?.rule === rule ? stored : { rule, servedAt: now(), paused: stored?.paused ?? false };
+}
+
+/**
+ * How long the schedule leaves out an entity that keeps failing, so that it holds up none of the others. A run that
+ * succeeds ends that, and so does an edit to the config, which may be the cure.
+ */
+export function backoffOf({ state }: Clock, selected: Selected, editedAt: number): { failures: number; until: number } {
+  const id = state.entities.find(namesOf(selected));
+  const last = state.history.lastRun(id);
+  const runs = last?.status === "failed" ? state.history.latestRuns(id, RUNS_COUNTED) : [];
+  const end = runs.findIndex((run) => !isSetback(run));
+  const failures = end < 0 ? runs.length : end;
+  const failedAt = Date.parse(last?.finishedAt ?? "") || 0;
+  const wait = Math.min(BACKOFF.first * 2 ** (failures - 1), BACKOFF.longest);
+  return { failures, until: failures > 0 && failedAt > editedAt ? failedAt + wait : 0 };
+}
+
+export function standingOf(clock: Clock, transfer: Transfer, editedAt: number): ScheduleStanding | null {
+  if (transfer.schedule === undefined) return null;
+  const { servedAt, paused } = scheduleOf(clock, transfer);
+  const backoffs = transfer.entities.map((entity) => backoffOf(clock, { transfer, entity }, editedAt));
+  const next = paused
+    ? undefined
+    : dueAfter(transfer, Math.max(servedAt, Math.min(...backoffs.map(({ until }) => until)) - 1));
+  return {
+    cron: transfer.schedule,
+    paused,
+    nextRun: next === undefined ? null : new Date(Math.max(next, clock.now())).toISOString(),
+    failures: Math.max(...backoffs.map(({ failures }) => failures)),
+  };
+}
+
+/** On resuming, one run catches up with any that were missed. */
+export function setPaused(
+  context: Context,
+  selected: readonly Selected[],
+  paused: boolean,
+): ({ transfer: string } & ScheduleStanding)[] {
+  const { state } = context;
+  const verb = paused ? "paused" : "resumed";
+  return [...new Set(selected.map(({ transfer }) => transfer))].map((transfer) =>
+    state.transaction(() => {
+      const before = scheduleOf(context, transfer);
+      state.schedules.put(transfer.name, { ...before, paused });
+      const standing = standingOf(context, transfer, 0);
+      if (!standing)
+        throw new FreshetError("usage", `${quoted(transfer.name)} has no schedule.`, "Give it one in the config.");
+      for (const entity of before.paused === paused ? [] : transfer.entities) {
+        recordEvent(context, namesOf({ transfer, entity }), {
+          event: `schedule.${verb}`,
+          message: `The schedule was ${verb}.`,
+        });
+      }
+      return { transfer: transfer.name, ...standing };
+    }),
+  );
+}
+
+/** A run that delivered most of its files, or a backfill of some slices, says nothing against the next sync. */
+function isSetback({ error }: Run): boolean {
+  return error !== undefined && !["interrupted", "superseded", "filesFailed", "slicesFailed"].includes(error.code);
+}

@@ -1,0 +1,120 @@
+import { State } from "../../../state/state.js";
+import { type Scope, type Selected, select } from "../../config/config.js";
+import { describeProblem } from "../../config/problems.js";
+import type { ConfigWatch } from "../../config/watch.js";
+import type { Consent } from "../../domain/consent.js";
+import type { Run } from "../../domain/run.js";
+import type { Connectors } from "../../ports/connector.js";
+import { sendAlerts } from "../alerts/send.js";
+import { runOrdinary } from "../backfills/request.js";
+import type { Context } from "../context.js";
+import { Engine } from "../engine.js";
+import { failureOf } from "../failure.js";
+import { contextOf, type EngineOptions, watchFor } from "../open-context.js";
+import { runEntity } from "../run.js";
+import { Background } from "./background.js";
+import { Lookout } from "./lookout.js";
+import { runInTurn, SCHEDULE_ACTOR, Scheduler } from "./scheduler.js";
+
+const TICK = 500;
+
+/** What `freshet serve` does by itself. All that it knows is in the state, so commands work beside it. */
+export class Service {
+  readonly stateDir: string;
+  readonly #connectors: Connectors;
+  readonly #options: EngineOptions;
+  readonly #watch: ConfigWatch;
+  readonly #stopping = new AbortController();
+  readonly #background = new Background((actor) => this.#contextFor(actor));
+  readonly #scheduler = new Scheduler(this.#background);
+  readonly #lookout = new Lookout(this.#background);
+  #state: State | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #configStamp: string | undefined;
+  #lastFault: string | undefined;
+
+  constructor(connectors: Connectors, options: EngineOptions = {}) {
+    const signal = AbortSignal.any([this.#stopping.signal, ...(options.signal ? [options.signal] : [])]);
+    this.#connectors = connectors;
+    this.#options = { ...options, signal };
+    this.#watch = watchFor(connectors, options);
+    this.stateDir = this.#watch.latest().stateDir;
+  }
+
+  /** Whatever it does is recorded under the actor's name. */
+  engine(actor: string): Engine {
+    return new Engine(this.#connectors, { ...this.#options, actor }, this.#watch);
+  }
+
+  /** `url` is for the links in alerts. */
+  async start(url: string): Promise<void> {
+    this.#contextFor(SCHEDULE_ACTOR).state.setFact("serviceUrl", url);
+    void this.#background.start(SCHEDULE_ACTOR, (context) => sendAlerts(context, "eager"));
+    this.#timer = setInterval(() => this.tick(), TICK);
+    this.tick();
+  }
+
+  /** Starts whatever is due. It is called twice a second, and a fault in one call doesn't stop the next. */
+  tick(): void {
+    const context = this.#contextFor(SCHEDULE_ACTOR);
+    if (context.signal.aborted) return;
+    try {
+      this.#reportConfig(context);
+      this.#scheduler.tick(context, this.#watch.editedAt);
+      this.#lookout.tick(context);
+      void this.#background.start(SCHEDULE_ACTOR, (own) => sendAlerts(own, "due"));
+      this.#lastFault = undefined;
+    } catch (error) {
+      const { message } = failureOf(context, error, "The scheduler");
+      if (message !== this.#lastFault) context.log.error(message);
+      this.#lastFault = message;
+    }
+  }
+
+  /** Queues a run behind any other of the same transfer. Throws only for a bad scope. */
+  run(actor: string, scope: Scope, consent: Consent = {}): void {
+    this.#enqueue(actor, scope, (context, one) => runOrdinary(context, one, consent));
+  }
+
+  rollback(actor: string, scope: Scope, consent: Consent = {}): void {
+    this.#enqueue(actor, scope, (context, one) => runEntity(context, one, { kind: "rollback", consent }));
+  }
+
+  /** Resolves once nothing is under way. */
+  settled(): Promise<void> {
+    return this.#background.settled();
+  }
+
+  /** Interrupts what is under way, which the next start takes up again. */
+  async stop(): Promise<void> {
+    clearInterval(this.#timer);
+    this.#stopping.abort();
+    await this.settled();
+    this.#state?.close();
+    this.#state = undefined;
+  }
+
+  #enqueue(actor: string, scope: Scope, run: (context: Context, one: Selected) => Promise<Run[]>): void {
+    for (const name of new Set(select(this.#watch.latest(), scope).map(({ transfer }) => transfer.name))) {
+      const isWanted = ({ transfer, entity }: Selected): boolean =>
+        transfer.name === name && (!scope.entities?.length || scope.entities.includes(entity.name));
+      this.#scheduler.enqueue(name, actor, (context) =>
+        runInTurn(context, select(context.config, {}).filter(isWanted), (one) => run(context, one)),
+      );
+    }
+  }
+
+  #reportConfig(context: Context): void {
+    const { stamp, error } = this.#watch;
+    if (stamp === this.#configStamp) return;
+    if (error) context.log.error(`The last good config runs on. ${failureOf(context, error, "The config").message}`);
+    else if (this.#configStamp !== undefined) context.log.info("config reloaded");
+    if (!error) for (const warning of context.config.warnings) context.log.warn(describeProblem(warning));
+    this.#configStamp = stamp;
+  }
+
+  #contextFor(actor: string): Context {
+    this.#state ??= State.open(this.stateDir, { create: true });
+    return contextOf(this.#watch, { ...this.#options, actor }, this.#state);
+  }
+}

@@ -1,0 +1,62 @@
+import type { Alert } from "../src/domain/alert.js";
+import type { Database } from "./database.js";
+
+export interface Letter {
+  readonly position: number;
+  readonly alert: Alert;
+  readonly tries: number;
+  readonly nextAt: number;
+  /** The receiver objected to this alert alone. */
+  readonly particular: boolean;
+}
+
+/** Alerts that have yet to arrive, one for each destination. */
+export class Outbox {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  add(destination: string, alert: Alert, now: number): void {
+    const sql =
+      "INSERT INTO outbox (destination, alert, created_at, tries, next_at, particular) VALUES (?, ?, ?, 0, 0, 0)";
+    this.#database.run(sql, destination, JSON.stringify(alert), now);
+  }
+
+  /** A destination's oldest beyond a position. */
+  next(destination: string, after: number): Letter | undefined {
+    const row = this.#database.get<Omit<Letter, "alert" | "particular"> & { alert: string; particular: number }>(
+      `SELECT position, alert, tries, next_at AS nextAt, particular FROM outbox
+       WHERE destination = ? AND position > ? ORDER BY position LIMIT 1`,
+      destination,
+      after,
+    );
+    return row && { ...row, alert: JSON.parse(row.alert) as Alert, particular: row.particular === 1 };
+  }
+
+  postpone(position: number, until: number, particular: boolean): void {
+    this.#database.run(
+      "UPDATE outbox SET tries = tries + 1, next_at = ?, particular = ? WHERE position = ?",
+      until,
+      +particular,
+      position,
+    );
+  }
+
+  delete(position: number): void {
+    this.#database.run("DELETE FROM outbox WHERE position = ?", position);
+  }
+
+  /** Returns how many there were. */
+  deleteBefore(instant: number): number {
+    if (!this.#database.get("SELECT 1 FROM outbox WHERE created_at < ?", instant)) return 0;
+    return this.#database.run("DELETE FROM outbox WHERE created_at < ?", instant);
+  }
+
+  counts(destinations: readonly string[]): { readonly waiting: number; readonly failing: number } {
+    const sql = `SELECT count(*) AS waiting, count(nullif(tries, 0)) AS failing FROM outbox
+                 WHERE destination IN (SELECT value FROM json_each(?))`;
+    return this.#database.get(sql, JSON.stringify(destinations)) ?? { waiting: 0, failing: 0 };
+  }
+}
