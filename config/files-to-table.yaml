@@ -9,9 +9,11 @@ transfers:
   sales:
     source: landing
     share: acme
+    schedule: "*/15 * * * *"
     entities:
       orders:
         location: orders/
+        partition: { path: "dt=YYYY-MM-DD" }
         globs: ["**/*.csv"]
         primaryKeys: [id]
         cursor: updated_at

@@ -1,7 +1,9 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { table } from "../src/cli/views/text.js";
 import { DAY } from "../src/domain/duration.js";
@@ -42,8 +44,13 @@ transfers:
   sales:
     source: landing
     share: acme
+    schedule: "0 6 * * *"
     entities:
-      orders: { location: orders/, primaryKeys: [${primaryKeys}], version: "${version}" }
+      orders:
+        location: orders/
+        partition: { path: YYYY-MM-DD }
+        primaryKeys: [${primaryKeys}] # each region numbers its own orders
+        version: "${version}"
 `;
   writeFileSync(join(HOME, "freshet.yaml"), config);
 }
@@ -118,4 +125,19 @@ freshet("backfill sales --full --keep-expired");
 await showTable(120);
 freshet("status --check");
 
-say("The files are in .demo/. Carry on with: npx freshet history --config .demo/freshet.yaml");
+const { values } = parseArgs({ options: { serve: { type: "boolean" }, port: { type: "string" } } });
+if (values.serve) {
+  say(
+    "The key gains [item], and a backfill is recommended again. Open the link to decide on it. Ctrl-C stops the service.",
+  );
+  freshet("rollback sales");
+  writeConfig("id, region, item", 1);
+  const port = values.port === undefined ? [] : ["--port", values.port];
+  const service = spawn(process.execPath, [BIN, "serve", ...port], { cwd: HOME, stdio: "inherit" });
+  // A terminal sends Ctrl-C to the service itself, which would take a second one for an order to quit at once.
+  process.on("SIGINT", () => process.stdin.isTTY || service.kill("SIGINT"));
+  process.on("SIGTERM", () => service.kill("SIGTERM"));
+  [process.exitCode] = await once(service, "exit");
+} else {
+  say("The files are in .demo/. Carry on with: npx freshet history --config .demo/freshet.yaml");
+}
