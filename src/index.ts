@@ -4,6 +4,7 @@ export type { Alert } from "./domain/alert.js";
 export type { Service };
 
 import { CONNECTORS } from "./connectors.js";
+import { ConfigEditor } from "./engine/config-editor.js";
 import { Engine, type EngineOptions } from "./engine/engine.js";
 
 export type { Scope } from "./config/config.js";
@@ -19,6 +20,7 @@ export type { Reason, ReasonCode } from "./domain/reasons.js";
 export type { Event, Failure, LogLine, Recommendation, Run } from "./domain/run.js";
 export type { Managed } from "./engine/backfills/manage.js";
 export type { BackfillDetail, BackfillSummary } from "./engine/backfills/view.js";
+export type { ConfigEditor, EditPreview, EntityPreview, TransferText } from "./engine/config-editor.js";
 export type { ConnectionCheck } from "./engine/connection-check.js";
 export type { Progress } from "./engine/context.js";
 export type { Dismissal, Flagging } from "./engine/decisions.js";
@@ -49,4 +51,9 @@ export function openFreshet(options: EngineOptions = {}): Engine {
 /** The same for `freshet serve`'s work in the background: schedules, stored backfills and alerts. */
 export function openService(options: EngineOptions = {}): Service {
   return new Service(CONNECTORS, options);
+}
+
+/** Reads, previews and saves one transfer's YAML at a time. It reads the file afresh at every call. */
+export function openConfigEditor(options: EngineOptions = {}): ConfigEditor {
+  return new ConfigEditor(CONNECTORS, options);
 }

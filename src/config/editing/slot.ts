@@ -1,0 +1,111 @@
+import { isAlias, isCollection, isMap, isNode, isScalar, type Node, visit } from "yaml";
+import { FreshetError } from "../../domain/errors.js";
+import { quoted } from "../../domain/phrases.js";
+import { type Outline, pairNamed, withPlainBreaks } from "./outline.js";
+
+/** The stretch of a config's text that holds one transfer's settings. Its name, and an anchor there, come before. */
+export interface Slot {
+  /** `below` its name, on whole lines; `beside` it, as in `sales: { … }`; or `enclosed` in a `transfers: { … }`. */
+  readonly layout: "below" | "beside" | "enclosed";
+  readonly start: number;
+  readonly end: number;
+  /** The spaces that the snippet's lines lose. */
+  readonly indent: number;
+  /** The indentation of the line with the transfer's name. */
+  readonly nameIndent: number;
+  /** The spaces that the file gives to one level. */
+  readonly step: number;
+}
+
+export function findSlot(written: string, outline: Outline, transfer: string): Slot {
+  const text = withPlainBreaks(written);
+  const pair = pairNamed(outline.transfers, transfer);
+  const colon = pair?.srcToken?.sep?.find(({ type }) => type === "map-value-ind");
+  if (!isMap(outline.transfers) || !isNode(pair?.key) || !isNode(pair.value) || !colon) throw notWrittenOut(transfer);
+
+  const { value } = pair;
+  const [from, to] = value.range ?? [0, 0];
+  const nameIndent = indentOf(text.slice(lineStart(text, pair.key.range?.[0] ?? 0)));
+  const step = Math.max(nameIndent - indentOf(text.slice(lineStart(text, outline.document.contents?.range?.[0]))), 0);
+  const slot = (layout: Slot["layout"], start: number, end: number): Slot => {
+    const lines = linesOf(text.slice(start, end)).slice(layout === "below" ? 0 : 1);
+    const least = lines.filter(hasContent).reduce((found, line) => Math.min(found, indentOf(line)), Infinity);
+    const level = step || 2;
+    return { layout, start, end, nameIndent, step: level, indent: least < Infinity ? least : nameIndent + level };
+  };
+
+  if (outline.transfers.flow) return slot("enclosed", from, to);
+  const below = lineEnd(text, colon.offset);
+  const end = blockEnd(text, Math.max(below, lineEnd(text, contentEnd(value) - 1)), nameIndent);
+  if (from === to || from >= below) return slot("below", below, end);
+  if (isCollection(value) && !value.flow) throw notWrittenOut(transfer);
+  return slot("beside", from, end);
+}
+
+/** The slot's text without its indentation, and with `\n` after every line. */
+export function snippetOf(text: string, slot: Slot): string {
+  return linesOf(text.slice(slot.start, slot.end))
+    .map((line) => `${dedented(line, slot.indent)}\n`)
+    .join("");
+}
+
+/** Each with its line break, if it has one. */
+export function linesOf(text: string): string[] {
+  return text.match(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g) ?? [];
+}
+
+/** Without its line break. A comment may have fewer spaces to lose than the settings around it. */
+export function dedented(line: string, indent: number): string {
+  return line.slice(Math.min(indent, indentOf(line))).replace(/[\r\n]+$/, "");
+}
+
+export function hasContent(line: string): boolean {
+  return /^[ \t]*[^ \t\r\n#]/.test(line);
+}
+
+function indentOf(line: string): number {
+  return /^ */.exec(line)?.[0].length ?? 0;
+}
+
+function lineStart(text: string, offset = 0): number {
+  return offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1;
+}
+
+function lineEnd(text: string, offset: number): number {
+  return text.indexOf("\n", offset) + 1 || text.length;
+}
+
+/** A block's own range can take in the comments that follow it. */
+function contentEnd(value: Node): number {
+  let end = 0;
+  visit(value, {
+    Node: (_key, node) => {
+      const [from, to] = node.range ?? [0, 0];
+      if (from < to && (isScalar(node) || isAlias(node) || node.flow)) end = Math.max(end, to);
+    },
+  });
+  return end;
+}
+
+/** Comments after the last setting are the transfer's until one is indented no deeper than its name. */
+function blockEnd(text: string, from: number, nameIndent: number): number {
+  let end = from;
+  let attached = true;
+  for (let at = from; at < text.length; at = lineEnd(text, at)) {
+    const line = text.slice(at, lineEnd(text, at));
+    if (line.trim() === "") continue;
+    const deeper = indentOf(line) > nameIndent;
+    if (hasContent(line) && !deeper) break;
+    attached = hasContent(line) || (attached && deeper);
+    if (attached) end = at + line.length;
+  }
+  return end;
+}
+
+function notWrittenOut(transfer: string): FreshetError {
+  return new FreshetError(
+    "usage",
+    `The transfer ${quoted(transfer)} isn't written as \`name: settings\` directly under transfers, so it can't be edited here.`,
+    "Edit the config file itself.",
+  );
+}

@@ -1,0 +1,127 @@
+import { FreshetError } from "../../domain/errors.js";
+import { quoted } from "../../domain/phrases.js";
+import { membersOf } from "../checker.js";
+import { ConfigError, type Problem } from "../problems.js";
+import { YamlFile } from "../yaml-file.js";
+import { borrowers, differences, rebindings, sharedChange, trespasses } from "./confinement.js";
+import { Outline, withPlainBreaks } from "./outline.js";
+import { commentsOf } from "./secrets.js";
+import { findSlot, type Slot, snippetOf } from "./slot.js";
+import { Snippet } from "./snippet.js";
+import { applied, isJson, type Splice, spliceOf } from "./splice.js";
+
+const TRESPASS =
+  "This alias reaches settings outside the transfers, where credentials are kept. Write the value out instead.";
+const ESCAPE = "This edit would change settings outside the transfer. Make it in the config file itself.";
+
+/** A config with one transfer replaced, and nothing else changed but what `warnings` say. */
+export interface Draft {
+  /** For `loadConfig`. */
+  readonly text: string;
+  readonly splice: Splice;
+  readonly warnings: readonly Problem[];
+  /** Turns a problem in `text` into one in the snippet, or at line 0 if it lies elsewhere. */
+  place(problem: Problem): Problem;
+}
+
+/** One transfer as a config's text has it. */
+export class TransferSource {
+  /** The whole config's value. */
+  readonly config: unknown;
+  /** The transfer's settings as they are written, without their indentation. */
+  readonly yaml: string;
+  readonly #file: string;
+  readonly #text: string;
+  readonly #name: string;
+  readonly #outline: Outline;
+  readonly #slot: Slot;
+
+  /** Throws a `ConfigError` if `text` isn't valid YAML. Its settings may have problems. */
+  constructor(file: string, text: string, name: string) {
+    [this.#file, this.#text, this.#name] = [file, text, name];
+    this.config = parse(file, text, ({ line, message }) => {
+      return `${file} can't be edited here until its line ${line} is fixed in the file itself. ${message}`;
+    });
+    if (!this.#transfers().has(name)) {
+      throw new FreshetError("usage", `There is no transfer ${quoted(name)}.`, `Check its name in ${file}.`);
+    }
+    this.#outline = new Outline(text);
+    this.#slot = findSlot(text, this.#outline, name);
+    this.yaml = snippetOf(text, this.#slot);
+  }
+
+  get entities(): string[] {
+    return [...membersOf(membersOf(this.#transfers().get(this.#name)).get("entities")).keys()];
+  }
+
+  /** The values that sources, shares and the other sections take from this transfer's anchors. */
+  get lent(): string {
+    const reached = this.#outline.reach(this.#outline.linksOf(undefined));
+    return reached.flatMap(({ node, owner }) => (owner === this.#name ? String(node) : [])).join("\n");
+  }
+
+  /** Throws a `ConfigError` if `yaml`, which must be `tidied`, isn't valid YAML or doesn't stay in its place. */
+  draft(yaml: string): Draft {
+    const [file, name, before] = [this.#file, this.#name, this.#outline];
+    const earlier = before.anchors.filter(({ node, owner }) => owner !== name && startsBefore(node, this.#slot));
+    const anchors = earlier.flatMap(({ node }) => node.anchor ?? []);
+    const snippet = new Snippet(yaml, file, name, anchors);
+    const refuse = (problems: readonly Problem[]): void => {
+      if (problems.length > 0) throw new ConfigError(problems);
+    };
+    const general = (message: string): Problem => snippet.problem(`transfers.${name}`, message);
+
+    if (isJson(this.#text)) {
+      const message = "The config is JSON, which has no comments. Remove this one.";
+      refuse(commentsOf(yaml).map(({ start }) => snippet.problemAt(start, message)));
+    }
+    const splice = spliceOf(this.#text, this.#slot, snippet);
+    const text = withPlainBreaks(applied(this.#text, splice));
+
+    // Before any value is built from the draft, so that no message can depend on a credential.
+    const after = new Outline(text);
+    const aliases = new Outline(yaml).links.map(({ node }) => node.range?.[0] ?? 0);
+    refuse(trespasses(after, name).flatMap((does, at) => (does ? snippet.problemAt(aliases[at] ?? 0, TRESPASS) : [])));
+    refuse(rebindings(before, after, name).map(general));
+
+    const config = parse(file, text, ({ message }) => `The file can't be parsed with this edit in it. ${message}`);
+    const { sections, transfers } = differences(this.config, config, name);
+    const entitled = borrowers(after, name);
+    if (sections.length > 0 || transfers.some((other) => !entitled.includes(other))) refuse([general(ESCAPE)]);
+
+    const others = [...this.#transfers().keys()].filter((other) => other.length > name.length);
+    const place = (problem: Problem): Problem =>
+      isUnder(problem.field, name) && !others.some((other) => isUnder(problem.field, other))
+        ? snippet.problem(problem.field, problem.message)
+        : elsewhere(problem);
+    const warnings = transfers.map((other) => elsewhere({ ...general(sharedChange(other)), field: "" }));
+    return { text, splice, warnings, place };
+  }
+
+  #transfers(): Map<string, unknown> {
+    return membersOf(membersOf(this.config).get("transfers"));
+  }
+}
+
+function parse(file: string, text: string, describe: (problem: Problem) => string): unknown {
+  try {
+    return new YamlFile(file, file, withPlainBreaks(text)).value;
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    throw new ConfigError(error.problems.map((problem) => elsewhere({ ...problem, message: describe(problem) })));
+  }
+}
+
+/** Of a source or a share only the name is given: a mistyped credential can be read as a setting's name. */
+function elsewhere(problem: Problem): Problem {
+  const field = problem.field.startsWith("transfers") ? problem.field : problem.field.split(".", 2).join(".");
+  return { ...problem, line: 0, column: 0, field };
+}
+
+function isUnder(field: string, transfer: string): boolean {
+  return `${field}.`.startsWith(`transfers.${transfer}.`);
+}
+
+function startsBefore(node: { readonly range?: readonly number[] | null }, slot: Slot): boolean {
+  return (node.range?.[0] ?? 0) < slot.start;
+}

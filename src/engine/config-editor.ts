@@ -1,0 +1,188 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import type { Config } from "../config/config.js";
+import { splicedBytes } from "../config/editing/encoding.js";
+import { withPlainBreaks } from "../config/editing/outline.js";
+import { rewrite } from "../config/editing/rewrite.js";
+import { Secrets } from "../config/editing/secrets.js";
+import { tidied } from "../config/editing/snippet.js";
+import { type Draft, TransferSource } from "../config/editing/transfer-source.js";
+import { loadConfig } from "../config/load.js";
+import { ConfigError, type Problem } from "../config/problems.js";
+import { savedText } from "../config/saved-text.js";
+import { type Environment, withDotEnv } from "../config/variables.js";
+import { explain, FreshetError } from "../domain/errors.js";
+import { quoted } from "../domain/phrases.js";
+import type { Recommendation } from "../domain/run.js";
+import type { Connectors } from "../ports/connector.js";
+import { Engine, type EngineOptions } from "./engine.js";
+import type { EntityStatus } from "./status.js";
+
+export interface TransferText {
+  readonly transfer: string;
+  /** The body of `transfers.<name>`, dedented, with its comments. A credential in a comment shows as `[secret]`. */
+  readonly yaml: string;
+  /** Changes with `yaml`, and not with the rest of the file. */
+  readonly revision: string;
+}
+
+export interface EntityPreview {
+  readonly name: string;
+  readonly change: "added" | "removed" | "kept";
+  /** Null if no backfill would be recommended. */
+  readonly recommendation: Recommendation | null;
+}
+
+/** Lines count within the transfer's YAML, and are 0 for anything elsewhere. With problems, the rest is empty. */
+export interface EditPreview {
+  readonly problems: readonly Problem[];
+  readonly warnings: readonly Problem[];
+  readonly entities: readonly EntityPreview[];
+}
+
+interface Opened {
+  readonly source: TransferSource;
+  readonly secrets: Secrets;
+  readonly shown: TransferText;
+}
+
+/** Reads and replaces one transfer's YAML in the config file, without showing or touching the rest. */
+export class ConfigEditor {
+  readonly #connectors: Connectors;
+  readonly #options: EngineOptions;
+  readonly #file: string;
+  readonly #environment: Environment;
+
+  constructor(connectors: Connectors, options: EngineOptions = {}) {
+    this.#connectors = connectors;
+    this.#options = options;
+    this.#file = options.config ?? "freshet.yaml";
+    this.#environment = options.environment ?? process.env;
+  }
+
+  /** Throws a `ConfigError` while the file isn't valid YAML. A transfer whose settings have problems can be read. */
+  read(transfer: string): TransferText {
+    return this.#open(transfer, this.#bytes()).shown;
+  }
+
+  /** What saving `yaml` would lead to. It changes nothing. */
+  async preview(transfer: string, yaml: string): Promise<EditPreview> {
+    try {
+      return await this.#preview(this.#open(transfer, this.#bytes()), yaml);
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error;
+      return { problems: error.problems, warnings: [], entities: [] };
+    }
+  }
+
+  /** Throws a `ConfigError` if the config would have problems, and `superseded` if `revision` isn't the latest. */
+  async save(transfer: string, yaml: string, revision: string): Promise<TransferText> {
+    let saved: Buffer = Buffer.alloc(0);
+    await rewrite(this.#file, (bytes) => {
+      const opened = this.#open(transfer, bytes);
+      if (opened.shown.revision !== revision) {
+        throw new FreshetError(
+          "superseded",
+          `The transfer ${quoted(transfer)} has been edited since you opened it, so nothing was saved.`,
+          "Load it again, and repeat your edit.",
+        );
+      }
+      const unchanged = tidied(yaml) === tidied(opened.shown.yaml);
+      saved = unchanged ? bytes : splicedBytes(bytes, this.#check(opened, yaml).draft.splice);
+      return unchanged ? undefined : saved;
+    });
+    return this.#open(transfer, saved).shown;
+  }
+
+  async #preview(opened: Opened, yaml: string): Promise<EditPreview> {
+    const { source, secrets, shown } = opened;
+    const { draft, config } = this.#check(opened, yaml);
+    const engine = new Engine(this.#connectors, { ...this.#options, draft: draft.text });
+    const { transfers } = await engine.status({ transfers: [shown.transfer] });
+    const statuses = transfers.flatMap(({ entities }) => entities);
+
+    const edited = config.transfers.find(({ name }) => name === shown.transfer);
+    const ends = [`sources.${edited?.sourceName}`, `shares.${edited?.shareName}`];
+    const written = config.warnings.map(draft.place).filter(({ line, field }) => line > 0 || ends.includes(field));
+    const observed = statuses.flatMap((status) => {
+      const field = `transfers.${shown.transfer}.entities.${status.name}`;
+      const messages = [...(status.error ? [status.error.message] : []), ...status.unknown, ...status.warnings];
+      return messages.map((message) => draft.place({ file: this.#file, line: 0, column: 0, field, message }));
+    });
+
+    const had = source.entities;
+    const removed = had.filter((name) => !statuses.some((status) => status.name === name));
+    return {
+      problems: [],
+      warnings: redacted([...draft.warnings, ...written, ...observed], secrets),
+      entities: [
+        ...statuses.map(
+          (status): EntityPreview => ({
+            name: status.name,
+            change: had.includes(status.name) ? "kept" : "added",
+            recommendation: secrets.redactAll(recommendationIn(status)),
+          }),
+        ),
+        ...removed.map((name): EntityPreview => ({ name, change: "removed", recommendation: null })),
+      ],
+    };
+  }
+
+  #check({ source, secrets }: Opened, yaml: string): { draft: Draft; config: Config } {
+    const draft = source.draft(secrets.unmask(tidied(yaml), source.yaml));
+    try {
+      return { draft, config: this.#load(draft.text) };
+    } catch (error) {
+      throw error instanceof ConfigError ? new ConfigError(redacted(error.problems.map(draft.place), secrets)) : error;
+    }
+  }
+
+  #open(transfer: string, bytes: Buffer): Opened {
+    const text = savedText(bytes);
+    const source = new TransferSource(this.#file, text, transfer);
+    const environment = withDotEnv(dirname(resolve(this.#file)), this.#environment);
+    const secrets = new Secrets(source.config, environment, this.#declaredSecrets(text));
+    const { lent } = source;
+    if (secrets.redact(lent) !== lent) {
+      throw new FreshetError(
+        "usage",
+        `The transfer ${quoted(transfer)} has an anchor on a credential, so it can't be shown.`,
+        "In the config file, move that value to where it is used.",
+      );
+    }
+    // Of what is shown, since a hash of a hidden credential would let guesses at it be checked.
+    const yaml = secrets.mask(source.yaml);
+    return { source, secrets, shown: { transfer, yaml, revision: createHash("sha256").update(yaml).digest("hex") } };
+  }
+
+  #declaredSecrets(text: string): readonly string[] {
+    try {
+      return this.#load(withPlainBreaks(text)).secrets;
+    } catch (error) {
+      if (error instanceof ConfigError) return [];
+      throw error;
+    }
+  }
+
+  #load(text: string): Config {
+    return loadConfig(this.#file, this.#connectors, this.#environment, text);
+  }
+
+  #bytes(): Buffer {
+    try {
+      return readFileSync(this.#file);
+    } catch (error) {
+      throw explain(error, `Reading ${this.#file}`);
+    }
+  }
+}
+
+function recommendationIn({ backfill }: EntityStatus): Recommendation | null {
+  const { recommended, onNextRun: _, ...recommendation } = backfill;
+  return recommended ? recommendation : null;
+}
+
+function redacted(problems: readonly Problem[], secrets: Secrets): Problem[] {
+  return problems.map((problem) => ({ ...problem, message: secrets.redact(problem.message) }));
+}
