@@ -6,6 +6,8 @@ export type { Service };
 import { CONNECTORS } from "./connectors.js";
 import { ConfigEditor } from "./engine/config-editor.js";
 import { Engine, type EngineOptions } from "./engine/engine.js";
+import { type FailureLog, failureLog } from "./engine/failure-log.js";
+import { TokenKeeper } from "./engine/tokens.js";
 
 export type { Scope } from "./config/config.js";
 export { ConfigError, type Problem } from "./config/problems.js";
@@ -41,7 +43,9 @@ export type {
 export type { Calendar, SliceStanding } from "./engine/slices/calendar.js";
 export type { Gap, GapDismissal } from "./engine/slices/gaps.js";
 export type { EntityStatus } from "./engine/status.js";
+export { ROLES, type Role, type TokenRecord } from "./engine/tokens.js";
 export type { Verification, VerifyRequest } from "./engine/verify.js";
+export type { FailureLog, TokenKeeper };
 
 /** Reads and checks a config, and throws a `ConfigError` if it has problems. Nothing stays open between calls. */
 export function openFreshet(options: EngineOptions = {}): Engine {
@@ -56,4 +60,13 @@ export function openService(options: EngineOptions = {}): Service {
 /** Reads, previews and saves one transfer's YAML at a time. It reads the file afresh at every call. */
 export function openConfigEditor(options: EngineOptions = {}): ConfigEditor {
   return new ConfigEditor(CONNECTORS, options);
+}
+
+export function openTokens(options: EngineOptions = {}): TokenKeeper {
+  return new TokenKeeper(CONNECTORS, options);
+}
+
+/** For errors that a caller of the engine catches, which may quote a secret. */
+export function openFailureLog(options: Parameters<typeof failureLog>[1]): FailureLog {
+  return failureLog(CONNECTORS, options);
 }

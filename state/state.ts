@@ -17,6 +17,7 @@ import { Notices } from "./notices.js";
 import { Outbox } from "./outbox.js";
 import { Schedules } from "./schedules.js";
 import { Slices } from "./slices.js";
+import { Tokens } from "./tokens.js";
 
 /** Where the service last listened, for the links in alerts. */
 type Fact = "serviceUrl";
@@ -39,6 +40,7 @@ export class State {
   readonly logs: Logs;
   readonly outbox: Outbox;
   readonly schedules: Schedules;
+  readonly tokens: Tokens;
   readonly leases: Leases<number>;
   readonly claims: Leases<string>;
   readonly #database: Database;
@@ -57,6 +59,7 @@ export class State {
     this.logs = new Logs(database);
     this.outbox = new Outbox(database);
     this.schedules = new Schedules(database);
+    this.tokens = new Tokens(database);
     this.leases = new Leases(database, "leases");
     this.claims = new Leases(database, "claims");
   }

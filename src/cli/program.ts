@@ -5,8 +5,10 @@ import { addBackfillCommands } from "./commands/backfill.js";
 import { addBackfillsCommands } from "./commands/backfills.js";
 import { addRunCommands } from "./commands/run.js";
 import { addScheduleCommands } from "./commands/schedule.js";
+import { addServeCommand } from "./commands/serve.js";
 import { addSetupCommands } from "./commands/setup.js";
 import { addStateCommands } from "./commands/state.js";
+import { addTokenCommands } from "./commands/token.js";
 import { EXIT } from "./exit-codes.js";
 import { Invocation } from "./invocation.js";
 
@@ -37,9 +39,11 @@ export async function runProgram(args: readonly string[], signal: AbortSignal): 
     addBackfillCommands,
     addBackfillsCommands,
     addScheduleCommands,
+    addServeCommand,
+    addTokenCommands,
     addStateCommands,
   ])
-    add(program, invocation);
+    add(program, invocation, signal);
 
   try {
     await program.parseAsync(args, { from: "user" });

@@ -10,6 +10,18 @@ export interface Consent {
   readonly adopt?: boolean;
 }
 
+/** Consent as the command line and the API take it. */
+export interface ConsentOptions {
+  readonly acceptLoss?: boolean;
+  readonly keepExpired?: boolean;
+  readonly allowShrink?: boolean;
+  readonly adopt?: boolean;
+}
+
+export function consentOf({ acceptLoss, keepExpired, allowShrink, adopt }: ConsentOptions): Consent {
+  return { onExpired: acceptLoss ? "drop" : keepExpired ? "keep" : undefined, allowShrink, adopt };
+}
+
 /** The consent as it is written on the command line. */
 export function flagsOf({ onExpired, allowShrink, adopt }: Consent): string {
   const expired = { drop: "--accept-loss", keep: "--keep-expired" };

@@ -1,20 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { REPROCESS, SLICE_ORDERS } from "../../domain/backfill.js";
+import { type ConsentOptions, consentOf } from "../../domain/consent.js";
 import type { BackfillRequest, Scope } from "../../index.js";
 import { exitCodeOf } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
 import { dismissalsView, flagsView, gapDismissalsView } from "../views/decisions.js";
 import { plansView, runsView } from "../views/runs.js";
-import {
-  type ConsentOptions,
-  collect,
-  consentOf,
-  entityCommand,
-  positiveInteger,
-  type ScopeOptions,
-  scopeOf,
-  withConsentOptions,
-} from "./options.js";
+import { collect, entityCommand, positiveInteger, type ScopeOptions, scopeOf, withConsentOptions } from "./options.js";
 
 const DRY_RUN = ["--dry-run", "show the plan, and change nothing"] as const;
 

@@ -1,11 +1,10 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { BACKFILL_STATUSES, type BackfillStatus } from "../../domain/backfill.js";
+import { type ConsentOptions, consentOf } from "../../domain/consent.js";
 import { exitCodeOf } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
 import { backfillsView, backfillView, managedView } from "../views/backfills.js";
 import {
-  type ConsentOptions,
-  consentOf,
   entityCommand,
   plainCommand,
   positiveInteger,

@@ -1,15 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Consent, Scope } from "../../index.js";
+import type { Scope } from "../../index.js";
 
 export interface ScopeOptions {
   readonly entity?: readonly string[];
-}
-
-export interface ConsentOptions {
-  readonly acceptLoss?: boolean;
-  readonly keepExpired?: boolean;
-  readonly allowShrink?: boolean;
-  readonly adopt?: boolean;
 }
 
 /** A command that works on entities. */
@@ -51,8 +44,4 @@ export function positiveInteger(text: string): number {
 
 export function scopeOf(transfers: string | readonly string[] | undefined, { entity }: ScopeOptions): Scope {
   return { transfers: [transfers ?? []].flat(), entities: entity };
-}
-
-export function consentOf({ acceptLoss, keepExpired, allowShrink, adopt }: ConsentOptions): Consent {
-  return { onExpired: acceptLoss ? "drop" : keepExpired ? "keep" : undefined, allowShrink, adopt };
 }

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { type ConsentOptions, consentOf } from "../../domain/consent.js";
 import type { TransferStatus } from "../../index.js";
 import { EXIT, exitCodeOf } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
@@ -6,15 +7,7 @@ import { historyView } from "../views/history.js";
 import { plansView, runsView } from "../views/runs.js";
 import { statusView } from "../views/status.js";
 import { verificationsView } from "../views/verifications.js";
-import {
-  type ConsentOptions,
-  consentOf,
-  entityCommand,
-  positiveInteger,
-  type ScopeOptions,
-  scopeOf,
-  withGuardOptions,
-} from "./options.js";
+import { entityCommand, positiveInteger, type ScopeOptions, scopeOf, withGuardOptions } from "./options.js";
 
 export function addRunCommands(program: Command, invocation: Invocation): void {
   withGuardOptions(

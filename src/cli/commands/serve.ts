@@ -1,0 +1,53 @@
+import { once } from "node:events";
+import { isIP } from "node:net";
+import { type Command, InvalidArgumentError } from "commander";
+import { pino } from "pino";
+import type { Invocation } from "../invocation.js";
+import { servingView } from "../views/serving.js";
+import { plainCommand } from "./options.js";
+
+interface ServeFlags {
+  readonly host: string;
+  readonly port: number;
+  readonly publicUrl?: string;
+  readonly readOnlyConfig?: boolean;
+}
+
+/** It serves until `signal` aborts. */
+export function addServeCommand(program: Command, invocation: Invocation, signal: AbortSignal): void {
+  plainCommand(program, "serve", "run the schedules, alerts, API and web page", "serve --port 8470")
+    .option("--host <host>", "the address to listen on", hostOf, "127.0.0.1")
+    .option("--port <port>", "0 picks a free one", portOf, 8470)
+    .option("--public-url <url>", "where users reach it through a proxy, for links", originOf)
+    .option("--read-only-config", "refuse edits to the config through the API and the page")
+    .action(async (flags: ServeFlags) => {
+      const { config, json, logLevel = "info" } = invocation.options();
+      const log = pino({ level: logLevel, base: undefined }, process.stderr);
+      // No other command waits for the server's modules to load.
+      const { serve } = await import("../../server/serve.js");
+      const { url, signIn, warning, stop } = await serve({ ...flags, config, log });
+      if (warning) process.stderr.write(`Warning: ${warning}\n`);
+      // On one line, since a script reads it while the command still runs.
+      process.stdout.write(`${json ? JSON.stringify({ url, signIn }) : servingView(url, signIn).join("\n")}\n`);
+      if (!signal.aborted) await once(signal, "abort");
+      await stop();
+    });
+}
+
+function hostOf(text: string): string {
+  const host = text.replace(/^\[(.*)\]$/, "$1");
+  // Node would take an empty host, or a bare number, for every address of the machine.
+  if (isIP(host) || /^(?=.*[a-z])(?!0x)[\w.-]+$/i.test(host)) return host;
+  throw new InvalidArgumentError("Expected an address or a name, without a port, such as 127.0.0.1.");
+}
+
+function portOf(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError("Expected a whole number from 0 to 65535.");
+}
+
+function originOf(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`) return url.origin;
+  throw new InvalidArgumentError("Expected a URL without a path, such as https://freshet.example.com.");
+}

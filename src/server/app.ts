@@ -1,0 +1,87 @@
+import { Hono, type MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { routePath } from "hono/route";
+import type { Backend } from "./backend.js";
+import { Caller } from "./caller.js";
+import { METRICS_TYPE, metricsOf } from "./metrics.js";
+import { withOpenApi } from "./openapi.js";
+import { pageHandler } from "./page.js";
+import { Refusal, refusalOf } from "./refusal.js";
+import { API, type Route } from "./route.js";
+import { BACKFILL_ROUTES } from "./routes/backfills.js";
+import { CONFIG_ROUTES } from "./routes/config.js";
+import { DECISION_ROUTES } from "./routes/decisions.js";
+import { OVERVIEW_ROUTES } from "./routes/overview.js";
+import { RUN_ROUTES } from "./routes/runs.js";
+import { TRANSFER_ROUTES } from "./routes/transfers.js";
+
+const MOST_BODY_BYTES = 1024 * 1024;
+
+const SECURITY_HEADERS = {
+  "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
+  "X-Content-Type-Options": "nosniff",
+  "Referrer-Policy": "no-referrer",
+};
+
+export const ROUTES: readonly Route[] = withOpenApi([
+  ...OVERVIEW_ROUTES,
+  ...TRANSFER_ROUTES,
+  ...RUN_ROUTES,
+  ...DECISION_ROUTES,
+  ...CONFIG_ROUTES,
+  ...BACKFILL_ROUTES,
+]);
+
+type WithCaller = { Variables: { caller: Caller } };
+
+/** Everything that Freshet serves. It sets no cookie and no CORS header, so another site can't act for a user. */
+export function createApp(backend: Backend, pageFolder: string): Hono<WithCaller> {
+  const app = new Hono<WithCaller>();
+  app.use(securityHeaders);
+  app.onError((error, context) => {
+    const refusal = refusalOf(error) ?? new Refusal("internal", "Freshet couldn't answer. Its log says why.");
+    if (refusal.status === 500) backend.logFailure(error, `${context.req.method} ${routePath(context)}`);
+    if (refusal.status === 401) context.header("WWW-Authenticate", "Bearer");
+    return context.json(refusal.body, refusal.status);
+  });
+
+  app.get("/healthz", (context) => context.json({ status: "ok" }));
+  app.get("/metrics", async (context) => {
+    const authorization = context.req.header("authorization");
+    const caller = authorization === undefined ? undefined : new Caller(backend, authorization);
+    const activity = await (caller ? caller.activity() : backend.service.engine("metrics").activity({}));
+    const text = await metricsOf(activity, { named: caller !== undefined, alerts: !caller?.isLimited });
+    return context.body(text, 200, { "Content-Type": METRICS_TYPE });
+  });
+
+  app.use("/api/*", (context, next) => {
+    context.set("caller", new Caller(backend, context.req.header("authorization")));
+    return next();
+  });
+  app.use("/api/*", bodyLimit({ maxSize: MOST_BODY_BYTES, onError: refuseLargeBody }));
+  for (const { method, path, answer } of ROUTES) {
+    app.on(method, `${API}${path.replaceAll(/\{(\w+)\}/g, ":$1")}`, async (context) => {
+      const [status, body] = await answer(backend, context.get("caller"), context.req);
+      return context.json(body, status);
+    });
+  }
+  app.all("/api/*", refuseUnknownRoute);
+
+  app.get("*", pageHandler(pageFolder));
+  app.all("*", refuseUnknownRoute);
+  return app;
+}
+
+const securityHeaders: MiddlewareHandler = async (context, next) => {
+  await next();
+  for (const [name, value] of Object.entries(SECURITY_HEADERS)) context.header(name, value);
+  if (!context.res.headers.has("Cache-Control")) context.header("Cache-Control", "no-store");
+};
+
+function refuseLargeBody(): never {
+  throw new Refusal("tooLarge", "The body is over 1 MB.");
+}
+
+function refuseUnknownRoute(): never {
+  throw new Refusal("notFound", `No route has that method and path. ${API}/openapi.json lists them.`);
+}

@@ -1,0 +1,86 @@
+import { quoted } from "../domain/phrases.js";
+import {
+  type Activity,
+  type BackfillDetail,
+  type Freshet,
+  FreshetError,
+  ROLES,
+  type Role,
+  type TokenRecord,
+} from "../index.js";
+import type { Backend } from "./backend.js";
+import { Refusal } from "./refusal.js";
+
+/** A role, or an admin whose token is not limited: an edit can point a transfer at any source or share. */
+export type Access = Role | "unlimited admin";
+
+/** What a limited token is told of a broken config. */
+export const BROKEN_CONFIG =
+  "The config file has a problem, so its last good version runs on. An admin can see what it is.";
+
+/** The holder of a token, and all that decides what they may see and do. What they can't see doesn't exist for them. */
+export class Caller {
+  readonly token: TokenRecord;
+  /** It records each action under the token's name. It knows nothing of the token's limits. */
+  readonly engine: Freshet;
+
+  /** Refuses unless `authorization` has a token that stands at this moment. */
+  constructor({ tokens, service }: Backend, authorization: string | undefined) {
+    const [, secret] = /^Bearer +(\S+)$/i.exec(authorization ?? "") ?? [];
+    if (secret === undefined) throw new Refusal("unauthorized", "Send a token, as `Authorization: Bearer <token>`.");
+    const token = tokens.find(secret);
+    if (!token) throw new Refusal("unauthorized", "The token is unknown or revoked. `freshet token add` makes one.");
+    this.token = token;
+    this.engine = service.engine(token.name);
+  }
+
+  get isLimited(): boolean {
+    return this.token.transfers !== null;
+  }
+
+  require(access: Access): void {
+    const role = access === "unlimited admin" ? "admin" : access;
+    if (ROLES.indexOf(this.token.role) < ROLES.indexOf(role))
+      throw new Refusal("forbidden", `This takes the role ${role}, and the token's is ${this.token.role}.`);
+    if (access === "unlimited admin" && this.isLimited)
+      throw new Refusal("forbidden", "This takes an admin's token that is not limited to some transfers.");
+  }
+
+  /** In the config's order. It may be empty, which as a scope would mean all of them. */
+  transfers(): string[] {
+    return [...new Set(this.engine.entities().map(({ transfer }) => transfer))].filter((name) => this.#sees(name));
+  }
+
+  requireTransfer(name: string): void {
+    if (!this.transfers().includes(name)) throw new Refusal("notFound", `There is no transfer ${quoted(name)}.`);
+  }
+
+  async findBackfill(id: string): Promise<BackfillDetail | undefined> {
+    try {
+      const { backfill } = await this.engine.showBackfill(id);
+      return this.#sees(backfill.transfer) ? backfill : undefined;
+    } catch (error) {
+      if (error instanceof FreshetError && error.code === "usage") return undefined;
+      throw error;
+    }
+  }
+
+  async requireBackfill(id: string): Promise<void> {
+    if (!(await this.findBackfill(id))) throw new Refusal("notFound", `There is no backfill ${quoted(id)}.`);
+  }
+
+  /** A config's problems and the outbox span all transfers, so a limited token learns neither. */
+  async activity(): Promise<Activity> {
+    if (!this.isLimited) return this.engine.activity({});
+    const { config, transfers } = await this.engine.activity({ transfers: this.transfers() });
+    return {
+      config: { error: config.error && { message: BROKEN_CONFIG, problems: [] } },
+      transfers: transfers.filter(({ name }) => this.#sees(name)),
+      alerts: { waiting: 0, failing: 0 },
+    };
+  }
+
+  #sees(transfer: string): boolean {
+    return this.token.transfers?.includes(transfer) ?? true;
+  }
+}

@@ -1,0 +1,38 @@
+import type { z } from "@hono/zod-openapi";
+import type { HonoRequest } from "hono";
+import { listed } from "../domain/phrases.js";
+import { Refusal } from "./refusal.js";
+
+const MOST_ISSUES = 10;
+
+/** A request's JSON. No body counts as `{}`. */
+export async function readJson(request: HonoRequest): Promise<unknown> {
+  const text = await request.text();
+  if (text === "") return {};
+  if (!/^application\/json\s*(;|$)/i.test(request.header("content-type") ?? ""))
+    throw new Refusal("notJson", "The body must be JSON. Send it with `Content-Type: application/json`.");
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Refusal("usage", "The body is not valid JSON.");
+  }
+}
+
+/** A parameter is a list where its schema takes one. Another that is repeated stays a list, for the schema to refuse. */
+export function readQuery(request: HonoRequest, schema: z.ZodObject): Record<string, unknown> {
+  const isList = (name: string): boolean => schema.shape[name]?.def?.innerType?.type === "array";
+  return Object.fromEntries(
+    Object.entries(request.queries()).map(([name, all]) => [name, isList(name) || all.length > 1 ? all : all[0]]),
+  );
+}
+
+/** Refuses what doesn't fit, naming each field. */
+export function checked<Value>(schema: z.ZodType<Value>, input: unknown, part: "body" | "query"): Value {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const sentences = result.error.issues.slice(0, MOST_ISSUES).map((issue) => {
+    if (issue.code === "unrecognized_keys") return `The ${part} doesn't take ${listed(issue.keys)}.`;
+    return `${issue.path.join(".") || `The ${part}`}: ${issue.message.replace(/\.?$/, ".")}`;
+  });
+  throw new Refusal("usage", sentences.join(" "));
+}

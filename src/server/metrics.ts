@@ -1,0 +1,95 @@
+import { Gauge, Registry } from "prom-client";
+import { SECOND } from "../domain/duration.js";
+import type { Activity, EntityActivity, Run, ScheduleStanding } from "../index.js";
+
+export const METRICS_TYPE: string = Registry.PROMETHEUS_CONTENT_TYPE;
+
+/** Nothing, where there is no value yet. */
+type Reading = number | boolean | null | undefined;
+type Measure<Subject> = readonly [name: string, help: string, read: (subject: Subject) => Reading];
+type Sample = readonly [labels: Readonly<Record<string, string>>, reading: Reading];
+
+const RUN_STATUSES: readonly Run["status"][] = ["running", "succeeded", "failed", "blocked"];
+
+const secondsOf = (instant: string | null): number | null => (instant === null ? null : Date.parse(instant) / SECOND);
+const durationOf = (run: Run | null): Reading =>
+  run?.finishedAt ? (Date.parse(run.finishedAt) - Date.parse(run.startedAt)) / SECOND : null;
+
+/** Each is summed over the entities. */
+const TOTALS: readonly Measure<EntityActivity>[] = [
+  ["entities", "Entities.", () => 1],
+  ["entities_recommended", "Entities for which a backfill is recommended.", (one) => one.recommended],
+  ["entities_flagged", "Entities flagged to backfill on their next run.", (one) => one.onNextRun],
+  ["entities_running", "Entities that a run holds.", (one) => one.running],
+  ["entities_failed", "Entities whose last run failed.", (one) => one.lastRun?.status === "failed"],
+  ["entities_blocked", "Entities whose last run was blocked.", (one) => one.lastRun?.status === "blocked"],
+  ["backfills_unfinished", "Backfills that are scheduled, running or paused.", (one) => one.backfills.length],
+];
+
+const OF_ENTITY: readonly Measure<EntityActivity>[] = [
+  ["entity_backfill_recommended", "1 while a backfill is recommended.", (one) => one.recommended],
+  ["entity_backfill_flagged", "1 while the next run is to backfill.", (one) => one.onNextRun],
+  ["entity_running", "1 while a run holds it.", (one) => one.running],
+  ["entity_backfills_unfinished", "Backfills that are scheduled, running or paused.", (one) => one.backfills.length],
+  ["entity_last_run_duration_seconds", "How long the last run took.", (one) => durationOf(one.lastRun)],
+  ["entity_last_run_rows", "Rows that the last run read.", (one) => one.lastRun?.rows.loaded],
+  ["entity_last_run_files", "Files that the last run loaded.", (one) => one.lastRun?.files.loaded],
+  ["entity_last_success_timestamp_seconds", "When a run last succeeded.", (one) => secondsOf(one.lastSuccessAt)],
+];
+
+const OF_SCHEDULE: readonly Measure<ScheduleStanding>[] = [
+  ["schedule_paused", "1 while the schedule is paused.", (one) => one.paused],
+  ["schedule_next_run_timestamp_seconds", "When the next scheduled run is due.", (one) => secondsOf(one.nextRun)],
+  ["schedule_failures", "Scheduled runs that have failed in a row.", (one) => one.failures],
+];
+
+/** Prometheus text. Without `named` it has only totals. */
+export function metricsOf(
+  { config, transfers, alerts }: Activity,
+  shown: { readonly named: boolean; readonly alerts: boolean },
+): Promise<string> {
+  const registry = new Registry();
+  const gauge = (name: string, help: string, samples: readonly Sample[]): void => {
+    const known = samples.filter(([, reading]) => reading !== null && reading !== undefined);
+    if (!known[0]) return;
+    const labelNames = Object.keys(known[0][0]);
+    const metric = new Gauge({ name: `freshet_${name}`, help, labelNames, registers: [registry] });
+    for (const [labels, reading] of known) metric.set(labels, Number(reading));
+  };
+  const total = (name: string, help: string, reading: Reading): void => gauge(name, help, [[{}, reading]]);
+  const entities = transfers.flatMap(({ name, entities }) =>
+    entities.map((entity) => ({ labels: { transfer: name, entity: entity.name }, entity })),
+  );
+
+  total("config_broken", "1 while the config file is broken, and its last good version runs on.", !!config.error);
+  total("transfers", "Transfers.", transfers.length);
+  for (const [name, help, read] of TOTALS)
+    total(
+      name,
+      help,
+      entities.reduce((sum, { entity }) => sum + Number(read(entity)), 0),
+    );
+  if (shown.alerts) {
+    total("alerts_waiting", "Alerts in the outbox.", alerts.waiting);
+    total("alerts_failing", "Alerts in the outbox that have failed at least once.", alerts.failing);
+  }
+  if (!shown.named) return registry.metrics();
+
+  for (const [name, help, read] of OF_ENTITY)
+    gauge(
+      name,
+      help,
+      entities.map(({ labels, entity }) => [labels, read(entity)]),
+    );
+  const statuses = entities.flatMap(({ labels, entity: { lastRun } }) =>
+    RUN_STATUSES.map((status): Sample => [{ ...labels, status }, lastRun && lastRun.status === status]),
+  );
+  gauge("entity_last_run_status", "1 for the status of the last run, and 0 for the others.", statuses);
+  for (const [name, help, read] of OF_SCHEDULE)
+    gauge(
+      name,
+      help,
+      transfers.map(({ name: transfer, schedule }) => [{ transfer }, schedule && read(schedule)]),
+    );
+  return registry.metrics();
+}

@@ -1,0 +1,40 @@
+import { z } from "@hono/zod-openapi";
+import { ConfigError, FreshetError, type Problem } from "../index.js";
+import { problems } from "./schemas/config.js";
+
+const STATUSES = {
+  usage: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  notFound: 404,
+  conflict: 409,
+  superseded: 409,
+  tooLarge: 413,
+  notJson: 415,
+  config: 422,
+  internal: 500,
+} as const;
+
+export const errorFields = z.object({ code: z.string(), message: z.string(), problems: problems.optional() });
+export const errorBody = z.object({ error: errorFields }).meta({ id: "Error" });
+
+/** An answer of "no", whose message is fit for the caller. */
+export class Refusal extends Error {
+  readonly status: (typeof STATUSES)[keyof typeof STATUSES];
+  readonly body: z.output<typeof errorBody>;
+
+  constructor(code: keyof typeof STATUSES, message: string, found?: readonly Problem[]) {
+    super(message);
+    this.status = STATUSES[code];
+    this.body = { error: { code, message, problems: found && [...found] } };
+  }
+}
+
+/** Undefined for an error that is no fault of the request's, and whose message is for the log alone. */
+export function refusalOf(error: unknown): Refusal | undefined {
+  if (error instanceof Refusal) return error;
+  if (error instanceof ConfigError) return new Refusal("config", error.message, error.problems);
+  if (error instanceof FreshetError && (error.code === "usage" || error.code === "superseded"))
+    return new Refusal(error.code, error.message);
+  return undefined;
+}

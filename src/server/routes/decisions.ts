@@ -1,0 +1,123 @@
+import { z } from "@hono/zod-openapi";
+import { consentOf } from "../../domain/consent.js";
+import { type Route, route, scopeOf } from "../route.js";
+import { entityBlockers, previews } from "../schemas/plans.js";
+import { backfillBody, consent, dryRun, entities, entityQuery } from "../schemas/requests.js";
+import { dismissals, flags, run, verification } from "../schemas/runs.js";
+import { blockersOf, setback, setbacks } from "../verdict.js";
+
+const dryRunResult = z.object({ plans: previews, blockers: entityBlockers });
+const runsOrFlags = { runs: z.array(run).optional(), flags: flags.optional() };
+
+export const DECISION_ROUTES: readonly Route[] = [
+  route(
+    {
+      method: "post",
+      path: "/transfers/{name}/backfills",
+      operationId: "requestBackfill",
+      summary:
+        'Flag "backfill on next run", which gives `flags`, or start a full or range backfill, which gives `runs`',
+      access: "operator",
+      dryRunAccess: "viewer",
+      body: backfillBody,
+      responses: { 200: dryRunResult, 202: z.object(runsOrFlags), ...setbacks(runsOrFlags) },
+    },
+    async ({ engine, name, body }) => {
+      const { mode, from, to } = body;
+      const scope = scopeOf(name, body.entities);
+      const request = { ...body, ...consentOf(body), range: mode === "range" ? { from, to } : undefined };
+      if (body.dryRun) {
+        const { plans } = await (mode === "next-run"
+          ? engine.plan(scope, "nextRun", consentOf(body))
+          : engine.plan(scope, "backfill", request));
+        return [200, { plans, blockers: blockersOf(plans) }];
+      }
+      if (mode === "next-run") {
+        const result = await engine.flag(scope, consentOf(body), body.description);
+        return setback(result.flags, result) ?? [202, result];
+      }
+      if (engine.entities(scope).length > 1) {
+        // The engine stores each entity's as it passes the gate, and none may start if another is blocked.
+        const blockers = blockersOf((await engine.plan(scope, "backfill", request)).plans);
+        if (blockers.length > 0) return [409, { blockers, runs: [] }];
+      }
+      const result = await engine.submitBackfill(scope, request);
+      return setback(result.runs, result) ?? [202, result];
+    },
+  ),
+
+  route(
+    {
+      method: "delete",
+      path: "/transfers/{name}/backfills/next-run",
+      operationId: "clearNextRun",
+      summary: 'Take back "backfill on next run"',
+      access: "operator",
+      query: entityQuery,
+      responses: { 200: z.object({ flags }), ...setbacks({ flags }) },
+    },
+    async ({ engine, name, query }) => {
+      const result = await engine.unflag(scopeOf(name, query.entity));
+      return setback(result.flags, result) ?? [200, result];
+    },
+  ),
+
+  route(
+    {
+      method: "post",
+      path: "/transfers/{name}/rollback",
+      operationId: "rollBack",
+      summary: "Queue taking back the latest backfill",
+      access: "operator",
+      dryRunAccess: "viewer",
+      body: consent.safeExtend({ entities, dryRun }),
+      responses: { 200: dryRunResult, 202: z.object({ plans: previews }), ...setbacks({ plans: previews }) },
+    },
+    async ({ backend, caller, engine, name, body }) => {
+      const scope = scopeOf(name, body.entities);
+      const { plans } = await engine.plan(scope, "rollback", consentOf(body));
+      if (body.dryRun) return [200, { plans, blockers: blockersOf(plans) }];
+      const refused = setback(plans, { plans });
+      if (refused) return refused;
+      backend.service.rollback(caller.token.name, scope, consentOf(body));
+      return [202, { plans }];
+    },
+  ),
+
+  route(
+    {
+      method: "post",
+      path: "/transfers/{name}/dismissals",
+      operationId: "dismiss",
+      summary: "Accept the current definition without a rebuild, or some gaps",
+      access: "operator",
+      body: z.strictObject({
+        entities,
+        note: z.string().describe("Why, for the history."),
+        gaps: z.array(z.string()).min(1).optional().describe("Slices, or `FROM..TO`, that can't be filled."),
+      }),
+      responses: { 200: z.object({ dismissals }), ...setbacks({ dismissals }) },
+    },
+    async ({ engine, name, body: { note, gaps, ...body } }) => {
+      const scope = scopeOf(name, body.entities);
+      const result = await (gaps ? engine.dismissGaps(scope, gaps, note) : engine.dismiss(scope, note));
+      return setback(result.dismissals, result) ?? [200, result];
+    },
+  ),
+
+  route(
+    {
+      method: "post",
+      path: "/transfers/{name}/verifications",
+      operationId: "verify",
+      summary: "Compare source and share, and answer when that is done",
+      access: "operator",
+      body: consent.safeExtend({ entities, repair: z.boolean().optional().describe("Redo what differs.") }),
+      responses: { 200: z.object({ verifications: z.array(verification) }) },
+    },
+    async ({ engine, name, body }) => [
+      200,
+      await engine.verify(scopeOf(name, body.entities), { ...consentOf(body), repair: body.repair }),
+    ],
+  ),
+];

@@ -1,0 +1,41 @@
+import { z } from "@hono/zod-openapi";
+import { ROLES } from "../../index.js";
+import { type Route, route } from "../route.js";
+import { texts } from "../schemas/plans.js";
+import { activity } from "../schemas/transfers.js";
+
+export const OVERVIEW_ROUTES: readonly Route[] = [
+  route(
+    {
+      method: "get",
+      path: "/me",
+      operationId: "getMe",
+      summary: "The token's name, role and transfers",
+      access: "viewer",
+      responses: {
+        200: z.object({
+          name: z.string(),
+          role: z.enum(ROLES),
+          transfers: texts.readonly().nullable().describe("Null for all of them."),
+          readOnlyConfig: z.boolean(),
+        }),
+      },
+    },
+    async ({ caller, backend: { readOnlyConfig } }) => {
+      const { name, role, transfers } = caller.token;
+      return [200, { name, role, transfers, readOnlyConfig }];
+    },
+  ),
+
+  route(
+    {
+      method: "get",
+      path: "/activity",
+      operationId: "getActivity",
+      summary: "What is going on, from the state alone; cheap enough to poll",
+      access: "viewer",
+      responses: { 200: activity },
+    },
+    async ({ caller }) => [200, await caller.activity()],
+  ),
+];

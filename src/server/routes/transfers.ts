@@ -1,0 +1,71 @@
+import { z } from "@hono/zod-openapi";
+import { quoted } from "../../domain/phrases.js";
+import { next, pageFields, pageOf } from "../paging.js";
+import { Refusal } from "../refusal.js";
+import { type Route, route, scopeOf } from "../route.js";
+import { previews } from "../schemas/plans.js";
+import { entityQuery } from "../schemas/requests.js";
+import { calendar, transferStatus } from "../schemas/transfers.js";
+
+export const TRANSFER_ROUTES: readonly Route[] = [
+  route(
+    {
+      method: "get",
+      path: "/transfers",
+      operationId: "listTransfers",
+      summary: "State and recommendations, in the config's order; it asks each source and share",
+      access: "viewer",
+      query: z.strictObject(pageFields),
+      responses: { 200: z.object({ transfers: z.array(transferStatus), next }) },
+    },
+    async ({ caller, engine, query: { limit, after } }) => {
+      const names = caller.transfers();
+      if (after !== undefined && !names.includes(after))
+        throw new Refusal("usage", `after: There is no transfer ${quoted(after)}. Start from the first page.`);
+      const { items, next } = pageOf(names.slice(after === undefined ? 0 : names.indexOf(after) + 1), limit, String);
+      return [200, { transfers: items.length > 0 ? (await engine.status({ transfers: items })).transfers : [], next }];
+    },
+  ),
+
+  route(
+    {
+      method: "get",
+      path: "/transfers/{name}",
+      operationId: "getTransfer",
+      summary: "A transfer's state and recommendations",
+      access: "viewer",
+      query: entityQuery,
+      responses: { 200: transferStatus },
+    },
+    async ({ engine, name, query }) => {
+      const { transfers } = await engine.status(scopeOf(name, query.entity));
+      return [200, transfers[0] ?? { name, entities: [] }];
+    },
+  ),
+
+  route(
+    {
+      method: "get",
+      path: "/transfers/{name}/plan",
+      operationId: "getPlan",
+      summary: "What a run would do",
+      access: "viewer",
+      query: entityQuery,
+      responses: { 200: z.object({ plans: previews }) },
+    },
+    async ({ engine, name, query }) => [200, await engine.plan(scopeOf(name, query.entity))],
+  ),
+
+  route(
+    {
+      method: "get",
+      path: "/transfers/{name}/calendar",
+      operationId: "getCalendar",
+      summary: "Each entity's slices, against what its source still holds",
+      access: "viewer",
+      query: entityQuery,
+      responses: { 200: z.object({ calendars: z.array(calendar) }) },
+    },
+    async ({ engine, name, query }) => [200, await engine.calendar(scopeOf(name, query.entity))],
+  ),
+];

@@ -1,0 +1,38 @@
+import { z } from "@hono/zod-openapi";
+import { FILE_ORDERS, PATTERNS } from "../../domain/definition.js";
+import { COMPRESSIONS, FILE_FORMATS } from "../../domain/file-options.js";
+import type { Definition } from "../../index.js";
+import { mirror } from "./mirror.js";
+import { texts } from "./plans.js";
+
+const fileOptions = z.object({
+  format: z.enum(FILE_FORMATS),
+  compression: z.enum(COMPRESSIONS),
+  delimiter: z.string(),
+  quote: z.string(),
+  escape: z.string(),
+  header: z.boolean(),
+  skipRows: z.number(),
+  encoding: z.string(),
+  nullValues: texts,
+  decimalSeparator: z.enum([".", ","]),
+  dateFormat: z.string(),
+  timestampFormat: z.string(),
+});
+
+export const definition = mirror<Definition>("Definition")(
+  z.object({
+    sourceLocation: z.string(),
+    shareLocation: z.string(),
+    pattern: z.enum(PATTERNS),
+    primaryKeys: texts,
+    cursor: z.string().nullable(),
+    deleteFlags: z.array(z.object({ column: z.string(), values: texts.optional() })),
+    fileOptions: fileOptions.partial(),
+    fileOrder: z.enum(FILE_ORDERS),
+    columns: z.record(z.string(), z.string()),
+    globs: texts,
+    version: z.string().nullable(),
+    view: z.object({ identity: z.string().nullable(), text: z.string().nullable(), columns: texts }).nullable(),
+  }),
+);

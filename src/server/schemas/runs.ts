@@ -1,0 +1,129 @@
+import { z } from "@hono/zod-openapi";
+import { DIFFERENCES } from "../../domain/drift.js";
+import type { Dismissal, Event, Flagging, GapDismissal, LogLine, Run, Verification } from "../../index.js";
+import { mirror } from "./mirror.js";
+import {
+  blocker,
+  extent,
+  failure,
+  instant,
+  names,
+  plan,
+  reason,
+  recommendation,
+  runKind,
+  sliceState,
+  texts,
+  trigger,
+} from "./plans.js";
+
+export const impactFields = { changed: texts.nullish(), schemaChanged: z.boolean().optional() };
+
+export const run = mirror<Run>("Run")(
+  z.object({
+    id: z.string(),
+    ...names,
+    kind: runKind,
+    trigger: trigger.nullable(),
+    backfillId: z.string().nullable(),
+    actor: z.string().optional(),
+    status: z.enum(["scheduled", "running", "succeeded", "failed", "blocked"]),
+    files: z.object({ loaded: z.number(), removed: z.number() }),
+    rows: z.object({ loaded: z.number() }),
+    bytes: z.object({ loaded: z.number() }),
+    loss: extent,
+    kept: extent,
+    slices: z.array(sliceState).optional(),
+    ...impactFields,
+    blockers: z.array(blocker),
+    warnings: texts,
+    error: failure.optional(),
+    recommendation: recommendation.optional(),
+    startedAt: instant,
+    finishedAt: instant.nullable(),
+  }),
+);
+
+export const event = mirror<Event>("Event")(
+  z.object({
+    id: z.number(),
+    at: instant,
+    ...names,
+    event: z.enum([
+      "backfill.recommended",
+      "backfill.flagged",
+      "backfill.unflagged",
+      "backfill.published",
+      "backfill.abandoned",
+      "backfill.scheduled",
+      "backfill.paused",
+      "backfill.resumed",
+      "backfill.cancelled",
+      "backfill.retried",
+      "backfill.deleted",
+      "schedule.paused",
+      "schedule.resumed",
+      "config.edited",
+      "drift.found",
+      "gap.found",
+      "gap.dismissed",
+      "rollback.published",
+      "recommendation.cleared",
+      "recommendation.dismissed",
+      "schema.changed",
+      "share.adopted",
+      "previous.dropped",
+    ]),
+    message: z.string(),
+    details: z.record(z.string(), z.unknown()).optional(),
+    actor: z.string().optional(),
+  }),
+);
+
+export const logLine = mirror<LogLine>("LogLine")(
+  z.object({
+    at: instant,
+    level: z.enum(["debug", "info", "warn", "error"]),
+    message: z.string(),
+    fields: z.record(z.string(), z.unknown()),
+  }),
+);
+
+const decision = z.object({
+  ...names,
+  status: z.enum(["succeeded", "failed", "blocked"]),
+  blockers: z.array(blocker),
+  warnings: texts,
+  error: failure.optional(),
+});
+
+export const flags = z.array(
+  mirror<Flagging>("Flagging")(decision.extend({ onNextRun: z.boolean().optional(), plan: plan.optional() })),
+);
+
+export const dismissals = z.array(
+  mirror<Dismissal & GapDismissal>("Dismissal")(
+    decision.extend({ dismissed: z.array(reason).optional(), gaps: texts.optional() }),
+  ),
+);
+
+export const verification = mirror<Verification>("Verification")(
+  decision.extend({
+    drift: z.boolean().optional(),
+    counts: z.record(z.enum(DIFFERENCES), z.number()).optional(),
+    summary: z.string().optional(),
+    differences: z
+      .array(
+        z.object({
+          kind: z.enum(DIFFERENCES),
+          slice: z.string().nullable(),
+          file: z.string().nullable(),
+          rows: z.number().nullable(),
+          obstacle: z.string().optional(),
+        }),
+      )
+      .optional(),
+    pending: z.object({ files: z.number(), rows: z.number() }).optional(),
+    repair: run.optional(),
+  }),
+);

@@ -1,0 +1,88 @@
+import { z } from "@hono/zod-openapi";
+import { GRAINS } from "../../domain/slices.js";
+import type { Activity, Calendar, EntityStatus, ScheduleStanding, TransferStatus } from "../../index.js";
+import { backfillSummaries } from "./backfills.js";
+import { problems } from "./config.js";
+import { definition } from "./definition.js";
+import { mirror } from "./mirror.js";
+import { amount, extent, failure, instant, names, recommendationFields, texts } from "./plans.js";
+import { run } from "./runs.js";
+
+const entityStatus = mirror<EntityStatus>("EntityStatus")(
+  z.object({
+    name: z.string(),
+    state: z.enum(["new", "live", "running", "paused", "foreignData", "stateMissing", "unknown"]),
+    fingerprint: z.string().nullable(),
+    definition: z.union([definition, z.null()]),
+    backfill: z.object({ recommended: z.boolean(), onNextRun: z.boolean(), ...recommendationFields }),
+    gaps: z.array(z.object({ slice: z.string(), inSource: z.boolean().nullable(), command: z.string() })),
+    dismissedGaps: z.array(z.object({ slice: z.string(), note: z.string() })),
+    backfills: backfillSummaries,
+    live: z.object({ since: instant, files: z.number(), rows: z.number().nullable() }).nullable(),
+    previous: z.object({ until: instant }).nullable(),
+    lastRun: z.union([run, z.null()]),
+    skipped: z.array(z.object({ key: z.string(), message: z.string() })),
+    reachable: z.boolean(),
+    unknown: texts,
+    warnings: texts,
+    error: failure.optional(),
+  }),
+);
+
+export const transferStatus = mirror<TransferStatus>("TransferStatus")(
+  z.object({ name: z.string(), entities: z.array(entityStatus) }),
+);
+
+export const calendar = mirror<Calendar>("Calendar")(
+  z.object({
+    ...names,
+    grain: z.enum(GRAINS),
+    timezone: z.string(),
+    current: z.string(),
+    slices: z.array(
+      z.object({
+        slice: z.string(),
+        standing: z.enum(["present", "gap", "dismissedGap", "expired", "wouldBeLost", "running", "failed"]),
+      }),
+    ),
+    ttl: z.number().nullable().describe("In milliseconds."),
+    windowStart: z.string().nullable(),
+    expired: z.union([extent, z.null()]),
+    unknown: texts,
+  }),
+);
+
+const schedule = z.object({ cron: z.string(), paused: z.boolean(), nextRun: instant.nullable(), failures: z.number() });
+
+export const transferSchedule = mirror<ScheduleStanding & { readonly transfer: string }>("TransferSchedule")(
+  schedule.extend({ transfer: z.string() }),
+);
+
+const entityActivity = z.object({
+  name: z.string(),
+  running: z.boolean(),
+  progress: z.object({ label: z.string(), done: amount, total: amount }).nullable(),
+  recommended: z.boolean(),
+  onNextRun: z.boolean(),
+  lastRun: z.union([run, z.null()]),
+  lastSuccessAt: instant.nullable(),
+  backfills: backfillSummaries,
+});
+
+export const activity = mirror<Activity>("Activity")(
+  z.object({
+    config: z.object({ error: z.object({ message: z.string(), problems }).nullable() }),
+    transfers: z.array(
+      z.object({
+        name: z.string(),
+        source: z.string(),
+        share: z.string(),
+        timezone: z.string(),
+        schedule: schedule.nullable(),
+        revision: z.string().describe("Differs whenever its status, history or backfills may have changed."),
+        entities: z.array(entityActivity),
+      }),
+    ),
+    alerts: z.object({ waiting: z.number(), failing: z.number() }),
+  }),
+);

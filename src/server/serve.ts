@@ -1,0 +1,58 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { fileURLToPath } from "node:url";
+import { getRequestListener } from "@hono/node-server";
+import { SECOND } from "../domain/duration.js";
+import { createApp } from "./app.js";
+import { type BackendOptions, openBackend } from "./backend.js";
+import { exposureWarning, listen, urlOf } from "./listen.js";
+
+const PAGE_FOLDER = fileURLToPath(new URL("../../web", import.meta.url));
+
+/** How long requests in hand have to finish, once runs have stopped. */
+const GRACE = 2 * SECOND;
+
+export interface ServeOptions extends BackendOptions {
+  readonly host: string;
+  readonly port: number;
+  /** Where users reach it, if that isn't where it listens. */
+  readonly publicUrl?: string;
+}
+
+export interface Serving {
+  readonly url: string;
+  /** Only at the first start. It holds an admin's token. */
+  readonly signIn?: string;
+  readonly warning?: string;
+  stop(): Promise<void>;
+}
+
+/** Starts the service and its HTTP server. */
+export async function serve({ host, port, publicUrl, ...options }: ServeOptions): Promise<Serving> {
+  const backend = openBackend(options);
+  const server = createServer(getRequestListener(createApp(backend, PAGE_FOLDER).fetch));
+  const address = await listen(server, host, port);
+
+  async function stop(): Promise<void> {
+    const closed = once(server.close(), "close");
+    try {
+      await backend.service.stop();
+    } finally {
+      server.closeIdleConnections();
+      const cutOff = setTimeout(() => server.closeAllConnections(), GRACE);
+      await closed;
+      clearTimeout(cutOff);
+    }
+  }
+
+  try {
+    const url = urlOf(address);
+    await backend.service.start(publicUrl ?? url);
+    // This comes last, so that a start which fails doesn't use up the only token that is ever shown.
+    const token = backend.tokens.addFirst();
+    return { url, signIn: token && `${publicUrl ?? url}/#token=${token}`, warning: exposureWarning(address), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

@@ -1,0 +1,40 @@
+import { z } from "@hono/zod-openapi";
+import type { Blocker, Failure } from "../index.js";
+import { errorFields } from "./refusal.js";
+import { type EntityBlocker, entityBlockers } from "./schemas/plans.js";
+
+/** What a plan, a run and a decision have in common. */
+interface Outcome {
+  readonly entity: string;
+  readonly blockers: readonly Blocker[];
+  readonly error?: Failure;
+}
+
+type Setback<Result> =
+  | readonly [409, Result & { blockers: EntityBlocker[] }]
+  | readonly [502, Result & { error: z.output<typeof errorFields> }];
+
+export function blockersOf(outcomes: readonly Outcome[]): EntityBlocker[] {
+  return outcomes.flatMap(({ entity, blockers }) => blockers.map((blocker) => ({ ...blocker, entity })));
+}
+
+/** The reply when any entity is blocked, or when every one has failed. */
+export function setback<Result extends object>(
+  outcomes: readonly Outcome[],
+  result: Result,
+): Setback<Result> | undefined {
+  const blockers = blockersOf(outcomes);
+  if (blockers.length > 0) return [409, { blockers, ...result }];
+  const failure = outcomes.every(({ error }) => error) ? outcomes[0]?.error : undefined;
+  return failure && [502, { error: { code: failure.code, message: failure.message }, ...result }];
+}
+
+/** The schemas of those replies. */
+export function setbacks<Shape extends z.ZodRawShape>(
+  result: Shape,
+): {
+  409: z.ZodObject<Shape & { blockers: typeof entityBlockers }>;
+  502: z.ZodObject<Shape & { error: typeof errorFields }>;
+} {
+  return { 409: z.object({ blockers: entityBlockers, ...result }), 502: z.object({ error: errorFields, ...result }) };
+}
