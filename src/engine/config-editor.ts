@@ -41,7 +41,11 @@ export interface EditPreview {
   readonly entities: readonly EntityPreview[];
 }
 
+/** The most that `loadConfig` reads. */
+const MOST_BYTES = 10 * 1024 * 1024;
+
 interface Opened {
+  readonly bytes: Buffer;
   readonly source: TransferSource;
   readonly secrets: Secrets;
   readonly shown: TransferText;
@@ -89,7 +93,7 @@ export class ConfigEditor {
         );
       }
       const unchanged = tidied(yaml) === tidied(opened.shown.yaml);
-      saved = unchanged ? bytes : splicedBytes(bytes, this.#check(opened, yaml).draft.splice);
+      saved = unchanged ? bytes : this.#check(opened, yaml).bytes;
       return unchanged ? undefined : saved;
     });
     return this.#open(transfer, saved).shown;
@@ -129,10 +133,18 @@ export class ConfigEditor {
     };
   }
 
-  #check({ source, secrets }: Opened, yaml: string): { draft: Draft; config: Config } {
+  #check({ bytes: before, source, secrets }: Opened, yaml: string): { draft: Draft; config: Config; bytes: Buffer } {
+    const limit = (size: number): void => {
+      if (size <= MOST_BYTES) return;
+      const message = "The file would be over 10 MB, too large for a config. Shorten the transfer.";
+      throw new ConfigError([{ file: this.#file, line: 1, column: 1, field: "", message }]);
+    };
+    limit(yaml.length);
     const draft = source.draft(secrets.unmask(tidied(yaml), source.yaml));
+    const bytes = splicedBytes(before, draft.splice);
+    limit(bytes.length);
     try {
-      return { draft, config: this.#load(draft.text) };
+      return { draft, config: this.#load(draft.text), bytes };
     } catch (error) {
       throw error instanceof ConfigError ? new ConfigError(redacted(error.problems.map(draft.place), secrets)) : error;
     }
@@ -153,7 +165,8 @@ export class ConfigEditor {
     }
     // Of what is shown, since a hash of a hidden credential would let guesses at it be checked.
     const yaml = secrets.mask(source.yaml);
-    return { source, secrets, shown: { transfer, yaml, revision: createHash("sha256").update(yaml).digest("hex") } };
+    const revision = createHash("sha256").update(yaml).digest("hex");
+    return { bytes, source, secrets, shown: { transfer, yaml, revision } };
   }
 
   #declaredSecrets(text: string): readonly string[] {

@@ -1,24 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import { quoted } from "../../domain/phrases.js";
 import { membersOf } from "../checker.js";
-import { encloses, type Link, type Outline } from "./outline.js";
+import { encloses, type Link, type Outline, type Placed } from "./outline.js";
 
 /** For each alias of a transfer, in order: whether it brings in anything that is written or used outside `transfers`. */
 export function trespasses(outline: Outline, transfer: string): boolean[] {
-  const lent = outline.reach(outline.linksOf(undefined)).filter(({ owner }) => owner !== transfer);
-  const verdicts = new Map<unknown, boolean>();
-  return outline.linksOf(transfer).map((link) => {
-    const verdict =
-      verdicts.get(link.target) ??
-      outline
-        .reach([link])
-        .some(
-          ({ node, owner }) =>
-            owner === undefined || lent.some((one) => encloses(one.node, node) || encloses(node, one.node)),
-        );
-    verdicts.set(link.target, verdict);
-    return verdict;
-  });
+  const lent = outline.lent().filter(({ owner }) => owner !== transfer);
+  const isPrivate = ({ node, owner }: Placed): boolean =>
+    owner === undefined || lent.some((one) => encloses(one.node, node) || encloses(node, one.node));
+  const found = new Set(outline.reaching(isPrivate));
+  return outline.links.filter(({ owner }) => owner === transfer).map((link) => found.has(link));
 }
 
 /** Why the aliases outside a transfer would point somewhere else after its edit: possibly at a credential. */
@@ -35,10 +25,9 @@ export function rebindings(before: Outline, after: Outline, transfer: string): s
   return [...new Set(messages)];
 }
 
-/** The other transfers that take values from this one's anchors. */
+/** The transfers that take values from this one's anchors. */
 export function borrowers(outline: Outline, transfer: string): string[] {
-  const owners = new Set(outline.links.flatMap(({ owner }) => (owner === transfer ? [] : (owner ?? []))));
-  return [...owners].filter((one) => outline.reach(outline.linksOf(one)).some(({ owner }) => owner === transfer));
+  return outline.reaching(({ owner }) => owner === transfer).flatMap(({ owner }) => owner ?? []);
 }
 
 /** The top-level sections and the other transfers whose values differ between two configs. */
@@ -56,8 +45,4 @@ export function differences(
     sections: differing(before, after, "transfers"),
     transfers: differing(membersOf(before).get("transfers"), membersOf(after).get("transfers"), transfer),
   };
-}
-
-export function sharedChange(borrower: string): string {
-  return `This also changes the transfer ${quoted(borrower)}, which uses an anchor from here. Check its status after saving.`;
 }

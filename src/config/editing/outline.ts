@@ -49,21 +49,24 @@ export class Outline {
     });
   }
 
-  /** The anchored nodes whose values `links` bring in, also by way of the aliases within those. */
-  reach(links: readonly Link[]): Placed[] {
-    const found = new Map<Node, Placed>();
-    const pending = new Set(links);
-    for (const { target } of pending) {
-      if (!target || found.has(target.node)) continue;
-      found.set(target.node, target);
-      for (const link of this.links) if (encloses(target.node, link.node)) pending.add(link);
+  /** The anchored nodes that the sections other than `transfers` take values from, at any remove. */
+  lent(): Placed[] {
+    const found = new Set<Placed>();
+    // An anchor comes before its aliases, so one pass from the end follows every chain.
+    for (const { node, owner, target } of this.links.toReversed()) {
+      if (target && (owner === undefined || [...found].some((one) => encloses(one.node, node)))) found.add(target);
     }
-    return [...found.values()];
+    return [...found];
   }
 
-  /** The aliases written in one transfer, or with undefined those outside every transfer. */
-  linksOf(owner: string | undefined): Link[] {
-    return this.links.filter((link) => link.owner === owner);
+  /** The aliases that bring in a node that is `wanted`, at any remove. */
+  reaching(wanted: (target: Placed) => boolean): Link[] {
+    const found: Link[] = [];
+    for (const link of this.links) {
+      const { target } = link;
+      if (target && (wanted(target) || found.some(({ node }) => encloses(target.node, node)))) found.push(link);
+    }
+    return found;
   }
 }
 

@@ -9,12 +9,12 @@ export interface Slot {
   readonly layout: "below" | "beside" | "enclosed";
   readonly start: number;
   readonly end: number;
-  /** The spaces that the snippet's lines lose. */
-  readonly indent: number;
-  /** The indentation of the line with the transfer's name. */
-  readonly nameIndent: number;
-  /** The spaces that the file gives to one level. */
-  readonly step: number;
+  /** What the snippet's lines lose. Indentation is spaces, but between brackets it may be tabs. */
+  readonly indent: string;
+  /** That of the line with the transfer's name. */
+  readonly nameIndent: string;
+  /** That of one level. */
+  readonly step: string;
 }
 
 export function findSlot(written: string, outline: Outline, transfer: string): Slot {
@@ -25,18 +25,21 @@ export function findSlot(written: string, outline: Outline, transfer: string): S
 
   const { value } = pair;
   const [from, to] = value.range ?? [0, 0];
-  const nameIndent = indentOf(text.slice(lineStart(text, pair.key.range?.[0] ?? 0)));
-  const step = Math.max(nameIndent - indentOf(text.slice(lineStart(text, outline.document.contents?.range?.[0]))), 0);
+  const margin = outline.transfers.flow ? /^[ \t]*/ : /^ */;
+  const marginOf = (line: string): string => margin.exec(line)?.[0] ?? "";
+  const marginAt = (key: unknown): string => marginOf(text.slice(lineStart(text, isNode(key) ? key.range?.[0] : 0)));
+  const nameIndent = marginAt(pair.key);
+  const step = nameIndent.slice(marginAt(pairNamed(outline.document.contents, "transfers")?.key).length) || "  ";
   const slot = (layout: Slot["layout"], start: number, end: number): Slot => {
     const lines = linesOf(text.slice(start, end)).slice(layout === "below" ? 0 : 1);
-    const least = lines.filter(hasContent).reduce((found, line) => Math.min(found, indentOf(line)), Infinity);
-    const level = step || 2;
-    return { layout, start, end, nameIndent, step: level, indent: least < Infinity ? least : nameIndent + level };
+    const margins = lines.filter(hasContent).map(marginOf);
+    const [indent = nameIndent + step] = margins.sort((a, b) => a.length - b.length);
+    return { layout, start, end, indent, nameIndent, step };
   };
 
   if (outline.transfers.flow) return slot("enclosed", from, to);
   const below = lineEnd(text, colon.offset);
-  const end = blockEnd(text, Math.max(below, lineEnd(text, contentEnd(value) - 1)), nameIndent);
+  const end = blockEnd(text, Math.max(below, lineEnd(text, contentEnd(value) - 1)), nameIndent.length);
   if (from === to || from >= below) return slot("below", below, end);
   if (isCollection(value) && !value.flow) throw notWrittenOut(transfer);
   return slot("beside", from, end);
@@ -55,16 +58,14 @@ export function linesOf(text: string): string[] {
 }
 
 /** Without its line break. A comment may have fewer spaces to lose than the settings around it. */
-export function dedented(line: string, indent: number): string {
-  return line.slice(Math.min(indent, indentOf(line))).replace(/[\r\n]+$/, "");
+export function dedented(line: string, indent: string): string {
+  let shared = 0;
+  while (shared < indent.length && line[shared] === indent[shared]) shared++;
+  return line.slice(shared).replace(/[\r\n]+$/, "");
 }
 
 export function hasContent(line: string): boolean {
   return /^[ \t]*[^ \t\r\n#]/.test(line);
-}
-
-function indentOf(line: string): number {
-  return /^ */.exec(line)?.[0].length ?? 0;
 }
 
 function lineStart(text: string, offset = 0): number {
@@ -94,7 +95,7 @@ function blockEnd(text: string, from: number, nameIndent: number): number {
   for (let at = from; at < text.length; at = lineEnd(text, at)) {
     const line = text.slice(at, lineEnd(text, at));
     if (line.trim() === "") continue;
-    const deeper = indentOf(line) > nameIndent;
+    const deeper = line.startsWith(" ".repeat(nameIndent + 1));
     if (hasContent(line) && !deeper) break;
     attached = hasContent(line) || (attached && deeper);
     if (attached) end = at + line.length;

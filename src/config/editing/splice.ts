@@ -1,5 +1,5 @@
 import { isMap, isScalar, parseDocument, Scalar, visit } from "yaml";
-import { commentsOf } from "./secrets.js";
+import { commentsOf, type Span } from "./secrets.js";
 import { dedented, hasContent, linesOf, type Slot } from "./slot.js";
 import type { Snippet } from "./snippet.js";
 
@@ -19,21 +19,23 @@ export function spliceOf(text: string, slot: Slot, snippet: Snippet): Splice {
   const { start, end, layout, indent, nameIndent, step } = slot;
   const old = text.slice(start, end);
   const lineBreak = /\r\n?|\n/.exec(old + text)?.[0] ?? "\n";
-  const deeper = Math.max(indent, nameIndent + (indent > nameIndent ? 0 : step));
-  const laidOut = (yaml: string, spaces: number): string =>
-    indented(yaml, spaces, lineBreak, spaces === indent ? linesOf(old).slice(layout === "below" ? 0 : 1) : []);
+  const deeper = indent.length > nameIndent.length ? indent : nameIndent + step;
+  const laidOut = (yaml: string, margin: string): string =>
+    indented(yaml, margin, lineBreak, margin === indent ? linesOf(old).slice(layout === "below" ? 0 : 1) : []);
   // Brackets may close level with the transfer's name, but what they hold must be deeper.
   const hanging = (yaml: string): string => {
     const [, ...inner] = linesOf(yaml).filter(hasContent);
-    const fits = inner.every((line, at) => line.startsWith(" ") || (at === inner.length - 1 && line.startsWith("}")));
-    return laidOut(yaml, fits ? Math.max(indent, nameIndent) : deeper).trimStart();
+    const fits = inner.every((line, at) => /^[ \t]/.test(line) || (at === inner.length - 1 && line.startsWith("}")));
+    return laidOut(yaml, fits && indent === nameIndent ? indent : deeper).trimStart();
   };
 
   if (layout === "enclosed") {
-    const flow = isJson(text) ? asJson(snippet, old.includes("\n") ? step : 0) : asFlow(snippet.text, step);
-    // A comment at the end would swallow the comma or bracket that follows.
+    const flow = isJson(text)
+      ? asJson(snippet, /[\r\n]/.test(old) ? step : "")
+      : withCommentsInside(asFlow(snippet.text, step), step);
+    // A comment after an alias would swallow the comma or bracket that follows.
     const open = commentsOf(flow).some((comment) => comment.end >= flow.trimEnd().length);
-    return { start, end, text: hanging(flow).trimEnd() + (open ? lineBreak + " ".repeat(deeper) : "") };
+    return { start, end, text: hanging(flow).trimEnd() + (open ? lineBreak + deeper : "") };
   }
 
   const ended = (body: string): string => (/[\r\n]/.test(text.charAt(end - 1)) ? body : body.replace(/\r?\n$|\r$/, ""));
@@ -53,7 +55,7 @@ export function isJson(text: string): boolean {
 }
 
 /** A line that was there before keeps its bytes: a comment at the margin stays there. */
-function indented(yaml: string, indent: number, lineBreak: string, oldLines: readonly string[]): string {
+function indented(yaml: string, indent: string, lineBreak: string, oldLines: readonly string[]): string {
   const kept = new Map<string, string[]>();
   for (const line of oldLines.filter((one) => /[\r\n]$/.test(one)).reverse()) {
     const shown = dedented(line, indent);
@@ -63,16 +65,33 @@ function indented(yaml: string, indent: number, lineBreak: string, oldLines: rea
       ?.push(line);
   }
   return linesOf(yaml)
-    .map((line) => dedented(line, 0))
-    .map((line) => kept.get(line)?.pop() ?? (line === "" ? "" : " ".repeat(indent)) + line + lineBreak)
+    .map((line) => dedented(line, ""))
+    .map((line) => kept.get(line)?.pop() ?? (line === "" ? "" : indent) + line + lineBreak)
     .join("");
 }
 
-function asJson(snippet: Snippet, step: number): string {
+function asJson(snippet: Snippet, step: string): string {
   return isJson(snippet.text) ? snippet.text : JSON.stringify(snippet.value, null, step);
 }
 
-function asFlow(yaml: string, step: number): string {
+/** In an enclosed slot, what is outside the brackets wouldn't be read back as the transfer's. */
+function withCommentsInside(flow: string, step: string): string {
+  const { contents } = parseDocument(flow, { logLevel: "error" });
+  if (!isMap(contents)) return flow;
+  const [from, to] = contents.range;
+  const comments = commentsOf(flow);
+  const lines = (spans: readonly Span[]): string =>
+    spans.length === 0 ? "" : `${spans.map(({ start, end }) => `\n${step}${flow.slice(start, end)}`).join("")}\n`;
+  const [head, tail] = [
+    lines(comments.filter(({ end }) => end <= from)),
+    lines(comments.filter(({ start }) => start >= to)),
+  ];
+  const inner = flow.slice(from + 1, to - 1);
+  const opened = head === "" ? inner : head + step + inner.trimStart();
+  return `${contents.anchor ? `&${contents.anchor} ` : ""}{${tail === "" ? opened : opened.trimEnd() + tail}}`;
+}
+
+function asFlow(yaml: string, step: string): string {
   const document = parseDocument(yaml, { logLevel: "error" });
   if (!isMap(document.contents) || document.contents.flow) return yaml;
   visit(document, {
@@ -88,5 +107,5 @@ function asFlow(yaml: string, step: number): string {
       if (typeof scalar.value === "string" && scalar.value.includes("\n")) scalar.type = Scalar.QUOTE_DOUBLE;
     },
   });
-  return document.toString({ indent: step, verifyAliasOrder: false, doubleQuotedAsJSON: true, lineWidth: 0 });
+  return document.toString({ indent: step.length, verifyAliasOrder: false, doubleQuotedAsJSON: true, lineWidth: 0 });
 }

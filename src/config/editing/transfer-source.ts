@@ -3,7 +3,7 @@ import { quoted } from "../../domain/phrases.js";
 import { membersOf } from "../checker.js";
 import { ConfigError, type Problem } from "../problems.js";
 import { YamlFile } from "../yaml-file.js";
-import { borrowers, differences, rebindings, sharedChange, trespasses } from "./confinement.js";
+import { borrowers, differences, rebindings, trespasses } from "./confinement.js";
 import { Outline, withPlainBreaks } from "./outline.js";
 import { commentsOf } from "./secrets.js";
 import { findSlot, type Slot, snippetOf } from "./slot.js";
@@ -56,14 +56,16 @@ export class TransferSource {
 
   /** The values that sources, shares and the other sections take from this transfer's anchors. */
   get lent(): string {
-    const reached = this.#outline.reach(this.#outline.linksOf(undefined));
-    return reached.flatMap(({ node, owner }) => (owner === this.#name ? String(node) : [])).join("\n");
+    const own = this.#outline.lent().filter(({ owner }) => owner === this.#name);
+    return own.map(({ node }) => String(node)).join("\n");
   }
 
   /** Throws a `ConfigError` if `yaml`, which must be `tidied`, isn't valid YAML or doesn't stay in its place. */
   draft(yaml: string): Draft {
     const [file, name, before] = [this.#file, this.#name, this.#outline];
-    const earlier = before.anchors.filter(({ node, owner }) => owner !== name && startsBefore(node, this.#slot));
+    const earlier = before.anchors.filter(
+      ({ node, owner }) => owner !== name && (node.range?.[0] ?? 0) < this.#slot.start,
+    );
     const anchors = earlier.flatMap(({ node }) => node.anchor ?? []);
     const snippet = new Snippet(yaml, file, name, anchors);
     const refuse = (problems: readonly Problem[]): void => {
@@ -103,6 +105,10 @@ export class TransferSource {
   }
 }
 
+function sharedChange(borrower: string): string {
+  return `This also changes the transfer ${quoted(borrower)}, which uses an anchor from here. Check its status after saving.`;
+}
+
 function parse(file: string, text: string, describe: (problem: Problem) => string): unknown {
   try {
     return new YamlFile(file, file, withPlainBreaks(text)).value;
@@ -120,8 +126,4 @@ function elsewhere(problem: Problem): Problem {
 
 function isUnder(field: string, transfer: string): boolean {
   return `${field}.`.startsWith(`transfers.${transfer}.`);
-}
-
-function startsBefore(node: { readonly range?: readonly number[] | null }, slot: Slot): boolean {
-  return (node.range?.[0] ?? 0) < slot.start;
 }
