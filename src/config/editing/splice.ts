@@ -19,9 +19,12 @@ export function spliceOf(text: string, slot: Slot, snippet: Snippet): Splice {
   const { start, end, layout, indent, nameIndent, step } = slot;
   const old = text.slice(start, end);
   const lineBreak = /\r\n?|\n/.exec(old + text)?.[0] ?? "\n";
+  const oldLines = linesOf(old);
+  // Where line breaks are mixed, an edited line keeps its own.
+  const breakAt = (line: number): string => /[\r\n]+$/.exec(oldLines[line] ?? "")?.[0] ?? lineBreak;
   const deeper = indent.length > nameIndent.length ? indent : nameIndent + step;
   const laidOut = (yaml: string, margin: string): string =>
-    indented(yaml, margin, lineBreak, margin === indent ? linesOf(old).slice(layout === "below" ? 0 : 1) : []);
+    indented(yaml, margin, breakAt, margin === indent ? oldLines.slice(layout === "below" ? 0 : 1) : []);
   // Brackets may close level with the transfer's name, but what they hold must be deeper.
   const hanging = (yaml: string): string => {
     const [, ...inner] = linesOf(yaml).filter(hasContent);
@@ -55,7 +58,12 @@ export function isJson(text: string): boolean {
 }
 
 /** A line that was there before keeps its bytes: a comment at the margin stays there. */
-function indented(yaml: string, indent: string, lineBreak: string, oldLines: readonly string[]): string {
+function indented(
+  yaml: string,
+  indent: string,
+  breakAt: (line: number) => string,
+  oldLines: readonly string[],
+): string {
   const kept = new Map<string, string[]>();
   for (const line of oldLines.filter((one) => /[\r\n]$/.test(one)).reverse()) {
     const shown = dedented(line, indent);
@@ -66,7 +74,7 @@ function indented(yaml: string, indent: string, lineBreak: string, oldLines: rea
   }
   return linesOf(yaml)
     .map((line) => dedented(line, ""))
-    .map((line) => kept.get(line)?.pop() ?? (line === "" ? "" : indent) + line + lineBreak)
+    .map((line, at) => kept.get(line)?.pop() ?? (line === "" ? "" : indent) + line + breakAt(at))
     .join("");
 }
 

@@ -55,7 +55,7 @@ describe("saving changes only what was edited", () => {
     "JSON on one line": [JSON.stringify(json)],
     CRLF: [commented.replaceAll("\n", "\r\n")],
     CR: [commented.replaceAll("\n", "\r")],
-    "mixed line breaks": [commented.replaceAll("acme\n", "acme\r\n")],
+    "mixed line breaks": [commented.replace(/(acme|orders\/)\n/g, "$1\r\n")],
     "a byte-order mark": [`\ufeff${commented}`],
     "UTF-16LE": [commented, utf16],
     "UTF-16BE": [commented, (text) => utf16(text).swap16()],
