@@ -1,5 +1,4 @@
 import { Hono, type MiddlewareHandler } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { routePath } from "hono/route";
 import type { Backend } from "./backend.js";
 import { Caller } from "./caller.js";
@@ -14,8 +13,6 @@ import { DECISION_ROUTES } from "./routes/decisions.js";
 import { OVERVIEW_ROUTES } from "./routes/overview.js";
 import { RUN_ROUTES } from "./routes/runs.js";
 import { TRANSFER_ROUTES } from "./routes/transfers.js";
-
-const MOST_BODY_BYTES = 1024 * 1024;
 
 const SECURITY_HEADERS = {
   "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
@@ -58,7 +55,6 @@ export function createApp(backend: Backend, pageFolder: string): Hono<WithCaller
     context.set("caller", new Caller(backend, context.req.header("authorization")));
     return next();
   });
-  app.use("/api/*", bodyLimit({ maxSize: MOST_BODY_BYTES, onError: refuseLargeBody }));
   for (const { method, path, answer } of ROUTES) {
     app.on(method, `${API}${path.replaceAll(/\{(\w+)\}/g, ":$1")}`, async (context) => {
       const [status, body] = await answer(backend, context.get("caller"), context.req);
@@ -77,10 +73,6 @@ const securityHeaders: MiddlewareHandler = async (context, next) => {
   for (const [name, value] of Object.entries(SECURITY_HEADERS)) context.header(name, value);
   if (!context.res.headers.has("Cache-Control")) context.header("Cache-Control", "no-store");
 };
-
-function refuseLargeBody(): never {
-  throw new Refusal("tooLarge", "The body is over 1 MB.");
-}
 
 function refuseUnknownRoute(): never {
   throw new Refusal("notFound", `No route has that method and path. ${API}/openapi.json lists them.`);

@@ -10,6 +10,7 @@ import {
 } from "../index.js";
 import type { Backend } from "./backend.js";
 import { Refusal } from "./refusal.js";
+import { withUpstreamMasked } from "./upstream-mask.js";
 
 /** A role, or an admin whose token is not limited: an edit can point a transfer at any source or share. */
 export type Access = Role | "unlimited admin";
@@ -78,6 +79,13 @@ export class Caller {
       transfers: transfers.filter(({ name }) => this.#sees(name)),
       alerts: { waiting: 0, failing: 0 },
     };
+  }
+
+  /** An answer about the token's own transfers, without what it says of any other. */
+  masked(answer: unknown): unknown {
+    if (!this.isLimited) return answer;
+    const own = this.engine.entities().filter(({ transfer }) => this.#sees(transfer));
+    return withUpstreamMasked(answer, new Set(own.map(({ transfer, entity }) => `${transfer}.${entity}`)));
   }
 
   #sees(transfer: string): boolean {

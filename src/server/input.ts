@@ -4,10 +4,13 @@ import { listed } from "../domain/phrases.js";
 import { Refusal } from "./refusal.js";
 
 const MOST_ISSUES = 10;
+const MOST_BYTES = 1024 * 1024;
+/** A body that is too large is read on this far, and dropped, so that its sender gets the answer rather than a reset. */
+const MOST_DROPPED = 16 * MOST_BYTES;
 
 /** A request's JSON. No body counts as `{}`. */
 export async function readJson(request: HonoRequest): Promise<unknown> {
-  const text = await request.text();
+  const text = await readText(request.raw);
   if (text === "") return {};
   if (!/^application\/json\s*(;|$)/i.test(request.header("content-type") ?? ""))
     throw new Refusal("notJson", "The body must be JSON. Send it with `Content-Type: application/json`.");
@@ -16,6 +19,24 @@ export async function readJson(request: HonoRequest): Promise<unknown> {
   } catch {
     throw new Refusal("usage", "The body is not valid JSON.");
   }
+}
+
+async function readText(request: Request): Promise<string> {
+  const tooLarge = (): Refusal => new Refusal("tooLarge", "The body is over 1 MB.");
+  if (Number(request.headers.get("content-length")) > MOST_BYTES) throw tooLarge();
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of request.body ?? []) {
+      size += chunk.length;
+      if (size <= MOST_BYTES) chunks.push(chunk);
+      if (size > MOST_DROPPED) break;
+    }
+  } catch {
+    throw new Refusal("usage", "The body was cut short.");
+  }
+  if (size > MOST_BYTES) throw tooLarge();
+  return Buffer.concat(chunks).toString();
 }
 
 /** A parameter is a list where its schema takes one. Another that is repeated stays a list, for the schema to refuse. */

@@ -68,8 +68,8 @@ export function route<Declared extends Responses, Query = unknown, Body = unknow
     const query = checked<unknown>(querySchema, readQuery(request, querySchema), "query") as Query;
     const body = checked<unknown>(declaration.body ?? NOTHING, json, "body") as Body;
     try {
-      const reply = await handle({ backend, caller, engine: caller.engine, name, id, query, body });
-      return reply as readonly [Status, unknown];
+      const [status, result] = await handle({ backend, caller, engine: caller.engine, name, id, query, body });
+      return [status as Status, caller.masked(result)];
     } catch (error) {
       // If the transfer has left the config meanwhile, the engine's error suggests the names of others.
       await requireSubject();

@@ -15,8 +15,6 @@ const GRACE = 2 * SECOND;
 export interface ServeOptions extends BackendOptions {
   readonly host: string;
   readonly port: number;
-  /** Where users reach it, if that isn't where it listens. */
-  readonly publicUrl?: string;
 }
 
 export interface Serving {
@@ -28,7 +26,7 @@ export interface Serving {
 }
 
 /** Starts the service and its HTTP server. */
-export async function serve({ host, port, publicUrl, ...options }: ServeOptions): Promise<Serving> {
+export async function serve({ host, port, ...options }: ServeOptions): Promise<Serving> {
   const backend = openBackend(options);
   const server = createServer(getRequestListener(createApp(backend, PAGE_FOLDER).fetch));
   const address = await listen(server, host, port);
@@ -47,10 +45,10 @@ export async function serve({ host, port, publicUrl, ...options }: ServeOptions)
 
   try {
     const url = urlOf(address);
-    await backend.service.start(publicUrl ?? url);
+    await backend.service.start(url);
     // This comes last, so that a start which fails doesn't use up the only token that is ever shown.
     const token = backend.tokens.addFirst();
-    return { url, signIn: token && `${publicUrl ?? url}/#token=${token}`, warning: exposureWarning(address), stop };
+    return { url, signIn: token && `${url}/#token=${token}`, warning: exposureWarning(address), stop };
   } catch (error) {
     await stop();
     throw error;

@@ -16,11 +16,26 @@ const FORBIDDEN = {
   "src/engine/files/which.ts": "../../../connectors/s3/store.js",
   "src/engine/wiring.ts": "../connectors.js",
   "src/cli/deep.ts": "../../state/state.js",
+  "src/engine/caller.ts": "../server/app.js",
+  "src/server/deep.ts": "../../state/state.js",
+  "src/server/routes/engine.ts": "../../engine/run.js",
+  "src/server/sibling.ts": "../cli/program.js",
+  "src/web/engine.ts": "../engine/run.js",
+  "src/web/server.ts": "../server/app.js",
+  "src/web/io.ts": "node:fs",
+  "src/web/value.ts": "../index.js",
+  "src/web/api/value.ts": "../../index.js",
   "state/up.ts": "../src/engine/run.js",
   "connectors/s3/up.ts": "../../src/engine/run.js",
   "connectors/s3/sibling.ts": "../local/store.js",
 };
-const ALLOWED = { "connectors/s3/port.ts": "../../src/ports/connector.js", "src/engine/down.ts": "../domain/plan.js" };
+const ALLOWED = {
+  "connectors/s3/port.ts": "../../src/ports/connector.js",
+  "src/engine/down.ts": "../domain/plan.js",
+  "src/server/entry.ts": "../index.js",
+  "src/cli/serve.ts": "../server/serve.js",
+  "src/web/pure.ts": "../domain/plan.js",
+};
 
 test("the linter refuses every import that goes the wrong way", () => {
   const home = scratchFolder();
@@ -29,6 +44,7 @@ test("the linter refuses every import that goes the wrong way", () => {
     mkdirSync(dirname(join(home, path)), { recursive: true });
     writeFileSync(join(home, path), `export { thing } from "${module}";\n`);
   }
+  writeFileSync(join(home, "src/web/types.ts"), 'export type { Run } from "../index.js";\n');
   const args = ["lint", "--reporter=github", "--max-diagnostics=none"];
   const { stdout } = spawnSync(join(ROOT, "node_modules/.bin/biome"), args, { cwd: home, encoding: "utf8" });
   const refused = [...stdout.matchAll(/noRestrictedImports,file=([^,]+)/g)].map(([, path]) =>

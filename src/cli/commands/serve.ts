@@ -9,7 +9,6 @@ import { plainCommand } from "./options.js";
 interface ServeFlags {
   readonly host: string;
   readonly port: number;
-  readonly publicUrl?: string;
   readonly readOnlyConfig?: boolean;
 }
 
@@ -18,7 +17,6 @@ export function addServeCommand(program: Command, invocation: Invocation, signal
   plainCommand(program, "serve", "run the schedules, alerts, API and web page", "serve --port 8470")
     .option("--host <host>", "the address to listen on", hostOf, "127.0.0.1")
     .option("--port <port>", "0 picks a free one", portOf, 8470)
-    .option("--public-url <url>", "where users reach it through a proxy, for links", originOf)
     .option("--read-only-config", "refuse edits to the config through the API and the page")
     .action(async (flags: ServeFlags) => {
       const { config, json, logLevel = "info" } = invocation.options();
@@ -44,10 +42,4 @@ function hostOf(text: string): string {
 function portOf(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
   throw new InvalidArgumentError("Expected a whole number from 0 to 65535.");
-}
-
-function originOf(text: string): string {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/`) return url.origin;
-  throw new InvalidArgumentError("Expected a URL without a path, such as https://freshet.example.com.");
 }

@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { FreshetError } from "../../index.js";
 import { BROKEN_CONFIG } from "../caller.js";
 import { errorBody, Refusal, refusalOf } from "../refusal.js";
 import { type Route, route } from "../route.js";
@@ -53,7 +54,10 @@ export const CONFIG_ROUTES: readonly Route[] = [
     async ({ backend, engine, name, body }) => {
       if (backend.readOnlyConfig)
         throw new Refusal("forbidden", "Freshet was started with --read-only-config. Edit the file itself.");
-      const saved = await backend.editor.save(name, body.yaml, body.revision);
+      const saved = await backend.editor.save(name, body.yaml, body.revision).catch((error: unknown) => {
+        const isUnwritable = error instanceof FreshetError && error.code === "accessDenied";
+        throw isUnwritable ? new Refusal("forbidden", error.message) : error;
+      });
       if (saved.revision !== body.revision) await engine.recordEdit(name, "The transfer's YAML was edited.");
       return [200, saved];
     },
