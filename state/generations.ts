@@ -10,6 +10,11 @@ const SELECT = `SELECT id, entity, place, status, definition, columns, rows, pos
                        created_at AS createdAt, published_at AS publishedAt, retired_at AS retiredAt, backfill
                 FROM generations`;
 
+/** The owner of the ledger records that took the place of a displaced generation's. */
+export function successorsOf(displaced: string): string {
+  return `${displaced}/successors`;
+}
+
 /** Generations, with their baselines and the evidence that stands against them. */
 export class Generations {
   readonly #database: Database;
@@ -65,7 +70,7 @@ export class Generations {
   /** With its ledger and its evidence. */
   delete(id: string): void {
     this.#database.transaction(() => {
-      this.#database.run("DELETE FROM ledger WHERE owner = ?", id);
+      this.#database.run("DELETE FROM ledger WHERE owner IN (?, ?)", id, successorsOf(id));
       this.#database.run("DELETE FROM generations WHERE id = ?", id);
     });
   }

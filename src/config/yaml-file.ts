@@ -17,7 +17,7 @@ import { savedText } from "./saved-text.js";
 
 export type Path = readonly PropertyKey[];
 
-const MOST_BYTES = 10 * 1024 * 1024;
+export const MOST_BYTES = 10 * 1024 * 1024;
 /** Counts aliases within aliases, so that a small file can't expand without bound. */
 const MOST_ALIASES = 10_000;
 

@@ -25,7 +25,12 @@ export interface Approach {
   /** Whether the share holds data that could be neither replaced in one step nor rolled back to. */
   readonly lacksRollback: boolean;
   /** The entity's other unfinished backfills. */
-  readonly rivals: readonly { readonly id: string; readonly status: BackfillStatus; readonly terms: Terms }[];
+  readonly rivals: readonly {
+    readonly id: string;
+    readonly status: BackfillStatus;
+    readonly interrupted: boolean;
+    readonly terms: Terms;
+  }[];
 }
 
 /** Every requirement that a requested backfill doesn't meet, each with its fix. */
@@ -97,11 +102,13 @@ function clearStart(first: number, estimate: number, nextRun: Approach["nextRun"
 function overlapBlockers({ terms, rivals }: Approach): Blocker[] {
   const range = rangeOf(terms);
   if (terms.ignoreOverlap || (terms.mode === "range" && !range)) return [];
-  return rivals.flatMap(({ id, status, terms: other }): Blocker[] => {
+  return rivals.flatMap(({ id, status, interrupted, terms: other }): Blocker[] => {
     const theirs = rangeOf(other);
     if (range && theirs && !rangesMeet(range, theirs)) return [];
-    const problem = `The backfill ${id} of ${theirs ? describeRange(theirs) : "all slices"} is ${status}, and overlaps this one.`;
-    const ways = `Let it finish, end it with \`freshet backfills cancel ${id}\`, or add --ignore-overlap.`;
+    const problem = `The backfill ${id} of ${theirs ? describeRange(theirs) : "all slices"} ${interrupted ? "was interrupted" : `is ${status}`}, and overlaps this one.`;
+    const finish =
+      interrupted || status === "paused" ? `Finish it with \`freshet backfills resume ${id}\`` : "Let it finish";
+    const ways = `${finish}, end it with \`freshet backfills cancel ${id}\`, or add --ignore-overlap.`;
     return [{ code: "overlap", message: `${problem} ${ways}` }];
   });
 }

@@ -107,7 +107,12 @@ function recordRevision(job: Job, live: string, revising: Revising): void {
   const { backfill, slices = [], displaced, restored } = revising;
   const now = job.context.now();
   if (displaced) state.generations.update(displaced, { status: "displaced", retiredAt: now });
-  if (restored) state.generations.update(restored, { status: "discarded" });
+  const undone = restored && state.generations.update(restored, { status: "discarded" }).backfill;
+  if (undone && revising.finishes) {
+    // So that a retry does those slices again.
+    state.slices.move(undone, ["succeeded"], "cancelled");
+    state.backfills.update(undone, { message: `It was rolled back by ${backfill}.` });
+  }
   if (revising.forgets) state.ledger(live).forgetRemoved();
   state.slices.put(backfill, slices, now);
   if (revising.finishes) recordSuccess(job, backfill);

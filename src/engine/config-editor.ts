@@ -12,6 +12,7 @@ import { loadConfig } from "../config/load.js";
 import { ConfigError, type Problem } from "../config/problems.js";
 import { savedText } from "../config/saved-text.js";
 import { type Environment, withDotEnv } from "../config/variables.js";
+import { MOST_BYTES } from "../config/yaml-file.js";
 import { explain, FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import type { Recommendation } from "../domain/run.js";
@@ -42,7 +43,6 @@ export interface EditPreview {
 }
 
 /** The most that `loadConfig` reads. */
-const MOST_BYTES = 10 * 1024 * 1024;
 
 interface Opened {
   readonly bytes: Buffer;

@@ -12,7 +12,7 @@ import type { Connectors } from "../ports/connector.js";
 import { recordEvent } from "./alerts/raise.js";
 import { sendAlerts } from "./alerts/send.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./backfills/manage.js";
-import { previewBackfill, requestBackfill, runWithBackfills, submitBackfill } from "./backfills/request.js";
+import { previewBackfill, previewRun, requestBackfill, runWithBackfills, submitBackfill } from "./backfills/request.js";
 import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/view.js";
 import { type ConnectionCheck, checkConnections } from "./connection-check.js";
 import type { Context } from "./context.js";
@@ -99,10 +99,11 @@ export class Engine {
     kind: Request["kind"] | "nextRun" = "run",
     request: BackfillRequest = {},
   ): Promise<{ plans: Preview[] }> {
-    const preview = (context: Context, one: Selected): Promise<Preview[]> =>
-      kind === "backfill"
-        ? previewBackfill(context, one, request)
-        : previewEntity(context, one, { kind: kind === "nextRun" ? "backfill" : kind, consent: request });
+    const preview = (context: Context, one: Selected): Promise<Preview[]> => {
+      if (kind === "run") return previewRun(context, one, request);
+      if (kind === "backfill") return previewBackfill(context, one, request);
+      return previewEntity(context, one, { kind: kind === "nextRun" ? "backfill" : kind, consent: request });
+    };
     return { plans: (await this.#each("reads", scope, preview)).flat() };
   }
 

@@ -1,13 +1,12 @@
 import { explain, FreshetError } from "../domain/errors.js";
 import { counted, quoted } from "../domain/phrases.js";
+import { redacted } from "../domain/redaction.js";
 import type { Failure, FileFailure } from "../domain/run.js";
 import type { KeyFailure } from "../ports/object-store.js";
 import type { Context } from "./context.js";
 
 const MOST_KEPT = 1000;
 const MOST_SHOWN = 100;
-/** Anything shorter would blot out ordinary words, and so give itself away. */
-const SHORTEST_SECRET = 6;
 
 /** Some files of a file share weren't delivered, or weren't removed. */
 export class FilesFailed extends FreshetError {
@@ -31,10 +30,7 @@ export class FilesFailed extends FreshetError {
 
 /** Any thrown value as it may be shown and stored. Every error leaves the engine through here. */
 export function failureOf({ config, log }: Pick<Context, "config" | "log">, thrown: unknown, place: string): Failure {
-  const redact = (text: string): string =>
-    config.secrets
-      .filter((secret) => secret.length >= SHORTEST_SECRET)
-      .reduce((clean, secret) => clean.replaceAll(secret, "[secret]"), text);
+  const redact = (text: string): string => redacted(text, config.secrets);
   const error = explain(thrown, place);
   const origin = error.cause instanceof Error ? error.cause : error;
   log.debug({ stack: redact(origin.stack ?? "") }, "the cause of a failure");

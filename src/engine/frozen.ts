@@ -1,12 +1,21 @@
 import { type Expired, obstacleToKeeping } from "../domain/expired.js";
-import type { Order, Situation } from "../domain/order.js";
+import { isRevision, type Order, type Situation } from "../domain/order.js";
 import { type Blocker, type Extent, isEmpty } from "../domain/plan.js";
+import { isOfView } from "../domain/reasons.js";
 import type { Job } from "./job.js";
 
 /** Whether a run carries the slices before `frozenBefore` forward. Under `overwrite` every sync rewrites them anyway. */
 export function freezes({ transfer }: Job, { live }: Situation, { kind, definition }: Order): boolean {
   const hasHistory = live?.publishedAt != null && definition.pattern !== "overwrite";
   return kind === "backfill" && hasHistory && transfer.backfill.frozenBefore !== undefined;
+}
+
+export function frozenWarnings(job: Job, situation: Situation, order: Order): string[] {
+  const hasMoved = situation.reasons.some((reason) => isOfView(reason) || reason.code === "sourceLocation");
+  if (!hasMoved || !freezes(job, situation, order) || isRevision(order)) return [];
+  return [
+    "The source has changed, and the new definition might not share the frozen rows. They stay unless frozenBefore is lifted.",
+  ];
 }
 
 export function frozenBlockers(frozen: Extent, held: Expired["held"], { definition }: Order): Blocker[] {

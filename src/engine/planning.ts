@@ -1,9 +1,10 @@
 import type { Consent } from "../domain/consent.js";
 import { FreshetError } from "../domain/errors.js";
-import { consentFor, type Order, ownershipBlocker, type Situation } from "../domain/order.js";
+import { consentFor, isRevision, type Order, ownershipBlocker, type Situation } from "../domain/order.js";
 import { type Forecast, NO_WORK, type Plan } from "../domain/plan.js";
 import { gateFor } from "./backfills/gate.js";
 import type { Delivery, Planned } from "./delivery.js";
+import { frozenWarnings } from "./frozen.js";
 import type { Job } from "./job.js";
 import { planRange } from "./slices/range-plan.js";
 import { planRepair } from "./slices/repair.js";
@@ -23,7 +24,12 @@ export async function planOrder(job: Job, delivery: Delivery, situation: Situati
     trigger: order.trigger,
     fingerprint: situation.fingerprint,
     ...forecast,
-    warnings: [...situation.warnings, ...forecast.warnings],
+    warnings: [
+      ...situation.warnings,
+      ...forecast.warnings,
+      ...frozenWarnings(job, situation, order),
+      ...surprises(job, situation, order),
+    ],
   });
   const early = gateFor(job, order, NO_WORK);
   const refusals = order.refusal ? [order.refusal] : [];
@@ -52,4 +58,20 @@ function planWork(job: Job, delivery: Delivery, situation: Situation, order: Ord
   if (terms?.mode === "repair") return planRepair(job, delivery.revisions, situation, order);
   if (kind === "rollback" && situation.displaced.length > 0) return delivery.revisions.undo(situation, order);
   return delivery.plan(situation, order);
+}
+
+/** Where a request does other than its words suggest. */
+function surprises(
+  { state, id, context }: Job,
+  { previous, displaced }: Situation,
+  { kind, terms, record }: Order,
+): string[] {
+  if (!record && terms?.startAt != null && terms.startAt <= context.now())
+    return ["The time in --at has passed, so this starts now."];
+  if (kind !== "rollback" || !previous || displaced.length > 0) return [];
+  const [latest] = state.backfills.list({ entities: [id], limit: 1 });
+  if (!latest || !isRevision(latest)) return [];
+  return [
+    `The backfill ${latest.id} has nothing to take back, so this restores the generation before the last full backfill.`,
+  ];
 }

@@ -27,7 +27,9 @@ export function runsView(runs: readonly Run[]): string[] {
       ? [`Scheduled as ${run.backfillId}. \`freshet serve\` starts it, or the first run after its time.`]
       : []),
     ...(run.slices ? [`Backfill ${run.backfillId}`, ...sliceLines(run.slices)] : []),
-    ...(run.changed ? [describeImpact({ changed: run.changed, schemaChanged: run.schemaChanged ?? false })] : []),
+    ...(run.changed && (run.changed.length > 0 || run.status === "succeeded")
+      ? [describeImpact({ changed: run.changed, schemaChanged: run.schemaChanged ?? false })]
+      : []),
     ...outcomeLines(run),
     ...recommendationLines(run, run.recommendation),
   ];

@@ -1,10 +1,8 @@
 import { Parser } from "yaml";
+import { MASK, redacted, SHORTEST_SECRET } from "../../domain/redaction.js";
 import { membersOf } from "../checker.js";
 import { type Environment, substitute } from "../variables.js";
 
-const MASK = "[secret]";
-/** Anything shorter would blot out ordinary words, and so give itself away. */
-const SHORTEST_SECRET = 6;
 const SECRET_SETTING = /pass|secret|token|key(id)?$|externalId|^url$/i;
 const URL_PASSWORD = /(?<=:\/\/[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)/g;
 /** What looks like a credential though the config doesn't use it, such as one that was commented out. */
@@ -37,7 +35,7 @@ export class Secrets {
   }
 
   redact(text: string): string {
-    return this.#known.reduce((clean, secret) => clean.replaceAll(secret, MASK), text);
+    return redacted(text, this.#known);
   }
 
   /** A copy of plain data with every text redacted, but for codes. */

@@ -42,8 +42,8 @@ export function gateAtOnce(
   const id = state.entities.find(names);
   const route = entity.route instanceof FreshetError ? undefined : entity.route;
   const live = route && state.generations.find(id, route.definition.shareLocation, "live");
-  const start = terms.startAt ?? context.now();
-  const carriesOn = terms.mode === "full" && terms.startAt === null;
+  const start = Math.max(terms.startAt ?? 0, context.now());
+  const carriesOn = terms.mode === "full" && (terms.startAt ?? 0) < start;
   return gateBlockers({
     names,
     terms,
@@ -54,7 +54,10 @@ export function gateAtOnce(
     frozenBefore,
     lacksRollback:
       route?.share.holds === "files" && keepPreviousFor === 0 && (terms.mode === "range" || live?.publishedAt != null),
-    rivals: state.backfills.unfinished(id).filter((one) => !(carriesOn && one.building && isCutOff(state, one))),
+    rivals: state.backfills
+      .unfinished(id)
+      .map((one) => ({ ...one, interrupted: isCutOff(state, one) }))
+      .filter(({ building, interrupted }) => !(carriesOn && building && interrupted)),
   });
 }
 

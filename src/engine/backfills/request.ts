@@ -24,7 +24,8 @@ export async function requestBackfill(context: Context, given: Selected, asked: 
   const { selected, request } = understand(context, given, asked);
   const refused = await refusal(context, selected, request);
   if (refused) return [refused];
-  return request.terms?.startAt ? [await schedule(context, selected, request)] : runEntity(context, selected, request);
+  const isLater = (request.terms?.startAt ?? 0) > context.now();
+  return isLater ? [await schedule(context, selected, request)] : runEntity(context, selected, request);
 }
 
 /** Stores a backfill that passes the gate, for the service to start. */
@@ -41,13 +42,25 @@ export function previewBackfill(context: Context, given: Selected, asked: Backfi
 /** An entity's ordinary run, and then the backfills whose time has come or that were cut off. */
 export async function runWithBackfills(context: Context, selected: Selected, consent: Consent): Promise<Run[]> {
   const runs = await runOrdinary(context, selected, consent);
-  // The ordinary run has had its turn at a full one that was cut off.
-  for (const backfill of dueBackfills(context, selected).filter(
-    ({ building, status }) => !building || status === "scheduled",
-  )) {
+  for (const backfill of dueAfterRun(context, selected)) {
     if (!context.signal.aborted) runs.push(...(await runStored(context, selected, backfill)));
   }
   return runs;
+}
+
+export async function previewRun(context: Context, selected: Selected, consent: Consent): Promise<Preview[]> {
+  const previews = await previewEntity(context, selected, { kind: "run", consent });
+  for (const backfill of dueAfterRun(context, selected)) {
+    previews.push(
+      ...(await previewEntity(context, withRunSettings(selected, backfill.terms.settings), requestFor(backfill))),
+    );
+  }
+  return previews;
+}
+
+/** The ordinary run has had its turn at a full one that was cut off. */
+function dueAfterRun(context: Context, selected: Selected): Backfill[] {
+  return dueBackfills(context, selected).filter(({ building, status }) => !building || status === "scheduled");
 }
 
 /** It resumes a full backfill that was cut off, and then does so with that one's overrides. */

@@ -11,14 +11,13 @@ import type { Context } from "../context.js";
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?)? ?(Z|[+-]\d\d:?\d\d)?$/;
 
 /** Reads a request for one entity. What is malformed throws, as bad usage; what is unwise is for the gate. */
-export function termsOf({ actor, now }: Context, selected: Selected, request: BackfillRequest): Terms {
+export function termsOf({ actor }: Context, selected: Selected, request: BackfillRequest): Terms {
   const { range, sequential = false, maxActive = 1, reprocess = "completed", set = {} } = request;
   if (sequential && (request.order === "newest" || maxActive > 1)) {
     const problem = "--sequential goes oldest first, one slice at a time.";
     throw new FreshetError("usage", problem, "Leave out --order and --max-active.");
   }
   const { grain } = slicingOf(selected);
-  const startAt = request.at === undefined ? 0 : instantOf(request.at, selected.transfer.timezone);
   return {
     ...DEFAULT_TERMS,
     mode: range ? "range" : "full",
@@ -30,7 +29,7 @@ export function termsOf({ actor, now }: Context, selected: Selected, request: Ba
     reprocess,
     description: request.description ?? null,
     author: actor,
-    startAt: startAt > now() ? startAt : null,
+    startAt: request.at === undefined ? null : instantOf(request.at, selected.transfer.timezone),
     ignoreOverlap: request.ignoreOverlap ?? false,
     ignoreSchedule: request.ignoreSchedule ?? false,
     overrides: set,

@@ -3,6 +3,7 @@ import { isDelivered, isSameFile, type LedgerRecord, recordOf } from "../../doma
 import { type Extent, extend, NOTHING } from "../../domain/plan.js";
 import type { Slice, SliceRange } from "../../domain/slices.js";
 import type { Job } from "../job.js";
+import { undoableRecords } from "../slices/revision-change.js";
 import type { Revisions } from "../slices/revisions.js";
 import type { FileSource } from "./file-source.js";
 
@@ -51,7 +52,7 @@ export async function lostByUndoing(
   const listing = await source.listing().catch(() => source.unreachable());
   const ledger = job.state.ledger(live.id);
   let loss = NOTHING;
-  for await (const page of job.state.ledger(displaced.id).pages()) {
+  for await (const page of undoableRecords(job, live, displaced)) {
     for (const before of page.filter(({ key }) => listing.selection.selects(key) && !listing.files.has(key))) {
       const now = ledger.get(before.key);
       const isUndone = now && (before.pending === "remove" || !isSameFile(now, before));
@@ -62,7 +63,7 @@ export async function lostByUndoing(
 }
 
 /** Why a repair can't mend what a file delivered. */
-export const GONE = "The source no longer has the file.";
+export const GONE = "The source no longer has what was delivered.";
 
 /** How many files the next sync will deliver. */
 export async function countPending(job: Job, source: FileSource, live: Generation): Promise<number> {

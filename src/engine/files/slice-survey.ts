@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { SpillMap } from "../../../state/spill-map.js";
-import { type Circumstances, type Consent, decideExpired } from "../../domain/consent.js";
+import { type Circumstances, type Consent, decideExpired, type ExpiredPolicy } from "../../domain/consent.js";
 import { FreshetError } from "../../domain/errors.js";
 import { isDelivered, type LedgerRecord, recordOf } from "../../domain/ledger.js";
 import { consentFor, type Order, type Situation } from "../../domain/order.js";
@@ -8,7 +8,7 @@ import { counted, listed } from "../../domain/phrases.js";
 import { type Extent, extend, join, NOTHING } from "../../domain/plan.js";
 import type { Slice } from "../../domain/slices.js";
 import type { Job } from "../job.js";
-import { EXPIRED, type LeftAlone, type Prospect, type StagedSlice } from "../slices/revisions.js";
+import { EXPIRED, type Prospect, type StagedSlice } from "../slices/revisions.js";
 import { classifyAbsent } from "./departures.js";
 import type { FileSource } from "./file-source.js";
 import { deliveredBy, storeFindings } from "./holdings.js";
@@ -17,6 +17,11 @@ import { type Load, Worklist } from "./worklist.js";
 
 /** Why a delivered file isn't read again. */
 type Departure = "excluded" | "deleted" | "expired" | "alreadyKept";
+
+/** What the share has of a slice from the files that aren't. */
+export type Departed = Readonly<Record<Departure, Extent>>;
+
+export const NONE_DEPARTED: Departed = { excluded: NOTHING, deleted: NOTHING, expired: NOTHING, alreadyKept: NOTHING };
 
 /** Its key is the slice and then the file's own, so that a slice's files stand together. */
 type Entry = { readonly key: string } & (
@@ -36,6 +41,8 @@ interface Tally extends Record<Departure, Extent> {
 
 const UNDECIDED =
   "Some of its files have left the source. Redo the rest with --keep-expired, or give those up with --accept-loss.";
+
+const STILL_SHARED = "Its excluded files stay in the share too, until a full backfill.";
 
 /** The files of some slices, in the source and in the live ledger. */
 export class SliceSurvey {
@@ -95,34 +102,41 @@ export class SliceSurvey {
   readonly remember = (): void => storeFindings(this.#job, this.#situation, this.work);
 
   /** What becomes of a departed file's data: it stays under `keep`, goes under `drop`, and under `ask` holds up its slice. */
-  policyFor(why: Departure): "ask" | "drop" | "keep" {
+  policyFor(why: Departure): ExpiredPolicy {
     const { fresh, kept } = decideExpired(this.#job.transfer.backfill.onExpired, this.consent, false);
     return why === "expired" ? fresh : why === "alreadyKept" ? kept : "drop";
   }
 
   prospect(slice: Slice): Prospect {
     const tally = this.#tallies.get(slice) ?? newTally();
-    const { files, bytes, loaded, flawed, excluded, deleted } = tally;
-    const under = (policy: string): Extent =>
-      (["expired", "alreadyKept"] as const).reduce(
-        (all, why) => (this.policyFor(why) === policy ? join(all, tally[why]) : all),
-        NOTHING,
-      );
-    const leftAlone = leftAloneIf({
-      offered: files + tally.waiting > 0,
-      held: loaded || excluded.files + deleted.files > 0,
-      expired: tally.expired.files + tally.alreadyKept.files > 0,
-      undecided: under("ask").files > 0,
-    });
+    const { files, bytes, loaded, flawed, waiting } = tally;
     return {
+      ...this.verdictOn(tally, { offered: files + waiting > 0, loaded }),
       loaded,
       flawed,
-      leftAlone,
       files,
       bytes,
       rows: 0,
-      fates: { loss: under("drop"), kept: under("keep"), excluded, deleted },
     };
+  }
+
+  /** A slice is never emptied because the source has expired it, and loses no expired file without a decision. */
+  verdictOn(
+    departed: Departed,
+    { offered, loaded }: Readonly<Record<"offered" | "loaded", boolean>>,
+  ): Pick<Prospect, "leftAlone" | "fates"> {
+    const { excluded, deleted, expired, alreadyKept } = departed;
+    const under = (policy: ExpiredPolicy): Extent =>
+      join(
+        this.policyFor("expired") === policy ? expired : NOTHING,
+        this.policyFor("alreadyKept") === policy ? alreadyKept : NOTHING,
+      );
+    const cause =
+      !offered && expired.files + alreadyKept.files > 0 ? EXPIRED.message : under("ask").files > 0 && UNDECIDED;
+    if (cause)
+      return { leftAlone: { status: "expired", message: excluded.files > 0 ? `${cause} ${STILL_SHARED}` : cause } };
+    if (!offered && !loaded && excluded.files + deleted.files === 0) return { leftAlone: { status: "empty" } };
+    return { fates: { loss: under("drop"), kept: under("keep"), excluded, deleted } };
   }
 
   /** Rows that were delivered from the files that a slice reads again. */
@@ -231,16 +245,6 @@ export class SliceSurvey {
   }
 }
 
-/** A slice is never emptied because the source has expired it, and loses no expired file without a decision. */
-export function leftAloneIf(
-  slice: Readonly<Record<"offered" | "held" | "expired" | "undecided", boolean>>,
-): LeftAlone | undefined {
-  if (!slice.offered && slice.expired) return EXPIRED;
-  if (!slice.offered && !slice.held) return { status: "empty" };
-  return slice.undecided ? { status: "expired", message: UNDECIDED } : undefined;
-}
-
 function newTally(): Tally {
-  const departures = { excluded: NOTHING, deleted: NOTHING, expired: NOTHING, alreadyKept: NOTHING };
-  return { files: 0, bytes: 0, rows: 0, loaded: false, flawed: false, waiting: 0, ...departures };
+  return { files: 0, bytes: 0, rows: 0, loaded: false, flawed: false, waiting: 0, ...NONE_DEPARTED };
 }

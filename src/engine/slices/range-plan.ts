@@ -1,12 +1,12 @@
 import { PENDING, rangeOf, type SliceState, type Terms } from "../../domain/backfill.js";
 import type { Order, Situation } from "../../domain/order.js";
-import { Blocked, type Extent, type Forecast, join, NO_WORK, NOTHING } from "../../domain/plan.js";
+import { Blocked, describeExtent, type Forecast, NO_WORK } from "../../domain/plan.js";
 import { type Slice, slicesIn } from "../../domain/slices.js";
 import { sliceStates } from "../backfills/records.js";
 import type { Planned } from "../delivery.js";
 import type { Job } from "../job.js";
 import { expiredWarnings, RangeRun } from "./range-run.js";
-import type { Prospect, RangeWork, Revisions } from "./revisions.js";
+import { fateOf, type Prospect, type RangeWork, type Revisions } from "./revisions.js";
 
 const FIRST = "Nothing has been delivered here yet, so these slices start the entity. The next sync loads the rest.";
 
@@ -60,9 +60,7 @@ function stateOf(
 function forecastOf(work: RangeWork, slices: readonly SliceState[]): Forecast {
   const due = slices.filter(({ status }) => PENDING.includes(status)).map(({ slice }) => work.prospect(slice));
   const sum = (measure: "files" | "bytes" | "rows"): number => due.reduce((total, one) => total + one[measure], 0);
-  const fate = (name: keyof NonNullable<Prospect["fates"]>): Extent =>
-    due.reduce((all, { fates }) => join(all, fates?.[name] ?? NOTHING), NOTHING);
-  const [loss, excluded, deleted] = [fate("loss"), fate("excluded"), fate("deleted")];
+  const [loss, excluded, deleted] = [fateOf(due, "loss"), fateOf(due, "excluded"), fateOf(due, "deleted")];
   const overhead = due.length > 0 ? work.overhead : undefined;
   return {
     ...NO_WORK,
@@ -70,11 +68,17 @@ function forecastOf(work: RangeWork, slices: readonly SliceState[]): Forecast {
     bytes: { toLoad: sum("bytes") + (overhead?.bytes ?? 0) },
     rowsToRead: sum("rows"),
     loss,
-    kept: fate("kept"),
+    kept: fateOf(due, "kept"),
     excluded,
     deleted,
     slices,
     blockers: work.blockers,
-    warnings: [...work.warnings, ...expiredWarnings(slices)],
+    warnings: [
+      ...work.warnings,
+      ...expiredWarnings(slices),
+      ...(deleted.files > 0
+        ? [`The share loses ${describeExtent(deleted)} that left the source before their time.`]
+        : []),
+    ],
   };
 }

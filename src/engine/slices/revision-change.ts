@@ -1,8 +1,9 @@
+import { successorsOf } from "../../../state/generations.js";
 import type { Change, Revising } from "../../../state/intents.js";
 import type { Impact } from "../../domain/backfill.js";
 import { type Generation, newGeneration } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
-import type { LedgerRecord } from "../../domain/ledger.js";
+import { type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
 import { mixedData } from "../../domain/reasons.js";
 import type { Attempt } from "../delivery.js";
 import type { Job } from "../job.js";
@@ -59,8 +60,33 @@ export function startDisplaced(
   return state.transaction(() => {
     const displaced = state.generations.put(newGeneration({ ...fields, id: newId(createdAt), status: "discarded" }));
     state.ledger(displaced.id).put(before());
+    state.ledger(successorsOf(displaced.id)).put(changing);
     return displaced;
   });
+}
+
+/** A displaced generation's records, less those of the files that a sync has delivered or removed since. */
+export async function* undoableRecords(
+  { state }: Job,
+  live: Generation,
+  displaced: Generation,
+): AsyncIterable<LedgerRecord[]> {
+  const [ledger, written] = [state.ledger(live.id), state.ledger(successorsOf(displaced.id))];
+  const isAs = (now: LedgerRecord | undefined, then: LedgerRecord | undefined): boolean =>
+    now && then
+      ? then.pending !== "remove" && now.size === then.size && now.version === then.version
+      : then?.pending === "remove";
+  for await (const page of state.ledger(displaced.id).pages()) {
+    yield page.filter((before) => {
+      const now = ledger.get(before.key);
+      // A revision of a file share that was cut off may have left a file unwritten, or of unknown version.
+      return (
+        isAs(now, written.get(before.key)) ||
+        (now !== undefined && isAs(now, before)) ||
+        now?.version === UNKNOWN_VERSION
+      );
+    });
+  }
 }
 
 export function countStaged({ done }: Attempt, staged: readonly StagedSlice[]): void {

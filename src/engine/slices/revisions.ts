@@ -4,7 +4,7 @@ import type { Circumstances } from "../../domain/consent.js";
 import type { Difference } from "../../domain/drift.js";
 import type { Generation } from "../../domain/generation.js";
 import type { Order, Situation } from "../../domain/order.js";
-import type { Blocker, Extent } from "../../domain/plan.js";
+import { type Blocker, type Extent, join, NOTHING } from "../../domain/plan.js";
 import type { Slice, SliceRange } from "../../domain/slices.js";
 import type { Attempt, Planned } from "../delivery.js";
 
@@ -41,6 +41,15 @@ export interface Prospect {
   readonly rows: number;
   /** The fate of delivered files that aren't read again. */
   readonly fates?: Readonly<Record<"loss" | "kept" | "excluded" | "deleted", Extent>>;
+}
+
+export function fateOf(prospects: readonly Prospect[], fate: keyof NonNullable<Prospect["fates"]>): Extent {
+  return prospects.reduce((all, { fates }) => join(all, fates?.[fate] ?? NOTHING), NOTHING);
+}
+
+/** What goes with consent or by an edit, and so doesn't count as shrinkage. */
+export function explainedBy(prospects: readonly Prospect[]): Readonly<Record<"loss" | "excluded", Extent>> {
+  return { loss: fateOf(prospects, "loss"), excluded: fateOf(prospects, "excluded") };
 }
 
 export interface StagedSlice extends SliceRecord {

@@ -7,7 +7,7 @@ import { sliceAt, wallStart } from "../../domain/slices.js";
 import type { Match } from "../../ports/table-share.js";
 import { compared } from "../../workbench/conform.js";
 import { eachPart, type Held, saveHeld } from "../../workbench/revision.js";
-import { extentOf, rowsIn, save, where, within } from "../../workbench/rows.js";
+import { extentOf, type Rows, rowsIn, save, where, within } from "../../workbench/rows.js";
 import { freezes, frozenMisfit } from "../frozen.js";
 import type { Job } from "../job.js";
 import { withHistory } from "./kept-history.js";
@@ -41,14 +41,14 @@ export async function frozenHoldings(
 
 /**
  * Where a column gives the slices: a new generation takes its frozen rows from the live one, and not from the source.
- * `files` limits them to those of some files, and gives these their new keys.
+ * `files` limits them to those of some files, and gives these their new keys. `withheld` is what the source has in their place.
  */
 export async function withFrozenRows(
   run: TableRun,
   contents: Contents,
   name: Name,
   files?: () => Promise<Match>,
-): Promise<{ readonly contents: Contents; readonly forecast: Forecast }> {
+): Promise<{ readonly contents: Contents; readonly forecast: Forecast; readonly withheld?: Rows }> {
   const { job, attempt, forecast } = run;
   const { situation, order } = attempt;
   const { live } = situation;
@@ -66,6 +66,7 @@ export async function withFrozenRows(
   const extent = await extentOf(bench, held.rows, momentNamed(name, live.columns), job.transfer.timezone);
   const history = { ...(await saveHeld(bench, held)), columns: live.columns, files: match };
   return {
+    withheld: where(read, `NOT ${thawed(job, name, contents.columns)}`),
     contents: await withHistory(run, later, history, "frozen"),
     forecast: isEmpty(extent) ? forecast : { ...forecast, frozen: join(forecast.frozen ?? NOTHING, extent) },
   };

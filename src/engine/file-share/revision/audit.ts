@@ -44,6 +44,8 @@ export async function auditFiles(parties: FileParties, live: Generation, { given
   async function check(record: LedgerRecord): Promise<Difference[]> {
     const [copy, original] = [shared.get(record.key), listed.get(record.key)];
     if (record.pending !== null || isFrozen(slicing.ofFile(record), job.transfer.backfill.frozenBefore)) return [];
+    // Gone from both, it is for the next sync to say whether it was deleted.
+    if (!original && !copy && record.missedAt === null && live.definition.pattern === "mirror") return [];
     if (!original)
       return [
         copy?.size === record.size ? found("expired", record) : found(copy ? "changed" : "missing", record, GONE),

@@ -3,6 +3,7 @@ import { selectionOf } from "../../../domain/globs.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
 import { FilesFailed } from "../../failure.js";
 import { fileInventory, lostByUndoing } from "../../files/file-slices.js";
+import { undoableRecords } from "../../slices/revision-change.js";
 import type { Revisions } from "../../slices/revisions.js";
 import { planUndo, type UndoStep } from "../../slices/undo.js";
 import { auditFiles } from "./audit.js";
@@ -18,7 +19,7 @@ export function fileRevisions(parties: FileParties): Revisions {
     const ledger = job.state.ledger(live.id);
     const records = job.spillMap<LedgerRecord>();
     const dates = new Set<string>();
-    for await (const page of job.state.ledger(displaced.id).pages()) {
+    for await (const page of undoableRecords(job, live, displaced)) {
       for (const record of page) {
         const counts = record.pending === "remove" ? ledger.get(record.key) : record.saved && selects(record.key);
         if (!counts) continue;

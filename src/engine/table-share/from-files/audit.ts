@@ -1,5 +1,5 @@
 import { FILE, ROW } from "../../../domain/added-columns.js";
-import type { Difference } from "../../../domain/drift.js";
+import { countDifferences, type Difference } from "../../../domain/drift.js";
 import { isFrozen } from "../../../domain/gate.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
@@ -18,7 +18,7 @@ import { comparedColumns, requireColumns } from "../revision/columns.js";
 import { commitRevision } from "../revision/commit.js";
 import { columnsFor } from "../revision/shadow.js";
 import type { TableTarget } from "../target.js";
-import { fileLabeller, readLoads, rowsOfFiles, unchangedFiles } from "./slice-files.js";
+import { fileLabeller, readLoads, rowsByFile, rowsOfFiles, unchangedFiles } from "./slice-files.js";
 
 /** Reads again every delivered file that the source still has as it was, and compares the outcome with the table. */
 export async function auditFromFiles(
@@ -59,28 +59,42 @@ export async function auditFromFiles(
   const label = await fileLabeller(job, columns, ledger);
   const identity = keys.length > 0 ? keys : [FILE, ROW].flatMap((added) => columnNamed(columns, added) ?? []);
 
-  // Of a file that the source no longer has, only the count of rows can be checked, and only without keys.
-  const { files: listed } = await source.listing();
-  const { files: counted } = await target.tally(live);
-  const departed: Difference[] = [];
+  const found = await classify(bench, revision, identity, label);
+
+  // Of a file that can't be read as it was delivered, only the count of rows can be checked.
+  const { files: listed, selection } = await source.listing();
+  const tally = await target.tally(live);
+  const unchecked: Difference[] = [];
+  let departed = 0;
   for await (const page of ledger.pages()) {
-    for (const record of page.filter((one) => !listed.has(one.key) && isThawed(one))) {
-      const rows = counted.get(record.key)?.rows ?? 0;
+    for (const record of page.filter((one) => (!listed.has(one.key) || one.skipped !== null) && isThawed(one))) {
+      const rows = tally.files.get(record.key)?.rows ?? 0;
       const place = { slice: sliceOf(record), file: record.key };
-      if (rows > 0) departed.push({ kind: "expired", ...place, rows });
+      departed++;
+      if (rows > 0 && selection.selects(record.key)) unchecked.push({ kind: "expired", ...place, rows });
       if (keys.length === 0 && rows < record.rows)
-        departed.push({ kind: "missing", ...place, rows: record.rows - rows, obstacle: GONE });
+        unchecked.push({ kind: "missing", ...place, rows: record.rows - rows, obstacle: GONE });
     }
+  }
+  if (keys.length > 0 && departed > 0) {
+    // Under keys the ledger doesn't say how many of a file's rows won, but the state knows the table's total.
+    const { missing } = countDifferences(found);
+    const lost = live.rows - tally.rows - missing;
+    if (lost > 0) unchecked.push({ kind: "missing", slice: null, file: null, rows: lost, obstacle: GONE });
+    if (missing > 0)
+      warnings.push(
+        "Some files have left the source, so a missing row may have had a later version than a repair can restore.",
+      );
   }
 
   return {
-    differences: [...(await classify(bench, revision, identity, label)), ...departed],
+    differences: [...found, ...unchecked],
     pending: { files: await countPending(job, source, live), rows: 0 },
     warnings,
     async repair(attempt): Promise<void> {
       await commitRevision({ job, target, attempt, forecast: NO_WORK }, live, { ...revision, label });
       attempt.done.rows += await bench.count(revision.come.rows.from);
-      attempt.done.filesLoaded += await bench.count(`(SELECT DISTINCT ${FILE} FROM ${revision.come.rows.from})`);
+      attempt.done.filesLoaded += (await rowsByFile(job, revision.come.rows)).size;
     },
   };
 }

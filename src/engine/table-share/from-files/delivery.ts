@@ -1,4 +1,3 @@
-import { FILE } from "../../../domain/added-columns.js";
 import { isKeyed } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { Order, Situation } from "../../../domain/order.js";
@@ -15,6 +14,7 @@ import { TableTarget } from "../target.js";
 import { withEarlyGuards } from "./early-guards.js";
 import { backfillTable, rollBackTable } from "./rebuild.js";
 import { revisionsFromFiles } from "./revisions.js";
+import { rowsByFile } from "./slice-files.js";
 import { syncTable } from "./sync.js";
 
 /** Files to a table. */
@@ -25,12 +25,7 @@ export function filesToTable(job: Job, source: FileSource, share: TableShare): O
     canRestore: () => true,
     async frozenFiles(live: Generation): Promise<Set<string>> {
       const frozen = await frozenHoldings({ job, target }, live, job.route.reading.partition?.column);
-      const files =
-        frozen &&
-        (await (
-          await job.bench()
-        ).query<{ key: string }>(`SELECT DISTINCT ${FILE} AS key FROM ${everything(frozen).from}`));
-      return new Set(files?.map(({ key }) => key));
+      return new Set(frozen && (await rowsByFile(job, everything(frozen))).keys());
     },
     delivered(generation: Generation): Delivered {
       const delivered = deliveredBy(job, generation);

@@ -2,6 +2,7 @@ import type { Ledger } from "../../../../state/ledger.js";
 import type { Column } from "../../../domain/column-type.js";
 import { acceptsLoss } from "../../../domain/consent.js";
 import type { Generation } from "../../../domain/generation.js";
+import { isSameFile, type LedgerRecord } from "../../../domain/ledger.js";
 import { listed } from "../../../domain/phrases.js";
 import { Blocked, isEmpty } from "../../../domain/plan.js";
 import { columnNamed, FILE_COLUMNS, isAdded, overridesOf } from "../../../domain/schema.js";
@@ -17,6 +18,7 @@ import { withHistory } from "../kept-history.js";
 import { type Contents, publishShadow } from "../publish.js";
 import type { TableRun } from "../table-run.js";
 import { countLoaded, loadedRecords } from "./records.js";
+import { partly, rowsByFile } from "./slice-files.js";
 import { type Staged, stage } from "./staging.js";
 
 type Carries = () => AsyncIterable<readonly Carry[]>;
@@ -37,10 +39,20 @@ export async function backfillTable(run: TableRun, source: FileSource, plan: Fil
   const contents: Contents = {
     columns: [...columns, ...FILE_COLUMNS],
     incoming: { rows: staged.parts.map(({ path }) => path), tombstones: [] },
-    fillLedger: async (ledger) => ledger.put(loadedRecords(work, staged)),
   };
   const thawed = await withFrozenRows(run, contents, job.route.reading.partition?.column, () => reloaded(run, work));
-  await publishWithKept({ ...run, forecast: thawed.forecast }, plan, thawed.contents);
+  const withheld = thawed.withheld && (await rowsByFile(job, thawed.withheld));
+  function* records(): Iterable<LedgerRecord> {
+    for (const record of loadedRecords(work, staged)) {
+      // What a new or changed file has for frozen slices is for the next sync to deliver.
+      const before = withheld?.has(record.key) ? work.loads.get(record.key)?.before : record;
+      yield before === record || (before && isSameFile(before, record))
+        ? record
+        : partly(record, attempt.order.definition);
+    }
+  }
+  const fillLedger = async (ledger: Ledger): Promise<void> => ledger.put(records());
+  await publishWithKept({ ...run, forecast: thawed.forecast }, plan, { ...thawed.contents, fillLedger });
   countLoaded(run, work, staged);
 }
 

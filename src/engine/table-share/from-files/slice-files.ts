@@ -1,5 +1,6 @@
+import { FILE } from "../../../domain/added-columns.js";
 import type { Column } from "../../../domain/column-type.js";
-import { isKeyed } from "../../../domain/definition.js";
+import { type Definition, isKeyed } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
 import { isSameFile, type LedgerRecord, UNKNOWN_VERSION } from "../../../domain/ledger.js";
 import { FILE_COLUMNS } from "../../../domain/schema.js";
@@ -70,6 +71,13 @@ export async function rowsOfFiles(job: Job, pages: Pages<{ readonly key: string 
   return fileMatch(await job.bench(), keys());
 }
 
+export async function rowsByFile(job: Job, { from }: Rows): Promise<Map<string, number>> {
+  const counts = await (await job.bench()).query<{ key: string; n: bigint }>(
+    `SELECT ${FILE} AS key, count(*) AS n FROM ${from} GROUP BY 1`,
+  );
+  return new Map(counts.map(({ key, n }) => [key, Number(n)]));
+}
+
 /** By `partition.column`, or else by the slices of the files that some ledgers or worklists know. */
 export async function fileLabeller(
   job: Job,
@@ -92,7 +100,7 @@ export async function fileLabeller(
 }
 
 /** The record of a file that has been delivered only in part, so that the next sync delivers it whole. */
-export function partly(record: LedgerRecord, { definition }: Generation): LedgerRecord {
+export function partly(record: LedgerRecord, { pattern }: Definition): LedgerRecord {
   // Under keys there is nothing to take back first, and a count of rows would make that sync say otherwise.
-  return { ...record, version: UNKNOWN_VERSION, rows: isKeyed(definition.pattern) ? 0 : record.rows };
+  return { ...record, version: UNKNOWN_VERSION, rows: isKeyed(pattern) ? 0 : record.rows };
 }

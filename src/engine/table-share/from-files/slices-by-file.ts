@@ -1,6 +1,5 @@
 import { type LedgerRecord, recordOf } from "../../../domain/ledger.js";
 import type { Order, Situation } from "../../../domain/order.js";
-import { join, NOTHING } from "../../../domain/plan.js";
 import type { SliceRange } from "../../../domain/slices.js";
 import { eachPart } from "../../../workbench/revision.js";
 import { within } from "../../../workbench/rows.js";
@@ -8,6 +7,7 @@ import { slicesWithin } from "../../files/file-slices.js";
 import type { FileSource } from "../../files/file-source.js";
 import { SliceSurvey } from "../../files/slice-survey.js";
 import type { Job } from "../../job.js";
+import { explainedBy } from "../../slices/revisions.js";
 import type { SliceOrigin } from "../revision/range.js";
 import { fitted } from "../revision/shadow.js";
 import { fileLabeller, partly, readLoads, rowsOfFiles, unchangedFiles } from "./slice-files.js";
@@ -50,7 +50,6 @@ export async function slicesByFile(
       const ledger = job.state.ledger(live.id);
       const records = job.spillMap<LedgerRecord>();
       const [inSlices, replaced] = [job.spillMap<{ key: string }>(), job.spillMap<{ key: string }>()];
-      let [loss, excluded] = [NOTHING, NOTHING];
       for (const { slice, staging } of staged) {
         for (const [key, rows, skipped] of staging.read ?? []) {
           const load = survey.work.loads.get(key);
@@ -61,7 +60,7 @@ export async function slicesByFile(
             rows: skipped === null ? rows : (load.before?.rows ?? 0),
             skipped,
           };
-          records.add(staging.trimmed && skipped === null ? partly(record, live) : record);
+          records.add(staging.trimmed && skipped === null ? partly(record, live.definition) : record);
           inSlices.add({ key });
           if (skipped === null) replaced.add({ key });
         }
@@ -73,8 +72,6 @@ export async function slicesByFile(
             replaced.add({ key: record.key });
           }
         }
-        const { fates } = survey.prospect(slice);
-        [loss, excluded] = [join(loss, fates?.loss ?? NOTHING), join(excluded, fates?.excluded ?? NOTHING)];
       }
 
       const held = await run.target.held(live, columns, { match: await rowsOfFiles(job, inSlices.pages()) });
@@ -85,7 +82,7 @@ export async function slicesByFile(
         label: await fileLabeller(job, columns, ledger, records),
         records,
         newlySelected: survey.work.newlySelected,
-        explained: { loss, excluded },
+        explained: explainedBy(staged.map(({ slice }) => survey.prospect(slice))),
         async others() {
           const files = unchangedFiles(job, source, live, ({ key }) => !replaced.has(key));
           return fitted(run, (await readLoads(run, source, files, columns, true)).parts, columns);

@@ -1,10 +1,11 @@
-import { foldName, isShaped } from "../../../domain/column-type.js";
+import { LOADED_AT } from "../../../domain/added-columns.js";
+import { type Column, foldName, isShaped, TEXT } from "../../../domain/column-type.js";
 import { acceptsLoss } from "../../../domain/consent.js";
-import { type Difference, fileDifference } from "../../../domain/drift.js";
+import { fileDifference } from "../../../domain/drift.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { Order } from "../../../domain/order.js";
 import { NO_WORK } from "../../../domain/plan.js";
-import { columnNamed } from "../../../domain/schema.js";
+import { columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
 import { compared, fromBound } from "../../../workbench/conform.js";
 import { classify, differencesOf } from "../../../workbench/differences.js";
 import { eachPart, everything, type Held, keysOf, type Revision, revise } from "../../../workbench/revision.js";
@@ -12,6 +13,7 @@ import {
   atLeast,
   commonColumns,
   extreme,
+  kept,
   matchOf,
   noRows,
   type Rows,
@@ -20,6 +22,7 @@ import {
   within,
   without,
 } from "../../../workbench/rows.js";
+import { type Labeller, SLICE } from "../../../workbench/slice-rows.js";
 import type { Job } from "../../job.js";
 import { isRepairable } from "../../slices/repair.js";
 import type { Audit } from "../../slices/revisions.js";
@@ -37,7 +40,7 @@ export interface Parties {
   readonly target: TableTarget;
 }
 
-const MAY_HAVE_EXPIRED = "With no cursor or partition.column, they may have expired. --accept-loss removes them.";
+const IRREPLACEABLE = "Freshet delivered them, and the source can't give them again. --accept-loss removes them.";
 
 /** Compares one snapshot of the source with the whole table. */
 export async function auditFromTable(parties: Parties, live: Generation, order: Order): Promise<Audit> {
@@ -74,13 +77,23 @@ export async function auditFromTable(parties: Parties, live: Generation, order: 
     held: async (match) => eachPart(held, (part) => within(part, match)),
   });
 
-  const { revision, pending } = await setAsidePending(parties, live, { found, read, held });
+  const { revision: whole, pending } = await setAsidePending(parties, live, { found, read, held });
   const expired = without(where(held.rows, isExpired), found.gone.rows, columns, "once");
-  const isGuarded = keys.length > 0 && !horizon && !acceptsLoss(job.transfer.backfill.onExpired, order.given);
   const identity = keys.length > 0 ? keys : [name === null ? [] : (columnNamed(columns, name) ?? [])].flat();
-  const drift = (await classify(bench, revision, identity, label)).map(
-    (one): Difference => (isGuarded && one.kind === "extra" ? { ...one, obstacle: MAY_HAVE_EXPIRED } : one),
-  );
+  const history = acceptsLoss(job.transfer.backfill.onExpired, order.given)
+    ? noRows(held.rows)
+    : await likelyHistory(job, live, { ...whole, held, identity, label, source: under(read, columns) });
+  const replaced = await matchOf(bench, everything(whole.come), keys.length > 0 ? keys : [LOADED_COLUMN]);
+  // A tombstone that the source no longer accounts for does no harm, and still keeps a late row out.
+  const gone = {
+    rows: without(whole.gone.rows, history, columns, "once"),
+    tombstones: within(whole.gone.tombstones, replaced),
+  };
+  const revision = { gone, come: whole.come };
+  const drift = [
+    ...(await classify(bench, revision, identity, label)),
+    ...(await differencesOf(bench, "extra", history, label)).map((one) => ({ ...one, obstacle: IRREPLACEABLE })),
+  ];
   const damage = (await target.share.audit?.(target.name)) ?? [];
   const copies = damage.map(({ key, kind }) => fileDifference(kind, key, null, order.given));
 
@@ -93,12 +106,35 @@ export async function auditFromTable(parties: Parties, live: Generation, order: 
       if (mendable.length > 0) await target.share.mend?.(target.name, mendable);
       attempt.done.filesLoaded += mendable.filter(({ kind }) => kind !== "extra").length;
       if (!drift.some(isRepairable)) return;
-      const replaced = isGuarded && (await matchOf(bench, everything(revision.come), keys));
-      const gone = replaced ? eachPart(revision.gone, (part) => within(part, replaced)) : revision.gone;
-      await commitRevision({ job, target, attempt, forecast: NO_WORK }, live, { gone, come: revision.come, label });
+      await commitRevision({ job, target, attempt, forecast: NO_WORK }, live, { ...revision, label });
       attempt.done.rows += await bench.count(revision.come.rows.from);
     },
   };
+}
+
+/**
+ * The extra rows that may be history, such as old versions under `append`, or expired ones that a stray early date in
+ * the source hides. None are, if the table has grown by as many behind the state's back.
+ */
+async function likelyHistory(
+  job: Job,
+  { definition: { pattern }, rows: delivered }: Generation,
+  facts: Revision & {
+    readonly held: Held;
+    readonly source: Rows;
+    readonly identity: readonly Column[];
+    readonly label: Labeller;
+  },
+): Promise<Rows> {
+  const { gone, come, held, identity, label } = facts;
+  const bench = await job.bench();
+  const extra = where(without(gone.rows, come.rows, identity, "once"), `${LOADED_AT} IS NOT NULL`);
+  const slice = [{ name: SLICE, type: TEXT }];
+  const unoffered = without(label(extra), where(label(facts.source), `${SLICE} IS NOT NULL`), slice, "all");
+  const suspects = await kept(bench, pattern === "append" ? extra : under(unoffered, extra.columns));
+  const missing = await bench.count(without(come.rows, gone.rows, identity, "once").from);
+  const surplus = (await bench.count(held.rows.from)) + missing - delivered;
+  return pattern === "overwrite" || (await bench.count(suspects.from)) <= surplus ? noRows(extra) : suspects;
 }
 
 /** What the next sync will deliver by itself is no drift. */

@@ -2,7 +2,7 @@ import { FILE, LOADED_AT } from "../../../domain/added-columns.js";
 import type { Generation } from "../../../domain/generation.js";
 import { columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
 import { eachPart, everything, type Held, keysOf, type Revision } from "../../../workbench/revision.js";
-import { matchOf, noRows, type Rows, where, without } from "../../../workbench/rows.js";
+import { matchOf, where, without } from "../../../workbench/rows.js";
 import type { TableRun } from "../table-run.js";
 import { stampOf } from "./commit.js";
 
@@ -18,21 +18,17 @@ export async function writtenOver({ job, target }: Looker, live: Generation, dis
   return target.held(live, live.columns, { match: await matchOf(await job.bench(), stamp, stamp.columns) });
 }
 
-/** Takes a revision back, except for the keys or files that a sync has delivered since. `later` has their rows. */
-export async function reversal(
-  run: Looker,
-  live: Generation,
-  displaced: Generation,
-): Promise<Revision & { later: Rows }> {
+/** Takes a revision back, except for the keys or files that a sync has delivered since. */
+export async function reversal(run: Looker, live: Generation, displaced: Generation): Promise<Revision> {
   const { job, target } = run;
   const { columns } = live;
   const saved = await target.held(displaced, columns);
   const gone = await writtenOver(run, live, displaced);
   const keys = keysOf(live.definition, columns);
   const unit = keys.length > 0 ? keys : [columnNamed(columns, FILE) ?? []].flat();
-  if (unit.length === 0) return { gone, come: saved, later: noRows(saved.rows) };
+  if (unit.length === 0) return { gone, come: saved };
 
   const match = await matchOf(await job.bench(), everything(saved), unit);
   const later = where(everything(await target.held(live, columns, { match })), `${LOADED_AT} > ${stampSql(displaced)}`);
-  return { gone, come: eachPart(saved, (part) => without(part, later, unit, "all")), later };
+  return { gone, come: eachPart(saved, (part) => without(part, later, unit, "all")) };
 }
