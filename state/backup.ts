@@ -2,8 +2,9 @@ import { existsSync, mkdirSync, realpathSync, renameSync, rmSync } from "node:fs
 import { dirname, resolve } from "node:path";
 import Sqlite from "better-sqlite3";
 import { explain, FreshetError } from "../src/domain/errors.js";
-import { isDamage, notState, versionOf } from "./database.js";
+import { Database, isDamage, notState, versionOf } from "./database.js";
 import { State, statePath } from "./state.js";
+import { Tokens } from "./tokens.js";
 
 /** Writes a consistent copy of the state, even while runs are using it. It replaces only an earlier backup. */
 export async function backUp(stateDir: string, file: string): Promise<void> {
@@ -34,10 +35,30 @@ export async function restore(stateDir: string, file: string): Promise<string | 
       mkdirSync(stateDir, { recursive: true, mode: 0o700 });
       // SQLite's backup writes the destination in one transaction, so a kill leaves the old state or the new.
       await backup.backup(path);
+      if (kept !== null) keepRevocations(path, kept);
       return kept;
     });
   } catch (error) {
     throw isDamage(error) ? notState(file, error) : explain(error, `Restoring ${file}`);
+  }
+}
+
+/** A backup mustn't bring back a token that has been revoked since, unless the state that says so can't be read. */
+function keepRevocations(path: string, replaced: string): void {
+  let before: Database;
+  try {
+    before = new Database(replaced);
+  } catch {
+    return;
+  }
+  const restored = new Database(path);
+  try {
+    new Tokens(restored).takeRevocations(new Tokens(before));
+  } catch (error) {
+    if (!isDamage(error)) throw error;
+  } finally {
+    restored.close();
+    before.close();
   }
 }
 

@@ -46,6 +46,13 @@ export class Tokens {
     this.#database.run(sql, at, actor, name);
   }
 
+  /** Revokes those that another state has revoked. */
+  takeRevocations(other: Tokens): void {
+    const sql = "UPDATE tokens SET revoked_at = @at, revoked_by = @actor WHERE hash = @hash AND revoked_at IS NULL";
+    const revoked = "SELECT hash, revoked_at AS at, revoked_by AS actor FROM tokens WHERE revoked_at IS NOT NULL";
+    for (const revocation of other.#database.all(revoked)) this.#database.run(sql, revocation);
+  }
+
   /** No token has ever been made. */
   isUnused(): boolean {
     return this.#database.get("SELECT 1 FROM tokens LIMIT 1") === undefined;

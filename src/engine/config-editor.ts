@@ -42,8 +42,6 @@ export interface EditPreview {
   readonly entities: readonly EntityPreview[];
 }
 
-/** The most that `loadConfig` reads. */
-
 interface Opened {
   readonly bytes: Buffer;
   readonly source: TransferSource;

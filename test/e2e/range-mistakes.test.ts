@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { DAY } from "../../src/domain/duration.js";
 import { createDailyProject, day, statuses } from "../support/daily-project.js";
+import { intercepting } from "../support/share-faults.js";
 
 const file = (number, ...rows) => ({
   [`dt=${day(number)}/a.csv`]: `id,placed,amount\n${rows.map(([id, amount]) => `${id},${day(number)},${amount}\n`).join("")}`,
@@ -91,6 +92,19 @@ describe("sliced by a column", () => {
     const { loss } = await project.plan("backfill", { range: { from: day(1), to: day(2) }, onExpired: "drop" });
     expect(loss).toEqual({ files: 1, rows: 1, from: day(2), to: day(2) });
   });
+});
+
+test("a slice that a file share takes only part of is put back", async () => {
+  const project = await (await createDailyProject({ to: "local" })).deliver(1, 2);
+  for (const number of [1, 2]) await project.fill(number, 2);
+  await project.put({ [`dt=${day(1)}/b.csv`]: "h\n18,,2\n", [`dt=${day(1)}/c.csv`]: "h\n19,,2\n" });
+  const connectors = intercepting((name, call, [, , key]) =>
+    name === "copyFrom" && key.endsWith("c.csv") ? Promise.reject(new Error("refused")) : call(),
+  );
+  const run = await project.tryRange(1, 2, {}, { connectors });
+  expect([statuses(run), run.changed, await project.amounts()]).toEqual(["failed succeeded", [day(2)], "10:1 20:2"]);
+  await project.manage("retry", run.backfillId);
+  expect(await project.amounts()).toBe("10:2 18:2 19:2 20:2");
 });
 
 test("a slice that is left alone says that its excluded files stay", async () => {

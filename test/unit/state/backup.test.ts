@@ -75,3 +75,19 @@ test("a backup replaces an earlier one, and no other file", async () => {
   await restore(folder, file);
   expect([await delivered(folder), readFileSync(other, "utf8")]).toEqual([["a", "b"], "mine"]);
 });
+
+test("a restore brings back no token that has been revoked since", async () => {
+  const [stateDir, file] = [scratchFolder(), join(scratchFolder(), "state.bak")];
+  const { tokens } = openState(stateDir);
+  for (const name of ["kept", "leaked"]) {
+    tokens.add(name, { name, role: "admin", transfers: null, createdAt: "2026-01-01T00:00:00Z", createdBy: "test" });
+  }
+  await backUp(stateDir, file);
+  tokens.revoke("leaked", 1, "test");
+  await restore(stateDir, file);
+  expect(
+    openState(stateDir)
+      .tokens.list()
+      .map(({ name }) => name),
+  ).toEqual(["kept"]);
+});

@@ -74,7 +74,7 @@ export async function auditFiles(parties: FileParties, live: Generation, { given
       const failures = await replaceFiles(parties, attempt, live, {
         records,
         origin: async (record) => ({ store: source.store, file: source.inStore(record) }),
-        removes: () => true,
+        stands: () => true,
         outcome: () => ({ impact: { changed: dates.length > 0 ? dates : null, schemaChanged: false } }),
       });
       attempt.done.filesLoaded += records.size - strays.size - failures.length;

@@ -108,9 +108,14 @@ export async function fileRange(
     const failed = await replaceFiles(parties, attempt, live, {
       records,
       origin: ({ key }) => target.require(key, shadow),
-      removes: (record, failures) => !failureIn(job.slicing.ofFile(record), failures),
+      stands: (record, failures) => !failureIn(job.slicing.ofFile(record), failures),
       outcome: (failures) => ({
-        impact: { changed: compared.filter(({ changed }) => changed).map(({ slice }) => slice), schemaChanged: false },
+        impact: {
+          changed: compared
+            .filter(({ slice, changed }) => changed && !failureIn(slice, failures))
+            .map(({ slice }) => slice),
+          schemaChanged: false,
+        },
         newlySelected: survey.work.newlySelected,
         slices: compared.map(({ staging: _staging, ...state }): SliceState => {
           const failure = failureIn(state.slice, failures);

@@ -28,8 +28,8 @@ export interface FileEdit {
   /** As the ledger is to have them. One that is pending removal leaves the share. */
   readonly records: SpillMap<LedgerRecord>;
   origin(record: LedgerRecord): Promise<Origin>;
-  /** Whether a removal goes ahead, given the writes that failed. */
-  removes(record: LedgerRecord, failures: readonly KeyFailure[]): boolean;
+  /** Whether the change to a file stands, given the writes that failed. If not, its old copy stays or is put back. */
+  stands(record: LedgerRecord, failures: readonly KeyFailure[]): boolean;
   outcome(failures: readonly KeyFailure[]): Revised;
 }
 
@@ -45,12 +45,13 @@ export async function replaceFiles(
   const ledger = job.state.ledger(live.id);
   const earlier = attempt.situation.previous?.id;
   const writer = new FileWriter(job, target, { ledger, earlier });
+  const stands = (record: LedgerRecord): boolean => edit.stands(record, writer.failures);
   async function* writes(markers: boolean): AsyncIterable<Write[]> {
     for await (const page of records.pages()) {
       const due = page.filter(
         ({ key, pending }) => pending === null && isMarker(key, job.route.reading.readyWhen) === markers,
       );
-      yield due.map((record) => ({ record, origin: () => edit.origin(record) }));
+      yield (markers ? due.filter(stands) : due).map((record) => ({ record, origin: () => edit.origin(record) }));
     }
   }
 
@@ -70,10 +71,10 @@ export async function replaceFiles(
     await mark(parties, { generation: live.id, revises: { backfill: attempt.id, displaced: displaced?.id } });
     await writer.write(writes(false));
     await writer.write(writes(true));
+    if (displaced && writer.failures.length > 0) await putBack(parties, live, displaced, (record) => !stands(record));
 
     function* removals(): Iterable<LedgerRecord> {
-      for (const record of records)
-        if (record.pending === "remove" && edit.removes(record, writer.failures)) yield record;
+      for (const record of records) if (record.pending === "remove" && stands(record)) yield record;
     }
     await mark(parties, { ...revisionChange(job, attempt, live, edit.outcome(writer.failures)), records: removals() });
     const { removed, failures } = await finishRemovals(target, ledger);
@@ -81,4 +82,26 @@ export async function replaceFiles(
     if (failures.length > 0) throw new FilesFailed(failures, "The next run tries again to remove them.");
   });
   return writer.failures;
+}
+
+/** As far as the share lets it. What it can't put back stays in the ledger as it is, for a retry or a sync. */
+async function putBack(
+  { job, target }: FileParties,
+  live: Generation,
+  displaced: Generation,
+  wanted: (record: LedgerRecord) => boolean,
+): Promise<void> {
+  const ledger = job.state.ledger(live.id);
+  const writer = new FileWriter(job, target, { ledger, earlier: undefined });
+  for await (const page of job.state.ledger(displaced.id).pages()) {
+    const due = page.filter(wanted);
+    ledger.put(due.filter(({ key, pending }) => pending === "remove" && ledger.get(key)));
+    const saved = due.filter((record) => record.saved);
+    await writer.write([
+      saved.map((record) => ({
+        record: { ...record, saved: false },
+        origin: () => target.require(record.key, displaced.id),
+      })),
+    ]);
+  }
 }

@@ -31,7 +31,7 @@ export function fileRevisions(parties: FileParties): Revisions {
     const failures = await replaceFiles(parties, attempt, live, {
       records,
       origin: ({ key }) => target.require(key, displaced.id),
-      removes: (_record, failed) => failed.length === 0,
+      stands: (_record, failed) => failed.length === 0,
       outcome: (failed) => (failed.length > 0 ? { impact } : { impact, restored: displaced.id, finishes }),
     });
     if (failures.length > 0)
