@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { createDailyProject, day } from "../support/daily-project.js";
 import { hasMinio } from "../support/minio.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { createProject, daysAgo } from "../support/project.js";
@@ -34,8 +35,8 @@ async function nextRound(project, round) {
 }
 
 /** Starts the real command, and resolves when it has planned and begins to work. */
-async function startWork(project) {
-  const child = project.start("run", "--json", "--log-level", "debug");
+async function startWork(project, command = ["run"]) {
+  const child = project.start(...command, "--json", "--log-level", "debug");
   const closed = new Promise((resolve) => child.once("close", (_code, signal) => resolve(signal)));
   child.stdout.resume();
   const working = new Promise((resolve) => child.stderr.on("data", (log) => /run started/.test(log) && resolve()));
@@ -85,6 +86,33 @@ test.each(ROUTES)(
       expect(await victim.reasons()).toEqual(await twin.reasons());
     }
     if (process.env.FRESHET_KILLS) console.log(JSON.stringify({ route, killed: counts }));
+  },
+);
+
+test.each([{ to: "duckdb", primaryKeys: ["id"] }, { to: "local" }, { from: "duckdb", to: "local" }])(
+  "nor does it in a range backfill, under %j",
+  { timeout: 3_600_000 },
+  async (route) => {
+    const project = await (await createDailyProject(route)).deliver(1, 2, 3, 4);
+    const command = ["backfill", "sales", "--from", day(1), "--to", day(3)];
+    const moments = fc.sample(fc.noBias(fc.integer({ min: 0, max: 1000 })), { seed: 7, numRuns: KILLS });
+    const expected = (round) => `10:${round} 20:${round} 30:${round} 40:1`;
+    let [duration, killed] = [0, 0];
+    for (let round = 2; killed < KILLS / 10; round++) {
+      for (const number of [1, 2, 3]) await project.fill(number, round);
+      const { child, closed } = await startWork(project, command);
+      const began = performance.now();
+      if (duration > 0)
+        await setTimeout((duration * moments[round % moments.length]) / 1000).then(() => child.kill("SIGKILL"));
+      if (await closed) killed++;
+      duration ||= performance.now() - began;
+      if (project.share.query) expect([expected(round - 1), expected(round)]).toContain(await project.amounts());
+
+      await project.run();
+      expect(await project.amounts(), `round ${round}`).toBe(expected(round));
+      expect((await project.records({ limit: 1 }))[0].status).toBe("succeeded");
+    }
+    expect((await project.verify()).differences).toEqual([]);
   },
 );
 
