@@ -13,7 +13,7 @@ export function forecastLines({ load, loss, kept, nextExpiry }: Partial<Omit<Rec
   }
   if (loss && !isEmpty(loss))
     lines.push(`The source has expired ${describeExtent(loss)}, which a backfill can't reload.`);
-  else if (load && loss) lines.push("It loses nothing.");
+  else if (load && loss) lines.push("Nothing is known to have expired.");
   if (kept && !isEmpty(kept)) lines.push(`A backfill keeps ${describeExtent(kept)} that the source has expired.`);
   if (nextExpiry)
     lines.push(`Next to expire: ${counted(nextExpiry.files, "file")}, from ${timeOf(nextExpiry.at)} UTC.`);
@@ -29,8 +29,9 @@ export function nextStep(names: Names, reasons: readonly Reason[]): string {
     return `${commandFor("verify", names, "--repair")}, or ${backfill("--full")}.`;
   const isDated = reasons.every(({ code, slices }) => code === "upstream" && slices);
   const slices = isDated ? reasons.flatMap((one) => one.slices ?? []).sort() : [];
+  const then = reasons.every(({ aligned }) => aligned) ? "" : ", and then dismiss this";
   const range =
-    slices.length > 0 ? ` For those dates alone: ${backfill(`--from ${slices[0]} --to ${slices.at(-1)}`)}.` : "";
+    slices.length > 0 ? ` For those dates alone: ${backfill(`--from ${slices[0]} --to ${slices.at(-1)}`)}${then}.` : "";
   return `${backfill("--next-run")}, or --full to run it now.${range}`;
 }
 

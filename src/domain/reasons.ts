@@ -18,6 +18,8 @@ export interface Reason {
   readonly diff?: ViewChange["diff"];
   /** Under `drift` and `upstream`: the slices concerned, or null if it may be any. */
   readonly slices?: readonly Slice[] | null;
+  /** Under `upstream`: a range backfill of those slices clears it. */
+  readonly aligned?: boolean;
 }
 
 export interface GlobEffect {
@@ -130,10 +132,10 @@ export function reasonOf(evidence: Evidence, current: Definition): Reason {
       return { ...reason(null, summary, `The share doesn't match the source: ${summary}${dates}.`), slices };
     }
     case "upstream": {
-      const { origin, backfillId, slices } = evidence;
+      const { origin, backfillId, slices, aligned } = evidence;
       const changed = slices ? `has changed ${describeSlices(slices)}` : "may have changed data of any date";
       const message = `The source is the share of ${origin}, where a backfill ${changed}.`;
-      return { ...reason(null, { origin, backfillId, slices }, message), slices };
+      return { ...reason(null, { origin, backfillId, slices }, message), slices, aligned };
     }
   }
 }

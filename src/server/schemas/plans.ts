@@ -86,6 +86,7 @@ export const reason = mirror<Reason>("Reason")(
     files: z.object({ newlySelected: z.number(), excludedInShare: z.number() }).optional(),
     diff: z.string().optional(),
     slices: texts.nullish(),
+    aligned: z.boolean().optional(),
   }),
 );
 
