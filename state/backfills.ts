@@ -62,6 +62,12 @@ export class Backfills {
     return this.list({ entities: [entity], statuses: UNFINISHED }).reverse();
   }
 
+  /** Those with one that is scheduled or running. */
+  entitiesWithUnfinished(): number[] {
+    const sql = "SELECT DISTINCT entity FROM backfills WHERE status IN ('scheduled', 'running')";
+    return this.#database.all<{ entity: number }>(sql).map(({ entity }) => entity);
+  }
+
   /** Newest first. */
   list({ entities, statuses, search, after, limit = -1 }: BackfillFilter): Backfill[] {
     return this.#where(

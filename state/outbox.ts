@@ -44,6 +44,16 @@ export class Outbox {
     );
   }
 
+  redirect(from: string, to: string): void {
+    this.#database.run("UPDATE outbox SET destination = ?, tries = 0, next_at = 0 WHERE destination = ?", to, from);
+  }
+
+  /** Those that any alert waits for. */
+  destinations(): string[] {
+    const rows = this.#database.all<{ destination: string }>("SELECT DISTINCT destination FROM outbox");
+    return rows.map(({ destination }) => destination);
+  }
+
   delete(position: number): void {
     this.#database.run("DELETE FROM outbox WHERE position = ?", position);
   }

@@ -5,6 +5,7 @@ import type { ExpiryRule } from "../src/domain/expiry-rule.js";
 import { Backfills } from "./backfills.js";
 import { Database } from "./database.js";
 import { Entities } from "./entities.js";
+import { Errands } from "./errands.js";
 import { Flags } from "./flags.js";
 import { Gaps } from "./gaps.js";
 import { Generations } from "./generations.js";
@@ -19,8 +20,11 @@ import { Schedules } from "./schedules.js";
 import { Slices } from "./slices.js";
 import { Tokens } from "./tokens.js";
 
-/** Where the service last listened, for the links in alerts. */
-type Fact = "serviceUrl";
+type Fact =
+  /** Where the service last listened, for the links in alerts. */
+  | "serviceUrl"
+  /** The ids of the alerts' destinations, as the config last had them. */
+  | "destinations";
 
 export function statePath(stateDir: string): string {
   return join(stateDir, "state.db");
@@ -37,6 +41,7 @@ export class State {
   readonly slices: Slices;
   readonly gaps: Gaps;
   readonly notices: Notices;
+  readonly errands: Errands;
   readonly logs: Logs;
   readonly outbox: Outbox;
   readonly schedules: Schedules;
@@ -56,6 +61,7 @@ export class State {
     this.slices = new Slices(database);
     this.gaps = new Gaps(database);
     this.notices = new Notices(database);
+    this.errands = new Errands(database);
     this.logs = new Logs(database);
     this.outbox = new Outbox(database);
     this.schedules = new Schedules(database);
@@ -87,6 +93,11 @@ export class State {
 
   saveExpiryRules(source: string, rules: readonly ExpiryRule[]): void {
     this.#database.run("INSERT OR REPLACE INTO expiry_rules VALUES (?, ?)", source, JSON.stringify(rules));
+  }
+
+  /** Differs once any process has written to it. */
+  version(): string {
+    return JSON.stringify(this.#database.get("SELECT data_version, total_changes() FROM pragma_data_version"));
   }
 
   fact(name: Fact): string | undefined {

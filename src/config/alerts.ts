@@ -20,7 +20,7 @@ export const alertSchema = section({
 
 /** Somewhere that alerts go. */
 export interface Destination {
-  /** Stands for it in the outbox. It comes from the settings as written, so it needs no variable to be set. */
+  /** Its type and a hash, for the outbox. It comes from the URL as written, so it needs no variable to be set. */
   readonly id: string;
   /** Such as `alerts[0]`, since its URL can't be shown. */
   readonly label: string;
@@ -36,9 +36,9 @@ export function resolveAlerts(written: unknown, surroundings: Surroundings): Des
     const at = ["alerts", index];
     const label = `alerts[${index}]`;
     const members = membersOf(settings);
-    const id = createHash("sha256")
-      .update(JSON.stringify([members.get("type"), members.get("url")]))
-      .digest("hex");
+    const id = `${members.get("type")}:${createHash("sha256")
+      .update(String(members.get("url")))
+      .digest("hex")}`;
     const endpoint = withVariables(
       alertSchema,
       settings,

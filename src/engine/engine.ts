@@ -7,6 +7,7 @@ import type { BackfillRequest, BackfillStatus } from "../domain/backfill.js";
 import type { Consent } from "../domain/consent.js";
 import { FreshetError } from "../domain/errors.js";
 import type { Request } from "../domain/order.js";
+import { quoted } from "../domain/phrases.js";
 import type { Event, LogLine, Run } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
 import { recordEvent } from "./alerts/raise.js";
@@ -211,6 +212,13 @@ export class Engine {
   ): Promise<{ runs: Run[]; events: Event[] }> {
     return this.#within("reads", scope, async ({ state }, selected) => {
       const entities = selected.map((one) => state.entities.find(namesOf(one)));
+      if (after.run !== undefined && !state.history.has(after.run)) {
+        throw new FreshetError(
+          "usage",
+          `There is no run ${quoted(after.run)} to go on from.`,
+          "Start from the first page.",
+        );
+      }
       return {
         runs: state.history.runs(entities, limit, after.run),
         events: state.history.events(entities, limit, after.event),

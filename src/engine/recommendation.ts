@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { commandIn, forecastLines, nextStep } from "../domain/advice.js";
 import { canonicalValue, type Definition, FIELDS } from "../domain/definition.js";
-import { ordersFor, type Situation } from "../domain/order.js";
+import { hasReason, ordersFor, type Situation } from "../domain/order.js";
 import { type Reason, withGlobEffect } from "../domain/reasons.js";
 import type { Occurrence, Recommendation } from "../domain/run.js";
 import type { Delivery } from "./delivery.js";
@@ -32,13 +32,14 @@ export async function recommendationOf(
 /**
  * Puts a recommendation in the history, and so in an alert, when it has a reason that it didn't have, and once more
  * when it ends. What couldn't be observed stays as it was last announced: the view, or with `unseen` the share's mark.
+ * False if a run or an edit has overtaken the situation, so that nothing was said.
  */
 export async function announce(
   job: Job,
   delivery: Delivery,
   situation: Situation,
   { known, unseen = false }: { readonly known?: Recommendation; readonly unseen?: boolean } = {},
-): Promise<void> {
+): Promise<boolean> {
   const { state } = job;
   const before = announced(job);
   const isBlind = before.some(isViewKey) && (await delivery.define()).unreachable !== undefined;
@@ -52,25 +53,35 @@ export async function announce(
     : undefined;
 
   const value = keys.size > 0 ? JSON.stringify([...keys].sort()) : undefined;
-  if (value === state.entities.note(job.id, "recommended")) return;
-  state.transaction(() => {
+  if (value === state.entities.note(job.id, "recommended")) return true;
+  return state.transaction(() => {
     // Without the lease, a run may have overtaken this look. With it, an edit may have.
     const { live } = situation;
     const now = live && state.generations.of(job.id).find(({ id }) => id === live.id);
-    if (!job.isCurrent() || (!job.lease && JSON.stringify(now) !== JSON.stringify(live))) return;
-    if (recommendation && isNews()) job.record(recommended(job, recommendation));
-    if (!state.entities.setNote(job.id, "recommended", value) || value !== undefined) return;
+    if (!job.isCurrent() || (!job.lease && JSON.stringify(now) !== JSON.stringify(live))) return false;
+    if (recommendation && isNews()) job.record(recommended(situation, recommendation));
+    if (!state.entities.setNote(job.id, "recommended", value) || value !== undefined) return true;
     state.entities.setNote(job.id, "blocked", undefined);
     job.record({ event: "recommendation.cleared", message: "A backfill is no longer recommended." });
+    return true;
   });
 }
 
-function recommended({ names }: Job, recommendation: Recommendation): Occurrence {
+function recommended(situation: Situation, recommendation: Recommendation): Occurrence {
   const { reasons, load } = recommendation;
   const forecast = load ? forecastLines(recommendation) : ["What a backfill would load and lose is unknown."];
-  const next = nextStep(names, reasons);
-  const message = [...reasons.map((reason) => reason.message), ...forecast, `Next: ${next}`].join(" ");
+  const next = nextStep(situation.names, reasons);
+  const message = [...reasons.map((reason) => reason.message), ...forecast, outlook(situation) ?? `Next: ${next}`].join(
+    " ",
+  );
   return { event: "backfill.recommended", message, details: { ...recommendation, command: commandIn(next) } };
+}
+
+/** What will happen without anyone doing anything, if something will. */
+function outlook(situation: Situation): string | undefined {
+  const [{ kind }] = ordersFor(situation, { kind: "run", consent: {} });
+  const backfills = kind === "backfill" && !hasReason(situation, "stateMissing");
+  return backfills ? "The next run will backfill, unless that needs a decision." : undefined;
 }
 
 function announced({ state, id }: Job): string[] {

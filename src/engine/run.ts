@@ -80,11 +80,13 @@ export function takeTurn<Result>(
 export async function runRequest(turn: Turn, request: Request): Promise<Run[]> {
   const { job, delivery, situation } = turn;
   if (!job.entity.backfillLabels.includes(true)) job.state.flags.rearm(job.id, TRUE_LABEL);
-  await announce(job, delivery, situation);
   const building = job.state.backfills.building(job.id);
   if (building && building.fingerprint !== situation.fingerprint) abandonBackfill(job, "its definition has changed");
 
   const [first, fallback] = ordersFor(situation, request);
+  // An `overwrite` sync reads everything, so what still stands after it is all that is worth saying.
+  const maySettle = first.kind === "sync" && first.definition.pattern === "overwrite";
+  if (!maySettle) await announce(job, delivery, situation);
   const run = await runOrder(turn, first);
   if (run.status !== "blocked" || !fallback) return [await conclude(job, delivery, situation, run)];
   const sync = await runOrder(turn, fallback);

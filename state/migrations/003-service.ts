@@ -21,6 +21,18 @@ CREATE TABLE schedules (
   paused INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE errands (
+  id INTEGER PRIMARY KEY AUTOINCREMENT,
+  entity INTEGER NOT NULL REFERENCES entities,
+  kind TEXT NOT NULL,
+  actor TEXT NOT NULL,
+  consent TEXT NOT NULL,
+  asked INTEGER NOT NULL,
+  UNIQUE (entity, kind, actor, consent)
+) STRICT;
+
+CREATE INDEX backfills_unfinished ON backfills (entity) WHERE status IN ('scheduled', 'running');
+
 -- A destination is known by a hash, since its address is a secret.
 CREATE TABLE outbox (
   position INTEGER PRIMARY KEY AUTOINCREMENT,

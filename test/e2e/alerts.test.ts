@@ -121,6 +121,34 @@ test("alerts wait in order for a receiver that fails, keep their ids, and pass o
   expect((await project.engine().activity()).alerts.waiting).toBe(0);
 });
 
+test("what waits for a mistyped URL goes to the corrected one, and to no other", async () => {
+  const [down, right, other] = [
+    await createReceiver(),
+    await (await createReceiver()).listen(),
+    await (await createReceiver()).listen(),
+  ];
+  const project = await (await createDailyProject({ to: "local" })).deliver(1);
+  project.set({ version: "2" });
+  for (const receiver of [down, right]) {
+    project.edit((config) =>
+      Object.assign(config, { alerts: [other, receiver].map(({ url }) => ({ type: "webhook", url })) }),
+    );
+    await project.run();
+  }
+  expect([events(right), events(other)]).toEqual([["backfill.recommended"], ["backfill.recommended"]]);
+});
+
+test("a blocked sync alerts once, and an edit that an overwrite settles not at all", async () => {
+  const receiver = await (await createReceiver()).listen();
+  const project = await (await createDailyProject({ pattern: "overwrite" })).deliver(1);
+  alertTo(project, receiver);
+  project.set({ version: "2" });
+  await project.run();
+  await project.remove(`dt=${day(1)}`);
+  for (let count = 0; count < 2; count++) await project.attempt();
+  expect(receiver.alerts()).toMatchObject([{ event: "run.failed", blockers: [{ code: "shrink" }] }]);
+});
+
 test("Slack gets text that can't mention anyone", async () => {
   const receiver = await (await createReceiver()).listen();
   const project = await (await createDailyProject({ to: "local" })).deliver(1);

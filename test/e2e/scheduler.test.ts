@@ -81,15 +81,15 @@ test("a long run overlaps neither itself nor a requested one, shows its progress
     project.service.tick();
     await vi.waitFor(() => expect(gate.calls).toBe(1), 20_000);
   }
-  project.service.run("ops", {});
+  for (let click = 0; click < 3; click++) project.service.run("ops", {});
   expect((await project.activity()).entities).toMatchObject([{ running: true, progress: { total: { files: 1 } } }]);
   gate.release();
   await project.service.settled();
-  await project.pass(2 * SECOND, SECOND);
+  await project.pass(3 * SECOND, SECOND);
   const { runs } = await project.engine().history();
   expect(runs.map(({ actor, status }) => `${actor} ${status}`)).toEqual([
-    "schedule succeeded",
     "ops succeeded",
+    "schedule succeeded",
     "schedule succeeded",
   ]);
   expect((await project.engine().runLog({}, runs[2].id)).lines.map(({ message }) => message)).toEqual([
@@ -112,6 +112,57 @@ test("a failing entity is tried less and less often, holds up no other, and reco
   await project.engine().run({ entities: ["other"] });
   await project.pass(MINUTE);
   expect([(await project.starts("other")).length, (await project.activity()).schedule.failures]).toEqual([7, 0]);
+});
+
+test("a daily run that fails, or is due during a backoff, is made up for without waiting a day", async () => {
+  const project = await scheduled("0 0 * * *", "2026-09-20T23:59:50Z");
+  renameSync(project.path("landing"), project.path("away"));
+  await project.attempt();
+  await project.pass(40 * SECOND, 10 * SECOND);
+  expect((await project.activity()).schedule).toMatchObject({ failures: 2, nextRun: "2026-09-21T00:01:20.000Z" });
+  renameSync(project.path("away"), project.path("landing"));
+  await project.pass(MINUTE, 10 * SECOND);
+  expect([await project.amounts(), (await project.activity()).schedule.nextRun]).toEqual([
+    "10:1",
+    "2026-09-22T00:00:00.000Z",
+  ]);
+});
+
+test("a backfill that someone asks for, and that fails, holds up no sync", async () => {
+  const project = await scheduled("* * * * * *", "2026-09-20T00:00Z", { to: "duckdb", primaryKeys: ["id"] });
+  await project.run();
+  project.set({ primaryKeys: ["nothing"] });
+  project.service = project.open();
+  expect((await project.attempt("backfill")).status).toBe("failed");
+  await project.pass(SECOND);
+  expect((await project.activity()).entities[0].lastRun).toMatchObject({ kind: "sync", status: "succeeded" });
+});
+
+test("a scheduled run that an edit overtakes is done again, and one that is queued heeds a pause", async () => {
+  const { gate, connectors } = held();
+  const project = await scheduled("0 0 * * *", "2026-09-20T23:59Z", { connectors });
+  project.skip(MINUTE);
+  project.service.tick();
+  await vi.waitFor(() => expect(gate.calls).toBe(1), 20_000);
+  project.set({ version: "2" });
+  await project.engine().setSchedulePaused({}, true);
+  gate.release();
+  await project.pass(2 * SECOND, SECOND);
+  expect((await project.activity()).entities[0].lastRun.error.code).toBe("superseded");
+  await project.engine().setSchedulePaused({}, false);
+  await project.pass(SECOND);
+  expect((await project.activity()).entities[0].lastRun.status).toBe("succeeded");
+});
+
+test("what was requested outlasts a stop", async () => {
+  const project = await scheduled(undefined, "2026-09-20T00:00Z");
+  await project.run();
+  await project.fill(1, 2);
+  await project.range(1, 1);
+  project.service.rollback("ops", {});
+  await project.service.stop();
+  await project.open().settled();
+  expect([await project.amounts(), (await project.activity()).entities[0].lastRun.actor]).toEqual(["10:1", "ops"]);
 });
 
 test("a paused schedule starts nothing, across a restart, and catches up once when it is resumed", async () => {

@@ -43,6 +43,9 @@ export async function post(
     "x-freshet-id": alert.id,
   });
   if (secret) headers.set("x-freshet-signature", `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`);
+  // Not `AbortSignal.timeout`, which `AbortSignal.any` holds so weakly that it may be collected before it fires.
+  const patience = new AbortController();
+  const timer = setTimeout(() => patience.abort(), TIMEOUT);
   try {
     if (address.username) {
       const user = decodeURIComponent(`${address.username}:${address.password}`);
@@ -54,7 +57,7 @@ export async function post(
       headers,
       body,
       redirect: "manual",
-      signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT)]),
+      signal: AbortSignal.any([signal, patience.signal]),
     });
     await response.body?.cancel();
     if (response.ok) return undefined;
@@ -67,9 +70,12 @@ export async function post(
   } catch (error) {
     const { name, cause } = error instanceof Error ? error : { name: "", cause: undefined };
     return {
-      cause:
-        name === "TimeoutError" ? "it didn't answer in time" : `it couldn't be reached (${systemCode(cause) ?? name})`,
+      cause: patience.signal.aborted
+        ? "it didn't answer in time"
+        : `it couldn't be reached (${systemCode(cause) ?? name})`,
     };
+  } finally {
+    clearTimeout(timer);
   }
 }
 

@@ -3,6 +3,7 @@ import { commandIn } from "../../domain/advice.js";
 import { type Alert, type AlertEvent, isAlertEvent } from "../../domain/alert.js";
 import type { Names, Occurrence, Run } from "../../domain/run.js";
 import type { Context } from "../context.js";
+import { destinationsOf } from "./destinations.js";
 
 /** Where `freshet serve` listens unless it is told otherwise. */
 const DEFAULT_URL = "http://127.0.0.1:8470";
@@ -17,7 +18,7 @@ export function recordEvent(context: Context, names: Names, occurrence: Occurren
   });
 }
 
-/** Alerts on a failure, or on a blocked backfill, once for as long as runs go on ending in the same way. */
+/** Alerts on a failure, or on a blocked run, once for as long as runs go on ending in the same way. */
 export function alertOnRun(context: Context, run: Run): void {
   const { state } = context;
   const { id: runId, kind, status, backfillId, error, blockers, loss } = run;
@@ -26,13 +27,17 @@ export function alertOnRun(context: Context, run: Run): void {
     if (status === "succeeded") {
       state.entities.setNote(entity, "failing", undefined);
       if (kind !== "sync") state.entities.setNote(entity, "blocked", undefined);
-    } else if (error && error.code !== "interrupted") {
+    } else if (error && error.code !== "interrupted" && (error.code !== "superseded" || backfillId !== null)) {
       if (!state.entities.setNote(entity, "failing", `${kind}:${error.code}`)) return;
       raise(context, run, "run.failed", `The ${kind} failed. ${error.message}`, { runId, kind, backfillId, error });
-    } else if (kind === "backfill" && blockers.some(({ code }) => code !== "overlap" && code !== "paused")) {
-      if (!state.entities.setNote(entity, "blocked", blockers.map(({ code }) => code).join())) return;
-      const message = `A backfill is blocked. ${blockers.map((blocker) => blocker.message).join(" ")}`;
-      raise(context, run, "backfill.blocked", message, { runId, blockers, loss });
+    } else if (blockers.some(({ code }) => code !== "overlap" && code !== "paused")) {
+      const codes = blockers.map(({ code }) => code).join();
+      const message = `A ${kind} is blocked. ${blockers.map((blocker) => blocker.message).join(" ")}`;
+      // A sync that is blocked delivers nothing, as one that fails does.
+      const [note, event] =
+        kind === "sync" ? (["failing", "run.failed"] as const) : (["blocked", "backfill.blocked"] as const);
+      if (kind !== "rollback" && state.entities.setNote(entity, note, codes))
+        raise(context, run, event, message, { runId, kind, blockers, loss });
     }
   });
 }
@@ -60,5 +65,6 @@ export function raise(
     link: `${base}/transfers/${encodeURIComponent(transfer)}`,
     ...details,
   };
-  for (const { id } of config.alerts.filter(({ events }) => events.includes(event))) state.outbox.add(id, alert, now);
+  for (const { id } of destinationsOf(context).filter(({ events }) => events.includes(event)))
+    state.outbox.add(id, alert, now);
 }

@@ -4,6 +4,7 @@ import type { Destination } from "../../config/alerts.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Context } from "../context.js";
+import { destinationsOf } from "./destinations.js";
 import { post } from "./post.js";
 
 const GIVE_UP_AFTER = 7 * DAY;
@@ -17,7 +18,7 @@ export async function sendAlerts(context: Context, when: "eager" | "due"): Promi
   const { state, log } = context;
   const dropped = state.outbox.deleteBefore(context.now() - GIVE_UP_AFTER);
   if (dropped > 0) log.error({ alerts: dropped }, "gave up on alerts that had waited for a week");
-  await Promise.all(context.latestConfig().alerts.map((destination) => sendTo(context, destination, when)));
+  await Promise.all(destinationsOf(context).map((destination) => sendTo(context, destination, when)));
 }
 
 async function sendTo(

@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import type { Selected, Transfer } from "../../config/config.js";
-import { ConfigError, type Problem } from "../../config/problems.js";
+import { ConfigError, describeProblem, type Problem } from "../../config/problems.js";
 import type { ConfigWatch } from "../../config/watch.js";
+import type { FreshetError } from "../../domain/errors.js";
 import { isFlagged } from "../../domain/order.js";
 import type { Run } from "../../domain/run.js";
 import { type BackfillSummary, summaryOf } from "../backfills/view.js";
@@ -54,10 +55,9 @@ export interface EntityActivity {
 
 export function activityOf(context: Context, watch: ConfigWatch, selected: readonly Selected[]): Activity {
   const { error } = watch;
-  const problems = error instanceof ConfigError ? error.problems : [];
   const transfers = [...new Set(selected.map(({ transfer }) => transfer))];
   return {
-    config: { error: error ? { message: failureOf(context, error, "The config").message, problems } : null },
+    config: { error: error ? configFault(context, error) : null },
     transfers: transfers.map((transfer) =>
       transferActivity(
         context,
@@ -68,6 +68,14 @@ export function activityOf(context: Context, watch: ConfigWatch, selected: reado
     ),
     alerts: context.state.outbox.counts(context.config.alerts.map(({ id }) => id)),
   };
+}
+
+/** Without a command's "nothing was run", since the service runs on. */
+export function configFault(context: Context, error: FreshetError): NonNullable<ConfigStanding["error"]> {
+  if (!(error instanceof ConfigError))
+    return { message: failureOf(context, error, "The config").message, problems: [] };
+  const { problems } = error;
+  return { message: problems.map(describeProblem).join("\n"), problems };
 }
 
 function transferActivity(

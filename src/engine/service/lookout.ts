@@ -1,70 +1,107 @@
-import { type Selected, select } from "../../config/config.js";
+import { setImmediate } from "node:timers/promises";
+import { type Config, type Route, type Selected, select } from "../../config/config.js";
 import { fingerprintOf } from "../../domain/definition.js";
-import { MINUTE } from "../../domain/duration.js";
+import { MINUTE, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Context } from "../context.js";
 import { failureOf } from "../failure.js";
-import { labelOf, namesOf } from "../job.js";
-import { inspecting, sight } from "../observe.js";
+import { Job, labelOf, namesOf } from "../job.js";
+import { openDelivery } from "../open-delivery.js";
 import { announce } from "../recommendation.js";
 import { situationOf } from "../situation.js";
 import type { Background } from "./background.js";
 
-/** A view can change with no edit and no run. Asking doesn't start a Snowflake warehouse. */
+/** A view can change with no edit and no run. */
 const VIEW_INTERVAL = 5 * MINUTE;
-const AT_ONCE = 4;
+/** While runs keep changing the state, it is gone through no more often than this. */
+const SCAN_INTERVAL = 2 * SECOND;
+const AT_ONCE = 8;
+const ACTOR = "freshet";
 
-/** Raises and clears recommendations as soon as their causes appear, without waiting for a run. */
+interface Look {
+  readonly selected: Selected;
+  readonly causes: string;
+  /** Something has changed, or it differs from its baseline. Other looks only make sure. */
+  readonly isUrgent: boolean;
+}
+
+/** Raises and clears recommendations as soon as their causes appear. It leaves comparing the share's mark to runs. */
 export class Lookout {
   readonly #background: Background;
   /** By entity, all that its recommendation depended on when it was last looked at. */
   readonly #seen = new Map<number, string>();
+  readonly #waiting = new Map<number, Look>();
   readonly #busy = new Set<number>();
+  readonly #fingerprints = new WeakMap<Route, string>();
+  #scanned: { readonly config: Config; readonly version: string; readonly at: number } | undefined;
 
   constructor(background: Background) {
     this.#background = background;
   }
 
   tick(context: Context): void {
-    const changed = select(context.config, {}).flatMap((selected) => {
-      const id = context.state.entities.find(namesOf(selected));
-      const causes = causesOf(context, selected, id);
-      const before = this.#seen.get(id);
-      return causes === undefined || causes === before || this.#busy.has(id)
-        ? []
-        : { selected, id, causes, isFirst: before === undefined };
-    });
-    // An edit shouldn't wait behind the first look at hundreds of entities.
-    const due = changed
-      .sort((a, b) => Number(a.isFirst) - Number(b.isFirst))
-      .slice(0, Math.max(0, AT_ONCE - this.#busy.size));
-    for (const { selected, id, causes } of due) {
+    const now = context.now();
+    const version = `${context.state.version()} ${Math.floor(now / VIEW_INTERVAL)}`;
+    const last = this.#scanned;
+    if (last?.config === context.config && (last.version === version || now < last.at + SCAN_INTERVAL)) return;
+    this.#scanned = { config: context.config, version, at: now };
+    for (const selected of select(context.config, {})) this.#scan(context, selected);
+    this.#startLooks();
+  }
+
+  #scan({ state, now }: Context, selected: Selected): void {
+    const { route } = selected.entity;
+    const id = state.entities.find(namesOf(selected));
+    const lives = state.generations.of(id).filter(({ status }) => status === "live");
+    // One that has delivered nothing can need no backfill.
+    if (!lives[0] || route instanceof FreshetError) return;
+    const fingerprint = this.#fingerprints.get(route) ?? fingerprintOf(route.definition);
+    this.#fingerprints.set(route, fingerprint);
+    const causes = JSON.stringify([
+      fingerprint,
+      selected.transfer.backfill.ignoreIdenticalView,
+      lives.map(({ id: generation, definition }) => [generation, definition, state.generations.evidence(generation)]),
+    ]);
+    const timed = lives.some(({ definition }) => definition.view)
+      ? `${causes} ${Math.floor(now() / VIEW_INTERVAL)}`
+      : causes;
+    const before = this.#seen.get(id);
+    if (timed === before) return void this.#waiting.delete(id);
+    const isUrgent = before
+      ? !before.startsWith(causes)
+      : fingerprintOf({ ...lives[0].definition, view: null }) !== fingerprint;
+    this.#waiting.set(id, { selected, causes: timed, isUrgent });
+  }
+
+  #startLooks(): void {
+    const free = [...this.#waiting].filter(([id]) => !this.#busy.has(id));
+    const next = free
+      .sort(([, a], [, b]) => Number(b.isUrgent) - Number(a.isUrgent))
+      .slice(0, AT_ONCE - this.#busy.size);
+    for (const [id, { selected, causes }] of next) {
+      this.#waiting.delete(id);
       this.#busy.add(id);
       this.#seen.set(id, causes);
-      void this.#background.start("freshet", (own) => look(own, selected)).then(() => this.#busy.delete(id));
+      void this.#background.start(ACTOR, async (context) => {
+        // One that fails or is overtaken is made again when the state next changes, or with the views.
+        if (context.signal.aborted || !(await look(context, selected))) this.#seen.delete(id);
+        this.#busy.delete(id);
+        await setImmediate();
+        if (!context.signal.aborted) this.#startLooks();
+      });
     }
   }
 }
 
-/** Undefined for an entity that has delivered nothing, and so can need no backfill. */
-function causesOf({ state, now }: Context, { transfer, entity: { route } }: Selected, id: number): string | undefined {
-  const lives = state.generations.of(id).filter(({ status }) => status === "live");
-  if (lives.length === 0 || route instanceof FreshetError) return undefined;
-  return JSON.stringify([
-    fingerprintOf(route.definition),
-    transfer.backfill.ignoreIdenticalView,
-    lives.map(({ id: generation, definition }) => [generation, definition, state.generations.evidence(generation)]),
-    lives.some(({ definition }) => definition.view) && Math.floor(now() / VIEW_INTERVAL),
-  ]);
-}
-
-async function look(context: Context, selected: Selected): Promise<void> {
-  await inspecting(context, selected, async (job, delivery) => {
+async function look(context: Context, selected: Selected): Promise<boolean> {
+  const work = async (job: Job): Promise<boolean> => {
+    const delivery = await openDelivery(job);
     const { definition } = await delivery.define();
-    const sighting = await sight(job, delivery.keeper).catch(() => "unseen" as const);
-    await announce(job, delivery, situationOf(job, definition, sighting), { unseen: sighting === "unseen" });
-  }).catch((error: unknown) => {
+    return announce(job, delivery, situationOf(job, definition, "unseen"), { unseen: true });
+  };
+  return Job.with(context, selected, undefined, work).catch((error: unknown) => {
     const names = namesOf(selected);
     if (!context.signal.aborted) context.log.warn(names, failureOf(context, error, labelOf(names)).message);
+    return false;
   });
 }

@@ -40,13 +40,17 @@ export function scheduleOf({ state, now }: Clock, { name, schedule, timezone }: 
 }
 
 /**
- * How long the schedule leaves out an entity that keeps failing, so that it holds up none of the others. A run that
+ * How long an entity that keeps failing waits for its scheduled run. It holds up none of the others. A run that
  * succeeds ends that, and so does an edit to the config, which may be the cure.
  */
 export function backoffOf({ state }: Clock, selected: Selected, editedAt: number): { failures: number; until: number } {
   const id = state.entities.find(namesOf(selected));
-  const last = state.history.lastRun(id);
-  const runs = last?.status === "failed" ? state.history.latestRuns(id, RUNS_COUNTED) : [];
+  // What someone has asked for by hand, such as a backfill under a mistaken edit, says nothing against the next sync.
+  const isOrdinary = ({ trigger }: Run): boolean => trigger !== "requested";
+  const latest = state.history.lastRun(id);
+  const isWell = !latest || (isOrdinary(latest) && !isSetback(latest));
+  const runs = isWell ? [] : state.history.latestRuns(id, RUNS_COUNTED).filter(isOrdinary);
+  const [last] = runs;
   const end = runs.findIndex((run) => !isSetback(run));
   const failures = end < 0 ? runs.length : end;
   const failedAt = Date.parse(last?.finishedAt ?? "") || 0;
@@ -57,10 +61,15 @@ export function backoffOf({ state }: Clock, selected: Selected, editedAt: number
 export function standingOf(clock: Clock, transfer: Transfer, editedAt: number): ScheduleStanding | null {
   if (transfer.schedule === undefined) return null;
   const { servedAt, paused } = scheduleOf(clock, transfer);
-  const backoffs = transfer.entities.map((entity) => backoffOf(clock, { transfer, entity }, editedAt));
-  const next = paused
-    ? undefined
-    : dueAfter(transfer, Math.max(servedAt, Math.min(...backoffs.map(({ until }) => until)) - 1));
+  const { state } = clock;
+  const backoffs = transfer.entities.map((entity) => {
+    const id = state.entities.find(namesOf({ transfer, entity }));
+    const isOwed = !state.leases.holder(id) && state.errands.of(id).some(({ kind }) => kind === "scheduled");
+    return { isOwed, ...backoffOf(clock, { transfer, entity }, editedAt) };
+  });
+  const due = dueAfter(transfer, servedAt) ?? Number.POSITIVE_INFINITY;
+  const soonest = Math.min(...backoffs.map(({ isOwed, until }) => (isOwed ? until : Math.max(due, until))));
+  const next = paused || !Number.isFinite(soonest) ? undefined : soonest;
   return {
     cron: transfer.schedule,
     paused,
@@ -95,7 +104,7 @@ export function setPaused(
   );
 }
 
-/** A run that delivered most of its files, or a backfill of some slices, says nothing against the next sync. */
-function isSetback({ error }: Run): boolean {
-  return error !== undefined && !["interrupted", "superseded", "filesFailed", "slicesFailed"].includes(error.code);
+/** A run that delivered most of its files, or was cut short, says nothing against the next sync. */
+export function isSetback({ error }: Run): boolean {
+  return error !== undefined && !["interrupted", "superseded", "filesFailed"].includes(error.code);
 }

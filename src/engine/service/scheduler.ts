@@ -1,22 +1,23 @@
 import { Semaphore } from "async-mutex";
 import { type Selected, select, type Transfer } from "../../config/config.js";
-import type { Run } from "../../domain/run.js";
-import { dueBackfills, runOrdinary, runStored } from "../backfills/request.js";
+import { dueBackfills, runStored } from "../backfills/request.js";
 import type { Context } from "../context.js";
 import { upstreamFirst, upstreamTransfers } from "../downstream.js";
+import { namesOf } from "../job.js";
 import type { Background } from "./background.js";
-import { backoffOf, dueAfter, scheduleOf } from "./schedule.js";
+import { readyErrands, runErrand } from "./errands.js";
+import { dueAfter, scheduleOf } from "./schedule.js";
 
 /** Each run has a DuckDB and connections of its own. Backfills have their own places, so they can't starve syncs. */
 const AT_ONCE = { transfers: 8, backfills: 4 } as const;
 
 export const SCHEDULE_ACTOR = "schedule";
 
-/** Starts the runs and the stored backfills that are due. A transfer's runs go one after another. */
+/** Turns due times into errands, and starts the errands and stored backfills that are ready. */
 export class Scheduler {
   readonly #background: Background;
-  /** By transfer, the end of the last run in line. */
-  readonly #lines = new Map<string, Promise<void>>();
+  /** The transfers that are at work or in line for a place, each with its end. One's runs go one after another. */
+  readonly #busy = new Map<string, Promise<void>>();
   readonly #backfills = new Set<string>();
   readonly #places = { transfers: new Semaphore(AT_ONCE.transfers), backfills: new Semaphore(AT_ONCE.backfills) };
   /** Working out a due time is slow enough to matter on every tick. */
@@ -28,31 +29,17 @@ export class Scheduler {
 
   tick(context: Context, editedAt: number): void {
     const { state, config } = context;
-    const due = config.transfers.filter(
-      (transfer) => !this.#lines.has(transfer.name) && this.#isDue(context, transfer),
-    );
-    const upstream = due.length > 0 ? upstreamTransfers(state, config) : undefined;
-    const selected = due.flatMap((transfer) => transfer.entities.map((entity) => ({ transfer, entity })));
-    for (const transfer of new Set(upstreamFirst(state, selected).map((one) => one.transfer))) {
-      this.#startScheduled(context, transfer, editedAt, [...(upstream?.get(transfer.name) ?? [])]);
-    }
-    for (const one of select(config, {})) this.#startBackfills(context, one);
-  }
+    for (const transfer of config.transfers) if (this.#isDue(context, transfer)) this.#owe(context, transfer);
 
-  /** Puts work in a transfer's line, behind what is there and in the lines of the transfers that it comes `after`. */
-  enqueue(
-    transfer: string,
-    actor: string,
-    work: (context: Context) => Promise<unknown>,
-    after: readonly string[] = [],
-  ): void {
-    const ahead = [transfer, ...after].map((name) => this.#lines.get(name));
-    const done = this.#background.start(actor, work, async (go) => {
-      await Promise.all(ahead);
-      await this.#places.transfers.runExclusive(go);
-    });
-    this.#lines.set(transfer, done);
-    void done.then(() => this.#lines.get(transfer) === done && this.#lines.delete(transfer));
+    const ready = entitiesWith(context, state.errands.entities()).filter(
+      (one) => !this.#busy.has(one.transfer.name) && readyErrands(context, one, editedAt).length > 0,
+    );
+    const upstream = ready.length > 0 ? upstreamTransfers(state, config) : undefined;
+    for (const name of new Set(upstreamFirst(state, ready).map(({ transfer }) => transfer.name))) {
+      this.#startErrands(name, editedAt, [...(upstream?.get(name) ?? [])]);
+    }
+    for (const one of entitiesWith(context, state.backfills.entitiesWithUnfinished()))
+      this.#startBackfills(context, one);
   }
 
   #isDue(context: Context, transfer: Transfer): boolean {
@@ -68,37 +55,44 @@ export class Scheduler {
     return !schedule.paused && at !== undefined && at <= context.now();
   }
 
-  /** However many times it has been due, it runs once. */
-  #startScheduled(context: Context, transfer: Transfer, editedAt: number, after: readonly string[]): void {
+  /** However many times it has been due, each entity is owed one run. */
+  #owe(context: Context, transfer: Transfer): void {
     const { state } = context;
-    const before = state.transaction(() => {
-      // Another service on the same state may have got there first.
-      const schedule = this.#isDue(context, transfer) ? scheduleOf(context, transfer) : undefined;
-      if (schedule) state.schedules.put(transfer.name, { ...schedule, servedAt: context.now() });
-      return schedule;
+    state.transaction(() => {
+      if (!this.#isDue(context, transfer)) return;
+      state.schedules.put(transfer.name, { ...scheduleOf(context, transfer), servedAt: context.now() });
+      for (const entity of transfer.entities) {
+        const id = state.entities.register(namesOf({ transfer, entity }));
+        state.errands.add({ entity: id, kind: "scheduled", actor: SCHEDULE_ACTOR, consent: {} });
+      }
     });
-    if (!before) return;
+  }
 
-    const work = async (own: Context): Promise<void> => {
-      const current = select(own.config, {}).filter((one) => one.transfer.name === transfer.name);
-      const ready = current.filter((one) => backoffOf(own, one, editedAt).until <= own.now());
-      await runInTurn(own, ready, (one) => runOrdinary(own, one, {}));
-      // A run that a stop has cut short is still owed.
-      if (own.signal.aborted)
-        own.state.schedules.put(transfer.name, { ...scheduleOf(own, transfer), servedAt: before.servedAt });
+  /** Once the transfers that it comes `after` have ended what they are at. */
+  #startErrands(name: string, editedAt: number, after: readonly string[]): void {
+    const work = async (context: Context): Promise<void> => {
+      const entities = select(context.config, {}).filter(({ transfer }) => transfer.name === name);
+      for (const one of upstreamFirst(context.state, entities)) {
+        const [errand] = context.signal.aborted ? [] : readyErrands(context, one, editedAt);
+        if (errand) await runErrand(context, one, errand);
+      }
     };
-    this.enqueue(transfer.name, SCHEDULE_ACTOR, work, after);
+    const ahead = after.map((other) => this.#busy.get(other));
+    const done = this.#background.start(SCHEDULE_ACTOR, work, async (go) => {
+      await Promise.all(ahead);
+      await this.#places.transfers.runExclusive(go);
+    });
+    this.#busy.set(name, done);
+    void done.then(() => this.#busy.delete(name));
   }
 
   #startBackfills(context: Context, selected: Selected): void {
-    for (const { id, terms } of dueBackfills(context, selected).filter((one) => !this.#backfills.has(one.id))) {
+    for (const { id, entity, terms } of dueBackfills(context, selected).filter((one) => !this.#backfills.has(one.id))) {
       const work = async (own: Context): Promise<void> => {
         // It may have been cancelled, or its entity edited, while it waited for a place.
-        for (const one of own.signal.aborted ? [] : select(own.config, {})) {
-          const isOwn = one.transfer.name === selected.transfer.name && one.entity.name === selected.entity.name;
-          const backfill = isOwn && dueBackfills(own, one).find((due) => due.id === id);
-          if (backfill) await runStored(own, one, backfill);
-        }
+        const [one] = own.signal.aborted ? [] : entitiesWith(own, [entity]);
+        const backfill = one && dueBackfills(own, one).find((due) => due.id === id);
+        if (backfill) await runStored(own, one, backfill);
       };
       this.#backfills.add(id);
       void this.#background
@@ -108,11 +102,12 @@ export class Scheduler {
   }
 }
 
-/** Upstream first, and no further once the service is stopping. */
-export async function runInTurn(
-  context: Context,
-  selected: readonly Selected[],
-  run: (one: Selected) => Promise<Run[]>,
-): Promise<void> {
-  for (const one of upstreamFirst(context.state, selected)) if (!context.signal.aborted) await run(one);
+/** Those of the state's entities that the config still has. */
+function entitiesWith({ state, config }: Context, ids: readonly number[]): Selected[] {
+  return ids.flatMap((id) => {
+    const names = state.entities.namesOf(id);
+    const transfer = config.transfers.find(({ name }) => name === names?.transfer);
+    const entity = transfer?.entities.find(({ name }) => name === names?.entity);
+    return transfer && entity ? { transfer, entity } : [];
+  });
 }

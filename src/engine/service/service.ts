@@ -1,20 +1,20 @@
+import type { Errand } from "../../../state/errands.js";
 import { State } from "../../../state/state.js";
-import { type Scope, type Selected, select } from "../../config/config.js";
+import { type Scope, select } from "../../config/config.js";
 import { describeProblem } from "../../config/problems.js";
 import type { ConfigWatch } from "../../config/watch.js";
 import type { Consent } from "../../domain/consent.js";
-import type { Run } from "../../domain/run.js";
 import type { Connectors } from "../../ports/connector.js";
 import { sendAlerts } from "../alerts/send.js";
-import { runOrdinary } from "../backfills/request.js";
 import type { Context } from "../context.js";
 import { Engine } from "../engine.js";
 import { failureOf } from "../failure.js";
+import { namesOf } from "../job.js";
 import { contextOf, type EngineOptions, watchFor } from "../open-context.js";
-import { runEntity } from "../run.js";
+import { configFault } from "./activity.js";
 import { Background } from "./background.js";
 import { Lookout } from "./lookout.js";
-import { runInTurn, SCHEDULE_ACTOR, Scheduler } from "./scheduler.js";
+import { SCHEDULE_ACTOR, Scheduler } from "./scheduler.js";
 
 const TICK = 500;
 
@@ -71,13 +71,13 @@ export class Service {
     }
   }
 
-  /** Queues a run behind any other of the same transfer. Throws only for a bad scope. */
+  /** Queues a run behind any other of the same transfer. It is stored, so it outlasts a stop. */
   run(actor: string, scope: Scope, consent: Consent = {}): void {
-    this.#enqueue(actor, scope, (context, one) => runOrdinary(context, one, consent));
+    this.#owe(scope, { kind: "requested", actor, consent });
   }
 
   rollback(actor: string, scope: Scope, consent: Consent = {}): void {
-    this.#enqueue(actor, scope, (context, one) => runEntity(context, one, { kind: "rollback", consent }));
+    this.#owe(scope, { kind: "rollback", actor, consent });
   }
 
   /** Resolves once nothing is under way. */
@@ -94,20 +94,19 @@ export class Service {
     this.#state = undefined;
   }
 
-  #enqueue(actor: string, scope: Scope, run: (context: Context, one: Selected) => Promise<Run[]>): void {
-    for (const name of new Set(select(this.#watch.latest(), scope).map(({ transfer }) => transfer.name))) {
-      const isWanted = ({ transfer, entity }: Selected): boolean =>
-        transfer.name === name && (!scope.entities?.length || scope.entities.includes(entity.name));
-      this.#scheduler.enqueue(name, actor, (context) =>
-        runInTurn(context, select(context.config, {}).filter(isWanted), (one) => run(context, one)),
-      );
-    }
+  #owe(scope: Scope, errand: Pick<Errand, "kind" | "actor" | "consent">): void {
+    const { state, config } = this.#contextFor(errand.actor);
+    const selected = select(config, scope);
+    state.transaction(() => {
+      for (const one of selected) state.errands.add({ ...errand, entity: state.entities.register(namesOf(one)) });
+    });
+    this.tick();
   }
 
   #reportConfig(context: Context): void {
     const { stamp, error } = this.#watch;
     if (stamp === this.#configStamp) return;
-    if (error) context.log.error(`The last good config runs on. ${failureOf(context, error, "The config").message}`);
+    if (error) context.log.error(`The last good config runs on. ${configFault(context, error).message}`);
     else if (this.#configStamp !== undefined) context.log.info("config reloaded");
     if (!error) for (const warning of context.config.warnings) context.log.warn(describeProblem(warning));
     this.#configStamp = stamp;
