@@ -13,6 +13,10 @@ const BACKOFF = { first: 30 * SECOND, longest: HOUR } as const;
 /** Enough failures to reach the longest backoff. */
 const RUNS_COUNTED = 16;
 
+/** Working one out takes milliseconds, and every tick and every poll asks for the same ones. */
+const dueTimes = new Map<string, number | undefined>();
+const MOST_DUE_TIMES = 10_000;
+
 type Clock = Pick<Context, "state" | "now">;
 
 export interface ScheduleStanding {
@@ -29,7 +33,11 @@ export function dueAfter(
   { schedule, timezone }: Pick<Transfer, "schedule" | "timezone">,
   after: number,
 ): number | undefined {
-  return schedule === undefined ? undefined : new Cron(schedule, { timezone }).nextRun(new Date(after))?.getTime();
+  if (schedule === undefined) return undefined;
+  const key = `${schedule} ${timezone} ${after}`;
+  if (dueTimes.size >= MOST_DUE_TIMES) dueTimes.clear();
+  if (!dueTimes.has(key)) dueTimes.set(key, new Cron(schedule, { timezone }).nextRun(new Date(after))?.getTime());
+  return dueTimes.get(key);
 }
 
 /** A schedule that is new, or has been edited, owes nothing for the past. */

@@ -20,8 +20,6 @@ export class Scheduler {
   readonly #busy = new Map<string, Promise<void>>();
   readonly #backfills = new Set<string>();
   readonly #places = { transfers: new Semaphore(AT_ONCE.transfers), backfills: new Semaphore(AT_ONCE.backfills) };
-  /** Working out a due time is slow enough to matter on every tick. */
-  readonly #dueTimes = new Map<string, { readonly key: string; readonly at: number | undefined }>();
 
   constructor(background: Background) {
     this.#background = background;
@@ -48,10 +46,7 @@ export class Scheduler {
     if (transfer.schedule === undefined && !stored) return false;
     const schedule = scheduleOf(context, transfer);
     if (schedule.rule !== stored?.rule) schedules.put(transfer.name, schedule);
-    const key = `${schedule.rule} ${schedule.servedAt}`;
-    const known = this.#dueTimes.get(transfer.name);
-    const at = known?.key === key ? known.at : dueAfter(transfer, schedule.servedAt);
-    this.#dueTimes.set(transfer.name, { key, at });
+    const at = dueAfter(transfer, schedule.servedAt);
     return !schedule.paused && at !== undefined && at <= context.now();
   }
 
