@@ -1,0 +1,55 @@
+import type { Problem } from "../../index.js";
+import { currentToken, signOut } from "./session.js";
+import type { EntityBlocker, Outcome } from "./types.js";
+
+interface Refusal {
+  readonly error?: { readonly message: string; readonly problems?: readonly Problem[] };
+  readonly blockers?: readonly EntityBlocker[];
+}
+
+export class ApiError extends Error {
+  /** 0 when the service didn't answer. */
+  readonly status: number;
+  readonly blockers: readonly EntityBlocker[];
+
+  constructor(status: number, { error, blockers = [] }: Refusal) {
+    super(error?.message ?? `The service answered with status ${status}.`);
+    this.status = status;
+    this.blockers = blockers;
+  }
+}
+
+export function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof ApiError && error.status === status;
+}
+
+export async function request<Answer>(
+  method: "GET" | "POST" | "PUT" | "DELETE",
+  path: string,
+  body?: object,
+  signal?: AbortSignal,
+): Promise<Answer> {
+  const token = currentToken();
+  const response = await fetch(`/api/v1${path}`, {
+    method,
+    headers: { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) },
+    body: body && JSON.stringify(body),
+    signal,
+  }).catch(() => {
+    throw new ApiError(0, {
+      error: { message: "The service isn't answering. Check that `freshet serve` is running." },
+    });
+  });
+  if (response.ok) return (await response.json()) as Answer;
+  if (response.status === 401 && token === currentToken()) signOut({ refused: true });
+  throw new ApiError(response.status, (await response.json().catch(() => ({}))) as Refusal);
+}
+
+/** An answer can be a success although one of its entities failed. This throws for those, and gives the warnings. */
+export function warningsOrThrow(outcomes: readonly Outcome[]): string[] {
+  const failures = outcomes.flatMap(({ entity, error }) => (error ? `${entity}: ${error.message}` : []));
+  if (failures.length > 0) throw new Error(failures.join("\n"));
+  const blockers = outcomes.flatMap(({ entity, blockers }) => blockers.map((one) => ({ ...one, entity })));
+  if (blockers.length > 0) throw new ApiError(409, { blockers });
+  return [...new Set(outcomes.flatMap(({ warnings }) => warnings))];
+}

@@ -1,0 +1,119 @@
+import {
+  keepPreviousData,
+  type UseInfiniteQueryResult,
+  type UseQueryResult,
+  useInfiniteQuery,
+  useQuery,
+  useQueryClient,
+} from "@tanstack/react-query";
+import type {
+  Activity,
+  BackfillDetail,
+  BackfillSummary,
+  Calendar,
+  Event,
+  LogLine,
+  Run,
+  TransferStatus,
+} from "../../index.js";
+import { backfillPath, type Query, transferPath, withQuery } from "../paths.js";
+import { refreshChanged, retryFailed } from "./cache.js";
+import { request } from "./client.js";
+import type { DryRun, Me } from "./types.js";
+
+const POLL = 1500;
+const POLL_TIMEOUT = 15_000;
+const PAGE_SIZE = 40;
+
+export function useMeQuery(): UseQueryResult<Me> {
+  return useQuery({ queryKey: ["me"], queryFn: () => request<Me>("GET", "/me") });
+}
+
+/** Polls while the page is visible, and has the other queries of a transfer made again when its revision moves. */
+export function useActivityQuery(): UseQueryResult<Activity> {
+  const cache = useQueryClient();
+  return useQuery({
+    queryKey: ["activity"],
+    queryFn: async ({ queryKey }) => {
+      const activity = await request<Activity>("GET", "/activity", undefined, AbortSignal.timeout(POLL_TIMEOUT));
+      const before = cache.getQueryState<Activity>(queryKey);
+      if (before?.data) refreshChanged(cache, before.data, activity);
+      if (before && before.errorUpdatedAt > before.dataUpdatedAt) retryFailed(cache);
+      return activity;
+    },
+    staleTime: 0,
+    refetchInterval: POLL,
+  });
+}
+
+/** What it says of a source can change with no revision, so it is also asked for on each visit. */
+export function useStatus(transfer: string): UseQueryResult<TransferStatus> {
+  return useQuery({
+    queryKey: ["transfer", transfer, "status"],
+    queryFn: () => request<TransferStatus>("GET", transferPath(transfer)),
+    refetchOnMount: "always",
+  });
+}
+
+export function useCalendar(transfer: string, entity: string): UseQueryResult<Calendar | null> {
+  const path = withQuery(transferPath(transfer, "/calendar"), { entity });
+  return useQuery({
+    queryKey: ["transfer", transfer, "calendar", entity],
+    queryFn: async () => (await request<{ calendars: Calendar[] }>("GET", path)).calendars[0] ?? null,
+    refetchOnMount: "always",
+  });
+}
+
+export function useRunLog({ transfer, id, status }: Run): UseQueryResult<LogLine[]> {
+  const path = transferPath(transfer, `/runs/${encodeURIComponent(id)}/log`);
+  return useQuery({
+    queryKey: ["transfer", transfer, "log", id],
+    queryFn: async () => (await request<{ lines: LogLine[] }>("GET", path)).lines,
+    refetchInterval: status === "running" && POLL,
+  });
+}
+
+export function useBackfill(id: string): UseQueryResult<BackfillDetail> {
+  return useQuery({
+    queryKey: ["backfills", "one", id],
+    queryFn: async () => (await request<{ backfill: BackfillDetail }>("GET", backfillPath(id))).backfill,
+  });
+}
+
+/** The last verdict stays on show while the next is fetched. With no body, nothing is asked. */
+export function useDryRun(transfer: string, of: "backfills" | "rollback", body: object | null): UseQueryResult<DryRun> {
+  return useQuery({
+    queryKey: ["dryRun", transfer, of, body],
+    queryFn: ({ signal }) =>
+      request<DryRun>("POST", transferPath(transfer, `/${of}`), { ...body, dryRun: true }, signal),
+    enabled: body !== null,
+    placeholderData: keepPreviousData,
+    gcTime: 0,
+  });
+}
+
+export type Paged<Item> = UseInfiniteQueryResult<Item[]>;
+
+export function useRuns(transfer: string, entity?: string): Paged<Run> {
+  return usePaged(["transfer", transfer], transferPath(transfer, "/runs"), "runs", { entity });
+}
+
+export function useEvents(transfer: string, entity?: string): Paged<Event> {
+  return usePaged(["transfer", transfer], transferPath(transfer, "/events"), "events", { entity });
+}
+
+export function useBackfills(query: Query): Paged<BackfillSummary> {
+  return usePaged(["backfills"], "/backfills", "backfills", query);
+}
+
+function usePaged<Item, Field extends string>(key: string[], path: string, field: Field, query: Query): Paged<Item> {
+  type Page = Record<Field, Item[]> & { next: string | number | null };
+  return useInfiniteQuery({
+    queryKey: [...key, field, query],
+    queryFn: ({ pageParam }) => request<Page>("GET", withQuery(path, { ...query, limit: PAGE_SIZE, after: pageParam })),
+    initialPageParam: "",
+    getNextPageParam: ({ next }) => (next === null ? null : String(next)),
+    select: ({ pages }) => pages.flatMap((page): Item[] => page[field]),
+    placeholderData: keepPreviousData,
+  });
+}

@@ -1,0 +1,35 @@
+import type { Pace } from "../../domain/backfill.js";
+import type { ConsentOptions } from "../../domain/consent.js";
+import type { Blocker, Failure, Preview } from "../../index.js";
+
+export interface Me {
+  readonly name: string;
+  readonly role: "viewer" | "operator" | "admin";
+  readonly readOnlyConfig: boolean;
+}
+
+export interface BackfillBody extends ConsentOptions, Partial<Pace> {
+  readonly mode: "next-run" | "full" | "range";
+  readonly entities?: readonly string[];
+  readonly from?: string;
+  readonly to?: string;
+  readonly at?: string;
+  readonly description?: string;
+  readonly set?: Readonly<Record<string, string>>;
+  readonly ignoreOverlap?: boolean;
+  readonly ignoreSchedule?: boolean;
+}
+
+export type EntityBlocker = Blocker & { readonly entity?: string };
+
+export interface DryRun {
+  readonly plans: readonly Preview[];
+}
+
+/** What runs, flags, dismissals and verifications have in common. */
+export interface Outcome {
+  readonly entity: string;
+  readonly blockers: readonly Blocker[];
+  readonly warnings: readonly string[];
+  readonly error?: Failure;
+}

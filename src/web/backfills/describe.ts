@@ -1,0 +1,16 @@
+import { describeRange } from "../../domain/slices.js";
+import type { BackfillSummary } from "../../index.js";
+import type { Mark } from "../ui/badge.js";
+import { STATUS_MARKS } from "../ui/marks.js";
+
+const MODES = { full: "All history", range: "A range", repair: "Repair", rollback: "Rollback" } as const;
+
+export function scopeOf({ mode, from, to }: BackfillSummary): string {
+  return mode === "range" && from !== null && to !== null ? describeRange({ from, to }) : MODES[mode];
+}
+
+export function backfillMark({ status, interrupted, deletedAt }: BackfillSummary): Mark {
+  if (interrupted) return { label: "Waiting to run", tone: "neutral", icon: "clock" };
+  const mark = STATUS_MARKS[status];
+  return deletedAt ? { ...mark, label: `${mark.label}, deleted` } : mark;
+}

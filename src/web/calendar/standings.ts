@@ -1,0 +1,20 @@
+import type { SliceStanding } from "../../index.js";
+import type { IconName } from "../ui/icon.js";
+
+export const STANDINGS: Readonly<Record<SliceStanding, { label: string; icon: IconName; meaning: string }>> = {
+  present: { label: "Present", icon: "check", meaning: "The share has it." },
+  gap: { label: "Gap", icon: "ring", meaning: "The share has nothing of it." },
+  dismissedGap: { label: "Dismissed gap", icon: "dash", meaning: "The share has nothing of it, and that is accepted." },
+  expired: {
+    label: "Expired",
+    icon: "hourglass",
+    meaning: "The share has it, and the source no longer has all of it.",
+  },
+  wouldBeLost: {
+    label: "Would be lost",
+    icon: "warning",
+    meaning: "The source no longer has all of it, so a backfill drops it unless it is kept.",
+  },
+  running: { label: "Running", icon: "rebuild", meaning: "An unfinished backfill has yet to publish it." },
+  failed: { label: "Failed", icon: "cross", meaning: "Its latest backfill failed, and it has its old data, if any." },
+};

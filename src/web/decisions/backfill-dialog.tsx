@@ -1,0 +1,102 @@
+import { type ReactNode, useState } from "react";
+import type { ConsentOptions } from "../../domain/consent.js";
+import { isEmpty } from "../../domain/plan.js";
+import type { Consent, Preview } from "../../index.js";
+import { useCalendar, useDryRun } from "../api/queries.js";
+import { requestBackfill } from "../api/request-backfill.js";
+import type { BackfillBody } from "../api/types.js";
+import { useAction } from "../api/use-action.js";
+import { TtlTimeline } from "../calendar/ttl-timeline.js";
+import { type Closable, Dialog } from "../ui/dialog.js";
+import { Choice } from "../ui/fields.js";
+import { Loaded } from "../ui/loaded.js";
+import { useShowMore } from "../ui/show-more.js";
+import { toastOutcome } from "../ui/toasts.js";
+import { Blockers } from "./blockers.js";
+import { ExpiredChoice, GuardFields } from "./consent-fields.js";
+import { PlanSummary } from "./plan-summary.js";
+import { choiceOf, expiredOf, verdictOf } from "./verdict.js";
+
+interface Props extends Closable {
+  readonly transfer: string;
+  /** Without one, it is for all. */
+  readonly entity?: string;
+}
+
+/** The confirmation of a full backfill, on the next run or now. */
+export function BackfillDialog({ transfer, entity, onClose }: Props): ReactNode {
+  const [mode, setMode] = useState<"next-run" | "full">("next-run");
+  const [consent, setConsent] = useState<ConsentOptions>({});
+  const body: BackfillBody = { mode, entities: entity === undefined ? undefined : [entity], ...consent };
+  const dryRun = useDryRun(transfer, "backfills", body);
+  const verdict = verdictOf(dryRun, consent, { needsSource: mode === "full" });
+  const subject = entity ?? `all of ${transfer}`;
+  const action = useAction(
+    () => requestBackfill(transfer, body),
+    ({ warnings }) => {
+      onClose();
+      toastOutcome(
+        mode === "full" ? `The backfill of ${subject} is starting.` : `The next run will backfill ${subject}.`,
+        warnings,
+      );
+    },
+  );
+  const choice = choiceOf(consent);
+  const atRiskFirst = verdict.plans.toSorted((a, b) => Number(isEmpty(expiredOf(a))) - Number(isEmpty(expiredOf(b))));
+  const [plans, more] = useShowMore(atRiskFirst, 4);
+  const label = mode === "full" ? "Start the backfill" : "Backfill on next run";
+
+  return (
+    <Dialog
+      wide
+      title={`Backfill ${subject}`}
+      summary="It is rebuilt from the source. Consumers read the old data until the new is published."
+      confirm={{ label, action, danger: choice === "drop", waiting: verdict.waiting }}
+      onClose={onClose}
+    >
+      <Loaded query={dryRun} label="Working out what it would do">
+        {() => (
+          <>
+            {plans.map((plan) => (
+              <section key={plan.entity} className="plan" aria-label={plan.entity}>
+                {entity === undefined && <h3>{plan.entity}</h3>}
+                <PlanSummary plan={plan}>
+                  {(verdict.plans.length === 1 || !isEmpty(expiredOf(plan))) && (
+                    <Timeline plan={plan} choice={choice} />
+                  )}
+                </PlanSummary>
+              </section>
+            ))}
+            {more}
+            {(verdict.asks || choice) && (
+              <ExpiredChoice legend="What should happen to the expired data?" consent={consent} onChange={setConsent} />
+            )}
+            <GuardFields blockers={verdict.blockers} consent={consent} onChange={setConsent} />
+            <Blockers blockers={verdict.others} />
+          </>
+        )}
+      </Loaded>
+      <div className="field-row">
+        <span aria-hidden="true">When</span>
+        <Choice
+          label="When"
+          look="segments"
+          value={mode}
+          onChange={setMode}
+          options={[
+            ["next-run", "On next run"],
+            ["full", "Start now"],
+          ]}
+        />
+      </div>
+    </Dialog>
+  );
+}
+
+function Timeline({ plan, choice }: { plan: Preview; choice: Consent["onExpired"] }): ReactNode {
+  return (
+    <Loaded query={useCalendar(plan.transfer, plan.entity)} label="Loading its history">
+      {(calendar) => calendar && <TtlTimeline calendar={calendar} choice={choice} />}
+    </Loaded>
+  );
+}

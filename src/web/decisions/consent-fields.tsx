@@ -1,0 +1,59 @@
+import type { ReactNode } from "react";
+import type { ConsentOptions } from "../../domain/consent.js";
+import type { EntityBlocker } from "../api/types.js";
+import { Checkbox, Choice } from "../ui/fields.js";
+import { withoutCommands } from "../wording/messages.js";
+import { choiceOf } from "./verdict.js";
+
+export interface ConsentProps {
+  readonly consent: ConsentOptions;
+  readonly onChange: (consent: ConsentOptions) => void;
+}
+
+const KEEP = ["keep", "Keep it", "Carry it over from the share, as it is now."] as const;
+const DROP = ["drop", "Drop it", "Consumers lose it. The share will have only what the source holds."] as const;
+const LEAVE = ["leave", "Leave it alone", "Skip the slices that have expired data."] as const;
+
+/** With `optional`, making no choice is a choice too. */
+export function ExpiredChoice(props: ConsentProps & { legend: string; optional?: boolean }): ReactNode {
+  const { consent, onChange, legend, optional } = props;
+  return (
+    <Choice
+      label={legend}
+      look="cards"
+      value={choiceOf(consent) ?? (optional ? "leave" : undefined)}
+      onChange={(choice) => onChange({ ...consent, keepExpired: choice === "keep", acceptLoss: choice === "drop" })}
+      options={optional ? [LEAVE, KEEP, DROP] : [KEEP, DROP]}
+    />
+  );
+}
+
+export const GUARDS = [
+  { code: "shrink", option: "allowShrink", label: "Allow the share to shrink" },
+  { code: "foreignData", option: "adopt", label: "Adopt and replace data that Freshet didn't write" },
+] as const;
+
+/** A box for each guard that blocks, which stays once ticking it has lifted the blocker. */
+export function GuardFields({
+  consent,
+  onChange,
+  blockers,
+}: ConsentProps & { blockers: readonly EntityBlocker[] }): ReactNode {
+  return GUARDS.map(({ code, option, label }) => {
+    const causes = blockers
+      .filter((one) => one.code === code)
+      .map(({ entity, message }) => `${entity ? `${entity}: ` : ""}${withoutCommands(message)}`);
+    return (
+      (causes.length > 0 || consent[option]) && (
+        <div key={code} className="callout tone-warning">
+          <Checkbox
+            label={label}
+            hint={causes.join(" ")}
+            value={consent[option] ?? false}
+            onChange={(value) => onChange({ ...consent, [option]: value })}
+          />
+        </div>
+      )
+    );
+  });
+}

@@ -1,0 +1,51 @@
+import { type ReactNode, useState } from "react";
+import type { ConsentOptions } from "../../domain/consent.js";
+import type { Names } from "../../domain/run.js";
+import { request } from "../api/client.js";
+import { useDryRun } from "../api/queries.js";
+import { useAction } from "../api/use-action.js";
+import { transferPath } from "../paths.js";
+import { type Closable, Dialog } from "../ui/dialog.js";
+import { Loaded } from "../ui/loaded.js";
+import { toast } from "../ui/toasts.js";
+import { Blockers } from "./blockers.js";
+import { ExpiredChoice, GuardFields } from "./consent-fields.js";
+import { PlanSummary } from "./plan-summary.js";
+import { choiceOf, verdictOf } from "./verdict.js";
+
+export function RollbackDialog({ transfer, entity, onClose }: Names & Closable): ReactNode {
+  const [consent, setConsent] = useState<ConsentOptions>({});
+  const body = { entities: [entity], ...consent };
+  const dryRun = useDryRun(transfer, "rollback", body);
+  const { plans, asks, blockers, others, waiting } = verdictOf(dryRun, consent, { needsSource: true });
+  const action = useAction(
+    () => request("POST", transferPath(transfer, "/rollback"), body),
+    () => {
+      onClose();
+      toast(`The rollback of ${entity} is queued.`);
+    },
+  );
+  return (
+    <Dialog
+      title={`Roll back ${entity}`}
+      confirm={{ label: "Roll back", action, danger: true, waiting }}
+      onClose={onClose}
+    >
+      <p>
+        Consumers get what they had before the latest backfill. The next sync loads again whatever the source still has.
+      </p>
+      <Loaded query={dryRun} label="Working out what it would do">
+        {() => plans.map((plan) => <PlanSummary key={plan.kind} plan={plan} />)}
+      </Loaded>
+      {(asks || choiceOf(consent)) && (
+        <ExpiredChoice
+          legend="What should happen to data that was delivered since, and has expired?"
+          consent={consent}
+          onChange={setConsent}
+        />
+      )}
+      <GuardFields blockers={blockers} consent={consent} onChange={setConsent} />
+      <Blockers blockers={others} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,100 @@
+import { type ReactNode, useState } from "react";
+import type { ConsentOptions } from "../../domain/consent.js";
+import { isDrift } from "../../domain/drift.js";
+import type { Names } from "../../domain/run.js";
+import type { Difference, Verification } from "../../index.js";
+import { request } from "../api/client.js";
+import { useAction } from "../api/use-action.js";
+import { transferPath } from "../paths.js";
+import { Callout } from "../ui/callout.js";
+import { type Closable, Dialog } from "../ui/dialog.js";
+import { Checkbox } from "../ui/fields.js";
+import { Message, Messages } from "../ui/message.js";
+import { useShowMore } from "../ui/show-more.js";
+import { type Column, Table } from "../ui/table.js";
+import { toast } from "../ui/toasts.js";
+import { numberOf } from "../wording/amounts.js";
+import { capitalised } from "../wording/messages.js";
+import { Blockers } from "./blockers.js";
+import { ExpiredChoice, GuardFields } from "./consent-fields.js";
+import { choiceOf } from "./verdict.js";
+
+export function VerifyDialog({
+  transfer,
+  entity,
+  repair: asked,
+  onClose,
+}: Names & Closable & { repair?: boolean }): ReactNode {
+  const [repair, setRepair] = useState(asked ?? false);
+  const [consent, setConsent] = useState<ConsentOptions>({});
+  const action = useAction(async () => {
+    const body = { entities: [entity], repair, ...consent };
+    const path = transferPath(transfer, "/verifications");
+    const [result] = (await request<{ verifications: Verification[] }>("POST", path, body)).verifications;
+    // A repair ends the recommendation, and the banner takes this dialog with it.
+    if (asked && result?.repair?.status === "succeeded") toast(`${entity} was repaired.`);
+    return result;
+  });
+  const result = action.data;
+  const blockers = result?.blockers ?? [];
+  return (
+    <Dialog
+      wide={Boolean(result?.differences?.length)}
+      title={`Verify ${entity}`}
+      confirm={{ label: repair ? "Verify and repair" : "Verify", action }}
+      closeLabel="Close"
+      onClose={onClose}
+    >
+      <p>This reads the source and the share, and compares them. Syncs of this entity wait until it is done.</p>
+      <Checkbox label="Repair what differs" hint="Only that is loaded again." value={repair} onChange={setRepair} />
+      {(blockers.some(({ code }) => code === "loss") || choiceOf(consent)) && (
+        <ExpiredChoice legend="What should happen to the expired data?" consent={consent} onChange={setConsent} />
+      )}
+      <GuardFields blockers={blockers} consent={consent} onChange={setConsent} />
+      <Blockers blockers={blockers.filter(({ code }) => code !== "shrink" && code !== "foreignData")} />
+      {result && <Findings result={result} />}
+    </Dialog>
+  );
+}
+
+const COLUMNS: readonly Column<Difference>[] = [
+  { title: "Difference", cell: ({ kind }) => capitalised(kind) },
+  { title: "Slice", cell: ({ slice }) => slice },
+  {
+    title: "File",
+    kind: "wide",
+    cell: ({ file, obstacle }) => (
+      <>
+        {file}
+        {obstacle && <small>{obstacle}</small>}
+      </>
+    ),
+  },
+  { title: "Rows", kind: "number", cell: ({ rows }) => rows !== null && numberOf(rows) },
+];
+
+function Findings({ result }: { result: Verification }): ReactNode {
+  const { error, drift, summary, repair, warnings, differences = [] } = result;
+  const [shown, more] = useShowMore(differences.filter(isDrift), 8);
+  const good = repair ? "Repaired: the share matches the source" : "The share matches the source";
+  return (
+    <>
+      {error && (
+        <Callout tone="danger">
+          <Message text={error.message} />
+        </Callout>
+      )}
+      {drift !== undefined && (
+        <div role="status">
+          <Callout tone={drift ? "warning" : "success"} title={drift ? "The share doesn't match the source" : good}>
+            <Messages texts={[...(summary ? [`Found: ${summary}.`] : []), ...warnings]} />
+          </Callout>
+        </div>
+      )}
+      {shown.length > 0 && (
+        <Table label="Differences" columns={COLUMNS} rows={shown} keyOf={(one) => JSON.stringify(one)} />
+      )}
+      {more}
+    </>
+  );
+}

@@ -1,0 +1,68 @@
+import type { ReactNode } from "react";
+import { counted } from "../../domain/phrases.js";
+import type { EditPreview, EntityPreview, TransferActivity } from "../../index.js";
+import { Forecast } from "../decisions/forecast.js";
+import { Reasons } from "../decisions/reasons.js";
+import { Badge, type Mark } from "../ui/badge.js";
+import { Callout } from "../ui/callout.js";
+import { FLAGGED, RECOMMENDED } from "../ui/marks.js";
+import { ProblemList } from "../ui/problem-list.js";
+import { useShowMore } from "../ui/show-more.js";
+
+interface Props {
+  readonly preview: EditPreview;
+  readonly transfer: TransferActivity;
+  readonly goTo: (line: number) => void;
+  /** The button that flags an entity. */
+  readonly control: (entity: string) => ReactNode;
+}
+
+const CHANGES: Readonly<Record<EntityPreview["change"], Mark>> = {
+  kept: { label: "No backfill needed", tone: "success", icon: "check" },
+  added: { label: "New: its first run builds it", tone: "accent", icon: "plus" },
+  removed: { label: "Removed: its data stays in the share", tone: "warning", icon: "dash" },
+};
+
+/** What is wrong with some YAML, or else what it means for each entity. */
+export function EditOutcome({ preview: { problems, warnings, entities }, transfer, goTo, control }: Props): ReactNode {
+  const isQuiet = ({ change, recommendation }: EntityPreview): number => Number(change === "kept" && !recommendation);
+  const [shown, more] = useShowMore(
+    entities.toSorted((a, b) => isQuiet(a) - isQuiet(b)),
+    8,
+  );
+  return (
+    <>
+      {problems.length > 0 && (
+        <Callout tone="danger" title={`${counted(problems.length, "problem")} to fix before saving`}>
+          <ProblemList problems={problems} goTo={goTo} />
+        </Callout>
+      )}
+      {warnings.length > 0 && (
+        <Callout tone="warning" title="Probably not meant">
+          <ProblemList problems={warnings} goTo={goTo} />
+        </Callout>
+      )}
+      {shown.map(({ name, change, recommendation }) => {
+        const flagged = transfer.entities.some((one) => one.name === name && one.onNextRun);
+        return (
+          <section key={name} className="plan" aria-label={name}>
+            <header>
+              <h3>{name}</h3>
+              <Badge {...(recommendation ? RECOMMENDED : CHANGES[change])} />
+              {flagged && <Badge {...FLAGGED} />}
+              {change === "kept" && !recommendation && <div className="actions">{control(name)}</div>}
+            </header>
+            {recommendation && (
+              <>
+                <Reasons reasons={recommendation.reasons} />
+                <Forecast recommendation={recommendation} />
+                <div className="actions">{control(name)}</div>
+              </>
+            )}
+          </section>
+        );
+      })}
+      {more}
+    </>
+  );
+}

@@ -1,0 +1,36 @@
+import type { ReactNode } from "react";
+import type { Event } from "../../index.js";
+import { useEvents } from "../api/queries.js";
+import { Empty } from "../ui/empty.js";
+import { Loaded } from "../ui/loaded.js";
+import { Message } from "../ui/message.js";
+import { useShowMore } from "../ui/show-more.js";
+import { type Column, Table } from "../ui/table.js";
+import { capitalised } from "../wording/messages.js";
+import { absoluteTime } from "../wording/times.js";
+
+export function Events({ transfer, entity }: { transfer: string; entity: string | undefined }): ReactNode {
+  const query = useEvents(transfer, entity);
+  const [shown, more] = useShowMore(query.data ?? [], 10, query);
+  const columns: Column<Event>[] = [
+    { title: "When", cell: ({ at }) => absoluteTime(at) },
+    ...(entity === undefined ? [{ title: "Entity", cell: (event: Event) => event.entity }] : []),
+    { title: "Event", cell: ({ event }) => capitalised(event.replace(".", " ")) },
+    { title: "By", cell: ({ actor }) => actor },
+    { title: "Details", kind: "wide", cell: ({ message }) => <Message text={message} /> },
+  ];
+  return (
+    <Loaded query={query} label="Loading events">
+      {(events) =>
+        events.length === 0 ? (
+          <Empty title="No events yet" />
+        ) : (
+          <>
+            <Table label="Events" columns={columns} rows={shown} keyOf={({ id }) => id} />
+            {more}
+          </>
+        )
+      }
+    </Loaded>
+  );
+}

@@ -1,0 +1,79 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { sizeOf } from "../../domain/phrases.js";
+import { describeExtent, isEmpty } from "../../domain/plan.js";
+import type { LogLine, Run } from "../../index.js";
+import { useRunLog } from "../api/queries.js";
+import { backfillPath } from "../paths.js";
+import { Status } from "../ui/badge.js";
+import { Callout } from "../ui/callout.js";
+import { type Closable, Dialog } from "../ui/dialog.js";
+import { Facts } from "../ui/facts.js";
+import { Loaded } from "../ui/loaded.js";
+import { STATUS_MARKS } from "../ui/marks.js";
+import { Messages } from "../ui/message.js";
+import { elapsedOf, numberOf } from "../wording/amounts.js";
+import { valueText } from "../wording/messages.js";
+import { absoluteTime, clockTime } from "../wording/times.js";
+import { durationOf, kindOf } from "./describe.js";
+
+export function RunDialog({ run, onClose }: Closable & { run: Run }): ReactNode {
+  const log = useRunLog(run);
+  const { error, backfillId } = run;
+  const failures = error ? [error, ...(error.files ?? []).filter((one) => !error.message.includes(one.message))] : [];
+  const notes = [...run.blockers.map(({ message }) => message), ...run.warnings];
+  return (
+    <Dialog
+      wide
+      title={`${kindOf(run)} of ${run.entity}`}
+      summary={`${absoluteTime(run.startedAt)}${run.actor ? `, by ${run.actor}` : ""}`}
+      onClose={onClose}
+    >
+      <Facts
+        facts={{
+          Status: <Status {...STATUS_MARKS[run.status]} />,
+          Took: run.finishedAt && elapsedOf(durationOf(run) ?? 0),
+          "Files loaded": `${numberOf(run.files.loaded)} (${sizeOf(run.bytes.loaded)})`,
+          "Files removed": numberOf(run.files.removed),
+          "Rows read": numberOf(run.rows.loaded),
+          Loss: !isEmpty(run.loss) && describeExtent(run.loss),
+          Kept: !isEmpty(run.kept) && describeExtent(run.kept),
+          Backfill: backfillId && <Link href={backfillPath(backfillId)}>Open</Link>,
+        }}
+      />
+      {failures.length > 0 && (
+        <Callout tone="danger">
+          <Messages texts={failures.map(({ message }) => message)} />
+        </Callout>
+      )}
+      {notes.length > 0 && (
+        <Callout tone="warning">
+          <Messages texts={notes} />
+        </Callout>
+      )}
+      <Loaded query={log} label="Loading the log">
+        {(lines) => (lines.length > 0 ? <Log lines={lines} /> : <p className="muted">This run left no log.</p>)}
+      </Loaded>
+    </Dialog>
+  );
+}
+
+function Log({ lines }: { lines: readonly LogLine[] }): ReactNode {
+  const numbered = lines.map((line, number) => ({ ...line, number }));
+  return (
+    <div className="log" role="log" aria-label="Log">
+      {numbered.map(({ number, at, level, message, fields }) => (
+        <div key={number} className={`log-${level}`}>
+          <time dateTime={at}>{clockTime(at)}</time>
+          <b>{level}</b>
+          <span>
+            {message}
+            <span className="muted">
+              {Object.entries(fields).map(([name, value]) => ` ${name}=${valueText(value)}`)}
+            </span>
+          </span>
+        </div>
+      ))}
+    </div>
+  );
+}

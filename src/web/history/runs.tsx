@@ -1,0 +1,60 @@
+import { type ReactNode, useState } from "react";
+import type { Run } from "../../index.js";
+import { useRuns } from "../api/queries.js";
+import { Status } from "../ui/badge.js";
+import { Button } from "../ui/button.js";
+import { Empty } from "../ui/empty.js";
+import { Loaded } from "../ui/loaded.js";
+import { STATUS_MARKS } from "../ui/marks.js";
+import { useShowMore } from "../ui/show-more.js";
+import { type Column, Table } from "../ui/table.js";
+import { elapsedOf, numberOf } from "../wording/amounts.js";
+import { absoluteTime } from "../wording/times.js";
+import { durationOf, kindOf } from "./describe.js";
+import { RunChart } from "./run-chart.js";
+import { RunDialog } from "./run-dialog.js";
+
+export function Runs({ transfer, entity }: { transfer: string; entity: string | undefined }): ReactNode {
+  const query = useRuns(transfer, entity);
+  const [shown, more] = useShowMore(query.data ?? [], 6, query);
+  const [openId, open] = useState<string>();
+  const opened = query.data?.find(({ id }) => id === openId);
+
+  const columns: Column<Run>[] = [
+    { title: "Started", cell: ({ startedAt }) => absoluteTime(startedAt) },
+    ...(entity === undefined ? [{ title: "Entity", cell: (run: Run) => run.entity }] : []),
+    { title: "Status", cell: ({ status }) => <Status {...STATUS_MARKS[status]} /> },
+    { title: "Kind", cell: kindOf },
+    { title: "By", cell: ({ actor }) => actor },
+    { title: "Files", kind: "number", cell: ({ files }) => numberOf(files.loaded) },
+    { title: "Rows", kind: "number", cell: ({ rows }) => numberOf(rows.loaded) },
+    { title: "Took", kind: "number", cell: (run) => run.finishedAt && elapsedOf(durationOf(run) ?? 0) },
+    {
+      title: "Actions",
+      kind: "actions",
+      cell: ({ id }) => (
+        <Button small variant="quiet" aria-haspopup="dialog" onClick={() => open(id)}>
+          Log
+        </Button>
+      ),
+    },
+  ];
+  return (
+    <Loaded query={query} label="Loading runs">
+      {(runs) =>
+        runs.length === 0 ? (
+          <Empty title="No runs yet">
+            <p>The first run builds the share from all that the source holds.</p>
+          </Empty>
+        ) : (
+          <>
+            <RunChart runs={runs} />
+            <Table label="Runs" columns={columns} rows={shown} keyOf={({ id }) => id} />
+            {more}
+            {opened && <RunDialog run={opened} onClose={() => open(undefined)} />}
+          </>
+        )
+      }
+    </Loaded>
+  );
+}

@@ -1,0 +1,31 @@
+import { createContext, useContext } from "react";
+import type { Activity } from "../../index.js";
+import type { Me } from "../api/types.js";
+
+export const MeContext = createContext<Me | null>(null);
+export const ActivityContext = createContext<Activity | null>(null);
+
+function inShell<Value>(value: Value | null): Value {
+  if (value === null) throw new Error("A page must be inside the shell");
+  return value;
+}
+
+export function useActivity(): Activity {
+  return inShell(useContext(ActivityContext));
+}
+
+export interface Access {
+  readonly operates: boolean;
+  readonly readsConfig: boolean;
+  readonly editsConfig: boolean;
+}
+
+/** Which controls to show. It is the service that enforces this. */
+export function useAccess(): Access {
+  const { role, readOnlyConfig } = inShell(useContext(MeContext));
+  return {
+    operates: role !== "viewer",
+    readsConfig: role === "admin",
+    editsConfig: role === "admin" && !readOnlyConfig,
+  };
+}

@@ -1,0 +1,35 @@
+import type { ReactNode } from "react";
+import type { EntityStatus, TransferActivity } from "../../index.js";
+import { Callout } from "../ui/callout.js";
+import { useShowMore } from "../ui/show-more.js";
+import { RecommendationBanner } from "./recommendation-banner.js";
+
+interface Props {
+  readonly transfer: TransferActivity;
+  readonly statuses: readonly EntityStatus[] | undefined;
+}
+
+/** A banner for each entity that needs a backfill. The reasons come from the sources, which can take a while. */
+export function Banners({ transfer, statuses }: Props): ReactNode {
+  const [shown, more] = useShowMore(statuses?.filter(({ backfill }) => backfill.recommended) ?? [], 3);
+  if (!statuses && transfer.entities.some(({ recommended }) => recommended)) {
+    return (
+      <Callout tone="warning" icon="spinner" title="Backfill recommended">
+        <p>Asking the source for the details…</p>
+      </Callout>
+    );
+  }
+  return (
+    <>
+      {shown.map((status) => (
+        <RecommendationBanner
+          key={status.name}
+          transfer={transfer.name}
+          status={status}
+          flagged={transfer.entities.some(({ name, onNextRun }) => name === status.name && onNextRun)}
+        />
+      ))}
+      {more}
+    </>
+  );
+}

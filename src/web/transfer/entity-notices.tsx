@@ -1,0 +1,81 @@
+import type { ReactNode } from "react";
+import { counted } from "../../domain/phrases.js";
+import type { EntityActivity, EntityStatus } from "../../index.js";
+import { backfillMark, scopeOf } from "../backfills/describe.js";
+import { SliceProgress } from "../backfills/slice-progress.js";
+import { RunAnywayDialog } from "../decisions/run-anyway-dialog.js";
+import { backfillPath } from "../paths.js";
+import { useAccess } from "../shell/service.js";
+import { LinkButton } from "../ui/button.js";
+import { Callout } from "../ui/callout.js";
+import { DialogButton } from "../ui/dialog.js";
+import { Message, Messages } from "../ui/message.js";
+
+interface Props {
+  readonly transfer: string;
+  readonly entity: EntityActivity;
+  readonly status: EntityStatus | undefined;
+}
+
+/** All that is wrong with an entity, unknown about it, or under way. */
+export function EntityNotices({ transfer, entity: { name, lastRun, backfills }, status }: Props): ReactNode {
+  const { operates } = useAccess();
+  const { warnings = [], skipped = [], error } = status ?? {};
+  const unknown = [...(status?.unknown ?? []), ...(error ? [error.message] : [])];
+  const blockers = lastRun?.blockers ?? [];
+  const runAnyway = operates && blockers.some(({ code }) => code === "shrink" || code === "foreignData") && (
+    <DialogButton
+      small
+      dialog={(close) => <RunAnywayDialog transfer={transfer} entity={name} blockers={blockers} onClose={close} />}
+    >
+      Run anyway
+    </DialogButton>
+  );
+  return (
+    <>
+      {unknown.length > 0 && (
+        <Callout tone="warning" icon="unknown" title="Unknown: not everything could be checked, so it may have changed">
+          <Messages texts={unknown} />
+        </Callout>
+      )}
+      {lastRun?.error && (
+        <Callout tone="danger" title="The last run failed">
+          <Message text={lastRun.error.message} />
+        </Callout>
+      )}
+      {blockers.length > 0 && (
+        <Callout tone="warning" icon="blocked" title="The last run was blocked" actions={runAnyway}>
+          <Messages texts={blockers.map(({ message }) => message)} />
+        </Callout>
+      )}
+      {warnings.length > 0 && (
+        <Callout tone="neutral">
+          <Messages texts={warnings} />
+        </Callout>
+      )}
+      {skipped.length > 0 && (
+        <Callout tone="warning">
+          <details>
+            <summary>{counted(skipped.length, "file")} skipped</summary>
+            <Messages texts={skipped.map(({ message }) => message)} />
+          </details>
+        </Callout>
+      )}
+      {backfills.map((backfill) => (
+        <Callout
+          key={backfill.id}
+          tone="accent"
+          icon={backfillMark(backfill).icon}
+          title={`Backfill ${backfillMark(backfill).label.toLowerCase()}: ${scopeOf(backfill)}`}
+          actions={
+            <LinkButton small href={backfillPath(backfill.id)}>
+              Open
+            </LinkButton>
+          }
+        >
+          {backfill.status !== "scheduled" && <SliceProgress backfill={backfill} />}
+        </Callout>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,74 @@
+import type { ReactNode } from "react";
+import type { EntityActivity, EntityStatus } from "../../index.js";
+import { useCalendar } from "../api/queries.js";
+import { SliceCalendar } from "../calendar/slice-calendar.js";
+import { RollbackDialog } from "../decisions/rollback-dialog.js";
+import { VerifyDialog } from "../decisions/verify-dialog.js";
+import { newBackfillPath } from "../paths.js";
+import { useAccess } from "../shell/service.js";
+import { LinkButton } from "../ui/button.js";
+import { Card } from "../ui/card.js";
+import { DialogButton } from "../ui/dialog.js";
+import { Facts } from "../ui/facts.js";
+import { Loaded } from "../ui/loaded.js";
+import { Time } from "../ui/time.js";
+import { numberOf, periodOf } from "../wording/amounts.js";
+import { EntityNotices } from "./entity-notices.js";
+import { Gaps } from "./gaps.js";
+
+interface Props {
+  readonly transfer: string;
+  readonly entity: EntityActivity;
+  readonly status: EntityStatus | undefined;
+}
+
+export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
+  const { operates } = useAccess();
+  const names = { transfer, entity: entity.name };
+  const calendar = useCalendar(transfer, entity.name);
+  const { live, previous, definition } = status ?? {};
+
+  const actions = operates && (
+    <>
+      <LinkButton small href={newBackfillPath(names)}>
+        Backfill a range
+      </LinkButton>
+      <DialogButton small disabled={!live} dialog={(close) => <VerifyDialog {...names} onClose={close} />}>
+        Verify
+      </DialogButton>
+      <DialogButton
+        small
+        icon="undo"
+        disabled={!previous}
+        title={previous ? undefined : "There is no previous generation"}
+        dialog={(close) => <RollbackDialog {...names} onClose={close} />}
+      >
+        Roll back
+      </DialogButton>
+    </>
+  );
+  return (
+    <Card title={entity.name} actions={actions}>
+      <div className="card-body">
+        <EntityNotices transfer={transfer} entity={entity} status={status} />
+        {definition && (
+          <Facts
+            facts={{
+              Pattern: definition.pattern,
+              Rows: live && live.rows !== null && numberOf(live.rows),
+              Files: live && live.files > 0 && numberOf(live.files),
+              "Source TTL": calendar.data?.ttl != null && periodOf(calendar.data.ttl),
+              Built: live && <Time at={live.since} />,
+              "Last success": entity.lastSuccessAt && <Time at={entity.lastSuccessAt} />,
+              "Rollback ends": previous && <Time at={previous.until} />,
+            }}
+          />
+        )}
+        <Loaded query={calendar} label="Loading the calendar">
+          {(data) => data && <SliceCalendar calendar={data} />}
+        </Loaded>
+        {status && <Gaps transfer={transfer} status={status} />}
+      </div>
+    </Card>
+  );
+}

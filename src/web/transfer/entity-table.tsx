@@ -1,0 +1,99 @@
+import { type ReactNode, useState } from "react";
+import type { EntityActivity, EntityStatus, TransferActivity } from "../../index.js";
+import { FlagButton } from "../decisions/flag-button.js";
+import { useAccess } from "../shell/service.js";
+import { entityStanding } from "../transfers/standing.js";
+import { Badge, Status } from "../ui/badge.js";
+import { Card } from "../ui/card.js";
+import { Empty } from "../ui/empty.js";
+import { SearchField } from "../ui/fields.js";
+import { FLAGGED, RECOMMENDED } from "../ui/marks.js";
+import { useShowMore } from "../ui/show-more.js";
+import { type Column, Table } from "../ui/table.js";
+import { Time } from "../ui/time.js";
+import { numberOf } from "../wording/amounts.js";
+import { LiveProgress } from "./live-progress.js";
+
+const AT_FIRST = 8;
+
+interface Props {
+  readonly transfer: TransferActivity;
+  readonly statuses: ReadonlyMap<string, EntityStatus>;
+  readonly current: string | undefined;
+  readonly choose: (entity: string) => void;
+}
+
+export function EntityTable({ transfer, statuses, current, choose }: Props): ReactNode {
+  const { operates } = useAccess();
+  const [search, setSearch] = useState("");
+  const found = transfer.entities.filter(({ name }) => name.toLowerCase().includes(search.trim().toLowerCase()));
+  const [shown, more] = useShowMore(found, AT_FIRST);
+
+  const columns: Column<EntityActivity>[] = [
+    {
+      title: "Entity",
+      cell: ({ name }) => (
+        <button type="button" className="link row-title" aria-pressed={name === current} onClick={() => choose(name)}>
+          {name}
+        </button>
+      ),
+    },
+    {
+      title: "State",
+      cell: (entity) =>
+        entity.running && entity.progress ? (
+          <LiveProgress progress={entity.progress} />
+        ) : (
+          <Status {...entityStanding(entity, statuses.get(entity.name))} />
+        ),
+    },
+    {
+      title: "Last run",
+      cell: ({ lastRun }) => (lastRun ? <Time at={lastRun.startedAt} /> : <span className="muted">Never</span>),
+    },
+    {
+      title: "Notes",
+      kind: "wide",
+      cell: ({ name, recommended, onNextRun }) => {
+        const status = statuses.get(name);
+        const gaps = status?.gaps.length ?? 0;
+        return (
+          <div className="badges">
+            {(status?.reachable ? status.backfill.recommended : recommended) && <Badge {...RECOMMENDED} />}
+            {onNextRun && <Badge {...FLAGGED} />}
+            {gaps > 0 && <Badge tone="neutral" icon="ring" label={gaps === 1 ? "1 gap" : `${numberOf(gaps)} gaps`} />}
+          </div>
+        );
+      },
+    },
+  ];
+  const actions: Column<EntityActivity> = {
+    title: "Actions",
+    kind: "actions",
+    cell: ({ name, onNextRun }) => <FlagButton transfer={transfer.name} entity={name} flagged={onNextRun} />,
+  };
+
+  return (
+    <Card
+      title="Entities"
+      actions={
+        transfer.entities.length > AT_FIRST && (
+          <SearchField label="Search entities" value={search} onChange={setSearch} />
+        )
+      }
+    >
+      {shown.length > 0 ? (
+        <Table
+          label="Entities"
+          columns={operates ? [...columns, actions] : columns}
+          rows={shown}
+          keyOf={({ name }) => name}
+          isCurrent={({ name }) => name === current && transfer.entities.length > 1}
+        />
+      ) : (
+        <Empty title="No entity matches" />
+      )}
+      {more}
+    </Card>
+  );
+}

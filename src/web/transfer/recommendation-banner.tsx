@@ -1,0 +1,59 @@
+import { type ReactNode, useId } from "react";
+import type { EntityStatus } from "../../index.js";
+import { DismissDialog } from "../decisions/dismiss-dialog.js";
+import { FlagButton } from "../decisions/flag-button.js";
+import { Forecast } from "../decisions/forecast.js";
+import { Reasons } from "../decisions/reasons.js";
+import { VerifyDialog } from "../decisions/verify-dialog.js";
+import { newBackfillPath } from "../paths.js";
+import { useAccess } from "../shell/service.js";
+import { LinkButton } from "../ui/button.js";
+import { DialogButton } from "../ui/dialog.js";
+import { Icon } from "../ui/icon.js";
+
+interface Props {
+  readonly transfer: string;
+  readonly status: EntityStatus;
+  readonly flagged: boolean;
+}
+
+export function RecommendationBanner({ transfer, status: { name, backfill }, flagged }: Props): ReactNode {
+  const id = useId();
+  const { operates } = useAccess();
+  const names = { transfer, entity: name };
+  const { reasons } = backfill;
+  const upstream = reasons.every(({ code, slices }) => code === "upstream" && slices)
+    ? reasons.flatMap(({ slices }) => slices ?? []).sort()
+    : [];
+  return (
+    <section className={`banner tone-${flagged ? "accent" : "warning"}`} aria-labelledby={id}>
+      <header>
+        <Icon name={flagged ? "flag" : "warning"} />
+        <div>
+          <h2 id={id}>Backfill recommended for {name}</h2>
+          <p>{flagged ? "The next run will backfill it." : "The share may no longer match its source and config."}</p>
+        </div>
+        {operates && (
+          <div className="actions">
+            <DialogButton variant="quiet" dialog={(close) => <DismissDialog {...names} onClose={close} />}>
+              Dismiss
+            </DialogButton>
+            {reasons.some(({ code }) => code === "drift") && (
+              <DialogButton dialog={(close) => <VerifyDialog {...names} repair onClose={close} />}>Repair</DialogButton>
+            )}
+            {upstream.length > 0 && (
+              <LinkButton href={newBackfillPath({ ...names, from: upstream[0], to: upstream.at(-1) })}>
+                Backfill those dates
+              </LinkButton>
+            )}
+            <FlagButton {...names} flagged={flagged} prominent />
+          </div>
+        )}
+      </header>
+      <div className="banner-body">
+        <Reasons reasons={reasons} />
+        <Forecast recommendation={backfill} />
+      </div>
+    </section>
+  );
+}

@@ -1,0 +1,36 @@
+import type { EntityActivity, EntityStatus, Run } from "../../index.js";
+import type { Mark } from "../ui/badge.js";
+import { STATUS_MARKS } from "../ui/marks.js";
+
+const NEW: Mark = { label: "Not run yet", tone: "neutral", icon: "ring" };
+const LIVE: Mark = { label: "Live", tone: "success", icon: "check" };
+const UNKNOWN: Mark = { label: "Unknown", tone: "warning", icon: "unknown" };
+
+const OBSERVED: Partial<Record<EntityStatus["state"], Mark>> = {
+  paused: STATUS_MARKS.paused,
+  foreignData: { label: "Foreign data", tone: "danger", icon: "error" },
+  stateMissing: { label: "State missing", tone: "danger", icon: "error" },
+  unknown: UNKNOWN,
+};
+
+/** The state of some entities together: that of the one which most needs a look. */
+export function standingOf(entities: readonly EntityActivity[]): Mark {
+  if (entities.some(({ running }) => running)) return STATUS_MARKS.running;
+  const bad = (["failed", "blocked"] as const).find((one) => entities.some(({ lastRun }) => lastRun?.status === one));
+  if (bad) return STATUS_MARKS[bad];
+  return entities.some(({ lastSuccessAt }) => lastSuccessAt !== null) ? LIVE : NEW;
+}
+
+/** With what its source and share have said, once they have. */
+export function entityStanding(entity: EntityActivity, status: EntityStatus | undefined): Mark {
+  const observed = status && (OBSERVED[status.state] ?? (status.reachable ? undefined : UNKNOWN));
+  return entity.running ? STATUS_MARKS.running : (observed ?? standingOf([entity]));
+}
+
+export function needsAttention({ recommended, lastRun }: EntityActivity): boolean {
+  return recommended || lastRun?.status === "failed" || lastRun?.status === "blocked";
+}
+
+export function latestRun(entities: readonly EntityActivity[]): Run | undefined {
+  return entities.flatMap(({ lastRun }) => lastRun ?? []).sort((a, b) => b.startedAt.localeCompare(a.startedAt))[0];
+}

@@ -1,0 +1,111 @@
+import type { ReactNode } from "react";
+import { Link } from "wouter";
+import { counted } from "../../domain/phrases.js";
+import type { TransferActivity } from "../../index.js";
+import { transferPath } from "../paths.js";
+import { useActivity } from "../shell/service.js";
+import { Badge, type Mark, Status } from "../ui/badge.js";
+import { Empty } from "../ui/empty.js";
+import { Choice, SearchField } from "../ui/fields.js";
+import { FLAGGED, RECOMMENDED } from "../ui/marks.js";
+import { Page } from "../ui/page.js";
+import { useShowMore } from "../ui/show-more.js";
+import { type Column, Table } from "../ui/table.js";
+import { Time } from "../ui/time.js";
+import { useSearchParam } from "../ui/use-search-param.js";
+import { entitiesOf } from "../wording/amounts.js";
+import { NextRun, SourceToShare } from "./next-run.js";
+import { latestRun, needsAttention, standingOf } from "./standing.js";
+
+const COLUMNS: readonly Column<TransferActivity>[] = [
+  {
+    title: "Transfer",
+    cell: ({ name, source, share, entities }) => (
+      <>
+        <Link className="row-title" href={transferPath(name)}>
+          {name}
+        </Link>
+        <small>
+          <SourceToShare source={source} share={share} /> · {entitiesOf(entities.length)}
+        </small>
+      </>
+    ),
+  },
+  { title: "State", cell: ({ entities }) => <Status {...standingOf(entities)} /> },
+  {
+    title: "Last run",
+    cell: ({ entities }) => {
+      const run = latestRun(entities);
+      return run ? <Time at={run.startedAt} /> : <span className="muted">Never</span>;
+    },
+  },
+  { title: "Next run", cell: ({ schedule }) => <NextRun schedule={schedule} /> },
+  {
+    title: "Backfill",
+    kind: "wide",
+    cell: ({ entities }) => {
+      const badge = (mark: Mark, { length }: readonly unknown[]): ReactNode =>
+        length > 0 && <Badge {...mark} label={length > 1 ? `${mark.label} (${length})` : mark.label} />;
+      const unfinished = entities.flatMap(({ backfills }) => backfills).length;
+      return (
+        <div className="badges">
+          {badge(
+            RECOMMENDED,
+            entities.filter(({ recommended }) => recommended),
+          )}
+          {badge(
+            FLAGGED,
+            entities.filter(({ onNextRun }) => onNextRun),
+          )}
+          {unfinished > 0 && <Badge tone="neutral" icon="rebuild" label={`${unfinished} unfinished`} />}
+        </div>
+      );
+    },
+  },
+];
+
+export function TransfersPage(): ReactNode {
+  const { transfers } = useActivity();
+  const [search, setSearch] = useSearchParam("search");
+  const [only, setOnly] = useSearchParam("only");
+  const troubled = transfers.filter(({ entities }) => entities.some(needsAttention));
+  const found = (only ? troubled : transfers).filter(({ name, source, share, entities }) =>
+    [name, source, share, ...entities.map((one) => one.name)].some((text) =>
+      text.toLowerCase().includes(search.trim().toLowerCase()),
+    ),
+  );
+  const [shown, more] = useShowMore(found, 100);
+  const entityCount = transfers.reduce((sum, { entities }) => sum + entities.length, 0);
+
+  return (
+    <Page title="Transfers" summary={`${counted(transfers.length, "transfer")}, ${entitiesOf(entityCount)}`}>
+      <div className="card">
+        <div className="toolbar">
+          <SearchField label="Search transfers and entities" value={search} onChange={setSearch} />
+          <Choice
+            label="Show"
+            look="segments"
+            value={only}
+            onChange={setOnly}
+            options={[
+              ["", "All"],
+              ["attention", `Needs attention (${troubled.length})`],
+            ]}
+          />
+        </div>
+        {shown.length > 0 ? (
+          <Table label="Transfers" columns={COLUMNS} rows={shown} keyOf={({ name }) => name} />
+        ) : transfers.length === 0 ? (
+          <Empty title="No transfers yet">
+            <p>
+              Add one under <code>transfers</code> in the config file. It appears here as soon as the file is saved.
+            </p>
+          </Empty>
+        ) : (
+          <Empty title={search ? "No transfer matches" : "Nothing needs attention"} />
+        )}
+        {more}
+      </div>
+    </Page>
+  );
+}
