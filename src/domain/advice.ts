@@ -3,18 +3,18 @@ import { describeExtent, isEmpty } from "./plan.js";
 import type { Reason } from "./reasons.js";
 import type { Names, Recommendation } from "./run.js";
 
-/** What a backfill would load and lose, a sentence each. */
+/** What a backfill would lose and load, a sentence each. */
 export function forecastLines({ load, loss, kept, nextExpiry }: Partial<Omit<Recommendation, "reasons">>): string[] {
   const lines: string[] = [];
+  if (loss && !isEmpty(loss))
+    lines.push(`The source has expired ${describeExtent(loss)}, which a backfill can't reload.`);
+  else if (load && loss) lines.push("Nothing is known to have expired.");
+  if (kept && !isEmpty(kept)) lines.push(`A backfill keeps ${describeExtent(kept)} that the source has expired.`);
   if (load) {
     lines.push(
       `A backfill loads ${load.files > 0 ? `${counted(load.files, "file")} (${sizeOf(load.bytes)})` : "all that the source holds"}.`,
     );
   }
-  if (loss && !isEmpty(loss))
-    lines.push(`The source has expired ${describeExtent(loss)}, which a backfill can't reload.`);
-  else if (load && loss) lines.push("Nothing is known to have expired.");
-  if (kept && !isEmpty(kept)) lines.push(`A backfill keeps ${describeExtent(kept)} that the source has expired.`);
   if (nextExpiry)
     lines.push(`Next to expire: ${counted(nextExpiry.files, "file")}, from ${timeOf(nextExpiry.at)} UTC.`);
   return lines;

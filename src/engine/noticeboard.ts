@@ -68,7 +68,7 @@ export function tableNoticeboard(job: Job, share: TableShare): Noticeboard {
 }
 
 /** Short and plain enough for any database, whatever the target's own name. */
-export function noticesTable(target: string): string {
+function noticesTable(target: string): string {
   if (/^[a-z0-9_]{1,46}$/.test(target)) return `${NOTICES}_${target}`;
   const hint = target.toLowerCase().replace(/[^a-z0-9_]/g, "_");
   return `${NOTICES}_${hint.slice(0, 37)}_${createHash("sha256").update(target).digest("hex").slice(0, 8)}`;

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { createDailyProject, day } from "../support/daily-project.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { postgresPlace } from "../support/postgres/kinds.js";
 import { createProject } from "../support/project.js";
@@ -81,5 +82,20 @@ describe.skipIf(!hasPostgres)("readers of a postgres share", () => {
     expect(await seen()).toEqual(["11", "20"]);
     await project.rollback({ acceptLoss: true });
     expect(await seen()).toEqual(["1.5", "20.0"]);
+  });
+
+  it("can read a range backfill's notice, and not what it replaced", async () => {
+    const { settings, admin, reader } = await postgresPlace();
+    const project = await (await createDailyProject({ to: { settings } })).deliver(1, 2);
+    await project.fill(2, 2);
+    await project.range(1, 2);
+    expect(await reader.query("SELECT changed, schema_changed FROM acme._freshet_notices_orders")).toEqual([
+      { changed: day(2), schema_changed: false },
+    ]);
+    const hidden = await admin.query("SELECT tablename FROM pg_tables WHERE schemaname = '_freshet_acme'");
+    expect(hidden.length).toBeGreaterThan(0);
+    for (const { tablename } of hidden) {
+      await expect(reader.query(`TABLE _freshet_acme."${tablename}"`)).rejects.toThrow(/permission denied/);
+    }
   });
 });

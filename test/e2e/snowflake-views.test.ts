@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { createDailyProject, day } from "../support/daily-project.js";
 import { createProject } from "../support/project.js";
 
 test("a secure view that is re-created is reported with both times, and auto rebuilds it with its new columns", async () => {
@@ -27,4 +28,12 @@ test("a secure view that is re-created is reported with both times, and auto reb
 
   expect((await project.cli("run", "--json")).json.runs).toMatchObject([{ kind: "backfill", trigger: "auto" }]);
   expect([await project.columns(), (await status()).code]).toEqual([["id", "note"], 0]);
+});
+
+test("a view's days are backfilled one by one, and its gaps are found", async () => {
+  const project = await (await createDailyProject({ from: "snowflake" })).deliver(1, 2, 4);
+  for (const number of [1, 2, 3]) await project.fill(number, 2);
+  expect((await project.status()).gaps).toMatchObject([{ slice: day(3), inSource: true }]);
+  await project.range(2, 3);
+  expect(await project.amounts()).toBe("10:1 20:2 30:2 40:1");
 });

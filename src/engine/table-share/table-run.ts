@@ -20,14 +20,15 @@ export interface TableRun {
 }
 
 /** The shrink guard, once the rows are known. `flagged` of those that go are taken by a delete flag. */
-export function guardRows({ job, attempt, forecast }: TableRun, after: number, flagged: number): void {
-  const { live } = attempt.situation;
-  if (!live || attempt.consent.allowShrink) return;
-  const removed = Math.max(0, live.rows - after - forecast.excluded.rows - forecast.loss.rows);
-  const blocker = shrinkBlocker(
-    { unit: "row", before: live.rows, after, removed, flagged },
-    job.transfer.backfill.maxShrink,
-  );
+export function guardRows(
+  { job, attempt, forecast }: TableRun,
+  after: number,
+  flagged: number,
+  before: number | undefined = attempt.situation.live?.rows,
+): void {
+  if (before === undefined || attempt.consent.allowShrink) return;
+  const removed = Math.max(0, before - after - forecast.excluded.rows - forecast.loss.rows);
+  const blocker = shrinkBlocker({ unit: "row", before, after, removed, flagged }, job.transfer.backfill.maxShrink);
   if (blocker) throw new Blocked(blocker);
 }
 

@@ -55,7 +55,7 @@ describe("variables", () => {
   test("in an entity one is plain text, with a warning", () => {
     const parts = [{ entity: { version: ref("A") } }, { env: { A: "x" } }];
     expect(routeOf(...parts).definition.version).toBe(ref("A"));
-    expect(warningsOf(...parts)).toEqual([expect.stringContaining("under sources and shares only")]);
+    expect(warningsOf(...parts)).toEqual([expect.stringContaining("under sources, shares and alerts only")]);
   });
 });
 

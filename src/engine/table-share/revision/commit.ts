@@ -1,5 +1,6 @@
 import type { Revising } from "../../../../state/intents.js";
 import { FILE } from "../../../domain/added-columns.js";
+import type { Comparison, Impact, SliceState } from "../../../domain/backfill.js";
 import type { Column } from "../../../domain/column-type.js";
 import type { Generation, Position } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
@@ -41,61 +42,48 @@ export function stampOf({ createdAt }: Generation): number {
 /** Keeps what goes for a rollback, and then makes the whole change in one step. */
 export async function commitRevision(run: TableRun, live: Generation, revision: TableRevision): Promise<void> {
   const { job, target, attempt } = run;
-  const { gone, label, records = [], restored, finishes, newlySelected } = revision;
+  const { gone, records = [], restored, finishes, newlySelected } = revision;
   const { columns } = gone.rows;
-  const bench = await job.bench();
-  const [out, into] = [await sumsBySlice(bench, gone.rows, label), await sumsBySlice(bench, revision.come.rows, label)];
-  const total = (sums: ReadonlyMap<unknown, Sum>): number =>
-    [...sums.values()].reduce((all, { rows }) => all + rows, 0);
-  // Counted in the share, which may have been changed by hand.
-  const { rows: before } = await target.tally(live);
-  const rows = before - total(out) + total(into);
-  const buried = (await bench.count(revision.come.tombstones.from)) - (await bench.count(gone.tombstones.from));
-  guardRows(
-    { ...run, attempt: { ...attempt, situation: { ...attempt.situation, live: { ...live, rows: before } } } },
-    rows,
-    Math.max(0, buried),
-  );
-
-  const changed = [...new Set([...out.keys(), ...into.keys()])].filter(
-    (slice) => compareSums(undefined, out.get(slice), into.get(slice)).changed,
-  );
-  const slices = [...(revision.slices ?? [])].map(([slice, held]) => ({
-    slice,
-    status: "succeeded" as const,
-    ...compareSums(held, out.get(slice), into.get(slice)),
-  }));
-  const altered = schemaEvents(live.columns, columns);
-  const isIdle = (await bench.count(both(everything(gone), everything(revision.come)).from)) === 0;
+  const { rows, changed, slices } = await weigh(run, live, revision);
+  const isIdle = (await (await job.bench()).count(both(everything(gone), everything(revision.come)).from)) === 0;
   const displaced = restored || isIdle ? undefined : await displace(run, { ...live, columns }, gone, records);
   const come = displaced ? eachPart(revision.come, (part) => stamped(part, stampOf(displaced))) : revision.come;
   const batch = await batchOf(run, live, { gone, come });
 
-  const dates = changed.filter((slice) => slice !== null).sort();
-  const impact = {
-    changed: dates.length === 0 && changed.length > 0 ? null : dates,
-    schemaChanged: altered.length > 0,
-  };
-  const change = revisionChange(job, attempt, live, {
-    impact,
-    slices,
-    displaced: displaced?.id,
-    restored,
-    finishes,
-    newlySelected,
-    forgets: true,
-  });
+  const altered = schemaEvents(live.columns, columns);
+  const impact = { changed, schemaChanged: altered.length > 0 };
+  const revised = { impact, slices, displaced: displaced?.id, restored, finishes, newlySelected, forgets: true };
+  const { events = [], ...change } = revisionChange(job, attempt, live, revised);
   // The share no longer holds what the last sync saw, so the next one must look for itself.
   const position = revision.position ?? (isIdle ? live.position : { ...live.position, digest: undefined });
-  const update = { columns, rows, position };
   const erase = run.forecast.excluded.files > 0;
-  await commit(
-    job,
-    target,
-    { ...change, update, records, erase, events: [...altered, ...(change.events ?? [])] },
-    (next) => target.share.apply({ target: target.name }, batch, next),
-  );
+  const whole = { ...change, update: { columns, rows, position }, records, erase, events: [...altered, ...events] };
+  await commit(job, target, whole, (next) => target.share.apply({ target: target.name }, batch, next));
   await target.grant();
+}
+
+/** Compares a revision with the live table, slice by slice, and applies the shrink guard to the whole. */
+async function weigh(
+  run: TableRun,
+  live: Generation,
+  { gone, come, label, slices = new Map() }: TableRevision,
+): Promise<{ readonly rows: number; readonly changed: Impact["changed"]; readonly slices: SliceState[] }> {
+  const bench = await run.job.bench();
+  const [out, into] = [await sumsBySlice(bench, gone.rows, label), await sumsBySlice(bench, come.rows, label)];
+  const compare = (slice: Slice | null, held?: Sum): Comparison => compareSums(held, out.get(slice), into.get(slice));
+  // Counted in the share, which may have been changed by hand.
+  const { rows: before } = await run.target.tally(live);
+  const rows = before - (await bench.count(gone.rows.from)) + (await bench.count(come.rows.from));
+  const buried = (await bench.count(come.tombstones.from)) - (await bench.count(gone.tombstones.from));
+  guardRows(run, rows, Math.max(0, buried), before);
+
+  const changed = [...new Set([...out.keys(), ...into.keys()])].filter((slice) => compare(slice).changed);
+  const dates = changed.filter((slice) => slice !== null).sort();
+  return {
+    rows,
+    changed: dates.length === 0 && changed.length > 0 ? null : dates,
+    slices: [...slices].map(([slice, held]) => ({ slice, status: "succeeded", ...compare(slice, held) })),
+  };
 }
 
 async function displace(
