@@ -11,7 +11,7 @@ export interface ConsentProps {
 }
 
 const KEEP = ["keep", "Keep it", "Carry it over from the share, as it is now."] as const;
-const DROP = ["drop", "Drop it", "Consumers lose it. The share will have only what the source holds."] as const;
+const DROP = ["drop", "Drop it", "Consumers lose it: the source can't give it again."] as const;
 const LEAVE = ["leave", "Leave it alone", "Skip the slices that have expired data."] as const;
 
 /** With `optional`, making no choice is a choice too. */

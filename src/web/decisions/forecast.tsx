@@ -22,7 +22,8 @@ export function Forecast({ recommendation }: { recommendation: Recommendation })
         "It keeps, though expired": extentText(kept),
         "Next to expire": nextExpiry && (
           <>
-            {counted(nextExpiry.files, "file")}, <Time at={nextExpiry.at} />
+            {counted(nextExpiry.files, "file")},{" "}
+            {Date.parse(nextExpiry.at) > Date.now() ? <Time at={nextExpiry.at} /> : "at any moment"}
           </>
         ),
       }}

@@ -24,7 +24,7 @@ export function PlanSummary({ plan, children }: { plan: Preview; children?: Reac
         facts={{
           Loads: loadOf(plan),
           "Expired from the source": extentText(expiredOf(plan)),
-          Loses: !plan.slices && isEmpty(expiredOf(plan)) && plan.blockers.length === 0 && "No history",
+          "History lost": !plan.slices && isEmpty(expiredOf(plan)) && plan.blockers.length === 0 && "None",
           "Removes, as excluded": extentText(plan.excluded),
           "Removes, as deleted": extentText(plan.deleted),
           "Leaves frozen": extentText(plan.frozen),

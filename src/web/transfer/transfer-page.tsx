@@ -3,7 +3,7 @@ import type { TransferActivity } from "../../index.js";
 import { useStatus } from "../api/queries.js";
 import { History } from "../history/history.js";
 import { NextRun, SourceToShare } from "../transfers/next-run.js";
-import { needsAttention, standingOf } from "../transfers/standing.js";
+import { needsAttention, transferStanding } from "../transfers/standing.js";
 import { Badge } from "../ui/badge.js";
 import { ErrorNotice } from "../ui/error-notice.js";
 import { Page } from "../ui/page.js";
@@ -40,7 +40,7 @@ export function TransferPage({ transfer }: { transfer: TransferActivity }): Reac
     <Page
       title={name}
       parents={[["Transfers", "/"]]}
-      badges={<Badge {...standingOf(entities)} />}
+      badges={<Badge {...transferStanding(entities, statuses)} />}
       summary={summary}
       actions={<TransferActions transfer={transfer} />}
     >

@@ -27,6 +27,17 @@ export function entityStanding(entity: EntityActivity, status: EntityStatus | un
   return entity.running ? STATUS_MARKS.running : (observed ?? standingOf([entity]));
 }
 
+/** A transfer isn't called live while something about one of its entities is wrong or unknown. */
+export function transferStanding(
+  entities: readonly EntityActivity[],
+  statuses: ReadonlyMap<string, EntityStatus>,
+): Mark {
+  const together = standingOf(entities);
+  if (together !== LIVE) return together;
+  const each = entities.map((entity) => entityStanding(entity, statuses.get(entity.name)));
+  return each.find((mark) => mark !== LIVE && mark !== NEW) ?? LIVE;
+}
+
 export function needsAttention({ recommended, lastRun }: EntityActivity): boolean {
   return recommended || lastRun?.status === "failed" || lastRun?.status === "blocked";
 }

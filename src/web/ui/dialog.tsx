@@ -58,17 +58,19 @@ export function Dialog({ title, summary, wide, confirm, closeLabel, onClose, chi
           <span className="muted" role="status">
             {confirm?.waiting}
           </span>
-          <Button onClick={onClose}>{closeLabel ?? (confirm ? "Cancel" : "Close")}</Button>
-          {confirm && (
-            <Button
-              type="submit"
-              variant={confirm.danger ? "danger" : "primary"}
-              disabled={Boolean(confirm.waiting)}
-              busy={confirm.action.isPending}
-            >
-              {confirm.label}
-            </Button>
-          )}
+          <div className="actions">
+            <Button onClick={onClose}>{closeLabel ?? (confirm ? "Cancel" : "Close")}</Button>
+            {confirm && (
+              <Button
+                type="submit"
+                variant={confirm.danger ? "danger" : "primary"}
+                disabled={Boolean(confirm.waiting)}
+                busy={confirm.action.isPending}
+              >
+                {confirm.label}
+              </Button>
+            )}
+          </div>
         </footer>
       </form>
     </dialog>
