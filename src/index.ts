@@ -3,6 +3,7 @@ import { Service } from "./engine/service/service.js";
 export type { Alert } from "./domain/alert.js";
 export type { Service };
 
+import { compareConfigs, type Review, type ReviewOptions } from "./config/review/compare.js";
 import { CONNECTORS } from "./connectors.js";
 import { ConfigEditor } from "./engine/config-editor.js";
 import { Engine, type EngineOptions } from "./engine/engine.js";
@@ -16,6 +17,7 @@ export type { Consent } from "./domain/consent.js";
 export type { Definition } from "./domain/definition.js";
 export type { Difference } from "./domain/drift.js";
 export { type ErrorCode, FreshetError } from "./domain/errors.js";
+export type { Excluded, Exposure } from "./domain/exposure.js";
 export type { Notice } from "./domain/notice.js";
 export type { Blocker, Extent, Plan } from "./domain/plan.js";
 export type { Reason, ReasonCode } from "./domain/reasons.js";
@@ -33,6 +35,7 @@ export type {
   TransferStatus,
 } from "./engine/engine.js";
 export type { Preview } from "./engine/preview.js";
+export type { Pruning } from "./engine/prune.js";
 export type {
   Activity,
   EntityActivity,
@@ -45,7 +48,7 @@ export type { Gap, GapDismissal } from "./engine/slices/gaps.js";
 export type { EntityStatus } from "./engine/status.js";
 export { ROLES, type Role, type TokenRecord } from "./engine/tokens.js";
 export type { Verification, VerifyRequest } from "./engine/verify.js";
-export type { FailureLog, TokenKeeper };
+export type { FailureLog, Review, ReviewOptions, TokenKeeper };
 
 /** Reads and checks a config, and throws a `ConfigError` if it has problems. Nothing stays open between calls. */
 export function openFreshet(options: EngineOptions = {}): Engine {
@@ -60,6 +63,11 @@ export function openService(options: EngineOptions = {}): Service {
 /** Reads, previews and saves one transfer's YAML at a time. It reads the file afresh at every call. */
 export function openConfigEditor(options: EngineOptions = {}): ConfigEditor {
   return new ConfigEditor(CONNECTORS, options);
+}
+
+/** What an edit would do, from two configs alone: it needs no state, secret or network. */
+export function reviewEdit(options: ReviewOptions): Review {
+  return compareConfigs(CONNECTORS, options);
 }
 
 export function openTokens(options: EngineOptions = {}): TokenKeeper {

@@ -3,6 +3,9 @@ import { Command, CommanderError, Option } from "commander";
 import { explain, FreshetError } from "../domain/errors.js";
 import { addBackfillCommands } from "./commands/backfill.js";
 import { addBackfillsCommands } from "./commands/backfills.js";
+import { addDiffCommand } from "./commands/diff.js";
+import { addPruneCommand } from "./commands/prune.js";
+import { addRetireCommand } from "./commands/retire.js";
 import { addRunCommands } from "./commands/run.js";
 import { addScheduleCommands } from "./commands/schedule.js";
 import { addServeCommand } from "./commands/serve.js";
@@ -38,6 +41,9 @@ export async function runProgram(args: readonly string[], signal: AbortSignal): 
     addRunCommands,
     addBackfillCommands,
     addBackfillsCommands,
+    addPruneCommand,
+    addRetireCommand,
+    addDiffCommand,
     addScheduleCommands,
     addServeCommand,
     addTokenCommands,

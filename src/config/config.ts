@@ -13,6 +13,8 @@ export interface Config {
   readonly file: string;
   readonly stateDir: string;
   readonly transfers: readonly Transfer[];
+  /** Every share by name, in use or not. An error while a variable that it needs is unset. */
+  readonly shares: ReadonlyMap<string, ShareSpec | FreshetError>;
   readonly alerts: readonly Destination[];
   readonly publicUrl: string | undefined;
   readonly warnings: readonly Problem[];
@@ -21,6 +23,7 @@ export interface Config {
 
 export interface Transfer {
   readonly name: string;
+  readonly renamedFrom: string | undefined;
   readonly sourceName: string;
   readonly shareName: string;
   readonly schedule: string | undefined;
@@ -33,6 +36,9 @@ export interface Transfer {
 
 export interface Entity {
   readonly name: string;
+  readonly renamedFrom: string | undefined;
+  /** False if it or its transfer says so. */
+  readonly enabled: boolean;
   /** `backfillOnNextRun`, from the entity and from its transfer. */
   readonly backfillLabels: readonly (string | true)[];
   /** An error while a variable that the source or the share needs is unset. */

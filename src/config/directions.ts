@@ -32,7 +32,7 @@ const RULES: Readonly<Record<Direction, Rules>> = {
     refused: [
       OF_TABLES,
       [
-        ["primaryKeys", "cursor", "deleteFlags", "fileOptions", "fileOrder", "columns", "onBadFile"],
+        ["primaryKeys", "cursor", "deleteFlags", "fileOptions", "fileOrder", "columns", "select", "where", "onBadFile"],
         "A file share gets files byte for byte, so this can't apply without a table share.",
       ],
     ],

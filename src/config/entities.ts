@@ -35,6 +35,7 @@ export function resolveRoute(
   const target = into === "files" ? asFolder(settings.target ?? name) : (settings.target ?? name).replace(/\/+$/, "");
 
   checkColumns(Object.keys(settings.columns ?? {}), [...at, "columns"], checker);
+  checkColumns(Object.keys(settings.where ?? {}), [...at, "where"], checker);
   if (into === "files") checkFolder(target, [...at, "target"], checker);
   else if (foldName(target) === "" || foldName(target).startsWith(ADDED_PREFIX)) {
     checker.error([...at, "target"], `A table's name can't be empty or start with ${ADDED_PREFIX}. Choose another.`);
@@ -67,6 +68,8 @@ export function resolveRoute(
       fileOrder: settings.fileOrder ?? DEFAULTS.fileOrder,
       columns: settings.columns ?? DEFAULTS.columns,
       globs: settings.globs ?? DEFAULTS.globs,
+      select: settings.select ?? DEFAULTS.select,
+      where: settings.where ?? DEFAULTS.where,
       version: settings.version ?? DEFAULTS.version,
       view: DEFAULTS.view,
     },

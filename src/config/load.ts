@@ -47,6 +47,7 @@ export function loadConfig(file: string, connectors: Connectors, environment: En
     file: path,
     stateDir,
     transfers,
+    shares: new Map([...named.share].flatMap(([name, share]) => (share ? [[name, share.spec]] : []))),
     alerts,
     publicUrl: root?.publicUrl,
     warnings: checker.warnings,
@@ -87,7 +88,13 @@ function resolveTransfer(
     }
     const labels = [settings?.backfillOnNextRun, entity.backfillOnNextRun];
     return [
-      { name: entityName, route, backfillLabels: labels.filter((label) => label !== undefined && label !== false) },
+      {
+        name: entityName,
+        renamedFrom: entity.renamedFrom,
+        enabled: entity.enabled && settings?.enabled !== false,
+        route,
+        backfillLabels: labels.filter((label) => label !== undefined && label !== false),
+      },
     ];
   });
 
@@ -95,6 +102,7 @@ function resolveTransfer(
   const { schedule, timezone, concurrency, rateLimit, backfill } = settings;
   return {
     name,
+    renamedFrom: settings.renamedFrom,
     sourceName: settings.source,
     shareName: settings.share,
     schedule,

@@ -46,6 +46,10 @@ const backfillOnNextRun = operational(
   "Asks for one backfill. A label is honoured once ever; `true` again only after a run has seen it absent.",
 );
 
+const enabled = operational(z.boolean().default(true), "With `false`, nothing runs it. Its data and its grants stay.");
+
+const renamedFrom = operational(text.optional(), "Its former name, whose state it takes over.");
+
 export const fileOptionsSchema = section({
   format: defining(z.enum(FILE_FORMATS).optional(), "`csv`, `jsonl`, `json` or `parquet`."),
   compression: defining(z.enum(COMPRESSIONS).optional(), "`none`, `gzip` or `zstd`."),
@@ -147,8 +151,21 @@ export const entitySchema = section({
   version: defining(text.optional(), "Any label. Changing it recommends a backfill."),
   backfillOnNextRun,
   lookback: operational(duration.optional(), "For a table source: how far behind the cursor each sync reads again."),
-  select: notBuilt(),
-  where: notBuilt(),
+  select: defining(
+    listOf(text)
+      .refine((names) => names.length > 0, "Must not be empty. List some columns, or remove it to share every column.")
+      .optional(),
+    "The columns that the share gets. Default: every column.",
+  ),
+  where: defining(
+    z
+      .record(
+        z.string(),
+        listOf(scalar).refine((values) => values.length > 0, "Must not be empty. List the values to share."),
+      )
+      .optional(),
+    "The rows that the share gets: each named column equals one of its values. Default: every row.",
+  ),
   readyWhen: operational(
     text.refine((name) => !name.includes("/"), "Expected a file's name alone, such as _SUCCESS.").optional(),
     "The name of a marker file. A folder's files wait until it is there.",
@@ -161,6 +178,8 @@ export const entitySchema = section({
     z.enum(["fail", "skip"]).optional(),
     "For files to a table: `fail` the run (default), or `skip` the file until it changes.",
   ),
+  enabled,
+  renamedFrom,
 });
 
 export const backfillSchema = section({
@@ -223,6 +242,8 @@ export const transferSchema = section({
     "The transfer's tables or folders, by name.",
   ),
   rateLimit: operational(rateLimitSchema.optional(), "The most that a run asks of the source in a second."),
+  enabled,
+  renamedFrom,
 });
 
 export const rootSchema = section({

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { foldName, parseOverride, sqlType } from "./column-type.js";
+import type { Entitlement } from "./entitlement.js";
 import type { FileOptions } from "./file-options.js";
 import { canonicalGlobs } from "./globs.js";
 import { type View, viewChanges } from "./view.js";
@@ -16,7 +17,7 @@ export interface DeleteFlag {
 }
 
 /** What decides an entity's data. Each setting's name is also the code of its reason. */
-export interface Definition {
+export interface Definition extends Entitlement {
   readonly sourceLocation: string;
   readonly shareLocation: string;
   readonly pattern: Pattern;
@@ -43,6 +44,8 @@ export const DEFAULTS = {
   fileOrder: "modified",
   columns: {},
   globs: [],
+  select: null,
+  where: {},
   version: null,
   view: null,
 } as const satisfies Partial<Definition>;
@@ -76,6 +79,8 @@ const NORMALISERS: { readonly [F in Field]: (value: Definition[F]) => unknown } 
       }),
     ),
   globs: canonicalGlobs,
+  select: (names) => names && asSet(names.map(foldName)),
+  where: (where) => Object.fromEntries(Object.entries(where).map(([name, values]) => [foldName(name), asSet(values)])),
   version: same,
   view: same,
 };

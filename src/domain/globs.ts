@@ -2,6 +2,14 @@ import micromatch from "micromatch";
 
 const EVERY_KEY = "**";
 const MOST_PREFIXES = 64;
+const MOST_WILDCARDS = 10;
+const ANY = "\ue000";
+const SAMPLES: ReadonlyMap<string, readonly string[]> = new Map([
+  ["?", [ANY]],
+  ["*", ["", ANY, ANY.repeat(40)]],
+  ["**", [ANY, ANY.repeat(40), `${ANY}/`.repeat(12) + ANY]],
+  ["**/", ["", `${ANY.repeat(40)}/`, `${ANY}/`.repeat(12)]],
+]);
 
 export interface Selection {
   selects(key: string): boolean;
@@ -30,6 +38,34 @@ export function selectionOf(globs: readonly string[]): Selection {
     },
     prefixes: include.length === 0 ? [""] : disjoint(include.flatMap(literalPrefixes)),
   };
+}
+
+/** Whether `outer` selects every key that `inner` does. False where that can't be told from the globs alone. */
+export function areGlobsWithin(inner: readonly string[], outer: readonly string[]): boolean {
+  const [narrow, wide] = [split(inner), split(outer)];
+  const orAll = ({ include }: typeof wide): string[] => (include.length > 0 ? include : [EVERY_KEY]);
+  const areApart = (a: string, b: string): boolean =>
+    literalPrefixes(a).every((one) => literalPrefixes(b).every((two) => !one.startsWith(two) && !two.startsWith(one)));
+  return (
+    orAll(narrow).every((glob) => isCovered(glob, orAll(wide))) &&
+    wide.exclude.every((glob) => isCovered(glob, narrow.exclude) || orAll(narrow).every((one) => areApart(one, glob)))
+  );
+}
+
+/** Tries a glob's wildcards at their extremes, with a character that only another wildcard would match. */
+function isCovered(glob: string, by: readonly string[]): boolean {
+  if (by.includes(glob) || by.includes(EVERY_KEY)) return true;
+  const isPlain = (one: string): boolean => !/\.\.|[\\"'`$[(|]/.test(one) && one.split(/[*,]/).length <= MOST_WILDCARDS;
+  if (!isPlain(glob)) return false;
+  const patterns = by.filter(isPlain).map(compile);
+  return micromatch.braces(glob, { expand: true }).every((one) => {
+    const keys = one
+      .replace(/(?<=[^/*])\*{2,}|\*{2,}(?=[^/*])|\*{3,}/g, "*")
+      .split(/(\*\*\/?|\*|\?)/)
+      .reduce((made, part) => made.flatMap((key) => (SAMPLES.get(part) ?? [part]).map((next) => key + next)), [""]);
+    const own = compile(one);
+    return patterns.some((pattern) => keys.every((key) => !own.test(key) || pattern.test(key)));
+  });
 }
 
 function split(globs: readonly string[]): { include: string[]; exclude: string[] } {

@@ -74,7 +74,9 @@ const CONSEQUENCES: Readonly<Record<Setting, string>> = {
   fileOptions: "Delivered files were read with the old options.",
   fileOrder: "Ties were settled in the old order, and syncs keep to it.",
   columns: "Delivered rows have the old types.",
-  globs: "A sync loads newly selected files; only a backfill removes excluded ones.",
+  globs: "A sync loads newly selected files; a backfill or a prune removes excluded ones.",
+  select: "Delivered rows have the old columns.",
+  where: "Delivered rows were chosen by the old values.",
   version: "The share was built under the old label.",
 };
 

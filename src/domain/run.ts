@@ -81,6 +81,7 @@ export type EventName =
   | "recommendation.dismissed"
   | "schema.changed"
   | "share.adopted"
+  | "share.pruned"
   | "previous.dropped";
 
 export interface Occurrence {

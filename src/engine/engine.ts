@@ -23,6 +23,7 @@ import { failureOf } from "./failure.js";
 import { namesOf } from "./job.js";
 import { type EngineOptions, watchFor, withContext } from "./open-context.js";
 import { type Preview, previewEntity } from "./preview.js";
+import { type Pruning, prune } from "./prune.js";
 import { runEntity } from "./run.js";
 import { type Activity, activityOf, type ScheduleStanding } from "./service/activity.js";
 import { setPaused } from "./service/schedule.js";
@@ -190,6 +191,13 @@ export class Engine {
   async dismiss(scope: Scope, note: string): Promise<{ dismissals: Dismissal[] }> {
     if (note.trim() === "") throw new FreshetError("usage", "The note is empty.", "Say why no backfill is needed.");
     return { dismissals: await this.#each("writes", scope, (context, one) => dismiss(context, one, note)) };
+  }
+
+  /** Removes from the live data what the config now excludes, without reading the source. */
+  async prune(scope: Scope, { dryRun = false } = {}): Promise<{ prunes: Pruning[] }> {
+    return {
+      prunes: await this.#each(dryRun ? "reads" : "writes", scope, (context, one) => prune(context, one, dryRun)),
+    };
   }
 
   /** Records that the gaps in some slices, or in longer periods, can't be filled. */

@@ -1,11 +1,13 @@
 import type { Selected } from "../config/config.js";
 import type { Definition } from "../domain/definition.js";
+import type { Exposure } from "../domain/exposure.js";
 import { hasReason, isFlagged, pauseBlocker, type Situation } from "../domain/order.js";
 import type { Failure, Recommendation, Run } from "../domain/run.js";
 import { type BackfillSummary, summaryOf } from "./backfills/view.js";
 import { keptUntil } from "./cleanup.js";
 import type { Context } from "./context.js";
 import type { Delivery } from "./delivery.js";
+import { findExposure } from "./exposure.js";
 import { failureOf } from "./failure.js";
 import { type Job, labelOf, namesOf } from "./job.js";
 import { inspecting, peek } from "./observe.js";
@@ -22,6 +24,8 @@ export interface EntityStatus {
   readonly definition: Definition | null;
   /** The forecast is filled in while a backfill is recommended or flagged. */
   readonly backfill: Recommendation & { readonly recommended: boolean; readonly onNextRun: boolean };
+  /** Set while consumers can read data that the config excludes, dismissed or not. */
+  readonly exposed: Exposure | null;
   readonly gaps: readonly Gap[];
   readonly dismissedGaps: readonly { readonly slice: string; readonly note: string }[];
   /** Those that are scheduled, running or paused. */
@@ -63,6 +67,7 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
       fingerprint: null,
       definition: null,
       backfill: { recommended: false, onNextRun: state.flags.get(id) !== undefined, ...NO_RECOMMENDATION },
+      exposed: null,
       gaps: [],
       live: null,
       previous: null,
@@ -109,6 +114,7 @@ async function observedStatus(
     fingerprint,
     definition,
     backfill: { recommended, onNextRun, ...(found?.recommendation ?? NO_RECOMMENDATION) },
+    exposed: await findExposure(job, delivery, situation),
     gaps,
     live: live?.publishedAt ? { since: iso(live.publishedAt), files: job.state.ledger(live.id).count(), rows } : null,
     previous: previous ? { until: iso(keptUntil(job, previous)) } : null,

@@ -34,6 +34,8 @@ export interface TableSourceSpec extends Connection {
 interface ShareConnection extends Connection {
   /** The address of a target's part of the private place. */
   privateAddress(target: string): string;
+  /** The roles and accounts that the config lets read it, each in one spelling, such as `role globex_reader`. */
+  readonly audience?: readonly string[];
 }
 
 export interface FileShare {

@@ -37,6 +37,8 @@ export interface Batch {
   /** How many rows `insert` holds. A share that loads any other number commits nothing. */
   readonly rows: number;
   readonly tombstones: readonly string[];
+  /** For a share that `withholds`: the columns that its consumers don't get. */
+  readonly withheld?: readonly string[];
 }
 
 export interface Tally {
@@ -71,6 +73,9 @@ export interface Publication extends Commit {
 export interface TableShare {
   /** JSON and nested values come back from a scan equal, but perhaps not spelled alike. */
   readonly respellsJson?: true;
+
+  /** Consumers read copies of the table, so it can hold columns that they don't get. */
+  readonly withholds?: true;
 
   /**
    * Undefined when the target has no table, and without a mark when Freshet didn't write it. Recovery rests on the

@@ -11,6 +11,7 @@ import { BACKFILL_ROUTES } from "./routes/backfills.js";
 import { CONFIG_ROUTES } from "./routes/config.js";
 import { DECISION_ROUTES } from "./routes/decisions.js";
 import { OVERVIEW_ROUTES } from "./routes/overview.js";
+import { RETIREMENT_ROUTES } from "./routes/retirement.js";
 import { RUN_ROUTES } from "./routes/runs.js";
 import { TRANSFER_ROUTES } from "./routes/transfers.js";
 
@@ -25,6 +26,7 @@ export const ROUTES: readonly Route[] = withOpenApi([
   ...TRANSFER_ROUTES,
   ...RUN_ROUTES,
   ...DECISION_ROUTES,
+  ...RETIREMENT_ROUTES,
   ...CONFIG_ROUTES,
   ...BACKFILL_ROUTES,
 ]);

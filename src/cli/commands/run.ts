@@ -30,7 +30,7 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
   );
 
   entityCommand(program, "status [transfer...]", "show state and recommendations, with reasons", "status --check")
-    .option("--check", "exit 3 if a backfill is recommended")
+    .option("--check", "exit 3 if a backfill is recommended, or excluded data is readable")
     .action(async (transfers: string[], options: ScopeOptions & { readonly check?: boolean }) => {
       const result = await invocation.open().status(scopeOf(transfers, options));
       invocation.answer(result, statusView(result.transfers), statusCode(result.transfers, options.check));
@@ -61,6 +61,6 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
 /** A check doesn't pass on what couldn't be observed. */
 function statusCode(transfers: readonly TransferStatus[], check: boolean | undefined): number {
   const entities = transfers.flatMap(({ entities }) => entities);
-  if (check && entities.some(({ backfill }) => backfill.recommended)) return EXIT.attention;
+  if (check && entities.some(({ backfill, exposed }) => backfill.recommended || exposed)) return EXIT.attention;
   return check && entities.some(({ reachable }) => !reachable) ? EXIT.failed : exitCodeOf(entities);
 }

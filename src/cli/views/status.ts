@@ -29,6 +29,7 @@ function details(transfer: string, status: EntityStatus): string[] {
   const names = { transfer, entity: status.name };
   const recommendation = recommendationLines(names, backfill);
   return [
+    ...(status.exposed ? [status.exposed.message] : []),
     ...(backfill.recommended ? recommendation.slice(0, backfill.onNextRun ? -1 : undefined) : forecastLines(backfill)),
     ...status.backfills.map((one) => `Backfill ${one.id}: ${describeBackfill(one)}.`),
     ...gapLines(names, status.gaps),

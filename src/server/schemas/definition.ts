@@ -32,6 +32,8 @@ export const definition = mirror<Definition>("Definition")(
     fileOrder: z.enum(FILE_ORDERS),
     columns: z.record(z.string(), z.string()),
     globs: texts,
+    select: texts.nullable(),
+    where: z.record(z.string(), texts),
     version: z.string().nullable(),
     view: z.object({ identity: z.string().nullable(), text: z.string().nullable(), columns: texts }).nullable(),
   }),

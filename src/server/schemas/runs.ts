@@ -72,6 +72,7 @@ export const event = mirror<Event>("Event")(
       "recommendation.dismissed",
       "schema.changed",
       "share.adopted",
+      "share.pruned",
       "previous.dropped",
     ]),
     message: z.string(),
@@ -89,7 +90,7 @@ export const logLine = mirror<LogLine>("LogLine")(
   }),
 );
 
-const decision = z.object({
+export const decision = z.object({
   ...names,
   status: z.enum(["succeeded", "failed", "blocked"]),
   blockers: z.array(blocker),

@@ -6,6 +6,7 @@ import { problems } from "./config.js";
 import { definition } from "./definition.js";
 import { mirror } from "./mirror.js";
 import { amount, extent, failure, instant, names, recommendationFields, texts } from "./plans.js";
+import { exposure } from "./pruning.js";
 import { run } from "./runs.js";
 
 const entityStatus = mirror<EntityStatus>("EntityStatus")(
@@ -15,6 +16,7 @@ const entityStatus = mirror<EntityStatus>("EntityStatus")(
     fingerprint: z.string().nullable(),
     definition: z.union([definition, z.null()]),
     backfill: z.object({ recommended: z.boolean(), onNextRun: z.boolean(), ...recommendationFields }),
+    exposed: z.union([exposure, z.null()]),
     gaps: z.array(z.object({ slice: z.string(), inSource: z.boolean().nullable(), command: z.string() })),
     dismissedGaps: z.array(z.object({ slice: z.string(), note: z.string() })),
     backfills: backfillSummaries,

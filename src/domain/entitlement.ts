@@ -1,0 +1,50 @@
+import { foldName } from "./column-type.js";
+
+/** The values that each named column must have one of, as text. */
+export type Where = Readonly<Record<string, readonly string[]>>;
+
+/** The columns and the rows that a share may have. */
+export interface Entitlement {
+  /** Null for every column. */
+  readonly select: readonly string[] | null;
+  readonly where: Where;
+}
+
+export function isSelected({ select }: Pick<Entitlement, "select">, name: string): boolean {
+  return select === null || hasName(select, name);
+}
+
+export function filtersRows({ where }: Pick<Entitlement, "where">): boolean {
+  return Object.keys(where).length > 0;
+}
+
+/** Whether `outer` selects every column that `inner` does. */
+export function isSelectWithin(inner: Entitlement["select"], outer: Entitlement["select"]): boolean {
+  return outer === null || inner?.every((name) => hasName(outer, name)) === true;
+}
+
+/** Whether `outer` admits every row that `inner` does, whatever the data. */
+export function isWhereWithin(inner: Where, outer: Where): boolean {
+  return Object.entries(outer).every(([name, values]) => valuesOf(inner, name)?.every((one) => values.includes(one)));
+}
+
+/** What both allow. It is spelled as `b` is, where that is the narrower. */
+export function narrowest(a: Entitlement, b: Entitlement): Entitlement {
+  const shared = Object.entries(b.where).map(([name, values]) => {
+    const others = valuesOf(a.where, name) ?? values;
+    return [name, values.filter((one) => others.includes(one))] as const;
+  });
+  const rest = Object.entries(a.where).filter(([name]) => !valuesOf(b.where, name));
+  return {
+    select: b.select?.filter((name) => isSelected(a, name)) ?? a.select,
+    where: Object.fromEntries([...shared, ...rest]),
+  };
+}
+
+export function hasName(names: readonly string[], name: string): boolean {
+  return names.some((one) => foldName(one) === foldName(name));
+}
+
+function valuesOf(where: Where, name: string): readonly string[] | undefined {
+  return Object.entries(where).find(([one]) => foldName(one) === foldName(name))?.[1];
+}

@@ -1,0 +1,38 @@
+import { commandFor, counted, listed } from "./phrases.js";
+import type { Names } from "./run.js";
+
+/** What a share holds that its config now excludes. */
+export interface Excluded {
+  readonly files: number;
+  /** Null where they can't be counted: the share can't be reached, or lacks a column that `where` names. */
+  readonly rows: number | null;
+  readonly columns: readonly string[];
+}
+
+/** Excluded data that consumers can still read. */
+export interface Exposure extends Excluded {
+  readonly message: string;
+  /** What removes it. */
+  readonly command: string;
+}
+
+export function isAnyExcluded({ files, rows, columns }: Excluded): boolean {
+  return files > 0 || rows !== 0 || columns.length > 0;
+}
+
+/** Such as `2 files, 40 rows and the column "email"`. */
+export function describeExcluded({ files, rows, columns }: Excluded): string {
+  return new Intl.ListFormat("en-GB").format([
+    ...(files > 0 ? [counted(files, "file")] : []),
+    ...(rows === 0 ? [] : [rows === null ? "an unknown number of rows" : counted(rows, "row")]),
+    ...(columns.length > 0 ? [`the column${columns.length > 1 ? "s" : ""} ${listed(columns)}`] : []),
+  ]);
+}
+
+/** `obstacle` says why a prune can't remove all of it. */
+export function exposureOf(names: Names, excluded: Excluded, obstacle?: string): Exposure {
+  const command = obstacle ? commandFor("backfill", names, "--full") : commandFor("prune", names);
+  const problem = `Excluded data is still readable in the share: ${describeExcluded(excluded)}.`;
+  const message = [problem, ...(obstacle ? [obstacle] : []), `Remove it with ${command}.`].join(" ");
+  return { ...excluded, message, command: command.slice(1, -1) };
+}
