@@ -3,10 +3,10 @@ import type { Generation, GenerationStatus } from "../src/domain/generation.js";
 import { type Evidence, subjectOf } from "../src/domain/reasons.js";
 import type { Database } from "./database.js";
 
-type Structured = "definition" | "columns" | "position";
+type Structured = "definition" | "columns" | "withheld" | "position";
 type Row = Omit<Generation, Structured> & Readonly<Record<Structured, string>>;
 
-const SELECT = `SELECT id, entity, place, status, definition, columns, rows, position, mark,
+const SELECT = `SELECT id, entity, place, status, definition, columns, withheld, rows, position, mark,
                        created_at AS createdAt, published_at AS publishedAt, retired_at AS retiredAt, backfill
                 FROM generations`;
 
@@ -49,10 +49,11 @@ export class Generations {
     this.#database.run(
       `INSERT INTO generations
        VALUES (@id, @entity, @place, @status, @definition, @columns, @rows, @position, @mark,
-               @createdAt, @publishedAt, @retiredAt, @backfill)
+               @createdAt, @publishedAt, @retiredAt, @backfill, @withheld)
        ON CONFLICT (id) DO UPDATE SET
-         (place, status, definition, columns, rows, position, mark, published_at, retired_at, backfill) =
-         (@place, @status, @definition, @columns, @rows, @position, @mark, @publishedAt, @retiredAt, @backfill)`,
+         (place, status, definition, columns, rows, position, mark, published_at, retired_at, backfill, withheld) =
+         (@place, @status, @definition, @columns, @rows, @position, @mark, @publishedAt, @retiredAt, @backfill,
+          @withheld)`,
       toRow(generation),
     );
     return generation;
@@ -108,11 +109,18 @@ function fromRow(row: Row): Generation {
     ...row,
     definition: { ...DEFAULTS, ...JSON.parse(row.definition) },
     columns: JSON.parse(row.columns),
+    withheld: JSON.parse(row.withheld),
     position: JSON.parse(row.position),
   };
 }
 
-function toRow({ definition, columns, position, ...plain }: Generation): Row {
+function toRow({ definition, columns, withheld, position, ...plain }: Generation): Row {
   const json = JSON.stringify;
-  return { ...plain, definition: json(definition), columns: json(columns), position: json(position) };
+  return {
+    ...plain,
+    definition: json(definition),
+    columns: json(columns),
+    withheld: json(withheld),
+    position: json(position),
+  };
 }

@@ -9,7 +9,7 @@ import type { Database } from "./database.js";
 export interface Change {
   /** The generation that is live afterwards. */
   readonly generation: string;
-  readonly update?: Partial<Pick<Generation, "definition" | "columns" | "rows" | "position">>;
+  readonly update?: Partial<Pick<Generation, "definition" | "columns" | "withheld" | "rows" | "position">>;
   /** The generation's ledger, evidence or both are replaced rather than added to. */
   readonly replaces?: readonly ("ledger" | "evidence")[];
   readonly evidence?: readonly Evidence[];

@@ -41,6 +41,8 @@ export interface Generation {
   readonly definition: Definition;
   /** A table's columns, the added ones included. */
   readonly columns: readonly Column[];
+  /** Those of them that runs need and `select` leaves out, and so that consumers don't get. */
+  readonly withheld: readonly string[];
   /** A table's rows. */
   readonly rows: number;
   readonly position: Position;
@@ -58,6 +60,7 @@ export function newGeneration(
 ): Generation {
   return {
     columns: [],
+    withheld: [],
     rows: 0,
     position: {},
     mark: null,

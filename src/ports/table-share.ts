@@ -111,8 +111,8 @@ export interface TableShare {
   /** Lets the share's consumers read a live table, if they can't yet. It follows every run, so it must be cheap. */
   grant?(target: string): Promise<void>;
 
-  /** Removes what killed writes have left. */
-  tidy?(): Promise<void>;
+  /** Removes what killed writes have left, and any old versions of a table that were replaced before an instant. */
+  tidy?(table?: { readonly target: string; readonly replacedBefore: number }): Promise<void>;
 
   /** Wipes the traces of removed rows, in a share whose consumers are handed its storage. */
   erase?(): Promise<void>;

@@ -84,7 +84,8 @@ export class TableTarget implements Keeper {
 
   async tidy(): Promise<void> {
     const { entities } = this.#job.state;
-    await this.share.tidy?.();
+    const { context, transfer } = this.#job;
+    await this.share.tidy?.({ target: this.name, replacedBefore: context.now() - transfer.backfill.keepPreviousFor });
     if (entities.note(this.#job.id, "eraseDue") === undefined) return;
     await this.share.erase?.();
     entities.setNote(this.#job.id, "eraseDue", undefined);
