@@ -10,7 +10,7 @@ import { identifier } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 import { findRelation, type Relation } from "./catalog.js";
 import { CATALOG } from "./database-file.js";
-import { type Mark, readMark, writeMark } from "./marks.js";
+import { type Mark, readMark, removeMark, writeMark } from "./marks.js";
 
 /** A table in the DuckDB file, for as long as that is attached. */
 export class LiveTable {
@@ -47,7 +47,7 @@ export class LiveTable {
     return ours ? readMark(this.#bench, this.#schema, this.#name) : undefined;
   }
 
-  async requireMark({ base }: Commit): Promise<Mark | undefined> {
+  async requireMark({ base }: Pick<Commit, "base">): Promise<Mark | undefined> {
     const current = await this.mark();
     if (current?.mark === base) return current;
     throw markMoved(`the table ${quoted(this.#name)}`);
@@ -76,6 +76,15 @@ export class LiveTable {
       );
       await this.#insert(paths, columns);
     });
+  }
+
+  /** The table goes first, since a mark counts for nothing without it. */
+  async remove(base: string): Promise<void> {
+    if (this.exists) {
+      await this.requireMark({ base });
+      await this.#bench.run(`DROP TABLE ${this.sql}`);
+    }
+    await removeMark(this.#bench, this.#schema, this.#name);
   }
 
   async #insert(paths: readonly string[], columns: readonly Column[]): Promise<number> {

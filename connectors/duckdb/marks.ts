@@ -31,6 +31,10 @@ export async function writeMark(bench: Workbench, schema: string, table: string,
   );
 }
 
+export async function removeMark(bench: Workbench, schema: string, table: string): Promise<void> {
+  if (await readMark(bench, schema, table)) await bench.run(`DELETE FROM ${MARKS} WHERE ${rowOf(schema, table)}`);
+}
+
 function rowOf(schema: string, table: string): string {
   return `table_schema = ${literal(foldName(schema))} AND table_name = ${literal(foldName(table))}`;
 }

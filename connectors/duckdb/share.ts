@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readdir } from "node:fs/promises";
+import { readdir, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Spread } from "../../src/domain/bound.js";
 import type { Column } from "../../src/domain/column-type.js";
@@ -145,6 +145,13 @@ export class DuckdbShare implements TableShare {
 
   drop(table: Required<TableRef>): Promise<void> {
     return this.#explained(this.#folder(table).remove());
+  }
+
+  async remove(target: string, base: string): Promise<void> {
+    if (this.#file.exists()) await this.#live("writing", target, (live) => live.remove(base));
+    await this.#explained(this.#folder({ target }).remove());
+    // This fails, as it should, while the folder holds another generation.
+    await rmdir(privateFolderOf(this.#settings.privateRoot, this.#settings.schema, target)).catch(() => {});
   }
 
   generations(target: string): Promise<string[]> {

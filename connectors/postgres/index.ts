@@ -56,6 +56,7 @@ const share: Role<TableShareSpec, z.output<typeof shareSettings>> = {
     return {
       holds: "tables",
       secrets: server.secrets,
+      audience: [...new Set(grantTo)].map((role) => `role ${role}`),
       locate: (table) => locate(server, { schema, table }),
       privateAddress: (table) => locate(server, { schema: privateSchema, table: shown({ schema, table }) }).address,
       async open(options) {

@@ -9,7 +9,7 @@ import { BatchWriter } from "./apply.js";
 import { findRelation } from "./catalog.js";
 import { Database } from "./database.js";
 import { fieldsOf, type Generation, type Names, requireField, requireTombstones } from "./generation.js";
-import { advisoryLock } from "./locks.js";
+import { advisoryLock, exclusiveLock, shutOutReaders } from "./locks.js";
 import { fitsName, NAME_BYTES, privateTable, shown } from "./names.js";
 import { ensureSchema, PrivateSchema } from "./private-schema.js";
 import { defaultGrants, granting, grantReading, requireRoles } from "./privileges.js";
@@ -128,6 +128,16 @@ export class PostgresShare implements TableShare {
 
   drop(table: Required<TableRef>): Promise<void> {
     return this.#write(table.target, (session) => this.#remove(session, this.#namesOf(table)));
+  }
+
+  remove(target: string, base: string): Promise<void> {
+    return this.#write(target, async (session) => {
+      const live = await this.#find(session, { target });
+      if (live && live.entry?.mark !== base) throw markMoved(`the table ${quoted(target)}`);
+      if (live) await shutOutReaders(session, live.rows, [exclusiveLock(live.rows)]);
+      await session.run(advisoryLock(["commit", this.#settings.schema, target]));
+      await this.#remove(session, this.#namesOf({ target }));
+    });
   }
 
   generations(target: string): Promise<string[]> {

@@ -81,6 +81,7 @@ const share: Role<TableShareSpec, z.output<typeof shareSettings>> = {
     return {
       holds: "tables",
       secrets: secretsOf(settings),
+      audience: [...new Set(settings.accounts)].map((consumer) => `account ${consumer}`),
       locate: (target) => locate(settings, liveRelation(settings, target)),
       privateAddress: (target) => locate(settings, privatePrefix(settings, target)).address,
       async open(options) {

@@ -154,6 +154,17 @@ export class Register {
     if (await this.#swap(announced, after)) await this.#sweep([...new Set([...from.tables, rows])], after);
   }
 
+  /** The shared table goes first: without it the row names no live generation, so a kill leaves only litter. */
+  async removeLive(base: string): Promise<void> {
+    const standing = await this.claim();
+    if (standing.object && standing.live?.mark !== base) throw this.superseded();
+    if (standing.object) await this.#session.query(`DROP TABLE IF EXISTS ${qualified(this.live)}`);
+    if (standing.revision === undefined) return;
+    const { kept } = standing.builds;
+    await this.save(standing, { kept });
+    if (kept.length === 0) await this.#drop(REGISTER);
+  }
+
   /** Whether a run that was cut off has left something behind. */
   isUntidy({ pending, tables, builds }: Standing): boolean {
     return pending !== undefined || unused(tables, builds).length > 0;

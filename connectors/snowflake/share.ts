@@ -56,6 +56,10 @@ export class SnowflakeShare implements TableShare {
     return this.#with(table.target, (target) => target.drop(table.generation));
   }
 
+  remove(name: string, base: string): Promise<void> {
+    return this.#with(name, ({ register }) => register.removeLive(base));
+  }
+
   generations(name: string): Promise<string[]> {
     return this.#with(name, async ({ register }) =>
       (await register.read()).builds.kept.map(({ generation }) => generation),

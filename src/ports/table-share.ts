@@ -103,6 +103,12 @@ export interface TableShare {
   /** Removes what the private place holds under a generation's name, if anything. It never touches the live table. */
   drop(table: Required<TableRef>): Promise<void>;
 
+  /**
+   * Removes a target's live table, its tombstones and its mark, provided that the mark is `base`, else `superseded`.
+   * Doing it again is harmless, and finishes one that was cut off. Other generations stay.
+   */
+  remove(target: string, base: string): Promise<void>;
+
   /** What the private place holds generations under, so that a lost state's can be dropped. Other names may be among them. */
   generations(target: string): Promise<string[]>;
 

@@ -83,6 +83,30 @@ describe.each(TABLE_SHARES.filter(({ available }) => available))("the $name shar
     });
   });
 
+  describe("remove", () => {
+    it("takes the live table, its tombstones and its mark, at that mark only, and nothing else", async () => {
+      const driver = await start();
+      const { share, place } = driver;
+      await driver.live({ insert: [C] }, "other");
+      await driver.live({ insert: [A], tombstones: [B] });
+      const shadow = await driver.shadow("g2", { insert: [D] });
+      await expect(share.remove(TARGET, "m0")).rejects.toMatchObject({ code: "superseded" });
+      expect(await driver.contents(LIVE)).toEqual({ rows: [A], tombstones: [B] });
+
+      await share.remove(TARGET, "m1");
+      await share.remove(TARGET, "m1");
+      expect([await share.inspect(TARGET), await place.tables()]).toEqual([undefined, ["other"]]);
+      expect(await driver.scan(shadow)).toEqual([D]);
+      await share.drop(shadow);
+      await share.remove(TARGET, "m1");
+      expect((await place.footprint()).filter((name) => /orders/i.test(name))).toEqual([]);
+
+      await place.tamper(TARGET, FOREIGN);
+      await expect(share.remove(TARGET, "m1")).rejects.toMatchObject({ code: "superseded" });
+      expect([await share.inspect(TARGET), await driver.seen("other")]).toEqual([{}, [C]]);
+    });
+  });
+
   describe.each(["shadow", "live"])("a %s table", (status) => {
     async function filled(step) {
       const driver = await start();

@@ -18,6 +18,7 @@ import { Exporter } from "./exporter.js";
 import { type Drop, type LiveManifest, type Manifest, partsOf, rowsOf } from "./manifest.js";
 import { mayHold } from "./part-index.js";
 import { regroup } from "./regroup.js";
+import { removeUnload } from "./removal.js";
 import { type Remainder, StoredRows } from "./stored-rows.js";
 
 /**
@@ -28,6 +29,7 @@ export class UnloadShare implements TableShare {
   readonly #job: Job;
   readonly #definition: Definition;
   readonly #archive: Archive;
+  readonly #share: FileShare;
   readonly #store: ObjectStore;
   readonly #rows: StoredRows;
   readonly #drops: Drops;
@@ -38,6 +40,7 @@ export class UnloadShare implements TableShare {
     this.#job = job;
     this.#definition = definition;
     this.#archive = new Archive(share.private, job.route.target);
+    this.#share = share;
     this.#store = share.store;
     this.#rows = new StoredRows(job, this.#archive, definition.cursor);
     this.#drops = new Drops(share.store, job.route.target);
@@ -100,6 +103,13 @@ export class UnloadShare implements TableShare {
 
   drop({ generation }: Required<TableRef>): Promise<void> {
     return this.#archive.drop(generation);
+  }
+
+  async remove(_target: string, base: string): Promise<void> {
+    const live = await this.#live();
+    if (live.mark !== base && (await this.inspect())) throw markMoved(this.#job.place);
+    await removeUnload(this.#share, this.#job.route.target, live);
+    await this.#archive.collect();
   }
 
   generations(): Promise<string[]> {
