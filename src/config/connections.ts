@@ -7,9 +7,6 @@ import { type Checker, membersOf } from "./checker.js";
 import { type Environment, substitute } from "./variables.js";
 import type { Path } from "./yaml-file.js";
 
-/** Types that the interface reserves, and that are refused as such rather than as misspellings. */
-const RESERVED_TYPES = ["delta"];
-
 export interface Connection<Spec extends SourceSpec | ShareSpec> {
   readonly holds: Spec["holds"];
   /** An error while a variable that it needs is unset, or its settings have problems. */
@@ -48,7 +45,7 @@ export function resolveConnections<Side extends "source" | "share">(
     const type = membersOf(settings).get("type");
     const role = roles.get(String(type));
     if (!role) {
-      checker.error([...at, "type"], typeAdvice(type, side, [...roles.keys()]));
+      checker.error([...at, "type"], typeAdvice(type, [...roles.keys()]));
       return undefined;
     }
 
@@ -84,9 +81,7 @@ export function withVariables<Settings>(
   return new FreshetError("unsetVariable", `${user.name} needs a variable that is unset or empty: ${names}.`, fix);
 }
 
-function typeAdvice(type: unknown, side: string, known: readonly string[]): string {
-  const choices = `Use one of: ${known.join(", ")}.`;
-  if (typeof type !== "string") return `Required, but missing. ${choices}`;
-  if (RESERVED_TYPES.includes(type)) return `This version of Freshet doesn't support ${type} as a ${side}. ${choices}`;
+function typeAdvice(type: unknown, known: readonly string[]): string {
+  if (typeof type !== "string") return `Required, but missing. Use one of: ${known.join(", ")}.`;
   return `Unknown type. ${suggestion(type, known)}`;
 }

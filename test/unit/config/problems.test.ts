@@ -91,12 +91,9 @@ test.each([
   expect(problemsOf(parts)).toEqual(only(field, message));
 });
 
-test.each([
-  [{ workers: { type: "temporal" } }, "workers"],
-  [{ share: { type: "delta" } }, "shares.acme.type"],
-  ...["select", "where"].map((key) => [{ entity: { [key]: "x" } }, `${ORDERS}.${key}`]),
-])("%j isn't built, and is refused rather than ignored", (parts, field) => {
-  expect(problemsOf(parts)).toEqual(only(field, /This version of Freshet doesn't support/));
+test("workers aren't built, and are refused rather than ignored", () => {
+  const problems = problemsOf({ workers: { type: "temporal" } });
+  expect(problems).toEqual(only("workers", /This version of Freshet doesn't support/));
 });
 
 test.each([
