@@ -1,6 +1,8 @@
 import type { z } from "zod";
 import { suggestion } from "../ports/settings.js";
-import type { Problem } from "./problems.js";
+import { Findings } from "./findings.js";
+import { type Problem, placeOf } from "./problems.js";
+import { type Layer, originOf } from "./reuse/layers.js";
 import type { Path, YamlFile } from "./yaml-file.js";
 
 const NOUNS: Readonly<Record<string, string>> = {
@@ -13,22 +15,42 @@ const NOUNS: Readonly<Record<string, string>> = {
   record: "a mapping of names",
 };
 
-/** Gathers every problem of one file, so that they can be reported together. */
+/** Gathers every problem of a config, so that they can be reported together, each where its setting is written. */
 export class Checker {
-  readonly errors: Problem[] = [];
-  readonly warnings: Problem[] = [];
-  readonly #file: YamlFile;
+  readonly #errors = new Findings();
+  readonly #warnings = new Findings();
+  readonly #written: Pick<YamlFile, "problem">;
+  readonly #transfers = new Map<PropertyKey | undefined, Layer>();
 
-  constructor(file: YamlFile) {
-    this.#file = file;
+  constructor(written: Pick<YamlFile, "problem">) {
+    this.#written = written;
   }
 
-  error(path: Path, message: string): void {
-    this.errors.push(this.#file.problem(path, message));
+  get errors(): Problem[] {
+    return this.#errors.problems;
   }
 
-  warn(path: Path, message: string): void {
-    this.warnings.push(this.#file.problem(path, message));
+  get warnings(): Problem[] {
+    return this.#warnings.problems;
+  }
+
+  /** It grows with each error, also with one that repeats another. */
+  get errorCount(): number {
+    return this.#errors.count;
+  }
+
+  /** From now on, a path within this transfer leads to where its setting is inherited from. */
+  trace(transfer: string, layer: Layer): void {
+    this.#transfers.set(transfer, layer);
+  }
+
+  /** `rival` is a written setting that this one clashes with. If the two are apart, the message says where it is. */
+  error(path: Path, message: string, rival?: Path): void {
+    this.#add(this.#errors, path, message + this.#whereIs(rival, path));
+  }
+
+  warn(path: Path, message: string, rival?: Path): void {
+    this.#add(this.#warnings, path, message + this.#whereIs(rival, path));
   }
 
   /** Undefined when the value has problems. Those at a path that `excused` accepts aren't reported. */
@@ -53,18 +75,41 @@ export class Checker {
 
   /** In `{ password:abc }` YAML reads the value as part of the key, and the field's name must not repeat it. */
   #unknownKey(path: Path, key: string, message: string): void {
-    const problem = this.#file.problem([...path, key], message);
     const glued = /[:=\s].*/s.exec(key)?.[0];
-    if (glued === undefined) this.errors.push(problem);
+    if (glued === undefined) this.error([...path, key], message);
     else {
-      const field = `${problem.field.slice(0, -glued.length)}…`;
-      this.errors.push({
-        ...problem,
-        field,
-        message: "Unknown setting. Write `name: value`, with a space after the colon.",
-      });
+      const problem = this.#written.problem(
+        this.#originOf([...path, key]),
+        "Unknown setting. Write `name: value`, with a space after the colon.",
+      );
+      this.#errors.add({ ...problem, field: `${problem.field.slice(0, -glued.length)}…` });
     }
   }
+
+  #add(findings: Findings, path: Path, message: string): void {
+    const origin = this.#originOf(path);
+    const user = path.slice(0, path[2] === "entities" ? 4 : 2);
+    const label = [user[1], ...user.slice(3)].join(".");
+    const heir = isSame(origin, path) ? undefined : { label, place: () => this.#written.problem(user, "") };
+    findings.add(this.#written.problem(origin, message), heir);
+  }
+
+  #whereIs(rival: Path | undefined, path: Path): string {
+    if (!rival) return "";
+    const origin = this.#originOf(rival);
+    const holder = (one: Path): Path => one.slice(0, one[0] === "defaults" ? 3 : 2);
+    if (isSame(holder(origin), holder(this.#originOf(path)))) return "";
+    return ` The ${String(rival.at(-1))} is set in ${placeOf(this.#written.problem(origin, ""))}.`;
+  }
+
+  #originOf(path: Path): Path {
+    const layer = path[0] === "transfers" ? this.#transfers.get(path[1]) : undefined;
+    return layer ? originOf(layer, path.slice(2)) : path;
+  }
+}
+
+function isSame(one: Path, other: Path): boolean {
+  return one.length === other.length && one.every((step, at) => step === other[at]);
 }
 
 /** The members of a value that ought to be a mapping, or none if it isn't. */

@@ -4,6 +4,7 @@ import { quoted } from "../domain/phrases.js";
 import type { ShareSpec, SourceSpec } from "../ports/connector.js";
 import { suggestion } from "../ports/settings.js";
 import type { Destination } from "./alerts.js";
+import type { Inputs } from "./inputs.js";
 import type { Problem } from "./problems.js";
 import type { RateLimit } from "./rate-limit.js";
 import type { BackfillPolicy, EntitySettings } from "./schema.js";
@@ -11,6 +12,8 @@ import type { BackfillPolicy, EntitySettings } from "./schema.js";
 /** A freshet.yaml that has been checked and resolved. */
 export interface Config {
   readonly file: string;
+  /** The files that it includes. */
+  readonly inputs: Inputs;
   readonly stateDir: string;
   readonly transfers: readonly Transfer[];
   /** Every share by name, in use or not. An error while a variable that it needs is unset. */

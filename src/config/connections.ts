@@ -1,9 +1,11 @@
+import { isAbsolute, relative, resolve as resolvePath } from "node:path";
 import type { z } from "zod";
 import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import type { Connectors, Role, ShareSpec, SourceSpec } from "../ports/connector.js";
 import { suggestion } from "../ports/settings.js";
 import { type Checker, membersOf } from "./checker.js";
+import type { Sections } from "./reuse/sections.js";
 import { type Environment, substitute } from "./variables.js";
 import type { Path } from "./yaml-file.js";
 
@@ -17,7 +19,10 @@ export interface Surroundings {
   readonly checker: Checker;
   readonly connectors: Connectors;
   readonly environment: Environment;
+  /** The root file's folder. */
   readonly home: string;
+  /** Rewrites a source's or a share's settings before their variables are read. */
+  readonly prepare?: (schema: z.ZodType, written: unknown) => unknown;
 }
 
 type SpecOf<Side> = Side extends "source" ? SourceSpec : ShareSpec;
@@ -25,10 +30,10 @@ type SpecOf<Side> = Side extends "source" ? SourceSpec : ShareSpec;
 /** Every source or every share, by name. One of no known type is named, and undefined. */
 export function resolveConnections<Side extends "source" | "share">(
   side: Side,
-  written: unknown,
+  sections: Sections,
   surroundings: Surroundings,
 ): Map<string, Connection<SpecOf<Side>> | undefined> {
-  const { checker, connectors, home } = surroundings;
+  const { checker, connectors, home, prepare } = surroundings;
   const roles = new Map(
     Object.entries(connectors).flatMap(([type, connector]) => {
       const role = connector[side] as Role<SpecOf<Side>> | undefined;
@@ -50,13 +55,29 @@ export function resolveConnections<Side extends "source" | "share">(
     }
 
     const user = { name: `The ${side} ${quoted(name)}`, effect: `the transfers that use this ${side} will fail` };
-    const parsed = withVariables(role.settings, settings, at, user, surroundings);
+    const parsed = withVariables(role.settings, prepare?.(role.settings, settings) ?? settings, at, user, surroundings);
     if (parsed instanceof FreshetError) return { holds: role.holds, spec: parsed };
     const faulty = new FreshetError("config", `The ${side} has problems.`, "Fix them.");
-    return { holds: role.holds, spec: parsed === undefined ? faulty : role.resolve(parsed, home) };
+    if (parsed === undefined) return { holds: role.holds, spec: faulty };
+    const { folder } = sections.fileOf(at);
+    const spec = role.resolve(parsed, folder);
+    if (folder === home) return { holds: role.holds, spec };
+    // A place is told from the root file's folder, so that it is the same whichever file names it.
+    const { locate } = role.resolve(withPathsFrom(home, folder, parsed), home);
+    return { holds: role.holds, spec: { ...spec, locate } };
   }
 
-  return new Map([...membersOf(written)].map(([name, settings]) => [name, resolve(name, settings)]));
+  return new Map([...sections.members(`${side}s`)].map(([name, settings]) => [name, resolve(name, settings)]));
+}
+
+/** Settings that were written in `folder`, with each relative `path` as it would be written in `home`. */
+function withPathsFrom(home: string, folder: string, settings: unknown): unknown {
+  if (membersOf(settings).size === 0) return settings;
+  const moved = ([key, value]: [string, unknown]): [string, unknown] =>
+    key === "path" && typeof value === "string" && !isAbsolute(value)
+      ? [key, relative(home, resolvePath(folder, value)) || "."]
+      : [key, withPathsFrom(home, folder, value)];
+  return Object.fromEntries([...membersOf(settings)].map(moved));
 }
 
 /** Settings with their variables read. Undefined if they have problems, and an error for later if a variable is unset. */

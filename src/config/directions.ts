@@ -75,7 +75,8 @@ export function resolvePattern(settings: EntitySettings, direction: Direction, a
   const isRefused = (name: Setting): boolean => refused.some(([names]) => names.includes(name));
   for (const name of idleUnder(pattern, fromTable, given("cursor")).filter((one) => given(one) && !isRefused(one))) {
     const fix = name === "lookback" ? "use append or merge with a cursor" : "use merge with primaryKeys";
-    checker.warn([...at, name], `This has no effect under ${pattern}. Remove it, or ${fix}.`);
+    const rival = settings.pattern && [...at, "pattern"];
+    checker.warn([...at, name], `This has no effect under ${pattern}. Remove it, or ${fix}.`, rival);
   }
   return pattern;
 }
@@ -89,16 +90,17 @@ function idleUnder(pattern: Pattern, fromTable: boolean, hasCursor: boolean): Se
 }
 
 function checkPartition({ path, column, by }: Partition, direction: Direction, at: Path, checker: Checker): void {
-  const refuse = (name: keyof Partition, message: string): void => checker.error([...at, name], message);
+  const refuse = (name: keyof Partition, message: string, rival?: Path): void =>
+    checker.error([...at, name], message, rival);
   const finest = path === undefined ? undefined : parseDatePath(path)?.grain;
   if (path !== undefined && direction.startsWith("tables")) {
     refuse("path", "The source is a table, and has no paths. Use column.");
   } else if (column !== undefined && direction === "files to files") {
     refuse("column", "A file share gets files byte for byte, so their columns aren't read. Use path.");
   } else if (path !== undefined && column !== undefined) {
-    refuse("column", "A slice comes from path or from column. Remove one.");
+    refuse("column", "A slice comes from path or from column. Remove one.", [...at, "path"]);
   } else if (by && finest && GRAINS.indexOf(by) < GRAINS.indexOf(finest)) {
-    refuse("by", `The path tells only the ${finest}. Remove this, or add to the path.`);
+    refuse("by", `The path tells only the ${finest}. Remove this, or add to the path.`, [...at, "path"]);
   }
 }
 
@@ -115,6 +117,7 @@ function checkWriting(options: FileOptions, at: Path, checker: Checker): void {
   }
   const csvOnly = ["delimiter", "quote", "escape", "header", "nullValues", "dateFormat", "timestampFormat"] as const;
   for (const name of format === "csv" ? [] : csvOnly.filter((one) => options[one] !== undefined)) {
-    refuse(name, `This is for CSV, and the format is ${format}. Remove it, or set format: csv.`);
+    const message = `This is for CSV, and the format is ${format}. Remove it, or set format: csv.`;
+    checker.error([...at, name], message, options.format && [...at, "format"]);
   }
 }

@@ -34,17 +34,9 @@ export function resolveRoute(
       : sourceTable(settings.location || name, [...at, "location"], checker);
   const target = into === "files" ? asFolder(settings.target ?? name) : (settings.target ?? name).replace(/\/+$/, "");
 
-  checkColumns(Object.keys(settings.columns ?? {}), [...at, "columns"], checker);
-  checkColumns(Object.keys(settings.where ?? {}), [...at, "where"], checker);
   if (into === "files") checkFolder(target, [...at, "target"], checker);
   else if (foldName(target) === "" || foldName(target).startsWith(ADDED_PREFIX)) {
     checker.error([...at, "target"], `A table's name can't be empty or start with ${ADDED_PREFIX}. Choose another.`);
-  }
-  if (/\$\{\w+\}/.test(JSON.stringify(settings))) {
-    checker.warn(
-      at,
-      "Variables are read under sources, shares and alerts only, so here one is plain text. Write the value out.",
-    );
   }
 
   const { spec: source } = ends.source;
@@ -88,13 +80,6 @@ function sourceTable(written: string, at: Path, checker: Checker): string {
     checker.error(at, "Expected name or schema.name. Put a part that has a dot or a quote in double quotes.");
   }
   return written;
-}
-
-function checkColumns(names: readonly string[], at: Path, checker: Checker): void {
-  const folded = names.map(foldName);
-  for (const name of names.filter((one, index) => folded.indexOf(foldName(one)) < index)) {
-    checker.error([...at, name], "Names the same column as an earlier entry, since case is ignored. Remove one.");
-  }
 }
 
 function checkFolder(folder: string, at: Path, checker: Checker): void {

@@ -1,3 +1,4 @@
+import { AddressIndex } from "./address-index.js";
 import type { Checker } from "./checker.js";
 import type { Route } from "./config.js";
 import type { Path } from "./yaml-file.js";
@@ -10,8 +11,6 @@ export interface PlacedRoute {
   readonly route: Route;
 }
 
-const overlap = (a: string, b: string): boolean => a.startsWith(b) || b.startsWith(a);
-
 /** Refuses a config whose entities would write over each other, or read back what Freshet writes. */
 export function checkOverlaps(routes: readonly PlacedRoute[], stateAddress: string, checker: Checker): void {
   const placed = routes.map(({ route, ...rest }) => ({
@@ -22,15 +21,24 @@ export function checkOverlaps(routes: readonly PlacedRoute[], stateAddress: stri
     shareRoot: route.share.holds === "files" ? route.share.locate("").address : undefined,
   }));
   const exposed = new Set<string>();
+  const index = (): AddressIndex<{ readonly label: string }> => new AddressIndex();
+  const all = { writes: index(), hides: index(), shareRoots: index() };
+  const earlier = { writes: index(), hides: index() };
+  for (const one of placed) {
+    all.writes.add(one.writes, one);
+    all.hides.add(one.hides, one);
+    if (one.shareRoot) all.shareRoots.add(one.shareRoot, one);
+  }
 
-  for (const [index, one] of placed.entries()) {
+  for (const one of placed) {
     const target = [...one.at, "target"];
     const location = [...one.at, "location"];
     const privatePlace = ["shares", one.shareName, "private"];
 
-    const earlier = placed.slice(0, index);
-    const rival = earlier.find((other) => overlap(other.writes, one.writes));
-    const lodger = earlier.find((other) => overlap(other.hides, one.hides));
+    const rival = earlier.writes.overlapping(one.writes);
+    const lodger = earlier.hides.overlapping(one.hides);
+    earlier.writes.add(one.writes, one);
+    earlier.hides.add(one.hides, one);
     if (rival) {
       checker.error(
         target,
@@ -58,7 +66,7 @@ export function checkOverlaps(routes: readonly PlacedRoute[], stateAddress: stri
         location,
         "The state folder is inside this location, and would be delivered. Move stateDir, or narrow location.",
       );
-    } else if (placed.some((other) => other.hides.startsWith(one.reads))) {
+    } else if (all.hides.within(one.reads)) {
       checker.error(
         location,
         "A share's private place is inside this location, and would be delivered. Set that share's private, or narrow location.",
@@ -68,15 +76,12 @@ export function checkOverlaps(routes: readonly PlacedRoute[], stateAddress: stri
       checker.error(target, "The state folder is inside this target, where consumers could read it. Move stateDir.");
     }
 
-    if (placed.some((other) => overlap(other.writes, one.hides))) {
+    if (all.writes.overlapping(one.hides)) {
       checker.error(
         privatePlace,
         `The private place of ${one.label} overlaps a target. Set private to a place outside the share.`,
       );
-    } else if (
-      !exposed.has(one.shareName) &&
-      placed.some(({ shareRoot }) => shareRoot && one.hides.startsWith(shareRoot))
-    ) {
+    } else if (!exposed.has(one.shareName) && all.shareRoots.around(one.hides)) {
       exposed.add(one.shareName);
       checker.warn(
         privatePlace,

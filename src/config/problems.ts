@@ -1,5 +1,6 @@
 import { FreshetError } from "../domain/errors.js";
 import { counted } from "../domain/phrases.js";
+import type { Inputs } from "./inputs.js";
 
 /** Something wrong, or probably not meant, at one place in a config file. */
 export interface Problem {
@@ -16,17 +17,30 @@ export function describeProblem({ file, line, column, field, message }: Problem)
   return `${file}:${line}:${column}: ${field === "" ? "" : `${field}: `}${message}`;
 }
 
+/** Such as `freshet.yaml:12`. */
+export function placeOf({ file, line }: Problem): string {
+  return `${file}:${line}`;
+}
+
 export class ConfigError extends FreshetError {
   readonly problems: readonly Problem[];
+  /** The included files, an edit to which could mend it. */
+  readonly inputs: Inputs | undefined;
 
-  constructor(problems: readonly Problem[]) {
-    const sorted = problems.toSorted((a, b) => a.line - b.line || a.column - b.column);
+  constructor(
+    problems: readonly Problem[],
+    { inputs, subject = "The config" }: { inputs?: Inputs; subject?: string } = {},
+  ) {
+    const sorted = problems.toSorted(
+      (a, b) => a.file.localeCompare(b.file, "en") || a.line - b.line || a.column - b.column,
+    );
     const lines = sorted.map((problem) => `\n  ${describeProblem(problem)}`).join("");
     super(
       "config",
-      `The config has ${counted(problems.length, "problem")}:${lines}\nNothing was run.`,
+      `${subject} has ${counted(problems.length, "problem")}:${lines}\nNothing was run.`,
       "Fix the above.",
     );
     this.problems = sorted;
+    this.inputs = inputs;
   }
 }

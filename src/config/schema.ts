@@ -50,6 +50,14 @@ const enabled = operational(z.boolean().default(true), "With `false`, nothing ru
 
 const renamedFrom = operational(text.optional(), "Its former name, whose state it takes over.");
 
+const unset = operational(
+  listOf(text).optional(),
+  "Inherited settings to do without, each as a name or as `name.key`. See [reuse](reuse.md).",
+);
+
+/** An empty list leaves its column's values to whoever inherits it. */
+const openWhere = z.record(z.string(), listOf(scalar)).optional();
+
 export const fileOptionsSchema = section({
   format: defining(z.enum(FILE_FORMATS).optional(), "`csv`, `jsonl`, `json` or `parquet`."),
   compression: defining(z.enum(COMPRESSIONS).optional(), "`none`, `gzip` or `zstd`."),
@@ -82,12 +90,15 @@ const deleteFlag: z.ZodType<DeleteFlag> = z.preprocess(
 );
 
 /** The matcher would take an unclosed brace for a literal one, and a `!` glob with that typo would exclude nothing. */
-const glob = text
-  .refine(
-    accepts((value) => selectionOf([value]) && micromatch.makeRe(value, { strictBrackets: true, nonegate: true })),
-    "Not a valid glob. Close its brackets and braces, or put a backslash before a literal one.",
-  )
-  .refine((value) => !/^!?\//.test(value), "Globs are relative to location. Remove the leading slash.");
+const anyGlob = text.refine(
+  accepts((value) => selectionOf([value]) && micromatch.makeRe(value, { strictBrackets: true, nonegate: true })),
+  "Not a valid glob. Close its brackets and braces, or put a backslash before a literal one.",
+);
+
+const glob = anyGlob.refine(
+  (value) => !/^!?\//.test(value),
+  "Globs are relative to location. Remove the leading slash.",
+);
 
 const typeName = text.refine(
   (name) => parseOverride(name) !== undefined,
@@ -112,6 +123,7 @@ export const partitionSchema = section({
 });
 
 export const entitySchema = section({
+  use: operational(text.optional(), "A dataset to take settings from. Only the settings count, not its name."),
   location: defining(
     z.union([z.literal(""), text]).default(""),
     "A folder in the source (default: its root), or `schema.name` of a table or view (default: the entity's name).",
@@ -180,7 +192,10 @@ export const entitySchema = section({
   ),
   enabled,
   renamedFrom,
+  unset,
 });
+
+export const datasetSchema = entitySchema.extend({ where: openWhere });
 
 export const backfillSchema = section({
   onChange: operational(
@@ -242,15 +257,25 @@ export const transferSchema = section({
     "The transfer's tables or folders, by name.",
   ),
   rateLimit: operational(rateLimitSchema.optional(), "The most that a run asks of the source in a second."),
+  where: defining(openWhere, "Added to the `where` of each of its entities."),
   enabled,
   renamedFrom,
+  unset,
 });
+
+export const defaultsSchema = transferSchema.partial();
 
 export const rootSchema = section({
   stateDir: operational(text.default(".freshet"), "Where the state and work in progress go. Default: `.freshet`."),
   sources: operational(named, "Where data is read, by name."),
   shares: operational(named, "Where data is delivered, by name."),
   transfers: operational(named, "One source feeding one share, by name."),
+  datasets: operational(named.optional(), "Entity settings by name, which an entity takes with `use`."),
+  defaults: operational(z.unknown().optional(), "Settings for every transfer, which may override them."),
+  include: operational(
+    listOf(anyGlob).optional(),
+    "Other files of this config, as paths or globs from this file's folder. A `!` glob leaves files out.",
+  ),
   alerts: operational(z.array(z.unknown()).optional(), "Where alerts go: a list of webhooks and Slack channels."),
   publicUrl: operational(
     httpUrl.optional(),

@@ -1,14 +1,17 @@
-import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { explain, FreshetError } from "../domain/errors.js";
 import type { Config } from "./config.js";
+import { type Inputs, stampOf } from "./inputs.js";
+import { ConfigError } from "./problems.js";
 
-/** A config that follows its file, and the `.env` beside it. While an edit is broken, the last valid one stands. */
+/** A config that follows its files, and the `.env` beside them. While an edit is broken, the last valid one stands. */
 export class ConfigWatch {
   readonly #file: string;
   readonly #load: () => Config;
   #stamp: string;
   #config: Config;
+  /** Those of the last reading, valid or not. */
+  #inputs: Inputs;
   #error: FreshetError | undefined;
   #loadedAt = 0;
 
@@ -16,13 +19,16 @@ export class ConfigWatch {
   constructor(file: string, load: () => Config) {
     this.#file = file;
     this.#load = load;
-    this.#stamp = this.#stampNow();
+    const rootStamp = this.#rootStamp();
     this.#config = load();
+    this.#inputs = this.#config.inputs;
+    this.#stamp = rootStamp + this.#inputs.stampAsRead;
   }
 
   readonly latest = (): Config => {
-    const stamp = this.#stampNow();
-    if (stamp !== this.#stamp) this.#reload(stamp);
+    const rootStamp = this.#rootStamp();
+    const stamp = rootStamp + this.#inputs.stampNow();
+    if (stamp !== this.#stamp) this.#reload(stamp, rootStamp);
     return this.#config;
   };
 
@@ -41,10 +47,14 @@ export class ConfigWatch {
     return this.#loadedAt;
   }
 
-  #reload(stamp: string): void {
+  #reload(stamp: string, rootStamp: string): void {
+    const follow = (inputs: Inputs): void => {
+      [this.#inputs, this.#stamp] = [inputs, rootStamp + inputs.stampAsRead];
+    };
     this.#stamp = stamp;
     try {
       const config = this.#load();
+      follow(config.inputs);
       if (config.stateDir !== this.#config.stateDir) {
         throw new FreshetError(
           "config",
@@ -54,20 +64,12 @@ export class ConfigWatch {
       }
       [this.#config, this.#error, this.#loadedAt] = [config, undefined, Date.now()];
     } catch (error) {
+      if (error instanceof ConfigError && error.inputs) follow(error.inputs);
       this.#error = explain(error, `Reading ${this.#file}`);
     }
   }
 
-  #stampNow(): string {
-    return [this.#file, join(dirname(this.#file), ".env")].map(stampOf).join();
-  }
-}
-
-function stampOf(path: string): string {
-  try {
-    const { ino, size, ctimeNs } = statSync(path, { bigint: true });
-    return `${ino}:${size}:${ctimeNs}`;
-  } catch {
-    return "unreadable";
+  #rootStamp(): string {
+    return `${[this.#file, join(dirname(this.#file), ".env")].map(stampOf).join()};`;
   }
 }

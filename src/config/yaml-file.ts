@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import {
+  type Alias,
   type Document,
   isAlias,
   isMap,
@@ -7,6 +8,7 @@ import {
   isScalar,
   isSeq,
   LineCounter,
+  type Node,
   parseDocument,
   visit,
   type YAMLError,
@@ -36,6 +38,7 @@ export class YamlFile {
   readonly #name: string;
   readonly #document: Document;
   readonly #lines = new LineCounter();
+  readonly #anchored = new Map<Alias, Node | undefined>();
 
   /** `name` is how messages refer to the file. `draft` is read in place of what it holds. */
   constructor(path: string, name: string, draft?: string) {
@@ -66,7 +69,7 @@ export class YamlFile {
     let node: unknown = this.#document.contents;
     let offset = 0;
     for (const step of path) {
-      if (isAlias(node)) node = node.resolve(this.#document);
+      if (isAlias(node)) node = this.#anchored.get(node);
       const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
       node = isSeq(node) && typeof step === "number" ? node.items[step] : pair?.value;
       const anchor = pair?.key ?? node;
@@ -84,13 +87,20 @@ export class YamlFile {
       const problem = this.#problemAt(offset ?? 0, "", message);
       if (!faults.has(problem.line)) faults.set(problem.line, problem);
     };
+    // The library searches the whole document for each alias.
+    const anchors = new Map<string, Node>();
     visit(this.#document, {
+      Collection: (_key, node) => {
+        if (node.anchor) anchors.set(node.anchor, node);
+      },
       Alias: (_key, alias, above) => {
-        const anchored = alias.resolve(this.#document);
+        const anchored = anchors.get(alias.source);
+        this.#anchored.set(alias, anchored);
         if (!anchored) add(alias.range?.[0], "A value that starts with * is an alias in YAML. Put it in quotes.");
         else if (above.includes(anchored)) add(alias.range?.[0], "This alias is inside its own anchor. Remove it.");
       },
       Scalar: (_key, scalar) => {
+        if (scalar.anchor) anchors.set(scalar.anchor, scalar);
         // `! tmp/**` is valid YAML for `tmp/**`, which would select what was meant to be excluded.
         if (scalar.tag === "!") add(scalar.range?.[0], BARE_TAG);
         if (scalar.source?.includes("\ufffd")) {

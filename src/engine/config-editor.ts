@@ -1,17 +1,19 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { membersOf } from "../config/checker.js";
 import type { Config } from "../config/config.js";
 import { splicedBytes } from "../config/editing/encoding.js";
 import { withPlainBreaks } from "../config/editing/outline.js";
 import { rewrite } from "../config/editing/rewrite.js";
 import { Secrets } from "../config/editing/secrets.js";
 import { tidied } from "../config/editing/snippet.js";
-import { type Draft, TransferSource } from "../config/editing/transfer-source.js";
-import { loadConfig } from "../config/load.js";
+import { type Draft, described, notEditable, TransferSource } from "../config/editing/transfer-source.js";
+import { resolveConfig } from "../config/load.js";
 import { ConfigError, type Problem } from "../config/problems.js";
+import { type ConfigFile, type ConfigFiles, readConfigFiles } from "../config/reuse/includes.js";
 import { savedText } from "../config/saved-text.js";
 import { type Environment, withDotEnv } from "../config/variables.js";
+import { ConfigWatch } from "../config/watch.js";
 import { MOST_BYTES } from "../config/yaml-file.js";
 import { explain, FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
@@ -43,13 +45,16 @@ export interface EditPreview {
 }
 
 interface Opened {
+  readonly file: ConfigFile;
+  /** Undefined while it has problems. */
+  readonly config: Config | undefined;
   readonly bytes: Buffer;
   readonly source: TransferSource;
   readonly secrets: Secrets;
   readonly shown: TransferText;
 }
 
-/** Reads and replaces one transfer's YAML in the config file, without showing or touching the rest. */
+/** Reads and replaces one transfer's YAML in the file that holds it, without showing or touching the rest. */
 export class ConfigEditor {
   readonly #connectors: Connectors;
   readonly #options: EngineOptions;
@@ -63,15 +68,15 @@ export class ConfigEditor {
     this.#environment = options.environment ?? process.env;
   }
 
-  /** Throws a `ConfigError` while the file isn't valid YAML. A transfer whose settings have problems can be read. */
+  /** Throws a `ConfigError` while a file isn't valid YAML. A transfer whose settings have problems can be read. */
   read(transfer: string): TransferText {
-    return this.#open(transfer, this.#bytes()).shown;
+    return this.#openSaved(transfer).shown;
   }
 
   /** What saving `yaml` would lead to. It changes nothing. */
   async preview(transfer: string, yaml: string): Promise<EditPreview> {
     try {
-      return await this.#preview(this.#open(transfer, this.#bytes()), yaml);
+      return await this.#preview(this.#openSaved(transfer), yaml);
     } catch (error) {
       if (!(error instanceof ConfigError)) throw error;
       return { problems: error.problems, warnings: [], entities: [] };
@@ -81,8 +86,9 @@ export class ConfigEditor {
   /** Throws a `ConfigError` if the config would have problems, and `superseded` if `revision` isn't the latest. */
   async save(transfer: string, yaml: string, revision: string): Promise<TransferText> {
     let saved: Buffer = Buffer.alloc(0);
-    await rewrite(this.#file, (bytes) => {
-      const opened = this.#open(transfer, bytes);
+    const file = this.#holder(transfer);
+    await rewrite(file.name, (bytes) => {
+      const opened = this.#open(transfer, file, bytes);
       if (opened.shown.revision !== revision) {
         throw new FreshetError(
           "superseded",
@@ -94,26 +100,35 @@ export class ConfigEditor {
       saved = unchanged ? bytes : this.#check(opened, yaml).bytes;
       return unchanged ? undefined : saved;
     });
-    return this.#open(transfer, saved).shown;
+    return this.#open(transfer, file, saved).shown;
   }
 
   async #preview(opened: Opened, yaml: string): Promise<EditPreview> {
-    const { source, secrets, shown } = opened;
+    const { file, source, secrets, shown } = opened;
     const { draft, config } = this.#check(opened, yaml);
-    const engine = new Engine(this.#connectors, { ...this.#options, draft: draft.text });
+    const engine = new Engine(this.#connectors, this.#options, new ConfigWatch(this.#file, () => config));
     const { transfers } = await engine.status({ transfers: [shown.transfer] });
     const statuses = transfers.flatMap(({ entities }) => entities);
 
     const edited = config.transfers.find(({ name }) => name === shown.transfer);
     const ends = [`sources.${edited?.sourceName}`, `shares.${edited?.shareName}`];
-    const written = config.warnings.map(draft.place).filter(({ line, field }) => line > 0 || ends.includes(field));
+    const isNew = ({ field, message }: Problem): boolean =>
+      /^(datasets|defaults)\./.test(field) &&
+      opened.config?.warnings.every(
+        (old) => old.field !== field || withoutLines(old.message) !== withoutLines(message),
+      ) === true;
+    const written = config.warnings
+      .map(draft.place)
+      .filter((warning) => warning.line > 0 || ends.includes(warning.field) || isNew(warning));
     const observed = statuses.flatMap((status) => {
       const field = `transfers.${shown.transfer}.entities.${status.name}`;
       const messages = [...(status.error ? [status.error.message] : []), ...status.unknown, ...status.warnings];
-      return messages.map((message) => draft.place({ file: this.#file, line: 0, column: 0, field, message }));
+      return messages.map((message) => draft.place({ file: file.name, line: 0, column: 0, field, message }));
     });
 
-    const had = source.entities;
+    const unedited = opened.config?.transfers.find(({ name }) => name === shown.transfer);
+    const heirs = new Map(edited?.entities.map(({ name, renamedFrom }) => [renamedFrom, name]));
+    const had = (unedited?.entities.map(({ name }) => name) ?? source.entities).map((name) => heirs.get(name) ?? name);
     const removed = had.filter((name) => !statuses.some((status) => status.name === name));
     return {
       problems: [],
@@ -131,28 +146,44 @@ export class ConfigEditor {
     };
   }
 
-  #check({ bytes: before, source, secrets }: Opened, yaml: string): { draft: Draft; config: Config; bytes: Buffer } {
+  #check(
+    { file, bytes: before, source, secrets }: Opened,
+    yaml: string,
+  ): { draft: Draft; config: Config; bytes: Buffer } {
     const limit = (size: number): void => {
       if (size <= MOST_BYTES) return;
       const message = "The file would be over 10 MB, too large for a config. Shorten the transfer.";
-      throw new ConfigError([{ file: this.#file, line: 1, column: 1, field: "", message }]);
+      throw new ConfigError([{ file: file.name, line: 1, column: 1, field: "", message }]);
     };
     limit(yaml.length);
     const draft = source.draft(secrets.unmask(tidied(yaml), source.yaml));
     const bytes = splicedBytes(before, draft.splice);
     limit(bytes.length);
     try {
-      return { draft, config: this.#load(draft.text), bytes };
+      return { draft, config: this.#resolve(this.#files(file, draft.text)), bytes };
     } catch (error) {
       throw error instanceof ConfigError ? new ConfigError(redacted(error.problems.map(draft.place), secrets)) : error;
     }
   }
 
-  #open(transfer: string, bytes: Buffer): Opened {
+  /** The root file, if none has the transfer. */
+  #holder(transfer: string): ConfigFile {
+    const { root, all } = described(() => readConfigFiles(this.#file), notEditable);
+    return all.find(({ yaml }) => membersOf(membersOf(yaml.value).get("transfers")).has(transfer)) ?? root;
+  }
+
+  #openSaved(transfer: string): Opened {
+    const file = this.#holder(transfer);
+    return this.#open(transfer, file, bytesOf(file));
+  }
+
+  #open(transfer: string, file: ConfigFile, bytes: Buffer): Opened {
     const text = savedText(bytes);
-    const source = new TransferSource(this.#file, text, transfer);
-    const environment = withDotEnv(dirname(resolve(this.#file)), this.#environment);
-    const secrets = new Secrets(source.config, environment, this.#declaredSecrets(text));
+    const source = new TransferSource(file.name, text, transfer);
+    const files = described(() => this.#files(file, withPlainBreaks(text)), notEditable);
+    const config = this.#ifValid(files);
+    const values = files.all.map(({ yaml }) => yaml.value);
+    const secrets = new Secrets(values, withDotEnv(files.root.folder, this.#environment), config?.secrets ?? []);
     const { lent } = source;
     if (secrets.redact(lent) !== lent) {
       throw new FreshetError(
@@ -164,29 +195,38 @@ export class ConfigEditor {
     // Of what is shown, since a hash of a hidden credential would let guesses at it be checked.
     const yaml = secrets.mask(source.yaml);
     const revision = createHash("sha256").update(yaml).digest("hex");
-    return { bytes, source, secrets, shown: { transfer, yaml, revision } };
+    return { file, config, bytes, source, secrets, shown: { transfer, yaml, revision } };
   }
 
-  #declaredSecrets(text: string): readonly string[] {
+  #ifValid(files: ConfigFiles): Config | undefined {
     try {
-      return this.#load(withPlainBreaks(text)).secrets;
+      return this.#resolve(files);
     } catch (error) {
-      if (error instanceof ConfigError) return [];
+      if (error instanceof ConfigError) return undefined;
       throw error;
     }
   }
 
-  #load(text: string): Config {
-    return loadConfig(this.#file, this.#connectors, this.#environment, text);
+  #files({ path }: ConfigFile, text: string): ConfigFiles {
+    return readConfigFiles(this.#file, { drafts: new Map([[path, text]]) });
   }
 
-  #bytes(): Buffer {
-    try {
-      return readFileSync(this.#file);
-    } catch (error) {
-      throw explain(error, `Reading ${this.#file}`);
-    }
+  #resolve(files: ConfigFiles): Config {
+    return resolveConfig(files, this.#connectors, withDotEnv(files.root.folder, this.#environment));
   }
+}
+
+function bytesOf({ path, name }: ConfigFile): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    throw explain(error, `Reading ${name}`);
+  }
+}
+
+/** An edit moves the lines that a message refers to. */
+function withoutLines(message: string): string {
+  return message.replace(/:\d+/g, "");
 }
 
 function recommendationIn({ backfill }: EntityStatus): Recommendation | null {

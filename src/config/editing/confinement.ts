@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from "node:util";
 import { membersOf } from "../checker.js";
 import { encloses, type Link, type Outline, type Placed } from "./outline.js";
 
-/** For each alias of a transfer, in order: whether it brings in anything that is written or used outside `transfers`. */
+/** For each alias of a transfer, in order: whether it brings in anything that is written or used beside credentials. */
 export function trespasses(outline: Outline, transfer: string): boolean[] {
   const lent = outline.lent().filter(({ owner }) => owner !== transfer);
-  const isPrivate = ({ node, owner }: Placed): boolean =>
-    owner === undefined || lent.some((one) => encloses(one.node, node) || encloses(node, one.node));
+  const isPrivate = ({ node, isOpen }: Placed): boolean =>
+    !isOpen || lent.some((one) => encloses(one.node, node) || encloses(node, one.node));
   const found = new Set(outline.reaching(isPrivate));
   return outline.links.filter(({ owner }) => owner === transfer).map((link) => found.has(link));
 }

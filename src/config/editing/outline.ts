@@ -11,10 +11,15 @@ import {
   visit,
 } from "yaml";
 
+/** The sections that hold only transfers' settings, and so no credential. */
+export const OPEN_SECTIONS = ["transfers", "datasets", "defaults"];
+
 /** A node, and the transfer that it is written in: undefined under sources, shares and the other sections. */
 export interface Placed {
   readonly node: Node;
   readonly owner: string | undefined;
+  /** Whether it is in a transfer, a dataset or the defaults. */
+  readonly isOpen: boolean;
 }
 
 /** An alias, and the anchored node that it stands for. */
@@ -38,23 +43,25 @@ export class Outline {
     const latest = new Map<string, Placed>();
     visit(this.document, {
       Node: (_key, node, above) => {
-        const [, , , section, member] = above;
+        const [, , top, section, member] = above;
         const owner = section === this.transfers && isPair(member) ? nameOf(member) : undefined;
-        if (isAlias(node)) this.links.push({ node, owner, target: latest.get(node.source) });
+        const heading = isPair(top) ? (nameOf(top) ?? "") : "";
+        const isOpen = heading === "transfers" ? owner !== undefined : OPEN_SECTIONS.includes(heading);
+        if (isAlias(node)) this.links.push({ node, owner, isOpen, target: latest.get(node.source) });
         else if (node.anchor) {
-          latest.set(node.anchor, { node, owner });
-          this.anchors.push({ node, owner });
+          latest.set(node.anchor, { node, owner, isOpen });
+          this.anchors.push({ node, owner, isOpen });
         }
       },
     });
   }
 
-  /** The anchored nodes that the sections other than `transfers` take values from, at any remove. */
+  /** The anchored nodes that the sections which aren't open take values from, at any remove. */
   lent(): Placed[] {
     const found = new Set<Placed>();
     // An anchor comes before its aliases, so one pass from the end follows every chain.
-    for (const { node, owner, target } of this.links.toReversed()) {
-      if (target && (owner === undefined || [...found].some((one) => encloses(one.node, node)))) found.add(target);
+    for (const { node, isOpen, target } of this.links.toReversed()) {
+      if (target && (!isOpen || [...found].some((one) => encloses(one.node, node)))) found.add(target);
     }
     return [...found];
   }

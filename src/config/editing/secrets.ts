@@ -2,6 +2,7 @@ import { Parser } from "yaml";
 import { MASK, redacted, SHORTEST_SECRET } from "../../domain/redaction.js";
 import { membersOf } from "../checker.js";
 import { type Environment, substitute } from "../variables.js";
+import { OPEN_SECTIONS } from "./outline.js";
 
 const SECRET_SETTING = /pass|secret|token|key(id)?$|externalId|^url$/i;
 const URL_PASSWORD = /(?<=:\/\/[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)/g;
@@ -23,10 +24,10 @@ export class Secrets {
 
   /**
    * `declared` are those that the connectors name. They can't for a config with a problem or an unset variable, so
-   * the settings outside `transfers` are also taken by their names.
+   * the settings of the other sections, in each of the config's `files`, are also taken by their names.
    */
-  constructor(config: unknown, environment: Environment, declared: readonly string[]) {
-    const sections = [...membersOf(config)].filter(([name]) => name !== "transfers");
+  constructor(files: readonly unknown[], environment: Environment, declared: readonly string[]) {
+    const sections = files.flatMap((file) => [...membersOf(file)]).filter(([name]) => !OPEN_SECTIONS.includes(name));
     const found = sections.flatMap(([, section]) => credentialsIn(substitute(section, [], environment).value, false));
     const lines = [...declared, ...found].flatMap((secret) => secret.split("\n").map((line) => line.trim()));
     this.#known = [...new Set(lines)]

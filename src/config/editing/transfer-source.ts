@@ -4,7 +4,7 @@ import { membersOf } from "../checker.js";
 import { ConfigError, type Problem } from "../problems.js";
 import { YamlFile } from "../yaml-file.js";
 import { borrowers, differences, rebindings, trespasses } from "./confinement.js";
-import { Outline, withPlainBreaks } from "./outline.js";
+import { OPEN_SECTIONS, Outline, withPlainBreaks } from "./outline.js";
 import { commentsOf } from "./secrets.js";
 import { findSlot, type Slot, snippetOf } from "./slot.js";
 import { Snippet } from "./snippet.js";
@@ -16,7 +16,7 @@ const ESCAPE = "This edit would change settings outside the transfer. Make it in
 
 /** A config with one transfer replaced, and nothing else changed but what `warnings` say. */
 export interface Draft {
-  /** For `loadConfig`. */
+  /** The whole file. */
   readonly text: string;
   readonly splice: Splice;
   readonly warnings: readonly Problem[];
@@ -24,10 +24,10 @@ export interface Draft {
   place(problem: Problem): Problem;
 }
 
-/** One transfer as a config's text has it. */
+/** One transfer as the text of its file has it. */
 export class TransferSource {
-  /** The whole config's value. */
-  readonly config: unknown;
+  /** The whole file's value. */
+  readonly #config: unknown;
   /** The transfer's settings as they are written, without their indentation. */
   readonly yaml: string;
   readonly #file: string;
@@ -39,9 +39,7 @@ export class TransferSource {
   /** Throws a `ConfigError` if `text` isn't valid YAML. Its settings may have problems. */
   constructor(file: string, text: string, name: string) {
     [this.#file, this.#text, this.#name] = [file, text, name];
-    this.config = parse(file, text, ({ line, message }) => {
-      return `${file} can't be edited here until its line ${line} is fixed in the file itself. ${message}`;
-    });
+    this.#config = parse(file, text, notEditable);
     if (!this.#transfers().has(name)) {
       throw new FreshetError("usage", `There is no transfer ${quoted(name)}.`, `Check its name in ${file}.`);
     }
@@ -87,13 +85,13 @@ export class TransferSource {
     refuse(rebindings(before, after, name).map(general));
 
     const config = parse(file, text, ({ message }) => `The file can't be parsed with this edit in it. ${message}`);
-    const { sections, transfers } = differences(this.config, config, name);
+    const { sections, transfers } = differences(this.#config, config, name);
     const entitled = borrowers(after, name);
     if (sections.length > 0 || transfers.some((other) => !entitled.includes(other))) refuse([general(ESCAPE)]);
 
     const others = [...this.#transfers().keys()].filter((other) => other.length > name.length);
     const place = (problem: Problem): Problem =>
-      isUnder(problem.field, name) && !others.some((other) => isUnder(problem.field, other))
+      problem.file === file && isUnder(problem.field, name) && !others.some((other) => isUnder(problem.field, other))
         ? snippet.problem(problem.field, problem.message)
         : elsewhere(problem);
     const warnings = transfers.map((other) => elsewhere({ ...general(sharedChange(other)), field: "" }));
@@ -101,7 +99,7 @@ export class TransferSource {
   }
 
   #transfers(): Map<string, unknown> {
-    return membersOf(membersOf(this.config).get("transfers"));
+    return membersOf(membersOf(this.#config).get("transfers"));
   }
 }
 
@@ -110,8 +108,17 @@ function sharedChange(borrower: string): string {
 }
 
 function parse(file: string, text: string, describe: (problem: Problem) => string): unknown {
+  return described(() => new YamlFile(file, file, withPlainBreaks(text)).value, describe);
+}
+
+export function notEditable({ file, line, message }: Problem): string {
+  return `${file} can't be edited here until its line ${line} is fixed in the file itself. ${message}`;
+}
+
+/** Throws the problems of `read` as lying outside the snippet. */
+export function described<Value>(read: () => Value, describe: (problem: Problem) => string): Value {
   try {
-    return new YamlFile(file, file, withPlainBreaks(text)).value;
+    return read();
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
     throw new ConfigError(error.problems.map((problem) => elsewhere({ ...problem, message: describe(problem) })));
@@ -120,7 +127,8 @@ function parse(file: string, text: string, describe: (problem: Problem) => strin
 
 /** Of a source or a share only the name is given: a mistyped credential can be read as a setting's name. */
 function elsewhere(problem: Problem): Problem {
-  const field = problem.field.startsWith("transfers") ? problem.field : problem.field.split(".", 2).join(".");
+  const isOpen = OPEN_SECTIONS.some((section) => problem.field.startsWith(section));
+  const field = isOpen ? problem.field : problem.field.split(".", 2).join(".");
   return { ...problem, line: 0, column: 0, field };
 }
 
