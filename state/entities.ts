@@ -16,7 +16,7 @@ export type Note =
   | "headway"
   /** The cause last given for an unknown TTL. */
   | "ttlUnknown"
-  /** The live generation that held excluded data when its recommendation was dismissed. */
+  /** The share held excluded data when its recommendation was dismissed. */
   | "exposed"
   /** Excluded rows have left the share, and their traces may not have. */
   | "eraseDue"

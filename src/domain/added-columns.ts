@@ -7,5 +7,7 @@ export const FILE = "_freshet_file";
 export const FILE_MODIFIED = "_freshet_file_modified";
 /** BIGINT: the row's position in its file, from 1. */
 export const ROW = "_freshet_row";
+/** UUID: only in a table with withheld columns. It finds the row's values for those in the private place. */
+export const ROW_ID = "_freshet_id";
 /** TIMESTAMPTZ: when the row was read from the source. */
 export const LOADED_AT = "_freshet_loaded_at";

@@ -28,6 +28,10 @@ export function isWhereWithin(inner: Where, outer: Where): boolean {
   return Object.entries(outer).every(([name, values]) => valuesOf(inner, name)?.every((one) => values.includes(one)));
 }
 
+export function isWithin(inner: Entitlement, outer: Entitlement): boolean {
+  return isSelectWithin(inner.select, outer.select) && isWhereWithin(inner.where, outer.where);
+}
+
 /** What both allow. It is spelled as `b` is, where that is the narrower. */
 export function narrowest(a: Entitlement, b: Entitlement): Entitlement {
   const shared = Object.entries(b.where).map(([name, values]) => {

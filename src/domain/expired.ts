@@ -4,6 +4,7 @@ import type { Generation } from "./generation.js";
 import { type Order, ownershipBlocker, type Situation } from "./order.js";
 import { commandFor, listed } from "./phrases.js";
 import { type Blocker, describeExtent, type Extent, isEmpty, join, NOTHING } from "./plan.js";
+import { undecidable } from "./retention.js";
 import { columnNamed } from "./schema.js";
 
 /** The data in the share that a rebuild can't get from the source, and what bears on its fate. */
@@ -94,7 +95,9 @@ function consentCommand(situation: Situation, { kind, trigger, given }: Order, f
 export function obstacleToKeeping(held: Expired["held"], next: Definition): string | undefined {
   if (next.pattern === "overwrite") return "the overwrite pattern keeps no history";
   const lacking = isKeyed(next.pattern) ? next.primaryKeys.filter((key) => !columnNamed(held.columns, key)) : [];
-  return lacking.length > 0 ? `its rows lack the key column ${listed(lacking)}` : undefined;
+  if (lacking.length > 0) return `its rows lack the key column ${listed(lacking)}`;
+  const unread = undecidable(held, next.where);
+  return unread.length > 0 ? `its rows lack ${listed(unread)}, which where names` : undefined;
 }
 
 function rekeyed(before: Definition, after: Definition): boolean {

@@ -8,6 +8,7 @@ import {
   type StoredConsent,
 } from "./consent.js";
 import { type Definition, syncDefinition } from "./definition.js";
+import { narrowest } from "./entitlement.js";
 import type { Generation } from "./generation.js";
 import { commandFor } from "./phrases.js";
 import type { Blocker, RunKind, Trigger } from "./plan.js";
@@ -188,7 +189,13 @@ export function pauseBlocker(situation: Situation): Blocker | undefined {
 
 function rollbackDefinition({ live, displaced, previous, definition }: Situation): Definition {
   const restored = displaced.length > 0 ? live : previous;
-  return restored ? { ...restored.definition, shareLocation: definition.shareLocation } : definition;
+  if (!restored) return definition;
+  // It brings back nothing that the config now excludes.
+  return {
+    ...restored.definition,
+    ...narrowest(restored.definition, definition),
+    shareLocation: definition.shareLocation,
+  };
 }
 
 function rollbackRefusal(situation: Situation): Blocker | undefined {

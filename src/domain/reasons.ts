@@ -38,6 +38,8 @@ export type Evidence =
     }
   | { readonly code: "fileRewritten"; readonly file: string; readonly before: string; readonly after: string }
   | { readonly code: "mixedData"; readonly field: Field; readonly value: Definition[Field] }
+  /** A prune has removed the winners of some files, and the rows that they beat are only in the source. */
+  | { readonly code: "globs"; readonly before: readonly string[] }
   | { readonly code: "stateMissing"; readonly cause: string }
   | { readonly code: "drift"; readonly summary: string; readonly slices: readonly Slice[] }
   | {
@@ -75,8 +77,8 @@ const CONSEQUENCES: Readonly<Record<Setting, string>> = {
   fileOrder: "Ties were settled in the old order, and syncs keep to it.",
   columns: "Delivered rows have the old types.",
   globs: "A sync loads newly selected files; a backfill or a prune removes excluded ones.",
-  select: "Delivered rows have the old columns.",
-  where: "Delivered rows were chosen by the old values.",
+  select: "A backfill fills in newly selected columns; it or a prune removes excluded ones.",
+  where: "A backfill delivers newly admitted rows; it or a prune removes excluded ones.",
   version: "The share was built under the old label.",
 };
 
@@ -92,8 +94,10 @@ export function reasonsFor(baseline: Definition, current: Definition, evidence: 
         message: `${field} changed from ${show(baseline[field])} to ${show(current[field])}. ${CONSEQUENCES[field]}`,
       }),
     );
-  // While an edit stands, its own reason says more than `mixedData` would.
-  const found = evidence.filter((item) => item.code !== "mixedData" || !changed.includes(item.field));
+  // While an edit stands, its own reason says more than its evidence would.
+  const found = evidence.filter(
+    (item) => !changed.some((field) => field === (item.code === "mixedData" ? item.field : item.code)),
+  );
   // At another location it is another view.
   const views = changed.includes("sourceLocation") ? [] : viewChanges(baseline.view, current.view);
   return [...edits, ...views, ...found.map((item) => reasonOf(item, current))];
@@ -126,6 +130,12 @@ export function reasonOf(evidence: Evidence, current: Definition): Reason {
           : `Some data was delivered while ${field} was ${show(value)}; it is ${show(current[field])} again.`;
       return reason({ [field]: value }, { [field]: current[field] }, message);
     }
+    case "globs":
+      return reason(
+        evidence.before,
+        current.globs,
+        "The excluded files have been pruned. Where one had won a key, an older row may now be due, and only a backfill finds it.",
+      );
     case "stateMissing":
       return reason(null, null, evidence.cause);
     case "drift": {

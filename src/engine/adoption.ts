@@ -22,6 +22,7 @@ export async function adopt(job: Job, keeper: Keeper, situation: Situation, stra
       status: "discarded",
       definition: stranger.definition,
       columns: census.columns,
+      withheld: census.annex?.withheld ?? [],
       rows: census.rows,
       mark: stranger.mark ?? null,
       createdAt: now,
@@ -29,6 +30,7 @@ export async function adopt(job: Job, keeper: Keeper, situation: Situation, stra
     }),
   );
   for await (const page of census.pages()) state.ledger(draft.id).put(page);
+  await keeper.adopt?.(draft, census);
 
   const live = state.transaction(() => {
     for (const status of ["live", "previous", "snapshot", "displaced"] as const)

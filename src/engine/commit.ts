@@ -1,5 +1,5 @@
 import type { Change, Intent, Publishing, Revising } from "../../state/intents.js";
-import { type Impact, joinImpacts } from "../domain/backfill.js";
+import { joinImpacts } from "../domain/backfill.js";
 import type { LedgerRecord } from "../domain/ledger.js";
 import { newMark } from "../domain/mark.js";
 import type { Notice } from "../domain/notice.js";
@@ -99,6 +99,7 @@ function recordPublication(job: Job, generation: string, publishing: Publishing)
   job.state.ledger(generation).clearWriters();
   flags.useUp(job.id, publishing.flag, publishing.labels);
   if (publishing.backfill !== null) recordSuccess(job, publishing.backfill);
+  entities.setNote(job.id, "exposed", undefined);
   entities.setNote(job.id, "autoSuspended", publishing.suspends ?? undefined);
 }
 
@@ -126,8 +127,8 @@ function recordSuccess({ state, context }: Job, backfill: string): void {
 /** A share holds nothing but data until part of that is replaced. From then on its notices tell of every backfill. */
 function recordNotice(job: Job, notice: Notice): void {
   const { backfills, entities, notices } = job.state;
-  const impact: Impact = joinImpacts(backfills.get(notice.backfillId)?.impact, notice);
-  backfills.update(notice.backfillId, { impact });
+  const backfill = backfills.get(notice.backfillId);
+  if (backfill) backfills.update(backfill.id, { impact: joinImpacts(backfill.impact, notice) });
   job.onPublished?.(notice);
   if (notice.changed?.length === 0 && !notice.schemaChanged) return;
   if (notice.kind === "range" || notice.kind === "repair") entities.setNote(job.id, "noticesAt", job.place);

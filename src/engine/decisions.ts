@@ -11,6 +11,7 @@ import { isCutOff } from "./backfills/claims.js";
 import { endBackfill } from "./backfills/records.js";
 import type { Context } from "./context.js";
 import { dismissalObstacle, dismissalWarnings } from "./dismissal.js";
+import { findExposure } from "./exposure.js";
 import { failureOf } from "./failure.js";
 import { Job, labelOf, namesOf } from "./job.js";
 import { withLease } from "./lease.js";
@@ -97,7 +98,9 @@ export function dismiss(context: Context, selected: Selected, note: string): Pro
     if (obstacle || !live) {
       throw new Blocked({ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` });
     }
+    const exposure = await findExposure(job, delivery, situation);
     job.state.transaction(() => {
+      if (exposure) job.state.entities.setNote(job.id, "exposed", "true");
       // What a revision displaced was picked by the old settings, and wouldn't fit in among the rest.
       if (changedFields(live.definition, definition).length > 0)
         job.state.generations.discard(job.id, job.place, "displaced");
@@ -114,7 +117,10 @@ export function dismiss(context: Context, selected: Selected, note: string): Pro
         );
       }
     });
-    return { dismissed: reasons, warnings: dismissalWarnings(job, situation) };
+    return {
+      dismissed: reasons,
+      warnings: [...(exposure ? [exposure.message] : []), ...dismissalWarnings(job, situation)],
+    };
   };
   return decide(context, selected, () =>
     withLease(context, namesOf(selected), context.leaseWait, (lease) => Job.with(context, selected, lease, work)),

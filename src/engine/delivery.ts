@@ -1,6 +1,9 @@
+import type { Change } from "../../state/intents.js";
+import type { SpillMap } from "../../state/spill-map.js";
 import type { Column } from "../domain/column-type.js";
 import type { Circumstances, Consent } from "../domain/consent.js";
 import type { Definition } from "../domain/definition.js";
+import type { Entitlement, Where } from "../domain/entitlement.js";
 import type { Generation } from "../domain/generation.js";
 import type { LedgerRecord } from "../domain/ledger.js";
 import type { Order, Situation } from "../domain/order.js";
@@ -14,6 +17,7 @@ export interface Delivery {
   readonly keeper: Keeper;
   readonly revisions: Revisions;
   readonly noticeboard: Noticeboard;
+  readonly pruner: Pruner;
   /** The route's definition, with the facts that the source adds. Where it can't be reached, the baseline's stand. */
   define(): Promise<Defined>;
   /** Fails unless the source can be read. */
@@ -37,6 +41,8 @@ export interface Keeper {
   inspect(): Promise<{ readonly mark?: string } | undefined>;
   /** What is there, read from the share itself, for when the state can't say. */
   census(): Promise<Census>;
+  /** Gives a generation that was made from a census what the private place has for it. */
+  adopt?(generation: Generation, census: Census): Promise<void>;
   /** Brings the live ledger into line with the share after a run that was cut off. */
   reconcile?(live: Generation): Promise<void>;
   /** What the private place holds generations under. Other names may be among them. */
@@ -46,10 +52,27 @@ export interface Keeper {
   tidy(): Promise<void>;
 }
 
+/** Takes excluded data out of the live generation, without the source. */
+export interface Pruner {
+  /** How many rows came from one of `files`, or aren't admitted by `where`. A share of files has none. */
+  countRows(live: Generation, files: SpillMap<LedgerRecord>, where: Where): Promise<number>;
+  /** `change` has the baseline and the evidence that stand afterwards. */
+  remove(live: Generation, cut: Cut, change: Omit<Change, "generation">): Promise<void>;
+  /** Does what is left of a removal that was cut off after its commit. */
+  finish(live: Generation): Promise<void>;
+}
+
+/** What a prune removes: some files, and all that an entitlement leaves out. */
+export interface Cut extends Entitlement {
+  readonly files: SpillMap<LedgerRecord>;
+}
+
 export interface Census {
   readonly columns: readonly Column[];
   readonly rows: number;
   readonly files: number;
+  /** The generation that the private place has the table's withheld columns under, and their names. */
+  readonly annex?: { readonly generation: string; readonly withheld: readonly string[] };
   pages(): AsyncIterable<readonly LedgerRecord[]>;
 }
 

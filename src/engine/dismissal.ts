@@ -1,10 +1,12 @@
 import { FILE } from "../domain/added-columns.js";
 import { isKeyed } from "../domain/definition.js";
+import { isSelected } from "../domain/entitlement.js";
 import type { Generation } from "../domain/generation.js";
 import { hasReason, ordersFor, type Situation } from "../domain/order.js";
 import { listed } from "../domain/phrases.js";
 import { describeExtent, isEmpty, join } from "../domain/plan.js";
 import { areNested } from "../domain/relocation.js";
+import { undecidable } from "../domain/retention.js";
 import { columnNamed } from "../domain/schema.js";
 import type { Delivery } from "./delivery.js";
 import type { Job } from "./job.js";
@@ -27,6 +29,10 @@ export async function dismissalObstacle(
     ? definition.primaryKeys.filter((key) => !columnNamed(live.columns, key))
     : [];
   if (lacking.length > 0) return `The table has no key column ${listed(lacking)}.`;
+  const unread = live.rows > 0 ? undecidable(live, definition.where) : [];
+  if (unread.length > 0) return `The delivered rows lack ${listed(unread)}, which where names.`;
+  const withheld = live.withheld.filter((name) => isSelected(definition, name));
+  if (withheld.length > 0) return `The table was built without ${listed(withheld)}, and no sync would add it.`;
 
   if (definition.pattern !== "overwrite" || live.definition.pattern === "overwrite") return undefined;
   const [order] = ordersFor(situation, { kind: "backfill", consent: {} });
@@ -40,8 +46,5 @@ export async function dismissalObstacle(
 /** What a dismissal leaves as it is, which a backfill would have put right. */
 export function dismissalWarnings(job: Job, situation: Situation): string[] {
   const moved = hasReason(situation, "sourceLocation") && job.route.source.holds === "files";
-  return [
-    ...(hasReason(situation, "globs") ? ["Data that the globs now exclude stays in the share until a backfill."] : []),
-    ...(moved ? ["Files are taken to have moved with their keys: one at the new location replaces its namesake."] : []),
-  ];
+  return moved ? ["Files are taken to have moved with their keys: one at the new location replaces its namesake."] : [];
 }

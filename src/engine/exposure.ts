@@ -1,8 +1,88 @@
-import type { Exposure } from "../domain/exposure.js";
+import type { SpillMap } from "../../state/spill-map.js";
+import type { Definition } from "../domain/definition.js";
+import { isWhereWithin, type Where } from "../domain/entitlement.js";
+import { type Excluded, type Exposure, exposureOf, isAnyExcluded } from "../domain/exposure.js";
+import type { Generation } from "../domain/generation.js";
+import { areGlobsWithin, selectionOf } from "../domain/globs.js";
+import { isDelivered, type LedgerRecord } from "../domain/ledger.js";
 import type { Situation } from "../domain/order.js";
+import { listed } from "../domain/phrases.js";
+import { definitionsBehind } from "../domain/pruning.js";
+import { relocation } from "../domain/relocation.js";
+import { decidable, excludedColumns, undecidable } from "../domain/retention.js";
 import type { Delivery } from "./delivery.js";
 import type { Job } from "./job.js";
 
-export async function findExposure(_job: Job, _delivery: Delivery, _situation: Situation): Promise<Exposure | null> {
-  return null;
+/** What a live generation holds that the config excludes. */
+export interface Finding extends Excluded {
+  readonly records: SpillMap<LedgerRecord>;
+  /** Why there may be more rows, which only the source can tell. */
+  readonly obstacle: string | undefined;
+}
+
+/** Null when consumers can read nothing that the config excludes. It reads the share only if an edit gives cause. */
+export async function findExposure(
+  job: Job,
+  { pruner }: Delivery,
+  { live, definition }: Situation,
+): Promise<Exposure | null> {
+  if (!live) return null;
+  const { files, rows, columns, obstacle } = await findExcluded(job, live, definition, (...args) =>
+    pruner.countRows(...args).catch(() => null),
+  );
+  const excluded = { files, rows: obstacle ? null : rows, columns };
+  return isAnyExcluded(excluded) ? exposureOf(job.names, excluded, obstacle) : null;
+}
+
+export async function findExcluded(
+  job: Job,
+  live: Generation,
+  current: Definition,
+  countRows: (live: Generation, files: SpillMap<LedgerRecord>, where: Where) => Promise<number | null>,
+): Promise<Finding> {
+  const records = await excludedFiles(job, live, current);
+  const { where, unread } = rowsInDoubt(job, live, current);
+  let files = 0;
+  for (const record of records) files += isDelivered(record) ? 1 : 0;
+  return {
+    records,
+    files,
+    rows: await countRows(live, records, where),
+    columns: excludedColumns(live, current),
+    obstacle:
+      unread.length > 0
+        ? `The delivered rows lack ${listed(unread)}, so only the source can tell which of them where admits.`
+        : undefined,
+  };
+}
+
+/** The part of `where` that live rows may fail, and its columns that they lack. Both are empty unless it has narrowed. */
+export function rowsInDoubt(
+  job: Job,
+  live: Generation,
+  { where }: Definition,
+): { readonly where: Where; readonly unread: string[] } {
+  if (isVouchedFor(job, live, (used) => isWhereWithin(used.where, where))) return { where: {}, unread: [] };
+  return { where: decidable(live, where), unread: live.rows > 0 ? undecidable(live, where) : [] };
+}
+
+async function excludedFiles(job: Job, live: Generation, current: Definition): Promise<SpillMap<LedgerRecord>> {
+  const records = job.spillMap<LedgerRecord>();
+  const isSamePlace = live.definition.sourceLocation === current.sourceLocation;
+  if (isSamePlace && isVouchedFor(job, live, (used) => areGlobsWithin(used.globs, current.globs))) return records;
+  const { rekey } = relocation(live.definition.sourceLocation, current.sourceLocation);
+  const { selects } = selectionOf(current.globs);
+  for await (const page of job.state.ledger(live.id).pages()) {
+    for (const record of page) {
+      const key = rekey(record.key);
+      if (key === undefined || !selects(key)) records.add(record);
+    }
+  }
+  return records;
+}
+
+/** Whether a test holds for every definition that live data was delivered under. A dismissal forgets those. */
+function isVouchedFor({ state, id }: Job, live: Generation, test: (used: Definition) => boolean): boolean {
+  if (state.entities.note(id, "exposed") !== undefined) return false;
+  return definitionsBehind(live.definition, state.generations.evidence(live.id)).every(test);
 }

@@ -1,14 +1,152 @@
+import type { Change } from "../../state/intents.js";
 import type { Selected } from "../config/config.js";
-import type { Excluded } from "../domain/exposure.js";
-import type { ReasonCode } from "../domain/reasons.js";
+import { describeExcluded, type Excluded, isAnyExcluded } from "../domain/exposure.js";
+import type { Generation } from "../domain/generation.js";
+import { newId } from "../domain/ids.js";
+import { describeImpact, type Notice } from "../domain/notice.js";
+import { ownershipBlocker, type Situation } from "../domain/order.js";
+import { Blocked } from "../domain/plan.js";
+import { afterPrune, type Standing } from "../domain/pruning.js";
+import { type ReasonCode, reasonsFor } from "../domain/reasons.js";
+import { decidable } from "../domain/retention.js";
+import { cleanUp, clearWorkFolder } from "./cleanup.js";
 import type { Context } from "./context.js";
 import { type Decision, decide } from "./decisions.js";
+import type { Delivery } from "./delivery.js";
+import { findExcluded } from "./exposure.js";
+import { Job, namesOf } from "./job.js";
+import { withLease } from "./lease.js";
+import { inspecting, observe, peek } from "./observe.js";
+import { openDelivery } from "./open-delivery.js";
+import { announce } from "./recommendation.js";
+import { situationOf } from "./situation.js";
 
 export interface Pruning extends Decision {
+  /** In a dry run, what would be. */
   readonly removed?: Excluded;
   readonly cleared?: readonly ReasonCode[];
+  /** The reasons for which a backfill is still recommended. */
+  readonly remaining?: readonly ReasonCode[];
 }
 
-export function prune(context: Context, selected: Selected, _dryRun: boolean): Promise<Pruning> {
-  return decide(context, selected, async () => ({ warnings: [] }));
+type Outcome = Omit<Pruning, "transfer" | "entity" | "status" | "blockers"> & Partial<Decision>;
+
+const NOTHING_EXCLUDED: Excluded = { files: 0, rows: 0, columns: [] };
+const NO_FORECAST = { load: null, loss: null, kept: null, nextExpiry: null };
+
+/** Removes from the live data whatever the globs, the location, `select` and `where` exclude. It never asks the source. */
+export function prune(context: Context, selected: Selected, dryRun: boolean): Promise<Pruning> {
+  const preview = async (job: Job, opened: Delivery): Promise<Outcome> => {
+    const delivery = withoutSource(job, opened);
+    return pruneIn(job, delivery, await peek(job, delivery.keeper, (await delivery.define()).definition));
+  };
+  const perform = async (job: Job): Promise<Outcome> => {
+    job.own({ close: () => clearWorkFolder(job) });
+    const delivery = withoutSource(job, await openDelivery(job));
+    return pruneIn(job, delivery, await observe(job, delivery));
+  };
+  return decide(context, selected, () =>
+    dryRun
+      ? inspecting(context, selected, preview)
+      : withLease(context, namesOf(selected), context.leaseWait, (lease) =>
+          Job.with(context, selected, lease, perform),
+        ),
+  );
+}
+
+/** The view is taken to be as the baseline has it. */
+function withoutSource(job: Job, delivery: Delivery): Delivery {
+  const definition = { ...job.route.definition, view: job.generation("live")?.definition.view ?? null };
+  return { ...delivery, define: async () => ({ definition, unreachable: "The source wasn't asked." }) };
+}
+
+async function pruneIn(job: Job, delivery: Delivery, situation: Situation): Promise<Outcome> {
+  const { live, definition, reasons } = situation;
+  const refusal = ownershipBlocker(situation);
+  if (refusal) throw new Blocked(refusal);
+  if (!live) return { removed: NOTHING_EXCLUDED, cleared: [], remaining: codesOf(reasons), warnings: [] };
+
+  const { records, obstacle, ...removed } = await findExcluded(job, live, definition, delivery.pruner.countRows);
+  const cut = {
+    files: records,
+    select: definition.select,
+    where: obstacle ? decidable(live, definition.where) : definition.where,
+  };
+  const before = { baseline: live.definition, evidence: job.state.generations.evidence(live.id) };
+  const after = afterPrune(before, definition, cut, removed.files);
+  const remaining = codesOf(reasonsFor(after.baseline, definition, after.evidence));
+  const cleared = codesOf(reasons).filter((code) => !remaining.includes(code));
+  const blockers = obstacle
+    ? [{ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` } as const]
+    : [];
+  const outcome = {
+    removed,
+    cleared,
+    remaining,
+    warnings: [],
+    ...(obstacle && { status: "blocked" as const, blockers }),
+  };
+  if (!job.lease) return outcome;
+
+  const change = changeOf(job, after, { removed, cleared });
+  if (records.size > 0 || isAnyExcluded(removed)) await delivery.pruner.remove(live, cut, change);
+  else await recordRepair(job, live, after, cleared.length > 0 ? change : {});
+  await settle(job, delivery, situation);
+  return outcome;
+}
+
+function changeOf(
+  { context }: Job,
+  { baseline, evidence }: Standing,
+  details: { readonly removed: Excluded; readonly cleared: readonly ReasonCode[] },
+): Omit<Change, "generation"> {
+  const { removed } = details;
+  const id = newId(context.now());
+  const impact = { changed: null, schemaChanged: removed.columns.length > 0 };
+  const notice: Notice = {
+    id,
+    backfillId: id,
+    kind: "prune",
+    publishedAt: new Date(context.now()).toISOString(),
+    ...impact,
+    message: `Some data was withdrawn. ${describeImpact(impact)}`,
+  };
+  const message = isAnyExcluded(removed)
+    ? `Removed as excluded: ${describeExcluded(removed)}.`
+    : "The share held nothing that is excluded.";
+  return {
+    update: { definition: baseline },
+    replaces: ["evidence"],
+    evidence,
+    notice,
+    events: [{ event: "share.pruned", message, details }],
+  };
+}
+
+/** The share is right as it is, so only the state changes. */
+async function recordRepair(
+  job: Job,
+  live: Generation,
+  after: Standing,
+  { events = [] }: Pick<Change, "events">,
+): Promise<void> {
+  await job.confirm();
+  job.state.transaction(() => {
+    job.state.generations.update(live.id, { definition: after.baseline });
+    job.state.generations.setEvidence(live.id, after.evidence);
+    for (const event of events) job.record(event);
+  });
+}
+
+/** Until this has been done, excluded data may still lie in the share's files, so a failure here fails the prune. */
+async function settle(job: Job, delivery: Delivery, { definition }: Situation): Promise<void> {
+  const after = situationOf(job, definition, "unseen");
+  if (after.live) await delivery.pruner.finish(after.live);
+  job.state.entities.setNote(job.id, "exposed", undefined);
+  await announce(job, delivery, after, { known: { reasons: after.reasons, ...NO_FORECAST } });
+  await cleanUp(job, delivery.keeper);
+}
+
+function codesOf(reasons: Situation["reasons"]): ReasonCode[] {
+  return [...new Set(reasons.map(({ code }) => code))];
 }

@@ -25,7 +25,7 @@ export function publicationOf(job: Job, attempt: Attempt, forecast: Forecast, st
     ...(!isEmpty(loss) ? [`Dropped as expired: ${describeExtent(loss)}.`] : []),
     ...(!isEmpty(kept) ? [`Kept although expired: ${describeExtent(kept)}.`] : []),
     ...(!isEmpty(frozen) ? [`Carried forward as frozen: ${describeExtent(frozen)}.`] : []),
-    ...(excluded.files > 0 ? [`Removed as excluded: ${describeExtent(excluded)}.`] : []),
+    ...(!isEmpty(excluded) ? [`Removed as excluded: ${describeExtent(excluded)}.`] : []),
   ];
   const reasons = situation.reasons.map(({ code }) => code);
   return {
@@ -33,7 +33,7 @@ export function publicationOf(job: Job, attempt: Attempt, forecast: Forecast, st
     update: { definition: order.definition },
     replaces: ["evidence"],
     evidence: restored ? job.state.generations.evidence(restored.id).filter(({ code }) => code !== "stateMissing") : [],
-    erase: excluded.files > 0,
+    erase: !isEmpty(excluded),
     notice: situation.live?.publishedAt == null ? undefined : noticeOf(job, attempt, impact),
     events: [
       {

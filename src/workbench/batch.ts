@@ -1,8 +1,11 @@
 import type { Column } from "../domain/column-type.js";
 import { type Definition, isKeyed } from "../domain/definition.js";
+import { filtersRows } from "../domain/entitlement.js";
 import { changesBetween } from "../domain/schema.js";
 import type { Batch, Match } from "../ports/table-share.js";
+import { admitted } from "./admission.js";
 import { conformFiles } from "./conform.js";
+import { rowsIn, save } from "./rows.js";
 import { parquet } from "./sql.js";
 import { type Contest, type Holdings, pickWinners } from "./winners.js";
 import type { Workbench } from "./workbench.js";
@@ -29,7 +32,7 @@ export interface BuiltBatch {
   readonly batch: Batch;
   /** How many rows the table will have. */
   readonly rowsAfter: number;
-  /** How many rows a delete flag takes out: of the table's, or for a shadow of the winners. */
+  /** How many rows a delete flag or `where` takes out: of the table's, or for a shadow of the winners. */
   readonly flagged: number;
   /** How many rows and tombstones it adds. */
   readonly written: number;
@@ -60,7 +63,10 @@ export async function buildBatch(bench: Workbench, request: BatchRequest): Promi
   }
 
   // Without keys nothing is deleted, so a kept tombstone is a row like any other.
-  const insert = await conformFiles(bench, [...incoming.rows, ...incoming.tombstones], columns);
+  const paths = [...incoming.rows, ...incoming.tombstones];
+  const insert = filtersRows(definition)
+    ? [(await save(bench, admitted(await rowsIn(bench, paths, columns), definition.where))).path]
+    : await conformFiles(bench, paths, columns);
   const rows = insert.length > 0 ? await bench.count(parquet(insert)) : 0;
   const overwrite = definition.pattern === "overwrite";
   const remove = overwrite && existing ? "all" : existing?.rewritten?.match;

@@ -1,8 +1,10 @@
 import { LOADED_AT } from "../domain/added-columns.js";
 import type { Column } from "../domain/column-type.js";
 import { type Definition, isKeyed } from "../domain/definition.js";
+import { filtersRows } from "../domain/entitlement.js";
 import { columnNamed } from "../domain/schema.js";
 import type { Match } from "../ports/table-share.js";
+import { admitted, unadmitted } from "./admission.js";
 import { columnNames } from "./conform.js";
 import { both, kept, matchOf, noRows, type Rows, rowsIn, save, within, without } from "./rows.js";
 import { type Holdings, pickWinners } from "./winners.js";
@@ -53,6 +55,18 @@ export function everything({ rows, tombstones }: Held): Rows {
   return both(rows, tombstones);
 }
 
+/** Without the rows that `where` doesn't admit. Under keys they become tombstones. */
+export function restricted(
+  { rows, tombstones }: Held,
+  { pattern, where }: Pick<Definition, "pattern" | "where">,
+): Held {
+  if (!filtersRows({ where })) return { rows, tombstones };
+  return {
+    rows: admitted(rows, where),
+    tombstones: isKeyed(pattern) ? both(tombstones, unadmitted(rows, where)) : tombstones,
+  };
+}
+
 export async function saveHeld(bench: Workbench, { rows, tombstones }: Held): Promise<Holdings> {
   const paths = async (part: Rows): Promise<string[]> => {
     const saved = await save(bench, part);
@@ -74,7 +88,7 @@ export async function revise(bench: Workbench, rereading: Rereading): Promise<Re
   const { definition, fresh, stale, compared } = rereading;
   const { gone, come } = isKeyed(definition.pattern)
     ? await repick(bench, rereading)
-    : { gone: stale, come: { rows: fresh, tombstones: noRows(fresh) } };
+    : { gone: stale, come: { rows: admitted(fresh, definition.where), tombstones: noRows(fresh) } };
   const less = async (a: Held, b: Held): Promise<Held> => ({
     rows: await kept(bench, without(a.rows, b.rows, compared, "once")),
     tombstones: await kept(bench, without(a.tombstones, b.tombstones, compared, "once")),

@@ -4,6 +4,7 @@ import type { Definition } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
 import { columnNamed, isAdded } from "../domain/schema.js";
 import type { Match } from "../ports/table-share.js";
+import { isAdmitted } from "./admission.js";
 import { columnNames, conformed, matching } from "./conform.js";
 import { checkFlags, isFlagged } from "./delete-flags.js";
 import { commonColumns, hashOf, type Rows, rowsIn, without } from "./rows.js";
@@ -64,7 +65,9 @@ export async function pickWinners(bench: Workbench, contest: Contest): Promise<W
 
   // A tombstone whose flag can no longer be read stays one.
   const unreadable = definition.deleteFlags.some(({ column }) => !columnNamed(columns, column));
-  const deleted = `(${isFlagged(definition.deleteFlags, columns)} OR (${unreadable} AND ${BURIED}))`;
+  const flagged = `${isFlagged(definition.deleteFlags, columns)} OR (${unreadable} AND ${BURIED})`;
+  // A winner that belongs to someone else is remembered like a deleted one, so that no older row takes its place.
+  const deleted = `(${flagged} OR NOT ${isAdmitted(definition.where, columns)})`;
   const ranked = `FROM (${field.join(" UNION ALL ")}) QUALIFY ${rank(definition, columns, keys)} = 1`;
   let winners: Rows = {
     columns: [...columns, { name: BURIED, type: { kind: "boolean" } }],

@@ -1,5 +1,6 @@
+import { describeExcluded, isAnyExcluded } from "../../domain/exposure.js";
 import { describeSlices } from "../../domain/slices.js";
-import type { Dismissal, Flagging, GapDismissal } from "../../index.js";
+import type { Dismissal, Flagging, GapDismissal, Pruning } from "../../index.js";
 import { outcomeLines } from "./outcome.js";
 import { notes } from "./text.js";
 
@@ -26,4 +27,17 @@ export function gapDismissalsView(dismissals: readonly GapDismissal[]): string[]
   const lines = ({ gaps = [] }: GapDismissal): string[] =>
     gaps.length > 0 ? [`Dismissed the gap ${describeSlices(gaps)}.`] : [];
   return dismissals.flatMap((one) => notes(one, [...lines(one), ...outcomeLines(one)])).slice(1);
+}
+
+export function prunesView(prunes: readonly Pruning[], dryRun = false): string[] {
+  const lines = ({ removed, cleared = [], remaining = [], status }: Pruning): string[] => [
+    ...(removed && isAnyExcluded(removed)
+      ? [`${dryRun ? "Would remove" : "Removed"} ${describeExcluded(removed)}.`]
+      : status === "succeeded"
+        ? ["The share holds nothing that is excluded."]
+        : []),
+    ...(cleared.length > 0 ? [`${dryRun ? "Would clear" : "Cleared"}: ${cleared.join(", ")}.`] : []),
+    ...(remaining.length > 0 ? [`A backfill is still recommended: ${remaining.join(", ")}.`] : []),
+  ];
+  return prunes.flatMap((one) => notes(one, [...lines(one), ...outcomeLines(one)])).slice(1);
 }

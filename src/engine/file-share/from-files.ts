@@ -14,6 +14,7 @@ import { Sweeper } from "../sweeper.js";
 import { adoptCollisions, bystanderWarnings, collisionBlocker, findCollisions } from "./collisions.js";
 import { startAfresh } from "./file-run.js";
 import { FileKeeper } from "./keeper.js";
+import { filePruner } from "./pruner.js";
 import { rebuildFiles } from "./rebuild.js";
 import { fileRevisions } from "./revision/revisions.js";
 import { beforeBackfill, hasStrayWrites } from "./stray-writes.js";
@@ -60,7 +61,13 @@ export function filesToFiles(job: Job, source: FileSource, share: FileShare): Om
     return { ...plan, forecast: { ...plan.forecast, blockers, warnings }, execute };
   }
 
-  return { keeper, plan, revisions: fileRevisions({ job, source, target, keeper, sweeper }), ...source.asOrigin() };
+  return {
+    keeper,
+    pruner: filePruner({ job, keeper, target }),
+    plan,
+    revisions: fileRevisions({ job, source, target, keeper, sweeper }),
+    ...source.asOrigin(),
+  };
 }
 
 function viewOf(job: Job, keeper: FileKeeper, { live }: Situation): ShareView {

@@ -1,4 +1,5 @@
-import type { Definition } from "../../domain/definition.js";
+import { type Definition, isKeyed } from "../../domain/definition.js";
+import { filtersRows } from "../../domain/entitlement.js";
 import type { LedgerRecord, Verdict } from "../../domain/ledger.js";
 import { relocation } from "../../domain/relocation.js";
 import type { Survey } from "./survey.js";
@@ -28,6 +29,9 @@ export async function surveyDepartures(
 
       const rows = await live.rowsOf(record);
       if (record.skipped !== null && rows === 0) continue;
+      // A file that had only others' rows is no loss. Under keys it may be, for its tombstones.
+      if (rows === 0 && filtersRows(current) && !isKeyed(live.definition.pattern) && !listing.files.has(listedAs ?? ""))
+        continue;
       if (listedAs === undefined || !listing.selection.selects(listedAs)) {
         work.count("excluded", record, rows);
       } else if (nextKey !== undefined && !isLoaded && survey.isFrozen?.(record, listing.files.has(listedAs))) {

@@ -1,5 +1,6 @@
 import type { Selected } from "../../config/config.js";
 import { commandIn } from "../../domain/advice.js";
+import { filtersRows } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
 import type { Situation } from "../../domain/order.js";
 import { describeSlices, rangesMeet, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
@@ -28,7 +29,7 @@ export interface GapDismissal extends Decision {
 
 /** The latest thousand, less those that have been dismissed. None unless the entity has a `partition`. */
 export async function findGaps(job: Job, revisions: Revisions, live: Generation | undefined): Promise<Gap[]> {
-  if (!job.route.reading.partition || live?.publishedAt == null) return [];
+  if (!hasGaps(job) || live?.publishedAt == null) return [];
   const slices = missingSlices(job, await revisions.held(live));
   if (slices.length === 0) return [];
   const offered = await revisions.offered(live).catch(() => undefined);
@@ -97,7 +98,7 @@ export function dismissGaps(
 
 /** A date in the future says nothing of what should have come by now. */
 export function missingSlices(job: Job, held: ReadonlySet<Slice>): Slice[] {
-  if (!job.route.reading.partition) return [];
+  if (!hasGaps(job)) return [];
   const { slicing } = job;
   const current = slicing.at(job.context.now());
   const dismissed = job.state.gaps.dismissed(job.id);
@@ -108,4 +109,10 @@ export function missingSlices(job: Job, held: ReadonlySet<Slice>): Slice[] {
     if (!held.has(slice) && !dismissed.has(slice) && slicing.exists(slice)) missing.push(slice);
   }
   return missing.reverse();
+}
+
+/** Where rows give the slices and `where` picks the rows, a customer's quiet day is no gap. */
+function hasGaps({ route: { reading, definition, source } }: Job): boolean {
+  const isByRow = source.holds === "tables" || reading.partition?.column !== undefined;
+  return reading.partition !== undefined && !(isByRow && filtersRows(definition));
 }

@@ -8,7 +8,15 @@ import type { Job } from "../job.js";
 import type { Revisions } from "./revisions.js";
 
 /** After any of these, the source no longer gives what the share was built from, and everything would differ. */
-const INCOMPARABLE: readonly Reason["code"][] = ["sourceLocation", "fileOptions", "columns", "mixedData", "schema"];
+const INCOMPARABLE: readonly Reason["code"][] = [
+  "sourceLocation",
+  "fileOptions",
+  "columns",
+  "select",
+  "where",
+  "mixedData",
+  "schema",
+];
 
 /** The generation that can be compared with the source. Throws `Blocked` if there is none. */
 export function comparable(job: Job, { live, reasons }: Situation): Generation {

@@ -1,9 +1,12 @@
 import type { Change } from "../../../state/intents.js";
 import type { Column } from "../../domain/column-type.js";
 import { changedFields } from "../../domain/definition.js";
+import { hasName, isSelected } from "../../domain/entitlement.js";
 import type { Generation, Position } from "../../domain/generation.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
+import { isEmpty } from "../../domain/plan.js";
 import { type Evidence, mixedData } from "../../domain/reasons.js";
+import { excludedColumns, withheldOf } from "../../domain/retention.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import type { Commit } from "../../ports/table-share.js";
 import { buildBatch, type Existing } from "../../workbench/batch.js";
@@ -47,22 +50,25 @@ export async function applyToLive(run: TableRun, live: Generation, increment: In
   });
   guardRows(run, rowsAfter, flagged);
   if (!files && written + batch.changes.length === 0 && rowsAfter === live.rows) {
-    await recordUnchanged(run, live, parts, { position });
+    // The cursor moves past rows that the baseline might have admitted.
+    const passed = mixedData(live.definition, definition, 0).filter((one) => "field" in one && one.field === "where");
+    await recordUnchanged(run, live, parts, { position }, passed);
     return 0;
   }
 
   const rebuilt = movesBaseline(run, live, parts);
   const evidence = [...mixedData(live.definition, definition, files?.newlySelected ?? 0), ...(files?.evidence ?? [])];
+  const withheld = withheldOf(definition, columns, live);
   const change: Change = {
     generation: live.id,
-    update: { columns, rows: rowsAfter, position, ...(rebuilt && { definition }) },
+    update: { columns, withheld, rows: rowsAfter, position, ...(rebuilt && { definition }) },
     replaces: rebuilt ? ["ledger", "evidence"] : definition.pattern === "overwrite" ? ["ledger"] : [],
     evidence: rebuilt ? [] : evidence,
     events: schemaEvents(live.columns, columns),
     overwrites: definition.pattern === "overwrite",
-    erase: forecast.excluded.files > 0,
+    erase: !isEmpty(forecast.excluded),
   };
-  const write = (next: Commit): Promise<void> => target.share.apply({ target: target.name }, batch, next);
+  const write = (next: Commit): Promise<void> => target.apply(live, { ...batch, withheld }, next);
   await commit(job, target, { ...change, records: files?.records }, write);
   return written;
 }
@@ -73,6 +79,7 @@ export async function recordUnchanged(
   live: Generation,
   parts: readonly Read[],
   update: Partial<Pick<Generation, "position">>,
+  evidence: readonly Evidence[] = [],
 ): Promise<void> {
   const { job, attempt } = run;
   const rebuilt = attempt.situation.reasons.length > 0 && movesBaseline(run, live, parts);
@@ -81,14 +88,19 @@ export async function recordUnchanged(
   job.state.transaction(() => {
     job.state.generations.update(live.id, { ...update, ...(rebuilt && { definition: attempt.order.definition }) });
     if (rebuilt) job.state.generations.setEvidence(live.id, []);
+    else job.state.generations.addEvidence(live.id, evidence);
   });
 }
 
-/** An `overwrite` sync has read everything, so it is as good as a backfill unless it leaves a column behind. */
+/** An `overwrite` sync has read everything, so it is as good as a backfill unless it leaves a column behind, or withheld. */
 function movesBaseline({ attempt: { order, situation } }: TableRun, live: Generation, parts: readonly Read[]): boolean {
   if (order.definition.pattern !== "overwrite" || changedFields(order.definition, situation.definition).length > 0) {
     return false;
   }
+  const { definition } = order;
+  const isWithheld = ({ name }: Column): boolean => hasName(live.withheld, name);
+  if (excludedColumns(live, definition).length > 0 || live.withheld.some((name) => isSelected(definition, name)))
+    return false;
   const isRead = ({ name }: Column): boolean => parts.some(({ columns }) => columnNamed(columns, name));
-  return parts.length === 0 || live.columns.every((column) => isAdded(column) || isRead(column));
+  return parts.length === 0 || live.columns.every((column) => isAdded(column) || isWithheld(column) || isRead(column));
 }

@@ -1,8 +1,10 @@
 import { sqlType } from "../../domain/column-type.js";
 import { isKeyed } from "../../domain/definition.js";
+import { isSelected } from "../../domain/entitlement.js";
 import { misfitBlocker } from "../../domain/expired.js";
 import { listed, quoted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
+import { undecidable } from "../../domain/retention.js";
 import { columnNamed, isAdded, overridesOf } from "../../domain/schema.js";
 import { fitHistory, type History, type Misfit } from "../../workbench/history.js";
 import { frozenMisfit } from "../frozen.js";
@@ -25,7 +27,10 @@ export async function withHistory(
   if (dropped.length === own.length) {
     throw refuse(`the new schema has none of its columns, ${listed(dropped)}`);
   }
-  if (dropped.length > 0) attempt.warn(`The new schema has no ${listed(dropped)}, so the kept rows lose those values.`);
+  const unread = situation.live ? undecidable(situation.live, definition.where) : [];
+  if (unread.length > 0) throw refuse(`its rows lack ${listed(unread)}, which where names`);
+  const lost = dropped.filter((name) => isSelected(definition, name));
+  if (lost.length > 0) attempt.warn(`The new schema has no ${listed(lost)}, so the kept rows lose those values.`);
   const result = await fitHistory(await job.bench(), history, {
     columns: contents.columns,
     keys: isKeyed(definition.pattern) ? definition.primaryKeys : [],

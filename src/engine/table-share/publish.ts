@@ -1,10 +1,12 @@
 import type { Ledger } from "../../../state/ledger.js";
 import type { Column } from "../../domain/column-type.js";
+import { filtersRows } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
-import { newGeneration, type Position } from "../../domain/generation.js";
+import { type Generation, newGeneration, type Position } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
 import { counted } from "../../domain/phrases.js";
-import type { Tally } from "../../ports/table-share.js";
+import { excludedColumns, withheldOf } from "../../domain/retention.js";
+import type { Batch, Tally } from "../../ports/table-share.js";
 import { buildBatch } from "../../workbench/batch.js";
 import type { Holdings } from "../../workbench/winners.js";
 import { commit } from "../commit.js";
@@ -31,23 +33,13 @@ export async function publishShadow(run: TableRun, contents: Contents): Promise<
   checkNamedColumns(run, columns);
   const { batch, rowsAfter, flagged } = await buildBatch(await job.bench(), { definition, columns, incoming });
   const buriedBefore = live && flagged > 0 ? (await target.tally(live)).tombstones : 0;
-  guardRows(run, rowsAfter, Math.max(0, flagged - buriedBefore));
-
-  const createdAt = job.context.now();
-  const { id: entity, place } = job;
-  const shadow = newGeneration({ id: newId(createdAt), entity, place, status: "shadow", definition, createdAt });
-  job.state.transaction(() => {
-    job.state.generations.discard(entity, place, "shadow");
-    job.state.generations.put({ ...shadow, columns, rows: rowsAfter, position });
-  });
-  const table = { target: target.name, generation: shadow.id };
-  await target.share.create(table, columns);
-  await target.share.apply(table, batch);
-  const tally = await target.tally(shadow);
-  if (tally.rows !== rowsAfter) {
-    const problem = `The shadow holds ${counted(tally.rows, "row")}, and should hold ${rowsAfter}.`;
-    throw new FreshetError("checkFailed", problem, "The live table is as it was. Run again.");
+  const excluded = filtersRows(definition) ? forecast.excluded.rows : 0;
+  guardRows(run, rowsAfter, Math.max(0, flagged - buriedBefore - excluded));
+  if (rowsAfter === 0 && filtersRows(definition)) {
+    attempt.warn("No row matches where, so the table is empty. Text must match exactly, in case and in spaces.");
   }
+
+  const { shadow, tally } = await buildShadow(run, { definition, position }, batch);
   await contents.fillLedger?.(job.state.ledger(shadow.id), tally);
 
   job.checkpoint("last");
@@ -59,7 +51,31 @@ export async function publishShadow(run: TableRun, contents: Contents): Promise<
     schemaChanged: altered.length > 0,
   });
   const events = [...altered, ...(change.events ?? [])];
-  await commit(job, target, { ...change, events }, (next) =>
+  const erase = change.erase || (live && excludedColumns(live, definition).length > 0);
+  await commit(job, target, { ...change, events, erase }, (next) =>
     target.share.publish({ ...next, target: target.name, shadow: shadow.id, previous: live?.id }),
   );
+}
+
+/** Makes the entity's shadow from one batch, and checks that it has arrived. It withholds what `select` leaves out. */
+export async function buildShadow(
+  { job, target }: Pick<TableRun, "job" | "target">,
+  fields: Pick<Generation, "definition"> & Partial<Pick<Generation, "position" | "withheld">>,
+  batch: Batch,
+): Promise<{ readonly shadow: Generation; readonly tally: Tally }> {
+  const createdAt = job.context.now();
+  const { id: entity, place, state } = job;
+  const { columns, rows } = batch;
+  const { withheld = withheldOf(fields.definition, columns) } = fields;
+  const shadow = state.transaction(() => {
+    state.generations.discard(entity, place, "shadow");
+    const identity = { id: newId(createdAt), entity, place, status: "shadow", createdAt } as const;
+    return state.generations.put(newGeneration({ ...identity, ...fields, columns, withheld, rows }));
+  });
+  await target.create(shadow);
+  await target.apply(shadow, { ...batch, withheld });
+  const tally = await target.tally(shadow);
+  if (tally.rows === rows) return { shadow, tally };
+  const problem = `The shadow holds ${counted(tally.rows, "row")}, and should hold ${rows}.`;
+  throw new FreshetError("checkFailed", problem, "The live table is as it was. Run again.");
 }

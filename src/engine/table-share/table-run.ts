@@ -1,10 +1,12 @@
-import type { Column } from "../../domain/column-type.js";
-import { changedFields, isKeyed } from "../../domain/definition.js";
+import { type Column, isShaped, sqlType } from "../../domain/column-type.js";
+import { changedFields, type Definition, isKeyed } from "../../domain/definition.js";
+import { isSelected } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
 import type { Order, Situation } from "../../domain/order.js";
 import { listed, quoted } from "../../domain/phrases.js";
 import { Blocked, type Blocker, type Forecast, isEmpty } from "../../domain/plan.js";
+import { retained } from "../../domain/retention.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import { shrinkBlocker } from "../../domain/shrink.js";
 import type { Attempt } from "../delivery.js";
@@ -53,12 +55,14 @@ export function rollbackBlockers(previous: Generation | undefined, needed: strin
 
 /** A setting that names a column which isn't there would quietly do nothing, or the wrong thing. */
 export function checkNamedColumns({ attempt }: TableRun, columns: readonly Column[]): void {
-  const { pattern, primaryKeys, cursor, deleteFlags, columns: overrides } = attempt.order.definition;
+  const { definition } = attempt.order;
+  const { pattern, primaryKeys, cursor, deleteFlags, columns: overrides } = definition;
   const isAbsent = (name: string): boolean => columnNamed(columns, name) === undefined;
 
-  for (const name of Object.keys(overrides).filter(isAbsent)) {
+  for (const name of Object.keys(overrides).filter((one) => isAbsent(one) && isSelected(definition, one))) {
     attempt.warn(`columns gives a type for ${quoted(name)}, but the source has no such column.`);
   }
+  checkWhere(definition, columns);
   if (!isKeyed(pattern)) return;
   for (const key of primaryKeys) requireColumn("primaryKeys", key, columns);
   for (const { column } of deleteFlags.filter(({ column }) => isAbsent(column))) {
@@ -70,6 +74,23 @@ export function checkNamedColumns({ attempt }: TableRun, columns: readonly Colum
       `The cursor ${quoted(cursor)} is text, so it is compared letter by letter. Give it a type with columns.`,
     );
   }
+}
+
+/** Those of some columns that the table holds under the run's definition. */
+export function retainedBy({ job, attempt }: TableRun, columns: readonly Column[]): Column[] {
+  return retained(attempt.order.definition, columns, job.route.reading.partition?.column);
+}
+
+export function checkWhere({ where }: Definition, columns: readonly Column[]): void {
+  for (const { name, type } of Object.keys(where).map((one) => requireColumn("where", one, columns))) {
+    if (!isShaped(type)) continue;
+    const problem = `where names the column ${quoted(name)}, which is ${sqlType(type)}.`;
+    throw new FreshetError("schema", problem, "Name one that holds single values. Nothing was changed.");
+  }
+}
+
+export function requireSelected({ select }: Definition, columns: readonly Column[]): void {
+  for (const name of select ?? []) requireColumn("select", name, columns);
 }
 
 export function requireColumn(setting: string, name: string, columns: readonly Column[]): Column {

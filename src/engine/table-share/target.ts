@@ -1,13 +1,19 @@
+import type { Spread } from "../../domain/bound.js";
 import type { Column } from "../../domain/column-type.js";
+import { hasName } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
+import { isId } from "../../domain/ids.js";
 import { type LedgerRecord, recordOf, UNKNOWN_VERSION } from "../../domain/ledger.js";
-import type { Match, Scan, TableRef, TableShare, Tally } from "../../ports/table-share.js";
+import { columnNamed } from "../../domain/schema.js";
+import type { Batch, Commit, Match, Scan, TableRef, TableShare, Tally } from "../../ports/table-share.js";
 import { type Held, heldIn } from "../../workbench/revision.js";
+import { rowsIn } from "../../workbench/rows.js";
+import { spreadOf } from "../../workbench/spread.js";
 import type { Holdings } from "../../workbench/winners.js";
 import type { Census, Keeper } from "../delivery.js";
 import type { Job } from "../job.js";
-
-type Filters = Pick<Scan, "match" | "from" | "below">;
+import { annexOf, copyAnnex, findAnnex, ID, ownerOf } from "./annex.js";
+import { type Filters, SplitTable } from "./split-table.js";
 
 /** An entity's table in a share, with its other generations. */
 export class TableTarget implements Keeper {
@@ -25,11 +31,34 @@ export class TableTarget implements Keeper {
     return this.share.inspect(this.name);
   }
 
-  tally(generation: Generation): Promise<Tally> {
-    return this.share.tally(this.#tableOf(generation));
+  async tally(generation: Generation): Promise<Tally> {
+    const tally = await this.share.tally(this.#tableOf(generation));
+    if (!this.#isSplit(generation)) return tally;
+    const withheld = generation.columns.filter(({ name }) => hasName(generation.withheld, name));
+    return { ...tally, columns: [...tally.columns.filter(({ name }) => name !== ID.name), ...withheld] };
+  }
+
+  async spread(live: Generation, column: Column): Promise<Spread> {
+    if (!this.#isSplit(live) || !hasName(live.withheld, column.name)) return this.share.spread(this.name, column);
+    const bench = await this.#job.bench();
+    return spreadOf(bench, (await rowsIn(bench, await this.scan(live, "rows", {}), [column])).from, column);
+  }
+
+  /** Makes an empty table for a generation that isn't live. */
+  async create(generation: Generation): Promise<void> {
+    const { id, columns } = generation;
+    if (this.#isSplit(generation)) await (await this.#split(generation)).create(id);
+    else await this.share.create({ target: this.name, generation: id }, columns);
+  }
+
+  /** `generation` is as it was before the batch, which says what is withheld afterwards. */
+  async apply(generation: Generation, batch: Batch, commit?: Commit): Promise<void> {
+    if (this.#isSplit(batch)) await (await this.#split(generation)).apply(batch, commit);
+    else await this.share.apply(this.#tableOf(generation), batch, commit);
   }
 
   async scan(generation: Generation, part: Scan["part"], filters: Filters): Promise<string[]> {
+    if (this.#isSplit(generation)) return (await this.#split(generation)).scan(part, filters);
     const { folder } = await this.#job.bench();
     return this.share.scan(this.#tableOf(generation), { part, columns: generation.columns, ...filters, folder });
   }
@@ -55,7 +84,10 @@ export class TableTarget implements Keeper {
   }
 
   async census(): Promise<Census> {
-    const { columns, rows, files } = await this.share.tally({ target: this.name });
+    const { columns: shown, rows, files } = await this.share.tally({ target: this.name });
+    const annex =
+      columnNamed(shown, ID.name) && (await findAnnex(this.share, await this.#job.bench(), this.name, shown));
+    const columns = [...shown.filter((column) => column !== columnNamed(shown, ID.name)), ...(annex?.columns ?? [])];
     // Nothing says why a file has left the source, so any that has counts as loss.
     const records = [...files].map(
       ([key, { rows, modified }]): LedgerRecord => ({
@@ -68,18 +100,29 @@ export class TableTarget implements Keeper {
       columns,
       rows,
       files: records.length,
+      annex: annex && { generation: annex.generation, withheld: annex.columns.map(({ name }) => name) },
       async *pages(): AsyncIterable<LedgerRecord[]> {
         yield records;
       },
     };
   }
 
-  generations(): Promise<string[]> {
-    return this.share.generations(this.name);
+  async adopt({ id }: Generation, { annex }: Census): Promise<void> {
+    if (annex) await copyAnnex(this.share, await this.#job.bench(), this.name, { from: annex.generation, to: id });
   }
 
-  drop(generation: string): Promise<void> {
-    return this.share.drop({ target: this.name, generation });
+  async generations(): Promise<string[]> {
+    return [...new Set((await this.share.generations(this.name)).map(ownerOf))];
+  }
+
+  /** The generation that is live, or is about to be, loses only its copy in the private place, and keeps its annex. */
+  async drop(generation: string): Promise<void> {
+    const { state, id } = this.#job;
+    const known = state.generations.of(id).find((one) => one.id === generation);
+    const isInUse =
+      known?.status === "live" || state.intents.of(id).some(({ change }) => change.generation === generation);
+    await this.share.drop({ target: this.name, generation });
+    if (!isInUse && isId(generation)) await this.share.drop({ target: this.name, generation: annexOf(generation) });
   }
 
   async tidy(): Promise<void> {
@@ -89,6 +132,14 @@ export class TableTarget implements Keeper {
     if (entities.note(this.#job.id, "eraseDue") === undefined) return;
     await this.share.erase?.();
     entities.setNote(this.#job.id, "eraseDue", undefined);
+  }
+
+  #isSplit({ withheld = [] }: Pick<Batch, "withheld">): boolean {
+    return withheld.length > 0 && !this.share.withholds;
+  }
+
+  async #split(generation: Generation): Promise<SplitTable> {
+    return new SplitTable(this.share, await this.#job.bench(), this.#tableOf(generation), generation);
   }
 
   #tableOf({ id, status }: Generation): TableRef {

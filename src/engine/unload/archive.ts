@@ -35,8 +35,8 @@ export class Archive {
     return writeText(this.#store, this.#folder + LIVE, JSON.stringify(manifest));
   }
 
-  saveGeneration(generation: string, { columns, drops }: Manifest): Promise<void> {
-    return writeText(this.#store, this.#keyOf(generation), JSON.stringify({ columns, drops }));
+  saveGeneration(generation: string, { columns, withheld, drops }: Manifest): Promise<void> {
+    return writeText(this.#store, this.#keyOf(generation), JSON.stringify({ columns, withheld, drops }));
   }
 
   async add(path: string): Promise<StoredPart> {

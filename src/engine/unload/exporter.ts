@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { hasName } from "../../domain/entitlement.js";
 import { isAdded } from "../../domain/schema.js";
 import { writeParts } from "../../workbench/write-parts.js";
 import type { Job } from "../job.js";
@@ -42,7 +43,7 @@ export class Exporter {
 
   /** Gives the manifest with the folder complete, for the caller to save. Nothing is touched until the parts are made. */
   async #write(live: LiveManifest, drop: Drop): Promise<LiveManifest> {
-    const columns = live.columns.filter((column) => !isAdded(column));
+    const columns = live.columns.filter((column) => !isAdded(column) && !hasName(live.withheld ?? [], column.name));
     const paths = await writeParts(await this.#job.bench(), await this.#rows.read(drop.parts, columns), drop.options);
     const due = live.due.filter((folder) => folder !== drop.folder);
     let { drops } = live;

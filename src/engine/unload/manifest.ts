@@ -29,6 +29,8 @@ export interface Drop {
 /** A generation of an unloaded table. It is stored as JSON, so a field is never renamed. */
 export interface Manifest {
   readonly columns: readonly Column[];
+  /** Columns that the parts have, and the folders don't. */
+  readonly withheld?: readonly string[];
   readonly drops: readonly Drop[];
 }
 

@@ -26,6 +26,7 @@ import { type Remainder, StoredRows } from "./stored-rows.js";
  * Each batch becomes a new folder of parts. It holds no tombstones, and only its live table can lose rows.
  */
 export class UnloadShare implements TableShare {
+  readonly withholds = true;
   readonly #job: Job;
   readonly #definition: Definition;
   readonly #archive: Archive;
@@ -78,16 +79,17 @@ export class UnloadShare implements TableShare {
 
   apply(table: TableRef, batch: Batch, commit?: Commit): Promise<void> {
     return this.#sweeper.writing(async () => {
-      const { columns } = batch;
+      const { columns, withheld } = batch;
       if (table.generation !== undefined) {
         const { drops } = await this.#archive.generation(table.generation);
         return this.#archive.saveGeneration(table.generation, {
           columns,
+          withheld,
           drops: [...drops, await this.#newDrop(batch)],
         });
       }
       const live = await this.#liveAt(commit);
-      await this.#commit(live, { columns, drops: await this.#dropsAfter(live.drops, batch) }, commit);
+      await this.#commit(live, { columns, withheld, drops: await this.#dropsAfter(live.drops, batch) }, commit);
     });
   }
 
@@ -164,12 +166,19 @@ export class UnloadShare implements TableShare {
     throw markMoved(this.#job.place);
   }
 
-  #commit(live: LiveManifest, { columns, drops }: Manifest, commit: Commit | undefined): Promise<void> {
+  #commit(live: LiveManifest, { columns, withheld, drops }: Manifest, commit: Commit | undefined): Promise<void> {
     const before = new Set(live.drops.map(({ folder }) => folder));
     const after = new Set(drops.map(({ folder }) => folder));
     const due = [...after].filter((folder) => !before.has(folder) || live.due.includes(folder));
     const gone = [...before].filter((folder) => !after.has(folder));
-    return this.#archive.saveLive({ columns, drops, mark: commit?.mark, due, obsolete: [...live.obsolete, ...gone] });
+    return this.#archive.saveLive({
+      columns,
+      withheld,
+      drops,
+      mark: commit?.mark,
+      due,
+      obsolete: [...live.obsolete, ...gone],
+    });
   }
 
   async #dropsAfter(before: readonly Drop[], batch: Batch): Promise<readonly Drop[]> {

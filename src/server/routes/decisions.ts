@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { consentOf } from "../../domain/consent.js";
 import { type Route, route, scopeOf } from "../route.js";
 import { entityBlockers, previews } from "../schemas/plans.js";
+import { prunes } from "../schemas/pruning.js";
 import { backfillBody, consent, dryRun, entities, entityQuery } from "../schemas/requests.js";
 import { dismissals, flags, run, verification } from "../schemas/runs.js";
 import { blockersOf, setback, setbacks } from "../verdict.js";
@@ -102,6 +103,23 @@ export const DECISION_ROUTES: readonly Route[] = [
       const scope = scopeOf(name, body.entities);
       const result = await (gaps ? engine.dismissGaps(scope, gaps, note) : engine.dismiss(scope, note));
       return setback(result.dismissals, result) ?? [200, result];
+    },
+  ),
+
+  route(
+    {
+      method: "post",
+      path: "/transfers/{name}/prunes",
+      operationId: "prune",
+      summary: "Remove excluded files, rows and columns, and answer when that is done",
+      access: "operator",
+      dryRunAccess: "viewer",
+      body: z.strictObject({ entities, dryRun }),
+      responses: { 200: z.object({ prunes }), ...setbacks({ prunes }) },
+    },
+    async ({ engine, name, body }) => {
+      const result = await engine.prune(scopeOf(name, body.entities), body);
+      return (body.dryRun ? undefined : setback(result.prunes, result)) ?? [200, result];
     },
   ),
 

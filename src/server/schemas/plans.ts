@@ -65,22 +65,16 @@ export const extent = mirror<Extent>("Extent")(
 
 const nextExpiry = mirror<NextExpiry>("NextExpiry")(z.object({ at: z.string(), files: z.number() }));
 
+export const reasonCode = z.enum([
+  ...(["sourceLocation", "shareLocation", "pattern", "primaryKeys", "cursor", "deleteFlags", "fileOptions"] as const),
+  ...(["fileOrder", "columns", "globs", "select", "where", "version"] as const),
+  ...(["viewRecreated", "viewDefinition", "schema"] as const),
+  ...(["mixedData", "fileRewritten", "drift", "upstream", "stateMissing"] as const),
+]);
+
 export const reason = mirror<Reason>("Reason")(
   z.object({
-    code: z.enum([
-      ...([
-        "sourceLocation",
-        "shareLocation",
-        "pattern",
-        "primaryKeys",
-        "cursor",
-        "deleteFlags",
-        "fileOptions",
-      ] as const),
-      ...(["fileOrder", "columns", "globs", "select", "where", "version"] as const),
-      ...(["viewRecreated", "viewDefinition", "schema"] as const),
-      ...(["mixedData", "fileRewritten", "drift", "upstream", "stateMissing"] as const),
-    ]),
+    code: reasonCode,
     before: z.unknown(),
     after: z.unknown(),
     message: z.string(),

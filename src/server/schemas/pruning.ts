@@ -1,8 +1,15 @@
 import { z } from "@hono/zod-openapi";
-import type { Exposure } from "../../index.js";
+import type { Exposure, Pruning } from "../../index.js";
 import { mirror } from "./mirror.js";
-import { texts } from "./plans.js";
+import { reasonCode, texts } from "./plans.js";
+import { decision } from "./runs.js";
 
 const excluded = z.object({ files: z.number(), rows: z.number().nullable(), columns: texts });
 
 export const exposure = mirror<Exposure>("Exposure")(excluded.extend({ message: z.string(), command: z.string() }));
+
+const codes = z.array(reasonCode).optional();
+
+export const prunes = z.array(
+  mirror<Pruning>("Pruning")(decision.extend({ removed: excluded.optional(), cleared: codes, remaining: codes })),
+);

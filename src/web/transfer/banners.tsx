@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { EntityStatus, TransferActivity } from "../../index.js";
 import { Callout } from "../ui/callout.js";
 import { useShowMore } from "../ui/show-more.js";
+import { ExposureBanner } from "./exposure-banner.js";
 import { RecommendationBanner } from "./recommendation-banner.js";
 
 interface Props {
@@ -9,7 +10,7 @@ interface Props {
   readonly statuses: readonly EntityStatus[] | undefined;
 }
 
-/** A banner for each entity that needs a backfill. The reasons come from the sources, which can take a while. */
+/** A banner for each entity that needs a prune or a backfill. The reasons come from the sources, which can take a while. */
 export function Banners({ transfer, statuses }: Props): ReactNode {
   const [shown, more] = useShowMore(statuses?.filter(({ backfill }) => backfill.recommended) ?? [], 3);
   if (!statuses && transfer.entities.some(({ recommended }) => recommended)) {
@@ -21,6 +22,10 @@ export function Banners({ transfer, statuses }: Props): ReactNode {
   }
   return (
     <>
+      {statuses?.map(
+        ({ name, exposed }) =>
+          exposed && <ExposureBanner key={name} transfer={transfer.name} entity={name} exposed={exposed} />,
+      )}
       {shown.map((status) => (
         <RecommendationBanner
           key={status.name}

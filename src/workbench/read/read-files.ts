@@ -1,5 +1,7 @@
 import { type Column, type ColumnType, foldName, UNKNOWN } from "../../domain/column-type.js";
+import { hasName } from "../../domain/entitlement.js";
 import { explain } from "../../domain/errors.js";
+import type { FileOptions } from "../../domain/file-options.js";
 import { listed, quoted } from "../../domain/phrases.js";
 import type { Workbench } from "../workbench.js";
 import { BadFileError } from "./bad-file.js";
@@ -35,15 +37,17 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
   const parquet = new ParquetFiles(bench, reject);
   try {
     await checkDateFormats(bench, request.options);
+    let sparse = true;
     for (const file of request.files) {
-      await addFile(file, request, text, parquet).catch((error) => {
+      const format = await addFile(file, request, text, parquet).catch((error) => {
         if (!(error instanceof BadFileError)) throw explain(error, `Reading ${quoted(file.key)}`);
         reject(error);
       });
+      if (format === "csv" || format === "parquet") sparse = false;
     }
     const batches = [...(await text.batches()), ...(await parquet.batches())];
 
-    for (const table of batches.flatMap(({ tables }) => tables)) lackedKeys(table, request.keys ?? []).forEach(reject);
+    for (const table of batches.flatMap(({ tables }) => tables)) lackedColumns(table, request).forEach(reject);
 
     const order = new Map(request.files.map((file, at) => [file, at]));
     const goodTables = (): Table[] =>
@@ -66,7 +70,7 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
     const tables = goodTables();
     const rowsByFile = new Map(request.files.filter(({ key }) => !skipped.has(key)).map(({ key }) => [key, 0]));
     for (const { file, rows } of tables) rowsByFile.set(file.key, rows);
-    return { parts, rowsByFile, warnings: warningsOf(tables, asked), skipped: [...skipped.values()] };
+    return { parts, rowsByFile, sparse, warnings: warningsOf(tables, asked), skipped: [...skipped.values()] };
   } catch (error) {
     throw explain(error, "Reading the files");
   } finally {
@@ -75,26 +79,35 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
   }
 }
 
-async function addFile(file: InputFile, request: ReadRequest, text: TextFiles, parquet: ParquetFiles): Promise<void> {
-  if (MARKER.test(file.key)) return;
-  await withBytes(file, request.options.compression, async (bytes) => {
-    if (bytes.head.length === 0) return;
+async function addFile(
+  file: InputFile,
+  request: ReadRequest,
+  text: TextFiles,
+  parquet: ParquetFiles,
+): Promise<FileOptions["format"]> {
+  if (MARKER.test(file.key)) return undefined;
+  return withBytes(file, request.options.compression, async (bytes) => {
+    if (bytes.head.length === 0) return undefined;
     const format = detectFormat(file.key, bytes.head, request.options.format);
     await (format === "parquet" ? parquet.add(file, bytes) : text.add(file, format, bytes));
+    return format;
   });
 }
 
-function lackedKeys({ file, rows, fields }: Table, keys: readonly string[]): BadFileError[] {
+function lackedColumns({ file, rows, fields }: Table, { keys = [], filters = [] }: ReadRequest): BadFileError[] {
   const names = fields.map(({ name }) => name);
-  const lacked = rows > 0 ? keys.filter((key) => !names.some((name) => foldName(name) === foldName(key))) : [];
-  return lacked.map(
-    (key) =>
-      new BadFileError(
-        { key: file.key },
-        `there is no key column ${quoted(key)} among ${listed(names)}`,
-        "Correct `primaryKeys` or the file, or leave the file out with `globs`.",
-      ),
-  );
+  const lacked = (wanted: readonly string[], noun: string, setting: string): BadFileError[] =>
+    wanted
+      .filter((name) => rows > 0 && !hasName(names, name))
+      .map(
+        (name) =>
+          new BadFileError(
+            { key: file.key },
+            `there is no ${noun} ${quoted(name)} among ${listed(names)}`,
+            `Correct \`${setting}\` or the file, or leave the file out with \`globs\`.`,
+          ),
+      );
+  return [...lacked(keys, "key column", "primaryKeys"), ...lacked(filters, "column", "where")];
 }
 
 function without(batch: Batch, skipped: ReadonlyMap<string, unknown>): Batch {

@@ -20,6 +20,8 @@ export interface ReadRequest {
   readonly asText: readonly string[];
   /** Key columns. A file that has rows and lacks one is bad, since its rows would all be taken for one. */
   readonly keys?: readonly string[];
+  /** The columns of `where`. A file that has rows and lacks one is bad, since nothing says whose they are. */
+  readonly filters?: readonly string[];
   /** An existing folder to write the parts into. */
   readonly folder: string;
   /** Leave bad files out whole and report them, instead of throwing. */
@@ -37,6 +39,8 @@ export interface ReadResult {
   readonly parts: Part[];
   /** Every file but the skipped ones. */
   readonly rowsByFile: Map<string, number>;
+  /** Every file is JSON, which may leave out a column that is NULL. */
+  readonly sparse: boolean;
   readonly warnings: string[];
   readonly skipped: BadFileError[];
 }

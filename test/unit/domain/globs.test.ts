@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { canonicalGlobs, selectionOf } from "../../../src/domain/globs.js";
+import { areGlobsWithin, canonicalGlobs, selectionOf } from "../../../src/domain/globs.js";
 
 const LEAKY = ["pub/a.csv", "pub/.b.csv", "private/c.csv", "private/.old/d.csv"];
 const ODD = ["a//b.csv", "/a/b.csv", "a/../c.csv", "./a.csv", "a/new\nline.csv", "a\\b.csv"];
@@ -90,4 +90,19 @@ test("exactly one prefix holds each selected key", () => {
     { seed: 1, numRuns: 3000 },
   );
   expect(selected).toBeGreaterThan(1000);
+});
+
+test.for([
+  [["pub/*.csv"], ["**/*.csv"], true],
+  [["{a,b}/x?.csv"], ["a/**", "b/*.csv"], true],
+  [["**/*.csv", "!private/**"], ["**/*.csv", "!private/old/**"], true],
+  [["pub/**"], ["!private/**"], true],
+  [["**/*.csv"], ["*/*.csv"], false],
+  [["**/*.csv"], ["*.csv", "*/*.csv", "*/*/*.csv"], false],
+  [["a*.csv"], ["a?.csv"], false],
+  [["pub/**"], ["!**/tmp/**"], false],
+  [[], ["**/*.csv"], false],
+  [["[ab].csv"], ["a.csv"], false],
+])("%j is known to be within %j: %s", ([inner, outer, expected]) => {
+  expect(areGlobsWithin(inner, outer)).toBe(expected);
 });

@@ -1,5 +1,6 @@
 import { isKeyed } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
+import type { LedgerRecord } from "../../../domain/ledger.js";
 import type { Order, Situation } from "../../../domain/order.js";
 import type { TableShare, Tally } from "../../../ports/table-share.js";
 import { everything } from "../../../workbench/revision.js";
@@ -9,7 +10,9 @@ import type { FileSource } from "../../files/file-source.js";
 import { deliveredBy, type ShareView } from "../../files/holdings.js";
 import type { Delivered } from "../../files/survey.js";
 import type { Job } from "../../job.js";
+import { rowsLeaving, withExclusion } from "../exclusion.js";
 import { frozenHoldings } from "../frozen-rows.js";
+import { tablePruner } from "../pruner.js";
 import { TableTarget } from "../target.js";
 import { withEarlyGuards } from "./early-guards.js";
 import { backfillTable, rollBackTable } from "./rebuild.js";
@@ -20,7 +23,8 @@ import { syncTable } from "./sync.js";
 /** Files to a table. */
 export function filesToTable(job: Job, source: FileSource, share: TableShare): Omit<Delivery, "noticeboard"> {
   const target = new TableTarget(job, share);
-  const view: ShareView = {
+  /** `leaving` has the live rows that `where` no longer admits, which are no loss. */
+  const viewOf = (leaving: ReadonlyMap<string, number>): ShareView => ({
     census: () => target.census(),
     canRestore: () => true,
     async frozenFiles(live: Generation): Promise<Set<string>> {
@@ -29,20 +33,25 @@ export function filesToTable(job: Job, source: FileSource, share: TableShare): O
     },
     delivered(generation: Generation): Delivered {
       const delivered = deliveredBy(job, generation);
-      if (!isKeyed(generation.definition.pattern)) return delivered;
+      const { status, definition } = generation;
       // Under keys, only the share knows how many of a file's rows are still winners.
       let tally: Promise<Tally> | undefined;
-      const rowsOf = async ({ key }: { readonly key: string }): Promise<number> => {
+      const heldOf = async ({ key, rows }: LedgerRecord): Promise<number> => {
+        if (!isKeyed(definition.pattern)) return rows;
         tally ??= target.tally(generation);
         return (await tally).files.get(key)?.rows ?? 0;
       };
+      const rowsOf = async (record: LedgerRecord): Promise<number> =>
+        Math.max(0, (await heldOf(record)) - ((status === "live" && leaving.get(record.key)) || 0));
       return { ...delivered, rowsOf };
     },
-  };
+  });
 
   async function plan(situation: Situation, order: Order): Promise<Planned> {
-    const plan = await planFiles(job, source, view, { situation, order });
-    const forecast = withEarlyGuards(job, plan, situation, order);
+    const leaving = await rowsLeaving({ job, target }, situation, order);
+    const plan = await planFiles(job, source, viewOf(leaving), { situation, order });
+    const entitled = withExclusion({ job, target }, plan.forecast, leaving, situation, order);
+    const forecast = withEarlyGuards(job, { ...plan, forecast: entitled }, situation, order);
     async function execute(attempt: Attempt): Promise<void> {
       const run = { job, target, attempt, forecast };
       const { live, previous } = attempt.situation;
@@ -54,5 +63,11 @@ export function filesToTable(job: Job, source: FileSource, share: TableShare): O
     return { ...plan, forecast, execute };
   }
 
-  return { keeper: target, plan, revisions: revisionsFromFiles(job, source, target), ...source.asOrigin() };
+  return {
+    keeper: target,
+    pruner: tablePruner(job, target),
+    plan,
+    revisions: revisionsFromFiles(job, source, target),
+    ...source.asOrigin(),
+  };
 }

@@ -1,6 +1,7 @@
 import type { Ledger } from "../../../../state/ledger.js";
 import type { Column } from "../../../domain/column-type.js";
 import { acceptsLoss } from "../../../domain/consent.js";
+import { isSelected, isWithin } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { isSameFile, type LedgerRecord } from "../../../domain/ledger.js";
 import { listed } from "../../../domain/phrases.js";
@@ -16,7 +17,7 @@ import type { Carry, Worklist } from "../../files/worklist.js";
 import { withFrozenRows } from "../frozen-rows.js";
 import { withHistory } from "../kept-history.js";
 import { type Contents, publishShadow } from "../publish.js";
-import type { TableRun } from "../table-run.js";
+import { requireSelected, retainedBy, type TableRun } from "../table-run.js";
 import { countLoaded, loadedRecords } from "./records.js";
 import { partly, rowsByFile } from "./slice-files.js";
 import { type Staged, stage } from "./staging.js";
@@ -29,8 +30,9 @@ export async function backfillTable(run: TableRun, source: FileSource, plan: Fil
   const { work } = plan;
   const staged = await stage(run, source, work, []);
   guardSkipped(run, plan, staged);
+  if (staged.found.length > 0) requireSelected(attempt.order.definition, staged.found);
   const useOwn = staged.parts.length > 0 || (staged.columns.length > 0 && work.carried.size === 0);
-  const columns = useOwn ? staged.columns : liveColumns(run);
+  const columns = retainedBy(run, useOwn ? withSelected(run, staged) : liveColumns(run));
   if (columns.length === 0) {
     abandonBackfill(job, "the source has no data yet");
     attempt.warn(`${attempt.order.definition.sourceLocation} has no file with data yet, so there is no table.`);
@@ -87,8 +89,8 @@ export async function rollBackTable(run: TableRun, plan: FilePlan, previous: Gen
     for await (const page of restores.pages()) yield page.filter(({ key }) => !carried.has(key));
   }
   await publishWithKept(run, plan, {
-    columns: previous.columns,
-    keepsPrevious: plan.work.withheld > 0,
+    columns: retainedBy(run, previous.columns),
+    keepsPrevious: plan.work.withheld > 0 || !isWithin(previous.definition, run.attempt.situation.definition),
     incoming: await historyOf(run, previous, restored),
     fillLedger: (ledger, tally) => putCarried(ledger, tally, restored),
   });
@@ -122,6 +124,12 @@ async function putCarried(ledger: Ledger, { files }: Tally, carries: Carries): P
   for await (const page of carries()) {
     ledger.put(page.map((carry) => ({ ...carry, rows: files.get(carry.key)?.rows ?? 0 })));
   }
+}
+
+/** A selected column may be only in files that have no row for this share. */
+function withSelected({ attempt }: TableRun, { columns, found }: Staged): Column[] {
+  const { definition } = attempt.order;
+  return [...columns, ...found.filter(({ name }) => isSelected(definition, name) && !columnNamed(columns, name))];
 }
 
 /** For a source with no rows to take a schema from. */

@@ -17,9 +17,9 @@ export function revisionsFromFiles(job: Job, source: FileSource, target: TableTa
   const name = job.route.reading.partition?.column;
 
   const byColumn: Pick<Revisions, "held" | "offered"> = {
-    async held({ columns }): Promise<Set<Slice>> {
-      const column = momentNamed(name, columns);
-      return new Set(column && (await rowsBySlice(parties, column)).keys());
+    async held(live): Promise<Set<Slice>> {
+      const column = momentNamed(name, live.columns);
+      return new Set(column && (await rowsBySlice(parties, live, column)).keys());
     },
     // A delivered file has no rows of a gap, so only a file that is yet to be read can.
     offered: async (live) => ((await countPending(job, source, live)) > 0 ? undefined : new Set()),

@@ -53,7 +53,7 @@ export async function slicesByColumn(
   const { job, source } = parties;
   const { slicing } = job;
   const { live } = occasion.situation;
-  const held = live ? await rowsBySlice(parties, sliceColumn(name, live.columns)) : new Map<Slice, number>();
+  const held = live ? await rowsBySlice(parties, live, sliceColumn(name, live.columns)) : new Map<Slice, number>();
   const survey = await SliceSurvey.take(parties, occasion, () => ALL);
   const departed = await departedBySlice(parties, live, name, survey);
   const { files, bytes } = survey.prospect(ALL);

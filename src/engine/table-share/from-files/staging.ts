@@ -35,6 +35,8 @@ export interface Staged {
   /** Columns of the table that can't hold what was read. */
   readonly conflicts: readonly Conflict<Part>[];
   readonly files: SpillMap<ReadFile>;
+  /** Under `select`: the columns that the files have, and that JSON may have left out of those that the table has. */
+  readonly found: readonly Column[];
 }
 
 /**
@@ -56,7 +58,7 @@ export async function stage(
   await mkdir(folder, { recursive: true });
   const read = (files: readonly SourceFile[], settled: readonly Column[] = []): Promise<UnitResult> => {
     const unit = { id: randomUUID(), files, definition: attempt.order.definition, skipBadFiles, folder };
-    return readUnit(job, source, { ...unit, asText, settled });
+    return readUnit(job, source, { ...unit, asText, settled, sliceColumn: job.route.reading.partition?.column });
   };
 
   job.context.progress.start(job.label, { files: work.loads.size, bytes: work.bytes });
@@ -80,7 +82,10 @@ export async function stage(
   if (skipped.length > MOST_SKIPS_SAID) attempt.warn(`${counted(skipped.length, "file")} were skipped in all.`);
   const parts = withRows(units);
   const typed = parts.length > 0 || base.length > 0 ? parts : units.flatMap((unit) => unit.parts);
-  return { parts, ...unify(base, typed), files: filesOf(job, units) };
+  const seen = units.flatMap(({ found }) =>
+    found?.columns.length ? [...found.columns, ...(found.sparse ? base : [])] : [],
+  );
+  return { parts, ...unify(base, typed), files: filesOf(job, units), found: unify([], [{ columns: seen }]).columns };
 }
 
 function filesOf(job: Job, units: readonly UnitResult[]): Staged["files"] {

@@ -9,7 +9,7 @@ import type { FileSource } from "../../files/file-source.js";
 import type { Load, Worklist } from "../../files/worklist.js";
 import { applyToLive } from "../apply.js";
 import { refuseConflicts } from "../conflict.js";
-import type { TableRun } from "../table-run.js";
+import { requireSelected, type TableRun } from "../table-run.js";
 import { countLoaded, loadedRecords } from "./records.js";
 import { rowsOfFiles } from "./slice-files.js";
 import { stage } from "./staging.js";
@@ -21,6 +21,7 @@ export async function syncTable(run: TableRun, source: FileSource, work: Worklis
   const { pattern } = run.attempt.order.definition;
   if (work.loads.size + run.forecast.files.toRemove === 0) return;
   const staged = await stage(run, source, work, live.columns);
+  if (staged.parts.length > 0) requireSelected(run.attempt.order.definition, staged.found);
   await refuseConflicts(run, live, staged.conflicts, ({ path }) => parquet([path]));
   const isRewrite: Test = ({ key, before }) => before !== undefined && staged.files.get(key)?.skipped === null;
   await applyToLive(run, live, {

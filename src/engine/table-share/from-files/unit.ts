@@ -1,12 +1,19 @@
 import { rm } from "node:fs/promises";
+import { FILE } from "../../../domain/added-columns.js";
 import type { Column } from "../../../domain/column-type.js";
 import { type Definition, isKeyed } from "../../../domain/definition.js";
+import { filtersRows } from "../../../domain/entitlement.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { isSameFile } from "../../../domain/ledger.js";
 import { quoted } from "../../../domain/phrases.js";
-import { overridesOf } from "../../../domain/schema.js";
+import { retained } from "../../../domain/retention.js";
+import { FILE_COLUMNS, overridesOf } from "../../../domain/schema.js";
 import type { SourceFile } from "../../../domain/source-file.js";
-import type { InputFile, Part } from "../../../workbench/read/request.js";
+import { admitted } from "../../../workbench/admission.js";
+import { columnNames } from "../../../workbench/conform.js";
+import type { InputFile, Part, ReadResult } from "../../../workbench/read/request.js";
+import { parquet } from "../../../workbench/sql.js";
+import type { Workbench } from "../../../workbench/workbench.js";
 import type { FileSource } from "../../files/file-source.js";
 import type { Job } from "../../job.js";
 import { inParallel } from "../../parallel.js";
@@ -21,6 +28,8 @@ export interface Unit {
   readonly asText: readonly string[];
   /** Columns that must come out as a type that their files don't agree on. */
   readonly settled: readonly Column[];
+  /** The column that gives the slices, which is read even if it isn't selected. */
+  readonly sliceColumn?: string;
   readonly skipBadFiles: boolean;
   /** Where the parts go. */
   readonly folder: string;
@@ -36,6 +45,8 @@ export interface UnitResult {
   readonly id: string;
   readonly files: readonly ReadFile[];
   readonly parts: readonly Part[];
+  /** Under `select`: every column that the files have, and whether they might leave out one that is NULL. */
+  readonly found?: { readonly columns: readonly Column[]; readonly sparse: boolean };
   readonly warnings: readonly string[];
 }
 
@@ -68,23 +79,54 @@ export async function readUnit(job: Job, source: FileSource, unit: Unit): Promis
       overrides: [...unit.settled, ...overridesOf(definition)],
       asText,
       keys,
+      filters: Object.keys(definition.where),
       skipBadFiles,
       folder,
     };
     // A file that changed while it was read in place explains a failure to read it, too.
-    const { parts, rowsByFile, warnings, skipped } = await readFiles(bench, request).finally(async () => {
+    const whole = await readFiles(bench, request).finally(async () => {
       if (source.store.pathOf) await inParallel(unit.files, concurrency, (file) => requireUnchanged(source, file));
     });
+    const { parts, rowsByFile } = await entitled(bench, whole, unit);
+    const { warnings, skipped, sparse } = whole;
     const faults = new Map(skipped.map(({ key, message }) => [key, message]));
     const read = unit.files.map((file) => ({
       ...file,
       rows: rowsByFile.get(file.key) ?? 0,
       skipped: faults.get(file.key) ?? null,
     }));
-    return { id: unit.id, files: read, parts, warnings };
+    const found = definition.select ? { columns: whole.parts.flatMap(({ columns }) => columns), sparse } : undefined;
+    return { id: unit.id, files: read, parts, found, warnings };
   } finally {
     for (const path of spooled) await rm(path, { force: true });
   }
+}
+
+/** Cuts parts down to the columns that the table holds. Without keys no row can beat another, so `where` applies now. */
+async function entitled(
+  bench: Workbench,
+  { parts, rowsByFile }: ReadResult,
+  { definition, sliceColumn }: Unit,
+): Promise<Pick<ReadResult, "parts" | "rowsByFile">> {
+  const where = isKeyed(definition.pattern) ? {} : definition.where;
+  if (definition.select === null && !filtersRows({ where })) return { parts, rowsByFile };
+  const [cut, counts] = [[] as Part[], new Map<string, number>()];
+  for (const part of parts) {
+    const columns = retained(definition, part.columns, sliceColumn);
+    const path = part.path.replace(/\.parquet$/, "-cut.parquet");
+    const { from } = admitted({ columns: part.columns, from: parquet([part.path]) }, part.rows > 0 ? where : {});
+    cut.push({
+      path,
+      columns,
+      rows: await bench.write(`SELECT ${columnNames([...columns, ...FILE_COLUMNS])} FROM ${from}`, path),
+    });
+    await rm(part.path);
+    const files = await bench.query<{ key: string; n: bigint }>(
+      `SELECT ${FILE} AS key, count(*) AS n FROM ${parquet([path])} GROUP BY 1`,
+    );
+    for (const { key, n } of files) counts.set(key, Number(n));
+  }
+  return { parts: cut, rowsByFile: counts };
 }
 
 async function requireUnchanged(source: FileSource, file: SourceFile): Promise<void> {

@@ -4,6 +4,8 @@ import { NO_WORK } from "../../../domain/plan.js";
 import type { TableShare } from "../../../ports/table-share.js";
 import type { Attempt, Delivery, Planned } from "../../delivery.js";
 import type { Job } from "../../job.js";
+import { rowsLeaving, withExclusion } from "../exclusion.js";
+import { tablePruner } from "../pruner.js";
 import { caveatsOf } from "../table-run.js";
 import { TableTarget } from "../target.js";
 import { forecastRebuild } from "./loss.js";
@@ -25,8 +27,10 @@ export function tableToTable(
     if (order.kind !== "rollback") await checkSettings(job, source, order.definition);
 
     const occasion = { situation, order, consent: consentFor(order, circumstances) };
-    const { forecast, verdict } =
+    const { forecast: rebuild, verdict } =
       order.kind === "sync" ? { forecast: NO_WORK } : await forecastRebuild({ job, source, target }, occasion);
+    const leaving = await rowsLeaving({ job, target }, situation, order);
+    const forecast = withExclusion({ job, target }, rebuild, leaving, situation, order);
     async function execute(attempt: Attempt): Promise<void> {
       const run = { job, target, attempt, forecast };
       if (order.kind === "sync" && situation.live) await syncFromTable(run, source, situation.live);
@@ -38,8 +42,14 @@ export function tableToTable(
     return { forecast: { ...forecast, warnings: [...forecast.warnings, ...caveats] }, circumstances, execute };
   }
 
+  const keeper = new TableTarget(job, shareFor(job.route.definition));
   return {
-    keeper: new TableTarget(job, shareFor(job.route.definition)),
+    keeper,
+    // What stays is written as the baseline has it, since a prune answers no other edit.
+    pruner: tablePruner(
+      job,
+      new TableTarget(job, shareFor(job.generation("live")?.definition ?? job.route.definition)),
+    ),
     plan,
     revisions: revisionsFromTable(job, source, (definition) => new TableTarget(job, shareFor(definition))),
     define: () => source.define(),

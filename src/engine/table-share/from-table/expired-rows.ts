@@ -5,8 +5,10 @@ import { type Definition, isKeyed } from "../../../domain/definition.js";
 import type { Generation, Position } from "../../../domain/generation.js";
 import { quoted } from "../../../domain/phrases.js";
 import { type Extent, NOTHING } from "../../../domain/plan.js";
+import { decidable } from "../../../domain/retention.js";
 import { columnNamed, isAdded } from "../../../domain/schema.js";
 import type { Scan } from "../../../ports/table-share.js";
+import { admitted } from "../../../workbench/admission.js";
 import { compared } from "../../../workbench/conform.js";
 import type { History } from "../../../workbench/history.js";
 import {
@@ -107,8 +109,10 @@ export async function expiredRows(search: Search, { column, lowest }: Horizon): 
   const found = await expired("rows");
   const rows = below && (await bench.count(found.from)) > 0 ? await notUpdated(search, found) : found;
   const wasKept = keptCondition(live);
+  // What `where` excludes is no loss. A column that the rows lack can't tell.
+  const shared = admitted(rows, decidable(live, search.current.where));
   const extent = (condition: string): Promise<Extent> =>
-    extentOf(bench, where(rows, condition), column, job.transfer.timezone);
+    extentOf(bench, where(shared, condition), column, job.transfer.timezone);
   const highest = column && (await extreme(bench, rows, "max", column));
   const [name = ""] = expiryColumns(search);
   return {
@@ -133,7 +137,10 @@ async function notUpdated({ job, source, live, current }: Search, rows: Rows): P
   const common = commonColumns(await source.columns(current), live.columns);
   const keys = primaryKeys.flatMap((name) => columnNamed(common, name) ?? []);
   if (keys.length < primaryKeys.length) return rows;
-  const updated = await source.read(current, await windowStart(job, live.definition, live));
+  const updated = await source.read(
+    { ...current, select: current.select && primaryKeys },
+    await windowStart(job, live.definition, live),
+  );
   return without(rows, updated, commonColumns(keys, updated.columns), "all");
 }
 

@@ -106,15 +106,16 @@ function uncountedLoss(job: Job, live: Generation, { situation, order, consent }
 async function heldIn(job: Job, target: TableTarget, { live, stranger }: Situation): Promise<Generation | undefined> {
   if (live || !stranger) return live;
   const { definition } = stranger;
-  const { columns, rows } = await target.census();
+  const { columns, rows, annex } = await target.census();
   return newGeneration({
-    id: "",
+    id: annex?.generation ?? "",
     entity: job.id,
     place: job.place,
     status: "live",
     definition,
     createdAt: 0,
     columns,
+    withheld: annex?.withheld ?? [],
     rows,
   });
 }

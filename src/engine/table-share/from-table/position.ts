@@ -7,6 +7,7 @@ import { FreshetError } from "../../../domain/errors.js";
 import type { Position } from "../../../domain/generation.js";
 import { quoted } from "../../../domain/phrases.js";
 import { columnNamed } from "../../../domain/schema.js";
+import { admitted } from "../../../workbench/admission.js";
 import { compared } from "../../../workbench/conform.js";
 import { atLeast, digestOf, earlier, extreme, type Rows, where } from "../../../workbench/rows.js";
 import type { Job } from "../../job.js";
@@ -83,8 +84,12 @@ function hashed(parts: readonly unknown[]): string {
   return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
 }
 
-/** It covers how the rows are written, too: a new format is something new to deliver. */
-export async function windowDigest(job: Job, { fileOptions }: Definition, rows: Rows): Promise<string> {
+/**
+ * It covers how the rows are written, too: a new format is something new to deliver. Others' rows are news only where
+ * they move a cursor or beat a winner.
+ */
+export async function windowDigest(job: Job, { fileOptions, pattern, where }: Definition, read: Rows): Promise<string> {
+  const rows = pattern === "overwrite" ? admitted(read, where) : read;
   const shape = rows.columns.map(({ name, type }) => [name, sqlType(type)]);
   const parts = [shape, canonicalValue("fileOptions", fileOptions), await digestOf(await job.bench(), rows)];
   return hashed(parts);

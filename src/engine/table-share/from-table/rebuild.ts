@@ -1,10 +1,11 @@
+import { isWithin } from "../../../domain/entitlement.js";
 import { Blocked } from "../../../domain/plan.js";
 import { LOADED_COLUMN } from "../../../domain/schema.js";
-import { extreme, save } from "../../../workbench/rows.js";
+import { extreme, save, under } from "../../../workbench/rows.js";
 import { withFrozenRows } from "../frozen-rows.js";
 import { withHistory } from "../kept-history.js";
 import { type Contents, publishShadow } from "../publish.js";
-import type { TableRun } from "../table-run.js";
+import { retainedBy, type TableRun } from "../table-run.js";
 import { type Verdict, verdictOn } from "./loss.js";
 import { advance, sliceColumnName } from "./position.js";
 import type { SourceTable } from "./source-table.js";
@@ -18,11 +19,12 @@ export async function backfillFromTable(
   const { job, attempt } = run;
   const { definition } = attempt.order;
   const bench = await job.bench();
-  const read = await source.read(definition);
+  const column = planned?.horizon.column;
+  const snapshot = await source.read(definition, undefined, { also: column?.name });
+  const read = under(snapshot, retainedBy(run, snapshot.columns));
 
   // The source may have expired more since the plan, and what counts is what this snapshot lacks.
-  const column = planned?.horizon.column;
-  const lowest = column && (await extreme(bench, read, "min", column));
+  const lowest = column && (await extreme(bench, snapshot, "min", column));
   const verdict =
     planned && lowest !== planned.horizon.lowest
       ? await verdictOn(planned.search, { column, lowest }, attempt)
@@ -43,10 +45,15 @@ export async function backfillFromTable(
 
 /** The previous generation comes back with its cursor, so the next sync reads on from where that one stopped. */
 export async function rollBackFromTable(run: TableRun, verdict: Verdict | undefined): Promise<void> {
-  const { previous } = run.attempt.situation;
+  const { previous, definition } = run.attempt.situation;
   if (!previous) return;
-  const { columns, position } = previous;
-  await publishWithKept(run, verdict, { columns, position, incoming: await run.target.holdings(previous) });
+  const isWhole = isWithin(previous.definition, definition);
+  await publishWithKept(run, verdict, {
+    columns: retainedBy(run, previous.columns),
+    position: isWhole ? previous.position : { ...previous.position, digest: undefined },
+    keepsPrevious: !isWhole,
+    incoming: await run.target.holdings(previous),
+  });
 }
 
 async function publishWithKept(run: TableRun, verdict: Verdict | undefined, contents: Contents): Promise<void> {

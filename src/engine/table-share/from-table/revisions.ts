@@ -37,9 +37,10 @@ export function revisionsFromTable(
   }
 
   return {
-    async held({ definition, columns }): Promise<Set<Slice>> {
+    async held(live): Promise<Set<Slice>> {
+      const { definition, columns } = live;
       const column = momentNamed(sliceColumnName(job, definition), columns);
-      return new Set(column && (await rowsBySlice(partiesFor(definition), column)).keys());
+      return new Set(column && (await rowsBySlice(partiesFor(definition), live, column)).keys());
     },
     async offered({ definition }): Promise<Set<Slice>> {
       const column = sliceColumn(sliceColumnName(job, definition), await source.columns(definition));

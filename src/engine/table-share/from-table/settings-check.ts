@@ -4,13 +4,15 @@ import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { quoted } from "../../../domain/phrases.js";
 import type { Job } from "../../job.js";
-import { requireColumn } from "../table-run.js";
+import { checkWhere, requireColumn, requireSelected } from "../table-run.js";
 import { checkLookback, cursorOf } from "./position.js";
 import type { SourceTable } from "./source-table.js";
 
 /** Fails unless the source can be described, and has the columns that the settings name. */
 export async function checkSettings(job: Job, source: SourceTable, definition: Definition): Promise<void> {
   const columns = await source.columns(definition);
+  requireSelected(definition, columns);
+  checkWhere(definition, columns);
   if (isKeyed(definition.pattern)) for (const key of definition.primaryKeys) requireColumn("primaryKeys", key, columns);
   const [cursor, partition] = [cursorOf(definition), job.route.reading.partition?.column];
   if (cursor) checkLookback(job, orderedColumn("cursor", cursor, columns));

@@ -29,7 +29,9 @@ export async function tableSlices(
   await checkSettings(job, source, definition);
   const column = sliceColumn(sliceColumnName(job, definition), await source.columns(definition));
   const { name } = column;
-  const held = live ? await rowsBySlice({ job, target }, sliceColumn(name, live.columns)) : new Map<Slice, number>();
+  const held = live
+    ? await rowsBySlice({ job, target }, live, sliceColumn(name, live.columns))
+    : new Map<Slice, number>();
   const offered = slicing.count(await source.spread(definition, column), column);
   const [first] = [...offered.keys()].sort();
   const circumstances = { fingerprint, ttl: { kind: "none" }, unexplained: 0 } as const;

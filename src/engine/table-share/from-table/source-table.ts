@@ -4,6 +4,7 @@ import { type Column, foldName, widen } from "../../../domain/column-type.js";
 import type { Definition } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { counted, quoted } from "../../../domain/phrases.js";
+import { retained } from "../../../domain/retention.js";
 import { columnNamed, overridesOf } from "../../../domain/schema.js";
 import { unlessIdentical, type View, viewChanges } from "../../../domain/view.js";
 import type { TableSourceSpec } from "../../../ports/connector.js";
@@ -72,7 +73,7 @@ export class SourceTable {
     }
   }
 
-  /** The columns as a run under `definition` gets them. */
+  /** Every column, under the type that a run under `definition` gives it. */
   async columns(definition: Definition): Promise<Column[]> {
     const overrides = overridesOf(definition);
     return (await this.#ownColumns()).map(({ name, type }) => ({
@@ -81,15 +82,18 @@ export class SourceTable {
     }));
   }
 
-  /** One snapshot of the rows at or above a bound, or NULL; without one, of all rows. */
+  /** One snapshot of the retained columns, for the rows at or above a bound, or NULL; without one, for all rows. */
   async read(
     definition: Definition,
     from?: Bound,
-    { below, only }: { below?: Bound; only?: string } = {},
+    { below, only, also }: { below?: Bound; only?: string; also?: string } = {},
   ): Promise<Rows> {
     const bench = await this.#job.bench();
     const all = await this.#ownColumns();
-    const columns = all.filter(({ name }) => only === undefined || name === only);
+    const columns =
+      only === undefined
+        ? retained(definition, all, this.#job.route.reading.partition?.column, from?.column.name, also)
+        : all.filter(({ name }) => name === only);
     const pushed = (bound: Bound | undefined): Bound | undefined => {
       // The source can't apply a bound to a column whose order an override changes.
       const own =

@@ -1,7 +1,9 @@
 import type { Column } from "../../../domain/column-type.js";
+import { isSelected } from "../../../domain/entitlement.js";
 import type { Generation, Position } from "../../../domain/generation.js";
 import { listed, quoted } from "../../../domain/phrases.js";
 import { columnNamed, isAdded, LOADED_COLUMN, unify } from "../../../domain/schema.js";
+import { admitted } from "../../../workbench/admission.js";
 import { compared } from "../../../workbench/conform.js";
 import { commonColumns, type Rows, save, where } from "../../../workbench/rows.js";
 import { applyToLive, recordUnchanged } from "../apply.js";
@@ -19,8 +21,9 @@ export async function syncFromTable(run: TableRun, source: SourceTable, live: Ge
   const base = live.columns.filter((column) => !isAdded(column));
   await warnOfRetreat(run, source, live, window);
   const gone = base.filter(({ name }) => !columnNamed(window.columns, name)).map(({ name }) => name);
-  if (gone.length > 0) {
-    attempt.warn(`The source no longer has ${listed(gone)}. New rows have NULL there until a backfill.`);
+  const lost = gone.filter((name) => isSelected(definition, name));
+  if (lost.length > 0) {
+    attempt.warn(`The source no longer has ${listed(lost)}. New rows have NULL there until a backfill.`);
   }
   const digest = await windowDigest(job, definition, window);
   if (digest === live.position.digest) {
@@ -36,7 +39,10 @@ export async function syncFromTable(run: TableRun, source: SourceTable, live: Ge
     partial: [...(before.partial ?? []).filter((name) => !gone.includes(name)), ...added, ...gone],
     outdatedUpTo: before.values === valuesTag(definition) ? before.outdatedUpTo : before.cursor,
   };
-  const fresh = definition.pattern === "append" ? await undelivered(run, live, window, position) : window;
+  const fresh =
+    definition.pattern === "append"
+      ? await undelivered(run, live, admitted(window, definition.where), position)
+      : window;
 
   const { path } = await save(await job.bench(), fresh, job.context.now());
   attempt.done.rows = await applyToLive(run, live, {

@@ -35,8 +35,12 @@ export function sliceColumn(name: string | null | undefined, columns: readonly C
 }
 
 /** How many rows the live table has in each slice. */
-export async function rowsBySlice({ job, target }: Looker, column: Column): Promise<Map<Slice, number>> {
-  return job.slicing.count(await target.share.spread(target.name, column), column);
+export async function rowsBySlice(
+  { job, target }: Looker,
+  live: Generation,
+  column: Column,
+): Promise<Map<Slice, number>> {
+  return job.slicing.count(await target.spread(live, column), column);
 }
 
 /** At least what the table has in some slices, which are in time order. */

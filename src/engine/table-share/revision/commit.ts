@@ -2,26 +2,32 @@ import type { Revising } from "../../../../state/intents.js";
 import { FILE } from "../../../domain/added-columns.js";
 import type { Comparison, Impact, SliceState } from "../../../domain/backfill.js";
 import type { Column } from "../../../domain/column-type.js";
+import { isKeyed } from "../../../domain/definition.js";
 import type { Generation, Position } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
+import { Blocked } from "../../../domain/plan.js";
+import { withheldOf } from "../../../domain/retention.js";
 import { changesBetween, columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
 import type { Slice } from "../../../domain/slices.js";
 import type { Batch } from "../../../ports/table-share.js";
+import { unadmitted } from "../../../workbench/admission.js";
 import {
   eachPart,
   everything,
   type Held,
   keysOf,
   type Revision,
+  restricted,
   saveHeld,
   stamped,
 } from "../../../workbench/revision.js";
-import { both, matchOf, without } from "../../../workbench/rows.js";
+import { both, matchOf, under, without } from "../../../workbench/rows.js";
 import { compareSums, type Labeller, type Sum, sumsBySlice } from "../../../workbench/slice-rows.js";
 import { commit } from "../../commit.js";
 import { revisionChange, startDisplaced } from "../../slices/revision-change.js";
+import { undecidedBlocker } from "../exclusion.js";
 import { schemaEvents } from "../schema-events.js";
-import { guardRows, type TableRun } from "../table-run.js";
+import { guardRows, retainedBy, type TableRun } from "../table-run.js";
 
 /** A revision of a live table, with all that the state must record of it. */
 export interface TableRevision extends Revision, Pick<Revising, "restored" | "finishes"> {
@@ -40,8 +46,9 @@ export function stampOf({ createdAt }: Generation): number {
 }
 
 /** Keeps what goes for a rollback, and then makes the whole change in one step. */
-export async function commitRevision(run: TableRun, live: Generation, revision: TableRevision): Promise<void> {
+export async function commitRevision(run: TableRun, live: Generation, given: TableRevision): Promise<void> {
   const { job, target, attempt } = run;
+  const revision = { ...given, come: entitled(run, live, given.come) };
   const { gone, records = [], restored, finishes, newlySelected } = revision;
   const { columns } = gone.rows;
   const { rows, changed, slices } = await weigh(run, live, revision);
@@ -57,9 +64,27 @@ export async function commitRevision(run: TableRun, live: Generation, revision: 
   // The share no longer holds what the last sync saw, so the next one must look for itself.
   const position = revision.position ?? (isIdle ? live.position : { ...live.position, digest: undefined });
   const erase = run.forecast.excluded.files > 0;
-  const whole = { ...change, update: { columns, rows, position }, records, erase, events: [...altered, ...events] };
-  await commit(job, target, whole, (next) => target.share.apply({ target: target.name }, batch, next));
+  const withheld = withheldOf(attempt.order.definition, columns, live);
+  const whole = {
+    ...change,
+    update: { columns, withheld, rows, position },
+    records,
+    erase,
+    events: [...altered, ...events],
+  };
+  await commit(job, target, whole, (next) => target.apply(live, { ...batch, withheld }, next));
   await target.grant();
+}
+
+/** Rows that come back from a displaced generation were admitted under an earlier `select` and `where`. */
+function entitled(run: TableRun, live: Generation, come: Held): Held {
+  const { kind, definition } = run.attempt.order;
+  if (kind !== "rollback") return come;
+  const blocker = undecidedBlocker(live, definition.where, "rollback");
+  if (blocker) throw new Blocked(blocker);
+  return eachPart(restricted(come, definition), (part) =>
+    under(under(part, retainedBy(run, part.columns)), part.columns),
+  );
 }
 
 /** Compares a revision with the live table, slice by slice, and applies the shrink guard to the whole. */
@@ -75,7 +100,9 @@ async function weigh(
   const { rows: before } = await run.target.tally(live);
   const rows = before - (await bench.count(gone.rows.from)) + (await bench.count(come.rows.from));
   const buried = (await bench.count(come.tombstones.from)) - (await bench.count(gone.tombstones.from));
-  guardRows(run, rows, Math.max(0, buried), before);
+  const { pattern, where } = run.attempt.order.definition;
+  const excluded = isKeyed(pattern) ? 0 : await bench.count(unadmitted(gone.rows, where).from);
+  guardRows(run, rows, Math.max(0, buried) + excluded, before);
 
   const changed = [...new Set([...out.keys(), ...into.keys()])].filter((slice) => compare(slice).changed);
   const dates = changed.filter((slice) => slice !== null).sort();

@@ -1,6 +1,7 @@
 import { Mutex } from "async-mutex";
 import type { Staging } from "../../../../state/slices.js";
 import { type Column, sqlType, widen } from "../../../domain/column-type.js";
+import { isWhereWithin } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { Blocked, type Forecast, NO_WORK } from "../../../domain/plan.js";
 import { columnNamed, unify } from "../../../domain/schema.js";
@@ -13,6 +14,7 @@ import type { Attempt } from "../../delivery.js";
 import type { Job } from "../../job.js";
 import { countStaged } from "../../slices/revision-change.js";
 import type { LeftAlone, RangeWork, StagedSlice } from "../../slices/revisions.js";
+import { undecidedBlocker } from "../exclusion.js";
 import type { TableRun } from "../table-run.js";
 import type { TableTarget } from "../target.js";
 import { commitRevision, type TableRevision } from "./commit.js";
@@ -63,13 +65,17 @@ export function tableRange(job: Job, target: TableTarget, origin: SliceOrigin): 
     return job.apart(async (own) => {
       const run = { ...runOf(attempt), job: own };
       const live = current(attempt);
+      const { where } = attempt.order.definition;
+      const undecided = live && undecidedBlocker(live, where, "range");
+      if (undecided) throw new Blocked(undecided);
       const reading = await origin.read(run, slice, live?.columns ?? []);
       if ("status" in reading) return reading;
       const { parts, before, ...facts } = reading;
       const bench = await own.bench();
       let rows = 0;
       for (const { from } of parts) rows += await bench.count(from);
-      guardSlice(run, before, rows);
+      // After `where` has narrowed, only the guard on the whole can tell excluded rows from lost ones.
+      if (!live || isWhereWithin(live.definition.where, where)) guardSlice(run, before, rows);
       const trimmed = live !== undefined && warnOfNewColumns(run, live, parts);
       return shadowWrites.runExclusive(async () => {
         lastStamp = Math.max(Math.floor(job.context.now()), lastStamp + 1);

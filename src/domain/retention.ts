@@ -1,0 +1,59 @@
+import type { Column } from "./column-type.js";
+import { type Definition, isKeyed } from "./definition.js";
+import { hasName, isSelected, type Where } from "./entitlement.js";
+import type { Generation } from "./generation.js";
+import { columnNamed, isAdded } from "./schema.js";
+
+/**
+ * The columns that a table holds: the selected ones in their order, and then any others that rank, delete, filter or
+ * slice its rows. `also` names more of those. Added columns always stay, and come last.
+ */
+export function retained(
+  definition: Definition,
+  columns: readonly Column[],
+  ...also: (string | undefined)[]
+): Column[] {
+  const { select, pattern, primaryKeys, cursor, deleteFlags, where } = definition;
+  if (select === null) return [...columns];
+  const keyed = isKeyed(pattern) ? [...primaryKeys, ...deleteFlags.map(({ column }) => column)] : [];
+  const names = [...select, ...keyed, cursor, ...Object.keys(where), ...also];
+  return [
+    ...new Set([
+      ...names.flatMap((name) => (name ? (columnNamed(columns, name) ?? []) : [])),
+      ...columns.filter(isAdded),
+    ]),
+  ];
+}
+
+/** Which of a table's columns its consumers don't get. One that it had `before` stays shown or withheld, as it was. */
+export function withheldOf(
+  definition: Definition,
+  columns: readonly Column[],
+  before: Pick<Generation, "columns" | "withheld"> = { columns: [], withheld: [] },
+): string[] {
+  const isWithheld = (column: Column): boolean =>
+    columnNamed(before.columns, column.name)
+      ? hasName(before.withheld, column.name)
+      : !isAdded(column) && !isSelected(definition, column.name);
+  return columns.filter(isWithheld).map(({ name }) => name);
+}
+
+/** The columns that consumers get of a generation, and that `definition` doesn't select. */
+export function excludedColumns({ columns, withheld }: Generation, definition: Definition): string[] {
+  return withheldOf(definition, columns).filter((name) => !hasName(withheld, name));
+}
+
+/** The columns in `where` that a generation's rows were delivered without, so that it can't be applied to them. */
+export function undecidable(
+  { definition, columns }: Pick<Generation, "definition" | "columns">,
+  where: Where,
+): string[] {
+  const held = retained(definition, columns);
+  return Object.keys(where).filter((name) => !columnNamed(held, name));
+}
+
+/** As much of `where` as can be applied to a generation's rows. */
+export function decidable(held: Pick<Generation, "definition" | "columns">, where: Where): Where {
+  const unread = undecidable(held, where);
+  return Object.fromEntries(Object.entries(where).filter(([name]) => !unread.includes(name)));
+}

@@ -1,0 +1,73 @@
+import { FILE } from "../../domain/added-columns.js";
+import { isWithin, type Where } from "../../domain/entitlement.js";
+import type { Generation } from "../../domain/generation.js";
+import type { Order, Situation } from "../../domain/order.js";
+import { listed } from "../../domain/phrases.js";
+import { type Blocker, type Forecast, isEmpty } from "../../domain/plan.js";
+import { undecidable } from "../../domain/retention.js";
+import { columnNamed } from "../../domain/schema.js";
+import { unadmitted } from "../../workbench/admission.js";
+import { rowsIn } from "../../workbench/rows.js";
+import { rowsInDoubt } from "../exposure.js";
+import type { TableRun } from "./table-run.js";
+
+type Looker = Pick<TableRun, "job" | "target">;
+
+/** How many of the live rows `where` doesn't admit, by their files. A table source's are all under the empty key. */
+export async function countUnadmitted(
+  { job, target }: Looker,
+  live: Generation,
+  where: Where,
+): Promise<Map<string, number>> {
+  if (Object.keys(where).length === 0) return new Map();
+  const bench = await job.bench();
+  const { from } = unadmitted(await rowsIn(bench, await target.scan(live, "rows", {}), live.columns), where);
+  const counts = await bench.query<{ key: string; n: bigint }>(
+    `SELECT coalesce(${columnNamed(live.columns, FILE) ? FILE : "NULL"}, '') AS key, count(*) AS n FROM ${from} GROUP BY 1`,
+  );
+  return new Map(counts.map(({ key, n }) => [key, Number(n)]));
+}
+
+/** The live rows that a run takes out because `where` has narrowed. A sync takes none, unless it rereads everything. */
+export async function rowsLeaving(
+  looker: Looker,
+  { live, definition }: Situation,
+  order: Order,
+): Promise<Map<string, number>> {
+  if (!live || (order.kind === "sync" && order.definition.pattern !== "overwrite")) return new Map();
+  return countUnadmitted(looker, live, rowsInDoubt(looker.job, live, definition).where);
+}
+
+export function total(counts: ReadonlyMap<string, number>): number {
+  return [...counts.values()].reduce((sum, rows) => sum + rows, 0);
+}
+
+/** Adds to a forecast what `select` and `where` mean for it. */
+export function withExclusion(
+  { job }: Looker,
+  forecast: Forecast,
+  leaving: ReadonlyMap<string, number>,
+  { previous, definition }: Situation,
+  order: Order,
+): Forecast {
+  const excluded = { ...forecast.excluded, rows: forecast.excluded.rows + total(leaving) };
+  if (order.kind !== "rollback" || !previous) return { ...forecast, excluded };
+  const warnings = [...forecast.warnings];
+  if (!isWithin(previous.definition, definition)) {
+    const again = `It stays the previous one, so after reverting the edit, ${job.command("rollback")} brings that back.`;
+    warnings.push(`What select and where now exclude of the previous generation won't come back. ${again}`);
+  }
+  if (!isEmpty(forecast.kept) && !isWithin(definition, previous.definition)) {
+    warnings.push("Of the kept history, only what the previous generation's select and where allow is shared.");
+  }
+  const blocker = undecidedBlocker(previous, definition.where, "rollback");
+  return { ...forecast, excluded, warnings, blockers: [...forecast.blockers, ...(blocker ? [blocker] : [])] };
+}
+
+/** Stands in the way of putting rows into a generation, or taking them from one, that `where` can't be applied to. */
+export function undecidedBlocker(held: Generation, where: Where, code: Blocker["code"]): Blocker | undefined {
+  const unread = undecidable(held, where);
+  if (unread.length === 0) return undefined;
+  const problem = `where names ${listed(unread)}, which the delivered rows lack, so nothing says which of them to share.`;
+  return { code, message: `${problem} Revert that edit, or run a full backfill.` };
+}

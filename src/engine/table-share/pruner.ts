@@ -1,0 +1,70 @@
+import type { Change } from "../../../state/intents.js";
+import { isKeyed } from "../../domain/definition.js";
+import type { Generation } from "../../domain/generation.js";
+import { decidable, retained, withheldOf } from "../../domain/retention.js";
+import { FILE_COLUMN } from "../../domain/schema.js";
+import { eachPart, type Held, restricted, saveHeld } from "../../workbench/revision.js";
+import { rowsIn, under, without } from "../../workbench/rows.js";
+import { commit } from "../commit.js";
+import type { Cut, Pruner } from "../delivery.js";
+import type { Job } from "../job.js";
+import { countUnadmitted, total } from "./exclusion.js";
+import { rowsOfFiles } from "./from-files/slice-files.js";
+import { buildShadow } from "./publish.js";
+import { schemaEvents } from "./schema-events.js";
+import type { TableTarget } from "./target.js";
+
+/** Prunes a table by publishing a generation that is made from the live one. No winner is picked again. */
+export function tablePruner(job: Job, target: TableTarget): Pruner {
+  async function remainder(live: Generation, { files, select, where }: Cut): Promise<Held> {
+    let held = await target.held(live, live.columns);
+    if (files.size > 0) {
+      const excluded = await rowsIn(await job.bench(), [(await rowsOfFiles(job, files.pages())).path], [FILE_COLUMN]);
+      held = eachPart(held, (part) => without(part, excluded, [FILE_COLUMN], "all"));
+    }
+    // The baseline's other columns stay too, withheld, for as long as syncs or a reverted edit may need them.
+    const needed = [job.route.reading.partition?.column, ...Object.keys(where), ...live.withheld];
+    const columns = retained({ ...live.definition, select }, live.columns, ...needed);
+    const ordered = live.columns.filter((column) => columns.includes(column));
+    return eachPart(restricted(held, { ...live.definition, where: decidable(live, where) }), (part) =>
+      under(part, ordered),
+    );
+  }
+
+  async function remove(live: Generation, cut: Cut, change: Omit<Change, "generation">): Promise<void> {
+    const { state } = job;
+    const bench = await job.bench();
+    const held = await remainder(live, cut);
+    const { columns } = held.rows;
+    const { rows: insert, tombstones } = await saveHeld(bench, held);
+    const batch = { columns, changes: [], insert, rows: await bench.count(held.rows.from), tombstones };
+    const definition = change.update?.definition ?? live.definition;
+    const withheld = [...new Set([...live.withheld, ...withheldOf({ ...definition, select: cut.select }, columns)])];
+    // The table is no longer what the last sync saw, so the next one must look for itself.
+    const position = { ...live.position, digest: undefined };
+    const { shadow, tally } = await buildShadow({ job, target }, { definition, position, withheld }, batch);
+    for await (const page of state.ledger(live.id).pages()) {
+      const records = page.filter(({ key }) => !cut.files.has(key));
+      const recounted = records.map((record) => ({ ...record, rows: tally.files.get(record.key)?.rows ?? 0 }));
+      state.ledger(shadow.id).put(isKeyed(definition.pattern) ? records : recounted);
+    }
+
+    const suspends = state.entities.note(job.id, "autoSuspended") ?? null;
+    const publishes = { backfill: null, replaced: live.id, previous: null, flag: null, labels: [], suspends };
+    const events = [...schemaEvents(live.columns, columns), ...(change.events ?? [])];
+    await commit(job, target, { ...change, generation: shadow.id, publishes, events, erase: true }, (next) =>
+      target.share.publish({ ...next, target: target.name, shadow: shadow.id, previous: live.id }),
+    );
+  }
+
+  return {
+    async countRows(live, files, where): Promise<number> {
+      const counts = await countUnadmitted({ job, target }, live, where);
+      const tally = files.size > 0 ? await target.tally(live) : undefined;
+      for (const { key } of files) counts.set(key, tally?.files.get(key)?.rows ?? 0);
+      return total(counts);
+    },
+    remove,
+    finish: () => target.grant(),
+  };
+}

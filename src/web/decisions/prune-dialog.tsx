@@ -1,0 +1,31 @@
+import type { ReactNode } from "react";
+import { describeExcluded } from "../../domain/exposure.js";
+import type { Names } from "../../domain/run.js";
+import type { Exposure, Pruning } from "../../index.js";
+import { request, warningsOrThrow } from "../api/client.js";
+import { useAction } from "../api/use-action.js";
+import { transferPath } from "../paths.js";
+import { type Closable, Dialog } from "../ui/dialog.js";
+import { toastOutcome } from "../ui/toasts.js";
+
+export function PruneDialog({
+  transfer,
+  entity,
+  exposed,
+  onClose,
+}: Names & Closable & { exposed: Exposure }): ReactNode {
+  const action = useAction(async () => {
+    const { prunes } = await request<{ prunes: Pruning[] }>("POST", transferPath(transfer, "/prunes"), {
+      entities: [entity],
+    });
+    toastOutcome(`The excluded data has left ${entity}.`, warningsOrThrow(prunes));
+  }, onClose);
+  return (
+    <Dialog title={`Prune ${entity}`} confirm={{ label: "Remove it", action, danger: true }} onClose={onClose}>
+      <p>
+        This removes <strong>{describeExcluded(exposed)}</strong> from the share, without reading the source.
+      </p>
+      <p>A prune can't be rolled back. What the source has expired is gone for good, so check the config first.</p>
+    </Dialog>
+  );
+}

@@ -1,0 +1,23 @@
+import type { ReactNode } from "react";
+import type { Names } from "../../domain/run.js";
+import type { Exposure } from "../../index.js";
+import { PruneDialog } from "../decisions/prune-dialog.js";
+import { useAccess } from "../shell/service.js";
+import { Callout } from "../ui/callout.js";
+import { DialogButton } from "../ui/dialog.js";
+import { Message } from "../ui/message.js";
+
+export function ExposureBanner({ transfer, entity, exposed }: Names & { exposed: Exposure }): ReactNode {
+  const prune = useAccess().operates && (
+    <DialogButton
+      dialog={(close) => <PruneDialog transfer={transfer} entity={entity} exposed={exposed} onClose={close} />}
+    >
+      Prune
+    </DialogButton>
+  );
+  return (
+    <Callout tone="danger" title={`Consumers can read excluded data in ${entity}`} actions={prune}>
+      <Message text={exposed.message} />
+    </Callout>
+  );
+}
