@@ -5,6 +5,9 @@ import { FreshetError, messageOf, systemCode } from "../domain/errors.js";
 import { savedText } from "./saved-text.js";
 import type { Path } from "./yaml-file.js";
 
+const VARIABLE = /\$\$\{|\$\{([^}]*)\}/g;
+const NAME = /^\w+$/;
+
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 export interface UnsetVariable {
@@ -35,15 +38,10 @@ export function substitute(
 ): { value: unknown; unset: UnsetVariable[]; malformed: Path[] } {
   const unset: UnsetVariable[] = [];
   const malformed: Path[] = [];
-  const walk = (part: unknown, path: Path): unknown => {
-    if (Array.isArray(part)) return part.map((item, index) => walk(item, [...path, index]));
-    if (typeof part === "object" && part !== null) {
-      return Object.fromEntries(Object.entries(part).map(([key, item]) => [key, walk(item, [...path, key])]));
-    }
-    if (typeof part !== "string") return part;
-    return part.replace(/\$\$\{|\$\{([^}]*)\}/g, (written, name: string | undefined) => {
+  const read = (text: string, path: Path): string =>
+    text.replace(VARIABLE, (written, name: string | undefined) => {
       if (name === undefined) return "${";
-      if (!/^\w+$/.test(name)) {
+      if (!NAME.test(name)) {
         malformed.push(path);
         return written;
       }
@@ -51,6 +49,20 @@ export function substitute(
       if (!found) unset.push({ name, path });
       return found || written;
     });
-  };
-  return { value: walk(value, at), unset, malformed };
+  return { value: mapTexts(value, at, read), unset, malformed };
+}
+
+/** Replaces only the variables, so that `substitute` can still read the rest. `before` is the text up to each. */
+export function withVariablesAs(text: string, value: (name: string, before: string) => string): string {
+  return text.replace(VARIABLE, (written, name: string | undefined, offset: number) =>
+    name !== undefined && NAME.test(name) ? value(name, text.slice(0, offset)) : written,
+  );
+}
+
+export function mapTexts(value: unknown, at: Path, change: (text: string, path: Path) => string): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => mapTexts(item, [...at, index], change));
+  if (typeof value === "object" && value !== null) {
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapTexts(item, [...at, key], change)]));
+  }
+  return typeof value === "string" ? change(value, at) : value;
 }

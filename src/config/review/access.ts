@@ -1,0 +1,132 @@
+import { foldName } from "../../domain/column-type.js";
+import type { Definition } from "../../domain/definition.js";
+import { type Entitlement, filtersRows, hasName, isSelectWithin, isWhereWithin } from "../../domain/entitlement.js";
+import { areGlobsWithin } from "../../domain/globs.js";
+import { quoted } from "../../domain/phrases.js";
+import { areNested } from "../../domain/relocation.js";
+import type { Terms } from "./terms.js";
+
+/** One way in which an entity's consumers get more, or less. */
+export interface AccessShift {
+  readonly direction: "widened" | "narrowed";
+  readonly setting: "entity" | "select" | "where" | "globs" | "sourceLocation" | "shareLocation" | "audience";
+  readonly before: unknown;
+  readonly after: unknown;
+  /** It says only what changed, so it is the same for customers who differ in other ways. */
+  readonly message: string;
+  /** What is now excluded stays readable until a prune or a backfill. */
+  readonly prune: boolean;
+}
+
+/** What there is to say of each direction, if anything. */
+type Wording = Partial<Record<AccessShift["direction"], string | false>>;
+
+const all = (names: readonly string[]): string => names.map(quoted).join(", ");
+
+export function accessShifts(was: Terms, is: Terms): AccessShift[] {
+  const [before, after] = [was.definition, is.definition];
+  const hasMoved = before.shareLocation !== after.shareLocation;
+  const shifts = (setting: Exclude<AccessShift["setting"], "entity">, wording: Wording): AccessShift[] =>
+    (["widened", "narrowed"] as const).flatMap((direction) => {
+      const message = wording[direction];
+      if (!message) return [];
+      const [from, to] = setting === "audience" ? [was.audience, is.audience] : [before[setting], after[setting]];
+      // A new place is built afresh, and a prune doesn't reach the old one.
+      const prune = direction === "narrowed" && !hasMoved && ["select", "where", "globs"].includes(setting);
+      return [{ direction, setting, before: from, after: to, message, prune }];
+    });
+
+  const columns = new Map(
+    [before, after].flatMap(({ where }) => Object.keys(where).map((name) => [foldName(name), name])),
+  );
+  return [
+    ...shifts("select", selectWording(before.select, after.select)),
+    ...[...columns.values()].flatMap((column) => shifts("where", whereWording(column, before, after))),
+    ...shifts("globs", globsWording(before.globs, after.globs)),
+    ...shifts("sourceLocation", sourceWording(before, after, was.fromFiles && is.fromFiles)),
+    ...shifts("shareLocation", {
+      widened:
+        hasMoved &&
+        `It is also delivered to ${quoted(after.shareLocation)}. The old place keeps its data and its readers.`,
+    }),
+    ...shifts("audience", audienceWording(was.audience, is.audience, hasMoved)),
+  ];
+}
+
+/** What a new entity gives its share. */
+export function newAccess({ definition, audience }: Terms): AccessShift {
+  const { select, where, globs } = definition;
+  const tests = Object.entries(where).map(([column, values]) => `${quoted(column)} is ${all(values)}`);
+  const limits = [
+    ...(filtersRows(definition) ? [`the rows where ${tests.join(" and ")}`] : []),
+    ...(select ? [`the columns ${all(select)}`] : []),
+    ...(globs.length > 0 ? [`the files ${all(globs)}`] : []),
+  ];
+  const extent = limits.length > 0 ? `limited to ${limits.join("; ")}` : "with all that its source has";
+  const readers = audience.length > 0 ? ` It is for ${all(audience)}.` : "";
+  const message = `New in the share, ${extent}.${readers}`;
+  const after = { select, where, globs, audience };
+  return { direction: "widened", setting: "entity", before: null, after, message, prune: false };
+}
+
+function selectWording(before: Entitlement["select"], after: Entitlement["select"]): Wording {
+  const only = (names: readonly string[], others: readonly string[]): string =>
+    all(names.filter((name) => !hasName(others, name)));
+  return {
+    widened:
+      !isSelectWithin(after, before) &&
+      (after ? `select adds ${only(after, before ?? [])}.` : "select is gone, so every column is shared."),
+    narrowed:
+      !isSelectWithin(before, after) &&
+      (before ? `select drops ${only(before, after ?? [])}.` : `select now keeps only ${all(after ?? [])}.`),
+  };
+}
+
+function whereWording(column: string, before: Entitlement, after: Entitlement): Wording {
+  const on = ({ where }: Entitlement): Entitlement["where"] =>
+    Object.fromEntries(Object.entries(where).filter(([name]) => hasName([column], name)));
+  const [[was], [is]] = [Object.values(on(before)), Object.values(on(after))];
+  const only = (values: readonly string[], others: readonly string[] = []): string =>
+    `the rows whose ${quoted(column)} is ${all(values.filter((value) => !others.includes(value)))}`;
+  return {
+    widened:
+      !isWhereWithin(on(after), on(before)) &&
+      (is ? `where adds ${only(is, was)}.` : `where no longer limits ${quoted(column)}.`),
+    narrowed:
+      !isWhereWithin(on(before), on(after)) &&
+      (was ? `where drops ${only(was, is)}.` : `where now keeps only ${only(is ?? [])}.`),
+  };
+}
+
+/** Whether one set of globs is within another can't always be told, and then it counts as not. */
+function globsWording(before: readonly string[], after: readonly string[]): Wording {
+  const shown = (globs: readonly string[]): string => (globs.length > 0 ? all(globs) : "every key");
+  const edit = `${shown(after)} in place of ${shown(before)}`;
+  return {
+    widened: !areGlobsWithin(after, before) && `globs may select more files: ${edit}.`,
+    narrowed: !areGlobsWithin(before, after) && `globs may exclude delivered files: ${edit}.`,
+  };
+}
+
+function sourceWording(
+  { sourceLocation: from }: Definition,
+  { sourceLocation: to }: Definition,
+  ofFiles: boolean,
+): Wording {
+  if (from === to) return {};
+  const edit = `${quoted(to)} in place of ${quoted(from)}`;
+  if (!ofFiles || !areNested(from, to)) return { widened: `It is read from another location: ${edit}.` };
+  return to.length < from.length
+    ? { widened: `It is read from a wider folder: ${edit}.` }
+    : { narrowed: `It is read from a narrower folder: ${edit}. Files outside it stay readable until a backfill.` };
+}
+
+function audienceWording(before: readonly string[], after: readonly string[], hasMoved: boolean): Wording {
+  const gained = after.filter((reader) => !before.includes(reader));
+  const lost = before.filter((reader) => !after.includes(reader));
+  return {
+    widened: gained.length > 0 && `Access is granted to ${all(gained)}.`,
+    narrowed:
+      lost.length > 0 && `Access ${hasMoved ? "to the new place isn't granted to" : "is revoked from"} ${all(lost)}.`,
+  };
+}

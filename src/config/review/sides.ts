@@ -1,0 +1,76 @@
+import { existsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { FreshetError } from "../../domain/errors.js";
+import type { Connectors } from "../../ports/connector.js";
+import type { Config } from "../config.js";
+import { resolveConfig } from "../load.js";
+import { ConfigError } from "../problems.js";
+import { type ConfigFile, type ConfigFiles, identityOf, readConfigFiles } from "../reuse/includes.js";
+import { type Environment, withDotEnv } from "../variables.js";
+import type { StandIns } from "./stand-ins.js";
+
+const WHOLE_BASE =
+  "The base's includes are read from beside it, so check out the whole revision, as with `git worktree add`.";
+
+/** The config before an edit, or after it. */
+export interface Side {
+  /** With a stand-in for every variable. Only this one is ever shown. */
+  readonly named: Config;
+  /** With the variables that are set, unless one of them has a bad value. */
+  readonly actual: Config | undefined;
+}
+
+export interface Sides {
+  readonly before: Side;
+  readonly after: Side;
+  /** The base's files that are the edited config's own, so that an edit to them can't show. */
+  readonly common: readonly ConfigFile[];
+}
+
+/** The base is taken to stand where the config does: its relative paths start there, and it has the same `.env`. */
+export function readSides(
+  paths: { readonly config: string; readonly base: string },
+  connectors: Connectors,
+  environment: Environment,
+  standIns: StandIns,
+): Sides {
+  const files = readConfigFiles(paths.config, { except: paths.base });
+  const variables = withDotEnv(files.root.folder, environment);
+  const sideOf = (read: ConfigFiles): Side => ({
+    named: resolveConfig(read, connectors, {}, standIns.fill),
+    actual: ifValid(() => resolveConfig(read, connectors, variables)),
+  });
+  const after = sideOf(files);
+
+  try {
+    const baseFiles = readConfigFiles(paths.base, { home: files.root.folder, except: paths.config });
+    checkWhole(baseFiles);
+    const own = new Set(files.all.map(({ path }) => identityOf(path)));
+    return { before: sideOf(baseFiles), after, common: baseFiles.all.filter(({ path }) => own.has(identityOf(path))) };
+  } catch (error) {
+    if (error instanceof ConfigError) throw new ConfigError(error.problems, { subject: "The base" });
+    if (!(error instanceof FreshetError)) throw error;
+    throw new FreshetError("config", `The base: ${error.problem}`, "Give --base the config as it was before the edit.");
+  }
+}
+
+/** A copy of the root file alone would make every included transfer look new, and hide what the edit takes away. */
+function checkWhole({ root, unmatched }: ConfigFiles): void {
+  const isEmptyFolder = (path: string): boolean => path !== dirname(resolve(root.path)) && existsSync(path);
+  const problems = unmatched
+    .filter(({ isGlob, path }) => !(isGlob && isEmptyFolder(path)))
+    .map(({ problem, isGlob }) => ({
+      ...problem,
+      message: `No file matches this. ${WHOLE_BASE}${isGlob ? " If it had none, create the empty folder." : ""}`,
+    }));
+  if (problems.length > 0) throw new ConfigError(problems);
+}
+
+function ifValid(load: () => Config): Config | undefined {
+  try {
+    return load();
+  } catch (error) {
+    if (error instanceof ConfigError) return undefined;
+    throw error;
+  }
+}

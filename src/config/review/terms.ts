@@ -1,0 +1,60 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Definition } from "../../domain/definition.js";
+import { FreshetError } from "../../domain/errors.js";
+import type { Config, Route, Selected } from "../config.js";
+import type { Sides } from "./sides.js";
+import type { StandIns } from "./stand-ins.js";
+
+/** What an entity delivers and to whom, with each variable as its name. */
+export interface Terms {
+  readonly definition: Definition;
+  readonly audience: readonly string[];
+  readonly fromFiles: boolean;
+}
+
+/** Undefined if no stand-in suits one of its variables. */
+export function termsOf({ entity: { route } }: Selected, standIns: StandIns): Terms | undefined {
+  if (route instanceof FreshetError) return undefined;
+  const { definition, source, share } = route;
+  return {
+    definition: {
+      ...definition,
+      sourceLocation: standIns.named(definition.sourceLocation),
+      shareLocation: standIns.named(definition.shareLocation),
+    },
+    audience: (share.audience ?? []).map((reader) => standIns.named(reader)),
+    fromFiles: source.holds === "files",
+  };
+}
+
+/** The earlier terms, without the differences that the values of variables show to be only in the spelling. */
+export function reconciled(
+  terms: { readonly before: Terms; readonly after: Terms },
+  pair: { readonly before: Selected; readonly after: Selected },
+  sides: Sides,
+): Terms {
+  const [was, is] = [routeIn(sides.before.actual, pair.before), routeIn(sides.after.actual, pair.after)];
+  if (!was || !is) return terms.before;
+  const place = (field: "sourceLocation" | "shareLocation"): string => {
+    const [earlier, later] = [terms.before.definition[field], terms.after.definition[field]];
+    if (was.definition[field] === is.definition[field]) return later;
+    // A variable that holds a relative path means another place in another file.
+    return earlier === later ? `${earlier} (from another folder)` : earlier;
+  };
+  const isSameAudience = isDeepStrictEqual(new Set(was.share.audience), new Set(is.share.audience));
+  return {
+    ...terms.before,
+    definition: {
+      ...terms.before.definition,
+      sourceLocation: place("sourceLocation"),
+      shareLocation: place("shareLocation"),
+    },
+    audience: (isSameAudience ? terms.after : terms.before).audience,
+  };
+}
+
+function routeIn(config: Config | undefined, { transfer, entity }: Selected): Route | undefined {
+  const entities = config?.transfers.find(({ name }) => name === transfer.name)?.entities;
+  const route = entities?.find(({ name }) => name === entity.name)?.route;
+  return route instanceof FreshetError ? undefined : route;
+}
