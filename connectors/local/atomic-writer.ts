@@ -1,7 +1,7 @@
-import { renameSync, writeFileSync } from "node:fs";
+import { linkSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
 import { type FileHandle, open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { systemCode } from "../../src/domain/errors.js";
+import { FreshetError, systemCode } from "../../src/domain/errors.js";
 import { flushFolders } from "../../src/workbench/flush.js";
 import { statusOf } from "./file-status.js";
 import type { FolderTree } from "./folder-tree.js";
@@ -11,6 +11,31 @@ const PRUNE_RACE_ATTEMPTS = 10;
 
 /** Puts the content in an empty temporary file, through its handle or its path. May be called twice. */
 export type Fill = (handle: FileHandle, path: string) => Promise<void>;
+
+/** Gives a finished temporary file its target's name. False when it has been discarded instead. */
+export type Place = (temporary: string, target: string) => boolean;
+
+export const replacing: Place = (temporary, target) => {
+  renameSync(temporary, target);
+  return true;
+};
+
+/** A new link, unlike a rename, fails when its name is taken. */
+export const ifAbsent: Place = (temporary, target) => {
+  let placed = true;
+  try {
+    linkSync(temporary, target);
+  } catch (error) {
+    if (/^(EPERM|ENOTSUP|ENOSYS)$/.test(systemCode(error) ?? "")) {
+      const problem = `${target} can't be created safely: its file system refuses hard links.`;
+      throw new FreshetError("io", problem, "Use a folder on another file system, or a bucket.", { cause: error });
+    }
+    if (systemCode(error) !== "EEXIST") throw error;
+    placed = false;
+  }
+  unlinkSync(temporary);
+  return placed;
+};
 
 /** Writes a file aside, flushes it, renames it into place and flushes its folder. */
 export class AtomicWriter {
@@ -24,18 +49,18 @@ export class AtomicWriter {
     this.#staging = staging;
   }
 
-  async write(key: string, fill: Fill): Promise<void> {
+  async write(key: string, fill: Fill, place: Place = replacing): Promise<boolean> {
     try {
-      await this.#writeVia(this.#staging, key, fill);
+      return await this.#writeVia(this.#staging, key, fill, place);
     } catch (error) {
       // Only a rename tells for sure: two mounts of one device refuse it too.
       if (systemCode(error) !== "EXDEV") throw error;
       this.#staging = this.#tree;
-      await this.#writeVia(this.#tree, key, fill);
+      return this.#writeVia(this.#tree, key, fill, place);
     }
   }
 
-  async #writeVia(staging: FolderTree, key: string, fill: Fill): Promise<void> {
+  async #writeVia(staging: FolderTree, key: string, fill: Fill, place: Place): Promise<boolean> {
     const target = join(this.#tree.root, key);
     const temporary = join(staging.root, dirname(key), temporaryName());
     // Fails on a path that is too long, before any folder is made for it.
@@ -46,15 +71,16 @@ export class AtomicWriter {
       if (staging === this.#tree) changed.push(...made);
       writeFileSync(temporary, "", { flag: "wx" });
     });
+    let placed: boolean;
     try {
       const handle = await open(temporary, "r+");
       await fill(handle, temporary)
         .then(() => handle.sync())
         .finally(() => handle.close());
-      despitePruning(() => {
+      placed = despitePruning(() => {
         changed.push(...this.#tree.makeParents(key));
         this.#tree.clearWay(key);
-        renameSync(temporary, target);
+        return place(temporary, target);
       });
     } catch (error) {
       await rm(temporary, { force: true });
@@ -62,15 +88,15 @@ export class AtomicWriter {
       throw error;
     }
     await flushFolders(changed);
+    return placed;
   }
 }
 
 /** Another process may prune a folder just after `step` has made it. */
-function despitePruning(step: () => void): void {
+function despitePruning<Result>(step: () => Result): Result {
   for (let attempt = 1; ; attempt++) {
     try {
-      step();
-      return;
+      return step();
     } catch (error) {
       if (systemCode(error) !== "ENOENT" || attempt === PRUNE_RACE_ATTEMPTS) throw error;
     }

@@ -7,9 +7,16 @@ import { setImmediate } from "node:timers/promises";
 import pRetry from "p-retry";
 import { explain, FreshetError, systemCode } from "../../src/domain/errors.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
-import type { Content, FileRef, KeyFailure, ObjectStore, OpenOptions } from "../../src/ports/object-store.js";
+import type {
+  ByteRange,
+  Content,
+  FileRef,
+  KeyFailure,
+  ObjectStore,
+  OpenOptions,
+} from "../../src/ports/object-store.js";
 import { flushFolders } from "../../src/workbench/flush.js";
-import { AtomicWriter, type Fill } from "./atomic-writer.js";
+import { AtomicWriter, type Fill, ifAbsent } from "./atomic-writer.js";
 import { requireVersion, statusOf, toSourceFile, versionOf } from "./file-status.js";
 import { FolderTree } from "./folder-tree.js";
 import { badKey, keyFault, requireHoldable } from "./keys.js";
@@ -62,15 +69,26 @@ export class LocalStore implements ObjectStore {
     return this.#attempt("Reading", file.key, () => readContent(this.pathOf(file.key), file.version, this.#signal));
   }
 
-  write(key: string, open: () => Promise<Content>): Promise<void> {
+  readRange({ key, version }: FileRef, range: ByteRange): Promise<Content> {
+    return this.#attempt("Reading", key, () => readContent(this.pathOf(key), version, this.#signal, range));
+  }
+
+  async write(key: string, open: () => Promise<Content>): Promise<void> {
     const fill: Fill = async (handle) => this.#pour(await open(), handle, key);
-    return this.#attempt("Writing", key, () => {
+    await this.#attempt("Writing", key, () => {
       requireHoldable(this.#root, key);
       return pRetry(() => this.#writer.write(key, fill), {
         ...RETRIES,
         signal: this.#signal,
         shouldRetry: ({ error }) => error instanceof FreshetError && error.transient,
       });
+    });
+  }
+
+  writeIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {
+    return this.#attempt("Writing", key, () => {
+      requireHoldable(this.#root, key);
+      return this.#writer.write(key, (handle) => writeFile(handle, bytes, { signal: this.#signal }), ifAbsent);
     });
   }
 

@@ -1,7 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import { GetObjectCommand, type GetObjectCommandOutput, HeadObjectCommand } from "@aws-sdk/client-s3";
+import { FreshetError } from "../../src/domain/errors.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
-import type { Attributes, Content, FileRef } from "../../src/ports/object-store.js";
+import type { Attributes, ByteRange, Content, FileRef } from "../../src/ports/object-store.js";
 import { attributesOf } from "./attributes.js";
 import type { Bucket } from "./bucket.js";
 import { faultOf, required } from "./errors.js";
@@ -29,7 +30,7 @@ export async function describeFile(
   }
 }
 
-export async function download(bucket: Bucket, file: FileRef): Promise<Content> {
+export async function download(bucket: Bucket, file: FileRef, range?: ByteRange): Promise<Content> {
   const action = `Reading ${bucket.urlOf(file.key)}`;
 
   function get(version: string | undefined, Range?: string): Promise<GetObjectCommandOutput> {
@@ -46,7 +47,13 @@ export async function download(bucket: Bucket, file: FileRef): Promise<Content> 
     });
   }
 
-  const first = await get(file.version);
+  const [start, last] = range ? [range.start, range.end - 1] : [0, ""];
+  const first = await get(file.version, range && `bytes=${start}-${last}`);
+  if (range && !first.ContentRange?.startsWith(`bytes ${start}-${last}/`)) {
+    responseOf(first).destroy();
+    const problem = `${action} failed: the store didn't give bytes ${start} to ${last}.`;
+    throw new FreshetError("io", problem, "Check that the store, and any proxy before it, supports Range.");
+  }
   const version = file.version ?? (first.ETag ? versionOf(first.ETag) : undefined);
   const size = first.ContentLength ?? file.size;
   const body = resumingBody(responseOf(first), {
@@ -55,8 +62,8 @@ export async function download(bucket: Bucket, file: FileRef): Promise<Content> 
     explain: (error) => bucket.explain(error, action),
     async resume(offset) {
       if (version === undefined) return undefined;
-      const rest = await get(version, `bytes=${offset}-`);
-      if (rest.ContentRange?.startsWith(`bytes ${offset}-`)) return responseOf(rest);
+      const rest = await get(version, `bytes=${start + offset}-${last}`);
+      if (rest.ContentRange?.startsWith(`bytes ${start + offset}-`)) return responseOf(rest);
       responseOf(rest).destroy();
       return undefined;
     },

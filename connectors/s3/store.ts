@@ -1,15 +1,24 @@
 import { FreshetError } from "../../src/domain/errors.js";
 import type { ExpiryRule } from "../../src/domain/expiry-rule.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
-import type { Content, FileRef, KeyFailure, ObjectStore, OpenOptions } from "../../src/ports/object-store.js";
+import type {
+  ByteRange,
+  Content,
+  FileRef,
+  KeyFailure,
+  ObjectStore,
+  OpenOptions,
+} from "../../src/ports/object-store.js";
 import { Bucket } from "./bucket.js";
 import { ByteBudget } from "./byte-budget.js";
+import { ConditionalWriter } from "./conditional-writer.js";
 import { copyOnServer } from "./copy.js";
 import { describeFile, download } from "./download.js";
 import { isUnsupported } from "./errors.js";
 import { refuseFolderMarker, requireHoldable } from "./keys.js";
 import { readExpiryRules } from "./lifecycle.js";
 import { listFiles } from "./listing.js";
+import { presign } from "./presign.js";
 import { removeFiles } from "./removal.js";
 import { haveSameAccess, type S3Settings } from "./settings.js";
 import { abortUploads } from "./sweep.js";
@@ -20,6 +29,7 @@ import { upload } from "./upload.js";
 export class S3Store implements ObjectStore {
   readonly versionsAreDigests = true;
   readonly #bucket: Bucket;
+  readonly #conditional: ConditionalWriter;
   readonly #concurrency: number;
   readonly #uploadBudget: ByteBudget;
   readonly #copyBudget: ByteBudget;
@@ -29,6 +39,7 @@ export class S3Store implements ObjectStore {
   constructor(settings: S3Settings, options: OpenOptions & { readonly tuning?: Partial<Tuning> }) {
     const tuning = { ...DEFAULT_TUNING, ...options.tuning };
     this.#bucket = new Bucket(settings, tuning, options.signal);
+    this.#conditional = new ConditionalWriter(this.#bucket);
     this.#concurrency = options.concurrency;
     this.#uploadBudget = new ByteBudget(tuning.uploadBudget);
     this.#copyBudget = new ByteBudget(tuning.copyBudget);
@@ -56,6 +67,22 @@ export class S3Store implements ObjectStore {
   async write(key: string, open: () => Promise<Content>): Promise<void> {
     await requireHoldable(this.#bucket, key);
     await upload(this.#bucket, this.#uploadBudget, key, open);
+  }
+
+  async writeIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {
+    await requireHoldable(this.#bucket, key);
+    refuseFolderMarker(this.#bucket, key, bytes.length);
+    return this.#conditional.write(key, bytes);
+  }
+
+  async readRange(file: FileRef, range: ByteRange): Promise<Content> {
+    await requireHoldable(this.#bucket, file.key);
+    return download(this.#bucket, file, range);
+  }
+
+  async presign(key: string, lifetime: number): Promise<string> {
+    await requireHoldable(this.#bucket, key);
+    return presign(this.#bucket, key, lifetime);
   }
 
   async copyFrom(source: ObjectStore, file: FileRef, key: string): Promise<boolean> {

@@ -50,6 +50,8 @@ export interface FileShareSpec extends ShareConnection {
 
 export interface TableShareSpec extends ShareConnection {
   readonly holds: "tables";
+  /** Its tables can be served as files, through `TableShare.published`. */
+  readonly publishes?: true;
   open(options: OpenOptions & { readonly scratch: string }): Promise<TableShare>;
 }
 

@@ -10,6 +10,12 @@ export interface FileRef {
   readonly version?: string;
 }
 
+/** From `start` up to, but without, `end`. It is not empty, and lies within its file. */
+export interface ByteRange {
+  readonly start: number;
+  readonly end: number;
+}
+
 export interface Content {
   /** Errors, rather than ending early, when it is cut short or the file changes under it. */
   readonly body: Readable;
@@ -58,6 +64,18 @@ export interface ObjectStore {
 
   /** Frees connections, so that the process can exit. */
   close(): void;
+
+  /**
+   * `write`, unless the key has a file: that is left as it is, and the answer is false. Of calls that race, from any
+   * machines, one gets true. A call knows its own write by its bytes, so no rival may have the same.
+   */
+  writeIfAbsent?(key: string, bytes: Uint8Array): Promise<boolean>;
+
+  /** `read`, for a part of a file. The content's size is the range's. */
+  readRange?(file: FileRef, range: ByteRange): Promise<Content>;
+
+  /** A URL from which anyone can GET the file for `lifetime` milliseconds, or until the credentials expire. */
+  presign?(key: string, lifetime: number): Promise<string>;
 
   /** `write` without the bytes passing through this process. False when that isn't possible from `source`. */
   copyFrom?(source: ObjectStore, file: FileRef, key: string): Promise<boolean>;

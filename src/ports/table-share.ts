@@ -3,6 +3,7 @@ import type { Column } from "../domain/column-type.js";
 import { FreshetError } from "../domain/errors.js";
 import { counted } from "../domain/phrases.js";
 import type { ColumnChange } from "../domain/schema.js";
+import type { PublishedTable } from "./published-table.js";
 
 /** A target's live table, or with `generation` a shadow or previous one in the private place. */
 export interface TableRef {
@@ -119,6 +120,9 @@ export interface TableShare {
 
   /** Removes what killed writes have left, and any old versions of a table that were replaced before an instant. */
   tidy?(table?: { readonly target: string; readonly replacedBefore: number }): Promise<void>;
+
+  /** For a share that `publishes`: a live table's latest version. Undefined unless `inspect` would give a mark. */
+  published?(target: string): Promise<PublishedTable | undefined>;
 
   /** Wipes the traces of removed rows, in a share whose consumers are handed its storage. */
   erase?(): Promise<void>;

@@ -74,8 +74,8 @@ describe.each(TABLE_SHARES.filter(({ available }) => available))("ranges in the 
     const driver = await start();
     const columns = columnsOf(Object.fromEntries(SPREADS.map(({ type }, at) => [`Column "${at}"`, type])));
     const held = (value) => {
-      if (kind.name === "snowflake" && value.endsWith("infinity")) return null;
-      return kind.name === "postgres" ? value.replace(".999999999", ".999999") : value;
+      if (/^(snowflake|delta)/.test(kind.name) && value.endsWith("infinity")) return null;
+      return /^(postgres|delta)/.test(kind.name) ? value.replace(".999999999", ".999999") : value;
     };
     const rows = SPREADS.flatMap(({ values }, at) => values.map((value) => [...Array(at).fill(null), held(value)]));
     await driver.live({ columns, insert: rows, tombstones: rows });

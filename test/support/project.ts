@@ -8,6 +8,7 @@ import { stringify } from "yaml";
 import { CONNECTORS } from "../../src/connectors.js";
 import { DAY } from "../../src/domain/duration.js";
 import { Engine } from "../../src/engine/engine.js";
+import { Lake } from "./delta/lake.js";
 import { bucketPlace, folderPlace } from "./places.js";
 import { scratchFolder } from "./stores.js";
 import { WAREHOUSES } from "./warehouses.js";
@@ -20,6 +21,8 @@ const isAdded = (column: string) => /^_freshet_/i.test(column);
 const PLACES = {
   local: folderPlace,
   s3: (_home, name) => bucketPlace(`${name}/`),
+  delta: (home, name) => Lake.create("local", home, name),
+  "delta on S3": (home, name) => Lake.create("s3", home, name),
   ...Object.fromEntries(WAREHOUSES.map(({ name, create }) => [name, create])),
 };
 
@@ -168,7 +171,7 @@ export class Project {
 
   /** What a consumer has, in either kind of share: a table's rows, or the lines of the files without their headers. */
   async delivered() {
-    if (this.share.query) return this.rows();
+    if (this.share.asShare) return this.rows();
     return Object.values(await this.files())
       .flatMap((body) => body.trimEnd().split("\n").slice(1))
       .sort();

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { TableShare } from "../../src/ports/table-share.js";
 import { identifier } from "../../src/workbench/sql.js";
+import { DELTA_SHARES } from "./delta/kinds.js";
 import { queryFile } from "./duckdb-file.js";
 import { openShare } from "./open-tables.js";
 import { POSTGRES_SHARE } from "./postgres/kinds.js";
@@ -38,6 +39,7 @@ export const TABLE_SHARES: readonly ShareKind[] = [
   { name: "duckdb", available: true, place: async () => duckdbPlace() },
   POSTGRES_SHARE,
   SNOWFLAKE_SHARE,
+  ...DELTA_SHARES,
 ];
 
 export function duckdbPlace({ file = "share.duckdb", schema = "main" } = {}): SharePlace & {

@@ -1,0 +1,85 @@
+import { z } from "zod";
+
+const strings = z.record(z.string(), z.string().nullable());
+
+/** What Freshet adds to the `commitInfo` of each of its commits. */
+const stamp = z.object({
+  mark: z.string(),
+  /** The name, in the private place, of the list of tombstone files. Absent when there are none. */
+  tombstones: z.string().optional(),
+});
+
+const protocol = z.object({
+  minReaderVersion: z.number(),
+  minWriterVersion: z.number(),
+  readerFeatures: z.array(z.string()).nullish(),
+  writerFeatures: z.array(z.string()).nullish(),
+});
+
+const metaData = z.object({
+  id: z.string(),
+  name: z.string().nullish(),
+  description: z.string().nullish(),
+  format: z.object({ provider: z.string(), options: strings.nullish() }),
+  schemaString: z.string(),
+  partitionColumns: z.array(z.string()),
+  createdTime: z.number().nullish(),
+  configuration: strings.nullish(),
+});
+
+const add = z.object({
+  path: z.string(),
+  partitionValues: strings.nullish(),
+  size: z.number(),
+  modificationTime: z.number(),
+  dataChange: z.boolean(),
+  stats: z.string().nullish(),
+  tags: strings.nullish(),
+});
+
+const remove = z.object({
+  path: z.string(),
+  deletionTimestamp: z.number().nullish(),
+  dataChange: z.boolean(),
+  extendedFileMetadata: z.boolean().nullish(),
+  partitionValues: strings.nullish(),
+  size: z.number().nullish(),
+});
+
+const txn = z.object({ appId: z.string(), version: z.number(), lastUpdated: z.number().nullish() });
+
+/** A line of a commit, or a row of a checkpoint. The protocol has readers ignore whatever they don't know. */
+const action = z.object({
+  commitInfo: z.looseObject({ freshet: stamp.optional() }).nullish(),
+  protocol: protocol.nullish(),
+  metaData: metaData.nullish(),
+  txn: txn.nullish(),
+  add: add.nullish(),
+  remove: remove.nullish(),
+});
+
+export type Stamp = z.output<typeof stamp>;
+export type Protocol = z.output<typeof protocol>;
+export type MetaData = z.output<typeof metaData>;
+export type Add = z.output<typeof add>;
+export type Remove = z.output<typeof remove>;
+export type Txn = z.output<typeof txn>;
+export type Action = z.output<typeof action>;
+
+/** Undefined when a line isn't an action. */
+export function parseActions(lines: readonly string[]): Action[] | undefined {
+  try {
+    return lines.filter((line) => line.trim() !== "").map((line) => action.parse(JSON.parse(line)));
+  } catch {
+    return undefined;
+  }
+}
+
+export function formatActions(actions: readonly Action[]): string {
+  return actions.map((one) => `${JSON.stringify(one)}\n`).join("");
+}
+
+/** Whether it leaves rows, columns and rules as they were, as all that OPTIMIZE and VACUUM write does. */
+export function isUpkeep({ add, remove, metaData, protocol }: Action): boolean {
+  return !add?.dataChange && !remove?.dataChange && !metaData && !protocol;
+}

@@ -1,0 +1,67 @@
+import { randomUUID } from "node:crypto";
+import type { Action, Stamp } from "./actions.js";
+import type { Contents } from "./data-files.js";
+import { nameOf, PROTOCOL, type Snapshot } from "./snapshot.js";
+import { schemaStringOf } from "./types.js";
+
+/** Its `txn` has the table's version, so any Delta client can tell how far Freshet has got. */
+const APP_ID = "freshet";
+
+/** How each kind of commit appears in a table's history. */
+const OPERATIONS = {
+  sync: "WRITE",
+  publish: "CREATE OR REPLACE TABLE AS SELECT",
+  compact: "OPTIMIZE",
+  fence: "VACUUM START",
+  remove: "DELETE",
+} as const;
+
+export type Operation = keyof typeof OPERATIONS;
+
+export interface Step {
+  readonly operation: Operation;
+  readonly target: string;
+  readonly stamp: Stamp;
+  /** All of the table's rows afterwards. */
+  readonly rows: Contents;
+}
+
+/** The commit that follows `before`, or else a table's first. */
+export function actionsFor(before: Snapshot | undefined, { operation, target, stamp, rows }: Step): Action[] {
+  const now = Date.now();
+  const dataChange = operation !== "compact";
+  const held = new Map([...(before?.files.values() ?? [])].map((add) => [nameOf(add.path), add]));
+  const added = rows.files.filter(({ path }) => !held.delete(path));
+  const removed = [...held.values()];
+
+  const actions: Action[] = [
+    {
+      commitInfo: {
+        timestamp: now,
+        operation: OPERATIONS[operation],
+        operationParameters: {},
+        engineInfo: "Freshet",
+        // Makes these bytes unlike any rival's.
+        txnId: randomUUID(),
+        freshet: stamp,
+      },
+    },
+  ];
+  if (!before) actions.push({ protocol: PROTOCOL });
+  const schemaString = schemaStringOf(rows.columns);
+  if (operation === "publish" || (operation === "sync" && schemaString !== before?.metaData.schemaString)) {
+    const { id = randomUUID(), createdTime = now } = before?.metaData ?? {};
+    const format = { provider: "parquet", options: {} };
+    const metaData = { id, name: target, format, schemaString, partitionColumns: [], createdTime, configuration: {} };
+    actions.push({ metaData });
+  }
+  actions.push({ txn: { appId: APP_ID, version: (before?.version ?? -1) + 1, lastUpdated: now } });
+  for (const { path, size, partitionValues } of removed) {
+    const file = { extendedFileMetadata: true, partitionValues: partitionValues ?? {}, size };
+    actions.push({ remove: { path, deletionTimestamp: now, dataChange, ...file } });
+  }
+  for (const { path, size, modificationTime, stats } of added) {
+    actions.push({ add: { path, partitionValues: {}, size, modificationTime, dataChange, stats } });
+  }
+  return actions;
+}

@@ -1,0 +1,151 @@
+import { rm } from "node:fs/promises";
+import pMap from "p-map";
+import { type Column, sqlType } from "../../src/domain/column-type.js";
+import { columnNamed } from "../../src/domain/schema.js";
+import { describe, select } from "../../src/workbench/conform.js";
+import { identifier, literal, pathList } from "../../src/workbench/sql.js";
+import type { Folder } from "./folder.js";
+import { newName } from "./layout.js";
+import { parseStatistics, statisticsOf } from "./statistics.js";
+import { storedColumns } from "./types.js";
+
+/** Beside a table's columns in `rowsOf`: the name of each row's file. */
+export const ORIGIN = "_freshet_origin";
+
+/** A Parquet file, much as the log's `add` has it. */
+export interface DataFile {
+  /** Within its folder, and not encoded as a URI. */
+  readonly path: string;
+  readonly size: number;
+  readonly modificationTime: number;
+  readonly stats?: string;
+  /** Only another writer's files have any. */
+  readonly partitionValues?: Readonly<Record<string, string | null>>;
+}
+
+/** The rows or the tombstones of a table. Each file has its columns under their stored types, but may lack some. */
+export interface Contents {
+  readonly folder: Folder;
+  readonly columns: readonly Column[];
+  readonly files: readonly DataFile[];
+}
+
+/** A query, in brackets, for the rows under the table's own types. */
+export async function rowsOf({ folder, columns, files }: Contents, withOrigin = false): Promise<string> {
+  const bench = await folder.shop.bench();
+  const partitions = new Map<string, DataFile[]>();
+  for (const file of files) {
+    const key = JSON.stringify(file.partitionValues ?? {});
+    partitions.set(key, [...(partitions.get(key) ?? []), file]);
+  }
+  const selects: string[] = [];
+  for (const group of partitions.values()) {
+    const paths = await pMap(group, ({ path }) => folder.pathOf(path), { concurrency: folder.shop.concurrency });
+    const from = `read_parquet(${pathList(paths)}, union_by_name = true, hive_partitioning = false)`;
+    const held = await describe(bench, from);
+    const constants = new Map(Object.entries(group[0]?.partitionValues ?? {}));
+    const values = columns.map(({ name, type }) => {
+      const constant = constants.get(name);
+      const own = columnNamed(held, name);
+      const value = constant ? literal(constant) : own ? `held.${identifier(own.name)}` : "NULL";
+      return `CAST(${value} AS ${sqlType(type)}) AS ${identifier(name)}`;
+    });
+    const names = `[${group.map(({ path }) => literal(path))}]`;
+    if (withOrigin)
+      values.push(`list_extract(${names}, list_position([${paths.map(literal)}], held.${ORIGIN})) AS ${ORIGIN}`);
+    const source = withOrigin ? from.replace(/\)$/, `, filename = '${ORIGIN}')`) : from;
+    selects.push(`SELECT ${values.join(", ")} FROM ${source} AS held`);
+  }
+  return `(${selects.join(" UNION ALL ") || `${select([], columns, "(VALUES (0))")} WHERE false`})`;
+}
+
+export function rowsIn(files: readonly DataFile[]): number {
+  return files.reduce((sum, { stats }) => sum + parseStatistics(stats ?? "{}").rows, 0);
+}
+
+/** Runs of files, in their order, that each hold about `size` bytes. */
+export function bundles(files: readonly DataFile[], size: number): DataFile[][] {
+  const result: DataFile[][] = [];
+  let room = 0;
+  for (const file of files) {
+    if (result.length === 0 || file.size > room) {
+      result.push([]);
+      room = size;
+    }
+    result.at(-1)?.push(file);
+    room -= file.size;
+  }
+  return result;
+}
+
+/** Makes the files for one commit, and can take them back if that doesn't happen. */
+export class Stager {
+  readonly #version: number;
+  readonly #made = new Map<Folder, string[]>();
+
+  /** A generation that isn't live has no versions. */
+  constructor(version = 0) {
+    this.#version = version;
+  }
+
+  /** `from` is a query, in brackets, with exactly `columns`. No rows make no file. */
+  async write(folder: Folder, from: string, columns: readonly Column[]): Promise<DataFile[]> {
+    const bench = await folder.shop.bench();
+    const { fileSize } = folder.shop.tuning;
+    const stored = storedColumns(columns);
+    const [result] = await bench.query<{ Files: string[] }>(
+      `COPY (${select(columns, stored, from)}) TO ${literal(bench.scratchPath("parts"))}
+       (FORMAT parquet, FILE_SIZE_BYTES ${fileSize}, ROW_GROUP_SIZE_BYTES ${Math.ceil(fileSize / 2)}, RETURN_FILES)`,
+    );
+    const parts: { path: string; stats: string }[] = [];
+    for (const path of result?.Files ?? []) {
+      const stats = await statisticsOf(bench, path, stored);
+      if (parseStatistics(stats).rows > 0) parts.push({ path, stats });
+      else await rm(path);
+    }
+    return this.#each(folder, parts, async ({ path, stats }, name) => ({ size: await folder.take(path, name), stats }));
+  }
+
+  /** The files keep their bytes, and get new names. */
+  copy(folder: Folder, from: Contents): Promise<DataFile[]> {
+    return this.#each(folder, from.files, async (file, name) => {
+      await folder.copy(from.folder, file, name);
+      return { size: file.size, stats: file.stats };
+    });
+  }
+
+  async writeJson(folder: Folder, value: unknown): Promise<string> {
+    const name = this.#reserve(folder, "json");
+    await folder.writeText(name, JSON.stringify(value));
+    return name;
+  }
+
+  /** Only when the commit is known not to have happened. What can't be removed now is left for `tidy`. */
+  async discard(): Promise<void> {
+    for (const [folder, names] of this.#made) await folder.remove(names).catch(() => {});
+  }
+
+  /** After a failure it starts no more, and waits for those under way, so that `discard` finds them all. */
+  async #each<Item>(
+    folder: Folder,
+    items: readonly Item[],
+    make: (item: Item, name: string) => Promise<Pick<DataFile, "size" | "stats">>,
+  ): Promise<DataFile[]> {
+    const started: Promise<DataFile>[] = [];
+    const start = (item: Item): Promise<DataFile> => {
+      const path = this.#reserve(folder, "parquet");
+      const file = make(item, path).then((made) => ({ path, ...made, modificationTime: Date.now() }));
+      started.push(file);
+      return file;
+    };
+    return pMap(items, start, { concurrency: folder.shop.concurrency }).finally(() => Promise.allSettled(started));
+  }
+
+  #reserve(folder: Folder, extension: "parquet" | "json"): string {
+    const name = newName(this.#version, extension);
+    const names = this.#made.get(folder) ?? [];
+    this.#made.set(folder, names);
+    names.push(name);
+    return name;
+  }
+}

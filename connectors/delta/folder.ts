@@ -1,0 +1,112 @@
+import { createReadStream, createWriteStream, existsSync } from "node:fs";
+import { rm, stat } from "node:fs/promises";
+import { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { FreshetError } from "../../src/domain/errors.js";
+import type { SourceFile } from "../../src/domain/source-file.js";
+import type { ObjectStore } from "../../src/ports/object-store.js";
+import type { Workshop } from "./workshop.js";
+
+/** A folder of a store. Names are relative to it. */
+export class Folder {
+  readonly store: ObjectStore;
+  readonly prefix: string;
+  /** For messages. It ends in `/`. */
+  readonly place: string;
+  readonly shop: Workshop;
+
+  constructor(store: ObjectStore, prefix: string, place: string, shop: Workshop) {
+    this.store = store;
+    this.prefix = prefix;
+    this.place = place;
+    this.shop = shop;
+  }
+
+  within(folder: string): Folder {
+    return new Folder(this.store, this.prefix + folder, this.place + folder, this.shop);
+  }
+
+  async list(start = ""): Promise<SourceFile[]> {
+    const files: SourceFile[] = [];
+    for await (const page of this.store.list(this.prefix + start)) {
+      for (const file of page) files.push({ ...file, key: file.key.slice(this.prefix.length) });
+    }
+    return files;
+  }
+
+  /** Lists no further than the first that passes. */
+  async has(test: (name: string) => boolean): Promise<boolean> {
+    for await (const page of this.store.list(this.prefix)) {
+      if (page.some(({ key }) => test(key.slice(this.prefix.length)))) return true;
+    }
+    return false;
+  }
+
+  /** Undefined when there is no such file. */
+  async text(name: string): Promise<string | undefined> {
+    const content = await this.store.read({ key: this.prefix + name, size: 0 }).catch((error: unknown) => {
+      if (isGone(error)) return undefined;
+      throw error;
+    });
+    return content && text(content.body);
+  }
+
+  writeText(name: string, content: string): Promise<void> {
+    const bytes = Buffer.from(content);
+    const body = (): Readable => Readable.from([bytes], { objectMode: false });
+    return this.store.write(this.prefix + name, async () => ({ body: body(), size: bytes.length, attributes: {} }));
+  }
+
+  /** Where DuckDB can read a file that never changes. */
+  async pathOf(name: string): Promise<string> {
+    const key = this.prefix + name;
+    const known = this.store.pathOf?.(key) ?? this.shop.copies.get(this.place + name);
+    if (known !== undefined) {
+      if (!existsSync(known)) throw this.missing(name);
+      return known;
+    }
+    const path = (await this.shop.bench()).scratchPath("parquet");
+    const { body } = await this.store.read({ key, size: 0 }).catch((error: unknown) => {
+      throw isGone(error) ? this.missing(name) : error;
+    });
+    await pipeline(body, createWriteStream(path));
+    this.shop.copies.set(this.place + name, path);
+    return path;
+  }
+
+  /** Takes over a scratch file, and returns its size. */
+  async take(path: string, name: string): Promise<number> {
+    const { size } = await stat(path);
+    await this.store.write(this.prefix + name, async () => ({ body: createReadStream(path), size, attributes: {} }));
+    if (this.store.pathOf) await rm(path);
+    else this.shop.copies.set(this.place + name, path);
+    return size;
+  }
+
+  async copy(from: Folder, file: { readonly path: string; readonly size: number }, name: string): Promise<void> {
+    const source = { key: from.prefix + file.path, size: file.size };
+    try {
+      if (await this.store.copyFrom?.(from.store, source, this.prefix + name)) return;
+      await this.store.write(this.prefix + name, () => from.store.read(source));
+    } catch (error) {
+      throw isGone(error) ? from.missing(file.path) : error;
+    }
+  }
+
+  async remove(names: readonly string[]): Promise<void> {
+    if (names.length === 0) return;
+    const [failure] = await this.store.remove(names.map((name) => this.prefix + name));
+    if (failure) throw failure.error;
+    for (const name of names) await this.shop.forget(this.place + name);
+  }
+
+  missing(name: string): FreshetError {
+    const nextStep = "Put it back, or rebuild the table with `freshet backfill --full`.";
+    return new FreshetError("notFound", `${this.place}${name} is missing.`, nextStep);
+  }
+}
+
+function isGone(error: unknown): boolean {
+  return error instanceof FreshetError && error.code === "fileChanged";
+}

@@ -1,0 +1,75 @@
+import type { Column } from "../../src/domain/column-type.js";
+import type { Batch } from "../../src/ports/table-share.js";
+import { type Contents, type DataFile, rowsOf, Stager } from "./data-files.js";
+import { requireDistinctNames } from "./exactness.js";
+import type { Folder } from "./folder.js";
+import { meantFor } from "./layout.js";
+import { afterBatch, compacted, type Table } from "./rewriting.js";
+
+const MANIFEST = "manifest.json";
+
+interface Manifest {
+  readonly columns: readonly Column[];
+  readonly rows: readonly DataFile[];
+  readonly tombstones: readonly DataFile[];
+}
+
+/** A table in the private place. Its files are as a live table's are, so that publishing only copies them. */
+export class Generation {
+  readonly #folder: Folder;
+
+  constructor(folder: Folder) {
+    this.#folder = folder;
+  }
+
+  async read(): Promise<Table> {
+    const folder = this.#folder;
+    const text = await folder.text(MANIFEST);
+    if (text === undefined) throw folder.missing(MANIFEST);
+    const { columns, rows, tombstones } = JSON.parse(text) as Manifest;
+    return { rows: { folder, columns, files: rows }, tombstones: { folder, columns, files: tombstones } };
+  }
+
+  create(columns: readonly Column[]): Promise<void> {
+    requireDistinctNames(columns);
+    return this.#switchTo({ columns, rows: [], tombstones: [] });
+  }
+
+  /** The files of a batch that fails go with the next change, or with the generation. */
+  async apply(batch: Batch): Promise<void> {
+    const stager = new Stager();
+    const { rows, tombstones } = await afterBatch(stager, await this.read(), batch);
+    await this.#switchTo({
+      columns: batch.columns,
+      rows: (await compacted(stager, rows)).files,
+      tombstones: (await compacted(stager, tombstones)).files,
+    });
+  }
+
+  /** Becomes a copy of a table. */
+  async keep({ rows, tombstones }: Table): Promise<void> {
+    const stager = new Stager();
+    const copy = async (contents: Contents): Promise<DataFile[]> => {
+      const own = contents.files.filter(({ path }) => meantFor(path) !== undefined);
+      const foreign = contents.files.filter(({ path }) => meantFor(path) === undefined);
+      const copies = await stager.copy(this.#folder, { ...contents, files: own });
+      if (foreign.length === 0) return copies;
+      const from = await rowsOf({ ...contents, files: foreign });
+      return [...copies, ...(await stager.write(this.#folder, from, contents.columns))];
+    };
+    await this.#switchTo({ columns: rows.columns, rows: await copy(rows), tombstones: await copy(tombstones) });
+  }
+
+  /** The manifest goes first, so that no part of a generation is ever taken for the whole. */
+  async drop(): Promise<void> {
+    const names = (await this.#folder.list()).map(({ key }) => key);
+    await this.#folder.remove(names.filter((name) => name === MANIFEST));
+    await this.#folder.remove(names.filter((name) => name !== MANIFEST));
+  }
+
+  async #switchTo(manifest: Manifest): Promise<void> {
+    await this.#folder.writeText(MANIFEST, JSON.stringify(manifest));
+    const kept = new Set([MANIFEST, ...[...manifest.rows, ...manifest.tombstones].map(({ path }) => path)]);
+    await this.#folder.remove((await this.#folder.list()).map(({ key }) => key).filter((name) => !kept.has(name)));
+  }
+}

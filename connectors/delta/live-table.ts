@@ -1,0 +1,196 @@
+import { FreshetError, messageOf } from "../../src/domain/errors.js";
+import { quoted } from "../../src/domain/phrases.js";
+import { type Batch, type Commit, markMoved } from "../../src/ports/table-share.js";
+import { writeCheckpoint } from "./checkpoint.js";
+import { actionsFor, type Operation } from "./commit.js";
+import { type Contents, type DataFile, Stager } from "./data-files.js";
+import type { Folder } from "./folder.js";
+import type { Generation } from "./generation.js";
+import { isTemporary, meantFor, TOMBSTONES } from "./layout.js";
+import { type Head, Log } from "./log.js";
+import { checkpointUpTo, type LogListing } from "./log-listing.js";
+import { afterBatch, compacted, type Table, toCompact } from "./rewriting.js";
+import { nameOf, type Snapshot } from "./snapshot.js";
+import { columnsIn } from "./types.js";
+
+/** A table's latest version. Without a snapshot, its folder has no log. */
+export interface Version extends Head {
+  readonly listing: LogListing;
+  readonly snapshot?: Snapshot;
+  readonly rows: Contents;
+}
+
+/** What a commit leaves. Without `tombstones`, they stay as they are. */
+type Outcome = Pick<Table, "rows"> & Partial<Table>;
+
+/** A target's Delta table. Each commit names a list of tombstone files in the private place, so both change as one. */
+export class LiveTable {
+  readonly folder: Folder;
+  /** The target's part of the private place. */
+  readonly hidden: Folder;
+  readonly graves: Folder;
+  readonly log: Log;
+  readonly #target: string;
+
+  constructor(target: string, folder: Folder, hidden: Folder) {
+    this.folder = folder;
+    this.hidden = hidden;
+    this.graves = hidden.within(TOMBSTONES);
+    this.log = new Log(folder);
+    this.#target = target;
+  }
+
+  inspect(): Promise<{ readonly mark?: string } | undefined> {
+    return this.log.listed(async (listing) => {
+      if (listing.latest >= 0) return { mark: (await this.log.head(listing)).mark };
+      return (await this.#hasForeignFiles()) ? {} : undefined;
+    });
+  }
+
+  latest(): Promise<Version> {
+    return this.log.listed((listing) => this.at(listing));
+  }
+
+  async at(listing: LogListing, known?: Head): Promise<Version> {
+    if (listing.latest < 0) return { listing, rows: { folder: this.folder, columns: [], files: [] } };
+    const head = known ?? (await this.log.head(listing));
+    const snapshot = await this.log.snapshot(listing);
+    return { ...head, listing, snapshot, rows: this.#rowsOf(snapshot) };
+  }
+
+  /** Files that aren't a Delta table count as one without columns. */
+  async existing(): Promise<Version> {
+    const version = await this.latest();
+    if (version.snapshot || (await this.#hasForeignFiles())) return version;
+    throw this.#absent();
+  }
+
+  /** Lost tombstones stop a sync, but not the backfill that makes them again: that asks for the `remaining` ones. */
+  async tombstones({ stamp, rows }: Version, which: "all" | "remaining"): Promise<Contents> {
+    const contents = { folder: this.graves, columns: rows.columns, files: [] };
+    if (stamp?.tombstones === undefined) return contents;
+    const text = await this.graves.text(stamp.tombstones);
+    if (text === undefined && which === "all") throw this.graves.missing(stamp.tombstones);
+    return this.#present({ ...contents, files: JSON.parse(text ?? "[]") as DataFile[] }, which);
+  }
+
+  async apply(batch: Batch, { base, mark }: Commit): Promise<void> {
+    const version = await this.#from(base);
+    if (!version.snapshot) throw this.#absent();
+    const table = { rows: version.rows, tombstones: await this.tombstones(version, "all") };
+    await this.commit(version, "sync", mark, async (stager) => {
+      const { rows, tombstones } = await afterBatch(stager, table, batch);
+      const isSame = tombstones.files.length === table.tombstones.files.length;
+      if (isSame && tombstones.files.every((file, at) => file === table.tombstones.files[at])) return { rows };
+      return { rows, tombstones: await compacted(stager, tombstones) };
+    });
+    await this.#afterCommit(version, "sync");
+  }
+
+  async publish(shadow: Generation, previous: Generation | undefined, { base, mark }: Commit): Promise<void> {
+    const version = await this.#from(base);
+    const { rows, tombstones } = await shadow.read();
+    if (previous && version.snapshot) {
+      // A backfill is how a table that has lost files is mended.
+      const left = await this.#present(version.rows, "remaining");
+      await previous.keep({ rows: left, tombstones: await this.tombstones(version, "remaining") });
+    }
+    await this.commit(version, "publish", mark, async (stager) => ({
+      tombstones: { ...tombstones, files: await stager.copy(this.graves, tombstones) },
+      rows: { ...rows, files: await stager.copy(this.folder, rows) },
+    }));
+    await shadow.drop();
+    await this.#afterCommit(version, "publish");
+  }
+
+  /** Follows `version` with what `stage` makes, or fails with `superseded`. */
+  async commit(
+    { snapshot, stamp }: Version,
+    operation: Operation,
+    mark: string,
+    stage: (stager: Stager) => Promise<Outcome>,
+  ): Promise<void> {
+    const next = (snapshot?.version ?? -1) + 1;
+    const stager = new Stager(next);
+    const prepare = async (): Promise<ReturnType<typeof actionsFor>> => {
+      const { rows, tombstones } = await stage(stager);
+      let list = tombstones ? undefined : stamp?.tombstones;
+      if (tombstones?.files.length) list = await stager.writeJson(this.graves, tombstones.files);
+      return actionsFor(snapshot, { operation, target: this.#target, stamp: { mark, tombstones: list }, rows });
+    };
+    const actions = await prepare().catch(async (error: unknown) => {
+      await stager.discard();
+      throw error;
+    });
+    // A commit that throws may have landed, so its files stay.
+    if (await this.log.commit(next, actions)) return;
+    await stager.discard();
+    throw this.moved();
+  }
+
+  /** Compacts and writes a checkpoint, where either is due. Returns the version that this leaves. */
+  async maintain(found: Version, wantsCheckpoint = false): Promise<Version> {
+    let version = found;
+    if (found.mark !== undefined && toCompact(found.rows).length > 0) {
+      await this.commit(found, "compact", found.mark, async (stager) => ({
+        rows: await compacted(stager, found.rows),
+      }));
+      version = await this.latest();
+    }
+    const { snapshot, listing } = version;
+    const behind = listing.latest - Math.max(0, checkpointUpTo(listing, listing.latest));
+    if (!snapshot || behind < (wantsCheckpoint ? 1 : this.folder.shop.tuning.checkpointInterval)) return version;
+    await writeCheckpoint(this.folder, snapshot, new Set((await this.folder.list()).map(({ key }) => key)));
+    return this.latest();
+  }
+
+  moved(): FreshetError {
+    return markMoved(`the Delta table ${this.folder.place}`);
+  }
+
+  /** A checkpoint at a backfill lets all of the log before it go, with the statistics of the rows that it replaced. */
+  async #afterCommit({ listing }: Version, operation: Operation): Promise<void> {
+    if (listing.latest < 0) return;
+    // The commit stands whatever happens here. `tidy` tries again, and reports it.
+    await this.latest()
+      .then((version) => this.maintain(version, operation === "publish"))
+      .catch(() => {});
+  }
+
+  async #from(base: string | undefined): Promise<Version> {
+    return this.log.listed(async (listing) => {
+      const head = await this.log.head(listing);
+      if (head.mark !== base) throw this.moved();
+      return this.at(listing, head);
+    });
+  }
+
+  async #present(contents: Contents, which: "all" | "remaining"): Promise<Contents> {
+    if (which === "all" || contents.files.length === 0) return contents;
+    const names = new Set((await contents.folder.list()).map(({ key }) => key));
+    return { ...contents, files: contents.files.filter(({ path }) => names.has(path)) };
+  }
+
+  /** What a first commit staged before it was killed is nobody else's. */
+  #hasForeignFiles(): Promise<boolean> {
+    return this.folder.has((name) => meantFor(name) === undefined && !isTemporary(name));
+  }
+
+  #rowsOf({ metaData, files: adds }: Snapshot): Contents {
+    const files = [...adds.values()].map(({ path, size, modificationTime, stats, partitionValues }): DataFile => {
+      const name = nameOf(path);
+      if (name === undefined) throw this.log.unusable("it has files outside its folder");
+      return { path: name, size, modificationTime, stats: stats ?? undefined, partitionValues: partitionValues ?? {} };
+    });
+    try {
+      return { folder: this.folder, columns: columnsIn(metaData.schemaString), files };
+    } catch (error) {
+      throw this.log.unusable(error instanceof RangeError ? messageOf(error) : "its schema is damaged");
+    }
+  }
+
+  #absent(): FreshetError {
+    const problem = `${this.folder.place} has no table ${quoted(this.#target)}.`;
+    return new FreshetError("notFound", problem, "Rebuild it with `freshet backfill --full`.");
+  }
+}

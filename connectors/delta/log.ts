@@ -1,0 +1,100 @@
+import pMap from "p-map";
+import { FreshetError } from "../../src/domain/errors.js";
+import { type Action, formatActions, isUpkeep, parseActions, type Stamp } from "./actions.js";
+import { readCheckpoint } from "./checkpoint.js";
+import type { Folder } from "./folder.js";
+import { commitKey, LOG } from "./layout.js";
+import { checkpointUpTo, isWholeAfter, type LogListing, logListing } from "./log-listing.js";
+import { replay, type Snapshot, unsupported } from "./snapshot.js";
+
+const ATTEMPTS = 3;
+
+/** Freshet's last commit, as far as the log still shows it. */
+export interface Head {
+  readonly stamp?: Stamp;
+  /** The stamp's mark, unless another writer has changed the table since. */
+  readonly mark?: string;
+}
+
+/** A table's `_delta_log`. */
+export class Log {
+  readonly #folder: Folder;
+  /** The last snapshot, with the store's version of its commit, which differs in a table that was made anew. */
+  #known: { readonly snapshot: Snapshot; readonly seal: string | undefined } | undefined;
+
+  constructor(folder: Folder) {
+    this.#folder = folder;
+  }
+
+  /** Gives `read` a listing, and a new one if a clean-up or a commit has made the first mislead. */
+  async listed<Result>(read: (listing: LogListing) => Promise<Result>): Promise<Result> {
+    for (let attempt = 1; ; attempt++) {
+      const listing = logListing(await this.#folder.list(LOG));
+      try {
+        return await read(listing);
+      } catch (error) {
+        if (attempt === ATTEMPTS || !(error instanceof FreshetError && error.code === "notFound")) throw error;
+      }
+    }
+  }
+
+  /** Needs no checkpoint, and in a table that only Freshet writes to reads one commit. */
+  async head(listing: LogListing): Promise<Head> {
+    let changed = false;
+    for (let version = listing.latest; listing.commits.has(version); version--) {
+      const actions = await this.#read(version);
+      const stamp = actions.find(({ commitInfo }) => commitInfo?.freshet)?.commitInfo?.freshet;
+      if (stamp) return { stamp, mark: changed ? undefined : stamp.mark };
+      changed ||= !actions.every(isUpkeep);
+    }
+    return {};
+  }
+
+  /** The latest version, of a log that has one. Fails on a table that Freshet can't read and write rightly. */
+  async snapshot(listing: LogListing): Promise<Snapshot> {
+    const { latest, commits, checkpoints } = listing;
+    const start = checkpointUpTo(listing, latest);
+    const { snapshot: known, seal } = this.#known ?? {};
+    const isCurrent = known && known.version >= start && seal && commits.get(known.version)?.version === seal;
+    const before = isCurrent ? known : undefined;
+    if (before?.version === latest) return before;
+
+    const from = before?.version ?? start;
+    if (!isWholeAfter(listing, from)) {
+      throw this.unusable("its log lacks commits, and has no checkpoint of the classic kind to cover them", "notFound");
+    }
+    const parts = before ? undefined : checkpoints.get(start);
+    const base = parts ? await readCheckpoint(this.#folder, parts) : [];
+    if (!base) throw this.unusable(`${parts?.[0]} is damaged`);
+    const versions = Array.from({ length: latest - from }, (_, at) => from + 1 + at);
+    const later = await pMap(versions, (one) => this.#read(one), { concurrency: this.#folder.shop.concurrency });
+    const snapshot = replay(before, [base, ...later].flat(), latest);
+    if (!snapshot) throw this.unusable("its log has no protocol or no schema");
+    const need = unsupported(snapshot);
+    if (need) throw this.unusable(need);
+    this.#known = { snapshot, seal: commits.get(latest)?.version };
+    return snapshot;
+  }
+
+  /** False when another commit has that version. */
+  async commit(version: number, actions: readonly Action[]): Promise<boolean> {
+    const { store, prefix } = this.#folder;
+    if (!store.writeIfAbsent) throw new Error("a Delta table needs a store that has writeIfAbsent");
+    // A version that was taken during a long write may have been cleaned up since, and would seem free.
+    if (logListing(await this.#folder.list(LOG)).latest !== version - 1) return false;
+    return store.writeIfAbsent(prefix + commitKey(version), Buffer.from(formatActions(actions)));
+  }
+
+  unusable(reason: string, code: "badFile" | "notFound" = "badFile"): FreshetError {
+    const problem = `Freshet can't use the Delta table ${this.#folder.place}: ${reason}.`;
+    return new FreshetError(code, problem, "Choose another target, or move that folder away and run a full backfill.");
+  }
+
+  async #read(version: number): Promise<Action[]> {
+    const text = await this.#folder.text(commitKey(version));
+    if (text === undefined) throw this.unusable(`${commitKey(version)} has gone`, "notFound");
+    const actions = parseActions(text.split("\n"));
+    if (!actions) throw this.unusable(`${commitKey(version)} is damaged`);
+    return actions;
+  }
+}

@@ -1,0 +1,96 @@
+import { type Column, sqlType } from "../../src/domain/column-type.js";
+import { type Batch, checkLoaded, type Match } from "../../src/ports/table-share.js";
+import { conformed, matching, select } from "../../src/workbench/conform.js";
+import { bundles, type Contents, type DataFile, ORIGIN, rowsIn, rowsOf, type Stager } from "./data-files.js";
+import { requireDistinctNames, requireExact } from "./exactness.js";
+import { candidates } from "./skipping.js";
+import { storedType } from "./types.js";
+
+export interface Table {
+  readonly rows: Contents;
+  readonly tombstones: Contents;
+}
+
+/** Stages the files of a table after a batch. Those that the batch doesn't affect are the same objects as before. */
+export async function afterBatch(stager: Stager, table: Table, batch: Batch): Promise<Table> {
+  const { columns } = batch;
+  const bench = await table.rows.folder.shop.bench();
+  requireDistinctNames(columns);
+
+  async function added({ folder }: Contents, paths: readonly string[]): Promise<DataFile[]> {
+    if (paths.length === 0) return [];
+    const from = await conformed(bench, paths, columns);
+    await requireExact(bench, from, columns);
+    return stager.write(folder, from, columns);
+  }
+  const after = async (contents: Contents, fresh: readonly DataFile[]): Promise<Contents> => ({
+    folder: contents.folder,
+    columns,
+    files: [...(await remaining(stager, contents, batch)), ...fresh],
+  });
+
+  const inserted = await added(table.rows, batch.insert);
+  checkLoaded(rowsIn(inserted), batch.rows);
+  const buried = await added(table.tombstones, batch.tombstones);
+  return { rows: await after(table.rows, inserted), tombstones: await after(table.tombstones, buried) };
+}
+
+/** The same rows, with small files joined once there are enough of them. */
+export async function compacted(stager: Stager, contents: Contents): Promise<Contents> {
+  const { folder, columns, files } = contents;
+  const joined = new Set<DataFile>();
+  const fresh: DataFile[] = [];
+  for (const bundle of toCompact(contents)) {
+    fresh.push(...(await stager.write(folder, await rowsOf({ ...contents, files: bundle }), columns)));
+    for (const file of bundle) joined.add(file);
+  }
+  return { ...contents, files: [...files.filter((file) => !joined.has(file)), ...fresh] };
+}
+
+/** A file that outweighs all smaller ones together waits, so that a row is rewritten only a few times in its life. */
+export function toCompact({ folder, files }: Contents): DataFile[][] {
+  const { fileSize, smallFiles } = folder.shop.tuning;
+  const small = files.filter(({ size }) => size < fileSize / 2).sort((one, other) => one.size - other.size);
+  let total = small.reduce((sum, { size }) => sum + size, 0);
+  for (let last = small.at(-1); last && last.size > total - last.size; last = small.at(-1)) {
+    total -= last.size;
+    small.pop();
+  }
+  if (small.length < smallFiles) return [];
+  const byAge = small.sort((one, other) => one.modificationTime - other.modificationTime);
+  return bundles(byAge, fileSize).filter((bundle) => bundle.length > 1);
+}
+
+async function remaining(stager: Stager, contents: Contents, { remove, columns }: Batch): Promise<readonly DataFile[]> {
+  const { folder, files } = contents;
+  if (remove === "all" || files.length === 0) return [];
+  const affected = new Set(filesFit(contents.columns, columns) ? await holding(contents, columns, remove) : files);
+  const result = files.filter((file) => !affected.has(file));
+  // Neighbours are rewritten together and apart from the rest, which keeps each file's range of keys narrow.
+  for (const bundle of bundles([...affected], folder.shop.tuning.fileSize)) {
+    const widened = select(contents.columns, columns, await rowsOf({ ...contents, files: bundle }));
+    const kept = `(FROM (${widened}) AS held WHERE NOT ${remove ? matching("held", remove) : "false"})`;
+    result.push(...(await stager.write(folder, kept, columns)));
+  }
+  return result;
+}
+
+/** A reader fills in a column that a file lacks, but casts nothing, and no file may have a column that the table lacks. */
+function filesFit(before: readonly Column[], after: readonly Column[]): boolean {
+  const stored = new Map(after.map(({ name, type }) => [name, sqlType(storedType(type))]));
+  return before.every(({ name, type }) => stored.get(name) === sqlType(storedType(type)));
+}
+
+/** The files that have a row which matches. */
+async function holding(contents: Contents, columns: readonly Column[], match: Match | undefined): Promise<DataFile[]> {
+  if (!match) return [];
+  const bench = await contents.folder.shop.bench();
+  const files = await candidates(bench, contents, { match });
+  if (files.length === 0) return [];
+  const rows = await rowsOf({ ...contents, columns, files }, true);
+  const found = await bench.query<{ path: string }>(
+    `SELECT DISTINCT ${ORIGIN} AS path FROM ${rows} AS held WHERE ${matching("held", match)}`,
+  );
+  const paths = new Set(found.map(({ path }) => path));
+  return files.filter(({ path }) => paths.has(path));
+}

@@ -1,0 +1,151 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import type { Spread } from "../../src/domain/bound.js";
+import type { Column } from "../../src/domain/column-type.js";
+import { explain } from "../../src/domain/errors.js";
+import type { FileShare } from "../../src/ports/connector.js";
+import type { PublishedTable } from "../../src/ports/published-table.js";
+import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
+import { scanned } from "../../src/workbench/conform.js";
+import { spreadOf } from "../../src/workbench/spread.js";
+import { tallyOf } from "../../src/workbench/tally.js";
+import { type Contents, rowsOf } from "./data-files.js";
+import { Folder } from "./folder.js";
+import { Generation } from "./generation.js";
+import { folderOf, TOMBSTONES } from "./layout.js";
+import { LiveTable } from "./live-table.js";
+import { publishedTable } from "./published.js";
+import type { Table } from "./rewriting.js";
+import { candidates } from "./skipping.js";
+import { removeTable, vacuum } from "./vacuum.js";
+import { Workshop, type WorkshopOptions } from "./workshop.js";
+
+/** The roots of a share and of its private place, for messages. Each ends in `/`. */
+export interface Places {
+  readonly store: string;
+  readonly private: string;
+}
+
+/** Delta tables in a store of files. Shadows, previous generations and tombstones are Parquet in its private place. */
+export class DeltaShare implements TableShare {
+  readonly #shop: Workshop;
+  readonly #root: Folder;
+  readonly #privateRoot: Folder;
+  readonly #tables = new Map<string, LiveTable>();
+
+  constructor(stores: FileShare, places: Places, options: WorkshopOptions) {
+    this.#shop = new Workshop(options);
+    this.#root = new Folder(stores.store, "", places.store, this.#shop);
+    this.#privateRoot = new Folder(stores.private, "", places.private, this.#shop);
+  }
+
+  inspect(target: string): Promise<{ readonly mark?: string } | undefined> {
+    return this.#attempt(target, (live) => live.inspect());
+  }
+
+  tally(table: TableRef): Promise<Tally> {
+    return this.#attempt(table.target, async (live) => {
+      const { rows, tombstones } = await this.#read(live, table.generation);
+      const { columns } = rows;
+      if (columns.length === 0) return { columns, rows: 0, tombstones: 0, files: new Map() };
+      return tallyOf(await this.#shop.bench(), columns, await rowsOf(rows), await rowsOf(tombstones));
+    });
+  }
+
+  spread(target: string, column: Column): Promise<Spread> {
+    return this.#attempt(target, async (live) => {
+      const { rows } = await live.existing();
+      return spreadOf(await this.#shop.bench(), await rowsOf({ ...rows, columns: [column] }), column);
+    });
+  }
+
+  create({ target, generation }: Required<TableRef>, columns: readonly Column[]): Promise<void> {
+    return this.#attempt(target, (live) => generationOf(live, generation).create(columns));
+  }
+
+  scan({ target, generation }: TableRef, scan: Scan): Promise<string[]> {
+    return this.#attempt(target, async (live) => {
+      const isLiveRows = generation === undefined && scan.part === "rows";
+      const contents: Contents = isLiveRows
+        ? (await live.existing()).rows
+        : (await this.#read(live, generation))[scan.part];
+      if (contents.files.length === 0) return [];
+      const bench = await this.#shop.bench();
+      const files = await candidates(bench, contents, scan);
+      if (files.length === 0) return [];
+      const path = join(scan.folder, `${randomUUID()}.parquet`);
+      const rows = await rowsOf({ ...contents, columns: scan.columns, files });
+      await bench.write(`FROM ${rows} AS held WHERE ${scanned("held", scan)}`, path);
+      return [path];
+    });
+  }
+
+  apply({ target, generation }: TableRef, batch: Batch, commit?: Commit): Promise<void> {
+    return this.#attempt(target, (live) => {
+      if (generation !== undefined) return generationOf(live, generation).apply(batch);
+      if (commit === undefined) throw new Error("a batch for a live table needs a commit");
+      return live.apply(batch, commit);
+    });
+  }
+
+  publish({ target, shadow, previous, ...commit }: Publication): Promise<void> {
+    return this.#attempt(target, (live) =>
+      live.publish(
+        generationOf(live, shadow),
+        previous === undefined ? undefined : generationOf(live, previous),
+        commit,
+      ),
+    );
+  }
+
+  drop({ target, generation }: Required<TableRef>): Promise<void> {
+    return this.#attempt(target, (live) => generationOf(live, generation).drop());
+  }
+
+  remove(target: string, base: string): Promise<void> {
+    return this.#attempt(target, (live) => removeTable(live, base));
+  }
+
+  generations(target: string): Promise<string[]> {
+    return this.#attempt(target, async ({ hidden }) => {
+      const keys = (await hidden.list()).map(({ key }) => key).filter((key) => !key.startsWith(TOMBSTONES));
+      return [...new Set(keys.flatMap((key) => /^[^/]+(?=\/)/.exec(key) ?? []))];
+    });
+  }
+
+  async tidy(table?: { readonly target: string; readonly replacedBefore: number }): Promise<void> {
+    if (table) await this.#attempt(table.target, (live) => vacuum(live, table.replacedBefore));
+  }
+
+  published(target: string): Promise<PublishedTable | undefined> {
+    return this.#attempt(target, publishedTable);
+  }
+
+  async close(): Promise<void> {
+    this.#root.store.close();
+    this.#privateRoot.store.close();
+    await this.#shop.close();
+  }
+
+  async #read(live: LiveTable, generation: string | undefined): Promise<Table> {
+    if (generation !== undefined) return generationOf(live, generation).read();
+    const version = await live.existing();
+    return { rows: version.rows, tombstones: await live.tombstones(version, "remaining") };
+  }
+
+  async #attempt<Result>(target: string, work: (live: LiveTable) => Promise<Result>): Promise<Result> {
+    const folder = folderOf(target);
+    const live =
+      this.#tables.get(target) ?? new LiveTable(target, this.#root.within(folder), this.#privateRoot.within(folder));
+    this.#tables.set(target, live);
+    try {
+      return await work(live);
+    } catch (error) {
+      throw explain(error, `The Delta table ${live.folder.place}`);
+    }
+  }
+}
+
+function generationOf({ hidden }: LiveTable, name: string): Generation {
+  return new Generation(hidden.within(`${name}/`));
+}

@@ -1,0 +1,102 @@
+import { type Column, type ColumnType, isNested } from "../../src/domain/column-type.js";
+import { isAdded } from "../../src/domain/schema.js";
+import { identifier, parquet } from "../../src/workbench/sql.js";
+import type { Workbench } from "../../src/workbench/workbench.js";
+
+/** As in other writers, so that a wide table's log stays small. Freshet's own columns come on top. */
+const MAX_COLUMNS = 32;
+const MAX_CHARACTERS = 32;
+/** Some readers take a decimal's bound as a double, which is exact up to here. */
+const MAX_DECIMAL_DIGITS = 15;
+
+type Side = "min" | "max";
+
+/** Bounds are text, as DuckDB casts it to the stored type. A column that a map lacks may hold anything. */
+export interface Statistics {
+  readonly rows: number;
+  readonly min: ReadonlyMap<string, string>;
+  readonly max: ReadonlyMap<string, string>;
+  readonly nulls: ReadonlyMap<string, string>;
+}
+
+/** A file's `stats`. Readers skip files by them, so a column has no bounds unless both are sure to hold. */
+export async function statisticsOf(bench: Workbench, path: string, stored: readonly Column[]): Promise<string> {
+  const columns = stored.filter(({ type }) => !isNested(type)).filter((one, at) => at < MAX_COLUMNS || isAdded(one));
+  const aggregates = columns.map(({ name, type }, at) => {
+    const column = identifier(name);
+    return `, count(*) - count(${column}) AS nulls${at}, ${bound("min", column, type)} AS min${at}, ${bound("max", column, type)} AS max${at}`;
+  });
+  const [row = {}] = await bench.query<Record<string, unknown>>(
+    `SELECT count(*) AS n${aggregates.join("")} FROM ${parquet([path])}`,
+  );
+  const members: Record<Side | "nulls", string[]> = { min: [], max: [], nulls: [] };
+  for (const [at, { name, type }] of columns.entries()) {
+    const key = JSON.stringify(name);
+    members.nulls.push(`${key}:${row[`nulls${at}`]}`);
+    const [min, max] = [asJson("min", row[`min${at}`], type), asJson("max", row[`max${at}`], type)];
+    if (min === undefined || max === undefined) continue;
+    members.min.push(`${key}:${min}`);
+    members.max.push(`${key}:${max}`);
+  }
+  return `{"numRecords":${row.n},"minValues":{${members.min}},"maxValues":{${members.max}},"nullCount":{${members.nulls}}}`;
+}
+
+/** Reads what `statisticsOf` wrote. */
+export function parseStatistics(stats: string): Statistics {
+  // Numbers are quoted first, since a double can't hold every long.
+  const exact = stats.replace(/"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g, (token) =>
+    token[0] === '"' ? token : `"${token}"`,
+  );
+  const parsed = JSON.parse(exact) as Record<string, Record<string, string> | undefined>;
+  const map = (name: string): Map<string, string> => new Map(Object.entries(parsed[name] ?? {}));
+  return { rows: Number(parsed.numRecords), min: map("minValues"), max: map("maxValues"), nulls: map("nullCount") };
+}
+
+function bound(side: Side, column: string, { kind }: ColumnType): string {
+  const extreme = `${side}(${column})`;
+  if (kind === "text") return `left(${extreme}, ${MAX_CHARACTERS + 1})`;
+  if (kind === "float") return `CAST(${extreme} AS DOUBLE)`;
+  if (kind === "timestamp") return `epoch_us(${extreme})`;
+  return kind === "binary" || kind === "boolean" ? "NULL" : `CAST(${extreme} AS VARCHAR)`;
+}
+
+function asJson(side: Side, value: unknown, { kind }: ColumnType): string | undefined {
+  if (value === null) return undefined;
+  const text = String(value);
+  switch (kind) {
+    case "text":
+      return textBound(side, text);
+    case "float":
+      // NaN is DuckDB's greatest value, so a column that has one gets no bounds. Some readers put -0 before 0.
+      if (value === 0) return side === "min" ? "-0.0" : "0.0";
+      return Number.isFinite(value) ? text : undefined;
+    case "decimal": {
+      const digits = text.replace(/\D/g, "").replace(/^0+|0+$/g, "");
+      return digits.length <= MAX_DECIMAL_DIGITS ? text.replace(/^(-?)\./, "$10.") : undefined;
+    }
+    case "date":
+      return /^\d{4}-\d\d-\d\d$/.test(text) ? JSON.stringify(text) : undefined;
+    case "timestamp":
+      return timeBound(side, BigInt(text));
+    default:
+      return text;
+  }
+}
+
+/** A long text is cut short. The upper bound is then raised, to stay above all that starts like it. */
+function textBound(side: Side, text: string): string | undefined {
+  const characters = [...text];
+  const kept = characters.slice(0, MAX_CHARACTERS);
+  if (side === "min" || characters.length === kept.length) return JSON.stringify(kept.join(""));
+  const codeOf = (character = ""): number => character.codePointAt(0) ?? 0;
+  const at = kept.findLastIndex((character) => codeOf(character) !== 0xd7ff && codeOf(character) !== 0x10ffff);
+  return at < 0 ? undefined : JSON.stringify(kept.slice(0, at).join("") + String.fromCodePoint(codeOf(kept[at]) + 1));
+}
+
+/** Readers expect milliseconds, so each bound is rounded outwards. */
+function timeBound(side: Side, microseconds: bigint): string | undefined {
+  const rest = ((microseconds % 1000n) + 1000n) % 1000n;
+  const time = new Date(Number((microseconds - rest) / 1000n) + (side === "max" && rest > 0n ? 1 : 0));
+  const year = time.getUTCFullYear();
+  return year >= 1 && year <= 9999 ? JSON.stringify(time.toISOString()) : undefined;
+}

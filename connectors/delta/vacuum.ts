@@ -1,0 +1,156 @@
+import { createHash } from "node:crypto";
+import { DAY } from "../../src/domain/duration.js";
+import type { SourceFile } from "../../src/domain/source-file.js";
+import { isTemporary, LAST_CHECKPOINT, LOG, meantFor, parseLogKey, TIDIED } from "./layout.js";
+import type { LiveTable, Version } from "./live-table.js";
+import { checkpointUpTo, isWholeAfter, logListing } from "./log-listing.js";
+import { nameOf } from "./snapshot.js";
+
+/** What the last clean-up left, so that the next can tell from two listings that it has nothing to do. */
+interface Note {
+  readonly digest: string;
+  /** The least `replacedBefore` that would remove more. */
+  readonly due: number | null;
+}
+
+/** Removes what killed commits staged, and the files and log entries of versions replaced by an instant. */
+export async function vacuum(table: LiveTable, replacedBefore: number): Promise<void> {
+  const { folder, graves, hidden, log } = table;
+  const [files, buried] = await Promise.all([folder.list(), graves.list()]);
+  const listing = logListing(files);
+  if (listing.latest < 0) {
+    // No commit can shut out a writer that is still at work on the first, so only age tells.
+    const abandoned = (all: readonly SourceFile[]): string[] =>
+      namesOf(all.filter(({ key, modified }) => meantFor(key) !== undefined && modified < Date.now() - DAY));
+    await folder.remove(abandoned(files));
+    return graves.remove(abandoned(buried));
+  }
+  const note = parseNote(await hidden.text(TIDIED));
+  if (note?.digest === digestOf([...namesOf(files), ...namesOf(buried)]) && replacedBefore < (note.due ?? Infinity))
+    return;
+
+  const head = await log.head(listing);
+  if (head.mark === undefined) return;
+  let version = await table.at(listing, head);
+  if ([...files, ...buried].some(({ key }) => meantFor(key) === listing.latest + 1)) {
+    // Their writer may be alive. Once their version is taken, it can never commit them.
+    await table.commit(version, "fence", head.mark, async () => ({ rows: version.rows }));
+    version = await table.latest();
+  }
+  const doomed = new Set([
+    ...unneeded(version, files, replacedBefore),
+    ...(await unneededTombstones(table, version, buried)),
+  ]);
+  await folder.remove(namesOf(files).filter((name) => doomed.has(name)));
+  await graves.remove(namesOf(buried).filter((name) => doomed.has(name)));
+
+  // A table that has gone quiet would never reach the checkpoint that lets the statistics of removed rows go.
+  const isQuiet = oldestKept(version, replacedBefore) === version.listing.latest;
+  version = await table.maintain(version, isQuiet && Boolean(version.snapshot?.removed.size));
+  const left = await folder.list();
+  const start = checkpointUpTo(version.listing, oldestKept(version, replacedBefore));
+  const expired = new Set(namesOf(left).filter((name) => (parseLogKey(name)?.version ?? start) < start));
+  await folder.remove([...expired].sort());
+  await folder.store.sweep?.(folder.prefix);
+  await hidden.store.sweep?.(hidden.prefix);
+
+  const kept = left.filter(({ key }) => !expired.has(key));
+  const names = [...namesOf(kept), ...namesOf(buried).filter((name) => !doomed.has(name))];
+  const next: Note = { digest: digestOf(names), due: nextDue(version, kept, replacedBefore) };
+  await hidden.writeText(TIDIED, JSON.stringify(next));
+}
+
+/** Removes a table whose mark is `base`. Its last commit goes last, so a removal that is cut off can be done again. */
+export async function removeTable(table: LiveTable, base: string): Promise<void> {
+  const { folder, graves, hidden, log } = table;
+  const found = await table.inspect();
+  if (found && found.mark !== base) {
+    // Other files that lay beside the table are all that a removal leaves.
+    if (logListing(await folder.list(LOG)).latest >= 0) throw table.moved();
+  }
+  const named = await log.listed(async (listing): Promise<ReadonlySet<string | undefined>> => {
+    if (listing.latest < 0 || !isWholeAfter(listing, checkpointUpTo(listing, listing.latest))) return new Set();
+    const version = await table.at(listing);
+    if (version.mark !== base) throw table.moved();
+    const { rows, snapshot } = version;
+    await table.commit(version, "remove", base, async () => ({ rows: { ...rows, files: [] } }));
+    return new Set([...(snapshot?.files.keys() ?? []), ...(snapshot?.removed.keys() ?? [])].map(nameOf));
+  });
+  await graves.remove(namesOf(await graves.list()));
+  await hidden.remove([TIDIED]);
+  const files = await folder.list();
+  const names = namesOf(files);
+  await folder.remove(names.filter((name) => named.has(name) || meantFor(name) !== undefined || isTemporary(name)));
+  await folder.store.sweep?.(folder.prefix);
+  const { latest, commits } = logListing(files);
+  if (latest < 0) return;
+  const last = commits.get(latest)?.key;
+  await folder.remove([LAST_CHECKPOINT]);
+  await folder.remove(names.filter((name) => name.startsWith(LOG) && name !== last).sort());
+  await folder.remove(last === undefined ? [] : [last]);
+}
+
+/** A file that neither the log nor its name shows to be the table's is someone else's, and stays. */
+function unneeded(
+  { snapshot, rows, listing }: Version,
+  files: readonly SourceFile[],
+  replacedBefore: number,
+): string[] {
+  const live = new Set(rows.files.map(({ path }) => path));
+  const removedAt = new Map(
+    [...(snapshot?.removed.values() ?? [])].map((one) => [nameOf(one.path), one.deletionTimestamp ?? 0]),
+  );
+  return namesOf(files).filter((name) => {
+    if (live.has(name)) return false;
+    const time = removedAt.get(name);
+    return time === undefined ? isTemporary(name) || isPast(name, listing.latest) : time <= replacedBefore;
+  });
+}
+
+/** No reader needs the tombstones of an old version. */
+async function unneededTombstones(
+  table: LiveTable,
+  version: Version,
+  buried: readonly SourceFile[],
+): Promise<string[]> {
+  if (buried.length === 0) return [];
+  const { files } = await table.tombstones(version, "remaining");
+  const live = new Set([version.stamp?.tombstones, ...files.map(({ path }) => path)]);
+  return namesOf(buried).filter((name) => !live.has(name) && isPast(name, version.listing.latest));
+}
+
+function isPast(name: string, latest: number): boolean {
+  return (meantFor(name) ?? Infinity) <= latest;
+}
+
+/** The version that was the latest at an instant, or -1. */
+function oldestKept({ listing }: Version, instant: number): number {
+  const earlier = [...listing.commits].filter(([, { modified }]) => Math.floor(modified) <= instant);
+  return earlier.reduce((newest, [version]) => Math.max(newest, version), -1);
+}
+
+function nextDue({ snapshot }: Version, files: readonly SourceFile[], after: number): number | null {
+  const times = [
+    ...[...(snapshot?.removed.values() ?? [])].map(({ deletionTimestamp }) => deletionTimestamp ?? 0),
+    ...[...logListing(files).commits.values()].map(({ modified }) => Math.floor(modified)),
+  ];
+  return times
+    .filter((time) => time > after)
+    .reduce<number | null>((least, time) => Math.min(least ?? time, time), null);
+}
+
+function parseNote(text: string | undefined): Note | undefined {
+  try {
+    return JSON.parse(text ?? "") as Note;
+  } catch {
+    return undefined;
+  }
+}
+
+function namesOf(files: readonly SourceFile[]): string[] {
+  return files.map(({ key }) => key);
+}
+
+function digestOf(names: readonly string[]): string {
+  return createHash("sha256").update(JSON.stringify(names.toSorted())).digest("hex");
+}

@@ -1,0 +1,28 @@
+import type { ByteRange, Content } from "./object-store.js";
+
+/** One version of a live table, as the Parquet files that hold exactly its rows. It has no partition columns. */
+export interface PublishedTable {
+  /** It rises with every commit. */
+  readonly version: number;
+  /** The same for all of the table's versions. */
+  readonly id: string;
+  /** In Delta's JSON form, with only the types that Delta Sharing lists. A file may lack columns, which are NULL. */
+  readonly schemaString: string;
+  readonly files: readonly PublishedFile[];
+
+  /** All of a file, or a range of it. Fails with `notFound` for a key that isn't among `files`. */
+  read(key: string, range?: ByteRange): Promise<Content>;
+
+  /** Where the store can: a URL from which anyone can GET one of `files`, for `lifetime` milliseconds. */
+  presign?(key: string, lifetime: number): Promise<string>;
+}
+
+export interface PublishedFile {
+  /** The same in every version that has the file, and never that of other bytes. */
+  readonly id: string;
+  /** Within the table's folder. */
+  readonly key: string;
+  readonly size: number;
+  /** Delta's statistics, as JSON. */
+  readonly stats?: string;
+}
