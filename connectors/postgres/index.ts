@@ -28,7 +28,10 @@ const sourceSettings = section({
 const shareSettings = section({
   ...database,
   schema: defining(name.default("public"), "The schema for the tables. It is created if need be. Default: `public`."),
-  grantTo: operational(listOf(name).default([]), "Roles that may read the live tables."),
+  grantTo: operational(
+    listOf(name).default([]),
+    "Roles that may read the live tables. One that is removed loses the grants that Freshet made.",
+  ),
   private: operational(name.optional(), "A schema that consumers can't read. Default: `_freshet_<schema>`."),
 }).refine((settings) => settings.private !== settings.schema, {
   path: ["private"],

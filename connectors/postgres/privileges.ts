@@ -1,10 +1,7 @@
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { identifier } from "../../src/workbench/sql.js";
-import { advisoryLock } from "./locks.js";
-import type { Name } from "./names.js";
 import type { Session } from "./session.js";
-import { qualified } from "./sql.js";
 
 export interface Grant {
   /** Quoted, or PUBLIC. */
@@ -76,25 +73,4 @@ export async function requireRoles(session: Session, roles: readonly string[], p
   if (!absent) return;
   const problem = `grantTo names the role ${quoted(absent.role)}, which ${place} doesn't have.`;
   throw new FreshetError("notFound", problem, "Create it with CREATE ROLE, or correct grantTo.");
-}
-
-/** Lets roles read a table. It writes nothing if they already can. */
-export async function grantReading(session: Session, table: Name, roles: readonly string[]): Promise<void> {
-  const { schema } = table;
-  const lacking = async (test: string, object: string): Promise<string> => {
-    const sql = `SELECT role FROM unnest($1::text[]) AS role WHERE NOT ${test}`;
-    return (await session.query<{ role: string }>(sql, roles, object)).map(({ role }) => identifier(role)).join(", ");
-  };
-  const shutOut = (): Promise<string> => lacking("has_schema_privilege(role, $2::text, 'USAGE')", schema);
-  const blind = await lacking("has_table_privilege(role, $2::text, 'SELECT')", qualified(table));
-  if (blind) await session.run(`GRANT SELECT ON ${qualified(table)} TO ${blind}`);
-  const outside = await shutOut();
-  if (!outside) return;
-
-  // Two grants on one schema at once would fail. One by a role that may not give it only warns.
-  const usage = `GRANT USAGE ON SCHEMA ${identifier(schema)} TO ${outside}`;
-  await session.run(advisoryLock(["schema", schema]), usage);
-  if (!(await shutOut())) return;
-  const problem = `The role in url may not let ${outside} into the schema ${quoted(schema)}.`;
-  throw new FreshetError("accessDenied", problem, `Have the schema's owner run \`${usage}\`.`);
 }

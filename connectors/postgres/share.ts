@@ -3,21 +3,32 @@ import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { OpenOptions } from "../../src/ports/object-store.js";
-import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
+import type {
+  Batch,
+  Commit,
+  Publication,
+  Readers,
+  Scan,
+  TableRef,
+  TableShare,
+  Tally,
+} from "../../src/ports/table-share.js";
 import { markMoved } from "../../src/ports/table-share.js";
 import { BatchWriter } from "./apply.js";
 import { findRelation } from "./catalog.js";
 import { Database } from "./database.js";
 import { fieldsOf, type Generation, type Names, requireField, requireTombstones } from "./generation.js";
+import { GrantRecord } from "./grant-record.js";
 import { advisoryLock, exclusiveLock, shutOutReaders } from "./locks.js";
 import { fitsName, NAME_BYTES, privateTable, shown } from "./names.js";
 import { ensureSchema, PrivateSchema } from "./private-schema.js";
-import { defaultGrants, granting, grantReading, requireRoles } from "./privileges.js";
+import { defaultGrants, granting, requireRoles } from "./privileges.js";
 import { scanTable } from "./scan.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
 import { spread } from "./spread.js";
 import { switchTables } from "./switch.js";
+import { TableAccess } from "./table-access.js";
 import { createPrivate, dropping, move } from "./tables.js";
 import { tally } from "./tally.js";
 
@@ -30,11 +41,13 @@ export class PostgresShare implements TableShare {
   readonly #settings: ShareSettings;
   readonly #database: Database;
   readonly #private: PrivateSchema;
+  readonly #grants: GrantRecord;
 
   constructor(settings: ShareSettings, options: OpenOptions & { readonly scratch: string }) {
     this.#settings = settings;
     this.#database = new Database("share", settings, options);
     this.#private = new PrivateSchema(settings.privateSchema);
+    this.#grants = new GrantRecord(settings.privateSchema);
   }
 
   inspect(target: string): Promise<{ mark?: string } | undefined> {
@@ -64,6 +77,7 @@ export class PostgresShare implements TableShare {
     await this.#transaction("write", shadow.target, async (session) => {
       await requireRoles(session, this.#settings.grantTo, this.#database.place);
       await this.#private.prepare(session);
+      await this.#grants.prepare(session);
     });
     await this.#write(shadow.target, async (session) => {
       const names = this.#namesOf(shadow);
@@ -89,6 +103,8 @@ export class PostgresShare implements TableShare {
         await this.#liveAt(session, table.target, commit);
       }
       const found = await this.#require(session, table);
+      if (isLive && batch.changes.some(({ before }) => before))
+        await this.#access(session, table.target).beforeSwitch();
       await new BatchWriter(session, await this.#database.bench(), found, batch).write(isLive);
       if (isLive && commit) await this.#moveMark(session, table.target, batch.columns, commit);
       else await this.#private.record(session, found.names.rows, { columns: batch.columns, mark: null });
@@ -106,6 +122,10 @@ export class PostgresShare implements TableShare {
       const kept = live && previous !== undefined ? this.#namesOf({ target, generation: previous }) : undefined;
       await requireRoles(session, grantTo, this.#database.place);
 
+      const access = this.#access(session, target);
+      await this.#grants.prepare(session);
+      await (live?.entry ? access.beforeSwitch() : access.begin());
+
       if (kept) await this.#remove(session, kept);
       if (kept && live?.tombstones) await move(session, live.tombstones, kept.tombstones);
       await session.run(dropping(names.tombstones));
@@ -119,7 +139,7 @@ export class PostgresShare implements TableShare {
         const { sql } = await move(session, next.rows, names.rows);
         await session.run(...granting(sql, await defaultGrants(session, schema)));
       }
-      await grantReading(session, names.rows, grantTo);
+      await access.grant();
       await this.#private.forget(session, next.names.rows);
       if (kept && live?.entry) await this.#private.record(session, kept.rows, { ...live.entry, mark: null });
       await this.#moveMark(session, target, columns, commit);
@@ -136,7 +156,9 @@ export class PostgresShare implements TableShare {
       if (live && live.entry?.mark !== base) throw markMoved(`the table ${quoted(target)}`);
       if (live) await shutOutReaders(session, live.rows, [exclusiveLock(live.rows)]);
       await session.run(advisoryLock(["commit", this.#settings.schema, target]));
-      await this.#remove(session, this.#namesOf({ target }));
+      const names = this.#namesOf({ target });
+      await this.#remove(session, names);
+      await this.#grants.forget(session, names.rows, "all");
     });
   }
 
@@ -154,7 +176,23 @@ export class PostgresShare implements TableShare {
       const live = await this.#find(session, { target });
       if (!live?.entry) return;
       await requireRoles(session, grantTo, this.#database.place);
-      await grantReading(session, live.names.rows, grantTo);
+      await this.#access(session, target).grant();
+    });
+  }
+
+  revoke(target: string, which: "unwanted" | "all"): Promise<void> {
+    const keep = which === "all" ? [] : this.#settings.grantTo;
+    return this.#write(target, async (session) => {
+      const access = this.#access(session, target);
+      if ((await this.#find(session, { target }))?.entry) await access.revokeTable(keep);
+      await access.revokeSchema(keep);
+    });
+  }
+
+  readers(target: string): Promise<Readers> {
+    return this.#transaction("read", target, async (session) => {
+      const live = await this.#find(session, { target });
+      return live?.entry ? this.#access(session, target).readers() : { granted: [], others: [] };
     });
   }
 
@@ -170,6 +208,10 @@ export class PostgresShare implements TableShare {
       table: privateTable(live, part, generation),
     });
     return { rows: generation === undefined ? live : hidden("rows"), tombstones: hidden("tombstones") };
+  }
+
+  #access(session: Session, target: string): TableAccess {
+    return new TableAccess(session, this.#grants, this.#namesOf({ target }).rows, this.#settings.grantTo);
   }
 
   async #find(session: Session, table: TableRef): Promise<Generation | undefined> {

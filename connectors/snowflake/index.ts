@@ -82,6 +82,7 @@ const share: Role<TableShareSpec, z.output<typeof shareSettings>> = {
       holds: "tables",
       secrets: secretsOf(settings),
       audience: [...new Set(settings.accounts)].map((consumer) => `account ${consumer}`),
+      channel: settings.share === undefined ? undefined : `share ${shown(settings.share)}`,
       locate: (target) => locate(settings, liveRelation(settings, target)),
       privateAddress: (target) => locate(settings, privatePrefix(settings, target)).address,
       async open(options) {

@@ -1,38 +1,40 @@
-import { findObject } from "./catalog.js";
-import { identifier, likePattern, qualified, type Relation, shown } from "./names.js";
-import { stampOf } from "./register.js";
+import type { Given } from "./grant-record.js";
+import { identifier, likePattern, shown } from "./names.js";
 import type { Session } from "./session.js";
-import type { ShareSettings } from "./settings.js";
 
-/**
- * Puts a table that Freshet published in the secure share, and adds the consumers' accounts. It never takes anything
- * away. When all is in place it costs three SHOW statements, which need no warehouse.
- */
-export async function grantToShare(session: Session, settings: ShareSettings, table: Relation): Promise<void> {
-  const { share, accounts, database, schema } = settings;
-  if (share === undefined || stampOf(await findObject(session, table)) === undefined) return;
+/** A secure share as it was listed. Listing needs no warehouse. */
+export interface SecureShare {
+  /** The list may be cut short, or spell an account another way. */
+  readonly accounts: readonly string[];
+  readonly objects: readonly { readonly kind: string; readonly name: string }[];
+}
+
+export async function findShare(session: Session, share: string): Promise<SecureShare | undefined> {
   const shares = await session.query<{ kind: string; name: string; to: string | null }>(
     `SHOW SHARES LIKE ${likePattern(share)}`,
   );
   const found = shares.find(({ kind, name }) => kind === "OUTBOUND" && [share, shown(share)].includes(name));
-  // Never OR REPLACE, which would break every consumer's database.
-  if (!found) await session.query(`CREATE SHARE IF NOT EXISTS ${identifier(share)}`);
-
+  if (!found) return undefined;
   const grants = await session.query<{ privilege: string; granted_on: string; name: string }>(
     `SHOW GRANTS TO SHARE ${identifier(share)}`,
   );
-  const needed = [
-    ["USAGE", "DATABASE", shown(database), identifier(database)],
-    ["USAGE", "SCHEMA", shown({ database, schema }), qualified({ database, schema })],
-    ["SELECT", "TABLE", shown(table), qualified(table)],
-  ];
-  for (const [privilege, kind, name, sql] of needed) {
-    if (grants.some((one) => one.privilege === privilege && one.granted_on === kind && one.name === name)) continue;
-    await session.query(`GRANT ${privilege} ON ${kind} ${sql} TO SHARE ${identifier(share)}`);
-  }
+  return {
+    accounts: (found.to ?? "").toUpperCase().match(/[^\s,]+/g) ?? [],
+    objects: grants
+      .filter(({ privilege }) => privilege !== "REFERENCE_USAGE")
+      .map(({ granted_on, name }) => ({ kind: granted_on, name })),
+  };
+}
 
-  // The list may be cut short, or spell an account another way. Adding one again does no harm.
-  const listed = (found?.to ?? "").toUpperCase().split(/\s*,\s*/);
-  const missing = accounts.filter((account) => !listed.includes(account));
-  if (missing.length > 0) await session.query(`ALTER SHARE ${identifier(share)} ADD ACCOUNTS = ${missing.join(", ")}`);
+export function holds(found: SecureShare | undefined, { kind, name }: Given): boolean {
+  if (kind === "ACCOUNT") return found?.accounts.includes(name) ?? false;
+  return found?.objects.some((one) => one.kind === kind && one.name === name) ?? false;
+}
+
+/** Either does no harm when it is already so. `sql` names the object in a statement. */
+export function changing(change: "give" | "take", { share, kind, name }: Given, sql: string): string {
+  if (kind === "ACCOUNT")
+    return `ALTER SHARE ${identifier(share)} ${change === "give" ? "ADD" : "REMOVE"} ACCOUNTS = ${name}`;
+  const what = `${kind === "TABLE" ? "SELECT" : "USAGE"} ON ${kind} ${sql}`;
+  return `${change === "give" ? `GRANT ${what} TO` : `REVOKE ${what} FROM`} SHARE ${identifier(share)}`;
 }

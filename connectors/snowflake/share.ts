@@ -2,10 +2,19 @@ import type { Spread } from "../../src/domain/bound.js";
 import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
-import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
+import type {
+  Batch,
+  Commit,
+  Publication,
+  Readers,
+  Scan,
+  TableRef,
+  TableShare,
+  Tally,
+} from "../../src/ports/table-share.js";
 import { NAME_LENGTH } from "./names.js";
-import { grantToShare } from "./secure-share.js";
 import type { ShareSettings } from "./settings.js";
+import { TableAccess } from "./table-access.js";
 import { Target } from "./target.js";
 import { Workplace, type WorkplaceOptions } from "./workplace.js";
 
@@ -48,7 +57,7 @@ export class SnowflakeShare implements TableShare {
   }
 
   async publish(publication: Publication): Promise<void> {
-    await this.#with(publication.target, (target) => target.publish(publication));
+    await this.#with(publication.target, (target) => target.publish(publication, () => this.#access(target).begin()));
     await this.grant(publication.target);
   }
 
@@ -57,7 +66,10 @@ export class SnowflakeShare implements TableShare {
   }
 
   remove(name: string, base: string): Promise<void> {
-    return this.#with(name, ({ register }) => register.removeLive(base));
+    return this.#with(name, async (target) => {
+      await target.register.removeLive(base);
+      await this.#access(target).forget();
+    });
   }
 
   generations(name: string): Promise<string[]> {
@@ -67,11 +79,23 @@ export class SnowflakeShare implements TableShare {
   }
 
   grant(name: string): Promise<void> {
-    return this.#with(name, ({ register }) => grantToShare(this.#workplace.session, this.#settings, register.live));
+    return this.#with(name, (target) => this.#access(target).grant());
+  }
+
+  revoke(name: string, which: "unwanted" | "all"): Promise<void> {
+    return this.#with(name, (target) => this.#access(target).revoke(which));
+  }
+
+  readers(name: string): Promise<Readers> {
+    return this.#with(name, (target) => this.#access(target).readers());
   }
 
   close(): Promise<void> {
     return this.#workplace.close();
+  }
+
+  #access({ register }: Target): TableAccess {
+    return new TableAccess(this.#workplace.session, this.#settings, register.live);
   }
 
   async #with<Result>(name: string, work: (target: Target) => Promise<Result>): Promise<Result> {

@@ -133,7 +133,8 @@ export class Target {
     });
   }
 
-  async publish({ shadow, previous, base, mark }: Publication): Promise<void> {
+  /** `onFirst` comes before the switch, when what is live isn't Freshet's. */
+  async publish({ shadow, previous, base, mark }: Publication, onFirst: () => Promise<void>): Promise<void> {
     const standing = await this.register.claim();
     if (standing.live?.mark !== base) throw this.register.superseded();
     const next = standing.builds.kept.find(({ generation }) => generation === shadow);
@@ -142,6 +143,7 @@ export class Target {
       const problem = `${shown(this.register.live)} is a view, which Snowflake can't replace with a table in one step.`;
       throw new FreshetError("schema", problem, "Drop the view, or choose another target.");
     }
+    if (!standing.live) await onFirst();
     let after = without(standing.builds, shadow);
     if (previous !== undefined && standing.object) after = keeping(after, previous, await this.#copyOfLive(standing));
     // The shadow is cloned, so that it is still whole if this switch is called off.

@@ -36,6 +36,8 @@ interface ShareConnection extends Connection {
   privateAddress(target: string): string;
   /** The roles and accounts that the config lets read it, each in one spelling, such as `role globex_reader`. */
   readonly audience?: readonly string[];
+  /** What the audience reads through, where that is granted a table in its place, such as `share INITECH`. */
+  readonly channel?: string;
 }
 
 export interface FileShare {

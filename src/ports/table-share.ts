@@ -118,6 +118,15 @@ export interface TableShare {
   /** Lets the share's consumers read a live table, if they can't yet. It follows every run, so it must be cheap. */
   grant?(target: string): Promise<void>;
 
+  /**
+   * Takes back grants that Freshet made on a table, and no others: those that the share's settings no longer ask for,
+   * or all. The share itself records which they are. Doing it again is harmless.
+   */
+  revoke?(target: string, which: "unwanted" | "all"): Promise<void>;
+
+  /** Who can read a live table by a grant. It changes nothing. */
+  readers?(target: string): Promise<Readers>;
+
   /** Removes what killed writes have left, and any old versions of a table that were replaced before an instant. */
   tidy?(table?: { readonly target: string; readonly replacedBefore: number }): Promise<void>;
 
@@ -132,6 +141,14 @@ export interface TableShare {
 
   /** Writes again the copies that `audit` found missing or changed. */
   mend?(target: string, damage: readonly Damage[]): Promise<void>;
+}
+
+/** Each is spelled as in a share's `audience` or `channel`. */
+export interface Readers {
+  /** By a grant that Freshet made. */
+  readonly granted: readonly string[];
+  /** By one that someone else made. */
+  readonly others: readonly string[];
 }
 
 /** A file that consumers read, by its key within the target. An `extra` one lies among Freshet's, and isn't one. */

@@ -39,6 +39,20 @@ export const SHARE_CHANGES: readonly Rule[] = [
       for (const account of accounts.split(", ")) share.accounts.add(account);
     },
   ],
+  [
+    `ALTER SHARE (${PART}) REMOVE ACCOUNTS = (${NAME}(?:, ${NAME})*)`,
+    (session, statement, name, accounts) => {
+      for (const account of accounts.split(", ")) shareOf(session, statement.text(name)).accounts.delete(account);
+    },
+  ],
+  [
+    `REVOKE (?:USAGE ON (?:DATABASE|SCHEMA)|SELECT ON (TABLE)) (${NAME}) FROM SHARE (${PART})`,
+    (session, statement, isTable, name, from) => {
+      const share = shareOf(session, statement.text(from));
+      if (isTable) session.find(statement.parts(name)).grants.delete(statement.text(from));
+      else share.usage = share.usage.filter((path) => printed(path) !== printed(statement.parts(name)));
+    },
+  ],
 ];
 
 export const SHARE_LISTINGS: readonly Rule[] = [

@@ -1,0 +1,164 @@
+import type { Readers } from "../../src/ports/table-share.js";
+import { findObject } from "./catalog.js";
+import { isRefusal } from "./errors.js";
+import { type Given, GrantRecord, isSame } from "./grant-record.js";
+import { identifier, qualified, type Relation, shown } from "./names.js";
+import { stampOf } from "./register.js";
+import { changing, findShare, holds, type SecureShare } from "./secure-share.js";
+import type { Session } from "./session.js";
+import type { ShareSettings } from "./settings.js";
+
+/** One live table's place in secure shares, and the accounts that read those. */
+export class TableAccess {
+  readonly #session: Session;
+  readonly #settings: ShareSettings;
+  readonly #table: Relation;
+  readonly #record: GrantRecord;
+  readonly #known: Given;
+
+  constructor(session: Session, settings: ShareSettings, table: Relation) {
+    this.#session = session;
+    this.#settings = settings;
+    this.#table = table;
+    this.#record = new GrantRecord(session, settings);
+    this.#known = { share: "", kind: "KNOWN", name: shown(table) };
+  }
+
+  /** For a table that Freshet is about to have. Whatever it is granted already is someone else's doing. */
+  async begin(): Promise<void> {
+    await this.forget();
+    await this.#record.add([this.#known]);
+  }
+
+  async forget(): Promise<void> {
+    await this.#record.forget((await this.#record.all()).filter((one) => this.#isOfTable(one)));
+  }
+
+  /** When all is in place it costs three SHOW statements. */
+  async grant(): Promise<void> {
+    const { share } = this.#settings;
+    if (share === undefined || !(await this.#isOurs())) return;
+    const found = await findShare(this.#session, share);
+    const missing = this.#wanted(share).filter((one) => !holds(found, one));
+    if (missing.length === 0) return;
+    const recorded = await this.#settle();
+    const fresh = missing.filter((one) => !recorded.some((other) => isSame(one, other)));
+    // Never OR REPLACE, which would break every consumer's database.
+    if (!found) await this.#session.query(`CREATE SHARE IF NOT EXISTS ${identifier(share)}`);
+    await this.#record.add(fresh);
+    for (const [at, one] of missing.entries()) {
+      await this.#change("give", one).catch(async (error: unknown) => {
+        // An account that doesn't exist couldn't be removed either.
+        if (isRefusal(error)) await this.#record.forget(missing.slice(at).filter((left) => fresh.includes(left)));
+        throw error;
+      });
+    }
+  }
+
+  async revoke(which: "unwanted" | "all"): Promise<void> {
+    const isOurs = await this.#isOurs();
+    const recorded = isOurs ? await this.#settle() : await this.#record.all();
+    const { share: current, accounts } = this.#settings;
+    for (const share of this.#sharesIn(recorded)) {
+      const found = await findShare(this.#session, share);
+      const leaves = which === "all" || share !== current;
+      const ours = recorded.filter((one) => one.share === share);
+      const unnamed = ours.filter(
+        ({ kind, name }) => kind === "ACCOUNT" && share === current && !accounts.includes(name),
+      );
+      const going = [...new Set([...unnamed, ...(leaves ? this.#leaving(ours, found) : [])])];
+      for (const one of going) {
+        const isThere = one.kind === "ACCOUNT" ? found !== undefined : holds(found, one);
+        if (isThere && (isOurs || one.kind !== "TABLE")) await this.#change("take", one);
+      }
+      // The table's row leads a later call to this share, so none goes before all is done.
+      await this.#record.forget(going);
+    }
+  }
+
+  async readers(): Promise<Readers> {
+    const [granted, others]: [string[], string[]] = [[], []];
+    if (!(await this.#isOurs())) return { granted, others };
+    const stored = await this.#record.all();
+    const recorded = [...stored, ...(await this.#unrecorded(stored))];
+    for (const share of this.#sharesIn(recorded)) {
+      const found = await findShare(this.#session, share);
+      const table: Given = { share, kind: "TABLE", name: shown(this.#table) };
+      if (!found || !holds(found, table)) continue;
+      const added = recorded.filter((one) => one.share === share && one.kind === "ACCOUNT").map(({ name }) => name);
+      (recorded.some((one) => isSame(one, table)) ? granted : others).push(`share ${shown(share)}`);
+      granted.push(...added.map((name) => `account ${name}`));
+      others.push(...found.accounts.filter((name) => !added.includes(name)).map((name) => `account ${name}`));
+    }
+    return { granted: [...new Set(granted)].sort(), others: [...new Set(others)].sort() };
+  }
+
+  /** What goes with the table, in order. Accounts belong to a whole share, so they stay while it has anything else. */
+  #leaving(ours: readonly Given[], found: SecureShare | undefined): Given[] {
+    const { database, schema } = this.#table;
+    const of = (kind: Given["kind"]): Given[] => ours.filter((one) => one.kind === kind);
+    const table = ours.filter((one) => this.#isOfTable(one));
+    const rest = (found?.objects ?? []).filter(
+      ({ kind, name }) => kind !== "DATABASE" && kind !== "SCHEMA" && !table.some((one) => one.name === name),
+    );
+    const isSchemaUsed = rest.some(({ name }) => name.startsWith(`${shown({ database, schema })}.`));
+    const hasGuests = found?.accounts.some((account) => !of("ACCOUNT").some(({ name }) => name === account));
+    return [
+      ...table,
+      ...(rest.length > 0 ? [] : of("ACCOUNT")),
+      ...(isSchemaUsed ? [] : of("SCHEMA")),
+      ...(rest.length > 0 || hasGuests ? [] : of("DATABASE")),
+    ];
+  }
+
+  /** The whole record, once it covers this table. */
+  async #settle(): Promise<Given[]> {
+    const stored = await this.#record.all();
+    const unrecorded = await this.#unrecorded(stored);
+    await this.#record.add(unrecorded);
+    return [...stored, ...unrecorded];
+  }
+
+  /** For a table that was shared before there were records, what the settings ask for is taken for Freshet's doing. */
+  async #unrecorded(stored: readonly Given[]): Promise<Given[]> {
+    if (stored.some((one) => isSame(one, this.#known))) return [];
+    const { share } = this.#settings;
+    if (share === undefined) return [this.#known];
+    const found = await findShare(this.#session, share);
+    const held = this.#wanted(share).filter((one) => holds(found, one));
+    return [this.#known, ...(held.some(({ kind }) => kind === "TABLE") ? held : [])];
+  }
+
+  /** In the order in which Snowflake takes them. */
+  #wanted(share: string): Given[] {
+    const { database, schema } = this.#table;
+    return [
+      { share, kind: "DATABASE", name: shown(database) },
+      { share, kind: "SCHEMA", name: shown({ database, schema }) },
+      { share, kind: "TABLE", name: shown(this.#table) },
+      ...[...new Set(this.#settings.accounts)].map((name): Given => ({ share, kind: "ACCOUNT", name })),
+    ];
+  }
+
+  #sharesIn(recorded: readonly Given[]): string[] {
+    const own = recorded.filter((one) => one.kind === "TABLE" && this.#isOfTable(one)).map(({ share }) => share);
+    return [...new Set([...own, this.#settings.share ?? []].flat())];
+  }
+
+  #isOfTable({ kind, name }: Given): boolean {
+    return (kind === "TABLE" || kind === "KNOWN") && name === this.#known.name;
+  }
+
+  async #isOurs(): Promise<boolean> {
+    return stampOf(await findObject(this.#session, this.#table)) !== undefined;
+  }
+
+  async #change(change: "give" | "take", given: Given): Promise<void> {
+    const { database, schema } = this.#table;
+    const sql =
+      given.kind === "DATABASE"
+        ? identifier(database)
+        : qualified(given.kind === "SCHEMA" ? { database, schema } : this.#table);
+    await this.#session.query(changing(change, given, sql));
+  }
+}
