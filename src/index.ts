@@ -32,8 +32,14 @@ export type {
   BackfillQuery,
   Engine as Freshet,
   EngineOptions as FreshetOptions,
+  Runs,
   TransferStatus,
 } from "./engine/engine.js";
+export type { Unrevoked } from "./engine/lifecycle/access.js";
+export type { Leftover } from "./engine/lifecycle/leftovers.js";
+export type { Retiring } from "./engine/lifecycle/retire.js";
+export type { RetiredPlace, RetireRequest } from "./engine/lifecycle/retire-place.js";
+export type { Stoppage } from "./engine/lifecycle/stoppage.js";
 export type { Preview } from "./engine/preview.js";
 export type { Pruning } from "./engine/prune.js";
 export type {

@@ -29,7 +29,17 @@ export type Note =
   /** The place whose consumers have been given a notice, and so hear of every later backfill. */
   | "noticesAt"
   /** The share's mark and the `partition` when gaps were last looked for. */
-  | "gapsSought";
+  | "gapsSought"
+  /** For each place, the share and the target that lead to it, and who had been granted it. */
+  | "placements"
+  /** When and by whom it was retired, and how far any purge got. */
+  | "retired";
+
+/** An entity that the state knows, with the places where it has generations. */
+export interface StoredEntity extends Names {
+  readonly id: number;
+  readonly places: readonly string[];
+}
 
 export class Entities {
   readonly #database: Database;
@@ -45,6 +55,16 @@ export class Entities {
 
   namesOf(entity: number): Names | undefined {
     return this.#database.get<Names>("SELECT transfer, name AS entity FROM entities WHERE id = ?", entity);
+  }
+
+  /** Oldest first. */
+  all(): StoredEntity[] {
+    const sql = `SELECT id, transfer, name AS entity,
+                        (SELECT json_group_array(DISTINCT place) FROM generations WHERE entity = entities.id) AS places
+                 FROM entities ORDER BY id`;
+    return this.#database
+      .all<Names & { id: number; places: string }>(sql)
+      .map((row) => ({ ...row, places: JSON.parse(row.places) as string[] }));
   }
 
   register(names: Names): number {

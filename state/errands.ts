@@ -44,6 +44,11 @@ export class Errands {
     return this.#database.all<{ entity: number }>("SELECT DISTINCT entity FROM errands").map(({ entity }) => entity);
   }
 
+  /** Forgets all that an entity is owed. */
+  clear(entity: number): void {
+    this.#database.run("DELETE FROM errands WHERE entity = ?", entity);
+  }
+
   /** Unless it has been asked for again meanwhile. */
   finish({ id, asked }: Errand): void {
     this.#database.run("DELETE FROM errands WHERE id = ? AND asked = ?", id, asked);

@@ -20,6 +20,10 @@ export class Gaps {
     this.#database.run("INSERT OR REPLACE INTO gaps VALUES (?, ?, ?)", entity, slice, note);
   }
 
+  clear(entity: number): void {
+    this.#database.run("DELETE FROM gaps WHERE entity = ?", entity);
+  }
+
   /** Hears which gaps there are now, and returns those that are news. */
   announce(entity: number, slices: readonly Slice[]): Slice[] {
     return this.#database.transaction(() => {

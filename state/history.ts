@@ -2,6 +2,9 @@ import type { Event, Occurrence, Run } from "../src/domain/run.js";
 import type { Database } from "./database.js";
 
 const AMONG = "entity IN (SELECT value FROM json_each(?))";
+/** Under the names that the entity has now. */
+const RUNS = `SELECT (SELECT json_set(run, '$.transfer', transfer, '$.entity', name) FROM entities
+                      WHERE entities.id = runs.entity) AS run FROM runs`;
 
 /** Runs and events. Lists come newest first. */
 export class History {
@@ -22,17 +25,17 @@ export class History {
   /** `after` is the id of the last one on the page before. */
   runs(entities: readonly number[], limit: number, after?: string): Run[] {
     const older = after === undefined ? "? IS NULL" : "position < (SELECT position FROM runs WHERE id = ?)";
-    const sql = `SELECT run FROM runs WHERE ${AMONG} AND ${older} ORDER BY position DESC LIMIT ?`;
+    const sql = `${RUNS} WHERE ${AMONG} AND ${older} ORDER BY position DESC LIMIT ?`;
     return this.#runs(sql, JSON.stringify(entities), after ?? null, limit);
   }
 
   /** For one entity, which its index serves without sorting. */
   latestRuns(entity: number, limit: number): Run[] {
-    return this.#runs("SELECT run FROM runs WHERE entity = ? ORDER BY position DESC LIMIT ?", entity, limit);
+    return this.#runs(`${RUNS} WHERE entity = ? ORDER BY position DESC LIMIT ?`, entity, limit);
   }
 
   lastSuccess(entity: number): Run | undefined {
-    const sql = "SELECT run FROM runs WHERE entity = ? AND status = 'succeeded' ORDER BY position DESC LIMIT 1";
+    const sql = `${RUNS} WHERE entity = ? AND status = 'succeeded' ORDER BY position DESC LIMIT 1`;
     return this.#runs(sql, entity)[0];
   }
 
@@ -51,7 +54,7 @@ export class History {
   }
 
   running(entity: number): Run[] {
-    return this.#runs("SELECT run FROM runs WHERE entity = ? AND status = 'running'", entity);
+    return this.#runs(`${RUNS} WHERE entity = ? AND status = 'running'`, entity);
   }
 
   addEvent(entity: number, at: number, occurrence: Occurrence): void {

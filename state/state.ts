@@ -16,6 +16,7 @@ import { Ledger } from "./ledger.js";
 import { Logs } from "./logs.js";
 import { Notices } from "./notices.js";
 import { Outbox } from "./outbox.js";
+import { Renames } from "./renames.js";
 import { Schedules } from "./schedules.js";
 import { Slices } from "./slices.js";
 import { Tokens } from "./tokens.js";
@@ -46,6 +47,7 @@ export class State {
   readonly outbox: Outbox;
   readonly schedules: Schedules;
   readonly tokens: Tokens;
+  readonly renames: Renames;
   readonly leases: Leases<number>;
   readonly claims: Leases<string>;
   readonly #database: Database;
@@ -66,6 +68,7 @@ export class State {
     this.outbox = new Outbox(database);
     this.schedules = new Schedules(database);
     this.tokens = new Tokens(database);
+    this.renames = new Renames(database);
     this.leases = new Leases(database, "leases");
     this.claims = new Leases(database, "claims");
   }

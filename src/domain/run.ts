@@ -82,6 +82,12 @@ export type EventName =
   | "schema.changed"
   | "share.adopted"
   | "share.pruned"
+  | "access.granted"
+  | "access.revoked"
+  | "entity.renamed"
+  | "entity.retired"
+  | "entity.reinstated"
+  | "share.purged"
   | "previous.dropped";
 
 export interface Occurrence {

@@ -8,7 +8,8 @@ import type { Consent } from "../domain/consent.js";
 import { FreshetError } from "../domain/errors.js";
 import type { Request } from "../domain/order.js";
 import { quoted } from "../domain/phrases.js";
-import type { Event, LogLine, Run } from "../domain/run.js";
+import type { RunKind } from "../domain/plan.js";
+import type { Event, LogLine, Names, Run } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
 import { recordEvent } from "./alerts/raise.js";
 import { sendAlerts } from "./alerts/send.js";
@@ -17,10 +18,19 @@ import { previewBackfill, previewRun, requestBackfill, runWithBackfills, submitB
 import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/view.js";
 import { type ConnectionCheck, checkConnections } from "./connection-check.js";
 import type { Context } from "./context.js";
-import { type Dismissal, dismiss, type Flagging, flag, unflag } from "./decisions.js";
+import { type Decision, type Dismissal, dismiss, type Flagging, flag, unflag } from "./decisions.js";
 import { upstreamFirst } from "./downstream.js";
 import { failureOf } from "./failure.js";
-import { namesOf } from "./job.js";
+import { labelOf, namesOf } from "./job.js";
+import { followAllAccess, type Unrevoked } from "./lifecycle/access.js";
+import { configured, selectKnown } from "./lifecycle/known.js";
+import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
+import { doubtAlignment } from "./lifecycle/placements.js";
+import { refusedDecision, refusedPlan, refusedRun } from "./lifecycle/refusals.js";
+import { renameWarnings } from "./lifecycle/renames.js";
+import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
+import type { RetireRequest } from "./lifecycle/retire-place.js";
+import { isRetired, type Stoppage, sortOut } from "./lifecycle/stoppage.js";
 import { type EngineOptions, watchFor, withContext } from "./open-context.js";
 import { type Preview, previewEntity } from "./preview.js";
 import { type Pruning, prune } from "./prune.js";
@@ -37,6 +47,14 @@ export type { EngineOptions };
 export interface TransferStatus {
   readonly name: string;
   readonly entities: readonly EntityStatus[];
+}
+
+export interface Runs {
+  readonly runs: Run[];
+  /** The disabled and retired entities that were passed over, if any were. One that is asked for by name is blocked. */
+  readonly skipped?: Stoppage[];
+  /** Where access couldn't be made to follow the config, if anywhere, apart from what a failed run reports. */
+  readonly unrevoked?: Unrevoked[];
 }
 
 export interface BackfillQuery extends Scope {
@@ -82,17 +100,17 @@ export class Engine {
   }
 
   /** Syncs, or backfills where it is the first run, flagged or `auto`. It then runs the stored backfills that are due. */
-  run(scope: Scope = {}, consent: Consent = {}): Promise<{ runs: Run[] }> {
-    return this.#run(scope, (context, one) => runWithBackfills(context, one, consent));
+  run(scope: Scope = {}, consent: Consent = {}): Promise<Runs> {
+    return this.#run(scope, "sync", (context, one) => runWithBackfills(context, one, consent));
   }
 
   /** A full backfill, or one of `request.range`: now, or at `request.at`. */
-  backfill(scope: Scope, request: BackfillRequest = {}): Promise<{ runs: Run[] }> {
-    return this.#run(scope, (context, one) => requestBackfill(context, one, request));
+  backfill(scope: Scope, request: BackfillRequest = {}): Promise<Runs> {
+    return this.#run(scope, "backfill", (context, one) => requestBackfill(context, one, request));
   }
 
-  rollback(scope: Scope, consent: Consent = {}): Promise<{ runs: Run[] }> {
-    return this.#run(scope, (context, one) => runEntity(context, one, { kind: "rollback", consent }));
+  rollback(scope: Scope, consent: Consent = {}): Promise<Runs> {
+    return this.#run(scope, "rollback", (context, one) => runEntity(context, one, { kind: "rollback", consent }));
   }
 
   /** What `run`, `backfill` or `rollback` would do, or with `nextRun` the backfill that a flag leads to. */
@@ -100,18 +118,30 @@ export class Engine {
     scope: Scope = {},
     kind: Request["kind"] | "nextRun" = "run",
     request: BackfillRequest = {},
-  ): Promise<{ plans: Preview[] }> {
+  ): Promise<{ plans: Preview[]; skipped?: Stoppage[] }> {
     const preview = (context: Context, one: Selected): Promise<Preview[]> => {
       if (kind === "run") return previewRun(context, one, request);
       if (kind === "backfill") return previewBackfill(context, one, request);
       return previewEntity(context, one, { kind: kind === "nextRun" ? "backfill" : kind, consent: request });
     };
-    return { plans: (await this.#each("reads", scope, preview)).flat() };
+    return this.#within("reads", scope, async (context, selected) => {
+      const { active, refused, skipped } = sortOut(context.state, scope, selected);
+      const plans: Preview[] = [];
+      for (const one of active) {
+        const moves = renameWarnings(context, one);
+        plans.push(
+          ...(await preview(context, one)).map((plan) => ({ ...plan, warnings: [...moves, ...plan.warnings] })),
+        );
+      }
+      const refusedKind = kind === "run" ? "sync" : kind === "nextRun" ? "backfill" : kind;
+      plans.push(...refused.map((one) => refusedPlan(one, refusedKind)));
+      return { plans, ...(skipped.length > 0 && { skipped }) };
+    });
   }
 
   /** Compares source and share, raises or clears `drift`, and with `repair` redoes what differs. */
   async verify(scope: Scope, request: VerifyRequest = {}): Promise<{ verifications: Verification[] }> {
-    return { verifications: await this.#each("writes", scope, (context, one) => verify(context, one, request)) };
+    return { verifications: await this.#decide("writes", scope, (context, one) => verify(context, one, request)) };
   }
 
   /** Newest first. */
@@ -129,10 +159,13 @@ export class Engine {
   }
 
   /** Checks a backfill against the gate and stores it, for `freshet serve` or the next run to start. */
-  async submitBackfill(scope: Scope, request: BackfillRequest): Promise<{ runs: Run[] }> {
-    return {
-      runs: (await this.#each("writes", scope, (context, one) => submitBackfill(context, one, request))).flat(),
-    };
+  submitBackfill(scope: Scope, request: BackfillRequest): Promise<{ runs: Run[] }> {
+    return this.#within("writes", scope, async (context, selected) => {
+      const { active, refused } = sortOut(context.state, scope, selected);
+      const runs: Run[] = [];
+      for (const one of active) runs.push(...(await submitBackfill(context, one, request)));
+      return { runs: [...runs, ...refused.map((one) => refusedRun(context, one, "backfill"))] };
+    });
   }
 
   /** `resume` and `retry` run it with any consent that it lacked, or with `defer` leave that to `freshet serve`. */
@@ -171,17 +204,56 @@ export class Engine {
     );
   }
 
-  async status(scope: Scope = {}): Promise<{ transfers: TransferStatus[] }> {
-    const byTransfer = new Map<string, EntityStatus[]>();
-    await this.#each("reads", scope, async (context, one) => {
-      byTransfer.set(one.transfer.name, [...(byTransfer.get(one.transfer.name) ?? []), await statusOf(context, one)]);
+  /** The scope may name what has been removed from the config, and has left something. */
+  status(scope: Scope = {}): Promise<{ transfers: TransferStatus[]; leftovers: Leftover[] }> {
+    return this.#known("reads", scope, async (context, known) => {
+      const byTransfer = new Map<string, EntityStatus[]>();
+      for (const one of known.flatMap((names) => configured(context.config, names) ?? [])) {
+        byTransfer.set(one.transfer.name, [...(byTransfer.get(one.transfer.name) ?? []), await statusOf(context, one)]);
+      }
+      const transfers = [...byTransfer].map(([name, entities]) => ({ name, entities }));
+      return { transfers, leftovers: leftoversOf(context, known) };
     });
-    return { transfers: [...byTransfer].map(([name, entities]) => ({ name, entities })) };
+  }
+
+  /** The entities in a scope, with those that only the state still has. */
+  knownEntities(scope: Scope = {}): Promise<Names[]> {
+    return this.#known("reads", scope, async (_context, known) => [...known]);
+  }
+
+  /** The disabled and retired entities that a scope asks for by name, and whose runs would be blocked. */
+  stopped(scope: Scope): Promise<Stoppage[]> {
+    return this.#within("reads", scope, async ({ state }, selected) => sortOut(state, scope, selected).refused);
+  }
+
+  /** Stops entities for good and revokes Freshet's grants. They needn't be in the config, but their shares must. */
+  async retire(scope: Scope, request: RetireRequest = {}): Promise<{ retirements: Retiring[] }> {
+    checkRetireRequest(request);
+    if (!scope.transfers?.length) throw new FreshetError("usage", "No transfer was named.", "Say which one to retire.");
+    return this.#known(request.dryRun ? "reads" : "writes", scope, async (context, known) => {
+      const isDue = (names: Names): boolean =>
+        leftPlacements(context, names).length > 0 ||
+        !!scope.entities?.length ||
+        (!request.leftovers && configured(context.config, names) !== undefined);
+      const retirements: Retiring[] = [];
+      for (const names of known.filter(isDue)) retirements.push(await retire(context, names, request));
+      return { retirements };
+    });
+  }
+
+  /** Takes a retirement back. After a purge, the next run is a first run. */
+  reinstate(scope: Scope): Promise<{ retirements: Retiring[] }> {
+    return this.#known("writes", scope, async (context, known) => {
+      const retirements: Retiring[] = [];
+      for (const names of known.filter((one) => configured(context.config, one) || isRetired(context.state, one)))
+        retirements.push(await reinstate(context, names));
+      return { retirements };
+    });
   }
 
   /** Flags "backfill on next run". The consent waits with the flag. */
   async flag(scope: Scope, consent: Consent = {}, description?: string): Promise<{ flags: Flagging[] }> {
-    return { flags: await this.#each("writes", scope, (context, one) => flag(context, one, consent, description)) };
+    return { flags: await this.#decide("writes", scope, (context, one) => flag(context, one, consent, description)) };
   }
 
   async unflag(scope: Scope): Promise<{ flags: Flagging[] }> {
@@ -190,13 +262,13 @@ export class Engine {
 
   async dismiss(scope: Scope, note: string): Promise<{ dismissals: Dismissal[] }> {
     if (note.trim() === "") throw new FreshetError("usage", "The note is empty.", "Say why no backfill is needed.");
-    return { dismissals: await this.#each("writes", scope, (context, one) => dismiss(context, one, note)) };
+    return { dismissals: await this.#decide("writes", scope, (context, one) => dismiss(context, one, note)) };
   }
 
   /** Removes from the live data what the config now excludes, without reading the source. */
   async prune(scope: Scope, { dryRun = false } = {}): Promise<{ prunes: Pruning[] }> {
     return {
-      prunes: await this.#each(dryRun ? "reads" : "writes", scope, (context, one) => prune(context, one, dryRun)),
+      prunes: await this.#decide(dryRun ? "reads" : "writes", scope, (context, one) => prune(context, one, dryRun)),
     };
   }
 
@@ -218,8 +290,8 @@ export class Engine {
     limit = 50,
     after: { readonly run?: string; readonly event?: number } = {},
   ): Promise<{ runs: Run[]; events: Event[] }> {
-    return this.#within("reads", scope, async ({ state }, selected) => {
-      const entities = selected.map((one) => state.entities.find(namesOf(one)));
+    return this.#known("reads", scope, async ({ state }, known) => {
+      const entities = known.map((names) => state.entities.find(names));
       if (after.run !== undefined && !state.history.has(after.run)) {
         throw new FreshetError(
           "usage",
@@ -251,15 +323,41 @@ export class Engine {
 
   /** `replaced` is where the state that was there has been kept. */
   async restoreState(file: string): Promise<{ restored: string; replaced: string | null }> {
-    return { restored: resolve(file), replaced: await restore(this.#watch.latest().stateDir, file) };
+    const replaced = await restore(this.#watch.latest().stateDir, file);
+    await withContext(this.#watch, this.#options, "writes", async ({ state }) => doubtAlignment(state));
+    return { restored: resolve(file), replaced };
   }
 
-  async #run(scope: Scope, work: (context: Context, selected: Selected) => Promise<Run[]>): Promise<{ runs: Run[] }> {
+  async #run(
+    scope: Scope,
+    kind: RunKind,
+    work: (context: Context, selected: Selected) => Promise<Run[]>,
+  ): Promise<Runs> {
     for (const warning of this.warnings) this.#options.log?.warn(describeProblem(warning));
     return this.#within("writes", scope, async (context, selected) => {
+      const { active, refused, skipped } = sortOut(context.state, scope, selected);
+      const shares = new Set(selected.map(({ transfer }) => transfer.shareName));
+      const failures = await followAllAccess(context, scope.transfers?.length ? shares : undefined);
       const runs: Run[] = [];
-      for (const one of upstreamFirst(context.state, selected)) runs.push(...(await work(context, one)));
-      return { runs };
+      for (const one of upstreamFirst(context.state, active)) runs.push(...(await work(context, one)));
+      // Each run has tried again, and says how that went.
+      const unrevoked = failures.filter((one) => !runs.some((run) => labelOf(run) === labelOf(one)));
+      runs.push(...refused.map((one) => refusedRun(context, one, kind)));
+      return { runs, ...(skipped.length > 0 && { skipped }), ...(unrevoked.length > 0 && { unrevoked }) };
+    });
+  }
+
+  /** A disabled entity can still be decided on. A retired one can't. */
+  #decide<Result extends Decision>(
+    access: "reads" | "writes",
+    scope: Scope,
+    work: (context: Context, selected: Selected) => Promise<Result>,
+  ): Promise<(Result | Decision)[]> {
+    return this.#within(access, scope, async (context, selected) => {
+      const { active, refused } = sortOut(context.state, scope, selected, "retired");
+      const results: Result[] = [];
+      for (const one of active) results.push(await work(context, one));
+      return [...results, ...refused.map(refusedDecision)];
     });
   }
 
@@ -281,8 +379,22 @@ export class Engine {
     work: (context: Context, selected: readonly Selected[]) => Promise<Result>,
   ): Promise<Result> {
     const selected = select(this.#watch.latest(), scope);
+    return this.#open(access, (context) => work(context, selected));
+  }
+
+  /** A name that nothing knows is refused before any state is made. */
+  async #known<Result>(
+    access: "reads" | "writes",
+    scope: Scope,
+    work: (context: Context, known: readonly Names[]) => Promise<Result>,
+  ): Promise<Result> {
+    if (access === "writes") await this.knownEntities(scope);
+    return this.#open(access, (context) => work(context, selectKnown(context, scope)));
+  }
+
+  #open<Result>(access: "reads" | "writes", work: (context: Context) => Promise<Result>): Promise<Result> {
     return withContext(this.#watch, this.#options, access, async (context) => {
-      const result = await work(context, selected);
+      const result = await work(context);
       if (access === "writes" && !this.#isServed) {
         await sendAlerts(context, "eager").catch((error: unknown) =>
           context.log.warn(failureOf(context, error, "Sending alerts").message),

@@ -67,8 +67,16 @@ export function tableNoticeboard(job: Job, share: TableShare): Noticeboard {
   };
 }
 
+/** Removes a target's table of notices, if Freshet wrote one. */
+export async function removeNotices(share: TableShare, of: string): Promise<void> {
+  const target = noticesTable(of);
+  const found = await share.inspect(target);
+  await share.drop({ target, generation: FIRST });
+  if (!found || found.mark !== undefined) await share.remove(target, found?.mark ?? "");
+}
+
 /** Short and plain enough for any database, whatever the target's own name. */
-function noticesTable(target: string): string {
+export function noticesTable(target: string): string {
   if (/^[a-z0-9_]{1,46}$/.test(target)) return `${NOTICES}_${target}`;
   const hint = target.toLowerCase().replace(/[^a-z0-9_]/g, "_");
   return `${NOTICES}_${hint.slice(0, 37)}_${createHash("sha256").update(target).digest("hex").slice(0, 8)}`;

@@ -6,6 +6,7 @@ import { ConfigWatch } from "../config/watch.js";
 import { SECOND } from "../domain/duration.js";
 import type { Connectors } from "../ports/connector.js";
 import type { Context, Log, Progress } from "./context.js";
+import { followRenames } from "./lifecycle/renames.js";
 
 export interface EngineOptions {
   /** Default: `./freshet.yaml`. */
@@ -28,7 +29,7 @@ export interface EngineOptions {
 }
 
 const ignore = (): void => {};
-const NO_LOG: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+export const NO_LOG: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 const NO_PROGRESS: Progress = { start: ignore, advance: ignore, stop: ignore };
 
 export function watchFor(connectors: Connectors, options: EngineOptions): ConfigWatch {
@@ -45,17 +46,24 @@ export async function withContext<Result>(
 ): Promise<Result> {
   const state = State.open(watch.latest().stateDir, { create: access === "writes" });
   try {
-    return await work(contextOf(watch, options, state));
+    return await work(contextOf(watch, options, state, access));
   } finally {
     state.close();
   }
 }
 
-/** With the config as it is now. */
-export function contextOf({ latest }: ConfigWatch, options: EngineOptions, state: State): Context {
+/** With the config as it is now, and the state under the names that it has. */
+export function contextOf(
+  { latest }: ConfigWatch,
+  options: EngineOptions,
+  state: State,
+  access: "reads" | "writes",
+): Context {
   const { log = NO_LOG, progress = NO_PROGRESS, now = Date.now, leaseWait = 30 * SECOND } = options;
   const { signal = new AbortController().signal, actor = processUser() } = options;
-  return { config: latest(), latestConfig: latest, state, log, progress, signal, actor, now, leaseWait };
+  const context = { config: latest(), latestConfig: latest, state, log, progress, signal, actor, now, leaseWait };
+  followRenames(context, access);
+  return context;
 }
 
 /** A container's user may have no name. */

@@ -9,15 +9,18 @@ import { abandonBackfill, clearWorkFolder } from "./cleanup.js";
 import { conclude } from "./conclusion.js";
 import type { Context } from "./context.js";
 import type { Delivery, Planned } from "./delivery.js";
-import { hasCode } from "./failure.js";
-import { Job, namesOf } from "./job.js";
+import { failureOf, hasCode } from "./failure.js";
+import { Job, labelOf, namesOf } from "./job.js";
 import { journaled } from "./journal.js";
 import { withLease } from "./lease.js";
+import { followAccess, rememberPlacement } from "./lifecycle/access.js";
+import { renameWarnings } from "./lifecycle/renames.js";
+import { refuseStopped } from "./lifecycle/stoppage.js";
 import { observe } from "./observe.js";
 import { openDelivery } from "./open-delivery.js";
 import { type Gated, planOrder } from "./planning.js";
 import { announce } from "./recommendation.js";
-import { RunRecord } from "./run-record.js";
+import { amendRun, RunRecord } from "./run-record.js";
 import { TRUE_LABEL } from "./situation.js";
 
 /** A source that changes under a run is observed and planned again, this many times in all. */
@@ -32,12 +35,31 @@ export interface Turn {
 }
 
 /** Runs one entity: one run, or a blocked backfill and then a sync. It reports failure and never throws. */
-export async function runEntity(given: Context, selected: Selected, first: Request): Promise<Run[]> {
-  const context = journaled(given, namesOf(selected));
+export async function runEntity(given: Context, selected: Selected, request: Request): Promise<Run[]> {
+  const names = namesOf(selected);
+  const context = journaled(given, names);
+  const runs = await runInTurns(context, selected, request);
+  const last = runs.at(-1);
+  if (!last || last.status === "failed" || context.signal.aborted) return runs;
+  const failures = await followAccess(context, names, last).then(
+    (unrevoked) => unrevoked.map(({ error }) => error),
+    (error: unknown) => [failureOf(context, error, labelOf(names))],
+  );
+  if (failures.length === 0) return runs;
+  const warnings = failures.map(
+    ({ message }) => `Checking the grants failed, and the next run will try again. ${message}`,
+  );
+  const amended = { ...last, warnings: [...last.warnings, ...warnings] };
+  amendRun(context, amended);
+  return runs.with(-1, amended);
+}
+
+async function runInTurns(context: Context, selected: Selected, first: Request): Promise<Run[]> {
   const tenure = new Tenure(context);
   let request = first;
   try {
     if (first.record) tenure.claim(first.record.id);
+    await revokeFirst(context, selected);
     for (;;) {
       // Nobody is waiting for the answer of a stored backfill, so it outwaits a long sync.
       const wait = tenure.run ? "last" : request.record ? Number.POSITIVE_INFINITY : context.leaseWait;
@@ -60,6 +82,19 @@ export async function runEntity(given: Context, selected: Selected, first: Reque
   }
 }
 
+/** Nothing new is delivered while someone who has been taken out of the config can still read it. */
+async function revokeFirst(context: Context, selected: Selected): Promise<void> {
+  const { route } = selected.entity;
+  const here = route instanceof FreshetError ? undefined : route.definition.shareLocation;
+  const error = (await followAccess(context, namesOf(selected))).find(({ place }) => place === here)?.error;
+  if (error)
+    throw new FreshetError(
+      error.code,
+      "The share's grants couldn't be brought into line with the config.",
+      error.message,
+    );
+}
+
 /** Takes the entity's lease, recovers from any run that was cut off, and does `work`. */
 export function takeTurn<Result>(
   context: Context,
@@ -69,16 +104,21 @@ export function takeTurn<Result>(
 ): Promise<Result> {
   return withLease(context, namesOf(selected), wait, (lease) =>
     Job.with(context, selected, lease, async (job) => {
+      refuseStopped(job.state, selected, "retired");
       await clearWorkFolder(job);
       job.own({ close: () => clearWorkFolder(job) });
       const delivery = await openDelivery(job);
-      return work({ job, delivery, tenure, situation: await observe(job, delivery) });
+      const observed = await observe(job, delivery);
+      rememberPlacement(job, observed);
+      const situation = { ...observed, warnings: [...observed.warnings, ...renameWarnings(job, selected)] };
+      return work({ job, delivery, tenure, situation });
     }),
   );
 }
 
 export async function runRequest(turn: Turn, request: Request): Promise<Run[]> {
   const { job, delivery, situation } = turn;
+  refuseStopped(job.state, job);
   if (!job.entity.backfillLabels.includes(true)) job.state.flags.rearm(job.id, TRUE_LABEL);
   const building = job.state.backfills.building(job.id);
   if (building && building.fingerprint !== situation.fingerprint) abandonBackfill(job, "its definition has changed");

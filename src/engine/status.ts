@@ -10,16 +10,24 @@ import type { Delivery } from "./delivery.js";
 import { findExposure } from "./exposure.js";
 import { failureOf } from "./failure.js";
 import { type Job, labelOf, namesOf } from "./job.js";
+import { overdueReaders } from "./lifecycle/access.js";
+import { amountAt } from "./lifecycle/leftovers.js";
+import { placementsOf } from "./lifecycle/placements.js";
+import { renameWarnings } from "./lifecycle/renames.js";
+import { type Stoppage, stoppageOf } from "./lifecycle/stoppage.js";
 import { inspecting, peek } from "./observe.js";
 import { recommendationOf } from "./recommendation.js";
 import { situationOf } from "./situation.js";
 import { findGaps, type Gap } from "./slices/gaps.js";
 
-export type EntityState = "new" | "live" | "running" | "paused" | "foreignData" | "stateMissing" | "unknown";
+export type EntityState =
+  "new" | "live" | "running" | "paused" | "foreignData" | "stateMissing" | "unknown" | Stoppage["state"];
 
 export interface EntityStatus {
   readonly name: string;
   readonly state: EntityState;
+  /** While it is disabled or retired: says so, and how to start it again. */
+  readonly stopped: string | null;
   readonly fingerprint: string | null;
   readonly definition: Definition | null;
   /** The forecast is filled in while a backfill is recommended or flagged. */
@@ -48,42 +56,65 @@ export interface EntityStatus {
 const MOST_SKIPPED = 1000;
 const NO_RECOMMENDATION: Recommendation = { reasons: [], load: null, loss: null, kept: null, nextExpiry: null };
 
+type Observed = Omit<EntityStatus, "name" | "lastRun" | "dismissedGaps" | "backfills" | "stopped">;
+
 export async function statusOf(context: Context, selected: Selected): Promise<EntityStatus> {
-  const { state } = context;
+  const { state, config } = context;
   const names = namesOf(selected);
   const id = state.entities.find(names);
+  const stoppage = stoppageOf(state, selected);
   const common = {
     name: names.entity,
+    stopped: stoppage?.message ?? null,
     lastRun: state.history.lastRun(id) ?? null,
     dismissedGaps: [...state.gaps.dismissed(id)].map(([slice, note]) => ({ slice, note })),
     backfills: state.backfills.unfinished(id).map((backfill) => summaryOf(state, backfill)),
   };
-  try {
-    return { ...common, ...(await inspecting(context, selected, observedStatus)) };
-  } catch (error) {
-    return {
-      ...common,
-      state: "unknown",
-      fingerprint: null,
-      definition: null,
-      backfill: { recommended: false, onNextRun: state.flags.get(id) !== undefined, ...NO_RECOMMENDATION },
-      exposed: null,
-      gaps: [],
-      live: null,
-      previous: null,
-      skipped: [],
-      reachable: false,
-      unknown: [],
-      warnings: [],
-      error: failureOf(context, error, labelOf(names)),
-    };
-  }
+  const observed = await (stoppage?.state === "retired"
+    ? retiredStatus(context, selected)
+    : inspecting(context, selected, observedStatus).catch((thrown: unknown): Observed => {
+        const error = failureOf(context, thrown, labelOf(names));
+        // What has been switched off may well lack its variables.
+        return { ...unobserved(context, id), ...(stoppage ? { unknown: [error.message] } : { error }) };
+      }));
+  const overdue = placementsOf(state, config, names).flatMap((placement) => {
+    const readers = overdueReaders(state, placement).join(", ");
+    return readers ? `${placement.place} is still granted to ${readers}. The next \`freshet run\` revokes that.` : [];
+  });
+  const warnings = [...observed.warnings, ...renameWarnings(context, selected), ...overdue];
+  return { ...common, ...observed, state: stoppage?.state ?? observed.state, warnings };
 }
 
-async function observedStatus(
-  job: Job,
-  delivery: Delivery,
-): Promise<Omit<EntityStatus, "name" | "lastRun" | "dismissedGaps" | "backfills">> {
+function unobserved({ state }: Context, id: number): Observed {
+  return {
+    state: "unknown",
+    fingerprint: null,
+    definition: null,
+    backfill: { recommended: false, onNextRun: state.flags.get(id) !== undefined, ...NO_RECOMMENDATION },
+    exposed: null,
+    gaps: [],
+    live: null,
+    previous: null,
+    skipped: [],
+    reachable: false,
+    unknown: [],
+    warnings: [],
+  };
+}
+
+/** From the state alone, since its source and its share may be gone. */
+function retiredStatus(context: Context, selected: Selected): Observed {
+  const names = namesOf(selected);
+  const placement = placementsOf(context.state, context.config, names).find(({ live }) => live?.publishedAt);
+  const since = placement?.live?.publishedAt;
+  return {
+    ...unobserved(context, context.state.entities.find(names)),
+    live: placement && since ? { since: new Date(since).toISOString(), ...amountAt(context, placement) } : null,
+    reachable: true,
+  };
+}
+
+async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
   const { definition, unreachable, hidden } = await delivery.define();
   const unknown = unreachable === undefined ? [] : [unreachable];
   const situation = await peek(job, delivery.keeper, definition).catch((error: unknown) => {

@@ -75,7 +75,7 @@ export class TokenKeeper {
   #within<Result>(opening: { readonly create: boolean }, work: (context: Context) => Result): Result {
     const state = State.open(this.#watch.latest().stateDir, opening);
     try {
-      return work(contextOf(this.#watch, this.#options, state));
+      return work(contextOf(this.#watch, this.#options, state, opening.create ? "writes" : "reads"));
     } finally {
       state.close();
     }

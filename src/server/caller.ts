@@ -56,6 +56,11 @@ export class Caller {
     if (!this.transfers().includes(name)) throw new Refusal("notFound", `There is no transfer ${quoted(name)}.`);
   }
 
+  async requireKnownTransfer(name: string): Promise<void> {
+    const isKnown = (await this.engine.knownEntities()).some(({ transfer }) => transfer === name);
+    if (!isKnown || !this.#sees(name)) throw new Refusal("notFound", `There is no transfer ${quoted(name)}.`);
+  }
+
   async findBackfill(id: string): Promise<BackfillDetail | undefined> {
     try {
       const { backfill } = await this.engine.showBackfill(id);
@@ -73,10 +78,11 @@ export class Caller {
   /** A config's problems and the outbox span all transfers, so a limited token learns neither. */
   async activity(): Promise<Activity> {
     if (!this.isLimited) return this.engine.activity({});
-    const { config, transfers } = await this.engine.activity({ transfers: this.transfers() });
+    const { config, transfers, leftovers } = await this.engine.activity({ transfers: this.transfers() });
     return {
       config: { error: config.error && { message: BROKEN_CONFIG, problems: [] } },
       transfers: transfers.filter(({ name }) => this.#sees(name)),
+      leftovers: leftovers.filter(({ transfer }) => this.#sees(transfer)),
       alerts: { waiting: 0, failing: 0 },
     };
   }

@@ -24,6 +24,8 @@ interface Declaration<Query, Body, Declared> {
   readonly access: Access;
   /** What is enough when the body says `dryRun`. */
   readonly dryRunAccess?: Access;
+  /** `{name}` may also be a transfer that the config no longer has, and the state does. */
+  readonly findsRemoved?: true;
   readonly query?: z.ZodType<Query> & z.ZodObject;
   readonly body?: z.ZodType<Body>;
   readonly responses: Declared;
@@ -56,7 +58,8 @@ export function route<Declared extends Responses, Query = unknown, Body = unknow
   const answer: Route["answer"] = async (backend, caller, request) => {
     const { name = "", id = "" }: Record<string, string | undefined> = request.param();
     const requireSubject = async (): Promise<void> => {
-      if (path.startsWith("/transfers/{name}")) caller.requireTransfer(name);
+      if (declaration.findsRemoved) await caller.requireKnownTransfer(name);
+      else if (path.startsWith("/transfers/{name}")) caller.requireTransfer(name);
       if (path.startsWith("/backfills/{id}")) await caller.requireBackfill(id);
     };
     await requireSubject();

@@ -64,9 +64,9 @@ async function start() {
     }
     expect(outcomes).toContain("not committed");
     if (fault === "killed") expect(outcomes).toContain("committed");
-    // What is left: the live table, its tombstones and the register.
+    // What is left: the live table, its tombstones, the register and the record of grants.
     await driver.share.drop({ ...LIVE, generation: "none" });
-    expect((await driver.place.footprint()).filter((name) => name.includes("."))).toHaveLength(3);
+    expect((await driver.place.footprint()).filter((name) => name.includes("."))).toHaveLength(4);
   }
   return { ...database, driver, withFault, liveVersion, atEveryStatement };
 }

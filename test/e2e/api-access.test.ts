@@ -4,7 +4,7 @@ import { createTwoTransfers, openApp } from "../support/api-app.js";
 import { createReceiver } from "../support/receiver.js";
 
 const OPEN = ["GET /healthz", "GET /metrics", "GET /*"];
-const ADMINS_ONLY = /\/config/;
+const ADMINS_ONLY = /\/(config|retirement)/;
 /** Any of these words in an answer would tell of `sales`. */
 const OF_SALES = /sales|orders|landing|acme/;
 
@@ -67,7 +67,7 @@ describe("every route", () => {
     expect(await snapshot()).toEqual(before);
   });
 
-  test("lets an operator do all but see and edit the config", async () => {
+  test("lets an operator do all but retire, and see and edit the config", async () => {
     const { app, api, id, tokenFor } = await start();
     const operator = tokenFor("op", "operator");
     for (const { method, path, label } of walk(app, "sales", id)) {

@@ -4,6 +4,7 @@ import type { TransferStatus } from "../../index.js";
 import { EXIT, exitCodeOf } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
 import { historyView } from "../views/history.js";
+import { bystanderLines } from "../views/retirements.js";
 import { plansView, runsView } from "../views/runs.js";
 import { statusView } from "../views/status.js";
 import { verificationsView } from "../views/verifications.js";
@@ -19,13 +20,17 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
     ),
   ).action(async (transfers: string[], options: ScopeOptions & ConsentOptions) => {
     const result = await invocation.open().run(scopeOf(transfers, options), consentOf(options));
-    invocation.answer(result, runsView(result.runs), exitCodeOf(result.runs));
+    invocation.answer(
+      result,
+      [...runsView(result.runs), ...bystanderLines(result)],
+      exitCodeOf([...result.runs, ...(result.unrevoked ?? [])]),
+    );
   });
 
   withGuardOptions(entityCommand(program, "plan [transfer...]", "show what run would do", "plan sales")).action(
     async (transfers: string[], options: ScopeOptions & ConsentOptions) => {
       const result = await invocation.open().plan(scopeOf(transfers, options), "run", consentOf(options));
-      invocation.answer(result, plansView(result.plans), exitCodeOf(result.plans));
+      invocation.answer(result, [...plansView(result.plans), ...bystanderLines(result)], exitCodeOf(result.plans));
     },
   );
 
@@ -33,7 +38,11 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
     .option("--check", "exit 3 if a backfill is recommended, or excluded data is readable")
     .action(async (transfers: string[], options: ScopeOptions & { readonly check?: boolean }) => {
       const result = await invocation.open().status(scopeOf(transfers, options));
-      invocation.answer(result, statusView(result.transfers), statusCode(result.transfers, options.check));
+      invocation.answer(
+        result,
+        statusView(result.transfers, result.leftovers),
+        statusCode(result.transfers, options.check),
+      );
     });
 
   withGuardOptions(
@@ -61,6 +70,9 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
 /** A check doesn't pass on what couldn't be observed. */
 function statusCode(transfers: readonly TransferStatus[], check: boolean | undefined): number {
   const entities = transfers.flatMap(({ entities }) => entities);
-  if (check && entities.some(({ backfill, exposed }) => backfill.recommended || exposed)) return EXIT.attention;
-  return check && entities.some(({ reachable }) => !reachable) ? EXIT.failed : exitCodeOf(entities);
+  if (check && entities.some(({ backfill, exposed, stopped }) => (backfill.recommended && !stopped) || exposed))
+    return EXIT.attention;
+  return check && entities.some(({ reachable, stopped }) => !reachable && !stopped)
+    ? EXIT.failed
+    : exitCodeOf(entities);
 }

@@ -2,12 +2,12 @@ import { forecastLines } from "../../domain/advice.js";
 import { commandFor, timeOf } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import { describeRange, rangesOf } from "../../domain/slices.js";
-import type { EntityStatus, TransferStatus } from "../../index.js";
+import type { EntityStatus, Leftover, TransferStatus } from "../../index.js";
 import { describeBackfill } from "./backfills.js";
 import { outcomeLines, recommendationLines } from "./outcome.js";
 import { type Cell, notes, table } from "./text.js";
 
-export function statusView(transfers: readonly TransferStatus[]): string[] {
+export function statusView(transfers: readonly TransferStatus[], leftovers: readonly Leftover[] = []): string[] {
   const all = transfers.flatMap(({ name, entities }) => entities.map((status) => ({ transfer: name, status })));
   return [
     ...table(
@@ -15,6 +15,7 @@ export function statusView(transfers: readonly TransferStatus[]): string[] {
       all.map(({ transfer, status }) => rowOf(transfer, status)),
     ),
     ...all.flatMap(({ transfer, status }) => notes({ transfer, entity: status.name }, details(transfer, status))),
+    ...(leftovers.length > 0 ? ["", "Left over", ...leftovers.map(({ message }) => `  ${message}`)] : []),
   ];
 }
 
@@ -29,6 +30,7 @@ function details(transfer: string, status: EntityStatus): string[] {
   const names = { transfer, entity: status.name };
   const recommendation = recommendationLines(names, backfill);
   return [
+    ...(status.stopped ? [status.stopped] : []),
     ...(status.exposed ? [status.exposed.message] : []),
     ...(backfill.recommended ? recommendation.slice(0, backfill.onNextRun ? -1 : undefined) : forecastLines(backfill)),
     ...status.backfills.map((one) => `Backfill ${one.id}: ${describeBackfill(one)}.`),

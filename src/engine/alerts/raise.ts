@@ -3,6 +3,8 @@ import { commandIn } from "../../domain/advice.js";
 import { type Alert, type AlertEvent, isAlertEvent } from "../../domain/alert.js";
 import type { Names, Occurrence, Run } from "../../domain/run.js";
 import type { Context } from "../context.js";
+import { configured } from "../lifecycle/known.js";
+import { stoppageOf } from "../lifecycle/stoppage.js";
 import { destinationsOf } from "./destinations.js";
 
 /** Where `freshet serve` listens unless it is told otherwise. */
@@ -52,6 +54,8 @@ export function raise(
 ): void {
   const { state } = context;
   const config = context.latestConfig();
+  const selected = configured(config, { transfer, entity });
+  if (selected && stoppageOf(state, selected)) return;
   const now = context.now();
   const base = (config.publicUrl ?? state.fact("serviceUrl") ?? DEFAULT_URL).replace(/\/+$/, "");
   const alert: Alert = {

@@ -11,6 +11,7 @@ import type { Context } from "../context.js";
 import { failureOf } from "../failure.js";
 import { Job, labelOf, namesOf } from "../job.js";
 import { withLease } from "../lease.js";
+import { stoppageOf } from "../lifecycle/stoppage.js";
 import { observe } from "../observe.js";
 import { openDelivery } from "../open-delivery.js";
 import { isClaimed, isCutOff } from "./claims.js";
@@ -74,6 +75,9 @@ async function goOn(
 ): Promise<Managed> {
   const { state, now } = context;
   const selected = entityOf(context, findBackfill(context, id));
+  const stoppage = stoppageOf(state, selected);
+  if (stoppage)
+    throw new FreshetError("usage", `The backfill ${id} of ${labelOf(stoppage)} can't be ${verb}.`, stoppage.message);
   const backfill = change(context, id, from, verb, (before) => {
     prepare(before);
     const isEarly = before.startedAt === null && (before.terms.startAt ?? 0) > now();

@@ -7,6 +7,7 @@ import { ordersFor, type Request } from "../../domain/order.js";
 import type { Run } from "../../domain/run.js";
 import type { Context } from "../context.js";
 import { namesOf } from "../job.js";
+import { stoppageOf } from "../lifecycle/stoppage.js";
 import { inspecting, peek } from "../observe.js";
 import { planOrder } from "../planning.js";
 import { type Preview, previewEntity } from "../preview.js";
@@ -73,6 +74,7 @@ export function runOrdinary(context: Context, selected: Selected, consent: Conse
 
 /** Those whose time has come, or that were cut off, and that no process has taken up. */
 export function dueBackfills({ state, now }: Pick<Context, "state" | "now">, selected: Selected): Backfill[] {
+  if (stoppageOf(state, selected)) return [];
   const hasCome = ({ status, terms, startedAt }: Backfill): boolean =>
     status === "running" || (status === "scheduled" && (startedAt !== null || (terms.startAt ?? 0) <= now()));
   return state.backfills

@@ -10,6 +10,8 @@ import type { Context } from "../context.js";
 import { failureOf } from "../failure.js";
 import { namesOf } from "../job.js";
 import { type Headway, headwayOf } from "../journal.js";
+import { type Leftover, leftoversOf } from "../lifecycle/leftovers.js";
+import { type Stoppage, stoppageOf } from "../lifecycle/stoppage.js";
 import { waitingLabels } from "../situation.js";
 import { type ScheduleStanding, standingOf } from "./schedule.js";
 
@@ -19,6 +21,8 @@ export type { Headway, ScheduleStanding };
 export interface Activity {
   readonly config: ConfigStanding;
   readonly transfers: readonly TransferActivity[];
+  /** Of every transfer, whatever the scope. */
+  readonly leftovers: readonly Leftover[];
   /** Alerts that wait in the outbox, and how many of those have failed at least once. */
   readonly alerts: { readonly waiting: number; readonly failing: number };
 }
@@ -42,6 +46,8 @@ export interface TransferActivity {
 export interface EntityActivity {
   readonly name: string;
   readonly running: boolean;
+  /** Set while nothing runs it. */
+  readonly stopped: Stoppage["state"] | null;
   /** Of the step in hand, while it runs. */
   readonly progress: Headway | null;
   /** As a run or the service last found it. */
@@ -66,6 +72,7 @@ export function activityOf(context: Context, watch: ConfigWatch, selected: reado
         selected.filter((one) => one.transfer === transfer),
       ),
     ),
+    leftovers: leftoversOf(context),
     alerts: context.state.outbox.counts(context.config.alerts.map(({ id }) => id)),
   };
 }
@@ -102,11 +109,13 @@ function transferActivity(
 function entityActivity({ state }: Context, selected: Selected): EntityActivity {
   const id = state.entities.find(namesOf(selected));
   const running = state.leases.holder(id) !== undefined;
+  const stopped = stoppageOf(state, selected)?.state ?? null;
   return {
     name: selected.entity.name,
     running,
+    stopped,
     progress: running ? headwayOf(state, id) : null,
-    recommended: state.entities.note(id, "recommended") !== undefined,
+    recommended: !stopped && state.entities.note(id, "recommended") !== undefined,
     onNextRun: isFlagged({ flag: state.flags.get(id), labels: waitingLabels(state, id, selected.entity) }),
     lastRun: state.history.lastRun(id) ?? null,
     lastSuccessAt: state.history.lastSuccess(id)?.finishedAt ?? null,

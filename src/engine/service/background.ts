@@ -17,11 +17,13 @@ export class Background {
     admit: (go: () => Promise<void>) => Promise<void> = (go) => go(),
   ): Promise<void> {
     const go = async (): Promise<void> => {
-      const context = this.#contextFor(actor);
+      let context: Context | undefined;
       try {
+        context = this.#contextFor(actor);
         await work(context);
       } catch (error) {
-        if (!context.signal.aborted) context.log.error(failureOf(context, error, "The service").message);
+        // A state that gives no context is reported by the next tick.
+        if (context && !context.signal.aborted) context.log.error(failureOf(context, error, "The service").message);
       }
     };
     const done = admit(go).finally(() => this.#underWay.delete(done));

@@ -4,6 +4,7 @@ import type { Selected } from "../../config/config.js";
 import { runOrdinary } from "../backfills/request.js";
 import type { Context } from "../context.js";
 import { namesOf } from "../job.js";
+import { stoppageOf } from "../lifecycle/stoppage.js";
 import { runEntity } from "../run.js";
 import { backoffOf, isSetback, scheduleOf } from "./schedule.js";
 
@@ -11,6 +12,7 @@ import { backoffOf, isSetback, scheduleOf } from "./schedule.js";
 export function readyErrands(context: Context, selected: Selected, editedAt: number): Errand[] {
   const { state } = context;
   const { transfer } = selected;
+  if (stoppageOf(state, selected)) return [];
   const isOnSchedule = (): boolean =>
     transfer.schedule !== undefined &&
     !scheduleOf(context, transfer).paused &&

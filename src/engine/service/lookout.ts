@@ -6,6 +6,7 @@ import { FreshetError } from "../../domain/errors.js";
 import type { Context } from "../context.js";
 import { failureOf } from "../failure.js";
 import { Job, labelOf, namesOf } from "../job.js";
+import { stoppageOf } from "../lifecycle/stoppage.js";
 import { openDelivery } from "../open-delivery.js";
 import { announce } from "../recommendation.js";
 import { situationOf } from "../situation.js";
@@ -52,6 +53,10 @@ export class Lookout {
   #scan({ state, now }: Context, selected: Selected): void {
     const { route } = selected.entity;
     const id = state.entities.find(namesOf(selected));
+    if (stoppageOf(state, selected)) {
+      this.#seen.delete(id);
+      return void this.#waiting.delete(id);
+    }
     const lives = state.generations.of(id).filter(({ status }) => status === "live");
     // One that has delivered nothing can need no backfill.
     if (!lives[0] || route instanceof FreshetError) return;

@@ -8,6 +8,7 @@ import type { Run } from "../../domain/run.js";
 import { recordEvent } from "../alerts/raise.js";
 import type { Context } from "../context.js";
 import { namesOf } from "../job.js";
+import { stoppageOf } from "../lifecycle/stoppage.js";
 
 const BACKOFF = { first: 30 * SECOND, longest: HOUR } as const;
 /** Enough failures to reach the longest backoff. */
@@ -70,7 +71,8 @@ export function standingOf(clock: Clock, transfer: Transfer, editedAt: number): 
   if (transfer.schedule === undefined) return null;
   const { servedAt, paused } = scheduleOf(clock, transfer);
   const { state } = clock;
-  const backoffs = transfer.entities.map((entity) => {
+  const active = transfer.entities.filter((entity) => !stoppageOf(state, { transfer, entity }));
+  const backoffs = active.map((entity) => {
     const id = state.entities.find(namesOf({ transfer, entity }));
     const isOwed = !state.leases.holder(id) && state.errands.of(id).some(({ kind }) => kind === "scheduled");
     return { isOwed, ...backoffOf(clock, { transfer, entity }, editedAt) };
@@ -82,7 +84,7 @@ export function standingOf(clock: Clock, transfer: Transfer, editedAt: number): 
     cron: transfer.schedule,
     paused,
     nextRun: next === undefined ? null : new Date(Math.max(next, clock.now())).toISOString(),
-    failures: Math.max(...backoffs.map(({ failures }) => failures)),
+    failures: Math.max(0, ...backoffs.map(({ failures }) => failures)),
   };
 }
 

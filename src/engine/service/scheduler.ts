@@ -4,6 +4,8 @@ import { dueBackfills, runStored } from "../backfills/request.js";
 import type { Context } from "../context.js";
 import { upstreamFirst, upstreamTransfers } from "../downstream.js";
 import { namesOf } from "../job.js";
+import { configured } from "../lifecycle/known.js";
+import { stoppageOf } from "../lifecycle/stoppage.js";
 import type { Background } from "./background.js";
 import { readyErrands, runErrand } from "./errands.js";
 import { dueAfter, scheduleOf } from "./schedule.js";
@@ -29,7 +31,10 @@ export class Scheduler {
     const { state, config } = context;
     for (const transfer of config.transfers) if (this.#isDue(context, transfer)) this.#owe(context, transfer);
 
-    const ready = entitiesWith(context, state.errands.entities()).filter(
+    const owed = entitiesWith(context, state.errands.entities());
+    // What was asked for before an entity was stopped shouldn't wait for the day that it is started again.
+    for (const one of owed) if (stoppageOf(state, one)) state.errands.clear(state.entities.find(namesOf(one)));
+    const ready = owed.filter(
       (one) => !this.#busy.has(one.transfer.name) && readyErrands(context, one, editedAt).length > 0,
     );
     const upstream = ready.length > 0 ? upstreamTransfers(state, config) : undefined;
@@ -56,7 +61,7 @@ export class Scheduler {
     state.transaction(() => {
       if (!this.#isDue(context, transfer)) return;
       state.schedules.put(transfer.name, { ...scheduleOf(context, transfer), servedAt: context.now() });
-      for (const entity of transfer.entities) {
+      for (const entity of transfer.entities.filter((one) => !stoppageOf(state, { transfer, entity: one }))) {
         const id = state.entities.register(namesOf({ transfer, entity }));
         state.errands.add({ entity: id, kind: "scheduled", actor: SCHEDULE_ACTOR, consent: {} });
       }
@@ -101,8 +106,6 @@ export class Scheduler {
 function entitiesWith({ state, config }: Context, ids: readonly number[]): Selected[] {
   return ids.flatMap((id) => {
     const names = state.entities.namesOf(id);
-    const transfer = config.transfers.find(({ name }) => name === names?.transfer);
-    const entity = transfer?.entities.find(({ name }) => name === names?.entity);
-    return transfer && entity ? { transfer, entity } : [];
+    return (names && configured(config, names)) ?? [];
   });
 }

@@ -10,9 +10,11 @@ import type { Context } from "../context.js";
 import { Engine } from "../engine.js";
 import { failureOf } from "../failure.js";
 import { namesOf } from "../job.js";
-import { contextOf, type EngineOptions, watchFor } from "../open-context.js";
+import { stoppageOf } from "../lifecycle/stoppage.js";
+import { contextOf, type EngineOptions, NO_LOG, watchFor } from "../open-context.js";
 import { configFault } from "./activity.js";
 import { Background } from "./background.js";
+import { Doorkeeper } from "./doorkeeper.js";
 import { Lookout } from "./lookout.js";
 import { SCHEDULE_ACTOR, Scheduler } from "./scheduler.js";
 
@@ -28,6 +30,7 @@ export class Service {
   readonly #background = new Background((actor) => this.#contextFor(actor));
   readonly #scheduler = new Scheduler(this.#background);
   readonly #lookout = new Lookout(this.#background);
+  readonly #doorkeeper = new Doorkeeper(this.#background);
   #state: State | undefined;
   #timer: NodeJS.Timeout | undefined;
   #configStamp: string | undefined;
@@ -56,17 +59,19 @@ export class Service {
 
   /** Starts whatever is due. It is called twice a second, and a fault in one call doesn't stop the next. */
   tick(): void {
-    const context = this.#contextFor(SCHEDULE_ACTOR);
-    if (context.signal.aborted) return;
+    if (this.#options.signal?.aborted) return;
     try {
+      const context = this.#contextFor(SCHEDULE_ACTOR);
       this.#reportConfig(context);
+      this.#doorkeeper.tick(context);
       this.#scheduler.tick(context, this.#watch.editedAt);
       this.#lookout.tick(context);
       void this.#background.start(SCHEDULE_ACTOR, (own) => sendAlerts(own, "due"));
       this.#lastFault = undefined;
     } catch (error) {
-      const { message } = failureOf(context, error, "The scheduler");
-      if (message !== this.#lastFault) context.log.error(message);
+      const log = this.#options.log ?? NO_LOG;
+      const { message } = failureOf({ config: this.#watch.latest(), log }, error, "The scheduler");
+      if (message !== this.#lastFault) log.error(message);
       this.#lastFault = message;
     }
   }
@@ -96,7 +101,7 @@ export class Service {
 
   #owe(scope: Scope, errand: Pick<Errand, "kind" | "actor" | "consent">): void {
     const { state, config } = this.#contextFor(errand.actor);
-    const selected = select(config, scope);
+    const selected = select(config, scope).filter((one) => !stoppageOf(state, one));
     state.transaction(() => {
       for (const one of selected) state.errands.add({ ...errand, entity: state.entities.register(namesOf(one)) });
     });
@@ -114,6 +119,6 @@ export class Service {
 
   #contextFor(actor: string): Context {
     this.#state ??= State.open(this.stateDir, { create: true });
-    return contextOf(this.#watch, { ...this.#options, actor }, this.#state);
+    return contextOf(this.#watch, { ...this.#options, actor }, this.#state, "writes");
   }
 }

@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { consentOf } from "../../domain/consent.js";
 import { next, pageFields, pageOf } from "../paging.js";
 import { type Route, route, scopeOf } from "../route.js";
+import { entityBlockers } from "../schemas/plans.js";
 import { entities, entityQuery, guardFields } from "../schemas/requests.js";
 import { event, logLine, run } from "../schemas/runs.js";
 import { transferSchedule } from "../schemas/transfers.js";
@@ -17,12 +18,14 @@ export const RUN_ROUTES: readonly Route[] = [
       summary: "Queue a run",
       access: "operator",
       body: z.strictObject({ entities, ...guardFields }),
-      responses: { 202: z.object({ accepted: z.literal(true) }) },
+      responses: { 202: z.object({ accepted: z.literal(true) }), 409: z.object({ blockers: entityBlockers }) },
     },
     async ({ backend, caller, engine, name, body }) => {
       const scope = scopeOf(name, body.entities);
       // An unknown entity is refused now, rather than found by the run.
-      engine.entities(scope);
+      const stopped = await engine.stopped(scope);
+      const blockers = stopped.map(({ entity, message }) => ({ entity, code: "paused" as const, message }));
+      if (blockers.length > 0) return [409, { blockers }];
       backend.service.run(caller.token.name, scope, consentOf(body));
       return [202, { accepted: true } as const];
     },

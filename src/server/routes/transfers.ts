@@ -5,6 +5,7 @@ import { Refusal } from "../refusal.js";
 import { type Route, route, scopeOf } from "../route.js";
 import { previews } from "../schemas/plans.js";
 import { entityQuery } from "../schemas/requests.js";
+import { leftovers } from "../schemas/retirement.js";
 import { calendar, transferStatus } from "../schemas/transfers.js";
 
 export const TRANSFER_ROUTES: readonly Route[] = [
@@ -16,14 +17,21 @@ export const TRANSFER_ROUTES: readonly Route[] = [
       summary: "State and recommendations, in the config's order; it asks each source and share",
       access: "viewer",
       query: z.strictObject(pageFields),
-      responses: { 200: z.object({ transfers: z.array(transferStatus), next }) },
+      responses: {
+        200: z.object({
+          transfers: z.array(transferStatus),
+          leftovers: leftovers.readonly().describe("All are on the first page."),
+          next,
+        }),
+      },
     },
     async ({ caller, engine, query: { limit, after } }) => {
       const names = caller.transfers();
       if (after !== undefined && !names.includes(after))
         throw new Refusal("usage", `after: There is no transfer ${quoted(after)}. Start from the first page.`);
       const { items, next } = pageOf(names.slice(after === undefined ? 0 : names.indexOf(after) + 1), limit, String);
-      return [200, { transfers: items.length > 0 ? (await engine.status({ transfers: items })).transfers : [], next }];
+      const transfers = items.length > 0 ? (await engine.status({ transfers: items })).transfers : [];
+      return [200, { transfers, leftovers: after === undefined ? (await caller.activity()).leftovers : [], next }];
     },
   ),
 

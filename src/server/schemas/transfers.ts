@@ -7,12 +7,24 @@ import { definition } from "./definition.js";
 import { mirror } from "./mirror.js";
 import { amount, extent, failure, instant, names, recommendationFields, texts } from "./plans.js";
 import { exposure } from "./pruning.js";
+import { leftovers } from "./retirement.js";
 import { run } from "./runs.js";
 
 const entityStatus = mirror<EntityStatus>("EntityStatus")(
   z.object({
     name: z.string(),
-    state: z.enum(["new", "live", "running", "paused", "foreignData", "stateMissing", "unknown"]),
+    state: z.enum([
+      "new",
+      "live",
+      "running",
+      "paused",
+      "foreignData",
+      "stateMissing",
+      "unknown",
+      "disabled",
+      "retired",
+    ]),
+    stopped: z.string().nullable(),
     fingerprint: z.string().nullable(),
     definition: z.union([definition, z.null()]),
     backfill: z.object({ recommended: z.boolean(), onNextRun: z.boolean(), ...recommendationFields }),
@@ -63,6 +75,7 @@ export const transferSchedule = mirror<ScheduleStanding & { readonly transfer: s
 const entityActivity = z.object({
   name: z.string(),
   running: z.boolean(),
+  stopped: z.enum(["disabled", "retired"]).nullable(),
   progress: z.object({ label: z.string(), done: amount, total: amount }).nullable(),
   recommended: z.boolean(),
   onNextRun: z.boolean(),
@@ -85,6 +98,7 @@ export const activity = mirror<Activity>("Activity")(
         entities: z.array(entityActivity),
       }),
     ),
+    leftovers,
     alerts: z.object({ waiting: z.number(), failing: z.number() }),
   }),
 );

@@ -8,9 +8,10 @@ import { ActionButton } from "../ui/action-button.js";
 import { LinkButton } from "../ui/button.js";
 import { DialogButton } from "../ui/dialog.js";
 
-export function TransferActions({ transfer: { name, schedule } }: { transfer: TransferActivity }): ReactNode {
+export function TransferActions({ transfer: { name, schedule, entities } }: { transfer: TransferActivity }): ReactNode {
   const { operates, readsConfig, editsConfig } = useAccess();
   if (!operates) return null;
+  const canRun = entities.some(({ stopped }) => !stopped);
   return (
     <>
       {readsConfig && (
@@ -18,7 +19,7 @@ export function TransferActions({ transfer: { name, schedule } }: { transfer: Tr
           {editsConfig ? "Edit" : "View YAML"}
         </LinkButton>
       )}
-      {schedule && (
+      {canRun && schedule && (
         <ActionButton
           icon={schedule.paused ? "clock" : "pause"}
           act={() => request("POST", transferPath(name, schedule.paused ? "/schedule/resume" : "/schedule/pause"), {})}
@@ -27,12 +28,20 @@ export function TransferActions({ transfer: { name, schedule } }: { transfer: Tr
           {schedule.paused ? "Resume schedule" : "Pause schedule"}
         </ActionButton>
       )}
-      <DialogButton icon="rebuild" dialog={(close) => <BackfillDialog transfer={name} onClose={close} />}>
-        Backfill all
-      </DialogButton>
-      <ActionButton icon="play" act={() => request("POST", transferPath(name, "/runs"), {})} done="The run is queued.">
-        Run now
-      </ActionButton>
+      {canRun && (
+        <>
+          <DialogButton icon="rebuild" dialog={(close) => <BackfillDialog transfer={name} onClose={close} />}>
+            Backfill all
+          </DialogButton>
+          <ActionButton
+            icon="play"
+            act={() => request("POST", transferPath(name, "/runs"), {})}
+            done="The run is queued."
+          >
+            Run now
+          </ActionButton>
+        </>
+      )}
     </>
   );
 }

@@ -6,6 +6,11 @@ const NEW: Mark = { label: "Not run yet", tone: "neutral", icon: "ring" };
 const LIVE: Mark = { label: "Live", tone: "success", icon: "check" };
 const UNKNOWN: Mark = { label: "Unknown", tone: "warning", icon: "unknown" };
 
+const STOPPED: Readonly<Record<NonNullable<EntityActivity["stopped"]>, Mark>> = {
+  disabled: { label: "Disabled", tone: "neutral", icon: "pause" },
+  retired: { label: "Retired", tone: "neutral", icon: "blocked" },
+};
+
 const OBSERVED: Partial<Record<EntityStatus["state"], Mark>> = {
   paused: STATUS_MARKS.paused,
   foreignData: { label: "Foreign data", tone: "danger", icon: "error" },
@@ -14,8 +19,10 @@ const OBSERVED: Partial<Record<EntityStatus["state"], Mark>> = {
 };
 
 /** The state of some entities together: that of the one which most needs a look. */
-export function standingOf(entities: readonly EntityActivity[]): Mark {
-  if (entities.some(({ running }) => running)) return STATUS_MARKS.running;
+export function standingOf(all: readonly EntityActivity[]): Mark {
+  if (all.some(({ running }) => running)) return STATUS_MARKS.running;
+  const entities = all.filter(({ stopped }) => !stopped);
+  if (entities.length === 0) return STOPPED[all.every(({ stopped }) => stopped === "retired") ? "retired" : "disabled"];
   const bad = (["failed", "blocked"] as const).find((one) => entities.some(({ lastRun }) => lastRun?.status === one));
   if (bad) return STATUS_MARKS[bad];
   return entities.some(({ lastSuccessAt }) => lastSuccessAt !== null) ? LIVE : NEW;
@@ -23,8 +30,8 @@ export function standingOf(entities: readonly EntityActivity[]): Mark {
 
 /** With what its source and share have said, once they have. */
 export function entityStanding(entity: EntityActivity, status: EntityStatus | undefined): Mark {
-  const observed = status && (OBSERVED[status.state] ?? (status.reachable ? undefined : UNKNOWN));
-  return entity.running ? STATUS_MARKS.running : (observed ?? standingOf([entity]));
+  const observed = status && !entity.stopped && (OBSERVED[status.state] ?? (status.reachable ? undefined : UNKNOWN));
+  return entity.running ? STATUS_MARKS.running : observed || standingOf([entity]);
 }
 
 /** A transfer isn't called live while something about one of its entities is wrong or unknown. */
@@ -34,12 +41,14 @@ export function transferStanding(
 ): Mark {
   const together = standingOf(entities);
   if (together !== LIVE) return together;
-  const each = entities.map((entity) => entityStanding(entity, statuses.get(entity.name)));
+  const each = entities
+    .filter(({ stopped }) => !stopped)
+    .map((entity) => entityStanding(entity, statuses.get(entity.name)));
   return each.find((mark) => mark !== LIVE && mark !== NEW) ?? LIVE;
 }
 
-export function needsAttention({ recommended, lastRun }: EntityActivity): boolean {
-  return recommended || lastRun?.status === "failed" || lastRun?.status === "blocked";
+export function needsAttention({ recommended, lastRun, stopped }: EntityActivity): boolean {
+  return !stopped && (recommended || lastRun?.status === "failed" || lastRun?.status === "blocked");
 }
 
 export function latestRun(entities: readonly EntityActivity[]): Run | undefined {

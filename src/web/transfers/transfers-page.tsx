@@ -14,6 +14,7 @@ import { type Column, Table } from "../ui/table.js";
 import { Time } from "../ui/time.js";
 import { useSearchParam } from "../ui/use-search-param.js";
 import { entitiesOf } from "../wording/amounts.js";
+import { Leftovers } from "./leftovers.js";
 import { NextRun, SourceToShare } from "./next-run.js";
 import { latestRun, needsAttention, standingOf } from "./standing.js";
 
@@ -27,6 +28,7 @@ const COLUMNS: readonly Column<TransferActivity>[] = [
         </Link>
         <small>
           <SourceToShare source={source} share={share} /> · {entitiesOf(entities.length)}
+          {stoppedAmong(entities)}
         </small>
       </>
     ),
@@ -64,8 +66,18 @@ const COLUMNS: readonly Column<TransferActivity>[] = [
   },
 ];
 
+/** Where all are stopped, the state says so. */
+function stoppedAmong(entities: TransferActivity["entities"]): string {
+  if (entities.every(({ stopped }) => stopped)) return "";
+  const counts = ["disabled", "retired"].map((state) => [
+    entities.filter(({ stopped }) => stopped === state).length,
+    state,
+  ]);
+  return counts.map(([count, state]) => (count ? `, ${count} ${state}` : "")).join("");
+}
+
 export function TransfersPage(): ReactNode {
-  const { transfers } = useActivity();
+  const { transfers, leftovers } = useActivity();
   const [search, setSearch] = useSearchParam("search");
   const [only, setOnly] = useSearchParam("only");
   const troubled = transfers.filter(({ entities }) => entities.some(needsAttention));
@@ -106,6 +118,7 @@ export function TransfersPage(): ReactNode {
         )}
         {more}
       </div>
+      <Leftovers leftovers={leftovers} />
     </Page>
   );
 }

@@ -1,0 +1,43 @@
+import { counted } from "../../domain/phrases.js";
+import type { RetiredPlace, Retiring, Runs } from "../../index.js";
+import { outcomeLines } from "./outcome.js";
+import { notes } from "./text.js";
+
+export function retirementsView(retirements: readonly Retiring[], dryRun: boolean): string[] {
+  if (retirements.length === 0) return ["Nothing is left over."];
+  const details = (one: Retiring): string[] => [
+    ...(one.retired ? [dryRun ? "Would be retired." : "Retired."] : []),
+    ...(one.places.length === 0 && one.status === "succeeded" ? ["Nothing is left in any share."] : []),
+    ...one.places.flatMap((place) => placeLines(place, dryRun)),
+    ...outcomeLines(one),
+  ];
+  return retirements.flatMap((one) => notes(one, details(one))).slice(1);
+}
+
+export function reinstatementsView(retirements: readonly Retiring[]): string[] {
+  if (retirements.length === 0) return ["Nothing there is retired."];
+  return retirements
+    .flatMap((one) => notes(one, [...(one.retired ? [] : ["Not retired."]), ...outcomeLines(one)]))
+    .slice(1);
+}
+
+/** What a run or a plan has to say of entities that it didn't run. */
+export function bystanderLines({ skipped = [], unrevoked = [] }: Omit<Runs, "runs">): string[] {
+  const passed = (["disabled", "retired"] as const).flatMap((state) => {
+    const labels = skipped.filter((one) => one.state === state).map(({ transfer, entity }) => `${transfer}.${entity}`);
+    return labels.length > 0 ? `Skipped as ${state}: ${labels.join(", ")}` : [];
+  });
+  return [
+    ...(passed.length > 0 ? ["", ...passed] : []),
+    ...unrevoked.flatMap((one) => notes(one, [`Failed to revoke on ${one.place}: ${one.error.message}`])),
+  ];
+}
+
+function placeLines({ place, revoked, purged }: RetiredPlace, dryRun: boolean): string[] {
+  const lines =
+    revoked.length > 0 ? [`${dryRun ? "Would revoke" : "Revoked"} ${place} from ${revoked.join(", ")}.`] : [];
+  if (!purged) return lines;
+  const live = purged.rows === null ? counted(purged.files, "file") : counted(purged.rows, "row");
+  const others = purged.generations > 0 ? `, and ${counted(purged.generations, "other generation")}` : "";
+  return [...lines, `${dryRun ? "Would remove" : "Removed"} from ${place}: ${live}${others}.`];
+}

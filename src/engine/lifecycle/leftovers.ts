@@ -1,0 +1,88 @@
+import { FreshetError } from "../../domain/errors.js";
+import { commandFor, counted } from "../../domain/phrases.js";
+import type { Names } from "../../domain/run.js";
+import type { Context } from "../context.js";
+import { labelOf } from "../job.js";
+import { configured } from "./known.js";
+import { heirOf, type Placement, placementsOf } from "./placements.js";
+import { isRetired } from "./stoppage.js";
+
+/** What an entity has left at a place that the config no longer has it deliver to. Nothing removes it unasked. */
+export interface Leftover extends Names, Amount {
+  /** The entity has been `removed` from the config, or has `moved` to another place. */
+  readonly cause: "removed" | "moved";
+  readonly place: string;
+  /** Who held a grant of Freshet's there when it last looked. */
+  readonly readers: readonly string[];
+  /** It ends in the next step. */
+  readonly message: string;
+  readonly command: string;
+}
+
+/** Of the live generation, by the state. `rows` is null where files are copied as they are. */
+export interface Amount {
+  readonly files: number;
+  readonly rows: number | null;
+}
+
+/** From the state alone, so it is cheap. Without `among`, of every entity. */
+export function leftoversOf(context: Context, among?: readonly Names[]): Leftover[] {
+  const { state, config } = context;
+  const wanted = among && new Set(among.map((names) => state.entities.find(names)));
+  return state.entities
+    .all()
+    .filter(
+      ({ id, places, ...names }) => (wanted?.has(id) ?? true) && places.length > (configured(config, names) ? 1 : 0),
+    )
+    .flatMap(({ transfer, entity }) => leftPlacements(context, { transfer, entity }))
+    .map((placement) => describe(context, placement));
+}
+
+/** An old place counts once the entity has delivered to its new one. Until then the share may only have been moved. */
+export function leftPlacements({ state, config }: Context, names: Names): Placement[] {
+  const placements = placementsOf(state, config, names);
+  if (!configured(config, names)) return placements;
+  const hasMoved = placements.some(({ isCurrent, generations }) => isCurrent && generations.length > 0);
+  return hasMoved ? placements.filter(({ isCurrent }) => !isCurrent) : [];
+}
+
+export function amountAt({ state }: Context, { live }: Placement): Amount {
+  return { files: live ? state.ledger(live.id).count() : 0, rows: live?.columns.length ? live.rows : null };
+}
+
+export function describeAmount({ files, rows }: Amount): string {
+  return rows === null ? counted(files, "file") : counted(rows, "row");
+}
+
+function describe(context: Context, placement: Placement): Leftover {
+  const { state, config } = context;
+  const { names, place, memo, reach, live } = placement;
+  const cause = configured(config, names) ? "moved" : "removed";
+  const amount = amountAt(context, placement);
+  const readers = memo.readers?.granted ?? [];
+  const isInherited = heirOf(state, placement) !== undefined;
+  const command = commandFor("retire", names, "--leftovers --purge");
+
+  const gone = `${labelOf(names)} ${cause === "moved" ? "now delivers elsewhere" : "is no longer in the config"}`;
+  const held = live ? describeAmount(amount) : "an unfinished build";
+  const open = readers.length > 0 ? `, granted to ${readers.join(", ")}` : "";
+  const left = isInherited
+    ? `has left only its state: another entity has taken over ${place}`
+    : `has left ${held} in ${place}${open}`;
+  const steps =
+    reach instanceof FreshetError && !isInherited
+      ? `${reach.message} Then remove it with ${command}. If the share has gone for good, use --forget in place of --purge.`
+      : `Remove it with ${command}.`;
+  const mayBeRenamed = cause === "removed" && !isInherited && !isRetired(state, names);
+  const hint = mayBeRenamed ? " If it was renamed, set `renamedFrom` instead." : "";
+  const message = `${gone}, and ${left}. ${steps}${hint}`;
+  return {
+    ...names,
+    cause,
+    place,
+    ...amount,
+    readers: isInherited ? [] : readers,
+    message,
+    command: command.slice(1, -1),
+  };
+}

@@ -1,0 +1,126 @@
+import { isId } from "../../domain/ids.js";
+import { NOTICES } from "../../domain/notice.js";
+import { counted } from "../../domain/phrases.js";
+import { Blocked } from "../../domain/plan.js";
+import type { SourceFile } from "../../domain/source-file.js";
+import type { FileShare } from "../../ports/connector.js";
+import type { KeyFailure } from "../../ports/object-store.js";
+import type { TableShare } from "../../ports/table-share.js";
+import type { Keeper } from "../delivery.js";
+import { FilesFailed } from "../failure.js";
+import { FileTarget } from "../file-share/target.js";
+import type { Job } from "../job.js";
+import { removeNotices } from "../noticeboard.js";
+import { listKeys, removeAll } from "../store-files.js";
+import { Sweeper } from "../sweeper.js";
+import { TableTarget } from "../table-share/target.js";
+import { UnloadShare } from "../unload/unload-share.js";
+import type { Placement } from "./placements.js";
+
+/** The removal of all that Freshet wrote at one place. Each step can be cut off and done again. */
+export interface Purge {
+  /** The mark that the share has, which the state must know. */
+  readonly mark: string | undefined;
+  /** Removes the generations that the state has there, and nothing that is live. */
+  dropOwn(): Promise<void>;
+  /** Gives warnings about what it has left. */
+  removeAll(): Promise<string[]>;
+}
+
+/** Throws `Blocked` unless the share is as this state left it. It changes nothing. */
+export function requireOwnership(job: Job, { generations }: Placement, { mark }: Purge, adopt: boolean): void {
+  const known = [...generations.map((one) => one.mark), ...intentsAt(job)];
+  if (adopt || mark === undefined || known.includes(mark)) return;
+  const problem = `The last commit to ${job.place} isn't one that this state knows, so nothing there was removed.`;
+  const step = "Restore the state with `freshet state restore`, or run again with --adopt.";
+  throw new Blocked({ code: "foreignData", message: `${problem} ${step}` });
+}
+
+export async function tablePurge(job: Job, placement: Placement, share: TableShare): Promise<Purge> {
+  const target = new TableTarget(job, share);
+  const found = await target.inspect();
+  return {
+    mark: found?.mark,
+    dropOwn: () => dropGenerations(target, placement, "own"),
+    async removeAll(): Promise<string[]> {
+      await dropGenerations(target, placement, "all");
+      const isForeign = found !== undefined && found.mark === undefined;
+      if (!isForeign) await share.remove(target.name, found?.mark ?? "");
+      if (job.route.share.holds === "tables") await removeNotices(share, target.name);
+      await share.erase?.();
+      return isForeign ? [`Freshet has no record of writing what ${job.place} now holds, and left it alone.`] : [];
+    },
+  };
+}
+
+/** A file share holds copies of files, or a table that was unloaded. */
+export async function filePurge(job: Job, placement: Placement, share: FileShare): Promise<Purge> {
+  const files = new FileTarget(job, share);
+  const unload = await tablePurge(job, placement, new UnloadShare(job, share, job.route.definition));
+  const isUnload = unload.mark !== undefined || placement.generations.some(({ columns }) => columns.length > 0);
+  const folder = job.route.target;
+  return {
+    mark: unload.mark ?? (await files.readMark()),
+    dropOwn: () => (isUnload ? unload.dropOwn() : dropGenerations(files, placement, "own")),
+    async removeAll(): Promise<string[]> {
+      if (isUnload) await unload.removeAll();
+      await removeDelivered(job, placement, files);
+      await dropGenerations(files, placement, "all");
+      const notices = await listKeys(share.store, `${NOTICES}/${folder}`);
+      const isOwn = (key: string): boolean => /^\w+\.json$/.test(key.slice(`${NOTICES}/${folder}`.length));
+      await removeAll(share.store, notices.filter(isOwn));
+      await new Sweeper(job, share).sweep();
+      await removeAll(share.private, [`${folder}mark.json`]);
+
+      let others = 0;
+      for await (const page of files.list()) others += page.length;
+      const warning = `${job.place} still has ${counted(others, "file")} that this entity has no record of writing.`;
+      return others > 0 ? [warning] : [];
+    },
+  };
+}
+
+function intentsAt({ state, id, place }: Job): string[] {
+  return state.intents.of(id).flatMap((intent) => (intent.place === place ? intent.id : []));
+}
+
+async function dropGenerations(
+  keeper: Pick<Keeper, "generations" | "drop">,
+  { generations }: Placement,
+  which: "own" | "all",
+): Promise<void> {
+  const found = which === "all" ? (await keeper.generations()).filter(isId) : [];
+  for (const id of new Set([...generations.map((one) => one.id), ...found])) await keeper.drop(id);
+}
+
+/** By the ledger, which hears of each file before it is written. */
+async function removeDelivered(job: Job, { live }: Placement, files: FileTarget): Promise<void> {
+  const { state, place } = job;
+  // A target inside this one, or around it, may have adopted some of its files since.
+  const neighbours = state.entities
+    .all()
+    .filter(({ places }) =>
+      places.some((other) => other !== place && (other.startsWith(place) || place.startsWith(other))),
+    )
+    .flatMap(({ id }) => state.generations.of(id))
+    .filter((one) => one.status === "live" && one.place !== place && one.createdAt > (live?.createdAt ?? 0));
+  const isOwn = ({ key }: SourceFile): boolean =>
+    !neighbours.some(
+      (one) => (place + key).startsWith(one.place) && state.ledger(one.id).get((place + key).slice(one.place.length)),
+    );
+
+  const failures: KeyFailure[] = [];
+  for (const owner of [live?.id ?? [], intentsAt(job)].flat()) {
+    const ledger = state.ledger(owner);
+    for await (const page of ledger.pages()) {
+      job.lease?.renew();
+      const keys = new Set(page.filter(isOwn).map(({ key }) => key));
+      for (const failure of await files.remove([...keys])) {
+        keys.delete(failure.key);
+        failures.push(failure);
+      }
+      ledger.delete(keys);
+    }
+  }
+  if (failures.length > 0) throw new FilesFailed(failures, "The rest of the live files were removed.");
+}

@@ -1,0 +1,126 @@
+import { FreshetError } from "../../domain/errors.js";
+import type { Readers, TableShare } from "../../ports/table-share.js";
+import { recordEvent } from "../alerts/raise.js";
+import type { Context } from "../context.js";
+import type { Job } from "../job.js";
+import type { Lease } from "../lease.js";
+import { NOBODY, revokeAt } from "./access.js";
+import { configured } from "./known.js";
+import { type Amount, amountAt, describeAmount } from "./leftovers.js";
+import { withPlaceJob } from "./place-job.js";
+import { heirOf, type Placement, updateMemo } from "./placements.js";
+import { filePurge, type Purge, requireOwnership, tablePurge } from "./purge.js";
+import { isRetired, retirementOf, setRetirement } from "./stoppage.js";
+
+/** What retiring did at one place, or in a dry run would do. */
+export interface RetiredPlace {
+  readonly place: string;
+  /** Who lost a grant that Freshet had made. */
+  readonly revoked: readonly string[];
+  /** Consumers can still read the data: it is in a share without grants, or others have granted it too. */
+  readonly readable: boolean;
+  /** The live data that was removed, and how many other generations. Null without a purge. */
+  readonly purged: (Amount & { readonly generations: number }) | null;
+}
+
+export interface RetireRequest {
+  /** Also removes all that Freshet wrote. The caller has had that confirmed. */
+  readonly purge?: boolean;
+  /** Only what `status` lists as left over. An entity that is in the config goes on running. */
+  readonly leftovers?: boolean;
+  /** With `leftovers`: takes them out of the state, and asks no share. */
+  readonly forget?: boolean;
+  /** Purges even where the state doesn't know the share's last commit. */
+  readonly adopt?: boolean;
+  readonly dryRun?: boolean;
+}
+
+/** Without a lease it is a dry run. `report` hears of each step as it ends, so that a failure doesn't hide those before. */
+export async function retirePlace(
+  context: Context,
+  placement: Placement,
+  request: RetireRequest,
+  lease: Lease | undefined,
+  report: (outcome: RetiredPlace, warnings: readonly string[]) => void,
+): Promise<void> {
+  const { place, reach, generations, live, isCurrent } = placement;
+  const untouched = { place, revoked: [], readable: false, purged: null };
+  const isInherited = !isCurrent && heirOf(context.state, placement) !== undefined;
+  const inherited = `Another entity has taken over ${place}, so its data and its grants stay.`;
+  if (request.forget || (isInherited && (reach instanceof FreshetError || !request.purge))) {
+    if (lease && (request.forget || request.purge)) forgetPlace(context, placement, null);
+    const forgotten = `Whatever ${place} holds stays there, with its grants, and Freshet can no longer remove it.`;
+    return report({ ...untouched, readable: true }, [isInherited ? inherited : forgotten]);
+  }
+  if (reach instanceof FreshetError) throw reach;
+
+  await withPlaceJob(context, placement, reach, lease, async (job) => {
+    const { share: spec } = reach;
+    const opened =
+      spec.holds === "tables" ? job.own(await spec.open(job.openOptions)) : await spec.open(job.openOptions);
+    if ("store" in opened) for (const store of [opened.store, opened.private]) job.own(store);
+    const plan = (): Promise<Purge> =>
+      "store" in opened ? filePurge(job, placement, opened) : tablePurge(job, placement, opened);
+    if (isInherited) {
+      if (lease) await (await plan()).dropOwn();
+      if (lease) forgetPlace(context, placement, null);
+      return report({ ...untouched, readable: true }, [inherited]);
+    }
+
+    const access = "store" in opened || !opened.revoke ? undefined : await revokeAll(job, opened);
+    const still = access ? [...access.readers.granted, ...access.readers.others] : [];
+    const revoked = {
+      ...untouched,
+      revoked: access?.revoked ?? [],
+      readable: access ? still.length > 0 : live !== undefined,
+    };
+    const purging = job.command("retire", isCurrent ? "--purge" : "--leftovers --purge");
+    const caveat = access
+      ? `${place} is still open to ${still.join(", ")}, by grants that Freshet didn't make.`
+      : `${place} has no grants to revoke, so its data stays readable to whoever can reach it.`;
+    report(revoked, revoked.readable ? [`${caveat} To remove the data, run ${purging}.`] : []);
+    if (!request.purge) return;
+
+    const purge = await plan();
+    requireOwnership(job, placement, purge, request.adopt ?? false);
+    const others = generations.filter(({ status }) => status !== "live" && status !== "discarded").length;
+    const purged = { ...amountAt(context, placement), generations: others };
+    const retirement = retirementOf(context.state, job.names);
+    if (lease && retirement && (!request.leftovers || !configured(context.config, job.names)))
+      setRetirement(context.state, job.names, { ...retirement, purge: "begun" });
+    const warnings = lease ? await purge.removeAll() : [];
+    if (lease && (generations.length > 0 || purge.mark !== undefined)) forgetPlace(context, placement, purged);
+    report({ ...revoked, readable: false, purged }, warnings);
+  });
+}
+
+async function revokeAll(job: Job, share: TableShare): Promise<{ revoked: readonly string[]; readers: Readers }> {
+  const { state, names, place } = job;
+  if (!job.lease) {
+    const { granted = [], others = [] } = (await share.readers?.(job.route.target)) ?? {};
+    return { revoked: granted, readers: { granted: [], others } };
+  }
+  const outcome = await revokeAt(job, share, "all");
+  if (isRetired(state, names)) updateMemo(state, names, place, (memo) => ({ ...memo, aligned: NOBODY }));
+  return outcome;
+}
+
+/** Takes a place out of the state. It comes last, since the state is all that says what to remove. */
+function forgetPlace(context: Context, { names, place, generations }: Placement, purged: RetiredPlace["purged"]): void {
+  const { state } = context;
+  const id = state.entities.find(names);
+  state.transaction(() => {
+    for (const intent of state.intents.of(id).filter((one) => one.place === place)) {
+      state.intents.delete(intent.id);
+      state.ledger(intent.id).clear();
+    }
+    for (const generation of generations) state.generations.delete(generation.id);
+    for (const notice of state.notices.due(id, place)) state.notices.delete(notice.id);
+    if (state.entities.note(id, "noticesAt") === place) state.entities.setNote(id, "noticesAt", undefined);
+    updateMemo(state, names, place, () => undefined);
+    const message = purged
+      ? `All that Freshet wrote to ${place} was removed, including ${describeAmount(purged)} of live data.`
+      : `The state's record of ${place} was removed. What is live there was left alone.`;
+    recordEvent(context, names, { event: "share.purged", message, details: { place, purged } });
+  });
+}

@@ -1,0 +1,171 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { FreshetError } from "../../domain/errors.js";
+import { commandFor } from "../../domain/phrases.js";
+import { Blocked, type Blocker } from "../../domain/plan.js";
+import type { Failure, Names } from "../../domain/run.js";
+import { recordEvent } from "../alerts/raise.js";
+import { endBackfill } from "../backfills/records.js";
+import type { Context } from "../context.js";
+import type { Decision } from "../decisions.js";
+import { failureOf } from "../failure.js";
+import { labelOf } from "../job.js";
+import { type Lease, withLease } from "../lease.js";
+import { closeDeadRuns } from "../run-record.js";
+import { followAccess } from "./access.js";
+import { configured } from "./known.js";
+import { leftPlacements } from "./leftovers.js";
+import { placementsOf } from "./placements.js";
+import { type RetiredPlace, type RetireRequest, retirePlace } from "./retire-place.js";
+import { retirementOf, setRetirement } from "./stoppage.js";
+
+export interface Retiring extends Decision {
+  /** Whether nothing runs the entity afterwards. */
+  readonly retired: boolean;
+  readonly places: readonly RetiredPlace[];
+}
+
+/** What a purge makes untrue, so that an entity which is taken back starts as a new one. */
+const PURGED_NOTES = [
+  "autoSuspended",
+  "exposed",
+  "eraseDue",
+  "sweepDue",
+  "writingFrom",
+  "strangersDue",
+  "gapsSought",
+] as const;
+
+export function checkRetireRequest({ purge, leftovers, forget, adopt }: RetireRequest): void {
+  if (forget && (purge || !leftovers)) {
+    throw new FreshetError(
+      "usage",
+      "Only leftovers can be forgotten.",
+      "Give --forget with --leftovers, and without --purge.",
+    );
+  }
+  if (adopt && !purge)
+    throw new FreshetError("usage", "Only a purge adopts anything.", "Add --purge, or leave out --adopt.");
+}
+
+/** Revokes, and perhaps purges, wherever the entity has delivered. It reads no source, and can be cut off and repeated. */
+export async function retire(context: Context, names: Names, request: RetireRequest): Promise<Retiring> {
+  const { state, config } = context;
+  const selected = configured(config, names);
+  const isWhole = !request.leftovers || !selected;
+  const reports = new Map<string, { outcome: RetiredPlace; warnings: readonly string[] }>();
+  const thrown: unknown[] = [];
+  const warnings: string[] = [];
+
+  const work = async (lease?: Lease): Promise<void> => {
+    if (lease && isWhole) stop(context, names, request.purge ?? false);
+    const placements = isWhole ? placementsOf(state, config, names) : leftPlacements(context, names);
+    const route = selected?.entity.route;
+    if (route instanceof FreshetError && (!isWhole || placements.length === 0)) {
+      warnings.push(`Where the config has it deliver can't be told, so no share was asked. ${route.message}`);
+    }
+    for (const placement of placements) {
+      await retirePlace(context, placement, request, lease, (outcome, own) =>
+        reports.set(placement.place, { outcome, warnings: own }),
+      ).catch((error: unknown) => thrown.push(error));
+    }
+    if (lease && isWhole && thrown.length === 0 && (request.purge || request.forget)) await finishPurge(context, names);
+  };
+  try {
+    // A backfill that is running then lets go of the lease when its slice or unit ends.
+    if (isWhole && !request.dryRun) cancelBackfills(context, names);
+    await (request.dryRun ? work() : withLease(context, names, context.leaseWait, work));
+  } catch (error) {
+    thrown.push(error);
+  }
+  return {
+    ...verdictOf(context, names, thrown, [...warnings, ...[...reports.values()].flatMap((one) => one.warnings)]),
+    retired: request.dryRun ? isWhole : !selected || retirementOf(state, names) !== undefined,
+    places: [...reports.values()].map(({ outcome }) => outcome),
+  };
+}
+
+/** Lets runs have the entity again, and gives back the grants on what is still live. */
+export async function reinstate(context: Context, names: Names): Promise<Retiring> {
+  const { state } = context;
+  const thrown: unknown[] = [];
+  const warnings: string[] = [];
+  try {
+    await withLease(context, names, context.leaseWait, async () => {
+      const retirement = retirementOf(state, names);
+      if (!retirement) return void warnings.push("It wasn't retired.");
+      if (retirement.purge === "begun") {
+        const message = `Its purge hasn't finished. First run ${commandFor("retire", names, "--purge")} again.`;
+        throw new Blocked({ code: "paused", message });
+      }
+      state.transaction(() => {
+        setRetirement(state, names, undefined);
+        recordEvent(context, names, { event: "entity.reinstated", message: "Its retirement was taken back." });
+      });
+    });
+    for (const { error } of await followAccess(context, names))
+      warnings.push(`The next run will grant it. ${error.message}`);
+  } catch (error) {
+    thrown.push(error);
+  }
+  return {
+    ...verdictOf(context, names, thrown, warnings),
+    retired: retirementOf(state, names) !== undefined,
+    places: [],
+  };
+}
+
+/** It comes before any change to the share, so that no run undoes one. */
+function stop(context: Context, names: Names, purges: boolean): void {
+  const { state, actor, now } = context;
+  const id = state.entities.find(names);
+  state.transaction(() => {
+    const before = retirementOf(state, names);
+    setRetirement(state, names, before ?? { at: new Date(now()).toISOString(), by: actor, purge: "none" });
+    if (!before)
+      recordEvent(context, names, { event: "entity.retired", message: "It was retired.", details: { purge: purges } });
+    cancelBackfills(context, names);
+    closeDeadRuns(context, id);
+    state.errands.clear(id);
+    for (const note of ["recommended", "failing", "blocked"] as const) state.entities.setNote(id, note, undefined);
+  });
+}
+
+function cancelBackfills(context: Context, names: Names): void {
+  const { state } = context;
+  for (const { id } of state.backfills.unfinished(state.entities.find(names))) {
+    state.transaction(() => {
+      endBackfill(context, id, "cancelled", `Its entity was retired by ${context.actor}.`);
+      const message = `The backfill ${id} was cancelled.`;
+      recordEvent(context, names, { event: "backfill.cancelled", message, details: { backfillId: id } });
+    });
+  }
+}
+
+/** Its history stays. So does its retirement while the config has it; otherwise its name is free for a new start. */
+async function finishPurge({ state, config }: Context, names: Names): Promise<void> {
+  const id = state.entities.find(names);
+  await rm(join(config.stateDir, "work", String(id)), { recursive: true, force: true });
+  state.transaction(() => {
+    const [building, retirement] = [state.backfills.building(id), retirementOf(state, names)];
+    if (building) state.backfills.update(building.id, { building: false });
+    state.flags.useUp(id, state.flags.get(id)?.id ?? null, []);
+    state.gaps.clear(id);
+    for (const note of PURGED_NOTES) state.entities.setNote(id, note, undefined);
+    setRetirement(state, names, retirement && configured(config, names) && { ...retirement, purge: "done" });
+  });
+}
+
+function verdictOf(context: Context, names: Names, thrown: readonly unknown[], warnings: readonly string[]): Decision {
+  const blockers = thrown.flatMap((one): Blocker[] => (one instanceof Blocked ? [one.blocker] : []));
+  const [error, ...more] = thrown.flatMap((one): Failure[] =>
+    one instanceof Blocked ? [] : [failureOf(context, one, labelOf(names))],
+  );
+  return {
+    ...names,
+    status: error ? "failed" : blockers.length > 0 ? "blocked" : "succeeded",
+    blockers,
+    warnings: [...more.map(({ message }) => message), ...warnings],
+    error,
+  };
+}

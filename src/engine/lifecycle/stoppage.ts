@@ -1,0 +1,85 @@
+import type { State } from "../../../state/state.js";
+import type { Scope, Selected } from "../../config/config.js";
+import { commandFor } from "../../domain/phrases.js";
+import { Blocked, type Blocker } from "../../domain/plan.js";
+import type { Names } from "../../domain/run.js";
+
+export interface Retirement {
+  readonly at: string;
+  readonly by: string;
+  readonly purge: "none" | "begun" | "done";
+}
+
+/** Why nothing runs an entity, and how to start it again. */
+export interface Stoppage extends Names {
+  readonly state: "disabled" | "retired";
+  readonly message: string;
+}
+
+/** Whether an entity's consumers are to be served nothing. It holds whether or not the config still has the entity. */
+export function isRetired(state: State, names: Names): boolean {
+  return retirementOf(state, names) !== undefined;
+}
+
+export function retirementOf({ entities }: State, names: Names): Retirement | undefined {
+  const note = entities.note(entities.find(names), "retired");
+  return note === undefined ? undefined : (JSON.parse(note) as Retirement);
+}
+
+export function setRetirement({ entities }: State, names: Names, retirement: Retirement | undefined): void {
+  entities.setNote(entities.register(names), "retired", retirement && JSON.stringify(retirement));
+}
+
+export function stoppageOf(state: State, { transfer, entity }: Selected): Stoppage | undefined {
+  const names = { transfer: transfer.name, entity: entity.name };
+  const retirement = retirementOf(state, names);
+  if (retirement) return { ...names, state: "retired", message: describeRetirement(names, retirement) };
+  if (entity.enabled) return undefined;
+  const message = "It is disabled. To run it, remove `enabled: false` from the entity or its transfer.";
+  return { ...names, state: "disabled", message };
+}
+
+export function blockerOf({ message }: Stoppage): Blocker {
+  return { code: "paused", message };
+}
+
+/** Throws `Blocked` if it is stopped, or with `only` stopped in that way. */
+export function refuseStopped(state: State, selected: Selected, only?: Stoppage["state"]): void {
+  const stoppage = stoppageOf(state, selected);
+  if (stoppage && stoppage.state === (only ?? stoppage.state)) throw new Blocked(blockerOf(stoppage));
+}
+
+export interface Sorted {
+  readonly active: Selected[];
+  /** Stopped, and asked for by name: by itself, or by a transfer or an entity's name that covers nothing else. */
+  readonly refused: Stoppage[];
+  /** Stopped, and only one among others. */
+  readonly skipped: Stoppage[];
+}
+
+export function sortOut(
+  state: State,
+  { transfers = [], entities = [] }: Scope,
+  selected: readonly Selected[],
+  only?: Stoppage["state"],
+): Sorted {
+  const stoppages = selected
+    .map((one) => stoppageOf(state, one))
+    .map((one) => (only && one?.state !== only ? undefined : one));
+  const active = selected.filter((_, at) => !stoppages[at]);
+  const isAskedFor = ({ transfer, entity }: Stoppage): boolean =>
+    transfers.length > 0
+      ? entities.length > 0 || !active.some((one) => one.transfer.name === transfer)
+      : entities.length > 0 && !active.some((one) => one.entity.name === entity);
+  const stopped = stoppages.filter((one) => one !== undefined);
+  return { active, refused: stopped.filter(isAskedFor), skipped: stopped.filter((one) => !isAskedFor(one)) };
+}
+
+function describeRetirement(names: Names, { at, by, purge }: Retirement): string {
+  const fact = `It was retired by ${by} on ${at.slice(0, 10)}`;
+  const [undo, finish] = [commandFor("retire", names, "--undo"), commandFor("retire", names, "--purge")];
+  if (purge === "begun") return `${fact}, and its purge hasn't finished. Run ${finish} again.`;
+  if (purge === "done")
+    return `${fact}, and purged. Remove it from the config, or let it be built afresh with ${undo}.`;
+  return `${fact}, and its data is still in the share. Remove that with ${finish}, or take it back with ${undo}.`;
+}
