@@ -17,13 +17,14 @@ const INTRODUCTION = `# Configuration
 <!-- Written by \`npm run docs\` from the schemas. Edit those, or scripts/config-reference.ts. -->
 
 \`freshet.yaml\` names sources, shares and transfers. [config/](../config) has an example for each direction.
+[Reuse](reuse.md) covers datasets, defaults and included files.
 
 - Relative paths start at the file's folder.
 - \`\${NAME}\` reads the environment, or a \`.env\` beside the file, under \`sources\`, \`shares\` and \`alerts\` only. An unset
   one fails just the transfers that need it.
 - Durations look like \`90s\`, \`15m\`, \`12h\`, \`10d\` or \`10 days\`. A single value may stand for a list of one.
 - Every problem is reported at once, with its line. A setting that isn't built yet is refused, not ignored.
-- The file may be up to 10 MiB, and its aliases may expand 10,000 times.
+- A file may be up to 10 MiB, and its aliases may expand 10,000 times.
 
 An edit to a setting that is marked ● [recommends a backfill](backfills.md).`;
 

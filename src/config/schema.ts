@@ -11,6 +11,7 @@ import { selectionOf } from "../domain/globs.js";
 import { GRAINS, grainOf, parseSlice } from "../domain/slices.js";
 import { defining, duration, listOf, notBuilt, operational, parsed, section, text } from "../ports/settings.js";
 import { httpUrl } from "./alerts.js";
+import { membersOf } from "./checker.js";
 import { rateLimitSchema } from "./rate-limit.js";
 
 const CHANGE_POLICIES = ["recommend", "pause", "auto"] as const;
@@ -55,8 +56,15 @@ const unset = operational(
   "Inherited settings to do without, each as a name or as `name.key`. See [reuse](reuse.md).",
 );
 
+/** A record skips the key `__proto__`, which here would share the rows that it was meant to hold back. */
+const whereOf = (values: z.ZodType<string[]>): z.ZodType<Record<string, string[]>> =>
+  z
+    .unknown()
+    .refine((written) => !membersOf(written).has("__proto__"), "Rows can't be chosen by __proto__. Use another column.")
+    .pipe(z.record(z.string(), values));
+
 /** An empty list leaves its column's values to whoever inherits it. */
-const openWhere = z.record(z.string(), listOf(scalar)).optional();
+const openWhere = whereOf(listOf(scalar)).optional();
 
 export const fileOptionsSchema = section({
   format: defining(z.enum(FILE_FORMATS).optional(), "`csv`, `jsonl`, `json` or `parquet`."),
@@ -170,12 +178,9 @@ export const entitySchema = section({
     "The columns that the share gets. Default: every column.",
   ),
   where: defining(
-    z
-      .record(
-        z.string(),
-        listOf(scalar).refine((values) => values.length > 0, "Must not be empty. List the values to share."),
-      )
-      .optional(),
+    whereOf(
+      listOf(scalar).refine((values) => values.length > 0, "Must not be empty. List the values to share."),
+    ).optional(),
     "The rows that the share gets: each named column equals one of its values. Default: every row.",
   ),
   readyWhen: operational(

@@ -30,6 +30,13 @@ test("the README's config is valid", () => {
   expect(load(/```yaml\n(.*?)```/s.exec(read("README.md"))[1]).warnings).toEqual([]);
 });
 
+test("the config in the page on reuse is valid, and gives each customer its own rows", () => {
+  const env = { APP_URL: "postgres://127.0.0.1/app", SHARE_URL: "postgres://127.0.0.1/out" };
+  const { warnings, transfers } = load(/```yaml\n(.*?)```/s.exec(read("docs/reuse.md"))[1], { env });
+  const tenants = transfers.map(({ entities }) => entities.flatMap(({ route }) => route.definition.where.tenant));
+  expect([warnings, tenants]).toEqual([[], [["acme", "acme"], ["globex"]]]);
+});
+
 test.each(PAGES)("the links in %s lead to files", (page) => {
   const links = [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, path]) => path);
   expect(links.filter((path) => !existsSync(join(ROOT, dirname(page), path)))).toEqual([]);
