@@ -18,7 +18,7 @@ export type Note =
   | "ttlUnknown"
   /** The share held excluded data when its recommendation was dismissed. */
   | "exposed"
-  /** Excluded rows have left the share, and their traces may not have. */
+  /** The removal of excluded data is committed, and its files or traces may still be in the share. */
   | "eraseDue"
   /** Writes to a file share began, and may have left temporary files or unfinished uploads. */
   | "sweepDue"

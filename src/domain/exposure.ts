@@ -36,3 +36,9 @@ export function exposureOf(names: Names, excluded: Excluded, obstacle?: string):
   const message = [problem, ...(obstacle ? [obstacle] : []), `Remove it with ${command}.`].join(" ");
   return { ...excluded, message, command: command.slice(1, -1) };
 }
+
+export function unfinishedRemoval(names: Names): Exposure {
+  const command = commandFor("prune", names);
+  const message = `A removal of excluded data didn't finish, so some may still be readable. Finish it with ${command}.`;
+  return { files: 0, rows: null, columns: [], message, command: command.slice(1, -1) };
+}

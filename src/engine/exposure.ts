@@ -1,7 +1,7 @@
 import type { SpillMap } from "../../state/spill-map.js";
 import type { Definition } from "../domain/definition.js";
 import { isWhereWithin, type Where } from "../domain/entitlement.js";
-import { type Excluded, type Exposure, exposureOf, isAnyExcluded } from "../domain/exposure.js";
+import { type Excluded, type Exposure, exposureOf, isAnyExcluded, unfinishedRemoval } from "../domain/exposure.js";
 import type { Generation } from "../domain/generation.js";
 import { areGlobsWithin, selectionOf } from "../domain/globs.js";
 import { isDelivered, type LedgerRecord } from "../domain/ledger.js";
@@ -31,7 +31,9 @@ export async function findExposure(
     pruner.countRows(...args).catch(() => null),
   );
   const excluded = { files, rows: obstacle ? null : rows, columns };
-  return isAnyExcluded(excluded) ? exposureOf(job.names, excluded, obstacle) : null;
+  if (isAnyExcluded(excluded)) return exposureOf(job.names, excluded, obstacle);
+  const isCutOff = job.state.entities.note(job.id, "eraseDue") !== undefined && !job.state.leases.holder(job.id);
+  return isCutOff ? unfinishedRemoval(job.names) : null;
 }
 
 export async function findExcluded(

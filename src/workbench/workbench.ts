@@ -2,6 +2,7 @@ import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
+import { returnInstance, takeInstance } from "./instances.js";
 import { literal } from "./sql.js";
 
 const BUSY_MS = 20;
@@ -15,6 +16,8 @@ export class Workbench {
   readonly #interrupt = (): void => this.#connection.interrupt();
   #names = 0;
   #pausedAt = 0;
+  #running = 0;
+  #isClosed = false;
 
   private constructor(instance: DuckDBInstance, connection: DuckDBConnection, folder: string, signal?: AbortSignal) {
     this.#instance = instance;
@@ -25,17 +28,13 @@ export class Workbench {
   }
 
   static async open(parent: string, signal?: AbortSignal): Promise<Workbench> {
-    // Loaded here, so that a command that touches no table doesn't pay for it.
-    const { DuckDBInstance } = await import("@duckdb/node-api");
     await mkdir(parent, { recursive: true });
     const folder = await mkdtemp(join(parent, "bench-"));
-    const instance = await DuckDBInstance.create(":memory:", {
-      autoinstall_known_extensions: "false",
-      autoload_known_extensions: "false",
-      temp_directory: join(folder, "spill"),
-    });
+    const instance = await takeInstance();
     const connection = await instance.connect();
-    await connection.run("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'");
+    await connection.run(
+      `SET temp_directory = ${literal(join(folder, "spill"))}; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'`,
+    );
     return new Workbench(instance, connection, folder, signal);
   }
 
@@ -87,18 +86,27 @@ export class Workbench {
 
   async close(): Promise<void> {
     this.#signal?.removeEventListener("abort", this.#interrupt);
-    this.#connection.closeSync();
-    this.#instance.closeSync();
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    // Work that was abandoned may still be running.
+    if (this.#running === 0) await returnInstance(this.#instance, this.#connection);
+    else {
+      this.#connection.closeSync();
+      this.#instance.closeSync();
+    }
     await rm(this.#folder, { recursive: true, force: true });
   }
 
   async #interruptible<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#signal?.throwIfAborted();
+    this.#running++;
     try {
       return await work();
     } catch (error) {
       this.#signal?.throwIfAborted();
       throw error;
+    } finally {
+      this.#running--;
     }
   }
 }

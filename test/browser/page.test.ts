@@ -91,3 +91,17 @@ test("it says when another edit came first, when the config is broken, and when 
   await page.getByText("No contact with the service").waitFor();
   await textOf(page.getByRole("table", { name: "Transfers" })).toContain("sales");
 });
+
+test("excluded data is announced after a dismissal too, and pruned from the page", async () => {
+  const project = await createProject();
+  await project.put({ "a.csv": "id,region\n1,EU\n2,UK\n" });
+  await project.run();
+  project.set({ where: { region: "EU" } });
+  await project.dismiss();
+  const page = await visit(await serve(project), "/transfers/sales");
+  await textOf(page.getByRole("alert")).toContain("still readable in the share: 1 row");
+  await button(page, "Prune").click();
+  await button(page, "Remove it").click();
+  await gone(page.getByRole("alert"));
+  expect(await project.rows()).toEqual(["1,EU"]);
+});

@@ -22,17 +22,19 @@ const lineOf = ({ k, c, gone, id }) => [k, c, gone, id].map((value) => value ?? 
 const compare = (a, b) => a.map((value, at) => (value < b[at] ? -1 : value > b[at] ? 1 : 0)).find(Boolean) ?? 0;
 
 /** The patterns, as plainly as they can be put. */
-function model(files, { pattern, cursor, fileOrder }) {
+function model(files, { pattern, cursor, fileOrder, where, select }) {
+  const shared = (rows) =>
+    rows
+      .filter((row) => !where || where.c.includes(row.c))
+      .map((row) => (select ? row.id : lineOf(row)))
+      .sort();
   const rows = files.flatMap(({ name, minute, rows }) =>
     rows.map((row, at) => ({ ...row, id: `${name}${at}`, at, file: [fileOrder === "name" ? 0 : minute, name] })),
   );
-  if (pattern !== "merge" && pattern !== "replaceGroups") return rows.map(lineOf).sort();
+  if (pattern !== "merge" && pattern !== "replaceGroups") return shared(rows);
   const rank = (row) => (pattern === "merge" ? [cursor ? (row.c ?? -1) : 0, ...row.file, row.at] : row.file);
   const wins = (row) => rows.every((other) => other.k !== row.k || compare(rank(row), rank(other)) >= 0);
-  return rows
-    .filter((row) => wins(row) && !row.gone)
-    .map(lineOf)
-    .sort();
+  return shared(rows.filter((row) => wins(row) && !row.gone));
 }
 
 const KEYED = { primaryKeys: ["k"], deleteFlags: ["gone"] };
@@ -43,6 +45,8 @@ test.each([
   { pattern: "merge", ...KEYED, cursor: "c" },
   { pattern: "merge", ...KEYED, fileOrder: "name" },
   { pattern: "replaceGroups", ...KEYED },
+  { pattern: "merge", ...KEYED, cursor: "c", where: { c: [1, 2] }, select: ["id"] },
+  { pattern: "replaceGroups", ...KEYED, where: { c: [1, 10] }, select: ["id"] },
   { pattern: "mirror", to: "local" },
   { pattern: "append", to: "local" },
 ])("any sequence of syncs leaves what one backfill would, under %j", async (settings) => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { runWithFault } from "../support/crash.js";
+import { checkpoint, runWithFault } from "../support/crash.js";
 import { scenariosFor, tableScenariosFor } from "../support/scenarios.js";
 
 /** Every scenario handles an error in the same way, so these stand for the rest. */
@@ -29,15 +29,16 @@ describe.each(["duckdb", "local"])("in a %s share", (to) => {
     test.for(BASIC.includes(name) ? ["crash", "error"] : ["crash"])(
       "survives a fault (%s) at every step between share and state",
       async (fault, { annotate }) => {
-        const clean = await prepare();
-        const before = await seen(clean);
-        await clean[kind]();
-        const after = await seen(clean);
-        const expected = await settled(clean);
+        const project = await prepare();
+        const restore = checkpoint(project);
+        const before = await seen(project);
+        await project[kind]();
+        const after = await seen(project);
+        const expected = await settled(project);
 
         let step = 1;
         for (; ; step++) {
-          const project = await prepare();
+          restore();
           if (!(await runWithFault(project, kind, fault, step))) break;
           const found = await seen(project);
           if (project.share.query) expect([before, after], `step ${step}`).toContainEqual(found);

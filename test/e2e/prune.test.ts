@@ -1,5 +1,6 @@
 import { readFileSync, renameSync } from "node:fs";
 import { expect, test } from "vitest";
+import { checkpoint, runWithFault } from "../support/crash.js";
 import { createDatabase, hasPostgres } from "../support/postgres/database.js";
 import { createProject, daysAgo } from "../support/project.js";
 
@@ -126,4 +127,30 @@ test("where on a column that was never delivered needs a backfill, and the rest 
   expect(await prune(project)).toMatchObject({ status: "blocked", cleared: ["select"], remaining: ["where"] });
   expect(await project.rows()).toEqual(["1", "2"]);
   expect(await exposed(project)).toMatchObject({ rows: null, command: expect.stringContaining("--full") });
+});
+
+test.for([
+  { to: "duckdb", select: ["id"], where: { region: ["EU", "UK"] } },
+  { to: "local" },
+  { from: "duckdb", to: "local", fileOptions: { format: "csv" } },
+])("a prune that is killed at any step is finished by the next, with %j", async (settings) => {
+  const project = await createProject(settings);
+  if (settings.from)
+    await project.source.execute("CREATE TABLE orders AS FROM (VALUES (1, 'EU'), (2, 'UK')) t(id, region)");
+  else await project.put({ "a.csv": "id,region\n1,EU\n", "b.csv": "id,region\n2,UK\n" });
+  await project.run();
+  project.set(settings.from || settings.where ? { where: { region: "EU" } } : { globs: ["a.csv"] });
+  const restore = checkpoint(project);
+  let step = 1;
+  for (; ; step++) {
+    restore();
+    if (!(await runWithFault(project, "prune", "crash", step))) break;
+    const isReadable = (await project.delivered()).some((row) => row.startsWith("2"));
+    expect((await exposed(project)) !== null || !isReadable, `step ${step}`).toBe(true);
+    expect((await prune(project)).status).toBe("succeeded");
+    await project.run();
+    const left = [(await project.delivered()).map((row) => row[0]), await project.reasons(), await exposed(project)];
+    expect(left, `step ${step}`).toEqual([["1"], [], null]);
+  }
+  expect(step).toBeGreaterThan(2);
 });

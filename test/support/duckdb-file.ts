@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { onTestFinished } from "vitest";
+import { literal } from "../../src/workbench/sql.js";
 
 const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
 const OFFLINE = { autoinstall_known_extensions: "false", autoload_known_extensions: "false" };
@@ -14,19 +15,23 @@ console.log("open");
 process.stdin.resume();
 `;
 
+const idle: DuckDBInstance[] = [];
+
 /** Opens a DuckDB file as any other program would, runs statements, and gives the last one's rows. */
 export async function queryFile(
   path: string,
   sql: string,
   mode: "READ_ONLY" | "READ_WRITE" = "READ_ONLY",
 ): Promise<Record<string, unknown>[]> {
-  const instance = await DuckDBInstance.create(path, { ...OFFLINE, access_mode: mode });
+  const instance = idle.pop() ?? (await DuckDBInstance.create(":memory:", OFFLINE));
   const connection = await instance.connect();
   try {
-    return (await connection.runAndReadAll(`SET TimeZone = 'UTC'; ${sql}`)).getRowObjectsJS();
+    await connection.run(`ATTACH ${literal(path)} AS file (${mode}); USE file; SET TimeZone = 'UTC'`);
+    return (await connection.runAndReadAll(sql)).getRowObjectsJS();
   } finally {
+    await connection.run("USE memory; DETACH DATABASE IF EXISTS file");
     connection.closeSync();
-    instance.closeSync();
+    idle.push(instance);
   }
 }
 

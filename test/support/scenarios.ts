@@ -35,6 +35,7 @@ export function scenariosFor(to) {
     ["a first run", "run", () => started(keyed)],
     ["a sync", "run", () => changed(keyed)],
     ...(table ? [["an append sync", "run", () => changed({ to })]] : []),
+    ...(table ? [["a sync with withheld columns", "run", () => changed({ ...keyed, select: ["k"] })]] : []),
     ["a backfill that keeps history", "run", () => flagged(keyed, { version: "2" })],
     ["a backfill to a narrower location", "run", () => flagged(keyed, { location: "orders/in/" })],
     [

@@ -65,8 +65,12 @@ export class FileKeeper implements Keeper {
     return this.#target.drop(generation);
   }
 
-  tidy(): Promise<void> {
-    return this.#sweeper.sweep();
+  async tidy(): Promise<void> {
+    const { state, id } = this.#job;
+    await this.#sweeper.sweep();
+    const live = this.#job.generation("live");
+    if (live) for await (const page of state.ledger(live.id).pending("remove")) if (page.length > 0) return;
+    state.entities.setNote(id, "eraseDue", undefined);
   }
 
   async #hasFiles(): Promise<boolean> {

@@ -26,9 +26,7 @@ export function filePruner(parties: Pick<FileRun, "job" | "keeper" | "target">):
       function* removing(): Iterable<LedgerRecord> {
         for (const record of files) yield { ...record, pending: "remove" };
       }
-      // Until the last of them has gone, the baseline alone would say that none is there.
-      job.state.entities.setNote(job.id, "exposed", "true");
-      await mark(parties, { ...change, generation: live.id, records: removing() });
+      await mark(parties, { ...change, generation: live.id, erase: true, records: removing() });
     },
 
     async finish(live): Promise<void> {

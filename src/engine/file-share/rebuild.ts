@@ -39,7 +39,7 @@ export async function rebuildFiles(run: FileRun): Promise<void> {
     generation: live.id,
     previous: worthKeeping ? snapshot.id : null,
   });
-  await mark(run, { ...publication, erase: false, records: await finalRecords(run) });
+  await mark(run, { ...publication, records: await finalRecords(run) });
   await finish(run, writer, `The ${attempt.order.kind} was published without them.`);
 }
 

@@ -43,7 +43,9 @@ export class Exporter {
 
   /** Gives the manifest with the folder complete, for the caller to save. Nothing is touched until the parts are made. */
   async #write(live: LiveManifest, drop: Drop): Promise<LiveManifest> {
-    const columns = live.columns.filter((column) => !isAdded(column) && !hasName(live.withheld ?? [], column.name));
+    const shown = live.columns.filter((column) => !isAdded(column) && !hasName(live.withheld ?? [], column.name));
+    // A prune leaves none if `select` has changed to other columns altogether, and a file needs one.
+    const columns = shown.length > 0 ? shown : live.columns.filter(isAdded);
     const paths = await writeParts(await this.#job.bench(), await this.#rows.read(drop.parts, columns), drop.options);
     const due = live.due.filter((folder) => folder !== drop.folder);
     let { drops } = live;

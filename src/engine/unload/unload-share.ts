@@ -125,6 +125,11 @@ export class UnloadShare implements TableShare {
     await this.#sweeper.writing(() => this.#exporter.rollForward(live));
   }
 
+  /** Removed rows stay readable until their folders have gone. */
+  erase(): Promise<void> {
+    return this.grant();
+  }
+
   async audit(): Promise<Damage[]> {
     const { route, transfer } = this.#job;
     return findDamage(

@@ -1,0 +1,26 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { literal } from "../../src/workbench/sql.js";
+import { Workbench } from "../../src/workbench/workbench.js";
+import { scratchFolder } from "../support/stores.js";
+
+test.for([
+  "CREATE TEMP TABLE left_behind AS SELECT 1; SET preserve_insertion_order = false",
+  "ATTACH {} AS other; CREATE TABLE other.left_behind AS SELECT 1",
+  "SET memory_limit = '20MB'; CREATE TEMP TABLE left_behind AS SELECT md5(range::VARCHAR) FROM range(1000000)",
+])("a workbench inherits nothing from one that ran: %s", async (sql) => {
+  const home = scratchFolder();
+  const first = await Workbench.open(home);
+  await first.run(sql.replace("{}", literal(join(home, "other.duckdb"))));
+  await first.close();
+  expect(existsSync(first.folder)).toBe(false);
+
+  const second = await Workbench.open(home);
+  const [found] = await second.query(
+    `SELECT (SELECT count(*) FROM duckdb_tables()) AS tables, current_setting('preserve_insertion_order') AS ordered,
+            current_setting('temp_directory') AS spill`,
+  );
+  await second.close();
+  expect(found).toEqual({ tables: 0n, ordered: true, spill: join(second.folder, "spill") });
+});
