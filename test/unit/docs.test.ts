@@ -8,7 +8,8 @@ import { CONNECTORS } from "../../src/connectors.js";
 import { load } from "./config/config-file.js";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
+const DOCS = readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md"));
+const PAGES = ["README.md", ...DOCS.map((name) => `docs/${name}`)];
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 
 test("the configuration page is what the schemas say; `npm run docs` writes it", async () => {

@@ -23,14 +23,12 @@ export class Sections {
 
   constructor({ root, all, unmatched }: ConfigFiles) {
     this.#root = root;
-    for (const { problem, isGlob } of unmatched) (isGlob ? this.warnings : this.errors).push(problem);
     for (const file of all) this.#add(file);
-    // A missing file would explain a missing section.
-    for (const section of unmatched.some(({ isGlob }) => !isGlob) ? [] : REQUIRED) {
-      if (!all.some(({ yaml }) => membersOf(yaml.value).has(section))) {
-        this.errors.push(root.yaml.problem([section], "Required, but missing. Add it."));
-      }
-    }
+    const missing = REQUIRED.filter((section) => !all.some(({ yaml }) => membersOf(yaml.value).has(section)));
+    this.errors.push(...missing.map((section) => root.yaml.problem([section], "Required, but missing. Add it.")));
+    // A glob may match nothing, unless that is the likely cause of a missing section.
+    for (const { problem, isGlob } of unmatched)
+      (isGlob && missing.length === 0 ? this.warnings : this.errors).push(problem);
     this.#checkReachOfDefaults();
   }
 

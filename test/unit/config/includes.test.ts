@@ -31,6 +31,13 @@ test.each([
   expect(vendor({ "customers/a.yaml": customer("a", included) }).definitions()).toEqual(whole.definitions());
 });
 
+test("so is the place of a store within a share", () => {
+  const lake = (path) =>
+    customer("a").replace(/type: duckdb, path: .*"/, `type: delta, store: { type: local, path: ${path} }`);
+  const whole = configFolder({ "freshet.yaml": root("[]") + lake("./lake") });
+  expect(vendor({ "customers/a.yaml": lake("../lake") }).definitions()).toEqual(whole.definitions());
+});
+
 test("an included file's paths start at its folder, and its variables come from beside the root", async () => {
   const { home, file } = vendor({
     "customers/a.yaml": customer("a", `./\${NAME}.duckdb`),
@@ -59,10 +66,13 @@ test.each([
   expect([names(folder.load()), folder.warnings()]).toEqual([expected, []]);
 });
 
-test("a glob that matches nothing is a warning", () => {
+test("a glob that matches nothing is a warning, or a problem if it leaves a section missing", () => {
   expect(vendor({ "freshet.yaml": root("[customers/*.yaml, costumers/*.yaml]") }).warnings()).toEqual([
     expect.stringMatching(/^freshet.yaml:1:29: include\[1\]: No other file matches/),
   ]);
+  expect(vendor({ "freshet.yaml": root("costumers/*.yaml") }).problems()).toContainEqual(
+    expect.stringContaining("No other file matches"),
+  );
 });
 
 test.each([

@@ -96,6 +96,7 @@ describe("variables", () => {
       `postgres://${A}:${B}/db/public.orders`,
     ],
     [{ type: "s3", endpoint: A, bucket: B, prefix: "p" }, `${A}/${B}/p/orders/`],
+    [{ type: "delta", store: { type: "s3", endpoint: A, bucket: B, prefix: "p" } }, `delta:${A}/${B}/p/orders/`],
     [{ type: "snowflake", account: A, database: B, ...key }, `snowflake://${A}/${B}.PUBLIC.ORDERS`],
   ])("%j is compared by name while they are unset", (share, place) => {
     expect(codes(review({ share }, { share, entity: { version: "2" } }))).toEqual(["version"]);
