@@ -195,5 +195,38 @@ describe("the snowflake share", () => {
       await (await placeIn(database, { ...SHARED, accounts: ["org.two"] }).open()).grant("Mixed Case");
       expect(await database.listed("SHOW SHARES LIKE '%'", "to")).toEqual(["ORG.ONE, ORG.TWO"]);
     });
+
+    it("removes the accounts that it added and no others, and the rest with its last table", async () => {
+      const database = await start(SHARED);
+      const { driver, execute, listed, granted, name } = database;
+      const accounts = () => listed("SHOW SHARES LIKE '%'", "to");
+      const having = (...names) => placeIn(database, { ...SHARED, accounts: names }).open();
+      await driver.live({});
+      await driver.live({}, "other");
+      await execute("ALTER SHARE initech ADD ACCOUNTS = ORG.GUEST");
+      await (await having("org.one", "org.two", "org.guest")).grant(TARGET);
+
+      const share = await having("org.two");
+      await share.revoke(TARGET, "unwanted");
+      expect(await accounts()).toEqual(["ORG.GUEST, ORG.TWO"]);
+      const readers = { granted: ["account ORG.TWO", "share INITECH"], others: ["account ORG.GUEST"] };
+      expect(await share.readers("other")).toEqual(readers);
+      await share.revoke(TARGET, "all");
+      expect([(await granted()).slice(2), await accounts()]).toEqual([
+        [`SELECT ${name}.PUBLIC.OTHER`],
+        ["ORG.GUEST, ORG.TWO"],
+      ]);
+      await (await placeIn(database, {}).open()).revoke("other", "unwanted");
+      expect([await granted(), await accounts()]).toEqual([[`USAGE ${name}`], ["ORG.GUEST"]]);
+    });
+
+    it("takes what the settings then ask for as its own, for a table shared before there were records", async () => {
+      const database = await start({ ...SHARED, accounts: ["org.one", "org.two"] });
+      await database.driver.live({});
+      await database.execute("DROP TABLE _freshet_public._freshet_grants");
+      await (await placeIn(database, SHARED).open()).revoke(TARGET, "unwanted");
+      await (await placeIn(database, { ...SHARED, accounts: [] }).open()).revoke(TARGET, "unwanted");
+      expect(await database.listed("SHOW SHARES LIKE '%'", "to")).toEqual(["ORG.TWO"]);
+    });
   });
 });

@@ -6,14 +6,13 @@ import type { SourceFile } from "../../domain/source-file.js";
 import type { FileShare } from "../../ports/connector.js";
 import type { KeyFailure } from "../../ports/object-store.js";
 import type { TableShare } from "../../ports/table-share.js";
-import type { Keeper } from "../delivery.js";
 import { FilesFailed } from "../failure.js";
 import { FileTarget } from "../file-share/target.js";
 import type { Job } from "../job.js";
 import { removeNotices } from "../noticeboard.js";
 import { listKeys, removeAll } from "../store-files.js";
 import { Sweeper } from "../sweeper.js";
-import { TableTarget } from "../table-share/target.js";
+import { ownerOf } from "../table-share/annex.js";
 import { UnloadShare } from "../unload/unload-share.js";
 import type { Placement } from "./placements.js";
 
@@ -36,17 +35,26 @@ export function requireOwnership(job: Job, { generations }: Placement, { mark }:
   throw new Blocked({ code: "foreignData", message: `${problem} ${step}` });
 }
 
-export async function tablePurge(job: Job, placement: Placement, share: TableShare): Promise<Purge> {
-  const target = new TableTarget(job, share);
-  const found = await target.inspect();
+export async function tablePurge(job: Job, { generations }: Placement, share: TableShare): Promise<Purge> {
+  const { target } = job.route;
+  const found = await share.inspect(target);
+  // Not through `TableTarget`, which spares the annex of a generation that the state has as live.
+  const dropWhere = async (isDue: (owner: string) => boolean): Promise<void> => {
+    for (const generation of await share.generations(target)) {
+      if (isDue(ownerOf(generation))) await share.drop({ target, generation });
+    }
+  };
   return {
     mark: found?.mark,
-    dropOwn: () => dropGenerations(target, placement, "own"),
+    dropOwn: () => dropWhere((owner) => generations.some(({ id }) => id === owner)),
     async removeAll(): Promise<string[]> {
-      await dropGenerations(target, placement, "all");
       const isForeign = found !== undefined && found.mark === undefined;
-      if (!isForeign) await share.remove(target.name, found?.mark ?? "");
-      if (job.route.share.holds === "tables") await removeNotices(share, target.name);
+      const removeLive = async (): Promise<void> => (isForeign ? undefined : share.remove(target, found?.mark ?? ""));
+      await removeLive();
+      await dropWhere(isId);
+      // With the other generations gone, the share can let go of the target's own bookkeeping.
+      await removeLive();
+      if (job.route.share.holds === "tables") await removeNotices(share, target);
       await share.erase?.();
       return isForeign ? [`Freshet has no record of writing what ${job.place} now holds, and left it alone.`] : [];
     },
@@ -59,13 +67,16 @@ export async function filePurge(job: Job, placement: Placement, share: FileShare
   const unload = await tablePurge(job, placement, new UnloadShare(job, share, job.route.definition));
   const isUnload = unload.mark !== undefined || placement.generations.some(({ columns }) => columns.length > 0);
   const folder = job.route.target;
+  const dropAll = async (ids: readonly string[]): Promise<void> => {
+    for (const id of ids) await files.drop(id);
+  };
   return {
     mark: unload.mark ?? (await files.readMark()),
-    dropOwn: () => (isUnload ? unload.dropOwn() : dropGenerations(files, placement, "own")),
+    dropOwn: () => (isUnload ? unload.dropOwn() : dropAll(placement.generations.map(({ id }) => id))),
     async removeAll(): Promise<string[]> {
       if (isUnload) await unload.removeAll();
       await removeDelivered(job, placement, files);
-      await dropGenerations(files, placement, "all");
+      await dropAll((await files.generations()).filter(isId));
       const notices = await listKeys(share.store, `${NOTICES}/${folder}`);
       const isOwn = (key: string): boolean => /^\w+\.json$/.test(key.slice(`${NOTICES}/${folder}`.length));
       await removeAll(share.store, notices.filter(isOwn));
@@ -82,15 +93,6 @@ export async function filePurge(job: Job, placement: Placement, share: FileShare
 
 function intentsAt({ state, id, place }: Job): string[] {
   return state.intents.of(id).flatMap((intent) => (intent.place === place ? intent.id : []));
-}
-
-async function dropGenerations(
-  keeper: Pick<Keeper, "generations" | "drop">,
-  { generations }: Placement,
-  which: "own" | "all",
-): Promise<void> {
-  const found = which === "all" ? (await keeper.generations()).filter(isId) : [];
-  for (const id of new Set([...generations.map((one) => one.id), ...found])) await keeper.drop(id);
 }
 
 /** By the ledger, which hears of each file before it is written. */
