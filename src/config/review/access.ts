@@ -32,7 +32,7 @@ export function accessShifts(was: Terms, is: Terms): AccessShift[] {
       if (!message) return [];
       const [from, to] = setting === "audience" ? [was.audience, is.audience] : [before[setting], after[setting]];
       // A new place is built afresh, and a prune doesn't reach the old one.
-      const prune = direction === "narrowed" && !hasMoved && ["select", "where", "globs"].includes(setting);
+      const prune = direction === "narrowed" && !hasMoved && setting !== "audience";
       return [{ direction, setting, before: from, after: to, message, prune }];
     });
 
@@ -118,7 +118,7 @@ function sourceWording(
   if (!ofFiles || !areNested(from, to)) return { widened: `It is read from another location: ${edit}.` };
   return to.length < from.length
     ? { widened: `It is read from a wider folder: ${edit}.` }
-    : { narrowed: `It is read from a narrower folder: ${edit}. Files outside it stay readable until a backfill.` };
+    : { narrowed: `It is read from a narrower folder: ${edit}.` };
 }
 
 function audienceWording(before: readonly string[], after: readonly string[], hasMoved: boolean): Wording {

@@ -4,7 +4,7 @@ import type { Names } from "../../domain/run.js";
 import type { Selected } from "../config.js";
 import { namesOf, type Pairing } from "./pairing.js";
 
-/** Renames that would lose their state, or leave their table behind. */
+/** Renames that would lose their state, or move a place that defaults to the name. */
 export function renameWarnings({ kept, added, removed }: Pairing): (Names & { readonly message: string })[] {
   const unannounced = added.flatMap((one) => {
     const former = removed.find((other) => isLikelyRename(other, one));
@@ -15,15 +15,18 @@ export function renameWarnings({ kept, added, removed }: Pairing): (Names & { re
     });
     return { ...namesOf(one), message: `This looks like a rename. To keep its state, give ${fixes.join(", and ")}.` };
   });
-  const retargeted = kept.flatMap(({ before, after }) => {
+  const moved = kept.flatMap(({ before, after }) => {
     const [was, is] = [before.entity.route, after.entity.route];
     if (was instanceof FreshetError || is instanceof FreshetError || before.entity.name === after.entity.name)
       return [];
-    if (was.target === is.target || is.target.replace(/\/$/, "") !== after.entity.name) return [];
-    const message = `Its target follows its new name. To keep delivering to the old one, add target: ${quoted(was.target)}.`;
-    return { ...namesOf(after), message };
+    return (["target", "location"] as const)
+      .filter((setting) => was[setting] !== is[setting] && is[setting].replace(/\/$/, "") === after.entity.name)
+      .map((setting) => ({
+        ...namesOf(after),
+        message: `Its ${setting} follows its new name. To keep the old one, add ${setting}: ${quoted(was[setting])}.`,
+      }));
   });
-  return [...unannounced, ...retargeted];
+  return [...unannounced, ...moved];
 }
 
 /** It writes to the same place, or gives the same share the same data under another name. */

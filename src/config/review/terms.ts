@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Definition } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
-import type { Config, Route, Selected } from "../config.js";
+import type { Config, Route, Selected, Transfer } from "../config.js";
 import type { Sides } from "./sides.js";
 import type { StandIns } from "./stand-ins.js";
 
@@ -13,16 +13,16 @@ export interface Terms {
 }
 
 /** Undefined if no stand-in suits one of its variables. */
-export function termsOf({ entity: { route } }: Selected, standIns: StandIns): Terms | undefined {
+export function termsOf({ transfer, entity: { route } }: Selected, standIns: StandIns): Terms | undefined {
   if (route instanceof FreshetError) return undefined;
-  const { definition, source, share } = route;
+  const { definition, source } = route;
   return {
     definition: {
       ...definition,
       sourceLocation: standIns.named(definition.sourceLocation),
       shareLocation: standIns.named(definition.shareLocation),
     },
-    audience: (share.audience ?? []).map((reader) => standIns.named(reader)),
+    audience: audienceOf(route, transfer).map((reader) => standIns.named(reader)),
     fromFiles: source.holds === "files",
   };
 }
@@ -41,7 +41,10 @@ export function reconciled(
     // A variable that holds a relative path means another place in another file.
     return earlier === later ? `${earlier} (from another folder)` : earlier;
   };
-  const isSameAudience = isDeepStrictEqual(new Set(was.share.audience), new Set(is.share.audience));
+  const isSameAudience = isDeepStrictEqual(
+    new Set(audienceOf(was, pair.before.transfer)),
+    new Set(audienceOf(is, pair.after.transfer)),
+  );
   return {
     ...terms.before,
     definition: {
@@ -51,6 +54,12 @@ export function reconciled(
     },
     audience: (isSameAudience ? terms.after : terms.before).audience,
   };
+}
+
+/** Recipients are kept in the state, by the name of their share. */
+function audienceOf({ share }: Route, { shareName }: Transfer): string[] {
+  const recipients = share.holds === "tables" && share.publishes ? [`the recipients of ${shareName}`] : [];
+  return [...(share.audience ?? []), ...(share.channel ? [share.channel] : []), ...recipients];
 }
 
 function routeIn(config: Config | undefined, { transfer, entity }: Selected): Route | undefined {

@@ -34,7 +34,7 @@ test.each([
   [{ where: { r: "EU" } }, { where: { t: "a" } }, "where", ["where widened", "where narrowed, prune"]],
   [{}, { globs: "eu/**" }, "globs", ["globs narrowed, prune"]],
   [{ globs: ["**", "!tmp/**"] }, {}, "globs", ["globs widened"]],
-  [{ location: "o/" }, { location: "o/eu/" }, "sourceLocation", ["sourceLocation narrowed"]],
+  [{ location: "o/" }, { location: "o/eu/" }, "sourceLocation", ["sourceLocation narrowed, prune"]],
   [{ location: "o/eu/" }, { location: "o/" }, "sourceLocation", ["sourceLocation widened"]],
   [{ location: "o/" }, { location: "other/" }, "sourceLocation", ["sourceLocation widened"]],
   [{}, { target: "all" }, "shareLocation", ["shareLocation widened"]],
@@ -51,6 +51,18 @@ test("roles gained and lost change access, and recommend nothing", () => {
     [],
     [`Access is granted to "role ${ref("ROLE")}".`, 'Access is revoked from "role old".'],
   ]);
+});
+
+test("so do another secure share, and another name for a share that has recipients", () => {
+  const snowflake = { type: "snowflake", account: "o-a", username: "U", privateKeyPath: "k", database: "D" };
+  const secure = (share) => ({ share: { ...snowflake, share } });
+  const lake = (name) => ({
+    shares: { [name]: { type: "delta", store: { type: "local", path: "./lake" } } },
+    transfer: { share: name },
+  });
+  for (const found of [review(secure("A"), secure("B")), review(lake("a"), lake("b"))]) {
+    expect([codes(found), shifts(found)]).toEqual([[], ["audience widened", "audience narrowed"]]);
+  }
 });
 
 describe("entities", () => {
