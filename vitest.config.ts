@@ -29,7 +29,12 @@ export default defineConfig({
           name: "integration",
           include: ["test/**/*.test.ts"],
           exclude: [...configDefaults.exclude, UNIT_TESTS],
-          globalSetup: ["test/support/minio-server.ts", "test/support/postgres/server.ts", "test/browser/chromium.ts"],
+          globalSetup: [
+            "test/support/minio-server.ts",
+            "test/support/postgres/server.ts",
+            "test/support/delta/python-setup.ts",
+            "test/browser/chromium.ts",
+          ],
         },
       },
     ],

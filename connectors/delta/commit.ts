@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
-import type { Action, Stamp } from "./actions.js";
+import type { Action, Add, Stamp } from "./actions.js";
 import type { Contents } from "./data-files.js";
 import { nameOf, PROTOCOL, type Snapshot } from "./snapshot.js";
-import { schemaStringOf } from "./types.js";
+import { propertiesFor } from "./statistics.js";
+import { schemaStringOf, storedColumns } from "./types.js";
 
 /** Its `txn` has the table's version, so any Delta client can tell how far Freshet has got. */
 const APP_ID = "freshet";
@@ -31,7 +32,13 @@ export function actionsFor(before: Snapshot | undefined, { operation, target, st
   const now = Date.now();
   const dataChange = operation !== "compact";
   const held = new Map([...(before?.files.values() ?? [])].map((add) => [nameOf(add.path), add]));
-  const added = rows.files.filter(({ path }) => !held.delete(path));
+  const added: Add[] = [];
+  for (const { path, size, modificationTime, stats } of rows.files) {
+    const known = held.get(path);
+    held.delete(path);
+    if (!known) added.push({ path, partitionValues: {}, size, modificationTime, dataChange, stats });
+    else if (stats !== (known.stats ?? undefined)) added.push({ ...known, dataChange: false, stats });
+  }
   const removed = [...held.values()];
 
   const actions: Action[] = [
@@ -52,7 +59,8 @@ export function actionsFor(before: Snapshot | undefined, { operation, target, st
   if (operation === "publish" || (operation === "sync" && schemaString !== before?.metaData.schemaString)) {
     const { id = randomUUID(), createdTime = now } = before?.metaData ?? {};
     const format = { provider: "parquet", options: {} };
-    const metaData = { id, name: target, format, schemaString, partitionColumns: [], createdTime, configuration: {} };
+    const configuration = propertiesFor(storedColumns(rows.columns));
+    const metaData = { id, name: target, format, schemaString, partitionColumns: [], createdTime, configuration };
     actions.push({ metaData });
   }
   actions.push({ txn: { appId: APP_ID, version: (before?.version ?? -1) + 1, lastUpdated: now } });
@@ -60,8 +68,5 @@ export function actionsFor(before: Snapshot | undefined, { operation, target, st
     const file = { extendedFileMetadata: true, partitionValues: partitionValues ?? {}, size };
     actions.push({ remove: { path, deletionTimestamp: now, dataChange, ...file } });
   }
-  for (const { path, size, modificationTime, stats } of added) {
-    actions.push({ add: { path, partitionValues: {}, size, modificationTime, dataChange, stats } });
-  }
-  return actions;
+  return [...actions, ...added.map((add) => ({ add }))];
 }

@@ -1,9 +1,12 @@
-import { type Column, sqlType } from "../../src/domain/column-type.js";
+import { type Column, isNested, sqlType } from "../../src/domain/column-type.js";
+import { columnNamed } from "../../src/domain/schema.js";
 import { type Batch, checkLoaded, type Match } from "../../src/ports/table-share.js";
 import { conformed, matching, select } from "../../src/workbench/conform.js";
 import { bundles, type Contents, type DataFile, ORIGIN, rowsIn, rowsOf, type Stager } from "./data-files.js";
 import { requireDistinctNames, requireExact } from "./exactness.js";
+import { meantFor } from "./layout.js";
 import { candidates } from "./skipping.js";
+import { withNullColumns } from "./statistics.js";
 import { storedType } from "./types.js";
 
 export interface Table {
@@ -65,7 +68,18 @@ async function remaining(stager: Stager, contents: Contents, { remove, columns }
   const { folder, files } = contents;
   if (remove === "all" || files.length === 0) return [];
   const affected = new Set(filesFit(contents.columns, columns) ? await holding(contents, columns, remove) : files);
-  const result = files.filter((file) => !affected.has(file));
+  const added = columns.filter(({ name, type }) => !isNested(type) && !columnNamed(contents.columns, name));
+  const noted = (file: DataFile): DataFile =>
+    added.length > 0 && file.stats && meantFor(file.path) !== undefined
+      ? {
+          ...file,
+          stats: withNullColumns(
+            file.stats,
+            added.map(({ name }) => name),
+          ),
+        }
+      : file;
+  const result = files.filter((file) => !affected.has(file)).map(noted);
   // Neighbours are rewritten together and apart from the rest, which keeps each file's range of keys narrow.
   for (const bundle of bundles([...affected], folder.shop.tuning.fileSize)) {
     const widened = select(contents.columns, columns, await rowsOf({ ...contents, files: bundle }));

@@ -6,8 +6,6 @@ import type { Workbench } from "../../src/workbench/workbench.js";
 /** As in other writers, so that a wide table's log stays small. Freshet's own columns come on top. */
 const MAX_COLUMNS = 32;
 const MAX_CHARACTERS = 32;
-/** Some readers take a decimal's bound as a double, which is exact up to here. */
-const MAX_DECIMAL_DIGITS = 15;
 
 type Side = "min" | "max";
 
@@ -19,9 +17,12 @@ export interface Statistics {
   readonly nulls: ReadonlyMap<string, string>;
 }
 
-/** A file's `stats`. Readers skip files by them, so a column has no bounds unless both are sure to hold. */
+/**
+ * A file's `stats`. deltalake's pyarrow reader skips a file that has bounds for some columns and not for the one that it
+ * filters on. So if any column can't be bounded, the others' bounds go under names that only Freshet reads.
+ */
 export async function statisticsOf(bench: Workbench, path: string, stored: readonly Column[]): Promise<string> {
-  const columns = stored.filter(({ type }) => !isNested(type)).filter((one, at) => at < MAX_COLUMNS || isAdded(one));
+  const columns = measured(stored);
   const aggregates = columns.map(({ name, type }, at) => {
     const column = identifier(name);
     return `, count(*) - count(${column}) AS nulls${at}, ${bound("min", column, type)} AS min${at}, ${bound("max", column, type)} AS max${at}`;
@@ -30,15 +31,35 @@ export async function statisticsOf(bench: Workbench, path: string, stored: reado
     `SELECT count(*) AS n${aggregates.join("")} FROM ${parquet([path])}`,
   );
   const members: Record<Side | "nulls", string[]> = { min: [], max: [], nulls: [] };
+  let isWhole = true;
   for (const [at, { name, type }] of columns.entries()) {
     const key = JSON.stringify(name);
     members.nulls.push(`${key}:${row[`nulls${at}`]}`);
     const [min, max] = [asJson("min", row[`min${at}`], type), asJson("max", row[`max${at}`], type)];
-    if (min === undefined || max === undefined) continue;
-    members.min.push(`${key}:${min}`);
-    members.max.push(`${key}:${max}`);
+    if (min !== undefined && max !== undefined) {
+      members.min.push(`${key}:${min}`);
+      members.max.push(`${key}:${max}`);
+    } else if (row[`max${at}`] !== null) isWhole = false;
   }
-  return `{"numRecords":${row.n},"minValues":{${members.min}},"maxValues":{${members.max}},"nullCount":{${members.nulls}}}`;
+  const [low, high] = isWhole ? ["minValues", "maxValues"] : ["freshetMin", "freshetMax"];
+  return `{"numRecords":${row.n},"${low}":{${members.min}},"${high}":{${members.max}},"nullCount":{${members.nulls}}}`;
+}
+
+/** The statistics of a file whose table has gained columns. That reader must be told that they are NULL in it. */
+export function withNullColumns(stats: string, names: readonly string[]): string {
+  const { rows, nulls } = parseStatistics(stats);
+  const members = names.filter((name) => !nulls.has(name)).map((name) => `${JSON.stringify(name)}:${rows}`);
+  if (members.length === 0) return stats;
+  return stats.replace('"nullCount":{', (start) => `${start}${members}${nulls.size > 0 ? "," : ""}`);
+}
+
+/** A table's properties. Left to choose its own columns, that reader would expect bounds for a struct as well. */
+export function propertiesFor(stored: readonly Column[]): Record<string, string> {
+  if (!stored.some(({ type }) => type.kind === "struct")) return {};
+  const names = measured(stored)
+    .filter(hasBounds)
+    .map(({ name }) => `\`${name.replaceAll("`", "``")}\``);
+  return { "delta.dataSkippingStatsColumns": names.join(",") };
 }
 
 /** Reads what `statisticsOf` wrote. */
@@ -49,15 +70,25 @@ export function parseStatistics(stats: string): Statistics {
   );
   const parsed = JSON.parse(exact) as Record<string, Record<string, string> | undefined>;
   const map = (name: string): Map<string, string> => new Map(Object.entries(parsed[name] ?? {}));
-  return { rows: Number(parsed.numRecords), min: map("minValues"), max: map("maxValues"), nulls: map("nullCount") };
+  const [min, max] = parsed.minValues ? [map("minValues"), map("maxValues")] : [map("freshetMin"), map("freshetMax")];
+  return { rows: Number(parsed.numRecords), min, max, nulls: map("nullCount") };
 }
 
-function bound(side: Side, column: string, { kind }: ColumnType): string {
+function measured(stored: readonly Column[]): Column[] {
+  return stored.filter(({ type }) => !isNested(type)).filter((column, at) => at < MAX_COLUMNS || isAdded(column));
+}
+
+function hasBounds({ type }: Pick<Column, "type">): boolean {
+  return type.kind !== "binary" && type.kind !== "boolean";
+}
+
+function bound(side: Side, column: string, type: ColumnType): string {
+  const { kind } = type;
   const extreme = `${side}(${column})`;
   if (kind === "text") return `left(${extreme}, ${MAX_CHARACTERS + 1})`;
   if (kind === "float") return `CAST(${extreme} AS DOUBLE)`;
   if (kind === "timestamp") return `epoch_us(${extreme})`;
-  return kind === "binary" || kind === "boolean" ? "NULL" : `CAST(${extreme} AS VARCHAR)`;
+  return hasBounds({ type }) ? `CAST(${extreme} AS VARCHAR)` : "NULL";
 }
 
 function asJson(side: Side, value: unknown, { kind }: ColumnType): string | undefined {
@@ -70,10 +101,8 @@ function asJson(side: Side, value: unknown, { kind }: ColumnType): string | unde
       // NaN is DuckDB's greatest value, so a column that has one gets no bounds. Some readers put -0 before 0.
       if (value === 0) return side === "min" ? "-0.0" : "0.0";
       return Number.isFinite(value) ? text : undefined;
-    case "decimal": {
-      const digits = text.replace(/\D/g, "").replace(/^0+|0+$/g, "");
-      return digits.length <= MAX_DECIMAL_DIGITS ? text.replace(/^(-?)\./, "$10.") : undefined;
-    }
+    case "decimal":
+      return text.replace(/^(-?)\./, "$10.");
     case "date":
       return /^\d{4}-\d\d-\d\d$/.test(text) ? JSON.stringify(text) : undefined;
     case "timestamp":
@@ -93,10 +122,11 @@ function textBound(side: Side, text: string): string | undefined {
   return at < 0 ? undefined : JSON.stringify(kept.slice(0, at).join("") + String.fromCodePoint(codeOf(kept[at]) + 1));
 }
 
-/** Readers expect milliseconds, so each bound is rounded outwards. */
+/** Readers expect milliseconds, so each bound is rounded outwards. The last instant of 9999 often means "for ever". */
 function timeBound(side: Side, microseconds: bigint): string | undefined {
   const rest = ((microseconds % 1000n) + 1000n) % 1000n;
   const time = new Date(Number((microseconds - rest) / 1000n) + (side === "max" && rest > 0n ? 1 : 0));
+  if (time.getTime() === Date.UTC(10000, 0) && side === "max" && rest > 0n) return '"9999-12-31T23:59:59.999999Z"';
   const year = time.getUTCFullYear();
   return year >= 1 && year <= 9999 ? JSON.stringify(time.toISOString()) : undefined;
 }

@@ -37,6 +37,15 @@ describe("finding a real peer", () => {
     );
   });
 
+  it("installs an interpreter with its packages, although PATH has one", async () => {
+    const micromamba = 'mkdir -p "$3/bin"; echo "$@" >> "$3/bin/example"; chmod +x "$3/bin/example"';
+    const { peers, prefix } = setUp({ example: "", micromamba });
+    const { path } = await findOrInstall({ ...PEER, environment: ["one=1.0", "two"] }, peers);
+    expect(readFileSync(path, "utf8")).toBe(
+      `create -p ${prefix} -y -q --override-channels -c conda-forge one=1.0 two\n`,
+    );
+  });
+
   it("says why an install failed, and leaves none of it", async () => {
     const { peers, prefix } = setUp({ micromamba: 'mkdir -p "$3"; echo offline >&2; exit 1' });
     expect(await findOrInstall(PEER, peers)).toEqual({ missing: expect.stringContaining("offline") });

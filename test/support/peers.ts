@@ -13,24 +13,28 @@ export interface Peer {
   readonly title: string;
   readonly program: string;
   readonly condaPackage: string;
+  /** For an interpreter: all that it is installed with. One on PATH would lack that, and is passed over. */
+  readonly environment?: readonly string[];
 }
 
 /** Finds the program on PATH or in .peers/, or else installs it there from conda-forge. */
 export async function findOrInstall(
-  { program, condaPackage }: Peer,
+  { program, condaPackage, environment }: Peer,
   folder: string = PEERS,
 ): Promise<{ path: string } | { missing: string }> {
   const prefix = join(folder, condaPackage);
   const installed = () => which(program, { path: join(prefix, "bin"), nothrow: true });
-  const found = (await which(program, { nothrow: true })) ?? (await installed());
+  const found = (environment ? null : await which(program, { nothrow: true })) ?? (await installed());
   if (found) return { path: found };
   if (!(await which("micromamba", { nothrow: true }))) {
+    if (environment) return { missing: "micromamba, which would install it, isn't on PATH" };
     return { missing: `neither ${program} nor micromamba, which would install it, is on PATH` };
   }
   console.error(`Installing ${condaPackage} from conda-forge into ${folder} ...`);
   try {
     const channel = ["--override-channels", "-c", "conda-forge"];
-    await promisify(execFile)("micromamba", ["create", "-p", prefix, "-y", "-q", ...channel, condaPackage], {
+    const packages = environment ?? [condaPackage];
+    await promisify(execFile)("micromamba", ["create", "-p", prefix, "-y", "-q", ...channel, ...packages], {
       timeout: INSTALL_TIMEOUT,
     });
   } catch (error) {

@@ -1,0 +1,361 @@
+// What the delta share promises beyond the contract of every table share.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { checkpointKey, commitKey } from "../../connectors/delta/layout.js";
+import { DeltaShare } from "../../connectors/delta/share.js";
+import { FreshetError } from "../../src/domain/errors.js";
+import { deltaPlace } from "../support/delta/kinds.js";
+import { Lake } from "../support/delta/lake.js";
+import { hasMinio } from "../support/minio.js";
+import { openLocal } from "../support/open-stores.js";
+import { COLUMNS, columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
+import { scratchFolder } from "../support/stores.js";
+
+const [A, B, C, D] = ["a", "b", "c", "d"].map((note, at) => [String(at + 1), note]);
+const LIVE = { target: TARGET };
+const EVERYTHING = { target: TARGET, replacedBefore: Number.MAX_SAFE_INTEGER };
+const NOTHING = { target: TARGET, replacedBefore: 0 };
+const WRITES = new Set(["write", "writeIfAbsent", "copyFrom", "remove"]);
+
+/** A share on a folder. `hooks.around(name, call, key)`, once set, is put around each call to either of its stores. */
+async function start(tuning = {}) {
+  const lake = await Lake.create("local");
+  const hooks = {};
+  const wrap = (store) =>
+    new Proxy(store, {
+      get(_, name) {
+        // Without these, files move as they do to and from a bucket.
+        if (name === "pathOf" || name === "copyFrom") return undefined;
+        return (...args) => {
+          const call = () => store[name](...args);
+          return hooks.around && name !== "list" && name !== "close"
+            ? hooks.around(name, call, args[0]?.key ?? args[0])
+            : call();
+        };
+      },
+    });
+  async function open() {
+    const [store, hidden] = ["lake", "_freshet_lake"].map((name) => wrap(openLocal(join(lake.home, name))));
+    const options = { signal: new AbortController().signal, concurrency: 1, scratch: scratchFolder(), tuning };
+    const share = new DeltaShare({ store, private: hidden }, { store: "lake/", private: "private/" }, options);
+    onTestFinished(() => share.close());
+    return share;
+  }
+  const driver = await ShareDriver.open({ ...deltaPlace(lake), open });
+  const apply = async (step) => driver.apply(LIVE, await driver.batch(step));
+  const paths = async () => [...(await lake.snapshot()).files.keys()];
+  const stored = async () => (await lake.keys("orders/")).filter((key) => !key.startsWith("_delta_log/"));
+  return { lake, hooks, driver, share: driver.share, apply, paths, stored };
+}
+
+describe("a merge", () => {
+  it("reads only the files whose bounds admit a key, and rewrites only those that hold one", async () => {
+    const { driver, hooks, apply, paths } = await start();
+    await driver.live({
+      insert: [
+        ["10", "hit"],
+        ["19", "stays"],
+      ],
+    });
+    for (const ids of [
+      ["20", "29"],
+      ["30", "39"],
+      [null, "49"],
+    ])
+      await apply({ insert: ids.map((id) => [id, "stays"]) });
+    const [hit, admits, apart, withNull] = await paths();
+
+    const read = [];
+    hooks.around = (name, call, key) => {
+      if (name === "read" && key.endsWith(".parquet")) read.push(key.slice("orders/".length));
+      return call();
+    };
+    const later = await ShareDriver.open(driver.place);
+    const remove = await later.match({ id: "BIGINT" }, [["10"], ["25"], ["40"], ["99"]]);
+    await later.apply(LIVE, await later.batch({ remove, insert: [["10", "new"]] }));
+    expect(read).toEqual([hit, admits]);
+    const after = await paths();
+    expect([after.slice(0, 3), after.length]).toEqual([[admits, apart, withNull], 5]);
+    expect((await driver.seen()).map(([id]) => id)).toEqual(["10", "19", "20", "29", "30", "39", "49", null]);
+  });
+
+  it("keeps every file when a column is added, and none when one is widened", async () => {
+    const { driver, apply, paths } = await start();
+    await driver.live({ insert: [A] });
+    const before = await paths();
+    await apply({ columns: columnsOf({ id: "INTEGER", note: "VARCHAR", added: "DATE" }) });
+    expect(await paths()).toEqual(before);
+    await apply({ columns: columnsOf({ id: "BIGINT", note: "VARCHAR", added: "DATE" }) });
+    expect([(await paths()).includes(before[0]), await driver.seen()]).toEqual([false, [[...A, null]]]);
+  });
+});
+
+describe("files", () => {
+  it("are of bounded size, and a large one isn't compacted", async () => {
+    const fileSize = 1_000_000;
+    const { lake, driver, apply, paths } = await start({ fileSize, smallFiles: 4 });
+    await driver.live({});
+    const path = driver.bench.scratchPath("parquet");
+    await driver.bench.write(
+      "SELECT CAST(range AS INTEGER) AS id, md5(CAST(range AS VARCHAR)) AS note FROM range(200000)",
+      path,
+    );
+    await driver.apply(LIVE, { ...(await driver.batch({})), insert: [path], rows: 200_000 });
+    const files = [...(await lake.snapshot()).files.values()];
+    expect(files.length).toBeGreaterThan(3);
+    expect(Math.max(...files.map(({ size }) => size))).toBeLessThan(2 * fileSize);
+
+    const large = files.filter(({ size }) => size > fileSize / 2).map((file) => file.path);
+    for (const row of [A, B, C, D]) await apply({ insert: [row], tombstones: [row] });
+    const { actions } = (await lake.commits()).at(-1);
+    const changes = actions.flatMap(({ add, remove }) => add?.dataChange ?? remove?.dataChange ?? []);
+    expect([actions[0].commitInfo.operation, changes]).toEqual(["OPTIMIZE", Array(5).fill(false)]);
+    expect(await paths()).toEqual(expect.arrayContaining(large));
+    expect(await driver.share.inspect(TARGET)).toEqual({ mark: "m1xxxxx" });
+    expect(await driver.share.tally(LIVE)).toMatchObject({ rows: 200_004, tombstones: 4 });
+  });
+
+  it("of tombstones and shadows stay out of the table's folder, and their values out of its log", async () => {
+    const { lake, driver, apply } = await start();
+    await driver.live({ insert: [A], tombstones: [["7", "secret"]] });
+    await apply({ tombstones: [["8", "secret"]] });
+    await driver.shadow("g2", { insert: [["9", "secret"]] });
+    const keys = await lake.keys();
+    expect(keys).toHaveLength(3);
+    for (const key of keys) expect((await lake.bytes(key)).includes("secret")).toBe(false);
+  });
+});
+
+describe("a commit that is cut off at any write", () => {
+  const [OLD, NEW] = [
+    { rows: [A, B], tombstones: [C] },
+    { rows: [B, C], tombstones: [A] },
+  ];
+  const COMMITS = {
+    async sync(driver) {
+      const remove = await driver.match({ id: "INTEGER" }, [["1"], ["3"]]);
+      await driver.share.apply(LIVE, await driver.batch({ remove, insert: [C], tombstones: [A] }), {
+        base: "m1",
+        mark: "m2",
+      });
+    },
+    publish: (driver) => driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1", mark: "m2" }),
+  };
+
+  it.each(Object.keys(COMMITS))(
+    "leaves rows, tombstones and mark of before or after a %s, and no litter",
+    async (kind) => {
+      const outcomes = new Set();
+      for (let step = 1, reached = true; reached; step++) {
+        const { lake, hooks, driver, paths, stored } = await start({ checkpointInterval: 1 });
+        await driver.live({ insert: OLD.rows, tombstones: OLD.tombstones });
+        if (kind === "publish") await driver.shadow("g2", { insert: NEW.rows, tombstones: NEW.tombstones });
+        let writes = 0;
+        // The last write takes effect unanswered, and nothing after it does.
+        hooks.around = async (name, call) => {
+          const result = writes < step ? await call() : undefined;
+          if (WRITES.has(name)) writes++;
+          if (writes >= step) throw new FreshetError("unreachable", "Killed.", "");
+          return result;
+        };
+        await COMMITS[kind](driver).catch(() => {});
+        [reached, hooks.around] = [writes >= step, undefined];
+
+        const later = await ShareDriver.open(driver.place);
+        const { mark } = await later.share.inspect(TARGET);
+        outcomes.add(mark);
+        await later.share.tidy(EVERYTHING);
+        const expected = mark === "m2" ? NEW : OLD;
+        expect([await later.contents(LIVE), await later.seen()]).toEqual([expected, expected.rows]);
+        expect([await stored(), (await lake.privateKeys("orders/live-tombstones/")).length]).toEqual([
+          (await paths()).sort(),
+          2,
+        ]);
+        if (mark === "m1") await COMMITS[kind](later);
+        expect([await later.share.inspect(TARGET), await later.contents(LIVE)]).toEqual([{ mark: "m2" }, NEW]);
+      }
+      expect([...outcomes]).toEqual(["m1", "m2"]);
+    },
+  );
+
+  it("leaves no table, if it was the first", async () => {
+    const { hooks, driver, stored, paths } = await start();
+    hooks.around = (name, call) => (name === "writeIfAbsent" ? Promise.reject(new Error("killed")) : call());
+    await expect(driver.live({ insert: [A] })).rejects.toThrow("killed");
+    hooks.around = undefined;
+    expect([(await stored()).length, await driver.share.inspect(TARGET)]).toEqual([1, undefined]);
+    await driver.live({ insert: [A] });
+    await driver.share.tidy(NOTHING);
+    expect(await stored()).toEqual(await paths());
+  });
+
+  it("can be done again, if it was a removal", async () => {
+    for (let step = 1, reached = true; reached; step++) {
+      const { lake, hooks, driver, share, apply } = await start({ checkpointInterval: 1 });
+      await driver.live({ insert: [A], tombstones: [B] });
+      await apply({ remove: "all", insert: [C] });
+      await lake.files.put("orders/README.md", "someone else's");
+      let writes = 0;
+      hooks.around = (name, call) =>
+        WRITES.has(name) && ++writes >= step ? Promise.reject(new Error("killed")) : call();
+      await share.remove(TARGET, "m1x").catch(() => {});
+      [reached, hooks.around] = [writes >= step, undefined];
+      await (await driver.place.open()).remove(TARGET, "m1x");
+      expect(await driver.place.footprint()).toEqual(["orders/README.md"]);
+    }
+  });
+});
+
+describe("a writer that is overtaken just before it commits", () => {
+  it.each([
+    ["another writer", (rival, batch) => rival.apply(LIVE, batch, { base: "m1", mark: "r" }), "r", [A, B]],
+    ["a clean-up that takes its files for litter", (rival) => rival.tidy(NOTHING), "m1", [A]],
+  ])("by %s fails, and leaves nothing", async (_, overtake, mark, rows) => {
+    const { hooks, driver, apply, paths, stored } = await start();
+    await driver.live({ insert: [A] });
+    const [rival, batch] = [await driver.place.open(), await driver.batch({ insert: [B] })];
+    hooks.around = async (name, call) => {
+      if (name !== "writeIfAbsent") return call();
+      hooks.around = undefined;
+      await overtake(rival, batch);
+      return call();
+    };
+    await expect(apply({ insert: [C] })).rejects.toMatchObject({ code: "superseded" });
+    expect([await rival.inspect(TARGET), await driver.seen()]).toEqual([{ mark }, rows]);
+    expect(await stored()).toEqual((await paths()).sort());
+  });
+});
+
+describe("what isn't Freshet's", () => {
+  it("is foreign even when it is no table, and outlasts an adoption and its clean-up", async () => {
+    const { lake, driver, share } = await start();
+    await lake.files.put("orders/notes/a.parquet", "theirs");
+    expect([await share.inspect(TARGET), await share.published(TARGET)]).toEqual([{}, undefined]);
+    await driver.live({ insert: [A] });
+    await share.tidy(EVERYTHING);
+    expect([await driver.seen(), String(await lake.bytes("orders/notes/a.parquet"))]).toEqual([[A], "theirs"]);
+  });
+
+  it("takes the mark from a table that it changes, which is then neither tidied nor published", async () => {
+    const { lake, driver, share } = await start();
+    await driver.live({ insert: [A] });
+    await lake.tamper(TARGET, "DELETE FROM {}");
+    const before = await driver.place.footprint();
+    await share.tidy(EVERYTHING);
+    expect([await share.inspect(TARGET), await share.published(TARGET)]).toEqual([{}, undefined]);
+    const attempt = share.apply(LIVE, await driver.batch({ insert: [B] }), { base: "m1", mark: "m2" });
+    await expect(attempt).rejects.toMatchObject({ code: "superseded" });
+    expect(await driver.place.footprint()).toEqual(before);
+  });
+
+  it.each([
+    [{ protocol: { minReaderVersion: 2, minWriterVersion: 5 } }, "it needs reader version 2 and writer version 5"],
+    [
+      { add: { path: "../x.parquet", size: 1, modificationTime: 0, dataChange: true } },
+      "it has files outside its folder",
+    ],
+    [{ add: "nonsense" }, `${commitKey(1)} is damaged`],
+  ])("is refused clearly when it can't be understood", async (action, reason) => {
+    const { lake, driver, share } = await start();
+    await driver.live({});
+    await lake.commit(TARGET, 1, [action]);
+    await expect(share.tally(LIVE)).rejects.toThrow(
+      `Freshet can't use the Delta table lake/orders/: ${reason}. Choose`,
+    );
+  });
+});
+
+describe("lost files", () => {
+  it("stop a sync, and are made again by a backfill", async () => {
+    const { lake, driver, paths } = await start();
+    await driver.live({ insert: [A], tombstones: [B] });
+    rmSync(join(lake.home, "_freshet_lake"), { recursive: true });
+    await lake.files.remove(`orders/${(await paths())[0]}`);
+    const later = await ShareDriver.open(driver.place);
+    await expect(later.apply(LIVE, await later.batch({}))).rejects.toThrow(/live-tombstones.* is missing.*--full/);
+    await later.shadow("g2", { insert: [C] });
+    await later.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1", mark: "m2" });
+    expect(await later.seen()).toEqual([C]);
+  });
+
+  it("are named when they are a damaged checkpoint", async () => {
+    const { lake, driver, apply } = await start({ checkpointInterval: 1 });
+    await driver.live({ insert: [A] });
+    await apply({ insert: [B] });
+    await lake.files.put(`orders/${checkpointKey(1)}`, "not Parquet");
+    const attempt = (await driver.place.open()).tally(LIVE);
+    await expect(attempt).rejects.toThrow(`${checkpointKey(1)} is damaged`);
+  });
+});
+
+describe("what Delta can't hold", () => {
+  it.each([
+    ["DATE", "infinity", "infinity"],
+    ["TIMESTAMP[]", "[2026-01-01, -infinity]", "-infinity"],
+    [
+      "MAP(VARCHAR, STRUCT(a TIMESTAMP_NS[]))",
+      "{k={'a': ['2026-01-01 00:00:00.000000001']}}",
+      "2026-01-01 00:00:00.000000001",
+    ],
+  ])("is refused in a %s, by column and value", async (type, value, shown) => {
+    const { driver } = await start();
+    const attempt = driver.live({
+      columns: columnsOf({ day: "DATE", "a b": type }),
+      insert: [[], ["2026-01-01", value]],
+    });
+    await expect(attempt).rejects.toThrow(`The column "a b" has the value "${shown}", which a Delta table can't hold`);
+  });
+
+  it("includes fields that differ only in case", async () => {
+    const { driver } = await start();
+    const attempt = driver.live({ columns: columnsOf({ a: 'STRUCT("É" INTEGER, "é" INTEGER)[]' }) });
+    await expect(attempt).rejects.toThrow('The column "a" has both "É" and "é"');
+  });
+});
+
+describe.each(["local", ...(hasMinio ? ["s3"] : [])])("a table published from a store of type %s", (type) => {
+  it("gives the latest version's files, and no others", async () => {
+    const lake = await Lake.create(type);
+    const driver = await ShareDriver.open(deltaPlace(lake));
+    const server = await driver.place.open();
+    expect(await server.published(TARGET)).toBeUndefined();
+    await driver.live({ insert: [A] });
+    await driver.apply(LIVE, await driver.batch({ insert: [B] }));
+    const first = await server.published(TARGET);
+    await driver.apply(LIVE, await driver.batch({ remove: await driver.match({ id: "INTEGER" }, [["1"]]) }));
+
+    const table = await server.published(TARGET);
+    const [replaced, kept] = first.files;
+    expect(table).toMatchObject({ version: 2, id: first.id, files: [kept] });
+    expect(JSON.parse(table.schemaString).fields.map(({ name }) => name)).toEqual(COLUMNS.map(({ name }) => name));
+    expect(JSON.parse(kept.stats)).toMatchObject({ numRecords: 1, minValues: { id: 2 }, maxValues: { note: "b" } });
+    const bytes = await lake.bytes(`orders/${kept.key}`);
+    expect(await buffer((await table.read(kept.key)).body)).toEqual(bytes);
+    expect(await buffer((await table.read(kept.key, { start: 4, end: kept.size })).body)).toEqual(bytes.subarray(4));
+    await expect(table.read(kept.key, { start: 0, end: kept.size + 1 })).rejects.toMatchObject({ code: "usage" });
+    for (const key of [replaced.key, commitKey(0), `../orders/${kept.key}`]) {
+      await expect(table.read(key)).rejects.toMatchObject({ code: "notFound" });
+      if (table.presign) await expect(table.presign(key, 1000)).rejects.toMatchObject({ code: "notFound" });
+    }
+
+    expect(table.presign !== undefined).toBe(type === "s3");
+    if (!table.presign) return;
+    const url = await table.presign(kept.key, 60_000);
+    const answer = await fetch(url, { headers: { range: "bytes=4-" } });
+    expect([answer.status, Buffer.from(await answer.arrayBuffer())]).toEqual([206, bytes.subarray(4)]);
+    expect((await fetch(url.replace("X-Amz-Expires=60&", "X-Amz-Expires=61&"))).status).toBe(403);
+  });
+
+  it("is the new one when the table has been removed and made again", async () => {
+    const driver = await ShareDriver.open(deltaPlace(await Lake.create(type)));
+    const server = await driver.place.open();
+    await driver.live({ insert: [A] });
+    const first = await server.published(TARGET);
+    await driver.share.remove(TARGET, "m1");
+    await driver.live({});
+    const second = await server.published(TARGET);
+    expect([second.version, second.files, second.id === first.id]).toEqual([0, [], false]);
+  });
+});

@@ -1,0 +1,74 @@
+"""The official Delta clients, for python.ts: each line of input calls a function, and each line of output answers."""
+
+import json
+import os
+import sys
+import traceback
+
+import pyarrow
+import pyarrow.compute
+from deltalake import DeltaTable, QueryBuilder, write_deltalake
+
+
+def opened(table, version=None):
+    return DeltaTable(table["uri"], version=version, storage_options=table["options"])
+
+
+def as_text(data):
+    """Rows without Freshet's own columns, each as `a,b,c`, sorted. NULL is empty."""
+    names = [name for name in data.column_names if not name.startswith("_freshet_")]
+    return sorted(",".join("" if row[name] is None else str(row[name]) for name in names) for row in data.to_pylist())
+
+
+def sql(table, query):
+    """Through DataFusion, which skips files by their statistics. The table is `t`."""
+    return as_text(pyarrow.table(QueryBuilder().register("t", opened(table)).execute(query).read_all()))
+
+
+def read(table, version=None):
+    """Through pyarrow."""
+    delta = opened(table, version)
+    fields = json.loads(delta.schema().to_json())["fields"]
+    return {
+        "version": delta.version(),
+        "transaction": delta.transaction_version("freshet"),
+        "types": {field["name"]: field["type"] for field in fields if not field["name"].startswith("_freshet_")},
+        "rows": as_text(delta.to_pyarrow_table()),
+    }
+
+
+def where(table, column, texts):
+    """For each text, the rows in which the column equals it, as pyarrow finds them after skipping files."""
+    delta = opened(table)
+    kind = delta.to_pyarrow_dataset().schema.field(column).type
+    values = [pyarrow.scalar(text).cast(kind) for text in texts]
+    return [as_text(delta.to_pyarrow_table(columns=["id"], filters=[(column, "=", value)])) for value in values]
+
+
+def nulls(table):
+    """For each column, how many rows pyarrow finds in which it is NULL, after skipping files."""
+    data = opened(table).to_pyarrow_dataset()
+    names = [name for name in data.schema.names if not name.startswith("_freshet_")]
+    return [data.to_table(filter=pyarrow.compute.field(name).is_null()).num_rows for name in names]
+
+
+def write(table, columns, **options):
+    write_deltalake(table["uri"], pyarrow.table(columns), storage_options=table["options"], **options)
+
+
+def optimize(table):
+    delta = opened(table)
+    delta.optimize.compact()
+    delta.create_checkpoint()
+
+
+for line in sys.stdin:
+    request = json.loads(line)
+    try:
+        answer = {"result": globals()[request["name"]](**request["args"])}
+    except Exception:
+        answer = {"error": traceback.format_exc()}
+    print(json.dumps(answer), flush=True)
+
+# deltalake can abort while Python shuts down.
+os._exit(0)
