@@ -1,17 +1,16 @@
-import { Service } from "./engine/service/service.js";
-
-export type { Alert } from "./domain/alert.js";
-export type { Service };
-
 import { compareConfigs, type Review, type ReviewOptions } from "./config/review/compare.js";
 import { CONNECTORS } from "./connectors.js";
 import { ConfigEditor } from "./engine/config-editor.js";
 import { Engine, type EngineOptions } from "./engine/engine.js";
 import { type FailureLog, failureLog } from "./engine/failure-log.js";
+import { Service } from "./engine/service/service.js";
+import { RecipientKeeper } from "./engine/sharing/recipients.js";
+import { Sharing, type SharingOptions } from "./engine/sharing/sharing.js";
 import { TokenKeeper } from "./engine/tokens.js";
 
 export type { Scope } from "./config/config.js";
 export { ConfigError, type Problem } from "./config/problems.js";
+export type { Alert } from "./domain/alert.js";
 export type { BackfillRequest, BackfillStatus, Impact, SliceState } from "./domain/backfill.js";
 export type { Consent } from "./domain/consent.js";
 export type { Definition } from "./domain/definition.js";
@@ -21,6 +20,7 @@ export type { Excluded, Exposure } from "./domain/exposure.js";
 export type { Notice } from "./domain/notice.js";
 export type { Blocker, Extent, Plan } from "./domain/plan.js";
 export type { Reason, ReasonCode } from "./domain/reasons.js";
+export type { Access, Profile, Recipient } from "./domain/recipient.js";
 export type { Event, Failure, LogLine, Recommendation, Run } from "./domain/run.js";
 export type { Managed } from "./engine/backfills/manage.js";
 export type { BackfillDetail, BackfillSummary } from "./engine/backfills/view.js";
@@ -49,12 +49,18 @@ export type {
   ScheduleStanding,
   TransferActivity,
 } from "./engine/service/activity.js";
+export { addressOf, type TableName } from "./engine/sharing/catalog.js";
+export { Denial } from "./engine/sharing/denial.js";
+export type { Served } from "./engine/sharing/doorway.js";
+export type { OpenShare, RecipientRequest, RecipientStanding } from "./engine/sharing/recipients.js";
+export type { FileLink, SharedFile, SharedTable } from "./engine/sharing/sharing.js";
+export type { Visit } from "./engine/sharing/visit.js";
 export type { Calendar, SliceStanding } from "./engine/slices/calendar.js";
 export type { Gap, GapDismissal } from "./engine/slices/gaps.js";
 export type { EntityStatus } from "./engine/status.js";
 export { ROLES, type Role, type TokenRecord } from "./engine/tokens.js";
 export type { Verification, VerifyRequest } from "./engine/verify.js";
-export type { FailureLog, Review, ReviewOptions, TokenKeeper };
+export type { FailureLog, RecipientKeeper, Review, ReviewOptions, Service, Sharing, SharingOptions, TokenKeeper };
 
 /** Reads and checks a config, and throws a `ConfigError` if it has problems. Nothing stays open between calls. */
 export function openFreshet(options: EngineOptions = {}): Engine {
@@ -78,6 +84,15 @@ export function reviewEdit(options: ReviewOptions): Review {
 
 export function openTokens(options: EngineOptions = {}): TokenKeeper {
   return new TokenKeeper(CONNECTORS, options);
+}
+
+export function openRecipients(options: EngineOptions = {}): RecipientKeeper {
+  return new RecipientKeeper(CONNECTORS, options);
+}
+
+/** What recipients may read, for a server of the Delta Sharing protocol. */
+export function openSharing(options: SharingOptions = {}): Sharing {
+  return new Sharing(CONNECTORS, options);
 }
 
 /** For errors that a caller of the engine catches, which may quote a secret. */

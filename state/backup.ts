@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import Sqlite from "better-sqlite3";
 import { explain, FreshetError } from "../src/domain/errors.js";
 import { Database, isDamage, notState, versionOf } from "./database.js";
+import { Recipients } from "./recipients.js";
 import { State, statePath } from "./state.js";
 import { Tokens } from "./tokens.js";
 
@@ -54,6 +55,7 @@ function keepRevocations(path: string, replaced: string): void {
   const restored = new Database(path);
   try {
     new Tokens(restored).takeRevocations(new Tokens(before));
+    new Recipients(restored).takeRevocations(new Recipients(before));
   } catch (error) {
     if (!isDamage(error)) throw error;
   } finally {

@@ -1,7 +1,5 @@
 import { createHash } from "node:crypto";
-import { FreshetError } from "../../src/domain/errors.js";
-import { quoted } from "../../src/domain/phrases.js";
-import type { FileRef } from "../../src/ports/object-store.js";
+import type { ByteRange, Content, FileRef } from "../../src/ports/object-store.js";
 import type { PublishedTable } from "../../src/ports/published-table.js";
 import type { LiveTable } from "./live-table.js";
 
@@ -13,15 +11,8 @@ export async function publishedTable(table: LiveTable): Promise<PublishedTable |
   });
   if (!version?.snapshot) return undefined;
   const { id, schemaString } = version.snapshot.metaData;
-  const { store, prefix, place } = table.folder;
-  const sizes = new Map(version.rows.files.map(({ path, size }) => [path, size]));
+  const { store, prefix } = table.folder;
   const presign = store.presign?.bind(store);
-
-  function fileAt(key: string): FileRef {
-    const size = sizes.get(key);
-    if (size !== undefined) return { key: prefix + key, size };
-    throw new FreshetError("notFound", `The table ${place} has no file ${quoted(key)} now.`, "Query the table again.");
-  }
 
   return {
     version: version.snapshot.version,
@@ -33,14 +24,13 @@ export async function publishedTable(table: LiveTable): Promise<PublishedTable |
       size,
       stats,
     })),
-    async read(key, range) {
-      const file = fileAt(key);
-      if (!range) return store.read(file);
-      if (!store.readRange) throw new Error("a Delta table needs a store that has readRange");
-      if (range.start >= 0 && range.start < range.end && range.end <= file.size) return store.readRange(file, range);
-      const problem = `${place}${key} has no bytes from ${range.start} up to ${range.end}.`;
-      throw new FreshetError("usage", problem, `Ask for a range within its ${file.size} bytes.`);
-    },
-    ...(presign && { presign: async (key, lifetime) => presign(fileAt(key).key, lifetime) }),
+    ...(presign && { presign: (key, lifetime) => presign(prefix + key, lifetime) }),
   };
+}
+
+export function readPublished({ folder }: LiveTable, { key, size }: FileRef, range?: ByteRange): Promise<Content> {
+  const { store, prefix } = folder;
+  if (!store.readRange) throw new Error("a Delta table needs a store that has readRange");
+  const file = { key: prefix + key, size };
+  return range ? store.readRange(file, range) : store.read(file);
 }

@@ -4,6 +4,7 @@ import type { Spread } from "../../src/domain/bound.js";
 import type { Column } from "../../src/domain/column-type.js";
 import { explain } from "../../src/domain/errors.js";
 import type { FileShare } from "../../src/ports/connector.js";
+import type { ByteRange, Content, FileRef } from "../../src/ports/object-store.js";
 import type { PublishedTable } from "../../src/ports/published-table.js";
 import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
 import { scanned } from "../../src/workbench/conform.js";
@@ -14,7 +15,7 @@ import { Folder } from "./folder.js";
 import { Generation } from "./generation.js";
 import { folderOf, TOMBSTONES } from "./layout.js";
 import { LiveTable } from "./live-table.js";
-import { publishedTable } from "./published.js";
+import { publishedTable, readPublished } from "./published.js";
 import type { Table } from "./rewriting.js";
 import { candidates } from "./skipping.js";
 import { removeTable, vacuum } from "./vacuum.js";
@@ -119,6 +120,10 @@ export class DeltaShare implements TableShare {
 
   published(target: string): Promise<PublishedTable | undefined> {
     return this.#attempt(target, publishedTable);
+  }
+
+  readPublished(target: string, file: FileRef, range?: ByteRange): Promise<Content> {
+    return this.#attempt(target, (live) => readPublished(live, file, range));
   }
 
   async close(): Promise<void> {

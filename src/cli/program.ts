@@ -5,6 +5,7 @@ import { addBackfillCommands } from "./commands/backfill.js";
 import { addBackfillsCommands } from "./commands/backfills.js";
 import { addDiffCommand } from "./commands/diff.js";
 import { addPruneCommand } from "./commands/prune.js";
+import { addRecipientCommands } from "./commands/recipient.js";
 import { addRetireCommand } from "./commands/retire.js";
 import { addRunCommands } from "./commands/run.js";
 import { addScheduleCommands } from "./commands/schedule.js";
@@ -47,6 +48,7 @@ export async function runProgram(args: readonly string[], signal: AbortSignal): 
     addScheduleCommands,
     addServeCommand,
     addTokenCommands,
+    addRecipientCommands,
     addStateCommands,
   ])
     add(program, invocation, signal);

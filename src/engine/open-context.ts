@@ -52,6 +52,22 @@ export async function withContext<Result>(
   }
 }
 
+/** The same for work that doesn't wait. Work that writes is one transaction. */
+export function inOneStep<Result>(
+  watch: ConfigWatch,
+  options: EngineOptions,
+  access: "reads" | "writes",
+  work: (context: Context) => Result,
+): Result {
+  const state = State.open(watch.latest().stateDir, { create: access === "writes" });
+  try {
+    const context = contextOf(watch, options, state, access);
+    return access === "writes" ? state.transaction(() => work(context)) : work(context);
+  } finally {
+    state.close();
+  }
+}
+
 /** With the config as it is now, and the state under the names that it has. */
 export function contextOf(
   { latest }: ConfigWatch,

@@ -1,5 +1,3 @@
-import type { ByteRange, Content } from "./object-store.js";
-
 /** One version of a live table, as the Parquet files that hold exactly its rows. It has no partition columns. */
 export interface PublishedTable {
   /** It rises with every commit. */
@@ -10,11 +8,8 @@ export interface PublishedTable {
   readonly schemaString: string;
   readonly files: readonly PublishedFile[];
 
-  /** All of a file, or a range of it. Fails with `notFound` for a key that isn't among `files`. */
-  read(key: string, range?: ByteRange): Promise<Content>;
-
   /** Where the store can: a URL from which anyone can GET one of `files`, for `lifetime` milliseconds. */
-  presign?(key: string, lifetime: number): Promise<string>;
+  readonly presign?: (key: string, lifetime: number) => Promise<string>;
 }
 
 export interface PublishedFile {

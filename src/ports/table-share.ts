@@ -3,6 +3,7 @@ import type { Column } from "../domain/column-type.js";
 import { FreshetError } from "../domain/errors.js";
 import { counted } from "../domain/phrases.js";
 import type { ColumnChange } from "../domain/schema.js";
+import type { ByteRange, Content, FileRef } from "./object-store.js";
 import type { PublishedTable } from "./published-table.js";
 
 /** A target's live table, or with `generation` a shadow or previous one in the private place. */
@@ -132,6 +133,9 @@ export interface TableShare {
 
   /** For a share that `publishes`: a live table's latest version. Undefined unless `inspect` would give a mark. */
   published?(target: string): Promise<PublishedTable | undefined>;
+
+  /** All or part of a file that `published` has listed. Fails with `fileChanged` once `tidy` has removed it. */
+  readPublished?(target: string, file: FileRef, range?: ByteRange): Promise<Content>;
 
   /** Wipes the traces of removed rows, in a share whose consumers are handed its storage. */
   erase?(): Promise<void>;

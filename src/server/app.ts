@@ -1,5 +1,6 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { routePath } from "hono/route";
+import { SHARING_PATH } from "../domain/recipient.js";
 import type { Backend } from "./backend.js";
 import { Caller } from "./caller.js";
 import { METRICS_TYPE, metricsOf } from "./metrics.js";
@@ -11,9 +12,11 @@ import { BACKFILL_ROUTES } from "./routes/backfills.js";
 import { CONFIG_ROUTES } from "./routes/config.js";
 import { DECISION_ROUTES } from "./routes/decisions.js";
 import { OVERVIEW_ROUTES } from "./routes/overview.js";
+import { RECIPIENT_ROUTES } from "./routes/recipients.js";
 import { RETIREMENT_ROUTES } from "./routes/retirement.js";
 import { RUN_ROUTES } from "./routes/runs.js";
 import { TRANSFER_ROUTES } from "./routes/transfers.js";
+import { sharingApp } from "./sharing/protocol.js";
 
 const SECURITY_HEADERS = {
   "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
@@ -29,6 +32,7 @@ export const ROUTES: readonly Route[] = withOpenApi([
   ...RETIREMENT_ROUTES,
   ...CONFIG_ROUTES,
   ...BACKFILL_ROUTES,
+  ...RECIPIENT_ROUTES,
 ]);
 
 type WithCaller = { Variables: { caller: Caller } };
@@ -64,6 +68,8 @@ export function createApp(backend: Backend, pageFolder: string): Hono<WithCaller
     });
   }
   app.all("/api/*", refuseUnknownRoute);
+
+  app.route(SHARING_PATH, sharingApp(backend));
 
   app.get("*", pageHandler(pageFolder));
   app.all("*", refuseUnknownRoute);

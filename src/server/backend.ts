@@ -1,17 +1,21 @@
 import {
   type ConfigEditor,
   type FailureLog,
-  type FreshetOptions,
   openConfigEditor,
   openFailureLog,
+  openRecipients,
   openService,
+  openSharing,
   openTokens,
+  type RecipientKeeper,
   type Service,
+  type Sharing,
+  type SharingOptions,
   type TokenKeeper,
 } from "../index.js";
 
-export interface BackendOptions extends FreshetOptions {
-  readonly log: NonNullable<FreshetOptions["log"]>;
+export interface BackendOptions extends SharingOptions {
+  readonly log: NonNullable<SharingOptions["log"]>;
   readonly readOnlyConfig?: boolean;
 }
 
@@ -20,6 +24,8 @@ export interface Backend {
   readonly service: Service;
   readonly editor: ConfigEditor;
   readonly tokens: TokenKeeper;
+  readonly recipients: RecipientKeeper;
+  readonly sharing: Sharing;
   readonly logFailure: FailureLog;
   readonly readOnlyConfig: boolean;
 }
@@ -29,6 +35,8 @@ export function openBackend({ readOnlyConfig = false, ...options }: BackendOptio
     service: openService(options),
     editor: openConfigEditor(options),
     tokens: openTokens(options),
+    recipients: openRecipients(options),
+    sharing: openSharing(options),
     logFailure: openFailureLog(options),
     readOnlyConfig,
   };

@@ -9,6 +9,7 @@ import {
   type TokenRecord,
 } from "../index.js";
 import type { Backend } from "./backend.js";
+import { bearerIn } from "./input.js";
 import { Refusal } from "./refusal.js";
 import { withUpstreamMasked } from "./upstream-mask.js";
 
@@ -27,7 +28,7 @@ export class Caller {
 
   /** Refuses unless `authorization` has a token that stands at this moment. */
   constructor({ tokens, service }: Backend, authorization: string | undefined) {
-    const [, secret] = /^Bearer +(\S+)$/i.exec(authorization ?? "") ?? [];
+    const secret = bearerIn(authorization);
     if (secret === undefined) throw new Refusal("unauthorized", "Send a token, as `Authorization: Bearer <token>`.");
     const token = tokens.find(secret);
     if (!token) throw new Refusal("unauthorized", "The token is unknown or revoked. `freshet token add` makes one.");

@@ -21,7 +21,7 @@ export async function readJson(request: HonoRequest): Promise<unknown> {
   }
 }
 
-async function readText(request: Request): Promise<string> {
+export async function readText(request: Request): Promise<string> {
   const tooLarge = (): Refusal => new Refusal("tooLarge", "The body is over 1 MB.");
   if (Number(request.headers.get("content-length")) > MOST_BYTES) throw tooLarge();
   const chunks: Uint8Array[] = [];
@@ -56,4 +56,8 @@ export function checked<Value>(schema: z.ZodType<Value>, input: unknown, part: "
     return `${issue.path.join(".") || `The ${part}`}: ${issue.message.replace(/\.?$/, ".")}`;
   });
   throw new Refusal("usage", sentences.join(" "));
+}
+
+export function bearerIn(authorization: string | undefined): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(authorization ?? "")?.[1];
 }

@@ -2,6 +2,7 @@ import { initial } from "./001-initial.js";
 import { backfillRecords } from "./002-backfill-records.js";
 import { service } from "./003-service.js";
 import { withheldColumns } from "./004-withheld-columns.js";
+import { recipients } from "./005-recipients.js";
 
 /** In order. A database's `user_version` is how many it has had. A released one is never edited. */
-export const MIGRATIONS: readonly string[] = [initial, backfillRecords, service, withheldColumns];
+export const MIGRATIONS: readonly string[] = [initial, backfillRecords, service, withheldColumns, recipients];

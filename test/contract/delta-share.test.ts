@@ -316,7 +316,7 @@ describe("what Delta can't hold", () => {
 });
 
 describe.each(["local", ...(hasMinio ? ["s3"] : [])])("a table published from a store of type %s", (type) => {
-  it("gives the latest version's files, and no others", async () => {
+  it("lists the latest version's files, and reads a replaced one until it is tidied away", async () => {
     const lake = await Lake.create(type);
     const driver = await ShareDriver.open(deltaPlace(lake));
     const server = await driver.place.open();
@@ -332,13 +332,12 @@ describe.each(["local", ...(hasMinio ? ["s3"] : [])])("a table published from a 
     expect(JSON.parse(table.schemaString).fields.map(({ name }) => name)).toEqual(COLUMNS.map(({ name }) => name));
     expect(JSON.parse(kept.stats)).toMatchObject({ numRecords: 1, minValues: { id: 2 }, maxValues: { note: "b" } });
     const bytes = await lake.bytes(`orders/${kept.key}`);
-    expect(await buffer((await table.read(kept.key)).body)).toEqual(bytes);
-    expect(await buffer((await table.read(kept.key, { start: 4, end: kept.size })).body)).toEqual(bytes.subarray(4));
-    await expect(table.read(kept.key, { start: 0, end: kept.size + 1 })).rejects.toMatchObject({ code: "usage" });
-    for (const key of [replaced.key, commitKey(0), `../orders/${kept.key}`]) {
-      await expect(table.read(key)).rejects.toMatchObject({ code: "notFound" });
-      if (table.presign) await expect(table.presign(key, 1000)).rejects.toMatchObject({ code: "notFound" });
-    }
+    const read = async (file, range?) => buffer((await server.readPublished(TARGET, file, range)).body);
+    expect(await read(kept)).toEqual(bytes);
+    expect(await read(kept, { start: 4, end: kept.size })).toEqual(bytes.subarray(4));
+    expect(await read(replaced)).toHaveLength(replaced.size);
+    await driver.share.tidy({ target: TARGET, replacedBefore: Infinity });
+    await expect(read(replaced)).rejects.toMatchObject({ code: "fileChanged" });
 
     expect(table.presign !== undefined).toBe(type === "s3");
     if (!table.presign) return;

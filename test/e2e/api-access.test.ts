@@ -4,13 +4,17 @@ import { createTwoTransfers, openApp } from "../support/api-app.js";
 import { createReceiver } from "../support/receiver.js";
 
 const OPEN = ["GET /healthz", "GET /metrics", "GET /*"];
-const ADMINS_ONLY = /\/(config|retirement)/;
+const ADMINS_ONLY = /\/(config|retirement|recipients|accesses)/;
+const UNLIMITED_ONLY = /^\/(recipients|accesses)/;
 /** Any of these words in an answer would tell of `sales`. */
 const OF_SALES = /sales|orders|landing|acme/;
 
 /** Every route under /api that the app has, aimed at a transfer and a backfill. */
 function walk(app, name, id) {
-  const routes = app.routes.filter(({ method, path }) => method !== "ALL" && !OPEN.includes(`${method} ${path}`));
+  const routes = app.routes
+    .filter(({ method, path }) => method !== "ALL" && !OPEN.includes(`${method} ${path}`))
+    // Those take recipients' tokens, and have tests of their own.
+    .filter(({ path }) => !path.startsWith("/delta-sharing/"));
   expect(routes.length).toBeGreaterThan(25);
   expect(routes.filter(({ path }) => !path.startsWith("/api/v1/"))).toEqual([]);
   return routes.map(({ method, path }) => ({
@@ -56,7 +60,7 @@ describe("every route", () => {
       if (method === "GET") continue;
       // Only where a dry run exists does asking for one help.
       const { status } = await api(method, path, { dryRun: true }, viewer);
-      expect([label, status === 403]).toEqual([label, !/\/(backfills|rollback)$/.test(path)]);
+      expect([label, status === 403]).toEqual([label, !/\/(backfills|rollback|prunes)$/.test(path)]);
     }
     const backfill = (body) => api("POST", "/transfers/sales/backfills", body, viewer);
     for (const mode of ["next-run", "full", "range"]) {
@@ -67,7 +71,7 @@ describe("every route", () => {
     expect(await snapshot()).toEqual(before);
   });
 
-  test("lets an operator do all but retire, and see and edit the config", async () => {
+  test("lets an operator do all but retire, manage recipients, and see and edit the config", async () => {
     const { app, api, id, tokenFor } = await start();
     const operator = tokenFor("op", "operator");
     for (const { method, path, label } of walk(app, "sales", id)) {
@@ -82,7 +86,7 @@ describe("every route", () => {
     const absent = walk(app, "nothing", "no_id");
     for (const [at, { method, path, label, isAimed }] of walk(app, "sales", id).entries()) {
       const { status, text } = await api(method, path, undefined, limited);
-      expect([label, status]).toEqual([label, isAimed ? 404 : 200]);
+      expect([label, status]).toEqual([label, UNLIMITED_ONLY.test(path) ? 403 : isAimed ? 404 : 200]);
       if (!isAimed) expect(text, label).not.toMatch(OF_SALES);
       const unreal = await api(method, absent[at].path, undefined, limited);
       expect([status, text.replace("sales", "nothing").replace(id, "no_id")]).toEqual([unreal.status, unreal.text]);

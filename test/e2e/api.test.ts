@@ -102,6 +102,14 @@ test("every route does its work under the token's name, and answers as the OpenA
   expect((await ok(200, "POST", `${SALES}/retirement`, {})).retirements).toMatchObject([{ retired: true }]);
   expect((await ok(409, "POST", `${SALES}/runs`, {})).blockers[0].message).toMatch(/retired by ana/);
   expect((await ok(200, "DELETE", `${SALES}/retirement`)).retirements).toMatchObject([{ retired: false }]);
+
+  project.edit(({ shares }) =>
+    Object.assign(shares, { lake: { type: "delta", store: { type: "local", path: "./lake" } } }),
+  );
+  await ok(200, "POST", "/recipients", { name: "Acme Ltd", share: "lake", endpoint: "https://data.example.com" });
+  expect((await ok(200, "GET", "/recipients")).recipients).toMatchObject([{ createdBy: "ana", lastServedAt: null }]);
+  expect(await ok(200, "DELETE", "/recipients/Acme%20Ltd")).toEqual({ revoked: "Acme Ltd" });
+  expect(await ok(200, "GET", "/accesses?recipient=Acme%20Ltd")).toEqual({ accesses: [], next: null });
   expect([...covered].sort()).toEqual(ROUTES.map(({ operationId }) => operationId).sort());
 });
 

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { isIP } from "node:net";
 import { type Command, InvalidArgumentError } from "commander";
 import { pino } from "pino";
+import { DAY, parseDuration, SECOND } from "../../domain/duration.js";
 import type { Invocation } from "../invocation.js";
 import { servingView } from "../views/serving.js";
 import { plainCommand } from "./options.js";
@@ -10,14 +11,18 @@ interface ServeFlags {
   readonly host: string;
   readonly port: number;
   readonly readOnlyConfig?: boolean;
+  readonly urlLifetime?: number;
+  readonly proxyFiles?: boolean;
 }
 
 /** It serves until `signal` aborts. */
 export function addServeCommand(program: Command, invocation: Invocation, signal: AbortSignal): void {
-  plainCommand(program, "serve", "run the schedules, alerts, API and web page", "serve --port 8470")
+  plainCommand(program, "serve", "run the schedules, alerts, API, web page and Delta Sharing", "serve --port 8470")
     .option("--host <host>", "the address to listen on", hostOf, "127.0.0.1")
     .option("--port <port>", "0 picks a free one", portOf, 8470)
     .option("--read-only-config", "refuse edits to the config through the API and the page")
+    .option("--url-lifetime <duration>", "how long the URL of a shared file works (default: 1h)", lifetimeOf)
+    .option("--proxy-files", "send recipients a bucket's files through Freshet, in place of presigned URLs")
     .action(async (flags: ServeFlags) => {
       const { config, json, logLevel = "info" } = invocation.options();
       const log = pino({ level: logLevel, base: undefined }, process.stderr);
@@ -42,4 +47,11 @@ function hostOf(text: string): string {
 function portOf(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
   throw new InvalidArgumentError("Expected a whole number from 0 to 65535.");
+}
+
+/** S3 presigns for a week at most. */
+function lifetimeOf(text: string): number {
+  const lifetime = parseDuration(text) ?? 0;
+  if (lifetime >= SECOND && lifetime <= 7 * DAY) return lifetime;
+  throw new InvalidArgumentError("Expected a duration from 1s to 7d, such as 15m.");
 }

@@ -2,13 +2,11 @@ import type { Selected } from "../../config/config.js";
 import { runSettings } from "../../config/run-settings.js";
 import { type BackfillRequest, DEFAULT_TERMS, type Terms } from "../../domain/backfill.js";
 import { FreshetError } from "../../domain/errors.js";
+import { parseInstant } from "../../domain/instant.js";
 import { quoted } from "../../domain/phrases.js";
 import { firstSlice, lastSlice, parseSlice, type Slice } from "../../domain/slices.js";
 import { Slicing } from "../../domain/slicing.js";
-import { WallClock } from "../../domain/wall-clock.js";
 import type { Context } from "../context.js";
-
-const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d+)?)?)? ?(Z|[+-]\d\d:?\d\d)?$/;
 
 /** Reads a request for one entity. What is malformed throws, as bad usage; what is unwise is for the gate. */
 export function termsOf({ actor }: Context, selected: Selected, request: BackfillRequest): Terms {
@@ -50,11 +48,8 @@ export function periodOf(flag: string, text: string): Slice {
 }
 
 function instantOf(text: string, timezone: string): number {
-  const [, day = "", time = "00:00", seconds = "", offset] = TIME.exec(text.trim()) ?? [];
-  const instant = parseSlice(day) ? Date.parse(`${day}T${time}${seconds}${offset ?? "Z"}`) : Number.NaN;
-  if (Number.isNaN(instant)) {
-    const forms = `Give one such as 2026-09-03T02:00, which is read in ${timezone}, or 2026-09-03T02:00:00Z.`;
-    throw new FreshetError("usage", `--at ${quoted(text)} is not a time.`, forms);
-  }
-  return offset ? instant : new WallClock(timezone).instantOf(instant);
+  const instant = parseInstant(text, timezone);
+  if (instant !== undefined) return instant;
+  const forms = `Give one such as 2026-09-03T02:00, which is read in ${timezone}, or 2026-09-03T02:00:00Z.`;
+  throw new FreshetError("usage", `--at ${quoted(text)} is not a time.`, forms);
 }

@@ -128,8 +128,11 @@ export class TableTarget implements Keeper {
   async tidy(): Promise<void> {
     const { entities } = this.#job.state;
     const { context, transfer } = this.#job;
-    await this.share.tidy?.({ target: this.name, replacedBefore: context.now() - transfer.backfill.keepPreviousFor });
-    if (entities.note(this.#job.id, "eraseDue") === undefined) return;
+    const isEraseDue = entities.note(this.#job.id, "eraseDue") !== undefined;
+    // Old versions have what has been removed as excluded, so then none stays.
+    const replacedBefore = isEraseDue ? Infinity : context.now() - transfer.backfill.keepPreviousFor;
+    await this.share.tidy?.({ target: this.name, replacedBefore });
+    if (!isEraseDue) return;
     await this.share.erase?.();
     entities.setNote(this.#job.id, "eraseDue", undefined);
   }

@@ -7,6 +7,7 @@ import {
   useQueryClient,
 } from "@tanstack/react-query";
 import type {
+  Access,
   Activity,
   BackfillDetail,
   BackfillSummary,
@@ -19,10 +20,11 @@ import type {
 import { backfillPath, type Query, transferPath, withQuery } from "../paths.js";
 import { refreshChanged, retryFailed } from "./cache.js";
 import { request } from "./client.js";
-import type { DryRun, Me } from "./types.js";
+import type { DryRun, Me, Recipients } from "./types.js";
 
 const POLL = 1500;
 const POLL_TIMEOUT = 15_000;
+const POLLED = { staleTime: 0, refetchInterval: 5000 };
 const PAGE_SIZE = 40;
 
 export function useMeQuery(): UseQueryResult<Me> {
@@ -106,7 +108,22 @@ export function useBackfills(query: Query): Paged<BackfillSummary> {
   return usePaged(["backfills"], "/backfills", "backfills", query);
 }
 
-function usePaged<Item, Field extends string>(key: string[], path: string, field: Field, query: Query): Paged<Item> {
+/** No transfer's revision moves when a recipient reads, so these two poll. */
+export function useRecipients(): UseQueryResult<Recipients> {
+  return useQuery({ queryKey: ["recipients"], queryFn: () => request<Recipients>("GET", "/recipients"), ...POLLED });
+}
+
+export function useAccesses(recipient: string): Paged<Access> {
+  return usePaged(["recipients"], "/accesses", "accesses", { recipient }, POLLED);
+}
+
+function usePaged<Item, Field extends string>(
+  key: string[],
+  path: string,
+  field: Field,
+  query: Query,
+  polling?: typeof POLLED,
+): Paged<Item> {
   type Page = Record<Field, Item[]> & { next: string | number | null };
   return useInfiniteQuery({
     queryKey: [...key, field, query],
@@ -114,6 +131,7 @@ function usePaged<Item, Field extends string>(key: string[], path: string, field
     initialPageParam: "",
     getNextPageParam: ({ next }) => (next === null ? null : String(next)),
     select: ({ pages }) => pages.flatMap((page): Item[] => page[field]),
+    ...polling,
     placeholderData: keepPreviousData,
   });
 }

@@ -1,10 +1,11 @@
 import type { Pace } from "../../domain/backfill.js";
 import type { ConsentOptions } from "../../domain/consent.js";
-import type { Blocker, Failure, Preview } from "../../index.js";
+import type { Blocker, Failure, OpenShare, Preview, RecipientStanding } from "../../index.js";
 
 export interface Me {
   readonly name: string;
   readonly role: "viewer" | "operator" | "admin";
+  readonly transfers: readonly string[] | null;
   readonly readOnlyConfig: boolean;
 }
 
@@ -32,4 +33,10 @@ export interface Outcome {
   readonly blockers: readonly Blocker[];
   readonly warnings: readonly string[];
   readonly error?: Failure;
+}
+
+export interface Recipients {
+  readonly recipients: readonly RecipientStanding[];
+  readonly shares: readonly OpenShare[];
+  readonly endpoint: string | null;
 }

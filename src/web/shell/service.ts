@@ -18,14 +18,19 @@ export interface Access {
   readonly operates: boolean;
   readonly readsConfig: boolean;
   readonly editsConfig: boolean;
+  readonly managesRecipients: boolean;
 }
 
 /** Which controls to show. It is the service that enforces this. */
 export function useAccess(): Access {
-  const { role, readOnlyConfig } = inShell(useContext(MeContext));
+  return accessOf(inShell(useContext(MeContext)));
+}
+
+export function accessOf({ role, transfers, readOnlyConfig }: Me): Access {
   return {
     operates: role !== "viewer",
     readsConfig: role === "admin",
     editsConfig: role === "admin" && !readOnlyConfig,
+    managesRecipients: role === "admin" && transfers === null,
   };
 }

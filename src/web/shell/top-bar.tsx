@@ -4,22 +4,27 @@ import { signOut } from "../api/session.js";
 import type { Me } from "../api/types.js";
 import { Button } from "../ui/button.js";
 import { Brand } from "./brand.js";
+import { accessOf } from "./service.js";
 import { ThemeToggle } from "./theme-toggle.js";
 
 export function TopBar({ me }: { me: Me | undefined }): ReactNode {
   const [path] = useLocation();
-  const inBackfills = path.startsWith("/backfills");
+  const sections = [
+    { href: "/", label: "Transfers" },
+    { href: "/backfills", label: "Backfills" },
+    ...(me && accessOf(me).managesRecipients ? [{ href: "/recipients", label: "Recipients" }] : []),
+  ];
+  const current = sections.findLast(({ href }) => path.startsWith(href));
   return (
     <header className="top-bar">
       <div>
         <Brand />
         <nav aria-label="Main">
-          <Link href="/" aria-current={inBackfills ? undefined : "page"}>
-            Transfers
-          </Link>
-          <Link href="/backfills" aria-current={inBackfills ? "page" : undefined}>
-            Backfills
-          </Link>
+          {sections.map((one) => (
+            <Link key={one.href} href={one.href} aria-current={one === current ? "page" : undefined}>
+              {one.label}
+            </Link>
+          ))}
         </nav>
         {me && (
           <span className="who">

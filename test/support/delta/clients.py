@@ -5,6 +5,7 @@ import os
 import sys
 import traceback
 
+import delta_sharing
 import pyarrow
 import pyarrow.compute
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
@@ -60,6 +61,27 @@ def optimize(table):
     delta = opened(table)
     delta.optimize.compact()
     delta.create_checkpoint()
+
+
+def shared_tables(profile):
+    """As the client finds them by walking shares and schemas, and by asking for all."""
+    client = delta_sharing.SharingClient(profile)
+    schemas = [schema for share in client.list_shares() for schema in client.list_schemas(share)]
+    walked = [table for schema in schemas for table in client.list_tables(schema)]
+    return [[f"{one.share}.{one.schema}.{one.name}" for one in tables] for tables in (walked, client.list_all_tables())]
+
+
+def load_shared(profile, table, **options):
+    """The frame's size and types, the sum of each column of integers, and its first row by the first column."""
+    frame = delta_sharing.load_as_pandas(f"{profile}#{table}", **options)
+    frame = frame[[name for name in frame.columns if not name.startswith("_freshet_")]]
+    first = frame.sort_values(frame.columns[0]).head(1)
+    return {
+        "rows": len(frame),
+        "types": {name: str(kind) for name, kind in frame.dtypes.items()},
+        "sums": {name: int(column.sum()) for name, column in frame.select_dtypes("integer").items()},
+        "first": [str(value) for row in first.itertuples(index=False) for value in row],
+    }
 
 
 for line in sys.stdin:
