@@ -99,6 +99,7 @@ test("every route does its work under the token's name, and answers as the OpenA
       ...["config.edited", "gap.dismissed", "recommendation.dismissed", "schedule.paused", "rollback.published"],
     ]),
   );
+  expect((await ok(200, "POST", `${SALES}/prunes`, {})).prunes).toMatchObject([{ status: "succeeded" }]);
   expect((await ok(200, "POST", `${SALES}/retirement`, {})).retirements).toMatchObject([{ retired: true }]);
   expect((await ok(409, "POST", `${SALES}/runs`, {})).blockers[0].message).toMatch(/retired by ana/);
   expect((await ok(200, "DELETE", `${SALES}/retirement`)).retirements).toMatchObject([{ retired: false }]);

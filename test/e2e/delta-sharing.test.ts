@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { DAY, HOUR } from "../../src/domain/duration.js";
-import { createDailyProject, day } from "../support/daily-project.js";
+import { createDailyProject } from "../support/daily-project.js";
 import { download, ORDERS, serveSharing, sharingClient } from "../support/delta/sharing.js";
 import { hasMinio } from "../support/minio.js";
 import { createProject } from "../support/project.js";
@@ -115,7 +115,8 @@ describe("the protocol", () => {
   test("has a table of notices once there is one", async () => {
     const project = await createDailyProject({ to: "delta" });
     await project.deliver(1, 2);
-    await project.backfill({ range: { from: day(1), to: day(1) } });
+    await project.fill(1, 5);
+    await project.range(1, 1);
     const ana = (await serveSharing(project)).add("ana");
     expect(await ana.tables()).toEqual(["sales._freshet_notices_orders", "sales.orders"]);
     const [{ stats }] = await ana.files(ORDERS.replace("orders", "_freshet_notices_orders"));
