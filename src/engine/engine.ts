@@ -12,21 +12,19 @@ import type { RunKind } from "../domain/plan.js";
 import type { Event, LogLine, Names, Run } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
 import { recordEvent } from "./alerts/raise.js";
-import { sendAlerts } from "./alerts/send.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./backfills/manage.js";
 import { previewBackfill, previewRun, requestBackfill, runWithBackfills, submitBackfill } from "./backfills/request.js";
 import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/view.js";
 import { type ConnectionCheck, checkConnections } from "./connection-check.js";
 import type { Context } from "./context.js";
-import { type Decision, type Dismissal, dismiss, type Flagging, flag, unflag } from "./decisions.js";
+import { type Dismissal, dismiss, type Flagging, flag, unflag } from "./decisions.js";
 import { upstreamFirst } from "./downstream.js";
-import { failureOf } from "./failure.js";
 import { labelOf, namesOf } from "./job.js";
 import { followAllAccess, type Unrevoked } from "./lifecycle/access.js";
-import { configured, selectKnown } from "./lifecycle/known.js";
+import { configured } from "./lifecycle/known.js";
 import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
 import { doubtAlignment } from "./lifecycle/placements.js";
-import { refusedDecision, refusedPlan, refusedRun } from "./lifecycle/refusals.js";
+import { refusedPlan, refusedRun } from "./lifecycle/refusals.js";
 import { renameWarnings } from "./lifecycle/renames.js";
 import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
 import type { RetireRequest } from "./lifecycle/retire-place.js";
@@ -35,6 +33,7 @@ import { type EngineOptions, watchFor, withContext } from "./open-context.js";
 import { type Preview, previewEntity } from "./preview.js";
 import { type Pruning, prune } from "./prune.js";
 import { runEntity } from "./run.js";
+import { Scopes } from "./scopes.js";
 import { type Activity, activityOf, type ScheduleStanding } from "./service/activity.js";
 import { setPaused } from "./service/schedule.js";
 import { type Calendar, calendarOf } from "./slices/calendar.js";
@@ -76,13 +75,13 @@ const ACTIONS = { pause, resume, cancel, retry, delete: remove } as const;
 export class Engine {
   readonly #options: EngineOptions;
   readonly #watch: ConfigWatch;
-  readonly #isServed: boolean;
+  readonly #scopes: Scopes;
 
   /** An engine that belongs to a service shares its `watch`, and leaves the outbox to it. */
   constructor(connectors: Connectors, options: EngineOptions = {}, watch?: ConfigWatch) {
     this.#options = options;
     this.#watch = watch ?? watchFor(connectors, options);
-    this.#isServed = watch !== undefined;
+    this.#scopes = new Scopes(this.#watch, options, watch !== undefined);
   }
 
   /** What the config has that is probably not meant. */
@@ -96,7 +95,7 @@ export class Engine {
   }
 
   async checkConnections(scope: Scope = {}): Promise<{ connections: ConnectionCheck[] }> {
-    return { connections: (await this.#each("reads", scope, checkConnections)).flat() };
+    return { connections: (await this.#scopes.each("reads", scope, checkConnections)).flat() };
   }
 
   /** Syncs, or backfills where it is the first run, flagged or `auto`. It then runs the stored backfills that are due. */
@@ -124,7 +123,7 @@ export class Engine {
       if (kind === "backfill") return previewBackfill(context, one, request);
       return previewEntity(context, one, { kind: kind === "nextRun" ? "backfill" : kind, consent: request });
     };
-    return this.#within("reads", scope, async (context, selected) => {
+    return this.#scopes.within("reads", scope, async (context, selected) => {
       const { active, refused, skipped } = sortOut(context.state, scope, selected);
       const plans: Preview[] = [];
       for (const one of active) {
@@ -141,26 +140,28 @@ export class Engine {
 
   /** Compares source and share, raises or clears `drift`, and with `repair` redoes what differs. */
   async verify(scope: Scope, request: VerifyRequest = {}): Promise<{ verifications: Verification[] }> {
-    return { verifications: await this.#decide("writes", scope, (context, one) => verify(context, one, request)) };
+    return {
+      verifications: await this.#scopes.decide("writes", scope, (context, one) => verify(context, one, request)),
+    };
   }
 
   /** Newest first. */
   listBackfills({ limit = 50, ...query }: BackfillQuery = {}): Promise<{ backfills: BackfillSummary[] }> {
-    return this.#within("reads", query, async ({ state }, selected) => {
+    return this.#scopes.within("reads", query, async ({ state }, selected) => {
       const entities = selected.map((one) => state.entities.find(namesOf(one)));
       return { backfills: state.backfills.list({ ...query, entities, limit }).map((one) => summaryOf(state, one)) };
     });
   }
 
   showBackfill(id: string): Promise<{ backfill: BackfillDetail }> {
-    return this.#within("reads", {}, async (context) => ({
+    return this.#scopes.within("reads", {}, async (context) => ({
       backfill: detailOf(context.state, findBackfill(context, id)),
     }));
   }
 
   /** Checks a backfill against the gate and stores it, for `freshet serve` or the next run to start. */
   submitBackfill(scope: Scope, request: BackfillRequest): Promise<{ runs: Run[] }> {
-    return this.#within("writes", scope, async (context, selected) => {
+    return this.#scopes.within("writes", scope, async (context, selected) => {
       const { active, refused } = sortOut(context.state, scope, selected);
       const runs: Run[] = [];
       for (const one of active) runs.push(...(await submitBackfill(context, one, request)));
@@ -175,16 +176,16 @@ export class Engine {
     consent: Consent = {},
     { defer = false } = {},
   ): Promise<Managed> {
-    return this.#within("writes", {}, async (context) => ACTIONS[action](context, id, { consent, defer }));
+    return this.#scopes.within("writes", {}, async (context) => ACTIONS[action](context, id, { consent, defer }));
   }
 
   /** From the state alone, so it is cheap. */
   activity(scope: Scope = {}): Promise<Activity> {
-    return this.#within("reads", scope, async (context, selected) => activityOf(context, this.#watch, selected));
+    return this.#scopes.within("reads", scope, async (context, selected) => activityOf(context, this.#watch, selected));
   }
 
   async calendar(scope: Scope): Promise<{ calendars: Calendar[] }> {
-    return { calendars: await this.#each("reads", scope, calendarOf) };
+    return { calendars: await this.#scopes.each("reads", scope, calendarOf) };
   }
 
   /** A paused schedule starts no run. Commands and stored backfills still run. */
@@ -192,21 +193,21 @@ export class Engine {
     scope: Scope,
     paused: boolean,
   ): Promise<{ schedules: ({ transfer: string } & ScheduleStanding)[] }> {
-    return this.#within("writes", scope, async (context, selected) => ({
+    return this.#scopes.within("writes", scope, async (context, selected) => ({
       schedules: setPaused(context, selected, paused),
     }));
   }
 
   /** Puts in the history who has edited a transfer. */
   async recordEdit(transfer: string, message: string): Promise<void> {
-    await this.#each("writes", { transfers: [transfer] }, async (context, one) =>
+    await this.#scopes.each("writes", { transfers: [transfer] }, async (context, one) =>
       recordEvent(context, namesOf(one), { event: "config.edited", message }),
     );
   }
 
   /** The scope may name what has been removed from the config, and has left something. */
   status(scope: Scope = {}): Promise<{ transfers: TransferStatus[]; leftovers: Leftover[] }> {
-    return this.#known("reads", scope, async (context, known) => {
+    return this.#scopes.known("reads", scope, async (context, known) => {
       const byTransfer = new Map<string, EntityStatus[]>();
       for (const one of known.flatMap((names) => configured(context.config, names) ?? [])) {
         byTransfer.set(one.transfer.name, [...(byTransfer.get(one.transfer.name) ?? []), await statusOf(context, one)]);
@@ -218,19 +219,19 @@ export class Engine {
 
   /** The entities in a scope, with those that only the state still has. */
   knownEntities(scope: Scope = {}): Promise<Names[]> {
-    return this.#known("reads", scope, async (_context, known) => [...known]);
+    return this.#scopes.known("reads", scope, async (_context, known) => [...known]);
   }
 
   /** The disabled and retired entities that a scope asks for by name, and whose runs would be blocked. */
   stopped(scope: Scope): Promise<Stoppage[]> {
-    return this.#within("reads", scope, async ({ state }, selected) => sortOut(state, scope, selected).refused);
+    return this.#scopes.within("reads", scope, async ({ state }, selected) => sortOut(state, scope, selected).refused);
   }
 
   /** Stops entities for good and revokes Freshet's grants. They needn't be in the config, but their shares must. */
   async retire(scope: Scope, request: RetireRequest = {}): Promise<{ retirements: Retiring[] }> {
     checkRetireRequest(request);
     if (!scope.transfers?.length) throw new FreshetError("usage", "No transfer was named.", "Say which one to retire.");
-    return this.#known(request.dryRun ? "reads" : "writes", scope, async (context, known) => {
+    return this.#scopes.known(request.dryRun ? "reads" : "writes", scope, async (context, known) => {
       const isDue = (names: Names): boolean =>
         leftPlacements(context, names).length > 0 ||
         !!scope.entities?.length ||
@@ -243,7 +244,7 @@ export class Engine {
 
   /** Takes a retirement back. After a purge, the next run is a first run. */
   reinstate(scope: Scope): Promise<{ retirements: Retiring[] }> {
-    return this.#known("writes", scope, async (context, known) => {
+    return this.#scopes.known("writes", scope, async (context, known) => {
       const retirements: Retiring[] = [];
       for (const names of known.filter((one) => configured(context.config, one) || isRetired(context.state, one)))
         retirements.push(await reinstate(context, names));
@@ -253,29 +254,35 @@ export class Engine {
 
   /** Flags "backfill on next run". The consent waits with the flag. */
   async flag(scope: Scope, consent: Consent = {}, description?: string): Promise<{ flags: Flagging[] }> {
-    return { flags: await this.#decide("writes", scope, (context, one) => flag(context, one, consent, description)) };
+    return {
+      flags: await this.#scopes.decide("writes", scope, (context, one) => flag(context, one, consent, description)),
+    };
   }
 
   async unflag(scope: Scope): Promise<{ flags: Flagging[] }> {
-    return { flags: await this.#each("writes", scope, unflag) };
+    return { flags: await this.#scopes.each("writes", scope, unflag) };
   }
 
   async dismiss(scope: Scope, note: string): Promise<{ dismissals: Dismissal[] }> {
     if (note.trim() === "") throw new FreshetError("usage", "The note is empty.", "Say why no backfill is needed.");
-    return { dismissals: await this.#decide("writes", scope, (context, one) => dismiss(context, one, note)) };
+    return { dismissals: await this.#scopes.decide("writes", scope, (context, one) => dismiss(context, one, note)) };
   }
 
   /** Removes from the live data what the config now excludes, without reading the source. */
   async prune(scope: Scope, { dryRun = false } = {}): Promise<{ prunes: Pruning[] }> {
     return {
-      prunes: await this.#decide(dryRun ? "reads" : "writes", scope, (context, one) => prune(context, one, dryRun)),
+      prunes: await this.#scopes.decide(dryRun ? "reads" : "writes", scope, (context, one) =>
+        prune(context, one, dryRun),
+      ),
     };
   }
 
   /** Records that the gaps in some slices, or in longer periods, can't be filled. */
   async dismissGaps(scope: Scope, periods: readonly string[], note: string): Promise<{ dismissals: GapDismissal[] }> {
     if (note.trim() === "") throw new FreshetError("usage", "The note is empty.", "Say why the gap can't be filled.");
-    const dismissals = await this.#each("writes", scope, (context, one) => dismissGaps(context, one, periods, note));
+    const dismissals = await this.#scopes.each("writes", scope, (context, one) =>
+      dismissGaps(context, one, periods, note),
+    );
     if (!dismissals.every(({ gaps }) => gaps?.length === 0)) return { dismissals };
     throw new FreshetError(
       "usage",
@@ -290,7 +297,7 @@ export class Engine {
     limit = 50,
     after: { readonly run?: string; readonly event?: number } = {},
   ): Promise<{ runs: Run[]; events: Event[] }> {
-    return this.#known("reads", scope, async ({ state }, known) => {
+    return this.#scopes.known("reads", scope, async ({ state }, known) => {
       const entities = known.map((names) => state.entities.find(names));
       if (after.run !== undefined && !state.history.has(after.run)) {
         throw new FreshetError(
@@ -308,7 +315,7 @@ export class Engine {
 
   /** Logs are kept for 30 days. */
   runLog(scope: Scope, run: string): Promise<{ lines: LogLine[] }> {
-    return this.#within("reads", scope, async ({ state }, selected) => ({
+    return this.#scopes.within("reads", scope, async ({ state }, selected) => ({
       lines: state.logs.of(
         selected.map((one) => state.entities.find(namesOf(one))),
         run,
@@ -334,7 +341,7 @@ export class Engine {
     work: (context: Context, selected: Selected) => Promise<Run[]>,
   ): Promise<Runs> {
     for (const warning of this.warnings) this.#options.log?.warn(describeProblem(warning));
-    return this.#within("writes", scope, async (context, selected) => {
+    return this.#scopes.within("writes", scope, async (context, selected) => {
       const { active, refused, skipped } = sortOut(context.state, scope, selected);
       const shares = new Set(selected.map(({ transfer }) => transfer.shareName));
       const failures = await followAllAccess(context, scope.transfers?.length ? shares : undefined);
@@ -344,63 +351,6 @@ export class Engine {
       const unrevoked = failures.filter((one) => !runs.some((run) => labelOf(run) === labelOf(one)));
       runs.push(...refused.map((one) => refusedRun(context, one, kind)));
       return { runs, ...(skipped.length > 0 && { skipped }), ...(unrevoked.length > 0 && { unrevoked }) };
-    });
-  }
-
-  /** A disabled entity can still be decided on. A retired one can't. */
-  #decide<Result extends Decision>(
-    access: "reads" | "writes",
-    scope: Scope,
-    work: (context: Context, selected: Selected) => Promise<Result>,
-  ): Promise<(Result | Decision)[]> {
-    return this.#within(access, scope, async (context, selected) => {
-      const { active, refused } = sortOut(context.state, scope, selected, "retired");
-      const results: Result[] = [];
-      for (const one of active) results.push(await work(context, one));
-      return [...results, ...refused.map(refusedDecision)];
-    });
-  }
-
-  #each<Result>(
-    access: "reads" | "writes",
-    scope: Scope,
-    work: (context: Context, selected: Selected) => Promise<Result>,
-  ): Promise<Result[]> {
-    return this.#within(access, scope, async (context, selected) => {
-      const results: Result[] = [];
-      for (const one of selected) results.push(await work(context, one));
-      return results;
-    });
-  }
-
-  async #within<Result>(
-    access: "reads" | "writes",
-    scope: Scope,
-    work: (context: Context, selected: readonly Selected[]) => Promise<Result>,
-  ): Promise<Result> {
-    const selected = select(this.#watch.latest(), scope);
-    return this.#open(access, (context) => work(context, selected));
-  }
-
-  /** A name that nothing knows is refused before any state is made. */
-  async #known<Result>(
-    access: "reads" | "writes",
-    scope: Scope,
-    work: (context: Context, known: readonly Names[]) => Promise<Result>,
-  ): Promise<Result> {
-    if (access === "writes") await this.knownEntities(scope);
-    return this.#open(access, (context) => work(context, selectKnown(context, scope)));
-  }
-
-  #open<Result>(access: "reads" | "writes", work: (context: Context) => Promise<Result>): Promise<Result> {
-    return withContext(this.#watch, this.#options, access, async (context) => {
-      const result = await work(context);
-      if (access === "writes" && !this.#isServed) {
-        await sendAlerts(context, "eager").catch((error: unknown) =>
-          context.log.warn(failureOf(context, error, "Sending alerts").message),
-        );
-      }
-      return result;
     });
   }
 }

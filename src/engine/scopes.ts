@@ -1,0 +1,84 @@
+import { type Scope, type Selected, select } from "../config/config.js";
+import type { ConfigWatch } from "../config/watch.js";
+import type { Names } from "../domain/run.js";
+import { sendAlerts } from "./alerts/send.js";
+import type { Context } from "./context.js";
+import type { Decision } from "./decisions.js";
+import { failureOf } from "./failure.js";
+import { selectKnown } from "./lifecycle/known.js";
+import { refusedDecision } from "./lifecycle/refusals.js";
+import { sortOut } from "./lifecycle/stoppage.js";
+import { type EngineOptions, withContext } from "./open-context.js";
+
+type Access = "reads" | "writes";
+
+/** Gives a command its context and the entities in its scope. After one that writes, it sends the alerts that wait. */
+export class Scopes {
+  readonly #options: EngineOptions;
+  readonly #watch: ConfigWatch;
+  readonly #isServed: boolean;
+
+  /** A service sends its own alerts. */
+  constructor(watch: ConfigWatch, options: EngineOptions, isServed: boolean) {
+    this.#options = options;
+    this.#watch = watch;
+    this.#isServed = isServed;
+  }
+
+  /** A disabled entity can still be decided on. A retired one can't. */
+  decide<Result extends Decision>(
+    access: Access,
+    scope: Scope,
+    work: (context: Context, selected: Selected) => Promise<Result>,
+  ): Promise<(Result | Decision)[]> {
+    return this.within(access, scope, async (context, selected) => {
+      const { active, refused } = sortOut(context.state, scope, selected, "retired");
+      const results: Result[] = [];
+      for (const one of active) results.push(await work(context, one));
+      return [...results, ...refused.map(refusedDecision)];
+    });
+  }
+
+  each<Result>(
+    access: Access,
+    scope: Scope,
+    work: (context: Context, selected: Selected) => Promise<Result>,
+  ): Promise<Result[]> {
+    return this.within(access, scope, async (context, selected) => {
+      const results: Result[] = [];
+      for (const one of selected) results.push(await work(context, one));
+      return results;
+    });
+  }
+
+  async within<Result>(
+    access: Access,
+    scope: Scope,
+    work: (context: Context, selected: readonly Selected[]) => Promise<Result>,
+  ): Promise<Result> {
+    const selected = select(this.#watch.latest(), scope);
+    return this.#open(access, (context) => work(context, selected));
+  }
+
+  /** A name that nothing knows is refused before any state is made. */
+  async known<Result>(
+    access: Access,
+    scope: Scope,
+    work: (context: Context, known: readonly Names[]) => Promise<Result>,
+  ): Promise<Result> {
+    if (access === "writes") await this.known("reads", scope, async () => undefined);
+    return this.#open(access, (context) => work(context, selectKnown(context, scope)));
+  }
+
+  #open<Result>(access: Access, work: (context: Context) => Promise<Result>): Promise<Result> {
+    return withContext(this.#watch, this.#options, access, async (context) => {
+      const result = await work(context);
+      if (access === "writes" && !this.#isServed) {
+        await sendAlerts(context, "eager").catch((error: unknown) =>
+          context.log.warn(failureOf(context, error, "Sending alerts").message),
+        );
+      }
+      return result;
+    });
+  }
+}
