@@ -56,7 +56,7 @@ describe.skipIf(!hasPostgres)("the postgres share", () => {
       const reachable = `SELECT has_schema_privilege('${reader.role}', relnamespace, 'USAGE')
         OR has_any_column_privilege('${reader.role}', oid, 'SELECT, UPDATE') FROM pg_class
         WHERE relkind = 'r' AND relnamespace = '_freshet_acme'::regnamespace`;
-      expect(await values(admin, reachable)).toEqual(Array(6).fill("false"));
+      expect(await values(admin, reachable)).toEqual(Array(7).fill("false"));
       expect(await values(await admin.createRole("anyone"), "SELECT id FROM acme.orders")).toEqual(["2"]);
     });
 

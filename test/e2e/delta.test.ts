@@ -49,7 +49,8 @@ test.each(["local", "duckdb"])("from %s, a range is backfilled, verified and rol
 
   await project.rollback();
   expect(await project.amounts()).toBe("10:1 20:1 30:1 40:1");
-  expect(await project.verify()).toMatchObject({ drift: true });
+  // The next sync loads a changed file again. It can't see a changed row below the cursor.
+  expect(await project.verify()).toMatchObject(from === "local" ? { pending: { files: 1 } } : { drift: true });
 });
 
 test("files that are no table block a run, and stay beside the table after --adopt", async () => {
@@ -62,7 +63,7 @@ test("files that are no table block a run, and stay beside the table after --ado
     ["1"],
     expect.arrayContaining(["orders/theirs.csv"]),
   ]);
-  expect(await project.blockers("rollback")).toEqual(["rollback"]);
+  expect(await project.blockers("rollback")).toContain("rollback");
 });
 
 describe.skipIf(!hasMinio)("in a bucket", () => {

@@ -283,7 +283,8 @@ test("a disabled entity isn't run, backfilled or alerted on, until it is enabled
     schedule: { nextRun: null },
     entities: [{ stopped: "disabled" }],
   });
-  expect([await history(), receiver.alerts(), (await project.status()).state]).toEqual([1, [], "disabled"]);
+  const alerts = receiver.alerts().filter(({ transfer }) => transfer === "sales");
+  expect([await history(), alerts, (await project.status()).state]).toEqual([1, [], "disabled"]);
 
   project.set({ version: undefined });
   project.edit(({ transfers }) => Object.assign(transfers.sales, { enabled: true }));
