@@ -55,7 +55,7 @@ export class Renames {
     }
   }
 
-  /** Its schedule, and the tokens that are limited to it. A schedule that is paused under either name stays so. */
+  /** Its schedule, its tokens, and which of its entities' renames are made. A schedule that is paused under either name stays so. */
   transfer(from: string, to: string): void {
     const names = { from, to };
     this.#database.run(
@@ -70,6 +70,12 @@ export class Renames {
        WHERE EXISTS (SELECT 1 FROM json_each(transfers) WHERE value = @from)`,
       names,
     );
+    for (const { name } of this.#database.all<{ name: string }>("SELECT name FROM facts WHERE name GLOB 'renamed:*'")) {
+      const [transfer, before, , after] = JSON.parse(name.slice("renamed:".length)) as [string, string, string, string];
+      if (transfer !== from || !before) continue;
+      const moved = keyOf({ from: { transfer: to, entity: before }, to: { transfer: to, entity: after } });
+      this.#database.run("UPDATE OR REPLACE facts SET name = ? WHERE name = ?", moved, name);
+    }
   }
 }
 

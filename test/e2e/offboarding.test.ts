@@ -241,6 +241,23 @@ describe("renamedFrom", () => {
     expect((await project.engine().history({ entities: ["purchases"] })).runs).toHaveLength(3);
   });
 
+  test("follows a transfer and its entity there, back, and there again", async () => {
+    const project = await (await createDailyProject({ to: "local" })).deliver(1);
+    const { sales } = project.config.transfers;
+    const names = [
+      ["sales", "orders"],
+      ["trade", "purchases"],
+    ];
+    for (const to of [1, 0, 1]) {
+      const [[transfer, entity], [formerTransfer, formerEntity]] = [names[to], names[1 - to]];
+      const entities = { [entity]: { ...sales.entities.orders, target: "orders", renamedFrom: formerEntity } };
+      project.edit((config) => {
+        config.transfers = { [transfer]: { ...sales, renamedFrom: formerTransfer, entities } };
+      });
+      expect((await project.engine().run()).runs).toMatchObject([{ entity, kind: "sync", status: "succeeded" }]);
+    }
+  });
+
   test("renames the origin of an upstream reason", async () => {
     const project = await (await createDailyProject({ to: "local" })).deliver(1);
     project.edit(({ sources, shares, transfers }) => {

@@ -13,7 +13,7 @@ export function followRenames(context: Context, access: "reads" | "writes"): voi
   const due = (): Rename[] => renamesIn(context.config).filter((rename) => !state.renames.isMade(rename));
   if (due().length === 0) return;
   const makeAll = (): void => {
-    for (const rename of due()) make(context, rename, access);
+    for (const rename of due()) if (!state.renames.isMade(rename)) make(context, rename, access);
   };
   if (access === "writes") state.transaction(makeAll);
   else {
