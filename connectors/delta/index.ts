@@ -36,7 +36,7 @@ export function delta(connectors: Connectors): Connector {
         publishes: true,
         secrets: store.secrets,
         locate(target) {
-          const { place, address } = store.locate(folderOf(target));
+          const { place, address } = store.locate(target && folderOf(target));
           // A share of files in the same folder is another place, which nothing of this one's state describes.
           return { place: `delta:${place}`, address };
         },

@@ -18,7 +18,7 @@ export function checkOverlaps(routes: readonly PlacedRoute[], stateAddress: stri
     reads: route.source.locate(route.location).address,
     writes: route.share.locate(route.target).address,
     hides: route.share.privateAddress(route.target),
-    shareRoot: route.share.holds === "files" ? route.share.locate("").address : undefined,
+    shareRoot: route.share.holds === "files" || route.share.publishes ? route.share.locate("").address : undefined,
   }));
   const exposed = new Set<string>();
   const index = (): AddressIndex<{ readonly label: string }> => new AddressIndex();
@@ -85,7 +85,7 @@ export function checkOverlaps(routes: readonly PlacedRoute[], stateAddress: stri
       exposed.add(one.shareName);
       checker.warn(
         privatePlace,
-        "This private place is inside a share, so that share's consumers may be able to read previous generations. Set private to a place outside it.",
+        "This private place is inside a share, so that share's consumers may be able to read previous generations, and what select and where keep from them. Set private to a place outside it.",
       );
     }
   }

@@ -5,6 +5,7 @@ import {
   isAlias,
   isMap,
   isNode,
+  isPair,
   isScalar,
   isSeq,
   LineCounter,
@@ -120,14 +121,16 @@ export class YamlFile {
   }
 }
 
-/** `version: 1.10` and `nullValues: [007, NULL]` mean what they say, not 1.1, 7 and nothing. */
+/** `version: 1.10`, `nullValues: [007, NULL]` and `where: {paid: True}` mean what they say, not 1.1, 7, nothing and true. */
 function keepSpellings(document: Document): void {
   visit(document, {
-    Scalar: (key, scalar) => {
+    Scalar: (key, scalar, ancestors) => {
       const { value, source } = scalar;
       const respelled = typeof value === "number" && source !== String(value);
       const listedWord = typeof key === "number" && /^(null|true|false)$/i.test(source ?? "");
-      if (respelled || listedWord) scalar.value = source;
+      const setting = ancestors.at(-3);
+      const isSought = isPair(setting) && isScalar(setting.key) && setting.key.value === "where";
+      if (respelled || listedWord || (isSought && typeof value === "boolean")) scalar.value = source;
     },
   });
 }

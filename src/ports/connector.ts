@@ -14,7 +14,10 @@ export interface Location {
 }
 
 interface Connection {
-  /** `name` is a folder (empty, or ending in `/`) in a store of files, and a table's name otherwise. */
+  /**
+   * `name` is a folder (empty, or ending in `/`) in a store of files, and a table's name otherwise. A share that
+   * `publishes` takes an empty one for its whole store.
+   */
   locate(name: string): Location;
   /** Values that must never be shown or stored. */
   readonly secrets: readonly string[];

@@ -100,6 +100,10 @@ test.each([
   [{ entity: { cursor: "at" } }, /orders.cursor: This has no effect under append/],
   [{ entity: { location: "in/*.csv" } }, /orders.location: .*never a glob/],
   [{ share: { ...LOCAL_SHARE, private: "./out/hidden" } }, /acme.private: This private place is inside a share/],
+  [
+    { share: { type: "delta", store: LOCAL_SHARE, private: "./out/hidden" } },
+    /acme.private: This private place is inside a share/,
+  ],
 ])("%j is accepted with a warning", (parts, warning) => {
   expect(warningsOf(parts)).toEqual([expect.stringMatching(warning)]);
 });

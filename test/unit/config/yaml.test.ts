@@ -47,6 +47,7 @@ test.each([
   ["version: 12345678901234567890", { version: "12345678901234567890" }],
   ["location: 007", { sourceLocation: "./in/007/" }],
   ["cursor: no", { cursor: "no" }],
+  ["where: { paid: True }", { where: { paid: ["True"] } }],
   ["deleteFlags: gone", { deleteFlags: [{ column: "gone" }] }],
   ["deleteFlags: { column: op, values: [007, 1, D] }", { deleteFlags: [{ values: ["007", "1", "D"] }] }],
   ["fileOptions: { delimiter: '\\t', skipRows: 02 }", { fileOptions: { delimiter: "\t", skipRows: 2 } }],
