@@ -1,3 +1,6 @@
+import type { Definition } from "./definition.js";
+import { selectionOf } from "./globs.js";
+
 /** How keys delivered from one source location are named under another. */
 export interface Relocation {
   /** The locations are unrelated: a file is taken to have moved with its key, and its absence proves nothing. */
@@ -13,6 +16,16 @@ export function relocation(from: string, to: string): Relocation {
   }
   const widenedBy = remainder(to, from);
   return { moved: widenedBy === undefined, rekey: (key) => `${widenedBy ?? ""}${key}` };
+}
+
+/** Names a file that was delivered under `baseline` as `current` does. Undefined if its location or globs exclude it. */
+export function keyUnder(baseline: Definition, current: Definition): (key: string) => string | undefined {
+  const { rekey } = relocation(baseline.sourceLocation, current.sourceLocation);
+  const { selects } = selectionOf(current.globs);
+  return (delivered) => {
+    const key = rekey(delivered);
+    return key !== undefined && selects(key) ? key : undefined;
+  };
 }
 
 /** Whether one location is strictly inside the other, so that every file's key differs between them. */

@@ -65,6 +65,8 @@ export interface Pruner {
 /** What a prune removes: some files, and all that an entitlement leaves out. */
 export interface Cut extends Entitlement {
   readonly files: SpillMap<LedgerRecord>;
+  /** Columns that `select` leaves out, and that are withheld rather than destroyed. */
+  readonly spared: readonly string[];
 }
 
 export interface Census {

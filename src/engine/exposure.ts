@@ -3,12 +3,12 @@ import type { Definition } from "../domain/definition.js";
 import { isWhereWithin, type Where } from "../domain/entitlement.js";
 import { type Excluded, type Exposure, exposureOf, isAnyExcluded, unfinishedRemoval } from "../domain/exposure.js";
 import type { Generation } from "../domain/generation.js";
-import { areGlobsWithin, selectionOf } from "../domain/globs.js";
+import { areGlobsWithin } from "../domain/globs.js";
 import { isDelivered, type LedgerRecord } from "../domain/ledger.js";
 import type { Situation } from "../domain/order.js";
 import { listed } from "../domain/phrases.js";
 import { definitionsBehind } from "../domain/pruning.js";
-import { relocation } from "../domain/relocation.js";
+import { keyUnder } from "../domain/relocation.js";
 import { decidable, excludedColumns, undecidable } from "../domain/retention.js";
 import type { Delivery } from "./delivery.js";
 import type { Job } from "./job.js";
@@ -72,13 +72,9 @@ async function excludedFiles(job: Job, live: Generation, current: Definition): P
   const records = job.spillMap<LedgerRecord>();
   const isSamePlace = live.definition.sourceLocation === current.sourceLocation;
   if (isSamePlace && isVouchedFor(job, live, (used) => areGlobsWithin(used.globs, current.globs))) return records;
-  const { rekey } = relocation(live.definition.sourceLocation, current.sourceLocation);
-  const { selects } = selectionOf(current.globs);
+  const keyNow = keyUnder(live.definition, current);
   for await (const page of job.state.ledger(live.id).pages()) {
-    for (const record of page) {
-      const key = rekey(record.key);
-      if (key === undefined || !selects(key)) records.add(record);
-    }
+    for (const record of page) if (keyNow(record.key) === undefined) records.add(record);
   }
   return records;
 }

@@ -1,14 +1,18 @@
 import type { Change } from "../../state/intents.js";
 import type { Selected } from "../config/config.js";
+import type { Entitlement } from "../domain/entitlement.js";
+import { FreshetError } from "../domain/errors.js";
 import { describeExcluded, type Excluded, isAnyExcluded } from "../domain/exposure.js";
 import type { Generation } from "../domain/generation.js";
 import { newId } from "../domain/ids.js";
 import { describeImpact, type Notice } from "../domain/notice.js";
 import { ownershipBlocker, type Situation } from "../domain/order.js";
+import { listed } from "../domain/phrases.js";
 import { Blocked } from "../domain/plan.js";
 import { afterPrune, type Standing } from "../domain/pruning.js";
 import { type ReasonCode, reasonsFor } from "../domain/reasons.js";
 import { decidable } from "../domain/retention.js";
+import { columnNamed } from "../domain/schema.js";
 import { cleanUp, clearWorkFolder } from "./cleanup.js";
 import type { Context } from "./context.js";
 import { type Decision, decide } from "./decisions.js";
@@ -67,9 +71,11 @@ async function pruneIn(job: Job, delivery: Delivery, situation: Situation): Prom
   if (!live) return { removed: NOTHING_EXCLUDED, cleared: [], remaining: codesOf(reasons), warnings: [] };
 
   const { records, obstacle, ...removed } = await findExcluded(job, live, definition, delivery.pruner.countRows);
+  const absent = removed.columns.length > 0 ? absentColumns(job, live, definition.select) : [];
   const cut = {
     files: records,
-    select: definition.select,
+    select: definition.select?.filter((name) => !absent.includes(name)) ?? null,
+    spared: absent.length > 0 ? removed.columns : [],
     where: obstacle ? decidable(live, definition.where) : definition.where,
   };
   const before = { baseline: live.definition, evidence: job.state.generations.evidence(live.id) };
@@ -83,7 +89,7 @@ async function pruneIn(job: Job, delivery: Delivery, situation: Situation): Prom
     removed,
     cleared,
     remaining,
-    warnings: [],
+    warnings: absent.length > 0 ? [misspellingWarning(job, absent)] : [],
     ...(obstacle && { status: "blocked" as const, blockers }),
   };
   if (!job.lease) return outcome;
@@ -93,6 +99,20 @@ async function pruneIn(job: Job, delivery: Delivery, situation: Situation): Prom
   else await recordRepair(job, live, after, cleared.length > 0 ? change : {});
   await settle(job, delivery, situation);
   return outcome;
+}
+
+/** The selected columns that the table lacks. Only the source can tell a new one from a misspelt one. */
+function absentColumns(job: Job, live: Generation, select: Entitlement["select"]): string[] {
+  const absent = select?.filter((name) => !columnNamed(live.columns, name)) ?? [];
+  if (absent.length === 0 || absent.length !== select?.length) return absent;
+  const problem = `select names only ${listed(absent)}, which the table lacks, so a prune would leave it no column.`;
+  throw new FreshetError("schema", problem, `Correct select, or run ${job.command("backfill", "--full")}.`);
+}
+
+function misspellingWarning(job: Job, absent: readonly string[]): string {
+  const kept = "In case that is misspelt, the removed columns stay in the private place until the next full backfill";
+  const restore = job.command("backfill", "--full --keep-expired");
+  return `select names ${listed(absent)}, which the table lacks. ${kept}: correct it, and run ${restore}.`;
 }
 
 function changeOf(
@@ -123,7 +143,7 @@ function changeOf(
   };
 }
 
-/** The share is right as it is, so only the state changes. */
+/** The live data is right as it is. A table's old versions may not be, since an earlier run took excluded rows out. */
 async function recordRepair(
   job: Job,
   live: Generation,
@@ -134,6 +154,7 @@ async function recordRepair(
   job.state.transaction(() => {
     job.state.generations.update(live.id, { definition: after.baseline });
     job.state.generations.setEvidence(live.id, after.evidence);
+    job.state.entities.setNote(job.id, "eraseDue", live.id);
     for (const event of events) job.record(event);
   });
 }

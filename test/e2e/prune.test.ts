@@ -1,6 +1,7 @@
 import { readFileSync, renameSync } from "node:fs";
 import { expect, test } from "vitest";
 import { checkpoint, runWithFault } from "../support/crash.js";
+import { createDailyProject, day } from "../support/daily-project.js";
 import { createDatabase, hasPostgres } from "../support/postgres/database.js";
 import { createProject, daysAgo } from "../support/project.js";
 
@@ -128,6 +129,68 @@ test("where on a column that was never delivered needs a backfill, and the rest 
   expect(await project.rows()).toEqual(["1", "2"]);
   expect(await exposed(project)).toMatchObject({ rows: null, command: expect.stringContaining("--full") });
 });
+
+test.for(["duckdb", "delta"])("to %s: a prune under a misspelt select loses nothing", async (to) => {
+  const project = await createProject({ to, ttl: "10d" });
+  await project.put({ "old.csv": "id,email\n1,a@x\n" }, daysAgo(20));
+  await project.put({ "new.csv": "id,email\n2,b@x\n" });
+  await project.run();
+  await project.remove("old.csv");
+  project.set({ select: ["emial"] });
+  expect((await prune(project)).error.message).toContain('select names only "emial"');
+  project.set({ select: ["id", "emial"] });
+  expect(await prune(project)).toMatchObject({ remaining: ["select"], warnings: [expect.stringContaining('"emial"')] });
+  expect([await project.rows(), await exposed(project)]).toEqual([["1", "2"], null]);
+
+  project.set({ select: ["id", "email"] });
+  await project.backfill({ onExpired: "keep" });
+  expect(await project.rows()).toEqual(["1,a@x", "2,b@x"]);
+});
+
+test("no new value of a deselected key is delivered before a prune has withheld it", async () => {
+  const project = await (await createDailyProject({ primaryKeys: ["id"] })).deliver(1);
+  project.set({ select: ["amount"] });
+  await project.fill(2, 7);
+  expect(await project.blockers()).toEqual(["paused"]);
+  expect((await project.tryRange(2, 2)).status).not.toBe("succeeded");
+  expect(await project.amounts()).toBe("10:1");
+  await prune(project);
+  await project.run();
+  expect(await project.rows()).toEqual(["1", "7"]);
+});
+
+test.for(["sync", "range"])("an excluded row that a %s took out stays in no old Delta version", async (by) => {
+  const project = await createProject({ to: "delta", primaryKeys: ["id"], partition: { column: "on" } });
+  const fill = (tenant) => project.put({ "a.csv": `id,tenant,on\n1,acme,${day(1)}\n2,${tenant},${day(1)}\n` });
+  const traces = async () =>
+    (await Promise.all((await project.share.keys()).map((key) => project.share.bytes(key)))).filter((bytes) =>
+      bytes.includes("globex"),
+    );
+  await fill("globex");
+  await project.run();
+  expect(await traces()).not.toEqual([]);
+  project.set({ where: { tenant: "acme" } });
+  await fill("elsewhere");
+  if (by === "range") await project.backfill({ range: { from: day(1), to: day(1) } });
+  else await project.run().then(() => prune(project));
+  expect([await project.rows(), await traces()]).toEqual([[`1,acme,${day(1)}`], []]);
+});
+
+test.for(["local", "duckdb"])(
+  "to %s: taking back a range restores nothing from outside a narrowed location",
+  async (to) => {
+    const project = await createProject({ to, partition: { path: "dt=YYYY-MM-DD" } });
+    const [ours, theirs] = ["acme", "globex"].map((tenant) => `${tenant}/dt=${day(1)}/a.csv`);
+    await project.put({ [ours]: "id\n1\n", [theirs]: "id\n2\n" });
+    await project.run();
+    await project.put({ [ours]: "id\n11\n", [theirs]: "id\n22\n" });
+    await project.backfill({ range: { from: day(1), to: day(1) } });
+    expect(await project.delivered()).toEqual(["11", "22"]);
+    project.set({ location: "orders/acme/" });
+    await project.rollback();
+    expect((await project.delivered()).filter((id) => id !== "22")).toEqual(["1"]);
+  },
+);
 
 test.for([
   { to: "duckdb", select: ["id"], where: { region: ["EU", "UK"] } },

@@ -1,6 +1,7 @@
 import type { Generation } from "../../domain/generation.js";
 import { isDelivered, isSameFile, type LedgerRecord, recordOf } from "../../domain/ledger.js";
 import { type Extent, extend, NOTHING } from "../../domain/plan.js";
+import { keyUnder } from "../../domain/relocation.js";
 import type { Slice, SliceRange } from "../../domain/slices.js";
 import type { Job } from "../job.js";
 import { undoableRecords } from "../slices/revision-change.js";
@@ -51,9 +52,11 @@ export async function lostByUndoing(
 ): Promise<Extent> {
   const listing = await source.listing().catch(() => source.unreachable());
   const ledger = job.state.ledger(live.id);
+  const keyNow = keyUnder(live.definition, job.route.definition);
+  const isGone = (key: string | undefined): boolean => key !== undefined && !listing.files.has(key);
   let loss = NOTHING;
   for await (const page of undoableRecords(job, live, displaced)) {
-    for (const before of page.filter(({ key }) => listing.selection.selects(key) && !listing.files.has(key))) {
+    for (const before of page.filter(({ key }) => isGone(keyNow(key)))) {
       const now = ledger.get(before.key);
       const isUndone = now && (before.pending === "remove" || !isSameFile(now, before));
       if (isUndone) loss = extend(loss, job.slicing.ofFile(now) ?? now.slice, now.rows);

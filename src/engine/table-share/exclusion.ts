@@ -1,14 +1,16 @@
 import { FILE } from "../../domain/added-columns.js";
+import type { Definition } from "../../domain/definition.js";
 import { isWithin, type Where } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
 import type { Order, Situation } from "../../domain/order.js";
 import { listed } from "../../domain/phrases.js";
 import { type Blocker, type Forecast, isEmpty } from "../../domain/plan.js";
-import { undecidable } from "../../domain/retention.js";
+import { excludedColumns, retained, undecidable } from "../../domain/retention.js";
 import { columnNamed } from "../../domain/schema.js";
 import { unadmitted } from "../../workbench/admission.js";
 import { rowsIn } from "../../workbench/rows.js";
 import { rowsInDoubt } from "../exposure.js";
+import type { Job } from "../job.js";
 import type { TableRun } from "./table-run.js";
 
 type Looker = Pick<TableRun, "job" | "target">;
@@ -47,10 +49,12 @@ export function withExclusion(
   { job }: Looker,
   forecast: Forecast,
   leaving: ReadonlyMap<string, number>,
-  { previous, definition }: Situation,
+  { live, previous, definition }: Situation,
   order: Order,
 ): Forecast {
   const excluded = { ...forecast.excluded, rows: forecast.excluded.rows + total(leaving) };
+  const shown = order.kind === "sync" && live && shownBlocker(job, live, order.definition);
+  if (shown) return { ...forecast, excluded, blockers: [...forecast.blockers, shown] };
   if (order.kind !== "rollback" || !previous) return { ...forecast, excluded };
   const warnings = [...forecast.warnings];
   if (!isWithin(previous.definition, definition)) {
@@ -62,6 +66,15 @@ export function withExclusion(
   }
   const blocker = undecidedBlocker(previous, definition.where, "rollback");
   return { ...forecast, excluded, warnings, blockers: [...forecast.blockers, ...(blocker ? [blocker] : [])] };
+}
+
+/** New rows can't go without a column that ranks, filters or slices them, and only a rebuild can withhold a shown one. */
+export function shownBlocker(job: Job, live: Generation, definition: Definition): Blocker | undefined {
+  const needed = retained(definition, live.columns, job.route.reading.partition?.column);
+  const shown = excludedColumns(live, definition).filter((name) => columnNamed(needed, name));
+  if (shown.length === 0) return undefined;
+  const problem = `select leaves out ${listed(shown)}, which runs need and the table still shows, so new values would be readable.`;
+  return { code: "paused", message: `${problem} Run ${job.command("prune")}, or revert the edit.` };
 }
 
 /** Stands in the way of putting rows into a generation, or taking them from one, that `where` can't be applied to. */

@@ -16,14 +16,14 @@ import type { TableTarget } from "./target.js";
 
 /** Prunes a table by publishing a generation that is made from the live one. No winner is picked again. */
 export function tablePruner(job: Job, target: TableTarget): Pruner {
-  async function remainder(live: Generation, { files, select, where }: Cut): Promise<Held> {
+  async function remainder(live: Generation, { files, select, where, spared }: Cut): Promise<Held> {
     let held = await target.held(live, live.columns);
     if (files.size > 0) {
       const excluded = await rowsIn(await job.bench(), [(await rowsOfFiles(job, files.pages())).path], [FILE_COLUMN]);
       held = eachPart(held, (part) => without(part, excluded, [FILE_COLUMN], "all"));
     }
     // The baseline's other columns stay too, withheld, for as long as syncs or a reverted edit may need them.
-    const needed = [job.route.reading.partition?.column, ...Object.keys(where), ...live.withheld];
+    const needed = [job.route.reading.partition?.column, ...Object.keys(where), ...live.withheld, ...spared];
     const columns = retained({ ...live.definition, select }, live.columns, ...needed);
     const ordered = live.columns.filter((column) => columns.includes(column));
     return eachPart(restricted(held, { ...live.definition, where: decidable(live, where) }), (part) =>

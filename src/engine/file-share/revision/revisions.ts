@@ -1,6 +1,6 @@
 import type { Generation } from "../../../domain/generation.js";
-import { selectionOf } from "../../../domain/globs.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
+import { keyUnder } from "../../../domain/relocation.js";
 import { FilesFailed } from "../../failure.js";
 import { fileInventory, lostByUndoing } from "../../files/file-slices.js";
 import { undoableRecords } from "../../slices/revision-change.js";
@@ -15,13 +15,13 @@ export function fileRevisions(parties: FileParties): Revisions {
 
   /** The ledger goes back with the files, so the next sync delivers again whatever the source now has. */
   async function takeBack({ attempt, finishes }: UndoStep, live: Generation, displaced: Generation): Promise<void> {
-    const { selects } = selectionOf(job.route.definition.globs);
+    const keyNow = keyUnder(live.definition, job.route.definition);
     const ledger = job.state.ledger(live.id);
     const records = job.spillMap<LedgerRecord>();
     const dates = new Set<string>();
     for await (const page of undoableRecords(job, live, displaced)) {
       for (const record of page) {
-        const counts = record.pending === "remove" ? ledger.get(record.key) : record.saved && selects(record.key);
+        const counts = record.pending === "remove" ? ledger.get(record.key) : record.saved && keyNow(record.key);
         if (!counts) continue;
         records.add({ ...record, saved: false });
         dates.add(job.slicing.ofFile(record) ?? record.slice);

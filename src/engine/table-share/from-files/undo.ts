@@ -1,7 +1,7 @@
 import { isKeyed } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
-import { selectionOf } from "../../../domain/globs.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
+import { keyUnder } from "../../../domain/relocation.js";
 import { eachPart, everything, type Revision, revise, withoutLoadTime } from "../../../workbench/revision.js";
 import { within } from "../../../workbench/rows.js";
 import type { FileSource } from "../../files/file-source.js";
@@ -26,7 +26,8 @@ export async function takeBackFromFiles(
   displaced: Generation,
 ): Promise<void> {
   const run = { job, target, attempt, forecast };
-  const { selects } = selectionOf(job.route.definition.globs);
+  const keyNow = keyUnder(live.definition, job.route.definition);
+  const selects = (key: string): boolean => keyNow(key) !== undefined;
   const records = job.spillMap<LedgerRecord>();
   for await (const page of undoableRecords(job, live, displaced)) {
     for (const record of page) records.add(selects(record.key) ? record : { ...record, pending: "remove" });

@@ -52,7 +52,8 @@ export async function commitRevision(run: TableRun, live: Generation, given: Tab
   const { gone, records = [], restored, finishes, newlySelected } = revision;
   const { columns } = gone.rows;
   const { rows, changed, slices } = await weigh(run, live, revision);
-  const isIdle = (await (await job.bench()).count(both(everything(gone), everything(revision.come)).from)) === 0;
+  const bench = await job.bench();
+  const isIdle = (await bench.count(both(everything(gone), everything(revision.come)).from)) === 0;
   const displaced = restored || isIdle ? undefined : await displace(run, { ...live, columns }, gone, records);
   const come = displaced ? eachPart(revision.come, (part) => stamped(part, stampOf(displaced))) : revision.come;
   const batch = await batchOf(run, live, { gone, come });
@@ -63,7 +64,8 @@ export async function commitRevision(run: TableRun, live: Generation, given: Tab
   const { events = [], ...change } = revisionChange(job, attempt, live, revised);
   // The share no longer holds what the last sync saw, so the next one must look for itself.
   const position = revision.position ?? (isIdle ? live.position : { ...live.position, digest: undefined });
-  const erase = run.forecast.excluded.files > 0;
+  const leaving = unadmitted(gone.rows, attempt.order.definition.where);
+  const erase = run.forecast.excluded.files > 0 || (await bench.count(leaving.from)) > 0;
   const withheld = withheldOf(attempt.order.definition, columns, live);
   const whole = {
     ...change,

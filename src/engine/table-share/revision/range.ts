@@ -14,7 +14,7 @@ import type { Attempt } from "../../delivery.js";
 import type { Job } from "../../job.js";
 import { countStaged } from "../../slices/revision-change.js";
 import type { LeftAlone, RangeWork, StagedSlice } from "../../slices/revisions.js";
-import { undecidedBlocker } from "../exclusion.js";
+import { shownBlocker, undecidedBlocker } from "../exclusion.js";
 import type { TableRun } from "../table-run.js";
 import type { TableTarget } from "../target.js";
 import { commitRevision, type TableRevision } from "./commit.js";
@@ -66,8 +66,9 @@ export function tableRange(job: Job, target: TableTarget, origin: SliceOrigin): 
       const run = { ...runOf(attempt), job: own };
       const live = current(attempt);
       const { where } = attempt.order.definition;
-      const undecided = live && undecidedBlocker(live, where, "range");
-      if (undecided) throw new Blocked(undecided);
+      const blocker =
+        live && (undecidedBlocker(live, where, "range") ?? shownBlocker(job, live, attempt.order.definition));
+      if (blocker) throw new Blocked(blocker);
       const reading = await origin.read(run, slice, live?.columns ?? []);
       if ("status" in reading) return reading;
       const { parts, before, ...facts } = reading;
