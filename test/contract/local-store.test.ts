@@ -9,8 +9,10 @@ import { MiB, openLocal } from "../support/open-stores.js";
 import { contentOf, fileAt, keysIn, listAll, scratchFolder, textAt } from "../support/stores.js";
 
 const LEFTOVER = ".freshet-00000000-0000-4000-8000-000000000000.tmp";
-const OTHER_DISK = "/dev/shm";
-const hasOtherDisk = fs.existsSync(OTHER_DISK) && fs.statSync(OTHER_DISK).dev !== fs.statSync(tmpdir()).dev;
+const OTHER_DISK = ["/dev/shm", "/var/tmp"].find(
+  (folder) => fs.existsSync(folder) && fs.statSync(folder).dev !== fs.statSync(tmpdir()).dev,
+);
+const hasOtherDisk = OTHER_DISK !== undefined;
 
 function folderWith(...keys) {
   const root = scratchFolder();
