@@ -51,9 +51,8 @@ export async function commitRevision(run: TableRun, live: Generation, given: Tab
   const revision = { ...given, come: entitled(run, live, given.come) };
   const { gone, records = [], restored, finishes, newlySelected } = revision;
   const { columns } = gone.rows;
-  const { rows, changed, slices } = await weigh(run, live, revision);
-  const bench = await job.bench();
-  const isIdle = (await bench.count(both(everything(gone), everything(revision.come)).from)) === 0;
+  const { rows, excluded, changed, slices } = await weigh(run, live, revision);
+  const isIdle = (await (await job.bench()).count(both(everything(gone), everything(revision.come)).from)) === 0;
   const displaced = restored || isIdle ? undefined : await displace(run, { ...live, columns }, gone, records);
   const come = displaced ? eachPart(revision.come, (part) => stamped(part, stampOf(displaced))) : revision.come;
   const batch = await batchOf(run, live, { gone, come });
@@ -64,8 +63,7 @@ export async function commitRevision(run: TableRun, live: Generation, given: Tab
   const { events = [], ...change } = revisionChange(job, attempt, live, revised);
   // The share no longer holds what the last sync saw, so the next one must look for itself.
   const position = revision.position ?? (isIdle ? live.position : { ...live.position, digest: undefined });
-  const leaving = unadmitted(gone.rows, attempt.order.definition.where);
-  const erase = run.forecast.excluded.files > 0 || (await bench.count(leaving.from)) > 0;
+  const erase = run.forecast.excluded.files > 0 || excluded > 0;
   const withheld = withheldOf(attempt.order.definition, columns, live);
   const whole = {
     ...change,
@@ -89,12 +87,20 @@ function entitled(run: TableRun, live: Generation, come: Held): Held {
   );
 }
 
+interface Weight {
+  readonly rows: number;
+  /** Of the rows that go, how many `where` excludes. */
+  readonly excluded: number;
+  readonly changed: Impact["changed"];
+  readonly slices: SliceState[];
+}
+
 /** Compares a revision with the live table, slice by slice, and applies the shrink guard to the whole. */
 async function weigh(
   run: TableRun,
   live: Generation,
   { gone, come, label, slices = new Map() }: TableRevision,
-): Promise<{ readonly rows: number; readonly changed: Impact["changed"]; readonly slices: SliceState[] }> {
+): Promise<Weight> {
   const bench = await run.job.bench();
   const [out, into] = [await sumsBySlice(bench, gone.rows, label), await sumsBySlice(bench, come.rows, label)];
   const compare = (slice: Slice | null, held?: Sum): Comparison => compareSums(held, out.get(slice), into.get(slice));
@@ -103,13 +109,14 @@ async function weigh(
   const rows = before - (await bench.count(gone.rows.from)) + (await bench.count(come.rows.from));
   const buried = (await bench.count(come.tombstones.from)) - (await bench.count(gone.tombstones.from));
   const { pattern, where } = run.attempt.order.definition;
-  const excluded = isKeyed(pattern) ? 0 : await bench.count(unadmitted(gone.rows, where).from);
-  guardRows(run, rows, Math.max(0, buried) + excluded, before);
+  const excluded = await bench.count(unadmitted(gone.rows, where).from);
+  guardRows(run, rows, Math.max(0, buried) + (isKeyed(pattern) ? 0 : excluded), before);
 
   const changed = [...new Set([...out.keys(), ...into.keys()])].filter((slice) => compare(slice).changed);
   const dates = changed.filter((slice) => slice !== null).sort();
   return {
     rows,
+    excluded,
     changed: dates.length === 0 && changed.length > 0 ? null : dates,
     slices: [...slices].map(([slice, held]) => ({ slice, status: "succeeded", ...compare(slice, held) })),
   };
