@@ -63,7 +63,7 @@ test("files that are no table block a run, and stay beside the table after --ado
     ["1"],
     expect.arrayContaining(["orders/theirs.csv"]),
   ]);
-  expect(await project.blockers("rollback")).toContain("rollback");
+  expect(await project.blockers("rollback")).toEqual(["rollback", "shrink"]);
 });
 
 describe.skipIf(!hasMinio)("in a bucket", () => {
