@@ -5,7 +5,9 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import which from "which";
 
-const PEERS = fileURLToPath(new URL("../../.peers", import.meta.url));
+/** The benchmarks run a copy of this file that is compiled into dist/. */
+export const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url)).replace(/dist[/\\]$/, "");
+const PEERS = join(CHECKOUT, ".peers");
 const INSTALL_TIMEOUT = 600_000;
 
 /** A real program that tests run against. */

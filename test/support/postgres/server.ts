@@ -4,15 +4,13 @@ import { chownSync, mkdirSync, realpathSync, statSync } from "node:fs";
 import { mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import getPort from "get-port";
 import type { TestProject } from "vitest/node";
-import { findOrInstall, type Peer, skipWithout } from "../peers.js";
+import { CHECKOUT, findOrInstall, type Peer, skipWithout } from "../peers.js";
 import { supervise } from "../server-process.js";
 
 export const POSTGRESQL: Peer = { title: "PostgreSQL", program: "initdb", condaPackage: "postgresql" };
-const CHECKOUT = fileURLToPath(new URL("../../..", import.meta.url));
 
 /** A superuser's way in. */
 export interface PostgresAccess {
@@ -41,7 +39,7 @@ export default async function setup(project: TestProject): Promise<() => unknown
 }
 
 /** PostgreSQL refuses to run as root. */
-function serverUser(): { uid?: number; gid?: number } {
+function serverUser(): { uid: number; gid: number } | { uid?: undefined } {
   if (process.getuid?.() !== 0) return {};
   const id = (flag: string) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
   return { uid: id("-u"), gid: id("-g") };
