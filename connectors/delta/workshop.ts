@@ -1,11 +1,10 @@
 import { rm } from "node:fs/promises";
-import type { OpenOptions } from "../../src/ports/object-store.js";
+import type { TableOpenOptions } from "../../src/ports/connector.js";
 import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 import { DEFAULT_TUNING, type Tuning } from "./tuning.js";
 
-export interface WorkshopOptions extends OpenOptions {
-  readonly scratch: string;
+export interface WorkshopOptions extends TableOpenOptions {
   readonly tuning?: Partial<Tuning>;
 }
 
@@ -16,21 +15,16 @@ export class Workshop {
   /** Paths, by the place of the file that each is a copy of. */
   readonly copies = new Map<string, string>();
   readonly #lazy: LazyWorkbench;
-  #bench: Promise<Workbench> | undefined;
 
   constructor(options: WorkshopOptions) {
     this.tuning = { ...DEFAULT_TUNING, ...options.tuning };
     this.concurrency = options.concurrency;
-    this.#lazy = new LazyWorkbench(options);
+    // While it keeps rows in order, DuckDB can't limit a row group's bytes.
+    this.#lazy = new LazyWorkbench({ ...options, unordered: true });
   }
 
   bench(): Promise<Workbench> {
-    this.#bench ??= this.#lazy.get().then(async (bench) => {
-      // To keep rows in order, DuckDB would hold them in memory, and couldn't limit a row group's bytes.
-      await bench.run("SET preserve_insertion_order = false");
-      return bench;
-    });
-    return this.#bench;
+    return this.#lazy.get();
   }
 
   async forget(place: string): Promise<void> {

@@ -6,7 +6,7 @@ import type { Spread } from "../../src/domain/bound.js";
 import type { Column } from "../../src/domain/column-type.js";
 import { explain, FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
-import type { OpenOptions } from "../../src/ports/object-store.js";
+import type { TableOpenOptions } from "../../src/ports/connector.js";
 import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
 import { checkLoaded } from "../../src/ports/table-share.js";
 import { conformed, scanned } from "../../src/workbench/conform.js";
@@ -37,9 +37,10 @@ export class DuckdbShare implements TableShare {
   readonly #file: DatabaseFile;
   readonly #bench: LazyWorkbench;
 
-  constructor(settings: DuckdbSettings, options: OpenOptions & { readonly scratch: string }) {
+  constructor(settings: DuckdbSettings, options: TableOpenOptions) {
     this.#settings = settings;
-    this.#bench = new LazyWorkbench(options);
+    // An ordered insert leaves part-filled row groups, which the checkpoint then writes all over again.
+    this.#bench = new LazyWorkbench({ ...options, unordered: true });
     this.#file = new DatabaseFile(settings.path, settings.privateRoot, options.signal);
   }
 

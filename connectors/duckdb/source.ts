@@ -5,7 +5,7 @@ import { type Column, type ColumnType, sqlType, TEXT } from "../../src/domain/co
 import { explain, FreshetError, messageOf } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { tableName } from "../../src/domain/table-name.js";
-import type { OpenOptions } from "../../src/ports/object-store.js";
+import type { TableOpenOptions } from "../../src/ports/connector.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
 import { describe, extracted } from "../../src/workbench/conform.js";
 import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
@@ -18,11 +18,11 @@ import { CATALOG, DatabaseFile } from "./database-file.js";
 /** A DuckDB file's tables and views. The file is open, read-only, only during a call. */
 export class DuckdbSource implements TableSource {
   readonly #path: string;
-  readonly #options: OpenOptions & { readonly scratch: string };
+  readonly #options: TableOpenOptions;
   readonly #catalog: string;
   readonly #bench: LazyWorkbench;
 
-  constructor(path: string, options: OpenOptions & { readonly scratch: string }) {
+  constructor(path: string, options: TableOpenOptions) {
     this.#path = path;
     this.#options = options;
     this.#bench = new LazyWorkbench(options);

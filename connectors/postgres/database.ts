@@ -1,7 +1,7 @@
 import { Mutex } from "async-mutex";
 import type pg from "pg";
 import { FreshetError } from "../../src/domain/errors.js";
-import type { OpenOptions } from "../../src/ports/object-store.js";
+import type { TableOpenOptions } from "../../src/ports/connector.js";
 import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 import { connect } from "./connect.js";
@@ -46,16 +46,12 @@ interface Backend {
 export class Database {
   readonly #side: "source" | "share";
   readonly #settings: DatabaseSettings;
-  readonly #options: OpenOptions & { readonly scratch: string };
+  readonly #options: TableOpenOptions;
   readonly #turns = new Mutex();
   #client: pg.Client | undefined;
   readonly #bench: LazyWorkbench;
 
-  constructor(
-    side: "source" | "share",
-    settings: DatabaseSettings,
-    options: OpenOptions & { readonly scratch: string },
-  ) {
+  constructor(side: "source" | "share", settings: DatabaseSettings, options: TableOpenOptions) {
     this.#side = side;
     this.#settings = settings;
     this.#options = options;

@@ -2,7 +2,7 @@ import type { Spread } from "../../src/domain/bound.js";
 import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
-import type { OpenOptions } from "../../src/ports/object-store.js";
+import type { TableOpenOptions } from "../../src/ports/connector.js";
 import type {
   Batch,
   Commit,
@@ -43,7 +43,7 @@ export class PostgresShare implements TableShare {
   readonly #private: PrivateSchema;
   readonly #grants: GrantRecord;
 
-  constructor(settings: ShareSettings, options: OpenOptions & { readonly scratch: string }) {
+  constructor(settings: ShareSettings, options: TableOpenOptions) {
     this.#settings = settings;
     this.#database = new Database("share", settings, options);
     this.#private = new PrivateSchema(settings.privateSchema);

@@ -4,7 +4,7 @@ import { type Column, foldName, sqlType } from "../../src/domain/column-type.js"
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
-import type { OpenOptions } from "../../src/ports/object-store.js";
+import type { TableOpenOptions } from "../../src/ports/connector.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
 import { bounded } from "../../src/workbench/bounded.js";
 import { identifier, parquet } from "../../src/workbench/sql.js";
@@ -34,7 +34,7 @@ export class PostgresSource implements TableSource {
   readonly #schema: string;
   readonly #database: Database;
 
-  constructor(settings: SourceSettings, options: OpenOptions & { readonly scratch: string }) {
+  constructor(settings: SourceSettings, options: TableOpenOptions) {
     this.#schema = settings.schema;
     this.#database = new Database("source", settings, options);
   }

@@ -15,6 +15,8 @@ export interface Config {
   /** The files that it includes. */
   readonly inputs: Inputs;
   readonly stateDir: string;
+  /** In bytes. */
+  readonly memoryLimit: number | undefined;
   readonly transfers: readonly Transfer[];
   /** Every share by name, in use or not. An error while a variable that it needs is unset. */
   readonly shares: ReadonlyMap<string, ShareSpec | FreshetError>;

@@ -49,6 +49,7 @@ export function resolveConfig(
     file: root.path,
     inputs,
     stateDir,
+    memoryLimit: rootSchema.shape.memoryLimit.parse(sections.value("memoryLimit")),
     transfers,
     shares: new Map([...connections.share].flatMap(([name, share]) => (share ? [[name, share.spec]] : []))),
     alerts,

@@ -1,21 +1,14 @@
 import type { z } from "zod";
 import { operational, parsed, section } from "../ports/settings.js";
+import { bytesIn } from "./sizes.js";
 
-const PREFIXES = ["", "k", "m", "g", "t"];
 const RATE = /^\s*(\d+(?:\.\d+)?(?:e[+-]?\d+)?|\.\d+)\s*([a-z]*?)\s*(?:\/\s*s)?\s*$/i;
-/** Only with a capital B, since `Mb/s` usually means bits. */
-const SIZE_UNIT = /^(?:([kKmMgGtT])(i?))?B$/;
 
 /** A rate above zero. `scaleOf` gives what a unit stands for, or NaN. */
 function parseRate(written: string, scaleOf: (unit: string) => number): number | undefined {
   const [, amount, unit = ""] = RATE.exec(written) ?? [];
   const rate = Number(amount) * (unit === "" ? 1 : scaleOf(unit));
   return Number.isFinite(rate) && rate > 0 ? rate : undefined;
-}
-
-function bytesIn(unit: string): number {
-  const [known, prefix = "", binary] = SIZE_UNIT.exec(unit) ?? [];
-  return known ? (binary ? 1024 : 1000) ** PREFIXES.indexOf(prefix.toLowerCase()) : Number.NaN;
 }
 
 function parseBytes(written: string): number | undefined {

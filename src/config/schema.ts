@@ -13,6 +13,7 @@ import { defining, duration, listOf, notBuilt, operational, parsed, section, tex
 import { httpUrl } from "./alerts.js";
 import { membersOf } from "./checker.js";
 import { rateLimitSchema } from "./rate-limit.js";
+import { parseSize } from "./sizes.js";
 
 const CHANGE_POLICIES = ["recommend", "pause", "auto"] as const;
 
@@ -270,8 +271,17 @@ export const transferSchema = section({
 
 export const defaultsSchema = transferSchema.partial();
 
+const LEAST_MEMORY = 256e6;
+
 export const rootSchema = section({
   stateDir: operational(text.default(".freshet"), "Where the state and work in progress go. Default: `.freshet`."),
+  memoryLimit: operational(
+    parsed((written) => {
+      const bytes = parseSize(written);
+      return bytes >= LEAST_MEMORY ? bytes : undefined;
+    }, "Expected a size of at least 256MB, such as 2GB or 1.5GiB, with a capital B.").optional(),
+    "What DuckDB may use for one entity's rows before it spills to `stateDir`, such as `2GB`. Default: 80% of the machine's.",
+  ),
   sources: operational(named, "Where data is read, by name."),
   shares: operational(named, "Where data is delivered, by name."),
   transfers: operational(named, "One source feeding one share, by name."),

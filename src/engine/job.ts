@@ -10,7 +10,7 @@ import type { Generation, GenerationStatus } from "../domain/generation.js";
 import { commandFor } from "../domain/phrases.js";
 import type { Failure, Names, Occurrence } from "../domain/run.js";
 import { Slicing } from "../domain/slicing.js";
-import type { OpenOptions } from "../ports/object-store.js";
+import type { TableOpenOptions } from "../ports/connector.js";
 import { Workbench } from "../workbench/workbench.js";
 import { recordEvent } from "./alerts/raise.js";
 import type { Context } from "./context.js";
@@ -91,8 +91,9 @@ export class Job {
     return labelOf(this.names);
   }
 
-  get openOptions(): OpenOptions & { readonly scratch: string } {
-    return { signal: this.signal, concurrency: this.transfer.concurrency, scratch: this.scratch };
+  get openOptions(): TableOpenOptions {
+    const { signal, scratch, transfer, context } = this;
+    return { signal, scratch, concurrency: transfer.concurrency, memoryLimit: context.config.memoryLimit };
   }
 
   /** Closes `resource` when the job ends. */
@@ -106,7 +107,7 @@ export class Job {
   }
 
   bench(): Promise<Workbench> {
-    this.#bench ??= Workbench.open(this.scratch, this.signal).then((bench) => this.own(bench));
+    this.#bench ??= Workbench.open(this.scratch, this.openOptions).then((bench) => this.own(bench));
     return this.#bench;
   }
 

@@ -29,9 +29,16 @@ export interface FileSourceSpec extends Connection {
   open(options: OpenOptions): Promise<ObjectStore>;
 }
 
+export interface TableOpenOptions extends OpenOptions {
+  /** A folder for files that end with the run. */
+  readonly scratch: string;
+  /** In bytes, for a workbench. */
+  readonly memoryLimit?: number;
+}
+
 export interface TableSourceSpec extends Connection {
   readonly holds: "tables";
-  open(options: OpenOptions & { readonly scratch: string }): Promise<TableSource>;
+  open(options: TableOpenOptions): Promise<TableSource>;
 }
 
 interface ShareConnection extends Connection {
@@ -57,7 +64,7 @@ export interface TableShareSpec extends ShareConnection {
   readonly holds: "tables";
   /** Its tables can be served as files, through `TableShare.published`. */
   readonly publishes?: true;
-  open(options: OpenOptions & { readonly scratch: string }): Promise<TableShare>;
+  open(options: TableOpenOptions): Promise<TableShare>;
 }
 
 export type SourceSpec = FileSourceSpec | TableSourceSpec;

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Bound } from "../domain/bound.js";
 import { type Column, sqlType, typeOfSql } from "../domain/column-type.js";
 import { columnNamed } from "../domain/schema.js";
@@ -6,10 +7,15 @@ import { type Bounds, bounded } from "./bounded.js";
 import { identifier, literal, parquet } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
+type Described = readonly { readonly column_name: string; readonly column_type: string }[];
+
 /** The columns of `from`: a table, or a query in brackets. */
 export async function describe(bench: Workbench, from: string): Promise<Column[]> {
-  const rows = await bench.query<{ column_name: string; column_type: string }>(`DESCRIBE SELECT * FROM ${from}`);
-  return rows.map((row) => ({ name: row.column_name, type: typeOfSql(row.column_type) }));
+  return columnsOf(await bench.query(`DESCRIBE SELECT * FROM ${from}`));
+}
+
+function columnsOf(described: Described): Column[] {
+  return described.map((row) => ({ name: row.column_name, type: typeOfSql(row.column_type) }));
 }
 
 /** A query, in brackets, for the rows of Parquet files under columns that are at least as wide as theirs. */
@@ -18,8 +24,14 @@ export async function conformed(
   paths: readonly string[],
   columns: readonly Column[],
 ): Promise<string> {
-  const selects: string[] = [];
-  for (const path of paths) selects.push(select(await describe(bench, parquet([path])), columns, parquet([path])));
+  // Neighbours with the same columns share a scan, so that thousands of parts don't make as many branches.
+  const runs: { readonly own: Described; readonly paths: string[] }[] = [];
+  for (const path of paths) {
+    const [own, last] = [await bench.query<Described[number]>(`DESCRIBE FROM ${parquet([path])}`), runs.at(-1)];
+    if (last && isDeepStrictEqual(last.own, own)) last.paths.push(path);
+    else runs.push({ own, paths: [path] });
+  }
+  const selects = runs.map((run) => select(columnsOf(run.own), columns, parquet(run.paths)));
   return `(${selects.length > 0 ? selects.join(" UNION ALL ") : `${select([], columns, "(VALUES (0))")} WHERE false`})`;
 }
 

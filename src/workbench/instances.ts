@@ -34,10 +34,10 @@ export async function returnInstance(instance: DuckDBInstance, connection: DuckD
   idle.set(instance, setTimeout(close, IDLE_FOR).unref());
 }
 
-/** It names every setting that a workbench's user may change for the whole instance. The first fails after a spill. */
+/** It names the settings of the whole instance that the next workbench may leave alone. The first fails after a spill. */
 async function reset(connection: DuckDBConnection): Promise<boolean> {
   const reader = await connection.runAndReadAll(
-    `RESET temp_directory; RESET preserve_insertion_order;
+    `RESET temp_directory; RESET memory_limit;
      SELECT (SELECT count(*) FROM duckdb_databases() WHERE NOT internal) = 1
         AND (SELECT sum(memory_usage_bytes) FROM duckdb_memory()) <= ${MOST_IDLE_BYTES}`,
   );

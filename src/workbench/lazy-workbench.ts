@@ -1,16 +1,16 @@
-import { Workbench } from "./workbench.js";
+import { type BenchOptions, Workbench } from "./workbench.js";
 
 /** A workbench that opens when it is first needed, since most calls to a connector never need one. */
 export class LazyWorkbench {
-  readonly #options: { readonly scratch: string; readonly signal: AbortSignal };
+  readonly #options: BenchOptions & { readonly scratch: string };
   #opening: Promise<Workbench> | undefined;
 
-  constructor(options: { readonly scratch: string; readonly signal: AbortSignal }) {
+  constructor(options: BenchOptions & { readonly scratch: string }) {
     this.#options = options;
   }
 
   get(): Promise<Workbench> {
-    this.#opening ??= Workbench.open(this.#options.scratch, this.#options.signal);
+    this.#opening ??= Workbench.open(this.#options.scratch, this.#options);
     return this.#opening;
   }
 

@@ -7,12 +7,20 @@ import { literal } from "./sql.js";
 
 const BUSY_MS = 20;
 
+export interface BenchOptions {
+  readonly signal?: AbortSignal;
+  /** In bytes. */
+  readonly memoryLimit?: number;
+  /** Lets rows out in any order, so that none is held back or written twice to keep its place. */
+  readonly unordered?: boolean;
+}
+
 /** An in-memory DuckDB with a scratch folder of its own, which it spills to and removes on closing. */
 export class Workbench {
+  readonly signal: AbortSignal | undefined;
   readonly #instance: DuckDBInstance;
   readonly #connection: DuckDBConnection;
   readonly #folder: string;
-  readonly #signal: AbortSignal | undefined;
   readonly #interrupt = (): void => this.#connection.interrupt();
   #names = 0;
   #pausedAt = 0;
@@ -23,17 +31,18 @@ export class Workbench {
     this.#instance = instance;
     this.#connection = connection;
     this.#folder = folder;
-    this.#signal = signal;
+    this.signal = signal;
     signal?.addEventListener("abort", this.#interrupt);
   }
 
-  static async open(parent: string, signal?: AbortSignal): Promise<Workbench> {
+  static async open(parent: string, { signal, memoryLimit, unordered = false }: BenchOptions = {}): Promise<Workbench> {
     await mkdir(parent, { recursive: true });
     const folder = await mkdtemp(join(parent, "bench-"));
     const instance = await takeInstance();
     const connection = await instance.connect();
     await connection.run(
-      `SET temp_directory = ${literal(join(folder, "spill"))}; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'`,
+      `SET temp_directory = ${literal(join(folder, "spill"))}; SET TimeZone = 'UTC'; SET Calendar = 'gregorian';
+       SET preserve_insertion_order = ${!unordered}; ${memoryLimit ? `SET memory_limit = '${memoryLimit}B'` : ""}`,
     );
     return new Workbench(instance, connection, folder, signal);
   }
@@ -72,7 +81,7 @@ export class Workbench {
       await setImmediate();
       this.#pausedAt = performance.now();
     }
-    this.#signal?.throwIfAborted();
+    this.signal?.throwIfAborted();
   }
 
   get folder(): string {
@@ -85,7 +94,7 @@ export class Workbench {
   }
 
   async close(): Promise<void> {
-    this.#signal?.removeEventListener("abort", this.#interrupt);
+    this.signal?.removeEventListener("abort", this.#interrupt);
     if (this.#isClosed) return;
     this.#isClosed = true;
     // Work that was abandoned may still be running.
@@ -98,12 +107,12 @@ export class Workbench {
   }
 
   async #interruptible<Result>(work: () => Promise<Result>): Promise<Result> {
-    this.#signal?.throwIfAborted();
+    this.signal?.throwIfAborted();
     this.#running++;
     try {
       return await work();
     } catch (error) {
-      this.#signal?.throwIfAborted();
+      this.signal?.throwIfAborted();
       throw error;
     } finally {
       this.#running--;

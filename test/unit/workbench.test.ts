@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { literal } from "../../src/workbench/sql.js";
@@ -23,4 +23,19 @@ test.for([
   );
   await second.close();
   expect(found).toEqual({ tables: 0n, ordered: true, spill: join(second.folder, "spill") });
+});
+
+test("a workbench spills under its memory limit, which the next one doesn't inherit", async () => {
+  const limitOf = async (bench) => (await bench.query("SELECT current_setting('memory_limit') AS bytes"))[0].bytes;
+  const home = scratchFolder();
+  const limited = await Workbench.open(home, { memoryLimit: 32 * 2 ** 20 });
+  await limited.run("CREATE TEMP TABLE large AS SELECT md5(range::VARCHAR) FROM range(1000000)");
+  expect(await limitOf(limited)).toBe("32.0 MiB");
+  expect(readdirSync(join(limited.folder, "spill"))).not.toEqual([]);
+  await limited.close();
+
+  await (await Workbench.open(home, { memoryLimit: 32 * 2 ** 20 })).close();
+  const next = await Workbench.open(home);
+  expect(await limitOf(next)).toMatch(/GiB$/);
+  await next.close();
 });

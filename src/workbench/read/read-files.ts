@@ -33,13 +33,13 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
     skipped.set(error.key, error);
   };
   const asked = askedTypes(request);
-  const text = new TextFiles(bench, request.options, asked);
+  const text = new TextFiles(bench, request, asked);
   const parquet = new ParquetFiles(bench, reject);
   try {
     await checkDateFormats(bench, request.options);
     let sparse = true;
-    for (const file of request.files) {
-      const format = await addFile(file, request, text, parquet).catch((error) => {
+    for (const [id, file] of request.files.entries()) {
+      const format = await addFile(file, id, request, text, parquet).catch((error) => {
         if (!(error instanceof BadFileError)) throw explain(error, `Reading ${quoted(file.key)}`);
         reject(error);
       });
@@ -81,6 +81,7 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
 
 async function addFile(
   file: InputFile,
+  id: number,
   request: ReadRequest,
   text: TextFiles,
   parquet: ParquetFiles,
@@ -89,7 +90,7 @@ async function addFile(
   return withBytes(file, request.options.compression, async (bytes) => {
     if (bytes.head.length === 0) return undefined;
     const format = detectFormat(file.key, bytes.head, request.options.format);
-    await (format === "parquet" ? parquet.add(file, bytes) : text.add(file, format, bytes));
+    await (format === "parquet" ? parquet.add(file, bytes) : text.add(file, id, format, bytes));
     return format;
   });
 }

@@ -3,6 +3,7 @@ import type { FileOptions } from "../../domain/file-options.js";
 import type { RecordScanner } from "./bytes/feed.js";
 import type { JsonShape } from "./json/shape.js";
 import type { RowBuffer } from "./row-buffer.js";
+import type { SpooledRows } from "./spool-format.js";
 import type { Note } from "./table.js";
 import type { Reading } from "./values/reading.js";
 
@@ -25,13 +26,11 @@ export interface Scanner extends RecordScanner {
   retry(): Scanner | undefined;
 }
 
-export interface Scan {
+export interface Scan extends Omit<SpooledRows, "longest"> {
   readonly rows: number;
   readonly columns: readonly ScannedColumn[];
   /** Files with the same pile have their columns in the same slots, and share a DuckDB scan. */
   readonly pile: string;
-  /** The most values that a spooled row has. */
-  readonly width: number;
   readonly notes: readonly Note[];
 }
 

@@ -52,13 +52,21 @@ export function slotName(slot: number): string {
   return `c${slot}`;
 }
 
-/** A batch's relation over spooled rows of at most `width` values and `longest` bytes. */
-export function spoolRelation(paths: readonly string[], width: number, longest: number): string {
+export interface SpooledRows {
+  /** The most values, and the most bytes, that a row has. */
+  readonly width: number;
+  readonly longest: number;
+  /** Some rows may have fewer values. Allowing for that slows DuckDB by a fifth. */
+  readonly isRagged?: true;
+}
+
+/** A batch's relation. */
+export function spoolRelation(paths: readonly string[], { width, longest, isRagged }: SpooledRows): string {
   const slots = Array.from({ length: width }, (_, slot) => `, ${slotName(slot)}: 'VARCHAR'`).join("");
   const lineBytes = Math.max(longest + 1024, MIB / 4);
   return `(SELECT *, position + lead AS line FROM read_csv(${pathList(paths)},
     columns = {file: 'INTEGER', position: 'BIGINT', lead: 'BIGINT'${slots}},
-    auto_detect = false, header = false, hive_partitioning = false, compression = 'none', null_padding = true,
+    auto_detect = false, header = false, hive_partitioning = false, compression = 'none', null_padding = ${isRagged ?? false},
     delim = chr(${SEPARATOR}), quote = '', escape = '', new_line = '\\n',
     max_line_size = ${lineBytes}, buffer_size = ${Math.max(4 * lineBytes, 8 * MIB)}))`;
 }

@@ -1,52 +1,59 @@
 import { appendFileSync, rmSync } from "node:fs";
-import type { Workbench } from "../workbench.js";
 import { MIB } from "./limits.js";
 import { RowBuffer } from "./row-buffer.js";
-import { spoolRelation } from "./spool-format.js";
+import type { Scan } from "./scanner.js";
+import { type SpooledRows, spoolRelation } from "./spool-format.js";
 
 const SPILL_BYTES = 2 * MIB;
 
-interface Pile {
-  readonly paths: string[];
-  /** The one path that small files are appended to. */
-  shared?: string;
-  width: number;
-  longest: number;
-  bytes: number;
+export interface Pile extends SpooledRows {
+  readonly paths: Set<string>;
+  readonly bytes: number;
 }
 
 /** Holds scanned rows on disk, in piles that DuckDB reads in one scan each. A file joins a pile whole or not at all. */
 export class Spool {
   /** The rows of the file being scanned that are not yet on disk. */
   readonly rows = new RowBuffer();
-  readonly #bench: Workbench;
+  readonly #newPath: () => string;
   readonly #piles = new Map<string, Pile>();
+  /** By pile: the one path that small files are appended to. */
+  readonly #shared = new Map<string, string>();
   #spilled: { readonly path: string; bytes: number } | undefined;
 
-  constructor(bench: Workbench) {
-    this.#bench = bench;
+  constructor(newPath: () => string) {
+    this.#newPath = newPath;
   }
 
   /** Keeps memory bounded. Call it between records. */
   spill(): void {
     if (this.rows.length < SPILL_BYTES) return;
-    this.#spilled ??= { path: this.#bench.scratchPath("rows"), bytes: 0 };
+    this.#spilled ??= { path: this.#newPath(), bytes: 0 };
     this.#spilled.bytes += this.#flush(this.#spilled.path);
   }
 
-  /** Adds the scanned file, whose rows have at most `width` values, to a pile. */
-  commit(name: string, width: number): void {
-    const pile = this.#piles.get(name) ?? { paths: [], width: 0, longest: 0, bytes: 0 };
-    this.#piles.set(name, pile);
-    const isNew = this.#spilled !== undefined || pile.shared === undefined;
-    const path = this.#spilled?.path ?? pile.shared ?? this.#bench.scratchPath("rows");
-    if (!this.#spilled) pile.shared = path;
-    if (isNew) pile.paths.push(path);
-    pile.bytes += (this.#spilled?.bytes ?? 0) + this.#flush(path);
-    pile.width = Math.max(pile.width, width);
-    pile.longest = Math.max(pile.longest, this.rows.longest);
+  /** Adds the scanned file to its pile, and returns what it added. */
+  commit({ pile, width, isRagged }: Scan): Pile {
+    const path = this.#spilled?.path ?? this.#shared.get(pile) ?? this.#newPath();
+    if (!this.#spilled) this.#shared.set(pile, path);
+    const bytes = (this.#spilled?.bytes ?? 0) + this.#flush(path);
+    const added = { paths: new Set([path]), width, isRagged, longest: this.rows.longest, bytes };
     this.#spilled = undefined;
     this.rows.longest = 0;
+    this.adopt(pile, added);
+    return added;
+  }
+
+  /** Adds rows that are on disk already. */
+  adopt(name: string, added: Pile): void {
+    const pile = this.#piles.get(name) ?? { ...added, paths: new Set(), bytes: 0 };
+    for (const path of added.paths) pile.paths.add(path);
+    this.#piles.set(name, {
+      ...pile,
+      width: Math.max(pile.width, added.width),
+      longest: Math.max(pile.longest, added.longest),
+      bytes: pile.bytes + added.bytes,
+    });
   }
 
   /** Forgets the rows scanned since the last commit. */
@@ -58,8 +65,8 @@ export class Spool {
   }
 
   read(name: string): { readonly relation: string; readonly bytes: number } {
-    const { paths, width, longest, bytes } = this.#piles.get(name) as Pile;
-    return { relation: spoolRelation(paths, width, longest), bytes };
+    const pile = this.#piles.get(name) as Pile;
+    return { relation: spoolRelation([...pile.paths], pile), bytes: pile.bytes };
   }
 
   remove(): void {

@@ -2,16 +2,16 @@ import type { ColumnType } from "../../domain/column-type.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
 import type { Workbench } from "../workbench.js";
-import { BadFileError } from "./bad-file.js";
-import { feed } from "./bytes/feed.js";
-import { type FileBytes, withBytes } from "./bytes/file-bytes.js";
+import type { FileBytes } from "./bytes/file-bytes.js";
 import { ownColumns } from "./column-names.js";
 import { CsvScanner } from "./csv/csv-scanner.js";
 import { applyDateFormats, type Datable } from "./date-formats.js";
 import { JsonScanner } from "./json/json-scanner.js";
 import { SlotBook } from "./json/slot-book.js";
-import type { InputFile } from "./request.js";
-import type { Scan, Scanner } from "./scanner.js";
+import type { InputFile, ReadRequest } from "./request.js";
+import { ScanAhead } from "./scan-ahead.js";
+import { scanFile } from "./scan-file.js";
+import type { Scan } from "./scanner.js";
 import { Spool } from "./spool.js";
 import type { Batch, Note, Table } from "./table.js";
 import { textField } from "./text-field.js";
@@ -28,11 +28,11 @@ export class TextFiles {
   readonly #options: FileOptions;
   readonly #asked: ReadonlyMap<string, ColumnType>;
   readonly #spool: Spool;
+  readonly #ahead: ScanAhead;
   readonly #piles = new Map<string, ScannedFile[]>();
   #book = new SlotBook();
-  #nextId = 0;
 
-  constructor(bench: Workbench, options: FileOptions, asked: ReadonlyMap<string, ColumnType>) {
+  constructor(bench: Workbench, { files, options }: ReadRequest, asked: ReadonlyMap<string, ColumnType>) {
     for (const setting of ["quote", "escape"] as const) {
       if (Buffer.byteLength(options[setting] ?? "") <= 1) continue;
       throw new FreshetError("config", `\`fileOptions.${setting}\` must be one ASCII character.`, "Correct it.");
@@ -40,19 +40,18 @@ export class TextFiles {
     this.#bench = bench;
     this.#options = options;
     this.#asked = asked;
-    this.#spool = new Spool(bench);
+    this.#spool = new Spool(() => bench.scratchPath("rows"));
+    this.#ahead = new ScanAhead(bench, files, { options, asked });
   }
 
-  /** Scans a file. If it is bad, nothing of it is kept. */
-  async add(file: InputFile, format: "csv" | "json", bytes: FileBytes): Promise<void> {
-    const id = this.#nextId++;
-    const target = { key: file.key, id, options: this.#options, rows: this.#spool.rows, asked: this.#asked };
-    this.#book = this.#book.forNextFile();
-    const scanner = format === "csv" ? new CsvScanner(target) : new JsonScanner(target, this.#book);
+  /** Scans a file, whose `id` is its place in the request. If it is bad, nothing of it is kept. */
+  async add(file: InputFile, id: number, format: "csv" | "json", bytes: FileBytes): Promise<void> {
+    const ahead = await this.#ahead.of(file);
     try {
-      const scan = await this.#scan(file, bytes, scanner);
+      const scan = ahead?.scan ?? (await this.#scan(file, id, format, bytes));
       const columns = ownColumns(file.key, scan.columns);
-      this.#spool.commit(scan.pile, scan.width);
+      if (ahead) this.#spool.adopt(scan.pile, ahead.rows);
+      else this.#spool.commit(scan);
       const pile = this.#piles.get(scan.pile) ?? [];
       this.#piles.set(scan.pile, pile);
       pile.push({ file, id, rows: scan.rows, columns, notes: scan.notes });
@@ -77,25 +76,15 @@ export class TextFiles {
 
   /** Frees the disk space behind the batches. */
   remove(): void {
+    this.#ahead.remove();
     this.#spool.remove();
   }
 
-  /** If no way of reading the file works, it is the first way's fault that is reported. */
-  async #scan(file: InputFile, bytes: FileBytes, scanner: Scanner): Promise<Scan> {
-    try {
-      const notes = await feed({ key: file.key, bytes, encoding: this.#options.encoding }, scanner, () => {
-        this.#spool.spill();
-        return this.#bench.pause();
-      });
-      const scan = scanner.finish();
-      return { ...scan, notes: [...notes, ...scan.notes] };
-    } catch (fault) {
-      const other = fault instanceof BadFileError ? scanner.retry() : undefined;
-      if (!other) throw fault;
-      this.#spool.discard();
-      return withBytes(file, this.#options.compression, (again) => this.#scan(file, again, other)).catch((error) => {
-        throw error instanceof BadFileError ? fault : error;
-      });
-    }
+  #scan(file: InputFile, id: number, format: "csv" | "json", bytes: FileBytes): Promise<Scan> {
+    const [options, spool] = [this.#options, this.#spool];
+    const target = { key: file.key, id, options, rows: spool.rows, asked: this.#asked };
+    this.#book = this.#book.forNextFile();
+    const scanner = format === "csv" ? new CsvScanner(target) : new JsonScanner(target, this.#book);
+    return scanFile({ file, options, spool, pause: () => this.#bench.pause() }, bytes, scanner);
   }
 }

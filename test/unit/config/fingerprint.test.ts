@@ -37,7 +37,7 @@ test.each([
   { source: { ttl: "10d" } },
   { source: { prefix: "exports" }, entity: { location: "orders" } },
   { source: { prefix: "" }, entity: { location: "/exports/orders//" } },
-  { share: { private: "elsewhere" }, stateDir: "state" },
+  { share: { private: "elsewhere" }, stateDir: "state", memoryLimit: "1.5GiB" },
   { share: { path: "acme.duckdb", schema: "main" } },
   { transfer: { schedule: "0 * * * *", timezone: "Asia/Tokyo", concurrency: 2, backfillOnNextRun: "once" } },
   { transfer: { backfill: { onChange: "auto", onViewChange: "pause", ignoreIdenticalView: true } } },

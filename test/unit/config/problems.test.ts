@@ -57,6 +57,9 @@ test("a fault in a source hides none between an entity and its share", () => {
 test.each([
   [{ statedir: "x" }, "statedir", /Did you mean "stateDir"/],
   [{ stateDir: ["x"] }, "stateDir", /Expected text/],
+  [{ memoryLimit: "2Gb" }, "memoryLimit", /with a capital B/],
+  [{ memoryLimit: 2000 }, "memoryLimit", /such as 2GB/],
+  [{ memoryLimit: "255MB" }, "memoryLimit", /at least 256MB/],
   [{ source: { type: "S3" } }, "sources.landing.type", /Did you mean "s3"/],
   [{ source: { path: "./in" } }, "sources.landing.type", /missing. Use one of: local, s3/],
   [{ source: "./in" }, "sources.landing", /Expected a mapping/],

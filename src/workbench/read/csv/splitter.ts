@@ -1,5 +1,6 @@
 import { MAX_COLUMNS } from "../limits.js";
 import { EMPTY, ESCAPE, ESCAPED_AS, escapeText, SEPARATOR } from "../spool-format.js";
+import { EACH_BYTE, LastView, plainBytes, WORD } from "./words.js";
 
 export interface Dialect {
   readonly delimiter: string;
@@ -45,6 +46,8 @@ export class Splitter {
   readonly #stops = ESCAPED_AS.slice();
   /** Where the last quoted field ended in the output. */
   #written = 0;
+  readonly #source = new LastView();
+  readonly #target = new LastView();
 
   constructor(dialect: Dialect, nullValues: readonly string[] = []) {
     this.#delimiter = Buffer.from(dialect.delimiter);
@@ -61,6 +64,9 @@ export class Splitter {
     const stops = this.#stops;
     const delimiter = this.#delimiter[0] as number;
     const delimiterLength = this.#delimiter.length;
+    const delimiters = Math.imul(delimiter, EACH_BYTE);
+    const source = this.#source.over(input);
+    const target = this.#target.over(out);
     let from = start;
     let to = at;
     this.count = 0;
@@ -80,6 +86,15 @@ export class Splitter {
       const quotedEnd = to;
       let byte = LF;
       while (from < end) {
+        if (from + WORD <= end) {
+          // What is copied beyond the first stop is a draft, and is overwritten.
+          const word = source.getInt32(from, true);
+          target.setInt32(to, word, true);
+          const plain = plainBytes(word, delimiters);
+          from += plain;
+          to += plain;
+          if (plain === WORD) continue;
+        }
         byte = input[from] as number;
         if (stops[byte] !== 0) {
           if (byte === LF || byte === CR) break;

@@ -73,7 +73,7 @@ export class JsonScanner implements Scanner {
     const cells = [...this.#cells.values()];
     const names = distinctNames(cells.map(({ key }) => key));
     const columns = cells.map((cell, at) => scannedColumn(names[at] as string, cell));
-    return { rows: this.#rows, columns, pile: this.#book.pile, width: this.#bySlot.length, notes: [] };
+    return { rows: this.#rows, columns, pile: this.#book.pile, width: this.#bySlot.length, isRagged: true, notes: [] };
   }
 
   retry(): Scanner | undefined {

@@ -1,0 +1,70 @@
+import { setMaxListeners } from "node:events";
+import { rmSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { availableParallelism } from "node:os";
+import type { Piscina } from "piscina";
+import { SECOND } from "../../domain/duration.js";
+import type { Workbench } from "../workbench.js";
+import { extensionOf } from "./bytes/format.js";
+import { MIB } from "./limits.js";
+import type { InputFile } from "./request.js";
+import type { ThreadResult, ThreadTask } from "./scan-thread.js";
+
+/** Less than this is scanned sooner than a file is handed over, or than the threads start. */
+export const WORTH_A_THREAD = { each: MIB / 4, inAll: 16 * MIB } as const;
+const MOST_THREADS = 8;
+
+let pool: Promise<Piscina<ThreadTask, ThreadResult | undefined>> | undefined;
+
+/** Scans large CSV files on every core. JSON files are left out, since each takes its slots from those before it. */
+export class ScanAhead {
+  readonly #scans = new Map<InputFile, Promise<ThreadResult | undefined>>();
+  readonly #paths: string[] = [];
+  readonly #stopping = new AbortController();
+
+  /** A file's id is its place among `files`. */
+  constructor(bench: Workbench, files: readonly InputFile[], settings: Pick<ThreadTask, "options" | "asked">) {
+    const large = files.flatMap((file, id) => {
+      const isCsv = settings.options.format === "csv" || !/^(parquet|(nd)?jsonl?)$/.test(extensionOf(file.key));
+      const size = isCsv ? (statSync(file.path, { throwIfNoEntry: false })?.size ?? 0) : 0;
+      return size >= WORTH_A_THREAD.each ? [{ file, id, size }] : [];
+    });
+    if (large.length < 2 || large.reduce((sum, { size }) => sum + size, 0) < WORTH_A_THREAD.inAll) return;
+
+    const signal = AbortSignal.any([this.#stopping.signal, ...(bench.signal ? [bench.signal] : [])]);
+    setMaxListeners(0, signal);
+    pool ??= startPool();
+    for (const { file, id } of large) {
+      const path = bench.scratchPath("rows");
+      this.#paths.push(path);
+      const scan = pool.then((threads) => threads.run({ ...settings, file, id, path }, { signal }));
+      this.#scans.set(
+        file,
+        scan.catch(() => undefined),
+      );
+    }
+  }
+
+  /** Undefined unless a thread has scanned the file. An error loses its class on the way, so the caller meets it anew. */
+  async of(file: InputFile): Promise<ThreadResult | undefined> {
+    return this.#scans.get(file);
+  }
+
+  /** Stops the scans that are left, and removes the rows of all. */
+  remove(): void {
+    this.#stopping.abort();
+    for (const path of this.#paths) rmSync(path, { force: true });
+  }
+}
+
+async function startPool(): NonNullable<typeof pool> {
+  const { Piscina } = await import("piscina");
+  return new Piscina({
+    // package.json maps this to the compiled file.
+    filename: createRequire(import.meta.url).resolve("#scan-thread"),
+    minThreads: 0,
+    maxThreads: Math.min(availableParallelism(), MOST_THREADS),
+    idleTimeout: 10 * SECOND,
+    recordTiming: false,
+  });
+}

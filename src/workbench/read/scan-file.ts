@@ -1,0 +1,36 @@
+import type { FileOptions } from "../../domain/file-options.js";
+import { BadFileError } from "./bad-file.js";
+import { feed } from "./bytes/feed.js";
+import { type FileBytes, withBytes } from "./bytes/file-bytes.js";
+import type { InputFile } from "./request.js";
+import type { Scan, Scanner } from "./scanner.js";
+import type { Spool } from "./spool.js";
+
+export interface Scanning {
+  readonly file: InputFile;
+  readonly options: FileOptions;
+  /** Has the scanner's rows. The caller commits or discards them. */
+  readonly spool: Spool;
+  /** Called after each chunk. */
+  pause(): Promise<void>;
+}
+
+/** Passes a whole file through a scanner. If no way of reading it works, the first way's fault is reported. */
+export async function scanFile(scanning: Scanning, bytes: FileBytes, scanner: Scanner): Promise<Scan> {
+  const { file, options, spool } = scanning;
+  try {
+    const notes = await feed({ key: file.key, bytes, encoding: options.encoding }, scanner, () => {
+      spool.spill();
+      return scanning.pause();
+    });
+    const scan = scanner.finish();
+    return { ...scan, notes: [...notes, ...scan.notes] };
+  } catch (fault) {
+    const other = fault instanceof BadFileError ? scanner.retry() : undefined;
+    if (!other) throw fault;
+    spool.discard();
+    return withBytes(file, options.compression, (again) => scanFile(scanning, again, other)).catch((error) => {
+      throw error instanceof BadFileError ? fault : error;
+    });
+  }
+}

@@ -1,0 +1,34 @@
+import { withBytes } from "./bytes/file-bytes.js";
+import { detectFormat } from "./bytes/format.js";
+import { CsvScanner } from "./csv/csv-scanner.js";
+import type { InputFile } from "./request.js";
+import { scanFile } from "./scan-file.js";
+import type { Scan, ScanTarget } from "./scanner.js";
+import { type Pile, Spool } from "./spool.js";
+
+export interface ThreadTask extends Pick<ScanTarget, "id" | "options" | "asked"> {
+  readonly file: InputFile;
+  /** Where its rows go. */
+  readonly path: string;
+}
+
+export interface ThreadResult {
+  readonly scan: Scan;
+  readonly rows: Pile;
+}
+
+/** The entry of a thread of `ScanAhead`. Undefined for a file that isn't CSV. */
+export default function scanCsv({ file, path, ...target }: ThreadTask): Promise<ThreadResult | undefined> {
+  const { options } = target;
+  return withBytes(file, options.compression, async (bytes) => {
+    if (detectFormat(file.key, bytes.head, options.format) !== "csv") return undefined;
+    const spool = new Spool(() => path);
+    const scanner = new CsvScanner({ ...target, key: file.key, rows: spool.rows });
+    try {
+      const scan = await scanFile({ file, options, spool, pause: async () => {} }, bytes, scanner);
+      return { scan, rows: spool.commit(scan) };
+    } finally {
+      spool.discard();
+    }
+  });
+}
