@@ -9,7 +9,7 @@ import { findPostgres, startPostgres } from "../test/support/postgres/server.js"
 import type { S3Access } from "../test/support/test-bucket.js";
 import { type Command, type Measurement, measure, type Place, run } from "./measure.js";
 
-const FRESHET = fileURLToPath(new URL("../src/cli/main.js", import.meta.url));
+const FRESHET = fileURLToPath(new URL("../bin/freshet.js", import.meta.url));
 const DUCKDB = fileURLToPath(new URL("duckdb-shell.js", import.meta.url));
 const RCLONE: Peer = { title: "rclone", program: "rclone", condaPackage: "rclone", environment: ["rclone"] };
 const TIME: Peer = { title: "GNU time", program: "time", condaPackage: "time" };

@@ -8,7 +8,7 @@ import { DuckDBInstance } from "@duckdb/node-api";
 import { table } from "../src/cli/views/text.js";
 import { DAY } from "../src/domain/duration.js";
 
-const BIN = fileURLToPath(new URL("../src/cli/main.js", import.meta.url));
+const BIN = fileURLToPath(new URL("../bin/freshet.js", import.meta.url));
 const HOME = fileURLToPath(new URL("../../.demo", import.meta.url));
 const ITEMS = ["kettle", "teapot", "mug", "strainer", "tray"];
 const DAYS = 30;

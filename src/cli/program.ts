@@ -24,7 +24,7 @@ Exit codes:
 
 /** Runs one command, and gives its exit code. */
 export async function runProgram(args: readonly string[], signal: AbortSignal): Promise<number> {
-  const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
+  const { version } = createRequire(import.meta.url)("#manifest") as { version: string };
   const program = new Command("freshet")
     .description("Keeps data shares in step with their sources, says when a backfill is needed, and runs it safely.")
     .version(version)

@@ -1,13 +1,14 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { fileURLToPath } from "node:url";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { SECOND } from "../domain/duration.js";
 import { createApp } from "./app.js";
 import { type BackendOptions, openBackend } from "./backend.js";
 import { exposureWarning, listen, urlOf } from "./listen.js";
 
-const PAGE_FOLDER = fileURLToPath(new URL("../../web", import.meta.url));
+const PAGE_FOLDER = join(dirname(createRequire(import.meta.url).resolve("#manifest")), "dist/web");
 
 /** How long requests in hand have to finish, once runs have stopped. */
 const GRACE = 2 * SECOND;

@@ -1,13 +1,11 @@
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { createDatabase, hasPostgres } from "../support/postgres/database.js";
-import { outcomeOf } from "../support/project.js";
+import { BIN, outcomeOf } from "../support/project.js";
 import { configFolder } from "../unit/config/config-folder.js";
 
-const BIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 const EXAMPLE = readFileSync(new URL("../../config/many-customers.yaml", import.meta.url), "utf8");
 const EDITED = EXAMPLE.replace("primaryKeys: [id]", "primaryKeys: [id, tenant]");
 const CUSTOMERS = Object.keys(parse(EXAMPLE).transfers);

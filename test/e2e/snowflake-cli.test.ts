@@ -1,12 +1,9 @@
 import { spawn } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { describe, expect, it } from "vitest";
-import { createProject, outcomeOf } from "../support/project.js";
+import { BIN, createProject, outcomeOf } from "../support/project.js";
 import { standInDatabase } from "../support/snowflake/database.js";
 import { scratchFolder } from "../support/stores.js";
-
-const BIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
 
 async function start() {
   const database = await standInDatabase();

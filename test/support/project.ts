@@ -13,7 +13,7 @@ import { bucketPlace, folderPlace } from "./places.js";
 import { scratchFolder } from "./stores.js";
 import { WAREHOUSES } from "./warehouses.js";
 
-const BIN = fileURLToPath(new URL("../../dist/src/cli/main.js", import.meta.url));
+export const BIN = fileURLToPath(new URL("../../dist/bin/freshet.js", import.meta.url));
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
 
 const isAdded = (column: string) => /^_freshet_/i.test(column);
