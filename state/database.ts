@@ -9,6 +9,7 @@ const BUSY_TIMEOUT = 30_000;
 /** A migrated state database, with its statements prepared once. */
 export class Database {
   readonly #sqlite: Sqlite.Database;
+  readonly #transact: Sqlite.Transaction<(work: () => unknown) => unknown>;
   readonly #statements = new Map<string, Sqlite.Statement>();
 
   constructor(path: string, migrations: readonly string[] = MIGRATIONS) {
@@ -18,6 +19,7 @@ export class Database {
       enterWalMode(this.#sqlite);
       // An intent must be on disk before the share commits.
       this.#sqlite.pragma("synchronous = FULL");
+      this.#transact = this.#sqlite.transaction((work) => work());
       if (version < migrations.length) this.#migrate(path, migrations);
     } catch (error) {
       this.#sqlite.close();
@@ -40,7 +42,12 @@ export class Database {
 
   /** Takes the write lock first, so that what `work` reads still holds when it writes. It may be nested. */
   transaction<Result>(work: () => Result): Result {
-    return this.#sqlite.transaction(work).immediate();
+    return this.#transact.immediate(work) as Result;
+  }
+
+  /** Takes one read lock for all of `work`, rather than one for each statement. */
+  snapshot<Result>(work: () => Result): Result {
+    return this.#transact.deferred(work) as Result;
   }
 
   close(): void {

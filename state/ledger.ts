@@ -1,4 +1,5 @@
-import type { LedgerRecord } from "../src/domain/ledger.js";
+import { type LedgerRecord, UNKNOWN_VERSION } from "../src/domain/ledger.js";
+import type { SourceFile } from "../src/domain/source-file.js";
 import type { Database } from "./database.js";
 import { PAGE_SIZE, pagesOf } from "./pages.js";
 
@@ -23,6 +24,15 @@ export class Ledger {
   get(key: string): LedgerRecord | undefined {
     const row = this.#database.get<Row>(`${SELECT} AND key = ?`, this.#owner, key);
     return row && fromRow(row);
+  }
+
+  /** Leaves out the files that were delivered just as they are. It is several times quicker than a `get` of each. */
+  news(files: readonly SourceFile[]): SourceFile[] {
+    const sql = `SELECT 1 FROM ledger WHERE owner = ? AND key = ? AND size = ? AND version = ? AND modified = ?
+                 AND pending IS NULL AND skipped IS NULL AND missed_at IS NULL`;
+    const isNews = ({ key, size, version, modified }: SourceFile): boolean =>
+      version === UNKNOWN_VERSION || !this.#database.get(sql, this.#owner, key, size, version, modified);
+    return this.#database.snapshot(() => files.filter(isNews));
   }
 
   count(): number {
@@ -54,12 +64,9 @@ export class Ledger {
 
   put(records: Iterable<LedgerRecord>): void {
     const sql = `INSERT OR REPLACE INTO ledger (owner, ${FIELDS})
-                 VALUES (?, @key, @size, @version, @modified, @slice, @rows, @missedAt, @absence, @kept, @pending,
-                         @writtenBy, @saved, @skipped)`;
+                 VALUES (?, ${FIELDS.replace(/\w+/g, "?")})`;
     this.#database.transaction(() => {
-      for (const record of records) {
-        this.#database.run(sql, this.#owner, { ...record, kept: +record.kept, saved: +record.saved });
-      }
+      for (const record of records) this.#database.run(sql, this.#owner, ...valuesOf(record));
     });
   }
 
@@ -95,4 +102,24 @@ export class Ledger {
 
 function fromRow(row: Row): LedgerRecord {
   return { ...row, kept: row.kept === 1, saved: row.saved === 1 };
+}
+
+/** In the order of `FIELDS`. Binding by name takes twice as long. */
+function valuesOf(record: LedgerRecord): unknown[] {
+  const { key, size, version, modified, slice, rows, missedAt, absence, kept, pending, writtenBy, saved } = record;
+  return [
+    key,
+    size,
+    version,
+    modified,
+    slice,
+    rows,
+    missedAt,
+    absence,
+    +kept,
+    pending,
+    writtenBy,
+    +saved,
+    record.skipped,
+  ];
 }

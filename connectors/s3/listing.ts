@@ -1,3 +1,5 @@
+import { Readable } from "node:stream";
+import { setImmediate } from "node:timers/promises";
 import { ListObjectsV2Command } from "@aws-sdk/client-s3";
 import { FreshetError } from "../../src/domain/errors.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
@@ -6,35 +8,57 @@ import { required } from "./errors.js";
 import { decodeKey, isFolderMarker } from "./keys.js";
 import { versionOf } from "./versions.js";
 
+const NEXT_TOKEN = /<NextContinuationToken>([^<&]+)</;
+
+type Peek = (answer: Buffer) => void;
+
 interface Page {
   readonly files: readonly SourceFile[];
   /** Absent on the last page. */
   readonly nextToken?: string;
 }
 
+interface Fetching {
+  readonly page: Promise<Page>;
+  /** The next page's token as it appears in the answer, before that is parsed. The page has the last word. */
+  readonly glimpse: Promise<string | undefined>;
+}
+
 /** Only the store's word ends a listing: a page may be empty anywhere in it. */
 export async function* listFiles(bucket: Bucket, prefix: string): AsyncGenerator<readonly SourceFile[]> {
   const tokens = new Set<string>();
-  let coming: Promise<Page> | undefined = fetchPage(bucket, prefix, undefined);
+  let coming: Fetching | undefined = startFetching(bucket, prefix, undefined);
   while (coming !== undefined) {
-    const { files, nextToken }: Page = await coming;
+    // The store works on the next page while this one is parsed and used.
+    const glimpse: string | undefined = await coming.glimpse;
+    const early: Fetching | undefined = glimpse === undefined ? undefined : startFetching(bucket, prefix, glimpse);
+    const { files, nextToken }: Page = await coming.page;
     coming = undefined;
     if (nextToken !== undefined) {
       if (tokens.has(nextToken)) throw endlessListing(bucket.urlOf(prefix));
       tokens.add(nextToken);
-      // Fetched while the caller works on this page. A failure is thrown when its turn comes, if it does.
-      coming = fetchPage(bucket, prefix, nextToken);
-      coming.catch(() => {});
+      coming = nextToken === glimpse ? early : startFetching(bucket, prefix, nextToken);
     }
     if (files.length > 0) yield files;
   }
 }
 
-function fetchPage(bucket: Bucket, prefix: string, token: string | undefined): Promise<Page> {
+/** A failure is thrown when the page's turn comes, if it does. */
+function startFetching(bucket: Bucket, prefix: string, token: string | undefined): Fetching {
+  let see = (_token: string | undefined): void => {};
+  const glimpse = new Promise<string | undefined>((resolve) => {
+    see = resolve;
+  });
+  const page = fetchPage(bucket, prefix, token, (answer) => see(NEXT_TOKEN.exec(answer.toString("latin1"))?.[1]));
+  page.catch(() => {}).then(() => see(undefined));
+  return { page, glimpse };
+}
+
+function fetchPage(bucket: Bucket, prefix: string, token: string | undefined, peek: Peek): Promise<Page> {
   const { Bucket, Key: Prefix } = bucket.locate(prefix);
   const input = { Bucket, Prefix, ContinuationToken: token, MaxKeys: bucket.tuning.pageSize };
   return bucket.call(`Listing ${bucket.urlOf(prefix)}`, async (client, options) => {
-    const page = await client.send(new ListObjectsV2Command({ ...input, EncodingType: "url" }), options);
+    const page = await client.send(peeking(new ListObjectsV2Command({ ...input, EncodingType: "url" }), peek), options);
     const files: SourceFile[] = [];
     for (const object of page.Contents ?? []) {
       const key = decodeKey(required(object.Key, "key for a file"), page.EncodingType);
@@ -50,6 +74,23 @@ function fetchPage(bucket: Bucket, prefix: string, token: string | undefined): P
     if (!required(page.IsTruncated, "word on whether more pages follow")) return { files };
     return { files, nextToken: required(page.NextContinuationToken, "token for the next page") };
   });
+}
+
+function peeking(command: ListObjectsV2Command, peek: Peek): ListObjectsV2Command {
+  command.middlewareStack.add(
+    (next) => async (args) => {
+      const result = await next(args);
+      const response = result.response as { body: Readable };
+      const answer = Buffer.concat(await response.body.toArray());
+      response.body = Readable.from([answer]);
+      peek(answer);
+      // Lets a request that this has prompted go out, before parsing takes the thread.
+      await setImmediate();
+      return result;
+    },
+    { step: "deserialize", priority: "low" },
+  );
+  return command;
 }
 
 function endlessListing(url: string): FreshetError {

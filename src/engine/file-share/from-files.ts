@@ -84,6 +84,7 @@ function viewOf(job: Job, keeper: FileKeeper, { live }: Situation): ShareView {
       return {
         ...delivered,
         get: (key) => before(delivered.get(key)),
+        news: (files) => files,
         async *pages(): AsyncIterable<LedgerRecord[]> {
           for await (const page of delivered.pages()) yield page.flatMap((record) => before(record) ?? []);
         },

@@ -24,6 +24,7 @@ export function deliveredBy(job: Job, { id, definition }: Generation): Delivered
     definition,
     pages: () => ledger.pages(),
     get: (key) => ledger.get(key),
+    news: (files) => ledger.news(files),
     count: () => ledger.count(),
     rowsOf: async ({ rows }) => rows,
   };
@@ -41,6 +42,7 @@ export async function holdingsOf(share: ShareView, situation: Situation): Promis
     definition: situation.stranger.definition,
     pages: () => census.pages(),
     get: () => undefined,
+    news: (files) => files,
     count: () => census.files,
     rowsOf: async ({ rows }) => rows,
   };

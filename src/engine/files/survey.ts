@@ -13,6 +13,8 @@ export interface Delivered {
   readonly definition: Definition;
   pages(): AsyncIterable<readonly LedgerRecord[]>;
   get(key: string): LedgerRecord | undefined;
+  /** Leaves out some or all of the files that it holds just as they are. */
+  news(files: readonly SourceFile[]): readonly SourceFile[];
   count(): number;
   /** A file's rows in the share. */
   rowsOf(record: LedgerRecord): Promise<number>;
@@ -38,7 +40,9 @@ export async function surveySync(survey: Survey, live: Delivered): Promise<void>
   const load = loader(survey);
   let listed = 0;
   for await (const page of listing.files.pages()) {
-    for (const file of page) {
+    const news = live.news(page);
+    listed += page.length - news.length;
+    for (const file of news) {
       const before = live.get(file.key);
       if (before) listed++;
       const isOwed = before && (before.pending !== null || (before.skipped !== null && !survey.skips));

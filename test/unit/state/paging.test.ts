@@ -101,3 +101,18 @@ test("in a SpillMap the first value for a key stands", () => {
   expect([map.size, map.has("a"), map.has("c"), [...map]]).toEqual([2, true, false, [record("a"), record("b")]]);
   expect([...spillMapOf([])]).toEqual([]);
 });
+
+test("a ledger's news are the files that it doesn't hold just as they are", () => {
+  const held = {
+    same: {},
+    size: { size: 99 },
+    version: { version: "other" },
+    modified: { modified: 1.5 },
+    pending: { pending: "write" },
+    skipped: { skipped: "bad" },
+    missed: { missedAt: 1 },
+  };
+  const ledger = ledgerOf(Object.entries(held).map(([key, change]) => ({ ...record(key), ...change })));
+  const [, ...news] = [...Object.keys(held), "same\0too", "theirs"].map((key) => record(key));
+  expect(ledger.news([record("same"), ...news])).toEqual(news);
+});
