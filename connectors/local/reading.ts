@@ -1,12 +1,16 @@
-import { constants } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
+import { closeSync, constants, fstatSync, openSync, read, readSync } from "node:fs";
 import { Readable } from "node:stream";
+import { promisify } from "node:util";
 import { explain } from "../../src/domain/errors.js";
 import type { ByteRange, Content } from "../../src/ports/object-store.js";
-import { fileChanged, isAbsence, requireVersion, versionOf } from "./file-status.js";
+import { fileChanged, requireVersion, unlessAbsent, versionOf } from "./file-status.js";
 
 const CHUNK_BYTES = 256 * 1024;
+/** Handing a read of this much to the thread pool takes longer than the read. */
+const READ_IN_PLACE = 64 * 1024;
+const readAt = promisify(read);
 
+/** A listing has just looked the file up, so it is opened in place. */
 export async function readContent(
   path: string,
   version: string | undefined,
@@ -14,50 +18,64 @@ export async function readContent(
   range?: ByteRange,
 ): Promise<Content> {
   // Without O_NONBLOCK, a FIFO that has taken the file's place would block the open for ever.
-  const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK).catch((error: unknown) => {
-    throw isAbsence(error) ? fileChanged(path, "has gone") : error;
-  });
+  const descriptor = unlessAbsent(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK));
+  if (descriptor === undefined) throw fileChanged(path, "has gone");
   try {
-    const status = requireVersion(path, await handle.stat({ bigint: true }), version);
+    const status = requireVersion(path, fstatSync(descriptor, { bigint: true }), version);
     const { start, end } = range ?? { start: 0, end: Number(status.size) };
-    const body = pinnedBody(handle, { path, start, end, version: versionOf(status) }, signal);
+    const body = new PinnedBody({ descriptor, path, start, end, version: versionOf(status), signal });
     return { body, size: end - start, attributes: {} };
   } catch (error) {
-    await handle.close();
+    closeSync(descriptor);
     throw error;
   }
 }
 
-/** Owns `handle`. Withholds the last bytes until the file is known not to have changed while it was read. */
-function pinnedBody(
-  handle: FileHandle,
-  file: ByteRange & { readonly path: string; readonly version: string },
-  signal: AbortSignal,
-): Readable {
-  let position = file.start;
+interface OpenFile extends ByteRange {
+  readonly descriptor: number;
+  readonly path: string;
+  readonly version: string;
+  readonly signal: AbortSignal;
+}
 
-  async function nextChunk(): Promise<Buffer> {
-    signal.throwIfAborted();
-    const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, file.end - position));
-    const { bytesRead } = await handle.read(chunk, 0, chunk.length, position);
-    position += bytesRead;
-    if (position === file.end) requireVersion(file.path, await handle.stat({ bigint: true }), file.version);
-    else if (bytesRead === 0) throw fileChanged(file.path, "has changed");
-    return chunk.subarray(0, bytesRead);
+/** Owns the descriptor. Withholds the last bytes until the file is known not to have changed while it was read. */
+class PinnedBody extends Readable {
+  readonly #file: OpenFile;
+  #position: number;
+  #reading: Promise<void> | undefined;
+
+  constructor(file: OpenFile) {
+    super();
+    this.#file = file;
+    this.#position = file.start;
   }
 
-  return new Readable({
-    read(): void {
-      nextChunk().then(
-        (chunk) => {
-          if (chunk.length > 0) this.push(chunk);
-          if (position === file.end) this.push(null);
-        },
-        (error: unknown) => this.destroy(explain(error, `Reading ${file.path}`)),
-      );
-    },
-    destroy(error, done): void {
-      handle.close().then(() => done(error), done);
-    },
-  });
+  override _read(): void {
+    this.#reading = this.#nextChunk().then(
+      (chunk) => {
+        if (chunk.length > 0) this.push(chunk);
+        if (this.#position === this.#file.end) this.push(null);
+      },
+      (error: unknown) => void this.destroy(explain(error, `Reading ${this.#file.path}`)),
+    );
+  }
+
+  /** Waits for a read in flight, since another file may get the descriptor's number next. */
+  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    Promise.resolve(this.#reading)
+      .then(() => closeSync(this.#file.descriptor))
+      .then(() => done(error), done);
+  }
+
+  async #nextChunk(): Promise<Buffer> {
+    const { descriptor, path, end, version, signal } = this.#file;
+    signal.throwIfAborted();
+    const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - this.#position));
+    const into = [descriptor, chunk, 0, chunk.length, this.#position] as const;
+    const bytesRead = chunk.length <= READ_IN_PLACE ? readSync(...into) : (await readAt(...into)).bytesRead;
+    this.#position += bytesRead;
+    if (this.#position === end) requireVersion(path, fstatSync(descriptor, { bigint: true }), version);
+    else if (bytesRead === 0) throw fileChanged(path, "has changed");
+    return chunk.subarray(0, bytesRead);
+  }
 }

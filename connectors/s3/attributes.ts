@@ -33,6 +33,12 @@ export function headersFor(key: string, attributes: Attributes): AttributeHeader
   };
 }
 
+/** Undefined if the headers say anything besides. */
+export function soleContentType({ ContentType, Metadata = {}, ...others }: AttributeHeaders): string | undefined {
+  const isSole = Object.keys(Metadata).length === 0 && Object.values(others).every((value) => value === undefined);
+  return isSole ? ContentType : undefined;
+}
+
 /** Node.js reads header bytes as Latin-1. */
 function decodeHeader(value: string): string {
   const bytes = Buffer.from(value, "latin1");

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { S3Client, type S3ClientConfig } from "@aws-sdk/client-s3";
 import { credentialsFor } from "./credentials.js";
 import type { S3Settings } from "./settings.js";
@@ -57,9 +57,12 @@ function useContentMd5({ headers, body }: OutgoingRequest): void {
   for (const name of sdkChecksums) delete headers[name];
   const isUpload = body instanceof Uint8Array;
   if (body === undefined || !(isUpload || sdkChecksums.length > 0)) return;
-  headers["content-md5"] = createHash("md5").update(body).digest("base64");
-  // The signature covers the MD5, so a second pass over the bytes would add little.
-  if (isUpload) headers["x-amz-content-sha256"] = "UNSIGNED-PAYLOAD";
+  Object.assign(headers, isUpload ? uploadChecksums(body) : { "content-md5": hash("md5", body, "base64") });
+}
+
+/** The signature covers the MD5, so a second pass over the bytes would add little. */
+export function uploadChecksums(body: Uint8Array): Record<string, string> {
+  return { "content-md5": hash("md5", body, "base64"), "x-amz-content-sha256": "UNSIGNED-PAYLOAD" };
 }
 
 function defaultRegion(profile: string | undefined): () => Promise<string> {

@@ -7,12 +7,17 @@ import { describeFile } from "./download.js";
 import { required, S3Fault } from "./errors.js";
 import { copySourceOf } from "./keys.js";
 import { writeInParts } from "./multipart.js";
+import type { Shortcut } from "./shortcut.js";
 import { ifMatch, requireVersion } from "./versions.js";
+
+/** A copy that fails can still answer 200, with an error in its body. */
+const COPIED = /<CopyObjectResult[\s>].*<ETag>[^<]+<\/ETag>.*<\/CopyObjectResult>\s*$/s;
 
 export interface Copy {
   readonly source: Bucket;
   readonly file: FileRef;
   readonly target: Bucket;
+  readonly shortcut: Shortcut;
   readonly key: string;
   readonly budget: ByteBudget;
 }
@@ -25,7 +30,7 @@ export function copyOnServer(copy: Copy): Promise<void> {
   return copy.budget.spend(file.size, () => copyWhole(copy, action));
 }
 
-function copyWhole({ source, file, target, key }: Copy, action: string): Promise<void> {
+async function copyWhole({ source, file, target, shortcut, key }: Copy, action: string): Promise<void> {
   const input = {
     ...target.locate(key),
     CopySource: copySourceOf(source, file.key),
@@ -33,7 +38,13 @@ function copyWhole({ source, file, target, key }: Copy, action: string): Promise
     // Tags stay behind, as on every other route: they would reach consumers, and could set off the share's lifecycle.
     TaggingDirective: "REPLACE",
   } as const;
-  return target.call(action, async (client, options) => {
+  const headers = {
+    "x-amz-copy-source": input.CopySource,
+    ...(input.CopySourceIfMatch && { "x-amz-copy-source-if-match": input.CopySourceIfMatch }),
+    "x-amz-tagging-directive": input.TaggingDirective,
+  };
+  if (await shortcut.put({ key, headers, isDone: (_, body) => COPIED.test(body) })) return;
+  await target.call(action, async (client, options) => {
     required((await client.send(new CopyObjectCommand(input), options)).CopyObjectResult?.ETag, "ETag");
   });
 }

@@ -48,5 +48,12 @@ export function decodeKey(listed: string, encoding: string | undefined): string 
 
 export function copySourceOf(bucket: Bucket, key: string): string {
   const { Bucket, Key } = bucket.locate(key);
-  return `${Bucket}/${Key.split("/").map(encodeURIComponent).join("/")}`;
+  return `${Bucket}/${encodePath(Key)}`;
+}
+
+/** As a signature spells it, which leaves fewer characters alone than a URL does. */
+export function encodePath(key: string): string {
+  return encodeURIComponent(key)
+    .replaceAll("%2F", "/")
+    .replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
 }

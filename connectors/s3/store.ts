@@ -21,6 +21,7 @@ import { listFiles } from "./listing.js";
 import { presign } from "./presign.js";
 import { removeFiles } from "./removal.js";
 import { haveSameAccess, type S3Settings } from "./settings.js";
+import { Shortcut } from "./shortcut.js";
 import { abortUploads } from "./sweep.js";
 import { DEFAULT_TUNING, type Tuning } from "./tuning.js";
 import { upload } from "./upload.js";
@@ -30,6 +31,7 @@ export class S3Store implements ObjectStore {
   readonly versionsAreDigests = true;
   readonly #bucket: Bucket;
   readonly #conditional: ConditionalWriter;
+  readonly #shortcut: Shortcut;
   readonly #concurrency: number;
   readonly #uploadBudget: ByteBudget;
   readonly #copyBudget: ByteBudget;
@@ -40,6 +42,7 @@ export class S3Store implements ObjectStore {
     const tuning = { ...DEFAULT_TUNING, ...options.tuning };
     this.#bucket = new Bucket(settings, tuning, options.signal);
     this.#conditional = new ConditionalWriter(this.#bucket);
+    this.#shortcut = new Shortcut(this.#bucket);
     this.#concurrency = options.concurrency;
     this.#uploadBudget = new ByteBudget(tuning.uploadBudget);
     this.#copyBudget = new ByteBudget(tuning.copyBudget);
@@ -66,7 +69,7 @@ export class S3Store implements ObjectStore {
 
   async write(key: string, open: () => Promise<Content>): Promise<void> {
     await requireHoldable(this.#bucket, key);
-    await upload(this.#bucket, this.#uploadBudget, key, open);
+    await upload({ bucket: this.#bucket, shortcut: this.#shortcut, budget: this.#uploadBudget, key }, open);
   }
 
   async writeIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {
@@ -92,7 +95,8 @@ export class S3Store implements ObjectStore {
     await requireHoldable(this.#bucket, key);
     refuseFolderMarker(this.#bucket, key, file.size);
     try {
-      await copyOnServer({ source: source.#bucket, file, target: this.#bucket, key, budget: this.#copyBudget });
+      const to = { target: this.#bucket, shortcut: this.#shortcut, budget: this.#copyBudget, key };
+      await copyOnServer({ source: source.#bucket, file, ...to });
       return true;
     } catch (error) {
       const isDenied = error instanceof FreshetError && error.code === "accessDenied";

@@ -17,6 +17,12 @@ export interface Tuning {
   readonly copyPartSize: number;
   /** The most that the server is asked to copy at once, so that each answer comes within the stall timeout. */
   readonly copyBudget: number;
+  /** A larger upload gains nothing from the shortcut. */
+  readonly shortcutSize: number;
+  /** How many writes go through the SDK before the shortcut is worth finding. */
+  readonly shortcutAfter: number;
+  /** How long the shortcut is left alone after it fails. */
+  readonly shortcutRest: number;
 }
 
 export const DEFAULT_TUNING: Tuning = {
@@ -28,4 +34,7 @@ export const DEFAULT_TUNING: Tuning = {
   uploadBudget: 64 * MiB,
   copyPartSize: 128 * MiB,
   copyBudget: 2048 * MiB,
+  shortcutSize: MiB,
+  shortcutAfter: 16,
+  shortcutRest: 10_000,
 };

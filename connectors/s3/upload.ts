@@ -2,19 +2,29 @@ import { addAbortSignal } from "node:stream";
 import { PutObjectCommand, UploadPartCommand } from "@aws-sdk/client-s3";
 import { explain } from "../../src/domain/errors.js";
 import type { Content } from "../../src/ports/object-store.js";
-import { headersFor } from "./attributes.js";
+import { type AttributeHeaders, headersFor, soleContentType } from "./attributes.js";
 import { BodyReader } from "./body-reader.js";
 import type { Bucket } from "./bucket.js";
 import type { ByteBudget } from "./byte-budget.js";
+import { uploadChecksums } from "./client.js";
 import { required } from "./errors.js";
 import { refuseFolderMarker } from "./keys.js";
 import { writeInParts } from "./multipart.js";
+import type { Shortcut } from "./shortcut.js";
+
+export interface Upload {
+  readonly bucket: Bucket;
+  readonly shortcut: Shortcut;
+  readonly budget: ByteBudget;
+  readonly key: string;
+}
 
 /**
  * Each request's bytes are held in memory, since their MD5 goes ahead of them. So a failed request is simply sent
  * again, and only a source that breaks off makes the whole upload start over.
  */
-export function upload(bucket: Bucket, budget: ByteBudget, key: string, open: () => Promise<Content>): Promise<void> {
+export function upload(upload: Upload, open: () => Promise<Content>): Promise<void> {
+  const { bucket, key } = upload;
   const action = `Writing ${bucket.urlOf(key)}`;
   return bucket.call(action, async () => {
     const content = await open().catch((error: unknown) => {
@@ -24,25 +34,21 @@ export function upload(bucket: Bucket, budget: ByteBudget, key: string, open: ()
       // The body may fail while it waits for the budget. The reader then finds the error on the stream.
       addAbortSignal(bucket.signal, content.body).on("error", () => {});
       refuseFolderMarker(bucket, key, content.size);
-      await send(bucket, budget, key, content, action);
+      await send(upload, content, action);
     } finally {
       content.body.destroy();
     }
   });
 }
 
-function send(bucket: Bucket, budget: ByteBudget, key: string, content: Content, action: string): Promise<void> {
+function send(upload: Upload, content: Content, action: string): Promise<void> {
+  const { bucket, budget, key } = upload;
   const { size } = content;
   const partSize = bucket.tuning.uploadPartSize;
   const headers = headersFor(key, content.attributes);
   const reader = new BodyReader(content, bucket.urlOf(key));
   if (size <= partSize) {
-    return budget.spend(size, async () => {
-      const input = { ...bucket.locate(key), ...headers, Body: await reader.take(size) };
-      await bucket.call(action, async (client, options) => {
-        required((await client.send(new PutObjectCommand(input), options)).ETag, "ETag");
-      });
-    });
+    return budget.spend(size, async () => sendWhole(upload, headers, await reader.take(size), action));
   }
   return writeInParts(bucket, {
     action,
@@ -58,5 +64,18 @@ function send(bucket: Bucket, budget: ByteBudget, key: string, content: Content,
           required((await client.send(new UploadPartCommand(input), options)).ETag, "ETag"),
         );
     },
+  });
+}
+
+async function sendWhole(upload: Upload, attributes: AttributeHeaders, body: Buffer, action: string): Promise<void> {
+  const { bucket, shortcut, key } = upload;
+  const type = soleContentType(attributes);
+  if (type !== undefined && body.length <= bucket.tuning.shortcutSize) {
+    const headers = { "content-type": type, ...uploadChecksums(body) };
+    if (await shortcut.put({ key, headers, body, isDone: ({ etag }) => Boolean(etag) })) return;
+  }
+  const input = { ...bucket.locate(key), ...attributes, Body: body };
+  await bucket.call(action, async (client, options) => {
+    required((await client.send(new PutObjectCommand(input), options)).ETag, "ETag");
   });
 }

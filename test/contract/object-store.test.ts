@@ -11,6 +11,11 @@ const STORES = [
   { name: "a local folder", available: true, open: async (signal?) => openLocal(scratchFolder(), { signal }) },
   { name: "a bucket", available: hasMinio, open: async (signal?) => openS3(await createBucket(), { signal }) },
   {
+    name: "a bucket, by the shortcut",
+    available: hasMinio,
+    open: async (signal?) => openS3(await createBucket(), { signal, tuning: { shortcutAfter: 0 } }),
+  },
+  {
     name: "a prefix of a bucket",
     available: hasMinio,
     async open(signal?) {

@@ -1,0 +1,95 @@
+import { Agent as HttpAgent, request as httpRequest, type IncomingHttpHeaders } from "node:http";
+import { Agent as HttpsAgent, request as httpsRequest } from "node:https";
+import { urlToHttpOptions } from "node:url";
+import aws4 from "aws4";
+import type { Bucket } from "./bucket.js";
+import { encodePath } from "./keys.js";
+import { presign } from "./presign.js";
+
+const PROBE = "probe";
+const SCOPE = /\/\d{8}\/([^/]+)\/s3\/aws4_request$/;
+
+export interface Put {
+  readonly key: string;
+  /** In lower case. All are signed. */
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: Uint8Array;
+  /** Whether a 200 is the answer that was expected. */
+  isDone(headers: IncomingHttpHeaders, body: string): boolean;
+}
+
+interface Route {
+  readonly url: URL;
+  readonly address: Pick<URL, "hostname" | "port">;
+  /** What comes before a key in a request's path. */
+  readonly folder: string;
+  readonly region: string;
+  readonly agent: HttpAgent;
+}
+
+/**
+ * Sends a PUT without the SDK, whose middleware costs several times what a small file does. The endpoint, region and
+ * credentials are still the SDK's. It knows only success: the caller repeats anything else through the SDK.
+ */
+export class Shortcut {
+  readonly #bucket: Bucket;
+  #route: Promise<Route | undefined> | undefined;
+  #asked = 0;
+  #restsUntil = 0;
+
+  constructor(bucket: Bucket) {
+    this.#bucket = bucket;
+  }
+
+  /** False unless the store is known to have done it. */
+  async put(put: Put): Promise<boolean> {
+    const { tuning, client, signal } = this.#bucket;
+    if (++this.#asked <= tuning.shortcutAfter || performance.now() < this.#restsUntil) return false;
+    this.#route ??= findRoute(this.#bucket).catch(() => undefined);
+    try {
+      const route = await this.#route;
+      if (!route) return false;
+      const request = signed(route, put, await client.config.credentials());
+      if (!signal.aborted && (await send(route, request, put, tuning.stallTimeout))) return true;
+    } catch {
+      // The SDK meets the same fault, and explains it.
+    }
+    // A store in trouble, or one that refuses these requests, shouldn't get everything twice.
+    this.#restsUntil = performance.now() + tuning.shortcutRest;
+    return false;
+  }
+}
+
+/** A presigned URL says where the SDK would send a key, and how it would sign. Undefined unless as plain S3 does. */
+async function findRoute(bucket: Bucket): Promise<Route | undefined> {
+  const url = new URL(await presign(bucket, PROBE, 1000));
+  const [, region] = SCOPE.exec(url.searchParams.get("X-Amz-Credential") ?? "") ?? [];
+  const probe = encodePath(bucket.locate(PROBE).Key);
+  if (region === undefined || !url.pathname.endsWith(`/${probe}`)) return undefined;
+  const agent = new (url.protocol === "https:" ? HttpsAgent : HttpAgent)({ keepAlive: true });
+  bucket.signal.addEventListener("abort", () => agent.destroy());
+  const address = { hostname: urlToHttpOptions(url).hostname ?? "", port: url.port };
+  return { url, address, folder: url.pathname.slice(0, -PROBE.length), region, agent };
+}
+
+function signed({ url, folder, region }: Route, { key, headers, body }: Put, keys: aws4.Credentials): aws4.Request {
+  const all = { ...headers, host: url.host, "content-length": body?.length ?? 0 };
+  return aws4.sign({ service: "s3", region, method: "PUT", path: folder + encodePath(key), headers: all }, keys);
+}
+
+function send(route: Route, { path, headers }: aws4.Request, put: Put, timeout: number): Promise<boolean> {
+  const { url, address, agent } = route;
+  const request = url.protocol === "https:" ? httpsRequest : httpRequest;
+  return new Promise((resolve, reject) => {
+    const outgoing = request({ ...address, agent, method: "PUT", path, headers, timeout }, (answer) => {
+      let body = "";
+      answer.on("data", (chunk: Buffer) => {
+        body += chunk.toString("latin1");
+      });
+      answer.on("end", () => resolve(answer.statusCode === 200 && put.isDone(answer.headers, body)));
+      answer.on("error", reject);
+    });
+    outgoing.on("timeout", () => outgoing.destroy()).on("error", reject);
+    outgoing.end(put.body);
+  });
+}
