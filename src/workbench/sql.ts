@@ -18,3 +18,6 @@ export function pathList(paths: readonly string[]): string {
 export function parquet(paths: readonly string[]): string {
   return `read_parquet(${pathList(paths)}, union_by_name = true, hive_partitioning = false)`;
 }
+
+/** For a file that is read once or twice and deleted: large dictionaries and Bloom filters cost more than they save. */
+export const SCRATCH_PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false";

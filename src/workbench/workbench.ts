@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
 import { returnInstance, takeInstance } from "./instances.js";
-import { literal } from "./sql.js";
+import { literal, SCRATCH_PARQUET } from "./sql.js";
 
 const BUSY_MS = 20;
 
@@ -71,7 +71,7 @@ export class Workbench {
 
   /** Writes a query's rows as Parquet, and returns how many there were. */
   async write(query: string, path: string): Promise<number> {
-    const [row] = await this.query<{ Count: bigint }>(`COPY (${query}) TO ${literal(path)} (FORMAT parquet)`);
+    const [row] = await this.query<{ Count: bigint }>(`COPY (${query}) TO ${literal(path)} (${SCRATCH_PARQUET})`);
     return Number(row?.Count);
   }
 

@@ -4,7 +4,7 @@ import { FILE, FILE_MODIFIED, LOADED_AT, ROW } from "../../domain/added-columns.
 import { type Column, sqlType } from "../../domain/column-type.js";
 import { FreshetError } from "../../domain/errors.js";
 import { counted, listed } from "../../domain/phrases.js";
-import { identifier, literal } from "../sql.js";
+import { identifier, literal, SCRATCH_PARQUET } from "../sql.js";
 import type { Workbench } from "../workbench.js";
 import { batchColumns, fileIsAmong, lookUpByFile, valueSql } from "./batch-sql.js";
 import { MIB } from "./limits.js";
@@ -74,7 +74,6 @@ function microseconds(milliseconds: number): number {
   return Math.round(milliseconds * 1000);
 }
 
-/** A part is read once or twice and deleted, so large dictionaries and Bloom filters cost more than they save. */
 async function write(
   destination: Destination,
   query: string,
@@ -83,6 +82,6 @@ async function write(
 ): Promise<Part> {
   const path = join(destination.folder, `${randomUUID()}.parquet`);
   const [result] = await destination.bench.query<{ Count: bigint }>(`COPY (${query}) TO ${literal(path)}
-    (FORMAT parquet, ROW_GROUP_SIZE ${groupRows}, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false)`);
+    (${SCRATCH_PARQUET}, ROW_GROUP_SIZE ${groupRows})`);
   return { path, columns: columns.map(({ name, type }) => ({ name, type })), rows: Number(result?.Count) };
 }
