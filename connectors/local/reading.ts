@@ -2,7 +2,7 @@ import { closeSync, constants, fstatSync, openSync, read, readSync } from "node:
 import { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { explain } from "../../src/domain/errors.js";
-import type { ByteRange, Content } from "../../src/ports/object-store.js";
+import type { Body, ByteRange, Content } from "../../src/ports/object-store.js";
 import { fileChanged, requireVersion, unlessAbsent, versionOf } from "./file-status.js";
 
 const CHUNK_BYTES = 256 * 1024;
@@ -39,10 +39,10 @@ interface OpenFile extends ByteRange {
 }
 
 /** Owns the descriptor. Withholds the last bytes until the file is known not to have changed while it was read. */
-class PinnedBody extends Readable {
+class PinnedBody extends Readable implements Body {
   readonly #file: OpenFile;
   #position: number;
-  #reading: Promise<void> | undefined;
+  #reading: Promise<unknown> | undefined;
 
   constructor(file: OpenFile) {
     super();
@@ -51,12 +51,13 @@ class PinnedBody extends Readable {
   }
 
   override _read(): void {
-    this.#reading = this.#nextChunk().then(
-      (chunk) => {
-        if (chunk.length > 0) this.push(chunk);
+    const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, this.#file.end - this.#position));
+    this.readInto(chunk).then(
+      (length) => {
+        if (length > 0) this.push(chunk.subarray(0, length));
         if (this.#position === this.#file.end) this.push(null);
       },
-      (error: unknown) => void this.destroy(explain(error, `Reading ${this.#file.path}`)),
+      (error: unknown) => this.destroy(error as Error),
     );
   }
 
@@ -67,15 +68,24 @@ class PinnedBody extends Readable {
       .then(() => done(error), done);
   }
 
-  async #nextChunk(): Promise<Buffer> {
+  async readInto(buffer: Buffer): Promise<number> {
+    if (this.destroyed) throw this.errored ?? new Error("The file has been closed.");
+    const reading = this.#readInto(buffer).catch((error: unknown) => {
+      throw explain(error, `Reading ${this.#file.path}`);
+    });
+    this.#reading = reading.catch(() => {});
+    return reading;
+  }
+
+  async #readInto(buffer: Buffer): Promise<number> {
     const { descriptor, path, end, version, signal } = this.#file;
     signal.throwIfAborted();
-    const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, end - this.#position));
-    const into = [descriptor, chunk, 0, chunk.length, this.#position] as const;
-    const bytesRead = chunk.length <= READ_IN_PLACE ? readSync(...into) : (await readAt(...into)).bytesRead;
+    const length = Math.min(buffer.length, end - this.#position);
+    const into = [descriptor, buffer, 0, length, this.#position] as const;
+    const bytesRead = length <= READ_IN_PLACE ? readSync(...into) : (await readAt(...into)).bytesRead;
     this.#position += bytesRead;
     if (this.#position === end) requireVersion(path, fstatSync(descriptor, { bigint: true }), version);
     else if (bytesRead === 0) throw fileChanged(path, "has changed");
-    return chunk.subarray(0, bytesRead);
+    return bytesRead;
   }
 }

@@ -1,42 +1,48 @@
 import { explain, FreshetError } from "../../src/domain/errors.js";
-import type { Content } from "../../src/ports/object-store.js";
+import type { Body, Content } from "../../src/ports/object-store.js";
 
-/** Cuts a body into buffers. The last is given only once the body has ended cleanly, at its declared size. */
+const SPARE = Buffer.alloc(1);
+
+/** Cuts a body into buffers. The last is filled only once the body has ended cleanly, at its declared size. */
 export class BodyReader {
-  readonly #chunks: AsyncIterator<Buffer | string>;
+  readonly #body: Body;
   readonly #size: number;
   readonly #url: string;
+  #chunks: AsyncIterator<Buffer | string> | undefined;
   #taken = 0;
   #rest: Buffer = Buffer.alloc(0);
 
   constructor(content: Content, url: string) {
-    this.#chunks = content.body[Symbol.asyncIterator]();
+    this.#body = content.body;
     this.#size = content.size;
     this.#url = url;
   }
 
-  async take(length: number): Promise<Buffer> {
-    const buffer = Buffer.allocUnsafe(length);
+  async fill(buffer: Buffer): Promise<Buffer> {
+    const { length } = buffer;
     for (let filled = 0; filled < length; ) {
-      if (!(await this.#hasMore())) throw this.#wrongSize("fewer");
-      const copied = this.#rest.copy(buffer, filled);
-      this.#rest = this.#rest.subarray(copied);
-      filled += copied;
+      const read = await this.#readInto(buffer.subarray(filled));
+      if (read === 0) throw this.#wrongSize("fewer");
+      filled += read;
     }
     this.#taken += length;
-    if (this.#taken === this.#size && (await this.#hasMore())) throw this.#wrongSize("more");
+    if (this.#taken === this.#size && (await this.#readInto(SPARE)) > 0) throw this.#wrongSize("more");
     return buffer;
   }
 
-  async #hasMore(): Promise<boolean> {
+  async #readInto(buffer: Buffer): Promise<number> {
+    if (this.#body.readInto) return this.#body.readInto(buffer);
+    this.#chunks ??= this.#body[Symbol.asyncIterator]();
     while (this.#rest.length === 0) {
       const { done, value } = await this.#chunks.next().catch((error: unknown) => {
         throw explain(error, `Reading the source of ${this.#url}`);
       });
-      if (done) return false;
+      if (done) return 0;
       this.#rest = typeof value === "string" ? Buffer.from(value) : value;
     }
-    return true;
+    const copied = this.#rest.copy(buffer);
+    this.#rest = this.#rest.subarray(copied);
+    return copied;
   }
 
   #wrongSize(how: "fewer" | "more"): FreshetError {

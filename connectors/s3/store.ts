@@ -10,6 +10,7 @@ import type {
   OpenOptions,
 } from "../../src/ports/object-store.js";
 import { Bucket } from "./bucket.js";
+import { BufferPool } from "./buffer-pool.js";
 import { ByteBudget } from "./byte-budget.js";
 import { ConditionalWriter } from "./conditional-writer.js";
 import { copyOnServer } from "./copy.js";
@@ -24,7 +25,7 @@ import { haveSameAccess, type S3Settings } from "./settings.js";
 import { Shortcut } from "./shortcut.js";
 import { abortUploads } from "./sweep.js";
 import { DEFAULT_TUNING, type Tuning } from "./tuning.js";
-import { upload } from "./upload.js";
+import { type Upload, upload } from "./upload.js";
 
 /** A prefix of a bucket, on S3 or a store that speaks its protocol. */
 export class S3Store implements ObjectStore {
@@ -33,7 +34,7 @@ export class S3Store implements ObjectStore {
   readonly #conditional: ConditionalWriter;
   readonly #shortcut: Shortcut;
   readonly #concurrency: number;
-  readonly #uploadBudget: ByteBudget;
+  readonly #uploads: Omit<Upload, "key">;
   readonly #copyBudget: ByteBudget;
   /** Sources that the server has refused to copy from, so that each further file isn't refused in turn. */
   readonly #uncopyable = new WeakSet<S3Store>();
@@ -44,7 +45,12 @@ export class S3Store implements ObjectStore {
     this.#conditional = new ConditionalWriter(this.#bucket);
     this.#shortcut = new Shortcut(this.#bucket);
     this.#concurrency = options.concurrency;
-    this.#uploadBudget = new ByteBudget(tuning.uploadBudget);
+    this.#uploads = {
+      bucket: this.#bucket,
+      shortcut: this.#shortcut,
+      budget: new ByteBudget(tuning.uploadBudget),
+      buffers: new BufferPool(tuning.uploadPartSize),
+    };
     this.#copyBudget = new ByteBudget(tuning.copyBudget);
   }
 
@@ -69,7 +75,7 @@ export class S3Store implements ObjectStore {
 
   async write(key: string, open: () => Promise<Content>): Promise<void> {
     await requireHoldable(this.#bucket, key);
-    await upload({ bucket: this.#bucket, shortcut: this.#shortcut, budget: this.#uploadBudget, key }, open);
+    await upload({ ...this.#uploads, key }, open);
   }
 
   async writeIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {

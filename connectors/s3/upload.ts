@@ -5,6 +5,7 @@ import type { Content } from "../../src/ports/object-store.js";
 import { type AttributeHeaders, headersFor, soleContentType } from "./attributes.js";
 import { BodyReader } from "./body-reader.js";
 import type { Bucket } from "./bucket.js";
+import type { BufferPool } from "./buffer-pool.js";
 import type { ByteBudget } from "./byte-budget.js";
 import { uploadChecksums } from "./client.js";
 import { required } from "./errors.js";
@@ -16,6 +17,7 @@ export interface Upload {
   readonly bucket: Bucket;
   readonly shortcut: Shortcut;
   readonly budget: ByteBudget;
+  readonly buffers: BufferPool;
   readonly key: string;
 }
 
@@ -42,13 +44,15 @@ export function upload(upload: Upload, open: () => Promise<Content>): Promise<vo
 }
 
 function send(upload: Upload, content: Content, action: string): Promise<void> {
-  const { bucket, budget, key } = upload;
+  const { bucket, budget, buffers, key } = upload;
   const { size } = content;
   const partSize = bucket.tuning.uploadPartSize;
   const headers = headersFor(key, content.attributes);
   const reader = new BodyReader(content, bucket.urlOf(key));
   if (size <= partSize) {
-    return budget.spend(size, async () => sendWhole(upload, headers, await reader.take(size), action));
+    return budget.spend(size, async () =>
+      sendWhole(upload, headers, await reader.fill(Buffer.allocUnsafe(size)), action),
+    );
   }
   return writeInParts(bucket, {
     action,
@@ -58,11 +62,14 @@ function send(upload: Upload, content: Content, action: string): Promise<void> {
     partSize,
     budget,
     async prepare({ target, length }) {
-      const input = { ...target, Body: await reader.take(length) };
-      return () =>
-        bucket.call(action, async (client, options) =>
+      const input = { ...target, Body: await reader.fill(buffers.take(length)) };
+      return async () => {
+        const etag = await bucket.call(action, async (client, options) =>
           required((await client.send(new UploadPartCommand(input), options)).ETag, "ETag"),
         );
+        buffers.giveBack(input.Body);
+        return etag;
+      };
     },
   });
 }

@@ -16,9 +16,17 @@ export interface ByteRange {
   readonly end: number;
 }
 
+export interface Body extends Readable {
+  /**
+   * In place of reading the stream, spares a copy of every byte. It gives how many it read, which is some unless none
+   * is left, and fails as the stream would.
+   */
+  readInto?(buffer: Buffer): Promise<number>;
+}
+
 export interface Content {
   /** Errors, rather than ending early, when it is cut short or the file changes under it. */
-  readonly body: Readable;
+  readonly body: Body;
   readonly size: number;
   readonly attributes: Attributes;
 }
