@@ -31,6 +31,8 @@ export class Lab implements Place {
   readonly folder: string;
   /** Nothing of the caller's, so that no proxy, profile or option of theirs takes part. */
   readonly environment: NodeJS.ProcessEnv;
+  readonly #interruption = new AbortController();
+  readonly signal = this.#interruption.signal;
   readonly #made = new Map<string, Promise<unknown>>();
   readonly #stops: (() => Promise<void>)[] = [];
   #names = 0;
@@ -114,6 +116,11 @@ export class Lab implements Place {
 
   async measure(command: Command): Promise<Measurement> {
     return measure(command, this, await this.once("time", () => required(TIME)));
+  }
+
+  /** Makes every command fail from now on, so that the caller comes to `close`. */
+  interrupt(): void {
+    this.#interruption.abort();
   }
 
   async close(): Promise<void> {

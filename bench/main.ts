@@ -1,36 +1,48 @@
-import { availableParallelism, cpus, totalmem } from "node:os";
-import { parseArgs } from "node:util";
-import { type Contest, type Cost, hold } from "./contest.js";
+import { Argument, Command, InvalidArgumentError } from "commander";
+import { type Contest, hold } from "./contest.js";
 import { FILE_CONTESTS } from "./contests/files.js";
 import { STATUS } from "./contests/startup.js";
 import { TABLE_CONTESTS } from "./contests/tables.js";
 import { Lab } from "./lab.js";
-import { median } from "./measure.js";
+import { CONTEST_HEADING, contestRow, findingRow, machine, TRIAL_HEADING } from "./report.js";
+import { CROWD } from "./scale/crowd.js";
+import { MIRROR_TRIALS } from "./scale/mirrors.js";
+import { TENFOLD } from "./scale/tenfold.js";
+import type { Trial } from "./trial.js";
 
 const CONTESTS: readonly Contest[] = [...FILE_CONTESTS, ...TABLE_CONTESTS, STATUS];
+const TRIALS: readonly Trial[] = [...MIRROR_TRIALS, TENFOLD, CROWD];
+const ROUNDS = 5;
 
-const { values, positionals } = parseArgs({ options: { rounds: { type: "string" } }, allowPositionals: true });
-const chosen = CONTESTS.filter(({ name }) => positionals.length === 0 || positionals.includes(name));
-const row = (...cells: string[]): void => console.log(`| ${cells.join(" | ")} |`);
-const cost = ({ seconds, peakBytes }: Cost): string => `${seconds.toPrecision(3)} s, ${Math.round(peakBytes / 1e6)} MB`;
+const choices = [...[...CONTESTS, ...TRIALS].map(({ name }) => name), "scale"];
+const program = new Command("npm run bench --")
+  .description("Times Freshet beside its peers. The data goes in TMPDIR.")
+  .addArgument(new Argument("[names...]", "default: every contest; `scale` is every trial at scale").choices(choices))
+  .option("--rounds <count>", `of each contest (default: ${ROUNDS})`, roundsOf)
+  .parse();
+const { args: names } = program;
+const { rounds } = program.opts<{ rounds?: number }>();
+const contests = CONTESTS.filter(({ name }) => names.length === 0 || names.includes(name));
+const trials = TRIALS.filter(({ name }) => names.includes("scale") || names.includes(name));
 
-console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB`);
+console.log(machine());
 const lab = await Lab.open();
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => lab.interrupt());
 try {
-  for (const contest of chosen) {
-    const { ratios, freshet, peer } = await hold(contest, lab, Number(values.rounds ?? contest.rounds ?? 5));
-    row(
-      contest.work,
-      median(ratios).toFixed(2),
-      ratios
-        .slice(0, 5)
-        .map((r) => r.toFixed(2))
-        .join(" "),
-      `${contest.target}`,
-      cost(freshet),
-      cost(peer),
-    );
+  if (contests.length > 0) console.log(CONTEST_HEADING);
+  for (const contest of contests) {
+    console.log(contestRow(contest, await hold(contest, lab, rounds ?? contest.rounds ?? ROUNDS)));
   }
+  if (trials.length > 0) console.log(TRIAL_HEADING);
+  for (const trial of trials) console.log((await trial.run(lab)).map(findingRow).join("\n"));
+} catch (error) {
+  console.error(lab.signal.aborted ? "Interrupted." : error);
+  process.exitCode = 1;
 } finally {
   await lab.close();
+}
+
+function roundsOf(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Expected a whole number, from 1.");
 }

@@ -17,11 +17,12 @@ export interface Measurement {
 export interface Place {
   readonly folder: string;
   readonly environment: NodeJS.ProcessEnv;
+  readonly signal: AbortSignal;
 }
 
 /** Runs a command to its end, and gives what it printed. Throws unless it succeeds. */
-export async function run([program, ...args]: Command, { folder, environment }: Place): Promise<string> {
-  const child = spawn(program, args, { cwd: folder, env: environment, stdio: ["ignore", "pipe", "pipe"] });
+export async function run([program, ...args]: Command, { folder, environment, signal }: Place): Promise<string> {
+  const child = spawn(program, args, { cwd: folder, env: environment, signal, stdio: ["ignore", "pipe", "pipe"] });
   const [output, errors, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
   if (code === 0) return output;
   throw new Error(`${[program, ...args].join(" ")} ended with ${code}:\n${output.slice(-2000)}${errors.slice(-2000)}`);

@@ -8,8 +8,8 @@ import { type Database, type Lab, oneTransfer, remove } from "../lab.js";
 import type { Command } from "../measure.js";
 
 const CREATE_TABLE = "one `CREATE TABLE AS` over `read_csv`";
-const MERGE = { primaryKeys: ["order_id"], cursor: "updated_at", deleteFlags: ["is_deleted"] };
-const WINNERS = `QUALIFY row_number() OVER (PARTITION BY order_id ORDER BY updated_at DESC) = 1 AND NOT is_deleted`;
+export const MERGE = { primaryKeys: ["order_id"], cursor: "updated_at", deleteFlags: ["is_deleted"] };
+export const WINNERS = `QUALIFY row_number() OVER (PARTITION BY order_id ORDER BY updated_at DESC) = 1 AND NOT is_deleted`;
 const VALUES = "id, order_id, region, CAST(amount AS DECIMAL(18, 2)), ordered_on, updated_at, note, is_deleted";
 
 export const TABLE_CONTESTS: readonly Contest[] = [

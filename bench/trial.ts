@@ -1,0 +1,24 @@
+import type { Lab } from "./lab.js";
+
+/** Work at scale, held to limits rather than to a peer. It throws if the result is wrong. */
+export interface Trial {
+  /** Selects it on the command line. */
+  readonly name: string;
+  run(lab: Lab): Promise<Finding[]>;
+}
+
+export interface Finding {
+  readonly what: string;
+  readonly value: number;
+  readonly unit: "MB" | "s" | "x";
+  /** Absent for a figure that only gives context. */
+  readonly limit?: number;
+}
+
+export function megabytes(what: string, bytes: number, limit?: number): Finding {
+  return { what, value: bytes / 1e6, unit: "MB", limit };
+}
+
+export function seconds(what: string, value: number, limit?: number): Finding {
+  return { what, value, unit: "s", limit };
+}
