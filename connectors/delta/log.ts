@@ -12,6 +12,8 @@ const ATTEMPTS = 3;
 /** Freshet's last commit, as far as the log still shows it. */
 export interface Head {
   readonly stamp?: Stamp;
+  /** The version that has the stamp. */
+  readonly stamped?: number;
   /** The stamp's mark, unless another writer has changed the table since. */
   readonly mark?: string;
 }
@@ -44,7 +46,7 @@ export class Log {
     for (let version = listing.latest; listing.commits.has(version); version--) {
       const actions = await this.#read(version);
       const stamp = actions.find(({ commitInfo }) => commitInfo?.freshet)?.commitInfo?.freshet;
-      if (stamp) return { stamp, mark: changed ? undefined : stamp.mark };
+      if (stamp) return { stamp, stamped: version, mark: changed ? undefined : stamp.mark };
       changed ||= !actions.every(isUpkeep);
     }
     return {};

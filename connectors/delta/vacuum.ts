@@ -32,8 +32,10 @@ export async function vacuum(table: LiveTable, replacedBefore: number): Promise<
   const head = await log.head(listing);
   if (head.mark === undefined) return;
   let version = await table.at(listing, head);
-  if ([...files, ...buried].some(({ key }) => meantFor(key) === listing.latest + 1)) {
-    // Their writer may be alive. Once their version is taken, it can never commit them.
+  // The writer of staged files may be alive. Once their version is taken, it can never commit them.
+  const hasStaged = [...files, ...buried].some(({ key }) => meantFor(key) === listing.latest + 1);
+  // After another writer's upkeep the stamp moves up, so that the log before it can go.
+  if (hasStaged || head.stamped !== listing.latest) {
     await table.commit(version, "fence", head.mark, async () => ({ rows: version.rows }));
     version = await table.latest();
   }
@@ -48,7 +50,7 @@ export async function vacuum(table: LiveTable, replacedBefore: number): Promise<
   const isQuiet = oldestKept(version, replacedBefore) === version.listing.latest;
   version = await table.maintain(version, isQuiet && Boolean(version.snapshot?.removed.size));
   const left = await folder.list();
-  const start = checkpointUpTo(version.listing, oldestKept(version, replacedBefore));
+  const start = checkpointUpTo(version.listing, Math.min(oldestKept(version, replacedBefore), version.stamped ?? -1));
   const expired = new Set(namesOf(left).filter((name) => (parseLogKey(name)?.version ?? start) < start));
   await folder.remove([...expired].sort());
   await folder.store.sweep?.(folder.prefix);
