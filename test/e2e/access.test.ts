@@ -84,6 +84,19 @@ describe.skipIf(!hasPostgres)("a role that is taken out of grantTo", () => {
   });
 });
 
+test.skipIf(!hasPostgres)("a sync doesn't let a new reader in while the table holds excluded rows", async () => {
+  const project = await start();
+  project.grantTo("ana");
+  await project.run();
+  project.set({ where: { id: [10] } });
+  project.grantTo("bob");
+  expect((await project.run()).warnings).toContainEqual(expect.stringContaining("New readers weren't let in"));
+  // The notices alone.
+  expect(await project.readers()).toEqual(["bob"]);
+  await project.engine().prune(SALES);
+  expect(await project.readers()).toEqual(["bob", "bob"]);
+});
+
 test.skipIf(!hasPostgres)("retiring revokes, no run grants again, and taking it back does", async () => {
   const project = await start();
   const everyone = Object.values(project.roles)

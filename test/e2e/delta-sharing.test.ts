@@ -212,6 +212,18 @@ describe("a recipient", () => {
     expect(logs.join()).toContain("another writer has changed it");
   });
 
+  test("isn't served a table that has moved to its share until the other's rows are out of it", async () => {
+    const { project, add } = await start();
+    const bo = add("bo", "bank");
+    project.edit(({ transfers }) => Object.assign(transfers.sales, { share: "bank" }));
+    project.set({ where: { tenant: "south" } });
+    const [run] = (await project.engine().run(SALES)).runs;
+    expect(run.warnings).toContainEqual(expect.stringMatching(/New readers weren't let in.*: 1 row. .*freshet prune/));
+    expect(await bo.tables("bank")).toEqual(["payroll.wages"]);
+    await project.engine().prune(SALES);
+    expect(await bo.tables("bank")).toEqual(["payroll.wages", "sales.orders"]);
+  });
+
   test("learns nothing of the store from a failure, and its log is kept for 90 days", async () => {
     const { project, ana, logs, later, accesses } = await start();
     await project.share.files.put("orders/_delta_log/00000000000000000001.json", "{");

@@ -36,9 +36,10 @@ function accessKey({ audience = [], channel }: ShareSpec): string {
 
 /** Call it before a run writes anything. Such a run may grant by a config that has been edited since it began. */
 export function rememberPlacement({ state, names, place, route, transfer }: Job, { live, stranger }: Situation): void {
-  updateMemo(state, names, place, ({ aligned, readers }) => ({
+  updateMemo(state, names, place, ({ aligned, openTo, readers }) => ({
     share: transfer.shareName,
     target: route.target,
+    openTo,
     aligned: aligned === accessKey(route.share) ? aligned : undefined,
     readers: readers ?? (live || stranger?.mark ? undefined : { granted: [], others: [] }),
   }));

@@ -14,6 +14,8 @@ export interface Memo {
   readonly target?: string;
   /** The `accessKey` that its grants were last brought into line with. */
   readonly aligned?: string;
+  /** The share whose readers a run has let in. Shares may have one store, and so one place. */
+  readonly openTo?: string;
   /** As last seen. */
   readonly readers?: Readers;
 }

@@ -43,7 +43,7 @@ export function isSameName(one: string | undefined, other: string): boolean {
 
 /**
  * What a share's recipients may read, or only its tables of one name. That a table is in the share's store isn't
- * enough, since shares may have one store: a run of an entity in the config must have delivered it through this share.
+ * enough, since shares may have one store: a run of an entity in the config must have let this share's readers in.
  */
 export function offeringsOf({ config, state }: Context, shareName: string, only?: string): Offering[] {
   const isWanted = (target: string): boolean => only === undefined || isSameName(sharedName(target), only);
@@ -53,7 +53,7 @@ export function offeringsOf({ config, state }: Context, shareName: string, only?
       if (route instanceof FreshetError || ![route.target, noticesTable(route.target)].some(isWanted)) return [];
       const names = { transfer: name, entity };
       const [placement] = placementsOf(state, config, names);
-      if (!placement?.live || placement.memo.share !== shareName) return [];
+      if (!placement?.live || placement.memo.openTo !== shareName) return [];
       if (isRetired(state, names) || heirOf(state, placement)) return [];
       const hasNotices = state.entities.note(state.entities.find(names), "noticesAt") === placement.place;
       return [route.target, ...(hasNotices ? [noticesTable(route.target)] : [])].filter(isWanted).map((target) => ({

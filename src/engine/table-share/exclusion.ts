@@ -1,7 +1,9 @@
+import type { SpillMap } from "../../../state/spill-map.js";
 import { FILE } from "../../domain/added-columns.js";
 import type { Definition } from "../../domain/definition.js";
 import { isWithin, type Where } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
+import type { LedgerRecord } from "../../domain/ledger.js";
 import type { Order, Situation } from "../../domain/order.js";
 import { listed } from "../../domain/phrases.js";
 import { type Blocker, type Forecast, isEmpty } from "../../domain/plan.js";
@@ -83,4 +85,17 @@ export function undecidedBlocker(held: Generation, where: Where, code: Blocker["
   if (unread.length === 0) return undefined;
   const problem = `where names ${listed(unread)}, which the delivered rows lack, so nothing says which of them to share.`;
   return { code, message: `${problem} Revert that edit, or run a full backfill.` };
+}
+
+/** The live rows that come from `files`, or that `where` doesn't admit. */
+export async function countExcludedRows(
+  run: Looker,
+  live: Generation,
+  files: SpillMap<LedgerRecord>,
+  where: Where,
+): Promise<number> {
+  const counts = await countUnadmitted(run, live, where);
+  const tally = files.size > 0 ? await run.target.tally(live) : undefined;
+  for (const { key } of files) counts.set(key, tally?.files.get(key)?.rows ?? 0);
+  return total(counts);
 }

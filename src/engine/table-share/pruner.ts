@@ -8,9 +8,10 @@ import { rowsIn, under, without } from "../../workbench/rows.js";
 import { commit } from "../commit.js";
 import type { Cut, Pruner } from "../delivery.js";
 import type { Job } from "../job.js";
-import { countUnadmitted, total } from "./exclusion.js";
+import { countExcludedRows } from "./exclusion.js";
 import { rowsOfFiles } from "./from-files/slice-files.js";
 import { buildShadow } from "./publish.js";
+import { letReadersIn } from "./readers.js";
 import { schemaEvents } from "./schema-events.js";
 import type { TableTarget } from "./target.js";
 
@@ -58,13 +59,8 @@ export function tablePruner(job: Job, target: TableTarget): Pruner {
   }
 
   return {
-    async countRows(live, files, where): Promise<number> {
-      const counts = await countUnadmitted({ job, target }, live, where);
-      const tally = files.size > 0 ? await target.tally(live) : undefined;
-      for (const { key } of files) counts.set(key, tally?.files.get(key)?.rows ?? 0);
-      return total(counts);
-    },
+    countRows: (...args) => countExcludedRows({ job, target }, ...args),
     remove,
-    finish: () => target.grant(),
+    finish: () => letReadersIn(job, target),
   };
 }

@@ -78,11 +78,6 @@ export class TableTarget implements Keeper {
     return heldIn(await this.#job.bench(), { rows, tombstones }, columns);
   }
 
-  /** The last step of a run, whether or not it had anything to deliver. */
-  async grant(): Promise<void> {
-    if (this.#job.generation("live")) await this.share.grant?.(this.name);
-  }
-
   async census(): Promise<Census> {
     const { columns: shown, rows, files } = await this.share.tally({ target: this.name });
     const annex =

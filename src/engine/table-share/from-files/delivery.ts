@@ -13,6 +13,7 @@ import type { Job } from "../../job.js";
 import { rowsLeaving, withExclusion } from "../exclusion.js";
 import { frozenHoldings } from "../frozen-rows.js";
 import { tablePruner } from "../pruner.js";
+import { letReadersIn } from "../readers.js";
 import { TableTarget } from "../target.js";
 import { withEarlyGuards } from "./early-guards.js";
 import { backfillTable, rollBackTable } from "./rebuild.js";
@@ -58,7 +59,7 @@ export function filesToTable(job: Job, source: FileSource, share: TableShare): O
       if (order.kind === "sync" && live) await syncTable(run, source, plan.work, live);
       else if (order.kind === "rollback" && previous) await rollBackTable(run, plan, previous);
       else await backfillTable(run, source, plan);
-      await target.grant();
+      await letReadersIn(job, target, attempt.warn);
     }
     return { ...plan, forecast, execute };
   }

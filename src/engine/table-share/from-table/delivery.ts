@@ -6,6 +6,7 @@ import type { Attempt, Delivery, Planned } from "../../delivery.js";
 import type { Job } from "../../job.js";
 import { rowsLeaving, withExclusion } from "../exclusion.js";
 import { tablePruner } from "../pruner.js";
+import { letReadersIn } from "../readers.js";
 import { caveatsOf } from "../table-run.js";
 import { TableTarget } from "../target.js";
 import { forecastRebuild } from "./loss.js";
@@ -36,7 +37,7 @@ export function tableToTable(
       if (order.kind === "sync" && situation.live) await syncFromTable(run, source, situation.live);
       else if (order.kind === "rollback") await rollBackFromTable(run, verdict);
       else await backfillFromTable(run, source, verdict);
-      await target.grant();
+      await letReadersIn(job, target, attempt.warn);
     }
     const caveats = caveatsOf(job, situation, order, forecast);
     return { forecast: { ...forecast, warnings: [...forecast.warnings, ...caveats] }, circumstances, execute };

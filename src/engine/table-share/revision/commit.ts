@@ -26,6 +26,7 @@ import { compareSums, type Labeller, type Sum, sumsBySlice } from "../../../work
 import { commit } from "../../commit.js";
 import { revisionChange, startDisplaced } from "../../slices/revision-change.js";
 import { undecidedBlocker } from "../exclusion.js";
+import { letReadersIn } from "../readers.js";
 import { schemaEvents } from "../schema-events.js";
 import { guardRows, retainedBy, type TableRun } from "../table-run.js";
 
@@ -73,7 +74,7 @@ export async function commitRevision(run: TableRun, live: Generation, given: Tab
     events: [...altered, ...events],
   };
   await commit(job, target, whole, (next) => target.apply(live, { ...batch, withheld }, next));
-  await target.grant();
+  await letReadersIn(job, target, attempt.warn);
 }
 
 /** Rows that come back from a displaced generation were admitted under an earlier `select` and `where`. */
