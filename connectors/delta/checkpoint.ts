@@ -1,4 +1,5 @@
 import { rm, writeFile } from "node:fs/promises";
+import { isAboutTheFile } from "../../src/workbench/faults.js";
 import { literal, parquet, pathList } from "../../src/workbench/sql.js";
 import { type Action, formatActions, parseActions } from "./actions.js";
 import type { Folder } from "./folder.js";
@@ -26,8 +27,12 @@ export async function readCheckpoint(folder: Folder, parts: readonly string[]): 
   const paths = await Promise.all(parts.map((name) => folder.pathOf(name)));
   const rows = await bench
     .query<{ line: string }>(`SELECT CAST(to_json(action) AS VARCHAR) AS line FROM ${parquet(paths)} AS action`)
-    // It throws only for an interruption, which says nothing of the files.
-    .catch(() => bench.pause());
+    .catch(async (error: unknown) => {
+      // An interruption says nothing of the files, and a clean-up may have taken one.
+      await bench.pause();
+      for (const name of parts) await folder.pathOf(name);
+      if (!isAboutTheFile(error)) throw error;
+    });
   // A table that is removed and made again has other checkpoints under the same names.
   for (const name of parts) await folder.shop.forget(folder.place + name);
   return rows ? parseActions(rows.map(({ line }) => line)) : undefined;

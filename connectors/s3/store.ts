@@ -8,6 +8,7 @@ import type {
   KeyFailure,
   ObjectStore,
   OpenOptions,
+  Presigned,
 } from "../../src/ports/object-store.js";
 import { Bucket } from "./bucket.js";
 import { BufferPool } from "./buffer-pool.js";
@@ -89,7 +90,7 @@ export class S3Store implements ObjectStore {
     return download(this.#bucket, file, range);
   }
 
-  async presign(key: string, lifetime: number): Promise<string> {
+  async presign(key: string, lifetime: number): Promise<Presigned> {
     await requireHoldable(this.#bucket, key);
     return presign(this.#bucket, key, lifetime);
   }

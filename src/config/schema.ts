@@ -280,7 +280,7 @@ export const rootSchema = section({
       const bytes = parseSize(written);
       return bytes >= LEAST_MEMORY ? bytes : undefined;
     }, "Expected a size of at least 256MB, such as 2GB or 1.5GiB, with a capital B.").optional(),
-    "What DuckDB may use for one entity's rows before it spills to `stateDir`, such as `2GB`. Default: 80% of the machine's.",
+    "What each DuckDB may use before it spills to `stateDir`, such as `2GB`; see [Memory](performance.md#memory). Default: 80% of the machine's.",
   ),
   sources: operational(named, "Where data is read, by name."),
   shares: operational(named, "Where data is delivered, by name."),

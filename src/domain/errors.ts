@@ -79,6 +79,10 @@ export function explain(error: unknown, place: string): FreshetError {
       options,
     );
   }
+  if (detail?.startsWith("Out of Memory Error")) {
+    const problem = `${place}: DuckDB ran out of memory (${detail.replace(/^.*?: /, "").replace(/\.$/, "")}).`;
+    return new FreshetError("io", problem, "Raise `memoryLimit` or free some memory, and run again.", options);
+  }
   if (code === "EACCES" || code === "EPERM" || code === "EROFS" || code === "SQLITE_READONLY") {
     return new FreshetError("accessDenied", `${place}: ${detail}.`, "Check its permissions and run again.", options);
   }

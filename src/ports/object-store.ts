@@ -31,6 +31,12 @@ export interface Content {
   readonly attributes: Attributes;
 }
 
+export interface Presigned {
+  readonly url: string;
+  /** When the credentials that signed it expire, if they do. The URL ends with them. */
+  readonly endsBy?: number;
+}
+
 /** What travels with a file's bytes, between stores that can hold it. */
 export interface Attributes {
   readonly contentType?: string;
@@ -82,8 +88,8 @@ export interface ObjectStore {
   /** `read`, for a part of a file. The content's size is the range's. */
   readRange?(file: FileRef, range: ByteRange): Promise<Content>;
 
-  /** A URL from which anyone can GET the file for `lifetime` milliseconds, or until the credentials expire. */
-  presign?(key: string, lifetime: number): Promise<string>;
+  /** A URL from which anyone can GET the file for `lifetime` milliseconds. */
+  presign?(key: string, lifetime: number): Promise<Presigned>;
 
   /** `write` without the bytes passing through this process. False when that isn't possible from `source`. */
   copyFrom?(source: ObjectStore, file: FileRef, key: string): Promise<boolean>;

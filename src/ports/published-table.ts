@@ -1,3 +1,5 @@
+import type { Presigned } from "./object-store.js";
+
 /** One version of a live table, as the Parquet files that hold exactly its rows. It has no partition columns. */
 export interface PublishedTable {
   /** It rises with every commit. */
@@ -9,7 +11,7 @@ export interface PublishedTable {
   readonly files: readonly PublishedFile[];
 
   /** Where the store can: a URL from which anyone can GET one of `files`, for `lifetime` milliseconds. */
-  readonly presign?: (key: string, lifetime: number) => Promise<string>;
+  readonly presign?: (key: string, lifetime: number) => Promise<Presigned>;
 }
 
 export interface PublishedFile {

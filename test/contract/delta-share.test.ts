@@ -250,6 +250,20 @@ describe("what isn't Freshet's", () => {
     expect(await driver.place.footprint()).toEqual(before);
   });
 
+  it("leaves the mark by its upkeep, however much of the log is tidied away afterwards", async () => {
+    const { lake, driver, share, apply } = await start({ checkpointInterval: 1 });
+    await driver.live({ insert: [A], tombstones: [C] });
+    await apply({ insert: [B] });
+    const { mark } = await share.inspect(TARGET);
+    await lake.commit(TARGET, 2, [{ commitInfo: { operation: "VACUUM END" } }]);
+    await share.tidy(EVERYTHING);
+    expect(await lake.keys("orders/")).not.toContain(commitKey(1));
+    expect([await share.inspect(TARGET), await share.tally(LIVE)]).toMatchObject([
+      { mark },
+      { rows: 2, tombstones: 1 },
+    ]);
+  });
+
   it.each([
     [{ protocol: { minReaderVersion: 2, minWriterVersion: 5 } }, "it needs reader version 2 and writer version 5"],
     [
@@ -341,7 +355,7 @@ describe.each(["local", ...(hasMinio ? ["s3"] : [])])("a table published from a 
 
     expect(table.presign !== undefined).toBe(type === "s3");
     if (!table.presign) return;
-    const url = await table.presign(kept.key, 60_000);
+    const { url } = await table.presign(kept.key, 60_000);
     const answer = await fetch(url, { headers: { range: "bytes=4-" } });
     expect([answer.status, Buffer.from(await answer.arrayBuffer())]).toEqual([206, bytes.subarray(4)]);
     expect((await fetch(url.replace("X-Amz-Expires=60&", "X-Amz-Expires=61&"))).status).toBe(403);

@@ -79,6 +79,7 @@ describe.skipIf(!hasMinio)("credentials", () => {
     for (const key of ["a", "b"]) await store.stat(key);
     expect(requests).toMatchObject([{ RoleArn: ROLE.roleArn, ExternalId: ROLE.externalId }]);
     expect(proxy.requests.map(({ headers }) => headers["x-amz-security-token"])).toEqual(["role-token", "role-token"]);
+    expect((await store.presign("a", 1000)).endsBy).toBe(Date.parse("2099-01-01T00:00:00Z"));
   });
 
   it("fail with accessDenied, and without the external id, when the role is refused", async () => {

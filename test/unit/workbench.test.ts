@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { explain } from "../../src/domain/errors.js";
 import { literal } from "../../src/workbench/sql.js";
 import { Workbench } from "../../src/workbench/workbench.js";
 import { scratchFolder } from "../support/stores.js";
@@ -38,4 +39,11 @@ test("a workbench spills under its memory limit, which the next one doesn't inhe
   const next = await Workbench.open(home);
   expect(await limitOf(next)).toMatch(/GiB$/);
   await next.close();
+});
+
+test("work that can't spill names the memory limit", async () => {
+  const bench = await Workbench.open(scratchFolder(), { memoryLimit: 32 * 2 ** 20 });
+  const error = await bench.run("SELECT list(md5(range::VARCHAR)) FROM range(3000000)").catch((thrown) => thrown);
+  await bench.close();
+  expect(explain(error, "Loading").message).toMatch(/^Loading: DuckDB ran out of memory .*Raise `memoryLimit`/);
 });

@@ -114,8 +114,9 @@ export class Sharing {
     };
     const presign = proxyFiles ? undefined : published.presign;
     return async (file) => {
-      const url = presign ? await presign(file.key, Math.max(1, expiresAt - now)) : ownUrl(file);
-      return { ...file, url, expiresAt };
+      if (!presign) return { ...file, url: ownUrl(file), expiresAt };
+      const { url, endsBy = expiresAt } = await presign(file.key, Math.max(1, expiresAt - now));
+      return { ...file, url, expiresAt: Math.min(expiresAt, endsBy) };
     };
   }
 }

@@ -59,6 +59,6 @@ export class Visit {
     const { config, signal } = this.context;
     const spec = config.shares.get(this.recipient.share);
     if (!isPublishing(spec)) throw new Error("Only a share that publishes has tables to find");
-    return spec.open({ signal, concurrency: CONCURRENCY, scratch: tmpdir() });
+    return spec.open({ signal, concurrency: CONCURRENCY, scratch: tmpdir(), memoryLimit: config.memoryLimit });
   }
 }

@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { type Column, type ColumnType, TEXT, typeOfSql, UNKNOWN } from "../../domain/column-type.js";
 import { messageOf } from "../../domain/errors.js";
+import { isAboutTheFile } from "../faults.js";
 import type { Workbench } from "../workbench.js";
 import { BadFileError } from "./bad-file.js";
 import type { FileBytes } from "./bytes/file-bytes.js";
@@ -13,9 +14,6 @@ import { checkSchema, columnNames, type Int96As, readSchemas, type SchemaNode, s
 import { distantTests, withDistant } from "./parquet-types.js";
 import type { InputFile } from "./request.js";
 import type { Batch, Field } from "./table.js";
-
-/** DuckDB's faults that say nothing about a file. */
-const NOT_THE_FILE = /^(Out of Memory|INTERRUPT|FATAL)|No space left|Too many open files|Permission denied/i;
 
 interface Source {
   readonly file: InputFile;
@@ -127,7 +125,7 @@ export class ParquetFiles {
       await work(sources);
     } catch (error) {
       await this.#bench.pause();
-      if (NOT_THE_FILE.test(messageOf(error))) throw error;
+      if (!isAboutTheFile(error)) throw error;
       if (sources.length === 1) return this.#reject(error instanceof BadFileError ? error : damaged(sources[0], error));
       const half = sources.length >> 1;
       await this.#isolating(sources.slice(0, half), work);
