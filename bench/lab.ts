@@ -1,4 +1,5 @@
-import { chmod, mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { rmSync } from "node:fs";
+import { chmod, mkdir, mkdtemp, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -129,8 +130,9 @@ export class Lab implements Place {
   }
 }
 
-export function remove(path: string): Promise<void> {
-  return rm(path, { recursive: true, force: true });
+/** Node's asynchronous removal starts on every file at once, which for a million takes gigabytes. */
+export async function remove(path: string): Promise<void> {
+  rmSync(path, { recursive: true, force: true });
 }
 
 /** A config with one transfer of one entity, `orders`. */

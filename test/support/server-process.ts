@@ -1,6 +1,6 @@
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { rm } from "node:fs/promises";
+import { rmSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 
 const START_TIMEOUT = 60_000;
@@ -33,7 +33,7 @@ export async function supervise(
     process.off("exit", kill);
     kill();
     await exited;
-    await rm(folder, { recursive: true, force: true });
+    rmSync(folder, { recursive: true, force: true });
   }
 
   const deadline = Date.now() + START_TIMEOUT;
