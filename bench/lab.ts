@@ -32,14 +32,14 @@ export class Lab implements Place {
   readonly folder: string;
   /** Nothing of the caller's, so that no proxy, profile or option of theirs takes part. */
   readonly environment: NodeJS.ProcessEnv;
-  readonly #interruption = new AbortController();
-  readonly signal = this.#interruption.signal;
+  readonly signal: AbortSignal;
   readonly #made = new Map<string, Promise<unknown>>();
   readonly #stops: (() => Promise<void>)[] = [];
   #names = 0;
 
-  private constructor(folder: string) {
+  private constructor(folder: string, signal: AbortSignal) {
     this.folder = folder;
+    this.signal = signal;
     this.environment = {
       PATH: process.env.PATH,
       TMPDIR: folder,
@@ -50,10 +50,10 @@ export class Lab implements Place {
     };
   }
 
-  static async open(): Promise<Lab> {
+  static async open(signal: AbortSignal): Promise<Lab> {
     const folder = await mkdtemp(join(tmpdir(), "freshet-bench-"));
     await chmod(folder, 0o711);
-    return new Lab(folder);
+    return new Lab(folder, signal);
   }
 
   /** Makes something the first time that it is asked for. */
@@ -117,11 +117,6 @@ export class Lab implements Place {
 
   async measure(command: Command): Promise<Measurement> {
     return measure(command, this, await this.once("time", () => required(TIME)));
-  }
-
-  /** Makes every command fail from now on, so that the caller comes to `close`. */
-  interrupt(): void {
-    this.#interruption.abort();
   }
 
   async close(): Promise<void> {

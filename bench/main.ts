@@ -25,21 +25,26 @@ const { rounds } = program.opts<{ rounds?: number }>();
 const contests = CONTESTS.filter(({ name }) => names.length === 0 || names.includes(name));
 const trials = TRIALS.filter(({ name }) => names.includes("scale") || names.includes(name));
 
+const interruption = new AbortController();
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => interruption.abort());
+
 console.log(machine());
-const lab = await Lab.open();
-for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => lab.interrupt());
 try {
   if (contests.length > 0) console.log(CONTEST_HEADING);
   for (const contest of contests) {
-    console.log(contestRow(contest, await hold(contest, lab, rounds ?? contest.rounds ?? ROUNDS)));
+    console.log(contestRow(contest, await inLab((lab) => hold(contest, lab, rounds ?? contest.rounds ?? ROUNDS))));
   }
   if (trials.length > 0) console.log(TRIAL_HEADING);
-  for (const trial of trials) console.log((await trial.run(lab)).map(findingRow).join("\n"));
+  for (const trial of trials) console.log((await inLab(trial.run)).map(findingRow).join("\n"));
 } catch (error) {
-  console.error(lab.signal.aborted ? "Interrupted." : error);
+  console.error(interruption.signal.aborted ? "Interrupted." : error);
   process.exitCode = 1;
-} finally {
-  await lab.close();
+}
+
+/** Each has servers and data of its own, so that none is slowed by what another left. */
+async function inLab<Result>(work: (lab: Lab) => Promise<Result>): Promise<Result> {
+  const lab = await Lab.open(interruption.signal);
+  return work(lab).finally(() => lab.close());
 }
 
 function roundsOf(text: string): number {

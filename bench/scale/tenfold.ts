@@ -26,6 +26,8 @@ export const TENFOLD: Trial = {
   name: "tenfold",
   async run(lab: Lab): Promise<Finding[]> {
     const findings: Finding[] = [];
+    // Making the large set disturbs the machine, so it is done before anything is timed.
+    for (const sets of [10, 1]) await sourceOf(lab, sets);
     for (const pattern of ["append", "merge"] as const) {
       const once = await load(lab, pattern, 1);
       const large = await load(lab, pattern, 10);
@@ -43,16 +45,11 @@ export const TENFOLD: Trial = {
 };
 
 async function load(lab: Lab, pattern: Pattern, sets: number): Promise<Disk & { seconds: number; peakBytes: number }> {
-  const files = await csvFiles(lab, { ...CSV_SET, files: sets * CSV_SET.files });
-  const source = await lab.once(`${files} in a bucket`, async () => {
-    const bucket = await newBucket(lab);
-    await lab.run((await lab.buckets()).rclone("copy", files, bucket.path));
-    return bucket;
-  });
+  const { files, settings } = await sourceOf(lab, sets);
   const { entity, clause } = PATTERNS[pattern];
   const folder = await lab.newFolder();
   const share = { type: "duckdb", path: join(folder, "share.duckdb") };
-  const freshet = await lab.project(folder, { ...oneTransfer(source.settings, share, entity), memoryLimit: "2GB" });
+  const freshet = await lab.project(folder, { ...oneTransfer(settings, share, entity), memoryLimit: "2GB" });
 
   const disk: Disk = { downloads: 0, spill: 0 };
   const sampling = setInterval(() => sample(join(folder, ".freshet"), disk), SAMPLE_EVERY);
@@ -61,6 +58,15 @@ async function load(lab: Lab, pattern: Pattern, sets: number): Promise<Disk & { 
   assert.equal(await digestOf(lab, "orders", share.path), await digestOf(lab, `(FROM ${readCsv(files)} ${clause})`));
   await remove(folder);
   return { ...cost, ...disk };
+}
+
+function sourceOf(lab: Lab, sets: number): Promise<{ readonly files: string; readonly settings: object }> {
+  return lab.once(`${sets} CSV sets in a bucket`, async () => {
+    const files = await csvFiles(lab, { ...CSV_SET, files: sets * CSV_SET.files });
+    const { path, settings } = await newBucket(lab);
+    await lab.run((await lab.buckets()).rclone("copy", files, path));
+    return { files, settings };
+  });
 }
 
 function sample(folder: string, most: Disk): void {
