@@ -2,8 +2,9 @@ import { linkSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
 import { type FileHandle, open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { FreshetError, systemCode } from "../../src/domain/errors.js";
+import type { Fence } from "../../src/ports/object-store.js";
 import { flushFolders } from "../../src/workbench/flush.js";
-import { statusOf } from "./file-status.js";
+import { statusOf, versionOf } from "./file-status.js";
 import type { FolderTree } from "./folder-tree.js";
 import { temporaryName } from "./keys.js";
 
@@ -36,6 +37,17 @@ export const ifAbsent: Place = (temporary, target) => {
   unlinkSync(temporary);
   return placed;
 };
+
+/** A rename can't be made conditional, so the version is looked at just before it. */
+export function fenced({ replaces, check }: Fence): Place {
+  return (temporary, target) => {
+    check();
+    const status = statusOf(target);
+    const isAsExpected = (status ? versionOf(status) : null) === replaces;
+    if (isAsExpected && (status ? replacing : ifAbsent)(temporary, target)) return true;
+    throw new FreshetError("fileChanged", `${target} was changed by another writer.`, "Run again.");
+  };
+}
 
 /** Writes a file aside, flushes it, renames it into place and flushes its folder. */
 export class AtomicWriter {

@@ -10,13 +10,14 @@ import type { SourceFile } from "../../src/domain/source-file.js";
 import type {
   ByteRange,
   Content,
+  Fence,
   FileRef,
   KeyFailure,
   ObjectStore,
   OpenOptions,
 } from "../../src/ports/object-store.js";
 import { flushFolders } from "../../src/workbench/flush.js";
-import { AtomicWriter, type Fill, ifAbsent } from "./atomic-writer.js";
+import { AtomicWriter, type Fill, fenced, ifAbsent } from "./atomic-writer.js";
 import { requireVersion, statusOf, toSourceFile, versionOf } from "./file-status.js";
 import { FolderTree } from "./folder-tree.js";
 import { badKey, keyFault, requireHoldable } from "./keys.js";
@@ -73,11 +74,11 @@ export class LocalStore implements ObjectStore {
     return this.#attempt("Reading", key, () => readContent(this.pathOf(key), version, this.#signal, range));
   }
 
-  async write(key: string, open: () => Promise<Content>): Promise<void> {
+  async write(key: string, open: () => Promise<Content>, fence?: Fence): Promise<void> {
     const fill: Fill = async (handle) => this.#pour(await open(), handle, key);
     await this.#attempt("Writing", key, () => {
       requireHoldable(this.#root, key);
-      return pRetry(() => this.#writer.write(key, fill), {
+      return pRetry(() => this.#writer.write(key, fill, fence && fenced(fence)), {
         ...RETRIES,
         signal: this.#signal,
         shouldRetry: ({ error }) => error instanceof FreshetError && error.transient,
@@ -92,13 +93,13 @@ export class LocalStore implements ObjectStore {
     });
   }
 
-  async copyFrom(source: ObjectStore, file: FileRef, key: string): Promise<boolean> {
+  async copyFrom(source: ObjectStore, file: FileRef, key: string, fence?: Fence): Promise<boolean> {
     if (!(source instanceof LocalStore)) return false;
     await this.#attempt("Writing", key, () => {
       requireHoldable(this.#root, key);
       const from = source.pathOf(file.key);
       const version = versionOf(requireVersion(from, statusOf(from), file.version));
-      return this.#writer.write(key, async (handle, path) => {
+      const fill: Fill = async (handle, path) => {
         const { mode } = await handle.stat();
         // If the file has gone or changed, that explains a failed copy too.
         await copyFile(from, path, constants.COPYFILE_FICLONE).finally(() =>
@@ -107,7 +108,8 @@ export class LocalStore implements ObjectStore {
         // A copy takes the source's permissions, which may shut consumers out.
         await handle.chmod(mode);
         this.#signal.throwIfAborted();
-      });
+      };
+      return this.#writer.write(key, fill, fence && fenced(fence));
     });
     return true;
   }

@@ -79,8 +79,7 @@ export class Bucket {
 }
 
 function givenUp(error: FreshetError, attempts: number): FreshetError {
-  const nextStep = error.message.slice(error.problem.length).trim();
-  return new FreshetError(error.code, `${error.problem} Gave up after ${attempts} attempts.`, nextStep, {
+  return new FreshetError(error.code, `${error.problem} Gave up after ${attempts} attempts.`, error.nextStep, {
     cause: error.cause,
   });
 }

@@ -50,12 +50,8 @@ export class ConditionalWriter {
         return true;
       } catch (thrown) {
         const error = bucket.explain(thrown, action);
-        const fault = faultOf(error);
-        if (fault?.status === 412) return false;
-        if (isUnsupported(error)) throw this.#unsafe("refuses", error);
-        if (fault?.code !== "ConditionalRequestConflict") throw error;
-        // Another request for the key is under way, and may yet fail.
-        throw new FreshetError("locked", error.problem, "Run again.", { cause: fault, transient: true });
+        if (faultOf(error)?.status === 412) return false;
+        throw isUnsupported(error) ? this.#unsafe("refuses", error) : error;
       }
     });
     return { written, attempts };

@@ -1,10 +1,11 @@
 import { CopyObjectCommand, UploadPartCopyCommand } from "@aws-sdk/client-s3";
-import type { FileRef } from "../../src/ports/object-store.js";
+import type { Fence, FileRef } from "../../src/ports/object-store.js";
 import { headersFor } from "./attributes.js";
 import type { Bucket } from "./bucket.js";
 import type { ByteBudget } from "./byte-budget.js";
 import { describeFile } from "./download.js";
 import { required, S3Fault } from "./errors.js";
+import { asHeaders, passFence } from "./fence.js";
 import { copySourceOf } from "./keys.js";
 import { writeInParts } from "./multipart.js";
 import type { Shortcut } from "./shortcut.js";
@@ -20,6 +21,7 @@ export interface Copy {
   readonly shortcut: Shortcut;
   readonly key: string;
   readonly budget: ByteBudget;
+  readonly fence: Fence | undefined;
 }
 
 /** Has the store copy a file itself, with its attributes. */
@@ -30,7 +32,7 @@ export function copyOnServer(copy: Copy): Promise<void> {
   return copy.budget.spend(file.size, () => copyWhole(copy, action));
 }
 
-async function copyWhole({ source, file, target, shortcut, key }: Copy, action: string): Promise<void> {
+async function copyWhole({ source, file, target, shortcut, key, fence }: Copy, action: string): Promise<void> {
   const input = {
     ...target.locate(key),
     CopySource: copySourceOf(source, file.key),
@@ -42,14 +44,16 @@ async function copyWhole({ source, file, target, shortcut, key }: Copy, action: 
     "x-amz-copy-source": input.CopySource,
     ...(input.CopySourceIfMatch && { "x-amz-copy-source-if-match": input.CopySourceIfMatch }),
     "x-amz-tagging-directive": input.TaggingDirective,
+    ...asHeaders(passFence(fence)),
   };
   if (await shortcut.put({ key, headers, isDone: (_, body) => COPIED.test(body) })) return;
   await target.call(action, async (client, options) => {
-    required((await client.send(new CopyObjectCommand(input), options)).CopyObjectResult?.ETag, "ETag");
+    const command = new CopyObjectCommand({ ...input, ...passFence(fence) });
+    required((await client.send(command, options)).CopyObjectResult?.ETag, "ETag");
   });
 }
 
-async function copyInParts({ source, file, target, key, budget }: Copy, action: string): Promise<void> {
+async function copyInParts({ source, file, target, key, budget, fence }: Copy, action: string): Promise<void> {
   const found = await describeFile(source, file.key);
   if (found === undefined) throw new S3Fault("NoSuchKey", "the store no longer has it");
   requireVersion(found.file.version, file.version);
@@ -61,6 +65,7 @@ async function copyInParts({ source, file, target, key, budget }: Copy, action: 
     size: found.file.size,
     partSize: target.tuning.copyPartSize,
     budget,
+    fence,
     async prepare(part) {
       const input = { ...part.target, ...from, CopySourceRange: `bytes=${part.start}-${part.start + part.length - 1}` };
       return () =>

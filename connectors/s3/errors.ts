@@ -97,6 +97,8 @@ function judge({ code, status }: S3Fault, error: SdkError): Verdict | undefined 
   if (code === "NoSuchKey" || code === "PreconditionFailed" || status === 412) {
     return { code: "fileChanged", nextStep: "The file has changed or gone since it was listed: run again." };
   }
+  // Another request for the key is under way, and may yet fail.
+  if (code === "ConditionalRequestConflict") return { code: "locked", nextStep: "Run again.", transient: true };
   if (BAD_KEY.test(code)) {
     return { code: "badKey", nextStep: "This store can't hold that key: rename the file, or exclude it with a glob." };
   }

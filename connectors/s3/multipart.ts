@@ -5,10 +5,12 @@ import {
   CreateMultipartUploadCommand,
 } from "@aws-sdk/client-s3";
 import { FreshetError } from "../../src/domain/errors.js";
+import type { Fence } from "../../src/ports/object-store.js";
 import type { AttributeHeaders } from "./attributes.js";
 import type { Bucket } from "./bucket.js";
 import type { ByteBudget } from "./byte-budget.js";
 import { faultOf, required } from "./errors.js";
+import { passFence } from "./fence.js";
 
 const MAX_PARTS = 10_000;
 const ABORT_TIMEOUT = 5000;
@@ -33,6 +35,7 @@ export interface MultipartJob {
   /** Grown where the file would otherwise have too many parts. */
   readonly partSize: number;
   readonly budget: ByteBudget;
+  readonly fence: Fence | undefined;
   /** Called for one part at a time, in order. What it returns runs beside other parts, and gives the part's ETag. */
   prepare(part: Part): Promise<() => Promise<string>>;
 }
@@ -51,8 +54,8 @@ export async function writeInParts(bucket: Bucket, job: MultipartJob): Promise<v
   try {
     const MultipartUpload = { Parts: await sendParts(upload, job) };
     await bucket.call(job.action, async (client, options) => {
-      const completed = await client.send(new CompleteMultipartUploadCommand({ ...upload, MultipartUpload }), options);
-      required(completed.ETag, "ETag");
+      const command = new CompleteMultipartUploadCommand({ ...upload, MultipartUpload, ...passFence(job.fence) });
+      required((await client.send(command, options)).ETag, "ETag");
     });
   } catch (error) {
     if (faultOf(error)?.code === "NoSuchUpload") throw uploadLost(job.action);

@@ -4,6 +4,7 @@ import type { SourceFile } from "../../src/domain/source-file.js";
 import type {
   ByteRange,
   Content,
+  Fence,
   FileRef,
   KeyFailure,
   ObjectStore,
@@ -35,7 +36,7 @@ export class S3Store implements ObjectStore {
   readonly #conditional: ConditionalWriter;
   readonly #shortcut: Shortcut;
   readonly #concurrency: number;
-  readonly #uploads: Omit<Upload, "key">;
+  readonly #uploads: Omit<Upload, "key" | "fence">;
   readonly #copyBudget: ByteBudget;
   /** Sources that the server has refused to copy from, so that each further file isn't refused in turn. */
   readonly #uncopyable = new WeakSet<S3Store>();
@@ -74,9 +75,9 @@ export class S3Store implements ObjectStore {
     return download(this.#bucket, file);
   }
 
-  async write(key: string, open: () => Promise<Content>): Promise<void> {
+  async write(key: string, open: () => Promise<Content>, fence?: Fence): Promise<void> {
     await requireHoldable(this.#bucket, key);
-    await upload({ ...this.#uploads, key }, open);
+    await upload({ ...this.#uploads, key, fence }, open);
   }
 
   async writeIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {
@@ -95,14 +96,16 @@ export class S3Store implements ObjectStore {
     return presign(this.#bucket, key, lifetime);
   }
 
-  async copyFrom(source: ObjectStore, file: FileRef, key: string): Promise<boolean> {
+  async copyFrom(source: ObjectStore, file: FileRef, key: string, fence?: Fence): Promise<boolean> {
     if (!(source instanceof S3Store) || this.#uncopyable.has(source)) return false;
     if (!haveSameAccess(source.#bucket.settings, this.#bucket.settings)) return false;
+    // AWS obeys conditions on a copy's target. MinIO ignores them, and another store may.
+    if (fence && this.#bucket.settings.endpoint !== undefined) return false;
     await requireHoldable(source.#bucket, file.key);
     await requireHoldable(this.#bucket, key);
     refuseFolderMarker(this.#bucket, key, file.size);
     try {
-      const to = { target: this.#bucket, shortcut: this.#shortcut, budget: this.#copyBudget, key };
+      const to = { target: this.#bucket, shortcut: this.#shortcut, budget: this.#copyBudget, key, fence };
       await copyOnServer({ source: source.#bucket, file, ...to });
       return true;
     } catch (error) {

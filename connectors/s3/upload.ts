@@ -1,7 +1,7 @@
 import { addAbortSignal } from "node:stream";
 import { PutObjectCommand, UploadPartCommand } from "@aws-sdk/client-s3";
 import { explain } from "../../src/domain/errors.js";
-import type { Content } from "../../src/ports/object-store.js";
+import type { Content, Fence } from "../../src/ports/object-store.js";
 import { type AttributeHeaders, headersFor, soleContentType } from "./attributes.js";
 import { BodyReader } from "./body-reader.js";
 import type { Bucket } from "./bucket.js";
@@ -9,6 +9,7 @@ import type { BufferPool } from "./buffer-pool.js";
 import type { ByteBudget } from "./byte-budget.js";
 import { uploadChecksums } from "./client.js";
 import { required } from "./errors.js";
+import { asHeaders, passFence } from "./fence.js";
 import { refuseFolderMarker } from "./keys.js";
 import { writeInParts } from "./multipart.js";
 import type { Shortcut } from "./shortcut.js";
@@ -19,6 +20,7 @@ export interface Upload {
   readonly budget: ByteBudget;
   readonly buffers: BufferPool;
   readonly key: string;
+  readonly fence: Fence | undefined;
 }
 
 /**
@@ -44,7 +46,7 @@ export function upload(upload: Upload, open: () => Promise<Content>): Promise<vo
 }
 
 function send(upload: Upload, content: Content, action: string): Promise<void> {
-  const { bucket, budget, buffers, key } = upload;
+  const { bucket, budget, buffers, key, fence } = upload;
   const { size } = content;
   const partSize = bucket.tuning.uploadPartSize;
   const headers = headersFor(key, content.attributes);
@@ -61,6 +63,7 @@ function send(upload: Upload, content: Content, action: string): Promise<void> {
     size,
     partSize,
     budget,
+    fence,
     async prepare({ target, length }) {
       const input = { ...target, Body: await reader.fill(buffers.take(length)) };
       return async () => {
@@ -75,14 +78,15 @@ function send(upload: Upload, content: Content, action: string): Promise<void> {
 }
 
 async function sendWhole(upload: Upload, attributes: AttributeHeaders, body: Buffer, action: string): Promise<void> {
-  const { bucket, shortcut, key } = upload;
+  const { bucket, shortcut, key, fence } = upload;
   const type = soleContentType(attributes);
   if (type !== undefined && body.length <= bucket.tuning.shortcutSize) {
-    const headers = { "content-type": type, ...uploadChecksums(body) };
+    const headers = { "content-type": type, ...uploadChecksums(body), ...asHeaders(passFence(fence)) };
     if (await shortcut.put({ key, headers, body, isDone: ({ etag }) => Boolean(etag) })) return;
   }
   const input = { ...bucket.locate(key), ...attributes, Body: body };
   await bucket.call(action, async (client, options) => {
-    required((await client.send(new PutObjectCommand(input), options)).ETag, "ETag");
+    const command = new PutObjectCommand({ ...input, ...passFence(fence) });
+    required((await client.send(command, options)).ETag, "ETag");
   });
 }

@@ -37,6 +37,7 @@ export class FreshetError extends Error {
   readonly code: ErrorCode;
   /** The message without its next step, for a list of failures that share one. */
   readonly problem: string;
+  readonly nextStep: string;
   /** Whether the same call may succeed if it is simply made again. */
   readonly transient: boolean;
 
@@ -49,9 +50,13 @@ export class FreshetError extends Error {
     super(`${problem} ${nextStep}`, { cause: options.cause });
     this.code = code;
     this.problem = problem;
+    this.nextStep = nextStep;
     this.transient = options.transient ?? false;
   }
 }
+
+/** A `FreshetError` as plain data. */
+export type ErrorData = Pick<FreshetError, "code" | "problem" | "nextStep">;
 
 /** The `code` of a Node.js system error or a SQLite error, such as `ENOENT`. */
 export function systemCode(error: unknown): string | undefined {

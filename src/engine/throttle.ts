@@ -31,7 +31,7 @@ export class Throttle {
       list: (prefix) => this.#list(store, prefix),
       stat: (key) => this.#request(() => store.stat(key)),
       read: (file) => this.#read(store, file),
-      write: (key, open) => store.write(key, open),
+      write: (key, open, fence) => store.write(key, open, fence),
       remove: (keys) => store.remove(keys),
       close: () => store.close(),
       ...(requireFolder && { requireFolder: (prefix) => this.#request(() => requireFolder(prefix)) }),

@@ -37,6 +37,14 @@ export interface Presigned {
   readonly endsBy?: number;
 }
 
+/** Keeps a write that has been held up from undoing a later one. */
+export interface Fence {
+  /** The version that the key must still have, or null if it must have no file. Otherwise: `fileChanged`. */
+  readonly replaces: string | null;
+  /** Called just before each step that could make the file visible. It throws to stop the write. */
+  check(): void;
+}
+
 /** What travels with a file's bytes, between stores that can hold it. */
 export interface Attributes {
   readonly contentType?: string;
@@ -71,7 +79,7 @@ export interface ObjectStore {
    * Creates or replaces a file in one step, durably: a reader sees the old bytes or the new. `open` is called for
    * each attempt, and every body it gave is consumed or destroyed. Fails with `badKey` where the key can't be held.
    */
-  write(key: string, open: () => Promise<Content>): Promise<void>;
+  write(key: string, open: () => Promise<Content>, fence?: Fence): Promise<void>;
 
   /** Removes any number of files, and returns the ones that it couldn't. An absent file counts as removed. */
   remove(keys: readonly string[]): Promise<readonly KeyFailure[]>;
@@ -92,7 +100,7 @@ export interface ObjectStore {
   presign?(key: string, lifetime: number): Promise<Presigned>;
 
   /** `write` without the bytes passing through this process. False when that isn't possible from `source`. */
-  copyFrom?(source: ObjectStore, file: FileRef, key: string): Promise<boolean>;
+  copyFrom?(source: ObjectStore, file: FileRef, key: string, fence?: Fence): Promise<boolean>;
 
   /** Fails with `notFound` unless the folder exists. For stores where an absent folder would list as empty. */
   requireFolder?(prefix: string): Promise<void>;
