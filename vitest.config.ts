@@ -32,6 +32,7 @@ export default defineConfig({
           globalSetup: [
             "test/support/minio-server.ts",
             "test/support/postgres/server.ts",
+            "test/support/temporal-server.ts",
             "test/support/delta/python-setup.ts",
             "test/browser/chromium.ts",
           ],

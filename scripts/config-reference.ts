@@ -9,6 +9,7 @@ import {
   rootSchema,
   transferSchema,
 } from "../src/config/schema.js";
+import { tlsSchema, workersSchema } from "../src/config/workers.js";
 import { CONNECTORS } from "../src/connectors.js";
 import { declarations } from "../src/ports/settings.js";
 
@@ -20,18 +21,18 @@ const INTRODUCTION = `# Configuration
 [Reuse](reuse.md) covers datasets, defaults and included files.
 
 - Relative paths start at the file's folder.
-- \`\${NAME}\` reads the environment, or a \`.env\` beside the file, under \`sources\`, \`shares\` and \`alerts\` only. An unset
-  one fails just the transfers that need it.
+- \`\${NAME}\` reads the environment, or a \`.env\` beside the file, under \`sources\`, \`shares\`, \`alerts\` and \`workers\`
+  only. An unset one fails just the transfers that need it.
 - Durations look like \`90s\`, \`15m\`, \`12h\`, \`10d\` or \`10 days\`. A single value may stand for a list of one.
-- Every problem is reported at once, with its line. A setting that isn't built yet is refused, not ignored.
+- Every problem is reported at once, with its line.
 - A file may be up to 10 MiB, and its aliases may expand 10,000 times.
 
 An edit to a setting that is marked ● [recommends a backfill](backfills.md).`;
 
 function sectionOf(title: string, schema: z.ZodType): string {
-  const rows = Object.entries((schema as z.ZodObject).shape as Record<string, z.ZodType>).flatMap(([name, field]) => {
-    const { built, defining } = declarations.get(field) ?? {};
-    return built ? `| \`${name}\` | ${defining ? "●" : ""} | ${field.description?.replaceAll("|", "\\|")} |` : [];
+  const rows = Object.entries((schema as z.ZodObject).shape as Record<string, z.ZodType>).map(([name, field]) => {
+    const { defining } = declarations.get(field) ?? {};
+    return `| \`${name}\` | ${defining ? "●" : ""} | ${field.description?.replaceAll("|", "\\|")} |`;
   });
   return [`## ${title}`, "", "| Setting | | Meaning |", "| --- | --- | --- |", ...rows].join("\n");
 }
@@ -53,6 +54,8 @@ export function configReference(): string {
     sectionOf("An entity's `partition`", partitionSchema),
     sectionOf("An entity's `fileOptions`", fileOptionsSchema),
     sectionOf("An alert", alertSchema),
+    sectionOf("`workers`", workersSchema),
+    sectionOf("The `tls` of `workers`", tlsSchema),
   ];
   return `${[INTRODUCTION, ...sections, ...connections].join("\n\n")}\n`;
 }

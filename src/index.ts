@@ -7,6 +7,7 @@ import { Service } from "./engine/service/service.js";
 import { RecipientKeeper } from "./engine/sharing/recipients.js";
 import { Sharing, type SharingOptions } from "./engine/sharing/sharing.js";
 import { TokenKeeper } from "./engine/tokens.js";
+import { UnitWorker, type WorkerName, type WorkerOptions } from "./engine/units/worker.js";
 
 export type { Scope } from "./config/config.js";
 export { ConfigError, type Problem } from "./config/problems.js";
@@ -25,7 +26,7 @@ export type { Event, Failure, LogLine, Recommendation, Run } from "./domain/run.
 export type { Managed } from "./engine/backfills/manage.js";
 export type { BackfillDetail, BackfillSummary } from "./engine/backfills/view.js";
 export type { ConfigEditor, EditPreview, EntityPreview, TransferText } from "./engine/config-editor.js";
-export type { ConnectionCheck } from "./engine/connection-check.js";
+export type { ConnectionCheck, WorkersCheck } from "./engine/connection-check.js";
 export type { Progress } from "./engine/context.js";
 export type { Dismissal, Flagging } from "./engine/decisions.js";
 export type {
@@ -60,7 +61,19 @@ export type { Gap, GapDismissal } from "./engine/slices/gaps.js";
 export type { EntityStatus } from "./engine/status.js";
 export { ROLES, type Role, type TokenRecord } from "./engine/tokens.js";
 export type { Verification, VerifyRequest } from "./engine/verify.js";
-export type { FailureLog, RecipientKeeper, Review, ReviewOptions, Service, Sharing, SharingOptions, TokenKeeper };
+export type {
+  FailureLog,
+  RecipientKeeper,
+  Review,
+  ReviewOptions,
+  Service,
+  Sharing,
+  SharingOptions,
+  TokenKeeper,
+  UnitWorker,
+  WorkerName,
+  WorkerOptions,
+};
 
 /** Reads and checks a config, and throws a `ConfigError` if it has problems. Nothing stays open between calls. */
 export function openFreshet(options: EngineOptions = {}): Engine {
@@ -70,6 +83,11 @@ export function openFreshet(options: EngineOptions = {}): Engine {
 /** The same for `freshet serve`'s work in the background: schedules, stored backfills and alerts. */
 export function openService(options: EngineOptions = {}): Service {
   return new Service(CONNECTORS, options);
+}
+
+/** The same for `freshet worker`. */
+export function openWorker(options: WorkerOptions = {}): UnitWorker {
+  return new UnitWorker(CONNECTORS, options);
 }
 
 /** Reads, previews and saves one transfer's YAML at a time. It reads the file afresh at every call. */

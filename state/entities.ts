@@ -22,6 +22,8 @@ export type Note =
   | "eraseDue"
   /** Writes to a file share began, and may have left temporary files or unfinished uploads. */
   | "sweepDue"
+  /** The place of a backfill that gave units to workers, until none of them is left. */
+  | "unitsAt"
   /** The source location of the latest backfill to have written to a file share. */
   | "writingFrom"
   /** A share was adopted, so its private place may hold generations that this state doesn't know. */

@@ -41,6 +41,11 @@ export function delta(connectors: Connectors): Connector {
           return { place: `delta:${place}`, address };
         },
         privateAddress: (target) => store.privateAddress(folderOf(target)),
+        async openPrivate(options) {
+          const opened = await store.open(options);
+          opened.store.close();
+          return opened.private;
+        },
         async open(options) {
           const { DeltaShare } = await import("./share.js");
           const places = { store: store.locate("").place, private: store.privateAddress("") };

@@ -1,4 +1,4 @@
-import { pino } from "pino";
+import { type Logger, pino } from "pino";
 import { ConfigError, type Freshet, type FreshetError, openFreshet } from "../index.js";
 import { EXIT } from "./exit-codes.js";
 import { progressBar } from "./progress-bar.js";
@@ -23,10 +23,18 @@ export class Invocation {
 
   open(): Freshet {
     const { isTTY } = process.stderr;
-    const { config, logLevel = isTTY ? "silent" : "info" } = this.options();
-    const log = pino({ level: logLevel, base: undefined }, process.stderr);
-    const progress = isTTY && logLevel === "silent" ? progressBar(process.stderr) : undefined;
-    return openFreshet({ config, log, progress, signal: this.#signal });
+    const log = this.log(isTTY ? "silent" : "info");
+    const progress = isTTY && log.level === "silent" ? progressBar(process.stderr) : undefined;
+    return openFreshet({ config: this.options().config, log, progress, signal: this.#signal });
+  }
+
+  log(defaultLevel: string): Logger {
+    return pino({ level: this.options().logLevel ?? defaultLevel, base: undefined }, process.stderr);
+  }
+
+  /** For a command that goes on running. The document is one line, since a script reads it meanwhile. */
+  announce(document: object, lines: readonly string[]): void {
+    process.stdout.write(`${this.options().json ? JSON.stringify(document) : printable(lines.join("\n"))}\n`);
   }
 
   /** Prints a command's result: the document under `--json`, and otherwise the lines. */

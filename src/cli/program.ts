@@ -1,6 +1,6 @@
-import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
 import { explain, FreshetError } from "../domain/errors.js";
+import { MANIFEST } from "../manifest.js";
 import { addBackfillCommands } from "./commands/backfill.js";
 import { addBackfillsCommands } from "./commands/backfills.js";
 import { addDiffCommand } from "./commands/diff.js";
@@ -13,6 +13,7 @@ import { addServeCommand } from "./commands/serve.js";
 import { addSetupCommands } from "./commands/setup.js";
 import { addStateCommands } from "./commands/state.js";
 import { addTokenCommands } from "./commands/token.js";
+import { addWorkerCommand } from "./commands/worker.js";
 import { EXIT } from "./exit-codes.js";
 import { Invocation } from "./invocation.js";
 
@@ -24,10 +25,9 @@ Exit codes:
 
 /** Runs one command, and gives its exit code. */
 export async function runProgram(args: readonly string[], signal: AbortSignal): Promise<number> {
-  const { version } = createRequire(import.meta.url)("#manifest") as { version: string };
   const program = new Command("freshet")
     .description("Keeps data shares in step with their sources, says when a backfill is needed, and runs it safely.")
-    .version(version)
+    .version(MANIFEST.version)
     .option("--config <file>", "the config", "freshet.yaml")
     .option("--json", "print one JSON document")
     .addOption(new Option("--log-level <level>", "default: info, or silent on a terminal").choices(LOG_LEVELS))
@@ -47,6 +47,7 @@ export async function runProgram(args: readonly string[], signal: AbortSignal): 
     addDiffCommand,
     addScheduleCommands,
     addServeCommand,
+    addWorkerCommand,
     addTokenCommands,
     addRecipientCommands,
     addStateCommands,

@@ -8,6 +8,7 @@ import type { Inputs } from "./inputs.js";
 import type { Problem } from "./problems.js";
 import type { RateLimit } from "./rate-limit.js";
 import type { BackfillPolicy, EntitySettings } from "./schema.js";
+import type { Workers } from "./workers.js";
 
 /** A freshet.yaml that has been checked and resolved. */
 export interface Config {
@@ -21,6 +22,8 @@ export interface Config {
   /** Every share by name, in use or not. An error while a variable that it needs is unset. */
   readonly shares: ReadonlyMap<string, ShareSpec | FreshetError>;
   readonly alerts: readonly Destination[];
+  /** An error while a variable that it needs is unset. */
+  readonly workers: Workers | FreshetError | undefined;
   readonly publicUrl: string | undefined;
   readonly warnings: readonly Problem[];
   readonly secrets: readonly string[];

@@ -27,47 +27,61 @@ export interface Surroundings {
 
 type SpecOf<Side> = Side extends "source" ? SourceSpec : ShareSpec;
 
+/** Who needs some settings, and what happens while a variable in them is unset. */
+interface User {
+  readonly name: string;
+  readonly effect: string;
+}
+
 /** Every source or every share, by name. One of no known type is named, and undefined. */
 export function resolveConnections<Side extends "source" | "share">(
   side: Side,
   sections: Sections,
   surroundings: Surroundings,
 ): Map<string, Connection<SpecOf<Side>> | undefined> {
+  return new Map(
+    [...sections.members(`${side}s`)].map(([name, settings]) => {
+      const user = { name: `The ${side} ${quoted(name)}`, effect: `the transfers that use this ${side} will fail` };
+      return [name, resolveConnection({ side, at: [`${side}s`, name], user }, settings, sections, surroundings)];
+    }),
+  );
+}
+
+/** With `holds`, no other kind of connector is known. */
+export function resolveConnection<Side extends "source" | "share">(
+  { side, holds, at, user }: { readonly side: Side; readonly holds?: "files"; readonly at: Path; readonly user: User },
+  settings: unknown,
+  sections: Sections,
+  surroundings: Surroundings,
+): Connection<SpecOf<Side>> | undefined {
   const { checker, connectors, home, prepare } = surroundings;
+  if (typeof settings !== "object" || Array.isArray(settings)) {
+    checker.error(at, "Expected a mapping of settings, such as { type: local, path: ./data }.");
+    return undefined;
+  }
   const roles = new Map(
     Object.entries(connectors).flatMap(([type, connector]) => {
       const role = connector[side] as Role<SpecOf<Side>> | undefined;
-      return role ? [[type, role] as const] : [];
+      return role && role.holds === (holds ?? role.holds) ? [[type, role] as const] : [];
     }),
   );
-
-  function resolve(name: string, settings: unknown): Connection<SpecOf<Side>> | undefined {
-    const at = [`${side}s`, name];
-    if (typeof settings !== "object" || Array.isArray(settings)) {
-      checker.error(at, "Expected a mapping of settings, such as { type: local, path: ./data }.");
-      return undefined;
-    }
-    const type = membersOf(settings).get("type");
-    const role = roles.get(String(type));
-    if (!role) {
-      checker.error([...at, "type"], typeAdvice(type, [...roles.keys()]));
-      return undefined;
-    }
-
-    const user = { name: `The ${side} ${quoted(name)}`, effect: `the transfers that use this ${side} will fail` };
-    const parsed = withVariables(role.settings, prepare?.(role.settings, settings) ?? settings, at, user, surroundings);
-    if (parsed instanceof FreshetError) return { holds: role.holds, spec: parsed };
-    const faulty = new FreshetError("config", `The ${side} has problems.`, "Fix them.");
-    if (parsed === undefined) return { holds: role.holds, spec: faulty };
-    const { folder } = sections.fileOf(at);
-    const spec = role.resolve(parsed, folder);
-    if (folder === home) return { holds: role.holds, spec };
-    // A place is told from the root file's folder, so that it is the same whichever file names it.
-    const { locate } = role.resolve(withPathsFrom(home, folder, parsed), home);
-    return { holds: role.holds, spec: { ...spec, locate } };
+  const type = membersOf(settings).get("type");
+  const role = roles.get(String(type));
+  if (!role) {
+    checker.error([...at, "type"], typeAdvice(type, [...roles.keys()]));
+    return undefined;
   }
 
-  return new Map([...sections.members(`${side}s`)].map(([name, settings]) => [name, resolve(name, settings)]));
+  const parsed = withVariables(role.settings, prepare?.(role.settings, settings) ?? settings, at, user, surroundings);
+  if (parsed instanceof FreshetError) return { holds: role.holds, spec: parsed };
+  const faulty = new FreshetError("config", `${user.name} has problems.`, "Fix them.");
+  if (parsed === undefined) return { holds: role.holds, spec: faulty };
+  const { folder } = sections.fileOf(at);
+  const spec = role.resolve(parsed, folder);
+  if (folder === home) return { holds: role.holds, spec };
+  // A place is told from the root file's folder, so that it is the same whichever file names it.
+  const { locate } = role.resolve(withPathsFrom(home, folder, parsed), home);
+  return { holds: role.holds, spec: { ...spec, locate } };
 }
 
 /** Settings that were written in `folder`, with each relative `path` as it would be written in `home`. */
@@ -85,7 +99,7 @@ export function withVariables<Settings>(
   schema: z.ZodType<Settings>,
   written: unknown,
   at: Path,
-  user: { readonly name: string; readonly effect: string },
+  user: User,
   { checker, environment }: Surroundings,
 ): Settings | FreshetError | undefined {
   const { value, unset, malformed } = substitute(written, at, environment);

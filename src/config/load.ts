@@ -12,6 +12,7 @@ import { Sections } from "./reuse/sections.js";
 import { rootSchema } from "./schema.js";
 import { type Connections, resolveTransfers } from "./transfers.js";
 import { type Environment, withDotEnv } from "./variables.js";
+import { resolveWorkers, secretsOfWorkers } from "./workers.js";
 
 /** Reads, checks and resolves a config. Throws one `ConfigError` that lists every problem. */
 export function loadConfig(file: string, connectors: Connectors, environment: Environment, draft?: string): Config {
@@ -38,6 +39,7 @@ export function resolveConfig(
   };
   const alerts = resolveAlerts(sections.value("alerts"), surroundings);
   const { transfers, routes } = resolveTransfers(sections, connections, checker);
+  const workers = resolveWorkers(sections, routes, surroundings);
   const stateDir = resolve(home, String(sections.value("stateDir") ?? rootSchema.shape.stateDir.parse(undefined)));
   checkOverlaps(routes, locateOnDisk(home, stateDir).address, checker);
 
@@ -53,8 +55,9 @@ export function resolveConfig(
     transfers,
     shares: new Map([...connections.share].flatMap(([name, share]) => (share ? [[name, share.spec]] : []))),
     alerts,
+    workers,
     publicUrl: rootSchema.shape.publicUrl.parse(sections.value("publicUrl")),
     warnings: [...sections.warnings, ...checker.warnings],
-    secrets: [...new Set([...secrets, ...alerts.flatMap(secretsOf)])],
+    secrets: [...new Set([...secrets, ...alerts.flatMap(secretsOf), ...secretsOfWorkers(workers)])],
   };
 }

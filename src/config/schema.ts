@@ -9,17 +9,13 @@ import { DAY } from "../domain/duration.js";
 import { COMPRESSIONS, FILE_FORMATS } from "../domain/file-options.js";
 import { selectionOf } from "../domain/globs.js";
 import { GRAINS, grainOf, parseSlice } from "../domain/slices.js";
-import { defining, duration, listOf, notBuilt, operational, parsed, section, text } from "../ports/settings.js";
+import { defining, duration, listOf, numeric, operational, parsed, section, text } from "../ports/settings.js";
 import { httpUrl } from "./alerts.js";
 import { membersOf } from "./checker.js";
 import { rateLimitSchema } from "./rate-limit.js";
 import { parseSize } from "./sizes.js";
 
 const CHANGE_POLICIES = ["recommend", "pause", "auto"] as const;
-
-/** A number, also when the file spells it in a way that was kept as text, such as `0.50`. */
-const numeric = (schema: z.ZodNumber): z.ZodType<number> =>
-  z.preprocess((value) => (typeof value === "string" && /^[\d.]+$/.test(value) ? Number(value) : value), schema);
 
 /** A value to compare data with, as text. */
 const scalar = z
@@ -296,7 +292,7 @@ export const rootSchema = section({
     httpUrl.optional(),
     "How people reach `freshet serve`, for the links in alerts. Default: where it last listened.",
   ),
-  workers: notBuilt(),
+  workers: operational(z.unknown().optional(), "Has other machines do backfills' units; see [Scaling](scaling.md)."),
 });
 
 export type EntitySettings = z.output<typeof entitySchema>;

@@ -1,9 +1,13 @@
 import type { Selected } from "../config/config.js";
+import { FreshetError } from "../domain/errors.js";
 import type { Failure, Names } from "../domain/run.js";
+import { openQueue } from "../workers/open.js";
 import type { Context } from "./context.js";
 import { failureOf } from "./failure.js";
 import { Job, labelOf, namesOf } from "./job.js";
 import { openDelivery } from "./open-delivery.js";
+import { listKeys } from "./store-files.js";
+import { UNITS } from "./units/scratch.js";
 
 export interface ConnectionCheck extends Names {
   readonly side: "source" | "share";
@@ -27,4 +31,28 @@ export async function checkConnections(context: Context, selected: Selected): Pr
     }
   }
   return checks;
+}
+
+export interface WorkersCheck {
+  readonly ok: boolean;
+  /** The workers that have asked Temporal for a unit in the last few minutes. */
+  readonly seen: readonly string[];
+  readonly error?: Failure;
+}
+
+/** Reaches Temporal, and reads from the scratch store. Undefined for a config without workers. */
+export async function checkWorkers(context: Context): Promise<WorkersCheck | undefined> {
+  const { workers } = context.config;
+  if (workers === undefined) return undefined;
+  try {
+    if (workers instanceof FreshetError) throw workers;
+    if (workers.scratch instanceof FreshetError) throw workers.scratch;
+    const scratch = await workers.scratch?.open({ signal: context.signal, concurrency: 1 });
+    if (scratch) await listKeys(scratch, UNITS).finally(() => scratch.close());
+    const queue = await openQueue(workers, context);
+    const pollers = await queue.pollers().finally(() => queue.close());
+    return { ok: true, seen: pollers.map(({ name }) => name).sort() };
+  } catch (error) {
+    return { ok: false, seen: [], error: failureOf(context, error, "Checking the workers") };
+  }
 }

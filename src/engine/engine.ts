@@ -15,7 +15,7 @@ import { recordEvent } from "./alerts/raise.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./backfills/manage.js";
 import { previewBackfill, previewRun, requestBackfill, runWithBackfills, submitBackfill } from "./backfills/request.js";
 import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/view.js";
-import { type ConnectionCheck, checkConnections } from "./connection-check.js";
+import { type ConnectionCheck, checkConnections, checkWorkers, type WorkersCheck } from "./connection-check.js";
 import type { Context } from "./context.js";
 import { type Dismissal, dismiss, type Flagging, flag, unflag } from "./decisions.js";
 import { upstreamFirst } from "./downstream.js";
@@ -94,8 +94,10 @@ export class Engine {
     return select(this.#watch.latest(), scope).map(namesOf);
   }
 
-  async checkConnections(scope: Scope = {}): Promise<{ connections: ConnectionCheck[] }> {
-    return { connections: (await this.#scopes.each("reads", scope, checkConnections)).flat() };
+  async checkConnections(scope: Scope = {}): Promise<{ connections: ConnectionCheck[]; workers?: WorkersCheck }> {
+    const connections = (await this.#scopes.each("reads", scope, checkConnections)).flat();
+    const workers = await this.#scopes.within("reads", scope, checkWorkers);
+    return { connections, ...(workers && { workers }) };
   }
 
   /** Syncs, or backfills where it is the first run, flagged or `auto`. It then runs the stored backfills that are due. */

@@ -1,4 +1,4 @@
-import { explain, FreshetError } from "../domain/errors.js";
+import { type ErrorData, explain, FreshetError } from "../domain/errors.js";
 import { counted, quoted } from "../domain/phrases.js";
 import { redacted } from "../domain/redaction.js";
 import type { Failure, FileFailure } from "../domain/run.js";
@@ -16,7 +16,7 @@ export class FilesFailed extends FreshetError {
     const shown = failures.slice(0, MOST_SHOWN);
     const lines = shown.map(({ key, error }) => `\n  ${quoted(key)}: ${error.problem}`);
     if (failures.length > shown.length) lines.push(`\n  … and ${failures.length - shown.length} more.`);
-    const steps = new Set(shown.map(({ error }) => error.message.slice(error.problem.length).trim()));
+    const steps = new Set(shown.map(({ error }) => error.nextStep));
     super(
       "filesFailed",
       `${counted(failures.length, "file")} failed:${lines.join("")}\n${outcome}`,
@@ -37,6 +37,18 @@ export function failureOf({ config, log }: Pick<Context, "config" | "log">, thro
   const failure = { code: error.code, message: redact(error.message) };
   if (!(error instanceof FilesFailed)) return failure;
   return { ...failure, files: error.files.map((file) => ({ ...file, message: redact(file.message) })) };
+}
+
+/** The same for an error that another process is to throw. */
+export function errorDataOf(context: Pick<Context, "config" | "log">, thrown: unknown, place: string): ErrorData {
+  const { code } = failureOf(context, thrown, place);
+  const { problem, nextStep } = explain(thrown, place);
+  const { secrets } = context.config;
+  return { code, problem: redacted(problem, secrets), nextStep: redacted(nextStep, secrets) };
+}
+
+export function errorOf({ code, problem, nextStep }: ErrorData): FreshetError {
+  return new FreshetError(code, problem, nextStep);
 }
 
 export function hasCode(error: unknown, ...codes: readonly FreshetError["code"][]): error is FreshetError {

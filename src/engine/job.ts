@@ -2,7 +2,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SpillMap } from "../../state/spill-map.js";
 import type { State } from "../../state/state.js";
-import type { Entity, Route, Selected, Transfer } from "../config/config.js";
+import type { Entity, Selected, Transfer } from "../config/config.js";
 import type { Impact } from "../domain/backfill.js";
 import { fingerprintOf } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
@@ -10,13 +10,13 @@ import type { Generation, GenerationStatus } from "../domain/generation.js";
 import { commandFor } from "../domain/phrases.js";
 import type { Failure, Names, Occurrence } from "../domain/run.js";
 import { Slicing } from "../domain/slicing.js";
-import type { TableOpenOptions } from "../ports/connector.js";
-import { Workbench } from "../workbench/workbench.js";
 import { recordEvent } from "./alerts/raise.js";
 import type { Context } from "./context.js";
 import { failureOf } from "./failure.js";
 import type { Lease } from "./lease.js";
+import { Site } from "./site.js";
 import { Throttle } from "./throttle.js";
+import { LOCAL_POOL, type Pool } from "./units/pool.js";
 
 export function namesOf({ transfer, entity }: Selected): Names {
   return { transfer: transfer.name, entity: entity.name };
@@ -27,12 +27,11 @@ export function labelOf({ transfer, entity }: Names): string {
 }
 
 /** One command's work on one entity, and the owner of what that opens. Only a job with a lease may change anything. */
-export class Job {
+export class Job extends Site {
   readonly context: Context;
   readonly state: State;
   readonly transfer: Transfer;
   readonly entity: Entity;
-  readonly route: Route;
   readonly names: Names;
   /** The entity's id in the state. */
   readonly id: number;
@@ -41,36 +40,43 @@ export class Job {
   readonly signal: AbortSignal;
   /** For files that a later run may resume from. */
   readonly workFolder: string;
-  /** For files that end with the job. */
-  readonly scratch: string;
   /** Set by a source whose definition can change by itself. It throws if that has happened. */
   recheck: (() => Promise<void>) | undefined;
   readonly slicing: Slicing;
-  readonly throttle: Throttle;
+  /** Where its units run. */
+  pool: Pool;
   /** Set while a backfill runs. It gives what should stop the work here, if anything; see `checkpoint`. */
   interruption: ((mayGiveWay: boolean) => Error | undefined) | undefined;
   /** Hears of each publication, once the state has it. */
   onPublished: ((impact: Impact) => void) | undefined;
-  readonly #closers: (() => unknown)[] = [];
-  #bench: Promise<Workbench> | undefined;
 
   private constructor(context: Context, selected: Selected, lease: Lease | undefined, parent?: Job) {
     const { route } = selected.entity;
     if (route instanceof FreshetError) throw route;
+    const { transfer } = selected;
+    const id = context.state.entities.find(namesOf(selected));
+    const signal = lease?.signal ?? context.signal;
+    const workFolder = join(context.config.stateDir, "work", String(id));
+    const scratch = lease ? join(workFolder, "scratch") : tmpdir();
+    super({
+      route,
+      openOptions: { signal, scratch, concurrency: transfer.concurrency, memoryLimit: context.config.memoryLimit },
+      throttle: parent?.throttle ?? new Throttle(transfer.rateLimit, signal),
+      advance: (bytes) => context.progress.advance(bytes),
+      parent,
+    });
     this.context = context;
     this.state = context.state;
-    this.transfer = selected.transfer;
+    this.transfer = transfer;
     this.entity = selected.entity;
-    this.route = route;
     this.names = namesOf(selected);
-    this.id = context.state.entities.find(this.names);
+    this.id = id;
     this.place = route.definition.shareLocation;
     this.lease = lease;
-    this.signal = lease?.signal ?? context.signal;
-    this.workFolder = join(context.config.stateDir, "work", String(this.id));
-    this.scratch = lease ? join(this.workFolder, "scratch") : tmpdir();
+    this.signal = signal;
+    this.workFolder = workFolder;
     this.slicing = new Slicing(route.reading.partition, this.transfer.timezone, route.location);
-    this.throttle = parent?.throttle ?? new Throttle(this.transfer.rateLimit, this.signal);
+    this.pool = parent?.pool ?? LOCAL_POOL;
   }
 
   static async with<Result>(
@@ -91,24 +97,8 @@ export class Job {
     return labelOf(this.names);
   }
 
-  get openOptions(): TableOpenOptions {
-    const { signal, scratch, transfer, context } = this;
-    return { signal, scratch, concurrency: transfer.concurrency, memoryLimit: context.config.memoryLimit };
-  }
-
-  /** Closes `resource` when the job ends. */
-  own<Resource extends { close(): unknown }>(resource: Resource): Resource {
-    this.#closers.push(() => resource.close());
-    return resource;
-  }
-
   spillMap<Value extends { readonly key: string }>(): SpillMap<Value> {
     return this.own(new SpillMap<Value>());
-  }
-
-  bench(): Promise<Workbench> {
-    this.#bench ??= Workbench.open(this.scratch, this.openOptions).then((bench) => this.own(bench));
-    return this.#bench;
   }
 
   generation(status: GenerationStatus): Generation | undefined {
@@ -162,10 +152,7 @@ export class Job {
     try {
       return await work(this);
     } finally {
-      for (const close of this.#closers.toReversed()) {
-        // What has been committed stands, whether or not a connection closes cleanly.
-        await (async () => close())().catch((error: unknown) => this.failure(error));
-      }
+      await this.close((error) => this.failure(error));
     }
   }
 }

@@ -11,12 +11,14 @@ import { withLease } from "./lease.js";
 import { openDelivery } from "./open-delivery.js";
 import { closeDeadRuns } from "./run-record.js";
 import { type Sighting, situationOf } from "./situation.js";
+import { settleUnits } from "./units/coordinator.js";
 
 /** Recovers from any run that was cut off, and says where the entity stands. Needs the lease. */
 export async function observe(job: Job, delivery: Delivery): Promise<Situation> {
   const { keeper } = delivery;
   closeDeadRuns(job.context, job.id);
   await recover(job, keeper);
+  await settleUnits(job);
   const { definition } = await delivery.define();
   const sighting = await keeper.inspect();
   const first = situationOf(job, definition, sighting);

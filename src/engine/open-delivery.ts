@@ -1,4 +1,3 @@
-import type { FileShare, FileShareSpec } from "../ports/connector.js";
 import type { Delivery } from "./delivery.js";
 import { filesToFiles } from "./file-share/from-files.js";
 import { FileSource } from "./files/file-source.js";
@@ -12,24 +11,16 @@ import { UnloadShare } from "./unload/unload-share.js";
 /** Opens the entity's source and share, without contacting either, and joins them by what they hold. */
 export async function openDelivery(job: Job): Promise<Delivery> {
   const { source, share } = job.route;
-  const options = job.openOptions;
   const from =
-    source.holds === "files"
-      ? new FileSource(job, source, job.throttle.store(job.own(await source.open(options))))
-      : await SourceTable.open(job, source);
+    source.holds === "files" ? new FileSource(job, source, await job.sourceFiles()) : await SourceTable.open(job);
 
   if (share.holds === "files") {
-    const stores = await openFileShare(job, share);
+    const stores = await job.fileShare();
     const noticeboard = fileNoticeboard(job, stores.store);
     if (from instanceof FileSource) return { ...filesToFiles(job, from, stores), noticeboard };
     return { ...tableToTable(job, from, (definition) => new UnloadShare(job, stores, definition)), noticeboard };
   }
-  const opened = job.own(await share.open(options));
+  const opened = job.own(await share.open(job.openOptions));
   const delivery = from instanceof FileSource ? filesToTable(job, from, opened) : tableToTable(job, from, () => opened);
   return { ...delivery, noticeboard: tableNoticeboard(job, opened) };
-}
-
-async function openFileShare(job: Job, share: FileShareSpec): Promise<FileShare> {
-  const stores = await share.open(job.openOptions);
-  return { store: job.own(stores.store), private: job.own(stores.private) };
 }

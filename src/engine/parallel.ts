@@ -2,7 +2,7 @@ import pMap from "p-map";
 
 /** Maps some at a time. After a failure it starts no more, and throws once those in flight have ended. */
 export async function inParallel<Item, Result>(
-  items: readonly Item[],
+  items: Iterable<Item> | AsyncIterable<Item>,
   concurrency: number,
   work: (item: Item) => Promise<Result>,
 ): Promise<Result[]> {
@@ -15,7 +15,17 @@ export async function inParallel<Item, Result>(
       return [];
     }
   };
-  const results = await pMap(items, attempt, { concurrency });
+  async function* untilFailure(): AsyncIterable<Item> {
+    try {
+      for await (const item of items) {
+        if (errors.length > 0) return;
+        yield item;
+      }
+    } catch (error) {
+      errors.push(error);
+    }
+  }
+  const results = await pMap(untilFailure(), attempt, { concurrency });
   if (errors.length > 0) throw errors[0];
   return results.flat(1);
 }

@@ -22,6 +22,7 @@ import { type Gated, planOrder } from "./planning.js";
 import { announce } from "./recommendation.js";
 import { amendRun, RunRecord } from "./run-record.js";
 import { TRUE_LABEL } from "./situation.js";
+import { withWorkers } from "./units/coordinator.js";
 
 /** A source that changes under a run is observed and planned again, this many times in all. */
 const MOST_TRIES = 3;
@@ -187,14 +188,16 @@ async function execute(
     job.interruption = (mayGiveWay) => tenure.interruption(job, mayGiveWay);
   }
   record.start();
-  await planned.execute({
+  const attempt = {
     situation: situation.stranger ? await adopt(job, delivery.keeper, situation, situation.stranger) : situation,
     order,
     consent,
     id: record.backfillId ?? record.id,
     done: record.done,
     warn: record.warn,
-  });
+  };
+  const work = (): Promise<void> => planned.execute(attempt);
+  await (order.kind === "backfill" ? withWorkers(job, attempt.id, plan, work) : work());
 }
 
 /** Ends a run, and with it the backfill that it was running. Only one that was cut off resumes by itself. */

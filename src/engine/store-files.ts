@@ -3,7 +3,19 @@ import { stat } from "node:fs/promises";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import type { FileRef, ObjectStore } from "../ports/object-store.js";
+import type { Fence, FileRef, ObjectStore } from "../ports/object-store.js";
+
+/** A file, and the store that has it. */
+export interface Origin {
+  readonly store: ObjectStore;
+  readonly file: FileRef;
+}
+
+/** Copies within the server where the stores can, and through this process where they can't. */
+export async function copyFile({ store, file }: Origin, to: ObjectStore, key: string, fence?: Fence): Promise<void> {
+  if (await to.copyFrom?.(store, file, key, fence)) return;
+  await to.write(key, () => store.read(file), fence);
+}
 
 export async function download(store: ObjectStore, file: FileRef, path: string): Promise<void> {
   await pipeline((await store.read(file)).body, createWriteStream(path));

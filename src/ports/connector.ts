@@ -64,6 +64,8 @@ export interface TableShareSpec extends ShareConnection {
   readonly holds: "tables";
   /** Its tables can be served as files, through `TableShare.published`. */
   readonly publishes?: true;
+  /** Its private place, where that is a store of files. */
+  openPrivate?(options: OpenOptions): Promise<ObjectStore>;
   open(options: TableOpenOptions): Promise<TableShare>;
 }
 

@@ -8,7 +8,6 @@ export type Declared<Schema> = Schema & { readonly "~declared": true };
 export interface Declaration {
   /** Whether editing the setting recommends a backfill. */
   readonly defining: boolean;
-  readonly built: boolean;
 }
 
 export const declarations = new WeakMap<z.ZodType, Declaration>();
@@ -21,18 +20,12 @@ function declare<Schema extends z.ZodType>(schema: Schema, text: string, declara
 
 /** A setting that belongs to the definition. */
 export function defining<Schema extends z.ZodType>(schema: Schema, description: string): Declared<Schema> {
-  return declare(schema, description, { defining: true, built: true });
+  return declare(schema, description, { defining: true });
 }
 
 /** A setting that never recommends a backfill. */
 export function operational<Schema extends z.ZodType>(schema: Schema, description: string): Declared<Schema> {
-  return declare(schema, description, { defining: false, built: true });
-}
-
-/** A reserved setting, which is refused rather than ignored. */
-export function notBuilt(): Declared<z.ZodOptional<z.ZodNever>> {
-  const refusal = z.never({ error: "This version of Freshet doesn't support this setting. Remove it." });
-  return declare(refusal.optional(), "", { defining: false, built: false });
+  return declare(schema, description, { defining: false });
 }
 
 /**
@@ -43,24 +36,23 @@ export function section<Shape extends Record<string, Declared<z.ZodType>>>(
   shape: Shape,
 ): z.ZodObject<Shape, z.core.$strict> {
   const known = Object.keys(shape);
-  const usable = Object.entries(shape).flatMap(([key, field]) => (declarations.get(field)?.built ? [key] : []));
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === "unrecognized_keys"
-        ? issue.keys.map((key) => `Unknown setting. ${suggestion(key, known, usable)}`).join("\n")
+        ? issue.keys.map((key) => `Unknown setting. ${suggestion(key, known)}`).join("\n")
         : undefined,
   }) as z.ZodObject<Shape, z.core.$strict>;
 }
 
 /** `Did you mean …?` when one of `known` is close, and otherwise the choices. */
-export function suggestion(word: string, known: readonly string[], choices: readonly string[] = known): string {
+export function suggestion(word: string, known: readonly string[]): string {
   if (known.length === 0) return "There are none to choose from.";
   const plain = (name: string): string => name.toLowerCase().replace(/[_\- ]/g, "");
   const nearest = closest(plain(word), known.map(plain));
   const near = distance(plain(word), nearest) <= Math.max(2, Math.floor(nearest.length / 3));
   return near
     ? `Did you mean ${JSON.stringify(known.find((name) => plain(name) === nearest))}?`
-    : `Use one of: ${choices.join(", ")}.`;
+    : `Use one of: ${known.join(", ")}.`;
 }
 
 /** Text, also when YAML has read it as a number. */
@@ -68,6 +60,10 @@ export const text = z.preprocess(
   (value) => (typeof value === "number" ? String(value) : value),
   z.string().min(1, "Must not be empty. Give it a value, or remove it."),
 );
+
+/** A number, also when the file spells it in a way that was kept as text, such as `0.50`. */
+export const numeric = (schema: z.ZodNumber): z.ZodType<number> =>
+  z.preprocess((value) => (typeof value === "string" && /^[\d.]+$/.test(value) ? Number(value) : value), schema);
 
 /** A list, or a single value standing for a list of one. */
 export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {

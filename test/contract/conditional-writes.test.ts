@@ -1,10 +1,12 @@
-// The optional methods of an object store that a Delta table needs.
+// The optional methods of an object store that a Delta table needs, and the fence that a worker writes behind.
 import { randomBytes } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { describe, expect, it } from "vitest";
+import { FreshetError } from "../../src/domain/errors.js";
+import { copyFile } from "../../src/engine/store-files.js";
 import { createBucket, hasMinio } from "../support/minio.js";
-import { openLocal, openProxiedS3, openS3 } from "../support/open-stores.js";
-import { contentOf, fileAt, keysIn, scratchFolder, textAt } from "../support/stores.js";
+import { MiB, openLocal, openProxiedS3, openS3 } from "../support/open-stores.js";
+import { bytesAt, contentOf, fileAt, keysIn, scratchFolder, textAt } from "../support/stores.js";
 
 const BYTES = randomBytes(600_000);
 const MINE = Buffer.from("mine");
@@ -26,6 +28,42 @@ describe.each(STORES)("$name", ({ open }) => {
       ["log/0.json"],
       texts[outcomes.indexOf(true)],
     ]);
+  });
+
+  it.each([
+    ["a small file", Buffer.from("late")],
+    ["a file of several parts", randomBytes(6 * MiB)],
+  ])("writes %s behind a fence only over the version that it expects", async (_, bytes) => {
+    const store = await open();
+    const write = (replaces, check = () => {}) => store.write("a.bin", contentOf(bytes), { replaces, check });
+    await store.write("a.bin", contentOf("first"));
+    const first = await fileAt(store, "a.bin");
+    await store.write("a.bin", contentOf("second"));
+    const { version } = await fileAt(store, "a.bin");
+    for (const stale of [null, first.version])
+      await expect(write(stale)).rejects.toMatchObject({ code: "fileChanged" });
+    const late = new FreshetError("interrupted", "Too late.", "Stop.");
+    await expect(
+      write(version, () => {
+        throw late;
+      }),
+    ).rejects.toBe(late);
+    expect([await keysIn(store), await textAt(store, "a.bin")]).toEqual([["a.bin"], "second"]);
+
+    await write(version);
+    await store.write("b.bin", contentOf(bytes), { replaces: null, check() {} });
+    for (const key of ["a.bin", "b.bin"]) expect((await bytesAt(store, key)).equals(bytes)).toBe(true);
+  });
+
+  it("copies behind a fence as it writes", async () => {
+    const store = await open();
+    for (const key of ["from", "to"]) await store.write(key, contentOf(key));
+    const copy = async (replaces) =>
+      copyFile({ store, file: await fileAt(store, "from") }, store, "to", { replaces, check() {} });
+    await expect(copy(null)).rejects.toMatchObject({ code: "fileChanged" });
+    expect(await textAt(store, "to")).toBe("to");
+    await copy((await fileAt(store, "to")).version);
+    expect(await textAt(store, "to")).toBe("from");
   });
 
   it("reads a range of a file", async () => {
@@ -72,6 +110,14 @@ describe.skipIf(!hasMinio)("a bucket, with faults,", () => {
     proxy.inject(isConditional, { before: ({ url }) => bucket.remove(url.split("?")[0].split("/").at(-1)) });
     await expect(store.writeIfAbsent("0.json", MINE)).rejects.toThrow(/ignores If-None-Match/);
     expect([await bucket.keys(), await textAt(store, "0.json")]).toEqual([["0.json"], "ours"]);
+  });
+
+  it("keeps the fence on a write that skips the SDK", async () => {
+    const { bucket, proxy, store } = await openProxiedS3({ tuning: { shortcutAfter: 0 } });
+    await bucket.put("a.txt", "ours");
+    const write = store.write("a.txt", contentOf(MINE), { replaces: null, check() {} });
+    await expect(write).rejects.toMatchObject({ code: "fileChanged" });
+    expect([proxy.requests[0].headers["user-agent"], await textAt(store, "a.txt")]).toEqual([undefined, "ours"]);
   });
 
   it("resumes a range that breaks off", async () => {

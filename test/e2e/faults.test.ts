@@ -33,6 +33,15 @@ describe.skipIf(!hasMinio)("a store's faults", () => {
     expect([faults.map(({ hits }) => hits), (await project.delivered()).length]).toEqual([[8, 8, 8], 10]);
   });
 
+  test("a share that has gone down stops the run before every file has been tried", async () => {
+    const { project, proxy } = await proxied("share", { to: "s3" });
+    await project.put(numbered(200));
+    // Without a connection, a write gives up soonest.
+    proxy.inject({ method: "PUT", url: ".csv" }, { before: () => proxy.close() }, { times: 1 });
+    const { error } = await project.attempt();
+    expect(error).toMatchObject({ code: "unreachable", message: expect.stringMatching(/^Writing .*\.csv failed/) });
+  });
+
   test("a listing whose second page fails deletes nothing", async () => {
     const { project, proxy } = await proxied("source", { from: "s3", to: "local" });
     await project.put(numbered(3));

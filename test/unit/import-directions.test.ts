@@ -25,6 +25,8 @@ const FORBIDDEN = {
   "src/web/io.ts": "node:fs",
   "src/web/value.ts": "../index.js",
   "src/web/api/value.ts": "../../index.js",
+  "src/workers/up.ts": "../engine/run.js",
+  "src/engine/optional.ts": "@temporalio/client",
   "state/up.ts": "../src/engine/run.js",
   "connectors/s3/up.ts": "../../src/engine/run.js",
   "connectors/s3/sibling.ts": "../local/store.js",

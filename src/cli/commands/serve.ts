@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { isIP } from "node:net";
 import { type Command, InvalidArgumentError } from "commander";
-import { pino } from "pino";
 import { DAY, parseDuration, SECOND } from "../../domain/duration.js";
 import type { Invocation } from "../invocation.js";
 import { servingView } from "../views/serving.js";
@@ -24,14 +23,13 @@ export function addServeCommand(program: Command, invocation: Invocation, signal
     .option("--url-lifetime <duration>", "how long the URL of a shared file works (default: 1h)", lifetimeOf)
     .option("--proxy-files", "send recipients a bucket's files through Freshet, in place of presigned URLs")
     .action(async (flags: ServeFlags) => {
-      const { config, json, logLevel = "info" } = invocation.options();
-      const log = pino({ level: logLevel, base: undefined }, process.stderr);
+      const { config } = invocation.options();
+      const log = invocation.log("info");
       // No other command waits for the server's modules to load.
       const { serve } = await import("../../server/serve.js");
       const { url, signIn, warning, stop } = await serve({ ...flags, config, log });
       if (warning) process.stderr.write(`Warning: ${warning}\n`);
-      // On one line, since a script reads it while the command still runs.
-      process.stdout.write(`${json ? JSON.stringify({ url, signIn }) : servingView(url, signIn).join("\n")}\n`);
+      invocation.announce({ url, signIn }, servingView(url, signIn));
       if (!signal.aborted) await once(signal, "abort");
       await stop();
     });

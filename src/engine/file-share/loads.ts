@@ -28,16 +28,15 @@ export async function writeLoads({ job, plan }: FileRun, writer: FileWriter, loa
       yield due.map((load) => writeOf(load, loading));
     }
   }
-  await writer.write(writes(false));
+  await writer.write(writes(false), job.pool);
   if (interruption) throw interruption;
-  if (readyWhen !== undefined && !writer.hasSetbacks) await writer.write(writes(true));
+  if (readyWhen !== undefined && !writer.hasSetbacks) await writer.write(writes(true), job.pool);
 }
 
 function writeOf(load: Load, loading: Loading): Write {
   const { source, writtenBy } = loading;
   return {
     record: { ...recordOf(load, load.slice), writtenBy },
-    origin: async () => ({ store: source.store, file: source.inStore(load) }),
     async again(): Promise<Write | undefined> {
       const now = await source.stat(load.key);
       if (!now) loading.gone(load);

@@ -8,7 +8,7 @@ import type { SourceFile } from "../../domain/source-file.js";
 import { FilesFailed } from "../failure.js";
 import type { Carry, Load } from "../files/worklist.js";
 import { publicationOf } from "../publication.js";
-import type { Origin } from "./copy.js";
+import type { Origin } from "../store-files.js";
 import { begin, type FileRun, finish, goneWarning, mark } from "./file-run.js";
 import { type Loading, writeLoads } from "./loads.js";
 import { FileWriter, type Write } from "./writer.js";

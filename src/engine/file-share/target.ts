@@ -7,8 +7,7 @@ import type { FileShare } from "../../ports/connector.js";
 import type { KeyFailure, ObjectStore } from "../../ports/object-store.js";
 import type { Job } from "../job.js";
 import { inParallel } from "../parallel.js";
-import { readText, removeAll, writeText } from "../store-files.js";
-import { copyFile, type Origin } from "./copy.js";
+import { copyFile, type Origin, readText, removeAll, writeText } from "../store-files.js";
 
 const MARK = "mark.json";
 

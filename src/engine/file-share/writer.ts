@@ -3,22 +3,25 @@ import type { Ledger } from "../../../state/ledger.js";
 import { explain, type FreshetError } from "../../domain/errors.js";
 import { isSameFile, type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
 import { quoted } from "../../domain/phrases.js";
+import type { SourceFile } from "../../domain/source-file.js";
 import type { KeyFailure } from "../../ports/object-store.js";
 import type { Attempt } from "../delivery.js";
-import { hasCode } from "../failure.js";
+import { errorOf, hasCode } from "../failure.js";
 import type { Job } from "../job.js";
-import type { Origin } from "./copy.js";
+import type { Origin } from "../store-files.js";
+import { groupsOf, LOCAL_POOL, type Pool } from "../units/pool.js";
 import type { FileTarget } from "./target.js";
 
 const FLUSH = { files: 500, milliseconds: 500 } as const;
-/** When this many more than are in flight fail in a row for a passing cause, the store is down, and not just a file. */
+/** When this many more than are in flight fail in a row as unreachable, the store is down, and not just a file. */
 const PATIENCE = 8;
 
 /** One file to put in the share. */
 export interface Write {
   /** What the ledger says once it is there. */
   readonly record: LedgerRecord;
-  origin(): Promise<Origin>;
+  /** Without this, it is the source's file that the record describes. */
+  origin?(): Promise<Origin>;
   /** For a file that has changed since it was listed: the write that replaces this one, or none if it has gone. */
   again?(): Promise<Write | undefined>;
 }
@@ -30,9 +33,17 @@ export interface WriterOptions {
   readonly done?: Attempt["done"];
 }
 
+type Pages = AsyncIterable<readonly Write[]> | Iterable<readonly Write[]>;
+
 interface Started {
   readonly write: Write;
   readonly before: LedgerRecord | undefined;
+}
+
+interface Setback {
+  readonly error: FreshetError;
+  /** The share is known to have what it had. Otherwise the write stays pending until the share is asked. */
+  readonly isUntouched: boolean;
 }
 
 /**
@@ -47,7 +58,7 @@ export class FileWriter {
   #settled: { readonly key: string; readonly record: LedgerRecord | undefined }[] = [];
   #flushedAt = Date.now();
   #failedInARow = 0;
-  #halt: FreshetError | undefined;
+  #halt: Error | undefined;
 
   constructor(job: Job, target: FileTarget, options: WriterOptions) {
     this.#job = job;
@@ -64,10 +75,14 @@ export class FileWriter {
     return this.#failures.some(({ error }) => error.code !== "badKey");
   }
 
-  /** Throws only what makes going on pointless, and then only once every write in flight has ended. */
-  async write(pages: AsyncIterable<readonly Write[]> | Iterable<readonly Write[]>): Promise<void> {
-    const { concurrency } = this.#job.transfer;
-    await pMap(this.#start(pages), (started) => this.#attempt(started), { concurrency });
+  /**
+   * Throws only what makes going on pointless, and then only once every write in flight has ended. Only files from
+   * the source can go to another pool than the local one.
+   */
+  async write(pages: Pages, pool: Pool = LOCAL_POOL): Promise<void> {
+    const shape = pool.shape(this.#job, "copy");
+    const groups = groupsOf(this.#start(pages), shape, ({ write }) => write.record.size);
+    await pMap(groups, (group) => this.#attempt(group, pool), { concurrency: shape.atOnce });
     this.#flush();
     if (this.#halt) throw this.#halt;
   }
@@ -79,7 +94,7 @@ export class FileWriter {
     await this.write([clashes.map(({ write }) => write)]);
   }
 
-  async *#start(pages: AsyncIterable<readonly Write[]> | Iterable<readonly Write[]>): AsyncIterable<Started> {
+  async *#start(pages: Pages): AsyncIterable<Started[]> {
     const { ledger } = this.#options;
     try {
       for await (const page of pages) {
@@ -90,48 +105,93 @@ export class FileWriter {
         );
         await this.#preserve(replaced);
         ledger.put(page.map(({ record }) => ({ ...record, version: UNKNOWN_VERSION, pending: "write" })));
-        yield* started;
+        yield started;
       }
     } catch (error) {
       this.#halt ??= explain(error, "Recording the files to deliver");
     }
   }
 
-  async #attempt({ write, before }: Started): Promise<void> {
-    const { key, size } = write.record;
-    try {
-      if (this.#halt) return this.#settle(key, before);
-      const record = await this.#copy(write, before);
-      this.#settle(key, record ?? before);
-      this.#failedInARow = 0;
-      const { done } = this.#options;
-      if (done && record) {
-        done.filesLoaded++;
-        done.bytes += record.size;
-      }
-    } catch (thrown) {
-      const error = explain(thrown, `Copying ${quoted(key)}`);
-      // After any other failure the write may have landed, so it stays pending until the share is asked.
-      if (hasCode(error, "badKey", "fileChanged")) this.#settled.push({ key, record: before });
-      this.#failures.push({ key, error, write });
-      this.#failedInARow += error.transient ? 1 : 0;
-      const down = this.#failedInARow > this.#job.transfer.concurrency + PATIENCE;
-      if (down || this.#job.signal.aborted || hasCode(error, "diskFull", "state")) this.#halt ??= error;
+  async #attempt(group: readonly Started[], pool: Pool): Promise<void> {
+    if (this.#halt) {
+      for (const { write, before } of group) this.#settle(write.record.key, before);
+      return;
     }
-    this.#job.context.progress.advance(size);
+    try {
+      const setbacks = await this.#copy(
+        group.map(({ write }) => write),
+        pool,
+      );
+      for (const started of group) {
+        const setback = setbacks.get(started.write.record.key);
+        if (!setback) this.#succeed(started.write.record);
+        else if (!(await this.#tryAgain(started, setback, pool))) this.#fail(started, setback);
+        this.#job.advance(started.write.record.size);
+      }
+      // A unit's files are many, and workers keep no record of them.
+      if (group.length > 1) this.#flush();
+    } catch (error) {
+      this.#halt ??= error instanceof Error ? error : explain(error, "Copying files");
+    }
   }
 
-  async #copy(write: Write, before: LedgerRecord | undefined): Promise<LedgerRecord | undefined> {
-    try {
-      await this.#target.write(write.record.key, await write.origin());
-      return write.record;
-    } catch (error) {
-      if (!hasCode(error, "fileChanged") || !write.again) throw error;
+  /** By key. Throws when the pool has failed, and not a file. */
+  async #copy(writes: readonly Write[], pool: Pool): Promise<Map<string, Setback>> {
+    const setbacks = new Map<string, Setback>();
+    const note = (key: string, error: FreshetError, isRepeat = false): void => {
+      setbacks.set(key, { error, isUntouched: !isRepeat && hasCode(error, "badKey", "fileChanged") });
+    };
+    const files: SourceFile[] = [];
+    for (const { record, origin } of writes) {
+      const { key, size, version, modified } = record;
+      try {
+        if (origin) await this.#target.write(key, await origin());
+        else files.push({ key, size, version, modified });
+      } catch (error) {
+        note(key, explain(error, `Copying ${quoted(key)}`));
+      }
     }
-    const next = await write.again();
-    if (!next) return undefined;
-    await this.#preserve(before ? [before] : []);
-    return this.#copy({ ...next, again: undefined }, before);
+    if (files.length === 0) return setbacks;
+    const { failures, isRepeat } = await pool.run(this.#job, { kind: "copy", files });
+    for (const { key, error } of failures) note(key, errorOf(error), isRepeat);
+    return setbacks;
+  }
+
+  /** Takes over a write whose file has changed since it was listed, and says whether it did. */
+  async #tryAgain({ write, before }: Started, { error, isUntouched }: Setback, pool: Pool): Promise<boolean> {
+    if (error.code !== "fileChanged" || !write.again) return false;
+    const { key } = write.record;
+    let next: Write | undefined;
+    try {
+      next = await write.again();
+      if (next) await this.#preserve(before ? [before] : []);
+    } catch (thrown) {
+      this.#fail({ write, before }, { error: explain(thrown, `Copying ${quoted(key)}`), isUntouched });
+      return true;
+    }
+    const setback = next && (await this.#copy([next], pool)).get(key);
+    if (setback) this.#fail({ write, before }, { ...setback, isUntouched: isUntouched && setback.isUntouched });
+    else if (next) this.#succeed(next.record);
+    else if (isUntouched) this.#settle(key, before);
+    return true;
+  }
+
+  #succeed(record: LedgerRecord): void {
+    this.#settle(record.key, record);
+    this.#failedInARow = 0;
+    const { done } = this.#options;
+    if (!done) return;
+    done.filesLoaded++;
+    done.bytes += record.size;
+  }
+
+  #fail({ write, before }: Started, { error, isUntouched }: Setback): void {
+    const { key } = write.record;
+    if (isUntouched) this.#settled.push({ key, record: before });
+    this.#failures.push({ key, error, write });
+    this.#failedInARow += error.code === "unreachable" ? 1 : 0;
+    const down = this.#failedInARow > this.#job.transfer.concurrency + PATIENCE;
+    if (down || this.#job.signal.aborted || hasCode(error, "diskFull", "state")) this.#halt ??= error;
   }
 
   async #preserve(replaced: readonly LedgerRecord[]): Promise<void> {

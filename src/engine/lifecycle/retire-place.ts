@@ -4,6 +4,7 @@ import { recordEvent } from "../alerts/raise.js";
 import type { Context } from "../context.js";
 import type { Job } from "../job.js";
 import type { Lease } from "../lease.js";
+import { dropUnits } from "../units/coordinator.js";
 import { NOBODY, revokeAt } from "./access.js";
 import { configured } from "./known.js";
 import { type Amount, amountAt, describeAmount } from "./leftovers.js";
@@ -56,9 +57,7 @@ export async function retirePlace(
 
   await withPlaceJob(context, placement, reach, lease, async (job) => {
     const { share: spec } = reach;
-    const opened =
-      spec.holds === "tables" ? job.own(await spec.open(job.openOptions)) : await spec.open(job.openOptions);
-    if ("store" in opened) for (const store of [opened.store, opened.private]) job.own(store);
+    const opened = spec.holds === "tables" ? job.own(await spec.open(job.openOptions)) : await job.fileShare();
     const plan = (): Promise<Purge> =>
       "store" in opened ? filePurge(job, placement, opened) : tablePurge(job, placement, opened);
     if (isInherited) {
@@ -88,6 +87,7 @@ export async function retirePlace(
     const retirement = retirementOf(context.state, job.names);
     if (lease && retirement && (!request.leftovers || !configured(context.config, job.names)))
       setRetirement(context.state, job.names, { ...retirement, purge: "begun" });
+    if (lease) await dropUnits(job);
     const warnings = lease ? await purge.removeAll() : [];
     if (lease && (generations.length > 0 || purge.mark !== undefined)) forgetPlace(context, placement, purged);
     report({ ...revoked, readable: false, purged }, warnings);

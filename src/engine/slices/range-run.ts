@@ -103,6 +103,8 @@ export class RangeRun {
       return record.status;
     } catch (error) {
       if (job.signal.aborted || hasCode(error, "superseded", "diskFull", "state")) throw error;
+      // A slice whose units were withdrawn from the workers hasn't failed.
+      job.checkpoint("last");
       const failure =
         error instanceof Blocked ? { code: "checkFailed" as const, message: error.message } : job.failure(error);
       save({ status: "failed", error: failure });

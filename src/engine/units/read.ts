@@ -1,27 +1,28 @@
 import { rm } from "node:fs/promises";
-import { FILE } from "../../../domain/added-columns.js";
-import type { Column } from "../../../domain/column-type.js";
-import { type Definition, isKeyed } from "../../../domain/definition.js";
-import { filtersRows } from "../../../domain/entitlement.js";
-import { FreshetError } from "../../../domain/errors.js";
-import { isSameFile } from "../../../domain/ledger.js";
-import { quoted } from "../../../domain/phrases.js";
-import { retained } from "../../../domain/retention.js";
-import { FILE_COLUMNS, overridesOf } from "../../../domain/schema.js";
-import type { SourceFile } from "../../../domain/source-file.js";
-import { admitted } from "../../../workbench/admission.js";
-import { columnNames } from "../../../workbench/conform.js";
-import type { InputFile, Part, ReadResult } from "../../../workbench/read/request.js";
-import { parquet } from "../../../workbench/sql.js";
-import type { Workbench } from "../../../workbench/workbench.js";
-import type { FileSource } from "../../files/file-source.js";
-import type { Job } from "../../job.js";
-import { inParallel } from "../../parallel.js";
-import { download } from "../../store-files.js";
+import { FILE } from "../../domain/added-columns.js";
+import type { Column } from "../../domain/column-type.js";
+import { type Definition, isKeyed } from "../../domain/definition.js";
+import { filtersRows } from "../../domain/entitlement.js";
+import { FreshetError } from "../../domain/errors.js";
+import { isSameFile } from "../../domain/ledger.js";
+import { quoted } from "../../domain/phrases.js";
+import { retained } from "../../domain/retention.js";
+import { FILE_COLUMNS, overridesOf } from "../../domain/schema.js";
+import type { SourceFile } from "../../domain/source-file.js";
+import type { ObjectStore } from "../../ports/object-store.js";
+import { admitted } from "../../workbench/admission.js";
+import { columnNames } from "../../workbench/conform.js";
+import type { InputFile, Part, ReadResult as Reading } from "../../workbench/read/request.js";
+import type { Warning } from "../../workbench/read/warnings.js";
+import { parquet } from "../../workbench/sql.js";
+import type { Workbench } from "../../workbench/workbench.js";
+import { inParallel } from "../parallel.js";
+import type { Site } from "../site.js";
+import { download } from "../store-files.js";
 
-/** Some files to turn into typed Parquet. It is plain data, needs no state, and can be done again. */
-export interface Unit {
-  readonly id: string;
+/** Some files to turn into typed Parquet. */
+export interface ReadUnit {
+  readonly kind: "read";
   readonly files: readonly SourceFile[];
   readonly definition: Definition;
   /** Columns that must come out as text. */
@@ -31,8 +32,6 @@ export interface Unit {
   /** The column that gives the slices, which is read even if it isn't selected. */
   readonly sliceColumn?: string;
   readonly skipBadFiles: boolean;
-  /** Where the parts go. */
-  readonly folder: string;
 }
 
 export interface ReadFile extends SourceFile {
@@ -41,32 +40,33 @@ export interface ReadFile extends SourceFile {
   readonly skipped: string | null;
 }
 
-export interface UnitResult {
-  readonly id: string;
+export interface ReadResult {
   readonly files: readonly ReadFile[];
   readonly parts: readonly Part[];
   /** Under `select`: every column that the files have, and whether they might leave out one that is NULL. */
   readonly found?: { readonly columns: readonly Column[]; readonly sparse: boolean };
-  readonly warnings: readonly string[];
+  readonly warnings: readonly Warning[];
 }
 
 /** Fails with `fileChanged` unless it has read exactly the listed version of each file. */
-export async function readUnit(job: Job, source: FileSource, unit: Unit): Promise<UnitResult> {
-  const { definition, asText, skipBadFiles, folder } = unit;
-  const bench = await job.bench();
-  const { readFiles } = await import("../../../workbench/read/read-files.js");
-  const { concurrency } = job.transfer;
+export async function readUnit(site: Site, unit: ReadUnit, folder: string): Promise<ReadResult> {
+  const { definition, asText, skipBadFiles } = unit;
+  const bench = await site.bench();
+  const store = await site.sourceFiles();
+  const { readFiles } = await import("../../workbench/read/read-files.js");
+  const { concurrency } = site.openOptions;
+  const inStore = (file: SourceFile): SourceFile => ({ ...file, key: site.route.location + file.key });
   const spooled: string[] = [];
 
   async function fetch(file: SourceFile): Promise<InputFile> {
-    const stored = source.inStore(file);
-    let path = source.store.pathOf?.(stored.key);
+    const stored = inStore(file);
+    let path = store.pathOf?.(stored.key);
     if (path === undefined) {
       path = bench.scratchPath("download");
       spooled.push(path);
-      await download(source.store, stored, path);
+      await download(store, stored, path);
     }
-    job.context.progress.advance(file.size);
+    site.advance(file.size);
     return { key: file.key, path, modified: file.modified };
   }
 
@@ -85,7 +85,8 @@ export async function readUnit(job: Job, source: FileSource, unit: Unit): Promis
     };
     // A file that changed while it was read in place explains a failure to read it, too.
     const whole = await readFiles(bench, request).finally(async () => {
-      if (source.store.pathOf) await inParallel(unit.files, concurrency, (file) => requireUnchanged(source, file));
+      if (store.pathOf)
+        await inParallel(unit.files, concurrency, (file) => requireUnchanged(store, inStore(file), file.key));
     });
     const { parts, rowsByFile } = await entitled(bench, whole, unit);
     const { warnings, skipped, sparse } = whole;
@@ -96,7 +97,7 @@ export async function readUnit(job: Job, source: FileSource, unit: Unit): Promis
       skipped: faults.get(file.key) ?? null,
     }));
     const found = definition.select ? { columns: whole.parts.flatMap(({ columns }) => columns), sparse } : undefined;
-    return { id: unit.id, files: read, parts, found, warnings };
+    return { files: read, parts, found, warnings };
   } finally {
     for (const path of spooled) await rm(path, { force: true });
   }
@@ -105,9 +106,9 @@ export async function readUnit(job: Job, source: FileSource, unit: Unit): Promis
 /** Cuts parts down to the columns that the table holds. Without keys no row can beat another, so `where` applies now. */
 async function entitled(
   bench: Workbench,
-  { parts, rowsByFile }: ReadResult,
-  { definition, sliceColumn }: Unit,
-): Promise<Pick<ReadResult, "parts" | "rowsByFile">> {
+  { parts, rowsByFile }: Reading,
+  { definition, sliceColumn }: ReadUnit,
+): Promise<Pick<Reading, "parts" | "rowsByFile">> {
   const where = isKeyed(definition.pattern) ? {} : definition.where;
   if (definition.select === null && !filtersRows({ where })) return { parts, rowsByFile };
   const [cut, counts] = [[] as Part[], new Map<string, number>()];
@@ -129,9 +130,9 @@ async function entitled(
   return { parts: cut, rowsByFile: counts };
 }
 
-async function requireUnchanged(source: FileSource, file: SourceFile): Promise<void> {
-  const now = await source.stat(file.key);
+async function requireUnchanged(store: ObjectStore, file: SourceFile, name: string): Promise<void> {
+  const now = await store.stat(file.key);
   if (now && isSameFile(now, file)) return;
-  const problem = `${quoted(file.key)} ${now ? "changed" : "left the source"} while it was being read.`;
+  const problem = `${quoted(name)} ${now ? "changed" : "left the source"} while it was being read.`;
   throw new FreshetError("fileChanged", problem, "Nothing was changed. Run again once it has been written.");
 }

@@ -1,6 +1,7 @@
 import type { Column } from "../../domain/column-type.js";
 import type { FileOptions } from "../../domain/file-options.js";
 import type { BadFileError } from "./bad-file.js";
+import type { Warning } from "./warnings.js";
 
 export interface InputFile {
   /** Has the extension, and names the file in messages and in `_freshet_file`. */
@@ -41,6 +42,6 @@ export interface ReadResult {
   readonly rowsByFile: Map<string, number>;
   /** Every file is JSON, which may leave out a column that is NULL. */
   readonly sparse: boolean;
-  readonly warnings: string[];
+  readonly warnings: Warning[];
   readonly skipped: BadFileError[];
 }

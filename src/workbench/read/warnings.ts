@@ -2,19 +2,38 @@ import { foldName } from "../../domain/column-type.js";
 import { counted, quoted } from "../../domain/phrases.js";
 import type { Table } from "./table.js";
 
-/** One warning for each topic, in the words of its first file. Columns whose type was asked for raise none. */
-export function warningsOf(tables: readonly Table[], asked: ReadonlyMap<string, unknown>): string[] {
-  const topics = new Map<string, { readonly key: string; readonly text: string; readonly files: Set<Table> }>();
-  for (const table of tables) {
-    const ofColumns = table.fields.flatMap(({ name, note }) => (note && !asked.has(foldName(name)) ? [note] : []));
-    for (const { topic, text } of [...table.notes, ...ofColumns]) {
-      const entry = topics.get(topic) ?? { key: table.file.key, text, files: new Set() };
-      topics.set(topic, entry);
-      entry.files.add(table);
-    }
-  }
-  return [...topics.values()].map(({ key, text, files }) => {
-    const others = files.size > 1 ? ` (and ${counted(files.size - 1, "other")})` : "";
-    return `File ${quoted(key)}${others}: ${text}`;
+/** What some files have in common, in the words of the first. The state may have one as its sentence alone. */
+export type Warning =
+  string | { readonly topic: string; readonly key: string; readonly text: string; readonly files: number };
+
+/** One for each topic. Columns whose type was asked for raise none. */
+export function warningsOf(tables: readonly Table[], asked: ReadonlyMap<string, unknown>): Warning[] {
+  return joined(
+    tables.flatMap(({ file, fields, notes }) => {
+      const ofColumns = fields.flatMap(({ name, note }) => (note && !asked.has(foldName(name)) ? [note] : []));
+      const all = [...notes, ...ofColumns];
+      const firsts = all.filter((note) => all.find(({ topic }) => topic === note.topic) === note);
+      return firsts.map(({ topic, text }) => ({ topic, key: file.key, text, files: 1 }));
+    }),
+  );
+}
+
+/** One sentence for each topic, however many units raised it. */
+export function describeWarnings(warnings: readonly Warning[]): string[] {
+  return joined(warnings).map((warning) => {
+    if (typeof warning === "string") return warning;
+    const others = warning.files > 1 ? ` (and ${counted(warning.files - 1, "other")})` : "";
+    return `File ${quoted(warning.key)}${others}: ${warning.text}`;
   });
+}
+
+function joined(warnings: readonly Warning[]): Warning[] {
+  const topics = new Map<string, Warning>();
+  for (const warning of warnings) {
+    const topic = typeof warning === "string" ? warning : warning.topic;
+    const first = topics.get(topic);
+    const isMore = typeof first === "object" && typeof warning === "object";
+    topics.set(topic, isMore ? { ...first, files: first.files + warning.files } : warning);
+  }
+  return [...topics.values()];
 }

@@ -94,11 +94,6 @@ test.each([
   expect(problemsOf(parts)).toEqual(only(field, message));
 });
 
-test("workers aren't built, and are refused rather than ignored", () => {
-  const problems = problemsOf({ workers: { type: "temporal" } });
-  expect(problems).toEqual(only("workers", /This version of Freshet doesn't support/));
-});
-
 test.each([
   [{ entity: { cursor: "at" } }, /orders.cursor: This has no effect under append/],
   [{ entity: { location: "in/*.csv" } }, /orders.location: .*never a glob/],

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
 import { parseOverride, sqlType, UNKNOWN, widen } from "../../../src/domain/column-type.js";
 import { readFiles } from "../../../src/workbench/read/read-files.js";
+import { describeWarnings } from "../../../src/workbench/read/warnings.js";
 import { identifier, parquet } from "../../../src/workbench/sql.js";
 import { Workbench } from "../../../src/workbench/workbench.js";
 
@@ -61,7 +62,13 @@ export function useReader() {
       }
     }
     const types = [...model].map(([name, type]) => [name, type.kind === "unknown" ? "unknown" : sqlType(type)]);
-    return { ...result, model, types: Object.fromEntries(types), rows: [...byFile.values()].flat() };
+    return {
+      ...result,
+      warnings: describeWarnings(result.warnings),
+      model,
+      types: Object.fromEntries(types),
+      rows: [...byFile.values()].flat(),
+    };
   }
 
   /** The message of the bad file that reading throws. */

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { SliceContents } from "../../../domain/backfill.js";
 import { sha256Of } from "../../checksum.js";
-import type { Origin } from "../copy.js";
+import type { Origin } from "../../store-files.js";
 
 /** Two texts that are equal exactly when two files' bytes are. An absent file has none. */
 export type Digests = readonly [string | undefined, string | undefined];

@@ -6,13 +6,16 @@ import type { Order, Situation } from "../../../domain/order.js";
 import { Blocked, NOTHING } from "../../../domain/plan.js";
 import { shrinkBlocker } from "../../../domain/shrink.js";
 import type { Slice, SliceRange } from "../../../domain/slices.js";
+import type { SourceFile } from "../../../domain/source-file.js";
 import type { KeyFailure } from "../../../ports/object-store.js";
 import type { Attempt } from "../../delivery.js";
+import { errorOf } from "../../failure.js";
 import { slicesWithin } from "../../files/file-slices.js";
 import { SliceSurvey } from "../../files/slice-survey.js";
 import { inParallel } from "../../parallel.js";
 import { countStaged } from "../../slices/revision-change.js";
 import type { RangeWork, StagedSlice } from "../../slices/revisions.js";
+import { groupsOf } from "../../units/pool.js";
 import { adoptCollisions, collisionBlocker, findCollisions } from "../collisions.js";
 import { startAfresh } from "../file-run.js";
 import { Contents, type Digests, digestsOf } from "./compare.js";
@@ -25,7 +28,7 @@ export async function fileRange(
   order: Order,
   range: SliceRange,
 ): Promise<RangeWork> {
-  const { job, source, target, sweeper } = parties;
+  const { job, target, sweeper } = parties;
   const { concurrency } = job.transfer;
   const survey = await SliceSurvey.take(parties, { situation, order }, slicesWithin(job, range));
   const collisions = await findCollisions(job, target, situation.live && job.state.ledger(situation.live.id), [
@@ -145,13 +148,19 @@ export async function fileRange(
       if (leftAlone) return leftAlone;
       survey.requireReady(slice);
       job.context.progress.start(`${job.label} ${slice}`, { files, bytes });
+      const shape = job.pool.shape(job, "copy");
+      async function copy(loads: readonly SourceFile[]): Promise<void> {
+        const files = loads.map(({ key, size, version, modified }) => ({ key, size, version, modified }));
+        const { failures } = await job.pool.run(job, { kind: "copy", files, generation: shadow });
+        if (failures[0]) throw errorOf(failures[0].error);
+        for (const { size } of files) job.advance(size);
+      }
       await sweeper.writing(async () => {
-        for await (const page of survey.loads(slice)) {
-          await inParallel(page, concurrency, async (load) => {
-            await target.keep(shadow, load.key, { store: source.store, file: source.inStore(load) });
-            job.context.progress.advance(load.size);
-          });
-        }
+        await inParallel(
+          groupsOf(survey.loads(slice), shape, ({ size }) => size),
+          shape.atOnce,
+          copy,
+        );
       });
       return { signature: await survey.signature(slice), files, bytes, rows: 0 };
     },

@@ -38,7 +38,7 @@ export async function auditFromFiles(
   await requireColumns(parties, live);
 
   const run = { job, attempt: { id: "", order, warn: (): void => {} } };
-  const read = await readLoads(run, source, unchangedFiles(job, source, live, isThawed), live.columns, true);
+  const read = await readLoads(run, unchangedFiles(job, source, live, isThawed), live.columns, true);
   for (const { skipped } of read.files) if (skipped !== null) warnings.push(`Not compared: ${skipped}`);
   const columns = await columnsFor(run, live.columns, read.parts);
   async function* unread(): AsyncIterable<LedgerRecord[]> {

@@ -56,9 +56,9 @@ export function filesToTable(job: Job, source: FileSource, share: TableShare): O
     async function execute(attempt: Attempt): Promise<void> {
       const run = { job, target, attempt, forecast };
       const { live, previous } = attempt.situation;
-      if (order.kind === "sync" && live) await syncTable(run, source, plan.work, live);
+      if (order.kind === "sync" && live) await syncTable(run, plan.work, live);
       else if (order.kind === "rollback" && previous) await rollBackTable(run, plan, previous);
-      else await backfillTable(run, source, plan);
+      else await backfillTable(run, plan);
       await letReadersIn(job, target, attempt.warn);
     }
     return { ...plan, forecast, execute };

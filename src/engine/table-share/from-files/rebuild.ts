@@ -12,7 +12,6 @@ import { fileMatch, type Rekeyed } from "../../../workbench/file-match.js";
 import type { History } from "../../../workbench/history.js";
 import { abandonBackfill } from "../../cleanup.js";
 import type { FilePlan } from "../../files/file-plan.js";
-import type { FileSource } from "../../files/file-source.js";
 import type { Carry, Worklist } from "../../files/worklist.js";
 import { withFrozenRows } from "../frozen-rows.js";
 import { withHistory } from "../kept-history.js";
@@ -25,10 +24,10 @@ import { type Staged, stage } from "./staging.js";
 type Carries = () => AsyncIterable<readonly Carry[]>;
 
 /** Builds a generation from the files as they are now: the sync's own code, from an empty ledger. */
-export async function backfillTable(run: TableRun, source: FileSource, plan: FilePlan): Promise<void> {
+export async function backfillTable(run: TableRun, plan: FilePlan): Promise<void> {
   const { job, attempt } = run;
   const { work } = plan;
-  const staged = await stage(run, source, work, []);
+  const staged = await stage(run, work, []);
   guardSkipped(run, plan, staged);
   if (staged.found.length > 0) requireSelected(attempt.order.definition, staged.found);
   const useOwn = staged.parts.length > 0 || (staged.columns.length > 0 && work.carried.size === 0);

@@ -26,7 +26,6 @@ export interface Read {
 /** Reads files with the sync's own code. A bad one fails it, unless `skip` is set here or by `onBadFile`. */
 export async function readLoads(
   run: Reader,
-  source: FileSource,
   pages: Pages<Load>,
   columns: readonly Column[],
   skip?: true,
@@ -38,7 +37,7 @@ export async function readLoads(
       work.bytes += load.size;
     }
   }
-  const { parts, files } = await stage(run, source, work, columns, skip);
+  const { parts, files } = await stage(run, work, columns, skip);
   const rowsOf = ({ path, columns: own }: Staged["parts"][number]): Rows => ({
     columns: [...own, ...FILE_COLUMNS],
     from: `(FROM ${parquet([path])})`,

@@ -50,7 +50,7 @@ export async function slicesByColumn(
   occasion: { readonly situation: Situation; readonly order: Order },
   name: string,
 ): Promise<SliceOrigin> {
-  const { job, source } = parties;
+  const { job } = parties;
   const { slicing } = job;
   const { live } = occasion.situation;
   const held = live ? await rowsBySlice(parties, live, sliceColumn(name, live.columns)) : new Map<Slice, number>();
@@ -62,7 +62,7 @@ export async function slicesByColumn(
   function readAll(run: TableRun): Promise<ReadAll> {
     reading ??= (async (): Promise<ReadAll> => {
       survey.requireReady(ALL);
-      const read = await readLoads({ ...run, job }, source, survey.loads(ALL), live?.columns ?? [], true);
+      const read = await readLoads({ ...run, job }, survey.loads(ALL), live?.columns ?? [], true);
       const bad = [...read.files].filter(({ skipped }) => skipped !== null);
       const unread = await holdingsOf(parties, live, name, bad);
       const stray = bad.find(({ key }) => !unread.some((holding) => holding.key === key));

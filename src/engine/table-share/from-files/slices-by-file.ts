@@ -31,7 +31,7 @@ export async function slicesByFile(
       const { leftAlone } = survey.prospect(slice);
       if (leftAlone) return leftAlone;
       survey.requireReady(slice);
-      const { parts, files, bytes } = await readLoads(run, source, survey.loads(slice), columns);
+      const { parts, files, bytes } = await readLoads(run, survey.loads(slice), columns);
       const read = [...files].map(({ key, rows, skipped }) => [key, rows, skipped] as const);
       const skipped = read.filter(([, , why]) => why !== null);
       const staying = skipped.reduce((sum, [key]) => sum + (survey.work.loads.get(key)?.before?.rows ?? 0), 0);
@@ -85,7 +85,7 @@ export async function slicesByFile(
         explained: explainedBy(staged.map(({ slice }) => survey.prospect(slice))),
         async others() {
           const files = unchangedFiles(job, source, live, ({ key }) => !replaced.has(key));
-          return fitted(run, (await readLoads(run, source, files, columns, true)).parts, columns);
+          return fitted(run, (await readLoads(run, files, columns, true)).parts, columns);
         },
       };
     },

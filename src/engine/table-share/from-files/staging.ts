@@ -11,14 +11,20 @@ import { type Conflict, columnNamed, isAdded, unify } from "../../../domain/sche
 import type { SourceFile } from "../../../domain/source-file.js";
 import { flush, flushFolders } from "../../../workbench/flush.js";
 import type { Part } from "../../../workbench/read/request.js";
+import { describeWarnings } from "../../../workbench/read/warnings.js";
 import type { Attempt } from "../../delivery.js";
-import type { FileSource } from "../../files/file-source.js";
 import type { Worklist } from "../../files/worklist.js";
 import type { Job } from "../../job.js";
-import { type ReadFile, readUnit, type UnitResult } from "./unit.js";
+import { inParallel } from "../../parallel.js";
+import { groupsOf } from "../../units/pool.js";
+import type { ReadFile, ReadResult } from "../../units/read.js";
 
-const UNIT = { files: 1000, bytes: 256 * 2 ** 20 } as const;
 const MOST_SKIPS_SAID = 20;
+
+/** As the state keeps it. */
+interface UnitResult extends ReadResult {
+  readonly id: string;
+}
 
 /** As much of a run as reading takes. */
 export interface Reader {
@@ -45,7 +51,6 @@ export interface Staged {
  */
 export async function stage(
   run: Reader,
-  source: FileSource,
   work: Pick<Worklist, "loads" | "bytes">,
   existing: readonly Column[],
   skipBadFiles: boolean = run.job.route.reading.onBadFile === "skip",
@@ -56,27 +61,41 @@ export async function stage(
   const resumable = attempt.order.kind === "backfill" && !isRevision(attempt.order);
   const folder = resumable ? join(job.workFolder, attempt.id) : (await job.bench()).folder;
   await mkdir(folder, { recursive: true });
-  const read = (files: readonly SourceFile[], settled: readonly Column[] = []): Promise<UnitResult> => {
-    const unit = { id: randomUUID(), files, definition: attempt.order.definition, skipBadFiles, folder };
-    return readUnit(job, source, { ...unit, asText, settled, sliceColumn: job.route.reading.partition?.column });
+  const shape = job.pool.shape(job, "read");
+  const read = async (files: readonly SourceFile[], settled: readonly Column[] = []): Promise<UnitResult> => {
+    const { definition } = attempt.order;
+    const sliceColumn = job.route.reading.partition?.column;
+    const listed = files.map(({ key, size, version, modified }) => ({ key, size, version, modified }));
+    const unit = { kind: "read", files: listed, definition, asText, settled, sliceColumn, skipBadFiles } as const;
+    return { id: randomUUID(), ...(await job.pool.run(job, unit, folder)) };
   };
 
   job.context.progress.start(job.label, { files: work.loads.size, bytes: work.bytes });
-  const units = resumable ? finishedUnits(run, work, skipBadFiles) : [];
-  const finished = filesOf(job, units);
+  const drafts = resumable ? finishedUnits(run, work, skipBadFiles) : [];
+  const finished = filesOf(job, drafts);
   for (const { size } of finished) job.context.progress.advance(size);
-  const resumed = units.length;
-  for await (const files of groupsOf(work, (key) => !finished.has(key))) {
-    if (resumable && units.length > resumed) job.checkpoint("between");
-    const unit = await read(files);
-    if (resumable) await saveUnit(run, unit, folder);
-    units.push(unit);
-  }
+  const resumed = drafts.length;
+  await inParallel(
+    groupsOf(work.loads.pages(), shape, ({ size }) => size),
+    shape.atOnce,
+    async (group) => {
+      const files = group.filter(({ key }) => !finished.has(key));
+      if (files.length === 0) return;
+      if (resumable && drafts.length > resumed) job.checkpoint("between");
+      const unit = await read(files);
+      if (resumable) await saveUnit(run, unit, folder);
+      drafts.push(unit);
+    },
+  );
+  // The columns come in the order of the files, whichever unit ended first.
+  drafts.sort((a, b) => Buffer.compare(firstKey(a), firstKey(b)));
 
-  const settled = disputes(base, units);
-  for (const [at, unit] of units.entries()) if (differs(unit, settled)) units[at] = await read(unit.files, settled);
+  const settled = disputes(base, drafts);
+  const units = await inParallel(drafts, shape.atOnce, async (unit) =>
+    differs(unit, settled) ? read(unit.files, settled) : unit,
+  );
 
-  for (const warning of units.flatMap(({ warnings }) => warnings)) attempt.warn(warning);
+  for (const warning of describeWarnings(units.flatMap(({ warnings }) => warnings))) attempt.warn(warning);
   const skipped = units.flatMap(({ files }) => files.flatMap((file) => file.skipped ?? []));
   for (const fault of skipped.slice(0, MOST_SKIPS_SAID)) attempt.warn(`Skipped: ${fault}`);
   if (skipped.length > MOST_SKIPS_SAID) attempt.warn(`${counted(skipped.length, "file")} were skipped in all.`);
@@ -118,23 +137,8 @@ function differs({ parts }: UnitResult, settled: readonly Column[]): boolean {
   return parts.some(({ columns }) => columns.some(isOther));
 }
 
-async function* groupsOf(
-  { loads }: Pick<Worklist, "loads">,
-  isDue: (key: string) => boolean,
-): AsyncIterable<SourceFile[]> {
-  let group: SourceFile[] = [];
-  let bytes = 0;
-  for await (const page of loads.pages()) {
-    for (const { key, size, version, modified } of page.filter((load) => isDue(load.key))) {
-      if (group.length === UNIT.files || (group.length > 0 && bytes + size > UNIT.bytes)) {
-        yield group;
-        [group, bytes] = [[], 0];
-      }
-      group.push({ key, size, version, modified });
-      bytes += size;
-    }
-  }
-  if (group.length > 0) yield group;
+function firstKey({ files }: UnitResult): Buffer {
+  return Buffer.from(files[0]?.key ?? "");
 }
 
 /** A unit still counts if every one of its files is still to be loaded, and is as it was. */

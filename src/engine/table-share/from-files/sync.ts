@@ -5,7 +5,6 @@ import { FILE_COLUMNS } from "../../../domain/schema.js";
 import type { Existing } from "../../../workbench/batch.js";
 import { rowsIn } from "../../../workbench/rows.js";
 import { parquet } from "../../../workbench/sql.js";
-import type { FileSource } from "../../files/file-source.js";
 import type { Load, Worklist } from "../../files/worklist.js";
 import { applyToLive } from "../apply.js";
 import { refuseConflicts } from "../conflict.js";
@@ -17,10 +16,10 @@ import { stage } from "./staging.js";
 type Test = (load: Load) => boolean;
 
 /** Loads new and changed files into the live table; under `overwrite`, every file. */
-export async function syncTable(run: TableRun, source: FileSource, work: Worklist, live: Generation): Promise<void> {
+export async function syncTable(run: TableRun, work: Worklist, live: Generation): Promise<void> {
   const { pattern } = run.attempt.order.definition;
   if (work.loads.size + run.forecast.files.toRemove === 0) return;
-  const staged = await stage(run, source, work, live.columns);
+  const staged = await stage(run, work, live.columns);
   if (staged.parts.length > 0) requireSelected(run.attempt.order.definition, staged.found);
   await refuseConflicts(run, live, staged.conflicts, ({ path }) => parquet([path]));
   const isRewrite: Test = ({ key, before }) => before !== undefined && staged.files.get(key)?.skipped === null;

@@ -69,7 +69,7 @@ async function repicked(
   const { job, target, attempt } = run;
   const { columns, definition } = live;
   try {
-    const { parts } = await readLoads(run, source, unchangedFiles(job, source, live, isOther), columns, true);
+    const { parts } = await readLoads(run, unchangedFiles(job, source, live, isOther), columns, true);
     return await revise(await job.bench(), {
       definition,
       fresh: everything(come),

@@ -7,7 +7,6 @@ import { counted, quoted } from "../../../domain/phrases.js";
 import { retained } from "../../../domain/retention.js";
 import { columnNamed, overridesOf } from "../../../domain/schema.js";
 import { unlessIdentical, type View, viewChanges } from "../../../domain/view.js";
-import type { TableSourceSpec } from "../../../ports/connector.js";
 import type { Description, TableSource } from "../../../ports/table-source.js";
 import { compared } from "../../../workbench/conform.js";
 import { overridden } from "../../../workbench/overrides.js";
@@ -22,26 +21,24 @@ const HIDDEN =
 /** An entity's table or view in a source. */
 export class SourceTable {
   readonly #job: Job;
-  readonly #spec: TableSourceSpec;
   readonly #source: TableSource;
   readonly #name: string;
   #description: Promise<Description> | undefined;
   #view: View | null = null;
 
-  private constructor(job: Job, spec: TableSourceSpec, source: TableSource) {
+  private constructor(job: Job, source: TableSource) {
     this.#job = job;
-    this.#spec = spec;
     this.#source = source;
     this.#name = job.route.location;
   }
 
-  static async open(job: Job, spec: TableSourceSpec): Promise<SourceTable> {
-    return new SourceTable(job, spec, job.throttle.tables(job.own(await spec.open(job.openOptions))));
+  static async open(job: Job): Promise<SourceTable> {
+    return new SourceTable(job, await job.sourceTables());
   }
 
   /** The same table as it was described, through a connection of another job's own. */
   async reopen(job: Job): Promise<SourceTable> {
-    const other = await SourceTable.open(job, this.#spec);
+    const other = await SourceTable.open(job);
     other.#description = this.describe();
     job.recheck = () => other.#requireSame(this.#view);
     return other;
@@ -101,8 +98,8 @@ export class SourceTable {
       const type = bound && own && widen(own.type, bound.column.type);
       return type && { column: { name: own.name, type }, value: bound.value };
     };
-    const request = { columns, from: pushed(from), below: pushed(below), folder: bench.folder };
-    const extract = await this.#source.extract(this.#name, request);
+    const unit = { kind: "extract", columns, from: pushed(from), below: pushed(below) } as const;
+    const extract = await this.#job.pool.run(this.#job, unit);
     // Rows that were read under another view may not even have these columns.
     await this.#job.recheck?.();
 

@@ -1,0 +1,129 @@
+import { resolve } from "node:path";
+import { z } from "zod";
+import { SECOND } from "../domain/duration.js";
+import { FreshetError } from "../domain/errors.js";
+import type { FileSourceSpec } from "../ports/connector.js";
+import { duration, numeric, operational, section, text } from "../ports/settings.js";
+import { membersOf } from "./checker.js";
+import { resolveConnection, type Surroundings, withVariables } from "./connections.js";
+import type { PlacedRoute } from "./overlaps.js";
+import type { Sections } from "./reuse/sections.js";
+
+const atLeastASecond = duration.refine((milliseconds) => milliseconds >= SECOND, "Too short. Use 1s or more.");
+
+export const tlsSchema = section({
+  caPath: operational(text.optional(), "A PEM file of the authorities to trust. Default: the system's."),
+  certPath: operational(text.optional(), "A PEM file of the client's certificate, for mutual TLS."),
+  keyPath: operational(text.optional(), "A PEM file of that certificate's key."),
+  serverName: operational(text.optional(), "The name in the server's certificate, if it isn't the address's."),
+}).refine(({ certPath, keyPath }) => !certPath === !keyPath, "Give both certPath and keyPath, or neither.");
+
+export const workersSchema = section({
+  type: operational(z.literal("temporal"), "`temporal`."),
+  address: operational(
+    text
+      .refine(
+        (written) => /^([\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i.test(written),
+        "Expected a host and a port, such as 127.0.0.1:7233.",
+      )
+      .default("127.0.0.1:7233"),
+    "Temporal's host and port. Default: `127.0.0.1:7233`.",
+  ),
+  namespace: operational(text.default("default"), "Default: `default`."),
+  taskQueue: operational(text.default("freshet"), "Give each config its own. Default: `freshet`."),
+  apiKey: operational(text.optional(), "Sent as a bearer token."),
+  tls: operational(
+    z.unknown().optional(),
+    "`true`, `false`, or the settings below. Default: `true` with an `apiKey`, and otherwise `false`.",
+  ),
+  scratch: operational(
+    z.unknown().optional(),
+    "A store of type `local` or `s3`, set as a source is, that the coordinator and every worker can write to. " +
+      "Required for a share that is a database.",
+  ),
+  maxInFlight: operational(
+    numeric(z.int().min(1).max(1024)).default(16),
+    "The most units that one backfill has queued or running. Default: `16`.",
+  ),
+  heartbeatTimeout: operational(
+    atLeastASecond.default(30 * SECOND),
+    "How long a worker may be silent before its unit goes to another. Default: `30s`.",
+  ),
+  waitForWorker: operational(
+    atLeastASecond.default(60 * SECOND),
+    "How long a backfill waits while no worker takes units, or Temporal doesn't answer. Default: `1m`.",
+  ),
+});
+
+export interface Workers extends Omit<z.output<typeof workersSchema>, "tls" | "scratch"> {
+  /** Its paths are absolute. */
+  readonly tls: z.output<typeof tlsSchema> | boolean;
+  /** An error while a variable that it needs is unset. */
+  readonly scratch: FileSourceSpec | FreshetError | undefined;
+}
+
+const AT = ["workers"];
+const USER = { name: "The `workers` setting", effect: "backfills will fail" };
+const flag = z.preprocess((value) => (value === "true" || value === "false" ? value === "true" : value), z.boolean());
+
+/** An error while a variable that it needs is unset. */
+export function resolveWorkers(
+  sections: Sections,
+  routes: readonly PlacedRoute[],
+  surroundings: Surroundings,
+): Workers | FreshetError | undefined {
+  const written = sections.value("workers");
+  if (written === undefined) return undefined;
+  const members = membersOf(written);
+  const { scratch: writtenScratch, tls: writtenTls, ...own } = Object.fromEntries(members);
+  const settings = withVariables(workersSchema, members.size > 0 ? own : written, AT, USER, surroundings);
+  const tlsKind = membersOf(writtenTls).size > 0 ? tlsSchema : flag.optional();
+  const tls = withVariables<Workers["tls"] | undefined>(tlsKind, writtenTls, [...AT, "tls"], USER, surroundings);
+  const scratch = resolveScratch(writtenScratch, sections, routes, surroundings);
+  if (settings === undefined || settings instanceof FreshetError) return settings;
+  if (tls instanceof FreshetError) return tls;
+  if (typeof tls !== "object") return { ...settings, scratch, tls: tls ?? settings.apiKey !== undefined };
+  const full = (path: string | undefined): string | undefined => path && resolve(sections.fileOf(AT).folder, path);
+  const paths = { caPath: full(tls.caPath), certPath: full(tls.certPath), keyPath: full(tls.keyPath) };
+  return { ...settings, scratch, tls: { ...tls, ...paths } };
+}
+
+export function secretsOfWorkers(workers: Workers | FreshetError | undefined): string[] {
+  if (workers === undefined || workers instanceof FreshetError) return [];
+  const { apiKey, scratch } = workers;
+  return [apiKey ?? [], scratch instanceof FreshetError ? [] : (scratch?.secrets ?? [])].flat();
+}
+
+function resolveScratch(
+  written: unknown,
+  sections: Sections,
+  routes: readonly PlacedRoute[],
+  surroundings: Surroundings,
+): Workers["scratch"] {
+  const { checker } = surroundings;
+  const at = [...AT, "scratch"];
+  if (written === undefined) {
+    const needy = routes.find(({ route: { share } }) => share.holds === "tables" && !share.openPrivate);
+    const fix = "Add scratch, a folder or a bucket that the coordinator and every worker can write to.";
+    if (needy) checker.error(AT, `The share of ${needy.label} has no place for workers' files. ${fix}`);
+    return undefined;
+  }
+  const spec = resolveConnection(
+    { side: "source", holds: "files", at, user: USER },
+    written,
+    sections,
+    surroundings,
+  )?.spec;
+  if (spec === undefined || spec instanceof FreshetError) return spec;
+  if (spec.holds !== "files") return undefined;
+  const { address } = spec.locate("");
+  const reader = routes.find(({ route }) => address.startsWith(route.source.locate(route.location).address));
+  const shared = routes.find(
+    ({ route: { share } }) =>
+      (share.holds === "files" || share.publishes) && address.startsWith(share.locate("").address),
+  );
+  if (reader) checker.error(at, `This is inside the location of ${reader.label}, and would be delivered. Move it.`);
+  else if (shared)
+    checker.error(at, `This is inside the share of ${shared.label}, where consumers could read it. Move it.`);
+  return spec;
+}

@@ -1,0 +1,81 @@
+import type { Route } from "../config/config.js";
+import type { FileShare, TableOpenOptions } from "../ports/connector.js";
+import type { ObjectStore } from "../ports/object-store.js";
+import type { TableSource } from "../ports/table-source.js";
+import { Workbench } from "../workbench/workbench.js";
+import type { Throttle } from "./throttle.js";
+
+export interface SiteOptions {
+  readonly route: Route;
+  readonly openOptions: TableOpenOptions;
+  readonly throttle: Throttle;
+  /** Hears of each file that is done. */
+  advance(bytes: number): void;
+  /** Lends its stores of files, which any number can use at once. */
+  readonly parent?: Site;
+}
+
+/** An entity's source, share and workbench, each opened when first asked for. It has no state, so a worker has one too. */
+export class Site {
+  readonly route: Route;
+  readonly openOptions: TableOpenOptions;
+  readonly throttle: Throttle;
+  readonly advance: SiteOptions["advance"];
+  readonly #parent: Site | undefined;
+  readonly #closers: (() => unknown)[] = [];
+  #bench: Promise<Workbench> | undefined;
+  #files: Promise<ObjectStore> | undefined;
+  #tables: Promise<TableSource> | undefined;
+  #share: Promise<FileShare> | undefined;
+
+  constructor({ route, openOptions, throttle, advance, parent }: SiteOptions) {
+    this.route = route;
+    this.openOptions = openOptions;
+    this.throttle = throttle;
+    this.advance = advance;
+    this.#parent = parent;
+  }
+
+  /** Closes `resource` with the site. */
+  own<Resource extends { close(): unknown }>(resource: Resource): Resource {
+    this.#closers.push(() => resource.close());
+    return resource;
+  }
+
+  bench(): Promise<Workbench> {
+    this.#bench ??= Workbench.open(this.openOptions.scratch, this.openOptions).then((bench) => this.own(bench));
+    return this.#bench;
+  }
+
+  sourceFiles(): Promise<ObjectStore> {
+    const { source } = this.route;
+    if (source.holds !== "files") throw new Error("The source holds no files");
+    this.#files ??=
+      this.#parent?.sourceFiles() ??
+      source.open(this.openOptions).then((store) => this.throttle.store(this.own(store)));
+    return this.#files;
+  }
+
+  sourceTables(): Promise<TableSource> {
+    const { source } = this.route;
+    if (source.holds !== "tables") throw new Error("The source holds no tables");
+    this.#tables ??= source.open(this.openOptions).then((tables) => this.throttle.tables(this.own(tables)));
+    return this.#tables;
+  }
+
+  fileShare(): Promise<FileShare> {
+    const { share } = this.route;
+    if (share.holds !== "files") throw new Error("The share holds no files");
+    this.#share ??=
+      this.#parent?.fileShare() ??
+      share
+        .open(this.openOptions)
+        .then((opened) => ({ store: this.own(opened.store), private: this.own(opened.private) }));
+    return this.#share;
+  }
+
+  /** What has been done stands, whether or not a connection closes cleanly, so `report` only hears of it. */
+  async close(report: (error: unknown) => void): Promise<void> {
+    for (const close of this.#closers.splice(0).reverse()) await (async () => close())().catch(report);
+  }
+}

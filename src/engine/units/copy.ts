@@ -1,0 +1,67 @@
+import pMap from "p-map";
+import { type ErrorData, explain, type FreshetError } from "../../domain/errors.js";
+import { quoted } from "../../domain/phrases.js";
+import type { SourceFile } from "../../domain/source-file.js";
+import type { ObjectStore } from "../../ports/object-store.js";
+import { hasCode } from "../failure.js";
+import type { Site } from "../site.js";
+import { copyFile, type Origin } from "../store-files.js";
+import type { Deadline } from "./deadline.js";
+
+/** A first try, and one after each of two rival writes. */
+const MOST_TRIES = 3;
+
+/** Some files to copy from the source, byte for byte. */
+export interface CopyUnit {
+  readonly kind: "copy";
+  readonly files: readonly SourceFile[];
+  /** The generation in the private place that they go to. Without one they go to the target. */
+  readonly generation?: string;
+}
+
+export interface CopyResult {
+  /** Every other file was copied. */
+  readonly failures: readonly { readonly key: string; readonly error: ErrorData }[];
+  /** An earlier attempt may have copied a file that this one failed to. */
+  readonly isRepeat?: boolean;
+}
+
+/** One file's failure doesn't stop the others, unless it would be theirs too. */
+export async function copyUnit(site: Site, { files, generation }: CopyUnit, deadline?: Deadline): Promise<CopyResult> {
+  const { location, target } = site.route;
+  const [store, share] = [await site.sourceFiles(), await site.fileShare()];
+  const [to, folder] = generation === undefined ? [share.store, target] : [share.private, `${target}${generation}/`];
+  const failures: { key: string; error: ErrorData }[] = [];
+  let halt: FreshetError | undefined;
+
+  async function copy(file: SourceFile): Promise<void> {
+    const origin = { store, file: { ...file, key: location + file.key } };
+    try {
+      if (halt) throw halt;
+      await (deadline ? copyFenced(origin, to, folder + file.key, deadline) : copyFile(origin, to, folder + file.key));
+    } catch (thrown) {
+      const error = explain(thrown, `Copying ${quoted(file.key)}`);
+      if (hasCode(error, "unreachable", "diskFull", "interrupted")) halt ??= error;
+      failures.push({ key: file.key, error: { code: error.code, problem: error.problem, nextStep: error.nextStep } });
+    }
+  }
+
+  await pMap(files, copy, { concurrency: site.openOptions.concurrency });
+  return { failures };
+}
+
+/** Replaces only a version that was seen before the deadline, and so never a file that a later run has written. */
+async function copyFenced(origin: Origin, to: ObjectStore, key: string, { check }: Deadline): Promise<void> {
+  const versionNow = async (): Promise<string | null> => (await to.stat(key))?.version ?? null;
+  let replaces = await versionNow();
+  for (let tries = 1; ; tries++) {
+    try {
+      check();
+      return await copyFile(origin, to, key, { replaces, check });
+    } catch (error) {
+      const seen: string | null = replaces;
+      if (hasCode(error, "fileChanged") && tries < MOST_TRIES) replaces = await versionNow();
+      if (replaces === seen) throw error;
+    }
+  }
+}

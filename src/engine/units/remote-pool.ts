@@ -1,0 +1,134 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { Semaphore } from "async-mutex";
+import type { Workers } from "../../config/workers.js";
+import { fingerprintOf } from "../../domain/definition.js";
+import { explain } from "../../domain/errors.js";
+import { Blocked, type Plan } from "../../domain/plan.js";
+import type { Queue } from "../../workers/queue.js";
+import type { Receipt } from "../../workers/ticket.js";
+import type { Job } from "../job.js";
+import type { Site } from "../site.js";
+import { MOST_FILES, type Pool, type Shape } from "./pool.js";
+import { cancelledElsewhere, resultOf } from "./receipts.js";
+import { digestOf, type Scratch } from "./scratch.js";
+import { type ResultOf, type Unit, withPartsMoved } from "./unit.js";
+import { VERSION } from "./version.js";
+
+/** With this many units for each that is in flight, no worker is left alone with the last one for long. */
+const ROUNDS = 4;
+const WATCH_INTERVAL = 250;
+
+export interface Venue {
+  readonly workers: Workers;
+  readonly queue: Queue;
+  readonly scratch: Scratch;
+  /** The units that an earlier coordinator of this backfill left with the workers. */
+  readonly outstanding: ReadonlySet<string>;
+}
+
+/** Has workers do one backfill's units. Once `run` has settled, no worker will act on that unit, unless it is `astray`. */
+export class RemotePool implements Pool {
+  /** Some unit's end isn't known, so a worker may still have it. */
+  astray = false;
+  readonly #job: Job;
+  readonly #backfill: string;
+  readonly #venue: Venue;
+  readonly #shape: Shape;
+  readonly #slots: Semaphore;
+  readonly #taken = new Set<string>();
+  readonly #inFlight = new Set<string>();
+  readonly #watch: NodeJS.Timeout;
+  #stop: Error | undefined;
+
+  constructor(job: Job, backfill: string, plan: Plan, venue: Venue) {
+    const atOnce = venue.workers.maxInFlight;
+    this.#job = job;
+    this.#backfill = backfill;
+    this.#venue = venue;
+    // A power of two, so that a few more files don't move the bounds of the units that a restart looks for.
+    const files = 2 ** Math.ceil(Math.log2(Math.max(1, plan.files.toLoad / (atOnce * ROUNDS))));
+    this.#shape = { files: Math.min(files, MOST_FILES), atOnce };
+    this.#slots = new Semaphore(atOnce);
+    this.#watch = setInterval(() => this.#obey(), WATCH_INTERVAL);
+  }
+
+  shape(): Shape {
+    return this.#shape;
+  }
+
+  async run<Work extends Unit>(site: Site, unit: Work, folder?: string): Promise<ResultOf<Work>> {
+    const { scratch } = this.#venue;
+    const id = this.#idOf(unit);
+    try {
+      const receipt = await this.#slots.runExclusive(() => this.#dispatch(id, unit));
+      const result = await withPartsMoved(await resultOf<Work>(scratch, id, receipt), async (name) => {
+        const path = join(folder ?? (await site.bench()).folder, `${randomUUID()}.parquet`);
+        await scratch.getPart(id, receipt.attempt, name, path);
+        return path;
+      });
+      await scratch.remove(id);
+      const { context, names } = this.#job;
+      context.log.info({ ...names, unit: id, kind: unit.kind, worker: receipt.worker }, "unit done");
+      if (unit.kind === "read") for (const { size } of unit.files) site.advance(size);
+      return result;
+    } catch (error) {
+      throw this.#stop ?? error;
+    }
+  }
+
+  /** What is still in flight is asked to stop, and the next run makes sure that it has. */
+  async close(): Promise<void> {
+    clearInterval(this.#watch);
+    await this.#withdraw("any");
+  }
+
+  /** Files give the same result whenever they are read, so such a unit is named by its content, and can be found again. */
+  #idOf(unit: Unit): string {
+    const id = unit.kind === "read" ? digestOf([VERSION, this.#backfill, unit]) : undefined;
+    if (id === undefined || this.#taken.has(id)) return digestOf(randomUUID());
+    this.#taken.add(id);
+    return id;
+  }
+
+  async #dispatch(id: string, unit: Unit): Promise<Receipt> {
+    const { queue, scratch, outstanding, workers } = this.#venue;
+    const { names, route, transfer, signal } = this.#job;
+    const { concurrency, rateLimit } = transfer;
+    signal.throwIfAborted();
+    if (this.#stop) throw this.#stop;
+    this.#inFlight.add(id);
+    try {
+      let receipt = outstanding.has(id) ? await queue.receipt(id) : undefined;
+      if (receipt?.status === "done") this.#job.context.log.info({ ...names, unit: id }, "reattached to a unit");
+      else if (!this.#stop) {
+        const { heartbeatTimeout } = workers;
+        await scratch.assign(id, { backfill: this.#backfill, unit, concurrency, rateLimit, heartbeatTimeout });
+        const fingerprint = fingerprintOf(route.definition);
+        await queue.start({ ...names, version: VERSION, fingerprint, folder: scratch.folder, unit: id });
+        receipt = await queue.receipt(id);
+      }
+      this.#inFlight.delete(id);
+      if (receipt) return receipt;
+    } catch (error) {
+      this.astray = true;
+      this.#stop ??= explain(error, "Handing a unit to workers");
+      throw error;
+    }
+    throw cancelledElsewhere();
+  }
+
+  /** A pause lets the units that workers have begun finish. A cancellation doesn't. */
+  #obey(): void {
+    try {
+      this.#stop = this.#job.interruption?.(false) ?? this.#stop;
+    } catch (error) {
+      this.#job.failure(error);
+    }
+    if (this.#stop) void this.#withdraw(this.#stop instanceof Blocked ? "waiting" : "any");
+  }
+
+  async #withdraw(which: "any" | "waiting"): Promise<void> {
+    await Promise.allSettled([...this.#inFlight].map((id) => this.#venue.queue.cancel(id, which)));
+  }
+}

@@ -1,0 +1,50 @@
+import type { Extract, ExtractRequest } from "../../ports/table-source.js";
+import type { Site } from "../site.js";
+import { type CopyResult, type CopyUnit, copyUnit } from "./copy.js";
+import type { Deadline } from "./deadline.js";
+import { type ReadResult, type ReadUnit, readUnit } from "./read.js";
+
+/** One snapshot of a table, or of a slice of it, to turn into typed Parquet. */
+export interface ExtractUnit extends Omit<ExtractRequest, "folder"> {
+  readonly kind: "extract";
+}
+
+/** A piece of a plan's work. It is plain data, as its result is, needs no state, and can be done again. */
+export type Unit = CopyUnit | ReadUnit | ExtractUnit;
+
+interface Results {
+  readonly copy: CopyResult;
+  readonly read: ReadResult;
+  readonly extract: Extract;
+}
+
+export type ResultOf<Work extends Unit> = Results[Work["kind"]];
+
+export interface UnitOptions {
+  /** Where Parquet goes. Default: the workbench's folder. */
+  readonly folder?: string;
+  /** On a worker: no file is written to the share once this has passed. */
+  readonly deadline?: Deadline;
+}
+
+/** Does a unit in this process, whether that is the coordinator or a worker. */
+export function runUnit<Work extends Unit>(site: Site, unit: Work, options?: UnitOptions): Promise<ResultOf<Work>>;
+export async function runUnit(site: Site, unit: Unit, options: UnitOptions = {}): Promise<ResultOf<Unit>> {
+  if (unit.kind === "copy") return copyUnit(site, unit, options.deadline);
+  const folder = options.folder ?? (await site.bench()).folder;
+  if (unit.kind === "read") return readUnit(site, unit, folder);
+  return (await site.sourceTables()).extract(site.route.location, { ...unit, folder });
+}
+
+/** The same result with each of its Parquet files somewhere else. `move` is given them one at a time. */
+export async function withPartsMoved<Result extends ResultOf<Unit>>(
+  result: Result,
+  move: (from: string, index: number) => Promise<string>,
+): Promise<Result> {
+  if (!("parts" in result)) return result;
+  const parts: unknown[] = [];
+  for (const [index, part] of result.parts.entries()) {
+    parts.push(typeof part === "string" ? await move(part, index) : { ...part, path: await move(part.path, index) });
+  }
+  return { ...result, parts };
+}
