@@ -33,7 +33,7 @@ export interface Standing {
 }
 
 /** The median time, and the highest peak. */
-export type Cost = Omit<Measurement, "output">;
+export type Cost = Pick<Measurement, "seconds" | "peakBytes">;
 
 export async function hold(contest: Contest, lab: Lab, rounds: number): Promise<Standing> {
   const results: { readonly freshet: Measurement; readonly peer: Measurement }[] = [];

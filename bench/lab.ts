@@ -7,6 +7,7 @@ import { stringify } from "yaml";
 import { MINIO, startMinio } from "../test/support/minio-server.js";
 import { findOrInstall, type Peer } from "../test/support/peers.js";
 import { findPostgres, startPostgres } from "../test/support/postgres/server.js";
+import { startTemporal, TEMPORAL } from "../test/support/temporal-server.js";
 import type { S3Access } from "../test/support/test-bucket.js";
 import { type Command, type Measurement, measure, type Place, run } from "./measure.js";
 
@@ -108,6 +109,15 @@ export class Lab implements Place {
       const url = `postgres://${access.user}:${access.password}@${access.host}:${access.port}/postgres`;
       const psql = [join(found.bin, "psql"), url, "-qAtX", "-v", "ON_ERROR_STOP=1"] as const;
       return { url, psql: (...statements) => [...psql, ...statements.flatMap((sql) => ["-c", sql])] };
+    });
+  }
+
+  /** The address of a development server. */
+  temporal(): Promise<string> {
+    return this.once("temporal", async () => {
+      const { address, stop } = await startTemporal(await required(TEMPORAL));
+      this.#stops.push(stop);
+      return address;
     });
   }
 

@@ -11,6 +11,8 @@ export interface Measurement {
   readonly seconds: number;
   /** The most that the process had resident. A server that it talks to isn't counted. */
   readonly peakBytes: number;
+  /** User and system time, likewise. */
+  readonly cpuSeconds: number;
   readonly output: string;
 }
 
@@ -34,9 +36,10 @@ export async function measure(command: Command, place: Place, time: string): Pro
   // What an earlier step wrote must not be flushed during this one.
   await run(["sync"], place);
   const start = performance.now();
-  const output = await run([time, "--format=%M", `--output=${report}`, ...command], place);
+  const output = await run([time, "--format=%M %U %S", `--output=${report}`, ...command], place);
   const seconds = (performance.now() - start) / 1000;
-  return { seconds, peakBytes: Number(await readFile(report, "utf8")) * 1024, output };
+  const [kilobytes = 0, user = 0, system = 0] = (await readFile(report, "utf8")).split(" ").map(Number);
+  return { seconds, peakBytes: kilobytes * 1024, cpuSeconds: user + system, output };
 }
 
 export function median(values: readonly number[]): number {

@@ -21,8 +21,9 @@ export function contestRow({ work, peer, target }: Contest, standing: Standing):
   return row(work, peer, ratio, range, verdict, cost(standing.freshet), cost(standing.peer));
 }
 
-export function findingRow({ what, value, unit, limit }: Finding): string {
-  const verdict = limit === undefined ? "" : `${limit} ${unit}${value > limit ? ", missed" : ""}`;
+export function findingRow({ what, value, unit, limit, least }: Finding): string {
+  const bound = least === undefined ? limit && `${limit} ${unit}` : `at least ${least} ${unit}`;
+  const verdict = bound ? `${bound}${value > (limit ?? value) || value < (least ?? value) ? ", missed" : ""}` : "";
   return row(what, `${unit === "MB" ? Math.round(value) : value.toPrecision(3)} ${unit}`, verdict);
 }
 

@@ -10,9 +10,11 @@ export interface Trial {
 export interface Finding {
   readonly what: string;
   readonly value: number;
-  readonly unit: "MB" | "s" | "x";
+  readonly unit: "MB" | "s" | "ms" | "x";
   /** Absent for a figure that only gives context. */
   readonly limit?: number;
+  /** In place of a limit, for a figure that should be high. */
+  readonly least?: number;
 }
 
 export function megabytes(what: string, bytes: number, limit?: number): Finding {

@@ -7,7 +7,7 @@ import { type Lab, oneTransfer } from "../lab.js";
 const peer = "tuned rclone";
 
 /** Files, as Freshet's config and as rclone name them. */
-interface Files {
+export interface Files {
   readonly settings: object;
   readonly path: string;
 }
@@ -48,7 +48,7 @@ export async function inFolder(lab: Lab, count: number, size: number): Promise<F
   return { settings: { type: "local", path }, path };
 }
 
-function inBucket(lab: Lab, count: number, size: number): Promise<Files> {
+export function inBucket(lab: Lab, count: number, size: number): Promise<Files> {
   return lab.once(`${count} objects of ${size}`, async () => {
     const bucket = await newBucket(lab);
     await lab.run((await lab.buckets()).rclone("copy", await randomFiles(lab, count, size), bucket.path));
