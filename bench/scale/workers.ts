@@ -10,7 +10,7 @@ import { type Finding, seconds, type Trial } from "../trial.js";
 
 const ROUNDS = 3;
 const SMALL_FILES = 10_000;
-const LIMITED = { files: 2048, requests: 40 } as const;
+const LIMITED = { files: 2048, requests: 25 } as const;
 /** Backfills of one file to a unit, whose difference is the cost of the further units. */
 const UNITS = { few: 16, many: 512 } as const;
 

@@ -99,8 +99,9 @@ export class S3Store implements ObjectStore {
   async copyFrom(source: ObjectStore, file: FileRef, key: string, fence?: Fence): Promise<boolean> {
     if (!(source instanceof S3Store) || this.#uncopyable.has(source)) return false;
     if (!haveSameAccess(source.#bucket.settings, this.#bucket.settings)) return false;
-    // AWS obeys conditions on a copy's target. MinIO ignores them, and another store may.
-    if (fence && this.#bucket.settings.endpoint !== undefined) return false;
+    // AWS obeys conditions on the target of a copy in one request. MinIO obeys them only when parts are completed.
+    const { settings, tuning } = this.#bucket;
+    if (fence && settings.endpoint !== undefined && file.size <= tuning.copyPartSize) return false;
     await requireHoldable(source.#bucket, file.key);
     await requireHoldable(this.#bucket, key);
     refuseFolderMarker(this.#bucket, key, file.size);

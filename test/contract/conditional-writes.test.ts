@@ -55,15 +55,16 @@ describe.each(STORES)("$name", ({ open }) => {
     for (const key of ["a.bin", "b.bin"]) expect((await bytesAt(store, key)).equals(bytes)).toBe(true);
   });
 
-  it("copies behind a fence as it writes", async () => {
+  it.each([1, 6 * MiB])("copies %i bytes behind a fence as it writes", async (size) => {
     const store = await open();
-    for (const key of ["from", "to"]) await store.write(key, contentOf(key));
+    await store.write("from", contentOf("f".repeat(size)));
+    await store.write("to", contentOf("to"));
     const copy = async (replaces) =>
       copyFile({ store, file: await fileAt(store, "from") }, store, "to", { replaces, check() {} });
     await expect(copy(null)).rejects.toMatchObject({ code: "fileChanged" });
     expect(await textAt(store, "to")).toBe("to");
     await copy((await fileAt(store, "to")).version);
-    expect(await textAt(store, "to")).toBe("from");
+    expect((await bytesAt(store, "to")).equals(Buffer.alloc(size, "f"))).toBe(true);
   });
 
   it("reads a range of a file", async () => {

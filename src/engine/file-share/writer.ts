@@ -118,10 +118,7 @@ export class FileWriter {
       return;
     }
     try {
-      const setbacks = await this.#copy(
-        group.map(({ write }) => write),
-        pool,
-      );
+      const setbacks = await this.#copy(group, pool);
       for (const started of group) {
         const setback = setbacks.get(started.write.record.key);
         if (!setback) this.#succeed(started.write.record);
@@ -136,13 +133,15 @@ export class FileWriter {
   }
 
   /** By key. Throws when the pool has failed, and not a file. */
-  async #copy(writes: readonly Write[], pool: Pool): Promise<Map<string, Setback>> {
+  async #copy(group: readonly Started[], pool: Pool): Promise<Map<string, Setback>> {
     const setbacks = new Map<string, Setback>();
     const note = (key: string, error: FreshetError, isRepeat = false): void => {
       setbacks.set(key, { error, isUntouched: !isRepeat && hasCode(error, "badKey", "fileChanged") });
     };
     const files: SourceFile[] = [];
-    for (const { record, origin } of writes) {
+    for (const {
+      write: { record, origin },
+    } of group) {
       const { key, size, version, modified } = record;
       try {
         if (origin) await this.#target.write(key, await origin());
@@ -152,7 +151,8 @@ export class FileWriter {
       }
     }
     if (files.length === 0) return setbacks;
-    const { failures, isRepeat } = await pool.run(this.#job, { kind: "copy", files });
+    const areNew = group.every(({ before }) => before === undefined);
+    const { failures, isRepeat } = await pool.run(this.#job, { kind: "copy", files, areNew });
     for (const { key, error } of failures) note(key, errorOf(error), isRepeat);
     return setbacks;
   }
@@ -169,7 +169,7 @@ export class FileWriter {
       this.#fail({ write, before }, { error: explain(thrown, `Copying ${quoted(key)}`), isUntouched });
       return true;
     }
-    const setback = next && (await this.#copy([next], pool)).get(key);
+    const setback = next && (await this.#copy([{ write: next, before }], pool)).get(key);
     if (setback) this.#fail({ write, before }, { ...setback, isUntouched: isUntouched && setback.isUntouched });
     else if (next) this.#succeed(next.record);
     else if (isUntouched) this.#settle(key, before);

@@ -71,11 +71,14 @@ async function outcomeOf({ shift, shown }: UnitAttempt, site: Site, unit: Unit, 
   try {
     // Without its folder, a source would seem only to have lost these files.
     if (unit.kind !== "extract") await (await site.sourceFiles()).requireFolder?.(site.route.location);
-    const result = await runUnit(site, unit, { deadline });
+    const isRepeat = shift.attempt > 1;
+    const result = await runUnit(site, unit.kind === "copy" && isRepeat ? { ...unit, areNew: false } : unit, {
+      deadline,
+    });
     if (!("failures" in result)) return { result };
     const failures = result.failures.map(({ key, error }) => ({ key, error: shown(errorOf(error)) }));
     const setback = failures.find(({ error }) => WORTH_RETRYING.includes(error.code));
-    return setback ? { error: setback.error } : { result: { failures, isRepeat: shift.attempt > 1 } };
+    return setback ? { error: setback.error } : { result: { failures, isRepeat } };
   } catch (error) {
     return { error: shown(error) };
   }

@@ -17,6 +17,8 @@ export interface CopyUnit {
   readonly files: readonly SourceFile[];
   /** The generation in the private place that they go to. Without one they go to the target. */
   readonly generation?: string;
+  /** None of them should be there yet, so a worker needn't look before it writes. */
+  readonly areNew: boolean;
 }
 
 export interface CopyResult {
@@ -27,7 +29,11 @@ export interface CopyResult {
 }
 
 /** One file's failure doesn't stop the others, unless it would be theirs too. */
-export async function copyUnit(site: Site, { files, generation }: CopyUnit, deadline?: Deadline): Promise<CopyResult> {
+export async function copyUnit(
+  site: Site,
+  { files, generation, areNew }: CopyUnit,
+  deadline?: Deadline,
+): Promise<CopyResult> {
   const { location, target } = site.route;
   const [store, share] = [await site.sourceFiles(), await site.fileShare()];
   const [to, folder] = generation === undefined ? [share.store, target] : [share.private, `${target}${generation}/`];
@@ -38,7 +44,9 @@ export async function copyUnit(site: Site, { files, generation }: CopyUnit, dead
     const origin = { store, file: { ...file, key: location + file.key } };
     try {
       if (halt) throw halt;
-      await (deadline ? copyFenced(origin, to, folder + file.key, deadline) : copyFile(origin, to, folder + file.key));
+      await (deadline
+        ? copyFenced(origin, to, folder + file.key, deadline, areNew)
+        : copyFile(origin, to, folder + file.key));
     } catch (thrown) {
       const error = explain(thrown, `Copying ${quoted(file.key)}`);
       if (hasCode(error, "unreachable", "diskFull", "interrupted")) halt ??= error;
@@ -51,9 +59,15 @@ export async function copyUnit(site: Site, { files, generation }: CopyUnit, dead
 }
 
 /** Replaces only a version that was seen before the deadline, and so never a file that a later run has written. */
-async function copyFenced(origin: Origin, to: ObjectStore, key: string, { check }: Deadline): Promise<void> {
+async function copyFenced(
+  origin: Origin,
+  to: ObjectStore,
+  key: string,
+  { check }: Deadline,
+  isNew: boolean,
+): Promise<void> {
   const versionNow = async (): Promise<string | null> => (await to.stat(key))?.version ?? null;
-  let replaces = await versionNow();
+  let replaces = isNew ? null : await versionNow();
   for (let tries = 1; ; tries++) {
     try {
       check();

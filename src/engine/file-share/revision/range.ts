@@ -151,7 +151,7 @@ export async function fileRange(
       const shape = job.pool.shape(job, "copy");
       async function copy(loads: readonly SourceFile[]): Promise<void> {
         const files = loads.map(({ key, size, version, modified }) => ({ key, size, version, modified }));
-        const { failures } = await job.pool.run(job, { kind: "copy", files, generation: shadow });
+        const { failures } = await job.pool.run(job, { kind: "copy", files, generation: shadow, areNew: true });
         if (failures[0]) throw errorOf(failures[0].error);
         for (const { size } of files) job.advance(size);
       }
