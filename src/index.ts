@@ -1,3 +1,4 @@
+import { jsonSchemaOf } from "./config/json-schema.js";
 import { compareConfigs, type Review, type ReviewOptions } from "./config/review/compare.js";
 import { CONNECTORS } from "./connectors.js";
 import { ConfigEditor } from "./engine/config-editor.js";
@@ -98,6 +99,11 @@ export function openConfigEditor(options: EngineOptions = {}): ConfigEditor {
 /** What an edit would do, from two configs alone: it needs no state, secret or network. */
 export function reviewEdit(options: ReviewOptions): Review {
   return compareConfigs(CONNECTORS, options);
+}
+
+/** The config's JSON Schema. */
+export function configSchema(): object {
+  return jsonSchemaOf(CONNECTORS);
 }
 
 export function openTokens(options: EngineOptions = {}): TokenKeeper {

@@ -19,7 +19,10 @@ import { Invocation } from "./invocation.js";
 
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
 
-const EXIT_CODES = `
+const EPILOGUE = `
+Example:
+  freshet init && freshet run
+
 Exit codes:
   0 done   1 something failed   2 bad usage or config   3 needs attention   4 blocked`;
 
@@ -33,7 +36,7 @@ export async function runProgram(args: readonly string[], signal: AbortSignal): 
     .addOption(new Option("--log-level <level>", "default: info, or silent on a terminal").choices(LOG_LEVELS))
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => {} })
-    .addHelpText("after", EXIT_CODES)
+    .addHelpText("after", EPILOGUE)
     .exitOverride();
   // A usage error may come before the options have been read.
   const invocation = new Invocation(() => ({ ...program.opts(), json: args.includes("--json") }), signal);

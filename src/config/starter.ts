@@ -2,7 +2,10 @@ import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { explain, FreshetError } from "../domain/errors.js";
 
-const CONFIG = `# Relative paths start at this file's folder.
+const SCHEMA_FILE = "freshet.schema.json";
+
+const CONFIG = `# yaml-language-server: $schema=./${SCHEMA_FILE}
+# Check this file with \`freshet validate\`, and deliver with \`freshet run\`. Relative paths start at its folder.
 sources:
   landing:
     type: local                  # or s3, with bucket and prefix
@@ -18,6 +21,7 @@ transfers:
   sales:
     source: landing
     share: customer
+    # schedule: "*/15 * * * *"   # when \`freshet serve\` runs it
     backfill:
       onChange: recommend        # after an edit below: recommend, pause or auto
       onExpired: ask             # history that the source has expired: ask, drop or keep
@@ -35,14 +39,16 @@ const SAMPLE = `id,item,amount,updated_at
 1,kettle,22.05,2026-01-06 08:00:00
 `;
 
-/** Writes a config that runs as it is, with a sample file unless its source folder exists. Returns what it wrote. */
-export function writeStarter(file: string): string[] {
+/** Writes a config that runs as it is, and its schema and a sample file unless those exist. Returns what it wrote. */
+export function writeStarter(file: string, schema: object): string[] {
   const path = resolve(file);
   if (existsSync(path)) {
     throw new FreshetError("usage", `${path} exists already.`, "Edit it, or choose another --config.");
   }
   const landing = join(dirname(path), "landing");
   const files = new Map([[path, CONFIG]]);
+  const schemaPath = join(dirname(path), SCHEMA_FILE);
+  if (!existsSync(schemaPath)) files.set(schemaPath, `${JSON.stringify(schema, null, 2)}\n`);
   if (!existsSync(landing)) files.set(join(landing, "orders", "sample.csv"), SAMPLE);
   for (const [name, text] of files) {
     try {

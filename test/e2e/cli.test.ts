@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { describe, expect, test, vi } from "vitest";
+import { runProgram } from "../../src/cli/program.js";
 import { createProject, daysAgo } from "../support/project.js";
 
 test("init writes a config that runs as it is, and never replaces one", async () => {
@@ -9,6 +10,25 @@ test("init writes a config that runs as it is, and never replaces one", async ()
   expect((await project.cli("init")).code).toBe(0);
   expect((await project.cli("validate", "--connect")).stdout).toMatch(/orders +source +ok/);
   expect((await project.cli("run")).stdout).toMatch(/orders +backfill \(first run\) +succeeded +1 +0 +3/);
+  const [, schema] = /^# yaml-language-server: \$schema=(.*)/.exec(readFileSync(project.path("freshet.yaml"), "utf8"));
+  expect(JSON.parse(readFileSync(project.path(schema), "utf8"))).toEqual((await project.cli("schema")).json);
+});
+
+test("every --help has an example of its command", async () => {
+  const helpOf = async (words) => {
+    const chunks = [];
+    const write = vi.spyOn(process.stdout, "write").mockImplementation((chunk) => chunks.push(chunk) > 0);
+    await runProgram([...words, "--help"], new AbortController().signal).finally(() => write.mockRestore());
+    return chunks.join("");
+  };
+  const commands = [[]];
+  for (const words of commands) {
+    const help = await helpOf(words);
+    expect(help).toContain(`Example:\n  ${["freshet", ...words].join(" ")}`);
+    const names = [...(help.split("Commands:")[1]?.split("\n\n")[0] ?? "").matchAll(/^ {2}(?!help)(\w+)/gm)];
+    commands.push(...names.map(([, name]) => [...words, name]));
+  }
+  expect(commands.length).toBeGreaterThan(35);
 });
 
 test("looking changes nothing", async () => {

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { describeProblem } from "../../config/problems.js";
 import { writeStarter } from "../../config/starter.js";
 import { counted } from "../../domain/phrases.js";
-import type { WorkersCheck } from "../../index.js";
+import { configSchema, type WorkersCheck } from "../../index.js";
 import { exitCodeOf } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
 import { notes, table } from "../views/text.js";
@@ -10,9 +10,16 @@ import { plainCommand } from "./options.js";
 
 export function addSetupCommands(program: Command, invocation: Invocation): void {
   plainCommand(program, "init", "write a starter config", "init").action(() => {
-    const created = writeStarter(invocation.options().config ?? "freshet.yaml");
+    const created = writeStarter(invocation.options().config ?? "freshet.yaml", configSchema());
     invocation.answer({ created }, [...created.map((path) => `Wrote ${path}`), "Next: `freshet run`."]);
   });
+
+  plainCommand(program, "schema", "print the config's JSON Schema, for editors", "schema > freshet.schema.json").action(
+    () => {
+      const schema = configSchema();
+      invocation.answer(schema, [JSON.stringify(schema, null, 2)]);
+    },
+  );
 
   plainCommand(program, "validate", "check the config", "validate --connect")
     .option("--connect", "also read from each source and share, and reach any workers' Temporal")
