@@ -27,7 +27,7 @@ export default defineConfig({
         extends: true,
         test: {
           name: "integration",
-          include: ["test/**/*.test.ts"],
+          include: [process.env.FRESHET_TESTS ?? "test/**/*.test.ts"],
           exclude: [...configDefaults.exclude, UNIT_TESTS],
           globalSetup: [
             "test/support/minio-server.ts",
