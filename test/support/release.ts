@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import Sqlite from "better-sqlite3";
 import { parse, stringify } from "yaml";
 import { CONNECTORS } from "../../src/connectors.js";
 import { Engine } from "../../src/engine/engine.js";
@@ -133,5 +134,7 @@ export async function makeRelease() {
   writeFileSync(join(home, "token.txt"), project.tokens().add("reader", "viewer").token);
   project.recipients().add("acme", { share: "delta", endpoint: "http://127.0.0.1:8470/delta-sharing" });
   project.dump();
+  // Its free pages have paths of the machine that made it.
+  new Sqlite(join(home, ".freshet/state.db")).exec("VACUUM").close();
   return home;
 }
