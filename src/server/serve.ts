@@ -19,8 +19,9 @@ export interface ServeOptions extends BackendOptions {
 }
 
 export interface Serving {
+  /** Where it listens. */
   readonly url: string;
-  /** Only at the first start. It holds an admin's token. */
+  /** Only at the first start, and under `publicUrl` if that is set. It holds an admin's token. */
   readonly signIn?: string;
   readonly warning?: string;
   stop(): Promise<void>;
@@ -49,7 +50,8 @@ export async function serve({ host, port, ...options }: ServeOptions): Promise<S
     await backend.service.start(url);
     // This comes last, so that a start which fails doesn't use up the only token that is ever shown.
     const token = backend.tokens.addFirst();
-    return { url, signIn: token && `${url}/#token=${token}`, warning: exposureWarning(address), stop };
+    const signIn = token && `${backend.service.publicUrl ?? url}/#token=${token}`;
+    return { url, signIn, warning: exposureWarning(address), stop };
   } catch (error) {
     await stop();
     throw error;

@@ -14,10 +14,11 @@ const SECRET = "hunter2hunter2";
 
 test("serve runs what it is asked to, follows the CLI's tokens, keeps secrets, and stops cleanly", async () => {
   const [project, receiver] = [await createTwoTransfers(), await (await createReceiver()).listen()];
-  project.edit((config) => Object.assign(config, { alerts: [{ type: "webhook", url: receiver.url, secret: SECRET }] }));
+  const alerts = [{ type: "webhook", url: receiver.url, secret: SECRET }];
+  project.edit((config) => Object.assign(config, { alerts, publicUrl: "https://freshet.example/" }));
   const { url, signIn, token, api, stop, output } = await serve(project, "--log-level", "debug", "--read-only-config");
   expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+$/);
-  expect(signIn).toMatch(new RegExp(`^${url}/#token=freshet_[0-9a-f]{64}$`));
+  expect(signIn).toMatch(/^https:\/\/freshet\.example\/#token=freshet_[0-9a-f]{64}$/);
 
   const added = await project.cli("token", "add", "ana", "--role", "operator", "--transfer", "sales", "--json");
   const ana = added.json.token;

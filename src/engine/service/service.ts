@@ -49,6 +49,11 @@ export class Service {
     return new Engine(this.#connectors, { ...this.#options, actor }, this.#watch);
   }
 
+  /** How people reach the service, if the config says. It has no trailing slash. */
+  get publicUrl(): string | undefined {
+    return this.#watch.latest().publicUrl?.replace(/\/+$/, "");
+  }
+
   /** `url` is for the links in alerts. */
   async start(url: string): Promise<void> {
     this.#contextFor(SCHEDULE_ACTOR).state.setFact("serviceUrl", url);
