@@ -1,5 +1,6 @@
 import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
+import { Engine } from "../../src/engine/engine.js";
 import { ROUTES } from "../../src/server/app.js";
 import { createTwoTransfers, openApp } from "../support/api-app.js";
 import { day } from "../support/daily-project.js";
@@ -128,7 +129,7 @@ describe("a backfill that can't start", () => {
     expect(await project.records()).toEqual(before);
   });
 
-  test("for one entity starts for none", async () => {
+  test("for one entity starts for none, and a 409 never hides one that was stored", async () => {
     const { project, api } = await start();
     mkdirSync(project.path("landing/refunds"));
     project.edit(({ transfers }) => {
@@ -138,6 +139,14 @@ describe("a backfill that can't start", () => {
     expect((await full({ entities: ["orders"] })).status).toBe(202);
     expect((await full({})).body).toMatchObject({ blockers: [{ code: "overlap", entity: "orders" }], runs: [] });
     expect(await project.records({ entities: ["refunds"] })).toEqual([]);
+
+    // As if the other backfill had been stored just after the check.
+    vi.spyOn(Engine.prototype, "plan").mockResolvedValueOnce({ plans: [] });
+    const runs = [
+      { entity: "refunds", status: "scheduled" },
+      { entity: "orders", status: "blocked", blockers: [{ code: "overlap" }] },
+    ];
+    expect(await full({})).toMatchObject({ status: 202, body: { runs } });
   });
 
   test("for want of consent starts with it", async () => {

@@ -43,7 +43,9 @@ export const DECISION_ROUTES: readonly Route[] = [
         if (blockers.length > 0) return [409, { blockers, runs: [] }];
       }
       const result = await engine.submitBackfill(scope, request);
-      return setback(result.runs, result) ?? [202, result];
+      // A blocker can appear after that check. What is stored by then will run, so the answer can't be a refusal.
+      const isUnderWay = result.runs.some(({ status }) => status === "scheduled");
+      return (isUnderWay ? undefined : setback(result.runs, result)) ?? [202, result];
     },
   ),
 
