@@ -5,6 +5,9 @@ import { type Problem, placeOf } from "./problems.js";
 import { type Layer, originOf } from "./reuse/layers.js";
 import type { Path, YamlFile } from "./yaml-file.js";
 
+/** The sections that hold only transfers' settings, and so no credential. */
+export const OPEN_SECTIONS: readonly string[] = ["transfers", "datasets", "defaults"];
+
 const NOUNS: Readonly<Record<string, string>> = {
   string: "text",
   number: "a number",
@@ -60,12 +63,14 @@ export class Checker {
     at: Path,
     excused?: (path: Path) => boolean,
   ): Value | undefined {
-    const result = schema.safeParse(value, { error: advice });
+    const result = schema.safeParse(value, { error: advice, reportInput: true });
     for (const issue of result.error?.issues ?? []) {
       const path = [...at, ...issue.path];
       if (issue.code === "unrecognized_keys") {
         const messages = issue.message.split("\n");
-        for (const [index, key] of issue.keys.entries()) this.#unknownKey(path, key, messages[index] ?? issue.message);
+        for (const [index, key] of issue.keys.entries()) {
+          this.#unknownKey(path, key, issue.input?.[key], messages[index] ?? issue.message);
+        }
       } else if (!excused?.(path)) {
         this.error(path, issue.message);
       }
@@ -73,17 +78,18 @@ export class Checker {
     return result.data;
   }
 
-  /** In `{ password:abc }` YAML reads the value as part of the key, and the field's name must not repeat it. */
-  #unknownKey(path: Path, key: string, message: string): void {
+  /** YAML reads `{ password:abc }` as one key, and the end of `{ password: a,bc }` as another. No field may repeat them. */
+  #unknownKey(path: Path, key: string, value: unknown, message: string): void {
+    const hiding = (hidden: string, fix: string): void => {
+      const problem = this.#written.problem(this.#originOf([...path, key]), `Unknown setting. ${fix}`);
+      this.#errors.add({ ...problem, field: `${problem.field.slice(0, -hidden.length)}…` });
+    };
     const glued = /[:=\s].*/s.exec(key)?.[0];
-    if (glued === undefined) this.error([...path, key], message);
-    else {
-      const problem = this.#written.problem(
-        this.#originOf([...path, key]),
-        "Unknown setting. Write `name: value`, with a space after the colon.",
-      );
-      this.#errors.add({ ...problem, field: `${problem.field.slice(0, -glued.length)}…` });
-    }
+    const mayBeSecret = path.length > 0 && !OPEN_SECTIONS.includes(String(path[0]));
+    if (mayBeSecret && value === null && !/^[a-z]+[:=\s]/i.test(key)) {
+      hiding(key, "If it is part of a value that has a comma, put that value in quotes.");
+    } else if (glued !== undefined) hiding(glued, "Write `name: value`, with a space after the colon.");
+    else this.error([...path, key], message);
   }
 
   #add(findings: Findings, path: Path, message: string): void {

@@ -32,7 +32,7 @@ export function checkSettings(settings: EntitySettings, at: Path, checker: Check
   for (const { path } of parts.filter(({ written }) => /\$\{\w+\}/.test(JSON.stringify(written) ?? ""))) {
     checker.warn(
       [...at, ...path],
-      "Variables are read under sources, shares and alerts only, so here one is plain text. Write the value out.",
+      "Variables are read under sources, shares, alerts and workers only, so here one is plain text. Write the value out.",
     );
   }
 }

@@ -10,9 +10,7 @@ import {
   parseDocument,
   visit,
 } from "yaml";
-
-/** The sections that hold only transfers' settings, and so no credential. */
-export const OPEN_SECTIONS = ["transfers", "datasets", "defaults"];
+import { OPEN_SECTIONS } from "../checker.js";
 
 /** A node, and the transfer that it is written in: undefined under sources, shares and the other sections. */
 export interface Placed {

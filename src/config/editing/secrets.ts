@@ -1,8 +1,7 @@
 import { Parser } from "yaml";
 import { MASK, redacted, SHORTEST_SECRET } from "../../domain/redaction.js";
-import { membersOf } from "../checker.js";
+import { membersOf, OPEN_SECTIONS } from "../checker.js";
 import { type Environment, substitute } from "../variables.js";
-import { OPEN_SECTIONS } from "./outline.js";
 
 const SECRET_SETTING = /pass|secret|token|key(id)?$|externalId|^url$/i;
 const URL_PASSWORD = /(?<=:\/\/[^\s:/@]{0,200}:)[^\s/]{1,500}(?=@)/g;

@@ -1,10 +1,10 @@
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
-import { membersOf } from "../checker.js";
+import { membersOf, OPEN_SECTIONS } from "../checker.js";
 import { ConfigError, type Problem } from "../problems.js";
 import { YamlFile } from "../yaml-file.js";
 import { borrowers, differences, rebindings, trespasses } from "./confinement.js";
-import { OPEN_SECTIONS, Outline, withPlainBreaks } from "./outline.js";
+import { Outline, withPlainBreaks } from "./outline.js";
 import { commentsOf } from "./secrets.js";
 import { findSlot, type Slot, snippetOf } from "./slot.js";
 import { Snippet } from "./snippet.js";

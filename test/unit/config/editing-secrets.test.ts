@@ -103,3 +103,19 @@ test("a hidden comment that is moved into a value doesn't take the credential al
   await save(yaml);
   expect(text()).toBe(configWith(yaml));
 });
+
+test.each(["default", `\${UNSET}`])(
+  "the workers' credentials are hidden and out of an alias's reach, with the namespace %s",
+  async (namespace) => {
+    const workers = `workers:
+  type: temporal
+  namespace: ${namespace}
+  apiKey: &key the-api-key
+  scratch: { type: s3, bucket: b-2, endpoint: "http://127.0.0.1:9", accessKeyId: the-key-id, secretAccessKey: "\${S}" }
+`;
+    const content = workers + configWith(`# the-api-key the-key-id the-store-key\n${SALES}`);
+    const { editor, problems } = edited(content, { ...ENVIRONMENT, S: "the-store-key" });
+    expect(editor.read("sales").yaml).toBe(`# [secret] [secret] [secret]\n${SALES}`);
+    expect(await problems(`${SALES}    version: *key\n`)).toEqual([expect.stringContaining("where credentials")]);
+  },
+);

@@ -115,6 +115,14 @@ describe("variables", () => {
     expect(review({}, { share }).backfills[0].reasons[0]).toMatchObject({ code: "shareLocation", after: place });
   });
 
+  test("those of workers needn't be set, and no edit to workers is reported", () => {
+    const scratch = { type: "s3", endpoint: A, bucket: B, accessKeyId: ref("ID"), secretAccessKey: ref("SECRET") };
+    const workers = { type: "temporal", address: ref("AT"), apiKey: ref("KEY"), tls: ref("TLS"), scratch };
+    const written = { type: "temporal", apiKey: "hunter22", scratch: { type: "local", path: A } };
+    const nothing = { attention: false, backfills: [], access: [], entities: [], unknown: [], warnings: [] };
+    expect([review({}, { workers }), review({ workers }, { workers: written })]).toEqual([nothing, nothing]);
+  });
+
   test("values that are set settle whether a place has moved, and are never shown", () => {
     const sides = ["A", "B"].map((name) => ({ share: { type: "postgres", url: ref(name) } }));
     const url = (host) => `postgres://u:hunter22@${host}/hidden`;

@@ -55,7 +55,7 @@ describe("variables", () => {
   test("in an entity one is plain text, with a warning", () => {
     const parts = [{ entity: { version: ref("A") } }, { env: { A: "x" } }];
     expect(routeOf(...parts).definition.version).toBe(ref("A"));
-    expect(warningsOf(...parts)).toEqual([expect.stringContaining("under sources, shares and alerts only")]);
+    expect(warningsOf(...parts)).toEqual([expect.stringContaining("under sources, shares, alerts and workers only")]);
   });
 });
 
@@ -90,5 +90,15 @@ describe("secrets", () => {
     const text = yamlOf({ source: "HERE" }).replace("HERE", `{ type: s3, bucket: raw, secretAccessKey:${SECRET} }`);
     expect(inspect(refusal(text))).not.toContain(SECRET);
     expect(problemsOf(text)).toEqual([expect.stringContaining("space after the colon")]);
+  });
+
+  test.each([
+    ["sources.landing", "source", `{ type: s3, bucket: raw, accessKeyId: a, secretAccessKey: b,${SECRET} }`],
+    ["shares.acme", "share", `{ type: postgres, url: postgres://app:b,${SECRET}@127.0.0.1:9/db }`],
+    ["workers", "workers", `{ type: temporal, scratch: { type: local, path: ./s }, apiKey: b,${SECRET} }`],
+  ])("are in no message when a comma makes part of one a key of %s", (field, part, written) => {
+    const text = yamlOf({ [part]: "HERE" }).replace("HERE", written);
+    expect(inspect(refusal(text))).not.toContain(SECRET);
+    expect(problemsOf(text)).toContainEqual(expect.stringContaining(`${field}.…: Unknown setting. If it is part of`));
   });
 });
