@@ -1,5 +1,6 @@
 import { appendFileSync } from "node:fs";
 import { expect } from "vitest";
+import { openTokens } from "../../src/index.js";
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createProject } from "../support/project.js";
 import { serve } from "../support/served.js";
@@ -86,10 +87,19 @@ test("it says when another edit came first, when the config is broken, and when 
 
   await link(page, "Transfers").first().click();
   appendFileSync(project.path("freshet.yaml"), "nonsense: true\n");
-  await textOf(page.getByRole("alert")).toMatch(/config file is broken.*nonsense/s);
+  await textOf(page.getByRole("alert")).toMatch(/config file is broken.*freshet\.yaml:\d+ nonsense/s);
   await served.stop();
   await page.getByText("No contact with the service").waitFor();
   await textOf(page.getByRole("table", { name: "Transfers" })).toContain("sales");
+});
+
+test("an admin whose token is limited reads the YAML, and isn't offered an edit that would be refused", async () => {
+  const project = await createProject();
+  const { token } = openTokens({ config: project.path("freshet.yaml") }).add("lim", "admin", ["sales"]);
+  const page = await visit(await serve(project), "/transfers/sales", { token });
+  await link(page, "View YAML").click();
+  await page.getByText("this token is limited").waitFor();
+  expect(await page.getByRole("textbox", { name: "YAML" }).isEditable()).toBe(false);
 });
 
 test("excluded data is announced after a dismissal too, and pruned from the page", async () => {

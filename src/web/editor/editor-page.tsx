@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
-import type { TransferActivity, TransferText } from "../../index.js";
+import type { TransferActivity } from "../../index.js";
 import { transferPath } from "../paths.js";
-import { useAccess } from "../shell/service.js";
+import { useAccess, useMe } from "../shell/service.js";
 import { Callout } from "../ui/callout.js";
 import { Loaded } from "../ui/loaded.js";
+import { Message } from "../ui/message.js";
 import { Page } from "../ui/page.js";
 import { Editor } from "./editor.js";
 import { useSavedText } from "./use-draft.js";
@@ -22,24 +23,7 @@ export function EditorPage({ transfer }: { transfer: TransferActivity }): ReactN
       summary="This transfer's part of the config file. Sources, shares and their secrets are never shown."
     >
       {readsConfig ? (
-        <WithText transfer={name}>
-          {(saved) =>
-            editsConfig ? (
-              <Editor transfer={transfer} saved={saved} />
-            ) : (
-              <>
-                <Callout tone="neutral">
-                  <p>
-                    Editing is off: the service was started with <code>--read-only-config</code>.
-                  </p>
-                </Callout>
-                <div className="card">
-                  <YamlField value={saved.yaml} />
-                </div>
-              </>
-            )
-          }
-        </WithText>
+        <SavedText transfer={transfer} />
       ) : (
         <Callout tone="neutral">Only an admin can see or edit a transfer's YAML.</Callout>
       )}
@@ -47,16 +31,27 @@ export function EditorPage({ transfer }: { transfer: TransferActivity }): ReactN
   );
 }
 
-function WithText({
-  transfer,
-  children,
-}: {
-  transfer: string;
-  children: (saved: TransferText) => ReactNode;
-}): ReactNode {
+function SavedText({ transfer }: { transfer: TransferActivity }): ReactNode {
+  const { editsConfig } = useAccess();
   return (
-    <Loaded query={useSavedText(transfer)} label="Loading the YAML">
-      {children}
+    <Loaded query={useSavedText(transfer.name)} label="Loading the YAML">
+      {(saved) => (editsConfig ? <Editor transfer={transfer} saved={saved} /> : <ReadOnly yaml={saved.yaml} />)}
     </Loaded>
+  );
+}
+
+function ReadOnly({ yaml }: { yaml: string }): ReactNode {
+  const cause = useMe().readOnlyConfig
+    ? "the service was started with `--read-only-config`"
+    : "this token is limited to some transfers, and an edit could point one at any source";
+  return (
+    <>
+      <Callout tone="neutral">
+        <Message text={`Editing is off: ${cause}.`} />
+      </Callout>
+      <div className="card">
+        <YamlField value={yaml} />
+      </div>
+    </>
   );
 }

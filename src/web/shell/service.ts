@@ -14,6 +14,10 @@ export function useActivity(): Activity {
   return inShell(useContext(ActivityContext));
 }
 
+export function useMe(): Me {
+  return inShell(useContext(MeContext));
+}
+
 export interface Access {
   readonly operates: boolean;
   readonly readsConfig: boolean;
@@ -23,14 +27,15 @@ export interface Access {
 
 /** Which controls to show. It is the service that enforces this. */
 export function useAccess(): Access {
-  return accessOf(inShell(useContext(MeContext)));
+  return accessOf(useMe());
 }
 
 export function accessOf({ role, transfers, readOnlyConfig }: Me): Access {
+  const isUnlimitedAdmin = role === "admin" && transfers === null;
   return {
     operates: role !== "viewer",
     readsConfig: role === "admin",
-    editsConfig: role === "admin" && !readOnlyConfig,
-    managesRecipients: role === "admin" && transfers === null,
+    editsConfig: isUnlimitedAdmin && !readOnlyConfig,
+    managesRecipients: isUnlimitedAdmin,
   };
 }

@@ -4,21 +4,22 @@ import { Message } from "./message.js";
 
 interface Props {
   readonly problems: readonly Problem[];
+  /** For lines of the text on show. Without it, each problem names its file. */
   readonly goTo?: (line: number) => void;
 }
 
 export function ProblemList({ problems, goTo }: Props): ReactNode {
   return (
     <ul className="problems">
-      {problems.map(({ line, column, field, message }) => (
-        <li key={`${line}:${column}:${field}:${message}`}>
+      {problems.map(({ file, line, column, field, message }) => (
+        <li key={`${file}:${line}:${column}:${field}:${message}`}>
           {line > 0 &&
             (goTo ? (
               <button type="button" className="link" onClick={() => goTo(line)}>
                 Line {line}
               </button>
             ) : (
-              <span>Line {line}</span>
+              <span>{`${file}:${line}`}</span>
             ))}{" "}
           {field && <code>{field}</code>}
           <Message text={message} />
