@@ -44,3 +44,13 @@ export class ConfigError extends FreshetError {
     this.inputs = inputs;
   }
 }
+
+/** Undefined if what `load` reads has problems. */
+export function ifValid<Loaded>(load: () => Loaded): Loaded | undefined {
+  try {
+    return load();
+  } catch (error) {
+    if (error instanceof ConfigError) return undefined;
+    throw error;
+  }
+}

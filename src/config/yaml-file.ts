@@ -16,7 +16,7 @@ import {
 } from "yaml";
 import { FreshetError, messageOf, systemCode } from "../domain/errors.js";
 import { ConfigError, type Problem } from "./problems.js";
-import { savedText } from "./saved-text.js";
+import { savedText, withPlainBreaks } from "./saved-text.js";
 
 export type Path = readonly PropertyKey[];
 
@@ -161,5 +161,5 @@ function readText(path: string, name: string): string {
       ? new FreshetError("config", `${name} doesn't exist.`, "Run `freshet init`, or name a config with --config.")
       : new FreshetError("config", `${name} can't be read (${messageOf(error)}).`, "Check the --config path.");
   }
-  return savedText(bytes).replace(/\r(?!\n)/g, "\n");
+  return withPlainBreaks(savedText(bytes));
 }

@@ -3,15 +3,14 @@ import { readFileSync } from "node:fs";
 import { membersOf } from "../config/checker.js";
 import type { Config } from "../config/config.js";
 import { splicedBytes } from "../config/editing/encoding.js";
-import { withPlainBreaks } from "../config/editing/outline.js";
 import { rewrite } from "../config/editing/rewrite.js";
 import { Secrets } from "../config/editing/secrets.js";
 import { tidied } from "../config/editing/snippet.js";
 import { type Draft, described, notEditable, TransferSource } from "../config/editing/transfer-source.js";
 import { resolveConfig } from "../config/load.js";
-import { ConfigError, type Problem } from "../config/problems.js";
+import { ConfigError, ifValid, type Problem } from "../config/problems.js";
 import { type ConfigFile, type ConfigFiles, readConfigFiles } from "../config/reuse/includes.js";
-import { savedText } from "../config/saved-text.js";
+import { savedText, withPlainBreaks } from "../config/saved-text.js";
 import { type Environment, withDotEnv } from "../config/variables.js";
 import { ConfigWatch } from "../config/watch.js";
 import { MOST_BYTES } from "../config/yaml-file.js";
@@ -181,7 +180,7 @@ export class ConfigEditor {
     const text = savedText(bytes);
     const source = new TransferSource(file.name, text, transfer);
     const files = described(() => this.#files(file, withPlainBreaks(text)), notEditable);
-    const config = this.#ifValid(files);
+    const config = ifValid(() => this.#resolve(files));
     const values = files.all.map(({ yaml }) => yaml.value);
     const secrets = new Secrets(values, withDotEnv(files.root.folder, this.#environment), config?.secrets ?? []);
     const { lent } = source;
@@ -196,15 +195,6 @@ export class ConfigEditor {
     const yaml = secrets.mask(source.yaml);
     const revision = createHash("sha256").update(yaml).digest("hex");
     return { file, config, bytes, source, secrets, shown: { transfer, yaml, revision } };
-  }
-
-  #ifValid(files: ConfigFiles): Config | undefined {
-    try {
-      return this.#resolve(files);
-    } catch (error) {
-      if (error instanceof ConfigError) return undefined;
-      throw error;
-    }
   }
 
   #files({ path }: ConfigFile, text: string): ConfigFiles {

@@ -7,6 +7,7 @@ import type { Match } from "../ports/table-share.js";
 import { admitted, unadmitted } from "./admission.js";
 import { columnNames } from "./conform.js";
 import { both, kept, matchOf, noRows, type Rows, rowsIn, save, within, without } from "./rows.js";
+import { instant } from "./sql.js";
 import { type Holdings, pickWinners } from "./winners.js";
 import type { Workbench } from "./workbench.js";
 
@@ -142,6 +143,6 @@ async function repick(bench: Workbench, rereading: Rereading): Promise<Revision>
 
 /** The same rows, as loaded at an instant. */
 export function stamped({ columns, from }: Rows, loadedAt: number): Rows {
-  const replaced = `* REPLACE (make_timestamptz(${Math.round(loadedAt * 1000)}) AS ${LOADED_AT})`;
+  const replaced = `* REPLACE (${instant(loadedAt)} AS ${LOADED_AT})`;
   return { columns, from: `(SELECT ${columnNames(columns)} FROM (SELECT ${replaced} FROM ${from}))` };
 }

@@ -6,7 +6,7 @@ import { columnNamed } from "../domain/schema.js";
 import type { Match } from "../ports/table-share.js";
 import { columnNames, conformed, fromBound, matching, select } from "./conform.js";
 import { jsonText } from "./json-text.js";
-import { identifier, literal } from "./sql.js";
+import { identifier, instant, literal } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
 /** Some rows that DuckDB can read. Nothing is computed until they are counted or saved. */
@@ -188,6 +188,6 @@ export async function extentOf(
 /** Writes the rows as Parquet; with `loadedAt`, as a table's new rows. */
 export async function save(bench: Workbench, rows: Rows, loadedAt?: number): Promise<{ path: string; rows: number }> {
   const path = bench.scratchPath("parquet");
-  const added = loadedAt === undefined ? "" : `, make_timestamptz(${Math.round(loadedAt * 1000)}) AS ${LOADED_AT}`;
+  const added = loadedAt === undefined ? "" : `, ${instant(loadedAt)} AS ${LOADED_AT}`;
   return { path, rows: await bench.write(`SELECT *${added} FROM ${rows.from}`, path) };
 }

@@ -9,6 +9,16 @@ export function literal(text: string): string {
   return text.includes("\0") ? `(${quoted.replaceAll("\0", "' || chr(0) || '")})` : quoted;
 }
 
+/** Whole microseconds, of milliseconds that may have a fraction. */
+export function microseconds(milliseconds: number): number {
+  return Math.round(milliseconds * 1000);
+}
+
+/** A TIMESTAMPTZ, of milliseconds since 1970. */
+export function instant(milliseconds: number): string {
+  return `make_timestamptz(${microseconds(milliseconds)})`;
+}
+
 /** A list of exact paths for DuckDB's readers, which would otherwise expand `*`, `?` and `[`. */
 export function pathList(paths: readonly string[]): string {
   return `[${paths.map((path) => literal(path.replace(/[*?[]/g, "[$&]"))).join(", ")}]`;

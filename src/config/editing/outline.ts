@@ -11,6 +11,7 @@ import {
   visit,
 } from "yaml";
 import { OPEN_SECTIONS } from "../checker.js";
+import { withPlainBreaks } from "../saved-text.js";
 
 /** A node, and the transfer that it is written in: undefined under sources, shares and the other sections. */
 export interface Placed {
@@ -88,9 +89,4 @@ export function nameOf({ key }: Pair): string | undefined {
 export function encloses(outer: Node, inner: Node): boolean {
   const [[from, to], [at]] = [outer.range ?? [0, 0], inner.range ?? [0]];
   return from <= at && at < to;
-}
-
-/** A carriage return alone ends a line too, as when the config is loaded. No offset moves. */
-export function withPlainBreaks(text: string): string {
-  return text.replace(/\r(?!\n)/g, "\n");
 }

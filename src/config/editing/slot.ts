@@ -1,7 +1,8 @@
 import { isAlias, isCollection, isMap, isNode, isScalar, type Node, visit } from "yaml";
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
-import { type Outline, pairNamed, withPlainBreaks } from "./outline.js";
+import { withPlainBreaks } from "../saved-text.js";
+import { type Outline, pairNamed } from "./outline.js";
 
 /** The stretch of a config's text that holds one transfer's settings. Its name, and an anchor there, come before. */
 export interface Slot {

@@ -116,7 +116,7 @@ function entityChanges({ kept, added, removed }: Pairing): Review["entities"] {
   ];
 }
 
-function unknownsOf({ before, after, common }: Sides, { kept, added }: Pairing): string[] {
+function unknownsOf({ before, after, common, isItself }: Sides, { kept, added }: Pairing): string[] {
   const unresolved = [...kept.flatMap((pair) => [pair.before, pair.after]), ...added].flatMap(
     ({ entity: { route } }) =>
       route instanceof FreshetError
@@ -124,7 +124,6 @@ function unknownsOf({ before, after, common }: Sides, { kept, added }: Pairing):
         : [],
   );
   const names = common.map(({ name }) => name);
-  const isItself = common.some(({ path }) => path === before.named.file);
   const twice = `Both configs include ${listed(names)}, so an edit there can't show. Give --base a file in a second checkout.`;
   const moved = "stateDir has changed. Unless the state is moved with it, every entity will have stateMissing.";
   return [
@@ -135,8 +134,7 @@ function unknownsOf({ before, after, common }: Sides, { kept, added }: Pairing):
 }
 
 /** The edited config's own, but for its variables, which aren't read. */
-function configWarnings({ before, after, common }: Sides): Review["warnings"] {
-  const isItself = common.some(({ path }) => path === before.named.file);
+function configWarnings({ after, isItself }: Sides): Review["warnings"] {
   const own = after.named.warnings.filter(({ field }) => !/^(sources|alerts|workers)\b/.test(field));
   return [...(isItself ? ["The base is the config itself."] : []), ...own.map(describeProblem)].map((message) => ({
     message,

@@ -4,7 +4,7 @@ import { FreshetError } from "../../domain/errors.js";
 import type { Connectors } from "../../ports/connector.js";
 import type { Config } from "../config.js";
 import { resolveConfig } from "../load.js";
-import { ConfigError } from "../problems.js";
+import { ConfigError, ifValid } from "../problems.js";
 import { type ConfigFile, type ConfigFiles, identityOf, readConfigFiles } from "../reuse/includes.js";
 import { type Environment, withDotEnv } from "../variables.js";
 import type { StandIns } from "./stand-ins.js";
@@ -25,6 +25,8 @@ export interface Sides {
   readonly after: Side;
   /** The base's files that are the edited config's own, so that an edit to them can't show. */
   readonly common: readonly ConfigFile[];
+  /** The base's root file is one of those. */
+  readonly isItself: boolean;
 }
 
 /** The base is taken to stand where the config does: its relative paths start there, and it has the same `.env`. */
@@ -46,7 +48,8 @@ export function readSides(
     const baseFiles = readConfigFiles(paths.base, { home: files.root.folder, except: paths.config });
     checkWhole(baseFiles);
     const own = new Set(files.all.map(({ path }) => identityOf(path)));
-    return { before: sideOf(baseFiles), after, common: baseFiles.all.filter(({ path }) => own.has(identityOf(path))) };
+    const common = baseFiles.all.filter(({ path }) => own.has(identityOf(path)));
+    return { before: sideOf(baseFiles), after, common, isItself: common.includes(baseFiles.root) };
   } catch (error) {
     if (error instanceof ConfigError) throw new ConfigError(error.problems, { subject: "The base" });
     if (!(error instanceof FreshetError)) throw error;
@@ -64,13 +67,4 @@ function checkWhole({ root, unmatched }: ConfigFiles): void {
       message: `No file matches this. ${WHOLE_BASE}${isGlob ? " If it had none, create the empty folder." : ""}`,
     }));
   if (problems.length > 0) throw new ConfigError(problems);
-}
-
-function ifValid(load: () => Config): Config | undefined {
-  try {
-    return load();
-  } catch (error) {
-    if (error instanceof ConfigError) return undefined;
-    throw error;
-  }
 }

@@ -3,12 +3,11 @@ import { quoted } from "../../domain/phrases.js";
 import type { Retiring } from "../../index.js";
 import { Refusal } from "../refusal.js";
 import { type Route, route, scopeOf } from "../route.js";
-import { dryRun, entities, entityQuery } from "../schemas/requests.js";
+import { dryRun, entities, entityQuery, flag } from "../schemas/requests.js";
 import { retirements } from "../schemas/retirement.js";
 import { setback, setbacks } from "../verdict.js";
 
 const responses = { 200: z.object({ retirements }), ...setbacks({ retirements }) };
-const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(description);
 
 export const RETIREMENT_ROUTES: readonly Route[] = [
   route(

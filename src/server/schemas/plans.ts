@@ -11,28 +11,26 @@ export const trigger = z.enum(["firstRun", "newPlace", "requested", "flagged", "
 export const amount = z.object({ files: z.number(), bytes: z.number() });
 
 const errorCode = z.enum([
-  ...([
-    "config",
-    "usage",
-    "unsetVariable",
-    "unreachable",
-    "accessDenied",
-    "notFound",
-    "fileChanged",
-    "badKey",
-  ] as const),
-  ...([
-    "badFile",
-    "filesFailed",
-    "slicesFailed",
-    "schema",
-    "locked",
-    "diskFull",
-    "io",
-    "state",
-    "checkFailed",
-  ] as const),
-  ...(["superseded", "interrupted", "internal"] as const),
+  "config",
+  "usage",
+  "unsetVariable",
+  "unreachable",
+  "accessDenied",
+  "notFound",
+  "fileChanged",
+  "badKey",
+  "badFile",
+  "filesFailed",
+  "slicesFailed",
+  "schema",
+  "locked",
+  "diskFull",
+  "io",
+  "state",
+  "checkFailed",
+  "superseded",
+  "interrupted",
+  "internal",
 ]);
 
 export const failure = mirror<Failure>("Failure")(
@@ -66,10 +64,27 @@ export const extent = mirror<Extent>("Extent")(
 const nextExpiry = mirror<NextExpiry>("NextExpiry")(z.object({ at: z.string(), files: z.number() }));
 
 export const reasonCode = z.enum([
-  ...(["sourceLocation", "shareLocation", "pattern", "primaryKeys", "cursor", "deleteFlags", "fileOptions"] as const),
-  ...(["fileOrder", "columns", "globs", "select", "where", "version"] as const),
-  ...(["viewRecreated", "viewDefinition", "schema"] as const),
-  ...(["mixedData", "fileRewritten", "drift", "upstream", "stateMissing"] as const),
+  "sourceLocation",
+  "shareLocation",
+  "pattern",
+  "primaryKeys",
+  "cursor",
+  "deleteFlags",
+  "fileOptions",
+  "fileOrder",
+  "columns",
+  "globs",
+  "select",
+  "where",
+  "version",
+  "viewRecreated",
+  "viewDefinition",
+  "schema",
+  "mixedData",
+  "fileRewritten",
+  "drift",
+  "upstream",
+  "stateMissing",
 ]);
 
 export const reason = mirror<Reason>("Reason")(
@@ -96,7 +111,15 @@ export const recommendationFields = {
 export const recommendation = mirror<Recommendation>("Recommendation")(z.object(recommendationFields));
 
 export const sliceStatus = z.enum([
-  ...(["queued", "running", "staged", "succeeded", "failed", "expired", "empty", "skipped", "cancelled"] as const),
+  "queued",
+  "running",
+  "staged",
+  "succeeded",
+  "failed",
+  "expired",
+  "empty",
+  "skipped",
+  "cancelled",
 ]);
 
 const sliceContents = z.object({ rows: z.number().nullable(), files: z.number().optional(), checksum: z.string() });

@@ -4,7 +4,7 @@ import type { ConsentOptions } from "../../domain/consent.js";
 import type { BackfillRequest, Consent } from "../../index.js";
 import { mirror } from "./mirror.js";
 
-const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(description);
+export const flag = (description: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(description);
 
 export const entities = z
   .array(z.string())

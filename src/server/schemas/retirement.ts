@@ -1,7 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import type { Leftover, Retiring } from "../../index.js";
 import { mirror } from "./mirror.js";
-import { blocker, failure, names, texts } from "./plans.js";
+import { names, texts } from "./plans.js";
+import { decision } from "./runs.js";
 
 const amount = { files: z.number(), rows: z.number().nullable() };
 
@@ -21,12 +22,7 @@ export const leftovers = z.array(
 
 export const retirements = z.array(
   mirror<Retiring>("Retiring")(
-    z.object({
-      ...names,
-      status: z.enum(["succeeded", "failed", "blocked"]),
-      blockers: z.array(blocker),
-      warnings: texts,
-      error: failure.optional(),
+    decision.extend({
       retired: z.boolean(),
       places: z.array(
         z.object({

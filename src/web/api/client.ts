@@ -1,9 +1,8 @@
-import type { Problem } from "../../index.js";
 import { currentToken, signOut } from "./session.js";
 import type { EntityBlocker, Outcome } from "./types.js";
 
 interface Refusal {
-  readonly error?: { readonly message: string; readonly problems?: readonly Problem[] };
+  readonly error?: { readonly message: string };
   readonly blockers?: readonly EntityBlocker[];
 }
 

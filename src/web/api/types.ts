@@ -1,10 +1,10 @@
 import type { Pace } from "../../domain/backfill.js";
 import type { ConsentOptions } from "../../domain/consent.js";
-import type { Blocker, Failure, OpenShare, Preview, RecipientStanding } from "../../index.js";
+import type { Blocker, Failure, OpenShare, Preview, RecipientStanding, Role } from "../../index.js";
 
 export interface Me {
   readonly name: string;
-  readonly role: "viewer" | "operator" | "admin";
+  readonly role: Role;
   readonly transfers: readonly string[] | null;
   readonly readOnlyConfig: boolean;
 }

@@ -3,6 +3,7 @@ import type { ConsentOptions } from "../../domain/consent.js";
 import type { EntityBlocker } from "../api/types.js";
 import { Checkbox, Choice } from "../ui/fields.js";
 import { withoutCommands } from "../wording/messages.js";
+import { GUARDS } from "./guards.js";
 import { choiceOf } from "./verdict.js";
 
 export interface ConsentProps {
@@ -27,11 +28,6 @@ export function ExpiredChoice(props: ConsentProps & { legend: string; optional?:
     />
   );
 }
-
-export const GUARDS = [
-  { code: "shrink", option: "allowShrink", label: "Allow the share to shrink" },
-  { code: "foreignData", option: "adopt", label: "Adopt and replace data that Freshet didn't write" },
-] as const;
 
 /** A box for each guard that blocks, which stays once ticking it has lifted the blocker. */
 export function GuardFields({

@@ -1,13 +1,9 @@
 import type { ReactNode } from "react";
 import { counted, sizeOf } from "../../domain/phrases.js";
-import { describeExtent, isEmpty } from "../../domain/plan.js";
-import type { Extent, Recommendation } from "../../index.js";
+import type { Recommendation } from "../../index.js";
 import { Facts } from "../ui/facts.js";
 import { Time } from "../ui/time.js";
-
-export function extentText(extent: Extent | null | undefined): string | null {
-  return extent && !isEmpty(extent) ? describeExtent(extent) : null;
-}
+import { extentText } from "../wording/amounts.js";
 
 /** What the recommended backfill would load and lose. */
 export function Forecast({ recommendation }: { recommendation: Recommendation }): ReactNode {

@@ -5,8 +5,8 @@ import type { Preview } from "../../index.js";
 import { Callout } from "../ui/callout.js";
 import { Facts } from "../ui/facts.js";
 import { Message, Messages } from "../ui/message.js";
+import { extentText } from "../wording/amounts.js";
 import { withoutCommands } from "../wording/messages.js";
-import { extentText } from "./forecast.js";
 import { expiredOf } from "./verdict.js";
 
 /** What one entity's plan would do. `children` go between its figures and its warnings. */

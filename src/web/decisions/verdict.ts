@@ -3,13 +3,12 @@ import type { ConsentOptions } from "../../domain/consent.js";
 import { isEmpty, join, NOTHING } from "../../domain/plan.js";
 import type { Blocker, Consent, Extent, Preview } from "../../index.js";
 import type { DryRun, EntityBlocker } from "../api/types.js";
+import { isGuard } from "./guards.js";
 
 /** What a dry run says, sorted by what the user can do about it. */
 export interface Verdict {
   readonly plans: readonly Preview[];
   readonly blockers: readonly EntityBlocker[];
-  /** What the source can't give again, whether it is to be kept or dropped. */
-  readonly expired: Extent;
   /** Whether the user must choose to keep or drop. They must even where `onExpired` would have chosen. */
   readonly asks: boolean;
   /** The blockers that the consent fields don't show. */
@@ -18,12 +17,11 @@ export interface Verdict {
   readonly waiting: string | false;
 }
 
-const GUARDS: readonly Blocker["code"][] = ["shrink", "foreignData"];
-
 export function choiceOf({ acceptLoss, keepExpired }: ConsentOptions): Consent["onExpired"] {
   return acceptLoss ? "drop" : keepExpired ? "keep" : undefined;
 }
 
+/** What the source can't give again, whether it is to be kept or dropped. */
 export function expiredOf({ loss, kept }: Preview): Extent {
   return join(loss, kept);
 }
@@ -41,13 +39,13 @@ export function verdictOf(
   const asks = !isEmpty(expired) || blockers.some(({ code }) => code === "loss");
   const undecided = asks && choiceOf(consent) === undefined;
   // Once they have chosen, a `loss` blocker says why that choice won't do.
-  const isShown = ({ code }: Blocker): boolean =>
-    GUARDS.includes(code) || (code === "loss" && undecided && !isEmpty(expired));
+  const isShown = (blocker: Blocker): boolean =>
+    isGuard(blocker) || (blocker.code === "loss" && undecided && !isEmpty(expired));
   const waiting =
     (dryRun.isError && "It couldn't be planned.") ||
     ((dryRun.isPending || dryRun.isFetching) && "Checking…") ||
     (undecided && "Choose to keep or drop the expired data.") ||
     (blockers.length > 0 && "It is blocked.") ||
     (needsSource && plans.some(({ error }) => error) && "It couldn't be planned.");
-  return { plans, blockers, expired, asks, others: blockers.filter((one) => !isShown(one)), waiting };
+  return { plans, blockers, asks, others: blockers.filter((one) => !isShown(one)), waiting };
 }

@@ -17,6 +17,7 @@ import { numberOf } from "../wording/amounts.js";
 import { capitalised } from "../wording/messages.js";
 import { Blockers } from "./blockers.js";
 import { ExpiredChoice, GuardFields } from "./consent-fields.js";
+import { isGuard } from "./guards.js";
 import { choiceOf } from "./verdict.js";
 
 export function VerifyDialog({
@@ -51,7 +52,7 @@ export function VerifyDialog({
         <ExpiredChoice legend="What should happen to the expired data?" consent={consent} onChange={setConsent} />
       )}
       <GuardFields blockers={blockers} consent={consent} onChange={setConsent} />
-      <Blockers blockers={blockers.filter(({ code }) => code !== "shrink" && code !== "foreignData")} />
+      <Blockers blockers={blockers.filter((one) => !isGuard(one))} />
       {result && <Findings result={result} />}
     </Dialog>
   );

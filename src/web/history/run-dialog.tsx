@@ -1,7 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { sizeOf } from "../../domain/phrases.js";
-import { describeExtent, isEmpty } from "../../domain/plan.js";
 import type { LogLine, Run } from "../../index.js";
 import { useRunLog } from "../api/queries.js";
 import { backfillPath } from "../paths.js";
@@ -12,7 +11,7 @@ import { Facts } from "../ui/facts.js";
 import { Loaded } from "../ui/loaded.js";
 import { STATUS_MARKS } from "../ui/marks.js";
 import { Messages } from "../ui/message.js";
-import { elapsedOf, numberOf } from "../wording/amounts.js";
+import { elapsedOf, extentText, numberOf } from "../wording/amounts.js";
 import { valueText } from "../wording/messages.js";
 import { absoluteTime, clockTime } from "../wording/times.js";
 import { durationOf, kindOf } from "./describe.js";
@@ -36,8 +35,8 @@ export function RunDialog({ run, onClose }: Closable & { run: Run }): ReactNode 
           "Files loaded": `${numberOf(run.files.loaded)} (${sizeOf(run.bytes.loaded)})`,
           "Files removed": numberOf(run.files.removed),
           "Rows read": numberOf(run.rows.loaded),
-          Loss: !isEmpty(run.loss) && describeExtent(run.loss),
-          Kept: !isEmpty(run.kept) && describeExtent(run.kept),
+          Loss: extentText(run.loss),
+          Kept: extentText(run.kept),
           Backfill: backfillId && <Link href={backfillPath(backfillId)}>Open</Link>,
         }}
       />

@@ -3,6 +3,7 @@ import { counted } from "../../domain/phrases.js";
 import type { EntityActivity, EntityStatus } from "../../index.js";
 import { backfillMark, scopeOf } from "../backfills/describe.js";
 import { SliceProgress } from "../backfills/slice-progress.js";
+import { isGuard } from "../decisions/guards.js";
 import { RunAnywayDialog } from "../decisions/run-anyway-dialog.js";
 import { backfillPath } from "../paths.js";
 import { useAccess } from "../shell/service.js";
@@ -23,7 +24,7 @@ export function EntityNotices({ transfer, entity: { name, lastRun, backfills }, 
   const { warnings = [], skipped = [], error } = status ?? {};
   const unknown = [...(status?.unknown ?? []), ...(error ? [error.message] : [])];
   const blockers = lastRun?.blockers ?? [];
-  const runAnyway = operates && blockers.some(({ code }) => code === "shrink" || code === "foreignData") && (
+  const runAnyway = operates && blockers.some(isGuard) && (
     <DialogButton
       small
       dialog={(close) => <RunAnywayDialog transfer={transfer} entity={name} blockers={blockers} onClose={close} />}

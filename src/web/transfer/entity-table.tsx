@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from "react";
+import { counted } from "../../domain/phrases.js";
 import type { EntityActivity, EntityStatus, TransferActivity } from "../../index.js";
 import { FlagButton } from "../decisions/flag-button.js";
 import { useAccess } from "../shell/service.js";
@@ -11,7 +12,6 @@ import { FLAGGED, RECOMMENDED } from "../ui/marks.js";
 import { useShowMore } from "../ui/show-more.js";
 import { type Column, Table } from "../ui/table.js";
 import { Time } from "../ui/time.js";
-import { numberOf } from "../wording/amounts.js";
 import { LiveProgress } from "./live-progress.js";
 
 const AT_FIRST = 8;
@@ -61,7 +61,7 @@ export function EntityTable({ transfer, statuses, current, choose }: Props): Rea
           <div className="badges">
             {(status?.reachable ? status.backfill.recommended : recommended) && <Badge {...RECOMMENDED} />}
             {onNextRun && <Badge {...FLAGGED} />}
-            {gaps > 0 && <Badge tone="neutral" icon="ring" label={gaps === 1 ? "1 gap" : `${numberOf(gaps)} gaps`} />}
+            {gaps > 0 && <Badge tone="neutral" icon="ring" label={counted(gaps, "gap")} />}
           </div>
         );
       },

@@ -48,19 +48,12 @@ export function LinesField({ label, hint, onChange, ...rest }: Labelled<string> 
   );
 }
 
-export function SelectField<Value extends string>(
-  props: Labelled<Value> & { options: Options<Value>; disabled?: boolean },
-): ReactNode {
-  const { label, hint, value, onChange, options, disabled } = props;
+export function SelectField<Value extends string>(props: Labelled<Value> & { options: Options<Value> }): ReactNode {
+  const { label, hint, value, onChange, options } = props;
   return (
     <Field label={label} hint={hint}>
       {(wiring) => (
-        <select
-          {...wiring}
-          value={value}
-          disabled={disabled}
-          onChange={(event) => onChange(event.target.value as Value)}
-        >
+        <select {...wiring} value={value} onChange={(event) => onChange(event.target.value as Value)}>
           {options.map(([one, text]) => (
             <option key={one} value={one}>
               {text}

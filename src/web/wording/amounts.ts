@@ -1,5 +1,6 @@
 import { DAY, HOUR, MINUTE, SECOND } from "../../domain/duration.js";
 import { counted } from "../../domain/phrases.js";
+import { describeExtent, type Extent, isEmpty } from "../../domain/plan.js";
 
 export function numberOf(count: number): string {
   return count.toLocaleString("en-US");
@@ -7,6 +8,10 @@ export function numberOf(count: number): string {
 
 export function entitiesOf(count: number): string {
   return `${numberOf(count)} ${count === 1 ? "entity" : "entities"}`;
+}
+
+export function extentText(extent: Extent | null | undefined): string | null {
+  return extent && !isEmpty(extent) ? describeExtent(extent) : null;
 }
 
 const UNITS = [

@@ -1,5 +1,4 @@
 import type { ColumnType } from "../../domain/column-type.js";
-import { FreshetError } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
 import type { Workbench } from "../workbench.js";
 import type { FileBytes } from "./bytes/file-bytes.js";
@@ -33,10 +32,6 @@ export class TextFiles {
   #book = new SlotBook();
 
   constructor(bench: Workbench, { files, options }: ReadRequest, asked: ReadonlyMap<string, ColumnType>) {
-    for (const setting of ["quote", "escape"] as const) {
-      if (Buffer.byteLength(options[setting] ?? "") <= 1) continue;
-      throw new FreshetError("config", `\`fileOptions.${setting}\` must be one ASCII character.`, "Correct it.");
-    }
     this.#bench = bench;
     this.#options = options;
     this.#asked = asked;

@@ -4,7 +4,7 @@ import { FILE, FILE_MODIFIED, LOADED_AT, ROW } from "../../domain/added-columns.
 import { type Column, sqlType } from "../../domain/column-type.js";
 import { FreshetError } from "../../domain/errors.js";
 import { counted, listed } from "../../domain/phrases.js";
-import { identifier, literal, SCRATCH_PARQUET } from "../sql.js";
+import { identifier, instant, literal, microseconds, SCRATCH_PARQUET } from "../sql.js";
 import type { Workbench } from "../workbench.js";
 import { batchColumns, fileIsAmong, lookUpByFile, valueSql } from "./batch-sql.js";
 import { MIB } from "./limits.js";
@@ -66,12 +66,8 @@ function addedValues(key: string, modified: string, position: string, loadedAt: 
     `${key} AS ${FILE}`,
     `make_timestamptz(CAST(${modified} AS BIGINT)) AS ${FILE_MODIFIED}`,
     `CAST(${position} AS BIGINT) AS ${ROW}`,
-    `make_timestamptz(${microseconds(loadedAt)}) AS ${LOADED_AT}`,
+    `${instant(loadedAt)} AS ${LOADED_AT}`,
   ];
-}
-
-function microseconds(milliseconds: number): number {
-  return Math.round(milliseconds * 1000);
 }
 
 async function write(

@@ -4,7 +4,7 @@ import { Profile } from "../values/profile.js";
 import { readingOf } from "../values/reading.js";
 
 /** What is known of one column as a whole. */
-export class JsonColumn {
+class JsonColumn {
   /** No list or struct type holds its values. */
   irregular = false;
   /** It has a nested number that DuckDB's parser might round or respell. */
