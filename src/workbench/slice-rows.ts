@@ -8,7 +8,7 @@ import type { Match } from "../ports/table-share.js";
 import { compared } from "./conform.js";
 import { NEW_KEY } from "./file-match.js";
 import { hashOf, type Rows } from "./rows.js";
-import { identifier, literal, parquet } from "./sql.js";
+import { floorDivided, identifier, literal, parquet } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
 export const SLICE = "_freshet_slice";
@@ -29,7 +29,7 @@ export function byColumn(slicing: Slicing, column: Column): Labeller {
   const name = identifier(column.name);
   // A cast would round the last nanoseconds of a slice into the next.
   const isFine = column.type.kind === "timestamp" && column.type.unit === "ns";
-  const micros = `epoch_ns(${name}) // 1000`;
+  const micros = floorDivided(`epoch_ns(${name})`, 1000);
   const instant = isFine ? `make_timestamptz(${micros})` : name;
   const wall = isZoned(column)
     ? `timezone(${literal(slicing.clock.zone)}, ${instant})`

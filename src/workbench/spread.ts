@@ -1,6 +1,6 @@
 import type { Spread } from "../domain/bound.js";
 import { type Column, sqlType } from "../domain/column-type.js";
-import { identifier } from "./sql.js";
+import { floorDivided, identifier } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
 export const QUARTER_SECONDS = 900;
@@ -14,11 +14,9 @@ export async function spreadOf(bench: Workbench, from: string, { name, type }: C
       : type.kind === "timestamp" && type.unit === "ns"
         ? ["epoch_ns(moment)", QUARTER_SECONDS * 1e9]
         : ["epoch_us(moment)", QUARTER_SECONDS * 1e6];
-  // DuckDB divides towards zero, which is upwards before 1970.
-  const quarter = `${ticks} // ${perQuarter} - CAST(${ticks} % ${perQuarter} < 0 AS INTEGER)`;
   return asSpread(
     await bench.query<Quarter>(
-      `SELECT (${quarter}) * ${QUARTER_SECONDS} AS start, count(*) AS n
+      `SELECT ${floorDivided(ticks, perQuarter)} * ${QUARTER_SECONDS} AS start, count(*) AS n
        FROM (SELECT CAST(${identifier(name)} AS ${sqlType(type)}) AS moment FROM ${from})
        WHERE ${ticks} IS NOT NULL GROUP BY 1 ORDER BY 1`,
     ),

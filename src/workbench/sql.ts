@@ -19,6 +19,11 @@ export function instant(milliseconds: number): string {
   return `make_timestamptz(${microseconds(milliseconds)})`;
 }
 
+/** Divides integers downwards. DuckDB divides towards zero, which for a time before 1970 is upwards. */
+export function floorDivided(integer: string, divisor: number): string {
+  return `(${integer} // ${divisor} - CAST(${integer} % ${divisor} < 0 AS INTEGER))`;
+}
+
 /** A list of exact paths for DuckDB's readers, which would otherwise expand `*`, `?` and `[`. */
 export function pathList(paths: readonly string[]): string {
   return `[${paths.map((path) => literal(path.replace(/[*?[]/g, "[$&]"))).join(", ")}]`;
