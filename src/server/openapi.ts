@@ -12,7 +12,7 @@ const MEANINGS: Readonly<Record<string, string>> = {
   409: "Something is in the way.",
   413: "The body is over 1 MB.",
   415: "The body is not JSON.",
-  422: "The YAML has problems.",
+  422: "The YAML has problems, or needs a variable that is unset.",
   500: "Freshet failed. Its log says why.",
   502: "It failed for every entity, as when the source can't be reached.",
 };

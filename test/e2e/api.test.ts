@@ -261,6 +261,15 @@ test("saving refuses YAML that is invalid or stale, and records only a change", 
   expect([unwritable.status, unwritable.text]).toEqual([403, expect.stringContaining("can't be saved")]);
 });
 
+test("a recipient for a share whose variable is unset is refused with that variable's name", async () => {
+  const project = await createProject();
+  const lake = { type: "delta", store: { type: "local", path: `\${NO_LAKE}` } };
+  project.edit(({ shares }) => Object.assign(shares, { lake }));
+  const { api } = await openApp(project);
+  const { status, body } = await api("POST", "/recipients", { name: "bo", share: "lake" });
+  expect([status, body.error.message]).toEqual([422, expect.stringContaining("NO_LAKE")]);
+});
+
 test("an unexpected error is a plain 500, and is logged without secrets", async () => {
   const project = await createTwoTransfers();
   project.edit(({ sources }) => {

@@ -1,5 +1,7 @@
 import { z } from "@hono/zod-openapi";
+import { FreshetError } from "../../index.js";
 import { next, pageFields, pageOf } from "../paging.js";
+import { errorBody, Refusal } from "../refusal.js";
 import { type Route, route } from "../route.js";
 import { access, openShare, profile, recipient } from "../schemas/recipients.js";
 
@@ -39,12 +41,16 @@ export const RECIPIENT_ROUTES: readonly Route[] = [
           .describe("Where the recipient reaches the service. Default: under `publicUrl`."),
         expires: z.string().optional().describe("A duration, a date or time in UTC, or `never`. Default: 365d."),
       }),
-      responses: { 200: profile },
+      responses: { 200: profile, 422: errorBody },
     },
-    async ({ backend, caller, body: { name, ...request } }) => [
-      200,
-      backend.recipients.add(name, request, caller.token.name),
-    ],
+    async ({ backend, caller, body: { name, ...request } }) => {
+      try {
+        return [200, backend.recipients.add(name, request, caller.token.name)];
+      } catch (error) {
+        const isUnset = error instanceof FreshetError && error.code === "unsetVariable";
+        throw isUnset ? new Refusal("config", error.message) : error;
+      }
+    },
   ),
 
   route(
