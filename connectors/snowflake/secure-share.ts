@@ -1,25 +1,34 @@
+import { isAbsent } from "./errors.js";
 import type { Given } from "./grant-record.js";
 import { identifier, likePattern, shown } from "./names.js";
 import type { Session } from "./session.js";
+
+/** The most that SHOW SHARES names. */
+const LISTED_ACCOUNTS = 3;
 
 /** A secure share as it was listed. Listing needs no warehouse. */
 export interface SecureShare {
   /** The list may be cut short, or spell an account another way. */
   readonly accounts: readonly string[];
+  /** Whether it is sure not to have been cut short. */
+  readonly listsAllAccounts: boolean;
   readonly objects: readonly { readonly kind: string; readonly name: string }[];
 }
 
+/** Its grants say whether it exists, since SHOW SHARES lists nothing for a role without IMPORT SHARE. */
 export async function findShare(session: Session, share: string): Promise<SecureShare | undefined> {
+  const grants = await session
+    .query<{ privilege: string; granted_on: string; name: string }>(`SHOW GRANTS TO SHARE ${identifier(share)}`)
+    .catch((error: unknown) => (isAbsent(error) ? undefined : Promise.reject(error)));
+  if (!grants) return undefined;
   const shares = await session.query<{ kind: string; name: string; to: string | null }>(
     `SHOW SHARES LIKE ${likePattern(share)}`,
   );
-  const found = shares.find(({ kind, name }) => kind === "OUTBOUND" && [share, shown(share)].includes(name));
-  if (!found) return undefined;
-  const grants = await session.query<{ privilege: string; granted_on: string; name: string }>(
-    `SHOW GRANTS TO SHARE ${identifier(share)}`,
-  );
+  const listed = shares.find(({ kind, name }) => kind === "OUTBOUND" && [share, shown(share)].includes(name));
+  const accounts = (listed?.to ?? "").toUpperCase().match(/[^\s,]+/g) ?? [];
   return {
-    accounts: (found.to ?? "").toUpperCase().match(/[^\s,]+/g) ?? [],
+    accounts,
+    listsAllAccounts: listed !== undefined && accounts.length < LISTED_ACCOUNTS,
     objects: grants
       .filter(({ privilege }) => privilege !== "REFERENCE_USAGE")
       .map(({ granted_on, name }) => ({ kind: granted_on, name })),

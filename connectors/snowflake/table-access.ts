@@ -34,7 +34,7 @@ export class TableAccess {
     await this.#record.forget((await this.#record.all()).filter((one) => this.#isOfTable(one)));
   }
 
-  /** When all is in place it costs three SHOW statements. */
+  /** When all is in place it costs three SHOW statements. An account that they leave out is added again. */
   async grant(): Promise<void> {
     const { share } = this.#settings;
     if (share === undefined || !(await this.#isOurs())) return;
@@ -102,12 +102,13 @@ export class TableAccess {
       ({ kind, name }) => kind !== "DATABASE" && kind !== "SCHEMA" && !table.some((one) => one.name === name),
     );
     const isSchemaUsed = rest.some(({ name }) => name.startsWith(`${shown({ database, schema })}.`));
-    const hasGuests = found?.accounts.some((account) => !of("ACCOUNT").some(({ name }) => name === account));
+    const isGuest = (account: string): boolean => !of("ACCOUNT").some(({ name }) => name === account);
+    const mayHaveGuests = found !== undefined && (!found.listsAllAccounts || found.accounts.some(isGuest));
     return [
       ...table,
       ...(rest.length > 0 ? [] : of("ACCOUNT")),
       ...(isSchemaUsed ? [] : of("SCHEMA")),
-      ...(rest.length > 0 || hasGuests ? [] : of("DATABASE")),
+      ...(rest.length > 0 || mayHaveGuests ? [] : of("DATABASE")),
     ];
   }
 

@@ -220,6 +220,28 @@ describe("the snowflake share", () => {
       expect([await granted(), await accounts()]).toEqual([[`USAGE ${name}`], ["ORG.GUEST"]]);
     });
 
+    it("revokes for a role that is listed no shares, as one without IMPORT SHARE is", async () => {
+      const database = await start({ ...SHARED, accounts: ["org.one", "org.two"] });
+      const { driver, standIn, listed, granted, name } = database;
+      standIn.around = async (sql, run, { role }) =>
+        role === "FRESHET" && sql.startsWith("SHOW SHARES") ? { ...(await run()), rows: [] } : run();
+      await driver.live({});
+      const share = await placeIn(database, SHARED).open();
+      await share.revoke(TARGET, "unwanted");
+      expect(await listed("SHOW SHARES LIKE '%'", "to")).toEqual(["ORG.ONE"]);
+      expect((await share.readers(TARGET)).granted).toEqual(["account ORG.ONE", "share INITECH"]);
+      await share.revoke(TARGET, "all");
+      expect([await granted(), await listed("SHOW SHARES LIKE '%'", "to")]).toEqual([[`USAGE ${name}`], [""]]);
+    });
+
+    it("removes accounts beyond the three that are listed, and leaves the database to a guest among those", async () => {
+      const { driver, execute, listed, granted, name } = await start({ ...SHARED, accounts: ["a", "b", "c", "d"] });
+      await driver.live({});
+      await execute("ALTER SHARE initech ADD ACCOUNTS = ORG.GUEST");
+      await driver.share.revoke(TARGET, "all");
+      expect([await granted(), await listed("SHOW SHARES LIKE '%'", "to")]).toEqual([[`USAGE ${name}`], ["ORG.GUEST"]]);
+    });
+
     it("takes what the settings then ask for as its own, for a table shared before there were records", async () => {
       const database = await start({ ...SHARED, accounts: ["org.one", "org.two"] });
       await database.driver.live({});

@@ -63,7 +63,7 @@ export const SHARE_LISTINGS: readonly Rule[] = [
         ["kind", "name", "to"],
         [...account.shares]
           .filter(([name]) => like(statement.text(pattern), name))
-          .map(([name, { accounts }]) => ["OUTBOUND", name, [...accounts].join(", ")]),
+          .map(([name, { accounts }]) => ["OUTBOUND", name, [...accounts].slice(0, 3).join(", ")]),
       ),
   ],
   [
