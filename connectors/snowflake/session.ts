@@ -19,6 +19,8 @@ const PARAMETERS = [
   "AUTOCOMMIT = TRUE",
   "QUOTED_IDENTIFIERS_IGNORE_CASE = FALSE",
   "STRICT_JSON_OUTPUT = TRUE",
+  // Any other value cuts a result short, with no error.
+  "ROWS_PER_RESULTSET = 0",
   "DATE_INPUT_FORMAT = 'AUTO'",
   "TIME_INPUT_FORMAT = 'AUTO'",
   "TIMESTAMP_INPUT_FORMAT = 'AUTO'",

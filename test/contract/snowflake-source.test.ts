@@ -97,6 +97,12 @@ describe("the snowflake source", () => {
     });
   });
 
+  it("reads every row in an account that limits the rows of a result", async () => {
+    const { standIn, read } = await start(SEVEN);
+    standIn.account.rowsPerResultSet = 2;
+    expect((await read()).values).toHaveLength(7);
+  });
+
   it("gives up on a chunk that never comes, and reads again afterwards", async () => {
     const { standIn, read } = await start(SEVEN, { timeout: "2s" });
     Object.assign(standIn, { chunkRows: 2, onChunk: () => new Promise(() => {}) });

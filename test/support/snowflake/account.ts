@@ -39,6 +39,8 @@ export class Account {
   readonly folder = mkdtempSync(join(tmpdir(), "freshet-stages-"));
   /** How long a transaction that blocks another may be idle. Snowflake allows five minutes. */
   patience = 2000;
+  /** ROWS_PER_RESULTSET, for a session that doesn't set its own. */
+  rowsPerResultSet = 0;
   #clock = 0;
 
   private constructor(readonly duckdb: DuckDBInstance) {}

@@ -19,7 +19,9 @@ const FORMATS = {
   "YYYY-MM-DD": (value) => `strftime(${value}, '%Y-%m-%d')`,
   "HH24:MI:SS.FF9": nineDigits,
   "YYYY-MM-DD HH24:MI:SS.FF9": nineDigits,
-  "S0.0000000000000000EE": (value) => String.raw`regexp_replace(printf('%+.16e', ${value}), 'e\+?(-?)0?', 'E\1')`,
+  // Snowflake pads EE with spaces, to seven characters.
+  "S0.0000000000000000EE": (value) =>
+    String.raw`rpad(regexp_replace(printf('%+.16e', ${value}), 'e\+?(-?)0?', 'E\1'), 26, ' ')`,
 };
 
 /** DuckDB ignores the case of names, so a lower-case letter is held with a mark before it. */

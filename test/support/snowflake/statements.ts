@@ -13,7 +13,8 @@ const TEXT = String.raw`'\d+'`;
 
 const PARAMETERS = new Set(
   `ABORT_DETACHED_QUERY AUTOCOMMIT DATE_INPUT_FORMAT LOCK_TIMEOUT QUERY_TAG QUOTED_IDENTIFIERS_IGNORE_CASE
-   STATEMENT_TIMEOUT_IN_SECONDS STRICT_JSON_OUTPUT TIME_INPUT_FORMAT TIMESTAMP_INPUT_FORMAT TIMEZONE`.split(/\s+/),
+   ROWS_PER_RESULTSET STATEMENT_TIMEOUT_IN_SECONDS STRICT_JSON_OUTPUT TIME_INPUT_FORMAT TIMESTAMP_INPUT_FORMAT
+   TIMEZONE`.split(/\s+/),
 );
 
 const SESSION: readonly Rule[] = [
@@ -124,7 +125,8 @@ async function select(session: Session, query: string): Promise<Answer> {
   const texts = columns.map(([, type], at) =>
     type.startsWith("BINARY") ? `hex(#${at + 1})` : `CAST(#${at + 1} AS VARCHAR)`,
   );
-  return { columns, rows: await session.read(`SELECT ${texts} FROM (${query})`) };
+  const limit = Number(session.parameters.get("ROWS_PER_RESULTSET") ?? session.account.rowsPerResultSet);
+  return { columns, rows: (await session.read(`SELECT ${texts} FROM (${query})`)).slice(0, limit || undefined) };
 }
 
 const ROWS: readonly Rule[] = [
