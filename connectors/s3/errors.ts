@@ -30,6 +30,8 @@ const BAD_CREDENTIALS =
 const BAD_KEY =
   /^(KeyTooLong|InvalidURI|InvalidObjectName|XMinio(Invalid(Object|Resource)Name|ObjectExistsAs|ParentIs))/;
 const DAMAGED_IN_TRANSIT = /^(BadDigest|IncompleteBody|RequestTimeout|OperationAborted|IncompleteAnswer)$/;
+/** STS and KMS say so with a 400. */
+const THROTTLED = /^(KMS\.)?Throttling(Exception)?$/;
 const NO_CONNECTION = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$/;
 const BROKEN_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT|ERR_STREAM_PREMATURE_CLOSE|HPE_.*)$/;
 const TLS_FAILURE = /CERT|^ERR_(SSL|TLS)_|^UNABLE_TO_|^EPROTO$/;
@@ -124,7 +126,7 @@ function judge({ code, status }: S3Fault, error: SdkError): Verdict | undefined 
     return { code: "unreachable", nextStep: "Check the endpoint's scheme; for a private CA, set NODE_EXTRA_CA_CERTS." };
   }
   const busy = status === 408 || status === 429 || (status !== undefined && status >= 500 && status !== 501);
-  if (busy || DAMAGED_IN_TRANSIT.test(code) || NO_CONNECTION.test(code) || BROKEN_CONNECTION.test(code)) {
+  if (busy || [THROTTLED, DAMAGED_IN_TRANSIT, NO_CONNECTION, BROKEN_CONNECTION].some((codes) => codes.test(code))) {
     return { code: "unreachable", nextStep: "Check the endpoint and the network, and run again.", transient: true };
   }
   if (status !== undefined) return { code: "io", nextStep: "Check the bucket, region and endpoint, and run again." };

@@ -52,11 +52,7 @@ export async function writeInParts(bucket: Bucket, job: MultipartJob): Promise<v
     return { ...place, UploadId: required(created.UploadId, "upload id") };
   });
   try {
-    const MultipartUpload = { Parts: await sendParts(upload, job) };
-    await bucket.call(job.action, async (client, options) => {
-      const command = new CompleteMultipartUploadCommand({ ...upload, MultipartUpload, ...passFence(job.fence) });
-      required((await client.send(command, options)).ETag, "ETag");
-    });
+    await complete(bucket, upload, await sendParts(upload, job), job);
   } catch (error) {
     if (faultOf(error)?.code === "NoSuchUpload") throw uploadLost(job.action);
     // Not tied to the store's signal, since an interrupted run should tidy up too. If it fails, `sweep` does it later.
@@ -90,6 +86,22 @@ async function sendParts(upload: Upload, job: MultipartJob): Promise<CompletedPa
   await Promise.all(sending);
   if (failures.length > 0) throw failures[0];
   return parts;
+}
+
+/** After a conflict with another write, S3 wants a new upload. So that is thrown past these retries, to the caller's. */
+async function complete(bucket: Bucket, upload: Upload, Parts: CompletedPart[], job: MultipartJob): Promise<void> {
+  const conflict = await bucket.call(job.action, async (client, options) => {
+    const input = { ...upload, MultipartUpload: { Parts }, ...passFence(job.fence) };
+    try {
+      required((await client.send(new CompleteMultipartUploadCommand(input), options)).ETag, "ETag");
+      return undefined;
+    } catch (thrown) {
+      const error = bucket.explain(thrown, job.action);
+      if (faultOf(error)?.code === "ConditionalRequestConflict") return error;
+      throw error;
+    }
+  });
+  if (conflict) throw conflict;
 }
 
 /** It was aborted from outside, or was completed by an attempt whose answer never came. Starting over settles both. */

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, it } from "vitest";
+import { matches } from "../support/fault-proxy.js";
 import { hasMinio } from "../support/minio.js";
 import { MiB, openLocal, openProxiedS3, openS3, unfinishedUploads } from "../support/open-stores.js";
 import { bytesAt, contentOf, digestOf, fileAt, keysIn, scratchFolder, textAt } from "../support/stores.js";
@@ -90,6 +91,7 @@ describe.skipIf(!hasMinio)("retries", () => {
   it.each([
     [{ status: 503 }, 8, "unreachable"],
     [{ status: 429 }, 8, "unreachable"],
+    [{ status: 400, code: "KMS.ThrottlingException" }, 8, "unreachable"],
     [{ status: 403 }, 1, "accessDenied"],
     [{ status: 507 }, 1, "diskFull"],
     [{ status: 301, code: "PermanentRedirect" }, 1, "config"],
@@ -198,6 +200,16 @@ describe.skipIf(!hasMinio)("multipart uploads", () => {
     const lost = proxy.inject({ method: "POST", url: "uploadId" }, { drop: "response" }, { times: 1 });
     await store.write("a", contentOf(LARGE));
     expect([lost.hits, digestOf(await bucket.get("a"))]).toEqual([1, digestOf(LARGE)]);
+  });
+
+  it("start over when their completion conflicts with another write", async () => {
+    const { bucket, proxy, store } = await openProxiedS3();
+    const completion = { method: "POST", url: "uploadId" };
+    proxy.inject(completion, { status: 409, code: "ConditionalRequestConflict" }, { times: 1 });
+    await store.write("a", contentOf(LARGE), { replaces: null, check() {} });
+    const uploads = new Set(proxy.requests.filter((request) => matches(completion, request)).map(({ url }) => url));
+    expect([uploads.size, await unfinishedUploads(bucket)]).toEqual([2, []]);
+    expect(digestOf(await bucket.get("a"))).toBe(digestOf(LARGE));
   });
 
   it("copy nothing when the source changes between parts", async () => {
