@@ -46,6 +46,8 @@ export async function startMinio(program: string): Promise<{ access: S3Access; s
       HOME: folder,
       MINIO_UPDATE: "off",
       MINIO_BROWSER: "off",
+      // Lets the host <bucket>.localhost name a bucket, as AWS's hosts do.
+      MINIO_DOMAIN: "localhost",
       // By default, what is deleted takes up room for five more minutes.
       MINIO_API_DELETE_CLEANUP_INTERVAL: "1s",
       MINIO_ROOT_USER: access.accessKeyId,
