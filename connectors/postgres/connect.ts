@@ -4,20 +4,27 @@ import { resolve } from "node:path";
 import type { ConnectionOptions } from "node:tls";
 import pg from "pg";
 import { FreshetError, messageOf } from "../../src/domain/errors.js";
+import { sqlState } from "./failures.js";
 import type { DatabaseSettings } from "./settings.js";
 import { placeOf } from "./url.js";
 
 /** Signs in as libpq would. The driver's own reading of a URL differs on `sslmode`, and warns on standard error. */
 export async function connect(settings: DatabaseSettings, signal?: AbortSignal): Promise<pg.Client> {
-  const { sslMode, host } = settings.server;
+  const { sslMode, host, parameters } = settings.server;
   if (sslMode === "disable" || host.startsWith("/")) return signIn(settings, false, signal);
   try {
     return await signIn(settings, tlsOptions(settings), signal);
   } catch (error) {
-    const isRefused = /does not support SSL/.test(messageOf(error));
-    if (sslMode === "prefer" && isRefused) return signIn(settings, false, signal);
-    throw error;
+    // To libpq, the system's certificates mean `verify-full`.
+    if (sslMode !== "prefer" || parameters.sslrootcert === "system") throw error;
+    if (!/does not support SSL/.test(messageOf(error)) && !isShutOut(error)) throw error;
+    return signIn(settings, false, signal);
   }
+}
+
+/** By the server's rules, which may admit only connections without TLS. */
+function isShutOut(error: unknown): boolean {
+  return sqlState(error) === "28000" && messageOf(error).includes("pg_hba.conf");
 }
 
 async function signIn(

@@ -19,8 +19,6 @@ const ADVICE: readonly (readonly [RegExp, ErrorCode, string, boolean?])[] = [
   [/^(22|42|54|0A)/, "schema", "Nothing was changed. Correct the data or its columns, and run again."],
 ];
 
-const OTHERWISE = [/^/, "io", "See the server's log, put that right, and run again."] as const;
-
 /** The SQLSTATE of an error that the server sent. */
 export function sqlState(error: unknown): string | undefined {
   return error instanceof pg.DatabaseError ? error.code : undefined;
@@ -38,7 +36,7 @@ export function failure(cause: unknown, place: string, settings: DatabaseSetting
   if (cause instanceof FreshetError) return cause;
   const state = sqlState(cause);
   if (state !== undefined) {
-    const [, code, nextStep, transient] = ADVICE.find(([pattern]) => pattern.test(state)) ?? OTHERWISE;
+    const [, code, nextStep, transient] = ADVICE.find(([pattern]) => pattern.test(state)) ?? [/^/, "io", hintOf(cause)];
     const waited = `another session still held a lock after ${settings.lockWait / SECOND} seconds`;
     const problem = `${place}: ${state === "55P03" ? waited : serverSays(cause)}.`;
     return new FreshetError(code, problem, nextStep, { cause, transient });
@@ -54,4 +52,9 @@ export function failure(cause: unknown, place: string, settings: DatabaseSetting
   const problem = `${place} can't be reached: ${detail === "timeout expired" ? silence : detail}.`;
   const nextStep = "Check the host and the port in url, and that the server is up, and run again.";
   return new FreshetError("unreachable", problem, nextStep, { cause, transient: true });
+}
+
+function hintOf(error: unknown): string {
+  const hint = error instanceof pg.DatabaseError ? error.hint : undefined;
+  return hint ? `${hint} Then run again.` : "See the server's log, put that right, and run again.";
 }

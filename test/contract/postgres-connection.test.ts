@@ -100,6 +100,7 @@ describe.skipIf(!hasPostgres)("a postgres connection", () => {
       [url.replace("admin", "nobody_here"), "accessDenied", "nobody_here"],
       [url.replace(name, "absent"), "notFound", '"absent" does not exist'],
       [`${url}?sslmode=require`, "unreachable", "sslmode"],
+      [`${url}?sslrootcert=system`, "unreachable", "sslmode"],
       [`${url}?sslmode=verify-full&sslrootcert=absent.pem`, "config", "absent.pem"],
     ]) {
       const error = await failureAt(tried);
@@ -120,6 +121,20 @@ describe.skipIf(!hasPostgres)("a postgres connection", () => {
     );
     await place.admin.query("BEGIN; LOCK t");
     await expect(extract(await open(place.admin.url))).rejects.toMatchObject(failing("locked", "public.t.*lockWait"));
+  });
+
+  it("passes on the server's hint, as for a published table that has no replica identity", async () => {
+    const place = await postgresPlace();
+    const driver = await ShareDriver.open(place);
+    const live = await driver.live({ insert: [["1", "a"]] });
+    await place.admin.query("CREATE PUBLICATION outward FOR TABLE acme.orders");
+    const batch = await driver.batch({ remove: "all" });
+    await expect(driver.apply(live, batch)).rejects.toMatchObject(failing("io", "set REPLICA IDENTITY"));
+    await place.admin.query("ALTER TABLE acme.orders REPLICA IDENTITY FULL");
+    await driver.shadow("g2", { insert: [["2", "b"]] });
+    await driver.share.publish({ target: TARGET, shadow: "g2", base: "m1", mark: "m2" });
+    const published = await place.admin.query("SELECT tablename FROM pg_publication_tables");
+    expect([published, await driver.seen()]).toEqual([[{ tablename: "orders" }], [["2", "b"]]]);
   });
 
   it("ends the running statement when it is interrupted", async () => {
