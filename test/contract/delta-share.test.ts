@@ -1,11 +1,12 @@
 // What the delta share promises beyond the contract of every table share.
-import { rmSync } from "node:fs";
+import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { checkpointKey, commitKey } from "../../connectors/delta/layout.js";
 import { DeltaShare } from "../../connectors/delta/share.js";
 import { FreshetError } from "../../src/domain/errors.js";
+import { Workbench } from "../../src/workbench/workbench.js";
 import { deltaPlace } from "../support/delta/kinds.js";
 import { Lake } from "../support/delta/lake.js";
 import { hasMinio } from "../support/minio.js";
@@ -148,10 +149,12 @@ describe("a commit that is cut off at any write", () => {
     "leaves rows, tombstones and mark of before or after a %s, and no litter",
     async (kind) => {
       const outcomes = new Set();
+      const first = await start({ checkpointInterval: 1 });
+      await first.driver.live({ insert: OLD.rows, tombstones: OLD.tombstones });
+      if (kind === "publish") await first.driver.shadow("g2", { insert: NEW.rows, tombstones: NEW.tombstones });
       for (let step = 1, reached = true; reached; step++) {
         const { lake, hooks, driver, paths, stored } = await start({ checkpointInterval: 1 });
-        await driver.live({ insert: OLD.rows, tombstones: OLD.tombstones });
-        if (kind === "publish") await driver.shadow("g2", { insert: NEW.rows, tombstones: NEW.tombstones });
+        cpSync(first.lake.home, lake.home, { recursive: true });
         let writes = 0;
         // The last write takes effect unanswered, and nothing after it does.
         hooks.around = async (name, call) => {
@@ -192,11 +195,13 @@ describe("a commit that is cut off at any write", () => {
   });
 
   it("can be done again, if it was a removal", async () => {
+    const first = await start({ checkpointInterval: 1 });
+    await first.driver.live({ insert: [A], tombstones: [B] });
+    await first.apply({ remove: "all", insert: [C] });
+    await first.lake.files.put("orders/README.md", "someone else's");
     for (let step = 1, reached = true; reached; step++) {
-      const { lake, hooks, driver, share, apply } = await start({ checkpointInterval: 1 });
-      await driver.live({ insert: [A], tombstones: [B] });
-      await apply({ remove: "all", insert: [C] });
-      await lake.files.put("orders/README.md", "someone else's");
+      const { lake, hooks, driver, share } = await start({ checkpointInterval: 1 });
+      cpSync(first.lake.home, lake.home, { recursive: true });
       let writes = 0;
       hooks.around = (name, call) =>
         WRITES.has(name) && ++writes >= step ? Promise.reject(new Error("killed")) : call();
@@ -301,6 +306,21 @@ describe("lost files", () => {
     await lake.files.put(`orders/${checkpointKey(1)}`, "not Parquet");
     const attempt = (await driver.place.open()).tally(LIVE);
     await expect(attempt).rejects.toThrow(`${checkpointKey(1)} is damaged`);
+  });
+
+  it("don't include a checkpoint that the machine had no memory to read", async () => {
+    const { driver, apply } = await start({ checkpointInterval: 1 });
+    await driver.live({ insert: [A] });
+    await apply({ insert: [B] });
+    const share = await driver.place.open();
+    const query = vi.spyOn(Workbench.prototype, "query");
+    onTestFinished(() => query.mockRestore());
+    query.mockRejectedValueOnce(new Error("Out of Memory Error: failed to allocate data of size 16.0 MiB"));
+    const error = await share.tally(LIVE).catch((thrown) => thrown);
+    expect(query.mock.calls[0][0]).toContain("to_json(action)");
+    expect(error.message).toMatch(/memory/i);
+    expect(error.message).not.toMatch(/damaged|move that folder/);
+    expect(await share.tally(LIVE)).toMatchObject({ rows: 2 });
   });
 });
 
