@@ -4,7 +4,7 @@ import { isRevision, type Order, ordersFor, type Request, type Situation } from 
 import type { Run } from "../domain/run.js";
 import { adopt } from "./adoption.js";
 import { endWithRun, requestFor, startBackfill } from "./backfills/records.js";
-import { GivingWay, Tenure } from "./backfills/tenure.js";
+import { GivingWay, Paused, Tenure } from "./backfills/tenure.js";
 import { abandonBackfill, clearWorkFolder } from "./cleanup.js";
 import { conclude } from "./conclusion.js";
 import type { Context } from "./context.js";
@@ -163,6 +163,7 @@ async function runOrder(turn: Turn, first: Order): Promise<Run> {
     }
   } catch (thrown) {
     if (thrown instanceof GivingWay) throw thrown;
+    if (thrown instanceof Paused && !tenure.interruption(job, false)) throw new GivingWay();
     // A lost lease aborts the work in flight, whose own error says only that it was interrupted.
     const cause = job.signal.reason instanceof FreshetError ? job.signal.reason : thrown;
     return endRun(context, tenure, record, {

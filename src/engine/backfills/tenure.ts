@@ -10,6 +10,9 @@ import { givesWay, nextInLine, runnerOf } from "./claims.js";
 /** Ends a backfill's turn, so that a waiting run can have the entity. The backfill then observes and plans again. */
 export class GivingWay extends Error {}
 
+/** Ends a backfill's turn and its run, unless it has been resumed by the time that its units have ended. */
+export class Paused extends Blocked {}
+
 /** One process's hold on a backfill, across all the turns that it has with the entity. */
 export class Tenure {
   /** The run that the turns add up to. */
@@ -53,7 +56,7 @@ export class Tenure {
     const id = this.#id;
     const backfill = id === undefined ? undefined : state.backfills.get(id);
     if (backfill?.status === "paused") {
-      return new Blocked({
+      return new Paused({
         code: "paused",
         message: `The backfill was paused. Go on with \`freshet backfills resume ${id}\`.`,
       });

@@ -104,7 +104,7 @@ export class FileWriter {
           before && !isSameFile(before, write.record) ? before : [],
         );
         await this.#preserve(replaced);
-        ledger.put(page.map(({ record }) => ({ ...record, version: UNKNOWN_VERSION, pending: "write" })));
+        ledger.put(started.map(pendingRecord));
         yield started;
       }
     } catch (error) {
@@ -165,6 +165,7 @@ export class FileWriter {
     try {
       next = await write.again();
       if (next) await this.#preserve(before ? [before] : []);
+      if (next) this.#options.ledger.put([pendingRecord({ write: next, before })]);
     } catch (thrown) {
       this.#fail({ write, before }, { error: explain(thrown, `Copying ${quoted(key)}`), isUntouched });
       return true;
@@ -213,4 +214,10 @@ export class FileWriter {
       ledger.delete(settled.flatMap(({ key, record }) => (record ? [] : key)));
     });
   }
+}
+
+/** Until a write is confirmed, its key may have the old file or the new. Only where they are one is the version known. */
+function pendingRecord({ write: { record }, before }: Started): LedgerRecord {
+  const known = before && isSameFile(before, record) ? before : { ...record, version: UNKNOWN_VERSION };
+  return { ...known, pending: "write" };
 }

@@ -6,6 +6,7 @@ import { newId } from "../../domain/ids.js";
 import { counted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
 import { describeSlices, type Slice } from "../../domain/slices.js";
+import { Paused } from "../backfills/tenure.js";
 import type { Attempt } from "../delivery.js";
 import { answerUpstream } from "../downstream.js";
 import { hasCode } from "../failure.js";
@@ -105,6 +106,7 @@ export class RangeRun {
       if (job.signal.aborted || hasCode(error, "superseded", "diskFull", "state")) throw error;
       // A slice whose units were withdrawn from the workers hasn't failed.
       job.checkpoint("last");
+      if (error instanceof Paused) throw error;
       const failure =
         error instanceof Blocked ? { code: "checkFailed" as const, message: error.message } : job.failure(error);
       save({ status: "failed", error: failure });
