@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Spread } from "../../src/domain/bound.js";
 import { type Column, type ColumnType, sqlType, TEXT } from "../../src/domain/column-type.js";
@@ -65,6 +66,11 @@ export class DuckdbSource implements TableSource {
 
   spread(name: string, column: Column): Promise<Spread> {
     return this.#with(name, (bench, from) => spreadOf(bench, from, column));
+  }
+
+  async identity(): Promise<string> {
+    const files = [this.#path, `${this.#path}.wal`].map((path) => stat(path).catch(() => undefined));
+    return (await Promise.all(files)).map((file) => file && `${file.size}-${file.mtimeMs}`).join();
   }
 
   async close(): Promise<void> {

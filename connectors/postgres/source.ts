@@ -33,10 +33,12 @@ interface Opened {
 export class PostgresSource implements TableSource {
   readonly #schema: string;
   readonly #database: Database;
+  readonly #isOnThisMachine: boolean;
 
   constructor(settings: SourceSettings, options: TableOpenOptions) {
     this.#schema = settings.schema;
     this.#database = new Database("source", settings, options);
+    this.#isOnThisMachine = /^(\/|localhost$|127\.|::1$)/.test(settings.server.host);
   }
 
   describe(location: string): Promise<Description> {
@@ -50,6 +52,15 @@ export class PostgresSource implements TableSource {
         return isView ? { columns, view: await viewOf(session, relation, attributes) } : { columns };
       }),
     );
+  }
+
+  /** Any other host is taken to be one database, although replicas behind it started at different times. */
+  async identity(): Promise<string | undefined> {
+    if (!this.#isOnThisMachine) return undefined;
+    const [row] = await this.#database.transaction("snapshot", "the server's start time", (session) =>
+      session.query<{ started: string }>("SELECT pg_postmaster_start_time()::text AS started"),
+    );
+    return row?.started;
   }
 
   extract(location: string, { columns, folder, ...bounds }: ExtractRequest): Promise<Extract> {

@@ -1,6 +1,9 @@
 #!/usr/bin/env node
 import { runProgram } from "./program.js";
 
+// What a dependency has deprecated is nothing that a user can act on.
+process.noDeprecation = true;
+
 // A reader that has seen enough, such as `head`, is no reason to stop a run half-way.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 

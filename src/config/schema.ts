@@ -290,7 +290,7 @@ export const rootSchema = section({
   alerts: operational(z.array(z.unknown()).optional(), "Where alerts go: a list of webhooks and Slack channels."),
   publicUrl: operational(
     httpUrl.optional(),
-    "How people reach `freshet serve`, for the links in alerts. Default: where it last listened.",
+    "How people reach `freshet serve`, for the links in alerts, the sign-in link and recipients' profiles. Default: where it last listened.",
   ),
   workers: operational(z.unknown().optional(), "Has other machines do backfills' units; see [Scaling](scaling.md)."),
 });

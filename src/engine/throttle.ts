@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { stat } from "node:fs/promises";
 import { pipeline, type Readable, Transform } from "node:stream";
 import type { RateLimit } from "../config/rate-limit.js";
@@ -11,12 +12,21 @@ const PIECES_PER_SECOND = 20;
 
 /** A transfer's `rateLimit`. All the sources that it wraps share one budget. */
 export class Throttle {
-  readonly #requests: Pacer | undefined;
-  readonly #bytes: Pacer | undefined;
+  #requests: Pacer | undefined;
+  #bytes: Pacer | undefined;
+  #cancel: AbortSignal | undefined;
 
   constructor(limit: RateLimit | undefined, signal: AbortSignal) {
     this.#requests = limit?.requests === undefined ? undefined : new Pacer(limit.requests, signal);
     this.#bytes = limit?.bytes === undefined ? undefined : new Pacer(limit.bytes, signal);
+  }
+
+  /** The same budget, for work whose waits `signal` ends. */
+  until(signal: AbortSignal): Throttle {
+    const view = new Throttle(undefined, signal);
+    [view.#requests, view.#bytes, view.#cancel] = [this.#requests, this.#bytes, AbortSignal.any([signal])];
+    setMaxListeners(0, view.#cancel);
+    return view;
   }
 
   /**
@@ -47,21 +57,22 @@ export class Throttle {
       extract: (name, request) => this.#query(() => this.#charged(() => source.extract(name, request))),
       lowest: (name, column) => this.#query(() => source.lowest(name, column)),
       spread: (name, column) => this.#query(() => source.spread(name, column)),
+      identity: async () => source.identity?.(),
       close: () => source.close(),
     };
   }
 
   async #request<Result>(send: () => Promise<Result>): Promise<Result> {
-    await this.#requests?.take(1);
+    await this.#requests?.take(1, this.#cancel);
     return send();
   }
 
   /** Only its arrival shows that there is a further page, so each after the first is paid for then. */
   async *#list(store: ObjectStore, prefix: string): AsyncIterable<readonly SourceFile[]> {
-    await this.#requests?.take(1);
+    await this.#requests?.take(1, this.#cancel);
     let pages = 0;
     for await (const page of store.list(prefix)) {
-      if (pages++ > 0) await this.#requests?.take(1);
+      if (pages++ > 0) await this.#requests?.take(1, this.#cancel);
       yield page;
     }
   }
@@ -72,7 +83,7 @@ export class Throttle {
   }
 
   async #query<Result>(send: () => Promise<Result>): Promise<Result> {
-    await this.#bytes?.take(0);
+    await this.#bytes?.take(0, this.#cancel);
     return this.#request(send);
   }
 

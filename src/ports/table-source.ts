@@ -46,5 +46,11 @@ export interface TableSource {
   /** `column` is as `describe` gave it. */
   spread(name: string, column: Column): Promise<Spread>;
 
+  /**
+   * For a source whose place means something else on each machine, as a path does: a value that only those who have the
+   * same database get.
+   */
+  identity?(): Promise<string | undefined>;
+
   close(): Promise<void>;
 }

@@ -4,10 +4,10 @@ import type { Workers } from "../config/workers.js";
 import { explain, FreshetError, messageOf } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 
-const CONNECT_TIMEOUT = 5000;
+const CONNECT_TIMEOUT = 10_000;
 
 /** gRPC's status codes. */
-export const STATUS = { notFound: 5, denied: 7, unimplemented: 12, unauthenticated: 16 } as const;
+const STATUS = { invalid: 3, notFound: 5, denied: 7, precondition: 9, unimplemented: 12, unauthenticated: 16 } as const;
 
 export interface Access {
   readonly address: string;
@@ -27,17 +27,16 @@ export async function accessOf({ address, apiKey, tls }: Workers): Promise<Acces
 
 /** Connects, and checks that the namespace can run units. */
 export async function connect(workers: Workers): Promise<Connection> {
-  const access = await accessOf(workers);
-  let connection: Connection | undefined;
+  // Without the SDK's retries, a first call fails with its cause, and no timer outlives an interruption.
+  const connection = Connection.lazy({ ...(await accessOf(workers)), interceptors: [] });
   try {
-    // A first call that isn't retried fails with its cause, where waiting for the channel would only time out.
-    const probe = Connection.lazy({ ...access, interceptors: [] });
-    const ask = () => probe.workflowService.describeNamespace({ namespace: workers.namespace });
-    const { namespaceInfo } = await probe.withDeadline(Date.now() + CONNECT_TIMEOUT, ask).finally(() => probe.close());
+    const { namespaceInfo } = await connection.withDeadline(Date.now() + CONNECT_TIMEOUT, () =>
+      connection.workflowService.describeNamespace({ namespace: workers.namespace }),
+    );
     if (!namespaceInfo?.capabilities?.standaloneActivities) throw tooOld(workers);
-    connection = await Connection.connect({ ...access, connectTimeout: CONNECT_TIMEOUT });
     return connection;
   } catch (error) {
+    await connection.close();
     throw explainTemporal(error, workers);
   }
 }
@@ -55,12 +54,16 @@ export function explainTemporal(error: unknown, workers: Workers): FreshetError 
     const nextStep = "Check `workers.apiKey` or the client certificate, and its rights in the namespace.";
     return new FreshetError("accessDenied", `Temporal at ${address} refused access (${detail}).`, nextStep, options);
   }
+  if (code === STATUS.invalid || code === STATUS.precondition || code === STATUS.unimplemented) {
+    const problem = `Temporal at ${address} refused a request (${detail}).`;
+    return new FreshetError("config", problem, "Check the `workers` setting, and the server's version.", options);
+  }
   const nextStep = "Check `workers.address` and `workers.tls`, and that the server is up.";
   return new FreshetError("unreachable", `Temporal at ${address} can't be reached (${detail}).`, nextStep, options);
 }
 
 /** The SDK wraps some of gRPC's errors, and passes others on. */
-export function statusOf(error: unknown): { readonly code: number | undefined; readonly detail: string } {
+function statusOf(error: unknown): { readonly code: number | undefined; readonly detail: string } {
   if (error instanceof Error && error.cause instanceof Error) return statusOf(error.cause);
   const code = error instanceof Error && "code" in error && typeof error.code === "number" ? error.code : undefined;
   const detail =

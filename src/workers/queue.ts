@@ -3,13 +3,14 @@ import {
   ActivityExecutionFailedError,
   ActivityNotFoundError,
   ApplicationFailure,
+  CancelledFailure,
   Client,
   type Connection,
   TimeoutFailure,
 } from "@temporalio/client";
 import pRetry from "p-retry";
 import type { Workers } from "../config/workers.js";
-import { explain, FreshetError } from "../domain/errors.js";
+import { type ErrorCode, explain, FreshetError } from "../domain/errors.js";
 import { connect, explainTemporal } from "./connection.js";
 import { ACTIVITY, type Notes, type Receipt, type Ticket } from "./ticket.js";
 import { Vigil } from "./vigil.js";
@@ -20,17 +21,16 @@ const LIFETIME = "7d";
 const BRIEFLY = 3000;
 const ACTIVITY_TASKS = 2;
 
-/** Stands in for the receipt of a worker that has died. */
-const SILENCE: Receipt = {
-  status: "failed",
-  worker: "that had the unit last",
-  attempt: "",
-  error: {
-    code: "unreachable",
-    problem: `Heartbeats stopped, and the unit has had its ${RETRY.maximumAttempts} attempts.`,
-    nextStep: "See whether workers are being killed for their memory, or raise `workers.heartbeatTimeout`.",
-  },
-};
+const MOST_ASKED = 200;
+
+const SILENCE = unsigned(
+  "unreachable",
+  `Heartbeats stopped, and the unit has had its ${RETRY.maximumAttempts} attempts.`,
+  "See whether workers are being killed for their memory, or raise `workers.heartbeatTimeout`.",
+);
+
+/** After any but `lost`, no worker is within the unit's deadline. One that was terminated or is unknown is lost. */
+export type Ending = Receipt | "cancelled" | "lost";
 
 export interface QueueOptions {
   readonly signal: AbortSignal;
@@ -78,16 +78,22 @@ export class Queue {
     );
   }
 
-  /** Waits for the receipt of a unit's last attempt. There is none if it was cancelled, or Temporal doesn't know it. */
-  receipt(unit: string): Promise<Receipt | undefined> {
+  /** Waits for the receipt of a unit's last attempt. */
+  receipt(unit: string): Promise<Ending> {
     return this.#patiently(unit, async () => {
       try {
         return await this.#client.activity.getHandle<Receipt>(activityOf(unit)).result();
       } catch (error) {
-        if (error instanceof ActivityNotFoundError) return undefined;
+        if (error instanceof ActivityNotFoundError) return "lost";
         if (!(error instanceof ActivityExecutionFailedError)) throw error;
-        if (error.cause instanceof ApplicationFailure) return error.cause.details?.[0] as Receipt | undefined;
-        return error.cause instanceof TimeoutFailure && !this.#cancelled.has(unit) ? SILENCE : undefined;
+        const { cause } = error;
+        if (cause instanceof CancelledFailure) return "cancelled";
+        if (cause instanceof TimeoutFailure) return this.#cancelled.has(unit) ? "cancelled" : SILENCE;
+        if (!(cause instanceof ApplicationFailure)) return "lost";
+        return (
+          (cause.details?.[0] as Receipt | undefined) ??
+          unsigned("config", `${cause.message}.`, "Check that only Freshet's workers use this task queue.")
+        );
       }
     });
   }
@@ -97,13 +103,13 @@ export class Queue {
     if (this.#cancelled.has(unit)) return;
     const handle = this.#client.activity.getHandle(activityOf(unit));
     await this.#briefly(async () => {
-      const state = await this.#stateOf(unit);
+      const state = await this.#stateOf(handle.activityId);
       if (state === undefined || (which === "waiting" && state !== "SCHEDULED")) return;
-      this.#cancelled.add(unit);
       await handle.cancel("Withdrawn by the coordinator").catch(async (error: unknown) => {
         // It may have ended meanwhile, or have been cancelled before.
-        if (![undefined, "CANCEL_REQUESTED"].includes(await this.#stateOf(unit))) throw error;
+        if (![undefined, "CANCEL_REQUESTED"].includes(await this.#stateOf(handle.activityId))) throw error;
       });
+      this.#cancelled.add(unit);
     });
   }
 
@@ -122,9 +128,9 @@ export class Queue {
   }
 
   /** Undefined once it has ended. */
-  async #stateOf(unit: string): Promise<string | undefined> {
+  async #stateOf(activity: string): Promise<string | undefined> {
     try {
-      const { status, runState } = await this.#client.activity.getHandle(activityOf(unit)).describe();
+      const { status, runState } = await this.#client.activity.getHandle(activity).describe();
       return status === "RUNNING" ? runState : undefined;
     } catch (error) {
       if (error instanceof ActivityNotFoundError) return undefined;
@@ -132,13 +138,29 @@ export class Queue {
     }
   }
 
-  /** A worker whose hands are full doesn't poll, and one that is polling may be getting other runs' units. */
+  /** A worker whose hands are full doesn't poll, and they may be full of another backfill's units. */
   async #lastSignOfLife(): Promise<number> {
-    for (const unit of this.#awaited) {
-      const state = await this.#briefly(() => this.#stateOf(unit));
-      if (state === "STARTED" || state === "CANCEL_REQUESTED") return Date.now();
-    }
+    if (await this.#isAnyBegun([...this.#awaited].map(activityOf))) return Date.now();
+    if (await this.#isAnyBegun(await this.#openActivities())) return Date.now();
     return Math.max(0, ...(await this.pollers()).map(({ at }) => at));
+  }
+
+  async #isAnyBegun(activities: readonly string[]): Promise<boolean> {
+    for (const activity of activities) {
+      const state = await this.#briefly(() => this.#stateOf(activity));
+      if (state === "STARTED" || state === "CANCEL_REQUESTED") return true;
+    }
+    return false;
+  }
+
+  /** Of the whole task queue, oldest first. */
+  #openActivities(): Promise<string[]> {
+    const query = `TaskQueue = ${JSON.stringify(this.#workers.taskQueue)} AND ExecutionStatus = "Running"`;
+    return this.#briefly(async () => {
+      const ids: string[] = [];
+      for await (const { activityId } of this.#client.activity.list(query)) ids.push(activityId);
+      return ids.reverse().slice(0, MOST_ASKED);
+    });
   }
 
   /** Outlasts an outage of Temporal, for as long as the vigil does. */
@@ -168,6 +190,11 @@ export class Queue {
       .withDeadline(Date.now() + BRIEFLY, call)
       .catch((error: unknown) => Promise.reject(explainTemporal(error, this.#workers)));
   }
+}
+
+/** Stands in for a receipt that no worker gave. */
+function unsigned(code: ErrorCode, problem: string, nextStep: string): Receipt {
+  return { status: "failed", worker: "that had the unit last", attempt: "", error: { code, problem, nextStep } };
 }
 
 function activityOf(unit: string): string {

@@ -29,12 +29,17 @@ const FORMATS = {
   jsonl: { values: JSON_VALUES, write: (cells) => `{${cells.map((cell, at) => `"c${at}":${cell}`)}}\n` },
 };
 
-async function tableOf(files, filesPerUnit) {
+async function projectOf(files, filesPerUnit) {
   const shape = vi.spyOn(LOCAL_POOL, "shape").mockReturnValue({ files: filesPerUnit, atOnce: 1 });
   onTestFinished(() => shape.mockRestore());
   const project = await createProject({ fileOptions: { header: true } });
   await project.put(files);
   await project.run();
+  return project;
+}
+
+async function tableOf(files, filesPerUnit) {
+  const project = await projectOf(files, filesPerUnit);
   const [types, names] = [await project.types(), await project.columns()];
   const cells = names.map((name) => `list(${name}::VARCHAR ORDER BY _freshet_file)::VARCHAR AS ${name}`);
   const [values] = await project.share.query(`SELECT ${cells} FROM orders`);
@@ -53,3 +58,9 @@ test.each(Object.entries(FORMATS))(
     }
   },
 );
+
+test("a file without rows spells the columns, in whichever unit it is", async () => {
+  const files = { "a.csv": "id,Name\n", "b.csv": "ID,name\n1,x\n" };
+  const tables = [await projectOf(files, 1), await projectOf(files, 2)].map(({ share }) => share.read("orders"));
+  for (const { columns } of await Promise.all(tables)) expect(columns.slice(0, 2)).toEqual(["id", "Name"]);
+});

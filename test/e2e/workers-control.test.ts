@@ -1,5 +1,6 @@
 // What a coordinator does with its workers' units: which it hands out, and how it retries, pauses and cancels them.
-import { Connection } from "@temporalio/client";
+import { setTimeout } from "node:timers/promises";
+import { Client, Connection } from "@temporalio/client";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { createDailyProject } from "../support/daily-project.js";
 import { hasPostgres } from "../support/postgres/database.js";
@@ -111,6 +112,76 @@ describe.skipIf(!hasWorkers)("with workers,", () => {
     expect((await cancelling).error.message).toMatch(/was cancelled/);
     await eventually(async () => expect([await running(), worker.log("unit failed").length]).toEqual([0, 1]));
     expect([(await project.rows()).length, await unitFiles(project)]).toEqual([8, []]);
+  });
+
+  it("a backfill that is resumed before its units have ended goes on, and another outwaits busy workers", async () => {
+    const { project, proxy } = await workersProject({ workers: { maxInFlight: 2, waitForWorker: "1s" } });
+    await project.put(numbered(3));
+    await project.source.put("other/a.csv", "id\n1\n");
+    project.edit((config) => Object.assign(config.transfers.sales.entities, { other: { location: "other/" } }));
+    await startWorker(project, { args: ["--units", "1"] });
+    const activities = activitiesOf(project);
+    const read = proxy.hold(isSourceRead);
+    const backfill = project.attempt();
+    await read.reached;
+    await manage(project, "pause");
+    await eventually(async () => expect((await activities()).filter(({ outcome }) => outcome)).toHaveLength(1));
+    await manage(project, "resume");
+
+    const other = project.engine().run({ entities: ["other"] });
+    await setTimeout(2500);
+    read.release();
+    expect([(await backfill).status, (await other).runs[0].status]).toEqual(["succeeded", "succeeded"]);
+    expect(await project.rows()).toEqual(["0", "1", "2"]);
+  });
+
+  it("a unit that is terminated in Temporal is outwaited, so that it can't deliver an excluded file", async () => {
+    const { project, proxy } = await workersProject({ to: "s3", workers: { heartbeatTimeout: "3s" } });
+    await project.put({ "a.csv": "excluded", "b.txt": "kept" });
+    await startWorker(project, { args: ["--units", "1"] });
+    // As for a role that may not list unfinished uploads.
+    proxy.inject({ method: "GET", url: /[?&]uploads/ }, { status: 403 });
+    const read = proxy.hold({ method: "GET", url: "orders/a.csv" });
+    const backfill = project.attempt();
+    await read.reached;
+    const connection = await Connection.connect({ address: temporal.address });
+    const client = new Client({ connection }).activity;
+    await eventually(async () => expect(await activitiesOf(project)()).toHaveLength(2));
+    for (const { info } of await activitiesOf(project)())
+      await client
+        .getHandle(info.activityId)
+        .terminate("Test")
+        .catch(() => {});
+    await connection.close();
+    expect((await backfill).error.message).toMatch(/terminated in Temporal/);
+
+    project.set({ globs: ["*.txt"] });
+    const { code, stderr } = await project.cli("run");
+    expect([code, logOf(stderr, "waiting for the deadlines of workers to pass").length]).toEqual([0, 1]);
+    read.release();
+    await project.run();
+    expect([await project.files(), await unitFiles(project)]).toEqual([{ "b.txt": "kept" }, []]);
+  });
+
+  it("a file that can't be copied stops no other, and a rollback outlasts a backfill that no worker took up", async () => {
+    const { project, proxy } = await workersProject({
+      to: "s3",
+      workers: { maxInFlight: 1, waitForWorker: "1s", heartbeatTimeout: "2s" },
+    });
+    await project.put(numbered(8));
+    const worker = await startWorker(project);
+    proxy.inject({ method: "GET", url: "orders/0.csv" }, { status: 400, code: "Hiccup" }, { times: 1 });
+    expect(await project.attempt()).toMatchObject({ error: { code: "filesFailed" }, files: { loaded: 7 } });
+    await project.run();
+    worker.child.kill("SIGTERM");
+    await worker.closed;
+
+    expect((await project.attempt("backfill")).error.message).toMatch(/No worker/);
+    await project.put({ "0.csv": "rewritten" });
+    project.edit((config) => delete config.workers);
+    await project.backfill();
+    await project.rollback();
+    expect(await project.files()).toEqual(numbered(8));
   });
 
   it("a frozen worker's write that was already on its way can't replace a later file", async () => {

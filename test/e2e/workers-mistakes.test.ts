@@ -10,6 +10,7 @@ import { stringify } from "yaml";
 import { CHECKOUT } from "../support/peers.js";
 import { createProject, outcomeOf } from "../support/project.js";
 import { scratchFolder } from "../support/stores.js";
+import { createTableProject } from "../support/table-project.js";
 import { hasWorkers, startWorker, temporal, workersSetting } from "../support/workers.js";
 
 async function projectWith(workers = {}, settings = {}) {
@@ -60,6 +61,18 @@ describe.skipIf(!hasWorkers)("a backfill fails clearly, and changes nothing,", (
     await project.run();
     expect(await project.files()).toEqual({ "a.csv": "id\n1\n" });
     expect(existsSync(join(home, ".freshet"))).toBe(false);
+  });
+
+  it("when the worker has an older copy of a database under the same path", async () => {
+    const project = await createTableProject({});
+    project.edit((config) =>
+      Object.assign(config, { workers: workersSetting({ scratch: { type: "local", path: scratchFolder() } }) }),
+    );
+    const home = scratchFolder();
+    cpSync(project.home, home, { recursive: true, preserveTimestamps: true });
+    await project.insert([1, 1, "a"]);
+    await startWorker({ home });
+    expect((await project.attempt()).error.message).toMatch(/isn't in the database that the coordinator sees/);
   });
 
   it("when the worker is of another version", async () => {

@@ -8,9 +8,10 @@ import type { Shift, Ticket } from "../../workers/ticket.js";
 import { errorOf } from "../failure.js";
 import { Site } from "../site.js";
 import type { Throttle } from "../throttle.js";
+import { ENDS_UNIT } from "./copy.js";
 import { Deadline } from "./deadline.js";
-import { type Outcome, Scratch } from "./scratch.js";
-import { runUnit, type Unit, withPartsMoved } from "./unit.js";
+import { type Assignment, type Outcome, Scratch } from "./scratch.js";
+import { runUnit, withPartsMoved } from "./unit.js";
 
 /** Causes that may pass, or that another worker may not meet. Any other would only be met again. */
 export const WORTH_RETRYING: readonly ErrorCode[] = ["unreachable", "io", "diskFull", "locked", "interrupted"];
@@ -49,7 +50,7 @@ export async function attemptUnit(attempt: UnitAttempt): Promise<ErrorData | und
     await deadline.start();
     const site = siteOf(attempt, folder, deadline.signal, assignment);
     desk.own({ close: () => site.close(shown) });
-    const outcome = await outcomeOf(attempt, site, assignment.unit, deadline);
+    const outcome = await outcomeOf(attempt, site, assignment, deadline);
     await hand(attempt, scratch, outcome, deadline);
     return "error" in outcome ? outcome.error : undefined;
   } finally {
@@ -64,20 +65,29 @@ function siteOf(
   { concurrency, rateLimit = transfer.rateLimit }: Pick<Transfer, "concurrency" | "rateLimit">,
 ): Site {
   const openOptions = { signal, concurrency, scratch, memoryLimit: config.memoryLimit };
-  return new Site({ route, openOptions, throttle: throttle(rateLimit), advance: () => {} });
+  return new Site({ route, openOptions, throttle: throttle(rateLimit).until(signal), advance: () => {} });
 }
 
-async function outcomeOf({ shift, shown }: UnitAttempt, site: Site, unit: Unit, deadline: Deadline): Promise<Outcome> {
+async function outcomeOf(
+  { shift, shown }: UnitAttempt,
+  site: Site,
+  { unit, source }: Assignment,
+  deadline: Deadline,
+): Promise<Outcome> {
   try {
     // Without its folder, a source would seem only to have lost these files.
     if (unit.kind !== "extract") await (await site.sourceFiles()).requireFolder?.(site.route.location);
+    else if (source !== (await (await site.sourceTables()).identity?.())) {
+      const problem = `${site.route.definition.sourceLocation} isn't in the database that the coordinator sees, or that has just changed.`;
+      throw new FreshetError("notFound", problem, "Nothing was read.");
+    }
     const isRepeat = shift.attempt > 1;
     const result = await runUnit(site, unit.kind === "copy" && isRepeat ? { ...unit, areNew: false } : unit, {
       deadline,
     });
     if (!("failures" in result)) return { result };
     const failures = result.failures.map(({ key, error }) => ({ key, error: shown(errorOf(error)) }));
-    const setback = failures.find(({ error }) => WORTH_RETRYING.includes(error.code));
+    const setback = failures.find(({ error }) => ENDS_UNIT.includes(error.code));
     return setback ? { error: setback.error } : { result: { failures, isRepeat } };
   } catch (error) {
     return { error: shown(error) };

@@ -7,7 +7,7 @@ import type { Queue } from "../../workers/queue.js";
 import type { Job } from "../job.js";
 import type { CopyUnit } from "./copy.js";
 import { LOCAL_POOL } from "./pool.js";
-import { resultOf } from "./receipts.js";
+import { lostUnit, resultOf } from "./receipts.js";
 import { RemotePool } from "./remote-pool.js";
 import { type Assignment, Scratch } from "./scratch.js";
 
@@ -31,8 +31,10 @@ export async function withWorkers(job: Job, backfill: string, plan: Plan, work: 
     await work();
   } finally {
     job.pool = LOCAL_POOL;
+    // A worker that died may have left an upload unfinished, although its unit was done in the end.
+    if (job.route.share.holds === "files") job.state.entities.setNote(job.id, "sweepDue", "due");
     await pool.close();
-    if (!pool.astray) await clear(job, scratch).catch((error: unknown) => warn(job, error));
+    if (!pool.astray) await tidy(job, scratch);
   }
 }
 
@@ -72,7 +74,7 @@ async function settle(
     else await scratch.remove(id);
   }
   if (copies.size > 0) await endCopies(job, scratch, copies, goesOn);
-  if (awaited === 0) await clear(job, scratch);
+  if (awaited === 0) await tidy(job, scratch);
 }
 
 /** Waits for the copies that workers have begun, and keeps their work. Without Temporal it outwaits their deadlines. */
@@ -86,7 +88,9 @@ async function endCopies(
   async function end(queue: Queue, id: string, { backfill, unit }: Assignment): Promise<void> {
     await queue.cancel(id, goesOn(backfill) ? "waiting" : "any");
     const receipt = await queue.receipt(id);
-    if (receipt?.status !== "done" || unit.kind !== "copy" || unit.generation !== undefined) return;
+    if (receipt === "lost") throw lostUnit();
+    if (receipt === "cancelled" || receipt.status !== "done" || unit.kind !== "copy" || unit.generation !== undefined)
+      return;
     const { failures } = await resultOf<CopyUnit>(scratch, id, receipt);
     confirmCopies(job, backfill, unit, new Set(failures.map(({ key }) => key)));
     job.context.log.info({ ...job.names, unit: id, worker: receipt.worker }, "reattached to a unit");
@@ -113,9 +117,14 @@ function confirmCopies(job: Job, backfill: string, { files }: CopyUnit, failed: 
   const ledger = job.state.ledger(live.id);
   const confirmed = files.flatMap((file) => {
     const record = failed.has(file.key) ? undefined : ledger.get(file.key);
-    return record?.pending === "write" && record.writtenBy === backfill ? { ...record, ...file, pending: null } : [];
+    return record?.pending === "write" ? { ...record, ...file, pending: null, writtenBy: backfill } : [];
   });
   ledger.put(confirmed);
+}
+
+/** No unit is under way any more, so what can't be removed now is in nobody's way. */
+function tidy(job: Job, scratch: Scratch): Promise<void> {
+  return clear(job, scratch).catch((error: unknown) => warn(job, error));
 }
 
 async function clear(job: Job, scratch: Scratch): Promise<void> {

@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { type ErrorData, explain, type FreshetError } from "../../domain/errors.js";
+import { type ErrorCode, type ErrorData, explain, type FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import type { ObjectStore } from "../../ports/object-store.js";
@@ -10,6 +10,9 @@ import type { Deadline } from "./deadline.js";
 
 /** A first try, and one after each of two rival writes. */
 const MOST_TRIES = 3;
+
+/** Causes that would be every other file's too. */
+export const ENDS_UNIT: readonly ErrorCode[] = ["unreachable", "diskFull", "interrupted"];
 
 /** Some files to copy from the source, byte for byte. */
 export interface CopyUnit {
@@ -28,7 +31,7 @@ export interface CopyResult {
   readonly isRepeat?: boolean;
 }
 
-/** One file's failure doesn't stop the others, unless it would be theirs too. */
+/** One file's failure doesn't stop the others, unless it is of a kind that `ENDS_UNIT`. */
 export async function copyUnit(
   site: Site,
   { files, generation, areNew }: CopyUnit,
@@ -49,7 +52,7 @@ export async function copyUnit(
         : copyFile(origin, to, folder + file.key));
     } catch (thrown) {
       const error = explain(thrown, `Copying ${quoted(file.key)}`);
-      if (hasCode(error, "unreachable", "diskFull", "interrupted")) halt ??= error;
+      if (ENDS_UNIT.includes(error.code)) halt ??= error;
       failures.push({ key: file.key, error: { code: error.code, problem: error.problem, nextStep: error.nextStep } });
     }
   }

@@ -27,10 +27,14 @@ export async function resultOf<Work extends Unit>(
   return { ...result, ...(failures && { failures }) } as ResultOf<Work>;
 }
 
-export function cancelledElsewhere(): FreshetError {
+export function cancelledUnit(): FreshetError {
+  return new FreshetError("interrupted", "A unit was cancelled in Temporal.", "Run again to carry on.");
+}
+
+export function lostUnit(): FreshetError {
   return new FreshetError(
     "interrupted",
-    "A unit was cancelled in Temporal, or Temporal has lost it.",
+    "A unit was terminated in Temporal, or Temporal has lost it.",
     "Run again to carry on.",
   );
 }

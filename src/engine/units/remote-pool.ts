@@ -4,20 +4,22 @@ import { Semaphore } from "async-mutex";
 import type { Workers } from "../../config/workers.js";
 import { fingerprintOf } from "../../domain/definition.js";
 import { explain } from "../../domain/errors.js";
-import { Blocked, type Plan } from "../../domain/plan.js";
-import type { Queue } from "../../workers/queue.js";
+import type { Plan } from "../../domain/plan.js";
+import type { Ending, Queue } from "../../workers/queue.js";
 import type { Receipt } from "../../workers/ticket.js";
+import { Paused } from "../backfills/tenure.js";
+import { hasCode } from "../failure.js";
 import type { Job } from "../job.js";
 import type { Site } from "../site.js";
 import { MOST_FILES, type Pool, type Shape } from "./pool.js";
-import { cancelledElsewhere, resultOf } from "./receipts.js";
+import { cancelledUnit, lostUnit, resultOf } from "./receipts.js";
 import { digestOf, type Scratch } from "./scratch.js";
 import { type ResultOf, type Unit, withPartsMoved } from "./unit.js";
 import { VERSION } from "./version.js";
 
 /** With this many units for each that is in flight, no worker is left alone with the last one for long. */
 const ROUNDS = 4;
-const WATCH_INTERVAL = 250;
+const WATCH_INTERVAL = 500;
 
 export interface Venue {
   readonly workers: Workers;
@@ -61,7 +63,9 @@ export class RemotePool implements Pool {
     const { scratch } = this.#venue;
     const id = this.#idOf(unit);
     try {
-      const receipt = await this.#slots.runExclusive(() => this.#dispatch(id, unit));
+      const identity = async (): Promise<string | undefined> =>
+        unit.kind === "extract" ? (await site.sourceTables()).identity?.() : undefined;
+      const receipt = await this.#slots.runExclusive(async () => this.#dispatch(id, unit, await identity()));
       const result = await withPartsMoved(await resultOf<Work>(scratch, id, receipt), async (name) => {
         const path = join(folder ?? (await site.bench()).folder, `${randomUUID()}.parquet`);
         await scratch.getPart(id, receipt.attempt, name, path);
@@ -80,7 +84,8 @@ export class RemotePool implements Pool {
   /** What is still in flight is asked to stop, and the next run makes sure that it has. */
   async close(): Promise<void> {
     clearInterval(this.#watch);
-    await this.#withdraw("any");
+    // Whoever has taken over the lease may have reattached to them.
+    if (!hasCode(this.#job.signal.reason, "superseded")) await this.#withdraw("any");
   }
 
   /** Files give the same result whenever they are read, so such a unit is named by its content, and can be found again. */
@@ -91,31 +96,45 @@ export class RemotePool implements Pool {
     return id;
   }
 
-  async #dispatch(id: string, unit: Unit): Promise<Receipt> {
-    const { queue, scratch, outstanding, workers } = this.#venue;
-    const { names, route, transfer, signal } = this.#job;
-    const { concurrency, rateLimit } = transfer;
-    signal.throwIfAborted();
+  async #dispatch(id: string, unit: Unit, source: string | undefined): Promise<Receipt> {
+    this.#job.signal.throwIfAborted();
     if (this.#stop) throw this.#stop;
     this.#inFlight.add(id);
+    let receipt: Ending;
     try {
-      let receipt = outstanding.has(id) ? await queue.receipt(id) : undefined;
-      if (receipt?.status === "done") this.#job.context.log.info({ ...names, unit: id }, "reattached to a unit");
-      else if (!this.#stop) {
-        const { heartbeatTimeout } = workers;
-        await scratch.assign(id, { backfill: this.#backfill, unit, concurrency, rateLimit, heartbeatTimeout });
-        const fingerprint = fingerprintOf(route.definition);
-        await queue.start({ ...names, version: VERSION, fingerprint, folder: scratch.folder, unit: id });
-        receipt = await queue.receipt(id);
-      }
-      this.#inFlight.delete(id);
-      if (receipt) return receipt;
+      receipt = (await this.#reattach(id)) ?? (await this.#start(id, unit, source));
+      if (receipt === "lost") throw lostUnit();
     } catch (error) {
       this.astray = true;
       this.#stop ??= explain(error, "Handing a unit to workers");
       throw error;
     }
-    throw cancelledElsewhere();
+    this.#inFlight.delete(id);
+    if (receipt === "cancelled") throw cancelledUnit();
+    return receipt;
+  }
+
+  /** Undefined unless an earlier coordinator's unit comes to a good end. */
+  async #reattach(id: string): Promise<Receipt | undefined> {
+    const { queue, outstanding } = this.#venue;
+    const receipt = outstanding.has(id) ? await queue.receipt(id) : undefined;
+    if (typeof receipt !== "object" || receipt.status !== "done") return undefined;
+    this.#job.context.log.info({ ...this.#job.names, unit: id, worker: receipt.worker }, "reattached to a unit");
+    return receipt;
+  }
+
+  async #start(id: string, unit: Unit, source: string | undefined): Promise<Ending> {
+    const { queue, scratch, workers } = this.#venue;
+    const { names, route, transfer } = this.#job;
+    const settings = {
+      concurrency: transfer.concurrency,
+      rateLimit: transfer.rateLimit,
+      heartbeatTimeout: workers.heartbeatTimeout,
+    };
+    await scratch.assign(id, { backfill: this.#backfill, unit, source, ...settings });
+    const fingerprint = fingerprintOf(route.definition);
+    await queue.start({ ...names, version: VERSION, fingerprint, folder: scratch.folder, unit: id });
+    return queue.receipt(id);
   }
 
   /** A pause lets the units that workers have begun finish. A cancellation doesn't. */
@@ -125,7 +144,7 @@ export class RemotePool implements Pool {
     } catch (error) {
       this.#job.failure(error);
     }
-    if (this.#stop) void this.#withdraw(this.#stop instanceof Blocked ? "waiting" : "any");
+    if (this.#stop) void this.#withdraw(this.#stop instanceof Paused ? "waiting" : "any");
   }
 
   async #withdraw(which: "any" | "waiting"): Promise<void> {

@@ -4,6 +4,7 @@ import type { RateLimit } from "../../config/rate-limit.js";
 import type { Workers } from "../../config/workers.js";
 import { type ErrorData, FreshetError } from "../../domain/errors.js";
 import type { ObjectStore } from "../../ports/object-store.js";
+import { hasCode } from "../failure.js";
 import type { Site } from "../site.js";
 import { download, listKeys, readText, removeAll, upload, writeText } from "../store-files.js";
 import type { ResultOf, Unit } from "./unit.js";
@@ -18,6 +19,8 @@ export interface Assignment {
   readonly concurrency: number;
   readonly rateLimit: RateLimit | undefined;
   readonly heartbeatTimeout: number;
+  /** For an extract: what the coordinator's source gave as its `identity`. */
+  readonly source?: string;
 }
 
 /** A result's parts are named by their keys within the attempt. */
@@ -111,7 +114,9 @@ export class Scratch {
   async clear(): Promise<void> {
     for (const id of await this.assigned()) await this.remove(id);
     await this.#empty(this.folder);
-    await this.#store.sweep?.(this.folder);
+    await this.#store.sweep?.(this.folder).catch((error: unknown) => {
+      if (!hasCode(error, "accessDenied")) throw error;
+    });
   }
 
   async #empty(prefix: string): Promise<void> {

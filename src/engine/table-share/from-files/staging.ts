@@ -104,7 +104,20 @@ export async function stage(
   const seen = units.flatMap(({ found }) =>
     found?.columns.length ? [...found.columns, ...(found.sparse ? base : [])] : [],
   );
-  return { parts, ...unify(base, typed), files: filesOf(job, units), found: unify([], [{ columns: seen }]).columns };
+  const { columns, conflicts } = unify(base, typed);
+  // As within one unit, a file without rows may be the first to spell a column's name.
+  const spellings = unify(
+    base,
+    units.flatMap((unit) => unit.parts),
+  ).columns;
+  const spelled = columns.map(({ name, type }) => ({ name: columnNamed(spellings, name)?.name ?? name, type }));
+  return {
+    parts,
+    columns: spelled,
+    conflicts,
+    files: filesOf(job, units),
+    found: unify([], [{ columns: seen }]).columns,
+  };
 }
 
 function filesOf(job: Job, units: readonly UnitResult[]): Staged["files"] {
