@@ -56,6 +56,8 @@ export interface Keeper {
 export interface Pruner {
   /** How many rows came from one of `files`, or aren't admitted by `where`. A share of files has none. */
   countRows(live: Generation, files: SpillMap<LedgerRecord>, where: Where): Promise<number>;
+  /** Whether `remove` would also let in a reader who has been added to the config. */
+  admitsReaders?(): boolean;
   /** `change` has the baseline and the evidence that stand afterwards. */
   remove(live: Generation, cut: Cut, change: Omit<Change, "generation">): Promise<void>;
   /** Does what is left of a removal that was cut off after its commit. */

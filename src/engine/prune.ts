@@ -8,7 +8,7 @@ import { newId } from "../domain/ids.js";
 import { describeImpact, type Notice } from "../domain/notice.js";
 import { ownershipBlocker, type Situation } from "../domain/order.js";
 import { listed } from "../domain/phrases.js";
-import { Blocked } from "../domain/plan.js";
+import { Blocked, type Blocker } from "../domain/plan.js";
 import { afterPrune, type Standing } from "../domain/pruning.js";
 import { type ReasonCode, reasonsFor } from "../domain/reasons.js";
 import { decidable } from "../domain/retention.js";
@@ -71,6 +71,8 @@ async function pruneIn(job: Job, delivery: Delivery, situation: Situation): Prom
   if (!live) return { removed: NOTHING_EXCLUDED, cleared: [], remaining: codesOf(reasons), warnings: [] };
 
   const { records, obstacle, ...removed } = await findExcluded(job, live, definition, delivery.pruner.countRows);
+  const removes = records.size > 0 || isAnyExcluded(removed);
+  if (obstacle && removes && delivery.pruner.admitsReaders?.()) throw new Blocked(newReadersBlocker(job, obstacle));
   const absent = removed.columns.length > 0 ? absentColumns(job, live, definition.select) : [];
   const cut = {
     files: records,
@@ -95,10 +97,16 @@ async function pruneIn(job: Job, delivery: Delivery, situation: Situation): Prom
   if (!job.lease) return outcome;
 
   const change = changeOf(job, after, { removed, cleared });
-  if (records.size > 0 || isAnyExcluded(removed)) await delivery.pruner.remove(live, cut, change);
+  if (removes) await delivery.pruner.remove(live, cut, change);
   else await recordRepair(job, live, after, cleared.length > 0 ? change : {});
   await settle(job, delivery, situation);
   return outcome;
+}
+
+function newReadersBlocker(job: Job, obstacle: string): Blocker {
+  const problem = "Nothing was removed, since publishing the rest would let the share's new readers see those rows.";
+  const ways = `Run ${job.command("backfill", "--full")}, or take the new readers out of the config and prune again.`;
+  return { code: "paused", message: `${obstacle} ${problem} ${ways}` };
 }
 
 /** The selected columns that the table lacks. Only the source can tell a new one from a misspelt one. */

@@ -99,7 +99,10 @@ export interface TableShare {
   /** All or nothing. A live table takes a `commit`, and moves its mark in the same step. */
   apply(table: TableRef, batch: Batch, commit?: Commit): Promise<void>;
 
-  /** Makes a shadow live, with its mark, in one step that readers can't see into and that keeps their grants. */
+  /**
+   * Makes a shadow live, with its mark, in one step that readers can't see into and that keeps their grants. It may
+   * also do what `grant` does.
+   */
   publish(publication: Publication): Promise<void>;
 
   /** Removes what the private place holds under a generation's name, if anything. It never touches the live table. */

@@ -97,6 +97,27 @@ test.skipIf(!hasPostgres)("a sync doesn't let a new reader in while the table ho
   expect(await project.readers()).toEqual(["bob", "bob"]);
 });
 
+test.skipIf(!hasPostgres)("neither a dismissal nor part of a prune lets a new reader see excluded rows", async () => {
+  const project = await start();
+  const prune = async () => (await project.engine().prune(SALES)).prunes[0];
+  project.grantTo("ana");
+  project.set({ select: ["id", "placed"] });
+  await project.backfill();
+
+  project.set({ where: { id: [10] } });
+  await project.dismiss();
+  project.grantTo("ana", "bob");
+  await project.run();
+  // Bob has the notices alone.
+  expect(await project.readers()).toEqual(["ana", "ana", "bob"]);
+
+  project.set({ where: { id: [10], amount: [1] } });
+  expect((await prune()).blockers).toMatchObject([{ message: expect.stringContaining("Nothing was removed") }]);
+  expect(await project.readers()).toEqual(["ana", "ana", "bob"]);
+  project.grantTo("ana");
+  expect(await prune()).toMatchObject({ status: "blocked", removed: { rows: 1 } });
+});
+
 test.skipIf(!hasPostgres)("retiring revokes, no run grants again, and taking it back does", async () => {
   const project = await start();
   const everyone = Object.values(project.roles)

@@ -173,5 +173,7 @@ function isFitToGrant({ state, latestConfig }: Context, { names, live, isCurrent
   const entity = configured(latestConfig(), names)?.entity;
   if (!isCurrent || !live || !entity?.enabled || entity.route instanceof FreshetError) return false;
   const isUnedited = changedFields({ ...live.definition, view: null }, entity.route.definition).length === 0;
-  return isUnedited && state.generations.evidence(live.id).length === 0;
+  // A dismissal makes the edit the baseline, and leaves the excluded rows where they are.
+  const isExposed = state.entities.note(live.entity, "exposed") !== undefined;
+  return isUnedited && !isExposed && state.generations.evidence(live.id).length === 0;
 }

@@ -11,7 +11,7 @@ import type { Job } from "../job.js";
 import { countExcludedRows } from "./exclusion.js";
 import { rowsOfFiles } from "./from-files/slice-files.js";
 import { buildShadow } from "./publish.js";
-import { letReadersIn } from "./readers.js";
+import { hasNewReaders, letReadersIn } from "./readers.js";
 import { schemaEvents } from "./schema-events.js";
 import type { TableTarget } from "./target.js";
 
@@ -60,6 +60,8 @@ export function tablePruner(job: Job, target: TableTarget): Pruner {
 
   return {
     countRows: (...args) => countExcludedRows({ job, target }, ...args),
+    // A share grants its audience as it publishes.
+    admitsReaders: () => job.route.share.audience !== undefined && hasNewReaders(job),
     remove,
     finish: () => letReadersIn(job, target),
   };

@@ -28,7 +28,7 @@ export async function letReadersIn(job: Job, target: TableTarget, warn?: (warnin
   updateMemo(state, names, place, (memo) => ({ ...memo, openTo: transfer.shareName }));
 }
 
-function hasNewReaders({ state, names, place, route: { share }, transfer }: Job): boolean {
+export function hasNewReaders({ state, names, place, route: { share }, transfer }: Job): boolean {
   const { openTo, readers } = memoOf(state, names, place);
   if (share.holds === "tables" && share.publishes) return openTo !== transfer.shareName;
   const known = [...(readers?.granted ?? []), ...(readers?.others ?? [])];
