@@ -36,6 +36,8 @@ export interface Revising {
   readonly forgets?: boolean;
   /** It is the backfill's last commit. */
   readonly finishes?: boolean;
+  /** The fingerprint for which `auto` is off from now on. */
+  readonly suspends?: string;
 }
 
 export interface Publishing {

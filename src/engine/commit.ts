@@ -114,6 +114,7 @@ function recordRevision(job: Job, live: string, revising: Revising): void {
     state.slices.move(undone, ["succeeded"], "cancelled");
     state.backfills.update(undone, { message: `It was rolled back by ${backfill}.` });
   }
+  if (revising.suspends) state.entities.setNote(job.id, "autoSuspended", revising.suspends);
   if (revising.forgets) state.ledger(live).forgetRemoved();
   state.slices.put(backfill, slices, now);
   if (revising.finishes) recordSuccess(job, backfill);

@@ -35,6 +35,17 @@ describe("verify", () => {
     expect([(await project.status()).live.rows, await project.reasons()]).toEqual([4, []]);
   });
 
+  test.for(["duckdb", "local"])("to %s: rolling back a repair brings drift back, and auto leaves it", async (to) => {
+    const project = await (await createDailyProject({ to, backfill: { onChange: "auto" } })).deliver(1, 2);
+    if (to === "local") await project.share.put(`orders/dt=${day(2)}/a.csv`, `id,placed,amount\n20,${day(2)},7\n`);
+    else await project.share.execute("UPDATE orders SET amount = 7 WHERE id = 20");
+    await project.verify({ repair: true });
+    expect([await project.amounts(), await project.reasons()]).toEqual(["10:1 20:1", []]);
+    await project.rollback();
+    expect((await project.run()).kind).toBe("sync");
+    expect([await project.amounts(), await project.reasons()]).toEqual(["10:1 20:7", ["drift"]]);
+  });
+
   test("rows of an expired file that have gone from the share are drift that no repair mends", async () => {
     const project = await (await createDailyProject()).deliver(1, 2);
     await project.remove(`dt=${day(1)}/a.csv`);

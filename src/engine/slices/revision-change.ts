@@ -22,10 +22,14 @@ export function revisionChange(job: Job, attempt: Attempt, live: Generation, rev
   const { id, order } = attempt;
   const notice = noticeOf(job, attempt, impact);
   const { from = null, to = null } = order.terms ?? {};
+  const hasChanged = impact.changed?.length !== 0;
+  const returning = hasChanged && revising.restored ? job.state.generations.evidence(revising.restored) : [];
+  // `auto` would otherwise answer the returning reason with a backfill, and so undo the rollback.
+  const suspends = returning.length > 0 ? attempt.situation.fingerprint : undefined;
   return {
     generation: live.id,
-    evidence: impact.changed?.length === 0 ? [] : mixedData(live.definition, order.definition, newlySelected),
-    revises: { ...revising, backfill: id },
+    evidence: hasChanged ? [...mixedData(live.definition, order.definition, newlySelected), ...returning] : [],
+    revises: { ...revising, backfill: id, suspends },
     notice,
     events: [
       {
@@ -39,11 +43,12 @@ export function revisionChange(job: Job, attempt: Attempt, live: Generation, rev
 
 /**
  * A generation for what a revision takes out. It counts as discarded until a commit says otherwise. Its ledger has the
- * live records that change, as they were; one that is pending removal stands for a file that wasn't there.
+ * live records that change, as they were; one that is pending removal stands for a file that wasn't there. Its evidence
+ * is the drift that a repair answers.
  */
 export function startDisplaced(
   job: Job,
-  { id }: Attempt,
+  { id, order }: Attempt,
   live: Generation,
   changing: Iterable<LedgerRecord>,
 ): Generation {
@@ -57,10 +62,13 @@ export function startDisplaced(
   }
   const { entity, place, definition, columns, position } = live;
   const fields = { entity, place, definition, columns, position, createdAt, backfill: id };
+  const answered =
+    order.terms?.mode === "repair" ? state.generations.evidence(live.id).filter(({ code }) => code === "drift") : [];
   return state.transaction(() => {
     const displaced = state.generations.put(newGeneration({ ...fields, id: newId(createdAt), status: "discarded" }));
     state.ledger(displaced.id).put(before());
     state.ledger(successorsOf(displaced.id)).put(changing);
+    state.generations.addEvidence(displaced.id, answered);
     return displaced;
   });
 }
