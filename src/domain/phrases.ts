@@ -16,9 +16,14 @@ export function listed(names: readonly string[], total: number = names.length): 
 }
 
 /** A command that can be pasted into a shell, whatever the names in it. */
-export function commandFor(verb: string, names: { transfer: string; entity: string }, flags = ""): string {
+export function commandLine(verb: string, names: { transfer: string; entity: string }, flags = ""): string {
   const word = (text: string): string => (/^[\w./@:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
-  return `\`${`freshet ${verb} ${word(names.transfer)} --entity ${word(names.entity)} ${flags}`.trimEnd()}\``;
+  return `freshet ${verb} ${word(names.transfer)} --entity ${word(names.entity)} ${flags}`.trimEnd();
+}
+
+/** The same inside a message. */
+export function commandFor(verb: string, names: { transfer: string; entity: string }, flags = ""): string {
+  return `\`${commandLine(verb, names, flags)}\``;
 }
 
 export function sizeOf(bytes: number): string {

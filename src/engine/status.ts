@@ -18,7 +18,7 @@ import { type Stoppage, stoppageOf } from "./lifecycle/stoppage.js";
 import { inspecting, peek } from "./observe.js";
 import { recommendationOf } from "./recommendation.js";
 import { situationOf } from "./situation.js";
-import { findGaps, type Gap } from "./slices/gaps.js";
+import { findGaps, frozenGapWarnings, type Gap } from "./slices/gaps.js";
 
 export type EntityState =
   "new" | "live" | "running" | "paused" | "foreignData" | "stateMissing" | "unknown" | Stoppage["state"];
@@ -152,7 +152,7 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
     skipped: skippedOf(job, situation),
     reachable: unknown.length === 0,
     unknown: hidden === undefined ? unknown : [...unknown, hidden],
-    warnings: situation.warnings,
+    warnings: [...situation.warnings, ...frozenGapWarnings(job, gaps)],
   };
 }
 

@@ -96,6 +96,17 @@ describe("gaps", () => {
     expect((await project.events()).filter((event) => event.startsWith("gap"))).toEqual(["gap.found", "gap.dismissed"]);
   });
 
+  test("a frozen one is offered its dismissal, and no backfill that the gate would refuse", async () => {
+    const project = await (await createDailyProject({ to: "local", backfill: { frozenBefore: day(3) } })).deliver(1, 4);
+    const fill = `freshet backfill sales --entity orders --from ${day(3)} --to ${day(3)}`;
+    expect(await project.status()).toMatchObject({
+      gaps: [{ command: `freshet dismiss sales --entity orders --gap ${day(2)} --note TEXT` }, { command: fill }],
+      warnings: [expect.stringContaining(`no backfill can fill it: ${day(2)}.`)],
+    });
+    const { events } = await project.engine().history();
+    expect(events.find(({ event }) => event === "gap.found").details.command).toBe(`${fill} --reprocess none`);
+  });
+
   test("there are none without a partition, after the last slice, or in an hour that the clocks skip", async () => {
     const project = await (await createDailyProject({ to: "local", partition: undefined })).deliver(1, 5);
     expect((await project.status()).gaps).toEqual([]);

@@ -1,5 +1,5 @@
 import { FreshetError } from "../../domain/errors.js";
-import { commandFor, counted } from "../../domain/phrases.js";
+import { commandLine, counted } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import type { Context } from "../context.js";
 import { labelOf } from "../job.js";
@@ -61,7 +61,7 @@ function describe(context: Context, placement: Placement): Leftover {
   const amount = amountAt(context, placement);
   const readers = memo.readers?.granted ?? [];
   const isInherited = heirOf(state, placement) !== undefined;
-  const command = commandFor("retire", names, "--leftovers --purge");
+  const command = commandLine("retire", names, "--leftovers --purge");
 
   const gone = `${labelOf(names)} ${cause === "moved" ? "now delivers elsewhere" : "is no longer in the config"}`;
   const held = live ? describeAmount(amount) : "an unfinished build";
@@ -71,8 +71,8 @@ function describe(context: Context, placement: Placement): Leftover {
     : `has left ${held} in ${place}${open}`;
   const steps =
     reach instanceof FreshetError && !isInherited
-      ? `${reach.message} Then remove it with ${command}. If the share has gone for good, use --forget in place of --purge.`
-      : `Remove it with ${command}.`;
+      ? `${reach.message} Then remove it with \`${command}\`. If the share has gone for good, use --forget in place of --purge.`
+      : `Remove it with \`${command}\`.`;
   const mayBeRenamed = cause === "removed" && !isInherited && !isRetired(state, names);
   const hint = mayBeRenamed ? " If it was renamed, set `renamedFrom` instead." : "";
   const message = `${gone}, and ${left}. ${steps}${hint}`;
@@ -83,6 +83,6 @@ function describe(context: Context, placement: Placement): Leftover {
     ...amount,
     readers: isInherited ? [] : readers,
     message,
-    command: command.slice(1, -1),
+    command,
   };
 }

@@ -1,8 +1,9 @@
 import type { Selected } from "../../config/config.js";
-import { commandIn } from "../../domain/advice.js";
 import { filtersRows } from "../../domain/entitlement.js";
+import { isFrozen } from "../../domain/gate.js";
 import type { Generation } from "../../domain/generation.js";
 import type { Situation } from "../../domain/order.js";
+import { commandLine } from "../../domain/phrases.js";
 import { describeSlices, rangesMeet, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
 import { periodOf } from "../backfills/terms.js";
 import type { Context } from "../context.js";
@@ -19,7 +20,7 @@ export interface Gap {
   readonly slice: Slice;
   /** Null when that can't be told: the source is unreachable, or only reading every file would say. */
   readonly inSource: boolean | null;
-  /** What fills it once the source has it. */
+  /** What fills it once the source has it. No backfill may fill a frozen one, so for that it is what dismisses it. */
   readonly command: string;
 }
 
@@ -33,11 +34,24 @@ export async function findGaps(job: Job, revisions: Revisions, live: Generation 
   const slices = missingSlices(job, await revisions.held(live));
   if (slices.length === 0) return [];
   const offered = await revisions.offered(live).catch(() => undefined);
-  return slices.map((slice) => ({
-    slice,
-    inSource: offered?.has(slice) ?? null,
-    command: job.command("backfill", `--from ${slice} --to ${slice}`).slice(1, -1),
-  }));
+  return slices.map((slice) => ({ slice, inSource: offered?.has(slice) ?? null, command: remedyFor(job, [slice]) }));
+}
+
+export function frozenGapWarnings({ transfer }: Job, gaps: readonly Gap[]): string[] {
+  const { frozenBefore } = transfer.backfill;
+  const frozen = gaps.map(({ slice }) => slice).filter((slice) => isFrozen(slice, frozenBefore));
+  if (frozen.length === 0) return [];
+  return [
+    `Frozen, so no backfill can fill it: ${describeSlices(frozen)}. Dismiss that gap, or first change frozenBefore.`,
+  ];
+}
+
+/** For some gaps, in time order: a backfill of those that aren't frozen, or if all are, their dismissal. */
+function remedyFor({ names, transfer }: Job, slices: readonly Slice[], flags = ""): string {
+  const open = slices.filter((slice) => !isFrozen(slice, transfer.backfill.frozenBefore));
+  if (open.length > 0) return commandLine("backfill", names, `--from ${open[0]} --to ${open.at(-1)} ${flags}`);
+  const period = slices.length > 1 ? `${slices[0]}..${slices.at(-1)}` : slices[0];
+  return commandLine("dismiss", names, `--gap ${period} --note TEXT`);
 }
 
 /** Puts each gap in the history once. It looks only when the share or the `partition` has changed. */
@@ -56,9 +70,7 @@ export async function announceGaps(job: Job, revisions: Revisions, { live }: Sit
     );
     if (fresh.size === 0) return;
     const details = { gaps: gaps.filter(({ slice }) => fresh.has(slice)) };
-    const command = commandIn(
-      job.command("backfill", `--from ${details.gaps[0]?.slice} --to ${details.gaps.at(-1)?.slice} --reprocess none`),
-    );
+    const command = remedyFor(job, [...fresh], "--reprocess none");
     job.record({
       event: "gap.found",
       message: `The share has no data of ${describeSlices(fresh)}.`,
@@ -88,7 +100,10 @@ export function dismissGaps(
         for (const slice of slices) job.state.gaps.dismiss(job.id, slice, note);
         if (slices.length > 0) job.record({ event: "gap.dismissed", message: note, details: { note, gaps: slices } });
       });
-      const fillable = gaps.filter(({ inSource }) => inSource).map(({ slice }) => slice);
+      const { frozenBefore } = job.transfer.backfill;
+      const fillable = gaps
+        .filter(({ slice, inSource }) => inSource && !isFrozen(slice, frozenBefore))
+        .map(({ slice }) => slice);
       const warnings =
         fillable.length > 0 ? [`The source has ${describeSlices(fillable)}, so a backfill could fill it.`] : [];
       return { gaps: slices, warnings };
