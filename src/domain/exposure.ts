@@ -1,4 +1,4 @@
-import { commandFor, counted, listed } from "./phrases.js";
+import { commandLine, counted, listed } from "./phrases.js";
 import type { Names } from "./run.js";
 
 /** What a share holds that its config now excludes. */
@@ -31,14 +31,25 @@ export function describeExcluded({ files, rows, columns }: Excluded): string {
 
 /** `obstacle` says why a prune can't remove all of it. */
 export function exposureOf(names: Names, excluded: Excluded, obstacle?: string): Exposure {
-  const command = obstacle ? commandFor("backfill", names, "--full") : commandFor("prune", names);
-  const problem = `Excluded data is still readable in the share: ${describeExcluded(excluded)}.`;
-  const message = [problem, ...(obstacle ? [obstacle] : []), `Remove it with ${command}.`].join(" ");
-  return { ...excluded, message, command: command.slice(1, -1) };
+  const command = obstacle ? commandLine("backfill", names, "--full") : commandLine("prune", names);
+  const message = [problemOf(excluded), ...(obstacle ? [obstacle] : []), `Remove it with \`${command}\`.`].join(" ");
+  return { ...excluded, message, command };
+}
+
+/** Neither a prune nor a backfill runs on a retired entity. */
+export function retiredExposure(names: Names, { files, rows, columns }: Excluded): Exposure {
+  const excluded = { files, rows, columns };
+  const command = commandLine("retire", names, "--purge");
+  const ways = `Remove all of the entity's data with \`${command}\`, or take the retirement back and prune.`;
+  return { ...excluded, message: `${problemOf(excluded)} ${ways}`, command };
 }
 
 export function unfinishedRemoval(names: Names): Exposure {
-  const command = commandFor("prune", names);
-  const message = `A removal of excluded data didn't finish, so some may still be readable. Finish it with ${command}.`;
-  return { files: 0, rows: null, columns: [], message, command: command.slice(1, -1) };
+  const command = commandLine("prune", names);
+  const message = `A removal of excluded data didn't finish, so some may still be readable. Finish it with \`${command}\`.`;
+  return { files: 0, rows: null, columns: [], message, command };
+}
+
+function problemOf(excluded: Excluded): string {
+  return `Excluded data is still readable in the share: ${describeExcluded(excluded)}.`;
 }

@@ -1,6 +1,7 @@
 import type { Selected } from "../config/config.js";
 import type { Definition } from "../domain/definition.js";
-import type { Exposure } from "../domain/exposure.js";
+import { FreshetError } from "../domain/errors.js";
+import { type Exposure, retiredExposure } from "../domain/exposure.js";
 import { hasReason, isFlagged, pauseBlocker, type Situation } from "../domain/order.js";
 import type { Failure, Recommendation, Run } from "../domain/run.js";
 import { type BackfillSummary, summaryOf } from "./backfills/view.js";
@@ -12,7 +13,7 @@ import { failureOf } from "./failure.js";
 import { type Job, labelOf, namesOf } from "./job.js";
 import { overdueReaders } from "./lifecycle/access.js";
 import { amountAt } from "./lifecycle/leftovers.js";
-import { placementsOf } from "./lifecycle/placements.js";
+import { type Placement, placementsOf } from "./lifecycle/placements.js";
 import { renameWarnings } from "./lifecycle/renames.js";
 import { type Stoppage, stoppageOf } from "./lifecycle/stoppage.js";
 import { inspecting, peek } from "./observe.js";
@@ -102,16 +103,29 @@ function unobserved({ state }: Context, id: number): Observed {
   };
 }
 
-/** From the state alone, since its source and its share may be gone. */
-function retiredStatus(context: Context, selected: Selected): Observed {
+/** Its source and its share may be gone, so the share is asked only to count rows that an edit has excluded. */
+async function retiredStatus(context: Context, selected: Selected): Promise<Observed> {
   const names = namesOf(selected);
   const placement = placementsOf(context.state, context.config, names).find(({ live }) => live?.publishedAt);
   const since = placement?.live?.publishedAt;
+  const exposed =
+    placement?.isCurrent && isStillReadable(placement)
+      ? await inspecting(context, selected, (job, delivery) =>
+          findExposure(job, delivery, situationOf(job, job.route.definition, "unseen")),
+        ).catch(() => null)
+      : null;
   return {
     ...unobserved(context, context.state.entities.find(names)),
+    exposed: exposed && retiredExposure(names, exposed),
     live: placement && since ? { since: new Date(since).toISOString(), ...amountAt(context, placement) } : null,
     reachable: true,
   };
+}
+
+/** After a retirement: the share has no grants to revoke, or some were left when Freshet last looked. */
+function isStillReadable({ reach, memo: { readers } }: Placement): boolean {
+  if (reach instanceof FreshetError) return false;
+  return reach.share.audience === undefined || !readers || readers.granted.length + readers.others.length > 0;
 }
 
 async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {

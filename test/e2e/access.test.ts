@@ -133,10 +133,12 @@ test.skipIf(!hasPostgres)("retiring revokes, no run grants again, and taking it 
   expect(await project.engine().run()).toMatchObject({ runs: [], skipped: [{ state: "retired" }] });
   expect(await project.blockers("backfill")).toEqual(["paused"]);
   expect((await project.engine().prune(SALES)).prunes).toMatchObject([{ status: "blocked" }]);
+  project.set({ where: { id: [10] } });
   expect([await project.readers(), await project.status()]).toMatchObject([
     [],
-    { state: "retired", live: { rows: 2 } },
+    { state: "retired", live: { rows: 2 }, exposed: null },
   ]);
+  project.set({ where: undefined });
 
   await project.engine().reinstate(SALES);
   expect(await project.readers()).toHaveLength(4);

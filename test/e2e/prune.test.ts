@@ -93,6 +93,18 @@ test.for(["local", "duckdb"])(
   },
 );
 
+test("excluded data is still reported once the entity is retired, until it is purged", async () => {
+  const project = await createProject();
+  await project.put({ "a.csv": "id,region\n1,EU\n2,US\n" });
+  await project.run();
+  await project.engine().retire({ transfers: ["sales"] });
+  expect(await exposed(project)).toBeNull();
+  project.set({ where: { region: "EU" } });
+  expect(await exposed(project)).toMatchObject({ rows: 1, command: "freshet retire sales --entity orders --purge" });
+  await project.engine().retire({ transfers: ["sales"] }, { purge: true });
+  expect(await exposed(project)).toBeNull();
+});
+
 test("a reason stays where a prune can't repair all of it", async () => {
   const project = await createProject({ primaryKeys: ["id"], fileOrder: "name", where: { region: ["EU", "UK"] } });
   await project.put({ "a.csv": "id,region\n1,EU\n2,UK\n3,US\n4,EU\n", "b.csv": "id,region\n1,EU\n" });
