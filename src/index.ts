@@ -29,7 +29,7 @@ export type { BackfillDetail, BackfillSummary } from "./engine/backfills/view.js
 export type { ConfigEditor, EditPreview, EntityPreview, TransferText } from "./engine/config-editor.js";
 export type { ConnectionCheck, WorkersCheck } from "./engine/connection-check.js";
 export type { Progress } from "./engine/context.js";
-export type { Dismissal, Flagging } from "./engine/decisions.js";
+export type { Dismissal } from "./engine/dismissal.js";
 export type {
   BackfillQuery,
   Engine as Freshet,
@@ -37,6 +37,7 @@ export type {
   Runs,
   TransferStatus,
 } from "./engine/engine.js";
+export type { Flagging } from "./engine/flagging.js";
 export type { Unrevoked } from "./engine/lifecycle/access.js";
 export type { Leftover } from "./engine/lifecycle/leftovers.js";
 export type { Retiring } from "./engine/lifecycle/retire.js";

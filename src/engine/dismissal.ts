@@ -1,18 +1,69 @@
+import type { Selected } from "../config/config.js";
 import { FILE } from "../domain/added-columns.js";
-import { isKeyed } from "../domain/definition.js";
+import { changedFields, isKeyed } from "../domain/definition.js";
 import { isSelected } from "../domain/entitlement.js";
 import type { Generation } from "../domain/generation.js";
 import { hasReason, ordersFor, type Situation } from "../domain/order.js";
 import { listed } from "../domain/phrases.js";
-import { describeExtent, isEmpty, join } from "../domain/plan.js";
+import { Blocked, describeExtent, isEmpty, join } from "../domain/plan.js";
+import type { Reason } from "../domain/reasons.js";
 import { areNested } from "../domain/relocation.js";
 import { undecidable } from "../domain/retention.js";
 import { columnNamed } from "../domain/schema.js";
+import { raise } from "./alerts/raise.js";
+import type { Context } from "./context.js";
+import { type Decision, decide, refuseWithoutState } from "./decisions.js";
 import type { Delivery } from "./delivery.js";
+import { findExposure } from "./exposure.js";
 import type { Job } from "./job.js";
+import { holding, observe } from "./observe.js";
+
+export interface Dismissal extends Decision {
+  readonly dismissed?: readonly Reason[];
+}
+
+/** Makes the current definition the baseline without a rebuild, on the record. */
+export function dismiss(context: Context, selected: Selected, note: string): Promise<Dismissal> {
+  const work = async (job: Job, delivery: Delivery): Promise<{ dismissed: readonly Reason[]; warnings: string[] }> => {
+    const situation = await observe(job, delivery);
+    const { live, reasons, definition } = situation;
+    refuseWithoutState(situation);
+    if (reasons.length === 0) return { dismissed: [], warnings: [] };
+    const obstacle = live
+      ? await dismissalObstacle(job, delivery, situation, live)
+      : "There is nothing at the share's new place to accept.";
+    if (obstacle || !live) {
+      throw new Blocked({ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` });
+    }
+    const exposure = await findExposure(job, delivery, situation);
+    job.state.transaction(() => {
+      if (exposure) job.state.entities.setNote(job.id, "exposed", "true");
+      // What a revision displaced was picked by the old settings, and wouldn't fit in among the rest.
+      if (changedFields(live.definition, definition).length > 0)
+        job.state.generations.discard(job.id, job.place, "displaced");
+      job.state.generations.update(live.id, { definition });
+      job.state.generations.setEvidence(live.id, []);
+      job.record({ event: "recommendation.dismissed", message: note, details: { note, reasons } });
+      if (job.state.entities.setNote(job.id, "recommended", undefined)) {
+        raise(
+          context,
+          job.names,
+          "recommendation.cleared",
+          `The recommendation was dismissed by ${context.actor}: ${note}`,
+          { note },
+        );
+      }
+    });
+    return {
+      dismissed: reasons,
+      warnings: [...(exposure ? [exposure.message] : []), ...dismissalWarnings(job, situation)],
+    };
+  };
+  return decide(context, selected, () => holding(context, selected, work));
+}
 
 /** Why syncs couldn't safely go on from the live generation under the current definition, if they couldn't. */
-export async function dismissalObstacle(
+async function dismissalObstacle(
   job: Job,
   delivery: Delivery,
   situation: Situation,
@@ -44,7 +95,7 @@ export async function dismissalObstacle(
 }
 
 /** What a dismissal leaves as it is, which a backfill would have put right. */
-export function dismissalWarnings(job: Job, situation: Situation): string[] {
+function dismissalWarnings(job: Job, situation: Situation): string[] {
   const moved = hasReason(situation, "sourceLocation") && job.route.source.holds === "files";
   return moved ? ["Files are taken to have moved with their keys: one at the new location replaces its namesake."] : [];
 }

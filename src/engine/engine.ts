@@ -6,55 +6,38 @@ import type { ConfigWatch } from "../config/watch.js";
 import type { BackfillRequest, BackfillStatus } from "../domain/backfill.js";
 import type { Consent } from "../domain/consent.js";
 import { FreshetError } from "../domain/errors.js";
-import type { Request } from "../domain/order.js";
 import { quoted } from "../domain/phrases.js";
 import type { RunKind } from "../domain/plan.js";
 import type { Event, LogLine, Names, Run } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
 import { recordEvent } from "./alerts/raise.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./backfills/manage.js";
-import { previewBackfill, previewRun, requestBackfill, runWithBackfills, submitBackfill } from "./backfills/request.js";
+import { requestBackfill, runWithBackfills } from "./backfills/request.js";
 import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/view.js";
 import { type ConnectionCheck, checkConnections, checkWorkers, type WorkersCheck } from "./connection-check.js";
 import type { Context } from "./context.js";
-import { type Dismissal, dismiss, type Flagging, flag, unflag } from "./decisions.js";
-import { upstreamFirst } from "./downstream.js";
-import { labelOf, namesOf } from "./job.js";
-import { followAllAccess, type Unrevoked } from "./lifecycle/access.js";
+import { type Dismissal, dismiss } from "./dismissal.js";
+import { type Flagging, flag, unflag } from "./flagging.js";
+import { namesOf } from "./job.js";
 import { configured } from "./lifecycle/known.js";
 import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
 import { doubtAlignment } from "./lifecycle/placements.js";
-import { refusedPlan, refusedRun } from "./lifecycle/refusals.js";
-import { renameWarnings } from "./lifecycle/renames.js";
 import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
 import type { RetireRequest } from "./lifecycle/retire-place.js";
 import { isRetired, type Stoppage, sortOut } from "./lifecycle/stoppage.js";
 import { type EngineOptions, watchFor, withContext } from "./open-context.js";
-import { type Preview, previewEntity } from "./preview.js";
 import { type Pruning, prune } from "./prune.js";
 import { runEntity } from "./run.js";
+import { type PlanKind, type Plans, planScope, type Runs, runScope, submitScope } from "./scope-runs.js";
 import { Scopes } from "./scopes.js";
 import { type Activity, activityOf, type ScheduleStanding } from "./service/activity.js";
 import { setPaused } from "./service/schedule.js";
 import { type Calendar, calendarOf } from "./slices/calendar.js";
 import { dismissGaps, type GapDismissal } from "./slices/gaps.js";
-import { type EntityStatus, statusOf } from "./status.js";
+import { statusByTransfer, type TransferStatus } from "./status.js";
 import { type Verification, type VerifyRequest, verify } from "./verify.js";
 
-export type { EngineOptions };
-
-export interface TransferStatus {
-  readonly name: string;
-  readonly entities: readonly EntityStatus[];
-}
-
-export interface Runs {
-  readonly runs: Run[];
-  /** The disabled and retired entities that were passed over, if any were. One that is asked for by name is blocked. */
-  readonly skipped?: Stoppage[];
-  /** Where access couldn't be made to follow the config, if anywhere, apart from what a failed run reports. */
-  readonly unrevoked?: Unrevoked[];
-}
+export type { EngineOptions, Runs, TransferStatus };
 
 export interface BackfillQuery extends Scope {
   readonly statuses?: readonly BackfillStatus[];
@@ -115,29 +98,8 @@ export class Engine {
   }
 
   /** What `run`, `backfill` or `rollback` would do, or with `nextRun` the backfill that a flag leads to. */
-  async plan(
-    scope: Scope = {},
-    kind: Request["kind"] | "nextRun" = "run",
-    request: BackfillRequest = {},
-  ): Promise<{ plans: Preview[]; skipped?: Stoppage[] }> {
-    const preview = (context: Context, one: Selected): Promise<Preview[]> => {
-      if (kind === "run") return previewRun(context, one, request);
-      if (kind === "backfill") return previewBackfill(context, one, request);
-      return previewEntity(context, one, { kind: kind === "nextRun" ? "backfill" : kind, consent: request });
-    };
-    return this.#scopes.within("reads", scope, async (context, selected) => {
-      const { active, refused, skipped } = sortOut(context.state, scope, selected);
-      const plans: Preview[] = [];
-      for (const one of active) {
-        const moves = renameWarnings(context, one);
-        plans.push(
-          ...(await preview(context, one)).map((plan) => ({ ...plan, warnings: [...moves, ...plan.warnings] })),
-        );
-      }
-      const refusedKind = kind === "run" ? "sync" : kind === "nextRun" ? "backfill" : kind;
-      plans.push(...refused.map((one) => refusedPlan(one, refusedKind)));
-      return { plans, ...(skipped.length > 0 && { skipped }) };
-    });
+  async plan(scope: Scope = {}, kind: PlanKind = "run", request: BackfillRequest = {}): Promise<Plans> {
+    return this.#scopes.within("reads", scope, (context) => planScope(context, scope, kind, request));
   }
 
   /** Compares source and share, raises or clears `drift`, and with `repair` redoes what differs. */
@@ -163,12 +125,9 @@ export class Engine {
 
   /** Checks a backfill against the gate and stores it, for `freshet serve` or the next run to start. */
   submitBackfill(scope: Scope, request: BackfillRequest): Promise<{ runs: Run[] }> {
-    return this.#scopes.within("writes", scope, async (context, selected) => {
-      const { active, refused } = sortOut(context.state, scope, selected);
-      const runs: Run[] = [];
-      for (const one of active) runs.push(...(await submitBackfill(context, one, request)));
-      return { runs: [...runs, ...refused.map((one) => refusedRun(context, one, "backfill"))] };
-    });
+    return this.#scopes.within("writes", scope, async (context) => ({
+      runs: await submitScope(context, scope, request),
+    }));
   }
 
   /** `resume` and `retry` run it with any consent that it lacked, or with `defer` leave that to `freshet serve`. */
@@ -209,14 +168,10 @@ export class Engine {
 
   /** The scope may name what has been removed from the config, and has left something. */
   status(scope: Scope = {}): Promise<{ transfers: TransferStatus[]; leftovers: Leftover[] }> {
-    return this.#scopes.known("reads", scope, async (context, known) => {
-      const byTransfer = new Map<string, EntityStatus[]>();
-      for (const one of known.flatMap((names) => configured(context.config, names) ?? [])) {
-        byTransfer.set(one.transfer.name, [...(byTransfer.get(one.transfer.name) ?? []), await statusOf(context, one)]);
-      }
-      const transfers = [...byTransfer].map(([name, entities]) => ({ name, entities }));
-      return { transfers, leftovers: leftoversOf(context, known) };
-    });
+    return this.#scopes.known("reads", scope, async (context, known) => ({
+      transfers: await statusByTransfer(context, known),
+      leftovers: leftoversOf(context, known),
+    }));
   }
 
   /** The entities in a scope, with those that only the state still has. */
@@ -343,16 +298,6 @@ export class Engine {
     work: (context: Context, selected: Selected) => Promise<Run[]>,
   ): Promise<Runs> {
     for (const warning of this.warnings) this.#options.log?.warn(describeProblem(warning));
-    return this.#scopes.within("writes", scope, async (context, selected) => {
-      const { active, refused, skipped } = sortOut(context.state, scope, selected);
-      const shares = new Set(selected.map(({ transfer }) => transfer.shareName));
-      const failures = await followAllAccess(context, scope.transfers?.length ? shares : undefined);
-      const runs: Run[] = [];
-      for (const one of upstreamFirst(context.state, active)) runs.push(...(await work(context, one)));
-      // Each run has tried again, and says how that went.
-      const unrevoked = failures.filter((one) => !runs.some((run) => labelOf(run) === labelOf(one)));
-      runs.push(...refused.map((one) => refusedRun(context, one, kind)));
-      return { runs, ...(skipped.length > 0 && { skipped }), ...(unrevoked.length > 0 && { unrevoked }) };
-    });
+    return this.#scopes.within("writes", scope, (context) => runScope(context, scope, kind, work));
   }
 }

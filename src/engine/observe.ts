@@ -3,6 +3,7 @@ import type { Definition } from "../domain/definition.js";
 import type { Situation } from "../domain/order.js";
 import { Blocked } from "../domain/plan.js";
 import { followMove } from "./adoption.js";
+import { clearWorkFolder } from "./cleanup.js";
 import { recover } from "./commit.js";
 import type { Context } from "./context.js";
 import type { Delivery, Keeper } from "./delivery.js";
@@ -32,6 +33,22 @@ export async function peek(job: Job, keeper: Keeper, definition: Definition): Pr
   return situationOf(job, definition, await sight(job, keeper));
 }
 
+/** Does `work` under the entity's lease, and leaves its work folder tidy. `wait` is as for `withLease`. */
+export function holding<Result>(
+  context: Context,
+  selected: Selected,
+  work: (job: Job, delivery: Delivery) => Promise<Result>,
+  wait: number | "last" = context.leaseWait,
+): Promise<Result> {
+  return withLease(context, namesOf(selected), wait, (lease) =>
+    Job.with(context, selected, lease, async (job) => {
+      await clearWorkFolder(job);
+      job.own({ close: () => clearWorkFolder(job) });
+      return work(job, await openDelivery(job));
+    }),
+  );
+}
+
 /** Gives a look at an entity that changes nothing, except to settle a commit that a dead run left open. */
 export async function inspecting<Result>(
   context: Context,
@@ -52,7 +69,7 @@ export async function inspecting<Result>(
 }
 
 /** While a run is at work, the share's mark may be ahead of the state for a moment, and so proves nothing. */
-export async function sight({ state, id, place }: Job, keeper: Keeper): Promise<Sighting> {
+async function sight({ state, id, place }: Job, keeper: Keeper): Promise<Sighting> {
   if (state.leases.holder(id)) return "unseen";
   const lastRun = state.history.lastRun(id)?.id;
   const sighting = await keeper.inspect();

@@ -13,15 +13,13 @@ import { afterPrune, type Standing } from "../domain/pruning.js";
 import { type ReasonCode, reasonsFor } from "../domain/reasons.js";
 import { decidable } from "../domain/retention.js";
 import { columnNamed } from "../domain/schema.js";
-import { cleanUp, clearWorkFolder } from "./cleanup.js";
+import { cleanUp } from "./cleanup.js";
 import type { Context } from "./context.js";
 import { type Decision, decide } from "./decisions.js";
 import type { Delivery } from "./delivery.js";
 import { findExcluded } from "./exposure.js";
-import { Job, namesOf } from "./job.js";
-import { withLease } from "./lease.js";
-import { inspecting, observe, peek } from "./observe.js";
-import { openDelivery } from "./open-delivery.js";
+import type { Job } from "./job.js";
+import { holding, inspecting, observe, peek } from "./observe.js";
 import { announce } from "./recommendation.js";
 import { situationOf } from "./situation.js";
 
@@ -44,17 +42,12 @@ export function prune(context: Context, selected: Selected, dryRun: boolean): Pr
     const delivery = withoutSource(job, opened);
     return pruneIn(job, delivery, await peek(job, delivery.keeper, (await delivery.define()).definition));
   };
-  const perform = async (job: Job): Promise<Outcome> => {
-    job.own({ close: () => clearWorkFolder(job) });
-    const delivery = withoutSource(job, await openDelivery(job));
+  const perform = async (job: Job, opened: Delivery): Promise<Outcome> => {
+    const delivery = withoutSource(job, opened);
     return pruneIn(job, delivery, await observe(job, delivery));
   };
   return decide(context, selected, () =>
-    dryRun
-      ? inspecting(context, selected, preview)
-      : withLease(context, namesOf(selected), context.leaseWait, (lease) =>
-          Job.with(context, selected, lease, perform),
-        ),
+    dryRun ? inspecting(context, selected, preview) : holding(context, selected, perform),
   );
 }
 

@@ -3,7 +3,7 @@ import type { Definition } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
 import { type Exposure, retiredExposure } from "../domain/exposure.js";
 import { hasReason, isFlagged, pauseBlocker, type Situation } from "../domain/order.js";
-import type { Failure, Recommendation, Run } from "../domain/run.js";
+import type { Failure, Names, Recommendation, Run } from "../domain/run.js";
 import { type BackfillSummary, summaryOf } from "./backfills/view.js";
 import { keptUntil } from "./cleanup.js";
 import type { Context } from "./context.js";
@@ -12,6 +12,7 @@ import { findExposure } from "./exposure.js";
 import { failureOf } from "./failure.js";
 import { type Job, labelOf, namesOf } from "./job.js";
 import { overdueReaders } from "./lifecycle/access.js";
+import { configured } from "./lifecycle/known.js";
 import { amountAt } from "./lifecycle/leftovers.js";
 import { type Placement, placementsOf } from "./lifecycle/placements.js";
 import { renameWarnings } from "./lifecycle/renames.js";
@@ -54,10 +55,24 @@ export interface EntityStatus {
   readonly error?: Failure;
 }
 
+export interface TransferStatus {
+  readonly name: string;
+  readonly entities: readonly EntityStatus[];
+}
+
 const MOST_SKIPPED = 1000;
 const NO_RECOMMENDATION: Recommendation = { reasons: [], load: null, loss: null, kept: null, nextExpiry: null };
 
 type Observed = Omit<EntityStatus, "name" | "lastRun" | "dismissedGaps" | "backfills" | "stopped">;
+
+/** Of those that the config has. */
+export async function statusByTransfer(context: Context, entities: readonly Names[]): Promise<TransferStatus[]> {
+  const byTransfer = new Map<string, EntityStatus[]>();
+  for (const one of entities.flatMap((names) => configured(context.config, names) ?? [])) {
+    byTransfer.set(one.transfer.name, [...(byTransfer.get(one.transfer.name) ?? []), await statusOf(context, one)]);
+  }
+  return [...byTransfer].map(([name, statuses]) => ({ name, entities: statuses }));
+}
 
 export async function statusOf(context: Context, selected: Selected): Promise<EntityStatus> {
   const { state, config } = context;

@@ -6,14 +6,12 @@ import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
 import type { EventName, Run } from "../../domain/run.js";
-import { cleanUp, clearWorkFolder } from "../cleanup.js";
+import { cleanUp } from "../cleanup.js";
 import type { Context } from "../context.js";
 import { failureOf } from "../failure.js";
-import { Job, labelOf, namesOf } from "../job.js";
-import { withLease } from "../lease.js";
+import { labelOf, namesOf } from "../job.js";
 import { stoppageOf } from "../lifecycle/stoppage.js";
-import { observe } from "../observe.js";
-import { openDelivery } from "../open-delivery.js";
+import { holding, observe } from "../observe.js";
 import { isClaimed, isCutOff } from "./claims.js";
 import { endBackfill } from "./records.js";
 import { runStored } from "./request.js";
@@ -148,14 +146,9 @@ function entityOf({ state, config }: Context, backfill: Backfill): Selected {
 /** Gives a warning if that has to wait for the next run. */
 async function free(context: Context, backfill: Backfill): Promise<string[]> {
   try {
-    const selected = entityOf(context, backfill);
-    await withLease(context, namesOf(selected), context.leaseWait, (lease) =>
-      Job.with(context, selected, lease, async (job) => {
-        job.own({ close: () => clearWorkFolder(job) });
-        const delivery = await openDelivery(job);
-        if (!(await observe(job, delivery)).stranger) await cleanUp(job, delivery.keeper);
-      }),
-    );
+    await holding(context, entityOf(context, backfill), async (job, delivery) => {
+      if (!(await observe(job, delivery)).stranger) await cleanUp(job, delivery.keeper);
+    });
     return [];
   } catch (error) {
     const { message } = error instanceof Blocked ? error : failureOf(context, error, backfill.id);

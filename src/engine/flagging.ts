@@ -1,0 +1,65 @@
+import type { Selected } from "../config/config.js";
+import type { Consent } from "../domain/consent.js";
+import { newId } from "../domain/ids.js";
+import { ordersFor } from "../domain/order.js";
+import type { Plan } from "../domain/plan.js";
+import { isCutOff } from "./backfills/claims.js";
+import { endBackfill } from "./backfills/records.js";
+import type { Context } from "./context.js";
+import { type Decision, decide, refuseWithoutState } from "./decisions.js";
+import { Job, namesOf } from "./job.js";
+import { inspecting, peek } from "./observe.js";
+import { planOrder } from "./planning.js";
+import { situationOf } from "./situation.js";
+
+export interface Flagging extends Decision {
+  readonly onNextRun?: boolean;
+  /** What the backfill would do if it ran now. */
+  readonly plan?: Plan;
+}
+
+/** Flags "backfill on next run". It takes no lease, so it works while a run does. */
+export function flag(context: Context, selected: Selected, consent: Consent, description?: string): Promise<Flagging> {
+  context.state.entities.register(namesOf(selected));
+  return decide(context, selected, () =>
+    inspecting(context, selected, async (job, delivery) => {
+      const warnings: string[] = [];
+      const orWarn = (error: unknown): undefined => void warnings.push(job.failure(error).message);
+      const { definition } = await delivery.define();
+      const situation =
+        (await peek(job, delivery.keeper, definition).catch(orWarn)) ?? situationOf(job, definition, "unseen");
+      refuseWithoutState(situation);
+
+      const [order] = ordersFor(situation, { kind: "backfill", consent });
+      const gated = await planOrder(job, delivery, situation, { ...order, trigger: "flagged" }).catch(orWarn);
+      // Loss that couldn't be counted can't have been accepted.
+      const unseen = { fingerprint: situation.fingerprint, ttl: { kind: "unknown" }, unexplained: 0 } as const;
+      const stored = { ...(gated?.planned?.circumstances ?? unseen), consent: gated?.consent ?? consent };
+      job.state.transaction(() => {
+        job.state.flags.set(job.id, { id: newId(context.now()), consent: stored });
+        const details = { consent: stored.consent, description };
+        job.record({ event: "backfill.flagged", message: "The next run will backfill.", details });
+      });
+      return { onNextRun: true, plan: gated?.plan, warnings };
+    }),
+  );
+}
+
+/** Takes back a flag, and any `backfillOnNextRun` that waits. */
+export function unflag(context: Context, selected: Selected): Promise<Flagging> {
+  context.state.entities.register(namesOf(selected));
+  return decide(context, selected, () =>
+    Job.with(context, selected, undefined, async (job) => {
+      const { state } = job;
+      const { flag, labels } = situationOf(job, job.route.definition, "unseen");
+      const building = state.backfills.building(job.id);
+      state.transaction(() => {
+        state.flags.useUp(job.id, flag?.id ?? null, labels);
+        if (building && isCutOff(state, building))
+          endBackfill(context, building.id, "failed", "Its flag was taken back.");
+        if (flag || labels.length > 0) job.record({ event: "backfill.unflagged", message: "The flag was taken back." });
+      });
+      return { onNextRun: false, warnings: [] };
+    }),
+  );
+}

@@ -1,0 +1,77 @@
+import { type Scope, type Selected, select } from "../config/config.js";
+import type { BackfillRequest } from "../domain/backfill.js";
+import type { Request } from "../domain/order.js";
+import type { RunKind } from "../domain/plan.js";
+import type { Run } from "../domain/run.js";
+import { previewBackfill, previewRun, submitBackfill } from "./backfills/request.js";
+import type { Context } from "./context.js";
+import { upstreamFirst } from "./downstream.js";
+import { labelOf } from "./job.js";
+import { followAllAccess, type Unrevoked } from "./lifecycle/access.js";
+import { refusedPlan, refusedRun } from "./lifecycle/refusals.js";
+import { renameWarnings } from "./lifecycle/renames.js";
+import { type Stoppage, sortOut } from "./lifecycle/stoppage.js";
+import { type Preview, previewEntity } from "./preview.js";
+
+export interface Runs {
+  readonly runs: Run[];
+  /** The disabled and retired entities that were passed over, if any were. One that is asked for by name is blocked. */
+  readonly skipped?: Stoppage[];
+  /** Where access couldn't be made to follow the config, if anywhere, apart from what a failed run reports. */
+  readonly unrevoked?: Unrevoked[];
+}
+
+/** What a dry run is of. `nextRun` is the backfill that a flag leads to. */
+export type PlanKind = Request["kind"] | "nextRun";
+
+export interface Plans extends Pick<Runs, "skipped"> {
+  readonly plans: Preview[];
+}
+
+/** Brings access into line with the config, and then runs a scope's entities, each after those that feed it. */
+export async function runScope(
+  context: Context,
+  scope: Scope,
+  kind: RunKind,
+  work: (context: Context, selected: Selected) => Promise<Run[]>,
+): Promise<Runs> {
+  const selected = select(context.config, scope);
+  const { active, refused, skipped } = sortOut(context.state, scope, selected);
+  const shares = new Set(selected.map(({ transfer }) => transfer.shareName));
+  const failures = await followAllAccess(context, scope.transfers?.length ? shares : undefined);
+  const runs: Run[] = [];
+  for (const one of upstreamFirst(context.state, active)) runs.push(...(await work(context, one)));
+  // Each run has tried again, and says how that went.
+  const unrevoked = failures.filter((one) => !runs.some((run) => labelOf(run) === labelOf(one)));
+  runs.push(...refused.map((one) => refusedRun(context, one, kind)));
+  return { runs, ...(skipped.length > 0 && { skipped }), ...(unrevoked.length > 0 && { unrevoked }) };
+}
+
+export async function planScope(
+  context: Context,
+  scope: Scope,
+  kind: PlanKind,
+  request: BackfillRequest,
+): Promise<Plans> {
+  const runKind = kind === "run" ? "sync" : kind === "nextRun" ? "backfill" : kind;
+  const preview = (one: Selected): Promise<Preview[]> => {
+    if (runKind === "sync") return previewRun(context, one, request);
+    if (kind === "backfill") return previewBackfill(context, one, request);
+    return previewEntity(context, one, { kind: runKind, consent: request });
+  };
+  const { active, refused, skipped } = sortOut(context.state, scope, select(context.config, scope));
+  const plans: Preview[] = [];
+  for (const one of active) {
+    const moves = renameWarnings(context, one);
+    for (const plan of await preview(one)) plans.push({ ...plan, warnings: [...moves, ...plan.warnings] });
+  }
+  plans.push(...refused.map((one) => refusedPlan(one, runKind)));
+  return { plans, ...(skipped.length > 0 && { skipped }) };
+}
+
+export async function submitScope(context: Context, scope: Scope, request: BackfillRequest): Promise<Run[]> {
+  const { active, refused } = sortOut(context.state, scope, select(context.config, scope));
+  const runs: Run[] = [];
+  for (const one of active) runs.push(...(await submitBackfill(context, one, request)));
+  return [...runs, ...refused.map((one) => refusedRun(context, one, "backfill"))];
+}
