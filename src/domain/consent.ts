@@ -47,6 +47,11 @@ export interface Circumstances {
   readonly unexplained: number;
 }
 
+/** Where no file is looked for: a table source or a revision has no TTL, and an unread source an `unknown` one. */
+export function plainCircumstances(fingerprint: string, ttl: "none" | "unknown" = "none"): Circumstances {
+  return { fingerprint, ttl: { kind: ttl }, unexplained: 0 };
+}
+
 /** Consent that waits, with a flag or an unfinished backfill, to be used later. */
 export interface StoredConsent extends Circumstances {
   readonly consent: Consent;

@@ -4,8 +4,7 @@ import type { Generation } from "./generation.js";
 import { type Order, ownershipBlocker, type Situation } from "./order.js";
 import { commandFor, listed } from "./phrases.js";
 import { type Blocker, describeExtent, type Extent, isEmpty, join, NOTHING } from "./plan.js";
-import { undecidable } from "./retention.js";
-import { columnNamed } from "./schema.js";
+import { missingKeys, undecidable } from "./retention.js";
 
 /** The data in the share that a rebuild can't get from the source, and what bears on its fate. */
 export interface Expired {
@@ -94,7 +93,7 @@ function consentCommand(situation: Situation, { kind, trigger, given }: Order, f
 
 export function obstacleToKeeping(held: Expired["held"], next: Definition): string | undefined {
   if (next.pattern === "overwrite") return "the overwrite pattern keeps no history";
-  const lacking = isKeyed(next.pattern) ? next.primaryKeys.filter((key) => !columnNamed(held.columns, key)) : [];
+  const lacking = missingKeys(next, held.columns);
   if (lacking.length > 0) return `its rows lack the key column ${listed(lacking)}`;
   const unread = undecidable(held, next.where);
   return unread.length > 0 ? `its rows lack ${listed(unread)}, which where names` : undefined;

@@ -4,7 +4,7 @@ import { newId } from "./ids.js";
 
 /** What stands in an adopted share's definition for a setting that neither the state nor the config knows. */
 export const UNKNOWN_LOCATION = "an unknown location";
-export const UNKNOWN_CURSOR = "the former cursor";
+const UNKNOWN_CURSOR = "the former cursor";
 
 const HISTORY = { none: "n", byCursor: "c", other: "h" } as const;
 

@@ -57,3 +57,8 @@ export function decidable(held: Pick<Generation, "definition" | "columns">, wher
   const unread = undecidable(held, where);
   return Object.fromEntries(Object.entries(where).filter(([name]) => !unread.includes(name)));
 }
+
+/** The key columns of a definition that a table lacks. */
+export function missingKeys({ pattern, primaryKeys }: Definition, columns: readonly Column[]): string[] {
+  return isKeyed(pattern) ? primaryKeys.filter((key) => !columnNamed(columns, key)) : [];
+}

@@ -31,6 +31,8 @@ export interface Recommendation {
   readonly nextExpiry: NextExpiry | null;
 }
 
+export const NO_FORECAST: Omit<Recommendation, "reasons"> = { load: null, loss: null, kept: null, nextExpiry: null };
+
 /** A backfill or rollback that has published anything has its `Impact`. */
 export interface Run extends Names, Partial<Impact> {
   readonly id: string;

@@ -39,7 +39,7 @@ export async function cleanUp(job: Job, keeper: Keeper): Promise<void> {
   const { state } = job;
   // Until the share has said whether a commit went through, nothing is known to be unneeded.
   if (state.intents.of(job.id).some(({ place }) => place === job.place)) return;
-  retire(job);
+  discardUnneeded(job);
   for (const { id, place, status } of state.generations.of(job.id)) {
     if (status !== "discarded" || place !== job.place) continue;
     await keeper.drop(id);
@@ -64,7 +64,7 @@ export async function clearWorkFolder(job: Job): Promise<void> {
   }
 }
 
-function retire(job: Job): void {
+function discardUnneeded(job: Job): void {
   const { state } = job;
   const { keepPreviousFor } = job.transfer.backfill;
   const now = job.context.now();
@@ -74,7 +74,7 @@ function retire(job: Job): void {
   if (building?.status === "failed" && building.updatedAt + patience <= now) {
     abandonBackfill(job, "nobody asked for it again");
   }
-  retireSlices(job);
+  discardRevisions(job);
 
   const [shadow, snapshot, previous, live] = (["shadow", "snapshot", "previous", "live"] as const).map((status) =>
     job.generation(status),
@@ -101,7 +101,7 @@ function retire(job: Job): void {
 }
 
 /** Revisions are taken back in order, so when one can no longer be, neither can any before it. */
-function retireSlices(job: Job): void {
+function discardRevisions(job: Job): void {
   const { generations, backfills } = job.state;
   const displaced = generations.displaced(job.id, job.place);
   const first = displaced.findIndex((generation) => keptUntil(job, generation) <= job.context.now());

@@ -1,6 +1,6 @@
 import type { Selected } from "../config/config.js";
 import { FILE } from "../domain/added-columns.js";
-import { changedFields, isKeyed } from "../domain/definition.js";
+import { changedFields } from "../domain/definition.js";
 import { isSelected } from "../domain/entitlement.js";
 import type { Generation } from "../domain/generation.js";
 import { hasReason, ordersFor, type Situation } from "../domain/order.js";
@@ -8,7 +8,7 @@ import { listed } from "../domain/phrases.js";
 import { Blocked, describeExtent, isEmpty, join } from "../domain/plan.js";
 import type { Reason } from "../domain/reasons.js";
 import { areNested } from "../domain/relocation.js";
-import { undecidable } from "../domain/retention.js";
+import { missingKeys, undecidable } from "../domain/retention.js";
 import { columnNamed } from "../domain/schema.js";
 import { raise } from "./alerts/raise.js";
 import type { Context } from "./context.js";
@@ -76,9 +76,7 @@ async function dismissalObstacle(
   if (fromFiles && areNested(live.definition.sourceLocation, definition.sourceLocation)) {
     return "One source location is inside the other, so every file has a new key, and a sync would deliver it twice.";
   }
-  const lacking = isKeyed(definition.pattern)
-    ? definition.primaryKeys.filter((key) => !columnNamed(live.columns, key))
-    : [];
+  const lacking = missingKeys(definition, live.columns);
   if (lacking.length > 0) return `The table has no key column ${listed(lacking)}.`;
   const unread = live.rows > 0 ? undecidable(live, definition.where) : [];
   if (unread.length > 0) return `The delivered rows lack ${listed(unread)}, which where names.`;

@@ -1,5 +1,6 @@
 import type { Selected } from "../config/config.js";
 import type { Consent } from "../domain/consent.js";
+import { plainCircumstances } from "../domain/consent.js";
 import { newId } from "../domain/ids.js";
 import { ordersFor } from "../domain/order.js";
 import type { Plan } from "../domain/plan.js";
@@ -33,7 +34,7 @@ export function flag(context: Context, selected: Selected, consent: Consent, des
       const [order] = ordersFor(situation, { kind: "backfill", consent });
       const gated = await planOrder(job, delivery, situation, { ...order, trigger: "flagged" }).catch(orWarn);
       // Loss that couldn't be counted can't have been accepted.
-      const unseen = { fingerprint: situation.fingerprint, ttl: { kind: "unknown" }, unexplained: 0 } as const;
+      const unseen = plainCircumstances(situation.fingerprint, "unknown");
       const stored = { ...(gated?.planned?.circumstances ?? unseen), consent: gated?.consent ?? consent };
       job.state.transaction(() => {
         job.state.flags.set(job.id, { id: newId(context.now()), consent: stored });

@@ -12,6 +12,7 @@ import { Blocked, type Blocker } from "../domain/plan.js";
 import { afterPrune, type Standing } from "../domain/pruning.js";
 import { type ReasonCode, reasonsFor } from "../domain/reasons.js";
 import { decidable } from "../domain/retention.js";
+import { NO_FORECAST } from "../domain/run.js";
 import { columnNamed } from "../domain/schema.js";
 import { cleanUp } from "./cleanup.js";
 import type { Context } from "./context.js";
@@ -34,7 +35,6 @@ export interface Pruning extends Decision {
 type Outcome = Omit<Pruning, "transfer" | "entity" | "status" | "blockers"> & Partial<Decision>;
 
 const NOTHING_EXCLUDED: Excluded = { files: 0, rows: 0, columns: [] };
-const NO_FORECAST = { load: null, loss: null, kept: null, nextExpiry: null };
 
 /** Removes from the live data whatever the globs, the location, `select` and `where` exclude. It never asks the source. */
 export function prune(context: Context, selected: Selected, dryRun: boolean): Promise<Pruning> {

@@ -4,6 +4,7 @@ import { canonicalValue, type Definition, FIELDS } from "../domain/definition.js
 import { hasReason, ordersFor, type Situation } from "../domain/order.js";
 import { type Reason, withGlobEffect } from "../domain/reasons.js";
 import type { Occurrence, Recommendation } from "../domain/run.js";
+import { NO_FORECAST } from "../domain/run.js";
 import type { Delivery } from "./delivery.js";
 import type { Job } from "./job.js";
 
@@ -23,7 +24,7 @@ export async function recommendationOf(
     return { recommendation: { reasons: detailed, load, loss, kept, nextExpiry } };
   } catch (error) {
     return {
-      recommendation: { reasons, load: null, loss: null, kept: null, nextExpiry: null },
+      recommendation: { reasons, ...NO_FORECAST },
       unknown: `What a backfill would lose is unknown. ${job.failure(error).message}`,
     };
   }

@@ -4,6 +4,7 @@ import { FreshetError } from "../domain/errors.js";
 import { type Exposure, retiredExposure } from "../domain/exposure.js";
 import { hasReason, isFlagged, pauseBlocker, type Situation } from "../domain/order.js";
 import type { Failure, Names, Recommendation, Run } from "../domain/run.js";
+import { NO_FORECAST } from "../domain/run.js";
 import { type BackfillSummary, summaryOf } from "./backfills/view.js";
 import { keptUntil } from "./cleanup.js";
 import type { Context } from "./context.js";
@@ -61,7 +62,7 @@ export interface TransferStatus {
 }
 
 const MOST_SKIPPED = 1000;
-const NO_RECOMMENDATION: Recommendation = { reasons: [], load: null, loss: null, kept: null, nextExpiry: null };
+const NO_RECOMMENDATION: Recommendation = { reasons: [], ...NO_FORECAST };
 
 type Observed = Omit<EntityStatus, "name" | "lastRun" | "dismissedGaps" | "backfills" | "stopped">;
 

@@ -115,6 +115,10 @@ export class FileTarget {
     return writeText(this.#share.private, this.#folder + MARK, `${JSON.stringify({ mark })}\n`);
   }
 
+  removeMark(): Promise<void> {
+    return removeAll(this.#share.private, [this.#folder + MARK]);
+  }
+
   #folderOf(generation: string): string {
     return `${this.#folder}${generation}/`;
   }

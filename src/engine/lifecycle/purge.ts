@@ -81,7 +81,7 @@ export async function filePurge(job: Job, placement: Placement, share: FileShare
       const isOwn = (key: string): boolean => /^\w+\.json$/.test(key.slice(`${NOTICES}/${folder}`.length));
       await removeAll(share.store, notices.filter(isOwn));
       await new Sweeper(job, share).sweep();
-      await removeAll(share.private, [`${folder}mark.json`]);
+      await files.removeMark();
 
       let others = 0;
       for await (const page of files.list()) others += page.length;

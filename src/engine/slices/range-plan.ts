@@ -1,4 +1,5 @@
 import { PENDING, rangeOf, type SliceState, type Terms } from "../../domain/backfill.js";
+import { plainCircumstances } from "../../domain/consent.js";
 import type { Order, Situation } from "../../domain/order.js";
 import { Blocked, describeExtent, type Forecast, NO_WORK } from "../../domain/plan.js";
 import { type Slice, slicesIn } from "../../domain/slices.js";
@@ -25,7 +26,7 @@ export async function planRange(
     work = await revisions.range(situation, order, range);
   } catch (error) {
     if (!(error instanceof Blocked)) throw error;
-    const circumstances = { fingerprint: situation.fingerprint, ttl: { kind: "unknown" }, unexplained: 0 } as const;
+    const circumstances = plainCircumstances(situation.fingerprint, "unknown");
     return { forecast: { ...NO_WORK, blockers: [error.blocker] }, circumstances, execute: () => Promise.reject(error) };
   }
 

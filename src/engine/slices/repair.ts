@@ -1,3 +1,4 @@
+import { plainCircumstances } from "../../domain/consent.js";
 import { type Difference, driftEvidence, isDrift } from "../../domain/drift.js";
 import type { Generation } from "../../domain/generation.js";
 import type { Order, Situation } from "../../domain/order.js";
@@ -43,7 +44,7 @@ export async function planRepair(job: Job, revisions: Revisions, situation: Situ
   const { differences, repair } = await revisions.audit(situation, live, order);
   return {
     forecast: NO_WORK,
-    circumstances: { fingerprint: situation.fingerprint, ttl: { kind: "none" }, unexplained: 0 },
+    circumstances: plainCircumstances(situation.fingerprint),
     async execute(attempt): Promise<void> {
       if (differences.some(isRepairable)) await repair(attempt);
       recordDrift(

@@ -1,4 +1,4 @@
-import { acceptsLoss } from "../../domain/consent.js";
+import { acceptsLoss, plainCircumstances } from "../../domain/consent.js";
 import type { Generation } from "../../domain/generation.js";
 import { consentFor, type Order, type Situation } from "../../domain/order.js";
 import {
@@ -35,7 +35,7 @@ export async function planUndo(job: Job, situation: Situation, order: Order, und
   let loss = NOTHING;
   for (const generation of displaced) loss = join(loss, await undoing.loss(live, generation));
 
-  const circumstances = { fingerprint, ttl: { kind: "none" }, unexplained: 0 } as const;
+  const circumstances = plainCircumstances(fingerprint);
   const isAccepted = isEmpty(loss) || acceptsLoss(job.transfer.backfill.onExpired, consentFor(order, circumstances));
   const problem = `This rollback would lose ${describeExtent(loss)} that the backfill delivered and the source can't give again.`;
   const blocker: Blocker = {

@@ -13,16 +13,10 @@ import { unadmitted } from "../../workbench/admission.js";
 import { rowsIn } from "../../workbench/rows.js";
 import { rowsInDoubt } from "../exposure.js";
 import type { Job } from "../job.js";
-import type { TableRun } from "./table-run.js";
-
-type Looker = Pick<TableRun, "job" | "target">;
+import type { Looker } from "./table-run.js";
 
 /** How many of the live rows `where` doesn't admit, by their files. A table source's are all under the empty key. */
-export async function countUnadmitted(
-  { job, target }: Looker,
-  live: Generation,
-  where: Where,
-): Promise<Map<string, number>> {
+async function countUnadmitted({ job, target }: Looker, live: Generation, where: Where): Promise<Map<string, number>> {
   if (Object.keys(where).length === 0) return new Map();
   const bench = await job.bench();
   const { from } = unadmitted(await rowsIn(bench, await target.scan(live, "rows", {}), live.columns), where);

@@ -3,14 +3,14 @@ import { isKeyed } from "../../domain/definition.js";
 import type { Generation } from "../../domain/generation.js";
 import { decidable, retained, withheldOf } from "../../domain/retention.js";
 import { FILE_COLUMN } from "../../domain/schema.js";
-import { eachPart, type Held, restricted, saveHeld } from "../../workbench/revision.js";
+import { eachPart, type Held, restricted } from "../../workbench/revision.js";
 import { rowsIn, under, without } from "../../workbench/rows.js";
 import { commit } from "../commit.js";
 import type { Cut, Pruner } from "../delivery.js";
 import type { Job } from "../job.js";
 import { countExcludedRows } from "./exclusion.js";
 import { rowsOfFiles } from "./from-files/slice-files.js";
-import { buildShadow } from "./publish.js";
+import { buildShadow, insertion } from "./publish.js";
 import { hasNewReaders, letReadersIn } from "./readers.js";
 import { schemaEvents } from "./schema-events.js";
 import type { TableTarget } from "./target.js";
@@ -34,11 +34,8 @@ export function tablePruner(job: Job, target: TableTarget): Pruner {
 
   async function remove(live: Generation, cut: Cut, change: Omit<Change, "generation">): Promise<void> {
     const { state } = job;
-    const bench = await job.bench();
-    const held = await remainder(live, cut);
-    const { columns } = held.rows;
-    const { rows: insert, tombstones } = await saveHeld(bench, held);
-    const batch = { columns, changes: [], insert, rows: await bench.count(held.rows.from), tombstones };
+    const batch = await insertion({ job }, await remainder(live, cut));
+    const { columns } = batch;
     const definition = change.update?.definition ?? live.definition;
     const withheld = [...new Set([...live.withheld, ...withheldOf({ ...definition, select: cut.select }, columns)])];
     // The table is no longer what the last sync saw, so the next one must look for itself.

@@ -8,6 +8,7 @@ import { counted } from "../../domain/phrases.js";
 import { excludedColumns, withheldOf } from "../../domain/retention.js";
 import type { Batch, Tally } from "../../ports/table-share.js";
 import { buildBatch } from "../../workbench/batch.js";
+import { type Held, saveHeld } from "../../workbench/revision.js";
 import type { Holdings } from "../../workbench/winners.js";
 import { commit } from "../commit.js";
 import { publicationOf } from "../publication.js";
@@ -78,4 +79,11 @@ export async function buildShadow(
   if (tally.rows === rows) return { shadow, tally };
   const problem = `The shadow holds ${counted(tally.rows, "row")}, and should hold ${rows}.`;
   throw new FreshetError("checkFailed", problem, "The live table is as it was. Run again.");
+}
+
+/** A batch that only adds these rows and tombstones. */
+export async function insertion({ job }: Pick<TableRun, "job">, held: Held): Promise<Batch> {
+  const bench = await job.bench();
+  const { rows: insert, tombstones } = await saveHeld(bench, held);
+  return { columns: held.rows.columns, changes: [], insert, rows: await bench.count(held.rows.from), tombstones };
 }

@@ -21,6 +21,9 @@ export interface TableRun {
   readonly forecast: Forecast;
 }
 
+/** As much of a run as reading the table takes. */
+export type Looker = Pick<TableRun, "job" | "target">;
+
 /** The shrink guard, once the rows are known. `flagged` of those that go are taken by a delete flag. */
 export function guardRows(
   { job, attempt, forecast }: TableRun,

@@ -4,9 +4,7 @@ import { posix } from "node:path";
 import { FreshetError } from "../../domain/errors.js";
 import type { ObjectStore } from "../../ports/object-store.js";
 import { download, listKeys, readText, removeAll, upload, writeText } from "../store-files.js";
-import { type LiveManifest, type Manifest, partsOf, type StoredPart } from "./manifest.js";
-
-const LIVE = "manifest.json";
+import { LIVE_MANIFEST, type LiveManifest, type Manifest, partsOf, type StoredPart } from "./manifest.js";
 
 /** An unloaded table's folder in the private place: a manifest for each generation, and the parts that they name. */
 export class Archive {
@@ -21,7 +19,7 @@ export class Archive {
   }
 
   live(): Promise<LiveManifest | undefined> {
-    return this.#read(this.#folder + LIVE);
+    return this.#read(this.#folder + LIVE_MANIFEST);
   }
 
   async generation(generation: string): Promise<Manifest> {
@@ -32,7 +30,7 @@ export class Archive {
   }
 
   saveLive(manifest: LiveManifest): Promise<void> {
-    return writeText(this.#store, this.#folder + LIVE, JSON.stringify(manifest));
+    return writeText(this.#store, this.#folder + LIVE_MANIFEST, JSON.stringify(manifest));
   }
 
   saveGeneration(generation: string, { columns, withheld, drops }: Manifest): Promise<void> {
@@ -70,7 +68,7 @@ export class Archive {
   /** Removes the parts that no manifest names, and what killed writes have left. */
   async collect(): Promise<void> {
     const named = new Set<string>();
-    for (const key of [this.#folder + LIVE, ...(await this.generations()).map((one) => this.#keyOf(one))]) {
+    for (const key of [this.#folder + LIVE_MANIFEST, ...(await this.generations()).map((one) => this.#keyOf(one))]) {
       const parts = partsOf((await this.#read<Manifest>(key))?.drops ?? []);
       for (const { name } of parts) named.add(`${this.#folder}parts/${name}`);
     }

@@ -1,6 +1,9 @@
 import type { Column } from "../../domain/column-type.js";
 import type { FileOptions } from "../../domain/file-options.js";
 
+/** The live manifest's key, within the target's folder in the private place. */
+export const LIVE_MANIFEST = "manifest.json";
+
 /** An exact copy, in the private place, of some delivered rows. */
 export interface StoredPart {
   readonly name: string;

@@ -2,6 +2,7 @@ import type { FileShare } from "../../ports/connector.js";
 import { listKeys, removeAll } from "../store-files.js";
 import { isPartOf, PART, SUCCESS } from "./drops.js";
 import type { LiveManifest } from "./manifest.js";
+import { LIVE_MANIFEST } from "./manifest.js";
 
 /** Removes the folders that a manifest names, but for others' files in them. The manifest goes last. */
 export async function removeUnload(share: FileShare, target: string, live: LiveManifest): Promise<void> {
@@ -13,5 +14,5 @@ export async function removeUnload(share: FileShare, target: string, live: LiveM
   };
   for (const drop of live.drops) await removeFolder(drop.folder, (name) => isPartOf(drop, name));
   for (const folder of live.obsolete) await removeFolder(folder, (name) => PART.test(name));
-  await removeAll(share.private, [`${target}manifest.json`]);
+  await removeAll(share.private, [target + LIVE_MANIFEST]);
 }

@@ -1,3 +1,4 @@
+import { plainCircumstances } from "../../../domain/consent.js";
 import type { Definition } from "../../../domain/definition.js";
 import { consentFor, type Order, type Situation } from "../../../domain/order.js";
 import { NO_WORK } from "../../../domain/plan.js";
@@ -24,7 +25,7 @@ export function tableToTable(
 ): Omit<Delivery, "noticeboard"> {
   async function plan(situation: Situation, order: Order): Promise<Planned> {
     const target = new TableTarget(job, shareFor(order.definition));
-    const circumstances = { fingerprint: situation.fingerprint, ttl: { kind: "none" }, unexplained: 0 } as const;
+    const circumstances = plainCircumstances(situation.fingerprint);
     if (order.kind !== "rollback") await checkSettings(job, source, order.definition);
 
     const occasion = { situation, order, consent: consentFor(order, circumstances) };

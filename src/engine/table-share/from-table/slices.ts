@@ -1,4 +1,4 @@
-import { acceptsLoss } from "../../../domain/consent.js";
+import { acceptsLoss, plainCircumstances } from "../../../domain/consent.js";
 import { consentFor, type Order, type Situation } from "../../../domain/order.js";
 import { describeExtent, NOTHING } from "../../../domain/plan.js";
 import { LOADED_COLUMN } from "../../../domain/schema.js";
@@ -34,7 +34,7 @@ export async function tableSlices(
     : new Map<Slice, number>();
   const offered = slicing.count(await source.spread(definition, column), column);
   const [first] = [...offered.keys()].sort();
-  const circumstances = { fingerprint, ttl: { kind: "none" }, unexplained: 0 } as const;
+  const circumstances = plainCircumstances(fingerprint);
   const keepsHistory = definition.pattern !== "overwrite";
   const dropsExpired = !keepsHistory || acceptsLoss(job.transfer.backfill.onExpired, consentFor(order, circumstances));
 

@@ -8,9 +8,7 @@ import type { Slice } from "../../../domain/slices.js";
 import type { Held } from "../../../workbench/revision.js";
 import { byColumn, type Labeller, UNLABELLED } from "../../../workbench/slice-rows.js";
 import type { Job } from "../../job.js";
-import type { TableRun } from "../table-run.js";
-
-type Looker = Pick<TableRun, "job" | "target">;
+import type { Looker } from "../table-run.js";
 
 export function momentNamed(name: string | null | undefined, columns: readonly Column[]): Column | undefined {
   const column = name == null ? undefined : columnNamed(columns, name);

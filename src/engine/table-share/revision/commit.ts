@@ -18,7 +18,6 @@ import {
   keysOf,
   type Revision,
   restricted,
-  saveHeld,
   stamped,
 } from "../../../workbench/revision.js";
 import { both, matchOf, under, without } from "../../../workbench/rows.js";
@@ -26,6 +25,7 @@ import { compareSums, type Labeller, type Sum, sumsBySlice } from "../../../work
 import { commit } from "../../commit.js";
 import { revisionChange, startDisplaced } from "../../slices/revision-change.js";
 import { undecidedBlocker } from "../exclusion.js";
+import { insertion } from "../publish.js";
 import { letReadersIn } from "../readers.js";
 import { schemaEvents } from "../schema-events.js";
 import { guardRows, retainedBy, type TableRun } from "../table-run.js";
@@ -149,12 +149,6 @@ async function batchOf(run: TableRun, live: Generation, { gone, come }: Revision
     tombstones: both(come.tombstones, without(hit.tombstones, gone.tombstones, columns, "once")),
   };
   return { ...(await insertion(run, after)), changes, remove };
-}
-
-async function insertion({ job }: Pick<TableRun, "job">, held: Held): Promise<Batch> {
-  const bench = await job.bench();
-  const { rows: insert, tombstones } = await saveHeld(bench, held);
-  return { columns: held.rows.columns, changes: [], insert, rows: await bench.count(held.rows.from), tombstones };
 }
 
 /** The columns that single out rows best. */

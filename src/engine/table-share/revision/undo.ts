@@ -3,10 +3,8 @@ import type { Generation } from "../../../domain/generation.js";
 import { columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
 import { eachPart, everything, type Held, keysOf, type Revision } from "../../../workbench/revision.js";
 import { matchOf, where, without } from "../../../workbench/rows.js";
-import type { TableRun } from "../table-run.js";
+import type { Looker } from "../table-run.js";
 import { stampOf } from "./commit.js";
-
-type Looker = Pick<TableRun, "job" | "target">;
 
 function stampSql(displaced: Generation): string {
   return `make_timestamptz(${Math.round(stampOf(displaced) * 1000)})`;
