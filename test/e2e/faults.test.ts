@@ -50,10 +50,11 @@ describe.skipIf(!hasMinio)("a store's faults", () => {
       body
         .replace(/(<\/Contents>).*<\/Contents>/s, "$1")
         .replace("<IsTruncated>false", "<NextContinuationToken>2</NextContinuationToken><IsTruncated>true");
-    proxy.inject({ url: "continuation-token" }, { status: 500 });
+    // It isn't retried. The contract suite waits out the statuses that are.
+    const secondPage = proxy.inject({ url: "continuation-token" }, { status: 400 });
     proxy.inject({ url: "list-type" }, { rewrite: firstOnly });
     expect((await project.attempt("run", { allowShrink: true })).status).toBe("failed");
-    expect(await project.delivered()).toHaveLength(3);
+    expect([secondPage.hits, (await project.delivered()).length]).toEqual([1, 3]);
   });
 
   test("a store that refuses checksum headers takes uploads and deletes", async () => {
