@@ -1,7 +1,8 @@
 import { type Column, isNested, sqlType } from "../../src/domain/column-type.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import { type Batch, checkLoaded, type Match } from "../../src/ports/table-share.js";
-import { conformed, matching, select } from "../../src/workbench/conform.js";
+import { matching } from "../../src/workbench/conditions.js";
+import { conformed, select } from "../../src/workbench/conform.js";
 import { bundles, type Contents, type DataFile, ORIGIN, rowsIn, rowsOf, type Stager } from "./data-files.js";
 import { requireDistinctNames, requireExact } from "./exactness.js";
 import { meantFor } from "./layout.js";

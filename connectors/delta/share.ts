@@ -7,7 +7,7 @@ import type { FileShare } from "../../src/ports/connector.js";
 import type { ByteRange, Content, FileRef } from "../../src/ports/object-store.js";
 import type { PublishedTable } from "../../src/ports/published-table.js";
 import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
-import { scanned } from "../../src/workbench/conform.js";
+import { scanned } from "../../src/workbench/conditions.js";
 import { spreadOf } from "../../src/workbench/spread.js";
 import { tallyOf } from "../../src/workbench/tally.js";
 import { type Contents, rowsOf } from "./data-files.js";

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import type { Batch } from "../../src/ports/table-share.js";
-import { conformed, matching } from "../../src/workbench/conform.js";
+import { matching } from "../../src/workbench/conditions.js";
+import { conformed } from "../../src/workbench/conform.js";
 import { flush, flushFolders } from "../../src/workbench/flush.js";
 import type { Workbench } from "../../src/workbench/workbench.js";
 

@@ -6,7 +6,7 @@ import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
-import { bounded } from "../../src/workbench/bounded.js";
+import { bounded } from "../../src/workbench/conditions.js";
 import { identifier, parquet } from "../../src/workbench/sql.js";
 import { compared, ordered } from "./bounds.js";
 import { attributesOf, findRelation, type Relation, withFullNames } from "./catalog.js";

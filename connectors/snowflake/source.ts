@@ -4,7 +4,7 @@ import { type Column, TEXT, widen } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
-import { bounded } from "../../src/workbench/bounded.js";
+import { bounded } from "../../src/workbench/conditions.js";
 import { identifier as duckdbName, parquet } from "../../src/workbench/sql.js";
 import { findView, type HeldColumn, heldColumns } from "./catalog.js";
 import { download } from "./download.js";

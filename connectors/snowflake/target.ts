@@ -4,7 +4,7 @@ import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Batch, Commit, Publication, Scan, Tally } from "../../src/ports/table-share.js";
 import { checkLoaded } from "../../src/ports/table-share.js";
-import { bounded } from "../../src/workbench/bounded.js";
+import { bounded } from "../../src/workbench/conditions.js";
 import { heldNamed } from "./catalog.js";
 import { download } from "./download.js";
 import { asText, compared } from "./expressions.js";

@@ -1,10 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Bound } from "../domain/bound.js";
 import { type Column, sqlType, typeOfSql } from "../domain/column-type.js";
 import { columnNamed } from "../domain/schema.js";
-import type { Match, Scan } from "../ports/table-share.js";
-import { type Bounds, bounded } from "./bounded.js";
-import { identifier, literal, parquet } from "./sql.js";
+import { identifier, parquet } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 
 type Described = readonly { readonly column_name: string; readonly column_type: string }[];
@@ -58,35 +55,6 @@ export function columnDefinitions(columns: readonly Column[]): string {
 
 export function columnNames(columns: readonly Column[]): string {
   return columns.map(({ name }) => identifier(name)).join(", ");
-}
-
-/** A condition that holds for the rows of `alias` that a match selects. */
-export function matching(alias: string, { path, columns }: Match): string {
-  const equal = columns.map(({ name, type }) => {
-    const column = identifier(name);
-    return `CAST(${alias}.${column} AS ${sqlType(type)}) IS NOT DISTINCT FROM wanted.${column}`;
-  });
-  return `EXISTS (SELECT 1 FROM ${parquet([path])} AS wanted WHERE ${equal.join(" AND ")})`;
-}
-
-/** A condition for the rows at or above a bound, or NULL. Without one, for all rows. */
-export function fromBound(bound: Bound | undefined): string {
-  return extracted({ from: bound });
-}
-
-/** A condition for the rows that an extract asks for. */
-export function extracted(bounds: Bounds): string {
-  return bounded(bounds, compared, ({ column }) => `${identifier(column.name)} IS NULL`);
-}
-
-/** A condition that holds for the rows of `alias` that a scan asks for. */
-export function scanned(alias: string, scan: Pick<Scan, "match" | "from" | "below">): string {
-  return `${scan.match ? matching(alias, scan.match) : "true"} AND ${bounded(scan, compared)}`;
-}
-
-export function compared({ column, value }: Bound, operator: "<" | "<=" | ">="): string {
-  const type = sqlType(column.type);
-  return `CAST(${identifier(column.name)} AS ${type}) ${operator} CAST(${literal(value)} AS ${type})`;
 }
 
 /** A query for the rows of `from`, whose columns are `own`, under others. Any that it lacks are NULL. */

@@ -2,8 +2,9 @@ import { FILE } from "../domain/added-columns.js";
 import type { Column } from "../domain/column-type.js";
 import type { Difference } from "../domain/drift.js";
 import { columnNamed } from "../domain/schema.js";
+import { without } from "./pairing.js";
 import type { Revision } from "./revision.js";
-import { type Rows, without } from "./rows.js";
+import type { Rows } from "./rows.js";
 import { type Labeller, SLICE } from "./slice-rows.js";
 import type { Workbench } from "./workbench.js";
 

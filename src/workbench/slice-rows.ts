@@ -5,9 +5,10 @@ import { isAdded } from "../domain/schema.js";
 import { rangesOf, type Slice } from "../domain/slices.js";
 import { isZoned, type Slicing } from "../domain/slicing.js";
 import type { Match } from "../ports/table-share.js";
-import { compared } from "./conform.js";
+import { compared } from "./conditions.js";
 import { NEW_KEY } from "./file-match.js";
-import { hashOf, type Rows } from "./rows.js";
+import { hashOf } from "./measures.js";
+import type { Rows } from "./rows.js";
 import { floorDivided, identifier, literal, parquet } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 

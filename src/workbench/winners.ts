@@ -5,9 +5,12 @@ import { FreshetError } from "../domain/errors.js";
 import { columnNamed, isAdded } from "../domain/schema.js";
 import type { Match } from "../ports/table-share.js";
 import { isAdmitted } from "./admission.js";
-import { columnNames, conformed, matching } from "./conform.js";
+import { matching } from "./conditions.js";
+import { columnNames, conformed } from "./conform.js";
 import { checkFlags, isFlagged } from "./delete-flags.js";
-import { commonColumns, hashOf, type Rows, rowsIn, without } from "./rows.js";
+import { hashOf } from "./measures.js";
+import { commonColumns, without } from "./pairing.js";
+import { type Rows, rowsIn } from "./rows.js";
 import { identifier, parquet } from "./sql.js";
 import type { Workbench } from "./workbench.js";
 

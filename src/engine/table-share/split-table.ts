@@ -5,7 +5,7 @@ import { hasName } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
 import { changesBetween, columnNamed, unify } from "../../domain/schema.js";
 import type { Batch, Commit, Match, Scan, TableRef, TableShare } from "../../ports/table-share.js";
-import { scanned } from "../../workbench/conform.js";
+import { scanned } from "../../workbench/conditions.js";
 import { both, matchOf, type Rows, rowsIn, save, under, where } from "../../workbench/rows.js";
 import type { Workbench } from "../../workbench/workbench.js";
 import { annexOf, ID } from "./annex.js";

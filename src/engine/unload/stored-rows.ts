@@ -1,7 +1,7 @@
 import type { Column } from "../../domain/column-type.js";
 import { columnNamed } from "../../domain/schema.js";
 import type { Match } from "../../ports/table-share.js";
-import { matching } from "../../workbench/conform.js";
+import { matching } from "../../workbench/conditions.js";
 import { type Rows, rowsIn, save } from "../../workbench/rows.js";
 import type { Job } from "../job.js";
 import { inParallel } from "../parallel.js";

@@ -5,7 +5,7 @@ import type { FileShare } from "../../ports/connector.js";
 import type { ObjectStore } from "../../ports/object-store.js";
 import type { Batch, Commit, Damage, Publication, Scan, TableRef, TableShare, Tally } from "../../ports/table-share.js";
 import { markMoved } from "../../ports/table-share.js";
-import { scanned } from "../../workbench/conform.js";
+import { scanned } from "../../workbench/conditions.js";
 import { save } from "../../workbench/rows.js";
 import { spreadOf } from "../../workbench/spread.js";
 import type { Job } from "../job.js";

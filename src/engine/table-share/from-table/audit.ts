@@ -6,22 +6,12 @@ import type { Generation } from "../../../domain/generation.js";
 import type { Order } from "../../../domain/order.js";
 import { NO_WORK } from "../../../domain/plan.js";
 import { columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
-import { compared, fromBound } from "../../../workbench/conform.js";
+import { compared, fromBound } from "../../../workbench/conditions.js";
 import { classify, differencesOf } from "../../../workbench/differences.js";
+import { extreme } from "../../../workbench/measures.js";
+import { commonColumns, without } from "../../../workbench/pairing.js";
 import { eachPart, everything, type Held, keysOf, type Revision, revise } from "../../../workbench/revision.js";
-import {
-  atLeast,
-  commonColumns,
-  extreme,
-  kept,
-  matchOf,
-  noRows,
-  type Rows,
-  under,
-  where,
-  within,
-  without,
-} from "../../../workbench/rows.js";
+import { atLeast, kept, matchOf, noRows, type Rows, under, where, within } from "../../../workbench/rows.js";
 import { type Labeller, SLICE } from "../../../workbench/slice-rows.js";
 import type { Job } from "../../job.js";
 import { isRepairable } from "../../slices/repair.js";

@@ -9,19 +9,11 @@ import { decidable } from "../../../domain/retention.js";
 import { columnNamed, isAdded } from "../../../domain/schema.js";
 import type { Scan } from "../../../ports/table-share.js";
 import { admitted } from "../../../workbench/admission.js";
-import { compared } from "../../../workbench/conform.js";
+import { compared } from "../../../workbench/conditions.js";
 import type { History } from "../../../workbench/history.js";
-import {
-  commonColumns,
-  extentOf,
-  extreme,
-  type Rows,
-  rowsIn,
-  save,
-  unpaired,
-  where,
-  without,
-} from "../../../workbench/rows.js";
+import { extentOf, extreme } from "../../../workbench/measures.js";
+import { commonColumns, unpaired, without } from "../../../workbench/pairing.js";
+import { type Rows, rowsIn, save, where } from "../../../workbench/rows.js";
 import { identifier } from "../../../workbench/sql.js";
 import type { Job } from "../../job.js";
 import { thawed } from "../frozen-rows.js";

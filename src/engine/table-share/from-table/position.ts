@@ -8,8 +8,9 @@ import type { Position } from "../../../domain/generation.js";
 import { quoted } from "../../../domain/phrases.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { admitted } from "../../../workbench/admission.js";
-import { compared } from "../../../workbench/conform.js";
-import { atLeast, digestOf, earlier, extreme, type Rows, where } from "../../../workbench/rows.js";
+import { compared } from "../../../workbench/conditions.js";
+import { digestOf, earlier, extreme } from "../../../workbench/measures.js";
+import { atLeast, type Rows, where } from "../../../workbench/rows.js";
 import type { Job } from "../../job.js";
 
 /** A generation, as far as reading on from it goes. */

@@ -1,7 +1,8 @@
 import { isWithin } from "../../../domain/entitlement.js";
 import { Blocked } from "../../../domain/plan.js";
 import { LOADED_COLUMN } from "../../../domain/schema.js";
-import { extreme, save, under } from "../../../workbench/rows.js";
+import { extreme } from "../../../workbench/measures.js";
+import { save, under } from "../../../workbench/rows.js";
 import { withFrozenRows } from "../frozen-rows.js";
 import { withHistory } from "../kept-history.js";
 import { type Contents, publishShadow } from "../publish.js";

@@ -3,9 +3,10 @@ import { consentFor, type Order, type Situation } from "../../../domain/order.js
 import { describeExtent, NOTHING } from "../../../domain/plan.js";
 import { LOADED_COLUMN } from "../../../domain/schema.js";
 import type { Slice } from "../../../domain/slices.js";
-import { compared } from "../../../workbench/conform.js";
+import { compared } from "../../../workbench/conditions.js";
+import { extentOf, extreme } from "../../../workbench/measures.js";
 import { eachPart, everything, keysOf } from "../../../workbench/revision.js";
-import { extentOf, extreme, matchOf, type Rows, where, within } from "../../../workbench/rows.js";
+import { matchOf, type Rows, where, within } from "../../../workbench/rows.js";
 import { byColumn, inSlices, sumsBySlice } from "../../../workbench/slice-rows.js";
 import { identifier, literal } from "../../../workbench/sql.js";
 import type { Job } from "../../job.js";

@@ -1,8 +1,9 @@
 import { type Column, isShaped, sqlType } from "../../../domain/column-type.js";
 import type { Generation, Position } from "../../../domain/generation.js";
 import { columnNamed } from "../../../domain/schema.js";
-import { compared } from "../../../workbench/conform.js";
-import { commonColumns, type Pairing, type Rows, rowsIn, save, unpaired } from "../../../workbench/rows.js";
+import { compared } from "../../../workbench/conditions.js";
+import { commonColumns, type Pairing, unpaired } from "../../../workbench/pairing.js";
+import { type Rows, rowsIn, save } from "../../../workbench/rows.js";
 import { identifier } from "../../../workbench/sql.js";
 import type { TableRun } from "../table-run.js";
 

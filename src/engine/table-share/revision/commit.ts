@@ -11,6 +11,7 @@ import { changesBetween, columnNamed, LOADED_COLUMN } from "../../../domain/sche
 import type { Slice } from "../../../domain/slices.js";
 import type { Batch } from "../../../ports/table-share.js";
 import { unadmitted } from "../../../workbench/admission.js";
+import { without } from "../../../workbench/pairing.js";
 import {
   eachPart,
   everything,
@@ -20,7 +21,7 @@ import {
   restricted,
   stamped,
 } from "../../../workbench/revision.js";
-import { both, matchOf, under, without } from "../../../workbench/rows.js";
+import { both, matchOf, under } from "../../../workbench/rows.js";
 import { compareSums, type Labeller, type Sum, sumsBySlice } from "../../../workbench/slice-rows.js";
 import { commit } from "../../commit.js";
 import { revisionChange, startDisplaced } from "../../slices/revision-change.js";

@@ -1,8 +1,9 @@
 import { FILE, LOADED_AT } from "../../../domain/added-columns.js";
 import type { Generation } from "../../../domain/generation.js";
 import { columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
+import { without } from "../../../workbench/pairing.js";
 import { eachPart, everything, type Held, keysOf, type Revision } from "../../../workbench/revision.js";
-import { matchOf, where, without } from "../../../workbench/rows.js";
+import { matchOf, where } from "../../../workbench/rows.js";
 import type { Looker } from "../table-run.js";
 import { stampOf } from "./commit.js";
 
