@@ -1,9 +1,13 @@
-import { type ColumnType, foldField, sqlType, TEXT } from "../../src/domain/column-type.js";
-import { jsonString, jsonText } from "../../src/workbench/json-text.js";
+import { type ColumnType, foldField, sqlType } from "../../src/domain/column-type.js";
+import {
+  jsonString,
+  jsonText,
+  NUMBER,
+  STRING_BODY,
+  withQuotedNumbers,
+  withTextLeaves,
+} from "../../src/workbench/json-text.js";
 import { literal } from "../../src/workbench/sql.js";
-
-const STRING_BODY = String.raw`(?:[^"\\]|\\.)*`;
-const NUMBER = String.raw`-?\d[\d.eE+-]*`;
 
 /** A value as JSON text. Numbers and booleans are JSON's own, and any other leaf is a string. */
 export function toJson(value: string, type: ColumnType): string {
@@ -14,11 +18,10 @@ export function toJson(value: string, type: ColumnType): string {
   });
 }
 
-/** The reverse. Every number is put in quotes first, so that it reaches its cast digit for digit. */
+/** The reverse. */
 export function fromJson(text: string, type: ColumnType): string {
   if (sqlType(type) === "VARCHAR") return text;
-  const quoted = String.raw`regexp_replace(${text}, '"(${STRING_BODY})"|(${NUMBER})', '"\1\2"', 'g')`;
-  return `CAST(from_json(${quoted}, ${literal(JSON.stringify(sqlType(withTextLeaves(type))))}) AS ${sqlType(type)})`;
+  return `CAST(from_json(${withQuotedNumbers(text)}, ${literal(JSON.stringify(sqlType(withTextLeaves(type))))}) AS ${sqlType(type)})`;
 }
 
 /**
@@ -58,17 +61,4 @@ function plainDouble(value: string): string {
       THEN ${sign} || '0.' || repeat('0', -${exponent} - 1) || ${digits}
     WHEN ${exponent} BETWEEN 16 AND 37 THEN ${sign} || rpad(${digits}, ${exponent} + 1, '0')
     ELSE ${text} END`;
-}
-
-function withTextLeaves(type: ColumnType): ColumnType {
-  switch (type.kind) {
-    case "list":
-      return { ...type, element: withTextLeaves(type.element) };
-    case "map":
-      return { ...type, key: TEXT, value: withTextLeaves(type.value) };
-    case "struct":
-      return { ...type, fields: type.fields.map((field) => ({ ...field, type: withTextLeaves(field.type) })) };
-    default:
-      return TEXT;
-  }
 }

@@ -1,5 +1,9 @@
-import type { ColumnType } from "../domain/column-type.js";
+import { type ColumnType, TEXT } from "../domain/column-type.js";
 import { literal } from "./sql.js";
+
+/** What is between the quotes of a JSON string, and a JSON number, as regular expressions. */
+export const STRING_BODY = String.raw`(?:[^"\\]|\\.)*`;
+export const NUMBER = String.raw`-?\d[\d.eE+-]*`;
 
 /** SQL for the JSON text of a scalar, where that should differ from the usual. */
 export type Leaf = (value: string, type: ColumnType) => string | undefined;
@@ -46,4 +50,22 @@ export function joined(list: string, item: string, each: string): string {
 
 export function jsonString(text: string): string {
   return `CAST(to_json(${text}) AS VARCHAR)`;
+}
+
+/** JSON text with every number in quotes. Read under `withTextLeaves`, each then reaches its cast digit for digit. */
+export function withQuotedNumbers(json: string): string {
+  return String.raw`regexp_replace(${json}, '"(${STRING_BODY})"|(${NUMBER})', '"\1\2"', 'g')`;
+}
+
+export function withTextLeaves(type: ColumnType): ColumnType {
+  switch (type.kind) {
+    case "list":
+      return { ...type, element: withTextLeaves(type.element) };
+    case "map":
+      return { ...type, key: TEXT, value: withTextLeaves(type.value) };
+    case "struct":
+      return { ...type, fields: type.fields.map((field) => ({ ...field, type: withTextLeaves(field.type) })) };
+    default:
+      return TEXT;
+  }
 }
