@@ -87,12 +87,18 @@ export class Lookout {
       this.#waiting.delete(id);
       this.#busy.add(id);
       this.#seen.set(id, causes);
-      void this.#background.start(ACTOR, async (context) => {
-        // One that fails or is overtaken is made again when the state next changes, or with the views.
-        if (context.signal.aborted || !(await look(context, selected))) this.#seen.delete(id);
-        this.#busy.delete(id);
+      let hasLooked = false;
+      let isRunning = false;
+      const work = async (context: Context): Promise<void> => {
+        hasLooked = !context.signal.aborted && (await look(context, selected));
         await setImmediate();
-        if (!context.signal.aborted) this.#startLooks();
+        isRunning = !context.signal.aborted;
+      };
+      void this.#background.start(ACTOR, work).then(() => {
+        // One that fails or is overtaken is made again when the state next changes, or with the views.
+        if (!hasLooked) this.#seen.delete(id);
+        this.#busy.delete(id);
+        if (isRunning) this.#startLooks();
       });
     }
   }
