@@ -36,3 +36,8 @@ export function sizeOf(bytes: number): string {
 export function timeOf(iso: string): string {
   return iso.slice(0, 19).replace("T", " ");
 }
+
+/** Whether a line that `commandLine` made runs this verb. */
+export function isCommand(line: string, verb: string): boolean {
+  return line.startsWith(`freshet ${verb} `);
+}

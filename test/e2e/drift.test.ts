@@ -103,6 +103,7 @@ describe("gaps", () => {
       gaps: [{ command: `freshet dismiss sales --entity orders --gap ${day(2)} --note TEXT` }, { command: fill }],
       warnings: [expect.stringContaining(`no backfill can fill it: ${day(2)}.`)],
     });
+    expect((await project.cli("status")).stdout.match(/freshet backfill [^`]*/g)).toEqual([fill]);
     const { events } = await project.engine().history();
     expect(events.find(({ event }) => event === "gap.found").details.command).toBe(`${fill} --reprocess none`);
   });

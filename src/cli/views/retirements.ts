@@ -17,7 +17,7 @@ export function retirementsView(retirements: readonly Retiring[], dryRun: boolea
 export function reinstatementsView(retirements: readonly Retiring[]): string[] {
   if (retirements.length === 0) return ["Nothing there is retired."];
   return retirements
-    .flatMap((one) => notes(one, [...(one.retired ? [] : ["Not retired."]), ...outcomeLines(one)]))
+    .flatMap((one) => notes(one, [...(one.retired ? [] : ["In service: runs will deliver it."]), ...outcomeLines(one)]))
     .slice(1);
 }
 

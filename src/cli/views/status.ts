@@ -1,5 +1,5 @@
 import { forecastLines } from "../../domain/advice.js";
-import { commandFor, timeOf } from "../../domain/phrases.js";
+import { commandFor, isCommand, timeOf } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import { describeRange, rangesOf } from "../../domain/slices.js";
 import type { EntityStatus, Leftover, TransferStatus } from "../../index.js";
@@ -45,7 +45,9 @@ function details(transfer: string, status: EntityStatus): string[] {
 
 const MOST_GAP_LINES = 10;
 
-function gapLines(names: Names, gaps: EntityStatus["gaps"]): string[] {
+/** A frozen gap can't be filled, and has a warning instead. */
+function gapLines(names: Names, all: EntityStatus["gaps"]): string[] {
+  const gaps = all.filter(({ command }) => isCommand(command, "backfill"));
   return [true, false, null].flatMap((inSource) => {
     const ranges = rangesOf(gaps.filter((gap) => gap.inSource === inSource).map(({ slice }) => slice));
     const lines = ranges.slice(-MOST_GAP_LINES).map((range) => {

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { isCommand } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import type { Exposure } from "../../index.js";
 import { PruneDialog } from "../decisions/prune-dialog.js";
@@ -8,7 +9,7 @@ import { DialogButton } from "../ui/dialog.js";
 import { Message } from "../ui/message.js";
 
 export function ExposureBanner({ transfer, entity, exposed }: Names & { exposed: Exposure }): ReactNode {
-  const prune = useAccess().operates && (
+  const prune = useAccess().operates && !isCommand(exposed.command, "retire") && (
     <DialogButton
       dialog={(close) => <PruneDialog transfer={transfer} entity={entity} exposed={exposed} onClose={close} />}
     >

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { isCommand } from "../../domain/phrases.js";
 import { describeRange, rangesOf } from "../../domain/slices.js";
 import type { EntityStatus } from "../../index.js";
 import { DismissDialog } from "../decisions/dismiss-dialog.js";
@@ -21,6 +22,9 @@ export function Gaps({ transfer, status }: { transfer: string; status: EntitySta
     rangesOf(status.gaps.filter((gap) => gap.inSource === inSource).map(({ slice }) => slice))
       .reverse()
       .map((range) => ({ range, text, isOpen: true })),
+  );
+  const frozen = new Set(
+    status.gaps.filter(({ command }) => !isCommand(command, "backfill")).map(({ slice }) => slice),
   );
   const dismissed = [...new Set(status.dismissedGaps.map(({ note }) => note))].flatMap((note) =>
     rangesOf(status.dismissedGaps.filter((gap) => gap.note === note).map(({ slice }) => slice)).map((range) => ({
@@ -48,9 +52,11 @@ export function Gaps({ transfer, status }: { transfer: string; status: EntitySta
                 >
                   Dismiss gap
                 </DialogButton>
-                <LinkButton small href={newBackfillPath({ ...names, ...range })}>
-                  Fill
-                </LinkButton>
+                {!frozen.has(range.to) && (
+                  <LinkButton small href={newBackfillPath({ ...names, ...range })}>
+                    Fill
+                  </LinkButton>
+                )}
               </div>
             )}
           </li>
