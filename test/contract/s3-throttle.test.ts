@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { expect, test, vi } from "vitest";
-import { copyFile } from "../../src/engine/file-share/copy.js";
 import { Pacer } from "../../src/engine/pacer.js";
+import { copyFile } from "../../src/engine/store-files.js";
 import { Throttle } from "../../src/engine/throttle.js";
 import { createBucket, hasMinio } from "../support/minio.js";
 import { MiB, openS3 } from "../support/open-stores.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { PassThrough, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { copyFile } from "../../src/engine/file-share/copy.js";
+import { copyFile } from "../../src/engine/store-files.js";
 import { Throttle } from "../../src/engine/throttle.js";
 import { openLocal } from "../support/open-stores.js";
 import { contentOf, fileAt, scratchFolder, textAt } from "../support/stores.js";
