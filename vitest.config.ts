@@ -15,9 +15,10 @@ export default defineConfig({
       NODE_OPTIONS: `--import=${LOOPBACK_ONLY}`,
     },
     setupFiles: [fileURLToPath(LOOPBACK_ONLY)],
-    // A test mostly waits for a disk or a server, so even two cores keep two busy.
-    maxWorkers: Math.max(2, availableParallelism() - 1),
+    // A test often waits for a disk or a server, so two cores keep three busy.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     reporters: ["default", "./test/support/count-reporter.ts"],
+    unstubEnvs: true,
     testTimeout: 120_000,
     hookTimeout: 60_000,
     // Servers start only when a test of the project that needs them is selected.
@@ -27,6 +28,8 @@ export default defineConfig({
         extends: true,
         test: {
           name: "integration",
+          // Loading the drivers again for each file takes minutes in all. A test that mocks a module is a unit test.
+          isolate: false,
           include: [process.env.FRESHET_TESTS ?? "test/**/*.test.ts"],
           exclude: [...configDefaults.exclude, UNIT_TESTS],
           globalSetup: [

@@ -380,18 +380,23 @@ describe.each(TABLE_SHARES.filter(({ available }) => available))("the $name shar
       expect(Object.keys((await driver.place.read(TARGET))[0])).toEqual(columns.map(({ name }) => name));
     });
 
-    it.each(TYPES)("keeps %s exact through a shadow, a sync and a previous generation", async (type, one, two) => {
+    it("keeps every type exact through a shadow, a sync and a previous generation, or refuses the value", async () => {
       const driver = await start();
-      const columns = columnsOf({ id: "INTEGER", value: type });
-      const refused = [one, two].filter((value) => kind.refuses?.includes(value));
-      for (const value of refused) {
-        const naming = { code: "schema", message: expect.stringMatching(/"value"/i) };
-        await expect(driver.live({ columns, insert: [["0", value]] })).rejects.toMatchObject(naming);
+      const isRefused = (value) => kind.refuses?.includes(value);
+      for (const [type, ...values] of TYPES) {
+        for (const value of values.filter(isRefused)) {
+          const live = (await start()).live({ columns: columnsOf({ value: type }), insert: [[value]] });
+          await expect(live).rejects.toMatchObject({ code: "schema", message: expect.stringMatching(/"value"/i) });
+        }
       }
-      const rows = [one, two, null].filter((value) => !refused.includes(value)).map((value, at) => [String(at), value]);
+      const columns = columnsOf({ id: "INTEGER", ...Object.fromEntries(TYPES.map(([type], at) => [`c${at}`, type])) });
+      const rows = [1, 2, 3].map((at) => [
+        String(at),
+        ...TYPES.map(({ [at]: value = null }) => (isRefused(value) ? null : value)),
+      ]);
       await driver.live({ columns, insert: rows.slice(0, 1), tombstones: rows });
       await driver.apply(LIVE, await driver.batch({ columns, insert: rows.slice(1) }));
-      const kept = rows.map(([id, value]) => [id, kind.respells?.[value] ?? value]);
+      const kept = rows.map((row) => row.map((value) => kind.respells?.[value] ?? value));
       expect(await driver.contents(LIVE, { columns })).toEqual({ rows: kept, tombstones: kept });
       await driver.shadow("g2", {});
       await driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1x", mark: "m2" });

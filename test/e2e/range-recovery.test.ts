@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { runWithFault } from "../support/crash.js";
+import { checkpoint, runWithFault } from "../support/crash.js";
 import { createDailyProject, day } from "../support/daily-project.js";
 
 const RANGE = { range: { from: day(1), to: day(2) } };
@@ -17,9 +17,11 @@ async function corrected(settings) {
 test.for([{ from: "duckdb", to: "duckdb" }, { to: "local" }])(
   "a range backfill with %j survives a crash at every step, and can then be rolled back",
   async (settings, { annotate }) => {
+    const project = await corrected(settings);
+    const reset = checkpoint(project);
     let step = 1;
     for (; ; step++) {
-      const project = await corrected(settings);
+      reset();
       if (!(await runWithFault(project, "backfill", "crash", step, RANGE))) break;
       if (project.share.query) expect([OLD, NEW], `step ${step}`).toContain(await project.amounts());
 

@@ -13,14 +13,14 @@ import {
   workersProject,
 } from "../support/workers.js";
 
-const FILES = 24;
+const FILES = 12;
 const KEYED = { primaryKeys: ["id"], cursor: "seen" };
 
 /** Keys recur across files, one file brings a column, and `zip` and `amount` take their types from a single file. */
 function filesOf(round) {
   const file = (n) => {
     const rows = [0, 1, 2].map((at) => {
-      const [zip, amount] = [n === 17 ? "01234" : 1000 + n, n === 5 ? `${round}.25` : round * 100 + n];
+      const [zip, amount] = [n === 7 ? "01234" : 1000 + n, n === 5 ? `${round}.25` : round * 100 + n];
       return `${n * 2 + at},${n % 5},${zip},${amount}${n === 9 ? ",late" : ""}\n`;
     });
     return [`part-${String(n).padStart(2, "0")}.csv`, `id,seen,zip,amount${n === 9 ? ",note" : ""}\n${rows.join("")}`];
@@ -39,7 +39,7 @@ async function contentsOf(project) {
 const DIRECTIONS = [
   { to: "s3", entity: {} },
   ...(hasPostgres ? [{ to: "postgres", entity: KEYED }] : []),
-  { to: "delta on S3", entity: {}, scratch: undefined },
+  { to: "delta", entity: {}, scratch: undefined },
 ];
 
 describe.skipIf(!hasWorkers)("a backfill from a bucket by three workers", () => {

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { beforeEach, describe, expect, it, vi } from "vitest";
-import { openLocal } from "../support/open-stores.js";
+import { LocalStore } from "../../connectors/local/store.js";
 import { contentOf, fileAt, scratchFolder, textAt } from "../support/stores.js";
 
 // A test can neither fill a disk nor cut the power, so the file system's calls are watched and made to fail.
@@ -48,7 +48,11 @@ describe.each([
 ])("%s", (_, deliver) => {
   async function setUp() {
     const parent = scratchFolder();
-    const store = openLocal(join(parent, "root"), { temporaryFolder: join(parent, "aside") });
+    const store = new LocalStore(join(parent, "root"), {
+      temporaryFolder: join(parent, "aside"),
+      signal: new AbortController().signal,
+      concurrency: 4,
+    });
     await store.write("source.csv", contentOf("new"));
     await store.write("old.csv", contentOf("old"));
     disk.steps = [];
