@@ -24,7 +24,7 @@ export function contestRow({ work, peer, target }: Contest, standing: Standing):
 export function findingRow({ what, value, unit, limit, least }: Finding): string {
   const bound = least === undefined ? limit && `${limit} ${unit}` : `at least ${least} ${unit}`;
   const verdict = bound ? `${bound}${value > (limit ?? value) || value < (least ?? value) ? ", missed" : ""}` : "";
-  return row(what, `${unit === "MB" ? Math.round(value) : value.toPrecision(3)} ${unit}`, verdict);
+  return row(what, `${unit === "MB" || value >= 100 ? Math.round(value) : value.toPrecision(3)} ${unit}`, verdict);
 }
 
 function cost({ seconds, peakBytes }: Cost): string {
