@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { configDefaults, defineConfig } from "vitest/config";
+import { LongestFirst } from "./test/support/sequencer.js";
 
 const LOOPBACK_ONLY = new URL("test/support/loopback-only.mjs", import.meta.url);
 const UNIT_TESTS = "test/unit/**/*.test.ts";
@@ -19,6 +20,7 @@ export default defineConfig({
     maxWorkers: Math.max(3, availableParallelism() - 1),
     reporters: ["default", "./test/support/count-reporter.ts"],
     unstubEnvs: true,
+    sequence: { sequencer: LongestFirst },
     testTimeout: 120_000,
     hookTimeout: 60_000,
     // Servers start only when a test of the project that needs them is selected.

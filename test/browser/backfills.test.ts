@@ -1,9 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { expect } from "vitest";
+import { afterAll, expect } from "vitest";
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createProject, daysAgo } from "../support/project.js";
 import { serve } from "../support/served.js";
-import { button, gone, link, test, textOf, visit } from "./browser.js";
+import { button, closeBrowser, gone, link, test, textOf, visit } from "./browser.js";
+
+afterAll(closeBrowser);
 
 const bannerOf = (page) => page.getByRole("region", { name: "Backfill recommended for orders" });
 

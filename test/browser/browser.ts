@@ -1,5 +1,5 @@
 import { type Browser, chromium, type Locator } from "playwright-core";
-import { afterAll, test as anyTest, expect, inject, onTestFinished } from "vitest";
+import { test as anyTest, expect, inject, onTestFinished } from "vitest";
 
 const FLAGS = [
   "--disable-gpu",
@@ -16,7 +16,13 @@ const PATIENCE = 30_000;
 export const test = anyTest.skipIf(!inject("chromium"));
 
 let browser: Promise<Browser> | undefined;
-afterAll(async () => (await browser)?.close());
+
+/** For each file's `afterAll`, since files share this module. */
+export async function closeBrowser() {
+  const open = browser;
+  browser = undefined;
+  await (await open)?.close();
+}
 
 /**
  * Opens `path` in a new profile, signed in by link unless `token` is null. The test then fails if the page asks for

@@ -1,10 +1,12 @@
 import { appendFileSync } from "node:fs";
-import { expect } from "vitest";
+import { afterAll, expect } from "vitest";
 import { openTokens } from "../../src/index.js";
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createProject } from "../support/project.js";
 import { serve } from "../support/served.js";
-import { button, gone, link, test, textOf, visit } from "./browser.js";
+import { button, closeBrowser, gone, link, test, textOf, visit } from "./browser.js";
+
+afterAll(closeBrowser);
 
 test("a file's name is text, in the entity's error and in the run's", async () => {
   const name = "<img src=x onerror=alert(1)>.csv";

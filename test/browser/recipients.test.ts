@@ -1,9 +1,11 @@
 import { readFileSync } from "node:fs";
-import { expect } from "vitest";
+import { afterAll, expect } from "vitest";
 import { sharingClient } from "../support/delta/sharing.js";
 import { createProject } from "../support/project.js";
 import { serve } from "../support/served.js";
-import { button, gone, link, test, textOf, visit } from "./browser.js";
+import { button, closeBrowser, gone, link, test, textOf, visit } from "./browser.js";
+
+afterAll(closeBrowser);
 
 test("an admin adds a recipient, downloads a profile that works, sees its requests and revokes it", async () => {
   const project = await createProject({ to: "delta" });

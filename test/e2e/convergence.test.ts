@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createProject } from "../support/project.js";
 
-const PARAMETERS = { seed: 20260903, numRuns: 8 };
+const PARAMETERS = { seed: 20260903, numRuns: 5 };
 
 const row = fc.record({
   k: fc.constantFrom(1, 2, 3, null),

@@ -183,7 +183,9 @@ it.skipIf(!hasWorkers)("a coordinator and a worker reach a namespace with mutual
   expect((await checkWith({ apiKey: "another-key" })).error.message).toMatch(
     /refused access \(bad key\)\. Check `workers.apiKey`/,
   );
-  expect((await checkWith({ tls: undefined })).error.message).toMatch(/can't be reached .*certificate.* `workers.tls`/);
+  expect((await checkWith({ tls: { serverName: "temporal.test" } })).error.message).toMatch(
+    /can't be reached .*certificate.* `workers.tls`/,
+  );
   expect((await checkWith({ tls: { caPath: "none.pem" } })).error.message).toMatch(
     /^Reading workers.tls.caPath: ENOENT/,
   );
