@@ -1,4 +1,4 @@
-import type { SourceFile } from "./source-file.js";
+import { bareFile, type SourceFile } from "./source-file.js";
 import type { Expiry } from "./ttl.js";
 
 export type Absence = "deleted" | "expired";
@@ -29,12 +29,8 @@ export interface LedgerRecord extends SourceFile {
 export const UNKNOWN_VERSION = "";
 
 export function recordOf(file: SourceFile, slice: string): LedgerRecord {
-  const { key, size, version, modified } = file;
   return {
-    key,
-    size,
-    version,
-    modified,
+    ...bareFile(file),
     slice,
     rows: 0,
     missedAt: null,

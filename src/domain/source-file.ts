@@ -8,3 +8,8 @@ export interface SourceFile {
   /** Milliseconds since 1970, with a fraction where the store is finer. */
   readonly modified: number;
 }
+
+/** The file alone, without what a record or a plan says of it. */
+export function bareFile({ key, size, version, modified }: SourceFile): SourceFile {
+  return { key, size, version, modified };
+}

@@ -1,9 +1,10 @@
 import pMap from "p-map";
 import type { Ledger } from "../../../state/ledger.js";
+import type { Pages } from "../../../state/pages.js";
 import { explain, type FreshetError } from "../../domain/errors.js";
 import { isSameFile, type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
 import { quoted } from "../../domain/phrases.js";
-import type { SourceFile } from "../../domain/source-file.js";
+import { bareFile, type SourceFile } from "../../domain/source-file.js";
 import type { KeyFailure } from "../../ports/object-store.js";
 import type { Attempt } from "../delivery.js";
 import { errorOf, hasCode } from "../failure.js";
@@ -32,8 +33,6 @@ export interface WriterOptions {
   readonly earlier: string | undefined;
   readonly done?: Attempt["done"];
 }
-
-type Pages = AsyncIterable<readonly Write[]> | Iterable<readonly Write[]>;
 
 interface Started {
   readonly write: Write;
@@ -79,7 +78,7 @@ export class FileWriter {
    * Throws only what makes going on pointless, and then only once every write in flight has ended. Only files from
    * the source can go to another pool than the local one.
    */
-  async write(pages: Pages, pool: Pool = LOCAL_POOL): Promise<void> {
+  async write(pages: Pages<Write>, pool: Pool = LOCAL_POOL): Promise<void> {
     const shape = pool.shape(this.#job, "copy");
     const groups = groupsOf(this.#start(pages), shape, ({ write }) => write.record.size);
     await pMap(groups, (group) => this.#attempt(group, pool), { concurrency: shape.atOnce });
@@ -94,7 +93,7 @@ export class FileWriter {
     await this.write([clashes.map(({ write }) => write)]);
   }
 
-  async *#start(pages: Pages): AsyncIterable<Started[]> {
+  async *#start(pages: Pages<Write>): AsyncIterable<Started[]> {
     const { ledger } = this.#options;
     try {
       for await (const page of pages) {
@@ -142,10 +141,10 @@ export class FileWriter {
     for (const {
       write: { record, origin },
     } of group) {
-      const { key, size, version, modified } = record;
+      const { key } = record;
       try {
         if (origin) await this.#target.write(key, await origin());
-        else files.push({ key, size, version, modified });
+        else files.push(bareFile(record));
       } catch (error) {
         note(key, explain(error, `Copying ${quoted(key)}`));
       }

@@ -1,3 +1,4 @@
+import type { Pages } from "../../../state/pages.js";
 import type { Site } from "../site.js";
 import { type ResultOf, runUnit, type Unit } from "./unit.js";
 
@@ -25,8 +26,6 @@ export const LOCAL_POOL: Pool = {
     kind === "read" ? { files: MOST_FILES, atOnce: 1 } : { files: 1, atOnce: openOptions.concurrency },
   run: (site, unit, folder) => runUnit(site, unit, { folder }),
 };
-
-type Pages<Item> = AsyncIterable<readonly Item[]> | Iterable<readonly Item[]>;
 
 /** Cuts files into units' worth, in order. The same files always give the same groups. */
 export async function* groupsOf<Item>(

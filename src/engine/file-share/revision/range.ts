@@ -6,7 +6,7 @@ import type { Order, Situation } from "../../../domain/order.js";
 import { Blocked, NOTHING } from "../../../domain/plan.js";
 import { shrinkBlocker } from "../../../domain/shrink.js";
 import type { Slice, SliceRange } from "../../../domain/slices.js";
-import type { SourceFile } from "../../../domain/source-file.js";
+import { bareFile, type SourceFile } from "../../../domain/source-file.js";
 import type { KeyFailure } from "../../../ports/object-store.js";
 import type { Attempt } from "../../delivery.js";
 import { errorOf } from "../../failure.js";
@@ -150,7 +150,7 @@ export async function fileRange(
       job.context.progress.start(`${job.label} ${slice}`, { files, bytes });
       const shape = job.pool.shape(job, "copy");
       async function copy(loads: readonly SourceFile[]): Promise<void> {
-        const files = loads.map(({ key, size, version, modified }) => ({ key, size, version, modified }));
+        const files = loads.map(bareFile);
         const { failures } = await job.pool.run(job, { kind: "copy", files, generation: shadow, areNew: true });
         if (failures[0]) throw errorOf(failures[0].error);
         for (const { size } of files) job.advance(size);

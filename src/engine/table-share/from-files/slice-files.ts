@@ -1,3 +1,4 @@
+import type { Pages } from "../../../../state/pages.js";
 import { FILE } from "../../../domain/added-columns.js";
 import type { Column } from "../../../domain/column-type.js";
 import { type Definition, isKeyed } from "../../../domain/definition.js";
@@ -14,8 +15,6 @@ import { type Load, Worklist } from "../../files/worklist.js";
 import type { Job } from "../../job.js";
 import { labellerFor } from "../revision/columns.js";
 import { type Reader, type Staged, stage } from "./staging.js";
-
-type Pages<Item> = AsyncIterable<readonly Item[]> | Iterable<readonly Item[]>;
 
 export interface Read {
   readonly parts: readonly Rows[];

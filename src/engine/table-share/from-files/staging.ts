@@ -8,7 +8,7 @@ import { isSameFile } from "../../../domain/ledger.js";
 import { isRevision } from "../../../domain/order.js";
 import { counted } from "../../../domain/phrases.js";
 import { type Conflict, columnNamed, isAdded, unify } from "../../../domain/schema.js";
-import type { SourceFile } from "../../../domain/source-file.js";
+import { bareFile, type SourceFile } from "../../../domain/source-file.js";
 import { flush, flushFolders } from "../../../workbench/flush.js";
 import type { Part } from "../../../workbench/read/request.js";
 import { describeWarnings } from "../../../workbench/read/warnings.js";
@@ -65,7 +65,7 @@ export async function stage(
   const read = async (files: readonly SourceFile[], settled: readonly Column[] = []): Promise<UnitResult> => {
     const { definition } = attempt.order;
     const sliceColumn = job.route.reading.partition?.column;
-    const listed = files.map(({ key, size, version, modified }) => ({ key, size, version, modified }));
+    const listed = files.map(bareFile);
     const unit = { kind: "read", files: listed, definition, asText, settled, sliceColumn, skipBadFiles } as const;
     return { id: randomUUID(), ...(await job.pool.run(job, unit, folder)) };
   };
