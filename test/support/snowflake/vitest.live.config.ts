@@ -7,7 +7,7 @@ if (REQUIRED.some((name) => !process.env[name])) throw new Error(`Set ${REQUIRED
 export default defineConfig({
   test: {
     env: { AWS_EC2_METADATA_DISABLED: "true", SNOWFLAKE_DISABLE_PLATFORM_DETECTION: "true" },
-    include: ["test/contract/table-{share,share-ranges,source}.test.ts"],
+    include: ["test/contract/table-{share,share-ranges,share-types,source}.test.ts"],
     testNamePattern: "snowflake",
     testTimeout: 900_000,
     hookTimeout: 120_000,
