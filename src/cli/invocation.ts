@@ -5,18 +5,20 @@ import { progressBar } from "./progress-bar.js";
 import { printable } from "./views/text.js";
 
 export interface GlobalOptions {
-  readonly config?: string;
-  readonly json: boolean;
+  readonly config: string;
   readonly logLevel?: string;
 }
 
 /** One call of the program: how it reaches the engine, and how it answers. */
 export class Invocation {
   exitCode: number = EXIT.done;
+  /** A command may have a flag of its own for JSON. */
+  json: boolean;
   readonly options: () => GlobalOptions;
   readonly #signal: AbortSignal;
 
-  constructor(options: () => GlobalOptions, signal: AbortSignal) {
+  constructor(options: () => GlobalOptions, json: boolean, signal: AbortSignal) {
+    this.json = json;
     this.options = options;
     this.#signal = signal;
   }
@@ -34,12 +36,12 @@ export class Invocation {
 
   /** For a command that goes on running. The document is one line, since a script reads it meanwhile. */
   announce(document: object, lines: readonly string[]): void {
-    process.stdout.write(`${this.options().json ? JSON.stringify(document) : printable(lines.join("\n"))}\n`);
+    process.stdout.write(`${this.json ? JSON.stringify(document) : printable(lines.join("\n"))}\n`);
   }
 
   /** Prints a command's result: the document under `--json`, and otherwise the lines. */
   answer(document: object, lines: readonly string[], exitCode: number = EXIT.done): void {
-    const text = this.options().json ? JSON.stringify(document, null, 2) : printable(lines.join("\n"));
+    const text = this.json ? JSON.stringify(document, null, 2) : printable(lines.join("\n"));
     process.stdout.write(`${text}\n`);
     this.exitCode = exitCode;
   }
@@ -49,7 +51,7 @@ export class Invocation {
     const { code, message } = error;
     const problems = error instanceof ConfigError ? error.problems : undefined;
     const exitCode = code === "usage" || code === "config" ? EXIT.usage : EXIT.failed;
-    if (this.options().json) this.answer({ error: { code, message, problems } }, []);
+    if (this.json) this.answer({ error: { code, message, problems } }, []);
     else process.stderr.write(`${printable(message)}\n`);
     this.exitCode = exitCode;
   }

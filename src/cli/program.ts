@@ -15,7 +15,7 @@ import { addStateCommands } from "./commands/state.js";
 import { addTokenCommands } from "./commands/token.js";
 import { addWorkerCommand } from "./commands/worker.js";
 import { EXIT } from "./exit-codes.js";
-import { Invocation } from "./invocation.js";
+import { type GlobalOptions, Invocation } from "./invocation.js";
 
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
 
@@ -39,7 +39,7 @@ export async function runProgram(args: readonly string[], signal: AbortSignal): 
     .addHelpText("after", EPILOGUE)
     .exitOverride();
   // A usage error may come before the options have been read.
-  const invocation = new Invocation(() => ({ ...program.opts(), json: args.includes("--json") }), signal);
+  const invocation = new Invocation(() => program.opts<GlobalOptions>(), args.includes("--json"), signal);
   for (const add of [
     addSetupCommands,
     addRunCommands,

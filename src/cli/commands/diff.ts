@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
-import { explain, FreshetError } from "../../domain/errors.js";
+import { FreshetError } from "../../domain/errors.js";
 import { reviewEdit } from "../../index.js";
 import { EXIT } from "../exit-codes.js";
-import { Invocation } from "../invocation.js";
+import type { Invocation } from "../invocation.js";
 import { MARKDOWN, PLAIN } from "../views/markup.js";
 import { reviewView } from "../views/review.js";
 import { plainCommand } from "./options.js";
@@ -15,26 +15,19 @@ interface DiffOptions {
   readonly format?: (typeof FORMATS)[number];
 }
 
-export function addDiffCommand(program: Command, invocation: Invocation, signal: AbortSignal): void {
+export function addDiffCommand(program: Command, invocation: Invocation): void {
   const description = "say what an edit to the config would do, without state, secrets or network";
   plainCommand(program, "diff", description, "diff --base ../main/freshet.yaml --markdown")
     .requiredOption("--base <file>", "the config before the edit")
     .option("--markdown", "print Markdown, for a pull request")
     .addOption(new Option("--format <format>", "default: text").choices(FORMATS))
     .action(({ base, markdown, format }: DiffOptions) => {
-      const { config, json } = invocation.options();
-      const formats = new Set([format, json && "json", markdown && "markdown"].filter(Boolean));
+      const formats = new Set([format, invocation.json && "json", markdown && "markdown"].filter(Boolean));
       if (formats.size > 1) throw new FreshetError("usage", "More than one format was asked for.", "Choose one.");
 
-      // Under `--format json` a failure is a JSON document too.
-      const asked = new Invocation(() => ({ json: formats.has("json") }), signal);
-      try {
-        const review = reviewEdit({ config, base });
-        const lines = reviewView(review, formats.has("markdown") ? MARKDOWN : PLAIN);
-        asked.answer(review, lines, review.attention ? EXIT.attention : EXIT.done);
-      } catch (error) {
-        asked.fail(explain(error, "freshet diff"));
-      }
-      invocation.exitCode = asked.exitCode;
+      invocation.json = formats.has("json");
+      const review = reviewEdit({ config: invocation.options().config, base });
+      const lines = reviewView(review, formats.has("markdown") ? MARKDOWN : PLAIN);
+      invocation.answer(review, lines, review.attention ? EXIT.attention : EXIT.done);
     });
 }

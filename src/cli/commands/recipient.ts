@@ -21,7 +21,7 @@ export function addRecipientCommands(program: Command, invocation: Invocation): 
       const profile = keeper.add(name, request);
       // Standard output has the profile alone, for `> acme.share`.
       invocation.answer(profile, [JSON.stringify(profile, null, 2)]);
-      if (invocation.options().json) return;
+      if (invocation.json) return;
       const share = keeper.list().shares.find((one) => one.name === request.share);
       process.stderr.write(`${printable(profileAdvice(profile, share?.tables ?? []).join("\n"))}\n`);
     });

@@ -1,11 +1,7 @@
 import type { Command } from "commander";
-import { timeOf } from "../../domain/phrases.js";
-import type { ScheduleStanding } from "../../index.js";
 import type { Invocation } from "../invocation.js";
-import { table } from "../views/text.js";
+import { type NamedSchedule, schedulesView } from "../views/schedules.js";
 import { plainCommand } from "./options.js";
-
-type Named = { readonly transfer: string } & ScheduleStanding;
 
 export function addScheduleCommands(program: Command, invocation: Invocation): void {
   const schedule = plainCommand(
@@ -14,7 +10,8 @@ export function addScheduleCommands(program: Command, invocation: Invocation): v
     "list, pause or resume the schedules that serve follows",
     "schedule list",
   );
-  const answer = (schedules: readonly Named[]): void => invocation.answer({ schedules }, schedulesView(schedules));
+  const answer = (schedules: readonly NamedSchedule[]): void =>
+    invocation.answer({ schedules }, schedulesView(schedules));
 
   plainCommand(schedule, "list", "show when each transfer runs next", "schedule list").action(async () => {
     const { transfers } = await invocation.open().activity();
@@ -31,15 +28,4 @@ export function addScheduleCommands(program: Command, invocation: Invocation): v
       },
     );
   }
-}
-
-function schedulesView(schedules: readonly Named[]): string[] {
-  if (schedules.length === 0) return ["No transfer has a schedule."];
-  const rows = schedules.map(({ transfer, cron, paused, nextRun, failures }) => [
-    transfer,
-    cron,
-    paused ? "paused" : nextRun && timeOf(nextRun),
-    failures,
-  ]);
-  return table(["TRANSFER", "SCHEDULE", "NEXT RUN (UTC)", "FAILURES"], rows);
 }

@@ -20,7 +20,7 @@ export function addTokenCommands(program: Command, invocation: Invocation): void
       const result = open().add(name, options.role, options.transfer);
       // Standard output has the token alone, for `$(freshet token add …)`.
       invocation.answer(result, [result.token]);
-      if (!invocation.options().json) process.stderr.write("Keep this token: it can't be shown again.\n");
+      if (!invocation.json) process.stderr.write("Keep this token: it can't be shown again.\n");
     });
 
   plainCommand(token, "list", "list the tokens that stand", "token list").action(() => {

@@ -1,8 +1,7 @@
 import { describeExcluded, isAnyExcluded } from "../../domain/exposure.js";
 import { describeSlices } from "../../domain/slices.js";
 import type { Dismissal, Flagging, GapDismissal, Pruning } from "../../index.js";
-import { outcomeLines } from "./outcome.js";
-import { notes } from "./text.js";
+import { outcomesView } from "./outcome.js";
 
 export function flagsView(flags: readonly Flagging[]): string[] {
   const lines = ({ status, onNextRun, plan }: Flagging): string[] => {
@@ -11,7 +10,7 @@ export function flagsView(flags: readonly Flagging[]): string[] {
     const waits = (plan?.blockers ?? []).map(({ message }) => `It will wait for a decision: ${message}`);
     return ["Flagged: backfill on next run.", ...waits];
   };
-  return flags.flatMap((flag) => notes(flag, [...lines(flag), ...outcomeLines(flag)])).slice(1);
+  return outcomesView(flags, lines);
 }
 
 export function dismissalsView(dismissals: readonly Dismissal[]): string[] {
@@ -20,13 +19,13 @@ export function dismissalsView(dismissals: readonly Dismissal[]): string[] {
     if (dismissed.length === 0) return ["No backfill was recommended."];
     return [`Dismissed: ${dismissed.map(({ code }) => code).join(", ")}. The current definition is now the baseline.`];
   };
-  return dismissals.flatMap((one) => notes(one, [...lines(one), ...outcomeLines(one)])).slice(1);
+  return outcomesView(dismissals, lines);
 }
 
 export function gapDismissalsView(dismissals: readonly GapDismissal[]): string[] {
   const lines = ({ gaps = [] }: GapDismissal): string[] =>
     gaps.length > 0 ? [`Dismissed the gap ${describeSlices(gaps)}.`] : [];
-  return dismissals.flatMap((one) => notes(one, [...lines(one), ...outcomeLines(one)])).slice(1);
+  return outcomesView(dismissals, lines);
 }
 
 export function prunesView(prunes: readonly Pruning[], dryRun = false): string[] {
@@ -39,5 +38,5 @@ export function prunesView(prunes: readonly Pruning[], dryRun = false): string[]
     ...(cleared.length > 0 ? [`${dryRun ? "Would clear" : "Cleared"}: ${cleared.join(", ")}.`] : []),
     ...(remaining.length > 0 ? [`A backfill is still recommended: ${remaining.join(", ")}.`] : []),
   ];
-  return prunes.flatMap((one) => notes(one, [...lines(one), ...outcomeLines(one)])).slice(1);
+  return outcomesView(prunes, lines);
 }

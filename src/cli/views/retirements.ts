@@ -1,6 +1,6 @@
 import { counted } from "../../domain/phrases.js";
 import type { RetiredPlace, Retiring, Runs } from "../../index.js";
-import { outcomeLines } from "./outcome.js";
+import { outcomesView } from "./outcome.js";
 import { notes } from "./text.js";
 
 export function retirementsView(retirements: readonly Retiring[], dryRun: boolean): string[] {
@@ -9,16 +9,13 @@ export function retirementsView(retirements: readonly Retiring[], dryRun: boolea
     ...(one.retired ? [dryRun ? "Would be retired." : "Retired."] : []),
     ...(one.places.length === 0 && one.status === "succeeded" ? ["Nothing is left in any share."] : []),
     ...one.places.flatMap((place) => placeLines(place, dryRun)),
-    ...outcomeLines(one),
   ];
-  return retirements.flatMap((one) => notes(one, details(one))).slice(1);
+  return outcomesView(retirements, details);
 }
 
 export function reinstatementsView(retirements: readonly Retiring[]): string[] {
   if (retirements.length === 0) return ["Nothing there is retired."];
-  return retirements
-    .flatMap((one) => notes(one, [...(one.retired ? [] : ["In service: runs will deliver it."]), ...outcomeLines(one)]))
-    .slice(1);
+  return outcomesView(retirements, ({ retired }) => (retired ? [] : ["In service: runs will deliver it."]));
 }
 
 /** What a run or a plan has to say of entities that it didn't run. */

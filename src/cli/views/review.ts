@@ -1,4 +1,4 @@
-import { commandFor } from "../../domain/phrases.js";
+import { commandFor, counted } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import type { Reason, Review } from "../../index.js";
 import type { Markup } from "./markup.js";
@@ -47,7 +47,7 @@ function reasonText({ code, message }: Reason): string {
 
 function extentOf(entries: readonly Entry[]): string {
   const { length } = grouped(entries.filter(isOfEntity), ({ transfer, entity }) => [transfer, entity]);
-  return length === 0 ? "" : ` (${length} ${length === 1 ? "entity" : "entities"})`;
+  return length === 0 ? "" : ` (${counted(length, "entity", "entities")})`;
 }
 
 function groupLines(group: readonly [Entry, ...Entry[]], markup: Markup): string[] {

@@ -1,13 +1,13 @@
 import { isDrift } from "../../domain/drift.js";
 import { commandFor, counted } from "../../domain/phrases.js";
 import type { Verification } from "../../index.js";
-import { outcomeLines } from "./outcome.js";
-import { notes, table } from "./text.js";
+import { outcomesView } from "./outcome.js";
+import { table } from "./text.js";
 
 const MOST_SHOWN = 20;
 
 export function verificationsView(verifications: readonly Verification[]): string[] {
-  return verifications.flatMap((one) => notes(one, [...linesOf(one), ...outcomeLines(one)])).slice(1);
+  return outcomesView(verifications, linesOf);
 }
 
 function linesOf(verification: Verification): string[] {
