@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 // What a coordinator does with its workers' units: which it hands out, and how it retries, pauses and cancels them.
 import { setTimeout } from "node:timers/promises";
 import { Client, Connection } from "@temporalio/client";
@@ -58,6 +59,27 @@ describe.skipIf(!hasWorkers)("with workers,", () => {
     worker.child.kill("SIGKILL");
     await project.deliver(4);
     expect([await project.amounts(), await unitFiles(project)]).toEqual([expect.stringMatching(/ 40:1$/), []]);
+  });
+
+  it("a worker that starts clears the temporary files of a dead one, and not those of one at work", async () => {
+    const { project, proxy } = await workersProject({ workers: { heartbeatTimeout: "3s" } });
+    await project.put({ "a.csv": "id\n1\n" });
+    const doomed = await startWorker(project);
+    const beside = { env: { TMPDIR: doomed.temporary } };
+    const folders = () => readdirSync(doomed.temporary).filter((name) => name.startsWith("freshet-worker-"));
+    const stop = proxy.hold((request) => isSourceRead(request) && doomed.sent(request));
+    const running = project.run();
+    await stop.reached;
+    const [own] = folders();
+
+    await startWorker(project, beside);
+    expect(folders()).toContain(own);
+    doomed.child.kill("SIGKILL");
+    await doomed.closed;
+    await startWorker(project, beside);
+    expect(folders()).not.toContain(own);
+    stop.release();
+    await running;
   });
 
   it("a passing fault is retried and a bad file isn't, and Temporal learns no name, value or secret", async () => {

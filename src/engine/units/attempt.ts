@@ -1,6 +1,3 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { Config, Route, Transfer } from "../../config/config.js";
 import type { RateLimit } from "../../config/rate-limit.js";
 import { type ErrorCode, type ErrorData, FreshetError } from "../../domain/errors.js";
@@ -8,6 +5,7 @@ import type { Shift, Ticket } from "../../workers/ticket.js";
 import { errorOf } from "../failure.js";
 import { Site } from "../site.js";
 import type { Throttle } from "../throttle.js";
+import { openAttemptFolder } from "./attempt-folder.js";
 import { ENDS_UNIT } from "./copy.js";
 import { Deadline } from "./deadline.js";
 import { type Assignment, type Outcome, Scratch } from "./scratch.js";
@@ -33,10 +31,10 @@ export interface UnitAttempt {
 /** Leaves the outcome in the scratch store, and gives the error if it is one. It throws where it can leave nothing. */
 export async function attemptUnit(attempt: UnitAttempt): Promise<ErrorData | undefined> {
   const { config, transfer, ticket, shift, shown } = attempt;
-  const folder = await mkdtemp(join(tmpdir(), "freshet-worker-"));
+  const folder = await openAttemptFolder();
   // The scratch store outlasts the unit's own connections, so that an attempt that is stopped can tidy up.
-  const desk = siteOf(attempt, folder, new AbortController().signal, transfer);
-  desk.own({ close: () => rm(folder, { recursive: true, force: true }) });
+  const desk = siteOf(attempt, folder.path, new AbortController().signal, transfer);
+  desk.own(folder);
   try {
     if (config.workers instanceof FreshetError) throw config.workers;
     const scratch = await Scratch.open(desk, config.workers, ticket.folder);
@@ -48,7 +46,7 @@ export async function attemptUnit(attempt: UnitAttempt): Promise<ErrorData | und
     const confirm = async (): Promise<boolean> => (await shift.confirm()) && scratch.isAssigned(ticket.unit);
     const deadline = desk.own(new Deadline(shift.timeout, confirm, shift.signal));
     await deadline.start();
-    const site = siteOf(attempt, folder, deadline.signal, assignment);
+    const site = siteOf(attempt, folder.path, deadline.signal, assignment);
     desk.own({ close: () => site.close(shown) });
     const outcome = await outcomeOf(attempt, site, assignment, deadline);
     await hand(attempt, scratch, outcome, deadline);

@@ -16,6 +16,7 @@ import { configured } from "../lifecycle/known.js";
 import { type EngineOptions, NO_LOG, watchFor } from "../open-context.js";
 import { Throttle } from "../throttle.js";
 import { attemptUnit, WORTH_RETRYING } from "./attempt.js";
+import { sweepAttemptFolders } from "./attempt-folder.js";
 import { VERSION } from "./version.js";
 
 const NEVER = new AbortController().signal;
@@ -60,6 +61,7 @@ export class UnitWorker {
     const { address, namespace, taskQueue } = this.#workers;
     const ready = (): void => this.#options.ready?.({ worker: this.#name, address, namespace, taskQueue });
     const handle = (ticket: Ticket, shift: Shift): Promise<Receipt> => this.#handle(ticket, shift);
+    await sweepAttemptFolders();
     await serveQueue(this.#workers, { name: this.#name, units, signal, log: this.#log, ready, handle });
   }
 
