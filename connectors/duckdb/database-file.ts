@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { Mutex } from "async-mutex";
 import { SECOND } from "../../src/domain/duration.js";
 import { FreshetError, messageOf, systemCode } from "../../src/domain/errors.js";
-import { locateOnDisk } from "../../src/ports/connector.js";
+import { locateOnDisk } from "../../src/ports/disk-location.js";
 import { flush, flushFolders } from "../../src/workbench/flush.js";
 import { identifier, literal } from "../../src/workbench/sql.js";
 import type { Workbench } from "../../src/workbench/workbench.js";

@@ -2,15 +2,8 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { foldName } from "../../src/domain/column-type.js";
 import { tableName } from "../../src/domain/table-name.js";
-import {
-  type Connector,
-  type Location,
-  locateOnDisk,
-  privateSibling,
-  type Role,
-  type TableShareSpec,
-  type TableSourceSpec,
-} from "../../src/ports/connector.js";
+import type { Connector, Location, Role, TableShareSpec, TableSourceSpec } from "../../src/ports/connector.js";
+import { locateOnDisk, privateSibling } from "../../src/ports/disk-location.js";
 import { defining, operational, section, text } from "../../src/ports/settings.js";
 import { privateFolderOf } from "./layout.js";
 

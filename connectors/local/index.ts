@@ -1,13 +1,7 @@
 import { join, resolve } from "node:path";
 import { z } from "zod";
-import {
-  type Connector,
-  type FileShareSpec,
-  type FileSourceSpec,
-  locateOnDisk,
-  privateSibling,
-  type Role,
-} from "../../src/ports/connector.js";
+import type { Connector, FileShareSpec, FileSourceSpec, Role } from "../../src/ports/connector.js";
+import { locateOnDisk, privateSibling } from "../../src/ports/disk-location.js";
 import { defining, operational, section, text, ttl } from "../../src/ports/settings.js";
 
 const folder = {

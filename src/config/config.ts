@@ -1,6 +1,7 @@
 import type { Definition } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
+import type { Names } from "../domain/run.js";
 import type { ShareSpec, SourceSpec } from "../ports/connector.js";
 import { suggestion } from "../ports/settings.js";
 import type { Destination } from "./alerts.js";
@@ -75,6 +76,10 @@ export interface Scope {
 export interface Selected {
   readonly transfer: Transfer;
   readonly entity: Entity;
+}
+
+export function namesOf({ transfer, entity }: Selected): Names {
+  return { transfer: transfer.name, entity: entity.name };
 }
 
 export function select(config: Config, { transfers = [], entities = [] }: Scope): Selected[] {

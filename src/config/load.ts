@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { FreshetError } from "../domain/errors.js";
-import { type Connectors, locateOnDisk } from "../ports/connector.js";
+import type { Connectors } from "../ports/connector.js";
+import { locateOnDisk } from "../ports/disk-location.js";
 import { resolveAlerts, secretsOf } from "./alerts.js";
 import { Checker } from "./checker.js";
 import type { Config } from "./config.js";

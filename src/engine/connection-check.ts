@@ -1,10 +1,10 @@
-import type { Selected } from "../config/config.js";
+import { namesOf, type Selected } from "../config/config.js";
 import { FreshetError } from "../domain/errors.js";
 import type { Failure, Names } from "../domain/run.js";
 import { openQueue } from "../workers/open.js";
 import type { Context } from "./context.js";
 import { failureOf } from "./failure.js";
-import { Job, labelOf, namesOf } from "./job.js";
+import { Job, labelOf } from "./job.js";
 import { openDelivery } from "./open-delivery.js";
 import { listKeys } from "./store-files.js";
 import { UNITS } from "./units/scratch.js";

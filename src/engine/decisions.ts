@@ -1,10 +1,10 @@
-import type { Selected } from "../config/config.js";
+import { namesOf, type Selected } from "../config/config.js";
 import { hasReason, ownershipBlocker, type Situation } from "../domain/order.js";
 import { Blocked, type Blocker } from "../domain/plan.js";
 import type { Failure, Names } from "../domain/run.js";
 import type { Context } from "./context.js";
 import { failureOf } from "./failure.js";
-import { labelOf, namesOf } from "./job.js";
+import { labelOf } from "./job.js";
 
 /** The outcome, for one entity, of something that a person has decided. */
 export interface Decision extends Names {

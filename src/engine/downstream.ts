@@ -1,5 +1,5 @@
 import type { State } from "../../state/state.js";
-import { type Config, type Route, type Selected, select } from "../config/config.js";
+import { type Config, namesOf, type Route, type Selected, select } from "../config/config.js";
 import { joinImpacts } from "../domain/backfill.js";
 import { FreshetError } from "../domain/errors.js";
 import type { Generation } from "../domain/generation.js";
@@ -8,7 +8,7 @@ import { hasReason, type Situation } from "../domain/order.js";
 import { type Evidence, reasonOf } from "../domain/reasons.js";
 import type { Slice } from "../domain/slices.js";
 import { parseTableName } from "../domain/table-name.js";
-import { type Job, namesOf } from "./job.js";
+import type { Job } from "./job.js";
 
 /** An entity, with the addresses that its data comes from and goes to. */
 interface Link {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { backUp, restore } from "../../state/backup.js";
-import { type Scope, type Selected, select } from "../config/config.js";
+import { namesOf, type Scope, type Selected, select } from "../config/config.js";
 import { describeProblem, type Problem } from "../config/problems.js";
 import type { ConfigWatch } from "../config/watch.js";
 import type { BackfillRequest, BackfillStatus } from "../domain/backfill.js";
@@ -18,7 +18,6 @@ import { type ConnectionCheck, checkConnections, checkWorkers, type WorkersCheck
 import type { Context } from "./context.js";
 import { type Dismissal, dismiss } from "./dismissal.js";
 import { type Flagging, flag, unflag } from "./flagging.js";
-import { namesOf } from "./job.js";
 import { configured } from "./lifecycle/known.js";
 import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
 import { doubtAlignment } from "./lifecycle/placements.js";

@@ -1,4 +1,4 @@
-import type { Selected } from "../config/config.js";
+import { namesOf, type Selected } from "../config/config.js";
 import type { Consent } from "../domain/consent.js";
 import { plainCircumstances } from "../domain/consent.js";
 import { newId } from "../domain/ids.js";
@@ -8,7 +8,7 @@ import { isCutOff } from "./backfills/claims.js";
 import { endBackfill } from "./backfills/records.js";
 import type { Context } from "./context.js";
 import { type Decision, decide, refuseWithoutState } from "./decisions.js";
-import { Job, namesOf } from "./job.js";
+import { Job } from "./job.js";
 import { inspecting, peek } from "./observe.js";
 import { planOrder } from "./planning.js";
 import { situationOf } from "./situation.js";

@@ -2,7 +2,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SpillMap } from "../../state/spill-map.js";
 import type { State } from "../../state/state.js";
-import type { Entity, Selected, Transfer } from "../config/config.js";
+import { type Entity, namesOf, type Selected, type Transfer } from "../config/config.js";
 import type { Impact } from "../domain/backfill.js";
 import { fingerprintOf } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
@@ -17,10 +17,6 @@ import type { Lease } from "./lease.js";
 import { Site } from "./site.js";
 import { Throttle } from "./throttle.js";
 import { LOCAL_POOL, type Pool } from "./units/pool.js";
-
-export function namesOf({ transfer, entity }: Selected): Names {
-  return { transfer: transfer.name, entity: entity.name };
-}
 
 export function labelOf({ transfer, entity }: Names): string {
   return `${transfer}.${entity}`;

@@ -1,4 +1,4 @@
-import type { Selected } from "../config/config.js";
+import { namesOf, type Selected } from "../config/config.js";
 import type { Definition } from "../domain/definition.js";
 import type { Situation } from "../domain/order.js";
 import { Blocked } from "../domain/plan.js";
@@ -7,7 +7,7 @@ import { clearWorkFolder } from "./cleanup.js";
 import { recover } from "./commit.js";
 import type { Context } from "./context.js";
 import type { Delivery, Keeper } from "./delivery.js";
-import { Job, namesOf } from "./job.js";
+import { Job } from "./job.js";
 import { withLease } from "./lease.js";
 import { openDelivery } from "./open-delivery.js";
 import { closeDeadRuns } from "./run-record.js";

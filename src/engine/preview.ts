@@ -1,11 +1,11 @@
-import type { Selected } from "../config/config.js";
+import { namesOf, type Selected } from "../config/config.js";
 import { ordersFor, type Request } from "../domain/order.js";
 import { NO_WORK, type Plan } from "../domain/plan.js";
 import type { Failure, Recommendation } from "../domain/run.js";
 import { gateAtOnce } from "./backfills/gate.js";
 import type { Context } from "./context.js";
 import { failureOf } from "./failure.js";
-import { labelOf, namesOf } from "./job.js";
+import { labelOf } from "./job.js";
 import { inspecting, peek } from "./observe.js";
 import { planOrder } from "./planning.js";
 import { recommendationOf } from "./recommendation.js";

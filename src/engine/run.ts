@@ -1,4 +1,4 @@
-import type { Selected } from "../config/config.js";
+import { namesOf, type Selected } from "../config/config.js";
 import { FreshetError } from "../domain/errors.js";
 import { isRevision, type Order, ordersFor, type Request, type Situation } from "../domain/order.js";
 import type { Run } from "../domain/run.js";
@@ -10,7 +10,7 @@ import { conclude } from "./conclusion.js";
 import type { Context } from "./context.js";
 import type { Delivery, Planned } from "./delivery.js";
 import { failureOf, hasCode } from "./failure.js";
-import { Job, labelOf, namesOf } from "./job.js";
+import { Job, labelOf } from "./job.js";
 import { journaled } from "./journal.js";
 import { withLease } from "./lease.js";
 import { followAccess, rememberPlacement } from "./lifecycle/access.js";

@@ -1,4 +1,4 @@
-import type { Selected } from "../config/config.js";
+import { namesOf, type Selected } from "../config/config.js";
 import type { Definition } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
 import { type Exposure, retiredExposure } from "../domain/exposure.js";
@@ -11,7 +11,7 @@ import type { Context } from "./context.js";
 import type { Delivery } from "./delivery.js";
 import { findExposure } from "./exposure.js";
 import { failureOf } from "./failure.js";
-import { type Job, labelOf, namesOf } from "./job.js";
+import { type Job, labelOf } from "./job.js";
 import { overdueReaders } from "./lifecycle/access.js";
 import { configured } from "./lifecycle/known.js";
 import { amountAt } from "./lifecycle/leftovers.js";

@@ -11,6 +11,11 @@ export interface Origin {
   readonly file: FileRef;
 }
 
+/** Where a file share's private place has a generation's files. */
+export function generationFolder(target: string, generation: string): string {
+  return `${target}${generation}/`;
+}
+
 /** Copies within the server where the stores can, and through this process where they can't. */
 export async function copyFile({ store, file }: Origin, to: ObjectStore, key: string, fence?: Fence): Promise<void> {
   if (await to.copyFrom?.(store, file, key, fence)) return;

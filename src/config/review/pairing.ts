@@ -1,4 +1,3 @@
-import type { Names } from "../../domain/run.js";
 import { type Config, type Selected, select } from "../config.js";
 
 /** The entities of two configs, matched as the state would match them: by name, or else by `renamedFrom`. */
@@ -22,10 +21,6 @@ export function pairEntities(base: Config, edited: Config): Pairing {
     added: pairs.flatMap(({ before, after }) => (before ? [] : [after])),
     removed: select(base, {}).filter(({ entity }) => !matched.has(entity)),
   };
-}
-
-export function namesOf({ transfer, entity }: Selected): Names {
-  return { transfer: transfer.name, entity: entity.name };
 }
 
 function forerunner<Named extends { readonly name: string }>(

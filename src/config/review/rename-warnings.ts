@@ -1,8 +1,8 @@
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
-import type { Selected } from "../config.js";
-import { namesOf, type Pairing } from "./pairing.js";
+import { namesOf, type Selected } from "../config.js";
+import type { Pairing } from "./pairing.js";
 
 /** Renames that would lose their state, or move a place that defaults to the name. */
 export function renameWarnings({ kept, added, removed }: Pairing): (Names & { readonly message: string })[] {

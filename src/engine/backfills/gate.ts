@@ -1,4 +1,4 @@
-import type { Selected } from "../../config/config.js";
+import { namesOf, type Selected } from "../../config/config.js";
 import { MINUTE, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
 import { frozenRange, gateBlockers } from "../../domain/gate.js";
@@ -6,7 +6,7 @@ import type { Request } from "../../domain/order.js";
 import { type Blocker, type Forecast, NO_WORK } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
 import type { Context } from "../context.js";
-import { type Job, namesOf } from "../job.js";
+import type { Job } from "../job.js";
 import { dueAfter } from "../service/schedule.js";
 import { isCutOff } from "./claims.js";
 import { slicingOf } from "./terms.js";

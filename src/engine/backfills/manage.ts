@@ -1,5 +1,5 @@
 import type { Backfill } from "../../../state/backfills.js";
-import { type Selected, select } from "../../config/config.js";
+import { namesOf, type Selected, select } from "../../config/config.js";
 import { type BackfillStatus, isUnfinished, UNFINISHED } from "../../domain/backfill.js";
 import { type Consent, joinConsents } from "../../domain/consent.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -9,7 +9,7 @@ import type { EventName, Run } from "../../domain/run.js";
 import { cleanUp } from "../cleanup.js";
 import type { Context } from "../context.js";
 import { failureOf } from "../failure.js";
-import { labelOf, namesOf } from "../job.js";
+import { labelOf } from "../job.js";
 import { stoppageOf } from "../lifecycle/stoppage.js";
 import { holding, observe } from "../observe.js";
 import { isClaimed, isCutOff } from "./claims.js";

@@ -1,12 +1,11 @@
 import type { Backfill } from "../../../state/backfills.js";
-import type { Selected } from "../../config/config.js";
+import { namesOf, type Selected } from "../../config/config.js";
 import { runSettings, withRunSettings } from "../../config/run-settings.js";
 import type { BackfillRequest } from "../../domain/backfill.js";
 import type { Consent } from "../../domain/consent.js";
 import { ordersFor, type Request } from "../../domain/order.js";
 import type { Run } from "../../domain/run.js";
 import type { Context } from "../context.js";
-import { namesOf } from "../job.js";
 import { stoppageOf } from "../lifecycle/stoppage.js";
 import { inspecting, peek } from "../observe.js";
 import { planOrder } from "../planning.js";

@@ -7,7 +7,7 @@ import type { FileShare } from "../../ports/connector.js";
 import type { KeyFailure, ObjectStore } from "../../ports/object-store.js";
 import type { Job } from "../job.js";
 import { inParallel } from "../parallel.js";
-import { copyFile, type Origin, readText, removeAll, writeText } from "../store-files.js";
+import { copyFile, generationFolder, type Origin, readText, removeAll, writeText } from "../store-files.js";
 
 const MARK = "mark.json";
 
@@ -120,7 +120,7 @@ export class FileTarget {
   }
 
   #folderOf(generation: string): string {
-    return `${this.#folder}${generation}/`;
+    return generationFolder(this.#folder, generation);
   }
 }
 

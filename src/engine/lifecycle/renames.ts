@@ -1,11 +1,11 @@
 import type { Rename } from "../../../state/renames.js";
-import type { Config, Selected } from "../../config/config.js";
+import { type Config, namesOf, type Selected } from "../../config/config.js";
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import { parseTableName } from "../../domain/table-name.js";
 import type { Context } from "../context.js";
-import { labelOf, namesOf } from "../job.js";
+import { labelOf } from "../job.js";
 
 /** Hands the state of former names to those that have `renamedFrom`. One that only reads sees it so, and stores nothing. */
 export function followRenames(context: Context, access: "reads" | "writes"): void {

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Selected, Transfer } from "../../config/config.js";
+import { namesOf, type Selected, type Transfer } from "../../config/config.js";
 import { ConfigError, describeProblem, type Problem } from "../../config/problems.js";
 import type { ConfigWatch } from "../../config/watch.js";
 import type { FreshetError } from "../../domain/errors.js";
@@ -8,7 +8,6 @@ import type { Run } from "../../domain/run.js";
 import { type BackfillSummary, summaryOf } from "../backfills/view.js";
 import type { Context } from "../context.js";
 import { failureOf } from "../failure.js";
-import { namesOf } from "../job.js";
 import { type Headway, headwayOf } from "../journal.js";
 import { type Leftover, leftoversOf } from "../lifecycle/leftovers.js";
 import { type Stoppage, stoppageOf } from "../lifecycle/stoppage.js";

@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Errand } from "../../../state/errands.js";
-import type { Selected } from "../../config/config.js";
+import { namesOf, type Selected } from "../../config/config.js";
 import { runOrdinary } from "../backfills/request.js";
 import type { Context } from "../context.js";
-import { namesOf } from "../job.js";
 import { stoppageOf } from "../lifecycle/stoppage.js";
 import { runEntity } from "../run.js";
 import { backoffOf, isSetback, scheduleOf } from "./schedule.js";

@@ -1,11 +1,11 @@
 import { setImmediate } from "node:timers/promises";
-import { type Config, type Route, type Selected, select } from "../../config/config.js";
+import { type Config, namesOf, type Route, type Selected, select } from "../../config/config.js";
 import { fingerprintOf } from "../../domain/definition.js";
 import { MINUTE, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Context } from "../context.js";
 import { failureOf } from "../failure.js";
-import { Job, labelOf, namesOf } from "../job.js";
+import { Job, labelOf } from "../job.js";
 import { stoppageOf } from "../lifecycle/stoppage.js";
 import { openDelivery } from "../open-delivery.js";
 import { announce } from "../recommendation.js";

@@ -1,13 +1,12 @@
 import { Cron } from "croner";
 import type { Schedule } from "../../../state/schedules.js";
-import type { Selected, Transfer } from "../../config/config.js";
+import { namesOf, type Selected, type Transfer } from "../../config/config.js";
 import { HOUR, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import type { Run } from "../../domain/run.js";
 import { recordEvent } from "../alerts/raise.js";
 import type { Context } from "../context.js";
-import { namesOf } from "../job.js";
 import { stoppageOf } from "../lifecycle/stoppage.js";
 
 const BACKOFF = { first: 30 * SECOND, longest: HOUR } as const;

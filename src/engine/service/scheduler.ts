@@ -1,9 +1,8 @@
 import { Semaphore } from "async-mutex";
-import { type Selected, select, type Transfer } from "../../config/config.js";
+import { namesOf, type Selected, select, type Transfer } from "../../config/config.js";
 import { dueBackfills, runStored } from "../backfills/request.js";
 import type { Context } from "../context.js";
 import { upstreamFirst, upstreamTransfers } from "../downstream.js";
-import { namesOf } from "../job.js";
 import { configured } from "../lifecycle/known.js";
 import { stoppageOf } from "../lifecycle/stoppage.js";
 import type { Background } from "./background.js";

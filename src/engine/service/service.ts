@@ -1,6 +1,6 @@
 import type { Errand } from "../../../state/errands.js";
 import { State } from "../../../state/state.js";
-import { type Scope, select } from "../../config/config.js";
+import { namesOf, type Scope, select } from "../../config/config.js";
 import { describeProblem } from "../../config/problems.js";
 import type { ConfigWatch } from "../../config/watch.js";
 import type { Consent } from "../../domain/consent.js";
@@ -9,7 +9,6 @@ import { sendAlerts } from "../alerts/send.js";
 import type { Context } from "../context.js";
 import { Engine } from "../engine.js";
 import { failureOf } from "../failure.js";
-import { namesOf } from "../job.js";
 import { stoppageOf } from "../lifecycle/stoppage.js";
 import { contextOf, type EngineOptions, NO_LOG, watchFor } from "../open-context.js";
 import { configFault } from "./activity.js";

@@ -1,4 +1,4 @@
-import type { Selected } from "../../config/config.js";
+import { namesOf, type Selected } from "../../config/config.js";
 import { PENDING } from "../../domain/backfill.js";
 import { isFlagged, ordersFor } from "../../domain/order.js";
 import { type Extent, join } from "../../domain/plan.js";
@@ -9,7 +9,7 @@ import { slicingOf } from "../backfills/terms.js";
 import type { Context } from "../context.js";
 import type { Delivery } from "../delivery.js";
 import { failureOf } from "../failure.js";
-import { type Job, labelOf, namesOf } from "../job.js";
+import { type Job, labelOf } from "../job.js";
 import { inspecting, peek } from "../observe.js";
 import { missingSlices } from "./gaps.js";
 

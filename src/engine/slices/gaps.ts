@@ -1,4 +1,4 @@
-import type { Selected } from "../../config/config.js";
+import { namesOf, type Selected } from "../../config/config.js";
 import { filtersRows } from "../../domain/entitlement.js";
 import { isFrozen } from "../../domain/gate.js";
 import type { Generation } from "../../domain/generation.js";
@@ -8,7 +8,7 @@ import { describeSlices, rangesMeet, type Slice, sliceAt, wallStart } from "../.
 import { periodOf } from "../backfills/terms.js";
 import type { Context } from "../context.js";
 import { type Decision, decide } from "../decisions.js";
-import { type Job, namesOf } from "../job.js";
+import type { Job } from "../job.js";
 import { inspecting } from "../observe.js";
 import type { Revisions } from "./revisions.js";
 

@@ -44,7 +44,11 @@ export async function withWorkers(job: Job, backfill: string, plan: Plan, work: 
  */
 export async function settleUnits(job: Job): Promise<void> {
   if (job.state.entities.note(job.id, "unitsAt") !== job.place) return;
-  const settling = settle(job);
+  const goesOn = (backfill: string): boolean =>
+    ["running", "scheduled"].includes(job.state.backfills.get(backfill)?.status ?? "");
+  const settling = Scratch.open(job, workersOf(job)).then(async (scratch) => {
+    if (scratch && (await settle(job, scratch, goesOn)) === 0) await tidy(job, scratch);
+  });
   // Only the coordinator changes a table, so a scratch store that can't be reached holds up nothing else.
   await (job.route.share.holds === "files" ? settling : settling.catch((error: unknown) => warn(job, error)));
 }
@@ -54,17 +58,12 @@ export async function dropUnits(job: Job): Promise<void> {
   const isDue = job.state.entities.note(job.id, "unitsAt") === job.place || workersOf(job) !== undefined;
   const scratch = isDue ? await Scratch.open(job, workersOf(job)) : undefined;
   if (!scratch) return;
-  await settle(job, () => false);
+  await settle(job, scratch, () => false);
   await clear(job, scratch);
 }
 
-async function settle(
-  job: Job,
-  goesOn = (backfill: string): boolean =>
-    ["running", "scheduled"].includes(job.state.backfills.get(backfill)?.status ?? ""),
-): Promise<void> {
-  const scratch = await Scratch.open(job, workersOf(job));
-  if (!scratch) return;
+/** Gives how many units it has left for backfills that will go on. */
+async function settle(job: Job, scratch: Scratch, goesOn: (backfill: string) => boolean): Promise<number> {
   const copies = new Map<string, Assignment>();
   let awaited = 0;
   for (const id of await scratch.assigned()) {
@@ -74,7 +73,7 @@ async function settle(
     else await scratch.remove(id);
   }
   if (copies.size > 0) await endCopies(job, scratch, copies, goesOn);
-  if (awaited === 0) await tidy(job, scratch);
+  return awaited;
 }
 
 /** Waits for the copies that workers have begun, and keeps their work. Without Temporal it outwaits their deadlines. */

@@ -5,7 +5,7 @@ import type { SourceFile } from "../../domain/source-file.js";
 import type { ObjectStore } from "../../ports/object-store.js";
 import { hasCode } from "../failure.js";
 import type { Site } from "../site.js";
-import { copyFile, type Origin } from "../store-files.js";
+import { copyFile, generationFolder, type Origin } from "../store-files.js";
 import type { Deadline } from "./deadline.js";
 
 /** A first try, and one after each of two rival writes. */
@@ -39,7 +39,8 @@ export async function copyUnit(
 ): Promise<CopyResult> {
   const { location, target } = site.route;
   const [store, share] = [await site.sourceFiles(), await site.fileShare()];
-  const [to, folder] = generation === undefined ? [share.store, target] : [share.private, `${target}${generation}/`];
+  const [to, folder] =
+    generation === undefined ? [share.store, target] : [share.private, generationFolder(target, generation)];
   const failures: { key: string; error: ErrorData }[] = [];
   let halt: FreshetError | undefined;
 

@@ -1,0 +1,23 @@
+import { existsSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import type { Location } from "./connector.js";
+
+/** Locates a path as written in the config, or a folder within it. */
+export function locateOnDisk(home: string, written: string, folder = ""): Location {
+  const path = resolve(home, written, folder);
+  const fromHome = relative(home, path);
+  const outside = fromHome === ".." || fromHome.startsWith(`..${sep}`);
+  const place = outside ? (isAbsolute(written) ? path : fromHome) : `./${fromHome}`;
+  const slashed = (text: string): string => text.replaceAll(sep, "/").replace(/\/?$/, "/");
+  return { place: slashed(place), address: slashed(realPath(path)) };
+}
+
+/** The default private place of a share on disk: beside it, under a name that the share's isn't a prefix of. */
+export function privateSibling(path: string): string {
+  return join(dirname(path), `_freshet_${basename(path)}`);
+}
+
+function realPath(path: string): string {
+  if (existsSync(path)) return realpathSync(path);
+  return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+}
