@@ -1,6 +1,6 @@
 import { DEFAULTS } from "../src/domain/definition.js";
 import type { Generation, GenerationStatus } from "../src/domain/generation.js";
-import { type Evidence, subjectOf } from "../src/domain/reasons.js";
+import { type Evidence, joinEvidence, subjectOf } from "../src/domain/reasons.js";
 import type { Database } from "./database.js";
 
 type Structured = "definition" | "columns" | "withheld" | "position";
@@ -82,10 +82,18 @@ export class Generations {
       .map((row) => JSON.parse(row.evidence) as Evidence);
   }
 
-  /** The first evidence on a subject stands. */
+  /** Evidence on a subject that has some already is joined to it. */
   addEvidence(id: string, evidence: readonly Evidence[]): void {
     for (const item of evidence) {
-      this.#database.run("INSERT OR IGNORE INTO evidence VALUES (?, ?, ?)", id, subjectOf(item), JSON.stringify(item));
+      const subject = subjectOf(item);
+      const sql = "SELECT evidence FROM evidence WHERE generation = ? AND subject = ?";
+      const first = this.#database.get<{ evidence: string }>(sql, id, subject);
+      this.#database.run(
+        "INSERT INTO evidence VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET evidence = excluded.evidence",
+        id,
+        subject,
+        JSON.stringify(first ? joinEvidence(JSON.parse(first.evidence) as Evidence, item) : item),
+      );
     }
   }
 

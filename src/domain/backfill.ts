@@ -2,7 +2,7 @@ import type { Consent } from "./consent.js";
 import type { Definition } from "./definition.js";
 import type { Trigger } from "./plan.js";
 import type { Failure } from "./run.js";
-import type { Slice, SliceRange } from "./slices.js";
+import { joinSlices, type Slice, type SliceRange } from "./slices.js";
 
 export const SLICE_ORDERS = ["newest", "oldest"] as const;
 export const REPROCESS = ["none", "failed", "completed"] as const;
@@ -122,9 +122,8 @@ export interface Impact {
 }
 
 export function joinImpacts(before: Impact | null | undefined, { changed, schemaChanged }: Impact): Impact {
-  const earlier = before ? before.changed : [];
   return {
-    changed: earlier && changed && [...new Set([...earlier, ...changed])].sort(),
+    changed: joinSlices(before ? before.changed : [], changed),
     schemaChanged: schemaChanged || before?.schemaChanged === true,
   };
 }

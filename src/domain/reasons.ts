@@ -1,6 +1,6 @@
 import { canonicalValue, changedFields, type Definition, type Field } from "./definition.js";
 import { counted, quoted } from "./phrases.js";
-import { describeSlices, type Slice } from "./slices.js";
+import { describeSlices, joinSlices, type Slice } from "./slices.js";
 import { type ViewChange, viewChanges } from "./view.js";
 
 type Setting = Exclude<Field, "view">;
@@ -64,6 +64,12 @@ export function subjectOf(evidence: Evidence): string {
     default:
       return evidence.code;
   }
+}
+
+/** Of two on one subject the first stands, except that what has changed upstream adds up. */
+export function joinEvidence(first: Evidence, next: Evidence): Evidence {
+  if (first.code !== "upstream" || next.code !== "upstream") return first;
+  return { ...next, slices: joinSlices(first.slices, next.slices), aligned: first.aligned && next.aligned };
 }
 
 const CONSEQUENCES: Readonly<Record<Setting, string>> = {

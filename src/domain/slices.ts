@@ -86,3 +86,8 @@ export function describeSlices(slices: Iterable<Slice>): string {
   const ranges = rangesOf(slices).map(describeRange);
   return ranges.length > 10 ? `${ranges.slice(0, 10).join(", ")} and ${ranges.length - 10} more` : ranges.join(", ");
 }
+
+/** In time order. Null stands for any slice. */
+export function joinSlices(some: readonly Slice[] | null, more: readonly Slice[] | null): Slice[] | null {
+  return some && more && [...new Set([...some, ...more])].sort();
+}

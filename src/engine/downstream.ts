@@ -1,13 +1,13 @@
 import type { State } from "../../state/state.js";
 import { type Config, namesOf, type Route, type Selected, select } from "../config/config.js";
-import { joinImpacts } from "../domain/backfill.js";
 import { FreshetError } from "../domain/errors.js";
 import type { Generation } from "../domain/generation.js";
 import type { Notice } from "../domain/notice.js";
-import { hasReason, type Situation } from "../domain/order.js";
+import { hasReason } from "../domain/order.js";
 import { type Evidence, reasonOf } from "../domain/reasons.js";
 import type { Slice } from "../domain/slices.js";
 import { parseTableName } from "../domain/table-name.js";
+import type { Attempt } from "./delivery.js";
 import type { Job } from "./job.js";
 
 /** An entity, with the addresses that its data comes from and goes to. */
@@ -55,34 +55,37 @@ export function recommendDownstream(job: Job, { backfillId, changed }: Notice): 
     JSON.stringify([route.reading.partition, selected.transfer.timezone]);
   for (const link of select(job.context.config, {}).flatMap((one) => linkOf(job.state, one) ?? [])) {
     if (!own || link.live?.publishedAt == null || !feeds(own, link)) continue;
-    const evidence = generations.evidence(link.live.id);
-    const earlier = evidence.find((item) => item.code === "upstream" && item.origin === job.label);
-    const before = earlier?.code === "upstream" ? { changed: earlier.slices, schemaChanged: false } : undefined;
-    const { changed: slices } = joinImpacts(before, { changed, schemaChanged: false });
     const { path, column } = job.route.reading.partition ?? {};
     const aligned = (path ?? column) !== undefined && slicedBy(own) === slicedBy(link);
-    generations.setEvidence(link.live.id, [
-      ...evidence.filter((item) => item !== earlier),
-      { code: "upstream", origin: job.label, backfillId, slices, aligned },
+    generations.addEvidence(link.live.id, [
+      { code: "upstream", origin: job.label, backfillId, slices: changed, aligned },
     ]);
   }
 }
 
-/** Takes slices that have been read again out of the `upstream` reasons that stood `before` they were read. */
-export function answerUpstream(job: Job, before: Situation, answered: ReadonlySet<Slice>): void {
+/**
+ * Takes slices that a backfill has read again out of the `upstream` reasons that stood before it. They go to what it
+ * displaced, so that its rollback brings them back.
+ */
+export function answerUpstream(job: Job, { id, situation }: Attempt, answered: ReadonlySet<Slice>): void {
   const { generations } = job.state;
-  const { live, reasons } = before;
-  if (!live || !hasReason(before, "upstream")) return;
+  const { live, reasons, definition } = situation;
+  if (!live || !hasReason(situation, "upstream")) return;
   const stood = new Set(reasons.map((reason) => JSON.stringify(reason)));
+  const part = (item: Evidence, isAnswered: boolean): Evidence[] => {
+    const isAnswerable =
+      item.code === "upstream" && item.aligned && stood.has(JSON.stringify(reasonOf(item, definition)));
+    if (!isAnswerable || !item.slices) return isAnswered ? [] : [item];
+    const slices = item.slices.filter((slice) => answered.has(slice) === isAnswered);
+    return slices.length > 0 ? [{ ...item, slices }] : [];
+  };
   job.state.transaction(() => {
-    const left = generations.evidence(live.id).flatMap((item): Evidence[] => {
-      const isAnswerable =
-        item.code === "upstream" && item.aligned && stood.has(JSON.stringify(reasonOf(item, before.definition)));
-      if (!isAnswerable || !item.slices) return [item];
-      const slices = item.slices.filter((slice) => !answered.has(slice));
-      return slices.length > 0 ? [{ ...item, slices }] : [];
-    });
+    const evidence = generations.evidence(live.id);
+    const [left, taken] = [evidence.flatMap((item) => part(item, false)), evidence.flatMap((item) => part(item, true))];
     generations.setEvidence(live.id, left);
+    for (const displaced of generations.displaced(job.id, job.place)) {
+      if (displaced.backfill === id) generations.addEvidence(displaced.id, taken);
+    }
   });
 }
 

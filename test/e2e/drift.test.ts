@@ -160,6 +160,25 @@ describe("downstream", () => {
     expect((await project.status("copy")).backfill.reasons).toMatchObject([{ code: "upstream", slices: null }]);
   });
 
+  test.for([
+    ["local", { location: "orders/" }, {}],
+    ["duckdb", { location: "orders", cursor: "placed" }, { sequential: true }],
+  ])("of a %s share is behind again once its range backfill is rolled back", async ([to, entity, pace]) => {
+    const project = await chain(to, entity);
+    const onward = { transfers: ["onward"] };
+    const behind = async () => (await project.status("copy")).backfill.reasons.flatMap(({ slices }) => slices);
+    await project.engine().run();
+    for (const number of [1, 2, 3]) await project.fill(number, 2);
+    await project.range(1, 3);
+
+    await project.engine().backfill(onward, { range: { from: day(1), to: day(2) }, ...pace });
+    expect(await behind()).toEqual(days(3));
+    expect((await project.engine().rollback(onward, { onExpired: "drop" })).runs).toMatchObject([
+      { status: "succeeded" },
+    ]);
+    expect(await behind()).toEqual(days(1, 2, 3));
+  });
+
   test("through a view hears of it too", async () => {
     const project = await chain("duckdb", { location: "big" });
     await project.run();

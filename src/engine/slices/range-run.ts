@@ -43,7 +43,7 @@ export class RangeRun {
     const answered = this.#with("succeeded", "empty").filter(
       ({ slice, status }) => status === "empty" || this.#read.has(slice),
     );
-    answerUpstream(this.#job, this.#attempt.situation, new Set(answered.map(({ slice }) => slice)));
+    answerUpstream(this.#job, this.#attempt, new Set(answered.map(({ slice }) => slice)));
     const found = this.#with("expired").filter(({ slice }) => this.#read.has(slice));
     for (const warning of expiredWarnings(found)) this.#attempt.warn(warning);
     const failed = this.#with("failed");

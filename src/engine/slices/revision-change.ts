@@ -44,7 +44,7 @@ export function revisionChange(job: Job, attempt: Attempt, live: Generation, rev
 /**
  * A generation for what a revision takes out. It counts as discarded until a commit says otherwise. Its ledger has the
  * live records that change, as they were; one that is pending removal stands for a file that wasn't there. Its evidence
- * is the drift that a repair answers.
+ * is what the revision answers: drift, or a change upstream.
  */
 export function startDisplaced(
   job: Job,
