@@ -128,3 +128,24 @@ test("frozen rows that lack a new key block the backfill", async () => {
   project.set({ primaryKeys: ["id", "region"] });
   expect(await project.blockers("backfill", { onExpired: "drop" })).toEqual(["frozen"]);
 });
+
+test.for(["plaecd", "amount"])(
+  "frozen rows aren't rewritten when partition.column is %s, which is no date",
+  async (column) => {
+    const project = await createDailyProject({ partition: { column }, backfill: { frozenBefore: day(2) } });
+    await project.deliver(1, 2);
+    expect((await project.run()).warnings).toEqual([expect.stringContaining(`partition.column names "${column}"`)]);
+    await project.fill(1, 7);
+    expect(await project.blockers("backfill")).toEqual(["frozen"]);
+
+    project.set({ partition: { column: "placed" } });
+    await project.backfill();
+    expect(await project.amounts()).toBe("10:1 20:1");
+  },
+);
+
+test("a table with no date to slice by warns that frozenBefore protects nothing", async () => {
+  const settings = { from: "duckdb", cursor: "id", partition: undefined, backfill: { frozenBefore: day(2) } };
+  const project = await (await createDailyProject(settings)).deliver(1, 2);
+  expect((await project.plan("backfill")).warnings).toContainEqual(expect.stringContaining("protects nothing"));
+});

@@ -1,6 +1,7 @@
 import type { Bound } from "../../domain/bound.js";
 import type { Column } from "../../domain/column-type.js";
 import type { Generation } from "../../domain/generation.js";
+import type { Order, Situation } from "../../domain/order.js";
 import { quoted } from "../../domain/phrases.js";
 import { Blocked, type Forecast, isEmpty, join, NOTHING } from "../../domain/plan.js";
 import { sliceAt, wallStart } from "../../domain/slices.js";
@@ -29,6 +30,16 @@ function thaw({ transfer, slicing }: Job, name: Name, columns: readonly Column[]
 export function thawed(job: Job, name: Name, columns: readonly Column[]): string {
   const bound = thaw(job, name, columns);
   return bound ? `coalesce(${compared(bound, ">=")}, true)` : "true";
+}
+
+/** From files, nothing else checks `partition.column`. Where it gives no slices, frozen rows can't be told from others. */
+export function withSliceCheck(job: Job, forecast: Forecast, situation: Situation, order: Order): Forecast {
+  const [name, { live }] = [job.route.reading.partition?.column, situation];
+  if (name === undefined || !live?.rows || momentNamed(name, live.columns)) return forecast;
+  const problem = `partition.column names ${quoted(name)}, and the share has no such date or timestamp`;
+  return freezes(job, situation, order)
+    ? { ...forecast, blockers: [...forecast.blockers, frozenMisfit(problem)] }
+    : { ...forecast, warnings: [...forecast.warnings, `${problem}, so its rows have no slices.`] };
 }
 
 export async function frozenHoldings(

@@ -11,7 +11,7 @@ import { deliveredBy, type ShareView } from "../../files/holdings.js";
 import type { Delivered } from "../../files/survey.js";
 import type { Job } from "../../job.js";
 import { rowsLeaving, withExclusion } from "../exclusion.js";
-import { frozenHoldings } from "../frozen-rows.js";
+import { frozenHoldings, withSliceCheck } from "../frozen-rows.js";
 import { tablePruner } from "../pruner.js";
 import { letReadersIn } from "../readers.js";
 import { TableTarget } from "../target.js";
@@ -52,7 +52,8 @@ export function filesToTable(job: Job, source: FileSource, share: TableShare): O
     const leaving = await rowsLeaving({ job, target }, situation, order);
     const plan = await planFiles(job, source, viewOf(leaving), { situation, order });
     const entitled = withExclusion({ job, target }, plan.forecast, leaving, situation, order);
-    const forecast = withEarlyGuards(job, { ...plan, forecast: entitled }, situation, order);
+    const checked = withSliceCheck(job, entitled, situation, order);
+    const forecast = withEarlyGuards(job, { ...plan, forecast: checked }, situation, order);
     async function execute(attempt: Attempt): Promise<void> {
       const run = { job, target, attempt, forecast };
       const { live, previous } = attempt.situation;
