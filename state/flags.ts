@@ -1,11 +1,5 @@
-import type { StoredConsent } from "../src/domain/consent.js";
+import type { Flag } from "../src/domain/order.js";
 import type { Database } from "./database.js";
-
-/** "Backfill on next run". Setting it again gives it a new id, which a backfill already under way won't use up. */
-export interface Flag {
-  readonly id: string;
-  readonly consent: StoredConsent | undefined;
-}
 
 export class Flags {
   readonly #database: Database;
@@ -15,16 +9,16 @@ export class Flags {
   }
 
   get(entity: number): Flag | undefined {
-    const row = this.#database.get<{ id: string; consent: string | null }>(
-      "SELECT id, consent FROM flags WHERE entity = ?",
+    const row = this.#database.get<Omit<Flag, "consent"> & { consent: string | null }>(
+      "SELECT id, consent, description FROM flags WHERE entity = ?",
       entity,
     );
-    return row && { id: row.id, consent: row.consent === null ? undefined : JSON.parse(row.consent) };
+    return row && { ...row, consent: row.consent === null ? undefined : JSON.parse(row.consent) };
   }
 
-  set(entity: number, { id, consent }: Flag): void {
+  set(entity: number, { id, consent, description }: Flag): void {
     const stored = consent === undefined ? null : JSON.stringify(consent);
-    this.#database.run("INSERT OR REPLACE INTO flags VALUES (?, ?, ?)", entity, id, stored);
+    this.#database.run("INSERT OR REPLACE INTO flags VALUES (?, ?, ?, ?)", entity, id, stored, description);
   }
 
   useUp(entity: number, flag: string | null, labels: readonly string[]): void {

@@ -30,7 +30,7 @@ export interface Situation {
   readonly reasons: readonly Reason[];
   readonly onChange: "recommend" | "pause" | "auto";
   readonly autoSuspended: boolean;
-  readonly flag: { readonly id: string; readonly consent: StoredConsent | undefined } | undefined;
+  readonly flag: Flag | undefined;
   /** The `backfillOnNextRun` labels that wait to be honoured. */
   readonly labels: readonly string[];
   /** A backfill or rollback of this definition that was cut off. */
@@ -38,6 +38,14 @@ export interface Situation {
   /** A full backfill that is paused, or has given way to this run. */
   readonly underWay: { readonly id: string; readonly status: string } | undefined;
   readonly warnings: readonly string[];
+}
+
+/** "Backfill on next run". Setting it again gives it a new id, which a backfill already under way won't use up. */
+export interface Flag {
+  readonly id: string;
+  readonly consent: StoredConsent | undefined;
+  /** For the record of the backfill that it leads to. */
+  readonly description: string | null;
 }
 
 /** A backfill that the state has already. */
@@ -131,6 +139,11 @@ export function ownershipBlocker(situation: Situation, given: Consent = {}): Blo
     code: "foreignData",
     message: `${place} holds data that Freshet didn't write. Choose another target, or replace it with ${adopt}.`,
   };
+}
+
+/** Nothing can be decided about a share that the state has lost, whatever the consent. */
+export function lostStateBlocker(situation: Situation): Blocker | undefined {
+  return hasReason(situation, "stateMissing") ? ownershipBlocker(situation) : undefined;
 }
 
 function triggerOf(situation: Situation): Trigger | undefined {

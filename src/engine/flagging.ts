@@ -37,7 +37,7 @@ export function flag(context: Context, selected: Selected, consent: Consent, des
       const unseen = plainCircumstances(situation.fingerprint, "unknown");
       const stored = { ...(gated?.planned?.circumstances ?? unseen), consent: gated?.consent ?? consent };
       job.state.transaction(() => {
-        job.state.flags.set(job.id, { id: newId(context.now()), consent: stored });
+        job.state.flags.set(job.id, { id: newId(context.now()), consent: stored, description: description ?? null });
         const details = { consent: stored.consent, description };
         job.record({ event: "backfill.flagged", message: "The next run will backfill.", details });
       });

@@ -3,6 +3,14 @@ import { backfillRecords } from "./002-backfill-records.js";
 import { service } from "./003-service.js";
 import { withheldColumns } from "./004-withheld-columns.js";
 import { recipients } from "./005-recipients.js";
+import { flagDescriptions } from "./006-flag-descriptions.js";
 
 /** In order. A database's `user_version` is how many it has had. A released one is never edited. */
-export const MIGRATIONS: readonly string[] = [initial, backfillRecords, service, withheldColumns, recipients];
+export const MIGRATIONS: readonly string[] = [
+  initial,
+  backfillRecords,
+  service,
+  withheldColumns,
+  recipients,
+  flagDescriptions,
+];

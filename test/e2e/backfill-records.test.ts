@@ -86,6 +86,16 @@ describe.each(["duckdb", "local"])("in a %s share", (to) => {
   });
 });
 
+test("a flag's description goes to the backfill that it leads to, and to no later one", async () => {
+  const project = await (await createDailyProject()).deliver(1);
+  await project.engine().flag({ transfers: ["sales"] }, {}, "New prices");
+  const { backfillId } = await project.run();
+  await project.backfill();
+  expect((await project.engine().listBackfills({ search: "new prices" })).backfills).toMatchObject([
+    { id: backfillId },
+  ]);
+});
+
 test("one that is set for later is started by the first run after that, under the settings of its creation", async () => {
   const project = await changed({ from: "duckdb" });
   project.options.actor = "ops";

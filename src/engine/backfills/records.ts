@@ -83,7 +83,13 @@ export function sliceStates(state: State, id: string): SliceState[] {
 
 function draft(job: Job, { situation, order, consent }: Admission): Backfill {
   const now = job.context.now();
-  const terms = order.terms ?? { ...DEFAULT_TERMS, author: job.context.actor, settings: runSettings(job, {}) };
+  const description = (order.kind === "backfill" && situation.flag?.description) || null;
+  const terms = order.terms ?? {
+    ...DEFAULT_TERMS,
+    description,
+    author: job.context.actor,
+    settings: runSettings(job, {}),
+  };
   return {
     id: newId(now),
     entity: job.id,

@@ -1,0 +1,3 @@
+export const flagDescriptions: string = `
+ALTER TABLE flags ADD COLUMN description TEXT;
+`;
