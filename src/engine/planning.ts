@@ -1,3 +1,4 @@
+import { DEFAULT_TERMS } from "../domain/backfill.js";
 import type { Consent } from "../domain/consent.js";
 import { FreshetError } from "../domain/errors.js";
 import { consentFor, isRevision, type Order, ownershipBlocker, type Situation } from "../domain/order.js";
@@ -29,6 +30,7 @@ export async function planOrder(job: Job, delivery: Delivery, situation: Situati
       ...forecast.warnings,
       ...frozenWarnings(job, situation, order),
       ...surprises(job, situation, order),
+      ...unusedPace(order),
     ],
   });
   const early = gateFor(job, order, NO_WORK);
@@ -73,5 +75,13 @@ function surprises(
   if (!latest || !isRevision(latest)) return [];
   return [
     `The backfill ${latest.id} has nothing to take back, so this restores the generation before the last full backfill.`,
+  ];
+}
+
+function unusedPace({ terms }: Order): string[] {
+  const pace = ["order", "sequential", "maxActive", "reprocess"] as const;
+  if (terms?.mode !== "full" || pace.every((name) => terms[name] === DEFAULT_TERMS[name])) return [];
+  return [
+    "A full backfill redoes every slice at once. --order, --sequential, --max-active and --reprocess are for a range.",
   ];
 }

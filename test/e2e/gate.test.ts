@@ -95,6 +95,20 @@ test("a schedule with no clear window offers no time, and a rate limit lengthens
   expect(await blockers({ "rateLimit.bytes": "1" })).toMatchObject([{ code: "schedule" }]);
 });
 
+test("a paused schedule is in no range's way", async () => {
+  const project = await (await createDailyProject()).deliver(1);
+  transfer(project, { schedule: "* * * * *" });
+  expect(codes(await project.tryRange(1, 1))).toEqual(["schedule"]);
+  await project.engine().setSchedulePaused({ transfers: ["sales"] }, true);
+  await project.range(1, 1);
+});
+
+test("a full backfill says that a range's controls do nothing", async () => {
+  const project = await (await createDailyProject()).deliver(1);
+  expect((await project.backfill()).warnings).toEqual([]);
+  expect((await project.backfill({ reprocess: "none" })).warnings).toEqual([expect.stringMatching(/are for a range/)]);
+});
+
 test("a table with nothing to slice by says what to set", async () => {
   const project = await (await createDailyProject({ from: "duckdb", partition: undefined, cursor: "id" })).deliver(1);
   expect((await project.tryRange(1, 1)).blockers).toEqual([

@@ -50,7 +50,7 @@ export function gateAtOnce(
     start,
     current: slicingOf(selected).at(start),
     estimate: estimate(selected, forecast, state.history.latestRuns(id, 20)),
-    nextRun: (after) => dueAfter(transfer, after),
+    nextRun: (after) => (state.schedules.get(transfer.name)?.paused ? undefined : dueAfter(transfer, after)),
     frozenBefore,
     lacksRollback:
       route?.share.holds === "files" && keepPreviousFor === 0 && (terms.mode === "range" || live?.publishedAt != null),
