@@ -1,5 +1,5 @@
 import { namesOf, type Selected } from "../config/config.js";
-import { hasReason, ownershipBlocker, type Situation } from "../domain/order.js";
+import { lostStateBlocker, type Situation } from "../domain/order.js";
 import { Blocked, type Blocker } from "../domain/plan.js";
 import type { Failure, Names } from "../domain/run.js";
 import type { Context } from "./context.js";
@@ -14,9 +14,8 @@ export interface Decision extends Names {
   readonly error?: Failure;
 }
 
-/** Nothing can be decided about a share that the state has lost. */
 export function refuseWithoutState(situation: Situation): void {
-  const blocker = hasReason(situation, "stateMissing") ? ownershipBlocker(situation) : undefined;
+  const blocker = lostStateBlocker(situation);
   if (blocker) throw new Blocked(blocker);
 }
 

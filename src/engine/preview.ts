@@ -1,6 +1,6 @@
 import { namesOf, type Selected } from "../config/config.js";
-import { ordersFor, type Request } from "../domain/order.js";
-import { NO_WORK, type Plan } from "../domain/plan.js";
+import { ordersFor, type Request, type Situation } from "../domain/order.js";
+import { type Blocker, NO_WORK, type Plan } from "../domain/plan.js";
 import type { Failure, Recommendation } from "../domain/run.js";
 import { gateAtOnce } from "./backfills/gate.js";
 import type { Context } from "./context.js";
@@ -16,13 +16,21 @@ export interface Preview extends Plan {
   readonly error?: Failure;
 }
 
-/** The plans that `runEntity` would follow for the same request. */
-export async function previewEntity(context: Context, selected: Selected, request: Request): Promise<Preview[]> {
+/** The plans that `runEntity` would follow for the same request. `refuse` is a further check of the caller's. */
+export async function previewEntity(
+  context: Context,
+  selected: Selected,
+  request: Request,
+  refuse?: (situation: Situation) => Blocker | undefined,
+): Promise<Preview[]> {
   try {
     return await inspecting(context, selected, async (job, delivery) => {
       const situation = await peek(job, delivery.keeper, (await delivery.define()).definition);
       const [first, fallback] = ordersFor(situation, request);
-      const { plan } = await planOrder(job, delivery, situation, first);
+      const { plan } = await planOrder(job, delivery, situation, {
+        ...first,
+        refusal: refuse?.(situation) ?? first.refusal,
+      });
       const standing = situation.reasons.length > 0 ? await recommendationOf(job, delivery, situation) : undefined;
       const preview = { ...plan, recommendation: standing?.recommendation };
       if (plan.blockers.length === 0 || !fallback) return [preview];

@@ -1,6 +1,6 @@
 import { type Scope, type Selected, select } from "../config/config.js";
 import type { BackfillRequest } from "../domain/backfill.js";
-import type { Request } from "../domain/order.js";
+import { lostStateBlocker, type Request } from "../domain/order.js";
 import type { RunKind } from "../domain/plan.js";
 import type { Run } from "../domain/run.js";
 import { previewBackfill, previewRun, submitBackfill } from "./backfills/request.js";
@@ -57,7 +57,12 @@ export async function planScope(
   const preview = (one: Selected): Promise<Preview[]> => {
     if (runKind === "sync") return previewRun(context, one, request);
     if (kind === "backfill") return previewBackfill(context, one, request);
-    return previewEntity(context, one, { kind: runKind, consent: request });
+    return previewEntity(
+      context,
+      one,
+      { kind: runKind, consent: request },
+      kind === "nextRun" ? lostStateBlocker : undefined,
+    );
   };
   const { active, refused, skipped } = sortOut(context.state, scope, select(context.config, scope));
   const plans: Preview[] = [];

@@ -6,7 +6,7 @@ import { outcomesView } from "./outcome.js";
 export function flagsView(flags: readonly Flagging[]): string[] {
   const lines = ({ status, onNextRun, plan }: Flagging): string[] => {
     if (status !== "succeeded") return [];
-    if (!onNextRun) return ["No backfill is flagged."];
+    if (!onNextRun) return ["No backfill is flagged now."];
     const waits = (plan?.blockers ?? []).map(({ message }) => `It will wait for a decision: ${message}`);
     return ["Flagged: backfill on next run.", ...waits];
   };

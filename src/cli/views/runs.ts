@@ -64,7 +64,7 @@ export function plansView(plans: readonly Preview[]): string[] {
     ];
   };
   return [
-    ...table(["TRANSFER", "ENTITY", "WOULD RUN", "TO LOAD", "SIZE", "TO REMOVE", "GATE"], rows),
+    ...table(["TRANSFER", "ENTITY", "WOULD RUN", "FILES TO LOAD", "SIZE", "TO REMOVE", "GATE"], rows),
     ...plans.flatMap((plan) => notes(plan, details(plan))),
   ];
 }

@@ -11,8 +11,9 @@ import { columnNamed, isAdded } from "../../domain/schema.js";
 import type { Commit } from "../../ports/table-share.js";
 import { buildBatch, type Existing } from "../../workbench/batch.js";
 import { commit } from "../commit.js";
+import { guardRows } from "./guards.js";
 import { schemaEvents } from "./schema-events.js";
-import { checkNamedColumns, guardRows, type TableRun } from "./table-run.js";
+import { checkNamedColumns, type TableRun } from "./table-run.js";
 
 interface Read {
   readonly columns: readonly Column[];

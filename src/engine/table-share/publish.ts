@@ -12,8 +12,9 @@ import { type Held, saveHeld } from "../../workbench/revision.js";
 import type { Holdings } from "../../workbench/winners.js";
 import { commit } from "../commit.js";
 import { publicationOf } from "../publication.js";
+import { guardRows } from "./guards.js";
 import { schemaEvents } from "./schema-events.js";
-import { checkNamedColumns, guardRows, type TableRun } from "./table-run.js";
+import { checkNamedColumns, type TableRun } from "./table-run.js";
 
 /** All that a new generation is made from. */
 export interface Contents {

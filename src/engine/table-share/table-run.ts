@@ -1,14 +1,11 @@
 import { type Column, isShaped, sqlType } from "../../domain/column-type.js";
-import { changedFields, type Definition, isKeyed } from "../../domain/definition.js";
+import { type Definition, isKeyed } from "../../domain/definition.js";
 import { isSelected } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
-import type { Generation } from "../../domain/generation.js";
-import type { Order, Situation } from "../../domain/order.js";
 import { listed, quoted } from "../../domain/phrases.js";
-import { Blocked, type Blocker, type Forecast, isEmpty } from "../../domain/plan.js";
+import type { Forecast } from "../../domain/plan.js";
 import { retained } from "../../domain/retention.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
-import { shrinkBlocker } from "../../domain/shrink.js";
 import type { Attempt } from "../delivery.js";
 import type { Job } from "../job.js";
 import type { TableTarget } from "./target.js";
@@ -23,38 +20,6 @@ export interface TableRun {
 
 /** As much of a run as reading the table takes. */
 export type Looker = Pick<TableRun, "job" | "target">;
-
-/** The shrink guard, once the rows are known. `flagged` of those that go are taken by a delete flag. */
-export function guardRows(
-  { job, attempt, forecast }: TableRun,
-  after: number,
-  flagged: number,
-  before: number | undefined = attempt.situation.live?.rows,
-): void {
-  if (before === undefined || attempt.consent.allowShrink) return;
-  const removed = Math.max(0, before - after - forecast.excluded.rows - forecast.loss.rows);
-  const blocker = shrinkBlocker({ unit: "row", before, after, removed, flagged }, job.transfer.backfill.maxShrink);
-  if (blocker) throw new Blocked(blocker);
-}
-
-/** For a dry run of a rebuild, which reads no rows, and so can't tell whether those will block it. */
-export function caveatsOf(job: Job, { live }: Situation, { kind, definition }: Order, { kept }: Forecast): string[] {
-  if (job.lease || !live || kind !== "backfill") return [];
-  const edited = changedFields(live.definition, definition).some((field) => field !== "version" && field !== "globs");
-  const checks = [...(edited ? ["the shrink guard"] : []), ...(isEmpty(kept) ? [] : ["the fit of the kept rows"])];
-  return checks.length > 0 ? [`Checked only once the rows have been read: ${checks.join(", and ")}.`] : [];
-}
-
-/** A table that was adopted lacks the added columns, without which no later run could tell its rows apart. */
-export function rollbackBlockers(previous: Generation | undefined, needed: string): Blocker[] {
-  if (!previous || columnNamed(previous.columns, needed)) return [];
-  return [
-    {
-      code: "rollback",
-      message: "The previous table wasn't built from this kind of source, so runs couldn't go on from it.",
-    },
-  ];
-}
 
 /** A setting that names a column which isn't there would quietly do nothing, or the wrong thing. */
 export function checkNamedColumns({ attempt }: TableRun, columns: readonly Column[]): void {

@@ -5,13 +5,13 @@ import type { Blocker, Forecast } from "../../../domain/plan.js";
 import { shrinkBlocker } from "../../../domain/shrink.js";
 import type { FilePlan } from "../../files/file-plan.js";
 import type { Job } from "../../job.js";
-import { caveatsOf, rollbackBlockers } from "../table-run.js";
+import { caveatsOf, rollbackBlockers, withRollbackShrink } from "../guards.js";
 
 const LIKELY = "The shrink guard will block this run, unless the files that it loads make up for those that go.";
 
 /** A table's guards have their last word once the rows are read. This is as much of them as the listing can tell. */
 export function withEarlyGuards(job: Job, plan: FilePlan, situation: Situation, order: Order): Forecast {
-  const { forecast } = plan;
+  const forecast = withRollbackShrink(job, plan.forecast, situation, order);
   const shrink = forecast.blockers.length > 0 ? undefined : foreseenShrink(job, plan, situation, order);
   const refusals = order.kind === "rollback" ? rollbackBlockers(situation.previous, FILE) : [];
   const doubts = shrink && !shrink.certain && !job.lease ? [LIKELY] : [];

@@ -6,9 +6,9 @@ import type { TableShare } from "../../../ports/table-share.js";
 import type { Attempt, Delivery, Planned } from "../../delivery.js";
 import type { Job } from "../../job.js";
 import { rowsLeaving, withExclusion } from "../exclusion.js";
+import { caveatsOf, withRollbackShrink } from "../guards.js";
 import { tablePruner } from "../pruner.js";
 import { letReadersIn } from "../readers.js";
-import { caveatsOf } from "../table-run.js";
 import { TableTarget } from "../target.js";
 import { forecastRebuild } from "./loss.js";
 import { backfillFromTable, rollBackFromTable } from "./rebuild.js";
@@ -32,7 +32,8 @@ export function tableToTable(
     const { forecast: rebuild, verdict } =
       order.kind === "sync" ? { forecast: NO_WORK } : await forecastRebuild({ job, source, target }, occasion);
     const leaving = await rowsLeaving({ job, target }, situation, order);
-    const forecast = withExclusion({ job, target }, rebuild, leaving, situation, order);
+    const entitled = withExclusion({ job, target }, rebuild, leaving, situation, order);
+    const forecast = withRollbackShrink(job, entitled, situation, order);
     async function execute(attempt: Attempt): Promise<void> {
       const run = { job, target, attempt, forecast };
       if (order.kind === "sync" && situation.live) await syncFromTable(run, source, situation.live);

@@ -26,10 +26,11 @@ import { compareSums, type Labeller, type Sum, sumsBySlice } from "../../../work
 import { commit } from "../../commit.js";
 import { revisionChange, startDisplaced } from "../../slices/revision-change.js";
 import { undecidedBlocker } from "../exclusion.js";
+import { guardRows } from "../guards.js";
 import { insertion } from "../publish.js";
 import { letReadersIn } from "../readers.js";
 import { schemaEvents } from "../schema-events.js";
-import { guardRows, retainedBy, type TableRun } from "../table-run.js";
+import { retainedBy, type TableRun } from "../table-run.js";
 
 /** A revision of a live table, with all that the state must record of it. */
 export interface TableRevision extends Revision, Pick<Revising, "restored" | "finishes"> {

@@ -1,0 +1,76 @@
+import { changedFields } from "../../domain/definition.js";
+import { filtersRows } from "../../domain/entitlement.js";
+import type { Generation } from "../../domain/generation.js";
+import type { Order, Situation } from "../../domain/order.js";
+import { Blocked, type Blocker, type Forecast, isEmpty } from "../../domain/plan.js";
+import { columnNamed } from "../../domain/schema.js";
+import { type Shrinkage, shrinkBlocker } from "../../domain/shrink.js";
+import type { Job } from "../job.js";
+import type { TableRun } from "./table-run.js";
+
+/** The shrink guard, once the rows are known. `flagged` of those that go are taken by a delete flag. */
+export function guardRows(
+  { job, attempt, forecast }: TableRun,
+  after: number,
+  flagged: number,
+  before: number | undefined = attempt.situation.live?.rows,
+): void {
+  if (before === undefined || attempt.consent.allowShrink) return;
+  const blocker = rowShrink(job, forecast, { before, after, flagged });
+  if (blocker) throw new Blocked(blocker);
+}
+
+function rowShrink(
+  job: Job,
+  { excluded, loss }: Forecast,
+  rows: Pick<Shrinkage, "before" | "after" | "flagged">,
+): Blocker | undefined {
+  const removed = Math.max(0, rows.before - rows.after - excluded.rows - loss.rows);
+  return shrinkBlocker({ unit: "row", ...rows, removed }, job.transfer.backfill.maxShrink);
+}
+
+/** A rollback that keeps nothing and revives no tombstone has at most the previous generation's rows, which are known. */
+export function withRollbackShrink(
+  job: Job,
+  forecast: Forecast,
+  { live, previous }: Situation,
+  order: Order,
+): Forecast {
+  const { kind, definition, given, stored } = order;
+  const isAllowed = given.allowShrink || stored.some(({ consent }) => consent.allowShrink);
+  const isKnown = isEmpty(forecast.kept) && definition.deleteFlags.length === 0 && !filtersRows(definition);
+  if (kind !== "rollback" || !live || !previous || isAllowed || !isKnown || forecast.blockers.length > 0)
+    return forecast;
+  const blocker = rowShrink(job, forecast, { before: live.rows, after: previous.rows });
+  return blocker ? { ...forecast, blockers: [blocker] } : forecast;
+}
+
+/**
+ * For a dry run of a rebuild, which reads no rows, and so can't tell whether those will block it. A listing says how
+ * many rows will stay, unless an edit changes how they are read. Nothing says so of a table.
+ */
+export function caveatsOf(
+  job: Job,
+  { live }: Situation,
+  { kind, definition, given }: Order,
+  { kept }: Forecast,
+): string[] {
+  const isFromTable = job.route.source.holds === "tables";
+  const rereads = kind === "backfill" || (kind === "sync" && isFromTable && definition.pattern === "overwrite");
+  if (job.lease || !live || !rereads) return [];
+  const edited = changedFields(live.definition, definition).some((field) => field !== "version" && field !== "globs");
+  const mayShrink = (edited || isFromTable) && !given.allowShrink;
+  const checks = [...(mayShrink ? ["the shrink guard"] : []), ...(isEmpty(kept) ? [] : ["the fit of the kept rows"])];
+  return checks.length > 0 ? [`Checked only once the rows have been read: ${checks.join(", and ")}.`] : [];
+}
+
+/** A table that was adopted lacks the added columns, without which no later run could tell its rows apart. */
+export function rollbackBlockers(previous: Generation | undefined, needed: string): Blocker[] {
+  if (!previous || columnNamed(previous.columns, needed)) return [];
+  return [
+    {
+      code: "rollback",
+      message: "The previous table wasn't built from this kind of source, so runs couldn't go on from it.",
+    },
+  ];
+}
