@@ -88,6 +88,10 @@ describe.each(["duckdb", "local"])("in a %s share", (to) => {
 
 test("a flag's description goes to the backfill that it leads to, and to no later one", async () => {
   const project = await (await createDailyProject()).deliver(1);
+  await project.corrupt(1);
+  await project.engine().flag({ transfers: ["sales"] }, {}, "First try");
+  expect((await project.attempt()).status).toBe("failed");
+  await project.fill(1, 2);
   await project.engine().flag({ transfers: ["sales"] }, {}, "New prices");
   const { backfillId } = await project.run();
   await project.backfill();

@@ -1,5 +1,5 @@
-import { readdirSync } from "node:fs";
 // What a coordinator does with its workers' units: which it hands out, and how it retries, pauses and cancels them.
+import { readdirSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Client, Connection } from "@temporalio/client";
 import { describe, expect, it, onTestFinished } from "vitest";

@@ -33,7 +33,10 @@ export function startBackfill(job: Job, admission: Admission, tenure: Tenure): B
   const own = order.record && backfills.get(order.record.id);
   const inherited = building?.kind === order.kind ? building : undefined;
   const fresh = draft(job, admission);
-  const backfill = own ?? (inherited ? { ...inherited, terms: order.terms ? fresh.terms : inherited.terms } : fresh);
+  const description = fresh.terms.description ?? inherited?.terms.description ?? null;
+  const backfill =
+    own ??
+    (inherited ? { ...inherited, terms: order.terms ? fresh.terms : { ...inherited.terms, description } } : fresh);
   tenure.claim(backfill.id);
 
   const now = job.context.now();

@@ -11,13 +11,14 @@ const LIKELY = "The shrink guard will block this run, unless the files that it l
 
 /** A table's guards have their last word once the rows are read. This is as much of them as the listing can tell. */
 export function withEarlyGuards(job: Job, plan: FilePlan, situation: Situation, order: Order): Forecast {
-  const forecast = withRollbackShrink(job, plan.forecast, situation, order);
-  const shrink = forecast.blockers.length > 0 ? undefined : foreseenShrink(job, plan, situation, order);
   const refusals = order.kind === "rollback" ? rollbackBlockers(situation.previous, FILE) : [];
+  const refused = { ...plan.forecast, blockers: [...plan.forecast.blockers, ...refusals] };
+  const forecast = withRollbackShrink(job, refused, situation, order);
+  const shrink = forecast.blockers.length > 0 ? undefined : foreseenShrink(job, plan, situation, order);
   const doubts = shrink && !shrink.certain && !job.lease ? [LIKELY] : [];
   return {
     ...forecast,
-    blockers: [...forecast.blockers, ...refusals, ...(shrink?.certain ? [shrink.blocker] : [])],
+    blockers: [...forecast.blockers, ...(shrink?.certain ? [shrink.blocker] : [])],
     warnings: [...forecast.warnings, ...doubts, ...caveatsOf(job, situation, order, forecast)],
   };
 }
