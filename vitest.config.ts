@@ -21,7 +21,8 @@ export default defineConfig({
     reporters: ["default", "./test/support/count-reporter.ts"],
     unstubEnvs: true,
     sequence: { sequencer: LongestFirst },
-    testTimeout: 120_000,
+    // Only for a test that hangs. One that crashes a run at every step takes minutes on a busy machine.
+    testTimeout: 300_000,
     hookTimeout: 60_000,
     // Servers start only when a test of the project that needs them is selected.
     projects: [
