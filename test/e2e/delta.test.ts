@@ -63,7 +63,7 @@ test("files that are no table block a run, and stay beside the table after --ado
     ["1"],
     expect.arrayContaining(["orders/theirs.csv"]),
   ]);
-  expect(await project.blockers("rollback")).toEqual(["rollback", "shrink"]);
+  expect(await project.blockers("rollback")).toEqual(["rollback"]);
 });
 
 describe.skipIf(!hasMinio)("in a bucket", () => {
