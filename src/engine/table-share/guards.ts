@@ -1,3 +1,4 @@
+import type { Consent } from "../../domain/consent.js";
 import { changedFields } from "../../domain/definition.js";
 import { filtersRows } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
@@ -34,12 +35,11 @@ export function withRollbackShrink(
   job: Job,
   forecast: Forecast,
   { live, previous }: Situation,
-  order: Order,
+  { kind, definition }: Order,
+  { allowShrink }: Consent,
 ): Forecast {
-  const { kind, definition, given, stored } = order;
-  const isAllowed = given.allowShrink || stored.some(({ consent }) => consent.allowShrink);
   const isKnown = isEmpty(forecast.kept) && definition.deleteFlags.length === 0 && !filtersRows(definition);
-  if (kind !== "rollback" || !live || !previous || isAllowed || !isKnown || forecast.blockers.length > 0)
+  if (kind !== "rollback" || !live || !previous || allowShrink || !isKnown || forecast.blockers.length > 0)
     return forecast;
   const blocker = rowShrink(job, forecast, { before: live.rows, after: previous.rows });
   return blocker ? { ...forecast, blockers: [blocker] } : forecast;

@@ -13,7 +13,7 @@ const LIKELY = "The shrink guard will block this run, unless the files that it l
 export function withEarlyGuards(job: Job, plan: FilePlan, situation: Situation, order: Order): Forecast {
   const refusals = order.kind === "rollback" ? rollbackBlockers(situation.previous, FILE) : [];
   const refused = { ...plan.forecast, blockers: [...plan.forecast.blockers, ...refusals] };
-  const forecast = withRollbackShrink(job, refused, situation, order);
+  const forecast = withRollbackShrink(job, refused, situation, order, plan.consent);
   const shrink = forecast.blockers.length > 0 ? undefined : foreseenShrink(job, plan, situation, order);
   const doubts = shrink && !shrink.certain && !job.lease ? [LIKELY] : [];
   return {

@@ -33,7 +33,7 @@ export function tableToTable(
       order.kind === "sync" ? { forecast: NO_WORK } : await forecastRebuild({ job, source, target }, occasion);
     const leaving = await rowsLeaving({ job, target }, situation, order);
     const entitled = withExclusion({ job, target }, rebuild, leaving, situation, order);
-    const forecast = withRollbackShrink(job, entitled, situation, order);
+    const forecast = withRollbackShrink(job, entitled, situation, order, occasion.consent);
     async function execute(attempt: Attempt): Promise<void> {
       const run = { job, target, attempt, forecast };
       if (order.kind === "sync" && situation.live) await syncFromTable(run, source, situation.live);
