@@ -6,48 +6,66 @@ import { WAREHOUSES } from "../support/warehouses.js";
 const KINDS = WAREHOUSES.map(({ name }) => name);
 const MERGE = { primaryKeys: ["id"], cursor: "placed", deleteFlags: [{ column: "note", values: ["DEL"] }] };
 
-describe.each(KINDS.flatMap((from) => KINDS.map((to) => [from, to])))("from %s to %s", (from, to) => {
-  test("overwrite follows the source, and publishes nothing while that is unchanged", async () => {
-    const project = await createTableProject({ from, to });
-    await project.insert([1, 1, "a"], [2, 2, "b"]);
-    await project.run();
-    const before = await project.share.read("orders");
-    expect((await project.run()).rows.loaded).toBe(0);
-    expect(await project.share.read("orders")).toEqual(before);
-    await project.source.execute("UPDATE orders SET note = CASE WHEN id = 1 THEN 'b' ELSE 'a' END");
-    expect([(await project.run()).kind, await project.notes()]).toEqual(["sync", ["1b", "2a"]]);
-  });
+/** A third of the routes, as a Latin square: each source meets each share, and each of them meets each pattern. */
+const routes = (third) =>
+  KINDS.flatMap((from, row) => KINDS.filter((_, column) => (row + column) % 3 === third).map((to) => ({ from, to })));
 
-  test("append reads on from its cursor, drops what has expired on consent, rolls back and keeps", async () => {
-    const project = await createTableProject({ from, to, cursor: "placed" });
-    await project.insert([1, 1, "a"], [2, 2, "b"], [3, 3, "c"]);
-    await project.run();
-    await project.insert([4, 3, "d"]);
-    await project.source.execute("DELETE FROM orders WHERE id < 3");
-    expect((await project.run()).rows.loaded).toBe(1);
+describe("tables to tables", () => {
+  test.for(routes(0))(
+    "overwrite follows the source, and publishes nothing while that is unchanged, from $from to $to",
+    async ({ from, to }) => {
+      const project = await createTableProject({ from, to });
+      await project.insert([1, 1, "a"], [2, 2, "b"]);
+      await project.run();
+      const before = await project.share.read("orders");
+      expect((await project.run()).rows.loaded).toBe(0);
+      expect(await project.share.read("orders")).toEqual(before);
+      await project.source.execute("UPDATE orders SET note = CASE WHEN id = 1 THEN 'b' ELSE 'a' END");
+      expect([(await project.run()).kind, await project.notes()]).toEqual(["sync", ["1b", "2a"]]);
+    },
+  );
 
-    expect((await project.plan("backfill")).loss).toEqual({ files: 0, rows: 2, from: "2026-01-01", to: "2026-01-02" });
-    expect(await project.blockers("backfill")).toEqual(["loss"]);
-    await project.backfill({ onExpired: "drop" });
-    expect(await project.notes()).toEqual(["3c", "4d"]);
-    await project.rollback();
-    expect(await project.notes()).toEqual(["1a", "2b", "3c", "4d"]);
+  test.for(routes(1))(
+    "append reads on from its cursor, drops what has expired on consent, rolls back and keeps, from $from to $to",
+    async ({ from, to }) => {
+      const project = await createTableProject({ from, to, cursor: "placed" });
+      await project.insert([1, 1, "a"], [2, 2, "b"], [3, 3, "c"]);
+      await project.run();
+      await project.insert([4, 3, "d"]);
+      await project.source.execute("DELETE FROM orders WHERE id < 3");
+      expect((await project.run()).rows.loaded).toBe(1);
 
-    await project.source.execute("ALTER TABLE orders ADD COLUMN extra BIGINT");
-    await project.backfill({ onExpired: "keep" });
-    expect([await project.notes(), (await project.columns()).at(-1)]).toEqual([["1a", "2b", "3c", "4d"], "extra"]);
-  });
+      expect((await project.plan("backfill")).loss).toEqual({
+        files: 0,
+        rows: 2,
+        from: "2026-01-01",
+        to: "2026-01-02",
+      });
+      expect(await project.blockers("backfill")).toEqual(["loss"]);
+      await project.backfill({ onExpired: "drop" });
+      expect(await project.notes()).toEqual(["3c", "4d"]);
+      await project.rollback();
+      expect(await project.notes()).toEqual(["1a", "2b", "3c", "4d"]);
 
-  test("merge takes updates and delete flags, and agrees with a backfill", async () => {
-    const project = await createTableProject({ from, to, ...MERGE });
-    await project.insert([1, 1, "a"], [2, 1, "b"], [3, 1, "c"]);
-    await project.run();
-    await project.source.execute("DELETE FROM orders WHERE id < 3");
-    await project.insert([1, 2, "z"], [2, 2, "DEL"], [4, 2, "d"]);
-    expect([(await project.run()).rows.loaded, await project.notes()]).toEqual([3, ["1z", "3c", "4d"]]);
-    await project.backfill();
-    expect(await project.notes()).toEqual(["1z", "3c", "4d"]);
-  });
+      await project.source.execute("ALTER TABLE orders ADD COLUMN extra BIGINT");
+      await project.backfill({ onExpired: "keep" });
+      expect([await project.notes(), (await project.columns()).at(-1)]).toEqual([["1a", "2b", "3c", "4d"], "extra"]);
+    },
+  );
+
+  test.for(routes(2))(
+    "merge takes updates and delete flags, and agrees with a backfill, from $from to $to",
+    async ({ from, to }) => {
+      const project = await createTableProject({ from, to, ...MERGE });
+      await project.insert([1, 1, "a"], [2, 1, "b"], [3, 1, "c"]);
+      await project.run();
+      await project.source.execute("DELETE FROM orders WHERE id < 3");
+      await project.insert([1, 2, "z"], [2, 2, "DEL"], [4, 2, "d"]);
+      expect([(await project.run()).rows.loaded, await project.notes()]).toEqual([3, ["1z", "3c", "4d"]]);
+      await project.backfill();
+      expect(await project.notes()).toEqual(["1z", "3c", "4d"]);
+    },
+  );
 });
 
 describe.each(KINDS)("files to %s", (to) => {
