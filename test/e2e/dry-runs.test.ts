@@ -36,6 +36,15 @@ test.for([
   expect(await project.blockers(kind)).toEqual(["shrink"]);
 });
 
+test.for(["local", "duckdb"])("from %s, a flag that allows shrinking silences that warning", async (from) => {
+  const project = await (await createDailyProject({ from })).deliver(1);
+  project.set({ primaryKeys: ["id"] });
+  await project.flag();
+  expect((await project.plan()).warnings).toContainEqual(CAVEAT);
+  await project.flag({ allowShrink: true });
+  expect(await project.plan()).toMatchObject({ trigger: "flagged", warnings: expect.not.arrayContaining([CAVEAT]) });
+});
+
 test("with the state lost, a flag's dry run is refused as the flag is", async () => {
   const project = await (await createDailyProject()).deliver(1);
   rmSync(join(project.home, ".freshet"), { recursive: true });

@@ -52,14 +52,15 @@ export function withRollbackShrink(
 export function caveatsOf(
   job: Job,
   { live }: Situation,
-  { kind, definition, given }: Order,
+  { kind, definition }: Order,
   { kept }: Forecast,
+  { allowShrink }: Consent,
 ): string[] {
   const isFromTable = job.route.source.holds === "tables";
   const rereads = kind === "backfill" || (kind === "sync" && isFromTable && definition.pattern === "overwrite");
   if (job.lease || !live || !rereads) return [];
   const edited = changedFields(live.definition, definition).some((field) => field !== "version" && field !== "globs");
-  const mayShrink = (edited || isFromTable) && !given.allowShrink;
+  const mayShrink = (edited || isFromTable) && !allowShrink;
   const checks = [...(mayShrink ? ["the shrink guard"] : []), ...(isEmpty(kept) ? [] : ["the fit of the kept rows"])];
   return checks.length > 0 ? [`Checked only once the rows have been read: ${checks.join(", and ")}.`] : [];
 }

@@ -19,7 +19,7 @@ export function withEarlyGuards(job: Job, plan: FilePlan, situation: Situation, 
   return {
     ...forecast,
     blockers: [...forecast.blockers, ...(shrink?.certain ? [shrink.blocker] : [])],
-    warnings: [...forecast.warnings, ...doubts, ...caveatsOf(job, situation, order, forecast)],
+    warnings: [...forecast.warnings, ...doubts, ...caveatsOf(job, situation, order, forecast, plan.consent)],
   };
 }
 

@@ -41,7 +41,7 @@ export function tableToTable(
       else await backfillFromTable(run, source, verdict);
       await letReadersIn(job, target, attempt.warn);
     }
-    const caveats = caveatsOf(job, situation, order, forecast);
+    const caveats = caveatsOf(job, situation, order, forecast, occasion.consent);
     return { forecast: { ...forecast, warnings: [...forecast.warnings, ...caveats] }, circumstances, execute };
   }
 
