@@ -1,7 +1,7 @@
-import { HOUR, MINUTE } from "./duration.js";
+import { HOUR, SECOND } from "./duration.js";
 
-/** A copy may write a folder's marker before its files. Those that follow this soon belong to it. */
-const SAME_COPY = MINUTE;
+/** A marker that every file of its folder follows this soon was written together with them, as a small folder is copied. */
+const SAME_COPY = 2 * SECOND;
 /** How long a slower copy must have been still before it counts as finished. */
 const STILL_FOR = HOUR;
 
@@ -134,8 +134,9 @@ export class Drops {
   ): { own: number; below: number } | undefined {
     const { folders, now, unrecordedRun = Number.NEGATIVE_INFINITY } = this.#listing;
     if (modified <= unrecordedRun) return { own: unrecordedRun, below: modified };
-    const usual = { own: modified + SAME_COPY, below: modified };
     const own = folders.get(home);
+    // With older files beside it, a newer one may be the start of the next drop, however soon it came.
+    const usual = { own: modified + (own && own.earliest < modified ? 0 : SAME_COPY), below: modified };
     const times = below.map((folder) => (folders.get(folder) ?? NO_CONTENTS).latest);
     const latest = own?.latest ?? times.reduce((a, b) => Math.max(a, b), modified);
     const isOneCopy = latest <= modified + STILL_FOR;

@@ -19,7 +19,9 @@ function listing(home, folders, now) {
 
 test.for([
   ["came last", "a/", { "a/": [-5, 0] }, undefined, undefined],
-  ["was copied just before its files", "a/", { "a/": [0.1, 0.9] }, undefined, undefined],
+  ["was copied together with its files", "a/", { "a/": [0, 0.02] }, undefined, undefined],
+  ["was copied just before its files", "a/", { "a/": [0.1, 0.9] }, "early", undefined],
+  ["no run saw before the next drop began", "a/", { "a/": [-1, 0.01] }, "early", undefined],
   ["was copied among its files, slowly", "a/", { "a/": [-1, 30] }, "early", undefined],
   ["was copied first, very slowly", "a/", { "a/": [1, 300] }, "early", undefined],
   ["is yesterday's, among half of today's files", "a/", { "a/": [-1, 1440] }, "used", "used"],
@@ -35,7 +37,7 @@ test.for([
 
 test("a marker that was seen before any file is still unused", () => {
   const { record } = new Drops(listing("a/", {}, 0), undefined);
-  expect(new Drops(listing("a/", { "a/": [0.5] }, 1), record).waitOf("a/")).toBeUndefined();
+  expect(new Drops(listing("a/", { "a/": [0.02] }, 1), record).waitOf("a/")).toBeUndefined();
 });
 
 test("a folder that goes from under a used marker waits for a new one", () => {
