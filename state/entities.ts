@@ -46,6 +46,8 @@ export type Note =
   | "placements"
   /** Its places were stored by version 0.1.0, and so lack any endpoint that the environment gave. */
   | "endpointUnrecorded"
+  /** Version 0.1.0 may have removed files from its share, and recorded none of their keys. */
+  | "removalsUnrecorded"
   /** When and by whom it was retired, and how far any purge got. */
   | "retired";
 

@@ -5,6 +5,7 @@ import { withheldColumns } from "./004-withheld-columns.js";
 import { recipients } from "./005-recipients.js";
 import { flagDescriptions } from "./006-flag-descriptions.js";
 import { unrecordedEndpoints } from "./007-unrecorded-endpoints.js";
+import { unrecordedRemovals } from "./008-unrecorded-removals.js";
 
 /** In order. A database's `user_version` is how many it has had. A released one is never edited. */
 export const MIGRATIONS: readonly string[] = [
@@ -15,4 +16,5 @@ export const MIGRATIONS: readonly string[] = [
   recipients,
   flagDescriptions,
   unrecordedEndpoints,
+  unrecordedRemovals,
 ];

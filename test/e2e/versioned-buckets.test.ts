@@ -74,6 +74,21 @@ describe.skipIf(!hasMinio)("in a versioned bucket", () => {
     },
   );
 
+  test("a purge is blocked by old versions that version 0.1.0 may have left, until it adopts them", async () => {
+    const { project, bucket } = await usedMirror();
+    await project.share.put("orders/theirs.txt", "x");
+    // The state as that version left it, before the last migration.
+    new Sqlite(project.path(".freshet/state.db"))
+      .exec(`DELETE FROM ledger WHERE key = 'gone.csv'; PRAGMA user_version = 7;
+             INSERT INTO notes SELECT id, 'endpointUnrecorded', 'true' FROM entities`)
+      .close();
+
+    expect(await purge(project)).toMatchObject({ status: "blocked", blockers: [{ code: "foreignData" }] });
+    expect(await versionsIn(bucket)).toContain("share/orders/gone.csv");
+    const { retirements } = await project.engine().retire(SALES, { purge: true, adopt: true });
+    expect([retirements[0].status, await versionsIn(bucket)]).toEqual(["succeeded", ["share/orders/theirs.txt"]]);
+  });
+
   test.each([
     ["a Delta table", { to: "delta on S3" }, (project) => project.share.files.bucket],
     ["an unload", { from: "duckdb", to: "s3", fileOptions: { format: "csv" } }, (project) => project.share.bucket],

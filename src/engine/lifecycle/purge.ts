@@ -1,7 +1,7 @@
 import { isId } from "../../domain/ids.js";
 import { NOTICES } from "../../domain/notice.js";
 import { counted } from "../../domain/phrases.js";
-import { Blocked } from "../../domain/plan.js";
+import { Blocked, type Blocker } from "../../domain/plan.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import type { FileShare } from "../../ports/connector.js";
 import type { KeyFailure } from "../../ports/object-store.js";
@@ -22,8 +22,8 @@ export interface Purge {
   readonly mark: string | undefined;
   /** Removes the generations that the state has there, and nothing that is live. */
   dropOwn(): Promise<void>;
-  /** Gives warnings about what it has left. */
-  removeAll(): Promise<string[]>;
+  /** Gives warnings about what it has left. Only with `adopt` does it remove what may be another writer's. */
+  removeAll(adopt: boolean): Promise<string[]>;
 }
 
 /** Throws `Blocked` unless the share is as this state left it. It changes nothing. */
@@ -73,8 +73,8 @@ export async function filePurge(job: Job, placement: Placement, share: FileShare
   return {
     mark: unload.mark ?? (await files.readMark()),
     dropOwn: () => (isUnload ? unload.dropOwn() : dropAll(placement.generations.map(({ id }) => id))),
-    async removeAll(): Promise<string[]> {
-      if (isUnload) await unload.removeAll();
+    async removeAll(adopt): Promise<string[]> {
+      if (isUnload) await unload.removeAll(adopt);
       await removeDelivered(job, placement, files);
       await dropAll((await files.generations()).filter(isId));
       const notices = await listKeys(share.store, `${NOTICES}/${folder}`);
@@ -82,20 +82,29 @@ export async function filePurge(job: Job, placement: Placement, share: FileShare
       await removeAll(share.store, notices.filter(isOwn));
       await new Sweeper(job, share).sweep();
       await files.removeMark();
-      const versioned = await files.eraseOldVersions("always");
+      const others = job.spillMap<SourceFile>();
+      for await (const page of files.list()) for (const file of page) others.add(file);
+      const mayBeOwn = !isUnload && job.state.entities.note(job.id, "removalsUnrecorded") !== undefined;
+      const versioned = await files.eraseOldVersions("always", (key) => mayBeOwn && adopt && !others.has(key));
       await share.store.eraseOldVersions?.(`${NOTICES}/${folder}`, isOwn);
 
-      let others = 0;
-      for await (const page of files.list()) others += page.length;
+      if (mayBeOwn && versioned > 0) throw new Blocked(unrecordedVersions(job, versioned));
       const left = (what: string): string =>
         `${job.place} still has ${what} that this entity has no record of writing.`;
-      const step = "If Freshet 0.1.0 removed them, delete their versions by hand or with a lifecycle rule.";
+
       return [
-        others > 0 ? left(counted(others, "file")) : [],
-        versioned > 0 ? `${left(`old versions of ${counted(versioned, "deleted file")}`)} ${step}` : [],
+        others.size > 0 ? left(counted(others.size, "file")) : [],
+        versioned > 0 ? left(`old versions of ${counted(versioned, "deleted file")}`) : [],
       ].flat();
     },
   };
+}
+
+function unrecordedVersions({ place }: Job, files: number): Blocker {
+  const problem = `${place} still has old versions of ${counted(files, "deleted file")}, which Freshet 0.1.0 may have delivered.`;
+  const step =
+    "Run again with --adopt to delete the versions of every deleted file there, or delete them by hand first.";
+  return { code: "foreignData", message: `${problem} ${step}` };
 }
 
 function intentsAt({ state, id, place }: Job): string[] {

@@ -88,7 +88,7 @@ export async function retirePlace(
     if (lease && retirement && (!request.leftovers || !configured(context.config, job.names)))
       setRetirement(context.state, job.names, { ...retirement, purge: "begun" });
     if (lease) await dropUnits(job);
-    const warnings = lease ? await purge.removeAll() : [];
+    const warnings = lease ? await purge.removeAll(request.adopt ?? false) : [];
     if (lease && (generations.length > 0 || purge.mark !== undefined)) forgetPlace(context, placement, purged);
     report({ ...revoked, readable: false, purged }, warnings);
   });
