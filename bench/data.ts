@@ -1,7 +1,7 @@
 import { createCipheriv } from "node:crypto";
 import { closeSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { literal } from "../src/workbench/sql.js";
+import { literal } from "../src/workbench/sql/sql.js";
 import type { Lab } from "./lab.js";
 
 export const KB = 1024;

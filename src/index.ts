@@ -1,14 +1,14 @@
 import { jsonSchemaOf } from "./config/json-schema.js";
 import { compareConfigs, type Review, type ReviewOptions } from "./config/review/compare.js";
 import { CONNECTORS } from "./connectors.js";
+import { RecipientKeeper } from "./engine/access/sharing/recipients.js";
+import { Sharing, type SharingOptions } from "./engine/access/sharing/sharing.js";
+import { TokenKeeper } from "./engine/access/tokens.js";
+import { type FailureLog, failureLog } from "./engine/commands/failure-log.js";
 import { ConfigEditor } from "./engine/config-editor.js";
 import { Engine, type EngineOptions } from "./engine/engine.js";
-import { type FailureLog, failureLog } from "./engine/failure-log.js";
 import { Service } from "./engine/service/service.js";
-import { RecipientKeeper } from "./engine/sharing/recipients.js";
-import { Sharing, type SharingOptions } from "./engine/sharing/sharing.js";
-import { TokenKeeper } from "./engine/tokens.js";
-import { UnitWorker, type WorkerName, type WorkerOptions } from "./engine/units/worker.js";
+import { UnitWorker, type WorkerName, type WorkerOptions } from "./engine/tasks/worker.js";
 
 export type { Scope } from "./config/config.js";
 export { ConfigError, type Problem } from "./config/problems.js";
@@ -24,12 +24,35 @@ export type { Blocker, Extent, ForecastLine, Plan, Uncounted } from "./domain/pl
 export type { Reason, ReasonCode } from "./domain/reasons.js";
 export type { Access, Profile, Recipient } from "./domain/recipient.js";
 export type { Event, Failure, LogLine, Recommendation, Run } from "./domain/run.js";
-export type { Managed } from "./engine/backfills/manage.js";
+export type { Unrevoked } from "./engine/access/grants.js";
+export type { Served } from "./engine/access/sharing/authorize.js";
+export { addressOf, type TableName } from "./engine/access/sharing/catalog.js";
+export { Denial } from "./engine/access/sharing/denial.js";
+export type { RecipientSession as Visit } from "./engine/access/sharing/recipient-session.js";
+export type { OpenShare, RecipientRequest, RecipientStanding } from "./engine/access/sharing/recipients.js";
+export type { SharedFile, SharedTable } from "./engine/access/sharing/sharing.js";
+export { noHistory, type VersionRequest } from "./engine/access/sharing/versions.js";
+export { ROLES, type Role, type TokenRecord } from "./engine/access/tokens.js";
 export type { BackfillDetail, BackfillSummary } from "./engine/backfills/view.js";
+export type {
+  Activity,
+  EntityActivity,
+  Headway,
+  ScheduleStanding,
+  TransferActivity,
+} from "./engine/commands/activity.js";
+export type { Calendar, SliceStanding } from "./engine/commands/calendar.js";
+export type { ConnectionCheck, WorkersCheck } from "./engine/commands/connection-check.js";
+export type { Dismissal } from "./engine/commands/dismiss.js";
+export type { Flagging } from "./engine/commands/flag.js";
+export type { Managed } from "./engine/commands/manage-backfill.js";
+export type { PruneRequest, Pruning } from "./engine/commands/prune.js";
+export type { PlanRequest } from "./engine/commands/scope-runs.js";
+export type { EntityStatus } from "./engine/commands/status.js";
+export type { Verification, VerifyRequest } from "./engine/commands/verify.js";
 export type { ConfigEditor, EditPreview, EntityPreview, TransferText } from "./engine/config-editor.js";
-export type { ConnectionCheck, WorkersCheck } from "./engine/connection-check.js";
-export type { Progress } from "./engine/context.js";
-export type { Dismissal } from "./engine/dismissal.js";
+export type { Progress } from "./engine/context/context.js";
+export type { Stoppage } from "./engine/context/stoppage.js";
 export type {
   BackfillQuery,
   Engine as Freshet,
@@ -37,34 +60,11 @@ export type {
   Runs,
   TransferStatus,
 } from "./engine/engine.js";
-export type { Flagging } from "./engine/flagging.js";
-export type { Unrevoked } from "./engine/lifecycle/access.js";
 export type { Leftover } from "./engine/lifecycle/leftovers.js";
 export type { Retiring } from "./engine/lifecycle/retire.js";
 export type { RetiredPlace, RetireRequest } from "./engine/lifecycle/retire-place.js";
-export type { Stoppage } from "./engine/lifecycle/stoppage.js";
-export type { Preview } from "./engine/preview.js";
-export type { PruneRequest, Pruning } from "./engine/prune.js";
-export type { PlanRequest } from "./engine/scope-runs.js";
-export type {
-  Activity,
-  EntityActivity,
-  Headway,
-  ScheduleStanding,
-  TransferActivity,
-} from "./engine/service/activity.js";
-export { addressOf, type TableName } from "./engine/sharing/catalog.js";
-export { Denial } from "./engine/sharing/denial.js";
-export type { Served } from "./engine/sharing/doorway.js";
-export type { OpenShare, RecipientRequest, RecipientStanding } from "./engine/sharing/recipients.js";
-export type { SharedFile, SharedTable } from "./engine/sharing/sharing.js";
-export { noHistory, type VersionRequest } from "./engine/sharing/versions.js";
-export type { Visit } from "./engine/sharing/visit.js";
-export type { Calendar, SliceStanding } from "./engine/slices/calendar.js";
-export type { Gap, GapDismissal } from "./engine/slices/gaps.js";
-export type { EntityStatus } from "./engine/status.js";
-export { ROLES, type Role, type TokenRecord } from "./engine/tokens.js";
-export type { Verification, VerifyRequest } from "./engine/verify.js";
+export type { Gap, GapDismissal } from "./engine/run/gaps.js";
+export type { Preview } from "./engine/run/preview.js";
 export type {
   FailureLog,
   RecipientKeeper,

@@ -1,4 +1,10 @@
-import { type BackfillStatus, DEFAULT_TERMS, type Impact, type Terms, UNFINISHED } from "../src/domain/backfill.js";
+import {
+  type BackfillOptions,
+  type BackfillStatus,
+  DEFAULT_BACKFILL_OPTIONS,
+  type Impact,
+  UNFINISHED,
+} from "../src/domain/backfill.js";
 import type { StoredConsent } from "../src/domain/consent.js";
 import type { Database } from "./database.js";
 
@@ -13,7 +19,7 @@ export interface Backfill {
   readonly building: boolean;
   readonly fingerprint: string;
   readonly consent: StoredConsent;
-  readonly terms: Terms;
+  readonly options: BackfillOptions;
   /** Why it failed or was cancelled. */
   readonly message: string | null;
   /** Of all that it has published. */
@@ -34,10 +40,10 @@ export interface BackfillFilter {
   readonly limit?: number;
 }
 
-type Structured = "consent" | "terms" | "impact";
+type Structured = "consent" | "options" | "impact";
 type Row = Omit<Backfill, Structured | "building"> & Readonly<Record<Structured, string>> & { building: number };
 
-const SELECT = `SELECT id, entity, kind, status, building, fingerprint, consent, terms, message, impact,
+const SELECT = `SELECT id, entity, kind, status, building, fingerprint, consent, terms AS options, message, impact,
                        created_at AS createdAt, started_at AS startedAt, updated_at AS updatedAt,
                        deleted_at AS deletedAt
                 FROM backfills`;
@@ -87,17 +93,17 @@ export class Backfills {
   }
 
   put(backfill: Backfill): Backfill {
-    const { consent, terms, impact, building } = backfill;
+    const { consent, options, impact, building } = backfill;
     const json = JSON.stringify;
     this.#database.run(
       `INSERT INTO backfills (id, entity, kind, status, building, fingerprint, consent, terms, message, impact,
                               created_at, started_at, updated_at, deleted_at)
-       VALUES (@id, @entity, @kind, @status, @building, @fingerprint, @consent, @terms, @message, @impact,
+       VALUES (@id, @entity, @kind, @status, @building, @fingerprint, @consent, @options, @message, @impact,
                @createdAt, @startedAt, @updatedAt, @deletedAt)
        ON CONFLICT (id) DO UPDATE SET
          (status, building, consent, terms, message, impact, started_at, updated_at, deleted_at) =
-         (@status, @building, @consent, @terms, @message, @impact, @startedAt, @updatedAt, @deletedAt)`,
-      { ...backfill, building: +building, consent: json(consent), terms: json(terms), impact: json(impact) },
+         (@status, @building, @consent, @options, @message, @impact, @startedAt, @updatedAt, @deletedAt)`,
+      { ...backfill, building: +building, consent: json(consent), options: json(options), impact: json(impact) },
     );
     return backfill;
   }
@@ -132,7 +138,7 @@ export class Backfills {
       ...row,
       building: row.building === 1,
       consent: JSON.parse(row.consent),
-      terms: { ...DEFAULT_TERMS, ...JSON.parse(row.terms) },
+      options: { ...DEFAULT_BACKFILL_OPTIONS, ...JSON.parse(row.options) },
       impact: JSON.parse(row.impact),
     }));
   }

@@ -1,4 +1,4 @@
-import type { Flag } from "../src/domain/order.js";
+import type { Flag } from "../src/domain/run-spec.js";
 import type { Database } from "./database.js";
 
 export class Flags {

@@ -1,7 +1,7 @@
 import { rm, writeFile } from "node:fs/promises";
 import { writingTo } from "../../src/domain/errors.js";
-import { isAboutTheFile } from "../../src/workbench/faults.js";
-import { literal, parquet, pathList } from "../../src/workbench/sql.js";
+import { isAboutTheFile } from "../../src/workbench/session/faults.js";
+import { literal, parquet, pathList } from "../../src/workbench/sql/sql.js";
 import { type Action, formatActions, parseActions } from "./actions.js";
 import type { Folder } from "./folder.js";
 import { checkpointKey, LAST_CHECKPOINT } from "./layout.js";

@@ -1,9 +1,10 @@
 import { rm } from "node:fs/promises";
 import pMap from "p-map";
-import { type Column, sqlType } from "../../src/domain/column-type.js";
+import { sqlType } from "../../src/domain/column-type.js";
 import { columnNamed } from "../../src/domain/schema.js";
-import { describe, select } from "../../src/workbench/conform.js";
-import { identifier, literal, pathList, SHARED_PARQUET } from "../../src/workbench/sql.js";
+import type { Column } from "../../src/domain/type-model.js";
+import { describe, select } from "../../src/workbench/rows/conform.js";
+import { identifier, literal, pathList, SHARED_PARQUET } from "../../src/workbench/sql/sql.js";
 import type { Folder } from "./folder.js";
 import { newName } from "./layout.js";
 import { parseStatistics, statisticsOf } from "./statistics.js";

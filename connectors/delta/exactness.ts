@@ -1,10 +1,11 @@
 import { FILE } from "../../src/domain/added-columns.js";
-import { type Column, type ColumnType, sqlType } from "../../src/domain/column-type.js";
+import { sqlType } from "../../src/domain/column-type.js";
 import { FreshetError, valueError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
-import { identifier, literal } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import type { Column, ColumnType } from "../../src/domain/type-model.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier, literal } from "../../src/workbench/sql/sql.js";
 import { storedType } from "./types.js";
 
 const SHOWN_LENGTH = 100;

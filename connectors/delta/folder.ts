@@ -8,7 +8,7 @@ import { FreshetError, writingTo } from "../../src/domain/errors.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
 import type { ObjectStore } from "../../src/ports/object-store.js";
 import { consumeFile } from "../../src/ports/reading.js";
-import type { Workshop } from "./workshop.js";
+import type { DeltaSession } from "./session.js";
 
 /** A folder of a store. Names are relative to it. */
 export class Folder {
@@ -16,9 +16,9 @@ export class Folder {
   readonly prefix: string;
   /** For messages. It ends in `/`. */
   readonly place: string;
-  readonly shop: Workshop;
+  readonly shop: DeltaSession;
 
-  constructor(store: ObjectStore, prefix: string, place: string, shop: Workshop) {
+  constructor(store: ObjectStore, prefix: string, place: string, shop: DeltaSession) {
     this.store = store;
     this.prefix = prefix;
     this.place = place;

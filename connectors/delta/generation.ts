@@ -1,4 +1,4 @@
-import type { Column } from "../../src/domain/column-type.js";
+import type { Column } from "../../src/domain/type-model.js";
 import type { Batch } from "../../src/ports/table-share.js";
 import { type Contents, type DataFile, rowsOf, Stager } from "./data-files.js";
 import { requireDistinctNames } from "./exactness.js";

@@ -1,8 +1,9 @@
-import { type Column, isNested, sqlType } from "../../src/domain/column-type.js";
+import { sqlType } from "../../src/domain/column-type.js";
 import { columnNamed } from "../../src/domain/schema.js";
+import { type Column, isNested } from "../../src/domain/type-model.js";
 import { type Batch, checkLoaded, type Match } from "../../src/ports/table-share.js";
-import { matching } from "../../src/workbench/conditions.js";
-import { conformed, select } from "../../src/workbench/conform.js";
+import { conformed, select } from "../../src/workbench/rows/conform.js";
+import { matching } from "../../src/workbench/sql/conditions.js";
 import { bundles, type Contents, type DataFile, ORIGIN, rowsIn, rowsOf, type Stager } from "./data-files.js";
 import { requireDistinctNames, requireExact } from "./exactness.js";
 import { meantFor } from "./layout.js";

@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import type { Spread } from "../../src/domain/bound.js";
-import type { Column } from "../../src/domain/column-type.js";
+import type { TimeHistogram } from "../../src/domain/bound.js";
 import { explain } from "../../src/domain/errors.js";
+import type { Column } from "../../src/domain/type-model.js";
 import type { FileShare } from "../../src/ports/connector.js";
 import type { ByteRange, Content, FileRef } from "../../src/ports/object-store.js";
 import type { PublishedTable } from "../../src/ports/published-table.js";
 import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
-import { scanned } from "../../src/workbench/conditions.js";
-import { spreadOf } from "../../src/workbench/spread.js";
-import { tallyOf } from "../../src/workbench/tally.js";
+import { histogramOf } from "../../src/workbench/rows/histogram.js";
+import { tallyOf } from "../../src/workbench/rows/tally.js";
+import { scanned } from "../../src/workbench/sql/conditions.js";
 import { type Contents, rowsOf } from "./data-files.js";
 import { Folder } from "./folder.js";
 import { Generation } from "./generation.js";
@@ -18,9 +18,9 @@ import { LiveTable } from "./live-table.js";
 import { eraseOldVersions } from "./old-versions.js";
 import { publishedTable, readPublished } from "./published.js";
 import type { Table } from "./rewriting.js";
+import { DeltaSession, type DeltaSessionOptions } from "./session.js";
 import { candidates } from "./skipping.js";
 import { removeTable, vacuum } from "./vacuum.js";
-import { Workshop, type WorkshopOptions } from "./workshop.js";
 
 /** The roots of a share and of its private place, for messages. Each ends in `/`. */
 export interface Places {
@@ -30,13 +30,13 @@ export interface Places {
 
 /** Delta tables in a store of files. Shadows, previous generations and tombstones are Parquet in its private place. */
 export class DeltaShare implements TableShare {
-  readonly #shop: Workshop;
+  readonly #shop: DeltaSession;
   readonly #root: Folder;
   readonly #privateRoot: Folder;
   readonly #tables = new Map<string, LiveTable>();
 
-  constructor(stores: FileShare, places: Places, options: WorkshopOptions) {
-    this.#shop = new Workshop(options);
+  constructor(stores: FileShare, places: Places, options: DeltaSessionOptions) {
+    this.#shop = new DeltaSession(options);
     this.#root = new Folder(stores.store, "", places.store, this.#shop);
     this.#privateRoot = new Folder(stores.private, "", places.private, this.#shop);
   }
@@ -54,10 +54,10 @@ export class DeltaShare implements TableShare {
     });
   }
 
-  spread(target: string, column: Column): Promise<Spread> {
+  histogram(target: string, column: Column): Promise<TimeHistogram> {
     return this.#attempt(target, async (live) => {
       const { rows } = await live.existing();
-      return spreadOf(await this.#shop.bench(), await rowsOf({ ...rows, columns: [column] }), column);
+      return histogramOf(await this.#shop.bench(), await rowsOf({ ...rows, columns: [column] }), column);
     });
   }
 

@@ -1,9 +1,10 @@
 import { isOrdered } from "../../src/domain/bound.js";
-import { type Column, type ColumnType, sqlType, TEXT, widen } from "../../src/domain/column-type.js";
+import { sqlType, widen } from "../../src/domain/column-type.js";
 import { columnNamed } from "../../src/domain/schema.js";
+import { type Column, type ColumnType, TEXT } from "../../src/domain/type-model.js";
 import type { Scan } from "../../src/ports/table-share.js";
-import { identifier, literal, parquet } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier, literal, parquet } from "../../src/workbench/sql/sql.js";
 import type { Contents, DataFile } from "./data-files.js";
 import { meantFor } from "./layout.js";
 import { parseStatistics, type Statistics } from "./statistics.js";

@@ -1,7 +1,7 @@
-import { type Column, type ColumnType, isNested } from "../../src/domain/column-type.js";
 import { isAdded } from "../../src/domain/schema.js";
-import { identifier, parquet } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import { type Column, type ColumnType, isNested } from "../../src/domain/type-model.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier, parquet } from "../../src/workbench/sql/sql.js";
 
 /** As in other writers, so that a wide table's log stays small. Freshet's own columns come on top. */
 const MAX_COLUMNS = 32;

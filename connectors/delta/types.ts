@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { type Column, type ColumnType, sqlType, TEXT, typeOfSql } from "../../src/domain/column-type.js";
+import { sqlType, typeOfSql } from "../../src/domain/column-type.js";
+import { type Column, type ColumnType, TEXT } from "../../src/domain/type-model.js";
 
 /** In a field's metadata: its type in Freshet, as DuckDB spells it, where Delta's doesn't say as much. */
 const OWN_TYPE = "freshet.type";

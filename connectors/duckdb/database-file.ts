@@ -6,9 +6,9 @@ import { Mutex } from "async-mutex";
 import { SECOND } from "../../src/domain/duration.js";
 import { FreshetError, messageOf, systemCode } from "../../src/domain/errors.js";
 import { locateOnDisk } from "../../src/ports/disk-location.js";
-import { flush, flushFolders } from "../../src/workbench/flush.js";
-import { identifier, literal } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import { flush, flushFolders } from "../../src/workbench/session/flush.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier, literal } from "../../src/workbench/sql/sql.js";
 
 /** The name under which a share's file is attached. */
 export const CATALOG = "_freshet_share";

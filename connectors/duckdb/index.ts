@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { foldName } from "../../src/domain/column-type.js";
 import { tableName } from "../../src/domain/table-name.js";
+import { foldName } from "../../src/domain/type-model.js";
 import type { Connector, Location, Role, TableShareSpec, TableSourceSpec } from "../../src/ports/connector.js";
 import { locateOnDisk, privateSibling } from "../../src/ports/disk-location.js";
 import { defining, operational, section, text } from "../../src/ports/settings.js";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
-import { foldName } from "../../src/domain/column-type.js";
+import { foldName } from "../../src/domain/type-model.js";
 
 /** The folder for a table's shadow, previous generation and tombstones. */
 export function privateFolderOf(privateRoot: string, schema: string, target: string): string {

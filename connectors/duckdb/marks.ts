@@ -1,6 +1,6 @@
-import { foldName } from "../../src/domain/column-type.js";
-import { literal } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import { foldName } from "../../src/domain/type-model.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { literal } from "../../src/workbench/sql/sql.js";
 import { findRelation } from "./catalog.js";
 import { CATALOG } from "./database-file.js";
 

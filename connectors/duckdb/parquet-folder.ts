@@ -2,13 +2,13 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { copyFile, link, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError, writingTo } from "../../src/domain/errors.js";
+import type { Column } from "../../src/domain/type-model.js";
 import type { Batch } from "../../src/ports/table-share.js";
-import { matching } from "../../src/workbench/conditions.js";
-import { conformed } from "../../src/workbench/conform.js";
-import { flush, flushFolders } from "../../src/workbench/flush.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import { conformed } from "../../src/workbench/rows/conform.js";
+import { flush, flushFolders } from "../../src/workbench/session/flush.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { matching } from "../../src/workbench/sql/conditions.js";
 
 const MANIFEST = "manifest.json";
 

@@ -1,6 +1,6 @@
-import { foldField } from "../../src/domain/column-type.js";
-import { literal } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import { foldField } from "../../src/domain/type-model.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { literal } from "../../src/workbench/sql/sql.js";
 
 /** A name that a query uses. */
 export interface Reference {

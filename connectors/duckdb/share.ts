@@ -2,19 +2,27 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir, rmdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { Spread } from "../../src/domain/bound.js";
-import type { Column } from "../../src/domain/column-type.js";
+import type { TimeHistogram } from "../../src/domain/bound.js";
 import { explain, FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
+import type { Column } from "../../src/domain/type-model.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
-import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } from "../../src/ports/table-share.js";
-import { checkLoaded } from "../../src/ports/table-share.js";
-import { scanned } from "../../src/workbench/conditions.js";
-import { conformed } from "../../src/workbench/conform.js";
-import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
-import { spreadOf } from "../../src/workbench/spread.js";
-import { tallyOf } from "../../src/workbench/tally.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import {
+  type Batch,
+  type Commit,
+  checkLoaded,
+  type Publication,
+  type Scan,
+  type TableRef,
+  type TableShare,
+  type Tally,
+} from "../../src/ports/table-share.js";
+import { conformed } from "../../src/workbench/rows/conform.js";
+import { histogramOf } from "../../src/workbench/rows/histogram.js";
+import { tallyOf } from "../../src/workbench/rows/tally.js";
+import { LazyWorkbench } from "../../src/workbench/session/lazy-workbench.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { scanned } from "../../src/workbench/sql/conditions.js";
 import { DatabaseFile } from "./database-file.js";
 import { privateFolderOf } from "./layout.js";
 import { LiveTable } from "./live-table.js";
@@ -68,8 +76,8 @@ export class DuckdbShare implements TableShare {
     });
   }
 
-  spread(target: string, column: Column): Promise<Spread> {
-    return this.#read(target, (live, bench) => spreadOf(bench, live.sql, column));
+  histogram(target: string, column: Column): Promise<TimeHistogram> {
+    return this.#read(target, (live, bench) => histogramOf(bench, live.sql, column));
   }
 
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {

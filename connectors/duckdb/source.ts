@@ -1,20 +1,21 @@
 import { randomUUID } from "node:crypto";
 import { stat } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { Spread } from "../../src/domain/bound.js";
-import { type Column, type ColumnType, sqlType, TEXT } from "../../src/domain/column-type.js";
+import type { TimeHistogram } from "../../src/domain/bound.js";
+import { sqlType } from "../../src/domain/column-type.js";
 import { explain, FreshetError, messageOf } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { tableName } from "../../src/domain/table-name.js";
+import { type Column, type ColumnType, TEXT } from "../../src/domain/type-model.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
-import { extracted } from "../../src/workbench/conditions.js";
-import { describe } from "../../src/workbench/conform.js";
-import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
-import { isTooDeepToType } from "../../src/workbench/nesting.js";
-import { spreadOf } from "../../src/workbench/spread.js";
-import { identifier } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import { describe } from "../../src/workbench/rows/conform.js";
+import { histogramOf } from "../../src/workbench/rows/histogram.js";
+import { LazyWorkbench } from "../../src/workbench/session/lazy-workbench.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { extracted } from "../../src/workbench/sql/conditions.js";
+import { isTooDeepToType } from "../../src/workbench/sql/nesting.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import { findRelation, type Relation } from "./catalog.js";
 import { CATALOG, DatabaseFile } from "./database-file.js";
 import { dependenciesOf } from "./view-dependencies.js";
@@ -64,8 +65,8 @@ export class DuckdbSource implements TableSource {
     });
   }
 
-  spread(name: string, column: Column): Promise<Spread> {
-    return this.#with(name, (bench, from) => spreadOf(bench, from, column));
+  histogram(name: string, column: Column): Promise<TimeHistogram> {
+    return this.#with(name, (bench, from) => histogramOf(bench, from, column));
   }
 
   async identity(): Promise<string> {

@@ -1,7 +1,7 @@
-import { foldField } from "../../src/domain/column-type.js";
 import { exactLocation } from "../../src/domain/table-name.js";
-import { identifier, literal } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import { foldField } from "../../src/domain/type-model.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier, literal } from "../../src/workbench/sql/sql.js";
 import type { Relation } from "./catalog.js";
 import { type Reference, referencesIn } from "./references.js";
 

@@ -3,7 +3,7 @@ import { type FileHandle, open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { FreshetError, systemCode } from "../../src/domain/errors.js";
 import type { Fence } from "../../src/ports/object-store.js";
-import { flushFolders } from "../../src/workbench/flush.js";
+import { flushFolders } from "../../src/workbench/session/flush.js";
 import { statusOf, versionOf } from "./file-status.js";
 import type { FolderTree } from "./folder-tree.js";
 import { temporaryName } from "./keys.js";

@@ -16,7 +16,7 @@ import type {
   ObjectStore,
   OpenOptions,
 } from "../../src/ports/object-store.js";
-import { flushFolders } from "../../src/workbench/flush.js";
+import { flushFolders } from "../../src/workbench/session/flush.js";
 import { AtomicWriter, type Fill, fenced, ifAbsent } from "./atomic-writer.js";
 import { requireVersion, statusOf, toSourceFile, versionOf } from "./file-status.js";
 import { FolderTree } from "./folder-tree.js";

@@ -1,6 +1,6 @@
 import type { Bound } from "../../src/domain/bound.js";
-import type { ColumnType } from "../../src/domain/column-type.js";
-import { identifier } from "../../src/workbench/sql.js";
+import type { ColumnType } from "../../src/domain/type-model.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import { pgType } from "./share-types.js";
 import type { Field } from "./source-types.js";
 import { pgLiteral } from "./sql.js";

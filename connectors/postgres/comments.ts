@@ -1,4 +1,4 @@
-import { identifier } from "../../src/workbench/sql.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import type { Session } from "./session.js";
 import { pgLiteral } from "./sql.js";
 

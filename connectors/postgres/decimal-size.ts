@@ -1,8 +1,8 @@
-import { type ColumnType, MAX_PRECISION } from "../../src/domain/column-type.js";
 import { valueError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
+import { type ColumnType, MAX_PRECISION } from "../../src/domain/type-model.js";
 import { excerpt } from "../../src/workbench/read/bad-file.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { elements } from "./decode.js";
 import type { Field } from "./source-types.js";
 

@@ -1,6 +1,8 @@
 // Values on their way out of PostgreSQL: its SQL to select them, and DuckDB's to read what COPY then wrote.
-import { type ColumnType, sqlType } from "../../src/domain/column-type.js";
-import { identifier } from "../../src/workbench/sql.js";
+
+import { sqlType } from "../../src/domain/column-type.js";
+import type { ColumnType } from "../../src/domain/type-model.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import { fromDocument } from "./documents.js";
 import { isDocument } from "./share-types.js";
 import type { Field } from "./source-types.js";

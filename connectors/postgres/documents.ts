@@ -1,5 +1,6 @@
-import { type ColumnType, sqlType } from "../../src/domain/column-type.js";
-import { withQuotedNumbers, withTextLeaves } from "../../src/workbench/json-text.js";
+import { sqlType } from "../../src/domain/column-type.js";
+import type { ColumnType } from "../../src/domain/type-model.js";
+import { withQuotedNumbers, withTextLeaves } from "../../src/workbench/sql/json-text.js";
 
 /** The value that `jsonText` wrote. Every scalar is read as text, and then cast. */
 export function fromDocument(json: string, type: ColumnType): string {

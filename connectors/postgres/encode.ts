@@ -1,6 +1,8 @@
 // DuckDB's SQL for values on their way into PostgreSQL.
-import { type ColumnType, sqlType } from "../../src/domain/column-type.js";
-import { joined, jsonText } from "../../src/workbench/json-text.js";
+
+import { sqlType } from "../../src/domain/column-type.js";
+import type { ColumnType } from "../../src/domain/type-model.js";
+import { joined, jsonText } from "../../src/workbench/sql/json-text.js";
 import { fromDocument } from "./documents.js";
 import { isDocument } from "./share-types.js";
 

@@ -1,4 +1,4 @@
-import { foldField } from "../../src/domain/column-type.js";
+import { foldField } from "../../src/domain/type-model.js";
 
 const PART = String.raw`"(?:[^"]|"")+"|[\p{L}_][\p{L}\p{N}_$]*`;
 const TOKEN = new RegExp(

@@ -1,7 +1,7 @@
-import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
+import type { Column } from "../../src/domain/type-model.js";
 import type { Scan } from "../../src/ports/table-share.js";
 import { attributesOf, type Relation } from "./catalog.js";
 import { type Name, shown } from "./names.js";

@@ -1,4 +1,4 @@
-import { identifier } from "../../src/workbench/sql.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import type { Name } from "./names.js";
 import type { Session } from "./session.js";
 import { qualified } from "./sql.js";

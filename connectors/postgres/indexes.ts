@@ -1,6 +1,6 @@
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
-import { identifier } from "../../src/workbench/sql.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import type { Relation } from "./catalog.js";
 import { serverSays, sqlState } from "./failures.js";
 import { shown } from "./names.js";

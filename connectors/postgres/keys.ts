@@ -1,8 +1,8 @@
-import type { Column } from "../../src/domain/column-type.js";
 import { columnNamed } from "../../src/domain/schema.js";
+import type { Column } from "../../src/domain/type-model.js";
 import type { Match } from "../../src/ports/table-share.js";
-import { identifier, parquet } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier, parquet } from "../../src/workbench/sql/sql.js";
 import { load } from "./load.js";
 import type { Session } from "./session.js";
 import { columnDefinition, pgType } from "./share-types.js";

@@ -1,13 +1,13 @@
 import { rm } from "node:fs/promises";
 import { FILE } from "../../src/domain/added-columns.js";
-import type { Column } from "../../src/domain/column-type.js";
 import { type FreshetError, messageOf, valueError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
-import { columnNames } from "../../src/workbench/conform.js";
+import type { Column } from "../../src/domain/type-model.js";
 import { excerpt } from "../../src/workbench/read/bad-file.js";
-import { identifier, literal, parquet } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import { columnNames } from "../../src/workbench/rows/conform.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier, literal, parquet } from "../../src/workbench/sql/sql.js";
 import { encoded, refusalOf } from "./encode.js";
 import { sqlState } from "./failures.js";
 import type { Session } from "./session.js";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { foldField } from "../../src/domain/column-type.js";
 import { type NamePart, tableName } from "../../src/domain/table-name.js";
+import { foldField } from "../../src/domain/type-model.js";
 
 /** PostgreSQL cuts a longer name short, with only a notice. */
 export const NAME_BYTES = 63;

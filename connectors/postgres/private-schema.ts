@@ -1,7 +1,7 @@
-import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
-import { identifier } from "../../src/workbench/sql.js";
+import type { Column } from "../../src/domain/type-model.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import { findRelation, type Relation } from "./catalog.js";
 import { advisoryLock } from "./locks.js";
 import type { Name } from "./names.js";

@@ -1,7 +1,8 @@
-import { type Column, type ColumnType, sqlType } from "../../src/domain/column-type.js";
+import { sqlType } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
-import { identifier } from "../../src/workbench/sql.js";
+import type { Column, ColumnType } from "../../src/domain/type-model.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import { fitsName, NAME_BYTES } from "./names.js";
 
 const INTEGERS: Readonly<Record<number, string>> = { 8: "smallint", 16: "smallint", 32: "integer", 64: "bigint" };

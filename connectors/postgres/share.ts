@@ -1,19 +1,19 @@
-import type { Spread } from "../../src/domain/bound.js";
-import type { Column } from "../../src/domain/column-type.js";
+import type { TimeHistogram } from "../../src/domain/bound.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
+import type { Column } from "../../src/domain/type-model.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
-import type {
-  Batch,
-  Commit,
-  Publication,
-  Readers,
-  Scan,
-  TableRef,
-  TableShare,
-  Tally,
+import {
+  type Batch,
+  type Commit,
+  markMoved,
+  type Publication,
+  type Readers,
+  type Scan,
+  type TableRef,
+  type TableShare,
+  type Tally,
 } from "../../src/ports/table-share.js";
-import { markMoved } from "../../src/ports/table-share.js";
 import { BatchWriter } from "./apply.js";
 import { findRelation } from "./catalog.js";
 import { Database } from "./database.js";
@@ -26,7 +26,7 @@ import { defaultGrants, granting, requireRoles } from "./privileges.js";
 import { scanTable } from "./scan.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
-import { spread } from "./spread.js";
+import { histogram } from "./spread.js";
 import { switchTables } from "./switch.js";
 import { TableAccess } from "./table-access.js";
 import { createPrivate, dropping, move } from "./tables.js";
@@ -64,11 +64,11 @@ export class PostgresShare implements TableShare {
     );
   }
 
-  spread(target: string, column: Column): Promise<Spread> {
+  histogram(target: string, column: Column): Promise<TimeHistogram> {
     return this.#transaction("read", target, async (session) => {
       const { rows } = await this.#require(session, { target });
       const field = requireField(rows, await fieldsOf(session, rows, [column]), column.name);
-      return spread(session, `${rows.sql} AS held`, field, column.type);
+      return histogram(session, `${rows.sql} AS held`, field, column.type);
     });
   }
 

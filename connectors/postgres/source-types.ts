@@ -1,4 +1,5 @@
-import { type Column, type ColumnType, MAX_PRECISION, TEXT, typeOfSql } from "../../src/domain/column-type.js";
+import { typeOfSql } from "../../src/domain/column-type.js";
+import { type Column, type ColumnType, MAX_PRECISION, TEXT } from "../../src/domain/type-model.js";
 import type { Attribute } from "./catalog.js";
 
 /** A column to read, under the type that it gets in Parquet. */

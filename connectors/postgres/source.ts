@@ -1,14 +1,15 @@
 import { rm } from "node:fs/promises";
-import type { Spread } from "../../src/domain/bound.js";
-import { type Column, foldName, sqlType } from "../../src/domain/column-type.js";
+import type { TimeHistogram } from "../../src/domain/bound.js";
+import { sqlType } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
+import { type Column, foldName } from "../../src/domain/type-model.js";
 import { tableUnder } from "../../src/domain/view.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
-import { bounded } from "../../src/workbench/conditions.js";
-import { identifier, parquet } from "../../src/workbench/sql.js";
+import { bounded } from "../../src/workbench/sql/conditions.js";
+import { identifier, parquet } from "../../src/workbench/sql/sql.js";
 import { compared, ordered } from "./bounds.js";
 import { attributesOf, findRelation, type Relation, withFullNames } from "./catalog.js";
 import { Database } from "./database.js";
@@ -17,7 +18,7 @@ import { type Name, shown, sourceName } from "./names.js";
 import type { Session } from "./session.js";
 import type { SourceSettings } from "./settings.js";
 import { columnOf, type Field, fieldOf } from "./source-types.js";
-import { spread } from "./spread.js";
+import { histogram } from "./spread.js";
 import { unload } from "./unload.js";
 import { viewOf } from "./view-text.js";
 
@@ -98,8 +99,8 @@ export class PostgresSource implements TableSource {
     });
   }
 
-  spread(location: string, { name, type }: Column): Promise<Spread> {
-    return this.#read(location, ({ session, from, field }) => spread(session, from, field(name), type));
+  histogram(location: string, { name, type }: Column): Promise<TimeHistogram> {
+    return this.#read(location, ({ session, from, field }) => histogram(session, from, field(name), type));
   }
 
   close(): Promise<void> {

@@ -1,5 +1,5 @@
 import pg from "pg";
-import { identifier } from "../../src/workbench/sql.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import type { Name } from "./names.js";
 
 /** Quotes text for PostgreSQL, in statements that take no parameters. Names are quoted as they are for DuckDB. */

@@ -1,8 +1,8 @@
 import { open, rm } from "node:fs/promises";
 import { FreshetError } from "../../src/domain/errors.js";
 import { checkLoaded } from "../../src/ports/table-share.js";
-import { identifier } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import { attributesOf, type Relation, withFullNames } from "./catalog.js";
 import { commenting, commentsOn } from "./comments.js";
 import { createView, dropViews, rebindViews, viewLocks, viewsOn } from "./dependent-views.js";

@@ -1,7 +1,7 @@
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Readers } from "../../src/ports/table-share.js";
-import { identifier } from "../../src/workbench/sql.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import { type GrantRecord, THE_SCHEMA } from "./grant-record.js";
 import { type Holder, needsSchema, rolesSql, schemaHolders, tableHolders } from "./holders.js";
 import { advisoryLock } from "./locks.js";

@@ -1,6 +1,6 @@
-import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
-import { identifier } from "../../src/workbench/sql.js";
+import type { Column } from "../../src/domain/type-model.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import { findRelation, type Relation } from "./catalog.js";
 import { type Name, shown } from "./names.js";
 import { revokeAll } from "./privileges.js";

@@ -1,4 +1,4 @@
-import { foldName } from "../../src/domain/column-type.js";
+import { foldName } from "../../src/domain/type-model.js";
 import { isAbsent } from "./errors.js";
 import { literal, qualified, type Relation } from "./names.js";
 import type { Session } from "./session.js";

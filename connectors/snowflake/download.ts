@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type Column, type ColumnType, isNested, sqlType, widen } from "../../src/domain/column-type.js";
+import { sqlType, widen } from "../../src/domain/column-type.js";
 import { FreshetError, valueError, writingTo } from "../../src/domain/errors.js";
 import { counted, quoted } from "../../src/domain/phrases.js";
+import { type Column, type ColumnType, isNested } from "../../src/domain/type-model.js";
 import type { Extract } from "../../src/ports/table-source.js";
-import { identifier, pathList } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier, pathList } from "../../src/workbench/sql/sql.js";
 import { fromJson } from "./nested.js";
 import type { Session } from "./session.js";
 import type { Workplace } from "./workplace.js";

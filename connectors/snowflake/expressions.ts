@@ -1,9 +1,9 @@
 // Snowflake's side of a value's journey. Values cross as text in both directions, since the driver rounds numbers and
 // times, and since how Snowflake reads Parquet's own types depends on the account's settings.
 import type { Bound } from "../../src/domain/bound.js";
-import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
+import type { Column } from "../../src/domain/type-model.js";
 import { type HeldColumn, heldNamed } from "./catalog.js";
 import { identifier, literal } from "./names.js";
 import { deliveredType, familyOf, readType } from "./types.js";

@@ -1,4 +1,5 @@
-import { type ColumnType, foldField, sqlType } from "../../src/domain/column-type.js";
+import { sqlType } from "../../src/domain/column-type.js";
+import { type ColumnType, foldField } from "../../src/domain/type-model.js";
 import {
   jsonString,
   jsonText,
@@ -6,8 +7,8 @@ import {
   STRING_BODY,
   withQuotedNumbers,
   withTextLeaves,
-} from "../../src/workbench/json-text.js";
-import { literal } from "../../src/workbench/sql.js";
+} from "../../src/workbench/sql/json-text.js";
+import { literal } from "../../src/workbench/sql/sql.js";
 
 /** A value as JSON text. Numbers and booleans are JSON's own, and any other leaf is a string. */
 export function toJson(value: string, type: ColumnType): string {

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
-import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
+import type { Column } from "../../src/domain/type-model.js";
 import { markMoved } from "../../src/ports/table-share.js";
 import { findObject, type ListedObject, type ListedTable, namesStarting } from "./catalog.js";
 import { identifier, literal, qualified, type Relation, shown } from "./names.js";

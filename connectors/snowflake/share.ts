@@ -1,7 +1,7 @@
-import type { Spread } from "../../src/domain/bound.js";
-import type { Column } from "../../src/domain/column-type.js";
+import type { TimeHistogram } from "../../src/domain/bound.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
+import type { Column } from "../../src/domain/type-model.js";
 import type {
   Batch,
   Commit,
@@ -40,8 +40,8 @@ export class SnowflakeShare implements TableShare {
     return this.#with(table.target, (target) => target.tally(table.generation));
   }
 
-  spread(name: string, column: Column): Promise<Spread> {
-    return this.#with(name, (target) => target.spread(column));
+  histogram(name: string, column: Column): Promise<TimeHistogram> {
+    return this.#with(name, (target) => target.histogram(column));
   }
 
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {

@@ -1,19 +1,20 @@
 import { rm } from "node:fs/promises";
-import type { Spread } from "../../src/domain/bound.js";
-import { type Column, TEXT, widen } from "../../src/domain/column-type.js";
+import type { TimeHistogram } from "../../src/domain/bound.js";
+import { widen } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
+import { type Column, TEXT } from "../../src/domain/type-model.js";
 import { tableUnder } from "../../src/domain/view.js";
 import type { Description, Extract, ExtractRequest, TableSource } from "../../src/ports/table-source.js";
-import { bounded } from "../../src/workbench/conditions.js";
-import { identifier as duckdbName, parquet } from "../../src/workbench/sql.js";
+import { bounded } from "../../src/workbench/sql/conditions.js";
+import { identifier as duckdbName, parquet } from "../../src/workbench/sql/sql.js";
 import { findDynamicTable, findView, type HeldColumn, heldColumns } from "./catalog.js";
 import { dependenciesOf, entriesFor } from "./dependencies.js";
 import { download } from "./download.js";
 import { asText, bytewise, compared, requireColumn } from "./expressions.js";
+import { histogram } from "./histogram.js";
 import { identifier, qualified } from "./names.js";
 import { type SnowflakeSettings, sourceRelation } from "./settings.js";
-import { spread } from "./spread.js";
 import { asColumn } from "./types.js";
 import { Workplace, type WorkplaceOptions } from "./workplace.js";
 
@@ -82,8 +83,8 @@ export class SnowflakeSource implements TableSource {
     });
   }
 
-  spread(name: string, column: Column): Promise<Spread> {
-    return this.#with(name, (held, table) => spread(this.#workplace.session, table, held, column));
+  histogram(name: string, column: Column): Promise<TimeHistogram> {
+    return this.#with(name, (held, table) => histogram(this.#workplace.session, table, held, column));
   }
 
   close(): Promise<void> {

@@ -1,11 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { basename, sep } from "node:path";
-import type { Column } from "../../src/domain/column-type.js";
 import { FreshetError, messageOf } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
-import type { Match } from "../../src/ports/table-share.js";
-import { checkLoaded } from "../../src/ports/table-share.js";
+import type { Column } from "../../src/domain/type-model.js";
+import { checkLoaded, type Match } from "../../src/ports/table-share.js";
 import type { HeldColumn } from "./catalog.js";
 import { keepingUmask } from "./driver.js";
 import { isStorageFailure } from "./errors.js";

@@ -1,8 +1,7 @@
 import { FILE, FILE_MODIFIED } from "../../src/domain/added-columns.js";
-import type { Column } from "../../src/domain/column-type.js";
 import { columnNamed, FILE_COLUMN } from "../../src/domain/schema.js";
-import type { Tally } from "../../src/ports/table-share.js";
-import { checkLoaded } from "../../src/ports/table-share.js";
+import type { Column } from "../../src/domain/type-model.js";
+import { checkLoaded, type Tally } from "../../src/ports/table-share.js";
 import { type HeldColumn, heldColumns, heldNamed, type ListedTable } from "./catalog.js";
 import { asText, comparable, requireColumn } from "./expressions.js";
 import { deliveredName, identifier, qualified, type Relation } from "./names.js";

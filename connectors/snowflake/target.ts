@@ -1,20 +1,27 @@
-import type { Spread } from "../../src/domain/bound.js";
-import { type Column, sqlType } from "../../src/domain/column-type.js";
+import type { TimeHistogram } from "../../src/domain/bound.js";
+import { sqlType } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
-import type { Batch, Commit, Publication, Scan, Tally } from "../../src/ports/table-share.js";
-import { checkLoaded } from "../../src/ports/table-share.js";
-import { bounded } from "../../src/workbench/conditions.js";
+import type { Column } from "../../src/domain/type-model.js";
+import {
+  type Batch,
+  type Commit,
+  checkLoaded,
+  type Publication,
+  type Scan,
+  type Tally,
+} from "../../src/ports/table-share.js";
+import { bounded } from "../../src/workbench/sql/conditions.js";
 import { heldColumns, heldNamed, type ListedTable } from "./catalog.js";
 import { download } from "./download.js";
 import { asText, compared } from "./expressions.js";
+import { histogram } from "./histogram.js";
 import { qualified, type Relation, type Schema, shown } from "./names.js";
 import { respelledField } from "./nested.js";
 import { type Build, type Builds, newTableId, Register, type Standing } from "./register.js";
 import { Replacement } from "./replacement.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
-import { spread } from "./spread.js";
 import { Staging } from "./staging.js";
 import { cloneTable, Table } from "./table.js";
 import { asColumn } from "./types.js";
@@ -54,9 +61,9 @@ export class Target {
     return { columns, rows: await rows.count(), tombstones: (await tombstones?.count()) ?? 0, files };
   }
 
-  async spread(column: Column): Promise<Spread> {
+  async histogram(column: Column): Promise<TimeHistogram> {
     const { sql, held } = await this.#visible(this.#find(await this.register.read(), undefined).rows);
-    return spread(this.#session, sql, held, column);
+    return histogram(this.#session, sql, held, column);
   }
 
   async scan(generation: string | undefined, { part, columns, match, folder, ...bounds }: Scan): Promise<string[]> {

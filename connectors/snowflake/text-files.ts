@@ -1,12 +1,11 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import type { Column, ColumnType } from "../../src/domain/column-type.js";
-import { isNested } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
-import { conformed } from "../../src/workbench/conform.js";
-import { identifier, literal, parquet } from "../../src/workbench/sql.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import { type Column, type ColumnType, isNested } from "../../src/domain/type-model.js";
+import { conformed } from "../../src/workbench/rows/conform.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier, literal, parquet } from "../../src/workbench/sql/sql.js";
 import { inexactNumber, toJson } from "./nested.js";
 import { undeliverable } from "./types.js";
 

@@ -1,6 +1,6 @@
-import { type Column, type ColumnType, MAX_PRECISION, TEXT } from "../../src/domain/column-type.js";
 import { type FreshetError, valueError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
+import { type Column, type ColumnType, MAX_PRECISION, TEXT } from "../../src/domain/type-model.js";
 import type { HeldColumn } from "./catalog.js";
 
 /** The most digits of which every number fits in 64 bits. */

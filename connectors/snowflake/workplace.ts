@@ -1,6 +1,6 @@
 import { Mutex } from "async-mutex";
-import { LazyWorkbench } from "../../src/workbench/lazy-workbench.js";
-import type { Workbench } from "../../src/workbench/workbench.js";
+import { LazyWorkbench } from "../../src/workbench/session/lazy-workbench.js";
+import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { explained } from "./errors.js";
 import { type Relation, shown } from "./names.js";
 import { Session } from "./session.js";

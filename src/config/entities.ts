@@ -1,8 +1,8 @@
 import { ADDED_PREFIX } from "../domain/added-columns.js";
-import { foldName } from "../domain/column-type.js";
 import { DEFAULTS } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
 import { parseTableName } from "../domain/table-name.js";
+import { foldName } from "../domain/type-model.js";
 import type { ShareSpec, SourceSpec } from "../ports/connector.js";
 import { asFolder } from "../ports/settings.js";
 import type { Checker } from "./checker.js";

@@ -1,6 +1,6 @@
 import { ADDED_PREFIX, FILE_DETAILS, LOADED_AT } from "../domain/added-columns.js";
-import { foldName } from "../domain/column-type.js";
 import { hasName } from "../domain/entitlement.js";
+import { foldName } from "../domain/type-model.js";
 import type { Checker } from "./checker.js";
 import type { EntitySettings } from "./schema.js";
 import type { Path } from "./yaml-file.js";

@@ -39,7 +39,7 @@ export interface BackfillRequest extends Consent, Partial<Pace> {
 }
 
 /** A request as it is kept with its backfill. */
-export interface Terms extends Pace {
+export interface BackfillOptions extends Pace {
   readonly mode: "full" | "range" | "repair";
   /** In the entity's slices. The gate refuses a range that lacks an end. */
   readonly from: Slice | null;
@@ -56,7 +56,7 @@ export interface Terms extends Pace {
   readonly definition: Definition | null;
 }
 
-export const DEFAULT_TERMS: Terms = {
+export const DEFAULT_BACKFILL_OPTIONS: BackfillOptions = {
   mode: "full",
   from: null,
   to: null,
@@ -76,7 +76,7 @@ export const DEFAULT_TERMS: Terms = {
 };
 
 /** Undefined unless both ends are given, and in order. */
-export function rangeOf({ from, to }: Pick<Terms, "from" | "to">): SliceRange | undefined {
+export function rangeOf({ from, to }: Pick<BackfillOptions, "from" | "to">): SliceRange | undefined {
   return from !== null && to !== null && from <= to ? { from, to } : undefined;
 }
 

@@ -1,4 +1,4 @@
-import type { Column, ColumnType } from "./column-type.js";
+import type { Column, ColumnType } from "./type-model.js";
 
 /**
  * A value to compare a column with, both as `column.type`, which may be wider than the column's own. Text is compared
@@ -19,4 +19,4 @@ export function isOrdered({ kind }: ColumnType): boolean {
  * How many rows a date or timestamp column has in each quarter of an hour, by its start in milliseconds since 1970. A
  * value without a zone counts as UTC. NULL and infinite values are left out. Every zone's slices are whole quarters.
  */
-export type Spread = ReadonlyMap<number, number>;
+export type TimeHistogram = ReadonlyMap<number, number>;

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import { foldName, parseOverride, sqlType } from "./column-type.js";
+import { parseOverride, sqlType } from "./column-type.js";
 import type { Entitlement } from "./entitlement.js";
 import type { FileOptions } from "./file-options.js";
 import { canonicalGlobs } from "./globs.js";
+import { foldName } from "./type-model.js";
 import { hashedView, type View, viewChanges } from "./view.js";
 
 export const PATTERNS = ["mirror", "append", "merge", "replaceGroups", "overwrite"] as const;

@@ -14,14 +14,14 @@ export interface Marker {
 }
 
 /** A folder's own selected files, without its marker. */
-export interface Contents {
+export interface FolderFiles {
   /** Differs when a file comes, goes or changes. */
   readonly digest: number;
   readonly earliest: number;
   readonly latest: number;
 }
 
-export const NO_CONTENTS: Contents = {
+export const NO_FILES: FolderFiles = {
   digest: 0,
   earliest: Number.POSITIVE_INFINITY,
   latest: Number.NEGATIVE_INFINITY,
@@ -42,7 +42,7 @@ export interface DropRecord {
 /** A listing, by folder. */
 export interface DropListing {
   readonly markers: ReadonlyMap<string, Marker>;
-  readonly folders: ReadonlyMap<string, Contents>;
+  readonly folders: ReadonlyMap<string, FolderFiles>;
   readonly globs: string;
   readonly now: number;
   /** For an entity that ran before markers were recorded: when it last did. It has used the markers from before then. */
@@ -70,7 +70,7 @@ export class Drops {
       if (!contents && !standing.has(drop[0])) continue;
       // Other globs give another digest, and then only the times can show a change.
       const isReselected = record?.globs !== listing.globs && !(contents && contents.latest > drop[2]);
-      this.#drops.set(folder, isReselected ? [drop[0], (contents ?? NO_CONTENTS).digest, drop[2]] : drop);
+      this.#drops.set(folder, isReselected ? [drop[0], (contents ?? NO_FILES).digest, drop[2]] : drop);
     }
     const known = new Set(record?.drops.map(([folder]) => folder));
     const isNewlySelected = (folder: string): boolean =>
@@ -86,7 +86,7 @@ export class Drops {
     const above = foldersOf(folder).filter((one) => markers.has(one));
     if (above.length === 0) return "unmarked";
     if (above.some((one) => this.#early.has(one)) && markers.has(folder) && !folders.has(folder)) return "early";
-    if (drop?.[1] === (folders.get(folder) ?? NO_CONTENTS).digest) return undefined;
+    if (drop?.[1] === (folders.get(folder) ?? NO_FILES).digest) return undefined;
     if (above.some((one) => this.#early.has(one))) return "early";
     return drop || markers.has(folder) ? "used" : "unmarked";
   }
@@ -117,7 +117,7 @@ export class Drops {
         continue;
       }
       for (const folder of isUsed ? below.filter(isNewlySelected) : [home, ...below]) {
-        const { digest, latest } = folders.get(folder) ?? NO_CONTENTS;
+        const { digest, latest } = folders.get(folder) ?? NO_FILES;
         const limit = folder === home ? until.own : until.below;
         if (latest <= limit) this.#drops.set(folder, [marker.key, digest, Math.max(latest, marker.modified)]);
       }
@@ -137,7 +137,7 @@ export class Drops {
     const own = folders.get(home);
     // With older files beside it, a newer one may be the start of the next drop, however soon it came.
     const usual = { own: modified + (own && own.earliest < modified ? 0 : SAME_COPY), below: modified };
-    const times = below.map((folder) => (folders.get(folder) ?? NO_CONTENTS).latest);
+    const times = below.map((folder) => (folders.get(folder) ?? NO_FILES).latest);
     const latest = own?.latest ?? times.reduce((a, b) => Math.max(a, b), modified);
     const isOneCopy = latest <= modified + STILL_FOR;
     const cameFirst = own

@@ -1,4 +1,4 @@
-import { foldName } from "./column-type.js";
+import { foldName } from "./type-model.js";
 
 /** The values that each named column must have one of, as text. */
 export type Where = Readonly<Record<string, readonly string[]>>;

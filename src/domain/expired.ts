@@ -1,7 +1,6 @@
 import { type Consent, decideExpired, type ExpiredPolicy, flagsOf, shortFingerprint } from "./consent.js";
 import { canonicalValue, type Definition, isKeyed } from "./definition.js";
 import type { Generation } from "./generation.js";
-import { type Order, ownershipBlocker, type Situation } from "./order.js";
 import { commandFor, listed } from "./phrases.js";
 import {
   type Blocker,
@@ -14,6 +13,7 @@ import {
   type Waiting,
 } from "./plan.js";
 import { missingKeys, undecidable } from "./retention.js";
+import { type EntitySnapshot, ownershipBlocker, type RunSpec } from "./run-spec.js";
 
 /** The data in the share that a rebuild can't get from the source, and what bears on its fate. */
 export interface Expired {
@@ -41,11 +41,11 @@ export interface Ruling {
 export function ruleOnExpired(
   expired: Expired,
   {
-    situation,
-    order,
+    snapshot,
+    spec,
     policy,
     consent,
-  }: { situation: Situation; order: Order; policy: ExpiredPolicy; consent: Consent },
+  }: { snapshot: EntitySnapshot; spec: RunSpec; policy: ExpiredPolicy; consent: Consent },
 ): Ruling {
   const decision = decideExpired(policy, consent, expired.sourceChanged);
   const under = (...policies: ExpiredPolicy[]): Extent =>
@@ -56,17 +56,17 @@ export function ruleOnExpired(
   const [undecided, kept] = [under("ask"), under("keep")];
   const blockers: Blocker[] = [];
   const warnings: string[] = [];
-  const command = (flag: string): string => consentCommand(situation, order, flag);
+  const command = (flag: string): string => consentCommand(snapshot, spec, flag);
 
-  const obstacle = expired.obstacle ?? obstacleToKeeping(expired.held, order.definition);
+  const obstacle = expired.obstacle ?? obstacleToKeeping(expired.held, spec.definition);
   if (!isEmpty(undecided)) {
     const waits = describeWaiting(undecided, expired.waiting);
     const cause = waits ? `. ${waits}. Try again after that, or decide now.` : " that the source can't give again.";
-    const problem = `This ${order.kind} would lose ${describeExtent(undecided)}${cause}`;
+    const problem = `This ${spec.kind} would lose ${describeExtent(undecided)}${cause}`;
     const ways = `Keep that history with ${command("--keep-expired")}, or give it up with ${command("--accept-loss")}.`;
     blockers.push({
       code: "loss",
-      message: `${problem} ${obstacle ? misfitBlocker(situation, order, obstacle).message : ways}`,
+      message: `${problem} ${obstacle ? misfitBlocker(snapshot, spec, obstacle).message : ways}`,
     });
     if (expired.sourceChanged && (policy === "keep" || !isEmpty(expired.alreadyKept))) {
       warnings.push(
@@ -75,16 +75,16 @@ export function ruleOnExpired(
     }
   }
   if (!isEmpty(kept)) {
-    if (obstacle) blockers.push(misfitBlocker(situation, order, obstacle));
-    else if (rekeyed(expired.held.definition, order.definition)) {
+    if (obstacle) blockers.push(misfitBlocker(snapshot, spec, obstacle));
+    else if (rekeyed(expired.held.definition, spec.definition)) {
       warnings.push("The keys have changed. Of the kept history, rows that lost under the old keys can't come back.");
     }
   }
   return { keeps: !isEmpty(kept), loss: under("ask", "drop"), kept, blockers, warnings };
 }
 
-export function misfitBlocker(situation: Situation, order: Order, obstacle: string): Blocker {
-  const giveUp = consentCommand(situation, order, "--accept-loss");
+export function misfitBlocker(snapshot: EntitySnapshot, spec: RunSpec, obstacle: string): Blocker {
+  const giveUp = consentCommand(snapshot, spec, "--accept-loss");
   return {
     code: "loss",
     message: `The expired history can't be kept: ${obstacle}. Change that, or give it up with ${giveUp}.`,
@@ -95,16 +95,16 @@ export function misfitBlocker(situation: Situation, order: Order, obstacle: stri
  * Has the consent that has been given or will be needed, so that following the advice gets further. It names the
  * fingerprint, since the command may be copied from an alert days later.
  */
-function consentCommand(situation: Situation, { kind, trigger, given }: Order, flag: string): string {
+function consentCommand(snapshot: EntitySnapshot, { kind, trigger, given }: RunSpec, flag: string): string {
   const others = flagsOf({
     ...given,
     onExpired: undefined,
-    adopt: ownershipBlocker(situation) !== undefined || given.adopt,
+    adopt: ownershipBlocker(snapshot) !== undefined || given.adopt,
   });
-  const flags = `${others} --fingerprint ${shortFingerprint(situation.fingerprint)}`.trimStart();
-  if (kind === "rollback") return commandFor("rollback", situation.names, `${flag} ${flags}`);
+  const flags = `${others} --fingerprint ${shortFingerprint(snapshot.fingerprint)}`.trimStart();
+  if (kind === "rollback") return commandFor("rollback", snapshot.names, `${flag} ${flags}`);
   const when = trigger === "flagged" || trigger === "auto" ? "--next-run" : "--full";
-  return commandFor("backfill", situation.names, `${when} ${flag} ${flags}`);
+  return commandFor("backfill", snapshot.names, `${when} ${flag} ${flags}`);
 }
 
 export function obstacleToKeeping(held: Expired["held"], next: Definition): string | undefined {

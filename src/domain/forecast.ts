@@ -1,5 +1,5 @@
 // The one account of a plan. The command line, the API, alerts and the page all show what `describeForecast` makes.
-import { isRevision, type Order, type Situation } from "./order.js";
+
 import { counted, listed, sizeOf, timeOf } from "./phrases.js";
 import {
   describeExtent,
@@ -17,6 +17,7 @@ import {
   UNCOUNTED,
 } from "./plan.js";
 import type { Recommendation } from "./run.js";
+import { type EntitySnapshot, isRevision, type RunSpec } from "./run-spec.js";
 import { grainOf, type Slice } from "./slices.js";
 
 /** What a forecast is of. */
@@ -31,11 +32,11 @@ export interface ForecastSubject {
 
 export function forecastSubject(
   { source, share }: Readonly<Record<"source" | "share", { readonly holds: "files" | "tables" }>>,
-  { live, displaced }: Situation,
-  order: Order,
+  { live, displaced }: EntitySnapshot,
+  spec: RunSpec,
 ): ForecastSubject {
-  const { kind, definition } = order;
-  const isPartial = isRevision(order) || (kind === "rollback" && displaced.length > 0);
+  const { kind, definition } = spec;
+  const isPartial = isRevision(spec) || (kind === "rollback" && displaced.length > 0);
   const fromFiles = source.holds === "files";
   return {
     kind,

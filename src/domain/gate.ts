@@ -1,4 +1,4 @@
-import { type BackfillStatus, rangeOf, type Terms } from "./backfill.js";
+import { type BackfillOptions, type BackfillStatus, rangeOf } from "./backfill.js";
 import { DAY, MINUTE } from "./duration.js";
 import { commandFor, counted } from "./phrases.js";
 import type { Blocker } from "./plan.js";
@@ -13,7 +13,7 @@ const MOST_RUNS = 1500;
 /** All that the gate needs to know. */
 export interface Approach {
   readonly names: Names;
-  readonly terms: Terms;
+  readonly options: BackfillOptions;
   readonly start: number;
   /** The slice that `start` is in. */
   readonly current: Slice;
@@ -29,7 +29,7 @@ export interface Approach {
     readonly id: string;
     readonly status: BackfillStatus;
     readonly interrupted: boolean;
-    readonly terms: Terms;
+    readonly options: BackfillOptions;
   }[];
 }
 
@@ -51,14 +51,14 @@ const NO_ROLLBACK: Blocker = {
     "Raise it, or for this backfill alone add --set keepPreviousFor=1d.",
 };
 
-function rangeProblems({ names, terms, current }: Approach): string[] {
-  const { mode, from, to } = terms;
+function rangeProblems({ names, options, current }: Approach): string[] {
+  const { mode, from, to } = options;
   if (mode !== "range") return [];
   if (from === null && to === null) {
     const ways = `${commandFor("backfill", names, "--from DAY --to DAY")}, or --full or --next-run for all of it`;
     return [`Say what to backfill: ${ways}.`];
   }
-  const range = rangeOf(terms);
+  const range = rangeOf(options);
   const future = [to, from].find((end) => end !== null && end > current);
   return [
     ...(from === null ? ["The range has no start. Add --from."] : []),
@@ -77,8 +77,8 @@ function exceeds(items: Iterable<unknown>, most: number): boolean {
   return false;
 }
 
-function scheduleBlockers({ terms, start, estimate, nextRun }: Approach): Blocker[] {
-  const due = terms.mode === "range" && !terms.ignoreSchedule ? nextRun(start - 1) : undefined;
+function scheduleBlockers({ options, start, estimate, nextRun }: Approach): Blocker[] {
+  const due = options.mode === "range" && !options.ignoreSchedule ? nextRun(start - 1) : undefined;
   if (due === undefined || due >= start + estimate) return [];
   const clear = clearStart(due, estimate, nextRun);
   const at = clear === undefined ? undefined : isoOf(clear);
@@ -99,10 +99,10 @@ function clearStart(first: number, estimate: number, nextRun: Approach["nextRun"
   return undefined;
 }
 
-function overlapBlockers({ terms, rivals }: Approach): Blocker[] {
-  const range = rangeOf(terms);
-  if (terms.ignoreOverlap || (terms.mode === "range" && !range)) return [];
-  return rivals.flatMap(({ id, status, interrupted, terms: other }): Blocker[] => {
+function overlapBlockers({ options, rivals }: Approach): Blocker[] {
+  const range = rangeOf(options);
+  if (options.ignoreOverlap || (options.mode === "range" && !range)) return [];
+  return rivals.flatMap(({ id, status, interrupted, options: other }): Blocker[] => {
     const theirs = rangeOf(other);
     if (range && theirs && !rangesMeet(range, theirs)) return [];
     const problem = `The backfill ${id} of ${theirs ? describeRange(theirs) : "all slices"} ${interrupted ? "was interrupted" : `is ${status}`}, and overlaps this one.`;
@@ -114,8 +114,8 @@ function overlapBlockers({ terms, rivals }: Approach): Blocker[] {
 }
 
 /** These hold for a backfill that is already on record, too. */
-export function frozenRange({ terms, frozenBefore }: Pick<Approach, "terms" | "frozenBefore">): Blocker[] {
-  const { from } = terms;
+export function frozenRange({ options, frozenBefore }: Pick<Approach, "options" | "frozenBefore">): Blocker[] {
+  const { from } = options;
   if (frozenBefore === undefined || from === null || !isFrozen(from, frozenBefore)) return [];
   const fix = wallEnd(from) > wallStart(frozenBefore) ? "with the next slice" : `at ${frozenBefore} or later`;
   const message = `Slices before ${frozenBefore} are frozen, and the range starts at ${from}. Start it ${fix}, or change frozenBefore.`;

@@ -1,5 +1,5 @@
-import type { Column } from "./column-type.js";
 import type { Definition } from "./definition.js";
+import type { Column } from "./type-model.js";
 
 /**
  * - `snapshot`: what a file share's unfinished backfill is replacing. It becomes `previous` on publication.

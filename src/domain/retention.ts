@@ -1,10 +1,10 @@
 import { FILE_DETAILS, LOADED_AT } from "./added-columns.js";
-import type { Column } from "./column-type.js";
 import { type Definition, isKeyed } from "./definition.js";
 import { hasName, isSelected, type Where } from "./entitlement.js";
 import type { Generation } from "./generation.js";
 import { columnNamed, isAdded } from "./schema.js";
 import { ambiguousFilters } from "./spelling.js";
+import type { Column } from "./type-model.js";
 
 /**
  * The columns that a table holds: the selected ones in their order, and then any others that rank, delete, filter or

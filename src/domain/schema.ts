@@ -1,7 +1,8 @@
 import { FILE, FILE_MODIFIED, LOADED_AT, ROW } from "./added-columns.js";
-import { type Column, type ColumnType, foldName, parseOverride, sqlType, TEXT, typeOfSql } from "./column-type.js";
+import { parseOverride, sqlType, typeOfSql } from "./column-type.js";
 import type { Definition } from "./definition.js";
 import { widenSpelled } from "./spelling.js";
+import { type Column, type ColumnType, foldName, TEXT } from "./type-model.js";
 
 const INSTANT: ColumnType = { kind: "timestamp", zoned: true, unit: "us" };
 

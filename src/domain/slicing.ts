@@ -1,8 +1,8 @@
-import type { Bound, Spread } from "./bound.js";
-import type { Column } from "./column-type.js";
+import type { Bound, TimeHistogram } from "./bound.js";
 import { type DatePath, parseDatePath } from "./date-path.js";
 import type { LedgerRecord } from "./ledger.js";
 import { firstSlice, type Grain, grainOf, type Slice, sliceAt, wallEnd, wallStart } from "./slices.js";
+import type { Column } from "./type-model.js";
 import { WallClock } from "./wall-clock.js";
 
 /** The `partition` setting. */
@@ -51,9 +51,9 @@ export class Slicing {
   }
 
   /** Rows by slice. Only a column of instants depends on the time zone. */
-  count(spread: Spread, column: Column): Map<Slice, number> {
+  count(histogram: TimeHistogram, column: Column): Map<Slice, number> {
     const counts = new Map<Slice, number>();
-    for (const [quarter, rows] of spread) {
+    for (const [quarter, rows] of histogram) {
       if (quarter < EARLIEST || quarter >= LATEST) continue;
       const slice = isZoned(column) ? this.at(quarter) : sliceAt(quarter, this.grain);
       counts.set(slice, (counts.get(slice) ?? 0) + rows);

@@ -1,7 +1,8 @@
-import { type Column, type ColumnType, foldName, widen } from "./column-type.js";
+import { widen } from "./column-type.js";
 import { type Definition, isKeyed } from "./definition.js";
 import { hasName, isWhereWithin, type Where } from "./entitlement.js";
 import type { Generation } from "./generation.js";
+import { type Column, type ColumnType, foldName } from "./type-model.js";
 
 // A column that identifies rows never merges two spellings: as keys, or in `where`, `7.1` and `7.10` are two values.
 // So in CSV and JSON it gets a type only if each value of that type can be written in just one way there.

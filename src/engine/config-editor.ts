@@ -19,8 +19,8 @@ import { explain, FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import type { Recommendation } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
+import type { EntityStatus } from "./commands/status.js";
 import { Engine, type EngineOptions } from "./engine.js";
-import type { EntityStatus } from "./status.js";
 
 /** A preview asks the source and the share about as many entities as it gets to in this time. */
 const PREVIEW_CHECKS_WITHIN = 5 * SECOND;

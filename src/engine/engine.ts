@@ -11,22 +11,21 @@ import type { RunKind } from "../domain/plan.js";
 import type { Event, LogLine, Names, Run } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
 import { recordEvent } from "./alerts/raise.js";
-import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./backfills/manage.js";
-import { requestBackfill, runWithBackfills } from "./backfills/request.js";
 import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/view.js";
-import { type ConnectionCheck, checkConnections, checkWorkers, type WorkersCheck } from "./connection-check.js";
-import type { Context } from "./context.js";
-import { type Dismissal, dismiss } from "./dismissal.js";
-import { type Flagging, flag, unflag } from "./flagging.js";
-import { configured } from "./lifecycle/known.js";
-import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
-import { doubtAlignment } from "./lifecycle/placements.js";
-import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
-import type { RetireRequest } from "./lifecycle/retire-place.js";
-import { isRetired, type Stoppage, sortOut } from "./lifecycle/stoppage.js";
-import { type EngineOptions, watchFor, withContext } from "./open-context.js";
-import { type PruneRequest, type Pruning, prune } from "./prune.js";
-import { runEntity } from "./run.js";
+import { type Activity, activityOf, type ScheduleStanding } from "./commands/activity.js";
+import { requestBackfill, runWithBackfills } from "./commands/backfill.js";
+import { type Calendar, calendarOf } from "./commands/calendar.js";
+import {
+  type ConnectionCheck,
+  checkConnections,
+  checkWorkers,
+  type WorkersCheck,
+} from "./commands/connection-check.js";
+import { type Dismissal, dismiss } from "./commands/dismiss.js";
+import { type Flagging, flag, unflag } from "./commands/flag.js";
+import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./commands/manage-backfill.js";
+import { type PruneRequest, type Pruning, prune } from "./commands/prune.js";
+import { setPaused } from "./commands/schedule.js";
 import {
   type PlanKind,
   type PlanRequest,
@@ -35,15 +34,21 @@ import {
   type Runs,
   runScope,
   submitScope,
-} from "./scope-runs.js";
-import { Scopes } from "./scopes.js";
-import { type Activity, activityOf, type ScheduleStanding } from "./service/activity.js";
-import { setPaused } from "./service/schedule.js";
-import { type Calendar, calendarOf } from "./slices/calendar.js";
-import { dismissGaps, type GapDismissal } from "./slices/gaps.js";
-import type { TransferStatus } from "./status.js";
-import { type StatusOptions, statusByTransfer } from "./status-checks.js";
-import { type Verification, type VerifyRequest, verify } from "./verify.js";
+} from "./commands/scope-runs.js";
+import { Scopes } from "./commands/scopes.js";
+import type { TransferStatus } from "./commands/status.js";
+import { type StatusOptions, statusByTransfer } from "./commands/status-checks.js";
+import { type Verification, type VerifyRequest, verify } from "./commands/verify.js";
+import type { Context } from "./context/context.js";
+import { configured } from "./context/known-entities.js";
+import { type EngineOptions, watchFor, withContext } from "./context/open-context.js";
+import { isRetired, type Stoppage, sortOut } from "./context/stoppage.js";
+import { doubtAlignment } from "./entity/placements.js";
+import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
+import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
+import type { RetireRequest } from "./lifecycle/retire-place.js";
+import { dismissGaps, type GapDismissal } from "./run/gaps.js";
+import { runEntity } from "./run/run.js";
 
 export type { EngineOptions, Runs, TransferStatus };
 

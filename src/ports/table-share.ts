@@ -1,8 +1,8 @@
-import type { Bound, Spread } from "../domain/bound.js";
-import type { Column } from "../domain/column-type.js";
+import type { Bound, TimeHistogram } from "../domain/bound.js";
 import { FreshetError } from "../domain/errors.js";
 import { counted } from "../domain/phrases.js";
 import type { ColumnChange } from "../domain/schema.js";
+import type { Column } from "../domain/type-model.js";
 import type { ByteRange, Content, FileRef } from "./object-store.js";
 import type { PublishedTable } from "./published-table.js";
 
@@ -88,7 +88,7 @@ export interface TableShare {
   tally(table: TableRef): Promise<Tally>;
 
   /** Of the live table's rows. `column` is as Freshet wrote it. */
-  spread(target: string, column: Column): Promise<Spread>;
+  histogram(target: string, column: Column): Promise<TimeHistogram>;
 
   /** Makes an empty shadow, replacing any of that generation. */
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void>;

@@ -1,5 +1,5 @@
-import type { Bound, Spread } from "../domain/bound.js";
-import type { Column } from "../domain/column-type.js";
+import type { Bound, TimeHistogram } from "../domain/bound.js";
+import type { Column } from "../domain/type-model.js";
 import type { View } from "../domain/view.js";
 
 export interface Description {
@@ -49,7 +49,7 @@ export interface TableSource {
   lowest(name: string, column: Column): Promise<string | undefined>;
 
   /** `column` is as `describe` gave it. */
-  spread(name: string, column: Column): Promise<Spread>;
+  histogram(name: string, column: Column): Promise<TimeHistogram>;
 
   /**
    * For a source whose place means something else on each machine, as a path does: a value that only those who have the

@@ -13,7 +13,7 @@ import type { Workers } from "../config/workers.js";
 import { type ErrorCode, explain, FreshetError } from "../domain/errors.js";
 import { connect, explainTemporal } from "./connection.js";
 import { ACTIVITY, type Notes, type Receipt, type Ticket } from "./ticket.js";
-import { Vigil } from "./vigil.js";
+import { WorkerWatchdog } from "./watchdog.js";
 
 const RETRY = { initialInterval: "1s", backoffCoefficient: 2, maximumAttempts: 5 } as const;
 /** A unit that nobody has finished by then was abandoned. Heartbeats find a dead worker long before. */
@@ -45,7 +45,7 @@ export class Queue {
   readonly #workers: Workers;
   readonly #connection: Connection;
   readonly #client: Client;
-  readonly #vigil: Vigil;
+  readonly #watchdog: WorkerWatchdog;
   readonly #closing = new AbortController();
   readonly #signal: AbortSignal;
   readonly #awaited = new Set<string>();
@@ -55,8 +55,8 @@ export class Queue {
     this.#workers = workers;
     this.#connection = connection;
     this.#client = new Client({ connection, namespace: workers.namespace });
-    this.#vigil = new Vigil(workers, log, () => this.#lastSignOfLife());
-    this.#signal = AbortSignal.any([signal, this.#closing.signal, this.#vigil.signal]);
+    this.#watchdog = new WorkerWatchdog(workers, log, () => this.#lastSignOfLife());
+    this.#signal = AbortSignal.any([signal, this.#closing.signal, this.#watchdog.signal]);
     setMaxListeners(0, this.#signal);
   }
 
@@ -127,7 +127,7 @@ export class Queue {
   }
 
   async close(): Promise<void> {
-    this.#vigil.stop();
+    this.#watchdog.stop();
     this.#closing.abort();
     await this.#connection.close();
   }
@@ -178,15 +178,15 @@ export class Queue {
     const shouldRetry = ({ error }: { error: Error }): boolean =>
       error instanceof FreshetError && error.code === "unreachable";
     this.#awaited.add(unit);
-    this.#vigil.restart();
+    this.#watchdog.restart();
     try {
       return await pRetry(attempt, { retries: Number.POSITIVE_INFINITY, maxTimeout: BRIEFLY, signal, shouldRetry });
     } catch (error) {
       throw signal.aborted ? explain(signal.reason, "Waiting for workers") : error;
     } finally {
       this.#awaited.delete(unit);
-      if (this.#awaited.size === 0) this.#vigil.stop();
-      else this.#vigil.restart();
+      if (this.#awaited.size === 0) this.#watchdog.stop();
+      else this.#watchdog.restart();
     }
   }
 

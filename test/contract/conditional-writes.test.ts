@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { describe, expect, it } from "vitest";
 import { FreshetError } from "../../src/domain/errors.js";
-import { copyFile } from "../../src/engine/store-files.js";
+import { copyFile } from "../../src/engine/connections/store-files.js";
 import { createBucket, hasMinio } from "../support/minio.js";
 import { MiB, openLocal, openProxiedS3, openS3 } from "../support/open-stores.js";
 import { bytesAt, contentOf, fileAt, keysIn, scratchFolder, textAt } from "../support/stores.js";

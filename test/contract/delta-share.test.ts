@@ -6,7 +6,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { checkpointKey, commitKey } from "../../connectors/delta/layout.js";
 import { DeltaShare } from "../../connectors/delta/share.js";
 import { FreshetError } from "../../src/domain/errors.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import { Workbench } from "../../src/workbench/session/workbench.js";
 import { deltaPlace } from "../support/delta/kinds.js";
 import { Lake } from "../support/delta/lake.js";
 import { hasMinio } from "../support/minio.js";

@@ -1,8 +1,8 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { sqlType } from "../../src/domain/column-type.js";
-import { describe as columnsIn, conformed } from "../../src/workbench/conform.js";
-import { parquet } from "../../src/workbench/sql.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import { describe as columnsIn, conformed } from "../../src/workbench/rows/conform.js";
+import { Workbench } from "../../src/workbench/session/workbench.js";
+import { parquet } from "../../src/workbench/sql/sql.js";
 import { openSource } from "../support/open-tables.js";
 import { createDatabase, hasPostgres } from "../support/postgres/database.js";
 import { scratchFolder } from "../support/stores.js";
@@ -69,7 +69,7 @@ describe.skipIf(!hasPostgres)("the postgres source", () => {
        ALTER DATABASE {db} SET timezone = 'Asia/Kathmandu'`,
     );
     for (const column of (await source.describe("t")).columns) {
-      expect([...(await source.spread("t", column))]).toEqual([[Date.UTC(2026, 0, 1), 1]]);
+      expect([...(await source.histogram("t", column))]).toEqual([[Date.UTC(2026, 0, 1), 1]]);
     }
   });
 

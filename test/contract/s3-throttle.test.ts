@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { expect, test, vi } from "vitest";
-import { Pacer } from "../../src/engine/pacer.js";
-import { copyFile } from "../../src/engine/store-files.js";
-import { Throttle } from "../../src/engine/throttle.js";
+import { Pacer } from "../../src/engine/connections/pacer.js";
+import { copyFile } from "../../src/engine/connections/store-files.js";
+import { Throttle } from "../../src/engine/connections/throttle.js";
 import { createBucket, hasMinio } from "../support/minio.js";
 import { MiB, openS3 } from "../support/open-stores.js";
 import { bytesAt, contentOf, digestOf, fileAt } from "../support/stores.js";

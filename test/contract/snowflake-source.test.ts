@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { sqlType, widen } from "../../src/domain/column-type.js";
-import { conformed } from "../../src/workbench/conform.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import { conformed } from "../../src/workbench/rows/conform.js";
+import { Workbench } from "../../src/workbench/session/workbench.js";
 import { openSource } from "../support/open-tables.js";
 import { standInDatabase } from "../support/snowflake/database.js";
 import { scratchFolder } from "../support/stores.js";

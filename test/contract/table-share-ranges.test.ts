@@ -85,11 +85,11 @@ describe.each(TABLE_SHARES.filter(({ available, name }) => available && name !==
       };
       const rows = SPREADS.flatMap(({ values }, at) => values.map((value) => [...Array(at).fill(null), held(value)]));
       await driver.live({ columns, insert: rows, tombstones: rows });
-      for (const [at, { spread }] of SPREADS.entries()) {
-        expect(await driver.share.spread(TARGET, columns[at])).toEqual(spread);
+      for (const [at, { histogram }] of SPREADS.entries()) {
+        expect(await driver.share.histogram(TARGET, columns[at])).toEqual(histogram);
       }
-      expect(await driver.share.spread(TARGET, LOADED_COLUMN)).toEqual(new Map());
-      await expect(driver.share.spread("other", LOADED_COLUMN)).rejects.toMatchObject({ code: "notFound" });
+      expect(await driver.share.histogram(TARGET, LOADED_COLUMN)).toEqual(new Map());
+      await expect(driver.share.histogram("other", LOADED_COLUMN)).rejects.toMatchObject({ code: "notFound" });
     });
 
     it.each([

@@ -1,9 +1,10 @@
 import { describe, expect, it, onTestFinished } from "vitest";
-import { foldName, sqlType } from "../../src/domain/column-type.js";
+import { sqlType } from "../../src/domain/column-type.js";
 import { columnNamed } from "../../src/domain/schema.js";
-import { describe as columnsIn, conformed } from "../../src/workbench/conform.js";
-import { parquet } from "../../src/workbench/sql.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import { foldName } from "../../src/domain/type-model.js";
+import { describe as columnsIn, conformed } from "../../src/workbench/rows/conform.js";
+import { Workbench } from "../../src/workbench/session/workbench.js";
+import { parquet } from "../../src/workbench/sql/sql.js";
 import { openSource } from "../support/open-tables.js";
 import { SPREADS } from "../support/spreads.js";
 import { scratchFolder } from "../support/stores.js";
@@ -109,11 +110,11 @@ describe.each(WAREHOUSES)("the $name source", (kind) => {
       `CREATE TABLE orders (${cases.map(({ type }, at) => `c${at} ${type}`)}, blank DATE); ${inserts.join("; ")};
        CREATE VIEW my_view AS SELECT c0 FROM orders`,
     );
-    for (const [at, { spread }] of cases.entries()) {
-      expect(await source.spread("orders", await column(`c${at}`))).toEqual(spread);
+    for (const [at, { histogram }] of cases.entries()) {
+      expect(await source.histogram("orders", await column(`c${at}`))).toEqual(histogram);
     }
-    expect(await source.spread("my_view", await column("c0", "my_view"))).toEqual(cases[0].spread);
-    expect(await source.spread("orders", await column("blank"))).toEqual(new Map());
+    expect(await source.histogram("my_view", await column("c0", "my_view"))).toEqual(cases[0].histogram);
+    expect(await source.histogram("orders", await column("blank"))).toEqual(new Map());
   });
 
   it("takes a bound as a value, never as SQL", async () => {

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { PassThrough, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { copyFile } from "../../src/engine/store-files.js";
-import { Throttle } from "../../src/engine/throttle.js";
+import { copyFile } from "../../src/engine/connections/store-files.js";
+import { Throttle } from "../../src/engine/connections/throttle.js";
 import { openLocal } from "../support/open-stores.js";
 import { contentOf, fileAt, scratchFolder, textAt } from "../support/stores.js";
 
@@ -40,12 +40,12 @@ test.each([undefined, {}])("with the limit %j, sources are given back as they ar
 
 test("pages, look-ups, reads and queries of several sources share one budget", async () => {
   const throttle = new Throttle({ requests: 10 }, NEVER);
-  const [store, tables] = [throttle.store(storeOf()), throttle.tables({ describe: vi.fn(), spread: vi.fn() })];
+  const [store, tables] = [throttle.store(storeOf()), throttle.tables({ describe: vi.fn(), histogram: vi.fn() })];
   const listed = async () => {
     for await (const _ of store.list(""));
   };
   const work = () =>
-    Promise.all([listed(), store.stat("a"), store.read(FILE), tables.describe("t"), tables.spread("t")]);
+    Promise.all([listed(), store.stat("a"), store.read(FILE), tables.describe("t"), tables.histogram("t")]);
   expect(await timed(work)).toBe(600);
 });
 

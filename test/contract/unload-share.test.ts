@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { typeOfSql } from "../../src/domain/column-type.js";
-import { UnloadShare } from "../../src/engine/unload/unload-share.js";
-import { parquet } from "../../src/workbench/sql.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import { UnloadShare } from "../../src/engine/targets/exports/unload-share.js";
+import { Workbench } from "../../src/workbench/session/workbench.js";
+import { parquet } from "../../src/workbench/sql/sql.js";
 import { openLocal } from "../support/open-stores.js";
 import { contentOf, keysIn, scratchFolder, textAt } from "../support/stores.js";
 
@@ -139,7 +139,7 @@ describe("removing rows", () => {
 test("a spread and a bounded scan leave out NULL", async () => {
   const share = await unloaded();
   for (const ids of [[11], [1, 12, 21], [22], [31]]) await share.commit(ids);
-  expect([...(await share.open().spread(TARGET, DAY)).values()]).toEqual([2, 2, 1]);
+  expect([...(await share.open().histogram(TARGET, DAY)).values()]).toEqual([2, 2, 1]);
   const [from, below] = ["1970-01-02", "1970-01-03"].map((value) => ({ column: DAY, value }));
   const paths = await share.open().scan(LIVE, { part: "rows", columns: COLUMNS, from, below });
   expect(await share.bench.query(`SELECT id FROM ${parquet(paths)} ORDER BY id`)).toEqual([{ id: 21n }, { id: 22n }]);

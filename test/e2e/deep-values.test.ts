@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { typeOfSql } from "../../src/domain/column-type.js";
-import { jsonText } from "../../src/workbench/json-text.js";
-import { MAX_TYPED_DEPTH } from "../../src/workbench/nesting.js";
+import { jsonText } from "../../src/workbench/sql/json-text.js";
+import { MAX_TYPED_DEPTH } from "../../src/workbench/sql/nesting.js";
 import { createProject } from "../support/project.js";
 import { useReader } from "../unit/read/reader.js";
 

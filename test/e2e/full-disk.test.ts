@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { withWrittenFolder } from "../../src/workbench/faults.js";
+import { withWrittenFolder } from "../../src/workbench/session/faults.js";
 import { BIN, createProject, outcomeOf } from "../support/project.js";
 import { useReader } from "../unit/read/reader.js";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { literal } from "../../src/workbench/sql.js";
+import { literal } from "../../src/workbench/sql/sql.js";
 import { createProject } from "../support/project.js";
 import { createTableProject } from "../support/table-project.js";
 import { useReader } from "../unit/read/reader.js";

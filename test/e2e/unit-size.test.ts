@@ -1,7 +1,7 @@
 // Workers get smaller units than the local pool does, so a table must not depend on where units end.
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { LOCAL_POOL } from "../../src/engine/units/pool.js";
+import { LOCAL_POOL } from "../../src/engine/tasks/pool.js";
 import { createProject } from "../support/project.js";
 
 const VALUES = [
@@ -30,7 +30,7 @@ const FORMATS = {
 };
 
 async function projectOf(files, filesPerUnit) {
-  const shape = vi.spyOn(LOCAL_POOL, "shape").mockReturnValue({ files: filesPerUnit, atOnce: 1 });
+  const shape = vi.spyOn(LOCAL_POOL, "unitSize").mockReturnValue({ files: filesPerUnit, atOnce: 1 });
   onTestFinished(() => shape.mockRestore());
   const project = await createProject({ fileOptions: { header: true } });
   await project.put(files);

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { onTestFinished } from "vitest";
-import { literal } from "../../src/workbench/sql.js";
+import { literal } from "../../src/workbench/sql/sql.js";
 
 const PROJECT = fileURLToPath(new URL("../..", import.meta.url));
 const OFFLINE = { autoinstall_known_extensions: "false", autoload_known_extensions: "false" };

@@ -1,11 +1,12 @@
 import { onTestFinished } from "vitest";
 import { LOADED_AT } from "../../src/domain/added-columns.js";
-import { type Column, sqlType, typeOfSql } from "../../src/domain/column-type.js";
+import { sqlType, typeOfSql } from "../../src/domain/column-type.js";
 import { changesBetween } from "../../src/domain/schema.js";
+import type { Column } from "../../src/domain/type-model.js";
 import type { Batch, Match, Scan, TableRef, TableShare } from "../../src/ports/table-share.js";
-import { conformed } from "../../src/workbench/conform.js";
-import { identifier, literal } from "../../src/workbench/sql.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import { conformed } from "../../src/workbench/rows/conform.js";
+import { Workbench } from "../../src/workbench/session/workbench.js";
+import { identifier, literal } from "../../src/workbench/sql/sql.js";
 import { scratchFolder } from "./stores.js";
 import type { SharePlace } from "./table-shares.js";
 

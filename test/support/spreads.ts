@@ -1,4 +1,4 @@
-import type { Spread } from "../../src/domain/bound.js";
+import type { TimeHistogram } from "../../src/domain/bound.js";
 
 /** A type, and the quarter of an hour, in UTC, that each of some values at its edges lies in. */
 const QUARTERS: Record<string, Record<string, string>> = {
@@ -28,12 +28,12 @@ const QUARTERS: Record<string, Record<string, string>> = {
 };
 
 /** For each type: values, infinite ones among them, and their spread. */
-export const SPREADS: readonly { type: string; values: string[]; spread: Spread }[] = Object.entries(QUARTERS).map(
-  ([type, quarters]) => {
-    const spread = new Map<number, number>();
-    for (const start of Object.values(quarters).map((text) => Date.parse(`${text}Z`))) {
-      spread.set(start, (spread.get(start) ?? 0) + 1);
-    }
-    return { type, values: [...Object.keys(quarters), "infinity", "-infinity"], spread };
-  },
-);
+export const SPREADS: readonly { type: string; values: string[]; histogram: TimeHistogram }[] = Object.entries(
+  QUARTERS,
+).map(([type, quarters]) => {
+  const histogram = new Map<number, number>();
+  for (const start of Object.values(quarters).map((text) => Date.parse(`${text}Z`))) {
+    histogram.set(start, (histogram.get(start) ?? 0) + 1);
+  }
+  return { type, values: [...Object.keys(quarters), "infinity", "-infinity"], histogram };
+});

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { TableShare } from "../../src/ports/table-share.js";
-import { identifier } from "../../src/workbench/sql.js";
+import { identifier } from "../../src/workbench/sql/sql.js";
 import { DELTA_SHARES } from "./delta/kinds.js";
 import { queryFile } from "./duckdb-file.js";
 import { openShare } from "./open-tables.js";

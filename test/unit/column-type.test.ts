@@ -1,14 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import {
-  foldName,
-  OVERRIDE_NAMES,
-  parseOverride,
-  sqlType,
-  typeOfSql,
-  UNKNOWN,
-  widen,
-} from "../../src/domain/column-type.js";
+import { OVERRIDE_NAMES, parseOverride, sqlType, typeOfSql, widen } from "../../src/domain/column-type.js";
+import { foldName, UNKNOWN } from "../../src/domain/type-model.js";
 
 const SCALARS = [
   "VARCHAR",

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
 import { typeOfSql } from "../../src/domain/column-type.js";
 import { Slicing } from "../../src/domain/slicing.js";
-import { byColumn, SLICE } from "../../src/workbench/slice-rows.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import { byColumn, SLICE } from "../../src/workbench/rows/slice-rows.js";
+import { Workbench } from "../../src/workbench/session/workbench.js";
 import { scratchFolder } from "../support/stores.js";
 
 test("a day's last nanosecond is labelled with that day, before 1970 too", async () => {

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { SILENT_AFTER, Slots } from "../../src/engine/slots.js";
+import { SILENT_AFTER, Slots } from "../../src/engine/connections/slots.js";
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());

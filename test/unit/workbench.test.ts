@@ -2,8 +2,8 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { explain } from "../../src/domain/errors.js";
-import { literal } from "../../src/workbench/sql.js";
-import { Workbench } from "../../src/workbench/workbench.js";
+import { Workbench } from "../../src/workbench/session/workbench.js";
+import { literal } from "../../src/workbench/sql/sql.js";
 import { scratchFolder } from "../support/stores.js";
 
 test.for([

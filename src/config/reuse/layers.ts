@@ -1,4 +1,4 @@
-import { foldName } from "../../domain/column-type.js";
+import { foldName } from "../../domain/type-model.js";
 import { weightOf } from "../limits.js";
 import type { Path } from "../yaml-file.js";
 

@@ -1,9 +1,9 @@
-import { foldName } from "../../domain/column-type.js";
 import type { Definition } from "../../domain/definition.js";
 import { type Entitlement, filtersRows, isSelectWithin, namesMissing } from "../../domain/entitlement.js";
 import { areGlobsWithin } from "../../domain/globs.js";
 import { quoted } from "../../domain/phrases.js";
 import { areNested } from "../../domain/relocation.js";
+import { foldName } from "../../domain/type-model.js";
 import type { Terms } from "./terms.js";
 
 /** One way in which an entity's consumers get more, or less. */

@@ -1,5 +1,5 @@
 import type { Destination } from "../../config/alerts.js";
-import type { Context } from "../context.js";
+import type { Context } from "../context/context.js";
 
 /** The config's destinations. One that is new takes over what waits for one of its type that has gone, as after a typo. */
 export function destinationsOf({ state, latestConfig }: Context): readonly Destination[] {

@@ -4,9 +4,9 @@ import { type Alert, type AlertEvent, isAlertEvent } from "../../domain/alert.js
 import { sentenceOf } from "../../domain/forecast.js";
 import { commandFor } from "../../domain/phrases.js";
 import type { Names, Occurrence, Run } from "../../domain/run.js";
-import type { Context } from "../context.js";
-import { configured } from "../lifecycle/known.js";
-import { stoppageOf } from "../lifecycle/stoppage.js";
+import type { Context } from "../context/context.js";
+import { configured } from "../context/known-entities.js";
+import { stoppageOf } from "../context/stoppage.js";
 import { destinationsOf } from "./destinations.js";
 
 /** Where `freshet serve` listens unless it is told otherwise. */

@@ -3,7 +3,7 @@ import type { Letter } from "../../../state/outbox.js";
 import type { Destination } from "../../config/alerts.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
-import type { Context } from "../context.js";
+import type { Context } from "../context/context.js";
 import { destinationsOf } from "./destinations.js";
 import { post } from "./post.js";
 

@@ -1,6 +1,6 @@
 import type { State } from "../../../state/state.js";
 import type { Run } from "../../domain/run.js";
-import type { Job } from "../job.js";
+import type { Job } from "../entity/job.js";
 
 type Noted = Pick<Run, "trigger" | "blockers">;
 

@@ -1,51 +1,53 @@
 import type { Backfill } from "../../../state/backfills.js";
 import type { State } from "../../../state/state.js";
 import { runSettings } from "../../config/run-settings.js";
-import { DEFAULT_TERMS, isUnfinished, PENDING, type SliceState } from "../../domain/backfill.js";
+import { DEFAULT_BACKFILL_OPTIONS, isUnfinished, PENDING, type SliceState } from "../../domain/backfill.js";
 import type { StoredConsent } from "../../domain/consent.js";
 import { newId } from "../../domain/ids.js";
-import { isRevision, type Order, type Request, type Situation } from "../../domain/order.js";
 import type { Forecast } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
-import { abandonBackfill } from "../cleanup.js";
-import type { Context } from "../context.js";
-import type { Job } from "../job.js";
-import type { Tenure } from "./tenure.js";
+import { type EntitySnapshot, isRevision, type Request, type RunSpec } from "../../domain/run-spec.js";
+import { abandonBackfill } from "../commit/cleanup.js";
+import type { Context } from "../context/context.js";
+import type { Job } from "../entity/job.js";
+import type { BackfillLock } from "./lock.js";
 
 /** A backfill that has passed the gate. */
-export interface Admission {
-  readonly situation: Situation;
-  readonly order: Order;
+export interface AdmittedBackfill {
+  readonly snapshot: EntitySnapshot;
+  readonly spec: RunSpec;
   readonly forecast: Forecast;
   readonly consent: StoredConsent;
 }
 
 /** Stores a backfill that is to start later. */
-export function scheduleBackfill(job: Job, admission: Admission): Backfill {
+export function scheduleBackfill(job: Job, admission: AdmittedBackfill): Backfill {
   return job.state.transaction(() => store(job, admission, { ...draft(job, admission), status: "scheduled" }));
 }
 
 /** Stores a backfill as running, by this process. A full one carries on from any that is building the same. */
-export function startBackfill(job: Job, admission: Admission, tenure: Tenure): Backfill {
+export function startBackfill(job: Job, admission: AdmittedBackfill, lock: BackfillLock): Backfill {
   const { backfills } = job.state;
-  const { order, consent } = admission;
-  const building = isRevision(order) ? undefined : backfills.building(job.id);
-  const own = order.record && backfills.get(order.record.id);
-  const inherited = building?.kind === order.kind ? building : undefined;
+  const { spec, consent } = admission;
+  const building = isRevision(spec) ? undefined : backfills.building(job.id);
+  const own = spec.record && backfills.get(spec.record.id);
+  const inherited = building?.kind === spec.kind ? building : undefined;
   const fresh = draft(job, admission);
-  const description = fresh.terms.description ?? inherited?.terms.description ?? null;
+  const description = fresh.options.description ?? inherited?.options.description ?? null;
   const backfill =
     own ??
-    (inherited ? { ...inherited, terms: order.terms ? fresh.terms : { ...inherited.terms, description } } : fresh);
-  tenure.claim(backfill.id);
+    (inherited
+      ? { ...inherited, options: spec.options ? fresh.options : { ...inherited.options, description } }
+      : fresh);
+  lock.claim(backfill.id);
 
   const now = job.context.now();
   return job.state.transaction(() => {
-    const stop = own && tenure.interruption(job, false);
+    const stop = own && lock.interruption(job, false);
     if (stop) throw stop;
-    if (building && building.id !== backfill.id) abandonBackfill(job, `a ${order.kind} took its place`);
+    if (building && building.id !== backfill.id) abandonBackfill(job, `a ${spec.kind} took its place`);
     const started = { startedAt: backfill.startedAt ?? now, updatedAt: now, message: null };
-    return store(job, admission, { ...backfill, ...started, status: "running", building: !isRevision(order), consent });
+    return store(job, admission, { ...backfill, ...started, status: "running", building: !isRevision(spec), consent });
   });
 }
 
@@ -77,18 +79,18 @@ export function endWithRun(context: Context, id: string, { status, error, blocke
 
 /** The request that goes on with a stored backfill. */
 export function requestFor(backfill: Backfill, consent: Request["consent"] = {}): Request {
-  return { kind: backfill.kind, consent, record: backfill, terms: backfill.terms };
+  return { kind: backfill.kind, consent, record: backfill, options: backfill.options };
 }
 
 export function sliceStates(state: State, id: string): SliceState[] {
   return state.slices.of(id).map(({ staging: _staging, ...slice }) => slice);
 }
 
-function draft(job: Job, { situation, order, consent }: Admission): Backfill {
+function draft(job: Job, { snapshot, spec, consent }: AdmittedBackfill): Backfill {
   const now = job.context.now();
-  const description = (order.kind === "backfill" && situation.flag?.description) || null;
-  const terms = order.terms ?? {
-    ...DEFAULT_TERMS,
+  const description = (spec.kind === "backfill" && snapshot.flag?.description) || null;
+  const options = spec.options ?? {
+    ...DEFAULT_BACKFILL_OPTIONS,
     description,
     author: job.context.actor,
     settings: runSettings(job, {}),
@@ -96,12 +98,12 @@ function draft(job: Job, { situation, order, consent }: Admission): Backfill {
   return {
     id: newId(now),
     entity: job.id,
-    kind: order.kind === "rollback" ? "rollback" : "backfill",
+    kind: spec.kind === "rollback" ? "rollback" : "backfill",
     status: "running",
     building: false,
-    fingerprint: situation.fingerprint,
+    fingerprint: snapshot.fingerprint,
     consent,
-    terms: { ...terms, trigger: order.trigger, definition: situation.definition },
+    options: { ...options, trigger: spec.trigger, definition: snapshot.definition },
     message: null,
     impact: null,
     createdAt: now,
@@ -112,7 +114,7 @@ function draft(job: Job, { situation, order, consent }: Admission): Backfill {
 }
 
 /** Its slices are as planned when it first starts, and from then on as they fare. */
-function store({ state, context }: Job, { forecast }: Admission, backfill: Backfill): Backfill {
+function store({ state, context }: Job, { forecast }: AdmittedBackfill, backfill: Backfill): Backfill {
   const hasBegun = state.backfills.get(backfill.id)?.startedAt != null;
   state.backfills.put(backfill);
   if (!hasBegun) state.slices.put(backfill.id, forecast.slices ?? [], context.now());

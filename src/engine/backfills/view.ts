@@ -1,24 +1,24 @@
 import type { Backfill } from "../../../state/backfills.js";
 import type { State } from "../../../state/state.js";
 import {
+  type BackfillOptions,
   type BackfillStatus,
   type Impact,
   isUnfinished,
   type SliceState,
   type SliceStatus,
-  type Terms,
 } from "../../domain/backfill.js";
 import type { Names } from "../../domain/run.js";
-import { isCutOff } from "./claims.js";
+import { isCutOff } from "../entity/claims.js";
 import { sliceStates } from "./records.js";
 
 /** A backfill as it is listed. */
 export interface BackfillSummary
   extends Names,
-    Omit<Terms, "mode" | "startAt" | "settings" | "definition">,
+    Omit<BackfillOptions, "mode" | "startAt" | "settings" | "definition">,
     Partial<Impact> {
   readonly id: string;
-  readonly mode: Terms["mode"] | "rollback";
+  readonly mode: BackfillOptions["mode"] | "rollback";
   readonly status: BackfillStatus;
   /** Its process ended before it did. The next run resumes it. */
   readonly interrupted: boolean;
@@ -36,13 +36,13 @@ export interface BackfillSummary
 
 export interface BackfillDetail extends BackfillSummary {
   /** As it was at creation. `settings` are those outside the definition, with the overrides; durations are in ms. */
-  readonly config: Pick<Terms, "definition" | "settings">;
+  readonly config: Pick<BackfillOptions, "definition" | "settings">;
   readonly slices: readonly SliceState[];
 }
 
 export function summaryOf(state: State, backfill: Backfill): BackfillSummary {
   const { id, kind, status, message, fingerprint } = backfill;
-  const { mode, startAt, settings: _settings, definition: _definition, ...terms } = backfill.terms;
+  const { mode, startAt, settings: _settings, definition: _definition, ...options } = backfill.options;
   const iso = (instant: number | null): string | null => (instant === null ? null : new Date(instant).toISOString());
   return {
     id,
@@ -51,7 +51,7 @@ export function summaryOf(state: State, backfill: Backfill): BackfillSummary {
     status,
     interrupted: isCutOff(state, backfill),
     message,
-    ...terms,
+    ...options,
     ...backfill.impact,
     fingerprint,
     sliceCounts: state.slices.counts(id),
@@ -64,6 +64,6 @@ export function summaryOf(state: State, backfill: Backfill): BackfillSummary {
 }
 
 export function detailOf(state: State, backfill: Backfill): BackfillDetail {
-  const { definition, settings } = backfill.terms;
+  const { definition, settings } = backfill.options;
   return { ...summaryOf(state, backfill), config: { definition, settings }, slices: sliceStates(state, backfill.id) };
 }

@@ -6,15 +6,15 @@ import type { SourceFile } from "../../domain/source-file.js";
 import type { FileShare } from "../../ports/connector.js";
 import type { KeyFailure } from "../../ports/object-store.js";
 import type { TableShare } from "../../ports/table-share.js";
-import { FilesFailed } from "../failure.js";
-import { FileTarget } from "../file-share/target.js";
-import type { Job } from "../job.js";
-import { noticesTable, removeNotices } from "../noticeboard.js";
-import { listKeys, removeAll } from "../store-files.js";
-import { Sweeper } from "../sweeper.js";
-import { ownerOf } from "../table-share/annex.js";
-import { UnloadShare } from "../unload/unload-share.js";
-import type { Placement } from "./placements.js";
+import { listKeys, removeAll } from "../connections/store-files.js";
+import { FilesFailed } from "../context/failure.js";
+import type { Job } from "../entity/job.js";
+import type { Placement } from "../entity/placements.js";
+import { UnloadShare } from "../targets/exports/unload-share.js";
+import { ShareFolder } from "../targets/files/share-folder.js";
+import { Sweeper } from "../targets/files/sweeper.js";
+import { noticesTable, removeNotices } from "../targets/notices.js";
+import { ownerOf } from "../targets/tables/annex.js";
 
 /** The removal of all that Freshet wrote at one place. Each step can be cut off and done again. */
 export interface Purge {
@@ -63,10 +63,10 @@ export async function tablePurge(job: Job, { generations }: Placement, share: Ta
 
 /** A file share holds copies of files, or a table that was unloaded. */
 export async function filePurge(job: Job, placement: Placement, share: FileShare): Promise<Purge> {
-  const files = new FileTarget(job, share);
+  const files = new ShareFolder(job, share);
   const unload = await tablePurge(job, placement, new UnloadShare(job, share, job.route.definition));
   const isUnload = unload.mark !== undefined || placement.generations.some(({ columns }) => columns.length > 0);
-  const folder = job.route.target;
+  const prefix = job.route.target;
   const dropAll = async (ids: readonly string[]): Promise<void> => {
     for (const id of ids) await files.drop(id);
   };
@@ -77,8 +77,8 @@ export async function filePurge(job: Job, placement: Placement, share: FileShare
       if (isUnload) await unload.removeAll(adopt);
       await removeDelivered(job, placement, files);
       await dropAll((await files.generations()).filter(isId));
-      const notices = await listKeys(share.store, `${NOTICES}/${folder}`);
-      const isOwn = (key: string): boolean => /^\w+\.json$/.test(key.slice(`${NOTICES}/${folder}`.length));
+      const notices = await listKeys(share.store, `${NOTICES}/${prefix}`);
+      const isOwn = (key: string): boolean => /^\w+\.json$/.test(key.slice(`${NOTICES}/${prefix}`.length));
       await removeAll(share.store, notices.filter(isOwn));
       await new Sweeper(job, share).sweep();
       await files.removeMark();
@@ -86,7 +86,7 @@ export async function filePurge(job: Job, placement: Placement, share: FileShare
       for await (const page of files.list()) for (const file of page) others.add(file);
       const mayBeOwn = !isUnload && job.state.entities.note(job.id, "removalsUnrecorded") !== undefined;
       const versioned = await files.eraseOldVersions("always", (key) => mayBeOwn && adopt && !others.has(key));
-      await share.store.eraseOldVersions?.(`${NOTICES}/${folder}`, isOwn);
+      await share.store.eraseOldVersions?.(`${NOTICES}/${prefix}`, isOwn);
 
       if (mayBeOwn && versioned > 0) throw new Blocked(unrecordedVersions(job, versioned));
       const left = (what: string): string =>
@@ -112,7 +112,7 @@ function intentsAt({ state, id, place }: Job): string[] {
 }
 
 /** By the ledger, which hears of each file before it is written. */
-async function removeDelivered(job: Job, { live, generations }: Placement, files: FileTarget): Promise<void> {
+async function removeDelivered(job: Job, { live, generations }: Placement, files: ShareFolder): Promise<void> {
   const { state, place } = job;
   // A target inside this one, or around it, may have adopted some of its files since.
   const neighbours = state.entities

@@ -1,17 +1,17 @@
 import { FreshetError } from "../../domain/errors.js";
 import type { Readers, TableShare } from "../../ports/table-share.js";
+import { NOBODY, revokeAt } from "../access/grants.js";
+import { withPlaceJob } from "../access/place-job.js";
 import { recordEvent } from "../alerts/raise.js";
-import type { Context } from "../context.js";
-import type { Job } from "../job.js";
-import type { Lease } from "../lease.js";
-import { dropUnits } from "../units/coordinator.js";
-import { NOBODY, revokeAt } from "./access.js";
-import { configured } from "./known.js";
+import type { Context } from "../context/context.js";
+import { configured } from "../context/known-entities.js";
+import { isRetired, retirementOf, setRetirement } from "../context/stoppage.js";
+import type { Job } from "../entity/job.js";
+import type { Lease } from "../entity/lease.js";
+import { heirOf, type Placement, updateMemo } from "../entity/placements.js";
+import { dropUnits } from "../tasks/coordinator.js";
 import { type Amount, amountAt, describeAmount } from "./leftovers.js";
-import { withPlaceJob } from "./place-job.js";
-import { heirOf, type Placement, updateMemo } from "./placements.js";
 import { filePurge, type Purge, requireOwnership, tablePurge } from "./purge.js";
-import { isRetired, retirementOf, setRetirement } from "./stoppage.js";
 
 /** What retiring did at one place, or in a dry run would do. */
 export interface RetiredPlace {

@@ -4,20 +4,20 @@ import { FreshetError } from "../../domain/errors.js";
 import { commandFor } from "../../domain/phrases.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
 import type { Failure, Names } from "../../domain/run.js";
+import { followAccess } from "../access/grants.js";
 import { recordEvent } from "../alerts/raise.js";
 import { endBackfill } from "../backfills/records.js";
-import type { Context } from "../context.js";
-import type { Decision } from "../decisions.js";
-import { failureOf } from "../failure.js";
-import { labelOf } from "../job.js";
-import { type Lease, withLease } from "../lease.js";
-import { closeDeadRuns } from "../run-record.js";
-import { followAccess } from "./access.js";
-import { configured } from "./known.js";
+import type { Decision } from "../commands/decisions.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { configured } from "../context/known-entities.js";
+import { retirementOf, setRetirement } from "../context/stoppage.js";
+import { labelOf } from "../entity/job.js";
+import { type Lease, withLease } from "../entity/lease.js";
+import { placementsOf } from "../entity/placements.js";
+import { closeDeadRuns } from "../run/run-record.js";
 import { leftPlacements } from "./leftovers.js";
-import { placementsOf } from "./placements.js";
 import { type RetiredPlace, type RetireRequest, retirePlace } from "./retire-place.js";
-import { retirementOf, setRetirement } from "./stoppage.js";
 
 export interface Retiring extends Decision {
   /** Whether nothing runs the entity afterwards. */
@@ -126,7 +126,7 @@ function stop(context: Context, names: Names, purges: boolean): void {
       recordEvent(context, names, { event: "entity.retired", message: "It was retired.", details: { purge: purges } });
     cancelBackfills(context, names);
     closeDeadRuns(context, id);
-    state.errands.clear(id);
+    state.queuedRuns.clear(id);
     for (const note of ["recommended", "failing", "blocked"] as const) state.entities.setNote(id, note, undefined);
   });
 }

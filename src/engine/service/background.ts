@@ -1,6 +1,6 @@
-import type { ConnectionWatch } from "../connection-watch.js";
-import type { Context } from "../context.js";
-import { failureOf } from "../failure.js";
+import type { ConnectionWatch } from "../connections/connection-watch.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
 
 /** The work that a service has under way. None of it can fail the service, and a stop waits for all of it. */
 export class Background {

@@ -1,14 +1,14 @@
 import { namesOf, type Selected, select, type Transfer } from "../../config/config.js";
-import { dueBackfills, runStored } from "../backfills/request.js";
-import { connectionsOf } from "../connection-watch.js";
-import type { Context } from "../context.js";
-import { upstreamFirst, upstreamTransfers } from "../downstream.js";
-import { configured } from "../lifecycle/known.js";
-import { stoppageOf } from "../lifecycle/stoppage.js";
-import { Slots } from "../slots.js";
+import { dueBackfills, runStored } from "../commands/backfill.js";
+import { dueAfter, scheduleOf } from "../commands/schedule.js";
+import { connectionNames } from "../connections/connection-watch.js";
+import { Slots } from "../connections/slots.js";
+import type { Context } from "../context/context.js";
+import { configured } from "../context/known-entities.js";
+import { stoppageOf } from "../context/stoppage.js";
+import { upstreamFirst, upstreamTransfers } from "../entity/downstream.js";
 import type { Background } from "./background.js";
-import { readyErrands, runErrand } from "./errands.js";
-import { dueAfter, scheduleOf } from "./schedule.js";
+import { readyQueuedRuns, runQueued } from "./queued-runs.js";
 
 /** Each run has a DuckDB and connections of its own. Backfills have their own slots, so they can't starve syncs. */
 const AT_ONCE = { transfers: 8, backfills: 4 } as const;
@@ -31,15 +31,15 @@ export class Scheduler {
     const { state, config } = context;
     for (const transfer of config.transfers) if (this.#isDue(context, transfer)) this.#owe(context, transfer);
 
-    const owed = entitiesWith(context, state.errands.entities());
+    const owed = entitiesWith(context, state.queuedRuns.entities());
     // What was asked for before an entity was stopped shouldn't wait for the day that it is started again.
-    for (const one of owed) if (stoppageOf(state, one)) state.errands.clear(state.entities.find(namesOf(one)));
+    for (const one of owed) if (stoppageOf(state, one)) state.queuedRuns.clear(state.entities.find(namesOf(one)));
     const ready = owed.filter(
-      (one) => !this.#busy.has(one.transfer.name) && readyErrands(context, one, editedAt).length > 0,
+      (one) => !this.#busy.has(one.transfer.name) && readyQueuedRuns(context, one, editedAt).length > 0,
     );
     const upstream = ready.length > 0 ? upstreamTransfers(state, config) : undefined;
     for (const transfer of new Set(upstreamFirst(state, ready).map((one) => one.transfer))) {
-      this.#startErrands(transfer, editedAt, [...(upstream?.get(transfer.name) ?? [])]);
+      this.#startQueuedRuns(transfer, editedAt, [...(upstream?.get(transfer.name) ?? [])]);
     }
     for (const one of entitiesWith(context, state.backfills.entitiesWithUnfinished()))
       this.#startBackfills(context, one);
@@ -63,28 +63,33 @@ export class Scheduler {
       state.schedules.put(transfer.name, { ...scheduleOf(context, transfer), servedAt: context.now() });
       for (const entity of transfer.entities.filter((one) => !stoppageOf(state, { transfer, entity: one }))) {
         const id = state.entities.register(namesOf({ transfer, entity }));
-        state.errands.add({ entity: id, kind: "scheduled", actor: SCHEDULE_ACTOR, consent: {} });
+        state.queuedRuns.add({ entity: id, kind: "scheduled", actor: SCHEDULE_ACTOR, consent: {} });
       }
     });
   }
 
   /** Once the transfers that it comes `after` have ended what they are at. */
-  #startErrands({ name, ...ends }: Transfer, editedAt: number, after: readonly string[]): void {
+  #startQueuedRuns({ name, ...ends }: Transfer, editedAt: number, after: readonly string[]): void {
     const work = async (context: Context): Promise<void> => {
       const entities = select(context.config, {}).filter(({ transfer }) => transfer.name === name);
       for (const one of upstreamFirst(context.state, entities)) {
-        const [errand] = context.signal.aborted ? [] : readyErrands(context, one, editedAt);
-        if (errand) await runErrand(context, one, errand);
+        const [queued] = context.signal.aborted ? [] : readyQueuedRuns(context, one, editedAt);
+        if (queued) await runQueued(context, one, queued);
       }
     };
-    const task = { connections: connectionsOf(ends), after: Promise.all(after.map((other) => this.#busy.get(other))) };
+    const task = {
+      connections: connectionNames(ends),
+      after: Promise.all(after.map((other) => this.#busy.get(other))),
+    };
     const done = this.#background.start(SCHEDULE_ACTOR, work, (go) => this.#slots.transfers.run(task, go));
     this.#busy.set(name, done);
     void done.then(() => this.#busy.delete(name));
   }
 
   #startBackfills(context: Context, selected: Selected): void {
-    for (const { id, entity, terms } of dueBackfills(context, selected).filter((one) => !this.#backfills.has(one.id))) {
+    for (const { id, entity, options } of dueBackfills(context, selected).filter(
+      (one) => !this.#backfills.has(one.id),
+    )) {
       const work = async (own: Context): Promise<void> => {
         // It may have been cancelled, or its entity edited, while it waited for a slot.
         const [one] = own.signal.aborted ? [] : entitiesWith(own, [entity]);
@@ -93,8 +98,8 @@ export class Scheduler {
       };
       this.#backfills.add(id);
       void this.#background
-        .start(terms.author ?? SCHEDULE_ACTOR, work, (go) =>
-          this.#slots.backfills.run({ connections: connectionsOf(selected.transfer) }, go),
+        .start(options.author ?? SCHEDULE_ACTOR, work, (go) =>
+          this.#slots.backfills.run({ connections: connectionNames(selected.transfer) }, go),
         )
         .then(() => this.#backfills.delete(id));
     }

@@ -1,4 +1,4 @@
-import type { Errand } from "../../../state/errands.js";
+import type { QueuedRun } from "../../../state/queued-runs.js";
 import { State } from "../../../state/state.js";
 import { namesOf, type Scope, select } from "../../config/config.js";
 import { describeProblem } from "../../config/problems.js";
@@ -6,17 +6,17 @@ import type { ConfigWatch } from "../../config/watch.js";
 import type { Consent } from "../../domain/consent.js";
 import type { Connectors } from "../../ports/connector.js";
 import { sendAlerts } from "../alerts/send.js";
-import type { Context } from "../context.js";
+import { configFault } from "../commands/activity.js";
+import type { TransferStatus } from "../commands/status.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { configured, selectKnown } from "../context/known-entities.js";
+import { contextOf, type EngineOptions, NO_LOG, watchFor } from "../context/open-context.js";
+import { stoppageOf } from "../context/stoppage.js";
 import { Engine } from "../engine.js";
-import { failureOf } from "../failure.js";
-import { configured, selectKnown } from "../lifecycle/known.js";
-import { stoppageOf } from "../lifecycle/stoppage.js";
-import { contextOf, type EngineOptions, NO_LOG, watchFor } from "../open-context.js";
-import type { TransferStatus } from "../status.js";
-import { configFault } from "./activity.js";
 import { Background } from "./background.js";
-import { Doorkeeper } from "./doorkeeper.js";
-import { Lookout } from "./lookout.js";
+import { ChangeMonitor } from "./change-monitor.js";
+import { GrantReconciler } from "./grant-reconciler.js";
 import { SCHEDULE_ACTOR, Scheduler } from "./scheduler.js";
 import { StatusCache } from "./status-cache.js";
 
@@ -31,8 +31,8 @@ export class Service {
   readonly #stopping = new AbortController();
   readonly #background = new Background((actor) => this.#contextFor(actor));
   readonly #scheduler = new Scheduler(this.#background);
-  readonly #lookout = new Lookout(this.#background);
-  readonly #doorkeeper = new Doorkeeper(this.#background);
+  readonly #changeMonitor = new ChangeMonitor(this.#background);
+  readonly #grantReconciler = new GrantReconciler(this.#background);
   readonly #statuses = new StatusCache();
   #state: State | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -82,9 +82,9 @@ export class Service {
     try {
       const context = this.#contextFor(SCHEDULE_ACTOR);
       this.#reportConfig(context);
-      this.#doorkeeper.tick(context);
+      this.#grantReconciler.tick(context);
       this.#scheduler.tick(context, this.#watch.editedAt);
-      this.#lookout.tick(context);
+      this.#changeMonitor.tick(context);
       void this.#background.start(SCHEDULE_ACTOR, (own) => sendAlerts(own, "due"));
       this.#lastFault = undefined;
     } catch (error) {
@@ -118,11 +118,11 @@ export class Service {
     this.#state = undefined;
   }
 
-  #owe(scope: Scope, errand: Pick<Errand, "kind" | "actor" | "consent">): void {
-    const { state, config } = this.#contextFor(errand.actor);
+  #owe(scope: Scope, queued: Pick<QueuedRun, "kind" | "actor" | "consent">): void {
+    const { state, config } = this.#contextFor(queued.actor);
     const selected = select(config, scope).filter((one) => !stoppageOf(state, one));
     state.transaction(() => {
-      for (const one of selected) state.errands.add({ ...errand, entity: state.entities.register(namesOf(one)) });
+      for (const one of selected) state.queuedRuns.add({ ...queued, entity: state.entities.register(namesOf(one)) });
     });
     this.tick();
   }

@@ -1,10 +1,10 @@
 import { type Config, namesOf, type Selected } from "../../config/config.js";
 import { MINUTE, SECOND } from "../../domain/duration.js";
 import { timeOf } from "../../domain/phrases.js";
-import type { Context } from "../context.js";
-import { SILENT_AFTER, Slots } from "../slots.js";
-import type { EntityStatus, TransferStatus } from "../status.js";
-import { byTransfer, CHECKS_AT_ONCE, StatusCheck, waitForChecks } from "../status-checks.js";
+import type { EntityStatus, TransferStatus } from "../commands/status.js";
+import { byTransfer, CHECKS_AT_ONCE, StatusCheck, waitForChecks } from "../commands/status-checks.js";
+import { SILENT_AFTER, Slots } from "../connections/slots.js";
+import type { Context } from "../context/context.js";
 
 /** The longest that a request waits for checks whose connections do answer. */
 const LONGEST_WAIT = 5 * SECOND;

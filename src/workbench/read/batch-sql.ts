@@ -1,4 +1,5 @@
-import { type Column, foldName, sqlType } from "../../domain/column-type.js";
+import { sqlType } from "../../domain/column-type.js";
+import { type Column, foldName } from "../../domain/type-model.js";
 import { ALWAYS } from "./conversion.js";
 import type { Field, Table } from "./table.js";
 

@@ -1,5 +1,6 @@
-import { type Column, type ColumnType, sqlType } from "../../domain/column-type.js";
-import type { Workbench } from "../workbench.js";
+import { sqlType } from "../../domain/column-type.js";
+import type { Column, ColumnType } from "../../domain/type-model.js";
+import type { Workbench } from "../session/workbench.js";
 import { BadFileError, excerpt } from "./bad-file.js";
 import { batchColumns, fileIsAmong, losslessSql, spellingSql } from "./batch-sql.js";
 import { ALWAYS } from "./conversion.js";

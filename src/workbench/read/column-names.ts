@@ -1,5 +1,5 @@
 import { ADDED_PREFIX, LOADED_AT } from "../../domain/added-columns.js";
-import { foldName } from "../../domain/column-type.js";
+import { foldName } from "../../domain/type-model.js";
 import { BadFileError } from "./bad-file.js";
 
 /**

@@ -1,9 +1,10 @@
-import { type ColumnType, foldName, sqlType } from "../../domain/column-type.js";
+import { sqlType } from "../../domain/column-type.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
 import { quoted } from "../../domain/phrases.js";
-import { literal } from "../sql.js";
-import type { Workbench } from "../workbench.js";
+import { type ColumnType, foldName } from "../../domain/type-model.js";
+import type { Workbench } from "../session/workbench.js";
+import { literal } from "../sql/sql.js";
 import { excerpt } from "./bad-file.js";
 import type { ScannedColumn } from "./scanner.js";
 import { slotName, unescapeText } from "./spool-format.js";

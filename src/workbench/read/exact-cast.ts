@@ -1,3 +1,4 @@
+import { sqlType, widen } from "../../domain/column-type.js";
 import {
   type Column,
   type ColumnType,
@@ -5,11 +6,9 @@ import {
   isNested,
   MAX_PRECISION,
   type NestedType,
-  sqlType,
   TEXT,
-  widen,
-} from "../../domain/column-type.js";
-import { identifier, literal } from "../sql.js";
+} from "../../domain/type-model.js";
+import { identifier, literal } from "../sql/sql.js";
 import { ALWAYS, allOf, type Conversion, proven, unlessNull } from "./conversion.js";
 import { quoteNumbers } from "./json/nested-sql.js";
 import { parseText } from "./parse-text.js";

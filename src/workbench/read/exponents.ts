@@ -1,5 +1,5 @@
-import { type ColumnType, MAX_PRECISION } from "../../domain/column-type.js";
-import { NUMBER, STRING_BODY } from "../json-text.js";
+import { type ColumnType, MAX_PRECISION } from "../../domain/type-model.js";
+import { NUMBER, STRING_BODY } from "../sql/json-text.js";
 
 /** The most digits of a decimal that DuckDB keeps in 64 bits. */
 const SHORT_PRECISION = 18;

@@ -1,11 +1,12 @@
 import { createWriteStream } from "node:fs";
 import { rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
-import { type Column, type ColumnType, TEXT, typeOfSql, UNKNOWN } from "../../domain/column-type.js";
+import { typeOfSql } from "../../domain/column-type.js";
 import { messageOf, writingTo } from "../../domain/errors.js";
-import { isAboutTheFile } from "../faults.js";
-import { isTooDeepToType } from "../nesting.js";
-import type { Workbench } from "../workbench.js";
+import { type Column, type ColumnType, TEXT, UNKNOWN } from "../../domain/type-model.js";
+import { isAboutTheFile } from "../session/faults.js";
+import type { Workbench } from "../session/workbench.js";
+import { isTooDeepToType } from "../sql/nesting.js";
 import { BadFileError } from "./bad-file.js";
 import type { FileBytes } from "./bytes/file-bytes.js";
 import { ownColumns } from "./column-names.js";

@@ -1,4 +1,4 @@
-import type { Workbench } from "../workbench.js";
+import type { Workbench } from "../session/workbench.js";
 import { BadFileError } from "./bad-file.js";
 import { int96Columns, type SchemaNode, storedRows } from "./parquet-schema.js";
 

@@ -1,7 +1,7 @@
-import { MAX_PRECISION } from "../../domain/column-type.js";
-import { MAX_TYPED_DEPTH } from "../nesting.js";
-import { pathList } from "../sql.js";
-import type { Workbench } from "../workbench.js";
+import { MAX_PRECISION } from "../../domain/type-model.js";
+import type { Workbench } from "../session/workbench.js";
+import { MAX_TYPED_DEPTH } from "../sql/nesting.js";
+import { pathList } from "../sql/sql.js";
 import { BadFileError } from "./bad-file.js";
 import { distinctNames } from "./column-names.js";
 import { MAX_COLUMNS, MAX_DEPTH, MAX_PARQUET_LISTS, tooDeep, tooManyColumns } from "./limits.js";

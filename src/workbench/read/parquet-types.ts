@@ -1,5 +1,5 @@
-import type { ColumnType } from "../../domain/column-type.js";
-import { literal } from "../sql.js";
+import type { ColumnType } from "../../domain/type-model.js";
+import { literal } from "../sql/sql.js";
 
 /**
  * For each date and microsecond timestamp in a type, depth first: SQL for whether a value has one there that is

@@ -1,5 +1,6 @@
-import { type ColumnType, sqlType } from "../../domain/column-type.js";
-import { literal } from "../sql.js";
+import { sqlType } from "../../domain/column-type.js";
+import type { ColumnType } from "../../domain/type-model.js";
+import { literal } from "../sql/sql.js";
 import { type Conversion, proven, unlessNull } from "./conversion.js";
 import { scaledDecimal } from "./exponents.js";
 

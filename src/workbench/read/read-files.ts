@@ -1,9 +1,9 @@
-import { type Column, type ColumnType, foldName, UNKNOWN } from "../../domain/column-type.js";
 import { hasName } from "../../domain/entitlement.js";
 import { explain } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
 import { listed, quoted } from "../../domain/phrases.js";
-import type { Workbench } from "../workbench.js";
+import { type Column, type ColumnType, foldName, UNKNOWN } from "../../domain/type-model.js";
+import type { Workbench } from "../session/workbench.js";
 import { BadFileError } from "./bad-file.js";
 import { withBytes } from "./bytes/file-bytes.js";
 import { detectFormat } from "./bytes/format.js";

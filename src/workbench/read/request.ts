@@ -1,5 +1,5 @@
-import type { Column } from "../../domain/column-type.js";
 import type { FileOptions } from "../../domain/file-options.js";
+import type { Column } from "../../domain/type-model.js";
 import type { BadFileError } from "./bad-file.js";
 import type { Warning } from "./warnings.js";
 

@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
 import type { Piscina } from "piscina";
 import { SECOND } from "../../domain/duration.js";
-import type { Workbench } from "../workbench.js";
+import type { Workbench } from "../session/workbench.js";
 import { extensionOf } from "./bytes/format.js";
 import { MIB } from "./limits.js";
 import type { InputFile } from "./request.js";

@@ -1,5 +1,5 @@
-import type { ColumnType } from "../../domain/column-type.js";
 import type { FileOptions } from "../../domain/file-options.js";
+import type { ColumnType } from "../../domain/type-model.js";
 import type { RecordScanner } from "./bytes/feed.js";
 import type { JsonShape } from "./json/shape.js";
 import type { RowBuffer } from "./row-buffer.js";

@@ -1,6 +1,7 @@
-import { type Column, type ColumnType, fallback, foldName, TEXT } from "../../domain/column-type.js";
+import { fallback } from "../../domain/column-type.js";
 import { widenSpelled } from "../../domain/spelling.js";
-import { isTooDeepToType } from "../nesting.js";
+import { type Column, type ColumnType, foldName, TEXT } from "../../domain/type-model.js";
+import { isTooDeepToType } from "../sql/nesting.js";
 import type { ReadRequest } from "./request.js";
 import type { Table } from "./table.js";
 

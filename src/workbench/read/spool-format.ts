@@ -1,4 +1,4 @@
-import { literal, pathList } from "../sql.js";
+import { literal, pathList } from "../sql/sql.js";
 import { MIB } from "./limits.js";
 
 // Every text file is copied to this one plain form, so that nothing rests on how DuckDB forgives or guesses: it drops

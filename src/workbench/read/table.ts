@@ -1,4 +1,4 @@
-import type { ColumnType } from "../../domain/column-type.js";
+import type { ColumnType } from "../../domain/type-model.js";
 import type { Conversion } from "./conversion.js";
 import type { InputFile } from "./request.js";
 

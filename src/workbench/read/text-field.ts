@@ -1,6 +1,7 @@
-import { type ColumnType, sqlType, TEXT, widen } from "../../domain/column-type.js";
+import { sqlType, widen } from "../../domain/column-type.js";
 import type { FileOptions } from "../../domain/file-options.js";
-import { literal } from "../sql.js";
+import { type ColumnType, TEXT } from "../../domain/type-model.js";
+import { literal } from "../sql/sql.js";
 import { allOf, type Conversion, proven, unlessNull } from "./conversion.js";
 import { parseWithFormat } from "./date-formats.js";
 import { exactCast } from "./exact-cast.js";

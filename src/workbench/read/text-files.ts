@@ -1,5 +1,5 @@
 import type { FileOptions } from "../../domain/file-options.js";
-import type { Workbench } from "../workbench.js";
+import type { Workbench } from "../session/workbench.js";
 import type { FileBytes } from "./bytes/file-bytes.js";
 import { ownColumns } from "./column-names.js";
 import { CsvScanner } from "./csv/csv-scanner.js";

@@ -1,5 +1,5 @@
-import { foldName } from "../../domain/column-type.js";
 import { counted, quoted } from "../../domain/phrases.js";
+import { foldName } from "../../domain/type-model.js";
 import type { Table } from "./table.js";
 
 /** What some files have in common, in the words of the first. The state may have one as its sentence alone. */

@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { ADDED_PREFIX, FILE, FILE_MODIFIED, LOADED_AT, ROW } from "../../domain/added-columns.js";
-import { type Column, foldName, sqlType, TEXT } from "../../domain/column-type.js";
+import { sqlType } from "../../domain/column-type.js";
 import { hasName } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { FILE_COLUMN } from "../../domain/schema.js";
-import { identifier, instant, literal, microseconds, SCRATCH_PARQUET } from "../sql.js";
-import type { Workbench } from "../workbench.js";
+import { type Column, foldName, TEXT } from "../../domain/type-model.js";
+import type { Workbench } from "../session/workbench.js";
+import { identifier, instant, literal, microseconds, SCRATCH_PARQUET } from "../sql/sql.js";
 import { batchColumns, fileIsAmong, lookUpByFile, spellingSql, valueSql } from "./batch-sql.js";
 import { MIB } from "./limits.js";
 import type { Part, ReadRequest } from "./request.js";

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { commitKey, folderOf } from "../../../connectors/delta/layout.js";
 import { schemaStringOf } from "../../../connectors/delta/types.js";
-import { describe } from "../../../src/workbench/conform.js";
-import { identifier, parquet } from "../../../src/workbench/sql.js";
-import { Workbench } from "../../../src/workbench/workbench.js";
+import { describe } from "../../../src/workbench/rows/conform.js";
+import { Workbench } from "../../../src/workbench/session/workbench.js";
+import { identifier, parquet } from "../../../src/workbench/sql/sql.js";
 import { bucketPlace, type FilePlace, folderPlace } from "../places.js";
 import { scratchFolder } from "../stores.js";
 

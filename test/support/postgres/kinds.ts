@@ -1,4 +1,4 @@
-import { identifier } from "../../../src/workbench/sql.js";
+import { identifier } from "../../../src/workbench/sql/sql.js";
 import { openShare } from "../open-tables.js";
 import { scratchFolder } from "../stores.js";
 import type { ShareKind, SharePlace } from "../table-shares.js";

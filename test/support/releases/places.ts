@@ -1,7 +1,7 @@
 // The sources and the shares that the fixtures `-shares` and `-unfinished` have, and how a consumer reads each share.
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { parquet } from "../../../src/workbench/sql.js";
+import { parquet } from "../../../src/workbench/sql/sql.js";
 import { queryFile } from "../duckdb-file.js";
 import { bucketPlace, folderPlace } from "../places.js";
 import { scratchFolder } from "../stores.js";

@@ -2,7 +2,7 @@
 import { expect, vi } from "vitest";
 import { HOUR } from "../../../src/domain/duration.js";
 import { FreshetError } from "../../../src/domain/errors.js";
-import { LOCAL_POOL } from "../../../src/engine/units/pool.js";
+import { LOCAL_POOL } from "../../../src/engine/tasks/pool.js";
 import { intercepting } from "../share-faults.js";
 import { inLanding, PLACES, TABLE_SHARES } from "./places.js";
 import { createReleaseProject, MADE_AT, ordersOf, requireSuccess } from "./project.js";
@@ -83,7 +83,7 @@ export async function makeUnfinished() {
     expect(statusOf(await project.engine(pausing(one, stagesSlice)).backfill(one, { range }))).toBe("paused");
 
   const full = scope("duckdb", "paused_full");
-  const shape = vi.spyOn(LOCAL_POOL, "shape").mockReturnValue({ files: 2, atOnce: 1 });
+  const shape = vi.spyOn(LOCAL_POOL, "unitSize").mockReturnValue({ files: 2, atOnce: 1 });
   const reading = pausing(full, (name) => name === "read", "source");
   expect(statusOf(await project.engine(reading).backfill(full))).toBe("paused");
   shape.mockRestore();

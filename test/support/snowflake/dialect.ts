@@ -1,4 +1,4 @@
-import { identifier, literal } from "../../../src/workbench/sql.js";
+import { identifier, literal } from "../../../src/workbench/sql/sql.js";
 import { cast, declared, toDuckdb } from "./data-types.js";
 import { NAME, PART, type Statement, splitOutside, unknown } from "./sql-text.js";
 

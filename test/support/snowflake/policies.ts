@@ -1,5 +1,5 @@
 // Policies and tags. A policy binds every role, the table's owner included, in SELECT and DELETE but not in INSERT.
-import { literal } from "../../../src/workbench/sql.js";
+import { literal } from "../../../src/workbench/sql/sql.js";
 import { type Described, type Session, sqlOf } from "./account.js";
 import { listing, type Rule } from "./answers.js";
 import { held, translate, unheld } from "./dialect.js";

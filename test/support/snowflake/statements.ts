@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { literal, parquet } from "../../../src/workbench/sql.js";
+import { literal, parquet } from "../../../src/workbench/sql/sql.js";
 import { type Session, sqlOf } from "./account.js";
 import { type Answer, counting, listing, type Rule } from "./answers.js";
 import { CATALOG } from "./catalog.js";

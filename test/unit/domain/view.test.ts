@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { DEFAULTS, fingerprintOf } from "../../../src/domain/definition.js";
 import { hashedLike, tableUnder, upgradedBaseline, viewChanges } from "../../../src/domain/view.js";
-import { valuesTag } from "../../../src/engine/table-share/from-table/position.js";
+import { valuesTag } from "../../../src/engine/sources/tables/position.js";
 
 const OWN = { identity: "7", text: "FROM low", columns: ["n INTEGER"] };
 const hashes = (view) => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { parquet } from "../../../src/workbench/sql.js";
+import { parquet } from "../../../src/workbench/sql/sql.js";
 import { useReader } from "./reader.js";
 
 const { read, refusal, query } = useReader();

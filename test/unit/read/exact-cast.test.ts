@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { sqlType, typeOfSql, UNKNOWN } from "../../../src/domain/column-type.js";
+import { sqlType, typeOfSql } from "../../../src/domain/column-type.js";
+import { UNKNOWN } from "../../../src/domain/type-model.js";
 import { exactCast } from "../../../src/workbench/read/exact-cast.js";
-import { literal } from "../../../src/workbench/sql.js";
+import { literal } from "../../../src/workbench/sql/sql.js";
 import { useReader } from "./reader.js";
 
 const { query } = useReader();

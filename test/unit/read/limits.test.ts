@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { MAX_COLUMNS, MAX_DEPTH, MAX_RECORD_BYTES, MIB } from "../../../src/workbench/read/limits.js";
 import { readFiles } from "../../../src/workbench/read/read-files.js";
-import { Workbench } from "../../../src/workbench/workbench.js";
+import { Workbench } from "../../../src/workbench/session/workbench.js";
 import { useReader } from "./reader.js";
 
 const { read, refusal, place, folder } = useReader();

@@ -2,11 +2,12 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
-import { parseOverride, sqlType, TEXT, UNKNOWN, widen } from "../../../src/domain/column-type.js";
+import { parseOverride, sqlType, widen } from "../../../src/domain/column-type.js";
+import { TEXT, UNKNOWN } from "../../../src/domain/type-model.js";
 import { readFiles } from "../../../src/workbench/read/read-files.js";
 import { describeWarnings } from "../../../src/workbench/read/warnings.js";
-import { identifier, parquet } from "../../../src/workbench/sql.js";
-import { Workbench } from "../../../src/workbench/workbench.js";
+import { Workbench } from "../../../src/workbench/session/workbench.js";
+import { identifier, parquet } from "../../../src/workbench/sql/sql.js";
 
 export const MODIFIED = 1_700_000_000_123.456;
 

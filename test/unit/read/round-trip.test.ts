@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { sqlType, UNKNOWN, widen } from "../../../src/domain/column-type.js";
-import { literal } from "../../../src/workbench/sql.js";
+import { sqlType, widen } from "../../../src/domain/column-type.js";
+import { UNKNOWN } from "../../../src/domain/type-model.js";
+import { literal } from "../../../src/workbench/sql/sql.js";
 import { useReader } from "./reader.js";
 
 const { read } = useReader();

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { ScanAhead, WORTH_A_THREAD } from "../../../src/workbench/read/scan-ahead.js";
-import { Workbench } from "../../../src/workbench/workbench.js";
+import { Workbench } from "../../../src/workbench/session/workbench.js";
 import { MODIFIED, useReader } from "./reader.js";
 
 const { read, refusal, place, folder } = useReader();

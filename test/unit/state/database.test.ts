@@ -114,7 +114,7 @@ test("the backfills of the first format become records, and an unfinished one ke
 
   const { backfills } = openState(stateDir);
   expect(backfills.list({ entities: [1, 2, 3, 4] }).reverse()).toMatchObject([
-    { status: "running", building: true, createdAt: 5, impact: null, terms: { mode: "full" } },
+    { status: "running", building: true, createdAt: 5, impact: null, options: { mode: "full" } },
     { status: "failed", building: true },
     { status: "succeeded", building: false },
     { status: "cancelled", building: false },

@@ -1,4 +1,4 @@
-import { foldName } from "../../../domain/column-type.js";
+import { foldName } from "../../../domain/type-model.js";
 import { excerpt } from "../bad-file.js";
 import { distinctNames } from "../column-names.js";
 import type { ScannedColumn, ScanTarget } from "../scanner.js";

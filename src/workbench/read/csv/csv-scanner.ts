@@ -1,5 +1,5 @@
-import { foldName } from "../../../domain/column-type.js";
 import { counted, quoted } from "../../../domain/phrases.js";
+import { foldName } from "../../../domain/type-model.js";
 import { BadFileError, excerpt } from "../bad-file.js";
 import { distinctNames } from "../column-names.js";
 import { MAX_RECORD_BYTES, MIB, recordTooLong, tooManyColumns } from "../limits.js";

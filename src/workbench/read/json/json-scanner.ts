@@ -1,4 +1,4 @@
-import { foldName, TEXT } from "../../../domain/column-type.js";
+import { foldName, TEXT } from "../../../domain/type-model.js";
 import { BadFileError, excerpt } from "../bad-file.js";
 import { distinctNames } from "../column-names.js";
 import { MAX_COLUMNS, MAX_RECORD_BYTES, recordTooLong, tooDeep, tooManyColumns } from "../limits.js";

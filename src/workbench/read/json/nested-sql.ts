@@ -1,5 +1,6 @@
-import { type ColumnType, foldField, sqlType } from "../../../domain/column-type.js";
-import { literal } from "../../sql.js";
+import { sqlType } from "../../../domain/column-type.js";
+import { type ColumnType, foldField } from "../../../domain/type-model.js";
+import { literal } from "../../sql/sql.js";
 import { withoutOddExponents } from "../exponents.js";
 import { Shape } from "../values/shapes.js";
 import type { JsonShape } from "./shape.js";

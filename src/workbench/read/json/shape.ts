@@ -1,4 +1,4 @@
-import { type Column, type ColumnType, foldField } from "../../../domain/column-type.js";
+import { type Column, type ColumnType, foldField } from "../../../domain/type-model.js";
 import { MAX_NESTED_FIELDS } from "../limits.js";
 import { Profile } from "../values/profile.js";
 import { readingOf } from "../values/reading.js";

@@ -1,5 +1,5 @@
-import { foldName, TEXT } from "../../../domain/column-type.js";
 import { isWhole, keepsSpelling } from "../../../domain/spelling.js";
+import { foldName, TEXT } from "../../../domain/type-model.js";
 import { excerpt } from "../bad-file.js";
 import type { ScannedColumn } from "../scanner.js";
 import type { Profile } from "./profile.js";

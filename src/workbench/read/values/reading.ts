@@ -1,4 +1,4 @@
-import { type ColumnType, MAX_PRECISION, TEXT, UNKNOWN } from "../../../domain/column-type.js";
+import { type ColumnType, MAX_PRECISION, TEXT, UNKNOWN } from "../../../domain/type-model.js";
 import type { Profile } from "./profile.js";
 import { type Extent, Shape } from "./shapes.js";
 

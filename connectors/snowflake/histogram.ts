@@ -1,0 +1,26 @@
+import type { TimeHistogram } from "../../src/domain/bound.js";
+import type { Column } from "../../src/domain/type-model.js";
+import { asHistogram, QUARTER_SECONDS, type Quarter } from "../../src/workbench/rows/histogram.js";
+import type { HeldColumn } from "./catalog.js";
+import { inUtc, requireColumn } from "./expressions.js";
+import type { Session } from "./session.js";
+
+/** Of a column of a table or a view. */
+export async function histogram(
+  session: Session,
+  table: string,
+  held: readonly HeldColumn[],
+  column: Column,
+): Promise<TimeHistogram> {
+  const moment = inUtc(requireColumn(held, column.name));
+  // TIME_SLICE cuts nothing but a TIMESTAMP_NTZ into minutes.
+  const slice = `TIME_SLICE(CAST(${moment} AS TIMESTAMP_NTZ(9)), ${QUARTER_SECONDS / 60}, 'MINUTE')`;
+  const quarters: Quarter[] = [];
+  await session.stream(
+    `SELECT CAST(DATE_PART(EPOCH_SECOND, ${slice}) AS VARCHAR), CAST(COUNT(*) AS VARCHAR) FROM ${table} GROUP BY 1`,
+    ([start, n]) => {
+      if (start && n) quarters.push({ start, n });
+    },
+  );
+  return asHistogram(quarters);
+}

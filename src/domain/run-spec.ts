@@ -1,0 +1,241 @@
+import type { BackfillOptions } from "./backfill.js";
+import {
+  type Circumstances,
+  type Consent,
+  consentInForce,
+  flagsOf,
+  joinConsents,
+  type StoredConsent,
+  supersededBlocker,
+} from "./consent.js";
+import { contentFingerprint, type Definition, syncDefinition } from "./definition.js";
+import { narrowest } from "./entitlement.js";
+import type { Generation } from "./generation.js";
+import { commandFor } from "./phrases.js";
+import type { Blocker, RunKind, Trigger } from "./plan.js";
+import { isOfView, type Reason } from "./reasons.js";
+import type { Names } from "./run.js";
+
+/** Where an entity stands, by its config, its state and its share's mark. */
+export interface EntitySnapshot {
+  readonly names: Names;
+  readonly definition: Definition;
+  readonly fingerprint: string;
+  /** The generation that the share holds. */
+  readonly live: Generation | undefined;
+  readonly previous: Generation | undefined;
+  /** What the latest range backfill or repair took out of it, the last publication first. A rollback starts here. */
+  readonly displaced: readonly Generation[];
+  /** What the share holds instead, if this state can't account for it. Only Freshet leaves a mark. */
+  readonly untracked: UntrackedData | undefined;
+  readonly reasons: readonly Reason[];
+  readonly onChange: "recommend" | "pause" | "auto";
+  readonly autoSuspended: boolean;
+  readonly flag: Flag | undefined;
+  /** The `backfillOnNextRun` labels that wait to be honoured. */
+  readonly labels: readonly string[];
+  /** A backfill or rollback of this definition that was cut off. */
+  readonly cutOff: (OnRecord & { readonly kind: "backfill" | "rollback" }) | undefined;
+  /** A full backfill that is paused, or has given way to this run. */
+  readonly underWay: { readonly id: string; readonly status: string } | undefined;
+  readonly warnings: readonly string[];
+}
+
+/** "Backfill on next run". Setting it again gives it a new id, which a backfill already under way won't use up. */
+export interface Flag {
+  readonly id: string;
+  readonly consent: StoredConsent | undefined;
+  /** For the record of the backfill that it leads to. */
+  readonly description: string | null;
+}
+
+/** A backfill that the state has already. */
+export interface OnRecord {
+  readonly id: string;
+  readonly fingerprint: string;
+  readonly consent: StoredConsent;
+}
+
+export interface UntrackedData {
+  readonly mark?: string;
+  /** The best guess at what built it. */
+  readonly definition: Definition;
+}
+
+/** What a command asks for. */
+export interface Request {
+  readonly kind: "run" | "backfill" | "rollback";
+  readonly consent: Consent;
+  /** Of a backfill that someone has asked for. */
+  readonly options?: BackfillOptions;
+  readonly record?: OnRecord;
+}
+
+/** One run to plan. */
+export interface RunSpec extends Pick<Request, "options" | "record"> {
+  readonly kind: RunKind;
+  readonly trigger: Trigger | null;
+  /** What the data is delivered under. */
+  readonly definition: Definition;
+  /** Set when there is nothing to plan. */
+  readonly refusal?: Blocker;
+  readonly given: Consent;
+  readonly stored: readonly StoredConsent[];
+}
+
+export function hasReason({ reasons }: Pick<EntitySnapshot, "reasons">, code: Reason["code"]): boolean {
+  return reasons.some((reason) => reason.code === code);
+}
+
+export function isFlagged({ flag, labels }: Pick<EntitySnapshot, "flag" | "labels">): boolean {
+  return flag !== undefined || labels.length > 0;
+}
+
+/** The run that a request leads to, and the sync that it falls through to if that one is blocked. */
+export function runSpecsFor(snapshot: EntitySnapshot, request: Request): readonly [RunSpec, RunSpec?] {
+  const orders = requestedSpecs(snapshot, request);
+  const refusal = supersededBlocker(request.consent, snapshot.fingerprint);
+  // A backfill that the run would have resumed stays as it is.
+  return refusal ? [{ ...orders[0], record: request.record, refusal }] : orders;
+}
+
+function requestedSpecs(snapshot: EntitySnapshot, request: Request): readonly [RunSpec, RunSpec?] {
+  const { options, record } = request;
+  if (options && options.mode !== "full") return [revisionSpec(snapshot, request)];
+  const trigger = request.kind === "run" ? triggerOf(snapshot) : (options?.trigger ?? "requested");
+  if (trigger === undefined) return [syncSpec(snapshot, request)];
+
+  const { cutOff, flag, untracked } = snapshot;
+  const kind = request.kind === "run" ? (cutOff?.kind ?? "backfill") : request.kind;
+  const resumed = record ?? (cutOff?.kind === kind ? cutOff : undefined);
+  const stored = [kind === "backfill" ? flag?.consent : undefined, resumed?.consent];
+  const spec: RunSpec = {
+    kind,
+    trigger,
+    options,
+    record: request.kind === "run" ? resumed : record,
+    definition: kind === "rollback" ? rollbackDefinition(snapshot) : snapshot.definition,
+    refusal:
+      kind === "rollback"
+        ? rollbackRefusal(snapshot)
+        : request.kind === "run"
+          ? (waitFor(snapshot) ?? outdatedFlag(snapshot, trigger))
+          : undefined,
+    given: request.consent,
+    // Consent in a state that has fallen behind its share was given to something else.
+    stored: untracked?.mark === undefined ? stored.filter((consent) => consent !== undefined) : [],
+  };
+  const sync = request.kind === "run" && canSync(snapshot) ? syncSpec(snapshot, request) : undefined;
+  return sync && !sync.refusal ? [spec, sync] : [spec];
+}
+
+/** Whether an order changes part of the live generation, rather than adding to it or replacing it. */
+export function isRevision({ options }: Pick<RunSpec, "options">): boolean {
+  return options !== undefined && options.mode !== "full";
+}
+
+export function consentFor({ stored, given }: RunSpec, circumstances: Circumstances): Consent {
+  return joinConsents([...stored.map((one) => consentInForce(one, circumstances)), given]);
+}
+
+/** Stands in the way of everything but a backfill with `--adopt`, while the state can't vouch for the share. */
+export function ownershipBlocker(snapshot: EntitySnapshot, given: Consent = {}): Blocker | undefined {
+  const adopt = commandFor("backfill", snapshot.names, `--full ${flagsOf({ ...given, adopt: true })}`);
+  const missing = snapshot.reasons.find(({ code }) => code === "stateMissing");
+  if (missing) {
+    const ways = `Bring the state back with \`freshet state restore FILE\`, or rebuild from the share with ${adopt}.`;
+    return { code: "foreignData", message: `stateMissing: ${missing.message} ${ways}` };
+  }
+  if (!snapshot.untracked) return undefined;
+  const place = snapshot.definition.shareLocation;
+  return {
+    code: "foreignData",
+    message: `${place} holds data that Freshet didn't write. Choose another target, or replace it with ${adopt}.`,
+  };
+}
+
+/** Nothing can be decided about a share that the state has lost, whatever the consent. */
+export function lostStateBlocker(snapshot: EntitySnapshot): Blocker | undefined {
+  return hasReason(snapshot, "stateMissing") ? ownershipBlocker(snapshot) : undefined;
+}
+
+function triggerOf(snapshot: EntitySnapshot): Trigger | undefined {
+  const { live, reasons, onChange, autoSuspended } = snapshot;
+  if (snapshot.cutOff && !snapshot.untracked) return "resumed";
+  if (snapshot.underWay && canSync(snapshot)) return undefined;
+  if (hasReason(snapshot, "shareLocation")) return "newPlace";
+  if (live?.publishedAt == null || hasReason(snapshot, "stateMissing")) return "firstRun";
+  if (isFlagged(snapshot)) return "flagged";
+  return reasons.length > 0 && onChange === "auto" && !autoSuspended ? "auto" : undefined;
+}
+
+function canSync(snapshot: EntitySnapshot): boolean {
+  return snapshot.live?.publishedAt != null && !hasReason(snapshot, "stateMissing");
+}
+
+/** A flag that was confirmed for one definition doesn't rebuild under a later edit, unless something else asks for that. */
+function outdatedFlag(snapshot: EntitySnapshot, trigger: Trigger): Blocker | undefined {
+  const confirmed = trigger === "flagged" ? snapshot.flag?.consent?.confirmed : undefined;
+  if (confirmed === undefined || confirmed === contentFingerprint(snapshot.definition)) return undefined;
+  if (triggerOf({ ...snapshot, flag: undefined }) !== undefined) return undefined;
+  const again = commandFor("backfill", snapshot.names, "--next-run");
+  const problem = "The definition has changed since the backfill was flagged.";
+  return { code: "superseded", message: `${problem} Review the change, and flag it again with ${again}.` };
+}
+
+function waitFor({ underWay }: EntitySnapshot): Blocker | undefined {
+  if (!underWay) return undefined;
+  const { id, status } = underWay;
+  const next = status === "paused" ? `Go on with \`freshet backfills resume ${id}\`, or cancel it.` : "Let it finish.";
+  return { code: "overlap", message: `The backfill ${id} that builds this entity is ${status}. ${next}` };
+}
+
+/** Slices are delivered as a sync would deliver them. `pause` doesn't stand in the way of the cure for its own cause. */
+function revisionSpec(snapshot: EntitySnapshot, request: Request): RunSpec {
+  const { options, record, consent } = request;
+  const reasons = snapshot.reasons.filter(({ code }) => !["drift", "upstream", "fileRewritten"].includes(code));
+  const paused = options?.mode === "range" && snapshot.live ? pauseBlocker({ ...snapshot, reasons }) : undefined;
+  return {
+    ...syncSpec(snapshot, request),
+    ...(options?.mode === "repair" && snapshot.live && { definition: snapshot.live.definition }),
+    kind: "backfill",
+    trigger: "requested",
+    options,
+    record,
+    refusal: ownershipBlocker(snapshot) ?? paused,
+    given: consent,
+    stored: record ? [record.consent] : [],
+  };
+}
+
+function syncSpec(snapshot: EntitySnapshot, { consent }: Request): RunSpec {
+  const definition = syncDefinition(snapshot.live?.definition ?? snapshot.definition, snapshot.definition);
+  return { kind: "sync", trigger: null, definition, refusal: pauseBlocker(snapshot), given: consent, stored: [] };
+}
+
+export function pauseBlocker(snapshot: EntitySnapshot): Blocker | undefined {
+  const cause = hasReason(snapshot, "sourceLocation")
+    ? "The source location has changed, and a sync would mix data from both."
+    : snapshot.onChange === "pause" && snapshot.reasons.length > 0
+      ? `A backfill is recommended, and ${snapshot.reasons.every(isOfView) ? "onViewChange" : "onChange"} is pause.`
+      : undefined;
+  const backfill = commandFor("backfill", snapshot.names, "--full");
+  return cause ? { code: "paused", message: `${cause} Run ${backfill}, revert the edit, or dismiss it.` } : undefined;
+}
+
+function rollbackDefinition({ live, displaced, previous, definition }: EntitySnapshot): Definition {
+  const restored = displaced.length > 0 ? live : previous;
+  if (!restored) return definition;
+  // It brings back nothing that the config now excludes.
+  return {
+    ...restored.definition,
+    ...narrowest(restored.definition, definition),
+    shareLocation: definition.shareLocation,
+  };
+}
+
+function rollbackRefusal(snapshot: EntitySnapshot): Blocker | undefined {
+  if (snapshot.previous || snapshot.displaced.length > 0) return ownershipBlocker(snapshot);
+  const message = "There is no previous generation. One is kept after each backfill, until keepPreviousFor ends.";
+  return ownershipBlocker(snapshot) ?? { code: "rollback", message };
+}

@@ -1,0 +1,50 @@
+import type { RecipientRecord } from "../../../../state/recipients.js";
+import { DAY, MINUTE } from "../../../domain/duration.js";
+import { type AccessRequest, hasExpired } from "../../../domain/recipient.js";
+import type { Context } from "../../context/context.js";
+import { Denial } from "./denial.js";
+import { RecipientSession } from "./recipient-session.js";
+
+const KEPT_FOR = 90 * DAY;
+const LONGEST_SUBJECT = 800;
+
+export type Asked = Pick<AccessRequest, "action" | "subject" | "address">;
+
+export interface Served<Result> extends Pick<AccessRequest, "version" | "files" | "bytes"> {
+  readonly result: Result;
+  /** Requests that have the same one share a line of the log. */
+  readonly once?: string;
+}
+
+/** The only way to a `Visit`. It refuses a recipient who no longer stands, and nothing is served until it is logged. */
+export async function authorize<Result>(
+  context: Context,
+  recipient: RecipientRecord,
+  asked: Asked,
+  work: (session: RecipientSession) => Promise<Served<Result>>,
+): Promise<Result> {
+  const { state, now } = context;
+  const subject = asked.subject.slice(0, LONGEST_SUBJECT);
+  try {
+    requireStanding(recipient, now());
+    const { result, once, ...facts } = await work(new RecipientSession(context, recipient));
+    state.transaction(() => {
+      state.accesses.deleteBefore(now() - KEPT_FOR);
+      state.accesses.add(recipient.id, now(), { ...asked, subject, outcome: "served", ...facts }, once);
+    });
+    return result;
+  } catch (error) {
+    const outcome = error instanceof Denial && error.reason !== "unknown" ? error.reason : "failed";
+    // Nobody can stop a revoked recipient from asking, so it mustn't be able to fill the disk.
+    const isShutOut = outcome === "revoked" || outcome === "expired";
+    const once = isShutOut ? `${recipient.id} ${outcome} ${Math.floor(now() / MINUTE)}` : undefined;
+    state.accesses.add(recipient.id, now(), { ...asked, subject, outcome }, once);
+    throw error;
+  }
+}
+
+function requireStanding(recipient: RecipientRecord, now: number): void {
+  const step = "Ask the provider for a new profile.";
+  if (recipient.isRevoked) throw new Denial("revoked", `The token has been revoked. ${step}`);
+  if (hasExpired(recipient, now)) throw new Denial("expired", `The token expired at ${recipient.expiresAt}. ${step}`);
+}

@@ -1,0 +1,41 @@
+import { DAY, parseDuration } from "../../../domain/duration.js";
+import { FreshetError } from "../../../domain/errors.js";
+import { parseInstant } from "../../../domain/instant.js";
+import { quoted } from "../../../domain/phrases.js";
+import { SHARING_PATH } from "../../../domain/recipient.js";
+
+const USUAL_LIFETIME = 365 * DAY;
+const LAST_INSTANT = Date.parse("9999-12-31T23:59:59Z");
+const EXAMPLE = `https://data.example.com${SHARING_PATH}`;
+
+export function usualEndpoint(publicUrl: string | undefined): string | undefined {
+  return publicUrl?.replace(/\/*$/, SHARING_PATH);
+}
+
+/** A URL without a path is taken for the service's own. One with a path is kept, since a proxy may map it. */
+export function endpointOf(text: string | undefined): string {
+  if (text === undefined) {
+    const step = `Give an endpoint, such as ${EXAMPLE}, or set \`publicUrl\`.`;
+    throw new FreshetError("usage", "Nothing says where the recipient reaches `freshet serve`.", step);
+  }
+  const url = URL.parse(text);
+  // The text isn't quoted, since it may have a password.
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash) {
+    const problem = "The endpoint must be an http or https URL, without a user, a query or a fragment.";
+    throw new FreshetError("usage", problem, `Give one such as ${EXAMPLE}.`);
+  }
+  return url.origin + (url.pathname.replace(/\/+$/, "") || SHARING_PATH);
+}
+
+/** From a duration, a date or time in UTC, or `never`. */
+export function expiryOf(text: string | undefined, now: number): string | null {
+  if (text === "never") return null;
+  const lifetime = text === undefined ? USUAL_LIFETIME : parseDuration(text);
+  const instant = lifetime === undefined ? parseInstant(text ?? "", "UTC") : now + lifetime;
+  if (instant !== undefined && instant > now && instant <= LAST_INSTANT) return new Date(instant).toISOString();
+  throw new FreshetError(
+    "usage",
+    `The expiry ${quoted(text ?? "")} is not a time to come.`,
+    "Give a duration such as 90d, a date such as 2030-06-30, or `never`.",
+  );
+}

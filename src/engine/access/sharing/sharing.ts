@@ -1,0 +1,194 @@
+import type { ConfigWatch } from "../../../config/watch.js";
+import { HOUR, SECOND } from "../../../domain/duration.js";
+import { quoted } from "../../../domain/phrases.js";
+import type { Connectors } from "../../../ports/connector.js";
+import type { ByteRange, Content } from "../../../ports/object-store.js";
+import type { PublishedFile, PublishedTable } from "../../../ports/published-table.js";
+import type { TableShare } from "../../../ports/table-share.js";
+import { shareConnection } from "../../connections/connection-watch.js";
+import { Slots } from "../../connections/slots.js";
+import { failureOf, hasCode } from "../../context/failure.js";
+import { type EngineOptions, watchFor, withContext } from "../../context/open-context.js";
+import { hashOf } from "../bearer.js";
+import { type Asked, authorize, type Served } from "./authorize.js";
+import { addressOf, type Offering, type TableName } from "./catalog.js";
+import { Denial } from "./denial.js";
+import type { RecipientSession } from "./recipient-session.js";
+import { type SignedTicket, TicketSigner } from "./tickets.js";
+import {
+  cannotRefresh,
+  noHistory,
+  pinVersion,
+  readerKey,
+  refreshTokenFor,
+  type VersionRequest,
+  versionInUse,
+} from "./versions.js";
+
+/** Reading a log's checkpoint takes a DuckDB. */
+const LOGS_AT_ONCE = 4;
+/** Nothing can take back a presigned URL, so this is how long one may outlast a revocation. */
+const PRESIGNED_LIFETIME = 50 * SECOND;
+/** How long after its URLs have expired a reader may still renew them. */
+const RENEWAL_GRACE = HOUR;
+const AGAIN = "Query the table again.";
+
+export interface SharingOptions extends EngineOptions {
+  /** How long a file's URL works, in milliseconds. Default: an hour. */
+  readonly urlLifetime?: number;
+  /** Send a bucket's files as a folder's are sent, in place of redirecting to presigned URLs. */
+  readonly proxyFiles?: boolean;
+}
+
+export interface SharedTable extends PublishedTable {
+  readonly name: TableName;
+  /** When the URLs of its files stop working. */
+  readonly expiresAt: number;
+  urlOf(file: PublishedFile): string;
+  /** Lets the recipient ask for this version again, after later commits. */
+  refreshToken(): string;
+}
+
+export interface SharedFile {
+  readonly size: number;
+  /** The caller consumes or destroys the body. */
+  read(range?: ByteRange): Promise<Content>;
+  /** A short-lived URL for a GET from the store itself. Undefined where Freshet is to send the file. */
+  presign(): Promise<string | undefined>;
+}
+
+/** What the Delta Sharing routes call. Each request reads the config and the state afresh, so a revocation counts at once. */
+export class Sharing {
+  readonly #options: SharingOptions;
+  readonly #watch: ConfigWatch;
+  readonly #signer = new TicketSigner();
+  readonly #logReaders = new Slots(LOGS_AT_ONCE);
+
+  constructor(connectors: Connectors, options: SharingOptions = {}) {
+    this.#options = options;
+    this.#watch = watchFor(connectors, options);
+  }
+
+  /** Does `work` for the recipient who has the token, and logs it. Throws a `Denial` for anyone else. */
+  attend<Result>(
+    token: string,
+    asked: Asked,
+    work: (session: RecipientSession) => Promise<Served<Result>>,
+  ): Promise<Result> {
+    return withContext(this.#watch, this.#options, "reads", (context) => {
+      const recipient = context.state.recipients.withHash(hashOf(token));
+      if (!recipient) throw new Denial("unknown", "The token is unknown. Ask the provider for a profile.");
+      return authorize(context, recipient, asked, work);
+    });
+  }
+
+  /** A table's latest version, or an earlier one that the recipient was given and is still reading. */
+  async table(session: RecipientSession, name: TableName, request: VersionRequest = {}): Promise<SharedTable> {
+    const offering = session.table(name);
+    const reader = readerKey(session, offering);
+    const inUse = versionInUse(session, this.#signer, reader, request);
+    const connection = shareConnection(session.recipient.share);
+    const table = await this.#logReaders.run({ connections: [connection] }, (watch) =>
+      withShare(session, (share) =>
+        watch.call(connection, async () => share.published?.(offering.target, inUse?.version)),
+      ),
+    );
+    if (inUse && table?.id !== inUse.tableId) throw request.refreshToken ? cannotRefresh() : noHistory();
+    if (!table) {
+      const problem = `${quoted(addressOf(offering))} isn't served: it has gone, or another writer has changed it.`;
+      session.context.log.warn(`${problem} \`freshet status\` says what to do.`);
+      throw new Denial("notFound", `The table ${quoted(addressOf(name))} isn't available. Tell the provider.`);
+    }
+    if ((request.version ?? table.version) !== table.version) throw noHistory();
+    return this.#offer(session, offering, table, request);
+  }
+
+  /**
+   * Gives `work` the file that a URL leads to. A later commit doesn't end the URL, so that a read
+   * under way can finish. A revocation, a retirement or the file's removal does.
+   */
+  withFile<Result>(
+    signed: SignedTicket,
+    address: string | undefined,
+    work: (file: SharedFile) => Promise<Result>,
+  ): Promise<Result> {
+    return withContext(this.#watch, this.#options, "reads", (context) => {
+      const ticket = this.#signer.verify(context.state, "file", signed);
+      const recipient = ticket && context.state.recipients.withId(ticket.recipient);
+      if (!recipient) throw new Denial("unknown", `The URL has been altered, or isn't this server's. ${AGAIN}`);
+      return authorize(context, recipient, { action: "file", subject: addressOf(ticket), address }, async (session) => {
+        const left = Number(signed.expires) - context.now();
+        if (left <= 0) throw new Denial("expired", `The URL has expired. ${AGAIN}`);
+        const { target } = session.table(ticket);
+        const lifetime = Math.min(left, PRESIGNED_LIFETIME);
+        const result = await work({
+          size: ticket.size,
+          read: (range) => readFile(session, target, ticket, range),
+          presign: async () =>
+            this.#options.proxyFiles
+              ? undefined
+              : withShare(session, async (share) => share.presignPublished?.(target, ticket.key, lifetime)),
+        });
+        // A reader fetches a file in many ranges.
+        return { result, version: ticket.version, files: 1, bytes: ticket.size, once: hashOf(signed.signature) };
+      });
+    });
+  }
+
+  #offer(
+    session: RecipientSession,
+    offering: Offering,
+    published: PublishedTable,
+    request: VersionRequest,
+  ): SharedTable {
+    const { context, recipient } = session;
+    const { urlLifetime = HOUR } = this.#options;
+    const { version } = published;
+    const tokenEnds = recipient.expiresAt ? Date.parse(recipient.expiresAt) : Infinity;
+    const expiresAt = Math.min(context.now() + urlLifetime, tokenEnds);
+    const renewal = { reader: readerKey(session, offering), tableId: published.id, version };
+    const until = expiresAt + RENEWAL_GRACE;
+    this.#signer.register(context.state);
+    if (request.version !== undefined) pinVersion(session, { ...renewal, until });
+    const { share, schema, table } = offering;
+    return {
+      ...published,
+      name: offering,
+      expiresAt,
+      urlOf: ({ key, size }) => {
+        const content = { recipient: recipient.id, share, schema, table, version, key, size };
+        const { ticket, ...proof } = this.#signer.sign("file", content, expiresAt);
+        return `${recipient.endpoint}/files/${ticket}?${new URLSearchParams(proof)}`;
+      },
+      refreshToken: () => refreshTokenFor(this.#signer, renewal, until),
+    };
+  }
+}
+
+async function withShare<Result>(
+  session: RecipientSession,
+  work: (share: TableShare) => Promise<Result>,
+): Promise<Result> {
+  const share = await session.openShare();
+  return work(share).finally(() => share.close());
+}
+
+/** The share stays open for as long as the body does. */
+async function readFile(
+  session: RecipientSession,
+  target: string,
+  { key, size }: Pick<PublishedFile, "key" | "size">,
+  range: ByteRange | undefined,
+): Promise<Content> {
+  const share = await session.openShare();
+  const close = (): Promise<unknown> => share.close().catch((error) => failureOf(session.context, error, target));
+  try {
+    if (!share.readPublished) throw new Error("A share that publishes must have readPublished");
+    const content = await share.readPublished(target, { key, size }, range);
+    content.body.once("close", close);
+    return content;
+  } catch (error) {
+    await close();
+    throw hasCode(error, "fileChanged") ? new Denial("notFound", `The file has been removed. ${AGAIN}`) : error;
+  }
+}

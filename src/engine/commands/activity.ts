@@ -1,0 +1,135 @@
+import { createHash } from "node:crypto";
+import { namesOf, type Selected, type Transfer } from "../../config/config.js";
+import { ConfigError, describeProblem, type Problem } from "../../config/problems.js";
+import type { ConfigWatch } from "../../config/watch.js";
+import type { FreshetError } from "../../domain/errors.js";
+import type { Blocker } from "../../domain/plan.js";
+import type { Run } from "../../domain/run.js";
+import { isFlagged } from "../../domain/run-spec.js";
+import { backfillBlockers } from "../backfills/blocked.js";
+import { type BackfillSummary, summaryOf } from "../backfills/view.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { type Headway, headwayOf } from "../context/journal.js";
+import { type Stoppage, stoppageOf } from "../context/stoppage.js";
+import { waitingLabels } from "../entity/snapshot.js";
+import { type Leftover, leftoversOf } from "../lifecycle/leftovers.js";
+import { earlierFailedRun } from "../run/failed-run.js";
+import { type ScheduleStanding, standingOf } from "./schedule.js";
+
+export type { Headway, ScheduleStanding };
+
+/** What is going on, from the state alone. It asks no source or share, so it is cheap enough to poll. */
+export interface Activity {
+  readonly config: ConfigStanding;
+  readonly transfers: readonly TransferActivity[];
+  /** Of every transfer, whatever the scope. */
+  readonly leftovers: readonly Leftover[];
+  /** Alerts that wait in the outbox, and how many of those have failed at least once. */
+  readonly alerts: { readonly waiting: number; readonly failing: number };
+}
+
+export interface ConfigStanding {
+  /** While the file is broken the last good config runs on. This says what is wrong with the file. */
+  readonly error: { readonly message: string; readonly problems: readonly Problem[] } | null;
+}
+
+export interface TransferActivity {
+  readonly name: string;
+  readonly source: string;
+  readonly share: string;
+  readonly timezone: string;
+  readonly schedule: ScheduleStanding | null;
+  /** Differs whenever its status, history or backfills may have changed. */
+  readonly revision: string;
+  readonly entities: readonly EntityActivity[];
+}
+
+export interface EntityActivity {
+  readonly name: string;
+  readonly running: boolean;
+  /** Set while nothing runs it. */
+  readonly stopped: Stoppage["state"] | null;
+  /** Of the step in hand, while it runs. */
+  readonly progress: Headway | null;
+  /** As a run or the service last found it. */
+  readonly recommended: boolean;
+  readonly onNextRun: boolean;
+  /** What blocked the backfill that the last run tried for a flag or `auto`, before it synced instead. */
+  readonly backfillBlockers: readonly Blocker[];
+  readonly lastRun: Run | null;
+  /** The last ordinary run, if it failed or was blocked, and `lastRun` is a later one that doesn't make up for it. */
+  readonly failedRun: Run | null;
+  readonly lastSuccessAt: string | null;
+  /** Those that are scheduled, running or paused. */
+  readonly backfills: readonly BackfillSummary[];
+}
+
+export function activityOf(context: Context, watch: ConfigWatch, selected: readonly Selected[]): Activity {
+  const { error } = watch;
+  const transfers = [...new Set(selected.map(({ transfer }) => transfer))];
+  return {
+    config: { error: error ? configFault(context, error) : null },
+    transfers: transfers.map((transfer) =>
+      transferActivity(
+        context,
+        watch,
+        transfer,
+        selected.filter((one) => one.transfer === transfer),
+      ),
+    ),
+    leftovers: leftoversOf(context),
+    alerts: context.state.outbox.counts(context.config.alerts.map(({ id }) => id)),
+  };
+}
+
+/** Without a command's "nothing was run", since the service runs on. */
+export function configFault(context: Context, error: FreshetError): NonNullable<ConfigStanding["error"]> {
+  if (!(error instanceof ConfigError))
+    return { message: failureOf(context, error, "The config").message, problems: [] };
+  const { problems } = error;
+  return { message: problems.map(describeProblem).join("\n"), problems };
+}
+
+function transferActivity(
+  context: Context,
+  watch: ConfigWatch,
+  transfer: Transfer,
+  selected: readonly Selected[],
+): TransferActivity {
+  const { state } = context;
+  const entities = selected.map((one) => entityActivity(context, one));
+  const events = selected.map((one) => state.history.lastEventId(state.entities.find(namesOf(one))));
+  const facts = [watch.stamp, events, entities.map((entity) => ({ ...entity, progress: null }))];
+  return {
+    name: transfer.name,
+    source: transfer.sourceName,
+    share: transfer.shareName,
+    timezone: transfer.timezone,
+    schedule: standingOf(context, transfer, watch.editedAt),
+    revision: createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 16),
+    entities,
+  };
+}
+
+function entityActivity({ state }: Context, selected: Selected): EntityActivity {
+  const id = state.entities.find(namesOf(selected));
+  const running = state.leases.holder(id) !== undefined;
+  const stopped = stoppageOf(state, selected)?.state ?? null;
+  const recommended = !stopped && state.entities.note(id, "recommended") !== undefined;
+  const onNextRun = isFlagged({ flag: state.flags.get(id), labels: waitingLabels(state, id, selected.entity) });
+  const lastRun = state.history.lastRun(id) ?? null;
+  return {
+    name: selected.entity.name,
+    running,
+    stopped,
+    progress: running ? headwayOf(state, id) : null,
+    recommended,
+    onNextRun,
+    backfillBlockers: backfillBlockers(state, id, { recommended, onNextRun }),
+    lastRun,
+    failedRun: earlierFailedRun(state, id, lastRun),
+    lastSuccessAt: state.history.lastSuccess(id)?.finishedAt ?? null,
+    backfills: state.backfills.unfinished(id).map((backfill) => summaryOf(state, backfill)),
+  };
+}

@@ -1,0 +1,150 @@
+import { namesOf, type Selected } from "../../config/config.js";
+import { PENDING } from "../../domain/backfill.js";
+import { isFrozen } from "../../domain/gate.js";
+import type { Generation } from "../../domain/generation.js";
+import { type Extent, type Forecast, join, type SliceFate } from "../../domain/plan.js";
+import type { Names } from "../../domain/run.js";
+import { isFlagged, runSpecsFor } from "../../domain/run-spec.js";
+import { type Grain, parseSlice, rangesMeet, type Slice, sliceAt, wallEnd } from "../../domain/slices.js";
+import { shortestTtl } from "../../domain/ttl.js";
+import { slicingOf } from "../backfills/options.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { type Job, labelOf } from "../entity/job.js";
+import type { Delivery } from "../pipeline/delivery.js";
+import { missingSlices } from "../run/gaps.js";
+import { inspecting, peek } from "../run/observe.js";
+
+const MOST_SLICES = 5000;
+
+/**
+ * - `expired`: the share has it, and the source no longer has all of it.
+ * - `wouldBeLost`: the backfill that is recommended or flagged would drop data of it, for the reason in `fate`.
+ * - `running`: an unfinished backfill has yet to publish it.
+ * - `failed`: the latest backfill of it failed, and it has its old data, if any.
+ */
+export type SliceStanding = "present" | "gap" | "dismissedGap" | "expired" | "wouldBeLost" | "running" | "failed";
+
+/** An entity's history, slice by slice, against what its source still holds. */
+export interface Calendar extends Names {
+  readonly grain: Grain;
+  readonly timezone: string;
+  /** The slice that it is now. */
+  readonly current: Slice;
+  /** In time order; the latest 5,000. Empty where nothing gives rows a date. */
+  readonly slices: readonly { readonly slice: Slice; readonly standing: SliceStanding; readonly fate?: SliceFate }[];
+  /** The source's TTL in milliseconds, the shortest if there are several. Null without one, and for a table. */
+  readonly ttl: number | null;
+  /** Where the source's history begins: by its TTL, or else after the last expired slice. Null if nothing says. */
+  readonly windowStart: Slice | null;
+  /** What a full backfill can't reload, whatever is decided about it. Null where that isn't known. */
+  readonly expired: Extent | null;
+  /** What couldn't be observed, and why. */
+  readonly unknown: readonly string[];
+}
+
+type Findings = Pick<Calendar, "slices" | "ttl" | "windowStart" | "expired" | "unknown">;
+
+export async function calendarOf(context: Context, selected: Selected): Promise<Calendar> {
+  const names = namesOf(selected);
+  const slicing = slicingOf(selected);
+  const findings = await inspecting(context, selected, look).catch((error: unknown): Findings => {
+    const unknown = [failureOf(context, error, labelOf(names)).message];
+    return { slices: [], ttl: null, windowStart: null, expired: null, unknown };
+  });
+  return {
+    ...names,
+    grain: slicing.grain,
+    timezone: selected.transfer.timezone,
+    current: slicing.at(context.now()),
+    ...findings,
+  };
+}
+
+async function look(job: Job, delivery: Delivery): Promise<Findings> {
+  const { state, slicing } = job;
+  const snapshot = await peek(job, delivery.keeper, (await delivery.define()).definition);
+  const { live } = snapshot;
+  const held = live?.publishedAt == null ? new Set<Slice>() : await delivery.revisions.held(live);
+  const unknown: string[] = [];
+  const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
+  const planned = await delivery
+    .plan(snapshot, spec)
+    .catch((error: unknown) => void unknown.push(job.failure(error).message));
+  const expired =
+    planned && planned.forecast.uncounted === undefined ? join(planned.forecast.loss, planned.forecast.kept) : null;
+  // One file that has gone from the middle doesn't make all before it expired.
+  const exact = planned?.forecast.dates?.expired;
+  const isIn = (slice: Slice, { from, to }: Pick<Extent, "from" | "to">): boolean =>
+    parseSlice(from ?? "") !== undefined &&
+    rangesMeet({ from: from ?? "", to: to ?? "" }, { from: slice, to: slice }) &&
+    (exact?.has(slice) ?? true);
+  const atRisk = snapshot.reasons.length > 0 || isFlagged(snapshot) ? planned?.forecast.loss : undefined;
+
+  const standings = new Map<Slice, SliceStanding>();
+  const set = (slices: Iterable<Slice>, standing: SliceStanding): void => {
+    for (const slice of slices) standings.set(slice, standing);
+  };
+  const gone = [...held].filter((slice) => expired && isIn(slice, expired)).sort();
+  const expiredSlices = new Set(gone);
+  const fateOf = live && planned && expired ? await fates(job, delivery, live, planned.forecast) : undefined;
+  const isRemoved = (slice: Slice): boolean => ["excluded", "deleted"].includes(fateOf?.(slice) ?? "");
+  set(state.gaps.dismissed(job.id).keys(), "dismissedGap");
+  set(missingSlices(job, held), "gap");
+  set(held, "present");
+  set(state.slices.lastFailed(job.id), "failed");
+  set(gone, "expired");
+  set(
+    [...held].filter((slice) => atRisk && (isIn(slice, atRisk) || isRemoved(slice))),
+    "wouldBeLost",
+  );
+  for (const { id, options, status } of state.backfills.unfinished(job.id)) {
+    if (options.mode === "full" && status === "running")
+      set(
+        [...held].filter((slice) => !expiredSlices.has(slice)),
+        "running",
+      );
+    set(
+      state.slices.of(id, PENDING).map(({ slice }) => slice),
+      "running",
+    );
+  }
+
+  const ttl = planned ? shortestTtl(planned.circumstances.ttl) : null;
+  const last = gone.at(-1);
+  const byExpiry = last === undefined ? null : sliceAt(wallEnd(last), slicing.grain);
+  const slices = [...standings]
+    .map(([slice, standing]) => ({
+      slice,
+      standing,
+      ...(held.has(slice) && {
+        fate: expiredSlices.has(slice) ? ("expired" as const) : (fateOf?.(slice) ?? "unknown"),
+      }),
+    }))
+    .sort((a, b) => (a.slice < b.slice ? -1 : 1));
+  return {
+    slices: slices.slice(-MOST_SLICES),
+    ttl,
+    windowStart: ttl === null ? byExpiry : slicing.at(job.context.now() - ttl),
+    expired,
+    unknown,
+  };
+}
+
+/** For the slices that haven't expired. */
+async function fates(
+  job: Job,
+  { revisions }: Delivery,
+  live: Generation,
+  { dates, excluded, deleted }: Forecast,
+): Promise<(slice: Slice) => SliceFate> {
+  // Where a column gives the slices, nothing says which of them had rows of a file that goes.
+  const isKnown = dates !== undefined || excluded.files + deleted.files === 0;
+  const offered = job.route.source.holds === "tables" ? await revisions.offered(live).catch(() => null) : undefined;
+  return (slice) => {
+    if (!isKnown || offered === null) return "unknown";
+    if (dates?.excluded?.has(slice)) return "excluded";
+    if (isFrozen(slice, job.transfer.backfill.frozenBefore)) return "frozen";
+    return dates?.deleted?.has(slice) || offered?.has(slice) === false ? "deleted" : "reloaded";
+  };
+}

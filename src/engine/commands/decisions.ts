@@ -1,0 +1,41 @@
+import { namesOf, type Selected } from "../../config/config.js";
+import { type Seen, supersededBlocker } from "../../domain/consent.js";
+import { Blocked, type Blocker } from "../../domain/plan.js";
+import type { Failure, Names } from "../../domain/run.js";
+import { type EntitySnapshot, lostStateBlocker } from "../../domain/run-spec.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { labelOf } from "../entity/job.js";
+
+/** The outcome, for one entity, of something that a person has decided. */
+export interface Decision extends Names {
+  readonly status: "succeeded" | "failed" | "blocked";
+  readonly blockers: readonly Blocker[];
+  readonly warnings: readonly string[];
+  readonly error?: Failure;
+}
+
+export function refuseWithoutState(snapshot: EntitySnapshot): void {
+  const blocker = lostStateBlocker(snapshot);
+  if (blocker) throw new Blocked(blocker);
+}
+
+export function refuseSuperseded(seen: Seen, { fingerprint }: Pick<EntitySnapshot, "fingerprint">): void {
+  const blocker = supersededBlocker(seen, fingerprint);
+  if (blocker) throw new Blocked(blocker);
+}
+
+/** Gives what `work` throws as a blocked or a failed decision. */
+export async function decide<Extra extends Pick<Decision, "warnings">>(
+  context: Context,
+  selected: Selected,
+  work: () => Promise<Extra>,
+): Promise<Decision | (Decision & Extra)> {
+  const names = namesOf(selected);
+  try {
+    return { ...names, status: "succeeded", blockers: [], ...(await work()) };
+  } catch (error) {
+    if (error instanceof Blocked) return { ...names, status: "blocked", blockers: [error.blocker], warnings: [] };
+    return { ...names, status: "failed", blockers: [], warnings: [], error: failureOf(context, error, labelOf(names)) };
+  }
+}

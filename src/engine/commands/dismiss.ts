@@ -1,0 +1,108 @@
+import type { Selected } from "../../config/config.js";
+import { FILE, FILE_DETAILS } from "../../domain/added-columns.js";
+import type { Seen } from "../../domain/consent.js";
+import { changedFields } from "../../domain/definition.js";
+import { hasName, isSelected } from "../../domain/entitlement.js";
+import type { Generation } from "../../domain/generation.js";
+import { listed } from "../../domain/phrases.js";
+import { Blocked, describeExtent, isEmpty, join } from "../../domain/plan.js";
+import type { Reason } from "../../domain/reasons.js";
+import { areNested } from "../../domain/relocation.js";
+import { excludedColumns, missingKeys, undecidable } from "../../domain/retention.js";
+import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
+import { columnNamed } from "../../domain/schema.js";
+import { raise } from "../alerts/raise.js";
+import type { Context } from "../context/context.js";
+import type { Job } from "../entity/job.js";
+import type { Delivery } from "../pipeline/delivery.js";
+import { findExposure } from "../plan/exposure.js";
+import { holding, observe } from "../run/observe.js";
+import { changesLayout } from "../targets/exports/uniformity.js";
+import { type Decision, decide, refuseSuperseded, refuseWithoutState } from "./decisions.js";
+
+export interface Dismissal extends Decision {
+  readonly dismissed?: readonly Reason[];
+}
+
+/** Makes the current definition the baseline without a rebuild, on the record. */
+export function dismiss(context: Context, selected: Selected, note: string, seen: Seen): Promise<Dismissal> {
+  const work = async (job: Job, delivery: Delivery): Promise<{ dismissed: readonly Reason[]; warnings: string[] }> => {
+    const snapshot = await observe(job, delivery);
+    const { live, reasons, definition } = snapshot;
+    refuseSuperseded(seen, snapshot);
+    refuseWithoutState(snapshot);
+    if (reasons.length === 0) return { dismissed: [], warnings: [] };
+    const obstacle = live
+      ? await dismissalObstacle(job, delivery, snapshot, live)
+      : "There is nothing at the share's new place to accept.";
+    if (obstacle || !live) {
+      throw new Blocked({ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` });
+    }
+    const exposure = await findExposure(job, delivery, snapshot);
+    job.state.transaction(() => {
+      if (exposure) job.state.entities.setNote(job.id, "exposed", "true");
+      // What a revision displaced was picked by the old settings, and wouldn't fit in among the rest.
+      if (changedFields(live.definition, definition).length > 0)
+        job.state.generations.discard(job.id, job.place, "displaced");
+      job.state.generations.update(live.id, { definition });
+      job.state.generations.setEvidence(live.id, []);
+      job.record({ event: "recommendation.dismissed", message: note, details: { note, reasons } });
+      if (job.state.entities.setNote(job.id, "recommended", undefined)) {
+        raise(
+          context,
+          job.names,
+          "recommendation.cleared",
+          `The recommendation was dismissed by ${context.actor}: ${note}`,
+          { note },
+        );
+      }
+    });
+    return {
+      dismissed: reasons,
+      warnings: [...(exposure ? [exposure.message] : []), ...dismissalWarnings(job, snapshot)],
+    };
+  };
+  return decide(context, selected, () => holding(context, selected, work));
+}
+
+/** Why syncs couldn't safely go on from the live generation under the current definition, if they couldn't. */
+async function dismissalObstacle(
+  job: Job,
+  delivery: Delivery,
+  snapshot: EntitySnapshot,
+  live: Generation,
+): Promise<string | undefined> {
+  const { definition } = snapshot;
+  const fromFiles = job.route.source.holds === "files";
+  const wasFromFiles = live.columns.length === 0 || columnNamed(live.columns, FILE) !== undefined;
+  if (fromFiles !== wasFromFiles) return "The share was built from another kind of source.";
+  if (fromFiles && areNested(live.definition.sourceLocation, definition.sourceLocation)) {
+    return "One source location is inside the other, so every file has a new key, and a sync would deliver it twice.";
+  }
+  const isAppendedUnload = !fromFiles && job.route.share.holds === "files" && definition.pattern === "append";
+  if (isAppendedUnload && live.rows > 0 && changesLayout(live.definition, definition)) {
+    return "The delivered folders were written with other fileOptions, and wouldn't read as one table with new ones.";
+  }
+  const lacking = missingKeys(definition, live.columns);
+  if (lacking.length > 0) return `The table has no key column ${listed(lacking)}.`;
+  const unread = live.rows > 0 ? undecidable(live, definition.where) : [];
+  if (unread.length > 0) return `The delivered rows lack ${listed(unread)}, which where names.`;
+  const withheld = live.withheld.filter((name) => isSelected(definition, name));
+  if (withheld.length > 0) return `The table was built without ${listed(withheld)}, and no sync would add it.`;
+  const details = excludedColumns(live, definition).filter((name) => hasName(FILE_DETAILS, name));
+  if (details.length > 0) return `The table shows ${listed(details)}, and syncs would go on filling it.`;
+
+  if (definition.pattern !== "overwrite" || live.definition.pattern === "overwrite") return undefined;
+  const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
+  const { loss, kept } = (await delivery.plan(snapshot, spec)).forecast;
+  const history = join(loss, kept);
+  return isEmpty(history)
+    ? undefined
+    : `An overwrite would drop ${describeExtent(history)} that the source no longer has.`;
+}
+
+/** What a dismissal leaves as it is, which a backfill would have put right. */
+function dismissalWarnings(job: Job, snapshot: EntitySnapshot): string[] {
+  const moved = hasReason(snapshot, "sourceLocation") && job.route.source.holds === "files";
+  return moved ? ["Files are taken to have moved with their keys: one at the new location replaces its namesake."] : [];
+}

@@ -1,0 +1,41 @@
+import type { Selected } from "../../config/config.js";
+import { connectionNames } from "../connections/connection-watch.js";
+import { Slots } from "../connections/slots.js";
+import type { Context } from "../context/context.js";
+import { upstreamTransfers } from "../entity/downstream.js";
+
+/**
+ * Does a command's work on entities one at a time, in their order, but doesn't make other transfers wait for one whose
+ * source or share is silent. `after` gives anything else that an entity must wait for. After a throw it starts no more.
+ */
+export async function eachEntity<Result>(
+  context: Context,
+  entities: readonly Selected[],
+  work: (context: Context, selected: Selected) => Promise<Result>,
+  after?: (selected: Selected) => Promise<unknown>,
+): Promise<Result[]> {
+  const slots = new Slots(1);
+  const isMixed = entities.some(({ transfer }) => transfer !== entities[0]?.transfer);
+  const upstream = isMixed ? upstreamTransfers(context.state, context.config) : undefined;
+  /** By transfer, the end of its last entity so far. */
+  const ends = new Map<string, Promise<unknown>>();
+  const errors: unknown[] = [];
+  const results = entities.map((one) => {
+    const { name } = one.transfer;
+    const ahead = [name, ...(upstream?.get(name) ?? [])].map((transfer) => ends.get(transfer));
+    const task = { connections: connectionNames(one.transfer), after: Promise.all([...ahead, after?.(one)]) };
+    const result = slots.run(task, async (watch): Promise<Result[]> => {
+      try {
+        return errors.length > 0 ? [] : [await work({ ...context, watch }, one)];
+      } catch (error) {
+        errors.push(error);
+        return [];
+      }
+    });
+    ends.set(name, result);
+    return result;
+  });
+  const all = (await Promise.all(results)).flat(1);
+  if (errors.length > 0) throw errors[0];
+  return all;
+}

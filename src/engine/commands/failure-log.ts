@@ -1,0 +1,16 @@
+import type { Connectors } from "../../ports/connector.js";
+import type { Log } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { type EngineOptions, watchFor } from "../context/open-context.js";
+
+/** Logs a thrown value without the config's secrets. `place` says what was being done. */
+export type FailureLog = (thrown: unknown, place: string) => void;
+
+export function failureLog(connectors: Connectors, options: EngineOptions & { readonly log: Log }): FailureLog {
+  const { latest } = watchFor(connectors, options);
+  const { log } = options;
+  return (thrown, place) => {
+    const { code, message } = failureOf({ config: latest(), log }, thrown, place);
+    log.error({ code }, message);
+  };
+}

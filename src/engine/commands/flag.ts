@@ -1,0 +1,74 @@
+import { namesOf, type Selected } from "../../config/config.js";
+import type { Consent } from "../../domain/consent.js";
+import { plainCircumstances } from "../../domain/consent.js";
+import { contentFingerprint } from "../../domain/definition.js";
+import { newId } from "../../domain/ids.js";
+import type { Plan } from "../../domain/plan.js";
+import { runSpecsFor } from "../../domain/run-spec.js";
+import { noteBlockedBackfill } from "../backfills/blocked.js";
+import { endBackfill } from "../backfills/records.js";
+import type { Context } from "../context/context.js";
+import { isCutOff } from "../entity/claims.js";
+import { Job } from "../entity/job.js";
+import { snapshotOf } from "../entity/snapshot.js";
+import { planRun } from "../plan/plan-run.js";
+import { inspecting, peek } from "../run/observe.js";
+import { type Decision, decide, refuseSuperseded, refuseWithoutState } from "./decisions.js";
+
+export interface Flagging extends Decision {
+  readonly onNextRun?: boolean;
+  /** What the backfill would do if it ran now. */
+  readonly plan?: Plan;
+}
+
+/** Flags "backfill on next run". It takes no lease, so it works while a run does. */
+export function flag(context: Context, selected: Selected, consent: Consent, description?: string): Promise<Flagging> {
+  context.state.entities.register(namesOf(selected));
+  return decide(context, selected, () =>
+    inspecting(context, selected, async (job, delivery) => {
+      const warnings: string[] = [];
+      const orWarn = (error: unknown): undefined => void warnings.push(job.failure(error).message);
+      const { definition } = await delivery.define();
+      const snapshot =
+        (await peek(job, delivery.keeper, definition).catch(orWarn)) ?? snapshotOf(job, definition, "unseen");
+      refuseSuperseded(consent, snapshot);
+      refuseWithoutState(snapshot);
+
+      const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent });
+      const gated = await planRun(job, delivery, snapshot, { ...spec, trigger: "flagged" }).catch(orWarn);
+      // Loss that couldn't be counted can't have been accepted.
+      const unseen = plainCircumstances(snapshot.fingerprint, "unknown");
+      const stored = {
+        ...(gated?.planned?.circumstances ?? unseen),
+        consent: gated?.consent ?? consent,
+        confirmed: consent.fingerprint === undefined ? undefined : contentFingerprint(definition),
+      };
+      job.state.transaction(() => {
+        job.state.flags.set(job.id, { id: newId(context.now()), consent: stored, description: description ?? null });
+        noteBlockedBackfill(job);
+        const details = { consent: stored.consent, description };
+        job.record({ event: "backfill.flagged", message: "The next run will backfill.", details });
+      });
+      return { onNextRun: true, plan: gated?.plan, warnings };
+    }),
+  );
+}
+
+/** Takes back a flag, and any `backfillOnNextRun` that waits. */
+export function unflag(context: Context, selected: Selected): Promise<Flagging> {
+  context.state.entities.register(namesOf(selected));
+  return decide(context, selected, () =>
+    Job.with(context, selected, undefined, async (job) => {
+      const { state } = job;
+      const { flag, labels } = snapshotOf(job, job.route.definition, "unseen");
+      const building = state.backfills.building(job.id);
+      state.transaction(() => {
+        state.flags.useUp(job.id, flag?.id ?? null, labels);
+        if (building && isCutOff(state, building))
+          endBackfill(context, building.id, "failed", "Its flag was taken back.");
+        if (flag || labels.length > 0) job.record({ event: "backfill.unflagged", message: "The flag was taken back." });
+      });
+      return { onNextRun: false, warnings: [] };
+    }),
+  );
+}

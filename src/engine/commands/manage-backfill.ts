@@ -1,0 +1,161 @@
+import type { Backfill } from "../../../state/backfills.js";
+import { namesOf, type Selected, select } from "../../config/config.js";
+import { type BackfillStatus, isUnfinished, UNFINISHED } from "../../domain/backfill.js";
+import { type Consent, joinConsents, supersededBlocker } from "../../domain/consent.js";
+import { FreshetError } from "../../domain/errors.js";
+import { quoted } from "../../domain/phrases.js";
+import { Blocked } from "../../domain/plan.js";
+import type { EventName, Run } from "../../domain/run.js";
+import { endBackfill } from "../backfills/records.js";
+import { type BackfillDetail, detailOf } from "../backfills/view.js";
+import { cleanUp } from "../commit/cleanup.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { stoppageOf } from "../context/stoppage.js";
+import { isClaimed, isCutOff } from "../entity/claims.js";
+import { labelOf } from "../entity/job.js";
+import { holding, observe } from "../run/observe.js";
+import { runStored } from "./backfill.js";
+
+/** A backfill after a command on it, with the run that the command made, if any. */
+export interface Managed {
+  readonly backfill: BackfillDetail;
+  readonly runs: Run[];
+  readonly warnings: string[];
+}
+
+export function findBackfill({ state }: Context, id: string): Backfill {
+  const backfill = state.backfills.get(id);
+  if (backfill) return backfill;
+  throw new FreshetError("usage", `There is no backfill ${quoted(id)}.`, "See `freshet backfills list`.");
+}
+
+/** One that is running stops when the slice or unit in hand ends. */
+export function pause(context: Context, id: string): Managed {
+  change(context, id, ["scheduled", "running", "paused"], "paused", () => {
+    context.state.backfills.update(id, { status: "paused", updatedAt: context.now() });
+  });
+  return managed(context, id);
+}
+
+/** How a backfill goes on: with any consent that it lacked, and here, or with `defer` in the service. */
+export interface Restart {
+  readonly consent: Consent;
+  readonly defer?: boolean;
+}
+
+/** It doesn't run here if its start time is still to come, or its own process has yet to notice the pause. */
+export function resume(context: Context, id: string, restart: Restart): Promise<Managed> {
+  return goOn(context, id, restart, [UNFINISHED, "resumed"], () => {});
+}
+
+/** Runs again the slices that failed or weren't reached, and no others. A full one carries on from its finished units. */
+export function retry(context: Context, id: string, restart: Restart): Promise<Managed> {
+  const { state } = context;
+  return goOn(context, id, restart, [["failed", "cancelled"], "retried"], ({ deletedAt, kind }) => {
+    const why =
+      deletedAt !== null
+        ? "has been deleted"
+        : kind === "rollback"
+          ? "is a rollback"
+          : isClaimed(state, id) && "is still stopping";
+    if (why) throw new FreshetError("usage", `${id} ${why}, so it can't be retried.`, "Ask for it again instead.");
+    state.slices.move(id, ["failed", "cancelled"], "queued");
+  });
+}
+
+async function goOn(
+  context: Context,
+  id: string,
+  { consent, defer }: Restart,
+  [from, verb]: readonly [readonly BackfillStatus[], "resumed" | "retried"],
+  prepare: (backfill: Backfill) => void,
+): Promise<Managed> {
+  const { state, now } = context;
+  const selected = entityOf(context, findBackfill(context, id));
+  const stoppage = stoppageOf(state, selected);
+  if (stoppage)
+    throw new FreshetError("usage", `The backfill ${id} of ${labelOf(stoppage)} can't be ${verb}.`, stoppage.message);
+  const backfill = change(context, id, from, verb, (before) => {
+    if (supersededBlocker(consent, before.fingerprint)) {
+      const problem = `The backfill ${id} is of another definition than the fingerprint names, so it wasn't ${verb}.`;
+      throw new FreshetError("usage", problem, `See \`freshet backfills show ${id}\`.`);
+    }
+    prepare(before);
+    const isEarly = before.startedAt === null && (before.options.startAt ?? 0) > now();
+    const status = !isClaimed(state, id) && (defer || isEarly) ? "scheduled" : "running";
+    const stored = { ...before.consent, consent: joinConsents([before.consent.consent, consent]) };
+    state.backfills.update(id, { status, consent: stored, message: null, updatedAt: now() });
+  });
+  return managed(context, id, isCutOff(state, backfill) ? await runStored(context, selected, backfill, consent) : []);
+}
+
+/** What it has published stays. One that is running stops when the slice or unit in hand ends. */
+export async function cancel(context: Context, id: string): Promise<Managed> {
+  const backfill = change(context, id, [...UNFINISHED, "cancelled"], "cancelled", () => {
+    endBackfill(context, id, "cancelled", `The backfill was cancelled by ${context.actor}.`);
+  });
+  const flagged = backfill.options.trigger === "flagged" || backfill.options.trigger === "auto";
+  const warnings = [
+    ...(flagged ? ["What started it still stands, so the next run starts another."] : []),
+    ...(isClaimed(context.state, id) ? [] : await free(context, backfill)),
+  ];
+  return managed(context, id, [], warnings);
+}
+
+/** Frees its shadows, its finished units and what it replaced, so that it can't be rolled back. The record stays. */
+export async function remove(context: Context, id: string): Promise<Managed> {
+  const backfill = change(context, id, ["succeeded", "failed", "cancelled"], "deleted", ({ deletedAt }) => {
+    context.state.backfills.update(id, { building: false, deletedAt: deletedAt ?? context.now() });
+  });
+  return managed(context, id, [], await free(context, backfill));
+}
+
+function change(
+  context: Context,
+  id: string,
+  from: readonly BackfillStatus[],
+  verb: "paused" | "resumed" | "retried" | "cancelled" | "deleted",
+  update: (backfill: Backfill) => void,
+): Backfill {
+  const { state, now, actor } = context;
+  return state.transaction(() => {
+    const backfill = findBackfill(context, id);
+    if (!from.includes(backfill.status)) {
+      const { status } = backfill;
+      const next = isUnfinished(status)
+        ? "Let it finish, or cancel it first."
+        : `See \`freshet backfills show ${id}\`.`;
+      throw new FreshetError("usage", `The backfill ${id} can't be ${verb}: its status is ${status}.`, next);
+    }
+    update(backfill);
+    const event: EventName = `backfill.${verb}`;
+    const occurrence = { event, message: `The backfill ${id} was ${verb}.`, details: { backfillId: id }, actor };
+    state.history.addEvent(backfill.entity, now(), occurrence);
+    return findBackfill(context, id);
+  });
+}
+
+function managed(context: Context, id: string, runs: Run[] = [], warnings: string[] = []): Managed {
+  return { backfill: detailOf(context.state, findBackfill(context, id)), runs, warnings };
+}
+
+function entityOf({ state, config }: Context, backfill: Backfill): Selected {
+  const label = labelOf(state.entities.namesOf(backfill.entity) ?? { transfer: "", entity: "" });
+  const selected = select(config, {}).find((one) => state.entities.find(namesOf(one)) === backfill.entity);
+  if (selected) return selected;
+  throw new FreshetError("usage", `The config no longer has ${label}.`, "Put it back to go on with this backfill.");
+}
+
+/** Gives a warning if that has to wait for the next run. */
+async function free(context: Context, backfill: Backfill): Promise<string[]> {
+  try {
+    await holding(context, entityOf(context, backfill), async (job, delivery) => {
+      if (!(await observe(job, delivery)).untracked) await cleanUp(job, delivery.keeper);
+    });
+    return [];
+  } catch (error) {
+    const { message } = error instanceof Blocked ? error : failureOf(context, error, backfill.id);
+    return [`Its space couldn't be freed now, and the next run will free it. ${message}`];
+  }
+}

@@ -1,0 +1,206 @@
+import type { Change } from "../../../state/intents.js";
+import type { Selected } from "../../config/config.js";
+import { type Seen, supersededBlocker } from "../../domain/consent.js";
+import { fingerprintOf } from "../../domain/definition.js";
+import type { Entitlement } from "../../domain/entitlement.js";
+import { FreshetError } from "../../domain/errors.js";
+import { describeExcluded, type Excluded, isAnyExcluded } from "../../domain/exposure.js";
+import { recommendationFrom } from "../../domain/forecast.js";
+import type { Generation } from "../../domain/generation.js";
+import { newId } from "../../domain/ids.js";
+import { describeImpact, type Notice } from "../../domain/notice.js";
+import { listed } from "../../domain/phrases.js";
+import { Blocked, type Blocker } from "../../domain/plan.js";
+import { afterPrune, type Standing } from "../../domain/pruning.js";
+import { type ReasonCode, reasonsFor } from "../../domain/reasons.js";
+import { decidable, deselectedDetails } from "../../domain/retention.js";
+import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
+import { columnNamed } from "../../domain/schema.js";
+import { cleanUp } from "../commit/cleanup.js";
+import type { Context } from "../context/context.js";
+import type { Job } from "../entity/job.js";
+import { snapshotOf } from "../entity/snapshot.js";
+import type { Delivery } from "../pipeline/delivery.js";
+import { findExcluded } from "../plan/exposure.js";
+import { announce } from "../plan/recommendation.js";
+import { holding, inspecting, observe, peek } from "../run/observe.js";
+import { type Decision, decide, refuseSuperseded } from "./decisions.js";
+
+export interface PruneRequest extends Seen {
+  readonly dryRun?: boolean;
+  /** Lets it empty the entity. */
+  readonly allowShrink?: boolean;
+}
+
+export interface Pruning extends Decision {
+  /** Of the definition that says what is excluded. */
+  readonly fingerprint?: string;
+  /** In a dry run, what would be. */
+  readonly removed?: Excluded;
+  readonly cleared?: readonly ReasonCode[];
+  /** The reasons for which a backfill is still recommended. */
+  readonly remaining?: readonly ReasonCode[];
+}
+
+type Outcome = Omit<Pruning, "transfer" | "entity" | "status" | "blockers"> & Partial<Decision>;
+
+const NOTHING_EXCLUDED: Excluded = { files: 0, rows: 0, columns: [] };
+
+/** Removes from the live data whatever the globs, the location, `select` and `where` exclude. It never asks the source. */
+export function prune(
+  context: Context,
+  selected: Selected,
+  { dryRun, allowShrink = false, ...seen }: PruneRequest,
+): Promise<Pruning> {
+  const preview = async (job: Job, opened: Delivery): Promise<Outcome> => {
+    await refuseUnseen(job, opened, seen);
+    const delivery = withoutSource(job, opened);
+    return pruneIn(job, delivery, await peek(job, delivery.keeper, (await delivery.define()).definition), allowShrink);
+  };
+  const perform = async (job: Job, opened: Delivery): Promise<Outcome> => {
+    await refuseUnseen(job, opened, seen);
+    const delivery = withoutSource(job, opened);
+    return pruneIn(job, delivery, await observe(job, delivery), allowShrink);
+  };
+  return decide(context, selected, () =>
+    dryRun ? inspecting(context, selected, preview) : holding(context, selected, perform),
+  );
+}
+
+/** A dry run's fingerprint has the baseline's view. That of `status` has the source's, which is asked only then. */
+async function refuseUnseen(job: Job, delivery: Delivery, seen: Seen): Promise<void> {
+  const fingerprintIn = async ({ define }: Delivery): Promise<string> => fingerprintOf((await define()).definition);
+  if (supersededBlocker(seen, await fingerprintIn(withoutSource(job, delivery))))
+    refuseSuperseded(seen, { fingerprint: await fingerprintIn(delivery) });
+}
+
+/** The view is taken to be as the baseline has it. */
+function withoutSource(job: Job, delivery: Delivery): Delivery {
+  const definition = { ...job.route.definition, view: job.generation("live")?.definition.view ?? null };
+  return { ...delivery, define: async () => ({ definition, unreachable: "The source wasn't asked." }) };
+}
+
+async function pruneIn(job: Job, delivery: Delivery, snapshot: EntitySnapshot, allowShrink: boolean): Promise<Outcome> {
+  const { live, definition, reasons } = snapshot;
+  const refusal = ownershipBlocker(snapshot);
+  if (refusal) throw new Blocked(refusal);
+  if (!live) return { removed: NOTHING_EXCLUDED, cleared: [], remaining: codesOf(reasons), warnings: [] };
+
+  const { records, obstacle, ...removed } = await findExcluded(job, live, definition, delivery.pruner.countRows);
+  const [going, held] = live.rows > 0 ? [removed.rows, live.rows] : [records.size, job.state.ledger(live.id).count()];
+  if (held > 0 && going === held && !allowShrink) throw new Blocked(emptyingBlocker(job, removed));
+  const removes = records.size > 0 || isAnyExcluded(removed) || deselectedDetails(live, definition).length > 0;
+  if (obstacle && removes && delivery.pruner.admitsReaders?.()) throw new Blocked(newReadersBlocker(job, obstacle));
+  const absent = removed.columns.length > 0 ? absentColumns(job, live, definition.select) : [];
+  const pruneSpec = {
+    files: records,
+    select: definition.select?.filter((name) => !absent.includes(name)) ?? null,
+    spared: absent.length > 0 ? removed.columns : [],
+    where: obstacle ? decidable(live, definition.where) : definition.where,
+  };
+  const before = { baseline: live.definition, evidence: job.state.generations.evidence(live.id) };
+  const after = afterPrune(before, definition, pruneSpec, removed.files);
+  const remaining = codesOf(reasonsFor(after.baseline, definition, after.evidence));
+  const cleared = codesOf(reasons).filter((code) => !remaining.includes(code));
+  const blockers = obstacle
+    ? [{ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` } as const]
+    : [];
+  const outcome = {
+    fingerprint: snapshot.fingerprint,
+    removed,
+    cleared,
+    remaining,
+    warnings: absent.length > 0 ? [misspellingWarning(job, absent)] : [],
+    ...(obstacle && { status: "blocked" as const, blockers }),
+  };
+  if (!job.lease) return outcome;
+
+  const change = changeOf(job, after, { removed, cleared });
+  if (removes) await delivery.pruner.remove(live, pruneSpec, change);
+  else await recordRepair(job, live, after, cleared.length > 0 ? change : {});
+  await settle(job, delivery, snapshot);
+  return outcome;
+}
+
+/** An edit that excludes everything is more likely a typo, and a prune can't be rolled back. */
+function emptyingBlocker(job: Job, removed: Excluded): Blocker {
+  const problem = `This would empty the share for good, removing ${describeExcluded(removed)}. Check globs, location and where.`;
+  return { code: "shrink", message: `${problem} If they are right, run ${job.command("prune", "--allow-shrink")}.` };
+}
+
+function newReadersBlocker(job: Job, obstacle: string): Blocker {
+  const problem = "Nothing was removed, since publishing the rest would let the share's new readers see those rows.";
+  const ways = `Run ${job.command("backfill", "--full")}, or take the new readers out of the config and prune again.`;
+  return { code: "paused", message: `${obstacle} ${problem} ${ways}` };
+}
+
+/** The selected columns that the table lacks. Only the source can tell a new one from a misspelt one. */
+function absentColumns(job: Job, live: Generation, select: Entitlement["select"]): string[] {
+  const absent = select?.filter((name) => !columnNamed(live.columns, name)) ?? [];
+  if (absent.length === 0 || absent.length !== select?.length) return absent;
+  const problem = `select names only ${listed(absent)}, which the table lacks, so a prune would leave it no column.`;
+  throw new FreshetError("schema", problem, `Correct select, or run ${job.command("backfill", "--full")}.`);
+}
+
+function misspellingWarning(job: Job, absent: readonly string[]): string {
+  const kept = "In case that is misspelt, the removed columns stay in the private place until the next full backfill";
+  const restore = job.command("backfill", "--full --keep-expired");
+  return `select names ${listed(absent)}, which the table lacks. ${kept}: correct it, and run ${restore}.`;
+}
+
+function changeOf(
+  { context }: Job,
+  { baseline, evidence }: Standing,
+  details: { readonly removed: Excluded; readonly cleared: readonly ReasonCode[] },
+): Omit<Change, "generation"> {
+  const { removed } = details;
+  const id = newId(context.now());
+  const impact = { changed: null, schemaChanged: removed.columns.length > 0 };
+  const notice: Notice = {
+    id,
+    backfillId: id,
+    kind: "prune",
+    publishedAt: new Date(context.now()).toISOString(),
+    ...impact,
+    message: `Some data was withdrawn. ${describeImpact(impact)}`,
+  };
+  const message = isAnyExcluded(removed)
+    ? `Removed as excluded: ${describeExcluded(removed)}.`
+    : "The share held nothing that is excluded.";
+  return {
+    update: { definition: baseline },
+    replaces: ["evidence"],
+    evidence,
+    notice,
+    events: [{ event: "share.pruned", message, details }],
+  };
+}
+
+/** The live data is right as it is. A table's old versions may not be, since an earlier run took excluded rows out. */
+async function recordRepair(
+  job: Job,
+  live: Generation,
+  after: Standing,
+  { events = [] }: Pick<Change, "events">,
+): Promise<void> {
+  await job.confirm();
+  job.state.transaction(() => {
+    job.state.generations.update(live.id, { definition: after.baseline });
+    job.state.generations.setEvidence(live.id, after.evidence);
+    job.state.entities.setNote(job.id, "eraseDue", live.id);
+    for (const event of events) job.record(event);
+  });
+}
+
+/** Until this has been done, excluded data may still lie in the share's files, so a failure here fails the prune. */
+async function settle(job: Job, delivery: Delivery, { definition }: EntitySnapshot): Promise<void> {
+  const after = snapshotOf(job, definition, "unseen");
+  if (after.live) await delivery.pruner.finish(after.live);
+  job.state.entities.setNote(job.id, "exposed", undefined);
+  await announce(job, delivery, after, { known: recommendationFrom(after) });
+  await cleanUp(job, delivery.keeper);
+}
+
+function codesOf(reasons: EntitySnapshot["reasons"]): ReasonCode[] {
+  return [...new Set(reasons.map(({ code }) => code))];
+}

@@ -1,0 +1,119 @@
+import type { Schedule } from "../../../state/schedules.js";
+import { namesOf, type Selected, type Transfer } from "../../config/config.js";
+import { parseCron } from "../../config/cron.js";
+import { HOUR, SECOND } from "../../domain/duration.js";
+import { FreshetError } from "../../domain/errors.js";
+import { quoted } from "../../domain/phrases.js";
+import type { Run } from "../../domain/run.js";
+import { recordEvent } from "../alerts/raise.js";
+import type { Context } from "../context/context.js";
+import { stoppageOf } from "../context/stoppage.js";
+
+const BACKOFF = { first: 30 * SECOND, longest: HOUR } as const;
+/** Enough failures to reach the longest backoff. */
+const RUNS_COUNTED = 16;
+
+/** Working one out takes milliseconds, and every tick and every poll asks for the same ones. */
+const dueTimes = new Map<string, number | undefined>();
+const MOST_DUE_TIMES = 10_000;
+
+type Clock = Pick<Context, "state" | "now">;
+
+export interface ScheduleStanding {
+  readonly cron: string;
+  readonly paused: boolean;
+  /** Null while paused. After a failure it includes the backoff. */
+  readonly nextRun: string | null;
+  /** The most runs that one of the transfer's entities has failed in a row. */
+  readonly failures: number;
+}
+
+/** The first time after an instant at which a transfer is due. A time that the clocks skip or repeat comes once. */
+export function dueAfter(
+  { schedule, timezone }: Pick<Transfer, "schedule" | "timezone">,
+  after: number,
+): number | undefined {
+  if (schedule === undefined) return undefined;
+  const key = `${schedule} ${timezone} ${after}`;
+  if (dueTimes.size >= MOST_DUE_TIMES) dueTimes.clear();
+  if (!dueTimes.has(key)) dueTimes.set(key, parseCron(schedule, timezone).nextRun(new Date(after))?.getTime());
+  return dueTimes.get(key);
+}
+
+/** A schedule that is new, or has been edited, owes nothing for the past. */
+export function scheduleOf({ state, now }: Clock, { name, schedule, timezone }: Transfer): Schedule {
+  const stored = state.schedules.get(name);
+  const rule = `${schedule ?? ""} ${timezone}`;
+  return stored?.rule === rule ? stored : { rule, servedAt: now(), paused: stored?.paused ?? false };
+}
+
+/**
+ * How long an entity that keeps failing waits for its scheduled run. It holds up none of the others. A run that
+ * succeeds ends that, and so does an edit to the config, which may be the cure.
+ */
+export function backoffOf({ state }: Clock, selected: Selected, editedAt: number): { failures: number; until: number } {
+  const id = state.entities.find(namesOf(selected));
+  // What someone has asked for by hand, such as a backfill under a mistaken edit, says nothing against the next sync.
+  const isOrdinary = ({ trigger }: Run): boolean => trigger !== "requested";
+  const latest = state.history.lastRun(id);
+  const isWell = !latest || (isOrdinary(latest) && !isSetback(latest));
+  const runs = isWell ? [] : state.history.latestRuns(id, RUNS_COUNTED).filter(isOrdinary);
+  const [last] = runs;
+  const end = runs.findIndex((run) => !isSetback(run));
+  const failures = end < 0 ? runs.length : end;
+  const failedAt = Date.parse(last?.finishedAt ?? "") || 0;
+  const wait = Math.min(BACKOFF.first * 2 ** (failures - 1), BACKOFF.longest);
+  return { failures, until: failures > 0 && failedAt > editedAt ? failedAt + wait : 0 };
+}
+
+export function standingOf(clock: Clock, transfer: Transfer, editedAt: number): ScheduleStanding | null {
+  if (transfer.schedule === undefined) return null;
+  const { servedAt, paused } = scheduleOf(clock, transfer);
+  const { state } = clock;
+  const active = transfer.entities.filter((entity) => !stoppageOf(state, { transfer, entity }));
+  const backoffs = active.map((entity) => {
+    const id = state.entities.find(namesOf({ transfer, entity }));
+    const isOwed = !state.leases.holder(id) && state.queuedRuns.of(id).some(({ kind }) => kind === "scheduled");
+    return { isOwed, ...backoffOf(clock, { transfer, entity }, editedAt) };
+  });
+  const due = dueAfter(transfer, servedAt) ?? Number.POSITIVE_INFINITY;
+  const soonest = Math.min(...backoffs.map(({ isOwed, until }) => (isOwed ? until : Math.max(due, until))));
+  const next = paused || !Number.isFinite(soonest) ? undefined : soonest;
+  return {
+    cron: transfer.schedule,
+    paused,
+    nextRun: next === undefined ? null : new Date(Math.max(next, clock.now())).toISOString(),
+    failures: Math.max(0, ...backoffs.map(({ failures }) => failures)),
+  };
+}
+
+/** On resuming, one run catches up with any that were missed. */
+export function setPaused(
+  context: Context,
+  selected: readonly Selected[],
+  paused: boolean,
+): ({ transfer: string } & ScheduleStanding)[] {
+  const { state } = context;
+  const verb = paused ? "paused" : "resumed";
+  return [...new Set(selected.map(({ transfer }) => transfer))].map((transfer) =>
+    state.transaction(() => {
+      const before = scheduleOf(context, transfer);
+      state.schedules.put(transfer.name, { ...before, paused });
+      const standing = standingOf(context, transfer, 0);
+      if (!standing)
+        throw new FreshetError("usage", `${quoted(transfer.name)} has no schedule.`, "Give it one in the config.");
+      for (const entity of before.paused === paused ? [] : transfer.entities) {
+        recordEvent(context, namesOf({ transfer, entity }), {
+          event: `schedule.${verb}`,
+          message: `The schedule was ${verb}.`,
+        });
+      }
+      return { transfer: transfer.name, ...standing };
+    }),
+  );
+}
+
+/** A run that delivered most of its files, or was cut short, says nothing against the next sync. */
+export function isSetback({ error }: Run): boolean {
+  return error !== undefined && !["interrupted", "superseded", "filesFailed"].includes(error.code);
+}

@@ -1,0 +1,94 @@
+import { namesOf, type Scope, type Selected, select } from "../../config/config.js";
+import type { BackfillRequest } from "../../domain/backfill.js";
+import type { RunKind } from "../../domain/plan.js";
+import type { Run } from "../../domain/run.js";
+import { lostStateBlocker, type Request } from "../../domain/run-spec.js";
+import { dueAccess, followAllAccess, type Unrevoked } from "../access/grants.js";
+import type { Context } from "../context/context.js";
+import { renameWarnings } from "../context/renames.js";
+import { type Stoppage, sortOut } from "../context/stoppage.js";
+import { upstreamFirst } from "../entity/downstream.js";
+import { labelOf } from "../entity/job.js";
+import { type Preview, type PreviewOptions, previewEntity } from "../run/preview.js";
+import { refusedPlan, refusedRun } from "../run/refusals.js";
+import { previewBackfill, previewRun, submitBackfill } from "./backfill.js";
+import { eachEntity } from "./each-entity.js";
+
+export interface Runs {
+  readonly runs: Run[];
+  /** The disabled and retired entities that were passed over, if any were. One that is asked for by name is blocked. */
+  readonly skipped?: Stoppage[];
+  /** Where access couldn't be made to follow the config, if anywhere, apart from what a failed run reports. */
+  readonly unrevoked?: Unrevoked[];
+}
+
+/** What a dry run is of. `nextRun` is the backfill that a flag leads to. */
+export type PlanKind = Request["kind"] | "nextRun";
+
+export type PlanRequest = BackfillRequest & Pick<PreviewOptions, "quick">;
+
+export interface Plans extends Pick<Runs, "skipped"> {
+  readonly plans: Preview[];
+}
+
+/** Brings access into line with the config, and then runs a scope's entities, each after those that feed it. */
+export async function runScope(
+  context: Context,
+  scope: Scope,
+  kind: RunKind,
+  work: (context: Context, selected: Selected) => Promise<Run[]>,
+): Promise<Runs> {
+  const selected = select(context.config, scope);
+  const { active, refused, skipped } = sortOut(context.state, scope, selected);
+  const shares = new Set(selected.map(({ transfer }) => transfer.shareName));
+  const following = followAllAccess(context, dueAccess(context, scope.transfers?.length ? shares : undefined));
+  const accessOf = (one: Selected): Promise<unknown> =>
+    Promise.allSettled(
+      following.flatMap(({ names, shares, done }) =>
+        labelOf(names) === labelOf(namesOf(one)) || shares.includes(one.transfer.shareName) ? done : [],
+      ),
+    );
+  const followed = Promise.allSettled(following.map(({ done }) => done));
+  const runs = (
+    await eachEntity(context, upstreamFirst(context.state, active), work, accessOf).finally(() => followed)
+  ).flat();
+  const failures = (await Promise.all(following.map(({ done }) => done))).flat();
+  // Each run has tried again, and says how that went.
+  const unrevoked = failures.filter((one) => !runs.some((run) => labelOf(run) === labelOf(one)));
+  runs.push(...refused.map((one) => refusedRun(context, one, kind)));
+  return { runs, ...(skipped.length > 0 && { skipped }), ...(unrevoked.length > 0 && { unrevoked }) };
+}
+
+export async function planScope(
+  context: Context,
+  scope: Scope,
+  kind: PlanKind,
+  { quick, ...request }: PlanRequest,
+): Promise<Plans> {
+  const runKind = kind === "run" ? "sync" : kind === "nextRun" ? "backfill" : kind;
+  const preview = (context: Context, one: Selected): Promise<Preview[]> => {
+    if (runKind === "sync") return previewRun(context, one, request, { quick });
+    if (kind === "backfill") return previewBackfill(context, one, request, { quick });
+    return previewEntity(
+      context,
+      one,
+      { kind: runKind, consent: request },
+      { quick, refuse: kind === "nextRun" ? lostStateBlocker : undefined },
+    );
+  };
+  const { active, refused, skipped } = sortOut(context.state, scope, select(context.config, scope));
+  const withMoves = async (own: Context, one: Selected): Promise<Preview[]> => {
+    const moves = renameWarnings(own, one);
+    return (await preview(own, one)).map((plan) => ({ ...plan, warnings: [...moves, ...plan.warnings] }));
+  };
+  const plans = (await eachEntity(context, active, withMoves)).flat();
+  plans.push(...refused.map((one) => refusedPlan(one, runKind)));
+  return { plans, ...(skipped.length > 0 && { skipped }) };
+}
+
+export async function submitScope(context: Context, scope: Scope, request: BackfillRequest): Promise<Run[]> {
+  const { active, refused } = sortOut(context.state, scope, select(context.config, scope));
+  const runs: Run[] = [];
+  for (const one of active) runs.push(...(await submitBackfill(context, one, request)));
+  return [...runs, ...refused.map((one) => refusedRun(context, one, "backfill"))];
+}

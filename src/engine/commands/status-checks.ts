@@ -1,0 +1,121 @@
+import { setTimeout } from "node:timers/promises";
+import { namesOf, type Selected } from "../../config/config.js";
+import { SECOND } from "../../domain/duration.js";
+import { FreshetError } from "../../domain/errors.js";
+import type { Names } from "../../domain/run.js";
+import { connectionNames } from "../connections/connection-watch.js";
+import { inParallel } from "../connections/parallel.js";
+import { SILENT_AFTER, Slots } from "../connections/slots.js";
+import type { Context } from "../context/context.js";
+import { configured } from "../context/known-entities.js";
+import { type EntityStatus, statusOf, type TransferStatus } from "./status.js";
+
+export const CHECKS_AT_ONCE = 8;
+/** How long `freshet status` waits for a source or share that says nothing. */
+const COMMAND_PATIENCE = 15 * SECOND;
+const POLL_INTERVAL = 100;
+
+/** The work of asking one entity's source and share for its status. */
+export class StatusCheck {
+  readonly selected: Selected;
+  /** Resolves when it has ended, in any way. */
+  readonly ended: Promise<void>;
+  hasEnded = false;
+  readonly #slots: Slots;
+  readonly #cancel = new AbortController();
+  readonly #status: Promise<EntityStatus>;
+
+  /** If its turn comes after `startBy`, a time of `performance.now`, it asks neither. */
+  constructor(context: Context, selected: Selected, slots: Slots, startBy: number = Number.POSITIVE_INFINITY) {
+    this.selected = selected;
+    this.#slots = slots;
+    const signal = AbortSignal.any([context.signal, this.#cancel.signal]);
+    this.#status = slots.run({ connections: connectionNames(selected.transfer) }, (watch) => {
+      this.#cancel.signal.throwIfAborted();
+      if (performance.now() >= startBy) return this.#withoutAsking(context);
+      return statusOf({ ...context, signal, watch }, selected);
+    });
+    const end = (): void => {
+      this.hasEnded = true;
+    };
+    this.ended = this.#status.then(end, end);
+  }
+
+  /** What it found, if it has ended. Otherwise what the state and the config say, with the rest as unknown. */
+  status(context: Context): Promise<EntityStatus> {
+    return this.hasEnded ? this.#status : this.#withoutAsking(context);
+  }
+
+  #withoutAsking(context: Context): Promise<EntityStatus> {
+    const refuse = (connection: string): Promise<never> => {
+      const silence = this.#slots.silence(connection);
+      const [problem, nextStep] =
+        silence >= SILENT_AFTER
+          ? [`The ${connection} hasn't answered for ${Math.floor(silence / SECOND)} s.`, "Check that it is up."]
+          : [`The check didn't get to the ${connection} in time.`, "Ask again later."];
+      return Promise.reject(new FreshetError("unreachable", problem, nextStep));
+    };
+    return statusOf({ ...context, watch: { call: refuse, seesAll: true } }, this.selected);
+  }
+
+  /** How long its source or its share has been silent, to this check or to another. */
+  silence(): number {
+    return Math.max(...connectionNames(this.selected.transfer).map((one) => this.#slots.silence(one)));
+  }
+
+  cancel(): void {
+    this.#cancel.abort();
+  }
+}
+
+/** Resolves once each check has ended, or is one that `isOverdue` gives up on. */
+export async function waitForChecks(
+  checks: readonly StatusCheck[],
+  isOverdue: (check: StatusCheck) => boolean,
+): Promise<void> {
+  for (const check of checks) {
+    while (!check.hasEnded && !isOverdue(check))
+      await Promise.race([check.ended, setTimeout(POLL_INTERVAL, undefined, { ref: false })]);
+  }
+}
+
+export interface StatusOptions {
+  /** In milliseconds. An entity whose turn comes later gets what the state and the config say, with the rest as unknown. */
+  readonly startWithin?: number;
+}
+
+/** Of the entities that the config has. */
+export async function statusByTransfer(
+  context: Context,
+  entities: readonly Names[],
+  { startWithin = Number.POSITIVE_INFINITY }: StatusOptions = {},
+): Promise<TransferStatus[]> {
+  const startBy = performance.now() + startWithin;
+  const slots = new Slots(CHECKS_AT_ONCE);
+  const checks = entities
+    .flatMap((names) => configured(context.config, names) ?? [])
+    .map((one) => new StatusCheck(context, one, slots, startBy));
+  try {
+    await waitForChecks(checks, (check) => check.silence() >= COMMAND_PATIENCE);
+    return await byTransfer(checks, (check) => check.status(context));
+  } finally {
+    for (const check of checks) check.cancel();
+  }
+}
+
+export async function byTransfer(
+  checks: readonly StatusCheck[],
+  statusFrom: (check: StatusCheck) => Promise<EntityStatus>,
+): Promise<TransferStatus[]> {
+  const statuses = await inParallel(checks, CHECKS_AT_ONCE, async (check) => ({
+    ...namesOf(check.selected),
+    status: await statusFrom(check),
+  }));
+  const grouped = new Map<string, EntityStatus[]>();
+  for (const { transfer, status } of statuses) {
+    const entities = grouped.get(transfer) ?? [];
+    grouped.set(transfer, entities);
+    entities.push(status);
+  }
+  return [...grouped].map(([name, entities]) => ({ name, entities }));
+}

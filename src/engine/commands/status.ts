@@ -1,0 +1,207 @@
+import { namesOf, type Selected } from "../../config/config.js";
+import type { Definition } from "../../domain/definition.js";
+import { FreshetError } from "../../domain/errors.js";
+import { type Exposure, retiredExposure } from "../../domain/exposure.js";
+import { recommendationFrom } from "../../domain/forecast.js";
+import type { Blocker } from "../../domain/plan.js";
+import type { Failure, Recommendation, Run } from "../../domain/run.js";
+import { type EntitySnapshot, hasReason, isFlagged, pauseBlocker } from "../../domain/run-spec.js";
+import { overdueReaders } from "../access/grants.js";
+import { backfillBlockers } from "../backfills/blocked.js";
+import { type BackfillSummary, summaryOf } from "../backfills/view.js";
+import { keptUntil } from "../commit/cleanup.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { renameWarnings } from "../context/renames.js";
+import { type Stoppage, stoppageOf } from "../context/stoppage.js";
+import { type Job, labelOf } from "../entity/job.js";
+import { type Placement, placementsOf } from "../entity/placements.js";
+import { snapshotOf } from "../entity/snapshot.js";
+import { amountAt } from "../lifecycle/leftovers.js";
+import type { Delivery } from "../pipeline/delivery.js";
+import { findExposure } from "../plan/exposure.js";
+import { recommendationOf } from "../plan/recommendation.js";
+import { earlierFailedRun } from "../run/failed-run.js";
+import { findGaps, frozenGapWarnings, type Gap } from "../run/gaps.js";
+import { inspecting, peek } from "../run/observe.js";
+
+export type EntityState =
+  "new" | "live" | "running" | "paused" | "foreignData" | "stateMissing" | "unknown" | Stoppage["state"];
+
+export interface EntityStatus {
+  readonly name: string;
+  readonly state: EntityState;
+  /** While it is disabled or retired: says so, and how to start it again. */
+  readonly stopped: string | null;
+  readonly fingerprint: string | null;
+  readonly definition: Definition | null;
+  /** The forecast is filled in while a backfill is recommended or flagged. */
+  readonly backfill: Recommendation & {
+    readonly recommended: boolean;
+    readonly onNextRun: boolean;
+    /** What blocked the backfill that the last run tried for a flag or `auto`, before it synced instead. */
+    readonly blockers: readonly Blocker[];
+  };
+  /** Set while consumers can read data that the config excludes, dismissed or not. */
+  readonly exposed: Exposure | null;
+  readonly gaps: readonly Gap[];
+  readonly dismissedGaps: readonly { readonly slice: string; readonly note: string }[];
+  /** Those that are scheduled, running or paused. */
+  readonly backfills: readonly BackfillSummary[];
+  /** `rows` is null where files are copied as they are. */
+  readonly live: { readonly since: string; readonly files: number; readonly rows: number | null } | null;
+  /** Until when `rollback` is possible. */
+  readonly previous: { readonly until: string } | null;
+  readonly lastRun: Run | null;
+  /** The last ordinary run, if it failed or was blocked, and `lastRun` is a later one that doesn't make up for it. */
+  readonly failedRun: Run | null;
+  /** Up to a thousand of the files that `onBadFile: skip` has left out. */
+  readonly skipped: readonly { readonly key: string; readonly message: string }[];
+  /** False when the source or the share was needed, and didn't answer. */
+  readonly reachable: boolean;
+  /** What couldn't be observed, and why. It may have changed. */
+  readonly unknown: readonly string[];
+  readonly warnings: readonly string[];
+  readonly error?: Failure;
+}
+
+export interface TransferStatus {
+  readonly name: string;
+  readonly entities: readonly EntityStatus[];
+}
+
+const MOST_SKIPPED = 1000;
+const NO_RECOMMENDATION: Recommendation = { ...recommendationFrom({ reasons: [], fingerprint: null }), forecast: [] };
+
+type Observed = Omit<EntityStatus, "name" | "lastRun" | "failedRun" | "dismissedGaps" | "backfills" | "stopped">;
+
+export async function statusOf(context: Context, selected: Selected): Promise<EntityStatus> {
+  const { state, config } = context;
+  const names = namesOf(selected);
+  const id = state.entities.find(names);
+  const stoppage = stoppageOf(state, selected);
+  const lastRun = state.history.lastRun(id) ?? null;
+  const common = {
+    name: names.entity,
+    stopped: stoppage?.message ?? null,
+    lastRun,
+    failedRun: earlierFailedRun(state, id, lastRun),
+    dismissedGaps: [...state.gaps.dismissed(id)].map(([slice, note]) => ({ slice, note })),
+    backfills: state.backfills.unfinished(id).map((backfill) => summaryOf(state, backfill)),
+  };
+  const observed = await (stoppage?.state === "retired"
+    ? retiredStatus(context, selected)
+    : inspecting(context, selected, observedStatus).catch((thrown: unknown): Observed => {
+        const error = failureOf(context, thrown, labelOf(names));
+        // What has been switched off may well lack its variables.
+        return { ...unobserved(context, id), ...(stoppage ? { unknown: [error.message] } : { error }) };
+      }));
+  const overdue = placementsOf(state, config, names).flatMap((placement) => {
+    const readers = overdueReaders(state, placement).join(", ");
+    return readers ? `${placement.place} is still granted to ${readers}. The next \`freshet run\` revokes that.` : [];
+  });
+  const warnings = [...observed.warnings, ...renameWarnings(context, selected), ...overdue];
+  return { ...common, ...observed, state: stoppage?.state ?? observed.state, warnings };
+}
+
+function unobserved({ state }: Context, id: number): Observed {
+  return {
+    state: "unknown",
+    fingerprint: null,
+    definition: null,
+    backfill: { recommended: false, onNextRun: state.flags.get(id) !== undefined, blockers: [], ...NO_RECOMMENDATION },
+    exposed: null,
+    gaps: [],
+    live: null,
+    previous: null,
+    skipped: [],
+    reachable: false,
+    unknown: [],
+    warnings: [],
+  };
+}
+
+/** Its source and its share may be gone, so the share is asked only to count rows that an edit has excluded. */
+async function retiredStatus(context: Context, selected: Selected): Promise<Observed> {
+  const names = namesOf(selected);
+  const placement = placementsOf(context.state, context.config, names).find(({ live }) => live?.publishedAt);
+  const since = placement?.live?.publishedAt;
+  const exposed =
+    placement?.isCurrent && isStillReadable(placement)
+      ? await inspecting(context, selected, (job, delivery) =>
+          findExposure(job, delivery, snapshotOf(job, job.route.definition, "unseen")),
+        ).catch(() => null)
+      : null;
+  return {
+    ...unobserved(context, context.state.entities.find(names)),
+    exposed: exposed && retiredExposure(names, exposed),
+    live: placement && since ? { since: new Date(since).toISOString(), ...amountAt(context, placement) } : null,
+    reachable: true,
+  };
+}
+
+/** After a retirement: the share has no grants to revoke, or some were left when Freshet last looked. */
+function isStillReadable({ reach, memo: { readers } }: Placement): boolean {
+  if (reach instanceof FreshetError) return false;
+  return reach.share.audience === undefined || !readers || readers.granted.length + readers.others.length > 0;
+}
+
+async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
+  const { definition, unreachable, hidden } = await delivery.define();
+  const unknown = unreachable === undefined ? [] : [unreachable];
+  const snapshot = await peek(job, delivery.keeper, definition).catch((error: unknown) => {
+    unknown.push(`Whether the share matches the state is unknown. ${job.failure(error).message}`);
+    return snapshotOf(job, definition, "unseen");
+  });
+  const { live, reasons, fingerprint } = snapshot;
+  const previous = snapshot.displaced.at(-1) ?? snapshot.previous;
+  const recommended = reasons.length > 0;
+  const onNextRun = isFlagged(snapshot);
+  const found = recommended || onNextRun ? await recommendationOf(job, delivery, snapshot) : undefined;
+  if (found?.unknown && unreachable === undefined) unknown.push(found.unknown);
+  if (!found && unreachable === undefined) {
+    await delivery
+      .probe()
+      .catch((error: unknown) => unknown.push(`The source can't be read. ${job.failure(error).message}`));
+  }
+
+  const gaps = await findGaps(job, delivery.revisions, live).catch((error: unknown) => {
+    unknown.push(`Whether there are gaps is unknown. ${job.failure(error).message}`);
+    return [];
+  });
+
+  const iso = (instant: number): string => new Date(instant).toISOString();
+  const rows = [job.route.source.holds, job.route.share.holds].includes("tables") ? (live?.rows ?? null) : null;
+  return {
+    state: stateOf(job, snapshot),
+    fingerprint,
+    definition,
+    backfill: {
+      recommended,
+      onNextRun,
+      blockers: backfillBlockers(job.state, job.id, { recommended, onNextRun }),
+      ...(found?.recommendation ?? NO_RECOMMENDATION),
+    },
+    exposed: await findExposure(job, delivery, snapshot),
+    gaps,
+    live: live?.publishedAt ? { since: iso(live.publishedAt), files: job.state.ledger(live.id).count(), rows } : null,
+    previous: previous ? { until: iso(keptUntil(job, previous)) } : null,
+    skipped: skippedOf(job, snapshot),
+    reachable: unknown.length === 0,
+    unknown: hidden === undefined ? unknown : [...unknown, hidden],
+    warnings: [...snapshot.warnings, ...frozenGapWarnings(job, gaps)],
+  };
+}
+
+function skippedOf({ state }: Job, { live }: EntitySnapshot): EntityStatus["skipped"] {
+  const records = live ? state.ledger(live.id).skipped(MOST_SKIPPED) : [];
+  return records.map(({ key, skipped }) => ({ key, message: skipped ?? "" }));
+}
+
+function stateOf(job: Job, snapshot: EntitySnapshot): EntityState {
+  if (job.state.leases.holder(job.id)) return "running";
+  if (hasReason(snapshot, "stateMissing")) return "stateMissing";
+  if (snapshot.untracked) return "foreignData";
+  if (snapshot.live?.publishedAt == null) return "new";
+  return pauseBlocker(snapshot) ? "paused" : "live";
+}

@@ -1,0 +1,98 @@
+import type { Selected } from "../../config/config.js";
+import type { Consent } from "../../domain/consent.js";
+import {
+  countDifferences,
+  type Difference,
+  type DifferenceCounts,
+  describeDifferences,
+  isDrift,
+} from "../../domain/drift.js";
+import { Blocked } from "../../domain/plan.js";
+import type { Run } from "../../domain/run.js";
+import { runSpecsFor } from "../../domain/run-spec.js";
+import { BackfillLock } from "../backfills/lock.js";
+import { backfillOptions } from "../backfills/options.js";
+import type { Context } from "../context/context.js";
+import { snapshotOf } from "../entity/snapshot.js";
+import type { Audit } from "../pipeline/slices.js";
+import { comparable, isRepairable, recordDrift } from "../plan/plan-repair.js";
+import { announce } from "../plan/recommendation.js";
+import { runRequest, type Turn, takeTurn } from "../run/run.js";
+import { type Decision, decide } from "./decisions.js";
+
+const MOST_LISTED = 1000;
+
+export interface VerifyRequest extends Consent {
+  readonly repair?: boolean;
+}
+
+interface Findings extends Pick<Audit, "pending" | "warnings"> {
+  /** Whether the share differs from the source, after any repair. */
+  readonly drift: boolean;
+  /** What was found, before any repair. Up to a thousand differences are listed, drift first. */
+  readonly counts: DifferenceCounts;
+  readonly summary: string;
+  readonly differences: readonly Difference[];
+  readonly repair?: Run;
+}
+
+export interface Verification extends Decision, Partial<Omit<Findings, "warnings">> {}
+
+/** Compares the source, the ledger and the share. It holds the lease, so that no sync changes them meanwhile. */
+export function verify(context: Context, selected: Selected, request: VerifyRequest): Promise<Verification> {
+  return decide(context, selected, async () => {
+    const lock = new BackfillLock(context);
+    return takeTurn(context, selected, { lock, wait: context.leaseWait }, (turn) => verifyIn(turn, request)).finally(
+      () => {
+        lock.release();
+        context.progress.stop();
+      },
+    );
+  });
+}
+
+async function verifyIn(turn: Turn, { repair, ...consent }: VerifyRequest): Promise<Findings & Partial<Decision>> {
+  const { job, delivery, snapshot } = turn;
+  const request = {
+    kind: "backfill",
+    consent,
+    options: { ...backfillOptions(job.context, job, {}), mode: "repair" },
+  } as const;
+  const [spec] = runSpecsFor(snapshot, request);
+  if (spec.refusal) throw new Blocked(spec.refusal);
+  const live = comparable(job, snapshot);
+  const audit = await delivery.revisions.audit(snapshot, live, spec);
+  const { differences, pending } = audit;
+  const { frozenBefore } = job.transfer.backfill;
+  const warnings = [
+    ...audit.warnings,
+    ...(frozenBefore ? [`Slices before ${frozenBefore} are frozen, and weren't compared.`] : []),
+  ];
+  const drift = differences.filter(isDrift);
+  const findings = {
+    drift: drift.length > 0,
+    counts: countDifferences(differences),
+    summary: describeDifferences(differences),
+    differences: [...drift, ...differences.filter((one) => !isDrift(one))].slice(0, MOST_LISTED),
+    pending,
+    warnings,
+  };
+
+  recordDrift(job, live, differences);
+  if (findings.drift)
+    job.record({ event: "drift.found", message: `${describeDifferences(drift)}.`, details: findings.counts });
+  if (!repair || !drift.some(isRepairable)) {
+    await announce(job, delivery, snapshotOf(job, snapshot.definition, "unseen"));
+    return findings;
+  }
+  const audited = { ...delivery, revisions: { ...delivery.revisions, audit: async () => audit } };
+  const [run] = await runRequest({ ...turn, delivery: audited }, request);
+  if (run?.status === "succeeded") return { ...findings, drift: !drift.every(isRepairable), repair: run };
+  return {
+    ...findings,
+    repair: run,
+    status: run?.error ? "failed" : "blocked",
+    blockers: run?.blockers,
+    error: run?.error,
+  };
+}

@@ -1,0 +1,115 @@
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { RunSettings } from "../../config/run-settings.js";
+import { isUnfinished } from "../../domain/backfill.js";
+import { DAY } from "../../domain/duration.js";
+import type { Generation } from "../../domain/generation.js";
+import { isId } from "../../domain/ids.js";
+import type { Job } from "../entity/job.js";
+import type { Keeper } from "../pipeline/delivery.js";
+
+/** Gives up on an unfinished backfill, with its finished units. */
+export function abandonBackfill(job: Job, why: string): void {
+  const { state } = job;
+  const building = state.backfills.building(job.id);
+  if (!building) return;
+  const message = `An unfinished ${building.kind} was abandoned: ${why}.`;
+  const ending = isUnfinished(building.status) && {
+    status: "cancelled" as const,
+    message,
+    updatedAt: job.context.now(),
+  };
+  state.transaction(() => {
+    state.backfills.update(building.id, { building: false, ...ending });
+    job.record({ event: "backfill.abandoned", message, details: { backfillId: building.id } });
+  });
+}
+
+/** Until when a rollback can bring back a previous or displaced generation. */
+export function keptUntil({ state, transfer, context }: Job, { backfill, retiredAt }: Generation): number {
+  const record = backfill === null ? undefined : state.backfills.get(backfill);
+  if (record?.deletedAt != null) return 0;
+  const isOverridden = Object.keys(record?.options.overrides ?? {}).some((key) => key.endsWith("keepPreviousFor"));
+  const { keepPreviousFor } = (isOverridden && record ? (record.options.settings as RunSettings) : transfer).backfill;
+  return (retiredAt ?? context.now()) + keepPreviousFor;
+}
+
+/** Frees what is no longer needed, in the state and in the share. Each step can be cut off and done again. */
+export async function cleanUp(job: Job, keeper: Keeper): Promise<void> {
+  const { state } = job;
+  // Until the share has said whether a commit went through, nothing is known to be unneeded.
+  if (state.intents.of(job.id).some(({ place }) => place === job.place)) return;
+  discardUnneeded(job);
+  for (const { id, place, status } of state.generations.of(job.id)) {
+    if (status !== "discarded" || place !== job.place) continue;
+    await keeper.drop(id);
+    state.generations.delete(id);
+  }
+  if (state.entities.note(job.id, "strangersDue") !== undefined) await dropUntrackedGenerations(job, keeper);
+  await keeper.tidy();
+}
+
+/** What a lost state kept in the private place can never be rolled back to, and may hold excluded data. */
+async function dropUntrackedGenerations(job: Job, keeper: Keeper): Promise<void> {
+  const known = new Set(job.state.generations.of(job.id).map(({ id }) => id));
+  for (const id of await keeper.generations()) if (isId(id) && !known.has(id)) await keeper.drop(id);
+  job.state.entities.setNote(job.id, "strangersDue", undefined);
+}
+
+/** Empties the entity's work folder, but for what an unfinished backfill will resume from. */
+export async function clearWorkFolder(job: Job): Promise<void> {
+  const kept = job.state.backfills.building(job.id)?.id;
+  for (const name of await readdir(job.workFolder).catch((): string[] => [])) {
+    if (name !== kept) await rm(join(job.workFolder, name), { recursive: true, force: true });
+  }
+}
+
+function discardUnneeded(job: Job): void {
+  const { state } = job;
+  const { keepPreviousFor } = job.transfer.backfill;
+  const now = job.context.now();
+  const patience = Math.max(keepPreviousFor, DAY);
+
+  const building = state.backfills.building(job.id);
+  if (building?.status === "failed" && building.updatedAt + patience <= now) {
+    abandonBackfill(job, "nobody asked for it again");
+  }
+  discardRevisions(job);
+
+  const [shadow, outgoing, previous, live] = (["shadow", "snapshot", "previous", "live"] as const).map((status) =>
+    job.generation(status),
+  );
+  if (shadow) state.generations.discard(job.id, job.place, "shadow");
+  // Files from another location are yet to be published or taken back, and only the snapshot tells them apart.
+  const mixed =
+    (state.entities.note(job.id, "writingFrom") ?? live?.definition.sourceLocation) !== live?.definition.sourceLocation;
+  if (outgoing && !building && !mixed && (outgoing.createdAt + patience <= now || keptUntil(job, outgoing) === 0)) {
+    state.transaction(() => {
+      state.generations.discard(job.id, job.place, "snapshot");
+      if (live) state.ledger(live.id).clearWriters();
+    });
+  }
+  if (previous && keptUntil(job, previous) <= now) {
+    state.transaction(() => {
+      state.generations.discard(job.id, job.place, "previous");
+      job.record({
+        event: "previous.dropped",
+        message: `The previous generation was removed: ${keptUntil(job, previous) === 0 ? "its backfill was deleted" : "keepPreviousFor has ended"}.`,
+      });
+    });
+  }
+}
+
+/** Revisions are taken back in order, so when one can no longer be, neither can any before it. */
+function discardRevisions(job: Job): void {
+  const { generations, backfills } = job.state;
+  const displaced = generations.displaced(job.id, job.place);
+  const first = displaced.findIndex((generation) => keptUntil(job, generation) <= job.context.now());
+  const unfinished = new Set(backfills.unfinished(job.id).map(({ id }) => id));
+  const shadows = generations
+    .of(job.id)
+    .filter(({ status, backfill }) => status === "sliceShadow" && !unfinished.has(backfill ?? ""));
+  for (const { id } of [...shadows, ...(first < 0 ? [] : displaced.slice(first).reverse())]) {
+    generations.update(id, { status: "discarded" });
+  }
+}

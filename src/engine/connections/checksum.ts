@@ -1,0 +1,20 @@
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import type { Readable } from "node:stream";
+import type { FileRef, ObjectStore } from "../../ports/object-store.js";
+import { consumeFile } from "../../ports/reading.js";
+
+/** In hex. The file is streamed, so its size doesn't matter. */
+export function sha256Of(store: ObjectStore, file: FileRef): Promise<string> {
+  return consumeFile(store, file, hashed);
+}
+
+export function sha256OfPath(path: string): Promise<string> {
+  return hashed(createReadStream(path));
+}
+
+async function hashed(body: Readable): Promise<string> {
+  const hash = createHash("sha256");
+  for await (const chunk of body) hash.update(chunk);
+  return hash.digest("hex");
+}

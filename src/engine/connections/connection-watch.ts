@@ -1,0 +1,76 @@
+import type { Transfer } from "../../config/config.js";
+import { quoted } from "../../domain/phrases.js";
+
+/** Stands between a piece of work and its sources and shares. A `connection` is as `connectionsOf` names it. */
+export interface ConnectionWatch {
+  /** Makes a call that a healthy connection answers within moments. */
+  call<Result>(connection: string, send: () => Promise<Result>): Promise<Result>;
+  /** Every other call goes through `call` as well. */
+  readonly seesAll?: true;
+}
+
+/** The ports' methods whose time doesn't grow with the data. Every command starts with one of them. */
+const QUICK = new Set([
+  ...["stat", "read", "requireFolder", "expiryRules", "describe", "identity"],
+  ...["inspect", "generations", "readers", "grant", "revoke"],
+]);
+/** These contact nothing. */
+const OFFLINE = new Set(["close", "pathOf"]);
+
+/** A store knows another of its kind by its private fields, which a proxy lacks. */
+const unwatched = new WeakMap<object, object>();
+
+type Method = (...args: unknown[]) => unknown;
+
+export function connectionNames({
+  sourceName,
+  shareName,
+}: Pick<Transfer, "sourceName" | "shareName">): [source: string, share: string] {
+  return [`source ${quoted(sourceName)}`, shareConnection(shareName)];
+}
+
+export function shareConnection(name: string): string {
+  return `share ${quoted(name)}`;
+}
+
+/** An `ObjectStore`, `TableSource` or `TableShare` whose quick calls, and each page of a listing, go through `watch`. */
+export function watched<Port extends object>(port: Port, connection: string, watch: ConnectionWatch | undefined): Port {
+  if (!watch) return port;
+  const wrap =
+    (name: string, method: Method): Method =>
+    (...given) => {
+      const send = (): unknown =>
+        method.apply(
+          port,
+          given.map((one) => unwatched.get(one as object) ?? one),
+        );
+      if (name === "list") return pages(send() as AsyncIterable<unknown>, connection, watch);
+      const isWatched = QUICK.has(name) || (watch.seesAll && !OFFLINE.has(name));
+      return isWatched ? watch.call(connection, async () => send()) : send();
+    };
+  const proxy = new Proxy(port, {
+    get(_port, name): unknown {
+      const member: unknown = Reflect.get(port, name);
+      return typeof member === "function" ? wrap(String(name), member as Method) : member;
+    },
+  });
+  unwatched.set(proxy, port);
+  return proxy;
+}
+
+async function* pages<Page>(
+  listing: AsyncIterable<Page>,
+  connection: string,
+  watch: ConnectionWatch,
+): AsyncIterable<Page> {
+  const iterator = listing[Symbol.asyncIterator]();
+  try {
+    for (;;) {
+      const next = await watch.call(connection, () => iterator.next());
+      if (next.done) return;
+      yield next.value;
+    }
+  } finally {
+    await iterator.return?.();
+  }
+}

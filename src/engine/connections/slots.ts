@@ -1,0 +1,138 @@
+import { SECOND } from "../../domain/duration.js";
+import type { ConnectionWatch } from "./connection-watch.js";
+
+/** A connection that leaves a quick call unanswered for this long is silent. */
+export const SILENT_AFTER = 2 * SECOND;
+/** Silence is counted in ticks, so that a busy event loop isn't taken for it. */
+const TICK = 250;
+/** How many tasks may wait without a slot, on each connection and in all. They go on at once when it answers. */
+const MOST_STALLED = { each: 8, inAll: 64 } as const;
+
+export interface Task {
+  /** The sources and shares that it uses. */
+  readonly connections: readonly string[];
+  /** It keeps its place in the queue until this has resolved. */
+  readonly after?: Promise<unknown>;
+  /** Whether it goes ahead of the others that wait. */
+  readonly isUrgent?: () => boolean;
+}
+
+interface Waiting extends Task {
+  isReady: boolean;
+  start(): void;
+}
+
+/** A task's unanswered calls to one connection. */
+interface Calls {
+  pending: number;
+  /** In milliseconds since the last answer. */
+  quiet: number;
+}
+
+/** A task that has started, with its calls by connection. */
+type Running = Map<string, Calls>;
+
+/**
+ * Limits how many tasks work at once. A task that waits on a silent source or share gives up its slot, and the tasks
+ * that don't use that connection go first, so it holds up only those that need it. A hang in a long call can't be told
+ * from work, so when one connection is in all of several slots, a task without it gets an extra one.
+ */
+export class Slots {
+  readonly #size: number;
+  readonly #waiting = new Set<Waiting>();
+  readonly #running = new Set<Running>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(size: number) {
+    this.#size = size;
+  }
+
+  async run<Result>(task: Task, work: (watch: ConnectionWatch) => Promise<Result>): Promise<Result> {
+    const running: Running = new Map(task.connections.map((one) => [one, { pending: 0, quiet: 0 }]));
+    await new Promise<void>((resolve) => {
+      const start = (): void => {
+        this.#running.add(running);
+        resolve();
+      };
+      const waiting = { ...task, isReady: !task.after, start };
+      this.#waiting.add(waiting);
+      void task.after?.then(() => {
+        waiting.isReady = true;
+        this.#dispatch();
+      });
+      this.#dispatch();
+    });
+    try {
+      return await work({ call: (connection, send) => counted(running, connection, send) });
+    } finally {
+      // A task that comes `after` this one first gets the chance to be ready.
+      setImmediate(() => {
+        this.#running.delete(running);
+        this.#dispatch();
+      });
+    }
+  }
+
+  /** The longest that any task has been waiting for the connection to answer, in milliseconds. */
+  silence(connection: string): number {
+    return Math.max(0, ...[...this.#running].map((running) => running.get(connection)?.quiet ?? 0));
+  }
+
+  #tick(): void {
+    for (const running of this.#running)
+      for (const calls of running.values()) if (calls.pending > 0) calls.quiet += TICK;
+    this.#dispatch();
+  }
+
+  #dispatch(): void {
+    for (let next = this.#next(); next; next = this.#next()) {
+      this.#waiting.delete(next);
+      next.start();
+    }
+    if (this.#running.size > 0) this.#timer ??= setInterval(() => this.#tick(), TICK).unref();
+    else {
+      clearInterval(this.#timer);
+      this.#timer = undefined;
+    }
+  }
+
+  #next(): Waiting | undefined {
+    const running = [...this.#running];
+    const stalled = running.filter((one) => silentConnections(one).length > 0).slice(0, MOST_STALLED.inAll);
+    const holders = running.filter((one) => !stalled.includes(one));
+    const isFull = holders.length >= this.#size;
+    const [first] = holders;
+    const common =
+      first && this.#size > 1 ? [...first.keys()].filter((name) => holders.every((one) => one.has(name))) : [];
+    if (isFull && common.length === 0) return undefined;
+
+    const silent = new Set(running.flatMap(silentConnections));
+    const isClear = ({ connections }: Task): boolean => !connections.some((one) => silent.has(one));
+    const hasRoom = (name: string): boolean =>
+      !silent.has(name) || running.filter((one) => one.has(name)).length < MOST_STALLED.each;
+    const ready = [...this.#waiting].filter(
+      ({ isReady, connections }) => isReady && (!isFull || common.some((one) => !connections.includes(one))),
+    );
+    return (
+      ready.find((one) => one.isUrgent?.() && isClear(one)) ??
+      ready.find(isClear) ??
+      ready.find(({ connections }) => connections.every(hasRoom))
+    );
+  }
+}
+
+async function counted<Result>(running: Running, connection: string, send: () => Promise<Result>): Promise<Result> {
+  const calls = running.get(connection) ?? { pending: 0, quiet: 0 };
+  running.set(connection, calls);
+  calls.pending++;
+  try {
+    return await send();
+  } finally {
+    calls.pending--;
+    calls.quiet = 0;
+  }
+}
+
+function silentConnections(running: Running): string[] {
+  return [...running].flatMap(([connection, { quiet }]) => (quiet >= SILENT_AFTER ? [connection] : []));
+}

@@ -1,0 +1,73 @@
+import { type ErrorData, explain, FreshetError } from "../../domain/errors.js";
+import { counted, quoted } from "../../domain/phrases.js";
+import { redacted } from "../../domain/redaction.js";
+import type { Failure } from "../../domain/run.js";
+import type { KeyFailure } from "../../ports/object-store.js";
+import type { Context } from "./context.js";
+
+const MOST_KEPT = 1000;
+const MOST_SHOWN = 100;
+
+/** Some files of a file share weren't delivered, or weren't removed. */
+export class FilesFailed extends FreshetError {
+  readonly failures: readonly KeyFailure[];
+
+  constructor(failures: readonly KeyFailure[], outcome: string) {
+    const shown = failures.slice(0, MOST_SHOWN);
+    const problem = (part: "problem" | "alertText"): string => {
+      const lines = shown.map(({ key, error }) => `\n  ${quoted(key)}: ${error[part]}`);
+      if (failures.length > shown.length) lines.push(`\n  … and ${failures.length - shown.length} more.`);
+      return `${counted(failures.length, "file")} failed:${lines.join("")}\n${outcome}`;
+    };
+    const steps = new Set(shown.map(({ error }) => error.nextStep));
+    const dataFree = shown.every(({ error }) => error.alertText === error.message);
+    const options = dataFree ? { dataFree } : { alertText: problem("alertText") };
+    super("filesFailed", problem("problem"), [...steps].join(" "), options);
+    this.failures = failures.slice(0, MOST_KEPT);
+  }
+}
+
+/** Any thrown value as it may be shown and stored. Every error leaves the engine through here. */
+export function failureOf({ config, log }: Pick<Context, "config" | "log">, thrown: unknown, place: string): Failure {
+  const error = explain(thrown, place);
+  const origin = error.cause instanceof Error ? error.cause : error;
+  log.debug({ stack: redacted(origin.stack ?? "", config.secrets) }, "the cause of a failure");
+  return worded(error, "message", config.secrets);
+}
+
+/** The same as an alert may carry it, with no value from the data. */
+export function alertFailureOf({ config }: Pick<Context, "config">, thrown: unknown, place: string): Failure {
+  return worded(explain(thrown, place), "alertText", config.secrets);
+}
+
+function worded(error: FreshetError, text: "message" | "alertText", secrets: readonly string[]): Failure {
+  const failure = { code: error.code, message: redacted(error[text], secrets) };
+  if (!(error instanceof FilesFailed)) return failure;
+  return { ...failure, files: error.failures.map((file) => ({ key: file.key, ...worded(file.error, text, secrets) })) };
+}
+
+/**
+ * What a run that nobody stopped failed with. A connector can't tell who cancelled its work, and `interrupted` raises no
+ * alert, so that code is kept for Freshet's own signal and for a cancelled backfill.
+ */
+export function unprompted(thrown: unknown, place: string): FreshetError {
+  const error = explain(thrown, place);
+  if (error.code !== "interrupted") return error;
+  return new FreshetError("io", `${error.problem} Freshet didn't ask for that.`, error.nextStep, { cause: error });
+}
+
+/** The same for an error that another process is to throw. */
+export function errorDataOf(context: Pick<Context, "config" | "log">, thrown: unknown, place: string): ErrorData {
+  const { code } = failureOf(context, thrown, place);
+  const { problem, nextStep, alertText } = explain(thrown, place);
+  const redact = (text: string): string => redacted(text, context.config.secrets);
+  return { code, problem: redact(problem), nextStep: redact(nextStep), alertText: redact(alertText) };
+}
+
+export function errorOf({ code, problem, nextStep, alertText }: ErrorData): FreshetError {
+  return new FreshetError(code, problem, nextStep, { alertText });
+}
+
+export function hasCode(error: unknown, ...codes: readonly FreshetError["code"][]): error is FreshetError {
+  return error instanceof FreshetError && codes.includes(error.code);
+}

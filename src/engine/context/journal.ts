@@ -1,0 +1,86 @@
+import type { State } from "../../../state/state.js";
+import { DAY } from "../../domain/duration.js";
+import type { LogLine, Names } from "../../domain/run.js";
+import type { Context, Log, Progress } from "./context.js";
+
+const KEPT_FOR = 30 * DAY;
+const MOST_LINES = 2000;
+const HEADWAY_INTERVAL = 500;
+
+/** How far the step in hand has got. */
+export interface Headway {
+  readonly label: string;
+  readonly done: { readonly files: number; readonly bytes: number };
+  readonly total: { readonly files: number; readonly bytes: number };
+}
+
+/** It means something only while the entity's lease is held. */
+export function headwayOf(state: State, entity: number): Headway | null {
+  return JSON.parse(state.entities.note(entity, "headway") ?? "null") as Headway | null;
+}
+
+/** The same context, with an entity's log and progress also kept in the state, where any process can show them. */
+export function journaled(context: Context, names: Names): Context {
+  const { state } = context;
+  const lines: LogLine[] = [];
+  let [run, count]: [string | undefined, number] = [undefined, 0];
+  const store = (write: (entity: number) => unknown): void => {
+    try {
+      write(state.entities.register(names));
+    } catch {
+      // The run matters more than its journal, and will find out for itself that the state can't be written.
+    }
+  };
+  const flush = (): void => {
+    const id = run;
+    if (id !== undefined && lines.length > 0) store((entity) => state.logs.add(entity, id, lines.splice(0)));
+  };
+
+  const tee =
+    (level: LogLine["level"]): Log["info"] =>
+    (first: unknown, second?: string): void => {
+      context.log[level](first, second);
+      const {
+        transfer: _transfer,
+        entity: _entity,
+        stack,
+        ...fields
+      } = (second === undefined ? {} : first) as Record<string, unknown>;
+      if (stack !== undefined || (count++ >= MOST_LINES && level !== "error")) return;
+      lines.push({ at: new Date(context.now()).toISOString(), level, message: second ?? String(first), fields });
+      flush();
+    };
+  const log: Log = { debug: tee("debug"), info: tee("info"), warn: tee("warn"), error: tee("error") };
+
+  let [headway, shownAt]: [Headway | undefined, number] = [undefined, 0];
+  const show = (next: Headway | undefined): void => {
+    headway = next;
+    if (next && Date.now() - shownAt < HEADWAY_INTERVAL) return;
+    shownAt = next ? Date.now() : 0;
+    store((entity) => state.entities.setNote(entity, "headway", next && JSON.stringify(next)));
+  };
+  const progress: Progress = {
+    start(label, total): void {
+      context.progress.start(label, total);
+      show({ label, total, done: { files: 0, bytes: 0 } });
+    },
+    advance(bytes): void {
+      context.progress.advance(bytes);
+      if (headway) show({ ...headway, done: { files: headway.done.files + 1, bytes: headway.done.bytes + bytes } });
+    },
+    stop(): void {
+      context.progress.stop();
+      if (headway) show(undefined);
+    },
+  };
+
+  function open(id: string): void {
+    if (run === undefined) store((entity) => state.logs.deleteBefore(entity, context.now() - KEPT_FOR));
+    run = id;
+    flush();
+  }
+  function close(): void {
+    run = undefined;
+  }
+  return { ...context, log, progress, journal: { open, close } };
+}

@@ -1,0 +1,29 @@
+import { type Config, type Scope, type Selected, select } from "../../config/config.js";
+import { FreshetError } from "../../domain/errors.js";
+import { quoted } from "../../domain/phrases.js";
+import type { Names } from "../../domain/run.js";
+import { suggestion } from "../../ports/settings.js";
+import type { Context } from "./context.js";
+
+export function configured({ transfers }: Config, names: Names): Selected | undefined {
+  const transfer = transfers.find(({ name }) => name === names.transfer);
+  const entity = transfer?.entities.find(({ name }) => name === names.entity);
+  return transfer && entity && { transfer, entity };
+}
+
+/** As `select`, but it also finds the entities that the config no longer has, and the state does. They come last. */
+export function selectKnown({ config, state }: Context, { transfers = [], entities = [] }: Scope): Names[] {
+  const known = [
+    ...select(config, {}).map(({ transfer, entity }) => ({ transfer: transfer.name, entity: entity.name })),
+    ...state.entities
+      .all()
+      .flatMap(({ transfer, entity }) => (configured(config, { transfer, entity }) ? [] : { transfer, entity })),
+  ];
+  const inScope = (all: readonly Names[], noun: keyof Names, names: readonly string[]): Names[] => {
+    const unknown = names.find((name) => !all.some((one) => one[noun] === name));
+    if (unknown === undefined) return all.filter((one) => names.length === 0 || names.includes(one[noun]));
+    const choices = [...new Set(all.map((one) => one[noun]))];
+    throw new FreshetError("usage", `There is no ${noun} ${quoted(unknown)}.`, suggestion(unknown, choices));
+  };
+  return inScope(inScope(known, "transfer", transfers), "entity", entities);
+}

@@ -1,0 +1,164 @@
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { SpillMap } from "../../../state/spill-map.js";
+import type { State } from "../../../state/state.js";
+import { type Entity, namesOf, type Selected, type Transfer } from "../../config/config.js";
+import { otherLocations } from "../../config/other-locations.js";
+import type { Impact } from "../../domain/backfill.js";
+import { fingerprintOf } from "../../domain/definition.js";
+import { FreshetError } from "../../domain/errors.js";
+import type { Generation, GenerationStatus } from "../../domain/generation.js";
+import { commandFor } from "../../domain/phrases.js";
+import type { Failure, Names, Occurrence } from "../../domain/run.js";
+import { Slicing } from "../../domain/slicing.js";
+import { recordEvent } from "../alerts/raise.js";
+import { connectionNames, watched } from "../connections/connection-watch.js";
+import { EntityConnections } from "../connections/entity-connections.js";
+import { Throttle } from "../connections/throttle.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { LOCAL_POOL, type Pool } from "../tasks/pool.js";
+import type { Lease } from "./lease.js";
+
+export function labelOf({ transfer, entity }: Names): string {
+  return `${transfer}.${entity}`;
+}
+
+/** One command's work on one entity, and the owner of what that opens. Only a job with a lease may change anything. */
+export class Job extends EntityConnections {
+  readonly context: Context;
+  readonly state: State;
+  readonly transfer: Transfer;
+  readonly entity: Entity;
+  readonly names: Names;
+  /** The entity's id in the state. */
+  readonly id: number;
+  readonly place: string;
+  readonly lease: Lease | undefined;
+  readonly signal: AbortSignal;
+  /** For files that a later run may resume from. */
+  readonly workFolder: string;
+  /** Set by a source whose definition can change by itself. It throws if that has happened. */
+  recheck: (() => Promise<void>) | undefined;
+  readonly slicing: Slicing;
+  /** Where its units run. */
+  pool: Pool;
+  /** Set while a backfill runs. It gives what should stop the work here, if anything; see `checkpoint`. */
+  interruption: ((mayGiveWay: boolean) => Error | undefined) | undefined;
+  /** Hears of each publication, once the state has it. */
+  onPublished: ((impact: Impact) => void) | undefined;
+
+  private constructor(context: Context, selected: Selected, lease: Lease | undefined, parent?: Job) {
+    const { route } = selected.entity;
+    if (route instanceof FreshetError) throw route;
+    const { transfer } = selected;
+    const id = context.state.entities.find(namesOf(selected));
+    const signal = lease?.signal ?? context.signal;
+    const workFolder = join(context.config.stateDir, "work", String(id));
+    const scratch = lease ? join(workFolder, "scratch") : tmpdir();
+    const [source, share] = connectionNames(transfer);
+    super({
+      route,
+      openOptions: {
+        signal,
+        scratch,
+        concurrency: transfer.concurrency,
+        memoryLimit: context.config.memoryLimit,
+        isForOthers: otherLocations(context.config, transfer.shareName, route),
+      },
+      throttle: parent?.throttle ?? new Throttle(transfer.rateLimit, signal),
+      advance: (bytes) => context.progress.advance(bytes),
+      watched: (side, port) => watched(port, { source, share }[side], context.watch),
+      parent,
+    });
+    this.context = context;
+    this.state = context.state;
+    this.transfer = transfer;
+    this.entity = selected.entity;
+    this.names = namesOf(selected);
+    this.id = id;
+    this.place = route.definition.shareLocation;
+    this.lease = lease;
+    this.signal = signal;
+    this.workFolder = workFolder;
+    this.slicing = new Slicing(route.reading.partition, this.transfer.timezone, route.location);
+    this.pool = parent?.pool ?? LOCAL_POOL;
+  }
+
+  static async with<Result>(
+    context: Context,
+    selected: Selected,
+    lease: Lease | undefined,
+    work: (job: Job) => Promise<Result>,
+  ): Promise<Result> {
+    return new Job(context, selected, lease).#do(work);
+  }
+
+  /** Does part of the work with a workbench and connections of its own, so that several parts can go at once. */
+  apart<Result>(work: (job: Job) => Promise<Result>): Promise<Result> {
+    return new Job(this.context, this, this.lease, this).#do(work);
+  }
+
+  get label(): string {
+    return labelOf(this.names);
+  }
+
+  spillMap<Value extends { readonly key: string }>(): SpillMap<Value> {
+    return this.own(new SpillMap<Value>());
+  }
+
+  generation(status: GenerationStatus): Generation | undefined {
+    return this.state.generations.find(this.id, this.place, status);
+  }
+
+  record(occurrence: Occurrence): void {
+    recordEvent(this.context, this.names, occurrence);
+  }
+
+  command(verb: string, flags?: string): string {
+    return commandFor(verb, this.names, flags);
+  }
+
+  failure(error: unknown): Failure {
+    return failureOf(this.context, error, this.label);
+  }
+
+  /** Throws if the backfill has been paused or cancelled, or, `between` two units, should give way to a waiting run. */
+  checkpoint(where: "between" | "last"): void {
+    const interruption = this.interruption?.(where === "between");
+    if (interruption) throw interruption;
+  }
+
+  /** Whether the config still asks for this data. While a variable is unset, nothing says that it doesn't. */
+  isCurrent(): boolean {
+    const { route } =
+      this.context
+        .latestConfig()
+        .transfers.find(({ name }) => name === this.names.transfer)
+        ?.entities.find(({ name }) => name === this.names.entity) ?? {};
+    if (route instanceof FreshetError) return true;
+    return route !== undefined && fingerprintOf(route.definition) === fingerprintOf(this.route.definition);
+  }
+
+  /** Called just before every commit: the lease must still be held, and the config must still ask for this data. */
+  async confirm(): Promise<void> {
+    await this.recheck?.();
+    this.signal.throwIfAborted();
+    if (!this.lease) throw new Error("A job without a lease can't commit");
+    this.lease.renew();
+    if (this.isCurrent()) return;
+    throw new FreshetError(
+      "superseded",
+      `The definition of ${this.label} was edited during the run, so the run stopped before committing.`,
+      "Run again to use the new one.",
+    );
+  }
+
+  async #do<Result>(work: (job: Job) => Promise<Result>): Promise<Result> {
+    try {
+      return await work(this);
+    } finally {
+      await this.close((error) => this.failure(error));
+    }
+  }
+}

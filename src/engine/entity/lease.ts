@@ -1,0 +1,83 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout } from "node:timers/promises";
+import { HEARTBEAT_INTERVAL } from "../../../state/leases.js";
+import { FreshetError } from "../../domain/errors.js";
+import { Blocked } from "../../domain/plan.js";
+import type { Names } from "../../domain/run.js";
+import type { Context } from "../context/context.js";
+import { givesWay, isClaimed, nextInLine } from "./claims.js";
+
+const POLL_INTERVAL = 100;
+
+export interface Lease {
+  /** Aborts when the command is interrupted, and when the lease is lost. */
+  readonly signal: AbortSignal;
+  /** Fails with `superseded` if the lease has been lost. */
+  renew(): void;
+}
+
+/**
+ * Does `work` while holding an entity. If another run holds it for longer than `wait`, throws `Blocked`. A backfill
+ * that has given way waits `last`: for as long as it takes, and without asking anyone to give way in turn.
+ */
+export async function withLease<Result>(
+  context: Context,
+  names: Names,
+  wait: number | "last",
+  work: (lease: Lease) => Promise<Result>,
+): Promise<Result> {
+  const { leases } = context.state;
+  const token = await acquire(context, names, wait);
+  const lost = new AbortController();
+  const renew = (): void => {
+    if (leases.renew(token)) return;
+    const problem = "Another run has taken over this entity, so this one stopped before committing.";
+    lost.abort(new FreshetError("superseded", problem, "Let that one finish."));
+    throw lost.signal.reason;
+  };
+  const heartbeat = setInterval(() => attempt(renew), HEARTBEAT_INTERVAL).unref();
+  try {
+    return await work({ signal: AbortSignal.any([context.signal, lost.signal]), renew });
+  } finally {
+    clearInterval(heartbeat);
+    attempt(() => leases.release(token));
+  }
+
+  /** A missed heartbeat or release is made good by the check before each commit, or by this process ending. */
+  function attempt(step: () => void): void {
+    try {
+      step();
+    } catch (error) {
+      context.log.debug({ ...names, error: String(error) }, "could not update the lease");
+    }
+  }
+}
+
+async function acquire({ state, log, signal }: Context, names: Names, wait: number | "last"): Promise<string> {
+  signal.throwIfAborted();
+  const entity = state.entities.register(names);
+  const token = randomUUID();
+  const deadline = wait === "last" ? Number.POSITIVE_INFINITY : Date.now() + wait;
+  // A backfill gives way when its slice or unit ends, however long that takes.
+  const willGiveWay = (): boolean =>
+    wait !== 0 && state.backfills.unfinished(entity).some((one) => givesWay(state, one) && isClaimed(state, one.id));
+  let queuedAt: number | undefined;
+  try {
+    for (let tries = 0; ; tries++) {
+      const holder = (wait === "last" && state.claims.holder(nextInLine(entity))) || state.leases.take(entity, token);
+      if (!holder) return token;
+      if (Date.now() >= deadline && !willGiveWay()) {
+        const message = `Another run is working on this entity (process ${holder.pid} on ${holder.host}). Run again when it has ended.`;
+        throw new Blocked({ code: "overlap", message });
+      }
+      if (tries === 0) log.info({ ...names, holder: holder.pid }, "waiting for another run");
+      if (wait !== "last" && Date.now() - (queuedAt ?? 0) > HEARTBEAT_INTERVAL) {
+        const isNext = state.claims.renew(token) || !state.claims.take(nextInLine(entity), token);
+        queuedAt = isNext ? Date.now() : undefined;
+      }
+      await setTimeout(POLL_INTERVAL, undefined, { signal });
+    }
+  } finally {
+    if (queuedAt !== undefined) state.claims.release(token);
+  }
+}

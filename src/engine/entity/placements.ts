@@ -1,0 +1,138 @@
+import type { State } from "../../../state/state.js";
+import type { Config } from "../../config/config.js";
+import { FreshetError } from "../../domain/errors.js";
+import type { Generation } from "../../domain/generation.js";
+import { quoted } from "../../domain/phrases.js";
+import type { Names } from "../../domain/run.js";
+import type { ShareSpec } from "../../ports/connector.js";
+import type { Readers } from "../../ports/table-share.js";
+import { configured } from "../context/known-entities.js";
+
+/** What the state remembers of a place, so that it can be found after the config has moved on. */
+export interface Memo {
+  readonly share?: string;
+  readonly target?: string;
+  /** The `accessKey` that its grants were last brought into line with. */
+  readonly aligned?: string;
+  /** The share whose readers a run has let in. Shares may have one store, and so one place. */
+  readonly openTo?: string;
+  /** As last seen. */
+  readonly readers?: Readers;
+}
+
+/** The way to a place. */
+export interface Reach {
+  readonly shareName: string;
+  readonly share: ShareSpec;
+  readonly target: string;
+}
+
+/** Somewhere that an entity has delivered to, or is to. */
+export interface Placement {
+  readonly names: Names;
+  readonly place: string;
+  /** The config has the entity deliver there. False also while a variable is unset, and so that can't be told. */
+  readonly isCurrent: boolean;
+  readonly generations: readonly Generation[];
+  readonly live: Generation | undefined;
+  readonly memo: Memo;
+  readonly reach: Reach | FreshetError;
+}
+
+/** The config's place first, if it can be told, whether or not anything is there. */
+export function placementsOf(state: State, config: Config, names: Names): Placement[] {
+  const id = state.entities.find(names);
+  const selected = configured(config, names);
+  const route = selected?.entity.route instanceof FreshetError ? undefined : selected?.entity.route;
+  const current = route?.definition.shareLocation;
+  const [all, memos] = [state.generations.of(id), memosOf(state, id)];
+  return [...new Set([current ?? [], all.map(({ place }) => place)].flat())].map((place) => {
+    const generations = all.filter((one) => one.place === place);
+    const memo = memos[place] ?? {};
+    const isCurrent = place === current;
+    const reach =
+      isCurrent && selected && route
+        ? { shareName: selected.transfer.shareName, share: route.share, target: route.target }
+        : reachOf(config, names, place, memo);
+    return { names, place, isCurrent, generations, live: generations.find(isLive), memo, reach };
+  });
+}
+
+export function memoOf(state: State, names: Names, place: string): Memo {
+  return memosOf(state, state.entities.find(names))[place] ?? {};
+}
+
+/** With `undefined`, forgets the place. */
+export function updateMemo(state: State, names: Names, place: string, change: (memo: Memo) => Memo | undefined): void {
+  const id = state.entities.register(names);
+  const changed = (): string => {
+    const memos = memosOf(state, id);
+    return JSON.stringify({ ...memos, [place]: change(memos[place] ?? {}) });
+  };
+  if (changed() === state.entities.note(id, "placements")) return;
+  state.transaction(() => state.entities.setNote(id, "placements", changed()));
+}
+
+/** For a state that may be older than its shares. */
+export function doubtAlignment(state: State): void {
+  for (const one of state.entities.all()) {
+    for (const place of one.places) updateMemo(state, one, place, (memo) => ({ ...memo, aligned: undefined }));
+  }
+}
+
+/** Another entity that has delivered to the place since, and so owns what is there. */
+export function heirOf(state: State, { names, place, live }: Placement): Names | undefined {
+  const own = state.entities.find(names);
+  const isLater = (one: Generation): boolean =>
+    one.place === place && isLive(one) && one.createdAt >= (live?.createdAt ?? 0);
+  return state.entities.at(place).find(({ id }) => id !== own && state.generations.of(id).some(isLater));
+}
+
+function isLive({ status }: Generation): boolean {
+  return status === "live";
+}
+
+function memosOf(state: State, id: number): Readonly<Record<string, Memo>> {
+  return JSON.parse(state.entities.note(id, "placements") ?? "{}") as Record<string, Memo>;
+}
+
+/** Any declared share that has a target at the place will do. The one that it was delivered through comes first. */
+function reachOf({ shares, transfers }: Config, names: Names, place: string, memo: Memo): Reach | FreshetError {
+  const likely = [memo.share, transfers.find(({ name }) => name === names.transfer)?.shareName].flatMap(
+    (one) => one ?? [],
+  );
+  for (const shareName of new Set([...likely, ...shares.keys()])) {
+    const share = shares.get(shareName);
+    // Another share at the same place may have other readers, so it can't stand in for one that is only unusable.
+    if (share instanceof FreshetError && shareName === likely[0]) return share;
+    if (!share || share instanceof FreshetError) continue;
+    const guesses = share.holds === "files" ? folderGuesses(place) : tableGuesses(place, names.entity);
+    const target = [memo.target ?? [], guesses].flat().find((one) => share.locate(one).place === place);
+    if (target !== undefined) return { shareName, share, target };
+  }
+  const share = memo.share === undefined ? "its share" : `the share ${quoted(memo.share)}`;
+  const step = shares.has(memo.share ?? "")
+    ? `Declare a share with the settings that ${share} had then, under any name`
+    : `Put ${share} back under \`shares\``;
+  return new FreshetError(
+    "config",
+    `No share in the config leads to ${place}.`,
+    `${step}; no transfer needs to use it.`,
+  );
+}
+
+/** A state from before there were memos has only the place, which ends in the target. */
+function folderGuesses(place: string): string[] {
+  const steps = place.split("/").slice(0, -1);
+  const start = steps.findLastIndex((step) => ["", ".", ".."].includes(step)) + 1;
+  return ["", ...steps.map((_, at) => `${steps.slice(at).join("/")}/`).slice(start)];
+}
+
+function tableGuesses(place: string, entity: string): string[] {
+  const bare = place.replace(/\/$/, "");
+  const tails = [...bare.matchAll(/[./:]/g)].map(({ index }) => bare.slice(index + 1)).reverse();
+  const unquoted = (tail: string): string => tail.replace(/^"(.*)"$/s, "$1").replaceAll('""', '"');
+  return [entity, ...tails.flatMap((tail) => [tail.toLowerCase(), unquoted(tail), tail])].filter((one) =>
+    /^[^./]/.test(one),
+  );
+}

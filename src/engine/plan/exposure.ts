@@ -1,0 +1,87 @@
+import type { SpillMap } from "../../../state/spill-map.js";
+import type { Definition } from "../../domain/definition.js";
+import { isWhereWithin, type Where } from "../../domain/entitlement.js";
+import { type Excluded, type Exposure, exposureOf, isAnyExcluded, unfinishedRemoval } from "../../domain/exposure.js";
+import type { Generation } from "../../domain/generation.js";
+import { areGlobsWithin } from "../../domain/globs.js";
+import { isDelivered, type LedgerRecord } from "../../domain/ledger.js";
+import { listed } from "../../domain/phrases.js";
+import { definitionsBehind } from "../../domain/pruning.js";
+import { keyUnder } from "../../domain/relocation.js";
+import { decidable, excludedColumns, undecidable } from "../../domain/retention.js";
+import type { EntitySnapshot } from "../../domain/run-spec.js";
+import { ambiguousFilters } from "../../domain/spelling.js";
+import type { Job } from "../entity/job.js";
+import type { Delivery } from "../pipeline/delivery.js";
+
+/** What a live generation holds that the config excludes. */
+export interface Finding extends Excluded {
+  readonly records: SpillMap<LedgerRecord>;
+  /** Why there may be more rows, which only the source can tell. */
+  readonly obstacle: string | undefined;
+}
+
+/** Null when consumers can read nothing that the config excludes. It reads the share only if an edit gives cause. */
+export async function findExposure(
+  job: Job,
+  { pruner }: Delivery,
+  { live, definition }: EntitySnapshot,
+): Promise<Exposure | null> {
+  if (!live) return null;
+  const { files, rows, columns, obstacle } = await findExcluded(job, live, definition, (...args) =>
+    pruner.countRows(...args).catch(() => null),
+  );
+  const excluded = { files, rows: obstacle ? null : rows, columns };
+  if (isAnyExcluded(excluded)) return exposureOf(job.names, excluded, obstacle);
+  const isCutOff = job.state.entities.note(job.id, "eraseDue") !== undefined && !job.state.leases.holder(job.id);
+  return isCutOff ? unfinishedRemoval(job.names) : null;
+}
+
+export async function findExcluded(
+  job: Job,
+  live: Generation,
+  current: Definition,
+  countRows: (live: Generation, files: SpillMap<LedgerRecord>, where: Where) => Promise<number | null>,
+): Promise<Finding> {
+  const records = await excludedFiles(job, live, current);
+  const { where, unread } = rowsInDoubt(job, live, current);
+  const ambiguous = live.rows > 0 ? ambiguousFilters(live, current.where) : [];
+  const lacked =
+    unread.length > 0 ? listed(unread) : ambiguous.length > 0 ? `the spelling of ${listed(ambiguous)}` : undefined;
+  let files = 0;
+  for (const record of records) files += isDelivered(record) ? 1 : 0;
+  return {
+    records,
+    files,
+    rows: await countRows(live, records, where),
+    columns: excludedColumns(live, current),
+    obstacle: lacked && `The delivered rows lack ${lacked}, so only the source can tell which of them where admits.`,
+  };
+}
+
+/** The part of `where` that live rows may fail, and its columns that they lack. Both are empty unless it has narrowed. */
+export function rowsInDoubt(
+  job: Job,
+  live: Generation,
+  { where }: Definition,
+): { readonly where: Where; readonly unread: string[] } {
+  if (isVouchedFor(job, live, (used) => isWhereWithin(used.where, where))) return { where: {}, unread: [] };
+  return { where: decidable(live, where), unread: live.rows > 0 ? undecidable(live, where) : [] };
+}
+
+async function excludedFiles(job: Job, live: Generation, current: Definition): Promise<SpillMap<LedgerRecord>> {
+  const records = job.spillMap<LedgerRecord>();
+  const isSamePlace = live.definition.sourceLocation === current.sourceLocation;
+  if (isSamePlace && isVouchedFor(job, live, (used) => areGlobsWithin(used.globs, current.globs))) return records;
+  const keyNow = keyUnder(live.definition, current);
+  for await (const page of job.state.ledger(live.id).pages()) {
+    for (const record of page) if (keyNow(record.key) === undefined) records.add(record);
+  }
+  return records;
+}
+
+/** Whether a test holds for every definition that live data was delivered under. A dismissal forgets those. */
+function isVouchedFor({ state, id }: Job, live: Generation, test: (used: Definition) => boolean): boolean {
+  if (state.entities.note(id, "exposed") !== undefined) return false;
+  return definitionsBehind(live.definition, state.generations.evidence(live.id)).every(test);
+}

@@ -1,0 +1,29 @@
+import { type Expired, obstacleToKeeping } from "../../domain/expired.js";
+import { type Blocker, type Extent, isEmpty } from "../../domain/plan.js";
+import { isOfView } from "../../domain/reasons.js";
+import { type EntitySnapshot, isRevision, type RunSpec } from "../../domain/run-spec.js";
+import type { Job } from "../entity/job.js";
+
+/** Whether a run carries the slices before `frozenBefore` forward. Under `overwrite` every sync rewrites them anyway. */
+export function freezes({ transfer }: Job, { live }: EntitySnapshot, { kind, definition }: RunSpec): boolean {
+  const hasHistory = live?.publishedAt != null && definition.pattern !== "overwrite";
+  return kind === "backfill" && hasHistory && transfer.backfill.frozenBefore !== undefined;
+}
+
+export function frozenWarnings(job: Job, snapshot: EntitySnapshot, spec: RunSpec): string[] {
+  const hasMoved = snapshot.reasons.some((reason) => isOfView(reason) || reason.code === "sourceLocation");
+  if (!hasMoved || !freezes(job, snapshot, spec) || isRevision(spec)) return [];
+  return [
+    "The source has changed, and the new definition might not share the frozen rows. They stay unless frozenBefore is lifted.",
+  ];
+}
+
+export function frozenBlockers(frozen: Extent, held: Expired["held"], { definition }: RunSpec): Blocker[] {
+  const obstacle = isEmpty(frozen) ? undefined : obstacleToKeeping(held, definition);
+  return obstacle ? [frozenMisfit(obstacle)] : [];
+}
+
+export function frozenMisfit(obstacle: string): Blocker {
+  const message = `The frozen history can't be carried forward: ${obstacle}. Change that, or lift frozenBefore.`;
+  return { code: "frozen", message };
+}

@@ -1,0 +1,62 @@
+import { plainCircumstances } from "../../domain/consent.js";
+import { type Difference, driftEvidence, isDrift } from "../../domain/drift.js";
+import type { Generation } from "../../domain/generation.js";
+import { Blocked, NO_WORK } from "../../domain/plan.js";
+import { isOfView, type Reason } from "../../domain/reasons.js";
+import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
+import type { Job } from "../entity/job.js";
+import type { Planned } from "../pipeline/delivery.js";
+import type { Revisions } from "../pipeline/slices.js";
+
+/** After any of these, the source no longer gives what the share was built from, and everything would differ. */
+const INCOMPARABLE: readonly Reason["code"][] = [
+  "sourceLocation",
+  "fileOptions",
+  "columns",
+  "select",
+  "where",
+  "mixedData",
+  "schema",
+];
+
+/** The generation that can be compared with the source. Throws `Blocked` if there is none. */
+export function comparable(job: Job, { live, reasons }: EntitySnapshot): Generation {
+  if (live?.publishedAt == null) {
+    throw new Blocked({ code: "paused", message: `Nothing has been delivered yet. Run ${job.command("run")} first.` });
+  }
+  const reason = reasons.find((one) => isOfView(one) || INCOMPARABLE.includes(one.code));
+  if (!reason) return live;
+  const problem = `A backfill is recommended (${reason.code}), so the share isn't expected to match the source.`;
+  throw new Blocked({ code: "paused", message: `${problem} Run ${job.command("backfill", "--full")}, or dismiss it.` });
+}
+
+export function isRepairable(difference: Difference): boolean {
+  return isDrift(difference) && difference.obstacle === undefined;
+}
+
+/** The latest comparison stands in place of any earlier one. */
+export function recordDrift({ state }: Job, live: Generation, differences: readonly Difference[]): void {
+  state.generations.replaceEvidence(live.id, "drift", driftEvidence(differences));
+}
+
+export async function planRepair(
+  job: Job,
+  revisions: Revisions,
+  snapshot: EntitySnapshot,
+  spec: RunSpec,
+): Promise<Planned> {
+  const live = comparable(job, snapshot);
+  const { differences, repair } = await revisions.audit(snapshot, live, spec);
+  return {
+    forecast: NO_WORK,
+    circumstances: plainCircumstances(snapshot.fingerprint),
+    async execute(attempt): Promise<void> {
+      if (differences.some(isRepairable)) await repair(attempt);
+      recordDrift(
+        job,
+        live,
+        differences.filter((difference) => !isRepairable(difference)),
+      );
+    },
+  };
+}

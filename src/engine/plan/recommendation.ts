@@ -1,0 +1,106 @@
+import { createHash } from "node:crypto";
+import { commandIn, nextStep } from "../../domain/advice.js";
+import { canonicalValue, type Definition, FIELDS } from "../../domain/definition.js";
+import { recommendationFrom, sentenceOf } from "../../domain/forecast.js";
+import { type Reason, withGlobEffect } from "../../domain/reasons.js";
+import type { Occurrence, Recommendation } from "../../domain/run.js";
+import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
+import type { Job } from "../entity/job.js";
+import type { Delivery } from "../pipeline/delivery.js";
+import { planOf } from "./plan-run.js";
+
+/** The reasons for a backfill, with what one would do if it ran now. `unknown` says why that can't be told. */
+export async function recommendationOf(
+  job: Job,
+  delivery: Delivery,
+  snapshot: EntitySnapshot,
+): Promise<{ readonly recommendation: Recommendation; readonly unknown?: string }> {
+  const { reasons, fingerprint } = snapshot;
+  try {
+    const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
+    const { forecast, globs } = await delivery.plan(snapshot, spec);
+    const detailed = reasons.map((one) => (one.code === "globs" && globs ? withGlobEffect(one, globs) : one));
+    return {
+      recommendation: recommendationFrom({ reasons: detailed, fingerprint }, planOf(job, snapshot, spec, forecast)),
+    };
+  } catch (error) {
+    return {
+      recommendation: recommendationFrom(snapshot),
+      unknown: `What a backfill would lose is unknown. ${job.failure(error).message}`,
+    };
+  }
+}
+
+/**
+ * Puts a recommendation in the history, and so in an alert, when it has a reason that it didn't have, and once more
+ * when it ends. What couldn't be observed stays as it was last announced: the view, or with `unseen` the share's mark.
+ * False if a run or an edit has overtaken the situation, so that nothing was said.
+ */
+export async function announce(
+  job: Job,
+  delivery: Delivery,
+  snapshot: EntitySnapshot,
+  { known, unseen = false }: { readonly known?: Recommendation; readonly unseen?: boolean } = {},
+): Promise<boolean> {
+  const { state } = job;
+  const before = announced(job);
+  const isBlind = before.some(isViewKey) && (await delivery.define()).unreachable !== undefined;
+  const keys = new Set([
+    ...snapshot.reasons.map((reason) => keyOf(reason, snapshot.definition)),
+    ...before.filter((key) => (isBlind && isViewKey(key)) || (unseen && key === "stateMissing")),
+  ]);
+  const isNews = (): boolean => [...keys].some((key) => !announced(job).includes(key));
+  const recommendation = isNews()
+    ? (known ?? (await recommendationOf(job, delivery, snapshot)).recommendation)
+    : undefined;
+
+  const value = keys.size > 0 ? JSON.stringify([...keys].sort()) : undefined;
+  if (value === state.entities.note(job.id, "recommended")) return true;
+  return state.transaction(() => {
+    // Without the lease, a run may have overtaken this look. With it, an edit may have.
+    const { live } = snapshot;
+    const now = live && state.generations.of(job.id).find(({ id }) => id === live.id);
+    if (!job.isCurrent() || (!job.lease && JSON.stringify(now) !== JSON.stringify(live))) return false;
+    if (recommendation && isNews()) job.record(recommended(snapshot, recommendation));
+    if (!state.entities.setNote(job.id, "recommended", value) || value !== undefined) return true;
+    state.entities.setNote(job.id, "blocked", undefined);
+    job.record({ event: "recommendation.cleared", message: "A backfill is no longer recommended." });
+    return true;
+  });
+}
+
+function recommended(snapshot: EntitySnapshot, recommendation: Recommendation): Occurrence {
+  const { reasons } = recommendation;
+  const forecast = recommendation.forecast.map(sentenceOf);
+  const next = nextStep(snapshot.names, reasons);
+  const message = [...reasons.map((reason) => reason.message), ...forecast, outlook(snapshot) ?? `Next: ${next}`].join(
+    " ",
+  );
+  return { event: "backfill.recommended", message, details: { ...recommendation, command: commandIn(next) } };
+}
+
+/** What will happen without anyone doing anything, if something will. */
+function outlook(snapshot: EntitySnapshot): string | undefined {
+  const [{ kind }] = runSpecsFor(snapshot, { kind: "run", consent: {} });
+  const backfills = kind === "backfill" && !hasReason(snapshot, "stateMissing");
+  return backfills ? "The next run will backfill, unless that needs a decision." : undefined;
+}
+
+function announced({ state, id }: Job): string[] {
+  const note = state.entities.note(id, "recommended") ?? "";
+  // The first format kept a fingerprint here, and sent no alert.
+  return note.startsWith("[") ? (JSON.parse(note) as string[]) : [];
+}
+
+/** A view that is re-created every night is the same reason every night, as is evidence that goes on turning up. */
+function keyOf({ code, after }: Reason, definition: Definition): string {
+  const field = FIELDS.find((one) => one === code);
+  const detail = field
+    ? canonicalValue(field, definition[field])
+    : ["viewDefinition", "schema", "upstream"].includes(code) && JSON.stringify(after);
+  return detail ? `${code}:${createHash("sha256").update(detail).digest("hex").slice(0, 16)}` : code;
+}
+
+function isViewKey(key: string): boolean {
+  return key.startsWith("view");
+}

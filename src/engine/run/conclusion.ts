@@ -1,0 +1,44 @@
+import type { Run } from "../../domain/run.js";
+import type { EntitySnapshot } from "../../domain/run-spec.js";
+import { disown } from "../commit/adoption.js";
+import { cleanUp } from "../commit/cleanup.js";
+import type { Job } from "../entity/job.js";
+import { snapshotOf } from "../entity/snapshot.js";
+import type { Delivery } from "../pipeline/delivery.js";
+import { announce, recommendationOf } from "../plan/recommendation.js";
+import { announceGaps } from "./gaps.js";
+import { amendRun } from "./run-record.js";
+
+/** Tidies up, and adds to the last run the recommendation that still stands. Nothing here can fail the run. */
+export async function conclude(job: Job, delivery: Delivery, before: EntitySnapshot, run: Run): Promise<Run> {
+  if (job.signal.aborted) return run;
+  let concluded = run;
+  const orWarn = async (step: string, work: () => Promise<void>): Promise<void> => {
+    await work().catch((error: unknown) => {
+      const warning = `${step} failed, and the next run will try again. ${job.failure(error).message}`;
+      concluded = { ...concluded, warnings: [...concluded.warnings, warning] };
+    });
+  };
+
+  await orWarn("Cleaning up", async () => {
+    if (before.untracked) disown(job, before.untracked);
+    const after = snapshotOf(job, before.definition, before.untracked ? await delivery.keeper.inspect() : "unseen");
+    const found = after.reasons.length > 0 ? await recommendationOf(job, delivery, after) : undefined;
+    if (found) concluded = { ...run, recommendation: found.recommendation };
+    await announce(job, delivery, after, { known: found?.recommendation });
+    if (after.untracked) return;
+    await orWarn("Posting a notice", () => postNotices(job, delivery));
+    await orWarn("Looking for gaps", () => announceGaps(job, delivery.revisions, after));
+    await cleanUp(job, delivery.keeper);
+  });
+  if (concluded !== run) amendRun(job.context, concluded);
+  return concluded;
+}
+
+async function postNotices({ state, id, place }: Job, { notices }: Delivery): Promise<void> {
+  for (const notice of state.notices.due(id, place)) {
+    await notices.post(notice);
+    state.notices.delete(notice.id);
+  }
+  if (state.entities.note(id, "noticesAt") === place) await notices.grant?.();
+}

@@ -1,0 +1,133 @@
+import { namesOf, type Selected } from "../../config/config.js";
+import { filtersRows } from "../../domain/entitlement.js";
+import { isFrozen } from "../../domain/gate.js";
+import type { Generation } from "../../domain/generation.js";
+import { commandLine } from "../../domain/phrases.js";
+import type { EntitySnapshot } from "../../domain/run-spec.js";
+import { describeSlices, rangesMeet, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
+import { periodOf } from "../backfills/options.js";
+import { type Decision, decide } from "../commands/decisions.js";
+import type { Context } from "../context/context.js";
+import type { Job } from "../entity/job.js";
+import type { Revisions } from "../pipeline/slices.js";
+import { inspecting } from "./observe.js";
+
+/** One stray date, such as 1970-01-01, would otherwise make twenty thousand. */
+const MOST_GAPS = 1000;
+
+/** A slice that the share has nothing of, between two that it has. */
+export interface Gap {
+  readonly slice: Slice;
+  /** Null when that can't be told: the source is unreachable, or only reading every file would say. */
+  readonly inSource: boolean | null;
+  /** What fills it once the source has it. No backfill may fill a frozen one, so for that it is what dismisses it. */
+  readonly command: string;
+}
+
+export interface GapDismissal extends Decision {
+  readonly gaps?: readonly Slice[];
+}
+
+/** The latest thousand, less those that have been dismissed. None unless the entity has a `partition`. */
+export async function findGaps(job: Job, revisions: Revisions, live: Generation | undefined): Promise<Gap[]> {
+  if (!hasGaps(job) || live?.publishedAt == null) return [];
+  const slices = missingSlices(job, await revisions.held(live));
+  if (slices.length === 0) return [];
+  const offered = await revisions.offered(live).catch(() => undefined);
+  return slices.map((slice) => ({ slice, inSource: offered?.has(slice) ?? null, command: remedyFor(job, [slice]) }));
+}
+
+export function frozenGapWarnings({ transfer }: Job, gaps: readonly Gap[]): string[] {
+  const { frozenBefore } = transfer.backfill;
+  const frozen = gaps.map(({ slice }) => slice).filter((slice) => isFrozen(slice, frozenBefore));
+  if (frozen.length === 0) return [];
+  return [
+    `Frozen, so no backfill can fill it: ${describeSlices(frozen)}. Dismiss that gap, or first change frozenBefore.`,
+  ];
+}
+
+/** For some gaps, in time order: a backfill of those that aren't frozen, or if all are, their dismissal. */
+function remedyFor({ names, transfer }: Job, slices: readonly Slice[], flags = ""): string {
+  const open = slices.filter((slice) => !isFrozen(slice, transfer.backfill.frozenBefore));
+  if (open.length > 0) return commandLine("backfill", names, `--from ${open[0]} --to ${open.at(-1)} ${flags}`);
+  const period = slices.length > 1 ? `${slices[0]}..${slices.at(-1)}` : slices[0];
+  return commandLine("dismiss", names, `--gap ${period} --note TEXT`);
+}
+
+/** Puts each gap in the history once. It looks only when the share or the `partition` has changed. */
+export async function announceGaps(job: Job, revisions: Revisions, { live }: EntitySnapshot): Promise<void> {
+  const { state, route } = job;
+  const sought = JSON.stringify([live?.mark, route.reading.partition]);
+  if (!route.reading.partition || state.entities.note(job.id, "gapsSought") === sought) return;
+  const gaps = await findGaps(job, revisions, live);
+  state.transaction(() => {
+    state.entities.setNote(job.id, "gapsSought", sought);
+    const fresh = new Set(
+      state.gaps.announce(
+        job.id,
+        gaps.map(({ slice }) => slice),
+      ),
+    );
+    if (fresh.size === 0) return;
+    const details = { gaps: gaps.filter(({ slice }) => fresh.has(slice)) };
+    const command = remedyFor(job, [...fresh], "--reprocess none");
+    job.record({
+      event: "gap.found",
+      message: `The share has no data of ${describeSlices(fresh)}.`,
+      details: { ...details, command },
+    });
+  });
+}
+
+/** Records that the gaps within some periods can't be filled. Any recommendation stays as it is. */
+export function dismissGaps(
+  context: Context,
+  selected: Selected,
+  written: readonly string[],
+  note: string,
+): Promise<GapDismissal> {
+  const periods = written.map((text) => {
+    const [from = "", to = from] = text.split("..", 2);
+    return { from: periodOf("--gap", from), to: periodOf("--gap", to) };
+  });
+  context.state.entities.register(namesOf(selected));
+  return decide(context, selected, () =>
+    inspecting(context, selected, async (job, { revisions }) => {
+      const open = await findGaps(job, revisions, job.generation("live"));
+      const gaps = open.filter(({ slice }) => periods.some((period) => rangesMeet(period, { from: slice, to: slice })));
+      const slices = gaps.map(({ slice }) => slice);
+      job.state.transaction(() => {
+        for (const slice of slices) job.state.gaps.dismiss(job.id, slice, note);
+        if (slices.length > 0) job.record({ event: "gap.dismissed", message: note, details: { note, gaps: slices } });
+      });
+      const { frozenBefore } = job.transfer.backfill;
+      const fillable = gaps
+        .filter(({ slice, inSource }) => inSource && !isFrozen(slice, frozenBefore))
+        .map(({ slice }) => slice);
+      const warnings =
+        fillable.length > 0 ? [`The source has ${describeSlices(fillable)}, so a backfill could fill it.`] : [];
+      return { gaps: slices, warnings };
+    }),
+  );
+}
+
+/** A date in the future says nothing of what should have come by now. */
+export function missingSlices(job: Job, held: ReadonlySet<Slice>): Slice[] {
+  if (!hasGaps(job)) return [];
+  const { slicing } = job;
+  const current = slicing.at(job.context.now());
+  const dismissed = job.state.gaps.dismissed(job.id);
+  const known = [...held].filter((slice) => slice <= current).sort();
+  const missing: Slice[] = [];
+  for (let slice = known.at(-1); slice && slice > (known[0] ?? slice) && missing.length < MOST_GAPS; ) {
+    slice = sliceAt(wallStart(slice) - 1, slicing.grain);
+    if (!held.has(slice) && !dismissed.has(slice) && slicing.exists(slice)) missing.push(slice);
+  }
+  return missing.reverse();
+}
+
+/** Where rows give the slices and `where` picks the rows, a customer's quiet day is no gap. */
+function hasGaps({ route: { reading, definition, source } }: Job): boolean {
+  const isByRow = source.holds === "tables" || reading.partition?.column !== undefined;
+  return reading.partition !== undefined && !(isByRow && filtersRows(definition));
+}

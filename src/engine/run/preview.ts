@@ -1,0 +1,60 @@
+import { namesOf, type Selected } from "../../config/config.js";
+import { fingerprintOf } from "../../domain/definition.js";
+import { unknownPlan } from "../../domain/forecast.js";
+import type { Blocker, Plan } from "../../domain/plan.js";
+import type { Failure, Recommendation } from "../../domain/run.js";
+import { type EntitySnapshot, type Request, type RunSpec, runSpecsFor } from "../../domain/run-spec.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { labelOf } from "../entity/job.js";
+import { gateAtOnce } from "../plan/gate.js";
+import { planRun } from "../plan/plan-run.js";
+import { recommendationOf } from "../plan/recommendation.js";
+import { withRowsRead } from "./dry-run.js";
+import { inspecting, peek } from "./observe.js";
+
+/** A plan as a dry run shows it. With an `error`, the real run would fail too. */
+export interface Preview extends Plan {
+  readonly recommendation?: Recommendation;
+  readonly error?: Failure;
+}
+
+export interface PreviewOptions {
+  /** Reads no rows, and so can't tell whether those will block the run. */
+  readonly quick?: boolean;
+  /** A further check of the caller's. */
+  refuse?(snapshot: EntitySnapshot): Blocker | undefined;
+}
+
+/** The plans that `runEntity` would follow for the same request. */
+export async function previewEntity(
+  context: Context,
+  selected: Selected,
+  request: Request,
+  { quick = false, refuse }: PreviewOptions = {},
+): Promise<Preview[]> {
+  let fingerprint = "";
+  try {
+    return await inspecting(context, selected, async (job, delivery) => {
+      const { definition } = await delivery.define();
+      fingerprint = fingerprintOf(definition);
+      const snapshot = await peek(job, delivery.keeper, definition);
+      const previewOf = async (spec: RunSpec): Promise<Preview> => {
+        const gated = await planRun(job, delivery, snapshot, spec);
+        return quick ? gated.plan : withRowsRead(job, delivery, { snapshot, spec }, gated);
+      };
+      const [first, fallback] = runSpecsFor(snapshot, request);
+      const plan = await previewOf({ ...first, refusal: refuse?.(snapshot) ?? first.refusal });
+      const standing = snapshot.reasons.length > 0 ? await recommendationOf(job, delivery, snapshot) : undefined;
+      const preview = { ...plan, recommendation: standing?.recommendation };
+      return plan.blockers.length > 0 && fallback ? [preview, await previewOf(fallback)] : [preview];
+    });
+  } catch (thrown) {
+    const names = namesOf(selected);
+    const kind = request.kind === "run" ? "sync" : request.kind;
+    const error = failureOf(context, thrown, labelOf(names));
+    // What the gate can tell without the source and the share still comes first.
+    const blockers = gateAtOnce(context, selected, request);
+    return [{ ...unknownPlan({ ...names, kind, fingerprint, blockers }), ...(blockers.length === 0 && { error }) }];
+  }
+}

@@ -1,0 +1,166 @@
+import { type Impact, joinImpacts } from "../../domain/backfill.js";
+import { newId } from "../../domain/ids.js";
+import { Blocked, ifCounted, NOTHING, type Plan } from "../../domain/plan.js";
+import type { Names, Run } from "../../domain/run.js";
+import type { RunSpec } from "../../domain/run-spec.js";
+import { alertOnRun, type RunCauses } from "../alerts/raise.js";
+import { sliceStates } from "../backfills/records.js";
+import type { Context } from "../context/context.js";
+import { alertFailureOf, failureOf, unprompted } from "../context/failure.js";
+import { isClaimed } from "../entity/claims.js";
+import { labelOf } from "../entity/job.js";
+import type { Attempt } from "../pipeline/delivery.js";
+
+const CUT_OFF = "The process ended before the run did. The next run carries on from what was committed.";
+
+/** A run's entry in the history and in the log, from its start to its end. */
+export class RunRecord {
+  readonly id: string;
+  readonly done: Attempt["done"] = { filesLoaded: 0, filesRemoved: 0, rows: 0, bytes: 0 };
+  backfillId: string | null = null;
+  plan: Plan | undefined;
+  readonly #context: Context;
+  readonly #names: Names;
+  readonly #spec: Pick<RunSpec, "kind" | "trigger">;
+  readonly #startedAt: string;
+  readonly #warnings = new Set<string>();
+  #redone: ReadonlySet<string> = new Set();
+  #impact: Impact | undefined;
+
+  constructor(context: Context, names: Names, spec: Pick<RunSpec, "kind" | "trigger">) {
+    this.id = newId(context.now());
+    this.#context = context;
+    this.#names = names;
+    this.#spec = spec;
+    this.#startedAt = new Date(context.now()).toISOString();
+  }
+
+  readonly warn = (warning: string): void => {
+    this.#warnings.add(warning);
+  };
+
+  start(): void {
+    const { files, kind, trigger } = this.plan ?? {};
+    this.#context.log.debug({ ...this.#names, kind, trigger, files }, "run started");
+    this.#context.journal?.open(this.id);
+    saveRun(this.#context, this.#toRun("running"));
+  }
+
+  /** Ends the run as its plan's blockers say, or as succeeded if there are none. */
+  end(): Run {
+    const blockers = this.plan?.blockers ?? [];
+    return this.#finish(this.#toRun(blockers.length > 0 ? "blocked" : "succeeded"), { blockers });
+  }
+
+  endWith(error: unknown): Run {
+    if (error instanceof Blocked) {
+      const blockers = [{ ...error.blocker, message: error.alertText }];
+      return this.#finish({ ...this.#toRun("blocked"), blockers: [error.blocker] }, { blockers });
+    }
+    const place = labelOf(this.#names);
+    const cause = this.#wasStopped() ? error : unprompted(error, place);
+    const failure = failureOf(this.#context, cause, place);
+    const run = { ...this.#toRun("failed"), loss: NOTHING, kept: NOTHING, error: failure };
+    return this.#finish(run, { blockers: [], error: alertFailureOf(this.#context, cause, place) });
+  }
+
+  /** The answer to a request that starts nothing now. It isn't stored. */
+  answer(status: "blocked" | "scheduled"): Run {
+    return this.#toRun(status);
+  }
+
+  /** An ended run, with its slices as the end of its backfill has left them. */
+  refresh(run: Run): Run {
+    if (!run.slices) return run;
+    const refreshed = { ...run, ...this.#ofBackfill() };
+    amendRun(this.#context, refreshed);
+    return refreshed;
+  }
+
+  /** Hears which backfill the run is part of. The slices that earlier runs have published are no part of this one. */
+  join(backfillId: string): void {
+    if (this.backfillId === backfillId) return;
+    this.backfillId = backfillId;
+    this.#redone = new Set(this.#context.state.slices.of(backfillId, ["succeeded"]).map(({ slice }) => slice));
+  }
+
+  readonly published = (impact: Impact): void => {
+    this.#impact = joinImpacts(this.#impact, impact);
+  };
+
+  #wasStopped(): boolean {
+    const { signal, state } = this.#context;
+    return signal.aborted || (this.backfillId !== null && state.backfills.get(this.backfillId)?.status === "cancelled");
+  }
+
+  #ofBackfill(): Pick<Run, "slices" | "changed" | "schemaChanged"> {
+    const { state } = this.#context;
+    const backfill = this.backfillId === null ? undefined : state.backfills.get(this.backfillId);
+    if (backfill?.options.mode !== "range") return { ...this.#impact };
+    const slices = sliceStates(state, backfill.id).filter(({ slice }) => !this.#redone.has(slice));
+    return { changed: [], schemaChanged: false, ...this.#impact, slices };
+  }
+
+  #toRun(status: Run["status"]): Run {
+    const { filesLoaded, filesRemoved, rows, bytes } = this.done;
+    return {
+      id: this.id,
+      ...this.#names,
+      kind: this.#spec.kind,
+      trigger: this.#spec.trigger,
+      backfillId: this.backfillId,
+      actor: this.#context.actor,
+      status,
+      files: { loaded: filesLoaded, removed: filesRemoved },
+      rows: { loaded: rows },
+      bytes: { loaded: bytes },
+      loss: (this.plan && ifCounted(this.plan.loss)) ?? NOTHING,
+      kept: (this.plan && ifCounted(this.plan.kept)) ?? NOTHING,
+      forecast: this.#spec.kind === "sync" ? undefined : this.plan?.forecast,
+      ...this.#ofBackfill(),
+      blockers: this.plan?.blockers ?? [],
+      warnings: [...new Set([...(this.plan?.warnings ?? []), ...this.#warnings])],
+      startedAt: this.#startedAt,
+      finishedAt: status === "running" ? null : new Date(this.#context.now()).toISOString(),
+    };
+  }
+
+  #finish(run: Run, forAlert: RunCauses): Run {
+    const { transfer, entity, kind, status, files, rows, blockers, error } = run;
+    const level = status === "succeeded" ? "info" : status === "blocked" ? "warn" : "error";
+    const found = [...blockers, ...(error ? [error] : [])];
+    const causes = found.map(({ code }) => code);
+    const why = found.length > 0 && { why: found.map(({ message }) => message).join(" ") };
+    this.#context.log[level]({ transfer, entity, run: run.id, files, rows, causes, ...why }, `${kind} ${status}`);
+    this.#context.journal?.open(this.id);
+    this.#context.journal?.close();
+    saveRun(this.#context, run, () => alertOnRun(this.#context, run, forAlert));
+    return run;
+  }
+}
+
+/** A run's outcome matters more than its record, so a state that can't be written doesn't hide it. */
+function saveRun(context: Context, run: Run, alongside?: () => void): void {
+  try {
+    context.state.transaction(() => {
+      context.state.history.saveRun(context.state.entities.register(run), run);
+      alongside?.();
+    });
+  } catch (error) {
+    context.log.warn({ run: run.id }, failureOf(context, error, "Recording the run").message);
+  }
+}
+
+/** Stores what has been added to a run since it ended, unless it was never stored. */
+export function amendRun(context: Context, run: Run): void {
+  if (context.state.history.has(run.id)) saveRun(context, run);
+}
+
+/** Ends the records of runs whose processes died. Needs the lease. */
+export function closeDeadRuns(context: Context, entity: number): void {
+  for (const run of context.state.history.running(entity)) {
+    // A backfill that has given way to this run is still alive.
+    if (run.backfillId !== null && isClaimed(context.state, run.backfillId)) continue;
+    saveRun(context, { ...run, status: "failed", error: { code: "interrupted", message: CUT_OFF } });
+  }
+}

@@ -1,0 +1,124 @@
+import { type Config, namesOf, type Route, type Selected, select } from "../../config/config.js";
+import { fingerprintOf } from "../../domain/definition.js";
+import { MINUTE, SECOND } from "../../domain/duration.js";
+import { FreshetError } from "../../domain/errors.js";
+import { connectionNames } from "../connections/connection-watch.js";
+import { Slots } from "../connections/slots.js";
+import type { Context } from "../context/context.js";
+import { failureOf } from "../context/failure.js";
+import { stoppageOf } from "../context/stoppage.js";
+import { Job, labelOf } from "../entity/job.js";
+import { snapshotOf } from "../entity/snapshot.js";
+import { announce } from "../plan/recommendation.js";
+import { openDelivery } from "../wiring.js";
+import type { Background } from "./background.js";
+
+/** A view can change with no edit and no run. */
+const VIEW_INTERVAL = 5 * MINUTE;
+/** While runs keep changing the state, it is gone through no more often than this. */
+const SCAN_INTERVAL = 2 * SECOND;
+const AT_ONCE = 8;
+const ACTOR = "freshet";
+
+interface Look {
+  readonly selected: Selected;
+  readonly causes: string;
+  /** Something has changed, or it differs from its baseline. Other looks only make sure. */
+  readonly isUrgent: boolean;
+}
+
+/** Raises and clears recommendations as soon as their causes appear. It leaves comparing the share's mark to runs. */
+export class ChangeMonitor {
+  readonly #background: Background;
+  /** By entity, all that its recommendation depended on when it was last looked at. */
+  readonly #seen = new Map<number, string>();
+  readonly #waiting = new Map<number, Look>();
+  /** The entities that are being looked at, or are in line for a slot. */
+  readonly #busy = new Set<number>();
+  readonly #slots = new Slots(AT_ONCE);
+  readonly #fingerprints = new WeakMap<Route, string>();
+  #scanned: { readonly config: Config; readonly version: string; readonly at: number } | undefined;
+
+  constructor(background: Background) {
+    this.#background = background;
+  }
+
+  tick(context: Context): void {
+    const now = context.now();
+    const version = `${context.state.version()} ${Math.floor(now / VIEW_INTERVAL)}`;
+    const last = this.#scanned;
+    if (last?.config === context.config && (last.version === version || now < last.at + SCAN_INTERVAL)) return;
+    this.#scanned = { config: context.config, version, at: now };
+    for (const selected of select(context.config, {})) this.#scan(context, selected);
+    this.#startLooks();
+  }
+
+  #scan({ state, now }: Context, selected: Selected): void {
+    const { route } = selected.entity;
+    const id = state.entities.find(namesOf(selected));
+    if (stoppageOf(state, selected)) {
+      this.#seen.delete(id);
+      return void this.#waiting.delete(id);
+    }
+    const lives = state.generations.of(id).filter(({ status }) => status === "live");
+    // One that has delivered nothing can need no backfill.
+    if (!lives[0] || route instanceof FreshetError) return;
+    const fingerprint = this.#fingerprints.get(route) ?? fingerprintOf(route.definition);
+    this.#fingerprints.set(route, fingerprint);
+    const causes = JSON.stringify([
+      fingerprint,
+      selected.transfer.backfill.ignoreIdenticalView,
+      lives.map(({ id: generation, definition }) => [generation, definition, state.generations.evidence(generation)]),
+    ]);
+    const timed = lives.some(({ definition }) => definition.view)
+      ? `${causes} ${Math.floor(now() / VIEW_INTERVAL)}`
+      : causes;
+    const before = this.#seen.get(id);
+    if (timed === before) return void this.#waiting.delete(id);
+    const isUrgent = before
+      ? !before.startsWith(causes)
+      : fingerprintOf({ ...lives[0].definition, view: null }) !== fingerprint;
+    this.#waiting.set(id, { selected, causes: timed, isUrgent });
+  }
+
+  /** Urgent looks go first. Each takes its causes when its turn comes, and is dropped if they have gone by then. */
+  #startLooks(): void {
+    const free = [...this.#waiting].filter(([id]) => !this.#busy.has(id));
+    for (const [id, { selected }] of free.sort(([, a], [, b]) => Number(b.isUrgent) - Number(a.isUrgent))) {
+      this.#busy.add(id);
+      let isRunning = false;
+      const work = async (context: Context): Promise<void> => {
+        const due = this.#waiting.get(id);
+        this.#waiting.delete(id);
+        if (!due || context.signal.aborted) return;
+        this.#seen.set(id, due.causes);
+        // One that fails or is overtaken is made again when the state next changes, or with the views.
+        if (!(await look(context, due.selected))) this.#seen.delete(id);
+        isRunning = !context.signal.aborted;
+      };
+      const task = {
+        connections: connectionNames(selected.transfer),
+        isUrgent: () => this.#waiting.get(id)?.isUrgent ?? false,
+      };
+      void this.#background
+        .start(ACTOR, work, (go) => this.#slots.run(task, go))
+        .then(() => {
+          this.#busy.delete(id);
+          if (isRunning && this.#waiting.has(id)) this.#startLooks();
+        });
+    }
+  }
+}
+
+async function look(context: Context, selected: Selected): Promise<boolean> {
+  const work = async (job: Job): Promise<boolean> => {
+    const delivery = await openDelivery(job);
+    const { definition } = await delivery.define();
+    return announce(job, delivery, snapshotOf(job, definition, "unseen"), { unseen: true });
+  };
+  return Job.with(context, selected, undefined, work).catch((error: unknown) => {
+    const names = namesOf(selected);
+    if (!context.signal.aborted) context.log.warn(names, failureOf(context, error, labelOf(names)).message);
+    return false;
+  });
+}

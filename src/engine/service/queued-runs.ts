@@ -1,0 +1,50 @@
+import { randomUUID } from "node:crypto";
+import type { QueuedRun } from "../../../state/queued-runs.js";
+import { namesOf, type Selected } from "../../config/config.js";
+import { runOrdinary } from "../commands/backfill.js";
+import { backoffOf, isSetback, scheduleOf } from "../commands/schedule.js";
+import type { Context } from "../context/context.js";
+import { stoppageOf } from "../context/stoppage.js";
+import { runEntity } from "../run/run.js";
+
+/** Those that may start now. A scheduled one waits while its schedule is paused, and out any backoff. */
+export function readyQueuedRuns(context: Context, selected: Selected, editedAt: number): QueuedRun[] {
+  const { state } = context;
+  const { transfer } = selected;
+  if (stoppageOf(state, selected)) return [];
+  const isOnSchedule = (): boolean =>
+    transfer.schedule !== undefined &&
+    !scheduleOf(context, transfer).paused &&
+    backoffOf(context, selected, editedAt).until <= context.now();
+  return state.queuedRuns
+    .of(state.entities.find(namesOf(selected)))
+    .filter((queued) => !state.claims.holder(claimOn(queued)) && (queued.kind !== "scheduled" || isOnSchedule()));
+}
+
+/** It stays owed if a stop, a kill or an edit cuts it short, and a scheduled one also if it fails. */
+export async function runQueued(given: Context, selected: Selected, queued: QueuedRun): Promise<void> {
+  const { queuedRuns, claims } = given.state;
+  const { kind, actor, consent } = queued;
+  const context = { ...given, actor };
+  const token = randomUUID();
+  // Another service on the same state may have got there first.
+  if (claims.take(claimOn(queued), token)) return;
+  try {
+    if (!queuedRuns.of(queued.entity).some(({ id }) => id === queued.id)) return;
+    if (kind === "rollback") {
+      // Its own record resumes one that is cut off, and doing it twice would go back twice.
+      queuedRuns.finish(queued);
+      await runEntity(context, selected, { kind, consent });
+      return;
+    }
+    const last = (await runOrdinary(context, selected, consent)).at(-1);
+    const isCutShort = context.signal.aborted || last?.error?.code === "superseded";
+    if (!isCutShort && !(kind === "scheduled" && last && isSetback(last))) queuedRuns.finish(queued);
+  } finally {
+    claims.release(token);
+  }
+}
+
+function claimOn({ id }: QueuedRun): string {
+  return `errand:${id}`;
+}

@@ -1,0 +1,82 @@
+import type { Generation } from "../../../domain/generation.js";
+import { isDelivered, isSameFile, type LedgerRecord, recordOf } from "../../../domain/ledger.js";
+import { type Extent, extend, NOTHING } from "../../../domain/plan.js";
+import { keyUnder } from "../../../domain/relocation.js";
+import type { Slice, SliceRange } from "../../../domain/slices.js";
+import { undoableRecords } from "../../commit/revision-change.js";
+import type { Job } from "../../entity/job.js";
+import type { Revisions } from "../../pipeline/slices.js";
+import type { FileSource } from "./source-folder.js";
+
+/** Which slices there are, where each file is in one: by the ledger, and by a listing. */
+export function fileInventory(job: Job, source: FileSource): Pick<Revisions, "held" | "offered"> {
+  const { slicing, state } = job;
+  return {
+    async held(live): Promise<Set<Slice>> {
+      const slices = new Set<Slice>();
+      for await (const page of state.ledger(live.id).pages()) {
+        for (const slice of page.filter(isDelivered).flatMap((record) => slicing.ofFile(record) ?? []))
+          slices.add(slice);
+      }
+      return slices;
+    },
+    async offered(live): Promise<Set<Slice>> {
+      const ledger = state.ledger(live.id);
+      const slices = new Set<Slice>();
+      for await (const page of (await source.listing()).files.pages()) {
+        const records = page.map((file) => ledger.get(file.key) ?? recordOf(file, slicing.arrival(file.modified)));
+        for (const slice of records.flatMap((record) => slicing.ofFile(record) ?? [])) slices.add(slice);
+      }
+      return slices;
+    },
+  };
+}
+
+/** For `SliceSurvey.take`. */
+export function slicesWithin(
+  { slicing }: Job,
+  { from, to }: SliceRange,
+): (record: LedgerRecord) => Slice | null | undefined {
+  return (record) => {
+    const slice = slicing.ofFile(record);
+    return slice === undefined || (from <= slice && slice <= to) ? slice : null;
+  };
+}
+
+/** The files that a revision delivered and the source no longer has. One that can't be listed has none. */
+export async function lostByUndoing(
+  job: Job,
+  source: FileSource,
+  live: Generation,
+  displaced: Generation,
+): Promise<Extent> {
+  const listing = await source.listingToReread().catch(() => source.unreachable());
+  const ledger = job.state.ledger(live.id);
+  const keyNow = keyUnder(live.definition, job.route.definition);
+  const isGone = (key: string | undefined): boolean => key !== undefined && !listing.files.has(key);
+  let loss = NOTHING;
+  for await (const page of undoableRecords(job, live, displaced)) {
+    for (const before of page.filter(({ key }) => isGone(keyNow(key)))) {
+      const now = ledger.get(before.key);
+      const isUndone = now && (before.pending === "remove" || !isSameFile(now, before));
+      if (isUndone) loss = extend(loss, job.slicing.ofFile(now) ?? now.slice, now.rows);
+    }
+  }
+  return loss;
+}
+
+/** Why a repair can't mend what a file delivered. */
+export const GONE = "The source no longer has what was delivered.";
+
+/** How many files the next sync will deliver. */
+export async function countPending(job: Job, source: FileSource, live: Generation): Promise<number> {
+  const ledger = job.state.ledger(live.id);
+  let count = 0;
+  for await (const page of (await source.listing()).files.pages()) {
+    for (const file of page) {
+      const record = ledger.get(file.key);
+      if (!record || !isSameFile(record, file)) count++;
+    }
+  }
+  return count;
+}

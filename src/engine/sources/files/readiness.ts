@@ -1,0 +1,103 @@
+import { createHash } from "node:crypto";
+import {
+  type DropRecord,
+  Drops,
+  type FolderFiles,
+  foldersOf,
+  type Marker,
+  NO_FILES,
+  type Wait,
+} from "../../../domain/drops.js";
+import { MINUTE } from "../../../domain/duration.js";
+import { canonicalGlobs } from "../../../domain/globs.js";
+import type { SourceFile } from "../../../domain/source-file.js";
+import type { Job } from "../../entity/job.js";
+
+const DIGEST_BYTES = 6;
+const RUNS_SEARCHED = 50;
+/** How far a store's clock may be behind this machine's. */
+const CLOCK_SKEW = MINUTE;
+
+/** Which folders hold a whole drop. Keys are relative to the entity's location. */
+export interface Readiness {
+  /** Why a change to this key must wait, be it a new file, a rewrite or a deletion. Undefined if it needn't. */
+  waitOf(key: string): Wait | undefined;
+  /** Records which markers have now vouched. */
+  remember(): void;
+}
+
+export const ALWAYS_READY: Readiness = { waitOf: () => undefined, remember(): void {} };
+
+/** Gathers what `readyWhen` needs from one listing. It keeps the store's own keys, which outlast an edit of `location`. */
+export class MarkerScan {
+  readonly #job: Job;
+  readonly #name: string;
+  readonly #record: DropRecord | undefined;
+  readonly #startedAt: number;
+  readonly #markers = new Map<string, Marker>();
+  readonly #folders = new Map<string, FolderFiles>();
+
+  constructor(job: Job, name: string) {
+    [this.#job, this.#name, this.#startedAt] = [job, name, job.context.now()];
+    const note = job.state.entities.note(job.id, "drops");
+    this.#record = note === undefined ? undefined : (JSON.parse(note) as DropRecord);
+  }
+
+  /** The markers that a listing of these prefixes might miss. */
+  keysAbove(prefixes: readonly string[]): string[] {
+    return [...new Set(prefixes.flatMap(foldersOf))].map((folder) => folder + this.#name);
+  }
+
+  see({ key, size, version, modified }: SourceFile, isSelected: boolean): void {
+    const folder = folderOf(key);
+    if (isMarker(key, this.#name)) {
+      // An empty marker has the same ETag each time.
+      this.#markers.set(folder, { key, stamp: `${version} ${modified}`, modified });
+    } else if (isSelected) {
+      const { digest, earliest, latest } = this.#folders.get(folder) ?? NO_FILES;
+      const hash = createHash("sha256").update(`${key}\0${size}\0${version}`).digest().readUIntBE(0, DIGEST_BYTES);
+      this.#folders.set(folder, {
+        digest: (digest + hash) % 256 ** DIGEST_BYTES,
+        earliest: Math.min(earliest, modified),
+        latest: Math.max(latest, modified),
+      });
+    }
+  }
+
+  /** Whether a marker may have been written during the listing, which could then lack the last files of its drop. */
+  get mayBeTorn(): boolean {
+    const used = new Map(this.#record?.used);
+    const isRecent = ({ modified }: Marker): boolean => modified > this.#startedAt - CLOCK_SKEW;
+    return [...this.#markers.values()].some((marker) => isRecent(marker) && used.get(marker.key) !== marker.stamp);
+  }
+
+  /** After an `earlier` listing, only the markers that it had too count. */
+  conclude(earlier: MarkerScan = this): Readiness {
+    const { state, id, route, context } = this.#job;
+    const markers = new Map(
+      [...this.#markers].filter(([folder, { stamp }]) => earlier.#markers.get(folder)?.stamp === stamp),
+    );
+    const runs = this.#record ? [] : state.history.runs([id], RUNS_SEARCHED);
+    const lastRun = runs.find(({ status }) => status === "succeeded");
+    const listing = {
+      markers,
+      folders: this.#folders,
+      globs: JSON.stringify([route.location, canonicalGlobs(route.definition.globs)]),
+      now: context.now(),
+      unrecordedRun: lastRun && Date.parse(lastRun.startedAt),
+    };
+    const drops = new Drops(listing, this.#record);
+    return {
+      waitOf: (key) => drops.waitOf(folderOf(route.location + key)),
+      remember: () => void state.entities.setNote(id, "drops", JSON.stringify(drops.record)),
+    };
+  }
+}
+
+export function isMarker(key: string, marker: string | undefined): boolean {
+  return key.slice(key.lastIndexOf("/") + 1) === marker;
+}
+
+function folderOf(key: string): string {
+  return key.slice(0, key.lastIndexOf("/") + 1);
+}

@@ -1,0 +1,47 @@
+import { isKeyed } from "../../../../domain/definition.js";
+import type { Generation } from "../../../../domain/generation.js";
+import { isSameFile, type LedgerRecord, recordOf } from "../../../../domain/ledger.js";
+import { FILE_COLUMN } from "../../../../domain/schema.js";
+import { everything } from "../../../../workbench/rows/revision.js";
+import { type Rows, unionOf, where } from "../../../../workbench/rows/rows.js";
+import type { Worklist } from "../../../pipeline/worklist.js";
+import type { TableRun } from "../../../table-rules/named-columns.js";
+import { partly, rowsByFile, rowsOfFiles } from "./slice-files.js";
+
+/** A publication of slices that a column gives. */
+export interface Exchange {
+  readonly fresh: Rows;
+  readonly stale: Rows;
+  /** What the files have beyond the slices. */
+  readonly outside: readonly Rows[];
+  /** A condition for the table's rows in the slices. */
+  readonly isInside: string;
+  /** Columns were left out. */
+  readonly trimmed: boolean;
+}
+
+/** How the ledger changes. A file counts as delivered, or as gone, only if none of its rows lies outside the slices. */
+export async function changedRecords(
+  { job, table }: TableRun,
+  live: Generation,
+  { loads }: Worklist,
+  exchange: Exchange,
+): Promise<LedgerRecord[]> {
+  const ledger = job.state.ledger(live.id);
+  const [come, gone] = [await rowsByFile(job, exchange.fresh), await rowsByFile(job, exchange.stale)];
+  const touched = [...new Set([...come.keys(), ...gone.keys()])].map((key) => ({ key }));
+  const held = await table.held(live, live.columns, { match: await rowsOfFiles(job, [touched]) });
+  const staying = await rowsByFile(job, where(everything(held), `NOT ${exchange.isInside}`));
+  const beyond = await rowsByFile(job, await unionOf(await job.bench(), exchange.outside, [FILE_COLUMN]));
+
+  return touched.flatMap(({ key }): LedgerRecord[] => {
+    const [before, load] = [ledger.get(key), loads.get(key)];
+    const rows = (come.get(key) ?? 0) + (staying.get(key) ?? 0);
+    if (!load) return before ? [staying.has(key) ? { ...before, rows } : { ...before, pending: "remove" }] : [];
+    if (before && isSameFile(before, load) && before.skipped === null) return [];
+    const record = { ...recordOf(load, load.slice), rows };
+    if (!staying.has(key) && !beyond.has(key) && !exchange.trimmed) return [record];
+    // Under keys, a rewritten file stays as the ledger had it, so that the sync which meets it says so.
+    return before && isKeyed(live.definition.pattern) ? [] : [partly(record, live.definition)];
+  });
+}

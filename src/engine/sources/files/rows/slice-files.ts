@@ -1,0 +1,105 @@
+import type { Pages } from "../../../../../state/pages.js";
+import { FILE } from "../../../../domain/added-columns.js";
+import { type Definition, isKeyed } from "../../../../domain/definition.js";
+import type { Generation } from "../../../../domain/generation.js";
+import { isSameFile, type LedgerRecord, UNKNOWN_VERSION } from "../../../../domain/ledger.js";
+import { FILE_COLUMNS } from "../../../../domain/schema.js";
+import type { Column } from "../../../../domain/type-model.js";
+import type { Match } from "../../../../ports/table-share.js";
+import { fileMatch, type Rekeyed } from "../../../../workbench/rows/file-match.js";
+import type { Rows } from "../../../../workbench/rows/rows.js";
+import { byFile, type Labeller } from "../../../../workbench/rows/slice-rows.js";
+import { parquet } from "../../../../workbench/sql/sql.js";
+import type { Job } from "../../../entity/job.js";
+import { type Load, Worklist } from "../../../pipeline/worklist.js";
+import { labellerFor } from "../../../table-rules/slice-columns.js";
+import type { FileSource } from "../source-folder.js";
+import { type Reader, type Staged, stage } from "./read.js";
+
+export interface Read {
+  readonly parts: readonly Rows[];
+  readonly files: Staged["files"];
+  readonly spellings: Staged["spellings"];
+  readonly bytes: number;
+}
+
+/** Reads files with the sync's own code. A bad one fails it, unless `skip` is set here or by `onBadFile`. */
+export async function readLoads(
+  run: Reader,
+  pages: Pages<Load>,
+  columns: readonly Column[],
+  skip?: true,
+): Promise<Read> {
+  const work = new Worklist(run.job);
+  for await (const page of pages) {
+    for (const load of page) {
+      work.loads.add(load);
+      work.bytes += load.size;
+    }
+  }
+  const { parts, files, spellings } = await stage(run, work, columns, skip);
+  const rowsOf = ({ path, columns: own }: Staged["parts"][number]): Rows => ({
+    columns: [...own, ...FILE_COLUMNS],
+    from: `(FROM ${parquet([path])})`,
+  });
+  return { parts: parts.map(rowsOf), files, spellings, bytes: work.bytes };
+}
+
+/** The delivered files that the source still has as they were, and that `wanted` accepts. */
+export async function* unchangedFiles(
+  job: Job,
+  source: FileSource,
+  live: Generation,
+  wanted: (record: LedgerRecord) => boolean,
+): AsyncIterable<Load[]> {
+  const { files } = await source.listingToReread();
+  for await (const page of job.state.ledger(live.id).pages()) {
+    yield page.flatMap((before) => {
+      const file = files.get(before.key);
+      const counts = file && isSameFile(file, before) && before.skipped === null && wanted(before);
+      return counts ? { ...file, slice: before.slice, before } : [];
+    });
+  }
+}
+
+/** Selects the rows that came from some files. */
+export async function rowsOfFiles(job: Job, pages: Pages<{ readonly key: string }>): Promise<Match> {
+  async function* keys(): AsyncIterable<Rekeyed[]> {
+    for await (const page of pages) yield page.map(({ key }) => ({ key, from: key }));
+  }
+  return fileMatch(await job.bench(), keys());
+}
+
+export async function rowsByFile(job: Job, { from }: Rows): Promise<Map<string, number>> {
+  const counts = await (await job.bench()).query<{ key: string; n: bigint }>(
+    `SELECT ${FILE} AS key, count(*) AS n FROM ${from} GROUP BY 1`,
+  );
+  return new Map(counts.map(({ key, n }) => [key, Number(n)]));
+}
+
+/** By `partition.column`, or else by the slices of the files that some ledgers or worklists know. */
+export async function fileLabeller(
+  job: Job,
+  columns: readonly Column[],
+  ...known: readonly { pages(): AsyncIterable<readonly Pick<LedgerRecord, "key" | "slice" | "modified">[]> }[]
+): Promise<Labeller> {
+  const name = job.route.reading.partition?.column;
+  if (name !== undefined) return labellerFor(job, name, columns);
+  async function* slices(): AsyncIterable<Rekeyed[]> {
+    for (const files of known) {
+      for await (const page of files.pages()) {
+        yield page.flatMap((file) => {
+          const slice = job.slicing.ofFile(file);
+          return slice === undefined ? [] : { key: slice, from: file.key };
+        });
+      }
+    }
+  }
+  return byFile(await fileMatch(await job.bench(), slices()));
+}
+
+/** The record of a file that has been delivered only in part, so that the next sync delivers it whole. */
+export function partly(record: LedgerRecord, { pattern }: Definition): LedgerRecord {
+  // Under keys there is nothing to take back first, and a count of rows would make that sync say otherwise.
+  return { ...record, version: UNKNOWN_VERSION, rows: isKeyed(pattern) ? 0 : record.rows };
+}

@@ -1,0 +1,145 @@
+import { sqlType } from "../../../../domain/column-type.js";
+import { type Definition, isKeyed } from "../../../../domain/definition.js";
+import { hasName } from "../../../../domain/entitlement.js";
+import { type FreshetError, valueError } from "../../../../domain/errors.js";
+import type { Generation } from "../../../../domain/generation.js";
+import { isSameFile } from "../../../../domain/ledger.js";
+import { quoted } from "../../../../domain/phrases.js";
+import { columnNamed, FILE_COLUMN, unify } from "../../../../domain/schema.js";
+import { unspelledColumns } from "../../../../domain/spelling.js";
+import type { Column } from "../../../../domain/type-model.js";
+import { excerpt } from "../../../../workbench/read/bad-file.js";
+import type { Part } from "../../../../workbench/read/request.js";
+import { spellingColumn } from "../../../../workbench/read/write-part.js";
+import { matchOf, type Rows, rowsIn, under, within } from "../../../../workbench/rows/rows.js";
+import {
+  clashAmongKeys,
+  clashWithHeld,
+  clashWithValues,
+  isNumber,
+  type SpellingClash,
+} from "../../../../workbench/rows/spellings.js";
+import type { Load } from "../../../pipeline/worklist.js";
+import type { TableRun } from "../../../table-rules/named-columns.js";
+import type { Reader } from "./read.js";
+import { readLoads, rowsByFile } from "./slice-files.js";
+
+// A table may hold an identifying column under a type that has lost its spelling (`unspelledColumns`). It goes on taking
+// rows until two spellings of one value meet, which only a backfill can keep apart.
+
+/** Fails if the files that were read spell one value in two ways, or otherwise than `where` or a delete flag does. */
+export async function refuseTwoSpellings(run: Reader, live: Generation, spellings: readonly Part[]): Promise<void> {
+  const clash = await clashWithin(run, live, spellings);
+  if (clash) throw clashError(run, clash);
+}
+
+/** The same, and also if they respell a key of the table. It recommends the backfill. */
+export async function refuseRespelling(run: TableRun, live: Generation, spellings: readonly Part[]): Promise<void> {
+  const clash = (await clashWithin(run, live, spellings)) ?? (await clashWithTable(run, live, spellings));
+  if (!clash) return;
+  const { column, file } = clash;
+  run.job.state.generations.addEvidence(live.id, [
+    { code: "schema", column: column.name, before: sqlType(column.type), after: "VARCHAR", file },
+  ]);
+  throw clashError(run, clash);
+}
+
+async function clashWithin(
+  run: Reader,
+  live: Generation,
+  spellings: readonly Part[],
+): Promise<SpellingClash | undefined> {
+  const rows = await spelledRows(run, live, spellings);
+  if (!rows) return undefined;
+  const bench = await run.job.bench();
+  const { definition } = run.attempt.spec;
+  const keys = keysAmong(definition, rows.columns);
+  for (const column of unspelledColumns(definition, live.columns)) {
+    if (!columnNamed(rows.columns, spellingColumn(column.name))) continue;
+    for (const values of listedValues(definition, column)) {
+      const clash = await clashWithValues(bench, rows, column, values);
+      if (clash) return clash;
+    }
+    const clash = columnNamed(keys, column.name) && (await clashAmongKeys(bench, rows, column, keys));
+    if (clash) return clash;
+  }
+  return undefined;
+}
+
+/** Only for numbers: a time in another spelling is still the same time. It reads again the files that hold the same keys. */
+async function clashWithTable(
+  run: TableRun,
+  live: Generation,
+  spellings: readonly Part[],
+): Promise<SpellingClash | undefined> {
+  const { job, table, attempt } = run;
+  const { definition } = attempt.spec;
+  const numbers = keysAmong(definition, unspelledColumns(definition, live.columns)).filter(({ type }) =>
+    isNumber(type),
+  );
+  const rows = numbers.length > 0 ? await spelledRows(run, live, spellings) : undefined;
+  if (!rows) return undefined;
+  const bench = await job.bench();
+  const match = await matchOf(bench, rows, keysAmong(definition, rows.columns));
+  const { rows: kept, tombstones } = await table.holdings(live, match);
+  const heldKeys = keysAmong(definition, live.columns);
+  const held = await rowsIn(bench, [...kept, ...tombstones], [...heldKeys, FILE_COLUMN]);
+  for (const column of numbers) {
+    const clash = await clashWithHeld(bench, rows, under(held, heldKeys), column);
+    if (clash) return clash;
+  }
+  const loads = await stillInSource(run, live, (await rowsByFile(job, held)).keys());
+  if (loads.length === 0) return undefined;
+  const earlier = await readLoads({ job, attempt: { ...attempt, warn: () => {} } }, [loads], live.columns, true);
+  const all = await spelledRows(run, live, [...spellings, ...earlier.spellings]);
+  for (const column of numbers) {
+    const clash = all && (await clashAmongKeys(bench, within(all, match), column, match.columns));
+    if (clash) return clash;
+  }
+  return undefined;
+}
+
+/** Undefined without any, and if their types conflict with the table's, which stops the run by itself. */
+async function spelledRows({ job }: Reader, live: Generation, spellings: readonly Part[]): Promise<Rows | undefined> {
+  if (spellings.length === 0) return undefined;
+  const { columns, conflicts } = unify(live.columns, spellings);
+  if (conflicts.length > 0) return undefined;
+  const own = columns.filter(({ name }) => spellings.some((part) => columnNamed(part.columns, name)));
+  return rowsIn(
+    await job.bench(),
+    spellings.map(({ path }) => path),
+    own,
+  );
+}
+
+async function stillInSource({ job }: Reader, live: Generation, keys: Iterable<string>): Promise<Load[]> {
+  const store = await job.sourceFiles();
+  const loads: Load[] = [];
+  for (const key of keys) {
+    const before = job.state.ledger(live.id).get(key);
+    const file = await store.stat(job.route.location + key);
+    if (before && file && isSameFile(file, before)) loads.push({ ...file, key, slice: before.slice, before });
+  }
+  return loads;
+}
+
+function keysAmong({ pattern, primaryKeys }: Definition, columns: readonly Column[]): Column[] {
+  return isKeyed(pattern) ? columns.filter(({ name }) => hasName(primaryKeys, name)) : [];
+}
+
+function listedValues({ pattern, where, deleteFlags }: Definition, { name }: Column): (readonly string[])[] {
+  const flags = isKeyed(pattern) ? deleteFlags.map(({ column, values }) => [column, values] as const) : [];
+  return [...Object.entries(where), ...flags].flatMap(([column, values]) =>
+    values?.length && hasName([column], name) ? [values] : [],
+  );
+}
+
+function clashError({ job }: Reader, { column, spelled, other, file }: SpellingClash): FreshetError {
+  return valueError(
+    "schema",
+    `${excerpt(other)}, as ${excerpt(spelled)}`,
+    (values) =>
+      `Column ${quoted(column.name)} identifies rows, and is ${sqlType(column.type)} in the share. ${quoted(file)} has a second spelling of ${values}, and that type can't tell the two apart.`,
+    `Nothing was changed. To keep the two apart as text, run ${job.command("backfill", "--full")}. If they are one value, set the column's type in \`columns\`.`,
+  );
+}

@@ -1,0 +1,181 @@
+import type { SpillMap } from "../../../../state/spill-map.js";
+import { disjoint, type Selection, selectionOf } from "../../../domain/globs.js";
+import { isNoticeKey } from "../../../domain/notice.js";
+import type { NextExpiry } from "../../../domain/plan.js";
+import { bareFile, type SourceFile } from "../../../domain/source-file.js";
+import { type Expiry, expiryOf, type Ttl } from "../../../domain/ttl.js";
+import type { FileSourceSpec } from "../../../ports/connector.js";
+import type { ObjectStore } from "../../../ports/object-store.js";
+import { inParallel } from "../../connections/parallel.js";
+import type { Job } from "../../entity/job.js";
+import type { Delivery } from "../../pipeline/delivery.js";
+import { ALWAYS_READY, isMarker, MarkerScan, type Readiness } from "./readiness.js";
+import { readTtl } from "./source-ttl.js";
+
+const PREFIXES_AT_ONCE = 8;
+
+/** A look at an entity's source. Keys are relative to its location. */
+export interface Listing {
+  /** False for the stand-in of a source that can't be listed. */
+  readonly complete: boolean;
+  /** Those that the current globs select, and that aren't archived. */
+  readonly files: SpillMap<SourceFile>;
+  /** Those that must be restored before they can be read. They count as expired. */
+  readonly archived: SpillMap<SourceFile>;
+  /** How many of `files` may be archived, and weren't asked about, since they have been delivered. */
+  readonly unchecked: number;
+  readonly readiness: Readiness;
+  readonly selection: Selection;
+  readonly ttl: Ttl;
+  /** Why the TTL is unknown, for some files or all, with the fix. */
+  readonly ttlUnknown: string | undefined;
+  readonly nextExpiry: NextExpiry | null;
+  expiryOf(file: SourceFile): Expiry;
+}
+
+/** An entity's folder in a store of files. */
+export class FileSource {
+  readonly store: ObjectStore;
+  readonly #job: Job;
+  readonly #spec: FileSourceSpec;
+  #listing: Promise<Listing> | undefined;
+
+  constructor(job: Job, spec: FileSourceSpec, store: ObjectStore) {
+    this.store = store;
+    this.#job = job;
+    this.#spec = spec;
+  }
+
+  /** Lists once, until `forget`. */
+  listing(): Promise<Listing> {
+    this.#listing ??= this.#list(false);
+    return this.#listing;
+  }
+
+  /** `listing`, for work that reads delivered files again. It costs a request for each file that may be archived. */
+  async listingToReread(): Promise<Listing> {
+    if (!this.#listing || (await this.#listing).unchecked > 0) this.#listing = this.#list(true);
+    return this.#listing;
+  }
+
+  /** Stands in for a source that can't be listed: it holds nothing, for a reason that can't be known. */
+  unreachable(): Listing {
+    const selection = selectionOf(this.#job.route.definition.globs);
+    const ttl = { kind: "unknown" } as const;
+    return {
+      complete: false,
+      files: this.#job.spillMap(),
+      archived: this.#job.spillMap(),
+      unchecked: 0,
+      readiness: ALWAYS_READY,
+      selection,
+      ttl,
+      ttlUnknown: undefined,
+      nextExpiry: null,
+      expiryOf: () => "unknown",
+    };
+  }
+
+  /** Its part in a delivery, which is the same for any share. */
+  asOrigin(): Pick<Delivery, "define" | "probe" | "forget"> {
+    const { definition, location } = this.#job.route;
+    return {
+      define: async () => ({ definition }),
+      probe: async () => {
+        await this.store.requireFolder?.(location);
+        for await (const _page of this.store.list(location, () => false)) break;
+      },
+      forget: () => {
+        this.#listing = undefined;
+      },
+    };
+  }
+
+  /** The file as the store knows it. */
+  inStore<File extends { readonly key: string }>(file: File): File {
+    return { ...file, key: this.#job.route.location + file.key };
+  }
+
+  /** Undefined for a file that has gone, or is archived. */
+  async stat(key: string): Promise<SourceFile | undefined> {
+    const file = await this.store.stat(this.#job.route.location + key);
+    return file && !(await this.isArchived(file)) ? { ...bareFile(file), key } : undefined;
+  }
+
+  /** For a file as the store knows it. */
+  async isArchived(file: SourceFile): Promise<boolean> {
+    return file.archived === "yes" || (file.archived !== undefined && (await this.store.isArchived?.(file)) === true);
+  }
+
+  async #list(rereads: boolean): Promise<Listing> {
+    const { readyWhen } = this.#job.route.reading;
+    if (readyWhen === undefined) return { ...(await this.#listOnce(rereads)), readiness: ALWAYS_READY };
+    const first = new MarkerScan(this.#job, readyWhen);
+    const listing = await this.#listOnce(rereads, first);
+    if (!first.mayBeTorn) return { ...listing, readiness: first.conclude() };
+    const second = new MarkerScan(this.#job, readyWhen);
+    return { ...(await this.#listOnce(rereads, second)), readiness: second.conclude(first) };
+  }
+
+  async #listOnce(rereads: boolean, markers?: MarkerScan): Promise<Omit<Listing, "readiness">> {
+    const { location, definition, reading } = this.#job.route;
+    const selection = selectionOf(definition.globs);
+    const files = this.#job.spillMap<SourceFile>();
+    const [archived, doubtful] = [this.#job.spillMap<SourceFile>(), this.#job.spillMap<SourceFile>()];
+    await this.store.requireFolder?.(location);
+    const { ttl, unknown } = await readTtl(this.#job, this.#spec, this.store);
+    const now = this.#job.context.now();
+    const dayOf = (instant: number): string => this.#job.slicing.at(instant, "day");
+    let next: { at: number; files: number } | undefined;
+
+    const take = (found: SourceFile): void => {
+      const key = found.key.slice(location.length);
+      const isSelected = selection.selects(key) && !isNoticeKey(found.key);
+      markers?.see(found, isSelected);
+      if (!isSelected) return;
+      if (found.archived === undefined) add(found, key);
+      else (found.archived === "yes" ? archived : doubtful).add({ ...found, key });
+    };
+    const add = (found: SourceFile, key: string): void => {
+      files.add({ ...bareFile(found), key });
+      const expiry = expiryOf(ttl, found);
+      if (typeof expiry !== "number") return;
+      const at = Math.max(expiry, now);
+      if (next && dayOf(at) === dayOf(next.at)) next = { at: Math.min(at, next.at), files: next.files + 1 };
+      else if (!next || at < next.at) next = { at, files: 1 };
+    };
+    const isWanted = (stored: string): boolean => {
+      const key = stored.slice(location.length);
+      return stored.endsWith("/") ? selection.reaches(key) : selection.selects(key) || isMarker(key, reading.readyWhen);
+    };
+    const listPrefix = async (prefix: string): Promise<void> => {
+      for await (const page of this.store.list(location + prefix, isWanted)) page.forEach(take);
+    };
+    // Each is listed as a prefix, which gives a finer time than asking for it by key does.
+    const prefixes = disjoint([...selection.prefixes, ...(markers?.keysAbove(selection.prefixes) ?? [])]);
+    await inParallel(prefixes, PREFIXES_AT_ONCE, listPrefix);
+
+    let unchecked = 0;
+    const live = rereads ? undefined : this.#job.generation("live");
+    for await (const page of doubtful.pages()) {
+      const toRead = new Set(live ? this.#job.state.ledger(live.id).news(page) : page);
+      unchecked += page.length - toRead.size;
+      await inParallel(page, this.#job.transfer.concurrency, async (file) => {
+        if (toRead.has(file) && (await this.isArchived(this.inStore(file)))) archived.add(file);
+        else add(this.inStore(file), file.key);
+      });
+    }
+
+    return {
+      complete: true,
+      files,
+      archived,
+      unchecked,
+      selection,
+      ttl,
+      ttlUnknown: unknown,
+      nextExpiry: next ? { at: new Date(next.at).toISOString(), files: next.files } : null,
+      expiryOf: (file) => expiryOf(ttl, this.inStore(file)),
+    };
+  }
+}

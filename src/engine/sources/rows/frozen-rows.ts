@@ -1,0 +1,85 @@
+import type { Bound } from "../../../domain/bound.js";
+import type { Generation } from "../../../domain/generation.js";
+import { quoted } from "../../../domain/phrases.js";
+import { Blocked, type Forecast, isEmpty, join, NOTHING } from "../../../domain/plan.js";
+import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
+import { sliceAt, wallStart } from "../../../domain/slices.js";
+import type { Column } from "../../../domain/type-model.js";
+import type { Match } from "../../../ports/table-share.js";
+import { extentOf } from "../../../workbench/rows/measures.js";
+import { eachPart, type Held, saveHeld } from "../../../workbench/rows/revision.js";
+import { type Rows, rowsIn, save, where, within } from "../../../workbench/rows/rows.js";
+import { compared } from "../../../workbench/sql/conditions.js";
+import type { Job } from "../../entity/job.js";
+import { freezes, frozenMisfit } from "../../plan/frozen.js";
+import type { TableRun } from "../../table-rules/named-columns.js";
+import { momentNamed } from "../../table-rules/slice-columns.js";
+import type { NewGeneration } from "../../targets/tables/generation.js";
+import { withHistory } from "./kept-history.js";
+
+type Name = string | null | undefined;
+
+/** The lowest value of a slice column that isn't frozen. Undefined when nothing is, or there is no such column. */
+function thaw({ transfer, slicing }: Job, name: Name, columns: readonly Column[]): Bound | undefined {
+  const { frozenBefore } = transfer.backfill;
+  const column = momentNamed(name, columns);
+  return frozenBefore && column ? slicing.end(sliceAt(wallStart(frozenBefore) - 1, slicing.grain), column) : undefined;
+}
+
+/** A condition, never NULL, for the rows that a column doesn't put in a frozen slice. */
+export function thawed(job: Job, name: Name, columns: readonly Column[]): string {
+  const bound = thaw(job, name, columns);
+  return bound ? `coalesce(${compared(bound, ">=")}, true)` : "true";
+}
+
+/** Where `partition.column` gives no slices, frozen rows can't be told from others. */
+export function withSliceCheck(job: Job, forecast: Forecast, snapshot: EntitySnapshot, spec: RunSpec): Forecast {
+  const [name, { live }] = [job.route.reading.partition?.column, snapshot];
+  if (name === undefined || !live?.rows || momentNamed(name, live.columns)) return forecast;
+  const problem = `partition.column names ${quoted(name)}, and the share has no such date or timestamp`;
+  return freezes(job, snapshot, spec)
+    ? { ...forecast, blockers: [...forecast.blockers, frozenMisfit(problem)] }
+    : { ...forecast, warnings: [...forecast.warnings, `${problem}, so its rows have no slices.`] };
+}
+
+export async function frozenHoldings(
+  { job, table }: Pick<TableRun, "job" | "table">,
+  live: Generation,
+  name: Name,
+): Promise<Held | undefined> {
+  const below = thaw(job, name, live.columns);
+  return below && table.held(live, live.columns, { below });
+}
+
+/**
+ * Where a column gives the slices: a new generation takes its frozen rows from the live one, and not from the source.
+ * `files` limits them to those of some files, and gives these their new keys. `withheld` is what the source has in their place.
+ */
+export async function withFrozenRows(
+  run: TableRun,
+  contents: NewGeneration,
+  name: Name,
+  files?: () => Promise<Match>,
+): Promise<{ readonly contents: NewGeneration; readonly forecast: Forecast; readonly withheld?: Rows }> {
+  const { job, attempt, forecast } = run;
+  const { snapshot, spec } = attempt;
+  const { live } = snapshot;
+  const all = live && freezes(job, snapshot, spec) ? await frozenHoldings(run, live, name) : undefined;
+  if (!live || !all) return { contents, forecast };
+  if (!thaw(job, name, contents.columns)) {
+    throw new Blocked(frozenMisfit(`the source has no date or timestamp ${quoted(name ?? "")} to tell it by`));
+  }
+  const bench = await job.bench();
+  const match = await files?.();
+  const held = match ? eachPart(all, (part) => within(part, match)) : all;
+  const read = await rowsIn(bench, contents.incoming.rows, contents.columns);
+  const { path } = await save(bench, where(read, thawed(job, name, contents.columns)));
+  const later = { ...contents, incoming: { ...contents.incoming, rows: [path] } };
+  const extent = await extentOf(bench, held.rows, momentNamed(name, live.columns), job.transfer.timezone);
+  const history = { ...(await saveHeld(bench, held)), columns: live.columns, files: match };
+  return {
+    withheld: where(read, `NOT ${thawed(job, name, contents.columns)}`),
+    contents: await withHistory(run, later, history, "frozen"),
+    forecast: isEmpty(extent) ? forecast : { ...forecast, frozen: join(forecast.frozen ?? NOTHING, extent) },
+  };
+}

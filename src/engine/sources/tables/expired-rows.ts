@@ -1,0 +1,149 @@
+import { LOADED_AT } from "../../../domain/added-columns.js";
+import { isOrdered } from "../../../domain/bound.js";
+import { type Definition, isKeyed } from "../../../domain/definition.js";
+import type { Generation, Position } from "../../../domain/generation.js";
+import { quoted } from "../../../domain/phrases.js";
+import { type Extent, NOTHING } from "../../../domain/plan.js";
+import { decidable } from "../../../domain/retention.js";
+import { columnNamed, isAdded } from "../../../domain/schema.js";
+import { type Column, foldName } from "../../../domain/type-model.js";
+import type { Scan } from "../../../ports/table-share.js";
+import { admitted, unadmitted } from "../../../workbench/rows/admission.js";
+import type { History } from "../../../workbench/rows/history.js";
+import { extentOf, extreme } from "../../../workbench/rows/measures.js";
+import { commonColumns, unpaired, without } from "../../../workbench/rows/pairing.js";
+import { type Rows, rowsIn, save, where } from "../../../workbench/rows/rows.js";
+import { compared } from "../../../workbench/sql/conditions.js";
+import { identifier } from "../../../workbench/sql/sql.js";
+import type { Job } from "../../entity/job.js";
+import type { ShareTable } from "../../targets/tables/share-table.js";
+import { thawed } from "../rows/frozen-rows.js";
+import { sliceColumnName, windowStart } from "./position.js";
+import type { SourceTable } from "./source-table.js";
+
+/** Where a source's history begins: a column, as both it and the share have it, and its lowest value there. */
+export interface Horizon {
+  /** Undefined when the two can't be compared, so that any row may have expired. */
+  readonly column: Column | undefined;
+  /** Undefined when the source has no value at all. */
+  readonly lowest: string | undefined;
+}
+
+export interface ExpiredRows {
+  readonly fresh: Extent;
+  readonly alreadyKept: Extent;
+  /** The expired rows that `where` now excludes, which are no loss. Absent if which have expired is unknown. */
+  readonly excluded?: Extent;
+  readonly obstacle?: string;
+  readonly keptUpTo?: Position["keptUpTo"];
+  history(): Promise<History>;
+}
+
+export interface Search {
+  readonly job: Job;
+  readonly source: SourceTable;
+  readonly table: ShareTable;
+  readonly live: Generation;
+  /** As the config has it now. */
+  readonly current: Definition;
+  readonly adopting: boolean;
+  /** Frozen rows are carried forward, so they are no loss. */
+  readonly freezes: boolean;
+  /** In a rollback. Its rows stay, so they are no loss. */
+  readonly previous?: Generation;
+}
+
+/** The columns that might tell which rows have expired, the best first. None for a generation without history. */
+export function expiryColumns({ job, live, current }: Search): string[] {
+  if (live.definition.pattern === "overwrite" || !columnNamed(live.columns, LOADED_AT)) return [];
+  const named = [job.route.reading.partition?.column, live.definition.cursor, current.cursor].flatMap(
+    (name) => name ?? [],
+  );
+  // A column that came later says nothing of the rows before it.
+  const isPartial = (name: string): boolean =>
+    (live.position.partial ?? []).some((one) => foldName(one) === foldName(name));
+  return named.toSorted((a, b) => Number(isPartial(a)) - Number(isPartial(b)));
+}
+
+export async function horizonOf(search: Search): Promise<Horizon> {
+  const { source, live, current } = search;
+  const columns = await source.columns(current);
+  const common = commonColumns(columns, live.columns).filter(({ type }) => isOrdered(type));
+  const [column] = expiryColumns(search).flatMap((name) => columnNamed(common, name) ?? []);
+  const own = column && columnNamed(columns, column.name);
+  return { column, lowest: own && (await source.lowest(current, own)) };
+}
+
+/** The share's rows below the source's lowest value are the expired ones. */
+export async function expiredRows(search: Search, { column, lowest }: Horizon): Promise<ExpiredRows> {
+  const { job, table, live, previous } = search;
+  const bench = await job.bench();
+  const below = column && lowest !== undefined ? { column, value: lowest } : undefined;
+  const scan = async (generation: Generation, part: Scan["part"]): Promise<Rows> => {
+    const bounded = below && commonColumns([below.column], generation.columns).length > 0 ? below : undefined;
+    return rowsIn(bench, await table.scan(generation, part, { below: bounded }), generation.columns);
+  };
+  const expired = async (part: Scan["part"]): Promise<Rows> => {
+    const counts = search.freezes ? thawed(job, sliceColumnName(job, live.definition), live.columns) : "true";
+    const rows = where(
+      await scan(live, part),
+      column ? `${identifier(column.name)} IS NOT NULL AND ${counts}` : counts,
+    );
+    if (!previous) return rows;
+    const common = commonColumns(live.columns, previous.columns).filter((one) => !isAdded(one));
+    // A backfill may have given a row other values, and it is still the row that the previous generation has.
+    const keys = isKeyed(live.definition.pattern) ? live.definition.primaryKeys : [];
+    const identity = [...keys, ...(column ? [column.name] : [])].flatMap((name) => columnNamed(common, name) ?? []);
+    return unpaired(bench, rows, await scan(previous, part), [
+      { on: common },
+      ...(identity.length > 0 ? [{ on: identity }] : []),
+    ]);
+  };
+
+  const found = await expired("rows");
+  const rows = below && (await bench.count(found.from)) > 0 ? await notUpdated(search, found) : found;
+  const wasKept = keptCondition(live);
+  // What `where` excludes is no loss. A column that the rows lack can't tell.
+  const filter = decidable(live, search.current.where);
+  const shared = admitted(rows, filter);
+  const extent = (condition: string): Promise<Extent> =>
+    extentOf(bench, where(shared, condition), column, job.transfer.timezone);
+  const highest = column && (await extreme(bench, rows, "max", column));
+  const [name = ""] = expiryColumns(search);
+  return {
+    fresh: await extent(`NOT coalesce(${wasKept}, false)`),
+    alreadyKept: wasKept === "false" ? NOTHING : await extent(wasKept),
+    excluded:
+      column && Object.keys(filter).length > 0
+        ? await extentOf(bench, unadmitted(rows, filter), undefined, job.transfer.timezone)
+        : undefined,
+    obstacle: column
+      ? undefined
+      : `${quoted(name)} can't be compared with the source, so which rows it still has is unknown`,
+    keptUpTo: column && highest !== undefined ? { column: column.name, value: highest } : undefined,
+    history: async () => ({
+      columns: live.columns,
+      rows: [(await save(bench, rows)).path],
+      tombstones: [(await save(bench, await expired("tombstones"))).path],
+    }),
+  };
+}
+
+/** Updating the oldest row raises the lowest cursor too, and that row has not expired. */
+async function notUpdated({ job, source, live, current }: Search, rows: Rows): Promise<Rows> {
+  const { pattern, primaryKeys, sourceLocation } = live.definition;
+  if (!isKeyed(pattern) || sourceLocation !== current.sourceLocation) return rows;
+  const common = commonColumns(await source.columns(current), live.columns);
+  const keys = primaryKeys.flatMap((name) => columnNamed(common, name) ?? []);
+  if (keys.length < primaryKeys.length) return rows;
+  const updated = await source.read(
+    { ...current, select: current.select && primaryKeys },
+    await windowStart(job, live.definition, live),
+  );
+  return without(rows, updated, commonColumns(keys, updated.columns), "all");
+}
+
+function keptCondition({ columns, position: { keptUpTo } }: Generation): string {
+  const column = keptUpTo && columnNamed(columns, keptUpTo.column);
+  return column ? compared({ column, value: keptUpTo.value }, "<=") : "false";
+}

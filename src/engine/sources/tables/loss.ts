@@ -1,0 +1,129 @@
+import { LOADED_AT } from "../../../domain/added-columns.js";
+import { acceptsLoss, type Consent } from "../../../domain/consent.js";
+import { changedFields } from "../../../domain/definition.js";
+import { type Ruling, ruleOnExpired } from "../../../domain/expired.js";
+import type { Generation } from "../../../domain/generation.js";
+import { type Blocker, type Forecast, NO_WORK } from "../../../domain/plan.js";
+import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
+import { columnNamed } from "../../../domain/schema.js";
+import { generationOfInventory } from "../../commit/adoption.js";
+import type { Job } from "../../entity/job.js";
+import { freezes } from "../../plan/frozen.js";
+import { momentNamed } from "../../table-rules/slice-columns.js";
+import type { ShareTable } from "../../targets/tables/share-table.js";
+import { rollbackBlockers } from "../rows/rollback-checks.js";
+import { type ExpiredRows, expiredRows, expiryColumns, type Horizon, horizonOf, type Search } from "./expired-rows.js";
+import { sliceColumnName } from "./position.js";
+
+const TODAYS_VALUES = "The source is a view, so history will be rebuilt from today's values.";
+const NO_SLICES = "With no date or timestamp in partition.column or cursor, frozenBefore protects nothing here.";
+const NO_HORIZON =
+  "With no cursor or partition.column, rows that have left the source can't be counted, and won't come back";
+const NO_MANIFEST = "The share's private place is lost, so what its folders hold can't be counted";
+
+/** What has expired, and what is to become of it. */
+export interface Verdict {
+  readonly search: Search;
+  readonly horizon: Horizon;
+  readonly expired: ExpiredRows;
+  readonly ruling: Ruling;
+}
+
+export interface Occasion {
+  readonly snapshot: EntitySnapshot;
+  readonly spec: RunSpec;
+  readonly consent: Consent;
+}
+
+/** What a backfill or a rollback would lose. There is no verdict where nothing can tell that a row has expired. */
+export async function forecastRebuild(
+  { job, source, table }: Pick<Search, "job" | "source" | "table">,
+  occasion: Occasion,
+): Promise<{ readonly forecast: Forecast; readonly verdict?: Verdict }> {
+  const { snapshot, spec } = occasion;
+  const live = await heldIn(job, table, snapshot);
+  if (!live) return { forecast: NO_WORK };
+  const previous = spec.kind === "rollback" ? snapshot.previous : undefined;
+  const adopting = snapshot.untracked !== undefined;
+  const search = {
+    job,
+    source,
+    table,
+    live,
+    previous,
+    adopting,
+    current: snapshot.definition,
+    freezes: freezes(job, snapshot, spec),
+  };
+  const blockers = [...uncountedLoss(job, live, occasion), ...rollbackBlockers(previous, LOADED_AT)];
+  const warnings =
+    spec.kind === "backfill" && spec.definition.view && !spec.definition.view.isTable ? [TODAYS_VALUES] : [];
+  if (search.freezes) {
+    const isSliced = momentNamed(sliceColumnName(job, live.definition), live.columns) !== undefined;
+    const { frozenBefore } = job.transfer.backfill;
+    warnings.push(
+      isSliced ? `Rows before ${frozenBefore} are frozen, and are carried forward as they are.` : NO_SLICES,
+    );
+  }
+
+  if (expiryColumns(search).length === 0) {
+    const isMerged = live.definition.pattern === "merge" && columnNamed(live.columns, LOADED_AT) !== undefined;
+    const uncounted = isMerged ? NO_HORIZON : adopting && live.columns.length === 0 ? NO_MANIFEST : undefined;
+    return { forecast: { ...NO_WORK, uncounted, blockers, warnings } };
+  }
+  const verdict = await verdictOn(search, await findHorizon(search, warnings), occasion);
+  const { loss, kept, ...ruling } = verdict.ruling;
+  const all = { blockers: [...ruling.blockers, ...blockers], warnings: [...warnings, ...ruling.warnings] };
+  return { forecast: { ...NO_WORK, loss, kept, excludedAndGone: verdict.expired.excluded, ...all }, verdict };
+}
+
+export async function verdictOn(
+  search: Search,
+  horizon: Horizon,
+  { snapshot, spec, consent }: Occasion,
+): Promise<Verdict> {
+  const expired = await expiredRows(search, horizon);
+  const changed = changedFields(search.live.definition, spec.definition);
+  // Nothing says which view filled a share that is being adopted.
+  const viewChanged = changed.includes("view") || (search.adopting && spec.definition.view !== null);
+  const sourceChanged = changed.includes("sourceLocation") || viewChanged;
+  const policy = search.job.transfer.backfill.onExpired;
+  const ruling = ruleOnExpired({ ...expired, held: search.live, sourceChanged }, { snapshot, spec, policy, consent });
+  return { search, horizon, expired, ruling };
+}
+
+/** Without its manifest, nothing says what an unloaded table's folders hold. */
+function uncountedLoss(job: Job, live: Generation, { snapshot, spec, consent }: Occasion): Blocker[] {
+  const keepsHistory = (job.generation("live")?.definition ?? spec.definition).pattern !== "overwrite";
+  const isAccepted = acceptsLoss(job.transfer.backfill.onExpired, consent);
+  if (!snapshot.untracked || live.columns.length > 0 || !keepsHistory || isAccepted) return [];
+  const problem = `${NO_MANIFEST} or kept.`;
+  return [
+    {
+      code: "loss",
+      message: `${problem} Put it back, or replace them with ${job.command("backfill", "--full --accept-loss --adopt")}.`,
+    },
+  ];
+}
+
+/** What a rebuild would replace: the live generation, or else whatever the share itself says that it holds. */
+async function heldIn(
+  job: Job,
+  table: ShareTable,
+  { live, untracked }: EntitySnapshot,
+): Promise<Generation | undefined> {
+  return live ?? (untracked && generationOfInventory(job, untracked, await table.inventory()));
+}
+
+/** A broken source is a likely reason to roll back, so it must not prevent that. */
+async function findHorizon(search: Search, warnings: string[]): Promise<Horizon> {
+  const { job, live, previous } = search;
+  return horizonOf(search).catch((error: unknown) => {
+    if (!previous || job.signal.aborted) throw error;
+    warnings.push(
+      `The source can't be read, so all that was delivered since counts as expired. ${job.failure(error).message}`,
+    );
+    const [column] = expiryColumns(search).flatMap((name) => columnNamed(live.columns, name) ?? []);
+    return { column, lowest: undefined };
+  });
+}

@@ -1,0 +1,108 @@
+import { createHash } from "node:crypto";
+import type { Bound } from "../../../domain/bound.js";
+import { sqlType } from "../../../domain/column-type.js";
+import { canonicalValue, type Definition } from "../../../domain/definition.js";
+import { DAY } from "../../../domain/duration.js";
+import { FreshetError } from "../../../domain/errors.js";
+import type { Position } from "../../../domain/generation.js";
+import { quoted } from "../../../domain/phrases.js";
+import { columnNamed } from "../../../domain/schema.js";
+import { type Column, foldName, isMoment } from "../../../domain/type-model.js";
+import { hashedView } from "../../../domain/view.js";
+import { admitted } from "../../../workbench/rows/admission.js";
+import { digestOf, earlier, extreme } from "../../../workbench/rows/measures.js";
+import { atLeast, type Rows, where } from "../../../workbench/rows/rows.js";
+import { compared } from "../../../workbench/sql/conditions.js";
+import type { Job } from "../../entity/job.js";
+
+/** A generation, as far as reading on from it goes. */
+interface Reached {
+  readonly columns: readonly Column[];
+  readonly position: Position;
+}
+
+/** The column that syncs follow, if they follow one. */
+export function cursorOf({ pattern, cursor }: Definition): string | null {
+  return pattern === "overwrite" ? null : cursor;
+}
+
+/** The column that gives a row's slice, if any does. */
+export function sliceColumnName({ route }: Job, { cursor }: Definition): string | null {
+  return route.reading.partition?.column ?? cursor;
+}
+
+/**
+ * Where a sync starts: at the highest value delivered, so that ties are read again, less any `lookback`. Without a
+ * bound it reads everything, which is slower and just as right.
+ */
+export async function windowStart(job: Job, definition: Definition, reached: Reached): Promise<Bound | undefined> {
+  const bound = highestOf(definition, reached);
+  const { lookback } = job.route.reading;
+  return bound && lookback && isMoment(bound.column.type) ? earlier(await job.bench(), bound, lookback) : bound;
+}
+
+/**
+ * Where a generation stands once it has the rows that were read. `reached` has its columns afterwards, and `digest` is
+ * of `read`, if that is known already.
+ */
+export async function advance(
+  job: Job,
+  definition: Definition,
+  read: Rows,
+  reached: Reached,
+  digest?: string,
+): Promise<Position> {
+  const before = highestOf(definition, reached);
+  const column = columnNamed(read.columns, cursorOf(definition) ?? "");
+  const beyond = before ? where(read, compared(before, ">=")) : read;
+  const value = column && (await extreme(await job.bench(), where(beyond, isPlausible(job, column)), "max", column));
+  const position = {
+    ...reached.position,
+    ...(column && value !== undefined && { cursor: { column: column.name, value } }),
+  };
+  const next = atLeast(read, await windowStart(job, definition, { ...reached, position }));
+  const known = next === read ? digest : undefined;
+  return { ...position, values: valuesTag(definition), digest: known ?? (await windowDigest(job, definition, next)) };
+}
+
+/** One row dated in the year 9999 mustn't hide all that come after it. It is simply read again each time. */
+function isPlausible(job: Job, column: Column): string {
+  if (!isMoment(column.type)) return "true";
+  return compared({ column, value: new Date(job.context.now() + 2 * DAY).toISOString().slice(0, 10) }, "<");
+}
+
+export function checkLookback(job: Job, cursor: Column): void {
+  if (!job.route.reading.lookback || isMoment(cursor.type)) return;
+  const problem = `lookback is a time, but the cursor ${quoted(cursor.name)} is ${sqlType(cursor.type)}.`;
+  throw new FreshetError("schema", problem, "Remove lookback, or use a date or a timestamp as the cursor.", {
+    dataFree: true,
+  });
+}
+
+/** Differs whenever the same source row may be read with other values. */
+export function valuesTag({ view, columns }: Definition): string {
+  const seen = view && (view.text ?? view.identity);
+  const beneath = hashedView(view)?.beneath;
+  return hashed([seen, canonicalValue("columns", columns), ...Object.entries(beneath ?? {}).sort()]).slice(0, 16);
+}
+
+function hashed(parts: readonly unknown[]): string {
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
+}
+
+/**
+ * It covers how the rows are written, too: a new format is something new to deliver. Others' rows are news only where
+ * they move a cursor or beat a winner.
+ */
+export async function windowDigest(job: Job, { fileOptions, pattern, where }: Definition, read: Rows): Promise<string> {
+  const rows = pattern === "overwrite" ? admitted(read, where) : read;
+  const shape = rows.columns.map(({ name, type }) => [name, sqlType(type)]);
+  const parts = [shape, canonicalValue("fileOptions", fileOptions), await digestOf(await job.bench(), rows)];
+  return hashed(parts);
+}
+
+export function highestOf(definition: Definition, { columns, position: { cursor } }: Reached): Bound | undefined {
+  const name = cursorOf(definition);
+  const column = cursor && name !== null && foldName(name) === foldName(cursor.column) && columnNamed(columns, name);
+  return column ? { column, value: cursor.value } : undefined;
+}

@@ -1,0 +1,73 @@
+import { isSelected } from "../../../domain/entitlement.js";
+import type { Generation, Position } from "../../../domain/generation.js";
+import { listed, quoted } from "../../../domain/phrases.js";
+import { columnNamed, isAdded, LOADED_COLUMN, unify } from "../../../domain/schema.js";
+import type { Column } from "../../../domain/type-model.js";
+import { admitted } from "../../../workbench/rows/admission.js";
+import { commonColumns } from "../../../workbench/rows/pairing.js";
+import { type Rows, save, where } from "../../../workbench/rows/rows.js";
+import { compared } from "../../../workbench/sql/conditions.js";
+import { refuseConflicts } from "../../table-rules/conflict.js";
+import type { TableRun } from "../../table-rules/named-columns.js";
+import { applyToLive, recordUnchanged } from "../../targets/tables/increment.js";
+import { advance, highestOf, valuesTag, windowDigest, windowStart } from "./position.js";
+import type { SourceTable } from "./source-table.js";
+import { undelivered } from "./undelivered.js";
+
+/** Reads from the cursor on, or everything if there is none, and delivers what the share doesn't have. */
+export async function syncFromTable(run: TableRun, source: SourceTable, live: Generation): Promise<void> {
+  const { job, attempt } = run;
+  const { definition } = attempt.spec;
+  const window = await source.read(definition, await windowStart(job, definition, live));
+  const base = live.columns.filter((column) => !isAdded(column));
+  await warnOfRetreat(run, source, live, window);
+  const gone = base.filter(({ name }) => !columnNamed(window.columns, name)).map(({ name }) => name);
+  const lost = gone.filter((name) => isSelected(definition, name));
+  if (lost.length > 0) {
+    attempt.warn(`The source no longer has ${listed(lost)}. New rows have NULL there until a backfill.`);
+  }
+  const digest = await windowDigest(job, definition, window);
+  if (digest === live.position.digest) {
+    return recordUnchanged(run, live, [window], {});
+  }
+
+  const { columns, conflicts } = unify(base, [window]);
+  await refuseConflicts(run, live, conflicts, ({ from }) => from);
+  const added = columns.filter(({ name }: Column) => !columnNamed(base, name)).map(({ name }) => name);
+  const before = live.position;
+  const position: Position = {
+    ...before,
+    partial: [...(before.partial ?? []).filter((name) => !gone.includes(name)), ...added, ...gone],
+    outdatedUpTo: before.values === valuesTag(definition) ? before.outdatedUpTo : before.cursor,
+  };
+  const fresh =
+    definition.pattern === "append"
+      ? await undelivered(run, live, admitted(window, definition.where), position)
+      : window;
+
+  const { path } = await save(await job.bench(), fresh, job.context.now());
+  attempt.done.rows = await applyToLive(run, live, {
+    columns: [...columns, LOADED_COLUMN],
+    parts: [{ path, columns: window.columns }],
+    position: await advance(job, definition, window, { columns, position }, digest),
+  });
+}
+
+/** A source that has restarted its numbering would otherwise deliver nothing, and say nothing. */
+async function warnOfRetreat(
+  { job, attempt }: TableRun,
+  source: SourceTable,
+  live: Generation,
+  window: Rows,
+): Promise<void> {
+  const { definition } = attempt.spec;
+  const highest = highestOf(definition, live);
+  const [column] = highest ? commonColumns(window.columns, [highest.column]) : [];
+  if (!highest || !column) return;
+  const reached = await (await job.bench()).count(where(window, compared({ ...highest, column }, ">=")).from);
+  if (reached > 0 || (await source.lowest(definition, column)) === undefined) return;
+  attempt.warn(
+    `Every row of the source is below the highest ${quoted(column.name)} delivered, ${quoted(highest.value)}. ` +
+      `If it has been reloaded or renumbered, syncs miss its rows until ${job.command("backfill", "--full")}.`,
+  );
+}

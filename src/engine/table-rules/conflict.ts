@@ -1,0 +1,64 @@
+import { sqlType } from "../../domain/column-type.js";
+import { changedFields } from "../../domain/definition.js";
+import { FreshetError } from "../../domain/errors.js";
+import type { Generation } from "../../domain/generation.js";
+import { quoted } from "../../domain/phrases.js";
+import type { Evidence } from "../../domain/reasons.js";
+import { type Conflict, columnNamed } from "../../domain/schema.js";
+import type { Column, ColumnType } from "../../domain/type-model.js";
+import { excerpt } from "../../workbench/read/bad-file.js";
+import { firstMisfit, firstValue } from "../../workbench/rows/misfit.js";
+import type { Attempt } from "../pipeline/delivery.js";
+import type { TableRun } from "./named-columns.js";
+
+interface Part {
+  readonly columns: readonly Column[];
+}
+
+/** Fails a sync whose data the table's columns can't hold, and recommends the backfill that would reset them. */
+export async function refuseConflicts<Read extends Part>(
+  run: TableRun,
+  live: Generation,
+  conflicts: readonly Conflict<Read>[],
+  rowsOf: (part: Read) => string,
+): Promise<void> {
+  if (conflicts.length === 0) return;
+  const { error, evidence } = await explainConflicts(run, conflicts, rowsOf);
+  // When an edit is the cause, its own reason says so, and reverting it must clear that.
+  const edited = changedFields(live.definition, run.attempt.spec.definition).some((field) => field !== "version");
+  if (!edited && !run.attempt.dryRun) run.job.state.generations.addEvidence(live.id, evidence);
+  throw error;
+}
+
+export async function explainConflicts<Read extends Part>(
+  { job, attempt }: Pick<TableRun, "job"> & { readonly attempt: Pick<Attempt, "spec"> },
+  conflicts: readonly Conflict<Read>[],
+  rowsOf: (part: Read) => string,
+): Promise<{ readonly error: FreshetError; readonly evidence: Evidence[] }> {
+  const bench = await job.bench();
+  const problems: string[] = [];
+  const withoutValues: string[] = [];
+  const evidence: Evidence[] = [];
+  for (const { name, before, after, part } of conflicts) {
+    const column = columnNamed(part.columns, name) ?? { name, type: after };
+    const rows = { from: rowsOf(part), hasFiles: job.route.source.holds === "files" };
+    const sample = (await firstMisfit(bench, rows, column, before)) ?? (await firstValue(bench, rows, column));
+    const file = sample?.file ?? attempt.spec.definition.sourceLocation;
+    const types = { before: typeName(before), after: typeName(after) };
+    evidence.push({ code: "schema", column: name, ...types, file });
+    const value = sample ? `, which has ${excerpt(sample.value)}` : "";
+    const problem = `Column ${quoted(name)} is ${types.before} in the share, but ${types.after} in ${quoted(file)}`;
+    problems.push(`${problem}${value}.`);
+    withoutValues.push(`${problem}.`);
+  }
+  const byValue = conflicts.some(({ before }) => before.spelling !== undefined)
+    ? " To compare a column by value, however it is written, set its type in `columns`."
+    : "";
+  const nextStep = `Nothing was changed. To take the types from the source as it is now, run ${job.command("backfill", "--full")}.${byValue}`;
+  const alertText = `${withoutValues.join(" ")} ${nextStep}`;
+  return { error: new FreshetError("schema", problems.join(" "), nextStep, { alertText }), evidence };
+}
+
+function typeName(type: ColumnType): string {
+  return type.spelling === undefined ? sqlType(type) : `${sqlType(type)} written like ${type.spelling}`;
+}

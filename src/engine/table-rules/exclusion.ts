@@ -1,0 +1,101 @@
+import type { SpillMap } from "../../../state/spill-map.js";
+import { FILE } from "../../domain/added-columns.js";
+import type { Definition } from "../../domain/definition.js";
+import { isWithin, type Where } from "../../domain/entitlement.js";
+import type { Generation } from "../../domain/generation.js";
+import type { LedgerRecord } from "../../domain/ledger.js";
+import { listed } from "../../domain/phrases.js";
+import { type Blocker, type Forecast, isEmpty } from "../../domain/plan.js";
+import { excludedColumns, retained, undecidable } from "../../domain/retention.js";
+import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
+import { columnNamed } from "../../domain/schema.js";
+import { unadmitted } from "../../workbench/rows/admission.js";
+import { rowsIn } from "../../workbench/rows/rows.js";
+import type { Job } from "../entity/job.js";
+import { rowsInDoubt } from "../plan/exposure.js";
+import type { TableContext } from "./named-columns.js";
+
+/** How many of the live rows `where` doesn't admit, by their files. A table source's are all under the empty key. */
+async function countUnadmitted(
+  { job, table }: TableContext,
+  live: Generation,
+  where: Where,
+): Promise<Map<string, number>> {
+  if (Object.keys(where).length === 0) return new Map();
+  const bench = await job.bench();
+  const { from } = unadmitted(await rowsIn(bench, await table.scan(live, "rows", {}), live.columns), where);
+  const counts = await bench.query<{ key: string; n: bigint }>(
+    `SELECT coalesce(${columnNamed(live.columns, FILE) ? FILE : "NULL"}, '') AS key, count(*) AS n FROM ${from} GROUP BY 1`,
+  );
+  return new Map(counts.map(({ key, n }) => [key, Number(n)]));
+}
+
+/** The live rows that a run takes out because `where` has narrowed. A sync takes none, unless it rereads everything. */
+export async function rowsLeaving(
+  context: TableContext,
+  { live, definition }: EntitySnapshot,
+  spec: RunSpec,
+): Promise<Map<string, number>> {
+  if (!live || (spec.kind === "sync" && spec.definition.pattern !== "overwrite")) return new Map();
+  return countUnadmitted(context, live, rowsInDoubt(context.job, live, definition).where);
+}
+
+export function total(counts: ReadonlyMap<string, number>): number {
+  return [...counts.values()].reduce((sum, rows) => sum + rows, 0);
+}
+
+/** Adds to a forecast what `select` and `where` mean for it. */
+export function withExclusion(
+  { job }: TableContext,
+  forecast: Forecast,
+  leaving: ReadonlyMap<string, number>,
+  { live, previous, definition }: EntitySnapshot,
+  spec: RunSpec,
+): Forecast {
+  const excluded = { ...forecast.excluded, rows: forecast.excluded.rows + total(leaving) };
+  const shown = spec.kind === "sync" && live && shownBlocker(job, live, spec.definition);
+  if (shown) return { ...forecast, excluded, blockers: [...forecast.blockers, shown] };
+  const columns = live && spec.kind !== "sync" ? excludedColumns(live, spec.definition) : [];
+  if (spec.kind !== "rollback" || !previous) return { ...forecast, excluded, excludedColumns: columns };
+  const warnings = [...forecast.warnings];
+  if (!isWithin(previous.definition, definition)) {
+    const again = `It stays the previous one, so after reverting the edit, ${job.command("rollback")} brings that back.`;
+    warnings.push(`What select and where now exclude of the previous generation won't come back. ${again}`);
+  }
+  if (!isEmpty(forecast.kept) && !isWithin(definition, previous.definition)) {
+    warnings.push("Of the kept history, only what the previous generation's select and where allow is shared.");
+  }
+  const blocker = undecidedBlocker(previous, definition.where, "rollback");
+  const blockers = [...forecast.blockers, ...(blocker ? [blocker] : [])];
+  return { ...forecast, excluded, excludedColumns: columns, warnings, blockers };
+}
+
+/** New rows can't go without a column that ranks, filters or slices them, and only a rebuild can withhold a shown one. */
+export function shownBlocker(job: Job, live: Generation, definition: Definition): Blocker | undefined {
+  const needed = retained(definition, live.columns, job.route.reading.partition?.column);
+  const shown = excludedColumns(live, definition).filter((name) => columnNamed(needed, name));
+  if (shown.length === 0) return undefined;
+  const problem = `select leaves out ${listed(shown)}, which runs need and the table still shows, so new values would be readable.`;
+  return { code: "paused", message: `${problem} Run ${job.command("prune")}, or revert the edit.` };
+}
+
+/** Stands in the way of putting rows into a generation, or taking them from one, that `where` can't be applied to. */
+export function undecidedBlocker(held: Generation, where: Where, code: Blocker["code"]): Blocker | undefined {
+  const unread = undecidable(held, where);
+  if (unread.length === 0) return undefined;
+  const problem = `where names ${listed(unread)}, which the delivered rows lack, so nothing says which of them to share.`;
+  return { code, message: `${problem} Revert that edit, or run a full backfill.` };
+}
+
+/** The live rows that come from `files`, or that `where` doesn't admit. */
+export async function countExcludedRows(
+  run: TableContext,
+  live: Generation,
+  files: SpillMap<LedgerRecord>,
+  where: Where,
+): Promise<number> {
+  const counts = await countUnadmitted(run, live, where);
+  const tally = files.size > 0 ? await run.table.tally(live) : undefined;
+  for (const { key } of files) counts.set(key, tally?.files.get(key)?.rows ?? 0);
+  return total(counts);
+}

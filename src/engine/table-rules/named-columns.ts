@@ -1,0 +1,77 @@
+import { FILE_DETAILS, LOADED_AT } from "../../domain/added-columns.js";
+import { sqlType } from "../../domain/column-type.js";
+import { type Definition, isKeyed } from "../../domain/definition.js";
+import { hasName, isSelected } from "../../domain/entitlement.js";
+import { FreshetError } from "../../domain/errors.js";
+import { listed, quoted } from "../../domain/phrases.js";
+import type { Forecast } from "../../domain/plan.js";
+import { retained } from "../../domain/retention.js";
+import { columnNamed, isAdded } from "../../domain/schema.js";
+import { type Column, isShaped } from "../../domain/type-model.js";
+import { refuseMisspeltFlags } from "../../workbench/rows/delete-flags.js";
+import type { Job } from "../entity/job.js";
+import type { Attempt } from "../pipeline/delivery.js";
+import type { ShareTable } from "../targets/tables/share-table.js";
+
+/** One attempt at a table share, whatever the source. */
+export interface TableRun {
+  readonly job: Job;
+  readonly table: ShareTable;
+  readonly attempt: Attempt;
+  readonly forecast: Forecast;
+}
+
+/** As much of a run as reading the table takes. */
+export type TableContext = Pick<TableRun, "job" | "table">;
+
+/** A setting that names a column which isn't there would quietly do nothing, or the wrong thing. */
+export function checkNamedColumns({ attempt }: TableRun, columns: readonly Column[]): void {
+  const { definition } = attempt.spec;
+  const { pattern, primaryKeys, cursor, deleteFlags, columns: overrides } = definition;
+  const isAbsent = (name: string): boolean => columnNamed(columns, name) === undefined;
+
+  for (const name of Object.keys(overrides).filter((one) => isAbsent(one) && isSelected(definition, one))) {
+    attempt.warn(`columns gives a type for ${quoted(name)}, but the source has no such column.`);
+  }
+  checkWhere(definition, columns);
+  if (!isKeyed(pattern)) return;
+  for (const key of primaryKeys) requireColumn("primaryKeys", key, columns);
+  refuseMisspeltFlags(definition, columns);
+  for (const { column } of deleteFlags.filter(({ column }) => isAbsent(column))) {
+    attempt.warn(`The source has no column ${quoted(column)} so far, so that delete flag deletes nothing.`);
+  }
+  if (cursor !== null && pattern === "merge") requireColumn("cursor", cursor, columns);
+}
+
+/** Those of some columns that the table holds under the run's definition. */
+export function retainedBy({ job, attempt }: TableRun, columns: readonly Column[]): Column[] {
+  return retained(attempt.spec.definition, columns, job.route.reading.partition?.column);
+}
+
+export function checkWhere({ where }: Definition, columns: readonly Column[]): void {
+  for (const { name, type } of Object.keys(where).map((one) => requireColumn("where", one, columns))) {
+    if (!isShaped(type)) continue;
+    const problem = `where names the column ${quoted(name)}, which is ${sqlType(type)}.`;
+    throw new FreshetError("schema", problem, "Name one that holds single values. Nothing was changed.", {
+      dataFree: true,
+    });
+  }
+}
+
+/** `columns` are all of the source's, so this also sees what `select` would hide from `checkNamedColumns`. */
+export function requireSelected(definition: Definition, columns: readonly Column[]): void {
+  const own = definition.select?.filter((name) => !hasName([...FILE_DETAILS, LOADED_AT], name)) ?? [];
+  for (const name of own) requireColumn("select", name, columns);
+  refuseMisspeltFlags(definition, columns);
+}
+
+export function requireColumn(setting: string, name: string, columns: readonly Column[]): Column {
+  const column = columnNamed(columns, name);
+  if (column) return column;
+  const known = listed(columns.filter((one) => !isAdded(one)).map((one) => one.name));
+  const problem = `${setting} names the column ${quoted(name)}, but the source has only ${known}.`;
+  throw new FreshetError("schema", problem, `Correct ${setting}. Nothing was changed.`, {
+    // In a file without a header, what is taken for the columns' names is a row.
+    alertText: `${setting} names the column ${quoted(name)}, which the source lacks. Correct ${setting}.`,
+  });
+}

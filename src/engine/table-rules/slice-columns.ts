@@ -1,0 +1,78 @@
+import { sqlType } from "../../domain/column-type.js";
+import { FreshetError } from "../../domain/errors.js";
+import type { Generation } from "../../domain/generation.js";
+import { listed, quoted } from "../../domain/phrases.js";
+import { Blocked } from "../../domain/plan.js";
+import { columnNamed, isAdded } from "../../domain/schema.js";
+import type { Slice } from "../../domain/slices.js";
+import { type Column, isMoment, isShaped } from "../../domain/type-model.js";
+import type { Held } from "../../workbench/rows/revision.js";
+import { byColumn, type Labeller, UNLABELLED } from "../../workbench/rows/slice-rows.js";
+import type { Job } from "../entity/job.js";
+import type { TableContext } from "./named-columns.js";
+
+export function momentNamed(name: string | null | undefined, columns: readonly Column[]): Column | undefined {
+  const column = name == null ? undefined : columnNamed(columns, name);
+  return column && isMoment(column.type) ? column : undefined;
+}
+
+export function labellerFor({ slicing }: Job, name: string | null | undefined, columns: readonly Column[]): Labeller {
+  const column = momentNamed(name, columns);
+  return column ? byColumn(slicing, column) : UNLABELLED;
+}
+
+/** The column that gives rows their slices. Throws `Blocked` unless it is a date or a timestamp. */
+export function sliceColumn(name: string | null | undefined, columns: readonly Column[]): Column {
+  const column = name == null ? undefined : columnNamed(columns, name);
+  if (column && isMoment(column.type)) return column;
+  const problem = column
+    ? `The column ${quoted(column.name)} is ${sqlType(column.type)}, so it gives no slices. Name a date or a timestamp in partition.column, or give it such a type with columns.`
+    : name == null
+      ? "Nothing says which slice a row is in. Set partition.column to a date or a timestamp, or use --full."
+      : `There is no column ${quoted(name)} to slice by. Correct partition.column.`;
+  throw new Blocked({ code: "range", message: problem });
+}
+
+/** How many rows the live table has in each slice. */
+export async function rowsBySlice(
+  { job, table }: TableContext,
+  live: Generation,
+  column: Column,
+): Promise<Map<Slice, number>> {
+  return job.slicing.count(await table.histogram(live, column), column);
+}
+
+/** At least what the table has in some slices, which are in time order. */
+export function heldAround(
+  { job, table }: TableContext,
+  live: Generation,
+  columns: readonly Column[],
+  span: { name: string; slices: readonly Slice[] },
+): Promise<Held> {
+  const column = sliceColumn(span.name, live.columns);
+  const [first = "", last = first] = [span.slices[0], span.slices.at(-1)];
+  return table.held(live, columns, { from: job.slicing.start(first, column), below: job.slicing.end(last, column) });
+}
+
+/** The source's own columns, less those that a share would seem to have changed by respelling them. */
+export function comparedColumns({ table }: TableContext, columns: readonly Column[], warnings: string[]): Column[] {
+  const own = columns.filter((column) => !isAdded(column));
+  const respelled = table.share.respellsJson ? own.filter(({ type }) => isShaped(type)) : [];
+  if (respelled.length > 0)
+    warnings.push(`Not compared, since the share respells JSON: ${listed(respelled.map(({ name }) => name))}.`);
+  return own.filter((column) => !respelled.includes(column));
+}
+
+/** Rows can't be compared, or put back, in a table whose columns have been dropped or renamed by hand. */
+export async function requireColumns({ job, table }: TableContext, live: Generation): Promise<void> {
+  const { columns } = await table.counts(live);
+  const lacking = live.columns.filter(({ name }) => !columnNamed(columns, name)).map(({ name }) => name);
+  if (lacking.length === 0) return;
+  const problem = `The table in the share has lost the column ${listed(lacking)}.`;
+  job.state.generations.replaceEvidence(live.id, "drift", [
+    { code: "drift", summary: `the column ${listed(lacking)} missing`, slices: [] },
+  ]);
+  throw new FreshetError("schema", problem, `Rebuild it with ${job.command("backfill", "--full")}.`, {
+    dataFree: true,
+  });
+}

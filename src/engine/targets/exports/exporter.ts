@@ -1,0 +1,55 @@
+import { rm } from "node:fs/promises";
+import { writeParts } from "../../../workbench/write/write-parts.js";
+import type { Job } from "../../entity/job.js";
+import type { ExportFolders } from "./export-folders.js";
+import { type ExportFolder, exportedColumns, type LiveManifest } from "./manifest.js";
+import type { ManifestStore } from "./manifest-store.js";
+import type { StoredRows } from "./stored-rows.js";
+
+/** Writes the folders that consumers read from the archive's parts, and keeps the live manifest's account of them. */
+export class Exporter {
+  readonly #job: Job;
+  readonly #manifests: ManifestStore;
+  readonly #rows: StoredRows;
+  readonly #drops: ExportFolders;
+
+  constructor(job: Job, manifests: ManifestStore, rows: StoredRows, drops: ExportFolders) {
+    this.#job = job;
+    this.#manifests = manifests;
+    this.#rows = rows;
+    this.#drops = drops;
+  }
+
+  /** New folders first, and removals last. A folder that was completed before a kill may have been read, and stays. */
+  async rollForward(committed: LiveManifest): Promise<void> {
+    let live = committed;
+    for (const drop of committed.drops.filter(({ folder }) => committed.due.includes(folder))) {
+      if (!(await this.#drops.isComplete(drop.folder))) live = await this.#write(live, drop);
+    }
+    for (const folder of live.obsolete) await this.#drops.remove(folder);
+    if (live.obsolete.length > 0) await this.#manifests.collect();
+    await this.#manifests.saveLive({ ...live, due: [], obsolete: [] });
+  }
+
+  /** Writes folders again under their own names. One that a kill cuts off is due, so the next run completes it. */
+  async rewrite(committed: LiveManifest, folders: ReadonlySet<string>): Promise<void> {
+    const damaged = committed.drops.filter(({ folder }) => folders.has(folder));
+    let live = committed;
+    for (const drop of damaged) live = await this.#write(live, drop);
+    if (damaged.length > 0) await this.#manifests.saveLive(live);
+  }
+
+  /** Gives the manifest with the folder complete, for the caller to save. Nothing is touched until the parts are made. */
+  async #write(live: LiveManifest, drop: ExportFolder): Promise<LiveManifest> {
+    const columns = exportedColumns(live);
+    const paths = await writeParts(await this.#job.bench(), await this.#rows.read(drop.parts, columns), drop.options);
+    const due = live.due.filter((folder) => folder !== drop.folder);
+    let { drops } = live;
+    await this.#drops.write(drop, paths, (files) => {
+      drops = drops.map((one) => (one.folder === drop.folder ? { ...one, files } : one));
+      return this.#manifests.saveLive({ ...live, drops, due: [...due, drop.folder] });
+    });
+    for (const path of paths) await rm(path);
+    return { ...live, drops, due };
+  }
+}

@@ -1,0 +1,63 @@
+import { hasName } from "../../../domain/entitlement.js";
+import type { FileOptions } from "../../../domain/file-options.js";
+import { isAdded } from "../../../domain/schema.js";
+import type { Column } from "../../../domain/type-model.js";
+
+/** The live manifest's key, within the target's folder in the private place. */
+export const LIVE_MANIFEST = "manifest.json";
+
+/** An exact copy, in the private place, of some delivered rows. */
+export interface StoredPart {
+  readonly name: string;
+  readonly size: number;
+  /** Of the cursor, so that a sync needn't fetch old parts. Absent where some row has none. */
+  readonly highest?: { readonly column: string; readonly value: string };
+}
+
+/** A part as consumers get it, by its name within its folder. */
+export interface WrittenFile {
+  readonly name: string;
+  readonly size: number;
+  readonly sha256: string;
+}
+
+/** One folder of the share. */
+export interface ExportFolder {
+  readonly folder: string;
+  readonly rows: number;
+  readonly parts: readonly StoredPart[];
+  readonly options: FileOptions;
+  /** Recorded before the first is written. Absent until then, and for a folder that an older Freshet wrote. */
+  readonly files?: readonly WrittenFile[];
+}
+
+/** A generation of an unloaded table. It is stored as JSON, so a field is never renamed. */
+export interface Manifest {
+  readonly columns: readonly Column[];
+  /** Columns that the parts have, and the folders don't. */
+  readonly withheld?: readonly string[];
+  readonly drops: readonly ExportFolder[];
+}
+
+/** Writing it is the commit. The share is then brought into line with it. */
+export interface LiveManifest extends Manifest {
+  readonly mark?: string;
+  /** Folders that are yet to be written, and then folders that are yet to be removed. */
+  readonly due: readonly string[];
+  readonly obsolete: readonly string[];
+}
+
+/** The columns that the folders have. */
+export function exportedColumns({ columns, withheld = [] }: Pick<Manifest, "columns" | "withheld">): Column[] {
+  const shown = columns.filter((column) => !isAdded(column) && !hasName(withheld, column.name));
+  // A prune leaves none if `select` has changed to other columns altogether, and a file needs one.
+  return shown.length > 0 ? shown : columns.filter(isAdded);
+}
+
+export function partsOf(drops: readonly ExportFolder[]): StoredPart[] {
+  return drops.flatMap((drop) => drop.parts);
+}
+
+export function rowsOf(drops: readonly ExportFolder[]): number {
+  return drops.reduce((sum, { rows }) => sum + rows, 0);
+}

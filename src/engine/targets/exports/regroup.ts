@@ -1,0 +1,35 @@
+import { type ExportFolder, partsOf, rowsOf } from "./manifest.js";
+import type { Remainder } from "./stored-rows.js";
+
+export interface Regrouping {
+  readonly before: readonly ExportFolder[];
+  /** A new folder with the batch's inserts, which may be none. */
+  readonly added: ExportFolder;
+  /** By the name of each part that loses rows. */
+  readonly remainders: ReadonlyMap<string, Remainder>;
+  /** Whether the table is to be a single folder. */
+  readonly asOne: boolean;
+}
+
+/**
+ * A table's folders after a batch. Consumers may have read a folder, so it never changes: one that loses rows goes, and
+ * its other rows join the new one. An empty folder stays only as the last, which says what the columns are.
+ */
+export function regroup({ before, added, remainders, asOne }: Regrouping): ExportFolder[] {
+  const isIdle = added.rows === 0 && remainders.size === 0;
+  if (isIdle && before.length === 1) return [...before];
+  const kept = keptFolders({ before, remainders, asOne });
+  const gone = before.filter((drop) => drop.rows > 0 && !kept.includes(drop));
+  const removed = [...remainders.values()].reduce((sum, remainder) => sum + remainder.removed, 0);
+  const joined: ExportFolder = {
+    ...added,
+    rows: rowsOf(gone) - removed + added.rows,
+    parts: [...partsOf(gone).flatMap((part) => remainders.get(part.name)?.parts ?? [part]), ...added.parts],
+  };
+  return joined.rows > 0 || kept.length === 0 ? [...kept, joined] : kept;
+}
+
+/** The folders with rows that a batch leaves as they are. */
+export function keptFolders({ before, remainders, asOne }: Omit<Regrouping, "added">): ExportFolder[] {
+  return asOne ? [] : before.filter(({ rows, parts }) => rows > 0 && !parts.some(({ name }) => remainders.has(name)));
+}

@@ -1,0 +1,18 @@
+import type { FileShare } from "../../../ports/connector.js";
+import { listKeys, removeAll } from "../../connections/store-files.js";
+import { isPartOf, PART, SUCCESS } from "./export-folders.js";
+import type { LiveManifest } from "./manifest.js";
+import { LIVE_MANIFEST } from "./manifest.js";
+
+/** Removes the folders that a manifest names, but for others' files in them. The manifest goes last. */
+export async function removeUnload(share: FileShare, target: string, live: LiveManifest): Promise<void> {
+  const removeFolder = async (folder: string, isOurs: (name: string) => boolean): Promise<void> => {
+    const prefix = `${target}${folder}/`;
+    await removeAll(share.store, [prefix + SUCCESS]);
+    const parts = (await listKeys(share.store, prefix)).filter((key) => isOurs(key.slice(prefix.length)));
+    await removeAll(share.store, parts);
+  };
+  for (const drop of live.drops) await removeFolder(drop.folder, (name) => isPartOf(drop, name));
+  for (const folder of live.obsolete) await removeFolder(folder, (name) => PART.test(name));
+  await removeAll(share.private, [target + LIVE_MANIFEST]);
+}

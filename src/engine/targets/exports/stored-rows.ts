@@ -1,0 +1,72 @@
+import { columnNamed } from "../../../domain/schema.js";
+import type { Column } from "../../../domain/type-model.js";
+import type { Match } from "../../../ports/table-share.js";
+import { type Rows, rowsIn, save } from "../../../workbench/rows/rows.js";
+import { matching } from "../../../workbench/sql/conditions.js";
+import { inParallel } from "../../connections/parallel.js";
+import type { Job } from "../../entity/job.js";
+import type { StoredPart } from "./manifest.js";
+import type { ManifestStore } from "./manifest-store.js";
+import { highestIn, mayHold } from "./part-index.js";
+
+/** What a match leaves of a part that it has rows in. */
+export interface Remainder {
+  readonly removed: number;
+  /** Empty when no row is left. */
+  readonly parts: readonly StoredPart[];
+}
+
+/** Moves rows between the workbench and an archive's parts. */
+export class StoredRows {
+  readonly #job: Job;
+  readonly #manifests: ManifestStore;
+  readonly #cursor: string | null;
+
+  constructor(job: Job, manifests: ManifestStore, cursor: string | null) {
+    this.#job = job;
+    this.#manifests = manifests;
+    this.#cursor = cursor;
+  }
+
+  async read(parts: readonly StoredPart[], columns: readonly Column[]): Promise<Rows> {
+    return rowsIn(await this.#job.bench(), await this.#fetch(parts), columns);
+  }
+
+  async add(paths: readonly string[], columns: readonly Column[]): Promise<StoredPart[]> {
+    const bench = await this.#job.bench();
+    const cursor = columnNamed(columns, this.#cursor ?? "");
+    const parts: StoredPart[] = [];
+    for (const path of paths) {
+      parts.push({ ...(await this.#manifests.add(path)), highest: await highestIn(bench, path, cursor) });
+    }
+    return parts;
+  }
+
+  /** Stores anew, without their matching rows, the parts that have any. The result is by the old part's name. */
+  async without(
+    parts: readonly StoredPart[],
+    match: Match,
+    columns: readonly Column[],
+  ): Promise<Map<string, Remainder>> {
+    const bench = await this.#job.bench();
+    const candidates = await mayHold(bench, parts, { match });
+    // The archive keeps what it has downloaded, so this only makes the downloads overlap.
+    await this.#fetch(candidates);
+    const matches = matching("held", match);
+    const remainders = new Map<string, Remainder>();
+    for (const part of candidates) {
+      const { from } = await this.read([part], columns);
+      const removed = await bench.count(`${from} AS held WHERE ${matches}`);
+      if (removed === 0) continue;
+      const rest = await save(bench, { columns, from: `(FROM ${from} AS held WHERE NOT ${matches})` });
+      remainders.set(part.name, { removed, parts: await this.add(rest.rows > 0 ? [rest.path] : [], columns) });
+    }
+    return remainders;
+  }
+
+  async #fetch(parts: readonly StoredPart[]): Promise<string[]> {
+    const bench = await this.#job.bench();
+    const { concurrency } = this.#job.transfer;
+    return inParallel(parts, concurrency, (part) => this.#manifests.fetch(part, bench.scratchPath("parquet")));
+  }
+}

@@ -1,0 +1,230 @@
+import type { TimeHistogram } from "../../../domain/bound.js";
+import type { Definition } from "../../../domain/definition.js";
+import type { Column } from "../../../domain/type-model.js";
+import type { FileShare } from "../../../ports/connector.js";
+import type { ObjectStore } from "../../../ports/object-store.js";
+import {
+  type Batch,
+  type Commit,
+  type Damage,
+  markMoved,
+  type Publication,
+  type Scan,
+  type TableRef,
+  type TableShare,
+  type Tally,
+} from "../../../ports/table-share.js";
+import { histogramOf } from "../../../workbench/rows/histogram.js";
+import { save } from "../../../workbench/rows/rows.js";
+import { scanned } from "../../../workbench/sql/conditions.js";
+import { removeAll } from "../../connections/store-files.js";
+import type { Job } from "../../entity/job.js";
+import { Sweeper } from "../files/sweeper.js";
+import { extraTest, findDamage, splitKey } from "./audit.js";
+import { ExportFolders, newFolderName } from "./export-folders.js";
+import { Exporter } from "./exporter.js";
+import { type ExportFolder, type LiveManifest, type Manifest, partsOf, rowsOf } from "./manifest.js";
+import { ManifestStore } from "./manifest-store.js";
+import { mayHold } from "./part-index.js";
+import { keptFolders, regroup } from "./regroup.js";
+import { removeUnload } from "./removal.js";
+import { type Remainder, StoredRows } from "./stored-rows.js";
+import { mismatchWith } from "./uniformity.js";
+
+/**
+ * A file share that holds a table, so that unloading has the same patterns, history and rollback as any table share.
+ * Each batch becomes a new folder of parts. It holds no tombstones, and only its live table can lose rows.
+ */
+export class UnloadShare implements TableShare {
+  readonly withholds = true;
+  readonly #job: Job;
+  readonly #definition: Definition;
+  readonly #manifests: ManifestStore;
+  readonly #share: FileShare;
+  readonly #store: ObjectStore;
+  readonly #rows: StoredRows;
+  readonly #drops: ExportFolders;
+  readonly #exporter: Exporter;
+  readonly #sweeper: Sweeper;
+
+  constructor(job: Job, share: FileShare, definition: Definition) {
+    this.#job = job;
+    this.#definition = definition;
+    this.#manifests = new ManifestStore(share.private, job.route.target);
+    this.#share = share;
+    this.#store = share.store;
+    this.#rows = new StoredRows(job, this.#manifests, definition.cursor);
+    this.#drops = new ExportFolders(share.store, job.route.target);
+    this.#exporter = new Exporter(job, this.#manifests, this.#rows, this.#drops);
+    this.#sweeper = new Sweeper(job, share);
+  }
+
+  /** Consumers may move the folders that they have read, so only the manifest says what has been delivered. */
+  async inspect(): Promise<{ mark?: string } | undefined> {
+    const { mark, obsolete } = await this.#live();
+    return mark !== undefined || obsolete.length > 0 ? { mark } : undefined;
+  }
+
+  async tally(table: TableRef): Promise<Tally> {
+    const { columns, drops } = await this.#manifest(table);
+    return { columns, rows: rowsOf(drops), tombstones: 0, files: new Map() };
+  }
+
+  async histogram(_target: string, column: Column): Promise<TimeHistogram> {
+    const { from } = await this.#rows.read(partsOf((await this.#live()).drops), [column]);
+    return histogramOf(await this.#job.bench(), from, column);
+  }
+
+  create({ generation }: Required<TableRef>, columns: readonly Column[]): Promise<void> {
+    return this.#sweeper.writing(() => this.#manifests.saveGeneration(generation, { columns, drops: [] }));
+  }
+
+  async scan(table: TableRef, scan: Scan): Promise<string[]> {
+    if (scan.part === "tombstones") return [];
+    const bench = await this.#job.bench();
+    const parts = await mayHold(bench, partsOf((await this.#manifest(table)).drops), scan);
+    const { from, columns } = await this.#rows.read(parts, scan.columns);
+    return [(await save(bench, { columns, from: `(FROM ${from} AS held WHERE ${scanned("held", scan)})` })).path];
+  }
+
+  apply(table: TableRef, batch: Batch, commit?: Commit): Promise<void> {
+    return this.#sweeper.writing(async () => {
+      const { columns, withheld } = batch;
+      if (table.generation !== undefined) {
+        const { drops } = await this.#manifests.generation(table.generation);
+        return this.#manifests.saveGeneration(table.generation, {
+          columns,
+          withheld,
+          drops: [...drops, await this.#newFolder(batch)],
+        });
+      }
+      const live = await this.#liveAt(commit);
+      await this.#commit(live, { columns, withheld, drops: await this.#foldersAfter(live, batch) }, commit);
+    });
+  }
+
+  async check(_target: string, batch: Batch): Promise<void> {
+    const live = await this.#live();
+    const staysAny = batch.remove === undefined && rowsOf(live.drops) > 0;
+    const mismatch = staysAny ? mismatchWith(this.#job, this.#definition, live, batch) : undefined;
+    if (mismatch) throw mismatch;
+  }
+
+  publish({ shadow, previous, ...commit }: Publication): Promise<void> {
+    return this.#sweeper.writing(async () => {
+      const live = await this.#liveAt(commit);
+      const next = await this.#manifests.generation(shadow);
+      if (previous !== undefined) await this.#manifests.saveGeneration(previous, live);
+      await this.#commit(live, next, commit);
+      await this.#manifests.drop(shadow);
+    });
+  }
+
+  drop({ generation }: Required<TableRef>): Promise<void> {
+    return this.#manifests.drop(generation);
+  }
+
+  async remove(_target: string, base: string): Promise<void> {
+    const live = await this.#live();
+    if (live.mark !== base && (await this.inspect())) throw markMoved(this.#job.place);
+    await removeUnload(this.#share, this.#job.route.target, live);
+    await this.#manifests.collect();
+  }
+
+  generations(): Promise<string[]> {
+    return this.#manifests.generations();
+  }
+
+  /** Rolls the share forward to the manifest: new folders first, and removals last. */
+  async grant(): Promise<void> {
+    const live = await this.#manifests.live();
+    if (!live || live.due.length + live.obsolete.length === 0) return;
+    await this.#sweeper.writing(() => this.#exporter.rollForward(live));
+  }
+
+  /** Removed rows stay readable until their folders have gone, and in a versioned bucket their old versions too. */
+  async erase(): Promise<void> {
+    await this.grant();
+    await this.#drops.eraseOldVersions();
+    await this.#manifests.eraseOldVersions();
+  }
+
+  async audit(): Promise<Damage[]> {
+    const { route, transfer } = this.#job;
+    return findDamage(
+      { store: this.#store, target: route.target, concurrency: transfer.concurrency },
+      await this.#live(),
+    );
+  }
+
+  /** Writes each damaged folder whole, under the table's columns as they are now. Removes the `extra` files named. */
+  mend(_target: string, damage: readonly Damage[]): Promise<void> {
+    return this.#sweeper.writing(async () => {
+      const live = await this.#live();
+      const extra = damage.filter(({ kind }) => kind === "extra").map(({ key }) => key);
+      const folders = damage.filter(({ kind }) => kind !== "extra").map(({ key }) => splitKey(key).folder);
+      const unwanted = extra.filter(extraTest(live)).map((key) => this.#job.route.target + key);
+      await removeAll(this.#store, unwanted);
+      await this.#exporter.rewrite(live, new Set(folders));
+    });
+  }
+
+  tidy(): Promise<void> {
+    return this.#sweeper.sweep();
+  }
+
+  async close(): Promise<void> {}
+
+  #manifest({ generation }: TableRef): Promise<Manifest> {
+    return generation === undefined ? this.#live() : this.#manifests.generation(generation);
+  }
+
+  /** Folders whose manifest is lost can only be replaced. */
+  async #live(): Promise<LiveManifest> {
+    return (await this.#manifests.live()) ?? { columns: [], drops: [], due: [], obsolete: await this.#drops.found() };
+  }
+
+  async #liveAt(commit: Commit | undefined): Promise<LiveManifest> {
+    const live = await this.#live();
+    if (live.mark === commit?.base) return live;
+    throw markMoved(this.#job.place);
+  }
+
+  #commit(live: LiveManifest, { columns, withheld, drops }: Manifest, commit: Commit | undefined): Promise<void> {
+    const before = new Set(live.drops.map(({ folder }) => folder));
+    const after = new Set(drops.map(({ folder }) => folder));
+    const due = [...after].filter((folder) => !before.has(folder) || live.due.includes(folder));
+    const gone = [...before].filter((folder) => !after.has(folder));
+    return this.#manifests.saveLive({
+      columns,
+      withheld,
+      drops,
+      mark: commit?.mark,
+      due,
+      obsolete: [...live.obsolete, ...gone],
+    });
+  }
+
+  async #foldersAfter(live: Manifest, batch: Batch): Promise<readonly ExportFolder[]> {
+    const before = live.drops;
+    const { remove, columns, rows } = batch;
+    const asOne = this.#definition.pattern === "overwrite";
+    if (remove === "all") return [await this.#newFolder(batch)];
+    const remainders = remove
+      ? await this.#rows.without(partsOf(before), remove, columns)
+      : new Map<string, Remainder>();
+    const staysAny = keptFolders({ before, remainders, asOne }).length > 0;
+    const mismatch = staysAny ? mismatchWith(this.#job, this.#definition, live, batch) : undefined;
+    if (mismatch) {
+      if (remainders.size > 0) await this.#manifests.collect();
+      throw mismatch;
+    }
+    const added = await this.#newFolder(rows > 0 ? batch : { ...batch, insert: [] });
+    return regroup({ before, added, remainders, asOne });
+  }
+
+  async #newFolder({ insert, columns, rows }: Batch): Promise<ExportFolder> {
+    const parts = await this.#rows.add(insert, columns);
+    return { folder: newFolderName(this.#job.context.now()), rows, parts, options: this.#definition.fileOptions };
+  }
+}

@@ -1,0 +1,165 @@
+import type { SpillMap } from "../../../../state/spill-map.js";
+import { FreshetError } from "../../../domain/errors.js";
+import { type Generation, newGeneration } from "../../../domain/generation.js";
+import { newId } from "../../../domain/ids.js";
+import { isSameFile, type LedgerRecord } from "../../../domain/ledger.js";
+import { quoted } from "../../../domain/phrases.js";
+import type { SourceFile } from "../../../domain/source-file.js";
+import { publicationOf } from "../../commit/publication.js";
+import type { Origin } from "../../connections/store-files.js";
+import { FilesFailed } from "../../context/failure.js";
+import type { Carry, Load } from "../../pipeline/worklist.js";
+import { begin, type FileRun, finish, goneWarning, mark } from "./file-run.js";
+import { type Loading, writeLoads } from "./loads.js";
+import { FileWriter, type Write } from "./writer.js";
+
+/**
+ * A full backfill or a rollback. A file share can't switch in one step, so this takes a snapshot, copies, publishes
+ * and deletes last. Until it publishes, it has removed nothing, and another attempt carries on where it stopped.
+ */
+export async function rebuildFiles(run: FileRun): Promise<void> {
+  const { job, folder, plan, attempt, live } = run;
+  const ledger = job.state.ledger(live.id);
+  await begin(run);
+  const outgoing = await saveOutgoing(run);
+  job.state.entities.setNote(job.id, "writingFrom", attempt.spec.definition.sourceLocation);
+
+  const writer = new FileWriter(job, folder, { ledger, earlier: outgoing.id, done: attempt.done });
+  job.context.progress.start(job.label, { files: plan.forecast.files.toLoad, bytes: plan.work.bytes });
+  await writer.write(carriedWrites(run, outgoing));
+  await loadAll(run, writer);
+  if (writer.hasSetbacks) {
+    throw new FilesFailed(writer.failures, `The ${attempt.spec.kind} removed nothing, and carries on when run again.`);
+  }
+
+  job.checkpoint("last");
+  const worthKeeping =
+    plan.work.withheld === 0 && (live.publishedAt !== null || job.state.ledger(outgoing.id).count() > 0);
+  const publication = publicationOf(job, attempt, plan.forecast, {
+    generation: live.id,
+    previous: worthKeeping ? outgoing.id : null,
+  });
+  await mark(run, { ...publication, records: await finalRecords(run) });
+  await finish(run, writer, `The ${attempt.spec.kind} was published without them.`);
+}
+
+/** What the new generation has under a key. */
+function successorOf({ plan }: FileRun, key: string): SourceFile | undefined {
+  const { loads, carried, restores } = plan.work;
+  return loads.get(key) ?? carried.get(key) ?? restores.get(key);
+}
+
+/** Records the live files that no backfill has touched yet, and saves those that won't stay as they are. */
+async function saveOutgoing(run: FileRun): Promise<Generation> {
+  const { job, folder, live } = run;
+  const outgoing = job.generation("snapshot") ?? startOutgoing(run);
+  const held = job.state.ledger(outgoing.id);
+  const hasMoved = live.definition.sourceLocation !== run.attempt.spec.definition.sourceLocation;
+
+  for await (const page of job.state.ledger(live.id).pages()) {
+    const untouched = page.filter(({ writtenBy, pending }) => writtenBy === null && pending !== "remove");
+    const isSaved = (record: LedgerRecord): boolean => {
+      const known = held.get(record.key);
+      return known?.saved === true && isSameFile(known, record);
+    };
+    held.put(untouched.map((record) => ({ ...record, saved: isSaved(record) })));
+    const leaves = (record: LedgerRecord): boolean => {
+      const next = successorOf(run, record.key);
+      return next === undefined || !isSameFile(next, record);
+    };
+    await folder.preserve(outgoing.id, page.filter(leaves));
+    // A file from another location may take the key of one that is excluded now, which is then never removed.
+    if (hasMoved) folder.noteOldVersions(page.filter(leaves).map(({ key }) => key));
+  }
+  return outgoing;
+}
+
+function startOutgoing({ job, live, evidence, attempt }: FileRun): Generation {
+  const { generations } = job.state;
+  const { entity, place, definition } = live;
+  const createdAt = job.context.now();
+  const outgoing = newGeneration({
+    id: newId(createdAt),
+    entity,
+    place,
+    definition,
+    status: "snapshot",
+    createdAt,
+    backfill: attempt.id,
+  });
+  return job.state.transaction(() => {
+    job.state.ledger(live.id).clearWriters();
+    generations.put(outgoing);
+    generations.setEvidence(outgoing.id, evidence);
+    return outgoing;
+  });
+}
+
+/** Files that come from an earlier generation, and aren't in place already. */
+async function* carriedWrites(run: FileRun, outgoing: Generation): AsyncIterable<Write[]> {
+  const { job, plan, attempt, live } = run;
+  const { carried, restores } = plan.work;
+  const ledger = job.state.ledger(live.id);
+  const writesOf = (page: readonly Carry[], generation: string): Write[] =>
+    page.flatMap(({ from, ...record }) => {
+      const present = ledger.get(record.key);
+      if (present && isSameFile(present, record)) return [];
+      const saved = job.state.ledger(generation).get(from)?.saved;
+      const origin = (): Promise<Origin> => run.folder.require(from, saved ? generation : undefined);
+      return { record: { ...record, saved: false, pending: null, writtenBy: attempt.id }, origin };
+    });
+
+  for await (const page of carried.pages()) {
+    yield writesOf(
+      page.filter(({ key, from }) => key !== from),
+      outgoing.id,
+    );
+  }
+  const { previous } = attempt.snapshot;
+  if (!previous) return;
+  for await (const page of restores.pages()) {
+    yield writesOf(
+      page.filter(({ key }) => !carried.has(key)),
+      previous.id,
+    );
+  }
+}
+
+async function loadAll(run: FileRun, writer: FileWriter): Promise<void> {
+  const { job, source, attempt, live } = run;
+  const ledger = job.state.ledger(live.id);
+  let lost: string | undefined;
+  const loading: Loading = {
+    source,
+    writtenBy: attempt.id,
+    gone({ key, before }: Load): void {
+      if (before) lost = key;
+      else attempt.warn(goneWarning(key));
+    },
+  };
+  const isDue = (load: Load): boolean => {
+    const present = ledger.get(load.key);
+    const done = present?.writtenBy === attempt.id && isSameFile(present, load);
+    if (done) job.context.progress.advance(load.size);
+    return !done;
+  };
+  await writeLoads(run, writer, { ...loading, isDue });
+  // The plan counted on reloading it, so what becomes of the share's copy has to be decided afresh.
+  if (lost === undefined) return;
+  throw new FreshetError("fileChanged", `${quoted(lost)} left the source during the backfill.`, "Run again.");
+}
+
+/** How the ledger changes on publication: what is kept says so, and what has no successor is to be removed. */
+async function finalRecords(run: FileRun): Promise<SpillMap<LedgerRecord>> {
+  const { job, plan, live } = run;
+  const records = job.spillMap<LedgerRecord>();
+  for await (const page of job.state.ledger(live.id).pages()) {
+    for (const record of page) {
+      const carry = plan.work.carried.get(record.key);
+      if (carry)
+        records.add({ ...record, missedAt: carry.missedAt, absence: carry.absence, kept: carry.kept, writtenBy: null });
+      else if (!successorOf(run, record.key)) records.add({ ...record, pending: "remove", writtenBy: null });
+    }
+  }
+  return records;
+}

@@ -1,0 +1,39 @@
+import type { FileShare } from "../../../ports/connector.js";
+import { hasCode } from "../../context/failure.js";
+import type { Job } from "../../entity/job.js";
+
+/** Removes the temporary files and unfinished uploads that a failed or killed write leaves in a file share. */
+export class Sweeper {
+  readonly #job: Job;
+  readonly #share: FileShare;
+
+  constructor(job: Job, share: FileShare) {
+    this.#job = job;
+    this.#share = share;
+  }
+
+  /** Does work that writes, so that a sweep is due unless it ends cleanly. */
+  async writing(work: () => Promise<void>): Promise<void> {
+    const wasClean = this.#note("due");
+    await work();
+    if (wasClean) this.#note(undefined);
+  }
+
+  async sweep(): Promise<void> {
+    const { state, id, route } = this.#job;
+    if (state.entities.note(id, "sweepDue") === undefined) return;
+    try {
+      await this.#share.store.sweep?.(route.target);
+      await this.#share.private.sweep?.(route.target);
+    } catch (error) {
+      // A missing permission is said once, not on every run.
+      if (hasCode(error, "accessDenied")) this.#note(undefined);
+      throw error;
+    }
+    this.#note(undefined);
+  }
+
+  #note(value: "due" | undefined): boolean {
+    return this.#job.state.entities.setNote(this.#job.id, "sweepDue", value);
+  }
+}

@@ -1,0 +1,68 @@
+import type { Change } from "../../../../state/intents.js";
+import { isKeyed } from "../../../domain/definition.js";
+import type { Generation } from "../../../domain/generation.js";
+import { decidable, retained, withheldOf } from "../../../domain/retention.js";
+import { FILE_COLUMN } from "../../../domain/schema.js";
+import { without } from "../../../workbench/rows/pairing.js";
+import { eachPart, type Held, restricted } from "../../../workbench/rows/revision.js";
+import { rowsIn, under } from "../../../workbench/rows/rows.js";
+import { commit } from "../../commit/commit.js";
+import type { Job } from "../../entity/job.js";
+import type { Pruner, PruneSpec } from "../../pipeline/delivery.js";
+import { rowsOfFiles } from "../../sources/files/rows/slice-files.js";
+import { countExcludedRows } from "../../table-rules/exclusion.js";
+import { buildShadow, insertion } from "./generation.js";
+import { hasNewReaders, letReadersIn } from "./readers.js";
+import { schemaEvents } from "./schema-events.js";
+import type { ShareTable } from "./share-table.js";
+
+/** Prunes a table by publishing a generation that is made from the live one. No winner is picked again. */
+export function tablePruner(job: Job, table: ShareTable): Pruner {
+  async function remainder(live: Generation, { files, select, where, spared }: PruneSpec): Promise<Held> {
+    let held = await table.held(live, live.columns);
+    if (files.size > 0) {
+      const excluded = await rowsIn(await job.bench(), [(await rowsOfFiles(job, files.pages())).path], [FILE_COLUMN]);
+      held = eachPart(held, (part) => without(part, excluded, [FILE_COLUMN], "all"));
+    }
+    // The baseline's other columns stay too, withheld, for as long as syncs or a reverted edit may need them.
+    const needed = [job.route.reading.partition?.column, ...Object.keys(where), ...live.withheld, ...spared];
+    const columns = retained({ ...live.definition, select }, live.columns, ...needed);
+    const ordered = live.columns.filter((column) => columns.includes(column));
+    return eachPart(restricted(held, { ...live.definition, where: decidable(live, where) }), (part) =>
+      under(part, ordered),
+    );
+  }
+
+  async function remove(live: Generation, pruneSpec: PruneSpec, change: Omit<Change, "generation">): Promise<void> {
+    const { state } = job;
+    const batch = await insertion({ job }, await remainder(live, pruneSpec));
+    const { columns } = batch;
+    const definition = change.update?.definition ?? live.definition;
+    const withheld = [
+      ...new Set([...live.withheld, ...withheldOf({ ...definition, select: pruneSpec.select }, columns)]),
+    ];
+    // The table is no longer what the last sync saw, so the next one must look for itself.
+    const position = { ...live.position, digest: undefined };
+    const { shadow, tally } = await buildShadow({ job, table }, { definition, position, withheld }, batch);
+    for await (const page of state.ledger(live.id).pages()) {
+      const records = page.filter(({ key }) => !pruneSpec.files.has(key));
+      const recounted = records.map((record) => ({ ...record, rows: tally.files.get(record.key)?.rows ?? 0 }));
+      state.ledger(shadow.id).put(isKeyed(definition.pattern) ? records : recounted);
+    }
+
+    const suspends = state.entities.note(job.id, "autoSuspended") ?? null;
+    const publishes = { backfill: null, replaced: live.id, previous: null, flag: null, labels: [], suspends };
+    const events = [...schemaEvents(live.columns, columns), ...(change.events ?? [])];
+    await commit(job, table, { ...change, generation: shadow.id, publishes, events, erase: true }, (next) =>
+      table.share.publish({ ...next, target: table.name, shadow: shadow.id, previous: live.id }),
+    );
+  }
+
+  return {
+    countRows: (...args) => countExcludedRows({ job, table }, ...args),
+    // A share grants its audience as it publishes.
+    admitsReaders: () => job.route.share.audience !== undefined && hasNewReaders(job),
+    remove,
+    finish: () => letReadersIn(job, table),
+  };
+}

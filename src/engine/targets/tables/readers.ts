@@ -1,0 +1,36 @@
+import { describeExcluded, isAnyExcluded } from "../../../domain/exposure.js";
+import type { Job } from "../../entity/job.js";
+import { memoOf, updateMemo } from "../../entity/placements.js";
+import type { Pruner } from "../../pipeline/delivery.js";
+import { findExcluded } from "../../plan/exposure.js";
+import { countExcludedRows } from "../../table-rules/exclusion.js";
+import type { ShareTable } from "./share-table.js";
+
+/**
+ * The last step of a run, whether or not it had anything to deliver. New readers wait while the table holds anything
+ * that the config excludes: one edit may have changed both who reads it and whose rows it is to have.
+ */
+export async function letReadersIn(job: Job, table: ShareTable, warn?: (warning: string) => void): Promise<void> {
+  const { state, names, place, route, transfer } = job;
+  const live = job.generation("live");
+  if (!live) return;
+  if (hasNewReaders(job)) {
+    const count: Pruner["countRows"] = (...args) => countExcludedRows({ job, table }, ...args);
+    const found = await findExcluded(job, live, route.definition, count);
+    const excluded = { ...found, rows: found.obstacle ? null : found.rows };
+    if (isAnyExcluded(excluded)) {
+      const remedy = found.obstacle ? job.command("backfill", "--full") : job.command("prune");
+      const problem = `New readers weren't let in, since the table holds excluded data: ${describeExcluded(excluded)}.`;
+      return warn?.(`${problem} Remove it with ${remedy}.`);
+    }
+  }
+  await table.share.grant?.(table.name);
+  updateMemo(state, names, place, (memo) => ({ ...memo, openTo: transfer.shareName }));
+}
+
+export function hasNewReaders({ state, names, place, route: { share }, transfer }: Job): boolean {
+  const { openTo, readers } = memoOf(state, names, place);
+  if (share.holds === "tables" && share.publishes) return openTo !== transfer.shareName;
+  const known = [...(readers?.granted ?? []), ...(readers?.others ?? [])];
+  return share.audience?.some((one) => !known.includes(one)) ?? false;
+}

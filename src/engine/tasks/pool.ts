@@ -1,0 +1,48 @@
+import type { Pages } from "../../../state/pages.js";
+import type { EntityConnections } from "../connections/entity-connections.js";
+import { type ResultOf, runUnit, type Unit } from "./unit.js";
+
+/** A file that is larger still is a unit by itself. */
+const MOST_BYTES = 256 * 2 ** 20;
+export const MOST_FILES = 1000;
+
+export interface UnitSize {
+  /** The most in one unit. */
+  readonly files: number;
+  /** How many units are worth having under way. */
+  readonly atOnce: number;
+}
+
+/** Where units run: in this process, or on workers. */
+export interface Pool {
+  unitSize(connections: EntityConnections, kind: "copy" | "read"): UnitSize;
+  /** Its Parquet ends up in `folder`, or else in the workbench's. */
+  run<Work extends Unit>(connections: EntityConnections, unit: Work, folder?: string): Promise<ResultOf<Work>>;
+}
+
+/** One read keeps DuckDB's threads busy. A copy costs nothing to start, so no file waits for another in its unit. */
+export const LOCAL_POOL: Pool = {
+  unitSize: ({ openOptions }, kind) =>
+    kind === "read" ? { files: MOST_FILES, atOnce: 1 } : { files: 1, atOnce: openOptions.concurrency },
+  run: (connections, unit, folder) => runUnit(connections, unit, { folder }),
+};
+
+/** Cuts files into units' worth, in order. The same files always give the same groups. */
+export async function* groupsOf<Item>(
+  pages: Pages<Item>,
+  { files }: UnitSize,
+  sizeOf: (item: Item) => number,
+): AsyncIterable<Item[]> {
+  let [group, bytes] = [[] as Item[], 0];
+  for await (const page of pages) {
+    for (const item of page) {
+      if (group.length === files || (group.length > 0 && bytes + sizeOf(item) > MOST_BYTES)) {
+        yield group;
+        [group, bytes] = [[], 0];
+      }
+      group.push(item);
+      bytes += sizeOf(item);
+    }
+  }
+  if (group.length > 0) yield group;
+}

@@ -1,0 +1,46 @@
+import { type ErrorData, FreshetError } from "../../domain/errors.js";
+import type { Receipt } from "../../workers/ticket.js";
+import { errorOf } from "../context/failure.js";
+import type { Scratch } from "./scratch.js";
+import type { ResultOf, Unit } from "./unit.js";
+
+/** Causes that may lie with the worker alone. */
+const ABOUT_REACH: readonly string[] = [
+  "unreachable",
+  "accessDenied",
+  "notFound",
+  "fileChanged",
+  "archived",
+  "unsetVariable",
+];
+const CHECK_REACH = "A worker uses its own config, credentials and disks: check that this one reaches the same places.";
+
+/** What a worker made of a unit. Its failure is thrown, and names the worker. */
+export async function resultOf<Work extends Unit>(
+  scratch: Scratch,
+  id: string,
+  receipt: Receipt,
+): Promise<ResultOf<Work>> {
+  const named = ({ code, problem, nextStep, alertText }: ErrorData): ErrorData => {
+    const [where, check] = [`On the worker ${receipt.worker}: `, ABOUT_REACH.includes(code) ? ` ${CHECK_REACH}` : ""];
+    return { code, problem: where + problem, nextStep: nextStep + check, alertText: where + alertText + check };
+  };
+  const outcome = receipt.error ? { error: receipt.error } : await scratch.outcome(id, receipt.attempt);
+  if (!outcome) throw scratch.lost();
+  if ("error" in outcome) throw errorOf(named(outcome.error));
+  const { result } = outcome;
+  const failures = "failures" in result && result.failures.map(({ key, error }) => ({ key, error: named(error) }));
+  return { ...result, ...(failures && { failures }) } as ResultOf<Work>;
+}
+
+export function cancelledUnit(): FreshetError {
+  return new FreshetError("interrupted", "A unit was cancelled in Temporal.", "Run again to carry on.");
+}
+
+export function lostUnit(): FreshetError {
+  return new FreshetError(
+    "interrupted",
+    "A unit was terminated in Temporal, or Temporal has lost it.",
+    "Run again to carry on.",
+  );
+}

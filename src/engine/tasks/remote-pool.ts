@@ -1,0 +1,153 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { Semaphore } from "async-mutex";
+import type { Workers } from "../../config/workers.js";
+import { fingerprintOf } from "../../domain/definition.js";
+import { explain } from "../../domain/errors.js";
+import type { Forecast } from "../../domain/plan.js";
+import type { Ending, Queue } from "../../workers/queue.js";
+import type { Receipt } from "../../workers/ticket.js";
+import { Paused } from "../backfills/lock.js";
+import type { EntityConnections } from "../connections/entity-connections.js";
+import { hasCode } from "../context/failure.js";
+import type { Job } from "../entity/job.js";
+import { MOST_FILES, type Pool, type UnitSize } from "./pool.js";
+import { cancelledUnit, lostUnit, resultOf } from "./receipts.js";
+import { digestOf, type Scratch } from "./scratch.js";
+import { type ResultOf, type Unit, withPartsMoved } from "./unit.js";
+import { VERSION } from "./version.js";
+
+/** With this many units for each that is in flight, no worker is left alone with the last one for long. */
+const ROUNDS = 4;
+const WATCH_INTERVAL = 500;
+
+export interface WorkerConnection {
+  readonly workers: Workers;
+  readonly queue: Queue;
+  readonly scratch: Scratch;
+  /** The units that an earlier coordinator of this backfill left with the workers. */
+  readonly outstanding: ReadonlySet<string>;
+}
+
+/** Has workers do one backfill's units. Once `run` has settled, no worker will act on that unit, unless it is `astray`. */
+export class RemotePool implements Pool {
+  /** Some unit's end isn't known, so a worker may still have it. */
+  astray = false;
+  readonly #job: Job;
+  readonly #backfill: string;
+  readonly #connection: WorkerConnection;
+  readonly #unitSize: UnitSize;
+  readonly #slots: Semaphore;
+  readonly #taken = new Set<string>();
+  readonly #inFlight = new Set<string>();
+  readonly #watch: NodeJS.Timeout;
+  #stop: Error | undefined;
+
+  constructor(job: Job, backfill: string, forecast: Forecast, connection: WorkerConnection) {
+    const atOnce = connection.workers.maxInFlight;
+    this.#job = job;
+    this.#backfill = backfill;
+    this.#connection = connection;
+    // A power of two, so that a few more files don't move the bounds of the units that a restart looks for.
+    const files = 2 ** Math.ceil(Math.log2(Math.max(1, forecast.files.toLoad / (atOnce * ROUNDS))));
+    this.#unitSize = { files: Math.min(files, MOST_FILES), atOnce };
+    this.#slots = new Semaphore(atOnce);
+    this.#watch = setInterval(() => this.#obey(), WATCH_INTERVAL);
+  }
+
+  unitSize(): UnitSize {
+    return this.#unitSize;
+  }
+
+  async run<Work extends Unit>(connections: EntityConnections, unit: Work, folder?: string): Promise<ResultOf<Work>> {
+    const { scratch } = this.#connection;
+    const id = this.#idOf(unit);
+    try {
+      const identity = async (): Promise<string | undefined> =>
+        unit.kind === "extract" ? (await connections.sourceTables()).identity?.() : undefined;
+      const receipt = await this.#slots.runExclusive(async () => this.#dispatch(id, unit, await identity()));
+      const result = await withPartsMoved(await resultOf<Work>(scratch, id, receipt), async (name) => {
+        const path = join(folder ?? (await connections.bench()).folder, `${randomUUID()}.parquet`);
+        await scratch.getPart(id, receipt.attempt, name, path);
+        return path;
+      });
+      await scratch.remove(id);
+      const { context, names } = this.#job;
+      context.log.info({ ...names, unit: id, kind: unit.kind, worker: receipt.worker }, "unit done");
+      if (unit.kind === "read") for (const { size } of unit.files) connections.advance(size);
+      return result;
+    } catch (error) {
+      throw this.#stop ?? error;
+    }
+  }
+
+  /** What is still in flight is asked to stop, and the next run makes sure that it has. */
+  async close(): Promise<void> {
+    clearInterval(this.#watch);
+    // Whoever has taken over the lease may have reattached to them.
+    if (!hasCode(this.#job.signal.reason, "superseded")) await this.#withdraw("any");
+  }
+
+  /** Files give the same result whenever they are read, so such a unit is named by its content, and can be found again. */
+  #idOf(unit: Unit): string {
+    const id = unit.kind === "read" ? digestOf([VERSION, this.#backfill, unit]) : undefined;
+    if (id === undefined || this.#taken.has(id)) return digestOf(randomUUID());
+    this.#taken.add(id);
+    return id;
+  }
+
+  async #dispatch(id: string, unit: Unit, source: string | undefined): Promise<Receipt> {
+    this.#job.signal.throwIfAborted();
+    if (this.#stop) throw this.#stop;
+    this.#inFlight.add(id);
+    let receipt: Ending;
+    try {
+      receipt = (await this.#reattach(id)) ?? (await this.#start(id, unit, source));
+      if (receipt === "lost") throw lostUnit();
+    } catch (error) {
+      this.astray = true;
+      this.#stop ??= explain(error, "Handing a unit to workers");
+      throw error;
+    }
+    this.#inFlight.delete(id);
+    if (receipt === "cancelled") throw cancelledUnit();
+    return receipt;
+  }
+
+  /** Undefined unless an earlier coordinator's unit comes to a good end. */
+  async #reattach(id: string): Promise<Receipt | undefined> {
+    const { queue, outstanding } = this.#connection;
+    const receipt = outstanding.has(id) ? await queue.receipt(id) : undefined;
+    if (typeof receipt !== "object" || receipt.status !== "done") return undefined;
+    this.#job.context.log.info({ ...this.#job.names, unit: id, worker: receipt.worker }, "reattached to a unit");
+    return receipt;
+  }
+
+  async #start(id: string, unit: Unit, source: string | undefined): Promise<Ending> {
+    const { queue, scratch, workers } = this.#connection;
+    const { names, route, transfer } = this.#job;
+    const settings = {
+      concurrency: transfer.concurrency,
+      rateLimit: transfer.rateLimit,
+      heartbeatTimeout: workers.heartbeatTimeout,
+    };
+    await scratch.assign(id, { backfill: this.#backfill, unit, source, ...settings });
+    const fingerprint = fingerprintOf(route.definition);
+    await queue.start({ ...names, version: VERSION, fingerprint, folder: scratch.folder, unit: id });
+    return queue.receipt(id);
+  }
+
+  /** A pause lets the units that workers have begun finish. A cancellation doesn't. */
+  #obey(): void {
+    try {
+      this.#stop = this.#job.interruption?.(false) ?? this.#stop;
+    } catch (error) {
+      this.#job.failure(error);
+    }
+    if (this.#stop) void this.#withdraw(this.#stop instanceof Paused ? "waiting" : "any");
+  }
+
+  async #withdraw(which: "any" | "waiting"): Promise<void> {
+    await Promise.allSettled([...this.#inFlight].map((id) => this.#connection.queue.cancel(id, which)));
+  }
+}

@@ -1,0 +1,157 @@
+import { createHash } from "node:crypto";
+import type { Route } from "../../config/config.js";
+import type { RateLimit } from "../../config/rate-limit.js";
+import type { Workers } from "../../config/workers.js";
+import { type ErrorData, FreshetError } from "../../domain/errors.js";
+import type { ObjectStore } from "../../ports/object-store.js";
+import type { EntityConnections } from "../connections/entity-connections.js";
+import { download, listKeys, readText, removeAll, upload, writeText } from "../connections/store-files.js";
+import { hasCode } from "../context/failure.js";
+import type { ResultOf, Unit } from "./unit.js";
+
+export const UNITS = ".units/";
+const ASSIGNMENT = "unit.json";
+
+/** A unit, with the settings of the backfill that it is part of. */
+export interface Assignment {
+  readonly backfill: string;
+  readonly unit: Unit;
+  readonly concurrency: number;
+  readonly rateLimit: RateLimit | undefined;
+  readonly heartbeatTimeout: number;
+  /** For an extract: what the coordinator's source gave as its `identity`. */
+  readonly source?: string;
+}
+
+/** A result's parts are named by their keys within the attempt. */
+export type Outcome = { readonly result: ResultOf<Unit> } | { readonly error: ErrorData };
+
+/**
+ * Where a coordinator and its workers hand each other units, results and Parquet, so that none of it passes through
+ * Temporal. An entity's folder has `<unit>/unit.json`, and `<unit>/<attempt>/` for what each attempt made.
+ */
+export class Scratch {
+  readonly folder: string;
+  /** Where it is, for messages. */
+  readonly address: string;
+  readonly #store: ObjectStore;
+
+  private constructor(store: ObjectStore, folder: string, address: string) {
+    this.#store = store;
+    this.folder = folder;
+    this.address = address;
+  }
+
+  /**
+   * A share of files always uses its private place: a worker that finds a unit there has the same share, and not a
+   * folder of the same name. Undefined when there is nowhere.
+   */
+  static async open(
+    connections: EntityConnections,
+    workers: Workers | undefined,
+    folder = folderOf(connections.route),
+  ): Promise<Scratch | undefined> {
+    const { share } = connections.route;
+    const scratch = share.holds === "tables" ? workers?.scratch : undefined;
+    if (scratch instanceof FreshetError) throw scratch;
+    if (scratch)
+      return new Scratch(
+        connections.own(await scratch.open(connections.openOptions)),
+        folder,
+        scratch.locate("").address,
+      );
+    const store =
+      share.holds === "files"
+        ? (await connections.fileShare()).private
+        : await share.openPrivate?.(connections.openOptions);
+    return (
+      store &&
+      new Scratch(share.holds === "files" ? store : connections.own(store), folder, "the share's private place")
+    );
+  }
+
+  assign(id: string, assignment: Assignment): Promise<void> {
+    return writeText(this.#store, this.#key(id, ASSIGNMENT), JSON.stringify(assignment));
+  }
+
+  assignment(id: string): Promise<Assignment | undefined> {
+    return this.#read(this.#key(id, ASSIGNMENT));
+  }
+
+  async isAssigned(id: string): Promise<boolean> {
+    return (await this.#store.stat(this.#key(id, ASSIGNMENT))) !== undefined;
+  }
+
+  async assigned(): Promise<string[]> {
+    const paths = (await listKeys(this.#store, this.folder)).map((key) => key.slice(this.folder.length).split("/"));
+    return paths.flatMap(([id = "", name]) => (name === ASSIGNMENT ? id : []));
+  }
+
+  report(id: string, attempt: string, outcome: Outcome): Promise<void> {
+    return writeText(this.#store, this.#key(id, attempt, "outcome.json"), JSON.stringify(outcome));
+  }
+
+  outcome(id: string, attempt: string): Promise<Outcome | undefined> {
+    return this.#read(this.#key(id, attempt, "outcome.json"));
+  }
+
+  async putPart(id: string, attempt: string, name: string, path: string): Promise<void> {
+    await upload(this.#store, this.#key(id, attempt, name), path);
+  }
+
+  async getPart(id: string, attempt: string, name: string, path: string): Promise<void> {
+    const file = await this.#store.stat(this.#key(id, attempt, name));
+    if (!file) throw this.lost();
+    await download(this.#store, file, path);
+  }
+
+  lost(): FreshetError {
+    const nextStep = "Check that nothing else removes files there, and run again.";
+    return new FreshetError("notFound", `A worker's result is missing from ${this.address}.`, nextStep);
+  }
+
+  /** A worker that has the unit stops at its next heartbeat. The assignment goes first, so it never lacks its results. */
+  async remove(id: string): Promise<void> {
+    await removeAll(this.#store, [this.#key(id, ASSIGNMENT)]);
+    await this.#empty(this.#key(id, ""));
+  }
+
+  discard(id: string, attempt: string): Promise<void> {
+    return this.#empty(this.#key(id, attempt, ""));
+  }
+
+  /** Also removes what workers that died have left. */
+  async clear(): Promise<void> {
+    for (const id of await this.assigned()) await this.remove(id);
+    await this.#empty(this.folder);
+    await this.#store.sweep?.(this.folder).catch((error: unknown) => {
+      if (!hasCode(error, "accessDenied")) throw error;
+    });
+  }
+
+  /** In a versioned bucket, what `clear` has removed still has rows from before `where`. */
+  async eraseOldVersions(): Promise<void> {
+    await this.#store.eraseOldVersions?.(this.folder, () => true);
+  }
+
+  async #empty(prefix: string): Promise<void> {
+    await removeAll(this.#store, await listKeys(this.#store, prefix));
+  }
+
+  async #read<Value>(key: string): Promise<Value | undefined> {
+    const written = await readText(this.#store, key);
+    return written === undefined ? undefined : (JSON.parse(written) as Value);
+  }
+
+  #key(...steps: string[]): string {
+    return this.folder + steps.join("/");
+  }
+}
+
+export function digestOf(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
+}
+
+function folderOf({ share, target }: Route): string {
+  return `${UNITS}${digestOf(share.locate(target).address)}/`;
+}

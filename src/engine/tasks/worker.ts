@@ -1,0 +1,113 @@
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import type { Config, Route, Transfer } from "../../config/config.js";
+import type { RateLimit } from "../../config/rate-limit.js";
+import type { ConfigWatch } from "../../config/watch.js";
+import type { Workers } from "../../config/workers.js";
+import { fingerprintOf } from "../../domain/definition.js";
+import { type ErrorData, FreshetError } from "../../domain/errors.js";
+import type { Connectors } from "../../ports/connector.js";
+import { serveQueue } from "../../workers/open.js";
+import type { Receipt, Shift, Ticket } from "../../workers/ticket.js";
+import { Throttle } from "../connections/throttle.js";
+import type { Log } from "../context/context.js";
+import { errorDataOf, errorOf } from "../context/failure.js";
+import { configured } from "../context/known-entities.js";
+import { type EngineOptions, NO_LOG, watchFor } from "../context/open-context.js";
+import { labelOf } from "../entity/job.js";
+import { attemptUnit, WORTH_RETRYING } from "./attempt.js";
+import { sweepAttemptFolders } from "./attempt-folder.js";
+import { VERSION } from "./version.js";
+
+const NEVER = new AbortController().signal;
+
+export interface WorkerOptions extends Pick<EngineOptions, "config" | "environment" | "log" | "signal"> {
+  /** How many units it does at once. Default: 2. */
+  readonly units?: number;
+  /** Hears that it is connected, and taking units. */
+  ready?(worker: WorkerName): void;
+}
+
+export interface WorkerName {
+  readonly worker: string;
+  readonly address: string;
+  readonly namespace: string;
+  readonly taskQueue: string;
+}
+
+/** Does units for coordinators. It has its own copy of the config, and never opens the state. */
+export class UnitWorker {
+  readonly #name = `${process.pid}@${hostname()}`;
+  readonly #options: WorkerOptions;
+  readonly #watch: ConfigWatch;
+  readonly #workers: Workers;
+  readonly #log: Log;
+  /** The units of one transfer share its `rateLimit`. */
+  readonly #throttles = new Map<string, Throttle>();
+
+  constructor(connectors: Connectors, options: WorkerOptions) {
+    this.#options = options;
+    this.#log = options.log ?? NO_LOG;
+    this.#watch = watchFor(connectors, options);
+    const { workers, file } = this.#watch.latest();
+    if (!workers) throw new FreshetError("config", `${file} has no \`workers\` setting.`, "Add the coordinator's.");
+    if (workers instanceof FreshetError) throw workers;
+    this.#workers = workers;
+  }
+
+  /** Until its signal aborts. Units that it hasn't finished by then go to other workers. */
+  async serve(): Promise<void> {
+    const { units = 2, signal = NEVER } = this.#options;
+    const { address, namespace, taskQueue } = this.#workers;
+    const ready = (): void => this.#options.ready?.({ worker: this.#name, address, namespace, taskQueue });
+    const handle = (ticket: Ticket, shift: Shift): Promise<Receipt> => this.#handle(ticket, shift);
+    await sweepAttemptFolders();
+    await serveQueue(this.#workers, { name: this.#name, units, signal, log: this.#log, ready, handle });
+  }
+
+  async #handle(ticket: Ticket, shift: Shift): Promise<Receipt> {
+    const { transfer, entity, unit } = ticket;
+    const config = this.#watch.latest();
+    const signed = { worker: this.#name, attempt: `${shift.attempt}-${randomUUID()}` };
+    const shown = (error: unknown): ErrorData => errorDataOf({ config, log: this.#log }, error, "Doing a unit");
+    const ended = (error: ErrorData | undefined): Receipt => {
+      const status = !error ? "done" : WORTH_RETRYING.includes(error.code) ? "retry" : "failed";
+      if (error) this.#log.warn({ transfer, entity, unit, status, cause: errorOf(error).message }, "unit failed");
+      else this.#log.info({ transfer, entity, unit }, "unit done");
+      return { ...signed, status };
+    };
+    try {
+      const accepted = this.#accept(config, ticket);
+      const throttle = (limit: RateLimit | undefined): Throttle => this.#throttle(transfer, limit);
+      return ended(await attemptUnit({ ...accepted, config, ticket, shift, key: signed.attempt, throttle, shown }));
+    } catch (thrown) {
+      // Only a refusal and a fault of the scratch store come here, so no row can be quoted to Temporal.
+      const error = shown(thrown);
+      return { ...ended(error), error };
+    }
+  }
+
+  /** Refuses a unit that this worker might do differently from its coordinator. */
+  #accept(config: Config, ticket: Ticket): { readonly transfer: Transfer; readonly route: Route } {
+    if (ticket.version !== VERSION) {
+      const problem = `The unit was refused, since this is Freshet ${VERSION}, and the coordinator is ${ticket.version}.`;
+      throw new FreshetError("config", problem, "Install one version on both, and run again.");
+    }
+    const { transfer, entity } = configured(config, ticket) ?? {};
+    if (entity?.route instanceof FreshetError) throw entity.route;
+    if (transfer && entity && fingerprintOf(entity.route.definition) === ticket.fingerprint) {
+      return { transfer, route: entity.route };
+    }
+    const has = entity ? "another definition of" : "no entity";
+    const broken = this.#watch.error ? " Its latest edit has problems, which `freshet validate` lists." : "";
+    const problem = `The unit was refused, since ${config.file} has ${has} ${labelOf(ticket)}.${broken}`;
+    throw new FreshetError("config", problem, "Give the worker the coordinator's config and variables, and run again.");
+  }
+
+  #throttle(transfer: string, limit: RateLimit | undefined): Throttle {
+    const key = JSON.stringify([transfer, limit]);
+    const throttle = this.#throttles.get(key) ?? new Throttle(limit, NEVER);
+    this.#throttles.set(key, throttle);
+    return throttle;
+  }
+}

@@ -1,0 +1,35 @@
+import type { TimeHistogram } from "../../domain/bound.js";
+import { sqlType } from "../../domain/column-type.js";
+import type { Column } from "../../domain/type-model.js";
+import type { Workbench } from "../session/workbench.js";
+import { floorDivided, identifier } from "../sql/sql.js";
+
+export const QUARTER_SECONDS = 900;
+
+/** Of a date or timestamp column of `from`: a table, or a query in brackets. */
+export async function histogramOf(bench: Workbench, from: string, { name, type }: Column): Promise<TimeHistogram> {
+  // Each of these is NULL for an infinite value.
+  const [ticks, perQuarter]: [string, number] =
+    type.kind === "date"
+      ? ["CAST(epoch(moment) AS BIGINT)", QUARTER_SECONDS]
+      : type.kind === "timestamp" && type.unit === "ns"
+        ? ["epoch_ns(moment)", QUARTER_SECONDS * 1e9]
+        : ["epoch_us(moment)", QUARTER_SECONDS * 1e6];
+  return asHistogram(
+    await bench.query<Quarter>(
+      `SELECT ${floorDivided(ticks, perQuarter)} * ${QUARTER_SECONDS} AS start, count(*) AS n
+       FROM (SELECT CAST(${identifier(name)} AS ${sqlType(type)}) AS moment FROM ${from})
+       WHERE ${ticks} IS NOT NULL GROUP BY 1 ORDER BY 1`,
+    ),
+  );
+}
+
+/** A quarter of an hour's start in seconds since 1970, and its count of rows, as a database's client gives them. */
+export interface Quarter {
+  readonly start: bigint | string;
+  readonly n: bigint | string;
+}
+
+export function asHistogram(quarters: readonly Quarter[]): TimeHistogram {
+  return new Map(quarters.map(({ start, n }) => [Number(start) * 1000, Number(n)]));
+}

@@ -1,0 +1,123 @@
+import { FILE } from "../../domain/added-columns.js";
+import { sqlType, typeOfSql, widen } from "../../domain/column-type.js";
+import { hasName } from "../../domain/entitlement.js";
+import { columnNamed, isAdded } from "../../domain/schema.js";
+import { isWhole } from "../../domain/spelling.js";
+import type { Column, ColumnType } from "../../domain/type-model.js";
+import type { Match } from "../../ports/table-share.js";
+import { exactCast } from "../read/exact-cast.js";
+import type { Workbench } from "../session/workbench.js";
+import { identifier, parquet } from "../sql/sql.js";
+import { conformed } from "./conform.js";
+import { NEW_KEY } from "./file-match.js";
+import { firstMisfit, firstValue } from "./misfit.js";
+import type { Holdings } from "./winners.js";
+
+/** Rows and tombstones that were scanned from one generation, on their way into another. */
+export interface History extends Holdings {
+  readonly columns: readonly Column[];
+  /** The `fileMatch` that selected them, which also gives their files' keys in the new generation. */
+  readonly files?: Match;
+}
+
+/** Why history can't go into a schema: one of its values, or with none, a key column that it lacks. */
+export interface Misfit {
+  readonly column: Column;
+  readonly value?: string;
+  readonly file?: string | null;
+  /** The value fits, but may not be written as its file had it. */
+  readonly isSpellingLost?: true;
+}
+
+export interface Schema {
+  readonly columns: readonly Column[];
+  readonly keys: readonly string[];
+  /** Columns whose type the config has set. */
+  readonly overrides: readonly Column[];
+  /** Columns whose text must be as their files spelled it. */
+  readonly identifying: readonly string[];
+}
+
+/**
+ * Fits history to a schema: its columns that the schema lacks go, and the rest take the schema's types if every value
+ * survives that. Where one doesn't, a type that only has to widen does.
+ */
+export async function fitHistory(
+  bench: Workbench,
+  history: History,
+  schema: Schema,
+): Promise<{ readonly columns: Column[]; readonly fitted: Holdings } | { readonly misfit: Misfit }> {
+  const all = await conformed(bench, [...history.rows, ...history.tombstones], history.columns);
+  const columns: Column[] = [];
+  for (const column of schema.columns) {
+    const own = columnNamed(history.columns, column.name);
+    const isKey = schema.keys.some((name) => columnNamed([column], name));
+    if (isKey && (await lacks(bench, all, own))) return { misfit: { column } };
+    if (own && column.type.kind === "text" && hasName(schema.identifying, column.name)) {
+      const rows = { from: `(FROM ${all} WHERE ${mayBeRespelled(own)})`, hasFiles: true };
+      const sample = await firstValue(bench, rows, own);
+      if (sample) return { misfit: { column, ...sample, isSpellingLost: true } };
+    }
+    const fixed = columnNamed(schema.overrides, column.name) !== undefined;
+    const fit = own && !isAdded(column) ? await fitColumn(bench, all, { own, column, fixed }, history) : column;
+    if ("column" in fit) return { misfit: fit };
+    columns.push(fit);
+  }
+  const convert = (paths: readonly string[]): Promise<string[]> => convertRows(bench, paths, history, columns);
+  return { columns, fitted: { rows: await convert(history.rows), tombstones: await convert(history.tombstones) } };
+}
+
+/** Writes history's rows under `columns`, which must hold their values, and under their files' new keys. */
+async function convertRows(
+  bench: Workbench,
+  paths: readonly string[],
+  history: History,
+  columns: readonly Column[],
+): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const values = columns.map(({ name, type }) => {
+    if (name === FILE && history.files) return `files.${NEW_KEY} AS ${FILE}`;
+    const own = columnNamed(history.columns, name);
+    const value = own ? exactCast(`old.${identifier(own.name)}`, own.type, type).value : "NULL";
+    return `CAST(${value} AS ${sqlType(type)}) AS ${identifier(name)}`;
+  });
+  const files = history.files ? `JOIN ${parquet([history.files.path])} AS files USING (${FILE})` : "";
+  const path = bench.scratchPath("parquet");
+  const from = await conformed(bench, paths, history.columns);
+  return (await bench.write(`SELECT ${values.join(", ")} FROM ${from} AS old ${files}`, path)) > 0 ? [path] : [];
+}
+
+/** A condition for the values whose text, as DuckDB writes it, may not be how their files spelled them. */
+function mayBeRespelled({ name, type }: Column): string {
+  if (type.spelling !== undefined)
+    return String(!["true", "2001-02-03", "2001-02-03 04:05:06"].includes(type.spelling));
+  if (type.kind === "decimal" && type.inferred && !isWhole(type))
+    return `suffix(CAST(${identifier(name)} AS VARCHAR), '0')`;
+  return String(["float", "timestamp", "time"].includes(type.kind));
+}
+
+/** A key that is NULL throughout was added after this history was delivered, and would fold it into one row. */
+async function lacks(bench: Workbench, all: string, own: Column | undefined): Promise<boolean> {
+  const [counts] = await bench.query<{ held: bigint; filled: bigint }>(
+    `SELECT count(*) AS held, count(${own ? identifier(own.name) : "NULL"}) AS filled FROM ${all}`,
+  );
+  return counts !== undefined && counts.held > 0 && counts.filled === 0n;
+}
+
+async function fitColumn(
+  bench: Workbench,
+  all: string,
+  { own, column, fixed }: { readonly own: Column; readonly column: Column; readonly fixed: boolean },
+  history: History,
+): Promise<Column | Misfit> {
+  const { spelling } = column.type;
+  const typed = (type: ColumnType): Column => ({ name: column.name, type: spelling ? { ...type, spelling } : type });
+  const wider = fixed ? undefined : widen(column.type, own.type);
+  if (wider && (column.type.kind === "unknown" || sqlType(wider) === sqlType(column.type))) return typed(wider);
+
+  const rows = { from: all, hasFiles: columnNamed(history.columns, FILE) !== undefined };
+  const odd = await firstMisfit(bench, rows, own, column.type);
+  // The converted values may be larger than any that the type was inferred from.
+  if (!odd) return typed(typeOfSql(sqlType(column.type)));
+  return wider ? typed(wider) : { column, ...odd };
+}

@@ -1,0 +1,38 @@
+import { FILE } from "../../domain/added-columns.js";
+import type { Column, ColumnType } from "../../domain/type-model.js";
+import { exactCast } from "../read/exact-cast.js";
+import type { Workbench } from "../session/workbench.js";
+import { identifier } from "../sql/sql.js";
+
+export interface Sample {
+  readonly value: string;
+  readonly file: string | null;
+}
+
+/** A value of `column` that `type` can't hold exactly. `rows` is a table, or a query in brackets. */
+export function firstMisfit(
+  bench: Workbench,
+  rows: Rows,
+  column: Column,
+  type: ColumnType,
+): Promise<Sample | undefined> {
+  return first(bench, rows, column, `NOT (${exactCast(identifier(column.name), column.type, type).lossless})`);
+}
+
+export function firstValue(bench: Workbench, rows: Rows, column: Column): Promise<Sample | undefined> {
+  return first(bench, rows, column, `${identifier(column.name)} IS NOT NULL`);
+}
+
+interface Rows {
+  readonly from: string;
+  /** Whether they say which file each came from. */
+  readonly hasFiles: boolean;
+}
+
+async function first(bench: Workbench, rows: Rows, { name }: Column, condition: string): Promise<Sample | undefined> {
+  const [sample] = await bench.query<Sample>(
+    `SELECT CAST(${identifier(name)} AS VARCHAR) AS value, ${rows.hasFiles ? FILE : "NULL"} AS file
+     FROM ${rows.from} WHERE ${condition} LIMIT 1`,
+  );
+  return sample;
+}

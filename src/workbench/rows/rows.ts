@@ -1,0 +1,81 @@
+import { LOADED_AT } from "../../domain/added-columns.js";
+import type { Bound } from "../../domain/bound.js";
+import { widen } from "../../domain/column-type.js";
+import { columnNamed } from "../../domain/schema.js";
+import type { Column } from "../../domain/type-model.js";
+import type { Match } from "../../ports/table-share.js";
+import type { Workbench } from "../session/workbench.js";
+import { fromBound, matching } from "../sql/conditions.js";
+import { instant } from "../sql/sql.js";
+import { conformed, select } from "./conform.js";
+
+/** Some rows that DuckDB can read. Nothing is computed until they are counted or saved. */
+export interface Rows {
+  readonly columns: readonly Column[];
+  /** A query in brackets. */
+  readonly from: string;
+}
+
+export async function rowsIn(bench: Workbench, paths: readonly string[], columns: readonly Column[]): Promise<Rows> {
+  return { columns, from: await conformed(bench, paths, columns) };
+}
+
+export function where(rows: Rows, condition: string): Rows {
+  return { ...rows, from: `(FROM ${rows.from} WHERE ${condition})` };
+}
+
+/** The rows that a match selects. */
+export function within(rows: Rows, match: Match): Rows {
+  return { ...rows, from: `(FROM ${rows.from} AS own WHERE ${matching("own", match)})` };
+}
+
+/** The two have the same columns. */
+export function both(a: Rows, b: Rows): Rows {
+  return { ...a, from: `(FROM ${a.from} UNION ALL FROM ${b.from})` };
+}
+
+export function noRows(like: Rows): Rows {
+  return where(like, "false");
+}
+
+/** Under other columns, which are at least as wide as those of theirs that they have. */
+export function under(rows: Rows, columns: readonly Column[]): Rows {
+  return { columns, from: `(${select(rows.columns, columns, rows.from)})` };
+}
+
+/** Any number of sets as one, under columns that are at least as wide as those of theirs that they have. */
+export async function unionOf(bench: Workbench, parts: readonly Rows[], columns: readonly Column[]): Promise<Rows> {
+  const selects = parts.map((part) => select(part.columns, columns, part.from));
+  return selects.length > 0 ? { columns, from: `(${selects.join(" UNION ALL ")})` } : rowsIn(bench, [], columns);
+}
+
+/** Computes rows once, for several uses. */
+export async function kept(bench: Workbench, rows: Rows): Promise<Rows> {
+  return rowsIn(bench, [(await save(bench, rows)).path], rows.columns);
+}
+
+/** Selects whatever agrees with one of `rows` on some columns. It also says how many distinct values those have. */
+export async function matchOf(
+  bench: Workbench,
+  rows: Rows,
+  columns: readonly Column[],
+): Promise<Match & { rows: number }> {
+  return {
+    columns,
+    ...(await save(bench, { columns, from: `(SELECT DISTINCT * FROM ${under(rows, columns).from})` })),
+  };
+}
+
+/** Those at or above a bound, or NULL. All of them, if the bound's type and the column's can't be compared. */
+export function atLeast(rows: Rows, bound: Bound | undefined): Rows {
+  const column = bound && columnNamed(rows.columns, bound.column.name);
+  const type = column && widen(column.type, bound.column.type);
+  return type ? where(rows, fromBound({ column: { name: column.name, type }, value: bound.value })) : rows;
+}
+
+/** Writes the rows as Parquet; with `loadedAt`, as a table's new rows. */
+export async function save(bench: Workbench, rows: Rows, loadedAt?: number): Promise<{ path: string; rows: number }> {
+  const path = bench.scratchPath("parquet");
+  const added = loadedAt === undefined ? "" : `, ${instant(loadedAt)} AS ${LOADED_AT}`;
+  return { path, rows: await bench.write(`SELECT *${added} FROM ${rows.from}`, path) };
+}

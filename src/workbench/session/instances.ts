@@ -1,0 +1,45 @@
+import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
+import { SECOND } from "../../domain/duration.js";
+
+const MOST_IDLE = 3;
+const IDLE_FOR = 5 * SECOND;
+const MOST_IDLE_BYTES = 16 * 2 ** 20;
+
+/** Starting DuckDB costs more than a small entity's whole sync, so an instance that is left clean is used again. */
+const idle = new Map<DuckDBInstance, NodeJS.Timeout>();
+
+export async function takeInstance(): Promise<DuckDBInstance> {
+  for (const [instance, timer] of idle) {
+    clearTimeout(timer);
+    idle.delete(instance);
+    return instance;
+  }
+  // Loaded here, so that a command that touches no table doesn't pay for it.
+  const { DuckDBInstance } = await import("@duckdb/node-api");
+  return DuckDBInstance.create(":memory:", {
+    autoinstall_known_extensions: "false",
+    autoload_known_extensions: "false",
+  });
+}
+
+/** Closes the connection, and the instance too if it has spilled, has a file attached, or holds much memory. */
+export async function returnInstance(instance: DuckDBInstance, connection: DuckDBConnection): Promise<void> {
+  const isClean = await reset(connection).catch(() => false);
+  connection.closeSync();
+  if (!isClean || idle.size >= MOST_IDLE) return instance.closeSync();
+  const close = (): void => {
+    idle.delete(instance);
+    instance.closeSync();
+  };
+  idle.set(instance, setTimeout(close, IDLE_FOR).unref());
+}
+
+/** It names the settings of the whole instance that the next workbench may leave alone. The first fails after a spill. */
+async function reset(connection: DuckDBConnection): Promise<boolean> {
+  const reader = await connection.runAndReadAll(
+    `RESET temp_directory; RESET memory_limit;
+     SELECT (SELECT count(*) FROM duckdb_databases() WHERE NOT internal) = 1
+        AND (SELECT sum(memory_usage_bytes) FROM duckdb_memory()) <= ${MOST_IDLE_BYTES}`,
+  );
+  return reader.getRows()[0]?.[0] === true;
+}

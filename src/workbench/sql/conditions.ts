@@ -1,0 +1,58 @@
+import type { Bound } from "../../domain/bound.js";
+import { sqlType } from "../../domain/column-type.js";
+import { foldName } from "../../domain/type-model.js";
+import type { Match, Scan } from "../../ports/table-share.js";
+import { identifier, literal, parquet } from "./sql.js";
+
+/** The bounds of a scan or an extract. */
+export interface Bounds {
+  readonly from?: Bound;
+  readonly below?: Bound;
+}
+
+/**
+ * A condition for the rows within bounds, in whichever SQL `compared` writes. With `isNull`, as for an extract, `from`
+ * lets NULL through. That is left unsaid where `below` rules NULL out, so that an index can serve the range.
+ */
+export function bounded(
+  { from, below }: Bounds,
+  compared: (bound: Bound, operator: "<" | ">=") => string,
+  isNull?: (bound: Bound) => string,
+): string {
+  const conditions: string[] = [];
+  if (from) {
+    const isClosed = below !== undefined && foldName(below.column.name) === foldName(from.column.name);
+    conditions.push(isNull && !isClosed ? `(${compared(from, ">=")} OR ${isNull(from)})` : compared(from, ">="));
+  }
+  if (below) conditions.push(compared(below, "<"));
+  return conditions.join(" AND ") || "true";
+}
+
+/** A condition that holds for the rows of `alias` that a match selects. */
+export function matching(alias: string, { path, columns }: Match): string {
+  const equal = columns.map(({ name, type }) => {
+    const column = identifier(name);
+    return `CAST(${alias}.${column} AS ${sqlType(type)}) IS NOT DISTINCT FROM wanted.${column}`;
+  });
+  return `EXISTS (SELECT 1 FROM ${parquet([path])} AS wanted WHERE ${equal.join(" AND ")})`;
+}
+
+/** A condition for the rows at or above a bound, or NULL. Without one, for all rows. */
+export function fromBound(bound: Bound | undefined): string {
+  return extracted({ from: bound });
+}
+
+/** A condition for the rows that an extract asks for. */
+export function extracted(bounds: Bounds): string {
+  return bounded(bounds, compared, ({ column }) => `${identifier(column.name)} IS NULL`);
+}
+
+/** A condition that holds for the rows of `alias` that a scan asks for. */
+export function scanned(alias: string, scan: Pick<Scan, "match" | "from" | "below">): string {
+  return `${scan.match ? matching(alias, scan.match) : "true"} AND ${bounded(scan, compared)}`;
+}
+
+export function compared({ column, value }: Bound, operator: "<" | "<=" | ">="): string {
+  const type = sqlType(column.type);
+  return `CAST(${identifier(column.name)} AS ${type}) ${operator} CAST(${literal(value)} AS ${type})`;
+}

@@ -1,0 +1,59 @@
+import type { Consent } from "../src/domain/consent.js";
+import type { Database } from "./database.js";
+
+/** A run that the service owes an entity. It outlasts the service. */
+export interface QueuedRun {
+  readonly id: number;
+  readonly entity: number;
+  /** `scheduled` and `requested` are both ordinary runs. */
+  readonly kind: "scheduled" | "requested" | "rollback";
+  readonly actor: string;
+  readonly consent: Consent;
+  /** How many times it has been asked for. */
+  readonly asked: number;
+}
+
+export class QueuedRuns {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  /** Asking again for one that waits adds nothing, and for one that has begun, one more run. */
+  add({ entity, kind, actor, consent }: Omit<QueuedRun, "id" | "asked">): void {
+    this.#database.run(
+      `INSERT INTO errands (entity, kind, actor, consent, asked) VALUES (?, ?, ?, ?, 1)
+       ON CONFLICT DO UPDATE SET asked = asked + 1`,
+      entity,
+      kind,
+      actor,
+      JSON.stringify(consent),
+    );
+  }
+
+  /** Oldest first. */
+  of(entity: number): QueuedRun[] {
+    return this.#database
+      .all<Omit<QueuedRun, "consent"> & { consent: string }>(
+        "SELECT * FROM errands WHERE entity = ? ORDER BY id",
+        entity,
+      )
+      .map((row) => ({ ...row, consent: JSON.parse(row.consent) as Consent }));
+  }
+
+  /** The entities that are owed any. */
+  entities(): number[] {
+    return this.#database.all<{ entity: number }>("SELECT DISTINCT entity FROM errands").map(({ entity }) => entity);
+  }
+
+  /** Forgets all that an entity is owed. */
+  clear(entity: number): void {
+    this.#database.run("DELETE FROM errands WHERE entity = ?", entity);
+  }
+
+  /** Unless it has been asked for again meanwhile. */
+  finish({ id, asked }: QueuedRun): void {
+    this.#database.run("DELETE FROM errands WHERE id = ? AND asked = ?", id, asked);
+  }
+}
