@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { FreshetError } from "../../src/domain/errors.js";
+import { sampleTests } from "../support/sample.js";
 import { COLUMNS, columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
 import { standInDatabase } from "../support/snowflake/database.js";
 import { placeIn } from "../support/snowflake/kinds.js";
@@ -75,6 +76,8 @@ async function start() {
 }
 
 describe.each(Object.keys(FAULTS))("a snowflake share, %s at each write", (fault) => {
+  sampleTests(fault, Object.keys(FAULTS));
+
   it("of a publication, has the old generation live or the new, and the previous one with it", async () => {
     const { driver, atEveryWrite } = await start();
     let built = 0;

@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createProject } from "../support/project.js";
+import { sampleSize } from "../support/sample.js";
 
-const PARAMETERS = { seed: 20260903, numRuns: 5 };
+const PARAMETERS = { seed: 20260903, numRuns: sampleSize(1, 5) };
 
 const row = fc.record({
   k: fc.constantFrom(1, 2, 3, null),

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { checkpoint, runWithFault } from "../support/crash.js";
+import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
 import { scenariosFor, tableScenariosFor } from "../support/scenarios.js";
 
 /** Every scenario handles an error in the same way, so these stand for the rest. */
@@ -35,9 +35,11 @@ describe.each(["duckdb", "local"])("in a %s share", (to) => {
         await project[kind]();
         const after = await seen(project);
         const expected = await settled(project);
+        restore();
+        const next = await sampleFaultSteps(project, kind, 2);
 
-        let step = 1;
-        for (; ; step++) {
+        let step = next(0);
+        for (; ; step = next(step)) {
           restore();
           if (!(await runWithFault(project, kind, fault, step))) break;
           const found = await seen(project);

@@ -5,9 +5,10 @@ import { createDailyProject, day } from "../support/daily-project.js";
 import { hasMinio } from "../support/minio.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 
-/** `npm run soak` asks for 200. */
-const KILLS = Number(process.env.FRESHET_KILLS ?? 10);
+/** The kills of syncs and full backfills, over all routes. `npm run soak` asks for 200. */
+const KILLS = Number(process.env.FRESHET_KILLS ?? 5);
 const ROUTES = [
   { to: "duckdb", primaryKeys: ["k"], cursor: "c", deleteFlags: ["gone"] },
   { to: "duckdb" },
@@ -44,7 +45,7 @@ async function startWork(project, command = ["run"]) {
   return { child, closed };
 }
 
-test.each(ROUTES)(
+test.each(sampleCases(ROUTES, 2))(
   "SIGKILL at random moments loses and doubles nothing, under %j",
   { timeout: 3_600_000 },
   async (route) => {
@@ -89,7 +90,7 @@ test.each(ROUTES)(
   },
 );
 
-test.each([{ to: "duckdb", primaryKeys: ["id"] }, { to: "local" }, { from: "duckdb", to: "local" }])(
+test.each(sampleCases([{ to: "duckdb", primaryKeys: ["id"] }, { to: "local" }, { from: "duckdb", to: "local" }], 1))(
   "nor does it in a range backfill, under %j",
   { timeout: 3_600_000 },
   async (route) => {

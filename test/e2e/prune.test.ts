@@ -1,6 +1,6 @@
 import { readFileSync, renameSync } from "node:fs";
 import { expect, test } from "vitest";
-import { checkpoint, runWithFault } from "../support/crash.js";
+import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createDatabase, hasPostgres } from "../support/postgres/database.js";
 import { createProject, daysAgo } from "../support/project.js";
@@ -216,8 +216,9 @@ test.for([
   await project.run();
   project.set(settings.from || settings.where ? { where: { region: "EU" } } : { globs: ["a.csv"] });
   const restore = checkpoint(project);
-  let step = 1;
-  for (; ; step++) {
+  const next = await sampleFaultSteps(project, "prune", 2);
+  let step = next(0);
+  for (; ; step = next(step)) {
     restore();
     if (!(await runWithFault(project, "prune", "crash", step))) break;
     const isReadable = (await project.delivered()).some((row) => row.startsWith("2"));

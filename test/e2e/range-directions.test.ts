@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { createDailyProject, day, days, statuses } from "../support/daily-project.js";
 import { hasMinio } from "../support/minio.js";
+import { sampleTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
@@ -18,6 +19,8 @@ const DIRECTIONS = [
 ].filter(({ from, to }) => has(from) && has(to));
 
 describe.each(DIRECTIONS)("from $from to $to ($slicedBy $primaryKeys $pattern)", (settings) => {
+  sampleTests(settings, DIRECTIONS);
+
   test("a bad day keeps its rows, a retry does it alone, and repeating changes nothing", async () => {
     const project = await (await createDailyProject(settings)).deliver(1, 2, 3, 4, 5, 6);
     for (const number of [1, 2, 4, 5]) await project.fill(number, 2, 3);
@@ -94,7 +97,10 @@ describe.each(DIRECTIONS)("from $from to $to ($slicedBy $primaryKeys $pattern)",
   });
 });
 
-describe.each(["local", "s3"].filter(has))("from files to a %s share of files", (to) => {
+const STORES = ["local", "s3"].filter(has);
+
+describe.each(STORES)("from files to a %s share of files", (to) => {
+  sampleTests(to, STORES);
   const settings = { from: to, to };
 
   test("a day that can't be read keeps its files, and a retry does it alone", async () => {

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkpoint, runWithFault } from "../support/crash.js";
+import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
 import { createDailyProject, day } from "../support/daily-project.js";
+import { sampleSize } from "../support/sample.js";
 
 const RANGE = { range: { from: day(1), to: day(2) } };
 const [OLD, NEW] = ["10:1 20:1 30:1", "10:2 11:2 20:2 30:1"];
@@ -19,8 +20,9 @@ test.for([{ from: "duckdb", to: "duckdb" }, { to: "local" }])(
   async (settings, { annotate }) => {
     const project = await corrected(settings);
     const reset = checkpoint(project);
-    let step = 1;
-    for (; ; step++) {
+    const next = await sampleFaultSteps(project, "backfill", 3, RANGE);
+    let step = next(0);
+    for (; ; step = next(step)) {
       reset();
       if (!(await runWithFault(project, "backfill", "crash", step, RANGE))) break;
       if (project.share.query) expect([OLD, NEW], `step ${step}`).toContain(await project.amounts());
@@ -49,12 +51,15 @@ test("a backfill that was cut off is resumed by the next run", async () => {
 });
 
 test("a rollback that was cut off goes back one backfill, and no further", async () => {
-  for (let step = 1; ; step++) {
-    const project = await corrected({ to: "local" });
-    await project.range(2, 2);
-    await project.range(1, 1);
-    // So that no sync delivers the corrected file again.
-    project.set({ readyWhen: "never" });
+  const project = await corrected({ to: "local" });
+  await project.range(2, 2);
+  await project.range(1, 1);
+  // So that no sync delivers the corrected file again.
+  project.set({ readyWhen: "never" });
+  const reset = checkpoint(project);
+  const next = await sampleFaultSteps(project, "rollback", 3);
+  for (let step = next(0); ; step = next(step)) {
+    reset();
     if (!(await runWithFault(project, "rollback", "crash", step))) return expect(step).toBeGreaterThan(4);
     await project.run();
     expect(await project.amounts(), `step ${step}`).toBe("10:1 20:2 30:1");
@@ -94,6 +99,6 @@ test.for(["merge", "replaceGroups"])(
         expect(rows).toEqual(await project.rows());
       },
     );
-    await fc.assert(property, { seed: 6, numRuns: 5, endOnFailure: true });
+    await fc.assert(property, { seed: 6, numRuns: sampleSize(1, 5), endOnFailure: true });
   },
 );

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
 import { createTableProject } from "../support/table-project.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
@@ -11,7 +12,7 @@ const routes = (third) =>
   KINDS.flatMap((from, row) => KINDS.filter((_, column) => (row + column) % 3 === third).map((to) => ({ from, to })));
 
 describe("tables to tables", () => {
-  test.for(routes(0))(
+  test.for(sampleCases(routes(0), 1))(
     "overwrite follows the source, and publishes nothing while that is unchanged, from $from to $to",
     async ({ from, to }) => {
       const project = await createTableProject({ from, to });
@@ -25,7 +26,7 @@ describe("tables to tables", () => {
     },
   );
 
-  test.for(routes(1))(
+  test.for(sampleCases(routes(1), 1))(
     "append reads on from its cursor, drops what has expired on consent, rolls back and keeps, from $from to $to",
     async ({ from, to }) => {
       const project = await createTableProject({ from, to, cursor: "placed" });
@@ -53,7 +54,7 @@ describe("tables to tables", () => {
     },
   );
 
-  test.for(routes(2))(
+  test.for(sampleCases(routes(2), 1))(
     "merge takes updates and delete flags, and agrees with a backfill, from $from to $to",
     async ({ from, to }) => {
       const project = await createTableProject({ from, to, ...MERGE });
@@ -69,6 +70,7 @@ describe("tables to tables", () => {
 });
 
 describe.each(KINDS)("files to %s", (to) => {
+  sampleTests(to, KINDS);
   const csv = (...rows) => `k,c,v\n${rows.join("\n")}\n`;
 
   test.each([

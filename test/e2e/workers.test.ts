@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { hasPostgres } from "../support/postgres/database.js";
 import { createProject, outcomeOf } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 import {
   eventually,
   hasWorkers,
@@ -36,11 +37,13 @@ async function contentsOf(project) {
   return { columns, rows: rows.map(timeless).sort() };
 }
 
-const DIRECTIONS = [
+const ALL_DIRECTIONS = [
   { to: "s3", entity: {} },
   ...(hasPostgres ? [{ to: "postgres", entity: KEYED }] : []),
   { to: "delta", entity: {}, scratch: undefined },
 ];
+
+const DIRECTIONS = sampleCases(ALL_DIRECTIONS, 1);
 
 describe.skipIf(!hasWorkers)("a backfill from a bucket by three workers", () => {
   it.each(DIRECTIONS)("to $to equals one process's, whoever is killed or frozen", async ({ to, entity, ...own }) => {

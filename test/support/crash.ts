@@ -2,11 +2,33 @@ import { copyFileSync, cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { FreshetError } from "../../src/domain/errors.js";
-import { intercepting } from "./share-faults.js";
+import { sampleSteps } from "./sample.js";
+import { intercepting, mayWrite } from "./share-faults.js";
 import { scratchFolder } from "./stores.js";
 
-/** The calls that change a share. The state is written between them, so each has a step before it and one after. */
-const WRITES = /(write|copyFrom|remove|sweep|create|apply|publish|drop|erase)$/;
+/**
+ * Makes a run in which `atStep` is called before and after each call to a port that may write. The state is written
+ * between those calls, so these are the moments at which it can disagree with the share.
+ */
+function runInSteps(project, kind, request, atStep, beforeCall = () => {}) {
+  const around = async (name, call) => {
+    beforeCall();
+    if (!mayWrite(name)) return call();
+    atStep();
+    const result = await call();
+    atStep();
+    return result;
+  };
+  const connectors = intercepting(around, ["source", "share"], project.connectors);
+  return project.engine({ connectors })[kind]({ transfers: ["sales"], entities: ["orders"] }, request);
+}
+
+/** Makes a run without a fault to count its steps, and gives `sampleSteps` of them. The project is left changed. */
+export async function sampleFaultSteps(project, kind, count, request = {}) {
+  let steps = 0;
+  await runInSteps(project, kind, request, () => steps++);
+  return sampleSteps(steps, count);
+}
 
 /**
  * Runs with a fault at one step, and says whether that step was reached. After an `error` the share works again and
@@ -25,15 +47,7 @@ export async function runWithFault(project, kind, fault, step, request = {}) {
     state.close();
     fail();
   };
-  const connectors = intercepting(async (name, call) => {
-    if (fault === "crash" && steps >= step) fail();
-    if (!WRITES.test(name)) return call();
-    pass();
-    const result = await call();
-    pass();
-    return result;
-  });
-  await project.engine({ connectors })[kind]({ transfers: ["sales"], entities: ["orders"] }, request);
+  await runInSteps(project, kind, request, pass, () => fault === "crash" && steps >= step && fail());
   if (fault === "crash" && steps >= step) {
     new Sqlite(frozen).exec("DELETE FROM leases; DELETE FROM claims").close();
     for (const suffix of ["-wal", "-shm"]) rmSync(project.path(`.freshet/state.db${suffix}`), { force: true });

@@ -62,6 +62,7 @@ export class Project {
       },
     };
     this.options = {};
+    this.connectors = CONNECTORS;
   }
 
   path(name) {
@@ -87,7 +88,7 @@ export class Project {
     for (const key of keys) await this.source.remove(`orders/${key}`);
   }
 
-  engine({ connectors = CONNECTORS, ...options } = {}) {
+  engine({ connectors = this.connectors, ...options } = {}) {
     return new Engine(connectors, { config: this.path("freshet.yaml"), ...this.options, ...options });
   }
 
