@@ -1,8 +1,8 @@
-import type { SliceState } from "../src/domain/backfill.js";
 import type { Generation } from "../src/domain/generation.js";
 import type { Notice } from "../src/domain/notice.js";
 import type { Evidence } from "../src/domain/reasons.js";
 import type { Occurrence } from "../src/domain/run.js";
+import type { SliceState } from "../src/domain/slice-state.js";
 import type { Database } from "./database.js";
 
 /** What the state must record if the share commits. The intent's own ledger goes with it. */

@@ -1,4 +1,4 @@
-import type { SliceState, SliceStatus } from "../src/domain/backfill.js";
+import type { SliceState, SliceStatus } from "../src/domain/slice-state.js";
 import type { Slice } from "../src/domain/slices.js";
 import type { Database } from "./database.js";
 

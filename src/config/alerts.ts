@@ -2,14 +2,9 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { ALERT_EVENTS, type AlertEvent } from "../domain/alert.js";
 import { FreshetError } from "../domain/errors.js";
-import { listOf, operational, section, text } from "../ports/settings.js";
+import { httpUrl, listOf, operational, section, text } from "../ports/settings.js";
 import { membersOf } from "./checker.js";
 import { type Surroundings, withVariables } from "./connections.js";
-
-export const httpUrl = text.refine(
-  (written) => URL.canParse(written) && /^https?:$/.test(new URL(written).protocol),
-  "Expected a URL that starts with https:// or http://.",
-);
 
 export const alertSchema = section({
   type: operational(z.enum(["webhook", "slack"]), "`webhook` or `slack`."),

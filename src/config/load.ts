@@ -8,12 +8,13 @@ import type { Config } from "./config.js";
 import { resolveConnections, type Surroundings } from "./connections.js";
 import { checkOverlaps } from "./overlaps.js";
 import { ConfigError } from "./problems.js";
+import { resolveWorkers } from "./resolve-workers.js";
 import { type ConfigFiles, readConfigFiles } from "./reuse/includes.js";
 import { Sections } from "./reuse/sections.js";
 import { rootSchema } from "./schema.js";
 import { type Connections, resolveTransfers } from "./transfers.js";
 import { type Environment, withDotEnv } from "./variables.js";
-import { resolveWorkers, secretsOfWorkers } from "./workers.js";
+import { secretsOfWorkers } from "./workers.js";
 
 /** Reads, checks and resolves a config. Throws one `ConfigError` that lists every problem. */
 export function loadConfig(file: string, connectors: Connectors, environment: Environment, draft?: string): Config {

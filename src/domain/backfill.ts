@@ -1,7 +1,6 @@
 import type { Consent } from "./consent.js";
 import type { Definition } from "./definition.js";
 import type { Trigger } from "./plan.js";
-import type { Failure } from "./run.js";
 import { joinSlices, type Slice, type SliceRange } from "./slices.js";
 
 export const SLICE_ORDERS = ["newest", "oldest"] as const;
@@ -78,40 +77,6 @@ export const DEFAULT_BACKFILL_OPTIONS: BackfillOptions = {
 /** Undefined unless both ends are given, and in order. */
 export function rangeOf({ from, to }: Pick<BackfillOptions, "from" | "to">): SliceRange | undefined {
   return from !== null && to !== null && from <= to ? { from, to } : undefined;
-}
-
-/**
- * - `staged`: read into the shadow, and not yet published.
- * - `expired`: left alone, because the source no longer has all that the share has of it.
- * - `empty`: neither the source nor the share has any of it.
- * - `skipped`: left alone under `reprocess`.
- * - `cancelled`: the backfill ended before it was published.
- */
-export type SliceStatus =
-  "queued" | "running" | "staged" | "succeeded" | "failed" | "expired" | "empty" | "skipped" | "cancelled";
-
-export const PENDING: readonly SliceStatus[] = ["queued", "running", "staged"];
-
-/** What a slice holds. A table's checksum covers the source's own columns, and a file share's the files' keys and bytes. */
-export interface SliceContents {
-  /** Null where files are copied as they are. */
-  readonly rows: number | null;
-  readonly files?: number;
-  readonly checksum: string;
-}
-
-export interface Comparison {
-  readonly before: SliceContents;
-  readonly after: SliceContents;
-  readonly changed: boolean;
-}
-
-export interface SliceState extends Partial<Comparison> {
-  readonly slice: Slice;
-  readonly status: SliceStatus;
-  /** Why it was left alone. */
-  readonly message?: string;
-  readonly error?: Failure;
 }
 
 /** What a publication did to the data that consumers had. */

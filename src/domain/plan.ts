@@ -1,5 +1,5 @@
-import type { SliceState } from "./backfill.js";
 import { counted } from "./phrases.js";
+import type { SliceState } from "./slice-state.js";
 import type { Slice } from "./slices.js";
 
 export type RunKind = "sync" | "backfill" | "rollback";

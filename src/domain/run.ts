@@ -1,24 +1,12 @@
-import type { Impact, SliceState } from "./backfill.js";
-import type { ErrorCode } from "./errors.js";
+import type { Impact } from "./backfill.js";
+import type { Failure } from "./failure.js";
 import type { Blocker, Extent, ForecastLine, NextExpiry, RunKind, Trigger } from "./plan.js";
 import type { Reason } from "./reasons.js";
+import type { SliceState } from "./slice-state.js";
 
 export interface Names {
   readonly transfer: string;
   readonly entity: string;
-}
-
-export interface Failure {
-  readonly code: ErrorCode;
-  readonly message: string;
-  /** Under `filesFailed`, up to a thousand of them. */
-  readonly files?: readonly FileFailure[];
-}
-
-export interface FileFailure {
-  readonly key: string;
-  readonly code: ErrorCode;
-  readonly message: string;
 }
 
 /** Why a backfill is recommended, and what one would do now. A figure is null where it isn't known. */

@@ -116,3 +116,8 @@ export function asFolder(written: string): string {
   const inner = written.replace(/^(\.?\/)+/, "").replace(/\/+$/, "");
   return inner === "" || inner === "." ? "" : `${inner}/`;
 }
+
+export const httpUrl = text.refine(
+  (written) => URL.canParse(written) && /^https?:$/.test(new URL(written).protocol),
+  "Expected a URL that starts with https:// or http://.",
+);

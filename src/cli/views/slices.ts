@@ -1,5 +1,5 @@
-import type { SliceContents, SliceStatus } from "../../domain/backfill.js";
 import { counted } from "../../domain/phrases.js";
+import type { SliceContents, SliceStatus } from "../../domain/slice-state.js";
 import { describeSlices } from "../../domain/slices.js";
 import type { SliceState } from "../../index.js";
 import { table } from "./text.js";

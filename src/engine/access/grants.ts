@@ -1,8 +1,9 @@
 import type { State } from "../../../state/state.js";
 import { changedFields } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
+import type { Failure } from "../../domain/failure.js";
 import { Blocked } from "../../domain/plan.js";
-import type { Failure, Names, Run } from "../../domain/run.js";
+import type { Names, Run } from "../../domain/run.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import type { ShareSpec } from "../../ports/connector.js";
 import type { Readers, TableShare } from "../../ports/table-share.js";

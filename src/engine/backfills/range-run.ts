@@ -1,8 +1,9 @@
 import type { SliceRecord } from "../../../state/slices.js";
-import type { Pace, SliceState } from "../../domain/backfill.js";
+import type { Pace } from "../../domain/backfill.js";
 import { explain, FreshetError, summaryOf } from "../../domain/errors.js";
 import { counted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
+import type { SliceState } from "../../domain/slice-state.js";
 import { describeSlices, type Slice } from "../../domain/slices.js";
 import { inParallel } from "../connections/parallel.js";
 import { hasCode } from "../context/failure.js";

@@ -1,12 +1,13 @@
 import type { Backfill } from "../../../state/backfills.js";
 import type { State } from "../../../state/state.js";
 import { runSettings } from "../../config/run-settings.js";
-import { DEFAULT_BACKFILL_OPTIONS, isUnfinished, PENDING, type SliceState } from "../../domain/backfill.js";
+import { DEFAULT_BACKFILL_OPTIONS, isUnfinished } from "../../domain/backfill.js";
 import type { StoredConsent } from "../../domain/consent.js";
 import { newId } from "../../domain/ids.js";
 import type { Forecast } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
 import { type EntitySnapshot, isRevision, type Request, type RunSpec } from "../../domain/run-spec.js";
+import { PENDING, type SliceState } from "../../domain/slice-state.js";
 import { abandonBackfill } from "../commit/cleanup.js";
 import type { Context } from "../context/context.js";
 import type { Job } from "../entity/job.js";

@@ -1,7 +1,7 @@
 import type { SliceRecord } from "../../../state/slices.js";
-import type { SliceStatus } from "../../domain/backfill.js";
 import { newGeneration } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
+import type { SliceStatus } from "../../domain/slice-state.js";
 import type { Job } from "../entity/job.js";
 import type { Attempt } from "../pipeline/delivery.js";
 import type { RangeWork } from "../pipeline/slices.js";

@@ -1,14 +1,8 @@
 import type { Backfill } from "../../../state/backfills.js";
 import type { State } from "../../../state/state.js";
-import {
-  type BackfillOptions,
-  type BackfillStatus,
-  type Impact,
-  isUnfinished,
-  type SliceState,
-  type SliceStatus,
-} from "../../domain/backfill.js";
+import { type BackfillOptions, type BackfillStatus, type Impact, isUnfinished } from "../../domain/backfill.js";
 import type { Names } from "../../domain/run.js";
+import type { SliceState, SliceStatus } from "../../domain/slice-state.js";
 import { isCutOff } from "../entity/claims.js";
 import { sliceStates } from "./records.js";
 

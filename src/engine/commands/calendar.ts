@@ -1,10 +1,10 @@
 import { namesOf, type Selected } from "../../config/config.js";
-import { PENDING } from "../../domain/backfill.js";
 import { isFrozen } from "../../domain/gate.js";
 import type { Generation } from "../../domain/generation.js";
 import { type Extent, type Forecast, join, type SliceFate } from "../../domain/plan.js";
 import type { Names } from "../../domain/run.js";
 import { isFlagged, runSpecsFor } from "../../domain/run-spec.js";
+import { PENDING } from "../../domain/slice-state.js";
 import { type Grain, parseSlice, rangesMeet, type Slice, sliceAt, wallEnd } from "../../domain/slices.js";
 import { shortestTtl } from "../../domain/ttl.js";
 import { slicingOf } from "../backfills/options.js";

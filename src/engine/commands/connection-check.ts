@@ -1,6 +1,7 @@
 import { namesOf, type Selected } from "../../config/config.js";
 import { FreshetError } from "../../domain/errors.js";
-import type { Failure, Names } from "../../domain/run.js";
+import type { Failure } from "../../domain/failure.js";
+import type { Names } from "../../domain/run.js";
 import { openQueue } from "../../workers/open.js";
 import { listKeys } from "../connections/store-files.js";
 import type { Context } from "../context/context.js";

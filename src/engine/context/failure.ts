@@ -1,7 +1,7 @@
 import { type ErrorData, explain, FreshetError } from "../../domain/errors.js";
+import type { Failure } from "../../domain/failure.js";
 import { counted, quoted } from "../../domain/phrases.js";
 import { redacted } from "../../domain/redaction.js";
-import type { Failure } from "../../domain/run.js";
 import type { KeyFailure } from "../../ports/object-store.js";
 import type { Context } from "./context.js";
 

@@ -1,9 +1,10 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { FreshetError } from "../../domain/errors.js";
+import type { Failure } from "../../domain/failure.js";
 import { commandFor } from "../../domain/phrases.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
-import type { Failure, Names } from "../../domain/run.js";
+import type { Names } from "../../domain/run.js";
 import { followAccess } from "../access/grants.js";
 import { recordEvent } from "../alerts/raise.js";
 import { endBackfill } from "../backfills/records.js";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { SliceContents } from "../../domain/backfill.js";
+import type { SliceContents } from "../../domain/slice-state.js";
 import { sha256Of } from "../connections/checksum.js";
 import type { Origin } from "../connections/store-files.js";
 

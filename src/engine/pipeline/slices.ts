@@ -1,10 +1,10 @@
 import type { SliceRecord, Staging } from "../../../state/slices.js";
-import type { SliceState } from "../../domain/backfill.js";
 import type { Circumstances } from "../../domain/consent.js";
 import type { Difference } from "../../domain/drift.js";
 import type { Generation } from "../../domain/generation.js";
 import { type Blocker, type Extent, join, NOTHING } from "../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
+import type { SliceState } from "../../domain/slice-state.js";
 import type { Slice, SliceRange } from "../../domain/slices.js";
 import type { Attempt, Planned } from "./delivery.js";
 

@@ -1,7 +1,8 @@
-import { type BackfillOptions, PENDING, rangeOf, type SliceState } from "../../domain/backfill.js";
+import { type BackfillOptions, rangeOf } from "../../domain/backfill.js";
 import { plainCircumstances } from "../../domain/consent.js";
 import { Blocked, type Forecast, NO_WORK } from "../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
+import { PENDING, type SliceState } from "../../domain/slice-state.js";
 import { type Slice, slicesIn } from "../../domain/slices.js";
 import { expiredWarnings, RangeRun } from "../backfills/range-run.js";
 import { sliceStates } from "../backfills/records.js";

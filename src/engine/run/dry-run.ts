@@ -1,7 +1,7 @@
+import type { Failure } from "../../domain/failure.js";
 import { forecastSubject } from "../../domain/forecast.js";
 import { newId } from "../../domain/ids.js";
 import { Blocked, type Blocker, type Forecast, isEmpty, join, NOTHING, type Plan } from "../../domain/plan.js";
-import type { Failure } from "../../domain/run.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
 import { generationOfInventory } from "../commit/adoption.js";
 import type { Job } from "../entity/job.js";

@@ -1,8 +1,9 @@
 import { namesOf, type Selected } from "../../config/config.js";
 import { fingerprintOf } from "../../domain/definition.js";
+import type { Failure } from "../../domain/failure.js";
 import { unknownPlan } from "../../domain/forecast.js";
 import type { Blocker, Plan } from "../../domain/plan.js";
-import type { Failure, Recommendation } from "../../domain/run.js";
+import type { Recommendation } from "../../domain/run.js";
 import { type EntitySnapshot, type Request, type RunSpec, runSpecsFor } from "../../domain/run-spec.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";

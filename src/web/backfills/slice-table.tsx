@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
-import type { SliceContents } from "../../domain/backfill.js";
 import { counted } from "../../domain/phrases.js";
+import type { SliceContents } from "../../domain/slice-state.js";
 import type { BackfillDetail, SliceState } from "../../index.js";
 import { Status } from "../ui/badge.js";
 import { Card } from "../ui/card.js";

@@ -11,10 +11,10 @@ import { BadFileError } from "./bad-file.js";
 import type { FileBytes } from "./bytes/file-bytes.js";
 import { ownColumns } from "./column-names.js";
 import { exactCast } from "./exact-cast.js";
+import type { InputFile } from "./input-file.js";
 import { filesWithNanoseconds } from "./parquet-int96.js";
 import { checkSchema, columnNames, type Int96As, readSchemas, type SchemaNode, storedRows } from "./parquet-schema.js";
 import { distantTests, withDistant } from "./parquet-types.js";
-import type { InputFile } from "./request.js";
 import type { Batch, Field } from "./table.js";
 
 interface Source {

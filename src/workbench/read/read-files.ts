@@ -9,15 +9,17 @@ import { withBytes } from "./bytes/file-bytes.js";
 import { detectFormat } from "./bytes/format.js";
 import { findMisfits } from "./check-values.js";
 import { checkDateFormats } from "./date-formats.js";
+import type { InputFile } from "./input-file.js";
 import { ParquetFiles } from "./parquet-files.js";
-import type { InputFile, Part, ReadRequest, ReadResult } from "./request.js";
+import type { Part, ReadRequest, ReadResult } from "./request.js";
 import { settleColumns, typingOf } from "./settle.js";
 import type { Batch, Table } from "./table.js";
 import { TextFiles } from "./text-files.js";
 import { warningsOf } from "./warnings.js";
 import { type Destination, writeEmptyPart, writePart, writeSpellings } from "./write-part.js";
 
-export type { InputFile, Part, ReadRequest, ReadResult } from "./request.js";
+export type { InputFile } from "./input-file.js";
+export type { Part, ReadRequest, ReadResult } from "./request.js";
 
 /** Hadoop's marker, which some committers fill with statistics. */
 const MARKER = /(^|\/)_SUCCESS$/;

@@ -1,16 +1,8 @@
 import type { FileOptions } from "../../domain/file-options.js";
 import type { Column } from "../../domain/type-model.js";
 import type { BadFileError } from "./bad-file.js";
+import type { InputFile } from "./input-file.js";
 import type { Warning } from "./warnings.js";
-
-export interface InputFile {
-  /** Has the extension, and names the file in messages and in `_freshet_file`. */
-  readonly key: string;
-  /** A local file, whose name says nothing. */
-  readonly path: string;
-  /** Milliseconds since 1970, with any microseconds as a fraction. */
-  readonly modified: number;
-}
 
 export interface ReadRequest {
   readonly files: readonly InputFile[];

@@ -6,8 +6,8 @@ import type { Piscina } from "piscina";
 import { SECOND } from "../../domain/duration.js";
 import type { Workbench } from "../session/workbench.js";
 import { extensionOf } from "./bytes/format.js";
+import type { InputFile } from "./input-file.js";
 import { MIB } from "./limits.js";
-import type { InputFile } from "./request.js";
 import type { ThreadResult, ThreadTask } from "./scan-thread.js";
 
 /** Less than this is scanned sooner than a file is handed over, or than the threads start. */

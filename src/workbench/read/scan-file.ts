@@ -2,7 +2,7 @@ import type { FileOptions } from "../../domain/file-options.js";
 import { BadFileError } from "./bad-file.js";
 import { feed } from "./bytes/feed.js";
 import { type FileBytes, withBytes } from "./bytes/file-bytes.js";
-import type { InputFile } from "./request.js";
+import type { InputFile } from "./input-file.js";
 import type { Scan, Scanner } from "./scanner.js";
 import type { Spool } from "./spool.js";
 

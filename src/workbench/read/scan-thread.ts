@@ -1,7 +1,7 @@
 import { withBytes } from "./bytes/file-bytes.js";
 import { detectFormat } from "./bytes/format.js";
 import { CsvScanner } from "./csv/csv-scanner.js";
-import type { InputFile } from "./request.js";
+import type { InputFile } from "./input-file.js";
 import { scanFile } from "./scan-file.js";
 import type { Scan, ScanTarget } from "./scanner.js";
 import { type Pile, Spool } from "./spool.js";

@@ -1,6 +1,6 @@
 import type { ColumnType } from "../../domain/type-model.js";
 import type { Conversion } from "./conversion.js";
-import type { InputFile } from "./request.js";
+import type { InputFile } from "./input-file.js";
 
 /** One file after its first pass: what it holds, and how SQL gets at it. */
 export interface Table {

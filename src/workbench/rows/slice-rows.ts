@@ -1,6 +1,6 @@
 import { FILE } from "../../domain/added-columns.js";
-import type { Comparison, SliceContents } from "../../domain/backfill.js";
 import { isAdded } from "../../domain/schema.js";
+import type { Comparison, SliceContents } from "../../domain/slice-state.js";
 import { rangesOf, type Slice } from "../../domain/slices.js";
 import { isZoned, type Slicing } from "../../domain/slicing.js";
 import { type Column, TEXT } from "../../domain/type-model.js";

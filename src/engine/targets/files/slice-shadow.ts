@@ -1,9 +1,9 @@
 import type { SpillMap } from "../../../../state/spill-map.js";
-import type { Comparison, SliceState } from "../../../domain/backfill.js";
 import { isSameFile, type LedgerRecord, recordOf } from "../../../domain/ledger.js";
 import { Blocked } from "../../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
 import { shrinkBlocker } from "../../../domain/shrink.js";
+import type { Comparison, SliceState } from "../../../domain/slice-state.js";
 import type { Slice, SliceRange } from "../../../domain/slices.js";
 import { bareFile, type SourceFile } from "../../../domain/source-file.js";
 import type { KeyFailure } from "../../../ports/object-store.js";

@@ -1,12 +1,13 @@
 import type { Revising } from "../../../../state/intents.js";
 import { FILE } from "../../../domain/added-columns.js";
-import type { Comparison, Impact, SliceState } from "../../../domain/backfill.js";
+import type { Impact } from "../../../domain/backfill.js";
 import { isKeyed } from "../../../domain/definition.js";
 import type { Generation, Position } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
 import { Blocked } from "../../../domain/plan.js";
 import { withheldOf } from "../../../domain/retention.js";
 import { changesBetween, columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
+import type { Comparison, SliceState } from "../../../domain/slice-state.js";
 import type { Slice } from "../../../domain/slices.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { Batch } from "../../../ports/table-share.js";

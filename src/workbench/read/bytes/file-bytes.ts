@@ -5,8 +5,8 @@ import { Decompress } from "fzstd";
 import { messageOf, systemCode } from "../../../domain/errors.js";
 import type { FileOptions } from "../../../domain/file-options.js";
 import { BadFileError } from "../bad-file.js";
+import type { InputFile } from "../input-file.js";
 import { FREE_EXPANSION_BYTES, MAX_EXPANDED_BYTES, MAX_EXPANSION, MIB } from "../limits.js";
-import type { InputFile } from "../request.js";
 
 type Compression = NonNullable<FileOptions["compression"]>;
 

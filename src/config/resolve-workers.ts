@@ -1,0 +1,68 @@
+import { resolve } from "node:path";
+import { z } from "zod";
+import { FreshetError } from "../domain/errors.js";
+import { membersOf } from "./checker.js";
+import { resolveConnection, type Surroundings, withVariables } from "./connections.js";
+import type { PlacedRoute } from "./overlaps.js";
+import type { Sections } from "./reuse/sections.js";
+import { tlsSchema, type Workers, workersSchema } from "./workers.js";
+
+const AT = ["workers"];
+const USER = { name: "The `workers` setting", effect: "backfills will fail" };
+const flag = z.preprocess((value) => (value === "true" || value === "false" ? value === "true" : value), z.boolean());
+
+/** An error while a variable that it needs is unset. */
+export function resolveWorkers(
+  sections: Sections,
+  routes: readonly PlacedRoute[],
+  surroundings: Surroundings,
+): Workers | FreshetError | undefined {
+  const written = sections.value("workers");
+  if (written === undefined) return undefined;
+  const members = membersOf(written);
+  const { scratch: writtenScratch, tls: writtenTls, ...own } = Object.fromEntries(members);
+  const settings = withVariables(workersSchema, members.size > 0 ? own : written, AT, USER, surroundings);
+  const tlsKind = membersOf(writtenTls).size > 0 ? tlsSchema : flag.optional();
+  const tls = withVariables<Workers["tls"] | undefined>(tlsKind, writtenTls, [...AT, "tls"], USER, surroundings);
+  const scratch = resolveScratch(writtenScratch, sections, routes, surroundings);
+  if (settings === undefined || settings instanceof FreshetError) return settings;
+  if (tls instanceof FreshetError) return tls;
+  if (typeof tls !== "object") return { ...settings, scratch, tls: tls ?? settings.apiKey !== undefined };
+  const full = (path: string | undefined): string | undefined => path && resolve(sections.fileOf(AT).folder, path);
+  const paths = { caPath: full(tls.caPath), certPath: full(tls.certPath), keyPath: full(tls.keyPath) };
+  return { ...settings, scratch, tls: { ...tls, ...paths } };
+}
+
+function resolveScratch(
+  written: unknown,
+  sections: Sections,
+  routes: readonly PlacedRoute[],
+  surroundings: Surroundings,
+): Workers["scratch"] {
+  const { checker } = surroundings;
+  const at = [...AT, "scratch"];
+  if (written === undefined) {
+    const needy = routes.find(({ route: { share } }) => share.holds === "tables" && !share.openPrivate);
+    const fix = "Add scratch, a folder or a bucket that the coordinator and every worker can write to.";
+    if (needy) checker.error(AT, `The share of ${needy.label} has no place for workers' files. ${fix}`);
+    return undefined;
+  }
+  const spec = resolveConnection(
+    { side: "source", isScratch: true, at, user: USER },
+    written,
+    sections,
+    surroundings,
+  )?.spec;
+  if (spec === undefined || spec instanceof FreshetError) return spec;
+  if (spec.holds !== "files") return undefined;
+  const { address } = spec.locate("");
+  const reader = routes.find(({ route }) => address.startsWith(route.source.locate(route.location).address));
+  const shared = routes.find(
+    ({ route: { share } }) =>
+      (share.holds === "files" || share.publishes) && address.startsWith(share.locate("").address),
+  );
+  if (reader) checker.error(at, `This is inside the location of ${reader.label}, and would be delivered. Move it.`);
+  else if (shared)
+    checker.error(at, `This is inside the share of ${shared.label}, where consumers could read it. Move it.`);
+  return spec;
+}
