@@ -2,7 +2,7 @@ import type { Lab } from "./lab.js";
 import { type Command, type Measurement, median } from "./measure.js";
 
 /** One piece of work, done by Freshet and by a peer. */
-export interface MergeInput {
+export interface Contest {
   /** Selects it on the command line. */
   readonly name: string;
   readonly work: string;
@@ -35,10 +35,10 @@ export interface Standing {
 /** The median time, and the highest peak. */
 export type Cost = Pick<Measurement, "seconds" | "peakBytes">;
 
-export async function hold(input: MergeInput, lab: Lab, rounds: number): Promise<Standing> {
+export async function hold(contest: Contest, lab: Lab, rounds: number): Promise<Standing> {
   const results: { readonly freshet: Measurement; readonly peer: Measurement }[] = [];
   for (let at = 0; at < rounds; at++) {
-    const round = await input.setUp(lab);
+    const round = await contest.setUp(lab);
     const early = at % 2 === 1 && !round.afterPeer ? await lab.measure(round.freshet) : undefined;
     const peer = await lab.measure(round.peer);
     await round.afterPeer?.();

@@ -1,5 +1,5 @@
 import { Argument, Command, InvalidArgumentError } from "commander";
-import { hold, type MergeInput } from "./contest.js";
+import { type Contest, hold } from "./contest.js";
 import { FILE_CONTESTS } from "./contests/files.js";
 import { STATUS } from "./contests/startup.js";
 import { TABLE_CONTESTS } from "./contests/tables.js";
@@ -11,7 +11,7 @@ import { TENFOLD } from "./scale/tenfold.js";
 import { WORKER_TRIALS } from "./scale/workers.js";
 import type { Trial } from "./trial.js";
 
-const CONTESTS: readonly MergeInput[] = [...FILE_CONTESTS, ...TABLE_CONTESTS, STATUS];
+const CONTESTS: readonly Contest[] = [...FILE_CONTESTS, ...TABLE_CONTESTS, STATUS];
 const TRIALS: readonly Trial[] = [...MIRROR_TRIALS, TENFOLD, CROWD, ...WORKER_TRIALS];
 const ROUNDS = 5;
 
@@ -32,8 +32,8 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => interrupt
 console.log(machine());
 try {
   if (contests.length > 0) console.log(CONTEST_HEADING);
-  for (const input of contests) {
-    console.log(contestRow(input, await inLab((lab) => hold(input, lab, rounds ?? input.rounds ?? ROUNDS))));
+  for (const contest of contests) {
+    console.log(contestRow(contest, await inLab((lab) => hold(contest, lab, rounds ?? contest.rounds ?? ROUNDS))));
   }
   if (trials.length > 0) console.log(TRIAL_HEADING);
   for (const trial of trials) console.log((await inLab(trial.run)).map(findingRow).join("\n"));

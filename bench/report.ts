@@ -1,5 +1,5 @@
 import { availableParallelism, cpus, tmpdir, totalmem } from "node:os";
-import type { Cost, MergeInput, Standing } from "./contest.js";
+import type { Contest, Cost, Standing } from "./contest.js";
 import { median } from "./measure.js";
 import type { Finding } from "./trial.js";
 
@@ -13,7 +13,7 @@ export function machine(): string {
   return `${hardware}, Node ${process.versions.node}, data in ${tmpdir()}`;
 }
 
-export function contestRow({ work, peer, target }: MergeInput, standing: Standing): string {
+export function contestRow({ work, peer, target }: Contest, standing: Standing): string {
   const { ratios } = standing;
   const range = `${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}`;
   const ratio = median(ratios).toFixed(2);

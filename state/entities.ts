@@ -58,7 +58,7 @@ const PLACES_AND_FINGERPRINTS = {
   notices: ["place"],
   notes: ["value"],
   flags: ["consent"],
-  queuedRuns: ["consent"],
+  errands: ["consent"],
   backfills: ["fingerprint", "consent", "terms"],
 } as const;
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import type { Run } from "../../src/index.js";
-import type { MergeInput, Round } from "../contest.js";
+import type { Contest, Round } from "../contest.js";
 import { KB, MB, randomFiles } from "../data.js";
 import { type Lab, oneTransfer } from "../lab.js";
 
@@ -12,7 +12,7 @@ export interface Files {
   readonly path: string;
 }
 
-export const FILE_CONTESTS: readonly MergeInput[] = [
+export const FILE_CONTESTS: readonly Contest[] = [
   {
     name: "upload",
     work: "10,000 files of 4 KB, folder to bucket",

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { TransferStatus } from "../../src/index.js";
-import type { MergeInput, Round } from "../contest.js";
+import type { Contest, Round } from "../contest.js";
 import { KB, randomFiles } from "../data.js";
 import { type Lab, oneTransfer } from "../lab.js";
 
-export const STATUS: MergeInput = {
+export const STATUS: Contest = {
   name: "status",
   work: "`status` on local sources",
   peer: "`node -e 0`",

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { linkSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { literal } from "../../src/workbench/sql/sql.js";
-import type { MergeInput, Round } from "../contest.js";
+import type { Contest, Round } from "../contest.js";
 import { CSV_SET, csvFiles, ORDER_COLUMNS, ordersSql, writeCsv } from "../data.js";
 import { type Database, type Lab, oneTransfer, remove } from "../lab.js";
 import type { Command } from "../measure.js";
@@ -12,7 +12,7 @@ export const MERGE = { primaryKeys: ["order_id"], cursor: "updated_at", deleteFl
 export const WINNERS = `QUALIFY row_number() OVER (PARTITION BY order_id ORDER BY updated_at DESC) = 1 AND NOT is_deleted`;
 const VALUES = "id, order_id, region, CAST(amount AS DECIMAL(18, 2)), ordered_on, updated_at, note, is_deleted";
 
-export const TABLE_CONTESTS: readonly MergeInput[] = [
+export const TABLE_CONTESTS: readonly Contest[] = [
   {
     name: "append",
     work: "CSV set to DuckDB, `append`",

@@ -14,7 +14,7 @@ const OPENERS = new Map([
 /** The calls that are known to change nothing. Any other counts as a write, so a new method needs no entry here. */
 const READS = new Set([
   ...["stat", "read", "readRange", "presign", "requireFolder", "expiryRules", "isArchived"],
-  ...["inspect", "tally", "spread", "scan", "generations", "readers", "audit", "check"],
+  ...["inspect", "tally", "histogram", "scan", "generations", "readers", "audit", "check"],
   ...["published", "presignPublished", "readPublished"],
   ...["describe", "extract", "lowest", "identity"],
 ]);
