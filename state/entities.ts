@@ -4,7 +4,7 @@ import type { Database } from "./database.js";
 /** The id of an entity that has never been stored. Nothing belongs to it, and nothing can be written for it. */
 const UNSTORED = 0;
 
-export type Note =
+export type NoteName =
   /** The fingerprint that a rollback has turned `auto` off for. */
   | "autoSuspended"
   /** The reasons that history last recorded, as a list of keys. */
@@ -108,12 +108,12 @@ export class Entities {
     return this.find(names);
   }
 
-  note(entity: number, name: Note): string | undefined {
+  note(entity: number, name: NoteName): string | undefined {
     const sql = "SELECT value FROM notes WHERE entity = ? AND name = ?";
     return this.#database.get<{ value: string }>(sql, entity, name)?.value;
   }
 
-  withNote(name: Note): number[] {
+  withNote(name: NoteName): number[] {
     return this.#database
       .all<{ id: number }>("SELECT entity AS id FROM notes WHERE name = ?", name)
       .map(({ id }) => id);
@@ -131,7 +131,7 @@ export class Entities {
   }
 
   /** Returns whether that changed it. */
-  setNote(entity: number, name: Note, value: string | undefined): boolean {
+  setNote(entity: number, name: NoteName, value: string | undefined): boolean {
     if (this.note(entity, name) === value) return false;
     if (value === undefined) this.#database.run("DELETE FROM notes WHERE entity = ? AND name = ?", entity, name);
     else this.#database.run("INSERT OR REPLACE INTO notes VALUES (?, ?, ?)", entity, name, value);

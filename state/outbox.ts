@@ -1,7 +1,7 @@
 import type { Alert } from "../src/domain/alert.js";
 import type { Database } from "./database.js";
 
-export interface Letter {
+export interface OutboxEntry {
   readonly position: number;
   readonly alert: Alert;
   readonly tries: number;
@@ -25,8 +25,8 @@ export class Outbox {
   }
 
   /** A destination's oldest beyond a position. */
-  next(destination: string, after: number): Letter | undefined {
-    const row = this.#database.get<Omit<Letter, "alert" | "particular"> & { alert: string; particular: number }>(
+  next(destination: string, after: number): OutboxEntry | undefined {
+    const row = this.#database.get<Omit<OutboxEntry, "alert" | "particular"> & { alert: string; particular: number }>(
       `SELECT position, alert, tries, next_at AS nextAt, particular FROM outbox
        WHERE destination = ? AND position > ? ORDER BY position LIMIT 1`,
       destination,

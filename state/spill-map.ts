@@ -7,7 +7,7 @@ interface Row {
   readonly value: string;
 }
 
-interface Table {
+interface SpillTable {
   readonly sqlite: Sqlite.Database;
   readonly insert: Sqlite.Statement<[string, string]>;
   readonly select: Sqlite.Statement<[string], Row>;
@@ -16,7 +16,7 @@ interface Table {
 
 /** Values by their `key`, in a temporary file that no kill can leave behind. It keeps listings out of memory. */
 export class SpillMap<Value extends { readonly key: string }> {
-  #table: Table | undefined;
+  #table: SpillTable | undefined;
   #size = 0;
 
   get size(): number {
@@ -68,7 +68,7 @@ export class SpillMap<Value extends { readonly key: string }> {
   }
 }
 
-function createTable(): Table {
+function createTable(): SpillTable {
   const sqlite = new Sqlite("");
   sqlite.exec("CREATE TABLE map (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID; BEGIN");
   return {

@@ -64,10 +64,10 @@ export type MetaData = z.output<typeof metaData>;
 export type Add = z.output<typeof add>;
 export type Remove = z.output<typeof remove>;
 export type Txn = z.output<typeof txn>;
-export type Action = z.output<typeof action>;
+export type LogAction = z.output<typeof action>;
 
 /** Undefined when a line isn't an action. */
-export function parseActions(lines: readonly string[]): Action[] | undefined {
+export function parseActions(lines: readonly string[]): LogAction[] | undefined {
   try {
     return lines.filter((line) => line.trim() !== "").map((line) => action.parse(JSON.parse(line)));
   } catch {
@@ -75,11 +75,11 @@ export function parseActions(lines: readonly string[]): Action[] | undefined {
   }
 }
 
-export function formatActions(actions: readonly Action[]): string {
+export function formatActions(actions: readonly LogAction[]): string {
   return actions.map((one) => `${JSON.stringify(one)}\n`).join("");
 }
 
 /** Whether it leaves rows, columns and rules as they were, as all that OPTIMIZE and VACUUM write does. */
-export function isUpkeep({ add, remove, metaData, protocol }: Action): boolean {
+export function isUpkeep({ add, remove, metaData, protocol }: LogAction): boolean {
   return !add?.dataChange && !remove?.dataChange && !metaData && !protocol;
 }

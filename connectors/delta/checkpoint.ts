@@ -2,8 +2,8 @@ import { rm, writeFile } from "node:fs/promises";
 import { writingTo } from "../../src/domain/errors.js";
 import { isAboutTheFile } from "../../src/workbench/session/faults.js";
 import { literal, parquet, pathList } from "../../src/workbench/sql/sql.js";
-import { type Action, formatActions, parseActions } from "./actions.js";
-import type { Folder } from "./folder.js";
+import { formatActions, type LogAction, parseActions } from "./actions.js";
+import type { StoreFolder } from "./folder.js";
 import { checkpointKey, LAST_CHECKPOINT } from "./layout.js";
 import { nameOf, type Snapshot } from "./snapshot.js";
 
@@ -23,8 +23,8 @@ const COLUMNS = {
 };
 
 /** Undefined when the files aren't a checkpoint. */
-export async function readCheckpoint(folder: Folder, parts: readonly string[]): Promise<Action[] | undefined> {
-  const bench = await folder.shop.bench();
+export async function readCheckpoint(folder: StoreFolder, parts: readonly string[]): Promise<LogAction[] | undefined> {
+  const bench = await folder.session.bench();
   const paths = await Promise.all(parts.map((name) => folder.pathOf(name)));
   const rows = await bench
     .query<{ line: string }>(`SELECT CAST(to_json(action) AS VARCHAR) AS line FROM ${parquet(paths)} AS action`)
@@ -35,22 +35,26 @@ export async function readCheckpoint(folder: Folder, parts: readonly string[]): 
       if (!isAboutTheFile(error)) throw error;
     });
   // A table that is removed and made again has other checkpoints under the same names.
-  for (const name of parts) await folder.shop.forget(folder.place + name);
+  for (const name of parts) await folder.session.forget(folder.place + name);
   return rows ? parseActions(rows.map(({ line }) => line)) : undefined;
 }
 
 /** `present` has the names in the table's folder: a removal is remembered for as long as its file is there. */
-export async function writeCheckpoint(folder: Folder, snapshot: Snapshot, present: ReadonlySet<string>): Promise<void> {
+export async function writeCheckpoint(
+  folder: StoreFolder,
+  snapshot: Snapshot,
+  present: ReadonlySet<string>,
+): Promise<void> {
   const { version, protocol, metaData } = snapshot;
   const removed = [...snapshot.removed.values()].filter(({ path }) => present.has(nameOf(path) ?? ""));
-  const actions: Action[] = [
+  const actions: LogAction[] = [
     { protocol },
     { metaData },
     ...[...snapshot.transactions.values()].map((txn) => ({ txn })),
     ...[...snapshot.files.values()].map((add) => ({ add: { ...add, dataChange: false } })),
     ...removed.map((remove) => ({ remove: { ...remove, dataChange: false } })),
   ];
-  const bench = await folder.shop.bench();
+  const bench = await folder.session.bench();
   const [lines, path] = [bench.scratchPath("json"), bench.scratchPath("parquet")];
   await writingTo(bench.folder, writeFile(lines, formatActions(actions)));
   const columns = Object.entries(COLUMNS).map(([name, type]) => `${literal(name)}: ${literal(type)}`);
@@ -58,7 +62,7 @@ export async function writeCheckpoint(folder: Folder, snapshot: Snapshot, presen
   await bench.write(`FROM read_json(${pathList([lines])}, ${options})`, path);
   await rm(lines);
   const sizeInBytes = await folder.take(path, checkpointKey(version));
-  await folder.shop.forget(folder.place + checkpointKey(version));
+  await folder.session.forget(folder.place + checkpointKey(version));
   const pointer = { version, size: actions.length, sizeInBytes, numOfAddFiles: snapshot.files.size };
   await folder.writeText(LAST_CHECKPOINT, JSON.stringify(pointer));
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { Action, Add, Stamp } from "./actions.js";
-import type { Contents } from "./data-files.js";
+import type { Add, LogAction, Stamp } from "./actions.js";
+import type { FileSet } from "./data-files.js";
 import { nameOf, PROTOCOL, type Snapshot } from "./snapshot.js";
 import { propertiesFor } from "./statistics.js";
 import { schemaStringOf, storedColumns } from "./types.js";
@@ -19,16 +19,16 @@ const OPERATIONS = {
 
 export type Operation = keyof typeof OPERATIONS;
 
-export interface Step {
+export interface CommitStep {
   readonly operation: Operation;
   readonly target: string;
   readonly stamp: Stamp;
   /** All of the table's rows afterwards. */
-  readonly rows: Contents;
+  readonly rows: FileSet;
 }
 
 /** The commit that follows `before`, or else a table's first. */
-export function actionsFor(before: Snapshot | undefined, { operation, target, stamp, rows }: Step): Action[] {
+export function actionsFor(before: Snapshot | undefined, { operation, target, stamp, rows }: CommitStep): LogAction[] {
   const now = Date.now();
   const dataChange = operation !== "compact";
   const held = new Map([...(before?.files.values() ?? [])].map((add) => [nameOf(add.path), add]));
@@ -41,7 +41,7 @@ export function actionsFor(before: Snapshot | undefined, { operation, target, st
   }
   const removed = [...held.values()];
 
-  const actions: Action[] = [
+  const actions: LogAction[] = [
     {
       commitInfo: {
         timestamp: now,

@@ -5,7 +5,7 @@ import { columnNamed } from "../../src/domain/schema.js";
 import type { Column } from "../../src/domain/type-model.js";
 import { describe, select } from "../../src/workbench/rows/conform.js";
 import { identifier, literal, pathList, SHARED_PARQUET } from "../../src/workbench/sql/sql.js";
-import type { Folder } from "./folder.js";
+import type { StoreFolder } from "./folder.js";
 import { newName } from "./layout.js";
 import { parseStatistics, statisticsOf } from "./statistics.js";
 import { storedColumns } from "./types.js";
@@ -25,15 +25,15 @@ export interface DataFile {
 }
 
 /** The rows or the tombstones of a table. Each file has its columns under their stored types, but may lack some. */
-export interface Contents {
-  readonly folder: Folder;
+export interface FileSet {
+  readonly folder: StoreFolder;
   readonly columns: readonly Column[];
   readonly files: readonly DataFile[];
 }
 
 /** A query, in brackets, for the rows under the table's own types. */
-export async function rowsOf({ folder, columns, files }: Contents, withOrigin = false): Promise<string> {
-  const bench = await folder.shop.bench();
+export async function rowsOf({ folder, columns, files }: FileSet, withOrigin = false): Promise<string> {
+  const bench = await folder.session.bench();
   const partitions = new Map<string, DataFile[]>();
   for (const file of files) {
     const key = JSON.stringify(file.partitionValues ?? {});
@@ -41,7 +41,7 @@ export async function rowsOf({ folder, columns, files }: Contents, withOrigin = 
   }
   const selects: string[] = [];
   for (const group of partitions.values()) {
-    const paths = await pMap(group, ({ path }) => folder.pathOf(path), { concurrency: folder.shop.concurrency });
+    const paths = await pMap(group, ({ path }) => folder.pathOf(path), { concurrency: folder.session.concurrency });
     const from = `read_parquet(${pathList(paths)}, union_by_name = true, hive_partitioning = false)`;
     const held = await describe(bench, from);
     const constants = new Map(Object.entries(group[0]?.partitionValues ?? {}));
@@ -82,7 +82,7 @@ export function bundles(files: readonly DataFile[], size: number): DataFile[][] 
 /** Makes the files for one commit, and can take them back if that doesn't happen. */
 export class Stager {
   readonly #version: number;
-  readonly #made = new Map<Folder, string[]>();
+  readonly #made = new Map<StoreFolder, string[]>();
 
   /** A generation that isn't live has no versions. */
   constructor(version = 0) {
@@ -90,9 +90,9 @@ export class Stager {
   }
 
   /** `from` is a query, in brackets, with exactly `columns`. No rows make no file. */
-  async write(folder: Folder, from: string, columns: readonly Column[]): Promise<DataFile[]> {
-    const bench = await folder.shop.bench();
-    const { fileSize } = folder.shop.tuning;
+  async write(folder: StoreFolder, from: string, columns: readonly Column[]): Promise<DataFile[]> {
+    const bench = await folder.session.bench();
+    const { fileSize } = folder.session.tuning;
     const stored = storedColumns(columns);
     const [result] = await bench.query<{ Files: string[] }>(
       `COPY (${select(columns, stored, from)}) TO ${literal(bench.scratchPath("parts"))}
@@ -108,14 +108,14 @@ export class Stager {
   }
 
   /** The files keep their bytes, and get new names. */
-  copy(folder: Folder, from: Contents): Promise<DataFile[]> {
+  copy(folder: StoreFolder, from: FileSet): Promise<DataFile[]> {
     return this.#each(folder, from.files, async (file, name) => {
       await folder.copy(from.folder, file, name);
       return { size: file.size, stats: file.stats };
     });
   }
 
-  async writeJson(folder: Folder, value: unknown): Promise<string> {
+  async writeJson(folder: StoreFolder, value: unknown): Promise<string> {
     const name = this.#reserve(folder, "json");
     await folder.writeText(name, JSON.stringify(value));
     return name;
@@ -128,7 +128,7 @@ export class Stager {
 
   /** After a failure it starts no more, and waits for those under way, so that `discard` finds them all. */
   async #each<Item>(
-    folder: Folder,
+    folder: StoreFolder,
     items: readonly Item[],
     make: (item: Item, name: string) => Promise<Pick<DataFile, "size" | "stats">>,
   ): Promise<DataFile[]> {
@@ -139,10 +139,10 @@ export class Stager {
       started.push(file);
       return file;
     };
-    return pMap(items, start, { concurrency: folder.shop.concurrency }).finally(() => Promise.allSettled(started));
+    return pMap(items, start, { concurrency: folder.session.concurrency }).finally(() => Promise.allSettled(started));
   }
 
-  #reserve(folder: Folder, extension: "parquet" | "json"): string {
+  #reserve(folder: StoreFolder, extension: "parquet" | "json"): string {
     const name = newName(this.#version, extension);
     const names = this.#made.get(folder) ?? [];
     this.#made.set(folder, names);

@@ -11,22 +11,22 @@ import { consumeFile } from "../../src/ports/reading.js";
 import type { DeltaSession } from "./session.js";
 
 /** A folder of a store. Names are relative to it. */
-export class Folder {
+export class StoreFolder {
   readonly store: ObjectStore;
   readonly prefix: string;
   /** For messages. It ends in `/`. */
   readonly place: string;
-  readonly shop: DeltaSession;
+  readonly session: DeltaSession;
 
-  constructor(store: ObjectStore, prefix: string, place: string, shop: DeltaSession) {
+  constructor(store: ObjectStore, prefix: string, place: string, session: DeltaSession) {
     this.store = store;
     this.prefix = prefix;
     this.place = place;
-    this.shop = shop;
+    this.session = session;
   }
 
-  within(folder: string): Folder {
-    return new Folder(this.store, this.prefix + folder, this.place + folder, this.shop);
+  within(folder: string): StoreFolder {
+    return new StoreFolder(this.store, this.prefix + folder, this.place + folder, this.session);
   }
 
   async list(start = ""): Promise<SourceFile[]> {
@@ -62,17 +62,17 @@ export class Folder {
   /** Where DuckDB can read a file that never changes. */
   async pathOf(name: string): Promise<string> {
     const key = this.prefix + name;
-    const known = this.store.pathOf?.(key) ?? this.shop.copies.get(this.place + name);
+    const known = this.store.pathOf?.(key) ?? this.session.copies.get(this.place + name);
     if (known !== undefined) {
       if (!existsSync(known)) throw this.missing(name);
       return known;
     }
-    const path = (await this.shop.bench()).scratchPath("parquet");
+    const path = (await this.session.bench()).scratchPath("parquet");
     const save = (body: Readable): Promise<void> => writingTo(dirname(path), pipeline(body, createWriteStream(path)));
     await consumeFile(this.store, { key, size: 0 }, save).catch((error: unknown) => {
       throw isGone(error) ? this.missing(name) : error;
     });
-    this.shop.copies.set(this.place + name, path);
+    this.session.copies.set(this.place + name, path);
     return path;
   }
 
@@ -81,11 +81,11 @@ export class Folder {
     const { size } = await stat(path);
     await this.store.write(this.prefix + name, async () => ({ body: createReadStream(path), size, attributes: {} }));
     if (this.store.pathOf) await rm(path);
-    else this.shop.copies.set(this.place + name, path);
+    else this.session.copies.set(this.place + name, path);
     return size;
   }
 
-  async copy(from: Folder, file: { readonly path: string; readonly size: number }, name: string): Promise<void> {
+  async copy(from: StoreFolder, file: { readonly path: string; readonly size: number }, name: string): Promise<void> {
     const source = { key: from.prefix + file.path, size: file.size };
     try {
       if (await this.store.copyFrom?.(from.store, source, this.prefix + name)) return;
@@ -99,7 +99,7 @@ export class Folder {
     if (names.length === 0) return;
     const [failure] = await this.store.remove(names.map((name) => this.prefix + name));
     if (failure) throw failure.error;
-    for (const name of names) await this.shop.forget(this.place + name);
+    for (const name of names) await this.session.forget(this.place + name);
   }
 
   missing(name: string): FreshetError {

@@ -1,32 +1,32 @@
 import type { Column } from "../../src/domain/type-model.js";
 import type { Batch } from "../../src/ports/table-share.js";
-import { type Contents, type DataFile, rowsOf, Stager } from "./data-files.js";
+import { type DataFile, type FileSet, rowsOf, Stager } from "./data-files.js";
 import { requireDistinctNames } from "./exactness.js";
-import type { Folder } from "./folder.js";
+import type { StoreFolder } from "./folder.js";
 import { meantFor } from "./layout.js";
-import { afterBatch, compacted, type Table } from "./rewriting.js";
+import { afterBatch, compacted, type TableFiles } from "./rewriting.js";
 
-export const MANIFEST = "manifest.json";
+export const MANIFEST_NAME = "manifest.json";
 
-interface Manifest {
+interface GenerationManifest {
   readonly columns: readonly Column[];
   readonly rows: readonly DataFile[];
   readonly tombstones: readonly DataFile[];
 }
 
 /** A table in the private place. Its files are as a live table's are, so that publishing only copies them. */
-export class Generation {
-  readonly #folder: Folder;
+export class PrivateTable {
+  readonly #folder: StoreFolder;
 
-  constructor(folder: Folder) {
+  constructor(folder: StoreFolder) {
     this.#folder = folder;
   }
 
-  async read(): Promise<Table> {
+  async read(): Promise<TableFiles> {
     const folder = this.#folder;
-    const text = await folder.text(MANIFEST);
-    if (text === undefined) throw folder.missing(MANIFEST);
-    const { columns, rows, tombstones } = JSON.parse(text) as Manifest;
+    const text = await folder.text(MANIFEST_NAME);
+    if (text === undefined) throw folder.missing(MANIFEST_NAME);
+    const { columns, rows, tombstones } = JSON.parse(text) as GenerationManifest;
     return { rows: { folder, columns, files: rows }, tombstones: { folder, columns, files: tombstones } };
   }
 
@@ -47,9 +47,9 @@ export class Generation {
   }
 
   /** Becomes a copy of a table. */
-  async keep({ rows, tombstones }: Table): Promise<void> {
+  async keep({ rows, tombstones }: TableFiles): Promise<void> {
     const stager = new Stager();
-    const copy = async (contents: Contents): Promise<DataFile[]> => {
+    const copy = async (contents: FileSet): Promise<DataFile[]> => {
       const own = contents.files.filter(({ path }) => meantFor(path) !== undefined);
       const foreign = contents.files.filter(({ path }) => meantFor(path) === undefined);
       const copies = await stager.copy(this.#folder, { ...contents, files: own });
@@ -63,13 +63,13 @@ export class Generation {
   /** The manifest goes first, so that no part of a generation is ever taken for the whole. */
   async drop(): Promise<void> {
     const names = (await this.#folder.list()).map(({ key }) => key);
-    await this.#folder.remove(names.filter((name) => name === MANIFEST));
-    await this.#folder.remove(names.filter((name) => name !== MANIFEST));
+    await this.#folder.remove(names.filter((name) => name === MANIFEST_NAME));
+    await this.#folder.remove(names.filter((name) => name !== MANIFEST_NAME));
   }
 
-  async #switchTo(manifest: Manifest): Promise<void> {
-    await this.#folder.writeText(MANIFEST, JSON.stringify(manifest));
-    const kept = new Set([MANIFEST, ...[...manifest.rows, ...manifest.tombstones].map(({ path }) => path)]);
+  async #switchTo(manifest: GenerationManifest): Promise<void> {
+    await this.#folder.writeText(MANIFEST_NAME, JSON.stringify(manifest));
+    const kept = new Set([MANIFEST_NAME, ...[...manifest.rows, ...manifest.tombstones].map(({ path }) => path)]);
     await this.#folder.remove((await this.#folder.list()).map(({ key }) => key).filter((name) => !kept.has(name)));
   }
 }

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import type { Connector, Connectors, FileShareSpec, Role, TableShareSpec } from "../../src/ports/connector.js";
+import type { Connector, ConnectorRole, Connectors, FileShareSpec, TableShareSpec } from "../../src/ports/connector.js";
 import { defining, operational, section, suggestion } from "../../src/ports/settings.js";
 import { folderOf } from "./layout.js";
 
-type Stores = ReadonlyMap<string, Role<FileShareSpec>>;
+type Stores = ReadonlyMap<string, ConnectorRole<FileShareSpec>>;
 
 interface Settings {
   readonly store: Readonly<Record<string, unknown>>;
@@ -14,12 +14,12 @@ interface Settings {
 export function delta(connectors: Connectors): Connector {
   const stores: Stores = new Map(
     Object.entries(connectors).flatMap(([type, { share }]) =>
-      share?.holds === "files" ? [[type, share as Role<FileShareSpec>]] : [],
+      share?.holds === "files" ? [[type, share as ConnectorRole<FileShareSpec>]] : [],
     ),
   );
   const types = [...stores.keys()].map((type) => `\`${type}\``).join(" or ");
 
-  const share: Role<TableShareSpec, Settings> = {
+  const share: ConnectorRole<TableShareSpec, Settings> = {
     holds: "tables",
     settings: section({
       type: defining(z.literal("delta"), "Delta tables, each in the folder `<store>/<target>`."),

@@ -3,40 +3,40 @@ import { quoted } from "../../src/domain/phrases.js";
 import { type Batch, type Commit, markMoved } from "../../src/ports/table-share.js";
 import { writeCheckpoint } from "./checkpoint.js";
 import { actionsFor, type Operation } from "./commit.js";
-import { type Contents, type DataFile, Stager } from "./data-files.js";
-import type { Folder } from "./folder.js";
-import type { Generation } from "./generation.js";
+import { type DataFile, type FileSet, Stager } from "./data-files.js";
+import type { StoreFolder } from "./folder.js";
+import type { PrivateTable } from "./generation.js";
 import { isTemporary, meantFor, TOMBSTONES } from "./layout.js";
-import { type Head, Log } from "./log.js";
+import { DeltaLog, type LastCommit } from "./log.js";
 import { checkpointUpTo, type LogListing } from "./log-listing.js";
-import { afterBatch, compacted, type Table, toCompact } from "./rewriting.js";
+import { afterBatch, compacted, type TableFiles, toCompact } from "./rewriting.js";
 import { nameOf, type Snapshot } from "./snapshot.js";
 import { columnsIn } from "./types.js";
 
 /** A table's latest version. Without a snapshot, its folder has no log. */
-export interface Version extends Head {
+export interface TableVersion extends LastCommit {
   readonly listing: LogListing;
   readonly snapshot?: Snapshot;
-  readonly rows: Contents;
+  readonly rows: FileSet;
 }
 
 /** What a commit leaves. Without `tombstones`, they stay as they are. */
-type Outcome = Pick<Table, "rows"> & Partial<Table>;
+type FilesAfterCommit = Pick<TableFiles, "rows"> & Partial<TableFiles>;
 
 /** A target's Delta table. Each commit names a list of tombstone files in the private place, so both change as one. */
 export class LiveTable {
-  readonly folder: Folder;
+  readonly folder: StoreFolder;
   /** The target's part of the private place. */
-  readonly hidden: Folder;
-  readonly graves: Folder;
-  readonly log: Log;
+  readonly hidden: StoreFolder;
+  readonly graves: StoreFolder;
+  readonly log: DeltaLog;
   readonly #target: string;
 
-  constructor(target: string, folder: Folder, hidden: Folder) {
+  constructor(target: string, folder: StoreFolder, hidden: StoreFolder) {
     this.folder = folder;
     this.hidden = hidden;
     this.graves = hidden.within(TOMBSTONES);
-    this.log = new Log(folder);
+    this.log = new DeltaLog(folder);
     this.#target = target;
   }
 
@@ -47,11 +47,11 @@ export class LiveTable {
     });
   }
 
-  latest(): Promise<Version> {
+  latest(): Promise<TableVersion> {
     return this.log.listed((listing) => this.at(listing));
   }
 
-  async at(listing: LogListing, known?: Head): Promise<Version> {
+  async at(listing: LogListing, known?: LastCommit): Promise<TableVersion> {
     if (listing.latest < 0) return { listing, rows: { folder: this.folder, columns: [], files: [] } };
     const head = known ?? (await this.log.head(listing));
     const snapshot = await this.log.snapshot(listing);
@@ -59,14 +59,14 @@ export class LiveTable {
   }
 
   /** Files that aren't a Delta table count as one without columns. */
-  async existing(): Promise<Version> {
+  async existing(): Promise<TableVersion> {
     const version = await this.latest();
     if (version.snapshot || (await this.#hasForeignFiles())) return version;
     throw this.#absent();
   }
 
   /** Lost tombstones stop a sync, but not the backfill that makes them again: that asks for the `remaining` ones. */
-  async tombstones({ stamp, rows }: Version, which: "all" | "remaining"): Promise<Contents> {
+  async tombstones({ stamp, rows }: TableVersion, which: "all" | "remaining"): Promise<FileSet> {
     const contents = { folder: this.graves, columns: rows.columns, files: [] };
     if (stamp?.tombstones === undefined) return contents;
     const text = await this.graves.text(stamp.tombstones);
@@ -87,7 +87,7 @@ export class LiveTable {
     await this.#afterCommit(version, "sync");
   }
 
-  async publish(shadow: Generation, previous: Generation | undefined, { base, mark }: Commit): Promise<void> {
+  async publish(shadow: PrivateTable, previous: PrivateTable | undefined, { base, mark }: Commit): Promise<void> {
     const version = await this.#from(base);
     const { rows, tombstones } = await shadow.read();
     if (previous && version.snapshot) {
@@ -105,10 +105,10 @@ export class LiveTable {
 
   /** Follows `version` with what `stage` makes, or fails with `superseded`. */
   async commit(
-    { snapshot, stamp }: Version,
+    { snapshot, stamp }: TableVersion,
     operation: Operation,
     mark: string,
-    stage: (stager: Stager) => Promise<Outcome>,
+    stage: (stager: Stager) => Promise<FilesAfterCommit>,
   ): Promise<void> {
     const next = (snapshot?.version ?? -1) + 1;
     const stager = new Stager(next);
@@ -129,7 +129,7 @@ export class LiveTable {
   }
 
   /** Compacts and writes a checkpoint, where either is due. Returns the version that this leaves. */
-  async maintain(found: Version, wantsCheckpoint = false): Promise<Version> {
+  async maintain(found: TableVersion, wantsCheckpoint = false): Promise<TableVersion> {
     let version = found;
     if (found.mark !== undefined && toCompact(found.rows).length > 0) {
       await this.commit(found, "compact", found.mark, async (stager) => ({
@@ -139,7 +139,7 @@ export class LiveTable {
     }
     const { snapshot, listing } = version;
     const behind = listing.latest - Math.max(0, checkpointUpTo(listing, listing.latest));
-    if (!snapshot || behind < (wantsCheckpoint ? 1 : this.folder.shop.tuning.checkpointInterval)) return version;
+    if (!snapshot || behind < (wantsCheckpoint ? 1 : this.folder.session.tuning.checkpointInterval)) return version;
     await writeCheckpoint(this.folder, snapshot, new Set((await this.folder.list()).map(({ key }) => key)));
     return this.latest();
   }
@@ -149,7 +149,7 @@ export class LiveTable {
   }
 
   /** A checkpoint at a backfill lets all of the log before it go, with the statistics of the rows that it replaced. */
-  async #afterCommit({ listing }: Version, operation: Operation): Promise<void> {
+  async #afterCommit({ listing }: TableVersion, operation: Operation): Promise<void> {
     if (listing.latest < 0) return;
     // The commit stands whatever happens here. `tidy` tries again, and reports it.
     await this.latest()
@@ -157,7 +157,7 @@ export class LiveTable {
       .catch(() => {});
   }
 
-  async #from(base: string | undefined): Promise<Version> {
+  async #from(base: string | undefined): Promise<TableVersion> {
     return this.log.listed(async (listing) => {
       const head = await this.log.head(listing);
       if (head.mark !== base) throw this.moved();
@@ -165,7 +165,7 @@ export class LiveTable {
     });
   }
 
-  async #present(contents: Contents, which: "all" | "remaining"): Promise<Contents> {
+  async #present(contents: FileSet, which: "all" | "remaining"): Promise<FileSet> {
     if (which === "all" || contents.files.length === 0) return contents;
     const names = new Set((await contents.folder.list()).map(({ key }) => key));
     return { ...contents, files: contents.files.filter(({ path }) => names.has(path)) };
@@ -176,7 +176,7 @@ export class LiveTable {
     return this.folder.has((name) => meantFor(name) === undefined && !isTemporary(name));
   }
 
-  #rowsOf({ metaData, files: adds }: Snapshot): Contents {
+  #rowsOf({ metaData, files: adds }: Snapshot): FileSet {
     const files = [...adds.values()].map(({ path, size, modificationTime, stats, partitionValues }): DataFile => {
       const name = nameOf(path);
       if (name === undefined) throw this.log.unusable("it has files outside its folder");

@@ -1,8 +1,8 @@
 import pMap from "p-map";
 import { FreshetError } from "../../src/domain/errors.js";
-import { type Action, formatActions, isUpkeep, parseActions, type Stamp } from "./actions.js";
+import { formatActions, isUpkeep, type LogAction, parseActions, type Stamp } from "./actions.js";
 import { readCheckpoint } from "./checkpoint.js";
-import type { Folder } from "./folder.js";
+import type { StoreFolder } from "./folder.js";
 import { commitKey, LOG } from "./layout.js";
 import { checkpointUpTo, isWholeAfter, type LogListing, logListing } from "./log-listing.js";
 import { replay, type Snapshot, unsupported } from "./snapshot.js";
@@ -10,7 +10,7 @@ import { replay, type Snapshot, unsupported } from "./snapshot.js";
 const ATTEMPTS = 3;
 
 /** Freshet's last commit, as far as the log still shows it. */
-export interface Head {
+export interface LastCommit {
   readonly stamp?: Stamp;
   /** The version that has the stamp. */
   readonly stamped?: number;
@@ -19,12 +19,12 @@ export interface Head {
 }
 
 /** A table's `_delta_log`. */
-export class Log {
-  readonly #folder: Folder;
+export class DeltaLog {
+  readonly #folder: StoreFolder;
   /** The last snapshot, with the store's version of its commit, which differs in a table that was made anew. */
   #known: { readonly snapshot: Snapshot; readonly seal: string | undefined } | undefined;
 
-  constructor(folder: Folder) {
+  constructor(folder: StoreFolder) {
     this.#folder = folder;
   }
 
@@ -41,7 +41,7 @@ export class Log {
   }
 
   /** Needs no checkpoint, and in a table that only Freshet writes to reads one commit. */
-  async head(listing: LogListing): Promise<Head> {
+  async head(listing: LogListing): Promise<LastCommit> {
     let changed = false;
     for (let version = listing.latest; listing.commits.has(version); version--) {
       const actions = await this.#read(version);
@@ -69,7 +69,7 @@ export class Log {
     const base = parts ? await readCheckpoint(this.#folder, parts) : [];
     if (!base) throw this.unusable(`${parts?.[0]} is damaged`);
     const versions = Array.from({ length: latest - from }, (_, at) => from + 1 + at);
-    const later = await pMap(versions, (one) => this.#read(one), { concurrency: this.#folder.shop.concurrency });
+    const later = await pMap(versions, (one) => this.#read(one), { concurrency: this.#folder.session.concurrency });
     const snapshot = replay(before, [base, ...later].flat(), latest);
     if (!snapshot) throw this.unusable("its log has no protocol or no schema");
     const need = unsupported(snapshot);
@@ -79,7 +79,7 @@ export class Log {
   }
 
   /** False when another commit has that version. */
-  async commit(version: number, actions: readonly Action[]): Promise<boolean> {
+  async commit(version: number, actions: readonly LogAction[]): Promise<boolean> {
     const { store, prefix } = this.#folder;
     if (!store.writeIfAbsent) throw new Error("a Delta table needs a store that has writeIfAbsent");
     // A version that was taken during a long write may have been cleaned up since, and would seem free.
@@ -92,7 +92,7 @@ export class Log {
     return new FreshetError(code, problem, "Choose another target, or move that folder away and run a full backfill.");
   }
 
-  async #read(version: number): Promise<Action[]> {
+  async #read(version: number): Promise<LogAction[]> {
     const text = await this.#folder.text(commitKey(version));
     if (text === undefined) throw this.unusable(`${commitKey(version)} has gone`, "notFound");
     const actions = parseActions(text.split("\n"));

@@ -1,4 +1,4 @@
-import { MANIFEST } from "./generation.js";
+import { MANIFEST_NAME } from "./generation.js";
 import { isTemporary, LOG, meantFor, TIDIED } from "./layout.js";
 import type { LiveTable } from "./live-table.js";
 import { logListing } from "./log-listing.js";
@@ -18,6 +18,6 @@ export async function eraseOldVersions(table: LiveTable): Promise<void> {
   });
   await hidden.store.eraseOldVersions?.(hidden.prefix, (key) => {
     const [first = "", name = ""] = key.slice(hidden.prefix.length).split("/");
-    return first === TIDIED || meantFor(name) !== undefined || name === MANIFEST;
+    return first === TIDIED || meantFor(name) !== undefined || name === MANIFEST_NAME;
   });
 }

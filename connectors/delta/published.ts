@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { ByteRange, Content, FileRef } from "../../src/ports/object-store.js";
 import type { PublishedTable } from "../../src/ports/published-table.js";
-import type { LiveTable, Version } from "./live-table.js";
+import type { LiveTable, TableVersion } from "./live-table.js";
 import { checkpointUpTo, isWholeAfter, type LogListing } from "./log-listing.js";
 
 /** Nothing of a table that another writer has changed is served, since nobody chose to share those rows. */
@@ -32,7 +32,7 @@ export async function publishedTable(table: LiveTable, wanted?: number): Promise
 }
 
 /** Undefined once a clean-up has taken any of the version's files, or the log entries that lead to it. */
-async function earlier(table: LiveTable, listing: LogListing, wanted: number): Promise<Version | undefined> {
+async function earlier(table: LiveTable, listing: LogListing, wanted: number): Promise<TableVersion | undefined> {
   const upTo = { ...listing, latest: wanted };
   if (!listing.commits.has(wanted) || !isWholeAfter(upTo, checkpointUpTo(upTo, wanted))) return undefined;
   const version = await table.at(upTo);

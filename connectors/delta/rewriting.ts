@@ -4,31 +4,31 @@ import { type Column, isNested } from "../../src/domain/type-model.js";
 import { type Batch, checkLoaded, type Match } from "../../src/ports/table-share.js";
 import { conformed, select } from "../../src/workbench/rows/conform.js";
 import { matching } from "../../src/workbench/sql/conditions.js";
-import { bundles, type Contents, type DataFile, ORIGIN, rowsIn, rowsOf, type Stager } from "./data-files.js";
+import { bundles, type DataFile, type FileSet, ORIGIN, rowsIn, rowsOf, type Stager } from "./data-files.js";
 import { requireDistinctNames, requireExact } from "./exactness.js";
 import { meantFor } from "./layout.js";
 import { candidates } from "./skipping.js";
 import { withNullColumns } from "./statistics.js";
 import { storedType } from "./types.js";
 
-export interface Table {
-  readonly rows: Contents;
-  readonly tombstones: Contents;
+export interface TableFiles {
+  readonly rows: FileSet;
+  readonly tombstones: FileSet;
 }
 
 /** Stages the files of a table after a batch. Those that the batch doesn't affect are the same objects as before. */
-export async function afterBatch(stager: Stager, table: Table, batch: Batch): Promise<Table> {
+export async function afterBatch(stager: Stager, table: TableFiles, batch: Batch): Promise<TableFiles> {
   const { columns } = batch;
-  const bench = await table.rows.folder.shop.bench();
+  const bench = await table.rows.folder.session.bench();
   requireDistinctNames(columns);
 
-  async function added({ folder }: Contents, paths: readonly string[]): Promise<DataFile[]> {
+  async function added({ folder }: FileSet, paths: readonly string[]): Promise<DataFile[]> {
     if (paths.length === 0) return [];
     const from = await conformed(bench, paths, columns);
     await requireExact(bench, from, columns);
     return stager.write(folder, from, columns);
   }
-  const after = async (contents: Contents, fresh: readonly DataFile[]): Promise<Contents> => ({
+  const after = async (contents: FileSet, fresh: readonly DataFile[]): Promise<FileSet> => ({
     folder: contents.folder,
     columns,
     files: [...(await remaining(stager, contents, batch)), ...fresh],
@@ -41,7 +41,7 @@ export async function afterBatch(stager: Stager, table: Table, batch: Batch): Pr
 }
 
 /** The same rows, with small files joined once there are enough of them. */
-export async function compacted(stager: Stager, contents: Contents): Promise<Contents> {
+export async function compacted(stager: Stager, contents: FileSet): Promise<FileSet> {
   const { folder, columns, files } = contents;
   const joined = new Set<DataFile>();
   const fresh: DataFile[] = [];
@@ -53,8 +53,8 @@ export async function compacted(stager: Stager, contents: Contents): Promise<Con
 }
 
 /** A file that outweighs all smaller ones together waits, so that a row is rewritten only a few times in its life. */
-export function toCompact({ folder, files }: Contents): DataFile[][] {
-  const { fileSize, smallFiles } = folder.shop.tuning;
+export function toCompact({ folder, files }: FileSet): DataFile[][] {
+  const { fileSize, smallFiles } = folder.session.tuning;
   const small = files.filter(({ size }) => size < fileSize / 2).sort((one, other) => one.size - other.size);
   let total = small.reduce((sum, { size }) => sum + size, 0);
   for (let last = small.at(-1); last && last.size > total - last.size; last = small.at(-1)) {
@@ -66,7 +66,7 @@ export function toCompact({ folder, files }: Contents): DataFile[][] {
   return bundles(byAge, fileSize).filter((bundle) => bundle.length > 1);
 }
 
-async function remaining(stager: Stager, contents: Contents, { remove, columns }: Batch): Promise<readonly DataFile[]> {
+async function remaining(stager: Stager, contents: FileSet, { remove, columns }: Batch): Promise<readonly DataFile[]> {
   const { folder, files } = contents;
   if (remove === "all" || files.length === 0) return [];
   const affected = new Set(filesFit(contents.columns, columns) ? await holding(contents, columns, remove) : files);
@@ -83,7 +83,7 @@ async function remaining(stager: Stager, contents: Contents, { remove, columns }
       : file;
   const result = files.filter((file) => !affected.has(file)).map(noted);
   // Neighbours are rewritten together and apart from the rest, which keeps each file's range of keys narrow.
-  for (const bundle of bundles([...affected], folder.shop.tuning.fileSize)) {
+  for (const bundle of bundles([...affected], folder.session.tuning.fileSize)) {
     const widened = select(contents.columns, columns, await rowsOf({ ...contents, files: bundle }));
     const kept = `(FROM (${widened}) AS held WHERE NOT ${remove ? matching("held", remove) : "false"})`;
     result.push(...(await stager.write(folder, kept, columns)));
@@ -98,9 +98,9 @@ function filesFit(before: readonly Column[], after: readonly Column[]): boolean 
 }
 
 /** The files that have a row which matches. */
-async function holding(contents: Contents, columns: readonly Column[], match: Match | undefined): Promise<DataFile[]> {
+async function holding(contents: FileSet, columns: readonly Column[], match: Match | undefined): Promise<DataFile[]> {
   if (!match) return [];
-  const bench = await contents.folder.shop.bench();
+  const bench = await contents.folder.session.bench();
   const files = await candidates(bench, contents, { match });
   if (files.length === 0) return [];
   const rows = await rowsOf({ ...contents, columns, files }, true);

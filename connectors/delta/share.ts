@@ -10,14 +10,14 @@ import type { Batch, Commit, Publication, Scan, TableRef, TableShare, Tally } fr
 import { histogramOf } from "../../src/workbench/rows/histogram.js";
 import { tallyOf } from "../../src/workbench/rows/tally.js";
 import { scanned } from "../../src/workbench/sql/conditions.js";
-import { type Contents, rowsOf } from "./data-files.js";
-import { Folder } from "./folder.js";
-import { Generation } from "./generation.js";
+import { type FileSet, rowsOf } from "./data-files.js";
+import { StoreFolder } from "./folder.js";
+import { PrivateTable } from "./generation.js";
 import { folderOf, TOMBSTONES } from "./layout.js";
 import { LiveTable } from "./live-table.js";
 import { eraseOldVersions } from "./old-versions.js";
 import { publishedTable, readPublished } from "./published.js";
-import type { Table } from "./rewriting.js";
+import type { TableFiles } from "./rewriting.js";
 import { DeltaSession, type DeltaSessionOptions } from "./session.js";
 import { candidates } from "./skipping.js";
 import { removeTable, vacuum } from "./vacuum.js";
@@ -30,15 +30,15 @@ export interface Places {
 
 /** Delta tables in a store of files. Shadows, previous generations and tombstones are Parquet in its private place. */
 export class DeltaShare implements TableShare {
-  readonly #shop: DeltaSession;
-  readonly #root: Folder;
-  readonly #privateRoot: Folder;
+  readonly #session: DeltaSession;
+  readonly #root: StoreFolder;
+  readonly #privateRoot: StoreFolder;
   readonly #tables = new Map<string, LiveTable>();
 
   constructor(stores: FileShare, places: Places, options: DeltaSessionOptions) {
-    this.#shop = new DeltaSession(options);
-    this.#root = new Folder(stores.store, "", places.store, this.#shop);
-    this.#privateRoot = new Folder(stores.private, "", places.private, this.#shop);
+    this.#session = new DeltaSession(options);
+    this.#root = new StoreFolder(stores.store, "", places.store, this.#session);
+    this.#privateRoot = new StoreFolder(stores.private, "", places.private, this.#session);
   }
 
   inspect(target: string): Promise<{ readonly mark?: string } | undefined> {
@@ -50,14 +50,14 @@ export class DeltaShare implements TableShare {
       const { rows, tombstones } = await this.#read(live, table.generation);
       const { columns } = rows;
       if (columns.length === 0) return { columns, rows: 0, tombstones: 0, files: new Map() };
-      return tallyOf(await this.#shop.bench(), columns, await rowsOf(rows), await rowsOf(tombstones));
+      return tallyOf(await this.#session.bench(), columns, await rowsOf(rows), await rowsOf(tombstones));
     });
   }
 
   histogram(target: string, column: Column): Promise<TimeHistogram> {
     return this.#attempt(target, async (live) => {
       const { rows } = await live.existing();
-      return histogramOf(await this.#shop.bench(), await rowsOf({ ...rows, columns: [column] }), column);
+      return histogramOf(await this.#session.bench(), await rowsOf({ ...rows, columns: [column] }), column);
     });
   }
 
@@ -68,11 +68,11 @@ export class DeltaShare implements TableShare {
   scan({ target, generation }: TableRef, scan: Scan): Promise<string[]> {
     return this.#attempt(target, async (live) => {
       const isLiveRows = generation === undefined && scan.part === "rows";
-      const contents: Contents = isLiveRows
+      const contents: FileSet = isLiveRows
         ? (await live.existing()).rows
         : (await this.#read(live, generation))[scan.part];
       if (contents.files.length === 0) return [];
-      const bench = await this.#shop.bench();
+      const bench = await this.#session.bench();
       const files = await candidates(bench, contents, scan);
       if (files.length === 0) return [];
       const path = join(scan.folder, `${randomUUID()}.parquet`);
@@ -138,10 +138,10 @@ export class DeltaShare implements TableShare {
   async close(): Promise<void> {
     this.#root.store.close();
     this.#privateRoot.store.close();
-    await this.#shop.close();
+    await this.#session.close();
   }
 
-  async #read(live: LiveTable, generation: string | undefined): Promise<Table> {
+  async #read(live: LiveTable, generation: string | undefined): Promise<TableFiles> {
     if (generation !== undefined) return generationOf(live, generation).read();
     const version = await live.existing();
     return { rows: version.rows, tombstones: await live.tombstones(version, "remaining") };
@@ -160,6 +160,6 @@ export class DeltaShare implements TableShare {
   }
 }
 
-function generationOf({ hidden }: LiveTable, name: string): Generation {
-  return new Generation(hidden.within(`${name}/`));
+function generationOf({ hidden }: LiveTable, name: string): PrivateTable {
+  return new PrivateTable(hidden.within(`${name}/`));
 }

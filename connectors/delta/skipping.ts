@@ -5,18 +5,18 @@ import { type Column, type ColumnType, TEXT } from "../../src/domain/type-model.
 import type { Scan } from "../../src/ports/table-share.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { identifier, literal, parquet } from "../../src/workbench/sql/sql.js";
-import type { Contents, DataFile } from "./data-files.js";
+import type { DataFile, FileSet } from "./data-files.js";
 import { meantFor } from "./layout.js";
 import { parseStatistics, type Statistics } from "./statistics.js";
 import { storedType } from "./types.js";
 
-export type Filters = Pick<Scan, "match" | "from" | "below">;
+export type ScanFilters = Pick<Scan, "match" | "from" | "below">;
 
 /** The files that may have rows which pass, by their statistics alone. Another writer's aren't trusted. */
 export async function candidates(
   bench: Workbench,
-  { columns, files }: Contents,
-  filters: Filters,
+  { columns, files }: FileSet,
+  filters: ScanFilters,
 ): Promise<DataFile[]> {
   const { match, from, below } = filters;
   if (!match && !from && !below) return [...files];

@@ -1,4 +1,4 @@
-import type { Action, Add, MetaData, Protocol, Remove, Txn } from "./actions.js";
+import type { Add, LogAction, MetaData, Protocol, Remove, Txn } from "./actions.js";
 
 /** What Freshet's own tables declare: no feature that any reader could lack. */
 export const PROTOCOL: Protocol = { minReaderVersion: 1, minWriterVersion: 2 };
@@ -19,7 +19,7 @@ export interface Snapshot {
 /** The state after some actions. Undefined when it would lack a protocol or a schema. */
 export function replay(
   before: Snapshot | undefined,
-  actions: readonly Action[],
+  actions: readonly LogAction[],
   version: number,
 ): Snapshot | undefined {
   let { protocol, metaData } = before ?? {};

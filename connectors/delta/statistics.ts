@@ -7,7 +7,7 @@ import { identifier, parquet } from "../../src/workbench/sql/sql.js";
 const MAX_COLUMNS = 32;
 const MAX_CHARACTERS = 32;
 
-type Side = "min" | "max";
+type MinOrMax = "min" | "max";
 
 /** Bounds are text, as DuckDB casts it to the stored type. A column that a map lacks may hold anything. */
 export interface Statistics {
@@ -30,7 +30,7 @@ export async function statisticsOf(bench: Workbench, path: string, stored: reado
   const [row = {}] = await bench.query<Record<string, unknown>>(
     `SELECT count(*) AS n${aggregates.join("")} FROM ${parquet([path])}`,
   );
-  const members: Record<Side | "nulls", string[]> = { min: [], max: [], nulls: [] };
+  const members: Record<MinOrMax | "nulls", string[]> = { min: [], max: [], nulls: [] };
   let isWhole = true;
   for (const [at, { name, type }] of columns.entries()) {
     const key = JSON.stringify(name);
@@ -82,7 +82,7 @@ function hasBounds({ type }: Pick<Column, "type">): boolean {
   return type.kind !== "binary" && type.kind !== "boolean";
 }
 
-function bound(side: Side, column: string, type: ColumnType): string {
+function bound(side: MinOrMax, column: string, type: ColumnType): string {
   const { kind } = type;
   const extreme = `${side}(${column})`;
   if (kind === "text") return `left(${extreme}, ${MAX_CHARACTERS + 1})`;
@@ -91,7 +91,7 @@ function bound(side: Side, column: string, type: ColumnType): string {
   return hasBounds({ type }) ? `CAST(${extreme} AS VARCHAR)` : "NULL";
 }
 
-function asJson(side: Side, value: unknown, { kind }: ColumnType): string | undefined {
+function asJson(side: MinOrMax, value: unknown, { kind }: ColumnType): string | undefined {
   if (value === null) return undefined;
   const text = String(value);
   switch (kind) {
@@ -113,7 +113,7 @@ function asJson(side: Side, value: unknown, { kind }: ColumnType): string | unde
 }
 
 /** A long text is cut short. The upper bound is then raised, to stay above all that starts like it. */
-function textBound(side: Side, text: string): string | undefined {
+function textBound(side: MinOrMax, text: string): string | undefined {
   const characters = [...text];
   const kept = characters.slice(0, MAX_CHARACTERS);
   if (side === "min" || characters.length === kept.length) return JSON.stringify(kept.join(""));
@@ -123,7 +123,7 @@ function textBound(side: Side, text: string): string | undefined {
 }
 
 /** Readers expect milliseconds, so each bound is rounded outwards. The last instant of 9999 often means "for ever". */
-function timeBound(side: Side, microseconds: bigint): string | undefined {
+function timeBound(side: MinOrMax, microseconds: bigint): string | undefined {
   const rest = ((microseconds % 1000n) + 1000n) % 1000n;
   const time = new Date(Number((microseconds - rest) / 1000n) + (side === "max" && rest > 0n ? 1 : 0));
   if (time.getTime() === Date.UTC(10000, 0) && side === "max" && rest > 0n) return '"9999-12-31T23:59:59.999999Z"';

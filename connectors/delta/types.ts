@@ -34,9 +34,9 @@ type DeltaType =
       readonly valueType: DeltaType;
       readonly valueContainsNull?: boolean;
     }
-  | { readonly type: "struct"; readonly fields: readonly Field[] };
+  | { readonly type: "struct"; readonly fields: readonly DeltaField[] };
 
-interface Field {
+interface DeltaField {
   readonly name: string;
   readonly type: DeltaType;
   readonly nullable?: boolean;
@@ -112,7 +112,7 @@ function isSafe(type: ColumnType): boolean {
   return type.kind !== "opaque" || /^\w+$/.test(type.sql);
 }
 
-function fieldOf({ name, type }: Column, metadata: Field["metadata"] = {}): Field {
+function fieldOf({ name, type }: Column, metadata: DeltaField["metadata"] = {}): DeltaField {
   return { name, type: toDelta(type), nullable: true, metadata };
 }
 

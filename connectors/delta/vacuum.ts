@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import { DAY } from "../../src/domain/duration.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
 import { isTemporary, LAST_CHECKPOINT, LOG, meantFor, parseLogKey, TIDIED } from "./layout.js";
-import type { LiveTable, Version } from "./live-table.js";
+import type { LiveTable, TableVersion } from "./live-table.js";
 import { checkpointUpTo, isWholeAfter, logListing } from "./log-listing.js";
 import { nameOf } from "./snapshot.js";
 
 /** What the last clean-up left, so that the next can tell from two listings that it has nothing to do. */
-interface Note {
+interface VacuumRecord {
   readonly digest: string;
   /** The least `replacedBefore` that would remove more. */
   readonly due: number | null;
@@ -58,7 +58,7 @@ export async function vacuum(table: LiveTable, replacedBefore: number): Promise<
 
   const kept = left.filter(({ key }) => !expired.has(key));
   const names = [...namesOf(kept), ...namesOf(buried).filter((name) => !doomed.has(name))];
-  const next: Note = { digest: digestOf(names), due: nextDue(version, kept, replacedBefore) };
+  const next: VacuumRecord = { digest: digestOf(names), due: nextDue(version, kept, replacedBefore) };
   await hidden.writeText(TIDIED, JSON.stringify(next));
 }
 
@@ -94,7 +94,7 @@ export async function removeTable(table: LiveTable, base: string): Promise<void>
 
 /** A file that neither the log nor its name shows to be the table's is someone else's, and stays. */
 function unneeded(
-  { snapshot, rows, listing }: Version,
+  { snapshot, rows, listing }: TableVersion,
   files: readonly SourceFile[],
   replacedBefore: number,
 ): string[] {
@@ -112,7 +112,7 @@ function unneeded(
 /** No reader needs the tombstones of an old version. */
 async function unneededTombstones(
   table: LiveTable,
-  version: Version,
+  version: TableVersion,
   buried: readonly SourceFile[],
 ): Promise<string[]> {
   if (buried.length === 0) return [];
@@ -126,12 +126,12 @@ function isPast(name: string, latest: number): boolean {
 }
 
 /** The version that was the latest at an instant, or -1. */
-function oldestKept({ listing }: Version, instant: number): number {
+function oldestKept({ listing }: TableVersion, instant: number): number {
   const earlier = [...listing.commits].filter(([, { modified }]) => Math.floor(modified) <= instant);
   return earlier.reduce((newest, [version]) => Math.max(newest, version), -1);
 }
 
-function nextDue({ snapshot }: Version, files: readonly SourceFile[], after: number): number | null {
+function nextDue({ snapshot }: TableVersion, files: readonly SourceFile[], after: number): number | null {
   const times = [
     ...[...(snapshot?.removed.values() ?? [])].map(({ deletionTimestamp }) => deletionTimestamp ?? 0),
     ...[...logListing(files).commits.values()].map(({ modified }) => Math.floor(modified)),
@@ -141,9 +141,9 @@ function nextDue({ snapshot }: Version, files: readonly SourceFile[], after: num
     .reduce<number | null>((least, time) => Math.min(least ?? time, time), null);
 }
 
-function parseNote(text: string | undefined): Note | undefined {
+function parseNote(text: string | undefined): VacuumRecord | undefined {
   try {
-    return JSON.parse(text ?? "") as Note;
+    return JSON.parse(text ?? "") as VacuumRecord;
   } catch {
     return undefined;
   }

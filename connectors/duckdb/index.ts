@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { tableName } from "../../src/domain/table-name.js";
 import { foldName } from "../../src/domain/type-model.js";
-import type { Connector, Location, Role, TableShareSpec, TableSourceSpec } from "../../src/ports/connector.js";
+import type { Connector, ConnectorRole, Location, TableShareSpec, TableSourceSpec } from "../../src/ports/connector.js";
 import { locateOnDisk, privateSibling } from "../../src/ports/disk-location.js";
 import { defining, operational, section, text } from "../../src/ports/settings.js";
 import { privateFolderOf } from "./layout.js";
@@ -21,7 +21,7 @@ const shareSettings = section({
   ),
 });
 
-const share: Role<TableShareSpec, z.output<typeof shareSettings>> = {
+const share: ConnectorRole<TableShareSpec, z.output<typeof shareSettings>> = {
   holds: "tables",
   settings: shareSettings,
   resolve(settings, home) {
@@ -41,7 +41,7 @@ const share: Role<TableShareSpec, z.output<typeof shareSettings>> = {
   },
 };
 
-const source: Role<TableSourceSpec, z.output<typeof sourceSettings>> = {
+const source: ConnectorRole<TableSourceSpec, z.output<typeof sourceSettings>> = {
   holds: "tables",
   settings: sourceSettings,
   resolve: (settings, home) => ({

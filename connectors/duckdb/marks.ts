@@ -7,19 +7,19 @@ import { CATALOG } from "./database-file.js";
 const MARKS = `${CATALOG}._freshet._freshet_commits`;
 
 /** The last commit to a live table, and the files in the private place that were its tombstones then. */
-export interface Mark {
+export interface MarkRecord {
   readonly mark: string;
   readonly tombstones: readonly string[];
 }
 
-export async function readMark(bench: Workbench, schema: string, table: string): Promise<Mark | undefined> {
+export async function readMark(bench: Workbench, schema: string, table: string): Promise<MarkRecord | undefined> {
   if (!(await findRelation(bench, "_freshet", "_freshet_commits"))) return undefined;
-  const [mark] = await bench.query<Mark>(`SELECT mark, tombstones FROM ${MARKS} WHERE ${rowOf(schema, table)}`);
+  const [mark] = await bench.query<MarkRecord>(`SELECT mark, tombstones FROM ${MARKS} WHERE ${rowOf(schema, table)}`);
   return mark;
 }
 
 /** Call it inside the transaction that changes the table. */
-export async function writeMark(bench: Workbench, schema: string, table: string, mark: Mark): Promise<void> {
+export async function writeMark(bench: Workbench, schema: string, table: string, mark: MarkRecord): Promise<void> {
   const names = [schema, table].map((name) => literal(foldName(name))).join(", ");
   await bench.run(
     `CREATE SCHEMA IF NOT EXISTS ${CATALOG}._freshet;

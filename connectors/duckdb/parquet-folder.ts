@@ -13,7 +13,7 @@ import { matching } from "../../src/workbench/sql/conditions.js";
 const MANIFEST = "manifest.json";
 
 /** A generation that isn't live: its columns, and the names of its files. */
-export interface Manifest {
+export interface GenerationManifest {
   readonly columns: readonly Column[];
   readonly rows: readonly string[];
   readonly tombstones: readonly string[];
@@ -36,12 +36,12 @@ export class ParquetFolder {
     return names.map((name) => join(this.#folder, name)).filter((path) => existsSync(path));
   }
 
-  async manifest(): Promise<Manifest> {
-    return JSON.parse(await readFile(this.#require(MANIFEST), "utf8")) as Manifest;
+  async manifest(): Promise<GenerationManifest> {
+    return JSON.parse(await readFile(this.#require(MANIFEST), "utf8")) as GenerationManifest;
   }
 
   /** Switches to a manifest in one step, and removes the files that it doesn't name. */
-  async commit(manifest: Manifest): Promise<void> {
+  async commit(manifest: GenerationManifest): Promise<void> {
     const partial = join(this.#folder, await this.#newName());
     await writingTo(this.#folder, writeFile(partial, JSON.stringify(manifest), { flush: true }));
     await rename(partial, join(this.#folder, MANIFEST));

@@ -9,7 +9,7 @@ import { type Reference, referencesIn } from "./references.js";
 const VIEW_HEAD = /^(?:"[^"]*"|[^"])*? AS /;
 
 /** A table, a view, or one overload of a macro. */
-interface Entry {
+interface CatalogEntry {
   readonly kind: "table" | "view" | "macro" | "table_macro";
   readonly schema: string;
   readonly name: string;
@@ -24,7 +24,7 @@ export interface Dependencies {
 }
 
 /** Where a query is bound. A macro is bound where it is called. */
-interface Scope {
+interface BindingScope {
   /** Bare names are looked for here, and then in `main`. */
   readonly schema: string;
   readonly ctes: readonly string[];
@@ -39,7 +39,7 @@ export async function dependenciesOf(bench: Workbench, catalog: string, view: Re
   const reads = new Set<string>();
   const visited = new Set<string>();
 
-  function resolve({ kind, path }: Reference, { schema }: Scope): Entry[] {
+  function resolve({ kind, path }: Reference, { schema }: BindingScope): CatalogEntry[] {
     const [name = "", qualifier] = path.toReversed();
     const named = entries.get(name)?.filter((one) => one.kind.endsWith("macro") === (kind === "function")) ?? [];
     // A qualifier may also be the database, or the column in `price.rounded()`.
@@ -50,7 +50,7 @@ export async function dependenciesOf(bench: Workbench, catalog: string, view: Re
   }
 
   /** False if the query can't be parsed. */
-  async function visit(query: string, scope: Scope): Promise<boolean> {
+  async function visit(query: string, scope: BindingScope): Promise<boolean> {
     const key = JSON.stringify([query, scope]);
     if (visited.has(key)) return true;
     visited.add(key);
@@ -68,7 +68,7 @@ export async function dependenciesOf(bench: Workbench, catalog: string, view: Re
     return references !== undefined;
   }
 
-  async function enter(entry: Entry, caller: Scope): Promise<void> {
+  async function enter(entry: CatalogEntry, caller: BindingScope): Promise<void> {
     const { kind, schema, name, sql } = entry;
     if (kind === "table" || kind === "view") reads.add(exactLocation(schema, name));
     if (kind === "table") return;
@@ -88,21 +88,21 @@ export async function dependenciesOf(bench: Workbench, catalog: string, view: Re
   return { text: top?.sql ?? null, beneath, reads: [...reads].sort() };
 }
 
-async function entriesByName(bench: Workbench, catalog: string): Promise<Map<string, Entry[]>> {
+async function entriesByName(bench: Workbench, catalog: string): Promise<Map<string, CatalogEntry[]>> {
   const own = `database_name = ${literal(catalog)} AND NOT internal`;
-  const all = await bench.query<Entry>(
+  const all = await bench.query<CatalogEntry>(
     `SELECT 'table' AS kind, schema_name AS schema, table_name AS name, '' AS sql FROM duckdb_tables() WHERE ${own}
      UNION ALL SELECT 'view', schema_name, view_name, sql FROM duckdb_views() WHERE ${own}
      UNION ALL SELECT function_type, schema_name, function_name, macro_definition FROM duckdb_functions() WHERE ${own}
      ORDER BY ALL`,
   );
-  const byName = new Map<string, Entry[]>();
+  const byName = new Map<string, CatalogEntry[]>();
   for (const entry of all) byName.set(foldField(entry.name), [...(byName.get(foldField(entry.name)) ?? []), entry]);
   return byName;
 }
 
 /** A macro's parameters with their defaults. DuckDB shows the defaults only when it lists the candidates for a bad call. */
-async function signatures(bench: Workbench, catalog: string, { kind, schema, name }: Entry): Promise<string> {
+async function signatures(bench: Workbench, catalog: string, { kind, schema, name }: CatalogEntry): Promise<string> {
   const call = `${[catalog, schema, name].map(identifier).join(".")}(_freshet_unknown := 1)`;
   const [row] = await bench.query<{ refusal: string | null }>(
     `SELECT json_serialize_plan(${literal(`${kind === "macro" ? "SELECT" : "FROM"} ${call}`)}) ->> 'error_message' AS refusal`,

@@ -14,15 +14,15 @@ const PRUNE_RACE_ATTEMPTS = 10;
 export type Fill = (handle: FileHandle, path: string) => Promise<void>;
 
 /** Gives a finished temporary file its target's name. False when it has been discarded instead. */
-export type Place = (temporary: string, target: string) => boolean;
+export type MoveIntoPlace = (temporary: string, target: string) => boolean;
 
-export const replacing: Place = (temporary, target) => {
+export const replacing: MoveIntoPlace = (temporary, target) => {
   renameSync(temporary, target);
   return true;
 };
 
 /** A new link, unlike a rename, fails when its name is taken. */
-export const ifAbsent: Place = (temporary, target) => {
+export const ifAbsent: MoveIntoPlace = (temporary, target) => {
   let placed = true;
   try {
     linkSync(temporary, target);
@@ -39,7 +39,7 @@ export const ifAbsent: Place = (temporary, target) => {
 };
 
 /** A rename can't be made conditional, so the version is looked at just before it. */
-export function fenced({ replaces, check }: Fence): Place {
+export function fenced({ replaces, check }: Fence): MoveIntoPlace {
   return (temporary, target) => {
     check();
     const status = statusOf(target);
@@ -61,7 +61,7 @@ export class AtomicWriter {
     this.#staging = staging;
   }
 
-  async write(key: string, fill: Fill, place: Place = replacing): Promise<boolean> {
+  async write(key: string, fill: Fill, place: MoveIntoPlace = replacing): Promise<boolean> {
     try {
       return await this.#writeVia(this.#staging, key, fill, place);
     } catch (error) {
@@ -72,7 +72,7 @@ export class AtomicWriter {
     }
   }
 
-  async #writeVia(staging: FolderTree, key: string, fill: Fill, place: Place): Promise<boolean> {
+  async #writeVia(staging: FolderTree, key: string, fill: Fill, place: MoveIntoPlace): Promise<boolean> {
     const target = join(this.#tree.root, key);
     const temporary = join(staging.root, dirname(key), temporaryName());
     // Fails on a path that is too long, before any folder is made for it.

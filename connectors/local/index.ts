@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import { z } from "zod";
-import type { Connector, FileShareSpec, FileSourceSpec, Role } from "../../src/ports/connector.js";
+import type { Connector, ConnectorRole, FileShareSpec, FileSourceSpec } from "../../src/ports/connector.js";
 import { locateOnDisk, privateSibling } from "../../src/ports/disk-location.js";
 import { defining, operational, section, text, ttl } from "../../src/ports/settings.js";
 
@@ -33,7 +33,7 @@ const shareSettings = section({
   ),
 });
 
-const source: Role<FileSourceSpec, z.output<typeof sourceSettings>> = {
+const source: ConnectorRole<FileSourceSpec, z.output<typeof sourceSettings>> = {
   holds: "files",
   settings: sourceSettings,
   resolve: (settings, home) => ({
@@ -48,7 +48,7 @@ const source: Role<FileSourceSpec, z.output<typeof sourceSettings>> = {
   }),
 };
 
-const share: Role<FileShareSpec, z.output<typeof shareSettings>> = {
+const share: ConnectorRole<FileShareSpec, z.output<typeof shareSettings>> = {
   holds: "files",
   settings: shareSettings,
   resolve(settings, home) {

@@ -12,7 +12,7 @@ const PAGE_SIZE = 1000;
 const TICKS = { coarse: 2000, fine: 20 } as const;
 const SEPARATOR = Buffer.from(sep);
 
-interface Folder {
+interface WalkedFolder {
   /** Bytes, so that a name that isn't UTF-8 can still be reached. Ends with a separator. */
   readonly path: Buffer;
   /** Empty, or ends with "/". */
@@ -68,7 +68,7 @@ export async function* listFiles(root: string, prefix: string, options: ListOpti
 }
 
 /** Yields once per entry, with undefined for one that isn't a listed file. */
-function* walk(folder: Folder, scope: Walk, start: Folder): Generator<SourceFile | undefined> {
+function* walk(folder: WalkedFolder, scope: Walk, start: WalkedFolder): Generator<SourceFile | undefined> {
   for (const rawName of namesIn(folder.path)) {
     const name = decodeName(rawName);
     const key = folder.key + name;
@@ -96,7 +96,7 @@ function noteTick(scope: Walk, { ctimeMs, ctimeNs }: BigIntStats): void {
 /** Undefined for an entry that leads nowhere, and for a link that isn't followed. */
 function statusWithin(
   { root, refusesLink, isForOthers }: Walk,
-  { trail }: Folder,
+  { trail }: WalkedFolder,
   path: Buffer,
   key: string,
 ): BigIntStats | undefined {
@@ -135,7 +135,7 @@ function openFolder(path: Buffer): Dir | undefined {
   }
 }
 
-function descendTo(scope: Walk, base: string): Folder | undefined {
+function descendTo(scope: Walk, base: string): WalkedFolder | undefined {
   let folder = enter(Buffer.from(scope.root), "", []);
   for (const name of base.split("/").slice(0, -1)) {
     if (!folder) break;
@@ -146,7 +146,7 @@ function descendTo(scope: Walk, base: string): Folder | undefined {
 }
 
 /** Undefined for a folder that is absent, or is a loop. */
-function enter(path: Buffer, key: string, trail: readonly string[]): Folder | undefined {
+function enter(path: Buffer, key: string, trail: readonly string[]): WalkedFolder | undefined {
   const real = realPathOf(path);
   if (real === undefined || isLoop(real, trail)) return undefined;
   return { path: Buffer.concat([path, SEPARATOR]), key, trail: [...trail, real] };
@@ -158,7 +158,7 @@ function isLoop(real: string, trail: readonly string[]): boolean {
 }
 
 /** One file may vanish during a walk. If the whole folder has, the rest of its files would seem deleted. */
-function requireStillThere(start: Folder): void {
+function requireStillThere(start: WalkedFolder): void {
   if (statusOf(start.path) !== undefined) return;
   throw new FreshetError(
     "notFound",

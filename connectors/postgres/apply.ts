@@ -5,7 +5,7 @@ import { checkLoaded } from "../../src/ports/table-share.js";
 import { conformFiles } from "../../src/workbench/rows/conform.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import type { Relation } from "./catalog.js";
-import { fieldsOf, type Generation, requireTombstones } from "./generation.js";
+import { fieldsOf, type GenerationTables, requireTombstones } from "./generation.js";
 import { Keys } from "./keys.js";
 import { load } from "./load.js";
 import { exclusiveLock, shutOutReaders, writerLock } from "./locks.js";
@@ -19,11 +19,11 @@ import { createPrivate, deleteRows } from "./tables.js";
 export class BatchWriter {
   readonly #session: Session;
   readonly #bench: Workbench;
-  readonly #generation: Generation;
+  readonly #generation: GenerationTables;
   readonly #batch: Batch;
   #keys: Keys | undefined;
 
-  constructor(session: Session, bench: Workbench, generation: Generation, batch: Batch) {
+  constructor(session: Session, bench: Workbench, generation: GenerationTables, batch: Batch) {
     this.#session = session;
     this.#bench = bench;
     this.#generation = generation;

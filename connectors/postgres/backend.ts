@@ -8,7 +8,7 @@ const PROBE_LIMIT = 10 * SECOND;
 const TERMINATE_LIMIT = 3 * SECOND;
 
 /** The server's process for a transaction. */
-export interface Backend {
+export interface BackendProcess {
   readonly pid: number;
   /** When the transaction began, which tells it from later ones in that process. */
   readonly began: string;
@@ -25,7 +25,7 @@ export const SELECT_BACKEND = `SELECT pg_backend_pid() AS pid, extract(epoch FRO
  */
 export async function isLost(
   settings: DatabaseSettings,
-  { pid, server }: Backend,
+  { pid, server }: BackendProcess,
   stop: AbortSignal,
 ): Promise<boolean> {
   const sql = `SELECT WHERE extract(epoch FROM pg_postmaster_start_time()) = $2::numeric AND NOT EXISTS (
@@ -39,7 +39,7 @@ export async function isLost(
 }
 
 /** A busy server process doesn't notice that its client has gone. If this fails, it does when its statement ends. */
-export async function terminate(settings: DatabaseSettings, { pid, began }: Backend): Promise<void> {
+export async function terminate(settings: DatabaseSettings, { pid, began }: BackendProcess): Promise<void> {
   const sql = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
                WHERE pid = $1 AND abs(extract(epoch FROM xact_start) - $2::numeric) < 0.001`;
   await ask(settings, TERMINATE_LIMIT, sql, [pid, began]).catch(() => undefined);

@@ -2,11 +2,11 @@ import type { Bound } from "../../src/domain/bound.js";
 import type { ColumnType } from "../../src/domain/type-model.js";
 import { identifier } from "../../src/workbench/sql/sql.js";
 import { pgType } from "./share-types.js";
-import type { Field } from "./source-types.js";
+import type { SourceColumn } from "./source-types.js";
 import { pgLiteral } from "./sql.js";
 
 /** A field of `held` as it is ordered under `type`. Only text is cast, so that an index on anything else still serves. */
-export function ordered({ name, type: own, attribute }: Field, type: ColumnType): string {
+export function ordered({ name, type: own, attribute }: SourceColumn, type: ColumnType): string {
   const column = `held.${identifier(name)}`;
   if (type.kind !== "text" && own.kind !== "text" && own.kind !== "unknown") return column;
   const isPlain = attribute.dimensions === 0 && (attribute.base === "text" || attribute.base === "varchar");
@@ -15,7 +15,7 @@ export function ordered({ name, type: own, attribute }: Field, type: ColumnType)
   return type.kind === "text" ? `${text} COLLATE "C"` : `CAST(${text} AS ${comparedAs(type)})`;
 }
 
-export function compared(field: Field, operator: "<" | ">=", { column, value }: Bound): string {
+export function compared(field: SourceColumn, operator: "<" | ">=", { column, value }: Bound): string {
   // PostgreSQL would round nanoseconds. Such a bound lies just after its microsecond, and nothing held lies between.
   const cut = column.type.kind === "timestamp" ? value.replace(/(\.\d{6})0*[1-9]\d*/, "$1") : value;
   const exact = cut === value ? operator : { "<": "<=", ">=": ">" }[operator];

@@ -5,7 +5,7 @@ import { FreshetError } from "../../src/domain/errors.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
 import { LazyWorkbench } from "../../src/workbench/session/lazy-workbench.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
-import { type Backend, isLost, SELECT_BACKEND, terminate } from "./backend.js";
+import { type BackendProcess, isLost, SELECT_BACKEND, terminate } from "./backend.js";
 import { connect, disconnect } from "./connect.js";
 import { failure, sqlState } from "./failures.js";
 import { lockTimeout } from "./locks.js";
@@ -47,13 +47,13 @@ const WAIT_FOR_ROOM = { retries: Infinity, minTimeout: 50, maxTimeout: 500, rand
 const SELECT_KIND = `pg_is_in_recovery() AS standby,
   pg_is_in_recovery() OR current_setting('default_transaction_read_only') = 'on' AS "readOnly"`;
 
-interface Begun extends Backend {
+interface BegunTransaction extends BackendProcess {
   readonly standby: boolean;
   readonly readOnly: boolean;
 }
 
 /** One connection, made when it is needed and again after any failure, and a workbench for the rows that cross it. */
-export class Database {
+export class PostgresDatabase {
   readonly #side: "source" | "share";
   readonly #settings: DatabaseSettings;
   readonly #options: TableOpenOptions;
@@ -87,7 +87,7 @@ export class Database {
       const hangUp = (): void => void this.#client?.connection.stream.destroy();
       signal.addEventListener("abort", hangUp);
       const ended = new AbortController();
-      let backend: Backend | undefined;
+      let backend: BackendProcess | undefined;
       try {
         const begun = await this.#begin(mode, ended.signal);
         backend = begun.backend;
@@ -116,14 +116,14 @@ export class Database {
   }
 
   /** `ended` aborts when the transaction has. */
-  async #begin(mode: keyof typeof BEGIN, ended: AbortSignal): Promise<{ session: Session; backend: Backend }> {
+  async #begin(mode: keyof typeof BEGIN, ended: AbortSignal): Promise<{ session: Session; backend: BackendProcess }> {
     const { signal } = this.#options;
     const { lockWait, timeout } = this.#settings;
     signal.throwIfAborted();
     const kept = this.#client;
     const client = kept ?? (await this.#connect());
     const beginDeadline = performance.now() + connectLimit(this.#settings);
-    let backend: Begun | undefined;
+    let backend: BegunTransaction | undefined;
     const watch = new SilenceWatch(client, {
       timeout,
       probeAfter: this.#settings.probeAfter,
@@ -134,7 +134,7 @@ export class Database {
       const results: unknown = await watch.during(
         client.query(`${BEGIN[mode]}; ${PINNED}; ${lockTimeout(lockWait)}; ${SELECT_BACKEND}, ${SELECT_KIND}`),
       );
-      backend = (results as pg.QueryResult[]).at(-1)?.rows[0] as Begun;
+      backend = (results as pg.QueryResult[]).at(-1)?.rows[0] as BegunTransaction;
       this.#requireKind(backend);
       return { session: new Session(client, watch, signal, lockWait), backend };
     } catch (error) {
@@ -145,7 +145,7 @@ export class Database {
     }
   }
 
-  #requireKind({ standby, readOnly }: Begun): void {
+  #requireKind({ standby, readOnly }: BegunTransaction): void {
     const wanted = this.#settings.server.parameters.target_session_attrs ?? "any";
     const kinds = [standby ? "standby" : "primary", readOnly ? "read-only" : "read-write"];
     // With one host, `prefer-standby` takes what there is.

@@ -4,18 +4,18 @@ import { type ColumnType, MAX_PRECISION } from "../../src/domain/type-model.js";
 import { excerpt } from "../../src/workbench/read/bad-file.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { elements } from "./decode.js";
-import type { Field } from "./source-types.js";
+import type { SourceColumn } from "./source-types.js";
 
 /** Works out the decimal that holds every value so far of a number that declares no precision. */
 export class DecimalSize {
-  readonly #field: Field;
+  readonly #field: SourceColumn;
   readonly #place: string;
   #digits = 1;
   /** After the point: as written, and without trailing zeros. */
   #written = 0;
   #needed = 0;
 
-  constructor(field: Field, place: string) {
+  constructor(field: SourceColumn, place: string) {
     this.#field = field;
     this.#place = place;
   }

@@ -5,13 +5,13 @@ import type { ColumnType } from "../../src/domain/type-model.js";
 import { identifier } from "../../src/workbench/sql/sql.js";
 import { fromDocument } from "./documents.js";
 import { isDocument } from "./share-types.js";
-import type { Field } from "./source-types.js";
+import type { SourceColumn } from "./source-types.js";
 
 /** COPY's text format writes these control characters as a backslash and a letter. */
 const ESCAPES = Object.entries({ b: 8, t: 9, n: 10, v: 11, f: 12, r: 13 });
 
 /** An array goes as a JSON list of strings. One that no list can hold goes as it is, which `decoded` refuses. */
-export function selected({ name, type, attribute }: Field): string {
+export function selected({ name, type, attribute }: SourceColumn): string {
   const column = `held.${identifier(name)}`;
   if (type.kind !== "list" || isDocument(type)) return column;
   // A cast to text would drop the padding of char(n).

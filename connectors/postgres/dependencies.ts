@@ -17,7 +17,7 @@ interface Row {
 }
 
 /** How an object is reached from the source. */
-interface Path {
+interface AccessPath {
   /** The role whose policies apply. A view reads its tables as its owner. */
   readonly reader: number;
   /** The role that functions run as. */
@@ -37,21 +37,21 @@ export async function dependenciesOf(session: Session, source: Relation): Promis
   const reads = new Set<string>();
   const visited = new Set<string>();
 
-  async function visit(rows: readonly Row[], path: Path): Promise<void> {
+  async function visit(rows: readonly Row[], path: AccessPath): Promise<void> {
     for (const row of rows) {
       const key = JSON.stringify([row, path.reader, path.caller, path.through]);
       if (visited.has(key)) continue;
       visited.add(key);
       if (row.catalog === "pg_class") await visitRelation(row.oid, path);
       else {
-        const further: Path = { ...path, through: path.through === "body" ? "body" : "catalog" };
+        const further: AccessPath = { ...path, through: path.through === "body" ? "body" : "catalog" };
         if (row.catalog === "pg_proc") await visitFunction(row.oid, further);
         else await visit(await recorded(session, row.catalog, row.oid), further);
       }
     }
   }
 
-  async function visitRelation(oid: number, path: Path): Promise<void> {
+  async function visitRelation(oid: number, path: AccessPath): Promise<void> {
     const relation = await relationFor(session, oid, path);
     if (!relation) return;
     const { schema, table, label, rule, text, reader, caller } = relation;
@@ -73,7 +73,7 @@ export async function dependenciesOf(session: Session, source: Relation): Promis
     }
   }
 
-  async function visitFunction(oid: number, path: Path): Promise<void> {
+  async function visitFunction(oid: number, path: AccessPath): Promise<void> {
     const found = await functionFor(session, oid);
     if (!found) return;
     texts.set(`function ${found.label}`, found.text);
@@ -84,7 +84,7 @@ export async function dependenciesOf(session: Session, source: Relation): Promis
     await visit(await mentioned(session, found.body, schemas), { ...inner, through: "body" });
   }
 
-  const start: Path = { reader: role, caller: role, through: "views" };
+  const start: AccessPath = { reader: role, caller: role, through: "views" };
   await withFullNames(session, () => visit([{ catalog: "pg_class", oid: source.oid }], start));
   const beneath = Object.fromEntries([...texts].filter(([name]) => !inViewText.has(name)));
   return { beneath, reads: [...reads].sort() };
@@ -116,7 +116,7 @@ function mentioned(session: Session, body: string, schemas: readonly string[]): 
   );
 }
 
-interface FoundRelation extends Pick<Path, "reader" | "caller"> {
+interface FoundRelation extends Pick<AccessPath, "reader" | "caller"> {
   readonly schema: string;
   readonly table: string;
   readonly label: string;
@@ -130,7 +130,7 @@ interface FoundRelation extends Pick<Path, "reader" | "caller"> {
 async function relationFor(
   session: Session,
   oid: number,
-  { reader, caller }: Path,
+  { reader, caller }: AccessPath,
 ): Promise<FoundRelation | undefined> {
   const [found] = await session.query<FoundRelation>(
     `SELECT nspname AS schema, relname AS table, c.oid::regclass::text AS label, r.oid AS rule,

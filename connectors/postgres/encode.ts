@@ -7,7 +7,7 @@ import { fromDocument } from "./documents.js";
 import { isDocument } from "./share-types.js";
 
 /** Values that PostgreSQL would round or reject. */
-export interface Refusal {
+export interface ValueRestriction {
   readonly condition: string;
   /** Follows "PostgreSQL can't hold it, because". */
   readonly reason: string;
@@ -25,7 +25,7 @@ export function encoded(value: string, type: ColumnType): string {
   return `'{' || ${joined(value, "item", element)} || '}'`;
 }
 
-export function refusalOf(value: string, type: ColumnType): Refusal | undefined {
+export function restrictionOf(value: string, type: ColumnType): ValueRestriction | undefined {
   const text = `CAST(${value} AS VARCHAR)`;
   if (type.kind === "opaque" || (isDocument(type) && holdsOpaque(type))) {
     const back = isDocument(type) ? fromDocument(jsonText(value, type), type) : `CAST(${text} AS ${sqlType(type)})`;
@@ -37,7 +37,7 @@ export function refusalOf(value: string, type: ColumnType): Refusal | undefined 
   }
   if (isDocument(type)) return undefined;
   if (type.kind === "list") {
-    const inner = refusalOf("item", type.element);
+    const inner = restrictionOf("item", type.element);
     return inner && { ...inner, condition: `list_bool_or(list_transform(${value}, lambda item: ${inner.condition}))` };
   }
   if (type.kind === "text") return { condition: `contains(${value}, chr(0))`, reason: "its text has no NUL character" };

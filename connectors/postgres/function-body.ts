@@ -6,7 +6,7 @@ const TOKEN = new RegExp(
   "gu",
 );
 
-export interface Mention {
+export interface NameInBody {
   readonly schema: string | null;
   readonly name: string;
   readonly isCall: boolean;
@@ -16,7 +16,7 @@ export interface Mention {
  * The names in the body of a function, for which the catalog records no dependencies. Not all of them are objects.
  * Strings count only in a body that can EXECUTE one.
  */
-export function mentionsIn(body: string): Mention[] {
+export function mentionsIn(body: string): NameInBody[] {
   const runsStrings = /\bexecute\b/i.test(body);
   return [...body.matchAll(TOKEN)].flatMap(({ groups: { string, schema, name, call } = {} }) => {
     if (name === undefined) return runsStrings && string ? mentionsIn(string) : [];

@@ -5,24 +5,28 @@ import type { Column } from "../../src/domain/type-model.js";
 import type { Scan } from "../../src/ports/table-share.js";
 import { attributesOf, type Relation } from "./catalog.js";
 import { type Name, shown } from "./names.js";
-import type { Entry } from "./private-schema.js";
+import type { TableRecord } from "./private-schema.js";
 import type { Session } from "./session.js";
 import { pgType } from "./share-types.js";
-import { asText, type Field, fieldOf } from "./source-types.js";
+import { asText, fieldOf, type SourceColumn } from "./source-types.js";
 
 /** Where the two tables of a generation are, or would be. */
-export type Names = Readonly<Record<Scan["part"], Name>>;
+export type GenerationNames = Readonly<Record<Scan["part"], Name>>;
 
 /** A live, shadow or previous table, as found. One that Freshet didn't write has no entry and no tombstones. */
-export interface Generation {
-  readonly names: Names;
+export interface GenerationTables {
+  readonly names: GenerationNames;
   readonly rows: Relation;
   readonly tombstones: Relation | undefined;
-  readonly entry: Entry | undefined;
+  readonly entry: TableRecord | undefined;
 }
 
 /** A table's columns, under the types in `known` wherever those are how they are stored. */
-export async function fieldsOf(session: Session, table: Relation, known: readonly Column[] = []): Promise<Field[]> {
+export async function fieldsOf(
+  session: Session,
+  table: Relation,
+  known: readonly Column[] = [],
+): Promise<SourceColumn[]> {
   return (await attributesOf(session, table)).map((attribute) => {
     const type = columnNamed(known, attribute.name)?.type;
     if (type && pgType(type) === attribute.declared) return { ...asText(attribute), type };
@@ -32,14 +36,14 @@ export async function fieldsOf(session: Session, table: Relation, known: readonl
   });
 }
 
-export function requireField(table: Relation, fields: readonly Field[], name: string): Field {
+export function requireField(table: Relation, fields: readonly SourceColumn[], name: string): SourceColumn {
   const field = fields.find((one) => one.name === columnNamed(fields, name)?.name);
   if (field) return field;
   const problem = `The table ${shown(table.name)} has no column ${quoted(name)}.`;
   throw new FreshetError("schema", problem, "Rebuild it with `freshet backfill --full`.", { dataFree: true });
 }
 
-export function requireTombstones({ tombstones, names }: Generation): Relation {
+export function requireTombstones({ tombstones, names }: GenerationTables): Relation {
   if (tombstones) return tombstones;
   const problem = `${shown(names.tombstones)}, with the tombstones of ${shown(names.rows)}, is missing.`;
   throw new FreshetError("notFound", problem, "Rebuild the table with `freshet backfill --full`.");

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { HOUR, SECOND } from "../../src/domain/duration.js";
-import type { Connector, Location, Role, TableShareSpec, TableSourceSpec } from "../../src/ports/connector.js";
+import type { Connector, ConnectorRole, Location, TableShareSpec, TableSourceSpec } from "../../src/ports/connector.js";
 import { defining, duration, listOf, operational, section, text, waitingTime } from "../../src/ports/settings.js";
 import { defaultPrivateSchema, fitsName, NAME_BYTES, type Name, shown, sourceName } from "./names.js";
 import { parseUrl, placeOf, type Server } from "./url.js";
@@ -48,7 +48,7 @@ const shareSettings = section({
   error: "This is the share's own schema. Name one that consumers can't read, or remove it.",
 });
 
-const source: Role<TableSourceSpec, z.output<typeof sourceSettings>> = {
+const source: ConnectorRole<TableSourceSpec, z.output<typeof sourceSettings>> = {
   holds: "tables",
   settings: sourceSettings,
   resolve: ({ url: server, schema, lockWait, timeout }, home) => ({
@@ -62,7 +62,7 @@ const source: Role<TableSourceSpec, z.output<typeof sourceSettings>> = {
   }),
 };
 
-const share: Role<TableShareSpec, z.output<typeof shareSettings>> = {
+const share: ConnectorRole<TableShareSpec, z.output<typeof shareSettings>> = {
   holds: "tables",
   settings: shareSettings,
   resolve(

@@ -6,7 +6,7 @@ import { identifier, parquet } from "../../src/workbench/sql/sql.js";
 import { load } from "./load.js";
 import type { Session } from "./session.js";
 import { columnDefinition, pgType } from "./share-types.js";
-import type { Field } from "./source-types.js";
+import type { SourceColumn } from "./source-types.js";
 
 const WANTED = "pg_temp._freshet_wanted";
 
@@ -34,7 +34,7 @@ export class Keys {
   }
 
   /** Conditions on `held`, a table with those fields. A row that matches meets exactly one of them. */
-  conditions(fields: readonly Field[]): string[] {
+  conditions(fields: readonly SourceColumn[]): string[] {
     const pairs = this.#columns.map((column) => {
       const type = pgType(column.type);
       const stored = fields.find(({ name }) => name === columnNamed(fields, column.name)?.name);

@@ -8,7 +8,7 @@ import { excerpt } from "../../src/workbench/read/bad-file.js";
 import { columnNames } from "../../src/workbench/rows/conform.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { identifier, literal, parquet } from "../../src/workbench/sql/sql.js";
-import { encoded, refusalOf } from "./encode.js";
+import { encoded, restrictionOf } from "./encode.js";
 import { sqlState } from "./failures.js";
 import type { Session } from "./session.js";
 
@@ -16,7 +16,7 @@ import type { Session } from "./session.js";
 const SLICE_ROWS = 245_760;
 const REFUSED = "a value that PostgreSQL would change";
 
-export interface Load {
+export interface LoadRequest {
   readonly table: string;
   readonly columns: readonly Column[];
   /** Parquet files that have those columns. */
@@ -28,7 +28,7 @@ export interface Load {
 }
 
 /** Copies Parquet into a table, and returns how many rows the server took. */
-export async function load(session: Session, bench: Workbench, request: Load): Promise<number> {
+export async function load(session: Session, bench: Workbench, request: LoadRequest): Promise<number> {
   const { table, columns, paths, freeze = false } = request;
   if (paths.length === 0) return 0;
   const sql = `COPY ${table} (${columnNames(columns)}) FROM STDIN (FORMAT csv, FREEZE ${freeze})`;
@@ -41,7 +41,7 @@ export async function load(session: Session, bench: Workbench, request: Load): P
 }
 
 /** DuckDB writes each file while the server loads the one before. */
-async function* csvFiles(bench: Workbench, request: Load): AsyncGenerator<string> {
+async function* csvFiles(bench: Workbench, request: LoadRequest): AsyncGenerator<string> {
   const slices: string[] = [];
   for (const path of request.paths) slices.push(...(await slicesOf(bench, path, request.columns)));
   const start = (at: number): Promise<string> | undefined => {
@@ -73,10 +73,10 @@ async function slicesOf(bench: Workbench, path: string, columns: readonly Column
   });
 }
 
-async function writeCsv(bench: Workbench, from: string, request: Load): Promise<string> {
+async function writeCsv(bench: Workbench, from: string, request: LoadRequest): Promise<string> {
   const { columns, skipRefused } = request;
-  const refusals = columns.flatMap((column) => refusalOf(heldValue(column), column.type) ?? []);
-  const checked = refusals.filter(({ isSilent }) => isSilent || skipRefused);
+  const restrictions = columns.flatMap((column) => restrictionOf(heldValue(column), column.type) ?? []);
+  const checked = restrictions.filter(({ isSilent }) => isSilent || skipRefused);
   const refused = `(${["false", ...checked.map(({ condition }) => `(${condition})`)].join(" OR ")})`;
   const values = columns.map((column, at) => `${encoded(heldValue(column), column.type)} AS c${at}`);
   const path = bench.scratchPath("csv");
@@ -87,17 +87,18 @@ async function writeCsv(bench: Workbench, from: string, request: Load): Promise<
   return path;
 }
 
-async function firstRefusal(bench: Workbench, { columns, paths }: Load): Promise<FreshetError | undefined> {
+async function firstRefusal(bench: Workbench, { columns, paths }: LoadRequest): Promise<FreshetError | undefined> {
   for (const column of columns) {
-    const refusal = refusalOf(heldValue(column), column.type);
-    if (!refusal) continue;
+    const restriction = restrictionOf(heldValue(column), column.type);
+    if (!restriction) continue;
     const [found] = await bench.query<{ value: string; file: string | null }>(
       `SELECT CAST(${heldValue(column)} AS VARCHAR) AS value, ${columnNamed(columns, FILE) ? FILE : "NULL"} AS file
-       FROM ${parquet(paths)} AS held WHERE ${refusal.condition} LIMIT 1`,
+       FROM ${parquet(paths)} AS held WHERE ${restriction.condition} LIMIT 1`,
     );
     if (!found) continue;
     const place = `${found.file === null ? "Column" : `File ${quoted(found.file)}, column`} ${quoted(column.name)}`;
-    const problem = (value: string): string => `${place}: PostgreSQL can't hold ${value}, because ${refusal.reason}.`;
+    const problem = (value: string): string =>
+      `${place}: PostgreSQL can't hold ${value}, because ${restriction.reason}.`;
     const type = column.type.kind === "text" ? "binary" : "string";
     const nextStep = `Nothing was changed. Correct the value, or give the column the type ${type} under \`columns\`.`;
     return valueError("schema", excerpt(found.value), problem, nextStep);

@@ -65,7 +65,7 @@ const PROTECTIVE = /ssl|tls|cert|auth|scram|gss|bind|crypt|secur|verif|require|t
 export type Parameters = Readonly<Record<string, string | undefined>>;
 
 /** A URL's parameters, with libpq's variables for those that it leaves out, or what is wrong with them. It quotes no value. */
-export function withVariables(written: Parameters): Parameters | string {
+export function withEnvironment(written: Parameters): Parameters | string {
   const unknown = Object.keys(written).filter((name) => !RULES.has(name) && !IGNORED.includes(name));
   const refusal = unknown.map(refusalOfUnknown).find(Boolean);
   if (refusal) return refusal;

@@ -10,7 +10,7 @@ import type { Session } from "./session.js";
 import { qualified } from "./sql.js";
 
 /** What Freshet knows of a table that it wrote. */
-export interface Entry {
+export interface TableRecord {
   /** Its types say more than the table's own: which struct a `json` column holds, for one. */
   readonly columns: readonly Column[];
   /** Only a live table has one. */
@@ -56,9 +56,9 @@ export class PrivateSchema {
   }
 
   /** One statement reads the table's identity and its entry, so that a switch can't come between them. */
-  async entryOf(session: Session, { name }: Relation): Promise<Entry | undefined> {
+  async entryOf(session: Session, { name }: Relation): Promise<TableRecord | undefined> {
     if (!(await findRelation(session, this.#register))) return undefined;
-    const [entry] = await session.query<Entry>(
+    const [entry] = await session.query<TableRecord>(
       `SELECT columns, mark FROM ${this.#sql} JOIN pg_class c ON c.oid = relation JOIN pg_namespace n ON n.oid = relnamespace
        WHERE table_schema = $1 AND table_name = $2 AND nspname = table_schema AND relname = table_name`,
       name.schema,
@@ -76,7 +76,7 @@ export class PrivateSchema {
     return found.map(({ name }) => name);
   }
 
-  async record(session: Session, name: Name, { columns, mark }: Entry): Promise<void> {
+  async record(session: Session, name: Name, { columns, mark }: TableRecord): Promise<void> {
     await session.query(
       `INSERT INTO ${this.#sql} VALUES ($1, $2, $3::regclass, $4, $5, clock_timestamp())
        ON CONFLICT (table_schema, table_name) DO UPDATE

@@ -16,9 +16,16 @@ import {
 } from "../../src/ports/table-share.js";
 import { BatchWriter } from "./apply.js";
 import { findRelation } from "./catalog.js";
-import { Database } from "./database.js";
-import { fieldsOf, type Generation, type Names, requireField, requireTombstones } from "./generation.js";
+import { PostgresDatabase } from "./database.js";
+import {
+  fieldsOf,
+  type GenerationNames,
+  type GenerationTables,
+  requireField,
+  requireTombstones,
+} from "./generation.js";
 import { GrantRecord } from "./grant-record.js";
+import { histogram } from "./histogram.js";
 import { advisoryLock, exclusiveLock, shutOutReaders } from "./locks.js";
 import { fitsName, NAME_BYTES, privateTable, shown } from "./names.js";
 import { ensureSchema, PrivateSchema } from "./private-schema.js";
@@ -26,7 +33,6 @@ import { defaultGrants, granting, requireRoles } from "./privileges.js";
 import { scanTable } from "./scan.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
-import { histogram } from "./spread.js";
 import { switchTables } from "./switch.js";
 import { TableAccess } from "./table-access.js";
 import { createPrivate, dropping, move } from "./tables.js";
@@ -39,13 +45,13 @@ import { tally } from "./tally.js";
  */
 export class PostgresShare implements TableShare {
   readonly #settings: ShareSettings;
-  readonly #database: Database;
+  readonly #database: PostgresDatabase;
   readonly #private: PrivateSchema;
   readonly #grants: GrantRecord;
 
   constructor(settings: ShareSettings, options: TableOpenOptions) {
     this.#settings = settings;
-    this.#database = new Database("share", settings, options);
+    this.#database = new PostgresDatabase("share", settings, options);
     this.#private = new PrivateSchema(settings.privateSchema);
     this.#grants = new GrantRecord(settings.privateSchema);
   }
@@ -203,10 +209,10 @@ export class PostgresShare implements TableShare {
     return this.#database.close();
   }
 
-  #namesOf({ target, generation }: TableRef): Names {
+  #namesOf({ target, generation }: TableRef): GenerationNames {
     const { schema, privateSchema } = this.#settings;
     const live = { schema, table: target };
-    const hidden = (part: Scan["part"]): Names["rows"] => ({
+    const hidden = (part: Scan["part"]): GenerationNames["rows"] => ({
       schema: privateSchema,
       table: privateTable(live, part, generation),
     });
@@ -217,7 +223,7 @@ export class PostgresShare implements TableShare {
     return new TableAccess(session, this.#grants, this.#namesOf({ target }).rows, this.#settings.grantTo);
   }
 
-  async #find(session: Session, table: TableRef): Promise<Generation | undefined> {
+  async #find(session: Session, table: TableRef): Promise<GenerationTables | undefined> {
     const names = this.#namesOf(table);
     const rows = await findRelation(session, names.rows);
     if (!rows) return undefined;
@@ -225,7 +231,7 @@ export class PostgresShare implements TableShare {
     return { names, rows, entry, tombstones: entry && (await findRelation(session, names.tombstones)) };
   }
 
-  async #require(session: Session, table: TableRef): Promise<Generation> {
+  async #require(session: Session, table: TableRef): Promise<GenerationTables> {
     const found = await this.#find(session, table);
     if (found) return found;
     const problem = `The share ${this.#database.place} has no table ${shown(this.#namesOf(table).rows)}.`;
@@ -233,7 +239,7 @@ export class PostgresShare implements TableShare {
   }
 
   /** The live table, if any, provided that its mark is the commit's base. */
-  async #liveAt(session: Session, target: string, { base }: Commit): Promise<Generation | undefined> {
+  async #liveAt(session: Session, target: string, { base }: Commit): Promise<GenerationTables | undefined> {
     const live = await this.#find(session, { target });
     if ((live?.entry?.mark ?? undefined) !== base) throw markMoved(`the table ${quoted(target)}`);
     return live;
@@ -244,7 +250,7 @@ export class PostgresShare implements TableShare {
     await this.#private.record(session, this.#namesOf({ target }).rows, { columns, mark });
   }
 
-  async #remove(session: Session, { rows, tombstones }: Names): Promise<void> {
+  async #remove(session: Session, { rows, tombstones }: GenerationNames): Promise<void> {
     await session.run(dropping(rows), dropping(tombstones));
     await this.#private.forget(session, rows);
   }

@@ -3,7 +3,7 @@ import { type Column, type ColumnType, MAX_PRECISION, TEXT } from "../../src/dom
 import type { Attribute } from "./catalog.js";
 
 /** A column to read, under the type that it gets in Parquet. */
-export interface Field extends Column {
+export interface SourceColumn extends Column {
   readonly attribute: Attribute;
   /** A number, or an array of them, that declares no precision that a decimal holds. Its values decide. */
   readonly undecided: boolean;
@@ -33,7 +33,7 @@ const BUILT_IN: ReadonlyMap<string, ColumnType> = new Map(
 /** What an undecided number is until values say more. */
 const SMALLEST_DECIMAL: ColumnType = { kind: "decimal", digits: 1, scale: 0, inferred: true };
 
-export function fieldOf(attribute: Attribute): Field {
+export function fieldOf(attribute: Attribute): SourceColumn {
   const { name, base, modifier, dimensions } = attribute;
   if (dimensions > 1) return asText(attribute);
   const declared = base === "numeric" ? declaredDecimal(modifier) : (BUILT_IN.get(base ?? "") ?? TEXT);
@@ -41,7 +41,7 @@ export function fieldOf(attribute: Attribute): Field {
   return { name, attribute, type: dimensions === 1 ? { kind: "list", element } : element, undecided: !declared };
 }
 
-export function asText(attribute: Attribute): Field {
+export function asText(attribute: Attribute): SourceColumn {
   return { name: attribute.name, attribute, type: TEXT, undecided: false };
 }
 

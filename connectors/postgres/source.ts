@@ -12,35 +12,35 @@ import { bounded } from "../../src/workbench/sql/conditions.js";
 import { identifier, parquet } from "../../src/workbench/sql/sql.js";
 import { compared, ordered } from "./bounds.js";
 import { attributesOf, findRelation, type Relation, withFullNames } from "./catalog.js";
-import { Database } from "./database.js";
+import { PostgresDatabase } from "./database.js";
 import { dependenciesOf } from "./dependencies.js";
+import { histogram } from "./histogram.js";
 import { type Name, shown, sourceName } from "./names.js";
 import type { Session } from "./session.js";
 import type { SourceSettings } from "./settings.js";
-import { columnOf, type Field, fieldOf } from "./source-types.js";
-import { histogram } from "./spread.js";
+import { columnOf, fieldOf, type SourceColumn } from "./source-types.js";
 import { unload } from "./unload.js";
 import { viewOf } from "./view-text.js";
 
 const SNAPSHOT_ATTEMPTS = 5;
 
 /** A table or a view that can't change shape until the transaction ends. */
-interface Opened {
+interface LockedRelation {
   readonly session: Session;
   /** It as `held`. */
   readonly from: string;
   readonly place: string;
-  field(name: string): Field;
+  field(name: string): SourceColumn;
 }
 
 export class PostgresSource implements TableSource {
   readonly #schema: string;
-  readonly #database: Database;
+  readonly #database: PostgresDatabase;
   readonly #isOnThisMachine: boolean;
 
   constructor(settings: SourceSettings, options: TableOpenOptions) {
     this.#schema = settings.schema;
-    this.#database = new Database("source", settings, options);
+    this.#database = new PostgresDatabase("source", settings, options);
     this.#isOnThisMachine = /^(\/|localhost$|127\.|::1$)/.test(settings.server.host);
   }
 
@@ -107,7 +107,7 @@ export class PostgresSource implements TableSource {
     return this.#database.close();
   }
 
-  async #read<Result>(location: string, work: (opened: Opened) => Promise<Result>): Promise<Result> {
+  async #read<Result>(location: string, work: (opened: LockedRelation) => Promise<Result>): Promise<Result> {
     const name = sourceName(location, this.#schema);
     const place = `The source ${this.#database.place}/${shown(name)}`;
     for (let attempt = 0; attempt < SNAPSHOT_ATTEMPTS; attempt++) {
@@ -115,7 +115,7 @@ export class PostgresSource implements TableSource {
         const relation = await this.#find(session, name);
         if (!(await lockWithinSnapshot(session, relation))) return undefined;
         const fields = (await attributesOf(session, relation)).map(fieldOf);
-        const field = (wanted: string): Field => fieldNamed(place, fields, wanted);
+        const field = (wanted: string): SourceColumn => fieldNamed(place, fields, wanted);
         return { result: await work({ session, from: `${relation.sql} AS held`, place, field }) };
       });
       if (outcome) return outcome.result;
@@ -152,7 +152,7 @@ async function lockWithinSnapshot(session: Session, { sql, oid }: Relation): Pro
   return replaced.length === 0;
 }
 
-function fieldNamed(place: string, fields: readonly Field[], name: string): Field {
+function fieldNamed(place: string, fields: readonly SourceColumn[], name: string): SourceColumn {
   const spelled = fields.find((field) => field.name === name)?.name ?? columnNamed(fields, name)?.name;
   const field = fields.find((one) => one.name === spelled);
   if (field) return field;
@@ -161,7 +161,7 @@ function fieldNamed(place: string, fields: readonly Field[], name: string): Fiel
   });
 }
 
-function checkFields(place: string, fields: readonly Field[], asked: readonly Column[]): void {
+function checkFields(place: string, fields: readonly SourceColumn[], asked: readonly Column[]): void {
   const seen = new Map<string, string>();
   for (const [at, { name, type, undecided }] of fields.entries()) {
     const twin = seen.get(foldName(name));

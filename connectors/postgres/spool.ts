@@ -13,7 +13,7 @@ export interface Piece {
 }
 
 /** Cuts a COPY's output into files, and has each converted while the next one fills. At most two are on disk. */
-export class Spool {
+export class CopySpool {
   readonly #newPath: () => string;
   readonly #convert: (piece: Piece) => Promise<void>;
   readonly #waiting: Buffer[] = [];

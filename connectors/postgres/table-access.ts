@@ -3,15 +3,15 @@ import { quoted } from "../../src/domain/phrases.js";
 import type { Readers } from "../../src/ports/table-share.js";
 import { identifier } from "../../src/workbench/sql/sql.js";
 import { type GrantRecord, THE_SCHEMA } from "./grant-record.js";
-import { type Holder, needsSchema, rolesSql, schemaHolders, tableHolders } from "./holders.js";
+import { type Grantee, needsSchema, rolesSql, schemaHolders, tableHolders } from "./grantees.js";
 import { advisoryLock } from "./locks.js";
 import { type Name, shown } from "./names.js";
 import { granting, grantsOn } from "./privileges.js";
 import type { Session } from "./session.js";
 import { qualified } from "./sql.js";
 
-const oidsOf = (holders: readonly Holder[]): number[] => holders.map(({ oid }) => oid);
-const rolesOf = (holders: readonly Holder[]): string[] => holders.map(({ role }) => role);
+const oidsOf = (holders: readonly Grantee[]): number[] => holders.map(({ oid }) => oid);
+const rolesOf = (holders: readonly Grantee[]): string[] => holders.map(({ role }) => role);
 
 /** The grants on one live table and on its schema. Whatever changes them runs under the table's writer lock. */
 export class TableAccess {
@@ -98,12 +98,12 @@ export class TableAccess {
 
   async readers(): Promise<Readers> {
     const { all, ours } = await this.#holders();
-    const spelled = (holders: readonly Holder[]): string[] => rolesOf(holders).map((role) => `role ${role}`);
+    const spelled = (holders: readonly Grantee[]): string[] => rolesOf(holders).map((role) => `role ${role}`);
     return { granted: spelled(ours), others: spelled(all.filter((one) => one.special || !ours.includes(one))) };
   }
 
   /** Where there is no record yet, the plain grants of the roles in `grantTo` are taken for Freshet's. */
-  async #holders(): Promise<{ all: Holder[]; ours: Holder[]; recorded: number[] | undefined }> {
+  async #holders(): Promise<{ all: Grantee[]; ours: Grantee[]; recorded: number[] | undefined }> {
     const recorded = await this.#record.of(this.#session, this.#table);
     const all = await tableHolders(this.#session, this.#table);
     const ours = all.filter(
@@ -113,7 +113,7 @@ export class TableAccess {
   }
 
   /** Starts the record if there is none, and takes out of it what others have since revoked or made their own. */
-  async #settle(): Promise<{ all: Holder[]; ours: Holder[] }> {
+  async #settle(): Promise<{ all: Grantee[]; ours: Grantee[] }> {
     const session = this.#session;
     const { all, ours, recorded } = await this.#holders();
     if (recorded) {

@@ -1,12 +1,12 @@
 import { FILE, FILE_MODIFIED } from "../../src/domain/added-columns.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { Tally } from "../../src/ports/table-share.js";
-import { fieldsOf, type Generation } from "./generation.js";
+import { fieldsOf, type GenerationTables } from "./generation.js";
 import type { Session } from "./session.js";
 import { columnOf } from "./source-types.js";
 
 /** Counts rows and tombstones in one statement, and so as of one moment. */
-export async function tally(session: Session, { rows, tombstones, entry }: Generation): Promise<Tally> {
+export async function tally(session: Session, { rows, tombstones, entry }: GenerationTables): Promise<Tally> {
   const columns = (await fieldsOf(session, rows, entry?.columns)).map(columnOf);
   const hasFiles = columnNamed(columns, FILE) && columnNamed(columns, FILE_MODIFIED)?.type.kind === "timestamp";
   const counts = [rows, ...(tombstones ? [tombstones] : [])].map((table) => {

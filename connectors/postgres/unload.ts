@@ -13,13 +13,13 @@ import { identifier, pathList } from "../../src/workbench/sql/sql.js";
 import { DecimalSize } from "./decimal-size.js";
 import { decoded, selected, unescaped } from "./decode.js";
 import type { Session } from "./session.js";
-import type { Field } from "./source-types.js";
-import { type Piece, Spool } from "./spool.js";
+import type { SourceColumn } from "./source-types.js";
+import { CopySpool, type Piece } from "./spool.js";
 
 const LINE_BYTES = 2 << 20;
 
 export interface Unload {
-  readonly fields: readonly Field[];
+  readonly fields: readonly SourceColumn[];
   /** What follows FROM, with the table as `held`. */
   readonly from: string;
   readonly folder: string;
@@ -30,7 +30,7 @@ export interface Unload {
 /** Streams one COPY into Parquet. It uses COPY's text format, where a line is a row and so can be cut without parsing. */
 export async function unload(session: Session, bench: Workbench, request: Unload): Promise<Extract> {
   const converter = new Converter(bench, request);
-  const spool = new Spool(
+  const spool = new CopySpool(
     () => bench.scratchPath("tsv"),
     (piece) => converter.convert(piece),
   );

@@ -1,5 +1,5 @@
 import { SECOND } from "../../src/domain/duration.js";
-import { type Parameters, SSL_MODES, withVariables } from "./parameters.js";
+import { type Parameters, SSL_MODES, withEnvironment } from "./parameters.js";
 
 const CONNECT_TIMEOUT = 10 * SECOND;
 const EXPECTED =
@@ -38,7 +38,7 @@ export function parseUrl(written: string): Server | string {
   const pairs = url.search.slice(1).split("&");
   const raw = pairs.map((pair) => [decoded(pair.replace(/=.*/s, "")), pair.replace(/^[^=]*=?/, "")] as const);
   const given: Parameters = Object.fromEntries(raw.map(([name, value]) => [name, decoded(value)]));
-  const parameters = withVariables(given);
+  const parameters = withEnvironment(given);
   if (typeof parameters === "string") return parameters;
   const database = decoded(url.pathname.slice(1));
   if ((given.dbname ?? database) !== database) return "The URL's dbname isn't the database in its path. Remove it.";

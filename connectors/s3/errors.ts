@@ -19,7 +19,7 @@ interface SdkError extends Error {
   readonly $response?: { readonly headers?: Readonly<Record<string, string | undefined>> };
 }
 
-interface Verdict {
+interface Classification {
   readonly code: ErrorCode;
   readonly nextStep: string;
   readonly transient?: boolean;
@@ -40,11 +40,11 @@ const TLS_FAILURE = /CERT|^ERR_(SSL|TLS)_|^UNABLE_TO_|^EPROTO$/;
 export function explainS3(error: unknown, action: string, settings: S3Settings): FreshetError {
   if (error instanceof FreshetError || !(error instanceof Error)) return explain(error, action);
   const fault = toFault(error, settings);
-  const verdict = judge(fault, error);
-  if (verdict === undefined) return explain(fault, action);
-  return new FreshetError(verdict.code, `${action} failed: ${fault.message}.`, verdict.nextStep, {
+  const classification = classify(fault, error);
+  if (classification === undefined) return explain(fault, action);
+  return new FreshetError(classification.code, `${action} failed: ${fault.message}.`, classification.nextStep, {
     cause: fault,
-    transient: verdict.transient,
+    transient: classification.transient,
     dataFree: true,
   });
 }
@@ -98,7 +98,7 @@ function toFault(error: SdkError, settings: S3Settings): S3Fault {
   return new S3Fault(code, `the store answered ${status}${named}${said}`, status);
 }
 
-function judge({ code, status }: S3Fault, error: SdkError): Verdict | undefined {
+function classify({ code, status }: S3Fault, error: SdkError): Classification | undefined {
   const region = error.$response?.headers?.["x-amz-bucket-region"];
   if (code === "NoSuchBucket") return { code: "notFound", nextStep: "Create the bucket, or correct its name." };
   if (code === "NoSuchKey" || code === "PreconditionFailed" || status === 412) {

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import type {
   Connector,
+  ConnectorRole,
   FileShareSpec,
   FileSourceSpec,
   Location,
   RenamedRoot,
-  Role,
 } from "../../src/ports/connector.js";
 import { asFolder, defining, operational, parsed, section, text, ttl } from "../../src/ports/settings.js";
 import { configuredEndpoint, isAwsEndpoint } from "./endpoint.js";
@@ -108,7 +108,7 @@ const shareSettings = section({
     },
   );
 
-const source: Role<FileSourceSpec, z.output<typeof sourceSettings>> = {
+const source: ConnectorRole<FileSourceSpec, z.output<typeof sourceSettings>> = {
   holds: "files",
   settings: sourceSettings,
   resolve(written) {
@@ -127,9 +127,12 @@ const source: Role<FileSourceSpec, z.output<typeof sourceSettings>> = {
   },
 };
 
-const scratch: Role<FileSourceSpec, z.output<typeof scratchSettings>> = { ...source, settings: scratchSettings };
+const scratch: ConnectorRole<FileSourceSpec, z.output<typeof scratchSettings>> = {
+  ...source,
+  settings: scratchSettings,
+};
 
-const share: Role<FileShareSpec, z.output<typeof shareSettings>> = {
+const share: ConnectorRole<FileShareSpec, z.output<typeof shareSettings>> = {
   holds: "files",
   settings: shareSettings,
   resolve(written) {

@@ -23,7 +23,7 @@ interface Page {
 interface Fetching {
   readonly page: Promise<Page>;
   /** The next page's token as it appears in the answer, before that is parsed. The page has the last word. */
-  readonly glimpse: Promise<string | undefined>;
+  readonly earlyToken: Promise<string | undefined>;
 }
 
 /** Only the store's word ends a listing: a page may be empty anywhere in it. */
@@ -32,14 +32,15 @@ export async function* listFiles(bucket: Bucket, prefix: string): AsyncGenerator
   let coming: Fetching | undefined = startFetching(bucket, prefix, undefined);
   while (coming !== undefined) {
     // The store works on the next page while this one is parsed and used.
-    const glimpse: string | undefined = await coming.glimpse;
-    const early: Fetching | undefined = glimpse === undefined ? undefined : startFetching(bucket, prefix, glimpse);
+    const earlyToken: string | undefined = await coming.earlyToken;
+    const early: Fetching | undefined =
+      earlyToken === undefined ? undefined : startFetching(bucket, prefix, earlyToken);
     const { files, nextToken }: Page = await coming.page;
     coming = undefined;
     if (nextToken !== undefined) {
       if (tokens.has(nextToken)) throw endlessListing(bucket.urlOf(prefix));
       tokens.add(nextToken);
-      coming = nextToken === glimpse ? early : startFetching(bucket, prefix, nextToken);
+      coming = nextToken === earlyToken ? early : startFetching(bucket, prefix, nextToken);
     }
     if (files.length > 0) yield files;
   }
@@ -48,12 +49,12 @@ export async function* listFiles(bucket: Bucket, prefix: string): AsyncGenerator
 /** A failure is thrown when the page's turn comes, if it does. */
 function startFetching(bucket: Bucket, prefix: string, token: string | undefined): Fetching {
   let see = (_token: string | undefined): void => {};
-  const glimpse = new Promise<string | undefined>((resolve) => {
+  const earlyToken = new Promise<string | undefined>((resolve) => {
     see = resolve;
   });
   const page = fetchPage(bucket, prefix, token, (answer) => see(NEXT_TOKEN.exec(answer.toString("latin1"))?.[1]));
   page.catch(() => {}).then(() => see(undefined));
-  return { page, glimpse };
+  return { page, earlyToken };
 }
 
 function fetchPage(bucket: Bucket, prefix: string, token: string | undefined, peek: Peek): Promise<Page> {

@@ -16,14 +16,14 @@ import type { UploadLog } from "./upload-log.js";
 export const MAX_PARTS = 10_000;
 const ABORT_TIMEOUT = 5000;
 
-interface Upload {
+interface MultipartId {
   readonly Bucket: string;
   readonly Key: string;
   readonly UploadId: string;
 }
 
-export interface Part {
-  readonly target: Upload & { readonly PartNumber: number };
+export interface UploadPart {
+  readonly target: MultipartId & { readonly PartNumber: number };
   readonly start: number;
   readonly length: number;
 }
@@ -39,7 +39,7 @@ export interface MultipartJob {
   readonly fence: Fence | undefined;
   readonly log: UploadLog | undefined;
   /** Called for one part at a time, in order. What it returns runs beside other parts, and gives the part's ETag. */
-  prepare(part: Part): Promise<() => Promise<string>>;
+  prepare(part: UploadPart): Promise<() => Promise<string>>;
 }
 
 export function partSizeFor(size: number, preferred: number): number {
@@ -74,7 +74,7 @@ export async function writeInParts(bucket: Bucket, job: MultipartJob): Promise<v
 }
 
 /** Settles only when no part is in flight, so that none can land after an abort. */
-async function sendParts(upload: Upload, job: MultipartJob): Promise<CompletedPart[]> {
+async function sendParts(upload: MultipartId, job: MultipartJob): Promise<CompletedPart[]> {
   const partSize = partSizeFor(job.size, job.partSize);
   const parts: CompletedPart[] = [];
   const sending: Promise<unknown>[] = [];
@@ -99,7 +99,7 @@ async function sendParts(upload: Upload, job: MultipartJob): Promise<CompletedPa
 }
 
 /** After a conflict with another write, S3 wants a new upload. So that is thrown past these retries, to the caller's. */
-async function complete(bucket: Bucket, upload: Upload, Parts: CompletedPart[], job: MultipartJob): Promise<void> {
+async function complete(bucket: Bucket, upload: MultipartId, Parts: CompletedPart[], job: MultipartJob): Promise<void> {
   const conflict = await bucket.call(job.action, async (client, options) => {
     const input = { ...upload, MultipartUpload: { Parts }, ...passFence(job.fence) };
     try {

@@ -14,7 +14,7 @@ import { canBeBatched } from "./removal.js";
 const PROBE = ".freshet-versioning-check.tmp";
 const LOCKED = /object lock|WORM|retention|legal hold/i;
 
-interface Version {
+interface ObjectVersion {
   /** Relative to the store's root. */
   readonly key: string;
   readonly id: string;
@@ -23,11 +23,11 @@ interface Version {
 }
 
 interface Page {
-  readonly versions: readonly Version[];
+  readonly versions: readonly ObjectVersion[];
   readonly next: { readonly KeyMarker: string; readonly VersionIdMarker: string | undefined } | undefined;
 }
 
-interface Refusal {
+interface DeleteFailure {
   readonly key: string;
   readonly fault: S3Fault;
 }
@@ -40,7 +40,7 @@ export async function eraseOldVersions(
 ): Promise<number> {
   const first = await firstPage(bucket, prefix);
   if (!first) return 0;
-  const isOwn = ({ key }: Version): boolean => key === prefix + PROBE || isDue(key);
+  const isOwn = ({ key }: ObjectVersion): boolean => key === prefix + PROBE || isDue(key);
   let [others, markers] = [0, 0];
   await deleteWhere(bucket, prefix, first, (version) => {
     if (!version.isLatest) return isOwn(version);
@@ -88,9 +88,9 @@ async function deleteWhere(
   bucket: Bucket,
   prefix: string,
   first: Page,
-  isDue: (version: Version) => boolean,
+  isDue: (version: ObjectVersion) => boolean,
 ): Promise<void> {
-  let refusal: Refusal | undefined;
+  let refusal: DeleteFailure | undefined;
   let refused = 0;
   for (let page: Page | undefined = first; page !== undefined; ) {
     const due = page.versions.filter(isDue);
@@ -113,16 +113,16 @@ async function deleteWhere(
   throw new FreshetError("accessDenied", problem, step);
 }
 
-async function deleteVersions(bucket: Bucket, versions: readonly Version[]): Promise<Refusal[]> {
+async function deleteVersions(bucket: Bucket, versions: readonly ObjectVersion[]): Promise<DeleteFailure[]> {
   const action = `Deleting old versions in ${bucket.urlOf("")}`;
-  const nameOf = ({ key, id }: Version): { Key: string; VersionId: string } => ({
+  const nameOf = ({ key, id }: ObjectVersion): { Key: string; VersionId: string } => ({
     Key: bucket.locate(key).Key,
     VersionId: id,
   });
-  const isBatched = (version: Version): boolean => canBeBatched(nameOf(version).Key);
+  const isBatched = (version: ObjectVersion): boolean => canBeBatched(nameOf(version).Key);
   const { bucket: Bucket, prefix } = bucket.settings;
-  const refusals: Refusal[] = [];
-  const refusalOf = (key: string, error: unknown): Refusal => {
+  const refusals: DeleteFailure[] = [];
+  const refusalOf = (key: string, error: unknown): DeleteFailure => {
     const fault = faultOf(error);
     if (fault?.status !== 400 && fault?.status !== 403) throw error;
     return { key, fault };

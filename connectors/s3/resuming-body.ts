@@ -7,7 +7,7 @@ import { S3Fault } from "./errors.js";
 
 const MAX_RESUMPTIONS = 5;
 
-export interface Download {
+export interface ResumableDownload {
   readonly size: number;
   readonly stallTimeout: number;
   readonly check: DownloadCheck | undefined;
@@ -17,7 +17,7 @@ export interface Download {
 }
 
 /** Holds back the last chunk until the check has passed, so that no reader ever has all of a damaged file. */
-function checking(check: DownloadCheck, explain: Download["explain"]): Transform {
+function checking(check: DownloadCheck, explain: ResumableDownload["explain"]): Transform {
   let held: Buffer | undefined;
   return new Transform({
     transform(chunk: Buffer, _encoding, done): void {
@@ -39,7 +39,7 @@ function checking(check: DownloadCheck, explain: Download["explain"]): Transform
  * Gives exactly `size` bytes or an explained error, and frees its connection however it ends. When a connection breaks
  * after giving some bytes, another carries on from there.
  */
-export function resumingBody(first: IncomingMessage, download: Download): Readable {
+export function resumingBody(first: IncomingMessage, download: ResumableDownload): Readable {
   const { size, stallTimeout } = download;
   const body = download.check ? checking(download.check, download.explain) : new PassThrough();
   let response = first;

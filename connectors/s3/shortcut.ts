@@ -19,7 +19,7 @@ export interface Put {
   isDone(headers: IncomingHttpHeaders, body: string): boolean;
 }
 
-interface Route {
+interface PutEndpoint {
   readonly url: URL;
   readonly address: Pick<URL, "hostname" | "port">;
   /** What comes before a key in a request's path. */
@@ -34,7 +34,7 @@ interface Route {
  */
 export class Shortcut {
   readonly #bucket: Bucket;
-  #route: Promise<Route | undefined> | undefined;
+  #route: Promise<PutEndpoint | undefined> | undefined;
   #asked = 0;
   #restsUntil = 0;
 
@@ -66,7 +66,7 @@ export class Shortcut {
 }
 
 /** A presigned URL says where the SDK would send a key, and how it would sign. Undefined unless as plain S3 does. */
-async function findRoute(bucket: Bucket): Promise<Route | undefined> {
+async function findRoute(bucket: Bucket): Promise<PutEndpoint | undefined> {
   const url = new URL(await presign(bucket, PROBE, 1000));
   const [, region] = SCOPE.exec(url.searchParams.get("X-Amz-Credential") ?? "") ?? [];
   const probe = encodePath(bucket.locate(PROBE).Key);
@@ -77,12 +77,16 @@ async function findRoute(bucket: Bucket): Promise<Route | undefined> {
   return { url, address, folder: url.pathname.slice(0, -PROBE.length), region, agent };
 }
 
-function signed({ url, folder, region }: Route, { key, headers, body }: Put, keys: aws4.Credentials): aws4.Request {
+function signed(
+  { url, folder, region }: PutEndpoint,
+  { key, headers, body }: Put,
+  keys: aws4.Credentials,
+): aws4.Request {
   const all = { ...headers, host: url.host, "content-length": body?.length ?? 0 };
   return aws4.sign({ service: "s3", region, method: "PUT", path: folder + encodePath(key), headers: all }, keys);
 }
 
-function send(route: Route, { path, headers }: aws4.Request, put: Put, timeout: number): Promise<boolean> {
+function send(route: PutEndpoint, { path, headers }: aws4.Request, put: Put, timeout: number): Promise<boolean> {
   const { url, address, agent } = route;
   const request = url.protocol === "https:" ? httpsRequest : httpRequest;
   return new Promise((resolve, reject) => {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import type { Connector, Location, Role, TableShareSpec, TableSourceSpec } from "../../src/ports/connector.js";
+import type { Connector, ConnectorRole, Location, TableShareSpec, TableSourceSpec } from "../../src/ports/connector.js";
 import { defining, duration, listOf, operational, parsed, section, text } from "../../src/ports/settings.js";
 import { type Relation, settingName, shown } from "./names.js";
 import { liveRelation, privatePrefix, type ShareSettings, type SnowflakeSettings, sourceRelation } from "./settings.js";
@@ -56,7 +56,7 @@ const shareSettings = section({
     error: "This is the schema that consumers read. Name another, or remove this.",
   });
 
-const source: Role<TableSourceSpec, z.output<typeof sourceSettings>> = {
+const source: ConnectorRole<TableSourceSpec, z.output<typeof sourceSettings>> = {
   holds: "tables",
   settings: sourceSettings,
   resolve: (settings, home) => ({
@@ -70,7 +70,7 @@ const source: Role<TableSourceSpec, z.output<typeof sourceSettings>> = {
   }),
 };
 
-const share: Role<TableShareSpec, z.output<typeof shareSettings>> = {
+const share: ConnectorRole<TableShareSpec, z.output<typeof shareSettings>> = {
   holds: "tables",
   settings: shareSettings,
   resolve(written, home) {

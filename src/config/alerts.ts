@@ -4,7 +4,7 @@ import { ALERT_EVENTS, type AlertEvent } from "../domain/alert.js";
 import { FreshetError } from "../domain/errors.js";
 import { httpUrl, listOf, operational, section, text } from "../ports/settings.js";
 import { membersOf } from "./checker.js";
-import { type Surroundings, withVariables } from "./connections.js";
+import { type ResolveContext, withVariables } from "./connections.js";
 
 export const alertSchema = section({
   type: operational(z.enum(["webhook", "slack"]), "`webhook` or `slack`."),
@@ -24,8 +24,8 @@ export interface Destination {
   readonly endpoint: z.output<typeof alertSchema> | FreshetError;
 }
 
-export function resolveAlerts(written: unknown, surroundings: Surroundings): Destination[] {
-  const { checker } = surroundings;
+export function resolveAlerts(written: unknown, context: ResolveContext): Destination[] {
+  const { checker } = context;
   const seen = new Set<string>();
   return (Array.isArray(written) ? written : []).flatMap((settings: unknown, index): Destination[] => {
     const at = ["alerts", index];
@@ -34,13 +34,7 @@ export function resolveAlerts(written: unknown, surroundings: Surroundings): Des
     const id = `${members.get("type")}:${createHash("sha256")
       .update(String(members.get("url")))
       .digest("hex")}`;
-    const endpoint = withVariables(
-      alertSchema,
-      settings,
-      at,
-      { name: label, effect: "its alerts will wait" },
-      surroundings,
-    );
+    const endpoint = withVariables(alertSchema, settings, at, { name: label, effect: "its alerts will wait" }, context);
     if (!endpoint) return [];
     if (seen.has(id))
       checker.error(at, "An earlier alert has the same type and URL. Remove one, and list its events in the other.");

@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import { counted } from "../domain/phrases.js";
 import { suggestion } from "../ports/settings.js";
-import { Findings } from "./findings.js";
 import { CONFIG_LIMITS } from "./limits.js";
+import { ProblemCollector } from "./problem-collector.js";
 import { ConfigError, type Problem, placeOf } from "./problems.js";
 import { type Layer, originOf } from "./reuse/layers.js";
 import type { Path, YamlFile } from "./yaml-file.js";
@@ -22,8 +22,8 @@ const NOUNS: Readonly<Record<string, string>> = {
 
 /** Gathers every problem of a config, so that they can be reported together, each where its setting is written. */
 export class Checker {
-  readonly #errors = new Findings();
-  readonly #warnings = new Findings();
+  readonly #errors = new ProblemCollector();
+  readonly #warnings = new ProblemCollector();
   readonly #written: Pick<YamlFile, "problem">;
   readonly #transfers = new Map<PropertyKey | undefined, Layer>();
 
@@ -49,9 +49,9 @@ export class Checker {
     this.#transfers.set(transfer, layer);
   }
 
-  /** `rival` is a written setting that this one clashes with. If the two are apart, the message says where it is. */
-  error(path: Path, message: string, rival?: Path): void {
-    this.#add(this.#errors, path, message + this.#whereIs(rival, path));
+  /** `conflicting` is a written setting that this one clashes with. If the two are apart, the message says where it is. */
+  error(path: Path, message: string, conflicting?: Path): void {
+    this.#add(this.#errors, path, message + this.#whereIs(conflicting, path));
     this.#stopAtTooMany(path);
   }
 
@@ -61,8 +61,8 @@ export class Checker {
     throw new ConfigError(this.errors);
   }
 
-  warn(path: Path, message: string, rival?: Path): void {
-    this.#add(this.#warnings, path, message + this.#whereIs(rival, path));
+  warn(path: Path, message: string, conflicting?: Path): void {
+    this.#add(this.#warnings, path, message + this.#whereIs(conflicting, path));
   }
 
   /** Undefined when the value has problems. Those at a path that `excused` accepts aren't reported. */
@@ -108,20 +108,20 @@ export class Checker {
     this.refuse(path.slice(0, 2), message);
   }
 
-  #add(findings: Findings, path: Path, message: string): void {
+  #add(findings: ProblemCollector, path: Path, message: string): void {
     const origin = this.#originOf(path);
     const user = path.slice(0, path[2] === "entities" ? 4 : 2);
     const label = [user[1], ...user.slice(3)].join(".");
-    const heir = isSame(origin, path) ? undefined : { label, place: () => this.#written.problem(user, "") };
-    findings.add(this.#written.problem(origin, message), heir);
+    const inheritor = isSame(origin, path) ? undefined : { label, place: () => this.#written.problem(user, "") };
+    findings.add(this.#written.problem(origin, message), inheritor);
   }
 
-  #whereIs(rival: Path | undefined, path: Path): string {
-    if (!rival) return "";
-    const origin = this.#originOf(rival);
+  #whereIs(conflicting: Path | undefined, path: Path): string {
+    if (!conflicting) return "";
+    const origin = this.#originOf(conflicting);
     const holder = (one: Path): Path => one.slice(0, one[0] === "defaults" ? 3 : 2);
     if (isSame(holder(origin), holder(this.#originOf(path)))) return "";
-    return ` The ${String(rival.at(-1))} is set in ${placeOf(this.#written.problem(origin, ""))}.`;
+    return ` The ${String(conflicting.at(-1))} is set in ${placeOf(this.#written.problem(origin, ""))}.`;
   }
 
   #originOf(path: Path): Path {

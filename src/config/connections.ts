@@ -2,7 +2,7 @@ import { isAbsolute, relative, resolve as resolvePath } from "node:path";
 import type { z } from "zod";
 import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
-import type { Connectors, Role, ShareSpec, SourceSpec } from "../ports/connector.js";
+import type { ConnectorRole, Connectors, ShareSpec, SourceSpec } from "../ports/connector.js";
 import { suggestion } from "../ports/settings.js";
 import { type Checker, membersOf } from "./checker.js";
 import type { Sections } from "./reuse/sections.js";
@@ -15,7 +15,7 @@ export interface Connection<Spec extends SourceSpec | ShareSpec> {
   readonly spec: Spec | FreshetError;
 }
 
-export interface Surroundings {
+export interface ResolveContext {
   readonly checker: Checker;
   readonly connectors: Connectors;
   readonly environment: Environment;
@@ -37,12 +37,12 @@ interface User {
 export function resolveConnections<Side extends "source" | "share">(
   side: Side,
   sections: Sections,
-  surroundings: Surroundings,
+  context: ResolveContext,
 ): Map<string, Connection<SpecOf<Side>> | undefined> {
   return new Map(
     [...sections.members(`${side}s`)].map(([name, settings]) => {
       const user = { name: `The ${side} ${quoted(name)}`, effect: `the transfers that use this ${side} will fail` };
-      return [name, resolveConnection({ side, at: [`${side}s`, name], user }, settings, sections, surroundings)];
+      return [name, resolveConnection({ side, at: [`${side}s`, name], user }, settings, sections, context)];
     }),
   );
 }
@@ -57,16 +57,16 @@ export function resolveConnection<Side extends "source" | "share">(
   }: { readonly side: Side; readonly isScratch?: true; readonly at: Path; readonly user: User },
   settings: unknown,
   sections: Sections,
-  surroundings: Surroundings,
+  context: ResolveContext,
 ): Connection<SpecOf<Side>> | undefined {
-  const { checker, connectors, home, prepare } = surroundings;
+  const { checker, connectors, home, prepare } = context;
   if (typeof settings !== "object" || Array.isArray(settings)) {
     checker.error(at, "Expected a mapping of settings, such as { type: local, path: ./data }.");
     return undefined;
   }
   const roles = new Map(
     Object.entries(connectors).flatMap(([type, connector]) => {
-      const role = ((isScratch && connector.scratch) || connector[side]) as Role<SpecOf<Side>> | undefined;
+      const role = ((isScratch && connector.scratch) || connector[side]) as ConnectorRole<SpecOf<Side>> | undefined;
       return role && (!isScratch || role.holds === "files") ? [[type, role] as const] : [];
     }),
   );
@@ -77,7 +77,7 @@ export function resolveConnection<Side extends "source" | "share">(
     return undefined;
   }
 
-  const parsed = withVariables(role.settings, prepare?.(role.settings, settings) ?? settings, at, user, surroundings);
+  const parsed = withVariables(role.settings, prepare?.(role.settings, settings) ?? settings, at, user, context);
   if (parsed instanceof FreshetError) return { holds: role.holds, spec: parsed };
   const faulty = new FreshetError("config", `${user.name} has problems.`, "Fix them.");
   if (parsed === undefined) return { holds: role.holds, spec: faulty };
@@ -105,7 +105,7 @@ export function withVariables<Settings>(
   written: unknown,
   at: Path,
   user: User,
-  { checker, environment }: Surroundings,
+  { checker, environment }: ResolveContext,
 ): Settings | FreshetError | undefined {
   const { value, unset, malformed } = substitute(written, at, environment);
   for (const path of malformed) {

@@ -75,8 +75,8 @@ export function resolvePattern(settings: EntitySettings, direction: Direction, a
   const isRefused = (name: Setting): boolean => refused.some(([names]) => names.includes(name));
   for (const name of idleUnder(pattern, fromTable, given("cursor")).filter((one) => given(one) && !isRefused(one))) {
     const fix = name === "lookback" ? "use append or merge with a cursor" : "use merge with primaryKeys";
-    const rival = settings.pattern && [...at, "pattern"];
-    checker.warn([...at, name], `This has no effect under ${pattern}. Remove it, or ${fix}.`, rival);
+    const conflicting = settings.pattern && [...at, "pattern"];
+    checker.warn([...at, name], `This has no effect under ${pattern}. Remove it, or ${fix}.`, conflicting);
   }
   return pattern;
 }
@@ -90,8 +90,8 @@ function idleUnder(pattern: Pattern, fromTable: boolean, hasCursor: boolean): Se
 }
 
 function checkPartition({ path, column, by }: Partition, direction: Direction, at: Path, checker: Checker): void {
-  const refuse = (name: keyof Partition, message: string, rival?: Path): void =>
-    checker.error([...at, name], message, rival);
+  const refuse = (name: keyof Partition, message: string, conflicting?: Path): void =>
+    checker.error([...at, name], message, conflicting);
   const finest = path === undefined ? undefined : parseDatePath(path)?.grain;
   if (path !== undefined && direction.startsWith("tables")) {
     refuse("path", "The source is a table, and has no paths. Use column.");

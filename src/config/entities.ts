@@ -12,7 +12,7 @@ import { resolvePattern } from "./directions.js";
 import type { EntitySettings } from "./schema.js";
 import type { Path } from "./yaml-file.js";
 
-export interface Ends {
+export interface TransferConnections {
   readonly source: Connection<SourceSpec>;
   readonly share: Connection<ShareSpec>;
 }
@@ -21,7 +21,7 @@ export interface Ends {
 export function resolveRoute(
   name: string,
   settings: EntitySettings,
-  ends: Ends,
+  ends: TransferConnections,
   at: Path,
   checker: Checker,
 ): Route | FreshetError {

@@ -11,7 +11,7 @@ const MOST_EXPANSIONS = 1000;
 /** What a config was read from, so that a change can be noticed without reading it again. */
 export class Inputs {
   readonly #files = new Map<string, string>();
-  readonly #searches: { readonly search: Search; readonly found: readonly string[] }[] = [];
+  readonly #searches: { readonly search: GlobSearch; readonly found: readonly string[] }[] = [];
 
   /** Call it before the file is read. The file need not exist. */
   note(path: string): void {
@@ -20,7 +20,7 @@ export class Inputs {
 
   /** The files that a glob matches, in order. */
   find(folder: string, glob: string): readonly string[] {
-    const search = new Search(folder, glob);
+    const search = new GlobSearch(folder, glob);
     let found: readonly string[] = [];
     try {
       found = search.run();
@@ -51,7 +51,7 @@ export function stampOf(path: string): string {
 }
 
 /** One glob, followed step by step so that only the folders which could hold a match are listed. */
-class Search {
+class GlobSearch {
   readonly #start: string;
   readonly #glob: string;
   readonly #folders = new Map<string, string>();

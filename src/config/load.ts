@@ -5,7 +5,7 @@ import { locateOnDisk } from "../ports/disk-location.js";
 import { resolveAlerts, secretsOf } from "./alerts.js";
 import { Checker } from "./checker.js";
 import type { Config } from "./config.js";
-import { resolveConnections, type Surroundings } from "./connections.js";
+import { type ResolveContext, resolveConnections } from "./connections.js";
 import { checkOverlaps } from "./overlaps.js";
 import { ConfigError } from "./problems.js";
 import { resolveWorkers } from "./resolve-workers.js";
@@ -27,7 +27,7 @@ export function resolveConfig(
   files: ConfigFiles,
   connectors: Connectors,
   environment: Environment,
-  prepare?: Surroundings["prepare"],
+  prepare?: ResolveContext["prepare"],
 ): Config {
   try {
     return resolveFiles(files, connectors, environment, prepare);
@@ -40,21 +40,21 @@ function resolveFiles(
   files: ConfigFiles,
   connectors: Connectors,
   environment: Environment,
-  prepare: Surroundings["prepare"],
+  prepare: ResolveContext["prepare"],
 ): Config {
   const { inputs, root } = files;
   const home = root.folder;
   const sections = new Sections(files);
   const checker = new Checker(sections);
 
-  const surroundings = { checker, connectors, home, environment, prepare };
+  const context = { checker, connectors, home, environment, prepare };
   const connections: Connections = {
-    source: resolveConnections("source", sections, surroundings),
-    share: resolveConnections("share", sections, surroundings),
+    source: resolveConnections("source", sections, context),
+    share: resolveConnections("share", sections, context),
   };
-  const alerts = resolveAlerts(sections.value("alerts"), surroundings);
+  const alerts = resolveAlerts(sections.value("alerts"), context);
   const { transfers, routes } = resolveTransfers(sections, connections, checker);
-  const workers = resolveWorkers(sections, routes, surroundings);
+  const workers = resolveWorkers(sections, routes, context);
   const stateDir = resolve(home, String(sections.value("stateDir") ?? rootSchema.shape.stateDir.parse(undefined)));
   checkOverlaps(routes, locateOnDisk(home, stateDir).address, checker);
 

@@ -35,19 +35,19 @@ export function checkOverlaps(routes: readonly PlacedRoute[], stateAddress: stri
     const location = [...one.at, "location"];
     const privatePlace = ["shares", one.shareName, "private"];
 
-    const rival = earlier.writes.overlapping(one.writes);
-    const lodger = earlier.hides.overlapping(one.hides);
+    const sameTarget = earlier.writes.overlapping(one.writes);
+    const samePrivatePlace = earlier.hides.overlapping(one.hides);
     earlier.writes.add(one.writes, one);
     earlier.hides.add(one.hides, one);
-    if (rival) {
+    if (sameTarget) {
       checker.error(
         target,
-        `${one.label} and ${rival.label} write to the same target, or one inside the other. Give one another target.`,
+        `${one.label} and ${sameTarget.label} write to the same target, or one inside the other. Give one another target.`,
       );
-    } else if (lodger) {
+    } else if (samePrivatePlace) {
       checker.error(
         privatePlace,
-        `${one.label} and ${lodger.label} would use the same private place. Give each share its own.`,
+        `${one.label} and ${samePrivatePlace.label} would use the same private place. Give each share its own.`,
       );
     }
 

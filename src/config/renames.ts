@@ -4,15 +4,16 @@ import type { Path } from "./yaml-file.js";
 
 /** `formerNames` has every transfer, or every entity of one, with its `renamedFrom`. One state must go to one heir. */
 export function checkRenames(formerNames: ReadonlyMap<string, string | undefined>, at: Path, checker: Checker): void {
-  const heirs = new Map<string, string>();
+  const inheritors = new Map<string, string>();
   for (const [name, former] of formerNames) {
     if (former === undefined) continue;
     const refuse = (message: string): void => checker.error([...at, name, "renamedFrom"], message);
-    const rival = heirs.get(former);
+    const earlier = inheritors.get(former);
     if (former === name) refuse("This is its own name. Give the name that it had before, or remove this.");
     else if (formerNames.has(former))
       refuse("That name is still in use, and keeps its state. Remove that one, or this.");
-    else if (rival !== undefined) refuse(`${quoted(rival)} takes over the same name's state. Remove this from one.`);
-    else heirs.set(former, name);
+    else if (earlier !== undefined)
+      refuse(`${quoted(earlier)} takes over the same name's state. Remove this from one.`);
+    else inheritors.set(former, name);
   }
 }

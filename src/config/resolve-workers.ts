@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { FreshetError } from "../domain/errors.js";
 import { membersOf } from "./checker.js";
-import { resolveConnection, type Surroundings, withVariables } from "./connections.js";
+import { type ResolveContext, resolveConnection, withVariables } from "./connections.js";
 import type { PlacedRoute } from "./overlaps.js";
 import type { Sections } from "./reuse/sections.js";
 import { tlsSchema, type Workers, workersSchema } from "./workers.js";
@@ -15,16 +15,16 @@ const flag = z.preprocess((value) => (value === "true" || value === "false" ? va
 export function resolveWorkers(
   sections: Sections,
   routes: readonly PlacedRoute[],
-  surroundings: Surroundings,
+  context: ResolveContext,
 ): Workers | FreshetError | undefined {
   const written = sections.value("workers");
   if (written === undefined) return undefined;
   const members = membersOf(written);
   const { scratch: writtenScratch, tls: writtenTls, ...own } = Object.fromEntries(members);
-  const settings = withVariables(workersSchema, members.size > 0 ? own : written, AT, USER, surroundings);
+  const settings = withVariables(workersSchema, members.size > 0 ? own : written, AT, USER, context);
   const tlsKind = membersOf(writtenTls).size > 0 ? tlsSchema : flag.optional();
-  const tls = withVariables<Workers["tls"] | undefined>(tlsKind, writtenTls, [...AT, "tls"], USER, surroundings);
-  const scratch = resolveScratch(writtenScratch, sections, routes, surroundings);
+  const tls = withVariables<Workers["tls"] | undefined>(tlsKind, writtenTls, [...AT, "tls"], USER, context);
+  const scratch = resolveScratch(writtenScratch, sections, routes, context);
   if (settings === undefined || settings instanceof FreshetError) return settings;
   if (tls instanceof FreshetError) return tls;
   if (typeof tls !== "object") return { ...settings, scratch, tls: tls ?? settings.apiKey !== undefined };
@@ -37,22 +37,18 @@ function resolveScratch(
   written: unknown,
   sections: Sections,
   routes: readonly PlacedRoute[],
-  surroundings: Surroundings,
+  context: ResolveContext,
 ): Workers["scratch"] {
-  const { checker } = surroundings;
+  const { checker } = context;
   const at = [...AT, "scratch"];
   if (written === undefined) {
-    const needy = routes.find(({ route: { share } }) => share.holds === "tables" && !share.openPrivate);
+    const withoutScratch = routes.find(({ route: { share } }) => share.holds === "tables" && !share.openPrivate);
     const fix = "Add scratch, a folder or a bucket that the coordinator and every worker can write to.";
-    if (needy) checker.error(AT, `The share of ${needy.label} has no place for workers' files. ${fix}`);
+    if (withoutScratch)
+      checker.error(AT, `The share of ${withoutScratch.label} has no place for workers' files. ${fix}`);
     return undefined;
   }
-  const spec = resolveConnection(
-    { side: "source", isScratch: true, at, user: USER },
-    written,
-    sections,
-    surroundings,
-  )?.spec;
+  const spec = resolveConnection({ side: "source", isScratch: true, at, user: USER }, written, sections, context)?.spec;
   if (spec === undefined || spec instanceof FreshetError) return spec;
   if (spec.holds !== "files") return undefined;
   const { address } = spec.locate("");

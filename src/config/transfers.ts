@@ -4,7 +4,7 @@ import { suggestion } from "../ports/settings.js";
 import { type Checker, membersOf } from "./checker.js";
 import type { Entity, Transfer } from "./config.js";
 import type { Connection } from "./connections.js";
-import { type Ends, resolveRoute } from "./entities.js";
+import { resolveRoute, type TransferConnections } from "./entities.js";
 import { checkSettings } from "./entity-settings.js";
 import type { PlacedRoute } from "./overlaps.js";
 import { checkRenames } from "./renames.js";
@@ -75,7 +75,7 @@ export function resolveTransfers(
   return { transfers: inherited.flatMap(resolveTransfer), routes };
 }
 
-function endsOf(transfer: unknown, at: Path, connections: Connections, checker: Checker): Partial<Ends> {
+function endsOf(transfer: unknown, at: Path, connections: Connections, checker: Checker): Partial<TransferConnections> {
   const lookUp = <Found>(side: keyof Connections, known: ReadonlyMap<string, Found>): Found | undefined => {
     const wanted = membersOf(transfer).get(side);
     if (typeof wanted !== "string" && typeof wanted !== "number") return undefined;

@@ -15,7 +15,7 @@ export function isUnfinished(status: BackfillStatus): boolean {
 }
 
 /** How the slices of a range are gone through. */
-export interface Pace {
+export interface SliceOptions {
   readonly order: (typeof SLICE_ORDERS)[number];
   /** Oldest first, each published before the next is read, and stopping at a failure. */
   readonly sequential: boolean;
@@ -26,7 +26,7 @@ export interface Pace {
 }
 
 /** What a user asks for. Without a `range`, it is a full backfill. */
-export interface BackfillRequest extends Consent, Partial<Pace> {
+export interface BackfillRequest extends Consent, Partial<SliceOptions> {
   readonly range?: { readonly from?: string; readonly to?: string };
   /** When to start: ISO 8601, in the transfer's time zone unless it gives an offset. */
   readonly at?: string;
@@ -38,7 +38,7 @@ export interface BackfillRequest extends Consent, Partial<Pace> {
 }
 
 /** A request as it is kept with its backfill. */
-export interface BackfillOptions extends Pace {
+export interface BackfillOptions extends SliceOptions {
   readonly mode: "full" | "range" | "repair";
   /** In the entity's slices. The gate refuses a range that lacks an end. */
   readonly from: Slice | null;

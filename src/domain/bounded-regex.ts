@@ -5,23 +5,23 @@ const MOST_NATIVE_WAYS = 1e6;
 const MOST_REPEATS = 100;
 
 /** One step of a match. A `choice` tries its steps in order. */
-type Step = { readonly id: number } & (
-  | { readonly kind: "character"; readonly accepts: RegExp; readonly next: Step }
-  | { readonly kind: "edge"; readonly holds: RegExp; readonly next: Step }
-  | { readonly kind: "lookahead"; readonly body: Step; readonly negate: boolean; readonly next: Step }
-  | { readonly kind: "mark"; readonly name: string; readonly next: Step }
-  | { readonly kind: "choice"; readonly options: Step[] }
+type RegexStep = { readonly id: number } & (
+  | { readonly kind: "character"; readonly accepts: RegExp; readonly next: RegexStep }
+  | { readonly kind: "edge"; readonly holds: RegExp; readonly next: RegexStep }
+  | { readonly kind: "lookahead"; readonly body: RegexStep; readonly negate: boolean; readonly next: RegexStep }
+  | { readonly kind: "mark"; readonly name: string; readonly next: RegexStep }
+  | { readonly kind: "choice"; readonly options: RegexStep[] }
   | { readonly kind: "done" }
 );
 
 /** Where named groups began and ended on the way to a step, the latest first. */
-interface Marks {
+interface GroupBounds {
   readonly name: string;
   readonly at: number;
-  readonly earlier: Marks | undefined;
+  readonly earlier: GroupBounds | undefined;
 }
 
-export interface Match {
+export interface RegexMatch {
   readonly start: number;
   readonly end: number;
   readonly groups: Readonly<Record<string, string | undefined>>;
@@ -33,7 +33,7 @@ export interface Match {
  */
 export class BoundedRegex {
   readonly #native: RegExp;
-  readonly #first: Step;
+  readonly #first: RegexStep;
   #steps = 0;
   /** With `#loops`, a bound on the ways that a backtracking matcher can try. */
   #branches = 1;
@@ -54,13 +54,13 @@ export class BoundedRegex {
   }
 
   /** The first match that starts at `from` or later. */
-  find(text: string, from: number): Match | undefined {
+  find(text: string, from: number): RegexMatch | undefined {
     if (this.#isCheap(text)) {
       this.#native.lastIndex = from;
       const found = this.#native.exec(text);
       return found ? { start: found.index, end: this.#native.lastIndex, groups: { ...found.groups } } : undefined;
     }
-    const search = new Search(text, false);
+    const search = new RegexSearch(text, false);
     for (let start = from; start <= text.length; start++) {
       const found = search.run(this.#first, start);
       if (found) return { start, end: found.end, groups: groupsOf(text, found.marks) };
@@ -70,7 +70,7 @@ export class BoundedRegex {
 
   /** False only if no longer text that begins with `prefix` matches from its start. */
   mayContinue(prefix: string): boolean {
-    return new Search(prefix, true).run(this.#first, 0) !== undefined;
+    return new RegexSearch(prefix, true).run(this.#first, 0) !== undefined;
   }
 
   #isCheap({ length }: string): boolean {
@@ -79,7 +79,7 @@ export class BoundedRegex {
     return ways <= MOST_NATIVE_WAYS;
   }
 
-  #either(alternatives: readonly AST.Alternative[], next: Step): Step {
+  #either(alternatives: readonly AST.Alternative[], next: RegexStep): RegexStep {
     this.#branches *= alternatives.length;
     const options = alternatives.map(({ elements }) =>
       elements.reduceRight((rest, one) => this.#step(one, rest), next),
@@ -87,7 +87,7 @@ export class BoundedRegex {
     return { id: this.#steps++, kind: "choice", options };
   }
 
-  #step(node: AST.Element, next: Step): Step {
+  #step(node: AST.Element, next: RegexStep): RegexStep {
     const id = this.#steps++;
     switch (node.type) {
       case "Group":
@@ -95,7 +95,7 @@ export class BoundedRegex {
       case "CapturingGroup": {
         const { name } = node;
         if (name === null) return this.#either(node.alternatives, next);
-        const end: Step = { id: this.#steps++, kind: "mark", name, next };
+        const end: RegexStep = { id: this.#steps++, kind: "mark", name, next };
         return { id, kind: "mark", name, next: this.#either(node.alternatives, end) };
       }
       case "Quantifier":
@@ -117,14 +117,14 @@ export class BoundedRegex {
     throw new SyntaxError(`${node.raw} can't be matched in bounded time`);
   }
 
-  #repeated({ element, min, max, greedy, raw }: AST.Quantifier, next: Step): Step {
+  #repeated({ element, min, max, greedy, raw }: AST.Quantifier, next: RegexStep): RegexStep {
     const isLoop = max === Number.POSITIVE_INFINITY;
     const copies = isLoop ? min : max;
     // Copies of a group could multiply without bound.
     if (copies > MOST_REPEATS || (copies > 1 && "alternatives" in element)) throw new SyntaxError(`${raw} is too long`);
-    const ordered = (more: Step): Step[] => (greedy ? [more, next] : [next, more]);
+    const ordered = (more: RegexStep): RegexStep[] => (greedy ? [more, next] : [next, more]);
     if (isLoop) {
-      const loop: Step = { id: this.#steps++, kind: "choice", options: [] };
+      const loop: RegexStep = { id: this.#steps++, kind: "choice", options: [] };
       const body = this.#step(element, loop);
       loop.options.push(...ordered(body));
       this.#loops++;
@@ -152,22 +152,22 @@ function isOneCharacter(node: AST.Element): boolean {
 }
 
 /** The attempts on one text. With `isPrefix`, needing a character beyond its end counts as a match. */
-class Search {
+class RegexSearch {
   readonly #text: string;
   readonly #isPrefix: boolean;
   /** By first step: the choices, with their positions, that are known to lead nowhere. */
-  readonly #tried = new Map<Step, Set<number>>();
+  readonly #tried = new Map<RegexStep, Set<number>>();
   readonly #lookaheads = new Map<number, boolean>();
 
   constructor(text: string, isPrefix: boolean) {
     [this.#text, this.#isPrefix] = [text, isPrefix];
   }
 
-  run(first: Step, start: number): { readonly end: number; readonly marks: Marks | undefined } | undefined {
+  run(first: RegexStep, start: number): { readonly end: number; readonly marks: GroupBounds | undefined } | undefined {
     const text = this.#text;
     const tried = this.#tried.get(first) ?? new Set();
     this.#tried.set(first, tried);
-    const stack: [Step, number, Marks | undefined][] = [[first, start, undefined]];
+    const stack: [RegexStep, number, GroupBounds | undefined][] = [[first, start, undefined]];
     for (let top = stack.pop(); top; top = stack.pop()) {
       const [step, at, marks] = top;
       if (step.kind === "choice") {
@@ -185,7 +185,7 @@ class Search {
     return undefined;
   }
 
-  #holds(step: Step & { readonly kind: "edge" | "lookahead" }, at: number): boolean {
+  #holds(step: RegexStep & { readonly kind: "edge" | "lookahead" }, at: number): boolean {
     // What follows a prefix isn't known, so any test of it may pass.
     if (step.kind === "edge")
       return (this.#isPrefix && at === this.#text.length) || matchesAt(step.holds, this.#text, at);
@@ -196,7 +196,7 @@ class Search {
     return matches !== step.negate;
   }
 
-  #place({ id }: Step, at: number): number {
+  #place({ id }: RegexStep, at: number): number {
     return id * (this.#text.length + 1) + at;
   }
 }
@@ -206,7 +206,7 @@ function matchesAt(sticky: RegExp, text: string, at: number): boolean {
   return sticky.test(text);
 }
 
-function groupsOf(text: string, marks: Marks | undefined): Record<string, string> {
+function groupsOf(text: string, marks: GroupBounds | undefined): Record<string, string> {
   const places = new Map<string, number[]>();
   for (let mark = marks; mark; mark = mark.earlier) places.set(mark.name, [...(places.get(mark.name) ?? []), mark.at]);
   return Object.fromEntries([...places].map(([name, [end, start]]) => [name, text.slice(start, end)]));

@@ -29,7 +29,7 @@ export interface Expired {
   readonly obstacle?: string;
 }
 
-export interface Ruling {
+export interface ExpiredOutcome {
   readonly keeps: boolean;
   readonly loss: Extent;
   readonly kept: Extent;
@@ -38,7 +38,7 @@ export interface Ruling {
 }
 
 /** Applies `onExpired` and any consent. Unless it is blocked, a rebuild keeps all of the expired data or none. */
-export function ruleOnExpired(
+export function applyExpiredPolicy(
   expired: Expired,
   {
     snapshot,
@@ -46,7 +46,7 @@ export function ruleOnExpired(
     policy,
     consent,
   }: { snapshot: EntitySnapshot; spec: RunSpec; policy: ExpiredPolicy; consent: Consent },
-): Ruling {
+): ExpiredOutcome {
   const decision = decideExpired(policy, consent, expired.sourceChanged);
   const under = (...policies: ExpiredPolicy[]): Extent =>
     join(

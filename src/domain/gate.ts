@@ -11,7 +11,7 @@ export const MOST_SLICES = 20_000;
 const MOST_RUNS = 1500;
 
 /** All that the gate needs to know. */
-export interface Approach {
+export interface GateInput {
   readonly names: Names;
   readonly options: BackfillOptions;
   readonly start: number;
@@ -34,13 +34,13 @@ export interface Approach {
 }
 
 /** Every requirement that a requested backfill doesn't meet, each with its fix. */
-export function gateBlockers(approach: Approach): Blocker[] {
+export function gateBlockers(input: GateInput): Blocker[] {
   return [
-    ...rangeProblems(approach).map((message): Blocker => ({ code: "range", message })),
-    ...(approach.lacksRollback ? [NO_ROLLBACK] : []),
-    ...scheduleBlockers(approach),
-    ...overlapBlockers(approach),
-    ...frozenRange(approach),
+    ...rangeProblems(input).map((message): Blocker => ({ code: "range", message })),
+    ...(input.lacksRollback ? [NO_ROLLBACK] : []),
+    ...scheduleBlockers(input),
+    ...overlapBlockers(input),
+    ...frozenRange(input),
   ];
 }
 
@@ -51,7 +51,7 @@ const NO_ROLLBACK: Blocker = {
     "Raise it, or for this backfill alone add --set keepPreviousFor=1d.",
 };
 
-function rangeProblems({ names, options, current }: Approach): string[] {
+function rangeProblems({ names, options, current }: GateInput): string[] {
   const { mode, from, to } = options;
   if (mode !== "range") return [];
   if (from === null && to === null) {
@@ -77,7 +77,7 @@ function exceeds(items: Iterable<unknown>, most: number): boolean {
   return false;
 }
 
-function scheduleBlockers({ options, start, estimate, nextRun }: Approach): Blocker[] {
+function scheduleBlockers({ options, start, estimate, nextRun }: GateInput): Blocker[] {
   const due = options.mode === "range" && !options.ignoreSchedule ? nextRun(start - 1) : undefined;
   if (due === undefined || due >= start + estimate) return [];
   const clear = clearStart(due, estimate, nextRun);
@@ -89,7 +89,7 @@ function scheduleBlockers({ options, start, estimate, nextRun }: Approach): Bloc
 }
 
 /** A minute after a run starts, so that the run has the entity first. */
-function clearStart(first: number, estimate: number, nextRun: Approach["nextRun"]): number | undefined {
+function clearStart(first: number, estimate: number, nextRun: GateInput["nextRun"]): number | undefined {
   let run = first;
   for (let passed = 0; passed < MOST_RUNS && run < first + 366 * DAY; passed++) {
     const next = nextRun(run);
@@ -99,7 +99,7 @@ function clearStart(first: number, estimate: number, nextRun: Approach["nextRun"
   return undefined;
 }
 
-function overlapBlockers({ options, rivals }: Approach): Blocker[] {
+function overlapBlockers({ options, rivals }: GateInput): Blocker[] {
   const range = rangeOf(options);
   if (options.ignoreOverlap || (options.mode === "range" && !range)) return [];
   return rivals.flatMap(({ id, status, interrupted, options: other }): Blocker[] => {
@@ -114,7 +114,7 @@ function overlapBlockers({ options, rivals }: Approach): Blocker[] {
 }
 
 /** These hold for a backfill that is already on record, too. */
-export function frozenRange({ options, frozenBefore }: Pick<Approach, "options" | "frozenBefore">): Blocker[] {
+export function frozenRange({ options, frozenBefore }: Pick<GateInput, "options" | "frozenBefore">): Blocker[] {
   const { from } = options;
   if (frozenBefore === undefined || from === null || !isFrozen(from, frozenBefore)) return [];
   const fix = wallEnd(from) > wallStart(frozenBefore) ? "with the next slice" : `at ${frozenBefore} or later`;

@@ -3,7 +3,7 @@ import { type Entitlement, isSelectWithin, isWhereWithin, narrowest } from "./en
 import { areGlobsWithin } from "./globs.js";
 import type { Evidence } from "./reasons.js";
 
-export interface Standing {
+export interface BaselineWithEvidence {
   readonly baseline: Definition;
   readonly evidence: readonly Evidence[];
 }
@@ -19,11 +19,11 @@ export function definitionsBehind(baseline: Definition, evidence: readonly Evide
  * baseline narrows as the data has, so an edit that also widened keeps its reason, and so does reverting one.
  */
 export function afterPrune(
-  { baseline, evidence }: Standing,
+  { baseline, evidence }: BaselineWithEvidence,
   current: Definition,
   applied: Entitlement,
   removedFiles: number,
-): Standing {
+): BaselineWithEvidence {
   const isSamePlace = baseline.sourceLocation === current.sourceLocation;
   // A sync loads whatever is newly selected, so after one, only the excluded files were wrong.
   const isSynced = evidence.some(

@@ -3,9 +3,9 @@ import { counted, quoted } from "./phrases.js";
 import { describeSlices, joinSlices, type Slice } from "./slices.js";
 import { type ViewChange, viewChanges } from "./view.js";
 
-type Setting = Exclude<Field, "view">;
+type SettingName = Exclude<Field, "view">;
 
-export type ReasonCode = Setting | ViewChange["code"] | Evidence["code"];
+export type ReasonCode = SettingName | ViewChange["code"] | Evidence["code"];
 
 /** Why a backfill is recommended. */
 export interface Reason {
@@ -72,7 +72,7 @@ export function joinEvidence(first: Evidence, next: Evidence): Evidence {
   return { ...next, slices: joinSlices(first.slices, next.slices), aligned: first.aligned && next.aligned };
 }
 
-const CONSEQUENCES: Readonly<Record<Setting, string>> = {
+const CONSEQUENCES: Readonly<Record<SettingName, string>> = {
   sourceLocation: "The share holds data from the old location, so syncs have stopped.",
   shareLocation: "The next run builds the new place, and leaves the old one alone.",
   pattern: "The share was built with the old pattern, and syncs keep to it.",

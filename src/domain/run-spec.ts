@@ -35,7 +35,7 @@ export interface EntitySnapshot {
   /** The `backfillOnNextRun` labels that wait to be honoured. */
   readonly labels: readonly string[];
   /** A backfill or rollback of this definition that was cut off. */
-  readonly cutOff: (OnRecord & { readonly kind: "backfill" | "rollback" }) | undefined;
+  readonly cutOff: (StoredBackfill & { readonly kind: "backfill" | "rollback" }) | undefined;
   /** A full backfill that is paused, or has given way to this run. */
   readonly underWay: { readonly id: string; readonly status: string } | undefined;
   readonly warnings: readonly string[];
@@ -50,7 +50,7 @@ export interface Flag {
 }
 
 /** A backfill that the state has already. */
-export interface OnRecord {
+export interface StoredBackfill {
   readonly id: string;
   readonly fingerprint: string;
   readonly consent: StoredConsent;
@@ -68,7 +68,7 @@ export interface Request {
   readonly consent: Consent;
   /** Of a backfill that someone has asked for. */
   readonly options?: BackfillOptions;
-  readonly record?: OnRecord;
+  readonly record?: StoredBackfill;
 }
 
 /** One run to plan. */
@@ -93,10 +93,10 @@ export function isFlagged({ flag, labels }: Pick<EntitySnapshot, "flag" | "label
 
 /** The run that a request leads to, and the sync that it falls through to if that one is blocked. */
 export function runSpecsFor(snapshot: EntitySnapshot, request: Request): readonly [RunSpec, RunSpec?] {
-  const orders = requestedSpecs(snapshot, request);
+  const specs = requestedSpecs(snapshot, request);
   const refusal = supersededBlocker(request.consent, snapshot.fingerprint);
   // A backfill that the run would have resumed stays as it is.
-  return refusal ? [{ ...orders[0], record: request.record, refusal }] : orders;
+  return refusal ? [{ ...specs[0], record: request.record, refusal }] : specs;
 }
 
 function requestedSpecs(snapshot: EntitySnapshot, request: Request): readonly [RunSpec, RunSpec?] {

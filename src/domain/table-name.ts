@@ -4,7 +4,7 @@ export interface NamePart {
   readonly quoted: boolean;
 }
 
-export interface TableName {
+export interface ParsedTableName {
   readonly schema?: NamePart;
   readonly table: NamePart;
 }
@@ -13,7 +13,7 @@ const PART = String.raw`"(?:[^"\0]|"")+"|[^".\0]+`;
 const NAME = new RegExp(`^(?:(${PART})\\.)?(${PART})$`);
 
 /** Reads `name` or `schema.name`, where a part in double quotes may hold dots. */
-export function parseTableName(written: string): TableName | undefined {
+export function parseTableName(written: string): ParsedTableName | undefined {
   const [, schema, table] = NAME.exec(written) ?? [];
   return table === undefined
     ? undefined
@@ -21,7 +21,7 @@ export function parseTableName(written: string): TableName | undefined {
 }
 
 /** For a name that the config has checked. */
-export function tableName(written: string): TableName {
+export function tableName(written: string): ParsedTableName {
   return parseTableName(written) ?? { table: { text: written, quoted: true } };
 }
 

@@ -6,7 +6,7 @@ import { splicedBytes } from "../config/editing/encoding.js";
 import { rewrite } from "../config/editing/rewrite.js";
 import { Secrets } from "../config/editing/secrets.js";
 import { tidied } from "../config/editing/snippet.js";
-import { type Draft, described, notEditable, TransferSource } from "../config/editing/transfer-source.js";
+import { described, type EditedConfig, notEditable, TransferSource } from "../config/editing/transfer-source.js";
 import { CONFIG_LIMITS } from "../config/limits.js";
 import { resolveConfig } from "../config/load.js";
 import { ConfigError, ifValid, type Problem } from "../config/problems.js";
@@ -153,7 +153,7 @@ export class ConfigEditor {
   #check(
     { file, bytes: before, source, secrets }: Opened,
     yaml: string,
-  ): { draft: Draft; config: Config; bytes: Buffer } {
+  ): { draft: EditedConfig; config: Config; bytes: Buffer } {
     const limit = (size: number): void => {
       if (size <= CONFIG_LIMITS.bytes) return;
       const message = "The file would be over 10 MB, too large for a config. Shorten the transfer.";

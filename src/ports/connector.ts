@@ -17,7 +17,7 @@ export interface RenamedRoot {
   readonly to: string;
 }
 
-interface Connection {
+interface ConnectionSpec {
   /**
    * `name` is a folder (empty, or ending in `/`) in a store of files, and a table's name otherwise. A share that
    * `publishes` takes an empty one for its whole store.
@@ -29,7 +29,7 @@ interface Connection {
   readonly secrets: readonly string[];
 }
 
-export interface FileSourceSpec extends Connection {
+export interface FileSourceSpec extends ConnectionSpec {
   readonly holds: "files";
   readonly ttl: number | "none" | undefined;
   open(options: OpenOptions): Promise<ObjectStore>;
@@ -42,12 +42,12 @@ export interface TableOpenOptions extends OpenOptions {
   readonly memoryLimit?: number;
 }
 
-export interface TableSourceSpec extends Connection {
+export interface TableSourceSpec extends ConnectionSpec {
   readonly holds: "tables";
   open(options: TableOpenOptions): Promise<TableSource>;
 }
 
-interface ShareConnection extends Connection {
+interface ShareConnection extends ConnectionSpec {
   /** The address of a target's part of the private place. */
   privateAddress(target: string): string;
   /** The roles and accounts that the config lets read it, each in one spelling, such as `role globex_reader`. */
@@ -79,7 +79,7 @@ export type SourceSpec = FileSourceSpec | TableSourceSpec;
 export type ShareSpec = FileShareSpec | TableShareSpec;
 
 /** A connector as a source or as a share. Its driver is imported by the spec's `open`, and not before. */
-export interface Role<Spec extends Connection & { readonly holds: string }, Settings = unknown> {
+export interface ConnectorRole<Spec extends ConnectionSpec & { readonly holds: string }, Settings = unknown> {
   readonly holds: Spec["holds"];
   readonly settings: z.ZodType<Settings>;
   /** `home` is the config file's folder. */
@@ -87,10 +87,10 @@ export interface Role<Spec extends Connection & { readonly holds: string }, Sett
 }
 
 export interface Connector {
-  readonly source?: Role<SourceSpec>;
-  readonly share?: Role<ShareSpec>;
+  readonly source?: ConnectorRole<SourceSpec>;
+  readonly share?: ConnectorRole<ShareSpec>;
   /** As the scratch store of workers, where that takes other settings than a source. */
-  readonly scratch?: Role<FileSourceSpec>;
+  readonly scratch?: ConnectorRole<FileSourceSpec>;
 }
 
 /** By the `type` that names them in the YAML. */

@@ -3,11 +3,11 @@ import { routePath } from "hono/route";
 import { SHARING_PATH } from "../domain/recipient.js";
 import type { Backend } from "./backend.js";
 import { Caller } from "./caller.js";
+import { HttpError, httpErrorOf } from "./http-error.js";
 import { METRICS_TYPE, metricsOf } from "./metrics.js";
 import { withOpenApi } from "./openapi.js";
 import { pageHandler } from "./page.js";
-import { Refusal, refusalOf } from "./refusal.js";
-import { API, type Route } from "./route.js";
+import { API, type ApiRoute } from "./route.js";
 import { BACKFILL_ROUTES } from "./routes/backfills.js";
 import { CONFIG_ROUTES } from "./routes/config.js";
 import { DECISION_ROUTES } from "./routes/decisions.js";
@@ -24,7 +24,7 @@ const SECURITY_HEADERS = {
   "Referrer-Policy": "no-referrer",
 };
 
-export const ROUTES: readonly Route[] = withOpenApi([
+export const ROUTES: readonly ApiRoute[] = withOpenApi([
   ...OVERVIEW_ROUTES,
   ...TRANSFER_ROUTES,
   ...RUN_ROUTES,
@@ -42,7 +42,7 @@ export function createApp(backend: Backend, pageFolder: string): Hono<WithCaller
   const app = new Hono<WithCaller>();
   app.use(securityHeaders);
   app.onError((error, context) => {
-    const refusal = refusalOf(error) ?? new Refusal("internal", "Freshet couldn't answer. Its log says why.");
+    const refusal = httpErrorOf(error) ?? new HttpError("internal", "Freshet couldn't answer. Its log says why.");
     if (refusal.status === 500) backend.logFailure(error, `${context.req.method} ${routePath(context)}`);
     if (refusal.status === 401) context.header("WWW-Authenticate", "Bearer");
     return context.json(refusal.body, refusal.status);
@@ -83,5 +83,5 @@ const securityHeaders: MiddlewareHandler = async (context, next) => {
 };
 
 function refuseUnknownRoute(): never {
-  throw new Refusal("notFound", `No route has that method and path. ${API}/openapi.json lists them.`);
+  throw new HttpError("notFound", `No route has that method and path. ${API}/openapi.json lists them.`);
 }

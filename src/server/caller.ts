@@ -9,12 +9,12 @@ import {
   type TokenRecord,
 } from "../index.js";
 import type { Backend } from "./backend.js";
+import { HttpError } from "./http-error.js";
 import { bearerIn } from "./input.js";
-import { Refusal } from "./refusal.js";
 import { withUpstreamMasked } from "./upstream-mask.js";
 
 /** A role, or an admin whose token is not limited: an edit can point a transfer at any source or share. */
-export type Access = Role | "unlimited admin";
+export type RequiredRole = Role | "unlimited admin";
 
 /** What a limited token is told of a broken config. */
 export const BROKEN_CONFIG =
@@ -29,9 +29,9 @@ export class Caller {
   /** Refuses unless `authorization` has a token that stands at this moment. */
   constructor({ tokens, service }: Backend, authorization: string | undefined) {
     const secret = bearerIn(authorization);
-    if (secret === undefined) throw new Refusal("unauthorized", "Send a token, as `Authorization: Bearer <token>`.");
+    if (secret === undefined) throw new HttpError("unauthorized", "Send a token, as `Authorization: Bearer <token>`.");
     const token = tokens.find(secret);
-    if (!token) throw new Refusal("unauthorized", "The token is unknown or revoked. `freshet token add` makes one.");
+    if (!token) throw new HttpError("unauthorized", "The token is unknown or revoked. `freshet token add` makes one.");
     this.token = token;
     this.engine = service.engine(token.name);
   }
@@ -40,12 +40,12 @@ export class Caller {
     return this.token.transfers !== null;
   }
 
-  require(access: Access): void {
+  require(access: RequiredRole): void {
     const role = access === "unlimited admin" ? "admin" : access;
     if (ROLES.indexOf(this.token.role) < ROLES.indexOf(role))
-      throw new Refusal("forbidden", `This takes the role ${role}, and the token's is ${this.token.role}.`);
+      throw new HttpError("forbidden", `This takes the role ${role}, and the token's is ${this.token.role}.`);
     if (access === "unlimited admin" && this.isLimited)
-      throw new Refusal("forbidden", "This takes an admin's token that is not limited to some transfers.");
+      throw new HttpError("forbidden", "This takes an admin's token that is not limited to some transfers.");
   }
 
   /** In the config's order. It may be empty, which as a scope would mean all of them. */
@@ -54,12 +54,12 @@ export class Caller {
   }
 
   requireTransfer(name: string): void {
-    if (!this.transfers().includes(name)) throw new Refusal("notFound", `There is no transfer ${quoted(name)}.`);
+    if (!this.transfers().includes(name)) throw new HttpError("notFound", `There is no transfer ${quoted(name)}.`);
   }
 
   async requireKnownTransfer(name: string): Promise<void> {
     const isKnown = (await this.engine.knownEntities()).some(({ transfer }) => transfer === name);
-    if (!isKnown || !this.#sees(name)) throw new Refusal("notFound", `There is no transfer ${quoted(name)}.`);
+    if (!isKnown || !this.#sees(name)) throw new HttpError("notFound", `There is no transfer ${quoted(name)}.`);
   }
 
   async findBackfill(id: string): Promise<BackfillDetail | undefined> {
@@ -73,7 +73,7 @@ export class Caller {
   }
 
   async requireBackfill(id: string): Promise<void> {
-    if (!(await this.findBackfill(id))) throw new Refusal("notFound", `There is no backfill ${quoted(id)}.`);
+    if (!(await this.findBackfill(id))) throw new HttpError("notFound", `There is no backfill ${quoted(id)}.`);
   }
 
   /** A config's problems and the outbox span all transfers, so a limited token learns neither. */

@@ -1,7 +1,7 @@
 import type { z } from "@hono/zod-openapi";
 import type { HonoRequest } from "hono";
 import { listed } from "../domain/phrases.js";
-import { Refusal } from "./refusal.js";
+import { HttpError } from "./http-error.js";
 
 const MOST_ISSUES = 10;
 const MOST_BYTES = 1024 * 1024;
@@ -13,16 +13,16 @@ export async function readJson(request: HonoRequest): Promise<unknown> {
   const text = await readText(request.raw);
   if (text === "") return {};
   if (!/^application\/json\s*(;|$)/i.test(request.header("content-type") ?? ""))
-    throw new Refusal("notJson", "The body must be JSON. Send it with `Content-Type: application/json`.");
+    throw new HttpError("notJson", "The body must be JSON. Send it with `Content-Type: application/json`.");
   try {
     return JSON.parse(text);
   } catch {
-    throw new Refusal("usage", "The body is not valid JSON.");
+    throw new HttpError("usage", "The body is not valid JSON.");
   }
 }
 
 export async function readText(request: Request): Promise<string> {
-  const tooLarge = (): Refusal => new Refusal("tooLarge", "The body is over 1 MB.");
+  const tooLarge = (): HttpError => new HttpError("tooLarge", "The body is over 1 MB.");
   if (Number(request.headers.get("content-length")) > MOST_BYTES) throw tooLarge();
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -33,7 +33,7 @@ export async function readText(request: Request): Promise<string> {
       if (size > MOST_DROPPED) break;
     }
   } catch {
-    throw new Refusal("usage", "The body was cut short.");
+    throw new HttpError("usage", "The body was cut short.");
   }
   if (size > MOST_BYTES) throw tooLarge();
   return Buffer.concat(chunks).toString();
@@ -55,7 +55,7 @@ export function checked<Value>(schema: z.ZodType<Value>, input: unknown, part: "
     if (issue.code === "unrecognized_keys") return `The ${part} doesn't take ${listed(issue.keys)}.`;
     return `${issue.path.join(".") || `The ${part}`}: ${issue.message.replace(/\.?$/, ".")}`;
   });
-  throw new Refusal("usage", sentences.join(" "));
+  throw new HttpError("usage", sentences.join(" "));
 }
 
 export function bearerIn(authorization: string | undefined): string | undefined {

@@ -5,18 +5,18 @@ import type { Activity, EntityActivity, Run, ScheduleStanding } from "../index.j
 export const METRICS_TYPE: string = Registry.PROMETHEUS_CONTENT_TYPE;
 
 /** Nothing, where there is no value yet. */
-type Reading = number | boolean | null | undefined;
-type Measure<Subject> = readonly [name: string, help: string, read: (subject: Subject) => Reading];
-type Sample = readonly [labels: Readonly<Record<string, string>>, reading: Reading];
+type MetricValue = number | boolean | null | undefined;
+type Metric<Subject> = readonly [name: string, help: string, read: (subject: Subject) => MetricValue];
+type MetricSample = readonly [labels: Readonly<Record<string, string>>, reading: MetricValue];
 
 const RUN_STATUSES: readonly Run["status"][] = ["running", "succeeded", "failed", "blocked"];
 
 const secondsOf = (instant: string | null): number | null => (instant === null ? null : Date.parse(instant) / SECOND);
-const durationOf = (run: Run | null): Reading =>
+const durationOf = (run: Run | null): MetricValue =>
   run?.finishedAt ? (Date.parse(run.finishedAt) - Date.parse(run.startedAt)) / SECOND : null;
 
 /** Each is summed over the entities. */
-const TOTALS: readonly Measure<EntityActivity>[] = [
+const TOTALS: readonly Metric<EntityActivity>[] = [
   ["entities", "Entities.", () => 1],
   ["entities_recommended", "Entities for which a backfill is recommended.", (one) => one.recommended],
   ["entities_flagged", "Entities flagged to backfill on their next run.", (one) => one.onNextRun],
@@ -30,7 +30,7 @@ const TOTALS: readonly Measure<EntityActivity>[] = [
   ["backfills_unfinished", "Backfills that are scheduled, running or paused.", (one) => one.backfills.length],
 ];
 
-const OF_ENTITY: readonly Measure<EntityActivity>[] = [
+const OF_ENTITY: readonly Metric<EntityActivity>[] = [
   ["entity_backfill_recommended", "1 while a backfill is recommended.", (one) => one.recommended],
   ["entity_backfill_flagged", "1 while the next run is to backfill.", (one) => one.onNextRun],
   ["entity_running", "1 while a run holds it.", (one) => one.running],
@@ -41,7 +41,7 @@ const OF_ENTITY: readonly Measure<EntityActivity>[] = [
   ["entity_last_success_timestamp_seconds", "When a run last succeeded.", (one) => secondsOf(one.lastSuccessAt)],
 ];
 
-const OF_SCHEDULE: readonly Measure<ScheduleStanding>[] = [
+const OF_SCHEDULE: readonly Metric<ScheduleStanding>[] = [
   ["schedule_paused", "1 while the schedule is paused.", (one) => one.paused],
   ["schedule_next_run_timestamp_seconds", "When the next scheduled run is due.", (one) => secondsOf(one.nextRun)],
   ["schedule_failures", "Scheduled runs that have failed in a row.", (one) => one.failures],
@@ -53,14 +53,14 @@ export function metricsOf(
   shown: { readonly named: boolean; readonly alerts: boolean },
 ): Promise<string> {
   const registry = new Registry();
-  const gauge = (name: string, help: string, samples: readonly Sample[]): void => {
+  const gauge = (name: string, help: string, samples: readonly MetricSample[]): void => {
     const known = samples.filter(([, reading]) => reading !== null && reading !== undefined);
     if (!known[0]) return;
     const labelNames = Object.keys(known[0][0]);
     const metric = new Gauge({ name: `freshet_${name}`, help, labelNames, registers: [registry] });
     for (const [labels, reading] of known) metric.set(labels, Number(reading));
   };
-  const total = (name: string, help: string, reading: Reading): void => gauge(name, help, [[{}, reading]]);
+  const total = (name: string, help: string, reading: MetricValue): void => gauge(name, help, [[{}, reading]]);
   const entities = transfers.flatMap(({ name, entities }) =>
     entities.map((entity) => ({ labels: { transfer: name, entity: entity.name }, entity })),
   );
@@ -86,7 +86,7 @@ export function metricsOf(
       entities.map(({ labels, entity }) => [labels, read(entity)]),
     );
   const statuses = entities.flatMap(({ labels, entity: { lastRun } }) =>
-    RUN_STATUSES.map((status): Sample => [{ ...labels, status }, lastRun && lastRun.status === status]),
+    RUN_STATUSES.map((status): MetricSample => [{ ...labels, status }, lastRun && lastRun.status === status]),
   );
   gauge("entity_last_run_status", "1 for the status of the last run, and 0 for the others.", statuses);
   for (const [name, help, read] of OF_SCHEDULE)

@@ -1,6 +1,6 @@
 import { OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
-import { errorBody } from "./refusal.js";
-import { API, type Route, route } from "./route.js";
+import { errorBody } from "./http-error.js";
+import { API, type ApiRoute, route } from "./route.js";
 
 const MEANINGS: Readonly<Record<string, string>> = {
   200: "Done.",
@@ -18,9 +18,9 @@ const MEANINGS: Readonly<Record<string, string>> = {
 };
 
 /** Adds the route that describes them all. */
-export function withOpenApi(routes: readonly Route[]): readonly Route[] {
+export function withOpenApi(routes: readonly ApiRoute[]): readonly ApiRoute[] {
   let document: object | undefined;
-  const all: readonly Route[] = [
+  const all: readonly ApiRoute[] = [
     ...routes,
     route(
       {
@@ -40,7 +40,7 @@ export function withOpenApi(routes: readonly Route[]): readonly Route[] {
   return all;
 }
 
-function documentOf(routes: readonly Route[]): object {
+function documentOf(routes: readonly ApiRoute[]): object {
   const described = new OpenAPIHono();
   described.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
   for (const one of routes) described.openAPIRegistry.registerPath(operationOf(one));
@@ -51,7 +51,7 @@ function documentOf(routes: readonly Route[]): object {
   });
 }
 
-function operationOf({ method, path, operationId, summary, access, dryRunAccess, ...schemas }: Route): RouteConfig {
+function operationOf({ method, path, operationId, summary, access, dryRunAccess, ...schemas }: ApiRoute): RouteConfig {
   const { query, body } = schemas;
   const json = (schema: z.ZodType): Record<string, { schema: z.ZodType }> => ({ "application/json": { schema } });
   const parameters = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);

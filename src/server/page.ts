@@ -3,7 +3,7 @@ import { extname, join } from "node:path";
 import type { Handler } from "hono";
 import mime from "mime";
 import { systemCode } from "../domain/errors.js";
-import { Refusal } from "./refusal.js";
+import { HttpError } from "./http-error.js";
 
 /** No part starts with a dot or needs decoding, so such a path can't leave its folder. */
 const PLAIN_PATH = /^(\/[\w-][\w.-]*)+$/;
@@ -17,7 +17,7 @@ export function pageHandler(folder: string): Handler {
     const file = isFile ? path : "/index.html";
     const bytes = PLAIN_PATH.test(file) ? await readIfThere(join(folder, file)) : undefined;
     if (!bytes)
-      throw new Refusal("notFound", isFile ? "There is no such file." : "The page isn't built. Run `npm run build`.");
+      throw new HttpError("notFound", isFile ? "There is no such file." : "The page isn't built. Run `npm run build`.");
     const type = mime.getType(file) ?? "application/octet-stream";
     return context.body(new Uint8Array(bytes), 200, {
       "Content-Type": type.startsWith("text/") ? `${type}; charset=utf-8` : type,

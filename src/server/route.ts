@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import type { HonoRequest } from "hono";
 import type { Freshet, Scope } from "../index.js";
 import type { Backend } from "./backend.js";
-import type { Access, Caller } from "./caller.js";
+import type { Caller, RequiredRole } from "./caller.js";
 import { checked, readJson, readQuery } from "./input.js";
 
 export const API = "/api/v1";
@@ -15,15 +15,15 @@ type Reply<Declared extends Responses> = {
   [Code in keyof Declared]: readonly [Code, z.output<Declared[Code]>];
 }[keyof Declared];
 
-interface Declaration<Query, Body, Declared> {
+interface RouteDeclaration<Query, Body, Declared> {
   readonly method: "get" | "post" | "put" | "delete";
   /** Under `/transfers/{name}` or `/backfills/{id}`, the caller must be able to see that one. */
   readonly path: string;
   readonly operationId: string;
   readonly summary: string;
-  readonly access: Access;
+  readonly access: RequiredRole;
   /** What is enough when the body says `dryRun`. */
-  readonly dryRunAccess?: Access;
+  readonly dryRunAccess?: RequiredRole;
   /** `{name}` may also be a transfer that the config no longer has, and the state does. */
   readonly findsRemoved?: true;
   readonly query?: z.ZodType<Query> & z.ZodObject;
@@ -45,7 +45,7 @@ interface Call<Query, Body> {
   readonly body: Body;
 }
 
-export interface Route extends Declaration<unknown, unknown, Responses> {
+export interface ApiRoute extends RouteDeclaration<unknown, unknown, Responses> {
   answer(backend: Backend, caller: Caller, request: HonoRequest): Promise<readonly [Status, unknown]>;
 }
 
@@ -53,11 +53,11 @@ const NOTHING = z.strictObject({});
 
 /** The only way to make a route, so that none is reached before its caller and its input have been checked. */
 export function route<Declared extends Responses, Query = unknown, Body = unknown>(
-  declaration: Declaration<Query, Body, Declared>,
+  declaration: RouteDeclaration<Query, Body, Declared>,
   handle: (call: Call<Query, Body>) => Promise<Reply<NoInfer<Declared>>>,
-): Route {
+): ApiRoute {
   const { path, access, dryRunAccess = access } = declaration;
-  const answer: Route["answer"] = async (backend, caller, request) => {
+  const answer: ApiRoute["answer"] = async (backend, caller, request) => {
     const { name = "", id = "" }: Record<string, string | undefined> = request.param();
     const requireSubject = async (): Promise<void> => {
       if (declaration.findsRemoved) await caller.requireKnownTransfer(name);

@@ -18,7 +18,7 @@ export interface ServeOptions extends BackendOptions {
   readonly port: number;
 }
 
-export interface Serving {
+export interface RunningServer {
   /** Where it listens. */
   readonly url: string;
   /** Only at the first start, and under `publicUrl` if that is set. It holds an admin's token. */
@@ -28,7 +28,7 @@ export interface Serving {
 }
 
 /** Starts the service and its HTTP server. */
-export async function serve({ host, port, ...options }: ServeOptions): Promise<Serving> {
+export async function serve({ host, port, ...options }: ServeOptions): Promise<RunningServer> {
   const backend = openBackend(options);
   const server = createServer(getRequestListener(createApp(backend, PAGE_FOLDER).fetch));
   const address = await listen(server, host, port);

@@ -9,14 +9,14 @@ const CONNECT_TIMEOUT = 10_000;
 /** gRPC's status codes. */
 const STATUS = { invalid: 3, notFound: 5, denied: 7, precondition: 9, unimplemented: 12, unauthenticated: 16 } as const;
 
-export interface Access {
+export interface ClientOptions {
   readonly address: string;
   readonly apiKey: string | undefined;
   readonly tls: TLSConfig | boolean;
 }
 
 /** As both of Temporal's clients take it. */
-export async function accessOf({ address, apiKey, tls }: Workers): Promise<Access> {
+export async function clientOptionsOf({ address, apiKey, tls }: Workers): Promise<ClientOptions> {
   if (typeof tls === "boolean") return { address, apiKey, tls };
   const [ca, crt, key] = await Promise.all(
     (["caPath", "certPath", "keyPath"] as const).map((name) => pem(name, tls[name])),
@@ -26,9 +26,9 @@ export async function accessOf({ address, apiKey, tls }: Workers): Promise<Acces
 }
 
 /** Connects, and checks that the namespace can run units. */
-export async function connect(workers: Workers): Promise<Connection> {
+export async function connectTemporal(workers: Workers): Promise<Connection> {
   // Without the SDK's retries, a first call fails with its cause, and no timer outlives an interruption.
-  const connection = Connection.lazy({ ...(await accessOf(workers)), interceptors: [] });
+  const connection = Connection.lazy({ ...(await clientOptionsOf(workers)), interceptors: [] });
   try {
     const { namespaceInfo } = await connection.withDeadline(Date.now() + CONNECT_TIMEOUT, () =>
       connection.workflowService.describeNamespace({ namespace: workers.namespace }),

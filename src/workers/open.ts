@@ -1,8 +1,8 @@
 import type { Workers } from "../config/workers.js";
 import { FreshetError, messageOf, systemCode } from "../domain/errors.js";
 import { MANIFEST } from "../manifest.js";
+import type { ServeQueueOptions } from "./messages.js";
 import type { Queue, QueueOptions } from "./queue.js";
-import type { Serving } from "./ticket.js";
 
 export async function openQueue(workers: Workers, options: QueueOptions): Promise<Queue> {
   const { Queue } = await import("./queue.js").catch(explainImport);
@@ -10,9 +10,9 @@ export async function openQueue(workers: Workers, options: QueueOptions): Promis
 }
 
 /** Until `serving.signal` aborts. */
-export async function serveQueue(workers: Workers, serving: Serving): Promise<void> {
-  const { serve } = await import("./serve.js").catch(explainImport);
-  await serve(workers, serving);
+export async function serveQueue(workers: Workers, serveOptions: ServeQueueOptions): Promise<void> {
+  const { runWorker } = await import("./serve.js").catch(explainImport);
+  await runWorker(workers, serveOptions);
 }
 
 /** Temporal's packages are an optional install, and only the modules that are imported here need them. */

@@ -11,30 +11,30 @@ import {
 import pRetry from "p-retry";
 import type { Workers } from "../config/workers.js";
 import { type ErrorCode, explain, FreshetError } from "../domain/errors.js";
-import { connect, explainTemporal } from "./connection.js";
-import { ACTIVITY, type Notes, type Receipt, type Ticket } from "./ticket.js";
+import { connectTemporal, explainTemporal } from "./connection.js";
+import { ACTIVITY, type AttemptReport, type QueueLog, type UnitMessage } from "./messages.js";
 import { WorkerWatchdog } from "./watchdog.js";
 
 const RETRY = { initialInterval: "1s", backoffCoefficient: 2, maximumAttempts: 5 } as const;
 /** A unit that nobody has finished by then was abandoned. Heartbeats find a dead worker long before. */
 const LIFETIME = "7d";
-const BRIEFLY = 3000;
+const SHORT_TIMEOUT = 3000;
 const ACTIVITY_TASKS = 2;
 
 const MOST_ASKED = 200;
 
-const SILENCE = unsigned(
+const HEARTBEATS_STOPPED = failureReport(
   "unreachable",
   `Heartbeats stopped, and the unit has had its ${RETRY.maximumAttempts} attempts.`,
   "See whether workers are being killed for their memory, or raise `workers.heartbeatTimeout`.",
 );
 
 /** After any but `lost`, no worker is within the unit's deadline. One that was terminated or is unknown is lost. */
-export type Ending = Receipt | "cancelled" | "lost";
+export type UnitEnding = AttemptReport | "cancelled" | "lost";
 
 export interface QueueOptions {
   readonly signal: AbortSignal;
-  readonly log: Notes;
+  readonly log: QueueLog;
 }
 
 /**
@@ -61,15 +61,21 @@ export class Queue {
   }
 
   static async open(workers: Workers, options: QueueOptions): Promise<Queue> {
-    return new Queue(workers, await connect(workers), options);
+    return new Queue(workers, await connectTemporal(workers), options);
   }
 
   /** If the unit is still queued or running, this changes nothing. */
-  async start(ticket: Ticket): Promise<void> {
+  async start(unitMessage: UnitMessage): Promise<void> {
     const { taskQueue, heartbeatTimeout } = this.#workers;
-    const options = { id: activityOf(ticket.unit), taskQueue, args: [ticket], heartbeatTimeout, retry: RETRY };
-    this.#cancelled.delete(ticket.unit);
-    await this.#patiently(ticket.unit, () =>
+    const options = {
+      id: activityOf(unitMessage.unit),
+      taskQueue,
+      args: [unitMessage],
+      heartbeatTimeout,
+      retry: RETRY,
+    };
+    this.#cancelled.delete(unitMessage.unit);
+    await this.#withRetries(unitMessage.unit, () =>
       this.#client.activity.start(ACTIVITY, {
         ...options,
         scheduleToCloseTimeout: LIFETIME,
@@ -79,20 +85,20 @@ export class Queue {
   }
 
   /** Waits for the receipt of a unit's last attempt. */
-  receipt(unit: string): Promise<Ending> {
-    return this.#patiently(unit, async () => {
+  receipt(unit: string): Promise<UnitEnding> {
+    return this.#withRetries(unit, async () => {
       try {
-        return await this.#client.activity.getHandle<Receipt>(activityOf(unit)).result();
+        return await this.#client.activity.getHandle<AttemptReport>(activityOf(unit)).result();
       } catch (error) {
         if (error instanceof ActivityNotFoundError) return "lost";
         if (!(error instanceof ActivityExecutionFailedError)) throw error;
         const { cause } = error;
         if (cause instanceof CancelledFailure) return "cancelled";
-        if (cause instanceof TimeoutFailure) return this.#cancelled.has(unit) ? "cancelled" : SILENCE;
+        if (cause instanceof TimeoutFailure) return this.#cancelled.has(unit) ? "cancelled" : HEARTBEATS_STOPPED;
         if (!(cause instanceof ApplicationFailure)) return "lost";
         return (
-          (cause.details?.[0] as Receipt | undefined) ??
-          unsigned(
+          (cause.details?.[0] as AttemptReport | undefined) ??
+          failureReport(
             "config",
             `${cause.message}.`,
             "Check that only Freshet's workers use this task queue.",
@@ -107,7 +113,7 @@ export class Queue {
   async cancel(unit: string, which: "any" | "waiting"): Promise<void> {
     if (this.#cancelled.has(unit)) return;
     const handle = this.#client.activity.getHandle(activityOf(unit));
-    await this.#briefly(async () => {
+    await this.#withShortTimeout(async () => {
       const state = await this.#stateOf(handle.activityId);
       if (state === undefined || (which === "waiting" && state !== "SCHEDULED")) return;
       await handle.cancel("Withdrawn by the coordinator").catch(async (error: unknown) => {
@@ -122,7 +128,7 @@ export class Queue {
   async pollers(): Promise<{ readonly name: string; readonly at: number }[]> {
     const { namespace, taskQueue: name } = this.#workers;
     const request = { namespace, taskQueue: { name }, taskQueueType: ACTIVITY_TASKS };
-    const { pollers } = await this.#briefly(() => this.#connection.workflowService.describeTaskQueue(request));
+    const { pollers } = await this.#withShortTimeout(() => this.#connection.workflowService.describeTaskQueue(request));
     return pollers.map((one) => ({ name: one.identity ?? "", at: Number(one.lastAccessTime?.seconds ?? 0) * 1000 }));
   }
 
@@ -152,7 +158,7 @@ export class Queue {
 
   async #isAnyBegun(activities: readonly string[]): Promise<boolean> {
     for (const activity of activities) {
-      const state = await this.#briefly(() => this.#stateOf(activity));
+      const state = await this.#withShortTimeout(() => this.#stateOf(activity));
       if (state === "STARTED" || state === "CANCEL_REQUESTED") return true;
     }
     return false;
@@ -161,7 +167,7 @@ export class Queue {
   /** Of the whole task queue, oldest first. */
   #openActivities(): Promise<string[]> {
     const query = `TaskQueue = ${JSON.stringify(this.#workers.taskQueue)} AND ExecutionStatus = "Running"`;
-    return this.#briefly(async () => {
+    return this.#withShortTimeout(async () => {
       const ids: string[] = [];
       for await (const { activityId } of this.#client.activity.list(query)) ids.push(activityId);
       return ids.reverse().slice(0, MOST_ASKED);
@@ -169,7 +175,7 @@ export class Queue {
   }
 
   /** Outlasts an outage of Temporal, for as long as the vigil does. */
-  async #patiently<Result>(unit: string, call: () => Promise<Result>): Promise<Result> {
+  async #withRetries<Result>(unit: string, call: () => Promise<Result>): Promise<Result> {
     const signal = this.#signal;
     const attempt = (): Promise<Result> =>
       this.#connection
@@ -180,7 +186,12 @@ export class Queue {
     this.#awaited.add(unit);
     this.#watchdog.restart();
     try {
-      return await pRetry(attempt, { retries: Number.POSITIVE_INFINITY, maxTimeout: BRIEFLY, signal, shouldRetry });
+      return await pRetry(attempt, {
+        retries: Number.POSITIVE_INFINITY,
+        maxTimeout: SHORT_TIMEOUT,
+        signal,
+        shouldRetry,
+      });
     } catch (error) {
       throw signal.aborted ? explain(signal.reason, "Waiting for workers") : error;
     } finally {
@@ -190,15 +201,20 @@ export class Queue {
     }
   }
 
-  #briefly<Result>(call: () => Promise<Result>): Promise<Result> {
+  #withShortTimeout<Result>(call: () => Promise<Result>): Promise<Result> {
     return this.#connection
-      .withDeadline(Date.now() + BRIEFLY, call)
+      .withDeadline(Date.now() + SHORT_TIMEOUT, call)
       .catch((error: unknown) => Promise.reject(explainTemporal(error, this.#workers)));
   }
 }
 
 /** Stands in for a receipt that no worker gave. */
-function unsigned(code: ErrorCode, problem: string, nextStep: string, withoutData: string = problem): Receipt {
+function failureReport(
+  code: ErrorCode,
+  problem: string,
+  nextStep: string,
+  withoutData: string = problem,
+): AttemptReport {
   const error = { code, problem, nextStep, alertText: `${withoutData} ${nextStep}` };
   return { status: "failed", worker: "that had the unit last", attempt: "", error };
 }

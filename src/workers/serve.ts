@@ -3,8 +3,8 @@ import { ApplicationFailure, CancelledFailure, Context } from "@temporalio/activ
 import { ActivityCancelledError, ActivityNotFoundError } from "@temporalio/client";
 import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
 import type { Workers } from "../config/workers.js";
-import { accessOf, connect, explainTemporal } from "./connection.js";
-import { ACTIVITY, type Notes, type Receipt, type Serving, type Ticket } from "./ticket.js";
+import { clientOptionsOf, connectTemporal, explainTemporal } from "./connection.js";
+import { ACTIVITY, type AttemptReport, type QueueLog, type ServeQueueOptions, type UnitMessage } from "./messages.js";
 
 /** How long a worker that is told to stop lets its units go on. */
 const GRACE = "5s";
@@ -12,30 +12,30 @@ const GRACE = "5s";
 let hasRuntime = false;
 
 /** A worker's side of the task queue. */
-export async function serve(workers: Workers, serving: Serving): Promise<void> {
+export async function runWorker(workers: Workers, serveOptions: ServeQueueOptions): Promise<void> {
   const { namespace, taskQueue } = workers;
-  const { name, units, signal, log } = serving;
+  const { name, units, signal, log } = serveOptions;
   // The plain client says what is wrong more clearly than the native one.
-  await (await connect(workers)).close();
+  await (await connectTemporal(workers)).close();
   installRuntime(log);
   const explained = (error: unknown): never => {
     throw explainTemporal(error, workers);
   };
-  const connection = await NativeConnection.connect(await accessOf(workers)).catch(explained);
+  const connection = await NativeConnection.connect(await clientOptionsOf(workers)).catch(explained);
   try {
     const worker = await Worker.create({
       connection,
       namespace,
       taskQueue,
       identity: name,
-      activities: { [ACTIVITY]: (ticket: Ticket) => runActivity(workers, serving, ticket) },
+      activities: { [ACTIVITY]: (unitMessage: UnitMessage) => runActivity(workers, serveOptions, unitMessage) },
       maxConcurrentActivityTaskExecutions: units,
       // Each poll that a frozen worker has open would swallow a unit for a heartbeat timeout.
       maxConcurrentActivityTaskPolls: 1,
       shutdownGraceTime: GRACE,
     });
     await worker.runUntil(async () => {
-      serving.ready();
+      serveOptions.ready();
       if (!signal.aborted) await once(signal, "abort");
     });
   } catch (error) {
@@ -45,7 +45,11 @@ export async function serve(workers: Workers, serving: Serving): Promise<void> {
   }
 }
 
-async function runActivity(workers: Workers, { handle }: Serving, ticket: Ticket): Promise<Receipt> {
+async function runActivity(
+  workers: Workers,
+  { handle }: ServeQueueOptions,
+  unitMessage: UnitMessage,
+): Promise<AttemptReport> {
   const context = Context.current();
   const { attempt, heartbeatTimeoutMs: timeout = workers.heartbeatTimeout, taskToken } = context.info;
   let isCancelled = false;
@@ -62,15 +66,15 @@ async function runActivity(workers: Workers, { handle }: Serving, ticket: Ticket
     }
   }
 
-  const receipt = await handle(ticket, { attempt, timeout, signal: context.cancellationSignal, confirm });
-  if (receipt.status === "done") return receipt;
+  const report = await handle(unitMessage, { attempt, timeout, signal: context.cancellationSignal, confirm });
+  if (report.status === "done") return report;
   if (isCancelled) throw new CancelledFailure("Withdrawn by the coordinator");
-  const message = `The unit failed on ${receipt.worker}. Its log and the coordinator say why.`;
-  throw ApplicationFailure.create({ message, nonRetryable: receipt.status === "failed", details: [receipt] });
+  const message = `The unit failed on ${report.worker}. Its log and the coordinator say why.`;
+  throw ApplicationFailure.create({ message, nonRetryable: report.status === "failed", details: [report] });
 }
 
 /** It is the process's, and can be set up only once. */
-function installRuntime(log: Notes): void {
+function installRuntime(log: QueueLog): void {
   if (hasRuntime) return;
   hasRuntime = true;
   const logger = new DefaultLogger("WARN", ({ level, message }) =>

@@ -1,21 +1,21 @@
 import type { Workers } from "../config/workers.js";
 import { explain, FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
-import type { Notes } from "./ticket.js";
+import type { QueueLog } from "./messages.js";
 
 const LONGEST_INTERVAL = 5000;
 
 /** Ends the wait for units when no worker has shown a sign of life for `waitForWorker`, or Temporal hasn't. */
 export class WorkerWatchdog {
   readonly #workers: Workers;
-  readonly #log: Notes;
+  readonly #log: QueueLog;
   readonly #lastSignOfLife: () => Promise<number>;
   readonly #over = new AbortController();
   #since = 0;
   #hasWarned = false;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(workers: Workers, log: Notes, lastSignOfLife: () => Promise<number>) {
+  constructor(workers: Workers, log: QueueLog, lastSignOfLife: () => Promise<number>) {
     this.#workers = workers;
     this.#log = log;
     this.#lastSignOfLife = lastSignOfLife;
@@ -29,14 +29,14 @@ export class WorkerWatchdog {
   restart(): void {
     this.stop();
     this.#since = Date.now();
-    this.#timer = setInterval(() => void this.#look(), Math.min(this.#workers.waitForWorker / 4, LONGEST_INTERVAL));
+    this.#timer = setInterval(() => void this.#check(), Math.min(this.#workers.waitForWorker / 4, LONGEST_INTERVAL));
   }
 
   stop(): void {
     clearInterval(this.#timer);
   }
 
-  async #look(): Promise<void> {
+  async #check(): Promise<void> {
     const { taskQueue, namespace, waitForWorker } = this.#workers;
     const began = Date.now();
     let cause = new FreshetError(

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { Database } from "../../connectors/postgres/database.js";
+import { PostgresDatabase } from "../../connectors/postgres/database.js";
 import { parseUrl } from "../../connectors/postgres/url.js";
 import { HOUR } from "../../src/domain/duration.js";
 import { createDatabase, hasPostgres } from "../support/postgres/database.js";
@@ -43,7 +43,7 @@ async function relay(url: string, trigger: string, all = false) {
 
 function open(url: string, { timeout = HOUR, signal = new AbortController().signal } = {}) {
   const settings = { server: parseUrl(`${url}?sslmode=disable`), home: "/", lockWait: HOUR, timeout, probeAfter: 100 };
-  const database = new Database("share", settings, { signal, scratch: scratchFolder() });
+  const database = new PostgresDatabase("share", settings, { signal, scratch: scratchFolder() });
   onTestFinished(() => database.close());
   return Object.assign((work) => database.transaction("write", "t", work), { close: () => database.close() });
 }

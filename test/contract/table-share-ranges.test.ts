@@ -2,8 +2,8 @@
 import { describe, expect, it } from "vitest";
 import { FILE, LOADED_AT } from "../../src/domain/added-columns.js";
 import { FILE_COLUMNS, LOADED_COLUMN } from "../../src/domain/schema.js";
+import { HISTOGRAM_CASES } from "../support/histograms.js";
 import { COLUMNS, columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
-import { SPREADS } from "../support/spreads.js";
 import { TABLE_SHARES } from "../support/table-shares.js";
 
 const INSTANT = "TIMESTAMP WITH TIME ZONE";
@@ -78,14 +78,16 @@ describe.each(TABLE_SHARES.filter(({ available, name }) => available && name !==
 
     it("counts the live rows by the quarter of an hour", async () => {
       const driver = await start();
-      const columns = columnsOf(Object.fromEntries(SPREADS.map(({ type }, at) => [`Column "${at}"`, type])));
+      const columns = columnsOf(Object.fromEntries(HISTOGRAM_CASES.map(({ type }, at) => [`Column "${at}"`, type])));
       const held = (value) => {
         if (/^(snowflake|delta)/.test(kind.name) && value.endsWith("infinity")) return null;
         return /^(postgres|delta)/.test(kind.name) ? value.replace(".999999999", ".999999") : value;
       };
-      const rows = SPREADS.flatMap(({ values }, at) => values.map((value) => [...Array(at).fill(null), held(value)]));
+      const rows = HISTOGRAM_CASES.flatMap(({ values }, at) =>
+        values.map((value) => [...Array(at).fill(null), held(value)]),
+      );
       await driver.live({ columns, insert: rows, tombstones: rows });
-      for (const [at, { histogram }] of SPREADS.entries()) {
+      for (const [at, { histogram }] of HISTOGRAM_CASES.entries()) {
         expect(await driver.share.histogram(TARGET, columns[at])).toEqual(histogram);
       }
       expect(await driver.share.histogram(TARGET, LOADED_COLUMN)).toEqual(new Map());

@@ -5,8 +5,8 @@ import { foldName } from "../../src/domain/type-model.js";
 import { describe as columnsIn, conformed } from "../../src/workbench/rows/conform.js";
 import { Workbench } from "../../src/workbench/session/workbench.js";
 import { parquet } from "../../src/workbench/sql/sql.js";
+import { HISTOGRAM_CASES } from "../support/histograms.js";
 import { openSource } from "../support/open-tables.js";
-import { SPREADS } from "../support/spreads.js";
 import { scratchFolder } from "../support/stores.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
@@ -101,7 +101,7 @@ describe.each(WAREHOUSES)("the $name source", (kind) => {
   });
 
   it("counts a table's or a view's rows by the quarter of an hour", async () => {
-    const cases = SPREADS.filter(({ type }) => !type.endsWith("_NS"));
+    const cases = HISTOGRAM_CASES.filter(({ type }) => !type.endsWith("_NS"));
     const inserts = cases.map(({ type, values }, at) => {
       const held = values.filter((value) => kind.name !== "snowflake" || !value.endsWith("infinity"));
       return `INSERT INTO orders (c${at}) VALUES ${held.map((value) => `(CAST('${value}' AS ${type}))`)}`;

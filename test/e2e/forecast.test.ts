@@ -1,7 +1,7 @@
 // What a plan loads, keeps and removes, as every reader is told it.
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { standingOf } from "../../src/web/transfers/standing.js";
+import { combinedBadge } from "../../src/web/transfers/transfer-badges.js";
 import { createAgedProject, dayOf } from "../support/aged-project.js";
 import { openApp } from "../support/api-app.js";
 import { createDailyProject, day } from "../support/daily-project.js";
@@ -179,7 +179,7 @@ test("a range backfill that succeeds doesn't hide that syncs fail", async () => 
   const { code, stdout } = await project.cli("status", "--check");
   expect([code, stdout]).toEqual([1, expect.stringContaining("The last ordinary run failed")]);
   const [{ entities }] = (await project.engine().activity()).transfers;
-  expect([entities[0].failedRun.id, standingOf(entities).label]).toEqual([failed.id, "Failed"]);
+  expect([entities[0].failedRun.id, combinedBadge(entities).label]).toEqual([failed.id, "Failed"]);
 
   await project.fill(2, 1);
   await project.backfill();

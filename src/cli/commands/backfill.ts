@@ -24,7 +24,7 @@ interface RebuildOptions extends ScopeOptions, ConsentOptions {
   readonly quick?: boolean;
 }
 
-interface BackfillOptions extends RebuildOptions, Omit<BackfillRequest, "range"> {
+interface BackfillFlags extends RebuildOptions, Omit<BackfillRequest, "range"> {
   readonly full?: boolean;
   readonly nextRun?: boolean;
   readonly clear?: boolean;
@@ -58,7 +58,7 @@ export function addBackfillCommands(program: Command, invocation: Invocation): v
   );
   for (const option of backfillOptions()) backfill.addOption(option);
   withConsentOptions(backfill.option(...DRY_RUN).addOption(quickOption())).action(
-    async (transfer: string, options: BackfillOptions) => {
+    async (transfer: string, options: BackfillFlags) => {
       const scope = scopeOf(transfer, options);
       const { full, nextRun, clear, from, to, dryRun } = options;
       const consent = consentOf(options);

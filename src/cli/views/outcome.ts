@@ -4,21 +4,21 @@ import type { Names } from "../../domain/run.js";
 import type { Blocker, Failure, Recommendation } from "../../index.js";
 import { notes } from "./text.js";
 
-export interface Outcome {
+export interface EntityOutcome {
   readonly blockers?: readonly Blocker[];
   readonly warnings: readonly string[];
   readonly error?: Failure;
 }
 
 /** A paragraph for each entity that has anything to say: its own lines, and then how it ended. */
-export function outcomesView<One extends Names & Outcome>(
+export function outcomesView<One extends Names & EntityOutcome>(
   outcomes: readonly One[],
   linesOf: (one: One) => string[],
 ): string[] {
   return outcomes.flatMap((one) => notes(one, [...linesOf(one), ...outcomeLines(one)])).slice(1);
 }
 
-export function outcomeLines({ blockers = [], warnings, error }: Outcome): string[] {
+export function outcomeLines({ blockers = [], warnings, error }: EntityOutcome): string[] {
   return [
     ...(error ? [`Failed: ${error.message}`] : []),
     ...blockers.map(({ code, message }) => `Blocked (${code}): ${message}`),

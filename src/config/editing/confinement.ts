@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { membersOf } from "../checker.js";
-import type { Link, Outline, Placed } from "./outline.js";
+import type { AliasLink, Outline, Placed } from "./outline.js";
 
 /** For each alias of a transfer, in order: whether it brings in anything that is written or used beside credentials. */
 export function trespasses(outline: Outline, transfer: string): boolean[] {
@@ -14,7 +14,7 @@ export function trespasses(outline: Outline, transfer: string): boolean[] {
 
 /** Why the aliases outside a transfer would point somewhere else after its edit: possibly at a credential. */
 export function rebindings(before: Outline, after: Outline, transfer: string): string[] {
-  const outside = (outline: Outline): Link[] => outline.links.filter(({ owner }) => owner !== transfer);
+  const outside = (outline: Outline): AliasLink[] => outline.links.filter(({ owner }) => owner !== transfer);
   const were = outside(before);
   const messages = outside(after).flatMap(({ node, target }, at) => {
     const [was, is] = [were[at]?.target?.owner === transfer, target?.owner === transfer];

@@ -14,7 +14,7 @@ export interface Placed {
 }
 
 /** An alias, and the anchored node that it stands for. */
-export interface Link extends Placed {
+export interface AliasLink extends Placed {
   readonly node: Alias;
   readonly target: Placed | undefined;
 }
@@ -24,7 +24,7 @@ export class Outline {
   readonly document: Document;
   /** In the order of the text, as are the links. */
   readonly anchors: Placed[] = [];
-  readonly links: Link[] = [];
+  readonly links: AliasLink[] = [];
   /** The value of the top-level `transfers`. */
   readonly transfers: unknown;
 
@@ -61,7 +61,7 @@ export class Outline {
   }
 
   /** The aliases that bring in a node that is `wanted`, at any remove. */
-  reaching(wanted: (target: Placed) => boolean): Link[] {
+  reaching(wanted: (target: Placed) => boolean): AliasLink[] {
     const carriers = new Set<Node>();
     return this.links.filter(({ target, within }) => {
       if (!target || !(wanted(target) || carriers.has(target.node))) return false;

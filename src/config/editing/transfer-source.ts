@@ -17,7 +17,7 @@ const TRESPASS =
 const ESCAPE = "This edit would change settings outside the transfer. Make it in the config file itself.";
 
 /** A config with one transfer replaced, and nothing else changed but what `warnings` say. */
-export interface Draft {
+export interface EditedConfig {
   /** The whole file. */
   readonly text: string;
   readonly splice: Splice;
@@ -61,7 +61,7 @@ export class TransferSource {
   }
 
   /** Throws a `ConfigError` if `yaml`, which must be `tidied`, isn't valid YAML or doesn't stay in its place. */
-  draft(yaml: string): Draft {
+  draft(yaml: string): EditedConfig {
     const [file, name, before] = [this.#file, this.#name, this.#outline];
     const earlier = before.anchors.filter(
       ({ node, owner }) => owner !== name && (node.range?.[0] ?? 0) < this.#slot.start,

@@ -4,10 +4,10 @@ import { areGlobsWithin } from "../../domain/globs.js";
 import { quoted } from "../../domain/phrases.js";
 import { areNested } from "../../domain/relocation.js";
 import { foldName } from "../../domain/type-model.js";
-import type { Terms } from "./terms.js";
+import type { EntityAccess } from "./entity-access.js";
 
 /** One way in which an entity's consumers get more, or less. */
-export interface AccessShift {
+export interface AccessChange {
   readonly direction: "widened" | "narrowed";
   readonly setting: "entity" | "select" | "where" | "globs" | "sourceLocation" | "shareLocation" | "audience";
   readonly before: unknown;
@@ -19,14 +19,14 @@ export interface AccessShift {
 }
 
 /** What there is to say of each direction, if anything. */
-type Wording = Partial<Record<AccessShift["direction"], string | false>>;
+type Wording = Partial<Record<AccessChange["direction"], string | false>>;
 
 const all = (names: readonly string[]): string => names.map(quoted).join(", ");
 
-export function accessShifts(was: Terms, is: Terms): AccessShift[] {
+export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange[] {
   const [before, after] = [was.definition, is.definition];
   const hasMoved = before.shareLocation !== after.shareLocation;
-  const shifts = (setting: Exclude<AccessShift["setting"], "entity">, wording: Wording): AccessShift[] =>
+  const accessEdits = (setting: Exclude<AccessChange["setting"], "entity">, wording: Wording): AccessChange[] =>
     (["widened", "narrowed"] as const).flatMap((direction) => {
       const message = wording[direction];
       if (!message) return [];
@@ -43,21 +43,23 @@ export function accessShifts(was: Terms, is: Terms): AccessShift[] {
     ({ where }) => new Map(Object.entries(where).map(([name, values]) => [foldName(name), values])),
   );
   return [
-    ...shifts("select", selectWording(before.select, after.select)),
-    ...[...columns].flatMap(([key, column]) => shifts("where", whereWording(column, old?.get(key), edited?.get(key)))),
-    ...shifts("globs", globsWording(before.globs, after.globs)),
-    ...shifts("sourceLocation", sourceWording(before, after, was.fromFiles && is.fromFiles)),
-    ...shifts("shareLocation", {
+    ...accessEdits("select", selectWording(before.select, after.select)),
+    ...[...columns].flatMap(([key, column]) =>
+      accessEdits("where", whereWording(column, old?.get(key), edited?.get(key))),
+    ),
+    ...accessEdits("globs", globsWording(before.globs, after.globs)),
+    ...accessEdits("sourceLocation", sourceWording(before, after, was.fromFiles && is.fromFiles)),
+    ...accessEdits("shareLocation", {
       widened:
         hasMoved &&
         `It is also delivered to ${quoted(after.shareLocation)}. The old place keeps its data and its readers.`,
     }),
-    ...shifts("audience", audienceWording(was.audience, is.audience, hasMoved)),
+    ...accessEdits("audience", audienceWording(was.audience, is.audience, hasMoved)),
   ];
 }
 
 /** What a new entity gives its share. */
-export function newAccess({ definition, audience }: Terms): AccessShift {
+export function newAccess({ definition, audience }: EntityAccess): AccessChange {
   const { select, where, globs } = definition;
   const tests = Object.entries(where).map(([column, values]) => `${quoted(column)} is ${all(values)}`);
   const limits = [

@@ -7,12 +7,12 @@ import { namesOf, type Selected } from "../config.js";
 import { describeProblem } from "../problems.js";
 import type { BackfillPolicy } from "../schema.js";
 import type { Environment } from "../variables.js";
-import { type AccessShift, accessShifts, newAccess } from "./access.js";
-import { type Pairing, pairEntities } from "./pairing.js";
+import { type AccessChange, accessChanges, newAccess } from "./access.js";
+import { entityAccessOf, reconciled } from "./entity-access.js";
+import { type EntityPairs, pairEntities } from "./entity-pairs.js";
+import { Placeholders } from "./placeholders.js";
 import { renameWarnings } from "./rename-warnings.js";
 import { readSides, type Sides } from "./sides.js";
-import { StandIns } from "./stand-ins.js";
-import { reconciled, termsOf } from "./terms.js";
 
 export interface ReviewOptions {
   /** The edited config. Default: `./freshet.yaml`. */
@@ -31,7 +31,7 @@ export interface Review {
     readonly reasons: readonly Reason[];
     readonly onChange: BackfillPolicy["onChange"];
   })[];
-  readonly access: readonly (Names & { readonly share: string } & AccessShift)[];
+  readonly access: readonly (Names & { readonly share: string } & AccessChange)[];
   readonly entities: readonly (Names & {
     readonly change: keyof typeof CHANGES;
     readonly message: string;
@@ -53,27 +53,29 @@ const CHANGES = {
 /** Throws a `ConfigError`, which says whether it is the config's or the base's. */
 export function compareConfigs(connectors: Connectors, options: ReviewOptions): Review {
   const { config = "freshet.yaml", base, environment = process.env } = options;
-  const standIns = new StandIns();
-  const sides = readSides({ config, base }, connectors, environment, standIns);
+  const placeholders = new Placeholders();
+  const sides = readSides({ config, base }, connectors, environment, placeholders);
   const pairing = pairEntities(sides.before.named, sides.after.named);
   const backfills: Review["backfills"][number][] = [];
   const access: Review["access"][number][] = [];
-  const note = (one: Selected, shifts: readonly AccessShift[]): void => {
-    access.push(...shifts.map((shift) => ({ ...namesOf(one), share: one.transfer.shareName, ...shift })));
+  const note = (one: Selected, accessEdits: readonly AccessChange[]): void => {
+    access.push(
+      ...accessEdits.map((accessChange) => ({ ...namesOf(one), share: one.transfer.shareName, ...accessChange })),
+    );
   };
 
   for (const pair of pairing.kept) {
-    const [was, after] = [termsOf(pair.before, standIns), termsOf(pair.after, standIns)];
+    const [was, after] = [entityAccessOf(pair.before, placeholders), entityAccessOf(pair.after, placeholders)];
     if (!was || !after) continue;
     const before = reconciled({ before: was, after }, pair, sides);
     const reasons = reasonsFor(before.definition, after.definition, []);
     const { onChange } = pair.after.transfer.backfill;
     if (reasons.length > 0) backfills.push({ ...namesOf(pair.after), reasons, onChange });
-    note(pair.after, accessShifts(before, after));
+    note(pair.after, accessChanges(before, after));
   }
   for (const one of pairing.added) {
-    const terms = termsOf(one, standIns);
-    if (terms) note(one, [newAccess(terms)]);
+    const entityAccess = entityAccessOf(one, placeholders);
+    if (entityAccess) note(one, [newAccess(entityAccess)]);
   }
 
   const entities = entityChanges(pairing);
@@ -91,7 +93,7 @@ export function compareConfigs(connectors: Connectors, options: ReviewOptions): 
   };
 }
 
-function entityChanges({ kept, added, removed }: Pairing): Review["entities"] {
+function entityChanges({ kept, added, removed }: EntityPairs): Review["entities"] {
   const changed = (one: Selected, change: keyof typeof CHANGES): Review["entities"][number] => ({
     ...namesOf(one),
     change,
@@ -116,7 +118,7 @@ function entityChanges({ kept, added, removed }: Pairing): Review["entities"] {
   ];
 }
 
-function unknownsOf({ before, after, common, isItself }: Sides, { kept, added }: Pairing): string[] {
+function unknownsOf({ before, after, common, isItself }: Sides, { kept, added }: EntityPairs): string[] {
   const unresolved = [...kept.flatMap((pair) => [pair.before, pair.after]), ...added].flatMap(
     ({ entity: { route } }) =>
       route instanceof FreshetError

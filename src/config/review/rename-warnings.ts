@@ -2,12 +2,12 @@ import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import { namesOf, type Selected } from "../config.js";
-import type { Pairing } from "./pairing.js";
+import type { EntityPairs } from "./entity-pairs.js";
 
 const ANY_TARGET = "target";
 
 /** Renames that would lose their state, or move a place that defaults to the name. */
-export function renameWarnings({ kept, added, removed }: Pairing): (Names & { readonly message: string })[] {
+export function renameWarnings({ kept, added, removed }: EntityPairs): (Names & { readonly message: string })[] {
   const byTrait = new Map(removed.toReversed().flatMap((one) => traitsOf(one).map((trait) => [trait, one])));
   const unannounced = added.flatMap((one) => {
     const [former] = traitsOf(one).flatMap((trait) => byTrait.get(trait) ?? []);

@@ -7,7 +7,7 @@ import { resolveConfig } from "../load.js";
 import { ConfigError, ifValid } from "../problems.js";
 import { type ConfigFile, type ConfigFiles, identityOf, readConfigFiles } from "../reuse/includes.js";
 import { type Environment, withDotEnv } from "../variables.js";
-import type { StandIns } from "./stand-ins.js";
+import type { Placeholders } from "./placeholders.js";
 
 const WHOLE_BASE =
   "The base's includes are read from beside it, so check out the whole revision, as with `git worktree add`.";
@@ -38,12 +38,12 @@ export function readSides(
   paths: { readonly config: string; readonly base: string },
   connectors: Connectors,
   environment: Environment,
-  standIns: StandIns,
+  placeholders: Placeholders,
 ): Sides {
   const files = readConfigFiles(paths.config, { except: paths.base });
   const variables = withDotEnv(files.root.folder, environment);
   const sideOf = (read: ConfigFiles): Side => {
-    const named = resolveConfig(read, connectors, {}, standIns.fill);
+    const named = resolveConfig(read, connectors, {}, placeholders.fill);
     const entities = ifValid(() => select(resolveConfig(read, connectors, variables), {})) ?? [];
     return { named, actual: new Map(entities.map((one) => [keyOf(one), one.entity.route])) };
   };

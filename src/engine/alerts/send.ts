@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Letter } from "../../../state/outbox.js";
+import type { OutboxEntry } from "../../../state/outbox.js";
 import type { Destination } from "../../config/alerts.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -28,7 +28,7 @@ async function sendTo(
 ): Promise<void> {
   const { outbox, claims } = state;
   /** An alert that waits holds back the later ones, unless it alone was objected to. */
-  const nextDue = (after: number): Letter | undefined => {
+  const nextDue = (after: number): OutboxEntry | undefined => {
     const letter = outbox.next(id, after);
     if (!letter || when === "eager" || letter.nextAt <= now()) return letter;
     return letter.particular ? nextDue(letter.position) : undefined;

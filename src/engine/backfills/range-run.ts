@@ -1,5 +1,5 @@
 import type { SliceRecord } from "../../../state/slices.js";
-import type { Pace } from "../../domain/backfill.js";
+import type { SliceOptions } from "../../domain/backfill.js";
 import { explain, FreshetError, summaryOf } from "../../domain/errors.js";
 import { counted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
@@ -23,7 +23,7 @@ export class RangeRun {
   readonly #job: Job;
   readonly #work: RangeWork;
   readonly #attempt: Attempt;
-  readonly #pace: Pace;
+  readonly #pace: SliceOptions;
   readonly #progress: SliceProgress;
   /** The slices that this turn has read. No sync can have overtaken them. */
   readonly #read = new Set<Slice>();
@@ -31,7 +31,7 @@ export class RangeRun {
   readonly #alertTexts = new Map<Slice, string>();
   #failedInARow = 0;
 
-  constructor(job: Job, work: RangeWork, attempt: Attempt, pace: Pace, progress: SliceProgress) {
+  constructor(job: Job, work: RangeWork, attempt: Attempt, pace: SliceOptions, progress: SliceProgress) {
     this.#job = job;
     this.#work = work;
     this.#attempt = attempt;

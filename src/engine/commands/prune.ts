@@ -11,7 +11,7 @@ import { newId } from "../../domain/ids.js";
 import { describeImpact, type Notice } from "../../domain/notice.js";
 import { listed } from "../../domain/phrases.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
-import { afterPrune, type Standing } from "../../domain/pruning.js";
+import { afterPrune, type BaselineWithEvidence } from "../../domain/pruning.js";
 import { type ReasonCode, reasonsFor } from "../../domain/reasons.js";
 import { decidable, deselectedDetails } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
@@ -150,7 +150,7 @@ function misspellingWarning(job: Job, absent: readonly string[]): string {
 
 function changeOf(
   { context }: Job,
-  { baseline, evidence }: Standing,
+  { baseline, evidence }: BaselineWithEvidence,
   details: { readonly removed: Excluded; readonly cleared: readonly ReasonCode[] },
 ): Omit<Change, "generation"> {
   const { removed } = details;
@@ -180,7 +180,7 @@ function changeOf(
 async function recordRepair(
   job: Job,
   live: Generation,
-  after: Standing,
+  after: BaselineWithEvidence,
   { events = [] }: Pick<Change, "events">,
 ): Promise<void> {
   await job.confirm();

@@ -1,7 +1,7 @@
 import type { SpillMap } from "../../../state/spill-map.js";
-import type { Wait } from "../../domain/drops.js";
 import { classifyMissing, type LedgerRecord, type Verdict } from "../../domain/ledger.js";
 import { type Extent, extend, type Forecast, NOTHING } from "../../domain/plan.js";
+import type { WaitReason } from "../../domain/ready-markers.js";
 import type { Slice } from "../../domain/slices.js";
 import type { Slicing } from "../../domain/slicing.js";
 import type { SourceFile } from "../../domain/source-file.js";
@@ -36,7 +36,7 @@ export class Worklist {
   /** What a sync takes out of a file share. */
   readonly removals: SpillMap<LedgerRecord>;
   /** Files that would be loaded or removed, but for their `readyWhen` marker. */
-  readonly waiting: SpillMap<{ readonly key: string; readonly wait: Wait }>;
+  readonly waiting: SpillMap<{ readonly key: string; readonly wait: WaitReason }>;
   /** Records of the live ledger that now say more: a file was first missed, or is back. */
   readonly findings: SpillMap<LedgerRecord>;
   readonly extents: Record<Fate, Extent> = {

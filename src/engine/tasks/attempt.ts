@@ -1,7 +1,7 @@
 import type { Config, Route, Transfer } from "../../config/config.js";
 import type { RateLimit } from "../../config/rate-limit.js";
 import { type ErrorCode, type ErrorData, FreshetError } from "../../domain/errors.js";
-import type { Shift, Ticket } from "../../workers/ticket.js";
+import type { AttemptContext, UnitMessage } from "../../workers/messages.js";
 import { EntityConnections } from "../connections/entity-connections.js";
 import type { Throttle } from "../connections/throttle.js";
 import { errorOf } from "../context/failure.js";
@@ -19,8 +19,8 @@ export interface UnitAttempt {
   readonly config: Config;
   readonly transfer: Transfer;
   readonly route: Route;
-  readonly ticket: Ticket;
-  readonly shift: Shift;
+  readonly ticket: UnitMessage;
+  readonly shift: AttemptContext;
   /** Names its folder in the scratch store. No other attempt has it. */
   readonly key: string;
   throttle(limit: RateLimit | undefined): Throttle;

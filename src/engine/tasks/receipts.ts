@@ -1,5 +1,5 @@
 import { type ErrorData, FreshetError } from "../../domain/errors.js";
-import type { Receipt } from "../../workers/ticket.js";
+import type { AttemptReport } from "../../workers/messages.js";
 import { errorOf } from "../context/failure.js";
 import type { Scratch } from "./scratch.js";
 import type { ResultOf, Unit } from "./unit.js";
@@ -19,7 +19,7 @@ const CHECK_REACH = "A worker uses its own config, credentials and disks: check 
 export async function resultOf<Work extends Unit>(
   scratch: Scratch,
   id: string,
-  receipt: Receipt,
+  receipt: AttemptReport,
 ): Promise<ResultOf<Work>> {
   const named = ({ code, problem, nextStep, alertText }: ErrorData): ErrorData => {
     const [where, check] = [`On the worker ${receipt.worker}: `, ABOUT_REACH.includes(code) ? ` ${CHECK_REACH}` : ""];

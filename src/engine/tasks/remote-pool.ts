@@ -5,8 +5,8 @@ import type { Workers } from "../../config/workers.js";
 import { fingerprintOf } from "../../domain/definition.js";
 import { explain } from "../../domain/errors.js";
 import type { Forecast } from "../../domain/plan.js";
-import type { Ending, Queue } from "../../workers/queue.js";
-import type { Receipt } from "../../workers/ticket.js";
+import type { AttemptReport } from "../../workers/messages.js";
+import type { Queue, UnitEnding } from "../../workers/queue.js";
 import { Paused } from "../backfills/lock.js";
 import type { EntityConnections } from "../connections/entity-connections.js";
 import { hasCode } from "../context/failure.js";
@@ -96,11 +96,11 @@ export class RemotePool implements Pool {
     return id;
   }
 
-  async #dispatch(id: string, unit: Unit, source: string | undefined): Promise<Receipt> {
+  async #dispatch(id: string, unit: Unit, source: string | undefined): Promise<AttemptReport> {
     this.#job.signal.throwIfAborted();
     if (this.#stop) throw this.#stop;
     this.#inFlight.add(id);
-    let receipt: Ending;
+    let receipt: UnitEnding;
     try {
       receipt = (await this.#reattach(id)) ?? (await this.#start(id, unit, source));
       if (receipt === "lost") throw lostUnit();
@@ -115,7 +115,7 @@ export class RemotePool implements Pool {
   }
 
   /** Undefined unless an earlier coordinator's unit comes to a good end. */
-  async #reattach(id: string): Promise<Receipt | undefined> {
+  async #reattach(id: string): Promise<AttemptReport | undefined> {
     const { queue, outstanding } = this.#connection;
     const receipt = outstanding.has(id) ? await queue.receipt(id) : undefined;
     if (typeof receipt !== "object" || receipt.status !== "done") return undefined;
@@ -123,7 +123,7 @@ export class RemotePool implements Pool {
     return receipt;
   }
 
-  async #start(id: string, unit: Unit, source: string | undefined): Promise<Ending> {
+  async #start(id: string, unit: Unit, source: string | undefined): Promise<UnitEnding> {
     const { queue, scratch, workers } = this.#connection;
     const { names, route, transfer } = this.#job;
     const settings = {

@@ -7,8 +7,8 @@ import type { Workers } from "../../config/workers.js";
 import { fingerprintOf } from "../../domain/definition.js";
 import { type ErrorData, FreshetError } from "../../domain/errors.js";
 import type { Connectors } from "../../ports/connector.js";
+import type { AttemptContext, AttemptReport, UnitMessage } from "../../workers/messages.js";
 import { serveQueue } from "../../workers/open.js";
-import type { Receipt, Shift, Ticket } from "../../workers/ticket.js";
 import { Throttle } from "../connections/throttle.js";
 import type { Log } from "../context/context.js";
 import { errorDataOf, errorOf } from "../context/failure.js";
@@ -60,17 +60,17 @@ export class UnitWorker {
     const { units = 2, signal = NEVER } = this.#options;
     const { address, namespace, taskQueue } = this.#workers;
     const ready = (): void => this.#options.ready?.({ worker: this.#name, address, namespace, taskQueue });
-    const handle = (ticket: Ticket, shift: Shift): Promise<Receipt> => this.#handle(ticket, shift);
+    const handle = (ticket: UnitMessage, shift: AttemptContext): Promise<AttemptReport> => this.#handle(ticket, shift);
     await sweepAttemptFolders();
     await serveQueue(this.#workers, { name: this.#name, units, signal, log: this.#log, ready, handle });
   }
 
-  async #handle(ticket: Ticket, shift: Shift): Promise<Receipt> {
+  async #handle(ticket: UnitMessage, shift: AttemptContext): Promise<AttemptReport> {
     const { transfer, entity, unit } = ticket;
     const config = this.#watch.latest();
     const signed = { worker: this.#name, attempt: `${shift.attempt}-${randomUUID()}` };
     const shown = (error: unknown): ErrorData => errorDataOf({ config, log: this.#log }, error, "Doing a unit");
-    const ended = (error: ErrorData | undefined): Receipt => {
+    const ended = (error: ErrorData | undefined): AttemptReport => {
       const status = !error ? "done" : WORTH_RETRYING.includes(error.code) ? "retry" : "failed";
       if (error) this.#log.warn({ transfer, entity, unit, status, cause: errorOf(error).message }, "unit failed");
       else this.#log.info({ transfer, entity, unit }, "unit done");
@@ -88,7 +88,7 @@ export class UnitWorker {
   }
 
   /** Refuses a unit that this worker might do differently from its coordinator. */
-  #accept(config: Config, ticket: Ticket): { readonly transfer: Transfer; readonly route: Route } {
+  #accept(config: Config, ticket: UnitMessage): { readonly transfer: Transfer; readonly route: Route } {
     if (ticket.version !== VERSION) {
       const problem = `The unit was refused, since this is Freshet ${VERSION}, and the coordinator is ${ticket.version}.`;
       throw new FreshetError("config", problem, "Install one version on both, and run again.");

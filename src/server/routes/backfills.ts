@@ -3,9 +3,9 @@ import { BACKFILL_STATUSES } from "../../domain/backfill.js";
 import { type ConsentOptions, consentOf } from "../../domain/consent.js";
 import { quoted } from "../../domain/phrases.js";
 import { FreshetError } from "../../index.js";
+import { errorBody, HttpError } from "../http-error.js";
 import { next, pageFields, pageOf } from "../paging.js";
-import { errorBody, Refusal } from "../refusal.js";
-import { type Route, route } from "../route.js";
+import { type ApiRoute, route } from "../route.js";
 import { backfillDetail, backfillSummaries, managed } from "../schemas/backfills.js";
 import { consent, entityQuery } from "../schemas/requests.js";
 
@@ -17,7 +17,7 @@ const ACTIONS = [
   ["delete", "Free a backfill's shadows and what it replaced, and keep the record"],
 ] as const;
 
-export const BACKFILL_ROUTES: readonly Route[] = [
+export const BACKFILL_ROUTES: readonly ApiRoute[] = [
   route(
     {
       method: "get",
@@ -35,7 +35,7 @@ export const BACKFILL_ROUTES: readonly Route[] = [
     },
     async ({ caller, engine, query: { transfer, entity, status, search, limit, after } }) => {
       if (after !== undefined && !(await caller.findBackfill(after)))
-        throw new Refusal("usage", `after: There is no backfill ${quoted(after)}. Start from the first page.`);
+        throw new HttpError("usage", `after: There is no backfill ${quoted(after)}. Start from the first page.`);
       for (const name of transfer ?? []) caller.requireTransfer(name);
       const transfers = transfer ?? caller.transfers();
       if (transfers.length === 0) return [200, { backfills: [], next: null }];
@@ -74,7 +74,7 @@ export const BACKFILL_ROUTES: readonly Route[] = [
         } catch (error) {
           // The backfill exists and the request is sound, so it is the backfill's status that is in the way.
           throw error instanceof FreshetError && error.code === "usage"
-            ? new Refusal("conflict", error.message)
+            ? new HttpError("conflict", error.message)
             : error;
         }
       },

@@ -1,13 +1,13 @@
 import { z } from "@hono/zod-openapi";
 import { FreshetError } from "../../index.js";
 import { BROKEN_CONFIG } from "../caller.js";
-import { errorBody, Refusal, refusalOf } from "../refusal.js";
-import { type Route, route } from "../route.js";
+import { errorBody, HttpError, httpErrorOf } from "../http-error.js";
+import { type ApiRoute, route } from "../route.js";
 import { editPreview, transferText } from "../schemas/config.js";
 
 const yaml = z.string().describe("The body of `transfers.<name>`, without its indentation.");
 
-export const CONFIG_ROUTES: readonly Route[] = [
+export const CONFIG_ROUTES: readonly ApiRoute[] = [
   route(
     {
       method: "get",
@@ -22,7 +22,7 @@ export const CONFIG_ROUTES: readonly Route[] = [
         return [200, backend.editor.read(name)];
       } catch (error) {
         // The editor reads the file as it is now, and what is wrong with that may be in any transfer.
-        if (caller.isLimited && refusalOf(error)) throw new Refusal("config", BROKEN_CONFIG, []);
+        if (caller.isLimited && httpErrorOf(error)) throw new HttpError("config", BROKEN_CONFIG, []);
         throw error;
       }
     },
@@ -53,10 +53,10 @@ export const CONFIG_ROUTES: readonly Route[] = [
     },
     async ({ backend, engine, name, body }) => {
       if (backend.readOnlyConfig)
-        throw new Refusal("forbidden", "Freshet was started with --read-only-config. Edit the file itself.");
+        throw new HttpError("forbidden", "Freshet was started with --read-only-config. Edit the file itself.");
       const saved = await backend.editor.save(name, body.yaml, body.revision).catch((error: unknown) => {
         const isUnwritable = error instanceof FreshetError && error.code === "accessDenied";
-        throw isUnwritable ? new Refusal("forbidden", error.message) : error;
+        throw isUnwritable ? new HttpError("forbidden", error.message) : error;
       });
       if (saved.revision !== body.revision) await engine.recordEdit(name, "The transfer's YAML was edited.");
       return [200, saved];

@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { consentOf } from "../../domain/consent.js";
-import { type Route, route, scopeOf } from "../route.js";
+import { blockersOf, failureReply, failureReplySchemas, supersededIn } from "../failure-replies.js";
+import { type ApiRoute, route, scopeOf } from "../route.js";
 import { entityBlockers, previews } from "../schemas/plans.js";
 import { prunes } from "../schemas/pruning.js";
 import {
@@ -14,12 +15,11 @@ import {
   quick,
 } from "../schemas/requests.js";
 import { dismissals, flags, run, verification } from "../schemas/runs.js";
-import { blockersOf, setback, setbacks, supersededIn } from "../verdict.js";
 
 const dryRunResult = z.object({ plans: previews, blockers: entityBlockers });
 const runsOrFlags = { runs: z.array(run).optional(), flags: flags.optional() };
 
-export const DECISION_ROUTES: readonly Route[] = [
+export const DECISION_ROUTES: readonly ApiRoute[] = [
   route(
     {
       method: "post",
@@ -30,7 +30,7 @@ export const DECISION_ROUTES: readonly Route[] = [
       access: "operator",
       dryRunAccess: "viewer",
       body: backfillBody,
-      responses: { 200: dryRunResult, 202: z.object(runsOrFlags), ...setbacks(runsOrFlags) },
+      responses: { 200: dryRunResult, 202: z.object(runsOrFlags), ...failureReplySchemas(runsOrFlags) },
     },
     async ({ engine, reader, name, body }) => {
       const { mode, from, to } = body;
@@ -46,7 +46,7 @@ export const DECISION_ROUTES: readonly Route[] = [
         const blockers = await supersededIn(engine, scope, body);
         if (blockers.length > 0) return [409, { blockers, flags: [] }];
         const result = await engine.flag(scope, consentOf(body), body.description);
-        return setback(result.flags, result) ?? [202, result];
+        return failureReply(result.flags, result) ?? [202, result];
       }
       if (engine.entities(scope).length > 1) {
         // The engine stores each entity's as it passes the gate, and none may start if another is blocked.
@@ -56,7 +56,7 @@ export const DECISION_ROUTES: readonly Route[] = [
       const result = await engine.submitBackfill(scope, request);
       // A blocker can appear after that check. What is stored by then will run, so the answer can't be a refusal.
       const isUnderWay = result.runs.some(({ status }) => status === "scheduled");
-      return (isUnderWay ? undefined : setback(result.runs, result)) ?? [202, result];
+      return (isUnderWay ? undefined : failureReply(result.runs, result)) ?? [202, result];
     },
   ),
 
@@ -68,11 +68,11 @@ export const DECISION_ROUTES: readonly Route[] = [
       summary: 'Take back "backfill on next run"',
       access: "operator",
       query: entityQuery,
-      responses: { 200: z.object({ flags }), ...setbacks({ flags }) },
+      responses: { 200: z.object({ flags }), ...failureReplySchemas({ flags }) },
     },
     async ({ engine, name, query }) => {
       const result = await engine.unflag(scopeOf(name, query.entity));
-      return setback(result.flags, result) ?? [200, result];
+      return failureReply(result.flags, result) ?? [200, result];
     },
   ),
 
@@ -85,7 +85,7 @@ export const DECISION_ROUTES: readonly Route[] = [
       access: "operator",
       dryRunAccess: "viewer",
       body: consent.safeExtend({ entities, dryRun, quick }),
-      responses: { 200: dryRunResult, 202: z.object({ plans: previews }), ...setbacks({ plans: previews }) },
+      responses: { 200: dryRunResult, 202: z.object({ plans: previews }), ...failureReplySchemas({ plans: previews }) },
     },
     async ({ backend, caller, reader, name, body }) => {
       const scope = scopeOf(name, body.entities);
@@ -94,7 +94,7 @@ export const DECISION_ROUTES: readonly Route[] = [
         quick: body.quick || !body.dryRun,
       });
       if (body.dryRun) return [200, { plans, blockers: blockersOf(plans) }];
-      const refused = setback(plans, { plans });
+      const refused = failureReply(plans, { plans });
       if (refused) return refused;
       backend.service.rollback(caller.token.name, scope, consentOf(body));
       return [202, { plans }];
@@ -114,12 +114,12 @@ export const DECISION_ROUTES: readonly Route[] = [
         note: z.string().describe("Why, for the history."),
         gaps: z.array(z.string()).min(1).optional().describe("Slices, or `FROM..TO`, that can't be filled."),
       }),
-      responses: { 200: z.object({ dismissals }), ...setbacks({ dismissals }) },
+      responses: { 200: z.object({ dismissals }), ...failureReplySchemas({ dismissals }) },
     },
     async ({ engine, name, body: { note, gaps, ...body } }) => {
       const scope = scopeOf(name, body.entities);
       const result = await (gaps ? engine.dismissGaps(scope, gaps, note) : engine.dismiss(scope, note, body));
-      return setback(result.dismissals, result) ?? [200, result];
+      return failureReply(result.dismissals, result) ?? [200, result];
     },
   ),
 
@@ -132,11 +132,11 @@ export const DECISION_ROUTES: readonly Route[] = [
       access: "operator",
       dryRunAccess: "viewer",
       body: z.strictObject({ entities, dryRun, fingerprint, allowShrink: guardFields.allowShrink }),
-      responses: { 200: z.object({ prunes }), ...setbacks({ prunes }) },
+      responses: { 200: z.object({ prunes }), ...failureReplySchemas({ prunes }) },
     },
     async ({ engine, name, body }) => {
       const result = await engine.prune(scopeOf(name, body.entities), body);
-      return (body.dryRun ? undefined : setback(result.prunes, result)) ?? [200, result];
+      return (body.dryRun ? undefined : failureReply(result.prunes, result)) ?? [200, result];
     },
   ),
 

@@ -1,10 +1,10 @@
 import { z } from "@hono/zod-openapi";
 import { ROLES } from "../../index.js";
-import { type Route, route } from "../route.js";
+import { type ApiRoute, route } from "../route.js";
 import { texts } from "../schemas/plans.js";
 import { activity } from "../schemas/transfers.js";
 
-export const OVERVIEW_ROUTES: readonly Route[] = [
+export const OVERVIEW_ROUTES: readonly ApiRoute[] = [
   route(
     {
       method: "get",

@@ -1,12 +1,12 @@
 import { z } from "@hono/zod-openapi";
 import { FreshetError } from "../../index.js";
+import { errorBody, HttpError } from "../http-error.js";
 import { next, pageFields, pageOf } from "../paging.js";
-import { errorBody, Refusal } from "../refusal.js";
-import { type Route, route } from "../route.js";
+import { type ApiRoute, route } from "../route.js";
 import { access, openShare, profile, recipient } from "../schemas/recipients.js";
 
 /** A share may have the tables of any transfer, so these are for no limited token. */
-export const RECIPIENT_ROUTES: readonly Route[] = [
+export const RECIPIENT_ROUTES: readonly ApiRoute[] = [
   route(
     {
       method: "get",
@@ -48,7 +48,7 @@ export const RECIPIENT_ROUTES: readonly Route[] = [
         return [200, backend.recipients.add(name, request, caller.token.name)];
       } catch (error) {
         const isUnset = error instanceof FreshetError && error.code === "unsetVariable";
-        throw isUnset ? new Refusal("config", error.message) : error;
+        throw isUnset ? new HttpError("config", error.message) : error;
       }
     },
   ),

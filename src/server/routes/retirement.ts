@@ -1,15 +1,15 @@
 import { z } from "@hono/zod-openapi";
 import { quoted } from "../../domain/phrases.js";
 import type { Retiring } from "../../index.js";
-import { Refusal } from "../refusal.js";
-import { type Route, route, scopeOf } from "../route.js";
+import { failureReply, failureReplySchemas } from "../failure-replies.js";
+import { HttpError } from "../http-error.js";
+import { type ApiRoute, route, scopeOf } from "../route.js";
 import { dryRun, entities, entityQuery, flag } from "../schemas/requests.js";
 import { retirements } from "../schemas/retirement.js";
-import { setback, setbacks } from "../verdict.js";
 
-const responses = { 200: z.object({ retirements }), ...setbacks({ retirements }) };
+const responses = { 200: z.object({ retirements }), ...failureReplySchemas({ retirements }) };
 
-export const RETIREMENT_ROUTES: readonly Route[] = [
+export const RETIREMENT_ROUTES: readonly ApiRoute[] = [
   route(
     {
       method: "post",
@@ -31,7 +31,7 @@ export const RETIREMENT_ROUTES: readonly Route[] = [
     },
     async ({ engine, name, body: { entities, confirm, ...request } }) => {
       if ((request.purge || request.forget) && !request.dryRun && confirm !== name)
-        throw new Refusal("usage", `confirm: This can't be undone. Send the transfer's name, ${quoted(name)}.`);
+        throw new HttpError("usage", `confirm: This can't be undone. Send the transfer's name, ${quoted(name)}.`);
       return reply(await engine.retire(scopeOf(name, entities), request));
     },
   ),
@@ -54,7 +54,7 @@ export const RETIREMENT_ROUTES: readonly Route[] = [
 type Result = { retirements: Retiring[] };
 
 /** One entity that keeps its grants is a failure, however the others fared. */
-function reply(result: Result): NonNullable<ReturnType<typeof setback<Result>>> | readonly [200, Result] {
+function reply(result: Result): NonNullable<ReturnType<typeof failureReply<Result>>> | readonly [200, Result] {
   const setBack = result.retirements.filter(({ status }) => status !== "succeeded");
-  return setback(setBack, result) ?? [200, result];
+  return failureReply(setBack, result) ?? [200, result];
 }

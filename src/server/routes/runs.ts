@@ -1,16 +1,16 @@
 import { z } from "@hono/zod-openapi";
 import { consentOf } from "../../domain/consent.js";
+import { supersededIn } from "../failure-replies.js";
 import { next, pageFields, pageOf } from "../paging.js";
-import { type Route, route, scopeOf } from "../route.js";
+import { type ApiRoute, route, scopeOf } from "../route.js";
 import { entityBlockers } from "../schemas/plans.js";
 import { entities, entityQuery, guardFields } from "../schemas/requests.js";
 import { event, logLine, run } from "../schemas/runs.js";
 import { transferSchedule } from "../schemas/transfers.js";
-import { supersededIn } from "../verdict.js";
 
 const eventCursor = z.string().regex(/^\d{1,15}$/, "Expected the `next` of the page before.");
 
-export const RUN_ROUTES: readonly Route[] = [
+export const RUN_ROUTES: readonly ApiRoute[] = [
   route(
     {
       method: "post",

@@ -1,14 +1,14 @@
 import { z } from "@hono/zod-openapi";
 import { quoted } from "../../domain/phrases.js";
+import { HttpError } from "../http-error.js";
 import { next, pageFields, pageOf } from "../paging.js";
-import { Refusal } from "../refusal.js";
-import { type Route, route, scopeOf } from "../route.js";
+import { type ApiRoute, route, scopeOf } from "../route.js";
 import { previews } from "../schemas/plans.js";
 import { entityQuery } from "../schemas/requests.js";
 import { leftovers } from "../schemas/retirement.js";
 import { calendar, transferStatus } from "../schemas/transfers.js";
 
-export const TRANSFER_ROUTES: readonly Route[] = [
+export const TRANSFER_ROUTES: readonly ApiRoute[] = [
   route(
     {
       method: "get",
@@ -29,7 +29,7 @@ export const TRANSFER_ROUTES: readonly Route[] = [
     async ({ backend, caller, query: { limit, after } }) => {
       const names = caller.transfers();
       if (after !== undefined && !names.includes(after))
-        throw new Refusal("usage", `after: There is no transfer ${quoted(after)}. Start from the first page.`);
+        throw new HttpError("usage", `after: There is no transfer ${quoted(after)}. Start from the first page.`);
       const { items, next } = pageOf(names.slice(after === undefined ? 0 : names.indexOf(after) + 1), limit, String);
       const transfers = items.length > 0 ? await backend.service.status(caller.token.name, { transfers: items }) : [];
       return [200, { transfers, leftovers: after === undefined ? (await caller.activity()).leftovers : [], next }];

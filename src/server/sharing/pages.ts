@@ -10,7 +10,7 @@ const query = z.object({
   pageToken: z.string().optional(),
 });
 
-export interface Page<Item> {
+export interface ResultPage<Item> {
   readonly items: readonly Item[];
   readonly nextPageToken?: string;
 }
@@ -19,7 +19,7 @@ export interface Page<Item> {
 export function pageOf<Item extends { readonly name: string; readonly schema?: string }>(
   request: HonoRequest,
   all: readonly Item[],
-): Page<Item> {
+): ResultPage<Item> {
   const { maxResults = MOST_ITEMS, pageToken } = checked(query, request.query(), "query");
   const keyOf = ({ schema = "", name }: Item): string => `${schema}.${name}`;
   const start = pageToken ? keyIn(pageToken) : "";

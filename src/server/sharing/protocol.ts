@@ -3,8 +3,8 @@ import { type Context, type Handler, Hono } from "hono";
 import { routePath } from "hono/route";
 import { type Access, addressOf, Denial, noHistory, type Served, type TableName, type Visit } from "../../index.js";
 import type { Backend } from "../backend.js";
+import { HttpError } from "../http-error.js";
 import { bearerIn } from "../input.js";
-import { Refusal } from "../refusal.js";
 import { sendFile } from "./files.js";
 import { pageOf } from "./pages.js";
 import { fileIdScheme, filesFor, readTableQuery, tableLines, totalSize, versionRequestOf } from "./table-lines.js";
@@ -40,7 +40,7 @@ export function sharingApp(backend: Backend): Hono<OnNode> {
       const asked = { action, subject: addressOf(given), address: call.env.incoming.socket.remoteAddress };
       return sharing.attend(token, asked, (visit) =>
         work(visit, { share: "", schema: "", table: "", ...given }, call).catch((error: unknown) => {
-          throw error instanceof Refusal ? new Denial("invalid", error.message) : error;
+          throw error instanceof HttpError ? new Denial("invalid", error.message) : error;
         }),
       );
     };

@@ -1,7 +1,7 @@
 import { currentToken, signOut } from "./session.js";
-import type { EntityBlocker, Outcome } from "./types.js";
+import type { EntityBlocker, EntityOutcome } from "./types.js";
 
-interface Refusal {
+interface ErrorBody {
   readonly error?: { readonly message: string };
   readonly blockers?: readonly EntityBlocker[];
 }
@@ -11,7 +11,7 @@ export class ApiError extends Error {
   readonly status: number;
   readonly blockers: readonly EntityBlocker[];
 
-  constructor(status: number, { error, blockers = [] }: Refusal) {
+  constructor(status: number, { error, blockers = [] }: ErrorBody) {
     super(error?.message ?? `The service answered with status ${status}.`);
     this.status = status;
     this.blockers = blockers;
@@ -41,11 +41,11 @@ export async function request<Answer>(
   });
   if (response.ok) return (await response.json()) as Answer;
   if (response.status === 401 && token === currentToken()) signOut({ refused: true });
-  throw new ApiError(response.status, (await response.json().catch(() => ({}))) as Refusal);
+  throw new ApiError(response.status, (await response.json().catch(() => ({}))) as ErrorBody);
 }
 
 /** An answer can be a success although one of its entities failed. This throws for those, and gives the warnings. */
-export function warningsOrThrow(outcomes: readonly Outcome[]): string[] {
+export function warningsOrThrow(outcomes: readonly EntityOutcome[]): string[] {
   const failures = outcomes.flatMap(({ entity, error }) => (error ? `${entity}: ${error.message}` : []));
   if (failures.length > 0) throw new Error(failures.join("\n"));
   const blockers = outcomes.flatMap(({ entity, blockers }) => blockers.map((one) => ({ ...one, entity })));

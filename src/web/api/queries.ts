@@ -20,7 +20,7 @@ import type {
 import { backfillPath, type Query, transferPath, withQuery } from "../paths.js";
 import { refreshChanged, retryFailed } from "./cache.js";
 import { request } from "./client.js";
-import type { Me, Recipients } from "./types.js";
+import type { Me, RecipientsResponse } from "./types.js";
 
 const POLL = 1500;
 const POLL_TIMEOUT = 15_000;
@@ -104,8 +104,12 @@ export function useBackfills(query: Query): Paged<BackfillSummary> {
 }
 
 /** No transfer's revision moves when a recipient reads, so these two poll. */
-export function useRecipients(): UseQueryResult<Recipients> {
-  return useQuery({ queryKey: ["recipients"], queryFn: () => request<Recipients>("GET", "/recipients"), ...POLLED });
+export function useRecipients(): UseQueryResult<RecipientsResponse> {
+  return useQuery({
+    queryKey: ["recipients"],
+    queryFn: () => request<RecipientsResponse>("GET", "/recipients"),
+    ...POLLED,
+  });
 }
 
 export function useAccesses(recipient: string): Paged<Access> {

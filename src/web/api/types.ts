@@ -1,4 +1,4 @@
-import type { Pace } from "../../domain/backfill.js";
+import type { SliceOptions } from "../../domain/backfill.js";
 import type { ConsentOptions } from "../../domain/consent.js";
 import type { Blocker, Failure, OpenShare, Preview, RecipientStanding, Role } from "../../index.js";
 
@@ -9,7 +9,7 @@ export interface Me {
   readonly readOnlyConfig: boolean;
 }
 
-export interface BackfillBody extends ConsentOptions, Partial<Pace> {
+export interface BackfillBody extends ConsentOptions, Partial<SliceOptions> {
   readonly mode: "next-run" | "full" | "range";
   readonly entities?: readonly string[];
   readonly from?: string;
@@ -33,14 +33,14 @@ export interface DryRun {
 }
 
 /** What runs, flags, dismissals and verifications have in common. */
-export interface Outcome {
+export interface EntityOutcome {
   readonly entity: string;
   readonly blockers: readonly Blocker[];
   readonly warnings: readonly string[];
   readonly error?: Failure;
 }
 
-export interface Recipients {
+export interface RecipientsResponse {
   readonly recipients: readonly RecipientStanding[];
   readonly shares: readonly OpenShare[];
   readonly endpoint: string | null;

@@ -10,17 +10,17 @@ import { LinkButton } from "../ui/button.js";
 import { Empty } from "../ui/empty.js";
 import { SearchField, SelectField } from "../ui/fields.js";
 import { Loaded } from "../ui/loaded.js";
-import { STATUS_MARKS } from "../ui/marks.js";
 import { Page } from "../ui/page.js";
 import { useShowMore } from "../ui/show-more.js";
-import { type Column, Table } from "../ui/table.js";
+import { STATUS_BADGES } from "../ui/status-badges.js";
+import { Table, type TableColumn } from "../ui/table.js";
 import { Time } from "../ui/time.js";
 import { useSearchParam } from "../ui/use-search-param.js";
 import { useSettled } from "../ui/use-settled.js";
 import { backfillMark, scopeOf } from "./describe.js";
-import { SliceProgress } from "./slice-progress.js";
+import { SliceProgressBar } from "./slice-progress.js";
 
-const COLUMNS: readonly Column<BackfillSummary>[] = [
+const COLUMNS: readonly TableColumn<BackfillSummary>[] = [
   {
     title: "Backfill",
     kind: "wide",
@@ -35,7 +35,7 @@ const COLUMNS: readonly Column<BackfillSummary>[] = [
   },
   { title: "What", cell: scopeOf },
   { title: "Status", cell: (backfill) => <Status {...backfillMark(backfill)} /> },
-  { title: "Slices", cell: (backfill) => <SliceProgress backfill={backfill} /> },
+  { title: "Slices", cell: (backfill) => <SliceProgressBar backfill={backfill} /> },
   { title: "By", cell: ({ author }) => author },
   { title: "Created", cell: ({ createdAt }) => <Time at={createdAt} /> },
 ];
@@ -69,7 +69,7 @@ export function BackfillsPage(): ReactNode {
             label="Status"
             value={status}
             onChange={setStatus}
-            options={[["", "Any"], ...BACKFILL_STATUSES.map((one) => [one, STATUS_MARKS[one].label] as const)]}
+            options={[["", "Any"], ...BACKFILL_STATUSES.map((one) => [one, STATUS_BADGES[one].label] as const)]}
           />
         </div>
         <Loaded query={query} label="Loading backfills">

@@ -1,7 +1,7 @@
 import { describeRange } from "../../domain/slices.js";
 import type { BackfillSummary } from "../../index.js";
-import type { Mark } from "../ui/badge.js";
-import { STATUS_MARKS } from "../ui/marks.js";
+import type { BadgeStyle } from "../ui/badge.js";
+import { STATUS_BADGES } from "../ui/status-badges.js";
 
 const MODES = { full: "All history", range: "A range", repair: "Repair", rollback: "Rollback" } as const;
 
@@ -9,8 +9,8 @@ export function scopeOf({ mode, from, to }: BackfillSummary): string {
   return mode === "range" && from !== null && to !== null ? describeRange({ from, to }) : MODES[mode];
 }
 
-export function backfillMark({ status, interrupted, deletedAt }: BackfillSummary): Mark {
+export function backfillMark({ status, interrupted, deletedAt }: BackfillSummary): BadgeStyle {
   if (interrupted) return { label: "Waiting to run", tone: "neutral", icon: "clock" };
-  const mark = STATUS_MARKS[status];
+  const mark = STATUS_BADGES[status];
   return deletedAt ? { ...mark, label: `${mark.label}, deleted` } : mark;
 }

@@ -1,10 +1,10 @@
-import type { Pace } from "../../domain/backfill.js";
+import type { SliceOptions } from "../../domain/backfill.js";
 import type { ConsentOptions } from "../../domain/consent.js";
 import { parseSlice } from "../../domain/slices.js";
 import type { BackfillBody } from "../api/types.js";
 
 /** The backfill form, as it is typed. An empty `entity` means all. */
-export interface FormValues extends Pick<Pace, "reprocess"> {
+export interface FormValues extends Pick<SliceOptions, "reprocess"> {
   readonly transfer: string;
   readonly entity: string;
   readonly mode: "range" | "full";
@@ -13,7 +13,7 @@ export interface FormValues extends Pick<Pace, "reprocess"> {
   readonly description: string;
   /** In the reader's time zone. */
   readonly at: string;
-  readonly order: Pace["order"] | "sequential";
+  readonly order: SliceOptions["order"] | "sequential";
   readonly maxActive: string;
   readonly concurrency: string;
   readonly keepDays: string;

@@ -3,7 +3,7 @@ import { useLocation, useSearchParams } from "wouter";
 import { requestBackfill } from "../api/request-backfill.js";
 import { useAction } from "../api/use-action.js";
 import { useDryRun } from "../api/use-dry-run.js";
-import { verdictOf } from "../decisions/verdict.js";
+import { summarizeDryRun } from "../decisions/dry-run-summary.js";
 import { backfillPath, withQuery } from "../paths.js";
 import { useAccess, useActivity } from "../shell/service.js";
 import { Button } from "../ui/button.js";
@@ -16,7 +16,7 @@ import { Page } from "../ui/page.js";
 import { useSettled } from "../ui/use-settled.js";
 import { ControlFields, ScopeFields } from "./form-fields.js";
 import { BLANK, type FormValues, requestOf } from "./form-values.js";
-import { GateVerdict } from "./gate-verdict.js";
+import { GateResult } from "./gate-result.js";
 
 export function NewBackfillPage(): ReactNode {
   const { operates } = useAccess();
@@ -46,10 +46,10 @@ function BackfillForm(): ReactNode {
   const settled = useSettled(values);
   const body = requestOf(settled);
   const dryRun = useDryRun(settled.transfer, "backfills", typeof body === "string" ? null : body);
-  const verdict = verdictOf(dryRun, settled.consent, { needsSource: true });
+  const summary = summarizeDryRun(dryRun, settled.consent, { needsSource: true });
   const asked = (some: FormValues): string => JSON.stringify([some.transfer, requestOf(some)]);
   const waiting =
-    typeof body === "string" ? "It isn't complete." : asked(settled) === asked(values) ? verdict.waiting : "Checking…";
+    typeof body === "string" ? "It isn't complete." : asked(settled) === asked(values) ? summary.waiting : "Checking…";
 
   const review = (): void => {
     change({ consent: {} });
@@ -90,7 +90,7 @@ function BackfillForm(): ReactNode {
               </Empty>
             ) : (
               <Loaded query={dryRun.query} label="Checking">
-                {() => <GateVerdict verdict={verdict} values={values} change={change} review={review} />}
+                {() => <GateResult summary={summary} values={values} change={change} review={review} />}
               </Loaded>
             )}
             <ErrorNotice error={create.error} />

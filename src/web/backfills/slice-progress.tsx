@@ -3,7 +3,7 @@ import type { BackfillSummary } from "../../index.js";
 import { numberOf } from "../wording/amounts.js";
 
 /** How many of a backfill's slices are behind it. Nothing for one that has no slices. */
-export function SliceProgress({ backfill: { sliceCounts } }: { backfill: BackfillSummary }): ReactNode {
+export function SliceProgressBar({ backfill: { sliceCounts } }: { backfill: BackfillSummary }): ReactNode {
   const counts = Object.entries(sliceCounts).filter(([, count]) => count > 0);
   const total = counts.reduce((sum, [, count]) => sum + count, 0);
   if (total === 0) return null;

@@ -5,19 +5,19 @@ import type { BackfillDetail, SliceState } from "../../index.js";
 import { Status } from "../ui/badge.js";
 import { Card } from "../ui/card.js";
 import { Checkbox } from "../ui/fields.js";
-import { STATUS_MARKS } from "../ui/marks.js";
 import { Message } from "../ui/message.js";
 import { useShowMore } from "../ui/show-more.js";
-import { type Column, Table } from "../ui/table.js";
-import { SliceProgress } from "./slice-progress.js";
+import { STATUS_BADGES } from "../ui/status-badges.js";
+import { Table, type TableColumn } from "../ui/table.js";
+import { SliceProgressBar } from "./slice-progress.js";
 
 function sizeIn(contents: SliceContents | undefined): ReactNode {
   return contents && (contents.rows === null ? counted(contents.files ?? 0, "file") : counted(contents.rows, "row"));
 }
 
-const COLUMNS: readonly Column<SliceState>[] = [
+const COLUMNS: readonly TableColumn<SliceState>[] = [
   { title: "Slice", cell: ({ slice }) => slice },
-  { title: "Status", cell: ({ status }) => <Status {...STATUS_MARKS[status]} /> },
+  { title: "Status", cell: ({ status }) => <Status {...STATUS_BADGES[status]} /> },
   { title: "Before", kind: "number", cell: ({ before }) => sizeIn(before) },
   { title: "After", kind: "number", cell: ({ after }) => sizeIn(after) },
   {
@@ -37,7 +37,7 @@ export function SliceTable({ backfill }: { backfill: BackfillDetail }): ReactNod
   const actions = (
     <>
       {failed.length > 0 && <Checkbox label="Only failed" value={onlyFailed} onChange={setOnlyFailed} />}
-      <SliceProgress backfill={backfill} />
+      <SliceProgressBar backfill={backfill} />
     </>
   );
   return (

@@ -15,8 +15,8 @@ import { useShowMore } from "../ui/show-more.js";
 import { toastOutcome } from "../ui/toasts.js";
 import { Blockers } from "./blockers.js";
 import { ExpiredChoice, GuardFields } from "./consent-fields.js";
+import { choiceOf, expiredOf, summarizeDryRun } from "./dry-run-summary.js";
 import { PlanSummary } from "./plan-summary.js";
-import { choiceOf, expiredOf, verdictOf } from "./verdict.js";
 
 interface Props extends Closable {
   readonly transfer: string;
@@ -30,7 +30,7 @@ export function BackfillDialog({ transfer, entity, onClose }: Props): ReactNode 
   const [consent, setConsent] = useState<ConsentOptions>({});
   const body: BackfillBody = { mode, entities: entity === undefined ? undefined : [entity], ...consent };
   const dryRun = useDryRun(transfer, "backfills", body);
-  const verdict = verdictOf(dryRun, consent, { needsSource: mode === "full" });
+  const summary = summarizeDryRun(dryRun, consent, { needsSource: mode === "full" });
   const subject = entity ?? `all of ${transfer}`;
   const action = useAction(
     () => requestBackfill(transfer, { ...body, fingerprint: dryRun.fingerprint }),
@@ -43,7 +43,7 @@ export function BackfillDialog({ transfer, entity, onClose }: Props): ReactNode 
     },
   );
   const choice = choiceOf(consent);
-  const atRiskFirst = verdict.plans.toSorted((a, b) => Number(isAtRisk(b)) - Number(isAtRisk(a)));
+  const atRiskFirst = summary.plans.toSorted((a, b) => Number(isAtRisk(b)) - Number(isAtRisk(a)));
   const [plans, more] = useShowMore(atRiskFirst, 4);
   const label = mode === "full" ? "Start the backfill" : "Backfill on next run";
 
@@ -52,7 +52,7 @@ export function BackfillDialog({ transfer, entity, onClose }: Props): ReactNode 
       wide
       title={`Backfill ${subject}`}
       summary="It is rebuilt from the source. Consumers read the old data until the new is published."
-      confirm={{ label, action, danger: choice === "drop", waiting: verdict.waiting }}
+      confirm={{ label, action, danger: choice === "drop", waiting: summary.waiting }}
       onClose={onClose}
     >
       <Loaded query={dryRun.query} label="Working out what it would do">
@@ -61,19 +61,19 @@ export function BackfillDialog({ transfer, entity, onClose }: Props): ReactNode 
             {plans.map((plan) => (
               <section key={plan.entity} className="plan" aria-label={plan.entity}>
                 {entity === undefined && <h3>{plan.entity}</h3>}
-                <PlanSummary plan={plan} isReading={verdict.isReading}>
-                  {plan.excluded.files !== null && (verdict.plans.length === 1 || isAtRisk(plan)) && (
+                <PlanSummary plan={plan} isReading={summary.isReading}>
+                  {plan.excluded.files !== null && (summary.plans.length === 1 || isAtRisk(plan)) && (
                     <Timeline plan={plan} choice={choice} />
                   )}
                 </PlanSummary>
               </section>
             ))}
             {more}
-            {(verdict.asks || choice) && (
+            {(summary.asks || choice) && (
               <ExpiredChoice legend="What should happen to the expired data?" consent={consent} onChange={setConsent} />
             )}
-            <GuardFields blockers={verdict.blockers} consent={consent} onChange={setConsent} />
-            <Blockers blockers={verdict.others} />
+            <GuardFields blockers={summary.blockers} consent={consent} onChange={setConsent} />
+            <Blockers blockers={summary.others} />
           </>
         )}
       </Loaded>

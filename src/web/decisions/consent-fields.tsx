@@ -3,8 +3,8 @@ import type { ConsentOptions } from "../../domain/consent.js";
 import type { EntityBlocker } from "../api/types.js";
 import { Checkbox, Choice } from "../ui/fields.js";
 import { withoutCommands } from "../wording/messages.js";
+import { choiceOf } from "./dry-run-summary.js";
 import { GUARDS } from "./guards.js";
-import { choiceOf } from "./verdict.js";
 
 export interface ConsentProps {
   readonly consent: ConsentOptions;

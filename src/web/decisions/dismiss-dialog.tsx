@@ -2,7 +2,7 @@ import { type ReactNode, useState } from "react";
 import type { Names } from "../../domain/run.js";
 import { describeRange, type SliceRange } from "../../domain/slices.js";
 import { request, warningsOrThrow } from "../api/client.js";
-import type { Outcome, Shown } from "../api/types.js";
+import type { EntityOutcome, Shown } from "../api/types.js";
 import { useAction } from "../api/use-action.js";
 import { transferPath } from "../paths.js";
 import { type Closable, Dialog } from "../ui/dialog.js";
@@ -17,7 +17,7 @@ export function DismissDialog(props: Names & Closable & Shown & { gap?: SliceRan
   const [note, setNote] = useState("");
   const action = useAction(async () => {
     const body = { entities: [entity], note, fingerprint, gaps: gap && [`${gap.from}..${gap.to}`] };
-    const { dismissals } = await request<{ dismissals: Outcome[] }>(
+    const { dismissals } = await request<{ dismissals: EntityOutcome[] }>(
       "POST",
       transferPath(transfer, "/dismissals"),
       body,

@@ -4,7 +4,7 @@ import { Callout } from "../ui/callout.js";
 import { Loading } from "../ui/loaded.js";
 import { Message, Messages } from "../ui/message.js";
 import { withoutCommands } from "../wording/messages.js";
-import { Forecast } from "./forecast.js";
+import { ForecastList } from "./forecast.js";
 
 interface Props {
   readonly plan: Preview;
@@ -22,7 +22,7 @@ export function PlanSummary({ plan, isReading, children }: Props): ReactNode {
           <Message text={plan.error.message} />
         </Callout>
       )}
-      <Forecast lines={plan.forecast} />
+      <ForecastList lines={plan.forecast} />
       {isReading && <Loading label="Reading the rows, which you needn't wait for" />}
       {!plan.error && children}
       {plan.warnings.length > 0 && (

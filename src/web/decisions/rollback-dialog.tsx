@@ -10,14 +10,14 @@ import { Loaded } from "../ui/loaded.js";
 import { toast } from "../ui/toasts.js";
 import { Blockers } from "./blockers.js";
 import { ExpiredChoice, GuardFields } from "./consent-fields.js";
+import { choiceOf, summarizeDryRun } from "./dry-run-summary.js";
 import { PlanSummary } from "./plan-summary.js";
-import { choiceOf, verdictOf } from "./verdict.js";
 
 export function RollbackDialog({ transfer, entity, onClose }: Names & Closable): ReactNode {
   const [consent, setConsent] = useState<ConsentOptions>({});
   const body = { entities: [entity], ...consent };
   const dryRun = useDryRun(transfer, "rollback", body);
-  const { plans, asks, blockers, others, isReading, waiting } = verdictOf(dryRun, consent, { needsSource: true });
+  const { plans, asks, blockers, others, isReading, waiting } = summarizeDryRun(dryRun, consent, { needsSource: true });
   const action = useAction(
     () => request("POST", transferPath(transfer, "/rollback"), { ...body, fingerprint: dryRun.fingerprint }),
     () => {

@@ -12,15 +12,15 @@ import { type Closable, Dialog } from "../ui/dialog.js";
 import { Checkbox } from "../ui/fields.js";
 import { Message, Messages } from "../ui/message.js";
 import { useShowMore } from "../ui/show-more.js";
-import { type Column, Table } from "../ui/table.js";
+import { Table, type TableColumn } from "../ui/table.js";
 import { toast } from "../ui/toasts.js";
 import { numberOf } from "../wording/amounts.js";
 import { capitalised } from "../wording/messages.js";
 import { Blockers } from "./blockers.js";
 import { ExpiredChoice, GuardFields } from "./consent-fields.js";
+import { choiceOf } from "./dry-run-summary.js";
 import { isGuard } from "./guards.js";
 import { useFirstSeen } from "./use-first-seen.js";
-import { choiceOf } from "./verdict.js";
 
 export function VerifyDialog({
   transfer,
@@ -62,7 +62,7 @@ export function VerifyDialog({
   );
 }
 
-const COLUMNS: readonly Column<Difference>[] = [
+const COLUMNS: readonly TableColumn<Difference>[] = [
   { title: "Difference", cell: ({ kind }) => capitalised(kind) },
   { title: "Slice", cell: ({ slice }) => slice },
   {

@@ -1,13 +1,13 @@
 import type { ReactNode } from "react";
 import { counted } from "../../domain/phrases.js";
 import type { EditPreview, EntityPreview, TransferActivity } from "../../index.js";
-import { Forecast } from "../decisions/forecast.js";
+import { ForecastList } from "../decisions/forecast.js";
 import { Reasons } from "../decisions/reasons.js";
-import { Badge, type Mark } from "../ui/badge.js";
+import { Badge, type BadgeStyle } from "../ui/badge.js";
 import { Callout } from "../ui/callout.js";
-import { FLAGGED, RECOMMENDED } from "../ui/marks.js";
 import { ProblemList } from "../ui/problem-list.js";
 import { useShowMore } from "../ui/show-more.js";
+import { FLAGGED, RECOMMENDED } from "../ui/status-badges.js";
 
 interface Props {
   readonly preview: EditPreview;
@@ -17,7 +17,7 @@ interface Props {
   readonly control: (entity: string) => ReactNode;
 }
 
-const CHANGES: Readonly<Record<EntityPreview["change"], Mark>> = {
+const CHANGES: Readonly<Record<EntityPreview["change"], BadgeStyle>> = {
   kept: { label: "No backfill needed", tone: "success", icon: "check" },
   added: { label: "New: its first run builds it", tone: "accent", icon: "plus" },
   removed: { label: "Removed: its data stays in the share", tone: "warning", icon: "dash" },
@@ -55,7 +55,7 @@ export function EditOutcome({ preview: { problems, warnings, entities }, transfe
             {recommendation && (
               <>
                 <Reasons reasons={recommendation.reasons} />
-                <Forecast lines={recommendation.forecast} />
+                <ForecastList lines={recommendation.forecast} />
                 <div className="actions">{control(name)}</div>
               </>
             )}

@@ -5,14 +5,14 @@ import { Empty } from "../ui/empty.js";
 import { Loaded } from "../ui/loaded.js";
 import { Message } from "../ui/message.js";
 import { useShowMore } from "../ui/show-more.js";
-import { type Column, Table } from "../ui/table.js";
+import { Table, type TableColumn } from "../ui/table.js";
 import { capitalised } from "../wording/messages.js";
 import { absoluteTime } from "../wording/times.js";
 
 export function Events({ transfer, entity }: { transfer: string; entity: string | undefined }): ReactNode {
   const query = useEvents(transfer, entity);
   const [shown, more] = useShowMore(query.data ?? [], 10, query);
-  const columns: Column<Event>[] = [
+  const columns: TableColumn<Event>[] = [
     { title: "When", cell: ({ at }) => absoluteTime(at) },
     ...(entity === undefined ? [{ title: "Entity", cell: (event: Event) => event.entity }] : []),
     { title: "Event", cell: ({ event }) => capitalised(event.replace(".", " ")) },

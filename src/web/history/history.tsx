@@ -2,7 +2,7 @@ import { type ReactNode, useState } from "react";
 import { Card } from "../ui/card.js";
 import { Checkbox, Choice } from "../ui/fields.js";
 import { Events } from "./events.js";
-import { Runs } from "./runs.js";
+import { RunList } from "./runs.js";
 
 interface Props {
   readonly transfer: string;
@@ -11,10 +11,10 @@ interface Props {
   readonly several: boolean;
 }
 
-export function History({ transfer, entity, several }: Props): ReactNode {
+export function HistoryView({ transfer, entity, several }: Props): ReactNode {
   const [view, setView] = useState<"runs" | "events">("runs");
   const [all, setAll] = useState(false);
-  const View = view === "runs" ? Runs : Events;
+  const View = view === "runs" ? RunList : Events;
   const actions = (
     <>
       {several && <Checkbox label="All entities" value={all} onChange={setAll} />}

@@ -9,8 +9,8 @@ import { Callout } from "../ui/callout.js";
 import { type Closable, Dialog } from "../ui/dialog.js";
 import { Facts } from "../ui/facts.js";
 import { Loaded } from "../ui/loaded.js";
-import { STATUS_MARKS } from "../ui/marks.js";
 import { Messages } from "../ui/message.js";
+import { STATUS_BADGES } from "../ui/status-badges.js";
 import { elapsedOf, extentText, numberOf } from "../wording/amounts.js";
 import { valueText } from "../wording/messages.js";
 import { absoluteTime, clockTime } from "../wording/times.js";
@@ -30,7 +30,7 @@ export function RunDialog({ run, onClose }: Closable & { run: Run }): ReactNode 
     >
       <Facts
         facts={{
-          Status: <Status {...STATUS_MARKS[run.status]} />,
+          Status: <Status {...STATUS_BADGES[run.status]} />,
           Took: run.finishedAt && elapsedOf(durationOf(run) ?? 0),
           "Files loaded": `${numberOf(run.files.loaded)} (${sizeOf(run.bytes.loaded)})`,
           "Files removed": numberOf(run.files.removed),
@@ -51,13 +51,13 @@ export function RunDialog({ run, onClose }: Closable & { run: Run }): ReactNode 
         </Callout>
       )}
       <Loaded query={log} label="Loading the log">
-        {(lines) => (lines.length > 0 ? <Log lines={lines} /> : <p className="muted">This run left no log.</p>)}
+        {(lines) => (lines.length > 0 ? <RunLog lines={lines} /> : <p className="muted">This run left no log.</p>)}
       </Loaded>
     </Dialog>
   );
 }
 
-function Log({ lines }: { lines: readonly LogLine[] }): ReactNode {
+function RunLog({ lines }: { lines: readonly LogLine[] }): ReactNode {
   const numbered = lines.map((line, number) => ({ ...line, number }));
   return (
     <div className="log" role="log" aria-label="Log">

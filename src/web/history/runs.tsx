@@ -5,25 +5,25 @@ import { Status } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
 import { Empty } from "../ui/empty.js";
 import { Loaded } from "../ui/loaded.js";
-import { STATUS_MARKS } from "../ui/marks.js";
 import { useShowMore } from "../ui/show-more.js";
-import { type Column, Table } from "../ui/table.js";
+import { STATUS_BADGES } from "../ui/status-badges.js";
+import { Table, type TableColumn } from "../ui/table.js";
 import { elapsedOf, numberOf } from "../wording/amounts.js";
 import { absoluteTime } from "../wording/times.js";
 import { durationOf, kindOf } from "./describe.js";
 import { RunChart } from "./run-chart.js";
 import { RunDialog } from "./run-dialog.js";
 
-export function Runs({ transfer, entity }: { transfer: string; entity: string | undefined }): ReactNode {
+export function RunList({ transfer, entity }: { transfer: string; entity: string | undefined }): ReactNode {
   const query = useRuns(transfer, entity);
   const [shown, more] = useShowMore(query.data ?? [], 6, query);
   const [openId, open] = useState<string>();
   const opened = query.data?.find(({ id }) => id === openId);
 
-  const columns: Column<Run>[] = [
+  const columns: TableColumn<Run>[] = [
     { title: "Started", cell: ({ startedAt }) => absoluteTime(startedAt) },
     ...(entity === undefined ? [{ title: "Entity", cell: (run: Run) => run.entity }] : []),
-    { title: "Status", cell: ({ status }) => <Status {...STATUS_MARKS[status]} /> },
+    { title: "Status", cell: ({ status }) => <Status {...STATUS_BADGES[status]} /> },
     { title: "Kind", cell: kindOf },
     { title: "By", cell: ({ actor }) => actor },
     { title: "Files", kind: "number", cell: ({ files }) => numberOf(files.loaded) },

@@ -2,13 +2,13 @@ import type { ReactNode } from "react";
 import { counted, sizeOf } from "../../domain/phrases.js";
 import type { Access } from "../../index.js";
 import { useAccesses } from "../api/queries.js";
-import { type Mark, Status } from "../ui/badge.js";
+import { type BadgeStyle, Status } from "../ui/badge.js";
 import { Card } from "../ui/card.js";
 import { Empty } from "../ui/empty.js";
 import { SelectField } from "../ui/fields.js";
 import { Loaded } from "../ui/loaded.js";
 import { useShowMore } from "../ui/show-more.js";
-import { type Column, Table } from "../ui/table.js";
+import { Table, type TableColumn } from "../ui/table.js";
 import { Time } from "../ui/time.js";
 import { useSearchParam } from "../ui/use-search-param.js";
 
@@ -20,8 +20,8 @@ const ACTIONS: Readonly<Record<Access["action"], string>> = {
   file: "File of",
 };
 
-const refused = (label: string): Mark => ({ label, tone: "warning", icon: "warning" });
-const OUTCOMES: Readonly<Record<Access["outcome"], Mark>> = {
+const refused = (label: string): BadgeStyle => ({ label, tone: "warning", icon: "warning" });
+const OUTCOMES: Readonly<Record<Access["outcome"], BadgeStyle>> = {
   served: { label: "Served", tone: "success", icon: "check" },
   revoked: refused("Revoked"),
   expired: refused("Expired"),
@@ -30,7 +30,7 @@ const OUTCOMES: Readonly<Record<Access["outcome"], Mark>> = {
   failed: { label: "Failed", tone: "danger", icon: "error" },
 };
 
-const COLUMNS: readonly Column<Access>[] = [
+const COLUMNS: readonly TableColumn<Access>[] = [
   { title: "When", cell: ({ at }) => <Time at={at} /> },
   { title: "Recipient", cell: ({ recipient }) => recipient },
   {

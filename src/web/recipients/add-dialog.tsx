@@ -2,7 +2,7 @@ import { type ReactNode, useState } from "react";
 import { SHARING_PATH } from "../../domain/recipient.js";
 import type { Profile } from "../../index.js";
 import { request } from "../api/client.js";
-import type { Recipients } from "../api/types.js";
+import type { RecipientsResponse } from "../api/types.js";
 import { useAction } from "../api/use-action.js";
 import { Button } from "../ui/button.js";
 import { Callout } from "../ui/callout.js";
@@ -16,7 +16,7 @@ const EXPIRIES = [
   ["never", "Never"],
 ] as const;
 
-export function AddDialog({ shares, endpoint: usual, onClose }: Recipients & Closable): ReactNode {
+export function AddDialog({ shares, endpoint: usual, onClose }: RecipientsResponse & Closable): ReactNode {
   const [name, setName] = useState("");
   // Among several, none is chosen beforehand: a slip would give one customer another's data.
   const [share, setShare] = useState(shares.length === 1 ? (shares[0]?.name ?? "") : "");

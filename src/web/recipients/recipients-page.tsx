@@ -3,25 +3,25 @@ import type { OpenShare, RecipientStanding } from "../../index.js";
 import { useRecipients } from "../api/queries.js";
 import { NotFound } from "../shell/not-found.js";
 import { useAccess } from "../shell/service.js";
-import { type Mark, Status } from "../ui/badge.js";
+import { type BadgeStyle, Status } from "../ui/badge.js";
 import { Card } from "../ui/card.js";
 import { DialogButton } from "../ui/dialog.js";
 import { Empty } from "../ui/empty.js";
 import { Loaded } from "../ui/loaded.js";
 import { Page } from "../ui/page.js";
-import { type Column, Table } from "../ui/table.js";
+import { Table, type TableColumn } from "../ui/table.js";
 import { Time } from "../ui/time.js";
 import { AccessLog } from "./access-log.js";
 import { AddDialog } from "./add-dialog.js";
 import { RevokeDialog } from "./revoke-dialog.js";
 
-const MARKS: Readonly<Record<RecipientStanding["status"], Mark>> = {
+const MARKS: Readonly<Record<RecipientStanding["status"], BadgeStyle>> = {
   active: { label: "Active", tone: "success", icon: "check" },
   expired: { label: "Expired", tone: "warning", icon: "warning" },
   shareGone: { label: "Share not in the config", tone: "warning", icon: "warning" },
 };
 
-const RECIPIENTS: readonly Column<RecipientStanding>[] = [
+const RECIPIENTS: readonly TableColumn<RecipientStanding>[] = [
   {
     title: "Recipient",
     kind: "wide",
@@ -51,7 +51,7 @@ const RECIPIENTS: readonly Column<RecipientStanding>[] = [
   },
 ];
 
-const SHARES: readonly Column<OpenShare>[] = [
+const SHARES: readonly TableColumn<OpenShare>[] = [
   { title: "Share", cell: ({ name }) => name },
   { title: "Tables", kind: "wide", cell: ({ tables }) => tables.join(", ") || "None has been delivered yet" },
 ];

@@ -18,7 +18,7 @@ export function useMe(): Me {
   return inShell(useContext(MeContext));
 }
 
-export interface Access {
+export interface UserPermissions {
   readonly operates: boolean;
   readonly readsConfig: boolean;
   readonly editsConfig: boolean;
@@ -26,11 +26,11 @@ export interface Access {
 }
 
 /** Which controls to show. It is the service that enforces this. */
-export function useAccess(): Access {
-  return accessOf(useMe());
+export function useAccess(): UserPermissions {
+  return permissionsOf(useMe());
 }
 
-export function accessOf({ role, transfers, readOnlyConfig }: Me): Access {
+export function permissionsOf({ role, transfers, readOnlyConfig }: Me): UserPermissions {
   const isUnlimitedAdmin = role === "admin" && transfers === null;
   return {
     operates: role !== "viewer",

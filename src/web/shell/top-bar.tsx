@@ -4,7 +4,7 @@ import { signOut } from "../api/session.js";
 import type { Me } from "../api/types.js";
 import { Button } from "../ui/button.js";
 import { Brand } from "./brand.js";
-import { accessOf } from "./service.js";
+import { permissionsOf } from "./service.js";
 import { ThemeToggle } from "./theme-toggle.js";
 
 export function TopBar({ me }: { me: Me | undefined }): ReactNode {
@@ -12,7 +12,7 @@ export function TopBar({ me }: { me: Me | undefined }): ReactNode {
   const sections = [
     { href: "/", label: "Transfers" },
     { href: "/backfills", label: "Backfills" },
-    ...(me && accessOf(me).managesRecipients ? [{ href: "/recipients", label: "Recipients" }] : []),
+    ...(me && permissionsOf(me).managesRecipients ? [{ href: "/recipients", label: "Recipients" }] : []),
   ];
   const current = sections.findLast(({ href }) => path.startsWith(href));
   return (

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { counted } from "../../domain/phrases.js";
 import type { EntityActivity, EntityStatus } from "../../index.js";
 import { backfillMark, scopeOf } from "../backfills/describe.js";
-import { SliceProgress } from "../backfills/slice-progress.js";
+import { SliceProgressBar } from "../backfills/slice-progress.js";
 import { BackfillDialog } from "../decisions/backfill-dialog.js";
 import { isGuard } from "../decisions/guards.js";
 import { RunAnywayDialog } from "../decisions/run-anyway-dialog.js";
@@ -97,7 +97,7 @@ export function EntityNotices({ transfer, entity, status }: Props): ReactNode {
             </LinkButton>
           }
         >
-          {backfill.status !== "scheduled" && <SliceProgress backfill={backfill} />}
+          {backfill.status !== "scheduled" && <SliceProgressBar backfill={backfill} />}
         </Callout>
       ))}
     </>

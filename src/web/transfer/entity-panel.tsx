@@ -14,7 +14,7 @@ import { Loaded } from "../ui/loaded.js";
 import { Time } from "../ui/time.js";
 import { numberOf, periodOf } from "../wording/amounts.js";
 import { EntityNotices } from "./entity-notices.js";
-import { Gaps } from "./gaps.js";
+import { GapList } from "./gaps.js";
 
 interface Props {
   readonly transfer: string;
@@ -71,7 +71,7 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
         <Loaded query={calendar} label="Loading the calendar">
           {(data) => data && <SliceCalendar calendar={data} />}
         </Loaded>
-        {status && <Gaps transfer={transfer} status={status} />}
+        {status && <GapList transfer={transfer} status={status} />}
       </div>
     </Card>
   );

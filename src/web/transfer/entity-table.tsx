@@ -3,14 +3,14 @@ import { counted } from "../../domain/phrases.js";
 import type { EntityActivity, EntityStatus, TransferActivity } from "../../index.js";
 import { FlagButton } from "../decisions/flag-button.js";
 import { useAccess } from "../shell/service.js";
-import { entityStanding } from "../transfers/standing.js";
+import { entityBadge } from "../transfers/transfer-badges.js";
 import { Badge, Status } from "../ui/badge.js";
 import { Card } from "../ui/card.js";
 import { Empty } from "../ui/empty.js";
 import { SearchField } from "../ui/fields.js";
-import { FLAGGED, RECOMMENDED } from "../ui/marks.js";
 import { useShowMore } from "../ui/show-more.js";
-import { type Column, Table } from "../ui/table.js";
+import { FLAGGED, RECOMMENDED } from "../ui/status-badges.js";
+import { Table, type TableColumn } from "../ui/table.js";
 import { Time } from "../ui/time.js";
 import { LiveProgress } from "./live-progress.js";
 
@@ -29,7 +29,7 @@ export function EntityTable({ transfer, statuses, current, choose }: Props): Rea
   const found = transfer.entities.filter(({ name }) => name.toLowerCase().includes(search.trim().toLowerCase()));
   const [shown, more] = useShowMore(found, AT_FIRST);
 
-  const columns: Column<EntityActivity>[] = [
+  const columns: TableColumn<EntityActivity>[] = [
     {
       title: "Entity",
       cell: ({ name }) => (
@@ -44,7 +44,7 @@ export function EntityTable({ transfer, statuses, current, choose }: Props): Rea
         entity.running && entity.progress ? (
           <LiveProgress progress={entity.progress} />
         ) : (
-          <Status {...entityStanding(entity, statuses.get(entity.name))} />
+          <Status {...entityBadge(entity, statuses.get(entity.name))} />
         ),
     },
     {
@@ -67,7 +67,7 @@ export function EntityTable({ transfer, statuses, current, choose }: Props): Rea
       },
     },
   ];
-  const actions: Column<EntityActivity> = {
+  const actions: TableColumn<EntityActivity> = {
     title: "Actions",
     kind: "actions",
     cell: ({ name, onNextRun }) => <FlagButton transfer={transfer.name} entity={name} flagged={onNextRun} />,

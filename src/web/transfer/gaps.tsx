@@ -9,16 +9,16 @@ import { LinkButton } from "../ui/button.js";
 import { DialogButton } from "../ui/dialog.js";
 import { useShowMore } from "../ui/show-more.js";
 
-const PROSPECTS = [
+const GAP_GROUPS = [
   [true, "The source has it."],
   [false, "The source doesn't have it."],
   [null, "The source may have it."],
 ] as const;
 
-export function Gaps({ transfer, status }: { transfer: string; status: EntityStatus }): ReactNode {
+export function GapList({ transfer, status }: { transfer: string; status: EntityStatus }): ReactNode {
   const { operates } = useAccess();
   const names = { transfer, entity: status.name };
-  const open = PROSPECTS.flatMap(([inSource, text]) =>
+  const open = GAP_GROUPS.flatMap(([inSource, text]) =>
     rangesOf(status.gaps.filter((gap) => gap.inSource === inSource).map(({ slice }) => slice))
       .reverse()
       .map((range) => ({ range, text, isOpen: true })),

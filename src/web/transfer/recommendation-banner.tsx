@@ -2,7 +2,7 @@ import { type ReactNode, useId } from "react";
 import type { EntityStatus } from "../../index.js";
 import { DismissDialog } from "../decisions/dismiss-dialog.js";
 import { FlagButton } from "../decisions/flag-button.js";
-import { Forecast } from "../decisions/forecast.js";
+import { ForecastList } from "../decisions/forecast.js";
 import { Reasons } from "../decisions/reasons.js";
 import { VerifyDialog } from "../decisions/verify-dialog.js";
 import { newBackfillPath } from "../paths.js";
@@ -53,7 +53,7 @@ export function RecommendationBanner({ transfer, status: { name, backfill }, fla
       </header>
       <div className="banner-body">
         <Reasons reasons={reasons} />
-        <Forecast lines={backfill.forecast} />
+        <ForecastList lines={backfill.forecast} />
       </div>
     </section>
   );

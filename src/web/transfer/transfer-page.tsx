@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from "react";
 import type { TransferActivity } from "../../index.js";
 import { useStatus } from "../api/queries.js";
-import { History } from "../history/history.js";
+import { HistoryView } from "../history/history.js";
 import { NextRun, SourceToShare } from "../transfers/next-run.js";
-import { needsAttention, transferStanding } from "../transfers/standing.js";
+import { needsAttention, transferBadge } from "../transfers/transfer-badges.js";
 import { Badge } from "../ui/badge.js";
 import { ErrorNotice } from "../ui/error-notice.js";
 import { Page } from "../ui/page.js";
@@ -40,7 +40,7 @@ export function TransferPage({ transfer }: { transfer: TransferActivity }): Reac
     <Page
       title={name}
       parents={[["Transfers", "/"]]}
-      badges={<Badge {...transferStanding(entities, statuses)} />}
+      badges={<Badge {...transferBadge(entities, statuses)} />}
       summary={summary}
       actions={<TransferActions transfer={transfer} />}
     >
@@ -50,7 +50,7 @@ export function TransferPage({ transfer }: { transfer: TransferActivity }): Reac
       {entity && (
         <>
           <EntityPanel key={entity.name} transfer={name} entity={entity} status={statuses.get(entity.name)} />
-          <History transfer={name} entity={entity.name} several={entities.length > 1} />
+          <HistoryView transfer={name} entity={entity.name} several={entities.length > 1} />
         </>
       )}
     </Page>

@@ -2,11 +2,11 @@ import type { ReactNode } from "react";
 import { counted } from "../../domain/phrases.js";
 import type { ScheduleStanding } from "../../index.js";
 import { Status } from "../ui/badge.js";
-import { STATUS_MARKS } from "../ui/marks.js";
+import { STATUS_BADGES } from "../ui/status-badges.js";
 import { Time } from "../ui/time.js";
 
 export function NextRun({ schedule }: { schedule: ScheduleStanding | null }): ReactNode {
-  if (schedule?.paused) return <Status {...STATUS_MARKS.paused} label="Schedule paused" />;
+  if (schedule?.paused) return <Status {...STATUS_BADGES.paused} label="Schedule paused" />;
   if (!schedule?.nextRun) return <span className="muted">Not scheduled</span>;
   return (
     <span>

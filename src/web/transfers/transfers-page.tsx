@@ -4,21 +4,21 @@ import { counted } from "../../domain/phrases.js";
 import type { TransferActivity } from "../../index.js";
 import { transferPath } from "../paths.js";
 import { useActivity } from "../shell/service.js";
-import { Badge, type Mark, Status } from "../ui/badge.js";
+import { Badge, type BadgeStyle, Status } from "../ui/badge.js";
 import { Empty } from "../ui/empty.js";
 import { Choice, SearchField } from "../ui/fields.js";
-import { FLAGGED, RECOMMENDED } from "../ui/marks.js";
 import { Page } from "../ui/page.js";
 import { useShowMore } from "../ui/show-more.js";
-import { type Column, Table } from "../ui/table.js";
+import { FLAGGED, RECOMMENDED } from "../ui/status-badges.js";
+import { Table, type TableColumn } from "../ui/table.js";
 import { Time } from "../ui/time.js";
 import { useSearchParam } from "../ui/use-search-param.js";
 import { entitiesOf } from "../wording/amounts.js";
 import { Leftovers } from "./leftovers.js";
 import { NextRun, SourceToShare } from "./next-run.js";
-import { latestRun, needsAttention, standingOf } from "./standing.js";
+import { combinedBadge, latestRun, needsAttention } from "./transfer-badges.js";
 
-const COLUMNS: readonly Column<TransferActivity>[] = [
+const COLUMNS: readonly TableColumn<TransferActivity>[] = [
   {
     title: "Transfer",
     cell: ({ name, source, share, entities }) => (
@@ -33,7 +33,7 @@ const COLUMNS: readonly Column<TransferActivity>[] = [
       </>
     ),
   },
-  { title: "State", cell: ({ entities }) => <Status {...standingOf(entities)} /> },
+  { title: "State", cell: ({ entities }) => <Status {...combinedBadge(entities)} /> },
   {
     title: "Last run",
     cell: ({ entities }) => {
@@ -46,7 +46,7 @@ const COLUMNS: readonly Column<TransferActivity>[] = [
     title: "Backfill",
     kind: "wide",
     cell: ({ entities }) => {
-      const badge = (mark: Mark, { length }: readonly unknown[]): ReactNode =>
+      const badge = (mark: BadgeStyle, { length }: readonly unknown[]): ReactNode =>
         length > 0 && <Badge {...mark} label={length > 1 ? `${mark.label} (${length})` : mark.label} />;
       const unfinished = entities.flatMap(({ backfills }) => backfills).length;
       return (

@@ -3,13 +3,13 @@ import { Icon, type IconName } from "./icon.js";
 
 export type Tone = "neutral" | "accent" | "success" | "warning" | "danger";
 
-export interface Mark {
+export interface BadgeStyle {
   readonly label: string;
   readonly tone: Tone;
   readonly icon: IconName;
 }
 
-export function Badge({ label, tone, icon }: Mark): ReactNode {
+export function Badge({ label, tone, icon }: BadgeStyle): ReactNode {
   return (
     <span className={`badge tone-${tone}`}>
       <Icon name={icon} />
@@ -19,7 +19,7 @@ export function Badge({ label, tone, icon }: Mark): ReactNode {
 }
 
 /** Quieter than a badge, for a column in which every row has one. */
-export function Status({ label, tone, icon }: Mark): ReactNode {
+export function Status({ label, tone, icon }: BadgeStyle): ReactNode {
   return (
     <span className={`status tone-${tone}`}>
       <Icon name={icon} />

@@ -2,7 +2,7 @@ import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 
 /** Where in a file a fault is. Text files have lines, and Parquet has rows. */
-export interface Place {
+export interface FilePosition {
   readonly key: string;
   readonly line?: number;
   readonly row?: number;
@@ -14,7 +14,7 @@ export class BadFileError extends FreshetError {
   readonly key: string;
 
   /** `problem` is a clause without its full stop. It may quote the file, so an alert gets only the place. */
-  constructor(place: Place, problem: string, nextStep: string, cause?: unknown) {
+  constructor(place: FilePosition, problem: string, nextStep: string, cause?: unknown) {
     super("badFile", `${placeName(place)}: ${problem}.`, nextStep, {
       cause,
       alertText: `${placeName(place)} can't be read exactly.`,
@@ -23,7 +23,7 @@ export class BadFileError extends FreshetError {
   }
 }
 
-function placeName({ key, line, row, column }: Place): string {
+function placeName({ key, line, row, column }: FilePosition): string {
   const parts = [
     `File ${quoted(key)}`,
     line !== undefined && `line ${line}`,

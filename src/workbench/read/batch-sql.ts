@@ -1,14 +1,14 @@
 import { sqlType } from "../../domain/column-type.js";
 import { type Column, foldName } from "../../domain/type-model.js";
 import { ALWAYS } from "./conversion.js";
-import type { Field, Table } from "./table.js";
+import type { FileColumn, FileTable } from "./file-table.js";
 
 /** One column of a batch: its settled form, and the files that have values in it. */
 export interface BatchColumn extends Column {
-  readonly sources: { readonly id: number; readonly field: Field }[];
+  readonly sources: { readonly id: number; readonly field: FileColumn }[];
 }
 
-export function batchColumns(tables: readonly Table[], settled: ReadonlyMap<string, Column>): BatchColumn[] {
+export function batchColumns(tables: readonly FileTable[], settled: ReadonlyMap<string, Column>): BatchColumn[] {
   const columns = new Map<string, BatchColumn>();
   for (const { id, fields } of tables) {
     for (const field of fields) {
@@ -35,7 +35,12 @@ export function spellingSql(column: BatchColumn, files: number): string {
 }
 
 /** One expression where all `files` of the batch agree, and otherwise a choice by file. */
-function byFile({ sources }: BatchColumn, files: number, sqlOf: (field: Field) => string, otherwise: string): string {
+function byFile(
+  { sources }: BatchColumn,
+  files: number,
+  sqlOf: (field: FileColumn) => string,
+  otherwise: string,
+): string {
   const choices = new Map<string, number[]>();
   for (const { id, field } of sources) {
     const sql = sqlOf(field);

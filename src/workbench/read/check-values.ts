@@ -4,9 +4,9 @@ import type { Workbench } from "../session/workbench.js";
 import { BadFileError, excerpt } from "./bad-file.js";
 import { batchColumns, fileIsAmong, losslessSql, spellingSql } from "./batch-sql.js";
 import { ALWAYS } from "./conversion.js";
-import type { Batch } from "./table.js";
+import type { ScanBatch } from "./file-table.js";
 
-interface Misfit {
+interface BadValue {
   readonly file: number;
   readonly first: { position: bigint; line: bigint | null; column: number; value: string };
 }
@@ -14,7 +14,7 @@ interface Misfit {
 /** The first value of each file that its column's type can't hold. It reads nothing if no conversion is in doubt. */
 export async function findMisfits(
   bench: Workbench,
-  { relation, tables }: Batch,
+  { relation, tables }: ScanBatch,
   settled: ReadonlyMap<string, Column>,
 ): Promise<BadFileError[]> {
   const columns = batchColumns(tables, settled);
@@ -25,7 +25,7 @@ export async function findMisfits(
     return `WHEN NOT ${lossless} THEN {'position': position, 'line': line, 'column': ${at}, 'value': ${value}}`;
   });
   if (tests.length === 0) return [];
-  const misfits = await bench.query<Misfit>(`
+  const misfits = await bench.query<BadValue>(`
     SELECT file, min(misfit) AS first FROM (SELECT file, CASE ${tests.join(" ")} END AS misfit FROM ${relation})
     WHERE misfit IS NOT NULL AND ${fileIsAmong(tables.map(({ id }) => id))} GROUP BY file ORDER BY file`);
   const keys = new Map(tables.map(({ id, file }) => [id, file.key]));

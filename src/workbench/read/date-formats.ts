@@ -12,7 +12,7 @@ import { slotName, unescapeText } from "./spool-format.js";
 const SETTINGS = ["dateFormat", "timestampFormat"] as const;
 
 /** A scanned file whose columns `applyDateFormats` may replace. */
-export interface Datable {
+export interface DateFormatInput {
   readonly id: number;
   columns: readonly ScannedColumn[];
 }
@@ -44,7 +44,7 @@ export async function checkDateFormats(bench: Workbench, options: FileOptions): 
 export async function applyDateFormats(
   bench: Workbench,
   relation: string,
-  files: readonly Datable[],
+  files: readonly DateFormatInput[],
   options: FileOptions,
 ): Promise<void> {
   const formats = SETTINGS.flatMap((setting) => (options[setting] ? [{ setting, format: options[setting] }] : []));
@@ -64,7 +64,7 @@ export async function applyDateFormats(
         'distant': bool_or(year(${parsed}) NOT BETWEEN 1678 AND 2261)} AS "${setting} ${slot}"`;
     }),
   );
-  const rows = await bench.query<{ file: number } & Record<string, Trial>>(
+  const rows = await bench.query<{ file: number } & Record<string, FormatTrial>>(
     `SELECT file, ${trials.join(", ")} FROM ${relation} GROUP BY file`,
   );
   const byFile = new Map(rows.map((row) => [row.file, row]));
@@ -79,7 +79,7 @@ export async function applyDateFormats(
   }
 }
 
-interface Trial {
+interface FormatTrial {
   readonly fitting: bigint;
   readonly misfit: string | null;
   readonly distant: boolean | null;
@@ -91,7 +91,7 @@ function mayBeDated({ reading, nested }: ScannedColumn): boolean {
 
 function judge(
   column: ScannedColumn,
-  results: readonly { setting: string; format: string; trial?: Trial }[],
+  results: readonly { setting: string; format: string; trial?: FormatTrial }[],
 ): ScannedColumn {
   const whole = results.find(({ trial }) => trial?.fitting && trial.misfit === null);
   if (whole) {

@@ -1,4 +1,4 @@
-import { BadFileError, type Place } from "./bad-file.js";
+import { BadFileError, type FilePosition } from "./bad-file.js";
 
 export const MIB = 2 ** 20;
 
@@ -16,7 +16,7 @@ export const MAX_EXPANDED_BYTES = 100 * 1024 * MIB;
 export const MAX_EXPANSION = 500;
 export const FREE_EXPANSION_BYTES = 256 * MIB;
 
-export function recordTooLong(place: Place): BadFileError {
+export function recordTooLong(place: FilePosition): BadFileError {
   return new BadFileError(
     place,
     `the record that starts here is longer than the limit of ${MAX_RECORD_BYTES / MIB} MiB`,
@@ -24,7 +24,7 @@ export function recordTooLong(place: Place): BadFileError {
   );
 }
 
-export function tooManyColumns(place: Place): BadFileError {
+export function tooManyColumns(place: FilePosition): BadFileError {
   return new BadFileError(
     place,
     `there are more columns than the limit of ${MAX_COLUMNS.toLocaleString("en-US")}`,
@@ -32,7 +32,7 @@ export function tooManyColumns(place: Place): BadFileError {
   );
 }
 
-export function tooDeep(place: Place): BadFileError {
+export function tooDeep(place: FilePosition): BadFileError {
   return new BadFileError(
     place,
     `the value is nested deeper than the limit of ${MAX_DEPTH} levels`,

@@ -11,19 +11,19 @@ import { BadFileError } from "./bad-file.js";
 import type { FileBytes } from "./bytes/file-bytes.js";
 import { ownColumns } from "./column-names.js";
 import { exactCast } from "./exact-cast.js";
+import type { FileColumn, ScanBatch } from "./file-table.js";
 import type { InputFile } from "./input-file.js";
 import { filesWithNanoseconds } from "./parquet-int96.js";
 import { checkSchema, columnNames, type Int96As, readSchemas, type SchemaNode, storedRows } from "./parquet-schema.js";
 import { distantTests, withDistant } from "./parquet-types.js";
-import type { Batch, Field } from "./table.js";
 
-interface Source {
+interface ParquetSource {
   readonly file: InputFile;
   /** Of the file itself, or of its decompressed copy. */
   readonly path: string;
 }
 
-interface Slot extends Column {
+interface ParquetColumn extends Column {
   readonly sql: string;
 }
 
@@ -31,7 +31,7 @@ interface Slot extends Column {
 export class ParquetFiles {
   readonly #bench: Workbench;
   readonly #reject: (error: BadFileError) => void;
-  readonly #sources: Source[] = [];
+  readonly #sources: ParquetSource[] = [];
 
   /** `reject` is told of each bad file, and may throw. */
   constructor(bench: Workbench, reject: (error: BadFileError) => void) {
@@ -45,8 +45,8 @@ export class ParquetFiles {
     this.#sources.push({ file, path });
   }
 
-  async batches(): Promise<Batch[]> {
-    const groups = new Map<string, Source[]>();
+  async batches(): Promise<ScanBatch[]> {
+    const groups = new Map<string, ParquetSource[]>();
     await this.#isolating(this.#sources, async (sources) => {
       const schemas = await readSchemas(
         this.#bench,
@@ -59,7 +59,7 @@ export class ParquetFiles {
         group.push(source);
       }
     });
-    const batches: Batch[] = [];
+    const batches: ScanBatch[] = [];
     for (const [schema, group] of groups) {
       await this.#isolating(group, async (sources) => {
         batches.push(...(await this.#batchesOf(sources, JSON.parse(schema))));
@@ -73,21 +73,21 @@ export class ParquetFiles {
     for (const { file, path } of this.#sources) if (path !== file.path) await rm(path, { force: true });
   }
 
-  async #batchesOf(sources: readonly Source[], schema: readonly SchemaNode[]): Promise<Batch[]> {
-    checkSchema((sources[0] as Source).file.key, schema);
+  async #batchesOf(sources: readonly ParquetSource[], schema: readonly SchemaNode[]): Promise<ScanBatch[]> {
+    checkSchema((sources[0] as ParquetSource).file.key, schema);
     const files = sources.map(({ file, path }) => ({ key: file.key, path }));
     const fine = await filesWithNanoseconds(this.#bench, files, schema);
-    const batches: Batch[] = [];
+    const batches: ScanBatch[] = [];
     for (const int96 of ["timestamp", "timestamp_ns"] as const) {
       const alike = sources.filter((_, at) => fine.has(at) === (int96 === "timestamp_ns"));
-      if (alike.length > 0) batches.push(await this.#survey(alike, schema, int96));
+      if (alike.length > 0) batches.push(await this.#batchOf(alike, schema, int96));
     }
     return batches;
   }
 
   /** Reads every value once: this finds damage, columns that hold only NULL, and distant dates. */
-  async #survey(sources: readonly Source[], schema: readonly SchemaNode[], int96: Int96As): Promise<Batch> {
-    const { file: first, path } = sources[0] as Source;
+  async #batchOf(sources: readonly ParquetSource[], schema: readonly SchemaNode[], int96: Int96As): Promise<ScanBatch> {
+    const { file: first, path } = sources[0] as ParquetSource;
     const names = columnNames(schema);
     const paths = sources.map((source) => source.path);
     const described = await this.#bench.query<{ column_type: string }>(
@@ -95,7 +95,9 @@ export class ParquetFiles {
     );
     const slots = ownColumns(
       first.key,
-      names.map((name, at): Slot => ({ name, sql: `c${at}`, type: typeOfSql(described[at]?.column_type ?? "") })),
+      names.map(
+        (name, at): ParquetColumn => ({ name, sql: `c${at}`, type: typeOfSql(described[at]?.column_type ?? "") }),
+      ),
     );
     const relation = `(SELECT *, CAST(file_index AS INTEGER) AS file, file_row_number + 1 AS position, NULL AS line FROM ${storedRows(paths, schema, int96)})`;
 
@@ -121,7 +123,10 @@ export class ParquetFiles {
   }
 
   /** Does `work` on all the sources at once. If that fails, halves them until it is known which files are bad. */
-  async #isolating(sources: readonly Source[], work: (sources: readonly Source[]) => Promise<void>): Promise<void> {
+  async #isolating(
+    sources: readonly ParquetSource[],
+    work: (sources: readonly ParquetSource[]) => Promise<void>,
+  ): Promise<void> {
     if (!sources[0]) return;
     try {
       await work(sources);
@@ -136,7 +141,7 @@ export class ParquetFiles {
   }
 }
 
-function storedField({ name, sql }: Slot, type: ColumnType): Field {
+function storedField({ name, sql }: ParquetColumn, type: ColumnType): FileColumn {
   return {
     name,
     type,
@@ -147,7 +152,7 @@ function storedField({ name, sql }: Slot, type: ColumnType): Field {
   };
 }
 
-function damaged({ file, path }: Source, cause: unknown): BadFileError {
+function damaged({ file, path }: ParquetSource, cause: unknown): BadFileError {
   const [detail = ""] = messageOf(cause)
     .replaceAll(path, file.key)
     .replace(/^[\w ]+ Error: /, "")

@@ -9,14 +9,14 @@ import { withBytes } from "./bytes/file-bytes.js";
 import { detectFormat } from "./bytes/format.js";
 import { findMisfits } from "./check-values.js";
 import { checkDateFormats } from "./date-formats.js";
+import type { FileTable, ScanBatch } from "./file-table.js";
 import type { InputFile } from "./input-file.js";
 import { ParquetFiles } from "./parquet-files.js";
 import type { Part, ReadRequest, ReadResult } from "./request.js";
 import { settleColumns, typingOf } from "./settle.js";
-import type { Batch, Table } from "./table.js";
 import { TextFiles } from "./text-files.js";
 import { warningsOf } from "./warnings.js";
-import { type Destination, writeEmptyPart, writePart, writeSpellings } from "./write-part.js";
+import { type PartOptions, writeEmptyPart, writePart, writeSpellings } from "./write-part.js";
 
 export type { InputFile } from "./input-file.js";
 export type { Part, ReadRequest, ReadResult } from "./request.js";
@@ -54,7 +54,7 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
     for (const table of batches.flatMap(({ tables }) => tables)) lackedColumns(table, request).forEach(reject);
 
     const order = new Map(request.files.map((file, at) => [file, at]));
-    const goodTables = (): Table[] =>
+    const goodTables = (): FileTable[] =>
       batches
         .flatMap((batch) => without(batch, skipped).tables)
         .sort((a, b) => (order.get(a.file) ?? 0) - (order.get(b.file) ?? 0));
@@ -109,7 +109,7 @@ async function addFile(
   });
 }
 
-function lackedColumns({ file, rows, fields }: Table, { keys = [], filters = [] }: ReadRequest): BadFileError[] {
+function lackedColumns({ file, rows, fields }: FileTable, { keys = [], filters = [] }: ReadRequest): BadFileError[] {
   const names = fields.map(({ name }) => name);
   const lacked = (wanted: readonly string[], noun: string, setting: string): BadFileError[] =>
     wanted
@@ -125,14 +125,14 @@ function lackedColumns({ file, rows, fields }: Table, { keys = [], filters = [] 
   return [...lacked(keys, "key column", "primaryKeys"), ...lacked(filters, "column", "where")];
 }
 
-function without(batch: Batch, skipped: ReadonlyMap<string, unknown>): Batch {
+function without(batch: ScanBatch, skipped: ReadonlyMap<string, unknown>): ScanBatch {
   return { ...batch, tables: batch.tables.filter(({ file }) => !skipped.has(file.key)) };
 }
 
 /** One part for the files that have rows, and an empty one if the others name a column that those lack. */
 async function writeBatch(
-  destination: Destination,
-  batch: Batch,
+  destination: PartOptions,
+  batch: ScanBatch,
   skipped: ReadonlyMap<string, unknown>,
   settled: ReadonlyMap<string, Column>,
   asked: ReadonlyMap<string, ColumnType>,

@@ -3,10 +3,10 @@ import { BadFileError } from "./bad-file.js";
 import { feed } from "./bytes/feed.js";
 import { type FileBytes, withBytes } from "./bytes/file-bytes.js";
 import type { InputFile } from "./input-file.js";
-import type { Scan, Scanner } from "./scanner.js";
+import type { Scanner, ScanResult } from "./scanner.js";
 import type { Spool } from "./spool.js";
 
-export interface Scanning {
+export interface ScanRequest {
   readonly file: InputFile;
   readonly options: FileOptions;
   /** Has the scanner's rows. The caller commits or discards them. */
@@ -16,7 +16,7 @@ export interface Scanning {
 }
 
 /** Passes a whole file through a scanner. If no way of reading it works, the first way's fault is reported. */
-export async function scanFile(scanning: Scanning, bytes: FileBytes, scanner: Scanner): Promise<Scan> {
+export async function scanFile(scanning: ScanRequest, bytes: FileBytes, scanner: Scanner): Promise<ScanResult> {
   const { file, options, spool } = scanning;
   try {
     const notes = await feed({ key: file.key, bytes, encoding: options.encoding }, scanner, () => {

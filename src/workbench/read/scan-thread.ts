@@ -3,8 +3,8 @@ import { detectFormat } from "./bytes/format.js";
 import { CsvScanner } from "./csv/csv-scanner.js";
 import type { InputFile } from "./input-file.js";
 import { scanFile } from "./scan-file.js";
-import type { Scan, ScanTarget } from "./scanner.js";
-import { type Pile, Spool } from "./spool.js";
+import type { ScanResult, ScanTarget } from "./scanner.js";
+import { Spool, type SpoolGroup } from "./spool.js";
 
 export interface ThreadTask extends Omit<ScanTarget, "key" | "rows"> {
   readonly file: InputFile;
@@ -13,8 +13,8 @@ export interface ThreadTask extends Omit<ScanTarget, "key" | "rows"> {
 }
 
 export interface ThreadResult {
-  readonly scan: Scan;
-  readonly rows: Pile;
+  readonly scan: ScanResult;
+  readonly rows: SpoolGroup;
 }
 
 /** The entry of a thread of `ScanAhead`. Undefined for a file that isn't CSV. */

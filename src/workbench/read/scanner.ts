@@ -1,15 +1,15 @@
 import type { FileOptions } from "../../domain/file-options.js";
 import type { ColumnType } from "../../domain/type-model.js";
 import type { RecordScanner } from "./bytes/feed.js";
+import type { FileNote } from "./file-table.js";
 import type { JsonShape } from "./json/shape.js";
 import type { RowBuffer } from "./row-buffer.js";
-import type { Typing } from "./settle.js";
+import type { TypeHints } from "./settle.js";
 import type { SpooledRows } from "./spool-format.js";
-import type { Note } from "./table.js";
-import type { Reading } from "./values/reading.js";
+import type { InferredType } from "./values/inferred-type.js";
 
 /** What a scanner needs to read one text file. */
-export interface ScanTarget extends Typing {
+export interface ScanTarget extends TypeHints {
   readonly key: string;
   /** Leads each of its rows in the spool. */
   readonly id: number;
@@ -20,24 +20,24 @@ export interface ScanTarget extends Typing {
 /** Checks a text file's structure, profiles its values and spools its rows, in one pass. */
 export interface Scanner extends RecordScanner {
   /** After the last `scan`. */
-  finish(): Scan;
+  finish(): ScanResult;
   /** After a failure: a scanner that reads the file another way, if one might succeed. */
   retry(): Scanner | undefined;
 }
 
-export interface Scan extends Omit<SpooledRows, "longest"> {
+export interface ScanResult extends Omit<SpooledRows, "longest"> {
   readonly rows: number;
   readonly columns: readonly ScannedColumn[];
   /** Files with the same pile have their columns in the same slots, and share a DuckDB scan. */
-  readonly pile: string;
-  readonly notes: readonly Note[];
+  readonly spoolGroup: string;
+  readonly notes: readonly FileNote[];
 }
 
 export interface ScannedColumn {
   readonly name: string;
   readonly slot: number;
-  readonly reading: Reading;
-  readonly note?: Note;
+  readonly reading: InferredType;
+  readonly note?: FileNote;
   /** For a column of lists or objects, whose spooled text is JSON. */
   readonly nested?: JsonShape;
   /** For a column that `dateFormat` or `timestampFormat` reads. */

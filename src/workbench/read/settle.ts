@@ -2,18 +2,18 @@ import { fallback } from "../../domain/column-type.js";
 import { widenSpelled } from "../../domain/spelling.js";
 import { type Column, type ColumnType, foldName, TEXT } from "../../domain/type-model.js";
 import { isTooDeepToType } from "../sql/nesting.js";
+import type { FileTable } from "./file-table.js";
 import type { ReadRequest } from "./request.js";
-import type { Table } from "./table.js";
 
 /** What bears on the types of columns besides their values. Names are folded. */
-export interface Typing {
+export interface TypeHints {
   /** The types that the settings ask for, and text where the share has that. */
   readonly asked: ReadonlyMap<string, ColumnType>;
   readonly held: ReadonlyMap<string, ColumnType>;
   readonly identifying: ReadonlySet<string>;
 }
 
-export function typingOf({ held = [], overrides, identifying = [] }: ReadRequest): Typing {
+export function typingOf({ held = [], overrides, identifying = [] }: ReadRequest): TypeHints {
   const byName = (columns: readonly Column[]): Map<string, ColumnType> =>
     new Map(columns.map(({ name, type }) => [foldName(name), type]));
   const asked = byName([...held.filter(({ type }) => type.kind === TEXT.kind), ...overrides]);
@@ -25,7 +25,7 @@ export function typingOf({ held = [], overrides, identifying = [] }: ReadRequest
 }
 
 /** By folded name: each column's first spelling, and the type that is asked for, or else that all the files widen to. */
-export function settleColumns(tables: readonly Table[], { asked, held }: Typing): Map<string, Column> {
+export function settleColumns(tables: readonly FileTable[], { asked, held }: TypeHints): Map<string, Column> {
   const columns = new Map<string, Column>();
   for (const { fields } of tables) {
     for (const field of fields) {

@@ -3,12 +3,12 @@ import { dirname } from "node:path";
 import { withFullFolder } from "../../domain/errors.js";
 import { MIB } from "./limits.js";
 import { RowBuffer } from "./row-buffer.js";
-import type { Scan } from "./scanner.js";
+import type { ScanResult } from "./scanner.js";
 import { type SpooledRows, spoolRelation } from "./spool-format.js";
 
 const SPILL_BYTES = 2 * MIB;
 
-export interface Pile extends SpooledRows {
+export interface SpoolGroup extends SpooledRows {
   readonly paths: Set<string>;
   readonly bytes: number;
 }
@@ -18,7 +18,7 @@ export class Spool {
   /** The rows of the file being scanned that are not yet on disk. */
   readonly rows = new RowBuffer();
   readonly #newPath: () => string;
-  readonly #piles = new Map<string, Pile>();
+  readonly #spoolGroups = new Map<string, SpoolGroup>();
   /** By pile: the one path that small files are appended to. */
   readonly #shared = new Map<string, string>();
   #spilled: { readonly path: string; bytes: number } | undefined;
@@ -35,26 +35,26 @@ export class Spool {
   }
 
   /** Adds the scanned file to its pile, and returns what it added. */
-  commit({ pile, width, isRagged }: Scan): Pile {
-    const path = this.#spilled?.path ?? this.#shared.get(pile) ?? this.#newPath();
-    if (!this.#spilled) this.#shared.set(pile, path);
+  commit({ spoolGroup, width, isRagged }: ScanResult): SpoolGroup {
+    const path = this.#spilled?.path ?? this.#shared.get(spoolGroup) ?? this.#newPath();
+    if (!this.#spilled) this.#shared.set(spoolGroup, path);
     const bytes = (this.#spilled?.bytes ?? 0) + this.#flush(path);
     const added = { paths: new Set([path]), width, isRagged, longest: this.rows.longest, bytes };
     this.#spilled = undefined;
     this.rows.longest = 0;
-    this.adopt(pile, added);
+    this.adopt(spoolGroup, added);
     return added;
   }
 
   /** Adds rows that are on disk already. */
-  adopt(name: string, added: Pile): void {
-    const pile = this.#piles.get(name) ?? { ...added, paths: new Set(), bytes: 0 };
-    for (const path of added.paths) pile.paths.add(path);
-    this.#piles.set(name, {
-      ...pile,
-      width: Math.max(pile.width, added.width),
-      longest: Math.max(pile.longest, added.longest),
-      bytes: pile.bytes + added.bytes,
+  adopt(name: string, added: SpoolGroup): void {
+    const spoolGroup = this.#spoolGroups.get(name) ?? { ...added, paths: new Set(), bytes: 0 };
+    for (const path of added.paths) spoolGroup.paths.add(path);
+    this.#spoolGroups.set(name, {
+      ...spoolGroup,
+      width: Math.max(spoolGroup.width, added.width),
+      longest: Math.max(spoolGroup.longest, added.longest),
+      bytes: spoolGroup.bytes + added.bytes,
     });
   }
 
@@ -67,13 +67,13 @@ export class Spool {
   }
 
   read(name: string): { readonly relation: string; readonly bytes: number } {
-    const pile = this.#piles.get(name) as Pile;
-    return { relation: spoolRelation([...pile.paths], pile), bytes: pile.bytes };
+    const spoolGroup = this.#spoolGroups.get(name) as SpoolGroup;
+    return { relation: spoolRelation([...spoolGroup.paths], spoolGroup), bytes: spoolGroup.bytes };
   }
 
   remove(): void {
     this.discard();
-    for (const { paths } of this.#piles.values()) for (const path of paths) rmSync(path, { force: true });
+    for (const { paths } of this.#spoolGroups.values()) for (const path of paths) rmSync(path, { force: true });
   }
 
   #flush(path: string): number {

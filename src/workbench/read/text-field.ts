@@ -6,11 +6,11 @@ import { allOf, type Conversion, proven, unlessNull } from "./conversion.js";
 import { parseWithFormat } from "./date-formats.js";
 import { exactCast } from "./exact-cast.js";
 import { scaledDecimal } from "./exponents.js";
+import type { FileColumn } from "./file-table.js";
 import { nestedValue } from "./json/nested-sql.js";
 import type { ScannedColumn } from "./scanner.js";
 import { slotName, unescapeSql } from "./spool-format.js";
-import type { Field } from "./table.js";
-import type { Notation } from "./values/reading.js";
+import type { Notation } from "./values/inferred-type.js";
 
 const NUMBER_PATTERNS = {
   grouped: String.raw`-?\d{1,3}(,\d{3})+(\.\d+)?`,
@@ -18,7 +18,7 @@ const NUMBER_PATTERNS = {
 } as const;
 
 /** A spooled column as a field. Its text is converted straight to the type that all the files settle on. */
-export function textField(column: ScannedColumn, options: FileOptions): Field {
+export function textField(column: ScannedColumn, options: FileOptions): FileColumn {
   const { name, dated, reading } = column;
   return {
     name,

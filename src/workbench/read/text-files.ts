@@ -3,36 +3,36 @@ import type { Workbench } from "../session/workbench.js";
 import type { FileBytes } from "./bytes/file-bytes.js";
 import { ownColumns } from "./column-names.js";
 import { CsvScanner } from "./csv/csv-scanner.js";
-import { applyDateFormats, type Datable } from "./date-formats.js";
+import { applyDateFormats, type DateFormatInput } from "./date-formats.js";
+import type { FileNote, FileTable, ScanBatch } from "./file-table.js";
 import type { InputFile } from "./input-file.js";
 import { JsonScanner } from "./json/json-scanner.js";
-import { SlotBook } from "./json/slot-book.js";
+import { KeySlots } from "./json/key-slots.js";
 import type { ReadRequest } from "./request.js";
 import { ScanAhead } from "./scan-ahead.js";
 import { scanFile } from "./scan-file.js";
-import type { Scan } from "./scanner.js";
-import type { Typing } from "./settle.js";
+import type { ScanResult } from "./scanner.js";
+import type { TypeHints } from "./settle.js";
 import { Spool } from "./spool.js";
-import type { Batch, Note, Table } from "./table.js";
 import { textField } from "./text-field.js";
 
-interface ScannedFile extends Datable {
+interface ScannedFile extends DateFormatInput {
   readonly file: InputFile;
   readonly rows: number;
-  readonly notes: readonly Note[];
+  readonly notes: readonly FileNote[];
 }
 
 /** Collects a call's CSV and JSON files into batches. */
 export class TextFiles {
   readonly #bench: Workbench;
   readonly #options: FileOptions;
-  readonly #typing: Typing;
+  readonly #typing: TypeHints;
   readonly #spool: Spool;
   readonly #ahead: ScanAhead;
-  readonly #piles = new Map<string, ScannedFile[]>();
-  #book = new SlotBook();
+  readonly #spoolGroups = new Map<string, ScannedFile[]>();
+  #keySlots = new KeySlots();
 
-  constructor(bench: Workbench, { files, options }: ReadRequest, typing: Typing) {
+  constructor(bench: Workbench, { files, options }: ReadRequest, typing: TypeHints) {
     this.#bench = bench;
     this.#options = options;
     this.#typing = typing;
@@ -46,24 +46,27 @@ export class TextFiles {
     try {
       const scan = ahead?.scan ?? (await this.#scan(file, id, format, bytes));
       const columns = ownColumns(file.key, scan.columns);
-      if (ahead) this.#spool.adopt(scan.pile, ahead.rows);
+      if (ahead) this.#spool.adopt(scan.spoolGroup, ahead.rows);
       else this.#spool.commit(scan);
-      const pile = this.#piles.get(scan.pile) ?? [];
-      this.#piles.set(scan.pile, pile);
-      pile.push({ file, id, rows: scan.rows, columns, notes: scan.notes });
+      const spoolGroup = this.#spoolGroups.get(scan.spoolGroup) ?? [];
+      this.#spoolGroups.set(scan.spoolGroup, spoolGroup);
+      spoolGroup.push({ file, id, rows: scan.rows, columns, notes: scan.notes });
     } finally {
       this.#spool.discard();
     }
   }
 
-  async batches(): Promise<Batch[]> {
-    const batches: Batch[] = [];
-    for (const [pile, files] of this.#piles) {
-      const { relation, bytes } = this.#spool.read(pile);
+  async batches(): Promise<ScanBatch[]> {
+    const batches: ScanBatch[] = [];
+    for (const [spoolGroup, files] of this.#spoolGroups) {
+      const { relation, bytes } = this.#spool.read(spoolGroup);
       const rows = files.reduce((sum, file) => sum + file.rows, 0);
       if (rows > 0) await applyDateFormats(this.#bench, relation, files, this.#options);
       const tables = files.map(
-        ({ columns, ...file }): Table => ({ ...file, fields: columns.map((each) => textField(each, this.#options)) }),
+        ({ columns, ...file }): FileTable => ({
+          ...file,
+          fields: columns.map((each) => textField(each, this.#options)),
+        }),
       );
       batches.push({ relation, tables, rowBytes: bytes / Math.max(rows, 1) });
     }
@@ -76,11 +79,11 @@ export class TextFiles {
     this.#spool.remove();
   }
 
-  #scan(file: InputFile, id: number, format: "csv" | "json", bytes: FileBytes): Promise<Scan> {
+  #scan(file: InputFile, id: number, format: "csv" | "json", bytes: FileBytes): Promise<ScanResult> {
     const [options, spool] = [this.#options, this.#spool];
     const target = { key: file.key, id, options, rows: spool.rows, ...this.#typing };
-    this.#book = this.#book.forNextFile();
-    const scanner = format === "csv" ? new CsvScanner(target) : new JsonScanner(target, this.#book);
+    this.#keySlots = this.#keySlots.forNextFile();
+    const scanner = format === "csv" ? new CsvScanner(target) : new JsonScanner(target, this.#keySlots);
     return scanFile({ file, options, spool, pause: () => this.#bench.pause() }, bytes, scanner);
   }
 }

@@ -1,13 +1,13 @@
 import { counted, quoted } from "../../domain/phrases.js";
 import { foldName } from "../../domain/type-model.js";
-import type { Table } from "./table.js";
+import type { FileTable } from "./file-table.js";
 
 /** What some files have in common, in the words of the first. The state may have one as its sentence alone. */
 export type Warning =
   string | { readonly topic: string; readonly key: string; readonly text: string; readonly files: number };
 
 /** One for each topic. Columns whose type was asked for raise none. */
-export function warningsOf(tables: readonly Table[], asked: ReadonlyMap<string, unknown>): Warning[] {
+export function warningsOf(tables: readonly FileTable[], asked: ReadonlyMap<string, unknown>): Warning[] {
   return joined(
     tables.flatMap(({ file, fields, notes }) => {
       const ofColumns = fields.flatMap(({ name, note }) => (note && !asked.has(foldName(name)) ? [note] : []));

@@ -10,14 +10,14 @@ import { type Column, foldName, TEXT } from "../../domain/type-model.js";
 import type { Workbench } from "../session/workbench.js";
 import { identifier, instant, literal, microseconds, SCRATCH_PARQUET } from "../sql/sql.js";
 import { batchColumns, fileIsAmong, lookUpByFile, spellingSql, valueSql } from "./batch-sql.js";
+import type { ScanBatch } from "./file-table.js";
 import { MIB } from "./limits.js";
 import type { Part, ReadRequest } from "./request.js";
-import type { Batch } from "./table.js";
 
 const ROW_GROUP = { bytes: 64 * MIB, fewestRows: 2048, mostRows: 122_880 };
 
 /** Where and when a call's parts are written. */
-export interface Destination {
+export interface PartOptions {
   readonly bench: Workbench;
   readonly folder: string;
   /** In milliseconds. */
@@ -26,8 +26,8 @@ export interface Destination {
 
 /** Writes the rows of a batch's tables. `partial` says that its relation also has rows of other files. */
 export async function writePart(
-  destination: Destination,
-  { relation, tables, rowBytes }: Batch,
+  destination: PartOptions,
+  { relation, tables, rowBytes }: ScanBatch,
   settled: ReadonlyMap<string, Column>,
   partial: boolean,
 ): Promise<Part> {
@@ -63,8 +63,8 @@ export function spellingColumn(name: string): string {
 
 /** Each distinct way that a batch writes the columns of `spellingsOf`: their text, their values, the keys and a file. */
 export async function writeSpellings(
-  destination: Destination,
-  { relation, tables }: Batch,
+  destination: PartOptions,
+  { relation, tables }: ScanBatch,
   settled: ReadonlyMap<string, Column>,
   { spellingsOf = [], keys = [] }: ReadRequest,
 ): Promise<Part[]> {
@@ -86,7 +86,7 @@ export async function writeSpellings(
 }
 
 /** A part that only says which columns there are. */
-export function writeEmptyPart(destination: Destination, columns: readonly Column[]): Promise<Part> {
+export function writeEmptyPart(destination: PartOptions, columns: readonly Column[]): Promise<Part> {
   const values = [
     ...columns.map(({ name, type }) => `CAST(NULL AS ${sqlType(type)}) AS ${identifier(name)}`),
     ...addedValues("''", "0", "0", destination.loadedAt),
@@ -104,7 +104,7 @@ function addedValues(key: string, modified: string, position: string, loadedAt: 
 }
 
 async function write(
-  destination: Destination,
+  destination: PartOptions,
   query: string,
   columns: readonly Column[],
   groupRows: number,

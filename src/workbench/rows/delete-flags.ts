@@ -14,7 +14,7 @@ import { isAmong } from "./admission.js";
 const NUMBERS = ["integer", "decimal", "float"];
 
 /** A condition, never NULL, for the rows that any flag deletes. A flag whose column is absent deletes none. */
-export function isFlagged(flags: readonly DeleteFlag[], columns: readonly Column[]): string {
+export function isDeletedByFlag(flags: readonly DeleteFlag[], columns: readonly Column[]): string {
   const tests = flags.flatMap(({ column: name, values }) => {
     const column = columnNamed(columns, name);
     if (!column) return [];
@@ -32,7 +32,7 @@ export function refuseMisspeltFlags({ pattern, deleteFlags }: Definition, column
   const others = columns.filter(({ name }) => !hasName(named, name));
   const plain = (name: string): string => foldName(name).replace(/[_\- ]/g, "");
   for (const flag of named.filter((name) => !columnNamed(columns, name))) {
-    const like = others.find(({ name }) => isSlipFor(plain(name), plain(flag)));
+    const like = others.find(({ name }) => isTypoOf(plain(name), plain(flag)));
     if (!like) continue;
     const problem = `deleteFlags names the column ${quoted(flag)}, which the source lacks, and the source has ${quoted(like.name)}.`;
     const nextStep = "Nothing was changed, since deleted rows would be delivered. Correct deleteFlags, and backfill.";
@@ -41,7 +41,7 @@ export function refuseMisspeltFlags({ pattern, deleteFlags }: Definition, column
 }
 
 /** One letter apart, or two letters swapped. Names that are further apart, such as `deleted_at` and `deleted_by`, differ on purpose. */
-function isSlipFor(name: string, flag: string): boolean {
+function isTypoOf(name: string, flag: string): boolean {
   if (flag.length < 4) return name === flag;
   const letters = (text: string): string => [...text].sort().join("");
   return distance(name, flag) <= (letters(name) === letters(flag) ? 2 : 1);

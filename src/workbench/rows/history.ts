@@ -14,14 +14,14 @@ import { firstMisfit, firstValue } from "./misfit.js";
 import type { Holdings } from "./winners.js";
 
 /** Rows and tombstones that were scanned from one generation, on their way into another. */
-export interface History extends Holdings {
+export interface KeptHistory extends Holdings {
   readonly columns: readonly Column[];
   /** The `fileMatch` that selected them, which also gives their files' keys in the new generation. */
   readonly files?: Match;
 }
 
 /** Why history can't go into a schema: one of its values, or with none, a key column that it lacks. */
-export interface Misfit {
+export interface HistoryMisfit {
   readonly column: Column;
   readonly value?: string;
   readonly file?: string | null;
@@ -29,7 +29,7 @@ export interface Misfit {
   readonly isSpellingLost?: true;
 }
 
-export interface Schema {
+export interface TargetSchema {
   readonly columns: readonly Column[];
   readonly keys: readonly string[];
   /** Columns whose type the config has set. */
@@ -44,9 +44,9 @@ export interface Schema {
  */
 export async function fitHistory(
   bench: Workbench,
-  history: History,
-  schema: Schema,
-): Promise<{ readonly columns: Column[]; readonly fitted: Holdings } | { readonly misfit: Misfit }> {
+  history: KeptHistory,
+  schema: TargetSchema,
+): Promise<{ readonly columns: Column[]; readonly fitted: Holdings } | { readonly misfit: HistoryMisfit }> {
   const all = await conformed(bench, [...history.rows, ...history.tombstones], history.columns);
   const columns: Column[] = [];
   for (const column of schema.columns) {
@@ -71,7 +71,7 @@ export async function fitHistory(
 async function convertRows(
   bench: Workbench,
   paths: readonly string[],
-  history: History,
+  history: KeptHistory,
   columns: readonly Column[],
 ): Promise<string[]> {
   if (paths.length === 0) return [];
@@ -108,8 +108,8 @@ async function fitColumn(
   bench: Workbench,
   all: string,
   { own, column, fixed }: { readonly own: Column; readonly column: Column; readonly fixed: boolean },
-  history: History,
-): Promise<Column | Misfit> {
+  history: KeptHistory,
+): Promise<Column | HistoryMisfit> {
   const { spelling } = column.type;
   const typed = (type: ColumnType): Column => ({ name: column.name, type: spelling ? { ...type, spelling } : type });
   const wider = fixed ? undefined : widen(column.type, own.type);

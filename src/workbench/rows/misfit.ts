@@ -4,7 +4,7 @@ import { exactCast } from "../read/exact-cast.js";
 import type { Workbench } from "../session/workbench.js";
 import { identifier } from "../sql/sql.js";
 
-export interface Sample {
+export interface ValueSample {
   readonly value: string;
   readonly file: string | null;
 }
@@ -12,25 +12,30 @@ export interface Sample {
 /** A value of `column` that `type` can't hold exactly. `rows` is a table, or a query in brackets. */
 export function firstMisfit(
   bench: Workbench,
-  rows: Rows,
+  rows: SampledRows,
   column: Column,
   type: ColumnType,
-): Promise<Sample | undefined> {
+): Promise<ValueSample | undefined> {
   return first(bench, rows, column, `NOT (${exactCast(identifier(column.name), column.type, type).lossless})`);
 }
 
-export function firstValue(bench: Workbench, rows: Rows, column: Column): Promise<Sample | undefined> {
+export function firstValue(bench: Workbench, rows: SampledRows, column: Column): Promise<ValueSample | undefined> {
   return first(bench, rows, column, `${identifier(column.name)} IS NOT NULL`);
 }
 
-interface Rows {
+interface SampledRows {
   readonly from: string;
   /** Whether they say which file each came from. */
   readonly hasFiles: boolean;
 }
 
-async function first(bench: Workbench, rows: Rows, { name }: Column, condition: string): Promise<Sample | undefined> {
-  const [sample] = await bench.query<Sample>(
+async function first(
+  bench: Workbench,
+  rows: SampledRows,
+  { name }: Column,
+  condition: string,
+): Promise<ValueSample | undefined> {
+  const [sample] = await bench.query<ValueSample>(
     `SELECT CAST(${identifier(name)} AS VARCHAR) AS value, ${rows.hasFiles ? FILE : "NULL"} AS file
      FROM ${rows.from} WHERE ${condition} LIMIT 1`,
   );

@@ -24,9 +24,10 @@ export function without(rows: Rows, others: Rows, on: readonly Column[], cancels
     on.map(({ name, type }) => `CAST(${identifier(columnNamed(columns, name)?.name ?? name)} AS ${sqlType(type)})`);
   const keyed = (side: Rows): string[] => keysOf(side).map((key, at) => `${key} AS _freshet_key_${at}`);
   const equal = on.map((_, at) => `own._freshet_key_${at} IS NOT DISTINCT FROM other._freshet_key_${at}`);
-  const turn = cancels === "once" ? `row_number() OVER (PARTITION BY ${[...keysOf(rows), "NULL"].join(", ")})` : "1";
+  const occurrence =
+    cancels === "once" ? `row_number() OVER (PARTITION BY ${[...keysOf(rows), "NULL"].join(", ")})` : "1";
   const from = `(SELECT ${columnNames(rows.columns)}
-    FROM (SELECT ${["*", ...keyed(rows), `${turn} AS _freshet_turn`].join(", ")} FROM ${rows.from}) AS own
+    FROM (SELECT ${["*", ...keyed(rows), `${occurrence} AS _freshet_turn`].join(", ")} FROM ${rows.from}) AS own
     ANTI JOIN (SELECT ${[...keyed(others), "count(*) AS _freshet_turns"].join(", ")} FROM ${others.from} GROUP BY ALL) AS other
     ON ${[...equal, "own._freshet_turn <= other._freshet_turns"].join(" AND ")})`;
   return { ...rows, from };

@@ -25,7 +25,7 @@ export interface Revision {
 }
 
 /** Part of a table, and what the source has for it now. */
-export interface Rereading {
+export interface RevisionInput {
   readonly definition: Definition;
   /** Every row that was read, before winners are picked. */
   readonly fresh: Rows;
@@ -86,10 +86,10 @@ export function withoutLoadTime(columns: readonly Column[]): Column[] {
 }
 
 /** What must change for a table to hold a part as the source now has it. */
-export async function revise(bench: Workbench, rereading: Rereading): Promise<Revision> {
-  const { definition, fresh, stale, compared } = rereading;
+export async function revise(bench: Workbench, input: RevisionInput): Promise<Revision> {
+  const { definition, fresh, stale, compared } = input;
   const { gone, come } = isKeyed(definition.pattern)
-    ? await repick(bench, rereading)
+    ? await repick(bench, input)
     : { gone: stale, come: { rows: admitted(fresh, definition.where), tombstones: noRows(fresh) } };
   const less = async (a: Held, b: Held): Promise<Held> => ({
     rows: await kept(bench, without(a.rows, b.rows, compared, "once")),
@@ -102,16 +102,16 @@ export async function revise(bench: Workbench, rereading: Rereading): Promise<Re
  * Picks the winner of each key that the part has or had. A winner from elsewhere has already beaten all the rest, so
  * the source is searched only for the keys whose stale winner beats what was read: a row that it hid may now win.
  */
-async function repick(bench: Workbench, rereading: Rereading): Promise<Revision> {
-  const { definition, stale } = rereading;
-  const { columns } = rereading.fresh;
+async function repick(bench: Workbench, input: RevisionInput): Promise<Revision> {
+  const { definition, stale } = input;
+  const { columns } = input.fresh;
   const keys = keysOf(definition, columns);
-  const fresh = (await save(bench, rereading.fresh)).path;
-  const winners = async (rows: readonly string[], rivals: Held): Promise<Held> => {
+  const fresh = (await save(bench, input.fresh)).path;
+  const winners = async (rows: readonly string[], existing: Held): Promise<Held> => {
     const held = (match: Match): Promise<Holdings> =>
       saveHeld(
         bench,
-        eachPart(rivals, (part) => within(part, match)),
+        eachPart(existing, (part) => within(part, match)),
       );
     const { insert, tombstones } = await pickWinners(bench, {
       definition,
@@ -122,21 +122,21 @@ async function repick(bench: Workbench, rereading: Rereading): Promise<Revision>
     return heldIn(bench, { rows: [insert], tombstones: [tombstones] }, columns);
   };
 
-  const affected = await matchOf(bench, both(rereading.fresh, everything(stale)), keys);
-  const entrants = [fresh];
-  if (rereading.others) {
-    const orphans = rereading.splitsGroups
+  const affected = await matchOf(bench, both(input.fresh, everything(stale)), keys);
+  const candidates = [fresh];
+  if (input.others) {
+    const unsettled = input.splitsGroups
       ? affected
       : await matchOf(bench, without(everything(stale), everything(await winners([fresh], stale)), keys, "all"), keys);
-    if (orphans.rows > 0) entrants.push((await save(bench, within(await rereading.others(orphans), orphans))).path);
+    if (unsettled.rows > 0) candidates.push((await save(bench, within(await input.others(unsettled), unsettled))).path);
   }
 
-  const held = await rereading.held(affected);
+  const held = await input.held(affected);
   const elsewhere = {
     rows: await kept(bench, without(held.rows, stale.rows, columns, "once")),
     tombstones: await kept(bench, without(held.tombstones, stale.tombstones, columns, "once")),
   };
-  const come = await winners(entrants, elsewhere);
+  const come = await winners(candidates, elsewhere);
   const won = await matchOf(bench, everything(come), keys);
   const beaten = eachPart(elsewhere, (part) => within(part, won));
   return { gone: { rows: both(stale.rows, beaten.rows), tombstones: both(stale.tombstones, beaten.tombstones) }, come };

@@ -9,7 +9,7 @@ import { matching } from "../sql/conditions.js";
 import { identifier, parquet } from "../sql/sql.js";
 import { isAdmitted } from "./admission.js";
 import { columnNames, conformed } from "./conform.js";
-import { checkFlags, isFlagged } from "./delete-flags.js";
+import { checkFlags, isDeletedByFlag } from "./delete-flags.js";
 import { hashOf } from "./measures.js";
 import { commonColumns, without } from "./pairing.js";
 import { type Rows, rowsIn } from "./rows.js";
@@ -45,7 +45,7 @@ export interface Winners {
 }
 
 const FRESH = "_freshet_fresh";
-const BURIED = "_freshet_buried";
+const IS_TOMBSTONE = "_freshet_buried";
 const WINNERS = "_freshet_winners";
 
 /** Settles `merge` and `replaceGroups`: which incoming rows beat each other, and beat what the table holds. */
@@ -57,32 +57,32 @@ export async function pickWinners(bench: Workbench, input: MergeInput): Promise<
     await bench.write(`SELECT DISTINCT ${columnNames(keys)} FROM ${from}`, path);
     return { path, columns: keys };
   };
-  const entrants = async (paths: readonly string[], fresh: boolean, buried: boolean): Promise<string> =>
-    `SELECT *, ${fresh} AS ${FRESH}, ${buried} AS ${BURIED} FROM ${await conformed(bench, paths, columns)}`;
+  const candidatesFrom = async (paths: readonly string[], fresh: boolean, isTombstone: boolean): Promise<string> =>
+    `SELECT *, ${fresh} AS ${FRESH}, ${isTombstone} AS ${IS_TOMBSTONE} FROM ${await conformed(bench, paths, columns)}`;
 
-  const fresh = await entrants(incoming.rows, true, false);
+  const fresh = await candidatesFrom(incoming.rows, true, false);
   await checkFlags(bench, definition.deleteFlags, columns, `(${fresh})`);
-  const rivals = await held?.(await keysOf(`(${fresh})`));
-  const field = [fresh];
-  if (incoming.tombstones.length > 0) field.push(await entrants(incoming.tombstones, true, true));
-  if (rivals) field.push(await entrants([...rivals.rows, ...rivals.tombstones], false, false));
+  const existing = await held?.(await keysOf(`(${fresh})`));
+  const candidates = [fresh];
+  if (incoming.tombstones.length > 0) candidates.push(await candidatesFrom(incoming.tombstones, true, true));
+  if (existing) candidates.push(await candidatesFrom([...existing.rows, ...existing.tombstones], false, false));
 
   const cursor = guessedAsText(definition, columns);
-  if (cursor) await checkTextCursor(bench, `(${field.join(" UNION ALL ")})`, keys, cursor);
+  if (cursor) await checkTextCursor(bench, `(${candidates.join(" UNION ALL ")})`, keys, cursor);
 
   // A tombstone whose flag can no longer be read stays one.
   const unreadable = definition.deleteFlags.some(({ column }) => !columnNamed(columns, column));
-  const flagged = `${isFlagged(definition.deleteFlags, columns)} OR (${unreadable} AND ${BURIED})`;
+  const flagged = `${isDeletedByFlag(definition.deleteFlags, columns)} OR (${unreadable} AND ${IS_TOMBSTONE})`;
   // A winner that belongs to someone else is remembered like a deleted one, so that no older row takes its place.
   const deleted = `(${flagged} OR NOT ${isAdmitted(definition.where, columns)})`;
-  const ranked = `FROM (${field.join(" UNION ALL ")}) QUALIFY ${rank(definition, columns, keys)} = 1`;
+  const ranked = `FROM (${candidates.join(" UNION ALL ")}) QUALIFY ${rank(definition, columns, keys)} = 1`;
   let winners: Rows = {
-    columns: [...columns, { name: BURIED, type: { kind: "boolean" } }],
+    columns: [...columns, { name: IS_TOMBSTONE, type: { kind: "boolean" } }],
     from: `(FROM (${ranked}) WHERE ${FRESH})`,
   };
-  if (rivals && input.read) {
+  if (existing && input.read) {
     // A table's rows are read again and again, and one that is as the share has it is no news.
-    const known = await rowsIn(bench, [...rivals.rows, ...rivals.tombstones], columns);
+    const known = await rowsIn(bench, [...existing.rows, ...existing.tombstones], columns);
     winners = without(winners, known, commonColumns(columns, input.read), "all");
   }
   await bench.run(`CREATE OR REPLACE TEMP TABLE ${WINNERS} AS FROM ${winners.from}`);
@@ -97,10 +97,10 @@ export async function pickWinners(bench: Workbench, input: MergeInput): Promise<
   };
   await bench.run(`DROP TABLE ${WINNERS}`);
   if (definition.pattern === "merge") await checkUnique(bench, [insert, tombstones], keys);
-  if (!rivals) return { ...written, displaced: 0, displacedByFlag: 0 };
+  if (!existing) return { ...written, displaced: 0, displacedByFlag: 0 };
 
   const remove = await keysOf(parquet([insert, tombstones]));
-  const rows = `${await conformed(bench, rivals.rows, keys)} AS rival`;
+  const rows = `${await conformed(bench, existing.rows, keys)} AS rival`;
   return {
     ...written,
     remove,

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { Drops } from "../../../src/domain/drops.js";
 import { MINUTE } from "../../../src/domain/duration.js";
+import { ReadyMarkers } from "../../../src/domain/ready-markers.js";
 
 /** A marker at minute 0 in `home`, and folders whose files were written at these minutes. */
 function listing(home, folders, now) {
@@ -30,20 +30,20 @@ test.for([
   ["is above, and a day older", "", { "a/": [1440] }, "unmarked", "unmarked"],
 ])("a new marker that %s", ([, home, folders, atOnce, anHourLater]) => {
   const latest = Math.max(...folders["a/"]);
-  const first = new Drops(listing(home, folders, latest), undefined);
-  const later = new Drops(listing(home, folders, latest + 60), JSON.parse(JSON.stringify(first.record)));
+  const first = new ReadyMarkers(listing(home, folders, latest), undefined);
+  const later = new ReadyMarkers(listing(home, folders, latest + 60), JSON.parse(JSON.stringify(first.record)));
   expect([first.waitOf("a/"), later.waitOf("a/")]).toEqual([atOnce, anHourLater]);
 });
 
 test("a marker that was seen before any file is still unused", () => {
-  const { record } = new Drops(listing("a/", {}, 0), undefined);
-  expect(new Drops(listing("a/", { "a/": [0.02] }, 1), record).waitOf("a/")).toBeUndefined();
+  const { record } = new ReadyMarkers(listing("a/", {}, 0), undefined);
+  expect(new ReadyMarkers(listing("a/", { "a/": [0.02] }, 1), record).waitOf("a/")).toBeUndefined();
 });
 
 test("a folder that goes from under a used marker waits for a new one", () => {
-  const { record } = new Drops(listing("", { "a/": [-1], "b/": [-1] }, 0), undefined);
+  const { record } = new ReadyMarkers(listing("", { "a/": [-1], "b/": [-1] }, 0), undefined);
   const rest = listing("", { "b/": [-1] }, 5);
-  expect(new Drops(rest, record).waitOf("a/")).toBe("used");
+  expect(new ReadyMarkers(rest, record).waitOf("a/")).toBe("used");
   rest.markers.get("").stamp = "2";
-  expect(new Drops(rest, record).waitOf("a/")).toBeUndefined();
+  expect(new ReadyMarkers(rest, record).waitOf("a/")).toBeUndefined();
 });

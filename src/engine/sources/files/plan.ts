@@ -1,11 +1,11 @@
 import type { Consent } from "../../../domain/consent.js";
 import { changedFields } from "../../../domain/definition.js";
-import type { Wait } from "../../../domain/drops.js";
-import { type Ruling, ruleOnExpired } from "../../../domain/expired.js";
+import { applyExpiredPolicy, type ExpiredOutcome } from "../../../domain/expired.js";
 import { isFrozen } from "../../../domain/gate.js";
 import { UNKNOWN_LOCATION } from "../../../domain/mark.js";
 import { counted, listed } from "../../../domain/phrases.js";
 import { type Forecast, NOTHING } from "../../../domain/plan.js";
+import type { WaitReason } from "../../../domain/ready-markers.js";
 import { consentFor, type EntitySnapshot, type RunSpec } from "../../../domain/run-spec.js";
 import type { Job } from "../../entity/job.js";
 import type { Planned } from "../../pipeline/delivery.js";
@@ -33,9 +33,9 @@ export interface FilePlan extends Omit<Planned, "execute"> {
   readonly consent: Consent;
 }
 
-const NO_RULING: Ruling = { keeps: false, loss: NOTHING, kept: NOTHING, blockers: [], warnings: [] };
+const NO_RULING: ExpiredOutcome = { keeps: false, loss: NOTHING, kept: NOTHING, blockers: [], warnings: [] };
 
-const WAITS: Readonly<Record<Wait, string>> = {
+const WAITS: Readonly<Record<WaitReason, string>> = {
   unmarked: "",
   used: " The marker there was written before these changes. Write it again once the drop is whole.",
   early:
@@ -82,7 +82,7 @@ export async function planFiles(
   const { excluded, deleted, expired, alreadyKept, frozen, reloadable } = work.extents;
   const waiting = { files: work.awaitingMarker, marker: job.route.reading.readyWhen ?? "" };
   const ruling = live
-    ? ruleOnExpired(
+    ? applyExpiredPolicy(
         {
           fresh: expired,
           alreadyKept,

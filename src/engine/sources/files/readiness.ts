@@ -1,15 +1,15 @@
 import { createHash } from "node:crypto";
+import { MINUTE } from "../../../domain/duration.js";
+import { canonicalGlobs } from "../../../domain/globs.js";
 import {
-  type DropRecord,
-  Drops,
   type FolderFiles,
   foldersOf,
   type Marker,
+  type MarkerRecord,
   NO_FILES,
-  type Wait,
-} from "../../../domain/drops.js";
-import { MINUTE } from "../../../domain/duration.js";
-import { canonicalGlobs } from "../../../domain/globs.js";
+  ReadyMarkers,
+  type WaitReason,
+} from "../../../domain/ready-markers.js";
 import type { SourceFile } from "../../../domain/source-file.js";
 import type { Job } from "../../entity/job.js";
 
@@ -21,7 +21,7 @@ const CLOCK_SKEW = MINUTE;
 /** Which folders hold a whole drop. Keys are relative to the entity's location. */
 export interface Readiness {
   /** Why a change to this key must wait, be it a new file, a rewrite or a deletion. Undefined if it needn't. */
-  waitOf(key: string): Wait | undefined;
+  waitOf(key: string): WaitReason | undefined;
   /** Records which markers have now vouched. */
   remember(): void;
 }
@@ -32,7 +32,7 @@ export const ALWAYS_READY: Readiness = { waitOf: () => undefined, remember(): vo
 export class MarkerScan {
   readonly #job: Job;
   readonly #name: string;
-  readonly #record: DropRecord | undefined;
+  readonly #record: MarkerRecord | undefined;
   readonly #startedAt: number;
   readonly #markers = new Map<string, Marker>();
   readonly #folders = new Map<string, FolderFiles>();
@@ -40,7 +40,7 @@ export class MarkerScan {
   constructor(job: Job, name: string) {
     [this.#job, this.#name, this.#startedAt] = [job, name, job.context.now()];
     const note = job.state.entities.note(job.id, "drops");
-    this.#record = note === undefined ? undefined : (JSON.parse(note) as DropRecord);
+    this.#record = note === undefined ? undefined : (JSON.parse(note) as MarkerRecord);
   }
 
   /** The markers that a listing of these prefixes might miss. */
@@ -86,7 +86,7 @@ export class MarkerScan {
       now: context.now(),
       unrecordedRun: lastRun && Date.parse(lastRun.startedAt),
     };
-    const drops = new Drops(listing, this.#record);
+    const drops = new ReadyMarkers(listing, this.#record);
     return {
       waitOf: (key) => drops.waitOf(folderOf(route.location + key)),
       remember: () => void state.entities.setNote(id, "drops", JSON.stringify(drops.record)),

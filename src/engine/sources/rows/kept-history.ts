@@ -7,7 +7,7 @@ import { Blocked, type Blocker } from "../../../domain/plan.js";
 import { undecidable } from "../../../domain/retention.js";
 import { columnNamed, isAdded, overridesOf } from "../../../domain/schema.js";
 import { identifyingColumns } from "../../../domain/spelling.js";
-import { fitHistory, type History, type Misfit } from "../../../workbench/rows/history.js";
+import { fitHistory, type HistoryMisfit, type KeptHistory } from "../../../workbench/rows/history.js";
 import { frozenMisfit } from "../../plan/frozen.js";
 import type { TableRun } from "../../table-rules/named-columns.js";
 import type { NewGeneration } from "../../targets/tables/generation.js";
@@ -16,7 +16,7 @@ import type { NewGeneration } from "../../targets/tables/generation.js";
 export async function withHistory(
   { job, attempt }: TableRun,
   contents: NewGeneration,
-  history: History,
+  history: KeptHistory,
   kind: "expired" | "frozen" = "expired",
 ): Promise<NewGeneration> {
   const { snapshot, spec } = attempt;
@@ -53,7 +53,10 @@ export async function withHistory(
   };
 }
 
-function describeMisfit({ column, value, file, isSpellingLost }: Misfit, show: (value: string) => string): string {
+function describeMisfit(
+  { column, value, file, isSpellingLost }: HistoryMisfit,
+  show: (value: string) => string,
+): string {
   if (value === undefined) return `its rows lack the key column ${quoted(column.name)}`;
   const place = file ? ` in ${quoted(file)}` : "";
   if (isSpellingLost) {

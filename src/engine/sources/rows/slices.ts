@@ -8,7 +8,7 @@ import { columnNamed, unify } from "../../../domain/schema.js";
 import { shrinkBlocker } from "../../../domain/shrink.js";
 import type { Slice } from "../../../domain/slices.js";
 import type { Column } from "../../../domain/type-model.js";
-import { type Held, type Rereading, revise, withoutLoadTime } from "../../../workbench/rows/revision.js";
+import { type Held, type RevisionInput, revise, withoutLoadTime } from "../../../workbench/rows/revision.js";
 import { type Rows, unionOf } from "../../../workbench/rows/rows.js";
 import { type Labeller, sumsBySlice } from "../../../workbench/rows/slice-rows.js";
 import { countStaged } from "../../commit/revision-change.js";
@@ -45,7 +45,7 @@ export interface SliceRows extends Omit<Staging, "stamp" | "rows" | "trimmed"> {
 }
 
 export interface Replacement
-  extends Pick<Rereading, "others" | "splitsGroups">,
+  extends Pick<RevisionInput, "others" | "splitsGroups">,
     Pick<TableRevision, "records" | "newlySelected"> {
   /** The table's rows in the slices, and what of them gives way. The rest has expired, or couldn't be read. */
   readonly held: Rows;

@@ -9,7 +9,7 @@ import { columnNamed, isAdded } from "../../../domain/schema.js";
 import { type Column, foldName } from "../../../domain/type-model.js";
 import type { Scan } from "../../../ports/table-share.js";
 import { admitted, unadmitted } from "../../../workbench/rows/admission.js";
-import type { History } from "../../../workbench/rows/history.js";
+import type { KeptHistory } from "../../../workbench/rows/history.js";
 import { extentOf, extreme } from "../../../workbench/rows/measures.js";
 import { commonColumns, unpaired, without } from "../../../workbench/rows/pairing.js";
 import { type Rows, rowsIn, save, where } from "../../../workbench/rows/rows.js";
@@ -36,7 +36,7 @@ export interface ExpiredRows {
   readonly excluded?: Extent;
   readonly obstacle?: string;
   readonly keptUpTo?: Position["keptUpTo"];
-  history(): Promise<History>;
+  history(): Promise<KeptHistory>;
 }
 
 export interface Search {

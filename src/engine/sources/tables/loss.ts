@@ -1,7 +1,7 @@
 import { LOADED_AT } from "../../../domain/added-columns.js";
 import { acceptsLoss, type Consent } from "../../../domain/consent.js";
 import { changedFields } from "../../../domain/definition.js";
-import { type Ruling, ruleOnExpired } from "../../../domain/expired.js";
+import { applyExpiredPolicy, type ExpiredOutcome } from "../../../domain/expired.js";
 import type { Generation } from "../../../domain/generation.js";
 import { type Blocker, type Forecast, NO_WORK } from "../../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
@@ -26,7 +26,7 @@ export interface Verdict {
   readonly search: Search;
   readonly horizon: Horizon;
   readonly expired: ExpiredRows;
-  readonly ruling: Ruling;
+  readonly ruling: ExpiredOutcome;
 }
 
 export interface Occasion {
@@ -88,7 +88,10 @@ export async function verdictOn(
   const viewChanged = changed.includes("view") || (search.adopting && spec.definition.view !== null);
   const sourceChanged = changed.includes("sourceLocation") || viewChanged;
   const policy = search.job.transfer.backfill.onExpired;
-  const ruling = ruleOnExpired({ ...expired, held: search.live, sourceChanged }, { snapshot, spec, policy, consent });
+  const ruling = applyExpiredPolicy(
+    { ...expired, held: search.live, sourceChanged },
+    { snapshot, spec, policy, consent },
+  );
   return { search, horizon, expired, ruling };
 }
 

@@ -1,6 +1,6 @@
-import { BadFileError, type Place } from "../bad-file.js";
+import { BadFileError, type FilePosition } from "../bad-file.js";
+import type { FileNote } from "../file-table.js";
 import { MAX_RECORD_BYTES, recordTooLong } from "../limits.js";
-import type { Note } from "../table.js";
 import { Transcoder, Undecodable } from "./encoding.js";
 import type { FileBytes } from "./file-bytes.js";
 
@@ -11,7 +11,7 @@ export interface RecordScanner {
   scan(input: Buffer, final: boolean): number;
 }
 
-const GUESSED_ENCODING: Note = {
+const GUESSED_ENCODING: FileNote = {
   topic: "encoding",
   text: "It is not UTF-8, so it was read as Windows-1252. Set `fileOptions.encoding` to confirm or change that.",
 };
@@ -21,7 +21,7 @@ export async function feed(
   source: { readonly key: string; readonly bytes: FileBytes; readonly encoding: string | undefined },
   scanner: RecordScanner,
   pause: () => Promise<void>,
-): Promise<Note[]> {
+): Promise<FileNote[]> {
   const { key, bytes, encoding } = source;
   const transcoder = new Transcoder(bytes.head, encoding);
   let pending: Buffer[] = [];
@@ -49,7 +49,7 @@ export async function feed(
   } catch (error) {
     if (!(error instanceof Undecodable)) throw error;
     const before = error.before && Buffer.concat([...pending, error.before]).toString("latin1");
-    const place: Place = { key, line: before === undefined ? undefined : scanner.line + countLineEnds(before) };
+    const place: FilePosition = { key, line: before === undefined ? undefined : scanner.line + countLineEnds(before) };
     throw new BadFileError(
       place,
       `the text is not valid ${error.encoding.toUpperCase()}`,

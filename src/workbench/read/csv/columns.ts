@@ -1,31 +1,31 @@
 import { foldName } from "../../../domain/type-model.js";
 import { excerpt } from "../bad-file.js";
 import { distinctNames } from "../column-names.js";
+import type { FileNote } from "../file-table.js";
 import type { ScannedColumn, ScanTarget } from "../scanner.js";
-import type { Note } from "../table.js";
 import { columnNote } from "../values/column-notes.js";
 import { withOneSpelling } from "../values/identifying.js";
-import type { Profile } from "../values/profile.js";
-import { readingOf, showsDecimalComma } from "../values/reading.js";
-import { Shape } from "../values/shapes.js";
+import { readingOf, showsDecimalComma } from "../values/inferred-type.js";
+import type { ColumnProfile } from "../values/profile.js";
+import { ValueShape } from "../values/shapes.js";
 import type { Layout } from "./layout.js";
 
 /** Names and types a scanned file's columns. One with no name and no value is a stray delimiter's, and is dropped. */
 export function csvColumns(
   layout: Layout,
-  profiles: readonly Profile[],
+  profiles: readonly ColumnProfile[],
   { options, held }: ScanTarget,
-): { columns: ScannedColumn[]; notes: Note[] } {
+): { columns: ScannedColumn[]; notes: FileNote[] } {
   const { delimiter } = layout.dialect;
   const commaDelimited = delimiter.trim() === ",";
   const setting = options.decimalSeparator;
   const hints = { setting, commaDelimited, commaSeen: !commaDelimited && profiles.some(showsDecimalComma) };
   const names = distinctNames(layout.names);
   const headed = layout.names.some((name) => name.trim() !== "");
-  const pointSeen = profiles.some(({ shapes }) => shapes & Shape.point);
+  const pointSeen = profiles.some(({ shapes }) => shapes & ValueShape.point);
 
   const columns: ScannedColumn[] = [];
-  const notes: Note[] = [];
+  const notes: FileNote[] = [];
   for (const [slot, profile] of profiles.entries()) {
     if (headed && profile.shapes === 0 && layout.names[slot]?.trim() === "") continue;
     const name = names[slot] as string;
@@ -37,7 +37,7 @@ export function csvColumns(
     // Semicolons go with decimal commas, so there it is the point that needs a word.
     if (
       delimiter === ";"
-        ? reading.notation === "plain" && profile.shapes & Shape.pointOrGroup && !pointSeen
+        ? reading.notation === "plain" && profile.shapes & ValueShape.pointOrGroup && !pointSeen
         : reading.notation === "comma"
     ) {
       const mark = reading.notation === "comma" ? "comma" : "point";

@@ -2,10 +2,10 @@ import { counted, quoted } from "../../../domain/phrases.js";
 import { foldName } from "../../../domain/type-model.js";
 import { BadFileError, excerpt } from "../bad-file.js";
 import { distinctNames } from "../column-names.js";
+import type { FileNote } from "../file-table.js";
 import { MAX_RECORD_BYTES, MIB, recordTooLong, tooManyColumns } from "../limits.js";
-import type { Scan, Scanner, ScanTarget } from "../scanner.js";
-import type { Note } from "../table.js";
-import { Profile } from "../values/profile.js";
+import type { Scanner, ScanResult, ScanTarget } from "../scanner.js";
+import { ColumnProfile } from "../values/profile.js";
 import { csvColumns } from "./columns.js";
 import { detectLayout, type Layout } from "./layout.js";
 import { nextLine, Split, Splitter } from "./splitter.js";
@@ -16,7 +16,9 @@ const HEAD_BYTES = MIB / 2;
 export class CsvScanner implements Scanner {
   line = 1;
   readonly #target: ScanTarget;
-  #table: { readonly layout: Layout; readonly splitter: Splitter; readonly profiles: readonly Profile[] } | undefined;
+  #table:
+    | { readonly layout: Layout; readonly splitter: Splitter; readonly profiles: readonly ColumnProfile[] }
+    | undefined;
   #rows = 0;
   /** Rows that may have been meant as rows of NULL, and empty lines that will be such if another row follows. */
   #emptyRows = 0;
@@ -40,20 +42,20 @@ export class CsvScanner implements Scanner {
     const layout = detectLayout(key, { input, start, line: this.line, final, scratch: rows }, options);
     if (!layout) return final ? input.length : start;
     const splitter = new Splitter(layout.dialect, options.nullValues);
-    const profiles = distinctNames(layout.names).map((name) => new Profile(identifying.has(foldName(name))));
+    const profiles = distinctNames(layout.names).map((name) => new ColumnProfile(identifying.has(foldName(name))));
     this.#table = { layout, splitter, profiles };
     this.line = layout.line;
     return this.#scanRows(input, layout.start, final);
   }
 
-  finish(): Scan {
-    if (!this.#table) return { rows: 0, columns: [], pile: "", width: 0, notes: [] };
+  finish(): ScanResult {
+    if (!this.#table) return { rows: 0, columns: [], spoolGroup: "", width: 0, notes: [] };
     const { layout, profiles } = this.#table;
     const { columns, notes } = csvColumns(layout, profiles, this.#target);
     return {
       rows: this.#rows,
       columns,
-      pile: JSON.stringify(layout.names.map(foldName)),
+      spoolGroup: JSON.stringify(layout.names.map(foldName)),
       width: profiles.length,
       notes: [...layout.notes, ...notes, ...(this.#emptyRows > 0 ? [emptyRowsNote(this.#emptyRows)] : [])],
     };
@@ -90,7 +92,7 @@ export class CsvScanner implements Scanner {
       } else if (splitter.count === width) {
         for (let column = 0, from = first; column < width; column++) {
           const to = ends[column] as number;
-          if (to > from) (profiles[column] as Profile).addField(out, from, to, this.line);
+          if (to > from) (profiles[column] as ColumnProfile).addField(out, from, to, this.line);
           from = to + 1;
         }
         rows.accept(ends[width - 1] as number);
@@ -136,6 +138,6 @@ export class CsvScanner implements Scanner {
   }
 }
 
-function emptyRowsNote(count: number): Note {
+function emptyRowsNote(count: number): FileNote {
   return { topic: "empty rows", text: `Left out ${counted(count, "row")} with nothing in any field.` };
 }

@@ -3,7 +3,7 @@ import { quoted } from "../../../domain/phrases.js";
 import { BadFileError } from "../bad-file.js";
 import { extensionOf } from "../bytes/format.js";
 import { findPreamble, kindOf, type Preamble } from "./header.js";
-import { type Head, type SampleRow, sampleRows } from "./sample.js";
+import { type SampleRow, sampleRows, type TextHead } from "./sample.js";
 import type { Dialect } from "./splitter.js";
 
 const DELIMITERS = [",", ";", "\t", "|", "\x01"];
@@ -20,7 +20,7 @@ export interface Candidate {
 }
 
 /** Picks the dialect under which the first rows make a table, and refuses a file that makes two. */
-export function detectDialect(key: string, head: Head, options: FileOptions): Candidate {
+export function detectDialect(key: string, head: TextHead, options: FileOptions): Candidate {
   if (options.delimiter) return bestQuoting(head, options.delimiter, options);
   const start = head.input.subarray(head.start, head.start + SEARCH_BYTES);
   const usual = extensionOf(key) === "tsv" ? "\t" : options.decimalSeparator === "," ? ";" : ",";
@@ -62,7 +62,7 @@ function compareRanks(a: readonly number[], b: readonly number[]): number {
   return a.map((entry, at) => entry - (b[at] ?? 0)).find((difference) => difference !== 0) ?? 0;
 }
 
-function bestQuoting(head: Head, delimiter: string, options: FileOptions): Candidate {
+function bestQuoting(head: TextHead, delimiter: string, options: FileOptions): Candidate {
   const usual = bestPadding(head, delimiter, options);
   if (options.quote !== undefined) return usual;
   const isWrapped = (cell: string): boolean => /^'.*'$/s.test(cell);
@@ -75,7 +75,7 @@ function bestQuoting(head: Head, delimiter: string, options: FileOptions): Candi
 }
 
 /** A delimiter that was set is taken at its word, which is how to keep leading spaces. */
-function bestPadding(head: Head, delimiter: string, options: FileOptions): Candidate {
+function bestPadding(head: TextHead, delimiter: string, options: FileOptions): Candidate {
   const quote = options.quote ?? '"';
   const dialect = { delimiter, quote, escape: options.escape ?? quote, padded: true };
   const padded = options.delimiter || delimiter === "\t" ? undefined : candidateFor(head, dialect, options);
@@ -84,7 +84,7 @@ function bestPadding(head: Head, delimiter: string, options: FileOptions): Candi
     : candidateFor(head, { ...dialect, padded: false }, options);
 }
 
-function candidateFor(head: Head, dialect: Dialect, options: FileOptions): Candidate {
+function candidateFor(head: TextHead, dialect: Dialect, options: FileOptions): Candidate {
   const sample = sampleRows(head, dialect);
   const seekTitle = options.skipRows === undefined && options.header !== false;
   const preamble = seekTitle ? findPreamble(sample) : { rows: 0, certain: true };

@@ -1,11 +1,11 @@
 import type { SampleRow } from "./sample.js";
 
-type Kind = "empty" | "number" | "date" | "boolean" | "word";
+type CellKind = "empty" | "number" | "date" | "boolean" | "word";
 
 const MAX_DETAIL_ROWS = 20;
 
 /** A rough guess, good for telling a header from data and for nothing else. */
-export function kindOf(cell: string | undefined): Kind {
+export function kindOf(cell: string | undefined): CellKind {
   const text = cell?.trim() ?? "";
   if (text === "") return "empty";
   if (/^[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?$/i.test(text)) return "number";

@@ -1,10 +1,10 @@
 import type { FileOptions } from "../../../domain/file-options.js";
 import { counted } from "../../../domain/phrases.js";
 import { BadFileError, excerpt } from "../bad-file.js";
-import type { Note } from "../table.js";
+import type { FileNote } from "../file-table.js";
 import { detectDialect } from "./dialect.js";
 import { kindOf, standsOut, startsWithData } from "./header.js";
-import type { Head, SampleRow } from "./sample.js";
+import type { SampleRow, TextHead } from "./sample.js";
 import { type Dialect, nextLine } from "./splitter.js";
 
 /** What a file's first rows say about the rest. */
@@ -15,11 +15,11 @@ export interface Layout {
   /** Where the rows start in the head, and on which line. */
   readonly start: number;
   readonly line: number;
-  readonly notes: readonly Note[];
+  readonly notes: readonly FileNote[];
 }
 
 /** Undefined if the head holds no whole row. */
-export function detectLayout(key: string, head: Head, options: FileOptions): Layout | undefined {
+export function detectLayout(key: string, head: TextHead, options: FileOptions): Layout | undefined {
   const { input } = head;
   let start = head.start;
   // Excel's way to name the delimiter.
@@ -30,7 +30,7 @@ export function detectLayout(key: string, head: Head, options: FileOptions): Lay
   const [first, ...body] = rows;
   if (!first) return undefined;
 
-  const notes: Note[] = [];
+  const notes: FileNote[] = [];
   const headerLine = lineAt(head, first.start);
   if (!preamble.certain) {
     throw new BadFileError(
@@ -52,12 +52,12 @@ export function detectLayout(key: string, head: Head, options: FileOptions): Lay
   return { dialect, names, start: rowsStart, line: lineAt(head, rowsStart), notes };
 }
 
-const NO_HEADER: Note = {
+const NO_HEADER: FileNote = {
   topic: "header",
   text: "Its first row looks like data, so the columns are named column_1, column_2 and so on. Set `fileOptions.header` to confirm or change that.",
 };
 
-const SECOND_HEADER: Note = {
+const SECOND_HEADER: FileNote = {
   topic: "second header",
   text: "The row below the header looks like more names or units, and is delivered as data. Remove it, or set `fileOptions.skipRows` if it is the real header.",
 };
@@ -75,7 +75,7 @@ function fitTrailingDelimiter(names: readonly string[], body: readonly SampleRow
   return endEmpty ? [...names, ""] : names;
 }
 
-function lineAt({ input, start, line }: Head, position: number): number {
+function lineAt({ input, start, line }: TextHead, position: number): number {
   let count = line;
   for (let at = start; at < position; at = nextLine(input, at)) count++;
   return count;

@@ -8,7 +8,7 @@ const SAMPLE_COMMENTS = 1000;
 const HASH = 0x23;
 
 /** The start of a file's text. */
-export interface Head {
+export interface TextHead {
   readonly input: Buffer;
   readonly start: number;
   /** The line that `start` is on. */
@@ -28,7 +28,7 @@ export interface SampleRow {
 }
 
 /** The first rows that aren't blank, as one dialect splits them. None if it is padded and the rows are not. */
-export function sampleRows({ input, start, final, scratch }: Head, dialect: Dialect): SampleRow[] {
+export function sampleRows({ input, start, final, scratch }: TextHead, dialect: Dialect): SampleRow[] {
   const splitter = new Splitter(dialect);
   const rows: SampleRow[] = [];
   let comments = 0;

@@ -1,5 +1,5 @@
 import { MAX_DEPTH } from "../limits.js";
-import { isDigit, Shape } from "../values/shapes.js";
+import { isDigit, ValueShape } from "../values/shapes.js";
 import { JsonShape } from "./shape.js";
 
 export const Byte = {
@@ -179,7 +179,7 @@ export class JsonCursor {
       const keyword = KEYWORDS.find(([word]) => spells(input, start, end, word));
       if (!keyword) throw new Malformed("a value");
       if (shape) shape.scalars.shapes |= keyword[1];
-      if (shape && keyword[1] === Shape.nonFinite) shape.column.delicate = true;
+      if (shape && keyword[1] === ValueShape.nonFinite) shape.column.delicate = true;
     }
     this.at = end;
     return input[start] === 0x6e ? "null" : "bare";
@@ -190,11 +190,11 @@ const IN_BARE_VALUE = Uint8Array.from({ length: 256 }, (_, byte) => Number(/[\w.
 
 const KEYWORDS: readonly (readonly [word: string, shape: number])[] = [
   ["null", 0],
-  ["true", Shape.boolean],
-  ["false", Shape.boolean],
-  ["NaN", Shape.nonFinite],
-  ["Infinity", Shape.nonFinite],
-  ["-Infinity", Shape.nonFinite],
+  ["true", ValueShape.boolean],
+  ["false", ValueShape.boolean],
+  ["NaN", ValueShape.nonFinite],
+  ["Infinity", ValueShape.nonFinite],
+  ["-Infinity", ValueShape.nonFinite],
 ];
 
 function spells(input: Buffer, start: number, end: number, word: string): boolean {

@@ -2,17 +2,17 @@ import { foldName, TEXT } from "../../../domain/type-model.js";
 import { BadFileError, excerpt } from "../bad-file.js";
 import { distinctNames } from "../column-names.js";
 import { MAX_COLUMNS, MAX_RECORD_BYTES, recordTooLong, tooDeep, tooManyColumns } from "../limits.js";
-import type { Scan, ScannedColumn, Scanner, ScanTarget } from "../scanner.js";
+import type { ScannedColumn, Scanner, ScanResult, ScanTarget } from "../scanner.js";
 import { EMPTY, ESCAPE, SEPARATOR } from "../spool-format.js";
 import { columnNote } from "../values/column-notes.js";
 import { withOneSpelling } from "../values/identifying.js";
-import { readingOf } from "../values/reading.js";
+import { readingOf } from "../values/inferred-type.js";
 import { Byte, JsonCursor, Malformed, OUT_OF_INPUT, TOO_DEEP } from "./cursor.js";
+import type { KeySlots } from "./key-slots.js";
 import { JsonShape, KeyCache } from "./shape.js";
-import type { SlotBook } from "./slot-book.js";
 
 /** One key of the records, with its value in the record being read. */
-interface Cell {
+interface RecordField {
   readonly key: string;
   readonly slot: number;
   readonly shape: JsonShape;
@@ -30,22 +30,22 @@ interface Cell {
 export class JsonScanner implements Scanner {
   line = 1;
   readonly #target: ScanTarget;
-  readonly #book: SlotBook;
+  readonly #keySlots: KeySlots;
   /** Whether keys that differ only by case or surrounding space are different columns. */
   readonly #exactKeys: boolean;
   readonly #cursor = new JsonCursor();
-  readonly #keys = new KeyCache<Cell>();
-  readonly #cells = new Map<string, Cell>();
-  readonly #bySlot: (Cell | undefined)[] = [];
+  readonly #keys = new KeyCache<RecordField>();
+  readonly #cells = new Map<string, RecordField>();
+  readonly #bySlot: (RecordField | undefined)[] = [];
   #place: "outside" | "arrayStart" | "afterRecord" | "afterComma" = "outside";
   #rows = 0;
   #serial = 0;
-  #current: Cell | undefined;
+  #current: RecordField | undefined;
   #keysClashed = false;
 
-  constructor(target: ScanTarget, book: SlotBook, exactKeys = false) {
+  constructor(target: ScanTarget, keySlots: KeySlots, exactKeys = false) {
     this.#target = target;
-    this.#book = book;
+    this.#keySlots = keySlots;
     this.#exactKeys = exactKeys;
   }
 
@@ -70,17 +70,24 @@ export class JsonScanner implements Scanner {
     return consumed;
   }
 
-  finish(): Scan {
+  finish(): ScanResult {
     const cells = [...this.#cells.values()];
     const names = distinctNames(cells.map(({ key }) => key));
     const columns = cells.map((cell, at) =>
       withOneSpelling(scannedColumn(names[at] as string, cell, this.#target), cell.shape.scalars),
     );
-    return { rows: this.#rows, columns, pile: this.#book.pile, width: this.#bySlot.length, isRagged: true, notes: [] };
+    return {
+      rows: this.#rows,
+      columns,
+      spoolGroup: this.#keySlots.spoolGroup,
+      width: this.#bySlot.length,
+      isRagged: true,
+      notes: [],
+    };
   }
 
   retry(): Scanner | undefined {
-    return this.#keysClashed && !this.#exactKeys ? new JsonScanner(this.#target, this.#book, true) : undefined;
+    return this.#keysClashed && !this.#exactKeys ? new JsonScanner(this.#target, this.#keySlots, true) : undefined;
   }
 
   #step(byte: number): void {
@@ -123,7 +130,7 @@ export class JsonScanner implements Scanner {
     this.#writeRow(serial, cursor.at - start);
   }
 
-  #cell(position: number): Cell {
+  #cell(position: number): RecordField {
     const cursor = this.#cursor;
     const start = cursor.key();
     const cached = this.#keys.get(position, cursor.input, start, cursor.at - 1);
@@ -133,7 +140,7 @@ export class JsonScanner implements Scanner {
     let cell = this.#cells.get(identity);
     if (!cell) {
       if (this.#cells.size === MAX_COLUMNS) throw tooManyColumns({ key: this.#target.key, line: cursor.line });
-      const slot = this.#book.slotOf(identity);
+      const slot = this.#keySlots.slotOf(identity);
       const verbatim = this.#target.asked.get(foldName(key))?.kind === "json";
       const shape = new JsonShape(undefined, this.#target.identifying.has(foldName(key)));
       cell = { key, slot, shape, verbatim, seenIn: 0, bytes: undefined, start: 0, end: 0 };
@@ -144,7 +151,7 @@ export class JsonScanner implements Scanner {
     return cell;
   }
 
-  #readValue(cell: Cell): void {
+  #readValue(cell: RecordField): void {
     const cursor = this.#cursor;
     const start = cursor.at;
     if (cursor.input[start] !== Byte.quote) {
@@ -202,7 +209,7 @@ export class JsonScanner implements Scanner {
   }
 }
 
-function scannedColumn(name: string, { slot, shape }: Cell, target: ScanTarget): ScannedColumn {
+function scannedColumn(name: string, { slot, shape }: RecordField, target: ScanTarget): ScannedColumn {
   const held = target.held.get(foldName(name));
   if (!shape.isNested) {
     const reading = readingOf(shape.scalars, { heldAsDouble: held?.kind === "float" });

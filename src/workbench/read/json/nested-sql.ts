@@ -2,7 +2,7 @@ import { sqlType } from "../../../domain/column-type.js";
 import { type ColumnType, foldField } from "../../../domain/type-model.js";
 import { literal } from "../../sql/sql.js";
 import { withoutOddExponents } from "../exponents.js";
-import { Shape } from "../values/shapes.js";
+import { ValueShape } from "../values/shapes.js";
 import type { JsonShape } from "./shape.js";
 
 const STRING_OR_NUMBER = String.raw`"((?:[^"\\]|\\.)*)"|(-?(?:[0-9][0-9.eE+-]*|Infinity)|NaN)`;
@@ -24,7 +24,7 @@ export function nestedValue(json: string, shape: JsonShape, to: ColumnType): str
 function hasOddDecimal(to: ColumnType, shape: JsonShape | undefined): boolean {
   if (!shape) return false;
   if (to.kind === "list") return hasOddDecimal(to.element, shape.element);
-  if (to.kind !== "struct") return to.kind === "decimal" && (shape.scalars.shapes & Shape.oddExponent) !== 0;
+  if (to.kind !== "struct") return to.kind === "decimal" && (shape.scalars.shapes & ValueShape.oddExponent) !== 0;
   return to.fields.some(({ name, type }) => hasOddDecimal(type, shape.members?.get(foldField(name))?.shape));
 }
 

@@ -1,7 +1,7 @@
 import { type Column, type ColumnType, foldField } from "../../../domain/type-model.js";
 import { MAX_NESTED_FIELDS } from "../limits.js";
-import { Profile } from "../values/profile.js";
-import { readingOf } from "../values/reading.js";
+import { readingOf } from "../values/inferred-type.js";
+import { ColumnProfile } from "../values/profile.js";
 
 /** What is known of one column as a whole. */
 class JsonColumn {
@@ -23,7 +23,7 @@ export interface Member {
 /** Everything that has stood at one path of a column, in one file. */
 export class JsonShape {
   readonly column: JsonColumn;
-  readonly scalars: Profile;
+  readonly scalars: ColumnProfile;
   element: JsonShape | undefined;
   /** By folded key. */
   members: Map<string, Member> | undefined;
@@ -31,7 +31,7 @@ export class JsonShape {
 
   constructor(column: JsonColumn = new JsonColumn(), identifies = false) {
     this.column = column;
-    this.scalars = new Profile(identifies);
+    this.scalars = new ColumnProfile(identifies);
   }
 
   get isNested(): boolean {

@@ -1,10 +1,10 @@
 import { foldName } from "../../../domain/type-model.js";
 import { excerpt } from "../bad-file.js";
+import type { FileNote } from "../file-table.js";
 import { unescapeText } from "../spool-format.js";
-import type { Note } from "../table.js";
-import type { Profile } from "./profile.js";
-import type { Reading } from "./reading.js";
-import { Shape } from "./shapes.js";
+import type { InferredType } from "./inferred-type.js";
+import type { ColumnProfile } from "./profile.js";
+import { ValueShape } from "./shapes.js";
 
 const MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
 const NUMERIC_DATE = /^\d\d?([/.-])\d\d?\1\d{4}\b|^\d\d?\/\d\d?\/\d\d\b/;
@@ -17,8 +17,8 @@ const CODE = /^\+?[\d.,eE-]*\d$/;
 const TOTAL = /^(grand |sub)?totals?:?$/i;
 
 /** Says why a column is text where a user would expect better, and which setting would change that. */
-export function columnNote(name: string, profile: Profile, reading: Reading): Note | undefined {
-  const note = (topic: string, text: string): Note => ({
+export function columnNote(name: string, profile: ColumnProfile, reading: InferredType): FileNote | undefined {
+  const note = (topic: string, text: string): FileNote => ({
     topic: `${topic} ${foldName(name)}`,
     text: `Column ${excerpt(name)} stays text, because ${text}`,
   });
@@ -46,7 +46,7 @@ export function columnNote(name: string, profile: Profile, reading: Reading): No
     );
   }
   // The rest are worth a word only where the values ahead of this one had a type.
-  if (profile.shapes === Shape.word) return undefined;
+  if (profile.shapes === ValueShape.word) return undefined;
   if (MISSING.test(value)) {
     return note("missing", `${found}. If that means no value, list it in \`fileOptions.nullValues\`.`);
   }

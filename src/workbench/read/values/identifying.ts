@@ -2,14 +2,14 @@ import { isWhole, keepsSpelling } from "../../../domain/spelling.js";
 import { foldName, TEXT } from "../../../domain/type-model.js";
 import { excerpt } from "../bad-file.js";
 import type { ScannedColumn } from "../scanner.js";
-import type { Profile } from "./profile.js";
-import { Shape } from "./shapes.js";
+import type { ColumnProfile } from "./profile.js";
+import { ValueShape } from "./shapes.js";
 import { SPELLED } from "./spelling.js";
 
-const RESPELLED = Shape.negativeZero | Shape.exponent;
+const RESPELLED = ValueShape.negativeZero | ValueShape.exponent;
 
 /** A column that identifies rows keeps its type only if that can't make one value of two spellings. Otherwise it is text. */
-export function withOneSpelling(column: ScannedColumn, { shapes, spelling }: Profile): ScannedColumn {
+export function withOneSpelling(column: ScannedColumn, { shapes, spelling }: ColumnProfile): ScannedColumn {
   const { name, reading, nested } = column;
   const { type } = reading;
   if (!spelling || type.kind === "text" || type.kind === "unknown") return column;

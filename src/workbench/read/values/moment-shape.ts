@@ -1,4 +1,4 @@
-import { isDigit, Shape } from "./shapes.js";
+import { isDigit, ValueShape } from "./shapes.js";
 
 const DASH = 0x2d;
 const SLASH = 0x2f;
@@ -11,7 +11,7 @@ export function momentShape(bytes: Buffer, start: number, end: number): number {
   if (end - start < 8) return 0;
   if (bytes[start + 2] === COLON) {
     const shape = clockShape(bytes, start, end);
-    return shape & Shape.timestamp ? shape ^ (Shape.timestamp | Shape.time) : 0;
+    return shape & ValueShape.timestamp ? shape ^ (ValueShape.timestamp | ValueShape.time) : 0;
   }
   const mark = bytes[start + 4];
   if (end - start < 10 || (mark !== DASH && mark !== SLASH) || bytes[start + 7] !== mark) return 0;
@@ -21,8 +21,8 @@ export function momentShape(bytes: Buffer, start: number, end: number): number {
   if (year < 1 || year > 9999 || month > 12 || day < 1) return 0;
   if (day > (DAYS_IN_MONTH[month] as number) && !(month === 2 && day === 29 && isLeap(year))) return 0;
 
-  const distant = year < 1678 || year > 2261 ? Shape.distant : 0;
-  if (end - start === 10) return Shape.date | distant;
+  const distant = year < 1678 || year > 2261 ? ValueShape.distant : 0;
+  if (end - start === 10) return ValueShape.date | distant;
   const between = bytes[start + 10];
   if (end - start < 16 || (between !== 0x20 && between !== 0x54)) return 0;
   const shape = clockShape(bytes, start + 11, end);
@@ -41,12 +41,12 @@ function clockShape(bytes: Buffer, start: number, end: number): number {
       const first = ++at;
       for (; at < end && isDigit(bytes[at]); at++) {
         if (at - first >= 9) return 0;
-        if (at - first >= 6 && bytes[at] !== 0x30) precision = Shape.nanoseconds;
+        if (at - first >= 6 && bytes[at] !== 0x30) precision = ValueShape.nanoseconds;
       }
     }
   }
-  if (at === end) return Shape.timestamp | precision;
-  return isOffset(bytes, at, end) ? Shape.zoned | precision : 0;
+  if (at === end) return ValueShape.timestamp | precision;
+  return isOffset(bytes, at, end) ? ValueShape.zoned | precision : 0;
 }
 
 function isOffset(bytes: Buffer, start: number, end: number): boolean {

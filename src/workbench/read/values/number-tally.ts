@@ -1,4 +1,4 @@
-import { type Extent, Shape } from "./shapes.js";
+import { type DigitCounts, ValueShape } from "./shapes.js";
 
 const ZERO = 0x30;
 const MINUS = 0x2d;
@@ -15,8 +15,8 @@ const COMMA_GROUPED = /^-?([1-9]\d{0,2}(?:(?:\.\d{3})+|(?:[ \u00a0\u202f]\d{3})+
 
 /** Measures a column's numbers under both decimal separators, since only the whole file shows which it uses. */
 export class NumberTally {
-  readonly withPoint: Extent = { digits: 0, scale: 0 };
-  readonly withComma: Extent = { digits: 0, scale: 0 };
+  readonly withPoint: DigitCounts = { digits: 0, scale: 0 };
+  readonly withComma: DigitCounts = { digits: 0, scale: 0 };
   #beyondDouble = 0;
 
   /**
@@ -34,11 +34,11 @@ export class NumberTally {
       if (mark === first) return 0;
       grow(this.withPoint, digits || 1, 0);
       grow(this.withComma, digits || 1, 0);
-      if (leadingZero && first > start) return Shape.integer | Shape.negativeZero;
-      if (digits <= DOUBLE_DIGITS) return Shape.integer;
+      if (leadingZero && first > start) return ValueShape.integer | ValueShape.negativeZero;
+      if (digits <= DOUBLE_DIGITS) return ValueShape.integer;
       const text = bytes.toString("latin1", start, end);
       const huge = digits > 19 || (digits === 19 && BigInt.asIntN(64, BigInt(text)) !== BigInt(text));
-      return Shape.integer | (huge ? Shape.huge : 0) | this.#doubleShape(text);
+      return ValueShape.integer | (huge ? ValueShape.huge : 0) | this.#doubleShape(text);
     }
 
     const separator = bytes[mark];
@@ -52,9 +52,9 @@ export class NumberTally {
     grow(isPoint ? this.withPoint : this.withComma, digits, scale);
     if (scale === 3 && digits >= 1 && digits <= 3 && !certain) {
       grow(isPoint ? this.withComma : this.withPoint, digits + 3, 0);
-      return isPoint ? Shape.pointOrGroup : Shape.commaOrGroup;
+      return isPoint ? ValueShape.pointOrGroup : ValueShape.commaOrGroup;
     }
-    const shape = isPoint ? Shape.point : Shape.comma;
+    const shape = isPoint ? ValueShape.point : ValueShape.comma;
     if (digits + scale <= DOUBLE_DIGITS) return shape;
     return shape | (this.#beyondDouble || this.#doubleShape(bytes.toString("latin1", start, end).replace(",", ".")));
   }
@@ -69,22 +69,24 @@ export class NumberTally {
       const scale = fraction.length - power;
       grow(separator === "," ? this.withComma : this.withPoint, Math.max(digits, 1), scale);
       const isUsual = whole.length === 1 && fraction.length <= 16 && (zeros === 0 || zeros > fraction.length);
-      const form = Shape.exponent | (isUsual ? 0 : Shape.oddExponent);
-      return (separator === "," ? Shape.comma : Shape.point) | form | this.#doubleShape(text.replace(",", "."));
+      const form = ValueShape.exponent | (isUsual ? 0 : ValueShape.oddExponent);
+      return (
+        (separator === "," ? ValueShape.comma : ValueShape.point) | form | this.#doubleShape(text.replace(",", "."))
+      );
     }
     const pointed = POINT_GROUPED.exec(text);
     const [, groups, decimals] = pointed ?? COMMA_GROUPED.exec(text) ?? [];
     if (groups === undefined) return 0;
     const digits = groups.replace(/\D/g, "").length;
     grow(pointed ? this.withPoint : this.withComma, digits, decimals?.length ?? 0);
-    const size = (digits > 18 ? Shape.huge : 0) | (text.length > DOUBLE_DIGITS ? Shape.beyondDouble : 0);
-    if (decimals === undefined) return (pointed ? Shape.commaGroups : Shape.pointGroups) | size;
-    return (pointed ? Shape.point : Shape.comma) | Shape.grouped | size;
+    const size = (digits > 18 ? ValueShape.huge : 0) | (text.length > DOUBLE_DIGITS ? ValueShape.beyondDouble : 0);
+    if (decimals === undefined) return (pointed ? ValueShape.commaGroups : ValueShape.pointGroups) | size;
+    return (pointed ? ValueShape.point : ValueShape.comma) | ValueShape.grouped | size;
   }
 
   #doubleShape(text: string): number {
     const shape = this.#beyondDouble || doubleShape(text);
-    this.#beyondDouble = shape & Shape.beyondDouble;
+    this.#beyondDouble = shape & ValueShape.beyondDouble;
     return shape;
   }
 }
@@ -95,9 +97,11 @@ function doubleShape(text: string): number {
   if (String(value) === text) return 0;
   const digits = significantDigits(text);
   if (digits === "") return 0;
-  if (!Number.isFinite(value) || value === 0 || digits.length > 100) return Shape.beyondDouble;
+  if (!Number.isFinite(value) || value === 0 || digits.length > 100) return ValueShape.beyondDouble;
   if (significantDigits(value.toExponential()) === digits) return 0;
-  return significantDigits(value.toExponential(digits.length - 1)) === digits ? Shape.longDouble : Shape.beyondDouble;
+  return significantDigits(value.toExponential(digits.length - 1)) === digits
+    ? ValueShape.longDouble
+    : ValueShape.beyondDouble;
 }
 
 function significantDigits(text: string): string {
@@ -110,7 +114,7 @@ function skipDigits(bytes: Buffer, start: number, end: number): number {
   return at;
 }
 
-function grow(extent: Extent, digits: number, scale: number): void {
+function grow(extent: DigitCounts, digits: number, scale: number): void {
   if (digits > extent.digits) extent.digits = digits;
   if (scale > extent.scale) extent.scale = scale;
 }

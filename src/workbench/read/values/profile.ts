@@ -1,12 +1,12 @@
 import { momentShape } from "./moment-shape.js";
 import { NumberTally } from "./number-tally.js";
-import { Shape } from "./shapes.js";
+import { ValueShape } from "./shapes.js";
 import { SPELLED, Spelling } from "./spelling.js";
 
 const SAMPLE_BYTES = 120;
 
 /** What every value of one column of one file has looked like. Seeing a value twice changes nothing. */
-export class Profile {
+export class ColumnProfile {
   shapes = 0;
   readonly numbers = new NumberTally();
   /** The first value that was only text, in the spool's form. Nothing after it is examined. */
@@ -49,7 +49,7 @@ export class Profile {
   }
 
   addWord(bytes: Buffer, start: number, end: number, line: number): void {
-    this.shapes |= Shape.word;
+    this.shapes |= ValueShape.word;
     this.firstWord ??= { text: bytes.toString("utf8", start, Math.min(end, start + SAMPLE_BYTES)), line };
   }
 }
@@ -60,5 +60,5 @@ function booleanShape(bytes: Buffer, start: number, end: number): number {
   for (let at = 0; at < word.length; at++) {
     if (((bytes[start + at] as number) | 0x20) !== word.charCodeAt(at)) return 0;
   }
-  return Shape.boolean;
+  return ValueShape.boolean;
 }

@@ -1,5 +1,5 @@
 /** What a value's text can be read as. A column keeps the union of its values' shapes, so each is one bit. */
-export const Shape = {
+export const ValueShape = {
   integer: 1 << 0,
   /** A number only if the point is the decimal separator: `1.5`, `1,234.5`, `1e-05`. */
   point: 1 << 1,
@@ -42,7 +42,7 @@ export const Shape = {
 } as const;
 
 /** The most digits seen before and after the decimal separator. */
-export interface Extent {
+export interface DigitCounts {
   digits: number;
   scale: number;
 }

@@ -1,8 +1,8 @@
 import { spellingOf } from "../../../domain/spelling.js";
-import { isDigit, Shape } from "./shapes.js";
+import { isDigit, ValueShape } from "./shapes.js";
 
 /** The shapes whose values have several spellings, of which a file nearly always uses one. */
-export const SPELLED = Shape.boolean | Shape.date | Shape.timestamp | Shape.zoned | Shape.time;
+export const SPELLED = ValueShape.boolean | ValueShape.date | ValueShape.timestamp | ValueShape.zoned | ValueShape.time;
 
 const BOOLEANS: readonly (readonly [example: string, other: string])[] = [
   ["true", "false"],
@@ -38,7 +38,7 @@ export class Spelling {
 
   add(bytes: Buffer, start: number, end: number, shape: number): void {
     if (this.#isMixed) return;
-    if (shape & Shape.boolean) {
+    if (shape & ValueShape.boolean) {
       const text = bytes.toString("latin1", start, end);
       const [example] = BOOLEANS.find((pair) => pair.includes(text)) ?? [];
       this.#example ??= Buffer.from(example ?? "");
@@ -47,7 +47,7 @@ export class Spelling {
     }
     this.#example ??= this.#exampleOf(bytes.toString("latin1", start, end).replace(/\.\d+/, ""), shape);
     const example = this.#example;
-    const fractionAt = shape & Shape.time ? FRACTION_AT.time : FRACTION_AT.date;
+    const fractionAt = shape & ValueShape.time ? FRACTION_AT.time : FRACTION_AT.date;
     const skipped = this.#addFraction(bytes, start + fractionAt, end);
     this.#isMixed = end - start - skipped !== example.length;
     for (let at = 0; at < example.length && !this.#isMixed; at++) {
@@ -70,8 +70,8 @@ export class Spelling {
   }
 
   #exampleOf(text: string, shape: number): Buffer {
-    this.#offsetAt = shape & Shape.zoned ? text.search(/(Z| UTC|[+-][\d:]+)$/) : text.length;
-    const digits = [...(shape & Shape.time ? EXAMPLE_DIGITS.time : EXAMPLE_DIGITS.date)];
+    this.#offsetAt = shape & ValueShape.zoned ? text.search(/(Z| UTC|[+-][\d:]+)$/) : text.length;
+    const digits = [...(shape & ValueShape.time ? EXAMPLE_DIGITS.time : EXAMPLE_DIGITS.date)];
     const local = text.slice(0, this.#offsetAt).replace(/\d/g, () => digits.shift() ?? "0");
     return Buffer.from(local + text.slice(this.#offsetAt));
   }

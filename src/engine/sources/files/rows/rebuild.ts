@@ -9,7 +9,7 @@ import { columnNamed, FILE_COLUMNS, isAdded, overridesOf } from "../../../../dom
 import type { Column } from "../../../../domain/type-model.js";
 import type { Match, Tally } from "../../../../ports/table-share.js";
 import { fileMatch, type Rekeyed } from "../../../../workbench/rows/file-match.js";
-import type { History } from "../../../../workbench/rows/history.js";
+import type { KeptHistory } from "../../../../workbench/rows/history.js";
 import { abandonBackfill } from "../../../commit/cleanup.js";
 import type { Carry, Worklist } from "../../../pipeline/worklist.js";
 import { requireSelected, retainedBy, type TableRun } from "../../../table-rules/named-columns.js";
@@ -114,7 +114,7 @@ async function publishWithKept(run: TableRun, plan: FilePlan, contents: NewGener
   });
 }
 
-async function historyOf({ job, table }: TableRun, generation: Generation, carries: Carries): Promise<History> {
+async function historyOf({ job, table }: TableRun, generation: Generation, carries: Carries): Promise<KeptHistory> {
   const files = await fileMatch(await job.bench(), carries());
   return { ...(await table.holdings(generation, files)), columns: generation.columns, files };
 }

@@ -3,22 +3,22 @@ import type { Conversion } from "./conversion.js";
 import type { InputFile } from "./input-file.js";
 
 /** One file after its first pass: what it holds, and how SQL gets at it. */
-export interface Table {
+export interface FileTable {
   readonly file: InputFile;
   /** Its value of `file` in its batch's relation. */
   readonly id: number;
   readonly rows: number;
-  readonly fields: readonly Field[];
-  readonly notes: readonly Note[];
+  readonly fields: readonly FileColumn[];
+  readonly notes: readonly FileNote[];
 }
 
 /** One column of one file. */
-export interface Field {
+export interface FileColumn {
   readonly name: string;
   /** As decided by this file alone. */
   readonly type: ColumnType;
   /** Why the column has no better type. It is dropped if the settings give the type. */
-  readonly note?: Note;
+  readonly note?: FileNote;
   /** SQL for the value as text, to show in a message. */
   readonly spelling: string;
   /** SQL for the value as `to`, over its batch's relation. `lossless` is `TRUE` where the first pass proved it. */
@@ -26,16 +26,16 @@ export interface Field {
 }
 
 /** Files that one DuckDB scan reads. */
-export interface Batch {
+export interface ScanBatch {
   /** A relation with `file`, `position` (from 1), `line` (NULL in Parquet) and whatever the fields refer to. */
   readonly relation: string;
-  readonly tables: readonly Table[];
+  readonly tables: readonly FileTable[];
   /** The mean size of a row, where it is known. */
   readonly rowBytes?: number;
 }
 
 /** Something a user should know about a file that was read. Notes on one `topic` make one warning. */
-export interface Note {
+export interface FileNote {
   readonly topic: string;
   /** Sentences that end with the next step. */
   readonly text: string;

@@ -1,13 +1,13 @@
 import { type Config, type Selected, select } from "../config.js";
 
 /** The entities of two configs, matched as the state would match them: by name, or else by `renamedFrom`. */
-export interface Pairing {
+export interface EntityPairs {
   readonly kept: readonly { readonly before: Selected; readonly after: Selected }[];
   readonly added: readonly Selected[];
   readonly removed: readonly Selected[];
 }
 
-export function pairEntities(base: Config, edited: Config): Pairing {
+export function pairEntities(base: Config, edited: Config): EntityPairs {
   const formerTransfer = finderOf(base.transfers);
   const pairs = edited.transfers.flatMap((transfer) => {
     const former = formerTransfer(transfer);
@@ -28,7 +28,7 @@ export function pairEntities(base: Config, edited: Config): Pairing {
 /** Finds one of `all` by a name, or else by a former one. */
 function finderOf<Named extends { readonly name: string }>(
   all: readonly Named[],
-): (heir: { readonly name: string; readonly renamedFrom: string | undefined }) => Named | undefined {
+): (inheritor: { readonly name: string; readonly renamedFrom: string | undefined }) => Named | undefined {
   const byName = new Map<string | undefined, Named>(all.map((one) => [one.name, one]));
   return ({ name, renamedFrom }) => byName.get(name) ?? byName.get(renamedFrom);
 }

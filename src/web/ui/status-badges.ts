@@ -1,8 +1,8 @@
 import type { BackfillStatus, Run, SliceState } from "../../index.js";
-import type { Mark } from "./badge.js";
+import type { BadgeStyle } from "./badge.js";
 
 /** How each status of a run, a backfill or one of its slices is shown. */
-export const STATUS_MARKS: Readonly<Record<Run["status"] | BackfillStatus | SliceState["status"], Mark>> = {
+export const STATUS_BADGES: Readonly<Record<Run["status"] | BackfillStatus | SliceState["status"], BadgeStyle>> = {
   scheduled: { label: "Scheduled", tone: "neutral", icon: "clock" },
   queued: { label: "Queued", tone: "neutral", icon: "clock" },
   running: { label: "Running", tone: "accent", icon: "spinner" },
@@ -17,5 +17,5 @@ export const STATUS_MARKS: Readonly<Record<Run["status"] | BackfillStatus | Slic
   skipped: { label: "Skipped", tone: "neutral", icon: "dash" },
 };
 
-export const RECOMMENDED: Mark = { label: "Backfill recommended", tone: "warning", icon: "warning" };
-export const FLAGGED: Mark = { label: "Backfills on next run", tone: "accent", icon: "flag" };
+export const RECOMMENDED: BadgeStyle = { label: "Backfill recommended", tone: "warning", icon: "warning" };
+export const FLAGGED: BadgeStyle = { label: "Backfills on next run", tone: "accent", icon: "flag" };

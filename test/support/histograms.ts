@@ -28,7 +28,7 @@ const QUARTERS: Record<string, Record<string, string>> = {
 };
 
 /** For each type: values, infinite ones among them, and their spread. */
-export const SPREADS: readonly { type: string; values: string[]; histogram: TimeHistogram }[] = Object.entries(
+export const HISTOGRAM_CASES: readonly { type: string; values: string[]; histogram: TimeHistogram }[] = Object.entries(
   QUARTERS,
 ).map(([type, quarters]) => {
   const histogram = new Map<number, number>();

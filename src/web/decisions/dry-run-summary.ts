@@ -6,7 +6,7 @@ import type { DryRunResult } from "../api/use-dry-run.js";
 import { isGuard } from "./guards.js";
 
 /** What a dry run says, sorted by what the user can do about it. */
-export interface Verdict {
+export interface DryRunSummary {
   readonly plans: readonly Preview[];
   readonly blockers: readonly EntityBlocker[];
   /** Whether the user must choose to keep or drop. They must even where `onExpired` would have chosen. */
@@ -28,11 +28,11 @@ export function expiredOf({ loss, kept }: Preview): Extent {
   return join(ifCounted(loss) ?? NOTHING, ifCounted(kept) ?? NOTHING);
 }
 
-export function verdictOf(
+export function summarizeDryRun(
   { query: dryRun, isReading }: DryRunResult,
   consent: ConsentOptions,
   { needsSource }: { needsSource: boolean },
-): Verdict {
+): DryRunSummary {
   const plans = dryRun.data?.plans ?? [];
   const blockers = plans.flatMap(({ entity, blockers }) =>
     blockers.map((blocker) => ({ ...blocker, entity: plans.length > 1 ? entity : undefined })),

@@ -19,7 +19,7 @@ export const errorFields = z.object({ code: z.string(), message: z.string(), pro
 export const errorBody = z.object({ error: errorFields }).meta({ id: "Error" });
 
 /** An answer of "no", whose message is fit for the caller. */
-export class Refusal extends Error {
+export class HttpError extends Error {
   readonly status: (typeof STATUSES)[keyof typeof STATUSES];
   readonly body: z.output<typeof errorBody>;
 
@@ -31,10 +31,10 @@ export class Refusal extends Error {
 }
 
 /** Undefined for an error that is no fault of the request's, and whose message is for the log alone. */
-export function refusalOf(error: unknown): Refusal | undefined {
-  if (error instanceof Refusal) return error;
-  if (error instanceof ConfigError) return new Refusal("config", error.message, error.problems);
+export function httpErrorOf(error: unknown): HttpError | undefined {
+  if (error instanceof HttpError) return error;
+  if (error instanceof ConfigError) return new HttpError("config", error.message, error.problems);
   if (error instanceof FreshetError && (error.code === "usage" || error.code === "superseded"))
-    return new Refusal(error.code, error.message);
+    return new HttpError(error.code, error.message);
   return undefined;
 }

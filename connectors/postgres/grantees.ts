@@ -4,7 +4,7 @@ import type { Session } from "./session.js";
 import { qualified } from "./sql.js";
 
 /** A role that is granted a privilege by name, and not as a member of another. PUBLIC is the role `public`, oid 0. */
-export interface Holder {
+export interface Grantee {
   readonly oid: number;
   readonly role: string;
   /** It has the grant as Freshet would make it: from Freshet's grantor, and without the grant option. */
@@ -14,20 +14,20 @@ export interface Holder {
 }
 
 /** Of SELECT on a whole table. Whoever acts for a table's owner is recorded as that owner. */
-export function tableHolders(session: Session, table: Name): Promise<Holder[]> {
+export function tableHolders(session: Session, table: Name): Promise<Grantee[]> {
   const object = "SELECT relacl, relowner, relowner FROM pg_class WHERE oid = $1::regclass";
   return holders(session, object, qualified(table), "SELECT");
 }
 
 /** Of USAGE on a schema, which Freshet's role may also give by a grant option of its own. */
-export function schemaHolders(session: Session, schema: string): Promise<Holder[]> {
+export function schemaHolders(session: Session, schema: string): Promise<Grantee[]> {
   const grantor = `CASE WHEN pg_has_role(nspowner, 'USAGE') THEN nspowner
     ELSE (SELECT oid FROM pg_roles WHERE rolname = current_user) END`;
   return holders(session, `SELECT nspacl, nspowner, ${grantor} FROM pg_namespace WHERE nspname = $1`, schema, "USAGE");
 }
 
 /** Whether a role, or a member of it, is granted anything on a table or a view in the schema. */
-export async function needsSchema(session: Session, schema: string, { oid }: Holder): Promise<boolean> {
+export async function needsSchema(session: Session, schema: string, { oid }: Grantee): Promise<boolean> {
   const found = await session.query(
     `SELECT FROM pg_class c,
        LATERAL (SELECT c.relacl UNION ALL
@@ -47,8 +47,8 @@ export function rolesSql(roles: readonly string[]): string {
   return roles.map(identifier).join(", ");
 }
 
-function holders(session: Session, object: string, name: string, privilege: string): Promise<Holder[]> {
-  return session.query<Holder>(
+function holders(session: Session, object: string, name: string, privilege: string): Promise<Grantee[]> {
+  return session.query<Grantee>(
     `SELECT grantee AS oid, CASE WHEN grantee = 0 THEN 'public' ELSE pg_get_userbyid(grantee)::text END AS role,
             bool_or(grantor = ours AND NOT is_grantable) AS plain, bool_or(grantor <> ours OR is_grantable) AS special
      FROM (${object}) AS object(acl, owner, ours), aclexplode(acl)

@@ -2,41 +2,44 @@ import { isDeepStrictEqual } from "node:util";
 import type { Definition } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Route, Selected, Transfer } from "../config.js";
+import type { Placeholders } from "./placeholders.js";
 import { keyOf, type Side, type Sides } from "./sides.js";
-import type { StandIns } from "./stand-ins.js";
 
 /** What an entity delivers and to whom, with each variable as its name. */
-export interface Terms {
+export interface EntityAccess {
   readonly definition: Definition;
   readonly audience: readonly string[];
   readonly fromFiles: boolean;
 }
 
 /** Undefined if no stand-in suits one of its variables. */
-export function termsOf({ transfer, entity: { route } }: Selected, standIns: StandIns): Terms | undefined {
+export function entityAccessOf(
+  { transfer, entity: { route } }: Selected,
+  placeholders: Placeholders,
+): EntityAccess | undefined {
   if (route instanceof FreshetError) return undefined;
   const { definition, source } = route;
   return {
     definition: {
       ...definition,
-      sourceLocation: standIns.named(definition.sourceLocation),
-      shareLocation: standIns.named(definition.shareLocation),
+      sourceLocation: placeholders.named(definition.sourceLocation),
+      shareLocation: placeholders.named(definition.shareLocation),
     },
-    audience: audienceOf(route, transfer).map((reader) => standIns.named(reader)),
+    audience: audienceOf(route, transfer).map((reader) => placeholders.named(reader)),
     fromFiles: source.holds === "files",
   };
 }
 
 /** The earlier terms, without the differences that the values of variables show to be only in the spelling. */
 export function reconciled(
-  terms: { readonly before: Terms; readonly after: Terms },
+  entityAccess: { readonly before: EntityAccess; readonly after: EntityAccess },
   pair: { readonly before: Selected; readonly after: Selected },
   sides: Sides,
-): Terms {
+): EntityAccess {
   const [was, is] = [routeIn(sides.before, pair.before), routeIn(sides.after, pair.after)];
-  if (!was || !is) return terms.before;
+  if (!was || !is) return entityAccess.before;
   const place = (field: "sourceLocation" | "shareLocation"): string => {
-    const [earlier, later] = [terms.before.definition[field], terms.after.definition[field]];
+    const [earlier, later] = [entityAccess.before.definition[field], entityAccess.after.definition[field]];
     if (was.definition[field] === is.definition[field]) return later;
     // A variable that holds a relative path means another place in another file.
     return earlier === later ? `${earlier} (from another folder)` : earlier;
@@ -46,13 +49,13 @@ export function reconciled(
     new Set(audienceOf(is, pair.after.transfer)),
   );
   return {
-    ...terms.before,
+    ...entityAccess.before,
     definition: {
-      ...terms.before.definition,
+      ...entityAccess.before.definition,
       sourceLocation: place("sourceLocation"),
       shareLocation: place("shareLocation"),
     },
-    audience: (isSameAudience ? terms.after : terms.before).audience,
+    audience: (isSameAudience ? entityAccess.after : entityAccess.before).audience,
   };
 }
 

@@ -5,25 +5,25 @@ import type { SliceState } from "../../index.js";
 import type { EntityBlocker } from "../api/types.js";
 import { Blockers } from "../decisions/blockers.js";
 import { ExpiredChoice, GuardFields } from "../decisions/consent-fields.js";
+import { choiceOf, type DryRunSummary } from "../decisions/dry-run-summary.js";
 import { PlanSummary } from "../decisions/plan-summary.js";
-import { choiceOf, type Verdict } from "../decisions/verdict.js";
 import { Status } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
 import { Callout } from "../ui/callout.js";
-import { STATUS_MARKS } from "../ui/marks.js";
 import { useShowMore } from "../ui/show-more.js";
+import { STATUS_BADGES } from "../ui/status-badges.js";
 import { withoutCommands } from "../wording/messages.js";
 import { absoluteTime, localField } from "../wording/times.js";
 import type { FormProps, FormValues } from "./form-values.js";
 
 interface Props extends FormProps {
-  readonly verdict: Verdict;
+  readonly summary: DryRunSummary;
   /** Plans again under a definition that has changed. */
   readonly review: () => void;
 }
 
-export function GateVerdict({ verdict, values, change, review }: Props): ReactNode {
-  const { plans, blockers, others, asks, isReading } = verdict;
+export function GateResult({ summary, values, change, review }: Props): ReactNode {
+  const { plans, blockers, others, asks, isReading } = summary;
   const { consent } = values;
   const [shown, more] = useShowMore(plans, 4);
   const leavesExpired = plans.some(({ slices }) => slices?.some(({ status }) => status === "expired"));
@@ -92,7 +92,7 @@ function SliceOutlook({ slices }: { slices: readonly SliceState[] }): ReactNode 
         const fate = status === "queued" ? "to load" : status;
         return (
           <li key={status}>
-            <Status {...STATUS_MARKS[status]} label={`${counted(some.length, "slice")} ${fate}`} />
+            <Status {...STATUS_BADGES[status]} label={`${counted(some.length, "slice")} ${fate}`} />
             <span className="muted">{describeSlices(some)}</span>
           </li>
         );

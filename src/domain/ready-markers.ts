@@ -28,19 +28,19 @@ export const NO_FILES: FolderFiles = {
 };
 
 /** A folder as it was when a marker vouched for it. */
-type Drop = readonly [marker: string, digest: number, latest: number];
+type AcceptedFolder = readonly [marker: string, digest: number, latest: number];
 
 /** What runs remember of markers, as JSON. */
-export interface DropRecord {
+export interface MarkerRecord {
   /** The globs that the digests were taken under. */
   readonly globs: string;
   /** By key, the stamp of each marker that has vouched, and so never will again. */
   readonly used: readonly (readonly [string, string])[];
-  readonly drops: readonly (readonly [folder: string, Drop])[];
+  readonly drops: readonly (readonly [folder: string, AcceptedFolder])[];
 }
 
 /** A listing, by folder. */
-export interface DropListing {
+export interface MarkerListing {
   readonly markers: ReadonlyMap<string, Marker>;
   readonly folders: ReadonlyMap<string, FolderFiles>;
   readonly globs: string;
@@ -50,17 +50,17 @@ export interface DropListing {
 }
 
 /** Why a folder's changes wait: it has no marker, a used one, or one that a copy in progress may have written first. */
-export type Wait = "unmarked" | "used" | "early";
+export type WaitReason = "unmarked" | "used" | "early";
 
 /** Decides which folders hold a whole drop. A marker vouches once, for the folders as they are when a run first accepts it. */
-export class Drops {
-  readonly #listing: DropListing;
+export class ReadyMarkers {
+  readonly #listing: MarkerListing;
   readonly #used: Map<string, string>;
-  readonly #drops = new Map<string, Drop>();
+  readonly #drops = new Map<string, AcceptedFolder>();
   /** The folders of the markers that can't be judged yet. */
   readonly #early = new Set<string>();
 
-  constructor(listing: DropListing, record: DropRecord | undefined) {
+  constructor(listing: MarkerListing, record: MarkerRecord | undefined) {
     this.#listing = listing;
     this.#used = new Map(record?.used);
     const { markers, folders } = listing;
@@ -79,7 +79,7 @@ export class Drops {
   }
 
   /** Undefined if the folder is whole, or has gone with its marker. */
-  waitOf(folder: string): Wait | undefined {
+  waitOf(folder: string): WaitReason | undefined {
     const { markers, folders } = this.#listing;
     const drop = this.#drops.get(folder);
     if (!drop && !folders.has(folder) && !markers.has(folder)) return undefined;
@@ -91,7 +91,7 @@ export class Drops {
     return drop || markers.has(folder) ? "used" : "unmarked";
   }
 
-  get record(): DropRecord {
+  get record(): MarkerRecord {
     const { markers, globs } = this.#listing;
     const kept = new Set([...markers.values()].map(({ key }) => key));
     for (const [marker] of this.#drops.values()) kept.add(marker);

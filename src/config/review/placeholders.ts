@@ -6,7 +6,7 @@ import type { Path } from "../yaml-file.js";
 
 /** What a variable may have to be for its setting to be valid, in the order that they are tried. */
 const KINDS = ["word", "database", "server", "website", "count", "duration"] as const;
-type Kind = (typeof KINDS)[number] | "folder" | "number" | "mode";
+type PlaceholderKind = (typeof KINDS)[number] | "folder" | "number" | "mode";
 
 /** A stand-in as a place shows it, where a connector may have changed its case, or added a port. */
 const SHOWN = /\w+:\/\/(u[0-9a-f]{12})(?::\d+)?(?:\/\1)?|\/(p[0-9a-f]{12})|(w[0-9a-f]{12})|(?<=:)(\d{5})(?=\/)/gi;
@@ -15,7 +15,7 @@ const SHOWN = /\w+:\/\/(u[0-9a-f]{12})(?::\d+)?(?:\/\1)?|\/(p[0-9a-f]{12})|(w[0-
  * Made-up values in place of variables, so that a config resolves without any of them. A name always gives the same
  * value, so places are compared by the names in them, and no real value can be printed.
  */
-export class StandIns {
+export class Placeholders {
   readonly #names = new Map<string, string>();
 
   /** The settings with stand-ins that `schema` accepts, or as they were if it accepts none. */
@@ -25,7 +25,7 @@ export class StandIns {
     for (const _ of KINDS) {
       const filled = mapTexts(written, [], (text, path) => {
         const tried = KINDS[refusals.get(String(path)) ?? 0] ?? "word";
-        return withVariablesAs(text, (name, before) => this.#standIn(name, kindAfter(before, path, tried), type));
+        return withVariablesAs(text, (name, before) => this.#placeholder(name, kindAfter(before, path, tried), type));
       });
       const { error } = schema.safeParse(filled);
       if (!error) return filled;
@@ -44,7 +44,7 @@ export class StandIns {
     });
   }
 
-  #standIn(name: string, kind: Kind, type: string): string {
+  #placeholder(name: string, kind: PlaceholderKind, type: string): string {
     const hash = createHash("sha256").update(name).digest("hex").slice(0, 12);
     const own = (token: string): string => {
       this.#names.set(token, name);
@@ -74,7 +74,7 @@ export class StandIns {
 }
 
 /** Within a URL, the text before a variable says what it is. A folder is put where it can overlap no real one. */
-function kindAfter(before: string, path: Path, tried: Kind): Kind {
+function kindAfter(before: string, path: Path, tried: PlaceholderKind): PlaceholderKind {
   if (before === "") return path.at(-1) === "path" ? "folder" : tried;
   if (/\/\/[^/]*:$|[?&]\w*(port|timeout)=$/.test(before)) return "number";
   return /[?&]sslmode=$/.test(before) ? "mode" : "word";

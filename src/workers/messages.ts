@@ -5,7 +5,7 @@ import type { Names } from "../domain/run.js";
 export const ACTIVITY = "freshetUnit";
 
 /** All that Temporal is told of a unit. The unit itself is in the scratch store. */
-export interface Ticket extends Names {
+export interface UnitMessage extends Names {
   readonly version: string;
   /** Of the definition as the config has it. */
   readonly fingerprint: string;
@@ -15,7 +15,7 @@ export interface Ticket extends Names {
 }
 
 /** All that Temporal is told of an attempt. */
-export interface Receipt {
+export interface AttemptReport {
   readonly status: "done" | "retry" | "failed";
   readonly worker: string;
   /** The attempt's folder, which has its outcome. */
@@ -25,7 +25,7 @@ export interface Receipt {
 }
 
 /** A worker's hold on one attempt. */
-export interface Shift {
+export interface AttemptContext {
   /** From 1. */
   readonly attempt: number;
   /** How long after a heartbeat the attempt is given up for dead, in milliseconds. */
@@ -36,18 +36,18 @@ export interface Shift {
   confirm(): Promise<boolean>;
 }
 
-export interface Notes {
+export interface QueueLog {
   debug(facts: object, message: string): void;
   warn(facts: object, message: string): void;
 }
 
-export interface Serving {
+export interface ServeQueueOptions {
   readonly name: string;
   /** How many at once. */
   readonly units: number;
   readonly signal: AbortSignal;
-  readonly log: Notes;
+  readonly log: QueueLog;
   ready(): void;
   /** It never throws. */
-  handle(ticket: Ticket, shift: Shift): Promise<Receipt>;
+  handle(unitMessage: UnitMessage, context: AttemptContext): Promise<AttemptReport>;
 }

@@ -3,13 +3,13 @@ import type { ColumnType } from "../../src/domain/type-model.js";
 import { asHistogram, QUARTER_SECONDS, type Quarter } from "../../src/workbench/rows/histogram.js";
 import { ordered } from "./bounds.js";
 import type { Session } from "./session.js";
-import type { Field } from "./source-types.js";
+import type { SourceColumn } from "./source-types.js";
 
 /** Of a field of `from`, which is a table as `held`. */
 export async function histogram(
   session: Session,
   from: string,
-  field: Field,
+  field: SourceColumn,
   type: ColumnType,
 ): Promise<TimeHistogram> {
   const moment = ordered(field, type);

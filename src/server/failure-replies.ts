@@ -1,21 +1,21 @@
 import { z } from "@hono/zod-openapi";
 import type { Seen } from "../domain/consent.js";
 import type { Blocker, Failure, Freshet, Scope } from "../index.js";
-import { errorFields } from "./refusal.js";
+import { errorFields } from "./http-error.js";
 import { type EntityBlocker, entityBlockers } from "./schemas/plans.js";
 
 /** What a plan, a run and a decision have in common. */
-interface Outcome {
+interface EntityOutcome {
   readonly entity: string;
   readonly blockers: readonly Blocker[];
   readonly error?: Failure;
 }
 
-type Setback<Result> =
+type FailureReply<Result> =
   | readonly [409, Result & { blockers: EntityBlocker[] }]
   | readonly [502, Result & { error: z.output<typeof errorFields> }];
 
-export function blockersOf(outcomes: readonly Outcome[]): EntityBlocker[] {
+export function blockersOf(outcomes: readonly EntityOutcome[]): EntityBlocker[] {
   return outcomes.flatMap(({ entity, blockers }) => blockers.map((blocker) => ({ ...blocker, entity })));
 }
 
@@ -27,10 +27,10 @@ export async function supersededIn(engine: Freshet, scope: Scope, { fingerprint 
 }
 
 /** The reply when any entity is blocked, or when every one has failed. */
-export function setback<Result extends object>(
-  outcomes: readonly Outcome[],
+export function failureReply<Result extends object>(
+  outcomes: readonly EntityOutcome[],
   result: Result,
-): Setback<Result> | undefined {
+): FailureReply<Result> | undefined {
   const blockers = blockersOf(outcomes);
   if (blockers.length > 0) return [409, { blockers, ...result }];
   const failure = outcomes.every(({ error }) => error) ? outcomes[0]?.error : undefined;
@@ -38,7 +38,7 @@ export function setback<Result extends object>(
 }
 
 /** The schemas of those replies. */
-export function setbacks<Shape extends z.ZodRawShape>(
+export function failureReplySchemas<Shape extends z.ZodRawShape>(
   result: Shape,
 ): {
   409: z.ZodObject<Shape & { blockers: typeof entityBlockers }>;

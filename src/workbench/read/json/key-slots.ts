@@ -2,14 +2,14 @@
 const CROWDED = 512;
 
 /** Gives each key one slot across JSON files, whatever its place in their records, so that they share a pile. */
-export class SlotBook {
-  readonly pile: string;
+export class KeySlots {
+  readonly spoolGroup: string;
   readonly #number: number;
   readonly #slots = new Map<string, number>();
 
   constructor(number = 0) {
     this.#number = number;
-    this.pile = `json ${number}`;
+    this.spoolGroup = `json ${number}`;
   }
 
   slotOf(key: string): number {
@@ -18,7 +18,7 @@ export class SlotBook {
     return slot;
   }
 
-  forNextFile(): SlotBook {
-    return this.#slots.size > CROWDED ? new SlotBook(this.#number + 1) : this;
+  forNextFile(): KeySlots {
+    return this.#slots.size > CROWDED ? new KeySlots(this.#number + 1) : this;
   }
 }
