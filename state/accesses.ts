@@ -2,14 +2,14 @@ import type { Access, AccessRequest } from "../src/domain/recipient.js";
 import type { Database } from "./database.js";
 
 export interface AccessQuery {
-  /** A name, which covers every recipient that has had it. */
+  /** A recipient's name. It matches every recipient that has had that name, revoked ones too. */
   readonly recipient?: string;
-  /** The id of the last one on the page before. */
+  /** The id of the last entry on the previous page. */
   readonly after?: number;
   readonly limit: number;
 }
 
-/** What recipients have asked for. */
+/** The log of Delta Sharing recipients' requests. */
 export class Accesses {
   readonly #database: Database;
 
@@ -17,7 +17,7 @@ export class Accesses {
     this.#database = database;
   }
 
-  /** Of requests with the same `once`, only the first is kept. */
+  /** Logs a request. Of requests with the same `once` key, only the first is kept. */
   add(recipient: string, at: number, request: AccessRequest, once?: string): void {
     const sql = "INSERT INTO accesses (recipient, at, once, request) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING";
     this.#database.run(sql, recipient, at, once ?? null, JSON.stringify(request));

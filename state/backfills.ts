@@ -13,16 +13,19 @@ export interface Backfill {
   readonly id: string;
   readonly entity: number;
   readonly kind: "backfill" | "rollback";
-  /** One that is `running`, and that no process has claimed, was cut off. */
+  /** A backfill that is `running`, and that no process has a claim on, was cut off. */
   readonly status: BackfillStatus;
-  /** A full one whose finished units are kept, so that another attempt carries on. An entity has at most one. */
+  /**
+   * Set for a full backfill whose finished units are kept, so that another attempt can resume. An entity has at most
+   * one.
+   */
   readonly building: boolean;
   readonly fingerprint: string;
   readonly consent: StoredConsent;
   readonly options: BackfillOptions;
   /** Why it failed or was cancelled. */
   readonly message: string | null;
-  /** Of all that it has published. */
+  /** The combined impact of all that it has published. */
   readonly impact: Impact | null;
   readonly createdAt: number;
   readonly startedAt: number | null;
@@ -35,7 +38,7 @@ export interface BackfillFilter {
   readonly statuses?: readonly BackfillStatus[];
   /** Part of the id, the description or the author. */
   readonly search?: string;
-  /** The id of the last one on the page before. */
+  /** The id of the last backfill on the previous page. */
   readonly after?: string;
   readonly limit?: number;
 }
@@ -68,7 +71,7 @@ export class Backfills {
     return this.list({ entities: [entity], statuses: UNFINISHED }).reverse();
   }
 
-  /** Those with one that is scheduled or running. */
+  /** The ids of the entities that have a scheduled or running backfill. */
   entitiesWithUnfinished(): number[] {
     const sql = "SELECT DISTINCT entity FROM backfills WHERE status IN ('scheduled', 'running')";
     return this.#database.all<{ entity: number }>(sql).map(({ entity }) => entity);
@@ -108,7 +111,7 @@ export class Backfills {
     return backfill;
   }
 
-  /** One that is no longer building loses its units. */
+  /** Setting `building` to false also deletes the backfill's saved units. */
   update(id: string, changes: Partial<Backfill>): Backfill {
     return this.#database.transaction(() => {
       const before = this.get(id);
@@ -118,7 +121,7 @@ export class Backfills {
     });
   }
 
-  /** The results of its finished units, as they were saved. */
+  /** The results of a backfill's finished units, in the order in which they were saved. */
   units<Result>(backfill: string): Result[] {
     return this.#database
       .all<{ result: string }>("SELECT result FROM units WHERE backfill = ? ORDER BY rowid", backfill)

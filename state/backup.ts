@@ -44,7 +44,10 @@ export async function restore(stateDir: string, file: string): Promise<string | 
   }
 }
 
-/** A backup mustn't bring back a token that has been revoked since, unless the state that says so can't be read. */
+/**
+ * Revokes in the restored state the tokens and recipients that the replaced state had revoked, so that a backup can't
+ * bring them back. It does nothing if the replaced state can't be read.
+ */
 function keepRevocations(path: string, replaced: string): void {
   let before: Database;
   try {
@@ -89,7 +92,7 @@ async function copyOut(path: string, file: string): Promise<void> {
   mkdirSync(dirname(resolve(file)), { recursive: true });
   try {
     await reading(path, async (sqlite) => sqlite.prepare("VACUUM INTO ?").run(partial));
-    // A lease belongs to a process of the moment, not to the copy.
+    // Leases and claims belong to running processes, so the copy has none.
     new Sqlite(partial).exec("DELETE FROM leases; DELETE FROM claims").close();
     renameSync(partial, file);
   } finally {

@@ -1,26 +1,28 @@
 import type { Names } from "../src/domain/run.js";
 import type { Database } from "./database.js";
 
-/** The id of an entity that has never been stored. Nothing belongs to it, and nothing can be written for it. */
+/**
+ * The id that `find` gives for an entity that has never been stored. No row has it, and none can be written with it.
+ */
 const UNSTORED = 0;
 
 export type NoteName =
   /** The fingerprint that a rollback has turned `auto` off for. */
   | "autoSuspended"
-  /** The reasons that history last recorded, as a list of keys. */
+  /** The reasons for the recommendation that was last recorded in the history, as a list of keys. */
   | "recommended"
-  /** How runs are failing, and what blocks a backfill, as an alert last said. */
+  /** The failure (`failing`) and the blocked backfill (`blocked`) that alerts last reported. */
   | "failing"
   | "blocked"
-  /** The backfill that the last run tried by itself, if it was blocked. */
+  /** The backfill that the last run started by itself, if it was blocked. */
   | "blockedBackfill"
   /** The id of the last ordinary run, if it failed or was blocked. */
   | "failedRun"
-  /** How far the run in hand has got. */
+  /** The progress of the current run. */
   | "headway"
   /** The cause last given for an unknown TTL. */
   | "ttlUnknown"
-  /** Which `readyWhen` markers have vouched, and for what. */
+  /** Which `readyWhen` markers have been used, and for which folders: a `MarkerRecord`. */
   | "drops"
   /** The share held excluded data when its recommendation was dismissed. */
   | "exposed"
@@ -28,30 +30,33 @@ export type NoteName =
   | "eraseDue"
   /** Writes to a file share began, and may have left temporary files or unfinished uploads. */
   | "sweepDue"
-  /** The place of a backfill that gave units to workers, until none of them is left. */
+  /** The place of a backfill that gave units to workers. It is cleared once none of those units is left. */
   | "unitsAt"
   /** The source location of the latest backfill to have written to a file share. */
   | "writingFrom"
   /** A share was adopted, so its private place may hold generations that this state doesn't know. */
   | "strangersDue"
-  /** The place whose consumers have been given a notice, and so hear of every later backfill. */
+  /** The place whose consumers have had a notice, and so get one for every later backfill. */
   | "noticesAt"
   /** The share's mark and the `partition` when gaps were last looked for. */
   | "gapsSought"
-  /** The locations that its source table or view read when it was last described, as a list. */
+  /** The locations that the entity's source table or view read when it was last described, as a list. */
   | "sourceReads"
-  /** Backfills that may lie upstream of its view, until `sourceReads` can tell. */
+  /**
+   * Evidence from backfills that may be upstream of the entity's view. It waits until `sourceReads` shows whether they
+   * are.
+   */
   | "upstreamPending"
-  /** For each place, the share and the target that lead to it, and who had been granted it. */
+  /** For each of the entity's places: the share and the target that lead there, and who had been granted access. */
   | "placements"
-  /** Its places were stored by version 0.1.0, and so lack any endpoint that the environment gave. */
+  /** The entity's places were stored by version 0.1.0, and so lack any endpoint that the environment gave. */
   | "endpointUnrecorded"
-  /** Version 0.1.0 may have removed files from its share, and recorded none of their keys. */
+  /** Version 0.1.0 may have removed files from the entity's share, and recorded none of their keys. */
   | "removalsUnrecorded"
-  /** When and by whom it was retired, and how far any purge got. */
+  /** When and by whom the entity was retired, and how far any purge got. */
   | "retired";
 
-/** By table, the columns that can hold one of an entity's places or fingerprints. Its history isn't among them. */
+/** By SQL table, the columns that can hold one of an entity's places or fingerprints. Runs and events are left out. */
 const PLACES_AND_FINGERPRINTS = {
   generations: ["place", "definition"],
   intents: ["place", "change"],
@@ -94,7 +99,7 @@ export class Entities {
       .map((row) => ({ ...row, places: JSON.parse(row.places) as string[] }));
   }
 
-  /** Those that have a generation at a place. */
+  /** The entities that have a generation at a place. */
   at(place: string): (Names & { readonly id: number })[] {
     const sql = `SELECT id, transfer, name AS entity FROM entities
                  WHERE id IN (SELECT entity FROM generations WHERE place = ?) ORDER BY id`;
@@ -119,7 +124,10 @@ export class Entities {
       .map(({ id }) => id);
   }
 
-  /** Respells the start of a place, or a fingerprint, wherever the entity has it. Neither text needs escaping in JSON. */
+  /**
+   * Replaces the start of a place, or a fingerprint, wherever the entity's rows have it. Neither text may need escaping
+   * in JSON.
+   */
   replaceText(entity: number, from: string, to: string): void {
     for (const [table, columns] of Object.entries(PLACES_AND_FINGERPRINTS)) {
       const changes = columns.map((column) => `${column} = replace(${column}, @from, @to)`).join(", ");
@@ -130,7 +138,7 @@ export class Entities {
     this.#database.run(sql, { entity, from, to });
   }
 
-  /** Returns whether that changed it. */
+  /** Sets a note, or deletes it for `undefined`. Returns whether that changed anything. */
   setNote(entity: number, name: NoteName, value: string | undefined): boolean {
     if (this.note(entity, name) === value) return false;
     if (value === undefined) this.#database.run("DELETE FROM notes WHERE entity = ? AND name = ?", entity, name);

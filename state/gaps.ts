@@ -9,7 +9,7 @@ export class Gaps {
     this.#database = database;
   }
 
-  /** Each with the note that dismissed it. */
+  /** The dismissed gaps, each with the note given for it. */
   dismissed(entity: number): Map<Slice, string> {
     const sql = "SELECT slice, dismissal FROM gaps WHERE entity = ? AND dismissal IS NOT NULL ORDER BY slice";
     const rows = this.#database.all<{ slice: Slice; dismissal: string }>(sql, entity);
@@ -24,7 +24,7 @@ export class Gaps {
     this.#database.run("DELETE FROM gaps WHERE entity = ?", entity);
   }
 
-  /** Hears which gaps there are now, and returns those that are news. */
+  /** Records which gaps there are now, and returns those that hadn't been announced or dismissed. */
   announce(entity: number, slices: readonly Slice[]): Slice[] {
     return this.#database.transaction(() => {
       this.#database.run(

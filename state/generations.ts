@@ -10,12 +10,12 @@ const SELECT = `SELECT id, entity, place, status, definition, columns, withheld,
                        created_at AS createdAt, published_at AS publishedAt, retired_at AS retiredAt, backfill
                 FROM generations`;
 
-/** The owner of the ledger records that took the place of a displaced generation's. */
+/** The ledger owner for the records that replaced those of a displaced generation. */
 export function successorsOf(displaced: string): string {
   return `${displaced}/successors`;
 }
 
-/** Generations, with their baselines and the evidence that stands against them. */
+/** Generations, with their definitions and their evidence for a backfill. */
 export class Generations {
   readonly #database: Database;
 
@@ -23,7 +23,7 @@ export class Generations {
     this.#database = database;
   }
 
-  /** In every place, the latest published first. */
+  /** An entity's generations in every place, the latest published first. */
   of(entity: number): Generation[] {
     return this.#database.all<Row>(`${SELECT} WHERE entity = ? ORDER BY published_at DESC`, entity).map(fromRow);
   }
@@ -68,7 +68,7 @@ export class Generations {
     this.#database.run(sql, entity, place, status);
   }
 
-  /** With its ledger and its evidence. */
+  /** Deletes a generation with its ledger and its evidence. */
   delete(id: string): void {
     this.#database.transaction(() => {
       this.#database.run("DELETE FROM ledger WHERE owner IN (?, ?)", id, successorsOf(id));
@@ -82,7 +82,7 @@ export class Generations {
       .map((row) => JSON.parse(row.evidence) as Evidence);
   }
 
-  /** Evidence on a subject that has some already is joined to it. */
+  /** Evidence on a subject that the generation already has is merged by `joinEvidence`. */
   addEvidence(id: string, evidence: readonly Evidence[]): void {
     for (const item of evidence) {
       const subject = subjectOf(item);
@@ -97,7 +97,7 @@ export class Generations {
     }
   }
 
-  /** Puts `evidence` in place of all that has the code. */
+  /** Replaces all of a generation's evidence that has `code`. */
   replaceEvidence(id: string, code: Evidence["code"], evidence: readonly Evidence[]): void {
     this.#database.transaction(() => {
       this.setEvidence(id, [...this.evidence(id).filter((item) => item.code !== code), ...evidence]);

@@ -2,7 +2,7 @@ import type { Event, Occurrence, Run } from "../src/domain/run.js";
 import type { Database } from "./database.js";
 
 const AMONG = "entity IN (SELECT value FROM json_each(?))";
-/** Under the names that the entity has now. */
+/** Selects runs, with the transfer and entity names replaced by the current ones. */
 const RUNS = `SELECT (SELECT json_set(run, '$.transfer', transfer, '$.entity', name) FROM entities
                       WHERE entities.id = runs.entity) AS run FROM runs`;
 
@@ -22,14 +22,14 @@ export class History {
     );
   }
 
-  /** `after` is the id of the last one on the page before. */
+  /** `after` is the id of the last run on the previous page. */
   runs(entities: readonly number[], limit: number, after?: string): Run[] {
     const older = after === undefined ? "? IS NULL" : "position < (SELECT position FROM runs WHERE id = ?)";
     const sql = `${RUNS} WHERE ${AMONG} AND ${older} ORDER BY position DESC LIMIT ?`;
     return this.#runs(sql, JSON.stringify(entities), after ?? null, limit);
   }
 
-  /** For one entity, which its index serves without sorting. */
+  /** Like `runs`, for one entity, so that the index serves it without sorting. */
   latestRuns(entity: number, limit: number): Run[] {
     return this.#runs(`${RUNS} WHERE entity = ? ORDER BY position DESC LIMIT ?`, entity, limit);
   }

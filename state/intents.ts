@@ -5,7 +5,7 @@ import type { Occurrence } from "../src/domain/run.js";
 import type { SliceState } from "../src/domain/slice-state.js";
 import type { Database } from "./database.js";
 
-/** What the state must record if the share commits. The intent's own ledger goes with it. */
+/** What the state must record if the share commits. The ledger records that the intent owns are applied with it. */
 export interface Change {
   /** The generation that is live afterwards. */
   readonly generation: string;
@@ -14,13 +14,13 @@ export interface Change {
   readonly replaces?: readonly ("ledger" | "evidence")[];
   readonly evidence?: readonly Evidence[];
   readonly events?: readonly Occurrence[];
-  /** Excluded data leaves the share. */
+  /** The commit removes excluded data from the share. */
   readonly erase?: boolean;
   readonly publishes?: Publishing;
   readonly revises?: Revising;
-  /** Every row is replaced, so no earlier revision can be taken back. */
+  /** Every row is replaced, so no earlier revision can be rolled back. */
   readonly overwrites?: boolean;
-  /** Data that consumers may have read is replaced. */
+  /** Set if data that consumers may have read is replaced. */
   readonly notice?: Notice;
 }
 
@@ -28,33 +28,36 @@ export interface Change {
 export interface Revising {
   readonly backfill: string;
   readonly slices?: readonly SliceState[];
-  /** The generation that holds what this takes out. */
+  /** The id of the displaced generation that holds what this commit takes out. */
   readonly displaced?: string;
-  /** The displaced generation that this puts back. */
+  /** The id of the displaced generation that this commit puts back. */
   readonly restored?: string;
-  /** In a table: records that are pending removal go at once. */
+  /** For a table: ledger records that are pending removal are deleted with this commit. */
   readonly forgets?: boolean;
-  /** It is the backfill's last commit. */
+  /** This is the backfill's last commit. */
   readonly finishes?: boolean;
-  /** The fingerprint for which `auto` is off from now on. */
+  /** The fingerprint for which `onChange: auto` is off from now on. */
   readonly suspends?: string;
 }
 
 export interface Publishing {
-  /** The one that this completes. */
+  /** The id of the backfill that this publication completes. */
   readonly backfill: string | null;
   /** The live generation that a shadow takes the place of. */
   readonly replaced?: string;
   /** The generation that becomes the previous one. */
   readonly previous: string | null;
-  /** The flag and the labels that this uses up. */
+  /** The flag and the `backfillOnNextRun` labels that this publication uses up. */
   readonly flag: string | null;
   readonly labels: readonly string[];
-  /** The fingerprint for which `auto` is off from now on. */
+  /** The fingerprint for which `onChange: auto` is off from now on. */
   readonly suspends: string | null;
 }
 
-/** A commit that has been, or is about to be, asked of a share. Its id is the share's mark if it went through. */
+/**
+ * The record of a commit, stored before the share is asked to make it. If the share's mark equals its id, the commit
+ * went through.
+ */
 export interface Intent {
   readonly id: string;
   readonly entity: number;
@@ -79,7 +82,7 @@ export class Intents {
     this.#database.run("INSERT INTO intents VALUES (?, ?, ?, ?)", id, entity, place, JSON.stringify(change));
   }
 
-  /** Returns whether it was there. */
+  /** Returns whether the intent existed. */
   delete(id: string): boolean {
     return this.#database.run("DELETE FROM intents WHERE id = ?", id) > 0;
   }

@@ -8,7 +8,7 @@ const HEARTBEAT_TIMEOUT = 60 * SECOND;
 /** Leases are on entities, by id. Claims are on anything else, by name. */
 const TABLES = { leases: "entity", claims: "subject" } as const;
 
-/** One process holds a subject at a time. Heartbeats are by the system's clock. */
+/** Locks that one process holds at a time, each on one subject. Heartbeats use the system's clock. */
 export class Leases<Subject extends number | string> {
   readonly #database: Database;
   readonly #table: keyof typeof TABLES;
@@ -18,7 +18,10 @@ export class Leases<Subject extends number | string> {
     this.#table = table;
   }
 
-  /** A dead holder has lost the lease: at once if it was on this host, and otherwise when its heartbeats stop. */
+  /**
+   * The process that holds a lease. A dead one loses it at once if it was on this host, and otherwise when its
+   * heartbeats time out.
+   */
   holder(subject: Subject): ProcessIdentity | undefined {
     const row = this.#database.get<{ holder: string; heartbeatAt: number }>(
       `SELECT holder, heartbeat_at AS heartbeatAt FROM ${this.#table} WHERE ${TABLES[this.#table]} = ?`,
@@ -36,7 +39,7 @@ export class Leases<Subject extends number | string> {
     return rows.map(({ subject }) => this.holder(subject)).find((holder) => holder !== undefined);
   }
 
-  /** Takes the lease, or returns who has it. */
+  /** Takes the lease and returns undefined, or else returns the process that holds it. */
   take(subject: Subject, token: string): ProcessIdentity | undefined {
     return this.#database.transaction(() => {
       const holder = this.holder(subject);
@@ -46,7 +49,7 @@ export class Leases<Subject extends number | string> {
     });
   }
 
-  /** False when the lease has been lost. */
+  /** Records a heartbeat. Returns false if the lease has been lost. */
   renew(token: string): boolean {
     return this.#database.run(`UPDATE ${this.#table} SET heartbeat_at = ? WHERE token = ?`, Date.now(), token) > 0;
   }

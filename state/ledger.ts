@@ -26,7 +26,10 @@ export class Ledger {
     return row && fromRow(row);
   }
 
-  /** Leaves out the files that were delivered just as they are. It is several times quicker than a `get` of each. */
+  /**
+   * Returns the files that aren't recorded as delivered in this version. It is several times quicker than a `get` of
+   * each.
+   */
   news(files: readonly SourceFile[]): SourceFile[] {
     const sql = `SELECT 1 FROM ledger WHERE owner = ? AND key = ? AND size = ? AND version = ? AND modified = ?
                  AND pending IS NULL AND skipped IS NULL AND missed_at IS NULL`;
@@ -55,7 +58,7 @@ export class Ledger {
     return pagesOf((from) => this.#database.all<Row>(sql, this.#owner, action, from).map(fromRow));
   }
 
-  /** The first of the bad files that were left out, and that the source still has. */
+  /** The first `limit` bad files that were skipped, and that the source still has. */
   skipped(limit: number): LedgerRecord[] {
     const sql = `${SELECT.replace("FROM ledger", "FROM ledger INDEXED BY ledger_skipped")}
                  AND skipped IS NOT NULL AND missed_at IS NULL ORDER BY key LIMIT ?`;
@@ -76,7 +79,7 @@ export class Ledger {
     });
   }
 
-  /** For a table, whose files leave in the same step as their rows. */
+  /** Deletes the records that are pending removal. For a table, where the rows go in the same commit. */
   forgetRemoved(): void {
     this.#database.run("DELETE FROM ledger WHERE owner = ? AND pending = 'remove'", this.#owner);
   }
@@ -85,7 +88,7 @@ export class Ledger {
     this.#database.run("DELETE FROM ledger WHERE owner = ?", this.#owner);
   }
 
-  /** Takes over every record of another ledger, in place of any with the same key. */
+  /** Moves every record of another ledger into this one, replacing any with the same key. */
   absorb(other: Ledger): void {
     this.#database.transaction(() => {
       const sql = `INSERT OR REPLACE INTO ledger (owner, ${FIELDS}) SELECT ?, ${FIELDS} FROM ledger WHERE owner = ?`;

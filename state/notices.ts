@@ -1,7 +1,7 @@
 import type { Notice } from "../src/domain/notice.js";
 import type { Database } from "./database.js";
 
-/** Notices between their publication's commit and their arrival in the share. */
+/** Notices whose publication has been committed, and that aren't in the share yet. */
 export class Notices {
   readonly #database: Database;
 

@@ -6,11 +6,11 @@ export interface OutboxEntry {
   readonly alert: Alert;
   readonly tries: number;
   readonly nextAt: number;
-  /** The receiver objected to this alert alone. */
+  /** The receiver rejected this alert in particular, so later alerts needn't wait for it. */
   readonly particular: boolean;
 }
 
-/** Alerts that have yet to arrive, one for each destination. */
+/** Alerts that haven't been delivered yet, with a row for each destination. */
 export class Outbox {
   readonly #database: Database;
 
@@ -24,7 +24,7 @@ export class Outbox {
     this.#database.run(sql, destination, JSON.stringify(alert), now);
   }
 
-  /** A destination's oldest beyond a position. */
+  /** The oldest alert for a destination whose position is after `after`. */
   next(destination: string, after: number): OutboxEntry | undefined {
     const row = this.#database.get<Omit<OutboxEntry, "alert" | "particular"> & { alert: string; particular: number }>(
       `SELECT position, alert, tries, next_at AS nextAt, particular FROM outbox
@@ -48,7 +48,7 @@ export class Outbox {
     this.#database.run("UPDATE outbox SET destination = ?, tries = 0, next_at = 0 WHERE destination = ?", to, from);
   }
 
-  /** Those that any alert waits for. */
+  /** The destinations that have an alert waiting. */
   destinations(): string[] {
     const rows = this.#database.all<{ destination: string }>("SELECT DISTINCT destination FROM outbox");
     return rows.map(({ destination }) => destination);
@@ -58,7 +58,7 @@ export class Outbox {
     this.#database.run("DELETE FROM outbox WHERE position = ?", position);
   }
 
-  /** Returns how many there were. */
+  /** Deletes the alerts created before an instant, and returns how many there were. */
   deleteBefore(instant: number): number {
     if (!this.#database.get("SELECT 1 FROM outbox WHERE created_at < ?", instant)) return 0;
     return this.#database.run("DELETE FROM outbox WHERE created_at < ?", instant);

@@ -5,8 +5,8 @@ export const PAGE_SIZE = 1000;
 export type Pages<Item> = AsyncIterable<readonly Item[]> | Iterable<readonly Item[]>;
 
 /**
- * Streams rows in key order. No statement stays open between pages, so the caller may write as it reads, and timers
- * and signals get their turn. `fetch` gives up to `PAGE_SIZE` rows, from the given key on.
+ * Streams rows in key order. No statement stays open between pages, so the caller may write as it reads, and timers and
+ * signals can fire. `fetch` gives up to `PAGE_SIZE` rows, from the given key on.
  */
 export async function* pagesOf<Row extends { readonly key: string }>(
   fetch: (from: string) => Row[],

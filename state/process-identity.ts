@@ -4,10 +4,10 @@ import { systemCode } from "../src/domain/errors.js";
 
 export interface ProcessIdentity {
   readonly host: string;
-  /** What `pid` is unique within. Two containers can share a host name and not see each other's processes. */
+  /** The PID namespace. Two containers can share a host name and not see each other's processes. */
   readonly namespace: string;
   readonly pid: number;
-  /** Tells the process from a later one with the same pid, where the system says. */
+  /** The boot id and start time, which tell the process from a later one with the same pid. Null without `/proc`. */
   readonly started: string | null;
 }
 
@@ -16,7 +16,7 @@ export function thisProcess(): ProcessIdentity {
   return { host: hostname(), namespace, pid: process.pid, started: statusOf(process.pid)?.started ?? null };
 }
 
-/** Undefined when the process is somewhere that this one can't see. */
+/** Undefined for a process on another host or in another PID namespace. */
 export function isAlive(other: ProcessIdentity): boolean | undefined {
   const { host, namespace } = thisProcess();
   if (other.host !== host || other.namespace !== namespace) return undefined;

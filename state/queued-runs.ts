@@ -1,7 +1,10 @@
 import type { Consent } from "../src/domain/consent.js";
 import type { Database } from "./database.js";
 
-/** A run that the service owes an entity. It outlasts the service. */
+/**
+ * A run that is due or was requested, and hasn't ended. It survives a restart of the service. The SQL table is
+ * `errands`.
+ */
 export interface QueuedRun {
   readonly id: number;
   readonly entity: number;
@@ -20,7 +23,9 @@ export class QueuedRuns {
     this.#database = database;
   }
 
-  /** Asking again for one that waits adds nothing, and for one that has begun, one more run. */
+  /**
+   * Queues a run. If the same run is already waiting, this adds none. If it has begun, it runs once more afterwards.
+   */
   add({ entity, kind, actor, consent }: Omit<QueuedRun, "id" | "asked">): void {
     this.#database.run(
       `INSERT INTO errands (entity, kind, actor, consent, asked) VALUES (?, ?, ?, ?, 1)
@@ -42,17 +47,17 @@ export class QueuedRuns {
       .map((row) => ({ ...row, consent: JSON.parse(row.consent) as Consent }));
   }
 
-  /** The entities that are owed any. */
+  /** The ids of the entities that have a queued run. */
   entities(): number[] {
     return this.#database.all<{ entity: number }>("SELECT DISTINCT entity FROM errands").map(({ entity }) => entity);
   }
 
-  /** Forgets all that an entity is owed. */
+  /** Deletes all of an entity's queued runs. */
   clear(entity: number): void {
     this.#database.run("DELETE FROM errands WHERE entity = ?", entity);
   }
 
-  /** Unless it has been asked for again meanwhile. */
+  /** Removes a run from the queue, unless it has been asked for again since it began. */
   finish({ id, asked }: QueuedRun): void {
     this.#database.run("DELETE FROM errands WHERE id = ? AND asked = ?", id, asked);
   }

@@ -45,7 +45,7 @@ export class Recipients {
     this.#database.run(sql, at, actor, id);
   }
 
-  /** Revokes those that another state has revoked. */
+  /** Revokes the recipients that another state has revoked. */
   takeRevocations(other: Recipients): void {
     const sql = "SELECT id, revoked_at AS at, revoked_by AS actor FROM recipients WHERE revoked_at IS NOT NULL";
     for (const { id, at, actor } of other.#database.all<{ id: string; at: number; actor: string }>(sql))

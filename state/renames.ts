@@ -1,13 +1,13 @@
 import type { Names } from "../src/domain/run.js";
 import type { Database } from "./database.js";
 
-/** Of a whole transfer, or with `entity` of one entity. */
+/** The rename of a whole transfer, or, with `entity`, of one entity. */
 export interface Rename {
   readonly from: { readonly transfer: string; readonly entity?: string };
   readonly to: { readonly transfer: string; readonly entity?: string };
 }
 
-/** The tables that hold names. All else belongs to an entity by its id. */
+/** The tables that hold transfer or entity names, each with its key. All other tables refer to an entity by its id. */
 const NAMING = { entities: "id", schedules: "transfer", tokens: "hash", facts: "name" } as const;
 
 /** Gives the state of a transfer or an entity another name. */
@@ -19,7 +19,10 @@ export class Renames {
     this.#database = database;
   }
 
-  /** Each is made once, so that one left in the config doesn't catch a later use of the old name. */
+  /**
+   * Whether a rename has been applied. Each is applied once, so that a `renamedFrom` left in the config doesn't affect
+   * a later use of the old name.
+   */
   isMade(rename: Rename): boolean {
     return this.#database.get("SELECT 1 FROM facts WHERE name = ?", keyOf(rename)) !== undefined;
   }
@@ -30,8 +33,8 @@ export class Renames {
   }
 
   /**
-   * From here on renames are seen by this connection alone, and end with it. Temporary copies hide the tables that hold
-   * names, so a config that is only being tried leaves the state as the one in use needs it.
+   * Makes later renames visible only to this connection, and gone when it closes. Temporary copies shadow the tables
+   * that hold names, so previewing a config leaves the state as the config in use needs it.
    */
   rehearse(): void {
     if (this.#isRehearsal) return;
@@ -42,7 +45,10 @@ export class Renames {
     }
   }
 
-  /** An entity that has those names already must have no data. It gives up its history, and takes the old names. */
+  /**
+   * Renames an entity. `holder` is one that already has the new names, and must have no data. Its history moves to the
+   * renamed entity, and it takes the old names.
+   */
   entity(id: number, from: Names, to: Names, holder?: number): void {
     const name = (one: number, { transfer, entity }: Names): unknown =>
       this.#database.run("UPDATE entities SET transfer = ?, name = ? WHERE id = ?", transfer, entity, one);
@@ -55,7 +61,10 @@ export class Renames {
     }
   }
 
-  /** Its schedule, its tokens, and which of its entities' renames are made. A schedule that is paused under either name stays so. */
+  /**
+   * Moves a transfer's schedule, its tokens and the record of its entities' renames to a new name. A schedule that is
+   * paused under either name stays paused.
+   */
   transfer(from: string, to: string): void {
     const names = { from, to };
     this.#database.run(

@@ -3,7 +3,7 @@ import type { Database } from "./database.js";
 export interface Schedule {
   /** The cron expression and zone that `servedAt` was counted by. */
   readonly rule: string;
-  /** No run is owed for any time up to this one. */
+  /** No scheduled run is still due for any time up to this one. */
   readonly servedAt: number;
   readonly paused: boolean;
 }

@@ -6,12 +6,12 @@ import type { Database } from "./database.js";
 export interface Staging {
   /** In a table: the `_freshet_loaded_at` that this slice's rows, and no others, have in the shadow. */
   readonly stamp?: number;
-  /** Stands for the files that were read. */
+  /** Identifies the set of files that were read. */
   readonly signature: string;
   readonly files: number;
   readonly bytes: number;
   readonly rows: number;
-  /** From a table: where the source's history began, if the share has older rows of the slice. */
+  /** For a table source that has expired part of the slice: the lowest value that it still had. */
   readonly lowest?: string;
   /** The source has columns that the table lacks, and they were left out. */
   readonly trimmed?: boolean;
@@ -31,7 +31,7 @@ export class Slices {
     this.#database = database;
   }
 
-  /** In time order. */
+  /** A backfill's slices, in time order. */
   of(backfill: string, statuses?: readonly SliceStatus[]): SliceRecord[] {
     return this.#database
       .all<{ slice: Slice; status: SliceStatus; detail: string }>(
@@ -58,7 +58,7 @@ export class Slices {
     });
   }
 
-  /** Gives the slices that have one of some statuses another, and forgets what else was known of them. */
+  /** Sets a backfill's slices whose status is in `from` to `to`, and clears their details. Returns how many changed. */
   move(backfill: string, from: readonly SliceStatus[], to: SliceStatus): number {
     return this.#database.run(
       "UPDATE slices SET status = ?, detail = '{}' WHERE backfill = ? AND status IN (SELECT value FROM json_each(?))",

@@ -14,7 +14,7 @@ interface SpillTable {
   readonly page: Sqlite.Statement<[string, string], Row>;
 }
 
-/** Values by their `key`, in a temporary file that no kill can leave behind. It keeps listings out of memory. */
+/** A map of values by their `key`, which keeps listings out of memory. Its temporary file is gone even after a kill. */
 export class SpillMap<Value extends { readonly key: string }> {
   #table: SpillTable | undefined;
   #size = 0;
@@ -23,7 +23,7 @@ export class SpillMap<Value extends { readonly key: string }> {
     return this.#size;
   }
 
-  /** The first value for a key stands. */
+  /** Adds a value, unless its key already has one. */
   add(value: Value): void {
     this.#table ??= createTable();
     try {
@@ -42,7 +42,7 @@ export class SpillMap<Value extends { readonly key: string }> {
     return row && (JSON.parse(row.value) as Value);
   }
 
-  /** In the byte order of the keys. */
+  /** All values, in the byte order of their keys. */
   pages(): AsyncIterable<Value[]> {
     return pagesOf((from) => this.#page(from));
   }
@@ -52,7 +52,7 @@ export class SpillMap<Value extends { readonly key: string }> {
     yield* pagesOf((from) => this.#page(from, prefix), prefix);
   }
 
-  /** For use inside a transaction, which can't wait between pages. */
+  /** Iterates synchronously, for use inside a transaction, which can't wait between pages. */
   *[Symbol.iterator](): Iterator<Value> {
     for (const row of this.#table?.sqlite.prepare<[], Row>("SELECT * FROM map ORDER BY key").iterate() ?? []) {
       yield JSON.parse(row.value) as Value;

@@ -99,7 +99,10 @@ export class State {
     return new Ledger(this.#database, owner);
   }
 
-  /** The keys at a place whose old versions hold what the entity has removed there. Only a record's key means anything. */
+  /**
+   * The keys that an entity has removed from a place, and of which the store keeps old versions. Only each record's
+   * `key` is used.
+   */
   oldVersions(entity: number, place: string): Ledger {
     return this.ledger(`old-versions/${entity}/${place}`);
   }
@@ -113,7 +116,7 @@ export class State {
     this.#database.run("INSERT OR REPLACE INTO expiry_rules VALUES (?, ?)", source, JSON.stringify(rules));
   }
 
-  /** Differs once any process has written to it. */
+  /** A value that changes whenever any process writes to the state. */
   version(): string {
     return JSON.stringify(this.#database.get("SELECT data_version, total_changes() FROM pragma_data_version"));
   }

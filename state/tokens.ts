@@ -1,6 +1,6 @@
 import type { Database } from "./database.js";
 
-/** Each may do all that those before it may. */
+/** Each role may do all that the earlier ones may. */
 export const ROLES = ["viewer", "operator", "admin"] as const;
 export type Role = (typeof ROLES)[number];
 
@@ -8,7 +8,7 @@ export type Role = (typeof ROLES)[number];
 export interface TokenRecord {
   readonly name: string;
   readonly role: Role;
-  /** Null for all of them. */
+  /** The transfers that the token is limited to. Null for all of them. */
   readonly transfers: readonly string[] | null;
   readonly createdAt: string;
   readonly createdBy: string;
@@ -46,14 +46,14 @@ export class Tokens {
     this.#database.run(sql, at, actor, name);
   }
 
-  /** Revokes those that another state has revoked. */
+  /** Revokes the tokens that another state has revoked. */
   takeRevocations(other: Tokens): void {
     const sql = "UPDATE tokens SET revoked_at = @at, revoked_by = @actor WHERE hash = @hash AND revoked_at IS NULL";
     const revoked = "SELECT hash, revoked_at AS at, revoked_by AS actor FROM tokens WHERE revoked_at IS NOT NULL";
     for (const revocation of other.#database.all(revoked)) this.#database.run(sql, revocation);
   }
 
-  /** No token has ever been made. */
+  /** Whether no token has ever been made. */
   isUnused(): boolean {
     return this.#database.get("SELECT 1 FROM tokens LIMIT 1") === undefined;
   }

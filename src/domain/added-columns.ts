@@ -3,13 +3,13 @@ export const ADDED_PREFIX = "_freshet_";
 
 /** VARCHAR: the key of the row's file, relative to the entity's location. */
 export const FILE = "_freshet_file";
-/** TIMESTAMPTZ: that file's modification time. With `FILE` and `ROW`, it ranks the row against later ones. */
+/** TIMESTAMPTZ: the modification time of the row's file. With `FILE` and `ROW`, it ranks the row against later ones. */
 export const FILE_MODIFIED = "_freshet_file_modified";
 /** BIGINT: the row's position in its file, from 1. */
 export const ROW = "_freshet_row";
-/** The added columns that tell of the source's files. Under `select`, consumers get only those that it names. */
+/** The added columns that describe a row's source file. Under `select`, consumers get only those that it names. */
 export const FILE_DETAILS: readonly string[] = [FILE, FILE_MODIFIED, ROW];
-/** UUID: only in a table with withheld columns. It finds the row's values for those in the private place. */
+/** UUID: only in a table with withheld columns. It joins a row to its withheld values in the private place. */
 export const ROW_ID = "_freshet_id";
 /** TIMESTAMPTZ: when the row was read from the source. */
 export const LOADED_AT = "_freshet_loaded_at";

@@ -2,7 +2,7 @@ import { commandFor } from "./phrases.js";
 import type { Reason } from "./reasons.js";
 import type { Names } from "./run.js";
 
-/** How to answer a recommendation: a sentence, whose first command is the usual way. */
+/** A sentence that says which commands resolve a recommendation. The first command in it is the usual one. */
 export function nextStep(names: Names, reasons: readonly Reason[]): string {
   const backfill = (flags: string): string => commandFor("backfill", names, flags);
   if (reasons.some(({ code }) => code === "stateMissing"))

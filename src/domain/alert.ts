@@ -12,7 +12,7 @@ export type AlertEvent = (typeof ALERT_EVENTS)[number];
 
 /** A webhook's body. Each event adds its own details. */
 export interface Alert extends Names, Readonly<Record<string, unknown>> {
-  /** The same in every try, so that a receiver can drop a repeat. */
+  /** The same in every attempt to send the alert, so that a receiver can drop a repeat. */
   readonly id: string;
   readonly event: AlertEvent;
   readonly at: string;

@@ -14,7 +14,7 @@ export function isUnfinished(status: BackfillStatus): boolean {
   return UNFINISHED.some((one) => one === status);
 }
 
-/** How the slices of a range are gone through. */
+/** In what order a range backfill loads its slices, how many at once, and which it reloads. */
 export interface SliceOptions {
   readonly order: (typeof SLICE_ORDERS)[number];
   /** Oldest first, each published before the next is read, and stopping at a failure. */
@@ -37,10 +37,10 @@ export interface BackfillRequest extends Consent, Partial<SliceOptions> {
   readonly ignoreSchedule?: boolean;
 }
 
-/** A request as it is kept with its backfill. */
+/** A `BackfillRequest` with its defaults filled in, as it is stored with the backfill. */
 export interface BackfillOptions extends SliceOptions {
   readonly mode: "full" | "range" | "repair";
-  /** In the entity's slices. The gate refuses a range that lacks an end. */
+  /** The range's ends, at the grain of the entity's slices. `gateBlockers` refuses a range that lacks one. */
   readonly from: Slice | null;
   readonly to: Slice | null;
   readonly trigger: Trigger | null;
@@ -50,7 +50,7 @@ export interface BackfillOptions extends SliceOptions {
   readonly ignoreOverlap: boolean;
   readonly ignoreSchedule: boolean;
   readonly overrides: Readonly<Record<string, string>>;
-  /** The settings outside the definition as they were at creation, with the overrides. */
+  /** The settings outside the definition as they were when the backfill was created, with `overrides` applied. */
   readonly settings: object | null;
   readonly definition: Definition | null;
 }
@@ -74,14 +74,14 @@ export const DEFAULT_BACKFILL_OPTIONS: BackfillOptions = {
   definition: null,
 };
 
-/** Undefined unless both ends are given, and in order. */
+/** A backfill's range. Undefined unless both ends are given, and in order. */
 export function rangeOf({ from, to }: Pick<BackfillOptions, "from" | "to">): SliceRange | undefined {
   return from !== null && to !== null && from <= to ? { from, to } : undefined;
 }
 
 /** What a publication did to the data that consumers had. */
 export interface Impact {
-  /** Null when any of it may have changed. */
+  /** The slices that changed. Null when any slice may have. */
   readonly changed: readonly Slice[] | null;
   readonly schemaChanged: boolean;
 }

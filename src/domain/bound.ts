@@ -1,8 +1,8 @@
 import type { Column, ColumnType } from "./type-model.js";
 
 /**
- * A value to compare a column with, both as `column.type`, which may be wider than the column's own. Text is compared
- * byte by byte, whatever its collation.
+ * A value to compare a column with. Both are cast to `column.type`, which may be wider than the column's own type. Text
+ * is compared byte by byte, whatever its collation.
  */
 export interface Bound {
   readonly column: Column;
@@ -16,7 +16,8 @@ export function isOrdered({ kind }: ColumnType): boolean {
 }
 
 /**
- * How many rows a date or timestamp column has in each quarter of an hour, by its start in milliseconds since 1970. A
- * value without a zone counts as UTC. NULL and infinite values are left out. Every zone's slices are whole quarters.
+ * How many rows a date or timestamp column has in each quarter of an hour, keyed by the quarter's start in milliseconds
+ * since 1970. A value without a zone counts as UTC. NULL and infinite values are left out. In every time zone, a slice
+ * consists of whole quarters.
  */
 export type TimeHistogram = ReadonlyMap<number, number>;

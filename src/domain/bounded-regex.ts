@@ -1,6 +1,9 @@
 import { type AST, RegExpParser } from "@eslint-community/regexpp";
 
-/** The engine's own matcher is many times faster, and is used while it can try at most this many ways. */
+/**
+ * JavaScript's `RegExp` is many times faster, so it is used whenever it could backtrack through at most this many
+ * paths.
+ */
 const MOST_NATIVE_WAYS = 1e6;
 const MOST_REPEATS = 100;
 
@@ -35,7 +38,7 @@ export class BoundedRegex {
   readonly #native: RegExp;
   readonly #first: RegexStep;
   #steps = 0;
-  /** With `#loops`, a bound on the ways that a backtracking matcher can try. */
+  /** `#branches` and `#loops` together bound the number of paths that a backtracking matcher can try. */
   #branches = 1;
   #loops = 0;
 
@@ -43,7 +46,7 @@ export class BoundedRegex {
   constructor(source: string) {
     this.#native = new RegExp(source, "gs");
     const { alternatives } = new RegExpParser().parsePattern(source);
-    // Without an anchor, each start is tried.
+    // A pattern without an anchor is tried at every position, which costs as much as one more loop.
     if (!source.startsWith("^")) this.#loops++;
     this.#first = this.#either(alternatives, { id: this.#steps++, kind: "done" });
   }
@@ -143,7 +146,7 @@ export class BoundedRegex {
   }
 }
 
-/** Whether it takes exactly one character, in one way. It may first look ahead by a fixed length. */
+/** Whether a node consumes exactly one character, in only one way. It may first look ahead by a fixed length. */
 function isOneCharacter(node: AST.Element): boolean {
   if (node.type !== "Group" && node.type !== "CapturingGroup") return node.type.startsWith("Character");
   const [only, other] = node.alternatives;
@@ -155,7 +158,7 @@ function isOneCharacter(node: AST.Element): boolean {
 class RegexSearch {
   readonly #text: string;
   readonly #isPrefix: boolean;
-  /** By first step: the choices, with their positions, that are known to lead nowhere. */
+  /** For each starting step, the pairs of choice and position that are known not to lead to a match. */
   readonly #tried = new Map<RegexStep, Set<number>>();
   readonly #lookaheads = new Map<number, boolean>();
 
@@ -186,7 +189,7 @@ class RegexSearch {
   }
 
   #holds(step: RegexStep & { readonly kind: "edge" | "lookahead" }, at: number): boolean {
-    // What follows a prefix isn't known, so any test of it may pass.
+    // The text after a prefix is unknown, so any assertion about it may pass.
     if (step.kind === "edge")
       return (this.#isPrefix && at === this.#text.length) || matchesAt(step.holds, this.#text, at);
     if (this.#isPrefix) return true;

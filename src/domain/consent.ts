@@ -4,9 +4,9 @@ import type { Ttl } from "./ttl.js";
 export const EXPIRED_POLICIES = ["ask", "drop", "keep"] as const;
 export type ExpiredPolicy = (typeof EXPIRED_POLICIES)[number];
 
-/** What a user had before them when they decided. */
+/** The definitions that a user was shown when they made a decision. */
 export interface Seen {
-  /** The fingerprints of the definitions, or their first 12 characters. The decision is refused for any other. */
+  /** Their fingerprints, whole or as the first 12 characters. The decision is refused for any other definition. */
   readonly fingerprint?: string | readonly string[];
 }
 
@@ -29,7 +29,7 @@ export function consentOf({ acceptLoss, keepExpired, allowShrink, adopt, fingerp
 
 const SHORT_FINGERPRINT = 12;
 
-/** A whole fingerprint, or enough of its start. */
+/** Matches a whole fingerprint, or at least its first 12 characters. */
 export const FINGERPRINT: RegExp = new RegExp(`^[0-9a-f]{${SHORT_FINGERPRINT},64}$`);
 
 export function shortFingerprint(fingerprint: string): string {
@@ -52,7 +52,7 @@ export function flagsOf({ onExpired, allowShrink, adopt }: Consent): string {
     .join(" ");
 }
 
-/** What was said last counts. */
+/** Merges consents, given oldest first. The last `onExpired` wins, and the other flags hold if any consent has them. */
 export function joinConsents(all: readonly Consent[]): Consent {
   return {
     onExpired: all.findLast(({ onExpired }) => onExpired !== undefined)?.onExpired,
@@ -61,27 +61,37 @@ export function joinConsents(all: readonly Consent[]): Consent {
   };
 }
 
-/** The facts under which consent was given, or under which it would be used. */
+/** The facts that decide whether stored consent still applies: as they were when it was given, or as they are now. */
 export interface Circumstances {
   readonly fingerprint: string;
   readonly ttl: Ttl;
-  /** Files that are gone although no TTL accounts for it. */
+  /** How many files are gone from the source although no TTL accounts for it. */
   readonly unexplained: number;
 }
 
-/** Where no file is looked for: a table source or a revision has no TTL, and an unread source an `unknown` one. */
+/**
+ * For a run that doesn't look for missing files. The TTL is `none` for a table source or a revision, and `unknown` for
+ * a source that hasn't been read.
+ */
 export function plainCircumstances(fingerprint: string, ttl: "none" | "unknown" = "none"): Circumstances {
   return { fingerprint, ttl: { kind: ttl }, unexplained: 0 };
 }
 
-/** Consent that waits, with a flag or an unfinished backfill, to be used later. */
+/** Consent that is stored with a flag or an unfinished backfill, for a later run to use. */
 export interface StoredConsent extends Circumstances {
   readonly consent: Consent;
-  /** Of a flag that named a fingerprint: the `contentFingerprint` of that definition. The flag rebuilds no other. */
+  /**
+   * Set if the flag was given with a fingerprint: that definition's `contentFingerprint`. The flag then starts no
+   * backfill under any other definition.
+   */
   readonly confirmed?: string;
 }
 
-/** Consent holds for its fingerprint. Accepted loss also covers what the same TTL has expired since, and no more. */
+/**
+ * The part of stored consent that still applies. If you flag a backfill with `--accept-loss` on Monday, it also accepts
+ * what the same TTL expires before it runs on Tuesday. It doesn't accept loss under another TTL, or further unexplained
+ * deletions. Editing the definition cancels all of the consent.
+ */
 export function consentInForce(stored: StoredConsent | undefined, now: Circumstances): Consent {
   if (stored?.fingerprint !== now.fingerprint) return {};
   const covered = JSON.stringify(stored.ttl) === JSON.stringify(now.ttl) && now.unexplained <= stored.unexplained;
@@ -90,20 +100,23 @@ export function consentInForce(stored: StoredConsent | undefined, now: Circumsta
 }
 
 export interface ExpiredDecision {
-  /** For expired files that no backfill has kept yet. */
+  /** The policy for expired files that no backfill has kept yet. */
   readonly fresh: ExpiredPolicy;
-  /** For those that one has: they stay kept until someone says otherwise. */
+  /** The policy for expired files that an earlier backfill kept. They stay kept until someone says otherwise. */
   readonly kept: ExpiredPolicy;
 }
 
-/** After a change of source the new definition might not share the old rows, so only a person may keep them. */
+/**
+ * Combines the `onExpired` setting with a user's consent, which outranks it. After a change of source, the new
+ * definition might exclude the old rows, so keeping them takes explicit consent.
+ */
 export function decideExpired(policy: ExpiredPolicy, consent: Consent, sourceChanged: boolean): ExpiredDecision {
   if (consent.onExpired) return { fresh: consent.onExpired, kept: consent.onExpired };
   if (policy === "drop") return { fresh: "drop", kept: "drop" };
   return sourceChanged ? { fresh: "ask", kept: "ask" } : { fresh: policy, kept: "keep" };
 }
 
-/** For loss that can't be kept, so that dropping it is the only decision there is. */
+/** Whether expired data may be dropped, in a run that has no way to keep it. */
 export function acceptsLoss(policy: ExpiredPolicy, consent: Consent): boolean {
   return decideExpired(policy, consent, false).fresh === "drop";
 }

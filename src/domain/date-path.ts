@@ -6,9 +6,12 @@ const GRAINS_BY_FIELDS: Readonly<Record<number, Grain>> = { 2: "month", 3: "day"
 
 /** A `partition.path`, such as `dt=YYYY-MM-DD` or `YYYY/MM/DD/HH`. */
 export interface DatePath {
-  /** The finest that it tells. */
+  /** The finest unit of time in the pattern. */
   readonly grain: Grain;
-  /** Finds the pattern anywhere in a key, best at the start of a word: `dt=` is not `load_dt=` if both are there. */
+  /**
+   * The slice of a key. The pattern may match anywhere in it, but a match at the start of a word is preferred: `dt=`
+   * doesn't match in `load_dt=` if the key has both.
+   */
   read(key: string): Slice | undefined;
 }
 
@@ -42,7 +45,10 @@ function literally(text: string): string {
   return text.replace(/[.+?^${}()|[\]\\]/g, "\\$&").replaceAll("*", "[^/]*?");
 }
 
-/** Spark writes `month=9`, so a field that stands apart may have one digit. */
+/**
+ * The regular expression for one date field. Spark writes `month=9`, so a field that touches no other may have one
+ * digit.
+ */
 function digits(pieces: readonly string[], at: number): string {
   const touches = (at > 1 && pieces[at - 1] === "") || (at + 2 < pieces.length && pieces[at + 1] === "");
   return `(?<${pieces[at]}>\\d{${pieces[at] === "YYYY" ? 4 : touches ? 2 : "1,2"}})`;

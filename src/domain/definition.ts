@@ -17,7 +17,7 @@ export interface DeleteFlag {
   readonly values?: readonly string[];
 }
 
-/** What decides an entity's data. Each setting's name is also the code of its reason. */
+/** The settings that decide an entity's data. When one changes, its name is the code of the `Reason` to backfill. */
 export interface Definition extends Entitlement {
   readonly sourceLocation: string;
   readonly shareLocation: string;
@@ -36,7 +36,7 @@ export interface Definition extends Entitlement {
 
 export type Field = keyof Definition;
 
-/** What a setting means when it is left out, of the YAML or of a baseline stored before the setting existed. */
+/** The value of each setting that is absent: from the YAML, or from a baseline stored before the setting existed. */
 export const DEFAULTS = {
   primaryKeys: [],
   cursor: null,
@@ -54,7 +54,7 @@ export const DEFAULTS = {
 const same = <Value>(value: Value): Value => value;
 const asSet = (values: readonly string[]): string[] => [...new Set(values)].sort();
 
-/** Today's normaliser: two values of a field mean the same when these give the same JSON. */
+/** Two values of a field mean the same when its normaliser gives the same JSON for both. */
 const NORMALISERS: { readonly [F in Field]: (value: Definition[F]) => unknown } = {
   sourceLocation: same,
   shareLocation: same,
@@ -104,12 +104,14 @@ export function changedFields(before: Definition, after: Definition): Field[] {
   );
 }
 
-/** The same for a view that has only been re-created, as one that a nightly job builds is. */
+/** A fingerprint that stays the same when a view is only re-created, for example by a nightly job. */
 export function contentFingerprint(definition: Definition): string {
   return fingerprintOf({ ...definition, view: definition.view && { ...definition.view, identity: null } });
 }
 
-/** Defaults are left out of the hash, so that a release which adds a setting moves no fingerprint. */
+/**
+ * The SHA-256 of a definition. Defaults are left out, so that a release which adds a setting changes no fingerprint.
+ */
 export function fingerprintOf(given: Definition): string {
   const definition = { ...given, view: hashedView(given.view) };
   const spelled = new Set(changedFields({ ...definition, ...DEFAULTS }, definition));
@@ -121,7 +123,10 @@ export function fingerprintOf(given: Definition): string {
     .digest("hex");
 }
 
-/** What a sync runs under: it keeps the baseline's way of replacing rows, so that an edit destroys nothing. */
+/**
+ * The definition that a sync uses: the current one, with the baseline's settings for replacing rows. An edit to those
+ * settings then destroys nothing.
+ */
 export function syncDefinition(baseline: Definition, current: Definition): Definition {
   if (baseline.pattern === "overwrite" && current.pattern === "overwrite") return current;
   const { pattern, primaryKeys, cursor, deleteFlags, fileOrder } = baseline;

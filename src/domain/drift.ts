@@ -18,14 +18,17 @@ export interface Difference {
   readonly file: string | null;
   /** Null for a file that is copied as it is. */
   readonly rows: number | null;
-  /** Why a repair leaves it as it is, if it does. */
+  /** Why a repair can't fix this difference, if it can't. */
   readonly obstacle?: string;
 }
 
-/** In rows, or for files that are copied as they are, in files. */
+/** Counts of rows, or of files where they are copied as they are. */
 export type DifferenceCounts = Record<Difference["kind"], number>;
 
-/** For a file that is copied as it is. Freshet didn't write an extra one, so removing that takes `--adopt`. */
+/**
+ * A difference in a file that is copied as it is. Freshet didn't write an `extra` file, so removing one takes
+ * `--adopt`.
+ */
 export function fileDifference(
   kind: Difference["kind"],
   file: string,

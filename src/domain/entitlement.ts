@@ -1,6 +1,6 @@
 import { foldName } from "./type-model.js";
 
-/** The values that each named column must have one of, as text. */
+/** A row filter. For each column, the values that it may have, as text. */
 export type Where = Readonly<Record<string, readonly string[]>>;
 
 /** The columns and the rows that a share may have. */
@@ -36,7 +36,7 @@ export function isWithin(inner: Entitlement, outer: Entitlement): boolean {
   return isSelectWithin(inner.select, outer.select) && isWhereWithin(inner.where, outer.where);
 }
 
-/** What both allow. It is spelled as `b` is, where that is the narrower. */
+/** The columns and rows that both allow. Where both name something, `b`'s spelling and order are kept. */
 export function narrowest(a: Entitlement, b: Entitlement): Entitlement {
   const shared = Object.entries(b.where).map(([name, values]) => {
     const others = new Set(valuesOf(a.where, name) ?? values);

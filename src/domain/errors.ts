@@ -26,17 +26,17 @@ export type ErrorCode =
   | "diskFull"
   | "io"
   | "state"
-  /** What was built is not what was read. */
+  /** A check found that the data written differs from the data read. */
   | "checkFailed"
   /** The lease or the definition changed during the run. */
   | "superseded"
-  /** Freshet's own signal fired, or the backfill was cancelled. Not a timeout, nor a cancel on the server. */
+  /** Freshet's own abort signal fired, or the backfill was cancelled. Not for a timeout, nor a cancel on the server. */
   | "interrupted"
   | "internal";
 
 /**
- * What an alert says of an error whose message may quote the data. The other codes are for errors about reaching a
- * place, and a message of Freshet's own under one of them must not quote a value.
+ * The text that an alert carries for each code whose messages may quote the data. The other codes are for errors about
+ * reaching a place. Alerts carry Freshet's own messages under those codes whole, so they must not quote a value.
  */
 const SUMMARIES: Readonly<Partial<Record<ErrorCode, string>>> = {
   badFile: "A file can't be read exactly.",
@@ -50,7 +50,7 @@ const SUMMARIES: Readonly<Partial<Record<ErrorCode, string>>> = {
 export interface FreshetErrorOptions {
   readonly cause?: unknown;
   readonly transient?: boolean;
-  /** Vouches that the message quotes no value from the data, so that an alert may carry it whole. */
+  /** Set it if the message quotes no value from the data, so that an alert may carry it whole. */
   readonly dataFree?: boolean;
   /** What an alert says in place of the message. It may name files and columns, and never a value. */
   readonly alertText?: string;
@@ -65,7 +65,7 @@ export class FreshetError extends Error {
   readonly nextStep: string;
   /** Whether the same call may succeed if it is simply made again. */
   readonly transient: boolean;
-  /** The message if it is known to be free of data, and otherwise less. Alerts carry only this. */
+  /** The only text that alerts carry: the message if it is known to quote no data, and otherwise a summary. */
   readonly alertText: string;
 
   constructor(code: ErrorCode, problem: string, nextStep: string, options: FreshetErrorOptions = {}) {
@@ -84,13 +84,19 @@ export function summaryOf(code: ErrorCode): string {
   return SUMMARIES[code] ?? `The error's code is ${code}.`;
 }
 
-/** A system call's error names a path or an address. Any other library's or server's may quote anything. */
+/**
+ * Whether an error is known to quote no data. A system call's names only a path or an address, but another library's or
+ * a server's may quote anything.
+ */
 function isDataFree(cause: unknown): boolean {
   if (cause instanceof FreshetError) return cause.alertText === cause.message;
   return cause === undefined || (cause instanceof Error && "syscall" in cause);
 }
 
-/** An error that quotes a value from the data. `problem` words it around `value`, and for an alert around "a value". */
+/**
+ * An error that quotes a value from the data. `problem` is called with `value` for the message, and with "a value" for
+ * the alert.
+ */
 export function valueError(
   code: ErrorCode,
   value: string,
@@ -123,12 +129,14 @@ export function isDiskFull(error: unknown): boolean {
   return NO_ROOM_CODES.includes(systemCode(error) ?? "") || NO_ROOM.test(messageOf(error));
 }
 
-/** Names the folder if a write into it found the disk full, which the system's error doesn't. Others stay as they are. */
+/**
+ * Adds the folder to a disk-full error, since the system's error doesn't name it. Other errors are returned unchanged.
+ */
 export function withFullFolder(error: unknown, folder: string): unknown {
   return isDiskFull(error) ? explain(error, `Writing to ${folder}`) : error;
 }
 
-/** The same for work that writes into `folder`. */
+/** Applies `withFullFolder` to a failure of `work`, which writes into `folder`. */
 export function writingTo<Result>(folder: string, work: Promise<Result>): Promise<Result> {
   return work.catch((error: unknown) => Promise.reject(withFullFolder(error, folder)));
 }
@@ -138,7 +146,7 @@ export function explain(error: unknown, place: string): FreshetError {
   if (error instanceof FreshetError) return error;
   const code = systemCode(error);
   const detail = messageOf(error).split("\n")[0];
-  /** An alert gets the detail only from a system call. */
+  /** Only a system call's error is known to quote no data, so for any other the alert gets a summary. */
   const summarized = (summary: string): FreshetErrorOptions =>
     isDataFree(error) ? { cause: error, dataFree: true } : { cause: error, alertText: `${place}: ${summary}.` };
   if (error instanceof Error && error.name === "AbortError") {

@@ -15,17 +15,17 @@ import {
 import { missingKeys, undecidable } from "./retention.js";
 import { type EntitySnapshot, ownershipBlocker, type RunSpec } from "./run-spec.js";
 
-/** The data in the share that a rebuild can't get from the source, and what bears on its fate. */
+/** The data in the share that a rebuild can't get from the source, and the facts that decide whether it is kept. */
 export interface Expired {
   readonly fresh: Extent;
-  /** What an earlier backfill has carried over. */
+  /** Expired data that an earlier backfill has carried over. */
   readonly alreadyKept: Extent;
   readonly waiting?: Waiting;
-  /** The generation that holds it. */
+  /** The generation that holds the expired data. */
   readonly held: Pick<Generation, "definition" | "columns">;
-  /** The new definition might not share it. */
+  /** The source has changed, so the new definition might exclude the expired data. */
   readonly sourceChanged: boolean;
-  /** Why it can't be kept, if the caller knows of a reason. */
+  /** Why the expired data can't be kept, if the caller knows of a reason. */
   readonly obstacle?: string;
 }
 
@@ -92,8 +92,8 @@ export function misfitBlocker(snapshot: EntitySnapshot, spec: RunSpec, obstacle:
 }
 
 /**
- * Has the consent that has been given or will be needed, so that following the advice gets further. It names the
- * fingerprint, since the command may be copied from an alert days later.
+ * The command that gives `flag` as consent. It repeats the other consent that has been given or will be needed, so that
+ * the next run isn't blocked on that. It names the fingerprint, since it may be copied from an alert days later.
  */
 function consentCommand(snapshot: EntitySnapshot, { kind, trigger, given }: RunSpec, flag: string): string {
   const others = flagsOf({

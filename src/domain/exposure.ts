@@ -12,7 +12,7 @@ export interface Excluded {
 /** Excluded data that consumers can still read. */
 export interface Exposure extends Excluded {
   readonly message: string;
-  /** What removes it. */
+  /** The command that removes the excluded data. */
   readonly command: string;
 }
 
@@ -29,14 +29,14 @@ export function describeExcluded({ files, rows, columns }: Excluded): string {
   ]);
 }
 
-/** `obstacle` says why a prune can't remove all of it. */
+/** Describes excluded data and how to remove it. `obstacle` says why a prune can't remove all of it, if it can't. */
 export function exposureOf(names: Names, excluded: Excluded, obstacle?: string): Exposure {
   const command = obstacle ? commandLine("backfill", names, "--full") : commandLine("prune", names);
   const message = [problemOf(excluded), ...(obstacle ? [obstacle] : []), `Remove it with \`${command}\`.`].join(" ");
   return { ...excluded, message, command };
 }
 
-/** Neither a prune nor a backfill runs on a retired entity. */
+/** `exposureOf` for a retired entity. It advises a purge, since neither a prune nor a backfill runs on one. */
 export function retiredExposure(names: Names, { files, rows, columns }: Excluded): Exposure {
   const excluded = { files, rows, columns };
   const command = commandLine("retire", names, "--purge");

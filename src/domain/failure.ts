@@ -3,7 +3,7 @@ import type { ErrorCode } from "./errors.js";
 export interface Failure {
   readonly code: ErrorCode;
   readonly message: string;
-  /** Under `filesFailed`, up to a thousand of them. */
+  /** For the code `filesFailed`: the files that failed, up to a thousand of them. */
   readonly files?: readonly FileFailure[];
 }
 

@@ -1,4 +1,5 @@
-// The one account of a plan. The command line, the API, alerts and the page all show what `describeForecast` makes.
+// Puts a plan into figures and words. The command line, the API, alerts and the page all show what `describeForecast`
+// makes.
 
 import { counted, listed, sizeOf, timeOf } from "./phrases.js";
 import {
@@ -20,7 +21,7 @@ import type { Recommendation } from "./run.js";
 import { type EntitySnapshot, isRevision, type RunSpec } from "./run-spec.js";
 import { grainOf, type Slice } from "./slices.js";
 
-/** What a forecast is of. */
+/** The facts about a run and its entity that decide how its forecast is worded. */
 export interface ForecastSubject {
   readonly kind: RunKind;
   readonly fromFiles: boolean;
@@ -83,7 +84,7 @@ export function describeForecast(forecast: Forecast, subject: ForecastSubject): 
   };
 }
 
-/** `plan` is of a full backfill. Without one, what that would do is unknown. */
+/** Joins the reasons for a backfill with `plan`, the plan of a full one. Without `plan`, the figures are unknown. */
 export function recommendationFrom(
   { reasons, fingerprint }: Pick<Recommendation, "reasons" | "fingerprint">,
   plan?: Figures & Pick<Plan, "nextExpiry">,
@@ -116,7 +117,10 @@ export function fateLines(lines: readonly ForecastLine[]): ForecastLine[] {
 
 const NONE = "nothing";
 
-/** The ledger knows which files have been deleted. Nothing records which rows have left a source table. */
+/**
+ * Whether deletions can be counted. The ledger knows which files have been deleted, but nothing records which rows have
+ * left a source table.
+ */
 function countsDeletions({ slices }: Forecast, { kind, fromFiles, rebuilds, rowsBefore }: ForecastSubject): boolean {
   return fromFiles || !rowsBefore || kind === "rollback" || !(rebuilds || slices);
 }
@@ -157,7 +161,7 @@ function loadText(forecast: Forecast, { kind, fromFiles }: ForecastSubject): str
   if (kind === "rollback") return files.toLoad > 0 ? counted(files.toLoad, "file") : undefined;
   if (fromFiles) return files.toLoad > 0 ? `${counted(files.toLoad, "file")} (${sizeOf(bytes.toLoad)})` : "0 files";
   if (rows?.toLoad !== undefined) return counted(rows.toLoad, "row");
-  // A dry run that the shrink guard stopped has counted what would be left, which has a line of its own.
+  // A dry run that the shrink guard stopped has counted only the rows that would be left. `rowsText` reports those.
   if (rows && rowsToRead === undefined) return undefined;
   return rowsToRead === undefined ? "unknown until the source's rows are read" : `about ${counted(rowsToRead, "row")}`;
 }
@@ -174,7 +178,7 @@ function lossText(forecast: Forecast, { kind, rebuilds }: ForecastSubject): stri
   if (lost && waits) return `${lost}. ${waits}`;
   if (lost)
     return `${lost}. The source can't give this again${isUndecided(forecast) ? ", so it needs a decision" : ""}`;
-  // Beside other data that the source has lost, "nothing" would reassure wrongly.
+  // "Lost as expired: nothing" would mislead beside other data that the source no longer has.
   const isAllThere = [kept, forecast.excluded, forecast.deleted].every(isEmpty);
   return rebuilds && kind !== "sync" && isAllThere ? NONE : undefined;
 }
@@ -198,7 +202,7 @@ function excludedText({ excluded, excludedAndGone: gone, excludedColumns = [], d
 
 function deletedText(forecast: Forecast, subject: ForecastSubject): string | undefined {
   if (!countsDeletions(forecast, subject)) {
-    // Once the rows have been counted, the line about them says more.
+    // Once the rows have been counted, `rowsText` reports the loss more exactly.
     return forecast.rows ? undefined : "unknown. Any rows that have been deleted from the source go";
   }
   const deleted = amount(forecast.deleted, forecast.dates?.deleted);

@@ -5,12 +5,12 @@ import type { Blocker } from "./plan.js";
 import type { Names } from "./run.js";
 import { describeRange, rangesMeet, type Slice, slicesIn, wallEnd, wallStart } from "./slices.js";
 
-/** Each slice has a record of its own. */
+/** The most slices in one range backfill, since the state stores a record for each. */
 export const MOST_SLICES = 20_000;
-/** How many scheduled runs are looked past for a clear window. */
+/** How many scheduled runs `clearStart` looks through for a gap that is long enough. */
 const MOST_RUNS = 1500;
 
-/** All that the gate needs to know. */
+/** The facts that `gateBlockers` checks a requested backfill against. */
 export interface GateInput {
   readonly names: Names;
   readonly options: BackfillOptions;
@@ -88,7 +88,10 @@ function scheduleBlockers({ options, start, estimate, nextRun }: GateInput): Blo
   return [{ code: "schedule", message, ...(at && { at }) }];
 }
 
-/** A minute after a run starts, so that the run has the entity first. */
+/**
+ * The start of the first gap between scheduled runs that fits the backfill. It is a minute after a run is due, so that
+ * the run takes the entity's lease first.
+ */
 function clearStart(first: number, estimate: number, nextRun: GateInput["nextRun"]): number | undefined {
   let run = first;
   for (let passed = 0; passed < MOST_RUNS && run < first + 366 * DAY; passed++) {
@@ -113,7 +116,7 @@ function overlapBlockers({ options, rivals }: GateInput): Blocker[] {
   });
 }
 
-/** These hold for a backfill that is already on record, too. */
+/** Blocks a range that starts before `frozenBefore`. This check also applies to a backfill that is already stored. */
 export function frozenRange({ options, frozenBefore }: Pick<GateInput, "options" | "frozenBefore">): Blocker[] {
   const { from } = options;
   if (frozenBefore === undefined || from === null || !isFrozen(from, frozenBefore)) return [];
@@ -122,7 +125,7 @@ export function frozenRange({ options, frozenBefore }: Pick<GateInput, "options"
   return [{ code: "frozen", message }];
 }
 
-/** A month is frozen if any of it is. */
+/** Whether a slice starts before `frozenBefore`. So a month is frozen if any of it is. */
 export function isFrozen(slice: Slice | null | undefined, frozenBefore: Slice | undefined): boolean {
   return slice != null && frozenBefore !== undefined && wallStart(slice) < wallStart(frozenBefore);
 }

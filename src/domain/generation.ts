@@ -9,7 +9,7 @@ import type { Column } from "./type-model.js";
  */
 export type GenerationStatus = "shadow" | "live" | "previous" | "snapshot" | "sliceShadow" | "displaced" | "discarded";
 
-/** The value is spelled as in a `Bound`. */
+/** A value of a column, written as in a `Bound`. */
 export interface ColumnValue {
   readonly column: string;
   readonly value: string;
@@ -17,17 +17,22 @@ export interface ColumnValue {
 
 /** How far a generation has read a table source. */
 export interface Position {
-  /** The highest value delivered. */
+  /** The highest cursor value delivered. */
   readonly cursor?: ColumnValue;
-  /** Of the rows that the next sync reads again. While it stays the same, the source has nothing new. */
+  /**
+   * A digest of the rows that the next sync reads again. If that sync gets the same digest, the source has nothing new.
+   */
   readonly digest?: string;
-  /** Columns that some delivered rows lack, in the order in which they came. */
+  /** Columns that some delivered rows lack, in the order in which they were added. */
   readonly partial?: readonly string[];
-  /** Stands for the view and the `columns` setting, as the last rows were read. */
+  /** Identifies the view and the `columns` setting under which the last rows were read. */
   readonly values?: string;
-  /** Rows up to here were delivered under other ones, and so may have other values than the source now gives. */
+  /**
+   * Rows up to this cursor value were delivered under another view or `columns` setting, so the source may now give
+   * other values for them.
+   */
   readonly outdatedUpTo?: ColumnValue;
-  /** Rows up to here had expired when a backfill carried them over. */
+  /** Rows up to this cursor value had expired when a backfill carried them over. */
   readonly keptUpTo?: ColumnValue;
 }
 
@@ -37,13 +42,13 @@ export interface Generation {
   readonly entity: number;
   readonly place: string;
   readonly status: GenerationStatus;
-  /** For the live generation, the baseline. */
+  /** The definition that it was built under. The live generation's is the baseline. */
   readonly definition: Definition;
   /** A table's columns, the added ones included. */
   readonly columns: readonly Column[];
-  /** Those of them that runs need and `select` leaves out, and so that consumers don't get. */
+  /** The columns that runs need although `select` leaves them out. Consumers don't get them. */
   readonly withheld: readonly string[];
-  /** A table's rows. */
+  /** How many rows a table has. */
   readonly rows: number;
   readonly position: Position;
   /** The last commit to the share that this state knows of. */
@@ -51,7 +56,7 @@ export interface Generation {
   readonly createdAt: number;
   readonly publishedAt: number | null;
   readonly retiredAt: number | null;
-  /** The backfill that is filling it, or that took it out of use. */
+  /** The id of the backfill that is filling this generation, or that took it out of use. */
   readonly backfill: string | null;
 }
 

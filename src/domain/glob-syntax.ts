@@ -14,7 +14,9 @@ export function compileGlob(
   return new BoundedRegex(micromatch.makeRe(glob, syntax).source);
 }
 
-/** It is given a range's ends, its step if it has one, and then the matcher's options. */
+/**
+ * Expands a range such as `{01..12}`. The matcher passes the range's ends, its step if any, and then its own options.
+ */
 function expandRange(...args: unknown[]): string {
   const values = micromatch.braces(`{${args.slice(0, -1).join("..")}}`, { expand: true });
   return `(?:${values.map((value) => value.replace(/\W/g, "\\$&")).join("|")})`;
@@ -22,7 +24,7 @@ function expandRange(...args: unknown[]): string {
 
 /** The globs that a glob's braces stand for, or undefined if they may be more than `most`. */
 export function expandBraces(glob: string, most: number): string[] | undefined {
-  // For each open brace: the ways of its finished alternatives, and of the one being read.
+  // For each open brace, how many expansions its finished alternatives have (`sum`), and the current one (`product`).
   const open: { sum: number; product: number }[] = [];
   let level = { sum: 0, product: 1 };
   for (const [token, from, to] of glob.matchAll(/\\.|\{(-?\d+|[^,{}])\.\.(-?\d+|[^,{}])(?:\.\.-?\d+)?\}|[{,}]/gs)) {

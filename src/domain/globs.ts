@@ -17,11 +17,11 @@ export interface Selection {
   selects(key: string): boolean;
   /** False if no key in this folder or below it is selected. A folder ends in `/`. */
   reaches(folder: string): boolean;
-  /** Disjoint key prefixes that between them hold every selected key. */
+  /** Disjoint key prefixes such that every selected key starts with one of them. */
   readonly prefixes: readonly string[];
 }
 
-/** One spelling per meaning: sorted, without repeats, and empty for "every key". */
+/** Globs in a form that can be compared: sorted, without repeats, and empty for "every key". */
 export function canonicalGlobs(globs: readonly string[]): string[] {
   const { include, exclude } = split(globs);
   return [...include, ...exclude.map((glob) => `!${glob}`)];
@@ -66,7 +66,10 @@ export function areGlobsWithin(inner: readonly string[], outer: readonly string[
   );
 }
 
-/** Tells whether `by` covers a glob, trying its wildcards at their extremes with a character that only a wildcard matches. */
+/**
+ * Gives a test of whether one of `by` matches every key that a glob does. It tries sample keys, in which each wildcard
+ * is filled at its shortest and at length, with a character that only a wildcard matches.
+ */
 function coverageOf(by: readonly string[], mayTry: () => boolean): (glob: string) => boolean {
   const isPlain = (one: string): boolean => !/\.\.|[\\"'`$[(|]/.test(one) && one.split(/[*,]/).length <= MOST_WILDCARDS;
   const listed = new Set(by);

@@ -5,23 +5,25 @@ export type Absence = "deleted" | "expired";
 
 /** One delivered file. Its key is relative to the baseline's source location, and in a file share to the target. */
 export interface LedgerRecord extends SourceFile {
-  /** The file's modification day at its first delivery, or its hour while slices are hourly. */
+  /** The day on which the file had last been modified when it was first delivered, or the hour if slices are hourly. */
   readonly slice: string;
-  /** Rows read from it; 0 in a file share. */
+  /** How many rows were read from the file; 0 in a file share. */
   readonly rows: number;
   /** When a run first found it gone from the source. */
   readonly missedAt: number | null;
-  /** Why it went, once that is known for good. */
+  /** Why the file is gone from the source. Null until that is settled for good. */
   readonly absence: Absence | null;
   /** A backfill carried it over although it had expired. */
   readonly kept: boolean;
-  /** In a file share: recorded as about to happen, and not yet confirmed. */
+  /** In a file share: a write or removal that is recorded as about to happen, and not yet confirmed. */
   readonly pending: "write" | "remove" | null;
   /** In a file share: the backfill that last wrote it, so that a resumed one can skip it. */
   readonly writtenBy: string | null;
-  /** In a file share's previous generation: a copy is in the private place. */
+  /** In a file share's previous generation: the private place holds a copy of the file. */
   readonly saved: boolean;
-  /** Why this version of the file was left out, under `onBadFile: skip`. `rows` is then of an earlier version. */
+  /**
+   * Why this version of the file was left out, under `onBadFile: skip`. `rows` then counts an earlier version's rows.
+   */
   readonly skipped: string | null;
 }
 

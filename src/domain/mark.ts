@@ -2,22 +2,25 @@ import { createHash } from "node:crypto";
 import type { Definition } from "./definition.js";
 import { newId } from "./ids.js";
 
-/** What stands in an adopted share's definition for a setting that neither the state nor the config knows. */
+/** The source location in an adopted share's definition, when neither the state nor the config knows the real one. */
 export const UNKNOWN_LOCATION = "an unknown location";
 const UNKNOWN_CURSOR = "the former cursor";
 
 const HISTORY = { none: "n", byCursor: "c", other: "h" } as const;
 
 /**
- * A commit's id. It also tells a lost state what that needs to count loss: from which source location the keys are,
- * and whether the share keeps history.
+ * A new commit id. It ends in a hash of the source location, and a letter for whether the share keeps history. If the
+ * state is lost, adoption needs both to count loss.
  */
 export function newMark(now: number, { sourceLocation, pattern, cursor }: Definition): string {
   const history = pattern === "overwrite" ? HISTORY.none : cursor === null ? HISTORY.other : HISTORY.byCursor;
   return `${newId(now)}_${tagOf(sourceLocation)}_${history}`;
 }
 
-/** The best guess at what built a share: the current definition, corrected by its mark and by what is still `known`. */
+/**
+ * The best guess at the definition that built a share: `current`, corrected by the share's mark and by the `known`
+ * definitions.
+ */
 export function definitionBehind(mark: string, current: Definition, known: readonly Definition[]): Definition {
   const [tag, history] = mark.split("_").slice(-2);
   const source = [...known, current].find(({ sourceLocation }) => tagOf(sourceLocation) === tag);

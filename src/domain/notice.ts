@@ -14,7 +14,9 @@ export interface Notice extends Impact {
   readonly message: string;
 }
 
-/** A notice is no part of the data, in a share or in a source that is one. */
+/**
+ * Whether a key lies in a notices folder. Such a file isn't data, in a share or in a source that is another's share.
+ */
 export function isNoticeKey(key: string): boolean {
   return key.startsWith(`${NOTICES}/`) || key.includes(`/${NOTICES}/`);
 }

@@ -3,7 +3,7 @@ export function counted(count: number, noun: string, plural: string = `${noun}s`
   return `${count.toLocaleString("en-US")} ${count === 1 ? noun : plural}`;
 }
 
-/** Users' text inside a message: delimited, and with no raw control character. */
+/** Quotes a user's text for a message, with control characters escaped. */
 export function quoted(text: string): string {
   return JSON.stringify(text);
 }
@@ -21,7 +21,7 @@ export function commandLine(verb: string, names: { transfer: string; entity: str
   return `freshet ${verb} ${word(names.transfer)} --entity ${word(names.entity)} ${flags}`.trimEnd();
 }
 
-/** The same inside a message. */
+/** `commandLine` in backticks, for use inside a message. */
 export function commandFor(verb: string, names: { transfer: string; entity: string }, flags = ""): string {
   return `\`${commandLine(verb, names, flags)}\``;
 }

@@ -4,7 +4,7 @@ import type { Slice } from "./slices.js";
 
 export type RunKind = "sync" | "backfill" | "rollback";
 
-/** Why a run is more than a sync. */
+/** What made a run a backfill or a rollback rather than a sync. */
 export type Trigger = "firstRun" | "newPlace" | "requested" | "flagged" | "auto" | "resumed";
 
 export interface Blocker {
@@ -19,13 +19,16 @@ export interface Blocker {
     | "frozen"
     | "paused"
     | "superseded";
-  /** What is in the way, and how to get past it. Alerts carry it, so only a `Blocked` may add a value from the data. */
+  /**
+   * What blocks the run, and how to get past it. Alerts carry this text, so it may quote a value from the data only in
+   * a `Blocked` that has an `alertText`.
+   */
   readonly message: string;
-  /** Under `schedule`: the start of the next clear window, if there is one. */
+  /** For the code `schedule`: the start of the next gap between scheduled runs that is long enough, if there is one. */
   readonly at?: string;
 }
 
-/** Some delivered data: its files if it came from any, its rows in the share, and its first and last slice. */
+/** An amount of delivered data: how many files it came from, how many rows it has, and its first and last slice. */
 export interface Extent {
   readonly files: number;
   readonly rows: number;
@@ -75,14 +78,14 @@ export class Blocked extends Error {
   }
 }
 
-/** What a look at the source and the share has found that a run would do. `describeForecast` puts it before people. */
+/** What a run would do, as found by inspecting the source and the share. `describeForecast` puts it into words. */
 export interface Forecast
   extends Pick<Plan, "frozen" | "slices" | "rowsToRead" | "nextExpiry" | "blockers" | "warnings"> {
   readonly files: { readonly toLoad: number; readonly toRemove: number };
   readonly bytes: { readonly toLoad: number };
   /** From a dry run that has read the rows. */
   readonly rows?: { readonly toLoad?: number; readonly before: number; readonly after: number };
-  /** A rebuild from files has nothing to put in the place of what the share holds. */
+  /** A rebuild from files found none to load, so it would empty the share. */
   readonly empties?: boolean;
   readonly loss: Extent;
   /** Why `loss` can't be counted, if it can't. */
@@ -97,7 +100,7 @@ export interface Forecast
   readonly deleted: Extent;
   /** What a rollback takes out, and the next sync loads again. */
   readonly reloadable?: Extent;
-  /** Where slices are whole files: the slices that have a file of each kind. */
+  /** Where each file belongs to one slice: the slices that have an expired, excluded, deleted or frozen file. */
   readonly dates?: Readonly<Partial<Record<"expired" | "excluded" | "deleted" | "frozen", ReadonlySet<Slice>>>>;
 }
 
@@ -107,7 +110,7 @@ export interface Waiting {
   readonly marker: string;
 }
 
-/** Says how much of `lost` only waits. Undefined if none does. */
+/** Says how much of `lost` is only waiting for a `readyWhen` marker. Undefined if none of it is. */
 export function describeWaiting(lost: Extent, waiting: Waiting | undefined): string | undefined {
   if (!waiting?.files) return undefined;
   const wait = `for ${waiting.marker} to be written`;
@@ -128,7 +131,7 @@ export const NO_WORK: Forecast = {
   warnings: [],
 };
 
-/** Stands where an `Extent` couldn't be counted. */
+/** Used in place of an `Extent` that couldn't be counted. */
 export const UNCOUNTED = { files: null, rows: null, from: null, to: null } as const;
 export type Uncounted = typeof UNCOUNTED;
 
@@ -160,7 +163,7 @@ export interface ForecastLine {
 export interface Figures {
   readonly files: { readonly toLoad: number | null; readonly toRemove: number | null };
   readonly bytes: { readonly toLoad: number | null };
-  /** Of a table share. Only a dry run that has read the rows knows `toLoad` and `after`. */
+  /** For a table share. Only a dry run that has read the rows knows `toLoad` and `after`. */
   readonly rows: { readonly toLoad: number | null; readonly before: number | null; readonly after: number | null };
   /** Expired data that won't come back. */
   readonly loss: Extent | Uncounted;
@@ -168,11 +171,11 @@ export interface Figures {
   readonly kept: Extent | Uncounted;
   /** Data that goes because the definition no longer selects it. */
   readonly excluded: Extent | Uncounted;
-  /** Data that goes because it was deleted from the source before its time. */
+  /** Data that goes because it was deleted from the source before it was due to expire. */
   readonly deleted: Extent | Uncounted;
-  /** Of all that goes, the part that the source can't give again. */
+  /** Of all the data that goes, the part that the source can't give again. */
   readonly irreplaceable: Extent | Uncounted;
-  /** The same in words. */
+  /** These figures in words. */
   readonly forecast: readonly ForecastLine[];
 }
 
@@ -182,13 +185,13 @@ export interface Plan extends Figures {
   readonly entity: string;
   readonly kind: RunKind;
   readonly trigger: Trigger | null;
-  /** Of the definition that was planned. Consent can name it, and is then refused for any other. */
+  /** The fingerprint of the definition that was planned. Consent that names it is refused for any other definition. */
   readonly fingerprint: string;
   /** Data before `frozenBefore`, which a full backfill carries forward. */
   readonly frozen?: Extent;
-  /** Of a range backfill. Those that are `queued` will be read. */
+  /** A range backfill's slices. Those that are `queued` will be read. */
   readonly slices?: readonly SliceState[];
-  /** Of a range backfill from a table: how many rows the source has in those slices. */
+  /** For a range backfill from a table: how many rows the source has in its slices. */
   readonly rowsToRead?: number;
   readonly nextExpiry: NextExpiry | null;
   readonly blockers: readonly Blocker[];

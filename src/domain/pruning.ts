@@ -8,15 +8,19 @@ export interface BaselineWithEvidence {
   readonly evidence: readonly Evidence[];
 }
 
-/** The baseline, and that with each edit that a sync has delivered under. */
+/**
+ * Every definition that live data was delivered under: the baseline, and the baseline with each edit that a sync has
+ * used.
+ */
 export function definitionsBehind(baseline: Definition, evidence: readonly Evidence[]): Definition[] {
   const mixed = evidence.filter((item) => item.code === "mixedData");
   return [baseline, ...mixed.map(({ field, value }) => ({ ...baseline, [field]: value }))];
 }
 
 /**
- * How a generation stands once the files that `current` excludes are gone, and all that `applied` leaves out. The
- * baseline narrows as the data has, so an edit that also widened keeps its reason, and so does reverting one.
+ * A generation's baseline and evidence after a prune has removed the files that `current` excludes, and the rows and
+ * columns that `applied` leaves out. The baseline narrows as the data has. So a backfill stays recommended after an
+ * edit that also widened the selection, and becomes so if the pruned edit is reverted.
  */
 export function afterPrune(
   { baseline, evidence }: BaselineWithEvidence,
@@ -25,7 +29,7 @@ export function afterPrune(
   removedFiles: number,
 ): BaselineWithEvidence {
   const isSamePlace = baseline.sourceLocation === current.sourceLocation;
-  // A sync loads whatever is newly selected, so after one, only the excluded files were wrong.
+  // A sync under the new globs has loaded the newly selected files, so after the prune the share matches those globs.
   const isSynced = evidence.some(
     (item) => item.code === "mixedData" && item.field === "globs" && isSameGlobs(item.value, current),
   );

@@ -1,8 +1,10 @@
 import { HOUR, SECOND } from "./duration.js";
 
-/** A marker that every file of its folder follows this soon was written together with them, as a small folder is copied. */
+/**
+ * Files that all follow their marker within this time were written together with it, as when a small folder is copied.
+ */
 const SAME_COPY = 2 * SECOND;
-/** How long a slower copy must have been still before it counts as finished. */
+/** When files follow their marker more slowly, the copy counts as finished once nothing has changed for this long. */
 const STILL_FOR = HOUR;
 
 /** A `readyWhen` marker, as it is listed. */
@@ -13,7 +15,7 @@ export interface Marker {
   readonly modified: number;
 }
 
-/** A folder's own selected files, without its marker. */
+/** A summary of the selected files directly in a folder, not counting its marker. */
 export interface FolderFiles {
   /** Differs when a file comes, goes or changes. */
   readonly digest: number;
@@ -27,37 +29,45 @@ export const NO_FILES: FolderFiles = {
   latest: Number.NEGATIVE_INFINITY,
 };
 
-/** A folder as it was when a marker vouched for it. */
+/** A folder as it was when a marker declared it complete: the marker's key, its files' digest, and the latest time. */
 type AcceptedFolder = readonly [marker: string, digest: number, latest: number];
 
-/** What runs remember of markers, as JSON. */
+/** What the state stores about markers between runs, as JSON. */
 export interface MarkerRecord {
   /** The globs that the digests were taken under. */
   readonly globs: string;
-  /** By key, the stamp of each marker that has vouched, and so never will again. */
+  /**
+   * The key and stamp of each marker that has been used. It declares nothing more complete until it is written again.
+   */
   readonly used: readonly (readonly [string, string])[];
   readonly drops: readonly (readonly [folder: string, AcceptedFolder])[];
 }
 
-/** A listing, by folder. */
+/** The markers and the files that a listing found, by folder. */
 export interface MarkerListing {
   readonly markers: ReadonlyMap<string, Marker>;
   readonly folders: ReadonlyMap<string, FolderFiles>;
   readonly globs: string;
   readonly now: number;
-  /** For an entity that ran before markers were recorded: when it last did. It has used the markers from before then. */
+  /** For an entity that last ran before markers were recorded: the time of that run. Older markers count as used. */
   readonly unrecordedRun?: number;
 }
 
-/** Why a folder's changes wait: it has no marker, a used one, or one that a copy in progress may have written first. */
+/**
+ * Why a folder's changes aren't delivered yet: it has no marker, its marker is used, or a copy in progress may have
+ * written the marker before the files.
+ */
 export type WaitReason = "unmarked" | "used" | "early";
 
-/** Decides which folders hold a whole drop. A marker vouches once, for the folders as they are when a run first accepts it. */
+/**
+ * Decides which folders are complete under `readyWhen`. Each write of a marker counts once: it covers the folders as
+ * they are when a run first accepts it.
+ */
 export class ReadyMarkers {
   readonly #listing: MarkerListing;
   readonly #used: Map<string, string>;
   readonly #drops = new Map<string, AcceptedFolder>();
-  /** The folders of the markers that can't be judged yet. */
+  /** The folders whose marker may belong to a copy that is still in progress. */
   readonly #early = new Set<string>();
 
   constructor(listing: MarkerListing, record: MarkerRecord | undefined) {
@@ -68,7 +78,7 @@ export class ReadyMarkers {
     for (const [folder, drop] of record?.drops ?? []) {
       const contents = folders.get(folder);
       if (!contents && !standing.has(drop[0])) continue;
-      // Other globs give another digest, and then only the times can show a change.
+      // An edit to the globs changes the digest by itself, so then only the modification times can show a change.
       const isReselected = record?.globs !== listing.globs && !(contents && contents.latest > drop[2]);
       this.#drops.set(folder, isReselected ? [drop[0], (contents ?? NO_FILES).digest, drop[2]] : drop);
     }
@@ -78,7 +88,7 @@ export class ReadyMarkers {
     this.#accept(isNewlySelected);
   }
 
-  /** Undefined if the folder is whole, or has gone with its marker. */
+  /** Why a folder must wait. Undefined if it is complete, or has been removed along with its marker. */
   waitOf(folder: string): WaitReason | undefined {
     const { markers, folders } = this.#listing;
     const drop = this.#drops.get(folder);
@@ -102,7 +112,7 @@ export class ReadyMarkers {
     return this.#used.get(key) === stamp;
   }
 
-  /** From the top down, so that a folder's nearest marker is the one on record. */
+  /** Records the folders that each marker covers. It goes from the top down, so that a folder's nearest marker wins. */
   #accept(isNewlySelected: (folder: string) => boolean): void {
     const { markers, folders } = this.#listing;
     const covered = new Map([...markers.keys()].sort().map((folder) => [folder, [] as string[]]));
@@ -121,12 +131,15 @@ export class ReadyMarkers {
         const limit = folder === home ? until.own : until.below;
         if (latest <= limit) this.#drops.set(folder, [marker.key, digest, Math.max(latest, marker.modified)]);
       }
-      // A first marker with no files yet may have been copied ahead of them.
+      // A folder's first marker stays unused while there are no files, since it may have been copied ahead of them.
       if (below.length > 0 || this.#used.has(marker.key)) this.#used.set(marker.key, marker.stamp);
     }
   }
 
-  /** The latest change that a marker covers, in its own folder and in those below. Undefined while a copy may be under way. */
+  /**
+   * The latest modification time that a marker covers, in its own folder and in those below. Undefined while a copy may
+   * be in progress.
+   */
   #vouchesUntil(
     { modified }: Marker,
     home: string,
@@ -135,7 +148,7 @@ export class ReadyMarkers {
     const { folders, now, unrecordedRun = Number.NEGATIVE_INFINITY } = this.#listing;
     if (modified <= unrecordedRun) return { own: unrecordedRun, below: modified };
     const own = folders.get(home);
-    // With older files beside it, a newer one may be the start of the next drop, however soon it came.
+    // If some files are older than the marker, a newer file may start the next delivery, however soon it came.
     const usual = { own: modified + (own && own.earliest < modified ? 0 : SAME_COPY), below: modified };
     const times = below.map((folder) => (folders.get(folder) ?? NO_FILES).latest);
     const latest = own?.latest ?? times.reduce((a, b) => Math.max(a, b), modified);
@@ -148,7 +161,7 @@ export class ReadyMarkers {
   }
 }
 
-/** From the root down to the key's own. */
+/** The folders that contain a key, from the root down. */
 export function foldersOf(key: string): string[] {
   return ["", ...[...key.matchAll(/\//g)].map(({ index }) => key.slice(0, index + 1))];
 }

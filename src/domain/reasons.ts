@@ -13,12 +13,12 @@ export interface Reason {
   readonly before: unknown;
   readonly after: unknown;
   readonly message: string;
-  /** Under `globs`, when the source could be listed. */
+  /** For the code `globs`, when the source could be listed. */
   readonly files?: GlobEffect;
   readonly diff?: ViewChange["diff"];
-  /** Under `drift` and `upstream`: the slices concerned, or null if it may be any. */
+  /** For the codes `drift` and `upstream`: the slices concerned, or null if any may be. */
   readonly slices?: readonly Slice[] | null;
-  /** Under `upstream`: a range backfill of those slices clears it. */
+  /** For the code `upstream`: whether a range backfill of `slices` clears this reason. */
   readonly aligned?: boolean;
 }
 
@@ -27,7 +27,10 @@ export interface GlobEffect {
   readonly excludedInShare: number;
 }
 
-/** Something that a run met in the data. It stays with the live generation until a backfill or `dismiss`. */
+/**
+ * A reason to backfill that a run found in the data. It is stored with the live generation until a backfill or
+ * `dismiss`.
+ */
 export type Evidence =
   | {
       readonly code: "schema";
@@ -38,7 +41,7 @@ export type Evidence =
     }
   | { readonly code: "fileRewritten"; readonly file: string; readonly before: string; readonly after: string }
   | { readonly code: "mixedData"; readonly field: Field; readonly value: Definition[Field] }
-  /** A prune has removed the winners of some files, and the rows that they beat are only in the source. */
+  /** A prune has removed files whose rows had won their keys. The rows that lost to them are only in the source. */
   | { readonly code: "globs"; readonly before: readonly string[] }
   | { readonly code: "stateMissing"; readonly cause: string }
   | { readonly code: "drift"; readonly summary: string; readonly slices: readonly Slice[] }
@@ -48,11 +51,11 @@ export type Evidence =
       readonly origin: string;
       readonly backfillId: string;
       readonly slices: readonly Slice[] | null;
-      /** The two are sliced alike, so a range backfill of those slices takes in the change. */
+      /** Both entities are sliced alike, so a range backfill of `slices` picks up the change. */
       readonly aligned: boolean;
     };
 
-/** Evidence with the same subject is stored once. */
+/** The key under which evidence is stored. A generation has one piece of evidence for each subject. */
 export function subjectOf(evidence: Evidence): string {
   switch (evidence.code) {
     case "schema":
@@ -66,7 +69,9 @@ export function subjectOf(evidence: Evidence): string {
   }
 }
 
-/** Of two on one subject the first stands, except that what has changed upstream adds up. */
+/**
+ * Merges two pieces of evidence on one subject. The first is kept, except that upstream changes add up their slices.
+ */
 export function joinEvidence(first: Evidence, next: Evidence): Evidence {
   if (first.code !== "upstream" || next.code !== "upstream") return first;
   return { ...next, slices: joinSlices(first.slices, next.slices), aligned: first.aligned && next.aligned };
@@ -100,11 +105,12 @@ export function reasonsFor(baseline: Definition, current: Definition, evidence: 
         message: `${field} changed from ${show(baseline[field])} to ${show(current[field])}. ${CONSEQUENCES[field]}`,
       }),
     );
-  // While an edit stands, its own reason says more than its evidence would.
+  // While a setting differs from the baseline, that edit is the reason, and evidence about the same setting adds
+  // nothing.
   const found = evidence.filter(
     (item) => !changed.some((field) => field === (item.code === "mixedData" ? item.field : item.code)),
   );
-  // At another location it is another view.
+  // At another source location it is another view, so comparing the two says nothing.
   const views = changed.includes("sourceLocation") ? [] : viewChanges(baseline.view, current.view);
   return [...edits, ...views, ...found.map((item) => reasonOf(item, current))];
 }
@@ -168,8 +174,8 @@ export function withGlobEffect(reason: Reason, files: GlobEffect): Reason {
 }
 
 /**
- * What delivering data under `used` leaves behind, should its edits be reverted. Edited globs leave nothing unless
- * they let in a file that the baseline's don't.
+ * The evidence that data was delivered under `used`, which keeps a backfill recommended if the edits are reverted.
+ * Edited globs count only if they selected a file that the baseline's don't.
  */
 export function mixedData(baseline: Definition, used: Definition, newlySelected: number): Evidence[] {
   return changedFields(baseline, used)

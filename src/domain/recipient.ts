@@ -32,7 +32,7 @@ export interface AccessRequest {
   /** The files that a query listed, or the one that was fetched, and their size. */
   readonly files?: number;
   readonly bytes?: number;
-  /** Of the connection, so behind a proxy it is the proxy's. */
+  /** The IP address of the connection. Behind a proxy, it is the proxy's. */
   readonly address?: string;
 }
 
@@ -43,7 +43,7 @@ export interface Access extends AccessRequest {
   readonly recipient: string;
 }
 
-/** Under this path, `freshet serve` speaks the protocol. */
+/** The path under which `freshet serve` answers the Delta Sharing protocol. */
 export const SHARING_PATH = "/delta-sharing";
 
 export function hasExpired({ expiresAt }: Pick<Recipient, "expiresAt">, now: number): boolean {

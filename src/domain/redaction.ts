@@ -1,9 +1,9 @@
 export const MASK = "[secret]";
 
-/** Anything shorter would blot out ordinary words, and so give itself away. */
+/** Shorter secrets aren't masked: that would mask ordinary words too, and so reveal the secret. */
 export const SHORTEST_SECRET = 6;
 
-/** The longest go first, since one may hold another. */
+/** Masks secrets in a text. The longest go first, since one may contain another. */
 export function redacted(text: string, secrets: readonly string[]): string {
   return secrets
     .filter((secret) => secret.length >= SHORTEST_SECRET)

@@ -3,9 +3,11 @@ import { selectionOf } from "./globs.js";
 
 /** How keys delivered from one source location are named under another. */
 export interface Relocation {
-  /** The locations are unrelated: a file is taken to have moved with its key, and its absence proves nothing. */
+  /**
+   * The locations are unrelated. Each file is assumed to have moved under the same key, and its absence proves nothing.
+   */
   readonly moved: boolean;
-  /** Undefined when a narrowed location leaves the file outside. */
+  /** A file's key under the new location. Undefined when a narrowed location leaves the file outside. */
   rekey(key: string): string | undefined;
 }
 
@@ -18,7 +20,10 @@ export function relocation(from: string, to: string): Relocation {
   return { moved: widenedBy === undefined, rekey: (key) => `${widenedBy ?? ""}${key}` };
 }
 
-/** Names a file that was delivered under `baseline` as `current` does. Undefined if its location or globs exclude it. */
+/**
+ * Maps the key of a file delivered under `baseline` to its key under `current`, or to undefined if `current`'s location
+ * or globs exclude the file.
+ */
 export function keyUnder(baseline: Definition, current: Definition): (key: string) => string | undefined {
   const { rekey } = relocation(baseline.sourceLocation, current.sourceLocation);
   const { selects } = selectionOf(current.globs);

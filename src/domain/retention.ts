@@ -8,7 +8,7 @@ import type { Column } from "./type-model.js";
 
 /**
  * The columns that a table holds: the selected ones in their order, and then any others that rank, delete, filter or
- * slice its rows. `also` names more of those. Added columns always stay, and come last.
+ * slice its rows. `also` names more such columns. Freshet's added columns always stay, and come last.
  */
 export function retained(
   definition: Definition,
@@ -23,7 +23,10 @@ export function retained(
   return [...new Set([...named.filter((column) => !isAdded(column)), ...columns.filter(isAdded)])];
 }
 
-/** Which of a table's columns its consumers don't get. One that it had `before` stays shown or withheld, as it was. */
+/**
+ * The names of a table's columns that its consumers don't get. A column that it had `before` stays shown or withheld,
+ * as it was.
+ */
 export function withheldOf(
   definition: Definition,
   columns: readonly Column[],
@@ -36,14 +39,14 @@ export function withheldOf(
   return columns.filter(isWithheld).map(({ name }) => name);
 }
 
-/** The columns that consumers get of a generation, and wouldn't get of one built under `definition`. */
+/** The columns that a generation shows to consumers, and that one built under `definition` wouldn't show. */
 export function unselectedColumns({ columns, withheld }: Generation, definition: Definition): string[] {
   return withheldOf(definition, columns).filter((name) => !hasName(withheld, name));
 }
 
 /**
- * Those of them that must go before syncs deliver more. A generation that shows `FILE_DETAILS` without having been asked
- * to keeps them until it is rebuilt.
+ * The `unselectedColumns` that must be removed before syncs deliver more. `FILE_DETAILS` that the generation's own
+ * `select` didn't name aren't among them, and stay until it is rebuilt.
  */
 export function excludedColumns(generation: Generation, definition: Definition): string[] {
   const named = generation.definition.select ?? [];
@@ -59,7 +62,7 @@ export function deselectedDetails(generation: Generation, definition: Definition
   );
 }
 
-/** The columns in `where` that a generation's rows were delivered without, so that it can't be applied to them. */
+/** The columns of `where` that a generation doesn't hold, so that their conditions can't be applied to its rows. */
 export function undecidable(
   { definition, columns }: Pick<Generation, "definition" | "columns">,
   where: Where,

@@ -16,7 +16,7 @@ import type { Blocker, RunKind, Trigger } from "./plan.js";
 import { isOfView, type Reason } from "./reasons.js";
 import type { Names } from "./run.js";
 
-/** Where an entity stands, by its config, its state and its share's mark. */
+/** An entity's current condition, as read from its config, its state and its share's mark. */
 export interface EntitySnapshot {
   readonly names: Names;
   readonly definition: Definition;
@@ -24,32 +24,38 @@ export interface EntitySnapshot {
   /** The generation that the share holds. */
   readonly live: Generation | undefined;
   readonly previous: Generation | undefined;
-  /** What the latest range backfill or repair took out of it, the last publication first. A rollback starts here. */
+  /**
+   * What the latest range backfill or repair took out of the live generation, the last publication first. A rollback
+   * restores these before `previous`.
+   */
   readonly displaced: readonly Generation[];
-  /** What the share holds instead, if this state can't account for it. Only Freshet leaves a mark. */
+  /** Set if the share holds data that this state has no record of. */
   readonly untracked: UntrackedData | undefined;
   readonly reasons: readonly Reason[];
   readonly onChange: "recommend" | "pause" | "auto";
   readonly autoSuspended: boolean;
   readonly flag: Flag | undefined;
-  /** The `backfillOnNextRun` labels that wait to be honoured. */
+  /** The `backfillOnNextRun` labels that no backfill has used up yet. */
   readonly labels: readonly string[];
   /** A backfill or rollback of this definition that was cut off. */
   readonly cutOff: (StoredBackfill & { readonly kind: "backfill" | "rollback" }) | undefined;
-  /** A full backfill that is paused, or has given way to this run. */
+  /** A full backfill that is paused, or has released the entity's lease so that this run can go first. */
   readonly underWay: { readonly id: string; readonly status: string } | undefined;
   readonly warnings: readonly string[];
 }
 
-/** "Backfill on next run". Setting it again gives it a new id, which a backfill already under way won't use up. */
+/**
+ * "Backfill on next run". Setting the flag again gives it a new id, so that a backfill already under way won't clear
+ * it.
+ */
 export interface Flag {
   readonly id: string;
   readonly consent: StoredConsent | undefined;
-  /** For the record of the backfill that it leads to. */
+  /** The description for the backfill that the flag starts. */
   readonly description: string | null;
 }
 
-/** A backfill that the state has already. */
+/** A backfill that is already stored in the state. */
 export interface StoredBackfill {
   readonly id: string;
   readonly fingerprint: string;
@@ -58,7 +64,7 @@ export interface StoredBackfill {
 
 export interface UntrackedData {
   readonly mark?: string;
-  /** The best guess at what built it. */
+  /** The best guess at the definition that built the data. */
   readonly definition: Definition;
 }
 
@@ -66,7 +72,7 @@ export interface UntrackedData {
 export interface Request {
   readonly kind: "run" | "backfill" | "rollback";
   readonly consent: Consent;
-  /** Of a backfill that someone has asked for. */
+  /** Set for a backfill that someone has asked for. */
   readonly options?: BackfillOptions;
   readonly record?: StoredBackfill;
 }
@@ -75,9 +81,9 @@ export interface Request {
 export interface RunSpec extends Pick<Request, "options" | "record"> {
   readonly kind: RunKind;
   readonly trigger: Trigger | null;
-  /** What the data is delivered under. */
+  /** The definition that the data is delivered under. */
   readonly definition: Definition;
-  /** Set when there is nothing to plan. */
+  /** Set when the run is blocked before any planning. */
   readonly refusal?: Blocker;
   readonly given: Consent;
   readonly stored: readonly StoredConsent[];
@@ -91,11 +97,11 @@ export function isFlagged({ flag, labels }: Pick<EntitySnapshot, "flag" | "label
   return flag !== undefined || labels.length > 0;
 }
 
-/** The run that a request leads to, and the sync that it falls through to if that one is blocked. */
+/** The run that a request leads to, and the sync to run instead if that run is blocked. */
 export function runSpecsFor(snapshot: EntitySnapshot, request: Request): readonly [RunSpec, RunSpec?] {
   const specs = requestedSpecs(snapshot, request);
   const refusal = supersededBlocker(request.consent, snapshot.fingerprint);
-  // A backfill that the run would have resumed stays as it is.
+  // The refused run doesn't take over the backfill that it would have resumed, so that one stays as it is.
   return refusal ? [{ ...specs[0], record: request.record, refusal }] : specs;
 }
 
@@ -122,14 +128,14 @@ function requestedSpecs(snapshot: EntitySnapshot, request: Request): readonly [R
           ? (waitFor(snapshot) ?? outdatedFlag(snapshot, trigger))
           : undefined,
     given: request.consent,
-    // Consent in a state that has fallen behind its share was given to something else.
+    // If the share has a mark that this state doesn't know, the stored consent was given for other data.
     stored: untracked?.mark === undefined ? stored.filter((consent) => consent !== undefined) : [],
   };
   const sync = request.kind === "run" && canSync(snapshot) ? syncSpec(snapshot, request) : undefined;
   return sync && !sync.refusal ? [spec, sync] : [spec];
 }
 
-/** Whether an order changes part of the live generation, rather than adding to it or replacing it. */
+/** Whether a run changes part of the live generation, as a range backfill or a repair does. */
 export function isRevision({ options }: Pick<RunSpec, "options">): boolean {
   return options !== undefined && options.mode !== "full";
 }
@@ -138,7 +144,7 @@ export function consentFor({ stored, given }: RunSpec, circumstances: Circumstan
   return joinConsents([...stored.map((one) => consentInForce(one, circumstances)), given]);
 }
 
-/** Stands in the way of everything but a backfill with `--adopt`, while the state can't vouch for the share. */
+/** Blocks every run but a backfill with `--adopt`, while the share holds data that the state has no record of. */
 export function ownershipBlocker(snapshot: EntitySnapshot, given: Consent = {}): Blocker | undefined {
   const adopt = commandFor("backfill", snapshot.names, `--full ${flagsOf({ ...given, adopt: true })}`);
   const missing = snapshot.reasons.find(({ code }) => code === "stateMissing");
@@ -154,7 +160,7 @@ export function ownershipBlocker(snapshot: EntitySnapshot, given: Consent = {}):
   };
 }
 
-/** Nothing can be decided about a share that the state has lost, whatever the consent. */
+/** Blocks a decision, whatever its consent, while the state has lost track of the share. */
 export function lostStateBlocker(snapshot: EntitySnapshot): Blocker | undefined {
   return hasReason(snapshot, "stateMissing") ? ownershipBlocker(snapshot) : undefined;
 }
@@ -173,7 +179,10 @@ function canSync(snapshot: EntitySnapshot): boolean {
   return snapshot.live?.publishedAt != null && !hasReason(snapshot, "stateMissing");
 }
 
-/** A flag that was confirmed for one definition doesn't rebuild under a later edit, unless something else asks for that. */
+/**
+ * Blocks a flagged backfill if the definition has changed since the flag was confirmed, unless something else would
+ * trigger a backfill anyway.
+ */
 function outdatedFlag(snapshot: EntitySnapshot, trigger: Trigger): Blocker | undefined {
   const confirmed = trigger === "flagged" ? snapshot.flag?.consent?.confirmed : undefined;
   if (confirmed === undefined || confirmed === contentFingerprint(snapshot.definition)) return undefined;
@@ -190,7 +199,10 @@ function waitFor({ underWay }: EntitySnapshot): Blocker | undefined {
   return { code: "overlap", message: `The backfill ${id} that builds this entity is ${status}. ${next}` };
 }
 
-/** Slices are delivered as a sync would deliver them. `pause` doesn't stand in the way of the cure for its own cause. */
+/**
+ * A range backfill or a repair. Slices are delivered as a sync would deliver them. `onChange: pause` doesn't block it
+ * for the reasons that it can itself resolve.
+ */
 function revisionSpec(snapshot: EntitySnapshot, request: Request): RunSpec {
   const { options, record, consent } = request;
   const reasons = snapshot.reasons.filter(({ code }) => !["drift", "upstream", "fileRewritten"].includes(code));
@@ -226,7 +238,7 @@ export function pauseBlocker(snapshot: EntitySnapshot): Blocker | undefined {
 function rollbackDefinition({ live, displaced, previous, definition }: EntitySnapshot): Definition {
   const restored = displaced.length > 0 ? live : previous;
   if (!restored) return definition;
-  // It brings back nothing that the config now excludes.
+  // A rollback brings back no row or column that the config now excludes.
   return {
     ...restored.definition,
     ...narrowest(restored.definition, definition),

@@ -12,9 +12,9 @@ export interface Names {
 /** Why a backfill is recommended, and what one would do now. A figure is null where it isn't known. */
 export interface Recommendation {
   readonly reasons: readonly Reason[];
-  /** Of the definition that it is about. */
+  /** The fingerprint of the definition that the recommendation is about. */
   readonly fingerprint: string | null;
-  /** Null while the source can't be read. From a table, how much will be read is unknown, and both members are null. */
+  /** What a backfill would read. Null while the source can't be read. For a table source, both members are null. */
   readonly load: { readonly files: number | null; readonly bytes: number | null } | null;
   readonly loss: Extent | null;
   readonly kept: Extent | null;
@@ -22,11 +22,11 @@ export interface Recommendation {
   readonly deleted: Extent | null;
   readonly irreplaceable: Extent | null;
   readonly nextExpiry: NextExpiry | null;
-  /** The same in words. */
+  /** These figures in words. */
   readonly forecast: readonly ForecastLine[];
 }
 
-/** A backfill or rollback that has published anything has its `Impact`. */
+/** The record of one run. A backfill or rollback that has published anything also has the fields of `Impact`. */
 export interface Run extends Names, Partial<Impact> {
   readonly id: string;
   readonly kind: RunKind;
@@ -42,14 +42,14 @@ export interface Run extends Names, Partial<Impact> {
   /** The expired data that a published run dropped, or that a blocked one would have. */
   readonly loss: Extent;
   readonly kept: Extent;
-  /** Of a backfill or a rollback: what its plan said. */
+  /** For a backfill or a rollback: what its plan said. */
   readonly forecast?: readonly ForecastLine[];
-  /** Of a range backfill. */
+  /** A range backfill's slices. */
   readonly slices?: readonly SliceState[];
   readonly blockers: readonly Blocker[];
   readonly warnings: readonly string[];
   readonly error?: Failure;
-  /** What still stands after the run. */
+  /** The recommendation that remains after the run. */
   readonly recommendation?: Recommendation;
   readonly startedAt: string;
   readonly finishedAt: string | null;

@@ -8,7 +8,7 @@ const INSTANT: ColumnType = { kind: "timestamp", zoned: true, unit: "us" };
 
 export const FILE_COLUMN: Column = { name: FILE, type: TEXT };
 
-/** What every table carries. */
+/** The added column that every table has. */
 export const LOADED_COLUMN: Column = { name: LOADED_AT, type: INSTANT };
 
 /** What a table from files carries after the source's own columns. */
@@ -19,7 +19,7 @@ export const FILE_COLUMNS: readonly Column[] = [
   LOADED_COLUMN,
 ];
 
-/** A column to add, or with `before` to widen. One that was of unknown type holds only NULL. */
+/** A column to add, or, if `before` is set, to widen. A column whose type was `unknown` holds only NULL. */
 export interface ColumnChange {
   readonly name: string;
   readonly before?: ColumnType;
@@ -31,14 +31,16 @@ export interface Conflict<Part> {
   readonly name: string;
   readonly before: ColumnType;
   readonly after: ColumnType;
-  /** The first part to bring `after`. */
+  /** The first part that has the column as `after`. */
   readonly part: Part;
 }
 
-/** Each list of columns by folded name, since callers look up every column of one list in another. */
+/** A cache of each list of columns by folded name, since callers look up every column of one list in another. */
 const indexes = new WeakMap<readonly Column[], { readonly length: number; readonly byName: Map<string, Column> }>();
 
-/** A list may grow between calls, but not otherwise change. */
+/**
+ * Finds a column by its folded name. Lookups are cached, so `columns` may grow between calls but not otherwise change.
+ */
 export function columnNamed(columns: readonly Column[], name: string): Column | undefined {
   let index = indexes.get(columns);
   if (index?.length !== columns.length) {
@@ -59,7 +61,10 @@ export function overridesOf(definition: Definition): Column[] {
   });
 }
 
-/** The columns that hold `base` and every part, in the order and the spelling in which they were first met. */
+/**
+ * The columns that can hold the values of `base` and of every part, in the order and spelling in which they first
+ * appear.
+ */
 export function unify<Part extends { readonly columns: readonly Column[] }>(
   base: readonly Column[],
   parts: readonly Part[],
@@ -78,7 +83,7 @@ export function unify<Part extends { readonly columns: readonly Column[] }>(
   return { columns: [...columns.values()], conflicts: [...conflicts.values()] };
 }
 
-/** What a table must do to go from one set of columns to a wider one. */
+/** The columns that a table must add or widen to go from `before` to `after`. */
 export function changesBetween(before: readonly Column[], after: readonly Column[]): ColumnChange[] {
   return after.flatMap(({ name, type }): ColumnChange[] => {
     const old = columnNamed(before, name);

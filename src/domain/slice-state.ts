@@ -30,7 +30,7 @@ export interface Comparison {
 export interface SliceState extends Partial<Comparison> {
   readonly slice: Slice;
   readonly status: SliceStatus;
-  /** Why it was left alone. */
+  /** Why the backfill left the slice unchanged. */
   readonly message?: string;
   readonly error?: Failure;
 }

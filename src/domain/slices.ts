@@ -14,7 +14,7 @@ export interface SliceRange {
 
 const LENGTHS: Readonly<Record<Grain, number>> = { hour: 13, day: 10, month: 7 };
 
-/** Every zone's offset is a multiple of this, so a slice never ends inside one. */
+/** Every zone's offset is a multiple of this, so a slice never ends inside a quarter of an hour. */
 export const QUARTER_HOUR = 15 * MINUTE;
 
 /** Undefined unless the text names a real hour, day or month. An hour may be written `2026-09-03 14:00` too. */
@@ -30,7 +30,7 @@ export function grainOf(slice: Slice): Grain {
   return GRAINS.find((grain) => LENGTHS[grain] === slice.length) ?? "day";
 }
 
-/** A wall-clock time is given as the instant at which a clock in UTC shows it. */
+/** The slice of a wall-clock time. `wall` is the instant at which a clock in UTC shows that time. */
 export function sliceAt(wall: number, grain: Grain): Slice {
   return new Date(wall).toISOString().slice(0, LENGTHS[grain]);
 }
@@ -39,7 +39,7 @@ export function wallStart(slice: Slice): number {
   return Date.parse(slice + "0000-01-01T00:00:00Z".slice(slice.length));
 }
 
-/** Where the next one starts. */
+/** The wall-clock time at which the next slice starts. */
 export function wallEnd(slice: Slice): number {
   const start = new Date(wallStart(slice));
   const grain = grainOf(slice);
@@ -61,7 +61,7 @@ export function* slicesIn({ from, to }: SliceRange): Generator<Slice> {
   for (let slice = from; wallStart(slice) < end; slice = sliceAt(wallEnd(slice), grainOf(from))) yield slice;
 }
 
-/** The two may be of different grains. */
+/** Whether two ranges overlap. They may be of different grains. */
 export function rangesMeet(a: SliceRange, b: SliceRange): boolean {
   return wallStart(a.from) < wallEnd(b.to) && wallStart(b.from) < wallEnd(a.to);
 }
@@ -87,7 +87,7 @@ export function describeSlices(slices: Iterable<Slice>): string {
   return ranges.length > 10 ? `${ranges.slice(0, 10).join(", ")} and ${ranges.length - 10} more` : ranges.join(", ");
 }
 
-/** In time order. Null stands for any slice. */
+/** The union of two lists of slices, in time order. Null means that any slice may be included. */
 export function joinSlices(some: readonly Slice[] | null, more: readonly Slice[] | null): Slice[] | null {
   return some && more && [...new Set([...some, ...more])].sort();
 }

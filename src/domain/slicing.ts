@@ -21,7 +21,7 @@ export class Slicing {
   readonly #path: DatePath | undefined;
   readonly #location: string;
 
-  /** `location` is the folder that keys are relative to, which a path may name too. */
+  /** `location` is the folder that keys are relative to. `partition.path` may match in it too. */
   constructor(partition: Partition | undefined, timezone: string, location: string) {
     this.#path = partition?.path === undefined ? undefined : parseDatePath(partition.path);
     this.#location = location;
@@ -33,24 +33,25 @@ export class Slicing {
     return sliceAt(this.clock.wallAt(instant), grain);
   }
 
-  /** What the ledger keeps of a file's modification time at its first delivery. */
+  /** The `slice` that the ledger stores for a file when it is first delivered, from its modification time. */
   arrival(modified: number): Slice {
     return this.at(modified, this.grain === "hour" ? "hour" : "day");
   }
 
-  /** Undefined for a file whose key lacks the date that `partition.path` describes. */
+  /** A file's slice. Undefined if its key lacks the date that `partition.path` describes. */
   ofFile({ key, slice, modified }: Pick<LedgerRecord, "key" | "slice" | "modified">): Slice | undefined {
     if (this.#path) {
       const found = this.#path.read(key) ?? this.#path.read(this.#location + key);
       return found && firstSlice(found, this.grain);
     }
     if (grainOf(slice) === this.grain) return slice;
-    // Before slices were hourly only the day was kept, and a file that hasn't been rewritten still tells its hour.
+    // The ledger has only the day if slices weren't hourly then. Unless the file has been rewritten, its time gives the
+    // hour.
     const latest = this.at(modified);
     return latest.startsWith(slice) ? latest : firstSlice(slice, this.grain);
   }
 
-  /** Rows by slice. Only a column of instants depends on the time zone. */
+  /** Adds up a histogram by slice. Only a zoned timestamp column depends on the time zone. */
   count(histogram: TimeHistogram, column: Column): Map<Slice, number> {
     const counts = new Map<Slice, number>();
     for (const [quarter, rows] of histogram) {
@@ -66,7 +67,7 @@ export class Slicing {
     return this.#bound(wallStart(slice), column);
   }
 
-  /** The lowest value that is beyond it. */
+  /** The lowest value of a date or timestamp column that is after a slice. */
   end(slice: Slice, column: Column): Bound {
     return this.#bound(wallEnd(slice), column);
   }

@@ -7,11 +7,13 @@ export interface SourceFile {
   readonly version: string;
   /** Milliseconds since 1970, with a fraction where the store is finer. */
   readonly modified: number;
-  /** Set if it can't be read until it is restored from an archive, or may not be. `ObjectStore.isArchived` tells. */
+  /**
+   * Set if the file must, or may have to, be restored from an archive to be read. `ObjectStore.isArchived` settles it.
+   */
   readonly archived?: "yes" | "unlessRestored" | "maybe";
 }
 
-/** The file alone, without what a record or a plan says of it. */
+/** Copies only the fields of `SourceFile`, from a ledger record or any other object that extends it. */
 export function bareFile({ key, size, version, modified }: SourceFile): SourceFile {
   return { key, size, version, modified };
 }

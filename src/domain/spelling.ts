@@ -4,16 +4,22 @@ import { hasName, isWhereWithin, type Where } from "./entitlement.js";
 import type { Generation } from "./generation.js";
 import { type Column, type ColumnType, foldName } from "./type-model.js";
 
-// A column that identifies rows never merges two spellings: as keys, or in `where`, `7.1` and `7.10` are two values.
-// So in CSV and JSON it gets a type only if each value of that type can be written in just one way there.
+// In a column that identifies rows, two spellings are two values: as keys, or in `where`, `7.1` is not `7.10`. So from
+// CSV and JSON, such a column gets a type only if its files can write each value of that type in just one way.
 
-/** A delete flag with only such values is compared by value, or `1.0` and `TRUE` would leave deleted rows in the share. */
+/**
+ * A delete flag that lists only such values is compared by value. By spelling, `1.0` and `TRUE` would leave deleted
+ * rows in the share.
+ */
 const WHOLE_OR_BOOLEAN = /^(0|-?[1-9]\d*|true|false)$/i;
 
 const EXAMPLE_SEPARATOR = " or ";
 const FRACTION = /\.(\d+)/;
 
-/** The keys, and the columns that are compared with listed values, unless `columns` gives their type. */
+/**
+ * The columns whose spellings must stay distinct: the keys, and those that are compared with listed values. A column
+ * whose type `columns` sets is left out.
+ */
 export function identifyingColumns({ pattern, primaryKeys, deleteFlags, where, columns }: Definition): string[] {
   const flags = deleteFlags.flatMap(({ column, values }) =>
     values?.some((value) => !WHOLE_OR_BOOLEAN.test(value)) ? [column] : [],
@@ -22,7 +28,7 @@ export function identifyingColumns({ pattern, primaryKeys, deleteFlags, where, c
   return [...new Set(names.map(foldName))].filter((name) => !hasName(Object.keys(columns), name));
 }
 
-/** Whether a value of a column says how its file spelled it. Integers are taken to be plain. */
+/** Whether a value of this type still shows how its file spelled it. Integers are assumed to be written plainly. */
 export function keepsSpelling(type: ColumnType): boolean {
   const inner = (part: ColumnType): boolean => part.kind === "boolean" || keepsSpelling(part);
   if (type.kind === "list") return inner(type.element);
@@ -43,7 +49,7 @@ export function unspelledColumns(definition: Definition, held: readonly Column[]
   return held.filter(({ name, type }) => hasName(names, name) && !keepsSpelling(type));
 }
 
-/** As `widen`, but spellings that could write one value in two ways have no common type, and a spelling is kept. */
+/** Like `widen`, but keeps the types' `spelling`. Undefined if the two spellings could write one value in two ways. */
 export function widenSpelled(a: ColumnType, b: ColumnType): ColumnType | undefined {
   const type = widen(a, b);
   const examples = [a, b].flatMap(({ spelling }) => spelling?.split(EXAMPLE_SEPARATOR) ?? []);
@@ -69,8 +75,8 @@ export function spellingOf(examples: readonly string[]): string | undefined {
 }
 
 /**
- * The columns where a table can't tell which of its rows `where` newly admits: as a decimal with two places, `7.1` may
- * have been `7.10` in its file.
+ * The columns of `where` for which a table can't tell which of its rows match. In a decimal column with two places,
+ * `7.1` may have been `7.10` in its file.
  */
 export function ambiguousFilters(held: Pick<Generation, "definition" | "columns">, where: Where): string[] {
   return Object.entries(where).flatMap(([name, values]) => {

@@ -20,12 +20,12 @@ export function parseTableName(written: string): ParsedTableName | undefined {
     : { schema: schema === undefined ? undefined : partOf(schema), table: partOf(table) };
 }
 
-/** For a name that the config has checked. */
+/** `parseTableName` for a name that the config has already checked. */
 export function tableName(written: string): ParsedTableName {
   return parseTableName(written) ?? { table: { text: written, quoted: true } };
 }
 
-/** The location of a table that the catalog spells so. */
+/** The quoted `schema.table` location for names exactly as the catalog spells them. */
 export function exactLocation(schema: string, table: string): string {
   return [schema, table].map((part) => `"${part.replaceAll('"', '""')}"`).join(".");
 }

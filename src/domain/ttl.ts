@@ -11,7 +11,10 @@ export type Ttl =
 /** The instant from which the source may have removed a file by itself. */
 export type Expiry = number | "never" | "unknown";
 
-/** `file.key` is relative to the store's root, as the rules' prefixes are. The earliest matching rule wins. */
+/**
+ * When a file expires. `file.key` is relative to the store's root, as the rules' prefixes are. The earliest matching
+ * rule wins.
+ */
 export function expiryOf(ttl: Ttl, file: Omit<SourceFile, "version">): Expiry {
   if (ttl.kind === "none") return "never";
   if (ttl.kind === "unknown") return "unknown";
@@ -31,7 +34,7 @@ export function expiryOf(ttl: Ttl, file: Omit<SourceFile, "version">): Expiry {
   return Number.isFinite(certain) ? certain : "never";
 }
 
-/** In milliseconds. Null unless files are known to expire by age. */
+/** The shortest time that the source keeps a file, in milliseconds. Null unless files are known to expire by age. */
 export function shortestTtl(ttl: Ttl): number | null {
   if (ttl.kind === "fixed") return ttl.milliseconds;
   const ages =

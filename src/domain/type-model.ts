@@ -1,6 +1,6 @@
 /** A column's type as plain data. The state stores it, so a kind or a field is never renamed. */
 export type ColumnType = TypeKind & {
-  /** Of a boolean, a date or a time that identifies rows: how its files write it, by example. See `spellingOf`. */
+  /** For a boolean, a date or a time that identifies rows: an example of how its files write it. See `spellingOf`. */
   readonly spelling?: string;
 };
 
@@ -15,7 +15,7 @@ type TypeKind =
   | TimestampType
   | { readonly kind: "time"; readonly zoned: boolean; readonly unit: TimeUnit }
   | { readonly kind: "list"; readonly element: ColumnType }
-  /** Without fields, it has held only empty objects so far. */
+  /** A struct without fields is a column that has held only empty objects so far. */
   | { readonly kind: "struct"; readonly fields: readonly Column[] }
   | { readonly kind: "map"; readonly key: ColumnType; readonly value: ColumnType }
   /** A DuckDB type that is passed through as it is, and widens to nothing else. */
@@ -40,9 +40,9 @@ export interface DecimalType {
   readonly kind: "decimal";
   /** Digits before the point. */
   readonly digits: number;
-  /** Digits after it. */
+  /** Digits after the point. */
   readonly scale: number;
-  /** Worked out from values, so stored with room to grow: 18 digits in all, or else 38. */
+  /** Worked out from values, so it is stored with room to grow: with a precision of 18, or else 38. */
   readonly inferred?: true;
 }
 
@@ -56,7 +56,7 @@ export interface TimestampType {
   readonly kind: "timestamp";
   readonly zoned: boolean;
   readonly unit: TimeUnit;
-  /** As for a date. */
+  /** A value has been seen outside the years that nanosecond timestamps span, as for `DateType`. */
   readonly distant?: true;
 }
 
@@ -84,7 +84,7 @@ export function isNested(type: ColumnType): type is NestedType {
   return type.kind === "list" || type.kind === "struct" || type.kind === "map";
 }
 
-/** Whether values have parts of their own, so that JSON could hold them. */
+/** Whether a type is nested or JSON. */
 export function isShaped(type: ColumnType): boolean {
   return isNested(type) || type.kind === "json";
 }

@@ -13,8 +13,9 @@ import {
 } from "./type-model.js";
 
 /**
- * The narrowest type that a plain CAST takes every value of both to without loss, or undefined if there is none.
- * It is commutative, associative and idempotent, so files end at one type however they are grouped into runs.
+ * The narrowest type to which a plain CAST converts every value of both types without loss, or undefined if there is
+ * none. It is commutative, associative and idempotent, so files end up with one type however they are grouped into
+ * runs.
  */
 export function widen(a: ColumnType, b: ColumnType): ColumnType | undefined {
   if (a.kind === "unknown") return b;
@@ -81,7 +82,10 @@ function widenMoments(a: Moment, b: Moment): ColumnType | undefined {
   return unit === "ns" && distant ? undefined : { kind: "timestamp", zoned, unit, ...distant };
 }
 
-/** Fields keep their order while both sides agree on it, and are otherwise sorted, so that neither side leads. */
+/**
+ * Merges two structs' fields. They keep their order if both agree on it, and are otherwise sorted, so that `widen`
+ * stays commutative.
+ */
 function widenStructs(a: readonly Column[], b: readonly Column[]): ColumnType | undefined {
   if (a.length === 0 || b.length === 0) return { kind: "struct", fields: [...a, ...b] };
   const merged = new Map<string, Column>();

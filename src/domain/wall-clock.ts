@@ -1,7 +1,7 @@
 import { HOUR } from "./duration.js";
 import { QUARTER_HOUR } from "./slices.js";
 
-/** No zone is further from UTC. */
+/** No time zone's offset from UTC is larger. */
 const WIDEST_OFFSET = 15 * HOUR;
 
 /** A time zone's clock. A wall-clock time is given as the instant at which a clock in UTC shows it. */
@@ -22,7 +22,10 @@ export class WallClock {
     return instant + offset;
   }
 
-  /** The first instant at which the clock shows this time, or for one that it skips, a later time. */
+  /**
+   * The first instant at which the clock shows `wall`. For a time that the clock skips, the first at which it shows a
+   * later one.
+   */
   instantOf(wall: number): number {
     let instant = wall - WIDEST_OFFSET;
     while (this.wallAt(instant) < wall) instant += QUARTER_HOUR;

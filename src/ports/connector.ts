@@ -3,15 +3,15 @@ import type { ObjectStore, OpenOptions } from "./object-store.js";
 import type { TableShare } from "./table-share.js";
 import type { TableSource } from "./table-source.js";
 
-/** Somewhere that data is read or written. Neither form holds a secret. */
+/** Where data is read or written, in two forms. Neither contains a secret. */
 export interface Location {
-  /** What a definition stores. It stays the same when the config's folder is moved with its data. */
+  /** The form that a definition stores. It stays the same when the config's folder is moved with its data. */
   readonly place: string;
   /** Absolute, and ending in `/`: two locations overlap when one's address starts with the other's. */
   readonly address: string;
 }
 
-/** How version 0.1.0 began a store's places, and how they begin now. Both end in `/`. */
+/** The prefix that version 0.1.0 gave a store's places, and the prefix that they have now. Both end in `/`. */
 export interface RenamedRoot {
   readonly from: string;
   readonly to: string;
@@ -19,8 +19,8 @@ export interface RenamedRoot {
 
 interface ConnectionSpec {
   /**
-   * `name` is a folder (empty, or ending in `/`) in a store of files, and a table's name otherwise. A share that
-   * `publishes` takes an empty one for its whole store.
+   * Locates `name`: a folder (empty, or ending in `/`) in a store of files, and otherwise a table's name. For a share
+   * that `publishes`, an empty name means its whole store.
    */
   locate(name: string): Location;
   /** For a store whose endpoint comes from the environment, which 0.1.0 left out of its places. */
@@ -36,9 +36,9 @@ export interface FileSourceSpec extends ConnectionSpec {
 }
 
 export interface TableOpenOptions extends OpenOptions {
-  /** A folder for files that end with the run. */
+  /** A folder for temporary files, which last only as long as the run. */
   readonly scratch: string;
-  /** In bytes, for a workbench. */
+  /** DuckDB's memory limit, in bytes. */
   readonly memoryLimit?: number;
 }
 
@@ -50,9 +50,15 @@ export interface TableSourceSpec extends ConnectionSpec {
 interface ShareConnection extends ConnectionSpec {
   /** The address of a target's part of the private place. */
   privateAddress(target: string): string;
-  /** The roles and accounts that the config lets read it, each in one spelling, such as `role globex_reader`. */
+  /**
+   * The roles and accounts that the config lets read the share, each in a canonical spelling, such as
+   * `role globex_reader`.
+   */
   readonly audience?: readonly string[];
-  /** What the audience reads through, where that is granted a table in its place, such as `share INITECH`. */
+  /**
+   * Set if tables are granted to an object that the audience reads through, rather than to the audience, such as
+   * `share INITECH`.
+   */
   readonly channel?: string;
 }
 
@@ -68,9 +74,9 @@ export interface FileShareSpec extends ShareConnection {
 
 export interface TableShareSpec extends ShareConnection {
   readonly holds: "tables";
-  /** Its tables can be served as files, through `TableShare.published`. */
+  /** The share's tables can be served as files, through `TableShare.published`. */
   readonly publishes?: true;
-  /** Its private place, where that is a store of files. */
+  /** Opens the share's private place, if that is a store of files. */
   openPrivate?(options: OpenOptions): Promise<ObjectStore>;
   open(options: TableOpenOptions): Promise<TableShare>;
 }
@@ -78,7 +84,7 @@ export interface TableShareSpec extends ShareConnection {
 export type SourceSpec = FileSourceSpec | TableSourceSpec;
 export type ShareSpec = FileShareSpec | TableShareSpec;
 
-/** A connector as a source or as a share. Its driver is imported by the spec's `open`, and not before. */
+/** One use of a connector: as a source or as a share. The driver must not be imported before the spec's `open`. */
 export interface ConnectorRole<Spec extends ConnectionSpec & { readonly holds: string }, Settings = unknown> {
   readonly holds: Spec["holds"];
   readonly settings: z.ZodType<Settings>;
@@ -89,9 +95,9 @@ export interface ConnectorRole<Spec extends ConnectionSpec & { readonly holds: s
 export interface Connector {
   readonly source?: ConnectorRole<SourceSpec>;
   readonly share?: ConnectorRole<ShareSpec>;
-  /** As the scratch store of workers, where that takes other settings than a source. */
+  /** The connector as the workers' scratch store, if that takes other settings than `source`. */
   readonly scratch?: ConnectorRole<FileSourceSpec>;
 }
 
-/** By the `type` that names them in the YAML. */
+/** Connectors, by the `type` that names them in the YAML. */
 export type Connectors = Readonly<Record<string, Connector>>;

@@ -12,7 +12,9 @@ export function locateOnDisk(home: string, written: string, folder = ""): Locati
   return { place: slashed(place), address: slashed(realPath(path)) };
 }
 
-/** The default private place of a share on disk: beside it, under a name that the share's isn't a prefix of. */
+/**
+ * The default private place of a share on disk. It is beside the share, and its name doesn't start with the share's.
+ */
 export function privateSibling(path: string): string {
   return join(dirname(path), `_freshet_${basename(path)}`);
 }

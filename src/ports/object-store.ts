@@ -10,7 +10,7 @@ export interface FileRef {
   readonly version?: string;
 }
 
-/** From `start` up to, but without, `end`. It is not empty, and lies within its file. */
+/** The bytes from `start` up to, but not including, `end`. A range is not empty, and lies within its file. */
 export interface ByteRange {
   readonly start: number;
   readonly end: number;
@@ -18,31 +18,35 @@ export interface ByteRange {
 
 export interface Body extends Readable {
   /**
-   * In place of reading the stream, spares a copy of every byte. It gives how many it read, which is some unless none
-   * is left, and fails as the stream would.
+   * Reads straight into `buffer`, which saves the copy that reading the stream makes. Returns how many bytes it read,
+   * which is 0 only at the end. It fails as the stream would.
    */
   readInto?(buffer: Buffer): Promise<number>;
 }
 
 export interface Content {
   /**
-   * Errors, rather than ending, when it is cut short, fails its checksum, or the file changes under it. No byte of it
-   * can be trusted before its end. After a transient error, reading the file again may succeed.
+   * The file's bytes. The stream errors, rather than ending, if it is cut short, fails its checksum, or the file
+   * changes meanwhile. So no byte can be trusted before the end. After a transient error, reading the file again may
+   * succeed.
    */
   readonly body: Body;
   readonly size: number;
   readonly attributes: Attributes;
 }
 
-/** Keeps a write that has been held up from undoing a later one. */
+/** Keeps a delayed write from overwriting a later one. */
 export interface Fence {
-  /** The version that the key must still have, or null if it must have no file. Otherwise: `fileChanged`. */
+  /**
+   * The version that the key must still have, or null if it must have no file. Otherwise the write fails with
+   * `fileChanged`.
+   */
   readonly replaces: string | null;
   /** Called just before each step that could make the file visible. It throws to stop the write. */
   check(): void;
 }
 
-/** What travels with a file's bytes, between stores that can hold it. */
+/** A file's metadata, which is copied with its bytes between stores that can hold it. */
 export interface Attributes {
   readonly contentType?: string;
   readonly contentEncoding?: string;
@@ -58,13 +62,14 @@ export interface Attributes {
  * Every method retries what is worth retrying, gives up in bounded time, and fails with a `FreshetError`.
  */
 export interface ObjectStore {
-  /** Two files with the same version have the same bytes, in this store or in another that says so. */
+  /** Two files with the same version have the same bytes, in this store or in another that sets this too. */
   readonly versionsAreDigests?: true;
 
   /**
-   * Every file whose key starts with `prefix` (any string, not only a folder), in pages and in no promised order.
-   * Folder markers aren't files. It either ends complete or throws. What the store refuses to read fails the listing,
-   * unless `wanted` declines its key; for a whole folder that key ends in `/`. Files that aren't wanted may be listed.
+   * Lists every file whose key starts with `prefix` (any string, not only a folder), in pages and in no promised order.
+   * Folder markers aren't files. The listing is either complete or throws. A file or folder that the store refuses to
+   * read fails it, unless `wanted` returns false for that key; a folder's key ends in `/`. Files that aren't wanted may
+   * still be listed.
    */
   list(prefix: string, wanted?: (key: string) => boolean): AsyncIterable<readonly SourceFile[]>;
 
@@ -80,8 +85,8 @@ export interface ObjectStore {
   write(key: string, open: () => Promise<Content>, fence?: Fence): Promise<void>;
 
   /**
-   * Removes any number of files, and returns the ones that it couldn't. An absent file counts as removed.
-   * `onVersioned` hears of each whose bytes the store keeps as an old version.
+   * Removes any number of files, and returns the ones that it couldn't. An absent file counts as removed. `onVersioned`
+   * is called for each file whose bytes the store keeps as an old version.
    */
   remove(keys: readonly string[], onVersioned?: (key: string) => void): Promise<readonly KeyFailure[]>;
 
@@ -89,8 +94,9 @@ export interface ObjectStore {
   close(): void;
 
   /**
-   * `write`, unless the key has a file: that is left as it is, and the answer is false. Of calls that race, from any
-   * machines, one gets true. A call knows its own write by its bytes, so no rival may have the same.
+   * Like `write`, but if the key already has a file, leaves it and returns false. Of calls that race, from any
+   * machines, exactly one gets true. A call recognises its own write by the bytes, so racing calls must write different
+   * bytes.
    */
   writeIfAbsent?(key: string, bytes: Uint8Array): Promise<boolean>;
 
@@ -100,19 +106,21 @@ export interface ObjectStore {
   /** A URL from which anyone can GET the file for `lifetime` milliseconds. */
   presign?(key: string, lifetime: number): Promise<string>;
 
-  /** `write` without the bytes passing through this process. False when that isn't possible from `source`. */
+  /**
+   * Like `write`, but the bytes don't pass through this process. Returns false if that isn't possible from `source`.
+   */
   copyFrom?(source: ObjectStore, file: FileRef, key: string, fence?: Fence): Promise<boolean>;
 
   /** Fails with `notFound` unless the folder exists. For stores where an absent folder would list as empty. */
   requireFolder?(prefix: string): Promise<void>;
 
-  /** Where a file can be read in place. The caller checks its version afterwards. */
+  /** The local path at which a file can be read in place. The caller checks its version afterwards. */
   pathOf?(key: string): string;
 
-  /** The lifecycle rules that reach into this store; none is an empty list. */
+  /** The lifecycle rules that apply to any key of this store. The list is empty if there are none. */
   expiryRules?(): Promise<readonly ExpiryRule[]>;
 
-  /** Whether a file must be restored before it can be read, where its `archived` leaves that open. */
+  /** Whether a file must be restored before it can be read, for a file whose `archived` leaves that open. */
   isArchived?(file: SourceFile): Promise<boolean>;
 
   /**
@@ -121,7 +129,10 @@ export interface ObjectStore {
    */
   eraseOldVersions?(prefix: string, isDue: (key: string) => boolean): Promise<number>;
 
-  /** Removes what Freshet's killed writes left for keys under `prefix`. No other run is writing there. */
+  /**
+   * Removes what Freshet's killed writes left for keys under `prefix`. The caller ensures that no other run is writing
+   * there.
+   */
   sweep?(prefix: string): Promise<void>;
 }
 
@@ -135,6 +146,6 @@ export interface OpenOptions {
   readonly signal: AbortSignal;
   /** How many files will be moved at once. */
   readonly concurrency: number;
-  /** For a source with links: whether an address is of data that the config delivers to another share. */
+  /** For a source with symbolic links: whether an address holds data that the config delivers to another share. */
   readonly isForOthers?: (address: string) => boolean;
 }

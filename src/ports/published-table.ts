@@ -1,6 +1,6 @@
 /** One version of a live table, as the Parquet files that hold exactly its rows. It has no partition columns. */
 export interface PublishedTable {
-  /** It rises with every commit. */
+  /** Rises with every commit. */
   readonly version: number;
   /** When the version was committed, in milliseconds since 1970. */
   readonly committedAt: number | undefined;
@@ -14,7 +14,7 @@ export interface PublishedTable {
 export interface PublishedFile {
   /** The same in every version that has the file, and never that of other bytes. */
   readonly id: string;
-  /** Within the table's folder. */
+  /** Relative to the table's folder. */
   readonly key: string;
   readonly size: number;
   /** Delta's statistics, as JSON. */

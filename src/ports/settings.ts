@@ -2,7 +2,7 @@ import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { DAY, parseDuration } from "../domain/duration.js";
 
-/** Only for the type check: nothing has this member. */
+/** A schema that has passed through `defining` or `operational`. The member exists only for the type check. */
 export type Declared<Schema> = Schema & { readonly "~declared": true };
 
 export interface Declaration {
@@ -12,9 +12,9 @@ export interface Declaration {
 
 const MOST_COMPARED = 2000;
 const MOST_CHOICES_SHOWN = 50;
-/** Counted from today in either direction, it gives a date that every store can hold. */
+/** The longest duration. Counted from today in either direction, it gives a date that every store can hold. */
 const MOST_DAYS = 100_000;
-/** Timers and PostgreSQL's time limits count milliseconds in 31 bits. */
+/** The longest wait, since timers and PostgreSQL's time limits count milliseconds in 31 bits. */
 const MOST_DAYS_WAITED = 7;
 
 export const declarations = new WeakMap<z.ZodType, Declaration>();
@@ -25,12 +25,12 @@ function declare<Schema extends z.ZodType>(schema: Schema, text: string, declara
   return described as Declared<Schema>;
 }
 
-/** A setting that belongs to the definition. */
+/** Declares a setting that belongs to the definition, so that editing it recommends a backfill. */
 export function defining<Schema extends z.ZodType>(schema: Schema, description: string): Declared<Schema> {
   return declare(schema, description, { defining: true });
 }
 
-/** A setting that never recommends a backfill. */
+/** Declares a setting whose edits never recommend a backfill. */
 export function operational<Schema extends z.ZodType>(schema: Schema, description: string): Declared<Schema> {
   return declare(schema, description, { defining: false });
 }
@@ -95,7 +95,7 @@ function durationUpTo(days: number): z.ZodType<number> {
   );
 }
 
-/** In milliseconds. */
+/** A duration such as `15m`, parsed to milliseconds. */
 export const duration = durationUpTo(MOST_DAYS);
 
 /** A `duration` that a timer waits for. */
@@ -111,7 +111,7 @@ export const ttl = operational(
   "How long the source keeps a file, or `none`. A bucket's default is what its lifecycle rules say.",
 );
 
-/** A folder within a store, in its one spelling: empty for the root, and otherwise ending in `/`. */
+/** Normalises a folder within a store: empty for the root, and otherwise ending in `/`. */
 export function asFolder(written: string): string {
   const inner = written.replace(/^(\.?\/)+/, "").replace(/\/+$/, "");
   return inner === "" || inner === "." ? "" : `${inner}/`;

@@ -22,18 +22,18 @@ export interface Match {
   readonly columns: readonly Column[];
 }
 
-/** Moves a target's mark from `base` to `mark`. If it is not at `base`, the commit fails with `superseded`. */
+/** Changes a target's mark from `base` to `mark`. If its mark is not `base`, the commit fails with `superseded`. */
 export interface Commit {
   readonly base: string | undefined;
   readonly mark: string;
 }
 
-/** One step of a table's life, with its winners already picked. */
+/** One atomic change to a table: columns to alter, rows to remove and rows to insert. Winners are already picked. */
 export interface Batch {
   /** Every column of the table afterwards. Each file of `insert` and `tombstones` has exactly these, in this order. */
   readonly columns: readonly Column[];
   readonly changes: readonly ColumnChange[];
-  /** Taken from the rows and the tombstones alike, before anything is inserted. */
+  /** What to remove from both the rows and the tombstones, before anything is inserted. */
   readonly remove?: Match | "all";
   readonly insert: readonly string[];
   /** How many rows `insert` holds. A share that loads any other number commits nothing. */
@@ -47,13 +47,13 @@ export interface Tally {
   readonly columns: readonly Column[];
   readonly rows: number;
   readonly tombstones: number;
-  /** By `_freshet_file`; empty for a table without that column. Files with only tombstones have 0 rows. */
+  /** Counts by `_freshet_file`; empty for a table without that column. Files with only tombstones have 0 rows. */
   readonly files: ReadonlyMap<string, { readonly rows: number; readonly modified: number }>;
 }
 
 export interface Scan {
   readonly part: "rows" | "tombstones";
-  /** The table's columns as Freshet wrote them, for a share whose own types don't say as much. */
+  /** The table's columns as Freshet wrote them, for a share whose own types are less exact. */
   readonly columns: readonly Column[];
   readonly match?: Match;
   /** Only the rows whose value is at least this, and so not NULL. */
@@ -67,7 +67,7 @@ export interface Scan {
 export interface Publication extends Commit {
   readonly target: string;
   readonly shadow: string;
-  /** The generation under which to keep what is live now. Absent only when nothing is. */
+  /** The generation id under which to keep the table that is live now. Absent only when there is no live table. */
   readonly previous?: string;
 }
 
@@ -80,14 +80,14 @@ export interface TableShare {
   readonly withholds?: true;
 
   /**
-   * Undefined when the target has no table, and without a mark when Freshet didn't write it. Recovery rests on the
-   * answer, so no commit that a dead process began may land after it. It creates nothing.
+   * Reads a target's mark. Undefined when the target has no table, and without a mark when Freshet didn't write it.
+   * Recovery relies on the answer, so no commit that a dead process began may take effect after it. It creates nothing.
    */
   inspect(target: string): Promise<{ readonly mark?: string } | undefined>;
 
   tally(table: TableRef): Promise<Tally>;
 
-  /** Of the live table's rows. `column` is as Freshet wrote it. */
+  /** Counts the live table's rows over time. `column` is as Freshet wrote it. */
   histogram(target: string, column: Column): Promise<TimeHistogram>;
 
   /** Makes an empty shadow, replacing any of that generation. */
@@ -96,15 +96,15 @@ export interface TableShare {
   /** Gives Parquet files that stay readable until the table next changes. Their columns cast to the table's, by name. */
   scan(table: TableRef, scan: Scan): Promise<string[]>;
 
-  /** All or nothing. A live table takes a `commit`, and moves its mark in the same step. */
+  /** Applies all of a batch or none. For a live table, `commit` is given, and the mark changes in the same step. */
   apply(table: TableRef, batch: Batch, commit?: Commit): Promise<void>;
 
-  /** For a dry run: fails where it is plain, without writing, that the live table would refuse a sync's batch. */
+  /** For a dry run: fails if it can tell, without writing, that the live table would refuse a sync's batch. */
   check?(target: string, batch: Batch): Promise<void>;
 
   /**
-   * Makes a shadow live, with its mark, in one step that readers can't see into and that keeps their grants. It may
-   * also do what `grant` does.
+   * Makes a shadow live and sets the mark, in one step. Readers see the old table or the new, and keep their grants. It
+   * may also do what `grant` does.
    */
   publish(publication: Publication): Promise<void>;
 
@@ -112,17 +112,22 @@ export interface TableShare {
   drop(table: Required<TableRef>): Promise<void>;
 
   /**
-   * Removes a target's live table, its tombstones and its mark, provided that the mark is `base`, else `superseded`.
-   * Doing it again is harmless, and finishes one that was cut off. Other generations stay.
+   * Removes a target's live table, its tombstones and its mark. Fails with `superseded` unless the mark is `base`.
+   * Calling it again is harmless, and finishes a call that was cut off. Other generations stay.
    */
   remove(target: string, base: string): Promise<void>;
 
-  /** What the private place holds generations under, so that a lost state's can be dropped. Other names may be among them. */
+  /**
+   * The ids of a target's generations in the private place, so that those of a lost state can be dropped. Other names
+   * may be among them.
+   */
   generations(target: string): Promise<string[]>;
 
   close(): Promise<void>;
 
-  /** Lets the share's consumers read a live table, if they can't yet. It follows every run, so it must be cheap. */
+  /**
+   * Lets the share's consumers read a live table, if they can't yet. It is called after every run, so it must be cheap.
+   */
   grant?(target: string): Promise<void>;
 
   /**
@@ -149,37 +154,40 @@ export interface TableShare {
   /** All or part of a file that `published` has listed. Fails with `fileChanged` once `tidy` has removed it. */
   readPublished?(target: string, file: FileRef, range?: ByteRange): Promise<Content>;
 
-  /** Wipes the traces of the rows removed from some targets, in a share whose consumers can read its storage. */
+  /** For a share whose consumers can read its storage: wipes what remains there of the rows removed from `targets`. */
   erase?(targets: readonly string[]): Promise<void>;
 
-  /** For a share whose consumers read copies of what a scan gives: the copies that aren't as they were written. */
+  /** For a share whose consumers read copies of its tables: lists the copies that are missing, changed or extra. */
   audit?(target: string): Promise<Damage[]>;
 
   /** Writes again the copies that `audit` found missing or changed. */
   mend?(target: string, damage: readonly Damage[]): Promise<void>;
 }
 
-/** Each is spelled as in a share's `audience` or `channel`. */
+/** Who can read a live table. Each name is spelled as in the share's `audience` or `channel`. */
 export interface Readers {
-  /** By a grant that Freshet made. */
+  /** Readers whose grant Freshet made. */
   readonly granted: readonly string[];
-  /** By one that someone else made. */
+  /** Readers whose grant someone else made. */
   readonly others: readonly string[];
 }
 
-/** A file that consumers read, by its key within the target. An `extra` one lies among Freshet's, and isn't one. */
+/**
+ * A fault in a file that consumers read, by its key within the target. An `extra` file lies among Freshet's, but
+ * Freshet didn't write it.
+ */
 export interface Damage {
   readonly key: string;
   readonly kind: "missing" | "changed" | "extra";
 }
 
-/** For a commit whose `base` is not the target's mark. */
+/** The error for a commit whose `base` is not the target's mark. */
 export function markMoved(place: string): FreshetError {
   const problem = `Something else has written to ${place} during this run.`;
   return new FreshetError("superseded", problem, "Nothing was changed. See `freshet status`.");
 }
 
-/** Call it before committing a batch. */
+/** Fails unless a share has loaded as many rows as the batch holds. Call it before committing. */
 export function checkLoaded(loaded: number, expected: number): void {
   if (loaded === expected) return;
   const problem = `The share would have loaded ${counted(loaded, "row")} of a batch of ${expected}.`;

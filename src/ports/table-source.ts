@@ -3,7 +3,7 @@ import type { Column } from "../domain/type-model.js";
 import type { View } from "../domain/view.js";
 
 export interface Description {
-  /** Under the types that an extract gives them. */
+  /** The columns, with the types that an extract gives them. */
   readonly columns: readonly Column[];
   /** Absent for a table, unless row security or a dynamic table's query chooses its rows. */
   readonly view?: View;
@@ -26,11 +26,17 @@ export interface ExtractRequest {
 }
 
 export interface Extract {
-  /** As asked for, except that where the source declares too little, such as no precision, the values decide. */
+  /**
+   * The requested columns. Where the source's type is incomplete, such as a decimal without a precision, the values
+   * decide it.
+   */
   readonly columns: readonly Column[];
-  /** Parquet files, each with those columns in that order, stored as their `sqlType`. There may be none for no rows. */
+  /**
+   * Parquet files, each with `columns` in that order, stored as their `sqlType`. There may be none if there are no
+   * rows.
+   */
   readonly parts: readonly string[];
-  /** As the source counted them. */
+  /** How many rows the source counted. */
   readonly rows: number;
 }
 
@@ -39,7 +45,9 @@ export interface Extract {
  * It never writes there, and every method fails with a `FreshetError`.
  */
 export interface TableSource {
-  /** Looks afresh each time, and reads no rows. Fails with `notFound`. */
+  /**
+   * Reads a table's columns, and a view's definition, without caching and without reading rows. Fails with `notFound`.
+   */
   describe(name: string): Promise<Description>;
 
   /** Reads one consistent snapshot, in bounded memory. Every value arrives exactly, or it fails naming the column. */
@@ -48,12 +56,12 @@ export interface TableSource {
   /** A column's lowest value, spelled and ordered as a `Bound` is. Undefined when it has none. */
   lowest(name: string, column: Column): Promise<string | undefined>;
 
-  /** `column` is as `describe` gave it. */
+  /** Counts a table's rows over time. `column` is as `describe` gave it. */
   histogram(name: string, column: Column): Promise<TimeHistogram>;
 
   /**
-   * For a source whose place means something else on each machine, as a path does: a value that only those who have the
-   * same database get.
+   * For a source whose place differs from machine to machine, as a path does: a value that is equal only for the same
+   * database.
    */
   identity?(): Promise<string | undefined>;
 

@@ -15,7 +15,7 @@ export interface ClientOptions {
   readonly tls: TLSConfig | boolean;
 }
 
-/** As both of Temporal's clients take it. */
+/** The connection options, in the form that both of Temporal's clients take. */
 export async function clientOptionsOf({ address, apiKey, tls }: Workers): Promise<ClientOptions> {
   if (typeof tls === "boolean") return { address, apiKey, tls };
   const [ca, crt, key] = await Promise.all(
@@ -62,7 +62,7 @@ export function explainTemporal(error: unknown, workers: Workers): FreshetError 
   return new FreshetError("unreachable", `Temporal at ${address} can't be reached (${detail}).`, nextStep, options);
 }
 
-/** The SDK wraps some of gRPC's errors, and passes others on. */
+/** The gRPC status of an error. The SDK wraps some of gRPC's errors, and passes others on. */
 function statusOf(error: unknown): { readonly code: number | undefined; readonly detail: string } {
   if (error instanceof Error && error.cause instanceof Error) return statusOf(error.cause);
   const code = error instanceof Error && "code" in error && typeof error.code === "number" ? error.code : undefined;

@@ -1,34 +1,34 @@
 import type { ErrorData } from "../domain/errors.js";
 import type { Names } from "../domain/run.js";
 
-/** The name of the one activity. */
+/** The name of the only Temporal activity, which runs one unit. */
 export const ACTIVITY = "freshetUnit";
 
-/** All that Temporal is told of a unit. The unit itself is in the scratch store. */
+/** The message that Temporal carries to a worker. It only points to the unit, which is in the scratch store. */
 export interface UnitMessage extends Names {
   readonly version: string;
-  /** Of the definition as the config has it. */
+  /** The fingerprint of the definition in the coordinator's config. */
   readonly fingerprint: string;
   /** The entity's folder in the scratch store, and the unit's id. */
   readonly folder: string;
   readonly unit: string;
 }
 
-/** All that Temporal is told of an attempt. */
+/** The message that Temporal carries back from a worker about one attempt at a unit. */
 export interface AttemptReport {
   readonly status: "done" | "retry" | "failed";
   readonly worker: string;
-  /** The attempt's folder, which has its outcome. */
+  /** The attempt's folder in the scratch store, which holds its outcome. */
   readonly attempt: string;
-  /** Only where no outcome could be stored. */
+  /** Set only if no outcome could be stored. */
   readonly error?: ErrorData;
 }
 
-/** A worker's hold on one attempt. */
+/** What a worker is given for one attempt at a unit. */
 export interface AttemptContext {
-  /** From 1. */
+  /** The attempt's number, from 1. */
   readonly attempt: number;
-  /** How long after a heartbeat the attempt is given up for dead, in milliseconds. */
+  /** How long after its last heartbeat Temporal takes the attempt for dead, in milliseconds. */
   readonly timeout: number;
   /** Aborts when the unit is cancelled, and when the worker stops. */
   readonly signal: AbortSignal;
@@ -43,11 +43,11 @@ export interface QueueLog {
 
 export interface ServeQueueOptions {
   readonly name: string;
-  /** How many at once. */
+  /** How many units the worker runs at once. */
   readonly units: number;
   readonly signal: AbortSignal;
   readonly log: QueueLog;
   ready(): void;
-  /** It never throws. */
+  /** Runs one attempt at a unit. It never throws. */
   handle(unitMessage: UnitMessage, context: AttemptContext): Promise<AttemptReport>;
 }

@@ -9,7 +9,7 @@ export async function openQueue(workers: Workers, options: QueueOptions): Promis
   return Queue.open(workers, options);
 }
 
-/** Until `serving.signal` aborts. */
+/** Runs a worker until `serveOptions.signal` aborts. */
 export async function serveQueue(workers: Workers, serveOptions: ServeQueueOptions): Promise<void> {
   const { runWorker } = await import("./serve.js").catch(explainImport);
   await runWorker(workers, serveOptions);

@@ -16,7 +16,7 @@ import { ACTIVITY, type AttemptReport, type QueueLog, type UnitMessage } from ".
 import { WorkerWatchdog } from "./watchdog.js";
 
 const RETRY = { initialInterval: "1s", backoffCoefficient: 2, maximumAttempts: 5 } as const;
-/** A unit that nobody has finished by then was abandoned. Heartbeats find a dead worker long before. */
+/** A unit that nobody has finished in this time counts as abandoned. Heartbeats find a dead worker long before. */
 const LIFETIME = "7d";
 const SHORT_TIMEOUT = 3000;
 const ACTIVITY_TASKS = 2;
@@ -29,7 +29,10 @@ const HEARTBEATS_STOPPED = failureReport(
   "See whether workers are being killed for their memory, or raise `workers.heartbeatTimeout`.",
 );
 
-/** After any but `lost`, no worker is within the unit's deadline. One that was terminated or is unknown is lost. */
+/**
+ * How a unit ended. `lost` means that it was terminated or that Temporal doesn't know it. After any other ending, no
+ * worker is still within the unit's deadline.
+ */
 export type UnitEnding = AttemptReport | "cancelled" | "lost";
 
 export interface QueueOptions {
@@ -64,7 +67,7 @@ export class Queue {
     return new Queue(workers, await connectTemporal(workers), options);
   }
 
-  /** If the unit is still queued or running, this changes nothing. */
+  /** Queues a unit. If it is still queued or running, this changes nothing. */
   async start(unitMessage: UnitMessage): Promise<void> {
     const { taskQueue, heartbeatTimeout } = this.#workers;
     const options = {
@@ -84,7 +87,7 @@ export class Queue {
     );
   }
 
-  /** Waits for the receipt of a unit's last attempt. */
+  /** Waits for a unit to end, and returns the report of its last attempt if there is one. */
   receipt(unit: string): Promise<UnitEnding> {
     return this.#withRetries(unit, async () => {
       try {
@@ -109,7 +112,10 @@ export class Queue {
     });
   }
 
-  /** Only asks: `receipt` tells when it has stopped. With `waiting`, a unit that a worker has begun is spared. */
+  /**
+   * Asks for a unit to stop, without waiting: `receipt` tells when it has. With `waiting`, a unit that a worker has
+   * begun goes on.
+   */
   async cancel(unit: string, which: "any" | "waiting"): Promise<void> {
     if (this.#cancelled.has(unit)) return;
     const handle = this.#client.activity.getHandle(activityOf(unit));
@@ -138,7 +144,7 @@ export class Queue {
     await this.#connection.close();
   }
 
-  /** Undefined once it has ended. */
+  /** An activity's run state. Undefined once it has ended. */
   async #stateOf(activity: string): Promise<string | undefined> {
     try {
       const { status, runState } = await this.#client.activity.getHandle(activity).describe();
@@ -149,7 +155,10 @@ export class Queue {
     }
   }
 
-  /** A worker whose hands are full doesn't poll, and they may be full of another backfill's units. */
+  /**
+   * When a worker was last active. A worker with no free slot doesn't poll, so running units count too, even another
+   * backfill's.
+   */
   async #lastSignOfLife(): Promise<number> {
     if (await this.#isAnyBegun([...this.#awaited].map(activityOf))) return Date.now();
     if (await this.#isAnyBegun(await this.#openActivities())) return Date.now();
@@ -164,7 +173,7 @@ export class Queue {
     return false;
   }
 
-  /** Of the whole task queue, oldest first. */
+  /** The ids of the task queue's unfinished activities, oldest first. */
   #openActivities(): Promise<string[]> {
     const query = `TaskQueue = ${JSON.stringify(this.#workers.taskQueue)} AND ExecutionStatus = "Running"`;
     return this.#withShortTimeout(async () => {
@@ -174,7 +183,7 @@ export class Queue {
     });
   }
 
-  /** Outlasts an outage of Temporal, for as long as the vigil does. */
+  /** Retries a call through an outage of Temporal, until the watchdog gives up. */
   async #withRetries<Result>(unit: string, call: () => Promise<Result>): Promise<Result> {
     const signal = this.#signal;
     const attempt = (): Promise<Result> =>
@@ -208,7 +217,7 @@ export class Queue {
   }
 }
 
-/** Stands in for a receipt that no worker gave. */
+/** A report of failure, for a unit that ended without one from a worker. */
 function failureReport(
   code: ErrorCode,
   problem: string,

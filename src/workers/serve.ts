@@ -15,7 +15,7 @@ let hasRuntime = false;
 export async function runWorker(workers: Workers, serveOptions: ServeQueueOptions): Promise<void> {
   const { namespace, taskQueue } = workers;
   const { name, units, signal, log } = serveOptions;
-  // The plain client says what is wrong more clearly than the native one.
+  // Connects once with the plain client, whose errors are clearer than the native one's.
   await (await connectTemporal(workers)).close();
   installRuntime(log);
   const explained = (error: unknown): never => {
@@ -30,7 +30,7 @@ export async function runWorker(workers: Workers, serveOptions: ServeQueueOption
       identity: name,
       activities: { [ACTIVITY]: (unitMessage: UnitMessage) => runActivity(workers, serveOptions, unitMessage) },
       maxConcurrentActivityTaskExecutions: units,
-      // Each poll that a frozen worker has open would swallow a unit for a heartbeat timeout.
+      // Each poll that a frozen worker has open would hold up a unit for a whole heartbeat timeout.
       maxConcurrentActivityTaskPolls: 1,
       shutdownGraceTime: GRACE,
     });
@@ -54,7 +54,7 @@ async function runActivity(
   const { attempt, heartbeatTimeoutMs: timeout = workers.heartbeatTimeout, taskToken } = context.info;
   let isCancelled = false;
   async function confirm(): Promise<boolean> {
-    // The SDK's own heartbeat keeps it from timing the activity out, but brings no answer.
+    // The SDK's own heartbeat keeps it from timing the activity out, but doesn't return Temporal's answer.
     context.heartbeat();
     try {
       await context.client.activity.heartbeat(taskToken);
@@ -73,7 +73,7 @@ async function runActivity(
   throw ApplicationFailure.create({ message, nonRetryable: report.status === "failed", details: [report] });
 }
 
-/** It is the process's, and can be set up only once. */
+/** Temporal's runtime is global to the process, and can be installed only once. */
 function installRuntime(log: QueueLog): void {
   if (hasRuntime) return;
   hasRuntime = true;

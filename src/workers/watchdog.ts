@@ -5,7 +5,7 @@ import type { QueueLog } from "./messages.js";
 
 const LONGEST_INTERVAL = 5000;
 
-/** Ends the wait for units when no worker has shown a sign of life for `waitForWorker`, or Temporal hasn't. */
+/** Aborts the wait for units when no worker has been active, or Temporal hasn't answered, for `waitForWorker`. */
 export class WorkerWatchdog {
   readonly #workers: Workers;
   readonly #log: QueueLog;
@@ -25,7 +25,7 @@ export class WorkerWatchdog {
     return this.#over.signal;
   }
 
-  /** The time counts from now. */
+  /** Starts counting `waitForWorker` from now. */
   restart(): void {
     this.stop();
     this.#since = Date.now();

@@ -7,7 +7,7 @@ import { flagDescriptions } from "./006-flag-descriptions.js";
 import { unrecordedEndpoints } from "./007-unrecorded-endpoints.js";
 import { unrecordedRemovals } from "./008-unrecorded-removals.js";
 
-/** In order. A database's `user_version` is how many it has had. A released one is never edited. */
+/** The migrations, in order. A database's `user_version` is how many it has had. Never edit a released one. */
 export const MIGRATIONS: readonly string[] = [
   initial,
   backfillRecords,

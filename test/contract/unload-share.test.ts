@@ -136,7 +136,7 @@ describe("removing rows", () => {
   });
 });
 
-test("a spread and a bounded scan leave out NULL", async () => {
+test("a histogram and a bounded scan leave out NULL", async () => {
   const share = await unloaded();
   for (const ids of [[11], [1, 12, 21], [22], [31]]) await share.commit(ids);
   expect([...(await share.open().histogram(TARGET, DAY)).values()]).toEqual([2, 2, 1]);

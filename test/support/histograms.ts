@@ -27,7 +27,7 @@ const QUARTERS: Record<string, Record<string, string>> = {
   },
 };
 
-/** For each type: values, infinite ones among them, and their spread. */
+/** For each type: values, infinite ones among them, and their histogram. */
 export const HISTOGRAM_CASES: readonly { type: string; values: string[]; histogram: TimeHistogram }[] = Object.entries(
   QUARTERS,
 ).map(([type, quarters]) => {

@@ -13,7 +13,7 @@ export interface FilePosition {
 export class BadFileError extends FreshetError {
   readonly key: string;
 
-  /** `problem` is a clause without its full stop. It may quote the file, so an alert gets only the place. */
+  /** `problem` is a clause without its full stop. It may quote the file's data, so an alert gets only the place. */
   constructor(place: FilePosition, problem: string, nextStep: string, cause?: unknown) {
     super("badFile", `${placeName(place)}: ${problem}.`, nextStep, {
       cause,

@@ -3,7 +3,7 @@ import { type Column, foldName } from "../../domain/type-model.js";
 import { ALWAYS } from "./conversion.js";
 import type { FileColumn, FileTable } from "./file-table.js";
 
-/** One column of a batch: its settled form, and the files that have values in it. */
+/** One column of a batch: its final name and type, and the files that have values in it. */
 export interface BatchColumn extends Column {
   readonly sources: { readonly id: number; readonly field: FileColumn }[];
 }
@@ -34,7 +34,7 @@ export function spellingSql(column: BatchColumn, files: number): string {
   return byFile(column, files, (field) => field.spelling, "NULL");
 }
 
-/** One expression where all `files` of the batch agree, and otherwise a choice by file. */
+/** SQL for a column: one expression if all `files` of the batch give the same, and otherwise a CASE on the file. */
 function byFile(
   { sources }: BatchColumn,
   files: number,
@@ -53,7 +53,10 @@ function byFile(
   return `CASE ${branches.join(" ")} ELSE ${otherwise} END`;
 }
 
-/** A constant list that is indexed costs the same for each row however many files there are, and keeps rows in order. */
+/**
+ * SQL that picks a value by the row's file id. Indexing a constant list costs the same for each row however many files
+ * there are, and keeps rows in order.
+ */
 export function lookUpByFile(entries: readonly (readonly [id: number, sql: string])[]): string {
   const first = entries.reduce((lowest, [id]) => Math.min(lowest, id), Number.POSITIVE_INFINITY);
   const slots: string[] = [];

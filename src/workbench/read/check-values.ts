@@ -11,7 +11,10 @@ interface BadValue {
   readonly first: { position: bigint; line: bigint | null; column: number; value: string };
 }
 
-/** The first value of each file that its column's type can't hold. It reads nothing if no conversion is in doubt. */
+/**
+ * Finds in each file the first value that its column's type can't hold. It reads nothing if every conversion is known
+ * to be lossless.
+ */
 export async function findMisfits(
   bench: Workbench,
   { relation, tables }: ScanBatch,

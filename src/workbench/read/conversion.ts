@@ -4,7 +4,7 @@ export interface Conversion {
   readonly lossless: string;
 }
 
-/** The `lossless` of a conversion that needs no check. */
+/** The `lossless` expression of a conversion that needs no check. */
 export const ALWAYS = "TRUE";
 
 export function proven(value: string): Conversion {
@@ -16,7 +16,7 @@ export function allOf(predicates: readonly string[]): string {
   return open.length === 0 ? ALWAYS : `(${open.join(" AND ")})`;
 }
 
-/** True for NULL, and otherwise only where `test` is true. */
+/** SQL that is true where `source` is NULL or `test` is true, and never NULL. */
 export function unlessNull(source: string, test: string): string {
   return `(${source} IS NULL OR coalesce(${test}, FALSE))`;
 }

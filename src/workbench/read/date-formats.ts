@@ -40,7 +40,7 @@ export async function checkDateFormats(bench: Workbench, options: FileOptions): 
   }
 }
 
-/** Finds, in one pass over a pile, the columns of each file whose every value follows a format setting. */
+/** Finds, in one pass over a spool group, the columns of each file whose every value follows a format setting. */
 export async function applyDateFormats(
   bench: Workbench,
   relation: string,
@@ -74,7 +74,7 @@ export async function applyDateFormats(
         ...each,
         trial: byFile.get(file.id)?.[`${each.setting} ${column.slot}`],
       }));
-      return mayBeDated(column) ? judge(column, results) : column;
+      return mayBeDated(column) ? withMatchingFormat(column, results) : column;
     });
   }
 }
@@ -85,11 +85,11 @@ interface FormatTrial {
   readonly distant: boolean | null;
 }
 
-function mayBeDated({ reading, nested }: ScannedColumn): boolean {
-  return !nested && ["text", "integer", "date", "timestamp"].includes(reading.type.kind);
+function mayBeDated({ inference, nested }: ScannedColumn): boolean {
+  return !nested && ["text", "integer", "date", "timestamp"].includes(inference.type.kind);
 }
 
-function judge(
+function withMatchingFormat(
   column: ScannedColumn,
   results: readonly { setting: string; format: string; trial?: FormatTrial }[],
 ): ScannedColumn {
@@ -98,13 +98,13 @@ function judge(
     return { ...column, dated: { format: whole.format, type: typeOfFormat(whole.format, whole.trial?.distant) } };
   }
   const partial = results.find(({ trial }) => trial?.fitting);
-  if (!partial || column.reading.type.kind !== "text") return column;
+  if (!partial || column.inference.type.kind !== "text") return column;
   const misfit = excerpt(unescapeText(partial.trial?.misfit ?? ""));
   const text = `Column ${excerpt(column.name)} stays text, because ${misfit} doesn't follow \`fileOptions.${partial.setting}\`. Correct the value or the setting.`;
   return { ...column, note: { topic: `misfit ${foldName(column.name)}`, text } };
 }
 
-/** The format's own fields decide, so that a time in `dateFormat` is kept. */
+/** The type that a format gives. Its fields decide, not its setting, so that a time in `dateFormat` is kept. */
 function typeOfFormat(format: string, isDistant: boolean | null | undefined): ColumnType {
   const fields = format.replaceAll("%%", "");
   const distant = isDistant ? { distant: true as const } : undefined;

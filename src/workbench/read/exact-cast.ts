@@ -46,7 +46,7 @@ function convert(source: string, from: ColumnType, to: ColumnType, depth: number
     return { value, lossless: unlessNull(source, `${value} IS NOT NULL`) };
   }
   if (from.kind === "boolean" && to.kind === "integer") return proven(`CAST(${source} AS ${target})`);
-  // Every other pair goes through text, where what would be lost can be seen.
+  // Every other pair of types converts through text, where any loss can be detected.
   const text = toText(source, from);
   const parsed = parseText(text.value, to);
   return { value: parsed.value, lossless: allOf([text.lossless, parsed.lossless]) };
@@ -74,7 +74,7 @@ function toJson(source: string, from: ColumnType): string {
 function withJsonAsText(type: ColumnType): ColumnType {
   if (type.kind === "list") return { ...type, element: withJsonAsText(type.element) };
   if (type.kind === "map") return { ...type, value: withJsonAsText(type.value) };
-  // Without room for a digit before the point it writes `.5`, which isn't JSON.
+  // For a decimal with no digits before the point, `to_json` writes `.5`, which isn't JSON.
   if (type.kind === "decimal" && type.digits === 0 && type.scale < MAX_PRECISION) return { ...type, digits: 1 };
   if (type.kind !== "struct") return type.kind === "json" ? TEXT : type;
   return { ...type, fields: type.fields.map((field) => ({ ...field, type: withJsonAsText(field.type) })) };
@@ -103,7 +103,7 @@ function convertNested(source: string, from: NestedType, to: NestedType, depth: 
   return structOf(`${source} IS NOT NULL`, to.fields, fields, dropped);
 }
 
-/** `json` has its numbers in quotes. */
+/** Converts JSON to `to`. Its numbers must already be in quotes, as `quoteNumbers` leaves them. */
 function fromJson(json: string, to: ColumnType, depth: number): Conversion {
   const item = `item_${depth}`;
   const kind = `coalesce(json_type(${json}), 'NULL')`;
@@ -139,7 +139,7 @@ function eachItem(list: string, item: string, { value, lossless }: Conversion): 
   };
 }
 
-/** Keys that become equal or NULL make no map, and so are a loss. */
+/** Converts a map's entries. Keys that become equal or NULL make no valid map, and so count as a loss. */
 function mapOf(source: string, entries: string, item: string, key: Conversion, value: Conversion): Conversion {
   const entry = {
     value: `{'key': ${key.value}, 'value': ${value.value}}`,

@@ -5,7 +5,7 @@ import type { InputFile } from "./input-file.js";
 /** One file after its first pass: what it holds, and how SQL gets at it. */
 export interface FileTable {
   readonly file: InputFile;
-  /** Its value of `file` in its batch's relation. */
+  /** The value of the column `file` for this file's rows, in its batch's relation. */
   readonly id: number;
   readonly rows: number;
   readonly fields: readonly FileColumn[];
@@ -15,7 +15,7 @@ export interface FileTable {
 /** One column of one file. */
 export interface FileColumn {
   readonly name: string;
-  /** As decided by this file alone. */
+  /** The type as inferred from this file alone. */
   readonly type: ColumnType;
   /** Why the column has no better type. It is dropped if the settings give the type. */
   readonly note?: FileNote;

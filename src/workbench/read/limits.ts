@@ -2,12 +2,12 @@ import { BadFileError, type FilePosition } from "./bad-file.js";
 
 export const MIB = 2 ** 20;
 
-/** One CSV row or JSON record, as UTF-8. */
+/** The largest CSV row or JSON record, as UTF-8. */
 export const MAX_RECORD_BYTES = 32 * MIB;
 export const MAX_COLUMNS = 4096;
-/** Lists and objects inside one another, in one column. */
+/** The deepest nesting of lists and objects in one column. */
 export const MAX_DEPTH = 64;
-/** Lists and maps inside one another in Parquet, each of which doubles DuckDB's time to read a field below it. */
+/** The deepest nesting of lists and maps in Parquet. Each level doubles DuckDB's time to read a field below it. */
 export const MAX_PARQUET_LISTS = 20;
 /** A JSON column with more distinct fields is using its keys as data, and is delivered as JSON. */
 export const MAX_NESTED_FIELDS = 1000;

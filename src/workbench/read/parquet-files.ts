@@ -19,7 +19,7 @@ import { distantTests, withDistant } from "./parquet-types.js";
 
 interface ParquetSource {
   readonly file: InputFile;
-  /** Of the file itself, or of its decompressed copy. */
+  /** The path of the file itself, or of its decompressed copy. */
   readonly path: string;
 }
 
@@ -33,7 +33,7 @@ export class ParquetFiles {
   readonly #reject: (error: BadFileError) => void;
   readonly #sources: ParquetSource[] = [];
 
-  /** `reject` is told of each bad file, and may throw. */
+  /** `reject` is called for each bad file, and may throw. */
   constructor(bench: Workbench, reject: (error: BadFileError) => void) {
     this.#bench = bench;
     this.#reject = reject;

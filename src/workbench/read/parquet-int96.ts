@@ -3,8 +3,8 @@ import { BadFileError } from "./bad-file.js";
 import { int96Columns, type SchemaNode, storedRows } from "./parquet-schema.js";
 
 /**
- * The positions of the files whose INT96 timestamps have nanoseconds. INT96 spans every year to the nanosecond, and
- * no DuckDB type does, so each file is read as whichever of the two holds its values.
+ * The positions of the files whose INT96 timestamps have nanoseconds. INT96 spans every year to the nanosecond, and no
+ * DuckDB type does, so each file is read as TIMESTAMP or TIMESTAMP_NS, whichever holds its values.
  */
 export async function filesWithNanoseconds(
   bench: Workbench,

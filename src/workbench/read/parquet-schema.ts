@@ -62,7 +62,7 @@ export function storedRows(paths: readonly string[], schema: readonly SchemaNode
   return `read_parquet(${pathList(paths)}, hive_partitioning = false, int96_as = '${int96}') AS stored(${aliases.join(", ")})`;
 }
 
-/** Refuses a schema that is beyond the limits, or that DuckDB would read only roughly. */
+/** Refuses a schema that is beyond the limits, or that DuckDB would read inexactly. */
 export function checkSchema(key: string, schema: readonly SchemaNode[]): void {
   if ((schema[0]?.children ?? 0) > MAX_COLUMNS) throw tooManyColumns({ key });
   let listCost = 0;

@@ -23,7 +23,7 @@ export function distantTests(value: string, type: ColumnType, depth = 0): string
   return mayBeDistant(type) ? [`(isfinite(${value}) AND (${value} < '1678-01-01' OR ${value} >= '2262-01-01'))`] : [];
 }
 
-/** Marks a type with the answers to its `distantTests`. */
+/** Sets `distant` on the parts of a type whose `distantTests` were true. */
 export function withDistant(whole: ColumnType, answers: readonly unknown[]): ColumnType {
   let next = 0;
   const mark = (type: ColumnType): ColumnType => {

@@ -13,7 +13,7 @@ import type { FileTable, ScanBatch } from "./file-table.js";
 import type { InputFile } from "./input-file.js";
 import { ParquetFiles } from "./parquet-files.js";
 import type { Part, ReadRequest, ReadResult } from "./request.js";
-import { settleColumns, typingOf } from "./settle.js";
+import { settleColumns, typeHintsOf } from "./settle.js";
 import { TextFiles } from "./text-files.js";
 import { warningsOf } from "./warnings.js";
 import { type PartOptions, writeEmptyPart, writePart, writeSpellings } from "./write-part.js";
@@ -21,7 +21,7 @@ import { type PartOptions, writeEmptyPart, writePart, writeSpellings } from "./w
 export type { InputFile } from "./input-file.js";
 export type { Part, ReadRequest, ReadResult } from "./request.js";
 
-/** Hadoop's marker, which some committers fill with statistics. */
+/** Hadoop's marker file, which is never data, although some committers fill it with statistics. */
 const MARKER = /(^|\/)_SUCCESS$/;
 
 /**
@@ -34,9 +34,9 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
     if (!request.skipBadFiles) throw error;
     skipped.set(error.key, error);
   };
-  const typing = typingOf(request);
-  const { asked } = typing;
-  const text = new TextFiles(bench, request, typing);
+  const typeHints = typeHintsOf(request);
+  const { asked } = typeHints;
+  const text = new TextFiles(bench, request, typeHints);
   const parquet = new ParquetFiles(bench, reject);
   try {
     await checkDateFormats(bench, request.options);
@@ -60,19 +60,19 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
         .sort((a, b) => (order.get(a.file) ?? 0) - (order.get(b.file) ?? 0));
     let settled: Map<string, Column>;
     let badBefore: number;
-    // Leaving a file out may narrow a type, so settle again until a round finds no fault.
+    // Leaving a file out may narrow a type, so the types are settled again until a round finds no bad file.
     do {
       badBefore = skipped.size;
-      settled = settleColumns(goodTables(), typing);
+      settled = settleColumns(goodTables(), typeHints);
       for (const batch of batches) (await findMisfits(bench, without(batch, skipped), settled)).forEach(reject);
     } while (skipped.size > badBefore);
 
-    const destination = { bench, folder: request.folder, loadedAt: Date.now() };
+    const partOptions = { bench, folder: request.folder, loadedAt: Date.now() };
     const parts: Part[] = [];
-    for (const batch of batches) parts.push(...(await writeBatch(destination, batch, skipped, settled, asked)));
+    for (const batch of batches) parts.push(...(await writeBatch(partOptions, batch, skipped, settled, asked)));
     const spellings: Part[] = [];
     for (const batch of ofText)
-      spellings.push(...(await writeSpellings(destination, without(batch, skipped), settled, request)));
+      spellings.push(...(await writeSpellings(partOptions, without(batch, skipped), settled, request)));
 
     const tables = goodTables();
     const rowsByFile = new Map(request.files.filter(({ key }) => !skipped.has(key)).map(({ key }) => [key, 0]));
@@ -129,9 +129,9 @@ function without(batch: ScanBatch, skipped: ReadonlyMap<string, unknown>): ScanB
   return { ...batch, tables: batch.tables.filter(({ file }) => !skipped.has(file.key)) };
 }
 
-/** One part for the files that have rows, and an empty one if the others name a column that those lack. */
+/** Writes one part for the files that have rows, and an empty part if files without rows name further columns. */
 async function writeBatch(
-  destination: PartOptions,
+  partOptions: PartOptions,
   batch: ScanBatch,
   skipped: ReadonlyMap<string, unknown>,
   settled: ReadonlyMap<string, Column>,
@@ -140,7 +140,7 @@ async function writeBatch(
   const { tables } = without(batch, skipped);
   const filled = tables.filter(({ rows }) => rows > 0);
   const partial = tables.length < batch.tables.length;
-  const parts = filled.length > 0 ? [await writePart(destination, { ...batch, tables: filled }, settled, partial)] : [];
+  const parts = filled.length > 0 ? [await writePart(partOptions, { ...batch, tables: filled }, settled, partial)] : [];
 
   const written = new Set(parts.flatMap(({ columns }) => columns.map(({ name }) => foldName(name))));
   const named = new Set(
@@ -151,5 +151,5 @@ async function writeBatch(
     name: settled.get(name)?.name ?? name,
     type: asked.get(name) ?? UNKNOWN,
   }));
-  return [...parts, await writeEmptyPart(destination, columns)];
+  return [...parts, await writeEmptyPart(partOptions, columns)];
 }

@@ -7,17 +7,20 @@ import type { Warning } from "./warnings.js";
 export interface ReadRequest {
   readonly files: readonly InputFile[];
   readonly options: FileOptions;
-  /** The `columns` setting: checked, never rounded. */
+  /** The `columns` setting. Values are checked against these types, never rounded. */
   readonly overrides: readonly Column[];
-  /** The share's columns. Those of text come out as text, each value spelled as in its file. An override outranks this. */
+  /**
+   * The share's columns. Its text columns are read as text, each value spelled as in its file, unless an override sets
+   * their type.
+   */
   readonly held?: readonly Column[];
   /** Columns that get a type from CSV or JSON only if that merges no two spellings. */
   readonly identifying?: readonly string[];
-  /** Asks for `spellings`: of these columns, beside the values of `keys`. */
+  /** The columns to report in the result's `spellings`, beside the values of `keys`. */
   readonly spellingsOf?: readonly string[];
-  /** Key columns. A file that has rows and lacks one is bad, since its rows would all be taken for one. */
+  /** Key columns. A file that has rows and lacks one is bad, since its rows would be merged into one. */
   readonly keys?: readonly string[];
-  /** The columns of `where`. A file that has rows and lacks one is bad, since nothing says whose they are. */
+  /** The columns of `where`. A file that has rows and lacks one is bad, since its rows can't be filtered. */
   readonly filters?: readonly string[];
   /** An existing folder to write the parts into. */
   readonly folder: string;
@@ -34,11 +37,11 @@ export interface Part {
 
 export interface ReadResult {
   readonly parts: Part[];
-  /** Of CSV and JSON files, under `spellingsOf`. See `writeSpellings`. */
+  /** How CSV and JSON files spell the columns of `spellingsOf`. See `writeSpellings`. */
   readonly spellings: Part[];
-  /** Every file but the skipped ones. */
+  /** Row counts by key, for every file but the skipped ones. */
   readonly rowsByFile: Map<string, number>;
-  /** Every file is JSON, which may leave out a column that is NULL. */
+  /** Every file is JSON, so a column that is absent may simply be NULL in every row. */
   readonly sparse: boolean;
   readonly warnings: Warning[];
   readonly skipped: BadFileError[];

@@ -7,7 +7,9 @@ const ROW_OVERHEAD = 64 + 6 * MAX_COLUMNS;
 /** Rows in the spool's form, on their way to disk. Scanners write into `bytes` directly. */
 export class RowBuffer {
   bytes: Buffer = Buffer.allocUnsafe(4 * ROW_OVERHEAD);
-  /** The end of the last whole row. What lies beyond is a draft, which the next row overwrites. */
+  /**
+   * The end of the last whole row. Bytes beyond it belong to a row that hasn't been accepted, and may be overwritten.
+   */
   length = 0;
   longest = 0;
 
@@ -20,12 +22,12 @@ export class RowBuffer {
     this.bytes = larger;
   }
 
-  /** Drafts a row's leading fields, and returns where its first value goes. */
+  /** Starts a row by writing its leading fields, and returns where its first value goes. */
   begin(file: number, position: number, line: number): number {
     return this.#number(this.#number(this.#number(this.length, file), position), Math.max(line - position, 0));
   }
 
-  /** Drafts text at `at`, and returns where it ends. */
+  /** Writes escaped text at `at`, and returns where it ends. */
   copy(at: number, input: Buffer, start: number, end: number): number {
     const bytes = this.bytes;
     let out = at;
@@ -38,7 +40,7 @@ export class RowBuffer {
     return out;
   }
 
-  /** Keeps the draft, whose last field ends at `end`. */
+  /** Keeps the row being written, whose last field ends at `end`. */
   accept(end: number): void {
     this.bytes[end] = ROW_END;
     if (end - this.length > this.longest) this.longest = end - this.length;

@@ -10,19 +10,23 @@ import type { InputFile } from "./input-file.js";
 import { MIB } from "./limits.js";
 import type { ThreadResult, ThreadTask } from "./scan-thread.js";
 
-/** Less than this is scanned sooner than a file is handed over, or than the threads start. */
+/**
+ * The fewest bytes for which threads pay: in each file, to cover handing it over, and in all, to cover starting them.
+ */
 export const WORTH_A_THREAD = { each: MIB / 4, inAll: 16 * MIB } as const;
 const MOST_THREADS = 8;
 
 let pool: Promise<Piscina<ThreadTask, ThreadResult | undefined>> | undefined;
 
-/** Scans large CSV files on every core. JSON files are left out, since each takes its slots from those before it. */
+/**
+ * Scans large CSV files on every core. JSON files are left out, since each one's slots depend on the files before it.
+ */
 export class ScanAhead {
   readonly #scans = new Map<InputFile, Promise<ThreadResult | undefined>>();
   readonly #paths: string[] = [];
   readonly #stopping = new AbortController();
 
-  /** A file's id is its place among `files`. */
+  /** A file's id is its position in `files`. */
   constructor(bench: Workbench, files: readonly InputFile[], settings: Omit<ThreadTask, "file" | "id" | "path">) {
     const large = files.flatMap((file, id) => {
       const isCsv = settings.options.format === "csv" || !/^(parquet|(nd)?jsonl?)$/.test(extensionOf(file.key));
@@ -45,12 +49,15 @@ export class ScanAhead {
     }
   }
 
-  /** Undefined unless a thread has scanned the file. An error loses its class on the way, so the caller meets it anew. */
+  /**
+   * A thread's scan of the file, if there is one. A failed scan gives undefined too: an error loses its class between
+   * threads, so the caller scans again to get it.
+   */
   async of(file: InputFile): Promise<ThreadResult | undefined> {
     return this.#scans.get(file);
   }
 
-  /** Stops the scans that are left, and removes the rows of all. */
+  /** Stops the unfinished scans, and removes every scan's rows from disk. */
   remove(): void {
     this.#stopping.abort();
     for (const path of this.#paths) rmSync(path, { force: true });

@@ -8,7 +8,7 @@ import { Spool, type SpoolGroup } from "./spool.js";
 
 export interface ThreadTask extends Omit<ScanTarget, "key" | "rows"> {
   readonly file: InputFile;
-  /** Where its rows go. */
+  /** The spool file to write the rows to. */
   readonly path: string;
 }
 
@@ -17,7 +17,7 @@ export interface ThreadResult {
   readonly rows: SpoolGroup;
 }
 
-/** The entry of a thread of `ScanAhead`. Undefined for a file that isn't CSV. */
+/** The function that `ScanAhead`'s threads run. Undefined for a file that isn't CSV. */
 export default function scanCsv({ file, path, ...target }: ThreadTask): Promise<ThreadResult | undefined> {
   const { options } = target;
   return withBytes(file, options.compression, async (bytes) => {

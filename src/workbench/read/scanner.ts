@@ -11,7 +11,7 @@ import type { InferredType } from "./values/inferred-type.js";
 /** What a scanner needs to read one text file. */
 export interface ScanTarget extends TypeHints {
   readonly key: string;
-  /** Leads each of its rows in the spool. */
+  /** The file's id, which starts each of its rows in the spool. */
   readonly id: number;
   readonly options: FileOptions;
   readonly rows: RowBuffer;
@@ -19,7 +19,7 @@ export interface ScanTarget extends TypeHints {
 
 /** Checks a text file's structure, profiles its values and spools its rows, in one pass. */
 export interface Scanner extends RecordScanner {
-  /** After the last `scan`. */
+  /** Call it after the last `scan`. */
   finish(): ScanResult;
   /** After a failure: a scanner that reads the file another way, if one might succeed. */
   retry(): Scanner | undefined;
@@ -28,7 +28,7 @@ export interface Scanner extends RecordScanner {
 export interface ScanResult extends Omit<SpooledRows, "longest"> {
   readonly rows: number;
   readonly columns: readonly ScannedColumn[];
-  /** Files with the same pile have their columns in the same slots, and share a DuckDB scan. */
+  /** Files in the same spool group have their columns in the same slots, and share a DuckDB scan. */
   readonly spoolGroup: string;
   readonly notes: readonly FileNote[];
 }
@@ -36,7 +36,7 @@ export interface ScanResult extends Omit<SpooledRows, "longest"> {
 export interface ScannedColumn {
   readonly name: string;
   readonly slot: number;
-  readonly reading: InferredType;
+  readonly inference: InferredType;
   readonly note?: FileNote;
   /** For a column of lists or objects, whose spooled text is JSON. */
   readonly nested?: JsonShape;

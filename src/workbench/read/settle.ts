@@ -5,15 +5,15 @@ import { isTooDeepToType } from "../sql/nesting.js";
 import type { FileTable } from "./file-table.js";
 import type { ReadRequest } from "./request.js";
 
-/** What bears on the types of columns besides their values. Names are folded. */
+/** What decides the types of columns besides their values. Names are folded. */
 export interface TypeHints {
-  /** The types that the settings ask for, and text where the share has that. */
+  /** The types that the `columns` setting asks for, and text for the columns that the share holds as text. */
   readonly asked: ReadonlyMap<string, ColumnType>;
   readonly held: ReadonlyMap<string, ColumnType>;
   readonly identifying: ReadonlySet<string>;
 }
 
-export function typingOf({ held = [], overrides, identifying = [] }: ReadRequest): TypeHints {
+export function typeHintsOf({ held = [], overrides, identifying = [] }: ReadRequest): TypeHints {
   const byName = (columns: readonly Column[]): Map<string, ColumnType> =>
     new Map(columns.map(({ name, type }) => [foldName(name), type]));
   const asked = byName([...held.filter(({ type }) => type.kind === TEXT.kind), ...overrides]);
@@ -24,7 +24,10 @@ export function typingOf({ held = [], overrides, identifying = [] }: ReadRequest
   };
 }
 
-/** By folded name: each column's first spelling, and the type that is asked for, or else that all the files widen to. */
+/**
+ * Each column's final name and type, by folded name: its first spelling, and the type that is asked for, or else the
+ * one that all the files widen to.
+ */
 export function settleColumns(tables: readonly FileTable[], { asked, held }: TypeHints): Map<string, Column> {
   const columns = new Map<string, Column>();
   for (const { fields } of tables) {
@@ -37,7 +40,7 @@ export function settleColumns(tables: readonly FileTable[], { asked, held }: Typ
     }
   }
   for (const [folded, { name, type }] of columns) {
-    // A share that has such a type already goes on taking it.
+    // A type that nests too deeply becomes JSON, unless the share already has the column with such a type.
     const isJson = isTooDeepToType(type) && !isTooDeepToType(held.get(folded) ?? TEXT);
     if (isJson) columns.set(folded, { name, type: { kind: "json" } });
   }

@@ -11,7 +11,7 @@ export const ROW_END = 0x0a;
 /** After `ESCAPE`, it stands for the empty string. */
 export const EMPTY = 0x7a;
 
-/** The text that each letter stands for after `ESCAPE`. The escape itself is last, which is the order to undo them. */
+/** The text that each letter stands for after `ESCAPE`. The escape itself is last, since it must be unescaped last. */
 const MEANINGS: readonly (readonly [letter: string, text: string])[] = [
   [String.fromCharCode(EMPTY), ""],
   ["n", "\n"],
@@ -60,7 +60,7 @@ export interface SpooledRows {
   readonly isRagged?: true;
 }
 
-/** A batch's relation. */
+/** SQL that reads spool files as a `ScanBatch`'s relation. */
 export function spoolRelation(paths: readonly string[], { width, longest, isRagged }: SpooledRows): string {
   const slots = Array.from({ length: width }, (_, slot) => `, ${slotName(slot)}: 'VARCHAR'`).join("");
   const lineBytes = Math.max(longest + 1024, MIB / 4);

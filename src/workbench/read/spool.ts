@@ -13,13 +13,15 @@ export interface SpoolGroup extends SpooledRows {
   readonly bytes: number;
 }
 
-/** Holds scanned rows on disk, in piles that DuckDB reads in one scan each. A file joins a pile whole or not at all. */
+/**
+ * Holds scanned rows on disk, in groups that DuckDB reads in one scan each. A file joins a group whole or not at all.
+ */
 export class Spool {
   /** The rows of the file being scanned that are not yet on disk. */
   readonly rows = new RowBuffer();
   readonly #newPath: () => string;
   readonly #spoolGroups = new Map<string, SpoolGroup>();
-  /** By pile: the one path that small files are appended to. */
+  /** By group: the one path that small files are appended to. */
   readonly #shared = new Map<string, string>();
   #spilled: { readonly path: string; bytes: number } | undefined;
 
@@ -27,14 +29,14 @@ export class Spool {
     this.#newPath = newPath;
   }
 
-  /** Keeps memory bounded. Call it between records. */
+  /** Writes the buffered rows to disk once there are enough of them. Call it between records. */
   spill(): void {
     if (this.rows.length < SPILL_BYTES) return;
     this.#spilled ??= { path: this.#newPath(), bytes: 0 };
     this.#spilled.bytes += this.#flush(this.#spilled.path);
   }
 
-  /** Adds the scanned file to its pile, and returns what it added. */
+  /** Adds the scanned file to its group, and returns what it added. */
   commit({ spoolGroup, width, isRagged }: ScanResult): SpoolGroup {
     const path = this.#spilled?.path ?? this.#shared.get(spoolGroup) ?? this.#newPath();
     if (!this.#spilled) this.#shared.set(spoolGroup, path);

@@ -17,12 +17,12 @@ const NUMBER_PATTERNS = {
   comma: String.raw`-?(\d+|\d{1,3}([. \x{a0}\x{202f}]\d{3})+)(,\d+)?([eE][+-]?\d+)?`,
 } as const;
 
-/** A spooled column as a field. Its text is converted straight to the type that all the files settle on. */
+/** A spooled column as a `FileColumn`. Its text is converted straight to the final type for all the files. */
 export function textField(column: ScannedColumn, options: FileOptions): FileColumn {
-  const { name, dated, reading } = column;
+  const { name, dated, inference } = column;
   return {
     name,
-    type: dated?.type ?? reading.type,
+    type: dated?.type ?? inference.type,
     note: dated ? undefined : column.note,
     get spelling(): string {
       return unescapeSql(slotName(column.slot));
@@ -32,18 +32,18 @@ export function textField(column: ScannedColumn, options: FileOptions): FileColu
 }
 
 function convert(column: ScannedColumn, to: ColumnType, options: FileOptions): Conversion {
-  const { reading, nested, dated } = column;
+  const { inference, nested, dated } = column;
   const slot = slotName(column.slot);
   if (to.kind === "text") return proven(unescapeSql(slot));
   if (dated && to.kind !== "json" && to.kind !== "binary") {
     return exactCast(parseWithFormat(slot, dated.format, dated.type), dated.type, to);
   }
-  if (!holds(to, reading.type)) return checkedOverride(column, to, options);
+  if (!holds(to, inference.type)) return checkedOverride(column, to, options);
   if (nested && to.kind !== "json") return proven(nestedValue(unescapeSql(slot), nested, to));
-  const plain = to.kind === "json" ? unescapeSql(slot) : plainNumber(slot, reading.notation);
+  const plain = to.kind === "json" ? unescapeSql(slot) : plainNumber(slot, inference.notation);
   // DuckDB's own cast is much quicker, and is right for usual exponents where a decimal has room to spare.
   const isScaled =
-    to.kind === "decimal" && (to.inferred ? reading.exponents === "odd" : reading.exponents !== undefined);
+    to.kind === "decimal" && (to.inferred ? inference.exponents === "odd" : inference.exponents !== undefined);
   return proven(`CAST(${isScaled ? scaledDecimal(plain, to) : plain} AS ${sqlType(to)})`);
 }
 
@@ -60,8 +60,8 @@ function plainNumber(text: string, notation: Notation): string {
   return `translate(${text}, ${literal(",. \u00a0\u202f")}, '.')`;
 }
 
-/** A type that the `columns` setting asks for, and that the scan didn't find by itself. */
-function checkedOverride({ slot, reading }: ScannedColumn, to: ColumnType, options: FileOptions): Conversion {
+/** Converts to a type that the `columns` setting asks for and that the scan didn't infer, checking every value. */
+function checkedOverride({ slot, inference }: ScannedColumn, to: ColumnType, options: FileOptions): Conversion {
   const text = unescapeSql(slotName(slot));
   if (to.kind === "json" || to.kind === "binary") return exactCast(text, TEXT, to);
   const trimmed = `trim(${slotName(slot)})`;
@@ -71,20 +71,20 @@ function checkedOverride({ slot, reading }: ScannedColumn, to: ColumnType, optio
   // Asking for a number says that padding, a plus sign and leading zeros carry no meaning.
   const bare = String.raw`regexp_replace(${trimmed}, '^(?:\+|(-))?0*(\d)', '\1\2')`;
   const set = options.decimalSeparator && (options.decimalSeparator === "," ? "comma" : "grouped");
-  const notation = set ?? reading.notation;
+  const notation = set ?? inference.notation;
   const number =
     notation === "plain"
       ? bare
       : `CASE WHEN regexp_full_match(${bare}, ${literal(NUMBER_PATTERNS[notation])}) THEN ${plainNumber(bare, notation)} ELSE ${bare} END`;
   const { value, lossless } = exactCast(number, TEXT, to);
   // Where only other columns show a decimal comma, `1.234` could still be a fraction.
-  const borrowed = !set && reading.type.kind === "text" && notation === "comma";
-  if (!reading.doubtful && !borrowed) return { value, lossless };
-  const ambiguous = reading.doubtful ? String.raw`\.` : String.raw`^[^,]*\.\d{3}$`;
+  const borrowed = !set && inference.type.kind === "text" && notation === "comma";
+  if (!inference.doubtful && !borrowed) return { value, lossless };
+  const ambiguous = inference.doubtful ? String.raw`\.` : String.raw`^[^,]*\.\d{3}$`;
   return { value, lossless: allOf([lossless, unlessNull(trimmed, `NOT regexp_matches(${trimmed}, '${ambiguous}')`)]) };
 }
 
-/** Each value may follow either format setting, or else ISO 8601. */
+/** Converts to a date or timestamp. Each value may follow either format setting, or else ISO 8601. */
 function checkedMoment(text: string, to: ColumnType, options: FileOptions): Conversion {
   const formats = [options.dateFormat, options.timestampFormat].filter((format) => format !== undefined);
   const parsed = formats.map((format) => `CAST(${parseWithFormat(text, format)} AS VARCHAR)`);

@@ -26,21 +26,21 @@ interface ScannedFile extends DateFormatInput {
 export class TextFiles {
   readonly #bench: Workbench;
   readonly #options: FileOptions;
-  readonly #typing: TypeHints;
+  readonly #typeHints: TypeHints;
   readonly #spool: Spool;
   readonly #ahead: ScanAhead;
   readonly #spoolGroups = new Map<string, ScannedFile[]>();
   #keySlots = new KeySlots();
 
-  constructor(bench: Workbench, { files, options }: ReadRequest, typing: TypeHints) {
+  constructor(bench: Workbench, { files, options }: ReadRequest, typeHints: TypeHints) {
     this.#bench = bench;
     this.#options = options;
-    this.#typing = typing;
+    this.#typeHints = typeHints;
     this.#spool = new Spool(() => bench.scratchPath("rows"));
-    this.#ahead = new ScanAhead(bench, files, { options, ...typing });
+    this.#ahead = new ScanAhead(bench, files, { options, ...typeHints });
   }
 
-  /** Scans a file, whose `id` is its place in the request. If it is bad, nothing of it is kept. */
+  /** Scans a file, whose `id` is its position in the request. If it is bad, nothing of it is kept. */
   async add(file: InputFile, id: number, format: "csv" | "json", bytes: FileBytes): Promise<void> {
     const ahead = await this.#ahead.of(file);
     try {
@@ -81,7 +81,7 @@ export class TextFiles {
 
   #scan(file: InputFile, id: number, format: "csv" | "json", bytes: FileBytes): Promise<ScanResult> {
     const [options, spool] = [this.#options, this.#spool];
-    const target = { key: file.key, id, options, rows: spool.rows, ...this.#typing };
+    const target = { key: file.key, id, options, rows: spool.rows, ...this.#typeHints };
     this.#keySlots = this.#keySlots.forNextFile();
     const scanner = format === "csv" ? new CsvScanner(target) : new JsonScanner(target, this.#keySlots);
     return scanFile({ file, options, spool, pause: () => this.#bench.pause() }, bytes, scanner);

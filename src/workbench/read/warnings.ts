@@ -2,11 +2,14 @@ import { counted, quoted } from "../../domain/phrases.js";
 import { foldName } from "../../domain/type-model.js";
 import type { FileTable } from "./file-table.js";
 
-/** What some files have in common, in the words of the first. The state may have one as its sentence alone. */
+/**
+ * A warning that several files may share, with the first file's key and text. One stored in the state may be a plain
+ * sentence.
+ */
 export type Warning =
   string | { readonly topic: string; readonly key: string; readonly text: string; readonly files: number };
 
-/** One for each topic. Columns whose type was asked for raise none. */
+/** The files' notes as one warning for each topic. Columns whose type was asked for raise none. */
 export function warningsOf(tables: readonly FileTable[], asked: ReadonlyMap<string, unknown>): Warning[] {
   return joined(
     tables.flatMap(({ file, fields, notes }) => {

@@ -20,13 +20,13 @@ const ROW_GROUP = { bytes: 64 * MIB, fewestRows: 2048, mostRows: 122_880 };
 export interface PartOptions {
   readonly bench: Workbench;
   readonly folder: string;
-  /** In milliseconds. */
+  /** The rows' `_freshet_loaded_at`, in milliseconds since 1970. */
   readonly loadedAt: number;
 }
 
 /** Writes the rows of a batch's tables. `partial` says that its relation also has rows of other files. */
 export async function writePart(
-  destination: PartOptions,
+  partOptions: PartOptions,
   { relation, tables, rowBytes }: ScanBatch,
   settled: ReadonlyMap<string, Column>,
   partial: boolean,
@@ -38,13 +38,13 @@ export async function writePart(
       lookUpByFile(tables.map(({ id, file }) => [id, literal(file.key)])),
       lookUpByFile(tables.map(({ id, file }) => [id, String(microseconds(file.modified))])),
       "position",
-      destination.loadedAt,
+      partOptions.loadedAt,
     ),
   ];
   const filter = partial ? `WHERE ${fileIsAmong(tables.map(({ id }) => id))}` : "";
   const fitting = Math.floor(ROW_GROUP.bytes / (rowBytes ?? 1));
   const groupRows = Math.max(ROW_GROUP.fewestRows, Math.min(ROW_GROUP.mostRows, fitting));
-  const part = await write(destination, `SELECT ${values.join(", ")} FROM ${relation} ${filter}`, columns, groupRows);
+  const part = await write(partOptions, `SELECT ${values.join(", ")} FROM ${relation} ${filter}`, columns, groupRows);
 
   const expected = tables.reduce((sum, { rows }) => sum + rows, 0);
   if (part.rows === expected) return part;
@@ -61,9 +61,12 @@ export function spellingColumn(name: string): string {
   return `${ADDED_PREFIX}spelling_${foldName(name)}`;
 }
 
-/** Each distinct way that a batch writes the columns of `spellingsOf`: their text, their values, the keys and a file. */
+/**
+ * Writes each distinct way that a batch spells the columns of `spellingsOf`: their text, their values, the keys and a
+ * file.
+ */
 export async function writeSpellings(
-  destination: PartOptions,
+  partOptions: PartOptions,
   { relation, tables }: ScanBatch,
   settled: ReadonlyMap<string, Column>,
   { spellingsOf = [], keys = [] }: ReadRequest,
@@ -82,16 +85,16 @@ export async function writeSpellings(
   ];
   const columns = [...typed, ...spelled.map(({ name }) => ({ name: spellingColumn(name), type: TEXT })), FILE_COLUMN];
   const rows = `SELECT ${values.join(", ")} FROM (FROM ${relation} WHERE ${fileIsAmong(filled.map(({ id }) => id))})`;
-  return [await write(destination, `SELECT DISTINCT * FROM (${rows})`, columns, ROW_GROUP.mostRows)];
+  return [await write(partOptions, `SELECT DISTINCT * FROM (${rows})`, columns, ROW_GROUP.mostRows)];
 }
 
-/** A part that only says which columns there are. */
-export function writeEmptyPart(destination: PartOptions, columns: readonly Column[]): Promise<Part> {
+/** Writes a part without rows, which only declares columns. */
+export function writeEmptyPart(partOptions: PartOptions, columns: readonly Column[]): Promise<Part> {
   const values = [
     ...columns.map(({ name, type }) => `CAST(NULL AS ${sqlType(type)}) AS ${identifier(name)}`),
-    ...addedValues("''", "0", "0", destination.loadedAt),
+    ...addedValues("''", "0", "0", partOptions.loadedAt),
   ];
-  return write(destination, `SELECT ${values.join(", ")} LIMIT 0`, columns, ROW_GROUP.mostRows);
+  return write(partOptions, `SELECT ${values.join(", ")} LIMIT 0`, columns, ROW_GROUP.mostRows);
 }
 
 function addedValues(key: string, modified: string, position: string, loadedAt: number): string[] {
@@ -104,13 +107,13 @@ function addedValues(key: string, modified: string, position: string, loadedAt: 
 }
 
 async function write(
-  destination: PartOptions,
+  partOptions: PartOptions,
   query: string,
   columns: readonly Column[],
   groupRows: number,
 ): Promise<Part> {
-  const path = join(destination.folder, `${randomUUID()}.parquet`);
-  const [result] = await destination.bench.query<{ Count: bigint }>(`COPY (${query}) TO ${literal(path)}
+  const path = join(partOptions.folder, `${randomUUID()}.parquet`);
+  const [result] = await partOptions.bench.query<{ Count: bigint }>(`COPY (${query}) TO ${literal(path)}
     (${SCRATCH_PARQUET}, ROW_GROUP_SIZE ${groupRows})`);
   return { path, columns: columns.map(({ name, type }) => ({ name, type })), rows: Number(result?.Count) };
 }

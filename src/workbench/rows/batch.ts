@@ -15,7 +15,7 @@ export interface Existing {
   readonly columns: readonly Column[];
   readonly rows: number;
   held(keys: Match): Promise<Holdings>;
-  /** Under `append`, the files that have been rewritten, and how many rows they delivered before. */
+  /** Under `append`: selects the rows of the files that have been rewritten, and says how many those are. */
   readonly rewritten?: { readonly match: Match; readonly rows: number };
 }
 
@@ -32,13 +32,18 @@ export interface BuiltBatch {
   readonly batch: Batch;
   /** How many rows the table will have. */
   readonly rowsAfter: number;
-  /** How many rows a delete flag or `where` takes out: of the table's, or for a shadow of the winners. */
+  /**
+   * How many rows a delete flag or `where` takes out: of the existing table's rows, or, for a shadow, of the winners.
+   */
   readonly flagged: number;
-  /** How many rows and tombstones it adds. */
+  /** How many rows and tombstones the batch adds. */
   readonly written: number;
 }
 
-/** The loading patterns. Every table share gets its batches from here, in syncs and backfills alike. */
+/**
+ * Turns incoming rows into a batch, by the entity's loading pattern. Every table share gets its batches from here, in
+ * syncs and backfills alike.
+ */
 export async function buildBatch(bench: Workbench, request: BatchRequest): Promise<BuiltBatch> {
   const { definition, columns, incoming, existing } = request;
   const schema = { columns, changes: changesBetween(existing?.columns ?? columns, columns) };

@@ -16,13 +16,16 @@ function columnsOf(described: Described): Column[] {
   return described.map((row) => ({ name: row.column_name, type: typeOfSql(row.column_type) }));
 }
 
-/** A query, in brackets, for the rows of Parquet files under columns that are at least as wide as theirs. */
+/**
+ * A query, in brackets, for the rows of Parquet files cast to `columns`, whose types must be at least as wide as the
+ * files'.
+ */
 export async function conformed(
   bench: Workbench,
   paths: readonly string[],
   columns: readonly Column[],
 ): Promise<string> {
-  // Neighbours with the same columns share a scan, so that thousands of parts don't make as many branches.
+  // Consecutive files with the same columns share a scan, so that thousands of parts don't make as many UNION branches.
   const runs: { readonly own: Described; readonly paths: string[] }[] = [];
   for (const path of paths) {
     const [own, last] = [await bench.query<Described[number]>(`DESCRIBE FROM ${parquet([path])}`), runs.at(-1)];
@@ -33,7 +36,10 @@ export async function conformed(
   return `(${selects.length > 0 ? selects.join(" UNION ALL ") : `${select([], columns, "(VALUES (0))")} WHERE false`})`;
 }
 
-/** The same rows, in files that have exactly `columns`. A file that already has them isn't rewritten. */
+/**
+ * Rewrites Parquet files to have exactly `columns`, and returns their paths. A file that already has them is left as it
+ * is.
+ */
 export async function conformFiles(
   bench: Workbench,
   paths: readonly string[],
@@ -49,7 +55,7 @@ export async function conformFiles(
   return result;
 }
 
-/** As CREATE TABLE takes them. */
+/** Names and types, as CREATE TABLE takes them. */
 export function columnDefinitions(columns: readonly Column[]): string {
   return columns.map(({ name, type }) => `${identifier(name)} ${sqlType(type)}`).join(", ");
 }
@@ -58,7 +64,7 @@ export function columnNames(columns: readonly Column[]): string {
   return columns.map(({ name }) => identifier(name)).join(", ");
 }
 
-/** A query for the rows of `from`, whose columns are `own`, under others. Any that it lacks are NULL. */
+/** A query that casts the rows of `from`, whose columns are `own`, to `columns`. A column that `own` lacks is NULL. */
 export function select(own: readonly Column[], columns: readonly Column[], from: string): string {
   const values = columns.map(({ name, type }) => {
     const held = columnNamed(own, name);

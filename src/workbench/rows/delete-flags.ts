@@ -26,7 +26,10 @@ export function isDeletedByFlag(flags: readonly DeleteFlag[], columns: readonly 
   return `coalesce(${[...tests, "false"].join(" OR ")}, false)`;
 }
 
-/** Files may have a flag's column only once something is deleted, so its absence is no fault, unless a column looks like it. */
+/**
+ * Fails if a delete flag's column is absent and another column has almost its name. Absence alone is no fault, since
+ * files may have the column only once something is deleted.
+ */
 export function refuseMisspeltFlags({ pattern, deleteFlags }: Definition, columns: readonly Column[]): void {
   const named = isKeyed(pattern) ? deleteFlags.map(({ column }) => column) : [];
   const others = columns.filter(({ name }) => !hasName(named, name));
@@ -40,7 +43,10 @@ export function refuseMisspeltFlags({ pattern, deleteFlags }: Definition, column
   }
 }
 
-/** One letter apart, or two letters swapped. Names that are further apart, such as `deleted_at` and `deleted_by`, differ on purpose. */
+/**
+ * Whether two names are one letter apart, or have two letters swapped. Names that are further apart, such as
+ * `deleted_at` and `deleted_by`, differ on purpose.
+ */
 function isTypoOf(name: string, flag: string): boolean {
   if (flag.length < 4) return name === flag;
   const letters = (text: string): string => [...text].sort().join("");
@@ -72,7 +78,10 @@ export async function checkFlags(
   }
 }
 
-/** DuckDB's own text for a nested value takes time that doubles with each level. */
+/**
+ * SQL for a column as text. A nested value goes as JSON, since DuckDB's own cast takes time that doubles with each
+ * level.
+ */
 function textOf({ name, type }: Column): string {
   return isNested(type) ? jsonText(identifier(name), type) : `CAST(${identifier(name)} AS VARCHAR)`;
 }

@@ -23,7 +23,10 @@ export async function differencesOf(
   return groups.map((group) => ({ kind, ...group }));
 }
 
-/** What a revision would mend. A row that goes and one that comes are one changed row if they agree on `identity`. */
+/**
+ * Sorts a revision's rows into missing, changed and extra. A row that goes and one that comes are one changed row if
+ * they agree on `identity`.
+ */
 export async function classify(
   bench: Workbench,
   { gone, come }: Revision,

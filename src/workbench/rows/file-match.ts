@@ -6,7 +6,7 @@ import type { Match } from "../../ports/table-share.js";
 import type { Workbench } from "../session/workbench.js";
 import { pathList } from "../sql/sql.js";
 
-/** A file whose rows a table holds under `from`, and whose key is now `key`. */
+/** A file whose rows a table holds under the key `from`, and whose key is now `key`. */
 export interface Rekeyed {
   readonly key: string;
   readonly from: string;

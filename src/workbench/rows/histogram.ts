@@ -6,9 +6,9 @@ import { floorDivided, identifier } from "../sql/sql.js";
 
 export const QUARTER_SECONDS = 900;
 
-/** Of a date or timestamp column of `from`: a table, or a query in brackets. */
+/** The histogram of a date or timestamp column. `from` is a table, or a query in brackets. */
 export async function histogramOf(bench: Workbench, from: string, { name, type }: Column): Promise<TimeHistogram> {
-  // Each of these is NULL for an infinite value.
+  // Each of these expressions is NULL for an infinite value.
   const [ticks, perQuarter]: [string, number] =
     type.kind === "date"
       ? ["CAST(epoch(moment) AS BIGINT)", QUARTER_SECONDS]

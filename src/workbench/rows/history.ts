@@ -13,19 +13,22 @@ import { NEW_KEY } from "./file-match.js";
 import { firstMisfit, firstValue } from "./misfit.js";
 import type { Holdings } from "./winners.js";
 
-/** Rows and tombstones that were scanned from one generation, on their way into another. */
+/** Rows and tombstones that were scanned from one generation, to be carried over into another. */
 export interface KeptHistory extends Holdings {
   readonly columns: readonly Column[];
   /** The `fileMatch` that selected them, which also gives their files' keys in the new generation. */
   readonly files?: Match;
 }
 
-/** Why history can't go into a schema: one of its values, or with none, a key column that it lacks. */
+/**
+ * Why kept history doesn't fit a schema: a value that the column can't hold, or, without `value`, a key column that the
+ * history lacks.
+ */
 export interface HistoryMisfit {
   readonly column: Column;
   readonly value?: string;
   readonly file?: string | null;
-  /** The value fits, but may not be written as its file had it. */
+  /** The value fits, but its text may differ from how its file spelled it. */
   readonly isSpellingLost?: true;
 }
 
@@ -39,8 +42,9 @@ export interface TargetSchema {
 }
 
 /**
- * Fits history to a schema: its columns that the schema lacks go, and the rest take the schema's types if every value
- * survives that. Where one doesn't, a type that only has to widen does.
+ * Converts kept history to a schema. Columns that the schema lacks are dropped. The rest take the schema's types if
+ * every value converts exactly. If one doesn't, the column is widened where that is possible, and is otherwise a
+ * misfit.
  */
 export async function fitHistory(
   bench: Workbench,
@@ -67,7 +71,7 @@ export async function fitHistory(
   return { columns, fitted: { rows: await convert(history.rows), tombstones: await convert(history.tombstones) } };
 }
 
-/** Writes history's rows under `columns`, which must hold their values, and under their files' new keys. */
+/** Writes kept rows as `columns`, whose types must hold their values, with their files' new keys. */
 async function convertRows(
   bench: Workbench,
   paths: readonly string[],
@@ -96,7 +100,10 @@ function mayBeRespelled({ name, type }: Column): string {
   return String(["float", "timestamp", "time"].includes(type.kind));
 }
 
-/** A key that is NULL throughout was added after this history was delivered, and would fold it into one row. */
+/**
+ * Whether a key column is absent or NULL throughout. It was then added after this history was delivered, and merging by
+ * it would collapse the history into one row.
+ */
 async function lacks(bench: Workbench, all: string, own: Column | undefined): Promise<boolean> {
   const [counts] = await bench.query<{ held: bigint; filled: bigint }>(
     `SELECT count(*) AS held, count(${own ? identifier(own.name) : "NULL"}) AS filled FROM ${all}`,

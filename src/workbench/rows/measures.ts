@@ -7,7 +7,10 @@ import { jsonText } from "../sql/json-text.js";
 import { identifier, literal } from "../sql/sql.js";
 import type { Rows } from "./rows.js";
 
-/** Spelled as in a `Bound`. Infinity is no highest value: as a cursor, it would hide every later row. */
+/**
+ * A column's lowest or highest value, written as in a `Bound`. The highest leaves out infinity, which as a cursor would
+ * hide every later row.
+ */
 export async function extreme(
   bench: Workbench,
   rows: Rows,
@@ -23,7 +26,7 @@ export async function extreme(
   return row?.value ?? undefined;
 }
 
-/** A date or a time, some milliseconds earlier. */
+/** Moves a date or time bound back by some milliseconds. */
 export async function earlier(bench: Workbench, { column, value }: Bound, milliseconds: number): Promise<Bound> {
   const type = sqlType(column.type);
   // Intervals are in microseconds, so a finer value is rounded; one more makes sure that it isn't rounded up.
@@ -32,7 +35,7 @@ export async function earlier(bench: Workbench, { column, value }: Bound, millis
   return { column, value: row?.value ?? value };
 }
 
-/** The same for the same rows in any order. */
+/** A digest of some rows that doesn't depend on their order. */
 export async function digestOf(bench: Workbench, rows: Rows): Promise<string> {
   const [row] = await bench.query<{ digest: string }>(
     `SELECT count(*) || ':' || coalesce(sum(${hashOf(rows.columns)}), 0) AS digest FROM ${rows.from}`,

@@ -9,7 +9,7 @@ export interface ValueSample {
   readonly file: string | null;
 }
 
-/** A value of `column` that `type` can't hold exactly. `rows` is a table, or a query in brackets. */
+/** Finds a value of `column` that `type` can't hold exactly. */
 export function firstMisfit(
   bench: Workbench,
   rows: SampledRows,
@@ -25,7 +25,7 @@ export function firstValue(bench: Workbench, rows: SampledRows, column: Column):
 
 interface SampledRows {
   readonly from: string;
-  /** Whether they say which file each came from. */
+  /** Whether the rows have the column `_freshet_file`. */
   readonly hasFiles: boolean;
 }
 

@@ -6,7 +6,7 @@ import { identifier } from "../sql/sql.js";
 import { columnNames } from "./conform.js";
 import { kept, type Rows, rowsIn, save, where } from "./rows.js";
 
-/** The columns that both have, under types that hold either's values. */
+/** The columns that both lists have, each with a type that holds the values of either. */
 export function commonColumns(a: readonly Column[], b: readonly Column[]): Column[] {
   return a.flatMap(({ name, type }) => {
     const other = columnNamed(b, name);
@@ -16,8 +16,8 @@ export function commonColumns(a: readonly Column[], b: readonly Column[]): Colum
 }
 
 /**
- * The rows that have no equal in `others`, by the columns `on`. With `once`, each of `others` cancels one row, so
- * repeats are counted.
+ * The rows that have no equal in `others` by the columns `on`. With `once`, each row of `others` cancels only one row,
+ * as in EXCEPT ALL.
  */
 export function without(rows: Rows, others: Rows, on: readonly Column[], cancels: "once" | "all"): Rows {
   const keysOf = ({ columns }: Rows): string[] =>
@@ -33,13 +33,13 @@ export function without(rows: Rows, others: Rows, on: readonly Column[], cancels
   return { ...rows, from };
 }
 
-/** One way to tell that two rows are the same: by some columns, for those of the others that meet a condition. */
+/** One way to pair rows: they are equal in the columns `on`, and the other row meets the SQL condition `among`. */
 export interface Pairing {
   readonly on: readonly Column[];
   readonly among?: string;
 }
 
-/** The rows that are left when each has been paired off with at most one of `others`, in one way after another. */
+/** The rows that are left after each has been paired with at most one of `others`. The pairings are tried in order. */
 export async function unpaired(
   bench: Workbench,
   rows: Rows,

@@ -18,26 +18,26 @@ export interface Held {
   readonly tombstones: Rows;
 }
 
-/** Exactly what a table gives up and takes on. What stays as it is, is in neither. */
+/** The rows that a table must lose and gain. A row that stays unchanged is in neither. */
 export interface Revision {
   readonly gone: Held;
   readonly come: Held;
 }
 
-/** Part of a table, and what the source has for it now. */
+/** What a table holds for some part of the source, and what the source has for that part now. */
 export interface RevisionInput {
   readonly definition: Definition;
   /** Every row that was read, before winners are picked. */
   readonly fresh: Rows;
-  /** What the table has from the part that was read. */
+  /** The table's rows and tombstones from the part that was read. */
   readonly stale: Held;
-  /** The columns by which a row is told to be as the table has it. */
+  /** The columns that are compared to tell whether a row has changed. */
   readonly compared: readonly Column[];
-  /** All that the table has for some keys, stale or not. */
+  /** Reads all that the table has for some keys, from inside the part or outside it. */
   held(keys: Match): Promise<Held>;
-  /** The source's rows for some keys, from beyond the part that was read. */
+  /** Reads the source's rows for some keys, from outside the part that was read. */
   others?(keys: Match): Promise<Rows>;
-  /** The part may hold some of a group and not the rest, so every key needs its `others`. */
+  /** A group's rows may lie partly outside the part, so `others` must be read for every key. */
   readonly splitsGroups?: boolean;
 }
 
@@ -57,7 +57,7 @@ export function everything({ rows, tombstones }: Held): Rows {
   return both(rows, tombstones);
 }
 
-/** Without the rows that `where` doesn't admit. Under keys they become tombstones. */
+/** Applies `where`. Under a keyed pattern, the rows that it doesn't admit become tombstones. */
 export function restricted(
   { rows, tombstones }: Held,
   { pattern, where }: Pick<Definition, "pattern" | "where">,
@@ -85,7 +85,7 @@ export function withoutLoadTime(columns: readonly Column[]): Column[] {
   return columns.filter(({ name }) => name !== LOADED_AT);
 }
 
-/** What must change for a table to hold a part as the source now has it. */
+/** Works out the rows that a table must lose and gain to match the source for one part. */
 export async function revise(bench: Workbench, input: RevisionInput): Promise<Revision> {
   const { definition, fresh, stale, compared } = input;
   const { gone, come } = isKeyed(definition.pattern)
@@ -99,8 +99,9 @@ export async function revise(bench: Workbench, input: RevisionInput): Promise<Re
 }
 
 /**
- * Picks the winner of each key that the part has or had. A winner from elsewhere has already beaten all the rest, so
- * the source is searched only for the keys whose stale winner beats what was read: a row that it hid may now win.
+ * Picks the winner again for each key that the part has or had. A winner from outside the part has already beaten all
+ * the other outside rows. So the source is searched only for the keys whose stale winner beats what was read: a row
+ * that lost to it may now win.
  */
 async function repick(bench: Workbench, input: RevisionInput): Promise<Revision> {
   const { definition, stale } = input;
@@ -142,7 +143,7 @@ async function repick(bench: Workbench, input: RevisionInput): Promise<Revision>
   return { gone: { rows: both(stale.rows, beaten.rows), tombstones: both(stale.tombstones, beaten.tombstones) }, come };
 }
 
-/** The same rows, as loaded at an instant. */
+/** Sets the rows' `_freshet_loaded_at`. */
 export function stamped({ columns, from }: Rows, loadedAt: number): Rows {
   const replaced = `* REPLACE (${instant(loadedAt)} AS ${LOADED_AT})`;
   return { columns, from: `(SELECT ${columnNames(columns)} FROM (SELECT ${replaced} FROM ${from}))` };

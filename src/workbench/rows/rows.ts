@@ -29,7 +29,7 @@ export function within(rows: Rows, match: Match): Rows {
   return { ...rows, from: `(FROM ${rows.from} AS own WHERE ${matching("own", match)})` };
 }
 
-/** The two have the same columns. */
+/** The UNION ALL of two sets of rows that have the same columns. */
 export function both(a: Rows, b: Rows): Rows {
   return { ...a, from: `(FROM ${a.from} UNION ALL FROM ${b.from})` };
 }
@@ -38,23 +38,23 @@ export function noRows(like: Rows): Rows {
   return where(like, "false");
 }
 
-/** Under other columns, which are at least as wide as those of theirs that they have. */
+/** Casts rows to `columns`, whose types must be at least as wide. A column that the rows lack is NULL. */
 export function under(rows: Rows, columns: readonly Column[]): Rows {
   return { columns, from: `(${select(rows.columns, columns, rows.from)})` };
 }
 
-/** Any number of sets as one, under columns that are at least as wide as those of theirs that they have. */
+/** The UNION ALL of any number of sets of rows, each cast to `columns` as `under` does. */
 export async function unionOf(bench: Workbench, parts: readonly Rows[], columns: readonly Column[]): Promise<Rows> {
   const selects = parts.map((part) => select(part.columns, columns, part.from));
   return selects.length > 0 ? { columns, from: `(${selects.join(" UNION ALL ")})` } : rowsIn(bench, [], columns);
 }
 
-/** Computes rows once, for several uses. */
+/** Writes rows to a scratch file and reads them from there, so that several uses compute them only once. */
 export async function kept(bench: Workbench, rows: Rows): Promise<Rows> {
   return rowsIn(bench, [(await save(bench, rows)).path], rows.columns);
 }
 
-/** Selects whatever agrees with one of `rows` on some columns. It also says how many distinct values those have. */
+/** A `Match` for the distinct values that `rows` have in `columns`, and how many such values there are. */
 export async function matchOf(
   bench: Workbench,
   rows: Rows,
@@ -66,14 +66,17 @@ export async function matchOf(
   };
 }
 
-/** Those at or above a bound, or NULL. All of them, if the bound's type and the column's can't be compared. */
+/**
+ * The rows at or above a bound, or NULL in its column. All rows, if the bound's type and the column's can't be
+ * compared.
+ */
 export function atLeast(rows: Rows, bound: Bound | undefined): Rows {
   const column = bound && columnNamed(rows.columns, bound.column.name);
   const type = column && widen(column.type, bound.column.type);
   return type ? where(rows, fromBound({ column: { name: column.name, type }, value: bound.value })) : rows;
 }
 
-/** Writes the rows as Parquet; with `loadedAt`, as a table's new rows. */
+/** Writes the rows as Parquet. With `loadedAt`, it adds the column `_freshet_loaded_at`. */
 export async function save(bench: Workbench, rows: Rows, loadedAt?: number): Promise<{ path: string; rows: number }> {
   const path = bench.scratchPath("parquet");
   const added = loadedAt === undefined ? "" : `, ${instant(loadedAt)} AS ${LOADED_AT}`;

@@ -14,7 +14,7 @@ import type { Rows } from "./rows.js";
 
 export const SLICE = "_freshet_slice";
 
-/** Gives rows the column `SLICE`, which is NULL for those that are in none. */
+/** Adds the column `SLICE` to rows. It is NULL for a row that is in no slice. */
 export type Labeller = (rows: Rows) => Rows;
 
 const FORMATS = { hour: "%Y-%m-%dT%H", day: "%Y-%m-%d", month: "%Y-%m" } as const;
@@ -41,7 +41,7 @@ export function byColumn(slicing: Slicing, column: Column): Labeller {
   return (rows) => labelled(rows, `SELECT *, ${label} AS ${SLICE} FROM ${rows.from}`);
 }
 
-/** `slices` is a `fileMatch` whose new keys are the files' slices. */
+/** Labels rows by their file. `slices` is a `fileMatch` that has each file's slice in place of its new key. */
 export function byFile(slices: Match): Labeller {
   const names = `(SELECT ${FILE}, any_value(${NEW_KEY}) AS ${SLICE} FROM ${parquet([slices.path])} GROUP BY 1)`;
   return (rows) => labelled(rows, `SELECT own.*, ${SLICE} FROM ${rows.from} AS own LEFT JOIN ${names} USING (${FILE})`);
@@ -55,13 +55,16 @@ export function inSlices(slicing: Slicing, column: Column, slices: Iterable<Slic
   return `coalesce(${["false", ...spans].join(" OR ")}, false)`;
 }
 
-/** Rows, counted and summed. A sum of hashes is the same in any order, and can be added to and taken from. */
+/**
+ * A count of rows and the sum of their hashes. The sum doesn't depend on order, and can be added to and subtracted
+ * from.
+ */
 export interface Sum {
   readonly rows: number;
   readonly hash: bigint;
 }
 
-/** Over the source's own columns. */
+/** Counts and hashes each slice's rows, over the source's own columns. */
 export async function sumsBySlice(bench: Workbench, rows: Rows, label: Labeller): Promise<Map<Slice | null, Sum>> {
   const hash = hashOf(rows.columns.filter((column) => !isAdded(column)));
   const sums = await bench.query<{ slice: Slice | null; n: bigint; hash: string }>(

@@ -8,7 +8,7 @@ import { isAmong } from "./admission.js";
 import { columnNames } from "./conform.js";
 import type { Rows } from "./rows.js";
 
-// These look at rows that `writeSpellings` wrote.
+// These checks look for one value that is spelled in two ways. They read the rows that `writeSpellings` wrote.
 
 /** Two ways to write one value of a column, and a file that has the first. */
 export interface SpellingClash {
@@ -24,7 +24,7 @@ export function isNumber({ kind }: ColumnType): boolean {
   return kind === "decimal" || kind === "float";
 }
 
-/** Rows with the same `keys` that spell `column` differently. */
+/** Finds rows with the same `keys` that spell `column` differently. */
 export async function clashAmongKeys(
   bench: Workbench,
   { from }: Rows,
@@ -39,7 +39,10 @@ export async function clashAmongKeys(
   return found && { ...found, column };
 }
 
-/** A number that equals one of `values` but is spelled otherwise, or another kind of value that is spelled in two ways. */
+/**
+ * Finds a number that equals one of `values` but is spelled otherwise. For other types, finds one of `values` that the
+ * rows spell in two ways.
+ */
 export async function clashWithValues(
   bench: Workbench,
   rows: Rows,
@@ -57,7 +60,10 @@ export async function clashWithValues(
   return found && { ...found, column, other: values.find((one) => Number(one) === number) ?? values.join(", ") };
 }
 
-/** A key of `held` that comes again with more decimal places than any that `column` has had, so in a new spelling. */
+/**
+ * Finds a key of `held` that arrives again with more decimal places than `column` has ever had, and so in a new
+ * spelling.
+ */
 export async function clashWithHeld(
   bench: Workbench,
   { from }: Rows,

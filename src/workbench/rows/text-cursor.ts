@@ -15,9 +15,9 @@ const PLACEHOLDER = String.raw`(?i)^(n/?a|null|none|nan|nil|\\N)$`;
 const DIGITS = 20;
 
 /**
- * Fails where a key has several cursors that are text, and the last of them letter by letter may not be the latest:
- * `9` beside `10`, `v9` beside `v10`, `N/A` beside a date, `11:00 AM` beside `01:00 PM`, or dates that don't start with
- * the year. Ids of one length pass.
+ * Fails if a key has several values of a text cursor, and the last in alphabetical order may not be the latest: `9`
+ * beside `10`, `v9` beside `v10`, `N/A` beside a date, `11:00 AM` beside `01:00 PM`, or dates that don't start with the
+ * year. Ids of one length pass.
  */
 export async function checkTextCursor(
   bench: Workbench,
@@ -26,7 +26,7 @@ export async function checkTextCursor(
   cursor: Column,
 ): Promise<void> {
   const name = identifier(cursor.name);
-  // A cast of the last text that is NULL, beside another value that casts, is a placeholder that would win.
+  // This also catches a placeholder that would win: the last text casts to NULL while another value casts.
   const differsAs = (type: string): string =>
     `max(TRY_CAST(${name} AS ${type})) IS DISTINCT FROM TRY_CAST(max(${name}) AS ${type})`;
   const allAre = (type: string): string => `count(TRY_CAST(${name} AS ${type})) = count(${name})`;

@@ -24,11 +24,11 @@ export interface Holdings {
 export interface MergeInput {
   readonly definition: Definition;
   readonly columns: readonly Column[];
-  /** Tombstones come in only as kept history. */
+  /** The new rows. There are tombstones among them only when kept history is carried over. */
   readonly incoming: Holdings;
-  /** From a table source: the columns that it still has, by which a row is told to be as the share has it. */
+  /** For a table source: the columns that it still has. A row that equals the share's in these is unchanged. */
   readonly read?: readonly Column[];
-  /** What the table already has for some keys. Absent for an empty shadow. */
+  /** Reads what the table already has for some keys. Absent for an empty shadow. */
   readonly held?: (keys: Match) => Promise<Holdings>;
 }
 
@@ -37,9 +37,9 @@ export interface Winners {
   readonly rows: number;
   readonly tombstones: string;
   readonly deleted: number;
-  /** The keys that the table must give up first. */
+  /** The keys whose rows must be removed from the table first. */
   readonly remove?: Match;
-  /** How many of the table's rows those are, and how many of them give way to a tombstone. */
+  /** How many of the table's rows `remove` takes out, and how many of those a tombstone replaces. */
   readonly displaced: number;
   readonly displacedByFlag: number;
 }
@@ -48,7 +48,7 @@ const FRESH = "_freshet_fresh";
 const IS_TOMBSTONE = "_freshet_buried";
 const WINNERS = "_freshet_winners";
 
-/** Settles `merge` and `replaceGroups`: which incoming rows beat each other, and beat what the table holds. */
+/** Picks each key's winner under `merge` and `replaceGroups`, from the incoming rows and those that the table holds. */
 export async function pickWinners(bench: Workbench, input: MergeInput): Promise<Winners> {
   const { definition, columns, incoming, held } = input;
   const keys = definition.primaryKeys.flatMap((name) => columnNamed(columns, name) ?? []);
@@ -70,10 +70,10 @@ export async function pickWinners(bench: Workbench, input: MergeInput): Promise<
   const cursor = guessedAsText(definition, columns);
   if (cursor) await checkTextCursor(bench, `(${candidates.join(" UNION ALL ")})`, keys, cursor);
 
-  // A tombstone whose flag can no longer be read stays one.
+  // A tombstone stays a tombstone if its flag's column no longer exists.
   const unreadable = definition.deleteFlags.some(({ column }) => !columnNamed(columns, column));
   const flagged = `${isDeletedByFlag(definition.deleteFlags, columns)} OR (${unreadable} AND ${IS_TOMBSTONE})`;
-  // A winner that belongs to someone else is remembered like a deleted one, so that no older row takes its place.
+  // A winner that `where` excludes becomes a tombstone like a deleted one, so that no older row takes its place.
   const deleted = `(${flagged} OR NOT ${isAdmitted(definition.where, columns)})`;
   const ranked = `FROM (${candidates.join(" UNION ALL ")}) QUALIFY ${rank(definition, columns, keys)} = 1`;
   let winners: Rows = {
@@ -81,7 +81,7 @@ export async function pickWinners(bench: Workbench, input: MergeInput): Promise<
     from: `(FROM (${ranked}) WHERE ${FRESH})`,
   };
   if (existing && input.read) {
-    // A table's rows are read again and again, and one that is as the share has it is no news.
+    // Each sync reads some of a source table's rows again. Those that the share already has unchanged are dropped.
     const known = await rowsIn(bench, [...existing.rows, ...existing.tombstones], columns);
     winners = without(winners, known, commonColumns(columns, input.read), "all");
   }
@@ -121,18 +121,21 @@ function rank(definition: Definition, columns: readonly Column[], keys: readonly
   const file = [...(definition.fileOrder === "modified" ? [FILE_MODIFIED] : []), FILE];
   const descending = (names: readonly string[]): string[] =>
     names.flatMap((name) => columnNamed(columns, name) ?? []).map(({ name }) => `${identifier(name)} DESC NULLS LAST`);
-  // A rewritten file's new rows beat its old ones, wherever in it they stand.
+  // A rewritten file's new rows beat its old ones, whatever their positions in the file.
   const laterFile = [...descending(file), `${FRESH} DESC`];
   const over = (order: readonly string[]): string =>
     `OVER (PARTITION BY ${columnNames(keys)} ORDER BY ${order.join(", ")})`;
   if (definition.pattern === "replaceGroups") return `rank() ${over(laterFile)}`;
   const cursor = descending(definition.cursor === null ? [] : [definition.cursor]);
-  // A table's rows have no order, so a tie goes to the same row each time by its values.
+  // A source table's rows have no order, so a hash of the values breaks ties the same way each time.
   const last = columnNamed(columns, ROW) ? descending([ROW]) : [hashOf(columns.filter((column) => !isAdded(column)))];
   return `row_number() ${over([...cursor, ...laterFile, ...last])}`;
 }
 
-/** Read back from the files that the share will load, since a key that Parquet can't hold exactly could collide. */
+/**
+ * Fails if a key is repeated. It reads back the files that the share will load, since keys that Parquet can't hold
+ * exactly could collide there.
+ */
 async function checkUnique(bench: Workbench, paths: readonly string[], keys: readonly Column[]): Promise<void> {
   const repeated = await bench.count(
     `(SELECT 1 FROM ${parquet(paths)} GROUP BY ${columnNames(keys)} HAVING count(*) > 1)`,

@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
 import { systemCode } from "../../domain/errors.js";
 
-/** The folder has since been pruned or replaced, or is on a file system that can't flush folders. */
+/** Errors that mean a folder has since been removed or replaced, or is on a file system that can't flush folders. */
 const NOTHING_TO_FLUSH: ReadonlySet<string | undefined> = new Set(["ENOENT", "ENOTDIR", "EINVAL", "ENOTSUP", "EPERM"]);
 
 /** Puts a file's bytes on disk. DuckDB doesn't do that for the Parquet that it writes. */

@@ -34,7 +34,10 @@ export async function returnInstance(instance: DuckDBInstance, connection: DuckD
   idle.set(instance, setTimeout(close, IDLE_FOR).unref());
 }
 
-/** It names the settings of the whole instance that the next workbench may leave alone. The first fails after a spill. */
+/**
+ * Resets the instance-wide settings that the next workbench may not set, and returns whether the instance can be used
+ * again. Resetting `temp_directory` fails after a spill.
+ */
 async function reset(connection: DuckDBConnection): Promise<boolean> {
   const reader = await connection.runAndReadAll(
     `RESET temp_directory; RESET memory_limit;

@@ -10,9 +10,9 @@ const BUSY_MS = 20;
 
 export interface BenchOptions {
   readonly signal?: AbortSignal;
-  /** In bytes. */
+  /** DuckDB's memory limit, in bytes. */
   readonly memoryLimit?: number;
-  /** Lets rows out in any order, so that none is held back or written twice to keep its place. */
+  /** Lets DuckDB give rows in any order, so that it needn't buffer or rewrite any to keep their order. */
   readonly unordered?: boolean;
 }
 
@@ -76,7 +76,9 @@ export class Workbench {
     return Number(row?.Count);
   }
 
-  /** For long work outside DuckDB: lets timers and signals through now and then, and throws once aborted. */
+  /**
+   * Call it during long work outside DuckDB. Now and then it yields to timers and signals, and it throws once aborted.
+   */
   async pause(): Promise<void> {
     if (performance.now() - this.#pausedAt > BUSY_MS) {
       await setImmediate();
@@ -98,7 +100,7 @@ export class Workbench {
     this.signal?.removeEventListener("abort", this.#interrupt);
     if (this.#isClosed) return;
     this.#isClosed = true;
-    // Work that was abandoned may still be running.
+    // An instance is used again only if no abandoned query is still running on it.
     if (this.#running === 0) await returnInstance(this.#instance, this.#connection);
     else {
       this.#connection.closeSync();

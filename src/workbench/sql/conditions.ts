@@ -11,8 +11,9 @@ export interface Bounds {
 }
 
 /**
- * A condition for the rows within bounds, in whichever SQL `compared` writes. With `isNull`, as for an extract, `from`
- * lets NULL through. That is left unsaid where `below` rules NULL out, so that an index can serve the range.
+ * A condition for the rows within bounds, in whichever SQL dialect `compared` writes. With `isNull`, as for an extract,
+ * `from` also admits NULL. That clause is left out where `below` rules NULL out anyway, so that an index can serve the
+ * range.
  */
 export function bounded(
   { from, below }: Bounds,

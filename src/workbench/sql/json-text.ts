@@ -5,7 +5,7 @@ import { literal } from "./sql.js";
 export const STRING_BODY = String.raw`(?:[^"\\]|\\.)*`;
 export const NUMBER = String.raw`-?\d[\d.eE+-]*`;
 
-/** SQL for the JSON text of a scalar, where that should differ from the usual. */
+/** Overrides the SQL for a scalar's JSON text. It returns undefined to keep the default. */
 export type Leaf = (value: string, type: ColumnType) => string | undefined;
 
 /**
@@ -13,7 +13,7 @@ export type Leaf = (value: string, type: ColumnType) => string | undefined;
  * DuckDB's own functions round long numbers, and write NaN, which isn't JSON.
  */
 export function jsonText(value: string, type: ColumnType, leaf?: Leaf, depth = 0): string {
-  // Taking a value apart costs time for each field, and more the deeper that is.
+  // `to_json` is preferred, since building the text by hand costs time for each field, and more the deeper that is.
   if (isNested(type) && isWrittenAlike(type, leaf)) return jsonString(value);
   const item = `item_${depth}`;
   const inner = (part: string, of: ColumnType): string => `coalesce(${jsonText(part, of, leaf, depth + 1)}, 'null')`;
@@ -50,7 +50,7 @@ function isWrittenAlike(type: ColumnType, leaf: Leaf | undefined): boolean {
   return ["unknown", "text", "integer", "boolean", "date"].includes(type.kind);
 }
 
-/** Each member is a name, and SQL for JSON text that is never NULL. */
+/** SQL for a JSON object. Each member is a name, and SQL for JSON text that is never NULL. */
 export function jsonObject(members: readonly (readonly [string, string])[]): string {
   const parts = members.map(
     ([name, text], at) => `${literal(`${at > 0 ? "," : ""}${JSON.stringify(name)}:`)}, ${text}`,
@@ -58,7 +58,7 @@ export function jsonObject(members: readonly (readonly [string, string])[]): str
   return `concat('{', ${parts.join(", ")}, '}')`;
 }
 
-/** The text that `each` gives for every `item` of a list, between commas. NULL for no list. */
+/** SQL that joins with commas the text that `each` gives for every `item` of a list. NULL for a NULL list. */
 export function joined(list: string, item: string, each: string): string {
   // `array_to_string` is a macro that repeats its argument, which would double the statement with each level.
   const texts = `list_transform(${list}, lambda ${item}: ${each})`;
@@ -69,7 +69,10 @@ export function jsonString(text: string): string {
   return `CAST(to_json(${text}) AS VARCHAR)`;
 }
 
-/** JSON text with every number in quotes. Read under `withTextLeaves`, each then reaches its cast digit for digit. */
+/**
+ * SQL that puts every number in a JSON text in quotes. Parsed as `withTextLeaves`, each number then reaches its cast
+ * with all of its digits.
+ */
 export function withQuotedNumbers(json: string): string {
   return String.raw`regexp_replace(${json}, '"(${STRING_BODY})"|(${NUMBER})', '"\1\2"', 'g')`;
 }

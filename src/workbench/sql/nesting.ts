@@ -3,9 +3,13 @@ import type { ColumnType } from "../../domain/type-model.js";
 // DuckDB's time for a field doubles with each list around it, when it reads Parquet or binds a lambda, and with each
 // struct when it writes Parquet. It can't be interrupted meanwhile. So a column past these limits is delivered as JSON.
 
-/** The most lists, and the most structs, that a column's type has inside one another. A map counts as one of each. */
+/**
+ * The most lists, and the most structs, that a column's type may nest inside one another. A map counts as one of each.
+ */
 export const MAX_TYPED_DEPTH = { lists: 10, structs: 12 } as const;
-/** The most that a column's fields weigh in all, where a field inside lists and structs weighs 2^lists + structs. */
+/**
+ * The most that a column's fields may weigh in all, where a field inside lists and structs weighs 2^lists + structs.
+ */
 export const MAX_TYPED_WEIGHT = 5000;
 
 export function isTooDeepToType(type: ColumnType): boolean {

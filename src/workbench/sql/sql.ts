@@ -9,17 +9,19 @@ export function literal(text: string): string {
   return text.includes("\0") ? `(${quoted.replaceAll("\0", "' || chr(0) || '")})` : quoted;
 }
 
-/** Whole microseconds, of milliseconds that may have a fraction. */
+/** Converts milliseconds, which may have a fraction, to whole microseconds. */
 export function microseconds(milliseconds: number): number {
   return Math.round(milliseconds * 1000);
 }
 
-/** A TIMESTAMPTZ, of milliseconds since 1970. */
+/** SQL for the TIMESTAMPTZ at some milliseconds since 1970. */
 export function instant(milliseconds: number): string {
   return `make_timestamptz(${microseconds(milliseconds)})`;
 }
 
-/** Divides integers downwards. DuckDB divides towards zero, which for a time before 1970 is upwards. */
+/**
+ * SQL for an integer division that rounds down. DuckDB's rounds towards zero, which for a time before 1970 is upwards.
+ */
 export function floorDivided(integer: string, divisor: number): string {
   return `(${integer} // ${divisor} - CAST(${integer} % ${divisor} < 0 AS INTEGER))`;
 }
@@ -34,11 +36,15 @@ export function parquet(paths: readonly string[]): string {
   return `read_parquet(${pathList(paths)}, union_by_name = true, hive_partitioning = false)`;
 }
 
-/** For a file that is read once or twice and deleted: large dictionaries and Bloom filters cost more than they save. */
+/**
+ * COPY options for a file that is read once or twice and deleted: large dictionaries and Bloom filters cost more than
+ * they save.
+ */
 export const SCRATCH_PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false";
 
 /**
- * For a file that consumers read. Without this key in the footer, Spark 3 can't tell which calendar was used, and
- * refuses dates before 1582 and timestamps before 1900. The version says "proleptic Gregorian", as DuckDB writes.
+ * COPY options for a file that consumers read. Without this key in the footer, Spark 3 can't tell which calendar was
+ * used, and refuses dates before 1582 and timestamps before 1900. The version says "proleptic Gregorian", as DuckDB
+ * writes.
  */
 export const SHARED_PARQUET = "FORMAT parquet, KV_METADATA {'org.apache.spark.version': '3.3.0'}";

@@ -9,7 +9,10 @@ const MARKS: readonly (readonly [encoding: string, mark: Buffer])[] = [
   ["utf-16be", Buffer.from([0xfe, 0xff])],
 ];
 
-/** Read as Latin-1: UTF-8's accented letters and punctuation, or a run of bytes that no Western word has. */
+/**
+ * Signs that bytes aren't Windows-1252, matched as Latin-1: UTF-8's accented letters and punctuation, or a run of bytes
+ * that no Western word has.
+ */
 const NOT_WESTERN = /[\xc2\xc3\xc5][\x80-\xbf]|\xe2[\x80\x82][\x80-\xbf]|[\x80-\xff]{5}|(?:[\x81-\x83][\x40-\xfc]){3}/;
 
 /** The bytes are not text in `encoding`. `before` is what the chunk held ahead of the fault, if that is known. */
@@ -22,7 +25,10 @@ export class Undecodable extends Error {
   }
 }
 
-/** Turns a file's chunks into valid UTF-8. A byte-order mark decides, then the setting, and then the bytes. */
+/**
+ * Turns a file's chunks into valid UTF-8. The encoding comes from a byte-order mark, or else the setting, or else a
+ * guess from the bytes.
+ */
 export class Transcoder {
   #encoding: string | undefined;
   #markLength: number;
@@ -62,7 +68,7 @@ export class Transcoder {
       return whole;
     }
     if (this.#encoding) throw new Undecodable("utf-8", validPrefix(whole));
-    // All that came before was ASCII, which reads alike in both.
+    // The earlier chunks were all ASCII, which is the same in UTF-8 and Windows-1252.
     this.#encoding = WESTERN;
     this.guessed = true;
     return this.#fromWestern(bytes);
@@ -85,7 +91,10 @@ function decoderFor(encoding: string): (chunk: Buffer, final: boolean) => string
   return (chunk, final) => decoder.decode(chunk, { stream: !final });
 }
 
-/** Text starts with names and punctuation, so in UTF-16 most of its even or its odd bytes are zero. */
+/**
+ * Detects UTF-16 without a byte-order mark. A file starts with names and punctuation, so most of its even or its odd
+ * bytes are zero.
+ */
 function unmarkedUtf16(head: Buffer): string | undefined {
   const start = head.subarray(0, 256);
   if (!start.includes(0)) return undefined;

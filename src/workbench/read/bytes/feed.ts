@@ -7,7 +7,10 @@ import type { FileBytes } from "./file-bytes.js";
 export interface RecordScanner {
   /** The line on which the first unconsumed byte stands. */
   readonly line: number;
-  /** Consumes whole records of UTF-8, and returns how many bytes they took. The rest comes again, with more. */
+  /**
+   * Consumes whole records of UTF-8, and returns how many bytes they took. The remainder is passed again, with more
+   * input.
+   */
   scan(input: Buffer, final: boolean): number;
 }
 
@@ -32,7 +35,7 @@ export async function feed(
     const text = transcoder.convert(chunk, final);
     if (text.length > 0) pending.push(text);
     pendingBytes += text.length;
-    // A long record is scanned again from its start, so wait until there is twice as much of it.
+    // An incomplete record is scanned again from its start, so wait until the input has doubled.
     if (!final && pendingBytes < Math.min(2 * unconsumed, MAX_RECORD_BYTES + 1)) return;
     const input = pending.length === 1 ? (pending[0] as Buffer) : Buffer.concat(pending);
     pending = [input.subarray(scanner.scan(input, final))];

@@ -10,13 +10,13 @@ import { FREE_EXPANSION_BYTES, MAX_EXPANDED_BYTES, MAX_EXPANSION, MIB } from "..
 
 type Compression = NonNullable<FileOptions["compression"]>;
 
-/** Enough to tell a file's format and encoding. */
+/** Enough bytes to detect a file's format and encoding. */
 const HEAD_BYTES = 4096;
 /** Four bytes of zstd can stand for 128 KiB, and the decoder can't be paused, so it is fed little at a time. */
 const ZSTD_STEP = 2048;
 
 export interface FileBytes {
-  /** The start of the content, which `chunks` repeats. */
+  /** The start of the content. `chunks` includes it too. */
   readonly head: Buffer;
   readonly compressed: boolean;
   readonly chunks: AsyncIterable<Buffer>;
@@ -112,7 +112,7 @@ async function* expand(file: InputFile, stored: AsyncIterable<Buffer>, kind: "gz
 
 async function* gunzip(stored: AsyncIterable<Buffer>, progress: { consumed: number }): AsyncGenerator<Buffer> {
   const stream = createGunzip({ chunkSize: MIB / 4 });
-  // A failure reaches the loop below, which the pipeline destroys the stream with.
+  // On a failure the pipeline destroys the stream, so the loop below throws it.
   pipeline(Readable.from(stored, { highWaterMark: 1 }), stream, () => {});
   for await (const chunk of stream) {
     progress.consumed = stream.bytesWritten;

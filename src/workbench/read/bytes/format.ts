@@ -15,7 +15,7 @@ const BY_EXTENSION: ReadonlyMap<string, Format> = new Map([
   ["parquet", "parquet"],
 ]);
 
-/** The setting decides. Without it, content that is plain to see outranks the extension. */
+/** A file's format: the setting if there is one. Otherwise content that is unmistakable outranks the extension. */
 export function detectFormat(key: string, head: Buffer, setting: FileOptions["format"]): Format {
   const named = setting === "jsonl" ? "json" : (setting ?? BY_EXTENSION.get(extensionOf(key)));
   const start = head.toString("latin1", 0, 512);
@@ -32,14 +32,14 @@ export function detectFormat(key: string, head: Buffer, setting: FileOptions["fo
     );
   }
   if (setting && named) return named;
-  // Without its mark and its zero bytes, UTF-16 starts as UTF-8 does.
+  // Without its byte-order mark and its zero bytes, UTF-16 starts as UTF-8 does.
   const text = start.replaceAll("\0", "").replace(/^(\xef\xbb\xbf|\xff\xfe|\xfe\xff)/, "");
   if (/^\s*(\[\s*)?\{\s*"([^"\\]|\\.)*"\s*:/.test(text)) return "json";
   // `[]` or `{}` before a delimiter is a CSV's first field.
   return named ?? (/^\s*(\[\s*\{|\{\s*"|(\[\s*\]|\{\s*\})(?![,;\t|]))/.test(text) ? "json" : "csv");
 }
 
-/** In lower case, and behind any that names a compression. */
+/** A key's extension in lower case, ignoring a compression's: `csv` for `a.CSV.gz`. */
 export function extensionOf(key: string): string {
   return extname(key.toLowerCase().replace(/\.(gz|gzip|zst|zstd)$/i, "")).slice(1);
 }

@@ -37,12 +37,15 @@ const TEXT_FORMATS: readonly (readonly [name: string, pattern: RegExp])[] = [
 /** Markup that is followed, on its line, by a delimiter is a CSV's first field. */
 const MARKUP_IN_FIELD = /^[^\r\n]*>[,;\t|][^<>\r\n]*[\r\n]/;
 
-/** Whether a file starts with a byte that text doesn't have. Those that serve as delimiters or line ends are text. */
+/**
+ * Whether a file's first bytes include a control character that text doesn't have. Delimiters and line ends count as
+ * text.
+ */
 export function isBinary(head: Buffer): boolean {
   return head.subarray(0, HEAD_BYTES).some(isBinaryByte);
 }
 
-/** What a file is, if its start shows that it is none of the formats that Freshet reads. */
+/** The name of a file's format, if its start shows that it is one that Freshet doesn't read. */
 export function foreignFormat(head: Buffer): string | undefined {
   const text = head.toString("latin1", 0, HEAD_BYTES);
   const [textual] = TEXT_FORMATS.find(([, pattern]) => pattern.test(text)) ?? [];

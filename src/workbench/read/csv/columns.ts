@@ -5,12 +5,15 @@ import type { FileNote } from "../file-table.js";
 import type { ScannedColumn, ScanTarget } from "../scanner.js";
 import { columnNote } from "../values/column-notes.js";
 import { withOneSpelling } from "../values/identifying.js";
-import { readingOf, showsDecimalComma } from "../values/inferred-type.js";
+import { inferType, showsDecimalComma } from "../values/inferred-type.js";
 import type { ColumnProfile } from "../values/profile.js";
 import { ValueShape } from "../values/shapes.js";
 import type { Layout } from "./layout.js";
 
-/** Names and types a scanned file's columns. One with no name and no value is a stray delimiter's, and is dropped. */
+/**
+ * Names and types a scanned file's columns. A column with no name and no value comes from a stray delimiter, and is
+ * dropped.
+ */
 export function csvColumns(
   layout: Layout,
   profiles: readonly ColumnProfile[],
@@ -29,18 +32,18 @@ export function csvColumns(
   for (const [slot, profile] of profiles.entries()) {
     if (headed && profile.shapes === 0 && layout.names[slot]?.trim() === "") continue;
     const name = names[slot] as string;
-    const typed = readingOf(profile, { ...hints, heldAsDouble: held.get(foldName(name))?.kind === "float" });
-    const column = withOneSpelling({ name, slot, reading: typed, note: columnNote(name, profile, typed) }, profile);
-    const { reading } = column;
+    const typed = inferType(profile, { ...hints, heldAsDouble: held.get(foldName(name))?.kind === "float" });
+    const column = withOneSpelling({ name, slot, inference: typed, note: columnNote(name, profile, typed) }, profile);
+    const { inference } = column;
     columns.push(column);
-    if (setting || reading.type.kind === "text") continue;
-    // Semicolons go with decimal commas, so there it is the point that needs a word.
+    if (setting || inference.type.kind === "text") continue;
+    // Files with semicolons usually have decimal commas, so in those it is a decimal point that gets the warning.
     if (
       delimiter === ";"
-        ? reading.notation === "plain" && profile.shapes & ValueShape.pointOrGroup && !pointSeen
-        : reading.notation === "comma"
+        ? inference.notation === "plain" && profile.shapes & ValueShape.pointOrGroup && !pointSeen
+        : inference.notation === "comma"
     ) {
-      const mark = reading.notation === "comma" ? "comma" : "point";
+      const mark = inference.notation === "comma" ? "comma" : "point";
       const text = `The ${mark} in column ${excerpt(name)} was read as the decimal separator. Set \`fileOptions.decimalSeparator\` to confirm or change that.`;
       notes.push({ topic: `decimal ${mark}`, text });
     }

@@ -20,7 +20,10 @@ export class CsvScanner implements Scanner {
     | { readonly layout: Layout; readonly splitter: Splitter; readonly profiles: readonly ColumnProfile[] }
     | undefined;
   #rows = 0;
-  /** Rows that may have been meant as rows of NULL, and empty lines that will be such if another row follows. */
+  /**
+   * Counts skipped rows that may have been meant as rows of NULL. In a file of one column, empty lines count too once
+   * another row follows them.
+   */
   #emptyRows = 0;
   #emptyLines = 0;
   #quotingFailed = false;
@@ -61,7 +64,10 @@ export class CsvScanner implements Scanner {
     };
   }
 
-  /** A quote that breaks the usual rule may be far into a file: try backslashes, and in TSV no quoting at all. */
+  /**
+   * A quote that breaks the usual rule may be far into a file. This retries with backslash escapes, and then, in TSV,
+   * with no quoting.
+   */
   retry(): Scanner | undefined {
     const { options } = this.#target;
     if (!this.#quotingFailed || options.quote === "") return undefined;
@@ -108,7 +114,7 @@ export class CsvScanner implements Scanner {
     return at;
   }
 
-  /** Lets through only a line of spaces, or the end-of-file mark of DOS. */
+  /** Fails for a row of the wrong width, unless it is only spaces or DOS's end-of-file mark. */
   #refuseRagged(row: string): void {
     if (!this.#table || row.replace("\x1a", "").trim() === "") return;
     const { layout, splitter } = this.#table;

@@ -13,13 +13,13 @@ const SEARCH_BYTES = 65_536;
 export interface Candidate {
   readonly dialect: Dialect;
   readonly preamble: Preamble;
-  /** From the header on. */
+  /** The sampled rows, from the header on. */
   readonly rows: readonly SampleRow[];
-  /** The share of those rows that are as wide as the first. */
+  /** The fraction of `rows` that are as wide as the first. */
   readonly agreement: number;
 }
 
-/** Picks the dialect under which the first rows make a table, and refuses a file that makes two. */
+/** Picks the dialect under which the first rows form a table, and refuses a file for which two fit equally well. */
 export function detectDialect(key: string, head: TextHead, options: FileOptions): Candidate {
   if (options.delimiter) return bestQuoting(head, options.delimiter, options);
   const start = head.input.subarray(head.start, head.start + SEARCH_BYTES);
@@ -46,7 +46,7 @@ function widthOf({ rows }: Candidate): number {
   return rows[0]?.cells.length ?? 0;
 }
 
-/** Earlier entries outrank later ones. */
+/** Scores for `compareRanks`, the most important first. */
 function rankOf(candidate: Candidate, usual: string): number[] {
   const { dialect, preamble, rows, agreement } = candidate;
   const others = DELIMITERS.filter((delimiter) => delimiter !== dialect.delimiter);
@@ -74,7 +74,10 @@ function bestQuoting(head: TextHead, delimiter: string, options: FileOptions): C
   return single.agreement === 1 ? single : usual;
 }
 
-/** A delimiter that was set is taken at its word, which is how to keep leading spaces. */
+/**
+ * Detects a space after each delimiter. It doesn't if the delimiter is configured, so setting it is how to keep leading
+ * spaces.
+ */
 function bestPadding(head: TextHead, delimiter: string, options: FileOptions): Candidate {
   const quote = options.quote ?? '"';
   const dialect = { delimiter, quote, escape: options.escape ?? quote, padded: true };

@@ -4,7 +4,7 @@ type CellKind = "empty" | "number" | "date" | "boolean" | "word";
 
 const MAX_DETAIL_ROWS = 20;
 
-/** A rough guess, good for telling a header from data and for nothing else. */
+/** A rough guess at a cell's type, good only for telling a header from data. */
 export function kindOf(cell: string | undefined): CellKind {
   const text = cell?.trim() ?? "";
   if (text === "") return "empty";
@@ -35,7 +35,7 @@ export function standsOut(row: SampleRow, body: readonly SampleRow[]): boolean {
   });
 }
 
-/** How many rows stand above the table, and whether anything but their width says so. */
+/** How many rows are above the table's header. It is `certain` if more than their width shows that. */
 export interface Preamble {
   readonly rows: number;
   readonly certain: boolean;
@@ -77,7 +77,7 @@ function filled(cells: readonly string[]): number {
   return cells.filter((cell) => cell.trim() !== "").length;
 }
 
-/** The commonest width among the later rows, and of two as common the greater. */
+/** The commonest width in the later half of the rows. A tie goes to the greater width. */
 function usualWidth(rows: readonly SampleRow[]): number {
   const counts = new Map<number, number>();
   const body = rows.filter(({ cells }, at) => !cells[0]?.startsWith("#") || at === rows.length - 1);

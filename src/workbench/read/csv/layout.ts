@@ -10,7 +10,7 @@ import { type Dialect, nextLine } from "./splitter.js";
 /** What a file's first rows say about the rest. */
 export interface Layout {
   readonly dialect: Dialect;
-  /** As spelled, and empty where a column has none. There are none if the header can't be split. */
+  /** The column names as spelled, and empty where a column has none. The list is empty if the header can't be split. */
   readonly names: readonly string[];
   /** Where the rows start in the head, and on which line. */
   readonly start: number;
@@ -18,7 +18,7 @@ export interface Layout {
   readonly notes: readonly FileNote[];
 }
 
-/** Undefined if the head holds no whole row. */
+/** Detects a file's dialect, title rows and header. Undefined if the head holds no whole row. */
 export function detectLayout(key: string, head: TextHead, options: FileOptions): Layout | undefined {
   const { input } = head;
   let start = head.start;

@@ -15,19 +15,21 @@ export interface TextHead {
   readonly line: number;
   /** Whether `input` reaches the end of the file. */
   readonly final: boolean;
-  /** Its draft space is used while sampling. */
+  /** Sampling writes into this buffer's unused space, and keeps no row. */
   readonly scratch: RowBuffer;
 }
 
 export interface SampleRow {
-  /** None if the dialect can't split the row. */
+  /** Empty if the dialect can't split the row. */
   readonly cells: readonly string[];
   readonly start: number;
   readonly end: number;
   readonly afterBlank: boolean;
 }
 
-/** The first rows that aren't blank, as one dialect splits them. None if it is padded and the rows are not. */
+/**
+ * The first rows that aren't blank, as one dialect splits them. Empty if the dialect is padded and the rows are not.
+ */
 export function sampleRows({ input, start, final, scratch }: TextHead, dialect: Dialect): SampleRow[] {
   const splitter = new Splitter(dialect);
   const rows: SampleRow[] = [];

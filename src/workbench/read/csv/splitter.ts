@@ -6,7 +6,7 @@ export interface Dialect {
   readonly delimiter: string;
   /** One ASCII character, or empty when fields are never quoted. */
   readonly quote: string;
-  /** What stands before a quote inside a quoted field. A doubled quote is always understood. */
+  /** The character that escapes a quote inside a quoted field. A doubled quote is always understood. */
   readonly escape: string;
   /** A space follows each delimiter, and is no part of the value. */
   readonly padded: boolean;
@@ -30,11 +30,11 @@ export class Splitter {
   count = 0;
   /** How many lines the last record spanned. */
   lines = 0;
-  /** No field of it was quoted or had any text. */
+  /** No field of the last record was quoted or had any text. */
   blank = false;
-  /** Some unquoted field of it followed its delimiter without a space, although the dialect is padded. */
+  /** Some unquoted field of the last record followed its delimiter without a space, although the dialect is padded. */
   tight = false;
-  /** Some field of it followed such a space. */
+  /** Some field of the last record followed a delimiter and a space, in a padded dialect. */
   spaced = false;
 
   readonly #delimiter: Buffer;
@@ -42,7 +42,7 @@ export class Splitter {
   readonly #escape: number;
   readonly #padded: boolean;
   readonly #nulls: readonly Buffer[];
-  /** By byte: whether an unquoted field can't simply copy it. */
+  /** By byte value: nonzero if copying an unquoted field must stop at it, to end the field or to escape it. */
   readonly #stops = ESCAPED_AS.slice();
   /** Where the last quoted field ended in the output. */
   #written = 0;
@@ -87,7 +87,7 @@ export class Splitter {
       let byte = LF;
       while (from < end) {
         if (from + WORD <= end) {
-          // What is copied beyond the first stop is a draft, and is overwritten.
+          // Bytes copied beyond the first stop are overwritten later.
           const word = source.getInt32(from, true);
           target.setInt32(to, word, true);
           const plain = plainBytes(word, delimiters);

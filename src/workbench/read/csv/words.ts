@@ -5,7 +5,7 @@ export const EACH_BYTE = 0x01010101;
 
 /**
  * How many bytes of a little-endian word come before its first control character or delimiter. `delimiters` has the
- * delimiter in each byte. A byte below the one subtracted borrows, which sets its top bit.
+ * delimiter in each byte. Subtracting from a smaller byte borrows, which sets its top bit.
  */
 export function plainBytes(word: number, delimiters: number): number {
   const differences = word ^ delimiters;
@@ -13,7 +13,7 @@ export function plainBytes(word: number, delimiters: number): number {
   return stops === 0 ? 4 : (31 - Math.clz32(stops & -stops)) >> 3;
 }
 
-/** Keeps a view for as long as it is asked about the same buffer. */
+/** Caches a `DataView` of the buffer that it was last given. */
 export class LastView {
   #bytes: Buffer | undefined;
   #view: DataView = new DataView(new ArrayBuffer(0));

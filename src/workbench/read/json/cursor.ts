@@ -23,14 +23,14 @@ export class Malformed extends Error {}
 export type ValueKind = "null" | "string" | "bare" | "nested";
 
 /**
- * Walks JSON as bytes, checking it and adding each value to a shape. `JSON.parse` and DuckDB both read a number into a
- * double, and the streaming libraries make an object of every token.
+ * Walks JSON as bytes, checking it and adding each value to a `JsonShape`. `JSON.parse` and DuckDB both read a number
+ * into a double, and the streaming libraries make an object of every token.
  */
 export class JsonCursor {
   input: Buffer = Buffer.alloc(0);
   at = 0;
   line = 1;
-  /** The text of the last string, if it had escapes. Otherwise it is its bytes. */
+  /** The decoded text of the last string, if it had escapes. Otherwise the string's bytes are its text. */
   unescaped: string | undefined;
   #objects = 0;
 
@@ -47,7 +47,7 @@ export class JsonCursor {
     return undefined;
   }
 
-  /** Like `peek`, inside a record. */
+  /** Like `peek`, but throws at the end of the input. For use inside a record. */
   next(): number {
     const byte = this.peek();
     if (byte === undefined) throw OUT_OF_INPUT;
@@ -163,7 +163,7 @@ export class JsonCursor {
     }
   }
 
-  /** A number or a keyword. Python writes `NaN` and `Infinity`, which JSON doesn't have. */
+  /** Steps past a number or a keyword. It accepts `NaN` and `Infinity`, which JSON lacks but Python writes. */
   #bare(shape: JsonShape | undefined, depth: number): ValueKind {
     const { input, at: start } = this;
     let end = start;
@@ -174,12 +174,12 @@ export class JsonCursor {
     if (isDigit(input[first])) {
       if (numberEnd(input, first) !== end) throw new Malformed("a number as JSON writes it");
       shape?.scalars.addNumber(input, start, end, this.line);
-      if (shape && depth > 0 && !isShortInteger(input, start, end)) shape.column.delicate = true;
+      if (shape && depth > 0 && !isShortInteger(input, start, end)) shape.column.mustQuoteNumbers = true;
     } else {
       const keyword = KEYWORDS.find(([word]) => spells(input, start, end, word));
       if (!keyword) throw new Malformed("a value");
       if (shape) shape.scalars.shapes |= keyword[1];
-      if (shape && keyword[1] === ValueShape.nonFinite) shape.column.delicate = true;
+      if (shape && keyword[1] === ValueShape.nonFinite) shape.column.mustQuoteNumbers = true;
     }
     this.at = end;
     return input[start] === 0x6e ? "null" : "bare";

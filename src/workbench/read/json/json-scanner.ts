@@ -6,7 +6,7 @@ import type { ScannedColumn, Scanner, ScanResult, ScanTarget } from "../scanner.
 import { EMPTY, ESCAPE, SEPARATOR } from "../spool-format.js";
 import { columnNote } from "../values/column-notes.js";
 import { withOneSpelling } from "../values/identifying.js";
-import { readingOf } from "../values/inferred-type.js";
+import { inferType } from "../values/inferred-type.js";
 import { Byte, JsonCursor, Malformed, OUT_OF_INPUT, TOO_DEEP } from "./cursor.js";
 import type { KeySlots } from "./key-slots.js";
 import { JsonShape, KeyCache } from "./shape.js";
@@ -16,9 +16,9 @@ interface RecordField {
   readonly key: string;
   readonly slot: number;
   readonly shape: JsonShape;
-  /** It is to be JSON, so its strings keep their quotes. */
+  /** The column's type is set to JSON, so its strings keep their quotes. */
   readonly verbatim: boolean;
-  /** The serial number of the last record that had it. */
+  /** The serial number of the last record that had this key. */
   seenIn: number;
   /** The value's text is `bytes` from `start` to `end`. NULL has no bytes. */
   bytes: Buffer | undefined;
@@ -26,7 +26,7 @@ interface RecordField {
   end: number;
 }
 
-/** Reads objects that follow one another or stand in an array, however they are spread over lines. */
+/** Reads JSON objects that follow one another or are in an array, however they are split over lines. */
 export class JsonScanner implements Scanner {
   line = 1;
   readonly #target: ScanTarget;
@@ -212,10 +212,10 @@ export class JsonScanner implements Scanner {
 function scannedColumn(name: string, { slot, shape }: RecordField, target: ScanTarget): ScannedColumn {
   const held = target.held.get(foldName(name));
   if (!shape.isNested) {
-    const reading = readingOf(shape.scalars, { heldAsDouble: held?.kind === "float" });
-    return { name, slot, reading, note: columnNote(name, shape.scalars, reading) };
+    const inference = inferType(shape.scalars, { heldAsDouble: held?.kind === "float" });
+    return { name, slot, inference, note: columnNote(name, shape.scalars, inference) };
   }
   // Scalars are spooled without their quotes, so a column that also has them is not JSON throughout.
   const type = shape.type(held) ?? (shape.scalars.shapes === 0 ? { kind: "json" } : TEXT);
-  return { name, slot, reading: { type, notation: "plain" }, nested: shape };
+  return { name, slot, inference: { type, notation: "plain" }, nested: shape };
 }

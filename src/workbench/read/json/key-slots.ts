@@ -1,7 +1,12 @@
-/** Past this many keys, the next file starts a new book, so that unlike files don't make each other's rows wide. */
-const CROWDED = 512;
+/**
+ * Past this many keys, the next file starts a new set of slots, so that unlike files don't make each other's rows wide.
+ */
+const MOST_KEYS = 512;
 
-/** Gives each key one slot across JSON files, whatever its place in their records, so that they share a pile. */
+/**
+ * Gives each key one slot across JSON files, whatever its position in their records, so that the files share a spool
+ * group.
+ */
 export class KeySlots {
   readonly spoolGroup: string;
   readonly #number: number;
@@ -19,6 +24,6 @@ export class KeySlots {
   }
 
   forNextFile(): KeySlots {
-    return this.#slots.size > CROWDED ? new KeySlots(this.#number + 1) : this;
+    return this.#slots.size > MOST_KEYS ? new KeySlots(this.#number + 1) : this;
   }
 }

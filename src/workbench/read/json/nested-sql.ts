@@ -15,7 +15,7 @@ export function quoteNumbers(json: string): string {
 /** SQL that turns JSON text of a known shape into `to`, a list or struct type that the shape's own widens to. */
 export function nestedValue(json: string, shape: JsonShape, to: ColumnType): string {
   const plain = hasOddDecimal(to, shape) ? withoutOddExponents(json) : json;
-  const source = shape.column.delicate ? quoteNumbers(plain) : plain;
+  const source = shape.column.mustQuoteNumbers ? quoteNumbers(plain) : plain;
   if (sqlType(to) === "VARCHAR") return `CASE WHEN ${json} IS NOT NULL THEN '{}' END`;
   return `CAST(json_transform(${source}, ${literal(structureOf(to, shape))}) AS ${sqlType(to)})`;
 }
@@ -28,7 +28,7 @@ function hasOddDecimal(to: ColumnType, shape: JsonShape | undefined): boolean {
   return to.fields.some(({ name, type }) => hasOddDecimal(type, shape.members?.get(foldField(name))?.shape));
 }
 
-/** `json_transform`'s description of a type with text for leaves. It matches keys as this file spells them. */
+/** The `json_transform` structure for a type, with text for leaves. Its keys are spelled as this file spells them. */
 function structureOf(type: ColumnType, shape: JsonShape | undefined): string {
   if (type.kind === "list") return `[${structureOf(type.element, shape?.element)}]`;
   if (type.kind !== "struct" || type.fields.length === 0) return '"VARCHAR"';

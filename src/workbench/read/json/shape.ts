@@ -1,26 +1,26 @@
 import { type Column, type ColumnType, foldField } from "../../../domain/type-model.js";
 import { MAX_NESTED_FIELDS } from "../limits.js";
-import { readingOf } from "../values/inferred-type.js";
+import { inferType } from "../values/inferred-type.js";
 import { ColumnProfile } from "../values/profile.js";
 
 /** What is known of one column as a whole. */
 class JsonColumn {
-  /** No list or struct type holds its values. */
+  /** No list or struct type can hold the column's values. */
   irregular = false;
-  /** It has a nested number that DuckDB's parser might round or respell. */
-  delicate = false;
+  /** The column has a nested number that DuckDB's parser might round or respell. */
+  mustQuoteNumbers = false;
   fields = 0;
 }
 
-/** A key of an object, with what has stood under it. */
+/** A key of an object, with the shape of the values seen under it. */
 export interface Member {
   readonly key: string;
   readonly shape: JsonShape;
-  /** The serial number of the last object that had it. */
+  /** The serial number of the last object that had this key. */
   seenIn: number;
 }
 
-/** Everything that has stood at one path of a column, in one file. */
+/** A summary of all the values seen at one path of a column, in one file. */
 export class JsonShape {
   readonly column: JsonColumn;
   readonly scalars: ColumnProfile;
@@ -38,7 +38,7 @@ export class JsonShape {
     return this.element !== undefined || this.members !== undefined;
   }
 
-  /** Undefined for a key that can't be a struct's field. */
+  /** Finds or adds a key's member. Undefined for a key that can't be a struct's field. */
   member(key: string): Member | undefined {
     const known = this.members?.get(foldField(key));
     if (known) return known.key === key ? known : undefined;
@@ -48,9 +48,12 @@ export class JsonShape {
     return member;
   }
 
-  /** Undefined where lists, objects and scalars share a path. `held` is the share's type at this path. */
+  /**
+   * The type of the values at this path. Undefined if lists, objects and scalars are mixed there. `held` is the share's
+   * type at this path.
+   */
   type(held?: ColumnType): ColumnType | undefined {
-    if (!this.isNested) return readingOf(this.scalars, { heldAsDouble: held?.kind === "float" }).type;
+    if (!this.isNested) return inferType(this.scalars, { heldAsDouble: held?.kind === "float" }).type;
     if (this.column.irregular || this.scalars.shapes !== 0 || (this.element && this.members)) return undefined;
     if (this.element) {
       const element = this.element.type(held?.kind === "list" ? held.element : undefined);
@@ -69,7 +72,7 @@ export class JsonShape {
   }
 }
 
-/** Objects mostly repeat their keys in order, so the last key at a position saves decoding the next. */
+/** Remembers the last key at each position. Objects mostly repeat their keys in order, so this saves decoding them. */
 export class KeyCache<Value> {
   readonly #entries: { readonly bytes: Buffer; readonly value: Value }[] = [];
 

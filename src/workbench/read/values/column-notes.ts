@@ -11,18 +11,18 @@ const NUMERIC_DATE = /^\d\d?([/.-])\d\d?\1\d{4}\b|^\d\d?\/\d\d?\/\d\d\b/;
 const NAMED_DATE = new RegExp(`^(\\d\\d?[ -]${MONTH}[ -]\\d{2,4}|${MONTH} \\d\\d?,? \\d{4})\\b`, "i");
 const MISSING = /^(|-+|\?|\.|n\/?a|nan|null|none|nil|\\N|#[a-z/0]+[!?]?)$/i;
 /** A number with a currency, a percent sign, spaces around it, an accountant's minus, or digits beyond ASCII. */
-const DRESSED_NUMBER = /^[\s(\u2212\p{Sc}-]*\p{Nd}[\p{Nd}.,\uFF0E\uFF0C]*[\s)%\p{Sc}-]*$/u;
-/** Such as a postcode or a phone number, which nobody expects to be a number. */
+const FORMATTED_NUMBER = /^[\s(\u2212\p{Sc}-]*\p{Nd}[\p{Nd}.,\uFF0E\uFF0C]*[\s)%\p{Sc}-]*$/u;
+/** Digits such as a postcode or a phone number, which nobody expects to be read as a number. */
 const CODE = /^\+?[\d.,eE-]*\d$/;
 const TOTAL = /^(grand |sub)?totals?:?$/i;
 
 /** Says why a column is text where a user would expect better, and which setting would change that. */
-export function columnNote(name: string, profile: ColumnProfile, reading: InferredType): FileNote | undefined {
+export function columnNote(name: string, profile: ColumnProfile, inference: InferredType): FileNote | undefined {
   const note = (topic: string, text: string): FileNote => ({
     topic: `${topic} ${foldName(name)}`,
     text: `Column ${excerpt(name)} stays text, because ${text}`,
   });
-  if (reading.doubtful) {
+  if (inference.doubtful) {
     return note(
       "separator",
       "its points or commas could mark decimals or thousands. Set `fileOptions.decimalSeparator` to read it as numbers.",
@@ -39,13 +39,13 @@ export function columnNote(name: string, profile: ColumnProfile, reading: Inferr
     return note("date", `${found}, and ${why}. To read it, set ${setting}.`);
   }
   if (CODE.test(value)) return undefined;
-  if (DRESSED_NUMBER.test(value)) {
+  if (FORMATTED_NUMBER.test(value)) {
     return note(
       "dressed",
       `${found}, which is no plain number. Export it as one, or set its type in \`columns\` to string.`,
     );
   }
-  // The rest are worth a word only where the values ahead of this one had a type.
+  // The remaining cases get a warning only if the values before this one had a type.
   if (profile.shapes === ValueShape.word) return undefined;
   if (MISSING.test(value)) {
     return note("missing", `${found}. If that means no value, list it in \`fileOptions.nullValues\`.`);

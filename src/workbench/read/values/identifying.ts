@@ -8,22 +8,29 @@ import { SPELLED } from "./spelling.js";
 
 const RESPELLED = ValueShape.negativeZero | ValueShape.exponent;
 
-/** A column that identifies rows keeps its type only if that can't make one value of two spellings. Otherwise it is text. */
+/**
+ * A column that identifies rows keeps its inferred type only if that can't merge two spellings into one value.
+ * Otherwise it becomes text.
+ */
 export function withOneSpelling(column: ScannedColumn, { shapes, spelling }: ColumnProfile): ScannedColumn {
-  const { name, reading, nested } = column;
-  const { type } = reading;
+  const { name, inference, nested } = column;
+  const { type } = inference;
   if (!spelling || type.kind === "text" || type.kind === "unknown") return column;
   if (shapes & SPELLED && spelling.example !== undefined) {
-    return { ...column, reading: { ...reading, type: { ...type, spelling: spelling.example } } };
+    return { ...column, inference: { ...inference, type: { ...type, spelling: spelling.example } } };
   }
   const isPlain = nested
-    ? keepsSpelling(type) && !nested.column.delicate
-    : isWhole(type) && reading.notation === "plain" && !(shapes & RESPELLED);
+    ? keepsSpelling(type) && !nested.column.mustQuoteNumbers
+    : isWhole(type) && inference.notation === "plain" && !(shapes & RESPELLED);
   if (isPlain) return column;
   const why =
     shapes & SPELLED
       ? "its values are written in more than one way"
       : "numbers such as 7.1 and 7.10 must not become one";
   const text = `Column ${excerpt(name)} stays text and is compared as it is spelled, because it identifies rows and ${why}. To compare it by value, set its type in \`columns\`.`;
-  return { ...column, reading: { type: TEXT, notation: "plain" }, note: { topic: `spelling ${foldName(name)}`, text } };
+  return {
+    ...column,
+    inference: { type: TEXT, notation: "plain" },
+    note: { topic: `spelling ${foldName(name)}`, text },
+  };
 }

@@ -12,17 +12,17 @@ export interface NumberHints {
   readonly commaDelimited?: boolean;
   /** Some column has a value that can only have a decimal comma. */
   readonly commaSeen?: boolean;
-  /** The share has the column as doubles, so a double's needless digits may go. */
+  /** The share holds the column as doubles, so digits beyond those that a double needs may be dropped. */
   readonly heldAsDouble?: boolean;
 }
 
-/** The type that loses nothing of a column, and how to get there from its text. */
+/** The type that holds all of a column's values exactly, and how to parse their text. */
 export interface InferredType {
   readonly type: ColumnType;
   readonly notation: Notation;
-  /** It holds numbers, but is text because their separators can be read in two ways. */
+  /** The column holds numbers, but stays text because their separators can be read in two ways. */
   readonly doubtful?: true;
-  /** Some of its numbers have an exponent, and if any is a `Shape.oddExponent`, this is "odd". */
+  /** Set if some numbers have an exponent: "odd" if any is a `ValueShape.oddExponent`. */
   readonly exponents?: "usual" | "odd";
 }
 
@@ -43,13 +43,13 @@ const WITH_COMMA = EITHER | ValueShape.comma | ValueShape.pointGroups;
 const AS_TEXT: InferredType = { type: TEXT, notation: "plain" };
 const DOUBTFUL: InferredType = { ...AS_TEXT, doubtful: true };
 
-export function readingOf(profile: ColumnProfile, hints: NumberHints): InferredType {
-  const reading = typedReading(profile, hints);
-  if (!(profile.shapes & ValueShape.exponent)) return reading;
-  return { ...reading, exponents: profile.shapes & ValueShape.oddExponent ? "odd" : "usual" };
+export function inferType(profile: ColumnProfile, hints: NumberHints): InferredType {
+  const inference = typeAndNotation(profile, hints);
+  if (!(profile.shapes & ValueShape.exponent)) return inference;
+  return { ...inference, exponents: profile.shapes & ValueShape.oddExponent ? "odd" : "usual" };
 }
 
-function typedReading(profile: ColumnProfile, hints: NumberHints): InferredType {
+function typeAndNotation(profile: ColumnProfile, hints: NumberHints): InferredType {
   const kinds = profile.shapes & ~TRAITS;
   if (kinds === 0) return { type: UNKNOWN, notation: "plain" };
   const withPoint = (kinds & ~WITH_POINT) === 0;
@@ -59,16 +59,16 @@ function typedReading(profile: ColumnProfile, hints: NumberHints): InferredType 
     // The notation of text matters only if `columns` asks for a number.
     return { type, notation: type.kind === "text" && hints.commaSeen ? "comma" : "plain" };
   }
-  if (kinds === ValueShape.integer) return pointReading(profile, hints);
+  if (kinds === ValueShape.integer) return withDecimalPoint(profile, hints);
 
-  if (hints.setting === ".") return withPoint ? pointReading(profile, hints) : AS_TEXT;
-  if (hints.setting === ",") return withComma ? commaReading(profile, hints) : AS_TEXT;
-  if (kinds & (ValueShape.point | ValueShape.nonFinite)) return pointReading(profile, hints);
-  if (kinds & ValueShape.comma) return hints.commaDelimited ? DOUBTFUL : commaReading(profile, hints);
+  if (hints.setting === ".") return withPoint ? withDecimalPoint(profile, hints) : AS_TEXT;
+  if (hints.setting === ",") return withComma ? withDecimalComma(profile, hints) : AS_TEXT;
+  if (kinds & (ValueShape.point | ValueShape.nonFinite)) return withDecimalPoint(profile, hints);
+  if (kinds & ValueShape.comma) return hints.commaDelimited ? DOUBTFUL : withDecimalComma(profile, hints);
   if ((kinds & ~ValueShape.integer) === ValueShape.pointOrGroup)
-    return hints.commaSeen ? DOUBTFUL : pointReading(profile, hints);
+    return hints.commaSeen ? DOUBTFUL : withDecimalPoint(profile, hints);
   return (kinds & ~ValueShape.integer) === ValueShape.commaOrGroup && hints.commaSeen
-    ? commaReading(profile, hints)
+    ? withDecimalComma(profile, hints)
     : DOUBTFUL;
 }
 
@@ -77,7 +77,7 @@ export function showsDecimalComma({ shapes }: ColumnProfile): boolean {
   return (shapes & ValueShape.comma) !== 0 && (shapes & ~TRAITS & ~WITH_COMMA) === 0;
 }
 
-function pointReading({ shapes, numbers }: ColumnProfile, hints: NumberHints): InferredType {
+function withDecimalPoint({ shapes, numbers }: ColumnProfile, hints: NumberHints): InferredType {
   const grouped = shapes & (ValueShape.grouped | ValueShape.commaOrGroup | ValueShape.commaGroups);
   const fractional = shapes & (ValueShape.point | ValueShape.pointOrGroup | ValueShape.nonFinite);
   return {
@@ -86,7 +86,7 @@ function pointReading({ shapes, numbers }: ColumnProfile, hints: NumberHints): I
   };
 }
 
-function commaReading({ shapes, numbers }: ColumnProfile, hints: NumberHints): InferredType {
+function withDecimalComma({ shapes, numbers }: ColumnProfile, hints: NumberHints): InferredType {
   const fractional = shapes & (ValueShape.comma | ValueShape.commaOrGroup);
   return { type: numberType(shapes, numbers.withComma, fractional !== 0, hints), notation: "comma" };
 }

@@ -59,7 +59,7 @@ function isOffset(bytes: Buffer, start: number, end: number): boolean {
   return (length === 5 || (length === 6 && bytes[start + 3] === COLON)) && pair(bytes, end - 2) <= 59;
 }
 
-/** Two digits as a number. Anything else is too large for every use. */
+/** Two digits as a number. Anything else gives 10,000, which fails every range check. */
 function pair(bytes: Buffer, at: number): number {
   const tens = (bytes[at] as number) - 0x30;
   const ones = (bytes[at + 1] as number) - 0x30;

@@ -21,7 +21,7 @@ export class NumberTally {
 
   /**
    * Returns the value's shape, or 0 if reading it as a number would lose something, such as a leading zero or a plus
-   * sign. `certain` says that it is a number, as a bare one in JSON is: otherwise `12E3` is taken for a code.
+   * sign. `certain` says that it is a number, as a bare one in JSON is; otherwise `12E3` is taken for an identifier.
    */
   add(bytes: Buffer, start: number, end: number, certain: boolean): number {
     const first = bytes[start] === MINUS ? start + 1 : start;
@@ -91,7 +91,7 @@ export class NumberTally {
   }
 }
 
-/** 0 if the nearest double prints as the same number, and otherwise how far the text is from being a double. */
+/** 0 if the nearest double prints as the same number. Otherwise `longDouble` or `beyondDouble`. */
 function doubleShape(text: string): number {
   const value = Number(text);
   if (String(value) === text) return 0;

@@ -5,20 +5,20 @@ import { SPELLED, Spelling } from "./spelling.js";
 
 const SAMPLE_BYTES = 120;
 
-/** What every value of one column of one file has looked like. Seeing a value twice changes nothing. */
+/** A summary of the values seen in one column of one file. Adding a value twice changes nothing. */
 export class ColumnProfile {
   shapes = 0;
   readonly numbers = new NumberTally();
-  /** The first value that was only text, in the spool's form. Nothing after it is examined. */
+  /** The first value that could only be text, in the spool's form. No value after it is examined. */
   firstWord: { readonly text: string; readonly line: number } | undefined;
-  /** Only of a column that identifies rows. */
+  /** Tracked only for a column that identifies rows. */
   readonly spelling: Spelling | undefined;
 
   constructor(identifies = false) {
     this.spelling = identifies ? new Spelling() : undefined;
   }
 
-  /** A CSV field, which may be anything. */
+  /** Adds a CSV field, which may be of any type. */
   addField(bytes: Buffer, start: number, end: number, line: number): void {
     if (this.firstWord) return;
     const first = bytes[start] as number;
@@ -31,7 +31,9 @@ export class ColumnProfile {
     if (shape & SPELLED) this.spelling?.add(bytes, start, end, shape);
   }
 
-  /** A JSON string, which is never a number or a boolean. JSON has no other way to write a date. */
+  /**
+   * Adds a JSON string. It is never a number or a boolean, but may be a date, since JSON has no other way to write one.
+   */
   addString(bytes: Buffer, start: number, end: number, line: number): void {
     if (this.firstWord) return;
     const shape = momentShape(bytes, start, end);
@@ -40,7 +42,6 @@ export class ColumnProfile {
     if (shape & SPELLED) this.spelling?.add(bytes, start, end, shape);
   }
 
-  /** A JSON number. */
   addNumber(bytes: Buffer, start: number, end: number, line: number): void {
     if (this.firstWord) return;
     const shape = this.numbers.add(bytes, start, end, true);

@@ -3,11 +3,11 @@ export const ValueShape = {
   integer: 1 << 0,
   /** A number only if the point is the decimal separator: `1.5`, `1,234.5`, `1e-05`. */
   point: 1 << 1,
-  /** A number only if the comma is: `1,5`, `1.234,5`. */
+  /** A number only if the comma is the decimal separator: `1,5`, `1.234,5`. */
   comma: 1 << 2,
   /** `1.234`, which is either a fraction or a thousand. */
   pointOrGroup: 1 << 3,
-  /** `1,234`, likewise. */
+  /** `1,234`, which is either a fraction or a thousand. */
   commaOrGroup: 1 << 4,
   /** `1.234.567`, which may as well be an address or a code. */
   pointGroups: 1 << 5,

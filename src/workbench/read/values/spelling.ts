@@ -17,15 +17,18 @@ const ZERO = 0x30;
 
 /** Finds whether a column's booleans, dates or times are all written alike, so that equal values have equal text. */
 export class Spelling {
-  /** It has no fraction of a second. */
+  /** The first value with example digits in place of its own, and without a fraction of a second. */
   #example: Buffer | undefined;
   /** Where the example's offset from UTC starts. From there on, digits must be the same too. */
   #offsetAt = 0;
-  /** By the length of a fraction: the fewest digits that one of that length has before its last zeros. */
+  /** By the length of a fraction: the fewest digits that one of that length has before its trailing zeros. */
   readonly #fractions: number[] = [];
   #isMixed = false;
 
-  /** Undefined if a value could be written in more than one way. A column without such text has JSON's booleans. */
+  /**
+   * An example of how the column is spelled. Undefined if a value could be written in more than one way. If no text was
+   * added, the column has JSON's booleans.
+   */
   get example(): string | undefined {
     if (this.#isMixed) return undefined;
     const text = this.#example?.toString("latin1") ?? "true";
@@ -56,7 +59,7 @@ export class Spelling {
     }
   }
 
-  /** Gives the bytes that the fraction takes, with its point. */
+  /** Records a fraction of a second, and returns its length in bytes, with its point. */
   #addFraction(bytes: Buffer, point: number, end: number): number {
     let [length, needed] = [0, 0];
     if (point < end && bytes[point] === POINT) {
