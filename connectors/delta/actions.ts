@@ -79,7 +79,7 @@ export function formatActions(actions: readonly LogAction[]): string {
   return actions.map((one) => `${JSON.stringify(one)}\n`).join("");
 }
 
-/** Whether it leaves rows, columns and rules as they were, as all that OPTIMIZE and VACUUM write does. */
-export function isUpkeep({ add, remove, metaData, protocol }: LogAction): boolean {
+/** Whether an action leaves the rows, the schema and the protocol unchanged, as all those of OPTIMIZE and VACUUM do. */
+export function isMaintenance({ add, remove, metaData, protocol }: LogAction): boolean {
   return !add?.dataChange && !remove?.dataChange && !metaData && !protocol;
 }

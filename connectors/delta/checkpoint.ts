@@ -9,7 +9,7 @@ import { nameOf, type Snapshot } from "./snapshot.js";
 
 const STRINGS = "MAP(VARCHAR, VARCHAR)";
 
-/** Of a classic checkpoint. */
+/** The columns of a classic checkpoint. */
 const COLUMNS = {
   txn: "STRUCT(appId VARCHAR, version BIGINT, lastUpdated BIGINT)",
   add: `STRUCT(path VARCHAR, partitionValues ${STRINGS}, size BIGINT, modificationTime BIGINT, dataChange BOOLEAN,
@@ -29,17 +29,21 @@ export async function readCheckpoint(folder: StoreFolder, parts: readonly string
   const rows = await bench
     .query<{ line: string }>(`SELECT CAST(to_json(action) AS VARCHAR) AS line FROM ${parquet(paths)} AS action`)
     .catch(async (error: unknown) => {
-      // An interruption says nothing of the files, and a clean-up may have taken one.
+      // The error may not mean damage: these calls throw if the work was interrupted, or a clean-up removed a part.
       await bench.pause();
       for (const name of parts) await folder.pathOf(name);
       if (!isAboutTheFile(error)) throw error;
     });
-  // A table that is removed and made again has other checkpoints under the same names.
+  // The local copies aren't kept, since a table that is removed and made again has other checkpoints under the same
+  // names.
   for (const name of parts) await folder.session.forget(folder.place + name);
   return rows ? parseActions(rows.map(({ line }) => line)) : undefined;
 }
 
-/** `present` has the names in the table's folder: a removal is remembered for as long as its file is there. */
+/**
+ * `present` has the names in the table's folder. A `remove` action stays in the checkpoint for as long as its file is
+ * there.
+ */
 export async function writeCheckpoint(
   folder: StoreFolder,
   snapshot: Snapshot,

@@ -5,7 +5,10 @@ import { nameOf, PROTOCOL, type Snapshot } from "./snapshot.js";
 import { propertiesFor } from "./statistics.js";
 import { schemaStringOf, storedColumns } from "./types.js";
 
-/** Its `txn` has the table's version, so any Delta client can tell how far Freshet has got. */
+/**
+ * The `appId` of Freshet's `txn` actions. They carry the table's version, so any Delta client can tell how far Freshet
+ * has got.
+ */
 const APP_ID = "freshet";
 
 /** How each kind of commit appears in a table's history. */
@@ -27,7 +30,7 @@ export interface CommitStep {
   readonly rows: FileSet;
 }
 
-/** The commit that follows `before`, or else a table's first. */
+/** The actions of the commit that follows `before`, or of a table's first commit if there is no `before`. */
 export function actionsFor(before: Snapshot | undefined, { operation, target, stamp, rows }: CommitStep): LogAction[] {
   const now = Date.now();
   const dataChange = operation !== "compact";
@@ -48,7 +51,7 @@ export function actionsFor(before: Snapshot | undefined, { operation, target, st
         operation: OPERATIONS[operation],
         operationParameters: {},
         engineInfo: "Freshet",
-        // Makes these bytes unlike any rival's.
+        // Makes the bytes differ from any racing writer's, as `writeIfAbsent` requires.
         txnId: randomUUID(),
         freshet: stamp,
       },

@@ -10,12 +10,12 @@ import { newName } from "./layout.js";
 import { parseStatistics, statisticsOf } from "./statistics.js";
 import { storedColumns } from "./types.js";
 
-/** Beside a table's columns in `rowsOf`: the name of each row's file. */
+/** The column that `rowsOf` adds on request: the name of each row's file. */
 export const ORIGIN = "_freshet_origin";
 
 /** A Parquet file, much as the log's `add` has it. */
 export interface DataFile {
-  /** Within its folder, and not encoded as a URI. */
+  /** Relative to its folder, and not encoded as a URI. */
   readonly path: string;
   readonly size: number;
   readonly modificationTime: number;
@@ -64,7 +64,7 @@ export function rowsIn(files: readonly DataFile[]): number {
   return files.reduce((sum, { stats }) => sum + parseStatistics(stats ?? "{}").rows, 0);
 }
 
-/** Runs of files, in their order, that each hold about `size` bytes. */
+/** Groups consecutive files into lists of about `size` bytes each. */
 export function bundles(files: readonly DataFile[], size: number): DataFile[][] {
   const result: DataFile[][] = [];
   let room = 0;
@@ -79,17 +79,19 @@ export function bundles(files: readonly DataFile[], size: number): DataFile[][] 
   return result;
 }
 
-/** Makes the files for one commit, and can take them back if that doesn't happen. */
+/** Writes the files for one commit, and can remove them if the commit doesn't happen. */
 export class Stager {
   readonly #version: number;
   readonly #made = new Map<StoreFolder, string[]>();
 
-  /** A generation that isn't live has no versions. */
+  /** `version` is that of the commit. A generation that isn't live has no versions, and leaves it at 0. */
   constructor(version = 0) {
     this.#version = version;
   }
 
-  /** `from` is a query, in brackets, with exactly `columns`. No rows make no file. */
+  /**
+   * Writes rows as data files. `from` is a query, in brackets, with exactly `columns`. With no rows it writes no file.
+   */
   async write(folder: StoreFolder, from: string, columns: readonly Column[]): Promise<DataFile[]> {
     const bench = await folder.session.bench();
     const { fileSize } = folder.session.tuning;
@@ -107,7 +109,7 @@ export class Stager {
     return this.#each(folder, parts, async ({ path, stats }, name) => ({ size: await folder.take(path, name), stats }));
   }
 
-  /** The files keep their bytes, and get new names. */
+  /** Copies files byte for byte, under new names. */
   copy(folder: StoreFolder, from: FileSet): Promise<DataFile[]> {
     return this.#each(folder, from.files, async (file, name) => {
       await folder.copy(from.folder, file, name);
@@ -121,12 +123,18 @@ export class Stager {
     return name;
   }
 
-  /** Only when the commit is known not to have happened. What can't be removed now is left for `tidy`. */
+  /**
+   * Removes the staged files. Call it only if the commit is known not to have happened. What can't be removed now is
+   * left for `tidy`.
+   */
   async discard(): Promise<void> {
     for (const [folder, names] of this.#made) await folder.remove(names).catch(() => {});
   }
 
-  /** After a failure it starts no more, and waits for those under way, so that `discard` finds them all. */
+  /**
+   * Makes files concurrently. After a failure it starts no more, and waits for those under way, so that `discard` finds
+   * them all.
+   */
   async #each<Item>(
     folder: StoreFolder,
     items: readonly Item[],

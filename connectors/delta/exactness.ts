@@ -10,7 +10,7 @@ import { storedType } from "./types.js";
 
 const SHOWN_LENGTH = 100;
 
-/** Fails on the first value of `from`, a query in brackets, that a Delta reader wouldn't get as it is. */
+/** Fails on the first value of `from`, a query in brackets, that a Delta table can't hold exactly. */
 export async function requireExact(bench: Workbench, from: string, columns: readonly Column[]): Promise<void> {
   const checks = columns.flatMap(({ name, type }) => {
     const value = misfit(identifier(name), type);
@@ -35,7 +35,7 @@ export async function requireExact(bench: Workbench, from: string, columns: read
   );
 }
 
-/** Delta ignores case in names, and beyond ASCII too. */
+/** Fails on two names that differ only by case, which Delta ignores, beyond ASCII too. */
 export function requireDistinctNames(columns: readonly Column[], within?: string): void {
   const seen = new Map<string, string>();
   for (const { name, type } of columns) {
@@ -57,7 +57,7 @@ function structsIn(type: ColumnType): (readonly Column[])[] {
   return type.kind === "struct" ? [type.fields] : [];
 }
 
-/** An expression for a part of `value` that doesn't fit, as text, or else NULL. Undefined when all of the type fits. */
+/** SQL for the text of a part of `value` that Delta can't hold, or NULL. Undefined if every value of the type fits. */
 function misfit(value: string, type: ColumnType, depth = 0): string | undefined {
   const shown = (condition: string): string => `CASE WHEN ${condition} THEN CAST(${value} AS VARCHAR) END`;
   const stored = `CAST(${value} AS ${sqlType(storedType(type))})`;

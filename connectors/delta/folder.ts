@@ -37,7 +37,7 @@ export class StoreFolder {
     return files;
   }
 
-  /** Lists no further than the first that passes. */
+  /** Whether some file's name passes a test. The listing stops at the first that does. */
   async has(test: (name: string) => boolean): Promise<boolean> {
     for await (const page of this.store.list(this.prefix)) {
       if (page.some(({ key }) => test(key.slice(this.prefix.length)))) return true;
@@ -59,7 +59,7 @@ export class StoreFolder {
     return this.store.write(this.prefix + name, async () => ({ body: body(), size: bytes.length, attributes: {} }));
   }
 
-  /** Where DuckDB can read a file that never changes. */
+  /** A local path at which DuckDB can read a file, downloading it if need be. Only for files that never change. */
   async pathOf(name: string): Promise<string> {
     const key = this.prefix + name;
     const known = this.store.pathOf?.(key) ?? this.session.copies.get(this.place + name);
@@ -76,7 +76,7 @@ export class StoreFolder {
     return path;
   }
 
-  /** Takes over a scratch file, and returns its size. */
+  /** Moves a scratch file into the folder, and returns its size. */
   async take(path: string, name: string): Promise<number> {
     const { size } = await stat(path);
     await this.store.write(this.prefix + name, async () => ({ body: createReadStream(path), size, attributes: {} }));

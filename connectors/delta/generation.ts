@@ -3,7 +3,7 @@ import type { Batch } from "../../src/ports/table-share.js";
 import { type DataFile, type FileSet, rowsOf, Stager } from "./data-files.js";
 import { requireDistinctNames } from "./exactness.js";
 import type { StoreFolder } from "./folder.js";
-import { meantFor } from "./layout.js";
+import { stagedVersionOf } from "./layout.js";
 import { afterBatch, compacted, type TableFiles } from "./rewriting.js";
 
 export const MANIFEST_NAME = "manifest.json";
@@ -14,7 +14,10 @@ interface GenerationManifest {
   readonly tombstones: readonly DataFile[];
 }
 
-/** A table in the private place. Its files are as a live table's are, so that publishing only copies them. */
+/**
+ * A shadow or previous generation in the private place. Its files have a live table's format, so that publishing only
+ * copies them.
+ */
 export class PrivateTable {
   readonly #folder: StoreFolder;
 
@@ -35,7 +38,7 @@ export class PrivateTable {
     return this.#switchTo({ columns, rows: [], tombstones: [] });
   }
 
-  /** The files of a batch that fails go with the next change, or with the generation. */
+  /** A failed batch's files are removed by the next change, or when the generation is dropped. */
   async apply(batch: Batch): Promise<void> {
     const stager = new Stager();
     const { rows, tombstones } = await afterBatch(stager, await this.read(), batch);
@@ -46,12 +49,12 @@ export class PrivateTable {
     });
   }
 
-  /** Becomes a copy of a table. */
+  /** Makes this generation a copy of a table. */
   async keep({ rows, tombstones }: TableFiles): Promise<void> {
     const stager = new Stager();
     const copy = async (contents: FileSet): Promise<DataFile[]> => {
-      const own = contents.files.filter(({ path }) => meantFor(path) !== undefined);
-      const foreign = contents.files.filter(({ path }) => meantFor(path) === undefined);
+      const own = contents.files.filter(({ path }) => stagedVersionOf(path) !== undefined);
+      const foreign = contents.files.filter(({ path }) => stagedVersionOf(path) === undefined);
       const copies = await stager.copy(this.#folder, { ...contents, files: own });
       if (foreign.length === 0) return copies;
       const from = await rowsOf({ ...contents, files: foreign });
@@ -60,7 +63,7 @@ export class PrivateTable {
     await this.#switchTo({ columns: rows.columns, rows: await copy(rows), tombstones: await copy(tombstones) });
   }
 
-  /** The manifest goes first, so that no part of a generation is ever taken for the whole. */
+  /** The manifest is removed first, so that a partly dropped generation is never taken for a whole one. */
   async drop(): Promise<void> {
     const names = (await this.#folder.list()).map(({ key }) => key);
     await this.#folder.remove(names.filter((name) => name === MANIFEST_NAME));

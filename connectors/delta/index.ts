@@ -10,7 +10,7 @@ interface Settings {
   readonly private?: unknown;
 }
 
-/** Delta tables, in whatever the given connectors can share files in. */
+/** The connector for Delta tables, which can be stored in any of the given connectors that shares files. */
 export function delta(connectors: Connectors): Connector {
   const stores: Stores = new Map(
     Object.entries(connectors).flatMap(([type, { share }]) =>
@@ -38,7 +38,8 @@ export function delta(connectors: Connectors): Connector {
         renamedRoot: store.renamedRoot,
         locate(target) {
           const { place, address } = store.locate(target && folderOf(target));
-          // A share of files in the same folder is another place, which nothing of this one's state describes.
+          // The prefix makes this a different place from a file share in the same folder, so neither's state applies to
+          // the other.
           return { place: `delta:${place}`, address };
         },
         privateAddress: (target) => store.privateAddress(folderOf(target)),

@@ -3,7 +3,10 @@ import { createHash, randomUUID } from "node:crypto";
 export const LOG = "_delta_log/";
 export const LAST_CHECKPOINT = `${LOG}_last_checkpoint`;
 
-/** In a target's part of the private place, beside its generations. No generation's name has a hyphen or a dot. */
+/**
+ * The live table's tombstones, in a target's part of the private place. Neither this name nor `TIDIED` can clash with a
+ * generation's, which has no hyphen or dot.
+ */
 export const TOMBSTONES = "live-tombstones/";
 export const TIDIED = "tidied.json";
 
@@ -12,7 +15,9 @@ const OWN_FILE = /^freshet-(\d+)-[0-9a-f-]{36}\.(parquet|json)$/;
 const TEMPORARY = /(^|\/)\.freshet-[0-9a-f-]{36}\.tmp$/;
 const LOG_FILE = /^_delta_log\/(\d{20})\.(.+)$/;
 
-/** A target's folder: its own name, unless some store couldn't hold that or it would lead out of the store. */
+/**
+ * A target's folder: its own name, or a hashed one if some store couldn't hold that or it would lead out of the store.
+ */
 export function folderOf(target: string): string {
   const isPlain = (name: string): boolean => /^[^.]/.test(name) && `${name}/` !== LOG;
   const fits = Buffer.byteLength(target) <= MAX_FOLDER_BYTES && !/[\\\p{Cc}\p{Surrogate}]/u.test(target);
@@ -21,18 +26,21 @@ export function folderOf(target: string): string {
   return `${target.replace(/\W/g, "_").slice(0, 40)}-${hash}/`;
 }
 
-/** For a file that the commit of `version` is to bring in. Once another has taken that version, none ever will. */
+/**
+ * A name for a file that the commit of `version` will add. Once another commit has taken that version, the file is
+ * known to be abandoned.
+ */
 export function newName(version: number, extension: "parquet" | "json" = "parquet"): string {
   return `freshet-${version}-${randomUUID()}.${extension}`;
 }
 
 /** The version in a name from `newName`. Undefined for a file that Freshet didn't write. */
-export function meantFor(name: string): number | undefined {
+export function stagedVersionOf(name: string): number | undefined {
   const version = OWN_FILE.exec(name)?.[1];
   return version === undefined ? undefined : Number(version);
 }
 
-/** What a store leaves when it is killed in a write. */
+/** Whether a key is that of a temporary file, which a store leaves when it is killed in a write. */
 export function isTemporary(key: string): boolean {
   return TEMPORARY.test(key);
 }
@@ -45,7 +53,7 @@ export function checkpointKey(version: number): string {
   return commitKey(version).replace(/json$/, "checkpoint.parquet");
 }
 
-/** A numbered file of the log. `suffix` is like `json` or `checkpoint.parquet`. */
+/** Parses the key of a numbered file of the log. `suffix` is like `json` or `checkpoint.parquet`. */
 export function parseLogKey(key: string): { readonly version: number; readonly suffix: string } | undefined {
   const [, version, suffix] = LOG_FILE.exec(key) ?? [];
   return suffix === undefined ? undefined : { version: Number(version), suffix };

@@ -6,7 +6,7 @@ import { actionsFor, type Operation } from "./commit.js";
 import { type DataFile, type FileSet, Stager } from "./data-files.js";
 import type { StoreFolder } from "./folder.js";
 import type { PrivateTable } from "./generation.js";
-import { isTemporary, meantFor, TOMBSTONES } from "./layout.js";
+import { isTemporary, stagedVersionOf, TOMBSTONES } from "./layout.js";
 import { DeltaLog, type LastCommit } from "./log.js";
 import { checkpointUpTo, type LogListing } from "./log-listing.js";
 import { afterBatch, compacted, type TableFiles, toCompact } from "./rewriting.js";
@@ -20,7 +20,7 @@ export interface TableVersion extends LastCommit {
   readonly rows: FileSet;
 }
 
-/** What a commit leaves. Without `tombstones`, they stay as they are. */
+/** A table's files after a commit. If `tombstones` is absent, they are unchanged. */
 type FilesAfterCommit = Pick<TableFiles, "rows"> & Partial<TableFiles>;
 
 /** A target's Delta table. Each commit names a list of tombstone files in the private place, so both change as one. */
@@ -28,14 +28,14 @@ export class LiveTable {
   readonly folder: StoreFolder;
   /** The target's part of the private place. */
   readonly hidden: StoreFolder;
-  readonly graves: StoreFolder;
+  readonly tombstoneFolder: StoreFolder;
   readonly log: DeltaLog;
   readonly #target: string;
 
   constructor(target: string, folder: StoreFolder, hidden: StoreFolder) {
     this.folder = folder;
     this.hidden = hidden;
-    this.graves = hidden.within(TOMBSTONES);
+    this.tombstoneFolder = hidden.within(TOMBSTONES);
     this.log = new DeltaLog(folder);
     this.#target = target;
   }
@@ -58,19 +58,24 @@ export class LiveTable {
     return { ...head, listing, snapshot, rows: this.#rowsOf(snapshot) };
   }
 
-  /** Files that aren't a Delta table count as one without columns. */
+  /**
+   * The latest version, or `notFound`. A folder of files that aren't a Delta table counts as a table without columns.
+   */
   async existing(): Promise<TableVersion> {
     const version = await this.latest();
     if (version.snapshot || (await this.#hasForeignFiles())) return version;
     throw this.#absent();
   }
 
-  /** Lost tombstones stop a sync, but not the backfill that makes them again: that asks for the `remaining` ones. */
+  /**
+   * A version's tombstone files. With `all`, a lost one is an error, which stops a sync. The backfill that makes them
+   * again asks only for the `remaining` ones.
+   */
   async tombstones({ stamp, rows }: TableVersion, which: "all" | "remaining"): Promise<FileSet> {
-    const contents = { folder: this.graves, columns: rows.columns, files: [] };
+    const contents = { folder: this.tombstoneFolder, columns: rows.columns, files: [] };
     if (stamp?.tombstones === undefined) return contents;
-    const text = await this.graves.text(stamp.tombstones);
-    if (text === undefined && which === "all") throw this.graves.missing(stamp.tombstones);
+    const text = await this.tombstoneFolder.text(stamp.tombstones);
+    if (text === undefined && which === "all") throw this.tombstoneFolder.missing(stamp.tombstones);
     return this.#present({ ...contents, files: JSON.parse(text ?? "[]") as DataFile[] }, which);
   }
 
@@ -91,19 +96,19 @@ export class LiveTable {
     const version = await this.#from(base);
     const { rows, tombstones } = await shadow.read();
     if (previous && version.snapshot) {
-      // A backfill is how a table that has lost files is mended.
+      // Lost files are passed over, since a backfill is how such a table is repaired.
       const left = await this.#present(version.rows, "remaining");
       await previous.keep({ rows: left, tombstones: await this.tombstones(version, "remaining") });
     }
     await this.commit(version, "publish", mark, async (stager) => ({
-      tombstones: { ...tombstones, files: await stager.copy(this.graves, tombstones) },
+      tombstones: { ...tombstones, files: await stager.copy(this.tombstoneFolder, tombstones) },
       rows: { ...rows, files: await stager.copy(this.folder, rows) },
     }));
     await shadow.drop();
     await this.#afterCommit(version, "publish");
   }
 
-  /** Follows `version` with what `stage` makes, or fails with `superseded`. */
+  /** Commits the files that `stage` makes as the next version, or fails with `superseded`. */
   async commit(
     { snapshot, stamp }: TableVersion,
     operation: Operation,
@@ -115,20 +120,20 @@ export class LiveTable {
     const prepare = async (): Promise<ReturnType<typeof actionsFor>> => {
       const { rows, tombstones } = await stage(stager);
       let list = tombstones ? undefined : stamp?.tombstones;
-      if (tombstones?.files.length) list = await stager.writeJson(this.graves, tombstones.files);
+      if (tombstones?.files.length) list = await stager.writeJson(this.tombstoneFolder, tombstones.files);
       return actionsFor(snapshot, { operation, target: this.#target, stamp: { mark, tombstones: list }, rows });
     };
     const actions = await prepare().catch(async (error: unknown) => {
       await stager.discard();
       throw error;
     });
-    // A commit that throws may have landed, so its files stay.
+    // A commit that throws may still have taken effect, so its files are not discarded.
     if (await this.log.commit(next, actions)) return;
     await stager.discard();
     throw this.moved();
   }
 
-  /** Compacts and writes a checkpoint, where either is due. Returns the version that this leaves. */
+  /** Compacts the table and writes a checkpoint, if either is due. Returns the latest version afterwards. */
   async maintain(found: TableVersion, wantsCheckpoint = false): Promise<TableVersion> {
     let version = found;
     if (found.mark !== undefined && toCompact(found.rows).length > 0) {
@@ -148,7 +153,10 @@ export class LiveTable {
     return markMoved(`the Delta table ${this.folder.place}`);
   }
 
-  /** A checkpoint at a backfill lets all of the log before it go, with the statistics of the rows that it replaced. */
+  /**
+   * A backfill always gets a checkpoint, so that the earlier log can be removed, and with it the statistics of the
+   * replaced rows.
+   */
   async #afterCommit({ listing }: TableVersion, operation: Operation): Promise<void> {
     if (listing.latest < 0) return;
     // The commit stands whatever happens here. `tidy` tries again, and reports it.
@@ -171,9 +179,9 @@ export class LiveTable {
     return { ...contents, files: contents.files.filter(({ path }) => names.has(path)) };
   }
 
-  /** What a first commit staged before it was killed is nobody else's. */
+  /** Whether the folder has files that Freshet didn't write. Those that a killed first commit staged don't count. */
   #hasForeignFiles(): Promise<boolean> {
-    return this.folder.has((name) => meantFor(name) === undefined && !isTemporary(name));
+    return this.folder.has((name) => stagedVersionOf(name) === undefined && !isTemporary(name));
   }
 
   #rowsOf({ metaData, files: adds }: Snapshot): FileSet {

@@ -12,7 +12,7 @@ export interface LogListing {
   readonly checkpoints: ReadonlyMap<number, readonly string[]>;
 }
 
-/** `files` are named from the table's folder, and those that aren't the log's are passed over. */
+/** `files` are named relative to the table's folder. Those outside the log are ignored. */
 export function logListing(files: readonly SourceFile[]): LogListing {
   const commits = new Map<number, SourceFile>();
   const checkpoints = new Map<number, readonly string[]>();

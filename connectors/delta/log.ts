@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { FreshetError } from "../../src/domain/errors.js";
-import { formatActions, isUpkeep, type LogAction, parseActions, type Stamp } from "./actions.js";
+import { formatActions, isMaintenance, type LogAction, parseActions, type Stamp } from "./actions.js";
 import { readCheckpoint } from "./checkpoint.js";
 import type { StoreFolder } from "./folder.js";
 import { commitKey, LOG } from "./layout.js";
@@ -21,14 +21,18 @@ export interface LastCommit {
 /** A table's `_delta_log`. */
 export class DeltaLog {
   readonly #folder: StoreFolder;
-  /** The last snapshot, with the store's version of its commit, which differs in a table that was made anew. */
+  /**
+   * The last snapshot read. `seal` is the store's version of its commit file, which differs if the table was made anew.
+   */
   #known: { readonly snapshot: Snapshot; readonly seal: string | undefined } | undefined;
 
   constructor(folder: StoreFolder) {
     this.#folder = folder;
   }
 
-  /** Gives `read` a listing, and a new one if a clean-up or a commit has made the first mislead. */
+  /**
+   * Calls `read` with a listing of the log, and again with a new one if a clean-up or a commit has outdated the first.
+   */
   async listed<Result>(read: (listing: LogListing) => Promise<Result>): Promise<Result> {
     for (let attempt = 1; ; attempt++) {
       const listing = logListing(await this.#folder.list(LOG));
@@ -40,19 +44,25 @@ export class DeltaLog {
     }
   }
 
-  /** Needs no checkpoint, and in a table that only Freshet writes to reads one commit. */
+  /**
+   * Finds Freshet's last commit. It needs no checkpoint, and reads only one commit in a table that only Freshet writes
+   * to.
+   */
   async head(listing: LogListing): Promise<LastCommit> {
     let changed = false;
     for (let version = listing.latest; listing.commits.has(version); version--) {
       const actions = await this.#read(version);
       const stamp = actions.find(({ commitInfo }) => commitInfo?.freshet)?.commitInfo?.freshet;
       if (stamp) return { stamp, stamped: version, mark: changed ? undefined : stamp.mark };
-      changed ||= !actions.every(isUpkeep);
+      changed ||= !actions.every(isMaintenance);
     }
     return {};
   }
 
-  /** The latest version, of a log that has one. Fails on a table that Freshet can't read and write rightly. */
+  /**
+   * The table's state at its latest version; the log must have one. Fails on a table that Freshet can't read and write
+   * correctly.
+   */
   async snapshot(listing: LogListing): Promise<Snapshot> {
     const { latest, commits, checkpoints } = listing;
     const start = checkpointUpTo(listing, latest);
@@ -78,11 +88,11 @@ export class DeltaLog {
     return snapshot;
   }
 
-  /** False when another commit has that version. */
+  /** Writes a commit. Returns false if another commit has taken that version. */
   async commit(version: number, actions: readonly LogAction[]): Promise<boolean> {
     const { store, prefix } = this.#folder;
     if (!store.writeIfAbsent) throw new Error("a Delta table needs a store that has writeIfAbsent");
-    // A version that was taken during a long write may have been cleaned up since, and would seem free.
+    // Another writer may have taken the version during a long write, and a clean-up since would make it seem free.
     if (logListing(await this.#folder.list(LOG)).latest !== version - 1) return false;
     return store.writeIfAbsent(prefix + commitKey(version), Buffer.from(formatActions(actions)));
   }

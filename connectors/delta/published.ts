@@ -4,7 +4,10 @@ import type { PublishedTable } from "../../src/ports/published-table.js";
 import type { LiveTable, TableVersion } from "./live-table.js";
 import { checkpointUpTo, isWholeAfter, type LogListing } from "./log-listing.js";
 
-/** Nothing of a table that another writer has changed is served, since nobody chose to share those rows. */
+/**
+ * A version of the table, for Delta Sharing. A table that another writer has changed isn't served, since nobody chose
+ * to share those rows.
+ */
 export async function publishedTable(table: LiveTable, wanted?: number): Promise<PublishedTable | undefined> {
   const version = await table.log.listed(async (listing) => {
     const head = await table.log.head(listing);
@@ -31,7 +34,7 @@ export async function publishedTable(table: LiveTable, wanted?: number): Promise
   };
 }
 
-/** Undefined once a clean-up has taken any of the version's files, or the log entries that lead to it. */
+/** An earlier version. Undefined once a clean-up has removed any of its files, or the log entries that lead to it. */
 async function earlier(table: LiveTable, listing: LogListing, wanted: number): Promise<TableVersion | undefined> {
   const upTo = { ...listing, latest: wanted };
   if (!listing.commits.has(wanted) || !isWholeAfter(upTo, checkpointUpTo(upTo, wanted))) return undefined;

@@ -6,7 +6,7 @@ import { conformed, select } from "../../src/workbench/rows/conform.js";
 import { matching } from "../../src/workbench/sql/conditions.js";
 import { bundles, type DataFile, type FileSet, ORIGIN, rowsIn, rowsOf, type Stager } from "./data-files.js";
 import { requireDistinctNames, requireExact } from "./exactness.js";
-import { meantFor } from "./layout.js";
+import { stagedVersionOf } from "./layout.js";
 import { candidates } from "./skipping.js";
 import { withNullColumns } from "./statistics.js";
 import { storedType } from "./types.js";
@@ -36,8 +36,8 @@ export async function afterBatch(stager: Stager, table: TableFiles, batch: Batch
 
   const inserted = await added(table.rows, batch.insert);
   checkLoaded(rowsIn(inserted), batch.rows);
-  const buried = await added(table.tombstones, batch.tombstones);
-  return { rows: await after(table.rows, inserted), tombstones: await after(table.tombstones, buried) };
+  const tombstoneFiles = await added(table.tombstones, batch.tombstones);
+  return { rows: await after(table.rows, inserted), tombstones: await after(table.tombstones, tombstoneFiles) };
 }
 
 /** The same rows, with small files joined once there are enough of them. */
@@ -52,7 +52,10 @@ export async function compacted(stager: Stager, contents: FileSet): Promise<File
   return { ...contents, files: [...files.filter((file) => !joined.has(file)), ...fresh] };
 }
 
-/** A file that outweighs all smaller ones together waits, so that a row is rewritten only a few times in its life. */
+/**
+ * The groups of small files to join. A file larger than all smaller ones together is left out, so that a row is
+ * rewritten only a few times in its life.
+ */
 export function toCompact({ folder, files }: FileSet): DataFile[][] {
   const { fileSize, smallFiles } = folder.session.tuning;
   const small = files.filter(({ size }) => size < fileSize / 2).sort((one, other) => one.size - other.size);
@@ -72,7 +75,7 @@ async function remaining(stager: Stager, contents: FileSet, { remove, columns }:
   const affected = new Set(filesFit(contents.columns, columns) ? await holding(contents, columns, remove) : files);
   const added = columns.filter(({ name, type }) => !isNested(type) && !columnNamed(contents.columns, name));
   const noted = (file: DataFile): DataFile =>
-    added.length > 0 && file.stats && meantFor(file.path) !== undefined
+    added.length > 0 && file.stats && stagedVersionOf(file.path) !== undefined
       ? {
           ...file,
           stats: withNullColumns(
@@ -82,7 +85,7 @@ async function remaining(stager: Stager, contents: FileSet, { remove, columns }:
         }
       : file;
   const result = files.filter((file) => !affected.has(file)).map(noted);
-  // Neighbours are rewritten together and apart from the rest, which keeps each file's range of keys narrow.
+  // Only consecutive files are rewritten together, which keeps each file's range of keys narrow.
   for (const bundle of bundles([...affected], folder.session.tuning.fileSize)) {
     const widened = select(contents.columns, columns, await rowsOf({ ...contents, files: bundle }));
     const kept = `(FROM (${widened}) AS held WHERE NOT ${remove ? matching("held", remove) : "false"})`;
@@ -91,7 +94,10 @@ async function remaining(stager: Stager, contents: FileSet, { remove, columns }:
   return result;
 }
 
-/** A reader fills in a column that a file lacks, but casts nothing, and no file may have a column that the table lacks. */
+/**
+ * Whether existing files can stay under new columns. A reader fills in a column that a file lacks, but casts nothing,
+ * and no file may have a column that the table lacks.
+ */
 function filesFit(before: readonly Column[], after: readonly Column[]): boolean {
   const stored = new Map(after.map(({ name, type }) => [name, sqlType(storedType(type))]));
   return before.every(({ name, type }) => stored.get(name) === sqlType(storedType(type)));

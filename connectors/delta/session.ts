@@ -8,7 +8,7 @@ export interface DeltaSessionOptions extends TableOpenOptions {
   readonly tuning?: Partial<Tuning>;
 }
 
-/** What all of a share's tables work with: DuckDB, and copies on disk of a bucket's files, which never change. */
+/** What all of a share's tables share: a DuckDB workbench, and local copies of a bucket's files, which never change. */
 export class DeltaSession {
   readonly tuning: Tuning;
   readonly concurrency: number;

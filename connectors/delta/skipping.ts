@@ -6,13 +6,15 @@ import type { Scan } from "../../src/ports/table-share.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { identifier, literal, parquet } from "../../src/workbench/sql/sql.js";
 import type { DataFile, FileSet } from "./data-files.js";
-import { meantFor } from "./layout.js";
+import { stagedVersionOf } from "./layout.js";
 import { parseStatistics, type Statistics } from "./statistics.js";
 import { storedType } from "./types.js";
 
 export type ScanFilters = Pick<Scan, "match" | "from" | "below">;
 
-/** The files that may have rows which pass, by their statistics alone. Another writer's aren't trusted. */
+/**
+ * The files whose statistics don't rule out a row that passes the filters. Another writer's statistics aren't trusted.
+ */
 export async function candidates(
   bench: Workbench,
   { columns, files }: FileSet,
@@ -22,7 +24,7 @@ export async function candidates(
   if (!match && !from && !below) return [...files];
   const known = new Map<number, Statistics>();
   for (const [at, { path, stats }] of files.entries()) {
-    if (stats && meantFor(path) !== undefined) known.set(at, parseStatistics(stats));
+    if (stats && stagedVersionOf(path) !== undefined) known.set(at, parseStatistics(stats));
   }
   const skipped = new Set<number>();
 
@@ -49,7 +51,7 @@ export async function candidates(
   for (const column of match?.columns ?? []) {
     await skip(column, (type) => {
       const keys = `(SELECT CAST(${identifier(column.name)} AS ${type}) AS value FROM ${parquet([match?.path ?? ""])})`;
-      // The join finds each file's least key that isn't below it.
+      // The join finds, for each file, the least key that isn't below the file's minimum.
       return `ASOF LEFT JOIN ${keys} AS keys ON files.low <= keys.value
         WHERE (all_nulls OR (low IS NOT NULL AND keys.value IS NULL) OR keys.value > high)
           AND (no_nulls OR NOT EXISTS (FROM ${keys} WHERE value IS NULL))`;
@@ -60,7 +62,7 @@ export async function candidates(
   return files.filter((_, at) => !skipped.has(at));
 }
 
-/** A type to which casts from both keep the order that the statistics have, if there is one. */
+/** A type to which both can be cast without changing the order that the statistics assume, if there is one. */
 function comparedAs(own: ColumnType, wanted: ColumnType): ColumnType | undefined {
   if (own.kind === "uuid" && wanted.kind === "uuid") return TEXT;
   return isOrdered(own) && isOrdered(wanted) && widen(own, wanted) ? wanted : undefined;

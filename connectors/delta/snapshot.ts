@@ -1,6 +1,6 @@
 import type { Add, LogAction, MetaData, Protocol, Remove, Txn } from "./actions.js";
 
-/** What Freshet's own tables declare: no feature that any reader could lack. */
+/** The protocol of Freshet's own tables. It needs no feature that a reader could lack. */
 export const PROTOCOL: Protocol = { minReaderVersion: 1, minWriterVersion: 2 };
 
 /** Features that ask nothing of a writer once it has replaced the schema and the table's properties. */
@@ -55,7 +55,7 @@ export function unsupported({ protocol, metaData }: Snapshot): string | undefine
   return metaData.configuration?.["delta.appendOnly"]?.toLowerCase() === "true" ? "it is append-only" : undefined;
 }
 
-/** A path of the log as a name within the table's folder. Undefined for one that leads elsewhere. */
+/** Turns a path from the log into a name within the table's folder. Undefined for a path that leads elsewhere. */
 export function nameOf(path: string): string | undefined {
   try {
     const name = decodeURIComponent(path);

@@ -3,13 +3,13 @@ import { type Column, type ColumnType, isNested } from "../../src/domain/type-mo
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { identifier, parquet } from "../../src/workbench/sql/sql.js";
 
-/** As in other writers, so that a wide table's log stays small. Freshet's own columns come on top. */
+/** How many columns get statistics, besides Freshet's own. As in other writers, it keeps a wide table's log small. */
 const MAX_COLUMNS = 32;
 const MAX_CHARACTERS = 32;
 
 type MinOrMax = "min" | "max";
 
-/** Bounds are text, as DuckDB casts it to the stored type. A column that a map lacks may hold anything. */
+/** Bounds are text that DuckDB can cast to the stored type. A column that is absent from a map may hold anything. */
 export interface Statistics {
   readonly rows: number;
   readonly min: ReadonlyMap<string, string>;
@@ -45,7 +45,10 @@ export async function statisticsOf(bench: Workbench, path: string, stored: reado
   return `{"numRecords":${row.n},"${low}":{${members.min}},"${high}":{${members.max}},"nullCount":{${members.nulls}}}`;
 }
 
-/** The statistics of a file whose table has gained columns. That reader must be told that they are NULL in it. */
+/**
+ * Updates a file's statistics for columns that its table has gained. deltalake's pyarrow reader must be told that they
+ * are NULL in the file.
+ */
 export function withNullColumns(stats: string, names: readonly string[]): string {
   const { rows, nulls } = parseStatistics(stats);
   const members = names.filter((name) => !nulls.has(name)).map((name) => `${JSON.stringify(name)}:${rows}`);
@@ -53,7 +56,10 @@ export function withNullColumns(stats: string, names: readonly string[]): string
   return stats.replace('"nullCount":{', (start) => `${start}${members}${nulls.size > 0 ? "," : ""}`);
 }
 
-/** A table's properties. Left to choose its own columns, that reader would expect bounds for a struct as well. */
+/**
+ * A table's properties. Unless they name the columns with statistics, deltalake's pyarrow reader expects bounds for a
+ * struct too.
+ */
 export function propertiesFor(stored: readonly Column[]): Record<string, string> {
   if (!stored.some(({ type }) => type.kind === "struct")) return {};
   const names = measured(stored)
@@ -112,7 +118,9 @@ function asJson(side: MinOrMax, value: unknown, { kind }: ColumnType): string | 
   }
 }
 
-/** A long text is cut short. The upper bound is then raised, to stay above all that starts like it. */
+/**
+ * A bound for text, cut short if it is long. An upper bound is then raised, to stay above all text with that prefix.
+ */
 function textBound(side: MinOrMax, text: string): string | undefined {
   const characters = [...text];
   const kept = characters.slice(0, MAX_CHARACTERS);

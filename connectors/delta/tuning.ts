@@ -1,7 +1,7 @@
 export interface Tuning {
   /** In bytes. A file is ended at the first row group that takes it past this. */
   readonly fileSize: number;
-  /** How many files of less than half that size set off a compaction. */
+  /** How many files of less than half of `fileSize` set off a compaction. */
   readonly smallFiles: number;
   /** Commits from one checkpoint to the next. */
   readonly checkpointInterval: number;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { sqlType, typeOfSql } from "../../src/domain/column-type.js";
 import { type Column, type ColumnType, TEXT } from "../../src/domain/type-model.js";
 
-/** In a field's metadata: its type in Freshet, as DuckDB spells it, where Delta's doesn't say as much. */
+/** The key in a field's metadata for its type in Freshet, as DuckDB spells it. Set where Delta's type is less exact. */
 const OWN_TYPE = "freshet.type";
 
 const INSTANT: ColumnType = { kind: "timestamp", zoned: true, unit: "us" };
@@ -58,7 +58,7 @@ const struct = z.object({
   ),
 });
 
-/** The type under which a file holds values: one that every Delta reader knows. A plain CAST goes there and back. */
+/** The type in which a data file stores values: one that every Delta reader knows. A plain CAST converts both ways. */
 export function storedType(type: ColumnType): ColumnType {
   switch (type.kind) {
     case "binary":
@@ -104,7 +104,10 @@ export function columnsIn(schemaString: string): Column[] {
   });
 }
 
-/** An opaque type goes into statements as it is, and anyone who can write to the log could have spelled it. */
+/**
+ * Whether a type is safe to put in SQL. An opaque type goes in as it is, and anyone who can write to the log could have
+ * spelled it.
+ */
 function isSafe(type: ColumnType): boolean {
   if (type.kind === "list") return isSafe(type.element);
   if (type.kind === "map") return isSafe(type.key) && isSafe(type.value);

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { DAY } from "../../src/domain/duration.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
-import { isTemporary, LAST_CHECKPOINT, LOG, meantFor, parseLogKey, TIDIED } from "./layout.js";
+import { isTemporary, LAST_CHECKPOINT, LOG, parseLogKey, stagedVersionOf, TIDIED } from "./layout.js";
 import type { LiveTable, TableVersion } from "./live-table.js";
 import { checkpointUpTo, isWholeAfter, logListing } from "./log-listing.js";
 import { nameOf } from "./snapshot.js";
@@ -13,40 +13,47 @@ interface VacuumRecord {
   readonly due: number | null;
 }
 
-/** Removes what killed commits staged, and the files and log entries of versions replaced by an instant. */
+/**
+ * Removes the files that killed commits staged, and the files and log entries of versions that were replaced by
+ * `replacedBefore`.
+ */
 export async function vacuum(table: LiveTable, replacedBefore: number): Promise<void> {
-  const { folder, graves, hidden, log } = table;
-  const [files, buried] = await Promise.all([folder.list(), graves.list()]);
+  const { folder, tombstoneFolder, hidden, log } = table;
+  const [files, tombstoneFiles] = await Promise.all([folder.list(), tombstoneFolder.list()]);
   const listing = logListing(files);
   if (listing.latest < 0) {
-    // No commit can shut out a writer that is still at work on the first, so only age tells.
+    // Without a log, a writer may still be working on the first commit, so only age shows that a file is abandoned.
     const abandoned = (all: readonly SourceFile[]): string[] =>
-      namesOf(all.filter(({ key, modified }) => meantFor(key) !== undefined && modified < Date.now() - DAY));
+      namesOf(all.filter(({ key, modified }) => stagedVersionOf(key) !== undefined && modified < Date.now() - DAY));
     await folder.remove(abandoned(files));
-    return graves.remove(abandoned(buried));
+    return tombstoneFolder.remove(abandoned(tombstoneFiles));
   }
-  const note = parseNote(await hidden.text(TIDIED));
-  if (note?.digest === digestOf([...namesOf(files), ...namesOf(buried)]) && replacedBefore < (note.due ?? Infinity))
+  const note = parseRecord(await hidden.text(TIDIED));
+  if (
+    note?.digest === digestOf([...namesOf(files), ...namesOf(tombstoneFiles)]) &&
+    replacedBefore < (note.due ?? Infinity)
+  )
     return;
 
   const head = await log.head(listing);
   if (head.mark === undefined) return;
   let version = await table.at(listing, head);
-  // The writer of staged files may be alive. Once their version is taken, it can never commit them.
-  const hasStaged = [...files, ...buried].some(({ key }) => meantFor(key) === listing.latest + 1);
-  // After another writer's upkeep the stamp moves up, so that the log before it can go.
+  // The writer of staged files may still be alive. Once a commit here takes their version, it can never commit them.
+  const hasStaged = [...files, ...tombstoneFiles].some(({ key }) => stagedVersionOf(key) === listing.latest + 1);
+  // After another writer's OPTIMIZE or VACUUM, a new commit repeats the stamp, so that the log before it can be
+  // removed.
   if (hasStaged || head.stamped !== listing.latest) {
     await table.commit(version, "fence", head.mark, async () => ({ rows: version.rows }));
     version = await table.latest();
   }
-  const doomed = new Set([
+  const toRemove = new Set([
     ...unneeded(version, files, replacedBefore),
-    ...(await unneededTombstones(table, version, buried)),
+    ...(await unneededTombstones(table, version, tombstoneFiles)),
   ]);
-  await folder.remove(namesOf(files).filter((name) => doomed.has(name)));
-  await graves.remove(namesOf(buried).filter((name) => doomed.has(name)));
+  await folder.remove(namesOf(files).filter((name) => toRemove.has(name)));
+  await tombstoneFolder.remove(namesOf(tombstoneFiles).filter((name) => toRemove.has(name)));
 
-  // A table that has gone quiet would never reach the checkpoint that lets the statistics of removed rows go.
+  // A table without new commits would never reach the checkpoint after which the statistics of removed rows can go.
   const isQuiet = oldestKept(version, replacedBefore) === version.listing.latest;
   version = await table.maintain(version, isQuiet && Boolean(version.snapshot?.removed.size));
   const left = await folder.list();
@@ -57,17 +64,19 @@ export async function vacuum(table: LiveTable, replacedBefore: number): Promise<
   await hidden.store.sweep?.(hidden.prefix);
 
   const kept = left.filter(({ key }) => !expired.has(key));
-  const names = [...namesOf(kept), ...namesOf(buried).filter((name) => !doomed.has(name))];
+  const names = [...namesOf(kept), ...namesOf(tombstoneFiles).filter((name) => !toRemove.has(name))];
   const next: VacuumRecord = { digest: digestOf(names), due: nextDue(version, kept, replacedBefore) };
   await hidden.writeText(TIDIED, JSON.stringify(next));
 }
 
-/** Removes a table whose mark is `base`. Its last commit goes last, so a removal that is cut off can be done again. */
+/**
+ * Removes a table whose mark is `base`. The last commit is removed last, so a removal that is cut off can be repeated.
+ */
 export async function removeTable(table: LiveTable, base: string): Promise<void> {
-  const { folder, graves, hidden, log } = table;
+  const { folder, tombstoneFolder, hidden, log } = table;
   const found = await table.inspect();
   if (found && found.mark !== base) {
-    // Other files that lay beside the table are all that a removal leaves.
+    // Without a log, the table is already removed, and only other people's files remain.
     if (logListing(await folder.list(LOG)).latest >= 0) throw table.moved();
   }
   const named = await log.listed(async (listing): Promise<ReadonlySet<string | undefined>> => {
@@ -78,11 +87,13 @@ export async function removeTable(table: LiveTable, base: string): Promise<void>
     await table.commit(version, "remove", base, async () => ({ rows: { ...rows, files: [] } }));
     return new Set([...(snapshot?.files.keys() ?? []), ...(snapshot?.removed.keys() ?? [])].map(nameOf));
   });
-  await graves.remove(namesOf(await graves.list()));
+  await tombstoneFolder.remove(namesOf(await tombstoneFolder.list()));
   await hidden.remove([TIDIED]);
   const files = await folder.list();
   const names = namesOf(files);
-  await folder.remove(names.filter((name) => named.has(name) || meantFor(name) !== undefined || isTemporary(name)));
+  await folder.remove(
+    names.filter((name) => named.has(name) || stagedVersionOf(name) !== undefined || isTemporary(name)),
+  );
   await folder.store.sweep?.(folder.prefix);
   const { latest, commits } = logListing(files);
   if (latest < 0) return;
@@ -92,7 +103,10 @@ export async function removeTable(table: LiveTable, base: string): Promise<void>
   await folder.remove(last === undefined ? [] : [last]);
 }
 
-/** A file that neither the log nor its name shows to be the table's is someone else's, and stays. */
+/**
+ * The files that no kept version needs. One that neither the log nor its name shows to be the table's is someone
+ * else's, and stays.
+ */
 function unneeded(
   { snapshot, rows, listing }: TableVersion,
   files: readonly SourceFile[],
@@ -113,16 +127,16 @@ function unneeded(
 async function unneededTombstones(
   table: LiveTable,
   version: TableVersion,
-  buried: readonly SourceFile[],
+  tombstoneFiles: readonly SourceFile[],
 ): Promise<string[]> {
-  if (buried.length === 0) return [];
+  if (tombstoneFiles.length === 0) return [];
   const { files } = await table.tombstones(version, "remaining");
   const live = new Set([version.stamp?.tombstones, ...files.map(({ path }) => path)]);
-  return namesOf(buried).filter((name) => !live.has(name) && isPast(name, version.listing.latest));
+  return namesOf(tombstoneFiles).filter((name) => !live.has(name) && isPast(name, version.listing.latest));
 }
 
 function isPast(name: string, latest: number): boolean {
-  return (meantFor(name) ?? Infinity) <= latest;
+  return (stagedVersionOf(name) ?? Infinity) <= latest;
 }
 
 /** The version that was the latest at an instant, or -1. */
@@ -141,7 +155,7 @@ function nextDue({ snapshot }: TableVersion, files: readonly SourceFile[], after
     .reduce<number | null>((least, time) => Math.min(least ?? time, time), null);
 }
 
-function parseNote(text: string | undefined): VacuumRecord | undefined {
+function parseRecord(text: string | undefined): VacuumRecord | undefined {
   try {
     return JSON.parse(text ?? "") as VacuumRecord;
   } catch {

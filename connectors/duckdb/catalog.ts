@@ -10,7 +10,10 @@ export interface Relation {
   readonly isView: boolean;
 }
 
-/** Names fold as they do in the config, which is wider than DuckDB's own rule: that ignores case only in ASCII. */
+/**
+ * Finds a table or a view. Names fold as they do in the config, which is wider than DuckDB's own rule: that ignores
+ * case only in ASCII.
+ */
 export async function findRelation(
   bench: Workbench,
   schema: string,

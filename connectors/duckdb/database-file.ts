@@ -18,7 +18,7 @@ const LOCK_POLL = 50;
 /** The oldest format that DuckDB writes, so that a consumer's older DuckDB opens the file. */
 const FORMAT = "STORAGE_VERSION 'v1.0.0'";
 
-/** By each file's real path. The system's file locks don't keep a process out of its own way. */
+/** A mutex for each file's real path, since the system's file locks don't apply within one process. */
 const inProcess = new Map<string, Mutex>();
 
 /** A DuckDB file, which one writer or any number of readers may have open. It is held only while it is used. */
@@ -27,7 +27,7 @@ export class DatabaseFile {
   readonly #privateRoot: string;
   readonly #signal: AbortSignal;
   readonly #catalog: string;
-  readonly #turns: Mutex;
+  readonly #mutex: Mutex;
 
   constructor(path: string, privateRoot: string, signal: AbortSignal, catalog: string = CATALOG) {
     const { address } = locateOnDisk(dirname(path), path);
@@ -36,8 +36,8 @@ export class DatabaseFile {
     if (unusable) {
       throw new FreshetError("config", `DuckDB can't use ${unusable}, which has a "?" in it.`, "Rename it.");
     }
-    this.#turns = inProcess.get(address) ?? new Mutex();
-    inProcess.set(address, this.#turns);
+    this.#mutex = inProcess.get(address) ?? new Mutex();
+    inProcess.set(address, this.#mutex);
     this.#path = path;
     this.#privateRoot = privateRoot;
     this.#signal = signal;
@@ -49,12 +49,15 @@ export class DatabaseFile {
   }
 
   reading<Result>(bench: Workbench, work: () => Promise<Result>): Promise<Result> {
-    return this.#turns.runExclusive(() => this.#attached(bench, "READ_ONLY", work));
+    return this.#mutex.runExclusive(() => this.#attached(bench, "READ_ONLY", work));
   }
 
-  /** Creates the file if need be. What `work` commits is in the file itself, not in a log, on return. */
+  /**
+   * Runs `work` with the file open for writing, and creates the file if need be. On return, what `work` committed is in
+   * the file itself, not in its log.
+   */
   writing<Result>(bench: Workbench, work: () => Promise<Result>): Promise<Result> {
-    return this.#turns.runExclusive(async () => {
+    return this.#mutex.runExclusive(async () => {
       if (!this.exists()) await this.#create(bench);
       return this.#attached(bench, "READ_WRITE", work);
     });
@@ -75,7 +78,9 @@ export class DatabaseFile {
     });
   }
 
-  /** Made aside and linked into place, so that a kill leaves no half-made file and a race replaces none. */
+  /**
+   * Creates the file aside and links it into place, so that a kill leaves no half-made file and a race replaces none.
+   */
   async #create(bench: Workbench): Promise<void> {
     mkdirSync(dirname(this.#path), { recursive: true });
     await this.#withCopy(bench, "SELECT 1", (copy) => {

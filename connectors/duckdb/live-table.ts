@@ -42,7 +42,7 @@ export class LiveTable {
     return describe(this.#bench, this.sql);
   }
 
-  /** A mark that has outlived its table says nothing of whatever has taken the name since. */
+  /** The table's mark. A stored mark is ignored if its table has gone, or something else has taken the name. */
   async mark(): Promise<MarkRecord | undefined> {
     const ours = this.#found?.isView === false && columnNamed(await this.columns(), LOADED_AT) !== undefined;
     return ours ? readMark(this.#bench, this.#schema, this.#name) : undefined;
@@ -79,7 +79,7 @@ export class LiveTable {
     });
   }
 
-  /** The table goes first, since a mark counts for nothing without it. */
+  /** The table is dropped first, since a mark without its table is ignored. */
   async remove(base: string): Promise<void> {
     if (this.exists) {
       await this.requireMark({ base });

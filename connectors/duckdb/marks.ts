@@ -6,7 +6,7 @@ import { CATALOG } from "./database-file.js";
 
 const MARKS = `${CATALOG}._freshet._freshet_commits`;
 
-/** The last commit to a live table, and the files in the private place that were its tombstones then. */
+/** A live table's mark, and the files in the private place that held its tombstones at that commit. */
 export interface MarkRecord {
   readonly mark: string;
   readonly tombstones: readonly string[];

@@ -19,7 +19,9 @@ export interface GenerationManifest {
   readonly tombstones: readonly string[];
 }
 
-/** A folder of the private place. Its Parquet files never change; a manifest or a mark says which of them count. */
+/**
+ * A folder of the private place. Its Parquet files never change; a manifest or a mark says which of them are in use.
+ */
 export class ParquetFolder {
   readonly #folder: string;
 
@@ -31,7 +33,7 @@ export class ParquetFolder {
     return names.map((name) => this.#require(name));
   }
 
-  /** For a caller that can do without the files that have been lost. */
+  /** Like `paths`, but leaves out the files that have been lost. */
   remaining(names: readonly string[]): string[] {
     return names.map((name) => join(this.#folder, name)).filter((path) => existsSync(path));
   }
@@ -49,7 +51,7 @@ export class ParquetFolder {
     await this.keepOnly([MANIFEST, ...manifest.rows, ...manifest.tombstones]);
   }
 
-  /** Takes in files, without copying them where the disk allows, and returns their names here. */
+  /** Adds files, by hard link where the disk allows and otherwise by copy, and returns their names here. */
   async take(paths: readonly string[]): Promise<string[]> {
     const names: string[] = [];
     for (const path of paths) {
@@ -58,7 +60,7 @@ export class ParquetFolder {
     return names;
   }
 
-  /** Returns no name for no rows. */
+  /** Writes a query's rows to a file, and returns its name. The list is empty if there were no rows. */
   async write(bench: Workbench, query: string): Promise<string[]> {
     let rows = 0;
     const name = await this.#add(async (path) => {

@@ -44,7 +44,7 @@ function collect(value: unknown, outer: readonly string[], found: Reference[]): 
   if (typeof value !== "object" || value === null) return;
   const { cte_map, ...node } = value as Node;
   let ctes = outer;
-  // Each sees those before it. One that reads its own name reads the table, unless it is recursive.
+  // Each CTE sees those before it. One that uses its own name reads the table of that name, unless it is recursive.
   for (const { key, value: cte } of cte_map?.map ?? []) {
     collect(cte, ctes, found);
     ctes = [...ctes, foldField(key)];

@@ -120,7 +120,9 @@ function rowsOf(from: string, columns: readonly Column[]): string {
   return `(SELECT ${values.join(", ")} FROM ${from})`;
 }
 
-/** The type under which Parquet holds every value exactly. It would round a HUGEINT, an interval or an offset. */
+/**
+ * The type in which Parquet holds every value exactly. As they are, it would round a HUGEINT, an interval or an offset.
+ */
 function carried(type: ColumnType): ColumnType {
   if (isTooDeepToType(type)) return { kind: "json" };
   switch (type.kind) {

@@ -17,7 +17,7 @@ interface CatalogEntry {
 }
 
 export interface Dependencies {
-  /** The view's own. */
+  /** The view's own SQL. */
   readonly text: string | null;
   readonly beneath: Record<string, string | null>;
   readonly reads: string[];
@@ -101,7 +101,10 @@ async function entriesByName(bench: Workbench, catalog: string): Promise<Map<str
   return byName;
 }
 
-/** A macro's parameters with their defaults. DuckDB shows the defaults only when it lists the candidates for a bad call. */
+/**
+ * A macro's parameters with their defaults. DuckDB shows the defaults only in the error for a bad call, so this makes
+ * one.
+ */
 async function signatures(bench: Workbench, catalog: string, { kind, schema, name }: CatalogEntry): Promise<string> {
   const call = `${[catalog, schema, name].map(identifier).join(".")}(_freshet_unknown := 1)`;
   const [row] = await bench.query<{ refusal: string | null }>(

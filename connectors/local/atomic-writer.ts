@@ -13,7 +13,7 @@ const PRUNE_RACE_ATTEMPTS = 10;
 /** Puts the content in an empty temporary file, through its handle or its path. May be called twice. */
 export type Fill = (handle: FileHandle, path: string) => Promise<void>;
 
-/** Gives a finished temporary file its target's name. False when it has been discarded instead. */
+/** Gives a finished temporary file its target's name. Returns false if it discarded the file instead. */
 export type MoveIntoPlace = (temporary: string, target: string) => boolean;
 
 export const replacing: MoveIntoPlace = (temporary, target) => {
@@ -21,7 +21,7 @@ export const replacing: MoveIntoPlace = (temporary, target) => {
   return true;
 };
 
-/** A new link, unlike a rename, fails when its name is taken. */
+/** Uses a hard link, which unlike a rename fails when the name is taken. */
 export const ifAbsent: MoveIntoPlace = (temporary, target) => {
   let placed = true;
   try {
@@ -38,7 +38,7 @@ export const ifAbsent: MoveIntoPlace = (temporary, target) => {
   return placed;
 };
 
-/** A rename can't be made conditional, so the version is looked at just before it. */
+/** A rename can't be made conditional, so the target's version is checked just before it. */
 export function fenced({ replaces, check }: Fence): MoveIntoPlace {
   return (temporary, target) => {
     check();
@@ -52,7 +52,9 @@ export function fenced({ replaces, check }: Fence): MoveIntoPlace {
 /** Writes a file aside, flushes it, renames it into place and flushes its folder. */
 export class AtomicWriter {
   readonly #tree: FolderTree;
-  /** Mirrors the keys' folders, so that a leftover can be traced to its prefix. */
+  /**
+   * Where temporary files are written. It mirrors the keys' folders, so that a leftover can be traced to its prefix.
+   */
   #staging: FolderTree;
 
   /** When `staging` is `tree`, a temporary file lies beside its target. */
@@ -65,7 +67,7 @@ export class AtomicWriter {
     try {
       return await this.#writeVia(this.#staging, key, fill, place);
     } catch (error) {
-      // Only a rename tells for sure: two mounts of one device refuse it too.
+      // Only trying shows whether a rename from `staging` works: two mounts of one device refuse it too.
       if (systemCode(error) !== "EXDEV") throw error;
       this.#staging = this.#tree;
       return this.#writeVia(this.#tree, key, fill, place);
@@ -109,7 +111,7 @@ export class AtomicWriter {
   }
 }
 
-/** Another process may prune a folder just after `step` has made it. */
+/** Retries `step`, since another process may remove an empty folder just after `step` has made it. */
 function despitePruning<Result>(step: () => Result): Result {
   for (let attempt = 1; ; attempt++) {
     try {

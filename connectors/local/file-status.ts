@@ -23,7 +23,10 @@ export function statusOf(path: PathLike): BigIntStats | undefined {
   return unlessAbsent(() => statSync(path, { bigint: true, throwIfNoEntry: false }));
 }
 
-/** The ctime catches a rewrite that restores the mtime. The inode is left out, since a remount can change it. */
+/**
+ * A file's version: its mtime, and its ctime, which catches a rewrite that restores the mtime. The inode is left out,
+ * since a remount can change it.
+ */
 export function versionOf(status: BigIntStats): string {
   return `${status.mtimeNs}-${status.ctimeNs}`;
 }

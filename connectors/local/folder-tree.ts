@@ -20,10 +20,10 @@ export class FolderTree {
 
   /** Fails with `badKey` if writing `key` would replace a file, or enter a folder, that is spelled differently. */
   requireOwnSpelling(key: string): void {
-    const rival = this.spellings.rivalOf(key);
-    if (rival === undefined) return;
-    const ignored = key.normalize().startsWith(rival.normalize()) ? "Unicode normalisation" : "letter case";
-    throw badKey(this.root, key, `it clashes with ${JSON.stringify(rival)}, since this file system ignores ${ignored}`);
+    const clash = this.spellings.clashWith(key);
+    if (clash === undefined) return;
+    const ignored = key.normalize().startsWith(clash.normalize()) ? "Unicode normalisation" : "letter case";
+    throw badKey(this.root, key, `it clashes with ${JSON.stringify(clash)}, since this file system ignores ${ignored}`);
   }
 
   /** Makes the folders above `key`, and returns those that gained an entry. */
@@ -45,7 +45,7 @@ export class FolderTree {
     return changed;
   }
 
-  /** Removes a folder that stands where the file `key` should, provided it holds no file. */
+  /** Removes a folder that is at the path of the file `key`, provided that it holds no file. */
   clearWay(key: string): void {
     const path = join(this.root, key);
     if (!statusOf(path)?.isDirectory()) return;
@@ -57,8 +57,8 @@ export class FolderTree {
 
   /** Removes a file and the folders that this leaves empty. Returns the folder that lost an entry, if any did. */
   removeFile(key: string): string | undefined {
-    if (this.spellings.rivalOf(key) !== undefined) return undefined;
-    // Pruning goes ahead for an absent file too: a killed run may have got only as far as removing it.
+    if (this.spellings.clashWith(key) !== undefined) return undefined;
+    // Empty folders are removed even if the file is absent: a killed run may have removed only the file.
     const path = join(this.root, key);
     let changed: string | undefined;
     if (this.hasParents(key) && lstatSync(path, { throwIfNoEntry: false }) && !statusOf(path)?.isDirectory()) {

@@ -26,7 +26,7 @@ export function decodeName(name: Buffer): string {
     .replace(/[\x80-\xff]/g, (byte) => `\0${byte.charCodeAt(0).toString(16).toUpperCase()}`);
 }
 
-/** Why no folder can hold `key`, whatever is in it; undefined when one can. */
+/** Why `key` can never be a file's path in a folder. Undefined if it can. */
 export function keyFault(key: string): string | undefined {
   if (key.search(ESCAPED_BYTE) >= 0 || /\p{Surrogate}/u.test(key)) return "its name isn't valid UTF-8";
   if (key.includes("\0")) return "it has a NUL character";

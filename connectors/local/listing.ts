@@ -23,18 +23,24 @@ interface WalkedFolder {
 
 export interface ListOptions {
   readonly signal: AbortSignal;
-  /** Ends only after the clock has moved on from each file's last change, so that a later write gives another version. */
+  /**
+   * Makes the listing end only after the file system's clock has ticked past each file's last change, so that a later
+   * write gives another version.
+   */
   readonly awaitsTick?: boolean;
-  /** With this, no link out of the root is followed. One that it accepts fails the listing. A folder's key ends in "/". */
+  /**
+   * If set, no link out of the root is followed, and one for whose key it returns true fails the listing. A folder's
+   * key ends in "/".
+   */
   readonly refusesLink?: (key: string) => boolean;
-  /** A link to such an address counts as one out of the root. */
+  /** A link to an address for which this returns true counts as a link out of the root. */
   readonly isForOthers?: (address: string) => boolean;
 }
 
 interface Walk extends ListOptions {
   readonly root: string;
   readonly prefix: string;
-  /** When the tick ends in which the latest listed file changed. */
+  /** When the file system's clock will have ticked past the latest change to a listed file. */
   tickEndsAt: number;
 }
 
@@ -152,7 +158,7 @@ function enter(path: Buffer, key: string, trail: readonly string[]): WalkedFolde
   return { path: Buffer.concat([path, SEPARATOR]), key, trail: [...trail, real] };
 }
 
-/** Whether a folder contains the walk so far. */
+/** Whether a folder contains one that the walk has passed through, so that entering it would loop. */
 function isLoop(real: string, trail: readonly string[]): boolean {
   return trail.some((visited) => visited.startsWith(real));
 }

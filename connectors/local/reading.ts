@@ -6,11 +6,11 @@ import type { Body, ByteRange, Content } from "../../src/ports/object-store.js";
 import { fileChanged, requireVersion, unlessAbsent, versionOf } from "./file-status.js";
 
 const CHUNK_BYTES = 256 * 1024;
-/** Handing a read of this much to the thread pool takes longer than the read. */
+/** Up to this many bytes are read synchronously, since handing the read to the thread pool would take longer. */
 const READ_IN_PLACE = 64 * 1024;
 const readAt = promisify(read);
 
-/** A listing has just looked the file up, so it is opened in place. */
+/** The file is opened synchronously, which is quick because a listing has just looked it up. */
 export async function readContent(
   path: string,
   version: string | undefined,
@@ -38,7 +38,10 @@ interface OpenFile extends ByteRange {
   readonly signal: AbortSignal;
 }
 
-/** Owns the descriptor. Withholds the last bytes until the file is known not to have changed while it was read. */
+/**
+ * A stream that owns the descriptor. It holds back the last bytes until the file is known not to have changed while it
+ * was read.
+ */
 class PinnedBody extends Readable implements Body {
   readonly #file: OpenFile;
   #position: number;

@@ -4,22 +4,25 @@ import { unlessAbsent } from "./file-status.js";
 import { MAX_NAME_BYTES } from "./keys.js";
 
 /**
- * Finds where a file system takes two keys for one, as those of macOS and Windows do when only letter case or Unicode
- * normalisation differs. A folder is listed only if it answers to a second spelling of a name.
+ * Finds where a file system treats two keys as one, as those of macOS and Windows do when only letter case or Unicode
+ * normalisation differs. A folder is listed only if a second spelling of a name exists in it.
  */
 export class Spellings {
   readonly #root: string;
   /** By folder: its names, under their folded form. */
   readonly #listed = new Map<string, Map<string, string[]>>();
-  /** The folders that answer to no second spelling, and so needn't be tried again for each file. */
+  /** The folders that exist under no second spelling, and so needn't be checked again for each file. */
   readonly #distinct = new Set<string>();
 
   constructor(root: string) {
     this.#root = root;
   }
 
-  /** The file or folder, spelled differently, that `key` or a folder above it would be taken for. */
-  rivalOf(key: string): string | undefined {
+  /**
+   * The existing file or folder, spelled differently, that the file system would confuse with `key` or a folder above
+   * it.
+   */
+  clashWith(key: string): string | undefined {
     let parent = "";
     for (const name of key.split("/")) {
       const step = parent + name;
@@ -51,7 +54,7 @@ export class Spellings {
 
   #storedAs(folder: string, name: string, isFile: boolean): string[] {
     const known = this.#listed.get(folder)?.get(folded(name));
-    // A rival folder may have been pruned since it was listed.
+    // A folder with the other spelling may have been removed since the listing.
     if (known && (isFile || known.includes(name))) return known;
     return this.#list(folder).get(folded(name)) ?? [name];
   }

@@ -26,13 +26,16 @@ import { listFiles } from "./listing.js";
 import { readContent } from "./reading.js";
 import { sweepTemporaries } from "./sweep.js";
 
-/** For a source whose body breaks off. */
+/** Retries of a write whose source stream breaks off. */
 const RETRIES = { retries: 3, minTimeout: 100, randomize: true } as const;
 const REMOVALS_PER_TURN = 200;
 
 export interface LocalOptions extends OpenOptions {
   readonly temporaryFolder?: string;
-  /** Set for a folder that others fill. Without it, the folder is Freshet's, and each key must be spelled as it was written. */
+  /**
+   * Set for a source folder, which others fill. Otherwise the folder is Freshet's, and each key must be spelled as it
+   * was written.
+   */
   readonly source?: { readonly followLinks: boolean };
 }
 
@@ -76,7 +79,7 @@ export class LocalStore implements ObjectStore {
   stat(key: string): Promise<SourceFile | undefined> {
     return this.#attempt("Reading", key, async () => {
       const status = statusOf(this.pathOf(key));
-      return status?.isFile() && (this.#source || !this.#tree.spellings.rivalOf(key))
+      return status?.isFile() && (this.#source || !this.#tree.spellings.clashWith(key))
         ? toSourceFile(key, status)
         : undefined;
     }).catch((error: FreshetError) => {
@@ -94,7 +97,7 @@ export class LocalStore implements ObjectStore {
   }
 
   async write(key: string, open: () => Promise<Content>, fence?: Fence): Promise<void> {
-    const fill: Fill = async (handle) => this.#pour(await open(), handle, key);
+    const fill: Fill = async (handle) => this.#writeContent(await open(), handle, key);
     await this.#attempt("Writing", key, () => {
       requireHoldable(this.#root, key);
       return pRetry(() => this.#writer.write(key, fill, fence && fenced(fence)), {
@@ -184,7 +187,7 @@ export class LocalStore implements ObjectStore {
 
   close(): void {}
 
-  async #pour({ body, size }: Content, handle: FileHandle, key: string): Promise<void> {
+  async #writeContent({ body, size }: Content, handle: FileHandle, key: string): Promise<void> {
     await writeFile(handle, addAbortSignal(this.#signal, body)).finally(() => body.destroy());
     const written = (await handle.stat()).size;
     if (written === size) return;

@@ -8,14 +8,14 @@ import type { Relation } from "./catalog.js";
 import { fieldsOf, type GenerationTables, requireTombstones } from "./generation.js";
 import { Keys } from "./keys.js";
 import { load } from "./load.js";
-import { exclusiveLock, shutOutReaders, writerLock } from "./locks.js";
+import { blockReaders, exclusiveLock, writerLock } from "./locks.js";
 import { scanTable } from "./scan.js";
 import type { Session } from "./session.js";
 import { columnDefinition } from "./share-types.js";
 import { switchTables } from "./switch.js";
 import { createPrivate, deleteRows } from "./tables.js";
 
-/** One batch on its way into a generation's two tables, within one transaction. */
+/** Writes one batch into a generation's rows and tombstones, within one transaction. */
 export class BatchWriter {
   readonly #session: Session;
   readonly #bench: Workbench;
@@ -30,7 +30,10 @@ export class BatchWriter {
     this.#batch = batch;
   }
 
-  /** The rows go last, so that any lock against their readers is held for as short a time as it can be. */
+  /**
+   * The rows are written after the tombstones, so that any lock that blocks their readers is held as briefly as
+   * possible.
+   */
   async write(isLive: boolean): Promise<void> {
     const { remove, insert, tombstones, rows } = this.#batch;
     if (remove && remove !== "all") this.#keys = await Keys.send(this.#session, this.#bench, remove);
@@ -43,7 +46,7 @@ export class BatchWriter {
     const session = this.#session;
     const { columns, remove } = this.#batch;
     const { entry } = this.#generation;
-    // A batch that is repeated after a crash lists changes that have been made.
+    // The changes are worked out afresh, since a batch that is repeated after a crash lists some that have been made.
     const changes = entry ? changesBetween(entry.columns, columns) : this.#batch.changes;
     if (changes.some(({ before }) => before)) {
       const wider = await this.#widened(table);
@@ -54,7 +57,7 @@ export class BatchWriter {
     if (changes.length > 0) {
       const added = changes.map(({ name, after }) => `ADD COLUMN ${columnDefinition({ name, type: after })}`);
       await session.run(writerLock(table));
-      if (hasReaders) await shutOutReaders(session, table, [exclusiveLock(table)]);
+      if (hasReaders) await blockReaders(session, table, [exclusiveLock(table)]);
       await session.run(`ALTER TABLE ${table.sql} ${added.join(", ")}`);
     }
     const isShadow = !hasReaders && table === this.#generation.rows;
@@ -70,7 +73,7 @@ export class BatchWriter {
     return load(this.#session, this.#bench, { table: table.sql, columns: this.#batch.columns, paths, freeze: true });
   }
 
-  /** DELETE even for all: after TRUNCATE, a reader with an older snapshot would see an empty table. */
+  /** Uses DELETE even for all rows: after TRUNCATE, a reader with an older snapshot would see an empty table. */
   async #removeAndInsert(table: Relation, paths: readonly string[]): Promise<number> {
     const session = this.#session;
     const { remove, columns } = this.#batch;
@@ -80,7 +83,7 @@ export class BatchWriter {
   }
 
   /**
-   * A copy of a table under the batch's columns. ALTER COLUMN TYPE would shut readers out for the whole rewrite, show
+   * Copies a table into one with the batch's columns. ALTER COLUMN TYPE would block readers for the whole rewrite, show
    * older snapshots an empty table, and leave the JSON of nested values as it was.
    */
   async #widened(table: Relation): Promise<Relation> {

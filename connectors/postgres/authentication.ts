@@ -14,15 +14,15 @@ const REQUESTS = {
 const KNOWN_REQUESTS = [0, 3, 5, 10];
 const CODE_AT = 5;
 
-/** Holds a sign-in to `require_auth` and `channel_binding`, which the driver doesn't read. */
+/** Enforces `require_auth` and `channel_binding` at sign-in, which the driver doesn't. */
 export class AuthenticationCheck {
-  /** Why the server was hung up on, if it was. */
+  /** Why Freshet closed the connection, if it did. */
   refusal: FreshetError | undefined;
   readonly #server: Server;
   #isAsked = false;
   #isProofDue = false;
 
-  /** Call it before connecting, so that it hears each request before the driver can answer with the password. */
+  /** Create it before connecting, so that it sees each request before the driver can answer with the password. */
   constructor({ connection }: pg.Client, server: Server) {
     this.#server = server;
     for (const [event, method] of Object.entries(REQUESTS)) {
@@ -39,7 +39,7 @@ export class AuthenticationCheck {
         connection.stream.prependOnceListener("data", (first: Buffer) => this.#screen(first, connection)),
       );
     }
-    // The driver fails the sign-in if the signature in it is wrong.
+    // The driver itself fails the sign-in if the server's signature in this message is wrong.
     connection.on("authenticationSASLFinal", () => {
       this.#isProofDue = false;
     });
@@ -52,7 +52,10 @@ export class AuthenticationCheck {
     if (this.refusal) throw this.refusal;
   }
 
-  /** On any other request the driver throws from a socket's callback, which would end the process. So it is blanked. */
+  /**
+   * Refuses an authentication request that the driver can't parse. The driver would throw from a socket's callback and
+   * end the process, so the request's code is blanked.
+   */
   #screen(first: Buffer, { stream }: pg.Connection): void {
     const isRequest = first.length >= CODE_AT + 4 && first.toString("latin1", 0, 1) === "R";
     if (!isRequest || KNOWN_REQUESTS.includes(first.readInt32BE(CODE_AT))) return;

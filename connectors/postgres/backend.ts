@@ -4,15 +4,15 @@ import { sqlState } from "./failures.js";
 import type { DatabaseSettings } from "./settings.js";
 
 const PROBE_LIMIT = 10 * SECOND;
-/** Short, since a stopping process waits for it. */
+/** The time limit for `terminate`. It is short, since a stopping process waits for it. */
 const TERMINATE_LIMIT = 3 * SECOND;
 
 /** The server's process for a transaction. */
 export interface BackendProcess {
   readonly pid: number;
-  /** When the transaction began, which tells it from later ones in that process. */
+  /** When the transaction began, which distinguishes it from later ones in that process. */
   readonly began: string;
-  /** When the server started, which tells it from others behind the same address. */
+  /** When the server started, which distinguishes it from other servers behind the same address. */
   readonly server: string;
 }
 
@@ -20,8 +20,8 @@ export const SELECT_BACKEND = `SELECT pg_backend_pid() AS pid, extract(epoch FRO
   extract(epoch FROM pg_postmaster_start_time())::text AS server`;
 
 /**
- * Asks on another connection whether a silent one is lost: the server can't be reached, or the process has gone, or it
- * is itself waiting for Freshet. A full server, a busy pooler and another replica can't tell, and so give false.
+ * Asks on another connection whether a silent one is lost: the server can't be reached, or its process has gone, or is
+ * itself waiting for Freshet. A full server, a busy pooler or another replica gives no answer, and so false.
  */
 export async function isLost(
   settings: DatabaseSettings,
@@ -38,7 +38,10 @@ export async function isLost(
   }
 }
 
-/** A busy server process doesn't notice that its client has gone. If this fails, it does when its statement ends. */
+/**
+ * Ends a transaction's server process, which while busy doesn't notice that its client has gone. If this fails, it
+ * notices when its statement ends.
+ */
 export async function terminate(settings: DatabaseSettings, { pid, began }: BackendProcess): Promise<void> {
   const sql = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
                WHERE pid = $1 AND abs(extract(epoch FROM xact_start) - $2::numeric) < 0.001`;

@@ -17,13 +17,13 @@ export interface Attribute {
   /** The built-in type beneath any domains and arrays, by its name in `pg_type`. Null for any other. */
   readonly base: string | null;
   readonly modifier: number;
-  /** Of its arrays, as declared. */
+  /** How many array dimensions it has, as declared. */
   readonly dimensions: number;
 }
 
-/** Anything that has rows. It takes no lock, and needs no privilege. */
+/** Finds a table or any kind of view. It takes no lock, and needs no privilege. */
 export async function findRelation(session: Session, name: Name): Promise<Relation | undefined> {
-  // As `name`, a parameter would be cut to 63 bytes; the second comparison is of all of it.
+  // Cast to `name`, a parameter is cut to 63 bytes, so the comparison is repeated on the whole text.
   const [found] = await session.query<Pick<Relation, "oid" | "kind">>(
     `SELECT c.oid, c.relkind AS kind FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
      WHERE n.nspname = $1::text::name AND c.relname = $2::text::name AND n.nspname::text = $1 AND c.relname::text = $2
@@ -54,7 +54,10 @@ export function attributesOf(session: Session, { oid }: Relation): Promise<Attri
   );
 }
 
-/** While `work` runs, the catalog's functions spell every name with its schema, and read it back the same way. */
+/**
+ * Empties the search path while `work` runs, so that the catalog's functions print and parse every name with its
+ * schema.
+ */
 export async function withFullNames<Result>(session: Session, work: () => Promise<Result>): Promise<Result> {
   await session.run("SET LOCAL search_path = ''");
   const result = await work();

@@ -26,13 +26,13 @@ export async function connect(settings: DatabaseSettings, signal?: AbortSignal):
   }
 }
 
-/** Says goodbye, and doesn't wait long for the server's. */
+/** Closes a connection, and waits only briefly for the server to confirm. */
 export async function disconnect(client: pg.Client): Promise<void> {
   const timer = setTimeout(() => client.connection.stream.destroy(), GOODBYE_LIMIT);
   await client.end().finally(() => clearTimeout(timer));
 }
 
-/** By the server's rules, which may admit only connections without TLS. */
+/** Whether pg_hba.conf refused the connection. It may admit only connections without TLS. */
 function isShutOut(error: unknown): boolean {
   return sqlState(error) === "28000" && messageOf(error).includes("pg_hba.conf");
 }
@@ -64,7 +64,7 @@ async function signIn(
     keepAlive: true,
     keepAliveInitialDelayMillis: 30_000,
   });
-  // A statement in flight is told of the error too, and an idle connection is replaced when it is next needed.
+  // A statement in flight gets the error too, and an idle connection is replaced when it is next needed.
   client.on("error", () => {});
   const authentication = new AuthenticationCheck(client, server);
   const hangUp = (): void => void client.connection.stream.destroy();
@@ -97,7 +97,7 @@ function tlsOptions({ server, home }: DatabaseSettings): ConnectionOptions {
   const crl = file("sslcrl")
     ?.toString()
     .split(/(?<=-----END X509 CRL-----)\s*(?=-----BEGIN)/);
-  // Any public authority's certificate proves nothing unless its name is checked too.
+  // A certificate from any public authority proves nothing unless its host name is checked too.
   const checksName =
     sslMode === "verify-full" ||
     parameters.sslrootcert === "system" ||

@@ -22,7 +22,10 @@ const BEGIN = {
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`,
 };
 
-/** All that decides how values and definitions are spelled, and a limit on how long a lost client keeps its locks. */
+/**
+ * The settings that decide how values and definitions are spelled, and those that limit how long a lost client keeps
+ * its locks.
+ */
 const PINNED = Object.entries({
   TimeZone: "UTC",
   DateStyle: "ISO",
@@ -40,7 +43,10 @@ const PINNED = Object.entries({
   .join("; ");
 
 const TOO_MANY_CONNECTIONS = "53300";
-/** Freshet's own checks run side by side, and may be what uses up a role's connections for a moment. */
+/**
+ * Retries while the server has too many connections. Freshet's own concurrent checks may be what uses up a role's, for
+ * a moment.
+ */
 const WAIT_FOR_ROOM = { retries: Infinity, minTimeout: 50, maxTimeout: 500, randomize: true, maxRetryTime: 10_000 };
 
 /** What `target_session_attrs` asks about. */
@@ -57,7 +63,7 @@ export class PostgresDatabase {
   readonly #side: "source" | "share";
   readonly #settings: DatabaseSettings;
   readonly #options: TableOpenOptions;
-  readonly #turns = new Mutex();
+  readonly #mutex = new Mutex();
   #client: pg.Client | undefined;
   readonly #bench: LazyWorkbench;
 
@@ -76,14 +82,14 @@ export class PostgresDatabase {
     return this.#bench.get();
   }
 
-  /** Leaves no state in the session. `subject` is the table that a failure names. */
+  /** Runs `work` in a transaction that leaves no state in the session. `subject` is the table that a failure names. */
   transaction<Result>(
     mode: keyof typeof BEGIN,
     subject: string,
     work: (session: Session) => Promise<Result>,
   ): Promise<Result> {
     const { signal } = this.#options;
-    return this.#turns.runExclusive(async () => {
+    return this.#mutex.runExclusive(async () => {
       const hangUp = (): void => void this.#client?.connection.stream.destroy();
       signal.addEventListener("abort", hangUp);
       const ended = new AbortController();
@@ -96,10 +102,10 @@ export class PostgresDatabase {
         return result;
       } catch (cause) {
         const place = `The ${this.#side} ${this.place}/${subject}`;
-        const isCut = this.#client === undefined;
+        const isDisconnected = this.#client === undefined;
         this.#discard();
         if (backend && (signal.aborted || cause instanceof Silence)) await terminate(this.#settings, backend);
-        if (!signal.aborted) throw failure(cause, place, this.#settings, isCut);
+        if (!signal.aborted) throw failure(cause, place, this.#settings, isDisconnected);
         throw new FreshetError("interrupted", `${place} was interrupted.`, "Run it again to carry on.", { cause });
       } finally {
         ended.abort();
@@ -115,7 +121,7 @@ export class PostgresDatabase {
     await this.#bench.close();
   }
 
-  /** `ended` aborts when the transaction has. */
+  /** `ended` aborts when the transaction has ended. */
   async #begin(mode: keyof typeof BEGIN, ended: AbortSignal): Promise<{ session: Session; backend: BackendProcess }> {
     const { signal } = this.#options;
     const { lockWait, timeout } = this.#settings;
@@ -127,7 +133,7 @@ export class PostgresDatabase {
     const watch = new SilenceWatch(client, {
       timeout,
       probeAfter: this.#settings.probeAfter,
-      // BEGIN waits for nothing but a pooler's connection.
+      // BEGIN waits only for a pooler's connection, so the connect limit applies to it.
       isLost: async () => (backend ? isLost(this.#settings, backend, ended) : performance.now() > beginDeadline),
     });
     try {
@@ -148,7 +154,7 @@ export class PostgresDatabase {
   #requireKind({ standby, readOnly }: BegunTransaction): void {
     const wanted = this.#settings.server.parameters.target_session_attrs ?? "any";
     const kinds = [standby ? "standby" : "primary", readOnly ? "read-only" : "read-write"];
-    // With one host, `prefer-standby` takes what there is.
+    // With only one host, `prefer-standby` accepts any kind of server.
     if (["any", "prefer-standby", ...kinds].includes(wanted)) return;
     const problem = `${this.place} gave a ${kinds.reverse().join(" session on a ")}, and target_session_attrs is ${wanted}.`;
     throw new FreshetError("unreachable", problem, "Point url at such a server, or run again after a failover.");
@@ -166,7 +172,7 @@ export class PostgresDatabase {
     return client;
   }
 
-  /** The server rolls back when the connection ends. */
+  /** Drops the connection, which makes the server roll back. */
   #discard(): void {
     if (this.#client) void disconnect(this.#client);
     this.#client = undefined;

@@ -6,12 +6,12 @@ import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { elements } from "./decode.js";
 import type { SourceColumn } from "./source-types.js";
 
-/** Works out the decimal that holds every value so far of a number that declares no precision. */
+/** Works out a decimal type that holds every value seen so far, for a numeric column without a precision. */
 export class DecimalSize {
   readonly #field: SourceColumn;
   readonly #place: string;
   #digits = 1;
-  /** After the point: as written, and without trailing zeros. */
+  /** The most digits after the point: as written, and without trailing zeros. */
   #written = 0;
   #needed = 0;
 
@@ -27,7 +27,9 @@ export class DecimalSize {
     return this.#field.type.kind === "list" ? { kind: "list", element } : element;
   }
 
-  /** Takes in `column` of `from`, which holds COPY's text. What isn't a number is left for the cast to refuse. */
+  /**
+   * Measures `column` of `from`, which holds COPY's text. A value that isn't a number is left for the cast to refuse.
+   */
   async measure(bench: Workbench, from: string, column: string): Promise<void> {
     const value = this.#field.type.kind === "list" ? `unnest(TRY(${elements(column)}))` : column;
     const sizes = `(

@@ -1,4 +1,4 @@
-// Values on their way out of PostgreSQL: its SQL to select them, and DuckDB's to read what COPY then wrote.
+// Reading values out of PostgreSQL: its SQL to select them, and DuckDB's SQL to parse what COPY then wrote.
 
 import { sqlType } from "../../src/domain/column-type.js";
 import type { ColumnType } from "../../src/domain/type-model.js";
@@ -10,7 +10,10 @@ import type { SourceColumn } from "./source-types.js";
 /** COPY's text format writes these control characters as a backslash and a letter. */
 const ESCAPES = Object.entries({ b: 8, t: 9, n: 10, v: 11, f: 12, r: 13 });
 
-/** An array goes as a JSON list of strings. One that no list can hold goes as it is, which `decoded` refuses. */
+/**
+ * PostgreSQL's SQL to select a column. An array goes as a JSON list of strings. One that no list can hold goes as its
+ * own text, which `decoded` refuses.
+ */
 export function selected({ name, type, attribute }: SourceColumn): string {
   const column = `held.${identifier(name)}`;
   if (type.kind !== "list" || isDocument(type)) return column;
@@ -20,7 +23,9 @@ export function selected({ name, type, attribute }: SourceColumn): string {
           ELSE CAST(to_json(${texts}) AS text) END`;
 }
 
-/** The text of a field of COPY's. NUL stands in for an escaped backslash meanwhile, since no value has one. */
+/**
+ * SQL that undoes COPY's escapes in a field. NUL stands in for an escaped backslash meanwhile, since no value has one.
+ */
 export function unescaped(field: string): string {
   const controls = ESCAPES.reduce(
     (text, [letter, code]) => `replace(${text}, '\\${letter}', chr(${code}))`,
@@ -29,12 +34,12 @@ export function unescaped(field: string): string {
   return String.raw`CASE WHEN contains(${field}, '\') THEN replace(${controls}, chr(0), '\') ELSE ${field} END`;
 }
 
-/** The texts of an array's elements. */
+/** SQL for an array field's elements, as a list of text. */
 export function elements(field: string): string {
   return `from_json(${unescaped(field)}, '["VARCHAR"]')`;
 }
 
-/** A field's value. It raises an error rather than change one. */
+/** SQL for a field's typed value. It raises an error rather than change a value. */
 export function decoded(field: string, type: ColumnType): string {
   if (isDocument(type)) return fromDocument(unescaped(field), type);
   if (type.kind === "list") return `list_transform(${elements(field)}, lambda item: ${scalar("item", type.element)})`;

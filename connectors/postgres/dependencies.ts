@@ -4,9 +4,12 @@ import { mentionsIn } from "./function-body.js";
 import type { Session } from "./session.js";
 
 export interface Dependencies {
-  /** The functions and policies, and the views that only those lead to. `viewOf` has the other views. */
+  /**
+   * The definitions of the functions and policies, and of the views that are reached only through those. `viewOf` has
+   * the other views.
+   */
   readonly beneath: Record<string, string>;
-  /** Only what the catalog records. */
+  /** The tables and views that are read, as far as the catalog records them. */
   readonly reads: string[];
 }
 
@@ -62,7 +65,7 @@ export async function dependenciesOf(session: Session, source: Relation): Promis
       await visit(await recorded(session, "pg_rewrite", rule), { ...path, reader, caller });
     } else if (relation.isFiltered) {
       const policies = await policiesFor(session, oid, path.reader);
-      // The same table may be read as several roles.
+      // The same table may be read as several roles, so their policies are merged.
       const name = `row security of ${label}`;
       const lines = [...(texts.get(name)?.split("\n") ?? ["ENABLED"]), ...policies.map((policy) => policy.text)];
       texts.set(name, [...new Set(lines)].sort().join("\n"));
@@ -100,7 +103,7 @@ function recorded(session: Session, catalog: string, oid: number): Promise<Row[]
   );
 }
 
-/** Every view and function that a name in `body` may stand for. */
+/** Every table, view and function that a name in `body` may stand for. */
 function mentioned(session: Session, body: string, schemas: readonly string[]): Promise<Row[]> {
   return session.query<Row>(
     `WITH mention AS (
@@ -120,7 +123,7 @@ interface FoundRelation extends Pick<AccessPath, "reader" | "caller"> {
   readonly schema: string;
   readonly table: string;
   readonly label: string;
-  /** Of a view. Null for a table. */
+  /** The oid of a view's rewrite rule. Null for a table. */
   readonly rule: number | null;
   readonly text: string;
   /** Row security applies to the role that reads it. */
@@ -150,7 +153,9 @@ async function relationFor(
   return found;
 }
 
-/** Without their names and roles, which decide no row. */
+/**
+ * The SELECT policies of a table that apply to a role. The text leaves out their names and roles, which decide no row.
+ */
 function policiesFor(session: Session, table: number, reader: number): Promise<{ oid: number; text: string }[]> {
   return session.query(
     `SELECT oid, concat(CASE WHEN NOT polpermissive THEN 'RESTRICTIVE ' END, 'USING ',
@@ -166,7 +171,7 @@ function policiesFor(session: Session, table: number, reader: number): Promise<{
 interface FoundFunction {
   readonly label: string;
   readonly text: string;
-  /** Empty where the catalog records what it depends on. */
+  /** The function's source. Empty where the catalog records what it depends on. */
   readonly body: string;
   /** Its owner, if it runs as its owner. */
   readonly definer: number | null;

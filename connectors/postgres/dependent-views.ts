@@ -6,7 +6,7 @@ import { shown } from "./names.js";
 import { type Grant, granting, grantsOn, revokeAll } from "./privileges.js";
 import type { Session } from "./session.js";
 
-/** CREATE OR REPLACE VIEW can't change a column's type. */
+/** The SQLSTATE with which CREATE OR REPLACE VIEW refuses to change a column's type. */
 const COLUMNS_DIFFER = "42P16";
 
 /** A view, plain or materialized, that reads a table directly or through others. */
@@ -30,8 +30,8 @@ export interface DroppedView extends DependentView {
 }
 
 /**
- * Each comes after those that it reads. With `columns`, only the views that read one of those, and the views above
- * them. Call it, and the rest of this module, within `withFullNames`.
+ * The views that depend on a table, each after those that it reads. With `columns`, only the views that read one of
+ * those, and the views above them. Call it, and the rest of this module, within `withFullNames`.
  */
 export function viewsOn(session: Session, oid: number, columns?: readonly string[]): Promise<DependentView[]> {
   return session.query<DependentView>(
@@ -58,12 +58,18 @@ export function viewsOn(session: Session, oid: number, columns?: readonly string
   );
 }
 
-/** Outermost first, as a reader takes them. LOCK TABLE would lock every other table that a view reads, too. */
+/**
+ * Statements that lock views, outermost first, in the order that a reader does. They use ALTER VIEW, since LOCK TABLE
+ * would also lock every other table that a view reads.
+ */
 export function viewLocks(views: readonly DependentView[]): string[] {
   return views.flatMap(({ sql, owner, isOurs }) => (isOurs ? [`ALTER VIEW ${sql} OWNER TO ${owner}`] : [])).reverse();
 }
 
-/** Points views at the table that has taken the name of the one that they read. A view is kept itself if it can be. */
+/**
+ * Points views at the table that has taken the name of the one that they read. A view is replaced in place if it can
+ * be, and otherwise dropped and made again.
+ */
 export async function rebindViews(session: Session, table: Relation, views: readonly DependentView[]): Promise<void> {
   const dropped = new Map<number, DroppedView>();
   for (const view of views) {
@@ -72,8 +78,8 @@ export async function rebindViews(session: Session, table: Relation, views: read
       const isRetyped = (error: unknown): boolean => sqlState(error) === COLUMNS_DIFFER;
       if (await naming(table, view, session.attempt(replace, isRetyped))) continue;
       const above = new Set((await viewsOn(session, view.oid)).map(({ oid }) => oid));
-      const doomed = views.filter(({ oid }) => oid === view.oid || above.has(oid));
-      for (const one of await dropViews(session, table, doomed)) dropped.set(one.oid, one);
+      const toDrop = views.filter(({ oid }) => oid === view.oid || above.has(oid));
+      for (const one of await dropViews(session, table, toDrop)) dropped.set(one.oid, one);
     }
     const saved = dropped.get(view.oid);
     if (saved) await createView(session, table, saved);

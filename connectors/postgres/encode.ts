@@ -9,13 +9,13 @@ import { isDocument } from "./share-types.js";
 /** Values that PostgreSQL would round or reject. */
 export interface ValueRestriction {
   readonly condition: string;
-  /** Follows "PostgreSQL can't hold it, because". */
+  /** Completes the sentence "PostgreSQL can't hold it, because". */
   readonly reason: string;
-  /** The server would take such a value and change it, so they must be looked for beforehand. */
+  /** The server would accept such a value and change it, so Freshet must look for one beforehand. */
   readonly isSilent?: true;
 }
 
-/** The text to write in a CSV file for COPY. The cast is faster than the CSV writer's own, for repeated values. */
+/** SQL for a value's text in a CSV file for COPY. The cast is faster than the CSV writer's own, for repeated values. */
 export function encoded(value: string, type: ColumnType): string {
   if (isDocument(type)) return jsonText(value, type);
   if (type.kind === "binary") return String.raw`'\x' || hex(${value})`;

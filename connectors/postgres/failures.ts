@@ -5,7 +5,10 @@ import { quoted } from "../../src/domain/phrases.js";
 import { connectLimit, type DatabaseSettings } from "./settings.js";
 import { Silence } from "./silence.js";
 
-/** By SQLSTATE, or the start of one; the first that fits. Those marked `true` may pass by themselves. */
+/**
+ * An error code and a next step for each SQLSTATE, or the start of one. The first match is used. `true` marks a
+ * transient error.
+ */
 const ADVICE: readonly (readonly [RegExp, ErrorCode, string, boolean?])[] = [
   [/^28/, "accessDenied", "Check the role and the password in url, and that pg_hba.conf lets it in from here."],
   [/^3D000/, "notFound", "Create the database, or correct its name in url."],
@@ -35,8 +38,13 @@ export function serverSays(error: unknown): string {
   return parts.join("; ").replaceAll("\n", "; ");
 }
 
-/** `isCut` says that the connection has gone, or was never made. */
-export function failure(cause: unknown, place: string, settings: DatabaseSettings, isCut: boolean): FreshetError {
+/** Turns anything thrown into a `FreshetError`. `isDisconnected` says that the connection has gone, or was never made. */
+export function failure(
+  cause: unknown,
+  place: string,
+  settings: DatabaseSettings,
+  isDisconnected: boolean,
+): FreshetError {
   if (cause instanceof FreshetError) return cause;
   if (cause instanceof Silence) {
     const nextStep = `Check the network and the server${cause.isOverdue ? ", or raise timeout for a slow query" : ""}, and run again.`;
@@ -59,7 +67,7 @@ export function failure(cause: unknown, place: string, settings: DatabaseSetting
     const problem = `${place}: ${state === "55P03" ? waited : serverSays(cause)}.`;
     return new FreshetError(code, problem, nextStep, { cause, transient, alertText: alertTextOf(cause, place) });
   }
-  if (!isCut) return explain(cause, place);
+  if (!isDisconnected) return explain(cause, place);
 
   const detail = messageOf(cause) || systemCode(cause);
   if (/SSL|TLS|certificate/i.test(`${detail} ${systemCode(cause)}`)) {
@@ -79,7 +87,7 @@ function alertTextOf(error: unknown, place: string): string {
     name ? `, ${kind} ${quoted(name)}` : [],
   );
   const [, , nextStep = "See the server's log."] = ADVICE.find(([pattern]) => pattern.test(code)) ?? [];
-  // Why the server cancelled a statement or ended a session is in words of its own.
+  // The server's reason for cancelling a statement or ending a session quotes no data, so the alert carries it.
   const why = routine === "ProcessInterrupts" ? ` (${messageOf(error)})` : "";
   return `${place}${names.join("")}: the server answered with SQLSTATE ${code}${why}. ${nextStep}`;
 }

@@ -14,7 +14,7 @@ export interface NameInBody {
 
 /**
  * The names in the body of a function, for which the catalog records no dependencies. Not all of them are objects.
- * Strings count only in a body that can EXECUTE one.
+ * Names inside strings count only in a body that can EXECUTE a string.
  */
 export function mentionsIn(body: string): NameInBody[] {
   const runsStrings = /\bexecute\b/i.test(body);

@@ -10,7 +10,7 @@ import type { Session } from "./session.js";
 import { pgType } from "./share-types.js";
 import { asText, fieldOf, type SourceColumn } from "./source-types.js";
 
-/** Where the two tables of a generation are, or would be. */
+/** The names of a generation's two tables, whether or not they exist. */
 export type GenerationNames = Readonly<Record<Scan["part"], Name>>;
 
 /** A live, shadow or previous table, as found. One that Freshet didn't write has no entry and no tombstones. */
@@ -21,7 +21,7 @@ export interface GenerationTables {
   readonly entry: TableRecord | undefined;
 }
 
-/** A table's columns, under the types in `known` wherever those are how they are stored. */
+/** A table's columns. Each takes its type from `known` if the table stores it as that type would be. */
 export async function fieldsOf(
   session: Session,
   table: Relation,
@@ -31,7 +31,7 @@ export async function fieldsOf(
     const type = columnNamed(known, attribute.name)?.type;
     if (type && pgType(type) === attribute.declared) return { ...asText(attribute), type };
     const field = fieldOf(attribute);
-    // Its type is needed before its values are read, and only text is sure to hold them.
+    // A numeric without a precision is read as text, since its type is needed before its values are read.
     return field.undecided ? asText(attribute) : field;
   });
 }

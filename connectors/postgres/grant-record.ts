@@ -5,12 +5,13 @@ import { revokeAll } from "./privileges.js";
 import type { Session } from "./session.js";
 import { qualified } from "./sql.js";
 
-/** In place of a table's name, for USAGE on the schema. No table's name is empty. */
+/** Stands for a table's name in the record of USAGE on the schema. No table's name is empty. */
 export const THE_SCHEMA = "";
 
 /**
- * The grants that Freshet made, written in the same transaction as each. A role is held by its oid, 0 for PUBLIC, so a
- * renamed one is followed and a dropped one's successor isn't. A row without a role says that the table has a record.
+ * The grants that Freshet made, each recorded in the transaction that made it. A role is stored by its oid, 0 for
+ * PUBLIC, so a renamed role is followed and a new one with a dropped one's name isn't. A row without a role says that
+ * the table has a record.
  */
 export class GrantRecord {
   readonly #name: Name;
@@ -25,7 +26,7 @@ export class GrantRecord {
     return (await findRelation(session, this.#name)) !== undefined;
   }
 
-  /** The private schema must exist. */
+  /** Creates the record's table if need be. The private schema must exist. */
   async prepare(session: Session): Promise<void> {
     if (await this.exists(session)) return;
     await session.run(
@@ -37,7 +38,10 @@ export class GrantRecord {
     await revokeAll(session, this.#sql);
   }
 
-  /** Undefined for a table that was shared before there were records. */
+  /**
+   * The oids of the roles that Freshet granted a table to. Undefined for a table that was shared before grants were
+   * recorded.
+   */
   async of(session: Session, { schema, table }: Name): Promise<number[] | undefined> {
     if (!(await this.exists(session))) return undefined;
     const rows = await session.query<{ oid: number | null }>(
@@ -54,7 +58,7 @@ export class GrantRecord {
     await session.query(sql, schema, table, oids);
   }
 
-  /** Those roles' rows, or all of the table's. */
+  /** Deletes the rows of some roles for a table, or all of its rows. */
   async forget(session: Session, { schema, table }: Name, oids: readonly number[] | "all"): Promise<void> {
     if (oids.length === 0 || !(await this.exists(session))) return;
     await session.query(

@@ -7,23 +7,25 @@ import { qualified } from "./sql.js";
 export interface Grantee {
   readonly oid: number;
   readonly role: string;
-  /** It has the grant as Freshet would make it: from Freshet's grantor, and without the grant option. */
+  /** The role has the grant as Freshet would make it: from Freshet's grantor, and without the grant option. */
   readonly plain: boolean;
-  /** It has the grant in some other way, which only someone else can have given. */
+  /** The role has the grant in some other way, which only someone else can have given. */
   readonly special: boolean;
 }
 
-/** Of SELECT on a whole table. Whoever acts for a table's owner is recorded as that owner. */
-export function tableHolders(session: Session, table: Name): Promise<Grantee[]> {
+/**
+ * The grantees of SELECT on a whole table. PostgreSQL records the table's owner as the grantor, whoever acted for it.
+ */
+export function tableGrantees(session: Session, table: Name): Promise<Grantee[]> {
   const object = "SELECT relacl, relowner, relowner FROM pg_class WHERE oid = $1::regclass";
-  return holders(session, object, qualified(table), "SELECT");
+  return grantees(session, object, qualified(table), "SELECT");
 }
 
-/** Of USAGE on a schema, which Freshet's role may also give by a grant option of its own. */
-export function schemaHolders(session: Session, schema: string): Promise<Grantee[]> {
+/** The grantees of USAGE on a schema, which Freshet's role may also give by a grant option of its own. */
+export function schemaGrantees(session: Session, schema: string): Promise<Grantee[]> {
   const grantor = `CASE WHEN pg_has_role(nspowner, 'USAGE') THEN nspowner
     ELSE (SELECT oid FROM pg_roles WHERE rolname = current_user) END`;
-  return holders(session, `SELECT nspacl, nspowner, ${grantor} FROM pg_namespace WHERE nspname = $1`, schema, "USAGE");
+  return grantees(session, `SELECT nspacl, nspowner, ${grantor} FROM pg_namespace WHERE nspname = $1`, schema, "USAGE");
 }
 
 /** Whether a role, or a member of it, is granted anything on a table or a view in the schema. */
@@ -47,7 +49,7 @@ export function rolesSql(roles: readonly string[]): string {
   return roles.map(identifier).join(", ");
 }
 
-function holders(session: Session, object: string, name: string, privilege: string): Promise<Grantee[]> {
+function grantees(session: Session, object: string, name: string, privilege: string): Promise<Grantee[]> {
   return session.query<Grantee>(
     `SELECT grantee AS oid, CASE WHEN grantee = 0 THEN 'public' ELSE pg_get_userbyid(grantee)::text END AS role,
             bool_or(grantor = ours AND NOT is_grantable) AS plain, bool_or(grantor <> ours OR is_grantable) AS special

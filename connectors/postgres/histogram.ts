@@ -5,7 +5,7 @@ import { ordered } from "./bounds.js";
 import type { Session } from "./session.js";
 import type { SourceColumn } from "./source-types.js";
 
-/** Of a field of `from`, which is a table as `held`. */
+/** The histogram of a column. `from` is a table with the alias `held`. */
 export async function histogram(
   session: Session,
   from: string,
@@ -13,7 +13,7 @@ export async function histogram(
   type: ColumnType,
 ): Promise<TimeHistogram> {
   const moment = ordered(field, type);
-  // The division would round a distant year's last microsecond up, into the next quarter.
+  // Without truncating, the division would round a distant year's last microsecond up, into the next quarter.
   const whole = type.kind === "date" ? moment : `date_trunc('minute', ${moment})`;
   const start = `CAST(floor(extract(epoch FROM ${whole}) / ${QUARTER_SECONDS}) AS bigint) * ${QUARTER_SECONDS}`;
   return asHistogram(

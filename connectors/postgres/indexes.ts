@@ -6,7 +6,10 @@ import { serverSays, sqlState } from "./failures.js";
 import { shown } from "./names.js";
 import type { Session } from "./session.js";
 
-/** A column that has gone, or whose new type lacks the operator, function or collation that the index needs. */
+/**
+ * The SQLSTATEs for an index whose column has gone, or whose new type lacks the operator, function or collation that it
+ * needs.
+ */
 const NO_LONGER_FITS = ["42703", "42704", "42883", "42804", "42846", "42P17"];
 
 export interface Index {
@@ -34,7 +37,9 @@ export function indexesOf(session: Session, { oid }: Relation): Promise<Index[]>
   );
 }
 
-/** Builds on `next`, under passing names, those of the live table's indexes that its columns allow, and gives them. */
+/**
+ * Builds on `next`, under temporary names, those of the live table's indexes that its columns allow, and returns them.
+ */
 export async function copyIndexes(
   session: Session,
   live: Relation,
@@ -43,7 +48,7 @@ export async function copyIndexes(
 ): Promise<Index[]> {
   const copied: Index[] = [];
   for (const index of indexes.filter(({ isValid }) => isValid)) {
-    const name = passingName(index, "new");
+    const name = temporaryName(index, "new");
     const sql = index.constraint
       ? `ALTER TABLE ${next.sql} ADD CONSTRAINT ${name} ${index.constraint}`
       : `CREATE ${index.isUnique ? "UNIQUE " : ""}INDEX ${name} ON ${next.sql} ${index.method}`;
@@ -64,28 +69,31 @@ export async function copyIndexes(
   return copied;
 }
 
-/** Frees the names of the old table's indexes, which would otherwise go with it to the private schema. */
+/** Statements that rename the old table's indexes, to free their names for the new table's. */
 export function retiringNames(schema: string, indexes: readonly Index[]): string[] {
   return indexes.map(
-    (index) => `ALTER INDEX ${identifier(schema)}.${identifier(index.name)} RENAME TO ${passingName(index, "old")}`,
+    (index) => `ALTER INDEX ${identifier(schema)}.${identifier(index.name)} RENAME TO ${temporaryName(index, "old")}`,
   );
 }
 
 export function takingNames(schema: string, copied: readonly Index[]): string[] {
   return copied.map(
-    (index) => `ALTER INDEX ${identifier(schema)}.${passingName(index, "new")} RENAME TO ${identifier(index.name)}`,
+    (index) => `ALTER INDEX ${identifier(schema)}.${temporaryName(index, "new")} RENAME TO ${identifier(index.name)}`,
   );
 }
 
-/** A previous generation needs none: if it returns, it gets those of the table that it replaces. */
+/**
+ * Statements that drop the old table's indexes. A previous generation needs none: if it is restored, it gets those of
+ * the table that it replaces.
+ */
 export function droppingRetired(old: Relation, indexes: readonly Index[]): string[] {
   return indexes.map((index) =>
     index.constraint
-      ? `ALTER TABLE ${old.sql} DROP CONSTRAINT ${passingName(index, "old")}`
-      : `DROP INDEX ${identifier(old.name.schema)}.${passingName(index, "old")}`,
+      ? `ALTER TABLE ${old.sql} DROP CONSTRAINT ${temporaryName(index, "old")}`
+      : `DROP INDEX ${identifier(old.name.schema)}.${temporaryName(index, "old")}`,
   );
 }
 
-function passingName({ oid }: Index, age: "old" | "new"): string {
+function temporaryName({ oid }: Index, age: "old" | "new"): string {
   return `_freshet_${age}_${oid}`;
 }

@@ -23,17 +23,17 @@ export class Keys {
     this.#hasNulls = hasNulls;
   }
 
-  /** At most once in a transaction. A key that PostgreSQL can't hold matches nothing. */
+  /** Loads the keys; call it at most once in a transaction. A key that PostgreSQL can't hold matches nothing. */
   static async send(session: Session, bench: Workbench, { path, columns }: Match): Promise<Keys> {
     await session.run(`CREATE TABLE ${WANTED} (${columns.map(columnDefinition).join(", ")}) ON COMMIT DROP`);
     await load(session, bench, { table: WANTED, columns, paths: [path], skipRefused: true });
-    // Compiling a plan of these costs more than it saves.
+    // JIT compilation of these plans costs more than it saves.
     await session.run(`ANALYZE ${WANTED}`, "SET LOCAL jit = off");
     const withNulls = await bench.count(`${parquet([path])} AS wanted WHERE ${anyNull("wanted", columns)}`);
     return new Keys(columns, withNulls > 0);
   }
 
-  /** Conditions on `held`, a table with those fields. A row that matches meets exactly one of them. */
+  /** Conditions on `held`, a table with `fields`. A row that matches a key meets exactly one of them. */
   conditions(fields: readonly SourceColumn[]): string[] {
     const pairs = this.#columns.map((column) => {
       const type = pgType(column.type);
@@ -49,7 +49,7 @@ export class Keys {
       `EXISTS (SELECT FROM ${WANTED} AS wanted WHERE ${tests.join(" AND ")})`;
     const plain = exists(pairs.map(([held, wanted]) => `${held} = ${wanted}`));
     if (!this.#hasNulls) return [plain];
-    // ARRAY[] makes the same of an empty array and a NULL one.
+    // `ARRAY[x]` is the same for an empty array and a NULL one, so those are told apart separately.
     const alike = pairs.map(([a, b]) => `ARRAY[${a}] = ARRAY[${b}] AND (${a} IS NULL) = (${b} IS NULL)`);
     const heldNull = pairs.map(([held]) => `${held} IS NULL`).join(" OR ");
     return [plain, `(${heldNull}) AND ${exists([`(${anyNull("wanted", this.#columns)})`, ...alike])}`];

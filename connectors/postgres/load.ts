@@ -12,7 +12,10 @@ import { encoded, restrictionOf } from "./encode.js";
 import { sqlState } from "./failures.js";
 import type { Session } from "./session.js";
 
-/** Two of DuckDB's row groups. The server waits only for the first slice, and the disk holds two at a time. */
+/**
+ * The rows in each CSV file: two of DuckDB's row groups. The server waits only for the first file, and the disk holds
+ * two at a time.
+ */
 const SLICE_ROWS = 245_760;
 const REFUSED = "a value that PostgreSQL would change";
 
@@ -65,7 +68,7 @@ async function* csvFiles(bench: Workbench, request: LoadRequest): AsyncGenerator
 async function slicesOf(bench: Workbench, path: string, columns: readonly Column[]): Promise<string[]> {
   const file = parquet([path]);
   const rows = await bench.count(file);
-  // A column of this name hides the reader's own.
+  // A column named `file_row_number` hides the reader's own, so such a file can't be split.
   if (rows <= SLICE_ROWS || columnNamed(columns, "file_row_number")) return [`${file} AS held`];
   return Array.from({ length: Math.ceil(rows / SLICE_ROWS) }, (_, at) => {
     const range = `BETWEEN ${at * SLICE_ROWS} AND ${(at + 1) * SLICE_ROWS - 1}`;

@@ -9,7 +9,7 @@ import type { Session } from "./session.js";
 
 /**
  * The longest that readers queue behind one try for exclusive locks. It is under the default `deadlock_timeout`, so
- * that in a deadlock Freshet gives way before the server picks a reader to cancel.
+ * that in a deadlock Freshet gives up before the server picks a reader to cancel.
  */
 const TRY_MS = 400;
 const LONGEST_PAUSE = 3 * SECOND;
@@ -28,7 +28,10 @@ export function advisoryLock(key: readonly string[], mode: "exclusive" | "shared
   return `SELECT pg_advisory_xact_lock${mode === "shared" ? "_shared" : ""}('${id}'::bigint)`;
 }
 
-/** Keeps out other writers and ends any autovacuum, which a short try never would. Readers pass, even while it waits. */
+/**
+ * A statement that blocks other writers and ends any autovacuum, which a short try never would. Readers aren't blocked,
+ * even while it waits.
+ */
 export function writerLock({ sql }: Relation): string {
   return `LOCK TABLE ${sql} IN EXCLUSIVE MODE`;
 }
@@ -38,10 +41,10 @@ export function exclusiveLock({ sql }: Relation): string {
 }
 
 /**
- * Takes locks that shut out the readers of `table`. New readers queue behind a waiting request, so it is made in short
- * tries, with pauses in which they pass.
+ * Takes locks that block the readers of `table`. New readers queue behind a waiting request, so it is made in short
+ * tries, with pauses in which they can go on.
  */
-export async function shutOutReaders(session: Session, table: Relation, locks: readonly string[]): Promise<void> {
+export async function blockReaders(session: Session, table: Relation, locks: readonly string[]): Promise<void> {
   const deadline = Date.now() + session.lockWait;
   const tryOnce = async (): Promise<void> => {
     const end = Date.now() + TRY_MS;

@@ -15,14 +15,14 @@ export function fitsName(name: string): boolean {
   return Buffer.byteLength(name) <= NAME_BYTES && !name.includes("\0");
 }
 
-/** An entity's location. PostgreSQL reads a bare name in lower case, and folds only ASCII. */
+/** The table that an entity's location names. PostgreSQL reads a bare name in lower case, and folds only ASCII. */
 export function sourceName(location: string, defaultSchema: string): Name {
   const { schema, table } = tableName(location);
   const spelled = ({ text, quoted }: NamePart): string => (quoted ? text : foldField(text));
   return { schema: schema ? spelled(schema) : defaultSchema, table: spelled(table) };
 }
 
-/** For people, with quotes only where they matter. */
+/** A name for messages, with quotes only where they matter. */
 export function shown({ schema, table }: Name): string {
   const part = (name: string): string => (/^[a-z_][a-z0-9_]*$/.test(name) ? name : `"${name.replaceAll('"', '""')}"`);
   return `${part(schema)}.${part(table)}`;

@@ -3,7 +3,7 @@ import { closest, distance } from "fastest-levenshtein";
 
 /** What Freshet does with one of libpq's connection parameters. */
 interface Rule {
-  /** The variable that fills it in. */
+  /** The environment variable that gives its default. */
   readonly variable?: string;
   /** The values that Freshet can honour. Any, if this is absent. */
   readonly values?: readonly string[];
@@ -52,7 +52,7 @@ const REFUSED: Readonly<Record<string, Rule>> = {
   sslcrldir: { variable: "PGSSLCRLDIR", values: [] },
 };
 
-/** Leaving these unread makes no connection less safe, and leads it nowhere else. */
+/** Parameters that Freshet ignores, since doing so neither makes a connection less safe nor sends it elsewhere. */
 const IGNORED = `passfile client_encoding fallback_application_name keepalives keepalives_idle keepalives_interval
   keepalives_count tcp_user_timeout sslcompression sslkeylogfile max_protocol_version krbsrvname gsslib gssdelegation
   load_balance_hosts`.split(/\s+/);

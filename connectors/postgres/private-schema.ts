@@ -11,9 +11,9 @@ import { qualified } from "./sql.js";
 
 /** What Freshet knows of a table that it wrote. */
 export interface TableRecord {
-  /** Its types say more than the table's own: which struct a `json` column holds, for one. */
+  /** These types are more exact than the table's own: they say which struct a `json` column holds, for example. */
   readonly columns: readonly Column[];
-  /** Only a live table has one. */
+  /** Null unless the table is live. */
   readonly mark: string | null;
 }
 
@@ -27,7 +27,10 @@ export class PrivateSchema {
     this.#sql = qualified(this.#register);
   }
 
-  /** A schema that someone else made keeps its privileges; each table in it is shut by itself. */
+  /**
+   * Creates the schema and its register if need be. A schema that someone else made keeps its privileges, since access
+   * is revoked on each table in it.
+   */
   async prepare(session: Session): Promise<void> {
     if (await findRelation(session, this.#register)) return;
     const { schema } = this.#register;
@@ -42,7 +45,10 @@ export class PrivateSchema {
     await revokeAll(session, this.#sql);
   }
 
-  /** Call it after `prepare`, and before writing rows. Logical replication would hand them to every subscriber. */
+  /**
+   * Fails if a publication covers the schema, since logical replication would send its rows to every subscriber. Call
+   * it after `prepare`, and before writing rows.
+   */
   async requireUnpublished(session: Session): Promise<void> {
     const { schema } = this.#register;
     const [found] = await session.query<{ name: string }>(
@@ -55,7 +61,7 @@ export class PrivateSchema {
     throw new FreshetError("accessDenied", problem, nextStep);
   }
 
-  /** One statement reads the table's identity and its entry, so that a switch can't come between them. */
+  /** A table's record. One statement reads it and the table's identity, so that a switch can't come between them. */
   async entryOf(session: Session, { name }: Relation): Promise<TableRecord | undefined> {
     if (!(await findRelation(session, this.#register))) return undefined;
     const [entry] = await session.query<TableRecord>(
@@ -95,7 +101,10 @@ export class PrivateSchema {
   }
 }
 
-/** Says whether it had to be made. IF NOT EXISTS alone would need the right to create schemas even when it exists. */
+/**
+ * Creates a schema if need be, and returns whether it did. IF NOT EXISTS alone would need the right to create schemas
+ * even when it exists.
+ */
 export async function ensureSchema(session: Session, schema: string): Promise<boolean> {
   const exists = async (): Promise<boolean> =>
     (await session.query("SELECT FROM pg_namespace WHERE nspname = $1", schema)).length > 0;

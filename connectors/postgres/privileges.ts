@@ -27,7 +27,7 @@ export function grantsOn(session: Session, sql: string): Promise<Grant[]> {
   );
 }
 
-/** What a table would have been given, had it been created in `schema` and not moved there. */
+/** The default privileges that a table would have been given, had it been created in `schema` and not moved there. */
 export function defaultGrants(session: Session, schema: string): Promise<Grant[]> {
   return session.query<Grant>(
     `SELECT ${GRANT}, NULL AS column FROM pg_default_acl, aclexplode(defaclacl)
@@ -44,12 +44,14 @@ export function granting(sql: string, grants: readonly Grant[]): string[] {
   });
 }
 
-/** Leaves a table or a view to its owner alone, whatever default privileges gave it. */
+/**
+ * Revokes every grant on a table or a view, including those from default privileges, so that only its owner has access.
+ */
 export async function revokeAll(session: Session, sql: string): Promise<void> {
   await session.run(...revoking(`TABLE ${sql}`, await grantsOn(session, sql)));
 }
 
-/** The same, for a schema that has just been made. */
+/** Revokes every grant on a schema that has just been made. */
 export async function revokeSchema(session: Session, schema: string): Promise<void> {
   const grants = await session.query<Grant>(
     `SELECT ${GRANT} FROM pg_namespace, aclexplode(nspacl) WHERE nspname = $1 AND grantee <> nspowner`,
@@ -58,7 +60,7 @@ export async function revokeSchema(session: Session, schema: string): Promise<vo
   await session.run(...revoking(`SCHEMA ${identifier(schema)}`, grants));
 }
 
-/** Here CASCADE only takes along what those roles have granted onwards. */
+/** CASCADE here only also revokes what those roles have granted onwards. */
 function revoking(object: string, grants: readonly Grant[]): string[] {
   const grantees = [...new Set(grants.map(({ grantee }) => grantee))];
   return grantees.length > 0 ? [`REVOKE ALL ON ${object} FROM ${grantees.join(", ")} CASCADE`] : [];

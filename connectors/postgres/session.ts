@@ -29,7 +29,10 @@ export class Session {
     return (await this.#watch.during(this.#client.query(sql, [...values]))).rows as Row[];
   }
 
-  /** If `work` fails with an error that `isExpected`, undoes it, frees its locks, and gives false. */
+  /**
+   * Runs `work` under a savepoint. If it fails with an error that `isExpected`, undoes it, frees its locks, and returns
+   * false.
+   */
   async attempt(work: () => Promise<void>, isExpected: (error: unknown) => boolean): Promise<boolean> {
     await this.run("SAVEPOINT attempt");
     try {

@@ -2,13 +2,13 @@ import type { Server } from "./url.js";
 
 export interface DatabaseSettings {
   readonly server: Server;
-  /** Where the relative paths of certificates start. */
+  /** The folder that certificates' relative paths start from. */
   readonly home: string;
   /** How long to wait for other sessions' locks, in milliseconds. */
   readonly lockWait: number;
   /** The longest that the server may be silent, in milliseconds. */
   readonly timeout: number;
-  /** After each stretch of silence this long, the server is asked whether the connection is lost. */
+  /** After each silence of this many milliseconds, a second connection asks the server whether the first is lost. */
   readonly probeAfter: number;
 }
 

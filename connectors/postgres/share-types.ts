@@ -8,7 +8,7 @@ import { fitsName, NAME_BYTES } from "./names.js";
 const INTEGERS: Readonly<Record<number, string>> = { 8: "smallint", 16: "smallint", 32: "integer", 64: "bigint" };
 const SYSTEM_COLUMNS = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 
-/** Whether it nests in a way that no PostgreSQL array can, and so is stored as JSON. */
+/** Whether a type nests in a way that no PostgreSQL array can, and so is stored as JSON. */
 export function isDocument(type: ColumnType): boolean {
   if (type.kind === "list") return type.element.kind === "list" || isDocument(type.element);
   return type.kind === "map" || (type.kind === "struct" && type.fields.length > 0);

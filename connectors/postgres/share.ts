@@ -26,7 +26,7 @@ import {
 } from "./generation.js";
 import { GrantRecord } from "./grant-record.js";
 import { histogram } from "./histogram.js";
-import { advisoryLock, exclusiveLock, shutOutReaders } from "./locks.js";
+import { advisoryLock, blockReaders, exclusiveLock } from "./locks.js";
 import { fitsName, NAME_BYTES, privateTable, shown } from "./names.js";
 import { ensureSchema, PrivateSchema } from "./private-schema.js";
 import { defaultGrants, granting, requireRoles } from "./privileges.js";
@@ -39,8 +39,8 @@ import { createPrivate, dropping, move } from "./tables.js";
 import { tally } from "./tally.js";
 
 /**
- * A schema of live tables, with all else in a private schema. Each method is one transaction. Two advisory locks order
- * them: a target's writers take turns under one, and a commit holds the other from just before it moves the mark.
+ * A schema of live tables, with all else in a private schema. Each method is one transaction. A target has two advisory
+ * locks: its writers hold the first, one at a time, and a commit takes the second just before it changes the mark.
  * `inspect` waits only for the second, since a process that died without it can't have sent COMMIT.
  */
 export class PostgresShare implements TableShare {
@@ -79,7 +79,7 @@ export class PostgresShare implements TableShare {
   }
 
   async create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {
-    // Apart, so that a lock on a whole schema is never held while waiting for one table's writer.
+    // A separate transaction, so that a lock on a whole schema is never held while waiting for one table's writer.
     await this.#transaction("write", shadow.target, async (session) => {
       await requireRoles(session, this.#settings.grantTo, this.#database.place);
       await this.#private.prepare(session);
@@ -163,7 +163,7 @@ export class PostgresShare implements TableShare {
     return this.#write(target, async (session) => {
       const live = await this.#find(session, { target });
       if (live && live.entry?.mark !== base) throw markMoved(`the table ${quoted(target)}`);
-      if (live) await shutOutReaders(session, live.rows, [exclusiveLock(live.rows)]);
+      if (live) await blockReaders(session, live.rows, [exclusiveLock(live.rows)]);
       await session.run(advisoryLock(["commit", this.#settings.schema, target]));
       const names = this.#namesOf({ target });
       await this.#remove(session, names);

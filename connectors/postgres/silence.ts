@@ -2,9 +2,9 @@ import type { Socket } from "node:net";
 import type pg from "pg";
 import { SECOND } from "../../src/domain/duration.js";
 
-/** The connection was given up because nothing crossed it. */
+/** The connection was given up because no data crossed it. */
 export class Silence extends Error {
-  /** The limit passed while the server may still have been at work. */
+  /** The timeout passed while the server may still have been working. */
   readonly isOverdue: boolean;
 
   constructor(milliseconds: number, isOverdue: boolean) {
@@ -18,11 +18,14 @@ export interface SilenceLimits {
   /** The longest silence, in milliseconds, however busy the server is. */
   readonly timeout: number;
   readonly probeAfter: number;
-  /** Whether the connection is known to be of no more use. It must end by itself, and never fail. */
+  /** Whether the connection is known to be lost. It must resolve in bounded time, and never reject. */
   isLost(): Promise<boolean>;
 }
 
-/** Breaks a connection on which Freshet waits and no byte moves. Time that Freshet spends on its own work doesn't count. */
+/**
+ * Closes a connection on which Freshet is waiting and no byte arrives. Time that Freshet spends on its own work doesn't
+ * count.
+ */
 export class SilenceWatch {
   readonly #socket: Socket;
   readonly #limits: SilenceLimits;
@@ -32,7 +35,7 @@ export class SilenceWatch {
     this.#limits = limits;
   }
 
-  /** Waits for something that the server is to do. */
+  /** Waits for an answer from the server, within the limits. */
   async during<Result>(answer: Promise<Result>): Promise<Result> {
     const socket = this.#socket;
     const { timeout, probeAfter, isLost } = this.#limits;
@@ -47,7 +50,7 @@ export class SilenceWatch {
       if (++own.steps >= Math.round(timeout / step)) return giveUp(true);
       socket.setTimeout(step);
       own.lost = (await isLost()) ? own.lost + 1 : 0;
-      // Once may be a statement that has just ended, with its answer on the way.
+      // It takes two probes in a row, since one may catch a statement that has just ended, with its answer on the way.
       if (own.lost > 1 && isWaiting && own.bytes === socket.bytesRead) giveUp(false);
     };
     socket.setTimeout(step).on("timeout", onIdle);

@@ -5,7 +5,9 @@ import type { Attribute } from "./catalog.js";
 /** A column to read, under the type that it gets in Parquet. */
 export interface SourceColumn extends Column {
   readonly attribute: Attribute;
-  /** A number, or an array of them, that declares no precision that a decimal holds. Its values decide. */
+  /**
+   * Set for a numeric, or an array of them, without a precision that a decimal can hold. Its values decide its type.
+   */
   readonly undecided: boolean;
 }
 
@@ -30,7 +32,7 @@ const BUILT_IN: ReadonlyMap<string, ColumnType> = new Map(
   }).map(([name, sql]) => [name, typeOfSql(sql)]),
 );
 
-/** What an undecided number is until values say more. */
+/** The type of an `undecided` column until its values have been measured. */
 const SMALLEST_DECIMAL: ColumnType = { kind: "decimal", digits: 1, scale: 0, inferred: true };
 
 export function fieldOf(attribute: Attribute): SourceColumn {

@@ -24,10 +24,10 @@ import { viewOf } from "./view-text.js";
 
 const SNAPSHOT_ATTEMPTS = 5;
 
-/** A table or a view that can't change shape until the transaction ends. */
+/** A table or a view whose columns can't change until the transaction ends. */
 interface LockedRelation {
   readonly session: Session;
-  /** It as `held`. */
+  /** Its SQL name, with the alias `held`. */
   readonly from: string;
   readonly place: string;
   field(name: string): SourceColumn;
@@ -60,7 +60,10 @@ export class PostgresSource implements TableSource {
     });
   }
 
-  /** Any other host is taken to be one database, although replicas behind it started at different times. */
+  /**
+   * The start time of a server on this machine. Any other host is assumed to be one database, although replicas behind
+   * it started at different times.
+   */
   async identity(): Promise<string | undefined> {
     if (!this.#isOnThisMachine) return undefined;
     const [row] = await this.#database.transaction("snapshot", "the server's start time", (session) =>

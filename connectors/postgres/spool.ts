@@ -12,7 +12,7 @@ export interface Piece {
   readonly longestLine: number;
 }
 
-/** Cuts a COPY's output into files, and has each converted while the next one fills. At most two are on disk. */
+/** Splits a COPY's output into files, and has each converted while the next one fills. At most two are on disk. */
 export class CopySpool {
   readonly #newPath: () => string;
   readonly #convert: (piece: Piece) => Promise<void>;
@@ -42,7 +42,7 @@ export class CopySpool {
     await this.#converting;
   }
 
-  /** Waits for work in flight, whatever became of it. */
+  /** Waits for work in flight, and ignores its failure. */
   async close(): Promise<void> {
     await this.#file?.handle.close();
     await this.#converting.catch(() => {});
@@ -66,7 +66,7 @@ export class CopySpool {
     if (!this.#file) {
       const path = this.#newPath();
       this.#file = { path, handle: await open(path, "ax"), bytes: 0 };
-      // At the start of a file, a value's own byte-order mark would be dropped.
+      // A header line goes first, since at the start of a file a value's own byte-order mark would be dropped.
       await writingTo(dirname(path), this.#file.handle.appendFile("header\n"));
     }
     await writingTo(dirname(this.#file.path), this.#file.handle.appendFile(bytes));

@@ -7,7 +7,7 @@ import { attributesOf, type Relation, withFullNames } from "./catalog.js";
 import { commenting, commentsOn } from "./comments.js";
 import { createView, dropViews, rebindViews, viewLocks, viewsOn } from "./dependent-views.js";
 import { copyIndexes, droppingRetired, indexesOf, retiringNames, takingNames } from "./indexes.js";
-import { exclusiveLock, shutOutReaders, writerLock } from "./locks.js";
+import { blockReaders, exclusiveLock, writerLock } from "./locks.js";
 import { type Name, shown } from "./names.js";
 import { granting, grantsOn, revokeAll } from "./privileges.js";
 import type { Session } from "./session.js";
@@ -15,8 +15,9 @@ import { qualified } from "./sql.js";
 import { deleteRows, dropping, move } from "./tables.js";
 
 /**
- * Gives the live table's name the columns and rows of `next`, which is used up. What was live becomes `keepAs`, in the
- * private schema, for its owner alone. The two are swapped if all that hangs on the live table can be carried over.
+ * Replaces the live table's columns and rows with those of `next`, which is dropped or renamed. What was live becomes
+ * `keepAs`, in the private schema, readable only by its owner. The tables are swapped if all that depends on the live
+ * one can be carried over, and otherwise the live one is refilled.
  */
 export async function switchTables(
   session: Session,
@@ -37,7 +38,9 @@ export async function switchTables(
   } else await refill(session, bench, live, next, keepAs);
 }
 
-/** True when it has nothing of anyone's but grants, comments, indexes, and views that this role may replace. */
+/**
+ * Whether nothing is attached to the live table but grants, comments, indexes, and views that this role may replace.
+ */
 async function isSwappable(session: Session, live: Relation, next: Relation): Promise<boolean> {
   const views = await viewsOn(session, live.oid);
   if (views.some(({ isDirect, isOurs }) => isDirect && !isOurs)) return false;
@@ -65,7 +68,7 @@ async function isSwappable(session: Session, live: Relation, next: Relation): Pr
   return attached.length === 0;
 }
 
-/** The slow work comes first, so that readers wait only for changes to the catalog. */
+/** Swaps the tables by renaming. The slow work comes first, so that readers wait only for changes to the catalog. */
 async function swap(session: Session, live: Relation, next: Relation, keepAs?: Name): Promise<void> {
   const { schema } = live.name;
   const indexes = await indexesOf(session, live);
@@ -74,7 +77,7 @@ async function swap(session: Session, live: Relation, next: Relation, keepAs?: N
   const remains = ({ column }: { column: string | null }): boolean => column === null || columns.includes(column);
   await session.run(`ANALYZE ${next.sql}`);
 
-  await shutOutReaders(session, live, [...viewLocks(await viewsOn(session, live.oid)), exclusiveLock(live)]);
+  await blockReaders(session, live, [...viewLocks(await viewsOn(session, live.oid)), exclusiveLock(live)]);
   if (!(await isSwappable(session, live, next))) {
     const problem = `Something was made to depend on ${shown(live.name)} during the switch.`;
     throw new FreshetError("locked", problem, "Nothing was changed. Run again.", { transient: true });
@@ -93,7 +96,10 @@ async function swap(session: Session, live: Relation, next: Relation, keepAs?: N
   await session.run(...(keepAs ? droppingRetired(old, indexes) : [dropping(old.name)]));
 }
 
-/** Keeps the table itself, and so its policies, triggers and others' views. Readers wait only if its columns change. */
+/**
+ * Replaces the rows in place, which keeps the table's policies, triggers and others' views. Readers wait only if its
+ * columns change.
+ */
 async function refill(
   session: Session,
   bench: Workbench,
@@ -111,7 +117,7 @@ async function refill(
   const columns = (await attributesOf(session, next)).map(({ name }) => identifier(name)).join(", ");
   if (isRewritten) await copyFrozen(session, bench.scratchPath("tsv"), { from: next, to: live, columns });
   else await session.run(`INSERT INTO ${live.sql} (${columns}) SELECT ${columns} FROM ${next.sql}`);
-  // A trigger or a rule may have left some out.
+  // A trigger or a rule may have left some rows out.
   const [counts] = await session.query<{ loaded: string; expected: string }>(
     `SELECT (SELECT count(*) FROM ${live.sql}) AS loaded, (SELECT count(*) FROM ${next.sql}) AS expected`,
   );
@@ -119,7 +125,10 @@ async function refill(
   await session.run(dropping(next.name));
 }
 
-/** A rewrite hides a table's old rows from older snapshots, which would find it empty unless the new ones are frozen. */
+/**
+ * Copies rows with FREEZE. A rewrite hides a table's old rows from older snapshots, which would find it empty unless
+ * the new ones are frozen.
+ */
 async function copyFrozen(
   session: Session,
   path: string,
@@ -150,14 +159,17 @@ async function reshape(session: Session, live: Relation, next: Relation): Promis
   if (changes.length === 0) return false;
 
   const changed = [...before].flatMap(([name, type]) => (after.get(name) === type ? [] : [name]));
-  await shutOutReaders(session, live, [...viewLocks(await viewsOn(session, live.oid)), exclusiveLock(live)]);
+  await blockReaders(session, live, [...viewLocks(await viewsOn(session, live.oid)), exclusiveLock(live)]);
   const dropped = await dropViews(session, live, await viewsOn(session, live.oid, changed));
   await session.run(`ALTER TABLE ${live.sql} ${changes.join(", ")}`);
   for (const view of dropped) await createView(session, live, view);
   return changed.some((name) => after.has(name));
 }
 
-/** Emptying the table would fail on such a key, or delete from the table that holds it. */
+/**
+ * Fails if a foreign key refers to the table. Emptying it would fail on that key, or delete rows from the table that
+ * has it.
+ */
 async function refuseForeignKeys(session: Session, live: Relation): Promise<void> {
   const [key] = await session.query<{ name: string }>(
     "SELECT format('%I of %s', conname, conrelid::regclass) AS name FROM pg_constraint WHERE confrelid = $1",

@@ -8,7 +8,7 @@ import type { Session } from "./session.js";
 import { columnDefinition } from "./share-types.js";
 import { qualified } from "./sql.js";
 
-/** Makes a table that only its owner can read, in the place of any of that name. */
+/** Makes a table that only its owner can read, replacing any of that name. */
 export async function createPrivate(session: Session, name: Name, columns: readonly Column[]): Promise<Relation> {
   const sql = qualified(name);
   await session.run(dropping(name), `CREATE TABLE ${sql} (${columns.map(columnDefinition).join(", ")})`);
@@ -20,7 +20,10 @@ export function dropping(name: Name): string {
   return `DROP TABLE IF EXISTS ${qualified(name)}`;
 }
 
-/** Deletes the rows, as `held`, that meet any condition. Fails if a trigger or a rule keeps one, which would be doubled. */
+/**
+ * Deletes the rows, aliased `held`, that meet any condition. Fails if a trigger or a rule keeps one, since it would be
+ * duplicated.
+ */
 export async function deleteRows(session: Session, table: Relation, conditions: readonly string[]): Promise<void> {
   const matches = conditions.map((condition) => `FROM ${table.sql} AS held WHERE ${condition}`);
   if (matches.length === 0) return;
@@ -36,13 +39,15 @@ export async function deleteRows(session: Session, table: Relation, conditions: 
   throw new FreshetError("schema", problem, "Nothing was changed. Drop it, and run again.", { dataFree: true });
 }
 
-/** Renames a table, by way of a name that is free in both schemas, and gives it as it then is. */
+/** Renames a table, by way of a name that is free in both schemas, and returns it under the new name. */
 export async function move(session: Session, table: Relation, to: Name): Promise<Relation> {
-  const passing = { schema: table.name.schema, table: `_freshet_moving_${table.oid}` };
+  const temporary = { schema: table.name.schema, table: `_freshet_moving_${table.oid}` };
   await session.run(
-    `ALTER TABLE ${table.sql} RENAME TO ${passing.table}`,
-    ...(to.schema === passing.schema ? [] : [`ALTER TABLE ${qualified(passing)} SET SCHEMA ${identifier(to.schema)}`]),
-    `ALTER TABLE ${qualified({ ...passing, schema: to.schema })} RENAME TO ${identifier(to.table)}`,
+    `ALTER TABLE ${table.sql} RENAME TO ${temporary.table}`,
+    ...(to.schema === temporary.schema
+      ? []
+      : [`ALTER TABLE ${qualified(temporary)} SET SCHEMA ${identifier(to.schema)}`]),
+    `ALTER TABLE ${qualified({ ...temporary, schema: to.schema })} RENAME TO ${identifier(to.table)}`,
   );
   return { ...table, name: to, sql: qualified(to) };
 }

@@ -27,14 +27,17 @@ export interface Unload {
   readonly place: string;
 }
 
-/** Streams one COPY into Parquet. It uses COPY's text format, where a line is a row and so can be cut without parsing. */
+/**
+ * Streams one COPY into Parquet. It uses COPY's text format, where a line is a row, so the output can be split without
+ * parsing.
+ */
 export async function unload(session: Session, bench: Workbench, request: Unload): Promise<Extract> {
   const converter = new Converter(bench, request);
   const spool = new CopySpool(
     () => bench.scratchPath("tsv"),
     (piece) => converter.convert(piece),
   );
-  // The first field keeps a row of one empty string from being a blank line.
+  // A filler field keeps a row of one empty string from being a blank line.
   const values = [...(request.fields.length === 1 ? ["0"] : []), ...request.fields.map(selected)];
   try {
     const sql = `COPY (SELECT ${values.join(", ")} FROM ${request.from}) TO STDOUT`;

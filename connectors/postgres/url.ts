@@ -19,15 +19,15 @@ export interface Server {
   readonly sslMode: SslMode;
   /** In milliseconds; 0 leaves it to `timeout`. */
   readonly connectTimeout: number;
-  /** With those that come from variables. */
+  /** The URL's parameters, and those from environment variables. */
   readonly parameters: Parameters;
-  /** Each password, as written and as meant. */
+  /** Each password, as written and percent-decoded. */
   readonly secrets: readonly string[];
 }
 
 /**
- * Gives what is wrong with a URL that it refuses. It must name a host and a database, since libpq's defaults for them
- * follow the user and the environment. Part of a password with a raw `/`, `?` or `#` would be taken for the place.
+ * Parses a URL, or returns what is wrong with it. It must name a host and a database, since libpq's defaults for them
+ * depend on the user and the environment. Part of a password with a raw `/`, `?` or `#` would be taken for the place.
  */
 export function parseUrl(written: string): Server | string {
   // A URL may leave its host to a parameter, but the parser wants one after credentials or before a port.
@@ -70,7 +70,7 @@ export function parseUrl(written: string): Server | string {
   };
 }
 
-/** Whatever the URL says comes before the variables. `ssl` and `requiressl` are older ways to say it. */
+/** The URL outranks the environment variables. `ssl` and `requiressl` are older forms of `sslmode`. */
 function sslModeOf(given: Parameters, all: Parameters): SslMode {
   const modeIn = ({ sslmode, ssl, requiressl }: Parameters): string | undefined =>
     sslmode ?? (ssl === "true" ? "verify-full" : requiressl === "1" ? "require" : undefined);
@@ -78,7 +78,7 @@ function sslModeOf(given: Parameters, all: Parameters): SslMode {
   return mode === undefined || mode === "allow" ? "prefer" : mode;
 }
 
-/** The database, without credentials or parameters. */
+/** The database's URL, without credentials or parameters. */
 export function placeOf({ host, port, database }: Server): string {
   const shown = host.includes(":") ? `[${host}]` : encodeURIComponent(host);
   return `postgres://${shown}:${port}/${encodeURIComponent(database)}`;

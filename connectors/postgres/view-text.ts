@@ -2,7 +2,10 @@ import type { View } from "../../src/domain/view.js";
 import type { Attribute, Relation } from "./catalog.js";
 import type { Session } from "./session.js";
 
-/** Call it within `withFullNames`, or the text would follow the role's search path. */
+/**
+ * A view's definition, with those of the views beneath it. Call it within `withFullNames`, or the text would depend on
+ * the role's search path.
+ */
 export async function viewOf(session: Session, { oid }: Relation, attributes: readonly Attribute[]): Promise<View> {
   const views = await session.query<{ name: string; text: string }>(
     `WITH RECURSIVE beneath(oid) AS (

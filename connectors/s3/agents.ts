@@ -11,7 +11,7 @@ interface Dispatcher {
   addRequest(request: ClientRequest, options: { readonly port?: number | string; readonly protocol?: string }): void;
 }
 
-/** A proxy would take these for its own machine. */
+/** Hosts that are never proxied, since a proxy would take them for its own machine. */
 const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** An agent that goes through the proxy that `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` give for each remote host. */

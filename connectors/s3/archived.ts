@@ -9,14 +9,17 @@ import { isArchivedInHead } from "./storage-class.js";
 /** Finds out which objects are archived, where a listing doesn't say. */
 export class ArchiveCheck {
   readonly #bucket: Bucket;
-  /** A read has met an archived object that was listed as readable, so only a read can tell of the others. */
+  /**
+   * Set once a read has met an archived object that was listed as readable. From then on, only a read can tell whether
+   * an object is archived.
+   */
   #distrustsListings = false;
 
   constructor(bucket: Bucket) {
     this.#bucket = bucket;
   }
 
-  /** Passes on the outcome of a read or a copy of one of this store's objects. */
+  /** Passes on the outcome of a read or a copy of one of this store's objects, and notes if it failed as archived. */
   watch<Result>(reading: Promise<Result>): Promise<Result> {
     return reading.catch((error: unknown) => {
       this.#distrustsListings ||= isRefusal(error);
@@ -24,12 +27,12 @@ export class ArchiveCheck {
     });
   }
 
-  /** A file from a listing or a HEAD, with any doubt that reads have raised. */
+  /** Marks a file from a listing or a HEAD as `maybe` archived, once listings have proved unreliable. */
   qualify(file: SourceFile): SourceFile {
     return this.#distrustsListings && !file.archived ? { ...file, archived: "maybe" } : file;
   }
 
-  /** A file that has gone isn't archived: reading it says what has happened. */
+  /** A file that has gone counts as not archived, so that reading it reports the real problem. */
   async isArchived({ key, size, archived }: SourceFile): Promise<boolean> {
     const bucket = this.#bucket;
     try {

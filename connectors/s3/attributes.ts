@@ -33,7 +33,7 @@ export function headersFor(key: string, attributes: Attributes): AttributeHeader
   };
 }
 
-/** Undefined if the headers say anything besides. */
+/** The content type, if it is the only attribute that the headers set. */
 export function soleContentType({ ContentType, Metadata = {}, ...others }: AttributeHeaders): string | undefined {
   const isSole = Object.keys(Metadata).length === 0 && Object.values(others).every((value) => value === undefined);
   return isSole ? ContentType : undefined;

@@ -3,7 +3,7 @@ import type { Body, Content } from "../../src/ports/object-store.js";
 
 const SPARE = Buffer.alloc(1);
 
-/** Cuts a body into buffers. The last is filled only once the body has ended cleanly, at its declared size. */
+/** Splits a body into buffers. The last is returned only once the body has ended cleanly, at its declared size. */
 export class BodyReader {
   readonly #body: Body;
   readonly #size: number;

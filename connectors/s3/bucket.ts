@@ -8,7 +8,10 @@ import { explainS3, hasBadCredentials, interrupted, isRefusedConnection, isStall
 import type { S3Settings } from "./settings.js";
 import type { Tuning } from "./tuning.js";
 
-/** A refused connection is usually a wrong endpoint, and each stall costs a whole timeout. */
+/**
+ * The most attempts at a request. Fewer for a refused connection, which is usually a wrong endpoint, and for a stall,
+ * which costs a whole timeout.
+ */
 const ATTEMPTS = { any: 8, refused: 5, stalled: 3 } as const;
 
 export interface SendOptions {
@@ -20,9 +23,9 @@ export class Bucket {
   readonly settings: S3Settings;
   readonly tuning: Tuning;
   readonly client: S3Client;
-  /** For every request that creates an object. */
+  /** The ACL and encryption options for every request that creates an object. */
   readonly writeOptions: Pick<PutObjectRequest, "ACL" | "ServerSideEncryption" | "SSEKMSKeyId">;
-  /** The same, with who pays, for a request that doesn't go through the SDK. */
+  /** `writeOptions` and the Requester Pays setting as headers, for a request that doesn't go through the SDK. */
   readonly writeHeaders: Readonly<Record<string, string>>;
   /** Fires when the caller's signal does, or on `close`. */
   readonly signal: AbortSignal;

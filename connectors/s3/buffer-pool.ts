@@ -11,7 +11,7 @@ export class BufferPool {
     return (length === this.#size && this.#free.pop()) || Buffer.allocUnsafe(length);
   }
 
-  /** Only once nothing can still be reading it. */
+  /** Call it only once nothing can still be reading the buffer. */
   giveBack(buffer: Buffer): void {
     if (buffer.length === this.#size) this.#free.push(buffer);
   }

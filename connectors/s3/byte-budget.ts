@@ -12,7 +12,7 @@ export class ByteBudget {
     this.#total = total;
   }
 
-  /** Waits for room, and returns the function that gives it back. More than the whole budget runs alone. */
+  /** Waits for room, and returns the function that releases it. A request for more than the whole budget runs alone. */
   async reserve(bytes: number): Promise<() => void> {
     const shares = Math.ceil((bytes / this.#total) * SHARES);
     const [, release] = await this.#free.acquire(Math.max(1, Math.min(shares, SHARES)));

@@ -8,7 +8,7 @@ export interface Hash {
   digest(): Uint8Array | Promise<Uint8Array>;
 }
 
-/** By the end of their `x-amz-checksum-` header. */
+/** Hash functions, by the end of their `x-amz-checksum-` header. */
 const ALGORITHMS = {
   crc32: (): Hash => new Crc32(),
   crc32c: (): Hash => new Crc32c(),

@@ -42,7 +42,8 @@ export function createClient(settings: S3Settings, tuning: Tuning, signal: Abort
       const request = args.request as OutgoingRequest;
       useContentMd5(request);
       Object.assign(request.headers, payer);
-      // With `ChecksumMode` the SDK would do the check, and it covers neither composite checksums nor resumed downloads.
+      // The header is set by hand: with `ChecksumMode` the SDK would do the check, and it covers neither composite
+      // checksums nor resumed downloads.
       if ("asksForChecksum" in args.input && args.input.asksForChecksum)
         request.headers["x-amz-checksum-mode"] = "ENABLED";
       return next(args);
@@ -63,7 +64,7 @@ function handlerOptions(tuning: Tuning, keepAlive: boolean): S3ClientConfig["req
   };
 }
 
-/** Every request has it. Presigning moves it into the URL. */
+/** The Requester Pays header, which every request carries. Presigning moves it into the URL. */
 export function payerHeader({ requesterPays }: Pick<S3Settings, "requesterPays">): Record<string, string> {
   return requesterPays ? { "x-amz-request-payer": "requester" } : {};
 }
@@ -82,7 +83,10 @@ function useContentMd5({ headers, body }: OutgoingRequest): void {
   Object.assign(headers, isUpload ? uploadChecksums(body) : { "content-md5": hash("md5", body, "base64") });
 }
 
-/** The signature covers the MD5, so a second pass over the bytes would add little. */
+/**
+ * An upload's checksum headers. The payload is unsigned: the signature covers the MD5, so a second pass over the bytes
+ * would add little.
+ */
 export function uploadChecksums(body: Uint8Array): Record<string, string> {
   return { "content-md5": hash("md5", body, "base64"), "x-amz-content-sha256": "UNSIGNED-PAYLOAD" };
 }

@@ -11,7 +11,10 @@ import { removeFiles } from "./removal.js";
 /** Writes with `If-None-Match: *`. */
 export class ConditionalWriter {
   readonly #bucket: Bucket;
-  /** AWS obeys the header. Another store may ignore it, and so let two writers overwrite each other. */
+  /**
+   * Whether the store is known to obey the header. AWS does. Another store may ignore it, and so let two writers
+   * overwrite each other.
+   */
   #isTrusted: boolean;
 
   constructor(bucket: Bucket) {
@@ -31,7 +34,7 @@ export class ConditionalWriter {
     return found.equals(bytes);
   }
 
-  /** Writes one file twice, in a folder that the caller may write to. */
+  /** Checks that the store obeys the header, by writing one file twice in a folder that the caller may write to. */
   async #probe(folder: string): Promise<void> {
     const key = `${folder}.freshet-${randomUUID()}.tmp`;
     const bytes = Buffer.from("probe");

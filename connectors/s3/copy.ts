@@ -42,7 +42,8 @@ async function copyWhole({ source, file, target, shortcut, key, fence }: Copy, a
     RequestPayer: payerFor(source),
     CopySource: copySourceOf(source, file.key),
     CopySourceIfMatch: ifMatch(file.version),
-    // Tags stay behind, as on every other route: they would reach consumers, and could set off the share's lifecycle.
+    // Tags aren't copied, here or in any other kind of write: they would reach consumers, and could set off the share's
+    // lifecycle rules.
     TaggingDirective: "REPLACE",
   } as const;
   const headers = {
@@ -59,7 +60,7 @@ async function copyWhole({ source, file, target, shortcut, key, fence }: Copy, a
   });
 }
 
-/** One header covers both buckets of a copy. */
+/** One Requester Pays header covers both buckets of a copy. */
 function payerFor(source: Bucket): "requester" | undefined {
   return source.settings.requesterPays ? "requester" : undefined;
 }

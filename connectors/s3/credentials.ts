@@ -38,7 +38,7 @@ export function sharedCredentials(
   };
 }
 
-/** For credentials that the store has refused, so that the next run fetches new ones. */
+/** Call it when the store has refused the credentials, so that the next run fetches new ones. */
 export function forgetCredentials(settings: S3Settings): void {
   cache.delete(cacheKey(settings));
 }
@@ -49,7 +49,7 @@ function cacheKey(settings: S3Settings): string {
   return JSON.stringify([accessKeyId, secretAccessKey, sessionToken, profile, roleArn, externalId, region, variables]);
 }
 
-/** Undefined leaves it to the SDK's own chain. */
+/** The credentials that the settings give. Undefined leaves them to the SDK's own chain. */
 function credentialsFor(settings: S3Settings): Credentials | undefined {
   const { accessKeyId, secretAccessKey, sessionToken, profile, roleArn, externalId } = settings;
   const keys =

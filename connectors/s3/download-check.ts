@@ -23,10 +23,10 @@ export interface DownloadCheck {
 
 export interface CheckedDownload {
   readonly bucket: Bucket;
-  /** With the size and the version that the answer has. */
+  /** The file, with the size and the version that the response gives. */
   readonly file: FileRef;
   readonly headers: IncomingHttpHeaders;
-  /** The file's bytes again, unchecked. */
+  /** Downloads the file again, without a check. */
   reread(): Promise<Readable>;
 }
 
@@ -52,7 +52,7 @@ function checkOf(download: CheckedDownload, checksum: Checksum, sizes: number[] 
       const received = await hash.digest();
       if (checksum.value.equals(received)) return;
       const hadRightSizes = !sizes || String(await partSizes(download, sizes.length)) === String(sizes);
-      // Where the checksum may not be what it was taken for, a second download that agrees with the first decides.
+      // The checksum may not be of the assumed kind, so a second download that agrees with the first is accepted.
       if (!(checksum.isCertain && hadRightSizes)) {
         const again = createChecksum(checksum.algorithm, sizes);
         for await (const chunk of await download.reread()) again.update(chunk);
@@ -71,7 +71,10 @@ function checkOf(download: CheckedDownload, checksum: Checksum, sizes: number[] 
   };
 }
 
-/** Nearly every writer gives all parts but the last one size. Undefined if the first and the last say otherwise. */
+/**
+ * Infers the part sizes from the first and the last, since nearly every writer gives all parts but the last one size.
+ * Undefined if they don't add up.
+ */
 async function evenPartSizes(download: CheckedDownload, parts: number): Promise<number[] | undefined> {
   if (parts < 1 || parts > MAX_PARTS) return undefined;
   if (parts === 1) return [download.file.size];
@@ -80,7 +83,7 @@ async function evenPartSizes(download: CheckedDownload, parts: number): Promise<
   return [...Array<number>(parts - 1).fill(first), last];
 }
 
-/** Undefined if the store doesn't tell. */
+/** Asks for the size of every part. Undefined if the store doesn't tell. */
 async function partSizes(download: CheckedDownload, parts: number): Promise<number[] | undefined> {
   const { size } = download.file;
   if (parts < 1 || parts > MAX_PARTS) return undefined;

@@ -34,7 +34,7 @@ export function configuredEndpoint(profileName: string | undefined): ConfiguredE
   return url === undefined ? undefined : { url, origin: `endpoint_url of the AWS profile "${name}"` };
 }
 
-/** Such as a FIPS or VPC endpoint: another way to the same buckets. */
+/** Whether a URL is one of AWS's own, such as a FIPS or VPC endpoint, and so leads to the same buckets. */
 export function isAwsEndpoint(url: string): boolean {
   return /\.amazonaws\.com(\.cn)?$/.test(new URL(url).hostname);
 }

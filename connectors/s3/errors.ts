@@ -30,7 +30,7 @@ const BAD_CREDENTIALS =
 const BAD_KEY =
   /^(KeyTooLong|InvalidURI|InvalidObjectName|XMinio(Invalid(Object|Resource)Name|ObjectExistsAs|ParentIs))/;
 const DAMAGED_IN_TRANSIT = /^(BadDigest|IncompleteBody|RequestTimeout|OperationAborted|IncompleteAnswer)$/;
-/** STS and KMS say so with a 400. */
+/** STS and KMS report throttling with a 400 and one of these codes. */
 const THROTTLED = /^(KMS\.)?Throttling(Exception)?$/;
 const NO_CONNECTION = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH|ENETUNREACH)$/;
 const BROKEN_CONNECTION = /^(ECONNRESET|ECONNABORTED|EPIPE|ETIMEDOUT|ERR_STREAM_PREMATURE_CLOSE|HPE_.*)$/;
@@ -71,7 +71,10 @@ export function isStall(error: unknown): boolean {
   return faultOf(error)?.code === "ETIMEDOUT";
 }
 
-/** A success status proves little: a copy can fail after sending one, and a proxy can send one of its own. */
+/**
+ * Fails if a response lacks a value. A success status proves little: a copy can fail after sending one, and a proxy can
+ * send one of its own.
+ */
 export function required<T>(value: T | undefined, what: string): T {
   if (value === undefined || value === "") throw new S3Fault("IncompleteAnswer", `the store's answer has no ${what}`);
   return value;

@@ -13,7 +13,7 @@ export function passFence(fence: Fence | undefined): Conditions {
   return fence.replaces === null ? { IfNoneMatch: "*" } : { IfMatch: ifMatch(fence.replaces) };
 }
 
-/** The same conditions, for a request that doesn't go through the SDK. */
+/** A fence's conditions as headers, for a request that doesn't go through the SDK. */
 export function asHeaders({ IfMatch, IfNoneMatch }: Conditions): Record<string, string> {
   return { ...(IfMatch && { "if-match": IfMatch }), ...(IfNoneMatch && { "if-none-match": IfNoneMatch }) };
 }

@@ -17,7 +17,7 @@ const bucketName = text.refine(
 );
 const prefix = z.union([z.literal(""), text]).transform(asFolder);
 
-/** Also as text, which is what a variable gives. */
+/** A boolean, also as text, which is what a variable gives. */
 const flag = z.preprocess((value) => (value === "true" || value === "false" ? value === "true" : value), z.boolean());
 
 const bucket = {
@@ -62,7 +62,7 @@ const writtenBucket = {
   acl: operational(z.enum(ACLS).optional(), "A canned ACL for what Freshet writes. Default: none is sent."),
 };
 
-/** How to sign in. A private place that gives any of these inherits none, since they only work as a set. */
+/** The settings for signing in. A private place that gives any of them inherits none, since they only work as a set. */
 const CREDENTIALS = ["accessKeyId", "secretAccessKey", "sessionToken", "profile", "roleArn", "externalId"] as const;
 
 const privatePlace = z.preprocess(

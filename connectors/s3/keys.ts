@@ -51,7 +51,7 @@ export function copySourceOf(bucket: Bucket, key: string): string {
   return `${Bucket}/${encodePath(Key)}`;
 }
 
-/** As a signature spells it, which leaves fewer characters alone than a URL does. */
+/** Percent-encodes a key as a signature does, which leaves fewer characters alone than a URL does. */
 export function encodePath(key: string): string {
   return encodeURIComponent(key)
     .replaceAll("%2F", "/")

@@ -41,7 +41,8 @@ function toExpiryRules(rule: LifecycleRule, index: number, root: string, sparesS
   const { Days: days, Date: date } = rule.Expiration ?? {};
   const rules: ExpiryRule[] = [];
   if (date || days) rules.push({ ...scope, expires: date ? { at: date.getTime() } : { afterDays: days ?? 0 } });
-  // A listing shows what a rule with tags has archived, so that one needn't make every file's TTL unknown.
+  // A listing shows what a tagged rule has archived, so its transitions are left out rather than make every file's TTL
+  // unknown.
   if (scope.tagged) return rules;
   const minimum = sparesSmall && largerThan === undefined && !smallerThan ? { largerThan: SMALLEST_MOVED - 1 } : {};
   for (const { StorageClass, Days = 0, Date: at } of rule.Transitions ?? []) {

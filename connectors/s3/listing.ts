@@ -22,11 +22,13 @@ interface Page {
 
 interface Fetching {
   readonly page: Promise<Page>;
-  /** The next page's token as it appears in the answer, before that is parsed. The page has the last word. */
+  /**
+   * The next page's token as it appears in the response, before that is parsed. The parsed page's token overrules it.
+   */
   readonly earlyToken: Promise<string | undefined>;
 }
 
-/** Only the store's word ends a listing: a page may be empty anywhere in it. */
+/** A listing ends only when the store says that it has, since any page may be empty. */
 export async function* listFiles(bucket: Bucket, prefix: string): AsyncGenerator<readonly SourceFile[]> {
   const tokens = new Set<string>();
   let coming: Fetching | undefined = startFetching(bucket, prefix, undefined);
@@ -46,7 +48,7 @@ export async function* listFiles(bucket: Bucket, prefix: string): AsyncGenerator
   }
 }
 
-/** A failure is thrown when the page's turn comes, if it does. */
+/** Requests a page. A failure is thrown only if the page is awaited. */
 function startFetching(bucket: Bucket, prefix: string, token: string | undefined): Fetching {
   let see = (_token: string | undefined): void => {};
   const earlyToken = new Promise<string | undefined>((resolve) => {
@@ -98,7 +100,7 @@ function peeking(command: ListObjectsV2Command, peek: Peek): ListObjectsV2Comman
       const answer = Buffer.concat(await response.body.toArray());
       response.body = Readable.from([answer]);
       peek(answer);
-      // Lets a request that this has prompted go out, before parsing takes the thread.
+      // Lets the request for the next page go out before parsing blocks the thread.
       await setImmediate();
       return result;
     },

@@ -38,7 +38,10 @@ export interface MultipartJob {
   readonly budget: ByteBudget;
   readonly fence: Fence | undefined;
   readonly log: UploadLog | undefined;
-  /** Called for one part at a time, in order. What it returns runs beside other parts, and gives the part's ETag. */
+  /**
+   * Called for one part at a time, in order. The function that it returns runs concurrently with other parts, and gives
+   * the part's ETag.
+   */
   prepare(part: UploadPart): Promise<() => Promise<string>>;
 }
 
@@ -98,7 +101,10 @@ async function sendParts(upload: MultipartId, job: MultipartJob): Promise<Comple
   return parts;
 }
 
-/** After a conflict with another write, S3 wants a new upload. So that is thrown past these retries, to the caller's. */
+/**
+ * Completes an upload. After a conflict with another write, S3 wants a new upload, so that error is left for the caller
+ * to retry.
+ */
 async function complete(bucket: Bucket, upload: MultipartId, Parts: CompletedPart[], job: MultipartJob): Promise<void> {
   const conflict = await bucket.call(job.action, async (client, options) => {
     const input = { ...upload, MultipartUpload: { Parts }, ...passFence(job.fence) };
@@ -114,7 +120,10 @@ async function complete(bucket: Bucket, upload: MultipartId, Parts: CompletedPar
   if (conflict) throw conflict;
 }
 
-/** It was aborted from outside, or was completed by an attempt whose answer never came. Starting over settles both. */
+/**
+ * The error for an upload that was aborted from outside, or completed by an attempt whose answer never came. It is
+ * transient, since starting over fixes both.
+ */
 function uploadLost(action: string): FreshetError {
   return new FreshetError(
     "io",

@@ -56,7 +56,7 @@ export async function eraseOldVersions(
   return others;
 }
 
-/** Undefined for a bucket without versioning that can't be asked for versions. */
+/** The first page of versions. Undefined for a bucket without versioning that can't be asked for versions. */
 async function firstPage(bucket: Bucket, prefix: string): Promise<Page | undefined> {
   try {
     return await fetchPage(bucket, prefix, undefined);
@@ -74,7 +74,10 @@ async function firstPage(bucket: Bucket, prefix: string): Promise<Page | undefin
   }
 }
 
-/** Writes and removes an empty file, which needs no permission that a share lacks. */
+/**
+ * Finds out whether a bucket is versioned by writing and removing an empty file, which needs no permission that a share
+ * lacks.
+ */
 function isVersioned(bucket: Bucket, prefix: string): Promise<boolean> {
   const place = bucket.locate(prefix + PROBE);
   return bucket.call(`Checking whether ${bucket.urlOf(prefix)} keeps old versions`, async (client, options) => {

@@ -33,7 +33,7 @@ async function probe(bucket: Bucket): Promise<boolean> {
     return false;
   } catch (error) {
     if (error instanceof FreshetError && error.code === "badKey") return true;
-    // S3 says of an absent key that access is denied, unless the caller may list the bucket.
+    // For an absent key, S3 says that access is denied unless the caller may list the bucket.
     if (error instanceof FreshetError && (error.code === "fileChanged" || error.code === "accessDenied")) return false;
     answers.delete(bucket);
     throw error;

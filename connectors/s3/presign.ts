@@ -5,7 +5,7 @@ import type { Bucket } from "./bucket.js";
 /** The longest that a signature can last. */
 const MAX_LIFETIME = 7 * DAY;
 
-/** Asks nothing of the store, so the file may not exist. */
+/** Signing makes no request to the store, so the file may not exist. */
 export async function presign(bucket: Bucket, key: string, lifetime: number): Promise<string> {
   const { getSignedUrl } = await import("@aws-sdk/s3-request-presigner");
   const expiresIn = Math.ceil(Math.min(lifetime, MAX_LIFETIME) / 1000);

@@ -7,7 +7,7 @@ import { fitsKeyLength, requireHoldable } from "./keys.js";
 import { isUntidyPath } from "./path-keys.js";
 
 const BATCH_SIZE = 1000;
-/** What XML can't carry, or a parser might normalise or trim into another file's key. */
+/** Characters that XML can't carry, or that a parser might normalise or trim, turning the key into another file's. */
 const UNSAFE_IN_XML = /[\p{Cc}\p{Surrogate}\u2028\u2029\ufffe\uffff]|^\s|\s$/u;
 
 type OnVersioned = (key: string) => void;

@@ -28,7 +28,7 @@ export async function abortUploads(bucket: Bucket, prefix: string): Promise<void
   for (const upload of uploads.filter(({ Key }) => Key.startsWith(Prefix))) await abortUpload(bucket, upload);
 }
 
-/** One that has already ended counts as aborted. */
+/** An upload that has already ended counts as aborted. */
 export async function abortUpload(bucket: Bucket, { Key, UploadId }: Omit<OpenUpload, "initiated">): Promise<void> {
   const input = { Bucket: bucket.settings.bucket, Key, UploadId };
   await bucket
@@ -42,7 +42,7 @@ function actionIn(bucket: Bucket): string {
   return `Cleaning up unfinished uploads in ${bucket.urlOf("")}`;
 }
 
-/** `Prefix` and the keys are full ones. */
+/** `Prefix` and the returned keys are full keys, including the store's own prefix. */
 export async function listUploads(bucket: Bucket, Prefix: string): Promise<OpenUpload[]> {
   const uploads: OpenUpload[] = [];
   let after: { readonly KeyMarker?: string; readonly UploadIdMarker?: string } = {};

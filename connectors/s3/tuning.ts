@@ -17,11 +17,11 @@ export interface Tuning {
   readonly copyPartSize: number;
   /** The most that the server is asked to copy at once, so that each answer comes within the stall timeout. */
   readonly copyBudget: number;
-  /** A larger upload gains nothing from the shortcut. */
+  /** The largest upload that goes through `Shortcut`. A larger one gains nothing from it. */
   readonly shortcutSize: number;
-  /** How many writes go through the SDK before the shortcut is worth finding. */
+  /** How many writes go through the SDK before `Shortcut` is set up. */
   readonly shortcutAfter: number;
-  /** How long the shortcut is left alone after it fails. */
+  /** How long `Shortcut` isn't used after it fails. */
   readonly shortcutRest: number;
 }
 

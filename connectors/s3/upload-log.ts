@@ -18,13 +18,13 @@ interface Entry {
 
 export interface LoggedUpload {
   started(uploadId: string): Promise<void>;
-  /** Once it is completed or aborted. */
+  /** Call it once the upload is completed or aborted. */
   ended(): Promise<void>;
 }
 
 /**
- * Keeps a file in the private place for each multipart upload to a share. S3 doesn't say which program began an
- * upload, so only this tells those of a killed run or worker from other writers'.
+ * Keeps a file in the private place for each multipart upload to a share. S3 doesn't say which program began an upload,
+ * so only this log distinguishes a killed run's or worker's uploads from other writers'.
  */
 export class UploadLog {
   readonly #share: Bucket;
@@ -42,7 +42,7 @@ export class UploadLog {
     await this.#write(name, { url });
     return {
       started: (uploadId) => this.#write(name, { url, uploadId }),
-      // An entry that stays only costs a later sweep one request.
+      // A failure is ignored, since a leftover entry only costs a later sweep one request.
       ended: async () => void (await this.#private.remove([name]).catch(() => {})),
     };
   }
@@ -81,7 +81,7 @@ export class UploadLog {
     return this.#private.write(name, async () => ({ body: body(), size: bytes.length, attributes: {} }));
   }
 
-  /** Undefined once another entity's upload has ended. */
+  /** Undefined if the entry has gone since it was listed, as when another entity's upload has ended. */
   async #read(key: string): Promise<Entry | undefined> {
     try {
       return JSON.parse(await consumeFile(this.#private, { key, size: 0 }, text)) as Entry;

@@ -26,8 +26,8 @@ export interface Upload {
 }
 
 /**
- * Each request's bytes are held in memory, since their MD5 goes ahead of them. So a failed request is simply sent
- * again, and only a source that breaks off makes the whole upload start over.
+ * Uploads a file. Each request's bytes are held in memory, since their MD5 is sent first. So a failed request is simply
+ * sent again, and only a source that breaks off makes the whole upload start over.
  */
 export function upload(upload: Upload, open: () => Promise<Content>): Promise<void> {
   const { bucket, key } = upload;
