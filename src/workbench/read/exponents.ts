@@ -12,7 +12,7 @@ export function scaledDecimal(text: string, to: ColumnType): string {
   const scale = to.kind === "decimal" ? to.scale : 0;
   const precision = to.kind === "decimal" && to.digits + scale <= SHORT_PRECISION ? SHORT_PRECISION : MAX_PRECISION;
   const digits = String.raw`regexp_replace(${text}, '[eE].*|\.', '', 'g')`;
-  const exponent = String.raw`coalesce(TRY_CAST(regexp_extract(${text}, '[eE]([+-]?\d{1,3})$', 1) AS INTEGER), 0)`;
+  const exponent = String.raw`coalesce(TRY_CAST(regexp_extract(${text}, '[eE]([+-]?0*\d{1,3})$', 1) AS INTEGER), 0)`;
   const length = String.raw`CAST(length(regexp_extract(${text}, '^-?\d*')) AS INTEGER) + ${exponent} + ${scale}`;
   // The number in units of its last place. The point makes zero of what has no digit left.
   const units = `CAST(rpad(${digits}, ${length}, '0') || '.0' AS DECIMAL(${precision},0))`;

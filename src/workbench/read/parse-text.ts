@@ -4,7 +4,7 @@ import { literal } from "../sql/sql.js";
 import { type Conversion, proven, unlessNull } from "./conversion.js";
 import { scaledDecimal } from "./exponents.js";
 
-const NUMBER = String.raw`-?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?`;
+const NUMBER = String.raw`-?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?0*\d{1,3})?`;
 const NON_FINITE = "(?i)-?(nan|inf|infinity)";
 const DATE = String.raw`\d{4}(-\d\d?-|/\d\d?/)\d\d?`;
 const OFFSET = String.raw`(Z| UTC|[+-]\d\d(:?\d\d)?)`;

@@ -1,57 +1,13 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { digit, exact, NUMBER_KINDS, numberOf, zeros } from "../../support/numbers.js";
 import { useReader } from "./reader.js";
 
 const { read } = useReader();
 const RUNS = { seed: Number(process.env.SEED ?? 3), numRuns: Number(process.env.RUNS ?? 8) };
 
-/** A number's exact value: an integer without trailing zeros, and a power of ten. */
-function exact(text) {
-  const [, sign, whole, fraction = "", power = "0"] = /^([+-]?)(\d*)(?:[.,](\d*))?(?:e([+-]?\d+))?$/i.exec(text);
-  let [units, exponent] = [BigInt(sign + (whole + fraction)), Number(power) - fraction.length];
-  if (units === 0n) return { units, exponent: 0 };
-  for (; units % 10n === 0n; exponent++) units /= 10n;
-  return { units, exponent };
-}
-
-const digit = (...choices) => fc.constantFrom(...choices);
-const digits = (most) => fc.string({ unit: digit(..."0123456789099"), maxLength: most, size: "max" });
-const zeros = (most) => fc.nat(most).map((count) => "0".repeat(count));
-const exponent = (most) =>
-  fc.tuple(digit("e", "E"), digit("", "+", "-"), zeros(1), fc.nat(most)).map((parts) => parts.join(""));
-
-/** As JSON writes them. `size` bounds each run of digits, so that short numbers are as common as those of 40 digits. */
-const numberOf = (size, power) =>
-  fc
-    .tuple(
-      digit("", "-"),
-      digits(size),
-      zeros(size),
-      digits(size),
-      zeros(size),
-      fc.option(exponent(power), { freq: 2 }),
-    )
-    .map(([sign, whole, before, middle, after, suffix]) => {
-      const units = String(BigInt(whole));
-      const fraction = (before + middle + after).slice(0, 40 - units.length);
-      return `${sign}${units}${fraction && `.${fraction}`}${suffix ?? ""}`;
-    });
-const integer = fc.tuple(digit("", "-"), digits(40)).map(([sign, text]) => sign + BigInt(text));
-const double = fc.double({ noNaN: true, noDefaultInfinity: true });
-const KINDS = [
-  numberOf(2, 3),
-  numberOf(6, 20),
-  numberOf(20, 40),
-  numberOf(40, 330),
-  integer,
-  double.map(String),
-  fc
-    .tuple(fc.double({ min: -1e9, max: 1e9, noNaN: true }), fc.nat(16))
-    .map(([value, places]) => (Math.trunc(value) / 1e6).toExponential(places)),
-  double.map((value) => value.toPrecision(17)),
-];
 const column = fc.oneof(
-  ...[...KINDS, fc.oneof(...KINDS)].map((kind) => fc.array(kind, { minLength: 1, maxLength: 3 })),
+  ...[...NUMBER_KINDS, fc.oneof(...NUMBER_KINDS)].map((kind) => fc.array(kind, { minLength: 1, maxLength: 3 })),
 );
 const table = fc.array(column, { minLength: 12, maxLength: 12 });
 
@@ -96,7 +52,10 @@ test.each([
   const padded = fc
     .tuple(digit("", "+", "-"), zeros(3), numberOf(3, 6))
     .map(([sign, lead, text]) => sign + lead + text.replace("-", ""));
-  const values = fc.array(fc.oneof(padded, ...KINDS.slice(0, 5), KINDS[6]), { minLength: 20, maxLength: 20 });
+  const values = fc.array(fc.oneof(padded, ...NUMBER_KINDS.slice(0, 5), NUMBER_KINDS[6]), {
+    minLength: 20,
+    maxLength: 20,
+  });
   const property = fc.asyncProperty(values, async (texts) => {
     const files = Object.fromEntries(texts.map((text, at) => [`${at}.csv`, csv([[text]])]));
     const { rows } = await read(files, {
@@ -129,4 +88,10 @@ test("exponents are read in every field of a wide object, and strings beside the
   const { rows } = await read({ "a.jsonl": `{"v":{"s":"\\"15e-1\\" é","n":-Infinity,${numbers}}}\n{"v":null}` });
   expect(rows[0].v).toMatch(/^\{'s': '?"15e-1" é'?, 'n': -inf, 'f0': -1.25, .* 'f299': -1.25\}$/);
   expect(rows[1].v).toBeNull();
+});
+
+test("a declared type takes an exponent with zeros in front, as Pascal writes it", async () => {
+  const columns = { a: "double", b: "decimal(9,2)", c: "integer" };
+  const { rows } = await read({ "a.csv": "a,b,c\n1.5E+0116,1.25E+0001,2000E-0003\n" }, { columns });
+  expect(rows).toEqual([{ a: "1.5e+116", b: "12.50", c: "2" }]);
 });
