@@ -8,6 +8,8 @@ export interface Attachment {
   readonly kind: string;
   /** Absent when it is set on the table. */
   readonly column?: string;
+  /** The parts of a policy's name, or Snowflake's placeholder, which starts with `#`. */
+  readonly name: readonly string[];
   /** The columns that a policy takes as arguments. Snowflake may hide them. */
   readonly arguments: readonly string[];
   /** Differs when what the role can see of it differs. */
@@ -21,27 +23,32 @@ export interface Protection {
   readonly tagged: readonly string[];
 }
 
-/**
- * GET_DDL shows a placeholder for each policy and tag that the role may not know of. POLICY_REFERENCES would leave
- * those out, or fail.
- */
 export async function protectionOf(session: Session, table: Relation): Promise<Protection> {
   const name = literal(qualified(table));
-  const [definition] = await session.query<{ DDL: string }>(`SELECT GET_DDL('TABLE', ${name}) AS DDL`);
+  const attachments = await attachmentsOf(session, table);
   const tags = await session.query<{ COLUMN_NAME: string }>(
     `SELECT DISTINCT COLUMN_NAME
      FROM TABLE(${identifier(table.database)}.INFORMATION_SCHEMA.TAG_REFERENCES_ALL_COLUMNS(${name}, 'TABLE'))`,
   );
-  return { attachments: attachmentsIn(definition?.DDL ?? ""), tagged: tags.map((tag) => tag.COLUMN_NAME).sort() };
+  return { attachments, tagged: tags.map((tag) => tag.COLUMN_NAME).sort() };
+}
+
+/**
+ * Of a table or a view. GET_DDL shows a placeholder for each policy and tag that the role may not know of.
+ * POLICY_REFERENCES would leave those out, or fail.
+ */
+export async function attachmentsOf(session: Session, relation: Relation): Promise<Attachment[]> {
+  const [row] = await session.query<{ DDL: string }>(`SELECT GET_DDL('TABLE', ${literal(qualified(relation))}) AS DDL`);
+  return attachmentsIn(row?.DDL ?? "");
 }
 
 export function isProtected({ attachments, tagged }: Protection): boolean {
   return attachments.length > 0 || tagged.length > 0;
 }
 
-/** Reads `CREATE TABLE name [CLUSTER BY [LINEAR] (…)] (columns) …`. */
+/** Reads `CREATE TABLE name [CLUSTER BY [LINEAR] (…)] (columns) …`, and a view's text up to its query. */
 export function attachmentsIn(ddl: string): Attachment[] {
-  const tokens = tokenize(ddl);
+  const [tokens = []] = splitAt(tokenize(ddl), "AS");
   const isClusteringKey = (at: number): boolean => isOneOf(tokens[at - 1], "BY") || isOneOf(tokens[at - 2], "BY");
   const at = tokens.findIndex(
     ({ kind }, at) => kind === "group" && (tokens[at - 1]?.kind === "group" || !isClusteringKey(at)),
@@ -58,11 +65,13 @@ function clauses(tokens: readonly Token[], column: string | undefined): Attachme
   return splitAt(tokens, "WITH").flatMap((clause): Attachment[] => {
     const [own = []] = splitAt(clause, "COMMENT");
     const definition = JSON.stringify(own, ["text", "tokens"]);
-    if (isOneOf(own[0], "TAG")) return [{ kind: "tag", column, arguments: [], definition }];
+    if (isOneOf(own[0], "TAG")) return [{ kind: "tag", column, name: [], arguments: [], definition }];
     const end = own.findIndex((token) => isOneOf(token, "POLICY"));
     if (end < 0) return [];
     const kind = own.slice(0, end + 1).map(({ text }) => text.toLowerCase());
     const named = own.flatMap((token) => (token.kind === "group" ? splitAt(token.tokens, ",").flat() : []));
-    return [{ kind: kind.join(" "), column, arguments: named.map(({ text }) => text), definition }];
+    const rest = own.slice(end + 1);
+    const name = rest.filter((_, at) => at === 0 || isOneOf(rest[at - 1], ".")).map(({ text }) => text);
+    return [{ kind: kind.join(" "), column, name, arguments: named.map(({ text }) => text), definition }];
   });
 }

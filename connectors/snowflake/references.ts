@@ -4,7 +4,54 @@ import { isOneOf, splitAt, type Token, tokenize } from "./tokens.js";
 const ENDS_FROM =
   "SELECT WHERE GROUP HAVING QUALIFY ORDER LIMIT FETCH CONNECT START UNION EXCEPT MINUS INTERSECT".split(" ");
 
-/** The tables and views that a view's or a dynamic table's text names. `home` is the schema that it is in. */
+/** Words that an expression may follow. */
+const BEFORE_EXPRESSION =
+  `ALL AND BETWEEN BY CASE DISTINCT ELSE FROM HAVING ILIKE JOIN LATERAL LIKE NOT ON OR QUALIFY REGEXP
+  RLIKE SELECT THEN WHEN WHERE`.split(/\s+/);
+
+/** Words that a bracket may follow, and that are syntax. SHOW FUNCTIONS needn't list them. */
+const SYNTAX = [
+  ...BEFORE_EXPRESSION,
+  ...ENDS_FROM,
+  ...`ANY AS CAST CUBE EXCLUDE EXISTS EXTRACT FLATTEN GENERATOR GROUPING IDENTIFIER IN ROLLUP SOME TABLE TRY_CAST USING
+    VALUES`.split(/\s+/),
+];
+
+/** A name before a bracket. */
+export interface Call {
+  readonly parts: readonly string[];
+  /** It stands where an alias with its columns, a type or a keyword may, so only the catalog shows if it is a call. */
+  readonly mayBeAlias: boolean;
+}
+
+/** What may be calls of functions in a query or an expression, built-in ones included. */
+export function callsIn(sql: string): Call[] {
+  return callsAmong(tokenize(sql));
+}
+
+function callsAmong(tokens: readonly Token[]): Call[] {
+  const isName = (at: number): boolean => tokens[at]?.kind === "word" || tokens[at]?.kind === "name";
+  return tokens.flatMap((token, at): Call[] => {
+    if (token.kind !== "group") return [];
+    const inner = callsAmong(token.tokens);
+    const isCommonTable = isOneOf(tokens[at + 1], "AS") && tokens[at + 2]?.kind === "group";
+    if (!isName(at - 1) || isCommonTable) return inner;
+    let start = at - 1;
+    const parts = [tokens[start]?.text ?? ""];
+    while (isOneOf(tokens[start - 1], ".")) {
+      const skipsSchema = isOneOf(tokens[start - 2], ".");
+      start -= skipsSchema ? 3 : 2;
+      parts.unshift(tokens[start]?.text ?? "", ...(skipsSchema ? ["PUBLIC"] : []));
+    }
+    const before = tokens[start - 1];
+    const isType = isOneOf(before, ":") && isOneOf(tokens[start - 2], ":");
+    if (isType || (parts.length === 1 && isOneOf(tokens[start], ...SYNTAX))) return inner;
+    const startsExpression = !before || before.kind === "symbol" || isOneOf(before, ...BEFORE_EXPRESSION);
+    return [{ parts, mayBeAlias: parts.length === 1 && !startsExpression }, ...inner];
+  });
+}
+
+/** The tables and views that a CREATE statement, a query or an expression names. `home` is the schema that it is in. */
 export function relationsIn(sql: string, home: Schema): Relation[] {
   return namesIn(tokenize(sql), new Set(), false).map((parts) => {
     const [name = "", schema = home.schema, database = home.database] = parts.toReversed();

@@ -9,7 +9,7 @@ import type { Description, Extract, ExtractRequest, TableSource } from "../../sr
 import { bounded } from "../../src/workbench/sql/conditions.js";
 import { identifier as duckdbName, parquet } from "../../src/workbench/sql/sql.js";
 import { findDynamicTable, findView, type HeldColumn, heldColumns } from "./catalog.js";
-import { dependenciesOf, entriesFor } from "./dependencies.js";
+import { BENEATH_VERSION, dependenciesOf, entriesFor } from "./dependencies.js";
 import { download } from "./download.js";
 import { asText, bytewise, compared, requireColumn } from "./expressions.js";
 import { histogram } from "./histogram.js";
@@ -35,13 +35,14 @@ export class SnowflakeSource implements TableSource {
       const columns = held.map(asColumn);
       const view = await findView(session, relation);
       const definition = view ?? (await findDynamicTable(session, relation));
-      if (!definition) return { columns };
-      const { beneath, reads } = await dependenciesOf(session, relation, definition.text);
+      const { beneath, reads } = await dependenciesOf(session, relation, definition);
+      if (!definition && Object.keys(beneath).length === 0) return { columns };
+      const observed = view
+        ? { ...view, columns: held.map((column) => `${column.name} ${column.declared}`), beneath }
+        : tableUnder({ ...(definition && entriesFor("dynamic table", relation, definition)), ...beneath });
       return {
         columns,
-        view: view
-          ? { ...view, columns: held.map((column) => `${column.name} ${column.declared}`), beneath }
-          : tableUnder({ ...entriesFor("dynamic table", relation, definition), ...beneath }),
+        view: { ...observed, beneathVersion: BENEATH_VERSION },
         reads: reads
           .filter(({ database }) => database === relation.database)
           .map((one) => `${identifier(one.schema)}.${identifier(one.name)}`),

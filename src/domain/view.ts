@@ -13,6 +13,8 @@ export interface View {
    * policies. Each key is a kind and a name, such as `view main.daily`, and null is a definition that is hidden.
    */
   readonly beneath?: Readonly<Record<string, string | null>>;
+  /** Raised when a connector starts to follow more kinds of definition, so that those it then finds are no change. */
+  readonly beneathVersion?: number;
   /** It is a table, which counts as a view because policies or a query decide its rows. Only `beneath` is filled. */
   readonly isTable?: boolean;
   /** `beneath` was added to a baseline that an earlier release stored. Hashes leave it out, so that they stay as they were. */
@@ -75,7 +77,7 @@ export function hiddenBeneath({ beneath = {} }: View): string[] {
 /** A view as fingerprints take it. */
 export function hashedView(view: View | null): View | null {
   if (!view || (view.isTable && view.isUpgraded)) return null;
-  const { isUpgraded, beneath = {}, ...own } = view;
+  const { isUpgraded, beneathVersion: _, beneath = {}, ...own } = view;
   return isUpgraded || Object.keys(beneath).length === 0 ? own : { ...own, beneath };
 }
 
@@ -83,7 +85,7 @@ export function hashedView(view: View | null): View | null {
 export function upgradedBaseline(baseline: View | null, view: View | null): View | null {
   const stored = baseline ?? PLAIN_TABLE;
   if (!view || stored.beneath || stored.isTable !== view.isTable || !hashedView(view)?.beneath) return baseline;
-  return { ...stored, beneath: view.beneath, isUpgraded: true };
+  return { ...stored, beneath: view.beneath, beneathVersion: view.beneathVersion, isUpgraded: true };
 }
 
 /** A baseline with the definitions that were hidden in it, where `view` shows them and is otherwise the same. */
@@ -93,12 +95,23 @@ export function revealedBaseline(baseline: View | null, view: View | null): View
   const isSame = viewChanges(baseline, view).every(({ code }) => code === "viewRecreated" && baseline.text !== null);
   if (!isSame) return baseline;
   const hidden = hiddenBeneath(view);
+  const isOlder = followsLess(baseline, view);
   const isRevealed =
-    (baseline.text === null && view.text !== null) || hiddenBeneath(baseline).some((name) => !hidden.includes(name));
+    isOlder ||
+    (baseline.text === null && view.text !== null) ||
+    hiddenBeneath(baseline).some((name) => !hidden.includes(name));
   if (!isRevealed) return baseline;
   // A definition that was once seen stays, in case it is shown again.
   const seen = Object.entries(baseline.beneath ?? {}).filter(([, text]) => text !== null);
-  return { ...baseline, text: baseline.text ?? view.text, beneath: { ...view.beneath, ...Object.fromEntries(seen) } };
+  return {
+    ...baseline,
+    text: baseline.text ?? view.text,
+    beneath: { ...view.beneath, ...Object.fromEntries(seen) },
+    ...(isOlder && {
+      beneathVersion: view.beneathVersion,
+      ...(!hashedView(baseline)?.beneath && { isUpgraded: true }),
+    }),
+  };
 }
 
 /** The view, hashed as an upgraded baseline is for as long as nothing beneath it has changed. */
@@ -113,7 +126,10 @@ export function unlessIdentical(baseline: View | null | undefined, view: View): 
 }
 
 function changesBeneath(before: View, after: View): { readonly name: string; readonly diff: string }[] {
-  const hidesSome = (view: View): boolean => (view.text === null && !view.isTable) || hiddenBeneath(view).length > 0;
+  const hidesSome = (view: View): boolean =>
+    (view.text === null && !view.isTable) ||
+    hiddenBeneath(view).length > 0 ||
+    (view === before && followsLess(before, after));
   // What one side lacks may lie under a definition that is hidden there.
   const textIn = (view: View, name: string): string | null => {
     const text = view.beneath?.[name];
@@ -125,6 +141,11 @@ function changesBeneath(before: View, after: View): { readonly name: string; rea
       const [was, is] = [textIn(before, name), textIn(after, name)];
       return was === null || is === null || was === is ? [] : [{ name, diff: diffOf(was, is) }];
     });
+}
+
+/** A plain table is stored as null, with no version, so a policy that is new on one always counts as a change. */
+function followsLess(baseline: View, view: View): boolean {
+  return baseline !== PLAIN_TABLE && (baseline.beneathVersion ?? 0) < (view.beneathVersion ?? 0);
 }
 
 function identityOf({ identity }: View): string {

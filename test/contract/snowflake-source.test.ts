@@ -123,6 +123,7 @@ describe("the snowflake source", () => {
       const first = await viewNow();
       expect(first).toEqual({
         identity: new Date(first.identity).toISOString(),
+        beneathVersion: 1,
         text: null,
         beneath: {},
         columns: ["N NUMBER(38,0)"],

@@ -83,6 +83,74 @@ test("what the role can't see beneath a view is unknown, and is followed once it
   expect(await project.reasons()).toEqual(["viewRecreated", "viewDefinition"]);
 });
 
+const rate = (body, secure = "") => `CREATE OR REPLACE ${secure} FUNCTION rate() RETURNS NUMBER AS '${body}'`;
+
+/** The source `top` calls `net`, which reads the view `fees`, which calls `rate`. */
+async function withFunctions(secure = "") {
+  const project = await createProject({ from: "snowflake", location: "top" });
+  await project.source.execute(`${rate("2", secure)}; CREATE VIEW fees AS SELECT rate() AS fee;
+    CREATE FUNCTION net(a NUMBER, b NUMBER DEFAULT 0) RETURNS NUMBER AS 'SELECT a - b - MAX(fee) FROM fees';
+    CREATE VIEW top AS SELECT ABS(public.net(10)) AS amount`);
+  return project;
+}
+
+test.for([
+  [
+    "0.1.0",
+    "json_remove(definition, '$.view.beneath', '$.view.beneathVersion'); DELETE FROM notes WHERE name = 'sourceReads'",
+  ],
+  ["0.2.0", "json_remove(json_set(definition, '$.view.beneath', json('{}')), '$.view.beneathVersion')"],
+])("a function that is redefined recommends a backfill, and an upgrade from %s doesn't", async ([, asItWas]) => {
+  const project = await withFunctions();
+  await project.run();
+  new Sqlite(project.path(".freshet/state.db")).exec(`UPDATE generations SET definition = ${asItWas}`).close();
+  expect(await project.status()).toMatchObject({ unknown: [], backfill: { reasons: [] } });
+  await project.source.execute(`${rate("2")}; CREATE FUNCTION unused() RETURNS NUMBER AS '1'`);
+  expect(await project.run()).toMatchObject({ kind: "sync" });
+  expect(await project.reasons()).toEqual([]);
+  await project.source.execute(rate("3"));
+  expect((await project.status()).backfill.reasons).toMatchObject([
+    { code: "viewDefinition", message: expect.stringContaining("PUBLIC.RATE changed:\n- body: 2\n+ body: 3") },
+  ]);
+  await project.backfill();
+  expect([await project.rows(), await project.reasons()]).toEqual([["7"], []]);
+});
+
+test("a function that the role can't see is unknown, and a secure one counts by its creation time", async () => {
+  const project = await withFunctions("SECURE");
+  const { execute } = project.source;
+  await execute("REVOKE USAGE ON FUNCTION net(NUMBER, NUMBER) FROM ROLE freshet");
+  await project.run();
+  expect((await project.status()).unknown).toEqual([expect.stringMatching(/: function \w+\.PUBLIC\.NET\.$/)]);
+  await execute("GRANT USAGE ON FUNCTION net(NUMBER, NUMBER) TO ROLE freshet");
+  expect(await project.status()).toMatchObject({
+    unknown: [expect.stringMatching(/: function \w+\.PUBLIC\.RATE\.$/)],
+    backfill: { reasons: [] },
+  });
+  await execute(rate("3", "SECURE"));
+  expect(await project.reasons()).toEqual(["viewDefinition"]);
+});
+
+test.for(["sales", "top"])("a policy that is set or redefined recommends a backfill of %s", async (location) => {
+  const project = await createProject({ from: "snowflake", location });
+  const { execute } = project.source;
+  await execute(`CREATE TABLE sales AS SELECT 'EU' AS region; CREATE VIEW top AS SELECT region FROM sales;
+    CREATE ROW ACCESS POLICY eu AS (r VARCHAR) RETURNS BOOLEAN -> r = 'EU'`);
+  await project.run();
+  await execute("ALTER TABLE sales ADD ROW ACCESS POLICY eu ON (region)");
+  expect(await project.status()).toMatchObject({
+    unknown: [expect.stringMatching(/row access policy on \w+\.PUBLIC\.SALES/)],
+    backfill: { reasons: [{ code: "viewDefinition" }] },
+  });
+  await project.backfill();
+  await execute("GRANT APPLY ROW ACCESS POLICY ON ACCOUNT TO ROLE freshet");
+  expect(await project.status()).toMatchObject({ unknown: [], backfill: { reasons: [] } });
+  await execute("ALTER ROW ACCESS POLICY eu SET BODY -> r = 'US'");
+  expect((await project.status()).backfill.reasons).toMatchObject([
+    { code: "viewDefinition", message: expect.stringContaining("- r = 'EU'\n+ r = 'US'") },
+  ]);
+});
+
 test("a backfill is upstream only of the views that read its table", async () => {
   const project = await createProject({ to: "snowflake" });
   await project.put({ "a.csv": "id\n1\n" });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { attachmentsIn } from "../../connectors/snowflake/protection.js";
-import { queryOf, relationsIn } from "../../connectors/snowflake/references.js";
+import { callsIn, queryOf, relationsIn } from "../../connectors/snowflake/references.js";
 
 test.for([
   ["SELECT region, orders FROM daily", "D.S.DAILY"],
@@ -27,6 +27,25 @@ test.for([
   const sql = `CREATE VIEW v (n, m) WITH JOIN POLICY p COMMENT = 'FROM x' AS ${query}`;
   const found = relationsIn(sql, { database: "D", schema: "S" }).map((one) => Object.values(one).join("."));
   expect([...new Set(found)].join(" ")).toBe(expected);
+});
+
+test.for([
+  ['net(a) + raw.tax(e..rate(), d.s."x y"(1))', "NET RAW.TAX E.PUBLIC.RATE D.S.x y"],
+  ["SELECT 'f(x)', {'k': g(1)} /* h(x) */ FROM TABLE(rows_of(1)) WHERE n IN (1) AND NOT (ok(n))", "G ROWS_OF OK"],
+  ["WITH a AS (SELECT 1), b (n) AS (SELECT n::NUMBER(9, 2)) SELECT CAST(n AS VARCHAR(9)) FROM b", "VARCHAR?"],
+  ["SELECT TOP 1 net(a), sum(n) OVER (ORDER BY (n)) FROM (VALUES (1)) t (n)", "NET? SUM OVER? T?"],
+])("%s may call %s", ([sql, expected]) => {
+  const calls = callsIn(sql).map(({ parts, mayBeAlias }) => parts.join(".") + (mayBeAlias ? "?" : ""));
+  expect(calls.join(" ")).toBe(expected);
+});
+
+test("a view's policies are read with their names, and its query is left alone", () => {
+  const ddl = `create or replace view V(A WITH MASKING POLICY D."s".M, B) WITH ROW ACCESS POLICY #unknown_policy
+    as WITH policy AS (SELECT 1, 2) SELECT * FROM policy;`;
+  expect(attachmentsIn(ddl).map(({ kind, name }) => [kind, ...name])).toEqual([
+    ["masking policy", "D", "s", "M"],
+    ["row access policy", "#UNKNOWN_POLICY"],
+  ]);
 });
 
 test("a definition is its columns and its query, whatever its settings", () => {

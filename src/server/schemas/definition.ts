@@ -41,6 +41,7 @@ export const definition = mirror<Definition>("Definition")(
         text: z.string().nullable(),
         columns: texts,
         beneath: z.record(z.string(), z.string().nullable()).optional(),
+        beneathVersion: z.number().optional(),
         isTable: z.boolean().optional(),
         isUpgraded: z.boolean().optional(),
       })

@@ -5,6 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { type DuckDBConnection, DuckDBInstance, DuckDBScalarFunction, VARCHAR } from "@duckdb/node-api";
 import { asVariant, fromDuckdb } from "./data-types.js";
 import { held, unheld } from "./dialect.js";
+import type { SqlFunction } from "./functions.js";
 import type { Attached, Policy } from "./policies.js";
 import { absent, SqlError } from "./sql-text.js";
 
@@ -46,6 +47,10 @@ export class Account {
   readonly objects = new Map<string, Described>();
   readonly shares = new Map<string, { usage: string[][]; accounts: Set<string> }>();
   readonly policies = new Map<string, Policy>();
+  /** Each as `MASKING FRESHET`: the role may apply, and so read, every policy of that kind. */
+  readonly policyReaders = new Set<string>();
+  /** By `sqlOf` their paths. */
+  readonly functions = new Map<string, SqlFunction>();
   /** Each tag's masking policies. */
   readonly tags = new Map<string, Policy[]>();
   /** The tags of databases and schemas. */

@@ -106,7 +106,7 @@ export const DDL: readonly Rule[] = [
     `${CREATE}(SECURE )?VIEW (${NAME})( COPY GRANTS)? AS (.+)`,
     (session, statement, replace, secure, name, copyGrants, query) => {
       const parts = statement.parts(name);
-      const sql = `CREATE OR REPLACE VIEW ${sqlOf(session.path(parts))} AS ${translate(statement, query)}`;
+      const sql = `CREATE OR REPLACE VIEW ${sqlOf(session.path(parts))} AS ${translate(statement, query, session.account.functions)}`;
       const own = { kind: "VIEW", secure: Boolean(secure), text: statement.sql.trim() };
       return create(session, parts, { replace, copyGrants, ...own }, sql);
     },

@@ -2,10 +2,16 @@ import { identifier, literal } from "../../../src/workbench/sql/sql.js";
 import { cast, declared, toDuckdb } from "./data-types.js";
 import { NAME, PART, type Statement, splitOutside, unknown } from "./sql-text.js";
 
+const SAME_FUNCTIONS = "ABS CHR COALESCE CONCAT CONTAINS COUNT LENGTH LOWER MAX MIN NULLIF REPEAT ROW_NUMBER SUM UPPER";
+
+/** As SHOW FUNCTIONS lists them. */
+export const BUILT_IN = `${SAME_FUNCTIONS} COLLATE CONVERT_TIMEZONE DATE_PART HEX_ENCODE PARSE_JSON TIME_SLICE TO_BINARY
+  TO_CHAR TO_JSON`.split(/\s+/);
+
 /** Words that a bracket may follow, and functions that DuckDB has under the same name and meaning. */
 const SHARED = new Set(
   `AND AS BY CASE DISTINCT ELSE EXCEPT EXISTS FROM IN JOIN NOT ON OR OVER SELECT SET THEN UNION ALL USING VALUES WHEN WHERE
-   ABS CHR COALESCE CONCAT CONTAINS COUNT LENGTH LOWER MAX MIN NULLIF REPEAT ROW_NUMBER SUM UPPER`.split(/\s+/),
+   ${SAME_FUNCTIONS}`.split(/\s+/),
 );
 
 const nineDigits = (value) => {
@@ -33,8 +39,8 @@ export function unheld(name: string): string {
   return name.replace(/\^(.)/g, "$1");
 }
 
-/** Part of a statement's shape, as DuckDB's SQL. It refuses a function that it doesn't know. */
-export function translate(statement: Statement, shape: string): string {
+/** Part of a statement's shape, as DuckDB's SQL. It refuses a function that it doesn't know, unless it is in `defined`. */
+export function translate(statement: Statement, shape: string, defined = new Map()): string {
   const only = (wanted: string, token: string, sql: string) => {
     if (statement.text(token) !== wanted) throw unknown(`the argument ${statement.text(token)}`);
     return sql;
@@ -70,7 +76,8 @@ export function translate(statement: Statement, shape: string): string {
     if (!call) return leaves(text);
     const [opening, name] = call;
     const start = call.index + opening.length;
-    if (SHARED.has(name)) return leaves(text.slice(0, start)) + walk(text.slice(start));
+    if (SHARED.has(name) || [...defined.values()].some(({ path }) => path[2] === name))
+      return leaves(text.slice(0, start)) + walk(text.slice(start));
     if (!functions[name]) throw unknown(`the function ${name}`);
     let end = start;
     for (let depth = 1; depth > 0 && end < text.length; end++) depth += { "(": 1, ")": -1 }[text[end]] ?? 0;

@@ -14,6 +14,9 @@ export interface Policy {
   readonly type: string;
   /** DuckDB's SQL for the masked value, or for whether the role is let through. */
   readonly body: string;
+  /** As they were written. */
+  readonly signature: string;
+  readonly text: string;
   readonly nullifies: boolean;
 }
 
@@ -31,6 +34,12 @@ const TEXT = String.raw`'\d+'`;
 function policyNamed({ account }: Session, name: string): Policy {
   if (!account.policies.has(name)) throw absent("Policy", name);
   return account.policies.get(name);
+}
+
+const bodyIn = ({ sql }: Statement) => sql.slice(sql.indexOf("->") + 2).trim();
+
+function mayRead({ account, role }: Session, { owner, kind }: Policy): boolean {
+  return owner === role || account.policyReaders.has(`${kind} ${role}`);
 }
 
 export const POLICY_CHANGES: readonly Rule[] = [
@@ -52,6 +61,8 @@ export const POLICY_CHANGES: readonly Rule[] = [
         parameters: parameters.map(([parameter]) => parameter),
         type: parameters[0]?.[1],
         body: translate(statement, plain),
+        signature: `(${signature})`,
+        text: bodyIn(statement),
         nullifies: statement.sql.includes("'NULLIFY'"),
       });
     },
@@ -60,8 +71,12 @@ export const POLICY_CHANGES: readonly Rule[] = [
     String.raw`ALTER (?:ROW ACCESS|MASKING) POLICY (\w+) SET BODY -> (.+)`,
     (session, statement, name, body) => {
       const plain = body.replaceAll("CURRENT_ROLE()", "SF_ROLE");
-      Object.assign(policyNamed(session, name), { body: translate(statement, plain) });
+      Object.assign(policyNamed(session, name), { body: translate(statement, plain), text: bodyIn(statement) });
     },
+  ],
+  [
+    String.raw`GRANT APPLY (${KINDS}) POLICY ON ACCOUNT TO ROLE (\w+)`,
+    ({ account }, _, kind, role) => void account.policyReaders.add(`${kind} ${role}`),
   ],
   [String.raw`CREATE TAG (\w+)`, ({ account }, _, name) => void account.tags.set(name, [])],
   [
@@ -119,9 +134,18 @@ function namedInText(session: Session, text: string): Described {
 
 export const POLICY_LISTINGS: readonly Rule[] = [
   [
+    `DESCRIBE (${KINDS}) POLICY (${NAME})`,
+    (session, statement, kind, name) => {
+      const policy = policyNamed(session, session.path(statement.parts(name))[2]);
+      if (policy.kind !== kind || !mayRead(session, policy)) throw absent("Policy", policy.name);
+      return listing(["name", "signature", "body"], [[policy.name, policy.signature, policy.text]]);
+    },
+  ],
+  [
     String.raw`SELECT GET_DDL\(${TEXT}, (${TEXT})\) AS (\w+)`,
     async (session, statement, name, alias) => {
       const table = namedInText(session, statement.text(name));
+      if (table.secure && table.owner !== session.role) throw absent("View", table.path.join("."));
       return listing([alias], [[table.text ?? (await tableDdl(session, table))]]);
     },
   ],
@@ -139,12 +163,12 @@ export const POLICY_LISTINGS: readonly Rule[] = [
   ],
 ];
 
-/** Only a policy's owner is told its name and arguments, and only the role OWNER a tag's. */
+/** Only a role that may read a policy is told its name and arguments, and only the role OWNER a tag's. */
 async function tableDdl(session: Session, table: Described): Promise<string> {
   const name = (text) => (/^[A-Z_][A-Z\d_$]*$/.test(text) ? text : `"${text.replaceAll('"', '""')}"`);
   const clause = ({ policy, tag, column, arguments: list }: Attached) => {
     if (tag) return ` WITH TAG (${session.role === "OWNER" ? `${tag}='x'` : "#UNKNOWN_TAG='#UNKNOWN_VALUE'"})`;
-    if (policy.owner !== session.role) return ` WITH ${policy.kind} POLICY #unknown_policy`;
+    if (!mayRead(session, policy)) return ` WITH ${policy.kind} POLICY #unknown_policy`;
     const on = list.length > (column ? 1 : 0) ? ` ${column ? "USING" : "ON"} (${list.map(name).join(", ")})` : "";
     return ` WITH ${policy.kind} POLICY ${policy.name}${on}`;
   };

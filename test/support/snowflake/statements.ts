@@ -7,6 +7,7 @@ import { CATALOG } from "./catalog.js";
 import { cast, toDuckdb } from "./data-types.js";
 import { DDL } from "./ddl.js";
 import { held, translate } from "./dialect.js";
+import { FUNCTION_CHANGES, FUNCTION_LISTINGS } from "./functions.js";
 import { POLICY_CHANGES, POLICY_LISTINGS, seenThroughPolicies, underPolicies } from "./policies.js";
 import { SHARE_CHANGES, SHARE_LISTINGS } from "./shares.js";
 import { NAME, PART, SqlError, Statement, splitOutside, unknown } from "./sql-text.js";
@@ -174,8 +175,8 @@ const compiled = (rules: readonly Rule[], traits = {}) =>
   rules.map(([pattern, run]) => ({ pattern: new RegExp(`^${pattern}$`), run, ...traits }));
 
 const RULES = [
-  ...compiled([...SESSION, ...CATALOG, ...SHARE_LISTINGS]),
-  ...compiled([...POLICY_CHANGES, ...DDL, ...SHARE_CHANGES], { commits: true }),
+  ...compiled([...SESSION, ...CATALOG, ...FUNCTION_LISTINGS, ...SHARE_LISTINGS]),
+  ...compiled([...POLICY_CHANGES, ...FUNCTION_CHANGES, ...DDL, ...SHARE_CHANGES], { commits: true }),
   ...compiled([...POLICY_LISTINGS, ...FILES, ...ROWS], { computes: true }),
 ];
 
