@@ -84,7 +84,7 @@ export function resumingBody(first: IncomingMessage, download: ResumableDownload
     (error: unknown) => body.destroy(download.explain(error)),
   );
   body.once("close", () => response.destroy());
-  // It can fail before its reader has come, who then finds the error on the stream.
+  // The body can fail before anything reads it. The reader then finds the error on the stream.
   body.on("error", () => {});
   return body;
 }

@@ -12,7 +12,7 @@ const SCOPE = /\/\d{8}\/([^/]+)\/s3\/aws4_request$/;
 
 export interface Put {
   readonly key: string;
-  /** In lower case. All are signed. */
+  /** The names are in lower case. All are signed. */
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: Uint8Array;
   /** Whether a 200 is the answer that was expected. */
@@ -30,7 +30,7 @@ interface PutEndpoint {
 
 /**
  * Sends a PUT without the SDK, whose middleware costs several times what a small file does. The endpoint, region and
- * credentials are still the SDK's. It knows only success: the caller repeats anything else through the SDK.
+ * credentials are still the SDK's. It handles only success: the caller repeats anything else through the SDK.
  */
 export class Shortcut {
   readonly #bucket: Bucket;
@@ -42,7 +42,7 @@ export class Shortcut {
     this.#bucket = bucket;
   }
 
-  /** False unless the store is known to have done it. */
+  /** Returns true only if the store confirms the PUT. */
   async put(put: Put): Promise<boolean> {
     const { tuning, client, signal, writeHeaders } = this.#bucket;
     if (++this.#asked <= tuning.shortcutAfter || performance.now() < this.#restsUntil) return false;
@@ -57,7 +57,7 @@ export class Shortcut {
       );
       if (!signal.aborted && (await send(route, request, put, tuning.stallTimeout))) return true;
     } catch {
-      // The SDK meets the same fault, and explains it.
+      // The caller repeats the request through the SDK, which meets the same fault and explains it.
     }
     // A store in trouble, or one that refuses these requests, shouldn't get everything twice.
     this.#restsUntil = performance.now() + tuning.shortcutRest;
@@ -65,7 +65,10 @@ export class Shortcut {
   }
 }
 
-/** A presigned URL says where the SDK would send a key, and how it would sign. Undefined unless as plain S3 does. */
+/**
+ * Learns from a presigned URL where the SDK would send a key, and how it would sign. Undefined if either differs from
+ * plain S3.
+ */
 async function findRoute(bucket: Bucket): Promise<PutEndpoint | undefined> {
   const url = new URL(await presign(bucket, PROBE, 1000));
   const [, region] = SCOPE.exec(url.searchParams.get("X-Amz-Credential") ?? "") ?? [];

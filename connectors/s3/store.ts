@@ -33,7 +33,9 @@ import { UploadLog } from "./upload-log.js";
 
 interface Options extends OpenOptions {
   readonly tuning?: Partial<Tuning>;
-  /** For a share, where others may write too. Without it, every multipart upload here is taken to be Freshet's. */
+  /**
+   * Set for a share, where others may write too. Without it, every multipart upload here is assumed to be Freshet's.
+   */
   readonly privatePlace?: ObjectStore;
 }
 

@@ -13,7 +13,7 @@ export class ProblemCollector {
   count = 0;
   readonly #found = new Map<string, { problem: Problem; inheritors: Map<string, Inheritor>; isOwn: boolean }>();
 
-  /** Without an `heir`, the setting is at fault whoever takes it. */
+  /** Without an `inheritor`, the setting is at fault whoever inherits it. */
   add(problem: Problem, inheritor?: Inheritor): void {
     this.count++;
     const key = JSON.stringify(problem);

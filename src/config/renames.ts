@@ -2,7 +2,7 @@ import { quoted } from "../domain/phrases.js";
 import type { Checker } from "./checker.js";
 import type { Path } from "./yaml-file.js";
 
-/** `formerNames` has every transfer, or every entity of one, with its `renamedFrom`. One state must go to one heir. */
+/** `formerNames` has every transfer, or every entity of one, with its `renamedFrom`. No two may have the same one. */
 export function checkRenames(formerNames: ReadonlyMap<string, string | undefined>, at: Path, checker: Checker): void {
   const inheritors = new Map<string, string>();
   for (const [name, former] of formerNames) {

@@ -74,10 +74,10 @@ export class ReadyMarkers {
     this.#listing = listing;
     this.#used = new Map(record?.used);
     const { markers, folders } = listing;
-    const standing = new Set([...markers.values()].filter((marker) => this.#isUsed(marker)).map(({ key }) => key));
+    const usedKeys = new Set([...markers.values()].filter((marker) => this.#isUsed(marker)).map(({ key }) => key));
     for (const [folder, drop] of record?.drops ?? []) {
       const contents = folders.get(folder);
-      if (!contents && !standing.has(drop[0])) continue;
+      if (!contents && !usedKeys.has(drop[0])) continue;
       // An edit to the globs changes the digest by itself, so then only the modification times can show a change.
       const isReselected = record?.globs !== listing.globs && !(contents && contents.latest > drop[2]);
       this.#drops.set(folder, isReselected ? [drop[0], (contents ?? NO_FILES).digest, drop[2]] : drop);

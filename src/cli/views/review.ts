@@ -14,7 +14,7 @@ const POLICIES = {
 
 export function reviewView(review: Review, markup: Markup): string[] {
   const { backfills, access, entities, unknown, warnings } = review;
-  const going = (direction: string): Entry[] => access.filter((shift) => shift.direction === direction);
+  const going = (direction: string): Entry[] => access.filter((change) => change.direction === direction);
   const sections: readonly (readonly [string, readonly Entry[]])[] = [
     ["Access widened", going("widened")],
     ["Access narrowed", going("narrowed")],

@@ -39,8 +39,8 @@ export function runsView(runs: readonly Run[]): string[] {
 
 export function plansView(plans: readonly Preview[]): string[] {
   const rows = plans.map((plan) => {
-    const verdict = plan.error ? "failed" : plan.blockers.length > 0 ? "blocked" : "ready";
-    return [plan.transfer, plan.entity, plan.error ? null : kindOf(plan), toLoad(plan), toRemove(plan), verdict];
+    const outcome = plan.error ? "failed" : plan.blockers.length > 0 ? "blocked" : "ready";
+    return [plan.transfer, plan.entity, plan.error ? null : kindOf(plan), toLoad(plan), toRemove(plan), outcome];
   });
   const details = (plan: Preview): string[] => {
     const { recommendation, forecast, fingerprint } = plan;

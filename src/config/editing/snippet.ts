@@ -22,10 +22,14 @@ export class Snippet {
   constructor(text: string, file: string, transfer: string, anchors: readonly string[]) {
     this.text = text;
     this.#file = file;
-    const standIns = [...new Set(anchors)].map((anchor) => `&${anchor} {}`).join(", ");
+    const placeholders = [...new Set(anchors)].map((anchor) => `&${anchor} {}`).join(", ");
     const body = text.split("\n").map((line) => " ".repeat(MARGIN) + line);
     try {
-      const { value } = new YamlFile(file, file, `anchors: [${standIns}]\nsnippet:\n${body.slice(0, -1).join("\n")}\n`);
+      const { value } = new YamlFile(
+        file,
+        file,
+        `anchors: [${placeholders}]\nsnippet:\n${body.slice(0, -1).join("\n")}\n`,
+      );
       this.value = membersOf(value).get("snippet");
     } catch (error) {
       if (!(error instanceof ConfigError)) throw error;

@@ -12,7 +12,7 @@ export interface EntityAccess {
   readonly fromFiles: boolean;
 }
 
-/** Undefined if no stand-in suits one of its variables. */
+/** Undefined if no placeholder suits one of its variables. */
 export function entityAccessOf(
   { transfer, entity: { route } }: Selected,
   placeholders: Placeholders,
@@ -30,7 +30,7 @@ export function entityAccessOf(
   };
 }
 
-/** The earlier terms, without the differences that the values of variables show to be only in the spelling. */
+/** The access before the edit, without the differences that the variables' values show to be only in spelling. */
 export function reconciled(
   entityAccess: { readonly before: EntityAccess; readonly after: EntityAccess },
   pair: { readonly before: Selected; readonly after: Selected },

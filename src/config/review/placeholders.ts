@@ -8,7 +8,7 @@ import type { Path } from "../yaml-file.js";
 const KINDS = ["word", "database", "server", "website", "count", "duration"] as const;
 type PlaceholderKind = (typeof KINDS)[number] | "folder" | "number" | "mode";
 
-/** A stand-in as a place shows it, where a connector may have changed its case, or added a port. */
+/** A placeholder as a place shows it, where a connector may have changed its case, or added a port. */
 const SHOWN = /\w+:\/\/(u[0-9a-f]{12})(?::\d+)?(?:\/\1)?|\/(p[0-9a-f]{12})|(w[0-9a-f]{12})|(?<=:)(\d{5})(?=\/)/gi;
 
 /**
@@ -18,7 +18,7 @@ const SHOWN = /\w+:\/\/(u[0-9a-f]{12})(?::\d+)?(?:\/\1)?|\/(p[0-9a-f]{12})|(w[0-
 export class Placeholders {
   readonly #names = new Map<string, string>();
 
-  /** The settings with stand-ins that `schema` accepts, or as they were if it accepts none. */
+  /** The settings with placeholders that `schema` accepts, or as they were if it accepts none. */
   readonly fill = (schema: z.ZodType, written: unknown): unknown => {
     const type = String(membersOf(written).get("type"));
     const refusals = new Map<string, number>();
@@ -36,7 +36,7 @@ export class Placeholders {
     return written;
   };
 
-  /** With each stand-in as the `${NAME}` that it stands for. */
+  /** With each placeholder as the `${NAME}` that it stands for. */
   named(text: string): string {
     return text.replace(SHOWN, (found, ...groups: (string | undefined)[]) => {
       const name = this.#names.get(String(groups.slice(0, 4).find(Boolean)).toLowerCase());

@@ -14,7 +14,7 @@ const WHOLE_BASE =
 
 /** The config before an edit, or after it. */
 export interface Side {
-  /** With a stand-in for every variable. Only this one is ever shown. */
+  /** With a placeholder for every variable. Only this one is ever shown. */
   readonly named: Config;
   /** Routes by `keyOf`, with the variables that are set. Empty if one of those has a bad value. */
   readonly actual: ReadonlyMap<string, Entity["route"]>;

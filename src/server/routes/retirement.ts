@@ -55,6 +55,6 @@ type Result = { retirements: Retiring[] };
 
 /** One entity that keeps its grants is a failure, however the others fared. */
 function reply(result: Result): NonNullable<ReturnType<typeof failureReply<Result>>> | readonly [200, Result] {
-  const setBack = result.retirements.filter(({ status }) => status !== "succeeded");
-  return failureReply(setBack, result) ?? [200, result];
+  const unsuccessful = result.retirements.filter(({ status }) => status !== "succeeded");
+  return failureReply(unsuccessful, result) ?? [200, result];
 }

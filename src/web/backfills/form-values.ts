@@ -44,7 +44,7 @@ export const BLANK: Omit<FormValues, "transfer" | "entity" | "from" | "to"> = {
   consent: {},
 };
 
-/** The request that the form stands for, or what it still lacks. The description is left out: no verdict turns on it. */
+/** The request that the form stands for, or what it still lacks. The description is left out: no check depends on it. */
 export function requestOf(values: FormValues): BackfillBody | string {
   const { mode, entity, from, to, at, order, keepDays, concurrency, ignoreOverlap } = values;
   if (mode === "range" && (from.trim() === "" || to.trim() === "")) return "Give both ends of the range.";

@@ -26,9 +26,9 @@ export function EntityNotices({ transfer, entity, status }: Props): ReactNode {
   const { operates } = useAccess();
   const { warnings = [], skipped = [], error } = status ?? {};
   const unknown = [...(status?.unknown ?? []), ...(error ? [error.message] : [])];
-  const setback = lastRun?.error || lastRun?.blockers.length ? lastRun : failedRun;
-  const whichRun = setback === lastRun ? "The last run" : "The last ordinary run";
-  const blockers = setback?.blockers ?? [];
+  const troubledRun = lastRun?.error || lastRun?.blockers.length ? lastRun : failedRun;
+  const whichRun = troubledRun === lastRun ? "The last run" : "The last ordinary run";
+  const blockers = troubledRun?.blockers ?? [];
   const runAnyway = operates && blockers.some(isGuard) && (
     <DialogButton
       small
@@ -57,9 +57,9 @@ export function EntityNotices({ transfer, entity, status }: Props): ReactNode {
           <Messages texts={unknown} />
         </Callout>
       )}
-      {setback?.error && (
+      {troubledRun?.error && (
         <Callout tone="danger" title={`${whichRun} failed`}>
-          <Message text={setback.error.message} />
+          <Message text={troubledRun.error.message} />
         </Callout>
       )}
       {blockers.length > 0 && (
