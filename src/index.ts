@@ -46,6 +46,7 @@ export type {
 export type { Calendar, SliceStanding } from "./engine/commands/calendar.js";
 export type { ConnectionCheck, WorkersCheck } from "./engine/commands/connection-check.js";
 export type { Dismissal } from "./engine/commands/dismiss.js";
+export type { GapDismissal } from "./engine/commands/dismiss-gaps.js";
 export type { Flagging } from "./engine/commands/flag.js";
 export type { Managed } from "./engine/commands/manage-backfill.js";
 export type { PruneRequest, Pruning } from "./engine/commands/prune.js";
@@ -65,7 +66,7 @@ export type {
 export type { Leftover } from "./engine/lifecycle/leftovers.js";
 export type { Retiring } from "./engine/lifecycle/retire.js";
 export type { RetiredPlace, RetireRequest } from "./engine/lifecycle/retire-place.js";
-export type { Gap, GapDismissal } from "./engine/run/gaps.js";
+export type { Gap } from "./engine/run/gaps.js";
 export type { Preview } from "./engine/run/preview.js";
 export type {
   FailureLog,

@@ -1,5 +1,4 @@
 import { bareFile, type SourceFile } from "./source-file.js";
-import type { Expiry } from "./ttl.js";
 
 export type Absence = "deleted" | "expired";
 
@@ -52,31 +51,4 @@ export function isSameFile(a: SourceFile, b: SourceFile): boolean {
 /** False for a file that has only ever been skipped. */
 export function isDelivered({ skipped, rows }: LedgerRecord): boolean {
   return skipped === null || rows > 0;
-}
-
-export interface Verdict {
-  readonly absence: Absence;
-  readonly record: LedgerRecord;
-}
-
-/**
- * Classifies a delivered file that the source no longer lists, and returns its record as it should be stored.
- *
- * A verdict that rests on no TTL, and would remove data, isn't stored: setting `ttl` afterwards must still be able
- * to save that file.
- */
-export function classifyMissing(
-  record: LedgerRecord,
-  expiry: Expiry,
-  context: { readonly now: number; readonly mirror: boolean },
-): Verdict {
-  const missedAt = record.missedAt ?? context.now;
-  const verdict = (absence: Absence, final: boolean): Verdict => ({
-    absence,
-    record: { ...record, missedAt, absence: final ? absence : null },
-  });
-  if (record.absence !== null) return verdict(record.absence, true);
-  if (expiry === "unknown") return verdict("expired", false);
-  if (expiry === "never") return context.mirror ? verdict("deleted", false) : verdict("expired", true);
-  return verdict(missedAt < expiry ? "deleted" : "expired", true);
 }

@@ -165,3 +165,7 @@ export class ReadyMarkers {
 export function foldersOf(key: string): string[] {
   return ["", ...[...key.matchAll(/\//g)].map(({ index }) => key.slice(0, index + 1))];
 }
+
+export function isMarker(key: string, marker: string | undefined): boolean {
+  return key.slice(key.lastIndexOf("/") + 1) === marker;
+}

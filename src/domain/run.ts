@@ -106,3 +106,7 @@ export interface LogLine {
   readonly message: string;
   readonly fields: Readonly<Record<string, unknown>>;
 }
+
+export function labelOf({ transfer, entity }: Names): string {
+  return `${transfer}.${entity}`;
+}

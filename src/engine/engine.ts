@@ -13,7 +13,7 @@ import type { Connectors } from "../ports/connector.js";
 import { recordEvent } from "./alerts/raise.js";
 import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/view.js";
 import { type Activity, activityOf, type ScheduleStanding } from "./commands/activity.js";
-import { requestBackfill, runWithBackfills } from "./commands/backfill.js";
+import { requestBackfill } from "./commands/backfill.js";
 import { type Calendar, calendarOf } from "./commands/calendar.js";
 import {
   type ConnectionCheck,
@@ -22,6 +22,7 @@ import {
   type WorkersCheck,
 } from "./commands/connection-check.js";
 import { type Dismissal, dismiss } from "./commands/dismiss.js";
+import { dismissGaps, type GapDismissal } from "./commands/dismiss-gaps.js";
 import { type Flagging, flag, unflag } from "./commands/flag.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./commands/manage-backfill.js";
 import { type PruneRequest, type Pruning, prune } from "./commands/prune.js";
@@ -47,8 +48,8 @@ import { doubtAlignment } from "./entity/placements.js";
 import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
 import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
 import type { RetireRequest } from "./lifecycle/retire-place.js";
-import { dismissGaps, type GapDismissal } from "./run/gaps.js";
-import { runEntity } from "./run/run.js";
+import { runEntity } from "./run/run-entity.js";
+import { runWithBackfills } from "./run/stored-backfills.js";
 
 export type { EngineOptions, Runs, TransferStatus };
 

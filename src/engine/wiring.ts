@@ -1,26 +1,48 @@
 import type { Job } from "./entity/job.js";
-import type { Delivery } from "./pipeline/delivery.js";
-import { filesToFiles } from "./sources/files/copy/source.js";
-import { filesToTable } from "./sources/files/rows/source.js";
-import { FileSource } from "./sources/files/source-folder.js";
-import { tableToTable } from "./sources/tables/source.js";
+import type { Delivery, NoticeWriter } from "./pipeline/delivery.js";
+import type { Source } from "./pipeline/source.js";
+import type { Target } from "./pipeline/target.js";
+import { fileCopySource } from "./sources/files/copy/source.js";
+import { fileRowSource } from "./sources/files/rows/source.js";
+import { SourceFolder } from "./sources/files/source-folder.js";
+import { tableRowSource } from "./sources/tables/source.js";
 import { SourceTable } from "./sources/tables/source-table.js";
 import { UnloadShare } from "./targets/exports/unload-share.js";
+import { FileTarget } from "./targets/files/target.js";
 import { fileNoticeWriter, tableNoticeWriter } from "./targets/notices.js";
+import { TableTarget } from "./targets/tables/target.js";
 
-/** Opens the entity's source and share, without contacting either, and joins them by what they hold. */
+/** Opens an entity's source and share, without contacting either. Only this file knows which sources go with which targets. */
 export async function openDelivery(job: Job): Promise<Delivery> {
-  const { source, share } = job.route;
+  const { source, share, definition } = job.route;
   const from =
-    source.holds === "files" ? new FileSource(job, source, await job.sourceFiles()) : await SourceTable.open(job);
+    source.holds === "files" ? new SourceFolder(job, source, await job.sourceFiles()) : await SourceTable.open(job);
 
-  if (share.holds === "files") {
-    const stores = await job.fileShare();
-    const notices = fileNoticeWriter(job, stores.store);
-    if (from instanceof FileSource) return { ...filesToFiles(job, from, stores), notices };
-    return { ...tableToTable(job, from, (definition) => new UnloadShare(job, stores, definition)), notices };
+  if (share.holds === "tables") {
+    const tables = job.connected("share", await share.open(job.openOptions));
+    const target = new TableTarget(job, () => tables);
+    const notices = tableNoticeWriter(job, tables);
+    return from instanceof SourceFolder
+      ? pair(fileRowSource(job, from, target.delivered), target, notices)
+      : pair(tableRowSource(job, from, target.delivered), target, notices);
   }
-  const opened = job.connected("share", await share.open(job.openOptions));
-  const delivery = from instanceof FileSource ? filesToTable(job, from, opened) : tableToTable(job, from, () => opened);
-  return { ...delivery, notices: tableNoticeWriter(job, opened) };
+
+  const stores = await job.fileShare();
+  const notices = fileNoticeWriter(job, stores.store);
+  if (from instanceof SourceFolder) {
+    const target = new FileTarget(job, stores);
+    return pair(fileCopySource(job, from, target.delivered), target, notices);
+  }
+  const exported = new UnloadShare(job, stores, definition);
+  const target = new TableTarget(job, (used) => exported.under(used));
+  return pair(tableRowSource(job, from, target.delivered), target, notices);
+}
+
+/** The type checker refuses a source whose updates the target can't take. */
+function pair<Update, Shadow>(
+  source: Source<Update, Shadow>,
+  target: Target<NoInfer<Update>, NoInfer<Shadow>>,
+  notices: NoticeWriter,
+): Delivery {
+  return { source, target, notices };
 }

@@ -99,7 +99,7 @@ export interface TableShare {
   /** Applies all of a batch or none. For a live table, `commit` is given, and the mark changes in the same step. */
   apply(table: TableRef, batch: Batch, commit?: Commit): Promise<void>;
 
-  /** For a dry run: fails if it can tell, without writing, that the live table would refuse a sync's batch. */
+  /** Fails if it can tell, without writing, that the live table would refuse a sync's batch. Dry runs call it too. */
   check?(target: string, batch: Batch): Promise<void>;
 
   /**

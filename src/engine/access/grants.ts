@@ -2,8 +2,7 @@ import type { State } from "../../../state/state.js";
 import { changedFields } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Failure } from "../../domain/failure.js";
-import { Blocked } from "../../domain/plan.js";
-import type { Names, Run } from "../../domain/run.js";
+import { labelOf, type Names, type Run } from "../../domain/run.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import type { ShareSpec } from "../../ports/connector.js";
 import type { Readers, TableShare } from "../../ports/table-share.js";
@@ -13,8 +12,8 @@ import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { configured } from "../context/known-entities.js";
 import { isRetired } from "../context/stoppage.js";
-import { type Job, labelOf } from "../entity/job.js";
-import { type Lease, withLease } from "../entity/lease.js";
+import type { Job } from "../entity/job.js";
+import { type Lease, withLeaseIfFree } from "../entity/lease.js";
 import { heirOf, memoOf, type Placement, placementsOf, type Reach, updateMemo } from "../entity/placements.js";
 import { noticesTable } from "../targets/notices.js";
 import { withPlaceJob } from "./place-job.js";
@@ -66,10 +65,7 @@ export async function followAccess(context: Context, names: Names, after?: Run):
     return failures;
   };
   // Revoking doesn't wait for a long run to end.
-  return withLease(context, names, 0, alignAll).catch((error: unknown) => {
-    if (error instanceof Blocked) return alignAll();
-    throw error;
-  });
+  return withLeaseIfFree(context, names, alignAll);
 }
 
 /** An entity whose grants may not follow the config, with the shares that they are in. */

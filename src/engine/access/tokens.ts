@@ -5,9 +5,8 @@ import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import type { Connectors } from "../../ports/connector.js";
 import { suggestion } from "../../ports/settings.js";
-import type { Context } from "../context/context.js";
+import { type Context, SCHEDULE_ACTOR } from "../context/context.js";
 import { type EngineOptions, inOneStep, watchFor } from "../context/open-context.js";
-import { SCHEDULE_ACTOR } from "../service/scheduler.js";
 import { checkBearerName, hashOf, newBearerToken } from "./bearer.js";
 
 export { ROLES, type Role, type TokenRecord } from "../../../state/tokens.js";

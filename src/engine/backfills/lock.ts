@@ -1,22 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { HEARTBEAT_INTERVAL } from "../../../state/leases.js";
-import { FreshetError } from "../../domain/errors.js";
 import { Blocked } from "../../domain/plan.js";
 import type { Context } from "../context/context.js";
 import { givesWay, nextInLine, runnerOf } from "../entity/claims.js";
-import type { Job } from "../entity/job.js";
-import type { RunRecord } from "../run/run-record.js";
+import type { StopCheck } from "../tasks/stop.js";
 
-/** Ends a backfill's turn, so that a waiting run can have the entity. The backfill then observes and plans again. */
-export class GivingWay extends Error {}
-
-/** Ends a backfill's turn and its run, unless it has been resumed by the time that its units have ended. */
-export class Paused extends Blocked {}
-
-/** One process's hold on a backfill, across all the turns that it has with the entity. */
+/** One process's claim on a backfill. Unlike the entity's lease, it lasts while the backfill has yielded to another run. */
 export class BackfillLock {
-  /** The run that the turns add up to. */
-  run: RunRecord | undefined;
   readonly #context: Context;
   readonly #token = randomUUID();
   #id: string | undefined;
@@ -30,7 +20,7 @@ export class BackfillLock {
     return this.#id;
   }
 
-  /** Throws `Blocked` if another process is running it. */
+  /** Fails with `Blocked` if another process is running the backfill. */
   claim(id: string): void {
     if (this.#id === id) return;
     this.release();
@@ -50,27 +40,17 @@ export class BackfillLock {
     this.#id = undefined;
   }
 
-  /** For `Job.interruption`. */
-  interruption(job: Job, mayGiveWay: boolean): Error | undefined {
-    const { state } = job;
-    const id = this.#id;
-    const backfill = id === undefined ? undefined : state.backfills.get(id);
-    if (backfill?.status === "paused") {
-      return new Paused({
-        code: "paused",
-        message: `The backfill was paused. Go on with \`freshet backfills resume ${id}\`.`,
-      });
-    }
-    if (backfill?.status === "cancelled") {
-      return new FreshetError(
-        "interrupted",
-        backfill.message ?? "The backfill was cancelled.",
-        "It publishes no more.",
-      );
-    }
-    const isWanted = mayGiveWay && state.claims.holder(nextInLine(job.id));
-    return isWanted && backfill && givesWay(state, backfill) ? new GivingWay() : undefined;
-  }
+  /** Whether the claimed backfill has been paused or cancelled, or should yield to a run that waits. */
+  readonly check: StopCheck = (mayYield) => {
+    const { state } = this.#context;
+    const backfill = this.#id === undefined ? undefined : state.backfills.get(this.#id);
+    if (!backfill) return undefined;
+    if (backfill.status === "paused") return { kind: "paused" };
+    if (backfill.status === "cancelled")
+      return { kind: "cancelled", message: backfill.message ?? "The backfill was cancelled." };
+    const isWanted = mayYield && state.claims.holder(nextInLine(backfill.entity));
+    return isWanted && givesWay(state, backfill) ? { kind: "yield" } : undefined;
+  };
 
   /** A claim that can't be renewed or released lapses by itself. */
   #attempt(step: () => unknown): void {

@@ -5,8 +5,8 @@ import { FreshetError } from "../../domain/errors.js";
 import { parseInstant } from "../../domain/instant.js";
 import { quoted } from "../../domain/phrases.js";
 import { firstSlice, lastSlice, parseSlice, type Slice } from "../../domain/slices.js";
-import { Slicing } from "../../domain/slicing.js";
 import type { Context } from "../context/context.js";
+import { slicingOf } from "../entity/slicing.js";
 
 /** Reads a request for one entity. What is malformed throws, as bad usage; what is unwise is for the gate. */
 export function backfillOptions({ actor }: Context, selected: Selected, request: BackfillRequest): BackfillOptions {
@@ -33,11 +33,6 @@ export function backfillOptions({ actor }: Context, selected: Selected, request:
     overrides: set,
     settings: runSettings(selected, set),
   };
-}
-
-export function slicingOf({ transfer, entity: { route } }: Selected): Slicing {
-  if (route instanceof FreshetError) return new Slicing(undefined, transfer.timezone, "");
-  return new Slicing(route.reading.partition, transfer.timezone, route.location);
 }
 
 export function periodOf(flag: string, text: string): Slice {

@@ -1,179 +1,168 @@
 import type { SliceRecord } from "../../../state/slices.js";
 import type { SliceOptions } from "../../domain/backfill.js";
-import { explain, FreshetError, summaryOf } from "../../domain/errors.js";
-import { counted } from "../../domain/phrases.js";
+import { explain, FreshetError } from "../../domain/errors.js";
 import { Blocked } from "../../domain/plan.js";
-import type { SliceState } from "../../domain/slice-state.js";
-import { describeSlices, type Slice } from "../../domain/slices.js";
+import type { Slice } from "../../domain/slices.js";
+import type { EarlyEnd, Publisher } from "../commit/publish.js";
 import { inParallel } from "../connections/parallel.js";
 import { hasCode } from "../context/failure.js";
-import { answerUpstream } from "../entity/downstream.js";
 import type { Job } from "../entity/job.js";
-import type { Attempt } from "../pipeline/delivery.js";
-import type { RangeWork, StagedSlice } from "../pipeline/slices.js";
-import { Paused } from "./lock.js";
+import type { Attempt } from "../pipeline/attempt.js";
+import type { SliceReader, StagedSlice } from "../pipeline/slices.js";
+import type { Stop } from "../tasks/stop.js";
 import type { SliceProgress } from "./slice-progress.js";
 
-/** When this many slices in a row fail for a passing cause, the source or the share is down. */
-const PATIENCE = 3;
-const MOST_SHOWN = 10;
+/** When this many slices in a row fail as unreachable, the source or the share is down. */
+const MOST_FAILURES_IN_A_ROW = 3;
 
-/** One turn of a range backfill, or its dry run. */
+export interface RangeSteps {
+  readonly reader: SliceReader;
+  readonly progress: SliceProgress;
+  readonly publish: Publisher;
+  /** How much there is to read of a slice, in any measure. 0 if that is unknown. */
+  sizeOf(slice: Slice): number;
+}
+
+/** What one slice's reading has come to. */
+interface SliceResult {
+  readonly record: SliceRecord;
+  /** What it failed with, if it did. */
+  readonly error?: Blocked | FreshetError;
+}
+
+/** One attempt at a range backfill, or its dry run: which slices are read when, and when they are published. */
 export class RangeRun {
   readonly #job: Job;
-  readonly #work: RangeWork;
   readonly #attempt: Attempt;
   readonly #pace: SliceOptions;
-  readonly #progress: SliceProgress;
-  /** The slices that this turn has read. No sync can have overtaken them. */
-  readonly #read = new Set<Slice>();
-  /** Why each slice failed in this turn, as an alert may say it. */
-  readonly #alertTexts = new Map<Slice, string>();
-  #failedInARow = 0;
+  readonly #steps: RangeSteps;
+  /** The slices that this attempt has read, which no sync can have overtaken. */
+  readonly #results = new Map<Slice, SliceResult>();
+  #failuresInARow = 0;
 
-  constructor(job: Job, work: RangeWork, attempt: Attempt, pace: SliceOptions, progress: SliceProgress) {
+  constructor(job: Job, attempt: Attempt, pace: SliceOptions, steps: RangeSteps) {
     this.#job = job;
-    this.#work = work;
     this.#attempt = attempt;
     this.#pace = pace;
-    this.#progress = progress;
+    this.#steps = steps;
   }
 
-  async run(): Promise<void> {
-    await (this.#pace.sequential ? this.#oneByOne() : this.#allAtOnce());
-    const answered = this.#progress
-      .having("succeeded", "empty")
-      .filter(({ slice, status }) => status === "empty" || this.#read.has(slice));
-    if (!this.#attempt.dryRun) answerUpstream(this.#job, this.#attempt, new Set(answered.map(({ slice }) => slice)));
-    const found = this.#progress.having("expired").filter(({ slice }) => this.#read.has(slice));
-    for (const warning of expiredWarnings(found)) this.#attempt.warn(warning);
-    const failed = this.#progress.having("failed");
-    if (failed.length > 0) throw this.#failure(failed);
+  /** Gives undefined once each slice has been published, has been left alone, or has failed. */
+  run(): Promise<EarlyEnd | undefined> {
+    return this.#pace.sequential ? this.#oneByOne() : this.#allAtOnce();
   }
 
-  async #oneByOne(): Promise<void> {
-    await this.#publish();
-    const hasFailed = (): boolean => this.#progress.having("failed").length > 0;
-    if (hasFailed()) return;
+  hasRead(slice: Slice): boolean {
+    return this.#results.has(slice);
+  }
+
+  /** Why a slice failed in this attempt, without any value from the data. */
+  alertTextOf(slice: Slice): string | undefined {
+    return this.#results.get(slice)?.error?.alertText;
+  }
+
+  async #oneByOne(): Promise<EarlyEnd | undefined> {
+    const hasFailed = (): boolean => this.#steps.progress.having("failed").length > 0;
+    const resumed = await this.#publish();
+    if (resumed || hasFailed()) return resumed;
     for (const slice of this.#queue()) {
-      // A look at the progress goes through every slice, and a long range may have thousands of empty ones.
-      if ((await this.#next(slice)) === "empty") continue;
-      await this.#publish();
-      if (hasFailed()) return;
+      const stop = await this.#stage([slice]);
+      if (stop) return stop;
+      // Asking the progress goes through every slice, and a long range may have thousands of empty ones.
+      if (this.#results.get(slice)?.record.status === "empty") continue;
+      const end = await this.#publish();
+      if (end || hasFailed()) return end;
     }
+    return undefined;
   }
 
-  async #allAtOnce(): Promise<void> {
-    await this.#trial();
-    await inParallel(this.#queue(), this.#pace.maxActive, (slice) => this.#next(slice));
-    await this.#publish();
+  async #allAtOnce(): Promise<EarlyEnd | undefined> {
+    return (await this.#trial()) ?? (await this.#stage(this.#queue())) ?? this.#publish();
   }
 
-  /** The smallest slice goes first. One that can't be read at all says nothing of the rest, so the next is tried. */
-  async #trial(): Promise<void> {
-    if (this.#progress.having("staged", "succeeded").length > 0) return;
-    const sizeOf = (slice: Slice): number => {
-      const { bytes, rows } = this.#work.estimate(slice);
-      return bytes + rows || Number.MAX_SAFE_INTEGER;
-    };
+  /** Reads the smallest slice first, and fails if that fails its checks. If it can't be read at all, the next is tried. */
+  async #trial(): Promise<Stop | undefined> {
+    if (this.#steps.progress.having("staged", "succeeded").length > 0) return undefined;
+    const sizeOf = (slice: Slice): number => this.#steps.sizeOf(slice) || Number.MAX_SAFE_INTEGER;
     for (const slice of this.#queue().sort((a, b) => sizeOf(a) - sizeOf(b))) {
-      const outcome = await this.#next(slice);
-      if (outcome === "staged") return;
-      if (!(outcome instanceof Blocked) && !hasCode(outcome, "checkFailed")) continue;
-      const verdict = `The trial slice, ${slice}, failed its checks, so the backfill stopped and changed nothing.`;
-      const alertText = `${verdict} ${outcome.alertText}`;
-      if (outcome instanceof Blocked)
-        throw new Blocked({ ...outcome.blocker, message: `${verdict} ${outcome.message}` }, alertText);
-      throw new FreshetError("checkFailed", verdict, outcome.message, { alertText });
+      const stop = await this.#stage([slice]);
+      const { record, error } = this.#results.get(slice) ?? {};
+      if (stop || record?.status === "staged") return stop;
+      if (error instanceof Blocked || error?.code === "checkFailed") throw trialFailure(slice, error);
     }
+    return undefined;
   }
 
-  /** It gives way only once it has done something, so that a busy schedule can't starve it in turn. */
-  #next(slice: Slice): Promise<unknown> {
-    this.#job.checkpoint(this.#read.size > 0 ? "between" : "last");
-    return this.#stage(slice);
+  #stage(slices: readonly Slice[]): Promise<Stop | undefined> {
+    return this.#attempt.executor.run({
+      pending: slices,
+      atOnce: this.#pace.maxActive,
+      run: (slice) => this.#read(slice),
+      checkpoint: (result) => this.#save(result),
+    });
   }
 
-  /** Gives the slice's new status, or why it failed. Throws only what makes going on pointless. */
-  async #stage(slice: Slice): Promise<unknown> {
+  /** One slice's failure is its result. This fails only where going on with the other slices is pointless. */
+  async #read(slice: Slice): Promise<SliceResult> {
     const job = this.#job;
-    const save = (record: Omit<SliceRecord, "slice">): void => this.#progress.put({ slice, ...record });
-    save({ status: "running" });
+    this.#steps.progress.put({ slice, status: "running" });
     try {
-      const result = await this.#work.stage(this.#attempt, this.#progress.shadow, slice);
-      const record = "status" in result ? result : { status: "staged" as const, staging: result };
-      save(record);
-      job.context.log.info({ ...job.names, backfill: this.#attempt.id, slice }, `slice ${record.status}`);
-      this.#failedInARow = 0;
-      return record.status;
+      const result = await this.#steps.reader.stage(slice);
+      return { record: { slice, ...("status" in result ? result : { status: "staged", staging: result }) } };
     } catch (error) {
       if (job.signal.aborted || hasCode(error, "superseded", "diskFull", "state")) throw error;
-      // A slice whose units were withdrawn from the workers hasn't failed.
-      job.checkpoint("last");
-      if (error instanceof Paused) throw error;
-      const failure =
-        error instanceof Blocked ? { code: "checkFailed" as const, message: error.message } : job.failure(error);
-      save({ status: "failed", error: failure });
-      this.#alertTexts.set(slice, (error instanceof Blocked ? error : explain(error, job.label)).alertText);
-      job.context.log.warn({ ...job.names, backfill: this.#attempt.id, slice, cause: failure.code }, "slice failed");
-      this.#failedInARow = hasCode(error, "unreachable") ? this.#failedInARow + 1 : 0;
-      if (this.#failedInARow >= PATIENCE) throw error;
-      return error;
-    } finally {
-      this.#read.add(slice);
+      // A slice whose units were withdrawn from the workers hasn't failed, and the next attempt reads it again.
+      if (this.#attempt.executor.halt()) return { record: { slice, status: "running" } };
+      if (error instanceof Blocked) {
+        return { record: { slice, status: "failed", error: { code: "checkFailed", message: error.message } }, error };
+      }
+      return { record: { slice, status: "failed", error: job.failure(error) }, error: explain(error, job.label) };
     }
   }
 
-  /** Catches up with what happened while others had the entity, and doesn't give way again until it has published. */
-  async #publish(): Promise<void> {
-    const earlier = this.#staged().filter(({ slice }) => !this.#read.has(slice));
-    const outdated = earlier.length > 0 ? await this.#work.outdated(this.#attempt, this.#progress.shadow, earlier) : [];
-    await inParallel(outdated, this.#pace.maxActive, (slice) => this.#stage(slice));
+  #save(result: SliceResult): void {
+    const { record, error } = result;
+    if (record.status === "running") return;
+    this.#steps.progress.put(record);
+    this.#results.set(record.slice, result);
+    const { log } = this.#job.context;
+    const fields = { ...this.#job.names, backfill: this.#attempt.id, slice: record.slice };
+    if (record.error) log.warn({ ...fields, cause: record.error.code }, "slice failed");
+    else log.info(fields, `slice ${record.status}`);
+    this.#failuresInARow = hasCode(error, "unreachable") ? this.#failuresInARow + 1 : 0;
+    if (this.#failuresInARow >= MOST_FAILURES_IN_A_ROW) throw error;
+  }
+
+  /** First reads again what changed while other runs had the entity. It doesn't yield meanwhile, or that might never end. */
+  async #publish(): Promise<EarlyEnd | undefined> {
+    const { reader, progress, publish } = this.#steps;
+    const earlier = this.#staged().filter(({ slice }) => !this.hasRead(slice));
+    const outdated = earlier.length > 0 ? await reader.outdated(earlier) : [];
+    await inParallel(outdated, this.#pace.maxActive, async (slice) => this.#save(await this.#read(slice)));
     const staged = this.#staged();
-    if (staged.length === 0) return;
-    this.#job.checkpoint("last");
-    await this.#work.publish(this.#attempt, this.#progress.shadow, staged);
-    this.#progress.published(staged);
+    if (staged.length + outdated.length === 0) return undefined;
+    const halt = this.#attempt.executor.halt();
+    if (halt || staged.length === 0) return halt;
+    const end = await publish(await reader.update(staged));
+    if (!end) progress.published(staged);
+    return end;
   }
 
   #queue(): Slice[] {
-    const slices = this.#progress.having("queued").map(({ slice }) => slice);
+    const slices = this.#steps.progress.having("queued").map(({ slice }) => slice);
     return this.#pace.order === "newest" ? slices.reverse() : slices;
   }
 
   #staged(): StagedSlice[] {
-    return this.#progress.having("staged").flatMap(({ staging, ...slice }) => (staging ? { ...slice, staging } : []));
-  }
-
-  #failure(failed: readonly SliceState[]): FreshetError {
-    const lines = (why: (state: SliceState) => string | undefined): string => {
-      const shown = failed.slice(0, MOST_SHOWN).map((state) => `\n  ${state.slice}: ${why(state)}`);
-      if (failed.length > MOST_SHOWN) shown.push(`\n  … and ${failed.length - MOST_SHOWN} more.`);
-      return shown.join("");
-    };
-    const unreached = this.#progress.having("queued").map(({ slice }) => slice);
-    const rest = unreached.length > 0 ? `It stopped before ${describeSlices(unreached)}. ` : "";
-    if (this.#attempt.dryRun)
-      return new FreshetError(
-        "slicesFailed",
-        `${counted(failed.length, "slice")} would fail:${lines(({ error }) => error?.message)}\n `,
-        "Correct that first.",
-      );
-    const problem = `${counted(failed.length, "slice")} failed, and kept ${failed.length === 1 ? "its" : "their"} old data:`;
-    const retry = `${rest}Correct that, and run \`freshet backfills retry ${this.#attempt.id}\`.`;
-    const withoutData = lines(
-      ({ slice, error }) => this.#alertTexts.get(slice) ?? summaryOf(error?.code ?? "internal"),
-    );
-    return new FreshetError("slicesFailed", `${problem}${lines(({ error }) => error?.message)}\n `, retry, {
-      alertText: `${problem}${withoutData}\n  ${retry}`,
-    });
+    const records = this.#steps.progress.having("staged");
+    return records.flatMap(({ staging, ...slice }) => (staging ? { ...slice, staging } : []));
   }
 }
 
-export function expiredWarnings(slices: readonly SliceState[]): string[] {
-  const expired = slices.filter(({ status }) => status === "expired");
-  return [...new Set(expired.map(({ message }) => message))].map((message) => {
-    const dates = describeSlices(expired.filter((one) => one.message === message).map(({ slice }) => slice));
-    return `Left alone: ${dates}. ${message}`;
-  });
+function trialFailure(slice: Slice, error: Blocked | FreshetError): Error {
+  const problem = `The trial slice, ${slice}, failed its checks, so the backfill stopped and changed nothing.`;
+  const alertText = `${problem} ${error.alertText}`;
+  return error instanceof Blocked
+    ? new Blocked({ ...error.blocker, message: `${problem} ${error.message}` }, alertText)
+    : new FreshetError("checkFailed", problem, error.message, { alertText });
 }

@@ -1,5 +1,4 @@
 import type { Backfill } from "../../../state/backfills.js";
-import type { State } from "../../../state/state.js";
 import { runSettings } from "../../config/run-settings.js";
 import { DEFAULT_BACKFILL_OPTIONS, isUnfinished } from "../../domain/backfill.js";
 import type { StoredConsent } from "../../domain/consent.js";
@@ -7,10 +6,11 @@ import { newId } from "../../domain/ids.js";
 import type { Forecast } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
 import { type EntitySnapshot, isRevision, type Request, type RunSpec } from "../../domain/run-spec.js";
-import { PENDING, type SliceState } from "../../domain/slice-state.js";
+import { PENDING } from "../../domain/slice-state.js";
 import { abandonBackfill } from "../commit/cleanup.js";
 import type { Context } from "../context/context.js";
 import type { Job } from "../entity/job.js";
+import { done, type Stoppable } from "../tasks/stop.js";
 import type { BackfillLock } from "./lock.js";
 
 /** A backfill that has passed the gate. */
@@ -27,7 +27,7 @@ export function scheduleBackfill(job: Job, admission: AdmittedBackfill): Backfil
 }
 
 /** Stores a backfill as running, by this process. A full one carries on from any that is building the same. */
-export function startBackfill(job: Job, admission: AdmittedBackfill, lock: BackfillLock): Backfill {
+export function startBackfill(job: Job, admission: AdmittedBackfill, lock: BackfillLock): Stoppable<Backfill> {
   const { backfills } = job.state;
   const { spec, consent } = admission;
   const building = isRevision(spec) ? undefined : backfills.building(job.id);
@@ -44,11 +44,13 @@ export function startBackfill(job: Job, admission: AdmittedBackfill, lock: Backf
 
   const now = job.context.now();
   return job.state.transaction(() => {
-    const stop = own && lock.interruption(job, false);
-    if (stop) throw stop;
+    const stop = own && lock.check(false);
+    if (stop) return stop;
     if (building && building.id !== backfill.id) abandonBackfill(job, `a ${spec.kind} took its place`);
     const started = { startedAt: backfill.startedAt ?? now, updatedAt: now, message: null };
-    return store(job, admission, { ...backfill, ...started, status: "running", building: !isRevision(spec), consent });
+    return done(
+      store(job, admission, { ...backfill, ...started, status: "running", building: !isRevision(spec), consent }),
+    );
   });
 }
 
@@ -81,10 +83,6 @@ export function endWithRun(context: Context, id: string, { status, error, blocke
 /** The request that goes on with a stored backfill. */
 export function requestFor(backfill: Backfill, consent: Request["consent"] = {}): Request {
   return { kind: backfill.kind, consent, record: backfill, options: backfill.options };
-}
-
-export function sliceStates(state: State, id: string): SliceState[] {
-  return state.slices.of(id).map(({ staging: _staging, ...slice }) => slice);
 }
 
 function draft(job: Job, { snapshot, spec, consent }: AdmittedBackfill): Backfill {

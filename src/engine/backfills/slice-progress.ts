@@ -3,13 +3,11 @@ import { newGeneration } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
 import type { SliceStatus } from "../../domain/slice-state.js";
 import type { Job } from "../entity/job.js";
-import type { Attempt } from "../pipeline/delivery.js";
-import type { RangeWork } from "../pipeline/slices.js";
+import type { Attempt } from "../pipeline/attempt.js";
+import type { Target } from "../pipeline/target.js";
 
 /** How far a range backfill has got with each of its slices. */
 export interface SliceProgress {
-  /** The generation that slices are read into. */
-  readonly shadow: string;
   /** In time order. */
   having(...statuses: SliceStatus[]): SliceRecord[];
   put(record: SliceRecord): void;
@@ -17,13 +15,11 @@ export interface SliceProgress {
   published(records: readonly SliceRecord[]): void;
 }
 
-/** Kept in the state, so that another turn can go on from any point. */
-export function storedProgress(job: Job, work: RangeWork, attempt: Attempt): SliceProgress {
+/** The slices' checkpoints in the state, from which another attempt can go on. */
+export function storedProgress(job: Job, attempt: Attempt): SliceProgress {
   const { slices } = job.state;
-  const shadow = openShadow(job, work, attempt);
   slices.move(attempt.id, ["running"], "queued");
   return {
-    shadow,
     having: (...statuses) => slices.of(attempt.id, statuses),
     put: (record) => slices.put(attempt.id, [record], job.context.now()),
     // The commit itself has recorded how each slice fared.
@@ -31,11 +27,10 @@ export function storedProgress(job: Job, work: RangeWork, attempt: Attempt): Sli
   };
 }
 
-/** For a dry run, which has no shadow and stores nothing. */
+/** For a dry run, which stores nothing. */
 export function progressInMemory(queue: readonly string[]): SliceProgress {
   const records = new Map(queue.map((slice): [string, SliceRecord] => [slice, { slice, status: "queued" }]));
   return {
-    shadow: "",
     having: (...statuses) => [...records.values()].filter(({ status }) => statuses.includes(status)),
     put: (record) => records.set(record.slice, record),
     published(done): void {
@@ -44,10 +39,15 @@ export function progressInMemory(queue: readonly string[]): SliceProgress {
   };
 }
 
-function openShadow({ state, id: entity, place, context }: Job, work: RangeWork, attempt: Attempt): string {
+/** The id of the generation that a backfill's slices are read into. With a new one, the staged slices are queued again. */
+export function shadowGeneration(
+  { state, id: entity, place, context }: Job,
+  target: Pick<Target, "canResume">,
+  attempt: Attempt,
+): string {
   const { id: backfill, spec } = attempt;
   const found = state.generations.of(entity).find((one) => one.status === "sliceShadow" && one.backfill === backfill);
-  if (found && work.suits(found)) return found.id;
+  if (found && target.canResume(found)) return found.id;
   const createdAt = context.now();
   const { definition } = spec;
   return state.transaction(() => {

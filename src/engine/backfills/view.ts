@@ -4,7 +4,7 @@ import { type BackfillOptions, type BackfillStatus, type Impact, isUnfinished } 
 import type { Names } from "../../domain/run.js";
 import type { SliceState, SliceStatus } from "../../domain/slice-state.js";
 import { isCutOff } from "../entity/claims.js";
-import { sliceStates } from "./records.js";
+import { sliceStates } from "../entity/slicing.js";
 
 /** A backfill as it is listed. */
 export interface BackfillSummary

@@ -2,16 +2,17 @@ import { namesOf, type Selected } from "../../config/config.js";
 import { isFrozen } from "../../domain/gate.js";
 import type { Generation } from "../../domain/generation.js";
 import { type Extent, type Forecast, join, type SliceFate } from "../../domain/plan.js";
-import type { Names } from "../../domain/run.js";
+import { labelOf, type Names } from "../../domain/run.js";
 import { isFlagged, runSpecsFor } from "../../domain/run-spec.js";
 import { PENDING } from "../../domain/slice-state.js";
 import { type Grain, parseSlice, rangesMeet, type Slice, sliceAt, wallEnd } from "../../domain/slices.js";
 import { shortestTtl } from "../../domain/ttl.js";
-import { slicingOf } from "../backfills/options.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
-import { type Job, labelOf } from "../entity/job.js";
+import type { Job } from "../entity/job.js";
+import { slicingOf } from "../entity/slicing.js";
 import type { Delivery } from "../pipeline/delivery.js";
+import type { SliceSource } from "../pipeline/slices.js";
 import { missingSlices } from "../run/gaps.js";
 import { inspecting, peek } from "../run/observe.js";
 
@@ -63,12 +64,12 @@ export async function calendarOf(context: Context, selected: Selected): Promise<
 
 async function look(job: Job, delivery: Delivery): Promise<Findings> {
   const { state, slicing } = job;
-  const snapshot = await peek(job, delivery.keeper, (await delivery.define()).definition);
+  const snapshot = await peek(job, delivery.target, (await delivery.source.define()).definition);
   const { live } = snapshot;
-  const held = live?.publishedAt == null ? new Set<Slice>() : await delivery.revisions.held(live);
+  const held = live?.publishedAt == null ? new Set<Slice>() : await delivery.source.slices.held(live);
   const unknown: string[] = [];
   const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
-  const planned = await delivery
+  const planned = await delivery.source
     .plan(snapshot, spec)
     .catch((error: unknown) => void unknown.push(job.failure(error).message));
   const expired =
@@ -87,7 +88,8 @@ async function look(job: Job, delivery: Delivery): Promise<Findings> {
   };
   const gone = [...held].filter((slice) => expired && isIn(slice, expired)).sort();
   const expiredSlices = new Set(gone);
-  const fateOf = live && planned && expired ? await fates(job, delivery, live, planned.forecast) : undefined;
+  const fateOf =
+    live && planned && expired ? await fates(job, delivery.source.slices, live, planned.forecast) : undefined;
   const isRemoved = (slice: Slice): boolean => ["excluded", "deleted"].includes(fateOf?.(slice) ?? "");
   set(state.gaps.dismissed(job.id).keys(), "dismissedGap");
   set(missingSlices(job, held), "gap");
@@ -134,13 +136,13 @@ async function look(job: Job, delivery: Delivery): Promise<Findings> {
 /** For the slices that haven't expired. */
 async function fates(
   job: Job,
-  { revisions }: Delivery,
+  source: SliceSource,
   live: Generation,
   { dates, excluded, deleted }: Forecast,
 ): Promise<(slice: Slice) => SliceFate> {
   // Where a column gives the slices, nothing says which of them had rows of a file that goes.
   const isKnown = dates !== undefined || excluded.files + deleted.files === 0;
-  const offered = job.route.source.holds === "tables" ? await revisions.offered(live).catch(() => null) : undefined;
+  const offered = job.route.source.holds === "tables" ? await source.offered(live).catch(() => null) : undefined;
   return (slice) => {
     if (!isKnown || offered === null) return "unknown";
     if (dates?.excluded?.has(slice)) return "excluded";

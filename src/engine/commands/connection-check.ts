@@ -1,12 +1,12 @@
 import { namesOf, type Selected } from "../../config/config.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Failure } from "../../domain/failure.js";
-import type { Names } from "../../domain/run.js";
+import { labelOf, type Names } from "../../domain/run.js";
 import { openQueue } from "../../workers/open.js";
 import { listKeys } from "../connections/store-files.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
-import { Job, labelOf } from "../entity/job.js";
+import { Job } from "../entity/job.js";
 import { UNITS } from "../tasks/scratch.js";
 import { openDelivery } from "../wiring.js";
 
@@ -24,7 +24,7 @@ export async function checkConnections(context: Context, selected: Selected): Pr
     try {
       await Job.with(context, selected, undefined, async (job) => {
         const delivery = await openDelivery(job);
-        await (side === "source" ? delivery.probe() : delivery.keeper.inspect());
+        await (side === "source" ? delivery.source.probe() : delivery.target.inspect());
       });
       checks.push({ ...names, side, ok: true });
     } catch (error) {

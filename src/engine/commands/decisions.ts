@@ -2,11 +2,10 @@ import { namesOf, type Selected } from "../../config/config.js";
 import { type Seen, supersededBlocker } from "../../domain/consent.js";
 import type { Failure } from "../../domain/failure.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
-import type { Names } from "../../domain/run.js";
+import { labelOf, type Names } from "../../domain/run.js";
 import { type EntitySnapshot, lostStateBlocker } from "../../domain/run-spec.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
-import { labelOf } from "../entity/job.js";
 
 /** The outcome, for one entity, of something that a person has decided. */
 export interface Decision extends Names {

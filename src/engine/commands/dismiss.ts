@@ -16,7 +16,8 @@ import type { Context } from "../context/context.js";
 import type { Job } from "../entity/job.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import { findExposure } from "../plan/exposure.js";
-import { holding, observe } from "../run/observe.js";
+import { type LockedEntity, withLockedEntity } from "../run/locked-entity.js";
+import { observe } from "../run/observe.js";
 import { changesLayout } from "../targets/exports/uniformity.js";
 import { type Decision, decide, refuseSuperseded, refuseWithoutState } from "./decisions.js";
 
@@ -26,7 +27,10 @@ export interface Dismissal extends Decision {
 
 /** Makes the current definition the baseline without a rebuild, on the record. */
 export function dismiss(context: Context, selected: Selected, note: string, seen: Seen): Promise<Dismissal> {
-  const work = async (job: Job, delivery: Delivery): Promise<{ dismissed: readonly Reason[]; warnings: string[] }> => {
+  const work = async ({
+    job,
+    delivery,
+  }: LockedEntity): Promise<{ dismissed: readonly Reason[]; warnings: string[] }> => {
     const snapshot = await observe(job, delivery);
     const { live, reasons, definition } = snapshot;
     refuseSuperseded(seen, snapshot);
@@ -38,7 +42,7 @@ export function dismiss(context: Context, selected: Selected, note: string, seen
     if (obstacle || !live) {
       throw new Blocked({ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` });
     }
-    const exposure = await findExposure(job, delivery, snapshot);
+    const exposure = await findExposure(job, delivery.target.pruner, snapshot);
     job.state.transaction(() => {
       if (exposure) job.state.entities.setNote(job.id, "exposed", "true");
       // What a revision displaced was picked by the old settings, and wouldn't fit in among the rest.
@@ -62,7 +66,7 @@ export function dismiss(context: Context, selected: Selected, note: string, seen
       warnings: [...(exposure ? [exposure.message] : []), ...dismissalWarnings(job, snapshot)],
     };
   };
-  return decide(context, selected, () => holding(context, selected, work));
+  return decide(context, selected, () => withLockedEntity(context, selected, work));
 }
 
 /** Why syncs couldn't safely go on from the live generation under the current definition, if they couldn't. */
@@ -94,7 +98,7 @@ async function dismissalObstacle(
 
   if (definition.pattern !== "overwrite" || live.definition.pattern === "overwrite") return undefined;
   const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
-  const { loss, kept } = (await delivery.plan(snapshot, spec)).forecast;
+  const { loss, kept } = (await delivery.source.plan(snapshot, spec)).forecast;
   const history = join(loss, kept);
   return isEmpty(history)
     ? undefined

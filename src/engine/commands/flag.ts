@@ -28,19 +28,19 @@ export function flag(context: Context, selected: Selected, consent: Consent, des
     inspecting(context, selected, async (job, delivery) => {
       const warnings: string[] = [];
       const orWarn = (error: unknown): undefined => void warnings.push(job.failure(error).message);
-      const { definition } = await delivery.define();
+      const { definition } = await delivery.source.define();
       const snapshot =
-        (await peek(job, delivery.keeper, definition).catch(orWarn)) ?? snapshotOf(job, definition, "unseen");
+        (await peek(job, delivery.target, definition).catch(orWarn)) ?? snapshotOf(job, definition, "unseen");
       refuseSuperseded(consent, snapshot);
       refuseWithoutState(snapshot);
 
       const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent });
-      const gated = await planRun(job, delivery, snapshot, { ...spec, trigger: "flagged" }).catch(orWarn);
+      const planned = await planRun(job, delivery.source, snapshot, { ...spec, trigger: "flagged" }).catch(orWarn);
       // Loss that couldn't be counted can't have been accepted.
       const unseen = plainCircumstances(snapshot.fingerprint, "unknown");
       const stored = {
-        ...(gated?.planned?.circumstances ?? unseen),
-        consent: gated?.consent ?? consent,
+        ...(planned?.plan?.circumstances ?? unseen),
+        consent: planned?.consent ?? consent,
         confirmed: consent.fingerprint === undefined ? undefined : contentFingerprint(definition),
       };
       job.state.transaction(() => {
@@ -49,7 +49,7 @@ export function flag(context: Context, selected: Selected, consent: Consent, des
         const details = { consent: stored.consent, description };
         job.record({ event: "backfill.flagged", message: "The next run will backfill.", details });
       });
-      return { onNextRun: true, plan: gated?.plan, warnings };
+      return { onNextRun: true, plan: planned?.summary, warnings };
     }),
   );
 }

@@ -5,7 +5,7 @@ import { type Consent, joinConsents, supersededBlocker } from "../../domain/cons
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
-import type { EventName, Run } from "../../domain/run.js";
+import { type EventName, labelOf, type Run } from "../../domain/run.js";
 import { endBackfill } from "../backfills/records.js";
 import { type BackfillDetail, detailOf } from "../backfills/view.js";
 import { cleanUp } from "../commit/cleanup.js";
@@ -13,9 +13,9 @@ import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { stoppageOf } from "../context/stoppage.js";
 import { isClaimed, isCutOff } from "../entity/claims.js";
-import { labelOf } from "../entity/job.js";
-import { holding, observe } from "../run/observe.js";
-import { runStored } from "./backfill.js";
+import { withLockedEntity } from "../run/locked-entity.js";
+import { observe } from "../run/observe.js";
+import { runStored } from "../run/stored-backfills.js";
 
 /** A backfill after a command on it, with the run that the command made, if any. */
 export interface Managed {
@@ -150,8 +150,8 @@ function entityOf({ state, config }: Context, backfill: Backfill): Selected {
 /** Gives a warning if that has to wait for the next run. */
 async function free(context: Context, backfill: Backfill): Promise<string[]> {
   try {
-    await holding(context, entityOf(context, backfill), async (job, delivery) => {
-      if (!(await observe(job, delivery)).untracked) await cleanUp(job, delivery.keeper);
+    await withLockedEntity(context, entityOf(context, backfill), async ({ job, delivery }) => {
+      if (!(await observe(job, delivery)).untracked) await cleanUp(job, delivery.target);
     });
     return [];
   } catch (error) {

@@ -17,13 +17,17 @@ import { decidable, deselectedDetails } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
 import { cleanUp } from "../commit/cleanup.js";
+import { commit } from "../commit/commit.js";
 import type { Context } from "../context/context.js";
 import type { Job } from "../entity/job.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import type { Delivery } from "../pipeline/delivery.js";
+import type { Defined } from "../pipeline/source.js";
+import type { PendingCommit } from "../pipeline/target.js";
 import { findExcluded } from "../plan/exposure.js";
 import { announce } from "../plan/recommendation.js";
-import { holding, inspecting, observe, peek } from "../run/observe.js";
+import { type LockedEntity, withLockedEntity } from "../run/locked-entity.js";
+import { inspecting, observe, peek } from "../run/observe.js";
 import { type Decision, decide, refuseSuperseded } from "./decisions.js";
 
 export interface PruneRequest extends Seen {
@@ -55,21 +59,27 @@ export function prune(
   const preview = async (job: Job, opened: Delivery): Promise<Outcome> => {
     await refuseUnseen(job, opened, seen);
     const delivery = withoutSource(job, opened);
-    return pruneIn(job, delivery, await peek(job, delivery.keeper, (await delivery.define()).definition), allowShrink);
+    return pruneIn(
+      job,
+      delivery,
+      await peek(job, delivery.target, (await delivery.source.define()).definition),
+      allowShrink,
+    );
   };
-  const perform = async (job: Job, opened: Delivery): Promise<Outcome> => {
+  const perform = async ({ job, delivery: opened }: LockedEntity): Promise<Outcome> => {
     await refuseUnseen(job, opened, seen);
     const delivery = withoutSource(job, opened);
     return pruneIn(job, delivery, await observe(job, delivery), allowShrink);
   };
   return decide(context, selected, () =>
-    dryRun ? inspecting(context, selected, preview) : holding(context, selected, perform),
+    dryRun ? inspecting(context, selected, preview) : withLockedEntity(context, selected, perform),
   );
 }
 
 /** A dry run's fingerprint has the baseline's view. That of `status` has the source's, which is asked only then. */
 async function refuseUnseen(job: Job, delivery: Delivery, seen: Seen): Promise<void> {
-  const fingerprintIn = async ({ define }: Delivery): Promise<string> => fingerprintOf((await define()).definition);
+  const fingerprintIn = async ({ source }: Delivery): Promise<string> =>
+    fingerprintOf((await source.define()).definition);
   if (supersededBlocker(seen, await fingerprintIn(withoutSource(job, delivery))))
     refuseSuperseded(seen, { fingerprint: await fingerprintIn(delivery) });
 }
@@ -77,7 +87,8 @@ async function refuseUnseen(job: Job, delivery: Delivery, seen: Seen): Promise<v
 /** The view is taken to be as the baseline has it. */
 function withoutSource(job: Job, delivery: Delivery): Delivery {
   const definition = { ...job.route.definition, view: job.generation("live")?.definition.view ?? null };
-  return { ...delivery, define: async () => ({ definition, unreachable: "The source wasn't asked." }) };
+  const define = async (): Promise<Defined> => ({ definition, unreachable: "The source wasn't asked." });
+  return { ...delivery, source: { ...delivery.source, define } };
 }
 
 async function pruneIn(job: Job, delivery: Delivery, snapshot: EntitySnapshot, allowShrink: boolean): Promise<Outcome> {
@@ -86,11 +97,12 @@ async function pruneIn(job: Job, delivery: Delivery, snapshot: EntitySnapshot, a
   if (refusal) throw new Blocked(refusal);
   if (!live) return { removed: NOTHING_EXCLUDED, cleared: [], remaining: codesOf(reasons), warnings: [] };
 
-  const { records, obstacle, ...removed } = await findExcluded(job, live, definition, delivery.pruner.countRows);
+  const { records, obstacle, ...removed } = await findExcluded(job, live, definition, delivery.target.pruner.countRows);
   const [going, held] = live.rows > 0 ? [removed.rows, live.rows] : [records.size, job.state.ledger(live.id).count()];
   if (held > 0 && going === held && !allowShrink) throw new Blocked(emptyingBlocker(job, removed));
   const removes = records.size > 0 || isAnyExcluded(removed) || deselectedDetails(live, definition).length > 0;
-  if (obstacle && removes && delivery.pruner.admitsReaders?.()) throw new Blocked(newReadersBlocker(job, obstacle));
+  if (obstacle && removes && delivery.target.pruner.admitsReaders?.())
+    throw new Blocked(newReadersBlocker(job, obstacle));
   const absent = removed.columns.length > 0 ? absentColumns(job, live, definition.select) : [];
   const pruneSpec = {
     files: records,
@@ -116,8 +128,10 @@ async function pruneIn(job: Job, delivery: Delivery, snapshot: EntitySnapshot, a
   if (!job.lease) return outcome;
 
   const change = changeOf(job, after, { removed, cleared });
-  if (removes) await delivery.pruner.remove(live, pruneSpec, change);
-  else await recordRepair(job, live, after, cleared.length > 0 ? change : {});
+  const pending = removes
+    ? await delivery.target.pruner.prepare(live, pruneSpec, change)
+    : baselineOnly(live, change, cleared);
+  await commit(job, delivery.target, pending);
   await settle(job, delivery, snapshot);
   return outcome;
 }
@@ -176,29 +190,23 @@ function changeOf(
   };
 }
 
-/** The live data is right as it is. A table's old versions may not be, since an earlier run took excluded rows out. */
-async function recordRepair(
-  job: Job,
+/** For live data that is right as it is. Old versions are still erased, since an earlier run may have left excluded rows there. */
+function baselineOnly(
   live: Generation,
-  after: BaselineWithEvidence,
-  { events = [] }: Pick<Change, "events">,
-): Promise<void> {
-  await job.confirm();
-  job.state.transaction(() => {
-    job.state.generations.update(live.id, { definition: after.baseline });
-    job.state.generations.setEvidence(live.id, after.evidence);
-    job.state.entities.setNote(job.id, "eraseDue", live.id);
-    for (const event of events) job.record(event);
-  });
+  change: Omit<Change, "generation">,
+  cleared: readonly ReasonCode[],
+): PendingCommit {
+  const events = cleared.length > 0 ? change.events : [];
+  return { change: { ...change, generation: live.id, notice: undefined, events, erase: true } };
 }
 
 /** Until this has been done, excluded data may still lie in the share's files, so a failure here fails the prune. */
 async function settle(job: Job, delivery: Delivery, { definition }: EntitySnapshot): Promise<void> {
   const after = snapshotOf(job, definition, "unseen");
-  if (after.live) await delivery.pruner.finish(after.live);
+  if (after.live) await delivery.target.pruner.finish(after.live);
   job.state.entities.setNote(job.id, "exposed", undefined);
-  await announce(job, delivery, after, { known: recommendationFrom(after) });
-  await cleanUp(job, delivery.keeper);
+  await announce(job, delivery.source, after, { known: recommendationFrom(after) });
+  await cleanUp(job, delivery.target);
 }
 
 function codesOf(reasons: EntitySnapshot["reasons"]): ReasonCode[] {

@@ -1,6 +1,6 @@
 import type { Schedule } from "../../../state/schedules.js";
 import { namesOf, type Selected, type Transfer } from "../../config/config.js";
-import { parseCron } from "../../config/cron.js";
+import { dueAfter } from "../../config/due-times.js";
 import { HOUR, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
@@ -13,10 +13,6 @@ const BACKOFF = { first: 30 * SECOND, longest: HOUR } as const;
 /** Enough failures to reach the longest backoff. */
 const RUNS_COUNTED = 16;
 
-/** Working one out takes milliseconds, and every tick and every poll asks for the same ones. */
-const dueTimes = new Map<string, number | undefined>();
-const MOST_DUE_TIMES = 10_000;
-
 type Clock = Pick<Context, "state" | "now">;
 
 export interface ScheduleStanding {
@@ -26,18 +22,6 @@ export interface ScheduleStanding {
   readonly nextRun: string | null;
   /** The most runs that one of the transfer's entities has failed in a row. */
   readonly failures: number;
-}
-
-/** The first time after an instant at which a transfer is due. A time that the clocks skip or repeat comes once. */
-export function dueAfter(
-  { schedule, timezone }: Pick<Transfer, "schedule" | "timezone">,
-  after: number,
-): number | undefined {
-  if (schedule === undefined) return undefined;
-  const key = `${schedule} ${timezone} ${after}`;
-  if (dueTimes.size >= MOST_DUE_TIMES) dueTimes.clear();
-  if (!dueTimes.has(key)) dueTimes.set(key, parseCron(schedule, timezone).nextRun(new Date(after))?.getTime());
-  return dueTimes.get(key);
 }
 
 /** A schedule that is new, or has been edited, owes nothing for the past. */

@@ -1,17 +1,17 @@
 import { namesOf, type Scope, type Selected, select } from "../../config/config.js";
 import type { BackfillRequest } from "../../domain/backfill.js";
 import type { RunKind } from "../../domain/plan.js";
-import type { Run } from "../../domain/run.js";
+import { labelOf, type Run } from "../../domain/run.js";
 import { lostStateBlocker, type Request } from "../../domain/run-spec.js";
 import { dueAccess, followAllAccess, type Unrevoked } from "../access/grants.js";
 import type { Context } from "../context/context.js";
 import { renameWarnings } from "../context/renames.js";
 import { type Stoppage, sortOut } from "../context/stoppage.js";
 import { upstreamFirst } from "../entity/downstream.js";
-import { labelOf } from "../entity/job.js";
 import { type Preview, type PreviewOptions, previewEntity } from "../run/preview.js";
 import { refusedPlan, refusedRun } from "../run/refusals.js";
-import { previewBackfill, previewRun, submitBackfill } from "./backfill.js";
+import { previewRun } from "../run/stored-backfills.js";
+import { previewBackfill, submitBackfill } from "./backfill.js";
 import { eachEntity } from "./each-entity.js";
 
 export interface Runs {

@@ -5,7 +5,7 @@ import { type Exposure, retiredExposure } from "../../domain/exposure.js";
 import type { Failure } from "../../domain/failure.js";
 import { recommendationFrom } from "../../domain/forecast.js";
 import type { Blocker } from "../../domain/plan.js";
-import type { Recommendation, Run } from "../../domain/run.js";
+import { labelOf, type Recommendation, type Run } from "../../domain/run.js";
 import { type EntitySnapshot, hasReason, isFlagged, pauseBlocker } from "../../domain/run-spec.js";
 import { overdueReaders } from "../access/grants.js";
 import { backfillBlockers } from "../backfills/blocked.js";
@@ -15,7 +15,7 @@ import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { renameWarnings } from "../context/renames.js";
 import { type Stoppage, stoppageOf } from "../context/stoppage.js";
-import { type Job, labelOf } from "../entity/job.js";
+import type { Job } from "../entity/job.js";
 import { type Placement, placementsOf } from "../entity/placements.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import { amountAt } from "../lifecycle/leftovers.js";
@@ -130,7 +130,7 @@ async function retiredStatus(context: Context, selected: Selected): Promise<Obse
   const exposed =
     placement?.isCurrent && isStillReadable(placement)
       ? await inspecting(context, selected, (job, delivery) =>
-          findExposure(job, delivery, snapshotOf(job, job.route.definition, "unseen")),
+          findExposure(job, delivery.target.pruner, snapshotOf(job, job.route.definition, "unseen")),
         ).catch(() => null)
       : null;
   return {
@@ -148,9 +148,9 @@ function isStillReadable({ reach, memo: { readers } }: Placement): boolean {
 }
 
 async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
-  const { definition, unreachable, hidden } = await delivery.define();
+  const { definition, unreachable, hidden } = await delivery.source.define();
   const unknown = unreachable === undefined ? [] : [unreachable];
-  const snapshot = await peek(job, delivery.keeper, definition).catch((error: unknown) => {
+  const snapshot = await peek(job, delivery.target, definition).catch((error: unknown) => {
     unknown.push(`Whether the share matches the state is unknown. ${job.failure(error).message}`);
     return snapshotOf(job, definition, "unseen");
   });
@@ -158,15 +158,15 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
   const previous = snapshot.displaced.at(-1) ?? snapshot.previous;
   const recommended = reasons.length > 0;
   const onNextRun = isFlagged(snapshot);
-  const found = recommended || onNextRun ? await recommendationOf(job, delivery, snapshot) : undefined;
+  const found = recommended || onNextRun ? await recommendationOf(job, delivery.source, snapshot) : undefined;
   if (found?.unknown && unreachable === undefined) unknown.push(found.unknown);
   if (!found && unreachable === undefined) {
-    await delivery
+    await delivery.source
       .probe()
       .catch((error: unknown) => unknown.push(`The source can't be read. ${job.failure(error).message}`));
   }
 
-  const gaps = await findGaps(job, delivery.revisions, live).catch((error: unknown) => {
+  const gaps = await findGaps(job, delivery.source.slices, live).catch((error: unknown) => {
     unknown.push(`Whether there are gaps is unknown. ${job.failure(error).message}`);
     return [];
   });
@@ -183,7 +183,7 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
       blockers: backfillBlockers(job.state, job.id, { recommended, onNextRun }),
       ...(found?.recommendation ?? NO_RECOMMENDATION),
     },
-    exposed: await findExposure(job, delivery, snapshot),
+    exposed: await findExposure(job, delivery.target.pruner, snapshot),
     gaps,
     live: live?.publishedAt ? { since: iso(live.publishedAt), files: job.state.ledger(live.id).count(), rows } : null,
     previous: previous ? { until: iso(keptUntil(job, previous)) } : null,

@@ -14,10 +14,11 @@ import { BackfillLock } from "../backfills/lock.js";
 import { backfillOptions } from "../backfills/options.js";
 import type { Context } from "../context/context.js";
 import { snapshotOf } from "../entity/snapshot.js";
-import type { Audit } from "../pipeline/slices.js";
+import type { Audit } from "../pipeline/source.js";
 import { comparable, isRepairable, recordDrift } from "../plan/plan-repair.js";
 import { announce } from "../plan/recommendation.js";
-import { runRequest, type Turn, takeTurn } from "../run/run.js";
+import { type ObservedEntity, observeForRun, withLockedEntity } from "../run/locked-entity.js";
+import { runRequest } from "../run/run-entity.js";
 import { type Decision, decide } from "./decisions.js";
 
 const MOST_LISTED = 1000;
@@ -42,17 +43,21 @@ export interface Verification extends Decision, Partial<Omit<Findings, "warnings
 export function verify(context: Context, selected: Selected, request: VerifyRequest): Promise<Verification> {
   return decide(context, selected, async () => {
     const lock = new BackfillLock(context);
-    return takeTurn(context, selected, { lock, wait: context.leaseWait }, (turn) => verifyIn(turn, request)).finally(
-      () => {
-        lock.release();
-        context.progress.stop();
-      },
-    );
+    return withLockedEntity(context, selected, async (entity) =>
+      verifyIn(await observeForRun(entity), request, lock),
+    ).finally(() => {
+      lock.release();
+      context.progress.stop();
+    });
   });
 }
 
-async function verifyIn(turn: Turn, { repair, ...consent }: VerifyRequest): Promise<Findings & Partial<Decision>> {
-  const { job, delivery, snapshot } = turn;
+async function verifyIn(
+  entity: ObservedEntity,
+  { repair, ...consent }: VerifyRequest,
+  lock: BackfillLock,
+): Promise<Findings & Partial<Decision>> {
+  const { job, delivery, snapshot } = entity;
   const request = {
     kind: "backfill",
     consent,
@@ -61,7 +66,7 @@ async function verifyIn(turn: Turn, { repair, ...consent }: VerifyRequest): Prom
   const [spec] = runSpecsFor(snapshot, request);
   if (spec.refusal) throw new Blocked(spec.refusal);
   const live = comparable(job, snapshot);
-  const audit = await delivery.revisions.audit(snapshot, live, spec);
+  const audit = await delivery.source.audit(live, spec);
   const { differences, pending } = audit;
   const { frozenBefore } = job.transfer.backfill;
   const warnings = [
@@ -82,11 +87,13 @@ async function verifyIn(turn: Turn, { repair, ...consent }: VerifyRequest): Prom
   if (findings.drift)
     job.record({ event: "drift.found", message: `${describeDifferences(drift)}.`, details: findings.counts });
   if (!repair || !drift.some(isRepairable)) {
-    await announce(job, delivery, snapshotOf(job, snapshot.definition, "unseen"));
+    await announce(job, delivery.source, snapshotOf(job, snapshot.definition, "unseen"));
     return findings;
   }
-  const audited = { ...delivery, revisions: { ...delivery.revisions, audit: async () => audit } };
-  const [run] = await runRequest({ ...turn, delivery: audited }, request);
+  // The repair takes this audit for its own, so that the source isn't read twice.
+  const source = { ...delivery.source, audit: async () => audit };
+  const step = await runRequest({ ...entity, delivery: { ...delivery, source } }, request, lock);
+  const [run] = step.kind === "done" ? step.runs : [];
   if (run?.status === "succeeded") return { ...findings, drift: !drift.every(isRepairable), repair: run };
   return {
     ...findings,

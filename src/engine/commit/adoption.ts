@@ -2,7 +2,7 @@ import { type Generation, newGeneration } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
 import type { EntitySnapshot, UntrackedData } from "../../domain/run-spec.js";
 import type { Job } from "../entity/job.js";
-import type { Keeper, TargetInventory } from "../pipeline/delivery.js";
+import type { TargetInventory, TargetStore } from "../pipeline/target.js";
 
 const UNFINISHED = "The share was adopted, and the backfill that rebuilds it hasn't been published.";
 
@@ -12,20 +12,20 @@ const UNFINISHED = "The share was adopted, and the backfill that rebuilds it has
  */
 export async function adopt(
   job: Job,
-  keeper: Keeper,
+  target: TargetStore,
   snapshot: EntitySnapshot,
   untracked: UntrackedData,
 ): Promise<EntitySnapshot> {
   const { state, place } = job;
   const now = job.context.now();
-  const inventory = await keeper.inventory();
+  const inventory = await target.inventory();
   const draft = state.generations.put({
     ...generationOfInventory(job, untracked, inventory),
     id: newId(now),
     status: "discarded",
   });
   for await (const page of inventory.pages()) state.ledger(draft.id).put(page);
-  await keeper.adopt?.(draft, inventory);
+  await target.adopt?.(draft, inventory);
 
   const live = state.transaction(() => {
     for (const status of ["live", "previous", "snapshot", "displaced"] as const)

@@ -6,7 +6,7 @@ import { DAY } from "../../domain/duration.js";
 import type { Generation } from "../../domain/generation.js";
 import { isId } from "../../domain/ids.js";
 import type { Job } from "../entity/job.js";
-import type { Keeper } from "../pipeline/delivery.js";
+import type { TargetStore } from "../pipeline/target.js";
 
 /** Gives up on an unfinished backfill, with its finished units. */
 export function abandonBackfill(job: Job, why: string): void {
@@ -35,24 +35,24 @@ export function keptUntil({ state, transfer, context }: Job, { backfill, retired
 }
 
 /** Frees what is no longer needed, in the state and in the share. Each step can be cut off and done again. */
-export async function cleanUp(job: Job, keeper: Keeper): Promise<void> {
+export async function cleanUp(job: Job, target: TargetStore): Promise<void> {
   const { state } = job;
   // Until the share has said whether a commit went through, nothing is known to be unneeded.
   if (state.intents.of(job.id).some(({ place }) => place === job.place)) return;
   discardUnneeded(job);
   for (const { id, place, status } of state.generations.of(job.id)) {
     if (status !== "discarded" || place !== job.place) continue;
-    await keeper.drop(id);
+    await target.drop(id);
     state.generations.delete(id);
   }
-  if (state.entities.note(job.id, "strangersDue") !== undefined) await dropUntrackedGenerations(job, keeper);
-  await keeper.tidy();
+  if (state.entities.note(job.id, "strangersDue") !== undefined) await dropUntrackedGenerations(job, target);
+  await target.tidy();
 }
 
 /** What a lost state kept in the private place can never be rolled back to, and may hold excluded data. */
-async function dropUntrackedGenerations(job: Job, keeper: Keeper): Promise<void> {
+async function dropUntrackedGenerations(job: Job, target: TargetStore): Promise<void> {
   const known = new Set(job.state.generations.of(job.id).map(({ id }) => id));
-  for (const id of await keeper.generations()) if (isId(id) && !known.has(id)) await keeper.drop(id);
+  for (const id of await target.generations()) if (isId(id) && !known.has(id)) await target.drop(id);
   job.state.entities.setNote(job.id, "strangersDue", undefined);
 }
 

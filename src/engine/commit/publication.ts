@@ -5,7 +5,7 @@ import { newId } from "../../domain/ids.js";
 import { describeImpact, type Notice } from "../../domain/notice.js";
 import { type Forecast, isEmpty } from "../../domain/plan.js";
 import type { Job } from "../entity/job.js";
-import type { Attempt } from "../pipeline/delivery.js";
+import type { Attempt } from "../pipeline/attempt.js";
 
 export interface Switch {
   readonly generation: string;

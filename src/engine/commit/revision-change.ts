@@ -6,8 +6,7 @@ import { newId } from "../../domain/ids.js";
 import { type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
 import { mixedData } from "../../domain/reasons.js";
 import type { Job } from "../entity/job.js";
-import type { Attempt } from "../pipeline/delivery.js";
-import type { StagedSlice } from "../pipeline/slices.js";
+import type { Attempt } from "../pipeline/attempt.js";
 import { noticeOf } from "./publication.js";
 
 export interface Revised extends Omit<Revising, "backfill"> {
@@ -94,13 +93,5 @@ export async function* undoableRecords(
         now?.version === UNKNOWN_VERSION
       );
     });
-  }
-}
-
-export function countStaged({ done }: Attempt, staged: readonly StagedSlice[]): void {
-  for (const { staging } of staged) {
-    done.filesLoaded += staging.files;
-    done.bytes += staging.bytes;
-    done.rows += staging.rows;
   }
 }

@@ -39,3 +39,5 @@ export interface Context {
   /** How long a run waits for another one to let go of an entity, in milliseconds. */
   readonly leaseWait: number;
 }
+
+export const SCHEDULE_ACTOR = "schedule";

@@ -2,9 +2,8 @@ import type { Rename } from "../../../state/renames.js";
 import { type Config, namesOf, type Selected } from "../../config/config.js";
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
-import type { Names } from "../../domain/run.js";
+import { labelOf, type Names } from "../../domain/run.js";
 import { parseTableName } from "../../domain/table-name.js";
-import { labelOf } from "../entity/job.js";
 import type { Context } from "./context.js";
 
 /** Hands the state of former names to those that have `renamedFrom`. One that only reads sees it so, and stores nothing. */

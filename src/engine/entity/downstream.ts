@@ -4,9 +4,8 @@ import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
 import type { Notice } from "../../domain/notice.js";
 import { type Evidence, joinEvidence, reasonOf } from "../../domain/reasons.js";
-import { hasReason } from "../../domain/run-spec.js";
+import { type EntitySnapshot, hasReason } from "../../domain/run-spec.js";
 import type { Slice } from "../../domain/slices.js";
-import type { Attempt } from "../pipeline/delivery.js";
 import type { Job } from "./job.js";
 
 /** An entity, with the addresses that its data comes from and goes to. */
@@ -87,7 +86,11 @@ export function recordReads(job: Job, reads: readonly string[]): void {
  * Takes slices that a backfill has read again out of the `upstream` reasons that stood before it. They go to what it
  * displaced, so that its rollback brings them back.
  */
-export function answerUpstream(job: Job, { id, snapshot }: Attempt, answered: ReadonlySet<Slice>): void {
+export function answerUpstream(
+  job: Job,
+  { id, snapshot }: { readonly id: string; readonly snapshot: EntitySnapshot },
+  answered: ReadonlySet<Slice>,
+): void {
   const { generations } = job.state;
   const { live, reasons, definition } = snapshot;
   if (!live || !hasReason(snapshot, "upstream")) return;

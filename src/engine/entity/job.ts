@@ -4,13 +4,12 @@ import { SpillMap } from "../../../state/spill-map.js";
 import type { State } from "../../../state/state.js";
 import { type Entity, namesOf, type Selected, type Transfer } from "../../config/config.js";
 import { otherLocations } from "../../config/other-locations.js";
-import type { Impact } from "../../domain/backfill.js";
 import { fingerprintOf } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Failure } from "../../domain/failure.js";
 import type { Generation, GenerationStatus } from "../../domain/generation.js";
 import { commandFor } from "../../domain/phrases.js";
-import type { Names, Occurrence } from "../../domain/run.js";
+import { labelOf, type Names, type Occurrence } from "../../domain/run.js";
 import { Slicing } from "../../domain/slicing.js";
 import { recordEvent } from "../alerts/raise.js";
 import { connectionNames, watched } from "../connections/connection-watch.js";
@@ -18,12 +17,7 @@ import { EntityConnections } from "../connections/entity-connections.js";
 import { Throttle } from "../connections/throttle.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
-import { LOCAL_POOL, type Pool } from "../tasks/pool.js";
 import type { Lease } from "./lease.js";
-
-export function labelOf({ transfer, entity }: Names): string {
-  return `${transfer}.${entity}`;
-}
 
 /** One command's work on one entity, and the owner of what that opens. Only a job with a lease may change anything. */
 export class Job extends EntityConnections {
@@ -39,15 +33,8 @@ export class Job extends EntityConnections {
   readonly signal: AbortSignal;
   /** For files that a later run may resume from. */
   readonly workFolder: string;
-  /** Set by a source whose definition can change by itself. It throws if that has happened. */
-  recheck: (() => Promise<void>) | undefined;
+
   readonly slicing: Slicing;
-  /** Where its units run. */
-  pool: Pool;
-  /** Set while a backfill runs. It gives what should stop the work here, if anything; see `checkpoint`. */
-  interruption: ((mayGiveWay: boolean) => Error | undefined) | undefined;
-  /** Hears of each publication, once the state has it. */
-  onPublished: ((impact: Impact) => void) | undefined;
 
   private constructor(context: Context, selected: Selected, lease: Lease | undefined, parent?: Job) {
     const { route } = selected.entity;
@@ -83,7 +70,6 @@ export class Job extends EntityConnections {
     this.signal = signal;
     this.workFolder = workFolder;
     this.slicing = new Slicing(route.reading.partition, this.transfer.timezone, route.location);
-    this.pool = parent?.pool ?? LOCAL_POOL;
   }
 
   static async with<Result>(
@@ -124,12 +110,6 @@ export class Job extends EntityConnections {
     return failureOf(this.context, error, this.label);
   }
 
-  /** Throws if the backfill has been paused or cancelled, or, `between` two units, should give way to a waiting run. */
-  checkpoint(where: "between" | "last"): void {
-    const interruption = this.interruption?.(where === "between");
-    if (interruption) throw interruption;
-  }
-
   /** Whether the config still asks for this data. While a variable is unset, nothing says that it doesn't. */
   isCurrent(): boolean {
     const { route } =
@@ -142,8 +122,7 @@ export class Job extends EntityConnections {
   }
 
   /** Called just before every commit: the lease must still be held, and the config must still ask for this data. */
-  async confirm(): Promise<void> {
-    await this.recheck?.();
+  confirm(): void {
     this.signal.throwIfAborted();
     if (!this.lease) throw new Error("A job without a lease can't commit");
     this.lease.renew();

@@ -16,18 +16,39 @@ export interface Lease {
   renew(): void;
 }
 
-/**
- * Does `work` while holding an entity. If another run holds it for longer than `wait`, throws `Blocked`. A backfill
- * that has given way waits `last`: for as long as it takes, and without asking anyone to give way in turn.
- */
+/** In milliseconds. A backfill that has yielded waits `last`: until no other run is in line, however long that takes. */
+export type LeaseWait = number | "last";
+
+/** Does `work` under an entity's lease. If another run holds that for longer than `wait`, it fails with `Blocked`. */
 export async function withLease<Result>(
   context: Context,
   names: Names,
-  wait: number | "last",
+  wait: LeaseWait,
+  work: (lease: Lease) => Promise<Result>,
+): Promise<Result> {
+  return hold(context, names, await acquire(context, names, wait), work);
+}
+
+/** Does `work` at once: with the lease if it is free, and otherwise without it. */
+export async function withLeaseIfFree<Result>(
+  context: Context,
+  names: Names,
+  work: (lease: Lease | undefined) => Promise<Result>,
+): Promise<Result> {
+  const { entities, leases } = context.state;
+  context.signal.throwIfAborted();
+  const token = randomUUID();
+  const holder = leases.take(entities.register(names), token);
+  return holder ? work(undefined) : hold(context, names, token, work);
+}
+
+async function hold<Result>(
+  context: Context,
+  names: Names,
+  token: string,
   work: (lease: Lease) => Promise<Result>,
 ): Promise<Result> {
   const { leases } = context.state;
-  const token = await acquire(context, names, wait);
   const lost = new AbortController();
   const renew = (): void => {
     if (leases.renew(token)) return;
@@ -53,7 +74,7 @@ export async function withLease<Result>(
   }
 }
 
-async function acquire({ state, log, signal }: Context, names: Names, wait: number | "last"): Promise<string> {
+async function acquire({ state, log, signal }: Context, names: Names, wait: LeaseWait): Promise<string> {
   signal.throwIfAborted();
   const entity = state.entities.register(names);
   const token = randomUUID();

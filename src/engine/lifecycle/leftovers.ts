@@ -1,10 +1,9 @@
 import { FreshetError } from "../../domain/errors.js";
 import { commandLine, counted } from "../../domain/phrases.js";
-import type { Names } from "../../domain/run.js";
+import { labelOf, type Names } from "../../domain/run.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
 import { isRetired } from "../context/stoppage.js";
-import { labelOf } from "../entity/job.js";
 import { heirOf, type Placement, placementsOf } from "../entity/placements.js";
 
 /** What an entity has left at a place that the config no longer has it deliver to. Nothing removes it unasked. */

@@ -12,8 +12,8 @@ import type { Job } from "../entity/job.js";
 import type { Placement } from "../entity/placements.js";
 import { UnloadShare } from "../targets/exports/unload-share.js";
 import { ShareFolder } from "../targets/files/share-folder.js";
-import { Sweeper } from "../targets/files/sweeper.js";
 import { noticesTable, removeNotices } from "../targets/notices.js";
+import { Sweeper } from "../targets/sweeper.js";
 import { ownerOf } from "../targets/tables/annex.js";
 
 /** The removal of all that Freshet wrote at one place. Each step can be cut off and done again. */

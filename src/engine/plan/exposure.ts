@@ -12,7 +12,7 @@ import { decidable, excludedColumns, undecidable } from "../../domain/retention.
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { ambiguousFilters } from "../../domain/spelling.js";
 import type { Job } from "../entity/job.js";
-import type { Delivery } from "../pipeline/delivery.js";
+import type { Pruner } from "../pipeline/target.js";
 
 /** What a live generation holds that the config excludes. */
 export interface Finding extends Excluded {
@@ -24,7 +24,7 @@ export interface Finding extends Excluded {
 /** Null when consumers can read nothing that the config excludes. It reads the share only if an edit gives cause. */
 export async function findExposure(
   job: Job,
-  { pruner }: Delivery,
+  pruner: Pruner,
   { live, definition }: EntitySnapshot,
 ): Promise<Exposure | null> {
   if (!live) return null;

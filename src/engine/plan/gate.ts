@@ -1,15 +1,15 @@
 import { namesOf, type Selected } from "../../config/config.js";
+import { dueAfter } from "../../config/due-times.js";
 import { MINUTE, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
 import { frozenRange, gateBlockers } from "../../domain/gate.js";
 import { type Blocker, type Forecast, NO_WORK } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
 import type { Request } from "../../domain/run-spec.js";
-import { slicingOf } from "../backfills/options.js";
-import { dueAfter } from "../commands/schedule.js";
 import type { Context } from "../context/context.js";
 import { isCutOff } from "../entity/claims.js";
 import type { Job } from "../entity/job.js";
+import { slicingOf } from "../entity/slicing.js";
 
 type Asked = Pick<Request, "options" | "record">;
 

@@ -5,8 +5,8 @@ import { Blocked, NO_WORK } from "../../domain/plan.js";
 import { isOfView, type Reason } from "../../domain/reasons.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
 import type { Job } from "../entity/job.js";
-import type { Planned } from "../pipeline/delivery.js";
-import type { Revisions } from "../pipeline/slices.js";
+import type { Source } from "../pipeline/source.js";
+import type { RunPlan } from "./run-plan.js";
 
 /** After any of these, the source no longer gives what the share was built from, and everything would differ. */
 const INCOMPARABLE: readonly Reason["code"][] = [
@@ -39,24 +39,9 @@ export function recordDrift({ state }: Job, live: Generation, differences: reado
   state.generations.replaceEvidence(live.id, "drift", driftEvidence(differences));
 }
 
-export async function planRepair(
-  job: Job,
-  revisions: Revisions,
-  snapshot: EntitySnapshot,
-  spec: RunSpec,
-): Promise<Planned> {
+export async function planRepair(job: Job, source: Source, snapshot: EntitySnapshot, spec: RunSpec): Promise<RunPlan> {
   const live = comparable(job, snapshot);
-  const { differences, repair } = await revisions.audit(snapshot, live, spec);
-  return {
-    forecast: NO_WORK,
-    circumstances: plainCircumstances(snapshot.fingerprint),
-    async execute(attempt): Promise<void> {
-      if (differences.some(isRepairable)) await repair(attempt);
-      recordDrift(
-        job,
-        live,
-        differences.filter((difference) => !isRepairable(difference)),
-      );
-    },
-  };
+  const audit = await source.audit(live, spec);
+  const circumstances = plainCircumstances(snapshot.fingerprint);
+  return { forecast: NO_WORK, circumstances, work: { kind: "repair", live, audit } };
 }

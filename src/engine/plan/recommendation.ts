@@ -6,22 +6,25 @@ import { type Reason, withGlobEffect } from "../../domain/reasons.js";
 import type { Occurrence, Recommendation } from "../../domain/run.js";
 import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
 import type { Job } from "../entity/job.js";
-import type { Delivery } from "../pipeline/delivery.js";
-import { planOf } from "./plan-run.js";
+import type { Source } from "../pipeline/source.js";
+import { summarizePlan } from "./summary.js";
 
 /** The reasons for a backfill, with what one would do if it ran now. `unknown` says why that can't be told. */
 export async function recommendationOf(
   job: Job,
-  delivery: Delivery,
+  source: Source,
   snapshot: EntitySnapshot,
 ): Promise<{ readonly recommendation: Recommendation; readonly unknown?: string }> {
   const { reasons, fingerprint } = snapshot;
   try {
     const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
-    const { forecast, globs } = await delivery.plan(snapshot, spec);
+    const { forecast, globs } = await source.plan(snapshot, spec);
     const detailed = reasons.map((one) => (one.code === "globs" && globs ? withGlobEffect(one, globs) : one));
     return {
-      recommendation: recommendationFrom({ reasons: detailed, fingerprint }, planOf(job, snapshot, spec, forecast)),
+      recommendation: recommendationFrom(
+        { reasons: detailed, fingerprint },
+        summarizePlan(job, snapshot, spec, forecast),
+      ),
     };
   } catch (error) {
     return {
@@ -38,20 +41,20 @@ export async function recommendationOf(
  */
 export async function announce(
   job: Job,
-  delivery: Delivery,
+  source: Source,
   snapshot: EntitySnapshot,
   { known, unseen = false }: { readonly known?: Recommendation; readonly unseen?: boolean } = {},
 ): Promise<boolean> {
   const { state } = job;
   const before = announced(job);
-  const isBlind = before.some(isViewKey) && (await delivery.define()).unreachable !== undefined;
+  const isBlind = before.some(isViewKey) && (await source.define()).unreachable !== undefined;
   const keys = new Set([
     ...snapshot.reasons.map((reason) => keyOf(reason, snapshot.definition)),
     ...before.filter((key) => (isBlind && isViewKey(key)) || (unseen && key === "stateMissing")),
   ]);
   const isNews = (): boolean => [...keys].some((key) => !announced(job).includes(key));
   const recommendation = isNews()
-    ? (known ?? (await recommendationOf(job, delivery, snapshot)).recommendation)
+    ? (known ?? (await recommendationOf(job, source, snapshot)).recommendation)
     : undefined;
 
   const value = keys.size > 0 ? JSON.stringify([...keys].sort()) : undefined;

@@ -1,17 +1,18 @@
 import type { Run } from "../../domain/run.js";
-import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { disown } from "../commit/adoption.js";
 import { cleanUp } from "../commit/cleanup.js";
 import type { Job } from "../entity/job.js";
 import { snapshotOf } from "../entity/snapshot.js";
-import type { Delivery } from "../pipeline/delivery.js";
+import type { NoticeWriter } from "../pipeline/delivery.js";
 import { announce, recommendationOf } from "../plan/recommendation.js";
 import { announceGaps } from "./gaps.js";
+import type { ObservedEntity } from "./locked-entity.js";
 import { amendRun } from "./run-record.js";
 
 /** Tidies up, and adds to the last run the recommendation that still stands. Nothing here can fail the run. */
-export async function conclude(job: Job, delivery: Delivery, before: EntitySnapshot, run: Run): Promise<Run> {
+export async function conclude({ job, delivery, snapshot: before }: ObservedEntity, run: Run): Promise<Run> {
   if (job.signal.aborted) return run;
+  const { source, target, notices } = delivery;
   let concluded = run;
   const orWarn = async (step: string, work: () => Promise<void>): Promise<void> => {
     await work().catch((error: unknown) => {
@@ -22,20 +23,20 @@ export async function conclude(job: Job, delivery: Delivery, before: EntitySnaps
 
   await orWarn("Cleaning up", async () => {
     if (before.untracked) disown(job, before.untracked);
-    const after = snapshotOf(job, before.definition, before.untracked ? await delivery.keeper.inspect() : "unseen");
-    const found = after.reasons.length > 0 ? await recommendationOf(job, delivery, after) : undefined;
+    const after = snapshotOf(job, before.definition, before.untracked ? await target.inspect() : "unseen");
+    const found = after.reasons.length > 0 ? await recommendationOf(job, source, after) : undefined;
     if (found) concluded = { ...run, recommendation: found.recommendation };
-    await announce(job, delivery, after, { known: found?.recommendation });
+    await announce(job, source, after, { known: found?.recommendation });
     if (after.untracked) return;
-    await orWarn("Posting a notice", () => postNotices(job, delivery));
-    await orWarn("Looking for gaps", () => announceGaps(job, delivery.revisions, after));
-    await cleanUp(job, delivery.keeper);
+    await orWarn("Posting a notice", () => postNotices(job, notices));
+    await orWarn("Looking for gaps", () => announceGaps(job, source.slices, after));
+    await cleanUp(job, target);
   });
   if (concluded !== run) amendRun(job.context, concluded);
   return concluded;
 }
 
-async function postNotices({ state, id, place }: Job, { notices }: Delivery): Promise<void> {
+async function postNotices({ state, id, place }: Job, notices: NoticeWriter): Promise<void> {
   for (const notice of state.notices.due(id, place)) {
     await notices.post(notice);
     state.notices.delete(notice.id);

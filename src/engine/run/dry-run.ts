@@ -1,61 +1,84 @@
 import type { Failure } from "../../domain/failure.js";
 import { forecastSubject } from "../../domain/forecast.js";
 import { newId } from "../../domain/ids.js";
-import { Blocked, type Blocker, type Forecast, isEmpty, join, NOTHING, type Plan } from "../../domain/plan.js";
+import { Blocked, type Blocker, type Forecast, isEmpty, join, NO_WORK, NOTHING, type Plan } from "../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
+import type { Shrinkage } from "../../domain/shrink.js";
+import { previewRange } from "../backfills/range.js";
 import { generationOfInventory } from "../commit/adoption.js";
+import { previewPublisher } from "../commit/publish.js";
 import type { Job } from "../entity/job.js";
-import type { Delivery, RowCount } from "../pipeline/delivery.js";
-import { type Gated, planOf } from "../plan/plan-run.js";
+import { type Attempt, addCounts, NO_COUNTS } from "../pipeline/attempt.js";
+import type { Delivery } from "../pipeline/delivery.js";
+import type { TargetStore } from "../pipeline/target.js";
+import type { PlannedRun } from "../plan/plan-run.js";
+import { summarizePlan } from "../plan/summary.js";
+import { Executor } from "../tasks/executor.js";
+import { executePlan } from "./execute.js";
 
-/**
- * Completes a plan by reading the rows as the real run would, up to its commit, so that it is blocked or fails as that
- * would. Nothing is read for a plan that is blocked already.
- */
-export async function withRowsRead(
-  job: Job,
-  delivery: Delivery,
-  { snapshot, spec }: { readonly snapshot: EntitySnapshot; readonly spec: RunSpec },
-  { plan, planned, consent }: Gated,
-): Promise<Plan & { readonly error?: Failure }> {
-  if (!planned?.dryRun || plan.blockers.length > 0) return plan;
-  const warnings = new Set(planned.forecast.warnings);
-  const attempt = {
-    snapshot: await asAdopted(job, delivery, snapshot),
-    spec,
-    consent,
-    id: newId(job.context.now()),
-    done: { filesLoaded: 0, filesRemoved: 0, rows: 0, bytes: 0 },
-    dryRun: { counts: [] as RowCount[] },
-    warn: (warning: string): void => void warnings.add(warning),
-  };
-  const { blockers = [], error } = await planned
-    .dryRun(attempt)
-    .then(
-      (): Outcome => ({}),
-      (thrown: unknown): Outcome =>
-        thrown instanceof Blocked ? { blockers: [thrown.blocker] } : { error: job.failure(thrown) },
-    )
-    .finally(() => job.context.progress.stop());
-
-  const rowsRead = error || blockers.length > 0 ? undefined : attempt.done.rows;
-  const counts = error ? [] : attempt.dryRun.counts;
-  const held = forecastSubject(job.route, attempt.snapshot, spec).rowsBefore ?? counts[0]?.before ?? null;
-  const counted = held === null ? planned.forecast : withCounts(planned.forecast, counts, { held, rowsRead });
-  const forecast = { ...counted, blockers, warnings: [...warnings] };
-  return { ...planOf(job, attempt.snapshot, spec, forecast), ...(error && { error }) };
+/** The size of a table before and after one commit, with the forecast as it stood once the rows had been read. */
+interface RowCount extends Pick<Shrinkage, "before" | "after"> {
+  readonly forecast: Forecast;
 }
 
-interface Outcome {
-  readonly blockers?: readonly Blocker[];
+interface DryRunEnd {
+  readonly blocker?: Blocker;
   readonly error?: Failure;
 }
 
-/** The situation as `adopt` would leave it, with nothing stored. */
-async function asAdopted(job: Job, { keeper }: Delivery, snapshot: EntitySnapshot): Promise<EntitySnapshot> {
+/**
+ * Completes a plan's summary by reading and checking as the real run would, so that it is blocked or fails as that
+ * would. It writes nothing. Nothing is read for a plan that is blocked already.
+ */
+export async function dryRun(
+  {
+    job,
+    delivery,
+    snapshot: observed,
+  }: { readonly job: Job; readonly delivery: Delivery; readonly snapshot: EntitySnapshot },
+  spec: RunSpec,
+  { summary, plan, consent }: PlannedRun,
+): Promise<Plan & { readonly error?: Failure }> {
+  if (!plan || summary.blockers.length > 0) return summary;
+  const snapshot = await asAdopted(job, delivery.target, observed);
+  const warnings = new Set(plan.forecast.warnings);
+  const rowCounts: RowCount[] = [];
+  let counts = NO_COUNTS;
+  const attempt: Attempt = {
+    id: newId(job.context.now()),
+    snapshot,
+    spec,
+    consent,
+    executor: new Executor(),
+    count(more): void {
+      counts = addCounts(counts, more);
+    },
+    warn: (warning) => void warnings.add(warning),
+    published(): void {},
+  };
+  const publish = previewPublisher(job, delivery, attempt, ({ size, forecast = NO_WORK }) => {
+    if (size?.unit === "row") rowCounts.push({ ...size, forecast });
+  });
+  const { blocker, error } = await executePlan(job, delivery, plan, attempt, { publish, range: previewRange })
+    .then(
+      (end): DryRunEnd => (end?.kind === "blocked" ? end : {}),
+      (thrown: unknown): DryRunEnd => (thrown instanceof Blocked ? thrown : { error: job.failure(thrown) }),
+    )
+    .finally(() => job.context.progress.stop());
+
+  const rowsRead = error || blocker ? undefined : counts.rows;
+  const commits = error ? [] : rowCounts;
+  const held = forecastSubject(job.route, snapshot, spec).rowsBefore ?? commits[0]?.before ?? null;
+  const counted = held === null ? plan.forecast : withCounts(plan.forecast, commits, { held, rowsRead });
+  const forecast = { ...counted, blockers: blocker ? [blocker] : [], warnings: [...warnings] };
+  return { ...summarizePlan(job, snapshot, spec, forecast), ...(error && { error }) };
+}
+
+/** The snapshot as `adopt` would leave it, with nothing stored. */
+async function asAdopted(job: Job, target: TargetStore, snapshot: EntitySnapshot): Promise<EntitySnapshot> {
   const { untracked } = snapshot;
   if (!untracked) return snapshot;
-  const live = generationOfInventory(job, untracked, await keeper.inventory());
+  const live = generationOfInventory(job, untracked, await target.inventory());
   return { ...snapshot, live, previous: undefined, untracked: undefined };
 }
 

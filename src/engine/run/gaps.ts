@@ -1,16 +1,11 @@
-import { namesOf, type Selected } from "../../config/config.js";
 import { filtersRows } from "../../domain/entitlement.js";
 import { isFrozen } from "../../domain/gate.js";
 import type { Generation } from "../../domain/generation.js";
 import { commandLine } from "../../domain/phrases.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
-import { describeSlices, rangesMeet, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
-import { periodOf } from "../backfills/options.js";
-import { type Decision, decide } from "../commands/decisions.js";
-import type { Context } from "../context/context.js";
+import { describeSlices, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
 import type { Job } from "../entity/job.js";
-import type { Revisions } from "../pipeline/slices.js";
-import { inspecting } from "./observe.js";
+import type { SliceSource } from "../pipeline/slices.js";
 
 /** One stray date, such as 1970-01-01, would otherwise make twenty thousand. */
 const MOST_GAPS = 1000;
@@ -24,16 +19,12 @@ export interface Gap {
   readonly command: string;
 }
 
-export interface GapDismissal extends Decision {
-  readonly gaps?: readonly Slice[];
-}
-
 /** The latest thousand, less those that have been dismissed. None unless the entity has a `partition`. */
-export async function findGaps(job: Job, revisions: Revisions, live: Generation | undefined): Promise<Gap[]> {
+export async function findGaps(job: Job, source: SliceSource, live: Generation | undefined): Promise<Gap[]> {
   if (!hasGaps(job) || live?.publishedAt == null) return [];
-  const slices = missingSlices(job, await revisions.held(live));
+  const slices = missingSlices(job, await source.held(live));
   if (slices.length === 0) return [];
-  const offered = await revisions.offered(live).catch(() => undefined);
+  const offered = await source.offered(live).catch(() => undefined);
   return slices.map((slice) => ({ slice, inSource: offered?.has(slice) ?? null, command: remedyFor(job, [slice]) }));
 }
 
@@ -55,11 +46,11 @@ function remedyFor({ names, transfer }: Job, slices: readonly Slice[], flags = "
 }
 
 /** Puts each gap in the history once. It looks only when the share or the `partition` has changed. */
-export async function announceGaps(job: Job, revisions: Revisions, { live }: EntitySnapshot): Promise<void> {
+export async function announceGaps(job: Job, source: SliceSource, { live }: EntitySnapshot): Promise<void> {
   const { state, route } = job;
   const sought = JSON.stringify([live?.mark, route.reading.partition]);
   if (!route.reading.partition || state.entities.note(job.id, "gapsSought") === sought) return;
-  const gaps = await findGaps(job, revisions, live);
+  const gaps = await findGaps(job, source, live);
   state.transaction(() => {
     state.entities.setNote(job.id, "gapsSought", sought);
     const fresh = new Set(
@@ -77,38 +68,6 @@ export async function announceGaps(job: Job, revisions: Revisions, { live }: Ent
       details: { ...details, command },
     });
   });
-}
-
-/** Records that the gaps within some periods can't be filled. Any recommendation stays as it is. */
-export function dismissGaps(
-  context: Context,
-  selected: Selected,
-  written: readonly string[],
-  note: string,
-): Promise<GapDismissal> {
-  const periods = written.map((text) => {
-    const [from = "", to = from] = text.split("..", 2);
-    return { from: periodOf("--gap", from), to: periodOf("--gap", to) };
-  });
-  context.state.entities.register(namesOf(selected));
-  return decide(context, selected, () =>
-    inspecting(context, selected, async (job, { revisions }) => {
-      const open = await findGaps(job, revisions, job.generation("live"));
-      const gaps = open.filter(({ slice }) => periods.some((period) => rangesMeet(period, { from: slice, to: slice })));
-      const slices = gaps.map(({ slice }) => slice);
-      job.state.transaction(() => {
-        for (const slice of slices) job.state.gaps.dismiss(job.id, slice, note);
-        if (slices.length > 0) job.record({ event: "gap.dismissed", message: note, details: { note, gaps: slices } });
-      });
-      const { frozenBefore } = job.transfer.backfill;
-      const fillable = gaps
-        .filter(({ slice, inSource }) => inSource && !isFrozen(slice, frozenBefore))
-        .map(({ slice }) => slice);
-      const warnings =
-        fillable.length > 0 ? [`The source has ${describeSlices(fillable)}, so a backfill could fill it.`] : [];
-      return { gaps: slices, warnings };
-    }),
-  );
 }
 
 /** A date in the future says nothing of what should have come by now. */

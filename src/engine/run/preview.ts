@@ -3,15 +3,14 @@ import { fingerprintOf } from "../../domain/definition.js";
 import type { Failure } from "../../domain/failure.js";
 import { unknownPlan } from "../../domain/forecast.js";
 import type { Blocker, Plan } from "../../domain/plan.js";
-import type { Recommendation } from "../../domain/run.js";
+import { labelOf, type Recommendation } from "../../domain/run.js";
 import { type EntitySnapshot, type Request, type RunSpec, runSpecsFor } from "../../domain/run-spec.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
-import { labelOf } from "../entity/job.js";
 import { gateAtOnce } from "../plan/gate.js";
 import { planRun } from "../plan/plan-run.js";
 import { recommendationOf } from "../plan/recommendation.js";
-import { withRowsRead } from "./dry-run.js";
+import { dryRun } from "./dry-run.js";
 import { inspecting, peek } from "./observe.js";
 
 /** A plan as a dry run shows it. With an `error`, the real run would fail too. */
@@ -37,16 +36,16 @@ export async function previewEntity(
   let fingerprint = "";
   try {
     return await inspecting(context, selected, async (job, delivery) => {
-      const { definition } = await delivery.define();
+      const { definition } = await delivery.source.define();
       fingerprint = fingerprintOf(definition);
-      const snapshot = await peek(job, delivery.keeper, definition);
+      const snapshot = await peek(job, delivery.target, definition);
       const previewOf = async (spec: RunSpec): Promise<Preview> => {
-        const gated = await planRun(job, delivery, snapshot, spec);
-        return quick ? gated.plan : withRowsRead(job, delivery, { snapshot, spec }, gated);
+        const planned = await planRun(job, delivery.source, snapshot, spec);
+        return quick ? planned.summary : dryRun({ job, delivery, snapshot }, spec, planned);
       };
       const [first, fallback] = runSpecsFor(snapshot, request);
       const plan = await previewOf({ ...first, refusal: refuse?.(snapshot) ?? first.refusal });
-      const standing = snapshot.reasons.length > 0 ? await recommendationOf(job, delivery, snapshot) : undefined;
+      const standing = snapshot.reasons.length > 0 ? await recommendationOf(job, delivery.source, snapshot) : undefined;
       const preview = { ...plan, recommendation: standing?.recommendation };
       return plan.blockers.length > 0 && fallback ? [preview, await previewOf(fallback)] : [preview];
     });

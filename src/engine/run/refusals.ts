@@ -15,7 +15,7 @@ export function refusedPlan(stoppage: Stoppage, kind: RunKind): Plan {
 export function refusedRun(context: Context, stoppage: Stoppage, kind: RunKind): Run {
   const { transfer, entity } = stoppage;
   const record = new RunRecord(context, { transfer, entity }, { kind, trigger: null });
-  record.plan = refusedPlan(stoppage, kind);
+  record.planned(refusedPlan(stoppage, kind));
   return record.answer("blocked");
 }
 

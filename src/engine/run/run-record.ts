@@ -1,24 +1,29 @@
 import { type Impact, joinImpacts } from "../../domain/backfill.js";
 import { newId } from "../../domain/ids.js";
 import { Blocked, ifCounted, NOTHING, type Plan } from "../../domain/plan.js";
-import type { Names, Run } from "../../domain/run.js";
+import { labelOf, type Names, type Run } from "../../domain/run.js";
 import type { RunSpec } from "../../domain/run-spec.js";
 import { alertOnRun, type RunCauses } from "../alerts/raise.js";
-import { sliceStates } from "../backfills/records.js";
 import type { Context } from "../context/context.js";
 import { alertFailureOf, failureOf, unprompted } from "../context/failure.js";
 import { isClaimed } from "../entity/claims.js";
-import { labelOf } from "../entity/job.js";
-import type { Attempt } from "../pipeline/delivery.js";
+import { sliceStates } from "../entity/slicing.js";
+import { addCounts, NO_COUNTS, type RunReport } from "../pipeline/attempt.js";
 
 const CUT_OFF = "The process ended before the run did. The next run carries on from what was committed.";
 
 /** A run's entry in the history and in the log, from its start to its end. */
 export class RunRecord {
   readonly id: string;
-  readonly done: Attempt["done"] = { filesLoaded: 0, filesRemoved: 0, rows: 0, bytes: 0 };
-  backfillId: string | null = null;
-  plan: Plan | undefined;
+  readonly report: RunReport = {
+    count: (counts) => {
+      this.#counts = addCounts(this.#counts, counts);
+    },
+    warn: (warning) => void this.#warnings.add(warning),
+    published: (impact) => {
+      this.#impact = joinImpacts(this.#impact, impact);
+    },
+  };
   readonly #context: Context;
   readonly #names: Names;
   readonly #spec: Pick<RunSpec, "kind" | "trigger">;
@@ -26,6 +31,9 @@ export class RunRecord {
   readonly #warnings = new Set<string>();
   #redone: ReadonlySet<string> = new Set();
   #impact: Impact | undefined;
+  #counts = NO_COUNTS;
+  #backfillId: string | null = null;
+  #plan: Plan | undefined;
 
   constructor(context: Context, names: Names, spec: Pick<RunSpec, "kind" | "trigger">) {
     this.id = newId(context.now());
@@ -35,12 +43,17 @@ export class RunRecord {
     this.#startedAt = new Date(context.now()).toISOString();
   }
 
-  readonly warn = (warning: string): void => {
-    this.#warnings.add(warning);
-  };
+  get backfillId(): string | null {
+    return this.#backfillId;
+  }
+
+  /** The latest plan gives the run its forecast, its blockers and its first warnings. */
+  planned(plan: Plan): void {
+    this.#plan = plan;
+  }
 
   start(): void {
-    const { files, kind, trigger } = this.plan ?? {};
+    const { files, kind, trigger } = this.#plan ?? {};
     this.#context.log.debug({ ...this.#names, kind, trigger, files }, "run started");
     this.#context.journal?.open(this.id);
     saveRun(this.#context, this.#toRun("running"));
@@ -48,7 +61,7 @@ export class RunRecord {
 
   /** Ends the run as its plan's blockers say, or as succeeded if there are none. */
   end(): Run {
-    const blockers = this.plan?.blockers ?? [];
+    const blockers = this.#plan?.blockers ?? [];
     return this.#finish(this.#toRun(blockers.length > 0 ? "blocked" : "succeeded"), { blockers });
   }
 
@@ -80,13 +93,9 @@ export class RunRecord {
   /** Hears which backfill the run is part of. The slices that earlier runs have published are no part of this one. */
   join(backfillId: string): void {
     if (this.backfillId === backfillId) return;
-    this.backfillId = backfillId;
+    this.#backfillId = backfillId;
     this.#redone = new Set(this.#context.state.slices.of(backfillId, ["succeeded"]).map(({ slice }) => slice));
   }
-
-  readonly published = (impact: Impact): void => {
-    this.#impact = joinImpacts(this.#impact, impact);
-  };
 
   #wasStopped(): boolean {
     const { signal, state } = this.#context;
@@ -102,7 +111,7 @@ export class RunRecord {
   }
 
   #toRun(status: Run["status"]): Run {
-    const { filesLoaded, filesRemoved, rows, bytes } = this.done;
+    const { filesLoaded, filesRemoved, rows, bytes } = this.#counts;
     return {
       id: this.id,
       ...this.#names,
@@ -114,12 +123,12 @@ export class RunRecord {
       files: { loaded: filesLoaded, removed: filesRemoved },
       rows: { loaded: rows },
       bytes: { loaded: bytes },
-      loss: (this.plan && ifCounted(this.plan.loss)) ?? NOTHING,
-      kept: (this.plan && ifCounted(this.plan.kept)) ?? NOTHING,
-      forecast: this.#spec.kind === "sync" ? undefined : this.plan?.forecast,
+      loss: (this.#plan && ifCounted(this.#plan.loss)) ?? NOTHING,
+      kept: (this.#plan && ifCounted(this.#plan.kept)) ?? NOTHING,
+      forecast: this.#spec.kind === "sync" ? undefined : this.#plan?.forecast,
       ...this.#ofBackfill(),
-      blockers: this.plan?.blockers ?? [],
-      warnings: [...new Set([...(this.plan?.warnings ?? []), ...this.#warnings])],
+      blockers: this.#plan?.blockers ?? [],
+      warnings: [...new Set([...(this.#plan?.warnings ?? []), ...this.#warnings])],
       startedAt: this.#startedAt,
       finishedAt: status === "running" ? null : new Date(this.#context.now()).toISOString(),
     };

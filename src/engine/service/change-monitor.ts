@@ -2,12 +2,13 @@ import { type Config, namesOf, type Route, type Selected, select } from "../../c
 import { fingerprintOf } from "../../domain/definition.js";
 import { MINUTE, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
+import { labelOf } from "../../domain/run.js";
 import { connectionNames } from "../connections/connection-watch.js";
 import { Slots } from "../connections/slots.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { stoppageOf } from "../context/stoppage.js";
-import { Job, labelOf } from "../entity/job.js";
+import { Job } from "../entity/job.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import { announce } from "../plan/recommendation.js";
 import { openDelivery } from "../wiring.js";
@@ -113,8 +114,8 @@ export class ChangeMonitor {
 async function look(context: Context, selected: Selected): Promise<boolean> {
   const work = async (job: Job): Promise<boolean> => {
     const delivery = await openDelivery(job);
-    const { definition } = await delivery.define();
-    return announce(job, delivery, snapshotOf(job, definition, "unseen"), { unseen: true });
+    const { definition } = await delivery.source.define();
+    return announce(job, delivery.source, snapshotOf(job, definition, "unseen"), { unseen: true });
   };
   return Job.with(context, selected, undefined, work).catch((error: unknown) => {
     const names = namesOf(selected);

@@ -1,8 +1,8 @@
 import type { Config } from "../../config/config.js";
 import { MINUTE } from "../../domain/duration.js";
+import { labelOf } from "../../domain/run.js";
 import { accessSlots, dueAccess, followAllAccess, type Unrevoked } from "../access/grants.js";
 import type { Context } from "../context/context.js";
-import { labelOf } from "../entity/job.js";
 import type { Background } from "./background.js";
 
 const RETRY_INTERVAL = MINUTE;

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type { QueuedRun } from "../../../state/queued-runs.js";
 import { namesOf, type Selected } from "../../config/config.js";
-import { runOrdinary } from "../commands/backfill.js";
 import { backoffOf, isSetback, scheduleOf } from "../commands/schedule.js";
 import type { Context } from "../context/context.js";
 import { stoppageOf } from "../context/stoppage.js";
-import { runEntity } from "../run/run.js";
+import { runEntity } from "../run/run-entity.js";
+import { runOrdinary } from "../run/stored-backfills.js";
 
 /** Those that may start now. A scheduled one waits while its schedule is paused, and out any backoff. */
 export function readyQueuedRuns(context: Context, selected: Selected, editedAt: number): QueuedRun[] {

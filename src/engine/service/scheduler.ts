@@ -1,19 +1,18 @@
 import { namesOf, type Selected, select, type Transfer } from "../../config/config.js";
-import { dueBackfills, runStored } from "../commands/backfill.js";
-import { dueAfter, scheduleOf } from "../commands/schedule.js";
+import { dueAfter } from "../../config/due-times.js";
+import { scheduleOf } from "../commands/schedule.js";
 import { connectionNames } from "../connections/connection-watch.js";
 import { Slots } from "../connections/slots.js";
-import type { Context } from "../context/context.js";
+import { type Context, SCHEDULE_ACTOR } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
 import { stoppageOf } from "../context/stoppage.js";
 import { upstreamFirst, upstreamTransfers } from "../entity/downstream.js";
+import { dueBackfills, runStored } from "../run/stored-backfills.js";
 import type { Background } from "./background.js";
 import { readyQueuedRuns, runQueued } from "./queued-runs.js";
 
 /** Each run has a DuckDB and connections of its own. Backfills have their own slots, so they can't starve syncs. */
 const AT_ONCE = { transfers: 8, backfills: 4 } as const;
-
-export const SCHEDULE_ACTOR = "schedule";
 
 /** Turns due times into errands, and starts the errands and stored backfills that are ready. */
 export class Scheduler {

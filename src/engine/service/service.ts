@@ -8,7 +8,7 @@ import type { Connectors } from "../../ports/connector.js";
 import { sendAlerts } from "../alerts/send.js";
 import { configFault } from "../commands/activity.js";
 import type { TransferStatus } from "../commands/status.js";
-import type { Context } from "../context/context.js";
+import { type Context, SCHEDULE_ACTOR } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { configured, selectKnown } from "../context/known-entities.js";
 import { contextOf, type EngineOptions, NO_LOG, watchFor } from "../context/open-context.js";
@@ -17,7 +17,7 @@ import { Engine } from "../engine.js";
 import { Background } from "./background.js";
 import { ChangeMonitor } from "./change-monitor.js";
 import { GrantReconciler } from "./grant-reconciler.js";
-import { SCHEDULE_ACTOR, Scheduler } from "./scheduler.js";
+import { Scheduler } from "./scheduler.js";
 import { StatusCache } from "./status-cache.js";
 
 const TICK = 500;

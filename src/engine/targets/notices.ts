@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { NOTICES, type Notice } from "../../domain/notice.js";
+import { NOTICES } from "../../domain/notice.js";
 import { LOADED_COLUMN } from "../../domain/schema.js";
 import { type Column, TEXT } from "../../domain/type-model.js";
 import type { ObjectStore } from "../../ports/object-store.js";
@@ -8,14 +8,7 @@ import { save } from "../../workbench/rows/rows.js";
 import { literal } from "../../workbench/sql/sql.js";
 import { writeText } from "../connections/store-files.js";
 import type { Job } from "../entity/job.js";
-
-/** Where an entity's consumers read notices. */
-export interface NoticeWriter {
-  /** Posting one twice leaves one. */
-  post(notice: Notice): Promise<void>;
-  /** Lets consumers read it, as `TableShare.grant` does. */
-  grant?(): Promise<void>;
-}
+import type { NoticeWriter } from "../pipeline/delivery.js";
 
 /** A JSON file for each notice, beside the target rather than among its files. */
 export function fileNoticeWriter({ route }: Job, store: ObjectStore): NoticeWriter {

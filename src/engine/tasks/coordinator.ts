@@ -1,41 +1,42 @@
 import { setTimeout } from "node:timers/promises";
 import type { Workers } from "../../config/workers.js";
 import { FreshetError } from "../../domain/errors.js";
-import type { Forecast } from "../../domain/plan.js";
 import { openQueue } from "../../workers/open.js";
 import type { Queue } from "../../workers/queue.js";
 import type { Job } from "../entity/job.js";
 import type { CopyUnit } from "./copy.js";
-import { LOCAL_POOL } from "./pool.js";
+import { LOCAL_POOL, type Pool } from "./pool.js";
 import { lostUnit, resultOf } from "./receipts.js";
-import { RemotePool } from "./remote-pool.js";
+import { RemotePool, type WorkerBackfill } from "./remote-pool.js";
 import { type Assignment, Scratch } from "./scratch.js";
+import type { Stop } from "./stop.js";
 
-/** Does a backfill's work with the config's workers as the job's pool, if there are any. */
-export async function withWorkers(
+/** Does a backfill's work with a pool of the config's workers, or with the local pool if it has none. */
+export async function withWorkers<Result>(
   job: Job,
-  backfill: string,
-  forecast: Forecast,
-  work: () => Promise<void>,
-): Promise<void> {
+  backfill: WorkerBackfill,
+  work: (pool: Pool) => Promise<Result>,
+): Promise<Result | Stop> {
   const { workers } = job.context.config;
-  if (workers === undefined) return work();
+  if (workers === undefined) return work(LOCAL_POOL);
   if (workers instanceof FreshetError) throw workers;
   const scratch = await Scratch.open(job, workers);
   if (!scratch) throw new Error("The config's check has let a share without a scratch store through");
   const queue = await connect(job, workers);
   job.state.entities.setNote(job.id, "unitsAt", job.place);
-  const pool = new RemotePool(job, backfill, forecast, {
+  const pool = new RemotePool(job, backfill, {
     workers,
     queue,
     scratch,
     outstanding: new Set(await scratch.assigned()),
   });
-  job.pool = pool;
   try {
-    await work();
+    return await work(pool);
+  } catch (error) {
+    // Units that were withdrawn fail, and the backfill hasn't.
+    if (pool.stopped) return pool.stopped;
+    throw error;
   } finally {
-    job.pool = LOCAL_POOL;
     // A worker that died may have left an upload unfinished, although its unit was done in the end.
     if (job.route.share.holds === "files") job.state.entities.setNote(job.id, "sweepDue", "due");
     await pool.close();

@@ -1,5 +1,6 @@
 import type { Pages } from "../../../state/pages.js";
 import type { EntityConnections } from "../connections/entity-connections.js";
+import type { Stop } from "./stop.js";
 import { type ResultOf, runUnit, type Unit } from "./unit.js";
 
 /** A file that is larger still is a unit by itself. */
@@ -15,6 +16,8 @@ export interface UnitSize {
 
 /** Where units run: in this process, or on workers. */
 export interface Pool {
+  /** The pause or the cancellation for which units were withdrawn from the workers. Those units fail as interrupted. */
+  readonly stopped?: Stop | undefined;
   unitSize(connections: EntityConnections, kind: "copy" | "read"): UnitSize;
   /** Its Parquet ends up in `folder`, or else in the workbench's. */
   run<Work extends Unit>(connections: EntityConnections, unit: Work, folder?: string): Promise<ResultOf<Work>>;

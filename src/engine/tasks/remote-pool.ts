@@ -3,23 +3,30 @@ import { join } from "node:path";
 import { Semaphore } from "async-mutex";
 import type { Workers } from "../../config/workers.js";
 import { fingerprintOf } from "../../domain/definition.js";
-import { explain } from "../../domain/errors.js";
+import { explain, type FreshetError } from "../../domain/errors.js";
 import type { Forecast } from "../../domain/plan.js";
 import type { AttemptReport } from "../../workers/messages.js";
 import type { Queue, UnitEnding } from "../../workers/queue.js";
-import { Paused } from "../backfills/lock.js";
 import type { EntityConnections } from "../connections/entity-connections.js";
 import { hasCode } from "../context/failure.js";
 import type { Job } from "../entity/job.js";
 import { MOST_FILES, type Pool, type UnitSize } from "./pool.js";
 import { cancelledUnit, lostUnit, resultOf } from "./receipts.js";
 import { digestOf, type Scratch } from "./scratch.js";
+import type { Stop, StopCheck } from "./stop.js";
 import { type ResultOf, type Unit, withPartsMoved } from "./unit.js";
 import { VERSION } from "./version.js";
 
 /** With this many units for each that is in flight, no worker is left alone with the last one for long. */
 const ROUNDS = 4;
 const WATCH_INTERVAL = 500;
+
+/** The backfill whose units the workers do. */
+export interface WorkerBackfill {
+  readonly id: string;
+  readonly forecast: Forecast;
+  readonly check: StopCheck;
+}
 
 export interface WorkerConnection {
   readonly workers: Workers;
@@ -31,8 +38,6 @@ export interface WorkerConnection {
 
 /** Has workers do one backfill's units. Once `run` has settled, no worker will act on that unit, unless it is `astray`. */
 export class RemotePool implements Pool {
-  /** Some unit's end isn't known, so a worker may still have it. */
-  astray = false;
   readonly #job: Job;
   readonly #backfill: string;
   readonly #connection: WorkerConnection;
@@ -41,18 +46,30 @@ export class RemotePool implements Pool {
   readonly #taken = new Set<string>();
   readonly #inFlight = new Set<string>();
   readonly #watch: NodeJS.Timeout;
-  #stop: Error | undefined;
+  readonly #check: StopCheck;
+  #stopped: Stop | undefined;
+  #failure: FreshetError | undefined;
 
-  constructor(job: Job, backfill: string, forecast: Forecast, connection: WorkerConnection) {
+  constructor(job: Job, { id, forecast, check }: WorkerBackfill, connection: WorkerConnection) {
     const atOnce = connection.workers.maxInFlight;
     this.#job = job;
-    this.#backfill = backfill;
+    this.#backfill = id;
+    this.#check = check;
     this.#connection = connection;
     // A power of two, so that a few more files don't move the bounds of the units that a restart looks for.
     const files = 2 ** Math.ceil(Math.log2(Math.max(1, forecast.files.toLoad / (atOnce * ROUNDS))));
     this.#unitSize = { files: Math.min(files, MOST_FILES), atOnce };
     this.#slots = new Semaphore(atOnce);
     this.#watch = setInterval(() => this.#obey(), WATCH_INTERVAL);
+  }
+
+  get stopped(): Stop | undefined {
+    return this.#stopped;
+  }
+
+  /** Some unit's end isn't known, so a worker may still have it. */
+  get astray(): boolean {
+    return this.#failure !== undefined;
   }
 
   unitSize(): UnitSize {
@@ -77,7 +94,7 @@ export class RemotePool implements Pool {
       if (unit.kind === "read") for (const { size } of unit.files) connections.advance(size);
       return result;
     } catch (error) {
-      throw this.#stop ?? error;
+      throw this.#failure ?? error;
     }
   }
 
@@ -98,15 +115,14 @@ export class RemotePool implements Pool {
 
   async #dispatch(id: string, unit: Unit, source: string | undefined): Promise<AttemptReport> {
     this.#job.signal.throwIfAborted();
-    if (this.#stop) throw this.#stop;
+    if (this.#failure || this.#stopped) throw this.#failure ?? cancelledUnit();
     this.#inFlight.add(id);
     let receipt: UnitEnding;
     try {
       receipt = (await this.#reattach(id)) ?? (await this.#start(id, unit, source));
       if (receipt === "lost") throw lostUnit();
     } catch (error) {
-      this.astray = true;
-      this.#stop ??= explain(error, "Handing a unit to workers");
+      this.#failure ??= explain(error, "Handing a unit to workers");
       throw error;
     }
     this.#inFlight.delete(id);
@@ -140,11 +156,11 @@ export class RemotePool implements Pool {
   /** A pause lets the units that workers have begun finish. A cancellation doesn't. */
   #obey(): void {
     try {
-      this.#stop = this.#job.interruption?.(false) ?? this.#stop;
+      this.#stopped = this.#check(false) ?? this.#stopped;
     } catch (error) {
       this.#job.failure(error);
     }
-    if (this.#stop) void this.#withdraw(this.#stop instanceof Paused ? "waiting" : "any");
+    if (this.#stopped || this.#failure) void this.#withdraw(this.#stopped?.kind === "paused" ? "waiting" : "any");
   }
 
   async #withdraw(which: "any" | "waiting"): Promise<void> {

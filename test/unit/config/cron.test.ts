@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { cronProblem } from "../../../src/config/cron.js";
-import { dueAfter } from "../../../src/engine/commands/schedule.js";
+import { dueAfter } from "../../../src/config/due-times.js";
 
 /** A Friday. */
 const START = Date.parse("2027-01-01T00:00:30Z");

@@ -5,14 +5,8 @@ import { relocation } from "../../../domain/relocation.js";
 import type { SourceFile } from "../../../domain/source-file.js";
 import { inParallel } from "../../connections/parallel.js";
 import type { Job } from "../../entity/job.js";
-import type { FileSource } from "./source-folder.js";
-
-/** What goes of one delivered file because an edit excludes it: all of it, or under `where` some rows. */
-export interface ExcludedFile {
-  /** As the ledger has it. */
-  readonly key: string;
-  readonly extent: Extent;
-}
+import type { ExcludedFile } from "../../pipeline/worklist.js";
+import type { SourceFolder } from "./source-folder.js";
 
 /**
  * Counts the excluded data whose files the source no longer has, or has archived. A run's own listing leaves excluded files out, so this
@@ -20,7 +14,7 @@ export interface ExcludedFile {
  */
 export async function countExcludedAndGone(
   job: Job,
-  source: FileSource,
+  source: SourceFolder,
   baseline: Definition,
   excluded: SpillMap<ExcludedFile>,
 ): Promise<Extent | undefined> {

@@ -1,15 +1,16 @@
 import type { Generation } from "../../../domain/generation.js";
-import { isDelivered, isSameFile, type LedgerRecord, recordOf } from "../../../domain/ledger.js";
+import { isDelivered, isSameFile, recordOf } from "../../../domain/ledger.js";
 import { type Extent, extend, NOTHING } from "../../../domain/plan.js";
 import { keyUnder } from "../../../domain/relocation.js";
 import type { Slice, SliceRange } from "../../../domain/slices.js";
 import { undoableRecords } from "../../commit/revision-change.js";
 import type { Job } from "../../entity/job.js";
-import type { Revisions } from "../../pipeline/slices.js";
-import type { FileSource } from "./source-folder.js";
+import type { SliceSource } from "../../pipeline/slices.js";
+import type { SliceOf } from "./slice-diff.js";
+import type { SourceFolder } from "./source-folder.js";
 
 /** Which slices there are, where each file is in one: by the ledger, and by a listing. */
-export function fileInventory(job: Job, source: FileSource): Pick<Revisions, "held" | "offered"> {
+export function fileInventory(job: Job, source: SourceFolder): Pick<SliceSource, "held" | "offered"> {
   const { slicing, state } = job;
   return {
     async held(live): Promise<Set<Slice>> {
@@ -32,11 +33,8 @@ export function fileInventory(job: Job, source: FileSource): Pick<Revisions, "he
   };
 }
 
-/** For `SliceSurvey.take`. */
-export function slicesWithin(
-  { slicing }: Job,
-  { from, to }: SliceRange,
-): (record: LedgerRecord) => Slice | null | undefined {
+/** Gives a file's slice, if that is in a range. */
+export function slicesWithin({ slicing }: Job, { from, to }: SliceRange): SliceOf {
   return (record) => {
     const slice = slicing.ofFile(record);
     return slice === undefined || (from <= slice && slice <= to) ? slice : null;
@@ -46,7 +44,7 @@ export function slicesWithin(
 /** The files that a revision delivered and the source no longer has. One that can't be listed has none. */
 export async function lostByUndoing(
   job: Job,
-  source: FileSource,
+  source: SourceFolder,
   live: Generation,
   displaced: Generation,
 ): Promise<Extent> {
@@ -69,7 +67,7 @@ export async function lostByUndoing(
 export const GONE = "The source no longer has what was delivered.";
 
 /** How many files the next sync will deliver. */
-export async function countPending(job: Job, source: FileSource, live: Generation): Promise<number> {
+export async function countUndelivered(job: Job, source: SourceFolder, live: Generation): Promise<number> {
   const ledger = job.state.ledger(live.id);
   let count = 0;
   for await (const page of (await source.listing()).files.pages()) {

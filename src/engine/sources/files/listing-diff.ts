@@ -1,138 +1,138 @@
 import type { Definition } from "../../../domain/definition.js";
-import { selectionOf } from "../../../domain/globs.js";
+import { type Selection, selectionOf } from "../../../domain/globs.js";
 import { isSameFile, type LedgerRecord, recordOf } from "../../../domain/ledger.js";
-import { relocation } from "../../../domain/relocation.js";
+import { type Extent, extend, NOTHING } from "../../../domain/plan.js";
+import type { Slice } from "../../../domain/slices.js";
 import type { Slicing } from "../../../domain/slicing.js";
 import type { SourceFile } from "../../../domain/source-file.js";
-import type { Worklist } from "../../pipeline/worklist.js";
-import { classifyAbsent, isMirror, surveyDepartures } from "./missing-files.js";
+import type { Job } from "../../entity/job.js";
+import type { Delivered } from "../../pipeline/delivered-files.js";
+import { NONE_MISSING } from "../../pipeline/slice-worklist.js";
+import type { Fate, Worklist } from "../../pipeline/worklist.js";
+import { classifyMissing, type MissingFile } from "./missing-files.js";
 import type { Listing } from "./source-folder.js";
 
-/** The files that a generation holds. */
-export interface Delivered {
-  readonly definition: Definition;
-  pages(): AsyncIterable<readonly LedgerRecord[]>;
-  get(key: string): LedgerRecord | undefined;
-  /** Leaves out some or all of the files that it holds just as they are. */
-  news(files: readonly SourceFile[]): readonly SourceFile[];
-  count(): number;
-  /** A file's rows in the share. */
-  rowsOf(record: LedgerRecord): Promise<number>;
-  /** Those of its rows in the share that `where` now excludes, and that `rowsOf` leaves out. */
-  unadmittedOf?(record: LedgerRecord): number;
-}
-
-/** A comparison of a listing with what has been delivered. It fills `work`, and touches nothing else. */
-export interface Survey {
-  readonly work: Worklist;
+/** The two sides of a comparison: what the source lists, and what has been delivered. */
+export interface DiffSides {
   readonly listing: Listing;
+  readonly live: Delivered | undefined;
   /** As the config has it now. */
   readonly current: Definition;
+}
+
+type Counter =
+  "bytes" | "arrivals" | "rewrites" | "newlySelected" | "unexplained" | "awaitingMarker" | "unkeepable" | "unrestored";
+
+/** Builds a `Worklist` file by file, as a listing is compared with a ledger. It does no I/O but for its lists' spilling. */
+export class ListingDiff implements DiffSides {
+  readonly listing: Listing;
   readonly live: Delivered | undefined;
-  /** Whether `onBadFile` is still `skip`. */
-  readonly skips: boolean;
-  readonly slicing: Slicing;
-  /** In a full backfill: whether a file is carried forward rather than read. */
-  readonly isFrozen?: (file: LedgerRecord, isListed: boolean) => boolean;
-}
+  readonly current: Definition;
+  readonly #slicing: Slicing;
+  readonly #now: number;
+  readonly #baselineGlobs: Selection;
+  readonly #work: Omit<Worklist, Counter | "extents" | "dates"> &
+    Record<Counter, number> & {
+      readonly extents: Record<Fate, Extent>;
+      readonly dates: Record<keyof Worklist["dates"], Set<Slice>>;
+    };
 
-/** Finds the files that are new or changed, and classifies those that have gone. */
-export async function surveySync(survey: Survey, live: Delivered): Promise<void> {
-  const { work, listing } = survey;
-  const load = loader(survey);
-  let listed = 0;
-  for await (const page of listing.files.pages()) {
-    const news = live.news(page);
-    listed += page.length - news.length;
-    for (const file of news) {
-      const before = live.get(file.key);
-      if (before) listed++;
-      const isOwed = before && (before.pending !== null || (before.skipped !== null && !survey.skips));
-      if (!before || isOwed || !isSameFile(before, file)) load(file, before);
-      else if (before.missedAt !== null || before.modified !== file.modified) {
-        // It is back, or was uploaded again, and its TTL runs from then.
-        work.findings.add({ ...before, modified: file.modified, missedAt: null, absence: null, kept: false });
-      }
-    }
+  constructor(job: Job, { listing, live, current }: DiffSides) {
+    this.listing = listing;
+    this.live = live;
+    this.current = current;
+    this.#slicing = job.slicing;
+    this.#now = job.context.now();
+    this.#baselineGlobs = selectionOf(live?.definition.globs ?? []);
+    this.#work = {
+      loads: job.spillMap(),
+      expired: job.spillMap(),
+      carried: job.spillMap(),
+      restores: job.spillMap(),
+      removals: job.spillMap(),
+      waiting: job.spillMap(),
+      excluded: job.spillMap(),
+      observed: job.spillMap(),
+      extents: { ...NONE_MISSING, frozen: NOTHING, reloadable: NOTHING },
+      dates: { expired: new Set(), excluded: new Set(), deleted: new Set(), frozen: new Set() },
+      bytes: 0,
+      arrivals: 0,
+      rewrites: 0,
+      newlySelected: 0,
+      unexplained: 0,
+      awaitingMarker: 0,
+      unkeepable: 0,
+      unrestored: 0,
+    };
   }
-  if (listed === live.count()) return;
 
-  const mirror = isMirror(survey);
-  for await (const page of live.pages()) {
-    for (const record of page.filter(({ key }) => !listing.files.has(key))) {
-      if (record.pending === "remove") work.removals.add(record);
-      else if (!listing.selection.selects(record.key)) work.exclude(record, record.rows);
-      else if (live.definition.pattern === "overwrite") {
-        // That a file was archived is no reason to rebuild the table without it.
-        if (listing.archived.has(record.key)) continue;
-        if (!work.holdBack(record.key, listing.readiness)) work.count("deleted", record, record.rows);
-      } else if (classifyAbsent(survey, record, record.key).absence === "deleted" && mirror) {
-        if (work.holdBack(record.key, listing.readiness)) continue;
-        work.count("deleted", record, 0);
-        work.removals.add(record);
-      }
-    }
+  get work(): Worklist {
+    return this.#work;
   }
-}
 
-/** Adds every listed file to the loads. */
-export async function surveyEverything(survey: Survey): Promise<void> {
-  const { work, listing, live, current } = survey;
-  const load = loader(survey);
-  const back = relocation(current.sourceLocation, live?.definition.sourceLocation ?? current.sourceLocation);
-  for await (const page of listing.files.pages()) {
-    for (const file of page.filter(({ key }) => !work.loads.has(key))) {
-      const old = back.rekey(file.key);
-      const before = old === undefined ? undefined : live?.get(old);
-      if (!survey.isFrozen?.(before ?? recordOf(file, survey.slicing.arrival(file.modified)), true)) load(file, before);
-    }
+  /** The record that a listed file would have, for telling its slice. */
+  recordFor(file: SourceFile, before: LedgerRecord | undefined): LedgerRecord {
+    return recordOf(file, before?.slice ?? this.#slicing.arrival(file.modified));
   }
-}
 
-/** Loads everything, and decides the fate of each delivered file that the source can't give again. */
-export async function surveyBackfill(survey: Survey): Promise<void> {
-  await surveyEverything(survey);
-  await surveyDepartures(survey, survey.current, () => false);
-}
-
-/**
- * Takes the previous generation, less what is now excluded and what `canRestore` refuses, and decides the fate of
- * each file that has been delivered since.
- */
-export async function surveyRollback(
-  survey: Survey,
-  previous: Delivered,
-  canRestore: (record: LedgerRecord) => boolean,
-): Promise<void> {
-  const { work, listing, current } = survey;
-  const forward = relocation(previous.definition.sourceLocation, current.sourceLocation);
-  for await (const page of previous.pages()) {
-    for (const record of page.filter(canRestore)) {
-      const key = forward.rekey(record.key);
-      if (key !== undefined && listing.selection.selects(key)) work.restores.add({ ...record, from: record.key });
-      else work.withheld++;
-    }
-  }
-  await surveyDepartures(survey, previous.definition, (key, record) => {
-    const restored = work.restores.get(key);
-    return restored !== undefined && isSameFile(restored, record);
-  });
-}
-
-/** A file that was delivered once is known to be whole, and needs no marker to be read again. */
-export function loader({
-  work,
-  listing,
-  live,
-  slicing,
-}: Survey): (file: SourceFile, before: LedgerRecord | undefined) => void {
-  const baseline = selectionOf(live?.definition.globs ?? []);
-  return (file, before) => {
-    if (!(before && isSameFile(before, file)) && work.holdBack(file.key, listing.readiness)) return;
-    work.loads.add({ ...file, slice: before?.slice ?? slicing.arrival(file.modified), before });
+  /** Adds a file to the loads, unless it waits for its marker. A version that was delivered once is known to be whole. */
+  load(file: SourceFile, before: LedgerRecord | undefined): void {
+    const work = this.#work;
+    const isDelivered = before !== undefined && isSameFile(before, file);
+    if (!isDelivered && this.holdBack(file.key)) return;
+    work.loads.add({ ...file, slice: before?.slice ?? this.#slicing.arrival(file.modified), before });
     work.bytes += file.size;
     if (!before) work.arrivals++;
-    else if (!isSameFile(before, file)) work.rewrites++;
-    if (!baseline.selects(file.key)) work.newlySelected++;
-  };
+    else if (!isDelivered) work.rewrites++;
+    if (!this.#baselineGlobs.selects(file.key)) work.newlySelected++;
+  }
+
+  /** Says why a delivered file isn't listed, and changes nothing. `key` is the file's under the config's location. */
+  classify(record: LedgerRecord, key: string | undefined, wasLookedFor: boolean = true): MissingFile {
+    const { listing, live, current } = this;
+    const isSelected = key !== undefined && listing.selection.selects(key);
+    return classifyMissing(record, {
+      isSelected,
+      wasLookedFor,
+      isArchived: isSelected && listing.archived.has(key),
+      expiry: isSelected ? listing.expiryOf({ ...record, key }) : "unknown",
+      baseline: (live?.definition ?? current).pattern,
+      current: current.pattern,
+      now: this.#now,
+    });
+  }
+
+  /** Takes `classify`'s answer into the plan, and notes for the ledger what is new in it. */
+  accept(before: LedgerRecord, { record, isUnexplained }: MissingFile): void {
+    if (record.missedAt !== before.missedAt || record.absence !== before.absence) this.#work.observed.add(record);
+    if (isUnexplained) this.#work.unexplained++;
+  }
+
+  /** Whether a change to a file waits for its marker. If so, the file is listed as waiting. */
+  holdBack(key: string): boolean {
+    const wait = this.listing.readiness.waitOf(key);
+    if (wait) this.#work.waiting.add({ key, wait });
+    return wait !== undefined;
+  }
+
+  count(fate: Fate, record: LedgerRecord, rows: number): void {
+    const { extents, dates } = this.#work;
+    const slice = this.sliceOf(record);
+    extents[fate] = extend(extents[fate], slice, rows);
+    if (fate !== "reloadable") dates[fate === "alreadyKept" ? "expired" : fate].add(slice);
+  }
+
+  /** Counts a file that the globs or the location exclude. `unadmitted` more of its rows are counted under `where`. */
+  exclude(record: LedgerRecord, rows: number, unadmitted: number = 0): void {
+    this.count("excluded", record, rows);
+    this.#work.excluded.add({ key: record.key, extent: extend(NOTHING, this.sliceOf(record), rows + unadmitted) });
+  }
+
+  increment(counter: Extract<Counter, "awaitingMarker" | "unkeepable" | "unrestored">): void {
+    this.#work[counter]++;
+  }
+
+  sliceOf(record: LedgerRecord): Slice {
+    return this.#slicing.ofFile(record) ?? record.slice;
+  }
 }

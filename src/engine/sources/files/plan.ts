@@ -1,39 +1,32 @@
-import type { Consent } from "../../../domain/consent.js";
 import { changedFields } from "../../../domain/definition.js";
 import { applyExpiredPolicy, type ExpiredOutcome } from "../../../domain/expired.js";
 import { isFrozen } from "../../../domain/gate.js";
 import { UNKNOWN_LOCATION } from "../../../domain/mark.js";
 import { counted, listed } from "../../../domain/phrases.js";
 import { type Forecast, NOTHING } from "../../../domain/plan.js";
-import type { WaitReason } from "../../../domain/ready-markers.js";
+import { isMarker, type WaitReason } from "../../../domain/ready-markers.js";
 import { consentFor, type EntitySnapshot, type RunSpec } from "../../../domain/run-spec.js";
 import type { Job } from "../../entity/job.js";
-import type { Planned } from "../../pipeline/delivery.js";
-import { Worklist } from "../../pipeline/worklist.js";
+import type { Delivered, ShareView } from "../../pipeline/delivered-files.js";
+import type { Observations, SourcePlan } from "../../pipeline/source.js";
+import type { Worklist } from "../../pipeline/worklist.js";
 import { freezes, frozenBlockers } from "../../plan/frozen.js";
 import { archivedWarnings, isUndelivered } from "./archived.js";
-import { type HeldTotals, holdingsOf, type ShareView, storeFindings } from "./delivered-files.js";
 import { countExcludedAndGone } from "./excluded-files.js";
-import {
-  type Delivered,
-  type Survey,
-  surveyBackfill,
-  surveyEverything,
-  surveyRollback,
-  surveySync,
-} from "./listing-diff.js";
-import { isMarker } from "./readiness.js";
-import type { FileSource, Listing } from "./source-folder.js";
+import { type HeldTotals, holdingsOf } from "./holdings.js";
+import { ListingDiff } from "./listing-diff.js";
+import { diffBackfill, diffRollback, type FrozenTest, loadEverything } from "./rebuild-diff.js";
+import type { Listing, SourceFolder } from "./source-folder.js";
+import { diffSync } from "./sync-diff.js";
 
-/** A plan that still lacks its share's guards and its way of being executed. */
-export interface FilePlan extends Omit<Planned, "execute"> {
-  readonly work: Worklist;
+/** The detail of a plan from files, whether they are then copied or read as rows. */
+export interface FileWork {
+  readonly files: Worklist;
   /** What the share holds now. */
   readonly held: HeldTotals;
-  readonly consent: Consent;
 }
 
-const NO_RULING: ExpiredOutcome = { keeps: false, loss: NOTHING, kept: NOTHING, blockers: [], warnings: [] };
+const NOTHING_EXPIRED: ExpiredOutcome = { keeps: false, loss: NOTHING, kept: NOTHING, blockers: [], warnings: [] };
 
 const WAITS: Readonly<Record<WaitReason, string>> = {
   unmarked: "",
@@ -42,15 +35,18 @@ const WAITS: Readonly<Record<WaitReason, string>> = {
     " The marker there came before its files, so they wait until it is written again, or none has changed for an hour.",
 };
 
+/** Lists the source, compares that with what has been delivered, and forecasts a sync, a full backfill or a rollback. */
 export async function planFiles(
   job: Job,
-  source: FileSource,
+  source: SourceFolder,
   share: ShareView,
-  { snapshot, spec }: { readonly snapshot: EntitySnapshot; readonly spec: RunSpec },
-): Promise<FilePlan> {
+  snapshot: EntitySnapshot,
+  spec: RunSpec,
+): Promise<SourcePlan<FileWork>> {
+  // A sync leaves delivered files alone, unless its pattern is `overwrite`.
+  const rebuilds = spec.kind !== "sync" || spec.definition.pattern === "overwrite";
   const warnings: string[] = [];
-  const rereads = spec.kind !== "sync" || spec.definition.pattern === "overwrite";
-  const listing = await (rereads ? source.listingToReread() : source.listing()).catch((error: unknown) => {
+  const listing = await (rebuilds ? source.listingToReread() : source.listing()).catch((error: unknown) => {
     // A broken source is a likely reason to roll back, so it must not prevent that.
     if (spec.kind !== "rollback" || job.signal.aborted) throw error;
     warnings.push(
@@ -59,29 +55,19 @@ export async function planFiles(
     return source.unreachable();
   });
   const { live, held } = await holdingsOf(share, snapshot);
-  const skips = job.route.reading.onBadFile === "skip";
-  const survey: Survey = {
-    work: new Worklist(job),
-    listing,
-    live,
-    current: snapshot.definition,
-    slicing: job.slicing,
-    skips,
-    isFrozen: await frozenTest(job, share, snapshot, spec),
-  };
-  if (spec.kind === "sync" && live) await surveySyncOrReread(survey, live, spec);
-  else if (spec.kind === "rollback" && snapshot.previous) {
-    await surveyRollback(survey, share.delivered(snapshot.previous), share.canRestore);
-  } else await surveyBackfill(survey);
-  warnings.push(...omissions(job, survey.work));
-  warnings.push(...archivedWarnings(listing, (file) => rereads || isUndelivered(file, live?.get(file.key))));
-  const work = mustWait(survey, spec) ? new Worklist(job) : survey.work;
+  const diff = new ListingDiff(job, { listing, live, current: snapshot.definition });
+  if (spec.kind === "sync" && live) await diffSyncOrReread(diff, live, spec, job.route.reading.onBadFile === "skip");
+  else if (spec.kind === "rollback" && snapshot.previous)
+    await diffRollback(diff, share.delivered(snapshot.previous), share.canRestore);
+  else await diffBackfill(diff, await frozenTest(job, share, snapshot, spec));
+  warnings.push(...omissions(job, diff.work));
+  warnings.push(...archivedWarnings(listing, (file) => rebuilds || isUndelivered(file, live?.get(file.key))));
 
+  const { work } = mustWait(diff, spec) ? new ListingDiff(job, diff) : diff;
   const circumstances = { fingerprint: snapshot.fingerprint, ttl: listing.ttl, unexplained: work.unexplained };
-  const consent = consentFor(spec, circumstances);
   const { excluded, deleted, expired, alreadyKept, frozen, reloadable } = work.extents;
   const waiting = { files: work.awaitingMarker, marker: job.route.reading.readyWhen ?? "" };
-  const ruling = live
+  const outcome = live
     ? applyExpiredPolicy(
         {
           fresh: expired,
@@ -91,24 +77,21 @@ export async function planFiles(
           sourceChanged: live.definition.sourceLocation !== spec.definition.sourceLocation,
           obstacle: obstacleToKeeping(live, work),
         },
-        { snapshot, spec, policy: job.transfer.backfill.onExpired, consent },
+        { snapshot, spec, policy: job.transfer.backfill.onExpired, consent: consentFor(spec, circumstances) },
       )
-    : NO_RULING;
-
-  if (ruling.keeps) for await (const page of work.expired.pages()) for (const carry of page) work.carried.add(carry);
+    : NOTHING_EXPIRED;
+  if (outcome.keeps) for await (const page of work.expired.pages()) for (const carry of page) work.carried.add(carry);
   const misfits = live ? frozenBlockers(frozen, { definition: live.definition, columns: held.columns }, spec) : [];
 
-  // A sync leaves excluded data alone, unless it rereads everything.
-  const rebuilds = spec.kind !== "sync" || spec.definition.pattern === "overwrite";
   const leaving = rebuilds ? excluded : NOTHING;
-  const toRemove = Math.max(work.removals.size, leaving.files + deleted.files + reloadable.files + ruling.loss.files);
+  const toRemove = Math.max(work.removals.size, leaving.files + deleted.files + reloadable.files + outcome.loss.files);
   const toLoad = work.loads.size + work.restores.size;
   const forecast: Forecast = {
     files: { toLoad, toRemove },
     bytes: { toLoad: work.bytes },
     empties: rebuilds && toRemove > 0 && toLoad + work.carried.size === 0,
-    loss: ruling.loss,
-    kept: ruling.kept,
+    loss: outcome.loss,
+    kept: outcome.kept,
     waiting,
     excluded: leaving,
     excludedAndGone:
@@ -120,22 +103,20 @@ export async function planFiles(
     dates: job.route.reading.partition?.column === undefined ? work.dates : undefined,
     ...(frozen.files > 0 && { frozen }),
     nextExpiry: listing.nextExpiry,
-    blockers: [...ruling.blockers, ...misfits],
-    warnings: [...warnings, ...ttlWarnings(job, listing), ...ruling.warnings],
+    blockers: [...outcome.blockers, ...misfits],
+    warnings: [...warnings, ...ttlWarnings(job, listing), ...outcome.warnings],
   };
   return {
     forecast,
     circumstances,
     globs: { newlySelected: work.newlySelected, excludedInShare: excluded.files },
-    work,
-    held,
-    consent,
-    remember(): void {
-      storeFindings(job, snapshot, work);
-      listing.readiness.remember();
-      job.state.entities.setNote(job.id, "ttlUnknown", listing.ttlUnknown);
-    },
+    observations: { records: work.observed, notes: [...markerNotes(listing), ["ttlUnknown", listing.ttlUnknown]] },
+    work: { files: work, held },
   };
+}
+
+export function markerNotes({ readiness: { note } }: Listing): Observations["notes"] {
+  return note === undefined ? [] : [["drops", note]];
 }
 
 /** Where a column gives the slices, a listed file is read, and only its frozen rows are carried forward. */
@@ -144,7 +125,7 @@ async function frozenTest(
   share: ShareView,
   snapshot: EntitySnapshot,
   spec: RunSpec,
-): Promise<Survey["isFrozen"]> {
+): Promise<FrozenTest | undefined> {
   const { live } = snapshot;
   if (!live || !freezes(job, snapshot, spec)) return undefined;
   if (job.route.reading.partition?.column !== undefined) {
@@ -155,12 +136,12 @@ async function frozenTest(
 }
 
 /** Under `overwrite` the table is whatever matches now, so any difference means reading every file. */
-async function surveySyncOrReread(survey: Survey, live: Delivered, spec: RunSpec): Promise<void> {
-  await surveySync(survey, live);
+async function diffSyncOrReread(diff: ListingDiff, live: Delivered, spec: RunSpec, skips: boolean): Promise<void> {
+  await diffSync(diff, live, skips);
   if (spec.definition.pattern !== "overwrite") return;
-  const { loads, extents } = survey.work;
-  const edited = survey.current.pattern === "overwrite" && changedFields(live.definition, survey.current).length > 0;
-  if (edited || loads.size + extents.deleted.files + extents.excluded.files > 0) await surveyEverything(survey);
+  const { loads, extents } = diff.work;
+  const edited = diff.current.pattern === "overwrite" && changedFields(live.definition, diff.current).length > 0;
+  if (edited || loads.size + extents.deleted.files + extents.excluded.files > 0) await loadEverything(diff);
 }
 
 function obstacleToKeeping({ definition }: Delivered, { unkeepable }: Worklist): string | undefined {
@@ -173,14 +154,14 @@ function obstacleToKeeping({ definition }: Delivered, { unkeepable }: Worklist):
 }
 
 /** An `overwrite` would deliver the table without the drop that is being written in place of the last. */
-function mustWait({ work: { waiting, extents }, live }: Survey, { kind, definition }: RunSpec): boolean {
+function mustWait({ work: { waiting, extents }, live }: ListingDiff, { kind, definition }: RunSpec): boolean {
   if (kind !== "sync" || definition.pattern !== "overwrite" || waiting.size === 0) return false;
   for (const { key } of waiting) if (live?.get(key)) return true;
   return extents.deleted.files > 0;
 }
 
 /** What the run leaves out that a user might expect of it. */
-function omissions(job: Job, { waiting, withheld }: Worklist): string[] {
+function omissions(job: Job, { waiting, unrestored }: Worklist): string[] {
   const warnings: string[] = [];
   let [first] = waiting;
   for (const file of waiting) {
@@ -193,15 +174,15 @@ function omissions(job: Job, { waiting, withheld }: Worklist): string[] {
       `Waiting for ${job.route.reading.readyWhen}: ${listed([first.key], waiting.size)}.${WAITS[first.wait]}`,
     );
   }
-  if (withheld > 0) {
-    const problem = `${counted(withheld, "file")} of the previous generation won't come back, being excluded now.`;
+  if (unrestored > 0) {
+    const problem = `${counted(unrestored, "file")} of the previous generation won't come back, being excluded now.`;
     const again = `It stays the previous one, so after reverting the edit, ${job.command("rollback")} brings them back.`;
     warnings.push(`${problem} ${again}`);
   }
   return warnings;
 }
 
-/** A run says it once. A look says it every time, since nobody may have read that run's output. */
+/** Runs warn of an unknown TTL only once. `status` and `plan` always do, since nobody may have read that run's output. */
 function ttlWarnings(job: Job, { ttlUnknown }: Listing): string[] {
   const said = job.lease !== undefined && job.state.entities.note(job.id, "ttlUnknown") === ttlUnknown;
   return ttlUnknown === undefined || said ? [] : [ttlUnknown];

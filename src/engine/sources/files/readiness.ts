@@ -4,6 +4,7 @@ import { canonicalGlobs } from "../../../domain/globs.js";
 import {
   type FolderFiles,
   foldersOf,
+  isMarker,
   type Marker,
   type MarkerRecord,
   NO_FILES,
@@ -22,11 +23,11 @@ const CLOCK_SKEW = MINUTE;
 export interface Readiness {
   /** Why a change to this key must wait, be it a new file, a rewrite or a deletion. Undefined if it needn't. */
   waitOf(key: string): WaitReason | undefined;
-  /** Records which markers have now vouched. */
-  remember(): void;
+  /** The note that says which markers have now vouched. Absent without `readyWhen`. */
+  readonly note?: string;
 }
 
-export const ALWAYS_READY: Readiness = { waitOf: () => undefined, remember(): void {} };
+export const ALWAYS_READY: Readiness = { waitOf: () => undefined };
 
 /** Gathers what `readyWhen` needs from one listing. It keeps the store's own keys, which outlast an edit of `location`. */
 export class MarkerScan {
@@ -89,13 +90,9 @@ export class MarkerScan {
     const drops = new ReadyMarkers(listing, this.#record);
     return {
       waitOf: (key) => drops.waitOf(folderOf(route.location + key)),
-      remember: () => void state.entities.setNote(id, "drops", JSON.stringify(drops.record)),
+      note: JSON.stringify(drops.record),
     };
   }
-}
-
-export function isMarker(key: string, marker: string | undefined): boolean {
-  return key.slice(key.lastIndexOf("/") + 1) === marker;
 }
 
 function folderOf(key: string): string {

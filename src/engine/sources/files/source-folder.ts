@@ -2,14 +2,17 @@ import type { SpillMap } from "../../../../state/spill-map.js";
 import { disjoint, type Selection, selectionOf } from "../../../domain/globs.js";
 import { isNoticeKey } from "../../../domain/notice.js";
 import type { NextExpiry } from "../../../domain/plan.js";
+import { isMarker } from "../../../domain/ready-markers.js";
 import { bareFile, type SourceFile } from "../../../domain/source-file.js";
 import { type Expiry, expiryOf, type Ttl } from "../../../domain/ttl.js";
 import type { FileSourceSpec } from "../../../ports/connector.js";
 import type { ObjectStore } from "../../../ports/object-store.js";
 import { inParallel } from "../../connections/parallel.js";
+import type { Origin } from "../../connections/store-files.js";
 import type { Job } from "../../entity/job.js";
-import type { Delivery } from "../../pipeline/delivery.js";
-import { ALWAYS_READY, isMarker, MarkerScan, type Readiness } from "./readiness.js";
+import type { SourceFiles } from "../../pipeline/files.js";
+import type { Source } from "../../pipeline/source.js";
+import { ALWAYS_READY, MarkerScan, type Readiness } from "./readiness.js";
 import { readTtl } from "./source-ttl.js";
 
 const PREFIXES_AT_ONCE = 8;
@@ -34,7 +37,7 @@ export interface Listing {
 }
 
 /** An entity's folder in a store of files. */
-export class FileSource {
+export class SourceFolder implements SourceFiles {
   readonly store: ObjectStore;
   readonly #job: Job;
   readonly #spec: FileSourceSpec;
@@ -76,8 +79,8 @@ export class FileSource {
     };
   }
 
-  /** Its part in a delivery, which is the same for any share. */
-  asOrigin(): Pick<Delivery, "define" | "probe" | "forget"> {
+  /** The methods of a `Source` that are the same whether files are copied or read as rows. */
+  common(): Pick<Source, "define" | "probe" | "confirm" | "forget"> {
     const { definition, location } = this.#job.route;
     return {
       define: async () => ({ definition }),
@@ -85,10 +88,15 @@ export class FileSource {
         await this.store.requireFolder?.(location);
         for await (const _page of this.store.list(location, () => false)) break;
       },
+      confirm: async () => {},
       forget: () => {
         this.#listing = undefined;
       },
     };
+  }
+
+  originOf(file: SourceFile): Origin {
+    return { store: this.store, file: this.inStore(file) };
   }
 
   /** The file as the store knows it. */

@@ -11,10 +11,9 @@ import { eachPart, type Held, saveHeld } from "../../../workbench/rows/revision.
 import { type Rows, rowsIn, save, where, within } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
 import type { Job } from "../../entity/job.js";
+import type { GenerationContents, TableRun } from "../../pipeline/rows.js";
 import { freezes, frozenMisfit } from "../../plan/frozen.js";
-import type { TableRun } from "../../table-rules/named-columns.js";
-import { momentNamed } from "../../table-rules/slice-columns.js";
-import type { NewGeneration } from "../../targets/tables/generation.js";
+import { momentNamed } from "../../schema/slice-columns.js";
 import { withHistory } from "./kept-history.js";
 
 type Name = string | null | undefined;
@@ -53,14 +52,14 @@ export async function frozenHoldings(
 
 /**
  * Where a column gives the slices: a new generation takes its frozen rows from the live one, and not from the source.
- * `files` limits them to those of some files, and gives these their new keys. `withheld` is what the source has in their place.
+ * `files` limits them to those of some files, and gives these their new keys. `setAside` is what the source has in their place.
  */
 export async function withFrozenRows(
   run: TableRun,
-  contents: NewGeneration,
+  contents: GenerationContents,
   name: Name,
   files?: () => Promise<Match>,
-): Promise<{ readonly contents: NewGeneration; readonly forecast: Forecast; readonly withheld?: Rows }> {
+): Promise<{ readonly contents: GenerationContents; readonly forecast: Forecast; readonly setAside?: Rows }> {
   const { job, attempt, forecast } = run;
   const { snapshot, spec } = attempt;
   const { live } = snapshot;
@@ -78,7 +77,7 @@ export async function withFrozenRows(
   const extent = await extentOf(bench, held.rows, momentNamed(name, live.columns), job.transfer.timezone);
   const history = { ...(await saveHeld(bench, held)), columns: live.columns, files: match };
   return {
-    withheld: where(read, `NOT ${thawed(job, name, contents.columns)}`),
+    setAside: where(read, `NOT ${thawed(job, name, contents.columns)}`),
     contents: await withHistory(run, later, history, "frozen"),
     forecast: isEmpty(extent) ? forecast : { ...forecast, frozen: join(forecast.frozen ?? NOTHING, extent) },
   };

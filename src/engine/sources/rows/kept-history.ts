@@ -8,17 +8,16 @@ import { undecidable } from "../../../domain/retention.js";
 import { columnNamed, isAdded, overridesOf } from "../../../domain/schema.js";
 import { identifyingColumns } from "../../../domain/spelling.js";
 import { fitHistory, type HistoryMisfit, type KeptHistory } from "../../../workbench/rows/history.js";
+import type { GenerationContents, TableRun } from "../../pipeline/rows.js";
 import { frozenMisfit } from "../../plan/frozen.js";
-import type { TableRun } from "../../table-rules/named-columns.js";
-import type { NewGeneration } from "../../targets/tables/generation.js";
 
 /** Adds expired or frozen rows and tombstones to a new generation, fitted to its columns. Throws `Blocked` if they don't fit. */
 export async function withHistory(
   { job, attempt }: TableRun,
-  contents: NewGeneration,
+  contents: GenerationContents,
   history: KeptHistory,
   kind: "expired" | "frozen" = "expired",
-): Promise<NewGeneration> {
+): Promise<GenerationContents> {
   const { snapshot, spec } = attempt;
   const { definition } = spec;
   const blockerFor = (obstacle: string): Blocker =>

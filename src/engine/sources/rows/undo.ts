@@ -4,8 +4,7 @@ import { columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
 import { without } from "../../../workbench/rows/pairing.js";
 import { eachPart, everything, type Held, keysOf, type Revision } from "../../../workbench/rows/revision.js";
 import { matchOf, where } from "../../../workbench/rows/rows.js";
-import type { TableContext } from "../../table-rules/named-columns.js";
-import { stampOf } from "../../targets/tables/revision.js";
+import { stampOf, type TableContext } from "../../pipeline/rows.js";
 
 function stampSql(displaced: Generation): string {
   return `make_timestamptz(${Math.round(stampOf(displaced) * 1000)})`;

@@ -14,30 +14,27 @@ import { atLeast, kept, matchOf, noRows, type Rows, under, where, within } from 
 import { type Labeller, SLICE } from "../../../workbench/rows/slice-rows.js";
 import { compared, fromBound } from "../../../workbench/sql/conditions.js";
 import type { Job } from "../../entity/job.js";
-import type { Audit } from "../../pipeline/slices.js";
+import type { TableUpdate } from "../../pipeline/rows.js";
+import type { Audit } from "../../pipeline/source.js";
 import { isRepairable } from "../../plan/plan-repair.js";
-import { comparedColumns, labellerFor, requireColumns } from "../../table-rules/slice-columns.js";
-import { commitRevision } from "../../targets/tables/revision.js";
-import type { ShareTable } from "../../targets/tables/share-table.js";
-import { columnsFor } from "../../targets/tables/slice-shadow.js";
+import { columnsFor } from "../../schema/fit-columns.js";
+import { comparedColumns, labellerFor, requireColumns } from "../../schema/slice-columns.js";
 import { thawed } from "../rows/frozen-rows.js";
 import { highestOf, sliceColumnName, windowDigest, windowStart } from "./position.js";
-import type { SourceTable } from "./source-table.js";
-
-export interface Parties {
-  readonly job: Job;
-  readonly source: SourceTable;
-  readonly table: ShareTable;
-}
+import type { TableSourceContext } from "./source-table.js";
 
 const IRREPLACEABLE = "Freshet delivered them, and the source can't give them again. --accept-loss removes them.";
 
 /** Compares one snapshot of the source with the whole table. */
-export async function auditFromTable(parties: Parties, live: Generation, spec: RunSpec): Promise<Audit> {
-  const { job, source, table } = parties;
+export async function auditFromTable(
+  context: TableSourceContext,
+  live: Generation,
+  spec: RunSpec,
+): Promise<Audit<TableUpdate>> {
+  const { job, source, table } = context;
   const { definition } = live;
   const bench = await job.bench();
-  await requireColumns(parties, live);
+  await requireColumns(context, live);
   const read = await source.read(definition);
   const columns = await columnsFor({ job, attempt: { spec } }, live.columns, [read]);
   const name = sliceColumnName(job, definition);
@@ -48,7 +45,7 @@ export async function auditFromTable(parties: Parties, live: Generation, spec: R
 
   // A column that came late, or has left the source, is NULL in some rows by design.
   const partial = new Set(live.position.partial?.map(foldName));
-  const same = comparedColumns(parties, columns, warnings).filter(
+  const same = comparedColumns(context, columns, warnings).filter(
     (one) => !partial.has(foldName(one.name)) && columnNamed(read.columns, one.name),
   );
   const horizon = definition.pattern === "overwrite" || name === null ? undefined : columnNamed(columns, name);
@@ -67,7 +64,7 @@ export async function auditFromTable(parties: Parties, live: Generation, spec: R
     held: async (match) => eachPart(held, (part) => within(part, match)),
   });
 
-  const { revision: whole, pending } = await setAsidePending(parties, live, { found, read, held });
+  const { revision: whole, pending } = await setAsidePending(context, live, { found, read, held });
   const expired = without(where(held.rows, isExpired), found.gone.rows, columns, "once");
   const identity = keys.length > 0 ? keys : [name === null ? [] : (columnNamed(columns, name) ?? [])].flat();
   const history = acceptsLoss(job.transfer.backfill.onExpired, spec.given)
@@ -84,21 +81,27 @@ export async function auditFromTable(parties: Parties, live: Generation, spec: R
     ...(await classify(bench, revision, identity, label)),
     ...(await differencesOf(bench, "extra", history, label)).map((one) => ({ ...one, obstacle: IRREPLACEABLE })),
   ];
-  const damage = (await table.share.audit?.(table.name)) ?? [];
+  const damage = await table.damage();
   const copies = damage.map(({ key, kind }) => fileDifference(kind, key, null, spec.given));
 
+  const mendable = damage.filter((_, at) => copies[at] && isRepairable(copies[at]));
+  const filesLoaded = mendable.filter(({ kind }) => kind !== "extra").length;
+  const repair: TableUpdate = drift.some(isRepairable)
+    ? {
+        kind: "revision",
+        live,
+        forecast: NO_WORK,
+        ...revision,
+        label,
+        damage: mendable,
+        counts: { filesLoaded, rows: await bench.count(revision.come.rows.from) },
+      }
+    : { kind: "none", damage: mendable, counts: { filesLoaded } };
   return {
     differences: [...drift, ...copies, ...(await differencesOf(bench, "expired", expired, label))],
     pending: { files: 0, rows: pending },
     warnings,
-    async repair(attempt): Promise<void> {
-      const mendable = damage.filter((_, at) => copies[at] && isRepairable(copies[at]));
-      if (mendable.length > 0) await table.share.mend?.(table.name, mendable);
-      attempt.done.filesLoaded += mendable.filter(({ kind }) => kind !== "extra").length;
-      if (!drift.some(isRepairable)) return;
-      await commitRevision({ job, table, attempt, forecast: NO_WORK }, live, { ...revision, label });
-      attempt.done.rows += await bench.count(revision.come.rows.from);
-    },
+    repair,
   };
 }
 
@@ -129,7 +132,7 @@ async function likelyHistory(
 
 /** What the next sync will deliver by itself is no drift. */
 async function setAsidePending(
-  { job }: Parties,
+  { job }: TableSourceContext,
   live: Generation,
   { found, read, held }: { readonly found: Revision; readonly read: Rows; readonly held: Held },
 ): Promise<{ readonly revision: Revision; readonly pending: number }> {

@@ -15,11 +15,9 @@ import { commonColumns, unpaired, without } from "../../../workbench/rows/pairin
 import { type Rows, rowsIn, save, where } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
 import { identifier } from "../../../workbench/sql/sql.js";
-import type { Job } from "../../entity/job.js";
-import type { ShareTable } from "../../targets/tables/share-table.js";
 import { thawed } from "../rows/frozen-rows.js";
 import { sliceColumnName, windowStart } from "./position.js";
-import type { SourceTable } from "./source-table.js";
+import type { TableSourceContext } from "./source-table.js";
 
 /** Where a source's history begins: a column, as both it and the share have it, and its lowest value there. */
 export interface Horizon {
@@ -36,13 +34,12 @@ export interface ExpiredRows {
   readonly excluded?: Extent;
   readonly obstacle?: string;
   readonly keptUpTo?: Position["keptUpTo"];
-  history(): Promise<KeptHistory>;
+  /** The expired rows themselves. */
+  readonly rows: Rows;
 }
 
-export interface Search {
-  readonly job: Job;
-  readonly source: SourceTable;
-  readonly table: ShareTable;
+/** Which generation's expired rows are looked for, and what is no loss. */
+export interface ExpiryQuery {
   readonly live: Generation;
   /** As the config has it now. */
   readonly current: Definition;
@@ -52,6 +49,8 @@ export interface Search {
   /** In a rollback. Its rows stay, so they are no loss. */
   readonly previous?: Generation;
 }
+
+export type Search = TableSourceContext & ExpiryQuery;
 
 /** The columns that might tell which rows have expired, the best first. None for a generation without history. */
 export function expiryColumns({ job, live, current }: Search): string[] {
@@ -75,33 +74,13 @@ export async function horizonOf(search: Search): Promise<Horizon> {
 }
 
 /** The share's rows below the source's lowest value are the expired ones. */
-export async function expiredRows(search: Search, { column, lowest }: Horizon): Promise<ExpiredRows> {
-  const { job, table, live, previous } = search;
+export async function expiredRows(search: Search, horizon: Horizon): Promise<ExpiredRows> {
+  const { job, live } = search;
+  const { column, lowest } = horizon;
   const bench = await job.bench();
-  const below = column && lowest !== undefined ? { column, value: lowest } : undefined;
-  const scan = async (generation: Generation, part: Scan["part"]): Promise<Rows> => {
-    const bounded = below && commonColumns([below.column], generation.columns).length > 0 ? below : undefined;
-    return rowsIn(bench, await table.scan(generation, part, { below: bounded }), generation.columns);
-  };
-  const expired = async (part: Scan["part"]): Promise<Rows> => {
-    const counts = search.freezes ? thawed(job, sliceColumnName(job, live.definition), live.columns) : "true";
-    const rows = where(
-      await scan(live, part),
-      column ? `${identifier(column.name)} IS NOT NULL AND ${counts}` : counts,
-    );
-    if (!previous) return rows;
-    const common = commonColumns(live.columns, previous.columns).filter((one) => !isAdded(one));
-    // A backfill may have given a row other values, and it is still the row that the previous generation has.
-    const keys = isKeyed(live.definition.pattern) ? live.definition.primaryKeys : [];
-    const identity = [...keys, ...(column ? [column.name] : [])].flatMap((name) => columnNamed(common, name) ?? []);
-    return unpaired(bench, rows, await scan(previous, part), [
-      { on: common },
-      ...(identity.length > 0 ? [{ on: identity }] : []),
-    ]);
-  };
-
-  const found = await expired("rows");
-  const rows = below && (await bench.count(found.from)) > 0 ? await notUpdated(search, found) : found;
+  const found = await belowHorizon(search, horizon, "rows");
+  const rows =
+    column && lowest !== undefined && (await bench.count(found.from)) > 0 ? await notUpdated(search, found) : found;
   const wasKept = keptCondition(live);
   // What `where` excludes is no loss. A column that the rows lack can't tell.
   const filter = decidable(live, search.current.where);
@@ -121,12 +100,40 @@ export async function expiredRows(search: Search, { column, lowest }: Horizon): 
       ? undefined
       : `${quoted(name)} can't be compared with the source, so which rows it still has is unknown`,
     keptUpTo: column && highest !== undefined ? { column: column.name, value: highest } : undefined,
-    history: async () => ({
-      columns: live.columns,
-      rows: [(await save(bench, rows)).path],
-      tombstones: [(await save(bench, await expired("tombstones"))).path],
-    }),
+    rows,
   };
+}
+
+/** The expired rows and tombstones as Parquet, for a new generation that keeps them. */
+export async function expiredHistory(search: Search, horizon: Horizon, { rows }: ExpiredRows): Promise<KeptHistory> {
+  const bench = await search.job.bench();
+  return {
+    columns: search.live.columns,
+    rows: [(await save(bench, rows)).path],
+    tombstones: [(await save(bench, await belowHorizon(search, horizon, "tombstones"))).path],
+  };
+}
+
+/** The live rows or tombstones below the source's lowest value, less those that are frozen or that a rollback restores. */
+async function belowHorizon(search: Search, { column, lowest }: Horizon, part: Scan["part"]): Promise<Rows> {
+  const { job, table, live, previous } = search;
+  const bench = await job.bench();
+  const below = column && lowest !== undefined ? { column, value: lowest } : undefined;
+  const scan = async (generation: Generation): Promise<Rows> => {
+    const bounded = below && commonColumns([below.column], generation.columns).length > 0 ? below : undefined;
+    return rowsIn(bench, await table.scan(generation, part, { below: bounded }), generation.columns);
+  };
+  const counts = search.freezes ? thawed(job, sliceColumnName(job, live.definition), live.columns) : "true";
+  const rows = where(await scan(live), column ? `${identifier(column.name)} IS NOT NULL AND ${counts}` : counts);
+  if (!previous) return rows;
+  const common = commonColumns(live.columns, previous.columns).filter((one) => !isAdded(one));
+  // A backfill may have given a row other values, and it is still the row that the previous generation has.
+  const keys = isKeyed(live.definition.pattern) ? live.definition.primaryKeys : [];
+  const identity = [...keys, ...(column ? [column.name] : [])].flatMap((name) => columnNamed(common, name) ?? []);
+  return unpaired(bench, rows, await scan(previous), [
+    { on: common },
+    ...(identity.length > 0 ? [{ on: identity }] : []),
+  ]);
 }
 
 /** Updating the oldest row raises the lowest cursor too, and that row has not expired. */

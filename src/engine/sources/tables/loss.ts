@@ -8,12 +8,21 @@ import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { generationOfInventory } from "../../commit/adoption.js";
 import type { Job } from "../../entity/job.js";
+import type { DeliveredRows } from "../../pipeline/rows.js";
 import { freezes } from "../../plan/frozen.js";
-import { momentNamed } from "../../table-rules/slice-columns.js";
-import type { ShareTable } from "../../targets/tables/share-table.js";
-import { rollbackBlockers } from "../rows/rollback-checks.js";
-import { type ExpiredRows, expiredRows, expiryColumns, type Horizon, horizonOf, type Search } from "./expired-rows.js";
+import { momentNamed } from "../../schema/slice-columns.js";
+import { rollbackBlockers } from "../rows/rollback.js";
+import {
+  type ExpiredRows,
+  type ExpiryQuery,
+  expiredRows,
+  expiryColumns,
+  type Horizon,
+  horizonOf,
+  type Search,
+} from "./expired-rows.js";
 import { sliceColumnName } from "./position.js";
+import type { TableSourceContext } from "./source-table.js";
 
 const TODAYS_VALUES = "The source is a view, so history will be rebuilt from today's values.";
 const NO_SLICES = "With no date or timestamp in partition.column or cursor, frozenBefore protects nothing here.";
@@ -22,11 +31,11 @@ const NO_HORIZON =
 const NO_MANIFEST = "The share's private place is lost, so what its folders hold can't be counted";
 
 /** What has expired, and what is to become of it. */
-export interface Verdict {
-  readonly search: Search;
+export interface ExpiryFinding {
+  readonly query: ExpiryQuery;
   readonly horizon: Horizon;
   readonly expired: ExpiredRows;
-  readonly ruling: ExpiredOutcome;
+  readonly outcome: ExpiredOutcome;
 }
 
 export interface Occasion {
@@ -35,26 +44,19 @@ export interface Occasion {
   readonly consent: Consent;
 }
 
-/** What a backfill or a rollback would lose. There is no verdict where nothing can tell that a row has expired. */
+/** What a backfill or a rollback would lose. There is no finding where nothing can tell that a row has expired. */
 export async function forecastRebuild(
-  { job, source, table }: Pick<Search, "job" | "source" | "table">,
+  context: TableSourceContext,
   occasion: Occasion,
-): Promise<{ readonly forecast: Forecast; readonly verdict?: Verdict }> {
+): Promise<{ readonly forecast: Forecast; readonly finding?: ExpiryFinding }> {
+  const { job, table } = context;
   const { snapshot, spec } = occasion;
   const live = await heldIn(job, table, snapshot);
   if (!live) return { forecast: NO_WORK };
   const previous = spec.kind === "rollback" ? snapshot.previous : undefined;
   const adopting = snapshot.untracked !== undefined;
-  const search = {
-    job,
-    source,
-    table,
-    live,
-    previous,
-    adopting,
-    current: snapshot.definition,
-    freezes: freezes(job, snapshot, spec),
-  };
+  const query = { live, previous, adopting, current: snapshot.definition, freezes: freezes(job, snapshot, spec) };
+  const search = { ...context, ...query };
   const blockers = [...uncountedLoss(job, live, occasion), ...rollbackBlockers(previous, LOADED_AT)];
   const warnings =
     spec.kind === "backfill" && spec.definition.view && !spec.definition.view.isTable ? [TODAYS_VALUES] : [];
@@ -71,28 +73,31 @@ export async function forecastRebuild(
     const uncounted = isMerged ? NO_HORIZON : adopting && live.columns.length === 0 ? NO_MANIFEST : undefined;
     return { forecast: { ...NO_WORK, uncounted, blockers, warnings } };
   }
-  const verdict = await verdictOn(search, await findHorizon(search, warnings), occasion);
-  const { loss, kept, ...ruling } = verdict.ruling;
-  const all = { blockers: [...ruling.blockers, ...blockers], warnings: [...warnings, ...ruling.warnings] };
-  return { forecast: { ...NO_WORK, loss, kept, excludedAndGone: verdict.expired.excluded, ...all }, verdict };
+  const finding = await findExpired(context, query, await findHorizon(search, warnings), occasion);
+  const { loss, kept, ...outcome } = finding.outcome;
+  const all = { blockers: [...outcome.blockers, ...blockers], warnings: [...warnings, ...outcome.warnings] };
+  return { forecast: { ...NO_WORK, loss, kept, excludedAndGone: finding.expired.excluded, ...all }, finding };
 }
 
-export async function verdictOn(
-  search: Search,
+/** Counts the rows below a horizon, and applies `onExpired` and the consent to them. */
+export async function findExpired(
+  context: TableSourceContext,
+  query: ExpiryQuery,
   horizon: Horizon,
   { snapshot, spec, consent }: Occasion,
-): Promise<Verdict> {
+): Promise<ExpiryFinding> {
+  const search = { ...context, ...query };
   const expired = await expiredRows(search, horizon);
   const changed = changedFields(search.live.definition, spec.definition);
   // Nothing says which view filled a share that is being adopted.
   const viewChanged = changed.includes("view") || (search.adopting && spec.definition.view !== null);
   const sourceChanged = changed.includes("sourceLocation") || viewChanged;
   const policy = search.job.transfer.backfill.onExpired;
-  const ruling = applyExpiredPolicy(
+  const outcome = applyExpiredPolicy(
     { ...expired, held: search.live, sourceChanged },
     { snapshot, spec, policy, consent },
   );
-  return { search, horizon, expired, ruling };
+  return { query, horizon, expired, outcome };
 }
 
 /** Without its manifest, nothing says what an unloaded table's folders hold. */
@@ -112,7 +117,7 @@ function uncountedLoss(job: Job, live: Generation, { snapshot, spec, consent }: 
 /** What a rebuild would replace: the live generation, or else whatever the share itself says that it holds. */
 async function heldIn(
   job: Job,
-  table: ShareTable,
+  table: DeliveredRows,
   { live, untracked }: EntitySnapshot,
 ): Promise<Generation | undefined> {
   return live ?? (untracked && generationOfInventory(job, untracked, await table.inventory()));

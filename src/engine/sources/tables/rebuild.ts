@@ -1,36 +1,34 @@
 import { isWithin } from "../../../domain/entitlement.js";
+import type { Generation } from "../../../domain/generation.js";
 import { Blocked } from "../../../domain/plan.js";
 import { LOADED_COLUMN } from "../../../domain/schema.js";
 import { extreme } from "../../../workbench/rows/measures.js";
 import { save, under } from "../../../workbench/rows/rows.js";
-import { retainedBy, type TableRun } from "../../table-rules/named-columns.js";
-import { type NewGeneration, publishShadow } from "../../targets/tables/generation.js";
+import type { GenerationContents, NewGeneration, TableRun } from "../../pipeline/rows.js";
+import { retainedBy } from "../../schema/named-columns.js";
 import { withFrozenRows } from "../rows/frozen-rows.js";
 import { withHistory } from "../rows/kept-history.js";
-import { type Verdict, verdictOn } from "./loss.js";
+import { expiredHistory } from "./expired-rows.js";
+import { type ExpiryFinding, findExpired } from "./loss.js";
 import { advance, sliceColumnName } from "./position.js";
-import type { SourceTable } from "./source-table.js";
+import type { TableSourceContext } from "./source-table.js";
 
-/** Builds a generation from one snapshot of the source. */
-export async function backfillFromTable(
-  run: TableRun,
-  source: SourceTable,
-  planned: Verdict | undefined,
-): Promise<void> {
-  const { job, attempt } = run;
+type SourceRun = TableRun & TableSourceContext;
+
+/** Reads one snapshot of the source, and adds the history that is kept or frozen. */
+export async function readWholeTable(run: SourceRun, planned: ExpiryFinding | undefined): Promise<NewGeneration> {
+  const { job, source, attempt } = run;
   const { definition } = attempt.spec;
   const bench = await job.bench();
   const column = planned?.horizon.column;
-  const extracted = await source.read(definition, undefined, { also: column?.name });
+  const extracted = await source.read(definition, undefined, { also: column?.name, pool: attempt.executor.pool });
   const read = under(extracted, retainedBy(run, extracted.columns));
 
   // The source may have expired more since the plan, and what counts is what this snapshot lacks.
   const lowest = column && (await extreme(bench, extracted, "min", column));
-  const verdict =
-    planned && lowest !== planned.horizon.lowest
-      ? await verdictOn(planned.search, { column, lowest }, attempt)
-      : planned;
-  const [blocker] = verdict?.ruling.blockers ?? [];
+  const hasMoved = planned && lowest !== planned.horizon.lowest;
+  const finding = hasMoved ? await findExpired(run, planned.query, { column, lowest }, attempt) : planned;
+  const [blocker] = finding?.outcome.blockers ?? [];
   if (blocker) throw new Blocked(blocker);
 
   const { path, rows } = await save(bench, read, job.context.now());
@@ -40,16 +38,17 @@ export async function backfillFromTable(
   const { contents, forecast } = await withFrozenRows(run, whole, live && sliceColumnName(job, live.definition));
   // Frozen rows that no sync has delivered yet were left out, so the next one must start where it would have.
   const held = contents !== whole && { position: { ...position, cursor: live?.position.cursor, digest: undefined } };
-  await publishWithKept({ ...run, forecast }, verdict, { ...contents, ...held });
-  attempt.done.rows = rows;
+  return { ...(await withKept({ ...run, forecast }, finding, { ...contents, ...held })), counts: { rows } };
 }
 
 /** The previous generation comes back with its cursor, so the next sync reads on from where that one stopped. */
-export async function rollBackFromTable(run: TableRun, verdict: Verdict | undefined): Promise<void> {
-  const { previous, definition } = run.attempt.snapshot;
-  if (!previous) return;
-  const isWhole = isWithin(previous.definition, definition);
-  await publishWithKept(run, verdict, {
+export async function readPrevious(
+  run: SourceRun,
+  finding: ExpiryFinding | undefined,
+  previous: Generation,
+): Promise<NewGeneration> {
+  const isWhole = isWithin(previous.definition, run.attempt.snapshot.definition);
+  return withKept(run, finding, {
     columns: retainedBy(run, previous.columns),
     position: isWhole ? previous.position : { ...previous.position, digest: undefined },
     keepsPrevious: !isWhole,
@@ -57,11 +56,19 @@ export async function rollBackFromTable(run: TableRun, verdict: Verdict | undefi
   });
 }
 
-async function publishWithKept(run: TableRun, verdict: Verdict | undefined, contents: NewGeneration): Promise<void> {
-  if (!verdict) return publishShadow(run, contents);
-  const { ruling, expired } = verdict;
-  const ruled = { ...run, forecast: { ...run.forecast, loss: ruling.loss, kept: ruling.kept } };
-  if (!ruling.keeps) return publishShadow(ruled, contents);
-  const whole = await withHistory(run, contents, await expired.history());
-  await publishShadow(ruled, { ...whole, position: { ...contents.position, keptUpTo: expired.keptUpTo } });
+async function withKept(
+  run: SourceRun,
+  finding: ExpiryFinding | undefined,
+  contents: GenerationContents,
+): Promise<NewGeneration> {
+  if (!finding) return { kind: "generation", forecast: run.forecast, contents };
+  const { query, horizon, outcome, expired } = finding;
+  const forecast = { ...run.forecast, loss: outcome.loss, kept: outcome.kept };
+  if (!outcome.keeps) return { kind: "generation", forecast, contents };
+  const whole = await withHistory(run, contents, await expiredHistory({ ...run, ...query }, horizon, expired));
+  return {
+    kind: "generation",
+    forecast,
+    contents: { ...whole, position: { ...contents.position, keptUpTo: expired.keptUpTo } },
+  };
 }

@@ -7,7 +7,7 @@ import { FreshetError } from "../../../domain/errors.js";
 import { quoted } from "../../../domain/phrases.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { Job } from "../../entity/job.js";
-import { checkWhere, requireColumn, requireSelected } from "../../table-rules/named-columns.js";
+import { checkWhere, requireColumn, requireSelected } from "../../schema/named-columns.js";
 import { checkLookback, cursorOf } from "./position.js";
 import type { SourceTable } from "./source-table.js";
 

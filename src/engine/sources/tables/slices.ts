@@ -1,70 +1,102 @@
 import { acceptsLoss, plainCircumstances } from "../../../domain/consent.js";
-import { describeExtent, NOTHING } from "../../../domain/plan.js";
-import { consentFor, type EntitySnapshot, type RunSpec } from "../../../domain/run-spec.js";
+import type { Definition } from "../../../domain/definition.js";
+import { describeExtent, NO_WORK, NOTHING } from "../../../domain/plan.js";
 import { LOADED_COLUMN } from "../../../domain/schema.js";
 import type { Slice } from "../../../domain/slices.js";
+import type { Column } from "../../../domain/type-model.js";
 import { extentOf, extreme } from "../../../workbench/rows/measures.js";
 import { eachPart, everything, keysOf } from "../../../workbench/rows/revision.js";
 import { matchOf, type Rows, where, within } from "../../../workbench/rows/rows.js";
 import { byColumn, inSlices, sumsBySlice } from "../../../workbench/rows/slice-rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
 import { identifier, literal } from "../../../workbench/sql/sql.js";
-import type { Job } from "../../entity/job.js";
-import { EXPIRED, type SliceEstimate } from "../../pipeline/slices.js";
-import { heldAround, rowsBySlice, sliceColumn } from "../../table-rules/slice-columns.js";
-import type { ShareTable } from "../../targets/tables/share-table.js";
-import { fitted } from "../../targets/tables/slice-shadow.js";
-import type { SliceOrigin } from "../rows/slices.js";
+import type { RowShadow, SliceRows, TableRun, TableUpdate } from "../../pipeline/rows.js";
+import {
+  EXPIRED,
+  type LeftAlone,
+  type SliceEstimate,
+  type SlicePlan,
+  type SliceReader,
+  type SliceSource,
+} from "../../pipeline/slices.js";
+import { fitted } from "../../schema/fit-columns.js";
+import { heldAround, momentNamed, rowsBySlice, sliceColumn } from "../../schema/slice-columns.js";
+import { type Replacement, rowSliceReader, type SliceRowReader } from "../rows/slice-reader.js";
 import { sliceColumnName } from "./position.js";
 import { checkSettings } from "./settings-check.js";
-import type { SourceTable } from "./source-table.js";
+import type { SourceTable, TableSourceContext } from "./source-table.js";
+
+interface TableSliceWork {
+  /** The column that gives the slices, as the source has it. */
+  readonly column: Column;
+  /** How many rows the share and the source have in each slice. */
+  readonly held: ReadonlyMap<Slice, number>;
+  readonly offered: ReadonlyMap<Slice, number>;
+  /** The source's earliest slice. Those before it have expired. */
+  readonly first: Slice | undefined;
+}
 
 /** The slices of a table or a view. Each is one snapshot of the rows between two values of a column. */
-export async function tableSlices(
-  { job, source, table }: { readonly job: Job; readonly source: SourceTable; readonly table: ShareTable },
-  { live, fingerprint }: EntitySnapshot,
-  spec: RunSpec,
-): Promise<SliceOrigin> {
-  const { definition } = spec;
-  const { slicing } = job;
-  await checkSettings(job, source, definition);
-  const column = sliceColumn(sliceColumnName(job, definition), await source.columns(definition));
-  const { name } = column;
-  const held = live
-    ? await rowsBySlice({ job, table }, live, sliceColumn(name, live.columns))
-    : new Map<Slice, number>();
-  const offered = slicing.count(await source.histogram(definition, column), column);
-  const [first] = [...offered.keys()].sort();
-  const circumstances = plainCircumstances(fingerprint);
-  const keepsHistory = definition.pattern !== "overwrite";
-  const dropsExpired = !keepsHistory || acceptsLoss(job.transfer.backfill.onExpired, consentFor(spec, circumstances));
-
-  function estimate(slice: Slice): SliceEstimate {
-    const loaded = held.has(slice);
-    const isExpired = first === undefined || slice < first;
-    const leftAlone = offered.has(slice)
-      ? undefined
-      : !loaded
-        ? ({ status: "empty" } as const)
-        : isExpired
-          ? EXPIRED
-          : undefined;
-    return { loaded, leftAlone, files: 0, bytes: 0, rows: offered.get(slice) ?? 0 };
-  }
-
+export function tableSlices(context: TableSourceContext): SliceSource<TableUpdate, RowShadow, TableSliceWork> {
+  const { job, source } = context;
+  const columnFor = async (definition: Definition): Promise<Column> =>
+    sliceColumn(sliceColumnName(job, definition), await source.columns(definition));
+  const rowsInSource = async (definition: Definition, column: Column): Promise<Map<Slice, number>> =>
+    job.slicing.count(await source.histogram(definition, column), column);
   return {
-    circumstances,
-    blockers: [],
-    warnings:
-      definition.view && !definition.view.isTable
-        ? ["The source is a view, so these slices will be rebuilt from today's values."]
-        : [],
-    estimate,
+    async held(live): Promise<Set<Slice>> {
+      const column = momentNamed(sliceColumnName(job, live.definition), live.columns);
+      return new Set(column && (await rowsBySlice(context, live, column)).keys());
+    },
+    offered: async ({ definition }) => new Set((await rowsInSource(definition, await columnFor(definition))).keys()),
 
-    async read(run, slice) {
-      const own = await source.reopen(run.job);
-      const rows = await own.read(definition, slicing.start(slice, column), { below: slicing.end(slice, column) });
-      const bench = await run.job.bench();
+    async plan({ live, fingerprint }, { definition }): Promise<SlicePlan<TableSliceWork>> {
+      await checkSettings(job, source, definition);
+      const column = await columnFor(definition);
+      const held = live
+        ? await rowsBySlice(context, live, sliceColumn(column.name, live.columns))
+        : new Map<Slice, number>();
+      const offered = await rowsInSource(definition, column);
+      const isView = definition.view && !definition.view.isTable;
+      return {
+        circumstances: plainCircumstances(fingerprint),
+        blockers: [],
+        warnings: isView ? ["The source is a view, so these slices will be rebuilt from today's values."] : [],
+        work: { column, held, offered, first: [...offered.keys()].sort()[0] },
+      };
+    },
+
+    estimate({ held, offered, first }, slice): SliceEstimate {
+      const loaded = held.has(slice);
+      const sizes = { loaded, files: 0, bytes: 0, rows: offered.get(slice) ?? 0 };
+      if (offered.has(slice)) return sizes;
+      if (!loaded) return { ...sizes, leftAlone: { status: "empty" } };
+      return first === undefined || slice < first ? { ...sizes, leftAlone: EXPIRED } : sizes;
+    },
+
+    reader(work, shadow, attempt): SliceReader<TableUpdate> {
+      const run = { ...context, attempt, forecast: NO_WORK };
+      return rowSliceReader(run, shadow, tableReader(run, source, work));
+    },
+  };
+}
+
+function tableReader(run: TableRun, source: SourceTable, { column, held }: TableSliceWork): SliceRowReader {
+  const { job, attempt } = run;
+  const { slicing } = job;
+  const { definition } = attempt.spec;
+  const { pool } = attempt.executor;
+  const { name } = column;
+  const keepsHistory = definition.pattern !== "overwrite";
+  const dropsExpired = !keepsHistory || acceptsLoss(job.transfer.backfill.onExpired, attempt.consent);
+  return {
+    async read(sliceJob, slice): Promise<SliceRows | LeftAlone> {
+      const own = await source.reopen(sliceJob);
+      const rows = await own.read(definition, slicing.start(slice, column), {
+        below: slicing.end(slice, column),
+        pool,
+      });
+      const bench = await sliceJob.bench();
       const lowest = await extreme(bench, rows, "min", column);
       const facts = { parts: [rows], signature: "", files: 0, bytes: 0, before: held.get(slice) ?? 0 };
       if (!held.has(slice)) return lowest === undefined ? { status: "empty" } : facts;
@@ -79,7 +111,7 @@ export async function tableSlices(
       return lowest === undefined ? EXPIRED : { ...facts, lowest, before: 0 };
     },
 
-    async outdated(run, staged, shadowRows) {
+    async outdated(staged, shadow): Promise<Slice[]> {
       const current = job.generation("live");
       if (!current) return [];
       const bench = await job.bench();
@@ -87,7 +119,7 @@ export async function tableSlices(
       const from = { column: LOADED_COLUMN, value: `${since.toISOString().slice(0, 23).replace("T", " ")}+00` };
       const synced = everything(await run.table.held(current, current.columns, { from }));
       const keys = keysOf(definition, current.columns);
-      const overtaken = keys.length > 0 ? [within(await shadowRows(), await matchOf(bench, synced, keys))] : [];
+      const overtaken = keys.length > 0 ? [within(await shadow.rows(staged), await matchOf(bench, synced, keys))] : [];
       const touched = new Set<Slice | null>();
       for (const rows of [synced, ...overtaken]) {
         const sums = await sumsBySlice(bench, rows, byColumn(slicing, sliceColumn(name, rows.columns)));
@@ -96,7 +128,7 @@ export async function tableSlices(
       return staged.map(({ slice }) => slice).filter((slice) => touched.has(slice));
     },
 
-    async replacement(run, current, staged, { columns }) {
+    async replacement(current, staged, { columns }): Promise<Replacement> {
       const own = sliceColumn(name, columns);
       const slices = staged.map(({ slice }) => slice);
       const around = await heldAround(run, current, columns, { name, slices });
@@ -118,7 +150,7 @@ export async function tableSlices(
         label: byColumn(slicing, own),
         explained: { loss: dropsExpired ? expired : NOTHING, excluded: NOTHING },
         async others(keys): Promise<Rows> {
-          return fitted(run, [within(await source.read(definition), keys)], columns);
+          return fitted(run, [within(await source.read(definition, undefined, { pool }), keys)], columns);
         },
       };
     },

@@ -15,11 +15,29 @@ import { overridden } from "../../../workbench/rows/overrides.js";
 import { atLeast, type Rows, rowsIn, where } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
 import type { Job } from "../../entity/job.js";
-import type { Defined } from "../../pipeline/delivery.js";
+import type { TableContext } from "../../pipeline/rows.js";
+import type { Defined } from "../../pipeline/source.js";
+import { LOCAL_POOL, type Pool } from "../../tasks/pool.js";
 import { recordDependencies } from "./dependencies.js";
 
 const HIDDEN =
   "The view's text is hidden from this role, so a change is seen only if it is re-created or its columns change.";
+
+/** What it takes to compare a source table with the delivered one. */
+export interface TableSourceContext extends TableContext {
+  readonly source: SourceTable;
+}
+
+interface ReadOptions {
+  /** Only the rows whose value is less than this. */
+  readonly below?: Bound;
+  /** Only this column. */
+  readonly only?: string;
+  /** This column too, even if the table doesn't hold it. */
+  readonly also?: string;
+  /** Where the extract runs. Default: in this process. */
+  readonly pool?: Pool;
+}
 
 /** An entity's table or view in a source. */
 export class SourceTable {
@@ -27,7 +45,8 @@ export class SourceTable {
   readonly #source: TableSource;
   readonly #name: string;
   #description: Promise<Description> | undefined;
-  #view: View | null = null;
+  /** As `define` found it. Undefined until then. */
+  #view: View | null | undefined;
 
   private constructor(job: Job, source: TableSource) {
     this.#job = job;
@@ -43,7 +62,7 @@ export class SourceTable {
   async reopen(job: Job): Promise<SourceTable> {
     const other = await SourceTable.open(job);
     other.#description = this.describe();
-    job.recheck = () => other.#requireSame(this.#view);
+    other.#view = this.#view ?? null;
     return other;
   }
 
@@ -64,7 +83,7 @@ export class SourceTable {
       recordDependencies(this.#job, description);
       const view = this.#resolve(this.#baselineView(), description);
       this.#view = view;
-      this.#job.recheck = () => this.#requireSame(view);
+
       return { definition: { ...route.definition, view }, hidden: hiddenIn(description.view ?? null) };
     } catch (error) {
       const unreachable = `Whether the source has changed is unknown. ${this.#job.failure(error).message}`;
@@ -85,7 +104,7 @@ export class SourceTable {
   async read(
     definition: Definition,
     from?: Bound,
-    { below, only, also }: { below?: Bound; only?: string; also?: string } = {},
+    { below, only, also, pool = LOCAL_POOL }: ReadOptions = {},
   ): Promise<Rows> {
     const bench = await this.#job.bench();
     const all = await this.#ownColumns();
@@ -101,9 +120,9 @@ export class SourceTable {
       return type && { column: { name: own.name, type }, value: bound.value };
     };
     const unit = { kind: "extract", columns, from: pushed(from), below: pushed(below) } as const;
-    const extract = await this.#job.pool.run(this.#job, unit);
+    const extract = await pool.run(this.#job, unit);
     // Rows that were read under another view may not even have these columns.
-    await this.#job.recheck?.();
+    await this.confirm();
 
     const rows = await rowsIn(bench, extract.parts, extract.columns);
     const count = await bench.count(rows.from);
@@ -165,7 +184,10 @@ export class SourceTable {
     return this.#job.transfer.backfill.ignoreIdenticalView ? unlessIdentical(known, view) : view;
   }
 
-  async #requireSame(view: View | null): Promise<void> {
+  /** Fails with `superseded` if the view has changed since `define`. */
+  async confirm(): Promise<void> {
+    const view = this.#view;
+    if (view === undefined) return;
     const [change] = viewChanges(view, this.#resolve(view, await this.#source.describe(this.#name)));
     if (!change) return;
     const problem = `${this.#name} changed during the run, so the run stopped before committing. ${change.message}`;

@@ -1,64 +1,59 @@
 import { plainCircumstances } from "../../../domain/consent.js";
-import type { Definition } from "../../../domain/definition.js";
 import { NO_WORK } from "../../../domain/plan.js";
-import { consentFor, type EntitySnapshot, type RunSpec } from "../../../domain/run-spec.js";
-import type { TableShare } from "../../../ports/table-share.js";
+import { consentFor } from "../../../domain/run-spec.js";
 import type { Job } from "../../entity/job.js";
-import type { Attempt, Delivery, Planned } from "../../pipeline/delivery.js";
+import type { DeliveredRows, RowShadow, TableUpdate } from "../../pipeline/rows.js";
+import type { Source, SourcePlan } from "../../pipeline/source.js";
+import { rowsLeaving, withExclusion } from "../../plan/excluded-rows.js";
 import { freezes } from "../../plan/frozen.js";
-import { rowsLeaving, withExclusion } from "../../table-rules/exclusion.js";
-import { tablePruner } from "../../targets/tables/pruner.js";
-import { letReadersIn } from "../../targets/tables/readers.js";
-import { ShareTable } from "../../targets/tables/share-table.js";
+import { done, type Stoppable } from "../../tasks/stop.js";
 import { withSliceCheck } from "../rows/frozen-rows.js";
-import { withRollbackShrink } from "../rows/rollback-checks.js";
-import { forecastRebuild } from "./loss.js";
-import { backfillFromTable, rollBackFromTable } from "./rebuild.js";
-import { revisionsFromTable } from "./revisions.js";
+import { rollbackSizes } from "../rows/rollback.js";
+import { auditFromTable } from "./audit.js";
+import { type ExpiryFinding, forecastRebuild } from "./loss.js";
+import { readPrevious, readWholeTable } from "./rebuild.js";
 import { checkSettings } from "./settings-check.js";
+import { tableSlices } from "./slices.js";
 import type { SourceTable } from "./source-table.js";
-import { syncFromTable } from "./sync.js";
+import { readIncrement } from "./sync.js";
+import { expiredSince, undoFromTable } from "./undo.js";
 
-/** A table or a view to a table. `shareFor` gives the share as a run under some definition writes to it. */
-export function tableToTable(
+/** A table or a view. Its plan's detail is what a rebuild finds expired, where anything can tell. */
+export function tableRowSource(
   job: Job,
   source: SourceTable,
-  shareFor: (definition: Definition) => TableShare,
-): Omit<Delivery, "notices"> {
-  async function plan(snapshot: EntitySnapshot, spec: RunSpec): Promise<Planned> {
-    const table = new ShareTable(job, shareFor(spec.definition));
-    const circumstances = plainCircumstances(snapshot.fingerprint);
-    if (spec.kind !== "rollback") await checkSettings(job, source, spec.definition);
-
-    const occasion = { snapshot, spec, consent: consentFor(spec, circumstances) };
-    const { forecast: rebuild, verdict } =
-      spec.kind === "sync" ? { forecast: NO_WORK } : await forecastRebuild({ job, source, table }, occasion);
-    const leaving = await rowsLeaving({ job, table }, snapshot, spec);
-    const entitled = withExclusion({ job, table }, rebuild, leaving, snapshot, spec);
-    const checked = freezes(job, snapshot, spec) ? withSliceCheck(job, entitled, snapshot, spec) : entitled;
-    const forecast = withRollbackShrink(job, checked, snapshot, spec, occasion.consent);
-    async function deliver(attempt: Attempt): Promise<void> {
-      const run = { job, table, attempt, forecast };
-      if (spec.kind === "sync" && snapshot.live) await syncFromTable(run, source, snapshot.live);
-      else if (spec.kind === "rollback") await rollBackFromTable(run, verdict);
-      else await backfillFromTable(run, source, verdict);
-    }
-    async function execute(attempt: Attempt): Promise<void> {
-      await deliver(attempt);
-      await letReadersIn(job, table, attempt.warn);
-    }
-    return { forecast, circumstances, execute, dryRun: deliver };
-  }
-
-  const keeper = new ShareTable(job, shareFor(job.route.definition));
+  table: DeliveredRows,
+): Source<TableUpdate, RowShadow, ExpiryFinding | undefined> {
+  const context = { job, source, table };
   return {
-    keeper,
-    // What stays is written as the baseline has it, since a prune answers no other edit.
-    pruner: tablePruner(job, new ShareTable(job, shareFor(job.generation("live")?.definition ?? job.route.definition))),
-    plan,
-    revisions: revisionsFromTable(job, source, (definition) => new ShareTable(job, shareFor(definition))),
     define: () => source.define(),
     probe: () => checkSettings(job, source, job.route.definition),
+    confirm: () => source.confirm(),
     forget: () => source.forget(),
+
+    async plan(snapshot, spec): Promise<SourcePlan<ExpiryFinding | undefined>> {
+      const circumstances = plainCircumstances(snapshot.fingerprint);
+      if (spec.kind !== "rollback") await checkSettings(job, source, spec.definition);
+      const occasion = { snapshot, spec, consent: consentFor(spec, circumstances) };
+      const { forecast: rebuild, finding } =
+        spec.kind === "sync" ? { forecast: NO_WORK } : await forecastRebuild(context, occasion);
+      const entitled = withExclusion(context, rebuild, await rowsLeaving(context, snapshot, spec), snapshot, spec);
+      const forecast = freezes(job, snapshot, spec) ? withSliceCheck(job, entitled, snapshot, spec) : entitled;
+      return { forecast, circumstances, sizes: rollbackSizes(forecast, snapshot, spec), work: finding };
+    },
+
+    /** One snapshot of the source is one task, so a backfill doesn't stop in it. */
+    async read({ forecast, work }, attempt): Promise<Stoppable<TableUpdate>> {
+      const run = { ...context, attempt, forecast };
+      const { live, previous } = attempt.snapshot;
+      if (attempt.spec.kind === "sync" && live) return done(await readIncrement(run, source, live));
+      if (attempt.spec.kind === "rollback" && previous) return done(await readPrevious(run, work, previous));
+      return done(await readWholeTable(run, work));
+    },
+
+    slices: tableSlices(context),
+    audit: (live, spec) => auditFromTable(context, live, spec),
+    lostByUndoing: (live, displaced) => expiredSince(context, live, displaced),
+    undo: (step) => undoFromTable(context, step),
   };
 }

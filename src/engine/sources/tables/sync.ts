@@ -7,15 +7,14 @@ import { admitted } from "../../../workbench/rows/admission.js";
 import { commonColumns } from "../../../workbench/rows/pairing.js";
 import { type Rows, save, where } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
-import { refuseConflicts } from "../../table-rules/conflict.js";
-import type { TableRun } from "../../table-rules/named-columns.js";
-import { applyToLive, recordUnchanged } from "../../targets/tables/increment.js";
+import type { TableRun, TableUpdate } from "../../pipeline/rows.js";
+import { refuseConflicts } from "../../schema/conflicts.js";
 import { advance, highestOf, valuesTag, windowDigest, windowStart } from "./position.js";
 import type { SourceTable } from "./source-table.js";
 import { undelivered } from "./undelivered.js";
 
-/** Reads from the cursor on, or everything if there is none, and delivers what the share doesn't have. */
-export async function syncFromTable(run: TableRun, source: SourceTable, live: Generation): Promise<void> {
+/** Reads from the cursor on, or everything if there is no cursor, and keeps what the share doesn't have. */
+export async function readIncrement(run: TableRun, source: SourceTable, live: Generation): Promise<TableUpdate> {
   const { job, attempt } = run;
   const { definition } = attempt.spec;
   const window = await source.read(definition, await windowStart(job, definition, live));
@@ -28,7 +27,7 @@ export async function syncFromTable(run: TableRun, source: SourceTable, live: Ge
   }
   const digest = await windowDigest(job, definition, window);
   if (digest === live.position.digest) {
-    return recordUnchanged(run, live, [window], {});
+    return { kind: "none", unchanged: { live, columns: window.columns } };
   }
 
   const { columns, conflicts } = unify(base, [window]);
@@ -46,11 +45,14 @@ export async function syncFromTable(run: TableRun, source: SourceTable, live: Ge
       : window;
 
   const { path } = await save(await job.bench(), fresh, job.context.now());
-  attempt.done.rows = await applyToLive(run, live, {
+  return {
+    kind: "increment",
+    live,
+    forecast: run.forecast,
     columns: [...columns, LOADED_COLUMN],
     parts: [{ path, columns: window.columns }],
     position: await advance(job, definition, window, { columns, position }, digest),
-  });
+  };
 }
 
 /** A source that has restarted its numbering would otherwise deliver nothing, and say nothing. */

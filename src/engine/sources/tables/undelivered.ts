@@ -6,7 +6,7 @@ import { commonColumns, type Pairing, unpaired } from "../../../workbench/rows/p
 import { type Rows, rowsIn, save } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
 import { identifier } from "../../../workbench/sql/sql.js";
-import type { TableRun } from "../../table-rules/named-columns.js";
+import type { TableRun } from "../../pipeline/rows.js";
 
 /**
  * The rows of a window that an `append` hasn't delivered. Without keys, a row is known by its values, and equal rows
@@ -27,7 +27,7 @@ export async function undelivered(
   const held = await rowsIn(bench, await table.scan(live, "rows", { match }), live.columns);
 
   const pairings: Pairing[] = [{ on: common }];
-  const comparable = table.share.respellsJson ? common.filter(({ type }) => !isShaped(type)) : common;
+  const comparable = table.respellsJson ? common.filter(({ type }) => !isShaped(type)) : common;
   if (comparable.length < common.length) pairings.push({ on: comparable });
   // A row that was delivered before a column was added has NULL there, and in every column that came later.
   const partial = (position.partial ?? []).flatMap((name) => columnNamed(common, name) ?? []);

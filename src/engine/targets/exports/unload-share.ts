@@ -19,7 +19,7 @@ import { save } from "../../../workbench/rows/rows.js";
 import { scanned } from "../../../workbench/sql/conditions.js";
 import { removeAll } from "../../connections/store-files.js";
 import type { Job } from "../../entity/job.js";
-import { Sweeper } from "../files/sweeper.js";
+import { Sweeper } from "../sweeper.js";
 import { extraTest, findDamage, splitKey } from "./audit.js";
 import { ExportFolders, newFolderName } from "./export-folders.js";
 import { Exporter } from "./exporter.js";
@@ -47,16 +47,26 @@ export class UnloadShare implements TableShare {
   readonly #exporter: Exporter;
   readonly #sweeper: Sweeper;
 
-  constructor(job: Job, share: FileShare, definition: Definition) {
+  constructor(
+    job: Job,
+    share: FileShare,
+    definition: Definition,
+    manifests: ManifestStore = new ManifestStore(share.private, job.route.target),
+  ) {
     this.#job = job;
     this.#definition = definition;
-    this.#manifests = new ManifestStore(share.private, job.route.target);
+    this.#manifests = manifests;
     this.#share = share;
     this.#store = share.store;
     this.#rows = new StoredRows(job, this.#manifests, definition.cursor);
     this.#drops = new ExportFolders(share.store, job.route.target);
     this.#exporter = new Exporter(job, this.#manifests, this.#rows, this.#drops);
     this.#sweeper = new Sweeper(job, share);
+  }
+
+  /** The same share as a run under another definition writes to it. The two share the parts that are on disk. */
+  under(definition: Definition): UnloadShare {
+    return new UnloadShare(this.#job, this.#share, definition, this.#manifests);
   }
 
   /** Consumers may move the folders that they have read, so only the manifest says what has been delivered. */

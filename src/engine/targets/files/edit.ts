@@ -1,27 +1,18 @@
 import type { SpillMap } from "../../../../state/spill-map.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
+import { isMarker } from "../../../domain/ready-markers.js";
 import type { KeyFailure } from "../../../ports/object-store.js";
 import { type Revised, revisionChange, startDisplaced } from "../../commit/revision-change.js";
 import type { Origin } from "../../connections/store-files.js";
 import { FilesFailed } from "../../context/failure.js";
-import type { Job } from "../../entity/job.js";
-import type { Attempt, Keeper } from "../../pipeline/delivery.js";
-import { isMarker } from "../../sources/files/readiness.js";
-import type { FileSource } from "../../sources/files/source-folder.js";
-import { mark } from "./file-run.js";
+import type { Attempt } from "../../pipeline/attempt.js";
+import type { FileRepair, FileUndo } from "../../pipeline/files.js";
+import type { Prepared } from "../../pipeline/target.js";
+import { adoptCollisions } from "./adopt-files.js";
+import { type FileContext, markBeforeWriting, markCommit } from "./marks.js";
 import { finishRemovals } from "./removals.js";
-import type { ShareFolder } from "./share-folder.js";
-import type { Sweeper } from "./sweeper.js";
 import { FileWriter, type Write } from "./writer.js";
-
-export interface FileParties {
-  readonly job: Job;
-  readonly source: FileSource;
-  readonly folder: ShareFolder;
-  readonly keeper: Keeper;
-  readonly sweeper: Sweeper;
-}
 
 /** A change to some files of a share. */
 export interface FileEdit {
@@ -31,16 +22,18 @@ export interface FileEdit {
   /** Whether the change to a file stands, given the writes that failed. If not, its old copy stays or is put back. */
   stands(record: LedgerRecord, failures: readonly KeyFailure[]): boolean;
   outcome(failures: readonly KeyFailure[]): Revised;
+  /** Hears of the writes that failed, once the rest has been committed. It may fail the run. */
+  ended(failures: readonly KeyFailure[]): void;
 }
 
-/** Saves what will be replaced or removed, copies, and deletes last. Returns the writes that failed. */
-export async function replaceFiles(
-  parties: FileParties,
+/** Saves what will be replaced or removed, and copies. Files are removed only after the commit. */
+export async function prepareEdit(
+  context: FileContext,
   attempt: Attempt,
   live: Generation,
   edit: FileEdit,
-): Promise<readonly KeyFailure[]> {
-  const { job, folder, sweeper } = parties;
+): Promise<Prepared> {
+  const { job, folder } = context;
   const { records } = edit;
   const ledger = job.state.ledger(live.id);
   const earlier = attempt.snapshot.previous?.id;
@@ -55,38 +48,75 @@ export async function replaceFiles(
     }
   }
 
-  await sweeper.writing(async () => {
-    const displaced =
-      attempt.spec.kind === "rollback" || records.size === 0 ? undefined : startDisplaced(job, attempt, live, records);
-    for await (const page of records.pages()) {
-      const present = page.flatMap(({ key }) => ledger.get(key) ?? []);
-      if (displaced) await folder.preserve(displaced.id, present);
-      if (earlier !== undefined)
-        await folder.preserve(
-          earlier,
-          present.filter(({ key }) => records.get(key)?.pending === "remove"),
-        );
-    }
-    // From here a rollback can put back whatever gets written, even if this is cut off.
-    await mark(parties, { generation: live.id, revises: { backfill: attempt.id, displaced: displaced?.id } });
-    await writer.write(writes(false));
-    await writer.write(writes(true));
-    if (displaced && writer.failures.length > 0) await putBack(parties, live, displaced, (record) => !stands(record));
-
-    function* removals(): Iterable<LedgerRecord> {
-      for (const record of records) if (record.pending === "remove" && stands(record)) yield record;
-    }
-    await mark(parties, { ...revisionChange(job, attempt, live, edit.outcome(writer.failures)), records: removals() });
-    const { removed, failures } = await finishRemovals(folder, ledger);
-    attempt.done.filesRemoved += removed;
-    if (failures.length > 0) throw new FilesFailed(failures, "The next run tries again to remove them.");
+  const displaced =
+    attempt.spec.kind === "rollback" || records.size === 0 ? undefined : startDisplaced(job, attempt, live, records);
+  for await (const page of records.pages()) {
+    const present = page.flatMap(({ key }) => ledger.get(key) ?? []);
+    if (displaced) await folder.preserve(displaced.id, present);
+    if (earlier !== undefined)
+      await folder.preserve(
+        earlier,
+        present.filter(({ key }) => records.get(key)?.pending === "remove"),
+      );
+  }
+  // From here a rollback can put back whatever gets written, even if this is cut off.
+  await markBeforeWriting(context, {
+    generation: live.id,
+    revises: { backfill: attempt.id, displaced: displaced?.id },
   });
-  return writer.failures;
+  await writer.write(writes(false));
+  await writer.write(writes(true));
+  if (displaced && writer.failures.length > 0) await putBack(context, live, displaced, (record) => !stands(record));
+
+  function* removals(): Iterable<LedgerRecord> {
+    for (const record of records) if (record.pending === "remove" && stands(record)) yield record;
+  }
+  return {
+    commit: markCommit(folder, revisionChange(job, attempt, live, edit.outcome(writer.failures)), removals()),
+    async finish(): Promise<void> {
+      const { removed, failures } = await finishRemovals(folder, ledger);
+      attempt.count({ filesRemoved: removed });
+      if (failures.length > 0) throw new FilesFailed(failures, "The next run tries again to remove them.");
+      edit.ended(writer.failures);
+    },
+  };
+}
+
+/** Puts back the files that a repair has found missing or changed, and removes the extra ones. */
+export async function prepareRepair(context: FileContext, repair: FileRepair, attempt: Attempt): Promise<Prepared> {
+  const { live, records, extras, source, impact } = repair;
+  await adoptCollisions(context.job, live, extras);
+  return prepareEdit(context, attempt, live, {
+    records,
+    origin: async (record) => source.originOf(record),
+    stands: () => true,
+    outcome: () => ({ impact }),
+    ended(failures): void {
+      attempt.count({ filesLoaded: records.size - extras.size - failures.length });
+      if (failures.length > 0) throw new FilesFailed(failures, "The others were repaired.");
+    },
+  });
+}
+
+/** Puts back what one commit of a range backfill or a repair displaced: all of it, or nothing. */
+export function prepareUndo(context: FileContext, undo: FileUndo, attempt: Attempt): Promise<Prepared> {
+  const { live, displaced, records, impact, finishes } = undo;
+  return prepareEdit(context, attempt, live, {
+    records,
+    origin: ({ key }) => context.folder.require(key, displaced.id),
+    stands: (_record, failures) => failures.length === 0,
+    outcome: (failures) => (failures.length > 0 ? { impact } : { impact, restored: displaced.id, finishes }),
+    ended(failures): void {
+      if (failures.length > 0)
+        throw new FilesFailed(failures, "The rollback removed nothing, and carries on when run again.");
+      for (const { pending } of records) if (pending === null) attempt.count({ filesLoaded: 1 });
+    },
+  });
 }
 
 /** As far as the share lets it. What it can't put back stays in the ledger as it is, for a retry or a sync. */
 async function putBack(
-  { job, folder }: FileParties,
+  { job, folder }: FileContext,
   live: Generation,
   displaced: Generation,
   wanted: (record: LedgerRecord) => boolean,

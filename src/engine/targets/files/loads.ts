@@ -1,42 +1,80 @@
 import { FreshetError } from "../../../domain/errors.js";
+import type { Generation } from "../../../domain/generation.js";
 import { recordOf } from "../../../domain/ledger.js";
 import { quoted } from "../../../domain/phrases.js";
+import { isMarker } from "../../../domain/ready-markers.js";
+import { type Evidence, mixedData } from "../../../domain/reasons.js";
+import { FilesFailed } from "../../context/failure.js";
+import type { Attempt } from "../../pipeline/attempt.js";
+import type { FileLoad, SourceFiles } from "../../pipeline/files.js";
 import type { Load } from "../../pipeline/worklist.js";
-import { isMarker } from "../../sources/files/readiness.js";
-import type { FileSource } from "../../sources/files/source-folder.js";
-import type { FileRun } from "./file-run.js";
+import type { Stop } from "../../tasks/stop.js";
+import { type FileContext, markBeforeWriting } from "./marks.js";
+import { finishRemovals } from "./removals.js";
 import type { FileWriter, Write } from "./writer.js";
 
+/** One attempt at a sync or a rebuild of a file share. It changes the live generation in place. */
+export interface FileRun extends FileContext, Omit<FileLoad, "kind" | "collisions"> {
+  readonly attempt: Attempt;
+  readonly live: Generation;
+  /** The evidence against the live generation before this attempt. */
+  readonly evidence: readonly Evidence[];
+}
+
 export interface Loading {
-  readonly source: FileSource;
   /** The backfill, if it is one. */
   readonly writtenBy: string | null;
+  /** False for a file that an earlier attempt has written. */
   isDue?(load: Load): boolean;
-  /** Hears of a file that left the source after it was listed. It may throw. */
+  /** Hears of a file that left the source after it was listed. */
   gone(load: Load): void;
 }
 
-/** Delivers the plan's loads that are due. Markers go last, and only if all else has, since consumers wait for them too. */
-export async function writeLoads({ job, plan }: FileRun, writer: FileWriter, loading: Loading): Promise<void> {
-  const { readyWhen } = job.route.reading;
-  let hasWritten = false;
-  let interruption: Error | undefined;
-  async function* writes(markers: boolean): AsyncIterable<Write[]> {
-    for await (const page of plan.work.loads.pages()) {
-      interruption = hasWritten && !markers ? job.interruption?.(true) : undefined;
-      if (interruption) return;
-      const due = page.filter((load) => isMarker(load.key, readyWhen) === markers && (loading.isDue?.(load) ?? true));
-      hasWritten ||= due.length > 0;
-      yield due.map((load) => writeOf(load, loading, readyWhen));
-    }
-  }
-  await writer.write(writes(false), job.pool);
-  if (interruption) throw interruption;
-  if (readyWhen !== undefined && !writer.hasSetbacks) await writer.write(writes(true), job.pool);
+/** Moves the mark, and records that from here on the share may hold files that were delivered under an edit. */
+export function beginLoads(run: FileRun): Promise<void> {
+  const { live, work, attempt } = run;
+  const mixes = live.publishedAt !== null && work.loads.size > 0;
+  const evidence = mixes ? mixedData(live.definition, attempt.spec.definition, work.newlySelected) : [];
+  return markBeforeWriting(run, { generation: live.id, evidence });
 }
 
-function writeOf(load: Load, loading: Loading, marker?: string): Write {
-  const { source, writtenBy } = loading;
+/**
+ * Copies the loads that are due. Each page of them is a task, and the writer checkpoints each file in the ledger.
+ * Markers go last, and only if all else has arrived, since consumers wait for them too.
+ */
+export async function writeLoads(run: FileRun, writer: FileWriter, loading: Loading): Promise<Stop | undefined> {
+  const { job, source, work, attempt } = run;
+  const { readyWhen } = job.route.reading;
+  async function* writes(markers: boolean): AsyncIterable<Write[]> {
+    for await (const page of work.loads.pages()) {
+      const due = page.filter((load) => isMarker(load.key, readyWhen) === markers && (loading.isDue?.(load) ?? true));
+      if (due.length > 0) yield due.map((load) => writeOf(load, source, loading, readyWhen));
+    }
+  }
+  const { executor } = attempt;
+  const stop = await executor.feed(writes(false), (pages) => writer.write(pages, executor.pool));
+  if (!stop && readyWhen !== undefined && !writer.hasSetbacks) await writer.write(writes(true), executor.pool);
+  return stop;
+}
+
+/** Removes files after the commit, and then copies those that they were in the way of. It fails if any file has. */
+export async function finishLoads(
+  { job, folder, attempt, live }: FileRun,
+  writer: FileWriter,
+  outcome: string,
+): Promise<void> {
+  const { removed, failures } = await finishRemovals(folder, job.state.ledger(live.id));
+  attempt.count({ filesRemoved: removed });
+  if (removed > 0) await writer.retryClashes();
+  if (writer.failures.length + failures.length > 0) throw new FilesFailed([...writer.failures, ...failures], outcome);
+}
+
+export function goneWarning(key: string): string {
+  return `${quoted(key)} left the source or was archived after it was listed, and wasn't delivered.`;
+}
+
+function writeOf(load: Load, source: SourceFiles, loading: Loading, marker?: string): Write {
+  const { writtenBy } = loading;
   return {
     record: { ...recordOf(load, load.slice), writtenBy },
     async again(): Promise<Write | undefined> {
@@ -46,7 +84,7 @@ function writeOf(load: Load, loading: Loading, marker?: string): Write {
         const problem = `${quoted(load.key)} changed after ${marker} had vouched for it.`;
         throw new FreshetError("fileChanged", problem, `Run again once ${marker} has been written again.`);
       }
-      return now && writeOf({ ...load, ...now }, loading);
+      return now && writeOf({ ...load, ...now }, source, loading);
     },
   };
 }

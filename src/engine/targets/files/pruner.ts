@@ -1,18 +1,18 @@
-import type { LedgerRecord } from "../../../domain/ledger.js";
 import { Blocked } from "../../../domain/plan.js";
 import { FilesFailed } from "../../context/failure.js";
-import type { Pruner } from "../../pipeline/delivery.js";
-import { type FileRun, mark } from "./file-run.js";
+import type { Job } from "../../entity/job.js";
+import type { PendingCommit, Pruner } from "../../pipeline/target.js";
+import { markCommit, pendingRemoval } from "./marks.js";
 import { finishRemovals } from "./removals.js";
+import type { ShareFolder } from "./share-folder.js";
 import { hasStrayWrites } from "./stray-writes.js";
 
 /** Prunes a file share as a mirror removes deleted files: the ledger hears of it first. */
-export function filePruner(parties: Pick<FileRun, "job" | "keeper" | "folder">): Pruner {
-  const { job, folder } = parties;
+export function filePruner(job: Job, folder: ShareFolder): Pruner {
   return {
     countRows: async () => 0,
 
-    async remove(live, { files }, change): Promise<void> {
+    async prepare(live, { files }, change): Promise<PendingCommit> {
       if (hasStrayWrites(job, live)) {
         const problem = "An unfinished backfill has delivered files from another location.";
         throw new Blocked({
@@ -23,10 +23,7 @@ export function filePruner(parties: Pick<FileRun, "job" | "keeper" | "folder">):
       for (const earlier of [job.generation("previous"), job.generation("snapshot")]) {
         if (earlier) for await (const page of files.pages()) await folder.preserve(earlier.id, page);
       }
-      function* removing(): Iterable<LedgerRecord> {
-        for (const record of files) yield { ...record, pending: "remove" };
-      }
-      await mark(parties, { ...change, generation: live.id, erase: true, records: removing() });
+      return markCommit(folder, { ...change, generation: live.id, erase: true }, pendingRemoval(files));
     },
 
     async finish(live): Promise<void> {

@@ -8,44 +8,53 @@ import type { SourceFile } from "../../../domain/source-file.js";
 import { publicationOf } from "../../commit/publication.js";
 import type { Origin } from "../../connections/store-files.js";
 import { FilesFailed } from "../../context/failure.js";
+import type { Prepared } from "../../pipeline/target.js";
 import type { Carry, Load } from "../../pipeline/worklist.js";
-import { begin, type FileRun, finish, goneWarning, mark } from "./file-run.js";
-import { type Loading, writeLoads } from "./loads.js";
+import { done, type Stop, type Stoppable } from "../../tasks/stop.js";
+import { beginLoads, type FileRun, finishLoads, goneWarning, type Loading, writeLoads } from "./loads.js";
+import { markCommit } from "./marks.js";
 import { FileWriter, type Write } from "./writer.js";
 
 /**
- * A full backfill or a rollback. A file share can't switch in one step, so this takes a snapshot, copies, publishes
- * and deletes last. Until it publishes, it has removed nothing, and another attempt carries on where it stopped.
+ * A full backfill or its rollback. A file share can't switch in one step, so this saves the files that will be replaced,
+ * and copies in place. Nothing is removed before the commit, and another attempt goes on where this one stopped.
  */
-export async function rebuildFiles(run: FileRun): Promise<void> {
-  const { job, folder, plan, attempt, live } = run;
-  const ledger = job.state.ledger(live.id);
-  await begin(run);
+export async function prepareRebuild(run: FileRun): Promise<Stoppable<Prepared>> {
+  const { job, folder, work, forecast, attempt, live } = run;
+  const { kind, definition } = attempt.spec;
+  await beginLoads(run);
   const outgoing = await saveOutgoing(run);
-  job.state.entities.setNote(job.id, "writingFrom", attempt.spec.definition.sourceLocation);
+  job.state.entities.setNote(job.id, "writingFrom", definition.sourceLocation);
 
-  const writer = new FileWriter(job, folder, { ledger, earlier: outgoing.id, done: attempt.done });
-  job.context.progress.start(job.label, { files: plan.forecast.files.toLoad, bytes: plan.work.bytes });
-  await writer.write(carriedWrites(run, outgoing));
-  await loadAll(run, writer);
-  if (writer.hasSetbacks) {
-    throw new FilesFailed(writer.failures, `The ${attempt.spec.kind} removed nothing, and carries on when run again.`);
-  }
-
-  job.checkpoint("last");
-  const worthKeeping =
-    plan.work.withheld === 0 && (live.publishedAt !== null || job.state.ledger(outgoing.id).count() > 0);
-  const publication = publicationOf(job, attempt, plan.forecast, {
-    generation: live.id,
-    previous: worthKeeping ? outgoing.id : null,
+  const writer = new FileWriter(job, folder, {
+    ledger: job.state.ledger(live.id),
+    earlier: outgoing.id,
+    report: attempt,
   });
-  await mark(run, { ...publication, records: await finalRecords(run) });
-  await finish(run, writer, `The ${attempt.spec.kind} was published without them.`);
+  job.context.progress.start(job.label, { files: forecast.files.toLoad, bytes: work.bytes });
+  await writer.write(carriedWrites(run, outgoing));
+  const stop = await loadAll(run, writer);
+  if (stop) return stop;
+  if (writer.hasSetbacks)
+    throw new FilesFailed(writer.failures, `The ${kind} removed nothing, and carries on when run again.`);
+  const halt = attempt.executor.halt();
+  if (halt) return halt;
+
+  const isWorthKeeping =
+    work.unrestored === 0 && (live.publishedAt !== null || job.state.ledger(outgoing.id).count() > 0);
+  const change = publicationOf(job, attempt, forecast, {
+    generation: live.id,
+    previous: isWorthKeeping ? outgoing.id : null,
+  });
+  return done({
+    commit: markCommit(folder, change, await finalRecords(run)),
+    finish: () => finishLoads(run, writer, `The ${kind} was published without them.`),
+  });
 }
 
 /** What the new generation has under a key. */
-function successorOf({ plan }: FileRun, key: string): SourceFile | undefined {
-  const { loads, carried, restores } = plan.work;
+function successorOf({ work }: FileRun, key: string): SourceFile | undefined {
+  const { loads, carried, restores } = work;
   return loads.get(key) ?? carried.get(key) ?? restores.get(key);
 }
 
@@ -97,8 +106,8 @@ function startOutgoing({ job, live, evidence, attempt }: FileRun): Generation {
 
 /** Files that come from an earlier generation, and aren't in place already. */
 async function* carriedWrites(run: FileRun, outgoing: Generation): AsyncIterable<Write[]> {
-  const { job, plan, attempt, live } = run;
-  const { carried, restores } = plan.work;
+  const { job, work, attempt, live } = run;
+  const { carried, restores } = work;
   const ledger = job.state.ledger(live.id);
   const writesOf = (page: readonly Carry[], generation: string): Write[] =>
     page.flatMap(({ from, ...record }) => {
@@ -125,12 +134,11 @@ async function* carriedWrites(run: FileRun, outgoing: Generation): AsyncIterable
   }
 }
 
-async function loadAll(run: FileRun, writer: FileWriter): Promise<void> {
-  const { job, source, attempt, live } = run;
+async function loadAll(run: FileRun, writer: FileWriter): Promise<Stop | undefined> {
+  const { job, attempt, live } = run;
   const ledger = job.state.ledger(live.id);
   let lost: string | undefined;
   const loading: Loading = {
-    source,
     writtenBy: attempt.id,
     gone({ key, before }: Load): void {
       if (before) lost = key;
@@ -143,19 +151,19 @@ async function loadAll(run: FileRun, writer: FileWriter): Promise<void> {
     if (done) job.context.progress.advance(load.size);
     return !done;
   };
-  await writeLoads(run, writer, { ...loading, isDue });
+  const stop = await writeLoads(run, writer, { ...loading, isDue });
   // The plan counted on reloading it, so what becomes of the share's copy has to be decided afresh.
-  if (lost === undefined) return;
+  if (stop || lost === undefined) return stop;
   throw new FreshetError("fileChanged", `${quoted(lost)} left the source during the backfill.`, "Run again.");
 }
 
 /** How the ledger changes on publication: what is kept says so, and what has no successor is to be removed. */
 async function finalRecords(run: FileRun): Promise<SpillMap<LedgerRecord>> {
-  const { job, plan, live } = run;
+  const { job, work, live } = run;
   const records = job.spillMap<LedgerRecord>();
   for await (const page of job.state.ledger(live.id).pages()) {
     for (const record of page) {
-      const carry = plan.work.carried.get(record.key);
+      const carry = work.carried.get(record.key);
       if (carry)
         records.add({ ...record, missedAt: carry.missedAt, absence: carry.absence, kept: carry.kept, writtenBy: null });
       else if (!successorOf(run, record.key)) records.add({ ...record, pending: "remove", writtenBy: null });

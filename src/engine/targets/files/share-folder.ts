@@ -89,7 +89,7 @@ export class ShareFolder {
   }
 
   /** A file that `list` gave. */
-  inShare(file: SourceFile): Origin {
+  originOf(file: SourceFile): Origin {
     return { store: this.#share.store, file: { ...file, key: this.#prefix + file.key } };
   }
 

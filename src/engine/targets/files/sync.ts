@@ -1,25 +1,23 @@
-import type { LedgerRecord } from "../../../domain/ledger.js";
-import { begin, type FileRun, finish, goneWarning, mark } from "./file-run.js";
-import { type Loading, writeLoads } from "./loads.js";
+import type { Prepared } from "../../pipeline/target.js";
+import { done, type Stoppable } from "../../tasks/stop.js";
+import { beginLoads, type FileRun, finishLoads, goneWarning, writeLoads } from "./loads.js";
+import { markCommit, pendingRemoval } from "./marks.js";
 import { FileWriter } from "./writer.js";
 
-/** Delivers what is new or changed, and under `mirror` removes what was deleted. */
-export async function syncFiles(run: FileRun): Promise<void> {
-  const { job, source, folder, plan, attempt, live } = run;
-  const { loads, removals, bytes } = plan.work;
-  const ledger = job.state.ledger(live.id);
+/** Copies what is new or changed. Under `mirror`, the commit marks the deleted files, and they are removed after it. */
+export async function prepareSync(run: FileRun): Promise<Stoppable<Prepared>> {
+  const { job, folder, attempt, live } = run;
+  const { loads, removals, bytes } = run.work;
   const earlier = attempt.snapshot.previous?.id;
-  const writer = new FileWriter(job, folder, { ledger, earlier, done: attempt.done });
-  const loading: Loading = { source, writtenBy: null, gone: ({ key }) => attempt.warn(goneWarning(key)) };
+  const writer = new FileWriter(job, folder, { ledger: job.state.ledger(live.id), earlier, report: attempt });
 
-  await begin(run);
+  await beginLoads(run);
   job.context.progress.start(job.label, { files: loads.size, bytes });
-  await writeLoads(run, writer, loading);
-
+  const stop = await writeLoads(run, writer, { writtenBy: null, gone: ({ key }) => attempt.warn(goneWarning(key)) });
+  if (stop) return stop;
   if (earlier !== undefined) for await (const page of removals.pages()) await folder.preserve(earlier, page);
-  function* removing(): Iterable<LedgerRecord> {
-    for (const record of removals) yield { ...record, pending: "remove" };
-  }
-  await mark(run, { generation: live.id, records: removing() });
-  await finish(run, writer, "The others were delivered, and the next run tries these again.");
+  return done({
+    commit: markCommit(folder, { generation: live.id }, pendingRemoval(removals)),
+    finish: () => finishLoads(run, writer, "The others were delivered, and the next run tries these again."),
+  });
 }

@@ -1,82 +1,94 @@
 import type { Generation } from "../../../domain/generation.js";
-import { type LedgerRecord, recordOf } from "../../../domain/ledger.js";
-import { inParallel } from "../../connections/parallel.js";
+import type { EntitySnapshot } from "../../../domain/run-spec.js";
+import type { FileShare } from "../../../ports/connector.js";
 import type { Job } from "../../entity/job.js";
-import type { Keeper, TargetInventory } from "../../pipeline/delivery.js";
-import { finishRemovals } from "./removals.js";
-import type { ShareFolder } from "./share-folder.js";
-import { undoStrayWrites } from "./stray-writes.js";
-import type { Sweeper } from "./sweeper.js";
+import type { Attempt } from "../../pipeline/attempt.js";
+import type { DeliveredFiles, FileShadow, FileUpdate } from "../../pipeline/files.js";
+import type { CheckedUpdate, Prepared, Pruner, Target } from "../../pipeline/target.js";
+import { done, type Stoppable } from "../../tasks/stop.js";
+import { Sweeper } from "../sweeper.js";
+import { adoptCollisions } from "./adopt-files.js";
+import { deliveredFiles } from "./delivered.js";
+import { prepareRepair, prepareUndo } from "./edit.js";
+import { FolderStore } from "./folder-store.js";
+import { type FileContext, startAfresh } from "./marks.js";
+import { filePruner } from "./pruner.js";
+import { prepareRebuild } from "./rebuild.js";
+import { ShareFolder } from "./share-folder.js";
+import { fileShadow } from "./slice-shadow.js";
+import { prepareSlices, sizeAfterSlices } from "./slices.js";
+import { prepareSync } from "./sync.js";
 
-export class FileKeeper implements Keeper {
-  readonly #job: Job;
-  readonly #folder: ShareFolder;
+interface CheckedFiles extends CheckedUpdate {
+  readonly update: FileUpdate;
+}
+
+/** An entity's folder in a file share, which takes files byte for byte. */
+export class FileTarget extends FolderStore implements Target<FileUpdate, FileShadow, CheckedFiles> {
+  readonly delivered: DeliveredFiles;
+  readonly pruner: Pruner;
+  readonly #context: FileContext;
   readonly #sweeper: Sweeper;
+  /** The live generation once this attempt has published slices. */
+  #published: Generation | undefined;
 
-  constructor(job: Job, folder: ShareFolder, sweeper: Sweeper) {
+  constructor(job: Job, share: FileShare) {
+    const [folder, sweeper] = [new ShareFolder(job, share), new Sweeper(job, share)];
+    super(job, folder, sweeper);
+    this.delivered = deliveredFiles(job, folder, this);
+    this.pruner = filePruner(job, folder);
+    this.#context = { job, folder, target: this };
     this.#sweeper = sweeper;
-    this.#job = job;
-    this.#folder = folder;
   }
 
-  /** Files that Freshet didn't write are no concern of a target without a mark: each key is checked as it comes. */
-  async inspect(): Promise<{ readonly mark?: string } | undefined> {
-    const { state, id } = this.#job;
-    const [mark, filled] = await Promise.all([this.#folder.readMark(), this.#hasFiles()]);
-    const live = this.#job.generation("live");
-    if (filled && mark !== undefined) return { mark };
-    // Losing the private place loses the mark, and says nothing against the ledger.
-    if (filled) return live && { mark: live.mark ?? undefined };
-    // An empty target has been emptied by someone else, unless that is how a commit left it.
-    const isSettled = live !== undefined && live.mark === mark && !state.ledger(live.id).hasConfirmed();
-    const isUnsettled = state.intents.of(id).some((intent) => intent.id === mark);
-    return isSettled || isUnsettled ? { mark } : undefined;
+  /** Only slices are measured here. For a sync or a rebuild, the plan has counted the files that come and go. */
+  async check(update: FileUpdate, { snapshot }: Attempt): Promise<CheckedFiles> {
+    const live = this.#liveIn(snapshot);
+    if (update.kind !== "slices" || !live) return { update };
+    return { update, size: await sizeAfterSlices(this.#context.job.state.ledger(live.id), update) };
   }
 
-  async inventory(): Promise<TargetInventory> {
-    const records = this.#job.spillMap<LedgerRecord>();
-    for await (const page of this.#folder.list()) {
-      // Nothing says why a file has left the source, so any that has counts as loss.
-      for (const file of page)
-        records.add({ ...recordOf(file, this.#job.slicing.arrival(file.modified)), absence: "expired" });
+  async prepare({ update }: CheckedFiles, attempt: Attempt): Promise<Stoppable<Prepared>> {
+    if (update.kind === "sync" && update.work.loads.size + update.work.removals.size === 0) return done({});
+    const endWriting = this.#sweeper.begin();
+    const prepared = await this.#write(update, attempt);
+    if (prepared.kind !== "done") return prepared;
+    const finish = async (): Promise<void> => {
+      await prepared.value.finish?.();
+      endWriting();
+    };
+    return done({ ...prepared.value, finish });
+  }
+
+  openShadow(generation: string, { executor }: Attempt): FileShadow {
+    return fileShadow(this.#context.job, this.#sweeper, generation, executor.pool);
+  }
+
+  previewShadow(): FileShadow {
+    return { generation: "", async add(): Promise<void> {} };
+  }
+
+  canResume(): boolean {
+    return true;
+  }
+
+  #liveIn({ live }: EntitySnapshot): Generation | undefined {
+    return this.#published ?? live;
+  }
+
+  async #write(update: FileUpdate, attempt: Attempt): Promise<Stoppable<Prepared>> {
+    const context = this.#context;
+    const { job } = context;
+    if (update.kind === "repair") return done(await prepareRepair(context, update, attempt));
+    if (update.kind === "undo") return done(await prepareUndo(context, update, attempt));
+    if (update.kind === "slices") {
+      const prepared = await prepareSlices(context, update, attempt, this.#liveIn(attempt.snapshot));
+      this.#published = job.generation("live");
+      return done(prepared);
     }
-    return { columns: [], rows: 0, files: records.size, pages: () => records.pages() };
-  }
-
-  /** A write that was cut off left the old file, the new one or none, so its version stays unknown. */
-  async reconcile(live: Generation): Promise<void> {
-    const ledger = this.#job.state.ledger(live.id);
-    const { concurrency } = this.#job.transfer;
-    for await (const page of ledger.pending("write")) {
-      const found = await inParallel(page, concurrency, ({ key }) => this.#folder.stat(key));
-      ledger.delete(page.filter((_, at) => !found[at]).map(({ key }) => key));
-      ledger.put(page.filter((_, at) => found[at]).map((record) => ({ ...record, pending: null })));
-    }
-    // What can't be removed stays pending, and the run reports it.
-    await finishRemovals(this.#folder, ledger);
-    await undoStrayWrites(this.#job, this.#folder, live);
-  }
-
-  generations(): Promise<string[]> {
-    return this.#folder.generations();
-  }
-
-  drop(generation: string): Promise<void> {
-    return this.#folder.drop(generation);
-  }
-
-  async tidy(): Promise<void> {
-    const { state, id } = this.#job;
-    await this.#sweeper.sweep();
-    if (state.entities.note(id, "eraseDue") === undefined) return;
-    const live = this.#job.generation("live");
-    if (live) for await (const page of state.ledger(live.id).pending("remove")) if (page.length > 0) return;
-    await this.#folder.eraseOldVersions("noted");
-    state.entities.setNote(id, "eraseDue", undefined);
-  }
-
-  async #hasFiles(): Promise<boolean> {
-    for await (const page of this.#folder.list()) if (page.length > 0) return true;
-    return false;
+    const live = attempt.snapshot.live ?? startAfresh(job, attempt.spec);
+    await adoptCollisions(job, live, update.collisions);
+    const run = { ...context, ...update, attempt, live, evidence: job.state.generations.evidence(live.id) };
+    return update.kind === "sync" ? prepareSync(run) : prepareRebuild(run);
   }
 }

@@ -9,7 +9,7 @@ import type { KeyFailure } from "../../../ports/object-store.js";
 import type { Origin } from "../../connections/store-files.js";
 import { errorOf, hasCode } from "../../context/failure.js";
 import type { Job } from "../../entity/job.js";
-import type { Attempt } from "../../pipeline/delivery.js";
+import type { RunReport } from "../../pipeline/attempt.js";
 import { groupsOf, LOCAL_POOL, type Pool } from "../../tasks/pool.js";
 import type { ShareFolder } from "./share-folder.js";
 
@@ -31,7 +31,7 @@ export interface WriterOptions {
   readonly ledger: Ledger;
   /** The generation that may still need the files which are replaced. */
   readonly earlier: string | undefined;
-  readonly done?: Attempt["done"];
+  readonly report?: Pick<RunReport, "count">;
 }
 
 interface Started {
@@ -179,10 +179,7 @@ export class FileWriter {
   #succeed(record: LedgerRecord): void {
     this.#settle(record.key, record);
     this.#failedInARow = 0;
-    const { done } = this.#options;
-    if (!done) return;
-    done.filesLoaded++;
-    done.bytes += record.size;
+    this.#options.report?.count({ filesLoaded: 1, bytes: record.size });
   }
 
   #fail({ write, before }: Started, { error, isUntouched }: Setback): void {

@@ -6,14 +6,13 @@ import { FILE_COLUMN } from "../../../domain/schema.js";
 import { without } from "../../../workbench/rows/pairing.js";
 import { eachPart, type Held, restricted } from "../../../workbench/rows/revision.js";
 import { rowsIn, under } from "../../../workbench/rows/rows.js";
-import { commit } from "../../commit/commit.js";
 import type { Job } from "../../entity/job.js";
-import type { Pruner, PruneSpec } from "../../pipeline/delivery.js";
-import { rowsOfFiles } from "../../sources/files/rows/slice-files.js";
-import { countExcludedRows } from "../../table-rules/exclusion.js";
-import { buildShadow, insertion } from "./generation.js";
+import type { PendingCommit, Pruner, PruneSpec } from "../../pipeline/target.js";
+import { countExcludedRows } from "../../plan/excluded-rows.js";
+import { rowsOfFiles } from "../../schema/file-rows.js";
 import { hasNewReaders, letReadersIn } from "./readers.js";
 import { schemaEvents } from "./schema-events.js";
+import { buildShadow, insertion, switchCommit } from "./shadow.js";
 import type { ShareTable } from "./share-table.js";
 
 /** Prunes a table by publishing a generation that is made from the live one. No winner is picked again. */
@@ -33,9 +32,13 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
     );
   }
 
-  async function remove(live: Generation, pruneSpec: PruneSpec, change: Omit<Change, "generation">): Promise<void> {
+  async function prepare(
+    live: Generation,
+    pruneSpec: PruneSpec,
+    change: Omit<Change, "generation">,
+  ): Promise<PendingCommit> {
     const { state } = job;
-    const batch = await insertion({ job }, await remainder(live, pruneSpec));
+    const batch = await insertion(await job.bench(), await remainder(live, pruneSpec));
     const { columns } = batch;
     const definition = change.update?.definition ?? live.definition;
     const withheld = [
@@ -53,16 +56,14 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
     const suspends = state.entities.note(job.id, "autoSuspended") ?? null;
     const publishes = { backfill: null, replaced: live.id, previous: null, flag: null, labels: [], suspends };
     const events = [...schemaEvents(live.columns, columns), ...(change.events ?? [])];
-    await commit(job, table, { ...change, generation: shadow.id, publishes, events, erase: true }, (next) =>
-      table.share.publish({ ...next, target: table.name, shadow: shadow.id, previous: live.id }),
-    );
+    return switchCommit(table, { ...change, generation: shadow.id, publishes, events, erase: true });
   }
 
   return {
     countRows: (...args) => countExcludedRows({ job, table }, ...args),
     // A share grants its audience as it publishes.
     admitsReaders: () => job.route.share.audience !== undefined && hasNewReaders(job),
-    remove,
+    prepare,
     finish: () => letReadersIn(job, table),
   };
 }

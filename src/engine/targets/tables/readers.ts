@@ -1,9 +1,9 @@
 import { describeExcluded, isAnyExcluded } from "../../../domain/exposure.js";
 import type { Job } from "../../entity/job.js";
 import { memoOf, updateMemo } from "../../entity/placements.js";
-import type { Pruner } from "../../pipeline/delivery.js";
+import type { Pruner } from "../../pipeline/target.js";
+import { countExcludedRows } from "../../plan/excluded-rows.js";
 import { findExcluded } from "../../plan/exposure.js";
-import { countExcludedRows } from "../../table-rules/exclusion.js";
 import type { ShareTable } from "./share-table.js";
 
 /**

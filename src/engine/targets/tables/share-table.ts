@@ -6,26 +6,29 @@ import { isId } from "../../../domain/ids.js";
 import { type LedgerRecord, recordOf, UNKNOWN_VERSION } from "../../../domain/ledger.js";
 import { columnNamed } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
-import type { Batch, Commit, Match, Scan, TableRef, TableShare, Tally } from "../../../ports/table-share.js";
+import type { Batch, Commit, Damage, Match, Scan, TableRef, TableShare, Tally } from "../../../ports/table-share.js";
 import { histogramOf } from "../../../workbench/rows/histogram.js";
 import { type Held, heldIn } from "../../../workbench/rows/revision.js";
 import { rowsIn } from "../../../workbench/rows/rows.js";
 import { tallyOf } from "../../../workbench/rows/tally.js";
 import type { Holdings } from "../../../workbench/rows/winners.js";
 import type { Job } from "../../entity/job.js";
-import type { Keeper, TargetInventory } from "../../pipeline/delivery.js";
+import type { DeliveredRows, Filters } from "../../pipeline/rows.js";
+import type { TargetInventory, TargetStore } from "../../pipeline/target.js";
 import { annexOf, copyAnnex, findAnnex, ID, ownerOf } from "./annex.js";
-import { type Filters, SplitTable } from "./split-table.js";
+import { SplitTable } from "./split-table.js";
 
 /** An entity's table in a share, with its other generations. */
-export class ShareTable implements Keeper {
+export class ShareTable implements TargetStore, DeliveredRows {
   readonly share: TableShare;
   readonly name: string;
+  readonly respellsJson: boolean;
   readonly #job: Job;
 
   constructor(job: Job, share: TableShare) {
     this.share = share;
     this.name = job.route.target;
+    this.respellsJson = share.respellsJson === true;
     this.#job = job;
   }
 
@@ -92,6 +95,10 @@ export class ShareTable implements Keeper {
     const rows = await this.scan(generation, "rows", filters);
     const tombstones = await this.scan(generation, "tombstones", filters);
     return heldIn(await this.#job.bench(), { rows, tombstones }, columns);
+  }
+
+  async damage(): Promise<Damage[]> {
+    return (await this.share.audit?.(this.name)) ?? [];
   }
 
   async inventory(): Promise<TargetInventory> {

@@ -1,136 +1,151 @@
-import { sqlType } from "../../../domain/column-type.js";
-import { FreshetError } from "../../../domain/errors.js";
+import { Mutex } from "async-mutex";
+import type { Staging } from "../../../../state/slices.js";
+import { isWhereWithin } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
-import { counted, listed, quoted } from "../../../domain/phrases.js";
-import { changesBetween, columnNamed, FILE_COLUMNS, isAdded, LOADED_COLUMN, unify } from "../../../domain/schema.js";
+import { Blocked } from "../../../domain/plan.js";
+import { columnNamed, unify } from "../../../domain/schema.js";
+import { guardShrink, rowShrinkage } from "../../../domain/shrink.js";
+import type { Slice } from "../../../domain/slices.js";
 import type { Column } from "../../../domain/type-model.js";
-import { stamped } from "../../../workbench/rows/revision.js";
-import { type Rows, rowsIn, save, under, unionOf } from "../../../workbench/rows/rows.js";
-import type { StagedSlice } from "../../pipeline/slices.js";
-import { explainConflicts } from "../../table-rules/conflict.js";
-import { checkNamedColumns, type TableRun } from "../../table-rules/named-columns.js";
+import { sqlType } from "../../../domain/type-sql.js";
+import { widen } from "../../../domain/type-widening.js";
+import { type Rows, unionOf } from "../../../workbench/rows/rows.js";
+import { commit } from "../../commit/commit.js";
+import type { Job } from "../../entity/job.js";
+import type { ReadSlice, RowShadow, ShadowAgainstLive } from "../../pipeline/rows.js";
+import type { LeftAlone, StagedSlice } from "../../pipeline/slices.js";
+import { shownBlocker, undecidedBlocker } from "../../plan/excluded-rows.js";
+import { columnsFor } from "../../schema/fit-columns.js";
+import { requireSelected } from "../../schema/named-columns.js";
+import type { TableWrite } from "./checked.js";
+import { buildShadow, switchCommit } from "./shadow.js";
+import { type Addition, addToShadow, shadowParts, shadowRows, warnOfNewColumns } from "./slice-rows.js";
 
-/** Gives whether the source has columns that the table lacks. A range backfill leaves those out. */
-export function warnOfNewColumns({ job, attempt }: TableRun, live: Generation, parts: readonly Rows[]): boolean {
-  const names = new Set<string>();
-  for (const { columns } of parts) {
-    const own = columns.filter((column) => !isAdded(column)).map(({ name }) => name);
-    const lacked = own.filter((name) => !columnNamed(live.columns, name));
-    if (lacked.length === own.length) {
-      const problem = `What was read has none of the table's columns, but ${listed(own)}.`;
-      throw new FreshetError(
-        "schema",
-        problem,
-        `Correct the source, or if that is meant, run ${job.command("backfill", "--full")}.`,
-        { alertText: "What was read has none of the table's columns." },
-      );
-    }
-    for (const name of lacked) names.add(name);
+/** What the shadows of a real run and of a dry run have in common: each slice is read, checked and given a stamp. */
+abstract class CheckedShadow {
+  protected readonly write: TableWrite;
+  readonly #additions = new Mutex();
+  readonly #liveAtStart: string | undefined;
+  #lastStamp = 0;
+
+  constructor(write: TableWrite) {
+    this.write = write;
+    this.#liveAtStart = write.job.generation("live")?.id;
   }
-  if (names.size > 0)
-    attempt.warn(`The table has no ${listed([...names])}, and a range backfill adds no column. A sync does.`);
-  return names.size > 0;
+
+  /** The state's live generation counts only if the share has it, or this attempt has published it. */
+  protected live(): Generation | undefined {
+    const live = this.write.job.generation("live");
+    return this.write.attempt.snapshot.live || live?.id !== this.#liveAtStart ? live : undefined;
+  }
+
+  /** Reads a slice in `job`, checks it, and hands it to `keep`, one slice at a time. */
+  protected async stage(
+    job: Job,
+    read: ReadSlice,
+    keep: (write: TableWrite, addition: Addition) => Promise<void>,
+  ): Promise<Staging | LeftAlone> {
+    const write = { ...this.write, job };
+    const { spec, consent } = write.attempt;
+    const { where } = spec.definition;
+    const live = this.live();
+    const refusal = live && (undecidedBlocker(live, where, "range") ?? shownBlocker(job, live, spec.definition));
+    if (refusal) throw new Blocked(refusal);
+    const result = await read(job, live?.columns ?? []);
+    if ("status" in result) return result;
+
+    const { parts, before, ...facts } = result;
+    const bench = await job.bench();
+    let rows = 0;
+    for (const { from } of parts) rows += await bench.count(from);
+    // After `where` has narrowed, only the guard on the whole commit can tell excluded rows from lost ones.
+    const isComparable = !live || isWhereWithin(live.definition.where, where);
+    const sizes = isComparable ? [rowShrinkage({ of: "slice", before, after: rows })] : [];
+    const blocker = guardShrink(sizes, job.transfer.backfill, consent);
+    if (blocker) throw new Blocked(blocker);
+    const trimmed = live !== undefined && warnOfNewColumns(write, live, parts);
+
+    return this.#additions.runExclusive(async () => {
+      const stamp = Math.max(Math.floor(job.context.now()), this.#lastStamp + 1);
+      this.#lastStamp = stamp;
+      await keep(write, { live, parts, stamp });
+      return { ...facts, rows, stamp, trimmed };
+    });
+  }
 }
 
-/** The columns that hold `base` and the parts. Unless it `grows`, the parts' other columns are left out. */
-export async function columnsFor(
-  run: Parameters<typeof explainConflicts>[0],
-  base: readonly Column[],
-  parts: readonly Rows[],
-  grows = false,
-): Promise<Column[]> {
-  const counts = (column: Column): boolean =>
-    !isAdded(column) && (grows || columnNamed(base, column.name) !== undefined);
-  const own = parts.map((part) => ({ ...part, columns: part.columns.filter(counts) }));
-  const { columns, conflicts } = unify(base, own);
-  if (conflicts.length > 0) throw (await explainConflicts(run, conflicts, ({ from }) => from)).error;
-  if (!grows) return columns;
-  const added = run.job.route.source.holds === "files" ? FILE_COLUMNS : [LOADED_COLUMN];
-  return [...columns.filter((column) => !isAdded(column)), ...added];
-}
+/** A table in the private place. It only grows: each reading of a slice is known by a `_freshet_loaded_at` of its own. */
+export class StoredShadow extends CheckedShadow implements RowShadow {
+  readonly #id: string;
 
-/** Rows from beyond the shadow, as one set under columns that are already settled. */
-export async function fitted(
-  run: Parameters<typeof columnsFor>[0],
-  parts: readonly Rows[],
-  columns: readonly Column[],
-): Promise<Rows> {
-  const [change] = changesBetween(columns, await columnsFor(run, columns, parts));
-  if (change) {
-    const problem = `The column ${quoted(change.name)} must become ${sqlType(change.after)} to hold what the source has.`;
-    throw new FreshetError(
-      "schema",
-      problem,
-      `Run ${run.job.command("run")} first, or ${run.job.command("backfill", "--full")}.`,
-      { dataFree: true },
+  constructor(write: TableWrite, generation: string) {
+    super(write);
+    this.#id = generation;
+  }
+
+  add(_slice: Slice, read: ReadSlice): Promise<Staging | LeftAlone> {
+    return this.write.job.apart((job) =>
+      this.stage(job, read, (write, addition) => addToShadow(write, this.#id, addition)),
     );
   }
-  return unionOf(await run.job.bench(), parts, columns);
-}
 
-/** The rows that were read of one slice, for a shadow. */
-export interface Addition {
-  readonly shadow: string;
-  readonly live?: Generation;
-  readonly parts: readonly Rows[];
-  readonly stamp: number;
-}
-
-/** The parts as a shadow with the columns `base` would hold them: stamped, and widened where a value needs that. */
-export async function shadowParts(
-  run: TableRun,
-  { live, parts, stamp }: Addition,
-  base: readonly Column[],
-): Promise<{ readonly columns: Column[]; readonly parts: Rows[] }> {
-  const columns = await columnsFor(run, base, parts, !live);
-  checkNamedColumns(run, columns);
-  return { columns, parts: parts.map((part) => stamped(under(part, columns), stamp)) };
-}
-
-/** The shadow starts with the live table's columns. */
-export async function addToShadow(run: TableRun, addition: Addition): Promise<void> {
-  const { job, table } = run;
-  const bench = await job.bench();
-  const shadow = job.state.generations.get(addition.shadow);
-  const ref = { target: table.name, generation: shadow.id };
-  const isNew = shadow.columns.length === 0;
-  const { columns, parts } = await shadowParts(run, addition, isNew ? (addition.live?.columns ?? []) : shadow.columns);
-
-  const insert: string[] = [];
-  let rows = 0;
-  for (const part of parts) {
-    const saved = await save(bench, part);
-    insert.push(saved.path);
-    rows += saved.rows;
+  rows(staged: readonly StagedSlice[]): Promise<Rows> {
+    const shadow = this.write.job.state.generations.get(this.#id);
+    return shadowRows(this.write, shadow, staged, shadow.columns);
   }
-  const changes = isNew ? [] : changesBetween(shadow.columns, columns);
-  const batch = { columns, changes, insert, rows, tombstones: [] };
-  if (isNew) await table.share.create(ref, columns);
-  await table.share.apply(ref, batch);
-  job.state.generations.update(shadow.id, { columns });
+
+  async against(staged: readonly StagedSlice[]): Promise<ShadowAgainstLive> {
+    const shadow = this.write.job.state.generations.get(this.#id);
+    const live = this.live() ?? (await createEmptyTable(this.write, shadow.columns));
+    return { live, fresh: await shadowRows(this.write, shadow, staged, unify(live.columns, [shadow]).columns) };
+  }
 }
 
-/** What the shadow holds of some slices, which must be all that was read of them. */
-export async function shadowRows(
-  { job, table }: TableRun,
-  shadow: Generation,
-  staged: readonly StagedSlice[],
-  columns: readonly Column[],
-): Promise<Rows> {
-  const bench = await job.bench();
-  const stamps = staged.map(({ staging }) => `(make_timestamptz(${(staging.stamp ?? 0) * 1000}))`);
-  const from = `(FROM (VALUES ${stamps.join(", ")}) AS stamps(${LOADED_COLUMN.name}))`;
-  const { path } = await save(bench, { columns: [LOADED_COLUMN], from });
-  const rows = await rowsIn(
-    bench,
-    await table.scan(shadow, "rows", { match: { path, columns: [LOADED_COLUMN] } }),
-    columns,
+/** A dry run's shadow. Its rows stay on the run's own workbench. */
+export class PreviewShadow extends CheckedShadow implements RowShadow {
+  readonly #parts = new Map<Slice, readonly Rows[]>();
+
+  add(slice: Slice, read: ReadSlice): Promise<Staging | LeftAlone> {
+    return this.stage(this.write.job, read, async (write, addition) => {
+      this.#parts.set(slice, (await shadowParts(write, addition, addition.live?.columns ?? [])).parts);
+    });
+  }
+
+  async rows(staged: readonly StagedSlice[]): Promise<Rows> {
+    const parts = staged.flatMap(({ slice }) => this.#parts.get(slice) ?? []);
+    return unionOf(
+      await this.write.job.bench(),
+      parts,
+      await columnsFor(this.write, this.live()?.columns ?? [], parts),
+    );
+  }
+
+  async against(staged: readonly StagedSlice[]): Promise<ShadowAgainstLive | undefined> {
+    const live = this.live();
+    return live && { live, fresh: await this.rows(staged) };
+  }
+}
+
+/** Whether a shadow's columns can still hold those of the live table, which a sync may have widened or added to. */
+export function fitsLive({ columns }: Generation, live: Generation | undefined): boolean {
+  const fits = ({ name, type }: Column): boolean => {
+    const own = columnNamed(columns, name);
+    return own !== undefined && sqlType(widen(own.type, type) ?? type) === sqlType(own.type);
+  };
+  return !live || columns.length === 0 || (live.columns.length === columns.length && live.columns.every(fits));
+}
+
+/** Publishes an empty table, for the slices of an entity's first backfill to go into. */
+async function createEmptyTable(write: TableWrite, columns: readonly Column[]): Promise<Generation> {
+  const { job, table } = write;
+  const { definition } = write.attempt.spec;
+  requireSelected(definition, columns);
+  const { shadow } = await buildShadow(
+    write,
+    { definition },
+    { columns, changes: [], insert: [], rows: 0, tombstones: [] },
   );
-  const found = await bench.count(rows.from);
-  const expected = staged.reduce((sum, { staging }) => sum + staging.rows, 0);
-  if (found === expected) return rows;
-  const problem = `The shadow holds ${counted(found, "row")}, and should hold ${expected}.`;
-  throw new FreshetError("checkFailed", problem, "The live table is as it was. Retry the backfill.", {
-    dataFree: true,
-  });
+  const publishes = { backfill: null, previous: null, flag: null, labels: [], suspends: null };
+  await commit(job, table, switchCommit(table, { generation: shadow.id, publishes }));
+  return job.state.generations.get(shadow.id);
 }

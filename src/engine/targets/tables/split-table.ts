@@ -8,9 +8,9 @@ import type { Batch, Commit, Match, Scan, TableRef, TableShare } from "../../../
 import { both, matchOf, type Rows, rowsIn, save, under, where } from "../../../workbench/rows/rows.js";
 import type { Workbench } from "../../../workbench/session/workbench.js";
 import { scanned } from "../../../workbench/sql/conditions.js";
+import type { Filters } from "../../pipeline/rows.js";
 import { annexOf, ID } from "./annex.js";
 
-export type Filters = Pick<Scan, "match" | "from" | "below">;
 type TableLayout = Pick<Generation, "columns" | "withheld">;
 
 /**

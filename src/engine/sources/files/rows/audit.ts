@@ -10,25 +10,27 @@ import { classify } from "../../../../workbench/rows/differences.js";
 import { without } from "../../../../workbench/rows/pairing.js";
 import { eachPart, keysOf, revise } from "../../../../workbench/rows/revision.js";
 import { rowsIn, unionOf, where, within } from "../../../../workbench/rows/rows.js";
-import type { Job } from "../../../entity/job.js";
-import type { Audit } from "../../../pipeline/slices.js";
-import { comparedColumns, requireColumns } from "../../../table-rules/slice-columns.js";
-import { commitRevision } from "../../../targets/tables/revision.js";
-import type { ShareTable } from "../../../targets/tables/share-table.js";
-import { columnsFor } from "../../../targets/tables/slice-shadow.js";
+import type { TableContext, TableUpdate } from "../../../pipeline/rows.js";
+import type { Audit } from "../../../pipeline/source.js";
+import { total } from "../../../plan/excluded-rows.js";
+import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
+import { columnsFor } from "../../../schema/fit-columns.js";
+import { comparedColumns, requireColumns } from "../../../schema/slice-columns.js";
+import { Executor } from "../../../tasks/executor.js";
 import { thawed } from "../../rows/frozen-rows.js";
-import { countPending, GONE } from "../file-slices.js";
-import type { FileSource } from "../source-folder.js";
-import { fileLabeller, readLoads, rowsByFile, rowsOfFiles, unchangedFiles } from "./slice-files.js";
+import { countUndelivered, GONE } from "../file-slices.js";
+import type { SourceFolder } from "../source-folder.js";
+import { fileLabeller, readLoads, unchangedFiles } from "./reread.js";
 import { refuseTwoSpellings } from "./spelling-check.js";
 
 /** Reads again every delivered file that the source still has as it was, and compares the outcome with the table. */
 export async function auditFromFiles(
-  parties: { readonly job: Job; readonly source: FileSource; readonly table: ShareTable },
+  context: TableContext,
+  source: SourceFolder,
   live: Generation,
   spec: RunSpec,
-): Promise<Audit> {
-  const { job, source, table } = parties;
+): Promise<Audit<TableUpdate>> {
+  const { job, table } = context;
   const { definition } = live;
   const bench = await job.bench();
   const ledger = job.state.ledger(live.id);
@@ -37,9 +39,9 @@ export async function auditFromFiles(
   const sliceOf = (record: LedgerRecord): string | null =>
     name === undefined ? (job.slicing.ofFile(record) ?? null) : null;
   const isThawed = (record: LedgerRecord): boolean => !isFrozen(sliceOf(record), job.transfer.backfill.frozenBefore);
-  await requireColumns(parties, live);
+  await requireColumns(context, live);
 
-  const run = { job, attempt: { id: "", spec, warn: (): void => {} } };
+  const run = { job, attempt: { id: "", spec, executor: new Executor(), warn: (): void => {} } };
   const read = await readLoads(run, unchangedFiles(job, source, live, isThawed), live.columns, true);
   for (const { skipped } of read.files) if (skipped !== null) warnings.push(`Not compared: ${skipped}`);
   const columns = await columnsFor(run, live.columns, read.parts);
@@ -51,12 +53,12 @@ export async function auditFromFiles(
 
   const held = await table.held(live, columns);
   const keys = keysOf(definition, columns);
-  const counts = thawed(job, name, columns);
+  const isCompared = thawed(job, name, columns);
   const revision = await revise(bench, {
     definition,
-    fresh: where(await unionOf(bench, read.parts, columns), counts),
-    stale: eachPart(held, (part) => without(where(part, counts), unreadFiles, [FILE_COLUMN], "all")),
-    compared: [...comparedColumns(parties, columns, warnings), ...(keys.length > 0 ? [] : [FILE_COLUMN])],
+    fresh: where(await unionOf(bench, read.parts, columns), isCompared),
+    stale: eachPart(held, (part) => without(where(part, isCompared), unreadFiles, [FILE_COLUMN], "all")),
+    compared: [...comparedColumns(context, columns, warnings), ...(keys.length > 0 ? [] : [FILE_COLUMN])],
     held: async (match) => eachPart(held, (part) => within(part, match)),
   });
   const label = await fileLabeller(job, columns, ledger);
@@ -90,14 +92,12 @@ export async function auditFromFiles(
       );
   }
 
+  const restored = await rowsByFile(job, revision.come.rows);
+  const counts = { rows: total(restored), filesLoaded: restored.size };
   return {
     differences: [...found, ...unchecked],
-    pending: { files: await countPending(job, source, live), rows: 0 },
+    pending: { files: await countUndelivered(job, source, live), rows: 0 },
     warnings,
-    async repair(attempt): Promise<void> {
-      await commitRevision({ job, table, attempt, forecast: NO_WORK }, live, { ...revision, label });
-      attempt.done.rows += await bench.count(revision.come.rows.from);
-      attempt.done.filesLoaded += (await rowsByFile(job, revision.come.rows)).size;
-    },
+    repair: { kind: "revision", live, forecast: NO_WORK, ...revision, label, counts },
   };
 }

@@ -4,9 +4,10 @@ import { isSameFile, type LedgerRecord, recordOf } from "../../../../domain/ledg
 import { FILE_COLUMN } from "../../../../domain/schema.js";
 import { everything } from "../../../../workbench/rows/revision.js";
 import { type Rows, unionOf, where } from "../../../../workbench/rows/rows.js";
+import type { TableRun } from "../../../pipeline/rows.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
-import type { TableRun } from "../../../table-rules/named-columns.js";
-import { partly, rowsByFile, rowsOfFiles } from "./slice-files.js";
+import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
+import { partly } from "./reread.js";
 
 /** A publication of slices that a column gives. */
 export interface Exchange {

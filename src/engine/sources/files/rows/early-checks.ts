@@ -1,45 +1,55 @@
 import { FILE } from "../../../../domain/added-columns.js";
-import { acceptsLoss } from "../../../../domain/consent.js";
+import { acceptsLoss, type Consent } from "../../../../domain/consent.js";
 import { isKeyed } from "../../../../domain/definition.js";
-import type { Blocker, Forecast } from "../../../../domain/plan.js";
-import type { EntitySnapshot, RunSpec } from "../../../../domain/run-spec.js";
-import { shrinkBlocker } from "../../../../domain/shrink.js";
+import type { Blocker } from "../../../../domain/plan.js";
+import { consentFor, type EntitySnapshot, type RunSpec } from "../../../../domain/run-spec.js";
+import { rowShrinkage, type Shrinkage } from "../../../../domain/shrink.js";
 import type { Job } from "../../../entity/job.js";
-import { rollbackBlockers, withRollbackShrink } from "../../rows/rollback-checks.js";
-import type { FilePlan } from "../plan.js";
+import type { SourcePlan } from "../../../pipeline/source.js";
+import { rollbackBlockers, rollbackSizes } from "../../rows/rollback.js";
+import type { HeldTotals } from "../holdings.js";
+import type { FileWork } from "../plan.js";
 
-/** A table's guards have their last word once the rows are read. This is what the listing alone can tell for certain. */
-export function withEarlyGuards(job: Job, plan: FilePlan, snapshot: EntitySnapshot, spec: RunSpec): Forecast {
+/** Adds to a plan what the listing alone can tell for certain. The rest is checked once the rows have been read. */
+export function withEarlyChecks(
+  job: Job,
+  plan: SourcePlan<FileWork>,
+  snapshot: EntitySnapshot,
+  spec: RunSpec,
+): SourcePlan<FileWork> {
   const refusals =
-    spec.kind === "rollback" ? rollbackBlockers(snapshot.previous, FILE) : uncountedLoss(job, plan, snapshot);
-  const refused = { ...plan.forecast, blockers: [...plan.forecast.blockers, ...refusals] };
-  const forecast = withRollbackShrink(job, refused, snapshot, spec, plan.consent);
-  const shrink = forecast.blockers.length > 0 ? undefined : foreseenShrink(job, plan, snapshot, spec);
-  return shrink ? { ...forecast, blockers: [shrink] } : forecast;
+    spec.kind === "rollback"
+      ? rollbackBlockers(snapshot.previous, FILE)
+      : uncountedLoss(job, plan.work.held, consentFor(spec, plan.circumstances), snapshot);
+  const forecast = { ...plan.forecast, blockers: [...plan.forecast.blockers, ...refusals] };
+  const sizes =
+    forecast.blockers.length > 0
+      ? []
+      : [...rollbackSizes(forecast, snapshot, spec), ...certainSizes(plan, snapshot, spec)];
+  return { ...plan, forecast, sizes };
 }
 
-function foreseenShrink(
-  job: Job,
-  { forecast: { files, excluded, loss }, work, held, consent }: FilePlan,
+/** A rebuild's size is certain if it reads no file, or if it only leaves files out of a table without keys. */
+function certainSizes(
+  { forecast, work: { files, held } }: SourcePlan<FileWork>,
   { live, untracked }: EntitySnapshot,
   spec: RunSpec,
-): Blocker | undefined {
-  const rebuilds = spec.kind !== "sync" || (spec.definition.pattern === "overwrite" && files.toRemove > 0);
-  if (!rebuilds || consent.allowShrink) return undefined;
-  const empties = files.toLoad + work.carried.size === 0;
-  const removed = work.extents.deleted.rows + work.extents.reloadable.rows;
-  if (!empties && removed === 0) return undefined;
-
-  const after = empties ? 0 : held.rows - removed - excluded.rows - loss.rows;
-  const blocker = shrinkBlocker({ unit: "row", before: held.rows, after, removed }, job.transfer.backfill.maxShrink);
-  // Under keys, a row that goes may let an older one win. And any file that is read anew may have any number of rows.
+): Shrinkage[] {
+  const rebuilds = spec.kind !== "sync" || (spec.definition.pattern === "overwrite" && forecast.files.toRemove > 0);
+  if (!rebuilds) return [];
+  if (forecast.files.toLoad + files.carried.size === 0)
+    return [rowShrinkage({ before: held.rows, after: 0 }, forecast)];
+  // Under keys, a row that goes may let an older one win. And a file that is new or rewritten may have any number of rows.
   const hasKeys = isKeyed(spec.definition.pattern) || (live !== undefined && isKeyed(live.definition.pattern));
-  const hasNews = work.arrivals + work.rewrites + work.restores.size > 0 || untracked !== undefined;
-  return empties || !(hasKeys || hasNews) ? blocker : undefined;
+  const hasNews = files.arrivals + files.rewrites + files.restores.size > 0 || untracked !== undefined;
+  const removed = files.extents.deleted.rows + files.extents.reloadable.rows;
+  if (hasKeys || hasNews || removed === 0) return [];
+  const after = held.rows - removed - forecast.excluded.rows - forecast.loss.rows;
+  return [rowShrinkage({ before: held.rows, after }, forecast)];
 }
 
 /** A table that withheld its rows' files, and has lost both the state and the private place that knew them. */
-function uncountedLoss(job: Job, { held, consent }: FilePlan, { untracked }: EntitySnapshot): Blocker[] {
+function uncountedLoss(job: Job, held: HeldTotals, consent: Consent, { untracked }: EntitySnapshot): Blocker[] {
   const isUncounted = untracked?.mark !== undefined && held.rows > 0 && held.files === 0;
   if (!isUncounted || untracked.definition.pattern === "overwrite") return [];
   if (acceptsLoss(job.transfer.backfill.onExpired, consent)) return [];

@@ -10,51 +10,54 @@ import type { Column } from "../../../../domain/type-model.js";
 import type { Match, Tally } from "../../../../ports/table-share.js";
 import { fileMatch, type Rekeyed } from "../../../../workbench/rows/file-match.js";
 import type { KeptHistory } from "../../../../workbench/rows/history.js";
-import { abandonBackfill } from "../../../commit/cleanup.js";
+import type { GenerationContents, TableRun, TableUpdate } from "../../../pipeline/rows.js";
 import type { Carry, Worklist } from "../../../pipeline/worklist.js";
-import { requireSelected, retainedBy, type TableRun } from "../../../table-rules/named-columns.js";
-import { type NewGeneration, publishShadow } from "../../../targets/tables/generation.js";
+import { rowsByFile } from "../../../schema/file-rows.js";
+import { requireSelected, retainedBy } from "../../../schema/named-columns.js";
+import { done, type Stoppable } from "../../../tasks/stop.js";
 import { withFrozenRows } from "../../rows/frozen-rows.js";
 import { withHistory } from "../../rows/kept-history.js";
-import type { FilePlan } from "../plan.js";
-import { type Staged, stage } from "./read.js";
-import { countLoaded, loadedRecords } from "./records.js";
-import { partly, rowsByFile } from "./slice-files.js";
+import { readFilesWithCheckpoints } from "./checkpoints.js";
+import { readFiles, type Staged } from "./read.js";
+import { loadedCounts, loadedRecords } from "./records.js";
+import { partly } from "./reread.js";
 
 type Carries = () => AsyncIterable<readonly Carry[]>;
 
-/** Builds a generation from the files as they are now: the sync's own code, from an empty ledger. */
-export async function backfillTable(run: TableRun, plan: FilePlan): Promise<void> {
+/** Reads every file, as a sync with an empty ledger would, and adds the history that is kept or frozen. */
+export async function readBackfill(run: TableRun, work: Worklist): Promise<Stoppable<TableUpdate>> {
   const { job, attempt } = run;
-  const { work } = plan;
-  const staged = await stage(run, work, []);
-  guardSkipped(run, plan, staged);
+  // A dry run has no lease, and so keeps no checkpoints.
+  const read = job.lease ? await readFilesWithCheckpoints(run, work) : done(await readFiles(run, work, []));
+  if (read.kind !== "done") return read;
+  const staged = read.value;
+  guardSkipped(run, work, staged);
   if (staged.found.length > 0) requireSelected(attempt.spec.definition, staged.found);
   const useOwn = staged.parts.length > 0 || (staged.columns.length > 0 && work.carried.size === 0);
   const columns = retainedBy(run, useOwn ? withSelected(run, staged) : liveColumns(run));
   if (columns.length === 0) {
-    if (!attempt.dryRun) abandonBackfill(job, "the source has no data yet");
     attempt.warn(`${attempt.spec.definition.sourceLocation} has no file with data yet, so there is no table.`);
-    return;
+    return done({ kind: "none", abandons: true });
   }
-  const contents: NewGeneration = {
+  const contents: GenerationContents = {
     columns: [...columns, ...FILE_COLUMNS],
     incoming: { rows: staged.parts.map(({ path }) => path), tombstones: [] },
   };
   const thawed = await withFrozenRows(run, contents, job.route.reading.partition?.column, () => reloaded(run, work));
-  const withheld = thawed.withheld && (await rowsByFile(job, thawed.withheld));
+  const setAside = thawed.setAside && (await rowsByFile(job, thawed.setAside));
   function* records(): Iterable<LedgerRecord> {
     for (const record of loadedRecords(work, staged)) {
       // What a new or changed file has for frozen slices is for the next sync to deliver.
-      const before = withheld?.has(record.key) ? work.loads.get(record.key)?.before : record;
+      const before = setAside?.has(record.key) ? work.loads.get(record.key)?.before : record;
       yield before === record || (before && isSameFile(before, record))
         ? record
         : partly(record, attempt.spec.definition);
     }
   }
   const fillLedger = async (ledger: Ledger): Promise<void> => ledger.put(records());
-  await publishWithKept({ ...run, forecast: thawed.forecast }, plan, { ...thawed.contents, fillLedger });
-  countLoaded(run, work, staged);
+  const { forecast } = thawed;
+  const whole = await withCarried(run, work, { ...thawed.contents, fillLedger });
+  return done({ kind: "generation", forecast, contents: whole, counts: loadedCounts(forecast, work, staged) });
 }
 
 /** Selects the live rows of the files that are read again. */
@@ -67,7 +70,7 @@ async function reloaded({ job }: TableRun, { loads }: Worklist): Promise<Match> 
 }
 
 /** A delivered file that has gone bad can't be reloaded any more than an expired one. */
-function guardSkipped({ job, attempt }: TableRun, { work }: FilePlan, { files }: Staged): void {
+function guardSkipped({ job, attempt }: TableRun, work: Worklist, { files }: Staged): void {
   const accepted = acceptsLoss(job.transfer.backfill.onExpired, attempt.consent);
   if (accepted || attempt.snapshot.live?.definition.pattern === "overwrite") return;
   const lost: string[] = [];
@@ -80,27 +83,28 @@ function guardSkipped({ job, attempt }: TableRun, { work }: FilePlan, { files }:
   });
 }
 
-/** Builds a generation from the previous one, less what is now excluded. */
-export async function rollBackTable(run: TableRun, plan: FilePlan, previous: Generation): Promise<void> {
-  const { restores, carried } = plan.work;
+/** Reads the previous generation, less what is now excluded, and adds the history that is kept. */
+export async function readRollback(run: TableRun, work: Worklist, previous: Generation): Promise<TableUpdate> {
+  const { restores, carried } = work;
   async function* restored(): AsyncIterable<Carry[]> {
     // What is kept of a file is the later version of it.
     for await (const page of restores.pages()) yield page.filter(({ key }) => !carried.has(key));
   }
-  await publishWithKept(run, plan, {
+  const contents = await withCarried(run, work, {
     columns: retainedBy(run, previous.columns),
-    keepsPrevious: plan.work.withheld > 0 || !isWithin(previous.definition, run.attempt.snapshot.definition),
+    keepsPrevious: work.unrestored > 0 || !isWithin(previous.definition, run.attempt.snapshot.definition),
     incoming: await historyOf(run, previous, restored),
     fillLedger: (ledger, tally) => putCarried(ledger, tally, restored),
   });
-  countLoaded(run, plan.work, undefined);
+  return { kind: "generation", forecast: run.forecast, contents, counts: loadedCounts(run.forecast, work) };
 }
 
-async function publishWithKept(run: TableRun, plan: FilePlan, contents: NewGeneration): Promise<void> {
+/** Adds the live generation's rows from the files that are kept or frozen. */
+async function withCarried(run: TableRun, work: Worklist, contents: GenerationContents): Promise<GenerationContents> {
   const { live } = run.attempt.snapshot;
-  if (plan.work.carried.size === 0 || !live) return publishShadow(run, contents);
-  const kept: Carries = () => plan.work.carried.pages();
-  await publishShadow(run, {
+  if (work.carried.size === 0 || !live) return contents;
+  const kept: Carries = () => work.carried.pages();
+  return {
     ...(await withHistory(
       run,
       contents,
@@ -111,7 +115,7 @@ async function publishWithKept(run: TableRun, plan: FilePlan, contents: NewGener
       await contents.fillLedger?.(ledger, tally);
       await putCarried(ledger, tally, kept);
     },
-  });
+  };
 }
 
 async function historyOf({ job, table }: TableRun, generation: Generation, carries: Carries): Promise<KeptHistory> {

@@ -1,6 +1,7 @@
 import { type LedgerRecord, recordOf } from "../../../../domain/ledger.js";
+import type { Forecast } from "../../../../domain/plan.js";
+import type { RunCounts } from "../../../pipeline/attempt.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
-import type { TableRun } from "../../../table-rules/named-columns.js";
 import type { Staged } from "./read.js";
 
 /** In a sync, a rewritten file that is skipped leaves the rows of its last good version in the table. */
@@ -12,12 +13,10 @@ export function* loadedRecords({ loads }: Worklist, { files }: Staged, keepsSkip
   }
 }
 
-/** A table takes all of a run or none, so nothing counts as loaded before the commit. */
-export function countLoaded({ attempt, forecast }: TableRun, work: Worklist, staged: Staged | undefined): void {
-  const { done } = attempt;
-  done.filesLoaded = forecast.files.toLoad;
-  for (const { skipped } of staged?.files ?? []) done.filesLoaded -= skipped === null ? 0 : 1;
-  done.filesRemoved = forecast.files.toRemove;
-  done.rows = staged?.parts.reduce((sum, { rows }) => sum + rows, 0) ?? 0;
-  done.bytes = work.bytes;
+/** What a run has delivered once its commit has gone through. `staged` is absent in a rollback, which reads no file. */
+export function loadedCounts({ files }: Forecast, { bytes }: Worklist, staged?: Staged): RunCounts {
+  let skipped = 0;
+  for (const file of staged?.files ?? []) if (file.skipped !== null) skipped++;
+  const rows = staged?.parts.reduce((sum, part) => sum + part.rows, 0) ?? 0;
+  return { filesLoaded: files.toLoad - skipped, filesRemoved: files.toRemove, rows, bytes };
 }

@@ -1,34 +1,54 @@
 import { FILE } from "../../../../domain/added-columns.js";
 import { FreshetError } from "../../../../domain/errors.js";
 import type { Generation } from "../../../../domain/generation.js";
-import { extend } from "../../../../domain/plan.js";
-import type { EntitySnapshot, RunSpec } from "../../../../domain/run-spec.js";
+import { extend, NO_WORK } from "../../../../domain/plan.js";
 import { columnNamed, FILE_COLUMN } from "../../../../domain/schema.js";
 import type { Slice } from "../../../../domain/slices.js";
 import { eachPart, everything } from "../../../../workbench/rows/revision.js";
 import { type Rows, unionOf, where, within } from "../../../../workbench/rows/rows.js";
 import { byColumn, inSlices, SLICE } from "../../../../workbench/rows/slice-rows.js";
 import type { Job } from "../../../entity/job.js";
-import { explainedBy, type SliceEstimate, type StagedSlice } from "../../../pipeline/slices.js";
-import type { TableRun } from "../../../table-rules/named-columns.js";
-import { heldAround, momentNamed, rowsBySlice, sliceColumn } from "../../../table-rules/slice-columns.js";
-import type { ShareTable } from "../../../targets/tables/share-table.js";
-import { fitted } from "../../../targets/tables/slice-shadow.js";
+import type { RowShadow, SliceRows, TableContext, TableRun, TableUpdate } from "../../../pipeline/rows.js";
+import {
+  droppedIn,
+  loadsIn,
+  type MissingExtents,
+  missingIn,
+  NONE_MISSING,
+  type SliceWorklist,
+} from "../../../pipeline/slice-worklist.js";
+import {
+  explainedBy,
+  type LeftAlone,
+  type SliceEstimate,
+  type SlicePlan,
+  type SliceReader,
+  type SliceSource,
+  type StagedSlice,
+} from "../../../pipeline/slices.js";
+import type { MissingCause } from "../../../pipeline/worklist.js";
+import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
+import { fitted } from "../../../schema/fit-columns.js";
+import { heldAround, momentNamed, rowsBySlice, sliceColumn } from "../../../schema/slice-columns.js";
 import type { ReadFile } from "../../../tasks/read.js";
-import type { Replacement, SliceOrigin } from "../../rows/slices.js";
-import { type Departed, NONE_DEPARTED, SliceSurvey } from "../slice-diff.js";
-import type { FileSource } from "../source-folder.js";
+import { type Replacement, rowSliceReader, type SliceRowReader } from "../../rows/slice-reader.js";
+import { countUndelivered } from "../file-slices.js";
+import { diffSlices } from "../slice-diff.js";
+import { decideSlice, estimateFiles, requireReady, signatureOf } from "../slice-estimates.js";
+import type { SourceFolder } from "../source-folder.js";
 import { changedRecords } from "./column-records.js";
-import { type Read, readLoads, rowsByFile, rowsOfFiles } from "./slice-files.js";
+import { type Read, readLoads } from "./reread.js";
 import { refuseRespelling } from "./spelling-check.js";
 
-/** Any file may have rows of any slice, so the survey takes all of them as one. */
+/** Any file may have rows of any slice, so the listing is compared as one slice of this name. */
 const ALL = "all";
 
-interface Parties {
-  readonly job: Job;
-  readonly source: FileSource;
-  readonly table: ShareTable;
+interface ColumnWork {
+  readonly files: SliceWorklist;
+  /** How many rows the table has in each slice. */
+  readonly held: ReadonlyMap<Slice, number>;
+  /** What it has in each slice from files that can't be read again. */
+  readonly missing: ReadonlyMap<Slice, MissingExtents>;
 }
 
 /** The rows that the table has of one slice from one file. */
@@ -48,41 +68,67 @@ interface ReadAll extends Read {
   readonly stray: ReadFile | undefined;
 }
 
-/** Slices by a column's value. Every file is read, once, and each slice takes its own rows. */
-export async function slicesByColumn(
-  parties: Parties,
-  occasion: { readonly snapshot: EntitySnapshot; readonly spec: RunSpec },
+/** Slices by the value of the column `name`. */
+export function slicesByColumn(
+  context: TableContext,
+  source: SourceFolder,
   name: string,
-): Promise<SliceOrigin> {
-  const { job } = parties;
+): SliceSource<TableUpdate, RowShadow, ColumnWork> {
+  const { job } = context;
+  return {
+    async held(live): Promise<Set<Slice>> {
+      const column = momentNamed(name, live.columns);
+      return new Set(column && (await rowsBySlice(context, live, column)).keys());
+    },
+    // A delivered file has no rows of a gap, so only a file that is yet to be read can.
+    offered: async (live) => ((await countUndelivered(job, source, live)) > 0 ? undefined : new Set()),
+
+    async plan(snapshot, spec): Promise<SlicePlan<ColumnWork>> {
+      const { live } = snapshot;
+      const held = live ? await rowsBySlice(context, live, sliceColumn(name, live.columns)) : new Map<Slice, number>();
+      const plan = await diffSlices(job, source, snapshot, spec, () => ALL);
+      const missing = await missingBySlice(context, live, name, plan.work);
+      const { files, bytes } = estimateFiles(plan.work, ALL);
+      return { ...plan, warnings: [], overhead: { files, bytes }, work: { files: plan.work, held, missing } };
+    },
+
+    // Whether a slice has expired as a whole, or waits for a decision, shows only once the files have been read.
+    estimate: (work, slice) => ({ ...estimateOf(work, slice), leftAlone: undefined }),
+
+    reader(work, shadow, attempt): SliceReader<TableUpdate> {
+      const run = { ...context, attempt, forecast: NO_WORK };
+      return rowSliceReader(run, shadow, columnReader(run, work, name));
+    },
+  };
+}
+
+/** Until the files have been read, any slice may be `offered`. */
+function estimateOf({ files, held, missing }: ColumnWork, slice: Slice, offered: boolean = true): SliceEstimate {
+  const loaded = held.has(slice);
+  const decided = decideSlice(files, missing.get(slice) ?? NONE_MISSING, { offered, loaded });
+  return { ...decided, loaded, files: 0, bytes: 0, rows: held.get(slice) ?? 0 };
+}
+
+/** Reads every file once, when the first slice is asked for. Each slice then takes its own rows. */
+function columnReader(run: TableRun, work: ColumnWork, name: string): SliceRowReader {
+  const { job } = run;
   const { slicing } = job;
-  const { live } = occasion.snapshot;
-  const held = live ? await rowsBySlice(parties, live, sliceColumn(name, live.columns)) : new Map<Slice, number>();
-  const survey = await SliceSurvey.take(parties, occasion, () => ALL);
-  const departed = await departedBySlice(parties, live, name, survey);
-  const { files, bytes } = survey.estimate(ALL);
+  const { live } = run.attempt.snapshot;
   let reading: Promise<ReadAll> | undefined;
 
-  function readAll(run: TableRun): Promise<ReadAll> {
+  function readAll(): Promise<ReadAll> {
     reading ??= (async (): Promise<ReadAll> => {
-      survey.requireReady(ALL);
-      const read = await readLoads({ ...run, job }, survey.loads(ALL), live?.columns ?? [], true);
-      if (live) await refuseRespelling({ ...run, job }, live, read.spellings);
+      requireReady(job, work.files, ALL);
+      const read = await readLoads(run, loadsIn(work.files, ALL), live?.columns ?? [], true);
+      if (live) await refuseRespelling(run, live, read.spellings);
       const bad = [...read.files].filter(({ skipped }) => skipped !== null);
-      const unread = await holdingsOf(parties, live, name, bad);
+      const unread = await holdingsOf(run, live, name, bad);
       const stray = bad.find(({ key }) => !unread.some((holding) => holding.key === key));
       const slices: ReadAll["slices"][number][] = [];
       for (const part of read.parts) slices.push(await slicesOf(job, part, name));
-      return { ...read, slices, unread, stray, signature: await survey.signature(ALL) };
+      return { ...read, slices, unread, stray, signature: await signatureOf(work.files, ALL) };
     })();
     return reading;
-  }
-
-  /** Until the files have been read, any slice may be offered. */
-  function estimate(slice: Slice, offered = true): SliceEstimate {
-    const loaded = held.has(slice);
-    const verdict = survey.verdictOn(departed.get(slice) ?? NONE_DEPARTED, { offered, loaded });
-    return { ...verdict, loaded, files: 0, bytes: 0, rows: held.get(slice) ?? 0 };
   }
 
   /** A part that lacks the column is in no slice. One that has it under another type is in all, and fails them. */
@@ -92,14 +138,9 @@ export async function slicesByColumn(
     return momentNamed(name, columns) ? inSlices(slicing, own, slices) : "true";
   }
 
-  async function replacement(
-    run: TableRun,
-    current: Generation,
-    staged: readonly StagedSlice[],
-    fresh: Rows,
-  ): Promise<Replacement> {
+  async function replacement(current: Generation, staged: readonly StagedSlice[], fresh: Rows): Promise<Replacement> {
     const { columns } = fresh;
-    const read = await readAll(run);
+    const read = await readAll();
     const column = sliceColumn(name, columns);
     const slices = staged.map(({ slice }) => slice);
     const isInside = inSlices(slicing, column, slices);
@@ -107,7 +148,7 @@ export async function slicesByColumn(
     const outside = read.parts.map((part) => where(part, `NOT ${conditionFor(part, slices)}`));
     async function* replaced(): AsyncIterable<readonly { key: string }[]> {
       for await (const page of read.files.pages()) yield page.filter(({ skipped }) => skipped === null);
-      yield* survey.leaving(ALL);
+      yield* droppedIn(work.files, ALL);
     }
     const match = await rowsOfFiles(job, replaced());
     const stale = eachPart(inside, (part) => within(part, match));
@@ -115,7 +156,7 @@ export async function slicesByColumn(
     return {
       held: inside.rows,
       stale,
-      records: await changedRecords(run, current, survey.work, {
+      records: await changedRecords(run, current, work.files.all, {
         fresh,
         outside,
         stale: everything(stale),
@@ -123,40 +164,30 @@ export async function slicesByColumn(
         trimmed,
       }),
       label: byColumn(slicing, column),
-      newlySelected: survey.work.newlySelected,
-      explained: explainedBy(slices.map((slice) => estimate(slice))),
+      newlySelected: work.files.all.newlySelected,
+      explained: explainedBy(slices.map((slice) => estimateOf(work, slice))),
       splitsGroups: current.definition.pattern === "replaceGroups",
       others: () => fitted(run, outside, columns),
     };
   }
 
   return {
-    circumstances: survey.circumstances,
-    blockers: [],
-    warnings: [],
-    overhead: { files, bytes },
-    remember: survey.remember,
-    estimate(slice): SliceEstimate {
-      // Whether it is wholly expired, or waits for a decision, shows once the files have been read.
-      const { leftAlone: _leftAlone, ...rest } = estimate(slice);
-      return rest;
-    },
     replacement,
 
-    async outdated(run, staged): Promise<Slice[]> {
-      const { signature } = await readAll(run);
+    async outdated(staged): Promise<Slice[]> {
+      const { signature } = await readAll();
       return staged.filter(({ staging }) => staging.signature !== signature).map(({ slice }) => slice);
     },
 
-    async read(run, slice) {
-      const all = await readAll(run);
+    async read(own, slice): Promise<SliceRows | LeftAlone> {
+      const all = await readAll();
       // A slice without rows opens no workbench, since a long range may have thousands.
       const parts: Rows[] = [];
       for (const [at, whole] of all.parts.entries()) {
         const [part, known] = [where(whole, conditionFor(whole, [slice])), all.slices[at]];
         if (known ? known.has(slice) : (await (await job.bench()).count(part.from)) > 0) parts.push(part);
       }
-      const { leftAlone } = estimate(slice, parts.length > 0);
+      const { leftAlone } = estimateOf(work, slice, parts.length > 0);
       const unread = all.unread.filter((holding) => holding.slice === slice);
       // While a new file can't be read, no slice is known to be empty.
       const bad = unread[0] ? all.files.get(unread[0].key) : leftAlone?.status === "empty" ? all.stray : undefined;
@@ -164,9 +195,9 @@ export async function slicesByColumn(
         throw new FreshetError("badFile", bad.skipped, "", { alertText: bad.alertText });
       if (leftAlone) return leftAlone;
 
-      const others = [...unread, ...Object.values(departed.get(slice) ?? NONE_DEPARTED)];
-      const before = others.reduce((rest, { rows }) => rest - rows, held.get(slice) ?? 0);
-      const { size } = await rowsByFile(run.job, await unionOf(await run.job.bench(), parts, [FILE_COLUMN]));
+      const others = [...unread, ...Object.values(work.missing.get(slice) ?? NONE_MISSING)];
+      const before = others.reduce((rest, { rows }) => rest - rows, work.held.get(slice) ?? 0);
+      const { size } = await rowsByFile(own, await unionOf(await own.bench(), parts, [FILE_COLUMN]));
       return { parts, signature: all.signature, files: size, bytes: 0, before };
     },
   };
@@ -181,29 +212,29 @@ async function slicesOf(job: Job, part: Rows, name: string): Promise<Set<Slice> 
   return new Set(found.map(({ slice }) => slice));
 }
 
-async function departedBySlice(
-  parties: Parties,
+async function missingBySlice(
+  context: TableContext,
   live: Generation | undefined,
   name: string,
-  survey: SliceSurvey,
-): Promise<Map<Slice, Departed>> {
-  const causes = new Map<string, keyof Departed>();
-  for await (const page of survey.departures(ALL)) for (const { record, why } of page) causes.set(record.key, why);
-  const departed = new Map<Slice, Departed>();
+  work: SliceWorklist,
+): Promise<Map<Slice, MissingExtents>> {
+  const causes = new Map<string, MissingCause>();
+  for await (const page of missingIn(work, ALL)) for (const { record, cause } of page) causes.set(record.key, cause);
+  const missing = new Map<Slice, MissingExtents>();
   for (const { slice, key, rows } of await holdingsOf(
-    parties,
+    context,
     live,
     name,
     [...causes.keys()].map((one) => ({ key: one })),
   )) {
-    const [known, why] = [departed.get(slice) ?? NONE_DEPARTED, causes.get(key) ?? "expired"];
-    departed.set(slice, { ...known, [why]: extend(known[why], slice, rows) });
+    const [known, cause] = [missing.get(slice) ?? NONE_MISSING, causes.get(key) ?? "expired"];
+    missing.set(slice, { ...known, [cause]: extend(known[cause], slice, rows) });
   }
-  return departed;
+  return missing;
 }
 
 async function holdingsOf(
-  { job, table }: Parties,
+  { job, table }: TableContext,
   live: Generation | undefined,
   name: string,
   files: readonly { readonly key: string }[],

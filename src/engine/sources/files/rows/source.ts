@@ -1,31 +1,63 @@
 import { isKeyed } from "../../../../domain/definition.js";
 import type { Generation } from "../../../../domain/generation.js";
 import type { LedgerRecord } from "../../../../domain/ledger.js";
-import type { EntitySnapshot, RunSpec } from "../../../../domain/run-spec.js";
-import type { TableShare, Tally } from "../../../../ports/table-share.js";
+import type { Tally } from "../../../../ports/table-share.js";
 import { everything } from "../../../../workbench/rows/revision.js";
 import type { Job } from "../../../entity/job.js";
-import type { Attempt, Delivery, Planned } from "../../../pipeline/delivery.js";
-import { rowsLeaving, withExclusion } from "../../../table-rules/exclusion.js";
-import { tablePruner } from "../../../targets/tables/pruner.js";
-import { letReadersIn } from "../../../targets/tables/readers.js";
-import { ShareTable } from "../../../targets/tables/share-table.js";
+import { type Delivered, deliveredBy, type ShareView } from "../../../pipeline/delivered-files.js";
+import type { DeliveredRows, RowShadow, TableContext, TableUpdate } from "../../../pipeline/rows.js";
+import type { Source, SourcePlan } from "../../../pipeline/source.js";
+import { rowsLeaving, withExclusion } from "../../../plan/excluded-rows.js";
+import { rowsByFile } from "../../../schema/file-rows.js";
+import { done, type Stoppable } from "../../../tasks/stop.js";
 import { frozenHoldings, withSliceCheck } from "../../rows/frozen-rows.js";
-import { deliveredBy, type ShareView } from "../delivered-files.js";
-import type { Delivered } from "../listing-diff.js";
-import { planFiles } from "../plan.js";
-import type { FileSource } from "../source-folder.js";
-import { withEarlyGuards } from "./early-checks.js";
-import { backfillTable, rollBackTable } from "./rebuild.js";
-import { revisionsFromFiles } from "./revisions.js";
-import { rowsByFile } from "./slice-files.js";
-import { syncTable } from "./sync.js";
+import { lostByUndoing } from "../file-slices.js";
+import { type FileWork, planFiles } from "../plan.js";
+import type { SourceFolder } from "../source-folder.js";
+import { auditFromFiles } from "./audit.js";
+import { withEarlyChecks } from "./early-checks.js";
+import { readBackfill, readRollback } from "./rebuild.js";
+import { slicesByColumn } from "./slices-by-column.js";
+import { slicesByFile } from "./slices-by-file.js";
+import { readSync } from "./sync.js";
+import { undoFromFiles } from "./undo.js";
 
-/** Files to a table. */
-export function filesToTable(job: Job, source: FileSource, share: TableShare): Omit<Delivery, "notices"> {
-  const table = new ShareTable(job, share);
-  /** `leaving` has the live rows that `where` no longer admits, which are no loss. */
-  const viewOf = (leaving: ReadonlyMap<string, number>): ShareView => ({
+/** A folder whose files are read as rows. */
+export function fileRowSource(
+  job: Job,
+  source: SourceFolder,
+  table: DeliveredRows,
+): Source<TableUpdate, RowShadow, FileWork> {
+  const context = { job, table };
+  const name = job.route.reading.partition?.column;
+  return {
+    ...source.common(),
+
+    async plan(snapshot, spec): Promise<SourcePlan<FileWork>> {
+      const leaving = await rowsLeaving(context, snapshot, spec);
+      const plan = await planFiles(job, source, viewOf(context, leaving), snapshot, spec);
+      const entitled = withExclusion(context, plan.forecast, leaving, snapshot, spec);
+      return withEarlyChecks(job, { ...plan, forecast: withSliceCheck(job, entitled, snapshot, spec) }, snapshot, spec);
+    },
+
+    async read({ forecast, work: { files } }, attempt): Promise<Stoppable<TableUpdate>> {
+      const run = { ...context, attempt, forecast };
+      const { live, previous } = attempt.snapshot;
+      if (attempt.spec.kind === "sync" && live) return done(await readSync(run, files, live));
+      if (attempt.spec.kind === "rollback" && previous) return done(await readRollback(run, files, previous));
+      return readBackfill(run, files);
+    },
+
+    slices: name === undefined ? slicesByFile(context, source) : slicesByColumn(context, source, name),
+    audit: (live, spec) => auditFromFiles(context, source, live, spec),
+    lostByUndoing: (live, displaced) => lostByUndoing(job, source, live, displaced),
+    undo: (step, attempt) => undoFromFiles({ ...context, attempt, forecast: step.forecast }, source, step),
+  };
+}
+
+/** The table, file by file. `leaving` has the live rows that `where` no longer admits, which are no loss. */
+function viewOf({ job, table }: TableContext, leaving: ReadonlyMap<string, number>): ShareView {
+  return {
     inventory: () => table.inventory(),
     canRestore: () => true,
     async frozenFiles(live: Generation): Promise<Set<string>> {
@@ -47,33 +79,5 @@ export function filesToTable(job: Job, source: FileSource, share: TableShare): O
         Math.max(0, (await heldOf(record)) - unadmittedOf(record));
       return { ...delivered, rowsOf, unadmittedOf };
     },
-  });
-
-  async function plan(snapshot: EntitySnapshot, spec: RunSpec): Promise<Planned> {
-    const leaving = await rowsLeaving({ job, table }, snapshot, spec);
-    const plan = await planFiles(job, source, viewOf(leaving), { snapshot, spec });
-    const entitled = withExclusion({ job, table }, plan.forecast, leaving, snapshot, spec);
-    const checked = withSliceCheck(job, entitled, snapshot, spec);
-    const forecast = withEarlyGuards(job, { ...plan, forecast: checked }, snapshot, spec);
-    async function deliver(attempt: Attempt): Promise<void> {
-      const run = { job, table, attempt, forecast };
-      const { live, previous } = attempt.snapshot;
-      if (spec.kind === "sync" && live) await syncTable(run, plan.work, live);
-      else if (spec.kind === "rollback" && previous) await rollBackTable(run, plan, previous);
-      else await backfillTable(run, plan);
-    }
-    async function execute(attempt: Attempt): Promise<void> {
-      await deliver(attempt);
-      await letReadersIn(job, table, attempt.warn);
-    }
-    return { ...plan, forecast, execute, dryRun: deliver };
-  }
-
-  return {
-    keeper: table,
-    pruner: tablePruner(job, table),
-    plan,
-    revisions: revisionsFromFiles(job, source, table),
-    ...source.asOrigin(),
   };
 }

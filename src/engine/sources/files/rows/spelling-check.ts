@@ -19,10 +19,11 @@ import {
   isNumber,
   type SpellingClash,
 } from "../../../../workbench/rows/spellings.js";
+import type { TableRun } from "../../../pipeline/rows.js";
 import type { Load } from "../../../pipeline/worklist.js";
-import type { TableRun } from "../../../table-rules/named-columns.js";
+import { rowsByFile } from "../../../schema/file-rows.js";
 import type { Reader } from "./read.js";
-import { readLoads, rowsByFile } from "./slice-files.js";
+import { readLoads } from "./reread.js";
 
 // A table may hold an identifying column under a type that has lost its spelling (`unspelledColumns`). It goes on taking
 // rows until two spellings of one value meet, which only a backfill can keep apart.
@@ -38,9 +39,10 @@ export async function refuseRespelling(run: TableRun, live: Generation, spelling
   const clash = (await clashWithin(run, live, spellings)) ?? (await clashWithTable(run, live, spellings));
   if (!clash) return;
   const { column, file } = clash;
-  run.job.state.generations.addEvidence(live.id, [
-    { code: "schema", column: column.name, before: sqlType(column.type), after: "VARCHAR", file },
-  ]);
+  if (run.job.lease)
+    run.job.state.generations.addEvidence(live.id, [
+      { code: "schema", column: column.name, before: sqlType(column.type), after: "VARCHAR", file },
+    ]);
   throw clashError(run, clash);
 }
 

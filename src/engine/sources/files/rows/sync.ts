@@ -5,27 +5,31 @@ import { FILE_COLUMNS } from "../../../../domain/schema.js";
 import type { Existing } from "../../../../workbench/rows/batch.js";
 import { rowsIn } from "../../../../workbench/rows/rows.js";
 import { parquet } from "../../../../workbench/sql/sql.js";
+import type { TableRun, TableUpdate } from "../../../pipeline/rows.js";
 import type { Load, Worklist } from "../../../pipeline/worklist.js";
-import { refuseConflicts } from "../../../table-rules/conflict.js";
-import { requireSelected, type TableRun } from "../../../table-rules/named-columns.js";
-import { applyToLive } from "../../../targets/tables/increment.js";
-import { stage } from "./read.js";
-import { countLoaded, loadedRecords } from "./records.js";
-import { rowsOfFiles } from "./slice-files.js";
+import { refuseConflicts } from "../../../schema/conflicts.js";
+import { rowsOfFiles } from "../../../schema/file-rows.js";
+import { requireSelected } from "../../../schema/named-columns.js";
+import { readFiles } from "./read.js";
+import { loadedCounts, loadedRecords } from "./records.js";
 import { refuseRespelling } from "./spelling-check.js";
 
 type Test = (load: Load) => boolean;
 
-/** Loads new and changed files into the live table; under `overwrite`, every file. */
-export async function syncTable(run: TableRun, work: Worklist, live: Generation): Promise<void> {
+/** Reads the new and changed files; under `overwrite`, every file. */
+export async function readSync(run: TableRun, work: Worklist, live: Generation): Promise<TableUpdate> {
   const { pattern } = run.attempt.spec.definition;
-  if (work.loads.size + run.forecast.files.toRemove === 0) return;
-  const staged = await stage(run, work, live.columns);
+  if (work.loads.size + run.forecast.files.toRemove === 0) return { kind: "none" };
+  const staged = await readFiles(run, work, live.columns);
   if (staged.parts.length > 0) requireSelected(run.attempt.spec.definition, staged.found);
   await refuseConflicts(run, live, staged.conflicts, ({ path }) => parquet([path]));
   await refuseRespelling(run, live, staged.spellings);
   const isRewrite: Test = ({ key, before }) => before !== undefined && staged.files.get(key)?.skipped === null;
-  await applyToLive(run, live, {
+  return {
+    kind: "increment",
+    live,
+    forecast: run.forecast,
+    counts: loadedCounts(run.forecast, work, staged),
     columns: [...staged.columns, ...FILE_COLUMNS],
     parts: staged.parts,
     files: {
@@ -37,8 +41,7 @@ export async function syncTable(run: TableRun, work: Worklist, live: Generation)
       evidence: isKeyed(pattern) && work.rewrites > 0 ? rewriteEvidence(work, isRewrite) : [],
       newlySelected: work.newlySelected,
     },
-  });
-  countLoaded(run, work, staged);
+  };
 }
 
 /** Counted in the share, since a table that was merged until a `dismiss` has fewer of a file's rows than were read. */

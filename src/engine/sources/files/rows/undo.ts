@@ -6,26 +6,24 @@ import { eachPart, everything, type Revision, revise, withoutLoadTime } from "..
 import { within } from "../../../../workbench/rows/rows.js";
 import { undoableRecords } from "../../../commit/revision-change.js";
 import type { Job } from "../../../entity/job.js";
-import type { UndoStep } from "../../../plan/plan-undo.js";
-import type { TableRun } from "../../../table-rules/named-columns.js";
-import { commitRevision } from "../../../targets/tables/revision.js";
-import type { ShareTable } from "../../../targets/tables/share-table.js";
-import { fitted } from "../../../targets/tables/slice-shadow.js";
+import type { TableRevision, TableRun } from "../../../pipeline/rows.js";
+import type { UndoStep } from "../../../pipeline/source.js";
+import { rowsOfFiles } from "../../../schema/file-rows.js";
+import { fitted } from "../../../schema/fit-columns.js";
 import { reversal } from "../../rows/undo.js";
-import type { FileSource } from "../source-folder.js";
-import { fileLabeller, readLoads, rowsOfFiles, unchangedFiles } from "./slice-files.js";
+import type { SourceFolder } from "../source-folder.js";
+import { fileLabeller, readLoads, unchangedFiles } from "./reread.js";
 
 /** Enough to reach back past `keepPreviousFor` on most schedules. Beyond it, a sync is assumed. */
 const RUNS_SEARCHED = 200;
 
 /** Puts back the rows and the ledger records that a revision displaced, less what is now excluded. */
-export async function takeBackFromFiles(
-  { job, source, table }: { readonly job: Job; readonly source: FileSource; readonly table: ShareTable },
-  { attempt, forecast, finishes }: UndoStep,
-  live: Generation,
-  displaced: Generation,
-): Promise<void> {
-  const run = { job, table, attempt, forecast };
+export async function undoFromFiles(
+  run: TableRun,
+  source: SourceFolder,
+  { live, displaced, forecast, finishes }: UndoStep,
+): Promise<TableRevision> {
+  const { job, table } = run;
   const keyNow = keyUnder(live.definition, job.route.definition);
   const selects = (key: string): boolean => keyNow(key) !== undefined;
   const records = job.spillMap<LedgerRecord>();
@@ -45,7 +43,7 @@ export async function takeBackFromFiles(
   const revision = keyed && hasSyncedSince(job, displaced) ? await repicked(run, source, live, plain, isOther) : plain;
 
   const label = await fileLabeller(job, live.columns, job.state.ledger(live.id), records);
-  await commitRevision(run, live, { ...revision, label, records, finishes, restored: displaced.id });
+  return { kind: "revision", live, forecast, ...revision, label, records, finishes, restored: displaced.id };
 }
 
 function hasSyncedSince({ state, id }: Job, { createdAt }: Generation): boolean {
@@ -61,7 +59,7 @@ function hasSyncedSince({ state, id }: Job, { createdAt }: Generation): boolean 
 /** A row that a sync read since may have lost to the revision's, and yet beat the one that comes back. */
 async function repicked(
   run: TableRun,
-  source: FileSource,
+  source: SourceFolder,
   live: Generation,
   { gone, come }: Revision,
   isOther: (record: LedgerRecord) => boolean,

@@ -4,28 +4,15 @@ import { type Definition, isKeyed } from "../../domain/definition.js";
 import { hasName, isSelected } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import { listed, quoted } from "../../domain/phrases.js";
-import type { Forecast } from "../../domain/plan.js";
 import { retained } from "../../domain/retention.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import { type Column, isShaped } from "../../domain/type-model.js";
 import { refuseMisspeltFlags } from "../../workbench/rows/delete-flags.js";
-import type { Job } from "../entity/job.js";
-import type { Attempt } from "../pipeline/delivery.js";
-import type { ShareTable } from "../targets/tables/share-table.js";
-
-/** One attempt at a table share, whatever the source. */
-export interface TableRun {
-  readonly job: Job;
-  readonly table: ShareTable;
-  readonly attempt: Attempt;
-  readonly forecast: Forecast;
-}
-
-/** As much of a run as reading the table takes. */
-export type TableContext = Pick<TableRun, "job" | "table">;
+import type { Attempt } from "../pipeline/attempt.js";
+import type { TableRun } from "../pipeline/rows.js";
 
 /** A setting that names a column which isn't there would quietly do nothing, or the wrong thing. */
-export function checkNamedColumns({ attempt }: TableRun, columns: readonly Column[]): void {
+export function checkNamedColumns(attempt: Pick<Attempt, "spec" | "warn">, columns: readonly Column[]): void {
   const { definition } = attempt.spec;
   const { pattern, primaryKeys, cursor, deleteFlags, columns: overrides } = definition;
   const isAbsent = (name: string): boolean => columnNamed(columns, name) === undefined;

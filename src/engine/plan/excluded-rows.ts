@@ -12,8 +12,8 @@ import { columnNamed } from "../../domain/schema.js";
 import { unadmitted } from "../../workbench/rows/admission.js";
 import { rowsIn } from "../../workbench/rows/rows.js";
 import type { Job } from "../entity/job.js";
-import { rowsInDoubt } from "../plan/exposure.js";
-import type { TableContext } from "./named-columns.js";
+import type { TableContext } from "../pipeline/rows.js";
+import { rowsInDoubt } from "./exposure.js";
 
 /** How many of the live rows `where` doesn't admit, by their files. A table source's are all under the empty key. */
 async function countUnadmitted(

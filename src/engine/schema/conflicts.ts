@@ -8,8 +8,8 @@ import { type Conflict, columnNamed } from "../../domain/schema.js";
 import type { Column, ColumnType } from "../../domain/type-model.js";
 import { excerpt } from "../../workbench/read/bad-file.js";
 import { firstMisfit, firstValue } from "../../workbench/rows/misfit.js";
-import type { Attempt } from "../pipeline/delivery.js";
-import type { TableRun } from "./named-columns.js";
+import type { Attempt } from "../pipeline/attempt.js";
+import type { TableRun } from "../pipeline/rows.js";
 
 interface Part {
   readonly columns: readonly Column[];
@@ -26,7 +26,7 @@ export async function refuseConflicts<Read extends Part>(
   const { error, evidence } = await explainConflicts(run, conflicts, rowsOf);
   // When an edit is the cause, its own reason says so, and reverting it must clear that.
   const edited = changedFields(live.definition, run.attempt.spec.definition).some((field) => field !== "version");
-  if (!edited && !run.attempt.dryRun) run.job.state.generations.addEvidence(live.id, evidence);
+  if (!edited && run.job.lease) run.job.state.generations.addEvidence(live.id, evidence);
   throw error;
 }
 

@@ -1,20 +1,18 @@
 import type { Pages } from "../../../../../state/pages.js";
-import { FILE } from "../../../../domain/added-columns.js";
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { isSameFile, type LedgerRecord, UNKNOWN_VERSION } from "../../../../domain/ledger.js";
 import { FILE_COLUMNS } from "../../../../domain/schema.js";
 import type { Column } from "../../../../domain/type-model.js";
-import type { Match } from "../../../../ports/table-share.js";
 import { fileMatch, type Rekeyed } from "../../../../workbench/rows/file-match.js";
 import type { Rows } from "../../../../workbench/rows/rows.js";
 import { byFile, type Labeller } from "../../../../workbench/rows/slice-rows.js";
 import { parquet } from "../../../../workbench/sql/sql.js";
 import type { Job } from "../../../entity/job.js";
-import { type Load, Worklist } from "../../../pipeline/worklist.js";
-import { labellerFor } from "../../../table-rules/slice-columns.js";
-import type { FileSource } from "../source-folder.js";
-import { type Reader, type Staged, stage } from "./read.js";
+import type { Load } from "../../../pipeline/worklist.js";
+import { labellerFor } from "../../../schema/slice-columns.js";
+import type { SourceFolder } from "../source-folder.js";
+import { type Reader, readFiles, type Staged } from "./read.js";
 
 export interface Read {
   readonly parts: readonly Rows[];
@@ -30,25 +28,26 @@ export async function readLoads(
   columns: readonly Column[],
   skip?: true,
 ): Promise<Read> {
-  const work = new Worklist(run.job);
+  const loads = run.job.spillMap<Load>();
+  let bytes = 0;
   for await (const page of pages) {
     for (const load of page) {
-      work.loads.add(load);
-      work.bytes += load.size;
+      loads.add(load);
+      bytes += load.size;
     }
   }
-  const { parts, files, spellings } = await stage(run, work, columns, skip);
+  const { parts, files, spellings } = await readFiles(run, { loads, bytes }, columns, skip);
   const rowsOf = ({ path, columns: own }: Staged["parts"][number]): Rows => ({
     columns: [...own, ...FILE_COLUMNS],
     from: `(FROM ${parquet([path])})`,
   });
-  return { parts: parts.map(rowsOf), files, spellings, bytes: work.bytes };
+  return { parts: parts.map(rowsOf), files, spellings, bytes };
 }
 
 /** The delivered files that the source still has as they were, and that `wanted` accepts. */
 export async function* unchangedFiles(
   job: Job,
-  source: FileSource,
+  source: SourceFolder,
   live: Generation,
   wanted: (record: LedgerRecord) => boolean,
 ): AsyncIterable<Load[]> {
@@ -60,21 +59,6 @@ export async function* unchangedFiles(
       return counts ? { ...file, slice: before.slice, before } : [];
     });
   }
-}
-
-/** Selects the rows that came from some files. */
-export async function rowsOfFiles(job: Job, pages: Pages<{ readonly key: string }>): Promise<Match> {
-  async function* keys(): AsyncIterable<Rekeyed[]> {
-    for await (const page of pages) yield page.map(({ key }) => ({ key, from: key }));
-  }
-  return fileMatch(await job.bench(), keys());
-}
-
-export async function rowsByFile(job: Job, { from }: Rows): Promise<Map<string, number>> {
-  const counts = await (await job.bench()).query<{ key: string; n: bigint }>(
-    `SELECT ${FILE} AS key, count(*) AS n FROM ${from} GROUP BY 1`,
-  );
-  return new Map(counts.map(({ key, n }) => [key, Number(n)]));
 }
 
 /** By `partition.column`, or else by the slices of the files that some ledgers or worklists know. */

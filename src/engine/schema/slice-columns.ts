@@ -9,7 +9,7 @@ import { type Column, isMoment, isShaped } from "../../domain/type-model.js";
 import type { Held } from "../../workbench/rows/revision.js";
 import { byColumn, type Labeller, UNLABELLED } from "../../workbench/rows/slice-rows.js";
 import type { Job } from "../entity/job.js";
-import type { TableContext } from "./named-columns.js";
+import type { TableContext } from "../pipeline/rows.js";
 
 export function momentNamed(name: string | null | undefined, columns: readonly Column[]): Column | undefined {
   const column = name == null ? undefined : columnNamed(columns, name);
@@ -57,7 +57,7 @@ export function heldAround(
 /** The source's own columns, less those that a share would seem to have changed by respelling them. */
 export function comparedColumns({ table }: TableContext, columns: readonly Column[], warnings: string[]): Column[] {
   const own = columns.filter((column) => !isAdded(column));
-  const respelled = table.share.respellsJson ? own.filter(({ type }) => isShaped(type)) : [];
+  const respelled = table.respellsJson ? own.filter(({ type }) => isShaped(type)) : [];
   if (respelled.length > 0)
     warnings.push(`Not compared, since the share respells JSON: ${listed(respelled.map(({ name }) => name))}.`);
   return own.filter((column) => !respelled.includes(column));

@@ -1,6 +1,6 @@
-import type { FileShare } from "../../../ports/connector.js";
-import { hasCode } from "../../context/failure.js";
-import type { Job } from "../../entity/job.js";
+import type { FileShare } from "../../ports/connector.js";
+import { hasCode } from "../context/failure.js";
+import type { Job } from "../entity/job.js";
 
 /** Removes the temporary files and unfinished uploads that a failed or killed write leaves in a file share. */
 export class Sweeper {
@@ -14,9 +14,17 @@ export class Sweeper {
 
   /** Does work that writes, so that a sweep is due unless it ends cleanly. */
   async writing(work: () => Promise<void>): Promise<void> {
-    const wasClean = this.#note("due");
+    const end = this.begin();
     await work();
-    if (wasClean) this.#note(undefined);
+    end();
+  }
+
+  /** As `writing`, for work that spans several steps. Call the result when that has ended cleanly. */
+  begin(): () => void {
+    const wasClean = this.#note("due");
+    return () => {
+      if (wasClean) this.#note(undefined);
+    };
   }
 
   async sweep(): Promise<void> {

@@ -1,0 +1,56 @@
+import type { Blocker } from "../../domain/plan.js";
+import { guardShrink } from "../../domain/shrink.js";
+import type { Job } from "../entity/job.js";
+import type { Attempt } from "../pipeline/attempt.js";
+import type { Delivery } from "../pipeline/delivery.js";
+import type { CheckedUpdate } from "../pipeline/target.js";
+import type { Stop } from "../tasks/stop.js";
+import { commit } from "./commit.js";
+
+/** How work on a share ends early: a backfill is told to stop, or a guard needs a decision. */
+export type EarlyEnd = Stop | { readonly kind: "blocked"; readonly blocker: Blocker };
+
+/** Takes one update to the share. It gives undefined once the update is live. */
+export type Publisher = (update: unknown) => Promise<EarlyEnd | undefined>;
+
+/** The one way for an update to reach a share, in every kind of run: check, guard, prepare, commit, finish. */
+export function publisher(job: Job, { source, target }: Delivery, attempt: Attempt): Publisher {
+  return async (update) => {
+    const checked = await target.check(update, attempt);
+    const blocked = guard(job, checked, attempt);
+    if (blocked) return blocked;
+
+    const prepared = await target.prepare(checked, attempt);
+    if (prepared.kind !== "done") return prepared;
+
+    const { commit: pending, finish } = prepared.value;
+    if (pending) {
+      await source.confirm();
+      await commit(job, target, pending);
+      if (pending.change.notice) attempt.published(pending.change.notice);
+    }
+    attempt.count(checked.counts ?? {});
+    await finish?.();
+    return undefined;
+  };
+}
+
+/** A dry run's publisher. It stops before `prepare`, and tells `saw` of each update that it has checked. */
+export function previewPublisher(
+  job: Job,
+  { target }: Delivery,
+  attempt: Attempt,
+  saw: (checked: CheckedUpdate) => void,
+): Publisher {
+  return async (update) => {
+    const checked = await target.check(update, attempt);
+    saw(checked);
+    attempt.count(checked.counts ?? {});
+    return guard(job, checked, attempt);
+  };
+}
+
+function guard({ transfer }: Job, { size }: CheckedUpdate, { consent }: Attempt): EarlyEnd | undefined {
+  const blocker = size && guardShrink([size], transfer.backfill, consent);
+  return blocker && { kind: "blocked", blocker };
+}

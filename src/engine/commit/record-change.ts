@@ -1,0 +1,71 @@
+import type { Change, Publishing, Revising } from "../../../state/intents.js";
+import { joinImpacts } from "../../domain/backfill.js";
+import type { Notice } from "../../domain/notice.js";
+import { recommendDownstream } from "../entity/downstream.js";
+import type { Job } from "../entity/job.js";
+
+/** Applies a committed change to the state. Call it in a transaction. `mark` is absent if the share wasn't written to. */
+export function recordChange(job: Job, change: Change, mark?: string): void {
+  const { state } = job;
+  const { generation, replaces = [], evidence = [] } = change;
+  if (change.publishes) recordPublication(job, generation, change.publishes);
+  state.generations.update(generation, { ...change.update, ...(mark !== undefined && { mark }) });
+  if (replaces.includes("ledger")) state.ledger(generation).clear();
+  if (mark !== undefined) state.ledger(generation).absorb(state.ledger(mark));
+  if (replaces.includes("evidence")) state.generations.setEvidence(generation, evidence);
+  else state.generations.addEvidence(generation, evidence);
+  if (change.revises) recordRevision(job, generation, change.revises);
+  if (change.overwrites) state.generations.discard(job.id, job.place, "displaced");
+  if (change.notice) recordNotice(job, change.notice);
+  if (change.erase) state.entities.setNote(job.id, "eraseDue", mark ?? generation);
+  for (const event of change.events ?? []) job.record(event);
+}
+
+function recordPublication(job: Job, generation: string, publishing: Publishing): void {
+  const { generations, flags, entities } = job.state;
+  const now = job.context.now();
+  if (publishing.previous !== null) {
+    generations.discard(job.id, job.place, "previous");
+    generations.update(publishing.previous, { status: "previous", retiredAt: now, backfill: publishing.backfill });
+  }
+  for (const status of ["live", "snapshot", "displaced"] as const) generations.discard(job.id, job.place, status);
+  generations.update(generation, { status: "live", publishedAt: now });
+  job.state.ledger(generation).clearWriters();
+  flags.useUp(job.id, publishing.flag, publishing.labels);
+  if (publishing.backfill !== null) recordSuccess(job, publishing.backfill);
+  entities.setNote(job.id, "exposed", undefined);
+  entities.setNote(job.id, "autoSuspended", publishing.suspends ?? undefined);
+}
+
+function recordRevision(job: Job, live: string, revising: Revising): void {
+  const { state } = job;
+  const { backfill, slices = [], displaced, restored } = revising;
+  const now = job.context.now();
+  if (displaced) state.generations.update(displaced, { status: "displaced", retiredAt: now });
+  const undone = restored && state.generations.update(restored, { status: "discarded" }).backfill;
+  if (undone && revising.finishes) {
+    // So that a retry does those slices again.
+    state.slices.move(undone, ["succeeded"], "cancelled");
+    state.backfills.update(undone, { message: `It was rolled back by ${backfill}.` });
+  }
+  if (revising.suspends) state.entities.setNote(job.id, "autoSuspended", revising.suspends);
+  if (revising.forgets) state.ledger(live).forgetRemoved();
+  state.slices.put(backfill, slices, now);
+  if (revising.finishes) recordSuccess(job, backfill);
+}
+
+/** Even if it was cancelled too late. */
+function recordSuccess({ state, context }: Job, backfill: string): void {
+  state.backfills.update(backfill, { status: "succeeded", building: false, message: null, updatedAt: context.now() });
+}
+
+/** A share holds nothing but data until part of that is replaced. From then on its notices tell of every backfill. */
+function recordNotice(job: Job, notice: Notice): void {
+  const { backfills, entities, notices } = job.state;
+  const backfill = backfills.get(notice.backfillId);
+  if (backfill) backfills.update(backfill.id, { impact: joinImpacts(backfill.impact, notice) });
+  if (notice.changed?.length === 0 && !notice.schemaChanged) return;
+  if (notice.kind === "range" || notice.kind === "repair") entities.setNote(job.id, "noticesAt", job.place);
+  if (entities.note(job.id, "noticesAt") === job.place) notices.add(job.id, job.place, notice);
+  recommendDownstream(job, notice);
+}

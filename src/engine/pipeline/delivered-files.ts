@@ -1,0 +1,42 @@
+import type { Definition } from "../../domain/definition.js";
+import type { Generation } from "../../domain/generation.js";
+import type { LedgerRecord } from "../../domain/ledger.js";
+import type { SourceFile } from "../../domain/source-file.js";
+import type { Job } from "../entity/job.js";
+import type { TargetInventory } from "./target.js";
+
+/** The files that a generation holds. */
+export interface Delivered {
+  readonly definition: Definition;
+  pages(): AsyncIterable<readonly LedgerRecord[]>;
+  get(key: string): LedgerRecord | undefined;
+  /** Leaves out some or all of the files that it holds just as they are. */
+  news(files: readonly SourceFile[]): readonly SourceFile[];
+  count(): number;
+  /** A file's rows in the share. */
+  rowsOf(record: LedgerRecord): Promise<number>;
+  /** Those of its rows in the share that `where` now excludes, and that `rowsOf` leaves out. */
+  unadmittedOf?(record: LedgerRecord): number;
+}
+
+/** What planning from files needs to know of the share. */
+export interface ShareView {
+  delivered(generation: Generation): Delivered;
+  inventory(): Promise<TargetInventory>;
+  canRestore(record: LedgerRecord): boolean;
+  /** Where a column gives the slices: the files that the share has frozen rows of. */
+  frozenFiles?(live: Generation): Promise<ReadonlySet<string>>;
+}
+
+/** A generation's files, by its ledger. */
+export function deliveredBy(job: Job, { id, definition }: Generation): Delivered {
+  const ledger = job.state.ledger(id);
+  return {
+    definition,
+    pages: () => ledger.pages(),
+    get: (key) => ledger.get(key),
+    news: (files) => ledger.news(files),
+    count: () => ledger.count(),
+    rowsOf: async ({ rows }) => rows,
+  };
+}

@@ -1,0 +1,160 @@
+import type { Revising } from "../../../state/intents.js";
+import type { Ledger } from "../../../state/ledger.js";
+import type { Staging } from "../../../state/slices.js";
+import type { TimeHistogram } from "../../domain/bound.js";
+import type { Generation, Position } from "../../domain/generation.js";
+import type { LedgerRecord } from "../../domain/ledger.js";
+import type { Forecast } from "../../domain/plan.js";
+import type { Evidence } from "../../domain/reasons.js";
+import type { Slice } from "../../domain/slices.js";
+import type { Column } from "../../domain/type-model.js";
+import type { Damage, Match, Scan, Tally } from "../../ports/table-share.js";
+import type { Existing } from "../../workbench/rows/batch.js";
+import type { Held, Revision } from "../../workbench/rows/revision.js";
+import type { Rows } from "../../workbench/rows/rows.js";
+import type { Labeller, Sum } from "../../workbench/rows/slice-rows.js";
+import type { Holdings } from "../../workbench/rows/winners.js";
+import type { Job } from "../entity/job.js";
+import type { Attempt, RunCounts } from "./attempt.js";
+import type { LeftAlone, StagedSlice } from "./slices.js";
+import type { TargetInventory } from "./target.js";
+
+// What a source and a target exchange when rows are delivered. Rows move as Parquet files and as SQL over those.
+
+/** Rows that have been read, with what to make of them. The target picks the winners. */
+export type TableUpdate = Increment | NewGeneration | TableRevision | NoRows;
+
+interface UpdateBase {
+  /** What counts as delivered once it is committed. Default for an increment: the rows that it writes. */
+  readonly counts?: Partial<RunCounts>;
+  /** The exported files that a repair writes again, or removes. */
+  readonly damage?: readonly Damage[];
+}
+
+/** What a sync has read, to add to the live table. */
+export interface Increment extends UpdateBase {
+  readonly kind: "increment";
+  readonly live: Generation;
+  readonly forecast: Forecast;
+  /** The table's columns afterwards. */
+  readonly columns: readonly Column[];
+  readonly parts: readonly { readonly path: string; readonly columns: readonly Column[] }[];
+  /** From a table source. */
+  readonly position?: Position;
+  /** From a source of files. */
+  readonly files?: {
+    readonly records: Iterable<LedgerRecord>;
+    readonly rewritten?: Existing["rewritten"];
+    readonly evidence: readonly Evidence[];
+    /** How many of the files the baseline's globs don't select. */
+    readonly newlySelected: number;
+  };
+}
+
+/** What a full backfill or its rollback has read, to replace the live table. */
+export interface NewGeneration extends UpdateBase {
+  readonly kind: "generation";
+  readonly forecast: Forecast;
+  readonly contents: GenerationContents;
+}
+
+export interface GenerationContents {
+  readonly columns: readonly Column[];
+  readonly incoming: Holdings;
+  readonly position?: Position;
+  /** A rollback leaves out some of the previous generation, which therefore stays the previous one. */
+  readonly keepsPrevious?: boolean;
+  /** Writes the new generation's ledger. `tally` says how many of each file's rows it has. */
+  fillLedger?(ledger: Ledger, tally: Tally): Promise<void>;
+}
+
+/** The rows that go and the rows that come, in a range backfill, a repair or the rollback of either. */
+export interface TableRevision extends UpdateBase, Revision, Pick<Revising, "restored" | "finishes"> {
+  readonly kind: "revision";
+  readonly live: Generation;
+  readonly forecast: Forecast;
+  readonly label: Labeller;
+  /** The ledger records that change. One that is pending removal leaves the ledger. */
+  readonly records?: Iterable<LedgerRecord>;
+  readonly newlySelected?: number;
+  readonly position?: Position;
+  /** The slices that it publishes, each with what the table holds of it now. */
+  readonly slices?: ReadonlyMap<Slice, Sum | undefined>;
+}
+
+/** There are no rows to write. */
+export interface NoRows extends UpdateBase {
+  readonly kind: "none";
+  /** A full backfill has found no data to make a table from, and so is given up. */
+  readonly abandons?: true;
+  /** A sync has read these columns from a table source, and found the rows as the last sync did. */
+  readonly unchanged?: { readonly live: Generation; readonly columns: readonly Column[] };
+}
+
+export type Filters = Pick<Scan, "match" | "from" | "below">;
+
+/** What a source may read of the delivered table, in any of its generations. Rows come whole, withheld columns included. */
+export interface DeliveredRows {
+  /** JSON and nested values come back equal, but perhaps not spelled alike. */
+  readonly respellsJson: boolean;
+  inventory(): Promise<TargetInventory>;
+  tally(generation: Generation): Promise<Tally>;
+  /** As `tally`, but cheaper, since it doesn't count by file. */
+  counts(generation: Generation): Promise<Omit<Tally, "files">>;
+  histogram(live: Generation, column: Column): Promise<TimeHistogram>;
+  /** Gives Parquet files. */
+  scan(generation: Generation, part: Scan["part"], filters: Filters): Promise<string[]>;
+  /** A generation's rows and tombstones as Parquet files, or those of them that match. */
+  holdings(generation: Generation, match?: Match): Promise<Holdings>;
+  /** The same as SQL, under columns that are at least as wide as the generation's own. */
+  held(generation: Generation, columns: readonly Column[], filters?: Filters): Promise<Held>;
+  /** The exported files that aren't as they were written. A table in a database has none. */
+  damage(): Promise<Damage[]>;
+}
+
+/** What it takes to query the delivered table. */
+export interface TableContext {
+  readonly job: Job;
+  readonly table: DeliveredRows;
+}
+
+/** One attempt at delivering rows, from any source. */
+export interface TableRun extends TableContext {
+  readonly attempt: Attempt;
+  readonly forecast: Forecast;
+}
+
+/** What a source has read of one slice. */
+export interface SliceRows extends Omit<Staging, "stamp" | "rows" | "trimmed"> {
+  /** One or more sets of rows, each under its own types, with the added columns last. */
+  readonly parts: readonly Rows[];
+  /** How many rows the same data gave when it was delivered. */
+  readonly before: number;
+}
+
+/** Reads one slice in a job of its own. `columns` are the live table's, if there is one. */
+export type ReadSlice = (job: Job, columns: readonly Column[]) => Promise<SliceRows | LeftAlone>;
+
+/** The live table, and some slices' rows under the columns that it will have. */
+export interface ShadowAgainstLive {
+  readonly live: Generation;
+  readonly fresh: Rows;
+}
+
+/** Where a range backfill collects the rows of its slices. */
+export interface RowShadow {
+  /** Checks what `read` gives, and adds it. It fails with `Blocked` if the slice would shrink too much. */
+  add(slice: Slice, read: ReadSlice): Promise<Staging | LeftAlone>;
+  /** The rows of some slices, under the shadow's own columns. */
+  rows(staged: readonly StagedSlice[]): Promise<Rows>;
+  /** A first backfill publishes an empty table here, for its slices to go into. Its dry run can't, and gets undefined. */
+  against(staged: readonly StagedSlice[]): Promise<ShadowAgainstLive | undefined>;
+}
+
+/**
+ * The `_freshet_loaded_at` of the rows that took a displaced generation's place, by which a rollback finds them. It has
+ * one microsecond added, since a sync's times are whole milliseconds.
+ */
+export function stampOf({ createdAt }: Generation): number {
+  return createdAt + 0.001;
+}

@@ -1,0 +1,105 @@
+import type { Change } from "../../../state/intents.js";
+import type { SpillMap } from "../../../state/spill-map.js";
+import type { Entitlement, Where } from "../../domain/entitlement.js";
+import type { Generation } from "../../domain/generation.js";
+import type { LedgerRecord } from "../../domain/ledger.js";
+import type { Forecast } from "../../domain/plan.js";
+import type { Shrinkage } from "../../domain/shrink.js";
+import type { Column } from "../../domain/type-model.js";
+import type { Commit } from "../../ports/table-share.js";
+import type { Stoppable } from "../tasks/stop.js";
+import type { Attempt, RunCounts } from "./attempt.js";
+
+/**
+ * The writing half of a delivery: an entity's folder or table in a share. It takes a source's `Update` through `check`
+ * and `prepare`, and commit/commit.ts then commits what was prepared.
+ */
+export interface Target<Update = unknown, Shadow = unknown, Checked extends CheckedUpdate = CheckedUpdate>
+  extends TargetStore {
+  /** Works out what an update would make of the share, and fails if the share can't take it. It writes nothing. */
+  check(update: Update, attempt: Attempt): Promise<Checked>;
+  /**
+   * Writes all that comes before the commit. A table's consumers see none of that. A file share has no transaction, so
+   * its new files appear now, and only its removals wait for the commit.
+   */
+  prepare(checked: Checked, attempt: Attempt): Promise<Stoppable<Prepared>>;
+
+  /** Opens the generation in the private place that a range backfill reads its slices into. */
+  openShadow(generation: string, attempt: Attempt): Shadow;
+  /** A shadow for a dry run, which writes nothing to the share. */
+  previewShadow(attempt: Attempt): Shadow;
+  /** Whether the shadow that an earlier attempt left still fits the live generation. */
+  canResume(shadow: Generation): boolean;
+
+  readonly pruner: Pruner;
+}
+
+/** What observing, recovering and cleaning up need of a target. */
+export interface TargetStore {
+  /** Undefined when the share holds nothing for the entity, and without a mark when Freshet didn't write it. */
+  inspect(): Promise<{ readonly mark?: string } | undefined>;
+  /** Reads from the share itself what it holds, for when the state can't say. */
+  inventory(): Promise<TargetInventory>;
+  /** Gives a generation that was made from an inventory the data that the private place has for it. */
+  adopt?(generation: Generation, inventory: TargetInventory): Promise<void>;
+  /** Brings the live ledger into line with the share after a run that was cut off. */
+  reconcile?(live: Generation): Promise<void>;
+  /** The ids of the generations in the private place. Other names may be among them. */
+  generations(): Promise<string[]>;
+  drop(generation: string): Promise<void>;
+  /** Removes what finished or killed runs have left in the share. */
+  tidy(): Promise<void>;
+}
+
+export interface CheckedUpdate {
+  /** For the shrink guard. Absent if the plan has measured it already, or if nothing can shrink. */
+  readonly size?: Shrinkage;
+  /** The plan's forecast, with what reading has added to it. */
+  readonly forecast?: Forecast;
+  /** What counts as delivered once the commit has gone through. */
+  readonly counts?: Partial<RunCounts>;
+}
+
+export interface Prepared {
+  /** Absent if there is nothing to commit. */
+  readonly commit?: PendingCommit;
+  /** What follows the commit, such as deleting files or granting readers. The next run repeats it if it is cut off. */
+  finish?(): Promise<void>;
+}
+
+/** One change to the share and the state, ready for commit/commit.ts. */
+export interface PendingCommit {
+  readonly change: Change;
+  /** The ledger records that change. */
+  readonly records?: Iterable<LedgerRecord>;
+  /** Makes the change in the share and moves its mark, in one step. Absent if only the state changes. */
+  write?(commit: Commit): Promise<void>;
+}
+
+/** Takes excluded data out of the live generation, without the source. */
+export interface Pruner {
+  /** How many rows came from one of `files`, or aren't admitted by `where`. A share of files has none. */
+  countRows(live: Generation, files: SpillMap<LedgerRecord>, where: Where): Promise<number>;
+  /** Whether a prune's commit would also let in a reader who has been added to the config. */
+  admitsReaders?(): boolean;
+  /** `change` has the baseline and the evidence that stand afterwards. */
+  prepare(live: Generation, pruneSpec: PruneSpec, change: Omit<Change, "generation">): Promise<PendingCommit>;
+  /** Does what follows a prune's commit, also for an earlier prune that was cut off there. */
+  finish(live: Generation): Promise<void>;
+}
+
+/** What a prune removes: some files, and all that an entitlement leaves out. */
+export interface PruneSpec extends Entitlement {
+  readonly files: SpillMap<LedgerRecord>;
+  /** Columns that `select` leaves out, and that are withheld rather than destroyed. */
+  readonly spared: readonly string[];
+}
+
+export interface TargetInventory {
+  readonly columns: readonly Column[];
+  readonly rows: number;
+  readonly files: number;
+  /** The generation that the private place has the table's withheld columns under, and their names. */
+  readonly annex?: { readonly generation: string; readonly withheld: readonly string[] };
+  pages(): AsyncIterable<readonly LedgerRecord[]>;
+}

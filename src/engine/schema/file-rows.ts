@@ -1,0 +1,21 @@
+import type { Pages } from "../../../state/pages.js";
+import { FILE } from "../../domain/added-columns.js";
+import type { Match } from "../../ports/table-share.js";
+import { fileMatch, type Rekeyed } from "../../workbench/rows/file-match.js";
+import type { Rows } from "../../workbench/rows/rows.js";
+import type { Job } from "../entity/job.js";
+
+/** Selects the rows that came from some files. */
+export async function rowsOfFiles(job: Job, pages: Pages<{ readonly key: string }>): Promise<Match> {
+  async function* keys(): AsyncIterable<Rekeyed[]> {
+    for await (const page of pages) yield page.map(({ key }) => ({ key, from: key }));
+  }
+  return fileMatch(await job.bench(), keys());
+}
+
+export async function rowsByFile(job: Job, { from }: Rows): Promise<Map<string, number>> {
+  const counts = await (await job.bench()).query<{ key: string; n: bigint }>(
+    `SELECT ${FILE} AS key, count(*) AS n FROM ${from} GROUP BY 1`,
+  );
+  return new Map(counts.map(({ key, n }) => [key, Number(n)]));
+}

@@ -1,0 +1,58 @@
+import type { Staging } from "../../../../../state/slices.js";
+import type { SpillMap } from "../../../../../state/spill-map.js";
+import { consentFor } from "../../../../domain/run-spec.js";
+import type { SourceFile } from "../../../../domain/source-file.js";
+import type { Job } from "../../../entity/job.js";
+import type { DeliveredFiles, FileShadow, FileUpdate } from "../../../pipeline/files.js";
+import { loadsIn, type SliceWorklist } from "../../../pipeline/slice-worklist.js";
+import { fateOf, type LeftAlone, type SlicePlan, type SliceSource } from "../../../pipeline/slices.js";
+import { fileInventory, slicesWithin } from "../file-slices.js";
+import { diffSlices } from "../slice-diff.js";
+import { changedSlices, estimateFiles, excludedAndGoneIn, requireReady, signatureOf } from "../slice-estimates.js";
+import type { SourceFolder } from "../source-folder.js";
+import { collisionBlocker, findCollisions } from "./collisions.js";
+
+export interface CopySliceWork {
+  readonly files: SliceWorklist;
+  readonly collisions: SpillMap<SourceFile>;
+}
+
+/** Slices of files that are copied: each file is in one, by a date in its path or by when it first arrived. */
+export function copySlices(
+  job: Job,
+  source: SourceFolder,
+  delivered: DeliveredFiles,
+): SliceSource<FileUpdate, FileShadow, CopySliceWork> {
+  return {
+    ...fileInventory(job, source),
+
+    async plan(snapshot, spec, range): Promise<SlicePlan<CopySliceWork>> {
+      const plan = await diffSlices(job, source, snapshot, spec, slicesWithin(job, range));
+      const ledger = snapshot.live && job.state.ledger(snapshot.live.id);
+      const collisions = await findCollisions(job, delivered, ledger, [plan.work.all.loads]);
+      const foreign = consentFor(spec, plan.circumstances).adopt ? undefined : await collisionBlocker(job, collisions);
+      return { ...plan, blockers: foreign ? [foreign] : [], work: { files: plan.work, collisions } };
+    },
+
+    estimate: ({ files }, slice) => estimateFiles(files, slice),
+    excludedAndGone: ({ files }, slices) => excludedAndGoneIn(job, source, files, slices),
+
+    reader: ({ files: work, collisions }, shadow) => ({
+      async stage(slice): Promise<Staging | LeftAlone> {
+        const { leftAlone, files, bytes } = estimateFiles(work, slice);
+        if (leftAlone) return leftAlone;
+        requireReady(job, work, slice);
+        await shadow.add(slice, loadsIn(work, slice), { files, bytes });
+        return { signature: await signatureOf(work, slice), files, bytes, rows: 0 };
+      },
+      outdated: (staged) => changedSlices(work, staged),
+      async update(staged): Promise<FileUpdate> {
+        const deleted = fateOf(
+          staged.map(({ slice }) => estimateFiles(work, slice)),
+          "deleted",
+        ).files;
+        return { kind: "slices", work, collisions, shadow: shadow.generation, staged, deleted };
+      },
+    }),
+  };
+}

@@ -1,0 +1,27 @@
+import type { EntitySnapshot } from "../../../domain/run-spec.js";
+import type { Delivered, ShareView } from "../../pipeline/delivered-files.js";
+import type { TargetInventory } from "../../pipeline/target.js";
+
+export type HeldTotals = Omit<TargetInventory, "pages">;
+
+/** The live files: by the ledger, or where the state can't vouch for the share, by the share itself. */
+export async function holdingsOf(
+  share: ShareView,
+  snapshot: EntitySnapshot,
+): Promise<{ live?: Delivered; held: HeldTotals }> {
+  if (snapshot.live) {
+    const live = share.delivered(snapshot.live);
+    return { live, held: { columns: snapshot.live.columns, rows: snapshot.live.rows, files: live.count() } };
+  }
+  if (!snapshot.untracked) return { held: { columns: [], rows: 0, files: 0 } };
+  const inventory = await share.inventory();
+  const live: Delivered = {
+    definition: snapshot.untracked.definition,
+    pages: () => inventory.pages(),
+    get: () => undefined,
+    news: (files) => files,
+    count: () => inventory.files,
+    rowsOf: async ({ rows }) => rows,
+  };
+  return { live, held: inventory };
+}

@@ -1,0 +1,23 @@
+import type { SpillMap } from "../../../../state/spill-map.js";
+import type { Generation } from "../../../domain/generation.js";
+import { recordOf } from "../../../domain/ledger.js";
+import { counted } from "../../../domain/phrases.js";
+import type { SourceFile } from "../../../domain/source-file.js";
+import type { Job } from "../../entity/job.js";
+
+/** Takes them into the ledger, so that they are saved and replaced like any delivered file. */
+export async function adoptCollisions(
+  job: Job,
+  live: Generation,
+  collisions: SpillMap<SourceFile>,
+  wanted: (file: SourceFile) => boolean = () => true,
+): Promise<void> {
+  const ledger = job.state.ledger(live.id);
+  let count = 0;
+  for await (const page of collisions.pages()) {
+    const files = page.filter(wanted);
+    ledger.put(files.map((file) => recordOf(file, job.slicing.arrival(file.modified))));
+    count += files.length;
+  }
+  if (count > 0) job.record({ event: "share.adopted", message: `Adopted ${counted(count, "file")}.` });
+}

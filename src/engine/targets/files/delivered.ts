@@ -1,0 +1,46 @@
+import type { Generation } from "../../../domain/generation.js";
+import { isSameFile, type LedgerRecord } from "../../../domain/ledger.js";
+import type { EntitySnapshot } from "../../../domain/run-spec.js";
+import type { Job } from "../../entity/job.js";
+import { type Delivered, deliveredBy, type ShareView } from "../../pipeline/delivered-files.js";
+import type { DeliveredFiles } from "../../pipeline/files.js";
+import type { TargetStore } from "../../pipeline/target.js";
+import type { ShareFolder } from "./share-folder.js";
+import { beforeBackfill, hasStrayWrites } from "./stray-writes.js";
+
+/** What a source may read of an entity's folder in a file share. */
+export function deliveredFiles(job: Job, folder: ShareFolder, store: TargetStore): DeliveredFiles {
+  return {
+    view: (snapshot) => viewOf(job, store, snapshot),
+    list: () => folder.list(),
+    stat: (key) => folder.stat(key),
+    originOf: (file) => folder.originOf(file),
+  };
+}
+
+function viewOf(job: Job, store: TargetStore, { live }: EntitySnapshot): ShareView {
+  const liveLedger = live && job.state.ledger(live.id);
+  const outgoing = live && hasStrayWrites(job, live) ? job.generation("snapshot") : undefined;
+  return {
+    inventory: () => store.inventory(),
+    delivered(generation: Generation): Delivered {
+      const delivered = deliveredBy(job, generation);
+      if (!outgoing || generation.id !== live?.id) return delivered;
+      // Only what the unfinished backfill hasn't written still has the baseline's keys.
+      const before = (record: LedgerRecord | undefined): LedgerRecord | undefined =>
+        record && beforeBackfill(job, outgoing, record);
+      return {
+        ...delivered,
+        get: (key) => before(delivered.get(key)),
+        news: (files) => files,
+        async *pages(): AsyncIterable<LedgerRecord[]> {
+          for await (const page of delivered.pages()) yield page.flatMap((record) => before(record) ?? []);
+        },
+      };
+    },
+    canRestore(record: LedgerRecord): boolean {
+      const present = liveLedger?.get(record.key);
+      return record.saved || (present !== undefined && present.pending === null && isSameFile(present, record));
+    },
+  };
+}

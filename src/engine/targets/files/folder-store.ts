@@ -1,0 +1,83 @@
+import type { Generation } from "../../../domain/generation.js";
+import { type LedgerRecord, recordOf } from "../../../domain/ledger.js";
+import { inParallel } from "../../connections/parallel.js";
+import type { Job } from "../../entity/job.js";
+import type { TargetInventory, TargetStore } from "../../pipeline/target.js";
+import type { Sweeper } from "../sweeper.js";
+import { finishRemovals } from "./removals.js";
+import type { ShareFolder } from "./share-folder.js";
+import { undoStrayWrites } from "./stray-writes.js";
+
+/** Observes, recovers and cleans up an entity's folder in a file share. */
+export class FolderStore implements TargetStore {
+  readonly #job: Job;
+  readonly #folder: ShareFolder;
+  readonly #sweeper: Sweeper;
+
+  constructor(job: Job, folder: ShareFolder, sweeper: Sweeper) {
+    this.#sweeper = sweeper;
+    this.#job = job;
+    this.#folder = folder;
+  }
+
+  /** Files that Freshet didn't write are no concern of a target without a mark: each key is checked as it comes. */
+  async inspect(): Promise<{ readonly mark?: string } | undefined> {
+    const { state, id } = this.#job;
+    const [mark, filled] = await Promise.all([this.#folder.readMark(), this.#hasFiles()]);
+    const live = this.#job.generation("live");
+    if (filled && mark !== undefined) return { mark };
+    // Losing the private place loses the mark, and says nothing against the ledger.
+    if (filled) return live && { mark: live.mark ?? undefined };
+    // An empty target has been emptied by someone else, unless that is how a commit left it.
+    const isSettled = live !== undefined && live.mark === mark && !state.ledger(live.id).hasConfirmed();
+    const isUnsettled = state.intents.of(id).some((intent) => intent.id === mark);
+    return isSettled || isUnsettled ? { mark } : undefined;
+  }
+
+  async inventory(): Promise<TargetInventory> {
+    const records = this.#job.spillMap<LedgerRecord>();
+    for await (const page of this.#folder.list()) {
+      // Nothing says why a file has left the source, so any that has counts as loss.
+      for (const file of page)
+        records.add({ ...recordOf(file, this.#job.slicing.arrival(file.modified)), absence: "expired" });
+    }
+    return { columns: [], rows: 0, files: records.size, pages: () => records.pages() };
+  }
+
+  /** A write that was cut off left the old file, the new one or none, so its version stays unknown. */
+  async reconcile(live: Generation): Promise<void> {
+    const ledger = this.#job.state.ledger(live.id);
+    const { concurrency } = this.#job.transfer;
+    for await (const page of ledger.pending("write")) {
+      const found = await inParallel(page, concurrency, ({ key }) => this.#folder.stat(key));
+      ledger.delete(page.filter((_, at) => !found[at]).map(({ key }) => key));
+      ledger.put(page.filter((_, at) => found[at]).map((record) => ({ ...record, pending: null })));
+    }
+    // What can't be removed stays pending, and the run reports it.
+    await finishRemovals(this.#folder, ledger);
+    await undoStrayWrites(this.#job, this.#folder, live);
+  }
+
+  generations(): Promise<string[]> {
+    return this.#folder.generations();
+  }
+
+  drop(generation: string): Promise<void> {
+    return this.#folder.drop(generation);
+  }
+
+  async tidy(): Promise<void> {
+    const { state, id } = this.#job;
+    await this.#sweeper.sweep();
+    if (state.entities.note(id, "eraseDue") === undefined) return;
+    const live = this.#job.generation("live");
+    if (live) for await (const page of state.ledger(live.id).pending("remove")) if (page.length > 0) return;
+    await this.#folder.eraseOldVersions("noted");
+    state.entities.setNote(id, "eraseDue", undefined);
+  }
+
+  async #hasFiles(): Promise<boolean> {
+    for await (const page of this.#folder.list()) if (page.length > 0) return true;
+    return false;
+  }
+}

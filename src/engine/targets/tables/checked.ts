@@ -1,0 +1,52 @@
+import type { Change } from "../../../../state/intents.js";
+import type { Impact } from "../../../domain/backfill.js";
+import type { Generation } from "../../../domain/generation.js";
+import type { SliceState } from "../../../domain/slice-state.js";
+import type { Batch } from "../../../ports/table-share.js";
+import type { Job } from "../../entity/job.js";
+import type { Attempt } from "../../pipeline/attempt.js";
+import type { NewGeneration, NoRows, TableRevision, TableUpdate } from "../../pipeline/rows.js";
+import type { CheckedUpdate, PendingCommit } from "../../pipeline/target.js";
+import type { ShareTable } from "./share-table.js";
+
+/** What it takes to write to an entity's table in one attempt. */
+export interface TableWrite {
+  readonly job: Job;
+  readonly table: ShareTable;
+  readonly attempt: Attempt;
+}
+
+/** A `TableUpdate` with its winners picked and its size measured. Nothing of it has been written. */
+export type CheckedRows = CheckedUpdate &
+  Pick<TableUpdate, "damage"> &
+  (StateOnly | LiveBatch | CheckedGeneration | CheckedRevision);
+
+/** The table stays as it is. */
+interface StateOnly extends Pick<NoRows, "abandons"> {
+  readonly kind: "state";
+  readonly change?: Change;
+}
+
+/** One batch for the live table. */
+interface LiveBatch extends Pick<PendingCommit, "change" | "records"> {
+  readonly kind: "batch";
+  readonly live: Generation;
+  readonly batch: Batch;
+}
+
+export interface CheckedGeneration {
+  readonly kind: "generation";
+  readonly update: NewGeneration;
+  /** All the rows of the new generation. */
+  readonly batch: Batch;
+}
+
+export interface CheckedRevision {
+  readonly kind: "revision";
+  readonly update: TableRevision;
+  readonly rowsAfter: number;
+  /** How many of the rows that go are excluded by `where`. */
+  readonly excluded: number;
+  readonly changed: Impact["changed"];
+  readonly slices: SliceState[];
+}

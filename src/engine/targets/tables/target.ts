@@ -1,0 +1,120 @@
+import type { Definition } from "../../../domain/definition.js";
+import type { Generation } from "../../../domain/generation.js";
+import type { TableShare } from "../../../ports/table-share.js";
+import { abandonBackfill } from "../../commit/cleanup.js";
+import type { Job } from "../../entity/job.js";
+import type { Attempt } from "../../pipeline/attempt.js";
+import type { DeliveredRows, RowShadow, TableUpdate } from "../../pipeline/rows.js";
+import type { PendingCommit, Prepared, Pruner, Target, TargetInventory } from "../../pipeline/target.js";
+import { done, type Stoppable } from "../../tasks/stop.js";
+import type { CheckedRows, TableWrite } from "./checked.js";
+import { checkGeneration, prepareGeneration } from "./generation.js";
+import { checkIncrement, unchangedTable } from "./increment.js";
+import { tablePruner } from "./pruner.js";
+import { letReadersIn } from "./readers.js";
+import { checkRevision, prepareRevision } from "./revision.js";
+import { ShareTable } from "./share-table.js";
+import { fitsLive, PreviewShadow, StoredShadow } from "./slice-shadow.js";
+
+/** An entity's table in a share, which takes rows. The share may be a database, a Delta folder or a folder of exports. */
+export class TableTarget implements Target<TableUpdate, RowShadow, CheckedRows> {
+  readonly delivered: DeliveredRows;
+  readonly pruner: Pruner;
+  readonly #job: Job;
+  readonly #shareFor: (definition: Definition) => TableShare;
+  readonly #table: ShareTable;
+
+  /** `shareFor` gives the share as a run under some definition writes to it, since that decides an export's format. */
+  constructor(job: Job, shareFor: (definition: Definition) => TableShare) {
+    this.#job = job;
+    this.#shareFor = shareFor;
+    this.#table = new ShareTable(job, shareFor(job.route.definition));
+    this.delivered = this.#table;
+    // A prune answers no other edit, so what stays is written as the baseline has it.
+    const baseline = job.generation("live")?.definition ?? job.route.definition;
+    this.pruner = tablePruner(job, new ShareTable(job, shareFor(baseline)));
+  }
+
+  async check(update: TableUpdate, attempt: Attempt): Promise<CheckedRows> {
+    const write = this.#writeFor(attempt);
+    switch (update.kind) {
+      case "increment":
+        return checkIncrement(write, update);
+      case "generation":
+        return checkGeneration(write, update);
+      case "revision":
+        return checkRevision(write, update);
+      case "none": {
+        const { unchanged, ...rest } = update;
+        return {
+          ...rest,
+          kind: "state",
+          change: unchanged && unchangedTable(attempt, unchanged.live, [unchanged], {}),
+        };
+      }
+    }
+  }
+
+  async prepare(checked: CheckedRows, attempt: Attempt): Promise<Stoppable<Prepared>> {
+    const write = this.#writeFor(attempt);
+    const { job, table } = write;
+    if (checked.damage?.length) await table.share.mend?.(table.name, checked.damage);
+    const ready = (commit: PendingCommit | undefined): Stoppable<Prepared> =>
+      done({ commit, finish: () => letReadersIn(job, table, attempt.warn) });
+    switch (checked.kind) {
+      case "state":
+        if (checked.abandons) abandonBackfill(job, "the source has no data yet");
+        return ready(checked.change && { change: checked.change });
+      case "batch": {
+        const { live, batch, change, records } = checked;
+        return ready({ change, records, write: (commit) => table.apply(live, batch, commit) });
+      }
+      case "revision":
+        return ready(await prepareRevision(write, checked));
+      case "generation": {
+        const built = await prepareGeneration(write, checked);
+        return built.kind === "done" ? ready(built.value) : built;
+      }
+    }
+  }
+
+  openShadow(generation: string, attempt: Attempt): RowShadow {
+    return new StoredShadow(this.#writeFor(attempt), generation);
+  }
+
+  previewShadow(attempt: Attempt): RowShadow {
+    return new PreviewShadow(this.#writeFor(attempt));
+  }
+
+  canResume(shadow: Generation): boolean {
+    return fitsLive(shadow, this.#job.generation("live"));
+  }
+
+  inspect(): Promise<{ readonly mark?: string } | undefined> {
+    return this.#table.inspect();
+  }
+
+  inventory(): Promise<TargetInventory> {
+    return this.#table.inventory();
+  }
+
+  adopt(generation: Generation, inventory: TargetInventory): Promise<void> {
+    return this.#table.adopt(generation, inventory);
+  }
+
+  generations(): Promise<string[]> {
+    return this.#table.generations();
+  }
+
+  drop(generation: string): Promise<void> {
+    return this.#table.drop(generation);
+  }
+
+  tidy(): Promise<void> {
+    return this.#table.tidy();
+  }
+
+  #writeFor(attempt: Attempt): TableWrite {
+    return { job: this.#job, table: new ShareTable(this.#job, this.#shareFor(attempt.spec.definition)), attempt };
+  }
+}
