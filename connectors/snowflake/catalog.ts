@@ -27,8 +27,8 @@ export interface ListedTable extends ListedObject {
   readonly automatic_clustering?: string;
 }
 
-/** Of a view or a dynamic table. */
-export interface Definition {
+/** The definition of a view or a dynamic table. */
+export interface ObjectDefinition {
   /** When it was created. */
   readonly identity: string | null;
   readonly text: string | null;
@@ -40,7 +40,7 @@ interface ListedView extends ListedObject {
   readonly text?: string | null;
 }
 
-/** Of a table or a view. */
+/** The columns of a table or a view. */
 export async function heldColumns(session: Session, relation: Relation): Promise<HeldColumn[]> {
   const rows = await session.query<{ name: string; type: string; comment: string | null }>(
     `DESCRIBE TABLE ${qualified(relation)}`,
@@ -69,17 +69,17 @@ export async function namesStarting(session: Session, prefix: Relation): Promise
   return (await show(session, "TABLES", prefix, SHOW_LIMIT)).map(({ name }) => name);
 }
 
-/** Undefined for a table. A secure view's text is hidden from all but its owner. */
-export async function findView(session: Session, relation: Relation): Promise<Definition | undefined> {
+/** A view's definition; undefined for a table. A secure view's text is hidden from all but its owner. */
+export async function findView(session: Session, relation: Relation): Promise<ObjectDefinition | undefined> {
   return definitionOf(await find<ListedView>(session, "VIEWS", relation));
 }
 
-/** Its text is hidden from a role without MONITOR. */
-export async function findDynamicTable(session: Session, relation: Relation): Promise<Definition | undefined> {
+/** A dynamic table's definition. Its text is hidden from a role without MONITOR. */
+export async function findDynamicTable(session: Session, relation: Relation): Promise<ObjectDefinition | undefined> {
   return definitionOf(await find<ListedView>(session, "DYNAMIC TABLES", relation));
 }
 
-function definitionOf(listed: ListedView | undefined): Definition | undefined {
+function definitionOf(listed: ListedView | undefined): ObjectDefinition | undefined {
   if (!listed) return undefined;
   const created = listed.created_on ?? listed.created_at;
   return { identity: created ? new Date(created.valueOf()).toISOString() : null, text: listed.text || null };
@@ -95,8 +95,8 @@ async function find<Row extends ListedObject>(
 }
 
 /**
- * The objects that start with a name. A schema that isn't there holds nothing. SHOW OBJECTS won't do: it leaves out all
- * past a schema's first 10,000, even with a filter.
+ * The objects whose names start with a given one; none if the schema doesn't exist. SHOW OBJECTS won't do: it leaves
+ * out all past a schema's first 10,000, even with a filter.
  */
 async function show<Row extends ListedObject>(
   session: Session,

@@ -1,6 +1,6 @@
-import { type Definition, findDynamicTable, findTable, findView } from "./catalog.js";
+import { findDynamicTable, findTable, findView, type ObjectDefinition } from "./catalog.js";
 import { FunctionCatalog } from "./functions.js";
-import { qualified, type Relation, type Schema, shown } from "./names.js";
+import { qualified, type Relation, type SchemaName, shown } from "./names.js";
 import { callsIn, queryOf, relationsIn } from "./references.js";
 import type { Session } from "./session.js";
 import { policiesOn } from "./source-policies.js";
@@ -19,14 +19,14 @@ export interface Dependencies {
  * for a plain table. GET_OBJECT_REFERENCES won't do: it takes no dynamic table, and fails on a view with a function, a
  * materialized view or another role's secure view.
  */
-export async function dependenciesOf(session: Session, top: Relation, own?: Definition): Promise<Dependencies> {
+export async function dependenciesOf(session: Session, top: Relation, own?: ObjectDefinition): Promise<Dependencies> {
   const catalog = new FunctionCatalog(session);
   const beneath: Dependencies["beneath"] = {};
   const reads = new Map<string, Relation>();
   const called = new Set<string>();
 
   /** `query` is `sql` without the head of a CREATE statement, whose name and columns look like a call. */
-  async function follow(sql: string, home: Schema, query = sql): Promise<void> {
+  async function follow(sql: string, home: SchemaName, query = sql): Promise<void> {
     for (const relation of relationsIn(sql, home)) await visitRelation(relation);
     for (const call of callsIn(query)) {
       const name = await catalog.resolve(call, home);
@@ -44,7 +44,7 @@ export async function dependenciesOf(session: Session, top: Relation, own?: Defi
     else beneath[`table or view ${shown(relation)}`] = null;
   }
 
-  async function lookBeneath(relation: Relation, definition: Definition | undefined): Promise<void> {
+  async function lookBeneath(relation: Relation, definition: ObjectDefinition | undefined): Promise<void> {
     // A hidden text is reported as unknown already, and GET_DDL is refused for it too.
     if (definition?.text === null) return;
     if (definition) await follow(definition.text, relation, queryOf(definition.text));
@@ -69,7 +69,11 @@ export async function dependenciesOf(session: Session, top: Relation, own?: Defi
 }
 
 /** Where the text is hidden, the creation time is the only sign of a new one. */
-export function entriesFor(kind: string, relation: Relation, { text, identity }: Definition): Dependencies["beneath"] {
+export function entriesFor(
+  kind: string,
+  relation: Relation,
+  { text, identity }: ObjectDefinition,
+): Dependencies["beneath"] {
   const name = `${kind} ${shown(relation)}`;
   return text === null ? { [name]: null, [`creation time of ${name}`]: identity } : { [name]: queryOf(text) };
 }

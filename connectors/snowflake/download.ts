@@ -8,14 +8,14 @@ import { type Column, type ColumnType, isNested } from "../../src/domain/type-mo
 import type { Extract } from "../../src/ports/table-source.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { identifier, pathList } from "../../src/workbench/sql/sql.js";
+import type { SnowflakeClient } from "./client.js";
 import { fromJson } from "./nested.js";
 import type { Session } from "./session.js";
-import type { Workplace } from "./workplace.js";
 
 const BUFFER_CHARACTERS = 1 << 20;
 const USUAL_LINE_LIMIT = 1 << 24;
 
-export interface Download {
+export interface DownloadRequest {
   /** Gives each of `columns`, in order, through `asText`. */
   readonly query: string;
   readonly columns: readonly Column[];
@@ -23,11 +23,11 @@ export interface Download {
 }
 
 /** Runs one statement, which is one snapshot, and turns its rows into Parquet by way of a file on disk. */
-export async function download(workplace: Workplace, request: Download): Promise<Extract> {
-  const bench = await workplace.bench();
+export async function download(client: SnowflakeClient, request: DownloadRequest): Promise<Extract> {
+  const bench = await client.bench();
   const path = bench.scratchPath("jsonl");
   try {
-    const { rows, longest } = await spool(workplace.session, request.query, path);
+    const { rows, longest } = await spool(client.session, request.query, path);
     if (rows === 0) return { columns: request.columns, parts: [], rows };
     const from = `read_json(${pathList([path])}, format = 'newline_delimited', records = false,
       columns = {cells: 'VARCHAR[]'}, hive_partitioning = false,

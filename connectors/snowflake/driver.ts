@@ -6,39 +6,39 @@ import { tmpdir } from "node:os";
 import type snowflake from "snowflake-sdk";
 import { messageOf } from "../../src/domain/errors.js";
 
-/** A stretch of work, with every HTTP request that the driver makes for it. */
-export interface Traffic {
-  /** Ends those requests, and their retries. */
+/** The scope of one piece of work, which covers every HTTP request that the driver makes for it. */
+export interface RequestScope {
+  /** Aborts those requests, and their retries. */
   readonly signal: AbortSignal;
-  /** Why the last one failed. */
+  /** Why the last request failed. */
   lastFailure?: string;
 }
 
-interface Request {
+interface HttpRequest {
   signal?: AbortSignal;
 }
 
 /** What is used of the driver's axios instance. */
 interface HttpClient {
   readonly interceptors: {
-    readonly request: { use(prepare: (request: Request) => Request | Promise<Request>): void };
+    readonly request: { use(prepare: (request: HttpRequest) => HttpRequest | Promise<HttpRequest>): void };
     readonly response: { use(answered: undefined, failed: (error: unknown) => never): void };
   };
 }
 
-export const traffic = new AsyncLocalStorage<Traffic>();
+export const requestScope = new AsyncLocalStorage<RequestScope>();
 
 let loading: Promise<typeof snowflake> | undefined;
 let uploads = 0;
 let umask = 0;
 
-/** The only way to the driver, which must not be imported before its switches are set. */
+/** Imports the driver. Never import it any other way, since its environment switches must be set first. */
 export function loadDriver(): Promise<typeof snowflake> {
   loading ??= load();
   return loading;
 }
 
-/** An upload to a stage on a local disk sets the process's umask to 0. This puts it back. */
+/** Runs an upload and restores the process's umask, which an upload to a stage on a local disk sets to 0. */
 export async function keepingUmask<Result>(upload: () => Promise<Result>): Promise<Result> {
   if (uploads++ === 0) umask = process.umask();
   try {
@@ -68,35 +68,36 @@ async function load(): Promise<typeof snowflake> {
 }
 
 /**
- * The driver has no way to stop retrying. A request that has been given up on could land much later, and would keep
- * the process alive until then. This reaches into the driver, whose version is pinned.
+ * Lets a request be aborted, since the driver has no way to stop retrying. An abandoned request could take effect much
+ * later, and would keep the process alive until then. This reaches into the driver, whose version is pinned.
  */
 function superviseRequests(): void {
   const require = createRequire(import.meta.url);
   const { default: client } = require("snowflake-sdk/dist/lib/http/axios_instance.js") as { default: HttpClient };
   client.interceptors.request.use((request) => {
-    const signal = traffic.getStore()?.signal;
-    // Any answer, an error included, would only be retried.
+    const signal = requestScope.getStore()?.signal;
+    // An aborted request never settles, since the driver would retry after any answer, an error included.
     if (signal?.aborted) return new Promise(() => {});
     return signal ? Object.assign(request, { signal }) : request;
   });
   client.interceptors.response.use(undefined, (error) => {
-    const current = traffic.getStore();
+    const current = requestScope.getStore();
     if (current) current.lastFailure = messageOf(error);
     throw error;
   });
 }
 
 /**
- * An upload goes to S3, Azure or Google Cloud Storage through a client that the driver gives no signal and no timeout.
- * All three hand their requests to an agent, so that is where those made within `traffic` are ended. Others are untouched.
+ * Lets an upload be aborted. It goes to S3, Azure or Google Cloud Storage through a client that the driver gives no
+ * signal and no timeout. All three hand their requests to an HTTP agent, so those made within a `requestScope` are
+ * ended there. Others are untouched.
  */
 function superviseUploads(): void {
   const agents = Agent.prototype as Agent & { addRequest(request: ClientRequest, ...rest: unknown[]): void };
   const { addRequest } = agents;
   agents.addRequest = function (request, ...rest) {
     addRequest.call(this, request, ...rest);
-    const signal = traffic.getStore()?.signal;
+    const signal = requestScope.getStore()?.signal;
     if (!signal) return;
     // The clients don't retry an error of this name.
     const end = (): void => void request.destroy(Object.assign(new Error("abandoned"), { name: "AbortError" }));

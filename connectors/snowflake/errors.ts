@@ -3,7 +3,7 @@ import { type ErrorCode, explain, FreshetError, messageOf } from "../../src/doma
 const CHECK_ADDRESS = "Check account, accessUrl and the network, and run again.";
 const CHECK_PRIVILEGES = "Check the name, and the role's privileges against docs/snowflake.md.";
 
-/** By Snowflake's six-digit code. The first that matches counts. */
+/** An error code and a next step for each of Snowflake's six-digit codes. The first match is used. */
 const REFUSALS: readonly (readonly [RegExp, ErrorCode, string])[] = [
   [/^(002003|002043)$/, "notFound", CHECK_PRIVILEGES],
   [/^003\d{3}$/, "accessDenied", "Give the role the privileges that docs/snowflake.md lists, and run again."],
@@ -21,7 +21,10 @@ export function isRefusal(error: unknown): boolean {
   return error instanceof Error && "sqlState" in error && Boolean(error.sqlState) && /^[01]/.test(codeOf(error));
 }
 
-/** A refusal for what the statement says, and not for a timeout, a cancellation, a lock or the warehouse. */
+/**
+ * Whether Snowflake refused a statement for what it says, and not for a timeout, a cancellation, a lock or the
+ * warehouse.
+ */
 export function isRejection(error: unknown): boolean {
   return isRefusal(error) && !codeOf(error).startsWith("0006");
 }
@@ -36,17 +39,17 @@ export function isStorageFailure(error: unknown): boolean {
   return error instanceof Error && error.constructor === Error && !("code" in error);
 }
 
-/** A limit of Freshet's own has passed. */
-export class Overdue extends Error {}
+/** One of Freshet's own time limits has passed. */
+export class DeadlineError extends Error {}
 
-/** `place` names the account, and the table if there is one. */
+/** Turns anything thrown into a `FreshetError`. `place` names the account, and the table if there is one. */
 export function explained(error: unknown, place: string): FreshetError {
   if (error instanceof FreshetError) return error;
   const problem = `${place}: ${messageOf(error)
     .replace(/\s+/g, " ")
     .replace(/\.? ?$/, ".")}`;
   const code = codeOf(error);
-  if (error instanceof Overdue) {
+  if (error instanceof DeadlineError) {
     const next = "Check account, accessUrl and the network, or raise timeout for a slow statement, and run again.";
     return new FreshetError("unreachable", problem, next, { cause: error, transient: true, dataFree: true });
   }

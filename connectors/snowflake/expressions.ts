@@ -1,4 +1,4 @@
-// Snowflake's side of a value's journey. Values cross as text in both directions, since the driver rounds numbers and
+// Snowflake's SQL for converting values. Values cross as text in both directions, since the driver rounds numbers and
 // times, and since how Snowflake reads Parquet's own types depends on the account's settings.
 import type { Bound } from "../../src/domain/bound.js";
 import { FreshetError } from "../../src/domain/errors.js";

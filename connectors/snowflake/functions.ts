@@ -1,6 +1,6 @@
-import type { Definition } from "./catalog.js";
+import type { ObjectDefinition } from "./catalog.js";
 import { isRejection } from "./errors.js";
-import { qualified, type Relation, type Schema } from "./names.js";
+import { qualified, type Relation, type SchemaName } from "./names.js";
 import type { Call } from "./references.js";
 import type { Session } from "./session.js";
 
@@ -14,7 +14,7 @@ interface ListedFunction {
 }
 
 /** All the overloads of a user-defined function. `text` is null if the role can't read one of them. */
-export interface UserFunction extends Definition {
+export interface UserFunction extends ObjectDefinition {
   /** Those written in SQL, which may name further tables and functions. */
   readonly bodies: readonly string[];
 }
@@ -32,7 +32,7 @@ export class FunctionCatalog {
   }
 
   /** The user-defined function that a call in the schema `home` means, whether or not the role can see it. */
-  async resolve({ parts, mayBeAlias }: Call, home: Schema): Promise<Relation | undefined> {
+  async resolve({ parts, mayBeAlias }: Call, home: SchemaName): Promise<Relation | undefined> {
     const [name = "", schema = home.schema, database = home.database] = parts.toReversed();
     const named = { database, schema, name };
     if (name.startsWith("SYSTEM$") || (parts.length === 3 && database === "SNOWFLAKE")) return undefined;
@@ -80,7 +80,7 @@ export class FunctionCatalog {
   }
 
   /** The built-in functions, and those of the schema that the role has a privilege on. */
-  async #listing({ database, schema }: Schema): Promise<readonly ListedFunction[]> {
+  async #listing({ database, schema }: SchemaName): Promise<readonly ListedFunction[]> {
     const place = qualified({ database, schema });
     const listing =
       this.#listings.get(place) ??

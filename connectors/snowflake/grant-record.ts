@@ -3,15 +3,18 @@ import { literal, qualified, type Relation } from "./names.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
 
-/** Something put in a secure share. `KNOWN`, in no share, says that the table of that name has a record. */
-export interface Given {
+/**
+ * An object or account that was added to a secure share. The kind `KNOWN`, with no share, only says that the named
+ * table has a record.
+ */
+export interface ShareGrant {
   readonly share: string;
   readonly kind: "DATABASE" | "SCHEMA" | "TABLE" | "ACCOUNT" | "KNOWN";
-  /** As `shown` spells it. */
+  /** Spelled as `shown` does. */
   readonly name: string;
 }
 
-export function isSame(a: Given, b: Given): boolean {
+export function isSame(a: ShareGrant, b: ShareGrant): boolean {
   return a.share === b.share && a.kind === b.kind && a.name === b.name;
 }
 
@@ -30,16 +33,16 @@ export class GrantRecord {
     this.#schema = literal(schema);
   }
 
-  async all(): Promise<Given[]> {
+  async all(): Promise<ShareGrant[]> {
     if (!(await findTable(this.#session, this.#table))) return [];
-    const rows = await this.#session.query<{ SHARE_NAME: string; KIND: Given["kind"]; NAME: string }>(
+    const rows = await this.#session.query<{ SHARE_NAME: string; KIND: ShareGrant["kind"]; NAME: string }>(
       `SELECT DISTINCT SHARE_NAME, KIND, NAME FROM ${qualified(this.#table)} WHERE FOR_SCHEMA = ${this.#schema}`,
     );
     return rows.map(({ SHARE_NAME, KIND, NAME }) => ({ share: SHARE_NAME, kind: KIND, name: NAME }));
   }
 
   /** The private schema must exist. */
-  async add(grants: readonly Given[]): Promise<void> {
+  async add(grants: readonly ShareGrant[]): Promise<void> {
     if (grants.length === 0) return;
     const table = qualified(this.#table);
     const rows = grants.map(
@@ -51,7 +54,7 @@ export class GrantRecord {
     await this.#session.query(`INSERT INTO ${table} VALUES ${rows.join(", ")}`);
   }
 
-  async forget(grants: readonly Given[]): Promise<void> {
+  async forget(grants: readonly ShareGrant[]): Promise<void> {
     if (grants.length === 0) return;
     const tests = grants.map(
       ({ share, kind, name }) => `(SHARE_NAME = ${literal(share)} AND KIND = '${kind}' AND NAME = ${literal(name)})`,

@@ -5,7 +5,7 @@ import type { HeldColumn } from "./catalog.js";
 import { inUtc, requireColumn } from "./expressions.js";
 import type { Session } from "./session.js";
 
-/** Of a column of a table or a view. */
+/** The histogram of a column of a table or a view. */
 export async function histogram(
   session: Session,
   table: string,
@@ -13,7 +13,7 @@ export async function histogram(
   column: Column,
 ): Promise<TimeHistogram> {
   const moment = inUtc(requireColumn(held, column.name));
-  // TIME_SLICE cuts nothing but a TIMESTAMP_NTZ into minutes.
+  // TIME_SLICE can slice by minutes only a TIMESTAMP_NTZ.
   const slice = `TIME_SLICE(CAST(${moment} AS TIMESTAMP_NTZ(9)), ${QUARTER_SECONDS / 60}, 'MINUTE')`;
   const quarters: Quarter[] = [];
   await session.stream(

@@ -6,17 +6,17 @@ const PLAIN = /^[A-Za-z_][\w$]*$/;
 export const NAME_LENGTH = 255;
 
 /** A schema, by exact names. */
-export interface Schema {
+export interface SchemaName {
   readonly database: string;
   readonly schema: string;
 }
 
 /** A table, a view or a stage, by exact names. */
-export interface Relation extends Schema {
+export interface Relation extends SchemaName {
   readonly name: string;
 }
 
-/** Snowflake's own rule: a name that could be written without quotes, and was, is in upper case. */
+/** A name as Snowflake resolves it: one that could be written without quotes, and was, goes to upper case. */
 export function folded({ text, quoted }: NamePart): string {
   return !quoted && PLAIN.test(text) ? text.toUpperCase() : text;
 }
@@ -32,7 +32,7 @@ export function deliveredName(name: string): string {
   return PLAIN.test(name) && name === name.toLowerCase() ? name.toUpperCase() : name;
 }
 
-/** As for a column, except that a target in double quotes is exact. */
+/** What a target's table is called. It follows `deliveredName`, except that a target in double quotes is exact. */
 export function targetName(target: string): string {
   const name = parseTableName(target);
   return name?.table.quoted && name.schema === undefined ? name.table.text : deliveredName(target);
@@ -47,13 +47,13 @@ export function literal(text: string): string {
   return `'${text.replace(/['\\]/g, "$&$&").replaceAll("\0", "\\x00")}'`;
 }
 
-/** For a statement. */
-export function qualified(object: Schema | Relation): string {
+/** An object's full name, quoted for a statement. */
+export function qualified(object: SchemaName | Relation): string {
   return partsOf(object).map(identifier).join(".");
 }
 
-/** With quotes only where they are needed. */
-export function shown(object: string | Schema | Relation): string {
+/** An object's full name for messages and records, with quotes only where they are needed. */
+export function shown(object: string | SchemaName | Relation): string {
   const parts = typeof object === "string" ? [object] : partsOf(object);
   return parts.map((part) => (PLAIN.test(part) && part === part.toUpperCase() ? part : identifier(part))).join(".");
 }
@@ -73,6 +73,6 @@ export function likePattern(name: string): string {
   return literal(name.replaceAll("\\", "_"));
 }
 
-function partsOf(object: Schema | Relation): string[] {
+function partsOf(object: SchemaName | Relation): string[] {
   return [object.database, object.schema, ...("name" in object ? [object.name] : [])];
 }

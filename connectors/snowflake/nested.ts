@@ -19,7 +19,7 @@ export function toJson(value: string, type: ColumnType): string {
   });
 }
 
-/** The reverse. */
+/** SQL that parses what `toJson` wrote. */
 export function fromJson(text: string, type: ColumnType): string {
   if (sqlType(type) === "VARCHAR") return text;
   return `CAST(from_json(${withQuotedNumbers(text)}, ${literal(JSON.stringify(sqlType(withTextLeaves(type))))}) AS ${sqlType(type)})`;
@@ -51,7 +51,10 @@ export function respelledField(before: ColumnType, after: ColumnType): string | 
     .find((name) => name !== undefined);
 }
 
-/** Without an exponent wherever 38 digits allow, so that all 17 of its digits are kept. */
+/**
+ * SQL for a double's JSON text. It has no exponent wherever 38 digits allow, so that Snowflake keeps all 17 of its
+ * digits.
+ */
 function plainDouble(value: string): string {
   const text = `CAST(${value} AS VARCHAR)`;
   const digits = `regexp_replace(${text}, 'e.*|[-.]', '', 'g')`;

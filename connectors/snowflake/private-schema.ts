@@ -1,14 +1,17 @@
-import { identifier, printedParts, qualified, type Schema } from "./names.js";
+import { identifier, printedParts, qualified, type SchemaName } from "./names.js";
 import type { Session } from "./session.js";
 
-/** The comment that a private schema is created with. It stays until `revokeFromOthers` ends, so a kill can't skip that. */
+/**
+ * The comment that a private schema is created with. `revokeFromOthers` removes it last, so after a kill the next run
+ * knows to revoke again.
+ */
 export const NOT_YET_REVOKED = "Freshet has yet to revoke the future grants on this schema";
 
 /**
- * For a private schema that Freshet has created. The database's future grants would let other roles use it, and so
+ * Revokes other roles' use of a private schema that Freshet has created. The database's future grants would let them
  * read every generation.
  */
-export async function revokeFromOthers(session: Session, schema: Schema): Promise<void> {
+export async function revokeFromOthers(session: Session, schema: SchemaName): Promise<void> {
   const grants = await session.query<{ privilege: string; granted_to: string; grantee_name: string }>(
     `SHOW GRANTS ON SCHEMA ${qualified(schema)}`,
   );

@@ -1,4 +1,4 @@
-import type { Relation, Schema } from "./names.js";
+import type { Relation, SchemaName } from "./names.js";
 import { isOneOf, splitAt, type Token, tokenize } from "./tokens.js";
 
 const ENDS_FROM =
@@ -52,7 +52,7 @@ function callsAmong(tokens: readonly Token[]): Call[] {
 }
 
 /** The tables and views that a CREATE statement, a query or an expression names. `home` is the schema that it is in. */
-export function relationsIn(sql: string, home: Schema): Relation[] {
+export function relationsIn(sql: string, home: SchemaName): Relation[] {
   return namesIn(tokenize(sql), new Set(), false).map((parts) => {
     const [name = "", schema = home.schema, database = home.database] = parts.toReversed();
     return { database, schema, name };

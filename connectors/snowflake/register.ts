@@ -14,15 +14,18 @@ const REGISTER = "REGISTER";
 const STAMP = /\bfreshet:([0-9A-F]{16})\b/;
 const POLL_MS = 500;
 
-/** One generation. Its two tables are known by ids, which end their names in the private schema. */
+/** One generation's two tables. Each is known by an id, which ends its name in the private schema. */
 export interface Build {
   readonly rows: string;
   readonly tombstones: string;
-  /** As Freshet wrote them. Snowflake's types say less, and a batch that failed may have left an empty column. */
+  /**
+   * The columns as Freshet wrote them. Snowflake's types are less exact, and a batch that failed may have left an empty
+   * column.
+   */
   readonly columns: readonly Column[];
 }
 
-/** Its rows are in the shared table, whose comment holds their id. */
+/** The live generation. Its rows are in the shared table, whose comment holds their id. */
 export interface LiveBuild extends Build {
   readonly mark: string;
 }
@@ -33,8 +36,8 @@ export interface Builds {
 }
 
 /** What the register holds. */
-interface Entry extends Builds {
-  /** A switch that has been announced. It has happened if the shared table's comment names `after.live`. */
+interface RegisterEntry extends Builds {
+  /** A switch that has been recorded in advance. It has happened if the shared table's comment names `after.live`. */
   readonly switching?: {
     readonly session: string;
     readonly after: Builds & { readonly live: LiveBuild };
@@ -43,10 +46,10 @@ interface Entry extends Builds {
   };
 }
 
-/** How a target stood when it was read. */
-export interface Standing {
+/** A target's register and tables, as they were when read. */
+export interface RegisterState {
   readonly builds: Builds;
-  /** What has the target's name in the shared schema. */
+  /** The table or view with the target's name in the shared schema. */
   readonly object?: ListedTable;
   /** Absent when Freshet didn't write `object`. */
   readonly live?: LiveBuild;
@@ -54,7 +57,7 @@ export interface Standing {
   readonly revision?: string;
   /** The ids of the tables in the private schema. */
   readonly tables: readonly string[];
-  /** A switch that was announced, and hasn't happened. */
+  /** A switch that was recorded in advance, and hasn't happened. */
   readonly pending?: { readonly session: string; readonly rows: string };
   /** A switch has happened, and its run may have ended before it resumed automatic clustering. */
   readonly mustRecluster?: boolean;
@@ -72,7 +75,7 @@ export function stampOf(object: ListedObject | undefined): string | undefined {
 /**
  * A target's generations and its mark: one row in the private schema, which changes only by compare-and-swap.
  *
- * A batch changes that row in its own transaction. A switch is DDL, and so can't: it is announced in the row first, and
+ * A batch changes that row in its own transaction. A switch is DDL, and so can't: it is recorded in the row first, and
  * the shared table's comment, which changes with the table, then says whether it has happened.
  */
 export class Register {
@@ -108,38 +111,41 @@ export class Register {
     if (!hidden || hidden.comment === NOT_YET_REVOKED) await revokeFromOthers(this.#session, { database, schema });
     await this.#session.query(
       `CREATE TABLE IF NOT EXISTS ${this.#sql} (REVISION VARCHAR, ENTRY VARCHAR)
-       AS SELECT '${newTableId()}', ${literal(JSON.stringify({ kept: [] } satisfies Entry))}`,
+       AS SELECT '${newTableId()}', ${literal(JSON.stringify({ kept: [] } satisfies RegisterEntry))}`,
     );
   }
 
-  async read(): Promise<Standing> {
+  async read(): Promise<RegisterState> {
     return this.#read(await this.#list());
   }
 
-  /** As `read`, once whatever a dead process left running in Snowflake has ended one way or the other. */
-  async readSettled(): Promise<Standing> {
+  /** Like `read`, but first waits for any statement that a dead process left running in Snowflake. */
+  async readSettled(): Promise<RegisterState> {
     const tables = await this.#list();
     // This waits for the lock that every batch's transaction takes first.
     if (tables.includes(REGISTER)) await this.#session.query(`UPDATE ${this.#sql} SET REVISION = REVISION`);
-    const standing = await this.#read(tables);
-    if (!standing.pending) return standing;
-    await this.#waitFor(standing.pending);
+    const state = await this.#read(tables);
+    if (!state.pending) return state;
+    await this.#waitFor(state.pending);
     return this.read();
   }
 
-  /** As `read`, for a writer. A pending switch loses its source first, so that it can't happen later. */
-  async claim(): Promise<Standing> {
-    const standing = await this.#resumed(await this.read());
-    if (!standing.pending) return standing;
-    await this.#drop(standing.pending.rows);
-    await this.#waitFor(standing.pending);
+  /**
+   * Like `read`, for a writer. It first drops the source table of a pending switch, so that the switch can't happen
+   * later.
+   */
+  async claim(): Promise<RegisterState> {
+    const state = await this.#resumed(await this.read());
+    if (!state.pending) return state;
+    await this.#drop(state.pending.rows);
+    await this.#waitFor(state.pending);
     const after = await this.read();
-    if (after.revision !== standing.revision) throw this.superseded();
+    if (after.revision !== state.revision) throw this.superseded();
     return this.#resumed(after);
   }
 
   /** Records `builds` in one transaction with `work`, and then drops the tables that they don't use. */
-  async save(from: Standing, builds: Builds, work?: () => Promise<void>): Promise<void> {
+  async save(from: RegisterState, builds: Builds, work?: () => Promise<void>): Promise<void> {
     const swap = async (): Promise<void> => {
       if (!(await this.#swap(from.revision, builds))) throw this.superseded();
       await work?.();
@@ -148,8 +154,8 @@ export class Register {
     await this.#sweep(from.tables, builds);
   }
 
-  /** Replaces the shared table with a clone of the private table `after.live.rows`, which is used up. */
-  async switchTo(from: Standing, after: Builds & { readonly live: LiveBuild }): Promise<void> {
+  /** Replaces the shared table with a clone of the private table `after.live.rows`, which is then dropped. */
+  async switchTo(from: RegisterState, after: Builds & { readonly live: LiveBuild }): Promise<void> {
     const { rows } = after.live;
     const [source, target] = [qualified(this.table(rows)), qualified(this.live)];
     const reclusters = from.object?.automatic_clustering === "ON";
@@ -169,19 +175,22 @@ export class Register {
     if (await this.#swap(announced, after)) await this.#sweep([...new Set([...from.tables, rows])], after);
   }
 
-  /** The shared table goes first: without it the row names no live generation, so a kill leaves only litter. */
+  /**
+   * The shared table is dropped first. Without it the register names no live generation, so a kill leaves only unused
+   * tables.
+   */
   async removeLive(base: string): Promise<void> {
-    const standing = await this.claim();
-    if (standing.object && standing.live?.mark !== base) throw this.superseded();
-    if (standing.object) await this.#session.query(`DROP TABLE IF EXISTS ${qualified(this.live)}`);
-    if (standing.revision === undefined) return;
-    const { kept } = standing.builds;
-    await this.save(standing, { kept });
+    const state = await this.claim();
+    if (state.object && state.live?.mark !== base) throw this.superseded();
+    if (state.object) await this.#session.query(`DROP TABLE IF EXISTS ${qualified(this.live)}`);
+    if (state.revision === undefined) return;
+    const { kept } = state.builds;
+    await this.save(state, { kept });
     if (kept.length === 0) await this.#drop(REGISTER);
   }
 
   /** Whether a run that was cut off has left something behind. */
-  isUntidy({ pending, tables, builds }: Standing): boolean {
+  isUntidy({ pending, tables, builds }: RegisterState): boolean {
     return pending !== undefined || unused(tables, builds).length > 0;
   }
 
@@ -193,7 +202,7 @@ export class Register {
     return (await namesStarting(this.#session, this.#prefix)).map((name) => name.slice(this.#prefix.name.length));
   }
 
-  async #read(tables: readonly string[]): Promise<Standing> {
+  async #read(tables: readonly string[]): Promise<RegisterState> {
     const select = async (): Promise<{ REVISION: string; ENTRY: string } | undefined> =>
       (await this.#session.query<{ REVISION: string; ENTRY: string }>(`SELECT REVISION, ENTRY FROM ${this.#sql}`))[0];
     const row = tables.includes(REGISTER) ? await select() : undefined;
@@ -204,12 +213,12 @@ export class Register {
       const problem = `Freshet's role can't read its own table ${shown(this.table(REGISTER))}: a policy may mask it.`;
       throw new FreshetError("accessDenied", problem, "Exempt the role in the policies of the database's tags.");
     }
-    const { switching, ...before } = JSON.parse(row.ENTRY) as Entry;
+    const { switching, ...before } = JSON.parse(row.ENTRY) as RegisterEntry;
     const stamp = stampOf(object);
     const switched = switching !== undefined && switching.after.live.rows === stamp;
     const builds = switched ? switching.after : before;
     const live = stamp !== undefined && builds.live?.rows === stamp ? builds.live : undefined;
-    // An unknown stamp may come from a switch between the two readings.
+    // An unknown stamp may come from a switch between the two reads, so the register is read again.
     if (stamp !== undefined && !live && (await select())?.REVISION !== row.REVISION) return this.read();
     const pending =
       switching && !switched ? { session: switching.session, rows: switching.after.live.rows } : undefined;
@@ -224,18 +233,18 @@ export class Register {
     };
   }
 
-  async #resumed(standing: Standing): Promise<Standing> {
-    if (!standing.mustRecluster || !standing.object?.cluster_by) return standing;
+  async #resumed(state: RegisterState): Promise<RegisterState> {
+    if (!state.mustRecluster || !state.object?.cluster_by) return state;
     await this.#recluster();
-    return { ...standing, object: { ...standing.object, automatic_clustering: "ON" } };
+    return { ...state, object: { ...state.object, automatic_clustering: "ON" } };
   }
 
   async #recluster(): Promise<void> {
     await this.#session.query(`ALTER TABLE ${qualified(this.live)} RESUME RECLUSTER`);
   }
 
-  /** Gives the new revision, or undefined if the register has moved on. */
-  async #swap(revision: string | undefined, entry: Entry): Promise<string | undefined> {
+  /** Compares and swaps the register's row. Returns the new revision, or undefined if another writer has changed it. */
+  async #swap(revision: string | undefined, entry: RegisterEntry): Promise<string | undefined> {
     const next = newTableId();
     const changed = await this.#session.count(
       `UPDATE ${this.#sql} SET REVISION = '${next}', ENTRY = ${literal(JSON.stringify(entry))}
@@ -244,7 +253,10 @@ export class Register {
     return changed === 1 ? next : undefined;
   }
 
-  /** `listed` must be from before the swap. Then whoever made an unused one can no longer record it. */
+  /**
+   * Drops unused tables. `listed` must be from before the swap, so that whoever made an unused one can no longer record
+   * it.
+   */
   async #sweep(listed: readonly string[], builds: Builds): Promise<void> {
     for (const id of unused(listed, builds)) await this.#drop(id);
   }
@@ -253,8 +265,11 @@ export class Register {
     await this.#session.query(`DROP TABLE IF EXISTS ${qualified(this.table(id))}`);
   }
 
-  /** A statement outlives the process that sent it. Snowflake ends it at the session's timeout at the latest. */
-  async #waitFor({ session, rows }: NonNullable<Standing["pending"]>): Promise<void> {
+  /**
+   * Waits for a pending switch's statement, which outlives the process that sent it. Snowflake ends it at the session's
+   * timeout at the latest.
+   */
+  async #waitFor({ session, rows }: NonNullable<RegisterState["pending"]>): Promise<void> {
     if (session === this.#session.id) return;
     const history = `${identifier(this.live.database)}.INFORMATION_SCHEMA.QUERY_HISTORY_BY_SESSION`;
     const running = `SELECT COUNT(*) FROM TABLE(${history}(SESSION_ID => ${BigInt(session)}))

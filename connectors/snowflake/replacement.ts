@@ -6,7 +6,7 @@ import { isRejection } from "./errors.js";
 import { identifier, literal, qualified, type Relation, shown } from "./names.js";
 import { isProtected, protectionOf } from "./protection.js";
 import type { Session } from "./session.js";
-import { cloneTable, definition, type Table } from "./table.js";
+import { cloneTable, columnDefinition, type SnowflakeTable } from "./table.js";
 import { familyOf } from "./types.js";
 
 const KEEP_COLUMN =
@@ -17,21 +17,21 @@ const KEEP_COLUMN =
  * The table that is to take a live one's place. It starts as a clone of the live table, because a clone has all of its
  * policies, tags and settings, even those that Freshet's role may neither see nor set.
  */
-export class Replacement {
+export class ReplacementTable {
   readonly #session: Session;
-  readonly #live: Table;
+  readonly #live: SnowflakeTable;
   readonly #listed: ListedTable;
   readonly #relation: Relation;
 
-  constructor(session: Session, live: Table, listed: ListedTable, relation: Relation) {
+  constructor(session: Session, live: SnowflakeTable, listed: ListedTable, relation: Relation) {
     this.#session = session;
     this.#live = live;
     this.#listed = listed;
     this.#relation = relation;
   }
 
-  /** Creates it with the columns and the rows of `source`, or fails where that would lose a policy or a tag. */
-  async build(source: Table): Promise<void> {
+  /** Creates the table with the columns and the rows of `source`, or fails if that would lose a policy or a tag. */
+  async build(source: SnowflakeTable): Promise<void> {
     const staying = this.#staying(source.held);
     const leaving = this.#live.held.filter((one) => !staying.includes(one));
     const added = source.held.filter(({ name }) => !staying.some((one) => one.name === name));
@@ -49,8 +49,9 @@ export class Replacement {
   }
 
   /**
-   * Snowflake can only add a column at the end, so one that moves or changes its type is dropped and added again.
-   * None is moved in a protected table, where a policy that the role can't see may rest on it.
+   * The columns that can stay as they are. Snowflake can only add a column at the end, so one that moves or changes its
+   * type is dropped and added again. None is moved in a protected table, where a policy that the role can't see may
+   * depend on it.
    */
   #staying(wanted: readonly HeldColumn[]): HeldColumn[] {
     const alike = this.#live.held.filter((one) => isSameType(one, named(wanted, one.name)));
@@ -81,7 +82,7 @@ export class Replacement {
         this.#protectedColumn(name, `would be dropped or change its type, which Snowflake refuses: ${reason}`),
       );
     }
-    if (added.length > 0) await this.#alter(`ADD COLUMN ${added.map(definition).join(", ")}`);
+    if (added.length > 0) await this.#alter(`ADD COLUMN ${added.map(columnDefinition).join(", ")}`);
     if (losesAll) await this.#alter("DROP COLUMN _FRESHET_PLACEHOLDER");
     for (const { name } of added) {
       const comment = named(leaving, name)?.comment;
@@ -94,7 +95,7 @@ export class Replacement {
     });
   }
 
-  /** A clone lacks a storage lifecycle policy, for one. */
+  /** Fails if the clone lacks one of the live table's policies or tags, as it does a storage lifecycle policy. */
   async #checkCarriedOver(): Promise<void> {
     const { attachments } = this.#live.protection;
     if (attachments.length === 0) return;

@@ -1,22 +1,22 @@
 import { isAbsent } from "./errors.js";
-import type { Given } from "./grant-record.js";
+import type { ShareGrant } from "./grant-record.js";
 import { identifier, likePattern, printedParts, qualified, type Relation, shown } from "./names.js";
 import type { Session } from "./session.js";
 
-/** The most that SHOW SHARES names. */
+/** The most accounts that SHOW SHARES names. */
 const LISTED_ACCOUNTS = 3;
 
 /** A secure share as it was listed. Listing needs no warehouse. */
 export interface SecureShare {
   /** The list may be cut short, or spell an account another way. */
   readonly accounts: readonly string[];
-  /** Whether it is sure not to have been cut short. */
+  /** Whether `accounts` is known to be complete. */
   readonly listsAllAccounts: boolean;
   /** Each name is as `shown` spells it. */
   readonly objects: readonly { readonly kind: string; readonly name: string }[];
 }
 
-/** Its grants say whether it exists, since SHOW SHARES lists nothing for a role without IMPORT SHARE. */
+/** Finds a share by its grants, since SHOW SHARES lists nothing for a role without IMPORT SHARE. */
 export async function findShare(session: Session, share: string): Promise<SecureShare | undefined> {
   const grants = await session
     .query<{ privilege: string; granted_on: string; name: string }>(`SHOW GRANTS TO SHARE ${identifier(share)}`)
@@ -40,7 +40,10 @@ export async function findShare(session: Session, share: string): Promise<Secure
   };
 }
 
-/** Asks the table, which its owner can do even when the role may no longer see the share. */
+/**
+ * Whether a table is in a share. It reads the table's grants, which its owner can do even when the role may no longer
+ * see the share.
+ */
 export async function isGrantedTo(session: Session, table: Relation, share: string): Promise<boolean> {
   const grants = await session.query<{ granted_to: string; grantee_name: string }>(
     `SHOW GRANTS ON TABLE ${qualified(table)}`,
@@ -48,18 +51,21 @@ export async function isGrantedTo(session: Session, table: Relation, share: stri
   return grants.some(({ granted_to, grantee_name }) => granted_to === "SHARE" && isShareNamed(grantee_name, share));
 }
 
-/** Either may lack the organization. */
+/** Whether two names are of the same account. Either may lack the organization. */
 export function isSameAccount(a: string, b: string): boolean {
   return a === b || a.endsWith(`.${b}`) || b.endsWith(`.${a}`);
 }
 
-export function holds(found: SecureShare | undefined, { kind, name }: Given): boolean {
+export function holds(found: SecureShare | undefined, { kind, name }: ShareGrant): boolean {
   if (kind === "ACCOUNT") return found?.accounts.some((one) => isSameAccount(one, name)) ?? false;
   return found?.objects.some((one) => one.kind === kind && one.name === name) ?? false;
 }
 
-/** Either does no harm when it is already so. `sql` names the object in a statement. */
-export function changing(change: "give" | "take", { share, kind, name }: Given, sql: string): string {
+/**
+ * The statement that adds something to a share or takes it out. Both are harmless to repeat. `sql` is the object's
+ * quoted name.
+ */
+export function changing(change: "give" | "take", { share, kind, name }: ShareGrant, sql: string): string {
   if (kind === "ACCOUNT")
     return `ALTER SHARE ${identifier(share)} ${change === "give" ? "ADD" : "REMOVE"} ACCOUNTS = ${name}`;
   const what = `${kind === "TABLE" ? "SELECT" : "USAGE"} ON ${kind} ${sql}`;

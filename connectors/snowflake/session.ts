@@ -2,7 +2,7 @@ import { addAbortSignal } from "node:stream";
 import type { Connection, RowMode, RowStatement } from "snowflake-sdk";
 import { FreshetError } from "../../src/domain/errors.js";
 import { counted } from "../../src/domain/phrases.js";
-import { bounded } from "./deadline.js";
+import { withDeadline } from "./deadline.js";
 import { loadDriver } from "./driver.js";
 import { isRefusal } from "./errors.js";
 import { shown } from "./names.js";
@@ -13,7 +13,7 @@ const SIGN_IN_MS = 30_000;
 const STALL_MS = 120_000;
 const SIGN_OUT_MS = 5000;
 
-/** Whatever the account or the user has set, statements are read and run like this. */
+/** Session parameters that override whatever the account or the user has set. */
 const PARAMETERS = [
   "TIMEZONE = 'UTC'",
   "AUTOCOMMIT = TRUE",
@@ -99,7 +99,9 @@ export class Session {
     }
   }
 
-  /** Runs a statement that the end of the session makes needless. If it fails, the session is ended instead. */
+  /**
+   * Runs a clean-up statement, such as ROLLBACK. If it fails, the session is ended instead, which has the same effect.
+   */
   async undo(sql: string): Promise<void> {
     if (this.#connection) await this.query(sql).catch(() => this.close());
   }
@@ -113,8 +115,8 @@ export class Session {
     const { timeout } = this.settings;
     let running: RowStatement | undefined;
     try {
-      return await bounded(this.signal, async (allow, ended) => {
-        allow(timeout, "no answer came");
+      return await withDeadline(this.signal, async (setDeadline, ended) => {
+        setDeadline(timeout, "no answer came");
         const statement = await new Promise<RowStatement>((resolve, reject) => {
           running = connection.execute({
             sqlText,
@@ -125,7 +127,7 @@ export class Session {
         });
         running = undefined;
         let received = 0;
-        const expectRows = (): void => allow(Math.min(timeout, STALL_MS), "no more rows came");
+        const expectRows = (): void => setDeadline(Math.min(timeout, STALL_MS), "no more rows came");
         expectRows();
         for await (const row of addAbortSignal(ended, statement.streamRows())) {
           await take(row as Row);
@@ -139,7 +141,7 @@ export class Session {
     }
   }
 
-  /** The driver ends a stream normally when a chunk is short. */
+  /** Checks the count of rows, since the driver ends a stream normally when a chunk is short. */
   #checked(received: number, promised: number): number {
     if (received === promised) return received;
     const problem = `The Snowflake account ${this.settings.account} sent ${counted(received, "row")} of ${promised}.`;
@@ -162,8 +164,8 @@ export class Session {
       warehouse: warehouse && shown(warehouse),
       resultPrefetch: 1,
     });
-    await bounded(this.signal, (allow) => {
-      allow(Math.min(timeout, SIGN_IN_MS), "no answer to the sign-in came");
+    await withDeadline(this.signal, (setDeadline) => {
+      setDeadline(Math.min(timeout, SIGN_IN_MS), "no answer to the sign-in came");
       return new Promise<void>((resolve, reject) => connection.connect((error) => (error ? reject(error) : resolve())));
     });
     this.#connection = connection;
@@ -195,13 +197,16 @@ export class Session {
     this.#id = current.ID;
   }
 
-  /** Ending a session rolls back its transaction and drops its temporary tables. If it can't be done, it expires. */
+  /**
+   * Ending a session rolls back its transaction and drops its temporary tables. If signing out fails, the session
+   * expires.
+   */
   async #signOut(running: RowStatement | undefined): Promise<void> {
     const connection = this.#connection;
     this.#connection = undefined;
     if (!connection) return;
-    await bounded(undefined, async (allow) => {
-      allow(Math.min(this.settings.timeout, SIGN_OUT_MS), "no answer came");
+    await withDeadline(undefined, async (setDeadline) => {
+      setDeadline(Math.min(this.settings.timeout, SIGN_OUT_MS), "no answer came");
       if (running) await new Promise((resolve) => running.cancel(resolve));
       await new Promise((resolve) => connection.destroy(resolve));
     }).catch(() => {});

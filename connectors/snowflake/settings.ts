@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { tableName } from "../../src/domain/table-name.js";
-import { folded, type Relation, type Schema, targetName } from "./names.js";
+import { folded, type Relation, type SchemaName, targetName } from "./names.js";
 
 /** Names are exact, and the key's path is absolute. */
-export interface SnowflakeSettings extends Schema {
+export interface SnowflakeSettings extends SchemaName {
   readonly account: string;
   readonly username: string;
   readonly privateKeyPath?: string;
@@ -12,7 +12,7 @@ export interface SnowflakeSettings extends Schema {
   readonly role?: string;
   readonly warehouse?: string;
   readonly accessUrl?: string;
-  /** For one statement, in milliseconds. */
+  /** The limit for one statement, in milliseconds. */
   readonly timeout: number;
 }
 
@@ -23,16 +23,19 @@ export interface ShareSettings extends SnowflakeSettings {
 }
 
 /** The table or view that an entity's location names. */
-export function sourceRelation({ database, schema }: Schema, location: string): Relation {
+export function sourceRelation({ database, schema }: SchemaName, location: string): Relation {
   const name = tableName(location);
   return { database, schema: name.schema ? folded(name.schema) : schema, name: folded(name.table) };
 }
 
-export function liveRelation({ database, schema }: Schema, target: string): Relation {
+export function liveRelation({ database, schema }: SchemaName, target: string): Relation {
   return { database, schema, name: targetName(target) };
 }
 
-/** What the names of a target's tables in the private schema start with. Shares may have that schema in common. */
+/**
+ * The prefix of a target's tables in the private schema. It is unique across shares, which may use the same private
+ * schema.
+ */
 export function privatePrefix(settings: ShareSettings, target: string): Relation {
   const { database, schema, name } = liveRelation(settings, target);
   const hash = createHash("sha256")

@@ -12,21 +12,21 @@ import type {
   TableShare,
   Tally,
 } from "../../src/ports/table-share.js";
+import { SnowflakeClient, type SnowflakeClientOptions } from "./client.js";
 import { NAME_LENGTH } from "./names.js";
 import type { ShareSettings } from "./settings.js";
 import { TableAccess } from "./table-access.js";
-import { Target } from "./target.js";
-import { Workplace, type WorkplaceOptions } from "./workplace.js";
+import { TargetTables } from "./target.js";
 
 /** A Snowflake schema that holds only live tables. All else is in a private schema of the same database. */
 export class SnowflakeShare implements TableShare {
   readonly respellsJson = true;
   readonly #settings: ShareSettings;
-  readonly #workplace: Workplace;
+  readonly #client: SnowflakeClient;
 
-  constructor(settings: ShareSettings, options: WorkplaceOptions) {
+  constructor(settings: ShareSettings, options: SnowflakeClientOptions) {
     this.#settings = settings;
-    this.#workplace = new Workplace(settings, options);
+    this.#client = new SnowflakeClient(settings, options);
   }
 
   inspect(name: string): Promise<{ mark?: string } | undefined> {
@@ -91,18 +91,18 @@ export class SnowflakeShare implements TableShare {
   }
 
   close(): Promise<void> {
-    return this.#workplace.close();
+    return this.#client.close();
   }
 
-  #access({ register }: Target): TableAccess {
-    return new TableAccess(this.#workplace.session, this.#settings, register.live);
+  #access({ register }: TargetTables): TableAccess {
+    return new TableAccess(this.#client.session, this.#settings, register.live);
   }
 
-  async #with<Result>(name: string, work: (target: Target) => Promise<Result>): Promise<Result> {
-    const target = new Target(this.#workplace, this.#settings, name);
+  async #with<Result>(name: string, work: (target: TargetTables) => Promise<Result>): Promise<Result> {
+    const target = new TargetTables(this.#client, this.#settings, name);
     const { live } = target.register;
     // Snowflake itself would refuse only at the switch, once the whole shadow had been built.
-    if ([...live.name].length <= NAME_LENGTH) return this.#workplace.attempt(live, () => work(target));
+    if ([...live.name].length <= NAME_LENGTH) return this.#client.attempt(live, () => work(target));
     const problem = `Snowflake can't hold the table ${quoted(name)}: its names have at most ${NAME_LENGTH} characters.`;
     throw new FreshetError("config", problem, "Give the entity a shorter target.");
   }

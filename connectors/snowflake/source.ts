@@ -9,6 +9,7 @@ import type { Description, Extract, ExtractRequest, TableSource } from "../../sr
 import { bounded } from "../../src/workbench/sql/conditions.js";
 import { identifier as duckdbName, parquet } from "../../src/workbench/sql/sql.js";
 import { findDynamicTable, findView, type HeldColumn, heldColumns } from "./catalog.js";
+import { SnowflakeClient, type SnowflakeClientOptions } from "./client.js";
 import { BENEATH_VERSION, dependenciesOf, entriesFor } from "./dependencies.js";
 import { download } from "./download.js";
 import { asText, bytewise, compared, requireColumn } from "./expressions.js";
@@ -16,21 +17,20 @@ import { histogram } from "./histogram.js";
 import { identifier, qualified } from "./names.js";
 import { type SnowflakeSettings, sourceRelation } from "./settings.js";
 import { asColumn } from "./types.js";
-import { Workplace, type WorkplaceOptions } from "./workplace.js";
 
 /** The tables and views of one Snowflake database. */
 export class SnowflakeSource implements TableSource {
   readonly #settings: SnowflakeSettings;
-  readonly #workplace: Workplace;
+  readonly #client: SnowflakeClient;
 
-  constructor(settings: SnowflakeSettings, options: WorkplaceOptions) {
+  constructor(settings: SnowflakeSettings, options: SnowflakeClientOptions) {
     this.#settings = settings;
-    this.#workplace = new Workplace(settings, options);
+    this.#client = new SnowflakeClient(settings, options);
   }
 
   describe(name: string): Promise<Description> {
     return this.#with(name, async (held) => {
-      const { session } = this.#workplace;
+      const { session } = this.#client;
       const relation = sourceRelation(this.#settings, name);
       const columns = held.map(asColumn);
       const view = await findView(session, relation);
@@ -58,7 +58,7 @@ export class SnowflakeSource implements TableSource {
         (bound, operator) => compared(held, operator, bound),
         ({ column }) => `${identifier(requireColumn(held, column.name).name)} IS NULL`,
       );
-      return download(this.#workplace, {
+      return download(this.#client, {
         query: `SELECT ${values.join(", ")} FROM ${table} WHERE ${where}`,
         columns: columns.map((column) => asItIsNow(held, column)),
         folder,
@@ -68,10 +68,10 @@ export class SnowflakeSource implements TableSource {
 
   lowest(name: string, column: Column): Promise<string | undefined> {
     return this.#with(name, async (held, table) => {
-      const bench = await this.#workplace.bench();
+      const bench = await this.#client.bench();
       const own = requireColumn(held, column.name);
       const least = `MIN(${bytewise(identifier(own.name), asColumn(own))})`;
-      const { parts } = await download(this.#workplace, {
+      const { parts } = await download(this.#client, {
         query: `SELECT ${asText(own, least)} FROM ${table}`,
         columns: [asItIsNow(held, column)],
         folder: bench.folder,
@@ -85,17 +85,17 @@ export class SnowflakeSource implements TableSource {
   }
 
   histogram(name: string, column: Column): Promise<TimeHistogram> {
-    return this.#with(name, (held, table) => histogram(this.#workplace.session, table, held, column));
+    return this.#with(name, (held, table) => histogram(this.#client.session, table, held, column));
   }
 
   close(): Promise<void> {
-    return this.#workplace.close();
+    return this.#client.close();
   }
 
   #with<Result>(name: string, work: (held: HeldColumn[], table: string) => Promise<Result>): Promise<Result> {
     const relation = sourceRelation(this.#settings, name);
-    return this.#workplace.attempt(relation, async () =>
-      work(await heldColumns(this.#workplace.session, relation), qualified(relation)),
+    return this.#client.attempt(relation, async () =>
+      work(await heldColumns(this.#client.session, relation), qualified(relation)),
     );
   }
 }

@@ -6,18 +6,18 @@ import { quoted } from "../../src/domain/phrases.js";
 import type { Column } from "../../src/domain/type-model.js";
 import { checkLoaded, type Match } from "../../src/ports/table-share.js";
 import type { HeldColumn } from "./catalog.js";
+import type { SnowflakeClient } from "./client.js";
 import { keepingUmask } from "./driver.js";
 import { isStorageFailure } from "./errors.js";
 import { bytewise, comparable, fromText } from "./expressions.js";
-import { literal, qualified, type Schema } from "./names.js";
+import { literal, qualified, type SchemaName } from "./names.js";
 import { slot, writeTextFiles } from "./text-files.js";
-import type { Workplace } from "./workplace.js";
 
-/** The most that COPY takes by name. */
+/** The most files that one COPY takes by name. */
 const FILES_PER_COPY = 1000;
 
-/** Rows that have reached Snowflake, and no table of the share yet. */
-export interface Staged {
+/** Rows that have been loaded into a temporary table in Snowflake. */
+export interface StagedRows {
   readonly rows: number;
   /** A query for them, under the types that they are delivered as. */
   readonly query: string;
@@ -26,7 +26,7 @@ export interface Staged {
 export interface StagedKeys {
   /** A table expression with each key once. */
   readonly from: string;
-  /** Holds between a key and the rows of a table with these columns that it matches. */
+  /** The join condition between the keys and a table with the columns `held`. */
   on(held: readonly HeldColumn[]): string;
 }
 
@@ -34,31 +34,31 @@ export interface StagedKeys {
  * Temporary stages and tables in the private schema, which end with the session if not before. Each load has its own,
  * so COPY's memory of the files that it has loaded never skips one. Creating them commits, so they come before BEGIN.
  */
-export class Staging {
-  readonly #workplace: Workplace;
-  readonly #schema: Schema;
+export class StagingArea {
+  readonly #client: SnowflakeClient;
+  readonly #schema: SchemaName;
   readonly #created: string[] = [];
 
-  private constructor(workplace: Workplace, schema: Schema) {
-    this.#workplace = workplace;
+  private constructor(client: SnowflakeClient, schema: SchemaName) {
+    this.#client = client;
     this.#schema = schema;
   }
 
   static async during<Result>(
-    workplace: Workplace,
-    schema: Schema,
-    work: (staging: Staging) => Promise<Result>,
+    client: SnowflakeClient,
+    schema: SchemaName,
+    work: (staging: StagingArea) => Promise<Result>,
   ): Promise<Result> {
-    const staging = new Staging(workplace, schema);
+    const staging = new StagingArea(client, schema);
     try {
       return await work(staging);
     } finally {
-      for (const object of staging.#created) await workplace.session.undo(`DROP ${object}`);
+      for (const object of staging.#created) await client.session.undo(`DROP ${object}`);
     }
   }
 
   /** Undefined for no files. */
-  async rows(paths: readonly string[], columns: readonly Column[]): Promise<Staged | undefined> {
+  async rows(paths: readonly string[], columns: readonly Column[]): Promise<StagedRows | undefined> {
     if (paths.length === 0) return undefined;
     const { table, rows } = await this.#load(paths, columns);
     return { rows, query: `SELECT ${columns.map((one, at) => fromText(slot(at), one)).join(", ")} FROM ${table}` };
@@ -80,7 +80,7 @@ export class Staging {
   }
 
   async #load(paths: readonly string[], columns: readonly Column[]): Promise<{ table: string; rows: number }> {
-    const bench = await this.#workplace.bench();
+    const bench = await this.#client.bench();
     const folder = bench.scratchPath("upload");
     try {
       const { files, rows } = await writeTextFiles(bench, paths, columns, folder);
@@ -90,7 +90,7 @@ export class Staging {
       let loaded = 0;
       for (let start = 0; start < files.length; start += FILES_PER_COPY) {
         const names = files.slice(start, start + FILES_PER_COPY).map((file) => literal(basename(file)));
-        const results = await this.#workplace.session.query<{ rows_loaded?: number }>(
+        const results = await this.#client.session.query<{ rows_loaded?: number }>(
           `COPY INTO ${table} FROM (SELECT ${columns.map((_, at) => `$1:${slot(at)}::VARCHAR`).join(", ")} FROM ${stage})
            FILES = (${names.join(", ")}) FILE_FORMAT = (TYPE = PARQUET NULL_IF = ()) ON_ERROR = ABORT_STATEMENT`,
         );
@@ -105,13 +105,13 @@ export class Staging {
 
   async #create(kind: "STAGE" | "TABLE", definition: string): Promise<string> {
     const name = qualified({ ...this.#schema, name: `LOAD_${randomBytes(8).toString("hex").toUpperCase()}` });
-    await this.#workplace.session.query(`CREATE TEMPORARY ${kind} ${name}${definition}`);
+    await this.#client.session.query(`CREATE TEMPORARY ${kind} ${name}${definition}`);
     this.#created.push(`${kind} ${name}`);
     return name;
   }
 
   async #put(file: string, stage: string): Promise<void> {
-    const { session } = this.#workplace;
+    const { session } = this.#client;
     const url = literal(`file://${file.replaceAll(sep, "/")}`);
     const failed = (reason: string, cause?: unknown): FreshetError => {
       const problem = `An upload to the Snowflake account ${session.settings.account} failed: ${reason}.`;

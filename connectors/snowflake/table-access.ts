@@ -2,20 +2,20 @@ import { FreshetError } from "../../src/domain/errors.js";
 import type { Readers } from "../../src/ports/table-share.js";
 import { findTable } from "./catalog.js";
 import { isRefusal, isRejection } from "./errors.js";
-import { type Given, GrantRecord, isSame } from "./grant-record.js";
+import { GrantRecord, isSame, type ShareGrant } from "./grant-record.js";
 import { identifier, qualified, type Relation, shown } from "./names.js";
 import { stampOf } from "./register.js";
 import { changing, findShare, holds, isGrantedTo, isSameAccount, type SecureShare } from "./secure-share.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
 
-/** One live table's place in secure shares, and the accounts that read those. */
+/** Manages one live table's grants to secure shares, and the accounts that read those. */
 export class TableAccess {
   readonly #session: Session;
   readonly #settings: ShareSettings;
   readonly #table: Relation;
   readonly #record: GrantRecord;
-  readonly #known: Given;
+  readonly #known: ShareGrant;
 
   constructor(session: Session, settings: ShareSettings, table: Relation) {
     this.#session = session;
@@ -25,7 +25,9 @@ export class TableAccess {
     this.#known = { share: "", kind: "KNOWN", name: shown(table) };
   }
 
-  /** For a table that Freshet is about to have. Whatever it is granted already is someone else's doing. */
+  /**
+   * Starts an empty record for a table that is new to Freshet. Any grant that it already has was made by someone else.
+   */
   async begin(): Promise<void> {
     await this.forget();
     await this.#record.add([this.#known]);
@@ -35,7 +37,10 @@ export class TableAccess {
     await this.#record.forget((await this.#record.all()).filter((one) => this.#isOfTable(one)));
   }
 
-  /** When all is in place it costs three SHOW statements. An account that they leave out is added again. */
+  /**
+   * Adds the table and the accounts to the share. When all is in place it costs three SHOW statements. An account that
+   * SHOW leaves out is added again.
+   */
   async grant(): Promise<void> {
     const { share } = this.#settings;
     if (share === undefined || !(await this.#isOurs())) return;
@@ -49,7 +54,7 @@ export class TableAccess {
     await this.#record.add(fresh);
     for (const [at, one] of missing.entries()) {
       await this.#change("give", one).catch(async (error: unknown) => {
-        // An account that doesn't exist couldn't be removed either.
+        // Refused grants leave the record, since an account that doesn't exist couldn't be removed later either.
         if (isRefusal(error)) await this.#record.forget(missing.slice(at).filter((left) => fresh.includes(left)));
         throw error;
       });
@@ -66,8 +71,8 @@ export class TableAccess {
       const found = await findShare(this.#session, share);
       const leaves = which === "all" || share !== current;
       const ours = recorded.filter((one) => one.share === share);
-      const own: Given = { share, kind: "TABLE", name: this.#known.name };
-      // The settings ask for this grant, so a retired table leaves their share even if the record lacks it.
+      const own: ShareGrant = { share, kind: "TABLE", name: this.#known.name };
+      // The settings ask for this grant, so a retired table is taken out of the share even if the record lacks it.
       if (isOurs && leaves && !ours.some((one) => isSame(one, own))) ours.push(own);
       const unnamed = ours.filter(
         ({ kind, name }) => kind === "ACCOUNT" && share === current && !accounts.includes(name),
@@ -79,7 +84,7 @@ export class TableAccess {
         going.filter(({ kind }) => table || kind !== "TABLE"),
         found,
       );
-      // The table's row leads a later call to this share, so none goes before all is done.
+      // The record's rows are deleted last, since the table's row is what leads a later call to this share.
       await this.#record.forget(going);
     }
   }
@@ -91,22 +96,23 @@ export class TableAccess {
     const recorded = [...stored, ...(await this.#unrecorded(stored))];
     for (const share of this.#sharesIn(recorded)) {
       const found = await findShare(this.#session, share);
-      const table: Given = { share, kind: "TABLE", name: shown(this.#table) };
+      const table: ShareGrant = { share, kind: "TABLE", name: shown(this.#table) };
       if (!holds(found, table) && !(await isGrantedTo(this.#session, this.#table, share))) continue;
       const added = recorded.filter((one) => one.share === share && one.kind === "ACCOUNT").map(({ name }) => name);
       (recorded.some((one) => isSame(one, table)) ? granted : others).push(`share ${shown(share)}`);
       granted.push(...added.map((name) => `account ${name}`));
-      const guests = found?.accounts.filter((name) => !added.some((one) => isSameAccount(one, name))) ?? [];
-      others.push(...guests.map((name) => `account ${name}`));
+      const otherAccounts = found?.accounts.filter((name) => !added.some((one) => isSameAccount(one, name))) ?? [];
+      others.push(...otherAccounts.map((name) => `account ${name}`));
     }
     return { granted: [...new Set(granted)].sort(), others: [...new Set(others)].sort() };
   }
 
-  async #takeBack(share: string, going: readonly Given[], before: SecureShare | undefined): Promise<void> {
+  async #takeBack(share: string, going: readonly ShareGrant[], before: SecureShare | undefined): Promise<void> {
     if (going.length === 0) return;
     for (const one of going) {
       await this.#change("take", one).catch((error: unknown) => {
-        // Snowflake may refuse to take what isn't there. Only an account can be there unlisted, and unchecked below.
+        // Snowflake may refuse to revoke what isn't there, which is fine. Only an account can be there without being
+        // listed, and the check below would miss it.
         const mayBeThere = one.kind === "ACCOUNT" ? before !== undefined : holds(before, one);
         if (mayBeThere || !isRejection(error)) throw error;
       });
@@ -124,35 +130,43 @@ export class TableAccess {
     );
   }
 
-  /** What goes with the table, in order. Accounts belong to a whole share, so they stay while it has anything else. */
-  #leaving(ours: readonly Given[], found: SecureShare | undefined): Given[] {
+  /**
+   * The grants to revoke along with the table, in order. Accounts belong to a whole share, so they stay while it has
+   * anything else.
+   */
+  #leaving(ours: readonly ShareGrant[], found: SecureShare | undefined): ShareGrant[] {
     const { database, schema } = this.#table;
-    const of = (kind: Given["kind"]): Given[] => ours.filter((one) => one.kind === kind);
+    const of = (kind: ShareGrant["kind"]): ShareGrant[] => ours.filter((one) => one.kind === kind);
     const table = ours.filter((one) => this.#isOfTable(one));
     const rest = (found?.objects ?? []).filter(
       ({ kind, name }) => kind !== "DATABASE" && kind !== "SCHEMA" && !table.some((one) => one.name === name),
     );
     const isSchemaUsed = rest.some(({ name }) => name.startsWith(`${shown({ database, schema })}.`));
-    const isGuest = (account: string): boolean => !of("ACCOUNT").some(({ name }) => isSameAccount(name, account));
-    const mayHaveGuests = found !== undefined && (!found.listsAllAccounts || found.accounts.some(isGuest));
+    const isOtherAccount = (account: string): boolean =>
+      !of("ACCOUNT").some(({ name }) => isSameAccount(name, account));
+    const mayHaveOtherAccounts =
+      found !== undefined && (!found.listsAllAccounts || found.accounts.some(isOtherAccount));
     return [
       ...table,
       ...(rest.length > 0 ? [] : of("ACCOUNT")),
       ...(isSchemaUsed ? [] : of("SCHEMA")),
-      ...(rest.length > 0 || mayHaveGuests ? [] : of("DATABASE")),
+      ...(rest.length > 0 || mayHaveOtherAccounts ? [] : of("DATABASE")),
     ];
   }
 
-  /** The whole record, once it covers this table. */
-  async #settle(): Promise<Given[]> {
+  /** Starts this table's record if it has none, and returns the whole record. */
+  async #settle(): Promise<ShareGrant[]> {
     const stored = await this.#record.all();
     const unrecorded = await this.#unrecorded(stored);
     await this.#record.add(unrecorded);
     return [...stored, ...unrecorded];
   }
 
-  /** For a table that was shared before there were records, what the settings ask for is taken for Freshet's doing. */
-  async #unrecorded(stored: readonly Given[]): Promise<Given[]> {
+  /**
+   * The rows to record for a table that was shared before grants were recorded. What the settings ask for is assumed to
+   * be Freshet's doing.
+   */
+  async #unrecorded(stored: readonly ShareGrant[]): Promise<ShareGrant[]> {
     if (stored.some((one) => isSame(one, this.#known))) return [];
     const { share } = this.#settings;
     if (share === undefined) return [this.#known];
@@ -161,23 +175,23 @@ export class TableAccess {
     return [this.#known, ...(held.some(({ kind }) => kind === "TABLE") ? held : [])];
   }
 
-  /** In the order in which Snowflake takes them. */
-  #wanted(share: string): Given[] {
+  /** The grants that the settings ask for, in the order that Snowflake needs. */
+  #wanted(share: string): ShareGrant[] {
     const { database, schema } = this.#table;
     return [
       { share, kind: "DATABASE", name: shown(database) },
       { share, kind: "SCHEMA", name: shown({ database, schema }) },
       { share, kind: "TABLE", name: shown(this.#table) },
-      ...[...new Set(this.#settings.accounts)].map((name): Given => ({ share, kind: "ACCOUNT", name })),
+      ...[...new Set(this.#settings.accounts)].map((name): ShareGrant => ({ share, kind: "ACCOUNT", name })),
     ];
   }
 
-  #sharesIn(recorded: readonly Given[]): string[] {
+  #sharesIn(recorded: readonly ShareGrant[]): string[] {
     const own = recorded.filter((one) => one.kind === "TABLE" && this.#isOfTable(one)).map(({ share }) => share);
     return [...new Set([...own, this.#settings.share ?? []].flat())];
   }
 
-  #isOfTable({ kind, name }: Given): boolean {
+  #isOfTable({ kind, name }: ShareGrant): boolean {
     return (kind === "TABLE" || kind === "KNOWN") && name === this.#known.name;
   }
 
@@ -185,7 +199,7 @@ export class TableAccess {
     return stampOf(await findTable(this.#session, this.#table)) !== undefined;
   }
 
-  async #change(change: "give" | "take", given: Given): Promise<void> {
+  async #change(change: "give" | "take", given: ShareGrant): Promise<void> {
     const { database, schema } = this.#table;
     const sql =
       given.kind === "DATABASE"

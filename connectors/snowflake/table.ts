@@ -7,14 +7,14 @@ import { asText, comparable, requireColumn } from "./expressions.js";
 import { deliveredName, identifier, qualified, type Relation } from "./names.js";
 import { isProtected, type Protection, protectionOf } from "./protection.js";
 import type { Session } from "./session.js";
-import type { Staged, StagedKeys } from "./staging.js";
+import type { StagedKeys, StagedRows } from "./staging.js";
 import { deliveredType, isDeliveredAs } from "./types.js";
 import { hiddenOnceWritten, Visibility } from "./visibility.js";
 
 const UNPROTECTED: Protection = { attachments: [], tagged: [] };
 
 /** A table of rows or of tombstones, with its columns and policies as they were when it was found. */
-export class Table {
+export class SnowflakeTable {
   readonly relation: Relation;
   readonly sql: string;
   readonly held: readonly HeldColumn[];
@@ -38,25 +38,30 @@ export class Table {
     this.#origin = origin;
   }
 
-  /** For tombstones, which nobody else reads and so have no policies. */
-  static async find(session: Session, relation: Relation): Promise<Table> {
-    return new Table(session, relation, await heldColumns(session, relation));
+  /** Finds a table of tombstones, which nobody else reads and so has no policies. */
+  static async find(session: Session, relation: Relation): Promise<SnowflakeTable> {
+    return new SnowflakeTable(session, relation, await heldColumns(session, relation));
   }
 
-  /** For rows. Call `checkVisible` before relying on what is read or deleted. */
-  static async findWithPolicies(session: Session, relation: Relation): Promise<Table> {
-    return new Table(session, relation, await heldColumns(session, relation), await protectionOf(session, relation));
+  /** Finds a table of rows. Call `checkVisible` before relying on what is read or deleted. */
+  static async findWithPolicies(session: Session, relation: Relation): Promise<SnowflakeTable> {
+    return new SnowflakeTable(
+      session,
+      relation,
+      await heldColumns(session, relation),
+      await protectionOf(session, relation),
+    );
   }
 
-  static async create(session: Session, relation: Relation, columns: readonly Column[]): Promise<Table> {
+  static async create(session: Session, relation: Relation, columns: readonly Column[]): Promise<SnowflakeTable> {
     const held = columns.map(asDelivered);
-    await session.query(`CREATE TABLE ${qualified(relation)} (${held.map(definition).join(", ")})`);
-    return new Table(session, relation, held);
+    await session.query(`CREATE TABLE ${qualified(relation)} (${held.map(columnDefinition).join(", ")})`);
+    return new SnowflakeTable(session, relation, held);
   }
 
   /** A clone of this table, which now has the columns `held`. */
-  asCloned(relation: Relation, held: readonly HeldColumn[]): Table {
-    return new Table(this.#session, relation, held, this.protection, this.relation);
+  asCloned(relation: Relation, held: readonly HeldColumn[]): SnowflakeTable {
+    return new SnowflakeTable(this.#session, relation, held, this.protection, this.relation);
   }
 
   /** As `Visibility.check`. An empty `selection` picks every row. */
@@ -73,16 +78,16 @@ export class Table {
     });
   }
 
-  /** Adds those of the columns that it lacks. That commits, and it is harmless if nothing follows: they hold NULL. */
-  async extendedTo(columns: readonly Column[]): Promise<Table> {
+  /** Adds the columns that the table lacks. That commits, which is harmless if nothing follows: they hold NULL. */
+  async extendedTo(columns: readonly Column[]): Promise<SnowflakeTable> {
     const added = columns.filter(({ name }) => !heldNamed(this.held, name)).map(asDelivered);
     if (added.length === 0) return this;
-    await this.#session.query(`ALTER TABLE ${this.sql} ADD COLUMN ${added.map(definition).join(", ")}`);
-    return new Table(this.#session, this.relation, [...this.held, ...added], this.protection);
+    await this.#session.query(`ALTER TABLE ${this.sql} ADD COLUMN ${added.map(columnDefinition).join(", ")}`);
+    return new SnowflakeTable(this.#session, this.relation, [...this.held, ...added], this.protection);
   }
 
-  /** Takes in the rows of a table with narrower columns. Only those in `known` can hold anything but NULL. */
-  async copyFrom(old: Table, known: readonly Column[]): Promise<void> {
+  /** Copies in the rows of a table with narrower columns. Only the columns in `known` can hold anything but NULL. */
+  async copyFrom(old: SnowflakeTable, known: readonly Column[]): Promise<void> {
     const values = this.held.map(({ name, declared }) => {
       const own =
         (columnNamed(known, name)?.type.kind ?? "unknown") === "unknown" ? undefined : heldNamed(old.held, name);
@@ -96,12 +101,12 @@ export class Table {
     await this.#session.query(`DELETE FROM ${this.sql}${which}`);
   }
 
-  insert(columns: readonly Column[], staged: Staged): Promise<void> {
+  insert(columns: readonly Column[], staged: StagedRows): Promise<void> {
     return this.#insert(columns.map(({ name }) => identifier(requireColumn(this.held, name).name)).join(", "), staged);
   }
 
-  /** Takes in the rows of a table with the same columns, in any order. */
-  async fillFrom(source: Table): Promise<void> {
+  /** Copies in the rows of a table with the same columns, in any order. */
+  async fillFrom(source: SnowflakeTable): Promise<void> {
     const names = source.held.map(({ name }) => identifier(name)).join(", ");
     await this.#insert(names, { query: `SELECT ${names} FROM ${source.sql}`, rows: await source.count() });
   }
@@ -110,7 +115,7 @@ export class Table {
     return this.#session.count(`SELECT COUNT(*) FROM ${this.sql}`);
   }
 
-  /** Empty unless it has the columns that name a row's file. */
+  /** Counts rows by `_freshet_file`. Empty unless the table has that column and `_freshet_file_modified`. */
   async countByFile(): Promise<Tally["files"]> {
     const files = new Map<string, { rows: number; modified: number }>();
     const modified = heldNamed(this.held, FILE_MODIFIED);
@@ -125,7 +130,7 @@ export class Table {
     return files;
   }
 
-  async #insert(names: string, { query, rows }: Staged): Promise<void> {
+  async #insert(names: string, { query, rows }: StagedRows): Promise<void> {
     checkLoaded(await this.#session.count(`INSERT INTO ${this.sql} (${names}) ${query}`), rows);
     if (!isProtected(this.protection)) return;
     // A policy lets a role insert rows that it then can't see, and so could never replace.
@@ -152,11 +157,11 @@ function asDelivered(column: Column): HeldColumn {
   return { name: deliveredName(column.name), declared: deliveredType(column) };
 }
 
-export function definition({ name, declared }: HeldColumn): string {
+export function columnDefinition({ name, declared }: HeldColumn): string {
   return `${identifier(name)} ${declared}`;
 }
 
-/** With the microseconds as a fraction. */
+/** Parses a timestamp's text to milliseconds since 1970, with the microseconds as a fraction. */
 function milliseconds(time: string): number {
   const [seconds = "", fraction = ""] = time.split(".");
   return (Date.parse(`${seconds.replace(" ", "T")}Z`) * 1000 + Number(fraction.slice(0, 6))) / 1000;

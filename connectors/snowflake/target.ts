@@ -13,45 +13,45 @@ import {
 } from "../../src/ports/table-share.js";
 import { bounded } from "../../src/workbench/sql/conditions.js";
 import { heldColumns, heldNamed, type ListedTable } from "./catalog.js";
+import type { SnowflakeClient } from "./client.js";
 import { download } from "./download.js";
 import { asText, compared } from "./expressions.js";
 import { histogram } from "./histogram.js";
-import { qualified, type Relation, type Schema, shown } from "./names.js";
+import { qualified, type Relation, type SchemaName, shown } from "./names.js";
 import { respelledField } from "./nested.js";
-import { type Build, type Builds, newTableId, Register, type Standing } from "./register.js";
-import { Replacement } from "./replacement.js";
+import { type Build, type Builds, newTableId, Register, type RegisterState } from "./register.js";
+import { ReplacementTable } from "./replacement.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
-import { Staging } from "./staging.js";
-import { cloneTable, Table } from "./table.js";
+import { StagingArea } from "./staging.js";
+import { cloneTable, SnowflakeTable } from "./table.js";
 import { asColumn } from "./types.js";
-import type { Workplace } from "./workplace.js";
 
-/** Where a generation is. A table that Freshet didn't write has only rows. */
-interface Found {
+/** A generation's tables. One that Freshet didn't write has only rows. */
+interface GenerationTables {
   readonly rows: Relation;
   readonly tombstones?: Relation;
   readonly build?: Build;
 }
 
 /** One target's generations. A `generation` that is undefined means the live one. */
-export class Target {
+export class TargetTables {
   readonly register: Register;
-  readonly #workplace: Workplace;
+  readonly #client: SnowflakeClient;
   readonly #session: Session;
-  readonly #private: Schema;
+  readonly #private: SchemaName;
 
-  constructor(workplace: Workplace, settings: ShareSettings, target: string) {
-    this.register = new Register(workplace.session, settings, target);
-    this.#workplace = workplace;
-    this.#session = workplace.session;
+  constructor(client: SnowflakeClient, settings: ShareSettings, target: string) {
+    this.register = new Register(client.session, settings, target);
+    this.#client = client;
+    this.#session = client.session;
     this.#private = { database: settings.database, schema: settings.private };
   }
 
   async tally(generation: string | undefined): Promise<Tally> {
     const found = this.#find(await this.register.read(), generation);
     const rows = await this.#visible(found.rows);
-    const tombstones = found.tombstones && (await Table.find(this.#session, found.tombstones));
+    const tombstones = found.tombstones && (await SnowflakeTable.find(this.#session, found.tombstones));
     const files = new Map(await rows.countByFile());
     for (const [key, { modified }] of (await tombstones?.countByFile()) ?? []) {
       const own = files.get(key) ?? { rows: 0, modified };
@@ -67,24 +67,27 @@ export class Target {
   }
 
   async scan(generation: string | undefined, { part, columns, match, folder, ...bounds }: Scan): Promise<string[]> {
-    const standing = await this.register.read();
-    const relation = this.#find(standing, generation)[part];
+    const state = await this.register.read();
+    const relation = this.#find(state, generation)[part];
     if (!relation) return [];
-    const table = await (part === "rows" ? Table.findWithPolicies : Table.find)(this.#session, relation);
+    const table = await (part === "rows" ? SnowflakeTable.findWithPolicies : SnowflakeTable.find)(
+      this.#session,
+      relation,
+    );
     const { sql, held } = table;
     const values = columns.map(({ name }) => {
       const own = heldNamed(held, name);
       return own ? asText(own) : "CAST(NULL AS VARCHAR)";
     });
-    // The keys of a foreign table need the private schema too.
-    if (match && standing.revision === undefined) await this.register.prepare();
-    const extract = await Staging.during(this.#workplace, this.#private, async (staging) => {
+    // Staging the keys needs the private schema, even for a table that Freshet didn't write.
+    if (match && state.revision === undefined) await this.register.prepare();
+    const extract = await StagingArea.during(this.#client, this.#private, async (staging) => {
       const keys = match && (await staging.keys(match));
       const join = keys ? ` JOIN ${keys.from} ON ${keys.on(held)}` : "";
       const where = bounded(bounds, (bound, operator) => compared(held, operator, bound));
       await table.checkVisible(`${join} WHERE ${where}`);
       const query = `SELECT ${values.join(", ")} FROM ${sql}${join} WHERE ${where}`;
-      return download(this.#workplace, { query, columns, folder });
+      return download(this.#client, { query, columns, folder });
     });
     const wider = extract.columns.find(({ type }, at) => sqlType(type) !== sqlType(columns[at]?.type ?? type));
     if (!wider) return [...extract.parts];
@@ -94,29 +97,29 @@ export class Target {
 
   async create(generation: string, columns: readonly Column[]): Promise<void> {
     await this.register.prepare();
-    const standing = await this.register.claim();
+    const state = await this.register.claim();
     const { build } = await this.#newBuild(columns);
-    await this.register.save(standing, keeping(standing.builds, generation, build));
+    await this.register.save(state, keeping(state.builds, generation, build));
   }
 
   async apply(generation: string | undefined, batch: Batch, commit: Commit | undefined): Promise<void> {
     if (generation === undefined && !commit) throw new Error("a batch for a live table needs a commit");
-    const standing = await this.register.claim();
-    if (commit && standing.live?.mark !== commit.base) throw this.register.superseded();
-    const { build, ...found } = this.#find(standing, generation);
+    const state = await this.register.claim();
+    if (commit && state.live?.mark !== commit.base) throw this.register.superseded();
+    const { build, ...found } = this.#find(state, generation);
     if (!build || !found.tombstones) throw this.#absent(generation);
     refuseRespelling(batch);
     const { columns } = batch;
-    const rows = await Table.findWithPolicies(this.#session, found.rows);
-    const old = [rows, await Table.find(this.#session, found.tombstones)];
+    const rows = await SnowflakeTable.findWithPolicies(this.#session, found.rows);
+    const old = [rows, await SnowflakeTable.find(this.#session, found.tombstones)];
     const fits = old.every((table) => table.fits(columns));
     await rows.checkVisible(fits ? undefined : "");
 
-    await Staging.during(this.#workplace, this.#private, async (staging) => {
+    await StagingArea.during(this.#client, this.#private, async (staging) => {
       const incoming = [await staging.rows(batch.insert, columns), await staging.rows(batch.tombstones, columns)];
       checkLoaded(incoming[0]?.rows ?? 0, batch.rows);
       const keys = typeof batch.remove === "object" ? await staging.keys(batch.remove) : batch.remove;
-      const edit = async (tables: readonly Table[]): Promise<void> => {
+      const edit = async (tables: readonly SnowflakeTable[]): Promise<void> => {
         for (const [at, table] of tables.entries()) {
           const staged = incoming[at];
           if (keys) await table.remove(keys);
@@ -125,13 +128,13 @@ export class Target {
       };
       const recorded = (next: Build): Builds =>
         generation === undefined
-          ? { ...standing.builds, live: { ...next, mark: commit?.mark ?? "" } }
-          : keeping(standing.builds, generation, next);
+          ? { ...state.builds, live: { ...next, mark: commit?.mark ?? "" } }
+          : keeping(state.builds, generation, next);
 
       if (fits) {
-        const extended: Table[] = [];
+        const extended: SnowflakeTable[] = [];
         for (const table of old) extended.push(await table.extendedTo(columns));
-        return this.register.save(standing, recorded({ ...build, columns }), () => edit(extended));
+        return this.register.save(state, recorded({ ...build, columns }), () => edit(extended));
       }
 
       // A type changes, so the batch goes to wider copies, which then take the tables' place in one step.
@@ -141,57 +144,64 @@ export class Target {
       }
       await edit(wider.tables);
       const { live, kept } = recorded(wider.build);
-      if (generation !== undefined || !live) return this.register.save(standing, { live, kept });
-      const replacement = await this.#replacement(standing, this.register.table(live.rows), rows);
-      const tables = [...standing.tables, live.rows];
-      return this.register.switchTo({ ...standing, tables }, { live: { ...live, rows: replacement }, kept });
+      if (generation !== undefined || !live) return this.register.save(state, { live, kept });
+      const replacement = await this.#replacement(state, this.register.table(live.rows), rows);
+      const tables = [...state.tables, live.rows];
+      return this.register.switchTo({ ...state, tables }, { live: { ...live, rows: replacement }, kept });
     });
   }
 
-  /** `onFirst` comes before the switch, when what is live isn't Freshet's. */
+  /** `onFirst` is called before the switch, if the live table is absent or isn't Freshet's. */
   async publish({ shadow, previous, base, mark }: Publication, onFirst: () => Promise<void>): Promise<void> {
-    const standing = await this.register.claim();
-    if (standing.live?.mark !== base) throw this.register.superseded();
-    const next = standing.builds.kept.find(({ generation }) => generation === shadow);
+    const state = await this.register.claim();
+    if (state.live?.mark !== base) throw this.register.superseded();
+    const next = state.builds.kept.find(({ generation }) => generation === shadow);
     if (!next) throw this.#absent(shadow);
-    if (standing.object?.kind === "VIEW") {
+    if (state.object?.kind === "VIEW") {
       const problem = `${shown(this.register.live)} is a view, which Snowflake can't replace with a table in one step.`;
       throw new FreshetError("schema", problem, "Drop the view, or choose another target.", { dataFree: true });
     }
-    const current = standing.object && (await this.#visible(this.register.live));
-    const rows = await this.#replacement(standing, this.register.table(next.rows), current);
-    if (!standing.live) await onFirst();
-    let after = without(standing.builds, shadow);
-    if (previous !== undefined && standing.object) {
-      after = keeping(after, previous, await this.#copyOfLive(standing.object, standing.live));
+    const current = state.object && (await this.#visible(this.register.live));
+    const rows = await this.#replacement(state, this.register.table(next.rows), current);
+    if (!state.live) await onFirst();
+    let after = without(state.builds, shadow);
+    if (previous !== undefined && state.object) {
+      after = keeping(after, previous, await this.#copyOfLive(state.object, state.live));
     }
     const live = { rows, tombstones: next.tombstones, columns: next.columns, mark };
-    await this.register.switchTo(standing, { ...after, live });
+    await this.register.switchTo(state, { ...after, live });
   }
 
   async drop(generation: string): Promise<void> {
-    const standing = await this.register.claim();
-    const after = without(standing.builds, generation);
-    const isDue = after.kept.length < standing.builds.kept.length || this.register.isUntidy(standing);
-    if (isDue && standing.revision !== undefined) await this.register.save(standing, after);
+    const state = await this.register.claim();
+    const after = without(state.builds, generation);
+    const isDue = after.kept.length < state.builds.kept.length || this.register.isUntidy(state);
+    if (isDue && state.revision !== undefined) await this.register.save(state, after);
   }
 
-  async #visible(relation: Relation): Promise<Table> {
-    const table = await Table.findWithPolicies(this.#session, relation);
+  async #visible(relation: Relation): Promise<SnowflakeTable> {
+    const table = await SnowflakeTable.findWithPolicies(this.#session, relation);
     await table.checkVisible();
     return table;
   }
 
-  /** Makes the private table that the switch clones, and gives its id. `source` stays whole, in case it is called off. */
-  async #replacement({ object }: Standing, source: Relation, current: Table | undefined): Promise<string> {
+  /**
+   * Makes the private table that the switch clones, and returns its id. `source` is left intact, in case the switch
+   * doesn't happen.
+   */
+  async #replacement(
+    { object }: RegisterState,
+    source: Relation,
+    current: SnowflakeTable | undefined,
+  ): Promise<string> {
     if (!object || !current) return this.#newTable(`CLONE ${qualified(source)}`);
     // A previous generation has the policies that it had when it was live.
-    const rows = await Table.findWithPolicies(this.#session, source);
+    const rows = await SnowflakeTable.findWithPolicies(this.#session, source);
     await rows.checkVisible("");
     const id = newTableId();
     const relation = this.register.table(id);
     try {
-      await new Replacement(this.#session, current, object, relation).build(rows);
+      await new ReplacementTable(this.#session, current, object, relation).build(rows);
     } catch (error) {
       await this.#session.undo(`DROP TABLE IF EXISTS ${qualified(relation)}`);
       throw error;
@@ -199,7 +209,7 @@ export class Target {
     return id;
   }
 
-  /** A clone, which keeps the table's policies. */
+  /** Keeps the live table as a previous generation. It is cloned, which keeps its policies. */
   async #copyOfLive(object: ListedTable, live: Build | undefined): Promise<Build> {
     const { register } = this;
     const rows = newTableId();
@@ -218,13 +228,14 @@ export class Target {
     return id;
   }
 
-  async #newBuild(columns: readonly Column[]): Promise<{ build: Build; tables: Table[] }> {
+  async #newBuild(columns: readonly Column[]): Promise<{ build: Build; tables: SnowflakeTable[] }> {
     const build = { rows: newTableId(), tombstones: newTableId(), columns };
-    const create = (id: string): Promise<Table> => Table.create(this.#session, this.register.table(id), columns);
+    const create = (id: string): Promise<SnowflakeTable> =>
+      SnowflakeTable.create(this.#session, this.register.table(id), columns);
     return { build, tables: [await create(build.rows), await create(build.tombstones)] };
   }
 
-  #find({ builds, object, live }: Standing, generation: string | undefined): Found {
+  #find({ builds, object, live }: RegisterState, generation: string | undefined): GenerationTables {
     const { register } = this;
     if (generation === undefined) {
       if (!object) throw this.#absent(generation);

@@ -9,7 +9,7 @@ import { identifier, literal, parquet } from "../../src/workbench/sql/sql.js";
 import { inexactNumber, toJson } from "./nested.js";
 import { undeliverable } from "./types.js";
 
-/** What a VARCHAR holds unless it is declared otherwise. It is also a BINARY's 8 MB as hex. */
+/** The most bytes that a VARCHAR holds unless it is declared otherwise. It is also a BINARY's 8 MB as hex. */
 const MAX_BYTES = 16_777_216;
 
 /** Snowflake loads files of 100 to 250 MB best. */
@@ -69,7 +69,7 @@ function encoded(value: string, type: ColumnType): string {
   return `CAST(${value} AS VARCHAR)`;
 }
 
-/** The part of a text that keeps it from arriving exactly, or NULL. */
+/** SQL for the part of a value's text that Snowflake wouldn't store exactly, or NULL. */
 function flaw(text: string, type: ColumnType): string {
   const when = (condition: string): string => `CASE WHEN ${condition} THEN left(${text}, 80) END`;
   if (type.kind === "date" || type.kind === "timestamp") {

@@ -42,7 +42,7 @@ export function isOneOf(token: Token | undefined, ...texts: readonly string[]): 
   return (token?.kind === "word" || token?.kind === "symbol") && texts.includes(token.text);
 }
 
-/** The stretches between the places where a keyword or a symbol stands. */
+/** Splits tokens at a keyword or a symbol. */
 export function splitAt(tokens: readonly Token[], separator: string): Token[][] {
   const parts: Token[][] = [[]];
   for (const token of tokens) {

@@ -11,11 +11,13 @@ import { familyOf } from "./types.js";
 const SAMPLE_ROWS = 1000;
 const EXEMPT = "Exempt Freshet's role in the policy's body, and run again. No rows were changed.";
 
-/** It has what partial masks look for: letters in both cases, digits, separators and an address. */
+/**
+ * A test value with all that partial masks look for: letters in both cases, digits, separators and an email address.
+ */
 const TEXT_PROBE = "Qx7 freshet.Probe@example.com 123-45-6789 4111111111111111";
 const MOMENT_PROBE = "1987-06-05 04:32:19.876543219";
 
-/** Whether Freshet's role sees a table with policies as it really is. Policies bind a table's owner too. */
+/** Checks that policies hide and mask nothing of a table from Freshet's role. Policies bind a table's owner too. */
 export class Visibility {
   readonly #session: Session;
   readonly #table: Relation;
@@ -87,12 +89,16 @@ export class Visibility {
       const problem = `A policy masks the column ${quoted(masked.name)} of ${shown(this.#table)} for Freshet's role.`;
       throw new FreshetError("accessDenied", problem, EXEMPT);
     }
-    // A row access policy hid copies by one of the known values. The column that it reads can't also have a mask.
+    // A row access policy hid some copies because of one of the test values, so each column is tried alone. The column
+    // that the policy reads can't also have a mask.
     if (visible < inserted && columns.length > 1) for (const one of columns) await this.#checkValues([one], selection);
   }
 }
 
-/** For rows that were inserted and don't read back as they were written. `table` is the one that has the policy. */
+/**
+ * The error for rows that were inserted and don't read back as they were written. `table` is the one that has the
+ * policy.
+ */
 export function hiddenOnceWritten(table: Relation, rows: number): FreshetError {
   const problem = `A policy on ${shown(table)} would hide or mask ${counted(rows, "new row")} for Freshet's role.`;
   return new FreshetError("accessDenied", problem, EXEMPT);

@@ -2,22 +2,34 @@ import { diffArrays } from "diff";
 
 /** What can be observed of a view, to tell whether it has changed. */
 export interface View {
-  /** Differs once it has been re-created: an ISO 8601 creation time, or an id. Null where the database has neither. */
+  /**
+   * Differs once the view has been re-created: an ISO 8601 creation time, or an id. Null where the database has
+   * neither.
+   */
   readonly identity: string | null;
-  /** Its SQL. Null when it is hidden. */
+  /** The view's SQL. Null when it is hidden. */
   readonly text: string | null;
-  /** Each as its name and the database's own type, such as `amount numeric(12,2)`. */
+  /** Each column's name and the database's own type, such as `amount numeric(12,2)`. */
   readonly columns: readonly string[];
   /**
-   * The definitions of what it depends on at any depth, other than those in `text`: views, macros, functions and
+   * The definitions of what the view depends on at any depth, other than those in `text`: views, macros, functions and
    * policies. Each key is a kind and a name, such as `view main.daily`, and null is a definition that is hidden.
    */
   readonly beneath?: Readonly<Record<string, string | null>>;
-  /** Raised when a connector starts to follow more kinds of definition, so that those it then finds are no change. */
+  /**
+   * Raised when a connector starts to follow more kinds of definition, so that the newly found ones don't count as a
+   * change.
+   */
   readonly beneathVersion?: number;
-  /** It is a table, which counts as a view because policies or a query decide its rows. Only `beneath` is filled. */
+  /**
+   * The source is a table, which counts as a view because policies or a query decide its rows. Only `beneath` is
+   * filled.
+   */
   readonly isTable?: boolean;
-  /** `beneath` was added to a baseline that an earlier release stored. Hashes leave it out, so that they stay as they were. */
+  /**
+   * `beneath` was added to a baseline that an earlier release stored. Fingerprints leave it out, so that they don't
+   * change.
+   */
   readonly isUpgraded?: boolean;
 }
 
@@ -26,18 +38,21 @@ export interface ViewChange {
   readonly before: unknown;
   readonly after: unknown;
   readonly message: string;
-  /** Under `viewDefinition`, where both texts can be seen: the lines that differ, after `-` and `+`. */
+  /** For the code `viewDefinition`, if both texts can be seen: the lines that differ, after `-` and `+`. */
   readonly diff?: string;
 }
 
 const PLAIN_TABLE: View = { identity: null, text: null, columns: [], isTable: true };
 
-/** A table whose rows are chosen by these policies or queries. */
+/** The `View` of a table whose rows are chosen by these policies or queries. */
 export function tableUnder(beneath: NonNullable<View["beneath"]>): View {
   return { ...PLAIN_TABLE, beneath };
 }
 
-/** Null stands for a table. A text that is hidden on either side is unknown, and so is no change. */
+/**
+ * How a view differs from its baseline. Null stands for a plain table. A text that is hidden on either side counts as
+ * unchanged.
+ */
 export function viewChanges(baseline: View | null, current: View | null): ViewChange[] {
   const [before, after] = [baseline ?? PLAIN_TABLE, current ?? PLAIN_TABLE];
   if (before.isTable !== after.isTable) {
@@ -74,24 +89,27 @@ export function hiddenBeneath({ beneath = {} }: View): string[] {
   return Object.keys(beneath).filter((name) => beneath[name] === null);
 }
 
-/** A view as fingerprints take it. */
+/** The part of a view that goes into a fingerprint. */
 export function hashedView(view: View | null): View | null {
   if (!view || (view.isTable && view.isUpgraded)) return null;
   const { isUpgraded, beneathVersion: _, beneath = {}, ...own } = view;
   return isUpgraded || Object.keys(beneath).length === 0 ? own : { ...own, beneath };
 }
 
-/** A baseline that an earlier release stored without `beneath`, taken to have had what `view` has now. */
+/**
+ * Fills in `beneath` for a baseline that an earlier release stored without it, by assuming that it was as `view`'s is
+ * now.
+ */
 export function upgradedBaseline(baseline: View | null, view: View | null): View | null {
   const stored = baseline ?? PLAIN_TABLE;
   if (!view || stored.beneath || stored.isTable !== view.isTable || !hashedView(view)?.beneath) return baseline;
   return { ...stored, beneath: view.beneath, beneathVersion: view.beneathVersion, isUpgraded: true };
 }
 
-/** A baseline with the definitions that were hidden in it, where `view` shows them and is otherwise the same. */
+/** Fills in the definitions that were hidden in a baseline, if `view` shows them and is otherwise the same. */
 export function revealedBaseline(baseline: View | null, view: View | null): View | null {
   if (!baseline || !view) return baseline;
-  // A view that was re-created is the same only if its text shows that.
+  // A view that was re-created counts as the same only if both texts can be seen and match.
   const isSame = viewChanges(baseline, view).every(({ code }) => code === "viewRecreated" && baseline.text !== null);
   if (!isSame) return baseline;
   const hidden = hiddenBeneath(view);
@@ -114,12 +132,18 @@ export function revealedBaseline(baseline: View | null, view: View | null): View
   };
 }
 
-/** The view, hashed as an upgraded baseline is for as long as nothing beneath it has changed. */
+/**
+ * Marks `view` as upgraded, so that it gets an upgraded baseline's fingerprint, for as long as nothing beneath it has
+ * changed.
+ */
 export function hashedLike(baseline: View | null, view: View): View {
   return baseline?.isUpgraded && changesBeneath(baseline, view).length === 0 ? { ...view, isUpgraded: true } : view;
 }
 
-/** For `ignoreIdenticalView`: the view as the baseline has it, if all that can be seen of the two is the same. */
+/**
+ * For `ignoreIdenticalView`: returns the baseline in place of `view`, if all that can be seen of their definitions is
+ * the same.
+ */
 export function unlessIdentical(baseline: View | null | undefined, view: View): View {
   if (!baseline || baseline.text === null || view.text === null) return view;
   return viewChanges(baseline, view).every(({ code }) => code === "viewRecreated") ? baseline : view;
@@ -130,7 +154,7 @@ function changesBeneath(before: View, after: View): { readonly name: string; rea
     (view.text === null && !view.isTable) ||
     hiddenBeneath(view).length > 0 ||
     (view === before && followsLess(before, after));
-  // What one side lacks may lie under a definition that is hidden there.
+  // A definition that one side lacks is unknown if that side hides any, since it may be beneath a hidden one.
   const textIn = (view: View, name: string): string | null => {
     const text = view.beneath?.[name];
     return text === undefined && !hidesSome(view) ? "" : (text ?? null);

@@ -23,7 +23,7 @@ const ACTIONS = [
   ["delete", "free its shadows and what it replaced, and keep the record"],
 ] as const;
 
-interface ListOptions extends ScopeOptions {
+interface ListFlags extends ScopeOptions {
   readonly status?: readonly BackfillStatus[];
   readonly search?: string;
   readonly limit: number;
@@ -36,7 +36,7 @@ export function addBackfillsCommands(program: Command, invocation: Invocation): 
     .option("--status <status>", `only these, of ${BACKFILL_STATUSES.join(", ")}; repeatable`, statuses)
     .option("--search <text>", "only those with this in the id, the description or the author")
     .option("--limit <count>", "how many", positiveInteger, 50)
-    .action(async (transfers: string[], { status, search, limit, ...options }: ListOptions) => {
+    .action(async (transfers: string[], { status, search, limit, ...options }: ListFlags) => {
       const result = await invocation
         .open()
         .listBackfills({ ...scopeOf(transfers, options), statuses: status, search, limit });

@@ -1,7 +1,7 @@
 import { useSyncExternalStore } from "react";
 import { readStored, writeStored } from "./stored.js";
 
-export interface Session {
+export interface BrowserSession {
   readonly token: string | null;
   /** The service refused the last token. */
   readonly refused: boolean;
@@ -9,9 +9,9 @@ export interface Session {
 
 const KEY = "freshet.token";
 const listeners = new Set<() => void>();
-let session: Session = { token: readStored(KEY), refused: false };
+let session: BrowserSession = { token: readStored(KEY), refused: false };
 
-function change(next: Session): void {
+function change(next: BrowserSession): void {
   session = next;
   writeStored(KEY, next.token);
   for (const listener of listeners) listener();
@@ -26,7 +26,7 @@ export function currentToken(): string | null {
   return session.token;
 }
 
-export function useSession(): Session {
+export function useSession(): BrowserSession {
   return useSyncExternalStore(subscribe, () => session);
 }
 
@@ -36,7 +36,7 @@ export function signIn(text: string): void {
   change(/^[!-~]+$/.test(token) ? { token, refused: false } : { token: null, refused: true });
 }
 
-export function signOut({ refused }: Pick<Session, "refused">): void {
+export function signOut({ refused }: Pick<BrowserSession, "refused">): void {
   change({ token: null, refused });
 }
 

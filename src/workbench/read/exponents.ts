@@ -20,7 +20,7 @@ export function scaledDecimal(text: string, to: ColumnType): string {
 }
 
 /**
- * SQL for JSON text in which each `Shape.oddExponent` is written out, so `125e-2` is `1.25`. It goes token by token,
+ * SQL for JSON text in which each `ValueShape.oddExponent` is written out, so `125e-2` is `1.25`. It goes token by token,
  * since an expression for each field of a wide object takes minutes to plan.
  */
 export function withoutOddExponents(json: string): string {

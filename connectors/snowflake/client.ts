@@ -6,19 +6,19 @@ import { type Relation, shown } from "./names.js";
 import { Session } from "./session.js";
 import type { SnowflakeSettings } from "./settings.js";
 
-export interface WorkplaceOptions {
+export interface SnowflakeClientOptions {
   readonly signal: AbortSignal;
   readonly scratch: string;
 }
 
 /** A session and a DuckDB workbench, each opened when it is first needed. */
-export class Workplace {
+export class SnowflakeClient {
   readonly session: Session;
-  /** All users of a session share its transaction. */
-  readonly #turns = new Mutex();
+  /** Calls run one at a time, since all users of a session share its transaction. */
+  readonly #mutex = new Mutex();
   readonly #bench: LazyWorkbench;
 
-  constructor(settings: SnowflakeSettings, options: WorkplaceOptions) {
+  constructor(settings: SnowflakeSettings, options: SnowflakeClientOptions) {
     this.session = new Session(settings, options.signal);
     this.#bench = new LazyWorkbench(options);
   }
@@ -29,7 +29,7 @@ export class Workplace {
 
   /** Runs one call of a port, after any that came before it. It fails with a `FreshetError`. */
   attempt<Result>(relation: Relation, work: () => Promise<Result>): Promise<Result> {
-    return this.#turns.runExclusive(work).catch((error: unknown) => {
+    return this.#mutex.runExclusive(work).catch((error: unknown) => {
       throw explained(error, `${shown(relation)} in the Snowflake account ${this.session.settings.account}`);
     });
   }
