@@ -22,7 +22,7 @@ async function unloaded(pattern = "append") {
   const job = {
     route: LIVE,
     transfer: { concurrency: 2 },
-    context: { now: () => clock++ },
+    now: () => clock++,
     state: { entities: { setNote: () => true } },
     bench: async () => bench,
     generation: () => undefined,

@@ -13,7 +13,14 @@ const FORBIDDEN = {
   "src/ports/up.ts": "../engine/run.js",
   "src/workbench/read/up.ts": "../../engine/run.js",
   "src/config/up.ts": "../engine/run.js",
-  "src/engine/files/which.ts": "../../../connectors/s3/store.js",
+  "src/engine/sources/which.ts": "../../../connectors/s3/store.js",
+  "src/engine/sources/files/pair.ts": "../../targets/files/target.js",
+  "src/engine/targets/pair.ts": "../sources/files/plan.js",
+  "src/engine/plan/up.ts": "../commit/commit.js",
+  "src/engine/commit/wired.ts": "../wiring.js",
+  "src/engine/run/up.ts": "../commands/status.js",
+  "src/engine/commands/up.ts": "../engine.js",
+  "src/engine/tasks/optional.ts": "@temporalio/client",
   "src/engine/wiring.ts": "../connectors.js",
   "src/cli/deep.ts": "../../state/state.js",
   "src/engine/caller.ts": "../server/app.js",
@@ -34,6 +41,8 @@ const FORBIDDEN = {
 const ALLOWED = {
   "connectors/s3/port.ts": "../../src/ports/connector.js",
   "src/engine/down.ts": "../domain/plan.js",
+  "src/engine/run/down.ts": "../commit/commit.js",
+  "src/engine/sources/files/sibling.ts": "../rows/undo.js",
   "src/server/entry.ts": "../index.js",
   "src/cli/serve.ts": "../server/serve.js",
   "src/web/pure.ts": "../domain/plan.js",
@@ -41,7 +50,9 @@ const ALLOWED = {
 
 test("the linter refuses every import that goes the wrong way", () => {
   const home = scratchFolder();
-  for (const name of ["biome.json", ".gitignore"]) copyFileSync(join(ROOT, name), join(home, name));
+  mkdirSync(join(home, "src/engine"), { recursive: true });
+  for (const name of ["biome.json", "src/engine/biome.json", ".gitignore"])
+    copyFileSync(join(ROOT, name), join(home, name));
   for (const [path, module] of Object.entries({ ...FORBIDDEN, ...ALLOWED })) {
     mkdirSync(dirname(join(home, path)), { recursive: true });
     writeFileSync(join(home, path), `export { thing } from "${module}";\n`);

@@ -12,7 +12,7 @@ import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { configured } from "../context/known-entities.js";
 import { isRetired } from "../context/stoppage.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import { type Lease, withLeaseIfFree } from "../entity/lease.js";
 import { heirOf, memoOf, type Placement, placementsOf, type Reach, updateMemo } from "../entity/placements.js";
 import { noticesTable } from "../targets/notices.js";
@@ -37,7 +37,7 @@ function accessKey({ audience = [], channel }: ShareSpec): string {
 
 /** Call it before a run writes anything. Such a run may grant by a config that has been edited since it began. */
 export function rememberPlacement(
-  { state, names, place, route, transfer }: Job,
+  { state, names, place, route, transfer }: EntityRecords,
   { live, untracked }: EntitySnapshot,
 ): void {
   updateMemo(state, names, place, ({ aligned, openTo, readers }) => ({
@@ -111,7 +111,7 @@ export function overdueReaders(state: State, { names, memo, reach }: Placement):
 
 /** Revokes on the entity's table and on its notices, records who has lost by it, and gives who can still read. */
 export async function revokeAt(
-  job: Job,
+  job: EntityRecords & Monitoring,
   share: TableShare,
   which: "unwanted" | "all",
   thenGrant = false,
@@ -132,14 +132,14 @@ export async function revokeAt(
     for (const table of thenGrant ? tables : []) await share.grant?.(table);
   } catch (error) {
     // The run's own grant fails in the same way, and reports it.
-    job.context.log.warn(names, job.failure(error).message);
+    job.log.warn(names, job.failure(error).message);
   }
   const readers = await look();
   return { revoked: recordReaders(job, readers), readers };
 }
 
 /** Events come from comparing with what was last seen, so a kill after a grant or a revocation only delays its event. */
-function recordReaders(job: Job, readers: Readers): string[] {
+function recordReaders(job: EntityRecords, readers: Readers): string[] {
   const { state, names, place } = job;
   return state.transaction(() => {
     const before = memoOf(state, names, place).readers?.granted ?? [];

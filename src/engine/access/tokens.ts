@@ -6,7 +6,8 @@ import { quoted } from "../../domain/phrases.js";
 import type { Connectors } from "../../ports/connector.js";
 import { suggestion } from "../../ports/settings.js";
 import { type Context, SCHEDULE_ACTOR } from "../context/context.js";
-import { type EngineOptions, inOneStep, watchFor } from "../context/open-context.js";
+import { type EngineOptions, watchFor } from "../context/engine-options.js";
+import { inOneStep } from "../context/open-context.js";
 import { checkBearerName, hashOf, newBearerToken } from "./bearer.js";
 
 export { ROLES, type Role, type TokenRecord } from "../../../state/tokens.js";

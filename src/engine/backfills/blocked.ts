@@ -1,6 +1,6 @@
 import type { State } from "../../../state/state.js";
 import type { Run } from "../../domain/run.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 
 type Noted = Pick<Run, "trigger" | "blockers">;
 
@@ -8,7 +8,7 @@ type Noted = Pick<Run, "trigger" | "blockers">;
  * Remembers the backfill that a run tried by itself, as for a flag or `auto`, and that was blocked. A sync follows it
  * and succeeds, so the entity's last run doesn't show it. Without a run, it forgets.
  */
-export function noteBlockedBackfill({ state, id }: Job, run?: Noted): void {
+export function noteBlockedBackfill({ state, id }: EntityRecords, run?: Noted): void {
   state.entities.setNote(
     id,
     "blockedBackfill",

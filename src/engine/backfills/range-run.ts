@@ -6,7 +6,7 @@ import type { Slice } from "../../domain/slices.js";
 import type { EarlyEnd, Publisher } from "../commit/publish.js";
 import { inParallel } from "../connections/parallel.js";
 import { hasCode } from "../context/failure.js";
-import type { Job } from "../entity/job.js";
+import type { Monitoring } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { SliceReader, StagedSlice } from "../pipeline/slices.js";
 import type { Stop } from "../tasks/stop.js";
@@ -32,7 +32,7 @@ interface SliceResult {
 
 /** One attempt at a range backfill, or its dry run: which slices are read when, and when they are published. */
 export class RangeRun {
-  readonly #job: Job;
+  readonly #job: Monitoring;
   readonly #attempt: Attempt;
   readonly #pace: SliceOptions;
   readonly #steps: RangeSteps;
@@ -40,7 +40,7 @@ export class RangeRun {
   readonly #results = new Map<Slice, SliceResult>();
   #failuresInARow = 0;
 
-  constructor(job: Job, attempt: Attempt, pace: SliceOptions, steps: RangeSteps) {
+  constructor(job: Monitoring, attempt: Attempt, pace: SliceOptions, steps: RangeSteps) {
     this.#job = job;
     this.#attempt = attempt;
     this.#pace = pace;
@@ -125,7 +125,7 @@ export class RangeRun {
     if (record.status === "running") return;
     this.#steps.progress.put(record);
     this.#results.set(record.slice, result);
-    const { log } = this.#job.context;
+    const { log } = this.#job;
     const fields = { ...this.#job.names, backfill: this.#attempt.id, slice: record.slice };
     if (record.error) log.warn({ ...fields, cause: record.error.code }, "slice failed");
     else log.info(fields, `slice ${record.status}`);

@@ -4,7 +4,7 @@ import type { SliceState } from "../../domain/slice-state.js";
 import { describeSlices } from "../../domain/slices.js";
 import type { EarlyEnd, Publisher } from "../commit/publish.js";
 import { answerUpstream } from "../entity/downstream.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import type { Attempt, RunReport } from "../pipeline/attempt.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import type { Source } from "../pipeline/source.js";
@@ -19,7 +19,7 @@ type SlicesWork = Extract<PlannedWork, { kind: "slices" }>;
 
 /** Carries out a range backfill's plan. It fails at the end if any slice has failed. */
 export async function runRange(
-  job: Job,
+  job: EntityRecords & Monitoring,
   { source, target }: Delivery,
   { work, pace }: SlicesWork,
   attempt: Attempt,
@@ -43,7 +43,7 @@ export async function runRange(
 
 /** The same for a dry run, which keeps its slices and its progress in this process. */
 export async function previewRange(
-  job: Job,
+  job: Monitoring,
   { source, target }: Delivery,
   { work, pace, due }: SlicesWork,
   attempt: Attempt,

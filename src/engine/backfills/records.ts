@@ -10,6 +10,7 @@ import { PENDING } from "../../domain/slice-state.js";
 import { abandonBackfill } from "../commit/cleanup.js";
 import type { Context } from "../context/context.js";
 import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import { done, type Stoppable } from "../tasks/stop.js";
 import type { BackfillLock } from "./lock.js";
 
@@ -42,7 +43,7 @@ export function startBackfill(job: Job, admission: AdmittedBackfill, lock: Backf
       : fresh);
   lock.claim(backfill.id);
 
-  const now = job.context.now();
+  const now = job.now();
   return job.state.transaction(() => {
     const stop = own && lock.check(false);
     if (stop) return stop;
@@ -86,7 +87,7 @@ export function requestFor(backfill: Backfill, consent: Request["consent"] = {})
 }
 
 function draft(job: Job, { snapshot, spec, consent }: AdmittedBackfill): Backfill {
-  const now = job.context.now();
+  const now = job.now();
   const description = (spec.kind === "backfill" && snapshot.flag?.description) || null;
   const options = spec.options ?? {
     ...DEFAULT_BACKFILL_OPTIONS,
@@ -113,9 +114,9 @@ function draft(job: Job, { snapshot, spec, consent }: AdmittedBackfill): Backfil
 }
 
 /** Its slices are as planned when it first starts, and from then on as they fare. */
-function store({ state, context }: Job, { forecast }: AdmittedBackfill, backfill: Backfill): Backfill {
+function store({ state, now }: EntityRecords, { forecast }: AdmittedBackfill, backfill: Backfill): Backfill {
   const hasBegun = state.backfills.get(backfill.id)?.startedAt != null;
   state.backfills.put(backfill);
-  if (!hasBegun) state.slices.put(backfill.id, forecast.slices ?? [], context.now());
+  if (!hasBegun) state.slices.put(backfill.id, forecast.slices ?? [], now());
   return backfill;
 }

@@ -2,7 +2,7 @@ import type { SliceRecord } from "../../../state/slices.js";
 import { newGeneration } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
 import type { SliceStatus } from "../../domain/slice-state.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { Target } from "../pipeline/target.js";
 
@@ -16,12 +16,12 @@ export interface SliceProgress {
 }
 
 /** The slices' checkpoints in the state, from which another attempt can go on. */
-export function storedProgress(job: Job, attempt: Attempt): SliceProgress {
+export function storedProgress(job: EntityRecords, attempt: Attempt): SliceProgress {
   const { slices } = job.state;
   slices.move(attempt.id, ["running"], "queued");
   return {
     having: (...statuses) => slices.of(attempt.id, statuses),
-    put: (record) => slices.put(attempt.id, [record], job.context.now()),
+    put: (record) => slices.put(attempt.id, [record], job.now()),
     // The commit itself has recorded how each slice fared.
     published: () => {},
   };
@@ -41,14 +41,14 @@ export function progressInMemory(queue: readonly string[]): SliceProgress {
 
 /** The id of the generation that a backfill's slices are read into. With a new one, the staged slices are queued again. */
 export function shadowGeneration(
-  { state, id: entity, place, context }: Job,
+  { state, id: entity, place, now }: EntityRecords,
   target: Pick<Target, "canResume">,
   attempt: Attempt,
 ): string {
   const { id: backfill, spec } = attempt;
   const found = state.generations.of(entity).find((one) => one.status === "sliceShadow" && one.backfill === backfill);
   if (found && target.canResume(found)) return found.id;
-  const createdAt = context.now();
+  const createdAt = now();
   const { definition } = spec;
   return state.transaction(() => {
     if (found) state.generations.update(found.id, { status: "discarded" });

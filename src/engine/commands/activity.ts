@@ -7,7 +7,7 @@ import type { Blocker } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
 import { isFlagged } from "../../domain/run-spec.js";
 import { backfillBlockers } from "../backfills/blocked.js";
-import { type BackfillSummary, summaryOf } from "../backfills/view.js";
+import { type BackfillSummary, summaryOf } from "../backfills/summary.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { type Headway, headwayOf } from "../context/journal.js";

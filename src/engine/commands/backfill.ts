@@ -8,7 +8,7 @@ import { scheduleBackfill } from "../backfills/records.js";
 import type { Context } from "../context/context.js";
 import { gateAtOnce } from "../plan/gate.js";
 import { planRun } from "../plan/plan-run.js";
-import { inspecting, peek } from "../run/observe.js";
+import { inspecting, peek } from "../run/inspect.js";
 import { type Preview, type PreviewOptions, previewEntity } from "../run/preview.js";
 import { runEntity } from "../run/run-entity.js";
 import { RunRecord } from "../run/run-record.js";

@@ -9,12 +9,12 @@ import { type Grain, parseSlice, rangesMeet, type Slice, sliceAt, wallEnd } from
 import { shortestTtl } from "../../domain/ttl.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig, EntityRecords, Monitoring } from "../entity/job-parts.js";
 import { slicingOf } from "../entity/slicing.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import type { SliceSource } from "../pipeline/slices.js";
 import { missingSlices } from "../run/gaps.js";
-import { inspecting, peek } from "../run/observe.js";
+import { inspecting, peek } from "../run/inspect.js";
 
 const MOST_SLICES = 5000;
 
@@ -62,7 +62,7 @@ export async function calendarOf(context: Context, selected: Selected): Promise<
   };
 }
 
-async function look(job: Job, delivery: Delivery): Promise<Findings> {
+async function look(job: EntityRecords & Monitoring, delivery: Delivery): Promise<Findings> {
   const { state, slicing } = job;
   const snapshot = await peek(job, delivery.target, (await delivery.source.define()).definition);
   const { live } = snapshot;
@@ -127,7 +127,7 @@ async function look(job: Job, delivery: Delivery): Promise<Findings> {
   return {
     slices: slices.slice(-MOST_SLICES),
     ttl,
-    windowStart: ttl === null ? byExpiry : slicing.at(job.context.now() - ttl),
+    windowStart: ttl === null ? byExpiry : slicing.at(job.now() - ttl),
     expired,
     unknown,
   };
@@ -135,7 +135,7 @@ async function look(job: Job, delivery: Delivery): Promise<Findings> {
 
 /** For the slices that haven't expired. */
 async function fates(
-  job: Job,
+  job: EntityConfig,
   source: SliceSource,
   live: Generation,
   { dates, excluded, deleted }: Forecast,

@@ -3,9 +3,9 @@ import { isFrozen } from "../../domain/gate.js";
 import { describeSlices, rangesMeet, type Slice } from "../../domain/slices.js";
 import { periodOf } from "../backfills/options.js";
 import type { Context } from "../context/context.js";
+import { type Decision, decide } from "../run/decisions.js";
 import { findGaps } from "../run/gaps.js";
-import { inspecting } from "../run/observe.js";
-import { type Decision, decide } from "./decisions.js";
+import { inspecting } from "../run/inspect.js";
 
 export interface GapDismissal extends Decision {
   readonly gaps?: readonly Slice[];

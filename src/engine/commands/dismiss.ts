@@ -13,13 +13,13 @@ import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-sp
 import { columnNamed } from "../../domain/schema.js";
 import { raise } from "../alerts/raise.js";
 import type { Context } from "../context/context.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig } from "../entity/job-parts.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import { findExposure } from "../plan/exposure.js";
+import { type Decision, decide, refuseSuperseded, refuseWithoutState } from "../run/decisions.js";
 import { type LockedEntity, withLockedEntity } from "../run/locked-entity.js";
 import { observe } from "../run/observe.js";
 import { changesLayout } from "../targets/exports/uniformity.js";
-import { type Decision, decide, refuseSuperseded, refuseWithoutState } from "./decisions.js";
 
 export interface Dismissal extends Decision {
   readonly dismissed?: readonly Reason[];
@@ -71,7 +71,7 @@ export function dismiss(context: Context, selected: Selected, note: string, seen
 
 /** Why syncs couldn't safely go on from the live generation under the current definition, if they couldn't. */
 async function dismissalObstacle(
-  job: Job,
+  job: EntityConfig,
   delivery: Delivery,
   snapshot: EntitySnapshot,
   live: Generation,
@@ -106,7 +106,7 @@ async function dismissalObstacle(
 }
 
 /** What a dismissal leaves as it is, which a backfill would have put right. */
-function dismissalWarnings(job: Job, snapshot: EntitySnapshot): string[] {
+function dismissalWarnings(job: EntityConfig, snapshot: EntitySnapshot): string[] {
   const moved = hasReason(snapshot, "sourceLocation") && job.route.source.holds === "files";
   return moved ? ["Files are taken to have moved with their keys: one at the new location replaces its namesake."] : [];
 }

@@ -1,7 +1,7 @@
 import type { Connectors } from "../../ports/connector.js";
 import type { Log } from "../context/context.js";
+import { type EngineOptions, watchFor } from "../context/engine-options.js";
 import { failureOf } from "../context/failure.js";
-import { type EngineOptions, watchFor } from "../context/open-context.js";
 
 /** Logs a thrown value without the config's secrets. `place` says what was being done. */
 export type FailureLog = (thrown: unknown, place: string) => void;

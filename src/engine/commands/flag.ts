@@ -1,6 +1,5 @@
 import { namesOf, type Selected } from "../../config/config.js";
-import type { Consent } from "../../domain/consent.js";
-import { plainCircumstances } from "../../domain/consent.js";
+import { type Consent, plainCircumstances } from "../../domain/consent.js";
 import { contentFingerprint } from "../../domain/definition.js";
 import { newId } from "../../domain/ids.js";
 import type { Plan } from "../../domain/plan.js";
@@ -12,8 +11,8 @@ import { isCutOff } from "../entity/claims.js";
 import { Job } from "../entity/job.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import { planRun } from "../plan/plan-run.js";
-import { inspecting, peek } from "../run/observe.js";
-import { type Decision, decide, refuseSuperseded, refuseWithoutState } from "./decisions.js";
+import { type Decision, decide, refuseSuperseded, refuseWithoutState } from "../run/decisions.js";
+import { inspecting, peek } from "../run/inspect.js";
 
 export interface Flagging extends Decision {
   readonly onNextRun?: boolean;

@@ -7,7 +7,7 @@ import { quoted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
 import { type EventName, labelOf, type Run } from "../../domain/run.js";
 import { endBackfill } from "../backfills/records.js";
-import { type BackfillDetail, detailOf } from "../backfills/view.js";
+import { type BackfillDetail, detailOf } from "../backfills/summary.js";
 import { cleanUp } from "../commit/cleanup.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";

@@ -20,15 +20,17 @@ import { cleanUp } from "../commit/cleanup.js";
 import { commit } from "../commit/commit.js";
 import type { Context } from "../context/context.js";
 import type { Job } from "../entity/job.js";
+import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import type { Defined } from "../pipeline/source.js";
 import type { PendingCommit } from "../pipeline/target.js";
 import { findExcluded } from "../plan/exposure.js";
 import { announce } from "../plan/recommendation.js";
+import { type Decision, decide, refuseSuperseded } from "../run/decisions.js";
+import { inspecting, peek } from "../run/inspect.js";
 import { type LockedEntity, withLockedEntity } from "../run/locked-entity.js";
-import { inspecting, observe, peek } from "../run/observe.js";
-import { type Decision, decide, refuseSuperseded } from "./decisions.js";
+import { observe } from "../run/observe.js";
 
 export interface PruneRequest extends Seen {
   readonly dryRun?: boolean;
@@ -77,7 +79,7 @@ export function prune(
 }
 
 /** A dry run's fingerprint has the baseline's view. That of `status` has the source's, which is asked only then. */
-async function refuseUnseen(job: Job, delivery: Delivery, seen: Seen): Promise<void> {
+async function refuseUnseen(job: EntityRecords, delivery: Delivery, seen: Seen): Promise<void> {
   const fingerprintIn = async ({ source }: Delivery): Promise<string> =>
     fingerprintOf((await source.define()).definition);
   if (supersededBlocker(seen, await fingerprintIn(withoutSource(job, delivery))))
@@ -85,7 +87,7 @@ async function refuseUnseen(job: Job, delivery: Delivery, seen: Seen): Promise<v
 }
 
 /** The view is taken to be as the baseline has it. */
-function withoutSource(job: Job, delivery: Delivery): Delivery {
+function withoutSource(job: EntityRecords, delivery: Delivery): Delivery {
   const definition = { ...job.route.definition, view: job.generation("live")?.definition.view ?? null };
   const define = async (): Promise<Defined> => ({ definition, unreachable: "The source wasn't asked." });
   return { ...delivery, source: { ...delivery.source, define } };
@@ -137,44 +139,44 @@ async function pruneIn(job: Job, delivery: Delivery, snapshot: EntitySnapshot, a
 }
 
 /** An edit that excludes everything is more likely a typo, and a prune can't be rolled back. */
-function emptyingBlocker(job: Job, removed: Excluded): Blocker {
+function emptyingBlocker(job: EntityConfig, removed: Excluded): Blocker {
   const problem = `This would empty the share for good, removing ${describeExcluded(removed)}. Check globs, location and where.`;
   return { code: "shrink", message: `${problem} If they are right, run ${job.command("prune", "--allow-shrink")}.` };
 }
 
-function newReadersBlocker(job: Job, obstacle: string): Blocker {
+function newReadersBlocker(job: EntityConfig, obstacle: string): Blocker {
   const problem = "Nothing was removed, since publishing the rest would let the share's new readers see those rows.";
   const ways = `Run ${job.command("backfill", "--full")}, or take the new readers out of the config and prune again.`;
   return { code: "paused", message: `${obstacle} ${problem} ${ways}` };
 }
 
 /** The selected columns that the table lacks. Only the source can tell a new one from a misspelt one. */
-function absentColumns(job: Job, live: Generation, select: Entitlement["select"]): string[] {
+function absentColumns(job: EntityConfig, live: Generation, select: Entitlement["select"]): string[] {
   const absent = select?.filter((name) => !columnNamed(live.columns, name)) ?? [];
   if (absent.length === 0 || absent.length !== select?.length) return absent;
   const problem = `select names only ${listed(absent)}, which the table lacks, so a prune would leave it no column.`;
   throw new FreshetError("schema", problem, `Correct select, or run ${job.command("backfill", "--full")}.`);
 }
 
-function misspellingWarning(job: Job, absent: readonly string[]): string {
+function misspellingWarning(job: EntityConfig, absent: readonly string[]): string {
   const kept = "In case that is misspelt, the removed columns stay in the private place until the next full backfill";
   const restore = job.command("backfill", "--full --keep-expired");
   return `select names ${listed(absent)}, which the table lacks. ${kept}: correct it, and run ${restore}.`;
 }
 
 function changeOf(
-  { context }: Job,
+  { now }: EntityConfig,
   { baseline, evidence }: BaselineWithEvidence,
   details: { readonly removed: Excluded; readonly cleared: readonly ReasonCode[] },
 ): Omit<Change, "generation"> {
   const { removed } = details;
-  const id = newId(context.now());
+  const id = newId(now());
   const impact = { changed: null, schemaChanged: removed.columns.length > 0 };
   const notice: Notice = {
     id,
     backfillId: id,
     kind: "prune",
-    publishedAt: new Date(context.now()).toISOString(),
+    publishedAt: new Date(now()).toISOString(),
     ...impact,
     message: `Some data was withdrawn. ${describeImpact(impact)}`,
   };

@@ -3,12 +3,13 @@ import type { ConfigWatch } from "../../config/watch.js";
 import type { Names } from "../../domain/run.js";
 import { sendAlerts } from "../alerts/send.js";
 import type { Context } from "../context/context.js";
+import type { EngineOptions } from "../context/engine-options.js";
 import { failureOf } from "../context/failure.js";
 import { selectKnown } from "../context/known-entities.js";
-import { type EngineOptions, withContext } from "../context/open-context.js";
+import { withContext } from "../context/open-context.js";
 import { sortOut } from "../context/stoppage.js";
+import type { Decision } from "../run/decisions.js";
 import { refusedDecision } from "../run/refusals.js";
-import type { Decision } from "./decisions.js";
 import { eachEntity } from "./each-entity.js";
 
 type Access = "reads" | "writes";

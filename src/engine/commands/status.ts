@@ -9,13 +9,14 @@ import { labelOf, type Recommendation, type Run } from "../../domain/run.js";
 import { type EntitySnapshot, hasReason, isFlagged, pauseBlocker } from "../../domain/run-spec.js";
 import { overdueReaders } from "../access/grants.js";
 import { backfillBlockers } from "../backfills/blocked.js";
-import { type BackfillSummary, summaryOf } from "../backfills/view.js";
+import { type BackfillSummary, summaryOf } from "../backfills/summary.js";
 import { keptUntil } from "../commit/cleanup.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { renameWarnings } from "../context/renames.js";
 import { type Stoppage, stoppageOf } from "../context/stoppage.js";
 import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import { type Placement, placementsOf } from "../entity/placements.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import { amountAt } from "../lifecycle/leftovers.js";
@@ -24,7 +25,7 @@ import { findExposure } from "../plan/exposure.js";
 import { recommendationOf } from "../plan/recommendation.js";
 import { earlierFailedRun } from "../run/failed-run.js";
 import { findGaps, frozenGapWarnings, type Gap } from "../run/gaps.js";
-import { inspecting, peek } from "../run/observe.js";
+import { inspecting, peek } from "../run/inspect.js";
 
 export type EntityState =
   "new" | "live" | "running" | "paused" | "foreignData" | "stateMissing" | "unknown" | Stoppage["state"];
@@ -194,12 +195,12 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
   };
 }
 
-function skippedOf({ state }: Job, { live }: EntitySnapshot): EntityStatus["skipped"] {
+function skippedOf({ state }: EntityRecords, { live }: EntitySnapshot): EntityStatus["skipped"] {
   const records = live ? state.ledger(live.id).skipped(MOST_SKIPPED) : [];
   return records.map(({ key, skipped }) => ({ key, message: skipped ?? "" }));
 }
 
-function stateOf(job: Job, snapshot: EntitySnapshot): EntityState {
+function stateOf(job: EntityRecords, snapshot: EntitySnapshot): EntityState {
   if (job.state.leases.holder(job.id)) return "running";
   if (hasReason(snapshot, "stateMissing")) return "stateMissing";
   if (snapshot.untracked) return "foreignData";

@@ -17,9 +17,9 @@ import { snapshotOf } from "../entity/snapshot.js";
 import type { Audit } from "../pipeline/source.js";
 import { comparable, isRepairable, recordDrift } from "../plan/plan-repair.js";
 import { announce } from "../plan/recommendation.js";
+import { type Decision, decide } from "../run/decisions.js";
 import { type ObservedEntity, observeForRun, withLockedEntity } from "../run/locked-entity.js";
 import { runRequest } from "../run/run-entity.js";
-import { type Decision, decide } from "./decisions.js";
 
 const MOST_LISTED = 1000;
 

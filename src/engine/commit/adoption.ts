@@ -1,7 +1,7 @@
 import { type Generation, newGeneration } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
 import type { EntitySnapshot, UntrackedData } from "../../domain/run-spec.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import type { TargetInventory, TargetStore } from "../pipeline/target.js";
 
 const UNFINISHED = "The share was adopted, and the backfill that rebuilds it hasn't been published.";
@@ -11,13 +11,13 @@ const UNFINISHED = "The share was adopted, and the backfill that rebuilds it has
  * it as the previous one. How it was built is unknown, so it carries `stateMissing` for as long as it is live.
  */
 export async function adopt(
-  job: Job,
+  job: EntityRecords,
   target: TargetStore,
   snapshot: EntitySnapshot,
   untracked: UntrackedData,
 ): Promise<EntitySnapshot> {
   const { state, place } = job;
-  const now = job.context.now();
+  const now = job.now();
   const inventory = await target.inventory();
   const draft = state.generations.put({
     ...generationOfInventory(job, untracked, inventory),
@@ -40,11 +40,11 @@ export async function adopt(
 
 /** What the share itself says that it holds, as a live generation that the state doesn't have. */
 export function generationOfInventory(
-  job: Job,
+  job: EntityRecords,
   { definition, mark }: UntrackedData,
   inventory: TargetInventory,
 ): Generation {
-  const now = job.context.now();
+  const now = job.now();
   return newGeneration({
     // Withheld columns are found by the generation's id.
     id: inventory.annex?.generation ?? "",
@@ -62,14 +62,14 @@ export function generationOfInventory(
 }
 
 /** Takes back an adoption that has led to no commit, so that the share is as foreign as it was. */
-export function disown(job: Job, untracked: UntrackedData): void {
+export function disown(job: EntityRecords, untracked: UntrackedData): void {
   const live = job.generation("live");
   const isUntouched = live?.mark === (untracked.mark ?? null) && job.state.intents.of(job.id).length === 0;
   if (isUntouched) job.state.generations.delete(live.id);
 }
 
 /** Follows a share that has been moved, with its mark, to the entity's new place. */
-export function followMove(job: Job, { live }: EntitySnapshot): boolean {
+export function followMove(job: EntityRecords, { live }: EntitySnapshot): boolean {
   if (!live || live.place === job.place) return false;
   const { generations } = job.state;
   job.state.transaction(() => {

@@ -6,10 +6,11 @@ import { DAY } from "../../domain/duration.js";
 import type { Generation } from "../../domain/generation.js";
 import { isId } from "../../domain/ids.js";
 import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import type { TargetStore } from "../pipeline/target.js";
 
 /** Gives up on an unfinished backfill, with its finished units. */
-export function abandonBackfill(job: Job, why: string): void {
+export function abandonBackfill(job: EntityRecords, why: string): void {
   const { state } = job;
   const building = state.backfills.building(job.id);
   if (!building) return;
@@ -17,7 +18,7 @@ export function abandonBackfill(job: Job, why: string): void {
   const ending = isUnfinished(building.status) && {
     status: "cancelled" as const,
     message,
-    updatedAt: job.context.now(),
+    updatedAt: job.now(),
   };
   state.transaction(() => {
     state.backfills.update(building.id, { building: false, ...ending });
@@ -26,16 +27,16 @@ export function abandonBackfill(job: Job, why: string): void {
 }
 
 /** Until when a rollback can bring back a previous or displaced generation. */
-export function keptUntil({ state, transfer, context }: Job, { backfill, retiredAt }: Generation): number {
+export function keptUntil({ state, transfer, now }: EntityRecords, { backfill, retiredAt }: Generation): number {
   const record = backfill === null ? undefined : state.backfills.get(backfill);
   if (record?.deletedAt != null) return 0;
   const isOverridden = Object.keys(record?.options.overrides ?? {}).some((key) => key.endsWith("keepPreviousFor"));
   const { keepPreviousFor } = (isOverridden && record ? (record.options.settings as RunSettings) : transfer).backfill;
-  return (retiredAt ?? context.now()) + keepPreviousFor;
+  return (retiredAt ?? now()) + keepPreviousFor;
 }
 
 /** Frees what is no longer needed, in the state and in the share. Each step can be cut off and done again. */
-export async function cleanUp(job: Job, target: TargetStore): Promise<void> {
+export async function cleanUp(job: EntityRecords, target: TargetStore): Promise<void> {
   const { state } = job;
   // Until the share has said whether a commit went through, nothing is known to be unneeded.
   if (state.intents.of(job.id).some(({ place }) => place === job.place)) return;
@@ -50,7 +51,7 @@ export async function cleanUp(job: Job, target: TargetStore): Promise<void> {
 }
 
 /** What a lost state kept in the private place can never be rolled back to, and may hold excluded data. */
-async function dropUntrackedGenerations(job: Job, target: TargetStore): Promise<void> {
+async function dropUntrackedGenerations(job: EntityRecords, target: TargetStore): Promise<void> {
   const known = new Set(job.state.generations.of(job.id).map(({ id }) => id));
   for (const id of await target.generations()) if (isId(id) && !known.has(id)) await target.drop(id);
   job.state.entities.setNote(job.id, "strangersDue", undefined);
@@ -64,10 +65,10 @@ export async function clearWorkFolder(job: Job): Promise<void> {
   }
 }
 
-function discardUnneeded(job: Job): void {
+function discardUnneeded(job: EntityRecords): void {
   const { state } = job;
   const { keepPreviousFor } = job.transfer.backfill;
-  const now = job.context.now();
+  const now = job.now();
   const patience = Math.max(keepPreviousFor, DAY);
 
   const building = state.backfills.building(job.id);
@@ -101,10 +102,10 @@ function discardUnneeded(job: Job): void {
 }
 
 /** Revisions are taken back in order, so when one can no longer be, neither can any before it. */
-function discardRevisions(job: Job): void {
+function discardRevisions(job: EntityRecords): void {
   const { generations, backfills } = job.state;
   const displaced = generations.displaced(job.id, job.place);
-  const first = displaced.findIndex((generation) => keptUntil(job, generation) <= job.context.now());
+  const first = displaced.findIndex((generation) => keptUntil(job, generation) <= job.now());
   const unfinished = new Set(backfills.unfinished(job.id).map(({ id }) => id));
   const shadows = generations
     .of(job.id)

@@ -18,7 +18,7 @@ export async function commit(job: Job, target: CommitTarget, pending: PendingCom
   if (!write) return state.transaction(() => recordChange(job, change));
 
   const definition = change.update?.definition ?? state.generations.get(change.generation).definition;
-  const intent: Intent = { id: newMark(job.context.now(), definition), entity: job.id, place: job.place, change };
+  const intent: Intent = { id: newMark(job.now(), definition), entity: job.id, place: job.place, change };
   const { mark: base } = state.generations.get(change.publishes?.replaced ?? change.generation);
   state.transaction(() => {
     state.intents.add(intent);
@@ -39,7 +39,7 @@ export async function commit(job: Job, target: CommitTarget, pending: PendingCom
 export async function recover(job: Job, target: CommitTarget): Promise<void> {
   for (const intent of job.state.intents.of(job.id).filter(({ place }) => place === job.place)) {
     const committed = await resolve(job, target, intent);
-    job.context.log.info({ ...job.names, committed }, "recovered a commit that was cut off");
+    job.log.info({ ...job.names, committed }, "recovered a commit that was cut off");
   }
 }
 

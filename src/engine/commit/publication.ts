@@ -4,7 +4,7 @@ import { describeForecast, fateLines, forecastSubject, sentenceOf } from "../../
 import { newId } from "../../domain/ids.js";
 import { describeImpact, type Notice } from "../../domain/notice.js";
 import { type Forecast, isEmpty } from "../../domain/plan.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 
 export interface Switch {
@@ -15,7 +15,7 @@ export interface Switch {
 }
 
 /** What the state must record when a backfill or a rollback goes live, in any kind of share. */
-export function publicationOf(job: Job, attempt: Attempt, forecast: Forecast, step: Switch): Change {
+export function publicationOf(job: EntityRecords, attempt: Attempt, forecast: Forecast, step: Switch): Change {
   const { generation, schemaChanged = false, ...rest } = step;
   const { snapshot, spec, id } = attempt;
   const { loss, kept, excluded, deleted } = forecast;
@@ -51,14 +51,14 @@ export function publicationOf(job: Job, attempt: Attempt, forecast: Forecast, st
 }
 
 /** It names nothing but dates, since consumers read it. */
-export function noticeOf({ context }: Job, { id, spec }: Attempt, impact: Impact): Notice {
+export function noticeOf({ now }: EntityConfig, { id, spec }: Attempt, impact: Impact): Notice {
   const kind = spec.kind === "rollback" ? "rollback" : (spec.options?.mode ?? "full");
   const what = { rollback: "A rollback", full: "A full backfill", range: "A backfill", repair: "A repair" }[kind];
   return {
-    id: newId(context.now()),
+    id: newId(now()),
     backfillId: id,
     kind,
-    publishedAt: new Date(context.now()).toISOString(),
+    publishedAt: new Date(now()).toISOString(),
     ...impact,
     message: `${what} was published. ${describeImpact(impact)}`,
   };

@@ -1,6 +1,7 @@
 import type { Blocker } from "../../domain/plan.js";
 import { guardShrink } from "../../domain/shrink.js";
 import type { Job } from "../entity/job.js";
+import type { EntityConfig } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import type { CheckedUpdate } from "../pipeline/target.js";
@@ -37,7 +38,7 @@ export function publisher(job: Job, { source, target }: Delivery, attempt: Attem
 
 /** A dry run's publisher. It stops before `prepare`, and tells `saw` of each update that it has checked. */
 export function previewPublisher(
-  job: Job,
+  job: EntityConfig,
   { target }: Delivery,
   attempt: Attempt,
   saw: (checked: CheckedUpdate) => void,
@@ -50,7 +51,7 @@ export function previewPublisher(
   };
 }
 
-function guard({ transfer }: Job, { size }: CheckedUpdate, { consent }: Attempt): EarlyEnd | undefined {
+function guard({ transfer }: EntityConfig, { size }: CheckedUpdate, { consent }: Attempt): EarlyEnd | undefined {
   const blocker = size && guardShrink([size], transfer.backfill, consent);
   return blocker && { kind: "blocked", blocker };
 }

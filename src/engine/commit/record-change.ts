@@ -3,6 +3,7 @@ import { joinImpacts } from "../../domain/backfill.js";
 import type { Notice } from "../../domain/notice.js";
 import { recommendDownstream } from "../entity/downstream.js";
 import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 
 /** Applies a committed change to the state. Call it in a transaction. `mark` is absent if the share wasn't written to. */
 export function recordChange(job: Job, change: Change, mark?: string): void {
@@ -21,9 +22,9 @@ export function recordChange(job: Job, change: Change, mark?: string): void {
   for (const event of change.events ?? []) job.record(event);
 }
 
-function recordPublication(job: Job, generation: string, publishing: Publishing): void {
+function recordPublication(job: EntityRecords, generation: string, publishing: Publishing): void {
   const { generations, flags, entities } = job.state;
-  const now = job.context.now();
+  const now = job.now();
   if (publishing.previous !== null) {
     generations.discard(job.id, job.place, "previous");
     generations.update(publishing.previous, { status: "previous", retiredAt: now, backfill: publishing.backfill });
@@ -37,10 +38,10 @@ function recordPublication(job: Job, generation: string, publishing: Publishing)
   entities.setNote(job.id, "autoSuspended", publishing.suspends ?? undefined);
 }
 
-function recordRevision(job: Job, live: string, revising: Revising): void {
+function recordRevision(job: EntityRecords, live: string, revising: Revising): void {
   const { state } = job;
   const { backfill, slices = [], displaced, restored } = revising;
-  const now = job.context.now();
+  const now = job.now();
   if (displaced) state.generations.update(displaced, { status: "displaced", retiredAt: now });
   const undone = restored && state.generations.update(restored, { status: "discarded" }).backfill;
   if (undone && revising.finishes) {
@@ -55,8 +56,8 @@ function recordRevision(job: Job, live: string, revising: Revising): void {
 }
 
 /** Even if it was cancelled too late. */
-function recordSuccess({ state, context }: Job, backfill: string): void {
-  state.backfills.update(backfill, { status: "succeeded", building: false, message: null, updatedAt: context.now() });
+function recordSuccess({ state, now }: EntityRecords, backfill: string): void {
+  state.backfills.update(backfill, { status: "succeeded", building: false, message: null, updatedAt: now() });
 }
 
 /** A share holds nothing but data until part of that is replaced. From then on its notices tell of every backfill. */

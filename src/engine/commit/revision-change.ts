@@ -5,7 +5,7 @@ import { type Generation, newGeneration } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
 import { type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
 import { mixedData } from "../../domain/reasons.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import { noticeOf } from "./publication.js";
 
@@ -16,7 +16,7 @@ export interface Revised extends Omit<Revising, "backfill"> {
 }
 
 /** What the state must record when part of the live generation is replaced, in any kind of share. */
-export function revisionChange(job: Job, attempt: Attempt, live: Generation, revised: Revised): Change {
+export function revisionChange(job: EntityRecords, attempt: Attempt, live: Generation, revised: Revised): Change {
   const { impact, newlySelected = 0, ...revising } = revised;
   const { id, spec } = attempt;
   const notice = noticeOf(job, attempt, impact);
@@ -46,14 +46,14 @@ export function revisionChange(job: Job, attempt: Attempt, live: Generation, rev
  * is what the revision answers: drift, or a change upstream.
  */
 export function startDisplaced(
-  job: Job,
+  job: EntityRecords,
   { id, spec }: Attempt,
   live: Generation,
   changing: Iterable<LedgerRecord>,
 ): Generation {
   const { state } = job;
   const [latest] = state.generations.displaced(job.id, job.place);
-  const createdAt = Math.max(Math.floor(job.context.now()), (latest?.createdAt ?? 0) + 1);
+  const createdAt = Math.max(Math.floor(job.now()), (latest?.createdAt ?? 0) + 1);
   const ledger = state.ledger(live.id);
   function* before(): Iterable<LedgerRecord> {
     for (const record of changing)
@@ -74,7 +74,7 @@ export function startDisplaced(
 
 /** A displaced generation's records, less those of the files that a sync has delivered or removed since. */
 export async function* undoableRecords(
-  { state }: Job,
+  { state }: EntityRecords,
   live: Generation,
   displaced: Generation,
 ): AsyncIterable<LedgerRecord[]> {

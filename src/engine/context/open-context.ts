@@ -1,42 +1,11 @@
 import { userInfo } from "node:os";
 import { State } from "../../../state/state.js";
-import { loadConfig } from "../../config/load.js";
-import type { Environment } from "../../config/variables.js";
-import { ConfigWatch } from "../../config/watch.js";
+import type { ConfigWatch } from "../../config/watch.js";
 import { SECOND } from "../../domain/duration.js";
-import type { Connectors } from "../../ports/connector.js";
-import type { Context, Log, Progress } from "./context.js";
+import type { Context } from "./context.js";
 import { recordEndpoints } from "./endpoints.js";
+import { type EngineOptions, NO_LOG, NO_PROGRESS } from "./engine-options.js";
 import { followRenames } from "./renames.js";
-
-export interface EngineOptions {
-  /** Default: `./freshet.yaml`. */
-  readonly config?: string;
-  /** Text to take for the config's, to see what an edit would do before it is saved. */
-  readonly draft?: string;
-  /** For `${NAME}`. Default: the process's. */
-  readonly environment?: Environment;
-  /** A pino logger. Default: none. */
-  readonly log?: Log;
-  readonly progress?: Progress;
-  /** Stops the work cleanly. What it stops is reported as failed, with the code `interrupted`. */
-  readonly signal?: AbortSignal;
-  /** Who is acting, for the history and as a backfill's author. Default: the process's user. */
-  readonly actor?: string;
-  /** The clock for TTLs and records. */
-  readonly now?: () => number;
-  /** How long a run waits for another one to let go of an entity, in milliseconds. Default: 30 seconds. */
-  readonly leaseWait?: number;
-}
-
-const ignore = (): void => {};
-export const NO_LOG: Log = { debug: ignore, info: ignore, warn: ignore, error: ignore };
-const NO_PROGRESS: Progress = { start: ignore, advance: ignore, stop: ignore };
-
-export function watchFor(connectors: Connectors, options: EngineOptions): ConfigWatch {
-  const { config = "freshet.yaml", environment = process.env, draft } = options;
-  return new ConfigWatch(config, () => loadConfig(config, connectors, environment, draft));
-}
 
 /** Opens the state for the length of `work`. One that only reads leaves no state where there was none. */
 export async function withContext<Result>(

@@ -7,6 +7,7 @@ import { type Evidence, joinEvidence, reasonOf } from "../../domain/reasons.js";
 import { type EntitySnapshot, hasReason } from "../../domain/run-spec.js";
 import type { Slice } from "../../domain/slices.js";
 import type { Job } from "./job.js";
+import type { EntityRecords } from "./job-parts.js";
 
 /** An entity, with the addresses that its data comes from and goes to. */
 interface Link {
@@ -72,7 +73,7 @@ export function recommendDownstream(job: Job, { backfillId, changed }: Notice): 
 }
 
 /** Stores the locations that an entity's source reads, as its database has just given them. */
-export function recordReads(job: Job, reads: readonly string[]): void {
+export function recordReads(job: EntityRecords, reads: readonly string[]): void {
   const { state, id } = job;
   state.entities.setNote(id, "sourceReads", JSON.stringify(reads));
   const link = linkOf(state, job);
@@ -87,7 +88,7 @@ export function recordReads(job: Job, reads: readonly string[]): void {
  * displaced, so that its rollback brings them back.
  */
 export function answerUpstream(
-  job: Job,
+  job: EntityRecords,
   { id, snapshot }: { readonly id: string; readonly snapshot: EntitySnapshot },
   answered: ReadonlySet<Slice>,
 ): void {

@@ -15,22 +15,25 @@ import { recordEvent } from "../alerts/raise.js";
 import { connectionNames, watched } from "../connections/connection-watch.js";
 import { EntityConnections } from "../connections/entity-connections.js";
 import { Throttle } from "../connections/throttle.js";
-import type { Context } from "../context/context.js";
+import type { Context, Log, Progress } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
+import type { EntityRecords, Monitoring, Workspace } from "./job-parts.js";
 import type { Lease } from "./lease.js";
 
 /** One command's work on one entity, and the owner of what that opens. Only a job with a lease may change anything. */
-export class Job extends EntityConnections {
+export class Job extends EntityConnections implements EntityRecords, Workspace, Monitoring {
   readonly context: Context;
   readonly state: State;
   readonly transfer: Transfer;
   readonly entity: Entity;
   readonly names: Names;
-  /** The entity's id in the state. */
   readonly id: number;
   readonly place: string;
   readonly lease: Lease | undefined;
   readonly signal: AbortSignal;
+  readonly now: () => number;
+  readonly log: Log;
+  readonly progress: Progress;
   /** For files that a later run may resume from. */
   readonly workFolder: string;
 
@@ -68,6 +71,9 @@ export class Job extends EntityConnections {
     this.place = route.definition.shareLocation;
     this.lease = lease;
     this.signal = signal;
+    this.now = context.now;
+    this.log = context.log;
+    this.progress = context.progress;
     this.workFolder = workFolder;
     this.slicing = new Slicing(route.reading.partition, this.transfer.timezone, route.location);
   }

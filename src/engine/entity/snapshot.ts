@@ -7,7 +7,7 @@ import { definitionBehind } from "../../domain/mark.js";
 import { isOfView, type Reason, reasonOf, reasonsFor } from "../../domain/reasons.js";
 import type { EntitySnapshot, UntrackedData } from "../../domain/run-spec.js";
 import { isClaimed } from "./claims.js";
-import type { Job } from "./job.js";
+import type { EntityConfig, EntityRecords } from "./job-parts.js";
 
 /** What `Keeper.inspect` found, or `unseen` when the share couldn't be asked and the state is taken at its word. */
 export type ObservedMark = { readonly mark?: string } | undefined | "unseen";
@@ -15,7 +15,7 @@ export type ObservedMark = { readonly mark?: string } | undefined | "unseen";
 /** The stored form of `backfillOnNextRun: true`. No label is empty. */
 export const TRUE_LABEL = "";
 
-export function snapshotOf(job: Job, definition: Definition, observed: ObservedMark): EntitySnapshot {
+export function snapshotOf(job: EntityRecords, definition: Definition, observed: ObservedMark): EntitySnapshot {
   const { state, id, place } = job;
   const fingerprint = fingerprintOf(definition);
   const generations = state.generations.of(id);
@@ -66,7 +66,7 @@ export function waitingLabels(state: State, id: number, { backfillLabels }: Enti
 }
 
 /** Where the two policies meet, pausing comes first, and then backfilling. */
-function policyFor({ transfer }: Job, reasons: readonly Reason[]): EntitySnapshot["onChange"] {
+function policyFor({ transfer }: EntityConfig, reasons: readonly Reason[]): EntitySnapshot["onChange"] {
   const { onChange, onViewChange } = transfer.backfill;
   const policies = reasons.map((reason) => (isOfView(reason) ? onViewChange : onChange));
   return (["pause", "auto"] as const).find((policy) => policies.includes(policy)) ?? "recommend";
@@ -83,7 +83,7 @@ function untrackedData(mark: string | undefined, current: Definition, known: rea
 
 /** With nothing at this place, the baseline is the latest one `elsewhere`, whose evidence is no concern of this one. */
 function reasonsAgainst(
-  { state }: Job,
+  { state }: EntityRecords,
   here: Generation | undefined,
   elsewhere: Generation | undefined,
   definition: Definition,

@@ -8,7 +8,7 @@ import type { KeyFailure } from "../../ports/object-store.js";
 import type { TableShare } from "../../ports/table-share.js";
 import { listKeys, removeAll } from "../connections/store-files.js";
 import { FilesFailed } from "../context/failure.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig, EntityRecords, Workspace } from "../entity/job-parts.js";
 import type { Placement } from "../entity/placements.js";
 import { UnloadShare } from "../targets/exports/unload-share.js";
 import { ShareFolder } from "../targets/files/share-folder.js";
@@ -27,7 +27,12 @@ export interface Purge {
 }
 
 /** Throws `Blocked` unless the share is as this state left it. It changes nothing. */
-export function requireOwnership(job: Job, { generations }: Placement, { mark }: Purge, adopt: boolean): void {
+export function requireOwnership(
+  job: EntityRecords,
+  { generations }: Placement,
+  { mark }: Purge,
+  adopt: boolean,
+): void {
   const known = [...generations.map((one) => one.mark), ...intentsAt(job)];
   if (adopt || mark === undefined || known.includes(mark)) return;
   const problem = `The last commit to ${job.place} isn't one that this state knows, so nothing there was removed.`;
@@ -35,7 +40,7 @@ export function requireOwnership(job: Job, { generations }: Placement, { mark }:
   throw new Blocked({ code: "foreignData", message: `${problem} ${step}` });
 }
 
-export async function tablePurge(job: Job, { generations }: Placement, share: TableShare): Promise<Purge> {
+export async function tablePurge(job: EntityConfig, { generations }: Placement, share: TableShare): Promise<Purge> {
   const { target } = job.route;
   const found = await share.inspect(target);
   // Not through `TableTarget`, which spares the annex of a generation that the state has as live.
@@ -62,7 +67,11 @@ export async function tablePurge(job: Job, { generations }: Placement, share: Ta
 }
 
 /** A file share holds copies of files, or a table that was unloaded. */
-export async function filePurge(job: Job, placement: Placement, share: FileShare): Promise<Purge> {
+export async function filePurge(
+  job: EntityRecords & Workspace,
+  placement: Placement,
+  share: FileShare,
+): Promise<Purge> {
   const files = new ShareFolder(job, share);
   const unload = await tablePurge(job, placement, new UnloadShare(job, share, job.route.definition));
   const isUnload = unload.mark !== undefined || placement.generations.some(({ columns }) => columns.length > 0);
@@ -100,19 +109,23 @@ export async function filePurge(job: Job, placement: Placement, share: FileShare
   };
 }
 
-function unrecordedVersions({ place }: Job, files: number): Blocker {
+function unrecordedVersions({ place }: EntityConfig, files: number): Blocker {
   const problem = `${place} still has old versions of ${counted(files, "deleted file")}, which Freshet 0.1.0 may have delivered.`;
   const step =
     "Run again with --adopt to delete the versions of every deleted file there, or delete them by hand first.";
   return { code: "foreignData", message: `${problem} ${step}` };
 }
 
-function intentsAt({ state, id, place }: Job): string[] {
+function intentsAt({ state, id, place }: EntityRecords): string[] {
   return state.intents.of(id).flatMap((intent) => (intent.place === place ? intent.id : []));
 }
 
 /** By the ledger, which hears of each file before it is written. */
-async function removeDelivered(job: Job, { live, generations }: Placement, files: ShareFolder): Promise<void> {
+async function removeDelivered(
+  job: EntityRecords,
+  { live, generations }: Placement,
+  files: ShareFolder,
+): Promise<void> {
   const { state, place } = job;
   // A target inside this one, or around it, may have adopted some of its files since.
   const neighbours = state.entities

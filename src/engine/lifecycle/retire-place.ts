@@ -6,7 +6,7 @@ import { recordEvent } from "../alerts/raise.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
 import { isRetired, retirementOf, setRetirement } from "../context/stoppage.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import type { Lease } from "../entity/lease.js";
 import { heirOf, type Placement, updateMemo } from "../entity/placements.js";
 import { dropUnits } from "../tasks/coordinator.js";
@@ -94,7 +94,10 @@ export async function retirePlace(
   });
 }
 
-async function revokeAll(job: Job, share: TableShare): Promise<{ revoked: readonly string[]; readers: Readers }> {
+async function revokeAll(
+  job: EntityRecords & Monitoring,
+  share: TableShare,
+): Promise<{ revoked: readonly string[]; readers: Readers }> {
   const { state, names, place } = job;
   if (!job.lease) {
     const { granted = [], others = [] } = (await share.readers?.(job.route.target)) ?? {};

@@ -2,7 +2,7 @@ import type { Definition } from "../../domain/definition.js";
 import type { Generation } from "../../domain/generation.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
 import type { SourceFile } from "../../domain/source-file.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import type { TargetInventory } from "./target.js";
 
 /** The files that a generation holds. */
@@ -20,7 +20,7 @@ export interface Delivered {
 }
 
 /** What planning from files needs to know of the share. */
-export interface ShareView {
+export interface DeliveredGenerations {
   delivered(generation: Generation): Delivered;
   inventory(): Promise<TargetInventory>;
   canRestore(record: LedgerRecord): boolean;
@@ -29,7 +29,7 @@ export interface ShareView {
 }
 
 /** A generation's files, by its ledger. */
-export function deliveredBy(job: Job, { id, definition }: Generation): Delivered {
+export function deliveredBy(job: EntityRecords, { id, definition }: Generation): Delivered {
   const ledger = job.state.ledger(id);
   return {
     definition,

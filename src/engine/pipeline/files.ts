@@ -7,7 +7,7 @@ import type { EntitySnapshot } from "../../domain/run-spec.js";
 import type { Slice } from "../../domain/slices.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import type { Origin } from "../connections/store-files.js";
-import type { ShareView } from "./delivered-files.js";
+import type { DeliveredGenerations } from "./delivered-files.js";
 import type { SliceWorklist } from "./slice-worklist.js";
 import type { StagedSlice } from "./slices.js";
 import type { UndoStep } from "./source.js";
@@ -66,7 +66,7 @@ export interface SourceFiles {
 
 /** What a source may read of a file share. Keys are relative to the target. */
 export interface DeliveredFiles {
-  view(snapshot: EntitySnapshot): ShareView;
+  generations(snapshot: EntitySnapshot): DeliveredGenerations;
   list(): AsyncIterable<SourceFile[]>;
   stat(key: string): Promise<SourceFile | undefined>;
   /** For a file that `list` or `stat` gave. */

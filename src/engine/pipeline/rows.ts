@@ -15,6 +15,7 @@ import type { Rows } from "../../workbench/rows/rows.js";
 import type { Labeller, Sum } from "../../workbench/rows/slice-rows.js";
 import type { Holdings } from "../../workbench/rows/winners.js";
 import type { Job } from "../entity/job.js";
+import type { EntityRecords, Workspace } from "../entity/job-parts.js";
 import type { Attempt, RunCounts } from "./attempt.js";
 import type { LeftAlone, StagedSlice } from "./slices.js";
 import type { TargetInventory } from "./target.js";
@@ -114,12 +115,17 @@ export interface DeliveredRows {
 
 /** What it takes to query the delivered table. */
 export interface TableContext {
-  readonly job: Job;
+  readonly job: EntityRecords & Workspace;
   readonly table: DeliveredRows;
 }
 
+/** The same, with the connections that reading the source takes. */
+export interface RowSourceContext extends TableContext {
+  readonly job: Job;
+}
+
 /** One attempt at delivering rows, from any source. */
-export interface TableRun extends TableContext {
+export interface TableRun extends RowSourceContext {
   readonly attempt: Attempt;
   readonly forecast: Forecast;
 }

@@ -5,7 +5,7 @@ import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
 import type { SliceState } from "../../domain/slice-state.js";
 import type { Slice, SliceRange } from "../../domain/slices.js";
 import { type Attempt, addCounts, NO_COUNTS, type RunCounts } from "./attempt.js";
-import type { SourcePlan } from "./source.js";
+import type { SourcePlan } from "./source-plan.js";
 
 /** A source's part in range backfills. `Work` is the detail of its own plan. */
 export interface SliceSource<Update = unknown, Shadow = unknown, Work = unknown> {

@@ -1,17 +1,12 @@
-import type { NoteName } from "../../../state/entities.js";
-import type { SpillMap } from "../../../state/spill-map.js";
-import type { Circumstances } from "../../domain/consent.js";
 import type { Definition } from "../../domain/definition.js";
 import type { Difference } from "../../domain/drift.js";
 import type { Generation } from "../../domain/generation.js";
-import type { LedgerRecord } from "../../domain/ledger.js";
 import type { Extent, Forecast } from "../../domain/plan.js";
-import type { GlobEffect } from "../../domain/reasons.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
-import type { Shrinkage } from "../../domain/shrink.js";
 import type { Stoppable } from "../tasks/stop.js";
 import type { Attempt } from "./attempt.js";
 import type { SliceSource } from "./slices.js";
+import type { SourcePlan } from "./source-plan.js";
 
 /**
  * The reading half of a delivery. A source finds what is new and what is gone, and reads it. It writes nothing that
@@ -52,25 +47,6 @@ export interface Defined {
   readonly unreachable?: string;
   /** What the source won't show. */
   readonly hidden?: string;
-}
-
-/** What a source has found that a run would do. It is data, which a dry run shows and a real run carries out. */
-export interface SourcePlan<Work = unknown> {
-  readonly forecast: Forecast;
-  readonly circumstances: Circumstances;
-  /** The changes in size that are certain before anything is read, for the shrink guard. */
-  readonly sizes?: readonly Shrinkage[];
-  readonly globs?: GlobEffect;
-  readonly observations?: Observations;
-  readonly work: Work;
-}
-
-/** What planning has learned of a source of files. A real run stores it even if it is then blocked. */
-export interface Observations {
-  /** Ledger records that now say more: a file is missing for the first time, or is back. */
-  readonly records: SpillMap<LedgerRecord>;
-  /** The entity's notes to set, or with `undefined` to clear. */
-  readonly notes: readonly (readonly [NoteName, string | undefined])[];
 }
 
 /** A comparison of the source, the ledger and the share. */

@@ -11,7 +11,7 @@ import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
 import { unadmitted } from "../../workbench/rows/admission.js";
 import { rowsIn } from "../../workbench/rows/rows.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig } from "../entity/job-parts.js";
 import type { TableContext } from "../pipeline/rows.js";
 import { rowsInDoubt } from "./exposure.js";
 
@@ -71,7 +71,7 @@ export function withExclusion(
 }
 
 /** New rows can't go without a column that ranks, filters or slices them, and only a rebuild can withhold a shown one. */
-export function shownBlocker(job: Job, live: Generation, definition: Definition): Blocker | undefined {
+export function shownBlocker(job: EntityConfig, live: Generation, definition: Definition): Blocker | undefined {
   const needed = retained(definition, live.columns, job.route.reading.partition?.column);
   const shown = excludedColumns(live, definition).filter((name) => columnNamed(needed, name));
   if (shown.length === 0) return undefined;

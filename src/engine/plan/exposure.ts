@@ -11,7 +11,7 @@ import { keyUnder } from "../../domain/relocation.js";
 import { decidable, excludedColumns, undecidable } from "../../domain/retention.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { ambiguousFilters } from "../../domain/spelling.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords, Workspace } from "../entity/job-parts.js";
 import type { Pruner } from "../pipeline/target.js";
 
 /** What a live generation holds that the config excludes. */
@@ -23,7 +23,7 @@ export interface Finding extends Excluded {
 
 /** Null when consumers can read nothing that the config excludes. It reads the share only if an edit gives cause. */
 export async function findExposure(
-  job: Job,
+  job: EntityRecords & Workspace,
   pruner: Pruner,
   { live, definition }: EntitySnapshot,
 ): Promise<Exposure | null> {
@@ -38,7 +38,7 @@ export async function findExposure(
 }
 
 export async function findExcluded(
-  job: Job,
+  job: EntityRecords & Workspace,
   live: Generation,
   current: Definition,
   countRows: (live: Generation, files: SpillMap<LedgerRecord>, where: Where) => Promise<number | null>,
@@ -61,7 +61,7 @@ export async function findExcluded(
 
 /** The part of `where` that live rows may fail, and its columns that they lack. Both are empty unless it has narrowed. */
 export function rowsInDoubt(
-  job: Job,
+  job: EntityRecords,
   live: Generation,
   { where }: Definition,
 ): { readonly where: Where; readonly unread: string[] } {
@@ -69,7 +69,11 @@ export function rowsInDoubt(
   return { where: decidable(live, where), unread: live.rows > 0 ? undecidable(live, where) : [] };
 }
 
-async function excludedFiles(job: Job, live: Generation, current: Definition): Promise<SpillMap<LedgerRecord>> {
+async function excludedFiles(
+  job: EntityRecords & Workspace,
+  live: Generation,
+  current: Definition,
+): Promise<SpillMap<LedgerRecord>> {
   const records = job.spillMap<LedgerRecord>();
   const isSamePlace = live.definition.sourceLocation === current.sourceLocation;
   if (isSamePlace && isVouchedFor(job, live, (used) => areGlobsWithin(used.globs, current.globs))) return records;
@@ -81,7 +85,7 @@ async function excludedFiles(job: Job, live: Generation, current: Definition): P
 }
 
 /** Whether a test holds for every definition that live data was delivered under. A dismissal forgets those. */
-function isVouchedFor({ state, id }: Job, live: Generation, test: (used: Definition) => boolean): boolean {
+function isVouchedFor({ state, id }: EntityRecords, live: Generation, test: (used: Definition) => boolean): boolean {
   if (state.entities.note(id, "exposed") !== undefined) return false;
   return definitionsBehind(live.definition, state.generations.evidence(live.id)).every(test);
 }

@@ -2,15 +2,15 @@ import { type Expired, obstacleToKeeping } from "../../domain/expired.js";
 import { type Blocker, type Extent, isEmpty } from "../../domain/plan.js";
 import { isOfView } from "../../domain/reasons.js";
 import { type EntitySnapshot, isRevision, type RunSpec } from "../../domain/run-spec.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig } from "../entity/job-parts.js";
 
 /** Whether a run carries the slices before `frozenBefore` forward. Under `overwrite` every sync rewrites them anyway. */
-export function freezes({ transfer }: Job, { live }: EntitySnapshot, { kind, definition }: RunSpec): boolean {
+export function freezes({ transfer }: EntityConfig, { live }: EntitySnapshot, { kind, definition }: RunSpec): boolean {
   const hasHistory = live?.publishedAt != null && definition.pattern !== "overwrite";
   return kind === "backfill" && hasHistory && transfer.backfill.frozenBefore !== undefined;
 }
 
-export function frozenWarnings(job: Job, snapshot: EntitySnapshot, spec: RunSpec): string[] {
+export function frozenWarnings(job: EntityConfig, snapshot: EntitySnapshot, spec: RunSpec): string[] {
   const hasMoved = snapshot.reasons.some((reason) => isOfView(reason) || reason.code === "sourceLocation");
   if (!hasMoved || !freezes(job, snapshot, spec) || isRevision(spec)) return [];
   return [

@@ -1,12 +1,12 @@
 import type { Ledger } from "../../../state/ledger.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
-import type { Job } from "../entity/job.js";
-import type { Observations } from "../pipeline/source.js";
+import type { EntityRecords } from "../entity/job-parts.js";
+import type { Observations } from "../pipeline/source-plan.js";
 
 /** Stores what planning has learned of the source. It needs the lease. */
 export function storeObservations(
-  job: Job,
+  job: EntityRecords,
   { live, previous }: EntitySnapshot,
   { records, notes }: Observations,
 ): void {

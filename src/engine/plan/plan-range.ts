@@ -4,7 +4,7 @@ import { Blocked, type Blocker, type Forecast, NO_WORK } from "../../domain/plan
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
 import { PENDING, type SliceState } from "../../domain/slice-state.js";
 import { describeSlices, type Slice, slicesIn } from "../../domain/slices.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import { sliceStates } from "../entity/slicing.js";
 import { fateOf, type SliceEstimate, type SlicePlan, type SliceSource } from "../pipeline/slices.js";
 import type { RunPlan } from "./run-plan.js";
@@ -13,7 +13,7 @@ const FIRST = "Nothing has been delivered here yet, so these slices start the en
 
 /** Decides which slices of a range are read. A backfill that has begun goes on with the slices that it has left. */
 export async function planRange(
-  job: Job,
+  job: EntityRecords,
   source: SliceSource,
   snapshot: EntitySnapshot,
   spec: RunSpec & { readonly options: BackfillOptions },

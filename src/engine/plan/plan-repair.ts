@@ -4,7 +4,7 @@ import type { Generation } from "../../domain/generation.js";
 import { Blocked, NO_WORK } from "../../domain/plan.js";
 import { isOfView, type Reason } from "../../domain/reasons.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import type { Source } from "../pipeline/source.js";
 import type { RunPlan } from "./run-plan.js";
 
@@ -20,7 +20,7 @@ const INCOMPARABLE: readonly Reason["code"][] = [
 ];
 
 /** The generation that can be compared with the source. Throws `Blocked` if there is none. */
-export function comparable(job: Job, { live, reasons }: EntitySnapshot): Generation {
+export function comparable(job: EntityConfig, { live, reasons }: EntitySnapshot): Generation {
   if (live?.publishedAt == null) {
     throw new Blocked({ code: "paused", message: `Nothing has been delivered yet. Run ${job.command("run")} first.` });
   }
@@ -35,11 +35,16 @@ export function isRepairable(difference: Difference): boolean {
 }
 
 /** The latest comparison stands in place of any earlier one. */
-export function recordDrift({ state }: Job, live: Generation, differences: readonly Difference[]): void {
+export function recordDrift({ state }: EntityRecords, live: Generation, differences: readonly Difference[]): void {
   state.generations.replaceEvidence(live.id, "drift", driftEvidence(differences));
 }
 
-export async function planRepair(job: Job, source: Source, snapshot: EntitySnapshot, spec: RunSpec): Promise<RunPlan> {
+export async function planRepair(
+  job: EntityConfig,
+  source: Source,
+  snapshot: EntitySnapshot,
+  spec: RunSpec,
+): Promise<RunPlan> {
   const live = comparable(job, snapshot);
   const audit = await source.audit(live, spec);
   const circumstances = plainCircumstances(snapshot.fingerprint);

@@ -5,6 +5,7 @@ import { NO_WORK, type Plan } from "../../domain/plan.js";
 import { consentFor, type EntitySnapshot, ownershipBlocker, type RunSpec } from "../../domain/run-spec.js";
 import { guardShrink } from "../../domain/shrink.js";
 import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import type { Source } from "../pipeline/source.js";
 import { gateFor } from "./gate.js";
 import { planRange } from "./plan-range.js";
@@ -41,7 +42,7 @@ export async function planRun(job: Job, source: Source, snapshot: EntitySnapshot
   return { summary: summarizePlan(job, snapshot, spec, { ...plan.forecast, blockers }), consent, plan };
 }
 
-async function planWork(job: Job, source: Source, snapshot: EntitySnapshot, spec: RunSpec): Promise<RunPlan> {
+async function planWork(job: EntityRecords, source: Source, snapshot: EntitySnapshot, spec: RunSpec): Promise<RunPlan> {
   const { options, record, kind } = spec;
   if (record && record.fingerprint !== snapshot.fingerprint) {
     const problem = `The definition of ${job.label} has changed since the backfill ${record.id} was created, so it stopped.`;

@@ -1,12 +1,17 @@
 import { acceptsLoss, plainCircumstances } from "../../domain/consent.js";
 import { type Blocker, describeExtent, isEmpty, join, NO_WORK, NOTHING } from "../../domain/plan.js";
 import { consentFor, type EntitySnapshot, type RunSpec } from "../../domain/run-spec.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig } from "../entity/job-parts.js";
 import type { Source } from "../pipeline/source.js";
 import type { RunPlan } from "./run-plan.js";
 
 /** Plans the rollback of the latest range backfill or repair. */
-export async function planUndo(job: Job, source: Source, snapshot: EntitySnapshot, spec: RunSpec): Promise<RunPlan> {
+export async function planUndo(
+  job: EntityConfig,
+  source: Source,
+  snapshot: EntitySnapshot,
+  spec: RunSpec,
+): Promise<RunPlan> {
   const { live, displaced, fingerprint } = snapshot;
   if (!live) throw new Error("Only a live generation has revisions");
   let loss = NOTHING;

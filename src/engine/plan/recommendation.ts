@@ -6,12 +6,13 @@ import { type Reason, withGlobEffect } from "../../domain/reasons.js";
 import type { Occurrence, Recommendation } from "../../domain/run.js";
 import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
 import type { Job } from "../entity/job.js";
+import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import type { Source } from "../pipeline/source.js";
 import { summarizePlan } from "./summary.js";
 
 /** The reasons for a backfill, with what one would do if it ran now. `unknown` says why that can't be told. */
 export async function recommendationOf(
-  job: Job,
+  job: EntityRecords & Monitoring,
   source: Source,
   snapshot: EntitySnapshot,
 ): Promise<{ readonly recommendation: Recommendation; readonly unknown?: string }> {
@@ -89,7 +90,7 @@ function outlook(snapshot: EntitySnapshot): string | undefined {
   return backfills ? "The next run will backfill, unless that needs a decision." : undefined;
 }
 
-function announced({ state, id }: Job): string[] {
+function announced({ state, id }: EntityRecords): string[] {
   const note = state.entities.note(id, "recommended") ?? "";
   // The first format kept a fingerprint here, and sent no alert.
   return note.startsWith("[") ? (JSON.parse(note) as string[]) : [];

@@ -1,7 +1,8 @@
 import type { SliceOptions } from "../../domain/backfill.js";
 import type { Generation } from "../../domain/generation.js";
 import type { Slice } from "../../domain/slices.js";
-import type { Audit, SourcePlan } from "../pipeline/source.js";
+import type { Audit } from "../pipeline/source.js";
+import type { SourcePlan } from "../pipeline/source-plan.js";
 
 /**
  * All that a run will do, as data. `plan` and `status` describe it, a dry run carries it out up to the first write, and

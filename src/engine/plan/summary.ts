@@ -2,11 +2,11 @@ import { DEFAULT_BACKFILL_OPTIONS } from "../../domain/backfill.js";
 import { describeForecast, forecastSubject } from "../../domain/forecast.js";
 import type { Forecast, Plan } from "../../domain/plan.js";
 import { type EntitySnapshot, isRevision, type RunSpec } from "../../domain/run-spec.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import { frozenWarnings } from "./frozen.js";
 
 /** A forecast as people see it, with the run's warnings. */
-export function summarizePlan(job: Job, snapshot: EntitySnapshot, spec: RunSpec, forecast: Forecast): Plan {
+export function summarizePlan(job: EntityRecords, snapshot: EntitySnapshot, spec: RunSpec, forecast: Forecast): Plan {
   const { frozen, slices, rowsToRead, nextExpiry, blockers, warnings } = forecast;
   return {
     ...headingOf(snapshot, spec),
@@ -27,7 +27,12 @@ export function headingOf(
   return { ...names, kind, trigger, fingerprint };
 }
 
-export function warningsOf(job: Job, snapshot: EntitySnapshot, spec: RunSpec, found: readonly string[] = []): string[] {
+export function warningsOf(
+  job: EntityRecords,
+  snapshot: EntitySnapshot,
+  spec: RunSpec,
+  found: readonly string[] = [],
+): string[] {
   return [
     ...snapshot.warnings,
     ...found,
@@ -39,11 +44,11 @@ export function warningsOf(job: Job, snapshot: EntitySnapshot, spec: RunSpec, fo
 
 /** Where a request does other than its words suggest. */
 function surprises(
-  { state, id, context }: Job,
+  { state, id, now }: EntityRecords,
   { previous, displaced }: EntitySnapshot,
   { kind, options, record }: RunSpec,
 ): string[] {
-  if (!record && options?.startAt != null && options.startAt <= context.now())
+  if (!record && options?.startAt != null && options.startAt <= now())
     return ["The time in --at has passed, so this starts now."];
   if (kind !== "rollback" || !previous || displaced.length > 0) return [];
   const [latest] = state.backfills.list({ entities: [id], limit: 1 });

@@ -1,7 +1,7 @@
 import type { Run } from "../../domain/run.js";
 import { disown } from "../commit/adoption.js";
 import { cleanUp } from "../commit/cleanup.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import type { NoticeWriter } from "../pipeline/delivery.js";
 import { announce, recommendationOf } from "../plan/recommendation.js";
@@ -36,7 +36,7 @@ export async function conclude({ job, delivery, snapshot: before }: ObservedEnti
   return concluded;
 }
 
-async function postNotices({ state, id, place }: Job, notices: NoticeWriter): Promise<void> {
+async function postNotices({ state, id, place }: EntityRecords, notices: NoticeWriter): Promise<void> {
   for (const notice of state.notices.due(id, place)) {
     await notices.post(notice);
     state.notices.delete(notice.id);

@@ -7,7 +7,7 @@ import type { Shrinkage } from "../../domain/shrink.js";
 import { previewRange } from "../backfills/range.js";
 import { generationOfInventory } from "../commit/adoption.js";
 import { previewPublisher } from "../commit/publish.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import { type Attempt, addCounts, NO_COUNTS } from "../pipeline/attempt.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import type { TargetStore } from "../pipeline/target.js";
@@ -35,7 +35,7 @@ export async function dryRun(
     job,
     delivery,
     snapshot: observed,
-  }: { readonly job: Job; readonly delivery: Delivery; readonly snapshot: EntitySnapshot },
+  }: { readonly job: EntityRecords & Monitoring; readonly delivery: Delivery; readonly snapshot: EntitySnapshot },
   spec: RunSpec,
   { summary, plan, consent }: PlannedRun,
 ): Promise<Plan & { readonly error?: Failure }> {
@@ -45,7 +45,7 @@ export async function dryRun(
   const rowCounts: RowCount[] = [];
   let counts = NO_COUNTS;
   const attempt: Attempt = {
-    id: newId(job.context.now()),
+    id: newId(job.now()),
     snapshot,
     spec,
     consent,
@@ -64,7 +64,7 @@ export async function dryRun(
       (end): DryRunEnd => (end?.kind === "blocked" ? end : {}),
       (thrown: unknown): DryRunEnd => (thrown instanceof Blocked ? thrown : { error: job.failure(thrown) }),
     )
-    .finally(() => job.context.progress.stop());
+    .finally(() => job.progress.stop());
 
   const rowsRead = error || blocker ? undefined : counts.rows;
   const commits = error ? [] : rowCounts;
@@ -75,7 +75,7 @@ export async function dryRun(
 }
 
 /** The snapshot as `adopt` would leave it, with nothing stored. */
-async function asAdopted(job: Job, target: TargetStore, snapshot: EntitySnapshot): Promise<EntitySnapshot> {
+async function asAdopted(job: EntityRecords, target: TargetStore, snapshot: EntitySnapshot): Promise<EntitySnapshot> {
   const { untracked } = snapshot;
   if (!untracked) return snapshot;
   const live = generationOfInventory(job, untracked, await target.inventory());

@@ -1,6 +1,6 @@
 import type { runRange } from "../backfills/range.js";
 import type { EarlyEnd, Publisher } from "../commit/publish.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import { isRepairable, recordDrift } from "../plan/plan-repair.js";
@@ -14,7 +14,7 @@ export interface ExecutionMode {
 
 /** Carries out a plan: has the source read it, and publishes each update that comes of that. Gives undefined when done. */
 export async function executePlan(
-  job: Job,
+  job: EntityRecords & Monitoring,
   delivery: Delivery,
   { work, forecast }: RunPlan,
   attempt: Attempt,

@@ -4,7 +4,7 @@ import type { Generation } from "../../domain/generation.js";
 import { commandLine } from "../../domain/phrases.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { describeSlices, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import type { SliceSource } from "../pipeline/slices.js";
 
 /** One stray date, such as 1970-01-01, would otherwise make twenty thousand. */
@@ -20,7 +20,7 @@ export interface Gap {
 }
 
 /** The latest thousand, less those that have been dismissed. None unless the entity has a `partition`. */
-export async function findGaps(job: Job, source: SliceSource, live: Generation | undefined): Promise<Gap[]> {
+export async function findGaps(job: EntityRecords, source: SliceSource, live: Generation | undefined): Promise<Gap[]> {
   if (!hasGaps(job) || live?.publishedAt == null) return [];
   const slices = missingSlices(job, await source.held(live));
   if (slices.length === 0) return [];
@@ -28,7 +28,7 @@ export async function findGaps(job: Job, source: SliceSource, live: Generation |
   return slices.map((slice) => ({ slice, inSource: offered?.has(slice) ?? null, command: remedyFor(job, [slice]) }));
 }
 
-export function frozenGapWarnings({ transfer }: Job, gaps: readonly Gap[]): string[] {
+export function frozenGapWarnings({ transfer }: EntityConfig, gaps: readonly Gap[]): string[] {
   const { frozenBefore } = transfer.backfill;
   const frozen = gaps.map(({ slice }) => slice).filter((slice) => isFrozen(slice, frozenBefore));
   if (frozen.length === 0) return [];
@@ -38,7 +38,7 @@ export function frozenGapWarnings({ transfer }: Job, gaps: readonly Gap[]): stri
 }
 
 /** For some gaps, in time order: a backfill of those that aren't frozen, or if all are, their dismissal. */
-function remedyFor({ names, transfer }: Job, slices: readonly Slice[], flags = ""): string {
+function remedyFor({ names, transfer }: EntityConfig, slices: readonly Slice[], flags = ""): string {
   const open = slices.filter((slice) => !isFrozen(slice, transfer.backfill.frozenBefore));
   if (open.length > 0) return commandLine("backfill", names, `--from ${open[0]} --to ${open.at(-1)} ${flags}`);
   const period = slices.length > 1 ? `${slices[0]}..${slices.at(-1)}` : slices[0];
@@ -46,7 +46,7 @@ function remedyFor({ names, transfer }: Job, slices: readonly Slice[], flags = "
 }
 
 /** Puts each gap in the history once. It looks only when the share or the `partition` has changed. */
-export async function announceGaps(job: Job, source: SliceSource, { live }: EntitySnapshot): Promise<void> {
+export async function announceGaps(job: EntityRecords, source: SliceSource, { live }: EntitySnapshot): Promise<void> {
   const { state, route } = job;
   const sought = JSON.stringify([live?.mark, route.reading.partition]);
   if (!route.reading.partition || state.entities.note(job.id, "gapsSought") === sought) return;
@@ -71,10 +71,10 @@ export async function announceGaps(job: Job, source: SliceSource, { live }: Enti
 }
 
 /** A date in the future says nothing of what should have come by now. */
-export function missingSlices(job: Job, held: ReadonlySet<Slice>): Slice[] {
+export function missingSlices(job: EntityRecords, held: ReadonlySet<Slice>): Slice[] {
   if (!hasGaps(job)) return [];
   const { slicing } = job;
-  const current = slicing.at(job.context.now());
+  const current = slicing.at(job.now());
   const dismissed = job.state.gaps.dismissed(job.id);
   const known = [...held].filter((slice) => slice <= current).sort();
   const missing: Slice[] = [];
@@ -86,7 +86,7 @@ export function missingSlices(job: Job, held: ReadonlySet<Slice>): Slice[] {
 }
 
 /** Where rows give the slices and `where` picks the rows, a customer's quiet day is no gap. */
-function hasGaps({ route: { reading, definition, source } }: Job): boolean {
+function hasGaps({ route: { reading, definition, source } }: EntityConfig): boolean {
   const isByRow = source.holds === "tables" || reading.partition?.column !== undefined;
   return reading.partition !== undefined && !(isByRow && filtersRows(definition));
 }

@@ -11,7 +11,7 @@ import { gateAtOnce } from "../plan/gate.js";
 import { planRun } from "../plan/plan-run.js";
 import { recommendationOf } from "../plan/recommendation.js";
 import { dryRun } from "./dry-run.js";
-import { inspecting, peek } from "./observe.js";
+import { inspecting, peek } from "./inspect.js";
 
 /** A plan as a dry run shows it. With an `error`, the real run would fail too. */
 export interface Preview extends Plan {

@@ -1,9 +1,9 @@
 import { unknownPlan } from "../../domain/forecast.js";
 import type { Plan, RunKind } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
-import type { Decision } from "../commands/decisions.js";
 import type { Context } from "../context/context.js";
 import { blockerOf, type Stoppage } from "../context/stoppage.js";
+import type { Decision } from "./decisions.js";
 import { RunRecord } from "./run-record.js";
 
 export function refusedPlan(stoppage: Stoppage, kind: RunKind): Plan {

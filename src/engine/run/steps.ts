@@ -11,7 +11,7 @@ import { adopt } from "../commit/adoption.js";
 import { type EarlyEnd, publisher } from "../commit/publish.js";
 import type { Context } from "../context/context.js";
 import { hasCode } from "../context/failure.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig } from "../entity/job-parts.js";
 import { storeObservations } from "../plan/observations.js";
 import { planRun } from "../plan/plan-run.js";
 import type { RunPlan } from "../plan/run-plan.js";
@@ -71,7 +71,7 @@ export async function runSteps(
   } catch (error) {
     step = { kind: "failed", error: spec.kind === "sync" ? withAdvice(job, entity.snapshot, error) : error };
   } finally {
-    job.context.progress.stop();
+    job.progress.stop();
   }
   if (step.kind === "refused") return { kind: "done", run: record.answer("blocked") };
   // A lost lease aborts the work in flight, whose own error says only that it was interrupted.
@@ -164,7 +164,7 @@ export function endBackfillWith(context: Context, lock: BackfillLock, record: Ru
   }
 }
 
-function withAdvice(job: Job, { reasons }: EntitySnapshot, error: unknown): unknown {
+function withAdvice(job: EntityConfig, { reasons }: EntitySnapshot, error: unknown): unknown {
   if (reasons.length === 0 || !hasCode(error, "badFile")) return error;
   const advice = `A backfill is recommended, and may be what this needs: ${job.command("backfill", "--full")}.`;
   return new FreshetError(error.code, error.message, advice, {

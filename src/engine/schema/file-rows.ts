@@ -3,17 +3,17 @@ import { FILE } from "../../domain/added-columns.js";
 import type { Match } from "../../ports/table-share.js";
 import { fileMatch, type Rekeyed } from "../../workbench/rows/file-match.js";
 import type { Rows } from "../../workbench/rows/rows.js";
-import type { Job } from "../entity/job.js";
+import type { Workspace } from "../entity/job-parts.js";
 
 /** Selects the rows that came from some files. */
-export async function rowsOfFiles(job: Job, pages: Pages<{ readonly key: string }>): Promise<Match> {
+export async function rowsOfFiles(job: Workspace, pages: Pages<{ readonly key: string }>): Promise<Match> {
   async function* keys(): AsyncIterable<Rekeyed[]> {
     for await (const page of pages) yield page.map(({ key }) => ({ key, from: key }));
   }
   return fileMatch(await job.bench(), keys());
 }
 
-export async function rowsByFile(job: Job, { from }: Rows): Promise<Map<string, number>> {
+export async function rowsByFile(job: Workspace, { from }: Rows): Promise<Map<string, number>> {
   const counts = await (await job.bench()).query<{ key: string; n: bigint }>(
     `SELECT ${FILE} AS key, count(*) AS n FROM ${from} GROUP BY 1`,
   );

@@ -8,7 +8,7 @@ import type { Slice } from "../../domain/slices.js";
 import { type Column, isMoment, isShaped } from "../../domain/type-model.js";
 import type { Held } from "../../workbench/rows/revision.js";
 import { byColumn, type Labeller, UNLABELLED } from "../../workbench/rows/slice-rows.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig } from "../entity/job-parts.js";
 import type { TableContext } from "../pipeline/rows.js";
 
 export function momentNamed(name: string | null | undefined, columns: readonly Column[]): Column | undefined {
@@ -16,7 +16,11 @@ export function momentNamed(name: string | null | undefined, columns: readonly C
   return column && isMoment(column.type) ? column : undefined;
 }
 
-export function labellerFor({ slicing }: Job, name: string | null | undefined, columns: readonly Column[]): Labeller {
+export function labellerFor(
+  { slicing }: EntityConfig,
+  name: string | null | undefined,
+  columns: readonly Column[],
+): Labeller {
   const column = momentNamed(name, columns);
   return column ? byColumn(slicing, column) : UNLABELLED;
 }

@@ -7,11 +7,11 @@ import type { TableShare } from "../../ports/table-share.js";
 import { save } from "../../workbench/rows/rows.js";
 import { literal } from "../../workbench/sql/sql.js";
 import { writeText } from "../connections/store-files.js";
-import type { Job } from "../entity/job.js";
+import type { EntityConfig, Workspace } from "../entity/job-parts.js";
 import type { NoticeWriter } from "../pipeline/delivery.js";
 
 /** A JSON file for each notice, beside the target rather than among its files. */
-export function fileNoticeWriter({ route }: Job, store: ObjectStore): NoticeWriter {
+export function fileNoticeWriter({ route }: EntityConfig, store: ObjectStore): NoticeWriter {
   return {
     post: (notice) =>
       writeText(store, `${NOTICES}/${route.target}${notice.id}.json`, `${JSON.stringify(notice, null, 2)}\n`),
@@ -31,7 +31,7 @@ const COLUMNS: readonly Column[] = [
 const FIRST = "first";
 
 /** A table beside the entity's own, with a row for each notice. The share treats it as any other target. */
-export function tableNoticeWriter(job: Job, share: TableShare): NoticeWriter {
+export function tableNoticeWriter(job: Workspace, share: TableShare): NoticeWriter {
   const target = noticesTable(job.route.target);
   const columns = [...COLUMNS, LOADED_COLUMN];
   return {
@@ -44,7 +44,7 @@ export function tableNoticeWriter(job: Job, share: TableShare): NoticeWriter {
         literal(message),
       ];
       const from = `(SELECT ${COLUMNS.map(({ name }, at) => `${values[at]} AS ${name}`).join(", ")})`;
-      const { path } = await save(await job.bench(), { columns: COLUMNS, from }, job.context.now());
+      const { path } = await save(await job.bench(), { columns: COLUMNS, from }, job.now());
       const batch = { columns, changes: [], insert: [path], rows: 1, tombstones: [] };
       const found = await share.inspect(target);
       const commit = { base: found?.mark, mark: id };

@@ -1,13 +1,13 @@
 import type { FileShare } from "../../ports/connector.js";
 import { hasCode } from "../context/failure.js";
-import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
 
 /** Removes the temporary files and unfinished uploads that a failed or killed write leaves in a file share. */
 export class Sweeper {
-  readonly #job: Job;
+  readonly #job: EntityRecords;
   readonly #share: FileShare;
 
-  constructor(job: Job, share: FileShare) {
+  constructor(job: EntityRecords, share: FileShare) {
     this.#job = job;
     this.#share = share;
   }

@@ -4,6 +4,7 @@ import { FreshetError } from "../../domain/errors.js";
 import { openQueue } from "../../workers/open.js";
 import type { Queue } from "../../workers/queue.js";
 import type { Job } from "../entity/job.js";
+import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import type { CopyUnit } from "./copy.js";
 import { LOCAL_POOL, type Pool } from "./pool.js";
 import { lostUnit, resultOf } from "./receipts.js";
@@ -98,7 +99,7 @@ async function endCopies(
       return;
     const { failures } = await resultOf<CopyUnit>(scratch, id, receipt);
     confirmCopies(job, backfill, unit, new Set(failures.map(({ key }) => key)));
-    job.context.log.info({ ...job.names, unit: id, worker: receipt.worker }, "reattached to a unit");
+    job.log.info({ ...job.names, unit: id, worker: receipt.worker }, "reattached to a unit");
   }
   try {
     if (workers) {
@@ -112,11 +113,11 @@ async function endCopies(
   }
   for (const id of copies.keys()) await scratch.remove(id);
   const longest = Math.max(...[...copies.values()].map(({ heartbeatTimeout }) => heartbeatTimeout));
-  job.context.log.info({ ...job.names, milliseconds: longest }, "waiting for the deadlines of workers to pass");
+  job.log.info({ ...job.names, milliseconds: longest }, "waiting for the deadlines of workers to pass");
   await setTimeout(longest, undefined, { signal: job.signal });
 }
 
-function confirmCopies(job: Job, backfill: string, { files }: CopyUnit, failed: ReadonlySet<string>): void {
+function confirmCopies(job: EntityRecords, backfill: string, { files }: CopyUnit, failed: ReadonlySet<string>): void {
   const live = job.generation("live");
   if (!live) return;
   const ledger = job.state.ledger(live.id);
@@ -128,11 +129,11 @@ function confirmCopies(job: Job, backfill: string, { files }: CopyUnit, failed: 
 }
 
 /** No unit is under way any more, so what can't be removed now is in nobody's way. */
-function tidy(job: Job, scratch: Scratch): Promise<void> {
+function tidy(job: EntityRecords & Monitoring, scratch: Scratch): Promise<void> {
   return clear(job, scratch).catch((error: unknown) => warn(job, error));
 }
 
-async function clear(job: Job, scratch: Scratch): Promise<void> {
+async function clear(job: EntityRecords, scratch: Scratch): Promise<void> {
   await scratch.clear();
   if (job.state.entities.note(job.id, "unitsAt") === job.place)
     job.state.entities.setNote(job.id, "unitsAt", undefined);
@@ -140,14 +141,14 @@ async function clear(job: Job, scratch: Scratch): Promise<void> {
 }
 
 async function connect(job: Job, workers: Workers): Promise<Queue> {
-  return job.own(await openQueue(workers, { signal: job.signal, log: job.context.log }));
+  return job.own(await openQueue(workers, { signal: job.signal, log: job.log }));
 }
 
 function workersOf({ context }: Job): Workers | undefined {
   return context.config.workers instanceof FreshetError ? undefined : context.config.workers;
 }
 
-function warn(job: Job, error: unknown): void {
+function warn(job: Monitoring, error: unknown): void {
   if (job.signal.aborted) return;
-  job.context.log.warn({ ...job.names, cause: job.failure(error).message }, "could not settle the workers' units");
+  job.log.warn({ ...job.names, cause: job.failure(error).message }, "could not settle the workers' units");
 }

@@ -9,7 +9,7 @@ import type { AttemptReport } from "../../workers/messages.js";
 import type { Queue, UnitEnding } from "../../workers/queue.js";
 import type { EntityConnections } from "../connections/entity-connections.js";
 import { hasCode } from "../context/failure.js";
-import type { Job } from "../entity/job.js";
+import type { Monitoring } from "../entity/job-parts.js";
 import { MOST_FILES, type Pool, type UnitSize } from "./pool.js";
 import { cancelledUnit, lostUnit, resultOf } from "./receipts.js";
 import { digestOf, type Scratch } from "./scratch.js";
@@ -38,7 +38,7 @@ export interface WorkerConnection {
 
 /** Has workers do one backfill's units. Once `run` has settled, no worker will act on that unit, unless it is `astray`. */
 export class RemotePool implements Pool {
-  readonly #job: Job;
+  readonly #job: Monitoring;
   readonly #backfill: string;
   readonly #connection: WorkerConnection;
   readonly #unitSize: UnitSize;
@@ -50,7 +50,7 @@ export class RemotePool implements Pool {
   #stopped: Stop | undefined;
   #failure: FreshetError | undefined;
 
-  constructor(job: Job, { id, forecast, check }: WorkerBackfill, connection: WorkerConnection) {
+  constructor(job: Monitoring, { id, forecast, check }: WorkerBackfill, connection: WorkerConnection) {
     const atOnce = connection.workers.maxInFlight;
     this.#job = job;
     this.#backfill = id;
@@ -89,8 +89,8 @@ export class RemotePool implements Pool {
         return path;
       });
       await scratch.remove(id);
-      const { context, names } = this.#job;
-      context.log.info({ ...names, unit: id, kind: unit.kind, worker: receipt.worker }, "unit done");
+      const { log, names } = this.#job;
+      log.info({ ...names, unit: id, kind: unit.kind, worker: receipt.worker }, "unit done");
       if (unit.kind === "read") for (const { size } of unit.files) connections.advance(size);
       return result;
     } catch (error) {
@@ -135,7 +135,7 @@ export class RemotePool implements Pool {
     const { queue, outstanding } = this.#connection;
     const receipt = outstanding.has(id) ? await queue.receipt(id) : undefined;
     if (typeof receipt !== "object" || receipt.status !== "done") return undefined;
-    this.#job.context.log.info({ ...this.#job.names, unit: id, worker: receipt.worker }, "reattached to a unit");
+    this.#job.log.info({ ...this.#job.names, unit: id, worker: receipt.worker }, "reattached to a unit");
     return receipt;
   }
 

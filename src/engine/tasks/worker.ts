@@ -12,9 +12,9 @@ import type { AttemptContext, AttemptReport, UnitMessage } from "../../workers/m
 import { serveQueue } from "../../workers/open.js";
 import { Throttle } from "../connections/throttle.js";
 import type { Log } from "../context/context.js";
+import { type EngineOptions, NO_LOG, watchFor } from "../context/engine-options.js";
 import { errorDataOf, errorOf } from "../context/failure.js";
 import { configured } from "../context/known-entities.js";
-import { type EngineOptions, NO_LOG, watchFor } from "../context/open-context.js";
 import { attemptUnit, WORTH_RETRYING } from "./attempt.js";
 import { sweepAttemptFolders } from "./attempt-folder.js";
 import { VERSION } from "./version.js";

@@ -9,7 +9,8 @@ import { type Access, hasExpired, type Profile, type Recipient } from "../../../
 import type { Connectors } from "../../../ports/connector.js";
 import { suggestion } from "../../../ports/settings.js";
 import type { Context } from "../../context/context.js";
-import { type EngineOptions, inOneStep, watchFor } from "../../context/open-context.js";
+import { type EngineOptions, watchFor } from "../../context/engine-options.js";
+import { inOneStep } from "../../context/open-context.js";
 import { checkBearerName, hashOf, newBearerToken } from "../bearer.js";
 import { addressOf, isPublishing, offeringsOf } from "./catalog.js";
 import { endpointOf, expiryOf, usualEndpoint } from "./profile-options.js";

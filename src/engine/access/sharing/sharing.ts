@@ -7,8 +7,9 @@ import type { PublishedFile, PublishedTable } from "../../../ports/published-tab
 import type { TableShare } from "../../../ports/table-share.js";
 import { shareConnection } from "../../connections/connection-watch.js";
 import { Slots } from "../../connections/slots.js";
+import { type EngineOptions, watchFor } from "../../context/engine-options.js";
 import { failureOf, hasCode } from "../../context/failure.js";
-import { type EngineOptions, watchFor, withContext } from "../../context/open-context.js";
+import { withContext } from "../../context/open-context.js";
 import { hashOf } from "../bearer.js";
 import { type Asked, authorize, type Served } from "./authorize.js";
 import { addressOf, type Offering, type TableName } from "./catalog.js";

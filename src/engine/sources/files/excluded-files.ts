@@ -4,7 +4,7 @@ import { type Extent, join, NOTHING } from "../../../domain/plan.js";
 import { relocation } from "../../../domain/relocation.js";
 import type { SourceFile } from "../../../domain/source-file.js";
 import { inParallel } from "../../connections/parallel.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityConfig, Monitoring, Workspace } from "../../entity/job-parts.js";
 import type { ExcludedFile } from "../../pipeline/worklist.js";
 import type { SourceFolder } from "./source-folder.js";
 
@@ -13,7 +13,7 @@ import type { SourceFolder } from "./source-folder.js";
  * lists the folder that they share. Undefined if they lie outside the source, or it can't be listed there.
  */
 export async function countExcludedAndGone(
-  job: Job,
+  job: Workspace & Monitoring,
   source: SourceFolder,
   baseline: Definition,
   excluded: SpillMap<ExcludedFile>,
@@ -46,7 +46,7 @@ export async function countExcludedAndGone(
 }
 
 /** Gives the key that the source's store has for a delivered file, if the store still reaches that far. */
-function storeKeys({ route }: Job, baseline: Definition): (key: string) => string | undefined {
+function storeKeys({ route }: EntityConfig, baseline: Definition): (key: string) => string | undefined {
   const { source, location, definition } = route;
   const toCurrent = relocation(baseline.sourceLocation, definition.sourceLocation);
   const toRoot = relocation(baseline.sourceLocation, source.locate("").place);

@@ -4,13 +4,13 @@ import { type Extent, extend, NOTHING } from "../../../domain/plan.js";
 import { keyUnder } from "../../../domain/relocation.js";
 import type { Slice, SliceRange } from "../../../domain/slices.js";
 import { undoableRecords } from "../../commit/revision-change.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityConfig, EntityRecords } from "../../entity/job-parts.js";
 import type { SliceSource } from "../../pipeline/slices.js";
 import type { SliceOf } from "./slice-diff.js";
 import type { SourceFolder } from "./source-folder.js";
 
 /** Which slices there are, where each file is in one: by the ledger, and by a listing. */
-export function fileInventory(job: Job, source: SourceFolder): Pick<SliceSource, "held" | "offered"> {
+export function fileInventory(job: EntityRecords, source: SourceFolder): Pick<SliceSource, "held" | "offered"> {
   const { slicing, state } = job;
   return {
     async held(live): Promise<Set<Slice>> {
@@ -34,7 +34,7 @@ export function fileInventory(job: Job, source: SourceFolder): Pick<SliceSource,
 }
 
 /** Gives a file's slice, if that is in a range. */
-export function slicesWithin({ slicing }: Job, { from, to }: SliceRange): SliceOf {
+export function slicesWithin({ slicing }: EntityConfig, { from, to }: SliceRange): SliceOf {
   return (record) => {
     const slice = slicing.ofFile(record);
     return slice === undefined || (from <= slice && slice <= to) ? slice : null;
@@ -43,7 +43,7 @@ export function slicesWithin({ slicing }: Job, { from, to }: SliceRange): SliceO
 
 /** The files that a revision delivered and the source no longer has. One that can't be listed has none. */
 export async function lostByUndoing(
-  job: Job,
+  job: EntityRecords,
   source: SourceFolder,
   live: Generation,
   displaced: Generation,
@@ -67,7 +67,7 @@ export async function lostByUndoing(
 export const GONE = "The source no longer has what was delivered.";
 
 /** How many files the next sync will deliver. */
-export async function countUndelivered(job: Job, source: SourceFolder, live: Generation): Promise<number> {
+export async function countUndelivered(job: EntityRecords, source: SourceFolder, live: Generation): Promise<number> {
   const ledger = job.state.ledger(live.id);
   let count = 0;
   for await (const page of (await source.listing()).files.pages()) {

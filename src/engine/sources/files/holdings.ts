@@ -1,12 +1,12 @@
 import type { EntitySnapshot } from "../../../domain/run-spec.js";
-import type { Delivered, ShareView } from "../../pipeline/delivered-files.js";
+import type { Delivered, DeliveredGenerations } from "../../pipeline/delivered-files.js";
 import type { TargetInventory } from "../../pipeline/target.js";
 
 export type HeldTotals = Omit<TargetInventory, "pages">;
 
 /** The live files: by the ledger, or where the state can't vouch for the share, by the share itself. */
 export async function holdingsOf(
-  share: ShareView,
+  share: DeliveredGenerations,
   snapshot: EntitySnapshot,
 ): Promise<{ live?: Delivered; held: HeldTotals }> {
   if (snapshot.live) {

@@ -5,7 +5,7 @@ import { type Extent, extend, NOTHING } from "../../../domain/plan.js";
 import type { Slice } from "../../../domain/slices.js";
 import type { Slicing } from "../../../domain/slicing.js";
 import type { SourceFile } from "../../../domain/source-file.js";
-import type { Job } from "../../entity/job.js";
+import type { Workspace } from "../../entity/job-parts.js";
 import type { Delivered } from "../../pipeline/delivered-files.js";
 import { NONE_MISSING } from "../../pipeline/slice-worklist.js";
 import type { Fate, Worklist } from "../../pipeline/worklist.js";
@@ -37,12 +37,12 @@ export class ListingDiff implements DiffSides {
       readonly dates: Record<keyof Worklist["dates"], Set<Slice>>;
     };
 
-  constructor(job: Job, { listing, live, current }: DiffSides) {
+  constructor(job: Workspace, { listing, live, current }: DiffSides) {
     this.listing = listing;
     this.live = live;
     this.current = current;
     this.#slicing = job.slicing;
-    this.#now = job.context.now();
+    this.#now = job.now();
     this.#baselineGlobs = selectionOf(live?.definition.globs ?? []);
     this.#work = {
       loads: job.spillMap(),

@@ -7,8 +7,9 @@ import { type Forecast, NOTHING } from "../../../domain/plan.js";
 import { isMarker, type WaitReason } from "../../../domain/ready-markers.js";
 import { consentFor, type EntitySnapshot, type RunSpec } from "../../../domain/run-spec.js";
 import type { Job } from "../../entity/job.js";
-import type { Delivered, ShareView } from "../../pipeline/delivered-files.js";
-import type { Observations, SourcePlan } from "../../pipeline/source.js";
+import type { EntityConfig, EntityRecords } from "../../entity/job-parts.js";
+import type { Delivered, DeliveredGenerations } from "../../pipeline/delivered-files.js";
+import type { Observations, SourcePlan } from "../../pipeline/source-plan.js";
 import type { Worklist } from "../../pipeline/worklist.js";
 import { freezes, frozenBlockers } from "../../plan/frozen.js";
 import { archivedWarnings, isUndelivered } from "./archived.js";
@@ -39,7 +40,7 @@ const WAITS: Readonly<Record<WaitReason, string>> = {
 export async function planFiles(
   job: Job,
   source: SourceFolder,
-  share: ShareView,
+  share: DeliveredGenerations,
   snapshot: EntitySnapshot,
   spec: RunSpec,
 ): Promise<SourcePlan<FileWork>> {
@@ -121,8 +122,8 @@ export function markerNotes({ readiness: { note } }: Listing): Observations["not
 
 /** Where a column gives the slices, a listed file is read, and only its frozen rows are carried forward. */
 async function frozenTest(
-  job: Job,
-  share: ShareView,
+  job: EntityConfig,
+  share: DeliveredGenerations,
   snapshot: EntitySnapshot,
   spec: RunSpec,
 ): Promise<FrozenTest | undefined> {
@@ -161,7 +162,7 @@ function mustWait({ work: { waiting, extents }, live }: ListingDiff, { kind, def
 }
 
 /** What the run leaves out that a user might expect of it. */
-function omissions(job: Job, { waiting, unrestored }: Worklist): string[] {
+function omissions(job: EntityConfig, { waiting, unrestored }: Worklist): string[] {
   const warnings: string[] = [];
   let [first] = waiting;
   for (const file of waiting) {
@@ -183,7 +184,7 @@ function omissions(job: Job, { waiting, unrestored }: Worklist): string[] {
 }
 
 /** Runs warn of an unknown TTL only once. `status` and `plan` always do, since nobody may have read that run's output. */
-function ttlWarnings(job: Job, { ttlUnknown }: Listing): string[] {
+function ttlWarnings(job: EntityRecords, { ttlUnknown }: Listing): string[] {
   const said = job.lease !== undefined && job.state.entities.note(job.id, "ttlUnknown") === ttlUnknown;
   return ttlUnknown === undefined || said ? [] : [ttlUnknown];
 }

@@ -12,7 +12,7 @@ import {
   type WaitReason,
 } from "../../../domain/ready-markers.js";
 import type { SourceFile } from "../../../domain/source-file.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords } from "../../entity/job-parts.js";
 
 const DIGEST_BYTES = 6;
 const RUNS_SEARCHED = 50;
@@ -31,15 +31,17 @@ export const ALWAYS_READY: Readiness = { waitOf: () => undefined };
 
 /** Gathers what `readyWhen` needs from one listing. It keeps the store's own keys, which outlast an edit of `location`. */
 export class MarkerScan {
-  readonly #job: Job;
+  readonly #job: EntityRecords;
   readonly #name: string;
   readonly #record: MarkerRecord | undefined;
   readonly #startedAt: number;
   readonly #markers = new Map<string, Marker>();
   readonly #folders = new Map<string, FolderFiles>();
 
-  constructor(job: Job, name: string) {
-    [this.#job, this.#name, this.#startedAt] = [job, name, job.context.now()];
+  constructor(job: EntityRecords, name: string) {
+    this.#job = job;
+    this.#name = name;
+    this.#startedAt = job.now();
     const note = job.state.entities.note(job.id, "drops");
     this.#record = note === undefined ? undefined : (JSON.parse(note) as MarkerRecord);
   }
@@ -74,7 +76,7 @@ export class MarkerScan {
 
   /** After an `earlier` listing, only the markers that it had too count. */
   conclude(earlier: MarkerScan = this): Readiness {
-    const { state, id, route, context } = this.#job;
+    const { state, id, route, now } = this.#job;
     const markers = new Map(
       [...this.#markers].filter(([folder, { stamp }]) => earlier.#markers.get(folder)?.stamp === stamp),
     );
@@ -84,7 +86,7 @@ export class MarkerScan {
       markers,
       folders: this.#folders,
       globs: JSON.stringify([route.location, canonicalGlobs(route.definition.globs)]),
-      now: context.now(),
+      now: now(),
       unrecordedRun: lastRun && Date.parse(lastRun.startedAt),
     };
     const drops = new ReadyMarkers(listing, this.#record);

@@ -6,7 +6,7 @@ import { extend } from "../../../domain/plan.js";
 import { consentFor, type EntitySnapshot, type RunSpec } from "../../../domain/run-spec.js";
 import type { Slice } from "../../../domain/slices.js";
 import type { SourceFile } from "../../../domain/source-file.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import { deliveredBy } from "../../pipeline/delivered-files.js";
 import { EMPTY_SLICE, type SliceEntry, type SliceTotals, type SliceWorklist } from "../../pipeline/slice-worklist.js";
 import type { SlicePlan } from "../../pipeline/slices.js";
@@ -20,7 +20,7 @@ export type SliceOf = (record: LedgerRecord) => Slice | null | undefined;
 
 /** Compares the files of some slices in the source and in the live ledger. Every listed one is read again. */
 export async function diffSlices(
-  job: Job,
+  job: EntityRecords & Workspace,
   source: SourceFolder,
   snapshot: EntitySnapshot,
   spec: RunSpec,

@@ -4,7 +4,7 @@ import { FreshetError } from "../../../domain/errors.js";
 import { counted } from "../../../domain/phrases.js";
 import { type Extent, extend, join, NOTHING } from "../../../domain/plan.js";
 import type { Slice } from "../../../domain/slices.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityConfig, Monitoring, Workspace } from "../../entity/job-parts.js";
 import {
   EMPTY_SLICE,
   loadsIn,
@@ -56,7 +56,7 @@ export function decideSlice(
 }
 
 /** Fails while a drop is being written, since its old files may have gone before its new ones count. */
-export function requireReady({ route }: Job, { totals }: SliceWorklist, slice: Slice): void {
+export function requireReady({ route }: EntityConfig, { totals }: SliceWorklist, slice: Slice): void {
   const waiting = totals.get(slice)?.waiting ?? 0;
   if (waiting === 0) return;
   const problem = `${counted(waiting, "file")} of it ${waiting === 1 ? "waits" : "wait"} for ${route.reading.readyWhen}.`;
@@ -86,7 +86,7 @@ export async function changedSlices(work: SliceWorklist, staged: readonly Staged
 
 /** Of the excluded files of some slices, those that the source no longer has. */
 export async function excludedAndGoneIn(
-  job: Job,
+  job: Workspace & Monitoring,
   source: SourceFolder,
   work: SliceWorklist,
   slices: readonly Slice[],

@@ -132,7 +132,7 @@ export class SourceFolder implements SourceFiles {
     const [archived, doubtful] = [this.#job.spillMap<SourceFile>(), this.#job.spillMap<SourceFile>()];
     await this.store.requireFolder?.(location);
     const { ttl, unknown } = await readTtl(this.#job, this.#spec, this.store);
-    const now = this.#job.context.now();
+    const now = this.#job.now();
     const dayOf = (instant: number): string => this.#job.slicing.at(instant, "day");
     let next: { at: number; files: number } | undefined;
 

@@ -3,11 +3,11 @@ import { quoted } from "../../../domain/phrases.js";
 import { rulesReaching, type Ttl } from "../../../domain/ttl.js";
 import type { FileSourceSpec } from "../../../ports/connector.js";
 import type { ObjectStore } from "../../../ports/object-store.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords, Monitoring } from "../../entity/job-parts.js";
 
 /** The `ttl` setting, or else the lifecycle rules: as they are, or as they were last known. */
 export async function readTtl(
-  job: Job,
+  job: EntityRecords & Monitoring,
   spec: FileSourceSpec,
   store: ObjectStore,
 ): Promise<{ readonly ttl: Ttl; readonly unknown?: string }> {

@@ -10,8 +10,8 @@ import { extentOf } from "../../../workbench/rows/measures.js";
 import { eachPart, type Held, saveHeld } from "../../../workbench/rows/revision.js";
 import { type Rows, rowsIn, save, where, within } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
-import type { Job } from "../../entity/job.js";
-import type { GenerationContents, TableRun } from "../../pipeline/rows.js";
+import type { EntityConfig } from "../../entity/job-parts.js";
+import type { GenerationContents, TableContext, TableRun } from "../../pipeline/rows.js";
 import { freezes, frozenMisfit } from "../../plan/frozen.js";
 import { momentNamed } from "../../schema/slice-columns.js";
 import { withHistory } from "./kept-history.js";
@@ -19,20 +19,25 @@ import { withHistory } from "./kept-history.js";
 type Name = string | null | undefined;
 
 /** The lowest value of a slice column that isn't frozen. Undefined when nothing is, or there is no such column. */
-function thaw({ transfer, slicing }: Job, name: Name, columns: readonly Column[]): Bound | undefined {
+function thaw({ transfer, slicing }: EntityConfig, name: Name, columns: readonly Column[]): Bound | undefined {
   const { frozenBefore } = transfer.backfill;
   const column = momentNamed(name, columns);
   return frozenBefore && column ? slicing.end(sliceAt(wallStart(frozenBefore) - 1, slicing.grain), column) : undefined;
 }
 
 /** A condition, never NULL, for the rows that a column doesn't put in a frozen slice. */
-export function thawed(job: Job, name: Name, columns: readonly Column[]): string {
+export function thawed(job: EntityConfig, name: Name, columns: readonly Column[]): string {
   const bound = thaw(job, name, columns);
   return bound ? `coalesce(${compared(bound, ">=")}, true)` : "true";
 }
 
 /** Where `partition.column` gives no slices, frozen rows can't be told from others. */
-export function withSliceCheck(job: Job, forecast: Forecast, snapshot: EntitySnapshot, spec: RunSpec): Forecast {
+export function withSliceCheck(
+  job: EntityConfig,
+  forecast: Forecast,
+  snapshot: EntitySnapshot,
+  spec: RunSpec,
+): Forecast {
   const [name, { live }] = [job.route.reading.partition?.column, snapshot];
   if (name === undefined || !live?.rows || momentNamed(name, live.columns)) return forecast;
   const problem = `partition.column names ${quoted(name)}, and the share has no such date or timestamp`;
@@ -42,7 +47,7 @@ export function withSliceCheck(job: Job, forecast: Forecast, snapshot: EntitySna
 }
 
 export async function frozenHoldings(
-  { job, table }: Pick<TableRun, "job" | "table">,
+  { job, table }: TableContext,
   live: Generation,
   name: Name,
 ): Promise<Held | undefined> {

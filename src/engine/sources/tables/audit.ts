@@ -13,7 +13,7 @@ import { eachPart, everything, type Held, keysOf, type Revision, revise } from "
 import { atLeast, kept, matchOf, noRows, type Rows, under, where, within } from "../../../workbench/rows/rows.js";
 import { type Labeller, SLICE } from "../../../workbench/rows/slice-rows.js";
 import { compared, fromBound } from "../../../workbench/sql/conditions.js";
-import type { Job } from "../../entity/job.js";
+import type { Workspace } from "../../entity/job-parts.js";
 import type { TableUpdate } from "../../pipeline/rows.js";
 import type { Audit } from "../../pipeline/source.js";
 import { isRepairable } from "../../plan/plan-repair.js";
@@ -110,7 +110,7 @@ export async function auditFromTable(
  * the source hides. None are, if the table has grown by as many behind the state's back.
  */
 async function likelyHistory(
-  job: Job,
+  job: Workspace,
   { definition: { pattern }, rows: delivered }: Generation,
   facts: Revision & {
     readonly held: Held;

@@ -1,14 +1,14 @@
 import { revealedBaseline, upgradedBaseline, type View } from "../../../domain/view.js";
 import type { Description } from "../../../ports/table-source.js";
 import { recordReads } from "../../entity/downstream.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords } from "../../entity/job-parts.js";
 
 /**
  * Stores which tables an entity's source reads. The first time, it also completes the baselines of releases that didn't
  * look beneath a view, so that the upgrade is no change and the next edit is one. Likewise when the role comes to see a
  * definition that was hidden. It needs no lease.
  */
-export function recordDependencies(job: Job, { view, reads = [] }: Description): void {
+export function recordDependencies(job: EntityRecords, { view, reads = [] }: Description): void {
   const { state, id } = job;
   const noted = (): string | undefined => state.entities.note(id, "sourceReads");
   if (!state.entities.namesOf(id)) return;
@@ -28,7 +28,10 @@ export function recordDependencies(job: Job, { view, reads = [] }: Description):
   });
 }
 
-function completeBaselines({ state, id, route }: Job, completed: (baseline: View | null) => View | null): void {
+function completeBaselines(
+  { state, id, route }: EntityRecords,
+  completed: (baseline: View | null) => View | null,
+): void {
   for (const { id: generation, definition } of state.generations.of(id)) {
     const view = completed(definition.view);
     if (view === definition.view || definition.sourceLocation !== route.definition.sourceLocation) continue;

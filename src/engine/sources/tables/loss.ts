@@ -7,7 +7,7 @@ import { type Blocker, type Forecast, NO_WORK } from "../../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { generationOfInventory } from "../../commit/adoption.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords } from "../../entity/job-parts.js";
 import type { DeliveredRows } from "../../pipeline/rows.js";
 import { freezes } from "../../plan/frozen.js";
 import { momentNamed } from "../../schema/slice-columns.js";
@@ -101,7 +101,7 @@ export async function findExpired(
 }
 
 /** Without its manifest, nothing says what an unloaded table's folders hold. */
-function uncountedLoss(job: Job, live: Generation, { snapshot, spec, consent }: Occasion): Blocker[] {
+function uncountedLoss(job: EntityRecords, live: Generation, { snapshot, spec, consent }: Occasion): Blocker[] {
   const keepsHistory = (job.generation("live")?.definition ?? spec.definition).pattern !== "overwrite";
   const isAccepted = acceptsLoss(job.transfer.backfill.onExpired, consent);
   if (!snapshot.untracked || live.columns.length > 0 || !keepsHistory || isAccepted) return [];
@@ -116,7 +116,7 @@ function uncountedLoss(job: Job, live: Generation, { snapshot, spec, consent }: 
 
 /** What a rebuild would replace: the live generation, or else whatever the share itself says that it holds. */
 async function heldIn(
-  job: Job,
+  job: EntityRecords,
   table: DeliveredRows,
   { live, untracked }: EntitySnapshot,
 ): Promise<Generation | undefined> {

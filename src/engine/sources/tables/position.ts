@@ -13,7 +13,7 @@ import { admitted } from "../../../workbench/rows/admission.js";
 import { digestOf, earlier, extreme } from "../../../workbench/rows/measures.js";
 import { atLeast, type Rows, where } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityConfig, Workspace } from "../../entity/job-parts.js";
 
 /** A generation, as far as reading on from it goes. */
 interface Reached {
@@ -27,7 +27,7 @@ export function cursorOf({ pattern, cursor }: Definition): string | null {
 }
 
 /** The column that gives a row's slice, if any does. */
-export function sliceColumnName({ route }: Job, { cursor }: Definition): string | null {
+export function sliceColumnName({ route }: EntityConfig, { cursor }: Definition): string | null {
   return route.reading.partition?.column ?? cursor;
 }
 
@@ -35,7 +35,11 @@ export function sliceColumnName({ route }: Job, { cursor }: Definition): string 
  * Where a sync starts: at the highest value delivered, so that ties are read again, less any `lookback`. Without a
  * bound it reads everything, which is slower and just as right.
  */
-export async function windowStart(job: Job, definition: Definition, reached: Reached): Promise<Bound | undefined> {
+export async function windowStart(
+  job: Workspace,
+  definition: Definition,
+  reached: Reached,
+): Promise<Bound | undefined> {
   const bound = highestOf(definition, reached);
   const { lookback } = job.route.reading;
   return bound && lookback && isMoment(bound.column.type) ? earlier(await job.bench(), bound, lookback) : bound;
@@ -46,7 +50,7 @@ export async function windowStart(job: Job, definition: Definition, reached: Rea
  * of `read`, if that is known already.
  */
 export async function advance(
-  job: Job,
+  job: Workspace,
   definition: Definition,
   read: Rows,
   reached: Reached,
@@ -66,12 +70,12 @@ export async function advance(
 }
 
 /** One row dated in the year 9999 mustn't hide all that come after it. It is simply read again each time. */
-function isPlausible(job: Job, column: Column): string {
+function isPlausible(job: EntityConfig, column: Column): string {
   if (!isMoment(column.type)) return "true";
-  return compared({ column, value: new Date(job.context.now() + 2 * DAY).toISOString().slice(0, 10) }, "<");
+  return compared({ column, value: new Date(job.now() + 2 * DAY).toISOString().slice(0, 10) }, "<");
 }
 
-export function checkLookback(job: Job, cursor: Column): void {
+export function checkLookback(job: EntityConfig, cursor: Column): void {
   if (!job.route.reading.lookback || isMoment(cursor.type)) return;
   const problem = `lookback is a time, but the cursor ${quoted(cursor.name)} is ${sqlType(cursor.type)}.`;
   throw new FreshetError("schema", problem, "Remove lookback, or use a date or a timestamp as the cursor.", {
@@ -94,7 +98,11 @@ function hashed(parts: readonly unknown[]): string {
  * It covers how the rows are written, too: a new format is something new to deliver. Others' rows are news only where
  * they move a cursor or beat a winner.
  */
-export async function windowDigest(job: Job, { fileOptions, pattern, where }: Definition, read: Rows): Promise<string> {
+export async function windowDigest(
+  job: Workspace,
+  { fileOptions, pattern, where }: Definition,
+  read: Rows,
+): Promise<string> {
   const rows = pattern === "overwrite" ? admitted(read, where) : read;
   const shape = rows.columns.map(({ name, type }) => [name, sqlType(type)]);
   const parts = [shape, canonicalValue("fileOptions", fileOptions), await digestOf(await job.bench(), rows)];

@@ -31,7 +31,7 @@ export async function readWholeTable(run: SourceRun, planned: ExpiryFinding | un
   const [blocker] = finding?.outcome.blockers ?? [];
   if (blocker) throw new Blocked(blocker);
 
-  const { path, rows } = await save(bench, read, job.context.now());
+  const { path, rows } = await save(bench, read, job.now());
   const position = await advance(job, definition, read, { columns: read.columns, position: {} });
   const whole = { position, columns: [...read.columns, LOADED_COLUMN], incoming: { rows: [path], tombstones: [] } };
   const { live } = attempt.snapshot;

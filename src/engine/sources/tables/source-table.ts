@@ -15,7 +15,7 @@ import { overridden } from "../../../workbench/rows/overrides.js";
 import { atLeast, type Rows, rowsIn, where } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
 import type { Job } from "../../entity/job.js";
-import type { TableContext } from "../../pipeline/rows.js";
+import type { RowSourceContext } from "../../pipeline/rows.js";
 import type { Defined } from "../../pipeline/source.js";
 import { LOCAL_POOL, type Pool } from "../../tasks/pool.js";
 import { recordDependencies } from "./dependencies.js";
@@ -24,7 +24,7 @@ const HIDDEN =
   "The view's text is hidden from this role, so a change is seen only if it is re-created or its columns change.";
 
 /** What it takes to compare a source table with the delivered one. */
-export interface TableSourceContext extends TableContext {
+export interface TableSourceContext extends RowSourceContext {
   readonly source: SourceTable;
 }
 

@@ -44,7 +44,7 @@ export async function readIncrement(run: TableRun, source: SourceTable, live: Ge
       ? await undelivered(run, live, admitted(window, definition.where), position)
       : window;
 
-  const { path } = await save(await job.bench(), fresh, job.context.now());
+  const { path } = await save(await job.bench(), fresh, job.now());
   return {
     kind: "increment",
     live,

@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { writeParts } from "../../../workbench/write/write-parts.js";
-import type { Job } from "../../entity/job.js";
+import type { Workspace } from "../../entity/job-parts.js";
 import type { ExportFolders } from "./export-folders.js";
 import { type ExportFolder, exportedColumns, type LiveManifest } from "./manifest.js";
 import type { ManifestStore } from "./manifest-store.js";
@@ -8,12 +8,12 @@ import type { StoredRows } from "./stored-rows.js";
 
 /** Writes the folders that consumers read from the archive's parts, and keeps the live manifest's account of them. */
 export class Exporter {
-  readonly #job: Job;
+  readonly #job: Workspace;
   readonly #manifests: ManifestStore;
   readonly #rows: StoredRows;
   readonly #drops: ExportFolders;
 
-  constructor(job: Job, manifests: ManifestStore, rows: StoredRows, drops: ExportFolders) {
+  constructor(job: Workspace, manifests: ManifestStore, rows: StoredRows, drops: ExportFolders) {
     this.#job = job;
     this.#manifests = manifests;
     this.#rows = rows;

@@ -4,7 +4,7 @@ import type { Match } from "../../../ports/table-share.js";
 import { type Rows, rowsIn, save } from "../../../workbench/rows/rows.js";
 import { matching } from "../../../workbench/sql/conditions.js";
 import { inParallel } from "../../connections/parallel.js";
-import type { Job } from "../../entity/job.js";
+import type { Workspace } from "../../entity/job-parts.js";
 import type { StoredPart } from "./manifest.js";
 import type { ManifestStore } from "./manifest-store.js";
 import { highestIn, mayHold } from "./part-index.js";
@@ -18,11 +18,11 @@ export interface Remainder {
 
 /** Moves rows between the workbench and an archive's parts. */
 export class StoredRows {
-  readonly #job: Job;
+  readonly #job: Workspace;
   readonly #manifests: ManifestStore;
   readonly #cursor: string | null;
 
-  constructor(job: Job, manifests: ManifestStore, cursor: string | null) {
+  constructor(job: Workspace, manifests: ManifestStore, cursor: string | null) {
     this.#job = job;
     this.#manifests = manifests;
     this.#cursor = cursor;

@@ -7,7 +7,7 @@ import type { Evidence } from "../../../domain/reasons.js";
 import { changesBetween } from "../../../domain/schema.js";
 import type { ColumnType } from "../../../domain/type-model.js";
 import type { Batch } from "../../../ports/table-share.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords } from "../../entity/job-parts.js";
 import { exportedColumns, type Manifest } from "./manifest.js";
 
 /**
@@ -15,7 +15,12 @@ import { exportedColumns, type Manifest } from "./manifest.js";
  * folders from the first, and would fail on a later one, round its values or miss its new columns. It recommends the
  * backfill that writes them all alike.
  */
-export function mismatchWith(job: Job, definition: Definition, live: Manifest, batch: Batch): FreshetError | undefined {
+export function mismatchWith(
+  job: EntityRecords,
+  definition: Definition,
+  live: Manifest,
+  batch: Batch,
+): FreshetError | undefined {
   const generation = job.generation("live");
   const baseline = generation?.definition ?? definition;
   const isText = (definition.fileOptions.format ?? "parquet") !== "parquet";

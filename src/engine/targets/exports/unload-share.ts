@@ -18,7 +18,7 @@ import { histogramOf } from "../../../workbench/rows/histogram.js";
 import { save } from "../../../workbench/rows/rows.js";
 import { scanned } from "../../../workbench/sql/conditions.js";
 import { removeAll } from "../../connections/store-files.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import { Sweeper } from "../sweeper.js";
 import { extraTest, findDamage, splitKey } from "./audit.js";
 import { ExportFolders, newFolderName } from "./export-folders.js";
@@ -37,7 +37,7 @@ import { mismatchWith } from "./uniformity.js";
  */
 export class UnloadShare implements TableShare {
   readonly withholds = true;
-  readonly #job: Job;
+  readonly #job: EntityRecords & Workspace;
   readonly #definition: Definition;
   readonly #manifests: ManifestStore;
   readonly #share: FileShare;
@@ -48,7 +48,7 @@ export class UnloadShare implements TableShare {
   readonly #sweeper: Sweeper;
 
   constructor(
-    job: Job,
+    job: EntityRecords & Workspace,
     share: FileShare,
     definition: Definition,
     manifests: ManifestStore = new ManifestStore(share.private, job.route.target),
@@ -235,6 +235,6 @@ export class UnloadShare implements TableShare {
 
   async #newFolder({ insert, columns, rows }: Batch): Promise<ExportFolder> {
     const parts = await this.#rows.add(insert, columns);
-    return { folder: newFolderName(this.#job.context.now()), rows, parts, options: this.#definition.fileOptions };
+    return { folder: newFolderName(this.#job.now()), rows, parts, options: this.#definition.fileOptions };
   }
 }

@@ -3,11 +3,11 @@ import type { Generation } from "../../../domain/generation.js";
 import { recordOf } from "../../../domain/ledger.js";
 import { counted } from "../../../domain/phrases.js";
 import type { SourceFile } from "../../../domain/source-file.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords } from "../../entity/job-parts.js";
 
 /** Takes them into the ledger, so that they are saved and replaced like any delivered file. */
 export async function adoptCollisions(
-  job: Job,
+  job: EntityRecords,
   live: Generation,
   collisions: SpillMap<SourceFile>,
   wanted: (file: SourceFile) => boolean = () => true,

@@ -1,24 +1,24 @@
 import type { Generation } from "../../../domain/generation.js";
 import { isSameFile, type LedgerRecord } from "../../../domain/ledger.js";
 import type { EntitySnapshot } from "../../../domain/run-spec.js";
-import type { Job } from "../../entity/job.js";
-import { type Delivered, deliveredBy, type ShareView } from "../../pipeline/delivered-files.js";
+import type { EntityRecords } from "../../entity/job-parts.js";
+import { type Delivered, type DeliveredGenerations, deliveredBy } from "../../pipeline/delivered-files.js";
 import type { DeliveredFiles } from "../../pipeline/files.js";
 import type { TargetStore } from "../../pipeline/target.js";
 import type { ShareFolder } from "./share-folder.js";
 import { beforeBackfill, hasStrayWrites } from "./stray-writes.js";
 
 /** What a source may read of an entity's folder in a file share. */
-export function deliveredFiles(job: Job, folder: ShareFolder, store: TargetStore): DeliveredFiles {
+export function deliveredFiles(job: EntityRecords, folder: ShareFolder, store: TargetStore): DeliveredFiles {
   return {
-    view: (snapshot) => viewOf(job, store, snapshot),
+    generations: (snapshot) => deliveredGenerations(job, store, snapshot),
     list: () => folder.list(),
     stat: (key) => folder.stat(key),
     originOf: (file) => folder.originOf(file),
   };
 }
 
-function viewOf(job: Job, store: TargetStore, { live }: EntitySnapshot): ShareView {
+function deliveredGenerations(job: EntityRecords, store: TargetStore, { live }: EntitySnapshot): DeliveredGenerations {
   const liveLedger = live && job.state.ledger(live.id);
   const outgoing = live && hasStrayWrites(job, live) ? job.generation("snapshot") : undefined;
   return {

@@ -5,6 +5,7 @@ import type { LedgerRecord } from "../../../domain/ledger.js";
 import type { RunSpec } from "../../../domain/run-spec.js";
 import { type CommitTarget, commit } from "../../commit/commit.js";
 import type { Job } from "../../entity/job.js";
+import type { EntityRecords } from "../../entity/job-parts.js";
 import type { PendingCommit } from "../../pipeline/target.js";
 import type { ShareFolder } from "./share-folder.js";
 
@@ -33,10 +34,10 @@ export function* pendingRemoval(records: Iterable<LedgerRecord>): Iterable<Ledge
 }
 
 /** A live generation for a target that holds nothing of Freshet's. It has no baseline until it is published. */
-export function startAfresh(job: Job, { definition }: RunSpec): Generation {
+export function startAfresh(job: EntityRecords, { definition }: RunSpec): Generation {
   const { generations } = job.state;
   const { id: entity, place } = job;
-  const createdAt = job.context.now();
+  const createdAt = job.now();
   return job.state.transaction(() => {
     for (const status of ["live", "snapshot", "displaced"] as const) generations.discard(entity, place, status);
     return generations.put(

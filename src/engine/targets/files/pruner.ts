@@ -1,6 +1,6 @@
 import { Blocked } from "../../../domain/plan.js";
 import { FilesFailed } from "../../context/failure.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords } from "../../entity/job-parts.js";
 import type { PendingCommit, Pruner } from "../../pipeline/target.js";
 import { markCommit, pendingRemoval } from "./marks.js";
 import { finishRemovals } from "./removals.js";
@@ -8,7 +8,7 @@ import type { ShareFolder } from "./share-folder.js";
 import { hasStrayWrites } from "./stray-writes.js";
 
 /** Prunes a file share as a mirror removes deleted files: the ledger hears of it first. */
-export function filePruner(job: Job, folder: ShareFolder): Pruner {
+export function filePruner(job: EntityRecords, folder: ShareFolder): Pruner {
   return {
     countRows: async () => 0,
 

@@ -31,7 +31,7 @@ export async function prepareRebuild(run: FileRun): Promise<Stoppable<Prepared>>
     earlier: outgoing.id,
     report: attempt,
   });
-  job.context.progress.start(job.label, { files: forecast.files.toLoad, bytes: work.bytes });
+  job.progress.start(job.label, { files: forecast.files.toLoad, bytes: work.bytes });
   await writer.write(carriedWrites(run, outgoing));
   const stop = await loadAll(run, writer);
   if (stop) return stop;
@@ -86,7 +86,7 @@ async function saveOutgoing(run: FileRun): Promise<Generation> {
 function startOutgoing({ job, live, evidence, attempt }: FileRun): Generation {
   const { generations } = job.state;
   const { entity, place, definition } = live;
-  const createdAt = job.context.now();
+  const createdAt = job.now();
   const outgoing = newGeneration({
     id: newId(createdAt),
     entity,
@@ -148,7 +148,7 @@ async function loadAll(run: FileRun, writer: FileWriter): Promise<Stop | undefin
   const isDue = (load: Load): boolean => {
     const present = ledger.get(load.key);
     const done = present?.writtenBy === attempt.id && isSameFile(present, load);
-    if (done) job.context.progress.advance(load.size);
+    if (done) job.progress.advance(load.size);
     return !done;
   };
   const stop = await writeLoads(run, writer, { ...loading, isDue });

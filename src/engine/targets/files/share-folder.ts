@@ -15,7 +15,7 @@ import {
   removeAll,
   writeText,
 } from "../../connections/store-files.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 
 const MARK = "mark.json";
 
@@ -24,11 +24,11 @@ const MARK = "mark.json";
  * each earlier generation with the files that the share no longer has. Keys are relative to the target.
  */
 export class ShareFolder {
-  readonly #job: Job;
+  readonly #job: EntityRecords & Workspace;
   readonly #share: FileShare;
   readonly #prefix: string;
 
-  constructor(job: Job, share: FileShare) {
+  constructor(job: EntityRecords & Workspace, share: FileShare) {
     this.#job = job;
     this.#share = share;
     this.#prefix = job.route.target;

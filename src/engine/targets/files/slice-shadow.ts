@@ -17,7 +17,7 @@ export function fileShadow(job: Job, sweeper: Sweeper, generation: string, pool:
   return {
     generation,
     add(slice, loads, total): Promise<void> {
-      job.context.progress.start(`${job.label} ${slice}`, total);
+      job.progress.start(`${job.label} ${slice}`, total);
       const unitSize = pool.unitSize(job, "copy");
       return sweeper.writing(async () => {
         await inParallel(

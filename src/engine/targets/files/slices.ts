@@ -47,10 +47,10 @@ export async function prepareSlices(
   }
 
   const current = existing ?? startAfresh(job, attempt.spec);
-  const publishedAt = job.context.now();
+  const publishedAt = job.now();
   const live = current.publishedAt === null ? job.state.generations.update(current.id, { publishedAt }) : current;
   await adoptCollisions(job, live, collisions, ({ key }) => records.has(key));
-  job.state.slices.put(attempt.id, compared, job.context.now());
+  job.state.slices.put(attempt.id, compared, job.now());
 
   const failureIn = (slice: Slice | undefined, failures: readonly KeyFailure[]): KeyFailure | undefined =>
     failures.find(({ key }) => job.slicing.ofFile(records.get(key) ?? { key, slice: "", modified: 0 }) === slice);

@@ -2,12 +2,13 @@ import type { Generation } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
 import { FilesFailed } from "../../context/failure.js";
 import type { Job } from "../../entity/job.js";
+import type { EntityRecords } from "../../entity/job-parts.js";
 import { finishRemovals } from "./removals.js";
 import type { ShareFolder } from "./share-folder.js";
 import { FileWriter, type Write } from "./writer.js";
 
 /** Whether an unfinished backfill has written files whose keys belong to another location than the baseline's. */
-export function hasStrayWrites(job: Job, live: Generation): boolean {
+export function hasStrayWrites(job: EntityRecords, live: Generation): boolean {
   const from = job.state.entities.note(job.id, "writingFrom");
   if (from === undefined || !job.generation("snapshot")) return false;
   return (
@@ -17,7 +18,11 @@ export function hasStrayWrites(job: Job, live: Generation): boolean {
 }
 
 /** What the share had under a record's key before any unfinished backfill. */
-export function beforeBackfill(job: Job, outgoing: Generation, record: LedgerRecord): LedgerRecord | undefined {
+export function beforeBackfill(
+  job: EntityRecords,
+  outgoing: Generation,
+  record: LedgerRecord,
+): LedgerRecord | undefined {
   return record.writtenBy === null ? record : job.state.ledger(outgoing.id).get(record.key);
 }
 

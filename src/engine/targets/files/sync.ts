@@ -12,7 +12,7 @@ export async function prepareSync(run: FileRun): Promise<Stoppable<Prepared>> {
   const writer = new FileWriter(job, folder, { ledger: job.state.ledger(live.id), earlier, report: attempt });
 
   await beginLoads(run);
-  job.context.progress.start(job.label, { files: loads.size, bytes });
+  job.progress.start(job.label, { files: loads.size, bytes });
   const stop = await writeLoads(run, writer, { writtenBy: null, gone: ({ key }) => attempt.warn(goneWarning(key)) });
   if (stop) return stop;
   if (earlier !== undefined) for await (const page of removals.pages()) await folder.preserve(earlier, page);

@@ -1,5 +1,5 @@
 import { describeExcluded, isAnyExcluded } from "../../../domain/exposure.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import { memoOf, updateMemo } from "../../entity/placements.js";
 import type { Pruner } from "../../pipeline/target.js";
 import { countExcludedRows } from "../../plan/excluded-rows.js";
@@ -10,7 +10,11 @@ import type { ShareTable } from "./share-table.js";
  * The last step of a run, whether or not it had anything to deliver. New readers wait while the table holds anything
  * that the config excludes: one edit may have changed both who reads it and whose rows it is to have.
  */
-export async function letReadersIn(job: Job, table: ShareTable, warn?: (warning: string) => void): Promise<void> {
+export async function letReadersIn(
+  job: EntityRecords & Workspace,
+  table: ShareTable,
+  warn?: (warning: string) => void,
+): Promise<void> {
   const { state, names, place, route, transfer } = job;
   const live = job.generation("live");
   if (!live) return;
@@ -28,7 +32,7 @@ export async function letReadersIn(job: Job, table: ShareTable, warn?: (warning:
   updateMemo(state, names, place, (memo) => ({ ...memo, openTo: transfer.shareName }));
 }
 
-export function hasNewReaders({ state, names, place, route: { share }, transfer }: Job): boolean {
+export function hasNewReaders({ state, names, place, route: { share }, transfer }: EntityRecords): boolean {
   const { openTo, readers } = memoOf(state, names, place);
   if (share.holds === "tables" && share.publishes) return openTo !== transfer.shareName;
   const known = [...(readers?.granted ?? []), ...(readers?.others ?? [])];

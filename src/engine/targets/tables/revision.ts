@@ -25,7 +25,7 @@ import {
 import { both, matchOf, under } from "../../../workbench/rows/rows.js";
 import { compareSums, type Sum, sumsBySlice } from "../../../workbench/rows/slice-rows.js";
 import { revisionChange, startDisplaced } from "../../commit/revision-change.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityConfig } from "../../entity/job-parts.js";
 import { stampOf, type TableRevision } from "../../pipeline/rows.js";
 import type { PendingCommit } from "../../pipeline/target.js";
 import { undecidedBlocker } from "../../plan/excluded-rows.js";
@@ -96,7 +96,7 @@ export async function prepareRevision(write: TableWrite, checked: CheckedRevisio
 }
 
 /** Rows that come back from a displaced generation were admitted under an earlier `select` and `where`, so both apply again. */
-function entitled(job: Job, { kind, definition }: RunSpec, { live, come }: TableRevision): Held {
+function entitled(job: EntityConfig, { kind, definition }: RunSpec, { live, come }: TableRevision): Held {
   if (kind !== "rollback") return come;
   const blocker = undecidedBlocker(live, definition.where, "rollback");
   if (blocker) throw new Blocked(blocker);

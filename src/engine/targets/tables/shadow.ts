@@ -26,7 +26,7 @@ export async function buildShadow(
   fields: Pick<Generation, "definition"> & Partial<Pick<Generation, "position" | "withheld">>,
   batch: Batch,
 ): Promise<{ readonly shadow: Generation; readonly tally: Tally }> {
-  const createdAt = job.context.now();
+  const createdAt = job.now();
   const { id: entity, place, state } = job;
   const { columns, rows } = batch;
   const { withheld = withheldOf(fields.definition, columns) } = fields;

@@ -12,7 +12,7 @@ import { type Held, heldIn } from "../../../workbench/rows/revision.js";
 import { rowsIn } from "../../../workbench/rows/rows.js";
 import { tallyOf } from "../../../workbench/rows/tally.js";
 import type { Holdings } from "../../../workbench/rows/winners.js";
-import type { Job } from "../../entity/job.js";
+import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import type { DeliveredRows, Filters } from "../../pipeline/rows.js";
 import type { TargetInventory, TargetStore } from "../../pipeline/target.js";
 import { annexOf, copyAnnex, findAnnex, ID, ownerOf } from "./annex.js";
@@ -23,9 +23,9 @@ export class ShareTable implements TargetStore, DeliveredRows {
   readonly share: TableShare;
   readonly name: string;
   readonly respellsJson: boolean;
-  readonly #job: Job;
+  readonly #job: EntityRecords & Workspace;
 
-  constructor(job: Job, share: TableShare) {
+  constructor(job: EntityRecords & Workspace, share: TableShare) {
     this.share = share;
     this.name = job.route.target;
     this.respellsJson = share.respellsJson === true;
@@ -149,10 +149,10 @@ export class ShareTable implements TargetStore, DeliveredRows {
 
   async tidy(): Promise<void> {
     const { entities } = this.#job.state;
-    const { context, transfer } = this.#job;
+    const { now, transfer } = this.#job;
     const isEraseDue = entities.note(this.#job.id, "eraseDue") !== undefined;
     // Old versions have what has been removed as excluded, so then none stays.
-    const replacedBefore = isEraseDue ? Infinity : context.now() - transfer.backfill.keepPreviousFor;
+    const replacedBefore = isEraseDue ? Infinity : now() - transfer.backfill.keepPreviousFor;
     await this.share.tidy?.({ target: this.name, replacedBefore });
     if (!isEraseDue) return;
     await this.share.erase?.([this.name]);

@@ -66,7 +66,7 @@ abstract class CheckedShadow {
     const trimmed = live !== undefined && warnOfNewColumns(write, live, parts);
 
     return this.#additions.runExclusive(async () => {
-      const stamp = Math.max(Math.floor(job.context.now()), this.#lastStamp + 1);
+      const stamp = Math.max(Math.floor(job.now()), this.#lastStamp + 1);
       this.#lastStamp = stamp;
       await keep(write, { live, parts, stamp });
       return { ...facts, rows, stamp, trimmed };

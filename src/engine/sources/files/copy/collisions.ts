@@ -4,7 +4,7 @@ import { counted, listed } from "../../../../domain/phrases.js";
 import type { Blocker } from "../../../../domain/plan.js";
 import type { SourceFile } from "../../../../domain/source-file.js";
 import { inParallel } from "../../../connections/parallel.js";
-import type { Job } from "../../../entity/job.js";
+import type { EntityConfig, Workspace } from "../../../entity/job-parts.js";
 import type { DeliveredFiles } from "../../../pipeline/files.js";
 
 /** A listing takes about as long as asking for one in this many of its files. */
@@ -14,7 +14,7 @@ const FEW = 10;
 
 /** The files in the share that a plan would replace, although the ledger doesn't know them. */
 export async function findCollisions(
-  job: Job,
+  job: Workspace,
   delivered: DeliveredFiles,
   ledger: Ledger | undefined,
   planned: readonly SpillMap<{ readonly key: string }>[],
@@ -36,7 +36,10 @@ export async function findCollisions(
   return found;
 }
 
-export async function collisionBlocker(job: Job, collisions: SpillMap<SourceFile>): Promise<Blocker | undefined> {
+export async function collisionBlocker(
+  job: EntityConfig,
+  collisions: SpillMap<SourceFile>,
+): Promise<Blocker | undefined> {
   if (collisions.size === 0) return undefined;
   const names = listed(await firstKeys([collisions], () => true, FEW), collisions.size);
   const problem = `${job.place} has ${counted(collisions.size, "file")} that this state didn't write and would replace: ${names}.`;
@@ -45,7 +48,7 @@ export async function collisionBlocker(job: Job, collisions: SpillMap<SourceFile
 
 /** Said when a target is first built, since the files may be from an earlier share whose mark has been lost. */
 export async function bystanderWarnings(
-  job: Job,
+  job: EntityConfig,
   delivered: DeliveredFiles,
   loads: SpillMap<SourceFile>,
 ): Promise<string[]> {

@@ -4,7 +4,8 @@ import type { Shrinkage } from "../../../../domain/shrink.js";
 import type { SourceFile } from "../../../../domain/source-file.js";
 import type { Job } from "../../../entity/job.js";
 import type { DeliveredFiles, FileShadow, FileUpdate } from "../../../pipeline/files.js";
-import type { Source, SourcePlan } from "../../../pipeline/source.js";
+import type { Source } from "../../../pipeline/source.js";
+import type { SourcePlan } from "../../../pipeline/source-plan.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
 import { lostByUndoing } from "../file-slices.js";
@@ -31,7 +32,7 @@ export function fileCopySource(
     ...source.common(),
 
     async plan(snapshot, spec): Promise<SourcePlan<CopyWork>> {
-      const plan = await planFiles(job, source, delivered.view(snapshot), snapshot, spec);
+      const plan = await planFiles(job, source, delivered.generations(snapshot), snapshot, spec);
       const { files } = plan.work;
       const { live, untracked } = snapshot;
       const written = untracked ? [] : [files.loads, files.restores, files.carried];

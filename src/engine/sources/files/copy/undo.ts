@@ -1,12 +1,15 @@
 import type { LedgerRecord } from "../../../../domain/ledger.js";
 import { keyUnder } from "../../../../domain/relocation.js";
 import { undoableRecords } from "../../../commit/revision-change.js";
-import type { Job } from "../../../entity/job.js";
+import type { EntityRecords, Workspace } from "../../../entity/job-parts.js";
 import type { FileUndo } from "../../../pipeline/files.js";
 import type { UndoStep } from "../../../pipeline/source.js";
 
 /** The ledger goes back with the files, so the next sync delivers again whatever the source now has. */
-export async function undoFiles(job: Job, { live, displaced, finishes }: UndoStep): Promise<FileUndo> {
+export async function undoFiles(
+  job: EntityRecords & Workspace,
+  { live, displaced, finishes }: UndoStep,
+): Promise<FileUndo> {
   const keyNow = keyUnder(live.definition, job.route.definition);
   const ledger = job.state.ledger(live.id);
   const records = job.spillMap<LedgerRecord>();

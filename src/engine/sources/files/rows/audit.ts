@@ -10,7 +10,7 @@ import { classify } from "../../../../workbench/rows/differences.js";
 import { without } from "../../../../workbench/rows/pairing.js";
 import { eachPart, keysOf, revise } from "../../../../workbench/rows/revision.js";
 import { rowsIn, unionOf, where, within } from "../../../../workbench/rows/rows.js";
-import type { TableContext, TableUpdate } from "../../../pipeline/rows.js";
+import type { RowSourceContext, TableUpdate } from "../../../pipeline/rows.js";
 import type { Audit } from "../../../pipeline/source.js";
 import { total } from "../../../plan/excluded-rows.js";
 import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
@@ -25,7 +25,7 @@ import { refuseTwoSpellings } from "./spelling-check.js";
 
 /** Reads again every delivered file that the source still has as it was, and compares the outcome with the table. */
 export async function auditFromFiles(
-  context: TableContext,
+  context: RowSourceContext,
   source: SourceFolder,
   live: Generation,
   spec: RunSpec,

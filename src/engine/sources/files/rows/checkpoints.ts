@@ -16,7 +16,7 @@ export async function readFilesWithCheckpoints(run: Reader, work: FilesToRead): 
   const reading = new UnitReader(run, work, { existing: [], folder });
   const units = finishedUnits(run, work);
   const finished = filesOf(job, units);
-  for (const { size } of finished) job.context.progress.advance(size);
+  for (const { size } of finished) job.progress.advance(size);
 
   async function* unread(): AsyncIterable<SourceFile[]> {
     for await (const group of reading.groups()) {

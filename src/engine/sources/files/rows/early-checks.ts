@@ -4,15 +4,15 @@ import { isKeyed } from "../../../../domain/definition.js";
 import type { Blocker } from "../../../../domain/plan.js";
 import { consentFor, type EntitySnapshot, type RunSpec } from "../../../../domain/run-spec.js";
 import { rowShrinkage, type Shrinkage } from "../../../../domain/shrink.js";
-import type { Job } from "../../../entity/job.js";
-import type { SourcePlan } from "../../../pipeline/source.js";
+import type { EntityConfig } from "../../../entity/job-parts.js";
+import type { SourcePlan } from "../../../pipeline/source-plan.js";
 import { rollbackBlockers, rollbackSizes } from "../../rows/rollback.js";
 import type { HeldTotals } from "../holdings.js";
 import type { FileWork } from "../plan.js";
 
 /** Adds to a plan what the listing alone can tell for certain. The rest is checked once the rows have been read. */
 export function withEarlyChecks(
-  job: Job,
+  job: EntityConfig,
   plan: SourcePlan<FileWork>,
   snapshot: EntitySnapshot,
   spec: RunSpec,
@@ -49,7 +49,12 @@ function certainSizes(
 }
 
 /** A table that withheld its rows' files, and has lost both the state and the private place that knew them. */
-function uncountedLoss(job: Job, held: HeldTotals, consent: Consent, { untracked }: EntitySnapshot): Blocker[] {
+function uncountedLoss(
+  job: EntityConfig,
+  held: HeldTotals,
+  consent: Consent,
+  { untracked }: EntitySnapshot,
+): Blocker[] {
   const isUncounted = untracked?.mark !== undefined && held.rows > 0 && held.files === 0;
   if (!isUncounted || untracked.definition.pattern === "overwrite") return [];
   if (acceptsLoss(job.transfer.backfill.onExpired, consent)) return [];

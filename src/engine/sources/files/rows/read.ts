@@ -10,6 +10,7 @@ import type { Part } from "../../../../workbench/read/request.js";
 import { describeWarnings } from "../../../../workbench/read/warnings.js";
 import { inParallel } from "../../../connections/parallel.js";
 import type { Job } from "../../../entity/job.js";
+import type { Workspace } from "../../../entity/job-parts.js";
 import type { Attempt } from "../../../pipeline/attempt.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
 import { groupsOf, type UnitSize } from "../../../tasks/pool.js";
@@ -80,7 +81,7 @@ export class UnitReader {
     this.#options = options;
     this.#base = options.existing.filter((column) => !isAdded(column));
     this.#size = attempt.executor.pool.unitSize(job, "read");
-    job.context.progress.start(job.label, { files: work.loads.size, bytes: work.bytes });
+    job.progress.start(job.label, { files: work.loads.size, bytes: work.bytes });
   }
 
   get atOnce(): number {
@@ -146,7 +147,7 @@ export class UnitReader {
   }
 }
 
-export function filesOf(job: Job, units: readonly UnitResult[]): Staged["files"] {
+export function filesOf(job: Workspace, units: readonly UnitResult[]): Staged["files"] {
   const files = job.spillMap<ReadFile>();
   for (const unit of units) for (const file of unit.files) files.add(file);
   return files;

@@ -8,7 +8,7 @@ import { fileMatch, type Rekeyed } from "../../../../workbench/rows/file-match.j
 import type { Rows } from "../../../../workbench/rows/rows.js";
 import { byFile, type Labeller } from "../../../../workbench/rows/slice-rows.js";
 import { parquet } from "../../../../workbench/sql/sql.js";
-import type { Job } from "../../../entity/job.js";
+import type { EntityRecords, Workspace } from "../../../entity/job-parts.js";
 import type { Load } from "../../../pipeline/worklist.js";
 import { labellerFor } from "../../../schema/slice-columns.js";
 import type { SourceFolder } from "../source-folder.js";
@@ -46,7 +46,7 @@ export async function readLoads(
 
 /** The delivered files that the source still has as they were, and that `wanted` accepts. */
 export async function* unchangedFiles(
-  job: Job,
+  job: EntityRecords,
   source: SourceFolder,
   live: Generation,
   wanted: (record: LedgerRecord) => boolean,
@@ -63,7 +63,7 @@ export async function* unchangedFiles(
 
 /** By `partition.column`, or else by the slices of the files that some ledgers or worklists know. */
 export async function fileLabeller(
-  job: Job,
+  job: Workspace,
   columns: readonly Column[],
   ...known: readonly { pages(): AsyncIterable<readonly Pick<LedgerRecord, "key" | "slice" | "modified">[]> }[]
 ): Promise<Labeller> {

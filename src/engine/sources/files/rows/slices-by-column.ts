@@ -7,8 +7,15 @@ import type { Slice } from "../../../../domain/slices.js";
 import { eachPart, everything } from "../../../../workbench/rows/revision.js";
 import { type Rows, unionOf, where, within } from "../../../../workbench/rows/rows.js";
 import { byColumn, inSlices, SLICE } from "../../../../workbench/rows/slice-rows.js";
-import type { Job } from "../../../entity/job.js";
-import type { RowShadow, SliceRows, TableContext, TableRun, TableUpdate } from "../../../pipeline/rows.js";
+import type { Workspace } from "../../../entity/job-parts.js";
+import type {
+  RowShadow,
+  RowSourceContext,
+  SliceRows,
+  TableContext,
+  TableRun,
+  TableUpdate,
+} from "../../../pipeline/rows.js";
 import {
   droppedIn,
   loadsIn,
@@ -70,7 +77,7 @@ interface ReadAll extends Read {
 
 /** Slices by the value of the column `name`. */
 export function slicesByColumn(
-  context: TableContext,
+  context: RowSourceContext,
   source: SourceFolder,
   name: string,
 ): SliceSource<TableUpdate, RowShadow, ColumnWork> {
@@ -203,7 +210,7 @@ function columnReader(run: TableRun, work: ColumnWork, name: string): SliceRowRe
   };
 }
 
-async function slicesOf(job: Job, part: Rows, name: string): Promise<Set<Slice> | undefined> {
+async function slicesOf(job: Workspace, part: Rows, name: string): Promise<Set<Slice> | undefined> {
   const own = columnNamed(part.columns, name);
   if (!own || own.type.kind === "unknown") return new Set();
   if (!momentNamed(name, part.columns)) return undefined;

@@ -2,7 +2,7 @@ import { type LedgerRecord, recordOf } from "../../../../domain/ledger.js";
 import { NO_WORK } from "../../../../domain/plan.js";
 import { eachPart } from "../../../../workbench/rows/revision.js";
 import { within } from "../../../../workbench/rows/rows.js";
-import type { RowShadow, SliceRows, TableContext, TableRun, TableUpdate } from "../../../pipeline/rows.js";
+import type { RowShadow, RowSourceContext, SliceRows, TableRun, TableUpdate } from "../../../pipeline/rows.js";
 import { droppedIn, loadsIn, missingIn, type SliceWorklist } from "../../../pipeline/slice-worklist.js";
 import { explainedBy, type LeftAlone, type SliceReader, type SliceSource } from "../../../pipeline/slices.js";
 import { rowsOfFiles } from "../../../schema/file-rows.js";
@@ -17,7 +17,7 @@ import { refuseRespelling } from "./spelling-check.js";
 
 /** Slices that are whole files: by a date in the path, or by the modification time at first delivery. */
 export function slicesByFile(
-  context: TableContext,
+  context: RowSourceContext,
   source: SourceFolder,
 ): SliceSource<TableUpdate, RowShadow, SliceWorklist> {
   const { job } = context;

@@ -4,9 +4,10 @@ import type { LedgerRecord } from "../../../../domain/ledger.js";
 import type { Tally } from "../../../../ports/table-share.js";
 import { everything } from "../../../../workbench/rows/revision.js";
 import type { Job } from "../../../entity/job.js";
-import { type Delivered, deliveredBy, type ShareView } from "../../../pipeline/delivered-files.js";
+import { type Delivered, type DeliveredGenerations, deliveredBy } from "../../../pipeline/delivered-files.js";
 import type { DeliveredRows, RowShadow, TableContext, TableUpdate } from "../../../pipeline/rows.js";
-import type { Source, SourcePlan } from "../../../pipeline/source.js";
+import type { Source } from "../../../pipeline/source.js";
+import type { SourcePlan } from "../../../pipeline/source-plan.js";
 import { rowsLeaving, withExclusion } from "../../../plan/excluded-rows.js";
 import { rowsByFile } from "../../../schema/file-rows.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
@@ -35,7 +36,7 @@ export function fileRowSource(
 
     async plan(snapshot, spec): Promise<SourcePlan<FileWork>> {
       const leaving = await rowsLeaving(context, snapshot, spec);
-      const plan = await planFiles(job, source, viewOf(context, leaving), snapshot, spec);
+      const plan = await planFiles(job, source, deliveredGenerations(context, leaving), snapshot, spec);
       const entitled = withExclusion(context, plan.forecast, leaving, snapshot, spec);
       return withEarlyChecks(job, { ...plan, forecast: withSliceCheck(job, entitled, snapshot, spec) }, snapshot, spec);
     },
@@ -56,7 +57,10 @@ export function fileRowSource(
 }
 
 /** The table, file by file. `leaving` has the live rows that `where` no longer admits, which are no loss. */
-function viewOf({ job, table }: TableContext, leaving: ReadonlyMap<string, number>): ShareView {
+function deliveredGenerations(
+  { job, table }: TableContext,
+  leaving: ReadonlyMap<string, number>,
+): DeliveredGenerations {
   return {
     inventory: () => table.inventory(),
     canRestore: () => true,

@@ -5,7 +5,7 @@ import { keyUnder } from "../../../../domain/relocation.js";
 import { eachPart, everything, type Revision, revise, withoutLoadTime } from "../../../../workbench/rows/revision.js";
 import { within } from "../../../../workbench/rows/rows.js";
 import { undoableRecords } from "../../../commit/revision-change.js";
-import type { Job } from "../../../entity/job.js";
+import type { EntityRecords } from "../../../entity/job-parts.js";
 import type { TableRevision, TableRun } from "../../../pipeline/rows.js";
 import type { UndoStep } from "../../../pipeline/source.js";
 import { rowsOfFiles } from "../../../schema/file-rows.js";
@@ -46,7 +46,7 @@ export async function undoFromFiles(
   return { kind: "revision", live, forecast, ...revision, label, records, finishes, restored: displaced.id };
 }
 
-function hasSyncedSince({ state, id }: Job, { createdAt }: Generation): boolean {
+function hasSyncedSince({ state, id }: EntityRecords, { createdAt }: Generation): boolean {
   const since = state.history
     .latestRuns(id, RUNS_SEARCHED)
     .filter(({ finishedAt }) => !finishedAt || Date.parse(finishedAt) >= createdAt);

@@ -1,0 +1,44 @@
+import { namesOf, type Selected } from "../../config/config.js";
+import type { Definition } from "../../domain/definition.js";
+import type { EntitySnapshot } from "../../domain/run-spec.js";
+import { recover } from "../commit/commit.js";
+import type { Context } from "../context/context.js";
+import { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
+import { withLeaseIfFree } from "../entity/lease.js";
+import { type ObservedMark, snapshotOf } from "../entity/snapshot.js";
+import type { Delivery } from "../pipeline/delivery.js";
+import type { TargetStore } from "../pipeline/target.js";
+import { openDelivery } from "../wiring.js";
+
+/** Says where the entity stands, without the lease. */
+export async function peek(job: EntityRecords, target: TargetStore, definition: Definition): Promise<EntitySnapshot> {
+  return snapshotOf(job, definition, await observeMark(job, target));
+}
+
+/** Gives a look at an entity that changes nothing, except to settle a commit that a dead run left open. */
+export async function inspecting<Result>(
+  context: Context,
+  selected: Selected,
+  look: (job: Job, delivery: Delivery) => Promise<Result>,
+): Promise<Result> {
+  const { state } = context;
+  const names = namesOf(selected);
+  if (state.intents.of(state.entities.find(names)).length > 0) {
+    // A run that has the lease settles its own commit. A share that can't be reached is reported by `look`.
+    await withLeaseIfFree(context, names, async (lease) => {
+      if (lease)
+        await Job.with(context, selected, lease, async (job) => recover(job, (await openDelivery(job)).target));
+    }).catch(() => context.log.debug({ ...names }, "could not settle an open commit"));
+  }
+  return Job.with(context, selected, undefined, async (job) => look(job, await openDelivery(job)));
+}
+
+/** While a run is at work, the share's mark may be ahead of the state for a moment, and so proves nothing. */
+async function observeMark({ state, id, place }: EntityRecords, target: TargetStore): Promise<ObservedMark> {
+  if (state.leases.holder(id)) return "unseen";
+  const lastRun = state.history.lastRun(id)?.id;
+  const observed = await target.inspect();
+  const open = state.intents.of(id).some((intent) => intent.place === place);
+  return open || state.leases.holder(id) || state.history.lastRun(id)?.id !== lastRun ? "unseen" : observed;
+}
