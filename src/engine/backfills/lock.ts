@@ -31,12 +31,12 @@ export class BackfillLock {
       throw new Blocked({ code: "overlap", message: `${problem} Let it finish, or cancel it.` });
     }
     this.#id = id;
-    this.#heartbeat = setInterval(() => this.#attempt(() => claims.renew(this.#token)), HEARTBEAT_INTERVAL).unref();
+    this.#heartbeat = setInterval(() => this.#orLog(() => claims.renew(this.#token)), HEARTBEAT_INTERVAL).unref();
   }
 
   release(): void {
     clearInterval(this.#heartbeat);
-    if (this.#id !== undefined) this.#attempt(() => this.#context.state.claims.release(this.#token));
+    if (this.#id !== undefined) this.#orLog(() => this.#context.state.claims.release(this.#token));
     this.#id = undefined;
   }
 
@@ -53,7 +53,7 @@ export class BackfillLock {
   };
 
   /** A claim that can't be renewed or released lapses by itself. */
-  #attempt(step: () => unknown): void {
+  #orLog(step: () => unknown): void {
     try {
       step();
     } catch (error) {

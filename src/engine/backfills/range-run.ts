@@ -63,8 +63,8 @@ export class RangeRun {
 
   async #oneByOne(): Promise<EarlyEnd | undefined> {
     const hasFailed = (): boolean => this.#steps.progress.having("failed").length > 0;
-    const resumed = await this.#publish();
-    if (resumed || hasFailed()) return resumed;
+    const earlierEnd = await this.#publish();
+    if (earlierEnd || hasFailed()) return earlierEnd;
     for (const slice of this.#queue()) {
       const stop = await this.#stage([slice]);
       if (stop) return stop;

@@ -27,7 +27,7 @@ export async function runRange(
 ): Promise<EarlyEnd | undefined> {
   const shadow = target.openShadow(shadowGeneration(job, target, attempt), attempt);
   const progress = storedProgress(job, attempt);
-  const run = new RangeRun(job, attempt, pace, { ...reading(source, work, shadow, attempt), progress, publish });
+  const run = new RangeRun(job, attempt, pace, { ...readSteps(source, work, shadow, attempt), progress, publish });
   const end = await run.run();
   if (end) return end;
 
@@ -50,7 +50,7 @@ export async function previewRange(
   publish: Publisher,
 ): Promise<EarlyEnd | undefined> {
   const progress = progressInMemory(due);
-  const steps = { ...reading(source, work, target.previewShadow(attempt), attempt), progress, publish };
+  const steps = { ...readSteps(source, work, target.previewShadow(attempt), attempt), progress, publish };
   const run = new RangeRun(job, attempt, { ...pace, maxActive: 1 }, steps);
   const end = await run.run();
   if (end) return end;
@@ -62,7 +62,7 @@ export async function previewRange(
   throw new FreshetError("slicesFailed", problem, "Correct that first.");
 }
 
-function reading(
+function readSteps(
   { slices }: Source,
   work: unknown,
   shadow: unknown,

@@ -15,7 +15,7 @@ import { done, type Stoppable } from "../tasks/stop.js";
 import type { BackfillLock } from "./lock.js";
 
 /** A backfill that has passed the gate. */
-export interface AdmittedBackfill {
+interface AdmittedBackfill {
   readonly snapshot: EntitySnapshot;
   readonly spec: RunSpec;
   readonly forecast: Forecast;

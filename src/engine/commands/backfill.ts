@@ -8,7 +8,7 @@ import { scheduleBackfill } from "../backfills/records.js";
 import type { Context } from "../context/context.js";
 import { gateAtOnce } from "../plan/gate.js";
 import { planRun } from "../plan/plan-run.js";
-import { inspecting, peek } from "../run/inspect.js";
+import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
 import { type Preview, type PreviewOptions, previewEntity } from "../run/preview.js";
 import { runEntity } from "../run/run-entity.js";
 import { RunRecord } from "../run/run-record.js";
@@ -66,8 +66,8 @@ async function schedule(context: Context, selected: Selected, request: Request):
   const record = new RunRecord(context, namesOf(selected), REQUESTED);
   try {
     context.state.entities.register(namesOf(selected));
-    return await inspecting(context, selected, async (job, delivery) => {
-      const snapshot = await peek(job, delivery.target, (await delivery.source.define()).definition);
+    return await withUnlockedEntity(context, selected, async (job, delivery) => {
+      const snapshot = await snapshotWithoutLease(job, delivery.target, (await delivery.source.define()).definition);
       const [spec] = runSpecsFor(snapshot, request);
       const { summary, plan, consent } = await planRun(job, delivery.source, snapshot, spec);
       record.planned(summary);

@@ -14,7 +14,7 @@ import { slicingOf } from "../entity/slicing.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import type { SliceSource } from "../pipeline/slices.js";
 import { missingSlices } from "../run/gaps.js";
-import { inspecting, peek } from "../run/inspect.js";
+import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
 
 const MOST_SLICES = 5000;
 
@@ -49,7 +49,7 @@ type Findings = Pick<Calendar, "slices" | "ttl" | "windowStart" | "expired" | "u
 export async function calendarOf(context: Context, selected: Selected): Promise<Calendar> {
   const names = namesOf(selected);
   const slicing = slicingOf(selected);
-  const findings = await inspecting(context, selected, look).catch((error: unknown): Findings => {
+  const findings = await withUnlockedEntity(context, selected, look).catch((error: unknown): Findings => {
     const unknown = [failureOf(context, error, labelOf(names)).message];
     return { slices: [], ttl: null, windowStart: null, expired: null, unknown };
   });
@@ -64,7 +64,7 @@ export async function calendarOf(context: Context, selected: Selected): Promise<
 
 async function look(job: EntityRecords & Monitoring, delivery: Delivery): Promise<Findings> {
   const { state, slicing } = job;
-  const snapshot = await peek(job, delivery.target, (await delivery.source.define()).definition);
+  const snapshot = await snapshotWithoutLease(job, delivery.target, (await delivery.source.define()).definition);
   const { live } = snapshot;
   const held = live?.publishedAt == null ? new Set<Slice>() : await delivery.source.slices.held(live);
   const unknown: string[] = [];

@@ -5,7 +5,7 @@ import { periodOf } from "../backfills/options.js";
 import type { Context } from "../context/context.js";
 import { type Decision, decide } from "../run/decisions.js";
 import { findGaps } from "../run/gaps.js";
-import { inspecting } from "../run/inspect.js";
+import { withUnlockedEntity } from "../run/inspect.js";
 
 export interface GapDismissal extends Decision {
   readonly gaps?: readonly Slice[];
@@ -24,7 +24,7 @@ export function dismissGaps(
   });
   context.state.entities.register(namesOf(selected));
   return decide(context, selected, () =>
-    inspecting(context, selected, async (job, { source }) => {
+    withUnlockedEntity(context, selected, async (job, { source }) => {
       const open = await findGaps(job, source.slices, job.generation("live"));
       const gaps = open.filter(({ slice }) => periods.some((period) => rangesMeet(period, { from: slice, to: slice })));
       const slices = gaps.map(({ slice }) => slice);

@@ -12,7 +12,7 @@ import { Job } from "../entity/job.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import { planRun } from "../plan/plan-run.js";
 import { type Decision, decide, refuseSuperseded, refuseWithoutState } from "../run/decisions.js";
-import { inspecting, peek } from "../run/inspect.js";
+import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
 
 export interface Flagging extends Decision {
   readonly onNextRun?: boolean;
@@ -24,12 +24,13 @@ export interface Flagging extends Decision {
 export function flag(context: Context, selected: Selected, consent: Consent, description?: string): Promise<Flagging> {
   context.state.entities.register(namesOf(selected));
   return decide(context, selected, () =>
-    inspecting(context, selected, async (job, delivery) => {
+    withUnlockedEntity(context, selected, async (job, delivery) => {
       const warnings: string[] = [];
       const orWarn = (error: unknown): undefined => void warnings.push(job.failure(error).message);
       const { definition } = await delivery.source.define();
       const snapshot =
-        (await peek(job, delivery.target, definition).catch(orWarn)) ?? snapshotOf(job, definition, "unseen");
+        (await snapshotWithoutLease(job, delivery.target, definition).catch(orWarn)) ??
+        snapshotOf(job, definition, "unseen");
       refuseSuperseded(consent, snapshot);
       refuseWithoutState(snapshot);
 

@@ -28,7 +28,7 @@ import type { PendingCommit } from "../pipeline/target.js";
 import { findExcluded } from "../plan/exposure.js";
 import { announce } from "../plan/recommendation.js";
 import { type Decision, decide, refuseSuperseded } from "../run/decisions.js";
-import { inspecting, peek } from "../run/inspect.js";
+import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
 import { type LockedEntity, withLockedEntity } from "../run/locked-entity.js";
 import { observe } from "../run/observe.js";
 
@@ -64,7 +64,7 @@ export function prune(
     return pruneIn(
       job,
       delivery,
-      await peek(job, delivery.target, (await delivery.source.define()).definition),
+      await snapshotWithoutLease(job, delivery.target, (await delivery.source.define()).definition),
       allowShrink,
     );
   };
@@ -74,7 +74,7 @@ export function prune(
     return pruneIn(job, delivery, await observe(job, delivery), allowShrink);
   };
   return decide(context, selected, () =>
-    dryRun ? inspecting(context, selected, preview) : withLockedEntity(context, selected, perform),
+    dryRun ? withUnlockedEntity(context, selected, preview) : withLockedEntity(context, selected, perform),
   );
 }
 

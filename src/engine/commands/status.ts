@@ -25,7 +25,7 @@ import { findExposure } from "../plan/exposure.js";
 import { recommendationOf } from "../plan/recommendation.js";
 import { earlierFailedRun } from "../run/failed-run.js";
 import { findGaps, frozenGapWarnings, type Gap } from "../run/gaps.js";
-import { inspecting, peek } from "../run/inspect.js";
+import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
 
 export type EntityState =
   "new" | "live" | "running" | "paused" | "foreignData" | "stateMissing" | "unknown" | Stoppage["state"];
@@ -93,7 +93,7 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
   };
   const observed = await (stoppage?.state === "retired"
     ? retiredStatus(context, selected)
-    : inspecting(context, selected, observedStatus).catch((thrown: unknown): Observed => {
+    : withUnlockedEntity(context, selected, observedStatus).catch((thrown: unknown): Observed => {
         const error = failureOf(context, thrown, labelOf(names));
         // What has been switched off may well lack its variables.
         return { ...unobserved(context, id), ...(stoppage ? { unknown: [error.message] } : { error }) };
@@ -130,7 +130,7 @@ async function retiredStatus(context: Context, selected: Selected): Promise<Obse
   const since = placement?.live?.publishedAt;
   const exposed =
     placement?.isCurrent && isStillReadable(placement)
-      ? await inspecting(context, selected, (job, delivery) =>
+      ? await withUnlockedEntity(context, selected, (job, delivery) =>
           findExposure(job, delivery.target.pruner, snapshotOf(job, job.route.definition, "unseen")),
         ).catch(() => null)
       : null;
@@ -151,7 +151,7 @@ function isStillReadable({ reach, memo: { readers } }: Placement): boolean {
 async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
   const { definition, unreachable, hidden } = await delivery.source.define();
   const unknown = unreachable === undefined ? [] : [unreachable];
-  const snapshot = await peek(job, delivery.target, definition).catch((error: unknown) => {
+  const snapshot = await snapshotWithoutLease(job, delivery.target, definition).catch((error: unknown) => {
     unknown.push(`Whether the share matches the state is unknown. ${job.failure(error).message}`);
     return snapshotOf(job, definition, "unseen");
   });

@@ -15,7 +15,7 @@ import { backfillOptions } from "../backfills/options.js";
 import type { Context } from "../context/context.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import type { Audit } from "../pipeline/source.js";
-import { comparable, isRepairable, recordDrift } from "../plan/plan-repair.js";
+import { comparableGeneration, isRepairable, recordDrift } from "../plan/plan-repair.js";
 import { announce } from "../plan/recommendation.js";
 import { type Decision, decide } from "../run/decisions.js";
 import { type ObservedEntity, observeForRun, withLockedEntity } from "../run/locked-entity.js";
@@ -65,7 +65,7 @@ async function verifyIn(
   } as const;
   const [spec] = runSpecsFor(snapshot, request);
   if (spec.refusal) throw new Blocked(spec.refusal);
-  const live = comparable(job, snapshot);
+  const live = comparableGeneration(job, snapshot);
   const audit = await delivery.source.audit(live, spec);
   const { differences, pending } = audit;
   const { frozenBefore } = job.transfer.backfill;

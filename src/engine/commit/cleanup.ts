@@ -69,10 +69,10 @@ function discardUnneeded(job: EntityRecords): void {
   const { state } = job;
   const { keepPreviousFor } = job.transfer.backfill;
   const now = job.now();
-  const patience = Math.max(keepPreviousFor, DAY);
+  const gracePeriod = Math.max(keepPreviousFor, DAY);
 
   const building = state.backfills.building(job.id);
-  if (building?.status === "failed" && building.updatedAt + patience <= now) {
+  if (building?.status === "failed" && building.updatedAt + gracePeriod <= now) {
     abandonBackfill(job, "nobody asked for it again");
   }
   discardRevisions(job);
@@ -84,7 +84,7 @@ function discardUnneeded(job: EntityRecords): void {
   // Files from another location are yet to be published or taken back, and only the snapshot tells them apart.
   const mixed =
     (state.entities.note(job.id, "writingFrom") ?? live?.definition.sourceLocation) !== live?.definition.sourceLocation;
-  if (outgoing && !building && !mixed && (outgoing.createdAt + patience <= now || keptUntil(job, outgoing) === 0)) {
+  if (outgoing && !building && !mixed && (outgoing.createdAt + gracePeriod <= now || keptUntil(job, outgoing) === 0)) {
     state.transaction(() => {
       state.generations.discard(job.id, job.place, "snapshot");
       if (live) state.ledger(live.id).clearWriters();

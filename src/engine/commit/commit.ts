@@ -28,29 +28,29 @@ export async function commit(job: Job, target: CommitTarget, pending: PendingCom
     await write({ base: base ?? undefined, mark: intent.id });
   } catch (error) {
     // The answer may have been lost rather than the commit. If the share can't say, the next run asks again.
-    const committed = await resolve(job, target, intent).catch(() => false);
+    const committed = await resolveIntent(job, target, intent).catch(() => false);
     if (committed) return;
     throw error;
   }
-  settle(job, intent);
+  applyIntent(job, intent);
 }
 
 /** Applies or forgets each intent that an earlier run left open, as the share's mark says. It needs the lease. */
 export async function recover(job: Job, target: CommitTarget): Promise<void> {
   for (const intent of job.state.intents.of(job.id).filter(({ place }) => place === job.place)) {
-    const committed = await resolve(job, target, intent);
+    const committed = await resolveIntent(job, target, intent);
     job.log.info({ ...job.names, committed }, "recovered a commit that was cut off");
   }
 }
 
 /** Gives whether the share has the intent's commit. */
-async function resolve(job: Job, target: CommitTarget, intent: Intent): Promise<boolean> {
+async function resolveIntent(job: Job, target: CommitTarget, intent: Intent): Promise<boolean> {
   const committed = (await target.inspect())?.mark === intent.id;
   const { generation, publishes } = intent.change;
   // A switch that stopped part-way may have left a copy of the live generation in the private place.
   const live = committed ? generation : publishes?.replaced;
   if (publishes && live) await target.drop(live);
-  if (committed) settle(job, intent);
+  if (committed) applyIntent(job, intent);
   else {
     job.state.transaction(() => {
       job.state.intents.delete(intent.id);
@@ -60,7 +60,7 @@ async function resolve(job: Job, target: CommitTarget, intent: Intent): Promise<
   return committed;
 }
 
-function settle(job: Job, { id, change }: Intent): void {
+function applyIntent(job: Job, { id, change }: Intent): void {
   job.state.transaction(() => {
     if (job.state.intents.delete(id)) recordChange(job, change, id);
   });

@@ -7,7 +7,7 @@ import { type Forecast, isEmpty } from "../../domain/plan.js";
 import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 
-export interface Switch {
+export interface GenerationSwitch {
   readonly generation: string;
   readonly replaced?: string;
   readonly previous: string | null;
@@ -15,7 +15,12 @@ export interface Switch {
 }
 
 /** What the state must record when a backfill or a rollback goes live, in any kind of share. */
-export function publicationOf(job: EntityRecords, attempt: Attempt, forecast: Forecast, step: Switch): Change {
+export function publicationOf(
+  job: EntityRecords,
+  attempt: Attempt,
+  forecast: Forecast,
+  step: GenerationSwitch,
+): Change {
   const { generation, schemaChanged = false, ...rest } = step;
   const { snapshot, spec, id } = attempt;
   const { loss, kept, excluded, deleted } = forecast;

@@ -18,7 +18,7 @@ export interface SliceWorklist {
 
 export type SliceEntry = { readonly key: string } & ({ readonly load: Load } | MissingRecord);
 
-export interface MissingRecord {
+interface MissingRecord {
   readonly record: LedgerRecord;
   readonly cause: MissingCause;
 }

@@ -40,7 +40,7 @@ export async function rowsLeaving(
   return countUnadmitted(context, live, rowsInDoubt(context.job, live, definition).where);
 }
 
-export function total(counts: ReadonlyMap<string, number>): number {
+export function totalRows(counts: ReadonlyMap<string, number>): number {
   return [...counts.values()].reduce((sum, rows) => sum + rows, 0);
 }
 
@@ -52,7 +52,7 @@ export function withExclusion(
   { live, previous, definition }: EntitySnapshot,
   spec: RunSpec,
 ): Forecast {
-  const excluded = { ...forecast.excluded, rows: forecast.excluded.rows + total(leaving) };
+  const excluded = { ...forecast.excluded, rows: forecast.excluded.rows + totalRows(leaving) };
   const shown = spec.kind === "sync" && live && shownBlocker(job, live, spec.definition);
   if (shown) return { ...forecast, excluded, blockers: [...forecast.blockers, shown] };
   const columns = live && spec.kind !== "sync" ? excludedColumns(live, spec.definition) : [];
@@ -97,5 +97,5 @@ export async function countExcludedRows(
   const counts = await countUnadmitted(run, live, where);
   const tally = files.size > 0 ? await run.table.tally(live) : undefined;
   for (const { key } of files) counts.set(key, tally?.files.get(key)?.rows ?? 0);
-  return total(counts);
+  return totalRows(counts);
 }

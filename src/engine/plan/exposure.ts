@@ -15,7 +15,7 @@ import type { EntityRecords, Workspace } from "../entity/job-parts.js";
 import type { Pruner } from "../pipeline/target.js";
 
 /** What a live generation holds that the config excludes. */
-export interface Finding extends Excluded {
+export interface ExcludedData extends Excluded {
   readonly records: SpillMap<LedgerRecord>;
   /** Why there may be more rows, which only the source can tell. */
   readonly obstacle: string | undefined;
@@ -42,7 +42,7 @@ export async function findExcluded(
   live: Generation,
   current: Definition,
   countRows: (live: Generation, files: SpillMap<LedgerRecord>, where: Where) => Promise<number | null>,
-): Promise<Finding> {
+): Promise<ExcludedData> {
   const records = await excludedFiles(job, live, current);
   const { where, unread } = rowsInDoubt(job, live, current);
   const ambiguous = live.rows > 0 ? ambiguousFilters(live, current.where) : [];
@@ -65,7 +65,7 @@ export function rowsInDoubt(
   live: Generation,
   { where }: Definition,
 ): { readonly where: Where; readonly unread: string[] } {
-  if (isVouchedFor(job, live, (used) => isWhereWithin(used.where, where))) return { where: {}, unread: [] };
+  if (everyUsedDefinition(job, live, (used) => isWhereWithin(used.where, where))) return { where: {}, unread: [] };
   return { where: decidable(live, where), unread: live.rows > 0 ? undecidable(live, where) : [] };
 }
 
@@ -76,7 +76,8 @@ async function excludedFiles(
 ): Promise<SpillMap<LedgerRecord>> {
   const records = job.spillMap<LedgerRecord>();
   const isSamePlace = live.definition.sourceLocation === current.sourceLocation;
-  if (isSamePlace && isVouchedFor(job, live, (used) => areGlobsWithin(used.globs, current.globs))) return records;
+  if (isSamePlace && everyUsedDefinition(job, live, (used) => areGlobsWithin(used.globs, current.globs)))
+    return records;
   const keyNow = keyUnder(live.definition, current);
   for await (const page of job.state.ledger(live.id).pages()) {
     for (const record of page) if (keyNow(record.key) === undefined) records.add(record);
@@ -85,7 +86,11 @@ async function excludedFiles(
 }
 
 /** Whether a test holds for every definition that live data was delivered under. A dismissal forgets those. */
-function isVouchedFor({ state, id }: EntityRecords, live: Generation, test: (used: Definition) => boolean): boolean {
+function everyUsedDefinition(
+  { state, id }: EntityRecords,
+  live: Generation,
+  test: (used: Definition) => boolean,
+): boolean {
   if (state.entities.note(id, "exposed") !== undefined) return false;
   return definitionsBehind(live.definition, state.generations.evidence(live.id)).every(test);
 }

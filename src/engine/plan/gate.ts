@@ -11,27 +11,27 @@ import { isCutOff } from "../entity/claims.js";
 import type { Job } from "../entity/job.js";
 import { slicingOf } from "../entity/slicing.js";
 
-type Asked = Pick<Request, "options" | "record">;
+type GateRequest = Pick<Request, "options" | "record">;
 
 /** What is assumed of an entity until one of its runs has been long enough to tell: a second for each of these. */
 const ASSUMED = { files: 100, bytes: 20_000_000, rows: 100_000, slices: 2 } as const;
-const TELLING_RUN = 5 * SECOND;
+const SHORTEST_SAMPLE_RUN = 5 * SECOND;
 /** A slice is written to the shadow, compared, and written again. */
 const PASSES = 3;
 
 /** What stands in the way of a requested backfill. The command, the API and the dry run all come through here. */
-export function gateFor(job: Job, asked: Asked, forecast: Forecast): Blocker[] {
-  return gateAtOnce(job.context, job, asked, forecast);
+export function gateFor(job: Job, request: GateRequest, forecast: Forecast): Blocker[] {
+  return gateAtOnce(job.context, job, request, forecast);
 }
 
 /** It needs neither the source nor the share. Without a forecast, the backfill is taken to be short. */
 export function gateAtOnce(
   context: Context,
   selected: Selected,
-  asked: Asked,
+  request: GateRequest,
   forecast: Forecast = NO_WORK,
 ): Blocker[] {
-  const { options, record } = asked;
+  const { options, record } = request;
   const { state } = context;
   const { transfer, entity } = selected;
   const { frozenBefore, keepPreviousFor } = transfer.backfill;
@@ -70,7 +70,7 @@ function estimate({ transfer }: Selected, forecast: Forecast, history: readonly 
   const took = ({ startedAt, finishedAt }: Run): number => Date.parse(finishedAt ?? startedAt) - Date.parse(startedAt);
   const worth = ({ files, bytes, rows }: Run): number => SECOND * seconds(files.loaded, bytes.loaded, rows.loaded);
   const model = history.find(
-    (run) => run.status === "succeeded" && !run.slices && Math.min(took(run), worth(run)) >= TELLING_RUN,
+    (run) => run.status === "succeeded" && !run.slices && Math.min(took(run), worth(run)) >= SHORTEST_SAMPLE_RUN,
   );
 
   const { files, bytes, rowsToRead = 0 } = forecast;

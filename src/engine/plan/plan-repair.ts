@@ -20,7 +20,7 @@ const INCOMPARABLE: readonly Reason["code"][] = [
 ];
 
 /** The generation that can be compared with the source. Throws `Blocked` if there is none. */
-export function comparable(job: EntityConfig, { live, reasons }: EntitySnapshot): Generation {
+export function comparableGeneration(job: EntityConfig, { live, reasons }: EntitySnapshot): Generation {
   if (live?.publishedAt == null) {
     throw new Blocked({ code: "paused", message: `Nothing has been delivered yet. Run ${job.command("run")} first.` });
   }
@@ -45,7 +45,7 @@ export async function planRepair(
   snapshot: EntitySnapshot,
   spec: RunSpec,
 ): Promise<RunPlan> {
-  const live = comparable(job, snapshot);
+  const live = comparableGeneration(job, snapshot);
   const audit = await source.audit(live, spec);
   const circumstances = plainCircumstances(snapshot.fingerprint);
   return { forecast: NO_WORK, circumstances, work: { kind: "repair", live, audit } };

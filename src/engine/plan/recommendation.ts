@@ -48,13 +48,13 @@ export async function announce(
 ): Promise<boolean> {
   const { state } = job;
   const before = announced(job);
-  const isBlind = before.some(isViewKey) && (await source.define()).unreachable !== undefined;
+  const isViewUnreadable = before.some(isViewKey) && (await source.define()).unreachable !== undefined;
   const keys = new Set([
     ...snapshot.reasons.map((reason) => keyOf(reason, snapshot.definition)),
-    ...before.filter((key) => (isBlind && isViewKey(key)) || (unseen && key === "stateMissing")),
+    ...before.filter((key) => (isViewUnreadable && isViewKey(key)) || (unseen && key === "stateMissing")),
   ]);
-  const isNews = (): boolean => [...keys].some((key) => !announced(job).includes(key));
-  const recommendation = isNews()
+  const hasNewReason = (): boolean => [...keys].some((key) => !announced(job).includes(key));
+  const recommendation = hasNewReason()
     ? (known ?? (await recommendationOf(job, source, snapshot)).recommendation)
     : undefined;
 
@@ -65,7 +65,7 @@ export async function announce(
     const { live } = snapshot;
     const now = live && state.generations.of(job.id).find(({ id }) => id === live.id);
     if (!job.isCurrent() || (!job.lease && JSON.stringify(now) !== JSON.stringify(live))) return false;
-    if (recommendation && isNews()) job.record(recommended(snapshot, recommendation));
+    if (recommendation && hasNewReason()) job.record(recommended(snapshot, recommendation));
     if (!state.entities.setNote(job.id, "recommended", value) || value !== undefined) return true;
     state.entities.setNote(job.id, "blocked", undefined);
     job.record({ event: "recommendation.cleared", message: "A backfill is no longer recommended." });
@@ -77,14 +77,16 @@ function recommended(snapshot: EntitySnapshot, recommendation: Recommendation): 
   const { reasons } = recommendation;
   const forecast = recommendation.forecast.map(sentenceOf);
   const next = nextStep(snapshot.names, reasons);
-  const message = [...reasons.map((reason) => reason.message), ...forecast, outlook(snapshot) ?? `Next: ${next}`].join(
-    " ",
-  );
+  const message = [
+    ...reasons.map((reason) => reason.message),
+    ...forecast,
+    automaticNextStep(snapshot) ?? `Next: ${next}`,
+  ].join(" ");
   return { event: "backfill.recommended", message, details: { ...recommendation, command: commandIn(next) } };
 }
 
 /** What will happen without anyone doing anything, if something will. */
-function outlook(snapshot: EntitySnapshot): string | undefined {
+function automaticNextStep(snapshot: EntitySnapshot): string | undefined {
   const [{ kind }] = runSpecsFor(snapshot, { kind: "run", consent: {} });
   const backfills = kind === "backfill" && !hasReason(snapshot, "stateMissing");
   return backfills ? "The next run will backfill, unless that needs a decision." : undefined;

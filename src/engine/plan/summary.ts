@@ -37,13 +37,13 @@ export function warningsOf(
     ...snapshot.warnings,
     ...found,
     ...frozenWarnings(job, snapshot, spec),
-    ...surprises(job, snapshot, spec),
+    ...requestWarnings(job, snapshot, spec),
     ...unusedPace(spec),
   ];
 }
 
 /** Where a request does other than its words suggest. */
-function surprises(
+function requestWarnings(
   { state, id, now }: EntityRecords,
   { previous, displaced }: EntitySnapshot,
   { kind, options, record }: RunSpec,

@@ -1,5 +1,5 @@
 import type { Run } from "../../domain/run.js";
-import { disown } from "../commit/adoption.js";
+import { undoAdoption } from "../commit/adoption.js";
 import { cleanUp } from "../commit/cleanup.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import { snapshotOf } from "../entity/snapshot.js";
@@ -22,7 +22,7 @@ export async function conclude({ job, delivery, snapshot: before }: ObservedEnti
   };
 
   await orWarn("Cleaning up", async () => {
-    if (before.untracked) disown(job, before.untracked);
+    if (before.untracked) undoAdoption(job, before.untracked);
     const after = snapshotOf(job, before.definition, before.untracked ? await target.inspect() : "unseen");
     const found = after.reasons.length > 0 ? await recommendationOf(job, source, after) : undefined;
     if (found) concluded = { ...run, recommendation: found.recommendation };

@@ -7,7 +7,7 @@ import { isRepairable, recordDrift } from "../plan/plan-repair.js";
 import type { RunPlan } from "../plan/run-plan.js";
 
 /** How a plan's updates are dealt with. A real run and a dry run differ only in this. */
-export interface ExecutionMode {
+interface ExecutionMode {
   readonly publish: Publisher;
   readonly range: typeof runRange;
 }

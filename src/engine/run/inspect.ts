@@ -12,15 +12,19 @@ import type { TargetStore } from "../pipeline/target.js";
 import { openDelivery } from "../wiring.js";
 
 /** Says where the entity stands, without the lease. */
-export async function peek(job: EntityRecords, target: TargetStore, definition: Definition): Promise<EntitySnapshot> {
+export async function snapshotWithoutLease(
+  job: EntityRecords,
+  target: TargetStore,
+  definition: Definition,
+): Promise<EntitySnapshot> {
   return snapshotOf(job, definition, await observeMark(job, target));
 }
 
 /** Gives a look at an entity that changes nothing, except to settle a commit that a dead run left open. */
-export async function inspecting<Result>(
+export async function withUnlockedEntity<Result>(
   context: Context,
   selected: Selected,
-  look: (job: Job, delivery: Delivery) => Promise<Result>,
+  work: (job: Job, delivery: Delivery) => Promise<Result>,
 ): Promise<Result> {
   const { state } = context;
   const names = namesOf(selected);
@@ -31,7 +35,7 @@ export async function inspecting<Result>(
         await Job.with(context, selected, lease, async (job) => recover(job, (await openDelivery(job)).target));
     }).catch(() => context.log.debug({ ...names }, "could not settle an open commit"));
   }
-  return Job.with(context, selected, undefined, async (job) => look(job, await openDelivery(job)));
+  return Job.with(context, selected, undefined, async (job) => work(job, await openDelivery(job)));
 }
 
 /** While a run is at work, the share's mark may be ahead of the state for a moment, and so proves nothing. */

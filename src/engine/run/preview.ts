@@ -11,7 +11,7 @@ import { gateAtOnce } from "../plan/gate.js";
 import { planRun } from "../plan/plan-run.js";
 import { recommendationOf } from "../plan/recommendation.js";
 import { dryRun } from "./dry-run.js";
-import { inspecting, peek } from "./inspect.js";
+import { snapshotWithoutLease, withUnlockedEntity } from "./inspect.js";
 
 /** A plan as a dry run shows it. With an `error`, the real run would fail too. */
 export interface Preview extends Plan {
@@ -35,10 +35,10 @@ export async function previewEntity(
 ): Promise<Preview[]> {
   let fingerprint = "";
   try {
-    return await inspecting(context, selected, async (job, delivery) => {
+    return await withUnlockedEntity(context, selected, async (job, delivery) => {
       const { definition } = await delivery.source.define();
       fingerprint = fingerprintOf(definition);
-      const snapshot = await peek(job, delivery.target, definition);
+      const snapshot = await snapshotWithoutLease(job, delivery.target, definition);
       const previewOf = async (spec: RunSpec): Promise<Preview> => {
         const planned = await planRun(job, delivery.source, snapshot, spec);
         return quick ? planned.summary : dryRun({ job, delivery, snapshot }, spec, planned);

@@ -78,7 +78,7 @@ async function revokeFirst(context: Context, selected: Selected): Promise<void> 
   if (error) throw new FreshetError(error.code, problem, error.message, { alertText: problem });
 }
 
-export type RequestStep = { readonly kind: "done"; readonly runs: Run[] } | Yielded;
+type RequestStep = { readonly kind: "done"; readonly runs: Run[] } | Yielded;
 
 /** Does the run that a request leads to. If that is a backfill and is blocked, a sync may follow in its place. */
 export async function runRequest(

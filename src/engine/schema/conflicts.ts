@@ -11,16 +11,16 @@ import { firstMisfit, firstValue } from "../../workbench/rows/misfit.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { TableRun } from "../pipeline/rows.js";
 
-interface Part {
+interface HasColumns {
   readonly columns: readonly Column[];
 }
 
 /** Fails a sync whose data the table's columns can't hold, and recommends the backfill that would reset them. */
-export async function refuseConflicts<Read extends Part>(
+export async function refuseConflicts<Part extends HasColumns>(
   run: TableRun,
   live: Generation,
-  conflicts: readonly Conflict<Read>[],
-  rowsOf: (part: Read) => string,
+  conflicts: readonly Conflict<Part>[],
+  rowsOf: (part: Part) => string,
 ): Promise<void> {
   if (conflicts.length === 0) return;
   const { error, evidence } = await explainConflicts(run, conflicts, rowsOf);
@@ -30,10 +30,10 @@ export async function refuseConflicts<Read extends Part>(
   throw error;
 }
 
-export async function explainConflicts<Read extends Part>(
+export async function explainConflicts<Part extends HasColumns>(
   { job, attempt }: Pick<TableRun, "job"> & { readonly attempt: Pick<Attempt, "spec"> },
-  conflicts: readonly Conflict<Read>[],
-  rowsOf: (part: Read) => string,
+  conflicts: readonly Conflict<Part>[],
+  rowsOf: (part: Part) => string,
 ): Promise<{ readonly error: FreshetError; readonly evidence: Evidence[] }> {
   const bench = await job.bench();
   const problems: string[] = [];

@@ -24,7 +24,7 @@ export async function columnsFor(
 }
 
 /** Rows from beyond the shadow, as one set under columns that are already settled. */
-export async function fitted(
+export async function fitToColumns(
   run: Parameters<typeof columnsFor>[0],
   parts: readonly Rows[],
   columns: readonly Column[],

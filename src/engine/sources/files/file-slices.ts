@@ -6,11 +6,12 @@ import type { Slice, SliceRange } from "../../../domain/slices.js";
 import { undoableRecords } from "../../commit/revision-change.js";
 import type { EntityConfig, EntityRecords } from "../../entity/job-parts.js";
 import type { SliceSource } from "../../pipeline/slices.js";
+import { isUndelivered } from "./archived.js";
 import type { SliceOf } from "./slice-diff.js";
 import type { SourceFolder } from "./source-folder.js";
 
 /** Which slices there are, where each file is in one: by the ledger, and by a listing. */
-export function fileInventory(job: EntityRecords, source: SourceFolder): Pick<SliceSource, "held" | "offered"> {
+export function slicesOfFiles(job: EntityRecords, source: SourceFolder): Pick<SliceSource, "held" | "offered"> {
   const { slicing, state } = job;
   return {
     async held(live): Promise<Set<Slice>> {
@@ -71,10 +72,7 @@ export async function countUndelivered(job: EntityRecords, source: SourceFolder,
   const ledger = job.state.ledger(live.id);
   let count = 0;
   for await (const page of (await source.listing()).files.pages()) {
-    for (const file of page) {
-      const record = ledger.get(file.key);
-      if (!record || !isSameFile(record, file)) count++;
-    }
+    for (const file of page) if (isUndelivered(file, ledger.get(file.key))) count++;
   }
   return count;
 }

@@ -5,7 +5,7 @@ import type { TargetInventory } from "../../pipeline/target.js";
 export type HeldTotals = Omit<TargetInventory, "pages">;
 
 /** The live files: by the ledger, or where the state can't vouch for the share, by the share itself. */
-export async function holdingsOf(
+export async function liveFilesOf(
   share: DeliveredGenerations,
   snapshot: EntitySnapshot,
 ): Promise<{ live?: Delivered; held: HeldTotals }> {

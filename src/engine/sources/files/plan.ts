@@ -14,7 +14,7 @@ import type { Worklist } from "../../pipeline/worklist.js";
 import { freezes, frozenBlockers } from "../../plan/frozen.js";
 import { archivedWarnings, isUndelivered } from "./archived.js";
 import { countExcludedAndGone } from "./excluded-files.js";
-import { type HeldTotals, holdingsOf } from "./holdings.js";
+import { type HeldTotals, liveFilesOf } from "./holdings.js";
 import { ListingDiff } from "./listing-diff.js";
 import { diffBackfill, diffRollback, type FrozenTest, loadEverything } from "./rebuild-diff.js";
 import type { Listing, SourceFolder } from "./source-folder.js";
@@ -55,7 +55,7 @@ export async function planFiles(
     );
     return source.unreachable();
   });
-  const { live, held } = await holdingsOf(share, snapshot);
+  const { live, held } = await liveFilesOf(share, snapshot);
   const diff = new ListingDiff(job, { listing, live, current: snapshot.definition });
   if (spec.kind === "sync" && live) await diffSyncOrReread(diff, live, spec, job.route.reading.onBadFile === "skip");
   else if (spec.kind === "rollback" && snapshot.previous)

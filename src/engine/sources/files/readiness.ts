@@ -89,10 +89,10 @@ export class MarkerScan {
       now: now(),
       unrecordedRun: lastRun && Date.parse(lastRun.startedAt),
     };
-    const drops = new ReadyMarkers(listing, this.#record);
+    const ready = new ReadyMarkers(listing, this.#record);
     return {
-      waitOf: (key) => drops.waitOf(folderOf(route.location + key)),
-      note: JSON.stringify(drops.record),
+      waitOf: (key) => ready.waitOf(folderOf(route.location + key)),
+      note: JSON.stringify(ready.record),
     };
   }
 }

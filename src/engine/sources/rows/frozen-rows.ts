@@ -19,15 +19,15 @@ import { withHistory } from "./kept-history.js";
 type Name = string | null | undefined;
 
 /** The lowest value of a slice column that isn't frozen. Undefined when nothing is, or there is no such column. */
-function thaw({ transfer, slicing }: EntityConfig, name: Name, columns: readonly Column[]): Bound | undefined {
+function unfrozenFrom({ transfer, slicing }: EntityConfig, name: Name, columns: readonly Column[]): Bound | undefined {
   const { frozenBefore } = transfer.backfill;
   const column = momentNamed(name, columns);
   return frozenBefore && column ? slicing.end(sliceAt(wallStart(frozenBefore) - 1, slicing.grain), column) : undefined;
 }
 
 /** A condition, never NULL, for the rows that a column doesn't put in a frozen slice. */
-export function thawed(job: EntityConfig, name: Name, columns: readonly Column[]): string {
-  const bound = thaw(job, name, columns);
+export function notFrozenSql(job: EntityConfig, name: Name, columns: readonly Column[]): string {
+  const bound = unfrozenFrom(job, name, columns);
   return bound ? `coalesce(${compared(bound, ">=")}, true)` : "true";
 }
 
@@ -51,7 +51,7 @@ export async function frozenHoldings(
   live: Generation,
   name: Name,
 ): Promise<Held | undefined> {
-  const below = thaw(job, name, live.columns);
+  const below = unfrozenFrom(job, name, live.columns);
   return below && table.held(live, live.columns, { below });
 }
 
@@ -70,19 +70,19 @@ export async function withFrozenRows(
   const { live } = snapshot;
   const all = live && freezes(job, snapshot, spec) ? await frozenHoldings(run, live, name) : undefined;
   if (!live || !all) return { contents, forecast };
-  if (!thaw(job, name, contents.columns)) {
+  if (!unfrozenFrom(job, name, contents.columns)) {
     throw new Blocked(frozenMisfit(`the source has no date or timestamp ${quoted(name ?? "")} to tell it by`));
   }
   const bench = await job.bench();
   const match = await files?.();
   const held = match ? eachPart(all, (part) => within(part, match)) : all;
   const read = await rowsIn(bench, contents.incoming.rows, contents.columns);
-  const { path } = await save(bench, where(read, thawed(job, name, contents.columns)));
+  const { path } = await save(bench, where(read, notFrozenSql(job, name, contents.columns)));
   const later = { ...contents, incoming: { ...contents.incoming, rows: [path] } };
   const extent = await extentOf(bench, held.rows, momentNamed(name, live.columns), job.transfer.timezone);
   const history = { ...(await saveHeld(bench, held)), columns: live.columns, files: match };
   return {
-    setAside: where(read, `NOT ${thawed(job, name, contents.columns)}`),
+    setAside: where(read, `NOT ${notFrozenSql(job, name, contents.columns)}`),
     contents: await withHistory(run, later, history, "frozen"),
     forecast: isEmpty(extent) ? forecast : { ...forecast, frozen: join(forecast.frozen ?? NOTHING, extent) },
   };

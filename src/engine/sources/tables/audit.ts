@@ -19,7 +19,7 @@ import type { Audit } from "../../pipeline/source.js";
 import { isRepairable } from "../../plan/plan-repair.js";
 import { columnsFor } from "../../schema/fit-columns.js";
 import { comparedColumns, labellerFor, requireColumns } from "../../schema/slice-columns.js";
-import { thawed } from "../rows/frozen-rows.js";
+import { notFrozenSql } from "../rows/frozen-rows.js";
 import { highestOf, sliceColumnName, windowDigest, windowStart } from "./position.js";
 import type { TableSourceContext } from "./source-table.js";
 
@@ -40,7 +40,7 @@ export async function auditFromTable(
   const name = sliceColumnName(job, definition);
   const label = labellerFor(job, name, columns);
   const warnings: string[] = [];
-  const isThawed = thawed(job, name, columns);
+  const isUnfrozen = notFrozenSql(job, name, columns);
   const held = await table.held(live, columns);
 
   // A column that came late, or has left the source, is NULL in some rows by design.
@@ -58,8 +58,8 @@ export async function auditFromTable(
   const keys = keysOf(definition, columns);
   const found = await revise(bench, {
     definition,
-    fresh: where(under(read, columns), isThawed),
-    stale: eachPart(held, (part) => where(part, `${isThawed} AND NOT ${isExpired}`)),
+    fresh: where(under(read, columns), isUnfrozen),
+    stale: eachPart(held, (part) => where(part, `${isUnfrozen} AND NOT ${isExpired}`)),
     compared: same,
     held: async (match) => eachPart(held, (part) => within(part, match)),
   });
@@ -142,7 +142,7 @@ async function setAsidePending(
   const start = await windowStart(job, definition, { columns, position });
   const highest = highestOf(definition, { columns, position });
   const window = atLeast(read, start);
-  const hasNews = position.digest !== undefined && (await windowDigest(job, definition, window)) !== position.digest;
+  const hasNewRows = position.digest !== undefined && (await windowDigest(job, definition, window)) !== position.digest;
 
   if (definition.pattern === "overwrite") {
     // The table is what the last sync read, so the digest of that tells lag from a change made by hand.
@@ -152,7 +152,7 @@ async function setAsidePending(
     const isIntact = isComparable
       ? (await windowDigest(job, definition, under(held.rows, read.columns))) === position.digest
       : (await bench.count(held.rows.from)) === live.rows;
-    if (!hasNews || !isIntact) return { revision: found, pending: 0 };
+    if (!hasNewRows || !isIntact) return { revision: found, pending: 0 };
     const pending = Math.max(await bench.count(found.come.rows.from), await bench.count(found.gone.rows.from));
     return { revision: { gone: eachPart(found.gone, noRows), come: eachPart(found.come, noRows) }, pending };
   }
@@ -160,7 +160,7 @@ async function setAsidePending(
   const isBeyond = highest
     ? `NOT coalesce(${compared(highest, "<=")}, true)`
     : String(position.digest === undefined && definition.cursor !== null);
-  const isPending = hasNews ? fromBound(start) : isBeyond;
+  const isPending = hasNewRows ? fromBound(start) : isBeyond;
   const waiting = eachPart(found.come, (part) => where(part, isPending));
   const keys = keysOf(definition, columns);
   return {

@@ -15,7 +15,7 @@ import { commonColumns, unpaired, without } from "../../../workbench/rows/pairin
 import { type Rows, rowsIn, save, where } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
 import { identifier } from "../../../workbench/sql/sql.js";
-import { thawed } from "../rows/frozen-rows.js";
+import { notFrozenSql } from "../rows/frozen-rows.js";
 import { sliceColumnName, windowStart } from "./position.js";
 import type { TableSourceContext } from "./source-table.js";
 
@@ -50,10 +50,10 @@ export interface ExpiryQuery {
   readonly previous?: Generation;
 }
 
-export type Search = TableSourceContext & ExpiryQuery;
+export type ExpirySearch = TableSourceContext & ExpiryQuery;
 
 /** The columns that might tell which rows have expired, the best first. None for a generation without history. */
-export function expiryColumns({ job, live, current }: Search): string[] {
+export function expiryColumns({ job, live, current }: ExpirySearch): string[] {
   if (live.definition.pattern === "overwrite" || !columnNamed(live.columns, LOADED_AT)) return [];
   const named = [job.route.reading.partition?.column, live.definition.cursor, current.cursor].flatMap(
     (name) => name ?? [],
@@ -64,7 +64,7 @@ export function expiryColumns({ job, live, current }: Search): string[] {
   return named.toSorted((a, b) => Number(isPartial(a)) - Number(isPartial(b)));
 }
 
-export async function horizonOf(search: Search): Promise<Horizon> {
+export async function horizonOf(search: ExpirySearch): Promise<Horizon> {
   const { source, live, current } = search;
   const columns = await source.columns(current);
   const common = commonColumns(columns, live.columns).filter(({ type }) => isOrdered(type));
@@ -74,7 +74,7 @@ export async function horizonOf(search: Search): Promise<Horizon> {
 }
 
 /** The share's rows below the source's lowest value are the expired ones. */
-export async function expiredRows(search: Search, horizon: Horizon): Promise<ExpiredRows> {
+export async function expiredRows(search: ExpirySearch, horizon: Horizon): Promise<ExpiredRows> {
   const { job, live } = search;
   const { column, lowest } = horizon;
   const bench = await job.bench();
@@ -105,7 +105,11 @@ export async function expiredRows(search: Search, horizon: Horizon): Promise<Exp
 }
 
 /** The expired rows and tombstones as Parquet, for a new generation that keeps them. */
-export async function expiredHistory(search: Search, horizon: Horizon, { rows }: ExpiredRows): Promise<KeptHistory> {
+export async function expiredHistory(
+  search: ExpirySearch,
+  horizon: Horizon,
+  { rows }: ExpiredRows,
+): Promise<KeptHistory> {
   const bench = await search.job.bench();
   return {
     columns: search.live.columns,
@@ -115,7 +119,7 @@ export async function expiredHistory(search: Search, horizon: Horizon, { rows }:
 }
 
 /** The live rows or tombstones below the source's lowest value, less those that are frozen or that a rollback restores. */
-async function belowHorizon(search: Search, { column, lowest }: Horizon, part: Scan["part"]): Promise<Rows> {
+async function belowHorizon(search: ExpirySearch, { column, lowest }: Horizon, part: Scan["part"]): Promise<Rows> {
   const { job, table, live, previous } = search;
   const bench = await job.bench();
   const below = column && lowest !== undefined ? { column, value: lowest } : undefined;
@@ -123,7 +127,7 @@ async function belowHorizon(search: Search, { column, lowest }: Horizon, part: S
     const bounded = below && commonColumns([below.column], generation.columns).length > 0 ? below : undefined;
     return rowsIn(bench, await table.scan(generation, part, { below: bounded }), generation.columns);
   };
-  const counts = search.freezes ? thawed(job, sliceColumnName(job, live.definition), live.columns) : "true";
+  const counts = search.freezes ? notFrozenSql(job, sliceColumnName(job, live.definition), live.columns) : "true";
   const rows = where(await scan(live), column ? `${identifier(column.name)} IS NOT NULL AND ${counts}` : counts);
   if (!previous) return rows;
   const common = commonColumns(live.columns, previous.columns).filter((one) => !isAdded(one));
@@ -137,7 +141,7 @@ async function belowHorizon(search: Search, { column, lowest }: Horizon, part: S
 }
 
 /** Updating the oldest row raises the lowest cursor too, and that row has not expired. */
-async function notUpdated({ job, source, live, current }: Search, rows: Rows): Promise<Rows> {
+async function notUpdated({ job, source, live, current }: ExpirySearch, rows: Rows): Promise<Rows> {
   const { pattern, primaryKeys, sourceLocation } = live.definition;
   if (!isKeyed(pattern) || sourceLocation !== current.sourceLocation) return rows;
   const common = commonColumns(await source.columns(current), live.columns);

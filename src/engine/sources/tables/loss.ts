@@ -15,11 +15,11 @@ import { rollbackBlockers } from "../rows/rollback.js";
 import {
   type ExpiredRows,
   type ExpiryQuery,
+  type ExpirySearch,
   expiredRows,
   expiryColumns,
   type Horizon,
   horizonOf,
-  type Search,
 } from "./expired-rows.js";
 import { sliceColumnName } from "./position.js";
 import type { TableSourceContext } from "./source-table.js";
@@ -38,7 +38,7 @@ export interface ExpiryFinding {
   readonly outcome: ExpiredOutcome;
 }
 
-export interface Occasion {
+interface RunInputs {
   readonly snapshot: EntitySnapshot;
   readonly spec: RunSpec;
   readonly consent: Consent;
@@ -47,17 +47,17 @@ export interface Occasion {
 /** What a backfill or a rollback would lose. There is no finding where nothing can tell that a row has expired. */
 export async function forecastRebuild(
   context: TableSourceContext,
-  occasion: Occasion,
+  inputs: RunInputs,
 ): Promise<{ readonly forecast: Forecast; readonly finding?: ExpiryFinding }> {
   const { job, table } = context;
-  const { snapshot, spec } = occasion;
-  const live = await heldIn(job, table, snapshot);
+  const { snapshot, spec } = inputs;
+  const live = await generationToReplace(job, table, snapshot);
   if (!live) return { forecast: NO_WORK };
   const previous = spec.kind === "rollback" ? snapshot.previous : undefined;
   const adopting = snapshot.untracked !== undefined;
   const query = { live, previous, adopting, current: snapshot.definition, freezes: freezes(job, snapshot, spec) };
   const search = { ...context, ...query };
-  const blockers = [...uncountedLoss(job, live, occasion), ...rollbackBlockers(previous, LOADED_AT)];
+  const blockers = [...lostManifestBlockers(job, live, inputs), ...rollbackBlockers(previous, LOADED_AT)];
   const warnings =
     spec.kind === "backfill" && spec.definition.view && !spec.definition.view.isTable ? [TODAYS_VALUES] : [];
   if (search.freezes) {
@@ -73,7 +73,7 @@ export async function forecastRebuild(
     const uncounted = isMerged ? NO_HORIZON : adopting && live.columns.length === 0 ? NO_MANIFEST : undefined;
     return { forecast: { ...NO_WORK, uncounted, blockers, warnings } };
   }
-  const finding = await findExpired(context, query, await findHorizon(search, warnings), occasion);
+  const finding = await findExpired(context, query, await findHorizon(search, warnings), inputs);
   const { loss, kept, ...outcome } = finding.outcome;
   const all = { blockers: [...outcome.blockers, ...blockers], warnings: [...warnings, ...outcome.warnings] };
   return { forecast: { ...NO_WORK, loss, kept, excludedAndGone: finding.expired.excluded, ...all }, finding };
@@ -84,7 +84,7 @@ export async function findExpired(
   context: TableSourceContext,
   query: ExpiryQuery,
   horizon: Horizon,
-  { snapshot, spec, consent }: Occasion,
+  { snapshot, spec, consent }: RunInputs,
 ): Promise<ExpiryFinding> {
   const search = { ...context, ...query };
   const expired = await expiredRows(search, horizon);
@@ -101,7 +101,7 @@ export async function findExpired(
 }
 
 /** Without its manifest, nothing says what an unloaded table's folders hold. */
-function uncountedLoss(job: EntityRecords, live: Generation, { snapshot, spec, consent }: Occasion): Blocker[] {
+function lostManifestBlockers(job: EntityRecords, live: Generation, { snapshot, spec, consent }: RunInputs): Blocker[] {
   const keepsHistory = (job.generation("live")?.definition ?? spec.definition).pattern !== "overwrite";
   const isAccepted = acceptsLoss(job.transfer.backfill.onExpired, consent);
   if (!snapshot.untracked || live.columns.length > 0 || !keepsHistory || isAccepted) return [];
@@ -115,7 +115,7 @@ function uncountedLoss(job: EntityRecords, live: Generation, { snapshot, spec, c
 }
 
 /** What a rebuild would replace: the live generation, or else whatever the share itself says that it holds. */
-async function heldIn(
+async function generationToReplace(
   job: EntityRecords,
   table: DeliveredRows,
   { live, untracked }: EntitySnapshot,
@@ -124,7 +124,7 @@ async function heldIn(
 }
 
 /** A broken source is a likely reason to roll back, so it must not prevent that. */
-async function findHorizon(search: Search, warnings: string[]): Promise<Horizon> {
+async function findHorizon(search: ExpirySearch, warnings: string[]): Promise<Horizon> {
   const { job, live, previous } = search;
   return horizonOf(search).catch((error: unknown) => {
     if (!previous || job.signal.aborted) throw error;

@@ -16,7 +16,7 @@ import { compared } from "../../../workbench/sql/conditions.js";
 import type { EntityConfig, Workspace } from "../../entity/job-parts.js";
 
 /** A generation, as far as reading on from it goes. */
-interface Reached {
+interface CursorState {
   readonly columns: readonly Column[];
   readonly position: Position;
 }
@@ -38,9 +38,9 @@ export function sliceColumnName({ route }: EntityConfig, { cursor }: Definition)
 export async function windowStart(
   job: Workspace,
   definition: Definition,
-  reached: Reached,
+  cursorState: CursorState,
 ): Promise<Bound | undefined> {
-  const bound = highestOf(definition, reached);
+  const bound = highestOf(definition, cursorState);
   const { lookback } = job.route.reading;
   return bound && lookback && isMoment(bound.column.type) ? earlier(await job.bench(), bound, lookback) : bound;
 }
@@ -49,22 +49,22 @@ export async function windowStart(
  * Where a generation stands once it has the rows that were read. `reached` has its columns afterwards, and `digest` is
  * of `read`, if that is known already.
  */
-export async function advance(
+export async function advancePosition(
   job: Workspace,
   definition: Definition,
   read: Rows,
-  reached: Reached,
+  cursorState: CursorState,
   digest?: string,
 ): Promise<Position> {
-  const before = highestOf(definition, reached);
+  const before = highestOf(definition, cursorState);
   const column = columnNamed(read.columns, cursorOf(definition) ?? "");
   const beyond = before ? where(read, compared(before, ">=")) : read;
   const value = column && (await extreme(await job.bench(), where(beyond, isPlausible(job, column)), "max", column));
   const position = {
-    ...reached.position,
+    ...cursorState.position,
     ...(column && value !== undefined && { cursor: { column: column.name, value } }),
   };
-  const next = atLeast(read, await windowStart(job, definition, { ...reached, position }));
+  const next = atLeast(read, await windowStart(job, definition, { ...cursorState, position }));
   const known = next === read ? digest : undefined;
   return { ...position, values: valuesTag(definition), digest: known ?? (await windowDigest(job, definition, next)) };
 }
@@ -109,7 +109,7 @@ export async function windowDigest(
   return hashed(parts);
 }
 
-export function highestOf(definition: Definition, { columns, position: { cursor } }: Reached): Bound | undefined {
+export function highestOf(definition: Definition, { columns, position: { cursor } }: CursorState): Bound | undefined {
   const name = cursorOf(definition);
   const column = cursor && name !== null && foldName(name) === foldName(cursor.column) && columnNamed(columns, name);
   return column ? { column, value: cursor.value } : undefined;

@@ -10,7 +10,7 @@ import { withFrozenRows } from "../rows/frozen-rows.js";
 import { withHistory } from "../rows/kept-history.js";
 import { expiredHistory } from "./expired-rows.js";
 import { type ExpiryFinding, findExpired } from "./loss.js";
-import { advance, sliceColumnName } from "./position.js";
+import { advancePosition, sliceColumnName } from "./position.js";
 import type { TableSourceContext } from "./source-table.js";
 
 type SourceRun = TableRun & TableSourceContext;
@@ -32,7 +32,7 @@ export async function readWholeTable(run: SourceRun, planned: ExpiryFinding | un
   if (blocker) throw new Blocked(blocker);
 
   const { path, rows } = await save(bench, read, job.now());
-  const position = await advance(job, definition, read, { columns: read.columns, position: {} });
+  const position = await advancePosition(job, definition, read, { columns: read.columns, position: {} });
   const whole = { position, columns: [...read.columns, LOADED_COLUMN], incoming: { rows: [path], tombstones: [] } };
   const { live } = attempt.snapshot;
   const { contents, forecast } = await withFrozenRows(run, whole, live && sliceColumnName(job, live.definition));

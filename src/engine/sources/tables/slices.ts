@@ -19,7 +19,7 @@ import {
   type SliceReader,
   type SliceSource,
 } from "../../pipeline/slices.js";
-import { fitted } from "../../schema/fit-columns.js";
+import { fitToColumns } from "../../schema/fit-columns.js";
 import { heldAround, momentNamed, rowsBySlice, sliceColumn } from "../../schema/slice-columns.js";
 import { type Replacement, rowSliceReader, type SliceRowReader } from "../rows/slice-reader.js";
 import { sliceColumnName } from "./position.js";
@@ -150,7 +150,7 @@ function tableReader(run: TableRun, source: SourceTable, { column, held }: Table
         label: byColumn(slicing, own),
         explained: { loss: dropsExpired ? expired : NOTHING, excluded: NOTHING },
         async others(keys): Promise<Rows> {
-          return fitted(run, [within(await source.read(definition, undefined, { pool }), keys)], columns);
+          return fitToColumns(run, [within(await source.read(definition, undefined, { pool }), keys)], columns);
         },
       };
     },

@@ -35,11 +35,11 @@ export function tableRowSource(
     async plan(snapshot, spec): Promise<SourcePlan<ExpiryFinding | undefined>> {
       const circumstances = plainCircumstances(snapshot.fingerprint);
       if (spec.kind !== "rollback") await checkSettings(job, source, spec.definition);
-      const occasion = { snapshot, spec, consent: consentFor(spec, circumstances) };
+      const inputs = { snapshot, spec, consent: consentFor(spec, circumstances) };
       const { forecast: rebuild, finding } =
-        spec.kind === "sync" ? { forecast: NO_WORK } : await forecastRebuild(context, occasion);
-      const entitled = withExclusion(context, rebuild, await rowsLeaving(context, snapshot, spec), snapshot, spec);
-      const forecast = freezes(job, snapshot, spec) ? withSliceCheck(job, entitled, snapshot, spec) : entitled;
+        spec.kind === "sync" ? { forecast: NO_WORK } : await forecastRebuild(context, inputs);
+      const withExcluded = withExclusion(context, rebuild, await rowsLeaving(context, snapshot, spec), snapshot, spec);
+      const forecast = freezes(job, snapshot, spec) ? withSliceCheck(job, withExcluded, snapshot, spec) : withExcluded;
       return { forecast, circumstances, sizes: rollbackSizes(forecast, snapshot, spec), work: finding };
     },
 

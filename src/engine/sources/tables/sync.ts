@@ -9,7 +9,7 @@ import { type Rows, save, where } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
 import type { TableRun, TableUpdate } from "../../pipeline/rows.js";
 import { refuseConflicts } from "../../schema/conflicts.js";
-import { advance, highestOf, valuesTag, windowDigest, windowStart } from "./position.js";
+import { advancePosition, highestOf, valuesTag, windowDigest, windowStart } from "./position.js";
 import type { SourceTable } from "./source-table.js";
 import { undelivered } from "./undelivered.js";
 
@@ -19,7 +19,7 @@ export async function readIncrement(run: TableRun, source: SourceTable, live: Ge
   const { definition } = attempt.spec;
   const window = await source.read(definition, await windowStart(job, definition, live));
   const base = live.columns.filter((column) => !isAdded(column));
-  await warnOfRetreat(run, source, live, window);
+  await warnOfCursorReset(run, source, live, window);
   const gone = base.filter(({ name }) => !columnNamed(window.columns, name)).map(({ name }) => name);
   const lost = gone.filter((name) => isSelected(definition, name));
   if (lost.length > 0) {
@@ -51,12 +51,12 @@ export async function readIncrement(run: TableRun, source: SourceTable, live: Ge
     forecast: run.forecast,
     columns: [...columns, LOADED_COLUMN],
     parts: [{ path, columns: window.columns }],
-    position: await advance(job, definition, window, { columns, position }, digest),
+    position: await advancePosition(job, definition, window, { columns, position }, digest),
   };
 }
 
 /** A source that has restarted its numbering would otherwise deliver nothing, and say nothing. */
-async function warnOfRetreat(
+async function warnOfCursorReset(
   { job, attempt }: TableRun,
   source: SourceTable,
   live: Generation,

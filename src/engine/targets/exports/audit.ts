@@ -11,7 +11,7 @@ import type { ExportFolder, LiveManifest, WrittenFile } from "./manifest.js";
 /** A file that should be there, with as much as is known of it. */
 type Expected = Pick<WrittenFile, "name"> & Partial<WrittenFile>;
 
-export interface Audited {
+interface AuditScope {
   readonly store: ObjectStore;
   readonly target: string;
   readonly concurrency: number;
@@ -25,17 +25,17 @@ export function splitKey(key: string): { readonly folder: string; readonly name:
 
 /** Tells whether a key within the target is someone else's. Folders that are being written or removed have none. */
 export function extraTest(live: LiveManifest): (key: string) => boolean {
-  const drops = new Map(live.drops.map((drop) => [drop.folder, drop]));
+  const drops = new Map(live.drops.map((exportFolder) => [exportFolder.folder, exportFolder]));
   const ignored = new Set([NOTICES, ...live.due, ...live.obsolete]);
   return (key) => {
     const { folder, name } = splitKey(key);
-    const drop = drops.get(folder);
-    return !ignored.has(folder) && !(drop && (name === SUCCESS || isPartOf(drop, name)));
+    const exportFolder = drops.get(folder);
+    return !ignored.has(folder) && !(exportFolder && (name === SUCCESS || isPartOf(exportFolder, name)));
   };
 }
 
 /** Compares what consumers read with the manifest, reading every part whose size is right. Sorted by key. */
-export async function findDamage({ store, target, concurrency }: Audited, live: LiveManifest): Promise<Damage[]> {
+export async function findDamage({ store, target, concurrency }: AuditScope, live: LiveManifest): Promise<Damage[]> {
   const isExtra = extraTest(live);
   const extra: Damage[] = [];
   const folders = new Map<string, Map<string, SourceFile>>();
@@ -50,11 +50,11 @@ export async function findDamage({ store, target, concurrency }: Audited, live: 
 
   const checks = live.drops
     .filter(({ folder }) => !live.due.includes(folder))
-    .flatMap((drop) => {
-      const found = folders.get(drop.folder);
-      const all = expectedIn(drop, [...(found?.keys() ?? [])]);
+    .flatMap((exportFolder) => {
+      const found = folders.get(exportFolder.folder);
+      const all = expectedIn(exportFolder, [...(found?.keys() ?? [])]);
       return all.map((expected) => ({
-        key: `${drop.folder}/${expected.name}`,
+        key: `${exportFolder.folder}/${expected.name}`,
         expected,
         file: found?.get(expected.name),
       }));

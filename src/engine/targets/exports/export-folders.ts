@@ -46,18 +46,18 @@ export class ExportFolders {
    * between the old parts and the new, so that after a kill the manifest names every part that is there.
    */
   async write(
-    drop: ExportFolder,
+    exportFolder: ExportFolder,
     paths: readonly string[],
     record: (files: WrittenFile[]) => Promise<void>,
   ): Promise<void> {
-    const prefix = `${this.#target}${drop.folder}/`;
+    const prefix = `${this.#target}${exportFolder.folder}/`;
     const files: WrittenFile[] = [];
     for (const path of paths) {
       files.push({ name: basename(path), size: (await stat(path)).size, sha256: await sha256OfPath(path) });
     }
     const present = await listKeys(this.#store, prefix);
     if (present.includes(prefix + SUCCESS)) await removeAll(this.#store, [prefix + SUCCESS]);
-    const stale = present.filter((key) => isPartOf(drop, key.slice(prefix.length)));
+    const stale = present.filter((key) => isPartOf(exportFolder, key.slice(prefix.length)));
     await removeAll(this.#store, stale);
     await record(files);
     for (const path of paths) await upload(this.#store, prefix + basename(path), path);

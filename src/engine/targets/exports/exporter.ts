@@ -11,22 +11,22 @@ export class Exporter {
   readonly #job: Workspace;
   readonly #manifests: ManifestStore;
   readonly #rows: StoredRows;
-  readonly #drops: ExportFolders;
+  readonly #folders: ExportFolders;
 
-  constructor(job: Workspace, manifests: ManifestStore, rows: StoredRows, drops: ExportFolders) {
+  constructor(job: Workspace, manifests: ManifestStore, rows: StoredRows, folders: ExportFolders) {
     this.#job = job;
     this.#manifests = manifests;
     this.#rows = rows;
-    this.#drops = drops;
+    this.#folders = folders;
   }
 
   /** New folders first, and removals last. A folder that was completed before a kill may have been read, and stays. */
   async rollForward(committed: LiveManifest): Promise<void> {
     let live = committed;
-    for (const drop of committed.drops.filter(({ folder }) => committed.due.includes(folder))) {
-      if (!(await this.#drops.isComplete(drop.folder))) live = await this.#write(live, drop);
+    for (const exportFolder of committed.drops.filter(({ folder }) => committed.due.includes(folder))) {
+      if (!(await this.#folders.isComplete(exportFolder.folder))) live = await this.#write(live, exportFolder);
     }
-    for (const folder of live.obsolete) await this.#drops.remove(folder);
+    for (const folder of live.obsolete) await this.#folders.remove(folder);
     if (live.obsolete.length > 0) await this.#manifests.collect();
     await this.#manifests.saveLive({ ...live, due: [], obsolete: [] });
   }
@@ -35,19 +35,23 @@ export class Exporter {
   async rewrite(committed: LiveManifest, folders: ReadonlySet<string>): Promise<void> {
     const damaged = committed.drops.filter(({ folder }) => folders.has(folder));
     let live = committed;
-    for (const drop of damaged) live = await this.#write(live, drop);
+    for (const exportFolder of damaged) live = await this.#write(live, exportFolder);
     if (damaged.length > 0) await this.#manifests.saveLive(live);
   }
 
   /** Gives the manifest with the folder complete, for the caller to save. Nothing is touched until the parts are made. */
-  async #write(live: LiveManifest, drop: ExportFolder): Promise<LiveManifest> {
+  async #write(live: LiveManifest, exportFolder: ExportFolder): Promise<LiveManifest> {
     const columns = exportedColumns(live);
-    const paths = await writeParts(await this.#job.bench(), await this.#rows.read(drop.parts, columns), drop.options);
-    const due = live.due.filter((folder) => folder !== drop.folder);
+    const paths = await writeParts(
+      await this.#job.bench(),
+      await this.#rows.read(exportFolder.parts, columns),
+      exportFolder.options,
+    );
+    const due = live.due.filter((folder) => folder !== exportFolder.folder);
     let { drops } = live;
-    await this.#drops.write(drop, paths, (files) => {
-      drops = drops.map((one) => (one.folder === drop.folder ? { ...one, files } : one));
-      return this.#manifests.saveLive({ ...live, drops, due: [...due, drop.folder] });
+    await this.#folders.write(exportFolder, paths, (files) => {
+      drops = drops.map((one) => (one.folder === exportFolder.folder ? { ...one, files } : one));
+      return this.#manifests.saveLive({ ...live, drops, due: [...due, exportFolder.folder] });
     });
     for (const path of paths) await rm(path);
     return { ...live, drops, due };

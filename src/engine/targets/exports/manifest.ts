@@ -55,7 +55,7 @@ export function exportedColumns({ columns, withheld = [] }: Pick<Manifest, "colu
 }
 
 export function partsOf(drops: readonly ExportFolder[]): StoredPart[] {
-  return drops.flatMap((drop) => drop.parts);
+  return drops.flatMap((exportFolder) => exportFolder.parts);
 }
 
 export function rowsOf(drops: readonly ExportFolder[]): number {

@@ -1,7 +1,7 @@
 import { type ExportFolder, partsOf, rowsOf } from "./manifest.js";
 import type { Remainder } from "./stored-rows.js";
 
-export interface Regrouping {
+interface Regrouping {
   readonly before: readonly ExportFolder[];
   /** A new folder with the batch's inserts, which may be none. */
   readonly added: ExportFolder;
@@ -19,7 +19,7 @@ export function regroup({ before, added, remainders, asOne }: Regrouping): Expor
   const isIdle = added.rows === 0 && remainders.size === 0;
   if (isIdle && before.length === 1) return [...before];
   const kept = keptFolders({ before, remainders, asOne });
-  const gone = before.filter((drop) => drop.rows > 0 && !kept.includes(drop));
+  const gone = before.filter((exportFolder) => exportFolder.rows > 0 && !kept.includes(exportFolder));
   const removed = [...remainders.values()].reduce((sum, remainder) => sum + remainder.removed, 0);
   const joined: ExportFolder = {
     ...added,

@@ -12,7 +12,8 @@ export async function removeUnload(share: FileShare, target: string, live: LiveM
     const parts = (await listKeys(share.store, prefix)).filter((key) => isOurs(key.slice(prefix.length)));
     await removeAll(share.store, parts);
   };
-  for (const drop of live.drops) await removeFolder(drop.folder, (name) => isPartOf(drop, name));
+  for (const exportFolder of live.drops)
+    await removeFolder(exportFolder.folder, (name) => isPartOf(exportFolder, name));
   for (const folder of live.obsolete) await removeFolder(folder, (name) => PART.test(name));
   await removeAll(share.private, [target + LIVE_MANIFEST]);
 }

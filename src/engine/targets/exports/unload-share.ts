@@ -43,7 +43,7 @@ export class UnloadShare implements TableShare {
   readonly #share: FileShare;
   readonly #store: ObjectStore;
   readonly #rows: StoredRows;
-  readonly #drops: ExportFolders;
+  readonly #folders: ExportFolders;
   readonly #exporter: Exporter;
   readonly #sweeper: Sweeper;
 
@@ -59,8 +59,8 @@ export class UnloadShare implements TableShare {
     this.#share = share;
     this.#store = share.store;
     this.#rows = new StoredRows(job, this.#manifests, definition.cursor);
-    this.#drops = new ExportFolders(share.store, job.route.target);
-    this.#exporter = new Exporter(job, this.#manifests, this.#rows, this.#drops);
+    this.#folders = new ExportFolders(share.store, job.route.target);
+    this.#exporter = new Exporter(job, this.#manifests, this.#rows, this.#folders);
     this.#sweeper = new Sweeper(job, share);
   }
 
@@ -155,7 +155,7 @@ export class UnloadShare implements TableShare {
   /** Removed rows stay readable until their folders have gone, and in a versioned bucket their old versions too. */
   async erase(): Promise<void> {
     await this.grant();
-    await this.#drops.eraseOldVersions();
+    await this.#folders.eraseOldVersions();
     await this.#manifests.eraseOldVersions();
   }
 
@@ -191,7 +191,7 @@ export class UnloadShare implements TableShare {
 
   /** Folders whose manifest is lost can only be replaced. */
   async #live(): Promise<LiveManifest> {
-    return (await this.#manifests.live()) ?? { columns: [], drops: [], due: [], obsolete: await this.#drops.found() };
+    return (await this.#manifests.live()) ?? { columns: [], drops: [], due: [], obsolete: await this.#folders.found() };
   }
 
   async #liveAt(commit: Commit | undefined): Promise<LiveManifest> {

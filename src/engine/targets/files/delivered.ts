@@ -6,7 +6,7 @@ import { type Delivered, type DeliveredGenerations, deliveredBy } from "../../pi
 import type { DeliveredFiles } from "../../pipeline/files.js";
 import type { TargetStore } from "../../pipeline/target.js";
 import type { ShareFolder } from "./share-folder.js";
-import { beforeBackfill, hasStrayWrites } from "./stray-writes.js";
+import { beforeBackfill, hasOtherLocationWrites } from "./stray-writes.js";
 
 /** What a source may read of an entity's folder in a file share. */
 export function deliveredFiles(job: EntityRecords, folder: ShareFolder, store: TargetStore): DeliveredFiles {
@@ -20,7 +20,7 @@ export function deliveredFiles(job: EntityRecords, folder: ShareFolder, store: T
 
 function deliveredGenerations(job: EntityRecords, store: TargetStore, { live }: EntitySnapshot): DeliveredGenerations {
   const liveLedger = live && job.state.ledger(live.id);
-  const outgoing = live && hasStrayWrites(job, live) ? job.generation("snapshot") : undefined;
+  const outgoing = live && hasOtherLocationWrites(job, live) ? job.generation("snapshot") : undefined;
   return {
     inventory: () => store.inventory(),
     delivered(generation: Generation): Delivered {

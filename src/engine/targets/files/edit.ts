@@ -15,7 +15,7 @@ import { finishRemovals } from "./removals.js";
 import { FileWriter, type Write } from "./writer.js";
 
 /** A change to some files of a share. */
-export interface FileEdit {
+interface FileEdit {
   /** As the ledger is to have them. One that is pending removal leaves the share. */
   readonly records: SpillMap<LedgerRecord>;
   origin(record: LedgerRecord): Promise<Origin>;

@@ -6,7 +6,7 @@ import type { TargetInventory, TargetStore } from "../../pipeline/target.js";
 import type { Sweeper } from "../sweeper.js";
 import { finishRemovals } from "./removals.js";
 import type { ShareFolder } from "./share-folder.js";
-import { undoStrayWrites } from "./stray-writes.js";
+import { undoOtherLocationWrites } from "./stray-writes.js";
 
 /** Observes, recovers and cleans up an entity's folder in a file share. */
 export class FolderStore implements TargetStore {
@@ -55,7 +55,7 @@ export class FolderStore implements TargetStore {
     }
     // What can't be removed stays pending, and the run reports it.
     await finishRemovals(this.#folder, ledger);
-    await undoStrayWrites(this.#job, this.#folder, live);
+    await undoOtherLocationWrites(this.#job, this.#folder, live);
   }
 
   generations(): Promise<string[]> {

@@ -21,7 +21,7 @@ export interface FileRun extends FileContext, Omit<FileLoad, "kind" | "collision
   readonly evidence: readonly Evidence[];
 }
 
-export interface Loading {
+export interface LoadOptions {
   /** The backfill, if it is one. */
   readonly writtenBy: string | null;
   /** False for a file that an earlier attempt has written. */
@@ -42,18 +42,18 @@ export function beginLoads(run: FileRun): Promise<void> {
  * Copies the loads that are due. Each page of them is a task, and the writer checkpoints each file in the ledger.
  * Markers go last, and only if all else has arrived, since consumers wait for them too.
  */
-export async function writeLoads(run: FileRun, writer: FileWriter, loading: Loading): Promise<Stop | undefined> {
+export async function writeLoads(run: FileRun, writer: FileWriter, options: LoadOptions): Promise<Stop | undefined> {
   const { job, source, work, attempt } = run;
   const { readyWhen } = job.route.reading;
   async function* writes(markers: boolean): AsyncIterable<Write[]> {
     for await (const page of work.loads.pages()) {
-      const due = page.filter((load) => isMarker(load.key, readyWhen) === markers && (loading.isDue?.(load) ?? true));
-      if (due.length > 0) yield due.map((load) => writeOf(load, source, loading, readyWhen));
+      const due = page.filter((load) => isMarker(load.key, readyWhen) === markers && (options.isDue?.(load) ?? true));
+      if (due.length > 0) yield due.map((load) => writeOf(load, source, options, readyWhen));
     }
   }
   const { executor } = attempt;
   const stop = await executor.feed(writes(false), (pages) => writer.write(pages, executor.pool));
-  if (!stop && readyWhen !== undefined && !writer.hasSetbacks) await writer.write(writes(true), executor.pool);
+  if (!stop && readyWhen !== undefined && !writer.hasRetryableFailures) await writer.write(writes(true), executor.pool);
   return stop;
 }
 
@@ -73,18 +73,18 @@ export function goneWarning(key: string): string {
   return `${quoted(key)} left the source or was archived after it was listed, and wasn't delivered.`;
 }
 
-function writeOf(load: Load, source: SourceFiles, loading: Loading, marker?: string): Write {
-  const { writtenBy } = loading;
+function writeOf(load: Load, source: SourceFiles, options: LoadOptions, marker?: string): Write {
+  const { writtenBy } = options;
   return {
     record: { ...recordOf(load, load.slice), writtenBy },
     async again(): Promise<Write | undefined> {
       const now = await source.stat(load.key);
-      if (!now) loading.gone(load);
+      if (!now) options.gone(load);
       else if (marker !== undefined) {
         const problem = `${quoted(load.key)} changed after ${marker} had vouched for it.`;
         throw new FreshetError("fileChanged", problem, `Run again once ${marker} has been written again.`);
       }
-      return now && writeOf({ ...load, ...now }, source, loading);
+      return now && writeOf({ ...load, ...now }, source, options);
     },
   };
 }

@@ -5,7 +5,7 @@ import type { PendingCommit, Pruner } from "../../pipeline/target.js";
 import { markCommit, pendingRemoval } from "./marks.js";
 import { finishRemovals } from "./removals.js";
 import type { ShareFolder } from "./share-folder.js";
-import { hasStrayWrites } from "./stray-writes.js";
+import { hasOtherLocationWrites } from "./stray-writes.js";
 
 /** Prunes a file share as a mirror removes deleted files: the ledger hears of it first. */
 export function filePruner(job: EntityRecords, folder: ShareFolder): Pruner {
@@ -13,7 +13,7 @@ export function filePruner(job: EntityRecords, folder: ShareFolder): Pruner {
     countRows: async () => 0,
 
     async prepare(live, { files }, change): Promise<PendingCommit> {
-      if (hasStrayWrites(job, live)) {
+      if (hasOtherLocationWrites(job, live)) {
         const problem = "An unfinished backfill has delivered files from another location.";
         throw new Blocked({
           code: "overlap",

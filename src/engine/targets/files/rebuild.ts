@@ -11,7 +11,7 @@ import { FilesFailed } from "../../context/failure.js";
 import type { Prepared } from "../../pipeline/target.js";
 import type { Carry, Load } from "../../pipeline/worklist.js";
 import { done, type Stop, type Stoppable } from "../../tasks/stop.js";
-import { beginLoads, type FileRun, finishLoads, goneWarning, type Loading, writeLoads } from "./loads.js";
+import { beginLoads, type FileRun, finishLoads, goneWarning, type LoadOptions, writeLoads } from "./loads.js";
 import { markCommit } from "./marks.js";
 import { FileWriter, type Write } from "./writer.js";
 
@@ -35,7 +35,7 @@ export async function prepareRebuild(run: FileRun): Promise<Stoppable<Prepared>>
   await writer.write(carriedWrites(run, outgoing));
   const stop = await loadAll(run, writer);
   if (stop) return stop;
-  if (writer.hasSetbacks)
+  if (writer.hasRetryableFailures)
     throw new FilesFailed(writer.failures, `The ${kind} removed nothing, and carries on when run again.`);
   const halt = attempt.executor.halt();
   if (halt) return halt;
@@ -138,7 +138,7 @@ async function loadAll(run: FileRun, writer: FileWriter): Promise<Stop | undefin
   const { job, attempt, live } = run;
   const ledger = job.state.ledger(live.id);
   let lost: string | undefined;
-  const loading: Loading = {
+  const options: LoadOptions = {
     writtenBy: attempt.id,
     gone({ key, before }: Load): void {
       if (before) lost = key;
@@ -151,7 +151,7 @@ async function loadAll(run: FileRun, writer: FileWriter): Promise<Stop | undefin
     if (done) job.progress.advance(load.size);
     return !done;
   };
-  const stop = await writeLoads(run, writer, { ...loading, isDue });
+  const stop = await writeLoads(run, writer, { ...options, isDue });
   // The plan counted on reloading it, so what becomes of the share's copy has to be decided afresh.
   if (stop || lost === undefined) return stop;
   throw new FreshetError("fileChanged", `${quoted(lost)} left the source during the backfill.`, "Run again.");

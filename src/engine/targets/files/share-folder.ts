@@ -73,12 +73,12 @@ export class ShareFolder {
    * In a versioned bucket, deletes for good what has been removed from the share and from the private place. `looks`
    * says whether to ask the share even if no key is noted. Gives how many other deleted files it saw old versions of.
    */
-  async eraseOldVersions(looks: "always" | "noted", isAlsoDue?: (key: string) => boolean): Promise<number> {
+  async eraseOldVersions(when: "always" | "noted", isAlsoDue?: (key: string) => boolean): Promise<number> {
     const { state, id, place } = this.#job;
     const noted = state.oldVersions(id, place);
     const nameOf = (key: string): string => key.slice(this.#prefix.length);
     const isNoted = (key: string): boolean => noted.get(nameOf(key)) !== undefined || isAlsoDue?.(nameOf(key)) === true;
-    const isDue = looks === "always" || noted.count() > 0;
+    const isDue = when === "always" || noted.count() > 0;
     const others = isDue ? await this.#share.store.eraseOldVersions?.(this.#prefix, isNoted) : 0;
     noted.clear();
     await this.#share.private.eraseOldVersions?.(

@@ -8,7 +8,7 @@ import type { ShareFolder } from "./share-folder.js";
 import { FileWriter, type Write } from "./writer.js";
 
 /** Whether an unfinished backfill has written files whose keys belong to another location than the baseline's. */
-export function hasStrayWrites(job: EntityRecords, live: Generation): boolean {
+export function hasOtherLocationWrites(job: EntityRecords, live: Generation): boolean {
   const from = job.state.entities.note(job.id, "writingFrom");
   if (from === undefined || !job.generation("snapshot")) return false;
   return (
@@ -30,11 +30,11 @@ export function beforeBackfill(
  * Takes back what an unfinished backfill delivered from a location that the config no longer names. Left there, those
  * files would pass for expired history of the right one.
  */
-export async function undoStrayWrites(job: Job, folder: ShareFolder, live: Generation): Promise<void> {
+export async function undoOtherLocationWrites(job: Job, folder: ShareFolder, live: Generation): Promise<void> {
   const { state } = job;
   const outgoing = job.generation("snapshot");
   const isWanted = state.entities.note(job.id, "writingFrom") === job.route.definition.sourceLocation;
-  if (!outgoing || isWanted || !hasStrayWrites(job, live)) return;
+  if (!outgoing || isWanted || !hasOtherLocationWrites(job, live)) return;
   const ledger = state.ledger(live.id);
 
   for await (const page of ledger.pages()) {

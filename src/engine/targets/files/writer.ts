@@ -15,7 +15,7 @@ import type { ShareFolder } from "./share-folder.js";
 
 const FLUSH = { files: 500, milliseconds: 500 } as const;
 /** When this many more than are in flight fail in a row as unreachable, the store is down, and not just a file. */
-const PATIENCE = 8;
+const EXTRA_FAILURES_ALLOWED = 8;
 
 /** One file to put in the share. */
 export interface Write {
@@ -27,7 +27,7 @@ export interface Write {
   again?(): Promise<Write | undefined>;
 }
 
-export interface WriterOptions {
+interface WriterOptions {
   readonly ledger: Ledger;
   /** The generation that may still need the files which are replaced. */
   readonly earlier: string | undefined;
@@ -39,7 +39,7 @@ interface Started {
   readonly before: LedgerRecord | undefined;
 }
 
-interface Setback {
+interface CopyFailure {
   readonly error: FreshetError;
   /** The share is known to have what it had. Otherwise the write stays pending until the share is asked. */
   readonly isUntouched: boolean;
@@ -70,7 +70,7 @@ export class FileWriter {
   }
 
   /** Whether some file failed that another attempt could deliver. None could, for a key that the share can't hold. */
-  get hasSetbacks(): boolean {
+  get hasRetryableFailures(): boolean {
     return this.#failures.some(({ error }) => error.code !== "badKey");
   }
 
@@ -81,7 +81,7 @@ export class FileWriter {
   async write(pages: Pages<Write>, pool: Pool = LOCAL_POOL): Promise<void> {
     const unitSize = pool.unitSize(this.#job, "copy");
     const groups = groupsOf(this.#start(pages), unitSize, ({ write }) => write.record.size);
-    await pMap(groups, (group) => this.#attempt(group, pool), { concurrency: unitSize.atOnce });
+    await pMap(groups, (group) => this.#writeGroup(group, pool), { concurrency: unitSize.atOnce });
     this.#flush();
     if (this.#halt) throw this.#halt;
   }
@@ -111,17 +111,17 @@ export class FileWriter {
     }
   }
 
-  async #attempt(group: readonly Started[], pool: Pool): Promise<void> {
+  async #writeGroup(group: readonly Started[], pool: Pool): Promise<void> {
     if (this.#halt) {
       for (const { write, before } of group) this.#settle(write.record.key, before);
       return;
     }
     try {
-      const setbacks = await this.#copy(group, pool);
+      const failed = await this.#copy(group, pool);
       for (const started of group) {
-        const setback = setbacks.get(started.write.record.key);
-        if (!setback) this.#succeed(started.write.record);
-        else if (!(await this.#tryAgain(started, setback, pool))) this.#fail(started, setback);
+        const failure = failed.get(started.write.record.key);
+        if (!failure) this.#succeed(started.write.record);
+        else if (!(await this.#tryAgain(started, failure, pool))) this.#fail(started, failure);
         this.#job.advance(started.write.record.size);
       }
       // A unit's files are many, and workers keep no record of them.
@@ -132,10 +132,10 @@ export class FileWriter {
   }
 
   /** By key. Throws when the pool has failed, and not a file. */
-  async #copy(group: readonly Started[], pool: Pool): Promise<Map<string, Setback>> {
-    const setbacks = new Map<string, Setback>();
+  async #copy(group: readonly Started[], pool: Pool): Promise<Map<string, CopyFailure>> {
+    const failed = new Map<string, CopyFailure>();
     const note = (key: string, error: FreshetError, isRepeat = false): void => {
-      setbacks.set(key, { error, isUntouched: !isRepeat && hasCode(error, "badKey", "fileChanged", "archived") });
+      failed.set(key, { error, isUntouched: !isRepeat && hasCode(error, "badKey", "fileChanged", "archived") });
     };
     const files: SourceFile[] = [];
     for (const {
@@ -149,15 +149,15 @@ export class FileWriter {
         note(key, explain(error, `Copying ${quoted(key)}`));
       }
     }
-    if (files.length === 0) return setbacks;
+    if (files.length === 0) return failed;
     const areNew = group.every(({ before }) => before === undefined);
     const { failures, isRepeat } = await pool.run(this.#job, { kind: "copy", files, areNew });
     for (const { key, error } of failures) note(key, errorOf(error), isRepeat);
-    return setbacks;
+    return failed;
   }
 
   /** Takes over a write whose file has changed since it was listed, and says whether it did. */
-  async #tryAgain({ write, before }: Started, { error, isUntouched }: Setback, pool: Pool): Promise<boolean> {
+  async #tryAgain({ write, before }: Started, { error, isUntouched }: CopyFailure, pool: Pool): Promise<boolean> {
     if (!hasCode(error, "fileChanged", "archived") || !write.again) return false;
     const { key } = write.record;
     let next: Write | undefined;
@@ -169,8 +169,8 @@ export class FileWriter {
       this.#fail({ write, before }, { error: explain(thrown, `Copying ${quoted(key)}`), isUntouched });
       return true;
     }
-    const setback = next && (await this.#copy([{ write: next, before }], pool)).get(key);
-    if (setback) this.#fail({ write, before }, { ...setback, isUntouched: isUntouched && setback.isUntouched });
+    const failure = next && (await this.#copy([{ write: next, before }], pool)).get(key);
+    if (failure) this.#fail({ write, before }, { ...failure, isUntouched: isUntouched && failure.isUntouched });
     else if (next) this.#succeed(next.record);
     else if (isUntouched) this.#settle(key, before);
     return true;
@@ -182,12 +182,12 @@ export class FileWriter {
     this.#options.report?.count({ filesLoaded: 1, bytes: record.size });
   }
 
-  #fail({ write, before }: Started, { error, isUntouched }: Setback): void {
+  #fail({ write, before }: Started, { error, isUntouched }: CopyFailure): void {
     const { key } = write.record;
     if (isUntouched) this.#settled.push({ key, record: before });
     this.#failures.push({ key, error, write });
     this.#failedInARow += error.code === "unreachable" ? 1 : 0;
-    const down = this.#failedInARow > this.#job.transfer.concurrency + PATIENCE;
+    const down = this.#failedInARow > this.#job.transfer.concurrency + EXTRA_FAILURES_ALLOWED;
     if (down || this.#job.signal.aborted || hasCode(error, "diskFull", "state")) this.#halt ??= error;
   }
 

@@ -35,7 +35,7 @@ import { insertion } from "./shadow.js";
 
 /** Compares a revision with the live table, slice by slice. */
 export async function checkRevision({ job, table, attempt }: TableWrite, given: TableRevision): Promise<CheckedRows> {
-  const update = { ...given, come: entitled(job, attempt.spec, given) };
+  const update = { ...given, come: rowsToInsert(job, attempt.spec, given) };
   const { live, forecast, counts, damage, gone, come, label, slices = new Map<Slice, Sum | undefined>() } = update;
   const bench = await job.bench();
   const [out, into] = [await sumsBySlice(bench, gone.rows, label), await sumsBySlice(bench, come.rows, label)];
@@ -96,7 +96,7 @@ export async function prepareRevision(write: TableWrite, checked: CheckedRevisio
 }
 
 /** Rows that come back from a displaced generation were admitted under an earlier `select` and `where`, so both apply again. */
-function entitled(job: EntityConfig, { kind, definition }: RunSpec, { live, come }: TableRevision): Held {
+function rowsToInsert(job: EntityConfig, { kind, definition }: RunSpec, { live, come }: TableRevision): Held {
   if (kind !== "rollback") return come;
   const blocker = undecidedBlocker(live, definition.where, "rollback");
   if (blocker) throw new Blocked(blocker);

@@ -54,7 +54,7 @@ export class SplitTable {
 
     const [rows, tombstones] = [await this.#identified(batch, "insert"), await this.#identified(batch, "tombstones")];
     const held = await this.#columnsOfAnnex();
-    const { columns } = unify(held, [{ columns: withheldOf(after) }]);
+    const { columns } = unify(held, [{ columns: annexedColumns(after) }]);
     const values = await save(this.#bench, under(both(rows, tombstones), columns));
     const annexed = { columns, changes: changesBetween(held, columns), insert: [values.path], rows: values.rows };
     await this.#share.apply(this.#annex, { ...annexed, tombstones: [] });
@@ -124,7 +124,7 @@ export class SplitTable {
   }
 
   async #createAnnex(layout: TableLayout): Promise<void> {
-    this.#annexColumns = [ID, ...withheldOf(layout)];
+    this.#annexColumns = [ID, ...annexedColumns(layout)];
     await this.#share.create(this.#annex, this.#annexColumns);
   }
 
@@ -152,7 +152,7 @@ function shownOf({ columns, withheld }: TableLayout): Column[] {
   return [...columns.filter(({ name }) => !hasName(withheld, name)), ...(withheld.length > 0 ? [ID] : [])];
 }
 
-function withheldOf({ columns, withheld }: TableLayout): Column[] {
+function annexedColumns({ columns, withheld }: TableLayout): Column[] {
   return withheld.flatMap((name) => columnNamed(columns, name) ?? []);
 }
 

@@ -47,7 +47,7 @@ export async function collisionBlocker(
 }
 
 /** Said when a target is first built, since the files may be from an earlier share whose mark has been lost. */
-export async function bystanderWarnings(
+export async function foreignFileWarnings(
   job: EntityConfig,
   delivered: DeliveredFiles,
   loads: SpillMap<SourceFile>,

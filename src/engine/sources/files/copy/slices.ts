@@ -6,7 +6,7 @@ import type { Job } from "../../../entity/job.js";
 import type { DeliveredFiles, FileShadow, FileUpdate } from "../../../pipeline/files.js";
 import { loadsIn, type SliceWorklist } from "../../../pipeline/slice-worklist.js";
 import { fateOf, type LeftAlone, type SlicePlan, type SliceSource } from "../../../pipeline/slices.js";
-import { fileInventory, slicesWithin } from "../file-slices.js";
+import { slicesOfFiles, slicesWithin } from "../file-slices.js";
 import { diffSlices } from "../slice-diff.js";
 import { changedSlices, estimateFiles, excludedAndGoneIn, requireReady, signatureOf } from "../slice-estimates.js";
 import type { SourceFolder } from "../source-folder.js";
@@ -24,7 +24,7 @@ export function copySlices(
   delivered: DeliveredFiles,
 ): SliceSource<FileUpdate, FileShadow, CopySliceWork> {
   return {
-    ...fileInventory(job, source),
+    ...slicesOfFiles(job, source),
 
     async plan(snapshot, spec, range): Promise<SlicePlan<CopySliceWork>> {
       const plan = await diffSlices(job, source, snapshot, spec, slicesWithin(job, range));

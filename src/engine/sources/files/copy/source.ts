@@ -12,7 +12,7 @@ import { lostByUndoing } from "../file-slices.js";
 import { type FileWork, planFiles } from "../plan.js";
 import type { SourceFolder } from "../source-folder.js";
 import { auditFiles } from "./audit.js";
-import { bystanderWarnings, collisionBlocker, findCollisions } from "./collisions.js";
+import { collisionBlocker, findCollisions, foreignFileWarnings } from "./collisions.js";
 import { type CopySliceWork, copySlices } from "./slices.js";
 import { undoFiles } from "./undo.js";
 
@@ -38,7 +38,7 @@ export function fileCopySource(
       const written = untracked ? [] : [files.loads, files.restores, files.carried];
       const collisions = await findCollisions(job, delivered, live && job.state.ledger(live.id), written);
       const foreign = consentFor(spec, plan.circumstances).adopt ? undefined : await collisionBlocker(job, collisions);
-      const others = live || untracked ? [] : await bystanderWarnings(job, delivered, files.loads);
+      const others = live || untracked ? [] : await foreignFileWarnings(job, delivered, files.loads);
       const { blockers, warnings } = plan.forecast;
       const forecast = {
         ...plan.forecast,

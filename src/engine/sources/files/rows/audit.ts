@@ -12,12 +12,12 @@ import { eachPart, keysOf, revise } from "../../../../workbench/rows/revision.js
 import { rowsIn, unionOf, where, within } from "../../../../workbench/rows/rows.js";
 import type { RowSourceContext, TableUpdate } from "../../../pipeline/rows.js";
 import type { Audit } from "../../../pipeline/source.js";
-import { total } from "../../../plan/excluded-rows.js";
+import { totalRows } from "../../../plan/excluded-rows.js";
 import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
 import { columnsFor } from "../../../schema/fit-columns.js";
 import { comparedColumns, requireColumns } from "../../../schema/slice-columns.js";
 import { Executor } from "../../../tasks/executor.js";
-import { thawed } from "../../rows/frozen-rows.js";
+import { notFrozenSql } from "../../rows/frozen-rows.js";
 import { countUndelivered, GONE } from "../file-slices.js";
 import type { SourceFolder } from "../source-folder.js";
 import { fileLabeller, readLoads, unchangedFiles } from "./reread.js";
@@ -38,11 +38,11 @@ export async function auditFromFiles(
   const name = job.route.reading.partition?.column;
   const sliceOf = (record: LedgerRecord): string | null =>
     name === undefined ? (job.slicing.ofFile(record) ?? null) : null;
-  const isThawed = (record: LedgerRecord): boolean => !isFrozen(sliceOf(record), job.transfer.backfill.frozenBefore);
+  const isUnfrozen = (record: LedgerRecord): boolean => !isFrozen(sliceOf(record), job.transfer.backfill.frozenBefore);
   await requireColumns(context, live);
 
   const run = { job, attempt: { id: "", spec, executor: new Executor(), warn: (): void => {} } };
-  const read = await readLoads(run, unchangedFiles(job, source, live, isThawed), live.columns, true);
+  const read = await readLoads(run, unchangedFiles(job, source, live, isUnfrozen), live.columns, true);
   for (const { skipped } of read.files) if (skipped !== null) warnings.push(`Not compared: ${skipped}`);
   const columns = await columnsFor(run, live.columns, read.parts);
   await refuseTwoSpellings(run, live, read.spellings);
@@ -53,7 +53,7 @@ export async function auditFromFiles(
 
   const held = await table.held(live, columns);
   const keys = keysOf(definition, columns);
-  const isCompared = thawed(job, name, columns);
+  const isCompared = notFrozenSql(job, name, columns);
   const revision = await revise(bench, {
     definition,
     fresh: where(await unionOf(bench, read.parts, columns), isCompared),
@@ -70,18 +70,18 @@ export async function auditFromFiles(
   const { files: listed, selection } = await source.listingToReread();
   const tally = await table.tally(live);
   const unchecked: Difference[] = [];
-  let departed = 0;
+  let notReread = 0;
   for await (const page of ledger.pages()) {
-    for (const record of page.filter((one) => (!listed.has(one.key) || one.skipped !== null) && isThawed(one))) {
+    for (const record of page.filter((one) => (!listed.has(one.key) || one.skipped !== null) && isUnfrozen(one))) {
       const rows = tally.files.get(record.key)?.rows ?? 0;
       const place = { slice: sliceOf(record), file: record.key };
-      departed++;
+      notReread++;
       if (rows > 0 && selection.selects(record.key)) unchecked.push({ kind: "expired", ...place, rows });
       if (keys.length === 0 && rows < record.rows)
         unchecked.push({ kind: "missing", ...place, rows: record.rows - rows, obstacle: GONE });
     }
   }
-  if (keys.length > 0 && departed > 0) {
+  if (keys.length > 0 && notReread > 0) {
     // Under keys the ledger doesn't say how many of a file's rows won, but the state knows the table's total.
     const { missing } = countDifferences(found);
     const lost = live.rows - tally.rows - missing;
@@ -93,7 +93,7 @@ export async function auditFromFiles(
   }
 
   const restored = await rowsByFile(job, revision.come.rows);
-  const counts = { rows: total(restored), filesLoaded: restored.size };
+  const counts = { rows: totalRows(restored), filesLoaded: restored.size };
   return {
     differences: [...found, ...unchecked],
     pending: { files: await countUndelivered(job, source, live), rows: 0 },

@@ -6,10 +6,10 @@ import type { SourceFile } from "../../../../domain/source-file.js";
 import { flush, flushFolders } from "../../../../workbench/session/flush.js";
 import type { ReadFile } from "../../../tasks/read.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
-import { type FilesToRead, filesOf, type Reader, type Staged, UnitReader, type UnitResult } from "./read.js";
+import { type FileReadRun, type FilesToRead, filesOf, type ParsedFiles, UnitReader, type UnitResult } from "./read.js";
 
 /** `readFiles` for a full backfill. It keeps each finished unit, so that another attempt needn't read its files again. */
-export async function readFilesWithCheckpoints(run: Reader, work: FilesToRead): Promise<Stoppable<Staged>> {
+export async function readFilesWithCheckpoints(run: FileReadRun, work: FilesToRead): Promise<Stoppable<ParsedFiles>> {
   const { job, attempt } = run;
   const folder = join(job.workFolder, attempt.id);
   await mkdir(folder, { recursive: true });
@@ -37,7 +37,7 @@ export async function readFilesWithCheckpoints(run: Reader, work: FilesToRead): 
 }
 
 /** A unit still counts if every one of its files is still to be loaded, and is as it was. */
-function finishedUnits({ job, attempt }: Reader, { loads }: FilesToRead): UnitResult[] {
+function finishedUnits({ job, attempt }: FileReadRun, { loads }: FilesToRead): UnitResult[] {
   const skips = job.route.reading.onBadFile === "skip";
   const { backfills } = job.state;
   const isCurrent = (file: ReadFile): boolean => {
@@ -51,7 +51,7 @@ function finishedUnits({ job, attempt }: Reader, { loads }: FilesToRead): UnitRe
   });
 }
 
-async function saveUnit({ job, attempt }: Reader, unit: UnitResult, folder: string): Promise<void> {
+async function saveUnit({ job, attempt }: FileReadRun, unit: UnitResult, folder: string): Promise<void> {
   for (const { path } of unit.parts) await flush(path);
   await flushFolders([folder]);
   job.state.backfills.saveUnit(attempt.id, unit);

@@ -7,10 +7,10 @@ import { type Rows, unionOf, where } from "../../../../workbench/rows/rows.js";
 import type { TableRun } from "../../../pipeline/rows.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
 import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
-import { partly } from "./reread.js";
+import { asPartlyDelivered } from "./reread.js";
 
 /** A publication of slices that a column gives. */
-export interface Exchange {
+interface SliceReplacement {
   readonly fresh: Rows;
   readonly stale: Rows;
   /** What the files have beyond the slices. */
@@ -26,14 +26,14 @@ export async function changedRecords(
   { job, table }: TableRun,
   live: Generation,
   { loads }: Worklist,
-  exchange: Exchange,
+  replacement: SliceReplacement,
 ): Promise<LedgerRecord[]> {
   const ledger = job.state.ledger(live.id);
-  const [come, gone] = [await rowsByFile(job, exchange.fresh), await rowsByFile(job, exchange.stale)];
+  const [come, gone] = [await rowsByFile(job, replacement.fresh), await rowsByFile(job, replacement.stale)];
   const touched = [...new Set([...come.keys(), ...gone.keys()])].map((key) => ({ key }));
   const held = await table.held(live, live.columns, { match: await rowsOfFiles(job, [touched]) });
-  const staying = await rowsByFile(job, where(everything(held), `NOT ${exchange.isInside}`));
-  const beyond = await rowsByFile(job, await unionOf(await job.bench(), exchange.outside, [FILE_COLUMN]));
+  const staying = await rowsByFile(job, where(everything(held), `NOT ${replacement.isInside}`));
+  const beyond = await rowsByFile(job, await unionOf(await job.bench(), replacement.outside, [FILE_COLUMN]));
 
   return touched.flatMap(({ key }): LedgerRecord[] => {
     const [before, load] = [ledger.get(key), loads.get(key)];
@@ -41,8 +41,8 @@ export async function changedRecords(
     if (!load) return before ? [staying.has(key) ? { ...before, rows } : { ...before, pending: "remove" }] : [];
     if (before && isSameFile(before, load) && before.skipped === null) return [];
     const record = { ...recordOf(load, load.slice), rows };
-    if (!staying.has(key) && !beyond.has(key) && !exchange.trimmed) return [record];
+    if (!staying.has(key) && !beyond.has(key) && !replacement.trimmed) return [record];
     // Under keys, a rewritten file stays as the ledger had it, so that the sync which meets it says so.
-    return before && isKeyed(live.definition.pattern) ? [] : [partly(record, live.definition)];
+    return before && isKeyed(live.definition.pattern) ? [] : [asPartlyDelivered(record, live.definition)];
   });
 }

@@ -20,7 +20,7 @@ export function withEarlyChecks(
   const refusals =
     spec.kind === "rollback"
       ? rollbackBlockers(snapshot.previous, FILE)
-      : uncountedLoss(job, plan.work.held, consentFor(spec, plan.circumstances), snapshot);
+      : unknownFilesBlockers(job, plan.work.held, consentFor(spec, plan.circumstances), snapshot);
   const forecast = { ...plan.forecast, blockers: [...plan.forecast.blockers, ...refusals] };
   const sizes =
     forecast.blockers.length > 0
@@ -41,15 +41,15 @@ function certainSizes(
     return [rowShrinkage({ before: held.rows, after: 0 }, forecast)];
   // Under keys, a row that goes may let an older one win. And a file that is new or rewritten may have any number of rows.
   const hasKeys = isKeyed(spec.definition.pattern) || (live !== undefined && isKeyed(live.definition.pattern));
-  const hasNews = files.arrivals + files.rewrites + files.restores.size > 0 || untracked !== undefined;
+  const hasNewFiles = files.arrivals + files.rewrites + files.restores.size > 0 || untracked !== undefined;
   const removed = files.extents.deleted.rows + files.extents.reloadable.rows;
-  if (hasKeys || hasNews || removed === 0) return [];
+  if (hasKeys || hasNewFiles || removed === 0) return [];
   const after = held.rows - removed - forecast.excluded.rows - forecast.loss.rows;
   return [rowShrinkage({ before: held.rows, after }, forecast)];
 }
 
 /** A table that withheld its rows' files, and has lost both the state and the private place that knew them. */
-function uncountedLoss(
+function unknownFilesBlockers(
   job: EntityConfig,
   held: HeldTotals,
   consent: Consent,

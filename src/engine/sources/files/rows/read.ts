@@ -24,13 +24,13 @@ export interface UnitResult extends ReadResult {
 }
 
 /** What it takes to read files. */
-export interface Reader {
+export interface FileReadRun {
   readonly job: Job;
   readonly attempt: Pick<Attempt, "id" | "spec" | "executor" | "warn">;
 }
 
 /** The planned files as typed Parquet. */
-export interface Staged {
+export interface ParsedFiles {
   /** Those with rows. */
   readonly parts: readonly Part[];
   /** The source's columns, after any that the table has already. */
@@ -48,11 +48,11 @@ export type FilesToRead = Pick<Worklist, "loads" | "bytes">;
 
 /** Reads files into typed Parquet. `existing` are the table's columns, if it has any yet. */
 export async function readFiles(
-  run: Reader,
+  run: FileReadRun,
   work: FilesToRead,
   existing: readonly Column[],
   skipBadFiles?: true,
-): Promise<Staged> {
+): Promise<ParsedFiles> {
   const { folder } = await run.job.bench();
   const reading = new UnitReader(run, work, { existing, folder, skipBadFiles });
   return reading.combine(await inParallel(reading.groups(), reading.atOnce, (files) => reading.read(files)));
@@ -68,13 +68,13 @@ interface ReadOptions {
 
 /** Reads one list of files unit by unit, and then makes one schema of the units' results. It starts the progress bar. */
 export class UnitReader {
-  readonly #run: Reader;
+  readonly #run: FileReadRun;
   readonly #work: FilesToRead;
   readonly #options: ReadOptions;
   readonly #base: readonly Column[];
   readonly #size: UnitSize;
 
-  constructor(run: Reader, work: FilesToRead, options: ReadOptions) {
+  constructor(run: FileReadRun, work: FilesToRead, options: ReadOptions) {
     const { job, attempt } = run;
     this.#run = run;
     this.#work = work;
@@ -110,12 +110,12 @@ export class UnitReader {
   }
 
   /** Reads again the units whose types disagree with the others', and gives the run its warnings. */
-  async combine(results: readonly UnitResult[]): Promise<Staged> {
+  async combine(results: readonly UnitResult[]): Promise<ParsedFiles> {
     const { job, attempt } = this.#run;
     const base = this.#base;
     // The columns come in the order of the files, whichever unit ended first.
     const drafts = results.toSorted((a, b) => Buffer.compare(firstKey(a), firstKey(b)));
-    const settled = disputes(base, drafts);
+    const settled = disputedColumns(base, drafts);
     const units = await inParallel(drafts, this.atOnce, async (unit) =>
       differs(unit, settled) ? this.read(unit.files, settled) : unit,
     );
@@ -147,7 +147,7 @@ export class UnitReader {
   }
 }
 
-export function filesOf(job: Workspace, units: readonly UnitResult[]): Staged["files"] {
+export function filesOf(job: Workspace, units: readonly UnitResult[]): ParsedFiles["files"] {
   const files = job.spillMap<ReadFile>();
   for (const unit of units) for (const file of unit.files) files.add(file);
   return files;
@@ -161,7 +161,7 @@ function withRows(units: readonly UnitResult[]): Part[] {
  * The columns that units disagree on, each with the type that it would have had within one unit. A column of the table
  * keeps its type, so a disagreement with that stands, unless the type is JSON and the values are nested.
  */
-function disputes(base: readonly Column[], units: readonly UnitResult[]): Column[] {
+function disputedColumns(base: readonly Column[], units: readonly UnitResult[]): Column[] {
   const parts = withRows(units);
   return unify(base, parts).conflicts.flatMap(({ name }) => {
     const held = columnNamed(base, name)?.type ?? UNKNOWN;

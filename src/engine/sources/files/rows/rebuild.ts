@@ -18,9 +18,9 @@ import { done, type Stoppable } from "../../../tasks/stop.js";
 import { withFrozenRows } from "../../rows/frozen-rows.js";
 import { withHistory } from "../../rows/kept-history.js";
 import { readFilesWithCheckpoints } from "./checkpoints.js";
-import { readFiles, type Staged } from "./read.js";
+import { type ParsedFiles, readFiles } from "./read.js";
 import { loadedCounts, loadedRecords } from "./records.js";
-import { partly } from "./reread.js";
+import { asPartlyDelivered } from "./reread.js";
 
 type Carries = () => AsyncIterable<readonly Carry[]>;
 
@@ -30,34 +30,36 @@ export async function readBackfill(run: TableRun, work: Worklist): Promise<Stopp
   // A dry run has no lease, and so keeps no checkpoints.
   const read = job.lease ? await readFilesWithCheckpoints(run, work) : done(await readFiles(run, work, []));
   if (read.kind !== "done") return read;
-  const staged = read.value;
-  guardSkipped(run, work, staged);
-  if (staged.found.length > 0) requireSelected(attempt.spec.definition, staged.found);
-  const useOwn = staged.parts.length > 0 || (staged.columns.length > 0 && work.carried.size === 0);
-  const columns = retainedBy(run, useOwn ? withSelected(run, staged) : liveColumns(run));
+  const parsed = read.value;
+  guardSkipped(run, work, parsed);
+  if (parsed.found.length > 0) requireSelected(attempt.spec.definition, parsed.found);
+  const useOwn = parsed.parts.length > 0 || (parsed.columns.length > 0 && work.carried.size === 0);
+  const columns = retainedBy(run, useOwn ? withSelected(run, parsed) : liveColumns(run));
   if (columns.length === 0) {
     attempt.warn(`${attempt.spec.definition.sourceLocation} has no file with data yet, so there is no table.`);
     return done({ kind: "none", abandons: true });
   }
   const contents: GenerationContents = {
     columns: [...columns, ...FILE_COLUMNS],
-    incoming: { rows: staged.parts.map(({ path }) => path), tombstones: [] },
+    incoming: { rows: parsed.parts.map(({ path }) => path), tombstones: [] },
   };
-  const thawed = await withFrozenRows(run, contents, job.route.reading.partition?.column, () => reloaded(run, work));
-  const setAside = thawed.setAside && (await rowsByFile(job, thawed.setAside));
+  const withFrozen = await withFrozenRows(run, contents, job.route.reading.partition?.column, () =>
+    reloaded(run, work),
+  );
+  const setAside = withFrozen.setAside && (await rowsByFile(job, withFrozen.setAside));
   function* records(): Iterable<LedgerRecord> {
-    for (const record of loadedRecords(work, staged)) {
+    for (const record of loadedRecords(work, parsed)) {
       // What a new or changed file has for frozen slices is for the next sync to deliver.
       const before = setAside?.has(record.key) ? work.loads.get(record.key)?.before : record;
       yield before === record || (before && isSameFile(before, record))
         ? record
-        : partly(record, attempt.spec.definition);
+        : asPartlyDelivered(record, attempt.spec.definition);
     }
   }
   const fillLedger = async (ledger: Ledger): Promise<void> => ledger.put(records());
-  const { forecast } = thawed;
-  const whole = await withCarried(run, work, { ...thawed.contents, fillLedger });
-  return done({ kind: "generation", forecast, contents: whole, counts: loadedCounts(forecast, work, staged) });
+  const { forecast } = withFrozen;
+  const whole = await withCarried(run, work, { ...withFrozen.contents, fillLedger });
+  return done({ kind: "generation", forecast, contents: whole, counts: loadedCounts(forecast, work, parsed) });
 }
 
 /** Selects the live rows of the files that are read again. */
@@ -70,7 +72,7 @@ async function reloaded({ job }: TableRun, { loads }: Worklist): Promise<Match> 
 }
 
 /** A delivered file that has gone bad can't be reloaded any more than an expired one. */
-function guardSkipped({ job, attempt }: TableRun, work: Worklist, { files }: Staged): void {
+function guardSkipped({ job, attempt }: TableRun, work: Worklist, { files }: ParsedFiles): void {
   const accepted = acceptsLoss(job.transfer.backfill.onExpired, attempt.consent);
   if (accepted || attempt.snapshot.live?.definition.pattern === "overwrite") return;
   const lost: string[] = [];
@@ -130,7 +132,7 @@ async function putCarried(ledger: Ledger, { files }: Tally, carries: Carries): P
 }
 
 /** A selected column may be only in files that have no row for this share. */
-function withSelected({ attempt }: TableRun, { columns, found }: Staged): Column[] {
+function withSelected({ attempt }: TableRun, { columns, found }: ParsedFiles): Column[] {
   const { definition } = attempt.spec;
   return [...columns, ...found.filter(({ name }) => isSelected(definition, name) && !columnNamed(columns, name))];
 }

@@ -2,10 +2,14 @@ import { type LedgerRecord, recordOf } from "../../../../domain/ledger.js";
 import type { Forecast } from "../../../../domain/plan.js";
 import type { RunCounts } from "../../../pipeline/attempt.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
-import type { Staged } from "./read.js";
+import type { ParsedFiles } from "./read.js";
 
 /** In a sync, a rewritten file that is skipped leaves the rows of its last good version in the table. */
-export function* loadedRecords({ loads }: Worklist, { files }: Staged, keepsSkipped = false): Iterable<LedgerRecord> {
+export function* loadedRecords(
+  { loads }: Worklist,
+  { files }: ParsedFiles,
+  keepsSkipped = false,
+): Iterable<LedgerRecord> {
   for (const load of loads) {
     const { rows = 0, skipped = null } = files.get(load.key) ?? {};
     const held = skipped !== null && keepsSkipped ? (load.before?.rows ?? 0) : rows;
@@ -14,9 +18,9 @@ export function* loadedRecords({ loads }: Worklist, { files }: Staged, keepsSkip
 }
 
 /** What a run has delivered once its commit has gone through. `staged` is absent in a rollback, which reads no file. */
-export function loadedCounts({ files }: Forecast, { bytes }: Worklist, staged?: Staged): RunCounts {
+export function loadedCounts({ files }: Forecast, { bytes }: Worklist, parsed?: ParsedFiles): RunCounts {
   let skipped = 0;
-  for (const file of staged?.files ?? []) if (file.skipped !== null) skipped++;
-  const rows = staged?.parts.reduce((sum, part) => sum + part.rows, 0) ?? 0;
+  for (const file of parsed?.files ?? []) if (file.skipped !== null) skipped++;
+  const rows = parsed?.parts.reduce((sum, part) => sum + part.rows, 0) ?? 0;
   return { filesLoaded: files.toLoad - skipped, filesRemoved: files.toRemove, rows, bytes };
 }

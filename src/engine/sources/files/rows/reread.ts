@@ -12,22 +12,22 @@ import type { EntityRecords, Workspace } from "../../../entity/job-parts.js";
 import type { Load } from "../../../pipeline/worklist.js";
 import { labellerFor } from "../../../schema/slice-columns.js";
 import type { SourceFolder } from "../source-folder.js";
-import { type Reader, readFiles, type Staged } from "./read.js";
+import { type FileReadRun, type ParsedFiles, readFiles } from "./read.js";
 
-export interface Read {
+export interface RowsRead {
   readonly parts: readonly Rows[];
-  readonly files: Staged["files"];
-  readonly spellings: Staged["spellings"];
+  readonly files: ParsedFiles["files"];
+  readonly spellings: ParsedFiles["spellings"];
   readonly bytes: number;
 }
 
 /** Reads files with the sync's own code. A bad one fails it, unless `skip` is set here or by `onBadFile`. */
 export async function readLoads(
-  run: Reader,
+  run: FileReadRun,
   pages: Pages<Load>,
   columns: readonly Column[],
   skip?: true,
-): Promise<Read> {
+): Promise<RowsRead> {
   const loads = run.job.spillMap<Load>();
   let bytes = 0;
   for await (const page of pages) {
@@ -37,7 +37,7 @@ export async function readLoads(
     }
   }
   const { parts, files, spellings } = await readFiles(run, { loads, bytes }, columns, skip);
-  const rowsOf = ({ path, columns: own }: Staged["parts"][number]): Rows => ({
+  const rowsOf = ({ path, columns: own }: ParsedFiles["parts"][number]): Rows => ({
     columns: [...own, ...FILE_COLUMNS],
     from: `(FROM ${parquet([path])})`,
   });
@@ -83,7 +83,7 @@ export async function fileLabeller(
 }
 
 /** The record of a file that has been delivered only in part, so that the next sync delivers it whole. */
-export function partly(record: LedgerRecord, { pattern }: Definition): LedgerRecord {
+export function asPartlyDelivered(record: LedgerRecord, { pattern }: Definition): LedgerRecord {
   // Under keys there is nothing to take back first, and a count of rows would make that sync say otherwise.
   return { ...record, version: UNKNOWN_VERSION, rows: isKeyed(pattern) ? 0 : record.rows };
 }

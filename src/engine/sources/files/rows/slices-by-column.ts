@@ -35,7 +35,7 @@ import {
 } from "../../../pipeline/slices.js";
 import type { MissingCause } from "../../../pipeline/worklist.js";
 import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
-import { fitted } from "../../../schema/fit-columns.js";
+import { fitToColumns } from "../../../schema/fit-columns.js";
 import { heldAround, momentNamed, rowsBySlice, sliceColumn } from "../../../schema/slice-columns.js";
 import type { ReadFile } from "../../../tasks/read.js";
 import { type Replacement, rowSliceReader, type SliceRowReader } from "../../rows/slice-reader.js";
@@ -44,7 +44,7 @@ import { diffSlices } from "../slice-diff.js";
 import { decideSlice, estimateFiles, requireReady, signatureOf } from "../slice-estimates.js";
 import type { SourceFolder } from "../source-folder.js";
 import { changedRecords } from "./column-records.js";
-import { type Read, readLoads } from "./reread.js";
+import { type RowsRead, readLoads } from "./reread.js";
 import { refuseRespelling } from "./spelling-check.js";
 
 /** Any file may have rows of any slice, so the listing is compared as one slice of this name. */
@@ -59,20 +59,20 @@ interface ColumnWork {
 }
 
 /** The rows that the table has of one slice from one file. */
-interface Holding {
+interface SliceFileRows {
   readonly slice: Slice;
   readonly key: string;
   readonly rows: number;
 }
 
-interface ReadAll extends Read {
+interface AllRowsRead extends RowsRead {
   readonly signature: string;
   /** For each part, the slices that it has rows of. Undefined where its column is no date or timestamp. */
   readonly slices: readonly (ReadonlySet<Slice> | undefined)[];
   /** What the table has from the files that can't be read. */
-  readonly unread: readonly Holding[];
+  readonly unread: readonly SliceFileRows[];
   /** A file that can't be read and that the table has nothing from, if there is one. */
-  readonly stray: ReadFile | undefined;
+  readonly unreadNewFile: ReadFile | undefined;
 }
 
 /** Slices by the value of the column `name`. */
@@ -121,19 +121,19 @@ function columnReader(run: TableRun, work: ColumnWork, name: string): SliceRowRe
   const { job } = run;
   const { slicing } = job;
   const { live } = run.attempt.snapshot;
-  let reading: Promise<ReadAll> | undefined;
+  let reading: Promise<AllRowsRead> | undefined;
 
-  function readAll(): Promise<ReadAll> {
-    reading ??= (async (): Promise<ReadAll> => {
+  function readAll(): Promise<AllRowsRead> {
+    reading ??= (async (): Promise<AllRowsRead> => {
       requireReady(job, work.files, ALL);
       const read = await readLoads(run, loadsIn(work.files, ALL), live?.columns ?? [], true);
       if (live) await refuseRespelling(run, live, read.spellings);
       const bad = [...read.files].filter(({ skipped }) => skipped !== null);
-      const unread = await holdingsOf(run, live, name, bad);
-      const stray = bad.find(({ key }) => !unread.some((holding) => holding.key === key));
-      const slices: ReadAll["slices"][number][] = [];
+      const unread = await rowsBySliceAndFile(run, live, name, bad);
+      const unreadNewFile = bad.find(({ key }) => !unread.some((one) => one.key === key));
+      const slices: AllRowsRead["slices"][number][] = [];
       for (const part of read.parts) slices.push(await slicesOf(job, part, name));
-      return { ...read, slices, unread, stray, signature: await signatureOf(work.files, ALL) };
+      return { ...read, slices, unread, unreadNewFile, signature: await signatureOf(work.files, ALL) };
     })();
     return reading;
   }
@@ -174,7 +174,7 @@ function columnReader(run: TableRun, work: ColumnWork, name: string): SliceRowRe
       newlySelected: work.files.all.newlySelected,
       explained: explainedBy(slices.map((slice) => estimateOf(work, slice))),
       splitsGroups: current.definition.pattern === "replaceGroups",
-      others: () => fitted(run, outside, columns),
+      others: () => fitToColumns(run, outside, columns),
     };
   }
 
@@ -195,9 +195,13 @@ function columnReader(run: TableRun, work: ColumnWork, name: string): SliceRowRe
         if (known ? known.has(slice) : (await (await job.bench()).count(part.from)) > 0) parts.push(part);
       }
       const { leftAlone } = estimateOf(work, slice, parts.length > 0);
-      const unread = all.unread.filter((holding) => holding.slice === slice);
+      const unread = all.unread.filter((one) => one.slice === slice);
       // While a new file can't be read, no slice is known to be empty.
-      const bad = unread[0] ? all.files.get(unread[0].key) : leftAlone?.status === "empty" ? all.stray : undefined;
+      const bad = unread[0]
+        ? all.files.get(unread[0].key)
+        : leftAlone?.status === "empty"
+          ? all.unreadNewFile
+          : undefined;
       if (bad?.skipped && job.route.reading.onBadFile !== "skip")
         throw new FreshetError("badFile", bad.skipped, "", { alertText: bad.alertText });
       if (leftAlone) return leftAlone;
@@ -228,7 +232,7 @@ async function missingBySlice(
   const causes = new Map<string, MissingCause>();
   for await (const page of missingIn(work, ALL)) for (const { record, cause } of page) causes.set(record.key, cause);
   const missing = new Map<Slice, MissingExtents>();
-  for (const { slice, key, rows } of await holdingsOf(
+  for (const { slice, key, rows } of await rowsBySliceAndFile(
     context,
     live,
     name,
@@ -240,16 +244,16 @@ async function missingBySlice(
   return missing;
 }
 
-async function holdingsOf(
+async function rowsBySliceAndFile(
   { job, table }: TableContext,
   live: Generation | undefined,
   name: string,
   files: readonly { readonly key: string }[],
-): Promise<Holding[]> {
+): Promise<SliceFileRows[]> {
   if (!live || files.length === 0) return [];
   const { rows } = await table.held(live, live.columns, { match: await rowsOfFiles(job, [files]) });
   const { from } = byColumn(job.slicing, sliceColumn(name, live.columns))(rows);
-  return (await job.bench()).query<Holding>(
+  return (await job.bench()).query<SliceFileRows>(
     `SELECT ${SLICE} AS slice, ${FILE} AS key, CAST(count(*) AS DOUBLE) AS "rows"
      FROM ${from} WHERE ${SLICE} IS NOT NULL GROUP BY 1, 2`,
   );

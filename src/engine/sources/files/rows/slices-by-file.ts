@@ -6,13 +6,13 @@ import type { RowShadow, RowSourceContext, SliceRows, TableRun, TableUpdate } fr
 import { droppedIn, loadsIn, missingIn, type SliceWorklist } from "../../../pipeline/slice-worklist.js";
 import { explainedBy, type LeftAlone, type SliceReader, type SliceSource } from "../../../pipeline/slices.js";
 import { rowsOfFiles } from "../../../schema/file-rows.js";
-import { fitted } from "../../../schema/fit-columns.js";
+import { fitToColumns } from "../../../schema/fit-columns.js";
 import { type Replacement, rowSliceReader, type SliceRowReader } from "../../rows/slice-reader.js";
-import { fileInventory, slicesWithin } from "../file-slices.js";
+import { slicesOfFiles, slicesWithin } from "../file-slices.js";
 import { diffSlices } from "../slice-diff.js";
 import { changedSlices, estimateFiles, excludedAndGoneIn, requireReady, signatureOf } from "../slice-estimates.js";
 import type { SourceFolder } from "../source-folder.js";
-import { fileLabeller, partly, readLoads, unchangedFiles } from "./reread.js";
+import { asPartlyDelivered, fileLabeller, readLoads, unchangedFiles } from "./reread.js";
 import { refuseRespelling } from "./spelling-check.js";
 
 /** Slices that are whole files: by a date in the path, or by the modification time at first delivery. */
@@ -22,7 +22,7 @@ export function slicesByFile(
 ): SliceSource<TableUpdate, RowShadow, SliceWorklist> {
   const { job } = context;
   return {
-    ...fileInventory(job, source),
+    ...slicesOfFiles(job, source),
     plan: (snapshot, spec, range) => diffSlices(job, source, snapshot, spec, slicesWithin(job, range)),
     estimate: estimateFiles,
     excludedAndGone: (work, slices) => excludedAndGoneIn(job, source, work, slices),
@@ -73,7 +73,7 @@ function fileReader(run: TableRun, source: SourceFolder, work: SliceWorklist): S
             rows: skipped === null ? rows : (load.before?.rows ?? 0),
             skipped,
           };
-          records.add(staging.trimmed && skipped === null ? partly(record, live.definition) : record);
+          records.add(staging.trimmed && skipped === null ? asPartlyDelivered(record, live.definition) : record);
           inSlices.add({ key });
           if (skipped === null) replaced.add({ key });
         }
@@ -98,7 +98,7 @@ function fileReader(run: TableRun, source: SourceFolder, work: SliceWorklist): S
         explained: explainedBy(staged.map(({ slice }) => estimateFiles(work, slice))),
         async others() {
           const files = unchangedFiles(job, source, live, ({ key }) => !replaced.has(key));
-          return fitted(run, (await readLoads(run, files, columns, true)).parts, columns);
+          return fitToColumns(run, (await readLoads(run, files, columns, true)).parts, columns);
         },
       };
     },

@@ -37,8 +37,13 @@ export function fileRowSource(
     async plan(snapshot, spec): Promise<SourcePlan<FileWork>> {
       const leaving = await rowsLeaving(context, snapshot, spec);
       const plan = await planFiles(job, source, deliveredGenerations(context, leaving), snapshot, spec);
-      const entitled = withExclusion(context, plan.forecast, leaving, snapshot, spec);
-      return withEarlyChecks(job, { ...plan, forecast: withSliceCheck(job, entitled, snapshot, spec) }, snapshot, spec);
+      const withExcluded = withExclusion(context, plan.forecast, leaving, snapshot, spec);
+      return withEarlyChecks(
+        job,
+        { ...plan, forecast: withSliceCheck(job, withExcluded, snapshot, spec) },
+        snapshot,
+        spec,
+      );
     },
 
     async read({ forecast, work: { files } }, attempt): Promise<Stoppable<TableUpdate>> {

@@ -22,14 +22,18 @@ import {
 import type { TableRun } from "../../../pipeline/rows.js";
 import type { Load } from "../../../pipeline/worklist.js";
 import { rowsByFile } from "../../../schema/file-rows.js";
-import type { Reader } from "./read.js";
+import type { FileReadRun } from "./read.js";
 import { readLoads } from "./reread.js";
 
 // A table may hold an identifying column under a type that has lost its spelling (`unspelledColumns`). It goes on taking
 // rows until two spellings of one value meet, which only a backfill can keep apart.
 
 /** Fails if the files that were read spell one value in two ways, or otherwise than `where` or a delete flag does. */
-export async function refuseTwoSpellings(run: Reader, live: Generation, spellings: readonly Part[]): Promise<void> {
+export async function refuseTwoSpellings(
+  run: FileReadRun,
+  live: Generation,
+  spellings: readonly Part[],
+): Promise<void> {
   const clash = await clashWithin(run, live, spellings);
   if (clash) throw clashError(run, clash);
 }
@@ -47,7 +51,7 @@ export async function refuseRespelling(run: TableRun, live: Generation, spelling
 }
 
 async function clashWithin(
-  run: Reader,
+  run: FileReadRun,
   live: Generation,
   spellings: readonly Part[],
 ): Promise<SpellingClash | undefined> {
@@ -102,7 +106,11 @@ async function clashWithTable(
 }
 
 /** Undefined without any, and if their types conflict with the table's, which stops the run by itself. */
-async function spelledRows({ job }: Reader, live: Generation, spellings: readonly Part[]): Promise<Rows | undefined> {
+async function spelledRows(
+  { job }: FileReadRun,
+  live: Generation,
+  spellings: readonly Part[],
+): Promise<Rows | undefined> {
   if (spellings.length === 0) return undefined;
   const { columns, conflicts } = unify(live.columns, spellings);
   if (conflicts.length > 0) return undefined;
@@ -114,7 +122,7 @@ async function spelledRows({ job }: Reader, live: Generation, spellings: readonl
   );
 }
 
-async function stillInSource({ job }: Reader, live: Generation, keys: Iterable<string>): Promise<Load[]> {
+async function stillInSource({ job }: FileReadRun, live: Generation, keys: Iterable<string>): Promise<Load[]> {
   const store = await job.sourceFiles();
   const loads: Load[] = [];
   for (const key of keys) {
@@ -136,7 +144,7 @@ function listedValues({ pattern, where, deleteFlags }: Definition, { name }: Col
   );
 }
 
-function clashError({ job }: Reader, { column, spelled, other, file }: SpellingClash): FreshetError {
+function clashError({ job }: FileReadRun, { column, spelled, other, file }: SpellingClash): FreshetError {
   return valueError(
     "schema",
     `${excerpt(other)}, as ${excerpt(spelled)}`,

@@ -14,26 +14,26 @@ import { readFiles } from "./read.js";
 import { loadedCounts, loadedRecords } from "./records.js";
 import { refuseRespelling } from "./spelling-check.js";
 
-type Test = (load: Load) => boolean;
+type LoadTest = (load: Load) => boolean;
 
 /** Reads the new and changed files; under `overwrite`, every file. */
 export async function readSync(run: TableRun, work: Worklist, live: Generation): Promise<TableUpdate> {
   const { pattern } = run.attempt.spec.definition;
   if (work.loads.size + run.forecast.files.toRemove === 0) return { kind: "none" };
-  const staged = await readFiles(run, work, live.columns);
-  if (staged.parts.length > 0) requireSelected(run.attempt.spec.definition, staged.found);
-  await refuseConflicts(run, live, staged.conflicts, ({ path }) => parquet([path]));
-  await refuseRespelling(run, live, staged.spellings);
-  const isRewrite: Test = ({ key, before }) => before !== undefined && staged.files.get(key)?.skipped === null;
+  const parsed = await readFiles(run, work, live.columns);
+  if (parsed.parts.length > 0) requireSelected(run.attempt.spec.definition, parsed.found);
+  await refuseConflicts(run, live, parsed.conflicts, ({ path }) => parquet([path]));
+  await refuseRespelling(run, live, parsed.spellings);
+  const isRewrite: LoadTest = ({ key, before }) => before !== undefined && parsed.files.get(key)?.skipped === null;
   return {
     kind: "increment",
     live,
     forecast: run.forecast,
-    counts: loadedCounts(run.forecast, work, staged),
-    columns: [...staged.columns, ...FILE_COLUMNS],
-    parts: staged.parts,
+    counts: loadedCounts(run.forecast, work, parsed),
+    columns: [...parsed.columns, ...FILE_COLUMNS],
+    parts: parsed.parts,
     files: {
-      records: loadedRecords(work, staged, pattern !== "overwrite"),
+      records: loadedRecords(work, parsed, pattern !== "overwrite"),
       rewritten:
         pattern === "append" && work.loads.size > work.arrivals
           ? await rewrittenRows(run, live, work, isRewrite)
@@ -49,7 +49,7 @@ async function rewrittenRows(
   { job, table }: TableRun,
   live: Generation,
   { loads }: Worklist,
-  isRewrite: Test,
+  isRewrite: LoadTest,
 ): Promise<Existing["rewritten"]> {
   async function* files(): AsyncIterable<Load[]> {
     for await (const page of loads.pages()) yield page.filter(isRewrite);
@@ -61,7 +61,7 @@ async function rewrittenRows(
 }
 
 /** A file that had no rows has nothing to take back. */
-function rewriteEvidence({ loads }: Worklist, isRewrite: Test): Evidence[] {
+function rewriteEvidence({ loads }: Worklist, isRewrite: LoadTest): Evidence[] {
   for (const load of loads) {
     const { key, version, before } = load;
     if (before && before.rows > 0 && isRewrite(load)) {

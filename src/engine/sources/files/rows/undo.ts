@@ -9,7 +9,7 @@ import type { EntityRecords } from "../../../entity/job-parts.js";
 import type { TableRevision, TableRun } from "../../../pipeline/rows.js";
 import type { UndoStep } from "../../../pipeline/source.js";
 import { rowsOfFiles } from "../../../schema/file-rows.js";
-import { fitted } from "../../../schema/fit-columns.js";
+import { fitToColumns } from "../../../schema/fit-columns.js";
 import { reversal } from "../../rows/undo.js";
 import type { SourceFolder } from "../source-folder.js";
 import { fileLabeller, readLoads, unchangedFiles } from "./reread.js";
@@ -40,7 +40,8 @@ export async function undoFromFiles(
   const { gone, come } = await reversal(run, live, displaced);
   const plain = { gone, come: eachPart(come, (part) => within(part, returning)) };
   const isOther = ({ key }: LedgerRecord): boolean => !files.has(key) && !records.has(key);
-  const revision = keyed && hasSyncedSince(job, displaced) ? await repicked(run, source, live, plain, isOther) : plain;
+  const revision =
+    keyed && hasSyncedSince(job, displaced) ? await repickWinners(run, source, live, plain, isOther) : plain;
 
   const label = await fileLabeller(job, live.columns, job.state.ledger(live.id), records);
   return { kind: "revision", live, forecast, ...revision, label, records, finishes, restored: displaced.id };
@@ -57,7 +58,7 @@ function hasSyncedSince({ state, id }: EntityRecords, { createdAt }: Generation)
 }
 
 /** A row that a sync read since may have lost to the revision's, and yet beat the one that comes back. */
-async function repicked(
+async function repickWinners(
   run: TableRun,
   source: SourceFolder,
   live: Generation,
@@ -74,7 +75,7 @@ async function repicked(
       stale: gone,
       compared: withoutLoadTime(columns),
       held: (match) => table.held(live, columns, { match }),
-      others: () => fitted(run, parts, columns),
+      others: () => fitToColumns(run, parts, columns),
       splitsGroups: true,
     });
   } catch (error) {
