@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { shrinkBlocker } from "../../../src/domain/shrink.js";
+import { guardShrink, rowShrinkage, shrinkBlocker } from "../../../src/domain/shrink.js";
 
 test.each([
   ["nothing from nothing", { unit: "file", before: 0, after: 0, removed: 0 }, 0.5],
@@ -25,4 +25,14 @@ test.each([
 ])("a run that would %s is blocked", (effect, shrinkage, maxShrink) => {
   const message = expect.stringMatching(new RegExp(`^This would ${effect}.*--allow-shrink`));
   expect(shrinkBlocker(shrinkage, maxShrink)).toEqual({ code: "shrink", message });
+});
+
+test.each([
+  ["rows that nothing explains", 0, 0, {}, "shrink"],
+  ["rows that an edit excludes", 600, 0, {}, undefined],
+  ["rows that are excluded or given up as expired", 300, 300, {}, undefined],
+  ["rows that nothing explains, with consent", 0, 0, { allowShrink: true }, undefined],
+])("the guard on a table that loses %s", (_, excluded, loss, consent, code) => {
+  const size = rowShrinkage({ before: 1000, after: 400 }, { excluded: { rows: excluded }, loss: { rows: loss } });
+  expect(guardShrink([size], { maxShrink: 0.5 }, consent)?.code).toBe(code);
 });
