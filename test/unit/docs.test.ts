@@ -77,3 +77,12 @@ test.each(PAGES)("the links in %s lead to files", (page) => {
   const links = [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, path]) => path);
   expect(links.filter((path) => !existsSync(join(ROOT, dirname(page), path)))).toEqual([]);
 });
+
+test("every file and folder that the architecture page names exists", () => {
+  const root = new URL("../../", import.meta.url);
+  const page = readFileSync(new URL("docs/architecture.md", root), "utf8");
+  const paths = [...page.matchAll(/[\w/-]+\.ts\b|(?<=`)[\w/-]+\/(?=`)/g)].map(([path]) => path);
+  const exists = (path) => existsSync(new URL(path, root)) || existsSync(new URL(`src/engine/${path}`, root));
+  expect(paths.length).toBeGreaterThan(60);
+  expect(paths.filter((path) => path !== "index.ts" && !exists(path))).toEqual([]);
+});
