@@ -81,7 +81,7 @@ test.each(PAGES)("the links in %s lead to files", (page) => {
 test("every file and folder that the architecture page names exists", () => {
   const root = new URL("../../", import.meta.url);
   const page = readFileSync(new URL("docs/architecture.md", root), "utf8");
-  const paths = [...page.matchAll(/[\w/-]+\.ts\b|(?<=`)[\w/-]+\/(?=`)/g)].map(([path]) => path);
+  const paths = [...page.matchAll(/[\w/.-]+\.ts\b|(?<=`)[\w/-]+\/(?=`)/g)].map(([path]) => path);
   const exists = (path) => existsSync(new URL(path, root)) || existsSync(new URL(`src/engine/${path}`, root));
   expect(paths.length).toBeGreaterThan(60);
   expect(paths.filter((path) => path !== "index.ts" && !exists(path))).toEqual([]);
