@@ -38,7 +38,7 @@ export async function openDelivery(job: Job): Promise<Delivery> {
   return pair(tableRowSource(job, from, target.delivered), target, notices);
 }
 
-/** The type checker refuses a source whose updates the target can't take. */
+/** Pairs a source with a target. The type checker refuses a source whose updates the target can't take. */
 function pair<Update, Shadow>(
   source: Source<Update, Shadow>,
   target: Target<NoInfer<Update>, NoInfer<Shadow>>,

@@ -6,7 +6,7 @@ type Noted = Pick<Run, "trigger" | "blockers">;
 
 /**
  * Remembers the backfill that a run tried by itself, as for a flag or `auto`, and that was blocked. A sync follows it
- * and succeeds, so the entity's last run doesn't show it. Without a run, it forgets.
+ * and succeeds, so the entity's last run doesn't show it. With no `run`, the note is cleared.
  */
 export function noteBlockedBackfill({ state, id }: EntityRecords, run?: Noted): void {
   state.entities.setNote(
@@ -16,7 +16,7 @@ export function noteBlockedBackfill({ state, id }: EntityRecords, run?: Noted): 
   );
 }
 
-/** What blocked that backfill, for as long as its flag or its recommendation stands. */
+/** The blockers that `noteBlockedBackfill` noted, for as long as the backfill's flag or recommendation stands. */
 export function backfillBlockers(
   state: State,
   id: number,

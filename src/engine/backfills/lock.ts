@@ -52,7 +52,7 @@ export class BackfillLock {
     return isWanted && givesWay(state, backfill) ? { kind: "yield" } : undefined;
   };
 
-  /** A claim that can't be renewed or released lapses by itself. */
+  /** Updates the claim, and only logs a failure, since a claim that can't be renewed or released lapses by itself. */
   #orLog(step: () => unknown): void {
     try {
       step();

@@ -8,7 +8,7 @@ import { firstSlice, lastSlice, parseSlice, type Slice } from "../../domain/slic
 import type { Context } from "../context/context.js";
 import { slicingOf } from "../entity/slicing.js";
 
-/** Reads a request for one entity. What is malformed throws, as bad usage; what is unwise is for the gate. */
+/** Parses a backfill request for one entity. A malformed one throws a usage error. plan/gate.ts blocks unwise ones. */
 export function backfillOptions({ actor }: Context, selected: Selected, request: BackfillRequest): BackfillOptions {
   const { range, sequential = false, maxActive = 1, reprocess = "completed", set = {} } = request;
   if (sequential && (request.order === "newest" || maxActive > 1)) {
@@ -35,6 +35,7 @@ export function backfillOptions({ actor }: Context, selected: Selected, request:
   };
 }
 
+/** Parses the hour, day or month that a command-line flag gives, or throws a usage error. */
 export function periodOf(flag: string, text: string): Slice {
   const period = parseSlice(text);
   if (period) return period;

@@ -15,6 +15,7 @@ import type { SliceProgress } from "./slice-progress.js";
 /** When this many slices in a row fail as unreachable, the source or the share is down. */
 const MOST_FAILURES_IN_A_ROW = 3;
 
+/** What a `RangeRun` reads, records and publishes with. A dry run supplies its own. */
 export interface RangeSteps {
   readonly reader: SliceReader;
   readonly progress: SliceProgress;
@@ -23,10 +24,10 @@ export interface RangeSteps {
   sizeOf(slice: Slice): number;
 }
 
-/** What one slice's reading has come to. */
+/** The outcome of reading one slice. */
 interface SliceResult {
   readonly record: SliceRecord;
-  /** What it failed with, if it did. */
+  /** Why the slice failed, if it did. */
   readonly error?: Blocked | FreshetError;
 }
 
@@ -36,7 +37,7 @@ export class RangeRun {
   readonly #attempt: Attempt;
   readonly #pace: SliceOptions;
   readonly #steps: RangeSteps;
-  /** The slices that this attempt has read, which no sync can have overtaken. */
+  /** The slices that this attempt has read. It has held the lease since, so no sync has made them out of date. */
   readonly #results = new Map<Slice, SliceResult>();
   #failuresInARow = 0;
 
@@ -68,7 +69,7 @@ export class RangeRun {
     for (const slice of this.#queue()) {
       const stop = await this.#stage([slice]);
       if (stop) return stop;
-      // Asking the progress goes through every slice, and a long range may have thousands of empty ones.
+      // An empty slice skips publishing, which goes through every slice's record. A long range may have thousands.
       if (this.#results.get(slice)?.record.status === "empty") continue;
       const end = await this.#publish();
       if (end || hasFailed()) return end;
@@ -102,7 +103,7 @@ export class RangeRun {
     });
   }
 
-  /** One slice's failure is its result. This fails only where going on with the other slices is pointless. */
+  /** Reads one slice, and gives its failure as a result. It throws only where the other slices would fail too. */
   async #read(slice: Slice): Promise<SliceResult> {
     const job = this.#job;
     this.#steps.progress.put({ slice, status: "running" });
@@ -133,7 +134,10 @@ export class RangeRun {
     if (this.#failuresInARow >= MOST_FAILURES_IN_A_ROW) throw error;
   }
 
-  /** First reads again what changed while other runs had the entity. It doesn't yield meanwhile, or that might never end. */
+  /**
+   * Publishes the staged slices, after reading again those that changed while other runs had the entity. It doesn't
+   * yield meanwhile, or the rereading might never end.
+   */
   async #publish(): Promise<EarlyEnd | undefined> {
     const { reader, progress, publish } = this.#steps;
     const earlier = this.#staged().filter(({ slice }) => !this.hasRead(slice));

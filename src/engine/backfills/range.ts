@@ -41,7 +41,7 @@ export async function runRange(
   return undefined;
 }
 
-/** The same for a dry run, which keeps its slices and its progress in this process. */
+/** As `runRange`, for a dry run, which keeps its slices and its progress in this process. */
 export async function previewRange(
   job: Monitoring,
   { source, target }: Delivery,

@@ -27,7 +27,10 @@ export function scheduleBackfill(job: Job, admission: AdmittedBackfill): Backfil
   return job.state.transaction(() => store(job, admission, { ...draft(job, admission), status: "scheduled" }));
 }
 
-/** Stores a backfill as running, by this process. A full one carries on from any that is building the same. */
+/**
+ * Stores a backfill as running, and claims it for this process. A full backfill or a rollback takes over an unfinished
+ * one of the same kind, and abandons one of the other kind.
+ */
 export function startBackfill(job: Job, admission: AdmittedBackfill, lock: BackfillLock): Stoppable<Backfill> {
   const { backfills } = job.state;
   const { spec, consent } = admission;
@@ -55,7 +58,7 @@ export function startBackfill(job: Job, admission: AdmittedBackfill, lock: Backf
   });
 }
 
-/** Gives a backfill its final state, unless it has one. What it has not published, it never will. */
+/** Gives a backfill its final status, unless it has one, and cancels the slices that it hasn't published. */
 export function endBackfill(
   { state, now }: Context,
   id: string,
@@ -66,12 +69,12 @@ export function endBackfill(
     const backfill = state.backfills.get(id);
     if (!backfill || !isUnfinished(backfill.status)) return;
     state.slices.move(id, PENDING, "cancelled");
-    // A full one that has failed keeps its units for the next attempt.
+    // A full backfill that has failed keeps its finished units for the next attempt.
     state.backfills.update(id, { status, message, updatedAt: now(), ...(status !== "failed" && { building: false }) });
   });
 }
 
-/** Ends a backfill as its run ended. One that was interrupted stays as it is, and the next run resumes it. */
+/** Ends a backfill as its run ended. An interrupted backfill stays as it is, and the next run resumes it. */
 export function endWithRun(context: Context, id: string, { status, error, blockers }: Run): void {
   const current = context.state.backfills.get(id)?.status;
   if (context.signal.aborted || current === undefined) return;
@@ -113,7 +116,9 @@ function draft(job: Job, { snapshot, spec, consent }: AdmittedBackfill): Backfil
   };
 }
 
-/** Its slices are as planned when it first starts, and from then on as they fare. */
+/**
+ * Stores a backfill. The plan's slices are stored only until it has started, so that their progress isn't overwritten.
+ */
 function store({ state, now }: EntityRecords, { forecast }: AdmittedBackfill, backfill: Backfill): Backfill {
   const hasBegun = state.backfills.get(backfill.id)?.startedAt != null;
   state.backfills.put(backfill);

@@ -8,10 +8,10 @@ import type { Target } from "../pipeline/target.js";
 
 /** How far a range backfill has got with each of its slices. */
 export interface SliceProgress {
-  /** In time order. */
+  /** The slices that have one of these statuses, in time order. */
   having(...statuses: SliceStatus[]): SliceRecord[];
   put(record: SliceRecord): void;
-  /** Hears of slices whose publication has returned. */
+  /** Called once these slices have been published. */
   published(records: readonly SliceRecord[]): void;
 }
 
@@ -27,7 +27,7 @@ export function storedProgress(job: EntityRecords, attempt: Attempt): SliceProgr
   };
 }
 
-/** For a dry run, which stores nothing. */
+/** Slice progress for a dry run, which stores nothing. */
 export function progressInMemory(queue: readonly string[]): SliceProgress {
   const records = new Map(queue.map((slice): [string, SliceRecord] => [slice, { slice, status: "queued" }]));
   return {

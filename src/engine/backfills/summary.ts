@@ -14,9 +14,9 @@ export interface BackfillSummary
   readonly id: string;
   readonly mode: BackfillOptions["mode"] | "rollback";
   readonly status: BackfillStatus;
-  /** Its process ended before it did. The next run resumes it. */
+  /** The backfill's process ended before the backfill did. The next run resumes it. */
   readonly interrupted: boolean;
-  /** Why it failed or was cancelled. */
+  /** Why the backfill failed or was cancelled. */
   readonly message: string | null;
   readonly fingerprint: string;
   readonly sliceCounts: Partial<Record<SliceStatus, number>>;
@@ -24,12 +24,16 @@ export interface BackfillSummary
   readonly startAt: string | null;
   readonly startedAt: string | null;
   readonly finishedAt: string | null;
-  /** When its shadows and snapshots were freed. */
+  /** When the backfill's shadows and snapshots were freed. */
   readonly deletedAt: string | null;
 }
 
+/** A backfill as it is shown alone, with its config and its slices. */
 export interface BackfillDetail extends BackfillSummary {
-  /** As it was at creation. `settings` are those outside the definition, with the overrides; durations are in ms. */
+  /**
+   * The config as it was when the backfill was created. `settings` are those outside the definition, with the
+   * overrides; durations are in ms.
+   */
   readonly config: Pick<BackfillOptions, "definition" | "settings">;
   readonly slices: readonly SliceState[];
 }

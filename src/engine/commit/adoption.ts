@@ -61,7 +61,7 @@ export function generationOfInventory(
   });
 }
 
-/** Takes back an adoption that has led to no commit, so that the share is as foreign as it was. */
+/** Takes back an adoption that has led to no commit, so that the share's data counts as untracked again. */
 export function undoAdoption(job: EntityRecords, untracked: UntrackedData): void {
   const live = job.generation("live");
   const isUntouched = live?.mark === (untracked.mark ?? null) && job.state.intents.of(job.id).length === 0;

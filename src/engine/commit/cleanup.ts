@@ -50,7 +50,10 @@ export async function cleanUp(job: EntityRecords, target: TargetStore): Promise<
   await target.tidy();
 }
 
-/** What a lost state kept in the private place can never be rolled back to, and may hold excluded data. */
+/**
+ * Drops the generations that a lost state left in the private place. No rollback can reach them, and they may hold
+ * excluded data.
+ */
 async function dropUntrackedGenerations(job: EntityRecords, target: TargetStore): Promise<void> {
   const known = new Set(job.state.generations.of(job.id).map(({ id }) => id));
   for (const id of await target.generations()) if (isId(id) && !known.has(id)) await target.drop(id);
@@ -81,7 +84,7 @@ function discardUnneeded(job: EntityRecords): void {
     job.generation(status),
   );
   if (shadow) state.generations.discard(job.id, job.place, "shadow");
-  // Files from another location are yet to be published or taken back, and only the snapshot tells them apart.
+  // While a backfill's files from another location are in the share, only the snapshot tells them from the live ones.
   const mixed =
     (state.entities.note(job.id, "writingFrom") ?? live?.definition.sourceLocation) !== live?.definition.sourceLocation;
   if (outgoing && !building && !mixed && (outgoing.createdAt + gracePeriod <= now || keptUntil(job, outgoing) === 0)) {
@@ -101,7 +104,10 @@ function discardUnneeded(job: EntityRecords): void {
   }
 }
 
-/** Revisions are taken back in order, so when one can no longer be, neither can any before it. */
+/**
+ * Discards the shadows of ended range backfills, and the displaced generations that can no longer be rolled back to.
+ * Rollbacks go in order, so when one generation goes, so do all before it.
+ */
 function discardRevisions(job: EntityRecords): void {
   const { generations, backfills } = job.state;
   const displaced = generations.displaced(job.id, job.place);

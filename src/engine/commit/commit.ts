@@ -43,7 +43,7 @@ export async function recover(job: Job, target: CommitTarget): Promise<void> {
   }
 }
 
-/** Gives whether the share has the intent's commit. */
+/** Applies an intent if the share has its commit, and otherwise forgets it. Gives whether it was applied. */
 async function resolveIntent(job: Job, target: CommitTarget, intent: Intent): Promise<boolean> {
   const committed = (await target.inspect())?.mark === intent.id;
   const { generation, publishes } = intent.change;

@@ -7,6 +7,7 @@ import { type Forecast, isEmpty } from "../../domain/plan.js";
 import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 
+/** The ids of the generation that goes live, the one that it replaces, and the one that is kept for a rollback. */
 export interface GenerationSwitch {
   readonly generation: string;
   readonly replaced?: string;
@@ -55,7 +56,7 @@ export function publicationOf(
   };
 }
 
-/** It names nothing but dates, since consumers read it. */
+/** The notice that tells consumers of a backfill or a rollback. Since they read it, it names only dates. */
 export function noticeOf({ now }: EntityConfig, { id, spec }: Attempt, impact: Impact): Notice {
   const kind = spec.kind === "rollback" ? "rollback" : (spec.options?.mode ?? "full");
   const what = { rollback: "A rollback", full: "A full backfill", range: "A backfill", repair: "A repair" }[kind];

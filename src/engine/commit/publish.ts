@@ -36,7 +36,7 @@ export function publisher(job: Job, { source, target }: Delivery, attempt: Attem
   };
 }
 
-/** A dry run's publisher. It stops before `prepare`, and tells `saw` of each update that it has checked. */
+/** A dry run's publisher. It stops before `prepare`, and calls `saw` with each update that it has checked. */
 export function previewPublisher(
   job: EntityConfig,
   { target }: Delivery,

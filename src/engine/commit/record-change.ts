@@ -45,7 +45,7 @@ function recordRevision(job: EntityRecords, live: string, revising: Revising): v
   if (displaced) state.generations.update(displaced, { status: "displaced", retiredAt: now });
   const undone = restored && state.generations.update(restored, { status: "discarded" }).backfill;
   if (undone && revising.finishes) {
-    // So that a retry does those slices again.
+    // The rolled-back slices count as cancelled, so that a retry reads them again.
     state.slices.move(undone, ["succeeded"], "cancelled");
     state.backfills.update(undone, { message: `It was rolled back by ${backfill}.` });
   }
@@ -55,12 +55,15 @@ function recordRevision(job: EntityRecords, live: string, revising: Revising): v
   if (revising.finishes) recordSuccess(job, backfill);
 }
 
-/** Even if it was cancelled too late. */
+/** Marks a published backfill as succeeded, even if a request to cancel it came too late. */
 function recordSuccess({ state, now }: EntityRecords, backfill: string): void {
   state.backfills.update(backfill, { status: "succeeded", building: false, message: null, updatedAt: now() });
 }
 
-/** A share holds nothing but data until part of that is replaced. From then on its notices tell of every backfill. */
+/**
+ * Adds a notice's impact to its backfill, and queues the notice for consumers. A share gets no notices until its first
+ * range backfill or repair, and from then on gets one for every backfill.
+ */
 function recordNotice(job: Job, notice: Notice): void {
   const { backfills, entities, notices } = job.state;
   const backfill = backfills.get(notice.backfillId);

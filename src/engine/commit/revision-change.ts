@@ -9,6 +9,7 @@ import type { EntityRecords } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import { noticeOf } from "./publication.js";
 
+/** What one commit of a range backfill, a repair or the rollback of either has changed. */
 export interface Revised extends Omit<Revising, "backfill"> {
   readonly impact: Impact;
   /** How many of the delivered files the baseline's globs don't select. */
@@ -41,9 +42,9 @@ export function revisionChange(job: EntityRecords, attempt: Attempt, live: Gener
 }
 
 /**
- * A generation for what a revision takes out. It counts as discarded until a commit says otherwise. Its ledger has the
- * live records that change, as they were; one that is pending removal stands for a file that wasn't there. Its evidence
- * is what the revision answers: drift, or a change upstream.
+ * Stores a generation for what a revision takes out. It counts as discarded until the commit makes it displaced. Its
+ * ledger has the old state of the live records that change, where pending removal stands for a file that wasn't there.
+ * Its evidence is what the revision clears: drift, or a change upstream.
  */
 export function startDisplaced(
   job: EntityRecords,

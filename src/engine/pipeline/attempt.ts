@@ -22,11 +22,11 @@ export function addCounts(total: RunCounts, more: Partial<RunCounts>): RunCounts
   };
 }
 
-/** Hears what a run does as it does it, so that even a failed run can say how far it got. */
+/** Collects a run's counts and warnings as they arise, so that even a failed run can say how far it got. */
 export interface RunReport {
   count(counts: Partial<RunCounts>): void;
   warn(warning: string): void;
-  /** Data that consumers may have read has been replaced. */
+  /** Reports that data which consumers may have read has been replaced. */
   published(impact: Impact): void;
 }
 
@@ -34,7 +34,7 @@ export interface RunReport {
 export interface Attempt extends RunReport {
   /** The id of the backfill or the rollback, which is the same in every try. For a sync, the id of the run. */
   readonly id: string;
-  /** As it is after any adoption, so the share holds the `live` generation or nothing. */
+  /** The entity after any adoption, so the share holds the `live` generation or nothing. */
   readonly snapshot: EntitySnapshot;
   readonly spec: RunSpec;
   readonly consent: Consent;

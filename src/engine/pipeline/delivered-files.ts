@@ -10,12 +10,12 @@ export interface Delivered {
   readonly definition: Definition;
   pages(): AsyncIterable<readonly LedgerRecord[]>;
   get(key: string): LedgerRecord | undefined;
-  /** Leaves out some or all of the files that it holds just as they are. */
+  /** Filters a listing down to the files that may be new or changed. Some unchanged ones may remain. */
   news(files: readonly SourceFile[]): readonly SourceFile[];
   count(): number;
   /** A file's rows in the share. */
   rowsOf(record: LedgerRecord): Promise<number>;
-  /** Those of its rows in the share that `where` now excludes, and that `rowsOf` leaves out. */
+  /** How many of a file's rows in the share `where` now excludes. `rowsOf` leaves these out. */
   unadmittedOf?(record: LedgerRecord): number;
 }
 

@@ -11,7 +11,7 @@ export interface Delivery {
 
 /** Writes notices where an entity's consumers read them. */
 export interface NoticeWriter {
-  /** Posting a notice twice leaves one. */
+  /** Writes a notice. Posting the same one twice leaves one copy. */
   post(notice: Notice): Promise<void>;
   /** Lets consumers read the notices, as `TableShare.grant` does. */
   grant?(): Promise<void>;

@@ -6,7 +6,7 @@ import type { Origin } from "../connections/store-files.js";
 /** Two texts that are equal exactly when two files' bytes are. An absent file has none. */
 export type Digests = readonly [string | undefined, string | undefined];
 
-/** The files are read only if nothing else tells. */
+/** Digests for comparing two files. The files are read only if their sizes and versions don't settle it. */
 export async function digestsOf(a: Origin | undefined, b: Origin | undefined): Promise<Digests> {
   if (!a || !b || a.file.size !== b.file.size) return [a?.file.size.toString(), b?.file.size.toString()];
   const { version } = a.file;

@@ -28,6 +28,7 @@ export interface FileLoad {
   readonly collisions: SpillMap<SourceFile>;
 }
 
+/** Slices that a range backfill has copied into a shadow, to replace the live ones. */
 export interface FileSlices {
   readonly kind: "slices";
   readonly work: SliceWorklist;
@@ -41,11 +42,12 @@ export interface FileSlices {
 
 interface FileRevision {
   readonly live: Generation;
-  /** As the ledger is to have them. A record that is pending removal leaves the share. */
+  /** The ledger records to store. The file of a record that is pending removal leaves the share. */
   readonly records: SpillMap<LedgerRecord>;
   readonly impact: Impact;
 }
 
+/** The files that a repair copies again or removes. */
 export interface FileRepair extends FileRevision {
   readonly kind: "repair";
   readonly source: SourceFiles;
@@ -53,6 +55,7 @@ export interface FileRepair extends FileRevision {
   readonly extras: SpillMap<SourceFile>;
 }
 
+/** The files that the rollback of a range backfill or a repair puts back or removes. */
 export interface FileUndo extends FileRevision, Pick<UndoStep, "displaced" | "finishes"> {
   readonly kind: "undo";
 }
@@ -69,7 +72,7 @@ export interface DeliveredFiles {
   generations(snapshot: EntitySnapshot): DeliveredGenerations;
   list(): AsyncIterable<SourceFile[]>;
   stat(key: string): Promise<SourceFile | undefined>;
-  /** For a file that `list` or `stat` gave. */
+  /** Where to read the bytes of a file that `list` or `stat` gave. */
   originOf(file: SourceFile): Origin;
 }
 

@@ -26,7 +26,7 @@ import type { TargetInventory } from "./target.js";
 export type TableUpdate = Increment | NewGeneration | TableRevision | NoRows;
 
 interface UpdateBase {
-  /** What counts as delivered once it is committed. Default for an increment: the rows that it writes. */
+  /** What the run counts as delivered after the commit. Default for an increment: the rows that it writes. */
   readonly counts?: Partial<RunCounts>;
   /** The exported files that a repair writes again, or removes. */
   readonly damage?: readonly Damage[];
@@ -40,9 +40,9 @@ export interface Increment extends UpdateBase {
   /** The table's columns afterwards. */
   readonly columns: readonly Column[];
   readonly parts: readonly { readonly path: string; readonly columns: readonly Column[] }[];
-  /** From a table source. */
+  /** Only from a table source: where the next sync reads on from. */
   readonly position?: Position;
-  /** From a source of files. */
+  /** Only from a source of files: what the ledger must record of them. */
   readonly files?: {
     readonly records: Iterable<LedgerRecord>;
     readonly rewritten?: Existing["rewritten"];
@@ -59,6 +59,7 @@ export interface NewGeneration extends UpdateBase {
   readonly contents: GenerationContents;
 }
 
+/** All that goes into a new generation of a table. */
 export interface GenerationContents {
   readonly columns: readonly Column[];
   readonly incoming: Holdings;
@@ -79,7 +80,7 @@ export interface TableRevision extends UpdateBase, Revision, Pick<Revising, "res
   readonly records?: Iterable<LedgerRecord>;
   readonly newlySelected?: number;
   readonly position?: Position;
-  /** The slices that it publishes, each with what the table holds of it now. */
+  /** The slices that the revision publishes, each with what the table holds of that slice now. */
   readonly slices?: ReadonlyMap<Slice, Sum | undefined>;
 }
 
@@ -103,11 +104,11 @@ export interface DeliveredRows {
   /** As `tally`, but cheaper, since it doesn't count by file. */
   counts(generation: Generation): Promise<Omit<Tally, "files">>;
   histogram(live: Generation, column: Column): Promise<TimeHistogram>;
-  /** Gives Parquet files. */
+  /** Writes a generation's matching rows or tombstones to Parquet files, and gives their paths. */
   scan(generation: Generation, part: Scan["part"], filters: Filters): Promise<string[]>;
   /** A generation's rows and tombstones as Parquet files, or those of them that match. */
   holdings(generation: Generation, match?: Match): Promise<Holdings>;
-  /** The same as SQL, under columns that are at least as wide as the generation's own. */
+  /** As `holdings`, but as SQL, under columns that are at least as wide as the generation's own. */
   held(generation: Generation, columns: readonly Column[], filters?: Filters): Promise<Held>;
   /** The exported files that aren't as they were written. A table in a database has none. */
   damage(): Promise<Damage[]>;
@@ -119,7 +120,7 @@ export interface TableContext {
   readonly table: DeliveredRows;
 }
 
-/** The same, with the connections that reading the source takes. */
+/** A `TableContext` with the connections for reading the source. */
 export interface RowSourceContext extends TableContext {
   readonly job: Job;
 }
@@ -153,7 +154,10 @@ export interface RowShadow {
   add(slice: Slice, read: ReadSlice): Promise<Staging | LeftAlone>;
   /** The rows of some slices, under the shadow's own columns. */
   rows(staged: readonly StagedSlice[]): Promise<Rows>;
-  /** A first backfill publishes an empty table here, for its slices to go into. Its dry run can't, and gets undefined. */
+  /**
+   * The live table and some slices' rows. If there is no live table yet, a real run publishes an empty one for the
+   * slices to go into, and a dry run gets undefined.
+   */
   against(staged: readonly StagedSlice[]): Promise<ShadowAgainstLive | undefined>;
 }
 

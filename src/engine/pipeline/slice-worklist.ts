@@ -7,7 +7,7 @@ import type { Load, MissingCause, Worklist } from "./worklist.js";
 
 /** A `Worklist` by slice, for a range backfill from files. */
 export interface SliceWorklist {
-  /** Its `loads` are every file of the slices. */
+  /** The worklist for the whole range. Its `loads` are every file of the slices. */
   readonly all: Worklist;
   /** Keyed by the slice and then the file, so that a slice's files stand together. */
   readonly entries: SpillMap<SliceEntry>;
@@ -59,16 +59,18 @@ export function policyFor({ decision }: Pick<SliceWorklist, "decision">, cause: 
   return cause === "expired" ? decision.fresh : cause === "alreadyKept" ? decision.kept : "drop";
 }
 
+/** The files to read for one slice, in pages. */
 export async function* loadsIn({ entries }: SliceWorklist, slice: Slice): AsyncIterable<Load[]> {
   for await (const page of entries.under(`${slice}/`))
     yield page.flatMap((entry) => ("load" in entry ? entry.load : []));
 }
 
+/** One slice's delivered files that can't be read again, in pages. */
 export async function* missingIn({ entries }: SliceWorklist, slice: Slice): AsyncIterable<MissingRecord[]> {
   for await (const page of entries.under(`${slice}/`)) yield page.filter((entry) => "record" in entry);
 }
 
-/** The missing files whose data goes. */
+/** One slice's missing files whose data leaves the share, in pages. */
 export async function* droppedIn(work: SliceWorklist, slice: Slice): AsyncIterable<LedgerRecord[]> {
   for await (const page of missingIn(work, slice)) {
     yield page.filter(({ cause }) => policyFor(work, cause) === "drop").map(({ record }) => record);

@@ -13,7 +13,7 @@ export interface SliceSource<Update = unknown, Shadow = unknown, Work = unknown>
   held(live: Generation): Promise<ReadonlySet<Slice>>;
   /** The slices that the source has data of, or undefined where only reading every file would tell. */
   offered(live: Generation): Promise<ReadonlySet<Slice> | undefined>;
-  /** Changes nothing. It fails with `Blocked` if nothing says which slice a row is in. */
+  /** Plans a range backfill, and changes nothing. It fails with `Blocked` if nothing says which slice a row is in. */
   plan(snapshot: EntitySnapshot, spec: RunSpec, range: SliceRange): Promise<SlicePlan<Work>>;
   estimate(work: Work, slice: Slice): SliceEstimate;
   /** Of the excluded data in some slices, what the source no longer has. Undefined if that can't be found out. */
@@ -21,6 +21,7 @@ export interface SliceSource<Update = unknown, Shadow = unknown, Work = unknown>
   reader(work: Work, shadow: Shadow, attempt: Attempt): SliceReader<Update>;
 }
 
+/** A source's plan for a range backfill. */
 export interface SlicePlan<Work = unknown> extends Pick<SourcePlan<Work>, "circumstances" | "observations" | "work"> {
   readonly blockers: readonly Blocker[];
   readonly warnings: readonly string[];
@@ -30,7 +31,7 @@ export interface SlicePlan<Work = unknown> extends Pick<SourcePlan<Work>, "circu
 
 /** Reads one attempt's slices into a shadow. */
 export interface SliceReader<Update = unknown> {
-  /** Several may run at once. It fails with `Blocked` if the slice fails its checks. */
+  /** Reads one slice into the shadow, or fails with `Blocked` if the slice fails its checks. Calls may overlap. */
   stage(slice: Slice): Promise<Staging | LeftAlone>;
   /** Which of an earlier attempt's slices have changed since, in the source or by a sync, and must be read again. */
   outdated(staged: readonly StagedSlice[]): Promise<Slice[]>;
@@ -49,7 +50,7 @@ export const EXPIRED: LeftAlone = { status: "expired", message: "The source has 
 export interface SliceEstimate {
   /** The share has data of the slice. */
   readonly loaded: boolean;
-  /** `onBadFile: skip` has left out one of its files. */
+  /** `onBadFile: skip` has left out one of the slice's files. */
   readonly flawed?: boolean;
   readonly leftAlone?: LeftAlone;
   /** How much there is to read. Where a column of files gives the slices, `rows` is how many the share has. */
@@ -60,6 +61,7 @@ export interface SliceEstimate {
   readonly fates?: Readonly<Record<"loss" | "kept" | "excluded" | "deleted", Extent>>;
 }
 
+/** The total, over some slices, of the delivered files that have one fate. */
 export function fateOf(estimates: readonly SliceEstimate[], fate: keyof NonNullable<SliceEstimate["fates"]>): Extent {
   return estimates.reduce((all, { fates }) => join(all, fates?.[fate] ?? NOTHING), NOTHING);
 }
@@ -74,6 +76,7 @@ export interface StagedSlice extends SliceRecord {
   readonly staging: Staging;
 }
 
+/** The files, bytes and rows that publishing some staged slices delivers. */
 export function stagedCounts(staged: readonly StagedSlice[]): RunCounts {
   return staged.reduce(
     (total, { staging: { files, bytes, rows } }) => addCounts(total, { filesLoaded: files, bytes, rows }),

@@ -6,7 +6,7 @@ import type { Forecast } from "../../domain/plan.js";
 import type { GlobEffect } from "../../domain/reasons.js";
 import type { Shrinkage } from "../../domain/shrink.js";
 
-/** What a source has found that a run would do. It is data, which a dry run shows and a real run carries out. */
+/** A source's plan for one run. It is plain data, which a dry run shows and a real run carries out. */
 export interface SourcePlan<Work = unknown> {
   readonly forecast: Forecast;
   readonly circumstances: Circumstances;
@@ -19,7 +19,7 @@ export interface SourcePlan<Work = unknown> {
 
 /** What planning has learned of a source of files. A real run stores it even if it is then blocked. */
 export interface Observations {
-  /** Ledger records that now say more: a file is missing for the first time, or is back. */
+  /** Ledger records to update, because their file is missing for the first time or is back. */
   readonly records: SpillMap<LedgerRecord>;
   /** The entity's notes to set, or with `undefined` to clear. */
   readonly notes: readonly (readonly [NoteName, string | undefined])[];

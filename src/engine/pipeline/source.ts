@@ -30,7 +30,7 @@ export interface Source<Update = unknown, Shadow = unknown, Work = unknown, Slic
   /** Reads what a plan names. */
   read(plan: SourcePlan<Work>, attempt: Attempt): Promise<Stoppable<Update>>;
 
-  /** Its part in range backfills and in finding gaps. */
+  /** The source's part in range backfills and in finding gaps. */
   readonly slices: SliceSource<Update, Shadow, SliceWork>;
   /** Compares the source with what has been delivered, for `verify`. It changes nothing in the share. */
   audit(live: Generation, spec: RunSpec): Promise<Audit<Update>>;
@@ -40,12 +40,13 @@ export interface Source<Update = unknown, Shadow = unknown, Work = unknown, Slic
   undo(step: UndoStep, attempt: Attempt): Promise<Update>;
 }
 
+/** An entity's definition, as `Source.define` has completed it. */
 export interface Defined {
-  /** Where the source couldn't be asked, its part is as the live generation has it. */
+  /** If the source is unreachable, the source's part of this is copied from the live generation. */
   readonly definition: Definition;
   /** Why the source couldn't be asked. */
   readonly unreachable?: string;
-  /** What the source won't show. */
+  /** A warning that the source hides a view's text, or what lies beneath it, so that changes there go unseen. */
   readonly hidden?: string;
 }
 
@@ -59,6 +60,7 @@ export interface Audit<Update = unknown> {
   readonly repair: Update;
 }
 
+/** One commit of a range backfill or a repair, to be rolled back. */
 export interface UndoStep {
   readonly live: Generation;
   /** What the commit took out of the live generation. */

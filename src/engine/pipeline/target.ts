@@ -36,11 +36,14 @@ export interface Target<Update = unknown, Shadow = unknown, Checked extends Chec
 
 /** What observing, recovering and cleaning up need of a target. */
 export interface TargetStore {
-  /** Undefined when the share holds nothing for the entity, and without a mark when Freshet didn't write it. */
+  /**
+   * Reads the share's mark. Gives undefined if the share holds nothing for the entity, and no mark if Freshet didn't
+   * write the data.
+   */
   inspect(): Promise<{ readonly mark?: string } | undefined>;
   /** Reads from the share itself what it holds, for when the state can't say. */
   inventory(): Promise<TargetInventory>;
-  /** Gives a generation that was made from an inventory the data that the private place has for it. */
+  /** Copies the private place's data (the withheld columns) to a generation that was made from an inventory. */
   adopt?(generation: Generation, inventory: TargetInventory): Promise<void>;
   /** Brings the live ledger into line with the share after a run that was cut off. */
   reconcile?(live: Generation): Promise<void>;
@@ -51,6 +54,7 @@ export interface TargetStore {
   tidy(): Promise<void>;
 }
 
+/** An update that a target has accepted and measured, and has not yet written. */
 export interface CheckedUpdate {
   /** For the shrink guard. Absent if the plan has measured it already, or if nothing can shrink. */
   readonly size?: Shrinkage;
@@ -60,6 +64,7 @@ export interface CheckedUpdate {
   readonly counts?: Partial<RunCounts>;
 }
 
+/** What is left to do once a target has written all that comes before the commit. */
 export interface Prepared {
   /** Absent if there is nothing to commit. */
   readonly commit?: PendingCommit;
@@ -82,7 +87,7 @@ export interface Pruner {
   countRows(live: Generation, files: SpillMap<LedgerRecord>, where: Where): Promise<number>;
   /** Whether a prune's commit would also let in a reader who has been added to the config. */
   admitsReaders?(): boolean;
-  /** `change` has the baseline and the evidence that stand afterwards. */
+  /** Prepares a prune's commit. `change` has the baseline and the evidence that stand afterwards. */
   prepare(live: Generation, pruneSpec: PruneSpec, change: Omit<Change, "generation">): Promise<PendingCommit>;
   /** Does what follows a prune's commit, also for an earlier prune that was cut off there. */
   finish(live: Generation): Promise<void>;
@@ -95,6 +100,7 @@ export interface PruneSpec extends Entitlement {
   readonly spared: readonly string[];
 }
 
+/** What a share holds for an entity, as read from the share itself and not from the state. */
 export interface TargetInventory {
   readonly columns: readonly Column[];
   readonly rows: number;

@@ -25,12 +25,12 @@ export type Fate = MissingCause | "frozen" | "reloadable";
 
 /** What goes of one delivered file because an edit excludes it: all of it, or under `where` some rows. */
 export interface ExcludedFile {
-  /** As the ledger has it. */
+  /** The file's key in the ledger. */
   readonly key: string;
   readonly extent: Extent;
 }
 
-/** A plan's detail, file by file. Its lists spill to disk, so their length doesn't matter. */
+/** A plan's detail, file by file. The lists spill to disk, so they may be of any length. */
 export interface Worklist {
   readonly loads: SpillMap<Load>;
   /** The expired files that a rebuild carries over if they are kept. */
@@ -45,7 +45,7 @@ export interface Worklist {
   readonly waiting: SpillMap<{ readonly key: string; readonly wait: WaitReason }>;
   /** The excluded data whose files aren't known to be in the source. */
   readonly excluded: SpillMap<ExcludedFile>;
-  /** Records of the live ledger that now say more: a file is missing for the first time, or is back. */
+  /** Live ledger records to update, because their file is missing for the first time or is back. */
   readonly observed: SpillMap<LedgerRecord>;
   readonly extents: Readonly<Record<Fate, Extent>>;
   /** The slices that have a file of each fate. */

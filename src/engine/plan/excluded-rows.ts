@@ -70,7 +70,10 @@ export function withExclusion(
   return { ...forecast, excluded, excludedColumns: columns, warnings, blockers };
 }
 
-/** New rows can't go without a column that ranks, filters or slices them, and only a rebuild can withhold a shown one. */
+/**
+ * Blocks new rows while the table shows a column that `select` leaves out but that ranks, filters or slices rows. Runs
+ * can't drop such a column, and only a rebuild or a prune can withhold it.
+ */
 export function shownBlocker(job: EntityConfig, live: Generation, definition: Definition): Blocker | undefined {
   const needed = retained(definition, live.columns, job.route.reading.partition?.column);
   const shown = excludedColumns(live, definition).filter((name) => columnNamed(needed, name));
@@ -79,7 +82,7 @@ export function shownBlocker(job: EntityConfig, live: Generation, definition: De
   return { code: "paused", message: `${problem} Run ${job.command("prune")}, or revert the edit.` };
 }
 
-/** Stands in the way of putting rows into a generation, or taking them from one, that `where` can't be applied to. */
+/** Blocks moving rows into or out of a generation that lacks a column which `where` names. */
 export function undecidedBlocker(held: Generation, where: Where, code: Blocker["code"]): Blocker | undefined {
   const unread = undecidable(held, where);
   if (unread.length === 0) return undefined;
@@ -87,7 +90,7 @@ export function undecidedBlocker(held: Generation, where: Where, code: Blocker["
   return { code, message: `${problem} Revert that edit, or run a full backfill.` };
 }
 
-/** The live rows that come from `files`, or that `where` doesn't admit. */
+/** Counts the live rows that come from `files`, or that `where` doesn't admit. */
 export async function countExcludedRows(
   run: TableContext,
   live: Generation,

@@ -21,7 +21,10 @@ export interface ExcludedData extends Excluded {
   readonly obstacle: string | undefined;
 }
 
-/** Null when consumers can read nothing that the config excludes. It reads the share only if an edit gives cause. */
+/**
+ * What consumers can still read although the config excludes it, or null. It reads the share only if an edit may have
+ * excluded something.
+ */
 export async function findExposure(
   job: EntityRecords & Workspace,
   pruner: Pruner,
@@ -37,6 +40,7 @@ export async function findExposure(
   return isCutOff ? unfinishedRemoval(job.names) : null;
 }
 
+/** Finds the live files, rows and columns that the `current` definition excludes. */
 export async function findExcluded(
   job: EntityRecords & Workspace,
   live: Generation,
@@ -85,7 +89,10 @@ async function excludedFiles(
   return records;
 }
 
-/** Whether a test holds for every definition that live data was delivered under. A dismissal forgets those. */
+/**
+ * Whether a test holds for every definition that live data was delivered under. False once a dismissal has forgotten
+ * those definitions.
+ */
 function everyUsedDefinition(
   { state, id }: EntityRecords,
   live: Generation,

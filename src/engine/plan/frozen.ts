@@ -10,6 +10,7 @@ export function freezes({ transfer }: EntityConfig, { live }: EntitySnapshot, { 
   return kind === "backfill" && hasHistory && transfer.backfill.frozenBefore !== undefined;
 }
 
+/** Warns that a full backfill keeps frozen rows which came from another source location or view. */
 export function frozenWarnings(job: EntityConfig, snapshot: EntitySnapshot, spec: RunSpec): string[] {
   const hasMoved = snapshot.reasons.some((reason) => isOfView(reason) || reason.code === "sourceLocation");
   if (!hasMoved || !freezes(job, snapshot, spec) || isRevision(spec)) return [];
@@ -18,6 +19,7 @@ export function frozenWarnings(job: EntityConfig, snapshot: EntitySnapshot, spec
   ];
 }
 
+/** Blocks a full backfill whose new definition can't hold the frozen history. */
 export function frozenBlockers(frozen: Extent, held: Expired["held"], { definition }: RunSpec): Blocker[] {
   const obstacle = isEmpty(frozen) ? undefined : obstacleToKeeping(held, definition);
   return obstacle ? [frozenMisfit(obstacle)] : [];

@@ -13,10 +13,10 @@ import { slicingOf } from "../entity/slicing.js";
 
 type GateRequest = Pick<Request, "options" | "record">;
 
-/** What is assumed of an entity until one of its runs has been long enough to tell: a second for each of these. */
+/** How much work is assumed to take one second, until a run of the entity has been long enough to measure. */
 const ASSUMED = { files: 100, bytes: 20_000_000, rows: 100_000, slices: 2 } as const;
 const SHORTEST_SAMPLE_RUN = 5 * SECOND;
-/** A slice is written to the shadow, compared, and written again. */
+/** How often a backfill handles its data: it writes it to the shadow, compares it, and writes it again. */
 const PASSES = 3;
 
 /** What stands in the way of a requested backfill. The command, the API and the dry run all come through here. */
@@ -24,7 +24,7 @@ export function gateFor(job: Job, request: GateRequest, forecast: Forecast): Blo
   return gateAtOnce(job.context, job, request, forecast);
 }
 
-/** It needs neither the source nor the share. Without a forecast, the backfill is taken to be short. */
+/** As `gateFor`, without the source or the share. Without a forecast, the backfill is taken to be short. */
 export function gateAtOnce(
   context: Context,
   selected: Selected,
@@ -63,7 +63,9 @@ export function gateAtOnce(
   });
 }
 
-/** In milliseconds, and at least a minute: the assumed time, corrected by how the entity's latest long run went. */
+/**
+ * A backfill's duration in milliseconds, at least a minute: the assumed time, scaled by the entity's latest long run.
+ */
 function estimate({ transfer }: Selected, forecast: Forecast, history: readonly Run[]): number {
   const seconds = (files: number, bytes: number, rows: number): number =>
     files / ASSUMED.files + bytes / ASSUMED.bytes + (files === 0 ? rows / ASSUMED.rows : 0);

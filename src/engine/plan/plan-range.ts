@@ -79,6 +79,7 @@ function orBlocker(planning: Promise<SlicePlan>): Promise<SlicePlan | Blocker> {
   return planning.catch((error: unknown) => (error instanceof Blocked ? error.blocker : Promise.reject(error)));
 }
 
+/** Warns of the slices that are left alone as expired, once for each cause. */
 export function expiredWarnings(slices: readonly SliceState[]): string[] {
   const expired = slices.filter(({ status }) => status === "expired");
   return [...new Set(expired.map(({ message }) => message))].map((message) => {

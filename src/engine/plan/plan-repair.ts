@@ -8,7 +8,7 @@ import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import type { Source } from "../pipeline/source.js";
 import type { RunPlan } from "./run-plan.js";
 
-/** After any of these, the source no longer gives what the share was built from, and everything would differ. */
+/** After a change of these kinds, the source no longer gives what the share was built from, so all would differ. */
 const INCOMPARABLE: readonly Reason["code"][] = [
   "sourceLocation",
   "fileOptions",
@@ -34,11 +34,12 @@ export function isRepairable(difference: Difference): boolean {
   return isDrift(difference) && difference.obstacle === undefined;
 }
 
-/** The latest comparison stands in place of any earlier one. */
+/** Stores a comparison's drift as evidence against the live generation, in place of any earlier drift. */
 export function recordDrift({ state }: EntityRecords, live: Generation, differences: readonly Difference[]): void {
   state.generations.replaceEvidence(live.id, "drift", driftEvidence(differences));
 }
 
+/** Plans a repair, by comparing the source with the live generation. */
 export async function planRepair(
   job: EntityConfig,
   source: Source,

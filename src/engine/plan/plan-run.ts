@@ -19,7 +19,7 @@ export interface PlannedRun {
   readonly summary: Plan;
   /** The consent that is in force: what was given now, and what waited with a flag or a backfill. */
   readonly consent: Consent;
-  /** Absent when the run was refused without a look at the source. */
+  /** Absent when the run was refused before the source was asked. */
   readonly plan?: RunPlan;
 }
 

@@ -36,9 +36,9 @@ export async function recommendationOf(
 }
 
 /**
- * Puts a recommendation in the history, and so in an alert, when it has a reason that it didn't have, and once more
- * when it ends. What couldn't be observed stays as it was last announced: the view, or with `unseen` the share's mark.
- * False if a run or an edit has overtaken the situation, so that nothing was said.
+ * Puts a recommendation in the history, and so in an alert, when it gains a reason, and once more when it ends. Reasons
+ * that couldn't be checked stay as last announced: the view's, or with `unseen` the share's mark. Gives false, and
+ * announces nothing, if a run or an edit has made the snapshot out of date.
  */
 export async function announce(
   job: Job,
@@ -61,7 +61,7 @@ export async function announce(
   const value = keys.size > 0 ? JSON.stringify([...keys].sort()) : undefined;
   if (value === state.entities.note(job.id, "recommended")) return true;
   return state.transaction(() => {
-    // Without the lease, a run may have overtaken this look. With it, an edit may have.
+    // Without the lease, a run may have changed the entity since the snapshot. Even with it, an edit may have.
     const { live } = snapshot;
     const now = live && state.generations.of(job.id).find(({ id }) => id === live.id);
     if (!job.isCurrent() || (!job.lease && JSON.stringify(now) !== JSON.stringify(live))) return false;
@@ -94,11 +94,14 @@ function automaticNextStep(snapshot: EntitySnapshot): string | undefined {
 
 function announced({ state, id }: EntityRecords): string[] {
   const note = state.entities.note(id, "recommended") ?? "";
-  // The first format kept a fingerprint here, and sent no alert.
+  // An older Freshet kept a fingerprint in this note, and sent no alert.
   return note.startsWith("[") ? (JSON.parse(note) as string[]) : [];
 }
 
-/** A view that is re-created every night is the same reason every night, as is evidence that goes on turning up. */
+/**
+ * Identifies a reason, so that it is announced once. A view that is re-created every night keeps the same key, as does
+ * evidence that goes on turning up.
+ */
 function keyOf({ code, after }: Reason, definition: Definition): string {
   const field = FIELDS.find((one) => one === code);
   const detail = field

@@ -20,6 +20,7 @@ export function summarizePlan(job: EntityRecords, snapshot: EntitySnapshot, spec
   };
 }
 
+/** The fields that say which run a plan is for. */
 export function headingOf(
   { names, fingerprint }: EntitySnapshot,
   { kind, trigger }: RunSpec,
@@ -27,6 +28,7 @@ export function headingOf(
   return { ...names, kind, trigger, fingerprint };
 }
 
+/** All of a run's warnings: the snapshot's, those `found` in planning, and those about the request. */
 export function warningsOf(
   job: EntityRecords,
   snapshot: EntitySnapshot,
@@ -42,7 +44,7 @@ export function warningsOf(
   ];
 }
 
-/** Where a request does other than its words suggest. */
+/** Warns where a request will do something other than its words suggest. */
 function requestWarnings(
   { state, id, now }: EntityRecords,
   { previous, displaced }: EntitySnapshot,

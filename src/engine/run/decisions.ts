@@ -15,17 +15,19 @@ export interface Decision extends Names {
   readonly error?: Failure;
 }
 
+/** Fails with `Blocked` if the state has lost track of what the share holds. */
 export function refuseWithoutState(snapshot: EntitySnapshot): void {
   const blocker = lostStateBlocker(snapshot);
   if (blocker) throw new Blocked(blocker);
 }
 
+/** Fails with `Blocked` if the definition has changed since the person who decides saw it. */
 export function refuseSuperseded(seen: Seen, { fingerprint }: Pick<EntitySnapshot, "fingerprint">): void {
   const blocker = supersededBlocker(seen, fingerprint);
   if (blocker) throw new Blocked(blocker);
 }
 
-/** Gives what `work` throws as a blocked or a failed decision. */
+/** Runs `work` for a decision. What it throws becomes a blocked or a failed decision. */
 export async function decide<Extra extends Pick<Decision, "warnings">>(
   context: Context,
   selected: Selected,

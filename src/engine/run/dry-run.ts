@@ -82,7 +82,10 @@ async function asAdopted(job: EntityRecords, target: TargetStore, snapshot: Enti
   return { ...snapshot, live, previous: undefined, untracked: undefined };
 }
 
-/** `rowsRead` is known if the dry run got to its end. With no count, it then had nothing to commit. */
+/**
+ * Adds a dry run's row counts to a forecast. `rowsRead` is known only if the dry run finished. If it finished with no
+ * `counts`, it had nothing to commit.
+ */
 function withCounts(
   forecast: Forecast,
   counts: readonly RowCount[],
@@ -92,7 +95,7 @@ function withCounts(
   if (!first && rowsRead === undefined) return forecast;
   const before = first?.before ?? held;
   const after = counts.reduce((rows, count) => rows + count.after - count.before, before);
-  // Only its rows tell what a source table has expired of a slice, or which rows are frozen.
+  // Only reading the rows shows what a source table has expired of a slice, or which rows are frozen.
   const loss = counts.map((count) => count.forecast.loss).reduce(join, NOTHING);
   return {
     ...forecast,

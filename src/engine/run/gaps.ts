@@ -7,19 +7,21 @@ import { describeSlices, type Slice, sliceAt, wallStart } from "../../domain/sli
 import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import type { SliceSource } from "../pipeline/slices.js";
 
-/** One stray date, such as 1970-01-01, would otherwise make twenty thousand. */
+/** Without a limit, one wrong date such as 1970-01-01 would make twenty thousand gaps. */
 const MOST_GAPS = 1000;
 
 /** A slice that the share has nothing of, between two that it has. */
 export interface Gap {
   readonly slice: Slice;
-  /** Null when that can't be told: the source is unreachable, or only reading every file would say. */
+  /** Whether the source has the slice. Null if the source is unreachable, or only reading every file would tell. */
   readonly inSource: boolean | null;
-  /** What fills it once the source has it. No backfill may fill a frozen one, so for that it is what dismisses it. */
+  /**
+   * The backfill that fills the gap once the source has the slice. For a frozen slice, the command that dismisses it.
+   */
   readonly command: string;
 }
 
-/** The latest thousand, less those that have been dismissed. None unless the entity has a `partition`. */
+/** An entity's latest thousand gaps, less those that have been dismissed. There are none without a `partition`. */
 export async function findGaps(job: EntityRecords, source: SliceSource, live: Generation | undefined): Promise<Gap[]> {
   if (!hasGaps(job) || live?.publishedAt == null) return [];
   const slices = missingSlices(job, await source.held(live));
@@ -28,6 +30,7 @@ export async function findGaps(job: EntityRecords, source: SliceSource, live: Ge
   return slices.map((slice) => ({ slice, inSource: offered?.has(slice) ?? null, command: remedyFor(job, [slice]) }));
 }
 
+/** Warns of the gaps that no backfill can fill, because they lie before `frozenBefore`. */
 export function frozenGapWarnings({ transfer }: EntityConfig, gaps: readonly Gap[]): string[] {
   const { frozenBefore } = transfer.backfill;
   const frozen = gaps.map(({ slice }) => slice).filter((slice) => isFrozen(slice, frozenBefore));
@@ -37,7 +40,9 @@ export function frozenGapWarnings({ transfer }: EntityConfig, gaps: readonly Gap
   ];
 }
 
-/** For some gaps, in time order: a backfill of those that aren't frozen, or if all are, their dismissal. */
+/**
+ * The command for some gaps, given in time order: a backfill of those that aren't frozen, or if all are, a dismissal.
+ */
 function remedyFor({ names, transfer }: EntityConfig, slices: readonly Slice[], flags = ""): string {
   const open = slices.filter((slice) => !isFrozen(slice, transfer.backfill.frozenBefore));
   if (open.length > 0) return commandLine("backfill", names, `--from ${open[0]} --to ${open.at(-1)} ${flags}`);
@@ -45,7 +50,7 @@ function remedyFor({ names, transfer }: EntityConfig, slices: readonly Slice[], 
   return commandLine("dismiss", names, `--gap ${period} --note TEXT`);
 }
 
-/** Puts each gap in the history once. It looks only when the share or the `partition` has changed. */
+/** Puts each gap in the history once. It searches only when the share or the `partition` has changed. */
 export async function announceGaps(job: EntityRecords, source: SliceSource, { live }: EntitySnapshot): Promise<void> {
   const { state, route } = job;
   const sought = JSON.stringify([live?.mark, route.reading.partition]);
@@ -70,7 +75,7 @@ export async function announceGaps(job: EntityRecords, source: SliceSource, { li
   });
 }
 
-/** A date in the future says nothing of what should have come by now. */
+/** The latest undismissed slices that are absent between held ones. Held slices that lie in the future are ignored. */
 export function missingSlices(job: EntityRecords, held: ReadonlySet<Slice>): Slice[] {
   if (!hasGaps(job)) return [];
   const { slicing } = job;

@@ -11,7 +11,7 @@ import type { Delivery } from "../pipeline/delivery.js";
 import type { TargetStore } from "../pipeline/target.js";
 import { openDelivery } from "../wiring.js";
 
-/** Says where the entity stands, without the lease. */
+/** Takes a snapshot of an entity while a run may be at work on it. */
 export async function snapshotWithoutLease(
   job: EntityRecords,
   target: TargetStore,
@@ -20,7 +20,10 @@ export async function snapshotWithoutLease(
   return snapshotOf(job, definition, await observeMark(job, target));
 }
 
-/** Gives a look at an entity that changes nothing, except to settle a commit that a dead run left open. */
+/**
+ * Opens an entity's source and target without the lease, for `work` that changes nothing. It first recovers any commit
+ * that a dead run left open, if the lease is free.
+ */
 export async function withUnlockedEntity<Result>(
   context: Context,
   selected: Selected,
@@ -29,7 +32,7 @@ export async function withUnlockedEntity<Result>(
   const { state } = context;
   const names = namesOf(selected);
   if (state.intents.of(state.entities.find(names)).length > 0) {
-    // A run that has the lease settles its own commit. A share that can't be reached is reported by `look`.
+    // A run that has the lease recovers its own commit. A share that can't be reached is reported by `work`.
     await withLeaseIfFree(context, names, async (lease) => {
       if (lease)
         await Job.with(context, selected, lease, async (job) => recover(job, (await openDelivery(job)).target));
@@ -38,7 +41,7 @@ export async function withUnlockedEntity<Result>(
   return Job.with(context, selected, undefined, async (job) => work(job, await openDelivery(job)));
 }
 
-/** While a run is at work, the share's mark may be ahead of the state for a moment, and so proves nothing. */
+/** Reads the share's mark, or gives `unseen` while a run is at work, since the mark may then be ahead of the state. */
 async function observeMark({ state, id, place }: EntityRecords, target: TargetStore): Promise<ObservedMark> {
   if (state.leases.holder(id)) return "unseen";
   const lastRun = state.history.lastRun(id)?.id;

@@ -7,10 +7,10 @@ import type { Delivery } from "../pipeline/delivery.js";
 import { settleUnits } from "../tasks/coordinator.js";
 import { closeDeadRuns } from "./run-record.js";
 
-/** Recovers from any run that was cut off, and says where the entity stands. Needs the lease. */
+/** Recovers from any run that was cut off, and takes a snapshot of the entity. It needs the lease. */
 export async function observe(job: Job, { source, target }: Delivery): Promise<EntitySnapshot> {
   closeDeadRuns(job.context, job.id);
-  // From here on, a place that begins with s3:// is one at AWS.
+  // Version 0.1.0 stored places without their endpoint. From this run on, a place that begins with s3:// is at AWS.
   job.state.entities.setNote(job.id, "endpointUnrecorded", undefined);
   await recover(job, target);
   await settleUnits(job);

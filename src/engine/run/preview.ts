@@ -20,9 +20,9 @@ export interface Preview extends Plan {
 }
 
 export interface PreviewOptions {
-  /** Reads no rows, and so can't tell whether those will block the run. */
+  /** Read no rows. The preview then can't tell whether the rows will block the run. */
   readonly quick?: boolean;
-  /** A further check of the caller's. */
+  /** An extra check by the caller. The blocker that it gives refuses the run. */
   refuse?(snapshot: EntitySnapshot): Blocker | undefined;
 }
 
@@ -53,7 +53,7 @@ export async function previewEntity(
     const names = namesOf(selected);
     const kind = request.kind === "run" ? "sync" : request.kind;
     const error = failureOf(context, thrown, labelOf(names));
-    // What the gate can tell without the source and the share still comes first.
+    // Blockers that need neither the source nor the share are reported in place of the error.
     const blockers = gateAtOnce(context, selected, request);
     return [{ ...unknownPlan({ ...names, kind, fingerprint, blockers }), ...(blockers.length === 0 && { error }) }];
   }

@@ -50,7 +50,7 @@ async function runUntilDone(context: Context, selected: Selected, first: Request
     if (first.record) lock.claim(first.record.id);
     await revokeFirst(context, selected);
     for (;;) {
-      // Nobody is waiting for the answer of a stored backfill, so it outwaits a long sync.
+      // Nobody is waiting for the answer of a stored backfill, so it waits for the lease however long a sync takes.
       const wait = resumed ? "last" : request.record ? Number.POSITIVE_INFINITY : context.leaseWait;
       const work = async (entity: LockedEntity): Promise<RequestStep> =>
         runRequest(await observeForRun(entity), request, lock, resumed);
@@ -69,7 +69,7 @@ async function runUntilDone(context: Context, selected: Selected, first: Request
   }
 }
 
-/** Nothing new is delivered while someone who has been taken out of the config can still read it. */
+/** Revokes grants before the run, so that nothing new reaches a reader who has been taken out of the config. */
 async function revokeFirst(context: Context, selected: Selected): Promise<void> {
   const { route } = selected.entity;
   const here = route instanceof FreshetError ? undefined : route.definition.shareLocation;

@@ -47,7 +47,7 @@ export class RunRecord {
     return this.#backfillId;
   }
 
-  /** The latest plan gives the run its forecast, its blockers and its first warnings. */
+  /** Sets the plan that gives the run its forecast, its blockers and its first warnings. A later plan replaces it. */
   planned(plan: Plan): void {
     this.#plan = plan;
   }
@@ -90,7 +90,9 @@ export class RunRecord {
     return refreshed;
   }
 
-  /** Hears which backfill the run is part of. The slices that earlier runs have published are no part of this one. */
+  /**
+   * Makes the run part of a backfill. The slices that earlier runs have published are left out of this run's record.
+   */
   join(backfillId: string): void {
     if (this.backfillId === backfillId) return;
     this.#backfillId = backfillId;
@@ -148,7 +150,7 @@ export class RunRecord {
   }
 }
 
-/** A run's outcome matters more than its record, so a state that can't be written doesn't hide it. */
+/** Stores a run. If the state can't be written it only warns, so that the run's outcome is still reported. */
 function saveRun(context: Context, run: Run, alongside?: () => void): void {
   try {
     context.state.transaction(() => {
@@ -168,7 +170,7 @@ export function amendRun(context: Context, run: Run): void {
 /** Ends the records of runs whose processes died. Needs the lease. */
 export function closeDeadRuns(context: Context, entity: number): void {
   for (const run of context.state.history.running(entity)) {
-    // A backfill that has given way to this run is still alive.
+    // A backfill that has yielded to this run is still alive.
     if (run.backfillId !== null && isClaimed(context.state, run.backfillId)) continue;
     saveRun(context, { ...run, status: "failed", error: { code: "interrupted", message: CUT_OFF } });
   }

@@ -19,6 +19,7 @@ export async function runWithBackfills(context: Context, selected: Selected, con
   return runs;
 }
 
+/** The plans that `runWithBackfills` would follow. */
 export async function previewRun(
   context: Context,
   selected: Selected,
@@ -39,12 +40,14 @@ export async function previewRun(
   return previews;
 }
 
-/** The ordinary run has had its turn at a full one that was cut off. */
+/** The backfills to run after the ordinary run, which itself resumes a full backfill that was cut off. */
 function dueAfterRun(context: Context, selected: Selected): Backfill[] {
   return dueBackfills(context, selected).filter(({ building, status }) => !building || status === "scheduled");
 }
 
-/** It resumes a full backfill that was cut off, and then does so with that one's overrides. */
+/**
+ * Does an entity's ordinary run. If that resumes a full backfill that was cut off, it uses the backfill's overrides.
+ */
 export function runOrdinary(context: Context, selected: Selected, consent: Consent): Promise<Run[]> {
   const { state } = context;
   const building = state.backfills.building(state.entities.find(namesOf(selected)));
@@ -52,7 +55,7 @@ export function runOrdinary(context: Context, selected: Selected, consent: Conse
   return runEntity(context, withRunSettings(selected, runSettings(selected, overrides)), { kind: "run", consent });
 }
 
-/** Those whose time has come, or that were cut off, and that no process has taken up. */
+/** An entity's backfills whose time has come, or that were cut off, and that no process has claimed. */
 export function dueBackfills({ state, now }: Pick<Context, "state" | "now">, selected: Selected): Backfill[] {
   if (stoppageOf(state, selected)) return [];
   const hasCome = ({ status, options, startedAt }: Backfill): boolean =>
@@ -62,7 +65,7 @@ export function dueBackfills({ state, now }: Pick<Context, "state" | "now">, sel
     .filter((one) => hasCome(one) && !isClaimed(state, one.id));
 }
 
-/** Under the settings that it was created with. */
+/** Runs a stored backfill under the settings that it was created with. */
 export function runStored(
   context: Context,
   selected: Selected,

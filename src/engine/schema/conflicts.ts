@@ -24,12 +24,13 @@ export async function refuseConflicts<Part extends HasColumns>(
 ): Promise<void> {
   if (conflicts.length === 0) return;
   const { error, evidence } = await explainConflicts(run, conflicts, rowsOf);
-  // When an edit is the cause, its own reason says so, and reverting it must clear that.
+  // If an edit caused the conflict, no evidence is stored, so that reverting the edit ends the recommendation.
   const edited = changedFields(live.definition, run.attempt.spec.definition).some((field) => field !== "version");
   if (!edited && run.job.lease) run.job.state.generations.addEvidence(live.id, evidence);
   throw error;
 }
 
+/** The error and the evidence for columns whose types conflict, each with a sample value and its file. */
 export async function explainConflicts<Part extends HasColumns>(
   { job, attempt }: Pick<TableRun, "job"> & { readonly attempt: Pick<Attempt, "spec"> },
   conflicts: readonly Conflict<Part>[],

@@ -13,6 +13,7 @@ export async function rowsOfFiles(job: Workspace, pages: Pages<{ readonly key: s
   return fileMatch(await job.bench(), keys());
 }
 
+/** Counts rows by the file that they came from. */
 export async function rowsByFile(job: Workspace, { from }: Rows): Promise<Map<string, number>> {
   const counts = await (await job.bench()).query<{ key: string; n: bigint }>(
     `SELECT ${FILE} AS key, count(*) AS n FROM ${from} GROUP BY 1`,

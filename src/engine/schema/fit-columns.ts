@@ -6,7 +6,9 @@ import { sqlType } from "../../domain/type-sql.js";
 import { type Rows, unionOf } from "../../workbench/rows/rows.js";
 import { explainConflicts } from "./conflicts.js";
 
-/** The columns that hold `base` and the parts. Unless it `grows`, the parts' other columns are left out. */
+/**
+ * The columns that can hold `base` and the parts. Columns that only the parts have are left out, unless `grows` is set.
+ */
 export async function columnsFor(
   run: Parameters<typeof explainConflicts>[0],
   base: readonly Column[],
@@ -23,7 +25,9 @@ export async function columnsFor(
   return [...columns.filter((column) => !isAdded(column)), ...added];
 }
 
-/** Rows from beyond the shadow, as one set under columns that are already settled. */
+/**
+ * Joins rows that were read outside the shadow into one set under `columns`. It fails if a column would have to widen.
+ */
 export async function fitToColumns(
   run: Parameters<typeof columnsFor>[0],
   parts: readonly Rows[],

@@ -11,7 +11,7 @@ import { refuseMisspeltFlags } from "../../workbench/rows/delete-flags.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { TableRun } from "../pipeline/rows.js";
 
-/** A setting that names a column which isn't there would quietly do nothing, or the wrong thing. */
+/** Fails or warns if a setting names a column that the source lacks, since the setting would quietly misbehave. */
 export function checkNamedColumns(attempt: Pick<Attempt, "spec" | "warn">, columns: readonly Column[]): void {
   const { definition } = attempt.spec;
   const { pattern, primaryKeys, cursor, deleteFlags, columns: overrides } = definition;
@@ -30,11 +30,12 @@ export function checkNamedColumns(attempt: Pick<Attempt, "spec" | "warn">, colum
   if (cursor !== null && pattern === "merge") requireColumn("cursor", cursor, columns);
 }
 
-/** Those of some columns that the table holds under the run's definition. */
+/** Filters columns down to those that the table holds under the run's definition. */
 export function retainedBy({ job, attempt }: TableRun, columns: readonly Column[]): Column[] {
   return retained(attempt.spec.definition, columns, job.route.reading.partition?.column);
 }
 
+/** Fails unless each column that `where` names exists and holds single values. */
 export function checkWhere({ where }: Definition, columns: readonly Column[]): void {
   for (const { name, type } of Object.keys(where).map((one) => requireColumn("where", one, columns))) {
     if (!isShaped(type)) continue;
@@ -45,7 +46,10 @@ export function checkWhere({ where }: Definition, columns: readonly Column[]): v
   }
 }
 
-/** `columns` are all of the source's, so this also sees what `select` would hide from `checkNamedColumns`. */
+/**
+ * Fails if `select` or a delete flag names a column wrongly. `columns` are all of the source's, including those that
+ * `select` hides from `checkNamedColumns`.
+ */
 export function requireSelected(definition: Definition, columns: readonly Column[]): void {
   const own = definition.select?.filter((name) => !hasName([...FILE_DETAILS, LOADED_AT], name)) ?? [];
   for (const name of own) requireColumn("select", name, columns);

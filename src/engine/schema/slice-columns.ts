@@ -11,11 +11,13 @@ import { byColumn, type Labeller, UNLABELLED } from "../../workbench/rows/slice-
 import type { EntityConfig } from "../entity/job-parts.js";
 import type { TableContext } from "../pipeline/rows.js";
 
+/** The column of that name, if it is a date or a timestamp. */
 export function momentNamed(name: string | null | undefined, columns: readonly Column[]): Column | undefined {
   const column = name == null ? undefined : columnNamed(columns, name);
   return column && isMoment(column.type) ? column : undefined;
 }
 
+/** Labels rows with their slice by the named column, or with none if that is no date or timestamp. */
 export function labellerFor(
   { slicing }: EntityConfig,
   name: string | null | undefined,
@@ -46,7 +48,7 @@ export async function rowsBySlice(
   return job.slicing.count(await table.histogram(live, column), column);
 }
 
-/** At least what the table has in some slices, which are in time order. */
+/** The live rows from the start of the first slice to the end of the last. The slices must be in time order. */
 export function heldAround(
   { job, table }: TableContext,
   live: Generation,
@@ -58,7 +60,7 @@ export function heldAround(
   return table.held(live, columns, { from: job.slicing.start(first, column), below: job.slicing.end(last, column) });
 }
 
-/** The source's own columns, less those that a share would seem to have changed by respelling them. */
+/** The columns to compare with the source: not the added ones, nor JSON that the share respells, of which it warns. */
 export function comparedColumns({ table }: TableContext, columns: readonly Column[], warnings: string[]): Column[] {
   const own = columns.filter((column) => !isAdded(column));
   const respelled = table.respellsJson ? own.filter(({ type }) => isShaped(type)) : [];
@@ -67,7 +69,10 @@ export function comparedColumns({ table }: TableContext, columns: readonly Colum
   return own.filter((column) => !respelled.includes(column));
 }
 
-/** Rows can't be compared, or put back, in a table whose columns have been dropped or renamed by hand. */
+/**
+ * Fails, and records drift, if a column of the live table has been dropped or renamed by hand. Rows could then be
+ * neither compared nor put back.
+ */
 export async function requireColumns({ job, table }: TableContext, live: Generation): Promise<void> {
   const { columns } = await table.counts(live);
   const lacking = live.columns.filter(({ name }) => !columnNamed(columns, name)).map(({ name }) => name);

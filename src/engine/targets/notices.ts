@@ -68,7 +68,7 @@ export async function removeNotices(share: TableShare, of: string): Promise<void
   if (!found || found.mark !== undefined) await share.remove(target, found?.mark ?? "");
 }
 
-/** Short and plain enough for any database, whatever the target's own name. */
+/** The name of a target's table of notices, which is short and plain enough for any database. */
 export function noticesTable(target: string): string {
   if (/^[a-z0-9_]{1,46}$/.test(target)) return `${NOTICES}_${target}`;
   const hint = target.toLowerCase().replace(/[^a-z0-9_]/g, "_");

@@ -12,7 +12,7 @@ export class Sweeper {
     this.#share = share;
   }
 
-  /** Does work that writes, so that a sweep is due unless it ends cleanly. */
+  /** Runs work that writes to the share. A sweep is due afterwards unless the work ends cleanly. */
   async writing(work: () => Promise<void>): Promise<void> {
     const end = this.begin();
     await work();
@@ -34,7 +34,7 @@ export class Sweeper {
       await this.#share.store.sweep?.(route.target);
       await this.#share.private.sweep?.(route.target);
     } catch (error) {
-      // A missing permission is said once, not on every run.
+      // A missing permission is reported once, not on every run.
       if (hasCode(error, "accessDenied")) this.#note(undefined);
       throw error;
     }

@@ -9,8 +9,9 @@ import type { ExcludedFile } from "../../pipeline/worklist.js";
 import type { SourceFolder } from "./source-folder.js";
 
 /**
- * Counts the excluded data whose files the source no longer has, or has archived. A run's own listing leaves excluded files out, so this
- * lists the folder that they share. Undefined if they lie outside the source, or it can't be listed there.
+ * Counts the excluded data whose files the source no longer has, or has archived. A run's own listing leaves excluded
+ * files out, so this lists the folder that holds them all. Undefined if they lie outside the source, or it can't be
+ * listed there.
  */
 export async function countExcludedAndGone(
   job: Workspace & Monitoring,

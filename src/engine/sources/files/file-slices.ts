@@ -10,7 +10,7 @@ import { isUndelivered } from "./archived.js";
 import type { SliceOf } from "./slice-diff.js";
 import type { SourceFolder } from "./source-folder.js";
 
-/** Which slices there are, where each file is in one: by the ledger, and by a listing. */
+/** The slices that the ledger and the source's listing have, for an entity where each file is in one slice. */
 export function slicesOfFiles(job: EntityRecords, source: SourceFolder): Pick<SliceSource, "held" | "offered"> {
   const { slicing, state } = job;
   return {
@@ -42,7 +42,9 @@ export function slicesWithin({ slicing }: EntityConfig, { from, to }: SliceRange
   };
 }
 
-/** The files that a revision delivered and the source no longer has. One that can't be listed has none. */
+/**
+ * The files that a revision delivered and the source no longer has. If the source can't be listed, all of them count.
+ */
 export async function lostByUndoing(
   job: EntityRecords,
   source: SourceFolder,

@@ -4,7 +4,7 @@ import type { TargetInventory } from "../../pipeline/target.js";
 
 export type HeldTotals = Omit<TargetInventory, "pages">;
 
-/** The live files: by the ledger, or where the state can't vouch for the share, by the share itself. */
+/** The live files and their totals: from the ledger, or from the share itself if the state doesn't track its data. */
 export async function liveFilesOf(
   share: DeliveredGenerations,
   snapshot: EntitySnapshot,

@@ -16,7 +16,7 @@ import type { Listing } from "./source-folder.js";
 export interface DiffSides {
   readonly listing: Listing;
   readonly live: Delivered | undefined;
-  /** As the config has it now. */
+  /** The definition that the config has now. */
   readonly current: Definition;
 }
 
@@ -102,7 +102,7 @@ export class ListingDiff implements DiffSides {
     });
   }
 
-  /** Takes `classify`'s answer into the plan, and notes for the ledger what is new in it. */
+  /** Adds the result of `classify` to the worklist, with the file's ledger record if that has changed. */
   accept(before: LedgerRecord, { record, isUnexplained }: MissingFile): void {
     if (record.missedAt !== before.missedAt || record.absence !== before.absence) this.#work.observed.add(record);
     if (isUnexplained) this.#work.unexplained++;

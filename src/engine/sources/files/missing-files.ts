@@ -41,7 +41,7 @@ export function classifyMissing(record: LedgerRecord, facts: MissingFacts): Miss
   if (!facts.isSelected) return { cause: "excluded", record, isUnexplained: false };
   // An `overwrite` table is whatever the source has now, so it has no history that could expire.
   if (baseline === "overwrite") return deleted(record);
-  // The file may well be there, so the ledger hears nothing of it.
+  // The file may well be there, so its ledger record stays as it is.
   if (!facts.wasLookedFor) return record.absence === "deleted" ? deleted(record) : presumeExpired(record);
 
   const missedAt = record.missedAt ?? now;

@@ -116,11 +116,15 @@ export async function planFiles(
   };
 }
 
+/** The entity's note that records which `readyWhen` markers a listing has used. */
 export function markerNotes({ readiness: { note } }: Listing): Observations["notes"] {
   return note === undefined ? [] : [["drops", note]];
 }
 
-/** Where a column gives the slices, a listed file is read, and only its frozen rows are carried forward. */
+/**
+ * Tells which files a full backfill carries forward as frozen. Where a column gives the slices, only files that have
+ * left the source are: a listed file is read, and its frozen rows are carried forward separately.
+ */
 async function frozenTest(
   job: EntityConfig,
   share: DeliveredGenerations,
@@ -154,14 +158,17 @@ function obstacleToKeeping({ definition }: Delivered, { unkeepable }: Worklist):
     : undefined;
 }
 
-/** An `overwrite` would deliver the table without the drop that is being written in place of the last. */
+/**
+ * Whether an `overwrite` sync must do nothing for now, because files that replace delivered ones wait for their marker.
+ * It would otherwise deliver the table with neither the old files nor the new.
+ */
 function mustWait({ work: { waiting, extents }, live }: ListingDiff, { kind, definition }: RunSpec): boolean {
   if (kind !== "sync" || definition.pattern !== "overwrite" || waiting.size === 0) return false;
   for (const { key } of waiting) if (live?.get(key)) return true;
   return extents.deleted.files > 0;
 }
 
-/** What the run leaves out that a user might expect of it. */
+/** Warns of files that the run leaves out although a user might expect them. */
 function omissions(job: EntityConfig, { waiting, unrestored }: Worklist): string[] {
   const warnings: string[] = [];
   let [first] = waiting;

@@ -19,11 +19,11 @@ const RUNS_SEARCHED = 50;
 /** How far a store's clock may be behind this machine's. */
 const CLOCK_SKEW = MINUTE;
 
-/** Which folders hold a whole drop. Keys are relative to the entity's location. */
+/** Which folders have a `readyWhen` marker that covers their files. Keys are relative to the entity's location. */
 export interface Readiness {
   /** Why a change to this key must wait, be it a new file, a rewrite or a deletion. Undefined if it needn't. */
   waitOf(key: string): WaitReason | undefined;
-  /** The note that says which markers have now vouched. Absent without `readyWhen`. */
+  /** The entity's note of the markers that have been used, for the next run. Absent without `readyWhen`. */
   readonly note?: string;
 }
 
@@ -46,7 +46,7 @@ export class MarkerScan {
     this.#record = note === undefined ? undefined : (JSON.parse(note) as MarkerRecord);
   }
 
-  /** The markers that a listing of these prefixes might miss. */
+  /** The keys of the markers in the folders above these prefixes, which a listing of the prefixes might miss. */
   keysAbove(prefixes: readonly string[]): string[] {
     return [...new Set(prefixes.flatMap(foldersOf))].map((folder) => folder + this.#name);
   }
@@ -67,14 +67,17 @@ export class MarkerScan {
     }
   }
 
-  /** Whether a marker may have been written during the listing, which could then lack the last files of its drop. */
+  /**
+   * Whether a marker may have been written during the listing, which could then lack the last files that the marker
+   * covers.
+   */
   get mayBeTorn(): boolean {
     const used = new Map(this.#record?.used);
     const isRecent = ({ modified }: Marker): boolean => modified > this.#startedAt - CLOCK_SKEW;
     return [...this.#markers.values()].some((marker) => isRecent(marker) && used.get(marker.key) !== marker.stamp);
   }
 
-  /** After an `earlier` listing, only the markers that it had too count. */
+  /** Decides which folders are ready. Given an `earlier` listing, only the markers that are the same in both count. */
   conclude(earlier: MarkerScan = this): Readiness {
     const { state, id, route, now } = this.#job;
     const markers = new Map(

@@ -72,7 +72,8 @@ async function decideFates(diff: ListingDiff, next: Definition, { isFrozen, isRe
     for (const record of page.filter(({ pending }) => pending !== "remove")) {
       const [listedAs, nextKey] = [toCurrent.rekey(record.key), toNext.rekey(record.key)];
       const isLoaded = listedAs !== undefined && work.loads.has(listedAs);
-      // A file that had left the old location can't have moved to the new one, whatever has its name there.
+      // A file that had already left the old location didn't move, so a file of its name in the new one is another
+      // file.
       const hasNamesake = isLoaded && toCurrent.moved && record.missedAt !== null;
       if ((isLoaded && !hasNamesake) || (nextKey !== undefined && isRestored?.(nextKey, record))) continue;
 
@@ -81,7 +82,7 @@ async function decideFates(diff: ListingDiff, next: Definition, { isFrozen, isRe
       const unadmitted = live.unadmittedOf?.(record) ?? 0;
       if (unadmitted > 0 && !isListed) work.excluded.add({ key: record.key, extent: { ...NOTHING, rows: unadmitted } });
       if (record.skipped !== null && rows === 0) continue;
-      // A file that had only other customers' rows is no loss. Under keys it may be, for its tombstones.
+      // A file with no row that `where` admits is no loss, except under primary keys, where it may have tombstones.
       if (rows === 0 && filtersRows(current) && !isKeyed(live.definition.pattern) && !isListed) continue;
 
       const isWaiting = listedAs !== undefined && work.waiting.has(listedAs);
@@ -108,7 +109,7 @@ function countLost(
   }: { readonly rows: number; readonly listedAs: string; readonly nextKey: string | undefined },
 ): void {
   diff.accept(record, found);
-  // Until a marker vouches for a deletion, that may be half of a replacement, so the file counts as expired.
+  // Until its folder's marker is written, a deletion may be half of a replacement, so the file counts as expired.
   const isHeld = found.cause === "deleted" && diff.holdBack(listedAs);
   const missing = isHeld ? presumeExpired(record) : found;
   if (isHeld) diff.accept(record, missing);

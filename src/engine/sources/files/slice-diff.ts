@@ -51,7 +51,7 @@ interface BySlice {
   readonly totals: Map<Slice, SliceTotals>;
 }
 
-/** Gives a warning if some files are in no slice. */
+/** Adds the slices' listed files to the loads. Gives a warning if some files are in no slice. */
 async function findLoads(diff: ListingDiff, { entries, totals }: BySlice, sliceOf: SliceOf): Promise<string[]> {
   const undated = { sample: [] as string[], count: 0 };
   for await (const page of diff.listing.files.pages()) {

@@ -23,6 +23,7 @@ const UNDECIDED =
 
 const STILL_SHARED = "Its excluded files stay in the share too, until a full backfill.";
 
+/** Estimates a slice of whole files from the listing and the ledger. */
 export function estimateFiles(work: SliceWorklist, slice: Slice): SliceEstimate {
   const totals = work.totals.get(slice) ?? EMPTY_SLICE;
   const { files, bytes, loaded, flawed, waiting } = totals;
@@ -36,7 +37,10 @@ export function estimateFiles(work: SliceWorklist, slice: Slice): SliceEstimate 
   };
 }
 
-/** A slice is never emptied because the source has expired it, and loses no expired file without a decision. */
+/**
+ * Decides whether a slice is left alone, and otherwise what becomes of its missing files. A slice is never emptied
+ * because the source has expired it, and loses no expired file without a decision.
+ */
 export function decideSlice(
   work: Pick<SliceWorklist, "decision">,
   { excluded, deleted, expired, alreadyKept }: MissingExtents,
@@ -55,7 +59,10 @@ export function decideSlice(
   return { fates: { loss: under("drop"), kept: under("keep"), excluded, deleted } };
 }
 
-/** Fails while a drop is being written, since its old files may have gone before its new ones count. */
+/**
+ * Fails while files of a slice wait for their `readyWhen` marker, since its old files may have gone before the new ones
+ * count.
+ */
 export function requireReady({ route }: EntityConfig, { totals }: SliceWorklist, slice: Slice): void {
   const waiting = totals.get(slice)?.waiting ?? 0;
   if (waiting === 0) return;

@@ -17,13 +17,13 @@ import { readTtl } from "./source-ttl.js";
 
 const PREFIXES_AT_ONCE = 8;
 
-/** A look at an entity's source. Keys are relative to its location. */
+/** One listing of an entity's source folder. Keys are relative to the entity's location. */
 export interface Listing {
   /** False for the stand-in of a source that can't be listed. */
   readonly complete: boolean;
-  /** Those that the current globs select, and that aren't archived. */
+  /** The files that the current globs select, and that aren't archived. */
   readonly files: SpillMap<SourceFile>;
-  /** Those that must be restored before they can be read. They count as expired. */
+  /** The archived files, which must be restored before they can be read. They count as expired. */
   readonly archived: SpillMap<SourceFile>;
   /** How many of `files` may be archived, and weren't asked about, since they have been delivered. */
   readonly unchecked: number;
@@ -49,7 +49,7 @@ export class SourceFolder implements SourceFiles {
     this.#spec = spec;
   }
 
-  /** Lists once, until `forget`. */
+  /** Lists the folder. The listing is cached until `forget`. */
   listing(): Promise<Listing> {
     this.#listing ??= this.#list(false);
     return this.#listing;
@@ -61,7 +61,7 @@ export class SourceFolder implements SourceFiles {
     return this.#listing;
   }
 
-  /** Stands in for a source that can't be listed: it holds nothing, for a reason that can't be known. */
+  /** An empty listing with an unknown TTL, which stands in for a source that can't be listed. */
   unreachable(): Listing {
     const selection = selectionOf(this.#job.route.definition.globs);
     const ttl = { kind: "unknown" } as const;
@@ -99,7 +99,7 @@ export class SourceFolder implements SourceFiles {
     return { store: this.store, file: this.inStore(file) };
   }
 
-  /** The file as the store knows it. */
+  /** The file with its key in the store, which includes the entity's location. */
   inStore<File extends { readonly key: string }>(file: File): File {
     return { ...file, key: this.#job.route.location + file.key };
   }
@@ -110,7 +110,7 @@ export class SourceFolder implements SourceFiles {
     return file && !(await this.isArchived(file)) ? { ...bareFile(file), key } : undefined;
   }
 
-  /** For a file as the store knows it. */
+  /** Whether a file must be restored before it can be read. `file` has its key in the store. */
   async isArchived(file: SourceFile): Promise<boolean> {
     return file.archived === "yes" || (file.archived !== undefined && (await this.store.isArchived?.(file)) === true);
   }
@@ -159,7 +159,7 @@ export class SourceFolder implements SourceFiles {
     const listPrefix = async (prefix: string): Promise<void> => {
       for await (const page of this.store.list(location + prefix, isWanted)) page.forEach(take);
     };
-    // Each is listed as a prefix, which gives a finer time than asking for it by key does.
+    // Each marker is listed as a prefix, since a listing gives a finer modification time than a request by key.
     const prefixes = disjoint([...selection.prefixes, ...(markers?.keysAbove(selection.prefixes) ?? [])]);
     await inParallel(prefixes, PREFIXES_AT_ONCE, listPrefix);
 

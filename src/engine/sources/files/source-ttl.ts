@@ -5,7 +5,10 @@ import type { FileSourceSpec } from "../../../ports/connector.js";
 import type { ObjectStore } from "../../../ports/object-store.js";
 import type { EntityRecords, Monitoring } from "../../entity/job-parts.js";
 
-/** The `ttl` setting, or else the lifecycle rules: as they are, or as they were last known. */
+/**
+ * Reads a source's TTL from the `ttl` setting, or else from the bucket's lifecycle rules. If those can't be read, the
+ * last known ones apply. `unknown` is a warning that says why the TTL is unknown.
+ */
 export async function readTtl(
   job: EntityRecords & Monitoring,
   spec: FileSourceSpec,

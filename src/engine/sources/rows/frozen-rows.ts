@@ -25,13 +25,16 @@ function unfrozenFrom({ transfer, slicing }: EntityConfig, name: Name, columns: 
   return frozenBefore && column ? slicing.end(sliceAt(wallStart(frozenBefore) - 1, slicing.grain), column) : undefined;
 }
 
-/** A condition, never NULL, for the rows that a column doesn't put in a frozen slice. */
+/** A SQL condition, never NULL, for the rows that the named column doesn't put in a frozen slice. */
 export function notFrozenSql(job: EntityConfig, name: Name, columns: readonly Column[]): string {
   const bound = unfrozenFrom(job, name, columns);
   return bound ? `coalesce(${compared(bound, ">=")}, true)` : "true";
 }
 
-/** Where `partition.column` gives no slices, frozen rows can't be told from others. */
+/**
+ * Adds a warning if `partition.column` is no date or timestamp in the share. Under `frozenBefore` it adds a blocker
+ * instead, since frozen rows couldn't be told from others.
+ */
 export function withSliceCheck(
   job: EntityConfig,
   forecast: Forecast,
@@ -46,6 +49,9 @@ export function withSliceCheck(
     : { ...forecast, warnings: [...forecast.warnings, `${problem}, so its rows have no slices.`] };
 }
 
+/**
+ * The live rows and tombstones before `frozenBefore`. Undefined if nothing is frozen, or the column gives no slices.
+ */
 export async function frozenHoldings(
   { job, table }: TableContext,
   live: Generation,
@@ -56,8 +62,9 @@ export async function frozenHoldings(
 }
 
 /**
- * Where a column gives the slices: a new generation takes its frozen rows from the live one, and not from the source.
- * `files` limits them to those of some files, and gives these their new keys. `setAside` is what the source has in their place.
+ * Gives a new generation its frozen rows from the live one, and not from the source, if a column gives the slices.
+ * `files` limits those rows to some files, and gives the files their new keys. `setAside` has the source's rows in the
+ * frozen slices, which are left out.
  */
 export async function withFrozenRows(
   run: TableRun,

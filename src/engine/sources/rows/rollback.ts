@@ -5,7 +5,10 @@ import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { rowShrinkage, type Shrinkage } from "../../../domain/shrink.js";
 
-/** A rollback that keeps nothing and revives no tombstone has at most the previous generation's rows, which are known. */
+/**
+ * The size of a rollback for the shrink guard, if it is known before reading. One that keeps no expired rows and
+ * revives no tombstone has at most the previous generation's rows.
+ */
 export function rollbackSizes(
   forecast: Forecast,
   { live, previous }: EntitySnapshot,
@@ -16,7 +19,10 @@ export function rollbackSizes(
   return [rowShrinkage({ before: live.rows, after: previous.rows }, forecast)];
 }
 
-/** A table that was adopted lacks the added columns, without which no later run could tell its rows apart. */
+/**
+ * Blocks a rollback to an adopted table that lacks the added column `needed`, since later runs couldn't tell its rows
+ * apart.
+ */
 export function rollbackBlockers(previous: Generation | undefined, needed: string): Blocker[] {
   if (!previous || columnNamed(previous.columns, needed)) return [];
   return [

@@ -18,12 +18,15 @@ export interface SliceRowReader {
   replacement(live: Generation, staged: readonly StagedSlice[], fresh: Rows): Promise<Replacement>;
 }
 
+/** Which live rows some staged slices replace. */
 export interface Replacement
   extends Pick<RevisionInput, "others" | "splitsGroups">,
     Pick<TableRevision, "records" | "newlySelected" | "label"> {
   /** The table's rows in the slices. */
   readonly held: Rows;
-  /** What of those gives way. The rest has expired, or couldn't be read. */
+  /**
+   * The slices' rows and tombstones that are replaced. The others stay, since they have expired or couldn't be read.
+   */
   readonly stale: Held;
   /** Rows that go with consent or by an edit, and so don't count as shrinkage. */
   readonly explained?: Pick<Forecast, "loss" | "excluded">;

@@ -20,7 +20,9 @@ export async function writtenOver(
   return table.held(live, live.columns, { match: await matchOf(await job.bench(), stamp, stamp.columns) });
 }
 
-/** Takes a revision back, except for the keys or files that a sync has delivered since. */
+/**
+ * The rows that go and come to take a revision back. Keys or files that a sync has delivered since stay as they are.
+ */
 export async function reversal(run: TableContext, live: Generation, displaced: Generation): Promise<Revision> {
   const { job, table } = run;
   const { columns } = live;

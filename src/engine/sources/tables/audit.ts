@@ -106,8 +106,8 @@ export async function auditFromTable(
 }
 
 /**
- * The extra rows that may be history, such as old versions under `append`, or expired ones that a stray early date in
- * the source hides. None are, if the table has grown by as many behind the state's back.
+ * The share's extra rows that may be history: old versions under `append`, or expired rows that one wrong early date in
+ * the source hides. There are none if the table has that many more rows than Freshet delivered.
  */
 async function likelyHistory(
   job: Workspace,
@@ -130,7 +130,7 @@ async function likelyHistory(
   return pattern === "overwrite" || (await bench.count(suspects.from)) <= surplus ? noRows(extra) : suspects;
 }
 
-/** What the next sync will deliver by itself is no drift. */
+/** Takes out of the differences the rows that the next sync will deliver, which are no drift, and counts them. */
 async function setAsidePending(
   { job }: TableSourceContext,
   live: Generation,
@@ -145,7 +145,7 @@ async function setAsidePending(
   const hasNewRows = position.digest !== undefined && (await windowDigest(job, definition, window)) !== position.digest;
 
   if (definition.pattern === "overwrite") {
-    // The table is what the last sync read, so the digest of that tells lag from a change made by hand.
+    // The table should equal what the last sync read, so that sync's digest tells lag from a change made by hand.
     const isComparable =
       commonColumns(read.columns, columns).length === read.columns.length &&
       !read.columns.some(({ type }) => isShaped(type));

@@ -5,8 +5,8 @@ import type { EntityRecords } from "../../entity/job-parts.js";
 
 /**
  * Stores which tables an entity's source reads. The first time, it also completes the baselines of releases that didn't
- * look beneath a view, so that the upgrade is no change and the next edit is one. Likewise when the role comes to see a
- * definition that was hidden. It needs no lease.
+ * look beneath a view, so that the upgrade doesn't count as a change but the next edit does. It does the same when the
+ * role comes to see a definition that was hidden. It needs no lease.
  */
 export function recordDependencies(job: EntityRecords, { view, reads = [] }: Description): void {
   const { state, id } = job;

@@ -19,14 +19,15 @@ import { notFrozenSql } from "../rows/frozen-rows.js";
 import { sliceColumnName, windowStart } from "./position.js";
 import type { TableSourceContext } from "./source-table.js";
 
-/** Where a source's history begins: a column, as both it and the share have it, and its lowest value there. */
+/** Where a source's history begins: the lowest value of a column that both the source and the share have. */
 export interface Horizon {
-  /** Undefined when the two can't be compared, so that any row may have expired. */
+  /** Undefined when no column of the source can be compared with the share's, so that any row may have expired. */
   readonly column: Column | undefined;
   /** Undefined when the source has no value at all. */
   readonly lowest: string | undefined;
 }
 
+/** The share's rows that the source has expired: `fresh` ones, and those that an earlier backfill has `alreadyKept`. */
 export interface ExpiredRows {
   readonly fresh: Extent;
   readonly alreadyKept: Extent;
@@ -38,15 +39,15 @@ export interface ExpiredRows {
   readonly rows: Rows;
 }
 
-/** Which generation's expired rows are looked for, and what is no loss. */
+/** The generation to search for expired rows, and what says which of those are no loss. */
 export interface ExpiryQuery {
   readonly live: Generation;
-  /** As the config has it now. */
+  /** The definition that the config has now. */
   readonly current: Definition;
   readonly adopting: boolean;
   /** Frozen rows are carried forward, so they are no loss. */
   readonly freezes: boolean;
-  /** In a rollback. Its rows stay, so they are no loss. */
+  /** The generation that a rollback restores. Its rows stay, so they are no loss. */
   readonly previous?: Generation;
 }
 
@@ -64,6 +65,7 @@ export function expiryColumns({ job, live, current }: ExpirySearch): string[] {
   return named.toSorted((a, b) => Number(isPartial(a)) - Number(isPartial(b)));
 }
 
+/** Asks the source where its history begins. */
 export async function horizonOf(search: ExpirySearch): Promise<Horizon> {
   const { source, live, current } = search;
   const columns = await source.columns(current);
@@ -73,7 +75,7 @@ export async function horizonOf(search: ExpirySearch): Promise<Horizon> {
   return { column, lowest: own && (await source.lowest(current, own)) };
 }
 
-/** The share's rows below the source's lowest value are the expired ones. */
+/** Finds the expired rows, which are the share's rows below the source's lowest value. */
 export async function expiredRows(search: ExpirySearch, horizon: Horizon): Promise<ExpiredRows> {
   const { job, live } = search;
   const { column, lowest } = horizon;
@@ -82,7 +84,7 @@ export async function expiredRows(search: ExpirySearch, horizon: Horizon): Promi
   const rows =
     column && lowest !== undefined && (await bench.count(found.from)) > 0 ? await notUpdated(search, found) : found;
   const wasKept = keptCondition(live);
-  // What `where` excludes is no loss. A column that the rows lack can't tell.
+  // Rows that `where` excludes are no loss. A condition on a column that the rows lack is ignored.
   const filter = decidable(live, search.current.where);
   const shared = admitted(rows, filter);
   const extent = (condition: string): Promise<Extent> =>
@@ -140,7 +142,10 @@ async function belowHorizon(search: ExpirySearch, { column, lowest }: Horizon, p
   ]);
 }
 
-/** Updating the oldest row raises the lowest cursor too, and that row has not expired. */
+/**
+ * Leaves out the rows whose keys the source has updated since the last sync. Updating the oldest row raises the
+ * source's lowest cursor, although that row has not expired.
+ */
 async function notUpdated({ job, source, live, current }: ExpirySearch, rows: Rows): Promise<Rows> {
   const { pattern, primaryKeys, sourceLocation } = live.definition;
   if (!isKeyed(pattern) || sourceLocation !== current.sourceLocation) return rows;

@@ -38,6 +38,7 @@ export interface ExpiryFinding {
   readonly outcome: ExpiredOutcome;
 }
 
+/** What a forecast of loss depends on, besides the source and the share. */
 interface RunInputs {
   readonly snapshot: EntitySnapshot;
   readonly spec: RunSpec;
@@ -79,7 +80,7 @@ export async function forecastRebuild(
   return { forecast: { ...NO_WORK, loss, kept, excludedAndGone: finding.expired.excluded, ...all }, finding };
 }
 
-/** Counts the rows below a horizon, and applies `onExpired` and the consent to them. */
+/** Counts the share's rows that are older than the source's oldest, and applies `onExpired` and the consent to them. */
 export async function findExpired(
   context: TableSourceContext,
   query: ExpiryQuery,
@@ -100,7 +101,7 @@ export async function findExpired(
   return { query, horizon, expired, outcome };
 }
 
-/** Without its manifest, nothing says what an unloaded table's folders hold. */
+/** Blocks the adoption of an exported table whose manifest is lost, since what its folders hold can't be counted. */
 function lostManifestBlockers(job: EntityRecords, live: Generation, { snapshot, spec, consent }: RunInputs): Blocker[] {
   const keepsHistory = (job.generation("live")?.definition ?? spec.definition).pattern !== "overwrite";
   const isAccepted = acceptsLoss(job.transfer.backfill.onExpired, consent);
@@ -123,7 +124,10 @@ async function generationToReplace(
   return live ?? (untracked && generationOfInventory(job, untracked, await table.inventory()));
 }
 
-/** A broken source is a likely reason to roll back, so it must not prevent that. */
+/**
+ * Finds where the source's history begins. In a rollback an unreadable source counts as empty, since a broken source is
+ * a likely reason to roll back.
+ */
 async function findHorizon(search: ExpirySearch, warnings: string[]): Promise<Horizon> {
   const { job, live, previous } = search;
   return horizonOf(search).catch((error: unknown) => {

@@ -15,7 +15,7 @@ import { atLeast, type Rows, where } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
 import type { EntityConfig, Workspace } from "../../entity/job-parts.js";
 
-/** A generation, as far as reading on from it goes. */
+/** What a sync needs of a generation to know where to read on from. */
 interface CursorState {
   readonly columns: readonly Column[];
   readonly position: Position;
@@ -46,8 +46,8 @@ export async function windowStart(
 }
 
 /**
- * Where a generation stands once it has the rows that were read. `reached` has its columns afterwards, and `digest` is
- * of `read`, if that is known already.
+ * A generation's position once it has the rows that were read. `cursorState` has its columns afterwards and its
+ * position before. `digest` is that of `read`, if it is known already.
  */
 export async function advancePosition(
   job: Workspace,
@@ -69,12 +69,16 @@ export async function advancePosition(
   return { ...position, values: valuesTag(definition), digest: known ?? (await windowDigest(job, definition, next)) };
 }
 
-/** One row dated in the year 9999 mustn't hide all that come after it. It is simply read again each time. */
+/**
+ * SQL for the rows whose date may move the cursor. One row dated 9999 would otherwise hide all later rows. Such a row
+ * is read again by every sync.
+ */
 function isPlausible(job: EntityConfig, column: Column): string {
   if (!isMoment(column.type)) return "true";
   return compared({ column, value: new Date(job.now() + 2 * DAY).toISOString().slice(0, 10) }, "<");
 }
 
+/** Fails if `lookback` is set and the cursor is no date or timestamp. */
 export function checkLookback(job: EntityConfig, cursor: Column): void {
   if (!job.route.reading.lookback || isMoment(cursor.type)) return;
   const problem = `lookback is a time, but the cursor ${quoted(cursor.name)} is ${sqlType(cursor.type)}.`;
@@ -83,7 +87,9 @@ export function checkLookback(job: EntityConfig, cursor: Column): void {
   });
 }
 
-/** Differs whenever the same source row may be read with other values. */
+/**
+ * A hash of the view and the column types, which changes whenever the same source row may be read with other values.
+ */
 export function valuesTag({ view, columns }: Definition): string {
   const seen = view && (view.text ?? view.identity);
   const beneath = hashedView(view)?.beneath;
@@ -95,8 +101,9 @@ function hashed(parts: readonly unknown[]): string {
 }
 
 /**
- * It covers how the rows are written, too: a new format is something new to deliver. Others' rows are news only where
- * they move a cursor or beat a winner.
+ * A digest of the rows that a sync has read. If it equals the last sync's, there is nothing to deliver. It covers the
+ * file format, since a new format must be delivered too. Rows that `where` excludes count except under `overwrite`,
+ * since they may move the cursor or replace a key's row.
  */
 export async function windowDigest(
   job: Workspace,
@@ -109,6 +116,9 @@ export async function windowDigest(
   return hashed(parts);
 }
 
+/**
+ * The highest cursor value that has been delivered. Undefined if there is none, or if the cursor column has changed.
+ */
 export function highestOf(definition: Definition, { columns, position: { cursor } }: CursorState): Bound | undefined {
   const name = cursorOf(definition);
   const column = cursor && name !== null && foldName(name) === foldName(cursor.column) && columnNamed(columns, name);

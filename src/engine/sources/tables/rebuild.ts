@@ -36,12 +36,12 @@ export async function readWholeTable(run: SourceRun, planned: ExpiryFinding | un
   const whole = { position, columns: [...read.columns, LOADED_COLUMN], incoming: { rows: [path], tombstones: [] } };
   const { live } = attempt.snapshot;
   const { contents, forecast } = await withFrozenRows(run, whole, live && sliceColumnName(job, live.definition));
-  // Frozen rows that no sync has delivered yet were left out, so the next one must start where it would have.
+  // Frozen rows that no sync has delivered yet were left out, so the cursor stays, and the next sync reads them.
   const held = contents !== whole && { position: { ...position, cursor: live?.position.cursor, digest: undefined } };
   return { ...(await withKept({ ...run, forecast }, finding, { ...contents, ...held })), counts: { rows } };
 }
 
-/** The previous generation comes back with its cursor, so the next sync reads on from where that one stopped. */
+/** Reads the previous generation for a rollback. Its cursor comes back too, so the next sync reads on from there. */
 export async function readPrevious(
   run: SourceRun,
   finding: ExpiryFinding | undefined,

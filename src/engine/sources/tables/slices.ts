@@ -101,7 +101,8 @@ function tableReader(run: TableRun, source: SourceTable, { column, held }: Table
       const facts = { parts: [rows], signature: "", files: 0, bytes: 0, before: held.get(slice) ?? 0 };
       if (!held.has(slice)) return lowest === undefined ? { status: "empty" } : facts;
 
-      // The source may have expired more since the plan, so it is asked after each snapshot whether that is its edge.
+      // The source may have expired more since the plan, so after each read, ask whether its oldest row is in this
+      // slice.
       const floor = await own.lowest(definition, column);
       const start = slicing.start(slice, column);
       const isWhole =

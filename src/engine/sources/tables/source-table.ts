@@ -45,7 +45,7 @@ export class SourceTable {
   readonly #source: TableSource;
   readonly #name: string;
   #description: Promise<Description> | undefined;
-  /** As `define` found it. Undefined until then. */
+  /** The view as `define` found it: null for a table, and undefined until then. */
   #view: View | null | undefined;
 
   private constructor(job: Job, source: TableSource) {
@@ -58,7 +58,7 @@ export class SourceTable {
     return new SourceTable(job, await job.sourceTables());
   }
 
-  /** The same table as it was described, through a connection of another job's own. */
+  /** Opens the table on another job's connection, with the description that this one has cached. */
   async reopen(job: Job): Promise<SourceTable> {
     const other = await SourceTable.open(job);
     other.#description = this.describe();
@@ -66,7 +66,7 @@ export class SourceTable {
     return other;
   }
 
-  /** Asks once, until `forget`. */
+  /** Describes the table. The answer is cached until `forget`. */
   describe(): Promise<Description> {
     this.#description ??= this.#source.describe(this.#name);
     return this.#description;
@@ -121,7 +121,7 @@ export class SourceTable {
     };
     const unit = { kind: "extract", columns, from: pushed(from), below: pushed(below) } as const;
     const extract = await pool.run(this.#job, unit);
-    // Rows that were read under another view may not even have these columns.
+    // If the view has changed meanwhile, the rows may not even have these columns.
     await this.confirm();
 
     const rows = await rowsIn(bench, extract.parts, extract.columns);
@@ -157,7 +157,9 @@ export class SourceTable {
     return columnNamed(overridesOf(definition), name) !== undefined;
   }
 
-  /** A source that is itself a share has added columns, which say nothing of this delivery. */
+  /**
+   * The source's columns, less any `_freshet_` ones. A source that is itself a share has those from another delivery.
+   */
   async #ownColumns(): Promise<Column[]> {
     const columns = (await this.describe()).columns.filter(({ name }) => !foldName(name).startsWith(ADDED_PREFIX));
     const twin = columns.find((column) => columnNamed(columns, column.name) !== column);

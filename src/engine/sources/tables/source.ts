@@ -19,7 +19,7 @@ import type { SourceTable } from "./source-table.js";
 import { readIncrement } from "./sync.js";
 import { expiredSince, undoFromTable } from "./undo.js";
 
-/** A table or a view. Its plan's detail is what a rebuild finds expired, where anything can tell. */
+/** The source for a table or a view. Its plans carry the expired rows that a rebuild has found, if it can tell. */
 export function tableRowSource(
   job: Job,
   source: SourceTable,
@@ -43,7 +43,7 @@ export function tableRowSource(
       return { forecast, circumstances, sizes: rollbackSizes(forecast, snapshot, spec), work: finding };
     },
 
-    /** One snapshot of the source is one task, so a backfill doesn't stop in it. */
+    /** Reads the source in one task, so a backfill can't pause or yield part-way. */
     async read({ forecast, work }, attempt): Promise<Stoppable<TableUpdate>> {
       const run = { ...context, attempt, forecast };
       const { live, previous } = attempt.snapshot;

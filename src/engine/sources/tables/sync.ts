@@ -55,7 +55,9 @@ export async function readIncrement(run: TableRun, source: SourceTable, live: Ge
   };
 }
 
-/** A source that has restarted its numbering would otherwise deliver nothing, and say nothing. */
+/**
+ * Warns if all of the source's rows are below the cursor, as after renumbering. Syncs would silently deliver nothing.
+ */
 async function warnOfCursorReset(
   { job, attempt }: TableRun,
   source: SourceTable,

@@ -11,7 +11,10 @@ import { reversal, writtenOver } from "../rows/undo.js";
 import { sliceColumnName } from "./position.js";
 import type { TableSourceContext } from "./source-table.js";
 
-/** The rows that a revision wrote, and that the source has expired since. One that can't be read has none left. */
+/**
+ * The rows that a revision wrote, and that the source has expired since. If the source can't be read, all of them
+ * count.
+ */
 export async function expiredSince(
   context: TableSourceContext,
   live: Generation,
@@ -27,6 +30,7 @@ export async function expiredSince(
   return extentOf(await job.bench(), expired, column, job.transfer.timezone);
 }
 
+/** The update that takes back one commit of a range backfill or a repair. */
 export async function undoFromTable(
   context: TableContext,
   { live, displaced, forecast, finishes }: UndoStep,

@@ -23,7 +23,9 @@ export function splitKey(key: string): { readonly folder: string; readonly name:
   return { folder: key.slice(0, Math.max(slash, 0)), name: key.slice(slash + 1) };
 }
 
-/** Tells whether a key within the target is someone else's. Folders that are being written or removed have none. */
+/**
+ * Gives a test for keys in the target that Freshet didn't write. Folders that are being written or removed are ignored.
+ */
 export function extraTest(live: LiveManifest): (key: string) => boolean {
   const drops = new Map(live.drops.map((exportFolder) => [exportFolder.folder, exportFolder]));
   const ignored = new Set([NOTICES, ...live.due, ...live.obsolete]);
@@ -70,7 +72,7 @@ function expectedIn({ files }: ExportFolder, present: readonly string[]): Expect
   return [{ name: SUCCESS, size: 0 }, ...(files ?? impliedParts(present))];
 }
 
-/** Where none were recorded: a folder has at least one part, and they are numbered from 0 without a gap. */
+/** The parts to expect in a folder whose files weren't recorded: at least one, numbered from 0 without a gap. */
 function impliedParts(present: readonly string[]): Expected[] {
   const last = present.filter((name) => PART.test(name)).sort();
   const [, number = "0", extension = ".*"] = PART.exec(last.at(-1) ?? "") ?? [];

@@ -11,7 +11,7 @@ export const SUCCESS = "_SUCCESS";
 export const PART = /^part-(\d{5})(\.(?:parquet|csv|jsonl?)(?:\.gz|\.zst)?)$/;
 const NAME = /^\d{8}T\d{9}Z_[0-9a-f]{4}(?=\/)/;
 
-/** Such as `20260903T141500123Z_9f2c`, so that names sort by time. */
+/** A folder name that sorts by time, such as `20260903T141500123Z_9f2c`. */
 export function newFolderName(now: number): string {
   return `${new Date(now).toISOString().replace(/[-:.]/g, "")}_${randomBytes(2).toString("hex")}`;
 }
@@ -21,7 +21,7 @@ export function isPartOf({ files }: ExportFolder, name: string): boolean {
   return files ? files.some((file) => file.name === name) : PART.test(name);
 }
 
-/** The folders of parts that consumers read. One is complete exactly while it has `_SUCCESS`. */
+/** The folders of parts that consumers read. A folder is complete exactly while it has `_SUCCESS`. */
 export class ExportFolders {
   readonly #store: ObjectStore;
   readonly #target: string;
@@ -31,7 +31,7 @@ export class ExportFolders {
     this.#target = target;
   }
 
-  /** Those in the share that are named as Freshet names them. */
+  /** The folders in the share that are named as Freshet names them. */
   async found(): Promise<string[]> {
     const keys = await listKeys(this.#store, this.#target);
     return [...new Set(keys.flatMap((key) => NAME.exec(key.slice(this.#target.length)) ?? []))];
@@ -42,8 +42,8 @@ export class ExportFolders {
   }
 
   /**
-   * Replaces a folder's parts with the files at `paths`, and leaves others' files in it alone. `record` is called
-   * between the old parts and the new, so that after a kill the manifest names every part that is there.
+   * Replaces a folder's parts with the files at `paths`, and leaves alone the files that Freshet didn't write. `record`
+   * is called between the old parts and the new, so that after a kill the manifest names every part that is there.
    */
   async write(
     exportFolder: ExportFolder,
@@ -64,7 +64,7 @@ export class ExportFolders {
     await writeText(this.#store, prefix + SUCCESS, "");
   }
 
-  /** Of the files that are named as Freshet names them. */
+  /** In a versioned bucket, erases the old versions of the files that are named as Freshet names them. */
   async eraseOldVersions(): Promise<void> {
     await this.#store.eraseOldVersions?.(this.#target, (key) => {
       const path = key.slice(this.#target.length);

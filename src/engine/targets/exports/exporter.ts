@@ -6,7 +6,7 @@ import { type ExportFolder, exportedColumns, type LiveManifest } from "./manifes
 import type { ManifestStore } from "./manifest-store.js";
 import type { StoredRows } from "./stored-rows.js";
 
-/** Writes the folders that consumers read from the archive's parts, and keeps the live manifest's account of them. */
+/** Writes the folders that consumers read from the stored parts, and records them in the live manifest. */
 export class Exporter {
   readonly #job: Workspace;
   readonly #manifests: ManifestStore;
@@ -20,7 +20,10 @@ export class Exporter {
     this.#folders = folders;
   }
 
-  /** New folders first, and removals last. A folder that was completed before a kill may have been read, and stays. */
+  /**
+   * Writes the due folders, and then removes the obsolete ones. A due folder that is complete already isn't written
+   * again, since consumers may have read it.
+   */
   async rollForward(committed: LiveManifest): Promise<void> {
     let live = committed;
     for (const exportFolder of committed.drops.filter(({ folder }) => committed.due.includes(folder))) {
@@ -31,7 +34,7 @@ export class Exporter {
     await this.#manifests.saveLive({ ...live, due: [], obsolete: [] });
   }
 
-  /** Writes folders again under their own names. One that a kill cuts off is due, so the next run completes it. */
+  /** Writes folders again under their own names. A folder that a kill cuts off is due, so the next run completes it. */
   async rewrite(committed: LiveManifest, folders: ReadonlySet<string>): Promise<void> {
     const damaged = committed.drops.filter(({ folder }) => folders.has(folder));
     let live = committed;
@@ -39,7 +42,9 @@ export class Exporter {
     if (damaged.length > 0) await this.#manifests.saveLive(live);
   }
 
-  /** Gives the manifest with the folder complete, for the caller to save. Nothing is touched until the parts are made. */
+  /**
+   * Writes one folder, and gives the manifest for the caller to save. The share isn't touched until the parts are made.
+   */
   async #write(live: LiveManifest, exportFolder: ExportFolder): Promise<LiveManifest> {
     const columns = exportedColumns(live);
     const paths = await writeParts(

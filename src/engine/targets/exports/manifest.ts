@@ -10,7 +10,9 @@ export const LIVE_MANIFEST = "manifest.json";
 export interface StoredPart {
   readonly name: string;
   readonly size: number;
-  /** Of the cursor, so that a sync needn't fetch old parts. Absent where some row has none. */
+  /**
+   * The part's highest cursor value, so that a sync needn't fetch old parts. Absent if some row has no cursor value.
+   */
   readonly highest?: { readonly column: string; readonly value: string };
 }
 
@@ -27,7 +29,9 @@ export interface ExportFolder {
   readonly rows: number;
   readonly parts: readonly StoredPart[];
   readonly options: FileOptions;
-  /** Recorded before the first is written. Absent until then, and for a folder that an older Freshet wrote. */
+  /**
+   * The folder's files, recorded before the first is written. Absent until then, and if an older Freshet wrote them.
+   */
   readonly files?: readonly WrittenFile[];
 }
 
@@ -39,7 +43,7 @@ export interface Manifest {
   readonly drops: readonly ExportFolder[];
 }
 
-/** Writing it is the commit. The share is then brought into line with it. */
+/** The manifest of the live table. Writing it is the commit, and the folders are then brought into line with it. */
 export interface LiveManifest extends Manifest {
   readonly mark?: string;
   /** Folders that are yet to be written, and then folders that are yet to be removed. */

@@ -6,6 +6,7 @@ import type { Workbench } from "../../../workbench/session/workbench.js";
 import { identifier, literal, parquet } from "../../../workbench/sql/sql.js";
 import type { StoredPart } from "./manifest.js";
 
+/** The highest cursor value in a Parquet file. Undefined if the file is empty, or some row has no cursor value. */
 export async function highestIn(
   bench: Workbench,
   path: string,
@@ -40,7 +41,10 @@ export async function mayHold(
   return left;
 }
 
-/** `lowest` is SQL. A part with a highest value has no NULL, so it is left out when only NULL is looked for. */
+/**
+ * The parts that may have a value at or above `lowest`, which is SQL. A part with a highest value has no NULL, so it is
+ * left out when `lowest` is NULL.
+ */
 async function reaching(
   bench: Workbench,
   parts: readonly StoredPart[],

@@ -5,7 +5,7 @@ interface Regrouping {
   readonly before: readonly ExportFolder[];
   /** A new folder with the batch's inserts, which may be none. */
   readonly added: ExportFolder;
-  /** By the name of each part that loses rows. */
+  /** What is left of each part that loses rows, by the part's name. */
   readonly remainders: ReadonlyMap<string, Remainder>;
   /** Whether the table is to be a single folder. */
   readonly asOne: boolean;
@@ -13,7 +13,7 @@ interface Regrouping {
 
 /**
  * A table's folders after a batch. Consumers may have read a folder, so it never changes: one that loses rows goes, and
- * its other rows join the new one. An empty folder stays only as the last, which says what the columns are.
+ * its other rows join the new one. An empty folder stays only if there is no other, to show the columns.
  */
 export function regroup({ before, added, remainders, asOne }: Regrouping): ExportFolder[] {
   const isIdle = added.rows === 0 && remainders.size === 0;

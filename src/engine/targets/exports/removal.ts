@@ -4,7 +4,10 @@ import { isPartOf, PART, SUCCESS } from "./export-folders.js";
 import type { LiveManifest } from "./manifest.js";
 import { LIVE_MANIFEST } from "./manifest.js";
 
-/** Removes the folders that a manifest names, but for others' files in them. The manifest goes last. */
+/**
+ * Removes the folders that a manifest names, except for files in them that Freshet didn't write. The manifest goes
+ * last.
+ */
 export async function removeUnload(share: FileShare, target: string, live: LiveManifest): Promise<void> {
   const removeFolder = async (folder: string, isOurs: (name: string) => boolean): Promise<void> => {
     const prefix = `${target}${folder}/`;

@@ -9,14 +9,14 @@ import type { StoredPart } from "./manifest.js";
 import type { ManifestStore } from "./manifest-store.js";
 import { highestIn, mayHold } from "./part-index.js";
 
-/** What a match leaves of a part that it has rows in. */
+/** What is left of a part once some of its rows are removed. */
 export interface Remainder {
   readonly removed: number;
   /** Empty when no row is left. */
   readonly parts: readonly StoredPart[];
 }
 
-/** Moves rows between the workbench and an archive's parts. */
+/** Moves rows between the workbench and the parts that an export keeps in the private place. */
 export class StoredRows {
   readonly #job: Workspace;
   readonly #manifests: ManifestStore;
@@ -50,7 +50,7 @@ export class StoredRows {
   ): Promise<Map<string, Remainder>> {
     const bench = await this.#job.bench();
     const candidates = await mayHold(bench, parts, { match });
-    // The archive keeps what it has downloaded, so this only makes the downloads overlap.
+    // The manifest store caches what it downloads, so this only makes the downloads overlap.
     await this.#fetch(candidates);
     const matches = matching("held", match);
     const remainders = new Map<string, Remainder>();

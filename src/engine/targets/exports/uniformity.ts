@@ -38,7 +38,7 @@ export function mismatchWith(
   }
   if (problems.length === 0) return undefined;
 
-  // When an edit is the cause, its own reason says so, and reverting it must clear that.
+  // If an edit caused the mismatch, no evidence is stored, so that reverting the edit ends the recommendation.
   const edited = changedFields(baseline, definition).some((field) => field !== "version");
   if (generation && !edited && job.lease) job.state.generations.addEvidence(generation.id, evidence);
   const problem = `${problems.join(" ")} With a new folder beside them, they wouldn't read as one table.`;
@@ -51,13 +51,16 @@ export function changesLayout(before: Definition, after: Definition): boolean {
   return layoutOf(before.fileOptions) !== layoutOf(after.fileOptions);
 }
 
-/** Readers of CSV and JSON see only whether a number has a fraction, and take a whole one to have 64 bits. */
+/**
+ * Whether two number types read alike from CSV or JSON. Readers see only whether a number has a fraction, and take a
+ * whole one to have 64 bits.
+ */
 function isSameAsText(before: ColumnType, after: ColumnType): boolean {
   if (before.kind === "decimal" && after.kind === "decimal") return before.scale > 0;
   return before.kind === "integer" && after.kind === "integer" && sqlType(after) !== "UBIGINT";
 }
 
-/** Readers find out each file's compression by themselves. */
+/** The file options that all folders must agree on. Compression isn't one, since readers detect it for each file. */
 function layoutOf({ format = "parquet", header = true, ...options }: FileOptions): string {
   return canonicalValue("fileOptions", { ...options, format, header, compression: undefined });
 }

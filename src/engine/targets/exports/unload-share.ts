@@ -64,12 +64,12 @@ export class UnloadShare implements TableShare {
     this.#sweeper = new Sweeper(job, share);
   }
 
-  /** The same share as a run under another definition writes to it. The two share the parts that are on disk. */
+  /** This share, for writing under another definition. The two objects use one cache of parts on disk. */
   under(definition: Definition): UnloadShare {
     return new UnloadShare(this.#job, this.#share, definition, this.#manifests);
   }
 
-  /** Consumers may move the folders that they have read, so only the manifest says what has been delivered. */
+  /** Reads the mark from the manifest. Consumers may move the folders that they have read, so those prove nothing. */
   async inspect(): Promise<{ mark?: string } | undefined> {
     const { mark, obsolete } = await this.#live();
     return mark !== undefined || obsolete.length > 0 ? { mark } : undefined;
@@ -189,7 +189,7 @@ export class UnloadShare implements TableShare {
     return generation === undefined ? this.#live() : this.#manifests.generation(generation);
   }
 
-  /** Folders whose manifest is lost can only be replaced. */
+  /** The live manifest. If that is lost, the share's folders count as obsolete, since they can only be replaced. */
   async #live(): Promise<LiveManifest> {
     return (await this.#manifests.live()) ?? { columns: [], drops: [], due: [], obsolete: await this.#folders.found() };
   }

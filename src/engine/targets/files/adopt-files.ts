@@ -5,7 +5,7 @@ import { counted } from "../../../domain/phrases.js";
 import type { SourceFile } from "../../../domain/source-file.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
 
-/** Takes them into the ledger, so that they are saved and replaced like any delivered file. */
+/** Adds to the ledger the untracked files that a run will replace, so that they are saved like any delivered file. */
 export async function adoptCollisions(
   job: EntityRecords,
   live: Generation,

@@ -16,13 +16,13 @@ import { FileWriter, type Write } from "./writer.js";
 
 /** A change to some files of a share. */
 interface FileEdit {
-  /** As the ledger is to have them. One that is pending removal leaves the share. */
+  /** The ledger records to store. The file of a record that is pending removal leaves the share. */
   readonly records: SpillMap<LedgerRecord>;
   origin(record: LedgerRecord): Promise<Origin>;
   /** Whether the change to a file stands, given the writes that failed. If not, its old copy stays or is put back. */
   stands(record: LedgerRecord, failures: readonly KeyFailure[]): boolean;
   outcome(failures: readonly KeyFailure[]): Revised;
-  /** Hears of the writes that failed, once the rest has been committed. It may fail the run. */
+  /** Called with the writes that failed, once the rest has been committed. It may fail the run. */
   ended(failures: readonly KeyFailure[]): void;
 }
 
@@ -114,7 +114,9 @@ export function prepareUndo(context: FileContext, undo: FileUndo, attempt: Attem
   });
 }
 
-/** As far as the share lets it. What it can't put back stays in the ledger as it is, for a retry or a sync. */
+/**
+ * Restores displaced files after a failed write. A file that can't be restored keeps its record, for a retry or a sync.
+ */
 async function putBack(
   { job, folder }: FileContext,
   live: Generation,

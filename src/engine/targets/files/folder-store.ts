@@ -20,13 +20,16 @@ export class FolderStore implements TargetStore {
     this.#folder = folder;
   }
 
-  /** Files that Freshet didn't write are no concern of a target without a mark: each key is checked as it comes. */
+  /**
+   * Reads the mark. Without a mark or a live generation, the folder counts as empty even if it has files: a run checks
+   * each key for a collision before it writes.
+   */
   async inspect(): Promise<{ readonly mark?: string } | undefined> {
     const { state, id } = this.#job;
     const [mark, filled] = await Promise.all([this.#folder.readMark(), this.#hasFiles()]);
     const live = this.#job.generation("live");
     if (filled && mark !== undefined) return { mark };
-    // Losing the private place loses the mark, and says nothing against the ledger.
+    // The mark goes with a lost private place, and that doesn't make the ledger wrong.
     if (filled) return live && { mark: live.mark ?? undefined };
     // An empty target has been emptied by someone else, unless that is how a commit left it.
     const isSettled = live !== undefined && live.mark === mark && !state.ledger(live.id).hasConfirmed();
@@ -44,7 +47,10 @@ export class FolderStore implements TargetStore {
     return { columns: [], rows: 0, files: records.size, pages: () => records.pages() };
   }
 
-  /** A write that was cut off left the old file, the new one or none, so its version stays unknown. */
+  /**
+   * Settles the writes and removals that a killed run left pending. Such a write left the old file, the new one or
+   * none, so its version stays unknown.
+   */
   async reconcile(live: Generation): Promise<void> {
     const ledger = this.#job.state.ledger(live.id);
     const { concurrency } = this.#job.transfer;

@@ -22,15 +22,18 @@ export interface FileRun extends FileContext, Omit<FileLoad, "kind" | "collision
 }
 
 export interface LoadOptions {
-  /** The backfill, if it is one. */
+  /** The id of the backfill or the rollback that writes. Null for a sync. */
   readonly writtenBy: string | null;
   /** False for a file that an earlier attempt has written. */
   isDue?(load: Load): boolean;
-  /** Hears of a file that left the source after it was listed. */
+  /** Called for a file that left the source after it was listed. */
   gone(load: Load): void;
 }
 
-/** Moves the mark, and records that from here on the share may hold files that were delivered under an edit. */
+/**
+ * Changes the share's mark before the first write, and records evidence if the files are delivered under an edited
+ * definition.
+ */
 export function beginLoads(run: FileRun): Promise<void> {
   const { live, work, attempt } = run;
   const mixes = live.publishedAt !== null && work.loads.size > 0;
@@ -57,7 +60,7 @@ export async function writeLoads(run: FileRun, writer: FileWriter, options: Load
   return stop;
 }
 
-/** Removes files after the commit, and then copies those that they were in the way of. It fails if any file has. */
+/** Removes files after the commit, and then copies those that they were in the way of. It fails if any file failed. */
 export async function finishLoads(
   { job, folder, attempt, live }: FileRun,
   writer: FileWriter,

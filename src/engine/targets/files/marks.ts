@@ -22,8 +22,8 @@ export function markCommit(folder: ShareFolder, change: Change, records?: Iterab
 }
 
 /**
- * Moves the mark before the first write, as the commit does after the last. A state that is restored from a backup made
- * in between, or earlier, then can't match the share, and is reported as `stateMissing`.
+ * Changes the share's mark before the first write, as the commit does after the last. A state that is restored from a
+ * backup made in between, or earlier, then can't match the share, and is reported as `stateMissing`.
  */
 export function markBeforeWriting({ job, folder, target }: FileContext, change: Change): Promise<void> {
   return commit(job, target, markCommit(folder, change));

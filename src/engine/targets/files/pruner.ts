@@ -7,7 +7,10 @@ import { finishRemovals } from "./removals.js";
 import type { ShareFolder } from "./share-folder.js";
 import { hasOtherLocationWrites } from "./stray-writes.js";
 
-/** Prunes a file share as a mirror removes deleted files: the ledger hears of it first. */
+/**
+ * Prunes a file share as a mirror removes deleted files: the commit marks them in the ledger, and then they are
+ * removed.
+ */
 export function filePruner(job: EntityRecords, folder: ShareFolder): Pruner {
   return {
     countRows: async () => 0,

@@ -152,12 +152,15 @@ async function loadAll(run: FileRun, writer: FileWriter): Promise<Stop | undefin
     return !done;
   };
   const stop = await writeLoads(run, writer, { ...options, isDue });
-  // The plan counted on reloading it, so what becomes of the share's copy has to be decided afresh.
+  // The plan counted on reloading the file that has left, so a new plan must decide what becomes of its copy.
   if (stop || lost === undefined) return stop;
   throw new FreshetError("fileChanged", `${quoted(lost)} left the source during the backfill.`, "Run again.");
 }
 
-/** How the ledger changes on publication: what is kept says so, and what has no successor is to be removed. */
+/**
+ * The ledger records that change on publication: kept files are marked so, and files that the new generation lacks
+ * become pending removal.
+ */
 async function finalRecords(run: FileRun): Promise<SpillMap<LedgerRecord>> {
   const { job, work, live } = run;
   const records = job.spillMap<LedgerRecord>();

@@ -2,7 +2,7 @@ import type { Ledger } from "../../../../state/ledger.js";
 import type { KeyFailure } from "../../../ports/object-store.js";
 import type { ShareFolder } from "./share-folder.js";
 
-/** Removes the files that the ledger has as pending removal. One that can't be removed stays pending. */
+/** Removes the files that the ledger has as pending removal. A file that can't be removed stays pending. */
 export async function finishRemovals(
   folder: ShareFolder,
   ledger: Ledger,

@@ -20,8 +20,8 @@ import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 const MARK = "mark.json";
 
 /**
- * An entity's folder in a file share, and its folder in the private place. That one holds the mark, and a folder for
- * each earlier generation with the files that the share no longer has. Keys are relative to the target.
+ * An entity's folder in a file share, and its folder in the private place. The private folder holds the mark, and a
+ * folder for each earlier generation with the files that the share no longer has. Keys are relative to the target.
  */
 export class ShareFolder {
   readonly #job: EntityRecords & Workspace;
@@ -70,7 +70,7 @@ export class ShareFolder {
   }
 
   /**
-   * In a versioned bucket, deletes for good what has been removed from the share and from the private place. `looks`
+   * In a versioned bucket, deletes for good what has been removed from the share and from the private place. `when`
    * says whether to ask the share even if no key is noted. Gives how many other deleted files it saw old versions of.
    */
   async eraseOldVersions(when: "always" | "noted", isAlsoDue?: (key: string) => boolean): Promise<number> {
@@ -88,7 +88,7 @@ export class ShareFolder {
     return others ?? 0;
   }
 
-  /** A file that `list` gave. */
+  /** Where to read the bytes of a file that `list` gave. */
   originOf(file: SourceFile): Origin {
     return { store: this.#share.store, file: { ...file, key: this.#prefix + file.key } };
   }
@@ -110,7 +110,7 @@ export class ShareFolder {
     );
   }
 
-  /** Those that have saved files in the private place. */
+  /** The generations that have saved files in the private place. */
   async generations(): Promise<string[]> {
     const found = new Set<string>();
     for await (const page of listFolder(this.#share.private, this.#prefix)) {
@@ -119,7 +119,7 @@ export class ShareFolder {
     return [...found];
   }
 
-  /** Call it before live files are replaced or removed: it saves those that an earlier generation still relies on. */
+  /** Saves the live files that an earlier generation still relies on. Call it before they are replaced or removed. */
   async preserve(generation: string, live: readonly LedgerRecord[]): Promise<void> {
     const ledger = this.#job.state.ledger(generation);
     const save = async ({ key, size, version }: LedgerRecord): Promise<LedgerRecord[]> => {
@@ -146,7 +146,7 @@ export class ShareFolder {
 
   async readMark(): Promise<string | undefined> {
     const written = await readText(this.#share.private, this.#prefix + MARK);
-    // A damaged mark still says that Freshet was here, and no state vouches for it.
+    // A damaged mark still shows that Freshet wrote here, and matches no state.
     return written === undefined ? undefined : (/"mark":\s*"(\w+)"/.exec(written)?.[1] ?? "damaged");
   }
 

@@ -17,7 +17,7 @@ import { adoptCollisions } from "./adopt-files.js";
 import { prepareEdit } from "./edit.js";
 import { type FileContext, startAfresh } from "./marks.js";
 
-/** How many files the share has before and after some slices are published. The listing alone tells. */
+/** How many files the share has before and after some slices are published. It reads no file. */
 export async function sizeAfterSlices(ledger: Ledger, { work, staged, deleted }: FileSlices): Promise<Shrinkage> {
   const before = ledger.count();
   let after = before;

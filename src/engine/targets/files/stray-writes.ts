@@ -48,7 +48,7 @@ export async function undoOtherLocationWrites(job: Job, folder: ShareFolder, liv
       const written = page.filter(({ writtenBy }) => writtenBy !== null);
       const originals = written.flatMap((record) => beforeBackfill(job, earlier, record) ?? []);
       ledger.put(originals.filter(({ saved }) => !saved));
-      // Each counts as a backfill's write until all are back, so that a kill here leaves the rest to be undone.
+      // Each restored file counts as a backfill's write until all are back, so that after a kill the next run goes on.
       yield originals
         .filter(({ saved }) => saved)
         .map((record) => ({

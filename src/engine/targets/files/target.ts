@@ -41,7 +41,7 @@ export class FileTarget extends FolderStore implements Target<FileUpdate, FileSh
     this.#sweeper = sweeper;
   }
 
-  /** Only slices are measured here. For a sync or a rebuild, the plan has counted the files that come and go. */
+  /** Measures the size after publishing slices. For a sync or a rebuild, the plan has counted the files already. */
   async check(update: FileUpdate, { snapshot }: Attempt): Promise<CheckedFiles> {
     const live = this.#liveIn(snapshot);
     if (update.kind !== "slices" || !live) return { update };

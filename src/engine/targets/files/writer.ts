@@ -14,14 +14,14 @@ import { groupsOf, LOCAL_POOL, type Pool } from "../../tasks/pool.js";
 import type { ShareFolder } from "./share-folder.js";
 
 const FLUSH = { files: 500, milliseconds: 500 } as const;
-/** When this many more than are in flight fail in a row as unreachable, the store is down, and not just a file. */
+/** The store counts as down once `concurrency` plus this many files have failed in a row as unreachable. */
 const EXTRA_FAILURES_ALLOWED = 8;
 
 /** One file to put in the share. */
 export interface Write {
-  /** What the ledger says once it is there. */
+  /** The file's ledger record once it has been written. */
   readonly record: LedgerRecord;
-  /** Without this, it is the source's file that the record describes. */
+  /** Where to copy from. Default: the source's file that the record describes. */
   origin?(): Promise<Origin>;
   /** For a file that has changed since it was listed: the write that replaces this one, or none if it has gone. */
   again?(): Promise<Write | undefined>;
@@ -41,12 +41,12 @@ interface Started {
 
 interface CopyFailure {
   readonly error: FreshetError;
-  /** The share is known to have what it had. Otherwise the write stays pending until the share is asked. */
+  /** The failed copy certainly didn't change the share. Otherwise the write stays pending until the next run checks. */
   readonly isUntouched: boolean;
 }
 
 /**
- * Copies files into the share, many at once. The ledger hears of each write before it begins, so whatever a kill
+ * Copies files into the share, many at once. Each write is recorded in the ledger before it begins, so whatever a kill
  * leaves in the share is known to be Freshet's. One file's failure doesn't stop the others.
  */
 export class FileWriter {
@@ -69,14 +69,14 @@ export class FileWriter {
     return this.#failures;
   }
 
-  /** Whether some file failed that another attempt could deliver. None could, for a key that the share can't hold. */
+  /** Whether another attempt could deliver a file that failed. A key that the share can't hold fails every time. */
   get hasRetryableFailures(): boolean {
     return this.#failures.some(({ error }) => error.code !== "badKey");
   }
 
   /**
-   * Throws only what makes going on pointless, and then only once every write in flight has ended. Only files from
-   * the source can go to another pool than the local one.
+   * Copies files, and adds those that fail to `failures`. It throws only if the rest would fail too, and only once
+   * every write in flight has ended. Only files from the source go to `pool`; others are copied in this process.
    */
   async write(pages: Pages<Write>, pool: Pool = LOCAL_POOL): Promise<void> {
     const unitSize = pool.unitSize(this.#job, "copy");
@@ -86,7 +86,7 @@ export class FileWriter {
     if (this.#halt) throw this.#halt;
   }
 
-  /** A key may have clashed with a file or folder that has been removed since. */
+  /** Writes again the files whose keys were refused, since the file or folder in their way may have been removed. */
   async retryClashes(): Promise<void> {
     const clashes = this.#failures.filter(({ error }) => error.code === "badKey");
     this.#failures = this.#failures.filter(({ error }) => error.code !== "badKey");
@@ -124,14 +124,14 @@ export class FileWriter {
         else if (!(await this.#tryAgain(started, failure, pool))) this.#fail(started, failure);
         this.#job.advance(started.write.record.size);
       }
-      // A unit's files are many, and workers keep no record of them.
+      // A unit of many files is recorded at once, since workers keep no record of what they have copied.
       if (group.length > 1) this.#flush();
     } catch (error) {
       this.#halt ??= error instanceof Error ? error : explain(error, "Copying files");
     }
   }
 
-  /** By key. Throws when the pool has failed, and not a file. */
+  /** Copies a group of files, and gives the failures by key. It throws only if the pool itself has failed. */
   async #copy(group: readonly Started[], pool: Pool): Promise<Map<string, CopyFailure>> {
     const failed = new Map<string, CopyFailure>();
     const note = (key: string, error: FreshetError, isRepeat = false): void => {
@@ -156,7 +156,9 @@ export class FileWriter {
     return failed;
   }
 
-  /** Takes over a write whose file has changed since it was listed, and says whether it did. */
+  /**
+   * Retries a write whose file has changed since it was listed, and records the outcome. False for any other failure.
+   */
   async #tryAgain({ write, before }: Started, { error, isUntouched }: CopyFailure, pool: Pool): Promise<boolean> {
     if (!hasCode(error, "fileChanged", "archived") || !write.again) return false;
     const { key } = write.record;
@@ -212,7 +214,10 @@ export class FileWriter {
   }
 }
 
-/** Until a write is confirmed, its key may have the old file or the new. Only where they are one is the version known. */
+/**
+ * The ledger record for a write in flight. The key may have the old file or the new, so its version is unknown unless
+ * those are the same.
+ */
 function pendingRecord({ write: { record }, before }: Started): LedgerRecord {
   const known = before && isSameFile(before, record) ? before : { ...record, version: UNKNOWN_VERSION };
   return { ...known, pending: "write" };

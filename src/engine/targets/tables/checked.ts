@@ -16,7 +16,7 @@ export interface TableWrite {
   readonly attempt: Attempt;
 }
 
-/** A `TableUpdate` with its winners picked and its size measured. Nothing of it has been written. */
+/** A `TableUpdate` with its winners picked and its size measured. Nothing has been written yet. */
 export type CheckedRows = CheckedUpdate &
   Pick<TableUpdate, "damage"> &
   (StateOnly | LiveBatch | CheckedGeneration | CheckedRevision);
@@ -34,6 +34,7 @@ interface LiveBatch extends Pick<PendingCommit, "change" | "records"> {
   readonly batch: Batch;
 }
 
+/** A whole new table, to be built as a shadow. */
 export interface CheckedGeneration {
   readonly kind: "generation";
   readonly update: NewGeneration;
@@ -41,6 +42,7 @@ export interface CheckedGeneration {
   readonly batch: Batch;
 }
 
+/** A revision that has been compared with the live table. */
 export interface CheckedRevision {
   readonly kind: "revision";
   readonly update: TableRevision;

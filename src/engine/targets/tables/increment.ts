@@ -33,7 +33,7 @@ export async function checkIncrement(write: TableWrite, increment: Increment): P
   const measured = { size, forecast, counts: increment.counts ?? { rows: written } };
 
   if (!files && written + batch.changes.length === 0 && rowsAfter === live.rows) {
-    // The cursor moves past rows that the baseline might have admitted.
+    // The cursor moves past rows that the baseline's `where` might have admitted, so an edit of `where` is evidence.
     const passed = mixedData(live.definition, definition, 0).filter((one) => "field" in one && one.field === "where");
     return { ...measured, kind: "state", change: unchangedTable(attempt, live, parts, { position }, passed) };
   }
@@ -68,7 +68,10 @@ export function unchangedTable(
   return update.position && { generation, update, evidence };
 }
 
-/** An `overwrite` sync has read everything, so it is as good as a backfill unless it leaves a column behind, or withheld. */
+/**
+ * Whether a sync makes its definition the baseline, as a backfill would. An `overwrite` sync does, since it has read
+ * everything, unless the table keeps a column that it should drop, or withholds one that is selected.
+ */
 function movesBaseline(
   { spec, snapshot }: Attempt,
   live: Generation,

@@ -44,7 +44,7 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
     const withheld = [
       ...new Set([...live.withheld, ...withheldOf({ ...definition, select: pruneSpec.select }, columns)]),
     ];
-    // The table is no longer what the last sync saw, so the next one must look for itself.
+    // The table no longer matches the last sync's digest, so the next sync must compare the rows.
     const position = { ...live.position, digest: undefined };
     const { shadow, tally } = await buildShadow({ job, table }, { definition, position, withheld }, batch);
     for await (const page of state.ledger(live.id).pages()) {
@@ -61,7 +61,7 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
 
   return {
     countRows: (...args) => countExcludedRows({ job, table }, ...args),
-    // A share grants its audience as it publishes.
+    // A share with an audience grants it access on every publication, including a prune's.
     admitsReaders: () => job.route.share.audience !== undefined && hasNewReaders(job),
     prepare,
     finish: () => letReadersIn(job, table),

@@ -7,8 +7,9 @@ import { findExcluded } from "../../plan/exposure.js";
 import type { ShareTable } from "./share-table.js";
 
 /**
- * The last step of a run, whether or not it had anything to deliver. New readers wait while the table holds anything
- * that the config excludes: one edit may have changed both who reads it and whose rows it is to have.
+ * Grants the table to its readers, as the last step of a run, whether or not it had anything to deliver. New readers
+ * wait while the table holds anything that the config excludes: one edit may have changed both who reads it and whose
+ * rows it is to have.
  */
 export async function letReadersIn(
   job: EntityRecords & Workspace,
@@ -32,6 +33,7 @@ export async function letReadersIn(
   updateMemo(state, names, place, (memo) => ({ ...memo, openTo: transfer.shareName }));
 }
 
+/** Whether the config names a reader, or a share that publishes, that hasn't been given the table yet. */
 export function hasNewReaders({ state, names, place, route: { share }, transfer }: EntityRecords): boolean {
   const { openTo, readers } = memoOf(state, names, place);
   if (share.holds === "tables" && share.publishes) return openTo !== transfer.shareName;

@@ -41,7 +41,7 @@ export async function checkRevision({ job, table, attempt }: TableWrite, given: 
   const [out, into] = [await sumsBySlice(bench, gone.rows, label), await sumsBySlice(bench, come.rows, label)];
   const compare = (slice: Slice | null, held?: Sum): Comparison => compareSums(held, out.get(slice), into.get(slice));
 
-  // Counted in the share, which may have been changed by hand.
+  // The rows are counted in the share and not the state, since the table may have been changed by hand.
   const { rows: before } = await table.counts(live);
   const after = before - (await bench.count(gone.rows.from)) + (await bench.count(come.rows.from));
   const newTombstones = (await bench.count(come.tombstones.from)) - (await bench.count(gone.tombstones.from));
@@ -80,7 +80,7 @@ export async function prepareRevision(write: TableWrite, checked: CheckedRevisio
   const impact = { changed, schemaChanged: altered.length > 0 };
   const revised = { impact, slices, displaced: displaced?.id, restored, finishes, newlySelected, forgets: true };
   const { events = [], ...change } = revisionChange(job, attempt, live, revised);
-  // The share no longer holds what the last sync saw, so the next one must look for itself.
+  // The table no longer matches the last sync's digest, so the next sync must compare the rows.
   const position = update.position ?? (isIdle ? live.position : { ...live.position, digest: undefined });
   const withheld = withheldOf(attempt.spec.definition, columns, live);
   return {
@@ -95,7 +95,10 @@ export async function prepareRevision(write: TableWrite, checked: CheckedRevisio
   };
 }
 
-/** Rows that come back from a displaced generation were admitted under an earlier `select` and `where`, so both apply again. */
+/**
+ * The rows that a revision inserts. A rollback's were admitted under an earlier `select` and `where`, so the current
+ * ones are applied to them.
+ */
 function rowsToInsert(job: EntityConfig, { kind, definition }: RunSpec, { live, come }: TableRevision): Held {
   if (kind !== "rollback") return come;
   const blocker = undecidedBlocker(live, definition.where, "rollback");
@@ -118,7 +121,10 @@ async function displace(
   return displaced;
 }
 
-/** A share removes rows by some of their columns, so those that agree with a row that goes are put back. */
+/**
+ * A revision as one batch. A share removes rows by matching some columns, so the batch inserts again the rows that
+ * match but should stay.
+ */
 async function batchOf(run: TableWrite, live: Generation, { gone, come }: Revision): Promise<Batch> {
   const bench = await run.job.bench();
   const { columns } = gone.rows;

@@ -11,7 +11,7 @@ import type { PendingCommit } from "../../pipeline/target.js";
 import type { TableWrite } from "./checked.js";
 import type { ShareTable } from "./share-table.js";
 
-/** The commit that makes the shadow `change.generation` live, in one step that readers can't see into. */
+/** The commit that makes the shadow `change.generation` live, in one atomic step. */
 export function switchCommit({ share, name }: ShareTable, change: Change): PendingCommit {
   const { generation: shadow, publishes } = change;
   return {

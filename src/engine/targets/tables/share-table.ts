@@ -36,7 +36,10 @@ export class ShareTable implements TargetStore, DeliveredRows {
     return this.share.inspect(this.name);
   }
 
-  /** `contents` are all its rows and tombstones, where the caller has them on disk. */
+  /**
+   * Counts a generation's rows, in all and by file. `contents` are its rows and tombstones, if the caller has them on
+   * disk.
+   */
   async tally(generation: Generation, contents?: Holdings): Promise<Tally> {
     const tally = await this.#shownTally(generation);
     return {
@@ -45,7 +48,7 @@ export class ShareTable implements TargetStore, DeliveredRows {
     };
   }
 
-  /** Cheaper than `tally` where the files' names are withheld. */
+  /** As `tally`, without the counts by file, which are costly where the file column is withheld. */
   counts(generation: Generation): Promise<Omit<Tally, "files">> {
     return this.#shownTally(generation);
   }
@@ -70,7 +73,7 @@ export class ShareTable implements TargetStore, DeliveredRows {
     else await this.share.create({ target: this.name, generation: id }, columns);
   }
 
-  /** `generation` is as it was before the batch, which says what is withheld afterwards. */
+  /** Writes a batch. `generation` is as it was before, and `batch.withheld` has the columns withheld afterwards. */
   async apply(generation: Generation, batch: Batch, commit?: Commit): Promise<void> {
     if (this.#isSplit(batch)) await (await this.#split(generation)).apply(batch, commit);
     else await this.share.apply(this.#tableOf(generation), batch, commit);
@@ -90,7 +93,7 @@ export class ShareTable implements TargetStore, DeliveredRows {
     };
   }
 
-  /** The same, under columns that are at least as wide as its own. */
+  /** As `holdings`, but as SQL, under columns that are at least as wide as the generation's own. */
   async held(generation: Generation, columns: readonly Column[], filters: Filters = {}): Promise<Held> {
     const rows = await this.scan(generation, "rows", filters);
     const tombstones = await this.scan(generation, "tombstones", filters);
@@ -137,7 +140,7 @@ export class ShareTable implements TargetStore, DeliveredRows {
     return [...new Set((await this.share.generations(this.name)).map(ownerOf))];
   }
 
-  /** The generation that is live, or is about to be, loses only its copy in the private place, and keeps its annex. */
+  /** Drops a generation from the private place. One that is live, or is about to be, keeps its annex. */
   async drop(generation: string): Promise<void> {
     const { state, id } = this.#job;
     const known = state.generations.of(id).find((one) => one.id === generation);
@@ -151,7 +154,7 @@ export class ShareTable implements TargetStore, DeliveredRows {
     const { entities } = this.#job.state;
     const { now, transfer } = this.#job;
     const isEraseDue = entities.note(this.#job.id, "eraseDue") !== undefined;
-    // Old versions have what has been removed as excluded, so then none stays.
+    // Old versions of the table still hold any excluded data that was removed, so after such a removal none stays.
     const replacedBefore = isEraseDue ? Infinity : now() - transfer.backfill.keepPreviousFor;
     await this.share.tidy?.({ target: this.name, replacedBefore });
     if (!isEraseDue) return;
@@ -176,7 +179,10 @@ export class ShareTable implements TargetStore, DeliveredRows {
     return (await tallyOf(bench, columns, await from("rows"), await from("tombstones"))).files;
   }
 
-  /** For a lost annex, which mustn't stop the backfill that replaces it. Rows that lost to others are counted too. */
+  /**
+   * Counts each file's rows from the ledger, so that a lost annex doesn't stop the backfill that replaces it. Rows that
+   * later ones have replaced are counted too.
+   */
   async #ledgerFiles(generation: string): Promise<Tally["files"]> {
     const files = new Map<string, { rows: number; modified: number }>();
     for await (const page of this.#job.state.ledger(generation).pages()) {

@@ -10,7 +10,10 @@ import { columnsFor } from "../../schema/fit-columns.js";
 import { checkNamedColumns } from "../../schema/named-columns.js";
 import type { TableWrite } from "./checked.js";
 
-/** Gives whether the source has columns that the table lacks. A range backfill leaves those out. */
+/**
+ * Warns of, and gives whether there are, source columns that the table lacks, which a range backfill leaves out. It
+ * fails if some part has none of the table's columns.
+ */
 export function warnOfNewColumns({ job, attempt }: TableWrite, live: Generation, parts: readonly Rows[]): boolean {
   const names = new Set<string>();
   for (const { columns } of parts) {
@@ -50,7 +53,7 @@ export async function shadowParts(
   return { columns, parts: parts.map((part) => stamped(under(part, columns), stamp)) };
 }
 
-/** The shadow starts with the live table's columns. */
+/** Adds one slice's rows to the shadow table. The first slice creates that table, with the live table's columns. */
 export async function addToShadow(run: TableWrite, generation: string, addition: Addition): Promise<void> {
   const { job, table } = run;
   const bench = await job.bench();
@@ -73,7 +76,7 @@ export async function addToShadow(run: TableWrite, generation: string, addition:
   job.state.generations.update(shadow.id, { columns });
 }
 
-/** What the shadow holds of some slices, which must be all that was read of them. */
+/** The shadow's rows for some slices. It fails unless there are as many as were read. */
 export async function shadowRows(
   { job, table }: TableWrite,
   shadow: Generation,

@@ -33,7 +33,7 @@ abstract class CheckedShadow {
     this.#liveAtStart = write.job.generation("live")?.id;
   }
 
-  /** The state's live generation counts only if the share has it, or this attempt has published it. */
+  /** The state's live generation, but only if the share has it, or this attempt has published it. */
   protected live(): Generation | undefined {
     const live = this.write.job.generation("live");
     return this.write.attempt.snapshot.live || live?.id !== this.#liveAtStart ? live : undefined;
@@ -74,7 +74,10 @@ abstract class CheckedShadow {
   }
 }
 
-/** A table in the private place. It only grows: each reading of a slice is known by a `_freshet_loaded_at` of its own. */
+/**
+ * A real run's shadow, which is a table in the private place. It only grows: each reading of a slice is known by a
+ * `_freshet_loaded_at` of its own.
+ */
 export class StoredShadow extends CheckedShadow implements RowShadow {
   readonly #id: string;
 

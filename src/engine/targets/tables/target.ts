@@ -30,7 +30,7 @@ export class TableTarget implements Target<TableUpdate, RowShadow, CheckedRows> 
     this.#shareFor = shareFor;
     this.#table = new ShareTable(job, shareFor(job.route.definition));
     this.delivered = this.#table;
-    // A prune answers no other edit, so what stays is written as the baseline has it.
+    // A prune applies no other edit of the config, so the rows that stay are written in the baseline's format.
     const baseline = job.generation("live")?.definition ?? job.route.definition;
     this.pruner = tablePruner(job, new ShareTable(job, shareFor(baseline)));
   }

@@ -49,13 +49,13 @@ export async function auditFiles(
   async function check(record: LedgerRecord): Promise<Difference[]> {
     const [copy, original] = [shared.get(record.key), listed.get(record.key)];
     if (record.pending !== null || isFrozen(slicing.ofFile(record), job.transfer.backfill.frozenBefore)) return [];
-    // Gone from both, it is for the next sync to say whether it was deleted.
+    // A file that has gone from both the source and a mirror is left for the next sync to classify.
     if (!original && !copy && record.missedAt === null && live.definition.pattern === "mirror") return [];
     if (!original)
       return [
         copy?.size === record.size ? found("expired", record) : found(copy ? "changed" : "missing", record, GONE),
       ];
-    // The next sync delivers one that has changed at the source, whatever has become of its copy.
+    // The next sync delivers a file that has changed at the source, whatever has become of its copy.
     if (!isSameFile(original, record)) return [];
     const [held, offered] = await digestsOf(copy && delivered.originOf(copy), source.originOf(original));
     if (held === offered) return [];

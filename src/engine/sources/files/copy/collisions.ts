@@ -7,7 +7,7 @@ import { inParallel } from "../../../connections/parallel.js";
 import type { EntityConfig, Workspace } from "../../../entity/job-parts.js";
 import type { DeliveredFiles } from "../../../pipeline/files.js";
 
-/** A listing takes about as long as asking for one in this many of its files. */
+/** One request for a single file takes about as long as listing this many. */
 const LISTED_PER_STAT = 50;
 
 const FEW = 10;
@@ -36,6 +36,7 @@ export async function findCollisions(
   return found;
 }
 
+/** Blocks a run that would replace files which this state didn't write. */
 export async function collisionBlocker(
   job: EntityConfig,
   collisions: SpillMap<SourceFile>,
@@ -46,7 +47,9 @@ export async function collisionBlocker(
   return { code: "foreignData", message: `${problem} Choose another target, or run again with --adopt.` };
 }
 
-/** Said when a target is first built, since the files may be from an earlier share whose mark has been lost. */
+/**
+ * Warns of other files in a target when it is first built. They may be from an earlier share whose mark has been lost.
+ */
 export async function foreignFileWarnings(
   job: EntityConfig,
   delivered: DeliveredFiles,

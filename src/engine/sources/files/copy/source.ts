@@ -60,7 +60,7 @@ export function fileCopySource(
   };
 }
 
-/** The listing says exactly which files come and go. A sync that removes none has nothing to guard. */
+/** A plan's change in the number of files, for the shrink guard. A sync that removes none has nothing to guard. */
 function sizesOf({ forecast, work: { files, held } }: SourcePlan<FileWork>, { kind }: RunSpec): Shrinkage[] {
   const removed = files.extents.deleted.files + files.extents.reloadable.files;
   if (kind === "sync" && removed === 0) return [];

@@ -5,7 +5,10 @@ import type { EntityRecords, Workspace } from "../../../entity/job-parts.js";
 import type { FileUndo } from "../../../pipeline/files.js";
 import type { UndoStep } from "../../../pipeline/source.js";
 
-/** The ledger goes back with the files, so the next sync delivers again whatever the source now has. */
+/**
+ * The update that takes back one commit of a range backfill or a repair. The ledger goes back with the files, so the
+ * next sync delivers again whatever the source now has.
+ */
 export async function undoFiles(
   job: EntityRecords & Workspace,
   { live, displaced, finishes }: UndoStep,

@@ -82,7 +82,7 @@ export async function auditFromFiles(
     }
   }
   if (keys.length > 0 && notReread > 0) {
-    // Under keys the ledger doesn't say how many of a file's rows won, but the state knows the table's total.
+    // Under primary keys the ledger doesn't say how many of a file's rows remain, but the state knows the total.
     const { missing } = countDifferences(found);
     const lost = live.rows - tally.rows - missing;
     if (lost > 0) unchecked.push({ kind: "missing", slice: null, file: null, rows: lost, obstacle: GONE });

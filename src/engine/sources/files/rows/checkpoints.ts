@@ -36,7 +36,9 @@ export async function readFilesWithCheckpoints(run: FileReadRun, work: FilesToRe
   return stop ?? done(await reading.combine(units));
 }
 
-/** A unit still counts if every one of its files is still to be loaded, and is as it was. */
+/**
+ * The units that an earlier attempt finished. It deletes any whose files have changed or are no longer to be loaded.
+ */
 function finishedUnits({ job, attempt }: FileReadRun, { loads }: FilesToRead): UnitResult[] {
   const skips = job.route.reading.onBadFile === "skip";
   const { backfills } = job.state;

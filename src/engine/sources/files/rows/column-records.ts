@@ -9,19 +9,22 @@ import type { Worklist } from "../../../pipeline/worklist.js";
 import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
 import { asPartlyDelivered } from "./reread.js";
 
-/** A publication of slices that a column gives. */
+/** The rows that come (`fresh`) and go (`stale`) when slices that a column gives are published. */
 interface SliceReplacement {
   readonly fresh: Rows;
   readonly stale: Rows;
-  /** What the files have beyond the slices. */
+  /** The files' rows outside the slices. */
   readonly outside: readonly Rows[];
   /** A condition for the table's rows in the slices. */
   readonly isInside: string;
-  /** Columns were left out. */
+  /** Columns that the table lacks were left out of the rows. */
   readonly trimmed: boolean;
 }
 
-/** How the ledger changes. A file counts as delivered, or as gone, only if none of its rows lies outside the slices. */
+/**
+ * The ledger records that change when slices are published. A file counts as delivered, or as gone, only if none of its
+ * rows lies outside the slices.
+ */
 export async function changedRecords(
   { job, table }: TableRun,
   live: Generation,
@@ -42,7 +45,7 @@ export async function changedRecords(
     if (before && isSameFile(before, load) && before.skipped === null) return [];
     const record = { ...recordOf(load, load.slice), rows };
     if (!staying.has(key) && !beyond.has(key) && !replacement.trimmed) return [record];
-    // Under keys, a rewritten file stays as the ledger had it, so that the sync which meets it says so.
+    // Under primary keys, a rewritten file keeps its old record, so that the next sync reports the rewrite.
     return before && isKeyed(live.definition.pattern) ? [] : [asPartlyDelivered(record, live.definition)];
   });
 }

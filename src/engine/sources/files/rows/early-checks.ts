@@ -48,7 +48,10 @@ function certainSizes(
   return [rowShrinkage({ before: held.rows, after }, forecast)];
 }
 
-/** A table that withheld its rows' files, and has lost both the state and the private place that knew them. */
+/**
+ * Blocks the adoption of a table whose file column was withheld in a private place that has been lost with the state.
+ * Rows of expired files can then be neither counted nor kept.
+ */
 function unknownFilesBlockers(
   job: EntityConfig,
   held: HeldTotals,

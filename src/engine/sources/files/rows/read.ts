@@ -31,16 +31,16 @@ export interface FileReadRun {
 
 /** The planned files as typed Parquet. */
 export interface ParsedFiles {
-  /** Those with rows. */
+  /** The Parquet files that have rows. */
   readonly parts: readonly Part[];
   /** The source's columns, after any that the table has already. */
   readonly columns: readonly Column[];
   /** Columns of the table that can't hold what was read. */
   readonly conflicts: readonly Conflict<Part>[];
   readonly files: SpillMap<ReadFile>;
-  /** Under `select`: the columns that the files have, and that JSON may have left out of those that the table has. */
+  /** Only under `select`: all the columns that the files have. For JSON, which may omit a column, also the table's. */
   readonly found: readonly Column[];
-  /** For spelling-check.ts. */
+  /** The identifying columns with their values as the files spell them, for spelling-check.ts. */
   readonly spellings: readonly Part[];
 }
 
@@ -93,7 +93,7 @@ export class UnitReader {
     return groupsOf(this.#work.loads.pages(), this.#size, ({ size }) => size);
   }
 
-  /** `settled` are the columns that must come out as a given type. */
+  /** Reads one unit of files. `settled` are the columns that must come out as a given type. */
   async read(files: readonly SourceFile[], settled: readonly Column[] = []): Promise<UnitResult> {
     const { job, attempt } = this.#run;
     const { partition, onBadFile } = job.route.reading;
@@ -147,6 +147,7 @@ export class UnitReader {
   }
 }
 
+/** Each file's outcome in some units, by its key. */
 export function filesOf(job: Workspace, units: readonly UnitResult[]): ParsedFiles["files"] {
   const files = job.spillMap<ReadFile>();
   for (const unit of units) for (const file of unit.files) files.add(file);

@@ -71,7 +71,9 @@ async function reloaded({ job }: TableRun, { loads }: Worklist): Promise<Match> 
   return fileMatch(await job.bench(), files());
 }
 
-/** A delivered file that has gone bad can't be reloaded any more than an expired one. */
+/**
+ * Blocks a backfill that would lose the rows of a delivered file which is now skipped as bad, unless loss is accepted.
+ */
 function guardSkipped({ job, attempt }: TableRun, work: Worklist, { files }: ParsedFiles): void {
   const accepted = acceptsLoss(job.transfer.backfill.onExpired, attempt.consent);
   if (accepted || attempt.snapshot.live?.definition.pattern === "overwrite") return;
@@ -89,7 +91,7 @@ function guardSkipped({ job, attempt }: TableRun, work: Worklist, { files }: Par
 export async function readRollback(run: TableRun, work: Worklist, previous: Generation): Promise<TableUpdate> {
   const { restores, carried } = work;
   async function* restored(): AsyncIterable<Carry[]> {
-    // What is kept of a file is the later version of it.
+    // A file that is kept from the live generation is newer than the previous generation's version, and replaces it.
     for await (const page of restores.pages()) yield page.filter(({ key }) => !carried.has(key));
   }
   const contents = await withCarried(run, work, {
@@ -131,13 +133,13 @@ async function putCarried(ledger: Ledger, { files }: Tally, carries: Carries): P
   }
 }
 
-/** A selected column may be only in files that have no row for this share. */
+/** The columns that were read, plus selected ones that occur only in files with no row for this share. */
 function withSelected({ attempt }: TableRun, { columns, found }: ParsedFiles): Column[] {
   const { definition } = attempt.spec;
   return [...columns, ...found.filter(({ name }) => isSelected(definition, name) && !columnNamed(columns, name))];
 }
 
-/** For a source with no rows to take a schema from. */
+/** The live table's own columns, for a source with no rows to take a schema from. */
 function liveColumns({ attempt }: TableRun): Column[] {
   const overrides = overridesOf(attempt.spec.definition);
   return (attempt.snapshot.live?.columns ?? [])

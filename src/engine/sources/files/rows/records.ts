@@ -4,7 +4,10 @@ import type { RunCounts } from "../../../pipeline/attempt.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
 import type { ParsedFiles } from "./read.js";
 
-/** In a sync, a rewritten file that is skipped leaves the rows of its last good version in the table. */
+/**
+ * The ledger records of the files that were read. With `keepsSkipped`, as in a sync, a rewritten file that is skipped
+ * keeps the row count of its last good version, whose rows stay in the table.
+ */
 export function* loadedRecords(
   { loads }: Worklist,
   { files }: ParsedFiles,
@@ -17,7 +20,7 @@ export function* loadedRecords(
   }
 }
 
-/** What a run has delivered once its commit has gone through. `staged` is absent in a rollback, which reads no file. */
+/** What a run has delivered once its commit has gone through. `parsed` is absent in a rollback, which reads no file. */
 export function loadedCounts({ files }: Forecast, { bytes }: Worklist, parsed?: ParsedFiles): RunCounts {
   let skipped = 0;
   for (const file of parsed?.files ?? []) if (file.skipped !== null) skipped++;

@@ -14,6 +14,7 @@ import { labellerFor } from "../../../schema/slice-columns.js";
 import type { SourceFolder } from "../source-folder.js";
 import { type FileReadRun, type ParsedFiles, readFiles } from "./read.js";
 
+/** The rows that were read from some files, with each file's outcome. */
 export interface RowsRead {
   readonly parts: readonly Rows[];
   readonly files: ParsedFiles["files"];
@@ -21,7 +22,7 @@ export interface RowsRead {
   readonly bytes: number;
 }
 
-/** Reads files with the sync's own code. A bad one fails it, unless `skip` is set here or by `onBadFile`. */
+/** Reads files with the sync's own code. A bad file fails the read, unless `skip` is set here or by `onBadFile`. */
 export async function readLoads(
   run: FileReadRun,
   pages: Pages<Load>,
@@ -61,7 +62,7 @@ export async function* unchangedFiles(
   }
 }
 
-/** By `partition.column`, or else by the slices of the files that some ledgers or worklists know. */
+/** Labels rows with their slice: by `partition.column`, or else by the slice that `known` gives each row's file. */
 export async function fileLabeller(
   job: Workspace,
   columns: readonly Column[],
@@ -84,6 +85,6 @@ export async function fileLabeller(
 
 /** The record of a file that has been delivered only in part, so that the next sync delivers it whole. */
 export function asPartlyDelivered(record: LedgerRecord, { pattern }: Definition): LedgerRecord {
-  // Under keys there is nothing to take back first, and a count of rows would make that sync say otherwise.
+  // Under primary keys, a record with rows would make the next sync report the file as rewritten.
   return { ...record, version: UNKNOWN_VERSION, rows: isKeyed(pattern) ? 0 : record.rows };
 }

@@ -54,7 +54,7 @@ interface ColumnWork {
   readonly files: SliceWorklist;
   /** How many rows the table has in each slice. */
   readonly held: ReadonlyMap<Slice, number>;
-  /** What it has in each slice from files that can't be read again. */
+  /** What the table has in each slice from files that can't be read again. */
   readonly missing: ReadonlyMap<Slice, MissingExtents>;
 }
 
@@ -109,7 +109,7 @@ export function slicesByColumn(
   };
 }
 
-/** Until the files have been read, any slice may be `offered`. */
+/** Estimates one slice. `offered` is whether the files have rows of it, which is assumed until they have been read. */
 function estimateOf({ files, held, missing }: ColumnWork, slice: Slice, offered: boolean = true): SliceEstimate {
   const loaded = held.has(slice);
   const decided = decideSlice(files, missing.get(slice) ?? NONE_MISSING, { offered, loaded });
@@ -138,7 +138,10 @@ function columnReader(run: TableRun, work: ColumnWork, name: string): SliceRowRe
     return reading;
   }
 
-  /** A part that lacks the column is in no slice. One that has it under another type is in all, and fails them. */
+  /**
+   * SQL for a part's rows in some slices. A part that lacks the column has none. If its column is no date or timestamp,
+   * all its rows count, so that the slices fail.
+   */
   function conditionFor({ columns }: Rows, slices: readonly Slice[]): string {
     const own = columnNamed(columns, name);
     if (!own || own.type.kind === "unknown") return "false";

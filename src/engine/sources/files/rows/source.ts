@@ -61,7 +61,10 @@ export function fileRowSource(
   };
 }
 
-/** The table, file by file. `leaving` has the live rows that `where` no longer admits, which are no loss. */
+/**
+ * The delivered table's generations, file by file. `leaving` has the live rows that `where` no longer admits, which are
+ * no loss.
+ */
 function deliveredGenerations(
   { job, table }: TableContext,
   leaving: ReadonlyMap<string, number>,
@@ -76,7 +79,7 @@ function deliveredGenerations(
     delivered(generation: Generation): Delivered {
       const delivered = deliveredBy(job, generation);
       const { status, definition } = generation;
-      // Under keys, only the share knows how many of a file's rows are still winners.
+      // Under primary keys, only the share knows how many of a file's rows no later row has replaced.
       let tally: Promise<Tally> | undefined;
       const heldOf = async ({ key, rows }: LedgerRecord): Promise<number> => {
         if (!isKeyed(definition.pattern)) return rows;

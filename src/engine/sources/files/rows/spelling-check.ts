@@ -38,7 +38,7 @@ export async function refuseTwoSpellings(
   if (clash) throw clashError(run, clash);
 }
 
-/** The same, and also if they respell a key of the table. It recommends the backfill. */
+/** As `refuseTwoSpellings`, but also fails if the files respell a key that the table has, and recommends a backfill. */
 export async function refuseRespelling(run: TableRun, live: Generation, spellings: readonly Part[]): Promise<void> {
   const clash = (await clashWithin(run, live, spellings)) ?? (await clashWithTable(run, live, spellings));
   if (!clash) return;
@@ -72,7 +72,10 @@ async function clashWithin(
   return undefined;
 }
 
-/** Only for numbers: a time in another spelling is still the same time. It reads again the files that hold the same keys. */
+/**
+ * Finds a numeric key that the table's own files spell in another way, by reading those files again. Times aren't
+ * checked, since a time in another spelling is still the same time.
+ */
 async function clashWithTable(
   run: TableRun,
   live: Generation,
@@ -105,7 +108,10 @@ async function clashWithTable(
   return undefined;
 }
 
-/** Undefined without any, and if their types conflict with the table's, which stops the run by itself. */
+/**
+ * The rows with their spellings. Undefined if there are none, or if their types conflict with the table's, which fails
+ * the run elsewhere.
+ */
 async function spelledRows(
   { job }: FileReadRun,
   live: Generation,

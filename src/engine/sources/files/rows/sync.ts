@@ -44,7 +44,10 @@ export async function readSync(run: TableRun, work: Worklist, live: Generation):
   };
 }
 
-/** Counted in the share, since a table that was merged until a `dismiss` has fewer of a file's rows than were read. */
+/**
+ * The live rows of the rewritten files. They are counted in the share and not the ledger, since a table that was merged
+ * until a `dismiss` has fewer of a file's rows than were read.
+ */
 async function rewrittenRows(
   { job, table }: TableRun,
   live: Generation,
@@ -60,7 +63,7 @@ async function rewrittenRows(
   return { match, rows: await bench.count(held.from) };
 }
 
-/** A file that had no rows has nothing to take back. */
+/** Evidence that a delivered file was rewritten, which recommends a backfill. A file that had no rows doesn't count. */
 function rewriteEvidence({ loads }: Worklist, isRewrite: LoadTest): Evidence[] {
   for (const load of loads) {
     const { key, version, before } = load;

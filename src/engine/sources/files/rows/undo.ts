@@ -14,7 +14,7 @@ import { reversal } from "../../rows/undo.js";
 import type { SourceFolder } from "../source-folder.js";
 import { fileLabeller, readLoads, unchangedFiles } from "./reread.js";
 
-/** Enough to reach back past `keepPreviousFor` on most schedules. Beyond it, a sync is assumed. */
+/** How many runs are searched for a sync since a revision. If all of them came after it, a sync is assumed. */
 const RUNS_SEARCHED = 200;
 
 /** Puts back the rows and the ledger records that a revision displaced, less what is now excluded. */
@@ -57,7 +57,10 @@ function hasSyncedSince({ state, id }: EntityRecords, { createdAt }: Generation)
   );
 }
 
-/** A row that a sync read since may have lost to the revision's, and yet beat the one that comes back. */
+/**
+ * Picks each key's winner again for a rollback. A row that a later sync read may have lost to the revision's row, and
+ * yet beat the row that comes back.
+ */
 async function repickWinners(
   run: TableRun,
   source: SourceFolder,
