@@ -11,7 +11,6 @@ export const MAX_DEPTH = 64;
 export const MAX_PARQUET_LISTS = 20;
 /** A JSON column with more distinct fields is using its keys as data, and is delivered as JSON. */
 export const MAX_NESTED_FIELDS = 1000;
-export const MAX_EXPANDED_BYTES = 100 * 1024 * MIB;
 /** Past its first `FREE_EXPANSION_BYTES`, a compressed file may grow by this factor at most. */
 export const MAX_EXPANSION = 500;
 export const FREE_EXPANSION_BYTES = 256 * MIB;

@@ -6,7 +6,7 @@ import { messageOf, systemCode } from "../../../domain/errors.js";
 import type { FileOptions } from "../../../domain/file-options.js";
 import { BadFileError } from "../bad-file.js";
 import type { InputFile } from "../input-file.js";
-import { FREE_EXPANSION_BYTES, MAX_EXPANDED_BYTES, MAX_EXPANSION, MIB } from "../limits.js";
+import { FREE_EXPANSION_BYTES, MAX_EXPANSION, MIB } from "../limits.js";
 
 type Compression = NonNullable<FileOptions["compression"]>;
 
@@ -92,12 +92,10 @@ async function* expand(file: InputFile, stored: AsyncIterable<Buffer>, kind: "gz
   try {
     for await (const chunk of (kind === "gzip" ? gunzip : unzstd)(stored, progress)) {
       produced += chunk.length;
-      if (produced > Math.min(MAX_EXPANDED_BYTES, Math.max(FREE_EXPANSION_BYTES, progress.consumed * MAX_EXPANSION))) {
-        const limit =
-          produced > MAX_EXPANDED_BYTES ? `${MAX_EXPANDED_BYTES / 1024 / MIB} GiB` : `${MAX_EXPANSION} times its size`;
+      if (produced > Math.max(FREE_EXPANSION_BYTES, progress.consumed * MAX_EXPANSION)) {
         throw new BadFileError(
           file,
-          `it decompresses to more than the limit of ${limit}`,
+          `it decompresses to more than the limit of ${MAX_EXPANSION} times its size`,
           "Split it, or store it uncompressed.",
         );
       }
