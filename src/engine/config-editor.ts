@@ -47,7 +47,7 @@ export interface EditPreview {
   readonly entities: readonly EntityPreview[];
 }
 
-interface Opened {
+interface OpenedTransfer {
   readonly file: ConfigFile;
   /** Undefined while it has problems. */
   readonly config: Config | undefined;
@@ -106,7 +106,7 @@ export class ConfigEditor {
     return this.#open(transfer, file, saved).shown;
   }
 
-  async #preview(opened: Opened, yaml: string): Promise<EditPreview> {
+  async #preview(opened: OpenedTransfer, yaml: string): Promise<EditPreview> {
     const { file, source, secrets, shown } = opened;
     const { draft, config } = this.#check(opened, yaml);
     const engine = new Engine(this.#connectors, this.#options, new ConfigWatch(this.#file, () => config));
@@ -128,9 +128,9 @@ export class ConfigEditor {
     });
 
     const unedited = opened.config?.transfers.find(({ name }) => name === shown.transfer);
-    const heirs = new Map(edited?.entities.map(({ name, renamedFrom }) => [renamedFrom, name]));
+    const newNames = new Map(edited?.entities.map(({ name, renamedFrom }) => [renamedFrom, name]));
     const had = new Set(
-      (unedited?.entities.map(({ name }) => name) ?? source.entities).map((name) => heirs.get(name) ?? name),
+      (unedited?.entities.map(({ name }) => name) ?? source.entities).map((name) => newNames.get(name) ?? name),
     );
     const kept = new Set(statuses.map(({ name }) => name));
     const removed = [...had].filter((name) => !kept.has(name));
@@ -151,7 +151,7 @@ export class ConfigEditor {
   }
 
   #check(
-    { file, bytes: before, source, secrets }: Opened,
+    { file, bytes: before, source, secrets }: OpenedTransfer,
     yaml: string,
   ): { draft: EditedConfig; config: Config; bytes: Buffer } {
     const limit = (size: number): void => {
@@ -176,12 +176,12 @@ export class ConfigEditor {
     return all.find(({ yaml }) => membersOf(membersOf(yaml.value).get("transfers")).has(transfer)) ?? root;
   }
 
-  #openSaved(transfer: string): Opened {
+  #openSaved(transfer: string): OpenedTransfer {
     const file = this.#holder(transfer);
     return this.#open(transfer, file, bytesOf(file));
   }
 
-  #open(transfer: string, file: ConfigFile, bytes: Buffer): Opened {
+  #open(transfer: string, file: ConfigFile, bytes: Buffer): OpenedTransfer {
     const text = savedText(bytes);
     const source = new TransferSource(file.name, text, transfer);
     const files = described(() => this.#files(file, withPlainBreaks(text)), notEditable);

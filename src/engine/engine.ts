@@ -44,8 +44,8 @@ import type { Context } from "./context/context.js";
 import { type EngineOptions, watchFor } from "./context/engine-options.js";
 import { configured } from "./context/known-entities.js";
 import { withContext } from "./context/open-context.js";
-import { isRetired, type Stoppage, sortOut } from "./context/stoppage.js";
-import { doubtAlignment } from "./entity/placements.js";
+import { isRetired, type Stoppage, splitByStoppage } from "./context/stoppage.js";
+import { markGrantsUnchecked } from "./entity/placements.js";
 import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
 import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
 import type { RetireRequest } from "./lifecycle/retire-place.js";
@@ -202,7 +202,11 @@ export class Engine {
 
   /** The disabled and retired entities that a scope asks for by name, and whose runs would be blocked. */
   stopped(scope: Scope): Promise<Stoppage[]> {
-    return this.#scopes.within("reads", scope, async ({ state }, selected) => sortOut(state, scope, selected).refused);
+    return this.#scopes.within(
+      "reads",
+      scope,
+      async ({ state }, selected) => splitByStoppage(state, scope, selected).refused,
+    );
   }
 
   /** Stops entities for good and revokes Freshet's grants. They needn't be in the config, but their shares must. */
@@ -311,7 +315,7 @@ export class Engine {
   /** `replaced` is where the state that was there has been kept. */
   async restoreState(file: string): Promise<{ restored: string; replaced: string | null }> {
     const replaced = await restore(this.#watch.latest().stateDir, file);
-    await withContext(this.#watch, this.#options, "writes", async ({ state }) => doubtAlignment(state));
+    await withContext(this.#watch, this.#options, "writes", async ({ state }) => markGrantsUnchecked(state));
     return { restored: resolve(file), replaced };
   }
 

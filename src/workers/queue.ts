@@ -88,7 +88,7 @@ export class Queue {
   }
 
   /** Waits for a unit to end, and returns the report of its last attempt if there is one. */
-  receipt(unit: string): Promise<UnitEnding> {
+  waitFor(unit: string): Promise<UnitEnding> {
     return this.#withRetries(unit, async () => {
       try {
         return await this.#client.activity.getHandle<AttemptReport>(activityOf(unit)).result();
@@ -113,7 +113,7 @@ export class Queue {
   }
 
   /**
-   * Asks for a unit to stop, without waiting: `receipt` tells when it has. With `waiting`, a unit that a worker has
+   * Asks for a unit to stop, without waiting: `waitFor` tells when it has. With `waiting`, a unit that a worker has
    * begun goes on.
    */
   async cancel(unit: string, which: "any" | "waiting"): Promise<void> {

@@ -5,7 +5,7 @@ import type { SourceSpec } from "../../ports/connector.js";
 import type { Context } from "../context/context.js";
 import { Job } from "../entity/job.js";
 import type { Lease } from "../entity/lease.js";
-import type { Placement, Reach } from "../entity/placements.js";
+import type { Placement, ShareTarget } from "../entity/placements.js";
 
 const CONCURRENCY = 32;
 
@@ -20,7 +20,7 @@ const NO_SOURCE: SourceSpec = {
 export function withPlaceJob<Result>(
   context: Context,
   { names, place, live }: Placement,
-  { shareName, share, target }: Reach,
+  { shareName, share, target }: ShareTarget,
   lease: Lease | undefined,
   work: (job: Job) => Promise<Result>,
 ): Promise<Result> {

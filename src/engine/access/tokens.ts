@@ -7,7 +7,7 @@ import type { Connectors } from "../../ports/connector.js";
 import { suggestion } from "../../ports/settings.js";
 import { type Context, SCHEDULE_ACTOR } from "../context/context.js";
 import { type EngineOptions, watchFor } from "../context/engine-options.js";
-import { inOneStep } from "../context/open-context.js";
+import { withContextSync } from "../context/open-context.js";
 import { checkBearerName, hashOf, newBearerToken } from "./bearer.js";
 
 export { ROLES, type Role, type TokenRecord } from "../../../state/tokens.js";
@@ -43,11 +43,11 @@ export class TokenKeeper {
   }
 
   find(token: string): TokenRecord | undefined {
-    return inOneStep(this.#watch, this.#options, "reads", ({ state }) => state.tokens.withHash(hashOf(token)));
+    return withContextSync(this.#watch, this.#options, "reads", ({ state }) => state.tokens.withHash(hashOf(token)));
   }
 
   list(): { tokens: TokenRecord[] } {
-    return inOneStep(this.#watch, this.#options, "reads", ({ state }) => ({ tokens: state.tokens.list() }));
+    return withContextSync(this.#watch, this.#options, "reads", ({ state }) => ({ tokens: state.tokens.list() }));
   }
 
   revoke(name: string): { revoked: string } {
@@ -61,7 +61,7 @@ export class TokenKeeper {
   }
 
   #writing<Result>(work: (context: Context) => Result): Result {
-    return inOneStep(this.#watch, this.#options, "writes", work);
+    return withContextSync(this.#watch, this.#options, "writes", work);
   }
 }
 

@@ -2,7 +2,10 @@ import type { Destination } from "../../config/alerts.js";
 import type { Context } from "../context/context.js";
 
 /** The config's destinations. One that is new takes over what waits for one of its type that has gone, as after a typo. */
-export function destinationsOf({ state, latestConfig }: Context): readonly Destination[] {
+export function destinationsOf({
+  state,
+  latestConfig,
+}: Pick<Context, "state" | "latestConfig">): readonly Destination[] {
   const { alerts } = latestConfig();
   const ids = alerts.map(({ id }) => id);
   if ((state.fact("destinations") ?? "[]") === JSON.stringify(ids)) return alerts;
@@ -11,8 +14,8 @@ export function destinationsOf({ state, latestConfig }: Context): readonly Desti
     const known = JSON.parse(state.fact("destinations") ?? "[]") as string[];
     const fresh = new Set(ids.filter((id) => !known.includes(id)));
     for (const gone of state.outbox.destinations().filter((id) => !ids.includes(id))) {
-      const heir = [...fresh].find((id) => typeOf(id) === typeOf(gone));
-      if (heir !== undefined && fresh.delete(heir)) state.outbox.redirect(gone, heir);
+      const successor = [...fresh].find((id) => typeOf(id) === typeOf(gone));
+      if (successor !== undefined && fresh.delete(successor)) state.outbox.redirect(gone, successor);
     }
     state.setFact("destinations", JSON.stringify(ids));
   });

@@ -20,7 +20,7 @@ const TITLES: Readonly<Record<AlertEvent, string>> = {
 type Endpoint = Exclude<Destination["endpoint"], FreshetError>;
 
 /** Why an alert didn't arrive. It never holds the URL, or anything that the receiver said. */
-export interface Refusal {
+export interface PostFailure {
   readonly cause: string;
   /** The receiver is up, and objects to this alert alone. */
   readonly particular?: boolean;
@@ -33,7 +33,7 @@ export async function post(
   { type, url, secret }: Endpoint,
   alert: Alert,
   signal: AbortSignal,
-): Promise<Refusal | undefined> {
+): Promise<PostFailure | undefined> {
   const body = JSON.stringify(type === "slack" ? { text: slackText(alert), unfurl_links: false } : alert);
   const address = new URL(url);
   const headers = new Headers({
@@ -44,8 +44,8 @@ export async function post(
   });
   if (secret) headers.set("x-freshet-signature", `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`);
   // Not `AbortSignal.timeout`, which `AbortSignal.any` holds so weakly that it may be collected before it fires.
-  const patience = new AbortController();
-  const timer = setTimeout(() => patience.abort(), TIMEOUT);
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), TIMEOUT);
   try {
     if (address.username) {
       const user = decodeURIComponent(`${address.username}:${address.password}`);
@@ -57,7 +57,7 @@ export async function post(
       headers,
       body,
       redirect: "manual",
-      signal: AbortSignal.any([signal, patience.signal]),
+      signal: AbortSignal.any([signal, timeout.signal]),
     });
     await response.body?.cancel();
     if (response.ok) return undefined;
@@ -70,7 +70,7 @@ export async function post(
   } catch (error) {
     const { name, cause } = error instanceof Error ? error : { name: "", cause: undefined };
     return {
-      cause: patience.signal.aborted
+      cause: timeout.signal.aborted
         ? "it didn't answer in time"
         : `it couldn't be reached (${systemCode(cause) ?? name})`,
     };

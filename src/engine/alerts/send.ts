@@ -29,9 +29,9 @@ async function sendTo(
   const { outbox, claims } = state;
   /** An alert that waits holds back the later ones, unless it alone was objected to. */
   const nextDue = (after: number): OutboxEntry | undefined => {
-    const letter = outbox.next(id, after);
-    if (!letter || when === "eager" || letter.nextAt <= now()) return letter;
-    return letter.particular ? nextDue(letter.position) : undefined;
+    const entry = outbox.next(id, after);
+    if (!entry || when === "eager" || entry.nextAt <= now()) return entry;
+    return entry.particular ? nextDue(entry.position) : undefined;
   };
   if (!nextDue(0)) return;
   if (endpoint instanceof FreshetError)
@@ -41,22 +41,22 @@ async function sendTo(
   const token = randomUUID();
   if (claims.take(`alerts:${id}`, token)) return;
   try {
-    for (let letter = nextDue(0); letter && claims.renew(token); letter = nextDue(letter.position)) {
-      const { alert, position, tries } = letter;
-      const refusal = await post(endpoint, alert, signal);
-      if (!refusal) {
+    for (let entry = nextDue(0); entry && claims.renew(token); entry = nextDue(entry.position)) {
+      const { alert, position, tries } = entry;
+      const failure = await post(endpoint, alert, signal);
+      if (!failure) {
         outbox.delete(position);
         log.debug({ destination: label, event: alert.event, alert: alert.id }, "alert sent");
         continue;
       }
       if (signal.aborted) return;
-      const wait = Math.max(Math.min(SECOND * 2 ** tries, LONGEST_WAIT), Math.min(refusal.retryAfter ?? 0, HOUR));
-      outbox.postpone(position, now() + wait, refusal.particular ?? false);
+      const wait = Math.max(Math.min(SECOND * 2 ** tries, LONGEST_WAIT), Math.min(failure.retryAfter ?? 0, HOUR));
+      outbox.postpone(position, now() + wait, failure.particular ?? false);
       log.warn(
         { destination: label, event: alert.event, tries: tries + 1 },
-        `an alert stays in the outbox: ${refusal.cause}`,
+        `an alert stays in the outbox: ${failure.cause}`,
       );
-      if (!refusal.particular) return;
+      if (!failure.particular) return;
     }
   } finally {
     claims.release(token);

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { HEARTBEAT_INTERVAL } from "../../../state/leases.js";
 import { Blocked } from "../../domain/plan.js";
 import type { Context } from "../context/context.js";
-import { givesWay, nextInLine, runnerOf } from "../entity/claims.js";
+import { canYield, nextInLineClaim, runnerClaim } from "../entity/claims.js";
 import type { StopCheck } from "../tasks/stop.js";
 
 /** One process's claim on a backfill. Unlike the entity's lease, it lasts while the backfill has yielded to another run. */
@@ -25,7 +25,7 @@ export class BackfillLock {
     if (this.#id === id) return;
     this.release();
     const { claims } = this.#context.state;
-    const holder = claims.take(runnerOf(id), this.#token);
+    const holder = claims.take(runnerClaim(id), this.#token);
     if (holder) {
       const problem = `The backfill ${id} is being run by process ${holder.pid} on ${holder.host}.`;
       throw new Blocked({ code: "overlap", message: `${problem} Let it finish, or cancel it.` });
@@ -48,8 +48,8 @@ export class BackfillLock {
     if (backfill.status === "paused") return { kind: "paused" };
     if (backfill.status === "cancelled")
       return { kind: "cancelled", message: backfill.message ?? "The backfill was cancelled." };
-    const isWanted = mayYield && state.claims.holder(nextInLine(backfill.entity));
-    return isWanted && givesWay(state, backfill) ? { kind: "yield" } : undefined;
+    const isWanted = mayYield && state.claims.holder(nextInLineClaim(backfill.entity));
+    return isWanted && canYield(state, backfill) ? { kind: "yield" } : undefined;
   };
 
   /** Updates the claim, and only logs a failure, since a claim that can't be renewed or released lapses by itself. */

@@ -15,7 +15,7 @@ import { type Stoppage, stoppageOf } from "../context/stoppage.js";
 import { waitingLabels } from "../entity/snapshot.js";
 import { type Leftover, leftoversOf } from "../lifecycle/leftovers.js";
 import { earlierFailedRun } from "../run/failed-run.js";
-import { type ScheduleStanding, standingOf } from "./schedule.js";
+import { type ScheduleStanding, scheduleStandingOf } from "./schedule.js";
 
 export type { Headway, ScheduleStanding };
 
@@ -84,7 +84,10 @@ export function activityOf(context: Context, watch: ConfigWatch, selected: reado
 }
 
 /** Without a command's "nothing was run", since the service runs on. */
-export function configFault(context: Context, error: FreshetError): NonNullable<ConfigStanding["error"]> {
+export function configFault(
+  context: Pick<Context, "config" | "log">,
+  error: FreshetError,
+): NonNullable<ConfigStanding["error"]> {
   if (!(error instanceof ConfigError))
     return { message: failureOf(context, error, "The config").message, problems: [] };
   const { problems } = error;
@@ -92,7 +95,7 @@ export function configFault(context: Context, error: FreshetError): NonNullable<
 }
 
 function transferActivity(
-  context: Context,
+  context: Pick<Context, "state" | "now">,
   watch: ConfigWatch,
   transfer: Transfer,
   selected: readonly Selected[],
@@ -106,13 +109,13 @@ function transferActivity(
     source: transfer.sourceName,
     share: transfer.shareName,
     timezone: transfer.timezone,
-    schedule: standingOf(context, transfer, watch.editedAt),
+    schedule: scheduleStandingOf(context, transfer, watch.editedAt),
     revision: createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 16),
     entities,
   };
 }
 
-function entityActivity({ state }: Context, selected: Selected): EntityActivity {
+function entityActivity({ state }: Pick<Context, "state">, selected: Selected): EntityActivity {
   const id = state.entities.find(namesOf(selected));
   const running = state.leases.holder(id) !== undefined;
   const stopped = stoppageOf(state, selected)?.state ?? null;

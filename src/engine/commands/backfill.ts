@@ -17,7 +17,7 @@ const REQUESTED = { kind: "backfill", trigger: "requested" } as const;
 
 /** Runs a backfill, or stores it for its start time. One that the gate refuses leaves nothing in the state. */
 export async function requestBackfill(context: Context, given: Selected, asked: BackfillRequest): Promise<Run[]> {
-  const { selected, request } = understand(context, given, asked);
+  const { selected, request } = parseRequest(context, given, asked);
   const refused = await refusal(context, selected, request);
   if (refused) return [refused];
   const isLater = (request.options?.startAt ?? 0) > context.now();
@@ -26,7 +26,7 @@ export async function requestBackfill(context: Context, given: Selected, asked: 
 
 /** Stores a backfill that passes the gate, for the service to start. */
 export async function submitBackfill(context: Context, given: Selected, asked: BackfillRequest): Promise<Run[]> {
-  const { selected, request } = understand(context, given, asked);
+  const { selected, request } = parseRequest(context, given, asked);
   return [(await refusal(context, selected, request)) ?? (await schedule(context, selected, request))];
 }
 
@@ -36,11 +36,11 @@ export function previewBackfill(
   asked: BackfillRequest,
   options: PreviewOptions,
 ): Promise<Preview[]> {
-  const { selected, request } = understand(context, given, asked);
+  const { selected, request } = parseRequest(context, given, asked);
   return previewEntity(context, selected, request, options);
 }
 
-function understand(
+function parseRequest(
   context: Context,
   given: Selected,
   asked: BackfillRequest,

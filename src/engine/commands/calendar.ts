@@ -44,12 +44,12 @@ export interface Calendar extends Names {
   readonly unknown: readonly string[];
 }
 
-type Findings = Pick<Calendar, "slices" | "ttl" | "windowStart" | "expired" | "unknown">;
+type CalendarData = Pick<Calendar, "slices" | "ttl" | "windowStart" | "expired" | "unknown">;
 
 export async function calendarOf(context: Context, selected: Selected): Promise<Calendar> {
   const names = namesOf(selected);
   const slicing = slicingOf(selected);
-  const findings = await withUnlockedEntity(context, selected, look).catch((error: unknown): Findings => {
+  const findings = await withUnlockedEntity(context, selected, readCalendar).catch((error: unknown): CalendarData => {
     const unknown = [failureOf(context, error, labelOf(names)).message];
     return { slices: [], ttl: null, windowStart: null, expired: null, unknown };
   });
@@ -62,7 +62,7 @@ export async function calendarOf(context: Context, selected: Selected): Promise<
   };
 }
 
-async function look(job: EntityRecords & Monitoring, delivery: Delivery): Promise<Findings> {
+async function readCalendar(job: EntityRecords & Monitoring, delivery: Delivery): Promise<CalendarData> {
   const { state, slicing } = job;
   const snapshot = await snapshotWithoutLease(job, delivery.target, (await delivery.source.define()).definition);
   const { live } = snapshot;

@@ -2,7 +2,7 @@ import type { Selected } from "../../config/config.js";
 import { connectionNames } from "../connections/connection-watch.js";
 import { Slots } from "../connections/slots.js";
 import type { Context } from "../context/context.js";
-import { upstreamTransfers } from "../entity/downstream.js";
+import { upstreamTransfers } from "../entity/links.js";
 
 /**
  * Does a command's work on entities one at a time, in their order, but doesn't make other transfers wait for one whose

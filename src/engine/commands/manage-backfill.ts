@@ -24,35 +24,35 @@ export interface Managed {
   readonly warnings: string[];
 }
 
-export function findBackfill({ state }: Context, id: string): Backfill {
+export function findBackfill({ state }: Pick<Context, "state">, id: string): Backfill {
   const backfill = state.backfills.get(id);
   if (backfill) return backfill;
   throw new FreshetError("usage", `There is no backfill ${quoted(id)}.`, "See `freshet backfills list`.");
 }
 
 /** One that is running stops when the slice or unit in hand ends. */
-export function pause(context: Context, id: string): Managed {
-  change(context, id, ["scheduled", "running", "paused"], "paused", () => {
+export function pause(context: Pick<Context, "state" | "now" | "actor">, id: string): Managed {
+  transition(context, id, ["scheduled", "running", "paused"], "paused", () => {
     context.state.backfills.update(id, { status: "paused", updatedAt: context.now() });
   });
   return managed(context, id);
 }
 
 /** How a backfill goes on: with any consent that it lacked, and here, or with `defer` in the service. */
-export interface Restart {
+export interface RestartOptions {
   readonly consent: Consent;
   readonly defer?: boolean;
 }
 
 /** It doesn't run here if its start time is still to come, or its own process has yet to notice the pause. */
-export function resume(context: Context, id: string, restart: Restart): Promise<Managed> {
-  return goOn(context, id, restart, [UNFINISHED, "resumed"], () => {});
+export function resume(context: Context, id: string, restart: RestartOptions): Promise<Managed> {
+  return restartBackfill(context, id, restart, [UNFINISHED, "resumed"], () => {});
 }
 
 /** Runs again the slices that failed or weren't reached, and no others. A full one carries on from its finished units. */
-export function retry(context: Context, id: string, restart: Restart): Promise<Managed> {
+export function retry(context: Context, id: string, restart: RestartOptions): Promise<Managed> {
   const { state } = context;
-  return goOn(context, id, restart, [["failed", "cancelled"], "retried"], ({ deletedAt, kind }) => {
+  return restartBackfill(context, id, restart, [["failed", "cancelled"], "retried"], ({ deletedAt, kind }) => {
     const why =
       deletedAt !== null
         ? "has been deleted"
@@ -64,10 +64,10 @@ export function retry(context: Context, id: string, restart: Restart): Promise<M
   });
 }
 
-async function goOn(
+async function restartBackfill(
   context: Context,
   id: string,
-  { consent, defer }: Restart,
+  { consent, defer }: RestartOptions,
   [from, verb]: readonly [readonly BackfillStatus[], "resumed" | "retried"],
   prepare: (backfill: Backfill) => void,
 ): Promise<Managed> {
@@ -76,7 +76,7 @@ async function goOn(
   const stoppage = stoppageOf(state, selected);
   if (stoppage)
     throw new FreshetError("usage", `The backfill ${id} of ${labelOf(stoppage)} can't be ${verb}.`, stoppage.message);
-  const backfill = change(context, id, from, verb, (before) => {
+  const backfill = transition(context, id, from, verb, (before) => {
     if (supersededBlocker(consent, before.fingerprint)) {
       const problem = `The backfill ${id} is of another definition than the fingerprint names, so it wasn't ${verb}.`;
       throw new FreshetError("usage", problem, `See \`freshet backfills show ${id}\`.`);
@@ -92,27 +92,27 @@ async function goOn(
 
 /** What it has published stays. One that is running stops when the slice or unit in hand ends. */
 export async function cancel(context: Context, id: string): Promise<Managed> {
-  const backfill = change(context, id, [...UNFINISHED, "cancelled"], "cancelled", () => {
+  const backfill = transition(context, id, [...UNFINISHED, "cancelled"], "cancelled", () => {
     endBackfill(context, id, "cancelled", `The backfill was cancelled by ${context.actor}.`);
   });
   const flagged = backfill.options.trigger === "flagged" || backfill.options.trigger === "auto";
   const warnings = [
     ...(flagged ? ["What started it still stands, so the next run starts another."] : []),
-    ...(isClaimed(context.state, id) ? [] : await free(context, backfill)),
+    ...(isClaimed(context.state, id) ? [] : await freeSpace(context, backfill)),
   ];
   return managed(context, id, [], warnings);
 }
 
 /** Frees its shadows, its finished units and what it replaced, so that it can't be rolled back. The record stays. */
 export async function remove(context: Context, id: string): Promise<Managed> {
-  const backfill = change(context, id, ["succeeded", "failed", "cancelled"], "deleted", ({ deletedAt }) => {
+  const backfill = transition(context, id, ["succeeded", "failed", "cancelled"], "deleted", ({ deletedAt }) => {
     context.state.backfills.update(id, { building: false, deletedAt: deletedAt ?? context.now() });
   });
-  return managed(context, id, [], await free(context, backfill));
+  return managed(context, id, [], await freeSpace(context, backfill));
 }
 
-function change(
-  context: Context,
+function transition(
+  context: Pick<Context, "state" | "now" | "actor">,
   id: string,
   from: readonly BackfillStatus[],
   verb: "paused" | "resumed" | "retried" | "cancelled" | "deleted",
@@ -136,11 +136,11 @@ function change(
   });
 }
 
-function managed(context: Context, id: string, runs: Run[] = [], warnings: string[] = []): Managed {
+function managed(context: Pick<Context, "state">, id: string, runs: Run[] = [], warnings: string[] = []): Managed {
   return { backfill: detailOf(context.state, findBackfill(context, id)), runs, warnings };
 }
 
-function entityOf({ state, config }: Context, backfill: Backfill): Selected {
+function entityOf({ state, config }: Pick<Context, "state" | "config">, backfill: Backfill): Selected {
   const label = labelOf(state.entities.namesOf(backfill.entity) ?? { transfer: "", entity: "" });
   const selected = select(config, {}).find((one) => state.entities.find(namesOf(one)) === backfill.entity);
   if (selected) return selected;
@@ -148,7 +148,7 @@ function entityOf({ state, config }: Context, backfill: Backfill): Selected {
 }
 
 /** Gives a warning if that has to wait for the next run. */
-async function free(context: Context, backfill: Backfill): Promise<string[]> {
+async function freeSpace(context: Context, backfill: Backfill): Promise<string[]> {
   try {
     await withLockedEntity(context, entityOf(context, backfill), async ({ job, delivery }) => {
       if (!(await observe(job, delivery)).untracked) await cleanUp(job, delivery.target);

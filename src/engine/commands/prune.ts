@@ -48,7 +48,7 @@ export interface Pruning extends Decision {
   readonly remaining?: readonly ReasonCode[];
 }
 
-type Outcome = Omit<Pruning, "transfer" | "entity" | "status" | "blockers"> & Partial<Decision>;
+type PruneResult = Omit<Pruning, "transfer" | "entity" | "status" | "blockers"> & Partial<Decision>;
 
 const NOTHING_EXCLUDED: Excluded = { files: 0, rows: 0, columns: [] };
 
@@ -58,8 +58,8 @@ export function prune(
   selected: Selected,
   { dryRun, allowShrink = false, ...seen }: PruneRequest,
 ): Promise<Pruning> {
-  const preview = async (job: Job, opened: Delivery): Promise<Outcome> => {
-    await refuseUnseen(job, opened, seen);
+  const preview = async (job: Job, opened: Delivery): Promise<PruneResult> => {
+    await requireSameFingerprint(job, opened, seen);
     const delivery = withoutSource(job, opened);
     return pruneIn(
       job,
@@ -68,8 +68,8 @@ export function prune(
       allowShrink,
     );
   };
-  const perform = async ({ job, delivery: opened }: LockedEntity): Promise<Outcome> => {
-    await refuseUnseen(job, opened, seen);
+  const perform = async ({ job, delivery: opened }: LockedEntity): Promise<PruneResult> => {
+    await requireSameFingerprint(job, opened, seen);
     const delivery = withoutSource(job, opened);
     return pruneIn(job, delivery, await observe(job, delivery), allowShrink);
   };
@@ -79,7 +79,7 @@ export function prune(
 }
 
 /** A dry run's fingerprint has the baseline's view. That of `status` has the source's, which is asked only then. */
-async function refuseUnseen(job: EntityRecords, delivery: Delivery, seen: Seen): Promise<void> {
+async function requireSameFingerprint(job: EntityRecords, delivery: Delivery, seen: Seen): Promise<void> {
   const fingerprintIn = async ({ source }: Delivery): Promise<string> =>
     fingerprintOf((await source.define()).definition);
   if (supersededBlocker(seen, await fingerprintIn(withoutSource(job, delivery))))
@@ -93,7 +93,12 @@ function withoutSource(job: EntityRecords, delivery: Delivery): Delivery {
   return { ...delivery, source: { ...delivery.source, define } };
 }
 
-async function pruneIn(job: Job, delivery: Delivery, snapshot: EntitySnapshot, allowShrink: boolean): Promise<Outcome> {
+async function pruneIn(
+  job: Job,
+  delivery: Delivery,
+  snapshot: EntitySnapshot,
+  allowShrink: boolean,
+): Promise<PruneResult> {
   const { live, definition, reasons } = snapshot;
   const refusal = ownershipBlocker(snapshot);
   if (refusal) throw new Blocked(refusal);
@@ -134,7 +139,7 @@ async function pruneIn(job: Job, delivery: Delivery, snapshot: EntitySnapshot, a
     ? await delivery.target.pruner.prepare(live, pruneSpec, change)
     : baselineOnly(live, change, cleared);
   await commit(job, delivery.target, pending);
-  await settle(job, delivery, snapshot);
+  await finishPrune(job, delivery, snapshot);
   return outcome;
 }
 
@@ -203,7 +208,7 @@ function baselineOnly(
 }
 
 /** Until this has been done, excluded data may still lie in the share's files, so a failure here fails the prune. */
-async function settle(job: Job, delivery: Delivery, { definition }: EntitySnapshot): Promise<void> {
+async function finishPrune(job: Job, delivery: Delivery, { definition }: EntitySnapshot): Promise<void> {
   const after = snapshotOf(job, definition, "unseen");
   if (after.live) await delivery.target.pruner.finish(after.live);
   job.state.entities.setNote(job.id, "exposed", undefined);

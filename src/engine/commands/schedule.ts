@@ -40,28 +40,28 @@ export function backoffOf({ state }: Clock, selected: Selected, editedAt: number
   // What someone has asked for by hand, such as a backfill under a mistaken edit, says nothing against the next sync.
   const isOrdinary = ({ trigger }: Run): boolean => trigger !== "requested";
   const latest = state.history.lastRun(id);
-  const isWell = !latest || (isOrdinary(latest) && !isSetback(latest));
-  const runs = isWell ? [] : state.history.latestRuns(id, RUNS_COUNTED).filter(isOrdinary);
+  const isHealthy = !latest || (isOrdinary(latest) && !countsAsFailure(latest));
+  const runs = isHealthy ? [] : state.history.latestRuns(id, RUNS_COUNTED).filter(isOrdinary);
   const [last] = runs;
-  const end = runs.findIndex((run) => !isSetback(run));
+  const end = runs.findIndex((run) => !countsAsFailure(run));
   const failures = end < 0 ? runs.length : end;
   const failedAt = Date.parse(last?.finishedAt ?? "") || 0;
   const wait = Math.min(BACKOFF.first * 2 ** (failures - 1), BACKOFF.longest);
   return { failures, until: failures > 0 && failedAt > editedAt ? failedAt + wait : 0 };
 }
 
-export function standingOf(clock: Clock, transfer: Transfer, editedAt: number): ScheduleStanding | null {
+export function scheduleStandingOf(clock: Clock, transfer: Transfer, editedAt: number): ScheduleStanding | null {
   if (transfer.schedule === undefined) return null;
   const { servedAt, paused } = scheduleOf(clock, transfer);
   const { state } = clock;
   const active = transfer.entities.filter((entity) => !stoppageOf(state, { transfer, entity }));
   const backoffs = active.map((entity) => {
     const id = state.entities.find(namesOf({ transfer, entity }));
-    const isOwed = !state.leases.holder(id) && state.queuedRuns.of(id).some(({ kind }) => kind === "scheduled");
-    return { isOwed, ...backoffOf(clock, { transfer, entity }, editedAt) };
+    const isQueued = !state.leases.holder(id) && state.queuedRuns.of(id).some(({ kind }) => kind === "scheduled");
+    return { isQueued, ...backoffOf(clock, { transfer, entity }, editedAt) };
   });
   const due = dueAfter(transfer, servedAt) ?? Number.POSITIVE_INFINITY;
-  const soonest = Math.min(...backoffs.map(({ isOwed, until }) => (isOwed ? until : Math.max(due, until))));
+  const soonest = Math.min(...backoffs.map(({ isQueued, until }) => (isQueued ? until : Math.max(due, until))));
   const next = paused || !Number.isFinite(soonest) ? undefined : soonest;
   return {
     cron: transfer.schedule,
@@ -83,7 +83,7 @@ export function setPaused(
     state.transaction(() => {
       const before = scheduleOf(context, transfer);
       state.schedules.put(transfer.name, { ...before, paused });
-      const standing = standingOf(context, transfer, 0);
+      const standing = scheduleStandingOf(context, transfer, 0);
       if (!standing)
         throw new FreshetError("usage", `${quoted(transfer.name)} has no schedule.`, "Give it one in the config.");
       for (const entity of before.paused === paused ? [] : transfer.entities) {
@@ -98,6 +98,6 @@ export function setPaused(
 }
 
 /** A run that delivered most of its files, or was cut short, says nothing against the next sync. */
-export function isSetback({ error }: Run): boolean {
+export function countsAsFailure({ error }: Run): boolean {
   return error !== undefined && !["interrupted", "superseded", "filesFailed"].includes(error.code);
 }

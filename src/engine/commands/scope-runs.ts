@@ -3,11 +3,11 @@ import type { BackfillRequest } from "../../domain/backfill.js";
 import type { RunKind } from "../../domain/plan.js";
 import { labelOf, type Run } from "../../domain/run.js";
 import { lostStateBlocker, type Request } from "../../domain/run-spec.js";
-import { dueAccess, followAllAccess, type Unrevoked } from "../access/grants.js";
+import { reconcileAllGrants, staleGrants, type Unrevoked } from "../access/grants.js";
 import type { Context } from "../context/context.js";
-import { renameWarnings } from "../context/renames.js";
-import { type Stoppage, sortOut } from "../context/stoppage.js";
-import { upstreamFirst } from "../entity/downstream.js";
+import { renameWarnings } from "../context/rename-warnings.js";
+import { type Stoppage, splitByStoppage } from "../context/stoppage.js";
+import { upstreamFirst } from "../entity/links.js";
 import { type Preview, type PreviewOptions, previewEntity } from "../run/preview.js";
 import { refusedPlan, refusedRun } from "../run/refusals.js";
 import { previewRun } from "../run/stored-backfills.js";
@@ -39,9 +39,9 @@ export async function runScope(
   work: (context: Context, selected: Selected) => Promise<Run[]>,
 ): Promise<Runs> {
   const selected = select(context.config, scope);
-  const { active, refused, skipped } = sortOut(context.state, scope, selected);
+  const { active, refused, skipped } = splitByStoppage(context.state, scope, selected);
   const shares = new Set(selected.map(({ transfer }) => transfer.shareName));
-  const following = followAllAccess(context, dueAccess(context, scope.transfers?.length ? shares : undefined));
+  const following = reconcileAllGrants(context, staleGrants(context, scope.transfers?.length ? shares : undefined));
   const accessOf = (one: Selected): Promise<unknown> =>
     Promise.allSettled(
       following.flatMap(({ names, shares, done }) =>
@@ -76,7 +76,7 @@ export async function planScope(
       { quick, refuse: kind === "nextRun" ? lostStateBlocker : undefined },
     );
   };
-  const { active, refused, skipped } = sortOut(context.state, scope, select(context.config, scope));
+  const { active, refused, skipped } = splitByStoppage(context.state, scope, select(context.config, scope));
   const withMoves = async (own: Context, one: Selected): Promise<Preview[]> => {
     const moves = renameWarnings(own, one);
     return (await preview(own, one)).map((plan) => ({ ...plan, warnings: [...moves, ...plan.warnings] }));
@@ -87,7 +87,7 @@ export async function planScope(
 }
 
 export async function submitScope(context: Context, scope: Scope, request: BackfillRequest): Promise<Run[]> {
-  const { active, refused } = sortOut(context.state, scope, select(context.config, scope));
+  const { active, refused } = splitByStoppage(context.state, scope, select(context.config, scope));
   const runs: Run[] = [];
   for (const one of active) runs.push(...(await submitBackfill(context, one, request)));
   return [...runs, ...refused.map((one) => refusedRun(context, one, "backfill"))];

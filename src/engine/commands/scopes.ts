@@ -2,17 +2,15 @@ import { type Scope, type Selected, select } from "../../config/config.js";
 import type { ConfigWatch } from "../../config/watch.js";
 import type { Names } from "../../domain/run.js";
 import { sendAlerts } from "../alerts/send.js";
-import type { Context } from "../context/context.js";
+import type { Context, StateMode } from "../context/context.js";
 import type { EngineOptions } from "../context/engine-options.js";
 import { failureOf } from "../context/failure.js";
 import { selectKnown } from "../context/known-entities.js";
 import { withContext } from "../context/open-context.js";
-import { sortOut } from "../context/stoppage.js";
+import { splitByStoppage } from "../context/stoppage.js";
 import type { Decision } from "../run/decisions.js";
 import { refusedDecision } from "../run/refusals.js";
 import { eachEntity } from "./each-entity.js";
-
-type Access = "reads" | "writes";
 
 /** Gives a command its context and the entities in its scope. After one that writes, it sends the alerts that wait. */
 export class Scopes {
@@ -29,47 +27,47 @@ export class Scopes {
 
   /** A disabled entity can still be decided on. A retired one can't. */
   decide<Result extends Decision>(
-    access: Access,
+    mode: StateMode,
     scope: Scope,
     work: (context: Context, selected: Selected) => Promise<Result>,
   ): Promise<(Result | Decision)[]> {
-    return this.within(access, scope, async (context, selected) => {
-      const { active, refused } = sortOut(context.state, scope, selected, "retired");
+    return this.within(mode, scope, async (context, selected) => {
+      const { active, refused } = splitByStoppage(context.state, scope, selected, "retired");
       return [...(await eachEntity(context, active, work)), ...refused.map(refusedDecision)];
     });
   }
 
   each<Result>(
-    access: Access,
+    mode: StateMode,
     scope: Scope,
     work: (context: Context, selected: Selected) => Promise<Result>,
   ): Promise<Result[]> {
-    return this.within(access, scope, (context, selected) => eachEntity(context, selected, work));
+    return this.within(mode, scope, (context, selected) => eachEntity(context, selected, work));
   }
 
   async within<Result>(
-    access: Access,
+    mode: StateMode,
     scope: Scope,
     work: (context: Context, selected: readonly Selected[]) => Promise<Result>,
   ): Promise<Result> {
     const selected = select(this.#watch.latest(), scope);
-    return this.#open(access, (context) => work(context, selected));
+    return this.#open(mode, (context) => work(context, selected));
   }
 
   /** A name that nothing knows is refused before any state is made. */
   async known<Result>(
-    access: Access,
+    mode: StateMode,
     scope: Scope,
     work: (context: Context, known: readonly Names[]) => Promise<Result>,
   ): Promise<Result> {
-    if (access === "writes") await this.known("reads", scope, async () => undefined);
-    return this.#open(access, (context) => work(context, selectKnown(context, scope)));
+    if (mode === "writes") await this.known("reads", scope, async () => undefined);
+    return this.#open(mode, (context) => work(context, selectKnown(context, scope)));
   }
 
-  #open<Result>(access: Access, work: (context: Context) => Promise<Result>): Promise<Result> {
-    return withContext(this.#watch, this.#options, access, async (context) => {
+  #open<Result>(mode: StateMode, work: (context: Context) => Promise<Result>): Promise<Result> {
+    return withContext(this.#watch, this.#options, mode, async (context) => {
       const result = await work(context);
-      if (access === "writes" && !this.#isServed) {
+      if (mode === "writes" && !this.#isServed) {
         await sendAlerts(context, "eager").catch((error: unknown) =>
           context.log.warn(failureOf(context, error, "Sending alerts").message),
         );

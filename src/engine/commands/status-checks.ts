@@ -12,7 +12,7 @@ import { type EntityStatus, statusOf, type TransferStatus } from "./status.js";
 
 export const CHECKS_AT_ONCE = 8;
 /** How long `freshet status` waits for a source or share that says nothing. */
-const COMMAND_PATIENCE = 15 * SECOND;
+const SILENCE_TIMEOUT = 15 * SECOND;
 const POLL_INTERVAL = 100;
 
 /** The work of asking one entity's source and share for its status. */
@@ -96,7 +96,7 @@ export async function statusByTransfer(
     .flatMap((names) => configured(context.config, names) ?? [])
     .map((one) => new StatusCheck(context, one, slots, startBy));
   try {
-    await waitForChecks(checks, (check) => check.silence() >= COMMAND_PATIENCE);
+    await waitForChecks(checks, (check) => check.silence() >= SILENCE_TIMEOUT);
     return await byTransfer(checks, (check) => check.status(context));
   } finally {
     for (const check of checks) check.cancel();

@@ -7,13 +7,13 @@ import { recommendationFrom } from "../../domain/forecast.js";
 import type { Blocker } from "../../domain/plan.js";
 import { labelOf, type Recommendation, type Run } from "../../domain/run.js";
 import { type EntitySnapshot, hasReason, isFlagged, pauseBlocker } from "../../domain/run-spec.js";
-import { overdueReaders } from "../access/grants.js";
+import { overdueReaders } from "../access/revoke.js";
 import { backfillBlockers } from "../backfills/blocked.js";
 import { type BackfillSummary, summaryOf } from "../backfills/summary.js";
 import { keptUntil } from "../commit/cleanup.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
-import { renameWarnings } from "../context/renames.js";
+import { renameWarnings } from "../context/rename-warnings.js";
 import { type Stoppage, stoppageOf } from "../context/stoppage.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
@@ -106,7 +106,7 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
   return { ...common, ...observed, state: stoppage?.state ?? observed.state, warnings };
 }
 
-function unobserved({ state }: Context, id: number): Observed {
+function unobserved({ state }: Pick<Context, "state">, id: number): Observed {
   return {
     state: "unknown",
     fingerprint: null,
@@ -143,9 +143,9 @@ async function retiredStatus(context: Context, selected: Selected): Promise<Obse
 }
 
 /** After a retirement: the share has no grants to revoke, or some were left when Freshet last looked. */
-function isStillReadable({ reach, memo: { readers } }: Placement): boolean {
-  if (reach instanceof FreshetError) return false;
-  return reach.share.audience === undefined || !readers || readers.granted.length + readers.others.length > 0;
+function isStillReadable({ shareTarget, stored: { readers } }: Placement): boolean {
+  if (shareTarget instanceof FreshetError) return false;
+  return shareTarget.share.audience === undefined || !readers || readers.granted.length + readers.others.length > 0;
 }
 
 async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {

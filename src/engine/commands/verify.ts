@@ -27,7 +27,7 @@ export interface VerifyRequest extends Consent {
   readonly repair?: boolean;
 }
 
-interface Findings extends Pick<Audit, "pending" | "warnings"> {
+interface DriftReport extends Pick<Audit, "pending" | "warnings"> {
   /** Whether the share differs from the source, after any repair. */
   readonly drift: boolean;
   /** What was found, before any repair. Up to a thousand differences are listed, drift first. */
@@ -37,7 +37,7 @@ interface Findings extends Pick<Audit, "pending" | "warnings"> {
   readonly repair?: Run;
 }
 
-export interface Verification extends Decision, Partial<Omit<Findings, "warnings">> {}
+export interface Verification extends Decision, Partial<Omit<DriftReport, "warnings">> {}
 
 /** Compares the source, the ledger and the share. It holds the lease, so that no sync changes them meanwhile. */
 export function verify(context: Context, selected: Selected, request: VerifyRequest): Promise<Verification> {
@@ -56,7 +56,7 @@ async function verifyIn(
   entity: ObservedEntity,
   { repair, ...consent }: VerifyRequest,
   lock: BackfillLock,
-): Promise<Findings & Partial<Decision>> {
+): Promise<DriftReport & Partial<Decision>> {
   const { job, delivery, snapshot } = entity;
   const request = {
     kind: "backfill",

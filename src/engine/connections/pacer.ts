@@ -11,7 +11,7 @@ export class Pacer {
   readonly perSecond: number;
   readonly #signal: AbortSignal;
   /** When all that has been charged is paid for, by `performance.now()`. */
-  #paidAt = performance.now();
+  #freeAt = performance.now();
 
   constructor(perSecond: number, signal: AbortSignal) {
     this.perSecond = perSecond;
@@ -23,10 +23,10 @@ export class Pacer {
   /** Waits until earlier work is paid for, and leaves `amount` for later work to wait on. Fails with `interrupted`. */
   async take(amount: number, cancel?: AbortSignal): Promise<void> {
     const signals = cancel ? [this.#signal, cancel] : [this.#signal];
-    const turn = this.#paidAt;
+    const startAt = this.#freeAt;
     this.charge(amount, performance.now() - CATCH_UP_MS);
     while (!signals.some(({ aborted }) => aborted)) {
-      const left = turn - performance.now();
+      const left = startAt - performance.now();
       if (left <= 0) return;
       await sleep(Math.min(Math.ceil(left), LONGEST_TIMER_MS), signals);
     }
@@ -35,7 +35,7 @@ export class Pacer {
 
   /** For work whose size is known only afterwards. The time since it `began` counts towards it. */
   charge(amount: number, began: number): void {
-    this.#paidAt = Math.max(this.#paidAt, began) + (amount * SECOND) / this.perSecond;
+    this.#freeAt = Math.max(this.#freeAt, began) + (amount * SECOND) / this.perSecond;
   }
 }
 

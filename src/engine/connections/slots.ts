@@ -8,7 +8,7 @@ const TICK = 250;
 /** How many tasks may wait without a slot, on each connection and in all. They go on at once when it answers. */
 const MOST_STALLED = { each: 8, inAll: 64 } as const;
 
-export interface Task {
+export interface SlotTask {
   /** The sources and shares that it uses. */
   readonly connections: readonly string[];
   /** It keeps its place in the queue until this has resolved. */
@@ -17,20 +17,20 @@ export interface Task {
   readonly isUrgent?: () => boolean;
 }
 
-interface Waiting extends Task {
+interface QueuedTask extends SlotTask {
   isReady: boolean;
   start(): void;
 }
 
 /** A task's unanswered calls to one connection. */
-interface Calls {
+interface PendingCalls {
   pending: number;
   /** In milliseconds since the last answer. */
   quiet: number;
 }
 
 /** A task that has started, with its calls by connection. */
-type Running = Map<string, Calls>;
+type RunningTask = Map<string, PendingCalls>;
 
 /**
  * Limits how many tasks work at once. A task that waits on a silent source or share gives up its slot, and the tasks
@@ -39,16 +39,16 @@ type Running = Map<string, Calls>;
  */
 export class Slots {
   readonly #size: number;
-  readonly #waiting = new Set<Waiting>();
-  readonly #running = new Set<Running>();
+  readonly #waiting = new Set<QueuedTask>();
+  readonly #running = new Set<RunningTask>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(size: number) {
     this.#size = size;
   }
 
-  async run<Result>(task: Task, work: (watch: ConnectionWatch) => Promise<Result>): Promise<Result> {
-    const running: Running = new Map(task.connections.map((one) => [one, { pending: 0, quiet: 0 }]));
+  async run<Result>(task: SlotTask, work: (watch: ConnectionWatch) => Promise<Result>): Promise<Result> {
+    const running: RunningTask = new Map(task.connections.map((one) => [one, { pending: 0, quiet: 0 }]));
     await new Promise<void>((resolve) => {
       const start = (): void => {
         this.#running.add(running);
@@ -96,7 +96,7 @@ export class Slots {
     }
   }
 
-  #next(): Waiting | undefined {
+  #next(): QueuedTask | undefined {
     const running = [...this.#running];
     const stalled = running.filter((one) => silentConnections(one).length > 0).slice(0, MOST_STALLED.inAll);
     const holders = running.filter((one) => !stalled.includes(one));
@@ -107,7 +107,7 @@ export class Slots {
     if (isFull && common.length === 0) return undefined;
 
     const silent = new Set(running.flatMap(silentConnections));
-    const isClear = ({ connections }: Task): boolean => !connections.some((one) => silent.has(one));
+    const isClear = ({ connections }: SlotTask): boolean => !connections.some((one) => silent.has(one));
     const hasRoom = (name: string): boolean =>
       !silent.has(name) || running.filter((one) => one.has(name)).length < MOST_STALLED.each;
     const ready = [...this.#waiting].filter(
@@ -121,7 +121,7 @@ export class Slots {
   }
 }
 
-async function counted<Result>(running: Running, connection: string, send: () => Promise<Result>): Promise<Result> {
+async function counted<Result>(running: RunningTask, connection: string, send: () => Promise<Result>): Promise<Result> {
   const calls = running.get(connection) ?? { pending: 0, quiet: 0 };
   running.set(connection, calls);
   calls.pending++;
@@ -133,6 +133,6 @@ async function counted<Result>(running: Running, connection: string, send: () =>
   }
 }
 
-function silentConnections(running: Running): string[] {
+function silentConnections(running: RunningTask): string[] {
   return [...running].flatMap(([connection, { quiet }]) => (quiet >= SILENT_AFTER ? [connection] : []));
 }

@@ -40,4 +40,7 @@ export interface Context {
   readonly leaseWait: number;
 }
 
+/** Whether a command only reads the state, or may also create and change it. */
+export type StateMode = "reads" | "writes";
+
 export const SCHEDULE_ACTOR = "schedule";

@@ -32,25 +32,28 @@ export function failureOf({ config, log }: Pick<Context, "config" | "log">, thro
   const error = explain(thrown, place);
   const origin = error.cause instanceof Error ? error.cause : error;
   log.debug({ stack: redacted(origin.stack ?? "", config.secrets) }, "the cause of a failure");
-  return worded(error, "message", config.secrets);
+  return toFailure(error, "message", config.secrets);
 }
 
 /** The same as an alert may carry it, with no value from the data. */
 export function alertFailureOf({ config }: Pick<Context, "config">, thrown: unknown, place: string): Failure {
-  return worded(explain(thrown, place), "alertText", config.secrets);
+  return toFailure(explain(thrown, place), "alertText", config.secrets);
 }
 
-function worded(error: FreshetError, text: "message" | "alertText", secrets: readonly string[]): Failure {
+function toFailure(error: FreshetError, text: "message" | "alertText", secrets: readonly string[]): Failure {
   const failure = { code: error.code, message: redacted(error[text], secrets) };
   if (!(error instanceof FilesFailed)) return failure;
-  return { ...failure, files: error.failures.map((file) => ({ key: file.key, ...worded(file.error, text, secrets) })) };
+  return {
+    ...failure,
+    files: error.failures.map((file) => ({ key: file.key, ...toFailure(file.error, text, secrets) })),
+  };
 }
 
 /**
  * What a run that nobody stopped failed with. A connector can't tell who cancelled its work, and `interrupted` raises no
  * alert, so that code is kept for Freshet's own signal and for a cancelled backfill.
  */
-export function unprompted(thrown: unknown, place: string): FreshetError {
+export function asUnrequestedFailure(thrown: unknown, place: string): FreshetError {
   const error = explain(thrown, place);
   if (error.code !== "interrupted") return error;
   return new FreshetError("io", `${error.problem} Freshet didn't ask for that.`, error.nextStep, { cause: error });

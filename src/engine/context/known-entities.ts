@@ -12,7 +12,10 @@ export function configured({ transfers }: Config, names: Names): Selected | unde
 }
 
 /** As `select`, but it also finds the entities that the config no longer has, and the state does. They come last. */
-export function selectKnown({ config, state }: Context, { transfers = [], entities = [] }: Scope): Names[] {
+export function selectKnown(
+  { config, state }: Pick<Context, "config" | "state">,
+  { transfers = [], entities = [] }: Scope,
+): Names[] {
   const known = [
     ...select(config, {}).map(({ transfer, entity }) => ({ transfer: transfer.name, entity: entity.name })),
     ...state.entities

@@ -2,7 +2,7 @@ import { userInfo } from "node:os";
 import { State } from "../../../state/state.js";
 import type { ConfigWatch } from "../../config/watch.js";
 import { SECOND } from "../../domain/duration.js";
-import type { Context } from "./context.js";
+import type { Context, StateMode } from "./context.js";
 import { recordEndpoints } from "./endpoints.js";
 import { type EngineOptions, NO_LOG, NO_PROGRESS } from "./engine-options.js";
 import { followRenames } from "./renames.js";
@@ -11,44 +11,39 @@ import { followRenames } from "./renames.js";
 export async function withContext<Result>(
   watch: ConfigWatch,
   options: EngineOptions,
-  access: "reads" | "writes",
+  mode: StateMode,
   work: (context: Context) => Promise<Result>,
 ): Promise<Result> {
-  const state = State.open(watch.latest().stateDir, { create: access === "writes" });
+  const state = State.open(watch.latest().stateDir, { create: mode === "writes" });
   try {
-    return await work(contextOf(watch, options, state, access));
+    return await work(contextOf(watch, options, state, mode));
   } finally {
     state.close();
   }
 }
 
 /** The same for work that doesn't wait. Work that writes is one transaction. */
-export function inOneStep<Result>(
+export function withContextSync<Result>(
   watch: ConfigWatch,
   options: EngineOptions,
-  access: "reads" | "writes",
+  mode: StateMode,
   work: (context: Context) => Result,
 ): Result {
-  const state = State.open(watch.latest().stateDir, { create: access === "writes" });
+  const state = State.open(watch.latest().stateDir, { create: mode === "writes" });
   try {
-    const context = contextOf(watch, options, state, access);
-    return access === "writes" ? state.transaction(() => work(context)) : work(context);
+    const context = contextOf(watch, options, state, mode);
+    return mode === "writes" ? state.transaction(() => work(context)) : work(context);
   } finally {
     state.close();
   }
 }
 
 /** With the config as it is now, and the state under the names that it has. */
-export function contextOf(
-  { latest }: ConfigWatch,
-  options: EngineOptions,
-  state: State,
-  access: "reads" | "writes",
-): Context {
+export function contextOf({ latest }: ConfigWatch, options: EngineOptions, state: State, mode: StateMode): Context {
   const { log = NO_LOG, progress = NO_PROGRESS, now = Date.now, leaseWait = 30 * SECOND } = options;
   const { signal = new AbortController().signal, actor = processUser() } = options;
   const context = { config: latest(), latestConfig: latest, state, log, progress, signal, actor, now, leaseWait };
-  followRenames(context, access);
+  followRenames(context, mode);
   if (options.draft === undefined) recordEndpoints(context);
   return context;
 }

@@ -1,61 +1,21 @@
 import type { Rename } from "../../../state/renames.js";
-import { type Config, namesOf, type Selected } from "../../config/config.js";
-import { FreshetError } from "../../domain/errors.js";
-import { quoted } from "../../domain/phrases.js";
+import type { Config } from "../../config/config.js";
 import { labelOf, type Names } from "../../domain/run.js";
-import { parseTableName } from "../../domain/table-name.js";
-import type { Context } from "./context.js";
+import type { Context, StateMode } from "./context.js";
 
 /** Hands the state of former names to those that have `renamedFrom`. One that only reads sees it so, and stores nothing. */
-export function followRenames(context: Context, access: "reads" | "writes"): void {
+export function followRenames(context: Context, mode: StateMode): void {
   const { state } = context;
   const due = (): Rename[] => renamesIn(context.config).filter((rename) => !state.renames.isMade(rename));
   if (due().length === 0) return;
-  const makeAll = (): void => {
-    for (const rename of due()) if (!state.renames.isMade(rename)) make(context, rename, access);
+  const applyAll = (): void => {
+    for (const rename of due()) if (!state.renames.isMade(rename)) applyRename(context, rename, mode);
   };
-  if (access === "writes") state.transaction(makeAll);
+  if (mode === "writes") state.transaction(applyAll);
   else {
     state.renames.rehearse();
-    makeAll();
+    applyAll();
   }
-}
-
-/** An entity's default target and default table are its name, so renaming it can move either. */
-export function renameWarnings({ state }: Pick<Context, "state">, selected: Selected): string[] {
-  const { name, renamedFrom, route } = selected.entity;
-  if (renamedFrom === undefined || route instanceof FreshetError) return [];
-  const { source, share, definition } = route;
-  const lives = state.generations.of(state.entities.find(namesOf(selected))).filter(({ status }) => status === "live");
-  const here = lives.find(({ place }) => place === definition.shareLocation);
-  const baseline = (here ?? lives[0])?.definition;
-  const placeOf = (target: string): string => share.locate(share.holds === "files" ? `${target}/` : target).place;
-  const advice = (setting: string): string => `set \`${setting}: ${quoted(renamedFrom)}\` on the entity.`;
-
-  const warnings: string[] = [];
-  if (
-    !here &&
-    definition.shareLocation === placeOf(name) &&
-    lives.some(({ place }) => place === placeOf(renamedFrom))
-  ) {
-    warnings.push(
-      `The target is the entity's name, so the rename moves it: ${definition.shareLocation} is built afresh from the ` +
-        `source, and ${placeOf(renamedFrom)} is no longer updated. To go on delivering there, ${advice("target")}`,
-    );
-  }
-  const tableOf = (location: string): string | undefined => parseTableName(location) && source.locate(location).place;
-  if (
-    source.holds === "tables" &&
-    route.location === name &&
-    baseline &&
-    baseline.sourceLocation === tableOf(renamedFrom)
-  ) {
-    warnings.push(
-      `The location is the entity's name, so the rename reads ${definition.sourceLocation} in place of ` +
-        `${baseline.sourceLocation}. To go on reading that, ${advice("location")}`,
-    );
-  }
-  return warnings;
 }
 
 /** A transfer's comes before its entities'. A former name that the config still uses keeps its state. */
@@ -70,7 +30,7 @@ function renamesIn({ transfers }: Config): Rename[] {
   ]);
 }
 
-function make(context: Context, rename: Rename, access: "reads" | "writes"): void {
+function applyRename(context: Context, rename: Rename, mode: StateMode): void {
   const { state } = context;
   const { from, to } = rename;
   const all = state.entities.all();
@@ -87,13 +47,13 @@ function make(context: Context, rename: Rename, access: "reads" | "writes"): voi
       continue;
     }
     state.renames.entity(one.id, one, names, holder?.id);
-    if (access === "writes") record(context, one.id, one, names);
+    if (mode === "writes") recordRename(context, one.id, one, names);
   }
   if (from.entity === undefined) state.renames.transfer(from.transfer, to.transfer);
   if (isComplete) state.renames.markMade(rename);
 }
 
-function record({ state, now, actor }: Context, id: number, from: Names, to: Names): void {
+function recordRename({ state, now, actor }: Context, id: number, from: Names, to: Names): void {
   const [before, after] = [labelOf(from), labelOf(to)];
   const details = { from: { transfer: from.transfer, entity: from.entity } };
   state.history.addEvent(id, now(), {

@@ -49,7 +49,7 @@ export function refuseStopped(state: State, selected: Selected, only?: Stoppage[
   if (stoppage && stoppage.state === (only ?? stoppage.state)) throw new Blocked(blockerOf(stoppage));
 }
 
-export interface Sorted {
+export interface StoppageSplit {
   readonly active: Selected[];
   /** Stopped, and asked for by name: by itself, or by a transfer or an entity's name that covers nothing else. */
   readonly refused: Stoppage[];
@@ -57,12 +57,12 @@ export interface Sorted {
   readonly skipped: Stoppage[];
 }
 
-export function sortOut(
+export function splitByStoppage(
   state: State,
   { transfers = [], entities = [] }: Scope,
   selected: readonly Selected[],
   only?: Stoppage["state"],
-): Sorted {
+): StoppageSplit {
   const stoppages = selected
     .map((one) => stoppageOf(state, one))
     .map((one) => (only && one?.state !== only ? undefined : one));

@@ -88,7 +88,7 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
   }
 
   /** Does part of the work with a workbench and connections of its own, so that several parts can go at once. */
-  apart<Result>(work: (job: Job) => Promise<Result>): Promise<Result> {
+  fork<Result>(work: (job: Job) => Promise<Result>): Promise<Result> {
     return new Job(this.context, this, this.lease, this).#do(work);
   }
 

@@ -5,7 +5,7 @@ import { FreshetError } from "../../domain/errors.js";
 import { Blocked } from "../../domain/plan.js";
 import type { Names } from "../../domain/run.js";
 import type { Context } from "../context/context.js";
-import { givesWay, isClaimed, nextInLine } from "./claims.js";
+import { canYield, isClaimed, nextInLineClaim } from "./claims.js";
 
 const POLL_INTERVAL = 100;
 
@@ -80,20 +80,21 @@ async function acquire({ state, log, signal }: Context, names: Names, wait: Leas
   const token = randomUUID();
   const deadline = wait === "last" ? Number.POSITIVE_INFINITY : Date.now() + wait;
   // A backfill gives way when its slice or unit ends, however long that takes.
-  const willGiveWay = (): boolean =>
-    wait !== 0 && state.backfills.unfinished(entity).some((one) => givesWay(state, one) && isClaimed(state, one.id));
+  const willYield = (): boolean =>
+    wait !== 0 && state.backfills.unfinished(entity).some((one) => canYield(state, one) && isClaimed(state, one.id));
   let queuedAt: number | undefined;
   try {
     for (let tries = 0; ; tries++) {
-      const holder = (wait === "last" && state.claims.holder(nextInLine(entity))) || state.leases.take(entity, token);
+      const holder =
+        (wait === "last" && state.claims.holder(nextInLineClaim(entity))) || state.leases.take(entity, token);
       if (!holder) return token;
-      if (Date.now() >= deadline && !willGiveWay()) {
+      if (Date.now() >= deadline && !willYield()) {
         const message = `Another run is working on this entity (process ${holder.pid} on ${holder.host}). Run again when it has ended.`;
         throw new Blocked({ code: "overlap", message });
       }
       if (tries === 0) log.info({ ...names, holder: holder.pid }, "waiting for another run");
       if (wait !== "last" && Date.now() - (queuedAt ?? 0) > HEARTBEAT_INTERVAL) {
-        const isNext = state.claims.renew(token) || !state.claims.take(nextInLine(entity), token);
+        const isNext = state.claims.renew(token) || !state.claims.take(nextInLineClaim(entity), token);
         queuedAt = isNext ? Date.now() : undefined;
       }
       await setTimeout(POLL_INTERVAL, undefined, { signal });

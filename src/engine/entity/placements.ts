@@ -9,7 +9,7 @@ import type { Readers } from "../../ports/table-share.js";
 import { configured } from "../context/known-entities.js";
 
 /** What the state remembers of a place, so that it can be found after the config has moved on. */
-export interface Memo {
+export interface PlacementRecord {
   readonly share?: string;
   readonly target?: string;
   /** The `accessKey` that its grants were last brought into line with. */
@@ -21,7 +21,7 @@ export interface Memo {
 }
 
 /** The way to a place. */
-export interface Reach {
+export interface ShareTarget {
   readonly shareName: string;
   readonly share: ShareSpec;
   readonly target: string;
@@ -35,8 +35,8 @@ export interface Placement {
   readonly isCurrent: boolean;
   readonly generations: readonly Generation[];
   readonly live: Generation | undefined;
-  readonly memo: Memo;
-  readonly reach: Reach | FreshetError;
+  readonly stored: PlacementRecord;
+  readonly shareTarget: ShareTarget | FreshetError;
 }
 
 /** The config's place first, if it can be told, whether or not anything is there. */
@@ -45,43 +45,48 @@ export function placementsOf(state: State, config: Config, names: Names): Placem
   const selected = configured(config, names);
   const route = selected?.entity.route instanceof FreshetError ? undefined : selected?.entity.route;
   const current = route?.definition.shareLocation;
-  const [all, memos] = [state.generations.of(id), memosOf(state, id)];
+  const [all, records] = [state.generations.of(id), placementRecords(state, id)];
   return [...new Set([current ?? [], all.map(({ place }) => place)].flat())].map((place) => {
     const generations = all.filter((one) => one.place === place);
-    const memo = memos[place] ?? {};
+    const stored = records[place] ?? {};
     const isCurrent = place === current;
-    const reach =
+    const shareTarget =
       isCurrent && selected && route
         ? { shareName: selected.transfer.shareName, share: route.share, target: route.target }
-        : reachOf(config, names, place, memo);
-    return { names, place, isCurrent, generations, live: generations.find(isLive), memo, reach };
+        : findShareTarget(config, names, place, stored);
+    return { names, place, isCurrent, generations, live: generations.find(isLive), stored, shareTarget };
   });
 }
 
-export function memoOf(state: State, names: Names, place: string): Memo {
-  return memosOf(state, state.entities.find(names))[place] ?? {};
+export function placementRecord(state: State, names: Names, place: string): PlacementRecord {
+  return placementRecords(state, state.entities.find(names))[place] ?? {};
 }
 
 /** With `undefined`, forgets the place. */
-export function updateMemo(state: State, names: Names, place: string, change: (memo: Memo) => Memo | undefined): void {
+export function updatePlacement(
+  state: State,
+  names: Names,
+  place: string,
+  change: (stored: PlacementRecord) => PlacementRecord | undefined,
+): void {
   const id = state.entities.register(names);
   const changed = (): string => {
-    const memos = memosOf(state, id);
-    return JSON.stringify({ ...memos, [place]: change(memos[place] ?? {}) });
+    const records = placementRecords(state, id);
+    return JSON.stringify({ ...records, [place]: change(records[place] ?? {}) });
   };
   if (changed() === state.entities.note(id, "placements")) return;
   state.transaction(() => state.entities.setNote(id, "placements", changed()));
 }
 
 /** For a state that may be older than its shares. */
-export function doubtAlignment(state: State): void {
+export function markGrantsUnchecked(state: State): void {
   for (const one of state.entities.all()) {
-    for (const place of one.places) updateMemo(state, one, place, (memo) => ({ ...memo, aligned: undefined }));
+    for (const place of one.places) updatePlacement(state, one, place, (stored) => ({ ...stored, aligned: undefined }));
   }
 }
 
 /** Another entity that has delivered to the place since, and so owns what is there. */
-export function heirOf(state: State, { names, place, live }: Placement): Names | undefined {
+export function laterOwnerOf(state: State, { names, place, live }: Placement): Names | undefined {
   const own = state.entities.find(names);
   const isLater = (one: Generation): boolean =>
     one.place === place && isLive(one) && one.createdAt >= (live?.createdAt ?? 0);
@@ -92,13 +97,18 @@ function isLive({ status }: Generation): boolean {
   return status === "live";
 }
 
-function memosOf(state: State, id: number): Readonly<Record<string, Memo>> {
-  return JSON.parse(state.entities.note(id, "placements") ?? "{}") as Record<string, Memo>;
+function placementRecords(state: State, id: number): Readonly<Record<string, PlacementRecord>> {
+  return JSON.parse(state.entities.note(id, "placements") ?? "{}") as Record<string, PlacementRecord>;
 }
 
 /** Any declared share that has a target at the place will do. The one that it was delivered through comes first. */
-function reachOf({ shares, transfers }: Config, names: Names, place: string, memo: Memo): Reach | FreshetError {
-  const likely = [memo.share, transfers.find(({ name }) => name === names.transfer)?.shareName].flatMap(
+function findShareTarget(
+  { shares, transfers }: Config,
+  names: Names,
+  place: string,
+  stored: PlacementRecord,
+): ShareTarget | FreshetError {
+  const likely = [stored.share, transfers.find(({ name }) => name === names.transfer)?.shareName].flatMap(
     (one) => one ?? [],
   );
   for (const shareName of new Set([...likely, ...shares.keys()])) {
@@ -107,11 +117,11 @@ function reachOf({ shares, transfers }: Config, names: Names, place: string, mem
     if (share instanceof FreshetError && shareName === likely[0]) return share;
     if (!share || share instanceof FreshetError) continue;
     const guesses = share.holds === "files" ? folderGuesses(place) : tableGuesses(place, names.entity);
-    const target = [memo.target ?? [], guesses].flat().find((one) => share.locate(one).place === place);
+    const target = [stored.target ?? [], guesses].flat().find((one) => share.locate(one).place === place);
     if (target !== undefined) return { shareName, share, target };
   }
-  const share = memo.share === undefined ? "its share" : `the share ${quoted(memo.share)}`;
-  const step = shares.has(memo.share ?? "")
+  const share = stored.share === undefined ? "its share" : `the share ${quoted(stored.share)}`;
+  const step = shares.has(stored.share ?? "")
     ? `Declare a share with the settings that ${share} had then, under any name`
     : `Put ${share} back under \`shares\``;
   return new FreshetError(

@@ -24,7 +24,7 @@ export function snapshotOf(job: EntityRecords, definition: Definition, observed:
 
   // A share that was moved or copied brings its mark, and so its history, to the new place.
   const live =
-    observed === "unseen" ? expected : observed && lives.find((one) => vouchesFor(one, place, observed.mark));
+    observed === "unseen" ? expected : observed && lives.find((one) => matchesMark(one, place, observed.mark));
   const untracked =
     observed === "unseen" || live ? undefined : observed && untrackedData(observed.mark, definition, generations);
   const building = state.backfills.building(id);
@@ -72,7 +72,7 @@ function policyFor({ transfer }: EntityConfig, reasons: readonly Reason[]): Enti
   return (["pause", "auto"] as const).find((policy) => policies.includes(policy)) ?? "recommend";
 }
 
-function vouchesFor(generation: Generation, place: string, mark: string | undefined): boolean {
+function matchesMark(generation: Generation, place: string, mark: string | undefined): boolean {
   return mark === undefined ? generation.mark === null && generation.place === place : generation.mark === mark;
 }
 

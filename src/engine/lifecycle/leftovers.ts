@@ -4,7 +4,7 @@ import { labelOf, type Names } from "../../domain/run.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
 import { isRetired } from "../context/stoppage.js";
-import { heirOf, type Placement, placementsOf } from "../entity/placements.js";
+import { laterOwnerOf, type Placement, placementsOf } from "../entity/placements.js";
 
 /** What an entity has left at a place that the config no longer has it deliver to. Nothing removes it unasked. */
 export interface Leftover extends Names, Amount {
@@ -25,7 +25,7 @@ export interface Amount {
 }
 
 /** From the state alone, so it is cheap. Without `among`, of every entity. */
-export function leftoversOf(context: Context, among?: readonly Names[]): Leftover[] {
+export function leftoversOf(context: Pick<Context, "state" | "config">, among?: readonly Names[]): Leftover[] {
   const { state, config } = context;
   const wanted = among && new Set(among.map((names) => state.entities.find(names)));
   return state.entities
@@ -38,14 +38,14 @@ export function leftoversOf(context: Context, among?: readonly Names[]): Leftove
 }
 
 /** An old place counts once the entity has delivered to its new one. Until then the share may only have been moved. */
-export function leftPlacements({ state, config }: Context, names: Names): Placement[] {
+export function leftPlacements({ state, config }: Pick<Context, "state" | "config">, names: Names): Placement[] {
   const placements = placementsOf(state, config, names);
   if (!configured(config, names)) return placements;
   const hasMoved = placements.some(({ isCurrent, generations }) => isCurrent && generations.length > 0);
   return hasMoved ? placements.filter(({ isCurrent }) => !isCurrent) : [];
 }
 
-export function amountAt({ state }: Context, { live }: Placement): Amount {
+export function amountAt({ state }: Pick<Context, "state">, { live }: Placement): Amount {
   return { files: live ? state.ledger(live.id).count() : 0, rows: live?.columns.length ? live.rows : null };
 }
 
@@ -53,26 +53,26 @@ export function describeAmount({ files, rows }: Amount): string {
   return rows === null ? counted(files, "file") : counted(rows, "row");
 }
 
-function describe(context: Context, placement: Placement): Leftover {
+function describe(context: Pick<Context, "state" | "config">, placement: Placement): Leftover {
   const { state, config } = context;
-  const { names, place, memo, reach, live } = placement;
+  const { names, place, stored, shareTarget, live } = placement;
   const cause = configured(config, names) ? "moved" : "removed";
   const amount = amountAt(context, placement);
-  const readers = memo.readers?.granted ?? [];
-  const isInherited = heirOf(state, placement) !== undefined;
+  const readers = stored.readers?.granted ?? [];
+  const isTakenOver = laterOwnerOf(state, placement) !== undefined;
   const command = commandLine("retire", names, "--leftovers --purge");
 
   const gone = `${labelOf(names)} ${cause === "moved" ? "now delivers elsewhere" : "is no longer in the config"}`;
   const held = live ? describeAmount(amount) : "an unfinished build";
   const open = readers.length > 0 ? `, granted to ${readers.join(", ")}` : "";
-  const left = isInherited
+  const left = isTakenOver
     ? `has left only its state: another entity has taken over ${place}`
     : `has left ${held} in ${place}${open}`;
   const steps =
-    reach instanceof FreshetError && !isInherited
-      ? `${reach.message} Then remove it with \`${command}\`. If the share has gone for good, use --forget in place of --purge.`
+    shareTarget instanceof FreshetError && !isTakenOver
+      ? `${shareTarget.message} Then remove it with \`${command}\`. If the share has gone for good, use --forget in place of --purge.`
       : `Remove it with \`${command}\`.`;
-  const mayBeRenamed = cause === "removed" && !isInherited && !isRetired(state, names);
+  const mayBeRenamed = cause === "removed" && !isTakenOver && !isRetired(state, names);
   const hint = mayBeRenamed ? " If it was renamed, set `renamedFrom` instead." : "";
   const message = `${gone}, and ${left}. ${steps}${hint}`;
   return {
@@ -80,7 +80,7 @@ function describe(context: Context, placement: Placement): Leftover {
     cause,
     place,
     ...amount,
-    readers: isInherited ? [] : readers,
+    readers: isTakenOver ? [] : readers,
     message,
     command,
   };

@@ -1,15 +1,16 @@
 import { FreshetError } from "../../domain/errors.js";
 import type { Readers, TableShare } from "../../ports/table-share.js";
-import { NOBODY, revokeAt } from "../access/grants.js";
+import { NOBODY } from "../access/grants.js";
 import { withPlaceJob } from "../access/place-job.js";
+import { revokeAt } from "../access/revoke.js";
 import { recordEvent } from "../alerts/raise.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
 import { isRetired, retirementOf, setRetirement } from "../context/stoppage.js";
 import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import type { Lease } from "../entity/lease.js";
-import { heirOf, type Placement, updateMemo } from "../entity/placements.js";
-import { dropUnits } from "../tasks/coordinator.js";
+import { laterOwnerOf, type Placement, updatePlacement } from "../entity/placements.js";
+import { dropUnits } from "../tasks/abandoned-units.js";
 import { type Amount, amountAt, describeAmount } from "./leftovers.js";
 import { filePurge, type Purge, requireOwnership, tablePurge } from "./purge.js";
 
@@ -44,26 +45,26 @@ export async function retirePlace(
   lease: Lease | undefined,
   report: (outcome: RetiredPlace, warnings: readonly string[]) => void,
 ): Promise<void> {
-  const { place, reach, generations, live, isCurrent } = placement;
+  const { place, shareTarget, generations, live, isCurrent } = placement;
   const untouched = { place, revoked: [], readable: false, purged: null };
-  const isInherited = !isCurrent && heirOf(context.state, placement) !== undefined;
-  const inherited = `Another entity has taken over ${place}, so its data and its grants stay.`;
-  if (request.forget || (isInherited && (reach instanceof FreshetError || !request.purge))) {
+  const isTakenOver = !isCurrent && laterOwnerOf(context.state, placement) !== undefined;
+  const takenOver = `Another entity has taken over ${place}, so its data and its grants stay.`;
+  if (request.forget || (isTakenOver && (shareTarget instanceof FreshetError || !request.purge))) {
     if (lease && (request.forget || request.purge)) forgetPlace(context, placement, null);
     const forgotten = `Whatever ${place} holds stays there, with its grants, and Freshet can no longer remove it.`;
-    return report({ ...untouched, readable: true }, [isInherited ? inherited : forgotten]);
+    return report({ ...untouched, readable: true }, [isTakenOver ? takenOver : forgotten]);
   }
-  if (reach instanceof FreshetError) throw reach;
+  if (shareTarget instanceof FreshetError) throw shareTarget;
 
-  await withPlaceJob(context, placement, reach, lease, async (job) => {
-    const { share: spec } = reach;
+  await withPlaceJob(context, placement, shareTarget, lease, async (job) => {
+    const { share: spec } = shareTarget;
     const opened = spec.holds === "tables" ? job.own(await spec.open(job.openOptions)) : await job.fileShare();
     const plan = (): Promise<Purge> =>
       "store" in opened ? filePurge(job, placement, opened) : tablePurge(job, placement, opened);
-    if (isInherited) {
+    if (isTakenOver) {
       if (lease) await (await plan()).dropOwn();
       if (lease) forgetPlace(context, placement, null);
-      return report({ ...untouched, readable: true }, [inherited]);
+      return report({ ...untouched, readable: true }, [takenOver]);
     }
 
     const access = "store" in opened || !opened.revoke ? undefined : await revokeAll(job, opened);
@@ -104,7 +105,7 @@ async function revokeAll(
     return { revoked: granted, readers: { granted: [], others } };
   }
   const outcome = await revokeAt(job, share, "all");
-  if (isRetired(state, names)) updateMemo(state, names, place, (memo) => ({ ...memo, aligned: NOBODY }));
+  if (isRetired(state, names)) updatePlacement(state, names, place, (stored) => ({ ...stored, aligned: NOBODY }));
   return outcome;
 }
 
@@ -121,7 +122,7 @@ function forgetPlace(context: Context, { names, place, generations }: Placement,
     state.oldVersions(id, place).clear();
     for (const notice of state.notices.due(id, place)) state.notices.delete(notice.id);
     if (state.entities.note(id, "noticesAt") === place) state.entities.setNote(id, "noticesAt", undefined);
-    updateMemo(state, names, place, () => undefined);
+    updatePlacement(state, names, place, () => undefined);
     const message = purged
       ? `All that Freshet wrote to ${place} was removed, including ${describeAmount(purged)} of live data.`
       : `The state's record of ${place} was removed. What is live there was left alone.`;

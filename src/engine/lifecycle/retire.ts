@@ -5,7 +5,7 @@ import type { Failure } from "../../domain/failure.js";
 import { commandFor } from "../../domain/phrases.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
 import { labelOf, type Names } from "../../domain/run.js";
-import { followAccess } from "../access/grants.js";
+import { reconcileGrants } from "../access/grants.js";
 import { recordEvent } from "../alerts/raise.js";
 import { endBackfill } from "../backfills/records.js";
 import type { Context } from "../context/context.js";
@@ -58,7 +58,7 @@ export async function retire(context: Context, names: Names, request: RetireRequ
   const warnings: string[] = [];
 
   const work = async (lease?: Lease): Promise<void> => {
-    if (lease && isWhole) stop(context, names, request.purge ?? false);
+    if (lease && isWhole) markRetired(context, names, request.purge ?? false);
     const placements = isWhole ? placementsOf(state, config, names) : leftPlacements(context, names);
     const route = selected?.entity.route;
     if (route instanceof FreshetError && (!isWhole || placements.length === 0)) {
@@ -79,7 +79,7 @@ export async function retire(context: Context, names: Names, request: RetireRequ
     thrown.push(error);
   }
   return {
-    ...verdictOf(context, names, thrown, [...warnings, ...[...reports.values()].flatMap((one) => one.warnings)]),
+    ...decisionFrom(context, names, thrown, [...warnings, ...[...reports.values()].flatMap((one) => one.warnings)]),
     retired: request.dryRun ? isWhole : !selected || retirementOf(state, names) !== undefined,
     places: [...reports.values()].map(({ outcome }) => outcome),
   };
@@ -103,20 +103,20 @@ export async function reinstate(context: Context, names: Names): Promise<Retirin
         recordEvent(context, names, { event: "entity.reinstated", message: "Its retirement was taken back." });
       });
     });
-    for (const { error } of await followAccess(context, names))
+    for (const { error } of await reconcileGrants(context, names))
       warnings.push(`The next run will grant it. ${error.message}`);
   } catch (error) {
     thrown.push(error);
   }
   return {
-    ...verdictOf(context, names, thrown, warnings),
+    ...decisionFrom(context, names, thrown, warnings),
     retired: retirementOf(state, names) !== undefined,
     places: [],
   };
 }
 
 /** It comes before any change to the share, so that no run undoes one. */
-function stop(context: Context, names: Names, purges: boolean): void {
+function markRetired(context: Context, names: Names, purges: boolean): void {
   const { state, actor, now } = context;
   const id = state.entities.find(names);
   state.transaction(() => {
@@ -143,7 +143,7 @@ function cancelBackfills(context: Context, names: Names): void {
 }
 
 /** Its history stays. So does its retirement while the config has it; otherwise its name is free for a new start. */
-async function finishPurge({ state, config }: Context, names: Names): Promise<void> {
+async function finishPurge({ state, config }: Pick<Context, "state" | "config">, names: Names): Promise<void> {
   const id = state.entities.find(names);
   await rm(join(config.stateDir, "work", String(id)), { recursive: true, force: true });
   state.transaction(() => {
@@ -156,7 +156,12 @@ async function finishPurge({ state, config }: Context, names: Names): Promise<vo
   });
 }
 
-function verdictOf(context: Context, names: Names, thrown: readonly unknown[], warnings: readonly string[]): Decision {
+function decisionFrom(
+  context: Pick<Context, "config" | "log">,
+  names: Names,
+  thrown: readonly unknown[],
+  warnings: readonly string[],
+): Decision {
   const blockers = thrown.flatMap((one): Blocker[] => (one instanceof Blocked ? [one.blocker] : []));
   const [error, ...more] = thrown.flatMap((one): Failure[] =>
     one instanceof Blocked ? [] : [failureOf(context, one, labelOf(names))],

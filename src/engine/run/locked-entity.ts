@@ -3,7 +3,7 @@ import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { rememberPlacement } from "../access/grants.js";
 import { clearWorkFolder } from "../commit/cleanup.js";
 import type { Context } from "../context/context.js";
-import { renameWarnings } from "../context/renames.js";
+import { renameWarnings } from "../context/rename-warnings.js";
 import { refuseStopped } from "../context/stoppage.js";
 import { Job } from "../entity/job.js";
 import { type LeaseWait, withLease } from "../entity/lease.js";

@@ -4,7 +4,7 @@ import { recover } from "../commit/commit.js";
 import type { Job } from "../entity/job.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import type { Delivery } from "../pipeline/delivery.js";
-import { settleUnits } from "../tasks/coordinator.js";
+import { settleUnits } from "../tasks/abandoned-units.js";
 import { closeDeadRuns } from "./run-record.js";
 
 /** Recovers from any run that was cut off, and takes a snapshot of the entity. It needs the lease. */

@@ -2,7 +2,7 @@ import { namesOf, type Selected } from "../../config/config.js";
 import { FreshetError } from "../../domain/errors.js";
 import { labelOf, type Run } from "../../domain/run.js";
 import { isRevision, type Request, runSpecsFor } from "../../domain/run-spec.js";
-import { followAccess } from "../access/grants.js";
+import { reconcileGrants } from "../access/grants.js";
 import { noteBlockedBackfill } from "../backfills/blocked.js";
 import { BackfillLock } from "../backfills/lock.js";
 import { requestFor } from "../backfills/records.js";
@@ -27,7 +27,7 @@ export async function runEntity(given: Context, selected: Selected, request: Req
   const last = runs.at(-1);
   if (last) noteFailedRun(context, request, last);
   if (!last || last.status === "failed" || context.signal.aborted) return runs;
-  const failures = await followAccess(context, names, last).then(
+  const failures = await reconcileGrants(context, names, last).then(
     (unrevoked) => unrevoked.map(({ error }) => error),
     (error: unknown) => [failureOf(context, error, labelOf(names))],
   );
@@ -73,7 +73,7 @@ async function runUntilDone(context: Context, selected: Selected, first: Request
 async function revokeFirst(context: Context, selected: Selected): Promise<void> {
   const { route } = selected.entity;
   const here = route instanceof FreshetError ? undefined : route.definition.shareLocation;
-  const error = (await followAccess(context, namesOf(selected))).find(({ place }) => place === here)?.error;
+  const error = (await reconcileGrants(context, namesOf(selected))).find(({ place }) => place === here)?.error;
   const problem = "The share's grants couldn't be brought into line with the config.";
   if (error) throw new FreshetError(error.code, problem, error.message, { alertText: problem });
 }

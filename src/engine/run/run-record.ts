@@ -5,7 +5,7 @@ import { labelOf, type Names, type Run } from "../../domain/run.js";
 import type { RunSpec } from "../../domain/run-spec.js";
 import { alertOnRun, type RunCauses } from "../alerts/raise.js";
 import type { Context } from "../context/context.js";
-import { alertFailureOf, failureOf, unprompted } from "../context/failure.js";
+import { alertFailureOf, asUnrequestedFailure, failureOf } from "../context/failure.js";
 import { isClaimed } from "../entity/claims.js";
 import { sliceStates } from "../entity/slicing.js";
 import { addCounts, NO_COUNTS, type RunReport } from "../pipeline/attempt.js";
@@ -71,7 +71,7 @@ export class RunRecord {
       return this.#finish({ ...this.#toRun("blocked"), blockers: [error.blocker] }, { blockers });
     }
     const place = labelOf(this.#names);
-    const cause = this.#wasStopped() ? error : unprompted(error, place);
+    const cause = this.#wasStopped() ? error : asUnrequestedFailure(error, place);
     const failure = failureOf(this.#context, cause, place);
     const run = { ...this.#toRun("failed"), loss: NOTHING, kept: NOTHING, error: failure };
     return this.#finish(run, { blockers: [], error: alertFailureOf(this.#context, cause, place) });

@@ -21,7 +21,7 @@ const SCAN_INTERVAL = 2 * SECOND;
 const AT_ONCE = 8;
 const ACTOR = "freshet";
 
-interface Look {
+interface PendingCheck {
   readonly selected: Selected;
   readonly causes: string;
   /** Something has changed, or it differs from its baseline. Other looks only make sure. */
@@ -33,7 +33,7 @@ export class ChangeMonitor {
   readonly #background: Background;
   /** By entity, all that its recommendation depended on when it was last looked at. */
   readonly #seen = new Map<number, string>();
-  readonly #waiting = new Map<number, Look>();
+  readonly #waiting = new Map<number, PendingCheck>();
   /** The entities that are being looked at, or are in line for a slot. */
   readonly #busy = new Set<number>();
   readonly #slots = new Slots(AT_ONCE);
@@ -51,10 +51,10 @@ export class ChangeMonitor {
     if (last?.config === context.config && (last.version === version || now < last.at + SCAN_INTERVAL)) return;
     this.#scanned = { config: context.config, version, at: now };
     for (const selected of select(context.config, {})) this.#scan(context, selected);
-    this.#startLooks();
+    this.#startChecks();
   }
 
-  #scan({ state, now }: Context, selected: Selected): void {
+  #scan({ state, now }: Pick<Context, "state" | "now">, selected: Selected): void {
     const { route } = selected.entity;
     const id = state.entities.find(namesOf(selected));
     if (stoppageOf(state, selected)) {
@@ -83,7 +83,7 @@ export class ChangeMonitor {
   }
 
   /** Urgent looks go first. Each takes its causes when its turn comes, and is dropped if they have gone by then. */
-  #startLooks(): void {
+  #startChecks(): void {
     const free = [...this.#waiting].filter(([id]) => !this.#busy.has(id));
     for (const [id, { selected }] of free.sort(([, a], [, b]) => Number(b.isUrgent) - Number(a.isUrgent))) {
       this.#busy.add(id);
@@ -94,7 +94,7 @@ export class ChangeMonitor {
         if (!due || context.signal.aborted) return;
         this.#seen.set(id, due.causes);
         // One that fails or is overtaken is made again when the state next changes, or with the views.
-        if (!(await look(context, due.selected))) this.#seen.delete(id);
+        if (!(await checkEntity(context, due.selected))) this.#seen.delete(id);
         isRunning = !context.signal.aborted;
       };
       const task = {
@@ -105,13 +105,13 @@ export class ChangeMonitor {
         .start(ACTOR, work, (go) => this.#slots.run(task, go))
         .then(() => {
           this.#busy.delete(id);
-          if (isRunning && this.#waiting.has(id)) this.#startLooks();
+          if (isRunning && this.#waiting.has(id)) this.#startChecks();
         });
     }
   }
 }
 
-async function look(context: Context, selected: Selected): Promise<boolean> {
+async function checkEntity(context: Context, selected: Selected): Promise<boolean> {
   const work = async (job: Job): Promise<boolean> => {
     const delivery = await openDelivery(job);
     const { definition } = await delivery.source.define();

@@ -1,7 +1,7 @@
 import type { Config } from "../../config/config.js";
 import { MINUTE } from "../../domain/duration.js";
 import { labelOf } from "../../domain/run.js";
-import { accessSlots, dueAccess, followAllAccess, type Unrevoked } from "../access/grants.js";
+import { grantSlots, reconcileAllGrants, staleGrants, type Unrevoked } from "../access/grants.js";
 import type { Context } from "../context/context.js";
 import type { Background } from "./background.js";
 
@@ -12,7 +12,7 @@ const ACTOR = "freshet";
 export class GrantReconciler {
   readonly #background: Background;
   #last: { readonly config: Config; readonly at: number } | undefined;
-  readonly #slots = accessSlots();
+  readonly #slots = grantSlots();
   /** The entities that it is at work on. */
   readonly #busy = new Set<string>();
 
@@ -25,9 +25,9 @@ export class GrantReconciler {
     if (this.#last?.config === config && now() < this.#last.at + RETRY_INTERVAL) return;
     this.#last = { config, at: now() };
     const work = (own: Context): Promise<unknown> => {
-      const due = dueAccess(own).filter(({ names }) => !this.#busy.has(labelOf(names)));
+      const due = staleGrants(own).filter(({ names }) => !this.#busy.has(labelOf(names)));
       return Promise.all(
-        followAllAccess(own, due, this.#slots).map(({ names, done }) => this.#report(own, labelOf(names), done)),
+        reconcileAllGrants(own, due, this.#slots).map(({ names, done }) => this.#report(own, labelOf(names), done)),
       );
     };
     void this.#background.start(ACTOR, work);

@@ -1,14 +1,18 @@
 import { randomUUID } from "node:crypto";
 import type { QueuedRun } from "../../../state/queued-runs.js";
 import { namesOf, type Selected } from "../../config/config.js";
-import { backoffOf, isSetback, scheduleOf } from "../commands/schedule.js";
+import { backoffOf, countsAsFailure, scheduleOf } from "../commands/schedule.js";
 import type { Context } from "../context/context.js";
 import { stoppageOf } from "../context/stoppage.js";
 import { runEntity } from "../run/run-entity.js";
 import { runOrdinary } from "../run/stored-backfills.js";
 
 /** Those that may start now. A scheduled one waits while its schedule is paused, and out any backoff. */
-export function readyQueuedRuns(context: Context, selected: Selected, editedAt: number): QueuedRun[] {
+export function readyQueuedRuns(
+  context: Pick<Context, "state" | "now">,
+  selected: Selected,
+  editedAt: number,
+): QueuedRun[] {
   const { state } = context;
   const { transfer } = selected;
   if (stoppageOf(state, selected)) return [];
@@ -39,7 +43,7 @@ export async function runQueued(given: Context, selected: Selected, queued: Queu
     }
     const last = (await runOrdinary(context, selected, consent)).at(-1);
     const isCutShort = context.signal.aborted || last?.error?.code === "superseded";
-    if (!isCutShort && !(kind === "scheduled" && last && isSetback(last))) queuedRuns.finish(queued);
+    if (!isCutShort && !(kind === "scheduled" && last && countsAsFailure(last))) queuedRuns.finish(queued);
   } finally {
     claims.release(token);
   }

@@ -6,7 +6,7 @@ import { Slots } from "../connections/slots.js";
 import { type Context, SCHEDULE_ACTOR } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
 import { stoppageOf } from "../context/stoppage.js";
-import { upstreamFirst, upstreamTransfers } from "../entity/downstream.js";
+import { upstreamFirst, upstreamTransfers } from "../entity/links.js";
 import { dueBackfills, runStored } from "../run/stored-backfills.js";
 import type { Background } from "./background.js";
 import { readyQueuedRuns, runQueued } from "./queued-runs.js";
@@ -28,12 +28,12 @@ export class Scheduler {
 
   tick(context: Context, editedAt: number): void {
     const { state, config } = context;
-    for (const transfer of config.transfers) if (this.#isDue(context, transfer)) this.#owe(context, transfer);
+    for (const transfer of config.transfers) if (this.#isDue(context, transfer)) this.#enqueue(context, transfer);
 
-    const owed = entitiesWith(context, state.queuedRuns.entities());
+    const queued = entitiesWith(context, state.queuedRuns.entities());
     // What was asked for before an entity was stopped shouldn't wait for the day that it is started again.
-    for (const one of owed) if (stoppageOf(state, one)) state.queuedRuns.clear(state.entities.find(namesOf(one)));
-    const ready = owed.filter(
+    for (const one of queued) if (stoppageOf(state, one)) state.queuedRuns.clear(state.entities.find(namesOf(one)));
+    const ready = queued.filter(
       (one) => !this.#busy.has(one.transfer.name) && readyQueuedRuns(context, one, editedAt).length > 0,
     );
     const upstream = ready.length > 0 ? upstreamTransfers(state, config) : undefined;
@@ -44,7 +44,7 @@ export class Scheduler {
       this.#startBackfills(context, one);
   }
 
-  #isDue(context: Context, transfer: Transfer): boolean {
+  #isDue(context: Pick<Context, "state" | "now">, transfer: Transfer): boolean {
     const { schedules } = context.state;
     const stored = schedules.get(transfer.name);
     if (transfer.schedule === undefined && !stored) return false;
@@ -55,7 +55,7 @@ export class Scheduler {
   }
 
   /** However many times it has been due, each entity is owed one run. */
-  #owe(context: Context, transfer: Transfer): void {
+  #enqueue(context: Pick<Context, "state" | "now">, transfer: Transfer): void {
     const { state } = context;
     state.transaction(() => {
       if (!this.#isDue(context, transfer)) return;
@@ -106,7 +106,7 @@ export class Scheduler {
 }
 
 /** Those of the state's entities that the config still has. */
-function entitiesWith({ state, config }: Context, ids: readonly number[]): Selected[] {
+function entitiesWith({ state, config }: Pick<Context, "state" | "config">, ids: readonly number[]): Selected[] {
   return ids.flatMap((id) => {
     const names = state.entities.namesOf(id);
     return (names && configured(config, names)) ?? [];

@@ -98,11 +98,11 @@ export class Service {
 
   /** Queues a run behind any other of the same transfer. It is stored, so it outlasts a stop. */
   run(actor: string, scope: Scope, consent: Consent = {}): void {
-    this.#owe(scope, { kind: "requested", actor, consent });
+    this.#enqueue(scope, { kind: "requested", actor, consent });
   }
 
   rollback(actor: string, scope: Scope, consent: Consent = {}): void {
-    this.#owe(scope, { kind: "rollback", actor, consent });
+    this.#enqueue(scope, { kind: "rollback", actor, consent });
   }
 
   /** Resolves once nothing is under way. */
@@ -119,7 +119,7 @@ export class Service {
     this.#state = undefined;
   }
 
-  #owe(scope: Scope, queued: Pick<QueuedRun, "kind" | "actor" | "consent">): void {
+  #enqueue(scope: Scope, queued: Pick<QueuedRun, "kind" | "actor" | "consent">): void {
     const { state, config } = this.#contextFor(queued.actor);
     const selected = select(config, scope).filter((one) => !stoppageOf(state, one));
     state.transaction(() => {
@@ -128,7 +128,7 @@ export class Service {
     this.tick();
   }
 
-  #reportConfig(context: Context): void {
+  #reportConfig(context: Pick<Context, "config" | "log">): void {
     const { stamp, error } = this.#watch;
     if (stamp === this.#configStamp) return;
     if (error) context.log.error(`The last good config runs on. ${configFault(context, error).message}`);

@@ -40,7 +40,7 @@ export class StatusCache {
   }
 
   /** One that began under another config is cancelled. */
-  #stillChecking({ config }: Context, selected: Selected): StatusCheck | undefined {
+  #stillChecking({ config }: Pick<Context, "config">, selected: Selected): StatusCheck | undefined {
     const late = this.#underWay.get(keyOf(selected));
     if (late?.config === config) return late.check;
     this.#underWay.delete(keyOf(selected));

@@ -8,7 +8,7 @@ import { errorOf } from "../context/failure.js";
 import { openAttemptFolder } from "./attempt-folder.js";
 import { ENDS_UNIT } from "./copy.js";
 import { Deadline } from "./deadline.js";
-import { type Assignment, type Outcome, Scratch } from "./scratch.js";
+import { type Assignment, Scratch, type UnitOutcome } from "./scratch.js";
 import { runUnit, withPartsMoved } from "./unit.js";
 
 /** Causes that may pass, or that another worker may not meet. Any other would only be met again. */
@@ -19,40 +19,40 @@ export interface UnitAttempt {
   readonly config: Config;
   readonly transfer: Transfer;
   readonly route: Route;
-  readonly ticket: UnitMessage;
-  readonly shift: AttemptContext;
+  readonly message: UnitMessage;
+  readonly attemptContext: AttemptContext;
   /** Names its folder in the scratch store. No other attempt has it. */
   readonly key: string;
   throttle(limit: RateLimit | undefined): Throttle;
   /** An error without its secrets. */
-  shown(error: unknown): ErrorData;
+  redact(error: unknown): ErrorData;
 }
 
 /** Leaves the outcome in the scratch store, and gives the error if it is one. It throws where it can leave nothing. */
 export async function attemptUnit(attempt: UnitAttempt): Promise<ErrorData | undefined> {
-  const { config, transfer, ticket, shift, shown } = attempt;
+  const { config, transfer, message, attemptContext, redact } = attempt;
   const folder = await openAttemptFolder();
   // The scratch store outlasts the unit's own connections, so that an attempt that is stopped can tidy up.
-  const desk = connectionsFor(attempt, folder.path, new AbortController().signal, transfer);
-  desk.own(folder);
+  const scratchConnections = connectionsFor(attempt, folder.path, new AbortController().signal, transfer);
+  scratchConnections.own(folder);
   try {
     if (config.workers instanceof FreshetError) throw config.workers;
-    const scratch = await Scratch.open(desk, config.workers, ticket.folder);
-    const assignment = await scratch?.assignment(ticket.unit);
+    const scratch = await Scratch.open(scratchConnections, config.workers, message.folder);
+    const assignment = await scratch?.assignment(message.unit);
     if (!scratch || !assignment) {
       const problem = `The unit isn't in ${scratch?.address ?? "any scratch store"}, as this worker sees it.`;
       throw new FreshetError("notFound", problem, "A folder must be mounted on the coordinator and on every worker.");
     }
-    const confirm = async (): Promise<boolean> => (await shift.confirm()) && scratch.isAssigned(ticket.unit);
-    const deadline = desk.own(new Deadline(shift.timeout, confirm, shift.signal));
+    const confirm = async (): Promise<boolean> => (await attemptContext.confirm()) && scratch.isAssigned(message.unit);
+    const deadline = scratchConnections.own(new Deadline(attemptContext.timeout, confirm, attemptContext.signal));
     await deadline.start();
     const connections = connectionsFor(attempt, folder.path, deadline.signal, assignment);
-    desk.own({ close: () => connections.close(shown) });
+    scratchConnections.own({ close: () => connections.close(redact) });
     const outcome = await outcomeOf(attempt, connections, assignment, deadline);
-    await hand(attempt, scratch, outcome, deadline);
+    await storeOutcome(attempt, scratch, outcome, deadline);
     return "error" in outcome ? outcome.error : undefined;
   } finally {
-    await desk.close(shown);
+    await scratchConnections.close(redact);
   }
 }
 
@@ -67,11 +67,11 @@ function connectionsFor(
 }
 
 async function outcomeOf(
-  { shift, shown }: UnitAttempt,
+  { attemptContext, redact }: UnitAttempt,
   connections: EntityConnections,
   { unit, source }: Assignment,
   deadline: Deadline,
-): Promise<Outcome> {
+): Promise<UnitOutcome> {
   try {
     // Without its folder, a source would seem only to have lost these files.
     if (unit.kind !== "extract") await (await connections.sourceFiles()).requireFolder?.(connections.route.location);
@@ -79,38 +79,38 @@ async function outcomeOf(
       const problem = `${connections.route.definition.sourceLocation} isn't in the database that the coordinator sees, or that has just changed.`;
       throw new FreshetError("notFound", problem, "Nothing was read.");
     }
-    const isRepeat = shift.attempt > 1;
+    const isRepeat = attemptContext.attempt > 1;
     const result = await runUnit(connections, unit.kind === "copy" && isRepeat ? { ...unit, areNew: false } : unit, {
       deadline,
     });
     if (!("failures" in result)) return { result };
-    const failures = result.failures.map(({ key, error }) => ({ key, error: shown(errorOf(error)) }));
-    const setback = failures.find(({ error }) => ENDS_UNIT.includes(error.code));
-    return setback ? { error: setback.error } : { result: { failures, isRepeat } };
+    const failures = result.failures.map(({ key, error }) => ({ key, error: redact(errorOf(error)) }));
+    const fatal = failures.find(({ error }) => ENDS_UNIT.includes(error.code));
+    return fatal ? { error: fatal.error } : { result: { failures, isRepeat } };
   } catch (error) {
-    return { error: shown(error) };
+    return { error: redact(error) };
   }
 }
 
 /** An attempt that has lost its unit takes back what it has stored, since nobody will come for it. */
-async function hand(
-  { ticket, key }: UnitAttempt,
+async function storeOutcome(
+  { message, key }: UnitAttempt,
   scratch: Scratch,
-  outcome: Outcome,
+  outcome: UnitOutcome,
   deadline: Deadline,
 ): Promise<void> {
   async function store(path: string, index: number): Promise<string> {
     deadline.check();
-    await scratch.putPart(ticket.unit, key, `${index}.parquet`, path);
+    await scratch.putPart(message.unit, key, `${index}.parquet`, path);
     return `${index}.parquet`;
   }
   try {
     const stored = "result" in outcome ? { result: await withPartsMoved(outcome.result, store) } : outcome;
     deadline.check();
-    await scratch.report(ticket.unit, key, stored);
+    await scratch.report(message.unit, key, stored);
     deadline.check();
   } catch (error) {
-    await scratch.discard(ticket.unit, key).catch(() => {});
+    await scratch.discard(message.unit, key).catch(() => {});
     throw error;
   }
 }

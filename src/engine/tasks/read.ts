@@ -44,7 +44,7 @@ export interface ReadFile extends SourceFile {
   readonly alertText?: string;
 }
 
-export interface ReadResult {
+export interface ReadUnitResult {
   readonly files: readonly ReadFile[];
   readonly parts: readonly Part[];
   /** How the files spell the identifying columns that the table holds without a spelling. */
@@ -55,7 +55,11 @@ export interface ReadResult {
 }
 
 /** Fails with `fileChanged` unless it has read exactly the listed version of each file. */
-export async function readUnit(connections: EntityConnections, unit: ReadUnit, folder: string): Promise<ReadResult> {
+export async function readUnit(
+  connections: EntityConnections,
+  unit: ReadUnit,
+  folder: string,
+): Promise<ReadUnitResult> {
   const { definition, held, skipBadFiles } = unit;
   const bench = await connections.bench();
   const store = await connections.sourceFiles();
@@ -97,7 +101,7 @@ export async function readUnit(connections: EntityConnections, unit: ReadUnit, f
       if (store.pathOf)
         await inParallel(unit.files, concurrency, (file) => requireUnchanged(store, inStore(file), file.key));
     });
-    const { parts, rowsByFile } = await entitled(bench, whole, unit);
+    const { parts, rowsByFile } = await applyEntitlement(bench, whole, unit);
     const { spellings, warnings, skipped, sparse } = whole;
     const faults = new Map(skipped.map((fault) => [fault.key, fault]));
     const read = unit.files.map((file) => ({
@@ -114,7 +118,7 @@ export async function readUnit(connections: EntityConnections, unit: ReadUnit, f
 }
 
 /** Cuts parts down to the columns that the table holds. Without keys no row can beat another, so `where` applies now. */
-async function entitled(
+async function applyEntitlement(
   bench: Workbench,
   { parts, rowsByFile }: Reading,
   { definition, sliceColumn }: ReadUnit,

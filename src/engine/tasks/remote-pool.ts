@@ -11,14 +11,14 @@ import type { EntityConnections } from "../connections/entity-connections.js";
 import { hasCode } from "../context/failure.js";
 import type { Monitoring } from "../entity/job-parts.js";
 import { MOST_FILES, type Pool, type UnitSize } from "./pool.js";
-import { cancelledUnit, lostUnit, resultOf } from "./receipts.js";
 import { digestOf, type Scratch } from "./scratch.js";
 import type { Stop, StopCheck } from "./stop.js";
 import { type ResultOf, type Unit, withPartsMoved } from "./unit.js";
 import { VERSION } from "./version.js";
+import { cancelledUnit, fetchResult, lostUnit } from "./worker-results.js";
 
 /** With this many units for each that is in flight, no worker is left alone with the last one for long. */
-const ROUNDS = 4;
+const UNITS_PER_SLOT = 4;
 const WATCH_INTERVAL = 500;
 
 /** The backfill whose units the workers do. */
@@ -57,10 +57,10 @@ export class RemotePool implements Pool {
     this.#check = check;
     this.#connection = connection;
     // A power of two, so that a few more files don't move the bounds of the units that a restart looks for.
-    const files = 2 ** Math.ceil(Math.log2(Math.max(1, forecast.files.toLoad / (atOnce * ROUNDS))));
+    const files = 2 ** Math.ceil(Math.log2(Math.max(1, forecast.files.toLoad / (atOnce * UNITS_PER_SLOT))));
     this.#unitSize = { files: Math.min(files, MOST_FILES), atOnce };
     this.#slots = new Semaphore(atOnce);
-    this.#watch = setInterval(() => this.#obey(), WATCH_INTERVAL);
+    this.#watch = setInterval(() => this.#pollStop(), WATCH_INTERVAL);
   }
 
   get stopped(): Stop | undefined {
@@ -68,7 +68,7 @@ export class RemotePool implements Pool {
   }
 
   /** Some unit's end isn't known, so a worker may still have it. */
-  get astray(): boolean {
+  get hasUnaccountedUnit(): boolean {
     return this.#failure !== undefined;
   }
 
@@ -82,15 +82,15 @@ export class RemotePool implements Pool {
     try {
       const identity = async (): Promise<string | undefined> =>
         unit.kind === "extract" ? (await connections.sourceTables()).identity?.() : undefined;
-      const receipt = await this.#slots.runExclusive(async () => this.#dispatch(id, unit, await identity()));
-      const result = await withPartsMoved(await resultOf<Work>(scratch, id, receipt), async (name) => {
+      const report = await this.#slots.runExclusive(async () => this.#dispatch(id, unit, await identity()));
+      const result = await withPartsMoved(await fetchResult<Work>(scratch, id, report), async (name) => {
         const path = join(folder ?? (await connections.bench()).folder, `${randomUUID()}.parquet`);
-        await scratch.getPart(id, receipt.attempt, name, path);
+        await scratch.getPart(id, report.attempt, name, path);
         return path;
       });
       await scratch.remove(id);
       const { log, names } = this.#job;
-      log.info({ ...names, unit: id, kind: unit.kind, worker: receipt.worker }, "unit done");
+      log.info({ ...names, unit: id, kind: unit.kind, worker: report.worker }, "unit done");
       if (unit.kind === "read") for (const { size } of unit.files) connections.advance(size);
       return result;
     } catch (error) {
@@ -117,26 +117,26 @@ export class RemotePool implements Pool {
     this.#job.signal.throwIfAborted();
     if (this.#failure || this.#stopped) throw this.#failure ?? cancelledUnit();
     this.#inFlight.add(id);
-    let receipt: UnitEnding;
+    let report: UnitEnding;
     try {
-      receipt = (await this.#reattach(id)) ?? (await this.#start(id, unit, source));
-      if (receipt === "lost") throw lostUnit();
+      report = (await this.#reattach(id)) ?? (await this.#start(id, unit, source));
+      if (report === "lost") throw lostUnit();
     } catch (error) {
       this.#failure ??= explain(error, "Handing a unit to workers");
       throw error;
     }
     this.#inFlight.delete(id);
-    if (receipt === "cancelled") throw cancelledUnit();
-    return receipt;
+    if (report === "cancelled") throw cancelledUnit();
+    return report;
   }
 
   /** Undefined unless an earlier coordinator's unit comes to a good end. */
   async #reattach(id: string): Promise<AttemptReport | undefined> {
     const { queue, outstanding } = this.#connection;
-    const receipt = outstanding.has(id) ? await queue.receipt(id) : undefined;
-    if (typeof receipt !== "object" || receipt.status !== "done") return undefined;
-    this.#job.log.info({ ...this.#job.names, unit: id, worker: receipt.worker }, "reattached to a unit");
-    return receipt;
+    const report = outstanding.has(id) ? await queue.waitFor(id) : undefined;
+    if (typeof report !== "object" || report.status !== "done") return undefined;
+    this.#job.log.info({ ...this.#job.names, unit: id, worker: report.worker }, "reattached to a unit");
+    return report;
   }
 
   async #start(id: string, unit: Unit, source: string | undefined): Promise<UnitEnding> {
@@ -150,11 +150,11 @@ export class RemotePool implements Pool {
     await scratch.assign(id, { backfill: this.#backfill, unit, source, ...settings });
     const fingerprint = fingerprintOf(route.definition);
     await queue.start({ ...names, version: VERSION, fingerprint, folder: scratch.folder, unit: id });
-    return queue.receipt(id);
+    return queue.waitFor(id);
   }
 
   /** A pause lets the units that workers have begun finish. A cancellation doesn't. */
-  #obey(): void {
+  #pollStop(): void {
     try {
       this.#stopped = this.#check(false) ?? this.#stopped;
     } catch (error) {

@@ -24,7 +24,7 @@ export interface Assignment {
 }
 
 /** A result's parts are named by their keys within the attempt. */
-export type Outcome = { readonly result: ResultOf<Unit> } | { readonly error: ErrorData };
+export type UnitOutcome = { readonly result: ResultOf<Unit> } | { readonly error: ErrorData };
 
 /**
  * Where a coordinator and its workers hand each other units, results and Parquet, so that none of it passes through
@@ -87,11 +87,11 @@ export class Scratch {
     return paths.flatMap(([id = "", name]) => (name === ASSIGNMENT ? id : []));
   }
 
-  report(id: string, attempt: string, outcome: Outcome): Promise<void> {
+  report(id: string, attempt: string, outcome: UnitOutcome): Promise<void> {
     return writeText(this.#store, this.#key(id, attempt, "outcome.json"), JSON.stringify(outcome));
   }
 
-  outcome(id: string, attempt: string): Promise<Outcome | undefined> {
+  outcome(id: string, attempt: string): Promise<UnitOutcome | undefined> {
     return this.#read(this.#key(id, attempt, "outcome.json"));
   }
 

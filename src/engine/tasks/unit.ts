@@ -2,7 +2,7 @@ import type { Extract, ExtractRequest } from "../../ports/table-source.js";
 import type { EntityConnections } from "../connections/entity-connections.js";
 import { type CopyResult, type CopyUnit, copyUnit } from "./copy.js";
 import type { Deadline } from "./deadline.js";
-import { type ReadResult, type ReadUnit, readUnit } from "./read.js";
+import { type ReadUnit, type ReadUnitResult, readUnit } from "./read.js";
 
 /** One snapshot of a table, or of a slice of it, to turn into typed Parquet. */
 export interface ExtractUnit extends Omit<ExtractRequest, "folder"> {
@@ -14,7 +14,7 @@ export type Unit = CopyUnit | ReadUnit | ExtractUnit;
 
 interface Results {
   readonly copy: CopyResult;
-  readonly read: ReadResult;
+  readonly read: ReadUnitResult;
   readonly extract: Extract;
 }
 

@@ -60,47 +60,50 @@ export class UnitWorker {
     const { units = 2, signal = NEVER } = this.#options;
     const { address, namespace, taskQueue } = this.#workers;
     const ready = (): void => this.#options.ready?.({ worker: this.#name, address, namespace, taskQueue });
-    const handle = (ticket: UnitMessage, shift: AttemptContext): Promise<AttemptReport> => this.#handle(ticket, shift);
+    const handle = (message: UnitMessage, attemptContext: AttemptContext): Promise<AttemptReport> =>
+      this.#handle(message, attemptContext);
     await sweepAttemptFolders();
     await serveQueue(this.#workers, { name: this.#name, units, signal, log: this.#log, ready, handle });
   }
 
-  async #handle(ticket: UnitMessage, shift: AttemptContext): Promise<AttemptReport> {
-    const { transfer, entity, unit } = ticket;
+  async #handle(message: UnitMessage, attemptContext: AttemptContext): Promise<AttemptReport> {
+    const { transfer, entity, unit } = message;
     const config = this.#watch.latest();
-    const signed = { worker: this.#name, attempt: `${shift.attempt}-${randomUUID()}` };
-    const shown = (error: unknown): ErrorData => errorDataOf({ config, log: this.#log }, error, "Doing a unit");
+    const identity = { worker: this.#name, attempt: `${attemptContext.attempt}-${randomUUID()}` };
+    const redact = (error: unknown): ErrorData => errorDataOf({ config, log: this.#log }, error, "Doing a unit");
     const ended = (error: ErrorData | undefined): AttemptReport => {
       const status = !error ? "done" : WORTH_RETRYING.includes(error.code) ? "retry" : "failed";
       if (error) this.#log.warn({ transfer, entity, unit, status, cause: errorOf(error).message }, "unit failed");
       else this.#log.info({ transfer, entity, unit }, "unit done");
-      return { ...signed, status };
+      return { ...identity, status };
     };
     try {
-      const accepted = this.#accept(config, ticket);
+      const accepted = this.#accept(config, message);
       const throttle = (limit: RateLimit | undefined): Throttle => this.#throttle(transfer, limit);
-      return ended(await attemptUnit({ ...accepted, config, ticket, shift, key: signed.attempt, throttle, shown }));
+      return ended(
+        await attemptUnit({ ...accepted, config, message, attemptContext, key: identity.attempt, throttle, redact }),
+      );
     } catch (thrown) {
       // Only a refusal and a fault of the scratch store come here, so no row can be quoted to Temporal.
-      const error = shown(thrown);
+      const error = redact(thrown);
       return { ...ended(error), error };
     }
   }
 
   /** Refuses a unit that this worker might do differently from its coordinator. */
-  #accept(config: Config, ticket: UnitMessage): { readonly transfer: Transfer; readonly route: Route } {
-    if (ticket.version !== VERSION) {
-      const problem = `The unit was refused, since this is Freshet ${VERSION}, and the coordinator is ${ticket.version}.`;
+  #accept(config: Config, message: UnitMessage): { readonly transfer: Transfer; readonly route: Route } {
+    if (message.version !== VERSION) {
+      const problem = `The unit was refused, since this is Freshet ${VERSION}, and the coordinator is ${message.version}.`;
       throw new FreshetError("config", problem, "Install one version on both, and run again.");
     }
-    const { transfer, entity } = configured(config, ticket) ?? {};
+    const { transfer, entity } = configured(config, message) ?? {};
     if (entity?.route instanceof FreshetError) throw entity.route;
-    if (transfer && entity && fingerprintOf(entity.route.definition) === ticket.fingerprint) {
+    if (transfer && entity && fingerprintOf(entity.route.definition) === message.fingerprint) {
       return { transfer, route: entity.route };
     }
     const has = entity ? "another definition of" : "no entity";
     const broken = this.#watch.error ? " Its latest edit has problems, which `freshet validate` lists." : "";
-    const problem = `The unit was refused, since ${config.file} has ${has} ${labelOf(ticket)}.${broken}`;
+    const problem = `The unit was refused, since ${config.file} has ${has} ${labelOf(message)}.${broken}`;
     throw new FreshetError("config", problem, "Give the worker the coordinator's config and variables, and run again.");
   }
 

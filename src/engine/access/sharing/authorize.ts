@@ -8,7 +8,7 @@ import { RecipientSession } from "./recipient-session.js";
 const KEPT_FOR = 90 * DAY;
 const LONGEST_SUBJECT = 800;
 
-export type Asked = Pick<AccessRequest, "action" | "subject" | "address">;
+export type RequestDetails = Pick<AccessRequest, "action" | "subject" | "address">;
 
 export interface Served<Result> extends Pick<AccessRequest, "version" | "files" | "bytes"> {
   readonly result: Result;
@@ -20,30 +20,30 @@ export interface Served<Result> extends Pick<AccessRequest, "version" | "files" 
 export async function authorize<Result>(
   context: Context,
   recipient: RecipientRecord,
-  asked: Asked,
+  details: RequestDetails,
   work: (session: RecipientSession) => Promise<Served<Result>>,
 ): Promise<Result> {
   const { state, now } = context;
-  const subject = asked.subject.slice(0, LONGEST_SUBJECT);
+  const subject = details.subject.slice(0, LONGEST_SUBJECT);
   try {
-    requireStanding(recipient, now());
+    requireValidToken(recipient, now());
     const { result, once, ...facts } = await work(new RecipientSession(context, recipient));
     state.transaction(() => {
       state.accesses.deleteBefore(now() - KEPT_FOR);
-      state.accesses.add(recipient.id, now(), { ...asked, subject, outcome: "served", ...facts }, once);
+      state.accesses.add(recipient.id, now(), { ...details, subject, outcome: "served", ...facts }, once);
     });
     return result;
   } catch (error) {
     const outcome = error instanceof Denial && error.reason !== "unknown" ? error.reason : "failed";
     // Nobody can stop a revoked recipient from asking, so it mustn't be able to fill the disk.
-    const isShutOut = outcome === "revoked" || outcome === "expired";
-    const once = isShutOut ? `${recipient.id} ${outcome} ${Math.floor(now() / MINUTE)}` : undefined;
-    state.accesses.add(recipient.id, now(), { ...asked, subject, outcome }, once);
+    const isInvalidToken = outcome === "revoked" || outcome === "expired";
+    const once = isInvalidToken ? `${recipient.id} ${outcome} ${Math.floor(now() / MINUTE)}` : undefined;
+    state.accesses.add(recipient.id, now(), { ...details, subject, outcome }, once);
     throw error;
   }
 }
 
-function requireStanding(recipient: RecipientRecord, now: number): void {
+function requireValidToken(recipient: RecipientRecord, now: number): void {
   const step = "Ask the provider for a new profile.";
   if (recipient.isRevoked) throw new Denial("revoked", `The token has been revoked. ${step}`);
   if (hasExpired(recipient, now)) throw new Denial("expired", `The token expired at ${recipient.expiresAt}. ${step}`);

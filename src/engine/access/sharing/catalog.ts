@@ -3,7 +3,7 @@ import { FreshetError } from "../../../domain/errors.js";
 import type { ShareSpec, TableShareSpec } from "../../../ports/connector.js";
 import type { Context } from "../../context/context.js";
 import { isRetired } from "../../context/stoppage.js";
-import { heirOf, placementsOf } from "../../entity/placements.js";
+import { laterOwnerOf, placementsOf } from "../../entity/placements.js";
 import { noticesTable } from "../../targets/notices.js";
 
 const PLAIN = /^[\p{L}\p{N}_-]{1,255}$/u;
@@ -15,7 +15,7 @@ export interface TableName {
   readonly table: string;
 }
 
-export interface Offering extends TableName {
+export interface CatalogEntry extends TableName {
   /** The transfer's `renamedFrom`, which isn't listed and still leads to the table. */
   readonly formerSchema: string | undefined;
   readonly target: string;
@@ -47,7 +47,11 @@ export function isSameName(one: string | undefined, other: string): boolean {
  * What a share's recipients may read, or only its tables of one name. That a table is in the share's store isn't
  * enough, since shares may have one store: a run of an entity in the config must have let this share's readers in.
  */
-export function offeringsOf({ config, state }: Context, shareName: string, only?: string): Offering[] {
+export function catalogOf(
+  { config, state }: Pick<Context, "config" | "state">,
+  shareName: string,
+  only?: string,
+): CatalogEntry[] {
   const isWanted = (target: string): boolean => only === undefined || isSameName(sharedName(target), only);
   const transfers = config.transfers.filter((transfer) => transfer.shareName === shareName);
   return transfers.flatMap(({ name, renamedFrom, entities }) =>
@@ -55,8 +59,8 @@ export function offeringsOf({ config, state }: Context, shareName: string, only?
       if (route instanceof FreshetError || ![route.target, noticesTable(route.target)].some(isWanted)) return [];
       const names = { transfer: name, entity };
       const [placement] = placementsOf(state, config, names);
-      if (!placement?.live || placement.memo.openTo !== shareName) return [];
-      if (isRetired(state, names) || heirOf(state, placement)) return [];
+      if (!placement?.live || placement.stored.openTo !== shareName) return [];
+      if (isRetired(state, names) || laterOwnerOf(state, placement)) return [];
       const { globs, where, select } = placement.live.definition;
       const hasNotices = state.entities.note(state.entities.find(names), "noticesAt") === placement.place;
       return [route.target, ...(hasNotices ? [noticesTable(route.target)] : [])].filter(isWanted).map((target) => ({
@@ -72,11 +76,11 @@ export function offeringsOf({ config, state }: Context, shareName: string, only?
 }
 
 /** Where names differ only in case, the exact one is meant. */
-export function inSchema(offerings: readonly Offering[], schema: string): Offering[] {
-  const tests: ((one: Offering) => boolean)[] = [
+export function inSchema(entries: readonly CatalogEntry[], schema: string): CatalogEntry[] {
+  const tests: ((one: CatalogEntry) => boolean)[] = [
     (one) => one.schema === schema,
     (one) => isSameName(one.schema, schema),
     (one) => isSameName(one.formerSchema, schema),
   ];
-  return tests.map((test) => offerings.filter(test)).find((found) => found.length > 0) ?? [];
+  return tests.map((test) => entries.filter(test)).find((found) => found.length > 0) ?? [];
 }

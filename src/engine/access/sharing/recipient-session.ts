@@ -6,11 +6,11 @@ import type { TableShare } from "../../../ports/table-share.js";
 import type { Context } from "../../context/context.js";
 import {
   addressOf,
+  type CatalogEntry,
+  catalogOf,
   inSchema,
   isPublishing,
   isSameName,
-  type Offering,
-  offeringsOf,
   sharedName,
   type TableName,
 } from "./catalog.js";
@@ -37,18 +37,18 @@ export class RecipientSession {
     throw new Denial("notFound", `There is no share ${quoted(share)}.`);
   }
 
-  tables(share: string, schema?: string): Offering[] {
+  tables(share: string, schema?: string): CatalogEntry[] {
     this.shares(share);
-    const all = offeringsOf(this.context, this.recipient.share);
+    const all = catalogOf(this.context, this.recipient.share);
     if (schema === undefined) return all;
     const found = inSchema(all, schema);
     if (found.length > 0) return found;
     throw new Denial("notFound", `There is no schema ${quoted(addressOf({ share, schema }))}.`);
   }
 
-  table(name: TableName): Offering {
+  table(name: TableName): CatalogEntry {
     this.shares(name.share);
-    const alike = inSchema(offeringsOf(this.context, this.recipient.share, name.table), name.schema);
+    const alike = inSchema(catalogOf(this.context, this.recipient.share, name.table), name.schema);
     const found = alike.find(({ table }) => table === name.table) ?? alike[0];
     if (found) return found;
     throw new Denial("notFound", `There is no table ${quoted(addressOf(name))}.`);

@@ -8,11 +8,11 @@ import { quoted } from "../../../domain/phrases.js";
 import { type Access, hasExpired, type Profile, type Recipient } from "../../../domain/recipient.js";
 import type { Connectors } from "../../../ports/connector.js";
 import { suggestion } from "../../../ports/settings.js";
-import type { Context } from "../../context/context.js";
+import type { Context, StateMode } from "../../context/context.js";
 import { type EngineOptions, watchFor } from "../../context/engine-options.js";
-import { inOneStep } from "../../context/open-context.js";
+import { withContextSync } from "../../context/open-context.js";
 import { checkBearerName, hashOf, newBearerToken } from "../bearer.js";
-import { addressOf, isPublishing, offeringsOf } from "./catalog.js";
+import { addressOf, catalogOf, isPublishing } from "./catalog.js";
 import { endpointOf, expiryOf, usualEndpoint } from "./profile-options.js";
 
 export interface RecipientRequest {
@@ -71,7 +71,7 @@ export class RecipientKeeper {
   list(): { recipients: RecipientStanding[]; shares: OpenShare[]; endpoint: string | null } {
     return this.#within("reads", (context) => ({
       recipients: context.state.recipients.all().flatMap((one) => (one.isRevoked ? [] : standingOf(context, one))),
-      shares: openSharesIn(context.config).map((name) => ({ name, tables: offeringsOf(context, name).map(addressOf) })),
+      shares: openSharesIn(context.config).map((name) => ({ name, tables: catalogOf(context, name).map(addressOf) })),
       endpoint: usualEndpoint(context.config.publicUrl) ?? null,
     }));
   }
@@ -92,8 +92,8 @@ export class RecipientKeeper {
     });
   }
 
-  #within<Result>(access: "reads" | "writes", work: (context: Context) => Result): Result {
-    return inOneStep(this.#watch, this.#options, access, work);
+  #within<Result>(mode: StateMode, work: (context: Context) => Result): Result {
+    return withContextSync(this.#watch, this.#options, mode, work);
   }
 }
 

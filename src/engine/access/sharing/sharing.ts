@@ -11,8 +11,8 @@ import { type EngineOptions, watchFor } from "../../context/engine-options.js";
 import { failureOf, hasCode } from "../../context/failure.js";
 import { withContext } from "../../context/open-context.js";
 import { hashOf } from "../bearer.js";
-import { type Asked, authorize, type Served } from "./authorize.js";
-import { addressOf, type Offering, type TableName } from "./catalog.js";
+import { authorize, type RequestDetails, type Served } from "./authorize.js";
+import { addressOf, type CatalogEntry, type TableName } from "./catalog.js";
 import { Denial } from "./denial.js";
 import type { RecipientSession } from "./recipient-session.js";
 import { type SignedTicket, TicketSigner } from "./tickets.js";
@@ -73,35 +73,35 @@ export class Sharing {
   /** Does `work` for the recipient who has the token, and logs it. Throws a `Denial` for anyone else. */
   attend<Result>(
     token: string,
-    asked: Asked,
+    details: RequestDetails,
     work: (session: RecipientSession) => Promise<Served<Result>>,
   ): Promise<Result> {
     return withContext(this.#watch, this.#options, "reads", (context) => {
       const recipient = context.state.recipients.withHash(hashOf(token));
       if (!recipient) throw new Denial("unknown", "The token is unknown. Ask the provider for a profile.");
-      return authorize(context, recipient, asked, work);
+      return authorize(context, recipient, details, work);
     });
   }
 
   /** A table's latest version, or an earlier one that the recipient was given and is still reading. */
   async table(session: RecipientSession, name: TableName, request: VersionRequest = {}): Promise<SharedTable> {
-    const offering = session.table(name);
-    const reader = readerKey(session, offering);
+    const entry = session.table(name);
+    const reader = readerKey(session, entry);
     const inUse = versionInUse(session, this.#signer, reader, request);
     const connection = shareConnection(session.recipient.share);
     const table = await this.#logReaders.run({ connections: [connection] }, (watch) =>
       withShare(session, (share) =>
-        watch.call(connection, async () => share.published?.(offering.target, inUse?.version)),
+        watch.call(connection, async () => share.published?.(entry.target, inUse?.version)),
       ),
     );
     if (inUse && table?.id !== inUse.tableId) throw request.refreshToken ? cannotRefresh() : noHistory();
     if (!table) {
-      const problem = `${quoted(addressOf(offering))} isn't served: it has gone, or another writer has changed it.`;
+      const problem = `${quoted(addressOf(entry))} isn't served: it has gone, or another writer has changed it.`;
       session.context.log.warn(`${problem} \`freshet status\` says what to do.`);
       throw new Denial("notFound", `The table ${quoted(addressOf(name))} isn't available. Tell the provider.`);
     }
     if ((request.version ?? table.version) !== table.version) throw noHistory();
-    return this.#offer(session, offering, table, request);
+    return this.#toSharedTable(session, entry, table, request);
   }
 
   /**
@@ -136,9 +136,9 @@ export class Sharing {
     });
   }
 
-  #offer(
+  #toSharedTable(
     session: RecipientSession,
-    offering: Offering,
+    entry: CatalogEntry,
     published: PublishedTable,
     request: VersionRequest,
   ): SharedTable {
@@ -147,14 +147,14 @@ export class Sharing {
     const { version } = published;
     const tokenEnds = recipient.expiresAt ? Date.parse(recipient.expiresAt) : Infinity;
     const expiresAt = Math.min(context.now() + urlLifetime, tokenEnds);
-    const renewal = { reader: readerKey(session, offering), tableId: published.id, version };
+    const renewal = { reader: readerKey(session, entry), tableId: published.id, version };
     const until = expiresAt + RENEWAL_GRACE;
     this.#signer.register(context.state);
     if (request.version !== undefined) pinVersion(session, { ...renewal, until });
-    const { share, schema, table } = offering;
+    const { share, schema, table } = entry;
     return {
       ...published,
-      name: offering,
+      name: entry,
       expiresAt,
       urlOf: ({ key, size }) => {
         const content = { recipient: recipient.id, share, schema, table, version, key, size };

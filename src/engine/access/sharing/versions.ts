@@ -1,6 +1,6 @@
 import type { State } from "../../../../state/state.js";
 import { hashOf } from "../bearer.js";
-import type { Offering } from "./catalog.js";
+import type { CatalogEntry } from "./catalog.js";
 import { Denial } from "./denial.js";
 import type { RecipientSession } from "./recipient-session.js";
 import type { RefreshTicket, TicketSigner } from "./tickets.js";
@@ -26,7 +26,7 @@ export function cannotRefresh(): Denial {
 }
 
 /** Differs for another recipient or table, and once the table has been given other rows or columns to hold. */
-export function readerKey({ recipient }: RecipientSession, { target, entitlement }: Offering): string {
+export function readerKey({ recipient }: RecipientSession, { target, entitlement }: CatalogEntry): string {
   return hashOf(JSON.stringify([recipient.id, target, entitlement]));
 }
 

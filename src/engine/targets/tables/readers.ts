@@ -1,6 +1,6 @@
 import { describeExcluded, isAnyExcluded } from "../../../domain/exposure.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
-import { memoOf, updateMemo } from "../../entity/placements.js";
+import { placementRecord, updatePlacement } from "../../entity/placements.js";
 import type { Pruner } from "../../pipeline/target.js";
 import { countExcludedRows } from "../../plan/excluded-rows.js";
 import { findExcluded } from "../../plan/exposure.js";
@@ -30,12 +30,12 @@ export async function letReadersIn(
     }
   }
   await table.share.grant?.(table.name);
-  updateMemo(state, names, place, (memo) => ({ ...memo, openTo: transfer.shareName }));
+  updatePlacement(state, names, place, (stored) => ({ ...stored, openTo: transfer.shareName }));
 }
 
 /** Whether the config names a reader, or a share that publishes, that hasn't been given the table yet. */
 export function hasNewReaders({ state, names, place, route: { share }, transfer }: EntityRecords): boolean {
-  const { openTo, readers } = memoOf(state, names, place);
+  const { openTo, readers } = placementRecord(state, names, place);
   if (share.holds === "tables" && share.publishes) return openTo !== transfer.shareName;
   const known = [...(readers?.granted ?? []), ...(readers?.others ?? [])];
   return share.audience?.some((one) => !known.includes(one)) ?? false;

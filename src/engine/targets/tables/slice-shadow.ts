@@ -87,7 +87,7 @@ export class StoredShadow extends CheckedShadow implements RowShadow {
   }
 
   add(_slice: Slice, read: ReadSlice): Promise<Staging | LeftAlone> {
-    return this.write.job.apart((job) =>
+    return this.write.job.fork((job) =>
       this.stage(job, read, (write, addition) => addToShadow(write, this.#id, addition)),
     );
   }

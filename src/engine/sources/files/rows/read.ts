@@ -14,12 +14,12 @@ import type { Workspace } from "../../../entity/job-parts.js";
 import type { Attempt } from "../../../pipeline/attempt.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
 import { groupsOf, type UnitSize } from "../../../tasks/pool.js";
-import type { ReadFile, ReadResult, ReadUnit } from "../../../tasks/read.js";
+import type { ReadFile, ReadUnit, ReadUnitResult } from "../../../tasks/read.js";
 
 const MOST_SKIPS_SAID = 20;
 
 /** One unit's result, as the state keeps it. */
-export interface UnitResult extends ReadResult {
+export interface UnitResult extends ReadUnitResult {
   readonly id: string;
 }
 

@@ -5,7 +5,7 @@ import type { Scratch } from "./scratch.js";
 import type { ResultOf, Unit } from "./unit.js";
 
 /** Causes that may lie with the worker alone. */
-const ABOUT_REACH: readonly string[] = [
+const ACCESS_ERRORS: readonly string[] = [
   "unreachable",
   "accessDenied",
   "notFound",
@@ -13,19 +13,23 @@ const ABOUT_REACH: readonly string[] = [
   "archived",
   "unsetVariable",
 ];
-const CHECK_REACH = "A worker uses its own config, credentials and disks: check that this one reaches the same places.";
+const ACCESS_ADVICE =
+  "A worker uses its own config, credentials and disks: check that this one reaches the same places.";
 
 /** What a worker made of a unit. Its failure is thrown, and names the worker. */
-export async function resultOf<Work extends Unit>(
+export async function fetchResult<Work extends Unit>(
   scratch: Scratch,
   id: string,
-  receipt: AttemptReport,
+  report: AttemptReport,
 ): Promise<ResultOf<Work>> {
   const named = ({ code, problem, nextStep, alertText }: ErrorData): ErrorData => {
-    const [where, check] = [`On the worker ${receipt.worker}: `, ABOUT_REACH.includes(code) ? ` ${CHECK_REACH}` : ""];
+    const [where, check] = [
+      `On the worker ${report.worker}: `,
+      ACCESS_ERRORS.includes(code) ? ` ${ACCESS_ADVICE}` : "",
+    ];
     return { code, problem: where + problem, nextStep: nextStep + check, alertText: where + alertText + check };
   };
-  const outcome = receipt.error ? { error: receipt.error } : await scratch.outcome(id, receipt.attempt);
+  const outcome = report.error ? { error: report.error } : await scratch.outcome(id, report.attempt);
   if (!outcome) throw scratch.lost();
   if ("error" in outcome) throw errorOf(named(outcome.error));
   const { result } = outcome;

@@ -1,0 +1,97 @@
+import { setTimeout } from "node:timers/promises";
+import type { Workers } from "../../config/workers.js";
+import { FreshetError } from "../../domain/errors.js";
+import type { Queue } from "../../workers/queue.js";
+import type { Job } from "../entity/job.js";
+import type { EntityRecords } from "../entity/job-parts.js";
+import { clearScratch, connectQueue, tryClearScratch, warnUnsettled } from "./coordinator.js";
+import type { CopyUnit } from "./copy.js";
+import { type Assignment, Scratch } from "./scratch.js";
+import { fetchResult, lostUnit } from "./worker-results.js";
+
+/**
+ * Deals with the units that a coordinator left with workers when it was cut off. Afterwards no worker is writing to the
+ * share. Files that are being read for a backfill that will go on are left for that one to reattach to.
+ */
+export async function settleUnits(job: Job): Promise<void> {
+  if (job.state.entities.note(job.id, "unitsAt") !== job.place) return;
+  const willResume = (backfill: string): boolean =>
+    ["running", "scheduled"].includes(job.state.backfills.get(backfill)?.status ?? "");
+  const settling = Scratch.open(job, workersOf(job)).then(async (scratch) => {
+    if (scratch && (await settle(job, scratch, willResume)) === 0) await tryClearScratch(job, scratch);
+  });
+  // Only the coordinator changes a table, so a scratch store that can't be reached holds up nothing else.
+  await (job.route.share.holds === "files" ? settling : settling.catch((error: unknown) => warnUnsettled(job, error)));
+}
+
+/** For a purge: stops every unit, and removes all that workers have left. */
+export async function dropUnits(job: Job): Promise<void> {
+  const isDue = job.state.entities.note(job.id, "unitsAt") === job.place || workersOf(job) !== undefined;
+  const scratch = isDue ? await Scratch.open(job, workersOf(job)) : undefined;
+  if (!scratch) return;
+  await settle(job, scratch, () => false);
+  await clearScratch(job, scratch);
+}
+
+/** Gives how many units it has left for backfills that will go on. */
+async function settle(job: Job, scratch: Scratch, willResume: (backfill: string) => boolean): Promise<number> {
+  const copies = new Map<string, Assignment>();
+  let awaited = 0;
+  for (const id of await scratch.assigned()) {
+    const assignment = await scratch.assignment(id);
+    if (assignment?.unit.kind === "copy") copies.set(id, assignment);
+    else if (assignment?.unit.kind === "read" && willResume(assignment.backfill) && workersOf(job)) awaited++;
+    else await scratch.remove(id);
+  }
+  if (copies.size > 0) await endCopies(job, scratch, copies, willResume);
+  return awaited;
+}
+
+/** Waits for the copies that workers have begun, and keeps their work. Without Temporal it outwaits their deadlines. */
+async function endCopies(
+  job: Job,
+  scratch: Scratch,
+  copies: ReadonlyMap<string, Assignment>,
+  willResume: (backfill: string) => boolean,
+): Promise<void> {
+  const workers = workersOf(job);
+  async function end(queue: Queue, id: string, { backfill, unit }: Assignment): Promise<void> {
+    await queue.cancel(id, willResume(backfill) ? "waiting" : "any");
+    const report = await queue.waitFor(id);
+    if (report === "lost") throw lostUnit();
+    if (report === "cancelled" || report.status !== "done" || unit.kind !== "copy" || unit.generation !== undefined)
+      return;
+    const { failures } = await fetchResult<CopyUnit>(scratch, id, report);
+    confirmCopies(job, backfill, unit, new Set(failures.map(({ key }) => key)));
+    job.log.info({ ...job.names, unit: id, worker: report.worker }, "reattached to a unit");
+  }
+  try {
+    if (workers) {
+      const queue = await connectQueue(job, workers);
+      await Promise.all([...copies].map(([id, assignment]) => end(queue, id, assignment)));
+      return;
+    }
+  } catch (error) {
+    job.signal.throwIfAborted();
+    warnUnsettled(job, error);
+  }
+  for (const id of copies.keys()) await scratch.remove(id);
+  const longest = Math.max(...[...copies.values()].map(({ heartbeatTimeout }) => heartbeatTimeout));
+  job.log.info({ ...job.names, milliseconds: longest }, "waiting for the deadlines of workers to pass");
+  await setTimeout(longest, undefined, { signal: job.signal });
+}
+
+function confirmCopies(job: EntityRecords, backfill: string, { files }: CopyUnit, failed: ReadonlySet<string>): void {
+  const live = job.generation("live");
+  if (!live) return;
+  const ledger = job.state.ledger(live.id);
+  const confirmed = files.flatMap((file) => {
+    const record = failed.has(file.key) ? undefined : ledger.get(file.key);
+    return record?.pending === "write" ? { ...record, ...file, pending: null, writtenBy: backfill } : [];
+  });
+  ledger.put(confirmed);
+}
+
+function workersOf({ context }: Pick<Job, "context">): Workers | undefined {
+  return context.config.workers instanceof FreshetError ? undefined : context.config.workers;
+}
