@@ -22,7 +22,7 @@ import type { Connectors } from "../ports/connector.js";
 import type { EntityStatus } from "./commands/status.js";
 import { Engine, type EngineOptions } from "./engine.js";
 
-/** A preview asks the source and the share about as many entities as it gets to in this time. */
+/** A preview checks entities against their source and share only if their checks start within this time. */
 const PREVIEW_CHECKS_WITHIN = 5 * SECOND;
 
 export interface TransferText {
@@ -40,7 +40,10 @@ export interface EntityPreview {
   readonly recommendation: Recommendation | null;
 }
 
-/** Lines count within the transfer's YAML, and are 0 for anything elsewhere. With problems, the rest is empty. */
+/**
+ * What saving an edit would lead to. Line numbers count within the transfer's YAML, and are 0 for anything outside it.
+ * If there are problems, the other lists are empty.
+ */
 export interface EditPreview {
   readonly problems: readonly Problem[];
   readonly warnings: readonly Problem[];
@@ -49,7 +52,7 @@ export interface EditPreview {
 
 interface OpenedTransfer {
   readonly file: ConfigFile;
-  /** Undefined while it has problems. */
+  /** Undefined while the config has problems. */
   readonly config: Config | undefined;
   readonly bytes: Buffer;
   readonly source: TransferSource;
@@ -71,7 +74,9 @@ export class ConfigEditor {
     this.#environment = options.environment ?? process.env;
   }
 
-  /** Throws a `ConfigError` while a file isn't valid YAML. A transfer whose settings have problems can be read. */
+  /**
+   * Reads a transfer's YAML, even if its settings have problems. Throws a `ConfigError` while a file isn't valid YAML.
+   */
   read(transfer: string): TransferText {
     return this.#openSaved(transfer).shown;
   }
@@ -86,7 +91,10 @@ export class ConfigEditor {
     }
   }
 
-  /** Throws a `ConfigError` if the config would have problems, and `superseded` if `revision` isn't the latest. */
+  /**
+   * Saves a transfer's YAML. Throws a `ConfigError` if the config would have problems, and `superseded` if `revision`
+   * isn't the latest.
+   */
   async save(transfer: string, yaml: string, revision: string): Promise<TransferText> {
     let saved: Buffer = Buffer.alloc(0);
     const file = this.#holder(transfer);
@@ -170,7 +178,7 @@ export class ConfigEditor {
     }
   }
 
-  /** The root file, if none has the transfer. */
+  /** The file that has the transfer, or the root file if none does. */
   #holder(transfer: string): ConfigFile {
     const { root, all } = described(() => readConfigFiles(this.#file), notEditable);
     return all.find(({ yaml }) => membersOf(membersOf(yaml.value).get("transfers")).has(transfer)) ?? root;
@@ -196,7 +204,7 @@ export class ConfigEditor {
         "In the config file, move that value to where it is used.",
       );
     }
-    // Of what is shown, since a hash of a hidden credential would let guesses at it be checked.
+    // The revision hashes the masked YAML, since a hash of a hidden credential would let guesses at it be checked.
     const yaml = secrets.mask(source.yaml);
     const revision = createHash("sha256").update(yaml).digest("hex");
     return { file, config, bytes, source, secrets, shown: { transfer, yaml, revision } };
@@ -219,7 +227,7 @@ function bytesOf({ path, name }: ConfigFile): Buffer {
   }
 }
 
-/** An edit moves the lines that a message refers to. */
+/** A problem without its line numbers, so that it compares equal after an edit has moved them. */
 function withoutLines({ field, message }: Problem): string {
   return `${field}: ${message.replace(/:\d+/g, "")}`;
 }

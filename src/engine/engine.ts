@@ -58,7 +58,7 @@ export interface BackfillQuery extends Scope {
   readonly statuses?: readonly BackfillStatus[];
   /** Part of the id, the description or the author. */
   readonly search?: string;
-  /** The id of the last one on the page before. */
+  /** The id of the last backfill on the previous page. */
   readonly after?: string;
   /** Default: 50. */
   readonly limit?: number;
@@ -75,14 +75,14 @@ export class Engine {
   readonly #watch: ConfigWatch;
   readonly #scopes: Scopes;
 
-  /** An engine that belongs to a service shares its `watch`, and leaves the outbox to it. */
+  /** An engine that belongs to a service shares the service's `watch`, and leaves sending alerts to the service. */
   constructor(connectors: Connectors, options: EngineOptions = {}, watch?: ConfigWatch) {
     this.#options = options;
     this.#watch = watch ?? watchFor(connectors, options);
     this.#scopes = new Scopes(this.#watch, options, watch !== undefined);
   }
 
-  /** What the config has that is probably not meant. */
+  /** Warnings about settings in the config that are probably mistakes. */
   get warnings(): readonly Problem[] {
     return this.#watch.latest().warnings;
   }
@@ -98,7 +98,10 @@ export class Engine {
     return { connections, ...(workers && { workers }) };
   }
 
-  /** Syncs, or backfills where it is the first run, flagged or `auto`. It then runs the stored backfills that are due. */
+  /**
+   * Syncs each entity, or backfills it if this is its first run, or it is flagged or due under `auto`. Then runs the
+   * stored backfills that are due.
+   */
   run(scope: Scope = {}, consent: Consent = {}): Promise<Runs> {
     return this.#run(scope, "sync", (context, one) => runWithBackfills(context, one, consent));
   }
@@ -127,7 +130,7 @@ export class Engine {
     };
   }
 
-  /** Newest first. */
+  /** Lists backfills, newest first. */
   listBackfills({ limit = 50, ...query }: BackfillQuery = {}): Promise<{ backfills: BackfillSummary[] }> {
     return this.#scopes.within("reads", query, async ({ state }, selected) => {
       const entities = selected.map((one) => state.entities.find(namesOf(one)));
@@ -148,7 +151,10 @@ export class Engine {
     }));
   }
 
-  /** `resume` and `retry` run it with any consent that it lacked, or with `defer` leave that to `freshet serve`. */
+  /**
+   * Acts on a backfill. `resume` and `retry` run it with any consent that it lacked, or with `defer` leave that to
+   * `freshet serve`.
+   */
   manageBackfill(
     action: keyof typeof ACTIONS,
     id: string,
@@ -158,7 +164,7 @@ export class Engine {
     return this.#scopes.within("writes", {}, async (context) => ACTIONS[action](context, id, { consent, defer }));
   }
 
-  /** From the state alone, so it is cheap. */
+  /** What is running, due and recommended. It reads only the state, so it is cheap. */
   activity(scope: Scope = {}): Promise<Activity> {
     return this.#scopes.within("reads", scope, async (context, selected) => activityOf(context, this.#watch, selected));
   }
@@ -167,7 +173,7 @@ export class Engine {
     return { calendars: await this.#scopes.each("reads", scope, calendarOf) };
   }
 
-  /** A paused schedule starts no run. Commands and stored backfills still run. */
+  /** Pauses or resumes schedules. A paused schedule starts no run, but commands and stored backfills still run. */
   setSchedulePaused(
     scope: Scope,
     paused: boolean,
@@ -177,14 +183,14 @@ export class Engine {
     }));
   }
 
-  /** Puts in the history who has edited a transfer. */
+  /** Records in the history who has edited a transfer. */
   async recordEdit(transfer: string, message: string): Promise<void> {
     await this.#scopes.each("writes", { transfers: [transfer] }, async (context, one) =>
       recordEvent(context, namesOf(one), { event: "config.edited", message }),
     );
   }
 
-  /** The scope may name what has been removed from the config, and has left something. */
+  /** Each entity's status, and any leftovers. The scope may name an entity that has been removed from the config. */
   status(
     scope: Scope = {},
     options: StatusOptions = {},
@@ -224,7 +230,7 @@ export class Engine {
     });
   }
 
-  /** Takes a retirement back. After a purge, the next run is a first run. */
+  /** Undoes a retirement. After a purge, the next run is a first run. */
   reinstate(scope: Scope): Promise<{ retirements: Retiring[] }> {
     return this.#scopes.known("writes", scope, async (context, known) => {
       const retirements: Retiring[] = [];
@@ -234,7 +240,7 @@ export class Engine {
     });
   }
 
-  /** Flags "backfill on next run". The consent waits with the flag. */
+  /** Flags "backfill on next run". The consent is stored with the flag. */
   async flag(scope: Scope, consent: Consent = {}, description?: string): Promise<{ flags: Flagging[] }> {
     return {
       flags: await this.#scopes.decide("writes", scope, (context, one) => flag(context, one, consent, description)),
@@ -297,7 +303,7 @@ export class Engine {
     });
   }
 
-  /** Logs are kept for 30 days. */
+  /** One run's log. Logs are kept for 30 days. */
   runLog(scope: Scope, run: string): Promise<{ lines: LogLine[] }> {
     return this.#scopes.within("reads", scope, async ({ state }, selected) => ({
       lines: state.logs.of(
@@ -312,7 +318,7 @@ export class Engine {
     return { backup: resolve(file) };
   }
 
-  /** `replaced` is where the state that was there has been kept. */
+  /** Replaces the state with a backup. `replaced` is where the previous state has been kept. */
   async restoreState(file: string): Promise<{ restored: string; replaced: string | null }> {
     const replaced = await restore(this.#watch.latest().stateDir, file);
     await withContext(this.#watch, this.#options, "writes", async ({ state }) => markGrantsUnchecked(state));

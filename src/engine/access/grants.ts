@@ -17,10 +17,10 @@ import { withPlaceJob } from "./place-job.js";
 import { revokeAt } from "./revoke.js";
 
 const AT_ONCE = 4;
-/** The `accessKey` of a place where Freshet has taken back all that it granted. */
+/** The `accessKey` of a place where Freshet has revoked all its grants. */
 export const NOBODY = "nobody";
 
-/** A place where grants may stand that the config no longer asks for. */
+/** A place that may still have grants that the config no longer asks for. */
 export interface Unrevoked extends Names {
   readonly place: string;
   readonly error: Failure;
@@ -28,12 +28,16 @@ export interface Unrevoked extends Names {
 
 type ResolvedPlacement = Placement & { readonly shareTarget: ShareTarget };
 
-/** Differs whenever a share's settings ask for other grants. */
+/** A key that changes whenever a share's settings ask for different grants. */
 function accessKey({ audience = [], channel }: ShareSpec): string {
   return JSON.stringify([channel, ...audience.toSorted()]);
 }
 
-/** Call it before a run writes anything. Such a run may grant by a config that has been edited since it began. */
+/**
+ * Stores the share and the target of a run's place. Call it before the run writes anything. Unless the grants were
+ * reconciled with the run's own settings, it marks them as due, since the run may grant by a config that has since been
+ * edited.
+ */
 export function rememberPlacement(
   { state, names, place, route, transfer }: EntityRecords,
   { live, untracked }: EntitySnapshot,
@@ -48,8 +52,8 @@ export function rememberPlacement(
 }
 
 /**
- * Brings an entity's grants into line with the config, in every place where it has a live table. It needs no source,
- * and asks no share whose settings are as they were last time. `after` is the run that has just ended, if one has.
+ * Makes an entity's grants match the config, in every place where it has a live table. It needs no source, and skips
+ * shares whose settings haven't changed. `after` is the run that has just ended, if any.
  */
 export async function reconcileGrants(context: Context, names: Names, after?: Run): Promise<Unrevoked[]> {
   if (duePlacements(context, names, after).length === 0) return [];
@@ -66,13 +70,15 @@ export async function reconcileGrants(context: Context, names: Names, after?: Ru
   return withLeaseIfFree(context, names, reconcileAll);
 }
 
-/** An entity whose grants may not follow the config, with the shares that they are in. */
+/** An entity whose grants may not match the config, and the shares that those grants are in. */
 export interface StaleGrants {
   readonly names: Names;
   readonly shares: readonly string[];
 }
 
-/** Among all that the state knows, disabled and removed entities included, or those in some shares. */
+/**
+ * Finds entities whose grants need reconciling, disabled and removed ones included. `among` limits it to some shares.
+ */
 export function staleGrants(
   context: Pick<Context, "state" | "latestConfig">,
   among?: ReadonlySet<string>,
@@ -83,7 +89,7 @@ export function staleGrants(
   });
 }
 
-/** Starts `followAccess` for each, a few at a time. A share that is silent holds up no other's revocations. */
+/** Starts `reconcileGrants` for each entity, a few at a time. A silent share delays no other share's revocations. */
 export function reconcileAllGrants(
   context: Context,
   due: readonly StaleGrants[],
@@ -110,7 +116,7 @@ function duePlacements(
   return placementsOf(state, latestConfig(), names).filter((placement): placement is ResolvedPlacement => {
     const { shareTarget, live, stored, isCurrent } = placement;
     if (shareTarget instanceof FreshetError || shareTarget.share.audience === undefined) return false;
-    // A run that is blocked by a lost state revokes all the same: the share has the record.
+    // Revoke even after a run that a lost state has blocked, since the share itself records Freshet's grants.
     if (!live && !(isCurrent && after?.status === "blocked")) return false;
     const seen = [stored.readers?.granted ?? [], stored.readers?.others ?? []].flat();
     const mayHaveGranted =
@@ -140,7 +146,7 @@ async function reconcilePlacement(
       !!lease && !retired && mayGrantWithoutRun(context, placement),
     );
   });
-  // Without the lease, the run that has it may yet grant by its older config.
+  // Without the lease the place stays due, since the run that holds the lease may still grant by its older config.
   if (!lease) return;
   const aligned = retired ? NOBODY : accessKey(spec);
   updatePlacement(state, names, place, (stored) => ({
@@ -151,7 +157,10 @@ async function reconcilePlacement(
   }));
 }
 
-/** An edit may have changed both the readers and the rows that they may see. Then only a run lets the new ones in. */
+/**
+ * Whether new readers may be granted access without a run. They may not if an edit has also changed which rows they may
+ * see.
+ */
 function mayGrantWithoutRun(
   { state, latestConfig }: Pick<Context, "state" | "latestConfig">,
   { names, live, isCurrent }: Placement,

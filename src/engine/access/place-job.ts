@@ -16,7 +16,7 @@ const NO_SOURCE: SourceSpec = {
   open: () => Promise.reject(new Error("A job at a place has no source")),
 };
 
-/** A job that has a share and a target, and no source. It needs nothing of the entity to be in the config. */
+/** Does `work` with a job that has a share and a target but no source. The entity needn't be in the config. */
 export function withPlaceJob<Result>(
   context: Context,
   { names, place, live }: Placement,

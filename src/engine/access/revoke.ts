@@ -6,7 +6,7 @@ import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import { type Placement, placementRecord, updatePlacement } from "../entity/placements.js";
 import { noticesTable } from "../targets/notices.js";
 
-/** Those whom Freshet has granted the place, and has yet to take it from. */
+/** The readers who still have a grant from Freshet at a place, and should have lost it. */
 export function overdueReaders(state: State, { names, stored, shareTarget }: Placement): string[] {
   const granted = stored.readers?.granted ?? [];
   if (isRetired(state, names)) return [...granted];
@@ -14,7 +14,10 @@ export function overdueReaders(state: State, { names, stored, shareTarget }: Pla
   return granted.filter((one) => one !== shareTarget.share.channel && !shareTarget.share.audience?.includes(one));
 }
 
-/** Revokes on the entity's table and on its notices, records who has lost by it, and gives who can still read. */
+/**
+ * Revokes grants on an entity's table and its notices table, and records the change. Returns who lost a grant and who
+ * can still read.
+ */
 export async function revokeAt(
   job: EntityRecords & Monitoring,
   share: TableShare,
@@ -36,14 +39,17 @@ export async function revokeAt(
   try {
     for (const table of thenGrant ? tables : []) await share.grant?.(table);
   } catch (error) {
-    // The run's own grant fails in the same way, and reports it.
+    // Only a warning: a run's own grant fails in the same way, and reports it.
     job.log.warn(names, job.failure(error).message);
   }
   const readers = await fetchReaders();
   return { revoked: recordReaders(job, readers), readers };
 }
 
-/** Events come from comparing with what was last seen, so a kill after a grant or a revocation only delays its event. */
+/**
+ * Stores the readers, and records an event for each difference from the stored ones. A kill after a grant or a
+ * revocation therefore only delays its event.
+ */
 function recordReaders(job: EntityRecords, readers: Readers): string[] {
   const { state, names, place } = job;
   return state.transaction(() => {

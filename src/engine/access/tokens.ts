@@ -22,7 +22,9 @@ export class TokenKeeper {
     this.#watch = watchFor(connectors, options);
   }
 
-  /** This is the only time that the token can be seen. Without `transfers`, it is for all, present and future. */
+  /**
+   * Creates a token, which can't be seen again later. Without `transfers`, it covers all present and future transfers.
+   */
   add(name: string, role: Role, transfers?: readonly string[]): TokenRecord & { readonly token: string } {
     checkBearerName("token", name, SCHEDULE_ACTOR);
     select(this.#watch.latest(), { transfers });
@@ -33,7 +35,7 @@ export class TokenKeeper {
     });
   }
 
-  /** An admin's token, unless any token has ever been made: revoking them all doesn't open the door again. */
+  /** Creates the first admin token. Undefined if any token has ever been made, even if all have been revoked since. */
   addFirst(): string | undefined {
     return this.#writing((context) =>
       context.state.tokens.isUnused()

@@ -1,7 +1,10 @@
 import type { Destination } from "../../config/alerts.js";
 import type { Context } from "../context/context.js";
 
-/** The config's destinations. One that is new takes over what waits for one of its type that has gone, as after a typo. */
+/**
+ * The config's alert destinations. A new destination takes over the unsent alerts of a removed one of the same type, as
+ * when a typo in a URL is corrected.
+ */
 export function destinationsOf({
   state,
   latestConfig,

@@ -22,13 +22,16 @@ type Endpoint = Exclude<Destination["endpoint"], FreshetError>;
 /** Why an alert didn't arrive. It never holds the URL, or anything that the receiver said. */
 export interface PostFailure {
   readonly cause: string;
-  /** The receiver is up, and objects to this alert alone. */
+  /** The receiver is up, and rejected only this alert. */
   readonly particular?: boolean;
-  /** In milliseconds, if the receiver asked for a pause. */
+  /** The pause that the receiver asked for, in milliseconds. */
   readonly retryAfter?: number;
 }
 
-/** Undefined once the receiver has answered 2xx. A redirect isn't followed, since it could take the body anywhere. */
+/**
+ * Posts one alert, and returns undefined if the receiver answers 2xx. Redirects aren't followed, since they could send
+ * the body anywhere.
+ */
 export async function post(
   { type, url, secret }: Endpoint,
   alert: Alert,
@@ -79,11 +82,13 @@ export async function post(
   }
 }
 
-/** With these three escaped, users' text can't mention anyone or make a link. */
+/**
+ * An alert as a Slack message. `&`, `<` and `>` are escaped, so that users' text can't mention anyone or make a link.
+ */
 function slackText({ event, transfer, entity, message, link }: Alert): string {
   const escaped = (text: string): string =>
     text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-  // The advice is at the end.
+  // A long message loses its middle, since its advice is at the end.
   const half = SLACK_LENGTH / 2;
   const text = message.length > SLACK_LENGTH ? `${message.slice(0, half)} … ${message.slice(-half)}` : message;
   return `*${TITLES[event]}: ${escaped(`${transfer}.${entity}`)}*\n${escaped(text)}\n<${escaped(link)}|Open in Freshet>`;

@@ -12,7 +12,7 @@ import { destinationsOf } from "./destinations.js";
 /** Where `freshet serve` listens unless it is told otherwise. */
 const DEFAULT_URL = "http://127.0.0.1:8470";
 
-/** Puts an event in the history, and if it is one to alert on, in the outbox, in one step. */
+/** Adds an event to the history, and its alert, if it has one, to the outbox, in one transaction. */
 export function recordEvent(context: Context, names: Names, occurrence: Occurrence): void {
   const { state, actor } = context;
   const { event, message, details } = occurrence;
@@ -25,7 +25,7 @@ export function recordEvent(context: Context, names: Names, occurrence: Occurren
 /** A run's error and blockers with no value from the data in them. */
 export type RunCauses = Pick<Run, "error" | "blockers">;
 
-/** Alerts on a failure, or on a blocked run, once for as long as runs go on ending in the same way. */
+/** Raises an alert for a failed or blocked run. Later runs that end in the same way raise no more. */
 export function alertOnRun(context: Context, run: Run, { error, blockers }: RunCauses): void {
   const { state } = context;
   const { id: runId, kind, status, backfillId, loss, forecast = [] } = run;
@@ -51,7 +51,7 @@ export function alertOnRun(context: Context, run: Run, { error, blockers }: RunC
       const codes = blockers.map(({ code }) => code).join();
       const sentences = [...blockers.map((blocker) => blocker.message), ...forecast.map(sentenceOf)];
       const message = `A ${kind} is blocked. ${sentences.join(" ")}${more}`;
-      // A sync that is blocked delivers nothing, as one that fails does.
+      // A blocked sync is reported as a failed run, since it too delivers nothing.
       const [note, event] =
         kind === "sync" ? (["failing", "run.failed"] as const) : (["blocked", "backfill.blocked"] as const);
       if (kind !== "rollback" && state.entities.setNote(entity, note, codes))
@@ -60,7 +60,9 @@ export function alertOnRun(context: Context, run: Run, { error, blockers }: RunC
   });
 }
 
-/** For what the history has under another name, or as a run. */
+/**
+ * Puts an alert in the outbox without adding an event, for something that the history has as a run or as another event.
+ */
 export function raise(
   context: Context,
   { transfer, entity }: Names,

@@ -11,8 +11,8 @@ const GIVE_UP_AFTER = 7 * DAY;
 const LONGEST_WAIT = 15 * MINUTE;
 
 /**
- * Posts what the outbox holds, to each destination in order, and at least once. What fails stays for a later call.
- * A command that may not run again for long is `eager`, and tries even what is waiting out a pause.
+ * Posts the outbox's alerts to each destination, in order and at least once. An alert that fails stays for a later
+ * call. `eager` also tries alerts whose retry isn't due yet, for a command that may not run again soon.
  */
 export async function sendAlerts(context: Context, when: "eager" | "due"): Promise<void> {
   const { state, log } = context;
@@ -27,7 +27,10 @@ async function sendTo(
   when: "eager" | "due",
 ): Promise<void> {
   const { outbox, claims } = state;
-  /** An alert that waits holds back the later ones, unless it alone was objected to. */
+  /**
+   * The next alert to send. One whose retry isn't due holds back later ones, unless the receiver rejected only that
+   * alert.
+   */
   const nextDue = (after: number): OutboxEntry | undefined => {
     const entry = outbox.next(id, after);
     if (!entry || when === "eager" || entry.nextAt <= now()) return entry;

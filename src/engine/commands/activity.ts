@@ -23,14 +23,14 @@ export type { Headway, ScheduleStanding };
 export interface Activity {
   readonly config: ConfigStanding;
   readonly transfers: readonly TransferActivity[];
-  /** Of every transfer, whatever the scope. */
+  /** The leftovers of every transfer, whatever the scope. */
   readonly leftovers: readonly Leftover[];
   /** Alerts that wait in the outbox, and how many of those have failed at least once. */
   readonly alerts: { readonly waiting: number; readonly failing: number };
 }
 
 export interface ConfigStanding {
-  /** While the file is broken the last good config runs on. This says what is wrong with the file. */
+  /** What is wrong with the config file, if anything. Meanwhile the last valid config stays in use. */
   readonly error: { readonly message: string; readonly problems: readonly Problem[] } | null;
 }
 
@@ -40,7 +40,7 @@ export interface TransferActivity {
   readonly share: string;
   readonly timezone: string;
   readonly schedule: ScheduleStanding | null;
-  /** Differs whenever its status, history or backfills may have changed. */
+  /** Changes whenever the transfer's status, history or backfills may have changed. */
   readonly revision: string;
   readonly entities: readonly EntityActivity[];
 }
@@ -48,23 +48,24 @@ export interface TransferActivity {
 export interface EntityActivity {
   readonly name: string;
   readonly running: boolean;
-  /** Set while nothing runs it. */
+  /** Set while the entity is disabled or retired. */
   readonly stopped: Stoppage["state"] | null;
-  /** Of the step in hand, while it runs. */
+  /** The current step's progress, while the entity runs. */
   readonly progress: Headway | null;
-  /** As a run or the service last found it. */
+  /** Whether a backfill is recommended, as a run or the service last found. */
   readonly recommended: boolean;
   readonly onNextRun: boolean;
   /** What blocked the backfill that the last run tried for a flag or `auto`, before it synced instead. */
   readonly backfillBlockers: readonly Blocker[];
   readonly lastRun: Run | null;
-  /** The last ordinary run, if it failed or was blocked, and `lastRun` is a later one that doesn't make up for it. */
+  /** The last ordinary run, if it failed or was blocked, and `lastRun` is a later run that doesn't resolve that. */
   readonly failedRun: Run | null;
   readonly lastSuccessAt: string | null;
-  /** Those that are scheduled, running or paused. */
+  /** The backfills that are scheduled, running or paused. */
   readonly backfills: readonly BackfillSummary[];
 }
 
+/** Reads the activity of the selected entities from the state. */
 export function activityOf(context: Context, watch: ConfigWatch, selected: readonly Selected[]): Activity {
   const { error } = watch;
   const transfers = [...new Set(selected.map(({ transfer }) => transfer))];
@@ -83,7 +84,7 @@ export function activityOf(context: Context, watch: ConfigWatch, selected: reado
   };
 }
 
-/** Without a command's "nothing was run", since the service runs on. */
+/** Describes a broken config. It omits the "nothing was run" that a command prints, since the service keeps running. */
 export function configFault(
   context: Pick<Context, "config" | "log">,
   error: FreshetError,

@@ -15,7 +15,7 @@ import { RunRecord } from "../run/run-record.js";
 
 const REQUESTED = { kind: "backfill", trigger: "requested" } as const;
 
-/** Runs a backfill, or stores it for its start time. One that the gate refuses leaves nothing in the state. */
+/** Runs a backfill, or stores it until its start time. A backfill that the gate refuses leaves nothing in the state. */
 export async function requestBackfill(context: Context, given: Selected, asked: BackfillRequest): Promise<Run[]> {
   const { selected, request } = parseRequest(context, given, asked);
   const refused = await refusal(context, selected, request);
@@ -30,6 +30,7 @@ export async function submitBackfill(context: Context, given: Selected, asked: B
   return [(await refusal(context, selected, request)) ?? (await schedule(context, selected, request))];
 }
 
+/** Makes a dry run of a requested backfill. */
 export function previewBackfill(
   context: Context,
   given: Selected,
@@ -51,7 +52,7 @@ function parseRequest(
   return { selected: withRunSettings(given, options.settings), request };
 }
 
-/** With all that a dry run would list, if the gate refuses it at once. */
+/** If the gate refuses a backfill outright, returns a blocked run with all that a dry run would list. */
 async function refusal(context: Context, selected: Selected, request: Request): Promise<Run | undefined> {
   if (gateAtOnce(context, selected, request).length === 0) return undefined;
   const record = new RunRecord(context, namesOf(selected), REQUESTED);

@@ -30,7 +30,7 @@ export type SliceStanding = "present" | "gap" | "dismissedGap" | "expired" | "wo
 export interface Calendar extends Names {
   readonly grain: Grain;
   readonly timezone: string;
-  /** The slice that it is now. */
+  /** The slice that contains the present moment. */
   readonly current: Slice;
   /** In time order; the latest 5,000. Empty where nothing gives rows a date. */
   readonly slices: readonly { readonly slice: Slice; readonly standing: SliceStanding; readonly fate?: SliceFate }[];
@@ -38,7 +38,7 @@ export interface Calendar extends Names {
   readonly ttl: number | null;
   /** Where the source's history begins: by its TTL, or else after the last expired slice. Null if nothing says. */
   readonly windowStart: Slice | null;
-  /** What a full backfill can't reload, whatever is decided about it. Null where that isn't known. */
+  /** The data that a full backfill can't reload, whether it would be kept or lost. Null where that isn't known. */
   readonly expired: Extent | null;
   /** What couldn't be observed, and why. */
   readonly unknown: readonly string[];
@@ -46,6 +46,7 @@ export interface Calendar extends Names {
 
 type CalendarData = Pick<Calendar, "slices" | "ttl" | "windowStart" | "expired" | "unknown">;
 
+/** Builds an entity's calendar. A failure is reported in `unknown`, and isn't thrown. */
 export async function calendarOf(context: Context, selected: Selected): Promise<Calendar> {
   const names = namesOf(selected);
   const slicing = slicingOf(selected);
@@ -74,7 +75,7 @@ async function readCalendar(job: EntityRecords & Monitoring, delivery: Delivery)
     .catch((error: unknown) => void unknown.push(job.failure(error).message));
   const expired =
     planned && planned.forecast.uncounted === undefined ? join(planned.forecast.loss, planned.forecast.kept) : null;
-  // One file that has gone from the middle doesn't make all before it expired.
+  // Use exact dates where there are any: one missing file doesn't mean that every earlier slice has expired.
   const exact = planned?.forecast.dates?.expired;
   const isIn = (slice: Slice, { from, to }: Pick<Extent, "from" | "to">): boolean =>
     parseSlice(from ?? "") !== undefined &&
@@ -133,14 +134,14 @@ async function readCalendar(job: EntityRecords & Monitoring, delivery: Delivery)
   };
 }
 
-/** For the slices that haven't expired. */
+/** Returns a function that says what a full backfill would do to a slice that hasn't expired. */
 async function fates(
   job: EntityConfig,
   source: SliceSource,
   live: Generation,
   { dates, excluded, deleted }: Forecast,
 ): Promise<(slice: Slice) => SliceFate> {
-  // Where a column gives the slices, nothing says which of them had rows of a file that goes.
+  // If slices come from a column, it isn't known which of them hold rows of a file that would be removed.
   const isKnown = dates !== undefined || excluded.files + deleted.files === 0;
   const offered = job.route.source.holds === "tables" ? await source.offered(live).catch(() => null) : undefined;
   return (slice) => {

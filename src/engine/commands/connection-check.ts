@@ -16,7 +16,7 @@ export interface ConnectionCheck extends Names {
   readonly error?: Failure;
 }
 
-/** Reads a little from an entity's source and from its share. It writes nothing, so it can't vouch for write access. */
+/** Reads a little from an entity's source and from its share. It writes nothing, so it doesn't check write access. */
 export async function checkConnections(context: Context, selected: Selected): Promise<ConnectionCheck[]> {
   const names = namesOf(selected);
   const checks: ConnectionCheck[] = [];

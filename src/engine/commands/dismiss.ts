@@ -25,7 +25,10 @@ export interface Dismissal extends Decision {
   readonly dismissed?: readonly Reason[];
 }
 
-/** Makes the current definition the baseline without a rebuild, on the record. */
+/**
+ * Dismisses a recommendation: makes the current definition the baseline without a rebuild, and records that in the
+ * history.
+ */
 export function dismiss(context: Context, selected: Selected, note: string, seen: Seen): Promise<Dismissal> {
   const work = async ({
     job,
@@ -45,7 +48,8 @@ export function dismiss(context: Context, selected: Selected, note: string, seen
     const exposure = await findExposure(job, delivery.target.pruner, snapshot);
     job.state.transaction(() => {
       if (exposure) job.state.entities.setNote(job.id, "exposed", "true");
-      // What a revision displaced was picked by the old settings, and wouldn't fit in among the rest.
+      // Data that a range backfill or a repair displaced was chosen by the old settings, so it can no longer be rolled
+      // back to.
       if (changedFields(live.definition, definition).length > 0)
         job.state.generations.discard(job.id, job.place, "displaced");
       job.state.generations.update(live.id, { definition });
@@ -105,7 +109,7 @@ async function dismissalObstacle(
     : `An overwrite would drop ${describeExtent(history)} that the source no longer has.`;
 }
 
-/** What a dismissal leaves as it is, which a backfill would have put right. */
+/** Warns of what a dismissal leaves as it is, and a backfill would have corrected. */
 function dismissalWarnings(job: EntityConfig, snapshot: EntitySnapshot): string[] {
   const moved = hasReason(snapshot, "sourceLocation") && job.route.source.holds === "files";
   return moved ? ["Files are taken to have moved with their keys: one at the new location replaces its namesake."] : [];

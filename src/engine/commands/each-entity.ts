@@ -5,8 +5,9 @@ import type { Context } from "../context/context.js";
 import { upstreamTransfers } from "../entity/links.js";
 
 /**
- * Does a command's work on entities one at a time, in their order, but doesn't make other transfers wait for one whose
- * source or share is silent. `after` gives anything else that an entity must wait for. After a throw it starts no more.
+ * Does a command's work on each entity, one at a time and in order, except that other transfers don't wait for one
+ * whose source or share is silent. `after` gives anything else that an entity must wait for. After a throw it starts no
+ * more.
  */
 export async function eachEntity<Result>(
   context: Context,
@@ -17,7 +18,7 @@ export async function eachEntity<Result>(
   const slots = new Slots(1);
   const isMixed = entities.some(({ transfer }) => transfer !== entities[0]?.transfer);
   const upstream = isMixed ? upstreamTransfers(context.state, context.config) : undefined;
-  /** By transfer, the end of its last entity so far. */
+  /** For each transfer, resolves when its last entity so far has ended. */
   const ends = new Map<string, Promise<unknown>>();
   const errors: unknown[] = [];
   const results = entities.map((one) => {

@@ -20,7 +20,7 @@ export interface Flagging extends Decision {
   readonly plan?: Plan;
 }
 
-/** Flags "backfill on next run". It takes no lease, so it works while a run does. */
+/** Flags "backfill on next run". It takes no lease, so it works during a run. */
 export function flag(context: Context, selected: Selected, consent: Consent, description?: string): Promise<Flagging> {
   context.state.entities.register(namesOf(selected));
   return decide(context, selected, () =>
@@ -54,7 +54,7 @@ export function flag(context: Context, selected: Selected, consent: Consent, des
   );
 }
 
-/** Takes back a flag, and any `backfillOnNextRun` that waits. */
+/** Removes an entity's flag, and marks any pending `backfillOnNextRun` label as used. */
 export function unflag(context: Context, selected: Selected): Promise<Flagging> {
   context.state.entities.register(namesOf(selected));
   return decide(context, selected, () =>

@@ -30,7 +30,7 @@ export function findBackfill({ state }: Pick<Context, "state">, id: string): Bac
   throw new FreshetError("usage", `There is no backfill ${quoted(id)}.`, "See `freshet backfills list`.");
 }
 
-/** One that is running stops when the slice or unit in hand ends. */
+/** Pauses a backfill. A running backfill stops when its current slice or unit ends. */
 export function pause(context: Pick<Context, "state" | "now" | "actor">, id: string): Managed {
   transition(context, id, ["scheduled", "running", "paused"], "paused", () => {
     context.state.backfills.update(id, { status: "paused", updatedAt: context.now() });
@@ -38,18 +38,24 @@ export function pause(context: Pick<Context, "state" | "now" | "actor">, id: str
   return managed(context, id);
 }
 
-/** How a backfill goes on: with any consent that it lacked, and here, or with `defer` in the service. */
+/**
+ * Options for `resume` and `retry`: any consent that the backfill lacked, and `defer` to leave running it to the
+ * service.
+ */
 export interface RestartOptions {
   readonly consent: Consent;
   readonly defer?: boolean;
 }
 
-/** It doesn't run here if its start time is still to come, or its own process has yet to notice the pause. */
+/**
+ * Resumes a backfill. This process doesn't run it if its start time is still to come, or if its own process hasn't
+ * noticed the pause yet.
+ */
 export function resume(context: Context, id: string, restart: RestartOptions): Promise<Managed> {
   return restartBackfill(context, id, restart, [UNFINISHED, "resumed"], () => {});
 }
 
-/** Runs again the slices that failed or weren't reached, and no others. A full one carries on from its finished units. */
+/** Reruns only the slices that failed or weren't reached. A full backfill carries on from its finished units. */
 export function retry(context: Context, id: string, restart: RestartOptions): Promise<Managed> {
   const { state } = context;
   return restartBackfill(context, id, restart, [["failed", "cancelled"], "retried"], ({ deletedAt, kind }) => {
@@ -90,7 +96,9 @@ async function restartBackfill(
   return managed(context, id, isCutOff(state, backfill) ? await runStored(context, selected, backfill, consent) : []);
 }
 
-/** What it has published stays. One that is running stops when the slice or unit in hand ends. */
+/**
+ * Cancels a backfill, and keeps what it has published. A running backfill stops when its current slice or unit ends.
+ */
 export async function cancel(context: Context, id: string): Promise<Managed> {
   const backfill = transition(context, id, [...UNFINISHED, "cancelled"], "cancelled", () => {
     endBackfill(context, id, "cancelled", `The backfill was cancelled by ${context.actor}.`);
@@ -103,7 +111,10 @@ export async function cancel(context: Context, id: string): Promise<Managed> {
   return managed(context, id, [], warnings);
 }
 
-/** Frees its shadows, its finished units and what it replaced, so that it can't be rolled back. The record stays. */
+/**
+ * Deletes a backfill's shadows, its finished units and the data that it replaced, so it can't be rolled back. Its
+ * record stays.
+ */
 export async function remove(context: Context, id: string): Promise<Managed> {
   const backfill = transition(context, id, ["succeeded", "failed", "cancelled"], "deleted", ({ deletedAt }) => {
     context.state.backfills.update(id, { building: false, deletedAt: deletedAt ?? context.now() });
@@ -111,6 +122,10 @@ export async function remove(context: Context, id: string): Promise<Managed> {
   return managed(context, id, [], await freeSpace(context, backfill));
 }
 
+/**
+ * Applies `update` to a backfill whose status is one of `from`, and records the event. Any other status is a usage
+ * error.
+ */
 function transition(
   context: Pick<Context, "state" | "now" | "actor">,
   id: string,
@@ -147,7 +162,7 @@ function entityOf({ state, config }: Pick<Context, "state" | "config">, backfill
   throw new FreshetError("usage", `The config no longer has ${label}.`, "Put it back to go on with this backfill.");
 }
 
-/** Gives a warning if that has to wait for the next run. */
+/** Frees a backfill's space in the share. Returns a warning if that has to wait for the next run. */
 async function freeSpace(context: Context, backfill: Backfill): Promise<string[]> {
   try {
     await withLockedEntity(context, entityOf(context, backfill), async ({ job, delivery }) => {

@@ -34,14 +34,14 @@ import { observe } from "../run/observe.js";
 
 export interface PruneRequest extends Seen {
   readonly dryRun?: boolean;
-  /** Lets it empty the entity. */
+  /** Allows a prune that would empty the entity. */
   readonly allowShrink?: boolean;
 }
 
 export interface Pruning extends Decision {
-  /** Of the definition that says what is excluded. */
+  /** The fingerprint of the definition that says what is excluded. */
   readonly fingerprint?: string;
-  /** In a dry run, what would be. */
+  /** What was removed, or in a dry run what would be. */
   readonly removed?: Excluded;
   readonly cleared?: readonly ReasonCode[];
   /** The reasons for which a backfill is still recommended. */
@@ -78,7 +78,10 @@ export function prune(
   );
 }
 
-/** A dry run's fingerprint has the baseline's view. That of `status` has the source's, which is asked only then. */
+/**
+ * Refuses a prune whose fingerprint is out of date. A dry run's fingerprint covers the baseline's view, and that of
+ * `status` covers the source's, so the source is asked only if the first doesn't match.
+ */
 async function requireSameFingerprint(job: EntityRecords, delivery: Delivery, seen: Seen): Promise<void> {
   const fingerprintIn = async ({ source }: Delivery): Promise<string> =>
     fingerprintOf((await source.define()).definition);
@@ -86,7 +89,7 @@ async function requireSameFingerprint(job: EntityRecords, delivery: Delivery, se
     refuseSuperseded(seen, { fingerprint: await fingerprintIn(delivery) });
 }
 
-/** The view is taken to be as the baseline has it. */
+/** A delivery whose `define` doesn't ask the source, and assumes that the view is as in the baseline. */
 function withoutSource(job: EntityRecords, delivery: Delivery): Delivery {
   const definition = { ...job.route.definition, view: job.generation("live")?.definition.view ?? null };
   const define = async (): Promise<Defined> => ({ definition, unreachable: "The source wasn't asked." });
@@ -197,7 +200,10 @@ function changeOf(
   };
 }
 
-/** For live data that is right as it is. Old versions are still erased, since an earlier run may have left excluded rows there. */
+/**
+ * A commit that changes only the baseline, for live data with nothing to remove. Old versions are still erased, since
+ * they may hold excluded rows.
+ */
 function baselineOnly(
   live: Generation,
   change: Omit<Change, "generation">,
@@ -207,7 +213,10 @@ function baselineOnly(
   return { change: { ...change, generation: live.id, notice: undefined, events, erase: true } };
 }
 
-/** Until this has been done, excluded data may still lie in the share's files, so a failure here fails the prune. */
+/**
+ * Cleans up after a prune's commit. Until then the share's files may still hold excluded data, so a failure here fails
+ * the prune.
+ */
 async function finishPrune(job: Job, delivery: Delivery, { definition }: EntitySnapshot): Promise<void> {
   const after = snapshotOf(job, definition, "unseen");
   if (after.live) await delivery.target.pruner.finish(after.live);

@@ -18,13 +18,13 @@ type Clock = Pick<Context, "state" | "now">;
 export interface ScheduleStanding {
   readonly cron: string;
   readonly paused: boolean;
-  /** Null while paused. After a failure it includes the backoff. */
+  /** When the next run is due, including any backoff after a failure. Null while paused. */
   readonly nextRun: string | null;
   /** The most runs that one of the transfer's entities has failed in a row. */
   readonly failures: number;
 }
 
-/** A schedule that is new, or has been edited, owes nothing for the past. */
+/** A transfer's stored schedule. A new or edited schedule starts now, and doesn't catch up on earlier times. */
 export function scheduleOf({ state, now }: Clock, { name, schedule, timezone }: Transfer): Schedule {
   const stored = state.schedules.get(name);
   const rule = `${schedule ?? ""} ${timezone}`;
@@ -32,12 +32,12 @@ export function scheduleOf({ state, now }: Clock, { name, schedule, timezone }: 
 }
 
 /**
- * How long an entity that keeps failing waits for its scheduled run. It holds up none of the others. A run that
- * succeeds ends that, and so does an edit to the config, which may be the cure.
+ * How many runs of an entity have failed in a row, and until when its scheduled run waits. Other entities don't wait. A
+ * successful run ends the backoff, and so does an edit to the config, which may be the fix.
  */
 export function backoffOf({ state }: Clock, selected: Selected, editedAt: number): { failures: number; until: number } {
   const id = state.entities.find(namesOf(selected));
-  // What someone has asked for by hand, such as a backfill under a mistaken edit, says nothing against the next sync.
+  // Requested runs don't count: a backfill that fails under a mistaken edit doesn't mean that the next sync will fail.
   const isOrdinary = ({ trigger }: Run): boolean => trigger !== "requested";
   const latest = state.history.lastRun(id);
   const isHealthy = !latest || (isOrdinary(latest) && !countsAsFailure(latest));
@@ -50,6 +50,7 @@ export function backoffOf({ state }: Clock, selected: Selected, editedAt: number
   return { failures, until: failures > 0 && failedAt > editedAt ? failedAt + wait : 0 };
 }
 
+/** A transfer's schedule as users see it. Null if it has none. */
 export function scheduleStandingOf(clock: Clock, transfer: Transfer, editedAt: number): ScheduleStanding | null {
   if (transfer.schedule === undefined) return null;
   const { servedAt, paused } = scheduleOf(clock, transfer);
@@ -71,7 +72,10 @@ export function scheduleStandingOf(clock: Clock, transfer: Transfer, editedAt: n
   };
 }
 
-/** On resuming, one run catches up with any that were missed. */
+/**
+ * Pauses or resumes the schedules of the entities' transfers. After a resume, one run catches up on any that were
+ * missed.
+ */
 export function setPaused(
   context: Context,
   selected: readonly Selected[],
@@ -97,7 +101,7 @@ export function setPaused(
   );
 }
 
-/** A run that delivered most of its files, or was cut short, says nothing against the next sync. */
+/** Whether a run counts towards the backoff. A run that was cut short, or in which only some files failed, doesn't. */
 export function countsAsFailure({ error }: Run): boolean {
   return error !== undefined && !["interrupted", "superseded", "filesFailed"].includes(error.code);
 }

@@ -16,13 +16,16 @@ import { eachEntity } from "./each-entity.js";
 
 export interface Runs {
   readonly runs: Run[];
-  /** The disabled and retired entities that were passed over, if any were. One that is asked for by name is blocked. */
+  /**
+   * The disabled and retired entities that were skipped, if any. An entity that is asked for by name is blocked
+   * instead.
+   */
   readonly skipped?: Stoppage[];
-  /** Where access couldn't be made to follow the config, if anywhere, apart from what a failed run reports. */
+  /** The places whose grants couldn't be made to match the config, if any, except those that a run reports itself. */
   readonly unrevoked?: Unrevoked[];
 }
 
-/** What a dry run is of. `nextRun` is the backfill that a flag leads to. */
+/** The kind of run that a dry run previews. `nextRun` is the backfill that a flag leads to. */
 export type PlanKind = Request["kind"] | "nextRun";
 
 export type PlanRequest = BackfillRequest & Pick<PreviewOptions, "quick">;
@@ -31,7 +34,7 @@ export interface Plans extends Pick<Runs, "skipped"> {
   readonly plans: Preview[];
 }
 
-/** Brings access into line with the config, and then runs a scope's entities, each after those that feed it. */
+/** Reconciles grants with the config, and then runs a scope's entities, each after those whose shares it reads. */
 export async function runScope(
   context: Context,
   scope: Scope,
@@ -53,12 +56,13 @@ export async function runScope(
     await eachEntity(context, upstreamFirst(context.state, active), work, accessOf).finally(() => followed)
   ).flat();
   const failures = (await Promise.all(following.map(({ done }) => done))).flat();
-  // Each run has tried again, and says how that went.
+  // An entity's run reconciles its grants again, and reports any failure itself.
   const unrevoked = failures.filter((one) => !runs.some((run) => labelOf(run) === labelOf(one)));
   runs.push(...refused.map((one) => refusedRun(context, one, kind)));
   return { runs, ...(skipped.length > 0 && { skipped }), ...(unrevoked.length > 0 && { unrevoked }) };
 }
 
+/** Makes a dry run of each entity in a scope. */
 export async function planScope(
   context: Context,
   scope: Scope,
@@ -86,6 +90,7 @@ export async function planScope(
   return { plans, ...(skipped.length > 0 && { skipped }) };
 }
 
+/** Stores a backfill of each entity in a scope, for the service or the next run to start. */
 export async function submitScope(context: Context, scope: Scope, request: BackfillRequest): Promise<Run[]> {
   const { active, refused } = splitByStoppage(context.state, scope, select(context.config, scope));
   const runs: Run[] = [];

@@ -12,20 +12,26 @@ import type { Decision } from "../run/decisions.js";
 import { refusedDecision } from "../run/refusals.js";
 import { eachEntity } from "./each-entity.js";
 
-/** Gives a command its context and the entities in its scope. After one that writes, it sends the alerts that wait. */
+/**
+ * Opens a command's context and selects the entities in its scope. After a command that writes, it sends pending
+ * alerts.
+ */
 export class Scopes {
   readonly #options: EngineOptions;
   readonly #watch: ConfigWatch;
   readonly #isServed: boolean;
 
-  /** A service sends its own alerts. */
+  /** With `isServed`, alerts are left for the service to send. */
   constructor(watch: ConfigWatch, options: EngineOptions, isServed: boolean) {
     this.#options = options;
     this.#watch = watch;
     this.#isServed = isServed;
   }
 
-  /** A disabled entity can still be decided on. A retired one can't. */
+  /**
+   * Makes a decision, such as a flag or a dismissal, on each entity. Disabled entities are included, and retired ones
+   * aren't.
+   */
   decide<Result extends Decision>(
     mode: StateMode,
     scope: Scope,
@@ -37,6 +43,7 @@ export class Scopes {
     });
   }
 
+  /** Does `work` on each entity in the scope, including stopped ones. */
   each<Result>(
     mode: StateMode,
     scope: Scope,
@@ -45,6 +52,7 @@ export class Scopes {
     return this.within(mode, scope, (context, selected) => eachEntity(context, selected, work));
   }
 
+  /** Does `work` once, with all the entities in the scope. */
   async within<Result>(
     mode: StateMode,
     scope: Scope,
@@ -54,7 +62,7 @@ export class Scopes {
     return this.#open(mode, (context) => work(context, selected));
   }
 
-  /** A name that nothing knows is refused before any state is made. */
+  /** As `within`, including entities that only the state has. An unknown name is refused before a state is created. */
   async known<Result>(
     mode: StateMode,
     scope: Scope,

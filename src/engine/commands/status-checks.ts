@@ -11,21 +11,21 @@ import { configured } from "../context/known-entities.js";
 import { type EntityStatus, statusOf, type TransferStatus } from "./status.js";
 
 export const CHECKS_AT_ONCE = 8;
-/** How long `freshet status` waits for a source or share that says nothing. */
+/** How long `freshet status` waits for a silent source or share. */
 const SILENCE_TIMEOUT = 15 * SECOND;
 const POLL_INTERVAL = 100;
 
 /** The work of asking one entity's source and share for its status. */
 export class StatusCheck {
   readonly selected: Selected;
-  /** Resolves when it has ended, in any way. */
+  /** Resolves when the check has ended, whether or not it succeeded. */
   readonly ended: Promise<void>;
   hasEnded = false;
   readonly #slots: Slots;
   readonly #cancel = new AbortController();
   readonly #status: Promise<EntityStatus>;
 
-  /** If its turn comes after `startBy`, a time of `performance.now`, it asks neither. */
+  /** A check that gets its slot after `startBy`, a time of `performance.now`, asks neither the source nor the share. */
   constructor(context: Context, selected: Selected, slots: Slots, startBy: number = Number.POSITIVE_INFINITY) {
     this.selected = selected;
     this.#slots = slots;
@@ -41,7 +41,9 @@ export class StatusCheck {
     this.ended = this.#status.then(end, end);
   }
 
-  /** What it found, if it has ended. Otherwise what the state and the config say, with the rest as unknown. */
+  /**
+   * The check's result if it has ended. Otherwise the status from the state and the config, with the rest as unknown.
+   */
   status(context: Context): Promise<EntityStatus> {
     return this.hasEnded ? this.#status : this.#withoutAsking(context);
   }
@@ -58,7 +60,7 @@ export class StatusCheck {
     return statusOf({ ...context, watch: { call: refuse, seesAll: true } }, this.selected);
   }
 
-  /** How long its source or its share has been silent, to this check or to another. */
+  /** How long the entity's source or share has been silent, to this check or to another, in milliseconds. */
   silence(): number {
     return Math.max(...connectionNames(this.selected.transfer).map((one) => this.#slots.silence(one)));
   }
@@ -68,7 +70,7 @@ export class StatusCheck {
   }
 }
 
-/** Resolves once each check has ended, or is one that `isOverdue` gives up on. */
+/** Resolves once every check has either ended or is overdue. */
 export async function waitForChecks(
   checks: readonly StatusCheck[],
   isOverdue: (check: StatusCheck) => boolean,
@@ -80,11 +82,14 @@ export async function waitForChecks(
 }
 
 export interface StatusOptions {
-  /** In milliseconds. An entity whose turn comes later gets what the state and the config say, with the rest as unknown. */
+  /**
+   * In milliseconds. An entity whose check would start later gets its status from the state and the config, with the
+   * rest as unknown.
+   */
   readonly startWithin?: number;
 }
 
-/** Of the entities that the config has. */
+/** Checks the status of those entities that the config has, and groups the results by transfer. */
 export async function statusByTransfer(
   context: Context,
   entities: readonly Names[],
@@ -103,6 +108,7 @@ export async function statusByTransfer(
   }
 }
 
+/** Gets each check's status with `statusFrom`, and groups the results by transfer. */
 export async function byTransfer(
   checks: readonly StatusCheck[],
   statusFrom: (check: StatusCheck) => Promise<EntityStatus>,

@@ -33,7 +33,7 @@ export type EntityState =
 export interface EntityStatus {
   readonly name: string;
   readonly state: EntityState;
-  /** While it is disabled or retired: says so, and how to start it again. */
+  /** While the entity is disabled or retired: says so, and how to start it again. */
   readonly stopped: string | null;
   readonly fingerprint: string | null;
   readonly definition: Definition | null;
@@ -48,20 +48,20 @@ export interface EntityStatus {
   readonly exposed: Exposure | null;
   readonly gaps: readonly Gap[];
   readonly dismissedGaps: readonly { readonly slice: string; readonly note: string }[];
-  /** Those that are scheduled, running or paused. */
+  /** The backfills that are scheduled, running or paused. */
   readonly backfills: readonly BackfillSummary[];
   /** `rows` is null where files are copied as they are. */
   readonly live: { readonly since: string; readonly files: number; readonly rows: number | null } | null;
   /** Until when `rollback` is possible. */
   readonly previous: { readonly until: string } | null;
   readonly lastRun: Run | null;
-  /** The last ordinary run, if it failed or was blocked, and `lastRun` is a later one that doesn't make up for it. */
+  /** The last ordinary run, if it failed or was blocked, and `lastRun` is a later run that doesn't resolve that. */
   readonly failedRun: Run | null;
   /** Up to a thousand of the files that `onBadFile: skip` has left out. */
   readonly skipped: readonly { readonly key: string; readonly message: string }[];
   /** False when the source or the share was needed, and didn't answer. */
   readonly reachable: boolean;
-  /** What couldn't be observed, and why. It may have changed. */
+  /** What couldn't be checked, and why. Any of it may have changed. */
   readonly unknown: readonly string[];
   readonly warnings: readonly string[];
   readonly error?: Failure;
@@ -77,6 +77,7 @@ const NO_RECOMMENDATION: Recommendation = { ...recommendationFrom({ reasons: [],
 
 type Observed = Omit<EntityStatus, "name" | "lastRun" | "failedRun" | "dismissedGaps" | "backfills" | "stopped">;
 
+/** One entity's status, from the state, its source and its share. It takes no lease and changes nothing. */
 export async function statusOf(context: Context, selected: Selected): Promise<EntityStatus> {
   const { state, config } = context;
   const names = namesOf(selected);
@@ -95,7 +96,7 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
     ? retiredStatus(context, selected)
     : withUnlockedEntity(context, selected, observedStatus).catch((thrown: unknown): Observed => {
         const error = failureOf(context, thrown, labelOf(names));
-        // What has been switched off may well lack its variables.
+        // A disabled entity may well lack its variables, so its error is listed as unknown, not as a failure.
         return { ...unobserved(context, id), ...(stoppage ? { unknown: [error.message] } : { error }) };
       }));
   const overdue = placementsOf(state, config, names).flatMap((placement) => {
@@ -123,7 +124,10 @@ function unobserved({ state }: Pick<Context, "state">, id: number): Observed {
   };
 }
 
-/** Its source and its share may be gone, so the share is asked only to count rows that an edit has excluded. */
+/**
+ * A retired entity's status. Its source and share may be gone, so the share is asked only to count rows that an edit
+ * has excluded.
+ */
 async function retiredStatus(context: Context, selected: Selected): Promise<Observed> {
   const names = namesOf(selected);
   const placement = placementsOf(context.state, context.config, names).find(({ live }) => live?.publishedAt);
@@ -142,7 +146,9 @@ async function retiredStatus(context: Context, selected: Selected): Promise<Obse
   };
 }
 
-/** After a retirement: the share has no grants to revoke, or some were left when Freshet last looked. */
+/**
+ * Whether retired data is still readable: the share has no grants to revoke, or some remained when it was last asked.
+ */
 function isStillReadable({ shareTarget, stored: { readers } }: Placement): boolean {
   if (shareTarget instanceof FreshetError) return false;
   return shareTarget.share.audience === undefined || !readers || readers.granted.length + readers.others.length > 0;

@@ -90,7 +90,7 @@ async function verifyIn(
     await announce(job, delivery.source, snapshotOf(job, snapshot.definition, "unseen"));
     return findings;
   }
-  // The repair takes this audit for its own, so that the source isn't read twice.
+  // The repair reuses this audit, so that the source isn't read twice.
   const source = { ...delivery.source, audit: async () => audit };
   const step = await runRequest({ ...entity, delivery: { ...delivery, source } }, request, lock);
   const [run] = step.kind === "done" ? step.runs : [];

@@ -4,7 +4,7 @@ import type { Readable } from "node:stream";
 import type { FileRef, ObjectStore } from "../../ports/object-store.js";
 import { consumeFile } from "../../ports/reading.js";
 
-/** In hex. The file is streamed, so its size doesn't matter. */
+/** A file's SHA-256 in hex. The file is streamed, so its size doesn't matter. */
 export function sha256Of(store: ObjectStore, file: FileRef): Promise<string> {
   return consumeFile(store, file, hashed);
 }

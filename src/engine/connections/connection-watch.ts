@@ -1,11 +1,11 @@
 import type { Transfer } from "../../config/config.js";
 import { quoted } from "../../domain/phrases.js";
 
-/** Stands between a piece of work and its sources and shares. A `connection` is as `connectionsOf` names it. */
+/** Intercepts calls to sources and shares. A `connection` is a name from `connectionNames`. */
 export interface ConnectionWatch {
   /** Makes a call that a healthy connection answers within moments. */
   call<Result>(connection: string, send: () => Promise<Result>): Promise<Result>;
-  /** Every other call goes through `call` as well. */
+  /** If set, long calls go through `call` as well as quick ones. */
   readonly seesAll?: true;
 }
 
@@ -14,14 +14,15 @@ const QUICK = new Set([
   ...["stat", "read", "requireFolder", "expiryRules", "describe", "identity"],
   ...["inspect", "generations", "readers", "grant", "revoke"],
 ]);
-/** These contact nothing. */
+/** The ports' methods that make no request. */
 const OFFLINE = new Set(["close", "pathOf"]);
 
-/** A store knows another of its kind by its private fields, which a proxy lacks. */
+/** The port behind each proxy. A store recognises another of its kind by private fields, which a proxy lacks. */
 const unwatched = new WeakMap<object, object>();
 
 type Method = (...args: unknown[]) => unknown;
 
+/** The names of a transfer's source and share, as `Slots` tracks them and messages quote them. */
 export function connectionNames({
   sourceName,
   shareName,

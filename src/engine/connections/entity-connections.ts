@@ -9,15 +9,17 @@ export interface ConnectionOptions {
   readonly route: Route;
   readonly openOptions: TableOpenOptions;
   readonly throttle: Throttle;
-  /** Hears of each file that is done. */
+  /** Called for each file that is done. */
   advance(bytes: number): void;
   /** Wraps the source or the share as it is opened. */
   watched?<Port extends object>(side: "source" | "share", port: Port): Port;
-  /** Lends its stores of files, which any number can use at once. */
+  /** The connections whose file stores are reused, since those are safe to use concurrently. */
   readonly parent?: EntityConnections;
 }
 
-/** An entity's source, share and workbench, each opened when first asked for. It has no state, so a worker has one too. */
+/**
+ * An entity's source, share and workbench, each opened on first use. It doesn't need the state, so workers use it too.
+ */
 export class EntityConnections {
   readonly route: Route;
   readonly openOptions: TableOpenOptions;
@@ -40,13 +42,13 @@ export class EntityConnections {
     this.#parent = parent;
   }
 
-  /** `own`, for the source or the share. */
+  /** As `own`, for the source or the share. Returns the port wrapped by `watched`. */
   connected<Port extends { close(): unknown }>(side: "source" | "share", port: Port): Port {
     this.own(port);
     return this.#watched?.(side, port) ?? port;
   }
 
-  /** Closes `resource` with the site. */
+  /** Has `close` also close `resource`. */
   own<Resource extends { close(): unknown }>(resource: Resource): Resource {
     this.#closers.push(() => resource.close());
     return resource;
@@ -87,7 +89,7 @@ export class EntityConnections {
     return this.#share;
   }
 
-  /** What has been done stands, whether or not a connection closes cleanly, so `report` only hears of it. */
+  /** Closes everything, last opened first. An error only goes to `report`, since the work is done either way. */
   async close(report: (error: unknown) => void): Promise<void> {
     for (const close of this.#closers.splice(0).reverse()) await (async () => close())().catch(report);
   }

@@ -6,11 +6,14 @@ import { explain } from "../../domain/errors.js";
 const CATCH_UP_MS = 20;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Spaces work out evenly, first come first served. Unlike a token bucket's, its waits abort and it can run a debt. */
+/**
+ * A rate limiter that spaces work evenly, in order of arrival. Unlike a token bucket, it has waits that can be aborted,
+ * and it can admit work first and make later work wait for it.
+ */
 export class Pacer {
   readonly perSecond: number;
   readonly #signal: AbortSignal;
-  /** When all that has been charged is paid for, by `performance.now()`. */
+  /** When the work charged so far stops counting against the rate, by `performance.now()`. */
   #freeAt = performance.now();
 
   constructor(perSecond: number, signal: AbortSignal) {
@@ -20,7 +23,7 @@ export class Pacer {
     setMaxListeners(0, this.#signal);
   }
 
-  /** Waits until earlier work is paid for, and leaves `amount` for later work to wait on. Fails with `interrupted`. */
+  /** Waits until the rate allows more work, and charges `amount` to it. An aborted wait fails with `interrupted`. */
   async take(amount: number, cancel?: AbortSignal): Promise<void> {
     const signals = cancel ? [this.#signal, cancel] : [this.#signal];
     const startAt = this.#freeAt;
@@ -33,7 +36,7 @@ export class Pacer {
     throw explain(new DOMException("Aborted", "AbortError"), "Waiting under rateLimit");
   }
 
-  /** For work whose size is known only afterwards. The time since it `began` counts towards it. */
+  /** Charges work whose size is known only afterwards. The time since the work `began` is deducted from the wait. */
   charge(amount: number, began: number): void {
     this.#freeAt = Math.max(this.#freeAt, began) + (amount * SECOND) / this.perSecond;
   }

@@ -1,6 +1,8 @@
 import pMap from "p-map";
 
-/** Maps some at a time. After a failure it starts no more, and throws once those in flight have ended. */
+/**
+ * Maps items, `concurrency` at a time. After a failure it starts no more, and throws once the started ones have ended.
+ */
 export async function inParallel<Item, Result>(
   items: Iterable<Item> | AsyncIterable<Item>,
   concurrency: number,

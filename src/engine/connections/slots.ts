@@ -5,15 +5,18 @@ import type { ConnectionWatch } from "./connection-watch.js";
 export const SILENT_AFTER = 2 * SECOND;
 /** Silence is counted in ticks, so that a busy event loop isn't taken for it. */
 const TICK = 250;
-/** How many tasks may wait without a slot, on each connection and in all. They go on at once when it answers. */
+/**
+ * How many stalled tasks may give up their slots, for each connection and in all. They resume as soon as their
+ * connection answers.
+ */
 const MOST_STALLED = { each: 8, inAll: 64 } as const;
 
 export interface SlotTask {
-  /** The sources and shares that it uses. */
+  /** The sources and shares that the task uses. */
   readonly connections: readonly string[];
-  /** It keeps its place in the queue until this has resolved. */
+  /** The task doesn't start until this has resolved, but keeps its place in the queue. */
   readonly after?: Promise<unknown>;
-  /** Whether it goes ahead of the others that wait. */
+  /** Whether the task starts before others in the queue. */
   readonly isUrgent?: () => boolean;
 }
 
@@ -25,7 +28,7 @@ interface QueuedTask extends SlotTask {
 /** A task's unanswered calls to one connection. */
 interface PendingCalls {
   pending: number;
-  /** In milliseconds since the last answer. */
+  /** Milliseconds since the connection last answered. */
   quiet: number;
 }
 
@@ -33,9 +36,10 @@ interface PendingCalls {
 type RunningTask = Map<string, PendingCalls>;
 
 /**
- * Limits how many tasks work at once. A task that waits on a silent source or share gives up its slot, and the tasks
- * that don't use that connection go first, so it holds up only those that need it. A hang in a long call can't be told
- * from work, so when one connection is in all of several slots, a task without it gets an extra one.
+ * Limits how many tasks work at once, so that a silent source or share delays only the tasks that use it. A task that
+ * waits on a silent connection gives up its slot, and tasks that don't use that connection start first. A hang in a
+ * long call can't be told from work, so when every one of several slots uses the same connection, a task that doesn't
+ * use it gets an extra slot.
  */
 export class Slots {
   readonly #size: number;
@@ -65,7 +69,7 @@ export class Slots {
     try {
       return await work({ call: (connection, send) => counted(running, connection, send) });
     } finally {
-      // A task that comes `after` this one first gets the chance to be ready.
+      // Deferred, so that a task that comes `after` this one is ready when the slot is given away.
       setImmediate(() => {
         this.#running.delete(running);
         this.#dispatch();

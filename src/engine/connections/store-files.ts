@@ -14,7 +14,7 @@ export interface Origin {
   readonly file: FileRef;
 }
 
-/** Where a file share's private place has a generation's files. */
+/** The folder in a file share's private place that holds one generation's files. */
 export function generationFolder(target: string, generation: string): string {
   return `${target}${generation}/`;
 }
@@ -29,14 +29,14 @@ export async function download(store: ObjectStore, file: FileRef, path: string):
   await consumeFile(store, file, (body) => writingTo(dirname(path), pipeline(body, createWriteStream(path))));
 }
 
-/** Returns the file's size. */
+/** Writes a local file to a store, and returns its size. */
 export async function upload(store: ObjectStore, key: string, path: string): Promise<number> {
   const { size } = await stat(path);
   await store.write(key, async () => ({ body: createReadStream(path), size, attributes: {} }));
   return size;
 }
 
-/** Undefined when there is no such file. */
+/** Reads a whole file as text. Undefined when there is no such file. */
 export async function readText(store: ObjectStore, key: string): Promise<string | undefined> {
   const file = await store.stat(key);
   return file && consumeFile(store, { key, size: file.size }, text);
@@ -48,13 +48,14 @@ export function writeText(store: ObjectStore, key: string, content: string): Pro
   return store.write(key, async () => ({ body: body(), size: bytes.length, attributes: {} }));
 }
 
-/** For a folder whose keys fit in memory. */
+/** Lists every key under a prefix. The keys must fit in memory. */
 export async function listKeys(store: ObjectStore, prefix: string): Promise<string[]> {
   const keys: string[] = [];
   for await (const page of store.list(prefix)) keys.push(...page.map(({ key }) => key));
   return keys;
 }
 
+/** Removes files, and throws the first failure. */
 export async function removeAll(store: ObjectStore, keys: readonly string[]): Promise<void> {
   const [failure] = keys.length > 0 ? await store.remove(keys) : [];
   if (failure) throw failure.error;

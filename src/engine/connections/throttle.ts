@@ -10,7 +10,7 @@ import { Pacer } from "./pacer.js";
 /** A chunk may hold many seconds' worth of bytes, so it is passed on in pieces. */
 const PIECES_PER_SECOND = 20;
 
-/** A transfer's `rateLimit`. All the sources that it wraps share one budget. */
+/** Enforces a transfer's `rateLimit`. All the sources that it wraps share one budget. */
 export class Throttle {
   #requests: Pacer | undefined;
   #bytes: Pacer | undefined;
@@ -21,7 +21,7 @@ export class Throttle {
     this.#bytes = limit?.bytes === undefined ? undefined : new Pacer(limit.bytes, signal);
   }
 
-  /** The same budget, for work whose waits `signal` ends. */
+  /** A throttle that shares this one's budget, and whose waits end when `signal` aborts. */
   until(signal: AbortSignal): Throttle {
     const view = new Throttle(undefined, signal);
     [view.#requests, view.#bytes, view.#cancel] = [this.#requests, this.#bytes, AbortSignal.any([signal])];
@@ -30,8 +30,8 @@ export class Throttle {
   }
 
   /**
-   * Only reading is limited. The result has no `pathOf`, and no store can copy from it on the server, so every byte
-   * comes through `read`.
+   * Wraps a store so that its reads are limited. The wrapper has no `pathOf`, and no store can copy from it on the
+   * server, so every byte comes through `read`.
    */
   store(store: ObjectStore): ObjectStore {
     if (!this.#requests && !this.#bytes) return store;
@@ -51,7 +51,9 @@ export class Throttle {
     };
   }
 
-  /** An extract is one snapshot, and runs at full speed. The next query waits until its bytes are paid for. */
+  /**
+   * Wraps a table source. An extract is one snapshot and runs at full speed, so its bytes delay the next query instead.
+   */
   tables(source: TableSource): TableSource {
     if (!this.#requests && !this.#bytes) return source;
     return {
@@ -69,7 +71,7 @@ export class Throttle {
     return send();
   }
 
-  /** Only its arrival shows that there is a further page, so each after the first is paid for then. */
+  /** Each page after the first is charged on arrival, since nothing says beforehand that there is another. */
   async *#list(listing: AsyncIterable<readonly SourceFile[]>): AsyncIterable<readonly SourceFile[]> {
     await this.#requests?.take(1, this.#cancel);
     let pages = 0;
@@ -97,7 +99,7 @@ export class Throttle {
   }
 }
 
-/** Owns `body`: it passes on its errors, and destroying the result destroys it. */
+/** Limits a stream's rate. The result passes on `body`'s errors, and destroying the result destroys `body`. */
 function paced(body: Readable, pacer: Pacer): Readable {
   const pieceSize = Math.ceil(pacer.perSecond / PIECES_PER_SECOND);
   const closed = new AbortController();
@@ -115,7 +117,7 @@ function paced(body: Readable, pacer: Pacer): Readable {
       pass(chunk).then(() => done(), done);
     },
   });
-  // It can fail before its reader has come, who then finds the error on the stream.
+  // The stream can fail before it has a reader. The reader then finds the error on the stream.
   output.on("error", () => {}).once("close", () => closed.abort());
   return pipeline(body, output, () => {});
 }

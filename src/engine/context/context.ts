@@ -3,7 +3,7 @@ import type { State } from "../../../state/state.js";
 import type { Config } from "../../config/config.js";
 import type { ConnectionWatch } from "../connections/connection-watch.js";
 
-/** Hears how far a long step has got. */
+/** Receives the progress of a long step. */
 export interface Progress {
   start(label: string, total: { readonly files: number; readonly bytes: number }): void;
   /** One more file is done. */
@@ -15,9 +15,9 @@ export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;
 
 /** Keeps a run's log in the state. */
 export interface Journal {
-  /** What has been logged so far, and all that follows, belongs to this run. */
+  /** Stores the lines logged so far, and all later ones, under this run. */
   open(run: string): void;
-  /** What follows belongs to the next run, if there is one. */
+  /** Ends the run's log. Later lines wait for the next `open`. */
   close(): void;
 }
 
@@ -30,17 +30,18 @@ export interface Context {
   readonly log: Log;
   readonly progress: Progress;
   readonly journal?: Journal;
-  /** Hears of the calls to sources and shares. */
+  /** Observes the calls to sources and shares, so that a silent one can be detected. */
   readonly watch?: ConnectionWatch;
   readonly signal: AbortSignal;
   /** Who gave the command. */
   readonly actor: string;
   now(): number;
-  /** How long a run waits for another one to let go of an entity, in milliseconds. */
+  /** How long a run waits for an entity's lease, in milliseconds. */
   readonly leaseWait: number;
 }
 
 /** Whether a command only reads the state, or may also create and change it. */
 export type StateMode = "reads" | "writes";
 
+/** The actor that the history names for scheduled runs. */
 export const SCHEDULE_ACTOR = "schedule";

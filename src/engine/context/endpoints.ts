@@ -6,8 +6,9 @@ import type { Context } from "./context.js";
 import { configured } from "./known-entities.js";
 
 /**
- * Version 0.1.0 stored a store that the environment named as if it were AWS. The first command that sees such an
- * endpoint takes it for the one that was used then, and writes it into the state, so that only a later change counts.
+ * Adds custom endpoints to the locations in a state from version 0.1.0, which stored a bucket as if it were on AWS when
+ * its endpoint came from the environment. The first command that sees such an endpoint assumes that it was in use then,
+ * so only a later change of endpoint counts as a move.
  */
 export function recordEndpoints({ state, config }: Pick<Context, "state" | "config">): void {
   for (const id of state.entities.withNote("endpointUnrecorded")) {
@@ -34,7 +35,7 @@ export function recordEndpoints({ state, config }: Pick<Context, "state" | "conf
   }
 }
 
-/** An entity may have left data in any share, and have been taken out of the config. */
+/** Covers every share, since an entity may have left data in any of them and may no longer be in the config. */
 function renamedRoots({ shares }: Config, route: Route | undefined): RenamedRoot[] {
   const specs = [route?.source, route?.share, ...shares.values()];
   return specs.flatMap((spec) => (spec instanceof FreshetError ? [] : (spec?.renamedRoot ?? [])));

@@ -7,20 +7,20 @@ import type { Log, Progress } from "./context.js";
 export interface EngineOptions {
   /** Default: `./freshet.yaml`. */
   readonly config?: string;
-  /** Text to take for the config's, to see what an edit would do before it is saved. */
+  /** Text to use in place of the config file's, to see what an edit would do before it is saved. */
   readonly draft?: string;
-  /** For `${NAME}`. Default: the process's. */
+  /** The variables that `${NAME}` in the config refers to. Default: the process's. */
   readonly environment?: Environment;
   /** A pino logger. Default: none. */
   readonly log?: Log;
   readonly progress?: Progress;
-  /** Stops the work cleanly. What it stops is reported as failed, with the code `interrupted`. */
+  /** Stops the work cleanly. Stopped work is reported as failed, with the code `interrupted`. */
   readonly signal?: AbortSignal;
   /** Who is acting, for the history and as a backfill's author. Default: the process's user. */
   readonly actor?: string;
   /** The clock for TTLs and records. */
   readonly now?: () => number;
-  /** How long a run waits for another one to let go of an entity, in milliseconds. Default: 30 seconds. */
+  /** How long a run waits for another run to release an entity, in milliseconds. Default: 30 seconds. */
   readonly leaseWait?: number;
 }
 
@@ -30,6 +30,7 @@ export const NO_LOG: Log = { debug: ignore, info: ignore, warn: ignore, error: i
 
 export const NO_PROGRESS: Progress = { start: ignore, advance: ignore, stop: ignore };
 
+/** Watches the config file that the options name, and reloads it when it changes. */
 export function watchFor(connectors: Connectors, options: EngineOptions): ConfigWatch {
   const { config = "freshet.yaml", environment = process.env, draft } = options;
   return new ConfigWatch(config, () => loadConfig(config, connectors, environment, draft));

@@ -27,7 +27,7 @@ export class FilesFailed extends FreshetError {
   }
 }
 
-/** Any thrown value as it may be shown and stored. Every error leaves the engine through here. */
+/** Turns any thrown value into a failure that is safe to show and store. Every error leaves the engine through here. */
 export function failureOf({ config, log }: Pick<Context, "config" | "log">, thrown: unknown, place: string): Failure {
   const error = explain(thrown, place);
   const origin = error.cause instanceof Error ? error.cause : error;
@@ -35,7 +35,7 @@ export function failureOf({ config, log }: Pick<Context, "config" | "log">, thro
   return toFailure(error, "message", config.secrets);
 }
 
-/** The same as an alert may carry it, with no value from the data. */
+/** As `failureOf`, for an alert: the message quotes no value from the data. */
 export function alertFailureOf({ config }: Pick<Context, "config">, thrown: unknown, place: string): Failure {
   return toFailure(explain(thrown, place), "alertText", config.secrets);
 }
@@ -50,8 +50,9 @@ function toFailure(error: FreshetError, text: "message" | "alertText", secrets: 
 }
 
 /**
- * What a run that nobody stopped failed with. A connector can't tell who cancelled its work, and `interrupted` raises no
- * alert, so that code is kept for Freshet's own signal and for a cancelled backfill.
+ * The error of a run that Freshet didn't stop, with `interrupted` changed to `io`. A connector can't tell who cancelled
+ * its work, and `interrupted` raises no alert, so that code is kept for Freshet's own signal and for a cancelled
+ * backfill.
  */
 export function asUnrequestedFailure(thrown: unknown, place: string): FreshetError {
   const error = explain(thrown, place);
@@ -59,7 +60,7 @@ export function asUnrequestedFailure(thrown: unknown, place: string): FreshetErr
   return new FreshetError("io", `${error.problem} Freshet didn't ask for that.`, error.nextStep, { cause: error });
 }
 
-/** The same for an error that another process is to throw. */
+/** A thrown value as plain data without secrets, for another process to throw with `errorOf`. */
 export function errorDataOf(context: Pick<Context, "config" | "log">, thrown: unknown, place: string): ErrorData {
   const { code } = failureOf(context, thrown, place);
   const { problem, nextStep, alertText } = explain(thrown, place);

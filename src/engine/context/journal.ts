@@ -7,19 +7,19 @@ const KEPT_FOR = 30 * DAY;
 const MOST_LINES = 2000;
 const HEADWAY_INTERVAL = 500;
 
-/** How far the step in hand has got. */
+/** The progress of an entity's current step. */
 export interface Headway {
   readonly label: string;
   readonly done: { readonly files: number; readonly bytes: number };
   readonly total: { readonly files: number; readonly bytes: number };
 }
 
-/** It means something only while the entity's lease is held. */
+/** Reads an entity's stored progress, which is valid only while its lease is held. */
 export function headwayOf(state: State, entity: number): Headway | null {
   return JSON.parse(state.entities.note(entity, "headway") ?? "null") as Headway | null;
 }
 
-/** The same context, with an entity's log and progress also kept in the state, where any process can show them. */
+/** Wraps a context so that an entity's log and progress are also kept in the state, where any process can show them. */
 export function journaled(context: Context, names: Names): Context {
   const { state } = context;
   const lines: LogLine[] = [];

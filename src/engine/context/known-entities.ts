@@ -5,13 +5,14 @@ import type { Names } from "../../domain/run.js";
 import { suggestion } from "../../ports/settings.js";
 import type { Context } from "./context.js";
 
+/** Finds an entity in the config by its names. */
 export function configured({ transfers }: Config, names: Names): Selected | undefined {
   const transfer = transfers.find(({ name }) => name === names.transfer);
   const entity = transfer?.entities.find(({ name }) => name === names.entity);
   return transfer && entity && { transfer, entity };
 }
 
-/** As `select`, but it also finds the entities that the config no longer has, and the state does. They come last. */
+/** As `select`, but also finds entities that are in the state and no longer in the config. Those come last. */
 export function selectKnown(
   { config, state }: Pick<Context, "config" | "state">,
   { transfers = [], entities = [] }: Scope,

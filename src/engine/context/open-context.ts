@@ -7,7 +7,7 @@ import { recordEndpoints } from "./endpoints.js";
 import { type EngineOptions, NO_LOG, NO_PROGRESS } from "./engine-options.js";
 import { followRenames } from "./renames.js";
 
-/** Opens the state for the length of `work`. One that only reads leaves no state where there was none. */
+/** Opens the state for the length of `work`. In `reads` mode, a missing state is not created. */
 export async function withContext<Result>(
   watch: ConfigWatch,
   options: EngineOptions,
@@ -22,7 +22,7 @@ export async function withContext<Result>(
   }
 }
 
-/** The same for work that doesn't wait. Work that writes is one transaction. */
+/** As `withContext`, for synchronous work. In `writes` mode the work is one transaction. */
 export function withContextSync<Result>(
   watch: ConfigWatch,
   options: EngineOptions,
@@ -38,7 +38,7 @@ export function withContextSync<Result>(
   }
 }
 
-/** With the config as it is now, and the state under the names that it has. */
+/** Builds a context from the latest config, and first applies that config's renames to the state. */
 export function contextOf({ latest }: ConfigWatch, options: EngineOptions, state: State, mode: StateMode): Context {
   const { log = NO_LOG, progress = NO_PROGRESS, now = Date.now, leaseWait = 30 * SECOND } = options;
   const { signal = new AbortController().signal, actor = processUser() } = options;

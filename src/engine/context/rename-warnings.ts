@@ -4,7 +4,7 @@ import { quoted } from "../../domain/phrases.js";
 import { parseTableName } from "../../domain/table-name.js";
 import type { Context } from "./context.js";
 
-/** An entity's default target and default table are its name, so renaming it can move either. */
+/** Warns if a rename also changes an entity's target or source table, both of which default to its name. */
 export function renameWarnings({ state }: Pick<Context, "state">, selected: Selected): string[] {
   const { name, renamedFrom, route } = selected.entity;
   if (renamedFrom === undefined || route instanceof FreshetError) return [];

@@ -3,7 +3,10 @@ import type { Config } from "../../config/config.js";
 import { labelOf, type Names } from "../../domain/run.js";
 import type { Context, StateMode } from "./context.js";
 
-/** Hands the state of former names to those that have `renamedFrom`. One that only reads sees it so, and stores nothing. */
+/**
+ * Moves the state of each former name to the transfer or entity that has it as `renamedFrom`. In `reads` mode the
+ * renames are visible only to this connection, and aren't stored.
+ */
 export function followRenames(context: Context, mode: StateMode): void {
   const { state } = context;
   const due = (): Rename[] => renamesIn(context.config).filter((rename) => !state.renames.isMade(rename));
@@ -18,7 +21,7 @@ export function followRenames(context: Context, mode: StateMode): void {
   }
 }
 
-/** A transfer's comes before its entities'. A former name that the config still uses keeps its state. */
+/** The config's renames, each transfer's before its entities'. A former name that is still in use keeps its state. */
 function renamesIn({ transfers }: Config): Rename[] {
   const isFree = (former: string | undefined, all: readonly { name: string }[]): former is string =>
     former !== undefined && !all.some(({ name }) => name === former);
@@ -40,7 +43,7 @@ function applyRename(context: Context, rename: Rename, mode: StateMode): void {
   )) {
     const names = { transfer: to.transfer, entity: to.entity ?? one.entity };
     const holder = all.find(({ transfer, entity }) => transfer === names.transfer && entity === names.entity);
-    // One that has delivered under the new name keeps its state, and the old one's is listed as left over.
+    // An entity that has delivered under the new name keeps its state, and the old name's is listed as a leftover.
     if (holder && (holder.places.length > 0 || one.places.length === 0)) continue;
     if (holder && state.leases.holder(holder.id)) {
       isComplete = false;

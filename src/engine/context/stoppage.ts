@@ -4,6 +4,7 @@ import { commandFor } from "../../domain/phrases.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
 import type { Names } from "../../domain/run.js";
 
+/** Who retired an entity and when, and how far its purge has got. It is stored in the `retired` note. */
 export interface Retirement {
   readonly at: string;
   readonly by: string;
@@ -16,7 +17,7 @@ export interface Stoppage extends Names {
   readonly message: string;
 }
 
-/** Whether an entity's consumers are to be served nothing. It holds whether or not the config still has the entity. */
+/** Whether an entity is retired, so that its consumers are served nothing. The entity needn't be in the config. */
 export function isRetired(state: State, names: Names): boolean {
   return retirementOf(state, names) !== undefined;
 }
@@ -30,6 +31,7 @@ export function setRetirement({ entities }: State, names: Names, retirement: Ret
   entities.setNote(entities.register(names), "retired", retirement && JSON.stringify(retirement));
 }
 
+/** Why an entity can't run. Undefined unless it is retired or disabled. */
 export function stoppageOf(state: State, { transfer, entity }: Selected): Stoppage | undefined {
   const names = { transfer: transfer.name, entity: entity.name };
   const retirement = retirementOf(state, names);
@@ -39,11 +41,12 @@ export function stoppageOf(state: State, { transfer, entity }: Selected): Stoppa
   return { ...names, state: "disabled", message };
 }
 
+/** The blocker that a stopped entity's run reports. */
 export function blockerOf({ message }: Stoppage): Blocker {
   return { code: "paused", message };
 }
 
-/** Throws `Blocked` if it is stopped, or with `only` stopped in that way. */
+/** Throws `Blocked` if the entity is disabled or retired. With `only`, just that one state counts. */
 export function refuseStopped(state: State, selected: Selected, only?: Stoppage["state"]): void {
   const stoppage = stoppageOf(state, selected);
   if (stoppage && stoppage.state === (only ?? stoppage.state)) throw new Blocked(blockerOf(stoppage));
@@ -51,12 +54,15 @@ export function refuseStopped(state: State, selected: Selected, only?: Stoppage[
 
 export interface StoppageSplit {
   readonly active: Selected[];
-  /** Stopped, and asked for by name: by itself, or by a transfer or an entity's name that covers nothing else. */
+  /**
+   * Stopped entities that the scope asks for: by both names, or by a transfer or entity name that has no active match.
+   */
   readonly refused: Stoppage[];
-  /** Stopped, and only one among others. */
+  /** Stopped entities that the scope covers only along with others. */
   readonly skipped: Stoppage[];
 }
 
+/** Splits a scope's entities into active and stopped ones. With `only`, just that one state counts as stopped. */
 export function splitByStoppage(
   state: State,
   { transfers = [], entities = [] }: Scope,

@@ -1,25 +1,30 @@
 import type { Backfill } from "../../../state/backfills.js";
 import type { State } from "../../../state/state.js";
 
-/** The claim of the process that runs a backfill. It lasts while that one has given way, as the lease doesn't. */
+/**
+ * The name of the claim held by the process that runs a backfill. Unlike the lease, it is kept while the backfill
+ * yields.
+ */
 export function runnerClaim(backfill: string): string {
   return `backfill:${backfill}`;
 }
 
-/** The claim of the first run to wait for an entity. A backfill gives way to it. */
+/** The name of the claim held by the first run to wait for an entity's lease. A backfill yields to that run. */
 export function nextInLineClaim(entity: number): string {
   return `next:${entity}`;
 }
 
+/** Whether a process is running the backfill. */
 export function isClaimed(state: State, backfill: string): boolean {
   return state.claims.holder(runnerClaim(backfill)) !== undefined;
 }
 
+/** Whether a backfill is stored as running, although no process is running it. */
 export function isCutOff(state: State, { id, status }: Backfill): boolean {
   return status === "running" && !isClaimed(state, id);
 }
 
-/** Until there is a live generation, a waiting run would have nothing to sync. */
+/** Whether a backfill yields to waiting runs. A full one doesn't until there is a live generation for them to sync. */
 export function canYield(state: State, { kind, options, entity }: Backfill): boolean {
   const canSync = state.generations
     .of(entity)

@@ -8,10 +8,13 @@ import type { Job } from "./job.js";
 import type { EntityRecords } from "./job-parts.js";
 import { type EntityLink, feeds, linkOf } from "./links.js";
 
-/** By the address of the share that was backfilled. */
+/** Upstream backfills that may affect a view whose dependencies aren't known yet, by the address of their share. */
 type PendingEvidence = Record<string, Evidence>;
 
-/** Gives the entities that read this one's share the reason `upstream`. Call it as the publication is recorded. */
+/**
+ * Gives the reason `upstream` to each entity that reads this one's share. Call it as a backfill's publication is
+ * recorded.
+ */
 export function recommendDownstream(job: EntityRecords & Pick<Job, "context">, { backfillId, changed }: Notice): void {
   const { generations, entities } = job.state;
   const own = linkOf(job.state, job);
@@ -24,7 +27,7 @@ export function recommendDownstream(job: EntityRecords & Pick<Job, "context">, {
     const evidence: Evidence = { code: "upstream", origin: job.label, backfillId, slices: changed, aligned };
     if (feeds(own, link)) generations.addEvidence(link.live.id, [evidence]);
     else if (link.live.definition.view && entities.note(link.id, "sourceReads") === undefined) {
-      // Its view hasn't been described since the upgrade, so `recordReads` decides.
+      // The entity's view hasn't been described since the upgrade, so `recordReads` decides later.
       const pending = pendingFor(job.state, link.id);
       const earlier = pending[own.writes];
       pending[own.writes] = earlier ? joinEvidence(earlier, evidence) : evidence;
@@ -33,7 +36,7 @@ export function recommendDownstream(job: EntityRecords & Pick<Job, "context">, {
   }
 }
 
-/** Stores the locations that an entity's source reads, as its database has just given them. */
+/** Stores the locations that an entity's view reads, as its database reports them, and applies any pending evidence. */
 export function recordReads(job: EntityRecords, reads: readonly string[]): void {
   const { state, id } = job;
   state.entities.setNote(id, "sourceReads", JSON.stringify(reads));
@@ -45,8 +48,8 @@ export function recordReads(job: EntityRecords, reads: readonly string[]): void 
 }
 
 /**
- * Takes slices that a backfill has read again out of the `upstream` reasons that stood before it. They go to what it
- * displaced, so that its rollback brings them back.
+ * Removes the slices that a backfill has reloaded from the `upstream` evidence that existed before it. That evidence
+ * moves to the generations that the backfill displaced, so a rollback restores it.
  */
 export function answerUpstream(
   job: EntityRecords,

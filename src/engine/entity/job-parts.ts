@@ -47,7 +47,7 @@ export interface Workspace extends EntityConfig {
   spillMap<Value extends { readonly key: string }>(): SpillMap<Value>;
 }
 
-/** How work tells what it is doing, and hears that it should stop. */
+/** How work reports what it is doing, and learns that it should stop. */
 export interface Monitoring extends EntityConfig {
   readonly log: Log;
   readonly progress: Progress;

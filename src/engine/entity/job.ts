@@ -20,7 +20,10 @@ import { failureOf } from "../context/failure.js";
 import type { EntityRecords, Monitoring, Workspace } from "./job-parts.js";
 import type { Lease } from "./lease.js";
 
-/** One command's work on one entity, and the owner of what that opens. Only a job with a lease may change anything. */
+/**
+ * One command's work on one entity. It closes the connections that the work opens. Only a job with a lease may change
+ * anything.
+ */
 export class Job extends EntityConnections implements EntityRecords, Workspace, Monitoring {
   readonly context: Context;
   readonly state: State;
@@ -34,7 +37,7 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
   readonly now: () => number;
   readonly log: Log;
   readonly progress: Progress;
-  /** For files that a later run may resume from. */
+  /** Holds the files that a later run may resume from. */
   readonly workFolder: string;
 
   readonly slicing: Slicing;
@@ -78,6 +81,7 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     this.slicing = new Slicing(route.reading.partition, this.transfer.timezone, route.location);
   }
 
+  /** Opens a job, does `work` with it, and closes it. */
   static async with<Result>(
     context: Context,
     selected: Selected,
@@ -87,7 +91,7 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     return new Job(context, selected, lease).#do(work);
   }
 
-  /** Does part of the work with a workbench and connections of its own, so that several parts can go at once. */
+  /** Does `work` in a child job that has its own workbench and table connections, so that several can run at once. */
   fork<Result>(work: (job: Job) => Promise<Result>): Promise<Result> {
     return new Job(this.context, this, this.lease, this).#do(work);
   }
@@ -116,7 +120,7 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     return failureOf(this.context, error, this.label);
   }
 
-  /** Whether the config still asks for this data. While a variable is unset, nothing says that it doesn't. */
+  /** Whether the latest config still has this job's definition. It counts as unchanged while a variable is unset. */
   isCurrent(): boolean {
     const { route } =
       this.context
@@ -127,7 +131,7 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     return route !== undefined && fingerprintOf(route.definition) === fingerprintOf(this.route.definition);
   }
 
-  /** Called just before every commit: the lease must still be held, and the config must still ask for this data. */
+  /** Called just before every commit. Fails unless the lease is still held and the entity's definition is unedited. */
   confirm(): void {
     this.signal.throwIfAborted();
     if (!this.lease) throw new Error("A job without a lease can't commit");

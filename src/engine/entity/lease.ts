@@ -9,6 +9,7 @@ import { canYield, isClaimed, nextInLineClaim } from "./claims.js";
 
 const POLL_INTERVAL = 100;
 
+/** The exclusive right to change an entity. A heartbeat keeps it. */
 export interface Lease {
   /** Aborts when the command is interrupted, and when the lease is lost. */
   readonly signal: AbortSignal;
@@ -16,7 +17,10 @@ export interface Lease {
   renew(): void;
 }
 
-/** In milliseconds. A backfill that has yielded waits `last`: until no other run is in line, however long that takes. */
+/**
+ * How long to wait for a lease, in milliseconds. `last`, for a backfill that has yielded, waits until no other run is
+ * in line, with no limit.
+ */
 export type LeaseWait = number | "last";
 
 /** Does `work` under an entity's lease. If another run holds that for longer than `wait`, it fails with `Blocked`. */
@@ -79,7 +83,7 @@ async function acquire({ state, log, signal }: Context, names: Names, wait: Leas
   const entity = state.entities.register(names);
   const token = randomUUID();
   const deadline = wait === "last" ? Number.POSITIVE_INFINITY : Date.now() + wait;
-  // A backfill gives way when its slice or unit ends, however long that takes.
+  // A backfill yields when its current slice or unit ends, so the wait for one has no deadline.
   const willYield = (): boolean =>
     wait !== 0 && state.backfills.unfinished(entity).some((one) => canYield(state, one) && isClaimed(state, one.id));
   let queuedAt: number | undefined;

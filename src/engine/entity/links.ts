@@ -3,7 +3,7 @@ import { type Config, namesOf, type Route, type Selected, select } from "../../c
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
 
-/** An entity, with the addresses that its data comes from and goes to. */
+/** An entity, with the addresses that it reads from and writes to. */
 export interface EntityLink {
   readonly id: number;
   readonly selected: Selected;
@@ -13,7 +13,7 @@ export interface EntityLink {
   readonly writes: string;
 }
 
-/** The same entities, each after those whose share is its source, and otherwise in the order given. */
+/** Sorts entities so that each comes after those whose share is its source, and otherwise keeps their order. */
 export function upstreamFirst(state: State, entities: readonly Selected[]): Selected[] {
   const links = entities.flatMap((one) => linkOf(state, one) ?? []);
   const [seen, ordered] = [new Set<Selected>(), [] as Selected[]];
@@ -28,7 +28,7 @@ export function upstreamFirst(state: State, entities: readonly Selected[]): Sele
   return ordered;
 }
 
-/** For each transfer that has any, the other transfers whose shares it reads. */
+/** Maps each transfer that reads other transfers' shares to those transfers. */
 export function upstreamTransfers(state: State, config: Config): Map<string, Set<string>> {
   const links = select(config, {}).flatMap((one) => linkOf(state, one) ?? []);
   const upstream = new Map<string, Set<string>>();
@@ -41,12 +41,14 @@ export function upstreamTransfers(state: State, config: Config): Map<string, Set
   return upstream;
 }
 
+/** Whether `to` reads what `from` writes. */
 export function feeds(from: Pick<EntityLink, "writes">, to: EntityLink): boolean {
   return (
     from.writes !== to.writes && to.reads.some((read) => read.startsWith(from.writes) || from.writes.startsWith(read))
   );
 }
 
+/** An entity's addresses. Undefined while its route can't be resolved. */
 export function linkOf(state: State, selected: Selected): EntityLink | undefined {
   const { route } = selected.entity;
   if (route instanceof FreshetError) return undefined;

@@ -8,30 +8,33 @@ import type { ShareSpec } from "../../ports/connector.js";
 import type { Readers } from "../../ports/table-share.js";
 import { configured } from "../context/known-entities.js";
 
-/** What the state remembers of a place, so that it can be found after the config has moved on. */
+/**
+ * What the state stores about a place that an entity delivers to, so that the place can be found after the config has
+ * changed. The keys are stored in the `placements` note.
+ */
 export interface PlacementRecord {
   readonly share?: string;
   readonly target?: string;
-  /** The `accessKey` that its grants were last brought into line with. */
+  /** The `accessKey` of the share's settings when the place's grants were last reconciled. */
   readonly aligned?: string;
-  /** The share whose readers a run has let in. Shares may have one store, and so one place. */
+  /** The share whose readers a run has granted access to. Several shares may have one store, and so one place. */
   readonly openTo?: string;
-  /** As last seen. */
+  /** Who could read the place when the share was last asked. */
   readonly readers?: Readers;
 }
 
-/** The way to a place. */
+/** A share in the config, and the target in it, that together lead to a place. */
 export interface ShareTarget {
   readonly shareName: string;
   readonly share: ShareSpec;
   readonly target: string;
 }
 
-/** Somewhere that an entity has delivered to, or is to. */
+/** A place that an entity has delivered to, or that the config has it deliver to. */
 export interface Placement {
   readonly names: Names;
   readonly place: string;
-  /** The config has the entity deliver there. False also while a variable is unset, and so that can't be told. */
+  /** Whether the config has the entity deliver here. Also false while an unset variable leaves that unknown. */
   readonly isCurrent: boolean;
   readonly generations: readonly Generation[];
   readonly live: Generation | undefined;
@@ -39,7 +42,7 @@ export interface Placement {
   readonly shareTarget: ShareTarget | FreshetError;
 }
 
-/** The config's place first, if it can be told, whether or not anything is there. */
+/** An entity's placements. The config's place comes first if it is known, whether or not it holds anything. */
 export function placementsOf(state: State, config: Config, names: Names): Placement[] {
   const id = state.entities.find(names);
   const selected = configured(config, names);
@@ -62,7 +65,7 @@ export function placementRecord(state: State, names: Names, place: string): Plac
   return placementRecords(state, state.entities.find(names))[place] ?? {};
 }
 
-/** With `undefined`, forgets the place. */
+/** Changes the stored record of a place. If `change` returns undefined, the record is deleted. */
 export function updatePlacement(
   state: State,
   names: Names,
@@ -78,14 +81,14 @@ export function updatePlacement(
   state.transaction(() => state.entities.setNote(id, "placements", changed()));
 }
 
-/** For a state that may be older than its shares. */
+/** Makes every place's grants due for reconciling, since a restored state may be older than its shares. */
 export function markGrantsUnchecked(state: State): void {
   for (const one of state.entities.all()) {
     for (const place of one.places) updatePlacement(state, one, place, (stored) => ({ ...stored, aligned: undefined }));
   }
 }
 
-/** Another entity that has delivered to the place since, and so owns what is there. */
+/** Another entity that has delivered to the place more recently, and so owns what is there. */
 export function laterOwnerOf(state: State, { names, place, live }: Placement): Names | undefined {
   const own = state.entities.find(names);
   const isLater = (one: Generation): boolean =>
@@ -101,7 +104,9 @@ function placementRecords(state: State, id: number): Readonly<Record<string, Pla
   return JSON.parse(state.entities.note(id, "placements") ?? "{}") as Record<string, PlacementRecord>;
 }
 
-/** Any declared share that has a target at the place will do. The one that it was delivered through comes first. */
+/**
+ * Finds a share in the config that has a target at the place. The share that it was delivered through is tried first.
+ */
 function findShareTarget(
   { shares, transfers }: Config,
   names: Names,
@@ -131,7 +136,7 @@ function findShareTarget(
   );
 }
 
-/** A state from before there were memos has only the place, which ends in the target. */
+/** The targets that a folder's place may end in, for an older state that stored only the place. */
 function folderGuesses(place: string): string[] {
   const steps = place.split("/").slice(0, -1);
   const start = steps.findLastIndex((step) => ["", ".", ".."].includes(step)) + 1;

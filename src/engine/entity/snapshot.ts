@@ -9,12 +9,13 @@ import type { EntitySnapshot, UntrackedData } from "../../domain/run-spec.js";
 import { isClaimed } from "./claims.js";
 import type { EntityConfig, EntityRecords } from "./job-parts.js";
 
-/** What `Keeper.inspect` found, or `unseen` when the share couldn't be asked and the state is taken at its word. */
+/** What `Target.inspect` found, or `unseen` when the share wasn't asked and the state is assumed to match it. */
 export type ObservedMark = { readonly mark?: string } | undefined | "unseen";
 
 /** The stored form of `backfillOnNextRun: true`. No label is empty. */
 export const TRUE_LABEL = "";
 
+/** Gathers what the planner needs to know of an entity, from the state, the current definition and the share's mark. */
 export function snapshotOf(job: EntityRecords, definition: Definition, observed: ObservedMark): EntitySnapshot {
   const { state, id, place } = job;
   const fingerprint = fingerprintOf(definition);
@@ -65,7 +66,10 @@ export function waitingLabels(state: State, id: number, { backfillLabels }: Enti
     .filter((label) => !state.flags.isUsed(id, label));
 }
 
-/** Where the two policies meet, pausing comes first, and then backfilling. */
+/**
+ * Chooses between `onChange` and `onViewChange`. When both apply, `pause` wins over `auto`, and `auto` over
+ * `recommend`.
+ */
 function policyFor({ transfer }: EntityConfig, reasons: readonly Reason[]): EntitySnapshot["onChange"] {
   const { onChange, onViewChange } = transfer.backfill;
   const policies = reasons.map((reason) => (isOfView(reason) ? onViewChange : onChange));
@@ -81,7 +85,9 @@ function untrackedData(mark: string | undefined, current: Definition, known: rea
   return { mark, definition: mark === undefined ? current : definitionBehind(mark, current, definitions) };
 }
 
-/** With nothing at this place, the baseline is the latest one `elsewhere`, whose evidence is no concern of this one. */
+/**
+ * The reasons to backfill. With no generation `here`, the baseline is the latest one `elsewhere`, without its evidence.
+ */
 function reasonsAgainst(
   { state }: EntityRecords,
   here: Generation | undefined,

@@ -6,25 +6,25 @@ import { configured } from "../context/known-entities.js";
 import { isRetired } from "../context/stoppage.js";
 import { laterOwnerOf, type Placement, placementsOf } from "../entity/placements.js";
 
-/** What an entity has left at a place that the config no longer has it deliver to. Nothing removes it unasked. */
+/** Data that an entity has left at a place where it no longer delivers. It is removed only on request. */
 export interface Leftover extends Names, Amount {
   /** The entity has been `removed` from the config, or has `moved` to another place. */
   readonly cause: "removed" | "moved";
   readonly place: string;
-  /** Who held a grant of Freshet's there when it last looked. */
+  /** Who had a grant from Freshet there when the share was last asked. */
   readonly readers: readonly string[];
-  /** It ends in the next step. */
+  /** Describes the leftover, and ends with what to do about it. */
   readonly message: string;
   readonly command: string;
 }
 
-/** Of the live generation, by the state. `rows` is null where files are copied as they are. */
+/** The size of a live generation, according to the state. `rows` is null where files are copied as they are. */
 export interface Amount {
   readonly files: number;
   readonly rows: number | null;
 }
 
-/** From the state alone, so it is cheap. Without `among`, of every entity. */
+/** The leftovers of the entities in `among`, or of all. It reads only the state, so it is cheap. */
 export function leftoversOf(context: Pick<Context, "state" | "config">, among?: readonly Names[]): Leftover[] {
   const { state, config } = context;
   const wanted = among && new Set(among.map((names) => state.entities.find(names)));
@@ -37,7 +37,10 @@ export function leftoversOf(context: Pick<Context, "state" | "config">, among?: 
     .map((placement) => describe(context, placement));
 }
 
-/** An old place counts once the entity has delivered to its new one. Until then the share may only have been moved. */
+/**
+ * The placements that an entity has left behind. An old place counts only once the entity has delivered to its new one,
+ * since until then the share may just have been moved.
+ */
 export function leftPlacements({ state, config }: Pick<Context, "state" | "config">, names: Names): Placement[] {
   const placements = placementsOf(state, config, names);
   if (!configured(config, names)) return placements;

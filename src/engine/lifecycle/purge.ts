@@ -18,15 +18,18 @@ import { ownerOf } from "../targets/tables/annex.js";
 
 /** The removal of all that Freshet wrote at one place. Each step can be cut off and done again. */
 export interface Purge {
-  /** The mark that the share has, which the state must know. */
+  /** The share's current mark. `requireOwnership` checks that the state knows it. */
   readonly mark: string | undefined;
-  /** Removes the generations that the state has there, and nothing that is live. */
+  /** Removes this entity's generations from the private place, and leaves the live data. */
   dropOwn(): Promise<void>;
-  /** Gives warnings about what it has left. Only with `adopt` does it remove what may be another writer's. */
+  /**
+   * Removes everything, and returns warnings about what it has left. What may be another writer's is removed only with
+   * `adopt`.
+   */
   removeAll(adopt: boolean): Promise<string[]>;
 }
 
-/** Throws `Blocked` unless the share is as this state left it. It changes nothing. */
+/** Throws `Blocked` unless the state knows the share's last commit, or `adopt` is set. It changes nothing. */
 export function requireOwnership(
   job: EntityRecords,
   { generations }: Placement,
@@ -40,6 +43,7 @@ export function requireOwnership(
   throw new Blocked({ code: "foreignData", message: `${problem} ${step}` });
 }
 
+/** The purge of a table, with its private generations and its notices. */
 export async function tablePurge(job: EntityConfig, { generations }: Placement, share: TableShare): Promise<Purge> {
   const { target } = job.route;
   const found = await share.inspect(target);
@@ -57,7 +61,7 @@ export async function tablePurge(job: EntityConfig, { generations }: Placement, 
       const removeLive = async (): Promise<void> => (isForeign ? undefined : share.remove(target, found?.mark ?? ""));
       await removeLive();
       await dropWhere(isId);
-      // With the other generations gone, the share can let go of the target's own bookkeeping.
+      // Again: with the other generations gone, the share can also remove the target's bookkeeping.
       await removeLive();
       if (job.route.share.holds === "tables") await removeNotices(share, target);
       await share.erase?.([target, noticesTable(target)]);
@@ -66,7 +70,7 @@ export async function tablePurge(job: EntityConfig, { generations }: Placement, 
   };
 }
 
-/** A file share holds copies of files, or a table that was unloaded. */
+/** The purge of a folder in a file share, which holds either copied files or an exported table. */
 export async function filePurge(
   job: EntityRecords & Workspace,
   placement: Placement,
@@ -120,7 +124,7 @@ function intentsAt({ state, id, place }: EntityRecords): string[] {
   return state.intents.of(id).flatMap((intent) => (intent.place === place ? intent.id : []));
 }
 
-/** By the ledger, which hears of each file before it is written. */
+/** Removes the files that the ledger lists. That is all of them, since each is recorded before it is written. */
 async function removeDelivered(
   job: EntityRecords,
   { live, generations }: Placement,
@@ -140,7 +144,8 @@ async function removeDelivered(
       (one) => (place + key).startsWith(one.place) && state.ledger(one.id).get((place + key).slice(one.place.length)),
     );
 
-  // Version 0.1.0 noted no removals. A generation that is kept for a rollback still names those of its backfill.
+  // Version 0.1.0 didn't record removed files. A generation kept for a rollback still lists those that its backfill
+  // removed.
   for (const { id } of generations.filter(({ status }) => status === "previous" || status === "displaced")) {
     for await (const page of state.ledger(id).pages()) files.noteOldVersions(page.filter(isOwn).map(({ key }) => key));
   }

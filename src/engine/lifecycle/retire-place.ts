@@ -21,7 +21,7 @@ export interface RetiredPlace {
   readonly revoked: readonly string[];
   /** Consumers can still read the data: it is in a share without grants, or others have granted it too. */
   readonly readable: boolean;
-  /** The live data that was removed, and how many other generations. Null without a purge. */
+  /** How much live data, and how many other generations, were removed. Null without a purge. */
   readonly purged: (Amount & { readonly generations: number }) | null;
 }
 
@@ -30,14 +30,17 @@ export interface RetireRequest {
   readonly purge?: boolean;
   /** Only what `status` lists as left over. An entity that is in the config goes on running. */
   readonly leftovers?: boolean;
-  /** With `leftovers`: takes them out of the state, and asks no share. */
+  /** With `leftovers`: removes them from the state, without contacting any share. */
   readonly forget?: boolean;
   /** Purges even where the state doesn't know the share's last commit. */
   readonly adopt?: boolean;
   readonly dryRun?: boolean;
 }
 
-/** Without a lease it is a dry run. `report` hears of each step as it ends, so that a failure doesn't hide those before. */
+/**
+ * Retires an entity at one place. Without a lease it is a dry run. `report` is called after each step, so that a
+ * failure doesn't hide the steps before it.
+ */
 export async function retirePlace(
   context: Context,
   placement: Placement,
@@ -109,7 +112,7 @@ async function revokeAll(
   return outcome;
 }
 
-/** Takes a place out of the state. It comes last, since the state is all that says what to remove. */
+/** Removes a place from the state. This comes last, since only the state says what to remove from the share. */
 function forgetPlace(context: Context, { names, place, generations }: Placement, purged: RetiredPlace["purged"]): void {
   const { state } = context;
   const id = state.entities.find(names);

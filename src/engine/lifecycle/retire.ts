@@ -19,13 +19,14 @@ import { closeDeadRuns } from "../run/run-record.js";
 import { leftPlacements } from "./leftovers.js";
 import { type RetiredPlace, type RetireRequest, retirePlace } from "./retire-place.js";
 
+/** The result of retiring or reinstating one entity. */
 export interface Retiring extends Decision {
-  /** Whether nothing runs the entity afterwards. */
+  /** Whether the entity is retired afterwards. */
   readonly retired: boolean;
   readonly places: readonly RetiredPlace[];
 }
 
-/** What a purge makes untrue, so that an entity which is taken back starts as a new one. */
+/** The notes that a purge clears, so that a reinstated entity starts as a new one. */
 const PURGED_NOTES = [
   "autoSuspended",
   "exposed",
@@ -36,6 +37,7 @@ const PURGED_NOTES = [
   "gapsSought",
 ] as const;
 
+/** Fails with a usage error for options that don't go together. */
 export function checkRetireRequest({ purge, leftovers, forget, adopt }: RetireRequest): void {
   if (forget && (purge || !leftovers)) {
     throw new FreshetError(
@@ -48,7 +50,10 @@ export function checkRetireRequest({ purge, leftovers, forget, adopt }: RetireRe
     throw new FreshetError("usage", "Only a purge adopts anything.", "Add --purge, or leave out --adopt.");
 }
 
-/** Revokes, and perhaps purges, wherever the entity has delivered. It reads no source, and can be cut off and repeated. */
+/**
+ * Retires an entity: revokes its grants, and on request purges, wherever it has delivered. It reads no source, and is
+ * safe to repeat after being cut off.
+ */
 export async function retire(context: Context, names: Names, request: RetireRequest): Promise<Retiring> {
   const { state, config } = context;
   const selected = configured(config, names);
@@ -72,7 +77,7 @@ export async function retire(context: Context, names: Names, request: RetireRequ
     if (lease && isWhole && thrown.length === 0 && (request.purge || request.forget)) await finishPurge(context, names);
   };
   try {
-    // A backfill that is running then lets go of the lease when its slice or unit ends.
+    // Cancel first, so that a running backfill releases the lease when its current slice or unit ends.
     if (isWhole && !request.dryRun) cancelBackfills(context, names);
     await (request.dryRun ? work() : withLease(context, names, context.leaseWait, work));
   } catch (error) {
@@ -85,7 +90,7 @@ export async function retire(context: Context, names: Names, request: RetireRequ
   };
 }
 
-/** Lets runs have the entity again, and gives back the grants on what is still live. */
+/** Undoes a retirement: the entity can run again, and what is still live gets its grants back. */
 export async function reinstate(context: Context, names: Names): Promise<Retiring> {
   const { state } = context;
   const thrown: unknown[] = [];
@@ -115,7 +120,10 @@ export async function reinstate(context: Context, names: Names): Promise<Retirin
   };
 }
 
-/** It comes before any change to the share, so that no run undoes one. */
+/**
+ * Marks an entity as retired and drops its pending work. This precedes any change to the share, so that no run undoes
+ * one.
+ */
 function markRetired(context: Context, names: Names, purges: boolean): void {
   const { state, actor, now } = context;
   const id = state.entities.find(names);
@@ -142,7 +150,10 @@ function cancelBackfills(context: Context, names: Names): void {
   }
 }
 
-/** Its history stays. So does its retirement while the config has it; otherwise its name is free for a new start. */
+/**
+ * Clears a purged entity's state, except its history. It stays retired while the config has it; otherwise its name can
+ * be used afresh.
+ */
 async function finishPurge({ state, config }: Pick<Context, "state" | "config">, names: Names): Promise<void> {
   const id = state.entities.find(names);
   await rm(join(config.stateDir, "work", String(id)), { recursive: true, force: true });

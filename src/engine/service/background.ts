@@ -2,7 +2,10 @@ import type { ConnectionWatch } from "../connections/connection-watch.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 
-/** The work that a service has under way. None of it can fail the service, and a stop waits for all of it. */
+/**
+ * Tracks a service's background work. A failure is logged and doesn't stop the service, and a stop waits for all the
+ * work.
+ */
 export class Background {
   readonly #contextFor: (actor: string) => Context;
   readonly #underWay = new Set<Promise<void>>();
@@ -11,7 +14,7 @@ export class Background {
     this.#contextFor = contextFor;
   }
 
-  /** `admit` may hold the work back. It gets the config as it is when it is let go. The promise never rejects. */
+  /** Starts `work` once `admit` allows it, with the config as it is then. The promise never rejects. */
   start(
     actor: string,
     work: (context: Context) => Promise<unknown>,
@@ -23,7 +26,7 @@ export class Background {
         context = { ...this.#contextFor(actor), watch };
         await work(context);
       } catch (error) {
-        // A state that gives no context is reported by the next tick.
+        // If no context could be opened, the next tick reports that.
         if (context && !context.signal.aborted) context.log.error(failureOf(context, error, "The service").message);
       }
     };

@@ -14,9 +14,9 @@ import { announce } from "../plan/recommendation.js";
 import { openDelivery } from "../wiring.js";
 import type { Background } from "./background.js";
 
-/** A view can change with no edit and no run. */
+/** How often views are checked, since a view can change with no edit and no run. */
 const VIEW_INTERVAL = 5 * MINUTE;
-/** While runs keep changing the state, it is gone through no more often than this. */
+/** The least time between two scans, while runs keep changing the state. */
 const SCAN_INTERVAL = 2 * SECOND;
 const AT_ONCE = 8;
 const ACTOR = "freshet";
@@ -24,17 +24,20 @@ const ACTOR = "freshet";
 interface PendingCheck {
   readonly selected: Selected;
   readonly causes: string;
-  /** Something has changed, or it differs from its baseline. Other looks only make sure. */
+  /** The entity has changed since its last check, or differs from its baseline. Other checks are routine. */
   readonly isUrgent: boolean;
 }
 
-/** Raises and clears recommendations as soon as their causes appear. It leaves comparing the share's mark to runs. */
+/**
+ * Raises and clears backfill recommendations as soon as their causes change. It leaves checking the share's mark to
+ * runs.
+ */
 export class ChangeMonitor {
   readonly #background: Background;
-  /** By entity, all that its recommendation depended on when it was last looked at. */
+  /** For each entity, everything that its recommendation depended on when it was last checked. */
   readonly #seen = new Map<number, string>();
   readonly #waiting = new Map<number, PendingCheck>();
-  /** The entities that are being looked at, or are in line for a slot. */
+  /** The entities that are being checked, or are waiting for a slot. */
   readonly #busy = new Set<number>();
   readonly #slots = new Slots(AT_ONCE);
   readonly #fingerprints = new WeakMap<Route, string>();
@@ -62,7 +65,7 @@ export class ChangeMonitor {
       return void this.#waiting.delete(id);
     }
     const lives = state.generations.of(id).filter(({ status }) => status === "live");
-    // One that has delivered nothing can need no backfill.
+    // An entity that has delivered nothing can't need a backfill.
     if (!lives[0] || route instanceof FreshetError) return;
     const fingerprint = this.#fingerprints.get(route) ?? fingerprintOf(route.definition);
     this.#fingerprints.set(route, fingerprint);
@@ -82,7 +85,10 @@ export class ChangeMonitor {
     this.#waiting.set(id, { selected, causes: timed, isUrgent });
   }
 
-  /** Urgent looks go first. Each takes its causes when its turn comes, and is dropped if they have gone by then. */
+  /**
+   * Starts the pending checks, urgent ones first. Each reads its causes when it gets a slot, and is dropped if they
+   * have gone.
+   */
   #startChecks(): void {
     const free = [...this.#waiting].filter(([id]) => !this.#busy.has(id));
     for (const [id, { selected }] of free.sort(([, a], [, b]) => Number(b.isUrgent) - Number(a.isUrgent))) {
@@ -93,7 +99,7 @@ export class ChangeMonitor {
         this.#waiting.delete(id);
         if (!due || context.signal.aborted) return;
         this.#seen.set(id, due.causes);
-        // One that fails or is overtaken is made again when the state next changes, or with the views.
+        // A check that fails or is overtaken is repeated when the state next changes, or when views are next checked.
         if (!(await checkEntity(context, due.selected))) this.#seen.delete(id);
         isRunning = !context.signal.aborted;
       };
@@ -111,6 +117,7 @@ export class ChangeMonitor {
   }
 }
 
+/** Announces any change to an entity's recommendation. False if that failed, or a run or an edit overtook it. */
 async function checkEntity(context: Context, selected: Selected): Promise<boolean> {
   const work = async (job: Job): Promise<boolean> => {
     const delivery = await openDelivery(job);

@@ -8,12 +8,12 @@ import type { Background } from "./background.js";
 const RETRY_INTERVAL = MINUTE;
 const ACTOR = "freshet";
 
-/** Has access follow each edit to the config, without waiting for a run. What fails is tried again. */
+/** Reconciles grants after each edit to the config, without waiting for a run. Failures are retried. */
 export class GrantReconciler {
   readonly #background: Background;
   #last: { readonly config: Config; readonly at: number } | undefined;
   readonly #slots = grantSlots();
-  /** The entities that it is at work on. */
+  /** The entities whose grants are being reconciled. */
   readonly #busy = new Set<string>();
 
   constructor(background: Background) {
@@ -44,7 +44,7 @@ export class GrantReconciler {
         if (!signal.aborted) log.error(where, `Access couldn't be made to follow the config. ${error.message}`);
     } finally {
       this.#busy.delete(label);
-      // An edit that came meanwhile passed this entity over.
+      // An edit made meanwhile skipped this entity because it was busy, so the next tick starts again.
       if (latestConfig() !== config) this.#last = undefined;
     }
   }

@@ -7,7 +7,9 @@ import { stoppageOf } from "../context/stoppage.js";
 import { runEntity } from "../run/run-entity.js";
 import { runOrdinary } from "../run/stored-backfills.js";
 
-/** Those that may start now. A scheduled one waits while its schedule is paused, and out any backoff. */
+/**
+ * An entity's queued runs that may start now. A scheduled run waits while its schedule is paused, and during a backoff.
+ */
 export function readyQueuedRuns(
   context: Pick<Context, "state" | "now">,
   selected: Selected,
@@ -25,7 +27,9 @@ export function readyQueuedRuns(
     .filter((queued) => !state.claims.holder(claimOn(queued)) && (queued.kind !== "scheduled" || isOnSchedule()));
 }
 
-/** It stays owed if a stop, a kill or an edit cuts it short, and a scheduled one also if it fails. */
+/**
+ * Does a queued run. It stays queued if a stop, a kill or an edit cuts it short, and a scheduled run also if it fails.
+ */
 export async function runQueued(given: Context, selected: Selected, queued: QueuedRun): Promise<void> {
   const { queuedRuns, claims } = given.state;
   const { kind, actor, consent } = queued;
@@ -36,7 +40,7 @@ export async function runQueued(given: Context, selected: Selected, queued: Queu
   try {
     if (!queuedRuns.of(queued.entity).some(({ id }) => id === queued.id)) return;
     if (kind === "rollback") {
-      // Its own record resumes one that is cut off, and doing it twice would go back twice.
+      // Dequeue a rollback first: its own record resumes it if it is cut off, and repeating it would roll back twice.
       queuedRuns.finish(queued);
       await runEntity(context, selected, { kind, consent });
       return;
@@ -49,6 +53,7 @@ export async function runQueued(given: Context, selected: Selected, queued: Queu
   }
 }
 
+/** The name of the claim on a queued run. It is stored in the state, so its prefix can't change. */
 function claimOn({ id }: QueuedRun): string {
   return `errand:${id}`;
 }

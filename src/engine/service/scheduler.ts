@@ -14,10 +14,13 @@ import { readyQueuedRuns, runQueued } from "./queued-runs.js";
 /** Each run has a DuckDB and connections of its own. Backfills have their own slots, so they can't starve syncs. */
 const AT_ONCE = { transfers: 8, backfills: 4 } as const;
 
-/** Turns due times into errands, and starts the errands and stored backfills that are ready. */
+/** Queues a run for each schedule that is due, and starts the queued runs and stored backfills that are ready. */
 export class Scheduler {
   readonly #background: Background;
-  /** The transfers that are at work or in line for a slot, each with its end. One's runs go one after another. */
+  /**
+   * The transfers that are running or waiting for a slot, each with a promise of its end. A transfer does one run at a
+   * time.
+   */
   readonly #busy = new Map<string, Promise<void>>();
   readonly #backfills = new Set<string>();
   readonly #slots = { transfers: new Slots(AT_ONCE.transfers), backfills: new Slots(AT_ONCE.backfills) };
@@ -31,7 +34,7 @@ export class Scheduler {
     for (const transfer of config.transfers) if (this.#isDue(context, transfer)) this.#enqueue(context, transfer);
 
     const queued = entitiesWith(context, state.queuedRuns.entities());
-    // What was asked for before an entity was stopped shouldn't wait for the day that it is started again.
+    // Drop a stopped entity's queued runs, so that they don't start on the day that it is enabled again.
     for (const one of queued) if (stoppageOf(state, one)) state.queuedRuns.clear(state.entities.find(namesOf(one)));
     const ready = queued.filter(
       (one) => !this.#busy.has(one.transfer.name) && readyQueuedRuns(context, one, editedAt).length > 0,
@@ -54,7 +57,7 @@ export class Scheduler {
     return !schedule.paused && at !== undefined && at <= context.now();
   }
 
-  /** However many times it has been due, each entity is owed one run. */
+  /** Queues one run for each of a transfer's entities, however many due times have passed. */
   #enqueue(context: Pick<Context, "state" | "now">, transfer: Transfer): void {
     const { state } = context;
     state.transaction(() => {
@@ -67,7 +70,7 @@ export class Scheduler {
     });
   }
 
-  /** Once the transfers that it comes `after` have ended what they are at. */
+  /** Starts a transfer's queued runs, once the transfers in `after` have ended their current runs. */
   #startQueuedRuns({ name, ...ends }: Transfer, editedAt: number, after: readonly string[]): void {
     const work = async (context: Context): Promise<void> => {
       const entities = select(context.config, {}).filter(({ transfer }) => transfer.name === name);
@@ -90,7 +93,7 @@ export class Scheduler {
       (one) => !this.#backfills.has(one.id),
     )) {
       const work = async (own: Context): Promise<void> => {
-        // It may have been cancelled, or its entity edited, while it waited for a slot.
+        // The backfill may have been cancelled, or its entity edited, while it waited for a slot.
         const [one] = own.signal.aborted ? [] : entitiesWith(own, [entity]);
         const backfill = one && dueBackfills(own, one).find((due) => due.id === id);
         if (backfill) await runStored(own, one, backfill);
@@ -105,7 +108,7 @@ export class Scheduler {
   }
 }
 
-/** Those of the state's entities that the config still has. */
+/** The entities with these ids that the config still has. */
 function entitiesWith({ state, config }: Pick<Context, "state" | "config">, ids: readonly number[]): Selected[] {
   return ids.flatMap((id) => {
     const names = state.entities.namesOf(id);

@@ -23,7 +23,10 @@ import { StatusCache } from "./status-cache.js";
 
 const TICK = 500;
 
-/** What `freshet serve` does by itself. All that it knows is in the state, so commands work beside it. */
+/**
+ * The background work of `freshet serve`: schedules, stored backfills, grants, recommendations and alerts. All its
+ * records are in the state, so commands can run beside it.
+ */
 export class Service {
   readonly stateDir: string;
   readonly #connectors: Connectors;
@@ -48,7 +51,9 @@ export class Service {
     this.stateDir = this.#watch.latest().stateDir;
   }
 
-  /** Whatever it does is recorded under the actor's name. It stops with the service, or at `abandoned`. */
+  /**
+   * An engine whose actions are recorded under `actor`. Its work stops with the service, or when `abandoned` aborts.
+   */
   engine(actor: string, abandoned?: AbortSignal): Engine {
     const { signal: stopping } = this.#options;
     const signal = stopping && abandoned ? AbortSignal.any([stopping, abandoned]) : stopping;
@@ -69,7 +74,7 @@ export class Service {
     return this.#watch.latest().publicUrl?.replace(/\/+$/, "");
   }
 
-  /** `url` is for the links in alerts. */
+  /** Starts the background work. `url` is the service's address, for the links in alerts. */
   async start(url: string): Promise<void> {
     this.#contextFor(SCHEDULE_ACTOR).state.setFact("serviceUrl", url);
     void this.#background.start(SCHEDULE_ACTOR, (context) => sendAlerts(context, "eager"));
@@ -110,7 +115,7 @@ export class Service {
     return this.#background.settled();
   }
 
-  /** Interrupts what is under way, which the next start takes up again. */
+  /** Interrupts the work under way, which resumes at the next start. */
   async stop(): Promise<void> {
     clearInterval(this.#timer);
     this.#stopping.abort();

@@ -14,12 +14,17 @@ const KEPT_FOR = 5 * MINUTE;
 interface LateCheck {
   readonly check: StatusCheck;
   readonly config: Config;
-  /** What the state said at that time. The check's result holds only while the state says the same. */
+  /**
+   * The status from the state alone when the check was kept. The check's result is used only while that is unchanged.
+   */
   readonly stamp: string;
   endedAt?: number;
 }
 
-/** Answers the API's requests for status promptly. A check that is too slow goes on, and serves a later request. */
+/**
+ * Answers the API's status requests promptly. A check that is too slow keeps running, and its result serves a later
+ * request.
+ */
 export class StatusCache {
   readonly #slots = new Slots(CHECKS_AT_ONCE);
   /** By entity, the late check that is still under way, and the last one that has ended. */
@@ -39,7 +44,7 @@ export class StatusCache {
     return byTransfer(checks, (check) => this.#best(context, check));
   }
 
-  /** One that began under another config is cancelled. */
+  /** The entity's check that is still under way, if any. A check that began under an older config is cancelled. */
   #stillChecking({ config }: Pick<Context, "config">, selected: Selected): StatusCheck | undefined {
     const late = this.#underWay.get(keyOf(selected));
     if (late?.config === config) return late.check;

@@ -10,8 +10,8 @@ import { type Assignment, Scratch } from "./scratch.js";
 import { fetchResult, lostUnit } from "./worker-results.js";
 
 /**
- * Deals with the units that a coordinator left with workers when it was cut off. Afterwards no worker is writing to the
- * share. Files that are being read for a backfill that will go on are left for that one to reattach to.
+ * Settles the units that a coordinator left with workers when it was cut off. Afterwards no worker is writing to the
+ * share. Read units are kept if their backfill will resume, so that it can reattach to them.
  */
 export async function settleUnits(job: Job): Promise<void> {
   if (job.state.entities.note(job.id, "unitsAt") !== job.place) return;
@@ -20,7 +20,7 @@ export async function settleUnits(job: Job): Promise<void> {
   const settling = Scratch.open(job, workersOf(job)).then(async (scratch) => {
     if (scratch && (await settle(job, scratch, willResume)) === 0) await tryClearScratch(job, scratch);
   });
-  // Only the coordinator changes a table, so a scratch store that can't be reached holds up nothing else.
+  // Only the coordinator writes to a table, so an unreachable scratch store needn't fail the run.
   await (job.route.share.holds === "files" ? settling : settling.catch((error: unknown) => warnUnsettled(job, error)));
 }
 
@@ -33,7 +33,7 @@ export async function dropUnits(job: Job): Promise<void> {
   await clearScratch(job, scratch);
 }
 
-/** Gives how many units it has left for backfills that will go on. */
+/** Ends or removes each assigned unit, and returns how many it has kept for backfills that will resume. */
 async function settle(job: Job, scratch: Scratch, willResume: (backfill: string) => boolean): Promise<number> {
   const copies = new Map<string, Assignment>();
   let awaited = 0;
@@ -47,7 +47,10 @@ async function settle(job: Job, scratch: Scratch, willResume: (backfill: string)
   return awaited;
 }
 
-/** Waits for the copies that workers have begun, and keeps their work. Without Temporal it outwaits their deadlines. */
+/**
+ * Waits for the copy units that workers have started, and records their files. If Temporal can't be reached, it waits
+ * until their deadlines have passed.
+ */
 async function endCopies(
   job: Job,
   scratch: Scratch,

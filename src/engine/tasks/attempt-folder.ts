@@ -19,7 +19,10 @@ export async function openAttemptFolder(): Promise<AttemptFolder> {
   return { path, close: () => remove(path) };
 }
 
-/** Removes those of workers that are known to have died. One that can't be read is another user's, or is being made. */
+/**
+ * Removes the attempt folders of workers that are known to have died. An unreadable one is another user's, or is being
+ * created.
+ */
 export async function sweepAttemptFolders(): Promise<void> {
   const names = await readdir(tmpdir()).catch((): string[] => []);
   for (const name of names) if (name.startsWith(PREFIX)) await removeIfOrphaned(join(tmpdir(), name)).catch(() => {});

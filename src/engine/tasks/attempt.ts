@@ -11,7 +11,7 @@ import { Deadline } from "./deadline.js";
 import { type Assignment, Scratch, type UnitOutcome } from "./scratch.js";
 import { runUnit, withPartsMoved } from "./unit.js";
 
-/** Causes that may pass, or that another worker may not meet. Any other would only be met again. */
+/** Errors that may be transient, or that another worker may not get. Retrying any other would fail in the same way. */
 export const WORTH_RETRYING: readonly ErrorCode[] = ["unreachable", "io", "diskFull", "locked", "interrupted"];
 
 /** One worker's try at a unit that it has accepted. */
@@ -21,18 +21,21 @@ export interface UnitAttempt {
   readonly route: Route;
   readonly message: UnitMessage;
   readonly attemptContext: AttemptContext;
-  /** Names its folder in the scratch store. No other attempt has it. */
+  /** The name of this attempt's folder in the scratch store, which is unique. */
   readonly key: string;
   throttle(limit: RateLimit | undefined): Throttle;
-  /** An error without its secrets. */
+  /** Returns an error as data, without its secrets. */
   redact(error: unknown): ErrorData;
 }
 
-/** Leaves the outcome in the scratch store, and gives the error if it is one. It throws where it can leave nothing. */
+/**
+ * Does a unit, writes its outcome to the scratch store, and returns the unit's error, if any. Throws if it can't write
+ * an outcome.
+ */
 export async function attemptUnit(attempt: UnitAttempt): Promise<ErrorData | undefined> {
   const { config, transfer, message, attemptContext, redact } = attempt;
   const folder = await openAttemptFolder();
-  // The scratch store outlasts the unit's own connections, so that an attempt that is stopped can tidy up.
+  // The scratch store has connections that the deadline doesn't abort, so that a stopped attempt can clean up.
   const scratchConnections = connectionsFor(attempt, folder.path, new AbortController().signal, transfer);
   scratchConnections.own(folder);
   try {
@@ -73,7 +76,7 @@ async function outcomeOf(
   deadline: Deadline,
 ): Promise<UnitOutcome> {
   try {
-    // Without its folder, a source would seem only to have lost these files.
+    // If the source's whole folder is missing here, say so. Otherwise it would seem only to have lost these files.
     if (unit.kind !== "extract") await (await connections.sourceFiles()).requireFolder?.(connections.route.location);
     else if (source !== (await (await connections.sourceTables()).identity?.())) {
       const problem = `${connections.route.definition.sourceLocation} isn't in the database that the coordinator sees, or that has just changed.`;
@@ -92,7 +95,10 @@ async function outcomeOf(
   }
 }
 
-/** An attempt that has lost its unit takes back what it has stored, since nobody will come for it. */
+/**
+ * Uploads the outcome and its Parquet. An attempt that has lost its unit removes them again, since nobody will fetch
+ * them.
+ */
 async function storeOutcome(
   { message, key }: UnitAttempt,
   scratch: Scratch,

@@ -32,7 +32,7 @@ export async function withWorkers<Result>(
   try {
     return await work(pool);
   } catch (error) {
-    // Units that were withdrawn fail, and the backfill hasn't.
+    // Withdrawn units fail, but the backfill has only been stopped.
     if (pool.stopped) return pool.stopped;
     throw error;
   } finally {
@@ -43,11 +43,12 @@ export async function withWorkers<Result>(
   }
 }
 
-/** No unit is under way any more, so what can't be removed now is in nobody's way. */
+/** As `clearScratch`, but a failure is only logged: with no unit under way, leftover files do no harm. */
 export function tryClearScratch(job: EntityRecords & Monitoring, scratch: Scratch): Promise<void> {
   return clearScratch(job, scratch).catch((error: unknown) => warnUnsettled(job, error));
 }
 
+/** Empties an entity's scratch folder, and records that the workers have none of its units. */
 export async function clearScratch(job: EntityRecords, scratch: Scratch): Promise<void> {
   await scratch.clear();
   if (job.state.entities.note(job.id, "unitsAt") === job.place)
@@ -55,10 +56,12 @@ export async function clearScratch(job: EntityRecords, scratch: Scratch): Promis
   await scratch.eraseOldVersions();
 }
 
+/** Opens the workers' queue, which closes with the job. */
 export async function connectQueue(job: EntityConnections & Monitoring, workers: Workers): Promise<Queue> {
   return job.own(await openQueue(workers, { signal: job.signal, log: job.log }));
 }
 
+/** Logs a failure to clean up after workers, unless the run was interrupted. */
 export function warnUnsettled(job: Monitoring, error: unknown): void {
   if (job.signal.aborted) return;
   job.log.warn({ ...job.names, cause: job.failure(error).message }, "could not settle the workers' units");

@@ -8,30 +8,30 @@ import { copyFile, generationFolder, type Origin } from "../connections/store-fi
 import { hasCode } from "../context/failure.js";
 import type { Deadline } from "./deadline.js";
 
-/** A first try, and one after each of two rival writes. */
+/** The first try, and one more after each of two concurrent writes. */
 const MOST_TRIES = 3;
 
-/** Causes that would be every other file's too. */
+/** Errors that would fail every other file too, and so end the unit. */
 export const ENDS_UNIT: readonly ErrorCode[] = ["unreachable", "diskFull", "interrupted"];
 
 /** Some files to copy from the source, byte for byte. */
 export interface CopyUnit {
   readonly kind: "copy";
   readonly files: readonly SourceFile[];
-  /** The generation in the private place that they go to. Without one they go to the target. */
+  /** The generation in the private place that the files go to. Without one they go to the target. */
   readonly generation?: string;
-  /** None of them should be there yet, so a worker needn't look before it writes. */
+  /** None of the files should exist in the share yet, so a worker needn't check before it writes. */
   readonly areNew: boolean;
 }
 
 export interface CopyResult {
-  /** Every other file was copied. */
+  /** The files that weren't copied. */
   readonly failures: readonly { readonly key: string; readonly error: ErrorData }[];
-  /** An earlier attempt may have copied a file that this one failed to. */
+  /** Set on a retry: an earlier attempt may have copied a file that is listed as failed. */
   readonly isRepeat?: boolean;
 }
 
-/** One file's failure doesn't stop the others, unless it is of a kind that `ENDS_UNIT`. */
+/** Copies a unit's files. One file's failure doesn't stop the others, unless its code is in `ENDS_UNIT`. */
 export async function copyUnit(
   connections: EntityConnections,
   { files, generation, areNew }: CopyUnit,
@@ -63,7 +63,10 @@ export async function copyUnit(
   return { failures };
 }
 
-/** Replaces only a version that was seen before the deadline, and so never a file that a later run has written. */
+/**
+ * Copies with a conditional write. It replaces only a version seen before the deadline, and so never a later run's
+ * file.
+ */
 async function copyFenced(
   origin: Origin,
   to: ObjectStore,

@@ -1,22 +1,22 @@
 import { FreshetError } from "../../domain/errors.js";
 
-/** The share of the timeout that a worker may use. The rest is for a write that is under way to land. */
+/** The fraction of the timeout that a worker may use. The rest lets a write that is under way finish. */
 const USABLE = 0.8;
 const RENEWALS_PER_TIMEOUT = 5;
 
 /**
- * Until when a worker knows that its unit is still its own. Nobody else is given the unit until `timeout` after a
- * heartbeat, so each one that is answered moves the deadline, counted from when it was sent.
+ * The time until which a worker is sure that it still owns its unit. No other worker gets the unit until `timeout`
+ * after a heartbeat, so each answered heartbeat extends the deadline, counted from when it was sent.
  */
 export class Deadline {
   readonly #timeout: number;
   readonly #confirm: () => Promise<boolean>;
   readonly #lost = new AbortController();
-  /** The steady clock stands still while a machine is suspended, and the wall clock can be set back. */
+  /** Both clocks are checked: the steady one stops while a machine is suspended, and the wall clock can be set back. */
   #until = { steady: 0, wall: 0 };
   #timer: NodeJS.Timeout | undefined;
 
-  /** `confirm` gives false when the unit is no longer this worker's, and throws when that can't be told. */
+  /** `confirm` returns false when the unit is no longer this worker's, and throws when that is unknown. */
   constructor(timeout: number, confirm: () => Promise<boolean>, stop: AbortSignal) {
     this.#timeout = timeout;
     this.#confirm = confirm;
@@ -29,7 +29,7 @@ export class Deadline {
     return this.#lost.signal;
   }
 
-  /** Renews it now, and from then on until it is closed. */
+  /** Renews the deadline now, and then regularly until `close`. */
   async start(): Promise<void> {
     await this.#renew();
     if (this.signal.aborted) return;

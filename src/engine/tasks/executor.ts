@@ -23,13 +23,13 @@ export class Executor {
   #hasStarted = false;
   #halt: Stop | undefined;
 
-  /** With no arguments it never stops, which suits a sync and a dry run. */
+  /** With no arguments the executor never stops, which suits a sync and a dry run. */
   constructor(check: StopCheck = () => undefined, pool: Pool = LOCAL_POOL) {
     this.#check = check;
     this.pool = pool;
   }
 
-  /** Gives undefined once every task has run. */
+  /** Runs and checkpoints the tasks. Returns why it stopped early, or undefined once every task has run. */
   run<Task, Result>({ pending, atOnce, run, checkpoint }: Tasks<Task, Result>): Promise<Stop | undefined> {
     return this.feed(pending, (tasks) => inParallel(tasks, atOnce, async (task) => checkpoint(await run(task), task)));
   }

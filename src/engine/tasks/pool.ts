@@ -3,12 +3,12 @@ import type { EntityConnections } from "../connections/entity-connections.js";
 import type { Stop } from "./stop.js";
 import { type ResultOf, runUnit, type Unit } from "./unit.js";
 
-/** A file that is larger still is a unit by itself. */
+/** The most bytes in one unit. A larger file is a unit by itself. */
 const MOST_BYTES = 256 * 2 ** 20;
 export const MOST_FILES = 1000;
 
 export interface UnitSize {
-  /** The most in one unit. */
+  /** The most files in one unit. */
   readonly files: number;
   /** How many units are worth having under way. */
   readonly atOnce: number;
@@ -19,18 +19,21 @@ export interface Pool {
   /** The pause or the cancellation for which units were withdrawn from the workers. Those units fail as interrupted. */
   readonly stopped?: Stop | undefined;
   unitSize(connections: EntityConnections, kind: "copy" | "read"): UnitSize;
-  /** Its Parquet ends up in `folder`, or else in the workbench's. */
+  /** Does a unit. Its Parquet goes to `folder`, or else to the workbench's folder. */
   run<Work extends Unit>(connections: EntityConnections, unit: Work, folder?: string): Promise<ResultOf<Work>>;
 }
 
-/** One read keeps DuckDB's threads busy. A copy costs nothing to start, so no file waits for another in its unit. */
+/**
+ * Runs units in this process. Reads go one at a time, since one keeps DuckDB's threads busy. A copy costs nothing to
+ * start, so each file is its own unit.
+ */
 export const LOCAL_POOL: Pool = {
   unitSize: ({ openOptions }, kind) =>
     kind === "read" ? { files: MOST_FILES, atOnce: 1 } : { files: 1, atOnce: openOptions.concurrency },
   run: (connections, unit, folder) => runUnit(connections, unit, { folder }),
 };
 
-/** Cuts files into units' worth, in order. The same files always give the same groups. */
+/** Splits files into groups of one unit each, in order. The same files always give the same groups. */
 export async function* groupsOf<Item>(
   pages: Pages<Item>,
   { files }: UnitSize,

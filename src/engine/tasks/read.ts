@@ -27,9 +27,9 @@ export interface ReadUnit {
   readonly kind: "read";
   readonly files: readonly SourceFile[];
   readonly definition: Definition;
-  /** The table's columns, which bear on how its files are typed. */
+  /** The table's current columns, which affect how the files are typed. */
   readonly held: readonly Column[];
-  /** Columns that must come out as a type that their files don't agree on. */
+  /** Columns whose type is fixed in advance, because the files disagree on it. */
   readonly settled: readonly Column[];
   /** The column that gives the slices, which is read even if it isn't selected. */
   readonly sliceColumn?: string;
@@ -38,9 +38,9 @@ export interface ReadUnit {
 
 export interface ReadFile extends SourceFile {
   readonly rows: number;
-  /** Why it was left out, if it was. */
+  /** Why the file was skipped, if it was. */
   readonly skipped: string | null;
-  /** The same as an alert may say it. */
+  /** `skipped` as an alert may say it, with no value from the data. */
   readonly alertText?: string;
 }
 
@@ -49,12 +49,14 @@ export interface ReadUnitResult {
   readonly parts: readonly Part[];
   /** How the files spell the identifying columns that the table holds without a spelling. */
   readonly spellings?: readonly Part[];
-  /** Under `select`: every column that the files have, and whether they might leave out one that is NULL. */
+  /** With `select`: every column that the files have, and whether their format may omit a column that is NULL. */
   readonly found?: { readonly columns: readonly Column[]; readonly sparse: boolean };
   readonly warnings: readonly Warning[];
 }
 
-/** Fails with `fileChanged` unless it has read exactly the listed version of each file. */
+/**
+ * Reads a unit's files into Parquet. Fails with `fileChanged` unless it has read exactly the listed version of each.
+ */
 export async function readUnit(
   connections: EntityConnections,
   unit: ReadUnit,
@@ -96,7 +98,7 @@ export async function readUnit(
       skipBadFiles,
       folder,
     };
-    // A file that changed while it was read in place explains a failure to read it, too.
+    // Checked after a failure too, since a file that changed while it was read in place may be the cause.
     const whole = await readFiles(bench, request).finally(async () => {
       if (store.pathOf)
         await inParallel(unit.files, concurrency, (file) => requireUnchanged(store, inStore(file), file.key));
@@ -117,7 +119,10 @@ export async function readUnit(
   }
 }
 
-/** Cuts parts down to the columns that the table holds. Without keys no row can beat another, so `where` applies now. */
+/**
+ * Reduces parts to the columns that the table holds. It also applies `where` if the pattern has no keys, since no row
+ * can then replace another.
+ */
 async function applyEntitlement(
   bench: Workbench,
   { parts, rowsByFile }: Reading,

@@ -17,7 +17,7 @@ import { type ResultOf, type Unit, withPartsMoved } from "./unit.js";
 import { VERSION } from "./version.js";
 import { cancelledUnit, fetchResult, lostUnit } from "./worker-results.js";
 
-/** With this many units for each that is in flight, no worker is left alone with the last one for long. */
+/** Files are split into this many units for each slot, so that no worker is left alone with the last unit for long. */
 const UNITS_PER_SLOT = 4;
 const WATCH_INTERVAL = 500;
 
@@ -36,7 +36,10 @@ export interface WorkerConnection {
   readonly outstanding: ReadonlySet<string>;
 }
 
-/** Has workers do one backfill's units. Once `run` has settled, no worker will act on that unit, unless it is `astray`. */
+/**
+ * A pool that sends one backfill's units to workers. Once `run` has settled, no worker will act on that unit, unless
+ * `hasUnaccountedUnit`.
+ */
 export class RemotePool implements Pool {
   readonly #job: Monitoring;
   readonly #backfill: string;
@@ -67,7 +70,7 @@ export class RemotePool implements Pool {
     return this.#stopped;
   }
 
-  /** Some unit's end isn't known, so a worker may still have it. */
+  /** Whether some unit's end is unknown, so that a worker may still be doing it. */
   get hasUnaccountedUnit(): boolean {
     return this.#failure !== undefined;
   }
@@ -98,14 +101,16 @@ export class RemotePool implements Pool {
     }
   }
 
-  /** What is still in flight is asked to stop, and the next run makes sure that it has. */
+  /** Asks the units in flight to stop. The next run makes sure that they have. */
   async close(): Promise<void> {
     clearInterval(this.#watch);
-    // Whoever has taken over the lease may have reattached to them.
+    // A run that has taken over the lease may have reattached to those units, so they are left running.
     if (!hasCode(this.#job.signal.reason, "superseded")) await this.#withdraw("any");
   }
 
-  /** Files give the same result whenever they are read, so such a unit is named by its content, and can be found again. */
+  /**
+   * A read unit gives the same result each time, so its id is a hash of its content, which a restart can find again.
+   */
   #idOf(unit: Unit): string {
     const id = unit.kind === "read" ? digestOf([VERSION, this.#backfill, unit]) : undefined;
     if (id === undefined || this.#taken.has(id)) return digestOf(randomUUID());
@@ -130,7 +135,7 @@ export class RemotePool implements Pool {
     return report;
   }
 
-  /** Undefined unless an earlier coordinator's unit comes to a good end. */
+  /** Waits for a unit that an earlier coordinator started. Undefined unless there is one and it succeeds. */
   async #reattach(id: string): Promise<AttemptReport | undefined> {
     const { queue, outstanding } = this.#connection;
     const report = outstanding.has(id) ? await queue.waitFor(id) : undefined;
@@ -153,7 +158,7 @@ export class RemotePool implements Pool {
     return queue.waitFor(id);
   }
 
-  /** A pause lets the units that workers have begun finish. A cancellation doesn't. */
+  /** Withdraws units after a stop or a failure. A pause lets started units finish, and a cancellation doesn't. */
   #pollStop(): void {
     try {
       this.#stopped = this.#check(false) ?? this.#stopped;

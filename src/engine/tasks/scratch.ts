@@ -23,16 +23,16 @@ export interface Assignment {
   readonly source?: string;
 }
 
-/** A result's parts are named by their keys within the attempt. */
+/** What an attempt leaves in the scratch store. A result's parts are named by their keys in the attempt's folder. */
 export type UnitOutcome = { readonly result: ResultOf<Unit> } | { readonly error: ErrorData };
 
 /**
- * Where a coordinator and its workers hand each other units, results and Parquet, so that none of it passes through
- * Temporal. An entity's folder has `<unit>/unit.json`, and `<unit>/<attempt>/` for what each attempt made.
+ * The store through which a coordinator and its workers exchange units, results and Parquet, so that none of it passes
+ * through Temporal. An entity's folder has `<unit>/unit.json`, and `<unit>/<attempt>/` for each attempt's output.
  */
 export class Scratch {
   readonly folder: string;
-  /** Where it is, for messages. */
+  /** The store's address, for messages. */
   readonly address: string;
   readonly #store: ObjectStore;
 
@@ -43,8 +43,8 @@ export class Scratch {
   }
 
   /**
-   * A share of files always uses its private place: a worker that finds a unit there has the same share, and not a
-   * folder of the same name. Undefined when there is nowhere.
+   * Opens an entity's scratch store, or returns undefined if it has none. A file share always uses its private place: a
+   * worker that finds a unit there must have the same share, and not just a folder of the same name.
    */
   static async open(
     connections: EntityConnections,
@@ -110,7 +110,10 @@ export class Scratch {
     return new FreshetError("notFound", `A worker's result is missing from ${this.address}.`, nextStep);
   }
 
-  /** A worker that has the unit stops at its next heartbeat. The assignment goes first, so it never lacks its results. */
+  /**
+   * Removes a unit, whose worker then stops at its next heartbeat. The assignment is removed first, so that none is
+   * left without its results.
+   */
   async remove(id: string): Promise<void> {
     await removeAll(this.#store, [this.#key(id, ASSIGNMENT)]);
     await this.#empty(this.#key(id, ""));
@@ -120,7 +123,7 @@ export class Scratch {
     return this.#empty(this.#key(id, attempt, ""));
   }
 
-  /** Also removes what workers that died have left. */
+  /** Removes every unit, and anything that dead workers have left. */
   async clear(): Promise<void> {
     for (const id of await this.assigned()) await this.remove(id);
     await this.#empty(this.folder);
@@ -129,7 +132,9 @@ export class Scratch {
     });
   }
 
-  /** In a versioned bucket, what `clear` has removed still has rows from before `where`. */
+  /**
+   * Erases old versions of what `clear` has removed, which in a versioned bucket still hold rows that `where` excludes.
+   */
   async eraseOldVersions(): Promise<void> {
     await this.#store.eraseOldVersions?.(this.folder, () => true);
   }
@@ -148,6 +153,7 @@ export class Scratch {
   }
 }
 
+/** A short hash of a JSON value, for the names of units and folders. */
 export function digestOf(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
 }

@@ -44,7 +44,7 @@ export async function runUnit(
   return (await connections.sourceTables()).extract(connections.route.location, { ...unit, folder });
 }
 
-/** The same result with each of its Parquet files somewhere else. `move` is given them one at a time. */
+/** Returns a result with each Parquet path replaced by what `move` returns for it. Files are moved one at a time. */
 export async function withPartsMoved<Result extends ResultOf<Unit>>(
   result: Result,
   move: (from: string, index: number) => Promise<string>,

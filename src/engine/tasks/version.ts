@@ -1,7 +1,7 @@
 import { MANIFEST } from "../../manifest.js";
 
-/** Raised when an assignment, an outcome or the way to do a unit changes within a version of the package. */
+/** Increase this when an assignment, an outcome or the way to do a unit changes within one version of the package. */
 const FORMAT = 1;
 
-/** A worker does only the units of a coordinator that has the same. */
+/** A worker refuses units from a coordinator whose version differs. */
 export const VERSION = `${MANIFEST.version}+${FORMAT}`;

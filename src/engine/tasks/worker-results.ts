@@ -4,7 +4,7 @@ import { errorOf } from "../context/failure.js";
 import type { Scratch } from "./scratch.js";
 import type { ResultOf, Unit } from "./unit.js";
 
-/** Causes that may lie with the worker alone. */
+/** Errors that may come from one worker's own config, credentials or disks. */
 const ACCESS_ERRORS: readonly string[] = [
   "unreachable",
   "accessDenied",
@@ -16,7 +16,7 @@ const ACCESS_ERRORS: readonly string[] = [
 const ACCESS_ADVICE =
   "A worker uses its own config, credentials and disks: check that this one reaches the same places.";
 
-/** What a worker made of a unit. Its failure is thrown, and names the worker. */
+/** Reads a unit's result from the scratch store. If the unit failed, throws its error with the worker's name. */
 export async function fetchResult<Work extends Unit>(
   scratch: Scratch,
   id: string,

@@ -22,9 +22,9 @@ import { VERSION } from "./version.js";
 const NEVER = new AbortController().signal;
 
 export interface WorkerOptions extends Pick<EngineOptions, "config" | "environment" | "log" | "signal"> {
-  /** How many units it does at once. Default: 2. */
+  /** How many units the worker does at once. Default: 2. */
   readonly units?: number;
-  /** Hears that it is connected, and taking units. */
+  /** Called once the worker is connected and taking units. */
   ready?(worker: WorkerName): void;
 }
 
@@ -35,7 +35,9 @@ export interface WorkerName {
   readonly taskQueue: string;
 }
 
-/** Does units for coordinators. It has its own copy of the config, and never opens the state. */
+/**
+ * The process behind `freshet worker`: does units for coordinators. It has its own config, and never opens the state.
+ */
 export class UnitWorker {
   readonly #name = `${process.pid}@${hostname()}`;
   readonly #options: WorkerOptions;
@@ -55,7 +57,7 @@ export class UnitWorker {
     this.#workers = workers;
   }
 
-  /** Until its signal aborts. Units that it hasn't finished by then go to other workers. */
+  /** Takes units until the signal aborts. Any that are unfinished then go to other workers. */
   async serve(): Promise<void> {
     const { units = 2, signal = NEVER } = this.#options;
     const { address, namespace, taskQueue } = this.#workers;
@@ -84,7 +86,8 @@ export class UnitWorker {
         await attemptUnit({ ...accepted, config, message, attemptContext, key: identity.attempt, throttle, redact }),
       );
     } catch (thrown) {
-      // Only a refusal and a fault of the scratch store come here, so no row can be quoted to Temporal.
+      // Only a refused unit or a fault of the scratch store gets here, so the error that Temporal sees can't quote a
+      // row.
       const error = redact(thrown);
       return { ...ended(error), error };
     }

@@ -12,11 +12,14 @@ export type RequestDetails = Pick<AccessRequest, "action" | "subject" | "address
 
 export interface Served<Result> extends Pick<AccessRequest, "version" | "files" | "bytes"> {
   readonly result: Result;
-  /** Requests that have the same one share a line of the log. */
+  /** Requests with the same key share one line of the access log. */
   readonly once?: string;
 }
 
-/** The only way to a `Visit`. It refuses a recipient who no longer stands, and nothing is served until it is logged. */
+/**
+ * Does `work` in a `RecipientSession`, which nothing else creates. It refuses a revoked or expired recipient, and
+ * returns no result until the request is in the access log.
+ */
 export async function authorize<Result>(
   context: Context,
   recipient: RecipientRecord,
@@ -35,7 +38,7 @@ export async function authorize<Result>(
     return result;
   } catch (error) {
     const outcome = error instanceof Denial && error.reason !== "unknown" ? error.reason : "failed";
-    // Nobody can stop a revoked recipient from asking, so it mustn't be able to fill the disk.
+    // A revoked or expired recipient can keep asking, so it gets one line a minute and can't fill the disk.
     const isInvalidToken = outcome === "revoked" || outcome === "expired";
     const once = isInvalidToken ? `${recipient.id} ${outcome} ${Math.floor(now() / MINUTE)}` : undefined;
     state.accesses.add(recipient.id, now(), { ...details, subject, outcome }, once);

@@ -15,25 +15,31 @@ export interface TableName {
   readonly table: string;
 }
 
+/** A table that a share's recipients may read. */
 export interface CatalogEntry extends TableName {
-  /** The transfer's `renamedFrom`, which isn't listed and still leads to the table. */
+  /** The transfer's `renamedFrom`. It isn't listed as a schema, but still finds the table. */
   readonly formerSchema: string | undefined;
   readonly target: string;
   /** The settings that chose the live table's files, rows and columns, as text to compare. */
   readonly entitlement: string;
 }
 
+/** Whether a share can be served over Delta Sharing. */
 export function isPublishing(spec: ShareSpec | FreshetError | undefined): spec is TableShareSpec {
   return !(spec instanceof FreshetError) && spec?.holds === "tables" && spec.publishes === true;
 }
 
-/** The protocol forbids dots, spaces and slashes in a name, and some clients put it in a URL as it is. */
+/**
+ * A name as recipients see it. The protocol forbids dots, spaces and slashes, and some clients put a name in a URL
+ * unescaped.
+ */
 export function sharedName(name: string): string {
   if (PLAIN.test(name)) return name;
   const hint = name.slice(0, 100).replace(/[^\p{L}\p{N}_-]/gu, "_");
   return `${hint}_${createHash("sha256").update(name).digest("hex").slice(0, 8)}`;
 }
 
+/** Joins the given parts of a name as `share.schema.table`. */
 export function addressOf({ share, schema, table }: Partial<TableName>): string {
   return [share, schema, table].filter((part) => part !== undefined).join(".");
 }
@@ -44,8 +50,9 @@ export function isSameName(one: string | undefined, other: string): boolean {
 }
 
 /**
- * What a share's recipients may read, or only its tables of one name. That a table is in the share's store isn't
- * enough, since shares may have one store: a run of an entity in the config must have let this share's readers in.
+ * The tables that a share's recipients may read, or with `only` those of one name. Being in the share's store isn't
+ * enough, since several shares may have one store: a run of an entity in the config must have opened the table to this
+ * share.
  */
 export function catalogOf(
   { config, state }: Pick<Context, "config" | "state">,
@@ -75,7 +82,7 @@ export function catalogOf(
   );
 }
 
-/** Where names differ only in case, the exact one is meant. */
+/** The entries in a schema. An exact match wins over one that differs in case, and that over a former name. */
 export function inSchema(entries: readonly CatalogEntry[], schema: string): CatalogEntry[] {
   const tests: ((one: CatalogEntry) => boolean)[] = [
     (one) => one.schema === schema,

@@ -1,6 +1,9 @@
 import type { AccessRequest } from "../../../domain/recipient.js";
 
-/** An answer of "no" to a recipient. No other error's message reaches one, since it may name the provider's stores. */
+/**
+ * A refusal to show to a recipient. No other error's message reaches recipients, since it may name the provider's
+ * stores.
+ */
 export class Denial extends Error {
   readonly reason: Exclude<AccessRequest["outcome"], "served" | "failed"> | "unknown";
 

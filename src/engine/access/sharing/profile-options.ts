@@ -8,11 +8,15 @@ const USUAL_LIFETIME = 365 * DAY;
 const LAST_INSTANT = Date.parse("9999-12-31T23:59:59Z");
 const EXAMPLE = `https://data.example.com${SHARING_PATH}`;
 
+/** The default endpoint for a new recipient: the sharing path under `publicUrl`. */
 export function usualEndpoint(publicUrl: string | undefined): string | undefined {
   return publicUrl?.replace(/\/*$/, SHARING_PATH);
 }
 
-/** A URL without a path is taken for the service's own. One with a path is kept, since a proxy may map it. */
+/**
+ * Checks and completes a recipient's endpoint. A URL without a path gets the service's sharing path. A given path is
+ * kept, since a proxy may map it.
+ */
 export function endpointOf(text: string | undefined): string {
   if (text === undefined) {
     const step = `Give an endpoint, such as ${EXAMPLE}, or set \`publicUrl\`.`;
@@ -27,7 +31,7 @@ export function endpointOf(text: string | undefined): string {
   return url.origin + (url.pathname.replace(/\/+$/, "") || SHARING_PATH);
 }
 
-/** From a duration, a date or time in UTC, or `never`. */
+/** Parses a token's expiry: a duration, a date or time in UTC, or `never`, which gives null. */
 export function expiryOf(text: string | undefined, now: number): string | null {
   if (text === "never") return null;
   const lifetime = text === undefined ? USUAL_LIFETIME : parseDuration(text);

@@ -18,7 +18,7 @@ import { Denial } from "./denial.js";
 
 const CONCURRENCY = 8;
 
-/** One request's view of the config and the state. What its recipient can't read doesn't exist for it. */
+/** One request's view of the catalog. Anything that its recipient may not read is reported as not found. */
 export class RecipientSession {
   readonly context: Context;
   readonly recipient: RecipientRecord;
@@ -28,7 +28,9 @@ export class RecipientSession {
     this.recipient = recipient;
   }
 
-  /** The recipient's share, unless the config no longer has it, or `share` names another. */
+  /**
+   * Lists the recipient's share, or nothing if the config no longer has it. Throws a `Denial` if `share` names another.
+   */
   shares(share?: string): string[] {
     const spec = this.context.config.shares.get(this.recipient.share);
     if (spec instanceof FreshetError) throw spec;
@@ -54,7 +56,7 @@ export class RecipientSession {
     throw new Denial("notFound", `There is no table ${quoted(addressOf(name))}.`);
   }
 
-  /** For a table that `table` has found. The caller closes it. */
+  /** Opens the recipient's share, once `table` has found a table in it. The caller closes it. */
   openShare(): Promise<TableShare> {
     const { config, signal } = this.context;
     const spec = config.shares.get(this.recipient.share);

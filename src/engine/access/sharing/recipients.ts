@@ -45,7 +45,7 @@ export class RecipientKeeper {
     this.#watch = watchFor(connectors, options);
   }
 
-  /** This is the only time that the token can be seen. `by` is who asks, if not the process's user. */
+  /** Adds a recipient and returns its profile, whose token can't be seen again later. `by` overrides the actor. */
   add(name: string, { share, ...request }: RecipientRequest, by?: string): Profile {
     const config = this.#watch.latest();
     const now = (this.#options.now ?? Date.now)();
@@ -67,7 +67,7 @@ export class RecipientKeeper {
     });
   }
 
-  /** Those that haven't been revoked, oldest first. `endpoint` is the default for a new one. */
+  /** The recipients that haven't been revoked, oldest first. `endpoint` is the default for a new recipient. */
   list(): { recipients: RecipientStanding[]; shares: OpenShare[]; endpoint: string | null } {
     return this.#within("reads", (context) => ({
       recipients: context.state.recipients.all().flatMap((one) => (one.isRevoked ? [] : standingOf(context, one))),

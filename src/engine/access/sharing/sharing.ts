@@ -26,9 +26,9 @@ import {
   versionInUse,
 } from "./versions.js";
 
-/** Reading a log's checkpoint takes a DuckDB. */
+/** How many Delta logs are read at once. Reading a log's checkpoint takes a DuckDB instance. */
 const LOGS_AT_ONCE = 4;
-/** Nothing can take back a presigned URL, so this is how long one may outlast a revocation. */
+/** A presigned URL can't be revoked, so this is how long one may outlast a revocation. */
 const PRESIGNED_LIFETIME = 50 * SECOND;
 /** How long after its URLs have expired a reader may still renew them. */
 const RENEWAL_GRACE = HOUR;
@@ -43,7 +43,7 @@ export interface SharingOptions extends EngineOptions {
 
 export interface SharedTable extends PublishedTable {
   readonly name: TableName;
-  /** When the URLs of its files stop working. */
+  /** When the URLs of the table's files stop working. */
   readonly expiresAt: number;
   urlOf(file: PublishedFile): string;
   /** Lets the recipient ask for this version again, after later commits. */
@@ -58,7 +58,10 @@ export interface SharedFile {
   presign(): Promise<string | undefined>;
 }
 
-/** What the Delta Sharing routes call. Each request reads the config and the state afresh, so a revocation counts at once. */
+/**
+ * Serves tables and files to the Delta Sharing routes. Each request reads the config and the state afresh, so a
+ * revocation takes effect at once.
+ */
 export class Sharing {
   readonly #options: SharingOptions;
   readonly #watch: ConfigWatch;
@@ -105,8 +108,8 @@ export class Sharing {
   }
 
   /**
-   * Gives `work` the file that a URL leads to. A later commit doesn't end the URL, so that a read
-   * under way can finish. A revocation, a retirement or the file's removal does.
+   * Calls `work` with the file that a signed URL names. The URL survives later commits, so that a read under way can
+   * finish. It stops working on a revocation, a retirement or the file's removal.
    */
   withFile<Result>(
     signed: SignedTicket,
@@ -130,7 +133,7 @@ export class Sharing {
               ? undefined
               : withShare(session, async (share) => share.presignPublished?.(target, ticket.key, lifetime)),
         });
-        // A reader fetches a file in many ranges.
+        // A reader fetches a file in many ranges, so `once` logs them as one request.
         return { result, version: ticket.version, files: 1, bytes: ticket.size, once: hashOf(signed.signature) };
       });
     });
@@ -174,7 +177,7 @@ async function withShare<Result>(
   return work(share).finally(() => share.close());
 }
 
-/** The share stays open for as long as the body does. */
+/** Reads a published file. The share stays open until the body closes. */
 async function readFile(
   session: RecipientSession,
   target: string,

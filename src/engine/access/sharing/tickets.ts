@@ -36,14 +36,14 @@ export interface SignedTicket {
 }
 
 /**
- * Signs with a private key that is never stored, so a copy of the state can't make tickets. The state has the public
- * key, so a ticket outlasts a restart.
+ * Signs and verifies file URLs and refresh tokens. The private key is never stored, so a copy of the state can't make
+ * tickets. The state has the public key, so a ticket outlasts a restart.
  */
 export class TicketSigner {
   readonly #keys = generateKeyPairSync("ed25519");
   readonly #publicKey = this.#keys.publicKey.export({ format: "jwk" }).x ?? "";
 
-  /** Call it before signing. A restored state may lack the key. */
+  /** Stores the public key if the state lacks it, as a restored state may. Call it before signing. */
   register(state: State): void {
     if (publicKeysIn(state).includes(this.#publicKey)) return;
     state.transaction(() =>
@@ -57,7 +57,10 @@ export class TicketSigner {
     return { ticket, expires, signature: this.#publicKey.slice(0, KEY_ID_LENGTH) + proof.toString("hex") };
   }
 
-  /** Undefined unless each part is as `sign` gave it, for this kind. The caller checks the expiry. */
+  /**
+   * Returns a ticket's content, or undefined if it wasn't signed for this kind or has been altered. The caller checks
+   * the expiry.
+   */
   verify<Kind extends keyof Tickets>(state: State, kind: Kind, signed: SignedTicket): Tickets[Kind] | undefined {
     const { ticket, expires, signature } = signed;
     const [id, proof] = [signature.slice(0, KEY_ID_LENGTH), signature.slice(KEY_ID_LENGTH)];

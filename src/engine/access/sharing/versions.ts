@@ -25,19 +25,20 @@ export function cannotRefresh(): Denial {
   return new Denial("invalid", `${problem} Query the table again without it.`);
 }
 
-/** Differs for another recipient or table, and once the table has been given other rows or columns to hold. */
+/** A key for one recipient reading one table. It changes when the table's globs, `where` or `select` do. */
 export function readerKey({ recipient }: RecipientSession, { target, entitlement }: CatalogEntry): string {
   return hashOf(JSON.stringify([recipient.id, target, entitlement]));
 }
 
+/** A signed token that lets a reader query the same version again, until `until`. */
 export function refreshTokenFor(signer: TicketSigner, content: RefreshTicket, until: number): string {
   const { ticket, expires, signature } = signer.sign("refresh", content, until);
   return [ticket, expires, signature].join(".");
 }
 
 /**
- * The version that a request may have although it is no longer the latest: one that the same reader was given lately,
- * and is still reading. Undefined if the request may have only the latest.
+ * The older version that a request may still have: one that the same reader was given recently and is still reading.
+ * Undefined if the request may have only the latest.
  */
 export function versionInUse(
   { context: { state, now } }: RecipientSession,
@@ -55,7 +56,10 @@ export function versionInUse(
   return found;
 }
 
-/** A client that names a version gets no refresh token, and renews its URLs by naming that version again. */
+/**
+ * Keeps a version available to a client that asked for it by number. Such a client gets no refresh token, and renews
+ * its URLs by naming the version again.
+ */
 export function pinVersion({ context: { state, now } }: RecipientSession, pinned: PinnedVersion): void {
   state.transaction(() => {
     const others = pinnedVersions(state, now()).filter(
