@@ -7,4 +7,5 @@ const installed = modified("node_modules/.package-lock.json") >= modified("packa
 
 // Installing builds too.
 const command = installed ? "npm run --silent build" : "npm ci --include=dev --no-audit --no-fund";
-process.exitCode = spawnSync(command, { shell: true, stdio: "inherit" }).status ?? 1;
+const isReady = installed && process.argv.includes("--no-build");
+if (!isReady) process.exitCode = spawnSync(command, { shell: true, stdio: "inherit" }).status ?? 1;

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { afterAll, expect } from "vitest";
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 import { serve } from "../support/served.js";
 import { button, closeBrowser, gone, link, test, textOf, visit } from "./browser.js";
 
@@ -60,10 +61,15 @@ test("editing primaryKeys raises the banner, and a flagged run clears it and reb
   expect((await project.status()).backfill).toMatchObject({ recommended: false, onNextRun: false });
 });
 
-test.for([
-  { choice: "Keep it", fate: "Kept", rows: ["1,EU", "2,EU", "3,EU"] },
-  { choice: "Drop it", fate: "Dropped", rows: ["3,EU"] },
-])("with expired history, the backfill waits for a choice: $choice", async ({ choice, fate, rows }) => {
+test.for(
+  sampleCases(
+    [
+      { choice: "Keep it", fate: "Kept", rows: ["1,EU", "2,EU", "3,EU"] },
+      { choice: "Drop it", fate: "Dropped", rows: ["3,EU"] },
+    ],
+    1,
+  ),
+)("with expired history, the backfill waits for a choice: $choice", async ({ choice, fate, rows }) => {
   const project = await createProject({ ttl: "10d", primaryKeys: ["id"] });
   for (const [id, age] of [20, 15, 2].entries())
     await project.put({ [`${age}.csv`]: `id,region\n${id + 1},EU\n` }, daysAgo(age));

@@ -11,14 +11,15 @@ import { deltaPlace } from "../support/delta/kinds.js";
 import { Lake } from "../support/delta/lake.js";
 import { hasMinio } from "../support/minio.js";
 import { openLocal } from "../support/open-stores.js";
+import { sampleCases } from "../support/sample.js";
 import { COLUMNS, columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
+import { mayWrite } from "../support/share-faults.js";
 import { scratchFolder } from "../support/stores.js";
 
 const [A, B, C, D] = ["a", "b", "c", "d"].map((note, at) => [String(at + 1), note]);
 const LIVE = { target: TARGET };
 const EVERYTHING = { target: TARGET, replacedBefore: Number.MAX_SAFE_INTEGER };
 const NOTHING = { target: TARGET, replacedBefore: 0 };
-const WRITES = new Set(["write", "writeIfAbsent", "copyFrom", "remove"]);
 
 /** A share on a folder. `hooks.around(name, call, key)`, once set, is put around each call to either of its stores. */
 async function start(tuning = {}) {
@@ -145,7 +146,7 @@ describe("a commit that is cut off at any write", () => {
     publish: (driver) => driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1", mark: "m2" }),
   };
 
-  it.each(Object.keys(COMMITS))(
+  it.each(sampleCases(Object.keys(COMMITS), 1))(
     "leaves rows, tombstones and mark of before or after a %s, and no litter",
     async (kind) => {
       const outcomes = new Set();
@@ -159,7 +160,7 @@ describe("a commit that is cut off at any write", () => {
         // The last write takes effect unanswered, and nothing after it does.
         hooks.around = async (name, call) => {
           const result = writes < step ? await call() : undefined;
-          if (WRITES.has(name)) writes++;
+          if (mayWrite(name)) writes++;
           if (writes >= step) throw new FreshetError("unreachable", "Killed.", "");
           return result;
         };
@@ -204,7 +205,7 @@ describe("a commit that is cut off at any write", () => {
       cpSync(first.lake.home, lake.home, { recursive: true });
       let writes = 0;
       hooks.around = (name, call) =>
-        WRITES.has(name) && ++writes >= step ? Promise.reject(new Error("killed")) : call();
+        mayWrite(name) && ++writes >= step ? Promise.reject(new Error("killed")) : call();
       await share.remove(TARGET, "m1x").catch(() => {});
       [reached, hooks.around] = [writes >= step, undefined];
       await (await driver.place.open()).remove(TARGET, "m1x");

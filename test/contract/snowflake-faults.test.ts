@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { FreshetError } from "../../src/domain/errors.js";
-import { sampleTests } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
+import { IS_SOAK, LEFT_TO_SOAK } from "../support/sample-settings.js";
 import { COLUMNS, columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
 import { standInDatabase } from "../support/snowflake/database.js";
 import { placeIn } from "../support/snowflake/kinds.js";
@@ -75,8 +76,8 @@ async function start() {
   return { ...database, driver, withFault, liveVersion, atEveryWrite };
 }
 
-describe.each(Object.keys(FAULTS))("a snowflake share, %s at each write", (fault) => {
-  sampleTests(fault, Object.keys(FAULTS));
+describe.each(sampleCases(Object.keys(FAULTS), 1))("a snowflake share, %s at each write", (fault) => {
+  sampleTests(1);
 
   it("of a publication, has the old generation live or the new, and the previous one with it", async () => {
     const { driver, atEveryWrite } = await start();
@@ -117,7 +118,8 @@ describe.each(Object.keys(FAULTS))("a snowflake share, %s at each write", (fault
 });
 
 describe("a snowflake share", () => {
-  it("killed at each write of a sync that changes a type, has all of the batch or none", async () => {
+  it("killed at each write of a sync that changes a type, has all of the batch or none", async ({ skip }) => {
+    skip(!IS_SOAK, LEFT_TO_SOAK);
     const { driver, atEveryWrite } = await start();
     const columnsAt = (n) => (n === 1 ? COLUMNS : columnsOf({ id: `DECIMAL(38,${n})`, note: "VARCHAR" }));
     await atEveryWrite("killed", async (n, commit) => {

@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { sqlType } from "../../src/domain/column-type.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { FILE_COLUMNS } from "../../src/domain/schema.js";
-import { sampleTests } from "../support/sample.js";
+import { rotateTests } from "../support/sample.js";
 import { COLUMNS, columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
 import { TABLE_SHARES } from "../support/table-shares.js";
 
@@ -14,11 +14,9 @@ const FOREIGN = "CREATE TABLE {} (id INTEGER, note VARCHAR); INSERT INTO {} VALU
 const spelled = (columns) => columns.map(({ name, type }) => `${name} ${sqlType(type)}`).sort();
 
 const KINDS = TABLE_SHARES.filter(({ available }) => available);
-/** A DuckDB file is quick enough to take every test. */
-const SAMPLED = KINDS.filter(({ name }) => name !== "duckdb");
 
 describe.each(KINDS)("the $name share", (kind) => {
-  sampleTests(kind, SAMPLED);
+  rotateTests(kind, KINDS);
   const start = async () => ShareDriver.open(await kind.place());
 
   describe("inspect", () => {

@@ -7,6 +7,7 @@ import { Workbench } from "../../src/workbench/session/workbench.js";
 import { parquet } from "../../src/workbench/sql/sql.js";
 import { HISTOGRAM_CASES } from "../support/histograms.js";
 import { openSource } from "../support/open-tables.js";
+import { rotateTests } from "../support/sample.js";
 import { scratchFolder } from "../support/stores.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
@@ -27,6 +28,8 @@ const VALUES = [
 ];
 
 describe.each(WAREHOUSES)("the $name source", (kind) => {
+  rotateTests(kind, WAREHOUSES);
+
   async function start(sql) {
     const home = scratchFolder();
     const warehouse = await kind.create(home, "source");

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createProject } from "../support/project.js";
-import { sampleSize } from "../support/sample.js";
+import { sampleCases, sampleSize } from "../support/sample.js";
 
 const PARAMETERS = { seed: 20260903, numRuns: sampleSize(1, 5) };
 
@@ -40,17 +40,22 @@ function model(files, { pattern, cursor, fileOrder, where, select }) {
 
 const KEYED = { primaryKeys: ["k"], deleteFlags: ["gone"] };
 
-test.each([
-  { pattern: "append" },
-  { pattern: "overwrite" },
-  { pattern: "merge", ...KEYED, cursor: "c" },
-  { pattern: "merge", ...KEYED, fileOrder: "name" },
-  { pattern: "replaceGroups", ...KEYED },
-  { pattern: "merge", ...KEYED, cursor: "c", where: { c: [1, 2] }, select: ["id"] },
-  { pattern: "replaceGroups", ...KEYED, where: { c: [1, 10] }, select: ["id"] },
-  { pattern: "mirror", to: "local" },
-  { pattern: "append", to: "local" },
-])("any sequence of syncs leaves what one backfill would, under %j", async (settings) => {
+test.each(
+  sampleCases(
+    [
+      { pattern: "append" },
+      { pattern: "overwrite" },
+      { pattern: "merge", ...KEYED, cursor: "c" },
+      { pattern: "merge", ...KEYED, fileOrder: "name" },
+      { pattern: "replaceGroups", ...KEYED },
+      { pattern: "merge", ...KEYED, cursor: "c", where: { c: [1, 2] }, select: ["id"] },
+      { pattern: "replaceGroups", ...KEYED, where: { c: [1, 10] }, select: ["id"] },
+      { pattern: "mirror", to: "local" },
+      { pattern: "append", to: "local" },
+    ],
+    5,
+  ),
+)("any sequence of syncs leaves what one backfill would, under %j", async (settings) => {
   const property = fc.asyncProperty(arrivals, async (files) => {
     const project = await createProject(settings);
     for (const [at, { name, minute, rows, syncAfter }] of files.entries()) {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
+import { sampleTests } from "../support/sample.js";
 import { scenariosFor, tableScenariosFor } from "../support/scenarios.js";
 
 /** Every scenario handles an error in the same way, so these stand for the rest. */
@@ -25,6 +26,8 @@ async function settled(project) {
 }
 
 describe.each(["duckdb", "local"])("in a %s share", (to) => {
+  sampleTests(6);
+
   describe.each([...scenariosFor(to), ...tableScenariosFor(to)])("%s", (name, kind, prepare) => {
     test.for(BASIC.includes(name) ? ["crash", "error"] : ["crash"])(
       "survives a fault (%s) at every step between share and state",

@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
+import { rotateTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 import { createTableProject } from "../support/table-project.js";
 import { WAREHOUSES } from "../support/warehouses.js";
@@ -11,6 +12,8 @@ const KEYS = [
 ];
 
 describe.each(SOURCES)("a cursor in %s", (from) => {
+  rotateTests(from, SOURCES);
+
   describe.each(KEYS)("under %s", (_pattern, primaryKeys) => {
     const start = (settings) => createTableProject({ from, primaryKeys, cursor: "placed", ...settings });
 

@@ -6,6 +6,7 @@ import { Lake } from "../support/delta/lake.js";
 import { hasPython, Python } from "../support/delta/python.js";
 import { hasMinio } from "../support/minio.js";
 import { createProject } from "../support/project.js";
+import { rotateTests } from "../support/sample.js";
 import { columnsOf, ShareDriver } from "../support/share-driver.js";
 
 const python = new Python();
@@ -19,7 +20,11 @@ async function read(lake, options = {}) {
   return table;
 }
 
-describe.skipIf(!hasPython).each(["delta", ...(hasMinio ? ["delta on S3"] : [])])("deltalake, with %s,", (to) => {
+const LAKES = ["delta", ...(hasMinio ? ["delta on S3"] : [])];
+
+describe.skipIf(!hasPython).each(LAKES)("deltalake, with %s,", (to) => {
+  rotateTests(to, LAKES);
+
   it("reads a merge with deletes, wider columns, a backfill that resets the schema, and its rollback", async () => {
     const project = await createProject({ to, primaryKeys: ["id"], deleteFlags: ["gone"] });
     const lake = project.share;

@@ -6,6 +6,7 @@ import { hasPython, Python } from "../support/delta/python.js";
 import { download, sharingClient } from "../support/delta/sharing.js";
 import { hasMinio } from "../support/minio.js";
 import { createProject } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 import { serve } from "../support/served.js";
 
 const ROWS = 200_000;
@@ -18,7 +19,9 @@ function orders(header, row) {
   return `${header}\n${Array.from({ length: ROWS }, (_, id) => row(id, note(id))).join("\n")}\n`;
 }
 
-describe.skipIf(!hasPython).each(["delta", ...(hasMinio ? ["delta on S3"] : [])])("delta_sharing, with %s,", (to) => {
+const LAKES = sampleCases(["delta", ...(hasMinio ? ["delta on S3"] : [])], 1);
+
+describe.skipIf(!hasPython).each(LAKES)("delta_sharing, with %s,", (to) => {
   it("lists the tables, and loads megabytes before and after a backfill, until it is revoked", async () => {
     const project = await createProject({ to });
     await project.put({ "1.csv": orders("id,amount,note", (id, note) => `${id},2,n${note}`) });

@@ -1,16 +1,22 @@
 import { describe, expect, test } from "vitest";
 import { createDailyProject, day, days } from "../support/daily-project.js";
+import { sampleCases } from "../support/sample.js";
 
 const NONE = { missing: 0, changed: 0, extra: 0, expired: 0 };
 
 describe("verify", () => {
-  test.for([
-    { from: "local" },
-    { from: "local", primaryKeys: ["id"] },
-    { from: "duckdb" },
-    { from: "duckdb", primaryKeys: ["id"] },
-    { from: "duckdb", pattern: "overwrite", cursor: undefined },
-  ])("with %j, tells lag from drift, and repairs only what differs", async (settings) => {
+  test.for(
+    sampleCases(
+      [
+        { from: "local" },
+        { from: "local", primaryKeys: ["id"] },
+        { from: "duckdb" },
+        { from: "duckdb", primaryKeys: ["id"] },
+        { from: "duckdb", pattern: "overwrite", cursor: undefined },
+      ],
+      2,
+    ),
+  )("with %j, tells lag from drift, and repairs only what differs", async (settings) => {
     const project = await (await createDailyProject(settings)).deliver(1, 2, 3);
     await project.fill(4, 1);
     const lagging = await project.verify();
@@ -136,10 +142,15 @@ describe("downstream", () => {
     return project;
   }
 
-  test.for([
-    ["local", { location: "orders/" }],
-    ["duckdb", { location: "orders", cursor: "placed" }],
-  ])("of a %s share runs second, and hears which dates changed", async ([to, entity]) => {
+  test.for(
+    sampleCases(
+      [
+        ["local", { location: "orders/" }],
+        ["duckdb", { location: "orders", cursor: "placed" }],
+      ],
+      1,
+    ),
+  )("of a %s share runs second, and hears which dates changed", async ([to, entity]) => {
     const project = await chain(to, entity);
     const { runs } = await project.engine().run();
     expect(runs.map(({ transfer, status }) => `${transfer} ${status}`)).toEqual([
@@ -160,10 +171,15 @@ describe("downstream", () => {
     expect((await project.status("copy")).backfill.reasons).toMatchObject([{ code: "upstream", slices: null }]);
   });
 
-  test.for([
-    ["local", { location: "orders/" }, {}],
-    ["duckdb", { location: "orders", cursor: "placed" }, { sequential: true }],
-  ])("of a %s share is behind again once its range backfill is rolled back", async ([to, entity, pace]) => {
+  test.for(
+    sampleCases(
+      [
+        ["local", { location: "orders/" }, {}],
+        ["duckdb", { location: "orders", cursor: "placed" }, { sequential: true }],
+      ],
+      1,
+    ),
+  )("of a %s share is behind again once its range backfill is rolled back", async ([to, entity, pace]) => {
     const project = await chain(to, entity);
     const onward = { transfers: ["onward"] };
     const behind = async () => (await project.status("copy")).backfill.reasons.flatMap(({ slices }) => slices);

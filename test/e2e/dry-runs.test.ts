@@ -5,6 +5,7 @@ import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { createDailyProject, day } from "../support/daily-project.js";
+import { sampleCases } from "../support/sample.js";
 
 const MANY = Array(300).fill(1);
 const range = (first, last) => ({ range: { from: day(first), to: day(last) } });
@@ -46,7 +47,7 @@ async function withMany(settings = {}) {
   return project.deliver(1);
 }
 
-test.for(["duckdb", "delta"])("a backfill to %s whose new keys merge most rows", async (to) => {
+test.for(sampleCases(["duckdb", "delta"], 1))("a backfill to %s whose new keys merge most rows", async (to) => {
   const project = await withMany({ to, primaryKeys: ["id"] });
   project.set({ primaryKeys: ["placed"] });
   const { code, stdout } = await project.cli("backfill", "sales", "--full", "--dry-run");
@@ -68,7 +69,7 @@ test.for([
   expect((await expectShrink(project, kind)).allowed.rows).toMatchObject({ before: 301, after: 2 });
 });
 
-test.for([{}, { slicedBy: "column" }, { from: "duckdb" }, { primaryKeys: ["id"] }])(
+test.for(sampleCases([{}, { slicedBy: "column" }, { from: "duckdb" }, { primaryKeys: ["id"] }], 2))(
   "a range whose slice has lost most rows, with %o",
   async (settings) => {
     const project = await withMany(settings);

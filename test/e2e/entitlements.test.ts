@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { day } from "../support/daily-project.js";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
 const HEADER = "id,tenant,amount,email,at,op\n";
@@ -11,25 +12,27 @@ const ACME = { where: { tenant: ["acme"] } };
 /** Every value that a consumer can read, the added columns' too. */
 const readable = async (project) => (await project.share.read("orders")).rows.flat().join(" ");
 
-test.for(WAREHOUSES.map(({ name }) => name))(
-  "%s: unselected keys, cursors and flags work, and stay unreadable",
-  async (to) => {
-    const project = await createProject({ to, ...MERGE, ...ACME, select: ["amount"] });
-    await project.put({
-      "a.csv": csv("k1,acme,10,a@x,c5,U", "k2,acme,20,b@x,c5,U", "k3,globex,30,c@x,c5,U", "k4,acme,40,d@x,c5,U"),
-    });
-    await project.run();
-    expect(await project.rows()).toEqual(["10", "20", "40"]);
+test.for(
+  sampleCases(
+    WAREHOUSES.map(({ name }) => name),
+    1,
+  ),
+)("%s: unselected keys, cursors and flags work, and stay unreadable", async (to) => {
+  const project = await createProject({ to, ...MERGE, ...ACME, select: ["amount"] });
+  await project.put({
+    "a.csv": csv("k1,acme,10,a@x,c5,U", "k2,acme,20,b@x,c5,U", "k3,globex,30,c@x,c5,U", "k4,acme,40,d@x,c5,U"),
+  });
+  await project.run();
+  expect(await project.rows()).toEqual(["10", "20", "40"]);
 
-    await project.put({
-      "b.csv": csv("k1,acme,11,a@x,c4,U", "k2,acme,21,b@x,c6,U", "k3,acme,31,c@x,c4,U", "k4,acme,0,d@x,c6,D"),
-    });
-    await project.run();
-    expect(await project.rows()).toEqual(["10", "21"]);
-    expect(await project.columns()).toEqual(["amount"]);
-    expect(await readable(project)).not.toMatch(/k\d|acme|@x|\bc\d\b|\bU\b/);
-  },
-);
+  await project.put({
+    "b.csv": csv("k1,acme,11,a@x,c4,U", "k2,acme,21,b@x,c6,U", "k3,acme,31,c@x,c4,U", "k4,acme,0,d@x,c6,D"),
+  });
+  await project.run();
+  expect(await project.rows()).toEqual(["10", "21"]);
+  expect(await project.columns()).toEqual(["amount"]);
+  expect(await readable(project)).not.toMatch(/k\d|acme|@x|\bc\d\b|\bU\b/);
+});
 
 test("a merged row whose tenant changes leaves one share and reaches the other, on the next sync", async () => {
   const project = await createProject({ ...MERGE, ...ACME, select: ["id", "amount"] });
@@ -146,13 +149,18 @@ test("after a lost state, adoption finds the withheld columns, so kept history k
   expect(await project.rows()).toEqual(["1,10"]);
 });
 
-describe.for([
-  { to: "duckdb", pattern: "merge", primaryKeys: ["id"], cursor: "at" },
-  { to: "duckdb", pattern: "append", cursor: "at" },
-  { to: "duckdb", pattern: "overwrite" },
-  { to: "local", pattern: "append", cursor: "at", fileOptions: { format: "csv" } },
-  { to: "local", pattern: "overwrite", fileOptions: { format: "csv" } },
-])("a table to $to, under $pattern", (settings) => {
+describe.for(
+  sampleCases(
+    [
+      { to: "duckdb", pattern: "merge", primaryKeys: ["id"], cursor: "at" },
+      { to: "duckdb", pattern: "append", cursor: "at" },
+      { to: "duckdb", pattern: "overwrite" },
+      { to: "local", pattern: "append", cursor: "at", fileOptions: { format: "csv" } },
+      { to: "local", pattern: "overwrite", fileOptions: { format: "csv" } },
+    ],
+    2,
+  ),
+)("a table to $to, under $pattern", (settings) => {
   test("delivers only what is selected, and a prune takes back more", async () => {
     const project = await createProject({
       from: "duckdb",

@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
 const HIDDEN = ["_freshet_id", "_freshet_loaded_at"];
@@ -21,7 +22,7 @@ async function delivered(settings) {
   return project;
 }
 
-test.for([...WAREHOUSES.map(({ name }) => name), "delta"])(
+test.for(sampleCases([...WAREHOUSES.map(({ name }) => name), "delta"], 1))(
   "in %s, select hides the files, and their rows are still replaced, counted and kept",
   async (to) => {
     const project = await delivered({ to });

@@ -5,6 +5,7 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { withWrittenFolder } from "../../src/workbench/session/faults.js";
 import { BIN, createProject, outcomeOf } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 import { useReader } from "../unit/read/reader.js";
 
 const { query, folder } = useReader();
@@ -21,11 +22,16 @@ const csvFile = async () =>
   `id,v\n${Array.from({ length: ROWS }, (_, id) => `${id},${randomBytes(64).toString("hex")}\n`).join("")}`;
 
 // A limit on the size of files fails a write as a full disk does, and needs no privilege.
-test.each([
-  ["spooling a CSV", "a.csv", csvFile],
-  ["decompressing", "a.parquet.gz", async () => gzipSync(await parquetFile(), { level: 1 })],
-  ["DuckDB writes a part", "a.parquet", parquetFile],
-])("no room while %s names the folder, and skips no file", async (_, key, content) => {
+test.each(
+  sampleCases(
+    [
+      ["spooling a CSV", "a.csv", csvFile],
+      ["decompressing", "a.parquet.gz", async () => gzipSync(await parquetFile(), { level: 1 })],
+      ["DuckDB writes a part", "a.parquet", parquetFile],
+    ],
+    1,
+  ),
+)("no room while %s names the folder, and skips no file", async (_, key, content) => {
   const project = await createProject({ onBadFile: "skip" });
   await project.put({ [key]: await content() });
   const limited = ["-c", 'ulimit -f 2000; exec "$@"', "bash", process.execPath, BIN, "run", "--json"];

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { createDailyProject, day } from "../support/daily-project.js";
+import { sampleCases } from "../support/sample.js";
 
 const NOW = Date.parse("2026-09-20T01:59:30Z");
 const codes = ({ blockers }) => blockers.map(({ code }) => code);
@@ -116,12 +117,12 @@ test("a table with nothing to slice by says what to set", async () => {
   ]);
 });
 
-describe.each([
-  { to: "duckdb" },
-  { to: "local" },
-  { to: "duckdb", slicedBy: "column" },
-  { from: "duckdb", to: "duckdb" },
-])("frozenBefore, with %j", (settings) => {
+describe.each(
+  sampleCases(
+    [{ to: "duckdb" }, { to: "local" }, { to: "duckdb", slicedBy: "column" }, { from: "duckdb", to: "duckdb" }],
+    2,
+  ),
+)("frozenBefore, with %j", (settings) => {
   test("a full backfill carries frozen slices forward, expired or changed, less what is excluded", async () => {
     const project = await createDailyProject({ ...settings, backfill: { frozenBefore: day(4) } });
     await project.deliver(1, 2, 3, 4);

@@ -117,7 +117,7 @@ test.each(sampleCases([{ to: "duckdb", primaryKeys: ["id"] }, { to: "local" }, {
   },
 );
 
-test.each(["duckdb", "local"])("two runs started together deliver each row once, to %s", async (to) => {
+test.each(sampleCases(["duckdb", "local"], 1))("two runs started together deliver each row once, to %s", async (to) => {
   const project = await createProject({ to });
   for (const round of [0, 1]) {
     await project.put(Object.fromEntries([1, 2, 3].map((at) => [`${round}-${at}.csv`, `id\n${round}${at}x\n`])));

@@ -9,7 +9,8 @@ import { folderPlace } from "../support/places.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { createProject } from "../support/project.js";
 import { createReceiver } from "../support/receiver.js";
-import { intercepting } from "../support/share-faults.js";
+import { sampleCases } from "../support/sample.js";
+import { intercepting, mayWrite } from "../support/share-faults.js";
 import { placeIn } from "../support/snowflake/kinds.js";
 
 const SALES = { transfers: ["sales"] };
@@ -78,7 +79,12 @@ describe("a purge", () => {
     },
   ];
 
-  test.each(KINDS.filter(({ skip }) => !skip))(
+  test.each(
+    sampleCases(
+      KINDS.filter(({ skip }) => !skip),
+      2,
+    ),
+  )(
     "of a transfer that has left the config takes all that Freshet wrote to $name and nothing else, though cut off at every step",
     async ({ name: _name, skip: _skip, holds, left, ...settings }) => {
       const project = await wellUsed(settings);
@@ -99,8 +105,7 @@ describe("a purge", () => {
         let steps = ++attempts;
         const connectors = intercepting(async (step, call) => {
           const result = await call();
-          if (/(remove|drop|erase|revoke)$/.test(step) && --steps === 0)
-            throw new FreshetError("unreachable", "Cut.", "");
+          if (mayWrite(step) && --steps === 0) throw new FreshetError("unreachable", "Cut.", "");
           return result;
         });
         ({ status } = await purge({}, { connectors }));

@@ -4,6 +4,7 @@ import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js"
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createDatabase, hasPostgres } from "../support/postgres/database.js";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 
 const prune = async (project, options) => (await project.engine().prune({}, options)).prunes[0];
 const exposed = async (project) => (await project.status()).exposed;
@@ -204,11 +205,16 @@ test.for(["local", "duckdb"])(
   },
 );
 
-test.for([
-  { to: "duckdb", select: ["id"], where: { region: ["EU", "UK"] } },
-  { to: "local" },
-  { from: "duckdb", to: "local", fileOptions: { format: "csv" } },
-])("a prune that is killed at any step is finished by the next, with %j", async (settings) => {
+test.for(
+  sampleCases(
+    [
+      { to: "duckdb", select: ["id"], where: { region: ["EU", "UK"] } },
+      { to: "local" },
+      { from: "duckdb", to: "local", fileOptions: { format: "csv" } },
+    ],
+    2,
+  ),
+)("a prune that is killed at any step is finished by the next, with %j", async (settings) => {
   const project = await createProject(settings);
   if (settings.from)
     await project.source.execute("CREATE TABLE orders AS FROM (VALUES (1, 'EU'), (2, 'UK')) t(id, region)");

@@ -6,6 +6,7 @@ import { startFaultProxy } from "../support/fault-proxy.js";
 import { hasMinio } from "../support/minio.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { createProject } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 
 const ROOT = fileURLToPath(new URL("../../../shared/public-files", import.meta.url));
 const bytesOf = (key) => readFileSync(join(ROOT, key));
@@ -38,7 +39,7 @@ describe.skipIf(!hasMinio || !existsSync(ROOT))("public files (skipped without .
     }
   });
 
-  test.each(["duckdb", ...(hasPostgres ? ["postgres"] : [])])(
+  test.each(sampleCases(["duckdb", ...(hasPostgres ? ["postgres"] : [])], 1))(
     "go from a bucket to %s with their known answers",
     async (to) => {
       const tableOf = (key) => key.split("/").at(-1).split(".")[0];

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { createDailyProject, day, days, statuses } from "../support/daily-project.js";
 import { hasMinio } from "../support/minio.js";
-import { sampleTests } from "../support/sample.js";
+import { rotateTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
@@ -19,7 +19,7 @@ const DIRECTIONS = [
 ].filter(({ from, to }) => has(from) && has(to));
 
 describe.each(DIRECTIONS)("from $from to $to ($slicedBy $primaryKeys $pattern)", (settings) => {
-  sampleTests(settings, DIRECTIONS);
+  rotateTests(settings, DIRECTIONS);
 
   test("a bad day keeps its rows, a retry does it alone, and repeating changes nothing", async () => {
     const project = await (await createDailyProject(settings)).deliver(1, 2, 3, 4, 5, 6);
@@ -100,7 +100,7 @@ describe.each(DIRECTIONS)("from $from to $to ($slicedBy $primaryKeys $pattern)",
 const STORES = ["local", "s3"].filter(has);
 
 describe.each(STORES)("from files to a %s share of files", (to) => {
-  sampleTests(to, STORES);
+  rotateTests(to, STORES);
   const settings = { from: to, to };
 
   test("a day that can't be read keeps its files, and a retry does it alone", async () => {

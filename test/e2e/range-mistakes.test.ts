@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { DAY } from "../../src/domain/duration.js";
 import { createDailyProject, day, statuses } from "../support/daily-project.js";
+import { sampleCases } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 
 const file = (number, ...rows) => ({
@@ -8,7 +9,7 @@ const file = (number, ...rows) => ({
 });
 
 describe("a rollback after a sync", () => {
-  test.for([{ slicedBy: "path" }, { slicedBy: "column" }, { to: "local" }])(
+  test.for(sampleCases([{ slicedBy: "path" }, { slicedBy: "column" }, { to: "local" }], 2))(
     "with %j leaves the files that the sync delivered",
     async (settings) => {
       const project = await (await createDailyProject(settings)).deliver(1, 3, 4);

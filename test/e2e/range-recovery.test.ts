@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
 import { createDailyProject, day } from "../support/daily-project.js";
-import { sampleSize } from "../support/sample.js";
+import { sampleCases, sampleSize } from "../support/sample.js";
 
 const RANGE = { range: { from: day(1), to: day(2) } };
 const [OLD, NEW] = ["10:1 20:1 30:1", "10:2 11:2 20:2 30:1"];
@@ -69,7 +69,7 @@ test("a rollback that was cut off goes back one backfill, and no further", async
 const row = fc.tuple(fc.nat(3), fc.nat(2), fc.boolean());
 const files = fc.array(fc.array(row, { minLength: 1, maxLength: 4 }), { minLength: 3, maxLength: 3 });
 
-test.for(["merge", "replaceGroups"])(
+test.for(sampleCases(["merge", "replaceGroups"], 1))(
   "under %s, redoing the rewritten days gives what a full backfill does",
   async (pattern) => {
     const property = fc.asyncProperty(

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { createDailyProject, day, days, statuses } from "../support/daily-project.js";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 
 const csv = (...rows) => `k,c,v\n${rows.join("\n")}\n`;
@@ -120,7 +121,7 @@ describe("checks", () => {
   });
 });
 
-describe.each(["path", "column"])("expired files, sliced by %s", (slicedBy) => {
+describe.each(sampleCases(["path", "column"], 1))("expired files, sliced by %s", (slicedBy) => {
   test("a slice is never emptied, and a partly expired one needs a decision", async () => {
     const project = await createDailyProject({ slicedBy });
     await project.put({ [dated(2, "b")]: `id,placed,amount\n29,${day(2)},1\n` });

@@ -9,6 +9,7 @@ import { hasPostgres } from "../support/postgres/database.js";
 import { amountsIn, inLanding, mirrored, TABLE_SHARES } from "../support/releases/places.js";
 import { archivesOf, MADE_AT, openArchive, ordersOf, requireSuccess } from "../support/releases/project.js";
 import { fact, inMarts, MARTS, markerOf } from "../support/releases/shares.js";
+import { sampleTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 
 const FROM_FILES = { transfers: ["duckdb", "postgres", "delta", "mirror"], entities: ["orders"] };
@@ -26,6 +27,8 @@ async function drifted(project, scope = {}) {
 }
 
 describe.skipIf(!hasMinio || !hasPostgres)("the state and the shares of", () => {
+  sampleTests(2);
+
   test.each(archivesOf(""))("%s carry on, with no false recommendation", async (archive) => {
     const project = await openArchive(archive);
     const { home, recommended } = project;

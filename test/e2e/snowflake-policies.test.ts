@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { createProject } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
 import { standInDatabase } from "../support/snowflake/database.js";
 
 const EXEMPT = "CURRENT_ROLE() = 'FRESHET'";
@@ -28,6 +29,8 @@ async function start(entity = { primaryKeys: ["id"] }) {
 }
 
 describe("a snowflake table that is replaced", () => {
+  sampleTests(2);
+
   it("keeps its policies at every instant, and its tags and settings", async () => {
     const { project, execute, query, standIn, session, live, stored } = await start();
     await execute(`
@@ -130,6 +133,8 @@ describe("a snowflake table that is replaced", () => {
 });
 
 describe("a policy that binds Freshet's role", () => {
+  sampleTests(1);
+
   const STARS = "ALTER MASKING POLICY stars SET BODY ->";
   const BINDING = [
     [

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { DAY } from "../../src/domain/duration.js";
 import { hasMinio } from "../support/minio.js";
 import { createProject, daysAgo } from "../support/project.js";
+import { rotateTests } from "../support/sample.js";
 
 const DROP = { onExpired: "drop" };
 const KEEP = { onExpired: "keep" };
@@ -53,6 +54,11 @@ async function expectTheWholeStory(project) {
 }
 
 describe.each(HISTORIES)("%s", (_name, settings) => {
+  rotateTests(
+    settings,
+    HISTORIES.map(([, one]) => one),
+  );
+
   test("forecasts the loss, asks, drops, rolls back and keeps", async () => {
     await expectTheWholeStory(await expired(settings));
   });

@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { hasPython, Python } from "../support/delta/python.js";
 import { createProject } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 
 const python = new Python();
 afterAll(() => python.stop());
@@ -23,13 +24,18 @@ async function unloaded(format, first) {
 }
 
 describe.skipIf(!hasPython)("an append unload, read by pyarrow", () => {
-  test.for([
-    ["parquet", "1.5::DECIMAL(4,1) AS v", "1.25::DECIMAL(6,2) AS v", ["1.5"], ["1.50", "1.25"]],
-    ["parquet", "1 AS v", "3000000000 AS v", ["1"], ["1", "3000000000"]],
-    ["parquet", "{a: 1} AS v", "{a: 2, b: 3} AS v", ["{'a': 1}"], ["{'a': 1, 'b': None}", "{'a': 2, 'b': 3}"]],
-    ["csv", "1 AS v", "1.5 AS v", ["1"], ["1.0", "1.5"]],
-    ["jsonl", "1 AS v", "2 AS v, 'new' AS w", ["1"], ["1,", "2,new"]],
-  ])("in %s stops at %s then %s, and a backfill mends it", async ([format, first, second, before, after]) => {
+  test.for(
+    sampleCases(
+      [
+        ["parquet", "1.5::DECIMAL(4,1) AS v", "1.25::DECIMAL(6,2) AS v", ["1.5"], ["1.50", "1.25"]],
+        ["parquet", "1 AS v", "3000000000 AS v", ["1"], ["1", "3000000000"]],
+        ["parquet", "{a: 1} AS v", "{a: 2, b: 3} AS v", ["{'a': 1}"], ["{'a': 1, 'b': None}", "{'a': 2, 'b': 3}"]],
+        ["csv", "1 AS v", "1.5 AS v", ["1"], ["1.0", "1.5"]],
+        ["jsonl", "1 AS v", "2 AS v, 'new' AS w", ["1"], ["1,", "2,new"]],
+      ],
+      1,
+    ),
+  )("in %s stops at %s then %s, and a backfill mends it", async ([format, first, second, before, after]) => {
     const project = await unloaded(format, row(1, first));
     await project.grow(row(2, second));
     expect((await project.attempt()).error).toMatchObject({

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { queryFile } from "../support/duckdb-file.js";
 import { hasMinio } from "../support/minio.js";
 import { createProject } from "../support/project.js";
+import { rotateTests } from "../support/sample.js";
 import { createTableProject } from "../support/table-project.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
@@ -13,6 +14,11 @@ const ids = async (project) => (await project.delivered()).map((line) => Number(
 const ROUTES = [...WAREHOUSES.map(({ name }) => [name, "local"]), ...(hasMinio ? [["duckdb", "s3"]] : [])];
 
 describe.each(ROUTES)("from %s to %s", (from, to) => {
+  rotateTests(
+    `${from} ${to}`,
+    ROUTES.map((route) => route.join(" ")),
+  );
+
   test("overwrite leaves one complete folder, and a new one only when the rows change", async () => {
     const project = await createTableProject({ from, to, fileOptions: CSV });
     await project.insert([1, 1, "a"]);

@@ -1,5 +1,6 @@
 import { renameSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { rotateTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 import { createTableProject } from "../support/table-project.js";
 import { WAREHOUSES } from "../support/warehouses.js";
@@ -15,7 +16,11 @@ async function built(settings) {
   return Object.assign(project, { recreate });
 }
 
-describe.each(WAREHOUSES.map(({ name }) => name))("a view in %s", (from) => {
+const SOURCES = WAREHOUSES.map(({ name }) => name);
+
+describe.each(SOURCES)("a view in %s", (from) => {
+  rotateTests(from, SOURCES);
+
   const identity = from === "duckdb" ? [] : ["viewRecreated"];
 
   test("with new text recommends a backfill, with a diff, and a look-alike doesn't", async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { createProject, daysAgo } from "../support/project.js";
-import { sampleCases, sampleTests } from "../support/sample.js";
+import { rotateTests, sampleCases } from "../support/sample.js";
 import { createTableProject } from "../support/table-project.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
@@ -70,7 +70,7 @@ describe("tables to tables", () => {
 });
 
 describe.each(KINDS)("files to %s", (to) => {
-  sampleTests(to, KINDS);
+  rotateTests(to, KINDS);
   const csv = (...rows) => `k,c,v\n${rows.join("\n")}\n`;
 
   test.each([

@@ -6,6 +6,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { createDailyProject } from "../support/daily-project.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { outcomeOf } from "../support/project.js";
+import { sampleCases } from "../support/sample.js";
 import {
   eventually,
   hasWorkers,
@@ -40,11 +41,16 @@ async function manage(project, action) {
 }
 
 describe.skipIf(!hasWorkers)("with workers,", () => {
-  it.each([
-    { from: "local", to: "local" },
-    { from: "local", to: "duckdb" },
-    { from: hasPostgres ? "postgres" : "duckdb", to: "delta" },
-  ])("full and range backfills from $from to $to go to them, and a sync doesn't", async (ends) => {
+  it.each(
+    sampleCases(
+      [
+        { from: "local", to: "local" },
+        { from: "local", to: "duckdb" },
+        { from: hasPostgres ? "postgres" : "duckdb", to: "delta" },
+      ],
+      1,
+    ),
+  )("full and range backfills from $from to $to go to them, and a sync doesn't", async (ends) => {
     const project = await createDailyProject(ends);
     project.edit((config) => Object.assign(config, { workers: workersSetting() }));
     const worker = await startWorker(project);
@@ -226,7 +232,7 @@ describe.skipIf(!hasWorkers)("with workers,", () => {
     expect([await project.files(), await unitFiles(project)]).toEqual([{ "a.csv": "new" }, []]);
   });
 
-  it.each(["taken out of the config", "purged"])(
+  it.each(sampleCases(["taken out of the config", "purged"], 1))(
     "a dead coordinator's copies stop when workers are %s",
     async (how) => {
       const { project, proxy } = await workersProject({ to: "s3", workers: { heartbeatTimeout: "3s" } });

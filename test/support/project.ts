@@ -3,13 +3,14 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { expect } from "vitest";
+import { expect, TestRunner } from "vitest";
 import { stringify } from "yaml";
 import { CONNECTORS } from "../../src/connectors.js";
 import { DAY } from "../../src/domain/duration.js";
 import { Engine } from "../../src/engine/engine.js";
 import { Lake } from "./delta/lake.js";
 import { bucketPlace, folderPlace } from "./places.js";
+import { IS_QUICK, LEFT_TO_TEST } from "./sample-settings.js";
 import { scratchFolder } from "./stores.js";
 import { WAREHOUSES } from "./warehouses.js";
 
@@ -180,6 +181,7 @@ export class Project {
 
   /** Starts the built command. */
   start(...args: string[]): ChildProcess {
+    TestRunner.getCurrentTest()?.context.skip(IS_QUICK, LEFT_TO_TEST);
     return spawn(process.execPath, [BIN, ...args], { cwd: this.home, stdio: ["ignore", "pipe", "pipe"] });
   }
 

@@ -4,7 +4,7 @@ import { beforeEach, expect, TestRunner } from "vitest";
 import { IS_SOAK, LEFT_TO_SOAK, SEED } from "./sample-settings.js";
 
 /** A number that depends only on the seed and the label, so that a test that is run alone makes the same choices. */
-function draw(label: string): number {
+export function draw(label: string): number {
   return createHash("sha256").update(`${SEED} ${label}`).digest().readUInt32BE();
 }
 
@@ -37,7 +37,7 @@ export function sampleSteps(total: number, count: number): (step: number) => num
  * Call this in the body of `describe.each(variants)`, to deal its tests out among the variants. Every test runs with at
  * least one variant, and every variant with at least one test. A soak runs every test with every variant.
  */
-export function sampleTests<Variant>(variant: Variant, variants: readonly Variant[]): void {
+export function rotateTests<Variant>(variant: Variant, variants: readonly Variant[]): void {
   if (IS_SOAK || !variants.includes(variant)) return;
   const { suite } = TestRunner.getCurrentSuite();
   beforeEach(({ task, skip }) => {
@@ -48,6 +48,12 @@ export function sampleTests<Variant>(variant: Variant, variants: readonly Varian
   });
 }
 
-function testsIn(task) {
+/** Call this in the body of a `describe` whose tests are all costly, to run `count` of them. A soak runs them all. */
+export function sampleTests(count: number): void {
+  const { suite } = TestRunner.getCurrentSuite();
+  beforeEach(({ task, skip }) => skip(!choose(testsIn(suite), count, suite.name).includes(task), LEFT_TO_SOAK));
+}
+
+export function testsIn(task) {
   return task.type === "suite" ? task.tasks.flatMap(testsIn) : [task];
 }

@@ -7,6 +7,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import getPort from "get-port";
 import type { TestProject } from "vitest/node";
+import { MEMORY_FOLDER } from "../memory-folder.js";
 import { CHECKOUT, findOrInstall, type Peer, skipWithout } from "../peers.js";
 import { supervise } from "../server-process.js";
 
@@ -51,7 +52,9 @@ function serverCanReach(path: string): boolean {
 
 /** The folder of its programs. A checkout that the server's user can't enter, as under /root, can't hold them. */
 export async function findPostgres(): Promise<{ bin: string } | { missing: string }> {
-  const elsewhere = serverCanReach(CHECKOUT) ? undefined : join(tmpdir(), "freshet-peers");
+  // The folder in memory may forbid running programs.
+  const onDisk = tmpdir() === MEMORY_FOLDER ? "/tmp" : tmpdir();
+  const elsewhere = serverCanReach(CHECKOUT) ? undefined : join(onDisk, "freshet-peers");
   if (elsewhere) {
     mkdirSync(elsewhere, { recursive: true, mode: 0o755 });
     if (statSync(elsewhere).uid !== process.getuid?.()) return { missing: `${elsewhere} belongs to another user` };

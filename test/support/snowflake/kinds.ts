@@ -1,5 +1,6 @@
 import { identifier, targetName } from "../../../connectors/snowflake/names.js";
 import { openShare } from "../open-tables.js";
+import { IS_QUICK } from "../sample-settings.js";
 import { scratchFolder } from "../stores.js";
 import type { ShareKind, SharePlace } from "../table-shares.js";
 import type { WarehouseKind } from "../warehouse.js";
@@ -34,7 +35,7 @@ export function placeIn(database: TestDatabase, settings = {}): SharePlace {
   };
 }
 
-export const SNOWFLAKE: WarehouseKind = { name: "snowflake", available: true, create: anyDatabase };
+export const SNOWFLAKE: WarehouseKind = { name: "snowflake", available: !IS_QUICK, create: anyDatabase };
 
 export const SNOWFLAKE_SHARE: ShareKind & { readonly respells: Record<string, string> } = {
   name: "snowflake",

@@ -6,7 +6,7 @@ if (REQUIRED.some((name) => !process.env[name])) throw new Error(`Set ${REQUIRED
 /** The contract suites on a live account. Unlike `npm test`, this is not confined to loopback. */
 export default defineConfig({
   test: {
-    env: { AWS_EC2_METADATA_DISABLED: "true", SNOWFLAKE_DISABLE_PLATFORM_DETECTION: "true" },
+    env: { AWS_EC2_METADATA_DISABLED: "true", SNOWFLAKE_DISABLE_PLATFORM_DETECTION: "true", FRESHET_SOAK: "1" },
     include: ["test/contract/table-{share,share-ranges,share-types,source}.test.ts"],
     testNamePattern: "snowflake",
     testTimeout: 900_000,

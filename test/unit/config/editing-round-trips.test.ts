@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { sampleCases } from "../../support/sample.js";
 import { ENDS, edited } from "./edited-file.js";
 
 const SEEDS = Number(process.env.FRESHET_EDITING_SEEDS ?? 30);
@@ -62,7 +63,12 @@ function configOf(pick) {
   return { names, text: pick("", "\ufeff") + text.replaceAll("\n", pick("\n", "\r\n")) };
 }
 
-test.each(Array.from({ length: SEEDS }, (_, seed) => seed + 1))("round trips, seed %i", async (seed) => {
+test.each(
+  sampleCases(
+    Array.from({ length: SEEDS }, (_, seed) => seed + 1),
+    8,
+  ),
+)("round trips, seed %i", async (seed) => {
   const pick = chooser(seed);
   const { names, text: original } = configOf(pick);
   const name = pick(...names);
