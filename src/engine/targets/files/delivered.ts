@@ -5,8 +5,8 @@ import type { EntityRecords } from "../../entity/job-parts.js";
 import { type Delivered, type DeliveredGenerations, deliveredBy } from "../../pipeline/delivered-files.js";
 import type { DeliveredFiles } from "../../pipeline/files.js";
 import type { TargetStore } from "../../pipeline/target.js";
+import { beforeBackfill, hasOtherLocationWrites } from "./other-location-writes.js";
 import type { ShareFolder } from "./share-folder.js";
-import { beforeBackfill, hasOtherLocationWrites } from "./stray-writes.js";
 
 /** What a source may read of an entity's folder in a file share. */
 export function deliveredFiles(job: EntityRecords, folder: ShareFolder, store: TargetStore): DeliveredFiles {

@@ -4,9 +4,9 @@ import { inParallel } from "../../connections/parallel.js";
 import type { Job } from "../../entity/job.js";
 import type { TargetInventory, TargetStore } from "../../pipeline/target.js";
 import type { Sweeper } from "../sweeper.js";
+import { undoOtherLocationWrites } from "./other-location-writes.js";
 import { finishRemovals } from "./removals.js";
 import type { ShareFolder } from "./share-folder.js";
-import { undoOtherLocationWrites } from "./stray-writes.js";
 
 /** Observes, recovers and cleans up an entity's folder in a file share. */
 export class FolderStore implements TargetStore {

@@ -3,9 +3,9 @@ import { FilesFailed } from "../../context/failure.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
 import type { PendingCommit, Pruner } from "../../pipeline/target.js";
 import { markCommit, pendingRemoval } from "./marks.js";
+import { hasOtherLocationWrites } from "./other-location-writes.js";
 import { finishRemovals } from "./removals.js";
 import type { ShareFolder } from "./share-folder.js";
-import { hasOtherLocationWrites } from "./stray-writes.js";
 
 /**
  * Prunes a file share as a mirror removes deleted files: the commit marks them in the ledger, and then they are
