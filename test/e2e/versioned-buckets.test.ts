@@ -79,8 +79,7 @@ describe.skipIf(!hasMinio)("in a versioned bucket", () => {
     await project.share.put("orders/theirs.txt", "x");
     // The state as that version left it, before the last migration.
     new Sqlite(project.path(".freshet/state.db"))
-      .exec(`DELETE FROM ledger WHERE key = 'gone.csv'; PRAGMA user_version = 7;
-             INSERT INTO notes SELECT id, 'endpointUnrecorded', 'true' FROM entities`)
+      .exec("DELETE FROM ledger WHERE key = 'gone.csv'; PRAGMA user_version = 7")
       .close();
 
     expect(await purge(project)).toMatchObject({ status: "blocked", blockers: [{ code: "foreignData" }] });
