@@ -65,9 +65,9 @@ export async function runSteps(
       spec = { ...spec, record: claimed() };
     }
     // A backfill that was resumed while its units were ending goes on as if it had yielded.
-    const goesOn = step.kind === "yield" || (step.kind === "paused" && !lock.check(false));
-    const backfill = goesOn && claimed();
-    if (backfill) return { kind: "yield", backfill, record };
+    const backfill = step.kind === "yield" || step.kind === "paused" ? claimed() : undefined;
+    if (backfill && (step.kind === "yield" || backfill.status === "running"))
+      return { kind: "yield", backfill, record };
   } catch (error) {
     step = { kind: "failed", error: spec.kind === "sync" ? withAdvice(job, entity.snapshot, error) : error };
   } finally {

@@ -50,6 +50,9 @@ export class RemotePool implements Pool {
   readonly #inFlight = new Set<string>();
   readonly #watch: NodeJS.Timeout;
   readonly #check: StopCheck;
+  /** The pause or the cancellation that was last seen in the state. No unit is handed out after it. */
+  #requested: Stop | undefined;
+  /** The same, once a unit has failed because of it. Until then the backfill may yet finish. */
   #stopped: Stop | undefined;
   #failure: FreshetError | undefined;
 
@@ -97,6 +100,7 @@ export class RemotePool implements Pool {
       if (unit.kind === "read") for (const { size } of unit.files) connections.advance(size);
       return result;
     } catch (error) {
+      this.#stopped ??= this.#requested;
       throw this.#failure ?? error;
     }
   }
@@ -120,7 +124,7 @@ export class RemotePool implements Pool {
 
   async #dispatch(id: string, unit: Unit, source: string | undefined): Promise<AttemptReport> {
     this.#job.signal.throwIfAborted();
-    if (this.#failure || this.#stopped) throw this.#failure ?? cancelledUnit();
+    if (this.#failure || this.#requested) throw this.#failure ?? cancelledUnit();
     this.#inFlight.add(id);
     let report: UnitEnding;
     try {
@@ -161,11 +165,11 @@ export class RemotePool implements Pool {
   /** Withdraws units after a stop or a failure. A pause lets started units finish, and a cancellation doesn't. */
   #pollStop(): void {
     try {
-      this.#stopped = this.#check(false) ?? this.#stopped;
+      this.#requested = this.#check(false) ?? this.#requested;
     } catch (error) {
       this.#job.failure(error);
     }
-    if (this.#stopped || this.#failure) void this.#withdraw(this.#stopped?.kind === "paused" ? "waiting" : "any");
+    if (this.#requested || this.#failure) void this.#withdraw(this.#requested?.kind === "paused" ? "waiting" : "any");
   }
 
   async #withdraw(which: "any" | "waiting"): Promise<void> {

@@ -18,6 +18,7 @@ import {
   type SlicePlan,
   type SliceReader,
   type SliceSource,
+  type StagedSlice,
 } from "../../pipeline/slices.js";
 import { fitToColumns } from "../../schema/fit-columns.js";
 import { heldAround, momentNamed, rowsBySlice, sliceColumn } from "../../schema/slice-columns.js";
@@ -76,7 +77,13 @@ export function tableSlices(context: TableSourceContext): SliceSource<TableUpdat
 
     reader(work, shadow, attempt): SliceReader<TableUpdate> {
       const run = { ...context, attempt, forecast: NO_WORK };
-      return rowSliceReader(run, shadow, tableReader(run, source, work));
+      const reader = rowSliceReader(run, shadow, tableReader(run, source, work));
+      async function update(staged: readonly StagedSlice[]): Promise<TableUpdate> {
+        // A first backfill commits an empty table before its slices, and the view must still be the same for that too.
+        if (!attempt.snapshot.live) await source.confirm();
+        return reader.update(staged);
+      }
+      return { ...reader, update };
     },
   };
 }
@@ -103,7 +110,7 @@ function tableReader(run: TableRun, source: SourceTable, { column, held }: Table
 
       // The source may have expired more since the plan, so after each read, ask whether its oldest row is in this
       // slice.
-      const floor = await own.lowest(definition, column);
+      const floor = await own.lowest(definition, column, pool);
       const start = slicing.start(slice, column);
       const isWhole =
         floor !== undefined &&

@@ -143,11 +143,11 @@ export class SourceTable {
     );
   }
 
-  async lowest(definition: Definition, column: Column): Promise<string | undefined> {
+  async lowest(definition: Definition, column: Column, pool?: Pool): Promise<string | undefined> {
     if (!this.#isOverridden(definition, column)) return this.#source.lowest(this.#name, column);
     return extreme(
       await this.#job.bench(),
-      await this.read(definition, undefined, { only: column.name }),
+      await this.read(definition, undefined, { only: column.name, pool }),
       "min",
       column,
     );
