@@ -26,7 +26,7 @@ async function settled(project) {
 }
 
 describe.each(["duckdb", "local"])("in a %s share", (to) => {
-  sampleTests(6);
+  sampleTests(5);
 
   describe.each([...scenariosFor(to), ...tableScenariosFor(to)])("%s", (name, kind, prepare) => {
     test.for(BASIC.includes(name) ? ["crash", "error"] : ["crash"])(

@@ -92,11 +92,16 @@ test("a range that would empty a share of files", async () => {
   await expectShrink(project, "backfill", range(1, 1));
 });
 
-test.for([
-  ["local", {}],
-  ["duckdb", {}],
-  ["local", range(2, 2)],
-])("a rollback from %s of %o that would shrink a table", async ([from, request]) => {
+test.for(
+  sampleCases(
+    [
+      ["local", {}],
+      ["duckdb", {}],
+      ["local", range(2, 2)],
+    ],
+    2,
+  ),
+)("a rollback from %s of %o that would shrink a table", async ([from, request]) => {
   const project = await (await createDailyProject({ from })).deliver(1);
   await project.fill(2, ...MANY);
   await project.backfill(request);

@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { createDailyProject, day, days, statuses } from "../support/daily-project.js";
 import { hasMinio } from "../support/minio.js";
-import { rotateTests } from "../support/sample.js";
+import { rotateTests, sampleCases } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
 const has = (kind) => (kind === "s3" ? hasMinio : kind === "local" || WAREHOUSES.some(({ name }) => name === kind));
 
-const DIRECTIONS = [
+const ALL_DIRECTIONS = [
   { from: "local", to: "duckdb" },
   { from: "local", to: "duckdb", slicedBy: "column" },
   { from: "s3", to: "postgres", primaryKeys: ["id"] },
@@ -17,6 +17,8 @@ const DIRECTIONS = [
   { from: "postgres", to: "local" },
   { from: "postgres", to: "s3", pattern: "overwrite", cursor: undefined },
 ].filter(({ from, to }) => has(from) && has(to));
+
+const DIRECTIONS = sampleCases(ALL_DIRECTIONS, 4);
 
 describe.each(DIRECTIONS)("from $from to $to ($slicedBy $primaryKeys $pattern)", (settings) => {
   rotateTests(settings, DIRECTIONS);

@@ -15,7 +15,7 @@ async function corrected(settings) {
   return project;
 }
 
-test.for([{ from: "duckdb", to: "duckdb" }, { to: "local" }])(
+test.for(sampleCases([{ from: "duckdb", to: "duckdb" }, { to: "local" }], 1))(
   "a range backfill with %j survives a crash at every step, and can then be rolled back",
   async (settings, { annotate }) => {
     const project = await corrected(settings);

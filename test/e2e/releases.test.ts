@@ -27,7 +27,7 @@ async function drifted(project, scope = {}) {
 }
 
 describe.skipIf(!hasMinio || !hasPostgres)("the state and the shares of", () => {
-  sampleTests(2);
+  sampleTests(1);
 
   test.each(archivesOf(""))("%s carry on, with no false recommendation", async (archive) => {
     const project = await openArchive(archive);

@@ -2,6 +2,9 @@ import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createProject } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
+
+sampleTests(4);
 
 test("a secure view that is re-created is reported with both times, and auto rebuilds it with its new columns", async () => {
   const project = await createProject({

@@ -2,12 +2,13 @@
 import { readdirSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { Client, Connection } from "@temporalio/client";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it } from "vitest";
 import { createDailyProject } from "../support/daily-project.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { outcomeOf } from "../support/project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
 import {
+  activitiesOf,
   eventually,
   hasWorkers,
   isSourceRead,
@@ -22,25 +23,14 @@ import {
 const numbered = (count, body = (n) => `id\n${n}\n`) =>
   Object.fromEntries(Array.from({ length: count }, (_, n) => [`${n}.csv`, body(n)]));
 
-/** All that Temporal holds of a task queue's units, as it comes over the wire. */
-function activitiesOf({ config }) {
-  const connection = Connection.lazy({ address: temporal.address });
-  onTestFinished(() => connection.close());
-  const service = connection.workflowService;
-  const whole = { namespace: "default", includeInput: true, includeOutcome: true };
-  return async () => {
-    const query = `TaskQueue="${config.workers.taskQueue}"`;
-    const { executions } = await service.listActivityExecutions({ namespace: "default", query });
-    return Promise.all(executions.map(({ activityId }) => service.describeActivityExecution({ ...whole, activityId })));
-  };
-}
-
 async function manage(project, action) {
   const [{ id }] = (await project.engine().listBackfills()).backfills;
   return project.engine().manageBackfill(action, id);
 }
 
 describe.skipIf(!hasWorkers)("with workers,", () => {
+  sampleTests(6);
+
   it.each(
     sampleCases(
       [

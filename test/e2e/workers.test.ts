@@ -5,6 +5,7 @@ import { hasPostgres } from "../support/postgres/database.js";
 import { createProject, outcomeOf } from "../support/project.js";
 import { sampleCases } from "../support/sample.js";
 import {
+  activitiesOf,
   eventually,
   hasWorkers,
   isSourceRead,
@@ -79,6 +80,10 @@ describe.skipIf(!hasWorkers)("a backfill from a bucket by three workers", () => 
     const held = three.map((worker) => proxy.hold(readsOf(worker), { skip: 1 }));
     const doomed = await start(2);
     const urls = (await Promise.all(held.map(({ reached }) => reached))).map(({ url }) => url);
+    // A kill between assigning a copy and queuing it makes the next run copy the others again. So it waits until the
+    // coordinator has nothing more to hand out: after the first backfill's units, three are done and six are in flight.
+    const activities = activitiesOf(project);
+    if (to === "s3") await eventually(async () => expect(await activities()).toHaveLength(FILES + 3 + 6));
     doomed.kill("SIGKILL");
     await outcomeOf(doomed);
     for (const { release } of held) release();

@@ -48,10 +48,13 @@ export function rotateTests<Variant>(variant: Variant, variants: readonly Varian
   });
 }
 
-/** Call this in the body of a `describe` whose tests are all costly, to run `count` of them. A soak runs them all. */
+/** Call this in a file or a `describe` whose tests are all costly, to run `count` of them. A soak runs them all. */
 export function sampleTests(count: number): void {
   const { suite } = TestRunner.getCurrentSuite();
-  beforeEach(({ task, skip }) => skip(!choose(testsIn(suite), count, suite.name).includes(task), LEFT_TO_SOAK));
+  beforeEach(({ task, skip }) => {
+    const parent = suite ?? task.file;
+    skip(!choose(testsIn(parent), count, parent.name).includes(task), LEFT_TO_SOAK);
+  });
 }
 
 export function testsIn(task) {

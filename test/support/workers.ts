@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { Connection } from "@temporalio/client";
 import { expect, inject, onTestFinished, vi } from "vitest";
 import { startFaultProxy } from "./fault-proxy.js";
 import { createBucket, hasMinio } from "./minio.js";
@@ -39,6 +40,19 @@ export async function workersProject({ to = "duckdb", workers = {}, ...entity } 
   const project = await createProject({ from, to: to === "s3" ? await proxied("share/") : to, ...entity });
   project.edit((config) => Object.assign(config, { workers: workersSetting(workers) }));
   return { project, proxy };
+}
+
+/** All that Temporal holds of a task queue's units, as it comes over the wire. */
+export function activitiesOf({ config }) {
+  const connection = Connection.lazy({ address: temporal.address });
+  onTestFinished(() => connection.close());
+  const service = connection.workflowService;
+  const whole = { namespace: "default", includeInput: true, includeOutcome: true };
+  return async () => {
+    const query = `TaskQueue="${config.workers.taskQueue}"`;
+    const { executions } = await service.listActivityExecutions({ namespace: "default", query });
+    return Promise.all(executions.map(({ activityId }) => service.describeActivityExecution({ ...whole, activityId })));
+  };
 }
 
 /** The files that coordinators and workers have left for each other. */

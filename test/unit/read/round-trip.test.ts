@@ -3,10 +3,11 @@ import { expect, test } from "vitest";
 import { sqlType, widen } from "../../../src/domain/column-type.js";
 import { UNKNOWN } from "../../../src/domain/type-model.js";
 import { literal } from "../../../src/workbench/sql/sql.js";
+import { sampleSize } from "../../support/sample.js";
 import { useReader } from "./reader.js";
 
 const { read } = useReader();
-const RUNS = { seed: Number(process.env.SEED ?? 5), numRuns: Number(process.env.RUNS ?? 50) };
+const RUNS = { seed: Number(process.env.SEED ?? 5), numRuns: Number(process.env.RUNS ?? sampleSize(15, 50)) };
 
 const digits = (most) => fc.bigInt(0n, 10n ** BigInt(most) - 1n).map(String);
 const moment = fc.date({ min: new Date("0001-01-01"), max: new Date("9999-12-31"), noInvalidDate: true });
