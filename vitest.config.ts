@@ -58,8 +58,8 @@ export default defineConfig({
       NODE_OPTIONS: `--import=${LOOPBACK_ONLY}`,
     },
     setupFiles: [fileURLToPath(LOOPBACK_ONLY)],
-    // A test often waits for a disk or a server, so two cores keep three busy.
-    maxWorkers: Math.max(3, availableParallelism() - 1),
+    // A test often waits for a disk or a server, so two cores keep three busy. The quick suite waits for neither.
+    maxWorkers: Math.max(IS_QUICK ? 2 : 3, availableParallelism() - 1),
     reporters: ["default", "./test/support/count-reporter.ts"],
     unstubEnvs: true,
     sequence: { sequencer: LongestFirst },

@@ -2,9 +2,11 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { afterAll, expect } from "vitest";
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createProject, daysAgo } from "../support/project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
 import { serve } from "../support/served.js";
 import { button, closeBrowser, gone, link, test, textOf, visit } from "./browser.js";
+
+sampleTests(2);
 
 afterAll(closeBrowser);
 

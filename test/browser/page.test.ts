@@ -3,8 +3,11 @@ import { afterAll, expect } from "vitest";
 import { openTokens } from "../../src/index.js";
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createProject } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
 import { serve } from "../support/served.js";
 import { button, closeBrowser, gone, link, test, textOf, visit } from "./browser.js";
+
+sampleTests(3);
 
 afterAll(closeBrowser);
 

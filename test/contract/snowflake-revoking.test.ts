@@ -1,8 +1,11 @@
 import { describe, expect, it } from "vitest";
+import { sampleTests } from "../support/sample.js";
 import { ShareDriver, TARGET } from "../support/share-driver.js";
 import { standInDatabase } from "../support/snowflake/database.js";
 import { placeIn } from "../support/snowflake/kinds.js";
 import { absent } from "../support/snowflake/sql-text.js";
+
+sampleTests(4);
 
 async function start(share = "initech") {
   const database = await standInDatabase();

@@ -1,7 +1,10 @@
 import { describe, expect, it, onTestFinished } from "vitest";
+import { sampleTests } from "../support/sample.js";
 import { columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
 import { standInDatabase } from "../support/snowflake/database.js";
 import { placeIn } from "../support/snowflake/kinds.js";
+
+sampleTests(7);
 
 const [A, B] = [
   ["1", "a"],

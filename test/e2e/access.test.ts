@@ -4,6 +4,9 @@ import { openApp } from "../support/api-app.js";
 import { createDailyProject } from "../support/daily-project.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { postgresPlace } from "../support/postgres/kinds.js";
+import { sampleTests } from "../support/sample.js";
+
+sampleTests(4);
 
 const SALES = { transfers: ["sales"] };
 

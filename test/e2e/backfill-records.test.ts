@@ -3,7 +3,10 @@ import { describe, expect, test, vi } from "vitest";
 import { DAY, HOUR } from "../../src/domain/duration.js";
 import { State } from "../../state/state.js";
 import { createDailyProject, day, days, statuses } from "../support/daily-project.js";
+import { sampleTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
+
+sampleTests(8);
 
 /** Options under which `work` is done just after the nth slice has gone into the shadow. */
 function afterSlice(nth, work) {

@@ -2,6 +2,9 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "no
 import { describe, expect, test, vi } from "vitest";
 import { runProgram } from "../../src/cli/program.js";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
+
+sampleTests(7);
 
 test("init writes a config that runs as it is, and never replaces one", async () => {
   const project = await createProject();

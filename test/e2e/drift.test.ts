@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { createDailyProject, day, days } from "../support/daily-project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
+
+sampleTests(8);
 
 const NONE = { missing: 0, changed: 0, extra: 0, expired: 0 };
 

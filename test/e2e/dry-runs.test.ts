@@ -5,7 +5,9 @@ import { join } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { createDailyProject, day } from "../support/daily-project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
+
+sampleTests(12);
 
 const MANY = Array(300).fill(1);
 const range = (first, last) => ({ range: { from: day(first), to: day(last) } });

@@ -1,8 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { day } from "../support/daily-project.js";
 import { createProject, daysAgo } from "../support/project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
 import { WAREHOUSES } from "../support/warehouses.js";
+
+sampleTests(6);
 
 const HEADER = "id,tenant,amount,email,at,op\n";
 const csv = (...rows) => HEADER + rows.join("\n");

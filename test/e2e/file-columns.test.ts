@@ -1,8 +1,10 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { createProject, daysAgo } from "../support/project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
 import { WAREHOUSES } from "../support/warehouses.js";
+
+sampleTests(3);
 
 const HIDDEN = ["_freshet_id", "_freshet_loaded_at"];
 const csv = (...rows) => `id,amount,day\n${rows.map((row) => `${row},2026-01-0${row[0]}`).join("\n")}\n`;

@@ -7,6 +7,9 @@ import { openApp } from "../support/api-app.js";
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createProject } from "../support/project.js";
 import { createReceiver } from "../support/receiver.js";
+import { sampleTests } from "../support/sample.js";
+
+sampleTests(8);
 
 const textsOf = ({ forecast }) => Object.fromEntries(forecast.map(({ topic, text }) => [topic, text]));
 const UNCOUNTED = { files: null, rows: null, from: null, to: null };

@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { createDailyProject, day } from "../support/daily-project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
+
+sampleTests(13);
 
 const NOW = Date.parse("2026-09-20T01:59:30Z");
 const codes = ({ blockers }) => blockers.map(({ code }) => code);

@@ -1,6 +1,9 @@
 // Settings of a merge that would pick or keep the wrong rows fail the run.
 import { expect, test } from "vitest";
 import { createProject } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
+
+sampleTests(8);
 
 const MERGE = { primaryKeys: ["id"], cursor: "seen" };
 const line = (seen, v) => `${JSON.stringify({ id: 1, seen, v })}\n`;

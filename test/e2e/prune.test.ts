@@ -4,7 +4,9 @@ import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js"
 import { createDailyProject, day } from "../support/daily-project.js";
 import { createDatabase, hasPostgres } from "../support/postgres/database.js";
 import { createProject, daysAgo } from "../support/project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
+
+sampleTests(10);
 
 const prune = async (project, options) => (await project.engine().prune({}, options)).prunes[0];
 const exposed = async (project) => (await project.status()).exposed;

@@ -1,8 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { DAY } from "../../src/domain/duration.js";
 import { createDailyProject, day, statuses } from "../support/daily-project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
+
+sampleTests(7);
 
 const file = (number, ...rows) => ({
   [`dt=${day(number)}/a.csv`]: `id,placed,amount\n${rows.map(([id, amount]) => `${id},${day(number)},${amount}\n`).join("")}`,

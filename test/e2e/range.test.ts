@@ -1,8 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { createDailyProject, day, days, statuses } from "../support/daily-project.js";
 import { createProject, daysAgo } from "../support/project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
+
+sampleTests(16);
 
 const csv = (...rows) => `k,c,v\n${rows.join("\n")}\n`;
 const dated = (number, name = "a") => `dt=${day(number)}/${name}.csv`;

@@ -2,8 +2,11 @@ import { spawn } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { BIN, createProject, outcomeOf } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
 import { standInDatabase } from "../support/snowflake/database.js";
 import { scratchFolder } from "../support/stores.js";
+
+sampleTests(1);
 
 async function start() {
   const database = await standInDatabase();

@@ -4,9 +4,12 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { hasOpenssl } from "../support/certificate.js";
 import { hasMinio } from "../support/minio.js";
 import { BIN, createProject, outcomeOf } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
 import { standInDatabase } from "../support/snowflake/database.js";
 import { stageInS3 } from "../support/snowflake/s3-stage.js";
 import { scratchFolder } from "../support/stores.js";
+
+sampleTests(1);
 
 async function start(settings = {}) {
   const database = await standInDatabase();

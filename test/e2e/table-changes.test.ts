@@ -1,7 +1,10 @@
 import { rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { createProject } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
 import { createTableProject } from "../support/table-project.js";
+
+sampleTests(7);
 
 const KEEP = { onExpired: "keep" };
 

@@ -9,9 +9,12 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { CHECKOUT } from "../support/peers.js";
 import { createProject, outcomeOf } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
 import { scratchFolder } from "../support/stores.js";
 import { createTableProject } from "../support/table-project.js";
 import { hasWorkers, startWorker, temporal, workersSetting } from "../support/workers.js";
+
+sampleTests(4);
 
 async function projectWith(workers = {}, settings = {}) {
   const project = await createProject(settings);

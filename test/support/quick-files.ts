@@ -11,9 +11,9 @@ export const SLOW_UNIT_TESTS: readonly string[] = [
 
 /** The end-to-end files. Of a file with the number 4, one test in four runs. */
 export const QUICK_END_TO_END: Readonly<Record<string, number>> = {
-  "test/e2e/backfill.test.ts": 1,
+  "test/e2e/backfill.test.ts": 2,
   "test/e2e/backfill-records.test.ts": 4,
-  "test/e2e/crash.test.ts": 3,
+  "test/e2e/crash.test.ts": 6,
   "test/e2e/cursors.test.ts": 3,
   "test/e2e/delta.test.ts": 3,
   "test/e2e/detection.test.ts": 4,
@@ -21,9 +21,9 @@ export const QUICK_END_TO_END: Readonly<Record<string, number>> = {
   "test/e2e/dry-runs.test.ts": 5,
   "test/e2e/file-share.test.ts": 1,
   "test/e2e/gate.test.ts": 3,
-  "test/e2e/guards.test.ts": 1,
+  "test/e2e/guards.test.ts": 2,
   "test/e2e/offboarding.test.ts": 3,
-  "test/e2e/patterns.test.ts": 1,
+  "test/e2e/patterns.test.ts": 2,
   "test/e2e/prune.test.ts": 4,
   "test/e2e/range.test.ts": 5,
   "test/e2e/range-directions.test.ts": 1,
