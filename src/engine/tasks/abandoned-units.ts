@@ -71,7 +71,9 @@ async function endCopies(
   try {
     if (workers) {
       const queue = await connectQueue(job, workers);
-      await Promise.all([...copies].map(([id, assignment]) => end(queue, id, assignment)));
+      // One unit that Temporal has lost mustn't cost the finished copies of the others.
+      const ends = await Promise.allSettled([...copies].map(([id, assignment]) => end(queue, id, assignment)));
+      for (const one of ends) if (one.status === "rejected") throw one.reason;
       return;
     }
   } catch (error) {
