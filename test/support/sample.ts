@@ -1,7 +1,7 @@
 // `npm test` runs a seeded sample of each sweep and cross-product, and `npm run soak` runs all of it. See docs/testing.md.
 import { createHash } from "node:crypto";
 import { beforeEach, expect, TestRunner } from "vitest";
-import { IS_QUICK, IS_SOAK, LEFT_TO_SOAK, SEED } from "./sample-settings.js";
+import { IS_QUICK, IS_SOAK, LEFT_TO_SOAK, RUNS_EVERY_TEST, SEED } from "./sample-settings.js";
 
 /** A number that depends only on the seed and the label, so that a test that is run alone makes the same choices. */
 export function draw(label: string): number {
@@ -48,10 +48,10 @@ export function rotateTests<Variant>(variant: Variant, variants: readonly Varian
   });
 }
 
-/** Call this in a file or a `describe` whose tests are all costly, to run `count` of them. A soak runs them all. */
+/** Call this in a file or a `describe` whose tests are all costly, to run `count` of them. CI and the soak run them all. */
 export function sampleTests(count: number): void {
   // The quick suite takes its own share of each file.
-  if (IS_QUICK) return;
+  if (IS_QUICK || RUNS_EVERY_TEST) return;
   const { suite } = TestRunner.getCurrentSuite();
   beforeEach(({ task, skip }) => {
     const parent = suite ?? task.file;
