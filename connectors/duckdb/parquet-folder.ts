@@ -80,7 +80,8 @@ export class ParquetFolder {
 
   async keepOnly(names: readonly string[]): Promise<void> {
     const present = existsSync(this.#folder) ? await readdir(this.#folder) : [];
-    for (const name of present.filter((one) => !names.includes(one))) await rm(join(this.#folder, name));
+    const kept = new Set(names);
+    for (const name of present.filter((one) => !kept.has(one))) await rm(join(this.#folder, name));
   }
 
   remove(): Promise<void> {
