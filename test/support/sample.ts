@@ -35,10 +35,10 @@ export function sampleSteps(total: number, count: number): (step: number) => num
 
 /**
  * Call this in the body of `describe.each(variants)`, to deal its tests out among the variants. Every test runs with at
- * least one variant, and every variant with at least one test. A soak runs every test with every variant.
+ * least one variant, and every variant with at least one test. CI and the soak run every test with every variant.
  */
 export function rotateTests<Variant>(variant: Variant, variants: readonly Variant[]): void {
-  if (IS_SOAK || !variants.includes(variant)) return;
+  if (RUNS_EVERY_TEST || !variants.includes(variant)) return;
   const { suite } = TestRunner.getCurrentSuite();
   beforeEach(({ task, skip }) => {
     const tests = testsIn(suite);
