@@ -31,7 +31,7 @@ export function checkNamedColumns(attempt: Pick<Attempt, "spec" | "warn">, colum
 }
 
 /** Filters columns down to those that the table holds under the run's definition. */
-export function retainedBy({ job, attempt }: TableRun, columns: readonly Column[]): Column[] {
+export function retainedBy({ job, attempt }: Pick<TableRun, "job" | "attempt">, columns: readonly Column[]): Column[] {
   return retained(attempt.spec.definition, columns, job.route.reading.partition?.column);
 }
 

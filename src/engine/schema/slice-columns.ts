@@ -39,13 +39,21 @@ export function sliceColumn(name: string | null | undefined, columns: readonly C
   throw new Blocked({ code: "range", message: problem });
 }
 
-/** How many rows the live table has in each slice. */
+/** How many rows the live table has in each slice, if there is a table. It fails as `sliceColumn` does. */
 export async function rowsBySlice(
   { job, table }: TableContext,
-  live: Generation,
-  column: Column,
+  live: Generation | undefined,
+  name: string,
 ): Promise<Map<Slice, number>> {
+  if (!live) return new Map();
+  const column = sliceColumn(name, live.columns);
   return job.slicing.count(await table.histogram(live, column), column);
+}
+
+/** The slices that the live table has rows of. There are none unless `name` is a date or a timestamp. */
+export async function heldSlices(context: TableContext, live: Generation, name: string | null): Promise<Set<Slice>> {
+  const column = momentNamed(name, live.columns);
+  return new Set(column && (await rowsBySlice(context, live, column.name)).keys());
 }
 
 /** The live rows from the start of the first slice to the end of the last. The slices must be in time order. */

@@ -21,7 +21,7 @@ import {
   type StagedSlice,
 } from "../../pipeline/slices.js";
 import { fitToColumns } from "../../schema/fit-columns.js";
-import { heldAround, momentNamed, rowsBySlice, sliceColumn } from "../../schema/slice-columns.js";
+import { heldAround, heldSlices, rowsBySlice, sliceColumn } from "../../schema/slice-columns.js";
 import { type Replacement, rowSliceReader, type SliceRowReader } from "../rows/slice-reader.js";
 import { sliceColumnName } from "./position.js";
 import { checkSettings } from "./settings-check.js";
@@ -45,18 +45,13 @@ export function tableSlices(context: TableSourceContext): SliceSource<TableUpdat
   const rowsInSource = async (definition: Definition, column: Column): Promise<Map<Slice, number>> =>
     job.slicing.count(await source.histogram(definition, column), column);
   return {
-    async held(live): Promise<Set<Slice>> {
-      const column = momentNamed(sliceColumnName(job, live.definition), live.columns);
-      return new Set(column && (await rowsBySlice(context, live, column)).keys());
-    },
+    held: (live) => heldSlices(context, live, sliceColumnName(job, live.definition)),
     offered: async ({ definition }) => new Set((await rowsInSource(definition, await columnFor(definition))).keys()),
 
     async plan({ live, fingerprint }, { definition }): Promise<SlicePlan<TableSliceWork>> {
       await checkSettings(job, source, definition);
       const column = await columnFor(definition);
-      const held = live
-        ? await rowsBySlice(context, live, sliceColumn(column.name, live.columns))
-        : new Map<Slice, number>();
+      const held = await rowsBySlice(context, live, column.name);
       const offered = await rowsInSource(definition, column);
       const isView = definition.view && !definition.view.isTable;
       return {

@@ -3,8 +3,7 @@ import { isKeyed } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
 import { Blocked } from "../../../domain/plan.js";
-import { retained, withheldOf } from "../../../domain/retention.js";
-import type { RunSpec } from "../../../domain/run-spec.js";
+import { withheldOf } from "../../../domain/retention.js";
 import { changesBetween, columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
 import { rowShrinkage } from "../../../domain/shrink.js";
 import type { Comparison } from "../../../domain/slice-state.js";
@@ -25,17 +24,18 @@ import {
 import { both, matchOf, under } from "../../../workbench/rows/rows.js";
 import { compareSums, type Sum, sumsBySlice } from "../../../workbench/rows/slice-rows.js";
 import { revisionChange, startDisplaced } from "../../commit/revision-change.js";
-import type { EntityConfig } from "../../entity/job-parts.js";
 import { stampOf, type TableRevision } from "../../pipeline/rows.js";
 import type { PendingCommit } from "../../pipeline/target.js";
 import { undecidedBlocker } from "../../plan/excluded-rows.js";
+import { retainedBy } from "../../schema/named-columns.js";
 import type { CheckedRevision, CheckedRows, TableWrite } from "./checked.js";
 import { schemaEvents } from "./schema-events.js";
 import { insertion } from "./shadow.js";
 
 /** Compares a revision with the live table, slice by slice. */
-export async function checkRevision({ job, table, attempt }: TableWrite, given: TableRevision): Promise<CheckedRows> {
-  const update = { ...given, come: rowsToInsert(job, attempt.spec, given) };
+export async function checkRevision(write: TableWrite, given: TableRevision): Promise<CheckedRows> {
+  const { job, table, attempt } = write;
+  const update = { ...given, come: rowsToInsert(write, given) };
   const { live, forecast, counts, damage, gone, come, label, slices = new Map<Slice, Sum | undefined>() } = update;
   const bench = await job.bench();
   const [out, into] = [await sumsBySlice(bench, gone.rows, label), await sumsBySlice(bench, come.rows, label)];
@@ -99,13 +99,15 @@ export async function prepareRevision(write: TableWrite, checked: CheckedRevisio
  * The rows that a revision inserts. A rollback's were admitted under an earlier `select` and `where`, so the current
  * ones are applied to them.
  */
-function rowsToInsert(job: EntityConfig, { kind, definition }: RunSpec, { live, come }: TableRevision): Held {
+function rowsToInsert(write: TableWrite, { live, come }: TableRevision): Held {
+  const { kind, definition } = write.attempt.spec;
   if (kind !== "rollback") return come;
   const blocker = undecidedBlocker(live, definition.where, "rollback");
   if (blocker) throw new Blocked(blocker);
-  const held = (columns: readonly Column[]): Column[] =>
-    retained(definition, columns, job.route.reading.partition?.column);
-  return eachPart(restricted(come, definition), (part) => under(under(part, held(part.columns)), part.columns));
+
+  return eachPart(restricted(come, definition), (part) =>
+    under(under(part, retainedBy(write, part.columns)), part.columns),
+  );
 }
 
 async function displace(

@@ -1,10 +1,12 @@
 import type { Ledger } from "../../../../../state/ledger.js";
 import type { SpillMap } from "../../../../../state/spill-map.js";
+import type { Consent } from "../../../../domain/consent.js";
+import type { Generation } from "../../../../domain/generation.js";
 import { counted, listed } from "../../../../domain/phrases.js";
 import type { Blocker } from "../../../../domain/plan.js";
 import type { SourceFile } from "../../../../domain/source-file.js";
 import { inParallel } from "../../../connections/parallel.js";
-import type { EntityConfig, Workspace } from "../../../entity/job-parts.js";
+import type { EntityConfig, EntityRecords, Workspace } from "../../../entity/job-parts.js";
 import type { DeliveredFiles } from "../../../pipeline/files.js";
 
 /** One request for a single file takes about as long as listing this many. */
@@ -12,8 +14,21 @@ const LISTED_PER_STAT = 50;
 
 const FEW = 10;
 
+/** Finds the files that a plan would replace and that the ledger doesn't know. They block the plan unless it may adopt them. */
+export async function checkCollisions(
+  job: EntityRecords & Workspace,
+  delivered: DeliveredFiles,
+  live: Generation | undefined,
+  planned: readonly SpillMap<{ readonly key: string }>[],
+  { adopt }: Consent,
+): Promise<{ readonly collisions: SpillMap<SourceFile>; readonly blockers: Blocker[] }> {
+  const collisions = await findCollisions(job, delivered, live && job.state.ledger(live.id), planned);
+  const blocker = adopt ? undefined : await collisionBlocker(job, collisions);
+  return { collisions, blockers: blocker ? [blocker] : [] };
+}
+
 /** The files in the share that a plan would replace, although the ledger doesn't know them. */
-export async function findCollisions(
+async function findCollisions(
   job: Workspace,
   delivered: DeliveredFiles,
   ledger: Ledger | undefined,
@@ -37,10 +52,7 @@ export async function findCollisions(
 }
 
 /** Blocks a run that would replace files which this state didn't write. */
-export async function collisionBlocker(
-  job: EntityConfig,
-  collisions: SpillMap<SourceFile>,
-): Promise<Blocker | undefined> {
+async function collisionBlocker(job: EntityConfig, collisions: SpillMap<SourceFile>): Promise<Blocker | undefined> {
   if (collisions.size === 0) return undefined;
   const names = listed(await firstKeys([collisions], () => true, FEW), collisions.size);
   const problem = `${job.place} has ${counted(collisions.size, "file")} that this state didn't write and would replace: ${names}.`;

@@ -10,7 +10,7 @@ import { slicesOfFiles, slicesWithin } from "../file-slices.js";
 import { diffSlices } from "../slice-diff.js";
 import { changedSlices, estimateFiles, excludedAndGoneIn, requireReady, signatureOf } from "../slice-estimates.js";
 import type { SourceFolder } from "../source-folder.js";
-import { collisionBlocker, findCollisions } from "./collisions.js";
+import { checkCollisions } from "./collisions.js";
 
 export interface CopySliceWork {
   readonly files: SliceWorklist;
@@ -28,10 +28,15 @@ export function copySlices(
 
     async plan(snapshot, spec, range): Promise<SlicePlan<CopySliceWork>> {
       const plan = await diffSlices(job, source, snapshot, spec, slicesWithin(job, range));
-      const ledger = snapshot.live && job.state.ledger(snapshot.live.id);
-      const collisions = await findCollisions(job, delivered, ledger, [plan.work.all.loads]);
-      const foreign = consentFor(spec, plan.circumstances).adopt ? undefined : await collisionBlocker(job, collisions);
-      return { ...plan, blockers: foreign ? [foreign] : [], work: { files: plan.work, collisions } };
+      const consent = consentFor(spec, plan.circumstances);
+      const { collisions, blockers } = await checkCollisions(
+        job,
+        delivered,
+        snapshot.live,
+        [plan.work.all.loads],
+        consent,
+      );
+      return { ...plan, blockers, work: { files: plan.work, collisions } };
     },
 
     estimate: ({ files }, slice) => estimateFiles(files, slice),

@@ -12,7 +12,7 @@ import { lostByUndoing } from "../file-slices.js";
 import { type FileWork, planFiles } from "../plan.js";
 import type { SourceFolder } from "../source-folder.js";
 import { auditFiles } from "./audit.js";
-import { collisionBlocker, findCollisions, foreignFileWarnings } from "./collisions.js";
+import { checkCollisions, foreignFileWarnings } from "./collisions.js";
 import { type CopySliceWork, copySlices } from "./slices.js";
 import { undoFiles } from "./undo.js";
 
@@ -36,14 +36,14 @@ export function fileCopySource(
       const { files } = plan.work;
       const { live, untracked } = snapshot;
       const written = untracked ? [] : [files.loads, files.restores, files.carried];
-      const collisions = await findCollisions(job, delivered, live && job.state.ledger(live.id), written);
-      const foreign = consentFor(spec, plan.circumstances).adopt ? undefined : await collisionBlocker(job, collisions);
+      const consent = consentFor(spec, plan.circumstances);
+      const { collisions, blockers } = await checkCollisions(job, delivered, live, written, consent);
       const others = live || untracked ? [] : await foreignFileWarnings(job, delivered, files.loads);
-      const { blockers, warnings } = plan.forecast;
+
       const forecast = {
         ...plan.forecast,
-        blockers: foreign ? [...blockers, foreign] : blockers,
-        warnings: [...warnings, ...others],
+        blockers: [...plan.forecast.blockers, ...blockers],
+        warnings: [...plan.forecast.warnings, ...others],
       };
       return { ...plan, forecast, sizes: sizesOf(plan, spec), work: { files, collisions } };
     },

@@ -36,7 +36,7 @@ import {
 import type { MissingCause } from "../../../pipeline/worklist.js";
 import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
 import { fitToColumns } from "../../../schema/fit-columns.js";
-import { heldAround, momentNamed, rowsBySlice, sliceColumn } from "../../../schema/slice-columns.js";
+import { heldAround, heldSlices, momentNamed, rowsBySlice, sliceColumn } from "../../../schema/slice-columns.js";
 import type { ReadFile } from "../../../tasks/read.js";
 import { type Replacement, rowSliceReader, type SliceRowReader } from "../../rows/slice-reader.js";
 import { countUndelivered } from "../file-slices.js";
@@ -83,16 +83,13 @@ export function slicesByColumn(
 ): SliceSource<TableUpdate, RowShadow, ColumnWork> {
   const { job } = context;
   return {
-    async held(live): Promise<Set<Slice>> {
-      const column = momentNamed(name, live.columns);
-      return new Set(column && (await rowsBySlice(context, live, column)).keys());
-    },
+    held: (live) => heldSlices(context, live, name),
     // A delivered file has no rows of a gap, so only a file that is yet to be read can.
     offered: async (live) => ((await countUndelivered(job, source, live)) > 0 ? undefined : new Set()),
 
     async plan(snapshot, spec): Promise<SlicePlan<ColumnWork>> {
       const { live } = snapshot;
-      const held = live ? await rowsBySlice(context, live, sliceColumn(name, live.columns)) : new Map<Slice, number>();
+      const held = await rowsBySlice(context, live, name);
       const plan = await diffSlices(job, source, snapshot, spec, () => ALL);
       const missing = await missingBySlice(context, live, name, plan.work);
       const { files, bytes } = estimateFiles(plan.work, ALL);
