@@ -34,7 +34,9 @@ describe.skipIf(!hasFileWriters())("zip files from Python's zipfile", () => {
     expect(await refusal(files)).toMatch(/several of its members .*users_7.csv.*orders_7.csv.*`fileOptions.member`/s);
     expect((await read(files, { member: "users_*.csv" })).rows).toEqual(ROWS);
     expect((await read(files, { member: "d/users_7.csv" })).rows).toEqual(ROWS);
-    expect(await refusal(files, { member: "*.csv" })).toMatch(/several of its members match/);
+    expect(await refusal(files, { member: "*.csv" })).toMatch(
+      /several of its members match.*parts of one table must be unzipped/s,
+    );
     expect(await refusal(files, { member: "x.csv" })).toMatch(/none of its members matches "x.csv"/);
   });
 

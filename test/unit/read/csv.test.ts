@@ -119,6 +119,8 @@ describe("settings", () => {
     [{ header: false }, "a,b\n", { column_1: "a", column_2: "b" }],
     [{ header: true }, "1,2\n3,4\n", { 1: "3", 2: "4" }],
     [{ skipRows: 2 }, 'x,"y\n\na,b\n1,2\n', { a: "1", b: "2" }],
+    [{}, '\ufeff"a",b\r\n\ufeff"a",b\r\n1,x\r\n\ufeff"a",b\r\n', { a: "1", b: "x" }],
+    [{ encoding: "euc-kr" }, iconv.encode("a\n서울\n", "cp949"), { a: "서울" }],
     [{ skipRows: 0 }, "tags\na|b\n", { tags: "a|b" }],
     [{ encoding: "shift_jis" }, iconv.encode("a\n東京\n", "shift_jis"), { a: "東京" }],
     [{ encoding: "windows-1252" }, "a\né\n", { a: "Ã©" }],
@@ -224,6 +226,11 @@ describe("refusals name the cause and the way out", () => {
     ["an error page", "<!DOCTYPE html>\n<html>", /HTML/],
   ])("%s", async (_, content, message) => {
     expect(await refusal({ "a.csv": content })).toMatch(message);
+  });
+
+  test("a Korean syllable that only Windows has", async () => {
+    const files = { "a.csv": iconv.encode("a\n똠방\n", "cp949") };
+    expect(await refusal(files, { encoding: "euc-kr" })).toMatch(/not valid EUC-KR/);
   });
 
   test("a setting that a file contradicts", async () => {

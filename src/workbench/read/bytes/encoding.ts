@@ -4,6 +4,9 @@ const MARKS: readonly (readonly [encoding: string, mark: Buffer])[] = [
   ["utf-16be", Buffer.from([0xfe, 0xff])],
 ];
 
+/** The decoder of EUC-KR lacks the syllables that Windows adds, and gives one of these and a letter for each. */
+const C1_CONTROL = /[\u0080-\u009f]/;
+
 /** The encoding that a file's byte-order mark names, or else the setting's. Undefined if neither says. */
 export function statedEncoding(head: Buffer, setting: string | undefined): string | undefined {
   return MARKS.find(([, mark]) => head.subarray(0, mark.length).equals(mark))?.[0] ?? setting;
@@ -17,7 +20,8 @@ export function utf8From(encoding: string): (chunk: Buffer) => Buffer | undefine
   const decoder = new TextDecoder(encoding, { fatal: true });
   return (chunk) => {
     try {
-      return Buffer.from(decoder.decode(chunk, { stream: chunk.length > 0 }));
+      const text = decoder.decode(chunk, { stream: chunk.length > 0 });
+      return decoder.encoding === "euc-kr" && C1_CONTROL.test(text) ? undefined : Buffer.from(text);
     } catch {
       return undefined;
     }

@@ -9,6 +9,8 @@ const DOCUMENT = /(^|\/)((read_?me|licen[cs]e)(\.txt)?|_SUCCESS)$|\.(md|pdf|docx
 /** Members that only an office document has, which is a zip file too. */
 const OFFICE_PARTS = ["[Content_Types].xml", "xl/workbook.xml", "content.xml"];
 
+const ONLY_ONE = " Only that one is read, so parts of one table must be unzipped, or zipped one by one.";
+
 export function isOfficeDocument(names: readonly string[]): boolean {
   return OFFICE_PARTS.some((part) => names.includes(part));
 }
@@ -26,7 +28,7 @@ export function chooseMember(key: string, names: readonly string[], glob: string
     chosen.length > 0
       ? `several of its members ${matching}: ${listed(chosen)}`
       : `none of its members ${glob === undefined ? "holds data" : matching}: ${listed(files)}`,
-    "Set `fileOptions.member` to a name or a glob that matches one.",
+    `Set \`fileOptions.member\` to a name or a glob that matches one.${chosen.length > 1 ? ONLY_ONE : ""}`,
   );
 }
 

@@ -147,6 +147,17 @@ export class CsvScanner implements Scanner {
       rows.reserve(input.length - at);
       const out = rows.bytes;
       const first = rows.begin(id, this.#rows + 1, this.line);
+      if (input[at] === BYTE_ORDER_MARK[0] && startsWith(input, at, BYTE_ORDER_MARK)) {
+        // Files that were joined each bring their mark, before their header.
+        const after = splitter.split(input, at + BYTE_ORDER_MARK.length, final, out, first);
+        if (after === Split.incomplete) break;
+        if (after >= 0 && header.equals(out.subarray(first, ends[splitter.count - 1]))) {
+          this.#note(REPEATED_HEADER_NOTE);
+          this.line += splitter.lines;
+          at = after;
+          continue;
+        }
+      }
       const next = splitter.split(input, at, final, out, first);
       if (next === Split.incomplete) break;
       if (next < 0) throw this.#unsplittable(next, input, at);
@@ -257,6 +268,8 @@ export class CsvScanner implements Scanner {
 function repeatsHeader({ header, profiles }: Table, row: Buffer): boolean {
   return row.equals(header) && profiles.some(({ shapes }) => shapes !== 0 && !(shapes & ValueShape.word));
 }
+
+const BYTE_ORDER_MARK = Buffer.from("\ufeff");
 
 const REPEATED_HEADER_NOTE: FileNote = {
   topic: "repeated header",
