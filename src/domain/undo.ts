@@ -16,6 +16,7 @@ export interface UndoneFile {
   readonly digest: string | null;
   /** The sync that `undo --run` named. */
   readonly run: string | null;
+  /** The files that the undo brought back have this as their `missedAt`. */
   readonly at: number;
   /** What the ledger had, for `--clear` to put back. */
   readonly record: LedgerRecord;
@@ -43,6 +44,11 @@ export function undoneByKey(files: readonly UndoneFile[], sourceLocation: string
     if (key !== undefined) byKey.set(key, [...(byKey.get(key) ?? []), file]);
   }
   return byKey;
+}
+
+/** Whether a file is in the table only because the undo of `undone` brought it back, as the source no longer has it. */
+export function standsInFor({ kept, missedAt }: LedgerRecord, undone: UndoneFile): boolean {
+  return kept && missedAt === undone.at;
 }
 
 /** The SHA-256 of the file that an entry was read from. Undefined if its rows were taken over from a share. */

@@ -72,6 +72,22 @@ describe.each([[{}], [MERGE], [{ ...MERGE, select: ["id", "price"] }]])("snapsho
     expect(await project.rows()).toEqual(["1,10", "2,20", "3,30"]);
   });
 
+  test.each([
+    [{}, ["1,10", "2,0"]],
+    [{ "full_c.csv": csv("1,10", "4,40") }, ["1,10", "4,40"]],
+  ])("take their place in the order when their undo is cleared after %j", async (later, rows) => {
+    const project = await fed(settings, { "full_a.csv": csv("1,10", "2,20") }, { "d.csv": csv("3,30") });
+    await project.put({ "full_b.csv": csv("1,10", "2,0") }, daysAgo(0.5));
+    await project.run();
+    await project.engine().undo(ORDERS, { file: "full_b.csv" });
+    await project.put(later);
+    await project.run();
+    await project.engine().undo(ORDERS, { file: "full_b.csv", clear: true });
+    expect(await project.rows()).toEqual(rows);
+    await project.run();
+    expect(await project.rows()).toEqual(rows);
+  });
+
   test("outlast the archive", async () => {
     const project = await fed(settings, { "full_a.csv": csv("1,10", "2,20") });
     await project.put({ "full_b.csv": csv("1,10", "2,21") }, daysAgo(0.5));
@@ -219,6 +235,53 @@ describe("a partition folder", () => {
       expect(await ids(project)).toEqual(["1,10", "2,20", "3,30", "4,40"]);
     },
   );
+
+  test.each([["30d"], [undefined]])(
+    "that is written again in fewer parts loses the last, under the ttl %s",
+    async (ttl) => {
+      const project = await fed(
+        { ttl },
+        { "dt=2026-01-02/part-0.csv": csv("1,10"), "dt=2026-01-02/part-1.csv": csv("2,20") },
+      );
+      await project.remove("dt=2026-01-02/part-1.csv");
+      await project.put({ "dt=2026-01-02/part-0.csv": csv("1,11", "2,21") });
+      await project.run();
+      expect([await ids(project), await project.reasons()]).toEqual([["1,11", "2,21"], []]);
+    },
+  );
+
+  test.each([
+    ["2026/01/02/events-09.csv", "2026/01/02/events-10.csv", undefined],
+    ["2026/01/02/events-09.csv", "2026/01/02/events-10.csv", "30d"],
+    ["region=eu/part-a.csv", "region=eu/part-b.csv", undefined],
+  ])("keeps the rows of %s beside those of %s under the ttl %s, and says so", async (old, next, ttl) => {
+    const project = await fed({ ttl }, { [old]: csv("1,10") });
+    await project.remove(old);
+    await project.put({ [next]: csv("2,20") });
+    const { warnings } = await project.run();
+    await project.run();
+    expect(await ids(project)).toEqual(["1,10", "2,20"]);
+    if (ttl) expect(await project.reasons()).toEqual(["fileDeleted"]);
+    else expect(warnings.join()).toContain(`New files have taken the place of "${old}"`);
+  });
+
+  test.each([
+    ["clear", ["2,0"]],
+    ["part-b.csv", ["2,22"]],
+    ["part-c.csv", ["2,22"]],
+    ["late.csv", ["2,20", "2,22", "3,30"]],
+  ])("whose restatement was undone isn't doubled by %s", async (next, rows) => {
+    const project = await fed({}, ...DAYS);
+    await project.remove("dt=2026-01-02/part-a.csv");
+    await project.put({ "dt=2026-01-02/part-b.csv": csv("2,0") });
+    const { id: run } = await project.run();
+    await project.engine().undo(ORDERS, { run });
+    if (next === "part-c.csv") await project.remove("dt=2026-01-02/part-b.csv");
+    if (next === "clear") await project.engine().undo(ORDERS, { run, clear: true });
+    else await project.put({ [`dt=2026-01-02/${next}`]: csv("2,22") });
+    await project.run();
+    expect(await ids(project)).toEqual(["1,10", ...rows]);
+  });
 
   test("keeps its rows while the file that restates it is skipped", async () => {
     const project = await fed({ ttl: "30d", onBadFile: "skip" }, ...DAYS);

@@ -32,6 +32,8 @@ export class ListingDiff implements DiffSides {
   deletedEarly: ReadonlySet<string> = new Set();
   /** The missing files whose partition folders have been restated. */
   restated: ReadonlySet<string> = new Set();
+  /** The files that have just given way to others in a partition folder, with too little to show a restatement. */
+  readonly perhapsRestated: Set<string> = new Set();
   readonly #onDeleted: MissingFacts["onDeleted"];
   readonly #slicing: Slicing;
   readonly #now: number;

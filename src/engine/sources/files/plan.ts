@@ -25,7 +25,7 @@ import { type HeldTotals, liveFilesOf } from "./holdings.js";
 import { ListingDiff } from "./listing-diff.js";
 import { fromNewestSnapshot } from "./newest-snapshot.js";
 import { diffBackfill, diffRollback, type FrozenTest, loadEverything } from "./rebuild-diff.js";
-import { findRestated } from "./restated.js";
+import { findRestated, restatementWarnings } from "./restated.js";
 import type { Listing, SourceFolder } from "./source-folder.js";
 import { diffSync, type SyncRules } from "./sync-diff.js";
 
@@ -80,6 +80,7 @@ export async function planFiles(
     await diffRollback(diff, share.delivered(snapshot.previous), restorable(job, share, snapshot.previous));
   else await diffBackfill(diff, await frozenTest(job, share, snapshot, spec));
   warnings.push(...omissions(job, diff.work), ...deletedEarlyWarnings(diff));
+  if (!rebuilds) warnings.push(...restatementWarnings(job, diff));
   warnings.push(...archivedWarnings(listing, (file) => rebuilds || isUndelivered(file, live?.get(file.key))));
 
   const { work } = mustWait(diff, spec) ? new ListingDiff(job, diff) : diff;

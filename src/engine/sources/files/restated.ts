@@ -1,6 +1,9 @@
 import { readsChangeEvents } from "../../../domain/change-events.js";
+import { NumberedFiles } from "../../../domain/file-series.js";
 import { isDelivered, isSameFile, type LedgerRecord } from "../../../domain/ledger.js";
+import { listed } from "../../../domain/phrases.js";
 import type { SourceFile } from "../../../domain/source-file.js";
+import { standsInFor, undoneByKey } from "../../../domain/undo.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
 import type { ListingDiff } from "./listing-diff.js";
 
@@ -21,9 +24,11 @@ export async function findRestated(job: EntityRecords, diff: ListingDiff): Promi
   if (!live || !listing.complete || job.route.share.holds !== "tables") return restated;
   // A later file of change events goes on from an earlier one, and never says the same again.
   if (readsChangeEvents(job.route.definition)) return restated;
+  const isStandIn = standInTest(job, diff);
   const missing = new Map<string, LedgerRecord[]>();
   for await (const page of live.pages()) {
-    for (const record of page.filter(({ key, kept }) => !kept && !listing.files.has(key) && !listing.undone.has(key))) {
+    for (const record of page.filter(({ key }) => !listing.files.has(key) && !listing.undone.has(key))) {
+      if (record.kept && !isStandIn(record)) continue;
       const folder = folderOf(record.key);
       const isPartition = NAMED_FOLDER.test(folder) || isDated(job, record);
       if (isPartition && !missing.get(folder)?.push(record)) missing.set(folder, [record]);
@@ -34,22 +39,57 @@ export async function findRestated(job: EntityRecords, diff: ListingDiff): Promi
   for (const [folder, records] of missing) {
     const files = await filesIn(diff, folder);
     const fresh = files.filter(({ key }) => !wasDelivered(live.get(key)));
+    const rewritten = files.filter((file) => isRewritten(live.get(file.key), file));
     if (files.length === 0 || fresh.some((file) => isStillSkipped(live.get(file.key), file))) continue;
+    const numbered = {
+      all: new NumberedFiles(files),
+      fresh: new NumberedFiles(fresh),
+      rewritten: new NumberedFiles(rewritten),
+    };
     for (const record of records) {
-      const {
-        cause,
-        isUnexplained,
-        record: { absence },
-      } = diff.classify(record, record.key);
+      const { key } = record;
+      const { cause, isUnexplained, record: judged } = diff.classify(record, key);
       if (cause === "excluded") continue;
-      if (absence === "deleted" && (fresh.length > 0 || cameLater(job, files, record))) restated.add(record.key);
-      if (absence === "deleted" || !isUnexplained || fresh.length < files.length) continue;
-      oldest ??= oldestListed(diff);
-      if ((record.missedAt === null && isDated(job, record)) || (await oldest) <= record.modified)
-        restated.add(record.key);
+      // An export that is written again in fewer parts keeps the names of the first ones.
+      const isReplaced = (fresh.length > 0 && !numbered.fresh.continueFrom(key)) || numbered.rewritten.startBefore(key);
+      if (judged.absence === "deleted" || record.kept) {
+        if (isReplaced || (!numbered.all.continueFrom(key) && cameLater(job, files, record))) restated.add(key);
+      } else if (isUnexplained && fresh.length + rewritten.length === files.length) {
+        oldest ??= oldestListed(diff);
+        const isJustMissed = record.missedAt === null;
+        if (isReplaced && ((isJustMissed && isDated(job, record)) || (await oldest) <= record.modified))
+          restated.add(key);
+        else if (isJustMissed && !listing.readiness.waitOf(key)) diff.perhapsRestated.add(key);
+      }
     }
   }
   return restated;
+}
+
+/** Says that rows may be doubled, unless `onDeleted` has decided. */
+export function restatementWarnings(job: EntityRecords, { perhapsRestated }: ListingDiff): string[] {
+  if (perhapsRestated.size === 0 || job.route.reading.onDeleted !== undefined) return [];
+  const problem = `New files have taken the place of ${listed([...perhapsRestated])}, whose rows stay beside theirs.`;
+  const repair = `If they say the same again, run ${job.command("backfill", "--full --accept-loss")} and set onDeleted to remove.`;
+  return [`${problem} ${repair} If they add to them, set it to keep.`];
+}
+
+/** Tells the files that an undo has brought back to a folder, once the source no longer has what was undone there. */
+function standInTest(
+  { state, id }: EntityRecords,
+  { listing, current }: ListingDiff,
+): (record: LedgerRecord) => boolean {
+  const undone = [...undoneByKey(state.undoneFiles.of(id), current.sourceLocation)];
+  return (record) => {
+    const replacing = undone.filter(
+      ([key, versions]) => versions.some((file) => standsInFor(record, file)) && folderOf(key) === folderOf(record.key),
+    );
+    return replacing.length > 0 && replacing.every(([key]) => !listing.undone.has(key));
+  };
+}
+
+function isRewritten(record: LedgerRecord | undefined, file: SourceFile): boolean {
+  return record !== undefined && isDelivered(record) && !isSameFile(record, file);
 }
 
 function wasDelivered(record: LedgerRecord | undefined): boolean {

@@ -9,7 +9,7 @@ import { NO_WORK } from "../../../domain/plan.js";
 import type { Evidence } from "../../../domain/reasons.js";
 import { relocation } from "../../../domain/relocation.js";
 import { columnNamed } from "../../../domain/schema.js";
-import { digestOfEntry, type UndoChange, type UndoneFile } from "../../../domain/undo.js";
+import { digestOfEntry, standsInFor, type UndoChange, type UndoneFile } from "../../../domain/undo.js";
 import { extreme } from "../../../workbench/rows/measures.js";
 import { where } from "../../../workbench/rows/rows.js";
 import { shown } from "../../../workbench/rows/winners.js";
@@ -24,6 +24,7 @@ import type { TableWrite } from "./checked.js";
 import { checkIncrement } from "./increment.js";
 import { batchCommit } from "./shadow.js";
 import type { ShareTable } from "./share-table.js";
+import { supersededAmong } from "./superseded-entries.js";
 import { entriesToUndo, storedChange } from "./undone-entries.js";
 
 /** All that one undo, or the clearing of one, changes. */
@@ -131,7 +132,8 @@ async function undoFiles(
   const change = { ...whole, remove: picked.remove };
   const left = entriesByFile(afterChange(entries, change));
   const restored = keys.filter((key) => left.has(key));
-  const earlier = await earlierRecords(job, live, new Map(restored.map((key) => [key, left.get(key) ?? []])));
+  const at = job.now();
+  const earlier = await earlierRecords(job, live, new Map(restored.map((key) => [key, left.get(key) ?? []])), at);
   const delivered = keys.flatMap((key) => ledger.get(key) ?? job.state.ledger(withdrawnFrom(live.id)).get(key) ?? []);
   const chunks = job.archive.chunksOf(ending);
   const keptOut = delivered.map((record) => {
@@ -147,7 +149,7 @@ async function undoFiles(
   });
   const removed = delivered.filter(({ key }) => !left.has(key) && ledger.get(key));
   return {
-    undoes: { keptOut, cleared: [], files: keys, forgets: true },
+    undoes: { keptOut: keptOut.map((file) => ({ ...file, at })), cleared: [], files: keys, forgets: true },
     restored,
     change,
     stored,
@@ -174,6 +176,7 @@ async function earlierRecords(
   job: Job,
   live: Generation,
   files: ReadonlyMap<string, readonly Entry[]>,
+  missedAt: number,
 ): Promise<LedgerRecord[]> {
   if (files.size === 0) return [];
   const entries = [...files.values()].flat();
@@ -186,7 +189,7 @@ async function earlierRecords(
     const modified = last.modified ?? job.now();
     const slice = job.state.ledger(live.id).get(key)?.slice ?? job.slicing.arrival(modified);
     const record = recordOf({ key, size, version, modified }, slice);
-    return { ...record, rows: rows.get(key) ?? 0, missedAt: job.now(), absence: "expired", kept: true };
+    return { ...record, rows: rows.get(key) ?? 0, missedAt, absence: "expired", kept: true };
   });
 }
 
@@ -201,7 +204,7 @@ function missingLosers({ job, attempt }: TableWrite, live: Generation, going: re
   return [{ code: "fileUndone", file }];
 }
 
-/** Puts back the files whose rows the archive still has, in place of any earlier version. A sync delivers the others. */
+/** Puts back the files whose rows the archive still has, in place of what they had replaced. A sync delivers the others. */
 async function clearFiles(
   { job, table, attempt }: TableWrite,
   live: Generation,
@@ -223,14 +226,30 @@ async function clearFiles(
   if (lacking.length > 0)
     attempt.warn(`The archive has no rows of ${listed(lacking)}. The next sync delivers what the source has.`);
 
+  const held = await table.entries(live);
+  const superseded = supersededAmong(
+    [
+      ...held.filter(({ file }) => !returning.has(file ?? "")),
+      ...[...returning.values()].flatMap(({ entries }) => entries),
+    ],
+    live.definition,
+  );
+  for (const key of superseded) {
+    unused.push(...(returning.get(key)?.entries ?? []));
+    returning.delete(key);
+  }
   const add = [...returning.values()].flatMap(({ entries }) => entries);
+  const isWhole = add.some(({ terms }) => terms.snapshot);
+  const standIns = add.length > 0 ? standInsEnded(job, live, held, cleared) : new Set<string>();
   // Under `overwrite`, the files that the undo had brought back go again.
   const isRestored = (file: string): boolean =>
     live.definition.pattern === "overwrite" &&
     cleared.some(({ run }) => run !== null) &&
     add.length > 0 &&
     ledger.get(file)?.kept === true;
-  const remove = (await table.entries(live)).filter(({ file }) => file && (returning.has(file) || isRestored(file)));
+  const isReplaced = (file: string): boolean =>
+    returning.has(file) || isRestored(file) || standIns.has(file) || (isWhole && superseded.has(file));
+  const remove = held.filter(({ file }) => file && isReplaced(file));
   const { change, stored } = storedChange(job, { add, remove }, ({ file }) => ({
     status: "replaced",
     endedBy: (returning.get(file ?? "")?.entries ?? add).at(-1)?.addedBy ?? null,
@@ -247,6 +266,27 @@ async function clearFiles(
       ...[...returning.values()].map(({ record }) => record),
     ],
   };
+}
+
+/** The files that an undo had brought back, once `cleared` leaves none of that undo's files out. */
+function standInsEnded(
+  { state, id }: Job,
+  live: Generation,
+  held: readonly Entry[],
+  cleared: readonly UndoneFile[],
+): Set<string> {
+  const countIn = (files: readonly UndoneFile[], undo: string): number =>
+    files.filter((file) => file.undo === undo && !file.hasChanged).length;
+  const undone = state.undoneFiles.of(id);
+  const ended = [...new Map(cleared.map((file) => [file.undo, file])).values()].filter(
+    ({ undo }) => countIn(undone, undo) === countIn(cleared, undo),
+  );
+  const ledger = state.ledger(live.id);
+  const isStandIn = (key: string): boolean => {
+    const record = ledger.get(key);
+    return record !== undefined && ended.some((file) => standsInFor(record, file));
+  };
+  return new Set(held.flatMap(({ file }) => file ?? []).filter(isStandIn));
 }
 
 async function undoRows(
