@@ -8,6 +8,7 @@ const UNBUNDLED = [
   "@aws-sdk/credential-providers",
   "@aws-sdk/s3-request-presigner",
   "@duckdb/node-api",
+  "@duckdb/node-bindings",
   "@temporalio/activity",
   "@temporalio/client",
   "@temporalio/worker",

@@ -1,4 +1,3 @@
-import { rm } from "node:fs/promises";
 import { FILE } from "../../src/domain/added-columns.js";
 import { type FreshetError, messageOf, valueError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
@@ -6,17 +5,17 @@ import { columnNamed } from "../../src/domain/schema.js";
 import type { Column } from "../../src/domain/type-model.js";
 import { excerpt } from "../../src/workbench/read/bad-file.js";
 import { columnNames } from "../../src/workbench/rows/conform.js";
+import type { RawChunk } from "../../src/workbench/session/raw-chunk.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
-import { identifier, literal, parquet } from "../../src/workbench/sql/sql.js";
+import { identifier, parquet } from "../../src/workbench/sql/sql.js";
+import { binaryCopy } from "./binary-copy.js";
+import { type BinaryForm, binaryFormOf } from "./binary-values.js";
+import { csvCopy } from "./csv-copy.js";
 import { encoded, restrictionOf } from "./encode.js";
 import { sqlState } from "./failures.js";
 import type { Session } from "./session.js";
+import { pgType } from "./share-types.js";
 
-/**
- * The rows in each CSV file: two of DuckDB's row groups. The server waits only for the first file, and the disk holds
- * two at a time.
- */
-const SLICE_ROWS = 245_760;
 const REFUSED = "a value that PostgreSQL would change";
 
 export interface LoadRequest {
@@ -34,60 +33,46 @@ export interface LoadRequest {
 export async function load(session: Session, bench: Workbench, request: LoadRequest): Promise<number> {
   const { table, columns, paths, freeze = false } = request;
   if (paths.length === 0) return 0;
-  const sql = `COPY ${table} (${columnNames(columns)}) FROM STDIN (FORMAT csv, FREEZE ${freeze})`;
+  const forms = await binaryForms(session, request);
+  const sql = `COPY ${table} (${columnNames(columns)}) FROM STDIN (FORMAT ${forms ? "binary" : "csv"}, FREEZE ${freeze})`;
+  const values = columns.map((column, at) => {
+    const value = heldValue(column);
+    return `${forms?.[at]?.select(value) ?? encoded(value, column.type)} AS c${at}`;
+  });
+  const query = (from: string): string => `SELECT ${values.join(", ")} FROM ${from} AS held WHERE ${isSent(request)}`;
+  async function* chunks(): AsyncGenerator<RawChunk> {
+    for (const path of paths) yield* bench.stream(query(parquet([path])));
+  }
   try {
-    return await session.copyIn(sql, csvFiles(bench, request));
+    return await session.copyIn(sql, forms ? binaryCopy(chunks(), forms) : csvCopy(bench, request, query));
   } catch (error) {
     const isAboutAValue = sqlState(error)?.startsWith("22") || messageOf(error).includes(REFUSED);
     throw (isAboutAValue && (await firstRefusal(bench, request))) || error;
   }
 }
 
-/** DuckDB writes each file while the server loads the one before. */
-async function* csvFiles(bench: Workbench, request: LoadRequest): AsyncGenerator<string> {
-  const slices: string[] = [];
-  for (const path of request.paths) slices.push(...(await slicesOf(bench, path, request.columns)));
-  const start = (at: number): Promise<string> | undefined => {
-    const written = slices[at] === undefined ? undefined : writeCsv(bench, slices[at], request);
-    written?.catch(() => {});
-    return written;
-  };
-  let next = start(0);
-  try {
-    for (let at = 1; next; at++) {
-      const path = await next;
-      next = start(at);
-      yield path;
-      await rm(path);
-    }
-  } finally {
-    await next?.catch(() => {});
-  }
+/**
+ * Undefined if the rows must go as text. Binary values don't say their types, so they also go as text to a column that
+ * someone has given another type. The lock, which COPY would take anyway, keeps the types as they are.
+ */
+async function binaryForms(session: Session, { table, columns }: LoadRequest): Promise<BinaryForm[] | undefined> {
+  const forms = columns.flatMap(({ type }) => binaryFormOf(type) ?? []);
+  if (forms.length < columns.length) return undefined;
+  await session.run(`LOCK TABLE ${table} IN ROW EXCLUSIVE MODE`);
+  const attributes = await session.query<{ name: string; type: string }>(
+    "SELECT attname AS name, format_type(atttypid, atttypmod) AS type FROM pg_attribute WHERE attrelid = $1::regclass",
+    table,
+  );
+  const declared = new Map(attributes.map(({ name, type }) => [name, type]));
+  return columns.every(({ name, type }) => declared.get(name) === pgType(type)) ? forms : undefined;
 }
 
-async function slicesOf(bench: Workbench, path: string, columns: readonly Column[]): Promise<string[]> {
-  const file = parquet([path]);
-  const rows = await bench.count(file);
-  // A column named `file_row_number` hides the reader's own, so such a file can't be split.
-  if (rows <= SLICE_ROWS || columnNamed(columns, "file_row_number")) return [`${file} AS held`];
-  return Array.from({ length: Math.ceil(rows / SLICE_ROWS) }, (_, at) => {
-    const range = `BETWEEN ${at * SLICE_ROWS} AND ${(at + 1) * SLICE_ROWS - 1}`;
-    return `(FROM ${file} WHERE file_row_number ${range}) AS held`;
-  });
-}
-
-async function writeCsv(bench: Workbench, from: string, request: LoadRequest): Promise<string> {
-  const { columns, skipRefused } = request;
+/** A condition for the rows to send. Unless those are skipped, it fails for a value that the server would change. */
+function isSent({ columns, skipRefused }: LoadRequest): string {
   const restrictions = columns.flatMap((column) => restrictionOf(heldValue(column), column.type) ?? []);
   const checked = restrictions.filter(({ isSilent }) => isSilent || skipRefused);
   const refused = `(${["false", ...checked.map(({ condition }) => `(${condition})`)].join(" OR ")})`;
-  const values = columns.map((column, at) => `${encoded(heldValue(column), column.type)} AS c${at}`);
-  const path = bench.scratchPath("csv");
-  // Alone on a line and without quotes, `\.` would end the COPY.
-  const format = `FORMAT csv, HEADER false${columns.length === 1 ? ", FORCE_QUOTE *" : ""}`;
-  const kept = skipRefused ? `${refused} IS NOT TRUE` : `CASE WHEN ${refused} THEN error('${REFUSED}') ELSE true END`;
-  await bench.run(`COPY (SELECT ${values.join(", ")} FROM ${from} WHERE ${kept}) TO ${literal(path)} (${format})`);
-  return path;
+  return skipRefused ? `${refused} IS NOT TRUE` : `CASE WHEN ${refused} THEN error('${REFUSED}') ELSE true END`;
 }
 
 async function firstRefusal(bench: Workbench, { columns, paths }: LoadRequest): Promise<FreshetError | undefined> {

@@ -5,6 +5,11 @@ import type { SilenceWatch } from "./silence.js";
 
 const READ_BYTES = 1 << 20;
 
+/** A file's bytes, for `Session.copyIn`. */
+export function bytesOf(path: string): AsyncIterable<Uint8Array> {
+  return createReadStream(path, { highWaterMark: READ_BYTES });
+}
+
 /** One open transaction. After an error that no savepoint catches, its connection is thrown away. */
 export class Session {
   readonly signal: AbortSignal;
@@ -46,8 +51,8 @@ export class Session {
     return true;
   }
 
-  /** Feeds files to a COPY FROM STDIN, and returns how many rows it loaded. */
-  async copyIn(sql: string, paths: AsyncIterable<string> | Iterable<string>): Promise<number> {
+  /** Feeds bytes to a COPY FROM STDIN, and returns how many rows it loaded. */
+  async copyIn(sql: string, chunks: AsyncIterable<Uint8Array>): Promise<number> {
     const stream = this.#client.query(copyFrom(sql));
     let failed: { error: unknown } | undefined;
     let interrupt: (error: unknown) => void = () => {};
@@ -64,11 +69,7 @@ export class Session {
           else act(() => resolve());
         }),
       );
-    for await (const path of paths) {
-      for await (const chunk of createReadStream(path, { highWaterMark: READ_BYTES })) {
-        await step((done) => stream.write(chunk, done));
-      }
-    }
+    for await (const chunk of chunks) await step((done) => stream.write(chunk, done));
     await step((done) => stream.end(done));
     return stream.rowCount;
   }

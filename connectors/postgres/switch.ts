@@ -10,7 +10,7 @@ import { copyIndexes, droppingRetired, indexesOf, retiringNames, takingNames } f
 import { blockReaders, exclusiveLock, writerLock } from "./locks.js";
 import { type Name, shown } from "./names.js";
 import { granting, grantsOn, revokeAll } from "./privileges.js";
-import type { Session } from "./session.js";
+import { bytesOf, type Session } from "./session.js";
 import { qualified } from "./sql.js";
 import { deleteRows, dropping, move } from "./tables.js";
 
@@ -138,7 +138,7 @@ async function copyFrozen(
   await session
     .copyOut(`COPY ${from.sql} (${columns}) TO STDOUT`, (chunk) => file.writeFile(chunk))
     .finally(() => file.close());
-  await session.copyIn(`COPY ${to.sql} (${columns}) FROM STDIN (FREEZE)`, [path]);
+  await session.copyIn(`COPY ${to.sql} (${columns}) FROM STDIN (FREEZE)`, bytesOf(path));
   await rm(path);
 }
 

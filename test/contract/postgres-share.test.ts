@@ -368,14 +368,15 @@ describe.skipIf(!hasPostgres)("the postgres share", () => {
       expect(await driver.scan(LIVE, { columns })).toEqual([rows[1], rows[2]]);
     });
 
-    it("loads a large file in slices, and matches many keys with NULLs in them", async () => {
-      const { driver } = await start({}, {});
+    it("loads a large file in slices of text, and matches many keys with NULLs in them", async () => {
+      const columns = columnsOf({ id: "INTEGER", note: "VARCHAR", list: "INTEGER[]" });
+      const { driver } = await start({}, { columns });
       const { bench } = driver;
       const [rows, keys] = [bench.scratchPath("parquet"), bench.scratchPath("parquet")];
       const select = "SELECT range::INTEGER AS id, CASE WHEN range % 2 = 0 THEN 'x' END AS note";
-      await bench.write(`${select}, now() AS _freshet_loaded_at FROM range(300000)`, rows);
+      await bench.write(`${select}, [id] AS list, now() AS _freshet_loaded_at FROM range(300000)`, rows);
       await bench.write(`${select} FROM range(100000, 400000)`, keys);
-      const empty = await driver.batch({});
+      const empty = await driver.batch({ columns });
       await driver.apply(LIVE, { ...empty, insert: [rows], rows: 300_000 });
       // Comparing every pair would take hours.
       await driver.apply(LIVE, { ...empty, remove: { path: keys, columns: COLUMNS.slice(0, 2) } });

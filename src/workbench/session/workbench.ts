@@ -5,6 +5,7 @@ import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
 import { literal, SCRATCH_PARQUET } from "../sql/sql.js";
 import { withWrittenFolder } from "./faults.js";
 import { returnInstance, takeInstance } from "./instances.js";
+import type { RawChunk } from "./raw-chunk.js";
 
 const BUSY_MS = 20;
 
@@ -62,6 +63,19 @@ export class Workbench {
   async query<Row>(sql: string): Promise<Row[]> {
     const reader = await this.#interruptible(() => this.#connection.runAndReadAll(sql));
     return reader.getRowObjectsJS() as Row[];
+  }
+
+  /** A query's rows, as they are computed. A chunk lasts until the next is asked for, and any other statement ends them. */
+  async *stream(sql: string): AsyncGenerator<RawChunk> {
+    const { RawChunk } = await import("./raw-chunk.js");
+    const result = await this.#interruptible(() => this.#connection.stream(sql));
+    for (;;) {
+      const chunk = await this.#interruptible(() => result.fetchChunk());
+      if (!chunk || chunk.rowCount === 0) return;
+      yield new RawChunk(chunk);
+      // The garbage collector doesn't know how much memory a chunk holds.
+      chunk.reset();
+    }
   }
 
   /** How many rows `from` (a table, or a query in brackets, with any clauses) holds. */
