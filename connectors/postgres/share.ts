@@ -23,6 +23,7 @@ import { fieldsOf, type GenerationTable, requireField } from "./generation.js";
 import { GrantRecord } from "./grant-record.js";
 import { histogram } from "./histogram.js";
 import { LegacyTombstones } from "./legacy-tombstones.js";
+import { load } from "./load.js";
 import { advisoryLock, blockReaders, exclusiveLock } from "./locks.js";
 import { fitsName, NAME_BYTES, type Name, privateTable, shown } from "./names.js";
 import { ensureSchema, PrivateSchema } from "./private-schema.js";
@@ -106,6 +107,22 @@ export class PostgresShare implements TableShare {
       const { name } = await createPrivate(session, this.#nameOf(shadow), columns);
       await this.#tombstones.remove(session, shadow);
       await this.#private.record(session, name, { columns, mark: null });
+    });
+  }
+
+  /**
+   * One transaction, since only then is every row frozen, and so visible to snapshots that are older than the switch. It
+   * lasts as long as the reading does, so it locks the shadow alone, and holds up no other writer of the target.
+   */
+  fill(shadow: Required<TableRef>, columns: readonly Column[], paths: AsyncIterable<string>): Promise<void> {
+    return this.#transaction("write", shadow.target, async (session) => {
+      const { rows } = await this.#require(session, shadow);
+      const bench = await this.#database.bench();
+      await session.run(`TRUNCATE ${rows.sql}`);
+      for await (const path of paths) {
+        await this.#private.requireUnpublished(session);
+        await load(session, bench, { table: rows.sql, columns, paths: [path], freeze: true });
+      }
     });
   }
 

@@ -24,7 +24,7 @@ export async function openDelivery(job: Job): Promise<Delivery> {
     const target = new TableTarget(job, () => tables);
     const notices = tableNoticeWriter(job, tables);
     return from instanceof SourceFolder
-      ? pair(fileRowSource(job, from, target.delivered), target, notices)
+      ? pair(fileRowSource(job, from, target.delivered, target.fillEarly), target, notices)
       : pair(tableRowSource(job, from, target.delivered), target, notices);
   }
 

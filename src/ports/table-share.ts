@@ -89,6 +89,13 @@ export interface TableShare {
   /** Makes an empty shadow, replacing any of that generation. */
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void>;
 
+  /**
+   * For a share that loads on a server of its own, and so can while later files are read. Fills a new shadow from
+   * Parquet files as they come, each with exactly `columns`. If `paths` throws, the shadow stays empty. Other calls may
+   * wait until it has ended.
+   */
+  fill?(shadow: Required<TableRef>, columns: readonly Column[], paths: AsyncIterable<string>): Promise<void>;
+
   /** Gives Parquet files that stay readable until the table next changes. Their columns cast to the table's, by name. */
   scan(table: TableRef, scan: Scan): Promise<string[]>;
 

@@ -1,3 +1,4 @@
+import { Mutex } from "async-mutex";
 import type { Route } from "../../config/config.js";
 import type { FileShare, TableOpenOptions } from "../../ports/connector.js";
 import type { ObjectStore } from "../../ports/object-store.js";
@@ -25,6 +26,8 @@ export class EntityConnections {
   readonly openOptions: TableOpenOptions;
   readonly throttle: Throttle;
   readonly advance: ConnectionOptions["advance"];
+  /** Units that are under way together take turns at downloading, and at parsing, which keeps DuckDB's threads busy. */
+  readonly turns: Readonly<Record<"download" | "parse", Mutex>> = { download: new Mutex(), parse: new Mutex() };
   readonly #watched: ConnectionOptions["watched"];
   readonly #parent: EntityConnections | undefined;
   readonly #closers: (() => unknown)[] = [];

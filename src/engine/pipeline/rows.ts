@@ -71,7 +71,27 @@ export interface NewGeneration extends UpdateBase {
   readonly kind: "generation";
   readonly forecast: Forecast;
   readonly contents: GenerationContents;
+  readonly earlyShadow?: EarlyShadow;
 }
+
+/** A shadow that was filled from segments while later files were read. It is used only if those are the whole table. */
+export interface EarlyShadow {
+  readonly id: string;
+  readonly columns: readonly Column[];
+  readonly paths: readonly string[];
+}
+
+/** A segment of whole files that this attempt has read. `columns` are the files' own. */
+export interface NewSegment {
+  readonly id: string;
+  readonly columns: readonly Column[];
+}
+
+/**
+ * Fills an early shadow from segments as they come. It never fails, and gives undefined if that wouldn't be sound, if
+ * anything goes wrong, or if `segments` throws. Until it has ended, nothing else may use the share.
+ */
+export type FillEarly = (attempt: Attempt, segments: AsyncIterable<NewSegment>) => Promise<EarlyShadow | undefined>;
 
 /** All that goes into a new generation of a table. */
 export interface GenerationContents {

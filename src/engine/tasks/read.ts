@@ -68,7 +68,8 @@ export async function readUnit(
   const bench = await connections.bench();
   const store = await connections.sourceFiles();
   const { readFiles } = await import("../../workbench/read/read-files.js");
-  const { concurrency } = connections.openOptions;
+  const { turns, openOptions } = connections;
+  const { concurrency } = openOptions;
   const inStore = (file: SourceFile): SourceFile => ({ ...file, key: connections.route.location + file.key });
   const spooled: string[] = [];
 
@@ -86,7 +87,7 @@ export async function readUnit(
   }
 
   try {
-    const files = await inParallel(unit.files, concurrency, fetch);
+    const files = await turns.download.runExclusive(() => inParallel(unit.files, concurrency, fetch));
     const keys = isKeyed(definition.pattern) ? definition.primaryKeys : [];
     const unspelled = unspelledColumns(definition, held);
     const request = {
@@ -105,7 +106,13 @@ export async function readUnit(
     };
     // Checked after a failure too, since a file that changed while it was read in place may be the cause.
     const digest = async ({ key, path }: InputFile): Promise<unknown> => digests.set(key, await sha256OfPath(path));
-    const whole = await readFiles(bench, request)
+    const whole = await turns.parse
+      .runExclusive(async () => {
+        const result = await readFiles(bench, request);
+        const parts: Part[] = [];
+        for (const part of result.parts) if (part.rows > 0) parts.push(await withColumns(bench, part, unit.columns));
+        return { ...result, parts };
+      })
       .then(async (result) => {
         await inParallel(files, concurrency, digest);
         return result;
@@ -114,9 +121,7 @@ export async function readUnit(
         if (store.pathOf)
           await inParallel(unit.files, concurrency, (file) => requireUnchanged(store, inStore(file), file.key));
       });
-    const { rowsByFile, profiles, spellings, skipped } = whole;
-    const parts: Part[] = [];
-    for (const part of whole.parts) if (part.rows > 0) parts.push(await withColumns(bench, part, unit.columns));
+    const { rowsByFile, profiles, parts, spellings, skipped } = whole;
     const faults = new Map(skipped.map((fault) => [fault.key, fault]));
     const read = unit.files.map((file) => ({
       ...file,

@@ -10,7 +10,7 @@ import type { Queue, UnitEnding } from "../../workers/queue.js";
 import type { EntityConnections } from "../connections/entity-connections.js";
 import { hasCode } from "../context/failure.js";
 import type { Monitoring } from "../entity/job-parts.js";
-import { MOST_FILES, type Pool, type UnitSize } from "./pool.js";
+import { MOST_BYTES, MOST_FILES, type Pool, type UnitSize } from "./pool.js";
 import { digestOf, type Scratch } from "./scratch.js";
 import type { Stop, StopCheck } from "./stop.js";
 import { type ResultOf, type Unit, withPartsMoved } from "./unit.js";
@@ -64,7 +64,7 @@ export class RemotePool implements Pool {
     this.#connection = connection;
     // A power of two, so that a few more files don't move the bounds of the units that a restart looks for.
     const files = 2 ** Math.ceil(Math.log2(Math.max(1, forecast.files.toLoad / (atOnce * UNITS_PER_SLOT))));
-    this.#unitSize = { files: Math.min(files, MOST_FILES), atOnce };
+    this.#unitSize = { files: Math.min(files, MOST_FILES), bytes: MOST_BYTES, atOnce };
     this.#slots = new Semaphore(atOnce);
     this.#watch = setInterval(() => this.#pollStop(), WATCH_INTERVAL);
   }

@@ -65,16 +65,20 @@ export class Workbench {
     return reader.getRowObjectsJS() as Row[];
   }
 
-  /** A query's rows, as they are computed. A chunk lasts until the next is asked for, and any other statement ends them. */
+  /** A query's rows, as they are computed. A chunk lasts until the next is asked for, and no other statement can run meanwhile. */
   async *stream(sql: string): AsyncGenerator<RawChunk> {
     const { RawChunk } = await import("./raw-chunk.js");
     const result = await this.#interruptible(() => this.#connection.stream(sql));
-    for (;;) {
-      const chunk = await this.#interruptible(() => result.fetchChunk());
-      if (!chunk || chunk.rowCount === 0) return;
-      yield new RawChunk(chunk);
-      // The garbage collector doesn't know how much memory a chunk holds.
-      chunk.reset();
+    try {
+      for (;;) {
+        const chunk = await this.#interruptible(() => result.fetchChunk());
+        if (!chunk || chunk.rowCount === 0) return;
+        yield new RawChunk(chunk);
+        // The garbage collector doesn't know how much memory a chunk holds.
+        chunk.reset();
+      }
+    } finally {
+      result.closeSync();
     }
   }
 

@@ -22,6 +22,7 @@ import { checkKeys, insertion, revisionBatch } from "./batches.js";
 import { carriedUndone } from "./carried-undone.js";
 import { carryWithdrawnFiles } from "./carried-withdrawal.js";
 import type { CheckedGeneration, CheckedRows, TableWrite } from "./checked.js";
+import { usableEarlyShadow } from "./early-shadow.js";
 import { schemaEvents } from "./schema-events.js";
 import { batchCommit, buildShadow, storeShadow, switchCommit } from "./shadow.js";
 import type { ShareTable } from "./share-table.js";
@@ -96,12 +97,10 @@ export async function prepareGeneration(
   const { live } = attempt.snapshot;
   const { definition } = attempt.spec;
   const { columns, position = {}, keepsPrevious, fillLedger, hashes = [] } = update.contents;
-  const shadow = storeShadow(job, { definition, position, ...layout, rows: count }, [
-    ...entries,
-    ...carriedUndone(write, columns),
-    ...hashes,
-  ]);
-  if (!inPlace) await buildShadow(table, shadow, batch);
+  const early = inPlace ? undefined : await usableEarlyShadow(table, update.earlyShadow, batch);
+  const stored = [...entries, ...carriedUndone(write, columns), ...hashes];
+  const shadow = storeShadow(job, { definition, position, ...layout, rows: count }, stored, early?.id);
+  if (!inPlace && !early) await buildShadow(table, shadow, batch);
   let counts: Promise<Map<string, number>> | undefined;
   await fillLedger?.(job.state.ledger(shadow.id), () => {
     counts ??= rowsByFile(job, rows);

@@ -34,14 +34,15 @@ function withErasure(share: TableShare, change: Change, removesRows: boolean): C
   return share.storage?.eraseDeleted && removesRows ? { eraseDeleted: true, ...change } : change;
 }
 
-/** Stores the entity's shadow generation with its entries, in place of any earlier shadow. */
+/** Stores the entity's shadow generation with its entries, in place of any earlier shadow, whose `id` it may take. */
 export function storeShadow(
   { id: entity, place, state, now }: EntityRecords,
   fields: Layout & Pick<Generation, "definition"> & Partial<Pick<Generation, "position" | "rows" | "withdrawal">>,
   entries: readonly Entry[],
+  id?: string,
 ): Generation {
   const createdAt = now();
-  const identity = { id: newId(createdAt), entity, place, status: "shadow", createdAt, archived: true } as const;
+  const identity = { id: id ?? newId(createdAt), entity, place, status: "shadow", createdAt, archived: true } as const;
   return state.transaction(() => {
     state.generations.discard(entity, place, "shadow");
     state.contents(identity.id).put(entries);

@@ -24,6 +24,7 @@ import { demandedColumns, neededColumns, readingOf } from "../../../archive/dema
 import { inParallel } from "../../../connections/parallel.js";
 import type { Job } from "../../../entity/job.js";
 import type { Attempt } from "../../../pipeline/attempt.js";
+import type { NewSegment } from "../../../pipeline/rows.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
 import { groupsOf, type Pool, type UnitSize } from "../../../tasks/pool.js";
 import type { ReadFile } from "../../../tasks/read.js";
@@ -103,6 +104,11 @@ export class FileReader {
     return this.#size.atOnce;
   }
 
+  /** Whether some file has been read, or found in the archive. */
+  get hasFiles(): boolean {
+    return this.#files.size > 0;
+  }
+
   get #skipsBadFiles(): boolean {
     return this.#options.skipBadFiles ?? this.#job.route.reading.onBadFile === "skip";
   }
@@ -136,7 +142,7 @@ export class FileReader {
   }
 
   /** Reads one unit of files into the archive. `settled` are the columns that must come out as a given type. */
-  async read(files: readonly SourceFile[], settled: readonly Column[] = []): Promise<void> {
+  async read(files: readonly SourceFile[], settled: readonly Column[] = []): Promise<NewSegment[]> {
     const job = this.#job;
     const definition = this.#definition;
     const {
@@ -158,6 +164,7 @@ export class FileReader {
     const byKey = new Map(result.files.map((file) => [file.key, file]));
     for (const file of result.files) this.#files.set(file.key, file);
     const empty = result.files.filter(({ rows }) => rows === 0).map(({ key }) => key);
+    const segments = new Map<string, NewSegment>();
     for (const [at, { path, columns, keys }] of parts.entries()) {
       const chunks = [...keys, ...(at === 0 ? empty : [])].flatMap((slot) => {
         const file = byKey.get(slot);
@@ -168,8 +175,10 @@ export class FileReader {
       for (const chunk of await job.archive.add({ path, columns, chunks })) {
         const file = byKey.get(chunk.slot);
         if (file) this.#files.set(file.key, { ...file, chunk });
+        segments.set(chunk.segment, { id: chunk.segment, columns });
       }
     }
+    return [...segments.values()];
   }
 
   /** Settles the columns' types over all the files, and reads again those whose chunks can't be cast to them. */

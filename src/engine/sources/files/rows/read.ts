@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import type { SpillMap } from "../../../../../state/spill-map.js";
 import { namesOf, select } from "../../../../config/config.js";
 import { type Entry, entriesByFile } from "../../../../domain/contents.js";
@@ -17,7 +18,7 @@ import { entryRows } from "../../../archive/entry-rows.js";
 import { inParallel } from "../../../connections/parallel.js";
 import type { Job } from "../../../entity/job.js";
 import type { Attempt } from "../../../pipeline/attempt.js";
-import type { RowSourceContext } from "../../../pipeline/rows.js";
+import type { EarlyShadow, FillEarly, RowSourceContext, TableRun } from "../../../pipeline/rows.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
 import { rowsByFile } from "../../../schema/file-rows.js";
 import type { ReadFile } from "../../../tasks/read.js";
@@ -70,20 +71,37 @@ export async function readFiles(run: FileReadRun, work: FilesToRead, options: Re
   return parsed(run, work, options, await reader.settle());
 }
 
-/** `readFiles` for a full backfill, which may stop between two units. The archive keeps the finished ones. */
+/**
+ * `readFiles` for a full backfill, which may stop between two units. The archive keeps the finished ones. If several
+ * units hold all the files between them, each unit's segments go to `fillEarly`.
+ */
 export async function readFilesUntilStopped(
-  run: FileReadRun,
+  run: TableRun,
   work: FilesToRead,
   options: ReadOptions,
-): Promise<Stoppable<ParsedFiles>> {
+  fillEarly: FillEarly | undefined,
+): Promise<Stoppable<ParsedFiles & { readonly earlyShadow?: EarlyShadow }>> {
   const reader = new FileReader(run, options);
-  const stop = await run.attempt.executor.run({
-    pending: await reader.unread(work),
-    atOnce: reader.atOnce,
-    run: (files) => reader.read(files),
-    checkpoint(): void {},
-  });
-  return stop ?? done(await parsed(run, work, options, await reader.settle()));
+  const pending = await reader.unread(work);
+  const segments = new Readable({ objectMode: true, read(): void {} });
+  const filling = reader.hasFiles ? undefined : fillEarly?.(run.attempt, segments);
+  try {
+    const stop = await run.attempt.executor.run({
+      pending,
+      atOnce: reader.atOnce,
+      run: (files) => reader.read(files),
+      checkpoint(added, files): void {
+        if (files.length < work.loads.size) for (const segment of added) segments.push(segment);
+      },
+    });
+    if (stop) return stop;
+    segments.push(null);
+    const earlyShadow = await filling;
+    return done({ ...(await parsed(run, work, options, await reader.settle())), earlyShadow });
+  } finally {
+    segments.destroy();
+    await filling;
+  }
 }
 
 /** The rows of some files that have been read, under their own columns. */

@@ -10,7 +10,7 @@ import { listed } from "../../../../domain/phrases.js";
 import { Blocked, isEmpty } from "../../../../domain/plan.js";
 import { columnNamed, FILE_COLUMNS, isAdded, overridesOf } from "../../../../domain/schema.js";
 import type { Column } from "../../../../domain/type-model.js";
-import type { GenerationContents, TableRun, TableUpdate } from "../../../pipeline/rows.js";
+import type { FillEarly, GenerationContents, TableRun, TableUpdate } from "../../../pipeline/rows.js";
 import type { Carry, Worklist } from "../../../pipeline/worklist.js";
 import { rowsByFile } from "../../../schema/file-rows.js";
 import { requireSelected, retainedBy } from "../../../schema/named-columns.js";
@@ -29,17 +29,19 @@ type Carries = () => Pages<Carry>;
 export async function readBackfill(
   run: TableRun,
   work: Worklist,
+  fillEarly: FillEarly,
   history: FileRowWork["history"] = [],
 ): Promise<Stoppable<TableUpdate>> {
   const { job, attempt } = run;
   const { live } = attempt.snapshot;
-  const read = await readFilesUntilStopped(run, work, { live });
+  const others = history === "offered" ? [] : history;
+  const hasHistory = work.carried.size + others.length > 0;
+  const read = await readFilesUntilStopped(run, work, { live }, hasHistory ? undefined : fillEarly);
   if (read.kind !== "done") return read;
   const parsed = read.value;
   guardSkipped(run, work, parsed);
   if (parsed.found.length > 0) requireSelected(attempt.spec.definition, parsed.found);
-  const others = history === "offered" ? [] : history;
-  const useOwn = parsed.hasRows || (parsed.columns.length > 0 && work.carried.size + others.length === 0);
+  const useOwn = parsed.hasRows || (parsed.columns.length > 0 && !hasHistory);
   const columns = retainedBy(run, useOwn ? withSelected(run, parsed) : heldColumns(run, others));
   if (columns.length === 0) {
     attempt.warn(`${attempt.spec.definition.sourceLocation} has no file with data yet, so there is no table.`);
@@ -65,7 +67,8 @@ export async function readBackfill(
   const { forecast } = withFrozen;
   const own = await withCarried(run, work, { ...withFrozen.contents, fillLedger });
   const whole = history === "offered" ? lackingHistory(own) : await withFilesOf(run, own, others);
-  return done({ kind: "generation", forecast, contents: whole, counts: loadedCounts(forecast, work, parsed) });
+  const counts = loadedCounts(forecast, work, parsed);
+  return done({ kind: "generation", forecast, contents: whole, counts, earlyShadow: parsed.earlyShadow });
 }
 
 /** The new key of each delivered file that is read again, by its old key. */

@@ -4,7 +4,7 @@ import type { LedgerRecord } from "../../../../domain/ledger.js";
 import { shown } from "../../../../workbench/rows/winners.js";
 import type { Job } from "../../../entity/job.js";
 import { type Delivered, type DeliveredGenerations, deliveredBy } from "../../../pipeline/delivered-files.js";
-import type { DeliveredRows, RowShadow, TableContext, TableUpdate } from "../../../pipeline/rows.js";
+import type { DeliveredRows, FillEarly, RowShadow, TableContext, TableUpdate } from "../../../pipeline/rows.js";
 import type { Source } from "../../../pipeline/source.js";
 import type { SourcePlan } from "../../../pipeline/source-plan.js";
 import { rowsLeaving, withExclusion } from "../../../plan/excluded-rows.js";
@@ -33,6 +33,7 @@ export function fileRowSource(
   job: Job,
   source: SourceFolder,
   table: DeliveredRows,
+  fillEarly: FillEarly,
 ): Source<TableUpdate, RowShadow, FileRowWork> {
   const context = { job, table };
   const name = job.route.reading.partition?.column;
@@ -69,7 +70,7 @@ export function fileRowSource(
       const { live, previous } = attempt.snapshot;
       if (attempt.spec.kind === "sync" && live) return done(await readSync(run, files, live));
       if (attempt.spec.kind === "rollback" && previous) return done(await readRollback(run, files, previous));
-      return readBackfill(run, files, history);
+      return readBackfill(run, files, fillEarly, history);
     },
 
     slices: name === undefined ? slicesByFile(context, source) : slicesByColumn(context, source, name),
