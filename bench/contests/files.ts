@@ -69,9 +69,10 @@ async function mirror(lab: Lab, source: Files): Promise<Round> {
   const freshet = await lab.project(await lab.newFolder(), oneTransfer(source.settings, ours.settings));
   return {
     freshet: freshet("run"),
-    peer: rclone("sync", source.path, theirs.path),
+    // To the same keys, since MinIO works harder for each folder in a key.
+    peer: rclone("sync", source.path, `${theirs.path}/orders`),
     async check(): Promise<void> {
-      await lab.run(rclone("check", "--download", `${ours.path}/orders`, theirs.path));
+      await lab.run(rclone("check", "--download", ours.path, theirs.path));
     },
     async tearDown(): Promise<void> {
       for (const { path } of [ours, theirs]) await lab.run(rclone("delete", "--min-size=1M", path));
