@@ -1,12 +1,8 @@
 import { chmod } from "node:fs/promises";
 import { defineConfig } from "vite";
 
-/** Drivers load only when they are used, and many have native code or read their own files. */
+/** Drivers that have native code or read their own files. Like the bundled ones, they load only when they are used. */
 const UNBUNDLED = [
-  "@aws-sdk/checksums",
-  "@aws-sdk/client-s3",
-  "@aws-sdk/credential-providers",
-  "@aws-sdk/s3-request-presigner",
   "@duckdb/node-api",
   "@duckdb/node-bindings",
   "@temporalio/activity",
