@@ -12,9 +12,13 @@ export function realPathOf(path: string | Buffer): string | undefined {
 
 /** Fails if a link on the way to `key` takes it out of `root`. The root itself may be a link. */
 export function requireInside(root: string, key: string): void {
+  const file = join(root, key);
+  const real = realPathOf(file);
+  // A path that is its own real path has no link in it.
+  if (real === undefined || real === Buffer.from(file + sep).toString("latin1")) return;
   const realRoot = realPathOf(root) ?? "";
+  if (real.startsWith(realRoot)) return;
   const leaves = (path: string): boolean => realPathOf(path)?.startsWith(realRoot) === false;
-  if (!leaves(join(root, key))) return;
   const steps = key.split("/").map((_, at, names) => names.slice(0, at + 1).join("/"));
   const link = steps.find((step) => lstatSync(join(root, step)).isSymbolicLink() && leaves(join(root, step))) ?? key;
   throw linkLeaves(root, link, statusOf(join(root, link))?.isDirectory() === true);

@@ -45,6 +45,8 @@ interface OpenFile extends ByteRange {
 class PinnedBody extends Readable implements Body {
   readonly #file: OpenFile;
   #position: number;
+  /** Whether the last byte has been read, and the file then found unchanged. */
+  #isComplete = false;
   #reading: Promise<unknown> | undefined;
 
   constructor(file: OpenFile) {
@@ -73,6 +75,7 @@ class PinnedBody extends Readable implements Body {
 
   async readInto(buffer: Buffer): Promise<number> {
     if (this.destroyed) throw this.errored ?? new Error("The file has been closed.");
+    if (this.#isComplete) return 0;
     const reading = this.#readInto(buffer).catch((error: unknown) => {
       throw explain(error, `Reading ${this.#file.path}`);
     });
@@ -89,6 +92,7 @@ class PinnedBody extends Readable implements Body {
     this.#position += bytesRead;
     if (this.#position === end) requireVersion(path, fstatSync(descriptor, { bigint: true }), version);
     else if (bytesRead === 0) throw fileChanged(path, "has changed");
+    this.#isComplete = this.#position === end;
     return bytesRead;
   }
 }

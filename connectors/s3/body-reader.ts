@@ -1,3 +1,4 @@
+import { addAbortSignal } from "node:stream";
 import { explain, FreshetError } from "../../src/domain/errors.js";
 import type { Body, Content } from "../../src/ports/object-store.js";
 
@@ -8,14 +9,16 @@ export class BodyReader {
   readonly #body: Body;
   readonly #size: number;
   readonly #url: string;
+  readonly #signal: AbortSignal;
   #chunks: AsyncIterator<Buffer | string> | undefined;
   #taken = 0;
   #rest: Buffer = Buffer.alloc(0);
 
-  constructor(content: Content, url: string) {
+  constructor(content: Content, url: string, signal: AbortSignal) {
     this.#body = content.body;
     this.#size = content.size;
     this.#url = url;
+    this.#signal = signal;
   }
 
   async fill(buffer: Buffer): Promise<Buffer> {
@@ -31,8 +34,9 @@ export class BodyReader {
   }
 
   async #readInto(buffer: Buffer): Promise<number> {
+    this.#signal.throwIfAborted();
     if (this.#body.readInto) return this.#body.readInto(buffer);
-    this.#chunks ??= this.#body[Symbol.asyncIterator]();
+    this.#chunks ??= addAbortSignal(this.#signal, this.#body)[Symbol.asyncIterator]();
     while (this.#rest.length === 0) {
       const { done, value } = await this.#chunks.next().catch((error: unknown) => {
         throw explain(error, `Reading the source of ${this.#url}`);

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
+import { setTimeout } from "node:timers/promises";
 import type { PutObjectRequest, S3Client } from "@aws-sdk/client-s3";
-import pRetry from "p-retry";
 import { FreshetError } from "../../src/domain/errors.js";
 import { createClient, payerHeader } from "./client.js";
 import { forgetCredentials } from "./credentials.js";
@@ -61,30 +61,22 @@ export class Bucket {
   async call<T>(action: string, attempt: (client: S3Client, options: SendOptions) => Promise<T>): Promise<T> {
     const options = { abortSignal: this.signal };
     const failures = { any: 0, refused: 0, stalled: 0 };
-    const explained = (): Promise<T> =>
-      attempt(this.client, options).catch((error: unknown) => Promise.reject(this.explain(error, action)));
-    try {
-      return await pRetry(explained, {
-        retries: ATTEMPTS.any - 1,
-        minTimeout: this.tuning.retryDelay,
-        randomize: true,
-        signal: this.signal,
-        onFailedAttempt: ({ error }) => {
-          failures.any++;
-          if (isRefusedConnection(error)) failures.refused++;
-          if (isStall(error)) failures.stalled++;
-        },
-        shouldRetry: ({ error }) =>
-          error instanceof FreshetError &&
-          error.transient &&
-          failures.refused < ATTEMPTS.refused &&
-          failures.stalled < ATTEMPTS.stalled,
-      });
-    } catch (thrown) {
-      const error = this.explain(thrown, action);
-      if (hasBadCredentials(error)) forgetCredentials(this.settings);
-      throw error.transient ? givenUp(error, failures.any) : error;
+    while (!this.signal.aborted) {
+      try {
+        const result = await attempt(this.client, options);
+        if (!this.signal.aborted) return result;
+      } catch (thrown) {
+        const error = this.explain(thrown, action);
+        if (hasBadCredentials(error)) forgetCredentials(this.settings);
+        if (!error.transient) throw error;
+        failures.any++;
+        if (isRefusedConnection(error)) failures.refused++;
+        if (isStall(error)) failures.stalled++;
+        if (isSpent(failures)) throw givenUp(error, failures.any);
+        await this.#waitAfter(failures.any);
+      }
     }
+    throw interrupted(action);
   }
 
   explain(error: unknown, action: string): FreshetError {
@@ -95,6 +87,16 @@ export class Bucket {
     this.#closing.abort();
     this.client.destroy();
   }
+
+  /** The wait ends early if the signal fires. */
+  async #waitAfter(failures: number): Promise<void> {
+    const delay = this.tuning.retryDelay * 2 ** (failures - 1) * (1 + Math.random());
+    await setTimeout(delay, undefined, { signal: this.signal }).catch(() => {});
+  }
+}
+
+function isSpent({ any, refused, stalled }: Record<keyof typeof ATTEMPTS, number>): boolean {
+  return any >= ATTEMPTS.any || refused >= ATTEMPTS.refused || stalled >= ATTEMPTS.stalled;
 }
 
 function givenUp(error: FreshetError, attempts: number): FreshetError {

@@ -37,14 +37,14 @@ export function copyOnServer(copy: Copy): Promise<void> {
 
 async function copyWhole({ source, file, target, shortcut, key, fence }: Copy, action: string): Promise<void> {
   const input = {
-    ...target.locate(key),
-    ...target.writeOptions,
     RequestPayer: payerFor(source),
     CopySource: copySourceOf(source, file.key),
     CopySourceIfMatch: ifMatch(file.version),
     // Tags aren't copied, here or in any other kind of write: they would reach consumers, and could set off the share's
     // lifecycle rules.
     TaggingDirective: "REPLACE",
+    ...target.locate(key),
+    ...target.writeOptions,
   } as const;
   const headers = {
     "x-amz-copy-source": input.CopySource,

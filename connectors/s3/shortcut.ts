@@ -1,11 +1,12 @@
-import { type Agent, request as httpRequest, type IncomingHttpHeaders } from "node:http";
+import { type Agent, request as httpRequest, type IncomingHttpHeaders, type RequestOptions } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { urlToHttpOptions } from "node:url";
-import aws4 from "aws4";
 import { createAgent } from "./agents.js";
 import type { Bucket } from "./bucket.js";
+import { endOfTurn } from "./end-of-turn.js";
 import { encodePath } from "./keys.js";
 import { presign } from "./presign.js";
+import { PutSigner } from "./signer.js";
 
 const PROBE = "probe";
 const SCOPE = /\/\d{8}\/([^/]+)\/s3\/aws4_request$/;
@@ -24,7 +25,7 @@ interface PutEndpoint {
   readonly address: Pick<URL, "hostname" | "port">;
   /** What comes before a key in a request's path. */
   readonly folder: string;
-  readonly region: string;
+  readonly signer: PutSigner;
   readonly agent: Agent;
 }
 
@@ -50,12 +51,20 @@ export class Shortcut {
     try {
       const route = await this.#route;
       if (!route) return false;
-      const request = signed(
-        route,
-        { ...put, headers: { ...put.headers, ...writeHeaders } },
-        await client.config.credentials(),
-      );
-      if (!signal.aborted && (await send(route, request, put, tuning.stallTimeout))) return true;
+      const keys = await client.config.credentials();
+      const path = route.folder + encodePath(put.key);
+      const given = {
+        host: route.url.host,
+        "content-length": `${put.body?.length ?? 0}`,
+        ...put.headers,
+        ...writeHeaders,
+      };
+      const headers = route.signer.sign(path, given, keys, Date.now());
+      if (!signal.aborted && (await send(route, { path, headers }, put, tuning.stallTimeout))) {
+        // The next requests are then made and sent in a batch, which takes less CPU both here and in the store.
+        await endOfTurn();
+        return true;
+      }
     } catch {
       // The caller repeats the request through the SDK, which meets the same fault and explains it.
     }
@@ -77,23 +86,14 @@ async function findRoute(bucket: Bucket): Promise<PutEndpoint | undefined> {
   const agent = createAgent(url.protocol === "https:" ? "https:" : "http:", { keepAlive: true });
   bucket.signal.addEventListener("abort", () => agent.destroy());
   const address = { hostname: urlToHttpOptions(url).hostname ?? "", port: url.port };
-  return { url, address, folder: url.pathname.slice(0, -PROBE.length), region, agent };
+  return { url, address, folder: url.pathname.slice(0, -PROBE.length), signer: new PutSigner(region), agent };
 }
 
-function signed(
-  { url, folder, region }: PutEndpoint,
-  { key, headers, body }: Put,
-  keys: aws4.Credentials,
-): aws4.Request {
-  const all = { ...headers, host: url.host, "content-length": body?.length ?? 0 };
-  return aws4.sign({ service: "s3", region, method: "PUT", path: folder + encodePath(key), headers: all }, keys);
-}
-
-function send(route: PutEndpoint, { path, headers }: aws4.Request, put: Put, timeout: number): Promise<boolean> {
+function send(route: PutEndpoint, { path, headers }: RequestOptions, put: Put, timeout: number): Promise<boolean> {
   const { url, address, agent } = route;
   const request = url.protocol === "https:" ? httpsRequest : httpRequest;
   return new Promise((resolve, reject) => {
-    const outgoing = request({ ...address, agent, method: "PUT", path, headers, timeout }, (answer) => {
+    const outgoing = request({ agent, method: "PUT", path, headers, timeout, ...address }, (answer) => {
       let body = "";
       answer.on("data", (chunk: Buffer) => {
         body += chunk.toString("latin1");

@@ -97,7 +97,7 @@ export class S3Store implements ObjectStore {
 
   async write(key: string, open: () => Promise<Content>, fence?: Fence): Promise<void> {
     await requireHoldable(this.#bucket, key);
-    await upload({ ...this.#uploads, key, fence }, open);
+    await upload({ key, fence, ...this.#uploads }, open);
   }
 
   async writeIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {

@@ -1,4 +1,3 @@
-import { addAbortSignal } from "node:stream";
 import { PutObjectCommand, UploadPartCommand } from "@aws-sdk/client-s3";
 import { explain } from "../../src/domain/errors.js";
 import type { Content, Fence } from "../../src/ports/object-store.js";
@@ -38,7 +37,7 @@ export function upload(upload: Upload, open: () => Promise<Content>): Promise<vo
     });
     try {
       // The body may fail while it waits for the budget. The reader then finds the error on the stream.
-      addAbortSignal(bucket.signal, content.body).on("error", () => {});
+      content.body.on("error", () => {});
       refuseFolderMarker(bucket, key, content.size);
       await send(upload, content, action);
     } finally {
@@ -52,7 +51,7 @@ function send(upload: Upload, content: Content, action: string): Promise<void> {
   const { size } = content;
   const partSize = bucket.tuning.uploadPartSize;
   const headers = headersFor(key, content.attributes);
-  const reader = new BodyReader(content, bucket.urlOf(key));
+  const reader = new BodyReader(content, bucket.urlOf(key), bucket.signal);
   if (size <= partSize) {
     return budget.spend(size, async () =>
       sendWhole(upload, headers, await reader.fill(Buffer.allocUnsafe(size)), action),

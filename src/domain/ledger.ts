@@ -1,4 +1,4 @@
-import { bareFile, type SourceFile } from "./source-file.js";
+import type { SourceFile } from "./source-file.js";
 
 export type Absence = "deleted" | "expired";
 
@@ -32,9 +32,12 @@ export const UNKNOWN_VERSION = "";
 /** The key of the record that stands for rows whose file isn't known. It counts as expired, and all globs select it. */
 export const UNKNOWN_FILE = "(unknown file)";
 
-export function recordOf(file: SourceFile, slice: string): LedgerRecord {
+export function recordOf({ key, size, version, modified }: SourceFile, slice: string): LedgerRecord {
   return {
-    ...bareFile(file),
+    key,
+    size,
+    version,
+    modified,
     slice,
     rows: 0,
     missedAt: null,

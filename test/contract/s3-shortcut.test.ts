@@ -1,4 +1,4 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { hasMinio } from "../support/minio.js";
 import { openProxiedS3 } from "../support/open-stores.js";
 import { contentOf, fileAt, keysIn, textAt } from "../support/stores.js";
@@ -44,6 +44,18 @@ describe.skipIf(!hasMinio)("the shortcut", () => {
     for (const key of ["a", "b", "c"]) await store.write(key, contentOf(key));
     await store.write("d", async () => ({ ...(await contentOf("d")()), attributes: { metadata: { owner: "us" } } }));
     expect(senders(proxy)).toEqual(["SDK", "SDK", "shortcut", "SDK"]);
+  });
+
+  it("signs a role's session token, and a header with runs of spaces", async () => {
+    const { proxy, store, bucket } = await open({ roleArn: "arn:aws:iam::123456789012:role/writer" });
+    vi.stubEnv("AWS_ENDPOINT_URL_STS", bucket.settings.endpoint);
+    // Should the SDK ignore that address, it must not reach AWS.
+    vi.stubEnv("https_proxy", "http://127.0.0.1:1");
+    onTestFinished(() => vi.unstubAllEnvs());
+    const attributes = { contentType: "text/csv;   charset=utf-8" };
+    await store.write("a", async () => ({ ...(await contentOf("a")()), attributes }));
+    expect(senders(proxy)).toEqual(["shortcut"]);
+    expect(proxy.requests.at(-1).headers).toHaveProperty("x-amz-security-token");
   });
 
   it.each([

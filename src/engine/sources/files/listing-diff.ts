@@ -4,7 +4,7 @@ import { isSameFile, type LedgerRecord, recordOf } from "../../../domain/ledger.
 import { type Extent, extend, NOTHING } from "../../../domain/plan.js";
 import type { Slice } from "../../../domain/slices.js";
 import type { Slicing } from "../../../domain/slicing.js";
-import type { SourceFile } from "../../../domain/source-file.js";
+import { bareFile, type SourceFile } from "../../../domain/source-file.js";
 import type { Workspace } from "../../entity/job-parts.js";
 import type { Delivered } from "../../pipeline/delivered-files.js";
 import { NONE_MISSING } from "../../pipeline/slice-worklist.js";
@@ -89,7 +89,7 @@ export class ListingDiff implements DiffSides {
     const work = this.#work;
     const isDelivered = before !== undefined && isSameFile(before, file);
     if (!isDelivered && this.holdBack(file.key)) return;
-    work.loads.add({ ...file, slice: before?.slice ?? this.#slicing.arrival(file.modified), before });
+    work.loads.add({ slice: before?.slice ?? this.#slicing.arrival(file.modified), before, ...bareFile(file) });
     work.bytes += file.size;
     if (!before) work.arrivals++;
     else if (!isDelivered) work.rewrites++;

@@ -98,7 +98,9 @@ export class FileWriter {
     try {
       for await (const page of pages) {
         if (this.#halt) return;
-        const started = page.map((write) => ({ write, before: ledger.get(write.record.key) }));
+        const started = this.#job.state.snapshot(() =>
+          page.map((write) => ({ write, before: ledger.get(write.record.key) })),
+        );
         const replaced = started.flatMap(({ write, before }) =>
           before && !isSameFile(before, write.record) ? before : [],
         );
