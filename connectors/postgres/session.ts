@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import type pg from "pg";
-import { from as copyFrom, to as copyTo } from "pg-copy-streams";
+import { from as copyFrom } from "pg-copy-streams";
+import { CopyOut } from "./copy-out.js";
 import type { SilenceWatch } from "./silence.js";
 
 const READ_BYTES = 1 << 20;
@@ -76,7 +77,7 @@ export class Session {
 
   /** Hands the bytes of a COPY TO STDOUT to `take`, no faster than it wants them, and returns the count of rows. */
   async copyOut(sql: string, take: (chunk: Buffer) => Promise<void>): Promise<number> {
-    const stream = this.#client.query(copyTo(sql, { highWaterMark: READ_BYTES }));
+    const stream = this.#client.query(new CopyOut(sql, READ_BYTES));
     stream.on("error", () => {});
     const chunks: AsyncIterator<Buffer> = stream[Symbol.asyncIterator]();
     for (;;) {
@@ -84,8 +85,6 @@ export class Session {
       if (done) break;
       await take(value);
     }
-    // The count, or an error, comes after the last row; it has arrived once a later statement is answered.
-    await this.run("SELECT");
     return stream.rowCount;
   }
 }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { PostgresDatabase } from "../../connectors/postgres/database.js";
+import { bytesOf } from "../../connectors/postgres/session.js";
 import { parseUrl } from "../../connectors/postgres/url.js";
 import { HOUR } from "../../src/domain/duration.js";
 import { createDatabase, hasPostgres } from "../support/postgres/database.js";
@@ -52,7 +53,7 @@ describe.skipIf(!hasPostgres)("a silent postgres server", () => {
   const ROWS = "SELECT 'row ' || n FROM generate_series(1, 100000) n";
   const copyIn = async (session) => {
     await session.run("CREATE TEMPORARY TABLE t (line text)");
-    await session.copyIn("COPY t FROM STDIN", [new URL(import.meta.url).pathname]);
+    await session.copyIn("COPY t FROM STDIN", bytesOf(new URL(import.meta.url).pathname));
   };
 
   it.for([

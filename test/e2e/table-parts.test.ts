@@ -1,6 +1,7 @@
 // A full backfill reads a large table in parts, and resumes from those that it has archived.
 import { once } from "node:events";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { NO_LOG } from "../../src/engine/context/engine-options.js";
 import { sampleTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 import { tableCustomers } from "../support/table-customers.js";
@@ -24,11 +25,16 @@ async function projectWith(settings, entities = [{}]) {
       project.hooks.after = async ({ name, request }) =>
         name === "extract" && (request.from || request.below) && --left === 0 && work();
     },
-    /** Interrupts a run as it reads its `n`th part, which therefore isn't archived. */
+    /** Interrupts a run as it reads its `n`th part, which therefore isn't archived, once the one before is. */
     async cutOffAt(n) {
       const controller = new AbortController();
-      project.afterPart(n, () => controller.abort());
-      expect((await project.engine({ signal: controller.signal }).run()).runs[0].status).toBe("failed");
+      let archived = 0;
+      const log = { ...NO_LOG, info: ({ part }) => (archived = part ?? archived) };
+      project.afterPart(n, async () => {
+        await vi.waitUntil(() => archived === n - 1, { timeout: 60_000 });
+        controller.abort();
+      });
+      expect((await project.engine({ signal: controller.signal, log }).run()).runs[0].status).toBe("failed");
     },
     async expectSource(filter = "true") {
       const rows = await project.source.query(`SELECT id, seen, region FROM orders WHERE ${filter}`);

@@ -1,16 +1,17 @@
 import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
 import type { Readable } from "node:stream";
 import type { FileRef, ObjectStore } from "../../ports/object-store.js";
 import { consumeFile } from "../../ports/reading.js";
+import { readLocal } from "./store-files.js";
 
 /** A file's SHA-256 in hex. The file is streamed, so its size doesn't matter. */
 export function sha256Of(store: ObjectStore, file: FileRef): Promise<string> {
   return consumeFile(store, file, hashed);
 }
 
-export function sha256OfPath(path: string): Promise<string> {
-  return hashed(createReadStream(path));
+export async function sha256OfPath(path: string): Promise<string> {
+  return hashed(readLocal(path, (await stat(path)).size));
 }
 
 async function hashed(body: Readable): Promise<string> {

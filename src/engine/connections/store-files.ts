@@ -8,6 +8,8 @@ import { writingTo } from "../../domain/errors.js";
 import type { Attributes, Fence, FileRef, ObjectStore } from "../../ports/object-store.js";
 import { consumeFile } from "../../ports/reading.js";
 
+const LARGE_PIECE = 2 ** 20;
+
 /** A file, and the store that has it. */
 export interface Origin {
   readonly store: ObjectStore;
@@ -33,10 +35,15 @@ export async function download(store: ObjectStore, file: FileRef, path: string):
   await consumeFile(store, file, (body) => writingTo(dirname(path), pipeline(body, createWriteStream(path))));
 }
 
+/** A local file of about `size` bytes. A large one comes in large pieces, since each costs a call to another thread. */
+export function readLocal(path: string, size: number): Readable {
+  return createReadStream(path, size > LARGE_PIECE ? { highWaterMark: LARGE_PIECE } : {});
+}
+
 /** Writes a local file to a store, and returns its size. */
 export async function upload(store: ObjectStore, key: string, path: string): Promise<number> {
   const { size } = await stat(path);
-  await store.write(key, async () => ({ body: createReadStream(path), size, attributes: {} }));
+  await store.write(key, async () => ({ body: readLocal(path, size), size, attributes: {} }));
   return size;
 }
 

@@ -18,10 +18,13 @@ export async function extreme(
   column: Column,
 ): Promise<string | undefined> {
   const name = identifier(column.name);
-  const finite = which === "max" && (isMoment(column.type) || column.type.kind === "float");
+  const mayBeInfinite = which === "max" && (isMoment(column.type) || column.type.kind === "float");
+  // Testing a value is much cheaper than printing it.
+  const isCounted = mayBeInfinite
+    ? `isfinite(${name}) OR CAST(${name} AS VARCHAR) NOT IN ('infinity', 'inf', 'nan')`
+    : "true";
   const [row] = await bench.query<{ value: string | null }>(
-    `SELECT CAST(${which}(${name}) AS VARCHAR) AS value FROM ${rows.from}
-     WHERE ${finite ? `CAST(${name} AS VARCHAR) NOT IN ('infinity', 'inf', 'nan')` : "true"}`,
+    `SELECT CAST(${which}(${name}) AS VARCHAR) AS value FROM ${rows.from} WHERE ${isCounted}`,
   );
   return row?.value ?? undefined;
 }

@@ -2,6 +2,7 @@ import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
+import { Mutex } from "async-mutex";
 import { literal, SCRATCH_PARQUET } from "../sql/sql.js";
 import { withWrittenFolder } from "./faults.js";
 import { returnInstance, takeInstance } from "./instances.js";
@@ -24,6 +25,8 @@ export class Workbench {
   readonly #connection: DuckDBConnection;
   readonly #folder: string;
   readonly #interrupt = (): void => this.#connection.interrupt();
+  /** A connection runs one statement at a time. One that waited inside DuckDB would miss an interrupt. */
+  readonly #turn = new Mutex();
   #names = 0;
   #pausedAt = 0;
   #running = 0;
@@ -131,7 +134,10 @@ export class Workbench {
     this.signal?.throwIfAborted();
     this.#running++;
     try {
-      return await work();
+      return await this.#turn.runExclusive(() => {
+        this.signal?.throwIfAborted();
+        return work();
+      });
     } catch (error) {
       this.signal?.throwIfAborted();
       throw withWrittenFolder(error, this.#folder);

@@ -104,15 +104,33 @@ class PartReader {
   async #readClosedParts(): Promise<Stop | undefined> {
     const { executor } = this.#run.attempt;
     const pending = this.#closed.filter((at) => !this.#checkpoint.parts[at]);
-    if (this.#cursor !== null)
-      return executor.run({ pending, atOnce: 1, run: (at) => this.#readPart(at), checkpoint: () => {} });
+    if (this.#cursor !== null) return executor.feed(pending, (parts) => this.#readEach(parts));
     // Parts by key don't outlast a sync's commit, so giving way to syncs could go on for ever.
-    for (const at of pending) {
-      const halt = executor.halt();
-      if (halt) return halt;
-      await this.#readPart(at);
+    let halt: Stop | undefined;
+    function* untilHalted(): Iterable<number> {
+      for (const at of pending) {
+        halt = executor.halt();
+        if (halt) return;
+        yield at;
+      }
     }
-    return undefined;
+    await this.#readEach(untilHalted());
+    return halt;
+  }
+
+  /** Archives each part while the source sends the next. */
+  async #readEach(parts: Iterable<number> | AsyncIterable<number>): Promise<void> {
+    let archiving: Promise<void> | undefined;
+    try {
+      for await (const at of parts) {
+        const read = await this.#extractPart(at);
+        await archiving;
+        archiving = this.#archivePart(at, read);
+        archiving.catch(() => {});
+      }
+    } finally {
+      await archiving;
+    }
   }
 
   /**
@@ -182,19 +200,28 @@ class PartReader {
   }
 
   async #readPart(at: number, isRepeat: boolean = false): Promise<void> {
+    await this.#archivePart(at, await this.#extractPart(at, isRepeat));
+  }
+
+  #extractPart(at: number, isRepeat: boolean = false): Promise<TableRead> {
     const { job, source, attempt } = this.#run;
-    const { definition } = attempt.spec;
-    const { bounds, parts } = this.#checkpoint;
-    const isLast = at === this.#last;
-    const read = await source.readNeeded(definition, {
+    const { bounds } = this.#checkpoint;
+    return source.readNeeded(attempt.spec.definition, {
       hashed: true,
       from: bounds[at - 1],
       below: bounds[at],
       also: this.#sought.names,
       pool: attempt.executor.pool,
       peers: rebuildingPeers(job, attempt.spec, bounds.length > 0),
-      mustBeLatest: isLast || isRepeat,
+      mustBeLatest: at === this.#last || isRepeat,
     });
+  }
+
+  async #archivePart(at: number, read: TableRead): Promise<void> {
+    const { job, attempt } = this.#run;
+    const { definition } = attempt.spec;
+    const { bounds, parts } = this.#checkpoint;
+    const isLast = at === this.#last;
     const entries = await read.archive(read.all, { loadedAt: null, addedBy: null });
     const hashes = keepsHashes({ ...job.route, definition })
       ? await read.archiveHashes(read.hashes(storedColumns(job, definition, read.own.columns)))
