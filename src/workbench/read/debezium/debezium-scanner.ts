@@ -1,11 +1,11 @@
 import { namesMissing } from "../../../domain/entitlement.js";
 import { UNKNOWN } from "../../../domain/type-model.js";
-import { BadFileError } from "../bad-file.js";
-import { Byte, JsonCursor, Malformed, OUT_OF_INPUT } from "../json/cursor.js";
-import { explainJsonFault } from "../json/faults.js";
+import { BadFileError, type FilePosition } from "../bad-file.js";
+import { Byte, Malformed } from "../json/cursor.js";
 import { JsonScanner } from "../json/json-scanner.js";
 import { type JsonObject, type JsonValue, objectAt, readJson, readObject, writeJson } from "../json/json-tree.js";
 import type { KeySlots } from "../json/key-slots.js";
+import { RecordStream } from "../json/record-stream.js";
 import { MAX_RECORD_BYTES, recordTooLong } from "../limits.js";
 import type { Scanner, ScanResult, ScanTarget } from "../scanner.js";
 import { BadEvent } from "./bad-event.js";
@@ -23,18 +23,16 @@ interface KnownSchema {
   readonly readers: ReadonlyMap<string, FieldReader> | undefined;
 }
 
-/** Reads Debezium's change events, one after another or in an array. It passes their rows on to a `JsonScanner`. */
-export class DebeziumScanner implements Scanner {
-  line = 1;
+/** Reads Debezium's change events, and passes their rows on to a `JsonScanner`. */
+export class DebeziumScanner extends RecordStream implements Scanner {
   readonly #target: ScanTarget;
-  readonly #cursor = new JsonCursor();
   readonly #columns: EventColumns;
   readonly #events: EventRows;
   readonly #rows: JsonScanner;
-  #place: "outside" | "arrayStart" | "afterRecord" | "afterComma" = "outside";
   #schema: KnownSchema | undefined;
 
   constructor(target: ScanTarget, keySlots: KeySlots) {
+    super(target.options.skipRows);
     this.#target = target;
     this.#columns = new EventColumns(target);
     this.#events = new EventRows(target, this.#columns);
@@ -43,29 +41,14 @@ export class DebeziumScanner implements Scanner {
     this.#rows = new JsonScanner({ ...target, options, asked: new Map() }, keySlots);
   }
 
-  scan(input: Buffer, final: boolean): number {
-    const cursor = this.#cursor;
-    // Only what follows it shows that a last `null` is complete.
-    cursor.input = final ? Buffer.concat([input, LINE_END]) : input;
-    cursor.at = 0;
-    cursor.line = this.line;
-    let consumed = 0;
+  override scan(input: Buffer, final: boolean): number {
     try {
-      for (;;) {
-        const byte = cursor.peek();
-        consumed = Math.min(cursor.at, input.length);
-        this.line = cursor.line;
-        if (byte === undefined) break;
-        this.#step(byte);
-      }
-      if (final && this.#place !== "outside") throw OUT_OF_INPUT;
+      // Only what follows it shows that a last `null` is complete.
+      return Math.min(super.scan(final ? Buffer.concat([input, LINE_END]) : input, final), input.length);
     } catch (error) {
-      const place = { key: this.#target.key, line: this.line };
-      if (error instanceof BadEvent)
-        throw new BadFileError({ ...place, column: error.column }, error.message, error.nextStep);
-      if (error !== OUT_OF_INPUT || final) throw explainJsonFault(error, cursor, place);
+      if (!(error instanceof BadEvent)) throw error;
+      throw new BadFileError({ ...this.position(), column: error.column }, error.message, error.nextStep);
     }
-    return consumed;
   }
 
   finish(): ScanResult {
@@ -85,32 +68,24 @@ export class DebeziumScanner implements Scanner {
     return undefined;
   }
 
-  #step(byte: number): void {
-    const cursor = this.#cursor;
-    const place = this.#place;
-    if (this.line <= (this.#target.options.skipRows ?? 0)) {
-      cursor.at++;
-    } else if (place === "afterRecord") {
-      this.#place = cursor.more(Byte.closeList) ? "afterComma" : "outside";
-    } else if (place === "outside" ? byte === Byte.openList : place === "arrayStart" && byte === Byte.closeList) {
-      cursor.at++;
-      this.#place = place === "outside" ? "arrayStart" : "outside";
-    } else {
-      if (byte === Byte.openObject) this.#record();
-      else this.#tombstone();
-      if (place !== "outside") this.#place = "afterRecord";
-    }
+  protected position(): FilePosition {
+    return { key: this.#target.key, line: this.line };
+  }
+
+  protected record(byte: number): void {
+    if (byte === Byte.openObject) this.#event();
+    else this.#tombstone();
   }
 
   /** Steps past the `null` that follows a delete, by which Kafka compacts a topic. */
   #tombstone(): void {
-    const cursor = this.#cursor;
+    const { cursor } = this;
     if (cursor.input[cursor.at] === NULL_START && readJson(cursor) === null) return;
     throw new Malformed("a change event or null");
   }
 
-  #record(): void {
-    const cursor = this.#cursor;
+  #event(): void {
+    const { cursor } = this;
     const start = cursor.at;
     const record = readObject(cursor, (key) => (key === "schema" ? this.#readSchema() : readJson(cursor, 1)));
     if (cursor.at - start > MAX_RECORD_BYTES) throw recordTooLong({ key: this.#target.key, line: this.line });
@@ -124,7 +99,7 @@ export class DebeziumScanner implements Scanner {
 
   /** Reads the schema at the cursor into `#schema`. The record gets null in its place. */
   #readSchema(): JsonValue {
-    const cursor = this.#cursor;
+    const { cursor } = this;
     const { input, at, line } = cursor;
     const known = this.#schema;
     if (known?.bytes.equals(input.subarray(at, at + known.bytes.length))) {

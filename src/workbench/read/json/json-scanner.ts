@@ -1,6 +1,6 @@
 import { hasDateFormat } from "../../../domain/file-options.js";
 import { foldName, TEXT } from "../../../domain/type-model.js";
-import { BadFileError } from "../bad-file.js";
+import { BadFileError, type FilePosition } from "../bad-file.js";
 import { distinctNames } from "../column-names.js";
 import { MAX_COLUMNS, MAX_RECORD_BYTES, recordTooLong, tooManyColumns } from "../limits.js";
 import type { ScannedColumn, Scanner, ScanResult, ScanTarget } from "../scanner.js";
@@ -8,9 +8,9 @@ import { EMPTY, ESCAPE, SEPARATOR } from "../spool-format.js";
 import { columnNote } from "../values/column-notes.js";
 import { withOneSpelling } from "../values/identifying.js";
 import { inferType } from "../values/inferred-type.js";
-import { Byte, JsonCursor, Malformed, OUT_OF_INPUT } from "./cursor.js";
-import { explainJsonFault } from "./faults.js";
+import { Byte, Malformed } from "./cursor.js";
 import type { KeySlots } from "./key-slots.js";
+import { RecordStream } from "./record-stream.js";
 import { JsonShape, KeyCache } from "./shape.js";
 
 /** One key of the records, with its value in the record being read. */
@@ -28,49 +28,25 @@ interface RecordField {
   end: number;
 }
 
-/** Reads JSON objects that follow one another or are in an array, however they are split over lines. */
-export class JsonScanner implements Scanner {
-  line = 1;
+/** Reads a row from each JSON object. */
+export class JsonScanner extends RecordStream implements Scanner {
   readonly #target: ScanTarget;
   readonly #keySlots: KeySlots;
   /** Whether keys that differ only by case or surrounding space are different columns. */
   readonly #exactKeys: boolean;
-  readonly #cursor = new JsonCursor();
   readonly #keys = new KeyCache<RecordField>();
   readonly #cells = new Map<string, RecordField>();
   readonly #bySlot: (RecordField | undefined)[] = [];
-  #place: "outside" | "arrayStart" | "afterRecord" | "afterComma" = "outside";
   #rows = 0;
   #serial = 0;
   #current: RecordField | undefined;
   #keysClashed = false;
 
   constructor(target: ScanTarget, keySlots: KeySlots, exactKeys = false) {
+    super(target.options.skipRows);
     this.#target = target;
     this.#keySlots = keySlots;
     this.#exactKeys = exactKeys;
-  }
-
-  scan(input: Buffer, final: boolean): number {
-    const cursor = this.#cursor;
-    cursor.input = input;
-    cursor.at = 0;
-    cursor.line = this.line;
-    let consumed = 0;
-    try {
-      for (;;) {
-        const byte = cursor.peek();
-        consumed = cursor.at;
-        this.line = cursor.line;
-        if (byte === undefined) break;
-        this.#step(byte);
-      }
-      if (final && this.#place !== "outside") throw OUT_OF_INPUT;
-    } catch (error) {
-      const place = { key: this.#target.key, line: this.line, column: this.#current?.key };
-      if (error !== OUT_OF_INPUT || final) throw explainJsonFault(error, cursor, place);
-    }
-    return consumed;
   }
 
   finish(): ScanResult {
@@ -93,26 +69,13 @@ export class JsonScanner implements Scanner {
     return this.#keysClashed && !this.#exactKeys ? new JsonScanner(this.#target, this.#keySlots, true) : undefined;
   }
 
-  #step(byte: number): void {
-    const cursor = this.#cursor;
-    const place = this.#place;
-    if (this.line <= (this.#target.options.skipRows ?? 0)) {
-      cursor.at++;
-    } else if (byte === Byte.openObject && place !== "afterRecord") {
-      this.#record();
-      if (place !== "outside") this.#place = "afterRecord";
-    } else if (place === "afterRecord") {
-      this.#place = cursor.more(Byte.closeList) ? "afterComma" : "outside";
-    } else if (place === "outside" ? byte === Byte.openList : place === "arrayStart" && byte === Byte.closeList) {
-      cursor.at++;
-      this.#place = place === "outside" ? "arrayStart" : "outside";
-    } else {
-      throw new Malformed("an object for each row");
-    }
+  protected position(): FilePosition {
+    return { key: this.#target.key, line: this.line, column: this.#current?.key };
   }
 
-  #record(): void {
-    const cursor = this.#cursor;
+  protected record(byte: number): void {
+    if (byte !== Byte.openObject) throw new Malformed("an object for each row");
+    const { cursor } = this;
     const start = cursor.at;
     const serial = ++this.#serial;
     let position = 0;
@@ -134,7 +97,7 @@ export class JsonScanner implements Scanner {
   }
 
   #cell(position: number): RecordField {
-    const cursor = this.#cursor;
+    const { cursor } = this;
     const start = cursor.key();
     const cached = this.#keys.get(position, cursor.input, start, cursor.at - 1);
     if (cached) return cached;
@@ -155,7 +118,7 @@ export class JsonScanner implements Scanner {
   }
 
   #readValue(cell: RecordField): void {
-    const cursor = this.#cursor;
+    const { cursor } = this;
     const start = cursor.at;
     if (cursor.input[start] !== Byte.quote) {
       cell.bytes = cursor.value(cell.shape, 0) === "null" ? undefined : cursor.input;
