@@ -5,7 +5,7 @@ import { HOUR, SECOND } from "./duration.js";
  */
 const SAME_COPY = 2 * SECOND;
 /** When files follow their marker more slowly, the copy counts as finished once nothing has changed for this long. */
-const STILL_FOR = HOUR;
+export const STILL_FOR = HOUR;
 
 /** A `readyWhen` marker, as it is listed. */
 export interface Marker {
@@ -55,9 +55,9 @@ export interface MarkerListing {
 
 /**
  * Why a folder's changes aren't delivered yet: it has no marker, its marker is used, or a copy in progress may have
- * written the marker before the files.
+ * written the marker before the files. Without `readyWhen`, a snapshot of several parts may be `unfinished`.
  */
-export type WaitReason = "unmarked" | "used" | "early";
+export type WaitReason = "unmarked" | "used" | "early" | "unfinished";
 
 /**
  * Decides which folders are complete under `readyWhen`. Each write of a marker counts once: it covers the folders as

@@ -17,24 +17,54 @@ const DATE =
   /(?<!\d)((?:19|20)\d\d)[-_./]?(0[1-9]|1[0-2])[-_./]?(0[1-9]|[12]\d|3[01])(?:[-_T ]?([01]\d|2[0-3])[-_:]?([0-5]\d)(?:[-_:]?([0-5]\d)\d*)?)?(?!\d)/;
 const NUMERIC_ORDER = new Intl.Collator("en", { numeric: true });
 
+/** The snapshot that a file belongs to. */
+export interface SnapshotPlace {
+  /** A folder, a file's key, or what the keys of numbered parts start with. */
+  readonly name: string;
+  /** Whether other files may belong to it. */
+  readonly hasParts: boolean;
+  /** The folder that its parts are written to. They may lie below it. */
+  readonly folder: string;
+}
+
 /** Gives a function from a file's key to the name of the snapshot that it is a part of, or undefined for a delta. */
 export function snapshotNames(globs: readonly string[]): (key: string) => string | undefined {
+  const placeOf = snapshotPlaces(globs);
+  return (key) => placeOf(key)?.name;
+}
+
+export function snapshotPlaces(globs: readonly string[]): (key: string) => SnapshotPlace | undefined {
   const kinds = globs.map((written) => {
     const glob = written.endsWith("/") ? `${written}**` : written;
     const folders = glob.split("/");
     const file = folders.pop() ?? "";
-    const depth = folders.includes("**")
-      ? Number.POSITIVE_INFINITY
-      : folders.findLastIndex((name) => WILDCARD.test(name)) + 1;
-    return { selection: selectionOf([glob]), depth, namesFiles: !file.startsWith("*") };
+    // `full_*/**/*.csv` has the folders of `full_*/`: those below are one snapshot's partitions.
+    if (folders.at(-1) === "**" && file.startsWith("*") && WILDCARD.test(folders.at(-2) ?? "")) folders.pop();
+    const isDeep = folders.includes("**");
+    return {
+      selection: selectionOf([glob]),
+      depth: isDeep ? Number.POSITIVE_INFINITY : folders.findLastIndex((name) => WILDCARD.test(name)) + 1,
+      partsDepth: isDeep ? Number.POSITIVE_INFINITY : folders.length,
+      namesFiles: !file.startsWith("*"),
+      namesOneFile: !WILDCARD.test(file),
+    };
   });
   return (key) => {
     const kind = kinds.find(({ selection }) => selection.selects(key));
     if (!kind) return undefined;
-    const folder = key.split("/").slice(0, -1).slice(0, kind.depth).join("/");
+    const folderAt = (depth: number): string =>
+      key
+        .split("/")
+        .slice(0, -1)
+        .slice(0, depth)
+        .map((name) => `${name}/`)
+        .join("");
+    const folder = folderAt(kind.depth);
     // `*/full_*.csv` may have a snapshot for each day in the folder of a month.
     const isFolder = folder !== "" && !(kind.namesFiles && !DATE.test(folder) && DATE.test(key));
-    return isFolder ? `${folder}/` : key.replace(PART_NUMBER, "");
+    const name = isFolder ? folder : key.replace(PART_NUMBER, "");
+    const hasParts = name !== key && !kind.namesOneFile;
+    return { name, hasParts, folder: folderAt(isFolder ? kind.partsDepth : Number.POSITIVE_INFINITY) };
   };
 }
 
@@ -51,6 +81,11 @@ export function isBefore(delta: Ranked, snapshot: Ranked, fileOrder: Definition[
   // The names of deltas and of snapshots start differently, so only their numbers can order them.
   const [own, theirs] = [delta, snapshot].map(({ key }) => /\d+/.exec(key)?.[0]);
   return !DATE.test(delta.key) && own !== undefined && theirs !== undefined && NUMERIC_ORDER.compare(own, theirs) < 0;
+}
+
+/** Whether the times of two files decide their order, so that a copy of the earlier one could reverse it. */
+export function goByTime(a: Ranked, b: Ranked, fileOrder: Definition["fileOrder"]): boolean {
+  return fileOrder === "modified" && byDate(a, b) === 0;
 }
 
 /** Compares the dates in two keys, to the precision that both have. A copy or a resend changes a file's time, and not these. */

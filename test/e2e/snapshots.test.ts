@@ -196,6 +196,72 @@ describe("a snapshot", () => {
   });
 });
 
+describe("a snapshot that has been superseded", () => {
+  const [A, B] = [csv("1,10", "2,20"), csv("1,11", "2,21")];
+
+  test("stays so when it or its delta is copied again, and is new when it is rewritten", async () => {
+    const early = { "full_a.csv": A, "d.csv": csv("3,30") };
+    const project = await fed({ snapshots: "full_*" }, early);
+    await project.put({ "full_b.csv": B }, daysAgo(0.5));
+    await project.run();
+    await project.put(early, daysAgo(0.4));
+    await project.backfill();
+    expect(await project.rows()).toEqual(["1,11", "2,21"]);
+    await project.remove("full_a.csv");
+    await project.run();
+    await project.put(early, daysAgo(0.3));
+    await project.run();
+    expect(await project.rows()).toEqual(["1,11", "2,21"]);
+    await project.put({ "full_a.csv": csv("1,12", "2,22") });
+    await project.run();
+    expect(await project.rows()).toEqual(["1,12", "2,22"]);
+  });
+
+  test("stops the run if it was never read, and is written again with its old size", async () => {
+    const project = await fed({ snapshots: "full_*" }, { "full_a.csv": A }, { "full_b.csv": B });
+    await project.put({ "full_a.csv": A });
+    expect((await project.attempt()).error.message).toMatch(/"full_a.csv".*can't tell.*"!full_a.csv"/s);
+    project.set({ globs: ["!full_a.csv"] });
+    await project.run();
+    expect(await project.rows()).toEqual(["1,11", "2,21"]);
+  });
+
+  test("is new for good when only one of its parts differs", async () => {
+    const parts = (name, row) => ({ [`${name}/p0.csv`]: csv("1,10"), [`${name}/p1.csv`]: csv(row) });
+    const project = await fed({ snapshots: "full_*/" }, parts("full_a", "2,20"));
+    await project.put(parts("full_b", "2,21"), daysAgo(0.5));
+    await project.run();
+    await project.put(parts("full_a", "2,22"), daysAgo(0.2));
+    for (const _ of [1, 2]) await project.run();
+    expect(await project.rows()).toEqual(["1,10", "2,22"]);
+  });
+});
+
+describe("without readyWhen, a snapshot of parts", () => {
+  const FIRST = { "full_1/part-0.csv": csv("1,10"), "full_1/part-1.csv": csv("2,20") };
+
+  test("waits for a marker like the last one's, which the globs needn't select", async () => {
+    const project = await fed({ snapshots: "full_*/", globs: ["**/*.csv"] }, { ...FIRST, "full_1/_SUCCESS": "" });
+    await project.put({ "full_2/part-0.csv": csv("1,11") }, daysAgo(0.5));
+    expect((await project.run()).warnings).toEqual([expect.stringMatching(/"full_2\/".*"full_2\/_SUCCESS"/)]);
+    expect(await project.rows()).toEqual(["1,10", "2,20"]);
+    await project.put({ "full_2/part-1.csv": csv("2,21"), "full_2/_SUCCESS": "" });
+    await project.run();
+    expect(await project.rows()).toEqual(["1,11", "2,21"]);
+  });
+
+  test("that is written again in place changes nothing until it has been still for an hour", async () => {
+    const project = await fed({ snapshots: "full_*/" }, FIRST, { "d.csv": csv("3,30") });
+    await project.remove("full_1/part-1.csv");
+    await project.put({ "full_1/part-0.csv": csv("1,11", "4,40") });
+    await project.run();
+    expect(await project.rows()).toEqual(["1,10", "2,20", "3,30"]);
+    project.options.now = () => daysAgo(-0.05).getTime();
+    await project.run();
+    expect(await project.rows()).toEqual(["1,11", "4,40"]);
+  });
+});
+
 describe("a partition folder", () => {
   const DAYS = [{ "dt=2026-01-01/part-a.csv": csv("1,10") }, { "dt=2026-01-02/part-a.csv": csv("2,20", "3,30") }];
   const ids = async (project) => (await project.rows()).map((row) => row.split(",", 2).join());

@@ -39,6 +39,8 @@ const PURGED_NOTES = [
   "strangersDue",
   "gapsSought",
   "rankedSince",
+  "superseded",
+  "refusedColumns",
 ] as const;
 
 /** Fails with a usage error for options that don't go together. */

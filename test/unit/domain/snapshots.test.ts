@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { compareSnapshots, isBefore, snapshotNames } from "../../../src/domain/snapshots.js";
+import { whyUnfinished } from "../../../src/domain/snapshot-parts.js";
+import { compareSnapshots, isBefore, snapshotNames, snapshotPlaces } from "../../../src/domain/snapshots.js";
 
 test.each([
   ["full_*.csv", "full_1.csv", "full_2.csv", false],
@@ -12,6 +13,7 @@ test.each([
   ["full_*", "full_x_0000_part_00", "full_x_0001_part_00", true],
   ["full_*/", "full_1/a=1/x.csv", "full_1/a=2/y.csv", true],
   ["full_*/*.csv", "full_1/2026-01-01.csv", "full_1/2026-01-02.csv", true],
+  ["full_*/**/*.csv", "full_1/a=1/x.csv", "full_1/a=2/y.csv", true],
   ["full_*/**", "full_1/x.csv", "full_2/x.csv", false],
   ["*/full_*.csv", "jan/full_2026-01-01.csv", "jan/full_2026-01-02.csv", false],
   ["dt=*/full_*.csv", "dt=2026-01-01/full_a.csv", "dt=2026-01-01/full_b.csv", true],
@@ -38,4 +40,34 @@ test("snapshots without dates go by fileOrder, and numbers in their names by val
     { key: "full_10", modified: 1 },
   ];
   expect(["modified", "name"].map((order) => Math.sign(compareSnapshots(tenth, ninth, order)))).toEqual([-1, 1]);
+});
+
+test.each([
+  ["full_*/", "full_1/a.csv", true],
+  ["full_*", "full_1_part2.csv", true],
+  ["full_*", "full_1.csv", false],
+  ["dt=*/full.csv", "dt=1/full.csv", false],
+])("under %s, whether other parts may come beside %s is %s", (glob, key, expected) => {
+  expect(snapshotPlaces([glob])(key).hasParts).toBe(expected);
+});
+
+// Each file has its age in minutes.
+test.each([
+  ["full_*/", { "full_1/a.csv": 59 }, /an hour/],
+  ["full_*/", { "full_1/a.csv": 60 }, /whole/],
+  ["full_*/", { "full_1/a.csv": 1, "full_1/_SUCCESS": 1 }, /whole/],
+  ["full_*/", { "full_1/a.csv": 1, "full_1/manifest.json": 0 }, /whole/],
+  ["full_*/", { "full_1/a.csv": 1, "full_1/_SUCCESS": 2 }, /an hour/],
+  ["full_*/", { "full_1/a.csv": 100, "full_1/_SUCCESS": 200 }, /Write that again/],
+  ["full_*/", { "full_1/x=1/a.csv": 1, "full_1/x=1/_SUCCESS": 0 }, /an hour/],
+  ["full_*/", { "full_1/a.csv": 100, "full_1/_temporary/0/b.csv": 100 }, /a writer/],
+  ["full_*/", { "full_1/a.csv": 100, "full_1/b.csv.filepart": 100 }, /a writer/],
+  ["full_*/", { "full_1/a.csv": 2, "full_1/_temporary/0/b.csv": 2, "full_1/_SUCCESS": 1 }, /whole/],
+  ["dt=*/full/*.csv", { "dt=1/full/a.csv": 1, "dt=1/full/_SUCCESS": 0 }, /whole/],
+  ["full_*", { full_x_0000_part_00: 1, full_x_manifest: 0 }, /whole/],
+  ["full_*", { full_x_0000_part_00: 1, delta_manifest: 0 }, /an hour/],
+])("under %s, a snapshot with %j: %s", (glob, ages, expected) => {
+  const [part, ...others] = Object.entries(ages).map(([key, age]) => ({ key, modified: -age * 60_000 }));
+  const found = { parts: [part], others, usualMarker: undefined, now: 0 };
+  expect(whyUnfinished(snapshotPlaces([glob])(part.key), found) ?? "whole").toMatch(expected);
 });

@@ -38,7 +38,7 @@ export interface FileWork {
 
 const NOTHING_EXPIRED: ExpiredOutcome = { keeps: false, loss: NOTHING, kept: NOTHING, blockers: [], warnings: [] };
 
-const WAITS: Readonly<Record<WaitReason, string>> = {
+const WAITS: Readonly<Record<Exclude<WaitReason, "unfinished">, string>> = {
   unmarked: "",
   used: " The marker there was written before these changes. Write it again once the drop is whole.",
   early:
@@ -65,11 +65,11 @@ export async function planFiles(
     return source.unreachable();
   });
   if (whole.refusal && spec.kind === "backfill") throw whole.refusal;
-  warnings.push(...whole.warnings);
   const { live, held } = await liveFilesOf(share, snapshot);
   const sides = { listing: whole, live, current: snapshot.definition };
   const search = { ...sides, definition: spec.definition, rebuilds };
   const listing = spec.kind === "rollback" ? whole : await fromNewestSnapshot(job, source, search);
+  warnings.push(...listing.warnings);
   const diff = new ListingDiff(job, { ...sides, listing });
   if (spec.kind === "backfill" && live?.definition.sourceLocation === spec.definition.sourceLocation)
     diff.restated = await findRestated(job, diff);
@@ -86,7 +86,7 @@ export async function planFiles(
   const { work } = mustWait(diff, spec) ? new ListingDiff(job, diff) : diff;
   const circumstances = { fingerprint: snapshot.fingerprint, ttl: listing.ttl, unexplained: work.unexplained };
   const { excluded, deleted, expired, alreadyKept, frozen, reloadable, superseded } = work.extents;
-  const waiting = { files: work.awaitingMarker, marker: job.route.reading.readyWhen ?? "" };
+  const waiting = { files: work.awaitingMarker, marker: job.route.reading.readyWhen ?? "the rest of a snapshot" };
   const outcome = live
     ? applyExpiredPolicy(
         {
@@ -135,7 +135,7 @@ export async function planFiles(
     globs: { newlySelected: work.newlySelected, excludedInShare: excluded.files },
     observations: {
       records: work.observed,
-      notes: [...markerNotes(listing), ["ttlUnknown", listing.ttlUnknown]],
+      notes: [...listingNotes(listing), ["ttlUnknown", listing.ttlUnknown]],
       keptDeleted: spec.kind === "sync" ? work.keptDeleted : undefined,
     },
     work: { files: work, held },
@@ -172,9 +172,13 @@ function restorable(
   return (record) => share.canRestore(record) && !undone.has(record.key);
 }
 
-/** The entity's note that records which `readyWhen` markers a listing has used. */
-export function markerNotes({ readiness: { note } }: Listing): Observations["notes"] {
-  return note === undefined ? [] : [["drops", note]];
+/** The entity's notes of the `readyWhen` markers that a listing has used, and of the files that a snapshot supersedes. */
+export function listingNotes({ readiness: { note }, supersededNote }: Listing): Observations["notes"] {
+  const notes = [
+    ["drops", note],
+    ["superseded", supersededNote],
+  ] as const;
+  return notes.filter(([, value]) => value !== undefined);
 }
 
 /**
@@ -253,7 +257,8 @@ function omissions(job: EntityConfig, { waiting, unrestored }: Worklist): string
     first = file;
     break;
   }
-  if (first) {
+  // The listing has its own warning for a snapshot that is unfinished.
+  if (first && first.wait !== "unfinished") {
     warnings.push(
       `Waiting for ${job.route.reading.readyWhen}: ${listed([first.key], waiting.size)}.${WAITS[first.wait]}`,
     );

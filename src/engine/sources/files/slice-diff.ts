@@ -14,7 +14,7 @@ import type { SlicePlan } from "../../pipeline/slices.js";
 import { archivedWarnings } from "./archived.js";
 import { ListingDiff } from "./listing-diff.js";
 import { fromNewestSnapshot } from "./newest-snapshot.js";
-import { markerNotes } from "./plan.js";
+import { listingNotes } from "./plan.js";
 import { findRestated } from "./restated.js";
 import type { SourceFolder } from "./source-folder.js";
 
@@ -46,7 +46,7 @@ export async function diffSlices(
     circumstances,
     blockers: await snapshotBlockers(job, diff),
     warnings: [...warnings, ...archivedWarnings(listing, isInRange)],
-    observations: { records: diff.work.observed, notes: markerNotes(listing) },
+    observations: { records: diff.work.observed, notes: listingNotes(listing) },
     work: { ...slices, all: diff.work, decision },
   };
 }

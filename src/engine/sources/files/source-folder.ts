@@ -44,6 +44,8 @@ export interface Listing {
   expiryOf(file: SourceFile): Expiry;
   /** Whether a snapshot has taken a file's place. Absent until `fromNewestSnapshot` has taken such files out of `files`. */
   isSuperseded?(file: SourceFile): boolean;
+  /** The entity's note of those files, for the next run. */
+  readonly supersededNote?: string;
 }
 
 /** An entity's folder in a store of files. */
