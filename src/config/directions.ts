@@ -115,7 +115,7 @@ function idleUnder(pattern: Pattern, fromTable: boolean, hasCursor: boolean): Se
 function checkChangeEvents(settings: EntitySettings, pattern: Pattern, at: Path, checker: Checker): void {
   const format = [...at, "fileOptions", "format"];
   if (!readsChangeEvents(settings)) {
-    for (const name of ["truncatedAt", "decimalHandlingMode"] as const) {
+    for (const name of ["truncatedAt", "logRestarts", "decimalHandlingMode"] as const) {
       if (settings.fileOptions?.[name] !== undefined)
         checker.error([...at, "fileOptions", name], "This is for change events. Remove it, or set format: debezium.");
     }

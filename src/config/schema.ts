@@ -114,6 +114,15 @@ export const fileOptionsSchema = section({
       .optional(),
     "For `debezium`: the log position of [a truncate](change-events.md#truncates). Events up to it are left out.",
   ),
+  logRestarts: defining(
+    listOf(
+      text.refine(
+        (value) => /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/.test(value) && Date.parse(value) > 0,
+        "Expected a time with its zone, such as 2026-01-05T06:00:00Z.",
+      ),
+    ).optional(),
+    "For `debezium`: the times at which [the log started again](change-events.md#failovers-and-new-snapshots). Events sent from each on outrank all earlier ones.",
+  ),
   decimalHandlingMode: defining(
     z.enum(DECIMAL_HANDLING_MODES).optional(),
     "For `debezium` without schemas: whether decimals are base64 (`precise`) or digits (`string`).",

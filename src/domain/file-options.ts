@@ -33,6 +33,8 @@ export interface FileOptions {
   readonly timestampFormat?: string;
   /** For change events: the `LOG_POSITION` up to which they are left out. */
   readonly truncatedAt?: string;
+  /** For change events: ISO instants. The events that were sent from each on outrank all earlier ones. */
+  readonly logRestarts?: readonly string[];
   readonly decimalHandlingMode?: (typeof DECIMAL_HANDLING_MODES)[number];
 }
 

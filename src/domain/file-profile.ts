@@ -2,6 +2,7 @@
 // These rules say when another entity, or a later backfill, can use the archived rows and get what reading would give.
 import { type Readings, readingUnder } from "./conventions.js";
 import { hasName } from "./entitlement.js";
+import type { LogMark } from "./log-order.js";
 import { columnNamed } from "./schema.js";
 import { type Column, type ColumnType, isShaped } from "./type-model.js";
 import { sqlType } from "./type-sql.js";
@@ -26,8 +27,25 @@ export interface Replacement {
   readonly come: readonly string[];
 }
 
+/** A field that a JSON file's records have up to some line, and another that they have only from there on. */
+export interface FieldChange {
+  readonly gone: string;
+  readonly come: string;
+  readonly line: number;
+  /** How many records have each. */
+  readonly before: number;
+  readonly after: number;
+}
+
+/** What the order of a file's records shows. */
+export interface RecordOrder {
+  readonly fieldChanges?: readonly FieldChange[];
+  /** For change events: those that show whether their log has started again. */
+  readonly logMarks?: readonly LogMark[];
+}
+
 /** What reading has found out about one file by itself. The state stores it, so a field is never renamed. */
-export interface FileProfile {
+export interface FileProfile extends RecordOrder {
   /** Absent for a file without data. */
   readonly format?: "csv" | "json" | "parquet" | "avro" | "xlsx";
   /** Every column of the file, archived or not. */

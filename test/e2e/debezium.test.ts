@@ -17,8 +17,9 @@ async function projectWith(files, { fileOptions = {}, ...settings } = {}) {
 }
 
 const HISTORY = {
-  a: lines(...[1, 2, 3, 4, 5].map((id) => event("r", 90, row(id, "read")))),
+  a: lines(...[1, 2, 3, 4, 5, 6].map((id) => event("r", 90, row(id, "read")))),
   b: lines(
+    event("u", 70, row(6, "the first to commit after the snapshot")),
     event("u", 90, row(1, "at the snapshot's position")),
     event("u", postgres(80, 95), row(5, "open during the snapshot")),
     event("d", 99, row(2, null)),
@@ -38,7 +39,13 @@ test.for(["abc", "cba"])("files that arrive as %s give the database's table, thr
   }
   await project.put({ "replay.json": HISTORY.a });
   expect((await project.cli("run", "sales")).code).toBe(0);
-  const expected = ["1,at the snapshot's position", "30,moved", "4,again", "5,open during the snapshot"];
+  const expected = [
+    "1,at the snapshot's position",
+    "30,moved",
+    "4,again",
+    "5,open during the snapshot",
+    "6,the first to commit after the snapshot",
+  ];
   expect([await project.columns(), await project.rows()]).toEqual([["id", "v"], expected]);
   expect((await project.cli("verify", "sales")).code).toBe(0);
   await project.backfill();
@@ -80,6 +87,40 @@ test.for([
   const project = await projectWith({ "a.json": lines(...pair(1, second, first), ...pair(2, third, second)) });
   await project.run();
   expect(await project.rows()).toEqual(["1,later", "2,later"]);
+});
+
+const at = (seconds, op, source, after) => {
+  const ts_ms = 1767225600000 + seconds * 1000;
+  return { ...event(op, { ...source, ts_ms }, after), ts_ms: ts_ms + 5 };
+};
+
+test("a log that starts again stops the run, and the setting that its error gives orders the events", async () => {
+  const [old, moved] = [
+    { server_id: 1, file: "bin.000009", pos: 900 },
+    { server_id: 2, file: "bin.000002", pos: 4 },
+  ];
+  const project = await projectWith({ "a.json": lines(at(0, "c", old, row(1, "old"))) });
+  await project.run();
+  await project.put({ "b.json": lines(at(60, "u", moved, row(1, "new"))) });
+  const { error } = await project.attempt();
+  expect(error.message).toMatch(/"b.json", line 1.*"a.json", line 1.*failover/);
+  project.set({ fileOptions: { format: "debezium", logRestarts: /Add (\S+) to/.exec(error.message).slice(1) } });
+  await project.backfill();
+  expect(await project.rows()).toEqual(["1,new"]);
+});
+
+test("a new connector's snapshot stops the run, and then replaces the earlier events", async () => {
+  const file = lines(
+    ...[1, 2].map((id) => at(0, "c", postgres(10 + id, 5), row(id, "old"))),
+    ...[1, 3].map((id) => at(60, "r", postgres(90), row(id, "read"))),
+    at(61, "u", postgres(80), row(3, "open")),
+  );
+  const project = await projectWith({ "a.json": file });
+  const { error } = await project.attempt();
+  const [, time, truncatedAt] = /line 3.*Add (\S+) to.*truncatedAt` to ([\w-]+)/s.exec(error.message);
+  project.set({ fileOptions: { format: "debezium", logRestarts: [time], truncatedAt } });
+  await project.run();
+  expect(await project.rows()).toEqual(["1,read", "3,open"]);
 });
 
 const named = (type, name) => ({ type, name: `io.debezium.${name}` });

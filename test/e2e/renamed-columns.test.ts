@@ -66,6 +66,13 @@ test.for([
   ["in a rewritten file", { primaryKeys: undefined, pattern: "overwrite" }, { "a.csv": OLD }, { "a.csv": NEW }],
   ["under select", { select: ["id", "price"] }, { "a.csv": OLD }, { "b.csv": OLD, "c.csv": NEW }],
   ["after a file of deletes", FLAGGED, { "a.csv": OLD, "b.csv": "id,gone\n2,true\n" }, { "c.csv": NEW }],
+  ["within a JSON file", {}, { "a.jsonl": jsonl({ id: 1, price: 1 }, { id: 2, prize: 2 }) }],
+  [
+    "within a JSON file that has deletes",
+    FLAGGED,
+    { "a.jsonl": many("price") },
+    { "b.jsonl": jsonl({ id: 1, price: 1 }, { id: 3, gone: true }, { id: 2, prize: 2 }) },
+  ],
   ["in JSON", {}, { "a.jsonl": jsonl({ id: 1, price: 1 }) }, { "b.jsonl": jsonl({ id: 1, prize: 2 }) }],
 ])("a renamed column stops a run %s", async ([, ...story]) => {
   expect((await (await arriving(...story)).attempt()).error).toMatchObject(NAMES_BOTH);
@@ -74,6 +81,27 @@ test.for([
 test("in JSON, a name that is nothing like the old one stops a run if many records show it", async () => {
   const project = await arriving({}, { "a.jsonl": many("price") }, { "b.jsonl": many("amount") });
   expect((await project.attempt()).error.message).toMatch(/"price".*"amount"/);
+});
+
+test("within a JSON file, unlike names stop a run if many records show it, the earlier files' too", async () => {
+  const project = await arriving(
+    {},
+    { "a.jsonl": many("price") },
+    { "b.jsonl": jsonl({ id: 1, price: 2 }) + many("cost") },
+  );
+  expect((await project.attempt()).error.message).toMatch(/line 2 of "b.jsonl".*"price".*"cost"/);
+  expect((await project.rows())[1]).toBe("1,1");
+});
+
+test("sparse JSON and records of several kinds stop nothing", async () => {
+  const typed = (type, field) => many(field).replaceAll("{", `{"type":"${type}",`);
+  for (const file of [
+    typed("click", "x") + typed("view", "y"),
+    many("x") + many("y").replaceAll(":1}", ':"text"}'),
+    many("x") + many("y") + many("x"),
+    many("x") + jsonl({ id: 1 }) + many("y"),
+  ])
+    await (await arriving({}, { "a.jsonl": file })).run();
 });
 
 test.for([
@@ -98,4 +126,15 @@ test("unlike names stop a sync, and a backfill delivers both with a warning", as
   expect((await project.attempt()).error.code).toBe("schema");
   expect((await project.backfill()).warnings).toEqual([expect.stringMatching(/lacks "price" and has "cost"/)]);
   expect(await project.rows()).toEqual(["1,10,", "2,,20"]);
+});
+
+test("unlike names stop every first run, and a backfill that nothing has stopped before", async () => {
+  const files = { "a.csv": OLD, "b.csv": "id,cost\n1,11\n" };
+  const project = await arriving({}, files);
+  for (const _ of [1, 2]) expect((await project.attempt()).error.message).toMatch(/"price".*"cost"/);
+  const other = await arriving({}, { "a.csv": OLD }, files);
+  expect((await other.attempt("backfill")).error.message).toMatch(/"price".*"cost".*as they are/s);
+  expect(await other.rows()).toEqual(["1,10", "2,20"]);
+  await other.backfill();
+  expect(await other.rows()).toEqual(["1,,11", "2,20,"]);
 });

@@ -26,7 +26,8 @@ export function addInspectCommand(program: Command, invocation: Invocation, sign
     .optionsGroup("Reading, as under fileOptions:");
   for (const [name, setting] of Object.entries(fileOptionsSchema.shape)) {
     const option = new Option(`${flagOf(name)} <value>`, setting.description);
-    if (name === "nullValues") option.argParser<string[]>(collect).description += " Repeatable.";
+    if (name === "nullValues" || name === "logRestarts")
+      option.argParser<string[]>(collect).description += " Repeatable.";
     if (name === "header") option.argParser(trueOrFalse);
     command.addOption(option);
   }

@@ -7,11 +7,14 @@ import { READER_VERSION } from "../../domain/improvements.js";
 import { retainedNames } from "../../domain/retention.js";
 import { foldName } from "../../domain/type-model.js";
 
+/** Goes up when change events get other positions, so that a backfill reads their files again. */
+const EVENT_READER = 2;
+
 /** Identifies all that decides a file's archived rows, besides its key and its content. */
 export function readingOf(definition: Definition): string {
   const { sourceLocation, fileOptions, columns, version, primaryKeys } = definition;
   // An update that changes a key gives a delete too, so the rows of change events depend on the keys.
-  const keys = readsChangeEvents(definition) ? [canonicalValue("primaryKeys", primaryKeys)] : [];
+  const keys = readsChangeEvents(definition) ? [canonicalValue("primaryKeys", primaryKeys), EVENT_READER] : [];
   const settings = [canonicalValue("fileOptions", fileOptions), canonicalValue("columns", columns), version];
   const text = JSON.stringify([READER_VERSION, sourceLocation, ...settings, ...keys]);
   return createHash("sha256").update(text).digest("hex").slice(0, 32);

@@ -25,6 +25,7 @@ const fileOptions = z.object({
   dateFormat: z.string(),
   timestampFormat: z.string(),
   truncatedAt: z.string(),
+  logRestarts: texts,
   decimalHandlingMode: z.enum(DECIMAL_HANDLING_MODES),
 });
 

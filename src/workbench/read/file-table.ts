@@ -1,12 +1,12 @@
 import type { Readings } from "../../domain/conventions.js";
 import type { FileOptions } from "../../domain/file-options.js";
-import type { FileNote } from "../../domain/file-profile.js";
+import type { FileNote, RecordOrder } from "../../domain/file-profile.js";
 import type { ColumnType } from "../../domain/type-model.js";
 import type { Conversion } from "./conversion.js";
 import type { InputFile } from "./input-file.js";
 
 /** One file after its first pass: what it holds, and how SQL gets at it. */
-export interface FileTable {
+export interface FileTable extends RecordOrder {
   readonly file: InputFile;
   /** The value of the column `file` for this file's rows, in its batch's relation. */
   readonly id: number;

@@ -132,7 +132,7 @@ async function addFile(
 }
 
 function profileOf(
-  { fields, notes, headerlessWidth }: FileTable,
+  { fields, notes, headerlessWidth, fieldChanges, logMarks }: FileTable,
   format: FileProfile["format"],
   { held }: TypeHints,
 ): FileProfile {
@@ -147,7 +147,14 @@ function profileOf(
     alsoAs,
     ...(hasDouble(held.get(foldName(name))) && { heldAsDouble: true as const }),
   }));
-  return { format, columns, notes: [...notes, debeziumHint(fields) ?? []].flat(), headerlessWidth };
+  return {
+    format,
+    columns,
+    notes: [...notes, debeziumHint(fields) ?? []].flat(),
+    headerlessWidth,
+    fieldChanges,
+    logMarks,
+  };
 }
 
 function lackedColumns({ file, rows, fields }: FileTable, { keys = [], filters = [] }: ReadRequest): BadFileError[] {

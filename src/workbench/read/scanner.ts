@@ -1,5 +1,5 @@
 import type { FileOptions } from "../../domain/file-options.js";
-import type { FileNote } from "../../domain/file-profile.js";
+import type { FileNote, RecordOrder } from "../../domain/file-profile.js";
 import type { ColumnType } from "../../domain/type-model.js";
 import type { RecordScanner } from "./bytes/feed.js";
 import type { JsonShape } from "./json/shape.js";
@@ -32,7 +32,7 @@ export interface Scanner extends RecordScanner {
   recheck?(): Scanner | undefined;
 }
 
-export interface ScanResult extends Omit<SpooledRows, "longest"> {
+export interface ScanResult extends Omit<SpooledRows, "longest">, RecordOrder {
   readonly rows: number;
   readonly columns: readonly ScannedColumn[];
   /** Files in the same spool group have their columns in the same slots, and share a DuckDB scan. */

@@ -1,5 +1,5 @@
 import type { FileOptions } from "../../domain/file-options.js";
-import type { FileNote } from "../../domain/file-profile.js";
+import type { FileNote, RecordOrder } from "../../domain/file-profile.js";
 import type { Workbench } from "../session/workbench.js";
 import type { FileBytes } from "./bytes/file-bytes.js";
 import { ownColumns } from "./column-names.js";
@@ -18,7 +18,7 @@ import type { TypeHints } from "./settle.js";
 import { Spool } from "./spool.js";
 import { textField } from "./text-field.js";
 
-interface ScannedFile extends DateFormatInput {
+interface ScannedFile extends DateFormatInput, RecordOrder {
   readonly file: InputFile;
   readonly rows: number;
   readonly notes: readonly FileNote[];
@@ -58,8 +58,8 @@ export class TextFiles {
       else this.#spool.commit(scan);
       const spoolGroup = this.#spoolGroups.get(scan.spoolGroup) ?? [];
       this.#spoolGroups.set(scan.spoolGroup, spoolGroup);
-      const { rows, notes, headerlessWidth, detected } = scan;
-      spoolGroup.push({ file, id, rows, columns, notes, headerlessWidth, detected });
+      const { rows, notes, headerlessWidth, detected, fieldChanges, logMarks } = scan;
+      spoolGroup.push({ file, id, rows, columns, notes, headerlessWidth, detected, fieldChanges, logMarks });
     } finally {
       this.#spool.discard();
     }

@@ -61,7 +61,13 @@ export class DebeziumScanner extends RecordStream implements Scanner {
       columns.map(({ name }) => name),
     ).map((name) => ({ name, slot: 0, inference: { type: UNKNOWN, notation: "plain" as const } }));
     const notes = [...scan.notes, ...this.#events.notes, ...this.#columns.notes()];
-    return { ...scan, columns: [...lacked, ...columns], notes };
+    return {
+      ...scan,
+      columns: [...lacked, ...columns],
+      notes,
+      fieldChanges: undefined,
+      logMarks: this.#events.log.marks,
+    };
   }
 
   retry(): undefined {
@@ -91,7 +97,7 @@ export class DebeziumScanner extends RecordStream implements Scanner {
     if (cursor.at - start > MAX_RECORD_BYTES) throw recordTooLong({ key: this.#target.key, line: this.line });
     if (record.get("payload") === null) return;
     const event: JsonObject = objectAt(record, "payload") ?? record;
-    for (const row of this.#events.of(event, record.has("schema") ? this.#schema?.readers : undefined)) {
+    for (const row of this.#events.of(event, record.has("schema") ? this.#schema?.readers : undefined, this.line)) {
       this.#rows.line = this.line;
       this.#rows.scan(Buffer.from(writeJson(row)), true);
     }

@@ -9,11 +9,12 @@ import type { ScanTarget } from "../scanner.js";
 import { BadEvent } from "./bad-event.js";
 import type { FieldReader } from "./connect-schema.js";
 import type { EventColumns } from "./event-columns.js";
-import { logPosition } from "./log-position.js";
+import { LogMarks } from "./log-marks.js";
+import { type LogPlace, logPlace } from "./log-position.js";
 import { isUnavailable, PLACEHOLDER } from "./unavailable.js";
 
 /** The position of a snapshot's read that has none. It sorts before every other. */
-const BEFORE_THE_LOG = "0";
+const BEFORE_THE_LOG: LogPlace = { position: "0", upTo: "0" };
 
 const UNPLACED_READS: FileNote = {
   topic: "unplaced reads",
@@ -23,7 +24,9 @@ const UNPLACED_READS: FileNote = {
 /** Turns one file's change events into the rows that a `merge` applies. */
 export class EventRows {
   readonly notes = new Set<FileNote>();
+  readonly log = new LogMarks();
   readonly #target: ScanTarget;
+  readonly #restarts: readonly number[];
   readonly #columns: EventColumns;
   #table: string | undefined;
   /** The columns of the last row that wasn't a delete. */
@@ -32,6 +35,7 @@ export class EventRows {
   constructor(target: ScanTarget, columns: EventColumns) {
     this.#target = target;
     this.#columns = columns;
+    this.#restarts = (target.options.logRestarts ?? []).map(Date.parse).sort((a, b) => a - b);
   }
 
   get hasOnlyDeletes(): boolean {
@@ -39,7 +43,7 @@ export class EventRows {
   }
 
   /** An event's rows, in order. `readers` are those of its schema, if it has one. */
-  of(event: JsonObject, readers: ReadonlyMap<string, FieldReader> | undefined): JsonObject[] {
+  of(event: JsonObject, readers: ReadonlyMap<string, FieldReader> | undefined, line: number): JsonObject[] {
     const [op, source] = [textAt(event, "op"), objectAt(event, "source")];
     if (op === "m" || (op === undefined && isBookkeeping(event))) return [];
     if (op === undefined || !source) {
@@ -48,9 +52,11 @@ export class EventRows {
         "If the events were flattened, read them as JSON, with a `cursor` and `deleteFlags`.",
       );
     }
-    const position = this.#positionOf(source, op);
+    const { position, upTo, mark } = this.#placeOf(event, source, op, line);
     const { truncatedAt } = this.#target.options;
-    if (truncatedAt !== undefined && position <= truncatedAt) return [];
+    // An event of a new log may be below the truncate's position too, and mustn't be left out unnoticed.
+    if (mark) this.log.add(mark);
+    if (truncatedAt !== undefined && upTo <= truncatedAt) return [];
     this.#requireOneTable(source);
     const decoded = (image: JsonObject, kind: string): JsonObject =>
       this.#columns.decode(image, readers, textAt(source, "connector")).set(EVENT_OP, kind).set(LOG_POSITION, position);
@@ -63,12 +69,12 @@ export class EventRows {
     return [...(hasNewKey ? [decoded(this.#keyOf(before, "update"), "d")] : []), decoded(after, op)];
   }
 
-  #positionOf(source: JsonObject, op: string): string {
+  #placeOf(event: JsonObject, source: JsonObject, op: string, line: number): LogPlace {
     // MySQL's connector once wrote a snapshot's rows as creates.
     const isSnapshot =
       op === "r" || (op === "c" && /^"?(true|first|last)/.test(writeJson(source.get("snapshot") ?? null)));
-    const position = logPosition(source, isSnapshot);
-    if (position !== undefined) return position;
+    const place = logPlace({ event, source, isRead: isSnapshot, line }, this.#restarts);
+    if (place) return place;
     if (isSnapshot && this.#target.options.truncatedAt === undefined) {
       this.notes.add(UNPLACED_READS);
       return BEFORE_THE_LOG;

@@ -9,6 +9,7 @@ import { columnNote } from "../values/column-notes.js";
 import { withOneSpelling } from "../values/identifying.js";
 import { inferType } from "../values/inferred-type.js";
 import { Byte, Malformed } from "./cursor.js";
+import { fieldChanges } from "./field-changes.js";
 import type { KeySlots } from "./key-slots.js";
 import { RecordStream } from "./record-stream.js";
 import { JsonShape, KeyCache } from "./shape.js";
@@ -22,6 +23,11 @@ interface RecordField {
   readonly verbatim: boolean;
   /** The serial number of the last record that had this key. */
   seenIn: number;
+  /** Which rows have this key, as in `FieldSpan`. */
+  readonly first: number;
+  readonly firstLine: number;
+  last: number;
+  count: number;
   /** The value's text is `bytes` from `start` to `end`. NULL has no bytes. */
   bytes: Buffer | undefined;
   start: number;
@@ -62,6 +68,10 @@ export class JsonScanner extends RecordStream implements Scanner {
       width: this.#bySlot.length,
       isRagged: true,
       notes: [],
+      fieldChanges: fieldChanges(
+        cells.map((cell, at) => ({ ...cell, name: names[at] as string })),
+        this.#rows,
+      ),
     };
   }
 
@@ -109,7 +119,20 @@ export class JsonScanner extends RecordStream implements Scanner {
       const slot = this.#keySlots.slotOf(identity);
       const verbatim = this.#target.asked.get(foldName(key))?.kind === "json";
       const shape = new JsonShape(undefined, this.#target.identifying.has(foldName(key)));
-      cell = { key, slot, shape, verbatim, seenIn: 0, bytes: undefined, start: 0, end: 0 };
+      cell = {
+        key,
+        slot,
+        shape,
+        verbatim,
+        seenIn: 0,
+        first: this.#rows + 1,
+        last: 0,
+        firstLine: this.line,
+        count: 0,
+        bytes: undefined,
+        start: 0,
+        end: 0,
+      };
       this.#cells.set(identity, cell);
       this.#bySlot[slot] = cell;
     }
@@ -145,12 +168,14 @@ export class JsonScanner extends RecordStream implements Scanner {
     const out = rows.bytes;
     let at = rows.begin(id, ++this.#rows, this.line);
     for (const cell of this.#bySlot) {
-      if (cell?.seenIn === serial && cell.bytes) {
-        if (cell.start === cell.end) {
+      if (cell?.seenIn === serial) {
+        cell.last = this.#rows;
+        cell.count++;
+        if (cell.bytes && cell.start === cell.end) {
           out[at++] = ESCAPE;
           out[at++] = EMPTY;
         }
-        at = rows.copy(at, cell.bytes, cell.start, cell.end);
+        if (cell.bytes) at = rows.copy(at, cell.bytes, cell.start, cell.end);
       }
       out[at++] = SEPARATOR;
     }

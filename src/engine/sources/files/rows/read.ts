@@ -25,6 +25,7 @@ import type { ReadFile } from "../../../tasks/read.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
 import { FileReader, type SettledFiles } from "./file-reader.js";
 import { type Arrival, refuseReplacedColumns } from "./replaced-columns.js";
+import { refuseRestartedLog } from "./restarted-log.js";
 
 const MOST_SKIPS_SAID = 20;
 
@@ -155,8 +156,16 @@ async function parsed(
         })
       : [],
   );
-  const warnInstead = options.existing ? undefined : (warning: string): void => attempt.warn(warning);
-  await refuseReplacedColumns(job, { definition, columns, warnInstead, ...newAndStaying(run, work, options, entries) });
+  const arrival = { definition, columns, ...newAndStaying(run, work, options, entries) };
+  await refuseRestartedLog(job, arrival, read.files);
+  const backfill = options.existing
+    ? undefined
+    : {
+        trigger: attempt.spec.trigger,
+        keepsHistory: (work.carried?.size ?? 0) > 0,
+        warn: (warning: string): void => attempt.warn(warning),
+      };
+  await refuseReplacedColumns(job, { ...arrival, backfill });
   const isFiltered = filtersRows(definition) && !isKeyed(definition.pattern);
   const admitted = isFiltered
     ? await rowsByFile(job, where(await parsedRows(run, { entries, columns }), ADMITTED))

@@ -1,12 +1,13 @@
-import { distance } from "fastest-levenshtein";
+import { ROW } from "../../../../domain/added-columns.js";
 import { EVENT_OP, LOG_POSITION, readsChangeEvents } from "../../../../domain/change-events.js";
 import type { Entry } from "../../../../domain/contents.js";
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
 import { hasName, namesMissing } from "../../../../domain/entitlement.js";
 import { FreshetError } from "../../../../domain/errors.js";
-import type { ProfiledColumn, Replacement } from "../../../../domain/file-profile.js";
+import type { FieldChange, ProfiledColumn, Replacement } from "../../../../domain/file-profile.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { listed, quoted } from "../../../../domain/phrases.js";
+import type { Trigger } from "../../../../domain/plan.js";
 import { columnNamed, FILE_COLUMNS, unify } from "../../../../domain/schema.js";
 import { type Column, foldName } from "../../../../domain/type-model.js";
 import { isDeletedByFlag } from "../../../../workbench/rows/delete-flags.js";
@@ -15,9 +16,12 @@ import { identifier } from "../../../../workbench/sql/sql.js";
 import { neededColumns } from "../../../archive/demand.js";
 import { entryRows } from "../../../archive/entry-rows.js";
 import type { Job } from "../../../entity/job.js";
+import { respellings } from "./like-names.js";
 
 /** In JSON, a field that so many records in a row all have isn't one that records merely omit. */
 const TELLING_RECORDS = 20;
+
+const ASKED_FOR: readonly (Trigger | null)[] = ["requested", "flagged", "resumed"];
 
 /** Some files that have been read for a table. */
 export interface Arrival {
@@ -28,8 +32,12 @@ export interface Arrival {
   /** The files' entries, and their columns. */
   readonly entries: readonly Entry[];
   readonly columns: readonly Column[];
-  /** A full backfill takes a fresh schema from files of any age. It fails only for names that are nearly the same. */
-  readonly warnInstead?: (warning: string) => void;
+  /** Set for a full backfill or a first run, which takes a fresh schema from files of any age. */
+  readonly backfill?: {
+    readonly trigger: Trigger | null;
+    readonly keepsHistory: boolean;
+    warn(warning: string): void;
+  };
 }
 
 /** The columns that one file has, selected or not. */
@@ -42,11 +50,12 @@ interface FileLayout {
   readonly isSparse: boolean;
   /** The changes of columns inside the file. */
   readonly replaced: readonly Replacement[];
+  readonly fieldChanges: readonly FieldChange[];
 }
 
 /**
- * Fails if a file lacks a column that the file before it has, and brings one that is new. That is how a renamed column
- * looks, and delivering the file would put NULL in place of its values.
+ * Fails if a file, or the later part of one, lacks a column that the rows before it have, and brings one that is new.
+ * That is how a renamed column looks, and delivering the file would put NULL in place of its values.
  */
 export async function refuseReplacedColumns(job: Job, arrival: Arrival): Promise<void> {
   await new ReplacementCheck(job, arrival).run();
@@ -80,8 +89,8 @@ class ReplacementCheck {
     }
     const all = [...this.#held, ...this.#arrival.columns].map(({ name }) => name);
     const tableNames = this.#held.map(({ name }) => name);
-    const isSuspect = ({ names }: FileLayout): boolean =>
-      namesMissing(all, names).length > 0 && namesMissing(names, tableNames).length > 0;
+    const isSuspect = ({ names, fieldChanges }: FileLayout): boolean =>
+      (fieldChanges.length > 0 || namesMissing(all, names).length > 0) && namesMissing(names, tableNames).length > 0;
     if (!files.some(isSuspect)) return;
 
     const earlier = this.#layouts(await this.#arrival.delivered());
@@ -89,6 +98,7 @@ class ReplacementCheck {
     for (const file of files) {
       const come = file.names.filter((name) => !seen.has(foldName(name)));
       if (come.length > 0) await this.#checkFile(file, come, earlier);
+      if (come.length > 0) await this.#checkWithin(file, come, earlier);
       for (const name of come) seen.add(foldName(name));
       earlier.push(file);
     }
@@ -104,13 +114,76 @@ class ReplacementCheck {
     if (!found) return;
     const before = previous.entry.file === file.entry.file ? "its last version" : quoted(previous.entry.file ?? "");
     const lacks = `Compared with ${before}, the file ${quoted(file.entry.file ?? "")} lacks`;
-    const { warnInstead, entries } = this.#arrival;
-    if (!warnInstead || respellings(found)) throw this.#refusal(found, lacks, "has");
     // Kept history has a warning of its own.
-    if (entries.includes(previous.entry))
-      warnInstead(
-        `${lacks} ${listed(found.gone)} and has ${listed(found.come)}. The table has both, each with NULL where a file lacks it.`,
+    const { backfill, entries } = this.#arrival;
+    if (backfill && !entries.includes(previous.entry) && !respellings(found)) return;
+    this.#stop(found, lacks, "has");
+  }
+
+  /** Checks a JSON file whose records change from one field to one of `come`. */
+  async #checkWithin(file: FileLayout, come: readonly string[], earlier: readonly FileLayout[]): Promise<void> {
+    const suspected = file.fieldChanges.filter(
+      (change) => hasName(come, change.come) && this.#unexplained({ gone: [change.gone], come: [change.come] }),
+    );
+    if (suspected.length === 0) return;
+    const { rows } = await this.#count([file], []);
+    const whole = suspected.filter(({ before, after }) => before + after >= rows);
+    if (whole.length === 0) return;
+    const others = await this.#count(earlier, replacementOf(whole).gone);
+    const changes = whole.filter(({ gone }) => others.rows === 0 || others.filled.includes(gone));
+    const [first] = changes;
+    if (!first) return;
+    const all = replacementOf(changes);
+    const areMany = Math.min(others.rows + first.before, first.after) >= TELLING_RECORDS;
+    const found = respellings(all) ?? (areMany && !(await this.#hasTwoKinds(file, first, all)) ? all : undefined);
+    if (!found) return;
+    const { line } = changes.find((change) => found.come.includes(change.come)) ?? first;
+    this.#stop(found, `From line ${line} of ${quoted(file.entry.file ?? "")} on, the records lack`, "have");
+  }
+
+  /**
+   * Whether the records on the two sides of a change are of two kinds, as in a file that is sorted by `type`: the fields
+   * don't pair off by type, or a text field has one value before the change and another after it.
+   */
+  async #hasTwoKinds({ entry }: FileLayout, change: FieldChange, { gone, come }: Replacement): Promise<boolean> {
+    const own = this.#job.archive.chunksOf([entry]).get(entry.chunk)?.source?.profile.columns ?? [];
+    const kindsOf = (names: readonly string[]): string =>
+      names
+        .map((name) => columnNamed(own, name)?.type.kind.replace(/decimal|float/, "integer"))
+        .sort()
+        .join();
+    if (kindsOf(gone) !== kindsOf(come)) return true;
+    const texts = this.#arrival.columns.filter(({ type }) => type.kind === "text");
+    if (texts.length === 0) return false;
+    const { from } = await entryRows(this.#job, [entry], [...texts, ...FILE_COLUMNS]);
+    const tests = texts.map(({ name }) => {
+      const [value, isBefore] = [identifier(name), `${ROW} <= ${change.before}`];
+      return `(count(${value}) = count(*) AND count(DISTINCT ${value}) = 2 AND count(DISTINCT (${value}, ${isBefore})) = 2)`;
+    });
+    const [row] = await (await this.#job.bench()).query<{ found: boolean }>(
+      `SELECT ${tests.join(" OR ")} AS found FROM ${from}`,
+    );
+    return row?.found === true;
+  }
+
+  /**
+   * Fails, unless the names are unlike and a backfill has been asked for that keeps history, or that follows a failure
+   * for the same columns.
+   */
+  #stop(found: Replacement, lacks: string, has: string): void {
+    const { state, id, lease } = this.#job;
+    const { backfill } = this.#arrival;
+    if (respellings(found)) throw this.#refusal(found, lacks, has);
+    const refused = JSON.parse(state.entities.note(id, "refusedColumns") ?? "[]") as string[];
+    const unheard = namesMissing(found.come, refused);
+    if (backfill && ASKED_FOR.includes(backfill.trigger) && (backfill.keepsHistory || unheard.length === 0)) {
+      backfill.warn(
+        `${lacks} ${listed(found.gone)} and ${has} ${listed(found.come)}. The table has both, each with NULL where a row lacks it.`,
       );
+      return;
+    }
+    if (lease) state.entities.setNote(id, "refusedColumns", JSON.stringify([...refused, ...unheard]));
+    throw this.#refusal(found, lacks, has, ", or run that backfill with the files as they are");
   }
 
   /** The last of some files that has more than deletes, which often come with their key alone. */
@@ -187,36 +260,25 @@ class ReplacementCheck {
           isWhole: profile !== undefined,
           isSparse: profile?.format === "json" && !readsChangeEvents(definition),
           replaced: profile?.notes.flatMap(({ replaced }) => replaced ?? []) ?? [],
+          fieldChanges: profile?.fieldChanges ?? [],
         };
       });
   }
 
-  #refusal({ gone, come }: Replacement, lacks: string, has: string): FreshetError {
+  #refusal({ gone, come }: Replacement, lacks: string, has: string, otherWay: string = ""): FreshetError {
     const noun = (names: readonly string[]): string => (names.length === 1 ? "column" : "columns");
     const problem = `${lacks} the ${noun(gone)} ${listed(gone)} and ${has} the new ${noun(come)} ${listed(come)}. If that is a new name, the rows would lose their values under the old one.`;
     const nextStep =
       "Nothing was changed. Correct the file, or leave it out with `globs`. " +
       `To change over to the new name, keep only files that have it, and run ${this.#job.command("backfill", "--full")}. ` +
-      `To deliver both, each with NULL where a file lacks it, add ${listed(gone)} to \`optionalColumns\`.`;
+      `To deliver both, each with NULL where a file lacks it, add ${listed(gone)} to \`optionalColumns\`${otherWay}.`;
     // In a file without a header, what is taken for the columns' names is a row.
     const alertText = `A file lacks the ${noun(gone)} ${listed(gone)}, and has a new one. ${nextStep}`;
     return new FreshetError("schema", problem, nextStep, { alertText });
   }
 }
 
-/** The columns of a replacement that have a like name on its other side. Undefined if there are none. */
-function respellings({ gone, come }: Replacement): Replacement | undefined {
-  const paired = (names: readonly string[], others: readonly string[]): string[] =>
-    names.filter((name) => others.some((other) => areAlike(name, other)));
-  const found = { gone: paired(gone, come), come: paired(come, gone) };
-  return found.gone.length > 0 ? found : undefined;
-}
-
-/** Whether one name may be a respelling of another. Numbered fields, such as `line1` and `line2`, differ on purpose. */
-function areAlike(name: string, other: string): boolean {
-  const plain = (text: string): string => foldName(text).replace(/[_\- ]/g, "");
-  const [a, b] = [plain(name), plain(other)];
-  if (a === b) return true;
-  const areNumbered = a.replace(/\d/g, "") === b.replace(/\d/g, "");
-  return !areNumbered && distance(a, b) <= Math.min(2, Math.floor(Math.min(a.length, b.length) / 5));
+function replacementOf(changes: readonly FieldChange[]): Replacement {
+  const names = (side: "gone" | "come"): string[] => [...new Set(changes.map((change) => change[side]))];
+  return { gone: names("gone"), come: names("come") };
 }
