@@ -69,6 +69,23 @@ describe("a re-saved file gives the clean file's result", () => {
     expect((await read({ "a.csv.ZST": { path } })).rows).toEqual(ROWS);
   });
 
+  test("each zstd frame's checksum is verified", async () => {
+    // From the zstd command: a header and two rows, 100,000 rows in two blocks, and a row without a checksum.
+    const [first, long, unchecked] = [
+      "28b52ffd045839000069640a310a320ae9cd5357",
+      "28b52ffd045854000010330a0100fbffe50e0b4d0000083301003c0d39100220eb758d",
+      "28b52ffd0058110000340a",
+    ];
+    const skippable = "502a4d18020000000000";
+    const file = (...frames: string[]) => ({ "a.csv.zst": Buffer.from(frames.join(""), "hex") });
+    const { rowsByFile } = await read(file(first, skippable, unchecked, long), { rows: false });
+    expect(rowsByFile.get("a.csv.zst")).toBe(100_003);
+    const changed = first.replace("0a310a", "0a370a");
+    for (const frames of [[changed], [changed, long], [long, unchecked, changed]])
+      expect(await refusal(file(...frames))).toMatch(/zstd data is damaged.*fails its checksum/);
+    expect(await refusal(file(first.slice(0, -4)))).toMatch(/zstd data is damaged or cut short/);
+  });
+
   test("the clean file raises no warning, and each guess raises one for all its files", async () => {
     expect((await read({ "a.csv": CLEAN })).warnings).toEqual([]);
     const guessed = `Title\n\n${CLEAN}Total,,-1221.75,\n`;

@@ -9,6 +9,7 @@ import type { InputFile } from "../input-file.js";
 import { checkExpansion, MIB } from "../limits.js";
 import { ZipArchive } from "./zip-archive.js";
 import { chooseMember, isOfficeDocument } from "./zip-member.js";
+import { ZstdChecksums } from "./zstd-checksums.js";
 
 type Compression = NonNullable<FileOptions["compression"]>;
 
@@ -142,15 +143,24 @@ export async function* unzstd(
   progress: { consumed: number },
 ): AsyncGenerator<Buffer> {
   const blocks: Buffer[] = [];
-  const decoder = new Decompress((block) => blocks.push(Buffer.from(block)));
+  const decoder = new Decompress((block, isEnd) => isEnd || blocks.push(Buffer.from(block)));
+  const checksums = new ZstdChecksums();
+  async function* decoded(): AsyncGenerator<Buffer> {
+    for (const block of blocks.splice(0)) {
+      await checksums.addBlock(block);
+      yield block;
+    }
+  }
   for await (const chunk of stored) {
     for (let at = 0; at < chunk.length; at += ZSTD_STEP) {
       const step = chunk.subarray(at, at + ZSTD_STEP);
+      checksums.addStored(step);
       decoder.push(step);
       progress.consumed += step.length;
-      yield* blocks.splice(0);
+      if (blocks.length > 0) yield* decoded();
     }
   }
   decoder.push(new Uint8Array(), true);
-  yield* blocks;
+  yield* decoded();
+  await checksums.finish();
 }
