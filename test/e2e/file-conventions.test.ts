@@ -101,6 +101,21 @@ describe("files without a header", () => {
     expect((await project.attempt()).error.message).toMatch(/"b.csv".*3 fields, where .* have 4/);
   });
 
+  test.each([
+    ["rows without one", "id,name\n1,Ann\n", "2,Bo\n", "looks like data"],
+    ["a first row that reads as one", "1,Ann\n", "none yet,Bo\n3,Cy\n", "looks like a header"],
+    ["rows of only text", "name,city\nAnn,Rome\n", "Bo,Oslo\nCy,Bern\n", "may be data"],
+    ["one row of only text", "Ann,Rome\nBo,Oslo\n", "Cy,Bern\n", "may be data"],
+  ])("aren't mixed with others: %s", async (_, first, second, problem) => {
+    const project = await syncing({ "a.csv": first });
+    await project.put({ "b.csv": second });
+    const message = new RegExp(`"b.csv": its first row ${problem}.*\`fileOptions.header\``);
+    for (const kind of [undefined, "backfill"]) expect((await project.attempt(kind)).error.message).toMatch(message);
+    project.set({ fileOptions: { header: false } });
+    await project.backfill();
+    expect(await project.rows()).toEqual((first + second).trim().split("\n").sort());
+  });
+
   test("are skipped alike by a sync and a backfill", async () => {
     const project = await syncing({ "b.csv": THREE, "a.csv": FOUR }, { onBadFile: "skip" });
     await project.backfill();

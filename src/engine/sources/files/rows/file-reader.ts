@@ -15,6 +15,7 @@ import { columnNamed, overridesOf, unify } from "../../../../domain/schema.js";
 import { bareFile, type SourceFile } from "../../../../domain/source-file.js";
 import { identifyingColumns, unspelledColumns } from "../../../../domain/spelling.js";
 import { type Column, foldName, isShaped, UNKNOWN } from "../../../../domain/type-model.js";
+import type { BadFileError } from "../../../../workbench/read/bad-file.js";
 import type { Part } from "../../../../workbench/read/request.js";
 import { settleColumns, type TypeHints, typeHintsOf } from "../../../../workbench/read/settle.js";
 import { warningsOf } from "../../../../workbench/read/warnings.js";
@@ -29,6 +30,7 @@ import type { Worklist } from "../../../pipeline/worklist.js";
 import { groupsOf, type Pool, type UnitSize } from "../../../tasks/pool.js";
 import type { ReadFile } from "../../../tasks/read.js";
 import { checkWidths } from "./headerless.js";
+import { headerFaults } from "./mixed-headers.js";
 
 /** A file's outcome, with the chunk that has its rows. A file without rows may have none. */
 export interface ArchivedFile extends ReadFile {
@@ -183,6 +185,7 @@ export class FileReader {
 
   /** Settles the columns' types over all the files, and reads again those whose chunks can't be cast to them. */
   async settle(): Promise<SettledFiles> {
+    this.#rejectOtherHeaders();
     const headerlessWidth = this.#rejectOtherWidths();
     const types = this.#settledTypes();
     const misfits: ArchivedFile[] = [];
@@ -227,16 +230,27 @@ export class FileReader {
     return [...(hasOlderReader ? upgradeImprovements(inferred, held) : []), ...conventionImprovements(inferred, held)];
   }
 
+  /** Fails for, or skips, the files that disagree with the others on whether the first row is a header. */
+  #rejectOtherHeaders(): void {
+    const { header, headerRows } = this.#definition.fileOptions;
+    if (header !== undefined || headerRows !== undefined || this.#typing.hasOlderReader) return;
+    this.#reject(headerFaults(this.#sorted(), this.#options.live, this.#typing.held.length > 0));
+  }
+
   /** Fails for, or skips, the files without a header that are wider or narrower than the others. Gives their width. */
   #rejectOtherWidths(): number | undefined {
     const { width, faults } = checkWidths(this.#sorted(), this.#options.live, this.#typing.held.length > 0);
+    this.#reject(faults);
+    return width;
+  }
+
+  #reject(faults: readonly BadFileError[]): void {
     for (const fault of faults) {
       const file = this.#files.get(fault.key);
       if (!file || !this.#skipsBadFiles) throw fault;
       const { message: skipped, alertText } = fault;
       this.#files.set(file.key, { ...bareFile(file), rows: 0, digest: file.digest, skipped, alertText });
     }
-    return width;
   }
 
   async #takeArchived(files: readonly SourceFile[]): Promise<void> {
