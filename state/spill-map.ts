@@ -10,6 +10,7 @@ interface Row {
 interface SpillTable {
   readonly sqlite: Sqlite.Database;
   readonly insert: Sqlite.Statement<[string, string]>;
+  readonly remove: Sqlite.Statement<[string]>;
   readonly select: Sqlite.Statement<[string], Row>;
   readonly page: Sqlite.Statement<[string, string], Row>;
 }
@@ -31,6 +32,10 @@ export class SpillMap<Value extends { readonly key: string }> {
     } catch (error) {
       throw withFullFolder(error, process.env.SQLITE_TMPDIR ?? process.env.TMPDIR ?? "/var/tmp");
     }
+  }
+
+  delete(key: string): void {
+    this.#size -= this.#table?.remove.run(key).changes ?? 0;
   }
 
   has(key: string): boolean {
@@ -74,6 +79,7 @@ function createTable(): SpillTable {
   return {
     sqlite,
     insert: sqlite.prepare("INSERT OR IGNORE INTO map VALUES (?, ?)"),
+    remove: sqlite.prepare("DELETE FROM map WHERE key = ?"),
     select: sqlite.prepare("SELECT * FROM map WHERE key = ?"),
     // No UTF-8 text has the byte FF, so the prefix followed by it sorts after every key that has the prefix.
     page: sqlite.prepare(

@@ -105,6 +105,41 @@ describe("side files", () => {
   });
 });
 
+describe("Databricks' commits", () => {
+  const part = (id: number, task = 0): string => `part-00000-tid-${id}-5c1f-${task}-1-c000.csv`;
+  const commit = (added: string[], removed: string[] = []): string => JSON.stringify({ added, removed });
+  const FIRST = { _started_7: "", [part(7)]: "id\n1\n", [part(7, 1)]: "id\n1\n", _committed_7: commit([part(7)]) };
+
+  test.each([[undefined], [["part-*.csv", "old.csv"]]])(
+    "decide which parts are rows, under the globs %j",
+    async (globs) => {
+      const project = await createProject({ globs });
+      await project.put({ ...FIRST, "old.csv": "id\n0\n", [part(6)]: "id\n6\n" });
+      await project.put({ _started_8: "", _committed_8: "", [part(8)]: "id\n2\n" });
+      expect((await project.run()).warnings).toEqual([
+        expect.stringMatching(/hasn't committed them: "part-00000-tid-8/),
+      ]);
+      expect(await project.rows()).toEqual(["0", "1", "6"]);
+
+      await project.put({ _committed_8: '{"added":["part-' });
+      expect((await project.attempt()).error.message).toMatch(/"_committed_8" is no list/);
+      await project.put({ _committed_8: commit([part(8)], [part(7), "old.csv"]) });
+      expect((await project.run()).warnings).toEqual([]);
+      expect(await project.rows()).toEqual(["2", "6"]);
+      await expectNoDrift(project);
+      await project.backfill();
+      expect(await project.rows()).toEqual(["2", "6"]);
+    },
+  );
+
+  test("don't affect a mirror", async () => {
+    const project = await createProject({ to: "local" });
+    await project.put(FIRST);
+    await project.run();
+    expect(await project.files()).toEqual(FIRST);
+  });
+});
+
 describe("a table with a log", () => {
   test.each([[undefined], [["*.parquet"]]])(
     "is refused by name under the globs %j, until they exclude the log",

@@ -16,12 +16,15 @@ export function folderOf(key: string): string {
 
 /**
  * The delivered files that others have replaced in their partition folder, as when a day is exported again. Age mustn't
- * explain that they have gone, or a late file for a day that the source has purged would replace the day.
+ * explain that they have gone, or a late file for a day that the source has purged would replace the day. Those that
+ * their writer has withdrawn count too, in any folder.
  */
 export async function findRestated(job: EntityRecords, diff: ListingDiff): Promise<Set<string>> {
   const { listing, live } = diff;
   const restated = new Set<string>();
   if (!live || !listing.complete || job.route.share.holds !== "tables") return restated;
+  for await (const page of listing.withdrawn.size > 0 ? live.pages() : [])
+    for (const { key } of page) if (listing.withdrawn.has(key) && listing.selection.selects(key)) restated.add(key);
   // A later file of change events goes on from an earlier one, and never says the same again.
   if (readsChangeEvents(job.route.definition)) return restated;
   const isStandIn = standInTest(job, diff);

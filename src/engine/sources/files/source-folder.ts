@@ -12,6 +12,7 @@ import type { Origin } from "../../connections/store-files.js";
 import type { Job } from "../../entity/job.js";
 import type { SourceFiles } from "../../pipeline/files.js";
 import type { Source } from "../../pipeline/source.js";
+import { CommitFilter } from "./commit-filter.js";
 import { DataFiles } from "./data-files.js";
 import { FolderReaders } from "./folder-readers.js";
 import { type FolderScan, scanFolder } from "./folder-scan.js";
@@ -31,6 +32,8 @@ export interface Listing {
   readonly unchecked: number;
   /** The keys of the files that `files` leaves out, since their content has been undone. */
   readonly undone: ReadonlySet<string>;
+  /** The files that their writer's commits say aren't data, listed or not. Rows that were delivered from one go. */
+  readonly withdrawn: Pick<ReadonlySet<string>, "has" | "size">;
   readonly readiness: Readiness;
   readonly selection: Selection;
   /** Says which files are left out although they may be data. */
@@ -84,6 +87,7 @@ export class SourceFolder implements SourceFiles {
       archived: this.#job.spillMap(),
       unchecked: 0,
       undone: new Set(),
+      withdrawn: new Set(),
       readiness: ALWAYS_READY,
       selection,
       warnings: [],
@@ -165,9 +169,13 @@ export class SourceFolder implements SourceFiles {
     let next: { at: number; files: number } | undefined;
 
     const filter = new UndoneFilter(this.#job);
+    const commits = new CommitFilter(this.#job, this.store);
     const take = (found: SourceFile): void => {
+      const isSelected = !isNoticeKey(found.key) && data.admits(found.key.slice(location.length), found.size);
+      if (!commits.holds(found, isSelected)) see(found, isSelected);
+    };
+    const see = (found: SourceFile, isSelected: boolean): void => {
       const key = found.key.slice(location.length);
-      const isSelected = !isNoticeKey(found.key) && data.admits(key, found.size);
       markers?.see(found, isSelected);
       if (isSelected && !filter.holds({ ...found, key })) sort(found, key);
     };
@@ -184,9 +192,12 @@ export class SourceFolder implements SourceFiles {
       else if (!next || at < next.at) next = { at, files: 1 };
     };
     const endedAt = await scan.files(take);
+    await commits.settle(scan.startedAt, data.selection.reaches, (part) => see(part, true));
     markers?.end(endedAt);
     const { keptOut: undone, changed } = await filter.settle((file) => this.originOf(file));
     for (const file of changed) sort(this.inStore(file), file.key);
+    // An overwrite also removes files that other programs wrote, which weren't held back.
+    for (const { key } of commits.withdrawn) for (const list of [files, archived, doubtful]) list.delete(key);
 
     let unchecked = 0;
     const live = rereads ? undefined : this.#job.generation("live");
@@ -205,8 +216,9 @@ export class SourceFolder implements SourceFiles {
       archived,
       unchecked,
       undone,
+      withdrawn: commits.withdrawn,
       selection: data.selection,
-      warnings: data.warnings,
+      warnings: [...data.warnings, ...commits.warnings],
       refusal: data.refusal,
       ttl,
       ttlUnknown: unknown,
