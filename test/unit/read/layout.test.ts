@@ -93,3 +93,15 @@ test("the last row of a file of many chunks is found", async () => {
     expect(rowsByFile.get("a.csv")).toBe(200_000);
   }
 });
+
+test("dates and numbers in forms that aren't read stay as spelled, each with a warning", async () => {
+  const dates = ["14.03.26", "14. März 2026", "14. 3. 2026", "2026.03.14", "2026年3月14日"];
+  const times = ["2026-03-14 09:30:00 CET", "2026-03-14 09:30:00 +0100", "Sat, 14 Mar 2026 09:30:00 GMT"];
+  const warned = [...dates, ...times, "1'234.50", "1,23,456.50", "2026-03-14T09:30:00Z"];
+  const first = [...warned, "1.2.3", "10.0.0.1", "12 Main Street"];
+  const second = first.with(warned.length - 1, "2026-03-14T09:30:00");
+  const content = [first.map((_, at) => `c${at}`), first, second].map((row) => row.join(";")).join("\n");
+  const { rows, warnings } = await read({ "a.csv": content });
+  expect(rows.map((row) => Object.values(row))).toEqual([first, second]);
+  expect(warnings).toEqual(warned.map((_, at) => expect.stringContaining(`Column "c${at}" stays text`)));
+});

@@ -10,10 +10,20 @@ import { ValueShape } from "./shapes.js";
 const MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*";
 const NUMERIC_DATE = /^\d\d?([/.-])\d\d?\1\d{4}\b|^\d\d?\/\d\d?\/\d\d\b/;
 const NAMED_DATE = new RegExp(`^(\\d\\d?[ -]${MONTH}[ -]\\d{2,4}|${MONTH} \\d\\d?,? \\d{4})\\b`, "i");
-/** A number with a currency, a percent sign, spaces around it, an accountant's minus, or digits beyond ASCII. */
-const FORMATTED_NUMBER = /^[\s(\u2212\p{Sc}-]*\p{Nd}[\p{Nd}.,\uFF0E\uFF0C]*[\s)%\p{Sc}-]*$/u;
+/** Dates as other languages and programs write them: `14.03.26`, `14. März 2026`, `2026年3月14日`, `09:30:00 CET`. */
+const OTHER_DATE = new RegExp(
+  [
+    String.raw`^(0[1-9]|[12]\d|3[01])\.(0[1-9]|1[0-2])\.\d\d($| \d)`,
+    String.raw`^(\p{L}{2,10}\.?,? )?\d\d?\.? (de )?(\p{L}{3,10}\.?|\d\d?\.) (de )?(19|20)\d\d($|,? \d\d?:)`,
+    String.raw`^(19|20)\d\d(\. ?\d\d\. ?\d\d\.?($| \d)|[年년] ?\d\d?[月월])`,
+    String.raw`^\d{4}-\d\d-\d\d[ T]\d\d:\d\d[\d:.]*(,\d+| ?[+-][\d:]+(\[.*\])?| [A-Z]{3,4})$`,
+  ].join("|"),
+  "u",
+);
+/** A number with a currency, a percent sign, spaces around it, Swiss or Indian groups, an accountant's minus, or digits beyond ASCII. */
+const FORMATTED_NUMBER = /^[\s(\u2212\p{Sc}-]*\p{Nd}[\p{Nd}.,'\u2019\u066B\u066C\uFF0E\uFF0C]*[\s)%\p{Sc}-]*$/u;
 /** Digits such as a postcode or a phone number, which nobody expects to be read as a number. */
-const CODE = /^\+?[\d.,eE-]*\d$/;
+const CODE = /^(?!\d\d?(,\d\d)+,\d{3}(\.\d+)?$)\+?[\d.,eE-]*\d$/;
 const TOTAL = /^(grand |sub)?totals?:?$/i;
 
 /** Says why a column is text where a user would expect better, and which setting would change that. */
@@ -25,14 +35,20 @@ export function columnNote(name: string, profile: ColumnProfile, inference: Infe
   if (inference.doubtful) {
     return note(
       "separator",
-      "its points or commas could mark decimals or thousands. Set `fileOptions.decimalSeparator` to read it as numbers.",
+      "its points, commas or spaces could mark decimals or thousands. Set `fileOptions.decimalSeparator` to read it as numbers.",
     );
   }
   const example = profile.firstWord ?? profile.localDates.first;
+  const isPartlyZoned = profile.shapes & ValueShape.zoned && profile.shapes & ValueShape.timestamp;
+  if (!example && isPartlyZoned && inference.type.kind === "text")
+    return note(
+      "zones",
+      "only some of its times have an offset. Export all with one, or set its type in `columns` to string.",
+    );
   if (!example) return undefined;
   const value = unescapeText(example.text);
   const found = `line ${example.line} has ${excerpt(value)}`;
-  if (!profile.firstWord || NUMERIC_DATE.test(value) || NAMED_DATE.test(value)) {
+  if (!profile.firstWord || [NUMERIC_DATE, NAMED_DATE, OTHER_DATE].some((date) => date.test(value))) {
     const why = whyNoDate(profile, inference);
     const setting = /\d:\d\d/.test(value)
       ? "`fileOptions.timestampFormat` (the `dateFormat` of values with a time), such as `%d/%m/%Y %H:%M`"
