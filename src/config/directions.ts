@@ -158,7 +158,7 @@ function checkWriting(options: FileOptions, at: Path, checker: Checker): void {
   if (encoding !== "utf-8") refuse("encoding", "Files are written in UTF-8. Remove this.");
   if (decimalSeparator !== ".") refuse("decimalSeparator", "Numbers are written with a point. Remove this.");
   if (skipRows > 0) refuse("skipRows", "This is for reading files. Remove it.");
-  for (const name of ["headerRows", "skipFooter", "comment"] as const)
+  for (const name of ["headerRows", "skipFooter", "subtotals", "comment"] as const)
     if (options[name] !== undefined) refuse(name, "This is for reading files. Remove it.");
   if (nullValues.length > 1) refuse("nullValues", "NULL is written in one way. Give one value.");
   if (options.quote === "") refuse("quote", "Without quotes, some values can't be written exactly. Remove this.");

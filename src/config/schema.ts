@@ -6,7 +6,7 @@ import { EXPIRED_POLICIES } from "../domain/consent.js";
 import { parseDatePath } from "../domain/date-path.js";
 import { type DeleteFlag, FILE_ORDERS, PATTERNS } from "../domain/definition.js";
 import { DAY } from "../domain/duration.js";
-import { COMPRESSIONS, DECIMAL_HANDLING_MODES, FILE_FORMATS, MERGED_CELLS } from "../domain/file-options.js";
+import { COMPRESSIONS, DECIMAL_HANDLING_MODES, FILE_FORMATS, MERGED_CELLS, SUBTOTALS } from "../domain/file-options.js";
 import { MOST_GLOB_LENGTH } from "../domain/glob-syntax.js";
 import { selectionOf } from "../domain/globs.js";
 import { GRAINS, grainOf, parseSlice } from "../domain/slices.js";
@@ -96,6 +96,10 @@ export const fileOptionsSchema = section({
     "Rows that the header takes, such as 2 with a row of units. The first names the columns.",
   ),
   skipFooter: defining(numeric(z.int().min(0)).optional(), "Lines to skip at the end, not counting blank ones."),
+  subtotals: defining(
+    z.enum(SUBTOTALS).optional(),
+    "Rows with the sums of other rows: `skip` them, or `keep` them as data.",
+  ),
   comment: defining(z.string().max(16).optional(), "Lines that start with this are skipped. `''` for none."),
   encoding: defining(
     parsed(encodingName, "Expected an encoding, such as utf-8, utf-16le or windows-1252.").optional(),

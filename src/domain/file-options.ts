@@ -1,6 +1,7 @@
 export const FILE_FORMATS = ["csv", "jsonl", "json", "parquet", "avro", "xlsx", "debezium"] as const;
 export const COMPRESSIONS = ["none", "gzip", "zstd", "zip"] as const;
 export const MERGED_CELLS = ["repeat", "first"] as const;
+export const SUBTOTALS = ["skip", "keep"] as const;
 export const DECIMAL_HANDLING_MODES = ["precise", "string"] as const;
 
 /** How to read an entity's files. Whatever is left out is detected, file by file. */
@@ -22,6 +23,8 @@ export interface FileOptions {
   readonly headerRows?: number;
   readonly skipRows?: number;
   readonly skipFooter?: number;
+  /** Whether rows that have the sums of other rows are left out, or are data. */
+  readonly subtotals?: (typeof SUBTOTALS)[number];
   /** What starts a line that is no row. Empty when there are no comments. */
   readonly comment?: string;
   /** A WHATWG encoding name, such as `utf-8`, `utf-16le` or `windows-1252`. */

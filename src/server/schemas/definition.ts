@@ -1,6 +1,12 @@
 import { z } from "@hono/zod-openapi";
 import { FILE_ORDERS, PATTERNS } from "../../domain/definition.js";
-import { COMPRESSIONS, DECIMAL_HANDLING_MODES, FILE_FORMATS, MERGED_CELLS } from "../../domain/file-options.js";
+import {
+  COMPRESSIONS,
+  DECIMAL_HANDLING_MODES,
+  FILE_FORMATS,
+  MERGED_CELLS,
+  SUBTOTALS,
+} from "../../domain/file-options.js";
 import type { Definition } from "../../index.js";
 import { mirror } from "./mirror.js";
 import { texts } from "./plans.js";
@@ -18,6 +24,7 @@ const fileOptions = z.object({
   skipRows: z.number(),
   headerRows: z.number(),
   skipFooter: z.number(),
+  subtotals: z.enum(SUBTOTALS),
   comment: z.string(),
   encoding: z.string(),
   nullValues: texts,

@@ -8,12 +8,14 @@ import type { Scanner, ScanResult, ScanTarget } from "../scanner.js";
 import { cellsOf, escapeText, SEPARATOR } from "../spool-format.js";
 import { ColumnProfile } from "../values/profile.js";
 import { ValueShape } from "../values/shapes.js";
+import { Candidates, hasTotalLabel } from "./candidates.js";
 import { csvColumns } from "./columns.js";
 import { type Doubt, refuseDoubt } from "./doubt.js";
 import { type Escapes, escapesToTry } from "./escapes.js";
 import { footerStart } from "./footer.js";
 import { detectLayout, type Layout } from "./layout.js";
 import { nextLine, Split, Splitter, startsWith } from "./splitter.js";
+import { refuseSubtotals, subtotalLines } from "./subtotals.js";
 import { mayBeTotals, TOTALS_NOTE, Totals } from "./totals.js";
 
 /** The layout is detected from at least this much of a file. */
@@ -27,6 +29,10 @@ interface Pass {
   readonly escapes: readonly Escapes[];
   /** The number of the last row, if an earlier pass has found that it may have totals. */
   readonly lastRow?: number;
+  /** An earlier pass has found a row that is labelled as a total, so this one adds up the rows around such rows. */
+  readonly seeksSubtotals?: true;
+  /** What that pass has found: the lines to leave out, and what to say of them. */
+  readonly subtotals?: { readonly lines: ReadonlySet<number>; readonly notes: readonly FileNote[] };
 }
 
 interface Table {
@@ -42,9 +48,14 @@ export class CsvScanner implements Scanner {
   readonly #target: ScanTarget;
   readonly #pass: Pass;
   readonly #comment: Buffer;
-  readonly #totals: Totals | undefined;
   readonly #notes = new Map<string, FileNote>();
   #table: Table | undefined;
+  #totals: Totals | undefined;
+  #candidates: Candidates | undefined;
+  /** Whether rows are still tested for a total's label, and the line of the first that has one. */
+  #seeksLabel: boolean;
+  #labelledLine: number | undefined;
+  #lastSubtotalLine = 0;
   #rows = 0;
   /**
    * Counts skipped rows that may have been meant as rows of NULL. In a file of one column, empty lines count too once
@@ -60,7 +71,9 @@ export class CsvScanner implements Scanner {
     this.#target = target;
     this.#pass = pass;
     this.#comment = Buffer.from(target.options.comment ?? "");
-    this.#totals = pass.lastRow === undefined ? undefined : new Totals();
+    const isFirst = pass.lastRow === undefined && !pass.seeksSubtotals && !pass.subtotals;
+    this.#seeksLabel = isFirst && target.options.subtotals !== "keep";
+    for (const note of pass.subtotals?.notes ?? []) this.#note(note);
   }
 
   scan(whole: Buffer, final: boolean): number {
@@ -85,6 +98,8 @@ export class CsvScanner implements Scanner {
       layout.names.map((name) => name && escapeText(name)).join(String.fromCharCode(SEPARATOR)),
     );
     this.#table = { layout, splitter, header, profiles };
+    if (this.#pass.lastRow !== undefined) this.#totals = new Totals(profiles.length);
+    if (this.#pass.seeksSubtotals) this.#candidates = new Candidates(profiles.length);
     this.line = layout.line;
     return this.#scanRows(this.#table, input, layout.start, final);
   }
@@ -118,14 +133,30 @@ export class CsvScanner implements Scanner {
     return this.#nextPass && new CsvScanner(this.#target, this.#nextPass);
   }
 
-  /** Adding up every file's columns would slow all scans, so a second pass does it for a last row that looks like totals. */
+  /** Adding up every file's columns would slow all scans, so further passes do it where a row looks like totals. */
   recheck(): Scanner | undefined {
-    const isOpen = !this.#totals && this.#target.options.skipFooter === undefined && this.#rows > 1;
+    const { key, options } = this.#target;
+    const { escapes } = this.#pass;
+    const skips = options.subtotals === "skip";
+    if (this.#labelledLine !== undefined && (skips || this.#labelledLine < this.#last.line))
+      return new CsvScanner(this.#target, { escapes, seeksSubtotals: true });
+    if (!this.#candidates) return this.#recheckLastRow(this.#pass);
+    const lines = skips ? subtotalLines(this.#candidates, key) : new Set<number>();
+    const notes = skips ? [] : refuseSubtotals(this.#candidates, this.#last.line, this.#target);
+    for (const note of notes) this.#note(note);
+    const pass = { escapes, subtotals: { lines, notes } };
+    return lines.size > 0 ? new CsvScanner(this.#target, pass) : this.#recheckLastRow(pass);
+  }
+
+  #recheckLastRow(pass: Pass): Scanner | undefined {
+    const { skipFooter, subtotals } = this.#target.options;
     const { cells, line } = this.#last;
+    const isDecided = skipFooter !== undefined || subtotals === "keep" || this.#lastSubtotalLine > line;
+    const isOpen = !this.#totals && !isDecided && this.#rows > 1;
     const startsOddly =
       cells[0] === "" ? this.#rowsWithoutFirstValue === 1 : this.#table?.profiles[0]?.firstWord?.line === line;
     if (!isOpen || !mayBeTotals(cells, startsOddly)) return undefined;
-    return new CsvScanner(this.#target, { ...this.#pass, lastRow: this.#rows });
+    return new CsvScanner(this.#target, { ...pass, lastRow: this.#rows });
   }
 
   #scanRows(table: Table, input: Buffer, start: number, final: boolean): number {
@@ -134,6 +165,7 @@ export class CsvScanner implements Scanner {
     const { ends } = splitter;
     const width = profiles.length;
     const comment = this.#comment;
+    const subtotals = this.#pass.subtotals?.lines;
     let [lastStart, lastEnd, lastLine] = [0, 0, 0];
     let at = start;
     while (at < input.length) {
@@ -177,6 +209,8 @@ export class CsvScanner implements Scanner {
         repeatsHeader(table, out.subarray(first, end))
       ) {
         this.#note(REPEATED_HEADER_NOTE);
+      } else if (subtotals?.has(this.line)) {
+        this.#lastSubtotalLine = this.line;
       } else if (this.#totals && this.#isTotals(this.#totals, cellsOf(out, first, end))) {
         this.#note(TOTALS_NOTE);
       } else {
@@ -185,6 +219,11 @@ export class CsvScanner implements Scanner {
           if (to > from) (profiles[column] as ColumnProfile).addField(out, from, to, this.line);
           from = to + 1;
         }
+        if (this.#seeksLabel && hasTotalLabel(out, first, ends, width)) {
+          this.#labelledLine = this.line;
+          this.#seeksLabel = false;
+        }
+        this.#candidates?.add(out, first, ends, this.line);
         if (ends[0] === first) this.#rowsWithoutFirstValue++;
         rows.accept(end);
         lastStart = first;
