@@ -84,7 +84,7 @@ export class Candidates {
 }
 
 /** Whether a row in the spool's form has a cell that matches `TOTAL_LABEL`. */
-export function hasTotalLabel(bytes: Buffer, first: number, ends: Int32Array, width: number): boolean {
+function hasTotalLabel(bytes: Buffer, first: number, ends: Int32Array, width: number): boolean {
   for (let column = 0, from = first; column < width; column++) {
     const to = ends[column] as number;
     if (isTotalLabel(bytes, from, to)) return true;

@@ -8,7 +8,7 @@ import type { Scanner, ScanResult, ScanTarget } from "../scanner.js";
 import { cellsOf, escapeText, SEPARATOR } from "../spool-format.js";
 import { ColumnProfile } from "../values/profile.js";
 import { ValueShape } from "../values/shapes.js";
-import { Candidates, hasTotalLabel } from "./candidates.js";
+import { Candidates } from "./candidates.js";
 import { csvColumns } from "./columns.js";
 import { type Doubt, refuseDoubt } from "./doubt.js";
 import { type Escapes, escapesToTry } from "./escapes.js";
@@ -16,6 +16,7 @@ import { footerStart } from "./footer.js";
 import { detectLayout, type Layout } from "./layout.js";
 import { nextLine, Split, Splitter, startsWith } from "./splitter.js";
 import { refuseSubtotals, subtotalLines } from "./subtotals.js";
+import { isTotalLabel } from "./total-labels.js";
 import { mayBeTotals, TOTALS_NOTE, Totals } from "./totals.js";
 
 /** The layout is detected from at least this much of a file. */
@@ -216,12 +217,14 @@ export class CsvScanner implements Scanner {
       } else {
         for (let column = 0, from = first; column < width; column++) {
           const to = ends[column] as number;
-          if (to > from) (profiles[column] as ColumnProfile).addField(out, from, to, this.line);
+          const profile = profiles[column] as ColumnProfile;
+          if (to > from) profile.addField(out, from, to, this.line);
+          // A label is a word, so a column that has none needs no test.
+          if (profile.firstWord !== undefined && this.#seeksLabel && isTotalLabel(out, from, to)) {
+            this.#labelledLine = this.line;
+            this.#seeksLabel = false;
+          }
           from = to + 1;
-        }
-        if (this.#seeksLabel && hasTotalLabel(out, first, ends, width)) {
-          this.#labelledLine = this.line;
-          this.#seeksLabel = false;
         }
         this.#candidates?.add(out, first, ends, this.line);
         if (ends[0] === first) this.#rowsWithoutFirstValue++;
