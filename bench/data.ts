@@ -54,15 +54,24 @@ export function writeCsv(lab: Lab, query: string, path: string): Promise<unknown
   return lab.run(lab.duckdb(":memory:", `COPY (${query}) TO ${literal(path)} (FORMAT csv)`));
 }
 
+export interface CsvSet {
+  readonly files: number;
+  readonly rowsEach: number;
+  /** Adds the column `customer`, which shares the orders evenly among `c0`, `c1` and so on. */
+  readonly customers?: number;
+}
+
 /** A folder of CSV files of orders. */
-export function csvFiles(lab: Lab, { files, rowsEach }: { files: number; rowsEach: number }): Promise<string> {
-  return lab.once(`${files} CSV files of ${rowsEach}`, async () => {
+export function csvFiles(lab: Lab, { files, rowsEach, customers }: CsvSet): Promise<string> {
+  const added = customers ? `, 'c' || order_id % ${customers} AS customer` : "";
+  return lab.once(`${files} CSV files of ${rowsEach}${added}`, async () => {
     const folder = await lab.newFolder();
     const perBatch = Math.ceil(500_000 / rowsEach);
     for (let first = 0; first < files; first += perBatch) {
       const count = Math.min(perBatch, files - first);
       const whole = `${folder}.csv`;
-      await writeCsv(lab, ordersSql(`range(${first * rowsEach}, ${(first + count) * rowsEach})`), whole);
+      const orders = ordersSql(`range(${first * rowsEach}, ${(first + count) * rowsEach})`);
+      await writeCsv(lab, `SELECT *${added} FROM (${orders})`, whole);
       const [header, ...lines] = readFileSync(whole, "utf8").split("\n");
       rmSync(whole);
       for (let at = 0; at < count; at++) {

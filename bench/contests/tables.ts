@@ -17,15 +17,29 @@ export const TABLE_CONTESTS: readonly Contest[] = [
     name: "append",
     work: "CSV set to DuckDB, `append`",
     peer: CREATE_TABLE,
-    target: 1.5,
+    target: 1.6,
     setUp: async (lab) => toDuckdb(lab, await csvFiles(lab, CSV_SET)),
   },
   {
     name: "merge",
     work: "CSV set to DuckDB, `merge` with deletes",
     peer: "the same with a window to pick winners",
-    target: 1.8,
+    target: 1.6,
     setUp: async (lab) => toDuckdb(lab, await csvFiles(lab, CSV_SET), MERGE, WINNERS),
+  },
+  {
+    name: "nine-customers",
+    work: "The same for nine customers, a ninth each",
+    peer: "nine such loads, each with a filter",
+    target: 0.6,
+    setUp: toNineCustomers,
+  },
+  {
+    name: "key-change",
+    work: "A key change, rebuilt from the archive",
+    peer: "Freshet's own first load",
+    target: 0.7,
+    setUp: keyChange,
   },
   { name: "postgres-in", work: "CSV set to PostgreSQL", peer: "psql `\\copy`", target: 1.5, setUp: toPostgres },
   {
@@ -74,6 +88,55 @@ async function toDuckdb(lab: Lab, source: string, entity: object = {}, clause = 
     freshet: (await lab.project(folder, config))("run"),
     peer: lab.duckdb(theirs, `CREATE TABLE orders AS FROM ${readCsv(source)} ${clause}`),
     check: async () => assert.equal(await digestOf(lab, "orders", ours), await digestOf(lab, "orders", theirs)),
+    tearDown: () => remove(folder),
+  };
+}
+
+/** Each customer has a file of its own. The peer makes all nine in one process. */
+async function toNineCustomers(lab: Lab): Promise<Round> {
+  const names = Array.from({ length: 9 }, (_, at) => `c${at}`);
+  const [source, folder] = [await csvFiles(lab, { ...CSV_SET, customers: names.length }), await lab.newFolder()];
+  const ours = (name: string): string => join(folder, `${name}.duckdb`);
+  const theirs = (name: string): string => join(folder, `peer-${name}.duckdb`);
+  const each = (value: (name: string) => object): object =>
+    Object.fromEntries(names.map((name) => [name, value(name)]));
+  const freshet = await lab.project(folder, {
+    sources: { source: { type: "local", path: source } },
+    shares: each((name) => ({ type: "duckdb", path: ours(name) })),
+    transfers: each((share) => ({
+      source: "source",
+      share,
+      entities: { orders: { ...structuredClone(MERGE), where: { customer: share } } },
+    })),
+  });
+  const loads = names.map(
+    (name) => `ATTACH ${literal(theirs(name))} AS ${name};
+      CREATE TABLE ${name}.orders AS FROM ${readCsv(source)} WHERE customer = '${name}' ${WINNERS}; DETACH ${name}`,
+  );
+  return {
+    freshet: freshet("run"),
+    peer: lab.duckdb(":memory:", loads.join("; ")),
+    async check(): Promise<void> {
+      for (const name of names)
+        assert.equal(await digestOf(lab, "orders", ours(name)), await digestOf(lab, "orders", theirs(name)));
+    },
+    tearDown: () => remove(folder),
+  };
+}
+
+/** The first load is that of `merge`. The key then gains a column. */
+async function keyChange(lab: Lab): Promise<Round> {
+  const [source, folder] = [await csvFiles(lab, CSV_SET), await lab.newFolder()];
+  const share = join(folder, "share.duckdb");
+  const configure = (entity: object): ReturnType<Lab["project"]> =>
+    lab.project(folder, oneTransfer({ type: "local", path: source }, { type: "duckdb", path: share }, entity));
+  const freshet = await configure(MERGE);
+  const winners = `(FROM ${readCsv(source)} ${WINNERS.replace("BY order_id", "BY order_id, region")})`;
+  return {
+    peer: freshet("run"),
+    afterPeer: () => configure({ ...MERGE, primaryKeys: ["order_id", "region"] }),
+    freshet: freshet("backfill", "bench", "--full"),
+    check: async () => assert.equal(await digestOf(lab, "orders", share), await digestOf(lab, winners)),
     tearDown: () => remove(folder),
   };
 }

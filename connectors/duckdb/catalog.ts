@@ -29,3 +29,11 @@ export async function findRelation(
   const alike = all.filter((one) => foldName(one.schema) === foldName(schema) && foldName(one.name) === foldName(name));
   return alike.find((one) => one.schema === schema && one.name === name) ?? alike[0];
 }
+
+/** The share's tables, each with an estimate of its rows. */
+export function tablesIn(bench: Workbench): Promise<(Pick<Relation, "schema" | "name"> & { readonly rows: number })[]> {
+  return bench.query(
+    `SELECT schema_name AS schema, table_name AS name, CAST(estimated_size AS DOUBLE) AS "rows"
+     FROM duckdb_tables() WHERE database_name = ${literal(CATALOG)} AND NOT internal`,
+  );
+}

@@ -12,6 +12,8 @@ import { identifier, literal } from "../../src/workbench/sql/sql.js";
 
 /** The name under which a share's file is attached. */
 export const CATALOG = "_freshet_share";
+/** The name of a fresh copy while it is written. */
+export const COPY = "_freshet_copy";
 
 const LOCK_WAIT = 8 * SECOND;
 const LOCK_POLL = 50;
@@ -36,7 +38,7 @@ export class DatabaseFile {
   readonly #name: string;
   readonly #catalog: string;
   readonly #shared: Shared;
-  /** How many compactions there had been when this object last wrote. */
+  /** How many compactions there had been when this object last removed rows, or else first wrote. */
   #wroteAfter: number | undefined;
 
   constructor(path: string, privateRoot: string, signal: AbortSignal, catalog: string = CATALOG) {
@@ -69,10 +71,30 @@ export class DatabaseFile {
    */
   writing<Result>(bench: Workbench, work: () => Promise<Result>): Promise<Result> {
     return this.#shared.mutex.runExclusive(async () => {
-      this.#wroteAfter = this.#shared.compactions;
+      this.#wroteAfter ??= this.#shared.compactions;
       if (!this.exists()) await this.#create(bench);
       return this.#attached(bench, "READ_WRITE", work);
     });
+  }
+
+  /** Call it within `writing`, for work that may have removed rows. */
+  noteRemoval(): void {
+    this.#wroteAfter = this.#shared.compactions;
+  }
+
+  /**
+   * Within `writing`, replaces the file with a fresh one, which `fill` writes as `COPY`. Gives false if that has failed
+   * and left the file as it was.
+   */
+  async tryRewrite(bench: Workbench, fill: () => Promise<unknown>): Promise<boolean> {
+    const before = this.#shared.compactions;
+    try {
+      await this.#replace(bench, fill);
+      return true;
+    } catch (error) {
+      if (this.#shared.compactions > before) throw error;
+      return false;
+    }
   }
 
   /**
@@ -83,7 +105,7 @@ export class DatabaseFile {
     return this.writing(bench, () => this.#replace(bench));
   }
 
-  /** As `compact`, unless another entity's compaction has followed all that this object has written. */
+  /** As `compact`, unless a compaction has followed all that this object has removed. */
   compactOwnWrites(bench: Workbench): Promise<void> {
     return this.#shared.mutex.runExclusive(async () => {
       if (this.#wroteAfter !== undefined && this.#wroteAfter < this.#shared.compactions) return;
@@ -91,7 +113,10 @@ export class DatabaseFile {
     });
   }
 
-  async #replace(bench: Workbench): Promise<void> {
+  async #replace(
+    bench: Workbench,
+    fill: () => Promise<unknown> = () => bench.run(`COPY FROM DATABASE ${this.#catalog} TO ${COPY}`),
+  ): Promise<void> {
     await this.#removeCopies();
     await bench.run(`CHECKPOINT ${this.#catalog}`);
     const path = realpathSync(this.#path);
@@ -100,14 +125,13 @@ export class DatabaseFile {
       `SELECT rtrim(tags['storage_version'], '+') AS format FROM duckdb_databases()
        WHERE database_name = ${literal(this.#name)}`,
     );
-    const fill = `COPY FROM DATABASE ${this.#catalog} TO _freshet_copy`;
     await this.#withCopy(bench, own?.format ?? FORMAT, fill, (copy) => {
       const { mode, uid, gid } = statSync(path);
       chmodSync(copy, mode);
       if (process.getuid?.() === 0) chownSync(copy, uid, gid);
       renameSync(copy, path);
+      this.#shared.compactions++;
     });
-    this.#shared.compactions++;
   }
 
   /**
@@ -115,23 +139,35 @@ export class DatabaseFile {
    */
   async #create(bench: Workbench): Promise<void> {
     mkdirSync(dirname(this.#path), { recursive: true });
-    await this.#withCopy(bench, FORMAT, "SELECT 1", (copy) => {
-      try {
-        linkSync(copy, this.#path);
-      } catch (error) {
-        if (systemCode(error) !== "EEXIST" && !this.exists()) renameSync(copy, this.#path);
-      }
-    });
+    await this.#withCopy(
+      bench,
+      FORMAT,
+      async () => {},
+      (copy) => {
+        try {
+          linkSync(copy, this.#path);
+        } catch (error) {
+          if (systemCode(error) !== "EEXIST" && !this.exists()) renameSync(copy, this.#path);
+        }
+      },
+    );
   }
 
-  async #withCopy(bench: Workbench, format: string, fill: string, install: (copy: string) => void): Promise<void> {
+  async #withCopy(
+    bench: Workbench,
+    format: string,
+    fill: () => Promise<unknown>,
+    install: (copy: string) => void,
+  ): Promise<void> {
     mkdirSync(this.#privateRoot, { recursive: true });
     const copy = join(this.#privateRoot, `${process.pid}.partial`);
     const remove = (): Promise<unknown> => Promise.all([copy, `${copy}.wal`].map((path) => rm(path, { force: true })));
     await remove();
     try {
-      await bench.run(`ATTACH ${literal(copy)} AS _freshet_copy (TYPE duckdb, STORAGE_VERSION ${literal(format)})`);
-      await bench.run(`${fill}; CHECKPOINT _freshet_copy`).finally(() => bench.finish("DETACH _freshet_copy"));
+      await bench.run(`ATTACH ${literal(copy)} AS ${COPY} (TYPE duckdb, STORAGE_VERSION ${literal(format)})`);
+      await fill()
+        .then(() => bench.run(`CHECKPOINT ${COPY}`))
+        .finally(() => bench.finish(`DETACH ${COPY}`));
       await flush(copy);
       install(copy);
       await flushFolders([dirname(this.#path)]);

@@ -4,26 +4,36 @@ import { FreshetError, messageOf } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { Column } from "../../src/domain/type-model.js";
-import { type Batch, type Commit, checkLoaded, markMoved } from "../../src/ports/table-share.js";
+import { type Batch, type Commit, checkLoaded, markMoved, type RowQuery } from "../../src/ports/table-share.js";
 import { columnDefinitions, columnNames, conformed, describe } from "../../src/workbench/rows/conform.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { matching } from "../../src/workbench/sql/conditions.js";
 import { identifier } from "../../src/workbench/sql/sql.js";
-import { findRelation, type Relation } from "./catalog.js";
-import { CATALOG } from "./database-file.js";
+import { findRelation, type Relation, tablesIn } from "./catalog.js";
+import { CATALOG, COPY, type DatabaseFile } from "./database-file.js";
 import { readMark, removeMark, writeMark } from "./marks.js";
 
 /** A table in the DuckDB file, for as long as that is attached. */
 export class LiveTable {
   readonly sql: string;
+  /** Whether this object has removed rows, which then stay in the file's bytes. */
+  hasRemoved = false;
   readonly #bench: Workbench;
+  readonly #catalog: string;
   readonly #schema: string;
   readonly #name: string;
   readonly #found: Relation | undefined;
 
-  private constructor(bench: Workbench, schema: string, name: string, found: Relation | undefined) {
-    this.sql = `${CATALOG}.${identifier(schema)}.${identifier(name)}`;
+  private constructor(
+    bench: Workbench,
+    schema: string,
+    name: string,
+    found: Relation | undefined,
+    catalog: string = CATALOG,
+  ) {
+    this.sql = `${catalog}.${identifier(schema)}.${identifier(name)}`;
     this.#bench = bench;
+    this.#catalog = catalog;
     this.#schema = schema;
     this.#name = name;
     this.#found = found;
@@ -60,20 +70,43 @@ export class LiveTable {
       }
       if (batch.remove) {
         const condition = batch.remove === "all" ? "true" : matching("live", batch.remove);
-        await this.#bench.run(`DELETE FROM ${this.sql} AS live WHERE ${condition}`);
+        if ((await this.#bench.run(`DELETE FROM ${this.sql} AS live WHERE ${condition}`)) > 0) this.hasRemoved = true;
       }
-      checkLoaded(await this.#insert(batch.insert, batch.columns), batch.rows);
+      const { columns, insert, rows } = batch;
+      await this.#insert({ columns, from: await conformed(this.#bench, insert, columns), rows });
     });
   }
 
-  replace(columns: readonly Column[], paths: readonly string[], mark: string): Promise<void> {
+  replace(query: RowQuery, mark: string): Promise<void> {
+    const { columns } = query;
+    this.hasRemoved ||= this.exists;
     return this.#commit(mark, columns, async () => {
       if (this.#found?.isView) await this.#bench.run(`DROP VIEW ${this.sql}`);
       await this.#bench.run(
-        `CREATE SCHEMA IF NOT EXISTS ${CATALOG}.${identifier(this.#schema)};
+        `CREATE SCHEMA IF NOT EXISTS ${this.#catalog}.${identifier(this.#schema)};
          CREATE OR REPLACE TABLE ${this.sql} (${columnDefinitions(columns)})`,
       );
-      await this.#insert(paths, columns);
+      await this.#insert(query);
+    });
+  }
+
+  /**
+   * `replace`, in a fresh copy of the file that never gets the old rows. That saves copying the new ones to wipe the
+   * old. Gives false, and changes nothing, if the other tables are the larger part of the file or can't be copied so.
+   */
+  async replaceInCopy(file: DatabaseFile, query: RowQuery, mark: string): Promise<boolean> {
+    if (this.#found?.isView !== false) return false;
+    const others = (await tablesIn(this.#bench)).filter(
+      ({ schema, name }) => schema !== this.#schema || name !== this.#name,
+    );
+    if (others.reduce((sum, { rows }) => sum + rows, 0) > query.rows) return false;
+    return file.tryRewrite(this.#bench, async () => {
+      await this.#bench.run(`COPY FROM DATABASE ${CATALOG} TO ${COPY} (SCHEMA)`);
+      for (const { schema, name } of others) {
+        const table = `${identifier(schema)}.${identifier(name)}`;
+        await this.#bench.run(`INSERT INTO ${COPY}.${table} FROM ${CATALOG}.${table}`);
+      }
+      await new LiveTable(this.#bench, this.#schema, this.#name, this.#found, COPY).replace(query, mark);
     });
   }
 
@@ -81,21 +114,21 @@ export class LiveTable {
   async remove(base: string): Promise<void> {
     if (this.exists) {
       await this.requireMark({ base });
+      this.hasRemoved = true;
       await this.#bench.run(`DROP TABLE ${this.sql}`);
     }
     await removeMark(this.#bench, this.#schema, this.#name);
   }
 
-  async #insert(paths: readonly string[], columns: readonly Column[]): Promise<number> {
-    const rows = await conformed(this.#bench, paths, columns);
-    return this.#bench.run(`INSERT INTO ${this.sql} (${columnNames(columns)}) FROM ${rows}`);
+  async #insert({ columns, from, rows }: RowQuery): Promise<void> {
+    checkLoaded(await this.#bench.run(`INSERT INTO ${this.sql} (${columnNames(columns)}) FROM ${from}`), rows);
   }
 
   async #commit(mark: string, columns: readonly Column[], work: () => Promise<void>): Promise<void> {
     await this.#bench.run("BEGIN");
     try {
       await work();
-      await writeMark(this.#bench, this.#schema, this.#name, mark);
+      await writeMark(this.#bench, this.#schema, this.#name, mark, this.#catalog);
     } catch (error) {
       await this.#bench.finish("ROLLBACK");
       throw tooNew(error, columns) ?? error;

@@ -4,7 +4,8 @@ import { literal } from "../../src/workbench/sql/sql.js";
 import { findRelation } from "./catalog.js";
 import { CATALOG } from "./database-file.js";
 
-export const MARKS = `${CATALOG}._freshet._freshet_commits`;
+const MARKS_TABLE = "_freshet._freshet_commits";
+export const MARKS = `${CATALOG}.${MARKS_TABLE}`;
 
 export async function readMark(bench: Workbench, schema: string, table: string): Promise<string | undefined> {
   if (!(await findRelation(bench, "_freshet", "_freshet_commits"))) return undefined;
@@ -13,15 +14,22 @@ export async function readMark(bench: Workbench, schema: string, table: string):
 }
 
 /** Call it inside the transaction that changes the table. */
-export async function writeMark(bench: Workbench, schema: string, table: string, mark: string): Promise<void> {
+export async function writeMark(
+  bench: Workbench,
+  schema: string,
+  table: string,
+  mark: string,
+  catalog: string,
+): Promise<void> {
   const names = [schema, table].map((name) => literal(foldName(name))).join(", ");
+  const marks = `${catalog}.${MARKS_TABLE}`;
   await bench.run(
-    `CREATE SCHEMA IF NOT EXISTS ${CATALOG}._freshet;
-     CREATE TABLE IF NOT EXISTS ${MARKS} (
+    `CREATE SCHEMA IF NOT EXISTS ${catalog}._freshet;
+     CREATE TABLE IF NOT EXISTS ${marks} (
        table_schema VARCHAR, table_name VARCHAR, mark VARCHAR, committed_at TIMESTAMPTZ
      );
-     DELETE FROM ${MARKS} WHERE ${rowOf(schema, table)};
-     INSERT INTO ${MARKS} (table_schema, table_name, mark, committed_at) VALUES (${names}, ${literal(mark)}, now())`,
+     DELETE FROM ${marks} WHERE ${rowOf(schema, table)};
+     INSERT INTO ${marks} (table_schema, table_name, mark, committed_at) VALUES (${names}, ${literal(mark)}, now())`,
   );
 }
 

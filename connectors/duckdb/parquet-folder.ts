@@ -4,7 +4,7 @@ import { copyFile, link, mkdir, readdir, readFile, rename, rm, writeFile } from 
 import { join } from "node:path";
 import { FreshetError, writingTo } from "../../src/domain/errors.js";
 import type { Column } from "../../src/domain/type-model.js";
-import type { Batch } from "../../src/ports/table-share.js";
+import type { Batch, RowQuery } from "../../src/ports/table-share.js";
 import { conformed } from "../../src/workbench/rows/conform.js";
 import { flush, flushFolders } from "../../src/workbench/session/flush.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
@@ -47,6 +47,12 @@ export class ParquetFolder {
 
   async manifest(): Promise<GenerationManifest> {
     return JSON.parse(await readFile(this.#require(MANIFEST), "utf8")) as GenerationManifest;
+  }
+
+  async query(bench: Workbench): Promise<RowQuery> {
+    const { columns, rows } = await this.manifest();
+    const from = await conformed(bench, this.paths(rows), columns);
+    return { columns, from, rows: await bench.count(from) };
   }
 
   /** Switches to a manifest in one step, and removes the files that it doesn't name. */

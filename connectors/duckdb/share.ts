@@ -42,6 +42,7 @@ export interface DuckdbSettings {
  * Parquet in the private place, so the file can be handed over whole.
  */
 export class DuckdbShare implements TableShare {
+  readonly takesQueries = true;
   readonly storage: StorageCapability = {
     // The file has no old versions, and each commit removes what killed ones have left.
     tidy: async () => {},
@@ -81,10 +82,9 @@ export class DuckdbShare implements TableShare {
     if (generation === undefined) {
       return this.#read(target, async (live, bench) => tallyOf(bench, await live.columns(), live.sql));
     }
-    const folder = this.#folder({ target, generation });
     return this.#attempt(async (bench) => {
-      const { columns, rows } = await folder.manifest();
-      return tallyOf(bench, columns, await conformed(bench, folder.paths(rows), columns));
+      const { columns, rows } = await this.#folder({ target, generation }).query(bench);
+      return { columns, rows };
     });
   }
 
@@ -129,16 +129,16 @@ export class DuckdbShare implements TableShare {
     });
   }
 
-  publish({ target, shadow, previous, ...commit }: Publication): Promise<void> {
+  publish({ target, shadow, query, previous, ...commit }: Publication): Promise<void> {
     const next = this.#folder({ target, generation: shadow });
     return this.#live("writing", target, async (live, bench) => {
       await live.requireMark(commit);
-      const manifest = await next.manifest();
+      const rows = query ?? (await next.query(bench));
       if (previous !== undefined && live.exists) {
         const kept = this.#folder({ target, generation: previous });
         await kept.commit({ columns: await live.columns(), rows: await kept.write(bench, `FROM ${live.sql}`) });
       }
-      await live.replace(manifest.columns, next.paths(manifest.rows), commit.mark);
+      if (!(await live.replaceInCopy(this.#file, rows, commit.mark))) await live.replace(rows, commit.mark);
       await next.remove();
     });
   }
@@ -192,7 +192,10 @@ export class DuckdbShare implements TableShare {
     work: (live: LiveTable, bench: Workbench) => Promise<Result>,
   ): Promise<Result> {
     return this.#attempt((bench) =>
-      this.#file[access](bench, async () => work(await LiveTable.find(bench, this.#settings.schema, target), bench)),
+      this.#file[access](bench, async () => {
+        const live = await LiveTable.find(bench, this.#settings.schema, target);
+        return work(live, bench).finally(() => live.hasRemoved && this.#file.noteRemoval());
+      }),
     );
   }
 

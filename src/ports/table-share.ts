@@ -57,10 +57,24 @@ export interface Scan {
   readonly folder: string;
 }
 
+/** A whole table, as a DuckDB query over local Parquet files. */
+export interface RowQuery {
+  readonly columns: readonly Column[];
+  /** In brackets. It has exactly `columns`, in this order. */
+  readonly from: string;
+  /** How many rows it gives. A share that loads any other number commits nothing. */
+  readonly rows: number;
+}
+
 export interface Publication extends Commit {
   readonly target: string;
   readonly shadow: string;
-  /** The generation id under which to keep the table that is live now. Absent only when there is no live table. */
+  /** For a share that `takesQueries`: the new table's rows. The shadow then doesn't exist. */
+  readonly query?: RowQuery;
+  /**
+   * The generation id under which to keep the table that is live now. Absent when there is no live table, and with a
+   * `query` when the archive has the live one.
+   */
   readonly previous?: string;
 }
 
@@ -68,6 +82,8 @@ export interface Publication extends Commit {
 export interface TableShare {
   /** JSON and nested values come back from a scan equal, but perhaps not spelled alike. */
   readonly respellsJson?: true;
+  /** `publish` can load a query, which saves writing its rows to a shadow first. */
+  readonly takesQueries?: true;
 
   readonly access?: AccessCapability;
   readonly sharing?: SharingCapability;

@@ -16,8 +16,9 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import Sqlite from "better-sqlite3";
 import { describe, expect, it } from "vitest";
+import { parquet } from "../../src/workbench/sql/sql.js";
 import { holdOpen, queryFile } from "../support/duckdb-file.js";
-import { columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
+import { COLUMNS, columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
 import { duckdbPlace } from "../support/table-shares.js";
 
 const [A, B, C] = ["a", "b", "c"].map((note, at) => [String(at + 1), note]);
@@ -91,6 +92,43 @@ describe("the file", () => {
     await driver.shadow("g2", { insert: [C] });
     await driver.share.publish({ ...LIVE, shadow: "g2", previous: "g1", base: "m1x", mark: "m2" });
     expect([await driver.seen(), await driver.scan({ ...LIVE, generation: "g1" })]).toEqual([[C], [A, B]]);
+  });
+});
+
+describe("a publication from a query", () => {
+  const publish = async (driver: ShareDriver, rows: string[][], count = rows.length): Promise<void> => {
+    const query = { columns: COLUMNS, from: `(FROM ${parquet([await driver.parquet(COLUMNS, rows)])})`, rows: count };
+    await driver.share.publish({ ...LIVE, shadow: "g2", query, base: "m1", mark: "m2" });
+  };
+
+  it("commits nothing if it gives another number of rows", async () => {
+    const { driver, home } = await start();
+    await driver.live({ insert: [A] });
+    await expect(publish(driver, [B, C], 3)).rejects.toMatchObject({ code: "checkFailed" });
+    expect([await driver.seen(), await driver.share.inspect(TARGET)]).toEqual([[A], { mark: "m1" }]);
+    expect(readdirSync(join(home, "_freshet_share.duckdb"))).toEqual(["main"]);
+  });
+
+  it.each([
+    ["a small table", "CREATE TABLE theirs AS SELECT 1 AS id", false],
+    ["a larger table", "CREATE TABLE theirs AS SELECT 1 AS id FROM range(9)", true],
+    ["a generated column", "CREATE TABLE theirs (n INTEGER, id AS (n)); INSERT INTO theirs VALUES (1)", true],
+  ])("keeps %s and a view, and leaves none of the old rows' bytes", async (_, theirs, needsCopy) => {
+    const { driver, path } = await start();
+    const secret = randomBytes(8).toString("hex");
+    await driver.live({ insert: [["1", secret]] });
+    await queryFile(
+      path,
+      `${theirs}; CREATE VIEW ids AS SELECT id FROM theirs UNION SELECT id FROM orders`,
+      "READ_WRITE",
+    );
+    await publish(driver, [B, C]);
+    const { ino } = statSync(path);
+    await driver.live({ insert: [A] }, "another");
+    await driver.share.storage.eraseDeleted();
+    expect([statSync(path).ino !== ino, readFileSync(path).includes(secret)]).toEqual([needsCopy, false]);
+    expect(await queryFile(path, "FROM ids ORDER BY id")).toEqual([{ id: 1 }, { id: 2 }, { id: 3 }]);
+    expect(await driver.share.inspect(TARGET)).toEqual({ mark: "m2" });
   });
 });
 

@@ -80,9 +80,9 @@ describe("a backfill that fails half-way", () => {
     await project.flag();
     await project.put({ "c.csv": "id\n3\n" });
     const connectors = intercepting((name, call) => {
-      if (name === "apply") project.set({ version: "edited" });
+      if (name === "stat") project.set({ version: "edited" });
       return call();
-    });
+    }, "source");
     expect((await project.attempt("run", {}, { connectors })).error.code).toBe("superseded");
     expect([(await project.rows()).length, (await project.status()).backfill.onNextRun]).toEqual([2, true]);
   });
@@ -90,7 +90,7 @@ describe("a backfill that fails half-way", () => {
   test("resumes from its finished units, unless its definition has changed", async () => {
     const project = await built({ from: "local" });
     const refusing = intercepting((name, call) => {
-      if (name === "create") throw new FreshetError("unreachable", "No answer.", "Run again.");
+      if (name === "publish") throw new FreshetError("unreachable", "No answer.", "Run again.");
       return call();
     });
     let reads = 0;

@@ -148,7 +148,7 @@ describe("a full backfill from a table", () => {
     async (settings) => {
       const project = await projectWith({ ...settings, backfill: {} });
       const controller = new AbortController();
-      const stopping = (name, call) => (name === "create" ? controller.abort() : undefined) ?? call();
+      const stopping = (name, call) => (name === "publish" ? controller.abort() : undefined) ?? call();
       const connectors = intercepting(stopping, "share", project.connectors);
       expect((await project.engine({ connectors, signal: controller.signal }).run()).runs[0].status).toBe("failed");
       const [{ warnings }] = await project.all();

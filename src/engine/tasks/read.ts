@@ -104,24 +104,22 @@ export async function readUnit(
       loadedAt: unit.loadedAt,
       folder,
     };
-    // Checked after a failure too, since a file that changed while it was read in place may be the cause.
     const digest = async ({ key, path }: InputFile): Promise<unknown> => digests.set(key, await sha256OfPath(path));
-    const whole = await turns.parse
-      .runExclusive(async () => {
+    const [parsed, hashed] = await Promise.allSettled([
+      turns.parse.runExclusive(async () => {
         const result = await readFiles(bench, request);
         const parts: Part[] = [];
         for (const part of result.parts) if (part.rows > 0) parts.push(await withColumns(bench, part, unit.columns));
         return { ...result, parts };
-      })
-      .then(async (result) => {
-        await inParallel(files, concurrency, digest);
-        return result;
-      })
-      .finally(async () => {
-        if (store.pathOf)
-          await inParallel(unit.files, concurrency, (file) => requireUnchanged(store, inStore(file), file.key));
-      });
-    const { rowsByFile, profiles, parts, spellings, skipped } = whole;
+      }),
+      inParallel(files, concurrency, digest),
+    ]);
+    // Checked after a failure too, since a file that changed while it was read in place may be the cause.
+    if (store.pathOf)
+      await inParallel(unit.files, concurrency, (file) => requireUnchanged(store, inStore(file), file.key));
+    if (parsed.status === "rejected") throw parsed.reason;
+    if (hashed.status === "rejected") throw hashed.reason;
+    const { rowsByFile, profiles, parts, spellings, skipped } = parsed.value;
     const faults = new Map(skipped.map((fault) => [fault.key, fault]));
     const read = unit.files.map((file) => ({
       ...file,

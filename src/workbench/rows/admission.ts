@@ -26,6 +26,10 @@ export function isAmong({ name, type }: Column, values: readonly string[]): stri
   const isPlain = isWhole(type) && "inferred" in type;
   const possible = isPlain ? values.filter((one) => /^(0|-?[1-9]\d*)$/.test(one)) : values;
   if (type.kind === "unknown" || possible.length === 0) return "false";
+  // DuckDB tests constants as it scans, and a subquery only after it has read every column.
+  if (type.kind === "text") return `${identifier(name)} IN (${possible.map(literal).join(", ")})`;
+  if (type.kind === "integer" && possible.every((one) => /^(0|[1-9]\d{0,17})$/.test(one)))
+    return `${identifier(name)} IN (${possible.join(", ")})`;
   const { value, lossless } = exactCast(VALUE, TEXT, type);
   return `${identifier(name)} IN (SELECT ${value} FROM ${valueTable(possible)} WHERE ${lossless})`;
 }

@@ -21,7 +21,7 @@ export function allowsCursorlessDeletes({ pattern, cursor, deleteFlags }: Defini
 export function sinceCursorlessDelete(rows: Rows, definition: Definition, keys: readonly Column[]): Rows {
   const cursor = cursorOf(definition, rows.columns);
   if (!cursor) return rows;
-  const place = placeInFileOrder(definition);
+  const place = placeInFileOrder(definition, rows.columns);
   // Such deletes are few, so a join with them costs far less than sorting every row once more.
   const deletes = `SELECT ${columnNames(keys)}, max(${place}) AS _freshet_place
     FROM ${where(rows, isCursorlessDelete(definition, rows.columns, cursor)).from} GROUP BY ALL`;
@@ -39,7 +39,7 @@ export function decisiveRows(all: Rows, definition: Definition, keys: readonly C
   const cursor = cursorOf(definition, all.columns);
   if (!cursor) return undefined;
   const rows = sinceCursorlessDelete(all, definition, keys);
-  const [key, value, place] = [columnNames(keys), identifier(cursor.name), placeInFileOrder(definition)];
+  const [key, value, place] = [columnNames(keys), identifier(cursor.name), placeInFileOrder(definition, rows.columns)];
   const later = `OVER (PARTITION BY ${key} ORDER BY ${place} DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)`;
   const inFile = `OVER (PARTITION BY ${key}, ${FILE} ORDER BY ${value} DESC NULLS LAST, ${place} DESC)`;
   const beatsLater = `count(*) ${later} = 0 OR coalesce(${value} > max(${value}) ${later}, ${value} IS NOT NULL)`;
@@ -52,7 +52,7 @@ export function decisiveRows(all: Rows, definition: Definition, keys: readonly C
 /** The cursor, if rows with these columns can be cursorless deletes. A source table's rows can't: they have no order. */
 function cursorOf(definition: Definition, columns: readonly Column[]): Column | undefined {
   const has = (name: string): boolean => columnNamed(columns, name) !== undefined;
-  const isPossible = [FILE, FILE_MODIFIED, ROW].every(has) && definition.deleteFlags.some(({ column }) => has(column));
+  const isPossible = has(ROW) && definition.deleteFlags.some(({ column }) => has(column));
   return isPossible && allowsCursorlessDeletes(definition) ? columnNamed(columns, definition.cursor ?? "") : undefined;
 }
 
@@ -62,8 +62,10 @@ function isCursorlessDelete({ deleteFlags }: Definition, columns: readonly Colum
 }
 
 /** SQL for a value that is higher for a later row. It has no NULL, which would compare as the highest. */
-function placeInFileOrder({ fileOrder }: Definition): string {
-  const modified = fileOrder === "modified" ? `coalesce(${FILE_MODIFIED}, TIMESTAMPTZ '-infinity')` : "0";
+function placeInFileOrder({ fileOrder }: Definition, columns: readonly Column[]): string {
+  const isByTime = fileOrder === "modified" && columnNamed(columns, FILE_MODIFIED);
+  const modified = isByTime ? `coalesce(${FILE_MODIFIED}, TIMESTAMPTZ '-infinity')` : "0";
+  const file = columnNamed(columns, FILE) ? `coalesce(${FILE}, '')` : "0";
   return `{'isDelta': NOT ${OF_SNAPSHOT}, 'modified': ${modified},
-    'file': coalesce(${FILE}, ''), 'sequence': ${SEQUENCE}, 'row': coalesce(${ROW}, 0)}`;
+    'file': ${file}, 'sequence': ${SEQUENCE}, 'row': coalesce(${ROW}, 0)}`;
 }

@@ -7,7 +7,7 @@ import { columnNamed, isAdded, overridesOf } from "../../domain/schema.js";
 import type { Column } from "../../domain/type-model.js";
 import { sqlType } from "../../domain/type-sql.js";
 import type { Workbench } from "../session/workbench.js";
-import { identifier, parquet } from "../sql/sql.js";
+import { identifier } from "../sql/sql.js";
 import {
   ADMITTED,
   CURSOR_FLOOR,
@@ -118,18 +118,16 @@ export async function checkRankable(bench: Workbench, definition: Definition, ro
   await checkTextCursor(bench, rows.from, keysOf(definition, columns), cursor);
 }
 
-/**
- * Fails if a key is repeated. It reads back the file that the share will load, since keys that Parquet can't hold
- * exactly could collide there.
- */
-export async function checkUnique(bench: Workbench, path: string, keys: readonly Column[]): Promise<void> {
-  const repeated = await bench.count(
-    `(SELECT 1 FROM ${parquet([path])} GROUP BY ${columnNames(keys)} HAVING count(*) > 1)`,
+/** Counts the rows of `from`, and fails if a key is repeated. */
+export async function countUnique(bench: Workbench, from: string, keys: readonly Column[]): Promise<number> {
+  const [counts] = await bench.query<{ rows: number; repeated: bigint }>(
+    `SELECT CAST(coalesce(sum(n), 0) AS DOUBLE) AS "rows", count(*) FILTER (n > 1) AS repeated
+     FROM (SELECT count(*) AS n FROM ${from} GROUP BY ${columnNames(keys)})`,
   );
-  if (repeated === 0) return;
+  if (counts?.repeated === 0n) return counts.rows;
   throw new FreshetError(
     "checkFailed",
-    `${repeated} keys would not be unique in the share, so nothing was delivered.`,
+    `${counts?.repeated} keys would not be unique in the share, so nothing was delivered.`,
     "Give the key columns an exact type with `columns`.",
     { dataFree: true },
   );

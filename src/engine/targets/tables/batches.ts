@@ -5,12 +5,13 @@ import type { Generation } from "../../../domain/generation.js";
 import { type Layout, sharedColumns } from "../../../domain/retention.js";
 import { changesBetween, columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
-import type { Batch } from "../../../ports/table-share.js";
+import type { Batch, RowQuery } from "../../../ports/table-share.js";
 import { without } from "../../../workbench/rows/pairing.js";
 import type { Revision } from "../../../workbench/rows/revision.js";
 import { both, matchOf, type Rows, save, under } from "../../../workbench/rows/rows.js";
-import { checkUnique, keysOf } from "../../../workbench/rows/winners.js";
+import { countUnique, keysOf } from "../../../workbench/rows/winners.js";
 import type { Workbench } from "../../../workbench/session/workbench.js";
+import { parquet } from "../../../workbench/sql/sql.js";
 import type { EntityConfig } from "../../entity/job-parts.js";
 import type { TableWrite } from "./checked.js";
 
@@ -32,17 +33,42 @@ export function emptyBatch(live: Layout, layout: Layout): Batch {
   return { columns, changes: changesBetween(sharedColumns(live), columns), insert: [], rows: 0 };
 }
 
-/** Fails if a merge's batch has a key twice. Settled rows may, since they were merged under other keys. */
+/**
+ * Fails if a merge's batch has a key twice. It reads back the file that the share will load, since keys that Parquet
+ * can't hold exactly could collide there.
+ */
 export async function checkKeys(
   bench: Workbench,
   { insert: [path], columns }: Batch,
   definition: Definition,
   entries: readonly Entry[],
 ): Promise<void> {
+  const keys = uniqueKeys(definition, columns, entries);
+  if (path !== undefined && keys) await countUnique(bench, parquet([path]), keys);
+}
+
+/** Some entries' rows as a query with the share's columns. It counts them, and fails if a merge's have a key twice. */
+export async function checkedQuery(
+  bench: Workbench,
+  layout: Layout,
+  rows: Rows,
+  definition: Definition,
+  entries: readonly Entry[],
+): Promise<RowQuery> {
+  const { columns, from } = under(rows, sharedColumns(layout));
+  const keys = uniqueKeys(definition, columns, entries);
+  return { columns, from, rows: await (keys ? countUnique(bench, from, keys) : bench.count(from)) };
+}
+
+/** The key, if no two rows may have the same. Settled rows may, since they were merged under other keys. */
+function uniqueKeys(
+  definition: Definition,
+  columns: readonly Column[],
+  entries: readonly Entry[],
+): Column[] | undefined {
   const keys = keysOf(definition, columns);
-  const isChecked =
-    definition.pattern === "merge" && keys.length === definition.primaryKeys.length && !hasTies(entries);
-  if (path !== undefined && isChecked) await checkUnique(bench, path, keys);
+  const isUnique = definition.pattern === "merge" && keys.length === definition.primaryKeys.length && !hasTies(entries);
+  return isUnique ? keys : undefined;
 }
 
 /**

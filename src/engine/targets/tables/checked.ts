@@ -3,7 +3,7 @@ import type { Impact } from "../../../domain/backfill.js";
 import type { Entry } from "../../../domain/contents.js";
 import type { Layout } from "../../../domain/retention.js";
 import type { SliceState } from "../../../domain/slice-state.js";
-import type { Batch } from "../../../ports/table-share.js";
+import type { Batch, RowQuery } from "../../../ports/table-share.js";
 import type { Rows } from "../../../workbench/rows/rows.js";
 import type { Job } from "../../entity/job.js";
 import type { Attempt } from "../../pipeline/attempt.js";
@@ -37,7 +37,7 @@ interface LiveBatch extends Pick<PendingCommit, "change" | "records" | "entries"
   readonly batch: Batch;
 }
 
-/** A whole new table, to be built as a shadow. */
+/** A whole new table. */
 export interface CheckedGeneration {
   readonly kind: "generation";
   readonly update: NewGeneration;
@@ -46,10 +46,12 @@ export interface CheckedGeneration {
   /** The rows that the new generation shows, and how many they are. */
   readonly rows: Rows;
   readonly count: number;
-  /** All those rows, or with `inPlace` only what the live table lacks. */
-  readonly batch: Batch;
-  readonly inPlace: boolean;
+  readonly load: GenerationLoad;
 }
+
+/** How a new generation reaches the share: all its rows in a shadow or as a query, or only what the live table lacks. */
+export type GenerationLoad =
+  { readonly kind: "shadow" | "inPlace"; readonly batch: Batch } | { readonly kind: "query"; readonly query: RowQuery };
 
 /** A revision that has been compared with the live table. */
 export interface CheckedRevision {

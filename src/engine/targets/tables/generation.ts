@@ -1,30 +1,33 @@
-import { withOnlyColumns, withTerms } from "../../../domain/contents.js";
-import { isKeyed } from "../../../domain/definition.js";
+import { type Entry, withOnlyColumns, withTerms } from "../../../domain/contents.js";
+import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { filtersRows } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { type Layout, sharedColumns, unselectedColumns, wholeColumns, withheldOf } from "../../../domain/retention.js";
 import { onlyWidens } from "../../../domain/run-spec.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { rowShrinkage } from "../../../domain/shrink.js";
+import type { Batch } from "../../../ports/table-share.js";
 import { DELETED, SETTLED } from "../../../workbench/rows/archived-rows.js";
 import { columnDefinitions } from "../../../workbench/rows/conform.js";
 import { revisionBetween, withoutLoadTime } from "../../../workbench/rows/revision.js";
 import { type Rows, rowsIn, where } from "../../../workbench/rows/rows.js";
-import { checkRankable, ownColumns, shown, tombstones, winnersOf } from "../../../workbench/rows/winners.js";
+import { checkRankable, ownColumns, shown, tombstones } from "../../../workbench/rows/winners.js";
 import { entryRows } from "../../archive/entry-rows.js";
+import { rankedWinners } from "../../archive/ranked-winners.js";
 import { publicationOf } from "../../commit/publication.js";
+import type { Workspace } from "../../entity/job-parts.js";
 import type { NewGeneration } from "../../pipeline/rows.js";
 import type { PendingCommit } from "../../pipeline/target.js";
-import { rowsByFile, winnersIn } from "../../schema/file-rows.js";
+import { rowsByFile } from "../../schema/file-rows.js";
 import { checkNamedColumns } from "../../schema/named-columns.js";
 import { done, type Stoppable } from "../../tasks/stop.js";
-import { checkKeys, insertion, revisionBatch } from "./batches.js";
+import { checkedQuery, checkKeys, insertion, revisionBatch } from "./batches.js";
 import { carriedUndone } from "./carried-undone.js";
 import { carryWithdrawnFiles } from "./carried-withdrawal.js";
 import type { CheckedGeneration, CheckedRows, TableWrite } from "./checked.js";
 import { usableEarlyShadow } from "./early-shadow.js";
 import { schemaEvents } from "./schema-events.js";
-import { batchCommit, buildShadow, storeShadow, switchCommit } from "./shadow.js";
+import { batchCommit, buildShadow, queryCommit, storeShadow, switchCommit } from "./shadow.js";
 import type { ShareTable } from "./share-table.js";
 import { segmentsAsBatch } from "./whole-segments.js";
 
@@ -45,10 +48,13 @@ export async function checkGeneration(write: TableWrite, update: NewGeneration):
   }));
   const all = await entryRows(job, entries, wholeColumns(layout), definition);
   await checkRankable(bench, definition, all, where(all, `NOT ${SETTLED}`));
-  const winners = winnersOf(all, definition, entries);
+  const winners = await rankedWinners(job, all, definition, entries);
   const rows = shown(winners, definition);
-  const whole = (await segmentsAsBatch(job, definition, layout, entries)) ?? (await insertion(bench, layout, rows));
-  await checkKeys(bench, whole, definition, entries);
+  const isInPlace = live && onlyWidens(attempt.snapshot, attempt.spec) && (await hasLayout(table, live, layout));
+  const whole =
+    table.share.takesQueries && !isInPlace
+      ? await checkedQuery(bench, layout, rows, definition, entries)
+      : await checkedBatch(job, layout, rows, definition, entries);
   if (whole.rows === 0 && filtersRows(definition)) {
     attempt.warn("No row matches where, so the table is empty. Text must match exactly, in case and in spaces.");
   }
@@ -56,7 +62,7 @@ export async function checkGeneration(write: TableWrite, update: NewGeneration):
   const count = (some: Rows): Promise<number> => bench.count(where(some, `NOT ${DELETED}`).from);
   const newTombstones = async (before: Generation): Promise<number> =>
     (await count(tombstones(winners, definition))) -
-    (await count(tombstones(await winnersIn(write, before), before.definition))) -
+    (await count(tombstones(await winnersOfGeneration(write, before), before.definition))) -
     (filtersRows(definition) ? forecast.excluded.rows : 0);
   const flagged =
     live && whole.rows < live.rows && isKeyed(definition.pattern) ? Math.max(0, await newTombstones(live)) : 0;
@@ -72,11 +78,31 @@ export async function checkGeneration(write: TableWrite, update: NewGeneration):
     forecast,
     counts,
   } as const;
-  if (!live || !onlyWidens(attempt.snapshot, attempt.spec) || !(await hasLayout(table, live, layout)))
-    return { ...checked, batch: whole, inPlace: false };
+  if ("from" in whole) return { ...checked, load: { kind: "query", query: whole } };
+  if (!isInPlace) return { ...checked, load: { kind: "shadow", batch: whole } };
   const sides = { gone: await table.scan(live), come: await rowsIn(bench, whole.insert, whole.columns) };
   const revision = await revisionBetween(bench, sides, withoutLoadTime(whole.columns));
-  return { ...checked, batch: await revisionBatch(write, live, layout, revision), inPlace: true };
+  return { ...checked, load: { kind: "inPlace", batch: await revisionBatch(write, live, layout, revision) } };
+}
+
+async function winnersOfGeneration({ job, table }: TableWrite, generation: Generation): Promise<Rows> {
+  const { definition, columns } = generation;
+  const entries = await table.entries(generation);
+  const all = await entryRows(job, entries, columns, definition);
+  return rankedWinners(job, all, definition, entries);
+}
+
+async function checkedBatch(
+  job: Workspace,
+  layout: Layout,
+  rows: Rows,
+  definition: Definition,
+  entries: readonly Entry[],
+): Promise<Batch> {
+  const bench = await job.bench();
+  const batch = (await segmentsAsBatch(job, definition, layout, entries)) ?? (await insertion(bench, layout, rows));
+  await checkKeys(bench, batch, definition, entries);
+  return batch;
 }
 
 /** Whether the share's table has just these columns already, so that it can take the rows that differ. */
@@ -87,20 +113,20 @@ async function hasLayout(table: ShareTable, live: Generation, layout: Layout): P
   return columns.length === after.length && after.every(({ name }) => columnNamed(columns, name));
 }
 
-/** Builds the new generation as a shadow, which the commit switches to. Or the commit writes the rows that differ. */
+/** Stores the new generation, builds its shadow if it needs one, and gives the commit that makes it live. */
 export async function prepareGeneration(
   write: TableWrite,
   checked: CheckedGeneration,
 ): Promise<Stoppable<PendingCommit>> {
   const { job, table, attempt } = write;
-  const { update, layout, entries, rows, count, batch, inPlace } = checked;
+  const { update, layout, entries, rows, count, load } = checked;
   const { live } = attempt.snapshot;
   const { definition } = attempt.spec;
   const { columns, position = {}, keepsPrevious, fillLedger, hashes = [] } = update.contents;
-  const early = inPlace ? undefined : await usableEarlyShadow(table, update.earlyShadow, batch);
+  const early = load.kind === "shadow" ? await usableEarlyShadow(table, update.earlyShadow, load.batch) : undefined;
   const stored = [...entries, ...carriedUndone(write, columns), ...hashes];
   const shadow = storeShadow(job, { definition, position, ...layout, rows: count }, stored, early?.id);
-  if (!inPlace && !early) await buildShadow(table, shadow, batch);
+  if (load.kind === "shadow" && !early) await buildShadow(table, shadow, load.batch);
   let counts: Promise<Map<string, number>> | undefined;
   await fillLedger?.(job.state.ledger(shadow.id), () => {
     counts ??= rowsByFile(job, rows);
@@ -118,5 +144,6 @@ export async function prepareGeneration(
   });
   const erase = publication.erase || (live && unselectedColumns(live, definition).length > 0);
   const change = { ...publication, events: [...altered, ...(publication.events ?? [])], erase };
-  return done(inPlace ? batchCommit(table, batch, { change }) : switchCommit(table, change));
+  if (load.kind === "query") return done(queryCommit(table, load.query, change, live));
+  return done(load.kind === "inPlace" ? batchCommit(table, load.batch, { change }) : switchCommit(table, change));
 }

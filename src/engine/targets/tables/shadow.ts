@@ -5,7 +5,7 @@ import { type Generation, newGeneration } from "../../../domain/generation.js";
 import { newId } from "../../../domain/ids.js";
 import { counted } from "../../../domain/phrases.js";
 import type { Layout } from "../../../domain/retention.js";
-import type { Batch, TableShare } from "../../../ports/table-share.js";
+import type { Batch, RowQuery, TableShare } from "../../../ports/table-share.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
 import type { PendingCommit } from "../../pipeline/target.js";
 import type { ShareTable } from "./share-table.js";
@@ -16,6 +16,20 @@ export function switchCommit({ share, name }: ShareTable, change: Change): Pendi
   return {
     change: withErasure(share, change, publishes?.replaced !== undefined),
     write: (commit) => share.publish({ ...commit, target: name, shadow, previous: publishes?.replaced }),
+  };
+}
+
+/** `switchCommit` for a share that `takesQueries`, which needs no shadow. Nor does it keep a table that is archived. */
+export function queryCommit(
+  { share, name }: ShareTable,
+  query: RowQuery,
+  change: Change,
+  live: Generation | undefined,
+): PendingCommit {
+  const previous = live?.archived ? undefined : live?.id;
+  return {
+    change: withErasure(share, change, live !== undefined),
+    write: (commit) => share.publish({ ...commit, target: name, shadow: change.generation, query, previous }),
   };
 }
 
