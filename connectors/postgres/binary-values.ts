@@ -15,8 +15,8 @@ export interface BinaryForm {
 
 /** Writes the values of one column of one chunk. */
 export interface ValueWriter {
-  /** All the values together take no more bytes. */
-  readonly mostBytes: number;
+  /** No value takes more bytes. */
+  readonly longest: number;
   /** Writes a value that isn't NULL, and gives its length. */
   write(row: number, out: DataView, at: number): number;
 }
@@ -70,7 +70,7 @@ function fixed(sql: string, width: number, convert: Convert, length: number = wi
     writer(column): ValueWriter {
       const values = column.values(width);
       return {
-        mostBytes: column.rows * length,
+        longest: length,
         write(row, out, at): number {
           convert(values, row * width, out, at);
           return length;
@@ -85,9 +85,9 @@ function bytes(select: BinaryForm["select"]): BinaryForm {
     select,
     writer(column): ValueWriter {
       const strings = column.strings();
-      let mostBytes = 0;
-      for (let row = 0; row < column.rows; row++) mostBytes += strings.length(row);
-      return { mostBytes, write: (row, out, at) => strings.copy(row, out, at) };
+      let longest = 0;
+      for (let row = 0; row < column.rows; row++) longest = Math.max(longest, strings.length(row));
+      return { longest, write: (row, out, at) => strings.copy(row, out, at) };
     },
   };
 }

@@ -52,7 +52,7 @@ export class Session {
     return true;
   }
 
-  /** Feeds bytes to a COPY FROM STDIN, and returns how many rows it loaded. */
+  /** Feeds bytes to a COPY FROM STDIN, and returns how many rows it loaded. A chunk has been sent before the next is asked for. */
   async copyIn(sql: string, chunks: AsyncIterable<Uint8Array>): Promise<number> {
     const stream = this.#client.query(copyFrom(sql));
     let failed: { error: unknown } | undefined;
@@ -70,7 +70,12 @@ export class Session {
           else act(() => resolve());
         }),
       );
-    for await (const chunk of chunks) await step((done) => stream.write(chunk, done));
+    const socket = this.#client.connection.stream;
+    for await (const chunk of chunks) {
+      await step((done) => stream.write(chunk, done));
+      // The stream is done with a small chunk as soon as the socket has queued it.
+      if (socket.writableLength > 0) await step((done) => socket.write("", done));
+    }
     await step((done) => stream.end(done));
     return stream.rowCount;
   }

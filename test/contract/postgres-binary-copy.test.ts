@@ -81,7 +81,7 @@ const VALUES: Record<string, [fc.Arbitrary<string>, ...string[]]> = {
   TIMESTAMP_MS: [iso("0001-01-01", "9999-12-31"), "infinity", "-infinity"],
   TIMESTAMP_NS: [withMicroseconds(iso("1700-01-01", "2200-01-01")), "infinity", "-infinity"],
   UUID: [fc.uuid(), "00000000-0000-0000-0000-000000000000", "ffffffff-ffff-ffff-ffff-ffffffffffff"],
-  VARCHAR: [TEXT, "", "twelve bytes", "thirteen byte", "\uFEFF\\.\r\n\\.\n", "long ".repeat(2000)],
+  VARCHAR: [TEXT, "", "twelve bytes", "thirteen byte", "\uFEFF\\.\r\n\\.\n", "long ".repeat(20_000)],
   BLOB: [fc.uint8Array({ maxLength: 40 }).map((bytes) => Buffer.from(bytes).toString("hex").replace(/../g, "\\x$&"))],
   JSON: [TEXT.map((text) => JSON.stringify({ text })), "null", " [1.10] "],
   'STRUCT("a" INTEGER, "b" DATE[])': [integer(32n).map((a) => `{'a': ${a}, 'b': [2026-01-01, NULL]}`)],

@@ -9,6 +9,8 @@ const MOST_INLINED = 12;
 const POINTER_AT = 8;
 /** Up to this length, a loop copies bytes sooner than a call does. */
 const MOST_LOOPED = 128;
+/** A run of strings is copied, so it ends once it has this many bytes. */
+const LONG_RUN = 1 << 20;
 
 /** Up to 2,048 rows. */
 export class RawChunk {
@@ -86,7 +88,7 @@ export class RawStrings {
   #fetchRun(first: number): void {
     const start = this.#address(first);
     let end = start;
-    for (let row = first; row < this.#column.rows; row++) {
+    for (let row = first; row < this.#column.rows && end - start < LONG_RUN; row++) {
       const length = this.length(row);
       if (length <= MOST_INLINED) continue;
       if (this.#address(row) !== end) break;
