@@ -3,15 +3,16 @@ import pMap from "p-map";
 import { sqlType } from "../../src/domain/column-type.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { Column } from "../../src/domain/type-model.js";
-import { describe, select } from "../../src/workbench/rows/conform.js";
+import { columnNames, describe, select } from "../../src/workbench/rows/conform.js";
 import { identifier, literal, pathList, SHARED_PARQUET } from "../../src/workbench/sql/sql.js";
 import type { StoreFolder } from "./folder.js";
 import { newName } from "./layout.js";
-import { parseStatistics, statisticsOf } from "./statistics.js";
+import { countIn, statisticsOf } from "./statistics.js";
 import { storedColumns } from "./types.js";
 
 /** The column that `rowsOf` adds on request: the name of each row's file. */
 export const ORIGIN = "_freshet_origin";
+const RUN = "_freshet_run";
 
 /** A Parquet file, much as the log's `add` has it. */
 export interface DataFile {
@@ -67,23 +68,34 @@ export async function present(contents: FileSet): Promise<FileSet> {
   return { ...contents, files: contents.files.filter(({ path }) => names.has(path)) };
 }
 
+/** A file that another writer gave no count of rows counts as empty. */
 export function rowsIn(files: readonly DataFile[]): number {
-  return files.reduce((sum, { stats }) => sum + parseStatistics(stats ?? "{}").rows, 0);
+  return files.reduce((sum, { stats }) => sum + countIn(stats ?? ""), 0);
 }
 
-/** Groups consecutive files into lists of about `size` bytes each. */
-export function bundles(files: readonly DataFile[], size: number): DataFile[][] {
+/** Groups consecutive files into lists that each have at most `most` bytes and rows, or one file. */
+export function bundles(
+  files: readonly DataFile[],
+  most: { readonly size: number; readonly rows: number },
+): DataFile[][] {
   const result: DataFile[][] = [];
-  let room = 0;
+  let room = most;
   for (const file of files) {
-    if (result.length === 0 || file.size > room) {
+    const rows = rowsIn([file]);
+    if (result.length === 0 || file.size > room.size || rows > room.rows) {
       result.push([]);
-      room = size;
+      room = most;
     }
     result.at(-1)?.push(file);
-    room -= file.size;
+    room = { size: room.size - file.size, rows: room.rows - rows };
   }
   return result;
+}
+
+/** Rows are sorted by `keys` and cut into runs of `rows`, so that each run's files have a range of keys to themselves. */
+export interface Clustering {
+  readonly keys: readonly Column[];
+  readonly rows: number;
 }
 
 /** Writes the files for one commit, and can remove them if the commit doesn't happen. */
@@ -99,18 +111,27 @@ export class Stager {
   /**
    * Writes rows as data files. `from` is a query, in brackets, with exactly `columns`. With no rows it writes no file.
    */
-  async write(folder: StoreFolder, from: string, columns: readonly Column[]): Promise<DataFile[]> {
+  async write(
+    folder: StoreFolder,
+    from: string,
+    columns: readonly Column[],
+    clustering?: Clustering,
+  ): Promise<DataFile[]> {
     const bench = await folder.session.bench();
     const { fileSize } = folder.session.tuning;
     const stored = storedColumns(columns);
+    const run =
+      clustering && `(row_number() OVER (ORDER BY ${columnNames(clustering.keys)}) - 1) // ${clustering.rows}`;
     const [result] = await bench.query<{ Files: string[] }>(
-      `COPY (${select(columns, stored, from)}) TO ${literal(bench.scratchPath("parts"))}
-       (${SHARED_PARQUET}, FILE_SIZE_BYTES ${fileSize}, ROW_GROUP_SIZE_BYTES ${Math.ceil(fileSize / 2)}, RETURN_FILES)`,
+      `COPY (SELECT *${run ? `, ${run} AS ${RUN}` : ""} FROM (${select(columns, stored, from)}))
+       TO ${literal(bench.scratchPath("parts"))} (${SHARED_PARQUET}, ${run ? `PARTITION_BY (${RUN}),` : ""}
+         FILE_SIZE_BYTES ${fileSize}, ROW_GROUP_SIZE_BYTES ${Math.ceil(fileSize / 2)}, RETURN_FILES)`,
     );
+    const inOrder = (result?.Files ?? []).toSorted((one, other) => one.localeCompare(other, "en", { numeric: true }));
     const parts: { path: string; stats: string }[] = [];
-    for (const path of result?.Files ?? []) {
+    for (const path of inOrder) {
       const stats = await statisticsOf(bench, path, stored);
-      if (parseStatistics(stats).rows > 0) parts.push({ path, stats });
+      if (countIn(stats) > 0) parts.push({ path, stats });
       else await rm(path);
     }
     return this.#each(folder, parts, async ({ path, stats }, name) => ({ size: await folder.take(path, name), stats }));

@@ -4,11 +4,21 @@ import { type Column, isNested } from "../../src/domain/type-model.js";
 import { type Batch, checkLoaded, type Match } from "../../src/ports/table-share.js";
 import { conformed, select } from "../../src/workbench/rows/conform.js";
 import { matching } from "../../src/workbench/sql/conditions.js";
-import { bundles, type DataFile, type FileSet, ORIGIN, rowsIn, rowsOf, type Stager } from "./data-files.js";
+import {
+  bundles,
+  type Clustering,
+  type DataFile,
+  type FileSet,
+  ORIGIN,
+  rowsIn,
+  rowsOf,
+  type Stager,
+} from "./data-files.js";
 import { requireDistinctNames, requireExact } from "./exactness.js";
 import { stagedVersionOf } from "./layout.js";
 import { candidates } from "./skipping.js";
 import { withNullColumns } from "./statistics.js";
+import { rowsPerFile } from "./tuning.js";
 import { storedType } from "./types.js";
 
 /** Stages the files of a table after a batch. Those that the batch doesn't affect are the same objects as before. */
@@ -16,15 +26,25 @@ export async function afterBatch(stager: Stager, contents: FileSet, batch: Batch
   const { folder } = contents;
   const { columns, insert } = batch;
   requireDistinctNames(columns);
+  const fileRows = rowsPerFile(
+    folder.session.tuning,
+    batch.rows + (batch.remove === "all" ? 0 : rowsIn(contents.files)),
+  );
   let inserted: DataFile[] = [];
   if (insert.length > 0) {
     const bench = await folder.session.bench();
     const from = await conformed(bench, insert, columns);
     await requireExact(bench, from, columns);
-    inserted = await stager.write(folder, from, columns);
+    inserted = await stager.write(folder, from, columns, clusteringOf(batch, batch.rows, fileRows));
   }
   checkLoaded(rowsIn(inserted), batch.rows);
-  return { folder, columns, files: [...(await remaining(stager, contents, batch)), ...inserted] };
+  return { folder, columns, files: [...(await remaining(stager, contents, batch, fileRows)), ...inserted] };
+}
+
+/** How to cut some rows into equal runs of about `fileRows`. Undefined if they are one run, or have no keys. */
+function clusteringOf({ keys = [] }: Batch, rows: number, fileRows: number): Clustering | undefined {
+  const runs = Math.round(rows / fileRows);
+  return runs > 1 && keys.length > 0 ? { keys, rows: Math.ceil(rows / runs) } : undefined;
 }
 
 /** The same rows, with small files joined once there are enough of them. */
@@ -44,19 +64,28 @@ export async function compacted(stager: Stager, contents: FileSet): Promise<File
  * rewritten only a few times in its life.
  */
 export function toCompact({ folder, files }: FileSet): DataFile[][] {
-  const { fileSize, smallFiles } = folder.session.tuning;
-  const small = files.filter(({ size }) => size < fileSize / 2).sort((one, other) => one.size - other.size);
+  const { tuning } = folder.session;
+  const full = { size: tuning.fileSize, rows: rowsPerFile(tuning, rowsIn(files)) };
+  const small = files
+    .filter((file) => file.size < full.size / 2 && rowsIn([file]) < full.rows / 2)
+    .sort((one, other) => one.size - other.size);
   let total = small.reduce((sum, { size }) => sum + size, 0);
   for (let last = small.at(-1); last && last.size > total - last.size; last = small.at(-1)) {
     total -= last.size;
     small.pop();
   }
-  if (small.length < smallFiles) return [];
+  if (small.length < tuning.smallFiles) return [];
   const byAge = small.sort((one, other) => one.modificationTime - other.modificationTime);
-  return bundles(byAge, fileSize).filter((bundle) => bundle.length > 1);
+  return bundles(byAge, full).filter((bundle) => bundle.length > 1);
 }
 
-async function remaining(stager: Stager, contents: FileSet, { remove, columns }: Batch): Promise<readonly DataFile[]> {
+async function remaining(
+  stager: Stager,
+  contents: FileSet,
+  batch: Batch,
+  fileRows: number,
+): Promise<readonly DataFile[]> {
+  const { remove, columns } = batch;
   const { folder, files } = contents;
   if (remove === "all" || files.length === 0) return [];
   const affected = new Set(filesFit(contents.columns, columns) ? await holding(contents, columns, remove) : files);
@@ -72,11 +101,11 @@ async function remaining(stager: Stager, contents: FileSet, { remove, columns }:
         }
       : file;
   const result = files.filter((file) => !affected.has(file)).map(noted);
-  // Only consecutive files are rewritten together, which keeps each file's range of keys narrow.
-  for (const bundle of bundles([...affected], folder.session.tuning.fileSize)) {
+  // Only small files are rewritten together, which keeps each file's range of keys narrow.
+  for (const bundle of bundles([...affected], { size: folder.session.tuning.fileSize, rows: fileRows })) {
     const widened = select(contents.columns, columns, await rowsOf({ ...contents, files: bundle }));
     const kept = `(FROM (${widened}) AS held WHERE NOT ${remove ? matching("held", remove) : "false"})`;
-    result.push(...(await stager.write(folder, kept, columns)));
+    result.push(...(await stager.write(folder, kept, columns, clusteringOf(batch, rowsIn(bundle), fileRows))));
   }
   return result;
 }

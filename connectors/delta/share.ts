@@ -17,12 +17,11 @@ import type {
   Tally,
 } from "../../src/ports/table-share.js";
 import { histogramOf } from "../../src/workbench/rows/histogram.js";
-import { tallyOf } from "../../src/workbench/rows/tally.js";
 import { scanned } from "../../src/workbench/sql/conditions.js";
-import { type FileSet, rowsOf } from "./data-files.js";
+import { type DataFile, type FileSet, rowsIn, rowsOf } from "./data-files.js";
 import { StoreFolder } from "./folder.js";
 import { PrivateTable } from "./generation.js";
-import { folderOf } from "./layout.js";
+import { folderOf, stagedVersionOf } from "./layout.js";
 import { readTombstones, removeTombstones, TOMBSTONE_FOLDER } from "./legacy-tombstones.js";
 import { LiveTable } from "./live-table.js";
 import { eraseOldVersions } from "./old-versions.js";
@@ -81,7 +80,13 @@ export class DeltaShare implements TableShare {
       const rows = await this.#read(live, table.generation);
       const { columns } = rows;
       if (columns.length === 0) return { columns, rows: 0 };
-      return tallyOf(await this.#session.bench(), columns, await rowsOf(rows));
+      // The log has the count of each file that Freshet wrote. A shadow's files are read, to check that they arrived.
+      const isLogged = ({ path }: DataFile): boolean => !table.generation && stagedVersionOf(path) !== undefined;
+      const others = await rowsOf({ ...rows, files: rows.files.filter((file) => !isLogged(file)) });
+      return {
+        columns,
+        rows: rowsIn(rows.files.filter(isLogged)) + (await (await this.#session.bench()).count(others)),
+      };
     });
   }
 

@@ -68,6 +68,11 @@ export function propertiesFor(stored: readonly Column[]): Record<string, string>
   return { "delta.dataSkippingStatsColumns": names.join(",") };
 }
 
+/** The count of rows in any writer's statistics, or 0. */
+export function countIn(stats: string): number {
+  return Number(/"numRecords":\s*(\d+)/.exec(stats)?.[1] ?? 0);
+}
+
 /** Reads what `statisticsOf` wrote. */
 export function parseStatistics(stats: string): Statistics {
   // Numbers are quoted first, since a double can't hold every long.

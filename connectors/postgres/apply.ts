@@ -6,6 +6,7 @@ import { conformFiles } from "../../src/workbench/rows/conform.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import type { Relation } from "./catalog.js";
 import { fieldsOf, type GenerationTable } from "./generation.js";
+import { indexKeys } from "./key-index.js";
 import { Keys } from "./keys.js";
 import { load } from "./load.js";
 import { blockReaders, exclusiveLock, writerLock } from "./locks.js";
@@ -72,7 +73,8 @@ export class BatchWriter {
   /** Uses DELETE even for all rows: after TRUNCATE, a reader with an older snapshot would see an empty table. */
   async #removeAndInsert(table: Relation, paths: readonly string[]): Promise<number> {
     const session = this.#session;
-    const { remove, columns } = this.#batch;
+    const { remove, columns, keys } = this.#batch;
+    if (keys && this.#keys?.count) await indexKeys(session, table, keys, this.#keys.count);
     const conditions = this.#keys?.conditions(await fieldsOf(session, table, columns)) ?? (remove ? ["true"] : []);
     await deleteRows(session, table, conditions);
     return load(session, this.#bench, { table: table.sql, columns, paths });

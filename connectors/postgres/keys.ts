@@ -15,10 +15,12 @@ const WANTED = "pg_temp._freshet_wanted";
  * are compared with `=`, and any others in a second pass as arrays of one element, where NULL does equal NULL.
  */
 export class Keys {
+  readonly count: number;
   readonly #columns: readonly Column[];
   readonly #hasNulls: boolean;
 
-  private constructor(columns: readonly Column[], hasNulls: boolean) {
+  private constructor(columns: readonly Column[], hasNulls: boolean, count: number) {
+    this.count = count;
     this.#columns = columns;
     this.#hasNulls = hasNulls;
   }
@@ -26,11 +28,11 @@ export class Keys {
   /** Loads the keys; call it at most once in a transaction. A key that PostgreSQL can't hold matches nothing. */
   static async send(session: Session, bench: Workbench, { path, columns }: Match): Promise<Keys> {
     await session.run(`CREATE TABLE ${WANTED} (${columns.map(columnDefinition).join(", ")}) ON COMMIT DROP`);
-    await load(session, bench, { table: WANTED, columns, paths: [path], skipRefused: true });
+    const count = await load(session, bench, { table: WANTED, columns, paths: [path], skipRefused: true });
     // JIT compilation of these plans costs more than it saves.
     await session.run(`ANALYZE ${WANTED}`, "SET LOCAL jit = off");
     const withNulls = await bench.count(`${parquet([path])} AS wanted WHERE ${anyNull("wanted", columns)}`);
-    return new Keys(columns, withNulls > 0);
+    return new Keys(columns, withNulls > 0, count);
   }
 
   /** Conditions on `held`, a table with `fields`. A row that matches a key meets exactly one of them. */

@@ -67,7 +67,7 @@ export class StagingArea {
     return { rows, values: columns.map((one, at) => fromText(slot(at), one)), from: table };
   }
 
-  async keys({ path, columns }: Match): Promise<StagedKeys> {
+  async keys({ path, columns, hasNulls = true }: Match): Promise<StagedKeys> {
     const json = columns.find(({ type }) => type.kind === "json");
     if (json) {
       const problem = `The key ${quoted(json.name)} is JSON, whose spelling Snowflake doesn't keep.`;
@@ -76,9 +76,11 @@ export class StagingArea {
     const { table } = await this.#load([path], columns);
     const key = (at: number): string => `_FRESHET_KEY_${at}`;
     const keys = columns.map((one, at) => `${bytewise(fromText(slot(at), one), one)} AS ${key(at)}`);
+    // Snowflake skips partitions for a join only under `=`.
+    const equals = hasNulls ? "IS NOT DISTINCT FROM" : "=";
     return {
       from: `(SELECT DISTINCT ${keys.join(", ")} FROM ${table}) AS _FRESHET_KEYS`,
-      on: (held) => columns.map((one, at) => `${comparable(held, one)} IS NOT DISTINCT FROM ${key(at)}`).join(" AND "),
+      on: (held) => columns.map((one, at) => `${comparable(held, one)} ${equals} ${key(at)}`).join(" AND "),
     };
   }
 

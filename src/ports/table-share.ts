@@ -20,6 +20,8 @@ export interface TableRef {
 export interface Match {
   readonly path: string;
   readonly columns: readonly Column[];
+  /** False if the file is known to have no NULL in `columns`, so that `=` can compare them. */
+  readonly hasNulls?: boolean;
 }
 
 /** Changes a target's mark from `base` to `mark`. If its mark is not `base`, the commit fails with `superseded`. */
@@ -38,6 +40,8 @@ export interface Batch {
   readonly insert: readonly string[];
   /** How many rows `insert` holds. A share that loads any other number commits nothing. */
   readonly rows: number;
+  /** The columns by which batches usually remove rows. A share may arrange or index the table by them. */
+  readonly keys?: readonly Column[];
 }
 
 export interface Tally {

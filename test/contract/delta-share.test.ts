@@ -83,6 +83,34 @@ describe("a merge", () => {
     expect((await driver.seen()).map(([id]) => id)).toEqual(["10", "19", "20", "29", "30", "39", "49", null]);
   });
 
+  it("rewrites one small file for a key, since rows with keys are sorted and cut into ranges", async () => {
+    const { lake, driver, paths } = await start({ fileRows: 1000, smallFiles: 2 });
+    await driver.live({});
+    const [path, keys] = [driver.bench.scratchPath("parquet"), COLUMNS.slice(0, 1)];
+    await driver.bench.write("SELECT CAST(range * 7919 % 5000 AS INTEGER) AS id FROM range(5000)", path);
+    const ranges = async () =>
+      [...(await lake.snapshot()).files.values()]
+        .map(({ stats }) => JSON.parse(stats))
+        .map(({ minValues, maxValues }) => [minValues.id, maxValues.id]);
+    const update = async (id) => {
+      const remove = { ...(await driver.match({ id: "INTEGER" }, [[id]])), hasNulls: false };
+      await driver.apply(LIVE, { ...(await driver.batch({ remove, insert: [[id, "new"]] })), keys });
+    };
+    // One unsorted file, as earlier releases wrote, is cut up when it is first rewritten.
+    await driver.apply(LIVE, { ...(await driver.batch({})), insert: [path], rows: 5000 });
+    await update("4999");
+    expect((await ranges()).slice(0, 4)).toEqual([0, 1000, 2000, 3000].map((low) => [low, low + 999]));
+
+    await driver.apply(LIVE, { ...(await driver.batch({ remove: "all" })), insert: [path], rows: 5000, keys });
+    expect(await ranges()).toEqual([0, 1000, 2000, 3000, 4000].map((low) => [low, low + 999]));
+    const before = await paths();
+    await update("2500");
+    const after = await paths();
+    expect(before.filter((one) => !after.includes(one))).toEqual([before[2]]);
+    expect((await lake.read()).columns).toEqual(COLUMNS.map(({ name }) => name));
+    expect(await driver.share.tally(LIVE)).toMatchObject({ rows: 5000 });
+  });
+
   it("keeps every file when a column is added, and none when one is widened", async () => {
     const { driver, apply, paths } = await start();
     await driver.live({ insert: [A] });

@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { describe, expect, it, vi } from "vitest";
 import { FILE_COLUMN } from "../../src/domain/schema.js";
 import { hasPostgres } from "../support/postgres/database.js";
@@ -41,6 +42,27 @@ async function start(settings = {}, first = { insert: [A] }) {
 }
 
 describe.skipIf(!hasPostgres)("the postgres share", () => {
+  it("indexes a large table's key at its first small change, unless an index starts with it", async () => {
+    const { writer, driver, values } = await start();
+    await writer.query("INSERT INTO acme.orders SELECT n, 'n' || n FROM generate_series(2, 100000) AS n");
+    const indexes = () =>
+      values(writer, "SELECT split_part(indexdef, 'USING ', 2) FROM pg_indexes WHERE schemaname = 'acme' ORDER BY 1");
+    const update = async (at, row) => {
+      const keys = [COLUMNS[at]];
+      const remove = { columns: keys, path: await driver.parquet(keys, [[row[at]]]) };
+      await driver.apply(LIVE, { ...(await driver.batch({ remove, insert: [row] })), keys });
+    };
+    await update(0, A);
+    expect(await indexes()).toEqual([]);
+    await writer.query("ANALYZE acme.orders; CREATE INDEX ON acme.orders (id, _freshet_loaded_at)");
+    await update(0, A);
+    // Too long for a B-tree, even when compressed.
+    await update(1, ["0", randomBytes(4000).toString("hex")]);
+    await update(1, A);
+    expect(await indexes()).toEqual(["btree (id, _freshet_loaded_at)", "hash (note)"]);
+    expect(await driver.share.tally(LIVE)).toMatchObject({ rows: 100_001 });
+  });
+
   describe("privileges", () => {
     it("hides the private schema despite default privileges, which do reach the live table", async () => {
       const { admin, writer, reader, driver, backfill, values } = await start({}, null);

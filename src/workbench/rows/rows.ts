@@ -73,10 +73,10 @@ export async function matchOf(
   rows: Rows,
   columns: readonly Column[],
 ): Promise<Match & { rows: number }> {
-  return {
-    columns,
-    ...(await save(bench, { columns, from: `(SELECT DISTINCT * FROM ${under(rows, columns).from})` })),
-  };
+  const saved = await save(bench, { columns, from: `(SELECT DISTINCT * FROM ${under(rows, columns).from})` });
+  const anyNull = columns.map(({ name }) => `${identifier(name)} IS NULL`).join(" OR ");
+  const hasNulls = saved.rows > 0 && (await bench.count(`${parquet([saved.path])} WHERE ${anyNull}`)) > 0;
+  return { columns, ...saved, hasNulls };
 }
 
 /**

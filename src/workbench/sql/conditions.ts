@@ -2,7 +2,7 @@ import type { Bound } from "../../domain/bound.js";
 import { sqlType } from "../../domain/column-type.js";
 import type { Span } from "../../domain/contents.js";
 import type { Condition, RowFilter } from "../../domain/row-filter.js";
-import { foldName } from "../../domain/type-model.js";
+import { type ColumnType, foldName } from "../../domain/type-model.js";
 import type { Match, Scan } from "../../ports/table-share.js";
 import { identifier, literal, parquet } from "./sql.js";
 
@@ -37,11 +37,18 @@ export function passing({ anyOf }: RowFilter, isAmong: (condition: Condition) =>
   return `(${anyOf.map((all) => `(${all.map(met).join(" AND ") || "true"})`).join(" OR ") || "false"})`;
 }
 
-/** A condition that holds for the rows of `alias` that a match selects. */
-export function matching(alias: string, { path, columns }: Match): string {
+/** The types for which statistics order values just as `=` compares them. */
+const PLAINLY_EQUAL: readonly ColumnType["kind"][] = ["integer", "decimal", "text", "uuid", "date", "timestamp"];
+
+/**
+ * A condition that holds for the rows of `alias` that a match selects. Only under `=` does DuckDB hand the wanted values
+ * to the scan, which then skips the row groups and columns that it doesn't need.
+ */
+export function matching(alias: string, { path, columns, hasNulls = true }: Match): string {
   const equal = columns.map(({ name, type }) => {
     const column = identifier(name);
-    return `CAST(${alias}.${column} AS ${sqlType(type)}) IS NOT DISTINCT FROM wanted.${column}`;
+    const equals = !hasNulls && PLAINLY_EQUAL.includes(type.kind) ? "=" : "IS NOT DISTINCT FROM";
+    return `CAST(${alias}.${column} AS ${sqlType(type)}) ${equals} wanted.${column}`;
   });
   return `EXISTS (SELECT 1 FROM ${parquet([path])} AS wanted WHERE ${equal.join(" AND ")})`;
 }

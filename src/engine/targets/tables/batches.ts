@@ -1,9 +1,8 @@
-import { FILE, ROW_ID } from "../../../domain/added-columns.js";
 import { type Entry, hasTies } from "../../../domain/contents.js";
-import { type Definition, isKeyed } from "../../../domain/definition.js";
+import type { Definition } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
 import { type Layout, sharedColumns } from "../../../domain/retention.js";
-import { changesBetween, columnNamed, LOADED_COLUMN } from "../../../domain/schema.js";
+import { changesBetween } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { Batch, RowQuery } from "../../../ports/table-share.js";
 import { without } from "../../../workbench/rows/pairing.js";
@@ -12,7 +11,7 @@ import { both, matchOf, type Rows, save, under } from "../../../workbench/rows/r
 import { countUnique, keysOf } from "../../../workbench/rows/winners.js";
 import type { Workbench } from "../../../workbench/session/workbench.js";
 import { parquet } from "../../../workbench/sql/sql.js";
-import type { EntityConfig } from "../../entity/job-parts.js";
+import { addressOf } from "./address.js";
 import type { TableWrite } from "./checked.js";
 
 /** A batch that only adds rows. It has the columns that the share has, and so no withheld value. */
@@ -87,13 +86,4 @@ export async function revisionBatch(
   if (remove.rows === 0) return insertionInto(bench, live, layout, come);
   const staying = without(under(await table.scan(live, { match: remove }), shared), gone, shared, "once");
   return { ...(await insertionInto(bench, live, layout, both(under(come, shared), staying))), remove };
-}
-
-/** Of the share's columns, those that single out rows best. */
-export function addressOf({ route }: EntityConfig, definition: Definition, shared: readonly Column[]): Column[] {
-  const keys = keysOf(definition, shared);
-  if (keys.length > 0 && keys.length === definition.primaryKeys.length) return keys;
-  const slice = isKeyed(definition.pattern) ? [] : [FILE, route.reading.partition?.column ?? definition.cursor ?? ""];
-  const named = slice.flatMap((name) => columnNamed(shared, name) ?? []);
-  return named.length > 0 ? named : [columnNamed(shared, ROW_ID) ?? LOADED_COLUMN];
 }

@@ -34,13 +34,10 @@ export function queryCommit(
 }
 
 /** The commit that applies a batch to the live table. */
-export function batchCommit(
-  { share, name }: ShareTable,
-  batch: Batch,
-  pending: Omit<PendingCommit, "write">,
-): PendingCommit {
+export function batchCommit(table: ShareTable, batch: Batch, pending: Omit<PendingCommit, "write">): PendingCommit {
+  const { share, name } = table;
   const change = withErasure(share, pending.change, batch.remove !== undefined);
-  return { ...pending, change, write: (commit) => share.apply({ target: name }, batch, commit) };
+  return { ...pending, change, write: (commit) => share.apply({ target: name }, table.withKeys(batch), commit) };
 }
 
 /** A commit that removes rows is taken to delete some, unless its change says that it doesn't. */
@@ -65,10 +62,11 @@ export function storeShadow(
 }
 
 /** Makes a shadow's table in the private place from one batch, and checks that it has arrived. */
-export async function buildShadow({ share, name }: ShareTable, { id }: Generation, batch: Batch): Promise<void> {
+export async function buildShadow(table: ShareTable, { id }: Generation, batch: Batch): Promise<void> {
+  const { share, name } = table;
   const shadow = { target: name, generation: id };
   await share.create(shadow, batch.columns);
-  await share.apply(shadow, batch);
+  await share.apply(shadow, table.withKeys(batch));
   const { rows } = await share.tally(shadow);
   if (rows === batch.rows) return;
   const problem = `The shadow holds ${counted(rows, "row")}, and should hold ${batch.rows}.`;

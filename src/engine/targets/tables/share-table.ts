@@ -1,12 +1,13 @@
 import { ROW_ID } from "../../../domain/added-columns.js";
 import type { TimeHistogram } from "../../../domain/bound.js";
 import type { Entry } from "../../../domain/contents.js";
+import { isKeyed } from "../../../domain/definition.js";
 import { hasName } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { sharedColumns, wholeColumns } from "../../../domain/retention.js";
 import { ID_COLUMN } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
-import type { Damage, TableShare, Tally } from "../../../ports/table-share.js";
+import type { Batch, Damage, TableShare, Tally } from "../../../ports/table-share.js";
 import { ADMITTED } from "../../../workbench/rows/archived-rows.js";
 import { columnNames } from "../../../workbench/rows/conform.js";
 import { histogramOf } from "../../../workbench/rows/histogram.js";
@@ -16,6 +17,7 @@ import { entryRows } from "../../archive/entry-rows.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import type { DeliveredRows, Filters } from "../../pipeline/rows.js";
 import type { TargetInventory, TargetStore } from "../../pipeline/target.js";
+import { addressOf } from "./address.js";
 import { UnarchivedTables } from "./unarchived-tables.js";
 import { upgrade } from "./upgrade.js";
 
@@ -53,6 +55,12 @@ export class ShareTable implements TargetStore, DeliveredRows {
     if (generation.archived) return files ? contents.ofFiles(files) : contents.list();
     const [entries, wanted] = [await this.#unarchived.entries(generation), files && new Set<string | null>(files)];
     return entries.filter(({ file }) => !wanted || wanted.has(file));
+  }
+
+  /** The batch with its `keys`, if the entity has primary keys. */
+  withKeys(batch: Batch): Batch {
+    const { definition } = this.#job.route;
+    return isKeyed(definition.pattern) ? { ...batch, keys: addressOf(this.#job, definition, batch.columns) } : batch;
   }
 
   tally(): Promise<Tally> {
