@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { TimeHistogram } from "../../src/domain/bound.js";
+import type { Span } from "../../src/domain/contents.js";
 import { explain } from "../../src/domain/errors.js";
 import type { Column } from "../../src/domain/type-model.js";
 import type { FileShare } from "../../src/ports/connector.js";
@@ -90,10 +91,12 @@ export class DeltaShare implements TableShare {
     });
   }
 
-  histogram(target: string, column: Column): Promise<TimeHistogram> {
+  histogram(target: string, column: Column, span?: Span): Promise<TimeHistogram> {
     return this.#attempt(target, async (live) => {
       const { rows } = await live.existing();
-      return histogramOf(await this.#session.bench(), await rowsOf({ ...rows, columns: [column] }), column);
+      const bench = await this.#session.bench();
+      const files = await candidates(bench, rows, span ?? {});
+      return histogramOf(bench, await rowsOf({ ...rows, files, columns: [column] }), column, span);
     });
   }
 

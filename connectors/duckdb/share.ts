@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { readdir, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { TimeHistogram } from "../../src/domain/bound.js";
+import type { Span } from "../../src/domain/contents.js";
 import { explain, FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Column } from "../../src/domain/type-model.js";
@@ -88,8 +89,8 @@ export class DuckdbShare implements TableShare {
     });
   }
 
-  histogram(target: string, column: Column): Promise<TimeHistogram> {
-    return this.#read(target, (live, bench) => histogramOf(bench, live.sql, column));
+  histogram(target: string, column: Column, span?: Span): Promise<TimeHistogram> {
+    return this.#read(target, (live, bench) => histogramOf(bench, live.sql, column, span));
   }
 
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {

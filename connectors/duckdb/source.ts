@@ -3,6 +3,7 @@ import { rm, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { Bound, TimeHistogram } from "../../src/domain/bound.js";
 import { sqlType } from "../../src/domain/column-type.js";
+import type { Span } from "../../src/domain/contents.js";
 import { explain, FreshetError, messageOf } from "../../src/domain/errors.js";
 import { type Hashing, hashColumns, keyHashColumn, ROW_HASH } from "../../src/domain/hashing.js";
 import { quoted } from "../../src/domain/phrases.js";
@@ -113,8 +114,8 @@ export class DuckdbSource implements TableSource {
     });
   }
 
-  histogram(name: string, column: Column): Promise<TimeHistogram> {
-    return this.#with(name, (bench, from) => histogramOf(bench, from, column));
+  histogram(name: string, column: Column, span?: Span): Promise<TimeHistogram> {
+    return this.#with(name, (bench, from) => histogramOf(bench, from, column, span));
   }
 
   async identity(): Promise<string> {

@@ -1,4 +1,5 @@
 import type { TimeHistogram } from "../../src/domain/bound.js";
+import type { Span } from "../../src/domain/contents.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Column } from "../../src/domain/type-model.js";
@@ -87,11 +88,11 @@ export class PostgresShare implements TableShare {
     });
   }
 
-  histogram(target: string, column: Column): Promise<TimeHistogram> {
+  histogram(target: string, column: Column, span?: Span): Promise<TimeHistogram> {
     return this.#transaction("read", target, async (session) => {
       const { rows } = await this.#require(session, { target });
       const field = requireField(rows, await fieldsOf(session, rows, [column]), column.name);
-      return histogram(session, `${rows.sql} AS held`, field, column.type);
+      return histogram(session, `${rows.sql} AS held`, field, column.type, span);
     });
   }
 

@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import type { Bound, TimeHistogram } from "../../src/domain/bound.js";
 import { sqlType } from "../../src/domain/column-type.js";
+import type { Span } from "../../src/domain/contents.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { type Hashing, keyHashColumn, ROW_HASH } from "../../src/domain/hashing.js";
 import { quoted } from "../../src/domain/phrases.js";
@@ -172,8 +173,8 @@ export class PostgresSource implements TableSource {
     });
   }
 
-  histogram(location: string, { name, type }: Column): Promise<TimeHistogram> {
-    return this.#read(location, ({ session, from, field }) => histogram(session, from, field(name), type));
+  histogram(location: string, { name, type }: Column, span?: Span): Promise<TimeHistogram> {
+    return this.#read(location, ({ session, from, field }) => histogram(session, from, field(name), type, span));
   }
 
   async close(): Promise<void> {

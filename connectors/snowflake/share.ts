@@ -1,4 +1,5 @@
 import type { TimeHistogram } from "../../src/domain/bound.js";
+import type { Span } from "../../src/domain/contents.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Column } from "../../src/domain/type-model.js";
@@ -63,8 +64,8 @@ export class SnowflakeShare implements TableShare {
     return this.#with(table.target, (target) => target.tally(table.generation));
   }
 
-  histogram(name: string, column: Column): Promise<TimeHistogram> {
-    return this.#with(name, (target) => target.histogram(column));
+  histogram(name: string, column: Column, span?: Span): Promise<TimeHistogram> {
+    return this.#with(name, (target) => target.histogram(column, span));
   }
 
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void> {

@@ -1,5 +1,6 @@
 import { rm } from "node:fs/promises";
 import type { Bound, TimeHistogram } from "../../src/domain/bound.js";
+import type { Span } from "../../src/domain/contents.js";
 import type { Hashing } from "../../src/domain/hashing.js";
 import type { Column } from "../../src/domain/type-model.js";
 import { tableUnder } from "../../src/domain/view.js";
@@ -91,8 +92,8 @@ export class SnowflakeSource implements TableSource {
     });
   }
 
-  histogram(name: string, column: Column): Promise<TimeHistogram> {
-    return this.#with(name, (held, table) => histogram(this.#client.session, table, held, column));
+  histogram(name: string, column: Column, span?: Span): Promise<TimeHistogram> {
+    return this.#with(name, (held, table) => histogram(this.#client.session, table, held, column, span));
   }
 
   close(): Promise<void> {

@@ -1,5 +1,6 @@
 import type { TimeHistogram } from "../../src/domain/bound.js";
 import { sqlType } from "../../src/domain/column-type.js";
+import type { Span } from "../../src/domain/contents.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Column } from "../../src/domain/type-model.js";
@@ -57,10 +58,10 @@ export class TargetTables {
     });
   }
 
-  histogram(column: Column): Promise<TimeHistogram> {
+  histogram(column: Column, span?: Span): Promise<TimeHistogram> {
     return this.#reading(async (state) => {
       const table = await this.#open(this.#find(state, undefined));
-      const counts = await histogram(this.#session, table.sql, table.held, column);
+      const counts = await histogram(this.#session, table.sql, table.held, column, span);
       await table.checkRead([column.name]);
       return counts;
     });

@@ -1,7 +1,8 @@
 import type { Bound, TimeHistogram } from "./bound.js";
+import type { Span } from "./contents.js";
 import { type DatePath, parseDatePath } from "./date-path.js";
 import type { LedgerRecord } from "./ledger.js";
-import { firstSlice, type Grain, grainOf, type Slice, sliceAt, wallEnd, wallStart } from "./slices.js";
+import { firstSlice, type Grain, grainOf, type Slice, type SliceRange, sliceAt, wallEnd, wallStart } from "./slices.js";
 import type { Column } from "./type-model.js";
 import { WallClock } from "./wall-clock.js";
 
@@ -70,6 +71,11 @@ export class Slicing {
   /** The lowest value of a date or timestamp column that is after a slice. */
   end(slice: Slice, column: Column): Bound {
     return this.#bound(wallEnd(slice), column);
+  }
+
+  /** The values of a date or timestamp column that are in a range. */
+  span({ from, to }: SliceRange, column: Column): Span {
+    return { from: this.start(from, column), below: this.end(to, column) };
   }
 
   /** The lowest value of a date or timestamp column that isn't before an instant. A date stands for its start. */

@@ -1,4 +1,5 @@
 import type { Bound, TimeHistogram } from "../domain/bound.js";
+import type { Span } from "../domain/contents.js";
 import { FreshetError } from "../domain/errors.js";
 import { counted } from "../domain/phrases.js";
 import type { ColumnChange } from "../domain/schema.js";
@@ -103,8 +104,8 @@ export interface TableShare {
 
   tally(table: TableRef): Promise<Tally>;
 
-  /** Counts the live table's rows over time. `column` is as Freshet wrote it. */
-  histogram(target: string, column: Column): Promise<TimeHistogram>;
+  /** Counts the live table's rows over time, or only those in a `span` of the column. `column` is as Freshet wrote it. */
+  histogram(target: string, column: Column, span?: Span): Promise<TimeHistogram>;
 
   /** Makes an empty shadow, replacing any of that generation. */
   create(shadow: Required<TableRef>, columns: readonly Column[]): Promise<void>;

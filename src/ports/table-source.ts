@@ -1,4 +1,5 @@
 import type { Bound, TimeHistogram } from "../domain/bound.js";
+import type { Span } from "../domain/contents.js";
 import type { Digest, Hashing } from "../domain/hashing.js";
 import type { RowFilter } from "../domain/row-filter.js";
 import type { Column } from "../domain/type-model.js";
@@ -131,8 +132,8 @@ export interface TableSource {
   /** How many rows an extract of this range would give. */
   count(name: string, range: RowRange): Promise<number>;
 
-  /** Counts a table's rows over time. `column` is as `describe` gave it. */
-  histogram(name: string, column: Column): Promise<TimeHistogram>;
+  /** Counts a table's rows over time, or only those in a `span` of the column. `column` is as `describe` gave it. */
+  histogram(name: string, column: Column, span?: Span): Promise<TimeHistogram>;
 
   /**
    * For a source whose place differs from machine to machine, as a path does: a value that is equal only for the same

@@ -2,7 +2,7 @@
 import { describe, expect, it } from "vitest";
 import { FILE, LOADED_AT } from "../../src/domain/added-columns.js";
 import { FILE_COLUMNS, LOADED_COLUMN } from "../../src/domain/schema.js";
-import { HISTOGRAM_CASES } from "../support/histograms.js";
+import { HISTOGRAM_CASES, inSpan, spanOf } from "../support/histograms.js";
 import { rotateTests } from "../support/sample.js";
 import { COLUMNS, columnsOf, ShareDriver, TARGET } from "../support/share-driver.js";
 import { TABLE_SHARES } from "../support/table-shares.js";
@@ -84,6 +84,7 @@ describe.each(KINDS)("ranges in the $name share", (kind) => {
     await driver.live({ columns, insert: rows });
     for (const [at, { histogram }] of HISTOGRAM_CASES.entries()) {
       expect(await driver.share.histogram(TARGET, columns[at])).toEqual(histogram);
+      expect(await driver.share.histogram(TARGET, columns[at], spanOf(columns[at]))).toEqual(inSpan(histogram));
     }
     expect(await driver.share.histogram(TARGET, LOADED_COLUMN)).toEqual(new Map());
     await expect(driver.share.histogram("other", LOADED_COLUMN)).rejects.toMatchObject({ code: "notFound" });

@@ -5,7 +5,7 @@ import { foldName } from "../../src/domain/type-model.js";
 import { describe as columnsIn, conformed } from "../../src/workbench/rows/conform.js";
 import { Workbench } from "../../src/workbench/session/workbench.js";
 import { parquet } from "../../src/workbench/sql/sql.js";
-import { HISTOGRAM_CASES } from "../support/histograms.js";
+import { HISTOGRAM_CASES, inSpan, spanOf } from "../support/histograms.js";
 import { openSource } from "../support/open-tables.js";
 import { rotateTests } from "../support/sample.js";
 import { scratchFolder } from "../support/stores.js";
@@ -144,7 +144,11 @@ describe.each(WAREHOUSES)("the $name source", (kind) => {
        CREATE VIEW my_view AS SELECT c0 FROM orders`,
     );
     for (const [at, { histogram }] of cases.entries()) {
-      expect(await source.histogram("orders", await column(`c${at}`))).toEqual(histogram);
+      const own = await column(`c${at}`);
+      expect(await source.histogram("orders", own)).toEqual(histogram);
+      // Snowflake's stand-in can't compare a TIMESTAMP_TZ with a bound, which is a TIMESTAMP_LTZ.
+      if (kind.name === "snowflake" && own.type.zoned) continue;
+      expect(await source.histogram("orders", own, spanOf(own))).toEqual(inSpan(histogram));
     }
     expect(await source.histogram("my_view", await column("c0", "my_view"))).toEqual(cases[0].histogram);
     expect(await source.histogram("orders", await column("blank"))).toEqual(new Map());

@@ -1,4 +1,7 @@
 import type { TimeHistogram } from "../../src/domain/bound.js";
+import type { Span } from "../../src/domain/contents.js";
+import { Slicing } from "../../src/domain/slicing.js";
+import type { Column } from "../../src/domain/type-model.js";
 
 /** A type, and the quarter of an hour, in UTC, that each of some values at its edges lies in. */
 const QUARTERS: Record<string, Record<string, string>> = {
@@ -37,3 +40,13 @@ export const HISTOGRAM_CASES: readonly { type: string; values: string[]; histogr
   }
   return { type, values: [...Object.keys(quarters), "infinity", "-infinity"], histogram };
 });
+
+/** The last day of 1969. */
+export function spanOf(column: Column): Span {
+  return new Slicing(undefined, "UTC", "").span({ from: "1969-12-31", to: "1969-12-31" }, column);
+}
+
+/** The part of a histogram that is in `spanOf`. */
+export function inSpan(histogram: TimeHistogram): TimeHistogram {
+  return new Map([...histogram].filter(([start]) => new Date(start).toISOString().startsWith("1969-12-31")));
+}

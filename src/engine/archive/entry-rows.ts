@@ -12,6 +12,7 @@ import {
 } from "../../domain/contents.js";
 import type { Definition } from "../../domain/definition.js";
 import { columnNamed, ID_COLUMN } from "../../domain/schema.js";
+import type { Slice } from "../../domain/slices.js";
 import type { Column } from "../../domain/type-model.js";
 import type { Match } from "../../ports/table-share.js";
 import {
@@ -25,7 +26,9 @@ import {
 import { columnNames } from "../../workbench/rows/conform.js";
 import { without } from "../../workbench/rows/pairing.js";
 import { kept, type Rows, save, where, within } from "../../workbench/rows/rows.js";
+import { type Labeller, SLICE } from "../../workbench/rows/slice-rows.js";
 import { ownColumns, winnersOf } from "../../workbench/rows/winners.js";
+import type { Workbench } from "../../workbench/session/workbench.js";
 import { inSpans } from "../../workbench/sql/conditions.js";
 import { parquet } from "../../workbench/sql/sql.js";
 import { sha256OfPath } from "../connections/checksum.js";
@@ -78,50 +81,95 @@ export async function archiveRows(
   );
 }
 
+/** As `archiveRows`, for labelled rows, with an entry for each slice. Their chunks lie in one segment. */
+export async function archiveSlices(
+  job: ArchiveAccess,
+  rows: Rows,
+  fields: Pick<Entry, "loadedAt" | "addedBy" | "terms">,
+): Promise<Map<Slice, Entry>> {
+  const columns = rows.columns.filter(({ name }) => name !== SLICE);
+  const bench = await job.bench();
+  const from = `(SELECT ${columnNames(columns)}, ${SLICE} AS ${FILE}, row_number() OVER () AS ${ROW} FROM ${rows.from})`;
+  const { path, rows: count } = await save(bench, { columns, from });
+  if (count === 0) return new Map();
+  const digest = await sha256OfPath(path);
+  const chunks = (await slotsIn(bench, path)).map((chunk) => ({ ...chunk, digest: `${digest} ${chunk.slot}` }));
+  const same = await job.archive.find((known) => chunks.flatMap(({ digest }) => known.withDigest(digest).slice(0, 1)));
+  const stored = same.length === chunks.length ? same : await job.archive.add({ path, columns, chunks });
+  return new Map(
+    chunks.map(({ slot }, at) => [slot, job.archive.newEntry({ ...fields, chunk: Number(stored[at]?.id) })]),
+  );
+}
+
 /** New entries that stand for `entries`, each with those of `rows` that came from it. One without any is left out. */
 export async function rewritten(job: ArchiveAccess, entries: readonly Entry[], rows: Rows): Promise<Entry[]> {
   return (await rechunked(job, entries, rows)).map((entry) => job.archive.newEntry(entry));
 }
 
+/** As `rewritten`, with entries of its own for each slice that `label` gives. */
+export async function rewrittenBySlice(
+  job: ArchiveAccess,
+  entries: readonly Entry[],
+  rows: Rows,
+  label: Labeller,
+): Promise<Map<Slice, Entry[]>> {
+  const parts = await rechunkedParts(job, entries, { ...rows, from: label(rows).from }, SLICE);
+  return new Map([...parts].map(([slice, own]) => [slice, own.map((entry) => job.archive.newEntry(entry))]));
+}
+
 /** As `rewritten`, but the entries keep their ids. */
 async function rechunked(job: ArchiveAccess, entries: readonly Entry[], rows: Rows): Promise<Entry[]> {
+  return (await rechunkedParts(job, entries, rows, "''")).get("") ?? [];
+}
+
+/** Gives an entry a new chunk for each value that its rows have for `part`, which is SQL for text without a slash. */
+async function rechunkedParts(
+  job: ArchiveAccess,
+  entries: readonly Entry[],
+  rows: Rows,
+  part: string,
+): Promise<Map<string, Entry[]>> {
   const own = ownColumns(rows.columns);
   const floor = entries.some(({ terms }) => terms.lost) ? [CURSOR_FLOOR] : [];
   const values = [columnNames([...own, ...floor]), `${STORED_ID} AS ${ROW_ID}`, `${POSITION} AS ${ROW}`].filter(
     Boolean,
   );
-  const from = `(SELECT ${values.join(", ")}, CAST(${ENTRY} AS VARCHAR) AS ${FILE} FROM ${rows.from})`;
-  const chunks = await addSegment(job, { columns: [...own, ...floor, ID_COLUMN], from });
+  const from = `(SELECT ${values.join(", ")}, concat(${ENTRY}, '/', ${part}) AS ${FILE} FROM ${rows.from})`;
+  const made = new Map<number, { readonly part: string; readonly chunk: number }[]>();
+  for (const { slot, id: chunk } of (
+    await addSegment(job, { columns: [...own, ...floor, ID_COLUMN], from })
+  ).values()) {
+    const [entry, part = ""] = slot.split("/");
+    if (!made.get(Number(entry))?.push({ part, chunk })) made.set(Number(entry), [{ part, chunk }]);
+  }
   job.archive.inheritLostRows(
-    entries.flatMap(({ id, chunk }) => {
-      const made = chunks.get(String(id));
-      return made ? [[chunk, made.id] as const] : [];
-    }),
+    entries.flatMap(({ id, chunk }) => (made.get(id) ?? []).map((one) => [chunk, one.chunk] as const)),
   );
-  return withTerms(entries, ({ except: _cut, ...terms }) => terms).flatMap((entry) => {
-    const chunk = chunks.get(String(entry.id));
-    return chunk ? { ...entry, chunk: chunk.id } : [];
-  });
+  const parts = new Map<string, Entry[]>();
+  for (const entry of withTerms(entries, ({ except: _cut, ...terms }) => terms)) {
+    for (const { part, chunk } of made.get(entry.id) ?? [])
+      if (!parts.get(part)?.push({ ...entry, chunk })) parts.set(part, [{ ...entry, chunk }]);
+  }
+  return parts;
 }
 
 /** Stores rows that have `columns`, and then a slot in `_freshet_file` and `_freshet_row`. Gives the chunks by slot. */
 export async function addSegment(job: ArchiveAccess, rows: Rows): Promise<Map<string, Chunk>> {
   const { path, rows: count } = await save(await job.bench(), rows);
   if (count === 0) return new Map();
-  const slots = await (await job.bench()).query<{ slot: string; n: bigint }>(
-    `SELECT ${FILE} AS slot, count(*) AS n FROM ${parquet([path])} GROUP BY 1 ORDER BY 1`,
-  );
-  const chunks = slots.map(({ slot, n }) => ({ slot, rows: Number(n), digest: null }));
+  const chunks = (await slotsIn(await job.bench(), path)).map((chunk) => ({ ...chunk, digest: null }));
   return new Map((await job.archive.add({ path, columns: rows.columns, chunks })).map((chunk) => [chunk.slot, chunk]));
+}
+
+function slotsIn(bench: Workbench, path: string): Promise<Pick<Chunk, "slot" | "rows">[]> {
+  return bench.query(
+    `SELECT ${FILE} AS slot, CAST(count(*) AS DOUBLE) AS "rows" FROM ${parquet([path])} GROUP BY 1 ORDER BY 1`,
+  );
 }
 
 /** The change that leaves of `entries` only `rows`, which are some of theirs. An entry that loses no row stays as it is. */
 export async function keepingOnly(job: ArchiveAccess, entries: readonly Entry[], rows: Rows): Promise<ContentsChange> {
-  const bench = await job.bench();
-  const counts = await bench.query<{ id: bigint; n: bigint }>(
-    `SELECT ${ENTRY} AS id, count(*) AS n FROM ${rows.from} GROUP BY 1`,
-  );
-  const left = new Map(counts.map(({ id, n }) => [Number(id), Number(n)]));
+  const left = await rowsByEntry(await job.bench(), rows);
   const chunks = job.archive.chunksOf(entries);
   const remove = entries.filter(({ id, chunk }) => (left.get(id) ?? 0) !== chunks.get(chunk)?.rows);
   const partial = remove.filter(({ id }) => left.has(id));
@@ -146,12 +194,17 @@ export async function cuttingOut(
   rows: Rows,
   spans: readonly Span[],
 ): Promise<ContentsChange> {
-  const touched = await (await job.bench()).query<{ id: bigint; isWhole: boolean }>(
-    `SELECT ${ENTRY} AS id, bool_and(${inSpans(spans)}) AS isWhole FROM ${rows.from} GROUP BY 1 HAVING bool_or(${inSpans(spans)})`,
-  );
-  const goesWhole = new Map(touched.map(({ id, isWhole }) => [Number(id), isWhole]));
-  const remove = entries.filter(({ id }) => goesWhole.has(id));
-  const partial = remove.filter(({ id }) => !goesWhole.get(id));
+  const bench = await job.bench();
+  const inside = await rowsByEntry(bench, where(rows, inSpans(spans)));
+  const remove = entries.filter(({ id }) => inside.has(id));
+  // An entry has all the rows of its chunk, unless some have been cut out before.
+  const chunks = job.archive.chunksOf(remove);
+  const cutBefore = remove.filter(({ terms }) => terms.except);
+  const left =
+    cutBefore.length > 0
+      ? await rowsByEntry(bench, await entryRows(job, cutBefore, ownColumns(rows.columns)))
+      : undefined;
+  const partial = remove.filter(({ id, chunk }) => inside.get(id) !== (left?.get(id) ?? chunks.get(chunk)?.rows));
   const cut = withTerms(partial, (terms) => ({ ...terms, except: joinSpans(terms.except ?? [], spans) }));
   return { remove, add: cut.map((entry) => job.archive.newEntry(entry)) };
 }
@@ -179,6 +232,14 @@ export async function withHidden(
     ...rest,
     ...withTerms(await rewritten(job, entries, hiding), (terms) => ({ ...defaults, ...terms, hidden: true })),
   ];
+}
+
+/** How many of some archived rows each entry has, by its id. */
+export async function rowsByEntry(bench: Workbench, { from }: Rows): Promise<Map<number, number>> {
+  const counts = await bench.query<{ id: bigint; n: bigint }>(
+    `SELECT ${ENTRY} AS id, count(*) AS n FROM ${from} GROUP BY 1`,
+  );
+  return new Map(counts.map(({ id, n }) => [Number(id), Number(n)]));
 }
 
 /** A condition for the archived rows that come from some entries. */

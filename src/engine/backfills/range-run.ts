@@ -8,8 +8,9 @@ import { inParallel } from "../connections/parallel.js";
 import { hasCode } from "../context/failure.js";
 import type { Monitoring } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
-import type { SliceReader, StagedSlice } from "../pipeline/slices.js";
+import type { SliceEstimate, SliceReader, StagedSlice } from "../pipeline/slices.js";
 import type { Stop } from "../tasks/stop.js";
+import { sliceGroups } from "./slice-groups.js";
 import type { SliceProgress } from "./slice-progress.js";
 
 /** When this many slices in a row fail as unreachable, the source or the share is down. */
@@ -20,8 +21,7 @@ export interface RangeSteps {
   readonly reader: SliceReader;
   readonly progress: SliceProgress;
   readonly publish: Publisher;
-  /** How much there is to read of a slice, in any measure. 0 if that is unknown. */
-  sizeOf(slice: Slice): number;
+  estimate(slice: Slice): SliceEstimate;
 }
 
 /** The outcome of reading one slice. */
@@ -67,7 +67,7 @@ export class RangeRun {
     const earlierEnd = await this.#publish();
     if (earlierEnd || hasFailed()) return earlierEnd;
     for (const slice of this.#queue()) {
-      const stop = await this.#stage([slice]);
+      const stop = await this.#stage([[slice]]);
       if (stop) return stop;
       // An empty slice skips publishing, which goes through every slice's record. A long range may have thousands.
       if (this.#results.get(slice)?.record.status === "empty") continue;
@@ -78,15 +78,18 @@ export class RangeRun {
   }
 
   async #allAtOnce(): Promise<EarlyEnd | undefined> {
-    return (await this.#trial()) ?? (await this.#stage(this.#queue())) ?? this.#publish();
+    return (await this.#trial()) ?? (await this.#stage(this.#groups())) ?? this.#publish();
   }
 
   /** Reads the smallest slice first, and fails if that fails its checks. If it can't be read at all, the next is tried. */
   async #trial(): Promise<Stop | undefined> {
     if (this.#steps.progress.having("staged", "succeeded").length > 0) return undefined;
-    const sizeOf = (slice: Slice): number => this.#steps.sizeOf(slice) || Number.MAX_SAFE_INTEGER;
-    for (const slice of this.#queue().sort((a, b) => sizeOf(a) - sizeOf(b))) {
-      const stop = await this.#stage([slice]);
+    const sized = this.#queue().map((slice) => {
+      const { bytes, rows } = this.#steps.estimate(slice);
+      return { slice, size: bytes + rows || Number.MAX_SAFE_INTEGER };
+    });
+    for (const { slice } of sized.sort((a, b) => a.size - b.size)) {
+      const stop = await this.#stage([[slice]]);
       const { record, error } = this.#results.get(slice) ?? {};
       if (stop || record?.status === "staged") return stop;
       if (error instanceof Blocked || error?.code === "checkFailed") throw trialFailure(slice, error);
@@ -94,44 +97,65 @@ export class RangeRun {
     return undefined;
   }
 
-  #stage(slices: readonly Slice[]): Promise<Stop | undefined> {
-    return this.#attempt.executor.run({
-      pending: slices,
-      atOnce: this.#pace.maxActive,
-      run: (slice) => this.#read(slice),
-      checkpoint: (result) => this.#save(result),
-    });
+  /** Reads each group as one task. The slices of a group that fails are read again next, each alone. */
+  async #stage(groups: readonly (readonly Slice[])[]): Promise<Stop | undefined> {
+    const waiting = [...groups];
+    function* pending(): Iterable<readonly Slice[]> {
+      for (let group = waiting.shift(); group; group = waiting.shift()) yield group;
+    }
+    while (waiting.length > 0) {
+      const stop = await this.#attempt.executor.run({
+        pending: pending(),
+        atOnce: this.#pace.maxActive,
+        run: (group) => this.#read(group),
+        checkpoint: (results, group) => {
+          this.#save(results);
+          if (results.every(({ record }) => record.status === "queued"))
+            waiting.unshift(...(this.#pace.order === "newest" ? group.toReversed() : group).map((slice) => [slice]));
+        },
+      });
+      if (stop) return stop;
+    }
+    return undefined;
   }
 
-  /** Reads one slice, and gives its failure as a result. It throws only where the other slices would fail too. */
-  async #read(slice: Slice): Promise<SliceResult> {
+  /**
+   * Reads some slices. One slice's failure is its result, and a failure of several queues them again. It throws only where
+   * the other slices would fail too.
+   */
+  async #read(slices: readonly Slice[]): Promise<SliceResult[]> {
     const job = this.#job;
-    this.#steps.progress.put({ slice, status: "running" });
+    const each = (fields: Omit<SliceRecord, "slice">, error?: SliceResult["error"]): SliceResult[] =>
+      slices.map((slice) => ({ record: { slice, ...fields }, error }));
+    this.#steps.progress.put(slices.map((slice) => ({ slice, status: "running" })));
     try {
-      const result = await this.#steps.reader.stage(slice);
-      return { record: { slice, ...("status" in result ? result : { status: "staged", staging: result }) } };
+      return [...(await this.#steps.reader.stage(slices))].map(([slice, result]) => ({
+        record: { slice, ...("status" in result ? result : { status: "staged", staging: result }) },
+      }));
     } catch (error) {
       if (job.signal.aborted || hasCode(error, "superseded", "diskFull", "state")) throw error;
       // A slice whose units were withdrawn from the workers hasn't failed, and the next attempt reads it again.
-      if (this.#attempt.executor.halt()) return { record: { slice, status: "running" } };
-      if (error instanceof Blocked) {
-        return { record: { slice, status: "failed", error: { code: "checkFailed", message: error.message } }, error };
-      }
-      return { record: { slice, status: "failed", error: job.failure(error) }, error: explain(error, job.label) };
+      if (this.#attempt.executor.halt()) return each({ status: "running" });
+      if (slices.length > 1) return each({ status: "queued" });
+      if (error instanceof Blocked)
+        return each({ status: "failed", error: { code: "checkFailed", message: error.message } }, error);
+      return each({ status: "failed", error: job.failure(error) }, explain(error, job.label));
     }
   }
 
-  #save(result: SliceResult): void {
-    const { record, error } = result;
-    if (record.status === "running") return;
-    this.#steps.progress.put(record);
-    this.#results.set(record.slice, result);
-    const { log } = this.#job;
-    const fields = { ...this.#job.names, backfill: this.#attempt.id, slice: record.slice };
-    if (record.error) log.warn({ ...fields, cause: record.error.code }, "slice failed");
-    else log.info(fields, `slice ${record.status}`);
-    this.#failuresInARow = hasCode(error, "unreachable") ? this.#failuresInARow + 1 : 0;
-    if (this.#failuresInARow >= MOST_FAILURES_IN_A_ROW) throw error;
+  #save(results: readonly SliceResult[]): void {
+    this.#steps.progress.put(results.map(({ record }) => record));
+    for (const result of results) {
+      const { record, error } = result;
+      if (record.status === "running" || record.status === "queued") continue;
+      this.#results.set(record.slice, result);
+      const { log } = this.#job;
+      const fields = { ...this.#job.names, backfill: this.#attempt.id, slice: record.slice };
+      if (record.error) log.warn({ ...fields, cause: record.error.code }, "slice failed");
+      else log.info(fields, `slice ${record.status}`);
+      this.#failuresInARow = hasCode(error, "unreachable") ? this.#failuresInARow + 1 : 0;
+      if (this.#failuresInARow >= MOST_FAILURES_IN_A_ROW) throw error;
+    }
   }
 
   /**
@@ -142,7 +166,7 @@ export class RangeRun {
     const { reader, progress, publish } = this.#steps;
     const earlier = this.#staged().filter(({ slice }) => !this.hasRead(slice));
     const outdated = earlier.length > 0 ? await reader.outdated(earlier) : [];
-    await inParallel(outdated, this.#pace.maxActive, async (slice) => this.#save(await this.#read(slice)));
+    await inParallel(outdated, this.#pace.maxActive, async (slice) => this.#save(await this.#read([slice])));
     const staged = this.#staged();
     if (staged.length + outdated.length === 0) return undefined;
     const halt = this.#attempt.executor.halt();
@@ -155,6 +179,16 @@ export class RangeRun {
   #queue(): Slice[] {
     const slices = this.#steps.progress.having("queued").map(({ slice }) => slice);
     return this.#pace.order === "newest" ? slices.reverse() : slices;
+  }
+
+  /** The queue, with small slices in groups. */
+  #groups(): Slice[][] {
+    const { reader, progress, estimate } = this.#steps;
+    const queue = progress.having("queued").map(({ slice }) => slice);
+    const groups = reader.readsTogether
+      ? sliceGroups(queue, estimate, this.#pace.maxActive)
+      : queue.map((one) => [one]);
+    return this.#pace.order === "newest" ? groups.reverse() : groups;
   }
 
   #staged(): StagedSlice[] {

@@ -67,14 +67,8 @@ function readSteps(
   work: unknown,
   shadow: unknown,
   attempt: Attempt,
-): Pick<RangeSteps, "reader" | "sizeOf"> {
-  return {
-    reader: slices.reader(work, shadow, attempt),
-    sizeOf(slice): number {
-      const { bytes, rows } = slices.estimate(work, slice);
-      return bytes + rows;
-    },
-  };
+): Pick<RangeSteps, "reader" | "estimate"> {
+  return { reader: slices.reader(work, shadow, attempt), estimate: (slice) => slices.estimate(work, slice) };
 }
 
 /** The plan has warned of the slices that it knew to have expired. This adds those that only reading has shown. */

@@ -10,7 +10,7 @@ import type { Target } from "../pipeline/target.js";
 export interface SliceProgress {
   /** The slices that have one of these statuses, in time order. */
   having(...statuses: SliceStatus[]): SliceRecord[];
-  put(record: SliceRecord): void;
+  put(records: readonly SliceRecord[]): void;
   /** Called once these slices have been published. */
   published(records: readonly SliceRecord[]): void;
 }
@@ -21,7 +21,7 @@ export function storedProgress(job: EntityRecords, attempt: Attempt): SliceProgr
   slices.move(attempt.id, ["running"], "queued");
   return {
     having: (...statuses) => slices.of(attempt.id, statuses),
-    put: (record) => slices.put(attempt.id, [record], job.now()),
+    put: (records) => slices.put(attempt.id, records, job.now()),
     // The commit itself has recorded how each slice fared.
     published: () => {},
   };
@@ -32,7 +32,9 @@ export function progressInMemory(queue: readonly string[]): SliceProgress {
   const records = new Map(queue.map((slice): [string, SliceRecord] => [slice, { slice, status: "queued" }]));
   return {
     having: (...statuses) => [...records.values()].filter(({ status }) => statuses.includes(status)),
-    put: (record) => records.set(record.slice, record),
+    put(changed): void {
+      for (const record of changed) records.set(record.slice, record);
+    },
     published(done): void {
       for (const { slice } of done) records.set(slice, { slice, status: "succeeded" });
     },

@@ -66,7 +66,7 @@ export class Throttle {
       lowest: (name, column) => this.#query(() => source.lowest(name, column)),
       highest: (name, column, below) => this.#query(() => source.highest(name, column, below)),
       count: (name, range) => this.#query(() => source.count(name, range)),
-      histogram: (name, column) => this.#query(() => source.histogram(name, column)),
+      histogram: (name, column, span) => this.#query(() => source.histogram(name, column, span)),
       log: source.log,
       ...(extractChanged && {
         extractChanged: (name, request, changes) =>

@@ -2,7 +2,7 @@ import type { Revising } from "../../../state/intents.js";
 import type { Ledger } from "../../../state/ledger.js";
 import type { Staging } from "../../../state/slices.js";
 import type { TimeHistogram } from "../../domain/bound.js";
-import type { ContentsChange, Entry } from "../../domain/contents.js";
+import type { ContentsChange, Entry, Span } from "../../domain/contents.js";
 import type { Generation, Position } from "../../domain/generation.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
 import type { Forecast } from "../../domain/plan.js";
@@ -16,7 +16,7 @@ import type { Labeller, Sum } from "../../workbench/rows/slice-rows.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords, Workspace } from "../entity/job-parts.js";
 import type { Attempt, RunCounts } from "./attempt.js";
-import type { LeftAlone, StagedSlice } from "./slices.js";
+import type { LeftAlone, StagedSlice, Stagings } from "./slices.js";
 import type { TargetInventory } from "./target.js";
 
 // What a source and a target exchange when rows are delivered. A source puts what it reads in the archive, and names it
@@ -155,7 +155,7 @@ export interface DeliveredRows {
   inventory(): Promise<TargetInventory>;
   /** The columns that the share has, and how many rows. */
   tally(): Promise<Tally>;
-  histogram(live: Generation, column: Column): Promise<TimeHistogram>;
+  histogram(live: Generation, column: Column, span?: Span): Promise<TimeHistogram>;
   /**
    * The rows that the share has, with their withheld values from the archive. They have `columns`, which are at least as
    * wide as the generation's own, and `_freshet_id` if the table has that. A match is sent to the customer's
@@ -185,15 +185,19 @@ export interface TableRun extends RowSourceContext {
 
 /** What a source has read of one slice. */
 export interface SliceRows extends Omit<Staging, "stamp" | "rows" | "trimmed"> {
-  /** The entries of the rows, and the source's columns as they were read. */
   readonly entries: readonly Entry[];
-  readonly columns: readonly Column[];
   /** How many rows the same data gave when it was delivered. */
   readonly before: number;
 }
 
-/** Reads one slice in a job of its own. `columns` are the live table's, if there is one. */
-export type ReadSlice = (job: Job, columns: readonly Column[]) => Promise<SliceRows | LeftAlone>;
+/** Reads some slices together, in a job of their own. `columns` are the live table's, if there is one. */
+export type ReadSlices = (job: Job, columns: readonly Column[]) => Promise<SlicesRead>;
+
+export interface SlicesRead {
+  /** The source's columns as they were read. */
+  readonly columns: readonly Column[];
+  readonly bySlice: ReadonlyMap<Slice, SliceRows | LeftAlone>;
+}
 
 /** Some slices' entries, and the columns that hold their rows. */
 export interface ShadowRows {
@@ -208,8 +212,8 @@ export interface ShadowAgainstLive extends ShadowRows {
 
 /** Where a range backfill collects the rows of its slices, in the archive. */
 export interface RowShadow {
-  /** Checks what `read` gives, and adds it. It fails with `Blocked` if the slice would shrink too much. */
-  add(slice: Slice, read: ReadSlice): Promise<Staging | LeftAlone>;
+  /** Checks what `read` gives, and adds all of it or none. It fails with `Blocked` if a slice would shrink too much. */
+  add(read: ReadSlices): Promise<Stagings>;
   rows(staged: readonly StagedSlice[]): ShadowRows;
   /**
    * The live table and some slices' rows. If there is no live table yet, a real run publishes an empty one for the

@@ -31,13 +31,20 @@ export interface SlicePlan<Work = unknown> extends Pick<SourcePlan<Work>, "circu
 
 /** Reads one attempt's slices into a shadow. */
 export interface SliceReader<Update = unknown> {
-  /** Reads one slice into the shadow, or fails with `Blocked` if the slice fails its checks. Calls may overlap. */
-  stage(slice: Slice): Promise<Staging | LeftAlone>;
+  /** Whether reading several small slices at once costs much less than reading each. Otherwise `stage` gets one. */
+  readonly readsTogether: boolean;
+  /**
+   * Reads some slices, given in time order, into the shadow. It fails with `Blocked` if one fails its checks. After any
+   * failure of several, each is tried alone. Calls may overlap.
+   */
+  stage(slices: readonly Slice[]): Promise<Stagings>;
   /** Which of an earlier attempt's slices have changed since, in the source or by a sync, and must be read again. */
   outdated(staged: readonly StagedSlice[]): Promise<Slice[]>;
   /** The update that puts these slices in place of the live ones. */
   update(staged: readonly StagedSlice[]): Promise<Update>;
 }
+
+export type Stagings = ReadonlyMap<Slice, Staging | LeftAlone>;
 
 /** Why a slice isn't read. */
 export interface LeftAlone extends Pick<SliceState, "message"> {

@@ -5,7 +5,7 @@ import { listed, quoted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
 import { sharedColumns } from "../../domain/retention.js";
 import { columnNamed } from "../../domain/schema.js";
-import type { Slice } from "../../domain/slices.js";
+import type { Slice, SliceRange } from "../../domain/slices.js";
 import { type Column, isMoment, isShaped } from "../../domain/type-model.js";
 import type { Rows } from "../../workbench/rows/rows.js";
 import { byColumn, type Labeller, UNLABELLED } from "../../workbench/rows/slice-rows.js";
@@ -41,15 +41,16 @@ export function sliceColumn(name: string | null | undefined, columns: readonly C
   throw new Blocked({ code: "range", message: problem });
 }
 
-/** How many rows the live table has in each slice, if there is a table. It fails as `sliceColumn` does. */
+/** How many rows the live table has in each slice, or each of a `range`, if there is a table. It fails as `sliceColumn` does. */
 export async function rowsBySlice(
   { job, table }: TableContext,
   live: Generation | undefined,
   name: string,
+  range?: SliceRange,
 ): Promise<Map<Slice, number>> {
   if (!live) return new Map();
   const column = sliceColumn(name, live.columns);
-  return job.slicing.count(await table.histogram(live, column), column);
+  return job.slicing.count(await table.histogram(live, column, range && job.slicing.span(range, column)), column);
 }
 
 /** The slices that the live table has rows of. There are none unless `name` is a date or a timestamp. */
@@ -67,7 +68,7 @@ export function heldAround(
 ): Promise<Rows> {
   const column = sliceColumn(span.name, live.columns);
   const [first = "", last = first] = [span.slices[0], span.slices.at(-1)];
-  return table.inShare(live, columns, { from: job.slicing.start(first, column), below: job.slicing.end(last, column) });
+  return table.inShare(live, columns, job.slicing.span({ from: first, to: last }, column));
 }
 
 /** The columns to compare with the source: not the added ones, nor JSON that the share respells, of which it warns. */

@@ -27,5 +27,5 @@ export async function fileMatch(bench: Workbench, pages: AsyncIterable<readonly 
   const path = bench.scratchPath("parquet");
   const columns = `{${FILE}: 'VARCHAR', ${NEW_KEY}: 'VARCHAR'}`;
   await bench.write(`FROM read_ndjson(${pathList([list])}, columns = ${columns}, hive_partitioning = false)`, path);
-  return { path, columns: [FILE_COLUMN] };
+  return { path, columns: [FILE_COLUMN], hasNulls: false };
 }

@@ -1,13 +1,20 @@
 import type { TimeHistogram } from "../../domain/bound.js";
 import { sqlType } from "../../domain/column-type.js";
+import type { Span } from "../../domain/contents.js";
 import type { Column } from "../../domain/type-model.js";
 import type { Workbench } from "../session/workbench.js";
+import { bounded, compared } from "../sql/conditions.js";
 import { floorDivided, identifier } from "../sql/sql.js";
 
 export const QUARTER_SECONDS = 900;
 
 /** The histogram of a date or timestamp column. `from` is a table, or a query in brackets. */
-export async function histogramOf(bench: Workbench, from: string, { name, type }: Column): Promise<TimeHistogram> {
+export async function histogramOf(
+  bench: Workbench,
+  from: string,
+  { name, type }: Column,
+  span?: Span,
+): Promise<TimeHistogram> {
   // Each of these expressions is NULL for an infinite value.
   const [ticks, perQuarter]: [string, number] =
     type.kind === "date"
@@ -18,7 +25,7 @@ export async function histogramOf(bench: Workbench, from: string, { name, type }
   return asHistogram(
     await bench.query<Quarter>(
       `SELECT ${floorDivided(ticks, perQuarter)} * ${QUARTER_SECONDS} AS start, count(*) AS n
-       FROM (SELECT CAST(${identifier(name)} AS ${sqlType(type)}) AS moment FROM ${from})
+       FROM (SELECT CAST(${identifier(name)} AS ${sqlType(type)}) AS moment FROM ${from} WHERE ${bounded(span ?? {}, compared)})
        WHERE ${ticks} IS NOT NULL GROUP BY 1 ORDER BY 1`,
     ),
   );

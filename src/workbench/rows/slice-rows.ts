@@ -42,6 +42,24 @@ export function byColumn(slicing: Slicing, column: Column): Labeller {
   return (rows) => labelled(rows, `SELECT *, ${label} AS ${SLICE} FROM ${rows.from}`);
 }
 
+/** Labels rows with the first slice whose SQL condition they meet, and leaves out those that meet none. */
+export function byConditions(conditions: ReadonlyMap<Slice, string>): Labeller {
+  const cases = [...conditions].map(([slice, condition]) => `WHEN ${condition} THEN ${literal(slice)}`);
+  return (rows) =>
+    labelled(
+      rows,
+      `FROM (SELECT *, CASE ${cases.join(" ")} END AS ${SLICE} FROM ${rows.from}) WHERE ${SLICE} IS NOT NULL`,
+    );
+}
+
+/** How many of some labelled rows each slice has. */
+export async function countsBySlice(bench: Workbench, { from }: Rows): Promise<Map<Slice, number>> {
+  const counts = await bench.query<{ slice: Slice; n: bigint }>(
+    `SELECT ${SLICE} AS slice, count(*) AS n FROM ${from} GROUP BY 1`,
+  );
+  return new Map(counts.map(({ slice, n }) => [slice, Number(n)]));
+}
+
 /** Labels rows by their file. `slices` is a `fileMatch` that has each file's slice in place of its new key. */
 export function byFile(slices: Match): Labeller {
   const names = `(SELECT ${FILE}, any_value(${NEW_KEY}) AS ${SLICE} FROM ${parquet([slices.path])} GROUP BY 1)`;
@@ -54,10 +72,7 @@ export function inSlices(slicing: Slicing, column: Column, slices: Iterable<Slic
 }
 
 export function spansOf(slicing: Slicing, column: Column, slices: Iterable<Slice>): Span[] {
-  return rangesOf(slices).map(({ from, to }) => ({
-    from: slicing.start(from, column),
-    below: slicing.end(to, column),
-  }));
+  return rangesOf(slices).map((range) => slicing.span(range, column));
 }
 
 /**

@@ -68,9 +68,11 @@ export function scanned(alias: string, scan: Pick<Scan, "match" | "from" | "belo
   return `${scan.match ? matching(alias, scan.match) : "true"} AND ${bounded(scan, compared)}`;
 }
 
-/** A condition, never NULL, for the rows in any of some spans. */
+/** A condition, never NULL, for the rows in any of some spans. It has no `coalesce`, which would hide it from a scan. */
 export function inSpans(spans: readonly Span[]): string {
-  return `coalesce(${["false", ...spans.map((span) => bounded(span, compared))].join(" OR ")}, false)`;
+  const within = (span: Span): string =>
+    `${identifier(span.from.column.name)} IS NOT NULL AND ${bounded(span, compared)}`;
+  return `(${spans.map(within).join(" OR ") || "false"})`;
 }
 
 export function compared({ column, value }: Bound, operator: "<" | "<=" | ">="): string {

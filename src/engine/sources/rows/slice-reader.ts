@@ -15,18 +15,18 @@ import type {
   RowShadow,
   ShadowAgainstLive,
   ShadowRows,
-  SliceRows,
+  SlicesRead,
   TableRevision,
   TableRun,
   TableUpdate,
 } from "../../pipeline/rows.js";
-import { type LeftAlone, type SliceReader, type StagedSlice, stagedCounts } from "../../pipeline/slices.js";
+import { type SliceReader, type StagedSlice, stagedCounts } from "../../pipeline/slices.js";
 import { type Revisal, revise } from "./revise.js";
 
 /** How one kind of source reads the rows of slices, and which of the table's rows they replace. */
 export interface SliceRowReader {
-  /** `job` is the slice's own. `columns` are the table's, if there is one yet. */
-  read(job: Job, slice: Slice, columns: readonly Column[]): Promise<SliceRows | LeftAlone>;
+  /** `slices` are in time order, and `job` is their own. `columns` are the table's, if there is one yet. */
+  read(job: Job, slices: readonly Slice[], columns: readonly Column[]): Promise<SlicesRead>;
   outdated(staged: readonly StagedSlice[], shadow: RowShadow): Promise<Slice[]>;
   replacement(staged: readonly StagedSlice[], against: ShadowAgainstLive): Promise<Replacement>;
 }
@@ -43,7 +43,8 @@ export interface Replacement
 export function rowSliceReader(run: TableRun, shadow: RowShadow, reader: SliceRowReader): SliceReader<TableUpdate> {
   const { job, attempt } = run;
   return {
-    stage: (slice) => shadow.add(slice, (own, columns) => reader.read(own, slice, columns)),
+    readsTogether: true,
+    stage: (slices) => shadow.add((own, columns) => reader.read(own, slices, columns)),
     outdated: (staged) => reader.outdated(staged, shadow),
 
     async update(staged): Promise<TableUpdate> {

@@ -3,16 +3,23 @@ import type { ContentsChange, Span } from "../../../domain/contents.js";
 import type { Definition } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
 import { describeExtent, NO_WORK, NOTHING } from "../../../domain/plan.js";
-import type { Slice } from "../../../domain/slices.js";
+import type { Slice, SliceRange } from "../../../domain/slices.js";
 import type { Column } from "../../../domain/type-model.js";
 import { extentOf } from "../../../workbench/rows/measures.js";
 import { commonColumns, valuesLacking } from "../../../workbench/rows/pairing.js";
 import { matchOf, type Rows, under, valueRow, where, within } from "../../../workbench/rows/rows.js";
-import { byColumn, inSlices, spansOf, sumsBySlice } from "../../../workbench/rows/slice-rows.js";
+import {
+  byColumn,
+  byConditions,
+  countsBySlice,
+  inSlices,
+  spansOf,
+  sumsBySlice,
+} from "../../../workbench/rows/slice-rows.js";
 import { keysOf, ownColumns, shown } from "../../../workbench/rows/winners.js";
 import { compared, inSpans, matching } from "../../../workbench/sql/conditions.js";
 import { entryRows, keepingOnly } from "../../archive/entry-rows.js";
-import type { RowShadow, SliceRows, TableUpdate } from "../../pipeline/rows.js";
+import type { RowShadow, SliceRows, SlicesRead, TableUpdate } from "../../pipeline/rows.js";
 import {
   EXPIRED,
   type LeftAlone,
@@ -37,10 +44,10 @@ import type { EntryOrigin } from "./table-read.js";
 interface TableSliceWork {
   /** The column that gives the slices, as the source has it. */
   readonly column: Column;
-  /** How many rows the share and the source have in each slice. */
+  /** How many rows the share and the source have in each slice of the range. */
   readonly held: ReadonlyMap<Slice, number>;
   readonly offered: ReadonlyMap<Slice, number>;
-  /** The source's earliest slice. Those before it have expired. */
+  /** The source's earliest slice, as far as the range needs it. Those before it have expired. */
   readonly first: Slice | undefined;
 }
 
@@ -49,23 +56,30 @@ export function tableSlices(context: TableSourceContext): SliceSource<TableUpdat
   const { job, source } = context;
   const columnFor = async (definition: Definition): Promise<Column> =>
     sliceColumn(sliceColumnName(job, definition), await source.columns(definition));
-  const rowsInSource = async (definition: Definition, column: Column): Promise<Map<Slice, number>> =>
-    job.slicing.count(await source.histogram(definition, column), column);
+  const rowsInSource = async (
+    definition: Definition,
+    column: Column,
+    range?: SliceRange,
+  ): Promise<Map<Slice, number>> =>
+    job.slicing.count(await source.histogram(definition, column, range && job.slicing.span(range, column)), column);
   return {
     held: (live) => heldSlices(context, live, sliceColumnName(job, live.definition)),
     offered: async ({ definition }) => new Set((await rowsInSource(definition, await columnFor(definition))).keys()),
 
-    async plan({ live, fingerprint }, { definition }): Promise<SlicePlan<TableSliceWork>> {
+    async plan({ live, fingerprint }, { definition }, range): Promise<SlicePlan<TableSliceWork>> {
       await checkSettings(job, source, definition);
       const column = await columnFor(definition);
-      const held = await rowsBySlice(context, live, column.name);
-      const offered = await rowsInSource(definition, column);
+      const held = await rowsBySlice(context, live, column.name, range);
+      const offered = await rowsInSource(definition, column, range);
+      // Only a slice that the source has nothing before may have expired, and the range alone may not show that.
+      const isInDoubt = held.size > 0 && !offered.has(earliest(new Map([...held, ...offered])) ?? "");
+      const first = earliest(isInDoubt ? await rowsInSource(definition, column) : offered);
       const isView = definition.view && !definition.view.isTable;
       return {
         circumstances: plainCircumstances(fingerprint),
         blockers: [],
         warnings: isView ? ["The source is a view, so these slices will be rebuilt from today's values."] : [],
-        work: { column, held, offered, first: [...offered.keys()].sort()[0] },
+        work: { column, held, offered, first },
       };
     },
 
@@ -90,6 +104,10 @@ export function tableSlices(context: TableSourceContext): SliceSource<TableUpdat
   };
 }
 
+function earliest(counts: ReadonlyMap<Slice, number>): Slice | undefined {
+  return [...counts.keys()].sort()[0];
+}
+
 function tableReader(run: SourceRun, { column, held }: TableSliceWork): SliceRowReader {
   const { job, source, attempt } = run;
   const { slicing } = job;
@@ -106,31 +124,39 @@ function tableReader(run: SourceRun, { column, held }: TableSliceWork): SliceRow
     entries: await run.table.entries(generation),
   });
   return {
-    async read(sliceJob, slice): Promise<SliceRows | LeftAlone> {
+    async read(sliceJob, slices): Promise<SlicesRead> {
       const own = await source.reopen(sliceJob);
-      const [start, end] = [slicing.start(slice, column), slicing.end(slice, column)];
-      const peers = revisingPeers(attempt.spec);
-      const read = await own.readNeeded(definition, { live, from: start, below: end, pool, peers });
+      const span = slicing.span({ from: slices[0] ?? "", to: slices.at(-1) ?? "" }, column);
+      const read = await own.readNeeded(definition, { live, ...span, pool, peers: revisingPeers(attempt.spec) });
       const bench = await sliceJob.bench();
-      const count = await bench.count(read.own.from);
-      if (!held.has(slice) && count === 0) return { status: "empty" };
-      const entries = await read.archive(read.all, origin());
-      const { columns } = read.own;
-      const facts = { entries, columns, signature: "", files: 0, bytes: 0, before: held.get(slice) ?? 0 };
+      const label = byConditions(new Map(slices.map((slice) => [slice, inSlices(slicing, column, [slice])])));
+      const counts = await countsBySlice(bench, label(read.own));
+      const isEmpty = (slice: Slice): boolean => !held.has(slice) && !counts.has(slice);
+      const archived = slices.every(isEmpty) ? undefined : await read.archiveSlices(label, origin());
       const current = sliceJob.generation("live");
-      if (!current || count >= facts.before) return facts;
 
-      // The source may have expired more since the plan. Those rows are no shrinkage, and an expired slice stays as it is.
-      const lowest = await own.lowestAfter(read, definition, column, pool);
-      if (count === 0 && (await bench.count(where(valueRow(column, lowest), compared(end, "<")).from)) === 0)
-        return EXPIRED;
-      const expired = await history.expiredIn(sliceJob, await heldBy(current), {
-        slices: [slice],
-        column,
-        read: read.own,
-      });
-      const before = facts.before - (await bench.count(shown(expired, current.definition).from));
-      return count === 0 && before <= 0 && !dropsExpired ? EXPIRED : { ...facts, before: Math.max(0, before) };
+      async function rowsOf(slice: Slice): Promise<SliceRows | LeftAlone> {
+        if (isEmpty(slice)) return { status: "empty" };
+        const [count, entries] = [counts.get(slice) ?? 0, archived?.get(slice) ?? []];
+        const facts = { entries, signature: "", files: 0, bytes: 0, before: held.get(slice) ?? 0 };
+        if (!current || count >= facts.before) return facts;
+
+        // The source may have expired more since the plan. Those rows are no shrinkage, and an expired slice stays as it is.
+        const lowest = valueRow(column, await own.lowestAfter(read, definition, column, pool));
+        if (count === 0 && (await bench.count(where(lowest, compared(slicing.end(slice, column), "<")).from)) === 0)
+          return EXPIRED;
+        const expired = await history.expiredIn(sliceJob, await heldBy(current), {
+          slices: [slice],
+          column,
+          read: where(read.own, inSlices(slicing, column, [slice])),
+        });
+        const before = facts.before - (await bench.count(shown(expired, current.definition).from));
+        return count === 0 && before <= 0 && !dropsExpired ? EXPIRED : { ...facts, before: Math.max(0, before) };
+      }
+
+      const bySlice = new Map<Slice, SliceRows | LeftAlone>();
+      for (const slice of slices) bySlice.set(slice, await rowsOf(slice));
+      return { columns: read.own.columns, bySlice };
     },
 
     async outdated(staged, shadow): Promise<Slice[]> {

@@ -3,6 +3,7 @@ import { ADDED_PREFIX } from "../../../domain/added-columns.js";
 import type { Bound, TimeHistogram } from "../../../domain/bound.js";
 import type { LogPosition } from "../../../domain/change-log.js";
 import { widen } from "../../../domain/column-type.js";
+import type { Span } from "../../../domain/contents.js";
 import type { Definition } from "../../../domain/definition.js";
 import { hasName } from "../../../domain/entitlement.js";
 import { FreshetError } from "../../../domain/errors.js";
@@ -222,12 +223,12 @@ export class SourceTable {
     return needOf({ definition, reading: this.#job.route.reading, also }, await this.#ownColumns(definition));
   }
 
-  histogram(definition: Definition, column: Column): Promise<TimeHistogram> {
+  histogram(definition: Definition, column: Column, span?: Span): Promise<TimeHistogram> {
     const isOverridden = this.#isOverridden(definition, column);
-    return this.shared(["histogram", column, isOverridden], async () => {
-      if (!isOverridden) return this.#source.histogram(this.#name, column);
+    return this.shared(["histogram", column, isOverridden, span], async () => {
+      if (!isOverridden) return this.#source.histogram(this.#name, column, span);
       const rows = await this.read(definition, undefined, { only: column.name });
-      return histogramOf(await this.#job.bench(), rows.from, column);
+      return histogramOf(await this.#job.bench(), rows.from, column, span);
     });
   }
 

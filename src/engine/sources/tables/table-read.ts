@@ -4,17 +4,19 @@ import { hasName, type Where } from "../../../domain/entitlement.js";
 import { hashColumns, KEY_HASH, keyHashColumn, ROW_HASH } from "../../../domain/hashing.js";
 import { dropsRows } from "../../../domain/row-filter.js";
 import { columnNamed } from "../../../domain/schema.js";
+import type { Slice } from "../../../domain/slices.js";
 import type { Column } from "../../../domain/type-model.js";
 import { isAdmittedByAny } from "../../../workbench/rows/admission.js";
 import { columnDefinitions, columnNames } from "../../../workbench/rows/conform.js";
 import { digestOf } from "../../../workbench/rows/measures.js";
 import { both, type Rows, under, valueRow, where } from "../../../workbench/rows/rows.js";
 import { isOwn } from "../../../workbench/rows/segment-rows.js";
+import { type Labeller, SLICE } from "../../../workbench/rows/slice-rows.js";
 import { COUNT } from "../../../workbench/rows/verdicts.js";
 import type { Workbench } from "../../../workbench/session/workbench.js";
 import { identifier } from "../../../workbench/sql/sql.js";
 import type { ArchiveAccess } from "../../archive/archive.js";
-import { archiveRows } from "../../archive/entry-rows.js";
+import { archiveRows, archiveSlices } from "../../archive/entry-rows.js";
 import { keyIndex } from "./hashing.js";
 import { type Need, wheresOf } from "./need.js";
 import { factOf, type TableExtract } from "./table-extract.js";
@@ -120,21 +122,36 @@ export class TableRead {
 
   /** Archives `rows`, which are some of `all`, as entries that show only `columns` and record what was asked. */
   async archive(rows: Rows, origin: EntryOrigin, columns: readonly Column[] = this.own.columns): Promise<Entry[]> {
+    const entries: Entry[] = [];
+    for (const [part, terms] of this.#underTerms(rows, columns))
+      entries.push(...(await this.#entries(part, origin, terms)));
+    return entries;
+  }
+
+  /** Archives the rows that `label` puts in slices, as `archive` would each slice's. */
+  async archiveSlices(label: Labeller, origin: EntryOrigin): Promise<Map<Slice, Entry[]>> {
+    const entries = new Map<Slice, Entry[]>();
+    for (const [part, terms] of this.#underTerms(label(this.all), this.own.columns, [SLICE])) {
+      for (const [slice, entry] of await archiveSlices(this.#parts.job, part, { ...origin, terms }))
+        entries.set(slice, [...(entries.get(slice) ?? []), entry]);
+    }
+    return entries;
+  }
+
+  /** The rows that were asked for, and apart from them any that have only their keys and the columns `also`. */
+  #underTerms(rows: Rows, columns: readonly Column[], also: readonly string[] = []): [Rows, Terms][] {
     const { wheres: asked, keysOfOthers } = this.#asked;
     const terms = {
       where: this.#parts.definition.where,
       columns: columns.map(({ name }) => name),
       ...(asked && { asked }),
     };
-    if (!asked || !keysOfOthers) return this.#entries(rows, origin, terms);
+    if (!asked || !keysOfOthers) return [[rows, terms]];
     const isAsked = isAdmittedByAny(asked, rows.columns);
-    const keys = rows.columns.filter(({ name }) => hasName(keysOfOthers, name));
+    const keys = rows.columns.filter(({ name }) => hasName([...keysOfOthers, ...also], name));
     return [
-      ...(await this.#entries(where(rows, isAsked), origin, terms)),
-      ...(await this.#entries(under(where(rows, `NOT ${isAsked}`), keys), origin, {
-        ...terms,
-        keysOnly: keysOfOthers,
-      })),
+      [where(rows, isAsked), terms],
+      [under(where(rows, `NOT ${isAsked}`), keys), { ...terms, keysOnly: keysOfOthers }],
     ];
   }
 

@@ -1,4 +1,5 @@
 import type { TimeHistogram } from "../../../domain/bound.js";
+import type { Span } from "../../../domain/contents.js";
 import type { Definition } from "../../../domain/definition.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { FileShare } from "../../../ports/connector.js";
@@ -102,9 +103,9 @@ export class UnloadShare implements TableShare {
     return { columns: shownColumns(manifest), rows: rowsOf(manifest.drops) };
   }
 
-  async histogram(_target: string, column: Column): Promise<TimeHistogram> {
+  async histogram(_target: string, column: Column, span?: Span): Promise<TimeHistogram> {
     const { from } = await this.#rows.read(partsOf((await this.#live()).drops), [column]);
-    return histogramOf(await this.#job.bench(), from, column);
+    return histogramOf(await this.#job.bench(), from, column, span);
   }
 
   create({ generation }: Required<TableRef>, columns: readonly Column[]): Promise<void> {

@@ -1,6 +1,6 @@
 import { ROW_ID } from "../../../domain/added-columns.js";
 import type { TimeHistogram } from "../../../domain/bound.js";
-import type { Entry } from "../../../domain/contents.js";
+import type { Entry, Span } from "../../../domain/contents.js";
 import { isKeyed } from "../../../domain/definition.js";
 import { hasName } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
@@ -67,9 +67,9 @@ export class ShareTable implements TargetStore, DeliveredRows {
     return this.share.tally({ target: this.name });
   }
 
-  async histogram(live: Generation, column: Column): Promise<TimeHistogram> {
-    if (!hasName(live.withheld, column.name)) return this.share.histogram(this.name, column);
-    return histogramOf(await this.#job.bench(), (await this.inShare(live, live.columns)).from, column);
+  async histogram(live: Generation, column: Column, span?: Span): Promise<TimeHistogram> {
+    if (!hasName(live.withheld, column.name)) return this.share.histogram(this.name, column, span);
+    return histogramOf(await this.#job.bench(), (await this.inShare(live, live.columns, span)).from, column);
   }
 
   /** The share's rows as it has them, without their withheld values. */

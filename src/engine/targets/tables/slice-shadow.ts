@@ -19,11 +19,11 @@ import { widen } from "../../../domain/type-widening.js";
 import { ADMITTED } from "../../../workbench/rows/archived-rows.js";
 import { where } from "../../../workbench/rows/rows.js";
 import { ownColumns } from "../../../workbench/rows/winners.js";
-import { entryRows } from "../../archive/entry-rows.js";
+import { entryRows, rowsByEntry } from "../../archive/entry-rows.js";
 import { commit } from "../../commit/commit.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
-import type { ReadSlice, RowShadow, ShadowAgainstLive, ShadowRows } from "../../pipeline/rows.js";
-import type { LeftAlone, StagedSlice } from "../../pipeline/slices.js";
+import type { ReadSlices, RowShadow, ShadowAgainstLive, ShadowRows, SliceRows } from "../../pipeline/rows.js";
+import type { LeftAlone, StagedSlice, Stagings } from "../../pipeline/slices.js";
 import { shownBlocker, undecidedBlocker } from "../../plan/excluded-rows.js";
 import { columnsFor } from "../../schema/fit-columns.js";
 import { checkNamedColumns, requireSelected } from "../../schema/named-columns.js";
@@ -46,16 +46,17 @@ export class SliceShadow implements RowShadow {
   readonly #records: ShadowRecords;
   readonly #additions = new Mutex();
   readonly #liveAtStart: string | undefined;
-  #lastStamp = 0;
+  #lastStamp: number;
 
   /** `generation` is absent in a dry run, which stores nothing. */
   constructor(write: TableWrite, generation?: string) {
     this.#write = write;
     this.#records = generation === undefined ? inMemory() : inState(write.job, generation);
     this.#liveAtStart = write.job.generation("live")?.id;
+    this.#lastStamp = this.#records.entries().reduce((last, { loadedAt }) => Math.max(last, loadedAt ?? 0), 0);
   }
 
-  add(_slice: Slice, read: ReadSlice): Promise<Staging | LeftAlone> {
+  add(read: ReadSlices): Promise<Stagings> {
     const { job } = this.#write;
     // A dry run's rows stay on the run's own workbench.
     return job.lease
@@ -82,38 +83,55 @@ export class SliceShadow implements RowShadow {
     return this.#write.attempt.snapshot.live || live?.id !== this.#liveAtStart ? live : undefined;
   }
 
-  /** Reads a slice and checks it. Slices are then added one at a time. */
-  async #stage(write: TableWrite, read: ReadSlice): Promise<Staging | LeftAlone> {
+  /** Reads some slices and checks each. One reading at a time is then added. */
+  async #stage(write: TableWrite, read: ReadSlices): Promise<Stagings> {
     const { job, attempt } = write;
     const { definition } = attempt.spec;
     const live = this.#live();
     const refusal = live && (undecidedBlocker(live, definition.where, "range") ?? shownBlocker(job, live, definition));
     if (refusal) throw new Blocked(refusal);
-    const result = await read(job, live?.columns ?? []);
-    if ("status" in result) return result;
-    const { entries, columns: own, before, ...facts } = result;
-    const part = await entryRows(job, entries, [...own, FILE_COLUMN]);
+    const { columns: own, bySlice } = await read(job, live?.columns ?? []);
+    const stagings = new Map<Slice, Staging | LeftAlone>();
+    const results: [Slice, SliceRows][] = [];
+    for (const [slice, result] of bySlice) {
+      if ("status" in result) stagings.set(slice, result);
+      else results.push([slice, result]);
+    }
+    if (results.length === 0) return stagings;
+    const all = results.flatMap(([, { entries }]) => entries);
+    const part = await entryRows(job, all, [...own, FILE_COLUMN]);
     const isFiltered = job.route.source.holds === "files" && !isKeyed(definition.pattern);
-    const rows = await (await job.bench()).count(where(part, isFiltered ? ADMITTED : "true").from);
+    const counts = await rowsByEntry(await job.bench(), where(part, isFiltered ? ADMITTED : "true"));
+    const rowsOf = (entries: readonly Entry[]): number =>
+      entries.reduce((sum, { id }) => sum + (counts.get(id) ?? 0), 0);
     // After `where` has narrowed, only the guard on the whole commit can tell excluded rows from lost ones.
     const isComparable = !live || isWhereWithin(live.definition.where, definition.where);
-    const sizes = isComparable ? [rowShrinkage({ of: "slice", before, after: rows })] : [];
-    const blocker = guardShrink(sizes, job.transfer.backfill, attempt.consent);
-    if (blocker) throw new Blocked(blocker);
-    const trimmed = live !== undefined && entries.length > 0 && warnOfNewColumns(write, live, own, entries);
+    for (const [, { before, entries }] of isComparable ? results : []) {
+      const size = rowShrinkage({ of: "slice", before, after: rowsOf(entries) });
+      const blocker = guardShrink([size], job.transfer.backfill, attempt.consent);
+      if (blocker) throw new Blocked(blocker);
+    }
+    const isWider = live !== undefined && all.length > 0 && own.some(({ name }) => !columnNamed(live.columns, name));
+    // A table's slices all have the same columns.
+    if (isWider && results.length > 1 && job.route.source.holds === "files")
+      throw new Error("Only reading each slice alone shows which of them have new columns");
+    if (isWider) warnOfNewColumns(write, live, own, all);
     return this.#additions.runExclusive(async () => {
-      const stamp = Math.max(Math.floor(job.now()), this.#lastStamp + 1);
-      this.#lastStamp = stamp;
       const known = this.#records.columns();
       const columns = await columnsFor(write, known.length > 0 ? known : (live?.columns ?? []), [part], !live);
       checkNamedColumns(attempt, columns);
       const names = ownColumns(columns).map(({ name }) => name);
-      const stamped = entries.map((entry) => ({ ...entry, loadedAt: stamp }));
+      const stamped = results.flatMap(([slice, { entries, before: _before, ...facts }]) => {
+        const stamp = Math.max(Math.floor(job.now()), this.#lastStamp + 1);
+        this.#lastStamp = stamp;
+        stagings.set(slice, { ...facts, rows: rowsOf(entries), stamp, trimmed: isWider && entries.length > 0 });
+        return entries.map((entry) => ({ ...entry, loadedAt: stamp }));
+      });
       this.#records.add(
         withTerms(stamped, (terms) => withOnlyColumns(terms, names)),
         columns,
       );
-      return { ...facts, rows, stamp, trimmed };
+      return stagings;
     });
   }
 }
@@ -145,7 +163,7 @@ function inMemory(): ShadowRecords {
 }
 
 /**
- * Warns of, and gives whether there are, source columns that the table lacks, which a range backfill leaves out. It fails
+ * Warns of the source's columns that the table lacks, which a range backfill leaves out. It fails
  * if what was read has none of the table's columns, but for those that folders give.
  */
 function warnOfNewColumns(
@@ -153,10 +171,9 @@ function warnOfNewColumns(
   live: Generation,
   read: readonly Column[],
   entries: readonly Entry[],
-): boolean {
+): void {
   const own = read.map(({ name }) => name);
   const lacked = own.filter((name) => !columnNamed(live.columns, name));
-  if (lacked.length === 0) return false;
   const stored = withoutPartitions(own, entries);
   if (lacked.length === own.length || (stored.length > 0 && stored.every((name) => !columnNamed(live.columns, name)))) {
     const problem = `What was read has none of the table's columns, but ${listed(lacked)}.`;
@@ -170,7 +187,6 @@ function warnOfNewColumns(
     );
   }
   attempt.warn(`The table has no ${listed(lacked)}, and a range backfill adds no column. A sync does.`);
-  return true;
 }
 
 /** Whether a shadow's columns can still hold those of the live table, which a sync may have widened or added to. */

@@ -1,11 +1,12 @@
 import type { Staging } from "../../../../../state/slices.js";
 import type { SpillMap } from "../../../../../state/spill-map.js";
 import { consentFor } from "../../../../domain/run-spec.js";
+import type { Slice } from "../../../../domain/slices.js";
 import type { SourceFile } from "../../../../domain/source-file.js";
 import type { Job } from "../../../entity/job.js";
 import type { DeliveredFiles, FileShadow, FileUpdate } from "../../../pipeline/files.js";
 import { loadsIn, type SliceWorklist } from "../../../pipeline/slice-worklist.js";
-import { fateOf, type LeftAlone, type SlicePlan, type SliceSource } from "../../../pipeline/slices.js";
+import { fateOf, type LeftAlone, type SlicePlan, type SliceSource, type Stagings } from "../../../pipeline/slices.js";
 import { slicesOfFiles, slicesWithin } from "../file-slices.js";
 import { diffSlices } from "../slice-diff.js";
 import { changedSlices, estimateFiles, excludedAndGoneIn, requireReady, signatureOf } from "../slice-estimates.js";
@@ -23,6 +24,14 @@ export function copySlices(
   source: SourceFolder,
   delivered: DeliveredFiles,
 ): SliceSource<FileUpdate, FileShadow, CopySliceWork> {
+  async function stage(work: SliceWorklist, shadow: FileShadow, slice: Slice): Promise<Staging | LeftAlone> {
+    const { leftAlone, files, bytes } = estimateFiles(work, slice);
+    if (leftAlone) return leftAlone;
+    requireReady(job, work, slice);
+    await shadow.add(slice, loadsIn(work, slice), { files, bytes });
+    return { signature: await signatureOf(work, slice), files, bytes, rows: 0 };
+  }
+
   return {
     ...slicesOfFiles(job, source),
 
@@ -43,12 +52,11 @@ export function copySlices(
     excludedAndGone: ({ files }, slices) => excludedAndGoneIn(job, source, files, slices),
 
     reader: ({ files: work, collisions }, shadow) => ({
-      async stage(slice): Promise<Staging | LeftAlone> {
-        const { leftAlone, files, bytes } = estimateFiles(work, slice);
-        if (leftAlone) return leftAlone;
-        requireReady(job, work, slice);
-        await shadow.add(slice, loadsIn(work, slice), { files, bytes });
-        return { signature: await signatureOf(work, slice), files, bytes, rows: 0 };
+      readsTogether: false,
+      async stage(slices): Promise<Stagings> {
+        const stagings = new Map<Slice, Staging | LeftAlone>();
+        for (const slice of slices) stagings.set(slice, await stage(work, shadow, slice));
+        return stagings;
       },
       outdated: (staged) => changedSlices(work, staged),
       async update(staged): Promise<FileUpdate> {

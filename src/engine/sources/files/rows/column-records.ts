@@ -2,10 +2,10 @@ import { isKeyed } from "../../../../domain/definition.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { isSameFile, type LedgerRecord, recordOf } from "../../../../domain/ledger.js";
 import { ADMITTED } from "../../../../workbench/rows/archived-rows.js";
-import { type Rows, where } from "../../../../workbench/rows/rows.js";
+import { type Rows, where, within } from "../../../../workbench/rows/rows.js";
 import type { TableRun } from "../../../pipeline/rows.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
-import { rowsByFile } from "../../../schema/file-rows.js";
+import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
 import { asPartlyDelivered } from "./reread.js";
 
 /** The rows concerned when slices that a column gives are published. */
@@ -36,15 +36,20 @@ export async function changedRecords(
   const count = (rows: Rows, condition: string = "true"): Promise<Map<string, number>> =>
     rowsByFile(job, where(rows, `${counted} AND ${condition}`));
   const [come, gone] = [await count(replacement.fresh), await count(replacement.stale, replacement.isInside)];
-  const touched = [...new Set([...come.keys(), ...gone.keys()])].map((key) => ({ key }));
-  const staying = await count(replacement.stale, `NOT ${replacement.isInside}`);
-  const beyond = await rowsByFile(job, replacement.outside);
+  const isChanged = ({ key }: { readonly key: string }): boolean => {
+    const [before, load] = [ledger.get(key), loads.get(key)];
+    return !(before && load && isSameFile(before, load) && before.skipped === null);
+  };
+  const touched = [...new Set([...come.keys(), ...gone.keys()])].map((key) => ({ key })).filter(isChanged);
+  if (touched.length === 0) return [];
+  const files = await rowsOfFiles(job, [touched]);
+  const staying = await count(within(replacement.stale, files), `NOT ${replacement.isInside}`);
+  const beyond = await rowsByFile(job, within(replacement.outside, files));
 
   return touched.flatMap(({ key }): LedgerRecord[] => {
     const [before, load] = [ledger.get(key), loads.get(key)];
     const rows = (come.get(key) ?? 0) + (staying.get(key) ?? 0);
     if (!load) return before ? [staying.has(key) ? { ...before, rows } : { ...before, pending: "remove" }] : [];
-    if (before && isSameFile(before, load) && before.skipped === null) return [];
     const record = { ...recordOf(load, load.slice), rows };
     if (!staying.has(key) && !beyond.has(key) && !replacement.trimmed) return [record];
     // Under primary keys, a rewritten file keeps its old record, so that the next sync replaces all of its rows.

@@ -5,17 +5,19 @@ import type { Generation } from "../../../../domain/generation.js";
 import { isSameFile } from "../../../../domain/ledger.js";
 import { extend, NO_WORK } from "../../../../domain/plan.js";
 import { columnNamed } from "../../../../domain/schema.js";
-import type { Slice } from "../../../../domain/slices.js";
+import type { Slice, SliceRange } from "../../../../domain/slices.js";
 import { type Rows, where, within } from "../../../../workbench/rows/rows.js";
-import { byColumn, inSlices, SLICE, spansOf } from "../../../../workbench/rows/slice-rows.js";
+import { byColumn, byConditions, inSlices, SLICE, spansOf } from "../../../../workbench/rows/slice-rows.js";
 import { shown } from "../../../../workbench/rows/winners.js";
-import { entryRows, rewritten } from "../../../archive/entry-rows.js";
+import { inSpans } from "../../../../workbench/sql/conditions.js";
+import { entryRows, rewrittenBySlice } from "../../../archive/entry-rows.js";
 import type { Workspace } from "../../../entity/job-parts.js";
 import type {
   RowShadow,
   RowSourceContext,
   ShadowAgainstLive,
   SliceRows,
+  SlicesRead,
   TableContext,
   TableRun,
   TableUpdate,
@@ -56,7 +58,8 @@ const ALL = "all";
 
 interface ColumnWork {
   readonly files: SliceWorklist;
-  /** How many rows the table has in each slice. */
+  readonly range: SliceRange;
+  /** How many rows the table has in each slice of the range. */
   readonly held: ReadonlyMap<Slice, number>;
   /** What the table has in each slice from files that can't be read again. */
   readonly missing: ReadonlyMap<Slice, MissingExtents>;
@@ -72,7 +75,7 @@ interface SliceFileRows {
 interface AllRowsRead extends ParsedFiles {
   readonly rows: Rows;
   readonly signature: string;
-  /** The slices that the rows are in. Undefined where the column is no date or timestamp. */
+  /** The slices of the range that the rows are in. Undefined where the column is no date or timestamp. */
   readonly slices: ReadonlySet<Slice> | undefined;
   /** What the table has from the files that can't be read. */
   readonly unread: readonly SliceFileRows[];
@@ -92,13 +95,13 @@ export function slicesByColumn(
     // A delivered file has no rows of a gap, so only a file that is yet to be read can.
     offered: async (live) => ((await countUndelivered(job, source, live)) > 0 ? undefined : new Set()),
 
-    async plan(snapshot, spec): Promise<SlicePlan<ColumnWork>> {
+    async plan(snapshot, spec, range): Promise<SlicePlan<ColumnWork>> {
       const { live } = snapshot;
-      const held = await rowsBySlice(context, live, name);
+      const held = await rowsBySlice(context, live, name, range);
       const plan = await diffSlices(job, source, snapshot, spec, () => ALL);
       const missing = await missingBySlice(context, live, name, plan.work);
       const { files, bytes } = estimateFiles(plan.work, ALL);
-      return { ...plan, warnings: [], overhead: { files, bytes }, work: { files: plan.work, held, missing } };
+      return { ...plan, warnings: [], overhead: { files, bytes }, work: { files: plan.work, range, held, missing } };
     },
 
     // Whether a slice has expired as a whole, or waits for a decision, shows only once the files have been read.
@@ -141,7 +144,7 @@ function columnReader(run: TableRun, source: SourceFolder, work: ColumnWork, nam
       return {
         ...read,
         rows,
-        slices: await slicesOf(job, rows, name),
+        slices: await slicesOf(job, rows, name, work.range),
         unread,
         unreadNewFile,
         signature: await signatureOf(work.files, ALL),
@@ -158,6 +161,17 @@ function columnReader(run: TableRun, source: SourceFolder, work: ColumnWork, nam
     const own = columnNamed(columns, name);
     if (!own || own.type.kind === "unknown") return "false";
     return momentNamed(name, columns) ? inSlices(slicing, own, slices) : "true";
+  }
+
+  /** Undefined for a slice that is to be read. It fails if a file that can't be read may have rows of the slice. */
+  function whyLeftAlone(all: AllRowsRead, slice: Slice, isOffered: boolean): LeftAlone | undefined {
+    const { leftAlone } = estimateOf(work, slice, isOffered);
+    const unread = all.unread.find((one) => one.slice === slice);
+    // While a new file can't be read, no slice is known to be empty.
+    const bad = unread ? all.files.get(unread.key) : leftAlone?.status === "empty" ? all.unreadNewFile : undefined;
+    if (bad?.skipped && job.route.reading.onBadFile !== "skip")
+      throw new FreshetError("badFile", bad.skipped, "", { alertText: bad.alertText });
+    return leftAlone;
   }
 
   async function replacement(staged: readonly StagedSlice[], against: ShadowAgainstLive): Promise<Replacement> {
@@ -202,44 +216,35 @@ function columnReader(run: TableRun, source: SourceFolder, work: ColumnWork, nam
       return staged.filter(({ staging }) => staging.signature !== signature).map(({ slice }) => slice);
     },
 
-    async read(own, slice): Promise<SliceRows | LeftAlone> {
+    async read(own, slices): Promise<SlicesRead> {
       const all = await readAll();
-      // A slice without rows opens no workbench, since a long range may have thousands.
-      const isOffered = all.slices?.has(slice) ?? all.hasRows;
-      const { leftAlone } = estimateOf(work, slice, isOffered);
-      const unread = all.unread.filter((one) => one.slice === slice);
-      // While a new file can't be read, no slice is known to be empty.
-      const bad = unread[0]
-        ? all.files.get(unread[0].key)
-        : leftAlone?.status === "empty"
-          ? all.unreadNewFile
-          : undefined;
-      if (bad?.skipped && job.route.reading.onBadFile !== "skip")
-        throw new FreshetError("badFile", bad.skipped, "", { alertText: bad.alertText });
-      if (leftAlone) return leftAlone;
-
-      const others = [...unread, ...Object.values(work.missing.get(slice) ?? NONE_MISSING)];
-      const before = others.reduce((rest, { rows }) => rest - rows, work.held.get(slice) ?? 0);
-      const entries = isOffered
-        ? await rewritten(own, all.entries, where(all.rows, conditionFor(all.rows, [slice])))
-        : [];
+      const isOffered = (slice: Slice): boolean => all.slices?.has(slice) ?? all.hasRows;
+      const leftAlone = new Map(slices.map((slice) => [slice, whyLeftAlone(all, slice, isOffered(slice))]));
+      // Slices without rows open no workbench, since a long range may have thousands.
+      const offered = slices.filter((slice) => isOffered(slice) && !leftAlone.get(slice));
+      const label = byConditions(new Map(offered.map((slice) => [slice, conditionFor(all.rows, [slice])])));
+      const rows = where(all.rows, conditionFor(all.rows, offered));
+      const made = offered.length > 0 ? await rewrittenBySlice(own, all.entries, rows, label) : undefined;
+      const rowsOf = (slice: Slice): SliceRows => {
+        const unread = all.unread.filter((one) => one.slice === slice);
+        const others = [...unread, ...Object.values(work.missing.get(slice) ?? NONE_MISSING)];
+        const before = others.reduce((rest, { rows }) => rest - rows, work.held.get(slice) ?? 0);
+        const entries = made?.get(slice) ?? [];
+        return { entries, signature: all.signature, files: entries.length, bytes: 0, before };
+      };
       return {
-        entries,
-        columns: isOffered ? all.columns : [],
-        signature: all.signature,
-        files: entries.length,
-        bytes: 0,
-        before,
+        columns: made ? all.columns : [],
+        bySlice: new Map(slices.map((slice) => [slice, leftAlone.get(slice) ?? rowsOf(slice)])),
       };
     },
   };
 }
 
-async function slicesOf(job: Workspace, part: Rows, name: string): Promise<Set<Slice> | undefined> {
+async function slicesOf(job: Workspace, part: Rows, name: string, range: SliceRange): Promise<Set<Slice> | undefined> {
   const own = columnNamed(part.columns, name);
   if (!own || own.type.kind === "unknown") return new Set();
   if (!momentNamed(name, part.columns)) return undefined;
-  const { from } = byColumn(job.slicing, own)(part);
+  const { from } = byColumn(job.slicing, own)(where(part, inSpans([job.slicing.span(range, own)])));
   const found = await (await job.bench()).query<{ slice: Slice }>(`SELECT DISTINCT ${SLICE} AS slice FROM ${from}`);
   return new Set(found.map(({ slice }) => slice));
 }

@@ -3,15 +3,24 @@ import { type ContentsChange, type Entry, entriesByFile } from "../../../../doma
 import { filtersRows } from "../../../../domain/entitlement.js";
 import { type LedgerRecord, recordOf } from "../../../../domain/ledger.js";
 import { NO_WORK } from "../../../../domain/plan.js";
+import type { Slice } from "../../../../domain/slices.js";
 import type { Column } from "../../../../domain/type-model.js";
 import type { Match } from "../../../../ports/table-share.js";
 import { ADMITTED } from "../../../../workbench/rows/archived-rows.js";
 import { matchOf, where, within } from "../../../../workbench/rows/rows.js";
 import { entryRows } from "../../../archive/entry-rows.js";
 import type { Workspace } from "../../../entity/job-parts.js";
-import type { RowShadow, RowSourceContext, SliceRows, TableRun, TableUpdate } from "../../../pipeline/rows.js";
+import type {
+  RowShadow,
+  RowSourceContext,
+  SliceRows,
+  SlicesRead,
+  TableRun,
+  TableUpdate,
+} from "../../../pipeline/rows.js";
 import { droppedIn, loadsIn, missingIn, type SliceWorklist } from "../../../pipeline/slice-worklist.js";
 import { explainedBy, type LeftAlone, type SliceReader, type SliceSource } from "../../../pipeline/slices.js";
+import type { Load } from "../../../pipeline/worklist.js";
 import { rowsOfFiles } from "../../../schema/file-rows.js";
 import { type Replacement, rowSliceReader, type SliceRowReader } from "../../rows/slice-reader.js";
 import { slicesOfFiles, slicesWithin } from "../file-slices.js";
@@ -44,27 +53,42 @@ function fileReader(run: TableRun, source: SourceFolder, work: SliceWorklist): S
   return {
     outdated: (staged) => changedSlices(work, staged),
 
-    async read(own, slice, columns): Promise<SliceRows | LeftAlone> {
-      const { leftAlone } = estimateFiles(work, slice);
-      if (leftAlone) return leftAlone;
-      requireReady(job, work, slice);
+    async read(own, slices, columns): Promise<SlicesRead> {
+      const bySlice = new Map<Slice, SliceRows | LeftAlone>();
+      const keys = new Map<Slice, string[]>();
+      for (const slice of slices) {
+        const { leftAlone } = estimateFiles(work, slice);
+        if (leftAlone) bySlice.set(slice, leftAlone);
+        else keys.set(slice, []);
+      }
+      if (keys.size === 0) return { columns: [], bySlice };
+      async function* loads(): AsyncIterable<Load[]> {
+        for (const [slice, ofSlice] of keys) {
+          requireReady(job, work, slice);
+          for await (const page of loadsIn(work, slice)) {
+            ofSlice.push(...page.map(({ key }) => key));
+            yield page;
+          }
+        }
+      }
       const { live } = run.attempt.snapshot;
-      const parsed = await readLoads({ ...run, job: own }, loadsIn(work, slice), { existing: columns, live });
-      const { entries, files, spellings } = parsed;
-      if (live) await refuseRespelling({ ...run, job: own }, live, spellings);
-      const read = [...files].map(({ key, rows, skipped }) => [key, rows, skipped] as const);
-      const skipped = read.filter(([, , why]) => why !== null);
-      const staying = skipped.reduce((sum, [key]) => sum + (work.all.loads.get(key)?.before?.rows ?? 0), 0);
-      const before = (work.totals.get(slice)?.rows ?? 0) - staying;
-      return {
-        entries,
-        columns: parsed.columns,
-        read,
-        signature: await signatureOf(work, slice),
-        files: read.length - skipped.length,
-        bytes: work.totals.get(slice)?.bytes ?? 0,
-        before,
-      };
+      const parsed = await readLoads({ ...run, job: own }, loads(), { existing: columns, live });
+      if (live) await refuseRespelling({ ...run, job: own }, live, parsed.spellings);
+      const entries = entriesByFile(parsed.entries);
+      for (const [slice, ofSlice] of keys) {
+        const outcomes = ofSlice.flatMap((key) => parsed.files.get(key) ?? []);
+        const skipped = outcomes.filter((file) => file.skipped !== null);
+        const staying = skipped.reduce((sum, { key }) => sum + (work.all.loads.get(key)?.before?.rows ?? 0), 0);
+        bySlice.set(slice, {
+          entries: ofSlice.flatMap((key) => entries.get(key) ?? []),
+          read: outcomes.map(({ key, rows, skipped }) => [key, rows, skipped] as const),
+          signature: await signatureOf(work, slice),
+          files: outcomes.length - skipped.length,
+          bytes: work.totals.get(slice)?.bytes ?? 0,
+          before: (work.totals.get(slice)?.rows ?? 0) - staying,
+        });
+      }
+      return { columns: parsed.columns, bySlice };
     },
 
     async replacement(staged, { live, columns, bySlice }): Promise<Replacement> {
