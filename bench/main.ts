@@ -10,6 +10,8 @@ import { CHANGE_LOG } from "./scale/change-log.js";
 import { CROWD } from "./scale/crowd.js";
 import { FIFTY_CUSTOMERS, MANY_SYNCS } from "./scale/customers.js";
 import { MIRROR_TRIALS } from "./scale/mirrors.js";
+import { MANY_SLICES, ONE_SLICE } from "./scale/ranges.js";
+import { DELTA_DAY, ONE_ROW } from "./scale/small-changes.js";
 import { TENFOLD } from "./scale/tenfold.js";
 import { WORKER_TRIALS } from "./scale/workers.js";
 import type { Trial } from "./trial.js";
@@ -21,6 +23,10 @@ const TRIALS: readonly Trial[] = [
   CROWD,
   FIFTY_CUSTOMERS,
   MANY_SYNCS,
+  ONE_ROW,
+  DELTA_DAY,
+  ONE_SLICE,
+  MANY_SLICES,
   RECONCILE_TRAFFIC,
   CHANGE_LOG,
   ...WORKER_TRIALS,

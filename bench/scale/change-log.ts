@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { literal } from "../../src/workbench/sql/sql.js";
 import { changes } from "../contests/reconcile.js";
-import { copyIn, digestOf, readCsv } from "../contests/tables.js";
+import { copyIn, digestOf } from "../contests/tables.js";
 import { CSV_SET, csvFiles } from "../data.js";
-import { type Database, type Lab, oneTransfer } from "../lab.js";
+import { type Lab, oneTransfer } from "../lab.js";
 import { type Command, type Measurement, median } from "../measure.js";
+import { digestIn } from "../table-shares.js";
 import { type Finding, seconds, type Trial } from "../trial.js";
 
 const ROUNDS = 5;
@@ -73,18 +73,15 @@ async function followedTable(lab: Lab, files: number): Promise<FollowedTable> {
     PostgreSQL: await follow({ type: "postgres", url: customer.url, schema }),
   };
   await lab.run(customer.psql(`ALTER TABLE ${schema}.orders ADD PRIMARY KEY (id)`, "VACUUM ANALYZE", "CHECKPOINT"));
-  const digestIn = async (database: Database, table: string): Promise<string> => {
-    const folder = await lab.newFolder();
-    const rows = `(SELECT id, order_id, region, amount, ordered_on, updated_at, note, is_deleted FROM ${table})`;
-    await lab.run(database.psql(`\\copy ${rows} TO ${literal(join(folder, "orders.csv"))} CSV HEADER`));
-    return digestOf(lab, readCsv(folder));
-  };
   return {
     syncs,
     change: (round) => lab.run(source.psql(...changes(round))),
     async check(): Promise<void> {
-      const due = await digestIn(source, "orders");
-      assert.deepEqual([await digestOf(lab, "orders", path), await digestIn(customer, `${schema}.orders`)], [due, due]);
+      const due = await digestIn(lab, source, "orders");
+      assert.deepEqual(
+        [await digestOf(lab, "orders", path), await digestIn(lab, customer, `${schema}.orders`)],
+        [due, due],
+      );
     },
   };
 }
