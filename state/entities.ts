@@ -28,8 +28,6 @@ export type NoteName =
   | "drops"
   /** The files that a snapshot has superseded by their times, as a list of `SupersededFile`. */
   | "superseded"
-  /** The new columns that runs have failed for, since each may be a new name for one that went, as a list. */
-  | "refusedColumns"
   /** The share held excluded data when its recommendation was dismissed. */
   | "exposed"
   /** The removal of excluded data is committed, and its files or traces may still be in the share. */

@@ -128,13 +128,30 @@ test("unlike names stop a sync, and a backfill delivers both with a warning", as
   expect(await project.rows()).toEqual(["1,10,", "2,,20"]);
 });
 
-test("unlike names stop every first run, and a backfill that nothing has stopped before", async () => {
-  const files = { "a.csv": OLD, "b.csv": "id,cost\n1,11\n" };
-  const project = await arriving({}, files);
-  for (const _ of [1, 2]) expect((await project.attempt()).error.message).toMatch(/"price".*"cost"/);
-  const other = await arriving({}, { "a.csv": OLD }, files);
-  expect((await other.attempt("backfill")).error.message).toMatch(/"price".*"cost".*as they are/s);
-  expect(await other.rows()).toEqual(["1,10", "2,20"]);
-  await other.backfill();
-  expect(await other.rows()).toEqual(["1,,11", "2,20,"]);
+const UNLIKE = { "a.csv": OLD, "b.csv": "id,cost\n1,11\n" };
+
+test("unlike names stop every first run under keys, and no backfill that is asked for", async () => {
+  const project = await arriving({}, UNLIKE);
+  for (const _ of [1, 2]) expect((await project.attempt()).error.message).toMatch(/"price".*"cost".*as they are/s);
+  for (const one of [project, await arriving({}, { "a.csv": OLD }, UNLIKE)]) {
+    await one.backfill();
+    expect(await one.rows()).toEqual(["1,,11", "2,20,"]);
+  }
+});
+
+test("unlike names stop a sync under overwrite", async () => {
+  const project = await arriving({ primaryKeys: undefined, pattern: "overwrite" }, { "a.csv": OLD }, UNLIKE);
+  expect((await project.attempt()).error.message).toMatch(/"price".*"cost"/);
+});
+
+test("unlike names give a first run without keys one warning for all its files", async () => {
+  const project = await arriving({ primaryKeys: undefined }, { ...UNLIKE, "c.csv": "id,weight\n3,5\n" });
+  expect((await project.run()).warnings).toEqual([expect.stringMatching(/"price".*"cost".*1 more place/)]);
+  expect(await project.rows()).toEqual(["1,,11,", "1,10,,", "2,20,,", "3,,,5"]);
+});
+
+test("the warning doesn't promise a column that select leaves out", async () => {
+  const project = await arriving({ select: ["id", "price"] }, UNLIKE);
+  expect((await project.backfill()).warnings).toEqual([expect.not.stringContaining("both")]);
+  expect(await project.rows()).toEqual(["1,", "2,20"]);
 });

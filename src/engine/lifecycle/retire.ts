@@ -40,7 +40,6 @@ const PURGED_NOTES = [
   "gapsSought",
   "rankedSince",
   "superseded",
-  "refusedColumns",
 ] as const;
 
 /** Fails with a usage error for options that don't go together. */

@@ -158,14 +158,10 @@ async function parsed(
   );
   const arrival = { definition, columns, ...newAndStaying(run, work, options, entries) };
   await refuseRestartedLog(job, arrival, read.files);
-  const backfill = options.existing
-    ? undefined
-    : {
-        trigger: attempt.spec.trigger,
-        keepsHistory: (work.carried?.size ?? 0) > 0,
-        warn: (warning: string): void => attempt.warn(warning),
-      };
-  await refuseReplacedColumns(job, { ...arrival, backfill });
+  const { kind, trigger } = attempt.spec;
+  const backfill = kind === "backfill" && !options.existing ? { trigger } : undefined;
+  const replaced = await refuseReplacedColumns(job, { ...arrival, backfill });
+  if (replaced) attempt.warn(replaced);
   const isFiltered = filtersRows(definition) && !isKeyed(definition.pattern);
   const admitted = isFiltered
     ? await rowsByFile(job, where(await parsedRows(run, { entries, columns }), ADMITTED))

@@ -6,7 +6,7 @@ import { hasName, namesMissing } from "../../../../domain/entitlement.js";
 import { FreshetError } from "../../../../domain/errors.js";
 import type { FieldChange, ProfiledColumn, Replacement } from "../../../../domain/file-profile.js";
 import type { Generation } from "../../../../domain/generation.js";
-import { listed, quoted } from "../../../../domain/phrases.js";
+import { counted, listed, quoted } from "../../../../domain/phrases.js";
 import type { Trigger } from "../../../../domain/plan.js";
 import { columnNamed, FILE_COLUMNS, unify } from "../../../../domain/schema.js";
 import { type Column, foldName } from "../../../../domain/type-model.js";
@@ -33,11 +33,7 @@ export interface Arrival {
   readonly entries: readonly Entry[];
   readonly columns: readonly Column[];
   /** Set for a full backfill or a first run, which takes a fresh schema from files of any age. */
-  readonly backfill?: {
-    readonly trigger: Trigger | null;
-    readonly keepsHistory: boolean;
-    warn(warning: string): void;
-  };
+  readonly backfill?: { readonly trigger: Trigger | null };
 }
 
 /** The columns that one file has, selected or not. */
@@ -55,10 +51,13 @@ interface FileLayout {
 
 /**
  * Fails if a file, or the later part of one, lacks a column that the rows before it have, and brings one that is new.
- * That is how a renamed column looks, and delivering the file would put NULL in place of its values.
+ * That is how a renamed column looks, and delivering the file would put NULL in place of its values. Gives
+ * one warning for all the replacements that a backfill may deliver.
  */
-export async function refuseReplacedColumns(job: Job, arrival: Arrival): Promise<void> {
-  await new ReplacementCheck(job, arrival).run();
+export async function refuseReplacedColumns(job: Job, arrival: Arrival): Promise<string | undefined> {
+  const [first, ...others] = await new ReplacementCheck(job, arrival).run();
+  const more = others.length > 0 ? ` The columns change in ${counted(others.length, "more place")}.` : "";
+  return first && `${first}${more} Each row has NULL in the columns that it lacks.`;
 }
 
 class ReplacementCheck {
@@ -69,6 +68,8 @@ class ReplacementCheck {
   /** The columns whose coming or going is no sign of a new name. A missing key has its own error. */
   readonly #optional: readonly string[];
   readonly #needed: readonly string[] | null;
+  /** A sentence for each replacement that doesn't stop the run. */
+  readonly #allowed: string[] = [];
 
   constructor(job: Job, arrival: Arrival) {
     const { definition, live } = arrival;
@@ -81,17 +82,18 @@ class ReplacementCheck {
     this.#needed = neededColumns(definition, job.route);
   }
 
-  async run(): Promise<void> {
+  async run(): Promise<string[]> {
     const files = this.#layouts(this.#arrival.entries);
     for (const { entry, replaced } of files) {
-      const found = replaced.map((one) => this.#unexplained(one)).find((one) => one !== undefined);
+      // A file of events has its own note for those that are allowed.
+      const found = replaced.flatMap((one) => this.#unexplained(one) ?? []).find((one) => !this.#allows(one));
       if (found) throw this.#refusal(found, `Partway through ${quoted(entry.file ?? "")}, the events lose`, "gain");
     }
     const all = [...this.#held, ...this.#arrival.columns].map(({ name }) => name);
     const tableNames = this.#held.map(({ name }) => name);
     const isSuspect = ({ names, fieldChanges }: FileLayout): boolean =>
       (fieldChanges.length > 0 || namesMissing(all, names).length > 0) && namesMissing(names, tableNames).length > 0;
-    if (!files.some(isSuspect)) return;
+    if (!files.some(isSuspect)) return [];
 
     const earlier = this.#layouts(await this.#arrival.delivered());
     const seen = new Set(earlier.flatMap(({ names }) => names.map(foldName)));
@@ -102,6 +104,7 @@ class ReplacementCheck {
       for (const name of come) seen.add(foldName(name));
       earlier.push(file);
     }
+    return this.#allowed;
   }
 
   /** `come` are the file's columns that none of the `earlier` files has. */
@@ -115,9 +118,8 @@ class ReplacementCheck {
     const before = previous.entry.file === file.entry.file ? "its last version" : quoted(previous.entry.file ?? "");
     const lacks = `Compared with ${before}, the file ${quoted(file.entry.file ?? "")} lacks`;
     // Kept history has a warning of its own.
-    const { backfill, entries } = this.#arrival;
-    if (backfill && !entries.includes(previous.entry) && !respellings(found)) return;
-    this.#stop(found, lacks, "has");
+    if (this.#allows(found) && !this.#arrival.entries.includes(previous.entry)) return;
+    this.#report(found, lacks, "has");
   }
 
   /** Checks a JSON file whose records change from one field to one of `come`. */
@@ -138,7 +140,7 @@ class ReplacementCheck {
     const found = respellings(all) ?? (areMany && !(await this.#hasTwoKinds(file, first, all)) ? all : undefined);
     if (!found) return;
     const { line } = changes.find((change) => found.come.includes(change.come)) ?? first;
-    this.#stop(found, `From line ${line} of ${quoted(file.entry.file ?? "")} on, the records lack`, "have");
+    this.#report(found, `From line ${line} of ${quoted(file.entry.file ?? "")} on, the records lack`, "have");
   }
 
   /**
@@ -167,23 +169,18 @@ class ReplacementCheck {
   }
 
   /**
-   * Fails, unless the names are unlike and a backfill has been asked for that keeps history, or that follows a failure
-   * for the same columns.
+   * Only a full backfill delivers a replacement, and only of unlike names. Under keys a later row would put NULL over a
+   * value, so there the user must have asked for it.
    */
-  #stop(found: Replacement, lacks: string, has: string): void {
-    const { state, id, lease } = this.#job;
-    const { backfill } = this.#arrival;
-    if (respellings(found)) throw this.#refusal(found, lacks, has);
-    const refused = JSON.parse(state.entities.note(id, "refusedColumns") ?? "[]") as string[];
-    const unheard = namesMissing(found.come, refused);
-    if (backfill && ASKED_FOR.includes(backfill.trigger) && (backfill.keepsHistory || unheard.length === 0)) {
-      backfill.warn(
-        `${lacks} ${listed(found.gone)} and ${has} ${listed(found.come)}. The table has both, each with NULL where a row lacks it.`,
-      );
-      return;
-    }
-    if (lease) state.entities.setNote(id, "refusedColumns", JSON.stringify([...refused, ...unheard]));
-    throw this.#refusal(found, lacks, has, ", or run that backfill with the files as they are");
+  #allows(found: Replacement): boolean {
+    const { backfill, definition } = this.#arrival;
+    if (!backfill || respellings(found)) return false;
+    return ASKED_FOR.includes(backfill.trigger) || !isKeyed(definition.pattern);
+  }
+
+  #report(found: Replacement, lacks: string, has: string): void {
+    if (!this.#allows(found)) throw this.#refusal(found, lacks, has);
+    this.#allowed.push(`${lacks} ${listed(found.gone)} and ${has} ${listed(found.come)}.`);
   }
 
   /** The last of some files that has more than deletes, which often come with their key alone. */
@@ -265,13 +262,14 @@ class ReplacementCheck {
       });
   }
 
-  #refusal({ gone, come }: Replacement, lacks: string, has: string, otherWay: string = ""): FreshetError {
+  #refusal({ gone, come }: Replacement, lacks: string, has: string): FreshetError {
+    const otherWay = respellings({ gone, come }) ? "" : ", or run that backfill with the files as they are";
     const noun = (names: readonly string[]): string => (names.length === 1 ? "column" : "columns");
     const problem = `${lacks} the ${noun(gone)} ${listed(gone)} and ${has} the new ${noun(come)} ${listed(come)}. If that is a new name, the rows would lose their values under the old one.`;
     const nextStep =
       "Nothing was changed. Correct the file, or leave it out with `globs`. " +
       `To change over to the new name, keep only files that have it, and run ${this.#job.command("backfill", "--full")}. ` +
-      `To deliver both, each with NULL where a file lacks it, add ${listed(gone)} to \`optionalColumns\`${otherWay}.`;
+      `To deliver NULL where a file lacks a column, add ${listed(gone)} to \`optionalColumns\`${otherWay}.`;
     // In a file without a header, what is taken for the columns' names is a row.
     const alertText = `A file lacks the ${noun(gone)} ${listed(gone)}, and has a new one. ${nextStep}`;
     return new FreshetError("schema", problem, nextStep, { alertText });
