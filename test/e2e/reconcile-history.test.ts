@@ -84,6 +84,24 @@ describe("an appended table has a row once", () => {
     expect(await project.rowsOf(0)).toEqual(["1", "2"]);
   });
 
+  test.each([
+    [1, "us"],
+    [2, "eu"],
+  ])("after a revert, if row %s moved to %s while a tenant was withdrawn", async (id, region) => {
+    const project = await tableCustomers([only("eu", "us")], APPEND);
+    await project.add([1, 1, "eu"], [2, 2, "us"], [3, 3, "eu"], [4, 4, "eu"]);
+    await project.all();
+    project.change(0, only("eu"));
+    await project.all();
+    await project.source.execute(`UPDATE orders SET region = '${region}' WHERE id = ${id}`);
+    await project.all();
+    project.change(0, only("eu", "us"));
+    for (const _ of [1, 2]) {
+      await project.all();
+      expect(await project.rowsOf(0)).toEqual(["1", "2", "3", "4"]);
+    }
+  });
+
   test("in kept history, if it was another customer's, and was updated below the cursor", async () => {
     const project = await delivered();
     await project.add([3, 3, "eu"], [4, 4, "us"]);

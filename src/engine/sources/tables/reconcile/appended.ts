@@ -23,8 +23,8 @@ export interface AppendedChanges {
   readonly rows: Rows;
   /** How many delivered rows have other values in the source now. Only a backfill can change them. */
   readonly changed: number;
-  /** The archived rows that an earlier `where` hides, and that the present one admits. */
-  readonly hidden: Rows;
+  /** The archived rows that aren't shown, and that may be copies or earlier versions of `rows`. Undefined for none. */
+  readonly hidden: Rows | undefined;
 }
 
 /**
@@ -57,15 +57,24 @@ export async function appendedChanges(
   const isRead = isAdmittedByAny(read.extract.need.wheres ?? [{}], live.columns);
   const isComparable = `NOT ${keptCondition(live, entries)} AND NOT ${outdatedCondition(live, cursor)}`;
   const always = common.filter((column) => !partial.includes(column));
-  const newcomers = (by: Column, isInSource: string, isHeld: string): Rows => {
+  /** Of the old rows on one side of `where`: those that are new, and those that are gone, with none in their place. */
+  const sideOf = (by: Column, isInSource: string, isHeld: string): { come: Rows; gone: Rows } => {
     const replaced = without(where(held, `${isHeld} AND ${isComparable}`), where(source, isInSource), always, "once");
-    return without(where(lacked, `${isOld} AND ${isInSource}`), replaced, [by], "once");
+    const come = where(lacked, `${isOld} AND ${isInSource}`);
+    return { come: without(come, replaced, [by], "once"), gone: without(where(replaced, isOld), come, [by], "once") };
   };
-  const hasOld = cursor !== undefined && lacked.rows > 0 && (await bench.count(where(lacked, isOld).from)) > 0;
-  // The rows that `where` hides mustn't double either, since a revert or kept history may show them.
-  const old =
-    hasOld &&
-    both(newcomers(cursor, isShown, ADMITTED), newcomers(cursor, `NOT ${isShown}`, `NOT ${ADMITTED} AND ${isRead}`));
+  let old: Rows | undefined;
+  const hidden = entries.every(({ terms }) => isWhereWithin(attempt.spec.definition.where, terms.where))
+    ? []
+    : [where(archived, isHidden)];
+  if (cursor && lacked.rows > 0 && (await bench.count(where(lacked, isOld).from)) > 0) {
+    // The rows that `where` hides mustn't double either, since a revert or kept history may show them. So a row that
+    // has moved out of `where` isn't archived again, and one that has moved in takes the place of its hidden version.
+    const shown = sideOf(cursor, isShown, ADMITTED);
+    const others = sideOf(cursor, `NOT ${isShown}`, `NOT ${ADMITTED} AND ${isRead}`);
+    old = both(shown.come, without(others.come, shown.gone, [cursor], "once"));
+    hidden.push(others.gone);
+  }
   const rows = old ? await kept(bench, both(where(lacked, `NOT (${isOld})`), old)) : lacked;
   const countShown = (some: Rows): Promise<number> => bench.count(where(some, isShown).from);
   const changed = rows.rows < lacked.rows ? (await countShown(lacked)) - (await countShown(rows)) : 0;
@@ -76,23 +85,28 @@ export async function appendedChanges(
   const unequal = without(where(source, isFilled), held, [...always, ...late], "once");
   const filled =
     late.length > 0 ? (await bench.count(unequal.from)) - (await bench.count(where(lacked, isFilled).from)) : 0;
-  return { rows, hidden: where(archived, isHidden), changed: changed + Math.max(0, filled) };
+  return {
+    rows,
+    hidden: hidden.length > 0 ? hidden.reduce((a, b) => both(a, b)) : undefined,
+    changed: changed + Math.max(0, filled),
+  };
 }
 
 /**
- * What a commit stores to forget the `hidden` copies of the rows that it delivers. A rollback, a revert or kept history
+ * What a commit stores to forget the hidden copies of the rows that it delivers. A rollback, a revert or kept history
  * would show both.
  */
 export async function withoutHiddenCopies(
   { job, table, attempt }: TableRun,
   live: Generation,
-  hidden: Rows,
+  candidates: Rows | undefined,
   delivered: Rows,
 ): Promise<Entry[]> {
+  if (!candidates) return [];
   const { definition } = attempt.spec;
   const entries = await table.entries(live);
-  if (entries.every(({ terms }) => isWhereWithin(definition.where, terms.where))) return [];
   const bench = await job.bench();
+  const hidden = await kept(bench, candidates);
   const common = commonColumns(delivered.columns, live.columns);
   // The source may have changed a row since its copy was read.
   const pairings = [{ on: common }, { on: bucketKeyOf(definition, common) }];
