@@ -25,6 +25,12 @@ describe.skipIf(!hasFileWriters())("zip files from Python's zipfile", () => {
     expect((await read({ "a.csv.zip": bytes }, { compression: "zip" })).rows).toEqual(ROWS);
   });
 
+  test("a warning names the documents that aren't read, unless `member` is set", async () => {
+    const files = { "a.zip": await python(`zipped({'a.csv': ${CSV}, 'license.txt': 'x', '.DS_Store': 'x'})`) };
+    expect((await read(files)).warnings).toEqual([expect.stringContaining('"a.csv" is read, and not "license.txt".')]);
+    expect((await read(files, { member: "a.csv" })).warnings).toEqual([]);
+  });
+
   test("an empty one has no rows", async () => {
     expect((await read({ "a.zip": await python("zipped({})") })).rowsByFile.get("a.zip")).toBe(0);
   });

@@ -1,7 +1,7 @@
 import { hasName } from "../../domain/entitlement.js";
 import { explain } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
-import { type FileProfile, hasDouble } from "../../domain/file-profile.js";
+import { type FileNote, type FileProfile, hasDouble } from "../../domain/file-profile.js";
 import { listed, quoted } from "../../domain/phrases.js";
 import { type Column, type ColumnType, foldName, UNKNOWN } from "../../domain/type-model.js";
 import type { Workbench } from "../session/workbench.js";
@@ -85,10 +85,11 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
     );
     const detected = new Map<string, FileOptions>();
     for (const table of tables) {
-      const storage = stored.get(table.file.key);
+      const { note, ...storage }: Partial<Storage> = stored.get(table.file.key) ?? {};
+      const notes = note ? [...table.notes, note] : table.notes;
       detected.set(table.file.key, { ...storage, ...table.detected });
       rowsByFile.set(table.file.key, table.rows);
-      profiles.set(table.file.key, profileOf(table, storage?.format, typeHints));
+      profiles.set(table.file.key, profileOf({ ...table, notes }, storage.format, typeHints));
     }
     return {
       parts,
@@ -109,6 +110,7 @@ export async function readFiles(bench: Workbench, request: ReadRequest): Promise
 /** How a file holds its rows. */
 interface Storage extends Pick<FileOptions, "compression" | "member" | "encoding"> {
   readonly format: Format;
+  readonly note?: FileNote;
 }
 
 async function addFile(
@@ -127,7 +129,7 @@ async function addFile(
     else await text.add(file, id, format, bytes);
     const isText = format === "csv" || format === "json";
     const encoding = isText ? (statedEncoding(bytes.head, request.options.encoding) ?? "utf-8") : undefined;
-    return { format, compression: bytes.compression, member: bytes.member, encoding };
+    return { format, compression: bytes.compression, member: bytes.member, encoding, note: bytes.note };
   });
 }
 

@@ -4,11 +4,12 @@ import { createGunzip } from "node:zlib";
 import { Decompress } from "fzstd";
 import { messageOf, systemCode } from "../../../domain/errors.js";
 import type { FileOptions } from "../../../domain/file-options.js";
+import type { FileNote } from "../../../domain/file-profile.js";
 import { BadFileError } from "../bad-file.js";
 import type { InputFile } from "../input-file.js";
 import { checkExpansion, MIB } from "../limits.js";
 import { ZipArchive } from "./zip-archive.js";
-import { chooseMember, isOfficeDocument } from "./zip-member.js";
+import { chooseMember, documentsNote, isOfficeDocument } from "./zip-member.js";
 import { ZstdChecksums } from "./zstd-checksums.js";
 
 type Compression = NonNullable<FileOptions["compression"]>;
@@ -25,6 +26,8 @@ export interface FileBytes {
   readonly compressed: boolean;
   /** For a zip file: the name of the member whose content this is. */
   readonly member?: string;
+  /** Set if other members were left out, and no setting asked for that. */
+  readonly note?: FileNote;
   readonly chunks: AsyncIterable<Buffer>;
 }
 
@@ -64,6 +67,7 @@ export async function withBytes<Result>(
       compression: found,
       compressed: found !== "none",
       member,
+      note: archive && member !== undefined && wanted === undefined ? documentsNote(archive.names, member) : undefined,
       chunks: prepend(head, content),
     });
   } finally {

@@ -1,3 +1,4 @@
+import type { FileNote } from "../../../domain/file-profile.js";
 import { selectionOf } from "../../../domain/globs.js";
 import { listed, quoted } from "../../../domain/phrases.js";
 import { BadFileError } from "../bad-file.js";
@@ -30,6 +31,14 @@ export function chooseMember(key: string, names: readonly string[], glob: string
       : `none of its members ${glob === undefined ? "holds data" : matching}: ${listed(files)}`,
     `Set \`fileOptions.member\` to a name or a glob that matches one.${chosen.length > 1 ? ONLY_ONE : ""}`,
   );
+}
+
+/** Names the members that were taken for documents. One of them may be data after all. */
+export function documentsNote(names: readonly string[], member: string): FileNote | undefined {
+  const ignored = names.filter((name) => name !== member && !SYSTEM_FILE.test(name));
+  if (ignored.length === 0) return undefined;
+  const text = `Only its member ${quoted(member)} is read, and not ${listed(ignored)}. Set \`fileOptions.member\` to confirm that, or to read another.`;
+  return { topic: "zipped documents", text };
 }
 
 /** A glob matches a member's whole name, or its name without the folders. */
