@@ -3,6 +3,7 @@
 
 import type { Bound } from "./bound.js";
 import { isWhereWithin, namesMissing, narrowest, type Where } from "./entitlement.js";
+import type { RaisedPositions } from "./fresh-snapshots.js";
 
 /**
  * - `live`: the entry counts toward the table.
@@ -53,6 +54,8 @@ export interface Terms {
   readonly hidden?: true;
   /** The rows are a snapshot's, and lose to any delta's that rank alike by cursor. */
   readonly snapshot?: true;
+  /** The log positions that a snapshot's rows take in place of those in the chunk. See `raisedPositions`. */
+  readonly raised?: RaisedPositions;
   /** With `keysOnly`: the source has deleted these keys. Their rows in entries of a lower sequence no longer count. */
   readonly deleted?: true;
   /** A backfill has carried the rows over as expired, so a sync doesn't ask why the source lacks them. */

@@ -109,18 +109,44 @@ test("a log that starts again stops the run, and the setting that its error give
   expect(await project.rows()).toEqual(["1,new"]);
 });
 
-test("a new connector's snapshot stops the run, and then replaces the earlier events", async () => {
-  const file = lines(
-    ...[1, 2].map((id) => at(0, "c", postgres(10 + id, 5), row(id, "old"))),
-    ...[1, 3].map((id) => at(60, "r", postgres(90), row(id, "read"))),
-    at(61, "u", postgres(80), row(3, "open")),
-  );
-  const project = await projectWith({ "a.json": file });
-  const { error } = await project.attempt();
-  const [, time, truncatedAt] = /line 3.*Add (\S+) to.*truncatedAt` to ([\w-]+)/s.exec(error.message);
+const OLD_EVENTS = [1, 2].map((id) => at(0, "c", postgres(10 + id, 5), row(id, "old")));
+const snapshotAt = (seconds, lsn, value) => [1, 3].map((id) => at(seconds, "r", postgres(lsn), row(id, value)));
+const followAdvice = (project, text) => {
+  const [, time, truncatedAt] = /add (\S+) to.*truncatedAt` to ([\w-]+)/is.exec(text);
   project.set({ fileOptions: { format: "debezium", logRestarts: [time], truncatedAt } });
+};
+
+test("a new connector's snapshot outranks earlier events, and not a transaction that was open during it", async () => {
+  const project = await projectWith({ "a.json": lines(...OLD_EVENTS) });
   await project.run();
+  await project.put({ "b.json": lines(...snapshotAt(60, 90, "read")) });
+  const [warning] = (await project.run()).warnings;
+  await project.put({ "c.json": lines(at(60.1, "u", postgres(80), row(3, "open"))) });
+  for (const kind of ["run", "backfill"]) {
+    await project[kind]();
+    expect(await project.rows()).toEqual(["1,read", "2,old", "3,open"]);
+    expect((await project.engine().verify({ transfers: ["sales"] })).verifications[0].differences).toEqual([]);
+  }
+  followAdvice(project, warning);
+  await project.backfill();
   expect(await project.rows()).toEqual(["1,read", "3,open"]);
+});
+
+test("of several new connectors' snapshots in one file, the last wins", async () => {
+  const change = (seconds, lsn, id) => at(seconds, "u", postgres(lsn), row(id, "changed"));
+  const events = [snapshotAt(60, 90, "a"), change(70, 95, 1), snapshotAt(80, 100, "b"), snapshotAt(90, 110, "c")];
+  const project = await projectWith({ "a.json": lines(...OLD_EVENTS, ...events.flat(), change(99, 120, 2)) });
+  await project.run();
+  expect(await project.rows()).toEqual(["1,c", "2,changed", "3,c"]);
+});
+
+test("a snapshot of a log that has gone back stops the run, and then replaces the earlier events", async () => {
+  const project = await projectWith({ "a.json": lines(...OLD_EVENTS, ...snapshotAt(60, 7, "read")) });
+  const { error } = await project.attempt();
+  expect(error.message).toContain("line 3");
+  followAdvice(project, error.message);
+  await project.run();
+  expect(await project.rows()).toEqual(["1,read", "3,read"]);
 });
 
 const named = (type, name) => ({ type, name: `io.debezium.${name}` });

@@ -1,5 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { FILE, FILE_MODIFIED, LOADED_AT, ROW, ROW_ID } from "../../domain/added-columns.js";
+import { LOG_POSITION } from "../../domain/change-events.js";
 import type { Entry, Terms } from "../../domain/contents.js";
 import { hasName, isWhereWithin, type Where } from "../../domain/entitlement.js";
 import { writingTo } from "../../domain/errors.js";
@@ -152,7 +153,7 @@ function scanSql(scan: Scan, entries: string, { columns, keys, idKey }: RowShape
       isAdded(column) || name === ROW_ID
         ? added[name]
         : valueSql(visible.has(name) ? columnNamed(stored, name) : undefined, column);
-    return `${value} AS ${identifier(column.name)}`;
+    return `${name === LOG_POSITION ? raisedSql(value, terms) : value} AS ${identifier(column.name)}`;
   });
   const segments = `read_parquet(${pathList([...paths])}, union_by_name = true, hive_partitioning = false, filename = '_freshet_path')`;
   const cut = terms.except?.filter(({ from }) => isMoment(columnNamed(stored, from.column.name)?.type ?? UNKNOWN));
@@ -167,6 +168,11 @@ function scanSql(scan: Scan, entries: string, { columns, keys, idKey }: RowShape
         ${storedId} AS ${STORED_ID}, ${floor} AS ${CURSOR_FLOOR.name}
       FROM (FROM ${segments} ${isKept}) AS segment JOIN (FROM ${entries} WHERE scan = ${scan.number}) AS entry
       ON segment.${FILE} = entry.slot AND segment._freshet_path = entry.path)`;
+}
+
+function raisedSql(position: string | undefined, { raised = {} }: Terms): string | undefined {
+  const cases = Object.entries(raised).map(([from, to]) => `WHEN ${literal(from)} THEN ${literal(to)}`);
+  return cases.length > 0 ? `CASE ${position} ${cases.join(" ")} ELSE ${position} END` : position;
 }
 
 /**

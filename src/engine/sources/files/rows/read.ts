@@ -25,7 +25,7 @@ import type { ReadFile } from "../../../tasks/read.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
 import { FileReader, type SettledFiles } from "./file-reader.js";
 import { type Arrival, refuseReplacedColumns } from "./replaced-columns.js";
-import { refuseRestartedLog } from "./restarted-log.js";
+import { checkLogOrder } from "./restarted-log.js";
 
 const MOST_SKIPS_SAID = 20;
 
@@ -144,7 +144,7 @@ async function parsed(
     addedBy: attempt.id,
   };
   const ofSnapshot = { terms: { ...common.terms, snapshot: true } } as const;
-  const entries = read.files.flatMap((file) =>
+  const asRead = read.files.flatMap((file) =>
     file.chunk
       ? job.archive.newEntry({
           ...common,
@@ -156,8 +156,13 @@ async function parsed(
         })
       : [],
   );
-  const arrival = { definition, columns, ...newAndStaying(run, work, options, entries) };
-  await refuseRestartedLog(job, arrival, read.files);
+  const arrival = { definition, columns, ...newAndStaying(run, work, options, asRead) };
+  const order = await checkLogOrder(job, arrival, read.files);
+  if (order.warning) attempt.warn(order.warning);
+  const entries = asRead.map((entry) => {
+    const raised = order.raised.get(entry.file ?? "");
+    return raised ? { ...entry, terms: { ...entry.terms, raised } } : entry;
+  });
   const { kind, trigger } = attempt.spec;
   const backfill = kind === "backfill" && !options.existing ? { trigger } : undefined;
   const replaced = await refuseReplacedColumns(job, { ...arrival, backfill });
