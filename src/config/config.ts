@@ -77,6 +77,7 @@ export interface Route {
     | "partition"
     | "onBadFile"
     | "optionalColumns"
+    | "snapshotNumbers"
     | "reconcile"
     | "ttl"
     | "onDeleted"

@@ -71,7 +71,18 @@ export function resolveRoute(
       version: settings.version ?? DEFAULTS.version,
       view: DEFAULTS.view,
     },
-    reading: { lookback, readyWhen, partition, onBadFile, optionalColumns, reconcile, ttl, onDeleted, changes },
+    reading: {
+      lookback,
+      readyWhen,
+      partition,
+      onBadFile,
+      optionalColumns,
+      reconcile,
+      ttl,
+      onDeleted,
+      changes,
+      snapshotNumbers: settings.snapshotNumbers,
+    },
   };
 }
 

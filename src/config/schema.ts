@@ -10,6 +10,7 @@ import { COMPRESSIONS, DECIMAL_HANDLING_MODES, FILE_FORMATS, MERGED_CELLS, SUBTO
 import { MOST_GLOB_LENGTH } from "../domain/glob-syntax.js";
 import { selectionOf } from "../domain/globs.js";
 import { GRAINS, grainOf, parseSlice } from "../domain/slices.js";
+import { SNAPSHOT_NUMBERS } from "../domain/snapshot-numbers.js";
 import { DELETED_POLICIES } from "../domain/verdicts.js";
 import {
   defining,
@@ -208,6 +209,10 @@ export const entitySchema = section({
     listOf(glob.refine((one) => !one.startsWith("!"), "Name the files that are snapshots, without a !.")).optional(),
     "Globs for the files, or the folders of parts, that have the whole table. The newest replaces every file before it, and later files go on top.",
   ),
+  snapshotNumbers: operational(
+    z.enum(SNAPSHOT_NUMBERS).optional(),
+    "Whether files such as `full_20260105_1.csv` and `_2.csv` are the `parts` of one snapshot, or `separate` ones. Default: a run fails [where that is unclear](snapshots.md#numbers-after-the-date).",
+  ),
   pattern: defining(
     z.enum(PATTERNS).optional(),
     "`mirror`, `append`, `merge`, `replaceGroups` or `overwrite`. The default depends on the source and the share.",
@@ -247,7 +252,7 @@ export const entitySchema = section({
   ),
   onDeleted: operational(
     z.enum(DELETED_POLICIES).optional(),
-    "What a sync does with a deleted row, or the rows of a deleted file: `remove` them, or `keep` them as expired. Default: `remove` for a table source. For files, it keeps them and recommends a backfill.",
+    "What a sync does with a deleted row, or the rows of a deleted file: `remove` them, or `keep` them as expired. Default: `remove` for a table source. For files, it keeps them and recommends a backfill. Under `keep`, no partition is restated.",
   ),
   select: defining(
     listOf(text)

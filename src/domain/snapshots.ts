@@ -2,6 +2,8 @@
 
 import type { Definition } from "./definition.js";
 import { selectionOf } from "./globs.js";
+import { DATE_IN_KEY } from "./key-dates.js";
+import { mayBeFirstPart, numberedKey, type SnapshotNumbers } from "./snapshot-numbers.js";
 
 /** A file or a snapshot, as far as its place in the order goes. */
 export interface Ranked {
@@ -10,11 +12,9 @@ export interface Ranked {
 }
 
 const WILDCARD = /[*?[{(]/;
-/** How Spark, Hadoop, Redshift, Snowflake and people number the parts of one export, with all that follows in the name. */
-const PART_NUMBER = /(?:(?<![a-z])part[-_.]?\d|\d{4}_part_\d|(?<=_)\d_\d{1,2}_\d{1,4}(?=\.))[^/]*$/i;
-/** A date with the year first, and any time of day after it. */
-const DATE =
-  /(?<!\d)((?:19|20)\d\d)[-_./]?(0[1-9]|1[0-2])[-_./]?(0[1-9]|[12]\d|3[01])(?:[-_T ]?([01]\d|2[0-3])[-_:]?([0-5]\d)(?:[-_:]?([0-5]\d)\d*)?)?(?!\d)/;
+/** How Spark, Hadoop, Redshift, Snowflake, BigQuery and people number the parts of one export, with all that follows in the name. */
+const PART_NUMBER =
+  /(?:(?<![a-z])part[-_.]?\d|\d{4}_part_\d|(?<=_)\d_\d{1,2}_\d{1,4}(?=\.)|0{7}\d{5}(?![^.])|(?<!\d)\d{1,4}[-_ ]?of[-_ ]?\d)[^/]*$/i;
 const NUMERIC_ORDER = new Intl.Collator("en", { numeric: true });
 
 /** The snapshot that a file belongs to. */
@@ -33,13 +33,16 @@ export function snapshotNames(globs: readonly string[]): (key: string) => string
   return (key) => placeOf(key)?.name;
 }
 
-export function snapshotPlaces(globs: readonly string[]): (key: string) => SnapshotPlace | undefined {
+export function snapshotPlaces(
+  globs: readonly string[],
+  numbers?: SnapshotNumbers,
+): (key: string) => SnapshotPlace | undefined {
   const kinds = globs.map((written) => {
     const glob = written.endsWith("/") ? `${written}**` : written;
     const folders = glob.split("/");
     const file = folders.pop() ?? "";
     // `full_*/**/*.csv` has the folders of `full_*/`: those below are one snapshot's partitions.
-    if (folders.at(-1) === "**" && file.startsWith("*") && WILDCARD.test(folders.at(-2) ?? "")) folders.pop();
+    if (folders.at(-1) === "**" && /^(?:\*|part)/.test(file) && WILDCARD.test(folders.at(-2) ?? "")) folders.pop();
     const isDeep = folders.includes("**");
     return {
       selection: selectionOf([glob]),
@@ -61,11 +64,26 @@ export function snapshotPlaces(globs: readonly string[]): (key: string) => Snaps
         .join("");
     const folder = folderAt(kind.depth);
     // `*/full_*.csv` may have a snapshot for each day in the folder of a month.
-    const isFolder = folder !== "" && !(kind.namesFiles && !DATE.test(folder) && DATE.test(key));
-    const name = isFolder ? folder : key.replace(PART_NUMBER, "");
-    const hasParts = name !== key && !kind.namesOneFile;
+    const isFolder = folder !== "" && !(kind.namesFiles && !DATE_IN_KEY.test(folder) && DATE_IN_KEY.test(key));
+    const name = isFolder ? folder : withoutPart(key, numbers);
+    const hasParts = (name !== key || (numbers === undefined && mayBeFirstPart(key))) && !kind.namesOneFile;
     return { name, hasParts, folder: folderAt(isFolder ? kind.partsDepth : Number.POSITIVE_INFINITY) };
   };
+}
+
+function withoutPart(key: string, numbers: SnapshotNumbers | undefined): string {
+  if (PART_NUMBER.test(key)) return key.replace(PART_NUMBER, "");
+  return (numbers === "parts" ? numberedKey(key)?.stem : undefined) ?? key;
+}
+
+export function newestOf<Snapshot extends Ranked>(
+  snapshots: readonly Snapshot[],
+  fileOrder: Definition["fileOrder"],
+): Snapshot | undefined {
+  return snapshots.reduce<Snapshot | undefined>(
+    (a, b) => (!a || compareSnapshots(b, a, fileOrder) > 0 ? b : a),
+    undefined,
+  );
 }
 
 /** Positive if snapshot `a` is the later one. */
@@ -80,7 +98,9 @@ export function isBefore(delta: Ranked, snapshot: Ranked, fileOrder: Definition[
   if (fileOrder === "modified") return delta.modified < snapshot.modified;
   // The names of deltas and of snapshots start differently, so only their numbers can order them.
   const [own, theirs] = [delta, snapshot].map(({ key }) => /\d+/.exec(key)?.[0]);
-  return !DATE.test(delta.key) && own !== undefined && theirs !== undefined && NUMERIC_ORDER.compare(own, theirs) < 0;
+  return (
+    !DATE_IN_KEY.test(delta.key) && own !== undefined && theirs !== undefined && NUMERIC_ORDER.compare(own, theirs) < 0
+  );
 }
 
 /** Whether the times of two files decide their order, so that a copy of the earlier one could reverse it. */
@@ -90,7 +110,7 @@ export function goByTime(a: Ranked, b: Ranked, fileOrder: Definition["fileOrder"
 
 /** Compares the dates in two keys, to the precision that both have. A copy or a resend changes a file's time, and not these. */
 function byDate(a: Ranked, b: Ranked): number {
-  const [own = "", theirs = ""] = [a, b].map(({ key }) => DATE.exec(key)?.slice(1).join(""));
+  const [own = "", theirs = ""] = [a, b].map(({ key }) => DATE_IN_KEY.exec(key)?.slice(1).join(""));
   const length = Math.min(own.length, theirs.length);
   return Number(own.slice(0, length)) - Number(theirs.slice(0, length));
 }

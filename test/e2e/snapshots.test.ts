@@ -262,6 +262,41 @@ describe("without readyWhen, a snapshot of parts", () => {
   });
 });
 
+describe("a number after a snapshot's date", () => {
+  const [FIRST, SECOND] = [{ "full_20261230_1.csv": csv("1,10") }, { "full_20261230_2.csv": csv("2,20") }];
+
+  test.each([
+    ["parts", ["1,10", "2,20"]],
+    ["separate", ["2,20"]],
+  ])("stops the run until snapshotNumbers says %s", async (snapshotNumbers, rows) => {
+    const project = await fed({ snapshots: "full_*.csv" }, FIRST);
+    await project.put(SECOND, daysAgo(0.5));
+    expect((await project.attempt()).error.message).toMatch(/_2.csv".*_1.csv".*snapshotNumbers/s);
+    project.set({ snapshotNumbers });
+    await project.run();
+    expect([await project.rows(), await project.reasons()]).toEqual([rows, []]);
+  });
+
+  test("waits if it may be a first part", async () => {
+    const project = await fed({ snapshots: "full_*.csv" }, { "full_20261229.csv": csv("1,9", "2,19") });
+    await project.put(FIRST);
+    expect((await project.run()).warnings).toEqual([expect.stringContaining("more parts may follow")]);
+    expect(await project.rows()).toEqual(["1,9", "2,19"]);
+  });
+
+  test("that counts parts keeps them together when an undo is cleared", async () => {
+    const project = await fed(
+      { snapshots: "full_*.csv", snapshotNumbers: "parts" },
+      { "full_20261229.csv": csv("1,9") },
+    );
+    await project.put({ ...FIRST, ...SECOND }, daysAgo(0.5));
+    const { id: run } = await project.run();
+    await project.engine().undo(ORDERS, { run });
+    await project.engine().undo(ORDERS, { run, clear: true });
+    expect(await project.rows()).toEqual(["1,10", "2,20"]);
+  });
+});
+
 describe("a partition folder", () => {
   const DAYS = [{ "dt=2026-01-01/part-a.csv": csv("1,10") }, { "dt=2026-01-02/part-a.csv": csv("2,20", "3,30") }];
   const ids = async (project) => (await project.rows()).map((row) => row.split(",", 2).join());
@@ -347,6 +382,36 @@ describe("a partition folder", () => {
     else await project.put({ [`dt=2026-01-02/${next}`]: csv("2,22") });
     await project.run();
     expect(await ids(project)).toEqual(["1,10", ...rows]);
+  });
+
+  test.each([["30d"], [undefined]])("isn't restated under onDeleted: keep and the ttl %s", async (ttl) => {
+    const project = await fed({ ttl, onDeleted: "keep" }, ...DAYS);
+    await project.remove("dt=2026-01-02/part-a.csv");
+    await project.put({ "dt=2026-01-02/part-b.csv": csv("4,40") });
+    await project.run();
+    expect(await ids(project)).toEqual(["1,10", "2,20", "3,30", "4,40"]);
+  });
+
+  test.each(["run", "backfill"])("that a %s restated isn't doubled by a rollback that keeps it", async (kind) => {
+    const project = await fed({}, ...DAYS);
+    if (kind === "run") await project.backfill();
+    await project.remove("dt=2026-01-02/part-a.csv");
+    await project.put({ "dt=2026-01-02/part-b.csv": csv("2,21") });
+    await project[kind]();
+    await project.remove("dt=2026-01-02/part-b.csv");
+    await project.rollback({ onExpired: "keep" });
+    expect(await ids(project)).toEqual(["1,10", "2,21"]);
+  });
+
+  test("gets back what a backfill dropped from a rollback that keeps a late file", async () => {
+    const project = await fed({}, ...DAYS);
+    await project.remove("dt=2026-01-01/part-a.csv");
+    await project.backfill({ onExpired: "drop" });
+    await project.put({ "dt=2026-01-01/late.csv": csv("4,40") });
+    await project.run();
+    await project.remove("dt=2026-01-01/late.csv");
+    await project.rollback({ onExpired: "keep" });
+    expect(await ids(project)).toEqual(["1,10", "2,20", "3,30", "4,40"]);
   });
 
   test("keeps its rows while the file that restates it is skipped", async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { possibleParts } from "../../../src/domain/snapshot-numbers.js";
 import { whyUnfinished } from "../../../src/domain/snapshot-parts.js";
 import { compareSnapshots, isBefore, snapshotNames, snapshotPlaces } from "../../../src/domain/snapshots.js";
 
@@ -14,6 +15,11 @@ test.each([
   ["full_*/", "full_1/a=1/x.csv", "full_1/a=2/y.csv", true],
   ["full_*/*.csv", "full_1/2026-01-01.csv", "full_1/2026-01-02.csv", true],
   ["full_*/**/*.csv", "full_1/a=1/x.csv", "full_1/a=2/y.csv", true],
+  ["dt=*/**/*.csv", "dt=2026-01-01/region=n/a.csv", "dt=2026-01-01/region=s/a.csv", true],
+  ["dt=*/**/part-*", "dt=2026-01-01/region=n/part-0", "dt=2026-01-01/region=s/part-0", true],
+  ["full_*", "full_20260101-000000000000.csv", "full_20260101-000000000001.csv", true],
+  ["full_*", "full_20260101-000000000000.csv", "full_20260102-000000000000.csv", false],
+  ["full_*", "full_20260101_1_of_2.csv", "full_20260101_2_of_2.csv", true],
   ["full_*/**", "full_1/x.csv", "full_2/x.csv", false],
   ["*/full_*.csv", "jan/full_2026-01-01.csv", "jan/full_2026-01-02.csv", false],
   ["dt=*/full_*.csv", "dt=2026-01-01/full_a.csv", "dt=2026-01-01/full_b.csv", true],
@@ -49,6 +55,25 @@ test.each([
   ["dt=*/full.csv", "dt=1/full.csv", false],
 ])("under %s, whether other parts may come beside %s is %s", (glob, key, expected) => {
   expect(snapshotPlaces([glob])(key).hasParts).toBe(expected);
+});
+
+test.each([
+  ["_1", "_2", 6, true],
+  ["_0001", "_0002", 6, true],
+  ["", "_1", 6, true],
+  ["_0600_01", "_0600_02", 0, true],
+  ["_06", "_12", 0, true],
+  ["_0002", "_0003", 0, true],
+  ["_06", "_12", 6, false],
+  ["_0000", "_0600", 0, false],
+  ["T06-00", "T06-30", 0, false],
+  ["_060000", "_060500", 0, false],
+  ["_v1", "_v2", 0, false],
+  ["_rev_1", "_rev_2", 0, false],
+])("whether %j and %j after a date, %s hours apart, may be parts is %s", (a, b, hours, expected) => {
+  const file = (ending, hour) => ({ key: `full_2026-12-30${ending}.csv`, modified: hour * 3_600_000 });
+  const others = [file(a, 0), { key: "full_2026-12-29_1.csv", modified: 0 }];
+  expect(possibleParts(file(b, hours), others)).toEqual(expected ? [file(a, 0)] : []);
 });
 
 // Each file has its age in minutes.

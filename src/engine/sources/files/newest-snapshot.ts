@@ -2,11 +2,12 @@ import type { Definition } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { isDelivered, type LedgerRecord } from "../../../domain/ledger.js";
 import { listed as listedNames, quoted } from "../../../domain/phrases.js";
+import { possibleParts } from "../../../domain/snapshot-numbers.js";
 import { marksSnapshot } from "../../../domain/snapshot-parts.js";
 import {
-  compareSnapshots,
   goByTime,
   isBefore,
+  newestOf,
   type Ranked,
   type SnapshotPlace,
   snapshotPlaces,
@@ -60,7 +61,7 @@ class SnapshotChoice {
     this.#source = source;
     this.#search = search;
     this.#ranks = new FileRanks(job, source, search);
-    this.#placeOf = snapshotPlaces(search.definition.snapshots);
+    this.#placeOf = snapshotPlaces(search.definition.snapshots, job.route.reading.snapshotNumbers);
   }
 
   async listing(): Promise<Listing> {
@@ -75,14 +76,13 @@ class SnapshotChoice {
   async #newestWhole(): Promise<Snapshot | undefined> {
     const { definition, listing } = this.#search;
     const snapshots = await this.#snapshots();
-    const newestOf = (some: readonly Snapshot[]): Snapshot | undefined =>
-      some.reduce<Snapshot | undefined>(
-        (a, b) => (!a || compareSnapshots(b, a, definition.fileOrder) > 0 ? b : a),
-        undefined,
-      );
-    const newest = newestOf(snapshots);
+    const newest = newestOf(snapshots, definition.fileOrder);
+    if (newest) this.#refusePossibleParts(newest, snapshots);
     if (!newest || !(await this.#mayBeUnfinished(newest))) return newest;
-    const previous = newestOf(snapshots.filter((one) => one !== newest));
+    const previous = newestOf(
+      snapshots.filter((one) => one !== newest),
+      definition.fileOrder,
+    );
     const warning = await unfinishedWarning(this.#job, this.#source, listing, {
       place: newest.place,
       previous: previous?.place,
@@ -92,6 +92,23 @@ class SnapshotChoice {
     if (warning === undefined) return newest;
     this.#unfinished.set(newest.key, warning);
     return this.#newestWhole();
+  }
+
+  /** Fails if the newest snapshot is a file that may be only a part of one, and the config doesn't say. */
+  #refusePossibleParts(newest: Snapshot, snapshots: readonly Snapshot[]): void {
+    const isFile = ({ key, listed }: Snapshot): boolean => listed[0]?.key === key;
+    if (this.#job.route.reading.snapshotNumbers !== undefined || !isFile(newest)) return;
+    const others = possibleParts(
+      newest,
+      snapshots.filter((one) => one !== newest && isFile(one)),
+    );
+    if (others.length === 0) return;
+    throw new FreshetError(
+      "badFile",
+      `The numbers in ${listedNames([newest, ...others].map(({ key }) => key))} may count the parts of one snapshot, or separate snapshots, of which only the newest is delivered.`,
+      "Nothing was changed. Set `snapshotNumbers` on the entity: `parts` if the files have the table between them, or `separate` if each has all of it.",
+      { dataFree: true },
+    );
   }
 
   async #mayBeUnfinished({ key, place, listed }: Snapshot): Promise<boolean> {

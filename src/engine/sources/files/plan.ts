@@ -25,7 +25,7 @@ import { type HeldTotals, liveFilesOf } from "./holdings.js";
 import { ListingDiff } from "./listing-diff.js";
 import { fromNewestSnapshot } from "./newest-snapshot.js";
 import { diffBackfill, diffRollback, type FrozenTest, loadEverything } from "./rebuild-diff.js";
-import { findRestated, restatementWarnings } from "./restated.js";
+import { findRestated, restatedByKept, restatementWarnings } from "./restated.js";
 import type { Listing, SourceFolder } from "./source-folder.js";
 import { diffSync, type SyncRules } from "./sync-diff.js";
 
@@ -101,6 +101,8 @@ export async function planFiles(
       )
     : NOTHING_EXPIRED;
   if (outcome.keeps) for await (const page of work.expired.pages()) for (const carry of page) work.carried.add(carry);
+  if (spec.kind === "rollback" && snapshot.previous?.definition.sourceLocation === live?.definition.sourceLocation)
+    for (const key of await restatedByKept(job, diff)) work.restores.delete(key);
   const misfits = live ? frozenBlockers(frozen, { definition: live.definition, columns: held.columns }, spec) : [];
 
   const leaving = rebuilds ? excluded : NOTHING;

@@ -1,5 +1,6 @@
 import { readsChangeEvents } from "../../../domain/change-events.js";
 import { NumberedFiles } from "../../../domain/file-series.js";
+import { selectionOf } from "../../../domain/globs.js";
 import { isDelivered, isSameFile, type LedgerRecord } from "../../../domain/ledger.js";
 import { listed } from "../../../domain/phrases.js";
 import type { SourceFile } from "../../../domain/source-file.js";
@@ -17,7 +18,7 @@ export function folderOf(key: string): string {
 /**
  * The delivered files that others have replaced in their partition folder, as when a day is exported again. Age mustn't
  * explain that they have gone, or a late file for a day that the source has purged would replace the day. Those that
- * their writer has withdrawn count too, in any folder.
+ * their writer has withdrawn count too, in any folder, and under `onDeleted: keep` only those.
  */
 export async function findRestated(job: EntityRecords, diff: ListingDiff): Promise<Set<string>> {
   const { listing, live } = diff;
@@ -26,15 +27,14 @@ export async function findRestated(job: EntityRecords, diff: ListingDiff): Promi
   for await (const page of listing.withdrawn.size > 0 ? live.pages() : [])
     for (const { key } of page) if (listing.withdrawn.has(key) && listing.selection.selects(key)) restated.add(key);
   // A later file of change events goes on from an earlier one, and never says the same again.
-  if (readsChangeEvents(job.route.definition)) return restated;
+  if (readsChangeEvents(job.route.definition) || job.route.reading.onDeleted === "keep") return restated;
   const isStandIn = standInTest(job, diff);
   const missing = new Map<string, LedgerRecord[]>();
   for await (const page of live.pages()) {
     for (const record of page.filter(({ key }) => !listing.files.has(key) && !listing.undone.has(key))) {
       if (record.kept && !isStandIn(record)) continue;
       const folder = folderOf(record.key);
-      const isPartition = NAMED_FOLDER.test(folder) || isDated(job, record);
-      if (isPartition && !missing.get(folder)?.push(record)) missing.set(folder, [record]);
+      if (isInPartition(job, record) && !missing.get(folder)?.push(record)) missing.set(folder, [record]);
     }
   }
 
@@ -65,6 +65,25 @@ export async function findRestated(job: EntityRecords, diff: ListingDiff): Promi
         else if (isJustMissed && !listing.readiness.waitOf(key)) diff.perhapsRestated.add(key);
       }
     }
+  }
+  return restated;
+}
+
+/**
+ * The files that a rollback would restore beside the kept files that have replaced them. Each has left the live generation
+ * without having been found expired, and shares its partition folder with a kept file.
+ */
+export async function restatedByKept(job: EntityRecords, { work, listing, live }: ListingDiff): Promise<string[]> {
+  if (!live || job.route.share.holds !== "tables" || readsChangeEvents(job.route.definition)) return [];
+  const folders = new Set<string>();
+  for await (const page of work.carried.pages()) for (const { key } of page) folders.add(folderOf(key));
+  const selected = selectionOf(live.definition.globs);
+  const hasLeft = ({ key, missedAt, absence }: LedgerRecord): boolean =>
+    selected.selects(key) && !live.get(key) && !listing.files.has(key) && (missedAt === null || absence === "deleted");
+  const restated: string[] = [];
+  for await (const page of work.restores.pages()) {
+    for (const record of page)
+      if (folders.has(folderOf(record.key)) && hasLeft(record) && isInPartition(job, record)) restated.push(record.key);
   }
   return restated;
 }
@@ -101,6 +120,10 @@ function wasDelivered(record: LedgerRecord | undefined): boolean {
 
 function isStillSkipped(record: LedgerRecord | undefined, file: SourceFile): boolean {
   return record !== undefined && isSameFile(record, file);
+}
+
+function isInPartition(job: EntityRecords, record: LedgerRecord): boolean {
+  return NAMED_FOLDER.test(folderOf(record.key)) || isDated(job, record);
 }
 
 /** Whether a file's folder stands for a date, as `dt=2026-01-05/` and `2026/01/05/` do. */

@@ -233,6 +233,7 @@ async function clearFiles(
       ...[...returning.values()].flatMap(({ entries }) => entries),
     ],
     live.definition,
+    job.route.reading.snapshotNumbers,
   );
   for (const key of superseded) {
     unused.push(...(returning.get(key)?.entries ?? []));
