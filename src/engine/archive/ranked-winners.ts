@@ -5,10 +5,9 @@ import { type Entry, withTerms } from "../../domain/contents.js";
 import type { Definition } from "../../domain/definition.js";
 import { FILE_COLUMNS } from "../../domain/schema.js";
 import type { Column } from "../../domain/type-model.js";
-import { PROVENANCE, ROW_IDENTITY } from "../../workbench/rows/archived-rows.js";
-import { columnNames } from "../../workbench/rows/conform.js";
-import { inRowSet, writeRowSet } from "../../workbench/rows/row-set.js";
+import { PROVENANCE } from "../../workbench/rows/archived-rows.js";
 import type { Rows } from "../../workbench/rows/rows.js";
+import { havePlaces, inWinnerSet, writeWinnerSet } from "../../workbench/rows/winner-set.js";
 import { keysOf, winnersOf } from "../../workbench/rows/winners.js";
 import { microseconds } from "../../workbench/sql/sql.js";
 import type { SourceReads } from "../context/source-reads.js";
@@ -36,47 +35,58 @@ export async function rankedWinners(
   definition: Definition,
   entries: readonly Entry[],
 ): Promise<Rows> {
-  if (keysOf(definition, all.columns).length === 0 || (await repeatsPositions(job, entries)))
-    return winnersOf(all, definition, entries);
-  const sorted = entries.toSorted((a, b) => a.id - b.id);
-  const ranking = rankingOf(definition, all.columns, sorted);
-  const key = createHash("sha256").update(JSON.stringify(ranking)).digest("hex");
-  const path = await job.context.sourceReads.once(`winners ${key}`, () => rank(job, ranking));
-  return inRowSet(
-    all,
-    path,
-    sorted.map(({ id }) => id),
-  );
-}
-
-/** Rows that were taken over from a share, and copied by hand there, have the same position. No row set can part them. */
-async function repeatsPositions(job: Ranker, entries: readonly Entry[]): Promise<boolean> {
+  if (keysOf(definition, all.columns).length === 0) return all;
+  const sequences = readOrder(definition, entries);
+  const ranking = rankingOf(definition, all.columns, entries, sequences);
+  if (!(await suitsWinnerSet(job, ranking.entries))) return winnersOf(all, definition, entries);
+  // A chunk's id doesn't say which rows it has: a dry run numbers its own, and trimming moves it to another segment.
   const chunks = job.archive.chunksOf(entries);
-  const unread = entries.filter(({ chunk }) => !chunks.get(chunk)?.digest);
-  if (unread.length === 0) return false;
-  const { from } = await entryRows(job, unread, FILE_COLUMNS);
-  const repeated = `(SELECT 1 FROM ${from} GROUP BY ${columnNames(ROW_IDENTITY)} HAVING count(*) > 1)`;
-  return (await (await job.bench()).count(repeated)) > 0;
+  const segments = ranking.entries.map(({ chunk }) => chunks.get(chunk)?.segment);
+  const key = createHash("sha256")
+    .update(JSON.stringify([ranking, segments]))
+    .digest("hex");
+  return inWinnerSet(all, await job.context.sourceReads.once(`winners ${key}`, () => rank(job, ranking)), sequences);
 }
 
 async function rank(job: Ranker, { definition, columns, entries }: Ranking): Promise<string> {
   const { sourceReads } = job.context;
-  const rows = await entryRows(job, entries, columns, definition);
   const path = join(await sourceReads.once("winners folder", () => sourceReads.folder()), `${randomUUID()}.parquet`);
-  await writeRowSet(await job.bench(), winnersOf(rows, definition, entries), path);
+  await writeWinnerSet(
+    await job.bench(),
+    await entryRows(job, entries, columns, definition),
+    definition,
+    entries,
+    path,
+  );
   return path;
 }
 
-/** Each entry's sequence stands in for its file's name and time too, since one number sorts much faster. */
-function rankingOf(definition: Definition, columns: readonly Column[], entries: readonly Entry[]): Ranking {
-  const sequences = readOrder(definition, entries);
+/** Positions can repeat in rows that were taken over from a share, and among entries that rank alike. */
+async function suitsWinnerSet(job: Ranker, entries: readonly Entry[]): Promise<boolean> {
+  const chunks = job.archive.chunksOf(entries);
+  const lastOf = new Map(entries.map((entry) => [entry.sequence, entry]));
+  const isDoubtful = (entry: Entry): boolean =>
+    !chunks.get(entry.chunk)?.digest || lastOf.get(entry.sequence) !== entry;
+  const sequences = new Set(entries.filter(isDoubtful).map(({ sequence }) => sequence));
+  const doubtful = entries.filter(({ sequence }) => sequences.has(sequence));
+  return doubtful.length === 0 || havePlaces(await job.bench(), await entryRows(job, doubtful, FILE_COLUMNS));
+}
+
+/** Each entry's new sequence stands in for its file's name and time too, since one number sorts much faster. */
+function rankingOf(
+  definition: Definition,
+  columns: readonly Column[],
+  entries: readonly Entry[],
+  sequences: ReadonlyMap<number, number>,
+): Ranking {
   const blank = { file: null, origin: "", modified: null, loadedAt: null, addedBy: null, endedAt: null, endedBy: null };
+  const unfiltered = withTerms(entries, (terms) => ({ ...terms, where: {} })).sort((a, b) => a.id - b.id);
   return {
     definition: { ...definition, shareLocation: "", select: null, where: {} },
     columns: columns.filter((column) => !PROVENANCE.includes(column) && ![FILE, FILE_MODIFIED].includes(column.name)),
-    entries: withTerms(entries, (terms) => ({ ...terms, where: {} })).map(({ id, chunk, status, terms }, at) => ({
+    entries: unfiltered.map(({ id, chunk, status, terms }, at) => ({
       ...blank,
-      id: at + 1,
+      id: at,
       sequence: Number(sequences.get(id)),
       chunk,
       status,
@@ -85,22 +95,22 @@ function rankingOf(definition: Definition, columns: readonly Column[], entries: 
   };
 }
 
-/** A number for each entry's id, which is higher for a later read, and equal for entries that rank alike. */
+/** A number for each entry's id, from 1, which is higher for a later read, and equal for entries that rank alike. */
 function readOrder({ fileOrder }: Definition, entries: readonly Entry[]): Map<number, number> {
-  const places = entries.map(({ id, file, modified, sequence }) => ({
+  const reads = entries.map(({ id, file, modified, sequence }) => ({
     id,
     time: fileOrder === "modified" && modified !== null ? microseconds(modified) : -Number.MAX_VALUE,
     name: Buffer.from(file ?? ""),
     sequence,
   }));
-  type Place = (typeof places)[number];
-  const compare = (a: Place, b: Place): number => a.time - b.time || a.name.compare(b.name) || a.sequence - b.sequence;
+  type Read = (typeof reads)[number];
+  const compare = (a: Read, b: Read): number => a.time - b.time || a.name.compare(b.name) || a.sequence - b.sequence;
   const order = new Map<number, number>();
-  let [last, number] = [undefined as Place | undefined, 0];
-  for (const place of places.sort(compare)) {
-    if (!last || compare(last, place) < 0) number++;
-    order.set(place.id, number);
-    last = place;
+  let number = 0;
+  for (const [at, read] of reads.sort(compare).entries()) {
+    const before = reads[at - 1];
+    if (!before || compare(before, read) < 0) number++;
+    order.set(read.id, number);
   }
   return order;
 }
