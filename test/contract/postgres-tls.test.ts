@@ -5,7 +5,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { beforeAll, describe, expect, it } from "vitest";
 import { connect } from "../../connectors/postgres/connect.js";
+import { Session } from "../../connectors/postgres/session.js";
+import { SilenceWatch } from "../../connectors/postgres/silence.js";
 import { parseUrl } from "../../connectors/postgres/url.js";
+import { HOUR } from "../../src/domain/duration.js";
 import { certificateFor, hasOpenssl } from "../support/certificate.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { findPostgres, type PostgresAccess, serverUser, startPostgres } from "../support/postgres/server.js";
@@ -67,6 +70,25 @@ describe.skipIf(!hasPostgres || !hasOpenssl)("a postgres server with a certifica
     const sql = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
     return (await client.query(sql).finally(() => client.end())).rows[0].ssl;
   }
+
+  it("takes and gives rows by COPY", async () => {
+    const client = await signIn("127.0.0.1", "postgres?sslmode=require");
+    const watch = new SilenceWatch(client, { timeout: HOUR, probeAfter: HOUR, isLost: async () => false });
+    const session = new Session(client, watch, new AbortController().signal, HOUR);
+    const lines = Array.from({ length: 200 }, (_, at) => `${"x".repeat(at ** 2)}\n`);
+    const buffer = Buffer.alloc(200 ** 2);
+    async function* inOneBuffer() {
+      for (const line of lines) yield buffer.subarray(0, buffer.write(line));
+    }
+    await session.run("CREATE TEMPORARY TABLE t (line text)");
+    await session.copyIn("COPY t FROM STDIN", inOneBuffer());
+    let text = "";
+    const rows = await session.copyOut("COPY (TABLE t ORDER BY 1) TO STDOUT", async (chunk) => {
+      text += chunk;
+    });
+    await client.end();
+    expect([rows, text === lines.join("")]).toEqual([200, true]);
+  });
 
   it.each([
     ["127.0.0.1", "postgres", true],
