@@ -21,6 +21,8 @@ export interface Change {
   readonly erase?: boolean;
   /** The commit may delete rows, in a share that then needs `eraseDeleted`. */
   readonly eraseDeleted?: boolean;
+  /** The commit neither empties a slice nor gives one its first rows, so the gaps stay as they are. */
+  readonly keepsGaps?: boolean;
   readonly publishes?: Publishing;
   readonly revises?: Revising;
   readonly undoes?: UndoChange;

@@ -1,6 +1,7 @@
-// A long range reads its small slices in groups.
+// What a range reads: only its own slices, and many small ones in groups.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Job } from "../../src/engine/entity/job.js";
+import { ShareTable } from "../../src/engine/targets/tables/share-table.js";
 import { createDailyProject, day, statuses } from "../support/daily-project.js";
 import { rotateTests } from "../support/sample.js";
 
@@ -22,6 +23,19 @@ function spyOnReads() {
 }
 
 const amounts = (amountOf) => DAYS.map((number) => `${number * 10}:${amountOf(number)}`).join(" ");
+
+test("a range counts the rows of its own slices, and looks for gaps only if it empties or fills one", async () => {
+  const project = await (await createDailyProject({ slicedBy: "column" })).deliver(1, 2, 3);
+  const histogram = vi.spyOn(ShareTable.prototype, "histogram");
+  onTestFinished(() => histogram.mockRestore());
+  const wholeCounts = () => histogram.mock.calls.filter(([, , span]) => span === undefined).length;
+  await project.fill(2, 20, 30);
+  await project.range(2, 2);
+  expect(wholeCounts()).toBe(0);
+  await project.fill(5, 1);
+  await project.range(5, 5);
+  expect([wholeCounts(), await project.events()]).toEqual([1, expect.arrayContaining(["gap.found"])]);
+});
 
 describe.each(SOURCES)("under %j", (settings) => {
   rotateTests(settings, SOURCES);

@@ -2,6 +2,7 @@ import type { Change, Publishing, Revising } from "../../../state/intents.js";
 import { joinImpacts } from "../../domain/backfill.js";
 import type { Notice } from "../../domain/notice.js";
 import { recommendDownstream } from "../entity/downstream.js";
+import { areGapsKnown, noteGapsKnown } from "../entity/gap-search.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import { recordUndo } from "./record-undo.js";
@@ -18,6 +19,7 @@ export function recordChange(
   const { state } = job;
   const { generation, replaces = [], evidence = [] } = change;
   if (change.publishes) recordPublication(job, generation, change.publishes);
+  if (change.keepsGaps && areGapsKnown(job, state.generations.get(generation).mark)) noteGapsKnown(job, mark);
   state.generations.update(generation, { ...change.update, ...(mark !== undefined && { mark }) });
   if (replaces.includes("ledger")) state.ledger(generation).clear();
   state.ledger(generation).absorb(state.ledger(owner));

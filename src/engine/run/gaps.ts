@@ -4,6 +4,7 @@ import type { Generation } from "../../domain/generation.js";
 import { commandLine } from "../../domain/phrases.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { describeSlices, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
+import { areGapsKnown, noteGapsKnown } from "../entity/gap-search.js";
 import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import type { SliceSource } from "../pipeline/slices.js";
 
@@ -53,11 +54,10 @@ function remedyFor({ names, transfer }: EntityConfig, slices: readonly Slice[], 
 /** Puts each gap in the history once. It searches only when the share or the `partition` has changed. */
 export async function announceGaps(job: EntityRecords, source: SliceSource, { live }: EntitySnapshot): Promise<void> {
   const { state, route } = job;
-  const sought = JSON.stringify([live?.mark, route.reading.partition]);
-  if (!route.reading.partition || state.entities.note(job.id, "gapsSought") === sought) return;
+  if (!route.reading.partition || areGapsKnown(job, live?.mark)) return;
   const gaps = await findGaps(job, source, live);
   state.transaction(() => {
-    state.entities.setNote(job.id, "gapsSought", sought);
+    noteGapsKnown(job, live?.mark);
     const fresh = new Set(
       state.gaps.announce(
         job.id,

@@ -33,8 +33,12 @@ export async function checkRevision({ job, table, attempt }: TableWrite, update:
   const flagged = update.flagged + (isKeyed(pattern) ? 0 : excluded);
   const changed = [...new Set([...out.keys(), ...into.keys()])].filter((slice) => compare(slice).changed);
   const dates = changed.filter((slice) => slice !== null).sort();
+  const hasRowsThroughout = (slice: Slice): boolean =>
+    (out.has(slice) && into.has(slice)) || (!!slices.get(slice) && compare(slice, slices.get(slice)).after.rows !== 0);
+  const isByColumn = update.slices !== undefined && job.route.reading.partition?.column !== undefined;
   return {
     kind: "revision",
+    keepsGaps: isByColumn && dates.every(hasRowsThroughout),
     update,
     size: rowShrinkage({ before, after, flagged }, forecast),
     forecast,
@@ -50,7 +54,7 @@ export async function checkRevision({ job, table, attempt }: TableWrite, update:
 /** Archives the rows that go, for a rollback. The commit then makes the whole change as one batch. */
 export async function prepareRevision(write: TableWrite, checked: CheckedRevision): Promise<PendingCommit> {
   const { job, table, attempt } = write;
-  const { update, rowsAfter, excluded, changed, slices } = checked;
+  const { update, rowsAfter, excluded, changed, slices, keepsGaps } = checked;
   const { live, gone, records = [], restored, finishes, newlySelected } = update;
   const { add, remove } = update.change;
   const layout = { ...live, columns: gone.columns.filter(({ name }) => name !== ROW_ID) };
@@ -75,6 +79,7 @@ export async function prepareRevision(write: TableWrite, checked: CheckedRevisio
         withdrawal: isIdle ? live.withdrawal : withRevision(live.withdrawal, attempt.spec.definition),
       },
       erase: update.forecast.excluded.files > 0 || excluded > 0,
+      keepsGaps,
       events: [...altered, ...events],
     },
     records,

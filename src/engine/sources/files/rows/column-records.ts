@@ -2,10 +2,10 @@ import { isKeyed } from "../../../../domain/definition.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { isSameFile, type LedgerRecord, recordOf } from "../../../../domain/ledger.js";
 import { ADMITTED } from "../../../../workbench/rows/archived-rows.js";
-import { type Rows, where, within } from "../../../../workbench/rows/rows.js";
+import { type Rows, where } from "../../../../workbench/rows/rows.js";
 import type { TableRun } from "../../../pipeline/rows.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
-import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
+import { rowsByFile } from "../../../schema/file-rows.js";
 import { asPartlyDelivered } from "./reread.js";
 
 /** The rows concerned when slices that a column gives are published. */
@@ -13,8 +13,8 @@ interface SliceReplacement {
   readonly fresh: Rows;
   /** All archived rows of the files whose rows in the slices are replaced. */
   readonly stale: Rows;
-  /** The files' rows outside the slices. */
-  readonly outside: Rows;
+  /** The same for only some files, and the rows that the source has in those outside the slices. */
+  ofFiles(keys: ReadonlySet<string | null>): Promise<{ readonly stale: Rows; readonly outside: Rows }>;
   /** A condition for the table's rows in the slices. */
   readonly isInside: string;
   /** Columns that the table lacks were left out of the rows. */
@@ -36,17 +36,17 @@ export async function changedRecords(
   const count = (rows: Rows, condition: string = "true"): Promise<Map<string, number>> =>
     rowsByFile(job, where(rows, `${counted} AND ${condition}`));
   const [come, gone] = [await count(replacement.fresh), await count(replacement.stale, replacement.isInside)];
-  const isChanged = ({ key }: { readonly key: string }): boolean => {
+  const isChanged = (key: string): boolean => {
     const [before, load] = [ledger.get(key), loads.get(key)];
     return !(before && load && isSameFile(before, load) && before.skipped === null);
   };
-  const touched = [...new Set([...come.keys(), ...gone.keys()])].map((key) => ({ key })).filter(isChanged);
+  const touched = [...new Set([...come.keys(), ...gone.keys()])].filter(isChanged);
   if (touched.length === 0) return [];
-  const files = await rowsOfFiles(job, [touched]);
-  const staying = await count(within(replacement.stale, files), `NOT ${replacement.isInside}`);
-  const beyond = await rowsByFile(job, within(replacement.outside, files));
+  const { stale, outside } = await replacement.ofFiles(new Set(touched));
+  const staying = await count(stale, `NOT ${replacement.isInside}`);
+  const beyond = await rowsByFile(job, outside);
 
-  return touched.flatMap(({ key }): LedgerRecord[] => {
+  return touched.flatMap((key): LedgerRecord[] => {
     const [before, load] = [ledger.get(key), loads.get(key)];
     const rows = (come.get(key) ?? 0) + (staying.get(key) ?? 0);
     if (!load) return before ? [staying.has(key) ? { ...before, rows } : { ...before, pending: "remove" }] : [];

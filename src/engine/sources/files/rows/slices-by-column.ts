@@ -184,7 +184,8 @@ function columnReader(run: TableRun, source: SourceFolder, work: ColumnWork, nam
     for await (const page of droppedIn(work.files, ALL)) replaced.push(...page.map(({ key }) => key));
     const stale = await run.table.entries(current, replaced);
     const spansFor = (some: readonly Slice[]): Span[] => spansOf(slicing, column, some);
-    const outside = where(read.rows, `NOT ${conditionFor(read.rows, slices)}`);
+    const isOutside = `NOT ${conditionFor(read.rows, slices)}`;
+    const outside = where(read.rows, isOutside);
     const isChanged = ({ file }: Entry): boolean => {
       const load = work.files.all.loads.get(file ?? "");
       return !load?.before || !isSameFile(load.before, load);
@@ -197,7 +198,11 @@ function columnReader(run: TableRun, source: SourceFolder, work: ColumnWork, nam
       records: await changedRecords(run, current, work.files.all, {
         fresh: await entryRows(job, [...against.bySlice.values()].flat(), columns),
         stale: await entryRows(job, stale, columns),
-        outside,
+        async ofFiles(keys) {
+          const own = (entries: readonly Entry[]): Entry[] => entries.filter(({ file }) => keys.has(file));
+          const offered = await parsedRows(run, { ...read, entries: own(read.entries) });
+          return { stale: await entryRows(job, own(stale), columns), outside: where(offered, isOutside) };
+        },
         isInside,
         trimmed: staged.some(({ staging }) => staging.trimmed),
       }),
