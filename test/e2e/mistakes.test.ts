@@ -1,4 +1,4 @@
-import { readdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { DAY } from "../../src/domain/duration.js";
 import { hasMinio } from "../support/minio.js";
@@ -73,13 +73,14 @@ describe.each(["duckdb", "local"])("in a %s share", (to) => {
     await project.put({ "eu/3.csv": id(30) });
     await project.backfill(KEEP);
     const hidden = project.path(to === "local" ? "_freshet_share/orders" : "_freshet_share.duckdb/main/orders");
-    const [lost] = readdirSync(hidden).filter((name) => /^\d/.test(name));
+    const generations = (): string[] => (existsSync(hidden) ? readdirSync(hidden) : []);
+    const [lost] = generations().filter((name) => /^\d/.test(name));
     rmSync(project.path(".freshet"), { recursive: true });
 
     const { blockers } = await project.attempt("backfill", { adopt: true });
     const [, advice] = /`freshet ([^`]*--keep-expired[^`]*)`/.exec(blockers[0].message);
     expect((await project.cli(...advice.split(" "))).code).toBe(0);
-    expect(readdirSync(hidden)).not.toContain(lost);
+    expect(generations()).not.toContain(lost);
     await project.rollback();
     await project.run();
     expect(await project.delivered()).toEqual(["1", "2", "30"]);
