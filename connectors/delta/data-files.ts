@@ -1,9 +1,9 @@
 import { rm } from "node:fs/promises";
 import pMap from "p-map";
-import { sqlType } from "../../src/domain/column-type.js";
+import { sqlType, typeOfSql } from "../../src/domain/column-type.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { Column } from "../../src/domain/type-model.js";
-import { columnNames, describe, select } from "../../src/workbench/rows/conform.js";
+import { describe, select } from "../../src/workbench/rows/conform.js";
 import { identifier, literal, pathList, SHARED_PARQUET } from "../../src/workbench/sql/sql.js";
 import type { StoreFolder } from "./folder.js";
 import { newName } from "./layout.js";
@@ -12,7 +12,7 @@ import { storedColumns } from "./types.js";
 
 /** The column that `rowsOf` adds on request: the name of each row's file. */
 export const ORIGIN = "_freshet_origin";
-const RUN = "_freshet_run";
+const RUN: Column = { name: "_freshet_run", type: typeOfSql("BIGINT") };
 
 /** A Parquet file, much as the log's `add` has it. */
 export interface DataFile {
@@ -92,12 +92,6 @@ export function bundles(
   return result;
 }
 
-/** Rows are sorted by `keys` and cut into runs of `rows`, so that each run's files have a range of keys to themselves. */
-export interface Clustering {
-  readonly keys: readonly Column[];
-  readonly rows: number;
-}
-
 /** Writes the files for one commit, and can remove them if the commit doesn't happen. */
 export class Stager {
   readonly #version: number;
@@ -109,22 +103,18 @@ export class Stager {
   }
 
   /**
-   * Writes rows as data files. `from` is a query, in brackets, with exactly `columns`. With no rows it writes no file.
+   * Writes rows as data files. `from` is a query, in brackets, with `columns`. With no rows it writes no file. `run` is SQL
+   * for a number: rows that differ in it go into different files, which are given in its order.
    */
-  async write(
-    folder: StoreFolder,
-    from: string,
-    columns: readonly Column[],
-    clustering?: Clustering,
-  ): Promise<DataFile[]> {
+  async write(folder: StoreFolder, from: string, columns: readonly Column[], run?: string): Promise<DataFile[]> {
     const bench = await folder.session.bench();
     const { fileSize } = folder.session.tuning;
     const stored = storedColumns(columns);
-    const run =
-      clustering && `(row_number() OVER (ORDER BY ${columnNames(clustering.keys)}) - 1) // ${clustering.rows}`;
+    const rows = run
+      ? select([...columns, RUN], [...stored, RUN], `(SELECT *, ${run} AS ${RUN.name} FROM ${from})`)
+      : select(columns, stored, from);
     const [result] = await bench.query<{ Files: string[] }>(
-      `COPY (SELECT *${run ? `, ${run} AS ${RUN}` : ""} FROM (${select(columns, stored, from)}))
-       TO ${literal(bench.scratchPath("parts"))} (${SHARED_PARQUET}, ${run ? `PARTITION_BY (${RUN}),` : ""}
+      `COPY (${rows}) TO ${literal(bench.scratchPath("parts"))} (${SHARED_PARQUET}, ${run ? `PARTITION_BY (${RUN.name}),` : ""}
          FILE_SIZE_BYTES ${fileSize}, ROW_GROUP_SIZE_BYTES ${Math.ceil(fileSize / 2)}, RETURN_FILES)`,
     );
     const inOrder = (result?.Files ?? []).toSorted((one, other) => one.localeCompare(other, "en", { numeric: true }));

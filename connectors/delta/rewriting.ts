@@ -1,19 +1,11 @@
 import { sqlType } from "../../src/domain/column-type.js";
 import { columnNamed } from "../../src/domain/schema.js";
-import { type Column, isNested } from "../../src/domain/type-model.js";
+import { type Column, isNested, TEXT } from "../../src/domain/type-model.js";
 import { type Batch, checkLoaded, type Match } from "../../src/ports/table-share.js";
-import { conformed, select } from "../../src/workbench/rows/conform.js";
+import { columnNames, conformed, select } from "../../src/workbench/rows/conform.js";
 import { matching } from "../../src/workbench/sql/conditions.js";
-import {
-  bundles,
-  type Clustering,
-  type DataFile,
-  type FileSet,
-  ORIGIN,
-  rowsIn,
-  rowsOf,
-  type Stager,
-} from "./data-files.js";
+import { literal } from "../../src/workbench/sql/sql.js";
+import { bundles, type DataFile, type FileSet, ORIGIN, rowsIn, rowsOf, type Stager } from "./data-files.js";
 import { requireDistinctNames, requireExact } from "./exactness.js";
 import { stagedVersionOf } from "./layout.js";
 import { candidates } from "./skipping.js";
@@ -35,16 +27,20 @@ export async function afterBatch(stager: Stager, contents: FileSet, batch: Batch
     const bench = await folder.session.bench();
     const from = await conformed(bench, insert, columns);
     await requireExact(bench, from, columns);
-    inserted = await stager.write(folder, from, columns, clusteringOf(batch, batch.rows, fileRows));
+    inserted = await stager.write(folder, from, columns, runsByKey(batch, batch.rows, fileRows));
   }
   checkLoaded(rowsIn(inserted), batch.rows);
   return { folder, columns, files: [...(await remaining(stager, contents, batch, fileRows)), ...inserted] };
 }
 
-/** How to cut some rows into equal runs of about `fileRows`. Undefined if they are one run, or have no keys. */
-function clusteringOf({ keys = [] }: Batch, rows: number, fileRows: number): Clustering | undefined {
+/**
+ * SQL that sorts some rows by their keys, and numbers equal runs of about `fileRows`, so that each run's files have a
+ * range of keys to themselves. Undefined if the rows are one run, or have no keys.
+ */
+function runsByKey({ keys = [] }: Batch, rows: number, fileRows: number): string | undefined {
   const runs = Math.round(rows / fileRows);
-  return runs > 1 && keys.length > 0 ? { keys, rows: Math.ceil(rows / runs) } : undefined;
+  if (runs <= 1 || keys.length === 0) return undefined;
+  return `(row_number() OVER (ORDER BY ${columnNames(keys)}) - 1) // ${Math.ceil(rows / runs)}`;
 }
 
 /** The same rows, with small files joined once there are enough of them. */
@@ -101,11 +97,23 @@ async function remaining(
         }
       : file;
   const result = files.filter((file) => !affected.has(file)).map(noted);
-  // Only small files are rewritten together, which keeps each file's range of keys narrow.
-  for (const bundle of bundles([...affected], { size: folder.session.tuning.fileSize, rows: fileRows })) {
-    const widened = select(contents.columns, columns, await rowsOf({ ...contents, files: bundle }));
+  const rewrite = async (some: readonly DataFile[], run: string | undefined): Promise<void> => {
+    const origin = { name: ORIGIN, type: TEXT };
+    const rows = await rowsOf({ ...contents, files: some }, true);
+    const widened = select([...contents.columns, origin], [...columns, origin], rows);
     const kept = `(FROM (${widened}) AS held WHERE NOT ${remove ? matching("held", remove) : "false"})`;
-    result.push(...(await stager.write(folder, kept, columns, clusteringOf(batch, rowsIn(bundle), fileRows))));
+    result.push(...(await stager.write(folder, kept, columns, run)));
+  };
+  const uncut: DataFile[] = [];
+  for (const file of affected) {
+    const runs = runsByKey(batch, rowsIn([file]), fileRows);
+    if (runs) await rewrite([file], runs);
+    else uncut.push(file);
+  }
+  // One statement rewrites many files, on every core. Their rows stay apart, which keeps each range of keys narrow.
+  for (const bundle of bundles(uncut, { size: folder.session.tuning.fileSize, rows: Infinity })) {
+    const byFile = `list_position([${bundle.map(({ path }) => literal(path))}], ${ORIGIN})`;
+    await rewrite(bundle, bundle.length > 1 ? byFile : undefined);
   }
   return result;
 }

@@ -92,9 +92,10 @@ describe("a merge", () => {
       [...(await lake.snapshot()).files.values()]
         .map(({ stats }) => JSON.parse(stats))
         .map(({ minValues, maxValues }) => [minValues.id, maxValues.id]);
-    const update = async (id) => {
-      const remove = { ...(await driver.match({ id: "INTEGER" }, [[id]])), hasNulls: false };
-      await driver.apply(LIVE, { ...(await driver.batch({ remove, insert: [[id, "new"]] })), keys });
+    const update = async (...ids) => {
+      const insert = ids.map((id) => [id, "new"]);
+      const remove = { ...(await driver.match({ id: "INTEGER" }, insert)), hasNulls: false };
+      await driver.apply(LIVE, { ...(await driver.batch({ remove, insert })), keys });
     };
     // One unsorted file, as earlier releases wrote, is cut up when it is first rewritten.
     await driver.apply(LIVE, { ...(await driver.batch({})), insert: [path], rows: 5000 });
@@ -107,6 +108,8 @@ describe("a merge", () => {
     await update("2500");
     const after = await paths();
     expect(before.filter((one) => !after.includes(one))).toEqual([before[2]]);
+    await update("500", "4500");
+    expect(await ranges()).toEqual(expect.arrayContaining([0, 4000].map((low) => [low, low + 999])));
     expect((await lake.read()).columns).toEqual(COLUMNS.map(({ name }) => name));
     expect(await driver.share.tally(LIVE)).toMatchObject({ rows: 5000 });
   });
