@@ -58,12 +58,24 @@ function byFile(
  * there are, and keeps rows in order.
  */
 export function lookUpByFile(entries: readonly (readonly [id: number, sql: string])[]): string {
-  const first = entries.reduce((lowest, [id]) => Math.min(lowest, id), Number.POSITIVE_INFINITY);
-  const slots: string[] = [];
-  for (const [id, sql] of entries) slots[id - first] = sql;
-  return `[${Array.from(slots, (sql) => sql ?? "NULL").join(", ")}][greatest(file - ${first} + 1, 0)]`;
+  return lookUp(entries, (items) => `[${items}]`);
+}
+
+/** As `lookUpByFile`, for whole numbers. DuckDB parses a long list much faster from one string. */
+export function numberByFile(entries: readonly (readonly [id: number, value: number])[]): string {
+  return lookUp(entries, (items) => `CAST('[${items}]' AS BIGINT[])`);
 }
 
 export function fileIsAmong(ids: readonly number[]): string {
-  return `coalesce(${lookUpByFile(ids.map((id) => [id, "TRUE"]))}, FALSE)`;
+  return `(${numberByFile(ids.map((id) => [id, 1]))} IS NOT NULL)`;
+}
+
+function lookUp(
+  entries: readonly (readonly [id: number, item: string | number])[],
+  list: (items: string) => string,
+): string {
+  const first = entries.reduce((lowest, [id]) => Math.min(lowest, id), Number.POSITIVE_INFINITY);
+  const items: (string | number)[] = [];
+  for (const [id, item] of entries) items[id - first] = item;
+  return `${list(Array.from(items, (item) => item ?? "NULL").join(", "))}[greatest(file - ${first} + 1, 0)]`;
 }

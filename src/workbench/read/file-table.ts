@@ -45,4 +45,6 @@ export interface ScanBatch {
   readonly tables: readonly FileTable[];
   /** The mean size of a row, where it is known. */
   readonly rowBytes?: number;
+  /** The relation reads each file in one thread, so files are read in parallel only if their rows may come in any order. */
+  readonly isPerFile?: boolean;
 }

@@ -5,6 +5,10 @@ export const MIB = 2 ** 20;
 /** The largest CSV row or JSON record, as UTF-8. */
 export const MAX_RECORD_BYTES = 32 * MIB;
 export const MAX_COLUMNS = 4096;
+/** The fast path takes files from this size, with at most so many columns, and with lines below that length. */
+export const FAST_FROM_BYTES = MIB;
+export const MAX_CLEAN_COLUMNS = 256;
+export const MAX_CLEAN_LINE_BYTES = MIB / 4;
 /** The deepest nesting of lists and objects in one column. */
 export const MAX_DEPTH = 64;
 /** The deepest nesting of lists and maps in Parquet. Each level doubles DuckDB's time to read a field below it. */

@@ -26,6 +26,8 @@ export interface ReadRequest {
   readonly filters?: readonly string[];
   /** The rows' `_freshet_loaded_at`. Default: now. */
   readonly loadedAt?: number;
+  /** The size from which a clean file takes the fast path. Default: `FAST_FROM_BYTES`. */
+  readonly fastFrom?: number;
   /** An existing folder to write the parts into. */
   readonly folder: string;
   /** Leave bad files out whole and report them, instead of throwing. */

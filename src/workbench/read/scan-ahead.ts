@@ -19,7 +19,8 @@ const MOST_THREADS = 8;
 let pool: Promise<Piscina<ThreadTask, ThreadResult | undefined>> | undefined;
 
 /**
- * Scans large CSV files on every core. JSON files are left out, since each one's slots depend on the files before it.
+ * Scans large text files on every core. A JSON file that isn't clean is left to the caller, since its slots depend on the
+ * files before it.
  */
 export class ScanAhead {
   readonly #scans = new Map<InputFile, Promise<ThreadResult | undefined>>();
@@ -29,9 +30,8 @@ export class ScanAhead {
   /** A file's id is its position in `files`. */
   constructor(bench: Workbench, files: readonly InputFile[], settings: Omit<ThreadTask, "file" | "id" | "path">) {
     const large = files.flatMap((file, id) => {
-      const isCsv =
-        settings.options.format === "csv" || !/^(parquet|avro|xls[xm]|(nd)?jsonl?)$/.test(extensionOf(file.key));
-      const size = isCsv ? (statSync(file.path, { throwIfNoEntry: false })?.size ?? 0) : 0;
+      const isText = settings.options.format === "csv" || !/^(parquet|avro|xls[xm]|json)$/.test(extensionOf(file.key));
+      const size = isText ? (statSync(file.path, { throwIfNoEntry: false })?.size ?? 0) : 0;
       return size >= WORTH_A_THREAD.each ? [{ file, id, size }] : [];
     });
     if (large.length < 2 || large.reduce((sum, { size }) => sum + size, 0) < WORTH_A_THREAD.inAll) return;

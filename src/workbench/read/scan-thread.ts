@@ -1,5 +1,6 @@
 import { withBytes } from "./bytes/file-bytes.js";
 import { detectFormat } from "./bytes/format.js";
+import { type CleanScan, scanClean } from "./clean/scan-clean.js";
 import { CsvScanner } from "./csv/csv-scanner.js";
 import type { InputFile } from "./input-file.js";
 import { scanFile } from "./scan-file.js";
@@ -10,22 +11,25 @@ export interface ThreadTask extends Omit<ScanTarget, "key" | "rows"> {
   readonly file: InputFile;
   /** The spool file to write the rows to. */
   readonly path: string;
+  /** As in `ReadRequest`. */
+  readonly fastFrom: number;
 }
 
-export interface ThreadResult {
-  readonly scan: ScanResult;
-  readonly rows: SpoolGroup;
-}
+export type ThreadResult = CleanScan | { readonly scan: ScanResult; readonly rows: SpoolGroup };
 
-/** The function that `ScanAhead`'s threads run. Undefined for a file that isn't CSV. */
-export default function scanCsv({ file, path, ...target }: ThreadTask): Promise<ThreadResult | undefined> {
+/** The function that `ScanAhead`'s threads run. Undefined for a file that is neither clean nor CSV. */
+export default async function scanText(task: ThreadTask): Promise<ThreadResult | undefined> {
+  const { file, path, fastFrom, ...target } = task;
   const { options } = target;
+  const pause = async (): Promise<void> => {};
+  const clean = await scanClean({ file, target, fastFrom, pause });
+  if (clean) return clean;
   return withBytes(file, options, async (bytes) => {
     if (detectFormat(file.key, bytes, options.format) !== "csv") return undefined;
     const spool = new Spool(() => path);
     const scanner = new CsvScanner({ ...target, key: file.key, rows: spool.rows });
     try {
-      const scan = await scanFile({ file, options, spool, pause: async () => {} }, bytes, scanner);
+      const scan = await scanFile({ file, options, spool, pause }, bytes, scanner);
       return { scan, rows: spool.commit(scan) };
     } finally {
       spool.discard();

@@ -68,9 +68,15 @@ export class Spool {
     this.rows.longest = 0;
   }
 
-  read(name: string): { readonly relation: string; readonly bytes: number } {
-    const spoolGroup = this.#spoolGroups.get(name) as SpoolGroup;
-    return { relation: spoolRelation([...spoolGroup.paths], spoolGroup), bytes: spoolGroup.bytes };
+  /** The rows of some groups, in one scan. */
+  read(names: readonly string[]): { readonly relation: string; readonly bytes: number } {
+    const groups = names.map((name) => this.#spoolGroups.get(name) as SpoolGroup);
+    const width = Math.max(...groups.map((one) => one.width));
+    const longest = Math.max(...groups.map((one) => one.longest));
+    const isRagged = groups.some((one) => one.isRagged || one.width < width) || undefined;
+    const paths = groups.flatMap((one) => [...one.paths]);
+    const bytes = groups.reduce((sum, one) => sum + one.bytes, 0);
+    return { relation: spoolRelation(paths, { width, longest, isRagged }), bytes };
   }
 
   remove(): void {

@@ -9,7 +9,7 @@ import { FILE_COLUMN } from "../../domain/schema.js";
 import { type Column, foldName, TEXT } from "../../domain/type-model.js";
 import type { Workbench } from "../session/workbench.js";
 import { identifier, instant, literal, microseconds, SCRATCH_PARQUET } from "../sql/sql.js";
-import { batchColumns, fileIsAmong, lookUpByFile, spellingSql, valueSql } from "./batch-sql.js";
+import { batchColumns, fileIsAmong, lookUpByFile, numberByFile, spellingSql, valueSql } from "./batch-sql.js";
 import type { ScanBatch } from "./file-table.js";
 import { MIB } from "./limits.js";
 import type { Part, ReadRequest } from "./request.js";
@@ -27,7 +27,7 @@ export interface PartOptions {
 /** Writes the rows of a batch's tables. `partial` says that its relation also has rows of other files. */
 export async function writePart(
   partOptions: PartOptions,
-  { relation, tables, rowBytes }: ScanBatch,
+  { relation, tables, rowBytes, isPerFile }: ScanBatch,
   settled: ReadonlyMap<string, Column>,
   partial: boolean,
 ): Promise<Part> {
@@ -36,7 +36,7 @@ export async function writePart(
     ...columns.map((column) => `${valueSql(column, tables.length)} AS ${identifier(column.name)}`),
     ...addedValues(
       lookUpByFile(tables.map(({ id, file }) => [id, literal(file.key)])),
-      lookUpByFile(tables.map(({ id, file }) => [id, String(microseconds(file.modified))])),
+      numberByFile(tables.map(({ id, file }) => [id, microseconds(file.modified)])),
       "position",
       partOptions.loadedAt,
     ),
@@ -44,7 +44,8 @@ export async function writePart(
   const filter = partial ? `WHERE ${fileIsAmong(tables.map(({ id }) => id))}` : "";
   const fitting = Math.floor(ROW_GROUP.bytes / (rowBytes ?? 1));
   const groupRows = Math.max(ROW_GROUP.fewestRows, Math.min(ROW_GROUP.mostRows, fitting));
-  const part = await write(partOptions, `SELECT ${values.join(", ")} FROM ${relation} ${filter}`, columns, groupRows);
+  const query = `SELECT ${values.join(", ")} FROM ${relation} ${filter}`;
+  const part = await write(partOptions, query, columns, groupRows, isPerFile);
 
   const expected = tables.reduce((sum, { rows }) => sum + rows, 0);
   if (part.rows === expected) return { ...part, keys: tables.map(({ file }) => file.key) };
@@ -111,9 +112,10 @@ async function write(
   query: string,
   columns: readonly Column[],
   groupRows: number,
+  unordered: boolean = false,
 ): Promise<Part> {
   const path = join(partOptions.folder, `${randomUUID()}.parquet`);
-  const [result] = await partOptions.bench.query<{ Count: bigint }>(`COPY (${query}) TO ${literal(path)}
-    (${SCRATCH_PARQUET}, ROW_GROUP_SIZE ${groupRows})`);
-  return { path, columns: columns.map(({ name, type }) => ({ name, type })), rows: Number(result?.Count), keys: [] };
+  const copy = `COPY (${query}) TO ${literal(path)} (${SCRATCH_PARQUET}, ROW_GROUP_SIZE ${groupRows})`;
+  const rows = await (unordered ? partOptions.bench.runUnordered(copy) : partOptions.bench.run(copy));
+  return { path, columns: columns.map(({ name, type }) => ({ name, type })), rows, keys: [] };
 }

@@ -57,6 +57,18 @@ export class Workbench {
     return (await this.#interruptible(() => this.#connection.run(sql))).rowsChanged;
   }
 
+  /** As `run`, with the option `unordered` for these statements only. */
+  runUnordered(sql: string): Promise<number> {
+    return this.#interruptible(async () => {
+      await this.#connection.run("SET SESSION preserve_insertion_order = false");
+      try {
+        return (await this.#connection.run(sql)).rowsChanged;
+      } finally {
+        await this.#connection.run("RESET SESSION preserve_insertion_order");
+      }
+    });
+  }
+
   /** Runs a statement that ends something, such as COMMIT or DETACH, even when the work has been interrupted. */
   async finish(sql: string): Promise<void> {
     await this.#connection.run(sql).catch((error: unknown) => Promise.reject(withWrittenFolder(error, this.#folder)));

@@ -105,3 +105,16 @@ test("dates and numbers in forms that aren't read stay as spelled, each with a w
   expect(rows.map((row) => Object.values(row))).toEqual([first, second]);
   expect(warnings).toEqual(warned.map((_, at) => expect.stringContaining(`Column "c${at}" stays text`)));
 });
+
+test("many small files with other headers make one part, in which each value has its column", async () => {
+  const numbers = Array.from({ length: 20 }, (_, at) => at);
+  const file = (n) => (n % 2 ? `own_${n},id\nx${n},${n}\n` : `id,note,own_${n}\n${n},"a\nb",${n}.5\n`);
+  const { parts, rows } = await read(Object.fromEntries(numbers.map((n) => [`${n}.csv`, file(n)])));
+  expect(parts).toHaveLength(1);
+  expect(rows.map((row) => Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)))).toEqual(
+    numbers.map((n) => ({
+      id: `${n}`,
+      ...(n % 2 ? { [`own_${n}`]: `x${n}` } : { note: "a\nb", [`own_${n}`]: `${n}.5` }),
+    })),
+  );
+});

@@ -37,7 +37,17 @@ export function useReader() {
   /** Reads files by key. `rows` has each value as DuckDB prints it, unless turned off; `types` has the SQL types. */
   async function read(
     contents,
-    { columns = {}, asText = [], held = [], identifying, hasOlderReader, skipBadFiles, rows = true, ...options } = {},
+    {
+      columns = {},
+      asText = [],
+      held = [],
+      identifying,
+      hasOlderReader,
+      skipBadFiles,
+      fastFrom,
+      rows = true,
+      ...options
+    } = {},
   ) {
     const files = [];
     for (const [key, content] of Object.entries(contents)) {
@@ -54,6 +64,7 @@ export function useReader() {
       hasOlderReader,
       folder,
       skipBadFiles,
+      fastFrom,
     });
 
     const hints = typeHintsOf({ held: share, overrides, hasOlderReader });

@@ -5,7 +5,7 @@ import type { FileText } from "./file-bytes.js";
 
 export interface RecordScanner {
   /** The line on which the first unconsumed byte stands. */
-  readonly line: number;
+  line: number;
   /**
    * Consumes whole records of UTF-8, and returns how many bytes they took. The remainder is passed again, with more
    * input.

@@ -78,7 +78,7 @@ export class CsvScanner implements Scanner {
   }
 
   scan(whole: Buffer, final: boolean): number {
-    const { options, rows, identifying } = this.#target;
+    const { options } = this.#target;
     const input = whole.subarray(0, footerStart(whole, options.skipFooter ?? 0));
     if (this.#table) return this.#scanRows(this.#table, input, 0, final);
     if (!final && input.length < HEAD_BYTES) return 0;
@@ -88,10 +88,22 @@ export class CsvScanner implements Scanner {
       if (next === input.length) return final ? next : start;
       start = next;
     }
+    const table = this.#startTable(input, start, final);
+    if (!table) return final ? input.length : start;
+    return this.#scanRows(table, input, table.layout.start, final);
+  }
+
+  /** In place of the first `scan`: detects the layout from a file's first chunk. The next `scan` starts at its rows. */
+  scanHeader(chunk: Buffer): Pick<Table, "layout" | "profiles"> | undefined {
+    return this.#target.options.skipRows ? undefined : this.#startTable(chunk, 0, chunk.length < HEAD_BYTES);
+  }
+
+  #startTable(input: Buffer, start: number, final: boolean): Table | undefined {
+    const { options, rows, identifying } = this.#target;
     const { note, ...escapes } = this.#pass.escapes[0] ?? {};
     const head = { input, start, line: this.line, final, scratch: rows };
     const layout = detectLayout(head, { ...this.#target, options: { ...options, ...escapes } });
-    if (!layout) return final ? input.length : start;
+    if (!layout) return undefined;
     for (const one of [...layout.notes, ...(note ? [note] : [])]) this.#note(one);
     const splitter = new Splitter(layout.dialect, options.nullValues, this.#target.isSheet);
     const profiles = distinctNames(layout.names).map((name) => new ColumnProfile(identifying.has(foldName(name))));
@@ -102,7 +114,7 @@ export class CsvScanner implements Scanner {
     if (this.#pass.lastRow !== undefined) this.#totals = new Totals(profiles.length);
     if (this.#pass.seeksSubtotals) this.#candidates = new Candidates(profiles.length);
     this.line = layout.line;
-    return this.#scanRows(this.#table, input, layout.start, final);
+    return this.#table;
   }
 
   finish(): ScanResult {

@@ -37,6 +37,16 @@ export const SUBTOTAL_LABEL = new RegExp(SUBTOTAL_WORDS.join("|"), "iu");
 /** Has such a word anywhere. */
 export const LONG_LABEL = new RegExp(String.raw`(^|\s)${WORD}($|[\s:])`, "iu");
 
+/** The words that contain no other. Searching for these is quicker than for all. */
+const STEMS = TOTAL_WORDS.filter((word) => !TOTAL_WORDS.some((other) => other !== word && word.includes(other)));
+const ANY_STEM = new RegExp(STEMS.join("|"), "iu");
+const ANY_WORD = new RegExp(`(?<![a-z])${WORD}(?![a-z])`, "iu");
+
+/** False if no cell of some lines can match `TOTAL_LABEL`. */
+export function mayHaveTotalLabel(lines: string): boolean {
+  return ANY_STEM.test(lines) && ANY_WORD.test(lines);
+}
+
 /** No word has fewer bytes. */
 const EDGE = 3;
 const [OPENS, CLOSES] = [1, 2];

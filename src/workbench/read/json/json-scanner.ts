@@ -8,6 +8,7 @@ import { EMPTY, ESCAPE, SEPARATOR } from "../spool-format.js";
 import { columnNote } from "../values/column-notes.js";
 import { withOneSpelling } from "../values/identifying.js";
 import { inferType } from "../values/inferred-type.js";
+import type { ColumnProfile } from "../values/profile.js";
 import { Byte, Malformed } from "./cursor.js";
 import { fieldChanges } from "./field-changes.js";
 import type { KeySlots } from "./key-slots.js";
@@ -53,6 +54,11 @@ export class JsonScanner extends RecordStream implements Scanner {
     this.#target = target;
     this.#keySlots = keySlots;
     this.#exactKeys = exactKeys;
+  }
+
+  /** Of each key so far, in the order in which they came. */
+  get profiles(): ColumnProfile[] {
+    return [...this.#cells.values()].map(({ shape }) => shape.scalars);
   }
 
   finish(): ScanResult {

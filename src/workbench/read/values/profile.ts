@@ -27,6 +27,10 @@ export class ColumnProfile {
     this.spelling = identifies ? new Spelling() : undefined;
   }
 
+  get isText(): boolean {
+    return this.#isText;
+  }
+
   /** Adds a CSV field, which may be of any type. */
   addField(bytes: Buffer, start: number, end: number, line: number): void {
     if (this.#isText) return;
