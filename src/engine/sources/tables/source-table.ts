@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { ADDED_PREFIX } from "../../../domain/added-columns.js";
 import type { Bound, TimeHistogram } from "../../../domain/bound.js";
 import type { LogPosition } from "../../../domain/change-log.js";
@@ -7,9 +6,7 @@ import type { Span } from "../../../domain/contents.js";
 import type { Definition } from "../../../domain/definition.js";
 import { hasName } from "../../../domain/entitlement.js";
 import { FreshetError } from "../../../domain/errors.js";
-import type { Hashing } from "../../../domain/hashing.js";
 import { counted, quoted } from "../../../domain/phrases.js";
-import { dropsRows } from "../../../domain/row-filter.js";
 import { columnNamed, overridesOf } from "../../../domain/schema.js";
 import { type Column, foldName } from "../../../domain/type-model.js";
 import { hashedLike, hiddenBeneath, unlessIdentical, type View, viewChanges } from "../../../domain/view.js";
@@ -23,18 +20,18 @@ import type { Job } from "../../entity/job.js";
 import type { RowSourceContext, TableRun } from "../../pipeline/rows.js";
 import type { Defined } from "../../pipeline/source.js";
 import { LOCAL_POOL, type Pool } from "../../tasks/pool.js";
-import { HashComparison } from "./comparison.js";
 import { recordDependencies } from "./dependencies.js";
-import { hashingFor, hashingWithin, keyIndex } from "./hashing.js";
-import { filterFor, heldColumns, joinNeeds, type Need, needOf, type Reader, unfiltered } from "./need.js";
+import { extractOrdered } from "./extract-ordered.js";
+import { hashingFor } from "./hashing.js";
+import { heldColumns, joinNeeds, type Need, needOf, type Reader, unfiltered } from "./need.js";
 import type { PeerReader } from "./peers.js";
 import { cursorOf, implausibleFrom } from "./position.js";
 import { recordRemovedColumns } from "./removed-columns.js";
 import { RowHashes } from "./row-hashes.js";
-import { type ExtractOrder, factOf, type TableExtract } from "./table-extract.js";
+import { factOf, type TableExtract } from "./table-extract.js";
 import { TableLog } from "./table-log.js";
 import { TableRead } from "./table-read.js";
-import { ANSWER_LIFE, failsEveryRead, type SharedOrder, TableReaders } from "./table-readers.js";
+import { ANSWER_LIFE, type SharedOrder, TableReaders } from "./table-readers.js";
 import { askedColumns, textImprovements } from "./text-columns.js";
 
 const HIDDEN =
@@ -172,7 +169,7 @@ export class SourceTable {
         ? heldColumns({ definition, reading: this.#job.route.reading, also: [from?.column.name] }, all)
         : all.filter(({ name }) => name === only);
     const range = this.#pushed(definition, all, { from, below });
-    const extract = await this.#checked(pool.run(this.#job, { kind: "extract", columns, oneIn, ...range }));
+    const extract = await this.checked(pool.run(this.#job, { kind: "extract", columns, oneIn, ...range }));
     return this.#rowsOf(extract, overridesOf(definition), { from, below });
   }
 
@@ -207,7 +204,7 @@ export class SourceTable {
           const theirs = known && alike.flatMap((one) => RowHashes.of(job, one.live) ?? []);
           return { ...own, need: joinNeeds([asked, ...needs], all), known: theirs && [known, ...theirs] };
         },
-        extract: (wanted, folder) => this.#extractNeeded(definition, wanted, pool, folder),
+        extract: (wanted, folder) => extractOrdered(job, this, { definition, all, pool, folder }, wanted),
       };
       const isShared = readers !== undefined && peers !== undefined;
       const extract = await (isShared ? readers.extract(job, order) : order.extract(own));
@@ -270,55 +267,8 @@ export class SourceTable {
     return this.#source.count(this.#name, range);
   }
 
-  async #extractNeeded(
-    definition: Definition,
-    order: ExtractOrder,
-    pool: Pool | undefined,
-    folder: string | undefined,
-  ): Promise<TableExtract> {
-    const { need, from, below, hashing, known, feed, since } = order;
-    const all = await this.#ownColumns(definition);
-    const at = this.#job.now();
-    const token = from || below || since ? undefined : await this.changeToken();
-    const position = feed === undefined || since ? undefined : await this.log?.position();
-    const range = { from, below, filter: await filterFor(await this.#job.bench(), need, all) };
-    // The cursor passes the rows that the filter leaves out too. Asked afterwards, it could pass rows that came meanwhile.
-    const highest =
-      dropsRows(range.filter) && !below && !known && !since ? await this.highestCursor(definition) : undefined;
-    const columns = all.filter(({ name }) => need.columns.includes(name));
-    const extractWith = async (hashes: Hashing | undefined): Promise<TableExtract> => {
-      const comparison = hashes && known && new HashComparison(keyIndex(hashes, definition, all), known);
-      const request = { columns, ...range, hashing: hashes };
-      const here = { ...request, folder: folder ?? (await this.#job.bench()).folder };
-      const extract = await this.#checked(
-        since && this.log
-          ? this.log.extract(here, since)
-          : comparison
-            ? this.#source.extractDiffering(this.#name, { ...here, hashing: hashes }, comparison)
-            : (pool ?? LOCAL_POOL).run(this.#job, { kind: "extract", ...request }, folder),
-      );
-      return {
-        position,
-        ...extract,
-        ...order,
-        hashing: hashes,
-        picked: comparison?.picked,
-        at,
-        token,
-        range,
-        highest,
-        facts: new Map(),
-      };
-    };
-    // The hashes cover other entities' columns too, and one of those may be what the source refuses.
-    return extractWith(hashing).catch((error: unknown) => {
-      const least = hashing && hashingWithin(hashing, need.columns);
-      return failsEveryRead(error) || isDeepStrictEqual(least, hashing) ? Promise.reject(error) : extractWith(least);
-    });
-  }
-
   /** Fails unless an extract is whole, and of the view that was described. */
-  async #checked<Read extends Extract>(reading: Promise<Read>): Promise<Read> {
+  async checked<Read extends Extract>(reading: Promise<Read>): Promise<Read> {
     const extract = await reading.catch((error: unknown) => {
       // The description that the entities share may be the cause.
       this.#readers?.forget(this.#job);
