@@ -11,7 +11,7 @@ const SUBTOTAL_WORDS: readonly string[] = [
 const RESULT_WORDS: readonly string[] = ["ergebnis", "итог", "集計", "汇总"];
 
 /** In lower case, and without a character that a regular expression gives a meaning. */
-export const TOTAL_WORDS: readonly string[] = [
+const TOTAL_WORDS: readonly string[] = [
   ...SUBTOTAL_WORDS,
   ...RESULT_WORDS,
   ...["grand total", "grand totals", "grand-total", "grandtotal", "total général", "total general", "total", "totals"],
@@ -24,10 +24,7 @@ const WORD = `(?:${TOTAL_WORDS.join("|")})`;
 const PADDING = " *:=-";
 const [START, END] = [`^[${PADDING}]*`, String.raw`(?: ?\([^()]*\))?[${PADDING}]*$`];
 
-/**
- * A cell that starts or ends with one of `TOTAL_WORDS`, in any case. The source suits RE2 too, so SQL can test it with
- * `regexp_matches(cell, source, 'i')`.
- */
+/** A cell that starts or ends with one of `TOTAL_WORDS`, in any case. */
 export const TOTAL_LABEL = new RegExp(`${START}${WORD}[ :]|(?:^|[${PADDING}])${WORD}${END}`, "iu");
 /** A cell that has nothing but such a word. */
 export const BARE_LABEL = new RegExp(`${START}(?!${RESULT_WORDS.join("|")})${WORD}${END}`, "iu");

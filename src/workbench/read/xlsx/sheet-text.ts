@@ -4,6 +4,7 @@ import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import { writingTo } from "../../../domain/errors.js";
 import type { FileOptions } from "../../../domain/file-options.js";
+import { TOTAL_LABEL } from "../csv/total-labels.js";
 import { checkExpansion, MAX_COLUMNS, MAX_RECORD_BYTES, MIB, recordTooLong, tooManyColumns } from "../limits.js";
 import { escapeText, SEPARATOR } from "../spool-format.js";
 import { type CellValue, cellFault, cellValue } from "./cell-values.js";
@@ -138,7 +139,7 @@ export class SheetText {
       else if (cell.hasFormula && value.kind !== "formula") this.hasResults = true;
       if (isNumber || nullValues?.includes(text)) continue;
       if (cellFault(value)) notable.push({ ...value, row, column: at, fact: "fault" });
-      else if (value.kind === "text" && LOOKS_TYPED.test(text))
+      else if (value.kind === "text" && LOOKS_TYPED.test(text) && !TOTAL_LABEL.test(text))
         notable.push({ ...value, row, column: at, fact: "lookalike" });
     }
     if (line !== "" && row > skipRows && this.#lastRows.push(notable) > skipFooter)
