@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
+import { FAST_FROM_BYTES } from "../../../src/workbench/read/limits.js";
 import { ScanAhead, WORTH_A_THREAD } from "../../../src/workbench/read/scan-ahead.js";
 import { Workbench } from "../../../src/workbench/session/workbench.js";
 import { MODIFIED, useReader } from "./reader.js";
@@ -14,19 +15,20 @@ const COMMAS = `id,note,padding\n${lines((at) => `${at},"a ""quoted""\nline, ${a
 const SEMICOLONS = Buffer.from(`\uFEFFpadding;id;note\r\n${lines((at) => `${PADDING};${-at};é${at}\r`)}`);
 const RAGGED = `${COMMAS}1,2,3,4\n`;
 
-test("large CSV files are scanned in threads, and bad, small and JSON files are left to the caller", async () => {
+test("large CSV files are scanned in threads, and bad, small and unclean JSON files are left to the caller", async () => {
   const contents = {
     "a.csv": COMMAS,
     "bad.csv": RAGGED,
     "small.csv": "id\n1\n",
-    "json.txt": lines(() => JSON.stringify({ padding: PADDING })),
+    "json.txt": lines(() => JSON.stringify({ padding: [PADDING] })),
   };
   const files = [];
   for (const [key, content] of Object.entries(contents)) {
     files.push({ key, path: await place(content), modified: MODIFIED });
   }
   const bench = await Workbench.open(folder());
-  const ahead = new ScanAhead(bench, files, { options: {}, asked: new Map(), held: new Map(), identifying: new Set() });
+  const hints = { asked: new Map(), held: new Map(), identifying: new Set() };
+  const ahead = new ScanAhead(bench, files, { options: {}, fastFrom: FAST_FROM_BYTES, ...hints });
   const scans = await Promise.all(files.map((file) => ahead.of(file)));
   ahead.remove();
   expect(scans.map((result) => result?.scan.rows)).toEqual([ROWS, undefined, undefined, undefined]);

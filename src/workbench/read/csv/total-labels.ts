@@ -11,7 +11,7 @@ const SUBTOTAL_WORDS: readonly string[] = [
 const RESULT_WORDS: readonly string[] = ["ergebnis", "итог", "集計", "汇总"];
 
 /** In lower case, and without a character that a regular expression gives a meaning. */
-const TOTAL_WORDS: readonly string[] = [
+export const TOTAL_WORDS: readonly string[] = [
   ...SUBTOTAL_WORDS,
   ...RESULT_WORDS,
   ...["grand total", "grand totals", "grand-total", "grandtotal", "total général", "total general", "total", "totals"],
