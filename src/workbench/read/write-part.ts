@@ -115,7 +115,8 @@ async function write(
   unordered: boolean = false,
 ): Promise<Part> {
   const path = join(partOptions.folder, `${randomUUID()}.parquet`);
-  const copy = `COPY (${query}) TO ${literal(path)} (${SCRATCH_PARQUET}, ROW_GROUP_SIZE ${groupRows})`;
+  // Version 2's encodings halve a segment's size, and only DuckDB reads one.
+  const copy = `COPY (${query}) TO ${literal(path)} (${SCRATCH_PARQUET}, PARQUET_VERSION v2, ROW_GROUP_SIZE ${groupRows})`;
   const rows = await (unordered ? partOptions.bench.runUnordered(copy) : partOptions.bench.run(copy));
   return { path, columns: columns.map(({ name, type }) => ({ name, type })), rows, keys: [] };
 }
