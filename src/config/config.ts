@@ -77,7 +77,7 @@ export interface Route {
     | "partition"
     | "onBadFile"
     | "optionalColumns"
-    | "snapshotNumbers"
+    | "sameDateSnapshots"
     | "reconcile"
     | "ttl"
     | "onDeleted"

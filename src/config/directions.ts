@@ -19,7 +19,7 @@ interface Rules {
 }
 
 const OF_FILES = [
-  ["globs", "snapshots", "snapshotNumbers", "fileOrder", "readyWhen", "onBadFile", "optionalColumns"],
+  ["globs", "snapshots", "sameDateSnapshots", "fileOrder", "readyWhen", "onBadFile", "optionalColumns"],
   "The source is a table, and this is about files.",
 ] as const;
 const OF_TABLES = [
@@ -37,7 +37,7 @@ const RULES: Readonly<Record<Direction, Rules>> = {
     refused: [
       ...OF_TABLES,
       [
-        ["snapshots", "snapshotNumbers", "onDeleted"],
+        ["snapshots", "sameDateSnapshots", "onDeleted"],
         "A file share follows its pattern, mirror or append, and this is about a table's rows.",
       ],
       [

@@ -81,7 +81,7 @@ export function resolveRoute(
       ttl,
       onDeleted,
       changes,
-      snapshotNumbers: settings.snapshotNumbers,
+      sameDateSnapshots: settings.sameDateSnapshots,
     },
   };
 }

@@ -9,8 +9,8 @@ import { DAY } from "../domain/duration.js";
 import { COMPRESSIONS, DECIMAL_HANDLING_MODES, FILE_FORMATS, MERGED_CELLS, SUBTOTALS } from "../domain/file-options.js";
 import { MOST_GLOB_LENGTH } from "../domain/glob-syntax.js";
 import { selectionOf } from "../domain/globs.js";
+import { SAME_DATE_SNAPSHOTS } from "../domain/same-date-snapshots.js";
 import { GRAINS, grainOf, parseSlice } from "../domain/slices.js";
-import { SNAPSHOT_NUMBERS } from "../domain/snapshot-numbers.js";
 import { DELETED_POLICIES } from "../domain/verdicts.js";
 import {
   defining,
@@ -209,9 +209,9 @@ export const entitySchema = section({
     listOf(glob.refine((one) => !one.startsWith("!"), "Name the files that are snapshots, without a !.")).optional(),
     "Globs for the files, or the folders of parts, that have the whole table. The newest replaces every file before it, and later files go on top.",
   ),
-  snapshotNumbers: operational(
-    z.enum(SNAPSHOT_NUMBERS).optional(),
-    "Whether files such as `full_20260105_1.csv` and `_2.csv` are the `parts` of one snapshot, or `separate` ones. Default: a run fails [where that is unclear](snapshots.md#numbers-after-the-date).",
+  sameDateSnapshots: operational(
+    z.enum(SAME_DATE_SNAPSHOTS).optional(),
+    "Whether files or folders of one date, such as `full_20260105_1.csv` and `_2.csv`, are the `parts` of one snapshot, or `separate` ones. Default: a run fails [where that is unclear](snapshots.md#snapshots-of-one-date).",
   ),
   pattern: defining(
     z.enum(PATTERNS).optional(),

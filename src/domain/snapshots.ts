@@ -3,7 +3,7 @@
 import type { Definition } from "./definition.js";
 import { selectionOf } from "./globs.js";
 import { DATE_IN_KEY } from "./key-dates.js";
-import { mayBeFirstPart, numberedKey, type SnapshotNumbers } from "./snapshot-numbers.js";
+import { mayBeFirstPart, type SameDateSnapshots, upToDate } from "./same-date-snapshots.js";
 
 /** A file or a snapshot, as far as its place in the order goes. */
 export interface Ranked {
@@ -35,7 +35,7 @@ export function snapshotNames(globs: readonly string[]): (key: string) => string
 
 export function snapshotPlaces(
   globs: readonly string[],
-  numbers?: SnapshotNumbers,
+  sameDate?: SameDateSnapshots,
 ): (key: string) => SnapshotPlace | undefined {
   const kinds = globs.map((written) => {
     const glob = written.endsWith("/") ? `${written}**` : written;
@@ -65,15 +65,12 @@ export function snapshotPlaces(
     const folder = folderAt(kind.depth);
     // `*/full_*.csv` may have a snapshot for each day in the folder of a month.
     const isFolder = folder !== "" && !(kind.namesFiles && !DATE_IN_KEY.test(folder) && DATE_IN_KEY.test(key));
-    const name = isFolder ? folder : withoutPart(key, numbers);
-    const hasParts = (name !== key || (numbers === undefined && mayBeFirstPart(key))) && !kind.namesOneFile;
+    const dated = sameDate === "parts" ? upToDate(key) : undefined;
+    if (dated !== undefined) return { name: dated, hasParts: true, folder: dated.slice(0, dated.lastIndexOf("/") + 1) };
+    const name = isFolder ? folder : key.replace(PART_NUMBER, "");
+    const hasParts = (name !== key || (sameDate === undefined && mayBeFirstPart(key))) && !kind.namesOneFile;
     return { name, hasParts, folder: folderAt(isFolder ? kind.partsDepth : Number.POSITIVE_INFINITY) };
   };
-}
-
-function withoutPart(key: string, numbers: SnapshotNumbers | undefined): string {
-  if (PART_NUMBER.test(key)) return key.replace(PART_NUMBER, "");
-  return (numbers === "parts" ? numberedKey(key)?.stem : undefined) ?? key;
 }
 
 export function newestOf<Snapshot extends Ranked>(

@@ -268,13 +268,25 @@ describe("a number after a snapshot's date", () => {
   test.each([
     ["parts", ["1,10", "2,20"]],
     ["separate", ["2,20"]],
-  ])("stops the run until snapshotNumbers says %s", async (snapshotNumbers, rows) => {
+  ])("stops the run until sameDateSnapshots says %s", async (sameDateSnapshots, rows) => {
     const project = await fed({ snapshots: "full_*.csv" }, FIRST);
     await project.put(SECOND, daysAgo(0.5));
-    expect((await project.attempt()).error.message).toMatch(/_2.csv".*_1.csv".*snapshotNumbers/s);
-    project.set({ snapshotNumbers });
+    expect((await project.attempt()).error.message).toMatch(/_2.csv".*_1.csv".*sameDateSnapshots/s);
+    project.set({ sameDateSnapshots });
     await project.run();
     expect([await project.rows(), await project.reasons()]).toEqual([rows, []]);
+  });
+
+  test.each([
+    ["full_*.csv", "full_20261230_eu.csv", "full_20261230_us.csv"],
+    ["dt=*/region=*/*.csv", "dt=2026-12-30/region=n/a.csv", "dt=2026-12-30/region=s/a.csv"],
+  ])("or a word, under %s, stops the run until they are called parts", async (snapshots, one, other) => {
+    const project = await fed({ snapshots }, { [one]: csv("1,10") });
+    await project.put({ [other]: csv("2,20") }, daysAgo(0.5));
+    expect((await project.attempt()).error.message).toMatch(/may be the parts of one snapshot.*sameDateSnapshots/s);
+    project.set({ sameDateSnapshots: "parts" });
+    await project.run();
+    expect((await project.rows()).map((row) => row.split(",", 2).join())).toEqual(["1,10", "2,20"]);
   });
 
   test("waits if it may be a first part", async () => {
@@ -286,7 +298,7 @@ describe("a number after a snapshot's date", () => {
 
   test("that counts parts keeps them together when an undo is cleared", async () => {
     const project = await fed(
-      { snapshots: "full_*.csv", snapshotNumbers: "parts" },
+      { snapshots: "full_*.csv", sameDateSnapshots: "parts" },
       { "full_20261229.csv": csv("1,9") },
     );
     await project.put({ ...FIRST, ...SECOND }, daysAgo(0.5));

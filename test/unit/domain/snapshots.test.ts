@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { possibleParts } from "../../../src/domain/snapshot-numbers.js";
+import { possibleParts } from "../../../src/domain/same-date-snapshots.js";
 import { whyUnfinished } from "../../../src/domain/snapshot-parts.js";
 import { compareSnapshots, isBefore, snapshotNames, snapshotPlaces } from "../../../src/domain/snapshots.js";
 

@@ -2,7 +2,7 @@ import type { Definition } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { isDelivered, type LedgerRecord } from "../../../domain/ledger.js";
 import { listed as listedNames, quoted } from "../../../domain/phrases.js";
-import { possibleParts } from "../../../domain/snapshot-numbers.js";
+import { differInWords, possibleParts } from "../../../domain/same-date-snapshots.js";
 import { marksSnapshot } from "../../../domain/snapshot-parts.js";
 import {
   goByTime,
@@ -61,7 +61,7 @@ class SnapshotChoice {
     this.#source = source;
     this.#search = search;
     this.#ranks = new FileRanks(job, source, search);
-    this.#placeOf = snapshotPlaces(search.definition.snapshots, job.route.reading.snapshotNumbers);
+    this.#placeOf = snapshotPlaces(search.definition.snapshots, job.route.reading.sameDateSnapshots);
   }
 
   async listing(): Promise<Listing> {
@@ -94,19 +94,21 @@ class SnapshotChoice {
     return this.#newestWhole();
   }
 
-  /** Fails if the newest snapshot is a file that may be only a part of one, and the config doesn't say. */
+  /** Fails if the newest snapshot may be only a part of one, and the config doesn't settle that. */
   #refusePossibleParts(newest: Snapshot, snapshots: readonly Snapshot[]): void {
+    const setting = this.#job.route.reading.sameDateSnapshots;
+    if (setting === "separate") return;
     const isFile = ({ key, listed }: Snapshot): boolean => listed[0]?.key === key;
-    if (this.#job.route.reading.snapshotNumbers !== undefined || !isFile(newest)) return;
-    const others = possibleParts(
-      newest,
-      snapshots.filter((one) => one !== newest && isFile(one)),
-    );
-    if (others.length === 0) return;
+    const others = snapshots.filter((one) => one !== newest);
+    const numbered = isFile(newest) ? possibleParts(newest, others.filter(isFile)) : [];
+    const alike = others.filter((one) => numbered.includes(one) || differInWords(one.key, newest.key));
+    if (alike.length === 0) return;
     throw new FreshetError(
       "badFile",
-      `The numbers in ${listedNames([newest, ...others].map(({ key }) => key))} may count the parts of one snapshot, or separate snapshots, of which only the newest is delivered.`,
-      "Nothing was changed. Set `snapshotNumbers` on the entity: `parts` if the files have the table between them, or `separate` if each has all of it.",
+      `${listedNames([newest, ...alike].map(({ key }) => key))} may be the parts of one snapshot, or separate snapshots, of which only the newest is delivered.`,
+      setting === "parts"
+        ? "Nothing was changed. Parts must have the same name up to the date. Give each name an entity of its own with `globs`, or set `sameDateSnapshots` to `separate` if each has the whole table."
+        : "Nothing was changed. Set `sameDateSnapshots` on the entity: `parts` if they have the table between them, or `separate` if each has all of it.",
       { dataFree: true },
     );
   }

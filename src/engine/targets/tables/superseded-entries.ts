@@ -1,6 +1,6 @@
 import type { Entry } from "../../../domain/contents.js";
 import type { Definition } from "../../../domain/definition.js";
-import type { SnapshotNumbers } from "../../../domain/snapshot-numbers.js";
+import type { SameDateSnapshots } from "../../../domain/same-date-snapshots.js";
 import { marksSnapshot } from "../../../domain/snapshot-parts.js";
 import { isBefore, newestOf, type Ranked, snapshotPlaces } from "../../../domain/snapshots.js";
 
@@ -8,9 +8,9 @@ import { isBefore, newestOf, type Ranked, snapshotPlaces } from "../../../domain
 export function supersededAmong(
   entries: readonly Entry[],
   { snapshots, fileOrder }: Definition,
-  numbers: SnapshotNumbers | undefined,
+  sameDate: SameDateSnapshots | undefined,
 ): Set<string> {
-  const placeOf = snapshotPlaces(snapshots, numbers);
+  const placeOf = snapshotPlaces(snapshots, sameDate);
   const files = entries.flatMap(({ file, modified }) => (file === null ? [] : { key: file, modified: modified ?? 0 }));
   // A snapshot's place is that of its first part, or without parts that of its marker.
   const [starts, marked] = [new Map<string, number>(), new Map<string, number>()];

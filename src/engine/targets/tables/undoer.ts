@@ -233,7 +233,7 @@ async function clearFiles(
       ...[...returning.values()].flatMap(({ entries }) => entries),
     ],
     live.definition,
-    job.route.reading.snapshotNumbers,
+    job.route.reading.sameDateSnapshots,
   );
   for (const key of superseded) {
     unused.push(...(returning.get(key)?.entries ?? []));
