@@ -1,5 +1,7 @@
 import { once } from "node:events";
 import { S3Client, type S3ClientConfig } from "@aws-sdk/client-s3";
+import { FreshetError } from "../../src/domain/errors.js";
+import { SignInFailure } from "./errors.js";
 import type { S3Settings } from "./settings.js";
 
 type Credentials = NonNullable<S3ClientConfig["credentials"]>;
@@ -29,8 +31,9 @@ export function sharedCredentials(
       signal.throwIfAborted();
       return await Promise.race([provider(), stopped]);
     } catch (error) {
-      if (!signal.aborted) cache.delete(key);
-      throw error;
+      if (signal.aborted) throw error;
+      cache.delete(key);
+      throw error instanceof Error && !(error instanceof FreshetError) ? new SignInFailure(error) : error;
     } finally {
       stopped.catch(() => {});
       waiting.abort();

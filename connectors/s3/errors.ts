@@ -14,6 +14,16 @@ export class S3Fault extends Error {
   }
 }
 
+/** Credentials couldn't be got, so nothing was asked of the store. */
+export class SignInFailure extends Error {
+  override readonly cause: Error;
+
+  constructor(cause: Error) {
+    super("Signing in failed");
+    this.cause = cause;
+  }
+}
+
 interface SdkError extends Error {
   readonly $metadata?: { readonly httpStatusCode?: number; readonly clockSkewCorrected?: boolean };
   readonly $response?: { readonly headers?: Readonly<Record<string, string | undefined>> };
@@ -24,6 +34,16 @@ interface Classification {
   readonly nextStep: string;
   readonly transient?: boolean;
 }
+
+interface Diagnosis {
+  readonly fault: S3Fault;
+  readonly classification: Classification | undefined;
+}
+
+const NOT_SIGNED_IN: Classification = {
+  code: "accessDenied",
+  nextStep: "Check accessKeyId and secretAccessKey, or the profile, role or web identity.",
+};
 
 const BAD_CREDENTIALS =
   /^(InvalidAccessKeyId|InvalidClientTokenId|SignatureDoesNotMatch|ExpiredToken|InvalidToken|InvalidTokenId|TokenRefreshRequired)$/;
@@ -39,8 +59,8 @@ const TLS_FAILURE = /CERT|^ERR_(SSL|TLS)_|^UNABLE_TO_|^EPROTO$/;
 /** Gives anything that a request threw a code and a next step. `action` is like "Reading s3://bucket/key". */
 export function explainS3(error: unknown, action: string, settings: S3Settings): FreshetError {
   if (error instanceof FreshetError || !(error instanceof Error)) return explain(error, action);
-  const fault = toFault(error, settings);
-  const classification = classify(fault, error);
+  const { fault, classification } =
+    error instanceof SignInFailure ? ofSignIn(error.cause, settings) : ofRequest(error, settings, "the store");
   if (classification === undefined) return explain(fault, action);
   return new FreshetError(classification.code, `${action} failed: ${fault.message}.`, classification.nextStep, {
     cause: fault,
@@ -84,21 +104,36 @@ export function interrupted(action: string): FreshetError {
   return explain(new DOMException("Aborted", "AbortError"), action);
 }
 
-function toFault(error: SdkError, settings: S3Settings): S3Fault {
+function ofRequest(error: SdkError, settings: S3Settings, server: string): Diagnosis {
+  const fault = toFault(error, settings, server);
+  return { fault, classification: classify(fault, error) };
+}
+
+/** The fault has none of a refusal's status and code, which callers would take for the store's word on a file or a feature. */
+function ofSignIn(error: SdkError, settings: S3Settings): Diagnosis {
+  const { fault, classification } = ofRequest(error, settings, "STS");
+  const isAboutNetwork = classification?.code === "unreachable" || classification?.transient || fault.status === 407;
+  return {
+    fault: new S3Fault(isAboutNetwork ? fault.code : "SignInFailure", `while signing in, ${fault.message}`),
+    classification: isAboutNetwork ? classification : NOT_SIGNED_IN,
+  };
+}
+
+function toFault(error: SdkError, settings: S3Settings, server: string): S3Fault {
   if (error instanceof S3Fault) return error;
   const detail = redact(messageOf(error).split("\n")[0] ?? "", settings).replace(/\.$/, "");
   const system = systemCode(error);
   if (system === "ECONNRESET" || system === "EPIPE") return new S3Fault(system, `the connection broke (${system})`);
   if (system !== undefined) return new S3Fault(system, detail || system);
-  if (error.name === "TimeoutError") return new S3Fault("ETIMEDOUT", "the store stopped answering");
+  if (error.name === "TimeoutError") return new S3Fault("ETIMEDOUT", `${server} stopped answering`);
   const status = error.$metadata?.httpStatusCode;
   if (status === undefined) return new S3Fault(error.name, detail);
-  if (status < 300) return new S3Fault("IncompleteAnswer", "the store's answer can't be parsed");
+  if (status < 300) return new S3Fault("IncompleteAnswer", `${server}'s answer can't be parsed`);
   // The answer to a HEAD has no body to carry a code.
   const code = error.$response?.headers?.["x-minio-error-code"] ?? error.name;
   const named = /^(Unknown|Error|\d+)$/.test(code) ? "" : ` ${code}`;
   const said = BAD_CREDENTIALS.test(code) || /^(Unknown(Error)?)?$/.test(detail) ? "" : ` (${detail})`;
-  return new S3Fault(code, `the store answered ${status}${named}${said}`, status);
+  return new S3Fault(code, `${server} answered ${status}${named}${said}`, status);
 }
 
 function classify({ code, status }: S3Fault, error: SdkError): Classification | undefined {
@@ -138,9 +173,7 @@ function classify({ code, status }: S3Fault, error: SdkError): Classification | 
   if (code === "RequestTimeTooSkewed" || error.$metadata?.clockSkewCorrected) {
     return { code: "accessDenied", nextStep: "Set this machine's clock.", transient: true };
   }
-  if (BAD_CREDENTIALS.test(code) || /^(Credentials|Token)ProviderError$/.test(code)) {
-    return { code: "accessDenied", nextStep: "Check accessKeyId and secretAccessKey, or the profile or role." };
-  }
+  if (BAD_CREDENTIALS.test(code)) return NOT_SIGNED_IN;
   if (status === 301 || code === "AuthorizationHeaderMalformed" || code === "IllegalLocationConstraintException") {
     return { code: "config", nextStep: `Set region to ${region ?? "the bucket's region"}.` };
   }

@@ -92,6 +92,18 @@ describe.skipIf(!hasMinio)("credentials", () => {
     expect(requests).toHaveLength(3);
   });
 
+  it.each([
+    [400, "ExpiredTokenException"],
+    [404, "NotFound"],
+    [501, "NotImplemented"],
+  ])("fail as a sign-in when STS answers %i, which says nothing of a file or a feature", async (status, code) => {
+    await answerAsSts(status, `<ErrorResponse><Error><Code>${code}</Code></Error></ErrorResponse>`);
+    const store = openS3(await createBucket(), ROLE);
+    const failure = { code: "accessDenied", message: expect.stringContaining(`STS answered ${status} ${code}`) };
+    await expect(store.stat("a")).rejects.toMatchObject(failure);
+    await expect(store.expiryRules()).rejects.toMatchObject(failure);
+  });
+
   it("fail with accessDenied, and without the external id, when the role is refused", async () => {
     const error = `<Code>AccessDenied</Code><Message>No role for ${ROLE.externalId}</Message>`;
     await answerAsSts(403, `<ErrorResponse><Error>${error}</Error></ErrorResponse>`);
