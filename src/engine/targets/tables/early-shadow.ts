@@ -27,7 +27,8 @@ export async function fillEarlyShadow(
     const paths: string[] = [];
     async function* fetched(): AsyncGenerator<string> {
       for (let next: IteratorResult<NewSegment> = first; !next.done; next = await iterator.next()) {
-        if (!areAlike(next.value.columns, own)) throw new Error("Later files have other columns or types");
+        // The shadow then lacks these files, so `usableEarlyShadow` drops it.
+        if (!areAlike(next.value.columns, own)) return;
         for (const path of (await job.archive.files.fetch(new Set([next.value.id]))).values()) {
           paths.push(path);
           yield path;
@@ -39,7 +40,8 @@ export async function fillEarlyShadow(
     await share.fill({ target, generation: id }, columns, fetched());
     return { id, columns, paths };
   } catch (error) {
-    job.log.info({ ...job.names, cause: job.failure(error).message }, "stopped loading while reading");
+    // The usual load follows, and reports any fault that lasts. A pause or a bad file ends up here too.
+    job.log.debug({ ...job.names, cause: job.failure(error).message }, "stopped loading while reading");
     return undefined;
   }
 }
