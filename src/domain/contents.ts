@@ -4,6 +4,7 @@
 import type { Bound } from "./bound.js";
 import { isWhereWithin, namesMissing, narrowest, type Where } from "./entitlement.js";
 import type { RaisedPositions } from "./fresh-snapshots.js";
+import type { Column } from "./type-model.js";
 
 /**
  * - `live`: the entry counts toward the table.
@@ -165,6 +166,12 @@ export function wereAskedFor(entries: readonly Entry[], where: Where): boolean {
 /** Whether some of the entries' rows win whatever their rank. */
 export function hasTies(entries: readonly Entry[]): boolean {
   return entries.some(({ terms }) => terms.settled || terms.lost);
+}
+
+/** Some entries, and the columns under which their rows are read. */
+export interface TypedEntries {
+  readonly entries: readonly Entry[];
+  readonly columns: readonly Column[];
 }
 
 /** Whether some of the rows that lost their keys are missing from the entries. */

@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { createProject, daysAgo } from "../support/project.js";
 
@@ -34,4 +35,16 @@ test("a winner is found at any position in its file", async () => {
   await project.put({ "a.csv": `${HEADER}${lines.join("\n")}\n` });
   await project.run();
   expect(await project.rows()).toEqual(lines.slice(-130).sort());
+});
+
+test("rows taken back from a share are ranked one by one, even if they have the same position", async () => {
+  const project = await createProject({ ...MERGE, ttl: "30d", backfill: { onExpired: "keep" } });
+  await project.put({ "a.csv": `${HEADER}1,acme,1,a\n2,acme,1,a\n` }, daysAgo(40));
+  await project.run();
+  await project.remove("a.csv");
+  await project.share.execute("UPDATE orders SET _freshet_row = 1");
+  rmSync(project.path(".freshet/archive"), { recursive: true });
+  await project.put({ "b.csv": `${HEADER}1,acme,2,b\n` });
+  await project.backfill();
+  expect(await project.rows()).toEqual(["1,acme,2,b", "2,acme,1,a"]);
 });

@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { FILE, FILE_MODIFIED } from "../../domain/added-columns.js";
-import { type Entry, withTerms } from "../../domain/contents.js";
+import { type Entry, type TypedEntries, withTerms } from "../../domain/contents.js";
 import type { Definition } from "../../domain/definition.js";
 import { FILE_COLUMNS } from "../../domain/schema.js";
 import type { Column } from "../../domain/type-model.js";
@@ -19,10 +19,8 @@ interface Ranker extends ArchiveAccess {
 }
 
 /** All that decides which rows win. It leaves out what customers of the same rows differ in. */
-interface Ranking {
+interface Ranking extends TypedEntries {
   readonly definition: Definition;
-  readonly columns: readonly Column[];
-  readonly entries: readonly Entry[];
 }
 
 /**

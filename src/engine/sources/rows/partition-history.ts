@@ -1,5 +1,5 @@
 import { FILE } from "../../../domain/added-columns.js";
-import { type Entry, withTerms } from "../../../domain/contents.js";
+import { type TypedEntries, withTerms } from "../../../domain/contents.js";
 import type { Definition } from "../../../domain/definition.js";
 import { partitionValues } from "../../../domain/partition-folders.js";
 import { columnNamed } from "../../../domain/schema.js";
@@ -9,16 +9,11 @@ import { columnNames } from "../../../workbench/rows/conform.js";
 import { entryRows, rewritten } from "../../archive/entry-rows.js";
 import type { TableRun } from "../../pipeline/rows.js";
 
-interface History {
-  readonly entries: readonly Entry[];
-  readonly columns: readonly Column[];
-}
-
 /**
  * Those of a new table's columns that kept rows lack, and that their files' folders name. They lack one if an earlier
  * release read them, or if the location lay inside the folder.
  */
-export function lackedPartitionColumns({ entries, columns }: History, wanted: readonly Column[]): Column[] {
+export function lackedPartitionColumns({ entries, columns }: TypedEntries, wanted: readonly Column[]): Column[] {
   const named = new Set(
     entries.flatMap(({ file }) => partitionValues(file ?? "").map(({ name }) => columnNamed(wanted, name))),
   );
@@ -28,10 +23,10 @@ export function lackedPartitionColumns({ entries, columns }: History, wanted: re
 /** Adds the `lacked` columns to kept rows, which were delivered under `definition`. */
 export async function withPartitionValues(
   { job, attempt }: TableRun,
-  { entries, columns }: History,
+  { entries, columns }: TypedEntries,
   definition: Definition,
   lacked: readonly Column[],
-): Promise<History> {
+): Promise<TypedEntries> {
   if (lacked.length === 0) return { entries, columns };
   const keys = [...new Set(entries.flatMap(({ file }) => file ?? []))];
   const folders = await partitionRows(await job.bench(), keys, attempt.spec.definition, lacked);
