@@ -30,15 +30,42 @@ export async function hasDigest(session: Session, { from, rowHash }: HashedRows,
   return Number(total?.rows) === digest.rows && total?.sum === digest.sum;
 }
 
-/** Writes each bucket's sum to a Parquet file. */
+/** Whether there are this many rows, and none meets the condition `isWritten`. */
+export async function hasOnlyUnwritten(
+  session: Session,
+  { from }: HashedRows,
+  isWritten: string,
+  rows: number,
+): Promise<boolean> {
+  const [total] = await session.query<{ rows: string; written: string }>(
+    `SELECT count(*) AS rows, count(*) FILTER (WHERE ${isWritten}) AS written FROM ${from}`,
+  );
+  return Number(total?.rows) === rows && total?.written === "0";
+}
+
+/** A query for each bucket's sum of hashes. */
+export function hashSums(rows: HashedRows): string {
+  // Two sums of int4 are faster than one of int8, which is a numeric.
+  const high = `sum(CAST(value >> ${LOW_HALF} AS int4)) & ${lowBits(ROW_HASH_BITS - LOW_HALF)}`;
+  const low = `sum(CAST(value & ${lowBits(LOW_HALF)} AS int4))`;
+  return byBucket(rows, rows.rowHash, `(((${high}) << ${LOW_HALF}) + ${low}) & ${lowBits(ROW_HASH_BITS)}`);
+}
+
+/** A query for each bucket's count of rows, in which a row that `isWritten` counts as more than a bucket has. */
+export function rowCounts(rows: HashedRows, isWritten: string): string {
+  const weight = `CASE WHEN ${isWritten} THEN ${lowBits(31)} ELSE 1 END`;
+  return byBucket(rows, weight, `least(sum(value), ${lowBits(ROW_HASH_BITS)})`);
+}
+
+/** Writes the result of `hashSums` or `rowCounts` to a Parquet file. */
 export async function writeBucketSums(
   session: Session,
   bench: Workbench,
-  rows: HashedRows,
+  sums: string,
   buckets: number,
 ): Promise<string> {
   const [text, path] = [bench.scratchPath("csv"), bench.scratchPath("parquet")];
-  await writingTo(dirname(text), writeFile(text, ["packed\n", hexLines(await packedSums(session, rows, buckets))]));
+  await writingTo(dirname(text), writeFile(text, ["packed\n", hexLines(await packedSums(session, sums, buckets))]));
   await bench.write(
     `SELECT packed >> ${ROW_HASH_BITS} AS ${BUCKET.name}, packed & ${lowBits(ROW_HASH_BITS)} AS ${BUCKET_SUM.name}
      FROM read_csv(${pathList([text])}, columns = {packed: 'BIGINT'}, auto_detect = false, header = true, hive_partitioning = false)`,
@@ -55,23 +82,24 @@ export function isInBuckets({ bucket }: HashedRows, buckets: number, picked: rea
   return `get_bit(decode('${bitmap.toString("base64")}', 'base64'), CAST(${bucket} AS int4)) = 1`;
 }
 
-/** Eight bytes for each bucket that has rows: its number, and then its sum. */
-async function packedSums(session: Session, { from, bucket, rowHash }: HashedRows, buckets: number): Promise<Buffer> {
+/** `total` is an aggregate over each row's `value`. */
+function byBucket({ from, bucket }: HashedRows, value: string, total: string): string {
   // The planner would expect a group for each key, and sort the table. It has no statistics for a union, which also
-  // keeps it from computing the hash once for each half.
-  const hashes = `SELECT ${bucket} AS bucket, ${rowHash} AS hash FROM ${from}
-    UNION ALL SELECT NULL::int8, NULL::int8 FROM pg_catalog.pg_class WHERE false`;
-  // Two sums of int4 are faster than one of int8, which is a numeric.
-  const halves = `SELECT bucket, sum(CAST(hash >> ${LOW_HALF} AS int4)) AS high, sum(CAST(hash & ${lowBits(LOW_HALF)} AS int4)) AS low
-    FROM (${hashes}) AS hashes GROUP BY bucket`;
-  const sum = `(((high & ${lowBits(ROW_HASH_BITS - LOW_HALF)}) << ${LOW_HALF}) + low) & ${lowBits(ROW_HASH_BITS)}`;
+  // keeps it from computing the value once for each use.
+  const values = `SELECT ${bucket} AS bucket, ${value} AS value FROM ${from}
+    UNION ALL SELECT NULL::int8, NULL FROM pg_catalog.pg_class WHERE false`;
+  return `SELECT bucket, ${total} AS total FROM (${values}) AS valued GROUP BY bucket`;
+}
+
+/** Eight bytes for each bucket that has rows: its number, and then its sum. */
+async function packedSums(session: Session, sums: string, buckets: number): Promise<Buffer> {
   await session.query(
     "SELECT set_config('work_mem', $1::int8::text, true) WHERE pg_size_bytes(current_setting('work_mem')) < $1::int8 * 1024",
     Math.ceil((buckets * BYTES_FOR_BUCKET) / 1024),
   );
   const chunks: Buffer[] = [];
   await session.copyOut(
-    `COPY (SELECT coalesce(string_agg(int8send((bucket << ${ROW_HASH_BITS}) | (${sum})), ''), '') FROM (${halves}) AS halves)
+    `COPY (SELECT coalesce(string_agg(int8send((bucket << ${ROW_HASH_BITS}) | total), ''), '') FROM (${sums}) AS sums)
      TO STDOUT (FORMAT binary)`,
     async (chunk) => void chunks.push(chunk),
   );

@@ -22,9 +22,9 @@ import type {
 import { bounded, passing } from "../../src/workbench/sql/conditions.js";
 import { identifier, parquet } from "../../src/workbench/sql/sql.js";
 import { compared, isAmong, ordered } from "./bounds.js";
-import { type HashedRows, hasDigest, isInBuckets, writeBucketSums } from "./bucket-sums.js";
+import { type HashedRows, isInBuckets } from "./bucket-sums.js";
 import { attributesOf, findRelation, type Relation, withFullNames } from "./catalog.js";
-import { changeToken, seemsWrittenSince } from "./change-token.js";
+import { changeToken } from "./change-token.js";
 import { PostgresDatabase } from "./database.js";
 import { dependenciesOf } from "./dependencies.js";
 import { keyHash, rowHash } from "./hashes.js";
@@ -35,6 +35,8 @@ import { layoutOf } from "./log/layout.js";
 import { membersOf } from "./log/members.js";
 import { currentSnapshot } from "./log/snapshot.js";
 import { type Name, shown, sourceName } from "./names.js";
+import { pickBuckets } from "./pick-buckets.js";
+import { type ReadPoint, readPointOf } from "./read-point.js";
 import type { Session } from "./session.js";
 import type { SourceSettings } from "./settings.js";
 import { columnOf, fieldOf, isMoney, mayMisfit, readAs, type SourceColumn } from "./source-types.js";
@@ -102,8 +104,9 @@ export class PostgresSource implements TableSource {
 
   extract(location: string, request: ExtractRequest): Promise<Extract> {
     return this.#read(location, async (relation) => {
-      if (request.hashing) await relation.session.run(WITHOUT_JIT);
-      return this.#unload(relation, request);
+      if (!request.hashing) return this.#unload(relation, request);
+      const { point } = await startHashing(relation, request, request.hashing);
+      return { ...(await this.#unload(relation, request)), readToken: JSON.stringify(point) };
     });
   }
 
@@ -113,22 +116,13 @@ export class PostgresSource implements TableSource {
     comparison: Comparison,
   ): Promise<Extract> {
     return this.#read(location, async (relation) => {
-      const { session, from, field } = relation;
-      const { keys, columns } = request.hashing;
-      const { key, buckets, expected, since } = comparison;
-      const rows: HashedRows = {
-        from: `${from} WHERE ${inRange(relation, request)}`,
-        rowHash: rowHash(columns.map(field)),
-        bucket: `(${keyHash((keys[key] ?? []).map(field))} & ${buckets - 1})`,
-      };
-      await session.run(WITHOUT_JIT);
-      const mayBeEqual = expected && !(since && (await seemsWrittenSince(session, relation, since)));
-      if (mayBeEqual && (await hasDigest(session, rows, expected))) return this.#unload(relation, request, "false");
-      const picked = await comparison.pick([
-        await writeBucketSums(session, await this.#database.bench(), rows, buckets),
-      ]);
-      if (picked === "all") return this.#unload(relation, request);
-      return this.#unload(relation, request, picked.length === 0 ? "false" : isInBuckets(rows, buckets, picked));
+      const { session, field } = relation;
+      const { key, buckets } = comparison;
+      const { point, ...hashed } = await startHashing(relation, request, request.hashing);
+      const rows = { ...hashed, bucket: `(${keyHash((request.hashing.keys[key] ?? []).map(field))} & ${buckets - 1})` };
+      const picked = await pickBuckets(session, () => this.#database.bench(), { rows, point }, comparison);
+      const condition = picked === "all" ? "true" : picked.length === 0 ? "false" : isInBuckets(rows, buckets, picked);
+      return { ...(await this.#unload(relation, request, condition)), readToken: JSON.stringify(point) };
     });
   }
 
@@ -246,6 +240,19 @@ export class PostgresSource implements TableSource {
       "Check the entity's location. A name with capitals needs double quotes.",
     );
   }
+}
+
+/** Readies the transaction for hashing the requested rows, and gives the SQL for that and the moment of the read. */
+async function startHashing(
+  relation: LockedRelation,
+  request: ExtractRequest,
+  { columns }: Hashing,
+): Promise<Omit<HashedRows, "bucket"> & { readonly point: ReadPoint }> {
+  const { session, field } = relation;
+  await session.run(WITHOUT_JIT);
+  const rows = { from: `${relation.from} WHERE ${inRange(relation, request)}`, rowHash: rowHash(columns.map(field)) };
+  const attributes = [...columns, ...request.columns.map(({ name }) => name)].map((name) => field(name).attribute);
+  return { ...rows, point: await readPointOf(session, relation, JSON.stringify(rows), attributes) };
 }
 
 function inRange(relation: LockedRelation, { filter, ...bounds }: RowRange): string {

@@ -26,6 +26,8 @@ export interface Reconciliation {
   readonly basis: string;
   /** The source's `changeToken` just before. */
   readonly token?: string;
+  /** Of the extract that was compared. */
+  readonly readToken?: string;
   /** Of the rows that the source had. Absent if their hashes weren't kept. */
   readonly digest?: Digest;
   /** The highest id among the generation's entries, and a hash of all their ids. They show what has changed since. */

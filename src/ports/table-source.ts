@@ -53,16 +53,18 @@ export interface Comparison {
   readonly buckets: number;
   /** If the requested rows have this digest, none is read, and `pick` isn't called. */
   readonly expected?: Digest;
-  /**
-   * The `changeToken` from before the rows had that digest. A source that can tell from it that the table has been written
-   * to since may ignore `expected`, and so save a scan.
-   */
+  /** The `readToken` of the extract at which the rows had that digest. With it, a source may ignore `expected`. */
   readonly since?: string;
   /**
    * Says which buckets to read. `sums` are Parquet files of `BUCKET` and `BUCKET_SUM`, with a row for each bucket that has
    * any of the requested rows. A source whose rows have changed meanwhile may call it again, and the last answer counts.
    */
   pick(sums: readonly string[]): Promise<readonly number[] | "all">;
+  /**
+   * As `pick`, for a source that can tell from `since` which rows it has written, and so needn't hash them. A bucket's sum
+   * is its count of rows, or if any has been written, a number that is too large for a count. Undefined asks for `pick`.
+   */
+  pickByCount?(counts: readonly string[]): Promise<readonly number[] | undefined>;
 }
 
 /** How to tell which of a table's keys have changed. */
@@ -85,6 +87,8 @@ export interface Extract {
   readonly parts: readonly string[];
   /** How many rows the source counted. */
   readonly rows: number;
+  /** With `hashing`, a source may give this for a later `Comparison`. Only the source knows what it means. */
+  readonly readToken?: string;
 }
 
 /**

@@ -1,5 +1,9 @@
 import pg from "pg";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
+import { BUCKET_SUM } from "../../src/domain/hashing.js";
+import { typeOfSql } from "../../src/domain/type-sql.js";
+import { Workbench } from "../../src/workbench/session/workbench.js";
+import { parquet } from "../../src/workbench/sql/sql.js";
 import { openSource } from "../support/open-tables.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { findPostgres, type PostgresServer, startPostgres, startStandby } from "../support/postgres/server.js";
@@ -8,7 +12,7 @@ import { scratchFolder } from "../support/stores.js";
 const PATIENTLY = { timeout: 60_000 };
 
 // A commit in any database changes the token, so these tests have a server to themselves.
-describe.skipIf(!hasPostgres)("the postgres source's change token", () => {
+describe.skipIf(!hasPostgres)("the postgres source's tokens", () => {
   let bin: string;
   let primary: PostgresServer;
 
@@ -72,23 +76,88 @@ describe.skipIf(!hasPostgres)("the postgres source's change token", () => {
     expect(await source.changeToken("t")).not.toBe(before);
   });
 
-  it("spares a comparison the digest once the table itself has been written to", async () => {
-    const client = await start();
+  /** Reads `t`, makes a change, and says how the next comparison goes: the counts that it gives, "hashes", or "equal". */
+  async function comparisonAfter(client: pg.Client, change: () => Promise<unknown>, later = {}) {
     await countWrites(client);
     const source = await open();
-    const since = await source.changeToken("t");
-    const { columns } = await source.describe("t");
-    const filter = { anyOf: [[{ column: columns[0], values: ["0"] }]] };
-    const request = { columns, filter, folder: scratchFolder(), hashing: { keys: [["id"]], columns: ["id"] } };
-    const sumsAfter = async (sql: string): Promise<boolean> => {
-      await client.query(sql);
-      await countWrites(client);
-      const pick = vi.fn(async () => []);
-      await source.extractDiffering("t", request, { key: 0, buckets: 1, expected: { rows: 0, sum: "0" }, since, pick });
-      return pick.mock.calls.length > 0;
+    const bench = await Workbench.open(scratchFolder());
+    onTestFinished(() => bench.close());
+    const request = async () => {
+      const { columns } = await source.describe("t");
+      return { columns, folder: bench.folder, hashing: { keys: [["id"]], columns: columns.map(({ name }) => name) } };
     };
-    expect(await sumsAfter("INSERT INTO other VALUES (1)")).toBe(false);
-    expect(await sumsAfter("UPDATE t SET id = 2")).toBe(true);
+    const { rows, readToken: since } = await source.extract("t", await request());
+    await change();
+    await countWrites(client);
+    let outcome = "equal";
+    await source.extractDiffering(
+      "t",
+      { ...(await request()), ...later },
+      {
+        key: 0,
+        buckets: 1,
+        expected: { rows, sum: "0" },
+        since,
+        async pick() {
+          outcome = "hashes";
+          return [];
+        },
+        async pickByCount(counts) {
+          const [{ sum }] = await bench.query(`SELECT ${BUCKET_SUM.name} AS sum FROM ${parquet(counts)}`);
+          outcome = sum > 1e9 ? "written" : `${sum} rows`;
+          return [];
+        },
+      },
+    );
+    return outcome;
+  }
+
+  const THREE = `CREATE TYPE mood AS ENUM ('ok'); INSERT INTO t VALUES (2), (3); ALTER TABLE t ADD mood mood DEFAULT 'ok', ADD n int DEFAULT 1`;
+
+  it.each([
+    ["INSERT INTO other VALUES (1)", "equal"],
+    ["DELETE FROM t WHERE id = 2", "2 rows"],
+    ["UPDATE t SET n = 2 WHERE id = 2", "written"],
+    ["BEGIN; SAVEPOINT s; DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (4); COMMIT", "written"],
+    ["ALTER TYPE mood RENAME VALUE 'ok' TO 'fine'", "hashes"],
+    ["ALTER TABLE t DROP n; ALTER TABLE t ADD n int DEFAULT 2", "hashes"],
+    ["ALTER TABLE t RENAME TO old; CREATE TABLE t AS TABLE old; GRANT SELECT ON t TO reader", "hashes"],
+  ])("compares by counts only if unwritten rows are as they were: %s", async (sql, outcome) => {
+    const client = await start(THREE);
+    expect(await comparisonAfter(client, () => client.query(sql))).toBe(outcome);
+  });
+
+  it("takes a row for written if it was committed late and then frozen, but not for a transaction that stays open", async () => {
+    const [client, late] = [await start(THREE), await connect()];
+    await late.query("BEGIN; SAVEPOINT s; UPDATE t SET n = 2 WHERE id = 2; RELEASE s");
+    await client.query("UPDATE t SET n = 3 WHERE id = 3");
+    expect(await comparisonAfter(client, async () => {})).toBe("equal");
+    const change = async () => {
+      await late.query("COMMIT");
+      await countWrites(late);
+      await client.query("VACUUM FREEZE t");
+    };
+    expect(await comparisonAfter(client, change)).toBe("written");
+  });
+
+  it("hashes after a partition is swapped for one with older rows", async () => {
+    const client = await start(`DROP TABLE t; CREATE TABLE t (id int, n int) PARTITION BY LIST (id);
+      CREATE TABLE a PARTITION OF t DEFAULT; INSERT INTO t VALUES (1, 1); CREATE TABLE b AS SELECT 1 AS id, 2 AS n`);
+    const swap = "ALTER TABLE t DETACH PARTITION a; ALTER TABLE t ATTACH PARTITION b DEFAULT";
+    expect(await comparisonAfter(client, () => client.query(swap))).toBe("hashes");
+  });
+
+  it("hashes under another filter, for a composite type, and for a role that may read only some columns", async () => {
+    const client = await start(THREE);
+    const remove = (id: number) => () => client.query(`DELETE FROM t WHERE id = ${id}`);
+    const filter = { anyOf: [[{ column: { name: "id", type: typeOfSql("INTEGER") }, values: ["2", "3"] }]] };
+    expect(await comparisonAfter(client, remove(1), { filter })).toBe("hashes");
+    await client.query("CREATE TYPE pair AS (a int); ALTER TABLE t ADD pair pair");
+    expect(await comparisonAfter(client, remove(2))).toBe("hashes");
+    await client.query(
+      "ALTER TABLE t DROP pair; REVOKE SELECT ON t FROM reader; GRANT SELECT (id, mood, n) ON t TO reader",
+    );
+    expect(await comparisonAfter(client, remove(3))).toBe("hashes");
   });
 
   const PARTITIONED = `CREATE TABLE x (id int) PARTITION BY LIST (id); CREATE TABLE x1 PARTITION OF x FOR VALUES IN (1);

@@ -149,8 +149,11 @@ describe.skipIf(!hasPostgres)("a sync from PostgreSQL", () => {
     expect(await project.rows()).toEqual(await project.sourceRows());
   });
 
-  test("leaves a write between the sums and the rows to the next sync", async () => {
-    const project = await start();
+  test.for([
+    ["a table", orders("orders"), "pickByCount"],
+    ["a view", CONSENTING, "pick"],
+  ])("leaves a write between the sums and the rows of %s to the next sync", async ([, schema, method]) => {
+    const project = await start({}, schema);
     await project.execute("UPDATE orders SET note = 'b' WHERE id = 500");
     const snapshot = await project.sourceRows();
     const writing = await project.begin(
@@ -159,8 +162,8 @@ describe.skipIf(!hasPostgres)("a sync from PostgreSQL", () => {
     );
     const connectors = intercepting((name, call, [, , comparison]) => {
       if (name !== "extractDiffering") return call();
-      const pick = comparison.pick.bind(comparison);
-      comparison.pick = (sums) => writing.commit().then(() => pick(sums));
+      const pick = comparison[method].bind(comparison);
+      comparison[method] = (sums) => writing.commit().then(() => pick(sums));
       return call();
     }, "source");
     expect((await project.attempt("run", {}, { connectors })).status).toBe("succeeded");

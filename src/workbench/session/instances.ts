@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
 import { SECOND } from "../../domain/duration.js";
 
@@ -14,8 +15,9 @@ export async function takeInstance(): Promise<DuckDBInstance> {
     idle.delete(instance);
     return instance;
   }
-  // Loaded here, so that a command that touches no table doesn't pay for it.
-  const { DuckDBInstance } = await import("@duckdb/node-api");
+  // Loaded here, so that a command that touches no table doesn't pay for it. `import()` would first scan each of
+  // the package's files for its exports.
+  const { DuckDBInstance } = createRequire(import.meta.url)("@duckdb/node-api") as typeof import("@duckdb/node-api");
   return DuckDBInstance.create(":memory:", {
     autoinstall_known_extensions: "false",
     autoload_known_extensions: "false",

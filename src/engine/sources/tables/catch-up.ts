@@ -20,6 +20,8 @@ interface Difference {
   readonly missed?: Hashed;
   /** The keys and ages of the parts' rows that the source no longer has as they were. */
   readonly lost?: Rows;
+  /** The hashes of the parts and of the missed rows include all that the source had at this read. */
+  readonly readToken?: string;
 }
 
 /**
@@ -36,17 +38,18 @@ export async function missedRows(
   const key = bucketKeyOf(definition, columns);
   const known = await RowHashes.inEntries(job, hashes, key);
   const read = await source.readNeeded(definition, { ...options, hashed: true, known, mustBeLatest: true });
-  if (read.extract.picked?.numbers.length === 0) return {};
+  const { picked, readToken } = read.extract;
+  if (picked?.numbers.length === 0) return { readToken };
   const stored = storedColumns(job, definition, unify([], [{ columns }, read.own]).columns);
-  const change = await kept(bench, await known.changeTo(read.hashes(stored), read.extract.picked));
+  const change = await kept(bench, await known.changeTo(read.hashes(stored), picked));
   const gained = await kept(bench, where(change, `${COUNT.name} > 0`));
   const lost = where(change, `${COUNT.name} < 0`);
-  if (gained.rows === 0) return { lost };
+  if (gained.rows === 0) return { lost, readToken };
   const rows = within(read.all, await matchOf(bench, gained, bucketKeyOf(definition, gained.columns)));
   const missed = {
     entries: await read.archive(rows, { loadedAt: job.now(), addedBy: attempt.id }),
     hashes: await read.archiveHashes(gained),
     columns: read.own.columns,
   };
-  return { missed, lost };
+  return { missed, lost, readToken };
 }

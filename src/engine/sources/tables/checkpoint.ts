@@ -14,6 +14,7 @@ export interface ArchivedPart {
   /** When the snapshot was taken, and for the whole table the source's `changeToken` before it. */
   readonly at: number;
   readonly token?: string;
+  readonly readToken?: string;
   readonly log?: LogPosition;
   /** What the source was asked for, and how many rows it gave. */
   readonly range: RowRange;

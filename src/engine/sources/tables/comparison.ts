@@ -4,6 +4,8 @@ import type { Buckets, RowHashes } from "./row-hashes.js";
 
 /** With fewer rows in a bucket, the sums cost more to compute and send than the rows that they save. */
 const ROWS_IN_BUCKET = 10;
+/** Rows may have been written without a change. If more buckets than both of these have any, hashing them may save much. */
+const MOST_WRITTEN = { part: 0.1, buckets: 4 } as const;
 
 /** The part of a table that an extract has, if it hasn't all. */
 export interface Picked extends Buckets {
@@ -29,7 +31,7 @@ export class HashComparison implements Comparison {
     const bits = Math.round(Math.log2((own?.digest.rows ?? 0) / ROWS_IN_BUCKET + 1));
     this.buckets = 2 ** Math.min(bits, KEY_HASH_BITS);
     this.expected = others.length === 0 && own?.later.length === 0 ? own.digest : undefined;
-    this.since = own?.token;
+    this.since = own?.readToken;
     this.picked = { buckets: this.buckets, numbers: [], covers: own ? [own.id] : [] };
   }
 
@@ -39,7 +41,7 @@ export class HashComparison implements Comparison {
     for (const [at, hashes] of this.#known.entries()) {
       // Another entity's hashes may have been replaced since they were listed. That entity then reads for itself.
       const differing = await hashes
-        .differing(sums, buckets)
+        .differing(sums, buckets, "hashes")
         .catch((error: unknown) => (at === 0 ? Promise.reject(error) : undefined));
       if (!differing) continue;
       covers.push(hashes.id);
@@ -47,5 +49,15 @@ export class HashComparison implements Comparison {
     }
     this.picked = numbers.size > buckets / 2 ? undefined : { buckets, numbers: [...numbers], covers };
     return this.picked?.numbers ?? "all";
+  }
+
+  async pickByCount(counts: readonly string[]): Promise<readonly number[] | undefined> {
+    const { buckets } = this;
+    const most = Math.max(buckets * MOST_WRITTEN.part, MOST_WRITTEN.buckets);
+    const [own] = this.#known;
+    const numbers = await own?.differing(counts, buckets, "rows");
+    if (!own || !numbers || numbers.length > most) return undefined;
+    this.picked = { buckets, numbers, covers: [own.id] };
+    return numbers;
   }
 }

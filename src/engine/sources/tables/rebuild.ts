@@ -128,12 +128,13 @@ async function withKeptUpTo(
 async function asReconciled(
   { job, source, attempt }: SourceRun,
   contents: GenerationContents,
-  { hashes, at, token, log }: WholeTable,
+  { hashes, at, token, readToken, log }: WholeTable,
 ): Promise<GenerationContents> {
   const { definition } = attempt.spec;
   const reconciled = {
     at,
     token,
+    readToken,
     log,
     basis: basisOf(job, definition, await source.columns(definition)),
     digest: hashes && (await RowHashes.inEntries(job, hashes, [])).digest,

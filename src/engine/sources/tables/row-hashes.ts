@@ -60,8 +60,8 @@ export class RowHashes {
   readonly digest: Digest;
   /** The rows that were delivered since, as by a sync that only followed the cursor. The hashes may not account for them. */
   readonly later: readonly Entry[];
-  /** The source's `changeToken` from before it had these hashes. */
-  readonly token: string | undefined;
+  /** Of the extract at which the source had these hashes. */
+  readonly readToken: string | undefined;
   readonly #job: HashHolder;
   readonly #key: readonly Column[];
   readonly #entries: readonly Entry[];
@@ -72,11 +72,11 @@ export class RowHashes {
     key: readonly Column[],
     digest: Digest,
     later: readonly Entry[],
-    token?: string,
+    readToken?: string,
   ) {
     this.digest = digest;
     this.later = later;
-    this.token = token;
+    this.readToken = readToken;
     this.#job = job;
     this.#key = key;
     this.#entries = entries;
@@ -84,11 +84,11 @@ export class RowHashes {
 
   /** The hashes of a generation, which may be another entity's. Undefined if it has none, or has lost rows since. */
   static of(job: HashHolder, live: Generation | undefined): RowHashes | undefined {
-    const { digest, token } = live?.position.reconciled ?? {};
+    const { digest, readToken } = live?.position.reconciled ?? {};
     const later = live && digest && entriesSince(job, live);
     if (!later) return undefined;
     const entries = job.state.contents(live.id).list("hashes");
-    return new RowHashes(job, entries, bucketKeyOf(live.definition, live.columns), digest, later, token);
+    return new RowHashes(job, entries, bucketKeyOf(live.definition, live.columns), digest, later, readToken);
   }
 
   /** The hashes that some entries have, of rows whose bucket key is `key`. */
@@ -133,17 +133,18 @@ export class RowHashes {
     return under(await entryRows(this.#job, this.later, key), key);
   }
 
-  /** The buckets in which these hashes differ from the source's `sums`, or that have the key of a `later` row. */
-  async differing(sums: readonly string[], buckets: number): Promise<number[]> {
+  /** The buckets in which these hashes differ from the source's `sums` of hashes or of rows, or that have the key of a `later` row. */
+  async differing(sums: readonly string[], buckets: number, summed: "hashes" | "rows"): Promise<number[]> {
     const bench = await this.#job.bench();
     const key = this.#key;
     const own = await this.rows([...key, ...HASHES]);
     const source = await rowsIn(bench, sums, [BUCKET, BUCKET_SUM]);
     const bucket = bucketIn(buckets);
+    const value = summed === "hashes" ? `${ROW_HASH.name} * ${COUNT.name}` : COUNT.name;
     const queries = [
-      `SELECT bucket FROM (SELECT ${bucket} AS bucket, ${ROW_HASH.name} * ${COUNT.name} AS hash FROM ${own.from}
+      `SELECT bucket FROM (SELECT ${bucket} AS bucket, ${value} AS value FROM ${own.from}
          UNION ALL SELECT ${BUCKET.name}, -${BUCKET_SUM.name} FROM ${source.from})
-       GROUP BY bucket HAVING sum(hash) & ${2 ** ROW_HASH_BITS - 1} <> 0`,
+       GROUP BY bucket HAVING sum(value) & ${2 ** ROW_HASH_BITS - 1} <> 0`,
     ];
     if (this.later.length > 0)
       queries.push(`SELECT ${bucket} FROM ${within(own, await matchOf(bench, await this.laterKeys(key), key)).from}`);

@@ -41,6 +41,7 @@ export interface WholeTable {
   /** Every change before this time is among the rows. */
   readonly at: number;
   readonly token: string | undefined;
+  readonly readToken: string | undefined;
   readonly log: LogPosition | undefined;
 }
 
@@ -226,7 +227,7 @@ class PartReader {
     const hashes = keepsHashes({ ...job.route, definition })
       ? await read.archiveHashes(read.hashes(storedColumns(job, definition, read.own.columns)))
       : undefined;
-    const { range, rows, token } = read.extract;
+    const { range, rows, token, readToken } = read.extract;
     const highest = isLast ? await cursorAfter(job, definition, read.valuesOf(this.#cursor ?? "")) : undefined;
     parts[at] = {
       entries: entries.map(({ chunk, terms }) => ({ chunk, terms })),
@@ -234,6 +235,7 @@ class PartReader {
       columns: read.own.columns,
       at: read.extract.at,
       token,
+      readToken,
       log: read.extract.position,
       range,
       rows,
@@ -276,21 +278,23 @@ class PartReader {
 
   /** The parts' rows and hashes, and any rows that fell between them. */
   async #archived(): Promise<
-    Pick<WholeTable, "entries" | "hashes"> & { readonly columns: Column[]; readonly lost?: Rows }
+    Pick<WholeTable, "entries" | "hashes" | "readToken"> & { readonly columns: Column[]; readonly lost?: Rows }
   > {
     const { job, attempt } = this.#run;
     const [parts, entries, columns] = [this.#parts(), this.#entries(), this.#columns()];
-    if (!parts.every((part) => part.hashes)) return { entries, hashes: undefined, columns };
+    if (!parts.every((part) => part.hashes)) return { entries, hashes: undefined, readToken: undefined, columns };
     const hashes = parts
       .flatMap((part) => part.hashes ?? [])
       .map((one) => job.archive.newEntry({ ...one, status: "hashes" }));
     const mayLack = parts.length > 1 && isKeyed(attempt.spec.definition.pattern);
     const options = { also: this.#sought.names, peers: rebuildingPeers(job, attempt.spec, true) };
-    const { missed, lost } = mayLack ? await missedRows(this.#run, { hashes, columns }, options) : {};
-    if (!missed) return { entries, hashes, columns, lost };
+    const found = mayLack ? await missedRows(this.#run, { hashes, columns }, options) : {};
+    const { missed, lost, readToken = parts[0]?.readToken } = found;
+    if (!missed) return { entries, hashes, readToken, columns, lost };
     return {
       entries: [...entries, ...missed.entries],
       hashes: [...hashes, ...missed.hashes],
+      readToken,
       columns: unify([], [{ columns }, missed]).columns,
       lost,
     };
@@ -299,7 +303,7 @@ class PartReader {
   async #whole(): Promise<WholeTable> {
     const { job, source, attempt } = this.#run;
     const { definition } = attempt.spec;
-    const { entries, hashes, columns, lost } = await this.#archived();
+    const { entries, hashes, readToken, columns, lost } = await this.#archived();
     const archived = under(await entryRows(job, entries, columns), columns);
     const cursor = columnNamed(columns, this.#cursor ?? "");
     const highest = this.#checkpoint.parts[this.#last]?.highest;
@@ -316,6 +320,7 @@ class PartReader {
       presence: { column: age, lowest, rows, remaining, wheres: wheresOf(need) },
       at: Math.min(...parts.map(({ at }) => at)),
       token: parts[0]?.token,
+      readToken,
       log: earliestPosition(parts.map(({ log }) => log)),
       seen: cursor ? both(under(archived, [cursor]), valueRow(cursor, highest)) : archived,
     };

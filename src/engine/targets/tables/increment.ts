@@ -174,11 +174,11 @@ async function keyedEffect(write: TableWrite, increment: Increment, layout: Layo
   const rows = await kept(bench, within(all, touched));
   const remaining = where(rows, `NOT ${isFrom(change.remove)}`);
   await checkRankable(bench, definition, remaining, where(rows, isFrom(change.add)));
-  const winners = winnersOf(remaining, definition, entries);
+  const winners = await kept(bench, winnersOf(remaining, definition, entries));
   const earlier = former
     ? without(rows, without(rows, former.all, ROW_IDENTITY, "all"), ROW_IDENTITY, "all")
     : winnersOf(where(rows, `NOT ${isFrom(change.add)}`), definition, entries);
-  const before = shown(earlier, definition);
+  const before = await kept(bench, shown(earlier, definition));
   const after = shown(winners, definition);
   const identity = rowIdentity(definition, layout);
   const differing = both(without(before, after, identity, "all"), without(after, before, identity, "all"));

@@ -48,12 +48,12 @@ export async function reconcile(run: SourceRun, live: Generation, basis: string)
   // Only a whole read shows whether the source still has the undone rows.
   const usable = before?.basis === basis && contents.list("undone").length === 0 ? RowHashes.of(job, live) : undefined;
   const read = await readChanged(run, live, usable);
-  const { picked, keys, token, position: log } = read.extract;
+  const { picked, keys, token, readToken, position: log } = read.extract;
   // Following the log proves nothing about the rows that it doesn't name.
   const at = keys && before ? before.at : read.extract.at;
   const known = (picked || keys) && usable;
   if (before && known?.later.length === 0 && (keys?.rows ?? picked?.numbers.length) === 0) {
-    const position = { ...live.position, reconciled: { ...before, at, token, log } };
+    const position = { ...live.position, reconciled: { ...before, at, token, readToken, log } };
     return { kind: "none", unchanged: { live, columns: read.own.columns, position } };
   }
 
@@ -77,7 +77,7 @@ export async function reconcile(run: SourceRun, live: Generation, basis: string)
   const advanced = {
     ...(cursor && { cursor }),
     values: valuesTag(definition),
-    reconciled: { at, basis, token, digest, entries, log },
+    reconciled: { at, basis, token, readToken, digest, entries, log },
   };
   return {
     kind: "increment",
