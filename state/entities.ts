@@ -52,6 +52,8 @@ export type NoteName =
   | "noticesAt"
   /** The share's mark and the `partition` when gaps were last looked for. */
   | "gapsSought"
+  /** How much the share has of each slice, and at which mark. */
+  | "sliceCounts"
   /** The locations that the entity's source table or view read when it was last described, as a list. */
   | "sourceReads"
   /**

@@ -16,6 +16,12 @@ export class Gaps {
     return new Map(rows.map(({ slice, dismissal }) => [slice, dismissal]));
   }
 
+  /** The gaps that have been announced or dismissed. */
+  known(entity: number): Set<Slice> {
+    const rows = this.#database.all<{ slice: Slice }>("SELECT slice FROM gaps WHERE entity = ?", entity);
+    return new Set(rows.map(({ slice }) => slice));
+  }
+
   dismiss(entity: number, slice: Slice, note: string): void {
     this.#database.run("INSERT OR REPLACE INTO gaps VALUES (?, ?, ?)", entity, slice, note);
   }
@@ -24,17 +30,15 @@ export class Gaps {
     this.#database.run("DELETE FROM gaps WHERE entity = ?", entity);
   }
 
-  /** Records which gaps there are now, and returns those that hadn't been announced or dismissed. */
-  announce(entity: number, slices: readonly Slice[]): Slice[] {
-    return this.#database.transaction(() => {
+  /** Records which gaps there are now. */
+  announce(entity: number, slices: readonly Slice[]): void {
+    this.#database.transaction(() => {
       this.#database.run(
         "DELETE FROM gaps WHERE entity = ? AND dismissal IS NULL AND slice NOT IN (SELECT value FROM json_each(?))",
         entity,
         JSON.stringify(slices),
       );
-      return slices.filter((slice) =>
-        this.#database.run("INSERT OR IGNORE INTO gaps VALUES (?, ?, NULL)", entity, slice),
-      );
+      for (const slice of slices) this.#database.run("INSERT OR IGNORE INTO gaps VALUES (?, ?, NULL)", entity, slice);
     });
   }
 }

@@ -3,6 +3,7 @@ import type { Notice } from "../src/domain/notice.js";
 import type { Evidence } from "../src/domain/reasons.js";
 import type { Occurrence } from "../src/domain/run.js";
 import type { SliceState } from "../src/domain/slice-state.js";
+import type { Slice } from "../src/domain/slices.js";
 import type { UndoChange } from "../src/domain/undo.js";
 import type { Database } from "./database.js";
 
@@ -21,8 +22,8 @@ export interface Change {
   readonly erase?: boolean;
   /** The commit may delete rows, in a share that then needs `eraseDeleted`. */
   readonly eraseDeleted?: boolean;
-  /** The commit neither empties a slice nor gives one its first rows, so the gaps stay as they are. */
-  readonly keepsGaps?: boolean;
+  /** How many rows each slice that the commit changes has afterwards. Without it, the share must be counted again. */
+  readonly sliceCounts?: readonly (readonly [Slice, number])[];
   readonly publishes?: Publishing;
   readonly revises?: Revising;
   readonly undoes?: UndoChange;

@@ -4,19 +4,10 @@ import { type Lab, oneTransfer } from "../lab.js";
 import { type Command, type Measurement, median } from "../measure.js";
 import { type BenchShare, newShare, type ShareName, TABLE_SHARES } from "../table-shares.js";
 import { type Finding, seconds } from "../trial.js";
+import type { ChangingSource } from "./changing-sources.js";
 
 const ROUNDS = 5;
 const MOST_TIMES = 1.5;
-
-/** A source of orders, and the same small change for any size of it. */
-export interface ChangingSource {
-  readonly settings: object;
-  readonly entity: object;
-  /** Changes the source, and gives the arguments of the command that delivers the change. */
-  change(round: number): Promise<string[]>;
-  /** `digestOf` the rows that a share should have. */
-  digest(): Promise<string>;
-}
 
 interface Project {
   readonly name: ShareName;

@@ -1,18 +1,17 @@
 import assert from "node:assert/strict";
 import { readdirSync, statSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { openFreshet } from "../../src/index.js";
-import { digestOf, readCsv } from "../contests/tables.js";
-import { CSV_SET, csvFiles } from "../data.js";
+import { CSV_SET } from "../data.js";
 import { type Lab, oneTransfer } from "../lab.js";
-import { deltaShare } from "../table-shares.js";
+import { median } from "../measure.js";
+import { deltaShare, newShare } from "../table-shares.js";
 import { type Finding, megabytes, type Trial } from "../trial.js";
-import { type ChangingSource, growthOf } from "./growth.js";
+import { correctedTable, dailyFiles, dailyTable, updatedFiles } from "./changing-sources.js";
+import { growthOf } from "./growth.js";
 
 const SYNCS_IN_A_DAY = 96;
-const HEADER = "id,order_id,region,amount,ordered_on,updated_at,note,is_deleted";
-const GOLDEN_RATIO = 0.618034;
+const ROUNDS = 3;
 
 /** A new file with one updated row. PostgreSQL indexes its table in the first round, which the median leaves out. */
 export const ONE_ROW: Trial = {
@@ -42,22 +41,41 @@ export const DELTA_DAY: Trial = {
   },
 };
 
-/** CSV files that are merged by `id`. The changes are spread evenly over the keys. */
-async function updatedFiles(lab: Lab, files: number): Promise<ChangingSource> {
-  const path = await csvFiles(lab, { ...CSV_SET, files });
-  const winners = `(FROM ${readCsv(path)} QUALIFY row_number() OVER (PARTITION BY id ORDER BY updated_at DESC) = 1)`;
-  return {
-    settings: { type: "local", path },
-    entity: { primaryKeys: ["id"], cursor: "updated_at" },
-    async change(round): Promise<string[]> {
-      const id = Math.floor((((round + 1) * GOLDEN_RATIO) % 1) * files * CSV_SET.rowsEach);
-      const row = `${id},${id},EU,1.25,2026-01-01,2026-01-01 00:00:00,changed,false`;
-      await writeFile(join(path, `update-${round}.csv`), `${HEADER}\n${row}\n`);
-      return ["run"];
-    },
-    digest: () => digestOf(lab, winners),
-  };
-}
+/** A backfill of one corrected hour, which has 3,600 rows, from a PostgreSQL table with an index on that column. */
+export const ONE_SLICE: Trial = {
+  name: "one-slice",
+  run: (lab) => growthOf(lab, "A backfill of one hour", (files) => correctedTable(lab, files)),
+};
+
+/** A backfill of 200 days of one corrected row each, beside the first load of those rows. */
+export const MANY_SLICES: Trial = {
+  name: "slices",
+  async run(lab: Lab): Promise<Finding[]> {
+    const kinds = [
+      ["files by path", dailyFiles, { path: "dt=YYYY-MM-DD" }],
+      ["files by column", dailyFiles, { column: "ordered_on" }],
+      ["PostgreSQL", dailyTable, { column: "ordered_on" }],
+    ] as const;
+    const findings: Finding[] = [];
+    for (const [kind, sourceOf, partition] of kinds) {
+      const ratios: number[] = [];
+      for (let round = 0; round < ROUNDS; round++) {
+        const [source, share] = [await sourceOf(lab, partition), await newShare(lab, "DuckDB")];
+        const freshet = await lab.project(
+          await lab.newFolder(),
+          oneTransfer(source.settings, share.settings, source.entity),
+        );
+        const load = await lab.measure(freshet("run"));
+        const range = await lab.measure(freshet(...(await source.change(round))));
+        assert.equal(await share.digest(), await source.digest());
+        ratios.push(range.seconds / load.seconds);
+      }
+      const what = `200 one-row slices from ${kind}, over their first load`;
+      findings.push({ what, value: median(ratios), unit: "x", limit: 2 });
+    }
+    return findings;
+  },
+};
 
 function bytesIn(folder: string): number {
   const found = readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => statSync(join(folder, name)));

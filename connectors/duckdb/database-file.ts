@@ -113,11 +113,21 @@ export class DatabaseFile {
     });
   }
 
+  /** Removes the copies that killed processes have left. It opens the file only if there are any. */
+  async removeAbandonedCopies(bench: () => Promise<Workbench>): Promise<void> {
+    if (!this.exists()) return;
+    const own = `-${statSync(this.#path).ino}.partial`;
+    const copies = (await this.#copies()).filter((name) => name.includes(own));
+    if (copies.length === 0) return;
+    // A copy is written under the file's write lock, so these have been finished or abandoned once the file opens.
+    await this.reading(await bench(), () => this.#remove(copies));
+  }
+
   async #replace(
     bench: Workbench,
     fill: () => Promise<unknown> = () => bench.run(`COPY FROM DATABASE ${this.#catalog} TO ${COPY}`),
   ): Promise<void> {
-    await this.#removeCopies();
+    await this.#remove(await this.#copies());
     await bench.run(`CHECKPOINT ${this.#catalog}`);
     const path = realpathSync(this.#path);
     // A file that someone else has created may hold what only its own format can.
@@ -160,7 +170,9 @@ export class DatabaseFile {
     install: (copy: string) => void,
   ): Promise<void> {
     mkdirSync(this.#privateRoot, { recursive: true });
-    const copy = join(this.#privateRoot, `${process.pid}.partial`);
+    // Several files may have one private folder, so a copy's name has the inode of its original.
+    const original = statSync(this.#path, { throwIfNoEntry: false });
+    const copy = join(this.#privateRoot, `${process.pid}${original ? `-${original.ino}` : ""}.partial`);
     const remove = (): Promise<unknown> => Promise.all([copy, `${copy}.wal`].map((path) => rm(path, { force: true })));
     await remove();
     try {
@@ -176,11 +188,13 @@ export class DatabaseFile {
     }
   }
 
-  async #removeCopies(): Promise<void> {
+  async #copies(): Promise<string[]> {
     const names = existsSync(this.#privateRoot) ? await readdir(this.#privateRoot) : [];
-    for (const name of names.filter((one) => /^\d+\.partial(\.wal)?$/.test(one))) {
-      await rm(join(this.#privateRoot, name));
-    }
+    return names.filter((name) => /^\d+(-\d+)?\.partial(\.wal)?$/.test(name));
+  }
+
+  async #remove(copies: readonly string[]): Promise<void> {
+    for (const name of copies) await rm(join(this.#privateRoot, name), { force: true });
   }
 
   async #attached<Result>(bench: Workbench, mode: string, work: () => Promise<Result>): Promise<Result> {

@@ -45,8 +45,8 @@ export interface DuckdbSettings {
 export class DuckdbShare implements TableShare {
   readonly takesQueries = true;
   readonly storage: StorageCapability = {
-    // The file has no old versions, and each commit removes what killed ones have left.
-    tidy: async () => {},
+    // The file has no old versions.
+    tidy: () => this.#explained(this.#file.removeAbandonedCopies(() => this.#bench.get())),
     erase: async () => {
       if (this.#file.exists()) await this.#attempt((bench) => this.#file.compact(bench));
     },

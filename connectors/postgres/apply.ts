@@ -6,10 +6,10 @@ import { conformFiles } from "../../src/workbench/rows/conform.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import type { Relation } from "./catalog.js";
 import { fieldsOf, type GenerationTable } from "./generation.js";
-import { indexKeys } from "./key-index.js";
 import { Keys } from "./keys.js";
 import { load } from "./load.js";
 import { blockReaders, exclusiveLock, writerLock } from "./locks.js";
+import { indexKeys, indexSlices } from "./own-indexes.js";
 import { scanTable } from "./scan.js";
 import type { Session } from "./session.js";
 import { columnDefinition } from "./share-types.js";
@@ -73,8 +73,9 @@ export class BatchWriter {
   /** Uses DELETE even for all rows: after TRUNCATE, a reader with an older snapshot would see an empty table. */
   async #removeAndInsert(table: Relation, paths: readonly string[]): Promise<number> {
     const session = this.#session;
-    const { remove, columns, keys } = this.#batch;
+    const { remove, columns, keys, range } = this.#batch;
     if (keys && this.#keys?.count) await indexKeys(session, table, keys, this.#keys.count);
+    if (range) await indexSlices(session, table, range.column, range.rows);
     const conditions = this.#keys?.conditions(await fieldsOf(session, table, columns)) ?? (remove ? ["true"] : []);
     await deleteRows(session, table, conditions);
     return load(session, this.#bench, { table: table.sql, columns, paths });

@@ -43,6 +43,8 @@ export interface Batch {
   readonly rows: number;
   /** The columns by which batches usually remove rows. A share may arrange or index the table by them. */
   readonly keys?: readonly Column[];
+  /** For a range backfill: the column by which it has read the table, and how many rows that gave. A share may index it. */
+  readonly range?: { readonly column: string; readonly rows: number };
 }
 
 export interface Tally {

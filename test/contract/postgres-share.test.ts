@@ -63,6 +63,22 @@ describe.skipIf(!hasPostgres)("the postgres share", () => {
     expect(await driver.share.tally(LIVE)).toMatchObject({ rows: 100_001 });
   });
 
+  it("indexes the column that gives the slices for a small range, which then reads only its own rows", async () => {
+    const { writer, driver } = await start();
+    await writer.query(
+      `INSERT INTO acme.orders SELECT n, 'n', TIMESTAMPTZ '2020-01-01Z' + n * INTERVAL '1 minute' FROM generate_series(2, 100000) AS n;
+       ANALYZE acme.orders`,
+    );
+    const rowsScannedAfter = async (rows) => {
+      await driver.apply(LIVE, { ...(await driver.batch({})), range: { column: "_freshet_loaded_at", rows } });
+      const hour = "_freshet_loaded_at >= '2020-01-02 00:00Z' AND _freshet_loaded_at < '2020-01-02 01:00Z'";
+      const [explained] = await writer.query(`EXPLAIN (ANALYZE, FORMAT json) SELECT * FROM acme.orders WHERE ${hour}`);
+      const [{ Plan }] = explained["QUERY PLAN"];
+      return Plan["Actual Rows"] + (Plan["Rows Removed by Filter"] ?? 0);
+    };
+    expect([await rowsScannedAfter(5000), await rowsScannedAfter(60)]).toEqual([100_000, 60]);
+  });
+
   describe("privileges", () => {
     it("hides the private schema despite default privileges, which do reach the live table", async () => {
       const { admin, writer, reader, driver, backfill, values } = await start({}, null);

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { statSync } from "node:fs";
+import { existsSync, statSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { createProject, type Project } from "../support/project.js";
 import { intercepting } from "../support/share-faults.js";
@@ -22,7 +22,7 @@ async function start(settings: object): Promise<Started> {
   const project = await createProject({ from: "duckdb", ...settings });
   await project.source.execute(
     `CREATE TABLE base AS SELECT range AS id, 1 AS version, 'acme' AS tenant, true AS consents, false AS deleted,
-       if(range = 3, '${secret}', 'n' || range) AS note FROM range(20);
+       DATE '2026-09-01' AS placed, if(range = 3, '${secret}', 'n' || range) AS note FROM range(20);
      CREATE VIEW orders AS SELECT * EXCLUDE (consents) FROM base WHERE consents`,
   );
   await project.run();
@@ -60,6 +60,32 @@ describe("a DuckDB share's bytes", () => {
     expect([(await project.rows()).length, isReadable()]).toEqual([19, false]);
   });
 
+  describe("after a range backfill", () => {
+    const settings = { ...MERGE, partition: { column: "placed" } };
+    const range = { from: "2026-09-01", to: "2026-09-01" };
+
+    test.each([
+      ["deleted", DELETE],
+      ["replaced with an older one", "UPDATE base SET version = 0, note = 'old' WHERE id = 3"],
+    ])("keep nothing of a row that was %s", async (_, change) => {
+      const { project, isReadable } = await start(settings);
+      await project.source.execute(change);
+      await project.backfill({ range });
+      expect(isReadable()).toBe(false);
+    });
+
+    test("aren't all written again if rows were only updated, and lose a copy that a kill has left", async () => {
+      const { project } = await start(settings);
+      const { ino } = statSync(project.path("share.duckdb"));
+      const abandoned = project.path(`_freshet_share.duckdb/1-${ino}.partial`);
+      writeFileSync(abandoned, "rows");
+      await project.source.execute("UPDATE base SET note = 'new', version = id - 3 WHERE id IN (4, 5)");
+      await project.backfill({ range });
+      expect((await project.rows()).filter((row) => row.endsWith("new"))).toHaveLength(2);
+      expect([statSync(project.path("share.duckdb")).ino, existsSync(abandoned)]).toEqual([ino, false]);
+    });
+  });
+
   test("keep nothing of a row that has left a source file", async () => {
     const [project, secret] = [await createProject({ pattern: "append" }), marker()];
     await project.put({ "a.csv": `id,note\n1,a\n2,${secret}\n`, "b.csv": "id,note\n3,c\n4,d\n" });
@@ -90,7 +116,7 @@ describe("a DuckDB share's bytes", () => {
     const { project } = await start(MERGE);
     const { ino } = statSync(project.path("share.duckdb"));
     await project.source.execute(
-      "UPDATE base SET note = 'new' WHERE id = 4; INSERT INTO base VALUES (20, 2, 'acme', true, false, 'new')",
+      "UPDATE base SET note = 'new' WHERE id = 4; INSERT INTO base VALUES (20, 2, 'acme', true, false, NULL, 'new')",
     );
     await project.run();
     expect((await project.rows()).filter((row) => row.endsWith("new"))).toHaveLength(2);

@@ -3,6 +3,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Job } from "../../src/engine/entity/job.js";
 import { ShareTable } from "../../src/engine/targets/tables/share-table.js";
 import { createDailyProject, day, statuses } from "../support/daily-project.js";
+import { queryFile } from "../support/duckdb-file.js";
 import { rotateTests } from "../support/sample.js";
 
 const DAYS = Array.from({ length: 20 }, (_, at) => at + 1);
@@ -24,17 +25,40 @@ function spyOnReads() {
 
 const amounts = (amountOf) => DAYS.map((number) => `${number * 10}:${amountOf(number)}`).join(" ");
 
-test("a range counts the rows of its own slices, and looks for gaps only if it empties or fills one", async () => {
-  const project = await (await createDailyProject({ slicedBy: "column" })).deliver(1, 2, 3);
-  const histogram = vi.spyOn(ShareTable.prototype, "histogram");
-  onTestFinished(() => histogram.mockRestore());
-  const wholeCounts = () => histogram.mock.calls.filter(([, , span]) => span === undefined).length;
-  await project.fill(2, 20, 30);
-  await project.range(2, 2);
-  expect(wholeCounts()).toBe(0);
-  await project.fill(5, 1);
-  await project.range(5, 5);
-  expect([wholeCounts(), await project.events()]).toEqual([1, expect.arrayContaining(["gap.found"])]);
+test.for(SOURCES.slice(1))(
+  "under %j, syncs and ranges find gaps without counting the whole share",
+  async (settings) => {
+    const project = await (await createDailyProject(settings)).deliver(1, 2, 3);
+    const [histogram, tally] = [vi.spyOn(ShareTable.prototype, "histogram"), vi.spyOn(ShareTable.prototype, "tally")];
+    onTestFinished(() => void vi.restoreAllMocks());
+    const announced = async () =>
+      (await project.engine().history({ transfers: ["sales"], entities: ["orders"] })).events
+        .filter(({ event }) => event === "gap.found")
+        .map(({ details }) => details.gaps.map(({ slice }) => slice).join())
+        .sort();
+    await project.fill(2, 20, 30);
+    await project.range(2, 2);
+    await project.fill(5, 1);
+    await project.range(5, 5);
+    expect(await announced()).toEqual([day(4)]);
+    await project.deliver(7);
+    await project.fill(2, 20);
+    await project.run();
+    expect(await announced()).toEqual([day(4), day(6)]);
+    await project.fill(2);
+    await project.run();
+    expect([await project.amounts(), await announced()]).toEqual(["10:1 30:1 50:1 70:1", [2, 4, 6].map(day)]);
+    expect([histogram.mock.calls.filter(([, , span]) => !span), tally.mock.calls]).toEqual([[], []]);
+  },
+);
+
+test("a range counts the share if its own slices show that rows were removed by hand", async () => {
+  const project = await (await createDailyProject({ slicedBy: "column", primaryKeys: ["id"] })).deliver(1, 2, 3);
+  await queryFile(project.path("share.duckdb"), "DELETE FROM orders WHERE id <> 20", "READ_WRITE");
+  const tally = vi.spyOn(ShareTable.prototype, "tally");
+  onTestFinished(() => tally.mockRestore());
+  expect((await project.range(3, 3)).slices).toMatchObject([{ before: { rows: 0 }, after: { rows: 1 } }]);
+  expect([tally.mock.calls.length, (await project.status()).live.rows]).toEqual([1, 2]);
 });
 
 describe.each(SOURCES)("under %j", (settings) => {

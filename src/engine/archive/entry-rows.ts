@@ -199,14 +199,30 @@ export async function cuttingOut(
   const remove = entries.filter(({ id }) => inside.has(id));
   // An entry has all the rows of its chunk, unless some have been cut out before.
   const chunks = job.archive.chunksOf(remove);
-  const cutBefore = remove.filter(({ terms }) => terms.except);
-  const left =
-    cutBefore.length > 0
-      ? await rowsByEntry(bench, await entryRows(job, cutBefore, ownColumns(rows.columns)))
-      : undefined;
-  const partial = remove.filter(({ id, chunk }) => inside.get(id) !== (left?.get(id) ?? chunks.get(chunk)?.rows));
+  const unsure = remove.filter(({ id, chunk, terms }) => terms.except && inside.get(id) !== chunks.get(chunk)?.rows);
+  const emptied = new Set(await lackingRows(job, unsure, ownColumns(rows.columns), `NOT ${inSpans(spans)}`));
+  const partial = remove.filter(
+    (entry) => inside.get(entry.id) !== chunks.get(entry.chunk)?.rows && !emptied.has(entry),
+  );
   const cut = withTerms(partial, (terms) => ({ ...terms, except: joinSpans(terms.except ?? [], spans) }));
   return { remove, add: cut.map((entry) => job.archive.newEntry(entry)) };
+}
+
+/** The entries that have no row that meets a condition. It stops reading an entry soon after it has found such a row. */
+async function lackingRows(
+  job: ArchiveAccess,
+  entries: readonly Entry[],
+  columns: readonly Column[],
+  condition: string,
+  limit: number = 1000,
+): Promise<readonly Entry[]> {
+  if (entries.length === 0) return entries;
+  const { from } = where(await entryRows(job, entries, columns), condition);
+  const sample = { columns: [], from: `(SELECT ${ENTRY} FROM ${from} LIMIT ${limit})` };
+  const found = await rowsByEntry(await job.bench(), sample);
+  const rest = entries.filter(({ id }) => !found.has(id));
+  const isComplete = [...found.values()].reduce((sum, rows) => sum + rows, 0) < limit;
+  return isComplete ? rest : lackingRows(job, rest, columns, condition, limit * 4);
 }
 
 /** `entries`, with only `rows` left in them. */

@@ -67,7 +67,7 @@ async function readCalendar(job: EntityRecords & Monitoring, delivery: Delivery)
   const { state, slicing } = job;
   const snapshot = await snapshotWithoutLease(job, delivery.target, (await delivery.source.define()).definition);
   const { live } = snapshot;
-  const held = live?.publishedAt == null ? new Set<Slice>() : await delivery.source.slices.held(live);
+  const held = new Set(live?.publishedAt == null ? [] : (await delivery.source.slices.held(live)).keys());
   const unknown: string[] = [];
   const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
   const planned = await delivery.source

@@ -2,9 +2,9 @@ import type { Change, Publishing, Revising } from "../../../state/intents.js";
 import { joinImpacts } from "../../domain/backfill.js";
 import type { Notice } from "../../domain/notice.js";
 import { recommendDownstream } from "../entity/downstream.js";
-import { areGapsKnown, noteGapsKnown } from "../entity/gap-search.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
+import { knownCounts, noteCounts } from "../entity/slice-counts.js";
 import { recordUndo } from "./record-undo.js";
 
 /**
@@ -17,10 +17,11 @@ export function recordChange(
   { owner, mark }: { readonly owner: string; readonly mark?: string },
 ): void {
   const { state } = job;
-  const { generation, replaces = [], evidence = [] } = change;
+  const { generation, replaces = [], evidence = [], sliceCounts } = change;
   if (change.publishes) recordPublication(job, generation, change.publishes);
-  if (change.keepsGaps && areGapsKnown(job, state.generations.get(generation).mark)) noteGapsKnown(job, mark);
-  state.generations.update(generation, { ...change.update, ...(mark !== undefined && { mark }) });
+  const counts = sliceCounts && knownCounts(job, state.generations.get(generation));
+  const updated = state.generations.update(generation, { ...change.update, ...(mark !== undefined && { mark }) });
+  if (counts) noteCounts(job, updated, [...counts, ...sliceCounts]);
   if (replaces.includes("ledger")) state.ledger(generation).clear();
   state.ledger(generation).absorb(state.ledger(owner));
   state.contents(generation).absorb(state.contents(owner));

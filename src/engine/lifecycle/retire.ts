@@ -38,6 +38,7 @@ const PURGED_NOTES = [
   "writingFrom",
   "strangersDue",
   "gapsSought",
+  "sliceCounts",
   "rankedSince",
   "superseded",
 ] as const;

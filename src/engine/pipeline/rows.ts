@@ -111,6 +111,8 @@ export interface RevisedRows extends Revision {
   readonly change: ContentsChange;
   /** How many of the rows that go have a tombstone in their place. */
   readonly flagged: number;
+  /** In the part that is revised, the share has as many rows as the contents gave it. */
+  readonly isCountIntact?: boolean;
 }
 
 /** A range backfill, a repair or the rollback of either. Its rows have the table's `wholeColumns`. */

@@ -9,10 +9,10 @@ import type { SourcePlan } from "./source-plan.js";
 
 /** A source's part in range backfills. `Work` is the detail of its own plan. */
 export interface SliceSource<Update = unknown, Shadow = unknown, Work = unknown> {
-  /** The slices that the share has data of. */
-  held(live: Generation): Promise<ReadonlySet<Slice>>;
-  /** The slices that the source has data of, or undefined where only reading every file would tell. */
-  offered(live: Generation): Promise<ReadonlySet<Slice> | undefined>;
+  /** The slices that the share has data of, each with its number of rows, or of files where those give the slices. */
+  held(live: Generation): Promise<ReadonlyMap<Slice, number>>;
+  /** The slices that the source has data of, at least within `range`. Undefined where only reading every file would tell. */
+  offered(live: Generation, range?: SliceRange): Promise<ReadonlySet<Slice> | undefined>;
   /** Plans a range backfill, and changes nothing. It fails with `Blocked` if nothing says which slice a row is in. */
   plan(snapshot: EntitySnapshot, spec: RunSpec, range: SliceRange): Promise<SlicePlan<Work>>;
   estimate(work: Work, slice: Slice): SliceEstimate;

@@ -4,8 +4,8 @@ import type { Generation } from "../../domain/generation.js";
 import { commandLine } from "../../domain/phrases.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { describeSlices, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
-import { areGapsKnown, noteGapsKnown } from "../entity/gap-search.js";
 import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
+import { countsBasis, knownCounts, noteCounts } from "../entity/slice-counts.js";
 import type { SliceSource } from "../pipeline/slices.js";
 
 /** Without a limit, one wrong date such as 1970-01-01 would make twenty thousand gaps. */
@@ -25,9 +25,19 @@ export interface Gap {
 /** An entity's latest thousand gaps, less those that have been dismissed. There are none without a `partition`. */
 export async function findGaps(job: EntityRecords, source: SliceSource, live: Generation | undefined): Promise<Gap[]> {
   if (!hasGaps(job) || live?.publishedAt == null) return [];
-  const slices = missingSlices(job, await source.held(live));
-  if (slices.length === 0) return [];
-  const offered = await source.offered(live).catch(() => undefined);
+  return asGaps(job, source, live, missingSlices(job, new Set((await source.held(live)).keys())));
+}
+
+/** Asks the source about some missing slices, given in time order. */
+async function asGaps(
+  job: EntityConfig,
+  source: SliceSource,
+  live: Generation,
+  slices: readonly Slice[],
+): Promise<Gap[]> {
+  const [from, to] = [slices[0], slices.at(-1)];
+  if (from === undefined || to === undefined) return [];
+  const offered = await source.offered(live, { from, to }).catch(() => undefined);
   return slices.map((slice) => ({ slice, inSource: offered?.has(slice) ?? null, command: remedyFor(job, [slice]) }));
 }
 
@@ -51,26 +61,27 @@ function remedyFor({ names, transfer }: EntityConfig, slices: readonly Slice[], 
   return commandLine("dismiss", names, `--gap ${period} --note TEXT`);
 }
 
-/** Puts each gap in the history once. It searches only when the share or the `partition` has changed. */
+/** Puts each gap in the history once. It reads the share only if its counts are unknown, and the source only for a new gap. */
 export async function announceGaps(job: EntityRecords, source: SliceSource, { live }: EntitySnapshot): Promise<void> {
-  const { state, route } = job;
-  if (!route.reading.partition || areGapsKnown(job, live?.mark)) return;
-  const gaps = await findGaps(job, source, live);
+  const { state, id } = job;
+  if (!hasGaps(job) || live?.publishedAt == null) return;
+  const basis = countsBasis(job, live);
+  if (state.entities.note(id, "gapsSought") === basis) return;
+  const counted = knownCounts(job, live);
+  const held = counted ?? (await source.held(live));
+  const missing = missingSlices(job, new Set(held.keys()));
+  const known = state.gaps.known(id);
+  const fresh = missing.filter((slice) => !known.has(slice));
+  const gaps = await asGaps(job, source, live, fresh);
   state.transaction(() => {
-    noteGapsKnown(job, live?.mark);
-    const fresh = new Set(
-      state.gaps.announce(
-        job.id,
-        gaps.map(({ slice }) => slice),
-      ),
-    );
-    if (fresh.size === 0) return;
-    const details = { gaps: gaps.filter(({ slice }) => fresh.has(slice)) };
-    const command = remedyFor(job, [...fresh], "--reprocess none");
+    if (!counted) noteCounts(job, live, [...held]);
+    state.entities.setNote(id, "gapsSought", basis);
+    state.gaps.announce(id, missing);
+    if (fresh.length === 0) return;
     job.record({
       event: "gap.found",
       message: `The share has no data of ${describeSlices(fresh)}.`,
-      details: { ...details, command },
+      details: { gaps, command: remedyFor(job, fresh, "--reprocess none") },
     });
   });
 }

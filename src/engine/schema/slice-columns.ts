@@ -53,10 +53,14 @@ export async function rowsBySlice(
   return job.slicing.count(await table.histogram(live, column, range && job.slicing.span(range, column)), column);
 }
 
-/** The slices that the live table has rows of. There are none unless `name` is a date or a timestamp. */
-export async function heldSlices(context: TableContext, live: Generation, name: string | null): Promise<Set<Slice>> {
+/** `rowsBySlice` for the whole table, which has no slices unless `name` is a date or a timestamp. */
+export async function heldSlices(
+  context: TableContext,
+  live: Generation,
+  name: string | null,
+): Promise<Map<Slice, number>> {
   const column = momentNamed(name, live.columns);
-  return new Set(column && (await rowsBySlice(context, live, column.name)).keys());
+  return column ? rowsBySlice(context, live, column.name) : new Map();
 }
 
 /** The live rows from the start of the first slice to the end of the last. The slices must be in time order. */

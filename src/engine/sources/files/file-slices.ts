@@ -17,11 +17,11 @@ import type { SourceFolder } from "./source-folder.js";
 export function slicesOfFiles(job: EntityRecords, source: SourceFolder): Pick<SliceSource, "held" | "offered"> {
   const { slicing, state } = job;
   return {
-    async held(live): Promise<Set<Slice>> {
-      const slices = new Set<Slice>();
+    async held(live): Promise<Map<Slice, number>> {
+      const slices = new Map<Slice, number>();
       for await (const page of state.ledger(live.id).pages()) {
         for (const slice of page.filter(isDelivered).flatMap((record) => slicing.ofFile(record) ?? []))
-          slices.add(slice);
+          slices.set(slice, (slices.get(slice) ?? 0) + 1);
       }
       return slices;
     },

@@ -136,5 +136,6 @@ async function revisionOf({ job, table }: TableContext, { definition }: Revisal,
   const revision = await revisionBetween(bench, { gone: held, come: without(after, changed, compared, "once") }, plain);
   const buried = sides.tombstones && without(revision.gone, sides.tombstones, keysOf(definition, held.columns), "all");
   const flagged = buried ? (await bench.count(revision.gone.from)) - (await bench.count(buried.from)) : 0;
-  return { gone: revision.gone, come: await kept(bench, both(revision.come, changed)), change, flagged };
+  const isCountIntact = (await bench.count(held.from)) === (await bench.count(before.from));
+  return { gone: revision.gone, come: await kept(bench, both(revision.come, changed)), change, flagged, isCountIntact };
 }

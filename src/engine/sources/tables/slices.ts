@@ -64,7 +64,8 @@ export function tableSlices(context: TableSourceContext): SliceSource<TableUpdat
     job.slicing.count(await source.histogram(definition, column, range && job.slicing.span(range, column)), column);
   return {
     held: (live) => heldSlices(context, live, sliceColumnName(job, live.definition)),
-    offered: async ({ definition }) => new Set((await rowsInSource(definition, await columnFor(definition))).keys()),
+    offered: async ({ definition }, range) =>
+      new Set((await rowsInSource(definition, await columnFor(definition), range)).keys()),
 
     async plan({ live, fingerprint }, { definition }, range): Promise<SlicePlan<TableSliceWork>> {
       await checkSettings(job, source, definition);

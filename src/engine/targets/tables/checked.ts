@@ -62,6 +62,4 @@ export interface CheckedRevision {
   readonly excluded: number;
   readonly changed: Impact["changed"];
   readonly slices: SliceState[];
-  /** As in `Change`. */
-  readonly keepsGaps: boolean;
 }

@@ -30,6 +30,7 @@ import type { Increment, UnchangedTable } from "../../pipeline/rows.js";
 import { checkNamedColumns } from "../../schema/named-columns.js";
 import { addressOf } from "./address.js";
 import { checkKeys, emptyBatch, insertionInto } from "./batches.js";
+import { changedCounts } from "./changed-counts.js";
 import type { CheckedRows, TableWrite } from "./checked.js";
 import { schemaEvents } from "./schema-events.js";
 import { isUnconcerned } from "./unconcerned.js";
@@ -100,7 +101,8 @@ export async function checkIncrement(write: TableWrite, increment: Increment): P
     : { ...inserts, remove: overwrites ? "all" : await removal(write, inserts.columns, effect, removed) };
   await table.share.exports?.check(table.name, batch);
   const eraseDeleted = table.share.storage?.eraseDeleted && removed > 0 && (await deletesRows(write, layout, effect));
-  return { ...pending, change: { ...change, eraseDeleted }, kind: "batch", batch, added: inserts.rows };
+  const sliceCounts = definition.pattern === "overwrite" ? undefined : await changedCounts(job, live, effect);
+  return { ...pending, change: { ...change, eraseDeleted, sliceCounts }, kind: "batch", batch, added: inserts.rows };
 }
 
 /** Whether any of the rows that a sync removes has no successor. Without keys, a changed row can't be told from a deleted one. */

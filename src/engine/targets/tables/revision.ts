@@ -2,7 +2,8 @@ import { ROW_ID } from "../../../domain/added-columns.js";
 import { withStatus } from "../../../domain/contents.js";
 import { isKeyed } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
-import { rowShrinkage } from "../../../domain/shrink.js";
+import { columnNamed } from "../../../domain/schema.js";
+import { rowShrinkage, type Shrinkage, shrinkBlocker } from "../../../domain/shrink.js";
 import type { Comparison } from "../../../domain/slice-state.js";
 import type { Slice } from "../../../domain/slices.js";
 import { withRevision } from "../../../domain/withdrawal.js";
@@ -15,36 +16,42 @@ import { revisionChange, startDisplaced } from "../../commit/revision-change.js"
 import { stampOf, type TableRevision } from "../../pipeline/rows.js";
 import type { PendingCommit } from "../../pipeline/target.js";
 import { revisionBatch } from "./batches.js";
+import { slicingColumn } from "./changed-counts.js";
 import type { CheckedRevision, CheckedRows, TableWrite } from "./checked.js";
+import { rangeEffects } from "./range-effects.js";
 import { schemaEvents } from "./schema-events.js";
 import { batchCommit } from "./shadow.js";
 
 /** Compares a revision with the live table, slice by slice. */
 export async function checkRevision({ job, table, attempt }: TableWrite, update: TableRevision): Promise<CheckedRows> {
-  const { forecast, counts, damage, gone, come, label, slices = new Map<Slice, Sum | undefined>() } = update;
+  const { live, forecast, counts, damage, gone, come, label, slices = new Map<Slice, Sum | undefined>() } = update;
   const bench = await job.bench();
   const [out, into] = [await sumsBySlice(bench, gone, label), await sumsBySlice(bench, come, label)];
   const compare = (slice: Slice | null, held?: Sum): Comparison => compareSums(held, out.get(slice), into.get(slice));
-  // The rows are counted in the share and not the state, since the table may have been changed by hand.
-  const { rows: before } = await table.tally();
-  const after = before - (await bench.count(gone.from)) + (await bench.count(come.from));
   const { pattern, where } = attempt.spec.definition;
   const excluded = await bench.count(unadmitted(gone, where).from);
   const flagged = update.flagged + (isKeyed(pattern) ? 0 : excluded);
   const changed = [...new Set([...out.keys(), ...into.keys()])].filter((slice) => compare(slice).changed);
   const dates = changed.filter((slice) => slice !== null).sort();
-  const hasRowsThroughout = (slice: Slice): boolean =>
-    (out.has(slice) && into.has(slice)) || (!!slices.get(slice) && compare(slice, slices.get(slice)).after.rows !== 0);
-  const isByColumn = update.slices !== undefined && job.route.reading.partition?.column !== undefined;
+  const growth = (await bench.count(come.from)) - (await bench.count(gone.from));
+  const sizeFrom = (before: number): Shrinkage => rowShrinkage({ before, after: before + growth, flagged }, forecast);
+  // The table may have been changed by hand, so its rows are counted unless no count could make the shrink guard refuse.
+  const fewest = rowsIn(slices);
+  const needsNoCount =
+    update.slices !== undefined &&
+    update.isCountIntact &&
+    fewest <= live.rows &&
+    fewest + growth >= 0 &&
+    !shrinkBlocker(sizeFrom(fewest), job.transfer.backfill.maxShrink);
+  const size = sizeFrom(needsNoCount ? live.rows : (await table.tally()).rows);
   return {
     kind: "revision",
-    keepsGaps: isByColumn && dates.every(hasRowsThroughout),
     update,
-    size: rowShrinkage({ before, after, flagged }, forecast),
+    size,
     forecast,
     counts,
     damage,
-    rowsAfter: after,
+    rowsAfter: size.after,
     excluded,
     changed: dates.length === 0 && changed.length > 0 ? null : dates,
     slices: [...slices].map(([slice, held]) => ({ slice, status: "succeeded", ...compare(slice, held) })),
@@ -54,7 +61,7 @@ export async function checkRevision({ job, table, attempt }: TableWrite, update:
 /** Archives the rows that go, for a rollback. The commit then makes the whole change as one batch. */
 export async function prepareRevision(write: TableWrite, checked: CheckedRevision): Promise<PendingCommit> {
   const { job, table, attempt } = write;
-  const { update, rowsAfter, excluded, changed, slices, keepsGaps } = checked;
+  const { update, rowsAfter, excluded, changed, slices } = checked;
   const { live, gone, records = [], restored, finishes, newlySelected } = update;
   const { add, remove } = update.change;
   const layout = { ...live, columns: gone.columns.filter(({ name }) => name !== ROW_ID) };
@@ -69,22 +76,33 @@ export async function prepareRevision(write: TableWrite, checked: CheckedRevisio
   const { events = [], ...change } = revisionChange(job, attempt, live, revised);
   // The table no longer matches the last sync's digest, so the next sync must compare the rows.
   const position = update.position ?? (isIdle ? live.position : { ...live.position, digest: undefined });
-  return batchCommit(table, batch, {
-    change: {
-      ...change,
-      update: {
-        columns,
-        rows: rowsAfter,
-        position,
-        withdrawal: isIdle ? live.withdrawal : withRevision(live.withdrawal, attempt.spec.definition),
+  const column = update.slices && slicingColumn(job, live);
+  const range = column &&
+    columnNamed(batch.columns, column.name) && { column: column.name, rows: rowsIn(update.slices) };
+  return batchCommit(
+    table,
+    { ...batch, range },
+    {
+      change: {
+        ...change,
+        update: {
+          columns,
+          rows: rowsAfter,
+          position,
+          withdrawal: isIdle ? live.withdrawal : withRevision(live.withdrawal, attempt.spec.definition),
+        },
+        erase: update.forecast.excluded.files > 0 || excluded > 0,
+        ...(await rangeEffects(write, update)),
+        events: [...altered, ...events],
       },
-      erase: update.forecast.excluded.files > 0 || excluded > 0,
-      keepsGaps,
-      events: [...altered, ...events],
+      records,
+      entries: [...withStatus(remove, "removed"), ...add],
     },
-    records,
-    entries: [...withStatus(remove, "removed"), ...add],
-  });
+  );
+}
+
+function rowsIn(slices: TableRevision["slices"]): number {
+  return [...(slices?.values() ?? [])].reduce((sum, held) => sum + (held?.rows ?? 0), 0);
 }
 
 /** A displaced generation's live entries are the rows that left the share. Its others say how the contents changed. */
