@@ -8,6 +8,7 @@ import { unrecordedEndpoints } from "./007-unrecorded-endpoints.js";
 import { unrecordedRemovals } from "./008-unrecorded-removals.js";
 import { archive } from "./009-archive.js";
 import { changeLogs } from "./010-change-logs.js";
+import { receipts } from "./011-receipts.js";
 
 /** The migrations, in order. A database's `user_version` is how many it has had. Never edit a released one. */
 export const MIGRATIONS: readonly string[] = [
@@ -21,4 +22,5 @@ export const MIGRATIONS: readonly string[] = [
   unrecordedRemovals,
   archive,
   changeLogs,
+  receipts,
 ];
