@@ -16,7 +16,7 @@ import type { ThreadResult, ThreadTask } from "./scan-thread.js";
 export const WORTH_A_THREAD = { each: MIB / 4, inAll: 16 * MIB } as const;
 const MOST_THREADS = 8;
 
-let pool: Promise<Piscina<ThreadTask, ThreadResult | undefined>> | undefined;
+let pool: Promise<Piscina<ThreadTask, ThreadResult>> | undefined;
 
 /**
  * Scans large text files on every core. A JSON file that isn't clean is left to the caller, since its slots depend on the

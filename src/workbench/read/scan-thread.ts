@@ -15,17 +15,18 @@ export interface ThreadTask extends Omit<ScanTarget, "key" | "rows"> {
   readonly fastFrom: number;
 }
 
-export type ThreadResult = CleanScan | { readonly scan: ScanResult; readonly rows: SpoolGroup };
+/** Null for a file that is neither clean nor CSV. */
+export type ThreadResult = CleanScan | { readonly scan: ScanResult; readonly rows: SpoolGroup } | null;
 
-/** The function that `ScanAhead`'s threads run. Undefined for a file that is neither clean nor CSV. */
-export default async function scanText(task: ThreadTask): Promise<ThreadResult | undefined> {
+/** The function that `ScanAhead`'s threads run. */
+export default async function scanText(task: ThreadTask): Promise<ThreadResult> {
   const { file, path, fastFrom, ...target } = task;
   const { options } = target;
   const pause = async (): Promise<void> => {};
   const clean = await scanClean({ file, target, fastFrom, pause });
   if (clean) return clean;
   return withBytes(file, options, async (bytes) => {
-    if (detectFormat(file.key, bytes, options.format) !== "csv") return undefined;
+    if (detectFormat(file.key, bytes, options.format) !== "csv") return null;
     const spool = new Spool(() => path);
     const scanner = new CsvScanner({ ...target, key: file.key, rows: spool.rows });
     try {

@@ -58,7 +58,8 @@ export class TextFiles {
 
   /** Scans a file, whose `id` is its position in the request. If it is bad, nothing of it is kept. */
   async add(file: InputFile, id: number, format: TextFormat, bytes: FileBytes): Promise<void> {
-    const ahead = (await this.#ahead.of(file)) ?? (await this.#scanClean(file, id));
+    const ofThread = await this.#ahead.of(file);
+    const ahead = ofThread === undefined ? await this.#scanClean(file, id) : ofThread;
     try {
       const scan = ahead?.scan ?? (await this.#scan(file, id, format, bytes));
       const columns = this.#options.format === "debezium" ? scan.columns : ownColumns(file.key, scan.columns);

@@ -1,5 +1,8 @@
+/** The byte-order mark in UTF-8. */
+export const BYTE_ORDER_MARK: Buffer = Buffer.from("\ufeff");
+
 const MARKS: readonly (readonly [encoding: string, mark: Buffer])[] = [
-  ["utf-8", Buffer.from([0xef, 0xbb, 0xbf])],
+  ["utf-8", BYTE_ORDER_MARK],
   ["utf-16le", Buffer.from([0xff, 0xfe])],
   ["utf-16be", Buffer.from([0xfe, 0xff])],
 ];

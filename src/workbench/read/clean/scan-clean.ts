@@ -7,7 +7,7 @@ import { statSync } from "node:fs";
 import { hasDateFormat } from "../../../domain/file-options.js";
 import { foldName } from "../../../domain/type-model.js";
 import { BadFileError } from "../bad-file.js";
-import { statedEncoding } from "../bytes/encoding.js";
+import { BYTE_ORDER_MARK, statedEncoding } from "../bytes/encoding.js";
 import { type FileBytes, withBytes } from "../bytes/file-bytes.js";
 import { detectFormat } from "../bytes/format.js";
 import type { InputFile } from "../input-file.js";
@@ -19,7 +19,6 @@ import type { Grammar } from "./grammar.js";
 import { jsonGrammar } from "./json-grammar.js";
 
 const LF = 0x0a;
-const BYTE_ORDER_MARK = Buffer.from("\ufeff");
 /** A file of the least size has this many blocks. */
 const FEWEST_BLOCKS = 16;
 /** Compiling the patterns costs more for each column, so a file with more than these must be larger in proportion. */

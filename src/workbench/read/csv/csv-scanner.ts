@@ -2,6 +2,7 @@ import type { FileNote } from "../../../domain/file-profile.js";
 import { counted, quoted } from "../../../domain/phrases.js";
 import { foldName } from "../../../domain/type-model.js";
 import { BadFileError, excerpt } from "../bad-file.js";
+import { BYTE_ORDER_MARK } from "../bytes/encoding.js";
 import { distinctNames } from "../column-names.js";
 import { MAX_RECORD_BYTES, MIB, recordTooLong, tooManyColumns } from "../limits.js";
 import type { Scanner, ScanResult, ScanTarget } from "../scanner.js";
@@ -322,8 +323,6 @@ export class CsvScanner implements Scanner {
 function repeatsHeader({ header, profiles }: Table, row: Buffer): boolean {
   return row.equals(header) && profiles.some(({ shapes }) => shapes !== 0 && !(shapes & ValueShape.word));
 }
-
-const BYTE_ORDER_MARK = Buffer.from("\ufeff");
 
 const REPEATED_HEADER_NOTE: FileNote = {
   topic: "repeated header",
