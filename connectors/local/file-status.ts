@@ -37,6 +37,7 @@ export function toSourceFile(key: string, status: BigIntStats): SourceFile {
     size: Number(status.size),
     version: versionOf(status),
     modified: Number(status.mtimeNs / 1000n) / 1000,
+    arrived: Number(status.ctimeNs / 1000n) / 1000,
   };
 }
 

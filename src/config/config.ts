@@ -78,6 +78,7 @@ export interface Route {
     | "onBadFile"
     | "optionalColumns"
     | "sameDateSnapshots"
+    | "partialSnapshots"
     | "reconcile"
     | "ttl"
     | "onDeleted"

@@ -19,7 +19,16 @@ interface Rules {
 }
 
 const OF_FILES = [
-  ["globs", "snapshots", "sameDateSnapshots", "fileOrder", "readyWhen", "onBadFile", "optionalColumns"],
+  [
+    "globs",
+    "snapshots",
+    "sameDateSnapshots",
+    "partialSnapshots",
+    "fileOrder",
+    "readyWhen",
+    "onBadFile",
+    "optionalColumns",
+  ],
   "The source is a table, and this is about files.",
 ] as const;
 const OF_TABLES = [
@@ -37,7 +46,7 @@ const RULES: Readonly<Record<Direction, Rules>> = {
     refused: [
       ...OF_TABLES,
       [
-        ["snapshots", "sameDateSnapshots", "onDeleted"],
+        ["snapshots", "sameDateSnapshots", "partialSnapshots", "onDeleted"],
         "A file share follows its pattern, mirror or append, and this is about a table's rows.",
       ],
       [
@@ -115,9 +124,10 @@ function idleUnder(pattern: Pattern, fromTable: boolean, hasCursor: boolean): Se
 function checkChangeEvents(settings: EntitySettings, pattern: Pattern, at: Path, checker: Checker): void {
   const format = [...at, "fileOptions", "format"];
   if (!readsChangeEvents(settings)) {
+    const idle = "This is for change events. Remove it, or set format: debezium.";
+    if (settings.partialSnapshots !== undefined) checker.error([...at, "partialSnapshots"], idle);
     for (const name of ["truncatedAt", "logRestarts", "decimalHandlingMode"] as const) {
-      if (settings.fileOptions?.[name] !== undefined)
-        checker.error([...at, "fileOptions", name], "This is for change events. Remove it, or set format: debezium.");
+      if (settings.fileOptions?.[name] !== undefined) checker.error([...at, "fileOptions", name], idle);
     }
   } else if (pattern !== "merge") {
     const message = "Change events are read from files, and merged into a table by key. Use merge with primaryKeys.";

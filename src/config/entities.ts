@@ -82,6 +82,7 @@ export function resolveRoute(
       onDeleted,
       changes,
       sameDateSnapshots: settings.sameDateSnapshots,
+      partialSnapshots: settings.partialSnapshots,
     },
   };
 }

@@ -78,6 +78,11 @@ const whereOf = (values: z.ZodType<string[]>): z.ZodType<Record<string, string[]
 /** An empty list leaves its column's values to whoever inherits it. */
 const openWhere = whereOf(listOf(scalar)).optional();
 
+const instant = text.refine(
+  (value) => /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/.test(value) && Date.parse(value) > 0,
+  "Expected a time with its zone, such as 2026-01-05T06:00:00Z.",
+);
+
 export const fileOptionsSchema = section({
   format: defining(z.enum(FILE_FORMATS).optional(), "`csv`, `jsonl`, `json`, `parquet`, `avro`, `xlsx` or `debezium`."),
   compression: defining(z.enum(COMPRESSIONS).optional(), "`none`, `gzip`, `zstd` or `zip`."),
@@ -120,12 +125,7 @@ export const fileOptionsSchema = section({
     "For `debezium`: the log position of [a truncate](change-events.md#truncates). Events up to it are left out.",
   ),
   logRestarts: defining(
-    listOf(
-      text.refine(
-        (value) => /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/.test(value) && Date.parse(value) > 0,
-        "Expected a time with its zone, such as 2026-01-05T06:00:00Z.",
-      ),
-    ).optional(),
+    listOf(instant).optional(),
     "For `debezium`: the times at which [the log started again](change-events.md#failovers-and-new-snapshots). Events sent from each on outrank all earlier ones.",
   ),
   decimalHandlingMode: defining(
@@ -212,6 +212,10 @@ export const entitySchema = section({
   sameDateSnapshots: operational(
     z.enum(SAME_DATE_SNAPSHOTS).optional(),
     "Whether files or folders of one date, such as `full_20260105_1.csv` and `_2.csv`, are the `parts` of one snapshot, or `separate` ones. Default: a run fails [where that is unclear](snapshots.md#snapshots-of-one-date).",
+  ),
+  partialSnapshots: operational(
+    listOf(instant).optional(),
+    "For `debezium`: the times at which snapshots of only a part of the table started. [The keys that they lack](change-events.md#keys-that-a-snapshot-lacks) stay.",
   ),
   pattern: defining(
     z.enum(PATTERNS).optional(),

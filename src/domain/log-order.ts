@@ -14,6 +14,8 @@ export interface LogMark {
   readonly sentAt?: number;
   /** MySQL's server id and the name of its log. */
   readonly server?: string;
+  /** Set on the row that the connector calls the last of its table's snapshot. */
+  readonly isLast?: true;
   /**
    * - `read`: a snapshot's row.
    * - `commit`: the position and the time are in the order of commits.

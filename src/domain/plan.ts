@@ -10,6 +10,7 @@ export type Trigger = "firstRun" | "newPlace" | "requested" | "flagged" | "auto"
 export interface Blocker {
   readonly code:
     | "loss"
+    | "ambiguous"
     | "shrink"
     | "foreignData"
     | "range"

@@ -13,6 +13,8 @@ export interface Marker {
   /** Differs each time the marker is written. */
   readonly stamp: string;
   readonly modified: number;
+  /** As in `SourceFile`. */
+  readonly arrived?: number;
 }
 
 /** A summary of the selected files directly in a folder, not counting its marker. */
@@ -21,6 +23,8 @@ export interface FolderFiles {
   readonly digest: number;
   readonly earliest: number;
   readonly latest: number;
+  /** The latest `arrived` of the files, where the store gives that. */
+  readonly arrived?: number;
 }
 
 export const NO_FILES: FolderFiles = {
@@ -141,12 +145,16 @@ export class ReadyMarkers {
    * be in progress.
    */
   #vouchesUntil(
-    { modified }: Marker,
+    { modified, arrived = Number.POSITIVE_INFINITY }: Marker,
     home: string,
     below: readonly string[],
   ): { own: number; below: number } | undefined {
     const { folders, now, unrecordedRun = Number.NEGATIVE_INFINITY } = this.#listing;
     if (modified <= unrecordedRun) return { own: unrecordedRun, below: modified };
+    // A copy that keeps the original times may bring the marker first, although that is the newest file.
+    const isStillComing = ({ latest, arrived: last = Number.NEGATIVE_INFINITY }: FolderFiles): boolean =>
+      latest <= modified && last > arrived + SAME_COPY && now - last < STILL_FOR;
+    if (below.some((folder) => isStillComing(folders.get(folder) ?? NO_FILES))) return undefined;
     const own = folders.get(home);
     // If some files are older than the marker, a newer file may start the next delivery, however soon it came.
     const usual = { own: modified + (own && own.earliest < modified ? 0 : SAME_COPY), below: modified };

@@ -72,7 +72,7 @@ describe.each(STORES)("$name", ({ available, open }) => {
     it("agrees with stat, and with itself a second time", async () => {
       const store = await holding("a.csv");
       const [listed] = await listAll(store);
-      expect(listed).toEqual({
+      expect({ ...listed, arrived: undefined }).toEqual({
         key: "a.csv",
         size: 5,
         version: expect.stringMatching(/./),

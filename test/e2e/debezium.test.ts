@@ -120,16 +120,39 @@ test("a new connector's snapshot outranks earlier events, and not a transaction 
   const project = await projectWith({ "a.json": lines(...OLD_EVENTS) });
   await project.run();
   await project.put({ "b.json": lines(...snapshotAt(60, 90, "read")) });
-  const [warning] = (await project.run()).warnings;
+  await project.run();
   await project.put({ "c.json": lines(at(60.1, "u", postgres(80), row(3, "open"))) });
+  const [{ message }] = (await project.attempt()).blockers;
+  expect(message).toMatch(/"b.json", line 1 has finished, and lacks 1 key/);
+  expect([await project.blockers("backfill"), await project.rows()]).toEqual([
+    ["ambiguous"],
+    ["1,read", "2,old", "3,read"],
+  ]);
+  project.set({ partialSnapshots: /add (\S+) to `partial/.exec(message).slice(1) });
   for (const kind of ["run", "backfill"]) {
     await project[kind]();
     expect(await project.rows()).toEqual(["1,read", "2,old", "3,open"]);
     expect((await project.engine().verify({ transfers: ["sales"] })).verifications[0].differences).toEqual([]);
   }
-  followAdvice(project, warning);
+  project.set({ partialSnapshots: undefined });
+  followAdvice(project, message);
   await project.backfill();
   expect(await project.rows()).toEqual(["1,read", "3,open"]);
+});
+
+test.for([
+  ["last_in_data_collection", [1], ["ambiguous"], ["1,old", "2,old"]],
+  ["last", [1, 2], [], ["1,read", "2,read"]],
+  ["incremental", [1], [], ["1,read", "2,old"]],
+])("a snapshot whose end is %s, of the keys %j, has the blockers %j", async ([end, keys, codes, rows]) => {
+  const binlog = (pos, snapshot = "false") => ({ server_id: 1, file: "bin.000001", pos, snapshot });
+  const changes = [1, 2, 3].map((id) => at(0, "c", binlog(id), row(id, "old")));
+  const project = await projectWith({ "a.json": lines(...changes, at(1, "d", binlog(4), { id: 3 })) });
+  await project.run();
+  const reads = keys.map((id) => at(60, "r", binlog(90, id === keys.at(-1) ? end : "true"), row(id, "read")));
+  await project.put({ "b.json": lines(...reads) });
+  const { blockers = [] } = await project.attempt();
+  expect([blockers.map(({ code }) => code), await project.rows()]).toEqual([codes, rows]);
 });
 
 test("of several new connectors' snapshots in one file, the last wins", async () => {
@@ -140,14 +163,17 @@ test("of several new connectors' snapshots in one file, the last wins", async ()
   expect(await project.rows()).toEqual(["1,c", "2,changed", "3,c"]);
 });
 
-test("a snapshot of a log that has gone back stops the run, and then replaces the earlier events", async () => {
-  const project = await projectWith({ "a.json": lines(...OLD_EVENTS, ...snapshotAt(60, 7, "read")) });
-  const { error } = await project.attempt();
-  expect(error.message).toContain("line 3");
-  followAdvice(project, error.message);
-  await project.run();
-  expect(await project.rows()).toEqual(["1,read", "3,read"]);
-});
+test.for([7, null])(
+  "a snapshot at the position %s, below earlier events, stops the run, and then replaces them",
+  async (lsn) => {
+    const project = await projectWith({ "a.json": lines(...OLD_EVENTS, ...snapshotAt(60, lsn, "read")) });
+    const { error } = await project.attempt();
+    expect(error.message).toContain("line 3");
+    followAdvice(project, error.message);
+    await project.run();
+    expect(await project.rows()).toEqual(["1,read", "3,read"]);
+  },
+);
 
 const named = (type, name) => ({ type, name: `io.debezium.${name}` });
 const decimal = (scale, precision) => ({

@@ -150,8 +150,14 @@ test("unlike names give a first run without keys one warning for all its files",
   expect(await project.rows()).toEqual(["1,,11,", "1,10,,", "2,20,,", "3,,,5"]);
 });
 
-test("the warning doesn't promise a column that select leaves out", async () => {
-  const project = await arriving({ select: ["id", "price"] }, UNLIKE);
-  expect((await project.backfill()).warnings).toEqual([expect.not.stringContaining("both")]);
-  expect(await project.rows()).toEqual(["1,", "2,20"]);
-});
+test.for([{ select: ["id", "price"] }, { where: { price: [10, 11] } }, { cursor: "price" }])(
+  "unlike names stop a backfill too under %j, which would lose the new column's values",
+  async (settings) => {
+    const project = await arriving(settings, UNLIKE);
+    const { error } = await project.attempt("backfill");
+    expect([error, error.message.includes("as they are")]).toMatchObject([
+      { message: expect.stringMatching(/"price".*"cost"/) },
+      false,
+    ]);
+  },
+);

@@ -1,22 +1,11 @@
-// A snapshot replaces the files before it, a restated partition its own rows, and a deleted file asks what to do.
+// A snapshot replaces the files before it.
 import { rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { createProject, daysAgo } from "../support/project.js";
+import { BROKEN, csv, fed, MERGE, ORDERS } from "../support/feeds.js";
+import { daysAgo } from "../support/project.js";
 import { sampleTests } from "../support/sample.js";
 
-sampleTests(6);
-
-const ORDERS = { transfers: ["sales"] };
-const MERGE = { primaryKeys: ["id"] };
-const csv = (...rows) => `id,price\n${rows.join("\n")}\n`;
-const BROKEN = "id,price\n1,2,3,4\n5\n";
-
-async function fed(settings, ...drops) {
-  const project = await createProject(settings);
-  for (const [at, files] of drops.entries()) await project.put(files, daysAgo(drops.length - at));
-  await project.run();
-  return project;
-}
+sampleTests(4);
 
 const loadTimes = async (project) =>
   Object.fromEntries(
@@ -250,8 +239,41 @@ describe("without readyWhen, a snapshot of parts", () => {
     expect(await project.rows()).toEqual(["1,11", "2,21"]);
   });
 
+  test.each([
+    ["full_*/", "full_1/", "full_2/"],
+    ["full_*", "full_1_", "full_2_"],
+  ])("under %s waits while a copy that keeps the old times goes on", async (snapshots, first, next) => {
+    const project = await fed({ snapshots }, { [`${first}part-0.csv`]: csv("1,10", "2,20", "3,30") });
+    const copy = (number, row) => project.put({ [`${next}part-${number}.csv`]: csv(row) }, daysAgo(0.5));
+    const waitsAfter = async (days, why) => {
+      project.options.now = () => daysAgo(-days).getTime();
+      expect((await project.run()).warnings).toEqual([expect.stringContaining(why)]);
+      expect(await project.rows()).toEqual(["1,10", "2,20", "3,30"]);
+    };
+    await copy(0, "1,11");
+    await waitsAfter(0, "more parts may follow");
+    const temporary = `${next}part-2.csv`.replace(/[^/]+$/, ".$&.Gv4H3x");
+    await project.put({ [temporary]: "id,pr" });
+    await waitsAfter(1, "shows a writer at work");
+    await project.remove(temporary);
+    await copy(2, "3,31");
+    await waitsAfter(1, "part 1 is missing");
+    await copy(1, "2,21");
+    await project.run();
+    expect(await project.rows()).toEqual(["1,11", "2,21", "3,31"]);
+  });
+
+  test("isn't taken for empty when a copy has brought only its marker", async () => {
+    const project = await fed({ snapshots: "full_*/" }, FIRST);
+    await project.put({ "full_2/_SUCCESS": "" }, daysAgo(0.5));
+    await project.put({ "full_2/.part-0.csv.Gv4H3x": "id,pr", "d.csv": csv("3,30") });
+    await project.run();
+    expect(await project.rows()).toEqual(["1,10", "2,20", "3,30"]);
+  });
+
   test("that is written again in place changes nothing until it has been still for an hour", async () => {
     const project = await fed({ snapshots: "full_*/" }, FIRST, { "d.csv": csv("3,30") });
+    project.options.now = Date.now;
     await project.remove("full_1/part-1.csv");
     await project.put({ "full_1/part-0.csv": csv("1,11", "4,40") });
     await project.run();
@@ -291,6 +313,7 @@ describe("a number after a snapshot's date", () => {
 
   test("waits if it may be a first part", async () => {
     const project = await fed({ snapshots: "full_*.csv" }, { "full_20261229.csv": csv("1,9", "2,19") });
+    project.options.now = Date.now;
     await project.put(FIRST);
     expect((await project.run()).warnings).toEqual([expect.stringContaining("more parts may follow")]);
     expect(await project.rows()).toEqual(["1,9", "2,19"]);
@@ -306,167 +329,5 @@ describe("a number after a snapshot's date", () => {
     await project.engine().undo(ORDERS, { run });
     await project.engine().undo(ORDERS, { run, clear: true });
     expect(await project.rows()).toEqual(["1,10", "2,20"]);
-  });
-});
-
-describe("a partition folder", () => {
-  const DAYS = [{ "dt=2026-01-01/part-a.csv": csv("1,10") }, { "dt=2026-01-02/part-a.csv": csv("2,20", "3,30") }];
-  const ids = async (project) => (await project.rows()).map((row) => row.split(",", 2).join());
-
-  test.each([
-    ["30d", "run"],
-    [undefined, "run"],
-    [undefined, "backfill"],
-  ])("that is restated replaces its rows, under the ttl %s in a %s", async (ttl, kind) => {
-    const project = await fed({ ttl }, ...DAYS);
-    await project.remove("dt=2026-01-02/part-a.csv");
-    await project.put({ "dt=2026-01-02/part-b.csv": csv("2,21") });
-    await project[kind]();
-    expect([await ids(project), await project.reasons()]).toEqual([["1,10", "2,21"], []]);
-  });
-
-  test.each([
-    ["remove", "put"],
-    ["put", "remove"],
-  ])("is restated by a %s and then a %s, with a sync between", async (...steps) => {
-    const project = await fed({ ttl: "30d" }, ...DAYS);
-    for (const step of steps) {
-      await project[step](step === "put" ? { "dt=2026-01-02/part-b.csv": csv("2,21") } : "dt=2026-01-02/part-a.csv");
-      await project.run();
-    }
-    expect([await ids(project), await project.reasons()]).toEqual([["1,10", "2,21"], []]);
-  });
-
-  test.each([["1d"], [undefined]])(
-    "that has expired under the ttl %s keeps its rows when a late file comes",
-    async (ttl) => {
-      const project = await fed({ ttl }, ...DAYS);
-      await project.remove("dt=2026-01-01/part-a.csv");
-      await project.run();
-      await project.put({ "dt=2026-01-01/late.csv": csv("4,40") });
-      await project.run();
-      expect(await ids(project)).toEqual(["1,10", "2,20", "3,30", "4,40"]);
-    },
-  );
-
-  test.each([["30d"], [undefined]])(
-    "that is written again in fewer parts loses the last, under the ttl %s",
-    async (ttl) => {
-      const project = await fed(
-        { ttl },
-        { "dt=2026-01-02/part-0.csv": csv("1,10"), "dt=2026-01-02/part-1.csv": csv("2,20") },
-      );
-      await project.remove("dt=2026-01-02/part-1.csv");
-      await project.put({ "dt=2026-01-02/part-0.csv": csv("1,11", "2,21") });
-      await project.run();
-      expect([await ids(project), await project.reasons()]).toEqual([["1,11", "2,21"], []]);
-    },
-  );
-
-  test.each([
-    ["2026/01/02/events-09.csv", "2026/01/02/events-10.csv", undefined],
-    ["2026/01/02/events-09.csv", "2026/01/02/events-10.csv", "30d"],
-    ["region=eu/part-a.csv", "region=eu/part-b.csv", undefined],
-  ])("keeps the rows of %s beside those of %s under the ttl %s, and says so", async (old, next, ttl) => {
-    const project = await fed({ ttl }, { [old]: csv("1,10") });
-    await project.remove(old);
-    await project.put({ [next]: csv("2,20") });
-    const { warnings } = await project.run();
-    await project.run();
-    expect(await ids(project)).toEqual(["1,10", "2,20"]);
-    if (ttl) expect(await project.reasons()).toEqual(["fileDeleted"]);
-    else expect(warnings.join()).toContain(`New files have taken the place of "${old}"`);
-  });
-
-  test.each([
-    ["clear", ["2,0"]],
-    ["part-b.csv", ["2,22"]],
-    ["part-c.csv", ["2,22"]],
-    ["late.csv", ["2,20", "2,22", "3,30"]],
-  ])("whose restatement was undone isn't doubled by %s", async (next, rows) => {
-    const project = await fed({}, ...DAYS);
-    await project.remove("dt=2026-01-02/part-a.csv");
-    await project.put({ "dt=2026-01-02/part-b.csv": csv("2,0") });
-    const { id: run } = await project.run();
-    await project.engine().undo(ORDERS, { run });
-    if (next === "part-c.csv") await project.remove("dt=2026-01-02/part-b.csv");
-    if (next === "clear") await project.engine().undo(ORDERS, { run, clear: true });
-    else await project.put({ [`dt=2026-01-02/${next}`]: csv("2,22") });
-    await project.run();
-    expect(await ids(project)).toEqual(["1,10", ...rows]);
-  });
-
-  test.each([["30d"], [undefined]])("isn't restated under onDeleted: keep and the ttl %s", async (ttl) => {
-    const project = await fed({ ttl, onDeleted: "keep" }, ...DAYS);
-    await project.remove("dt=2026-01-02/part-a.csv");
-    await project.put({ "dt=2026-01-02/part-b.csv": csv("4,40") });
-    await project.run();
-    expect(await ids(project)).toEqual(["1,10", "2,20", "3,30", "4,40"]);
-  });
-
-  test.each(["run", "backfill"])("that a %s restated isn't doubled by a rollback that keeps it", async (kind) => {
-    const project = await fed({}, ...DAYS);
-    if (kind === "run") await project.backfill();
-    await project.remove("dt=2026-01-02/part-a.csv");
-    await project.put({ "dt=2026-01-02/part-b.csv": csv("2,21") });
-    await project[kind]();
-    await project.remove("dt=2026-01-02/part-b.csv");
-    await project.rollback({ onExpired: "keep" });
-    expect(await ids(project)).toEqual(["1,10", "2,21"]);
-  });
-
-  test("gets back what a backfill dropped from a rollback that keeps a late file", async () => {
-    const project = await fed({}, ...DAYS);
-    await project.remove("dt=2026-01-01/part-a.csv");
-    await project.backfill({ onExpired: "drop" });
-    await project.put({ "dt=2026-01-01/late.csv": csv("4,40") });
-    await project.run();
-    await project.remove("dt=2026-01-01/late.csv");
-    await project.rollback({ onExpired: "keep" });
-    expect(await ids(project)).toEqual(["1,10", "2,20", "3,30", "4,40"]);
-  });
-
-  test("keeps its rows while the file that restates it is skipped", async () => {
-    const project = await fed({ ttl: "30d", onBadFile: "skip" }, ...DAYS);
-    await project.remove("dt=2026-01-02/part-a.csv");
-    await project.put({ "dt=2026-01-02/part-b.csv": BROKEN });
-    for (const _ of [1, 2]) await project.run();
-    expect(await ids(project)).toEqual(["1,10", "2,20", "3,30"]);
-  });
-});
-
-describe("a file that is deleted before its ttl", () => {
-  async function deleted(settings) {
-    const project = await fed(
-      { ...MERGE, ttl: "30d", ...settings },
-      { "a.csv": csv("1,10", "2,20") },
-      { "b.csv": csv("2,21", "3,30") },
-    );
-    await project.remove("b.csv");
-    await project.run();
-    return project;
-  }
-
-  test("keeps its rows and recommends a backfill, until it is back or that is dismissed", async () => {
-    const project = await deleted();
-    expect([await project.rows(), await project.reasons()]).toEqual([["1,10", "2,21", "3,30"], ["fileDeleted"]]);
-    await project.put({ "b.csv": csv("2,21", "3,30") });
-    await project.run();
-    expect(await project.reasons()).toEqual([]);
-    await project.remove("b.csv");
-    await project.run();
-    await project.dismiss();
-    await project.run();
-    expect(await project.reasons()).toEqual([]);
-  });
-
-  test("goes under onDeleted: remove, and the rows that it had beaten come back", async () => {
-    const project = await deleted({ onDeleted: "remove" });
-    expect([await project.rows(), await project.reasons()]).toEqual([["1,10", "2,20"], []]);
-  });
-
-  test("counts as expired under onDeleted: keep", async () => {
-    const project = await deleted({ onDeleted: "keep" });
-    expect([await project.reasons(), await project.blockers("backfill")]).toEqual([[], ["loss"]]);
   });
 });

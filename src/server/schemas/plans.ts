@@ -57,6 +57,7 @@ export const failure = mirror<Failure>("Failure")(
 const blockerFields = {
   code: z.enum([
     "loss",
+    "ambiguous",
     "shrink",
     "foreignData",
     "range",

@@ -12,6 +12,7 @@ interface Props {
 
 const TITLES: Readonly<Record<EntityBlocker["code"], string>> = {
   loss: "History would be lost",
+  ambiguous: "The source can be read in two ways",
   shrink: "The share would shrink",
   foreignData: "The share has data that Freshet didn't write",
   range: "The range won't do",

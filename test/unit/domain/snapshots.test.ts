@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { ReadyMarkers } from "../../../src/domain/ready-markers.js";
 import { possibleParts } from "../../../src/domain/same-date-snapshots.js";
 import { whyUnfinished } from "../../../src/domain/snapshot-parts.js";
 import { compareSnapshots, isBefore, snapshotNames, snapshotPlaces } from "../../../src/domain/snapshots.js";
@@ -90,9 +91,34 @@ test.each([
   ["full_*/", { "full_1/a.csv": 2, "full_1/_temporary/0/b.csv": 2, "full_1/_SUCCESS": 1 }, /whole/],
   ["dt=*/full/*.csv", { "dt=1/full/a.csv": 1, "dt=1/full/_SUCCESS": 0 }, /whole/],
   ["full_*", { full_x_0000_part_00: 1, full_x_manifest: 0 }, /whole/],
+  ["full_*/", { "full_1/a.csv": 100, "full_1/.b.csv.x0Bq7z": 100 }, /a writer/],
+  ["full_*/", { "full_1/a.csv": 100, "full_1/.a.csv.crc": 100, "full_1/.a.csv.sha256": 100 }, /whole/],
+  ["full_*/", { "full_1/part-00000-a.csv": 100, "full_1/x=1/part-00002-a.csv": 100 }, /part 1 is missing/],
+  ["full_*/", { "full_1/part-0.csv": 100, "full_1/part-2.csv": 100, "full_1/_SUCCESS": 101 }, /whole/],
+  ["full_*/", { "full_1/part-2026-01.csv": 100, "full_1/part-7e5a.csv": 100 }, /whole/],
+  ["full_*", { "full_x_part_1_of_3.csv": 100, "full_x_part_2_of_3.csv": 100 }, /part 3 is missing/],
+  ["full_*/", { "full_1/a-00000-of-00002.csv": 100, "full_1/a-00001-of-00002.csv": 100 }, /whole/],
+  ["full_*", { "full_x-000000000000.csv": 100, "full_x-000000000002.csv": 100 }, /part 1 is missing/],
   ["full_*", { full_x_0000_part_00: 1, delta_manifest: 0 }, /an hour/],
 ])("under %s, a snapshot with %j: %s", (glob, ages, expected) => {
   const [part, ...others] = Object.entries(ages).map(([key, age]) => ({ key, modified: -age * 60_000 }));
   const found = { parts: [part], others, usualMarker: undefined, now: 0 };
   expect(whyUnfinished(snapshotPlaces([glob])(part.key), found) ?? "whole").toMatch(expected);
 });
+
+test.each([
+  [1, 59, true],
+  [1, 61, false],
+  [-1, 1, false],
+])(
+  "with old times, whether a part that came %s minutes after its marker waits at minute %s is %s",
+  (after, at, waits) => {
+    const [arrived, now] = [after * 60_000, at * 60_000];
+    const marker = { key: "full_1/_SUCCESS", stamp: "a", modified: -8e7, arrived: 0 };
+    const found = { parts: [{ key: "full_1/a.csv", modified: -9e7, arrived }], others: [marker], now };
+    const folders = new Map([["full_1/", { digest: 1, earliest: -9e7, latest: -9e7, arrived }]]);
+    const ready = new ReadyMarkers({ markers: new Map([["full_1/", marker]]), folders, globs: "", now }, undefined);
+    const why = whyUnfinished(snapshotPlaces(["full_*/"])("full_1/a.csv"), found);
+    expect([why !== undefined, ready.waitOf("full_1/") !== undefined]).toEqual([waits, waits]);
+  },
+);

@@ -32,7 +32,7 @@ export class ListingDiff implements DiffSides {
   deletedEarly: ReadonlySet<string> = new Set();
   /** The missing files whose partition folders have been restated. */
   restated: ReadonlySet<string> = new Set();
-  /** The files that have just given way to others in a partition folder, with too little to show a restatement. */
+  /** The files that have given way to others in a partition folder, and may have expired or been restated. */
   readonly perhapsRestated: Set<string> = new Set();
   readonly #onDeleted: MissingFacts["onDeleted"];
   readonly #slicing: Slicing;
@@ -121,7 +121,9 @@ export class ListingDiff implements DiffSides {
 
   /** Adds the result of `classify` to the worklist, with the file's ledger record if that has changed. */
   accept(before: LedgerRecord, { record, isUnexplained }: MissingFile): void {
-    if (record.missedAt !== before.missedAt || record.absence !== before.absence) this.#work.observed.add(record);
+    const hasChanged = record.missedAt !== before.missedAt || record.absence !== before.absence;
+    // A stored verdict would settle the doubt by itself.
+    if (hasChanged && !this.perhapsRestated.has(before.key)) this.#work.observed.add(record);
     if (isUnexplained) this.#work.unexplained++;
   }
 

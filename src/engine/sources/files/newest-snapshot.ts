@@ -115,8 +115,8 @@ class SnapshotChoice {
 
   async #mayBeUnfinished({ key, place, listed }: Snapshot): Promise<boolean> {
     if (this.#job.route.reading.readyWhen !== undefined || !place.hasParts || this.#unfinished.has(key)) return false;
-    for (const file of listed)
-      if (!marksSnapshot(place, file.key) && !(await this.#ranks.isDelivered(file))) return true;
+    // `listed` has a marker only while that is alone, as it is when a copy has brought it first.
+    for (const file of listed) if (!(await this.#ranks.isDelivered(file))) return true;
     return false;
   }
 

@@ -25,7 +25,7 @@ import { type HeldTotals, liveFilesOf } from "./holdings.js";
 import { ListingDiff } from "./listing-diff.js";
 import { fromNewestSnapshot } from "./newest-snapshot.js";
 import { diffBackfill, diffRollback, type FrozenTest, loadEverything } from "./rebuild-diff.js";
-import { findRestated, restatedByKept, restatementWarnings } from "./restated.js";
+import { findRestated, restatedByKept, restatementBlockers } from "./restated.js";
 import type { Listing, SourceFolder } from "./source-folder.js";
 import { diffSync, type SyncRules } from "./sync-diff.js";
 
@@ -80,7 +80,6 @@ export async function planFiles(
     await diffRollback(diff, share.delivered(snapshot.previous), restorable(job, share, snapshot.previous));
   else await diffBackfill(diff, await frozenTest(job, share, snapshot, spec));
   warnings.push(...omissions(job, diff.work), ...deletedEarlyWarnings(diff));
-  if (!rebuilds) warnings.push(...restatementWarnings(job, diff));
   warnings.push(...archivedWarnings(listing, (file) => rebuilds || isUndelivered(file, live?.get(file.key))));
 
   const { work } = mustWait(diff, spec) ? new ListingDiff(job, diff) : diff;
@@ -104,6 +103,8 @@ export async function planFiles(
   if (spec.kind === "rollback" && snapshot.previous?.definition.sourceLocation === live?.definition.sourceLocation)
     for (const key of await restatedByKept(job, diff)) work.restores.delete(key);
   const misfits = live ? frozenBlockers(frozen, { definition: live.definition, columns: held.columns }, spec) : [];
+  // A backfill asks about expired files itself, unless a policy keeps them.
+  const keepsUnasked = !rebuilds || (outcome.keeps && !consentFor(spec, circumstances).onExpired);
 
   const leaving = rebuilds ? excluded : NOTHING;
   const toRemove = Math.max(
@@ -128,7 +129,7 @@ export async function planFiles(
     dates: job.route.reading.partition?.column === undefined ? work.dates : undefined,
     ...(frozen.files > 0 && { frozen }),
     nextExpiry: listing.nextExpiry,
-    blockers: [...outcome.blockers, ...misfits],
+    blockers: [...outcome.blockers, ...misfits, ...(keepsUnasked ? restatementBlockers(diff) : [])],
     warnings: [...warnings, ...ttlWarnings(job, listing), ...outcome.warnings],
   };
   return {

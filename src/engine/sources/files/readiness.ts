@@ -48,18 +48,19 @@ export class MarkerScan {
     this.#record = note === undefined ? undefined : (JSON.parse(note) as MarkerRecord);
   }
 
-  see({ key, size, version, modified }: SourceFile, isSelected: boolean): void {
+  see({ key, size, version, modified, arrived }: SourceFile, isSelected: boolean): void {
     const folder = folderOf(key);
     if (isMarker(key, this.#name)) {
       // An empty marker has the same ETag each time.
-      this.#markers.set(folder, { key, stamp: `${version} ${modified}`, modified });
+      this.#markers.set(folder, { key, stamp: `${version} ${modified}`, modified, arrived });
     } else if (isSelected) {
-      const { digest, earliest, latest } = this.#folders.get(folder) ?? NO_FILES;
+      const { digest, earliest, latest, arrived: last = 0 } = this.#folders.get(folder) ?? NO_FILES;
       const hash = createHash("sha256").update(`${key}\0${size}\0${version}`).digest().readUIntBE(0, DIGEST_BYTES);
       this.#folders.set(folder, {
         digest: (digest + hash) % 256 ** DIGEST_BYTES,
         earliest: Math.min(earliest, modified),
         latest: Math.max(latest, modified),
+        arrived: arrived && Math.max(last, arrived),
       });
     }
   }

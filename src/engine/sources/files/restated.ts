@@ -1,8 +1,10 @@
 import { readsChangeEvents } from "../../../domain/change-events.js";
+import { DAY } from "../../../domain/duration.js";
 import { NumberedFiles } from "../../../domain/file-series.js";
 import { selectionOf } from "../../../domain/globs.js";
 import { isDelivered, isSameFile, type LedgerRecord } from "../../../domain/ledger.js";
-import { listed } from "../../../domain/phrases.js";
+import { listed, quoted } from "../../../domain/phrases.js";
+import type { Blocker } from "../../../domain/plan.js";
 import type { SourceFile } from "../../../domain/source-file.js";
 import { standsInFor, undoneByKey } from "../../../domain/undo.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
@@ -10,6 +12,8 @@ import type { ListingDiff } from "./listing-diff.js";
 
 const NAMED_FOLDER = /(?:^|\/)[^/=]+=[^/]*\/$/;
 const DATED_FOLDER = /(?<!\d)(?:19|20)\d\d(?:[-_/]?(?:[^/=]+=)?(?:0?[1-9]|1[0-2]))/;
+/** How long a writer is taken to leave a folder empty, at most, while it writes that again. */
+const LONGEST_REWRITE = DAY;
 
 export function folderOf(key: string): string {
   return key.slice(0, key.lastIndexOf("/") + 1);
@@ -18,7 +22,8 @@ export function folderOf(key: string): string {
 /**
  * The delivered files that others have replaced in their partition folder, as when a day is exported again. Age mustn't
  * explain that they have gone, or a late file for a day that the source has purged would replace the day. Those that
- * their writer has withdrawn count too, in any folder, and under `onDeleted: keep` only those.
+ * their writer has withdrawn count too, in any folder, and under `onDeleted: keep` only those. Files that may as well
+ * have expired go to `diff.perhapsRestated`.
  */
 export async function findRestated(job: EntityRecords, diff: ListingDiff): Promise<Set<string>> {
   const { listing, live } = diff;
@@ -30,7 +35,9 @@ export async function findRestated(job: EntityRecords, diff: ListingDiff): Promi
   if (readsChangeEvents(job.route.definition) || job.route.reading.onDeleted === "keep") return restated;
   const isStandIn = standInTest(job, diff);
   const missing = new Map<string, LedgerRecord[]>();
+  let isAllGone = true;
   for await (const page of live.pages()) {
+    isAllGone &&= !page.some(({ key, rows }) => rows > 0 && listing.files.has(key));
     for (const record of page.filter(({ key }) => !listing.files.has(key) && !listing.undone.has(key))) {
       if (record.kept && !isStandIn(record)) continue;
       const folder = folderOf(record.key);
@@ -49,20 +56,31 @@ export async function findRestated(job: EntityRecords, diff: ListingDiff): Promi
       fresh: new NumberedFiles(fresh),
       rewritten: new NumberedFiles(rewritten),
     };
+    const now = job.now();
+    const emptiedAt = records.reduce((at, { missedAt }) => Math.max(at, missedAt ?? now), Number.NEGATIVE_INFINITY);
+    const isRefilled = files.some(({ modified }) => modified < emptiedAt + LONGEST_REWRITE);
     for (const record of records) {
-      const { key } = record;
+      const { key, missedAt } = record;
       const { cause, isUnexplained, record: judged } = diff.classify(record, key);
       if (cause === "excluded") continue;
       // An export that is written again in fewer parts keeps the names of the first ones.
       const isReplaced = (fresh.length > 0 && !numbered.fresh.continueFrom(key)) || numbered.rewritten.startBefore(key);
       if (judged.absence === "deleted" || record.kept) {
         if (isReplaced || (!numbered.all.continueFrom(key) && cameLater(job, files, record))) restated.add(key);
-      } else if (isUnexplained && fresh.length + rewritten.length === files.length) {
+      } else if (fresh.length + rewritten.length === files.length) {
+        // A `ttl` that was set after the file was first missed still tells that it went early.
+        const expiry = listing.expiryOf(record);
+        const wentEarly = typeof expiry === "number" && (missedAt ?? now) < expiry && !listing.archived.has(key);
+        if (!isUnexplained && !wentEarly) continue;
         oldest ??= oldestListed(diff);
-        const isJustMissed = record.missedAt === null;
-        if (isReplaced && ((isJustMissed && isDated(job, record)) || (await oldest) <= record.modified))
+        const [isJustMissed, hasDate] = [missedAt === null, isDated(job, record)];
+        // A run may have come between a writer's deletes and its new files.
+        const wasCleared = isReplaced && isRefilled && missedAt === emptiedAt && (!hasDate || isAllGone);
+        if (isReplaced && (wentEarly || (isJustMissed && hasDate) || (await oldest) <= record.modified))
           restated.add(key);
-        else if (isJustMissed && !listing.readiness.waitOf(key)) diff.perhapsRestated.add(key);
+        else if (!(isJustMissed || wasCleared) || record.rows === 0) continue;
+        else if (job.route.reading.onDeleted === "remove") restated.add(key);
+        else if (!listing.readiness.waitOf(key)) diff.perhapsRestated.add(key);
       }
     }
   }
@@ -88,12 +106,16 @@ export async function restatedByKept(job: EntityRecords, { work, listing, live }
   return restated;
 }
 
-/** Says that rows may be doubled, unless `onDeleted` has decided. */
-export function restatementWarnings(job: EntityRecords, { perhapsRestated }: ListingDiff): string[] {
-  if (perhapsRestated.size === 0 || job.route.reading.onDeleted !== undefined) return [];
-  const problem = `New files have taken the place of ${listed([...perhapsRestated])}, whose rows stay beside theirs.`;
-  const repair = `If they say the same again, run ${job.command("backfill", "--full --accept-loss")} and set onDeleted to remove.`;
-  return [`${problem} ${repair} If they add to them, set it to keep.`];
+/** Blocks a run that would keep the rows of files beside those of the new ones that may restate them. */
+export function restatementBlockers({ perhapsRestated }: ListingDiff): Blocker[] {
+  if (perhapsRestated.size === 0) return [];
+  const keys = [...perhapsRestated];
+  const message =
+    `In ${listed([...new Set(keys.map(folderOf))])}, every delivered file has gone, such as ${quoted(keys[0] ?? "")}, and new ones have come. ` +
+    "No TTL says whether the old files expired or were written again, so their rows might be doubled or lost. Nothing was changed. " +
+    "If the new files add to the old ones, set `onDeleted: keep` on the entity. If they replace them, set `onDeleted: remove`, " +
+    "and also `ttl` on the source if it purges files whose rows should stay.";
+  return [{ code: "ambiguous", message }];
 }
 
 /** Tells the files that an undo has brought back to a folder, once the source no longer has what was undone there. */

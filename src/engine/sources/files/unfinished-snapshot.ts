@@ -1,5 +1,5 @@
 import { quoted } from "../../../domain/phrases.js";
-import { marksSnapshot, showsWriter, whyUnfinished } from "../../../domain/snapshot-parts.js";
+import { hiddenName, marksSnapshot, showsWriter, whyUnfinished } from "../../../domain/snapshot-parts.js";
 import type { SnapshotPlace } from "../../../domain/snapshots.js";
 import type { SourceFile } from "../../../domain/source-file.js";
 import type { Job } from "../../entity/job.js";
@@ -25,9 +25,9 @@ export async function unfinishedWarning(
   { place, previous, goneMarker, isPart }: SnapshotToTake,
 ): Promise<string | undefined> {
   const isData = (key: string): boolean => isPart(key) && selection.selects(key) && !marksSnapshot(place, key);
-  const found = await filesAround(job, source, place, (key) => isData(key) || showsWriter(place, key));
-  const parts = found.filter(({ key }) => isData(key) && !undone.has(key) && !archived.has(key));
-  const others = found.filter(({ key }) => !isData(key));
+  const found = await filesAround(job, source, place, (key) => isPart(key) || showsWriter(place, key));
+  const isRead = ({ key }: SourceFile): boolean => isData(key) && !undone.has(key) && !archived.has(key);
+  const [parts, others] = [found.filter(isRead), found.filter((file) => !isRead(file))];
   const isMarked = others.some(({ key }) => marksSnapshot(place, key));
   const [usual] = previous && !isMarked ? await filesAround(job, source, previous, () => false) : [];
   const why =
@@ -36,7 +36,7 @@ export async function unfinishedWarning(
   return why && `Waiting for the snapshot ${quoted(place.name || (parts[0]?.key ?? ""))}: ${why}`;
 }
 
-/** A snapshot's markers, and the `wanted` files whose keys start with its name. */
+/** A snapshot's markers, and the `wanted` files whose keys start with its name, hidden or not. */
 async function filesAround(
   { route: { location } }: Job,
   { store }: SourceFolder,
@@ -46,7 +46,7 @@ async function filesAround(
   const isWanted = (key: string): boolean => wanted(key) || marksSnapshot(place, key);
   const marker = `${place.folder}_SUCCESS`;
   const found: SourceFile[] = [];
-  for (const prefix of marker.startsWith(place.name) ? [place.name] : [place.name, marker]) {
+  for (const prefix of new Set([place.name, hiddenName(place), marker.startsWith(place.name) ? place.name : marker])) {
     const mayFail = (stored: string): boolean => stored.endsWith("/") || isWanted(stored.slice(location.length));
     for await (const page of store.list(location + prefix, mayFail))
       found.push(

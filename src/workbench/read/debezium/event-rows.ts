@@ -13,12 +13,9 @@ import { LogMarks } from "./log-marks.js";
 import { type LogPlace, logPlace } from "./log-position.js";
 import { isUnavailable, PLACEHOLDER } from "./unavailable.js";
 
-/** The position of a snapshot's read that has none. It sorts before every other. */
-const BEFORE_THE_LOG: LogPlace = { position: "0", upTo: "0" };
-
 const UNPLACED_READS: FileNote = {
   topic: "unplaced reads",
-  text: "Some of its snapshot's rows have no log position, so any other event for their keys outranks them. If the snapshot replaces earlier events, leave their files out with `globs`.",
+  text: "Some of its snapshot's rows have no log position, so they come before every change in the log.",
 };
 
 /** Turns one file's change events into the rows that a `merge` applies. */
@@ -74,10 +71,11 @@ export class EventRows {
     const isSnapshot =
       op === "r" || (op === "c" && /^"?(true|first|last)/.test(writeJson(source.get("snapshot") ?? null)));
     const place = logPlace({ event, source, isRead: isSnapshot, line }, this.#restarts);
-    if (place) return place;
-    if (isSnapshot && this.#target.options.truncatedAt === undefined) {
+    if (place?.isKnown) return place;
+    // Such a row is known to be from after a truncate only if a restart of the log puts it there.
+    if (place && place.upTo > (this.#target.options.truncatedAt ?? "")) {
       this.notes.add(UNPLACED_READS);
-      return BEFORE_THE_LOG;
+      return place;
     }
     throw new BadEvent(
       "the event's `source` has no log position, so its order is unknown",

@@ -1,7 +1,10 @@
 import { isFreshRead } from "../../../domain/fresh-snapshots.js";
 import { goesBack, type LogMark } from "../../../domain/log-order.js";
 
-/** Keeps the few events of one file that show whether a log has started again, within the file or between files. */
+/** Bounds the marks of a file whose rows were given a position each, as no connector's snapshot is. */
+const MOST_SNAPSHOTS = 100;
+
+/** Keeps the few events of one file that show its snapshots, and whether a log has started again in it or between files. */
 export class LogMarks {
   #first: LogMark | undefined;
   #highest: LogMark | undefined;
@@ -9,14 +12,14 @@ export class LogMarks {
   #last: LogMark | undefined;
   /** The events around the file's first restart. */
   #restart: readonly (LogMark | undefined)[] | undefined;
-  /** The first row of each new connector's snapshot, and the highest event before it, by the row's position. */
+  /** For each snapshot, by its position: the highest event before it, its first row, and any row that is called its last. */
   readonly #snapshots = new Map<string, readonly (LogMark | undefined)[]>();
 
   add(mark: LogMark): void {
     this.#first ??= mark;
     this.#last = mark;
     const highest = this.#highest;
-    if (isFreshRead(mark) && !this.#snapshots.has(mark.position)) this.#snapshots.set(mark.position, [highest, mark]);
+    if (mark.kind === "read") this.#addRead(mark);
     if (highest && mark.position < highest.position) {
       this.#afterHighest ??= mark;
       if (!this.#restart && !isFreshRead(mark) && goesBack(highest, mark))
@@ -25,6 +28,13 @@ export class LogMarks {
       this.#highest = mark;
       this.#afterHighest = undefined;
     }
+  }
+
+  #addRead(mark: LogMark): void {
+    const known = this.#snapshots.get(mark.position);
+    if (known && mark.isLast) this.#snapshots.set(mark.position, [...known.slice(0, 2), mark]);
+    if (!known && (isFreshRead(mark) || this.#snapshots.size < MOST_SNAPSHOTS))
+      this.#snapshots.set(mark.position, [this.#highest, mark]);
   }
 
   get marks(): LogMark[] {

@@ -12,6 +12,8 @@ export interface LogPlace {
   readonly upTo: string;
   /** Absent if the event has no time, and for a read of an incremental snapshot, which is sent between changes. */
   readonly mark?: LogMark;
+  /** False for a snapshot's read whose `source` has no position. It sorts before every other event of its log. */
+  readonly isKnown: boolean;
 }
 
 type Numbers = readonly (bigint | undefined)[];
@@ -35,26 +37,37 @@ export interface PlacedEvent {
   readonly line: number;
 }
 
-/** `restarts` are the instants of `logRestarts`, in order. Undefined if the event's `source` has no position. */
+/** `restarts` are the instants of `logRestarts`, in order. Undefined for a change whose `source` has no position. */
 export function logPlace(
   { event, source, isRead, line }: PlacedEvent,
   restarts: readonly number[],
 ): LogPlace | undefined {
-  const isIncremental = textAt(source, "snapshot") === "incremental";
+  const stage = textAt(source, "snapshot");
+  const isIncremental = stage === "incremental";
   const { point, rankedAt = point, within, kind, digits, server } = coordinatesOf(source, isRead && !isIncremental);
   const [own, ranked, rest] = [point, rankedAt, [isRead ? 0n : 1n, ...within]].map((parts) => written(parts, digits));
-  if (own === undefined || rest === undefined) return undefined;
+  const isKnown = own !== undefined && rest !== undefined;
+  if (!isKnown && !isRead) return undefined;
 
   const sentAt = timeAt(event);
   const madeAt = timeAt(source) ?? (isRead ? sentAt : undefined);
   const restart = restarts.findLast((instant) => instant <= (sentAt ?? madeAt ?? 0));
   const log = restart === undefined ? "" : `${restartPrefix(restart)}-`;
-  const position = `${log}${ranked}-${rest}`;
+  const position = isKnown ? `${log}${ranked}-${rest}` : `${log}0`;
   const mark =
     madeAt === undefined || isIncremental
       ? undefined
-      : { line, position, point: `${log}${ranked}`, madeAt, sentAt, server, kind: isRead ? ("read" as const) : kind };
-  return { position, upTo: `${log}${own}-${rest}`, mark };
+      : {
+          line,
+          position,
+          point: isKnown ? `${log}${ranked}` : position,
+          madeAt,
+          sentAt,
+          server,
+          kind: isRead ? ("read" as const) : kind,
+          ...(isRead && stage?.startsWith("last") && { isLast: true as const }),
+        };
+  return { position, upTo: isKnown ? `${log}${own}-${rest}` : position, mark, isKnown };
 }
 
 function coordinatesOf(source: JsonObject, isWholeSnapshot: boolean): Coordinates {

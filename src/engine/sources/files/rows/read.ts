@@ -24,6 +24,7 @@ import { rowsByFile } from "../../../schema/file-rows.js";
 import type { ReadFile } from "../../../tasks/read.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
 import { FileReader, type SettledFiles } from "./file-reader.js";
+import { guardLostDeletes } from "./lost-deletes.js";
 import { type Arrival, refuseReplacedColumns } from "./replaced-columns.js";
 import { checkLogOrder } from "./restarted-log.js";
 
@@ -158,15 +159,17 @@ async function parsed(
   );
   const arrival = { definition, columns, ...newAndStaying(run, work, options, asRead) };
   const order = await checkLogOrder(job, arrival, read.files);
-  if (order.warning) attempt.warn(order.warning);
-  const entries = asRead.map((entry) => {
+  const withRaised = (entry: Entry): Entry => {
     const raised = order.raised.get(entry.file ?? "");
     return raised ? { ...entry, terms: { ...entry.terms, raised } } : entry;
-  });
+  };
+  const entries = asRead.map(withRaised);
   const { kind, trigger } = attempt.spec;
   const backfill = kind === "backfill" && !options.existing ? { trigger } : undefined;
   const replaced = await refuseReplacedColumns(job, { ...arrival, backfill });
   if (replaced) attempt.warn(replaced);
+  if (backfill || options.existing)
+    await guardLostDeletes(job, { ...arrival, entries: arrival.entries.map(withRaised), backfill }, order.marks);
   const isFiltered = filtersRows(definition) && !isKeyed(definition.pattern);
   const admitted = isFiltered
     ? await rowsByFile(job, where(await parsedRows(run, { entries, columns }), ADMITTED))

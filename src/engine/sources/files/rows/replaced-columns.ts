@@ -2,7 +2,7 @@ import { ROW } from "../../../../domain/added-columns.js";
 import { EVENT_OP, LOG_POSITION, readsChangeEvents } from "../../../../domain/change-events.js";
 import type { Entry } from "../../../../domain/contents.js";
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
-import { hasName, namesMissing } from "../../../../domain/entitlement.js";
+import { hasName, isSelected, namesMissing } from "../../../../domain/entitlement.js";
 import { FreshetError } from "../../../../domain/errors.js";
 import type { FieldChange, ProfiledColumn, Replacement } from "../../../../domain/file-profile.js";
 import type { Generation } from "../../../../domain/generation.js";
@@ -169,13 +169,21 @@ class ReplacementCheck {
   }
 
   /**
-   * Only a full backfill delivers a replacement, and only of unlike names. Under keys a later row would put NULL over a
+   * Only a full backfill delivers a replacement, and only as two columns. Under keys a later row would put NULL over a
    * value, so there the user must have asked for it.
    */
   #allows(found: Replacement): boolean {
     const { backfill, definition } = this.#arrival;
-    if (!backfill || respellings(found)) return false;
+    if (!backfill || !this.#canDeliverBoth(found)) return false;
     return ASKED_FOR.includes(backfill.trigger) || !isKeyed(definition.pattern);
+  }
+
+  /** Whether the names are unlike, `select` takes the new ones, and no setting filters or ranks rows by the old ones. */
+  #canDeliverBoth(found: Replacement): boolean {
+    const { definition } = this.#arrival;
+    const deciding = [...Object.keys(definition.where), definition.cursor ?? []].flat();
+    const isDelivered = found.come.every((name) => isSelected(definition, name));
+    return !respellings(found) && isDelivered && !found.gone.some((name) => hasName(deciding, name));
   }
 
   #report(found: Replacement, lacks: string, has: string): void {
@@ -263,7 +271,7 @@ class ReplacementCheck {
   }
 
   #refusal({ gone, come }: Replacement, lacks: string, has: string): FreshetError {
-    const otherWay = respellings({ gone, come }) ? "" : ", or run that backfill with the files as they are";
+    const otherWay = this.#canDeliverBoth({ gone, come }) ? ", or run that backfill with the files as they are" : "";
     const noun = (names: readonly string[]): string => (names.length === 1 ? "column" : "columns");
     const problem = `${lacks} the ${noun(gone)} ${listed(gone)} and ${has} the new ${noun(come)} ${listed(come)}. If that is a new name, the rows would lose their values under the old one.`;
     const nextStep =

@@ -8,13 +8,14 @@ import type { Job } from "../../../entity/job.js";
 import type { ReadFile } from "../../../tasks/read.js";
 import type { Arrival } from "./replaced-columns.js";
 
-type FileMark = LogMark & { readonly file: string };
+export type FileMark = LogMark & { readonly file: string };
 
 /** What the order of some files' change events needs. */
 export interface LogOrder {
   /** For the terms of each file that has rows of a new connector's snapshot. */
   readonly raised: ReadonlyMap<string, RaisedPositions>;
-  readonly warning?: string;
+  /** The marks of all the table's files, with their positions raised. Empty if none of the files that were read has one. */
+  readonly marks: readonly FileMark[];
 }
 
 /** Fails if some change events would lose to older ones, as they do after a failover to a server with another log. */
@@ -27,7 +28,7 @@ export async function checkLogOrder(
     (profile?.logMarks ?? []).map((mark) => ({ ...mark, file }));
   const fresh = readsChangeEvents(definition) ? read.flatMap(({ key, profile }) => marksOf(key, profile)) : [];
   const raised = new Map<string, RaisedPositions>();
-  if (fresh.length === 0) return { raised };
+  if (fresh.length === 0) return { raised, marks: [] };
   const keys = new Set(fresh.map(({ file }) => file));
   const staying = (await delivered()).filter(({ file }) => !keys.has(file ?? ""));
   const chunks = job.archive.chunksOf(staying);
@@ -39,32 +40,21 @@ export async function checkLogOrder(
     if (higher !== undefined) raised.set(file, { ...raised.get(file), [position]: higher });
   }
   const held = new Map(staying.map(({ file, terms }) => [file, terms.raised]));
-  const restart = findRestart(marks.map((mark) => raisedMark(mark, raised.get(mark.file) ?? held.get(mark.file))));
+  const ranked = marks.map((mark) => raisedMark(mark, raised.get(mark.file) ?? held.get(mark.file)));
+  const restart = findRestart(ranked);
   if (restart) throw refusal(job, restart);
-  return { raised, warning: raised.size > 0 ? lostDeletesWarning(job, marks, positions) : undefined };
+  return { raised, marks: ranked };
 }
 
-/** Says how to drop all that came before the latest snapshot. */
-function lostDeletesWarning(job: Job, marks: readonly FileMark[], raised: RaisedPositions): string | undefined {
-  const latest = Object.keys(raised).sort().at(-1);
-  const [start] = marks.filter(({ position }) => position === latest).sort((a, b) => sentTime(a) - sentTime(b));
-  if (!start) return undefined;
-  const instant = sentTime(start);
-  return (
-    `A new connector's snapshot starts at ${place(start)}. Rows that were deleted while no connector ran stay in the table. ` +
-    `If the snapshot has the whole table, add ${new Date(instant).toISOString()} to \`fileOptions.logRestarts\`, set \`fileOptions.truncatedAt\` to ${restartPrefix(instant)}, and run ${job.command("backfill", "--full")}.`
-  );
-}
-
-function place({ file, line }: FileMark): string {
+export function placeOfMark({ file, line }: FileMark): string {
   return `${quoted(file)}, line ${line}`;
 }
 
 function refusal(job: Job, { earlier, later }: Restart<FileMark>): FreshetError {
   const problem =
     later.kind === "read"
-      ? `A new snapshot starts at ${place(later)}, and its rows would lose to older events, such as that at ${place(earlier)}. The connector or the database's log has started again.`
-      : `The event at ${place(later)} is newer than that at ${place(earlier)}, and has a lower log position, so it would lose. The database's log has started again, as after a failover.`;
+      ? `A new snapshot starts at ${placeOfMark(later)}, and its rows would lose to older events, such as that at ${placeOfMark(earlier)}. The connector or the database's log has started again.`
+      : `The event at ${placeOfMark(later)} is newer than that at ${placeOfMark(earlier)}, and has a lower log position, so it would lose. The database's log has started again, as after a failover.`;
   const backfill = job.command("backfill", "--full");
   const [from, to] = [sentTime(earlier), sentTime(later)];
   const instant = Math.ceil((from + to) / 2);
