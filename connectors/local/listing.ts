@@ -24,8 +24,8 @@ interface WalkedFolder {
 export interface ListOptions {
   readonly signal: AbortSignal;
   /**
-   * Makes the listing end only after the file system's clock has ticked past each file's last change, so that a later
-   * write gives another version.
+   * Gives each file only after the file system's clock has ticked past its last change, so that a later write gives
+   * another version.
    */
   readonly awaitsTick?: boolean;
   /**
@@ -62,19 +62,26 @@ export async function* listFiles(root: string, prefix: string, options: ListOpti
   if (start === undefined) return;
 
   let page: SourceFile[] = [];
+  /** The pages that wait for a tick, while the walk goes on. */
+  const held: { readonly page: SourceFile[]; readonly until: number }[] = [];
   let entries = 0;
   for (const file of walk(start, scope, start)) {
     options.onProgress();
     if (file !== undefined) page.push(file);
     if (++entries % PAGE_SIZE !== 0) continue;
-    if (page.length > 0) yield page;
+    if (page.length > 0) held.push({ page, until: options.awaitsTick ? scope.tickEndsAt : 0 });
     page = [];
+    for (let [first] = held; first && first.until <= Date.now(); [first] = held) {
+      held.shift();
+      yield first.page;
+    }
     await setImmediate();
     signal.throwIfAborted();
   }
   requireStillThere(start);
   const left = scope.tickEndsAt - Date.now();
   if (options.awaitsTick && left > 0) await setTimeout(left, undefined, { signal });
+  for (const one of held) yield one.page;
   if (page.length > 0) yield page;
 }
 

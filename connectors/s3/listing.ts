@@ -1,16 +1,19 @@
 import { Readable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
-import { ListObjectsV2Command, type ListObjectsV2Request } from "@aws-sdk/client-s3";
+import { ListObjectsV2Command, type ListObjectsV2Request, type S3Client } from "@aws-sdk/client-s3";
 import { FreshetError } from "../../src/domain/errors.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
-import type { Bucket } from "./bucket.js";
+import type { Bucket, SendOptions } from "./bucket.js";
 import { required } from "./errors.js";
 import { decodeKey, isFolderMarker } from "./keys.js";
+import { type ListingAnswer, parseListingAnswer } from "./listing-answer.js";
 import { isDirectoryBucket } from "./settings.js";
 import { archiveStatusInListing } from "./storage-class.js";
 import { versionOf } from "./versions.js";
 
 const NEXT_TOKEN = /<NextContinuationToken>([^<&]+)</;
+/** What the SDK is given in place of an answer that has been parsed already. */
+const EMPTY_PAGE = Buffer.from("<ListBucketResult></ListBucketResult>");
 
 type Peek = (answer: Buffer) => void;
 
@@ -31,20 +34,20 @@ interface Fetching {
 /** A listing ends only when the store says that it has, since any page may be empty. */
 export async function* listFiles(bucket: Bucket, prefix: string): AsyncGenerator<readonly SourceFile[]> {
   const tokens = new Set<string>();
-  let coming: Fetching | undefined = startFetching(bucket, prefix, undefined);
-  while (coming !== undefined) {
-    // The store works on the next page while this one is parsed and used.
-    const earlyToken: string | undefined = await coming.earlyToken;
+  let coming = startFetching(bucket, prefix, undefined);
+  for (;;) {
+    // The store works on the next page while this one is parsed and used. Not so after the first, where many callers
+    // stop: asked for a second page, MinIO goes through all the rest in the background.
+    const isFirst: boolean = tokens.size === 0;
+    const earlyToken: string | undefined = isFirst ? undefined : await coming.earlyToken;
     const early: Fetching | undefined =
       earlyToken === undefined ? undefined : startFetching(bucket, prefix, earlyToken);
     const { files, nextToken }: Page = await coming.page;
-    coming = undefined;
-    if (nextToken !== undefined) {
-      if (tokens.has(nextToken)) throw endlessListing(bucket.urlOf(prefix));
-      tokens.add(nextToken);
-      coming = nextToken === earlyToken ? early : startFetching(bucket, prefix, nextToken);
-    }
+    if (nextToken !== undefined && tokens.has(nextToken)) throw endlessListing(bucket.urlOf(prefix));
     if (files.length > 0) yield files;
+    if (nextToken === undefined) return;
+    tokens.add(nextToken);
+    coming = early && nextToken === earlyToken ? early : startFetching(bucket, prefix, nextToken);
   }
 }
 
@@ -72,7 +75,7 @@ function fetchPage(bucket: Bucket, prefix: string, token: string | undefined, pe
     OptionalObjectAttributes: showsRestores ? ["RestoreStatus"] : undefined,
   };
   return bucket.call(`Listing ${bucket.urlOf(prefix)}`, async (client, options) => {
-    const page = await client.send(peeking(new ListObjectsV2Command({ ...input, EncodingType: "url" }), peek), options);
+    const page = await requestPage(client, { ...input, EncodingType: "url" }, options, peek);
     const files: SourceFile[] = [];
     for (const object of page.Contents ?? []) {
       const key = decodeKey(required(object.Key, "key for a file"), page.EncodingType);
@@ -92,21 +95,30 @@ function fetchPage(bucket: Bucket, prefix: string, token: string | undefined, pe
   });
 }
 
-function peeking(command: ListObjectsV2Command, peek: Peek): ListObjectsV2Command {
+async function requestPage(
+  client: S3Client,
+  input: ListObjectsV2Request,
+  options: SendOptions,
+  peek: Peek,
+): Promise<ListingAnswer> {
+  const command = new ListObjectsV2Command(input);
+  let parsed: ListingAnswer | undefined;
   command.middlewareStack.add(
     (next) => async (args) => {
       const result = await next(args);
-      const response = result.response as { body: Readable };
+      const response = result.response as { statusCode: number; body: Readable };
       const answer = Buffer.concat(await response.body.toArray());
-      response.body = Readable.from([answer]);
       peek(answer);
       // Lets the request for the next page go out before parsing blocks the thread.
       await setImmediate();
+      parsed = response.statusCode === 200 ? parseListingAnswer(answer.toString()) : undefined;
+      response.body = Readable.from([parsed ? EMPTY_PAGE : answer]);
       return result;
     },
     { step: "deserialize", priority: "low" },
   );
-  return command;
+  const output = await client.send(command, options);
+  return parsed ?? output;
 }
 
 function endlessListing(url: string): FreshetError {

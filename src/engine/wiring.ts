@@ -3,6 +3,7 @@ import type { Delivery, NoticeWriter } from "./pipeline/delivery.js";
 import type { Source } from "./pipeline/source.js";
 import type { Target, TargetStore } from "./pipeline/target.js";
 import type { Undoer } from "./pipeline/undoer.js";
+import { listEarly } from "./sources/files/copy/early-listing.js";
 import { fileCopySource } from "./sources/files/copy/source.js";
 import { fileRowSource } from "./sources/files/rows/source.js";
 import { SourceFolder } from "./sources/files/source-folder.js";
@@ -32,7 +33,8 @@ export async function openDelivery(job: Job): Promise<Delivery> {
   const notices = fileNoticeWriter(job, stores.store);
   if (from instanceof SourceFolder) {
     const target = new FileTarget(job, stores);
-    return pair(fileCopySource(job, from, target.delivered), target, notices);
+    const early = { list: () => listEarly(job, from), target };
+    return { ...pair(fileCopySource(job, from, target.delivered), target, notices), early };
   }
   const exported = new UnloadShare(job, stores, definition);
   const target = new TableTarget(job, (used) => exported.under(used));

@@ -4,7 +4,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { listFiles } from "../../connectors/local/listing.js";
 import { MiB, openLocal } from "../support/open-stores.js";
 import { contentOf, fileAt, keysIn, listAll, scratchFolder, textAt } from "../support/stores.js";
 
@@ -28,6 +29,19 @@ function entriesOf(root) {
 }
 
 describe("versions", () => {
+  it("are given, on any page of a source, only once the clock has ticked past the file's last change", async () => {
+    const root = folderWith(...Array.from({ length: 1001 }, (_, at) => `${at}`));
+    vi.useFakeTimers({ toFake: ["Date"], now: fs.statSync(join(root, "0")).ctimeMs });
+    onTestFinished(() => void vi.useRealTimers());
+    let entries = 0;
+    const options = { signal: new AbortController().signal, onProgress: () => entries++ };
+    for (const awaitsTick of [true, false]) {
+      entries = 0;
+      for await (const _page of listFiles(root, "", { ...options, awaitsTick })) break;
+      expect(entries).toBe(awaitsTick ? 1001 : 1000);
+    }
+  });
+
   it("sees a rewrite that keeps the size and the mtime", async () => {
     const root = scratchFolder();
     const store = openLocal(root);

@@ -5,7 +5,7 @@ import { describe, expect, it } from "vitest";
 import { matches } from "../support/fault-proxy.js";
 import { hasMinio } from "../support/minio.js";
 import { MiB, openLocal, openProxiedS3, openS3, unfinishedUploads } from "../support/open-stores.js";
-import { bytesAt, contentOf, digestOf, fileAt, keysIn, scratchFolder, textAt } from "../support/stores.js";
+import { bytesAt, contentOf, digestOf, fileAt, keysIn, listAll, scratchFolder, textAt } from "../support/stores.js";
 
 const KEYS = ["a", "b", "c", "d", "e"];
 const BYTES = randomBytes(MiB);
@@ -46,6 +46,21 @@ describe.skipIf(!hasMinio)("listing", () => {
     expect(once.hits).toBe(1);
     proxy.inject(LISTING, fault, { skip: 1 });
     await expect(keysIn(store)).rejects.toMatchObject({ code: "unreachable" });
+  });
+
+  it("asks for no second page if the caller stops at the first", async () => {
+    const { proxy, store } = await holding(KEYS);
+    proxy.requests.length = 0;
+    for await (const _page of store.list("")) break;
+    await store.stat(KEYS[0]);
+    expect(proxy.requests.filter(({ url }) => url.includes("list-type=2"))).toHaveLength(1);
+  });
+
+  it("reads a page that spells its times in another way", async () => {
+    const { proxy, store } = await holding(KEYS);
+    const files = await listAll(store);
+    proxy.inject(LISTING, { rewrite: (xml) => xml.replaceAll("Z</LastModified>", "+00:00</LastModified>") });
+    expect(await listAll(store)).toEqual(files);
   });
 
   it("throws when the pages go round in a circle", async () => {

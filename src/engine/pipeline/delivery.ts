@@ -1,4 +1,5 @@
 import type { Notice } from "../../domain/notice.js";
+import type { EarlyCopy } from "./early-copy.js";
 import type { Source } from "./source.js";
 import type { Target } from "./target.js";
 import type { Undoer } from "./undoer.js";
@@ -9,6 +10,8 @@ export interface Delivery {
   readonly target: Target;
   readonly undoer: Undoer;
   readonly notices: NoticeWriter;
+  /** Only where files are copied byte for byte. */
+  readonly early?: EarlyCopy;
 }
 
 /** Writes notices where an entity's consumers read them. */

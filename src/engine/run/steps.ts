@@ -19,6 +19,7 @@ import { withWorkers } from "../tasks/coordinator.js";
 import { Executor } from "../tasks/executor.js";
 import { LOCAL_POOL, type Pool } from "../tasks/pool.js";
 import type { StopCheck } from "../tasks/stop.js";
+import { copyWhileListing } from "./early-copy.js";
 import { executePlan } from "./execute.js";
 import type { ObservedEntity } from "./locked-entity.js";
 import { observe } from "./observe.js";
@@ -55,15 +56,20 @@ export async function runSteps(
   const { job, delivery } = first;
   const claimed = (): Backfill | undefined => (lock.id === undefined ? undefined : job.state.backfills.get(lock.id));
   let [entity, spec] = [first, firstSpec];
+  const observeAgain = async (): Promise<void> => {
+    const snapshot = entity.unchecked ? entity.snapshot : await observe(job, delivery);
+    const warnings = [...new Set([...entity.snapshot.warnings, ...snapshot.warnings])];
+    entity = { ...entity, snapshot: { ...snapshot, warnings } };
+    spec = { ...spec, record: claimed() };
+  };
   let step: Step;
   try {
+    if (await copyWhileListing(entity, spec, lock, record)) await observeAgain();
     for (let tries = 1; ; tries++) {
       step = await planAndExecute(entity, spec, lock, record, !isRevision(spec) && tries < MOST_TRIES);
       if (step.kind !== "replan") break;
       delivery.source.forget();
-      const snapshot = entity.unchecked ? entity.snapshot : await observe(job, delivery);
-      entity = { ...entity, snapshot };
-      spec = { ...spec, record: claimed() };
+      await observeAgain();
     }
     // A backfill that was resumed while its units were ending goes on as if it had yielded.
     const backfill = step.kind === "yield" || step.kind === "paused" ? claimed() : undefined;

@@ -53,6 +53,11 @@ export async function* groupsOf<Item>(
       group.push(item);
       bytes += sizeOf(item);
     }
+    // The next page may be long in coming.
+    if (group.length === most.files) {
+      yield group;
+      [group, bytes] = [[], 0];
+    }
   }
   if (group.length > 0) yield group;
 }

@@ -51,6 +51,8 @@ export interface Listing {
   readonly supersededNote?: string;
 }
 
+type OnFile = (file: SourceFile, ttl: Ttl) => void;
+
 /** An entity's folder in a store of files. */
 export class SourceFolder implements SourceFiles {
   readonly store: ObjectStore;
@@ -74,6 +76,12 @@ export class SourceFolder implements SourceFiles {
   /** `listing`, for work that reads delivered files again. It costs a request for each file that may be archived. */
   async listingToReread(): Promise<Listing> {
     if (!this.#listing || (await this.#listing).unchecked > 0) this.#listing = this.#list(true);
+    return this.#listing;
+  }
+
+  /** As `listingToReread`, but it lists afresh, and calls `onFile` as each file is added to the listing. */
+  watchedListing(onFile: OnFile): Promise<Listing> {
+    this.#listing = this.#list(true, onFile);
     return this.#listing;
   }
 
@@ -136,7 +144,7 @@ export class SourceFolder implements SourceFiles {
     return file.archived === "yes" || (file.archived !== undefined && (await this.store.isArchived?.(file)) === true);
   }
 
-  async #list(rereads: boolean): Promise<Listing> {
+  async #list(rereads: boolean, onFile?: OnFile): Promise<Listing> {
     const [job, { location, reading }] = [this.#job, this.#job.route];
     await this.store.requireFolder?.(location);
     // A job that lists again may have committed since, so until `forget` it doesn't go back to a shared listing.
@@ -144,7 +152,8 @@ export class SourceFolder implements SourceFiles {
     this.#hasListed = true;
     try {
       const scan = await scanFolder(job, this.store, shared);
-      if (reading.readyWhen === undefined) return { ...(await this.#collect(scan, rereads)), readiness: ALWAYS_READY };
+      if (reading.readyWhen === undefined)
+        return { ...(await this.#collect(scan, rereads, undefined, onFile)), readiness: ALWAYS_READY };
       const first = new MarkerScan(job, reading.readyWhen, scan.startedAt);
       const listing = await this.#collect(scan, rereads, first);
       if (!first.mayBeTorn) return { ...listing, readiness: first.conclude() };
@@ -158,7 +167,12 @@ export class SourceFolder implements SourceFiles {
     }
   }
 
-  async #collect(scan: FolderScan, rereads: boolean, markers?: MarkerScan): Promise<Omit<Listing, "readiness">> {
+  async #collect(
+    scan: FolderScan,
+    rereads: boolean,
+    markers?: MarkerScan,
+    onFile?: OnFile,
+  ): Promise<Omit<Listing, "readiness">> {
     const { location } = this.#job.route;
     const data = new DataFiles(this.#job);
     const files = this.#job.spillMap<SourceFile>();
@@ -184,7 +198,9 @@ export class SourceFolder implements SourceFiles {
       else (found.archived === "yes" ? archived : doubtful).add({ ...found, key });
     };
     const add = (found: SourceFile, key: string): void => {
-      files.add({ ...bareFile(found), key });
+      const file = { ...bareFile(found), key };
+      files.add(file);
+      onFile?.(file, ttl);
       const expiry = expiryOf(ttl, found);
       if (typeof expiry !== "number") return;
       const at = Math.max(expiry, now);

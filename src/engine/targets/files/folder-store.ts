@@ -28,7 +28,7 @@ export class FolderStore implements TargetStore {
    */
   async inspect(): Promise<{ readonly mark?: string } | undefined> {
     const { state, id } = this.#job;
-    const [mark, filled] = await Promise.all([this.#folder.readMark(), this.#hasFiles()]);
+    const [mark, filled] = await Promise.all([this.#folder.readMark(), this.hasFiles()]);
     const live = this.#job.generation("live");
     if (filled && mark !== undefined) return { mark };
     // The mark goes with a lost private place, and that doesn't make the ledger wrong.
@@ -87,7 +87,7 @@ export class FolderStore implements TargetStore {
     state.entities.setNote(id, "eraseDue", undefined);
   }
 
-  async #hasFiles(): Promise<boolean> {
+  async hasFiles(): Promise<boolean> {
     for await (const page of this.#folder.list()) if (page.length > 0) return true;
     return false;
   }

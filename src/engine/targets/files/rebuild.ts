@@ -2,18 +2,19 @@ import type { SpillMap } from "../../../../state/spill-map.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { type Generation, newGeneration } from "../../../domain/generation.js";
 import { newId } from "../../../domain/ids.js";
-import { isSameFile, type LedgerRecord } from "../../../domain/ledger.js";
+import { isSameFile, type LedgerRecord, recordOf } from "../../../domain/ledger.js";
 import { quoted } from "../../../domain/phrases.js";
 import type { SourceFile } from "../../../domain/source-file.js";
 import { withdrawalAfterRebuild } from "../../../domain/withdrawal.js";
 import { publicationOf } from "../../commit/publication.js";
 import type { Origin } from "../../connections/store-files.js";
 import { FilesFailed } from "../../context/failure.js";
+import type { Attempt } from "../../pipeline/attempt.js";
 import type { Prepared } from "../../pipeline/target.js";
 import type { Carry, Load } from "../../pipeline/worklist.js";
 import { done, type Stop, type Stoppable } from "../../tasks/stop.js";
 import { beginLoads, type FileRun, finishLoads, goneWarning, type LoadOptions, writeLoads } from "./loads.js";
-import { markCommit } from "./marks.js";
+import { type FileContext, markBeforeWriting, markCommit, startAfresh } from "./marks.js";
 import { FileWriter, type Write } from "./writer.js";
 
 /**
@@ -54,6 +55,34 @@ export async function prepareRebuild(run: FileRun): Promise<Stoppable<Prepared>>
   });
 }
 
+/**
+ * Copies the files that a first build has listed so far, and leaves all as an attempt that was cut off would. A file
+ * that fails is left to the attempt that follows. Gives whether none did.
+ */
+export async function beginFirstBuild(
+  context: FileContext,
+  pages: AsyncIterable<Load[]>,
+  attempt: Attempt,
+): Promise<boolean> {
+  const { job, folder } = context;
+  const live = startAfresh(job, attempt.spec);
+  await markBeforeWriting(context, { generation: live.id });
+  startOutgoing({ job, live, evidence: [], attempt });
+  job.state.entities.setNote(job.id, "writingFrom", attempt.spec.definition.sourceLocation);
+
+  async function* writes(): AsyncIterable<Write[]> {
+    for await (const page of pages)
+      yield page.map((load) => ({ record: { ...recordOf(load, load.slice), writtenBy: attempt.id } }));
+  }
+  const writer = new FileWriter(job, folder, {
+    ledger: job.state.ledger(live.id),
+    earlier: undefined,
+    report: attempt,
+  });
+  await attempt.executor.feed(writes(), (due) => writer.write(due));
+  return writer.failures.length === 0;
+}
+
 /** What the new generation has under a key. */
 function successorOf({ work }: FileRun, key: string): SourceFile | undefined {
   const { loads, carried, restores } = work;
@@ -85,7 +114,12 @@ async function saveOutgoing(run: FileRun): Promise<Generation> {
   return outgoing;
 }
 
-function startOutgoing({ job, live, evidence, attempt }: FileRun): Generation {
+function startOutgoing({
+  job,
+  live,
+  evidence,
+  attempt,
+}: Pick<FileRun, "job" | "live" | "evidence" | "attempt">): Generation {
   const { generations } = job.state;
   const { entity, place, definition } = live;
   const createdAt = job.now();

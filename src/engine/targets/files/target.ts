@@ -3,9 +3,11 @@ import type { EntitySnapshot } from "../../../domain/run-spec.js";
 import type { FileShare } from "../../../ports/connector.js";
 import type { Job } from "../../entity/job.js";
 import type { Attempt } from "../../pipeline/attempt.js";
+import type { EarlyTarget } from "../../pipeline/early-copy.js";
 import type { DeliveredFiles, FileShadow, FileUpdate } from "../../pipeline/files.js";
 import type { CheckedUpdate, Prepared, Pruner, Target } from "../../pipeline/target.js";
 import type { Undoer } from "../../pipeline/undoer.js";
+import type { Load } from "../../pipeline/worklist.js";
 import { done, type Stoppable } from "../../tasks/stop.js";
 import { Sweeper } from "../sweeper.js";
 import { adoptCollisions } from "./adopt-files.js";
@@ -14,7 +16,7 @@ import { prepareRepair, prepareUndo } from "./edit.js";
 import { FolderStore } from "./folder-store.js";
 import { type FileContext, startAfresh } from "./marks.js";
 import { filePruner } from "./pruner.js";
-import { prepareRebuild } from "./rebuild.js";
+import { beginFirstBuild, prepareRebuild } from "./rebuild.js";
 import { ShareFolder } from "./share-folder.js";
 import { fileShadow } from "./slice-shadow.js";
 import { prepareSlices, sizeAfterSlices } from "./slices.js";
@@ -26,7 +28,7 @@ interface CheckedFiles extends CheckedUpdate {
 }
 
 /** An entity's folder in a file share, which takes files byte for byte. */
-export class FileTarget extends FolderStore implements Target<FileUpdate, FileShadow, CheckedFiles> {
+export class FileTarget extends FolderStore implements Target<FileUpdate, FileShadow, CheckedFiles>, EarlyTarget {
   readonly delivered: DeliveredFiles;
   readonly pruner: Pruner;
   readonly undoer: Undoer;
@@ -62,6 +64,11 @@ export class FileTarget extends FolderStore implements Target<FileUpdate, FileSh
       endWriting();
     };
     return done({ ...prepared.value, finish });
+  }
+
+  async copyEarly(pages: AsyncIterable<Load[]>, attempt: Attempt): Promise<void> {
+    const endWriting = this.#sweeper.begin();
+    if (await beginFirstBuild(this.#context, pages, attempt)) endWriting();
   }
 
   openShadow(generation: string, { executor }: Attempt): FileShadow {
