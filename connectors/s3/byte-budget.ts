@@ -1,26 +1,40 @@
-import { Semaphore } from "async-mutex";
-
-/** The semaphore does work for each free unit on every release, so it counts coarse shares rather than bytes. */
-const SHARES = 1024;
-
-/** Bounds the bytes in flight across many transfers, first come first served. */
+/**
+ * Bounds the bytes in flight across many transfers, first come first served. A general semaphore won't do, since it does
+ * work for each free unit on every release.
+ */
 export class ByteBudget {
   readonly #total: number;
-  readonly #free = new Semaphore(SHARES);
+  readonly #waiting: { readonly bytes: number; admit(): void }[] = [];
+  #free: number;
 
   constructor(total: number) {
     this.#total = total;
+    this.#free = total;
   }
 
-  /** Waits for room, and returns the function that releases it. A request for more than the whole budget runs alone. */
-  async reserve(bytes: number): Promise<() => void> {
-    const shares = Math.ceil((bytes / this.#total) * SHARES);
-    const [, release] = await this.#free.acquire(Math.max(1, Math.min(shares, SHARES)));
-    return release;
+  /** Waits for room, and returns the function to call once to release it. A request for more than the whole budget runs alone. */
+  async reserve(wanted: number): Promise<() => void> {
+    const bytes = Math.min(wanted, this.#total);
+    if (this.#waiting.length === 0 && bytes <= this.#free) this.#free -= bytes;
+    else await new Promise<void>((admit) => this.#waiting.push({ bytes, admit }));
+    return () => this.#release(bytes);
   }
 
   async spend<T>(bytes: number, work: () => Promise<T>): Promise<T> {
     const release = await this.reserve(bytes);
-    return work().finally(release);
+    try {
+      return await work();
+    } finally {
+      release();
+    }
+  }
+
+  #release(bytes: number): void {
+    this.#free += bytes;
+    for (let next = this.#waiting[0]; next && next.bytes <= this.#free; next = this.#waiting[0]) {
+      this.#waiting.shift();
+      this.#free -= next.bytes;
+      next.admit();
+    }
   }
 }

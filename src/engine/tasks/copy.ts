@@ -59,7 +59,9 @@ export async function copyUnit(
     }
   }
 
-  await pMap(files, copy, { concurrency: connections.openOptions.concurrency });
+  const { concurrency } = connections.openOptions;
+  // In this process each file is a unit, which isn't worth a queue.
+  await (files.length <= concurrency ? Promise.all(files.map(copy)) : pMap(files, copy, { concurrency }));
   return { failures };
 }
 
