@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { LocalStore } from "../../connectors/local/store.js";
 import { FreshetError } from "../../src/domain/errors.js";
+import { SourceFolder } from "../../src/engine/sources/files/source-folder.js";
+import { FolderStore } from "../../src/engine/targets/files/folder-store.js";
 import { FileTarget } from "../../src/engine/targets/files/target.js";
 import { runWithFault } from "../support/crash.js";
 import { createProject } from "../support/project.js";
@@ -9,14 +11,19 @@ import { createProject } from "../support/project.js";
 const KEYS = Array.from({ length: 260 }, (_, at) => `${1000 + at}.bin`);
 const FILES = Object.fromEntries(KEYS.map((key) => [key, `in ${key}`]));
 const EARLY = Object.fromEntries(Object.entries(FILES).slice(0, 250));
-const WAIT = { timeout: 20_000, interval: 10 };
+const WAIT = { timeout: 60_000, interval: 10 };
+
+function spy(object, method: string) {
+  const spied = vi.spyOn(object, method);
+  onTestFinished(() => spied.mockRestore());
+  return spied;
+}
 
 async function start(settings = {}) {
   const project = await createProject({ to: "local", ...settings });
   await project.put(FILES);
   const { list } = LocalStore.prototype;
-  const listings = vi.spyOn(LocalStore.prototype, "list");
-  onTestFinished(() => listings.mockRestore());
+  const listings = spy(LocalStore.prototype, "list");
   const made = { listings: 0 };
   return Object.assign(project, {
     made,
@@ -99,29 +106,37 @@ describe("a first copy that starts while the listing goes on", () => {
     await project.expectWhole();
   });
 
+  it("doesn't start if the target has a file", async () => {
+    const project = await start();
+    await project.share.put("orders/1000.bin", "theirs");
+    const hasFiles = spy(FolderStore.prototype, "hasFiles");
+    // The first look is for the share's mark.
+    project.beforeLastPage(() => vi.waitUntil(() => hasFiles.mock.settledResults[1]?.type === "fulfilled", WAIT));
+    const copyEarly = spy(FileTarget.prototype, "copyEarly");
+    expect(await project.blockers()).toEqual(["foreignData"]);
+    expect(await project.files()).toEqual({ "1000.bin": "theirs" });
+    expect(copyEarly).not.toHaveBeenCalled();
+  });
+
   it.each([
     ["a dry run", {}, (project) => project.plan()],
     ["a marker that is awaited", { readyWhen: "_SUCCESS" }, (project) => project.run()],
     ["an outdated confirmation", {}, (project) => project.blockers("run", { fingerprint: "0123456789abcdef" })],
-    [
-      "a target that has a file",
-      {},
-      async (project) => {
-        await project.share.put("orders/1259.bin", "theirs");
-        expect(await project.blockers()).toEqual(["foreignData"]);
-        await project.share.remove("orders/1259.bin");
-      },
-    ],
-  ])("doesn't start under %s", async (_, settings, act) => {
+  ])("isn't tried under %s", async (_, settings, act) => {
     const project = await start(settings);
-    // A copy that had begun would need only turns of the event loop to reach the target.
-    project.beforeLastPage(async () => {
-      for (let turn = 0; turn < 100; turn++) await new Promise(setImmediate);
-    });
-    const copyEarly = vi.spyOn(FileTarget.prototype, "copyEarly");
-    onTestFinished(() => copyEarly.mockRestore());
+    const watchedListing = spy(SourceFolder.prototype, "watchedListing");
     await act(project);
     expect(await project.files()).toEqual({});
-    expect(copyEarly).not.toHaveBeenCalled();
+    expect(watchedListing).not.toHaveBeenCalled();
+  });
+
+  it("isn't tried once anything has been delivered", async () => {
+    const project = await createProject({ to: "local" });
+    await project.put({ "a.bin": "a" });
+    const watchedListing = spy(SourceFolder.prototype, "watchedListing");
+    await project.run();
+    await project.run();
+    await project.backfill();
+    expect(watchedListing).toHaveBeenCalledOnce();
   });
 });

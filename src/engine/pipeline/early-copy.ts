@@ -12,7 +12,7 @@ export interface EarlyCopy {
 /** A listing that is under way. It never fails: the plan that uses the listing does. */
 export interface EarlyListing {
   readonly hasEnded: boolean;
-  /** Waits until enough files are listed to begin, and gives the source's TTL. Undefined if the listing ends first. */
+  /** Waits until the listing is long enough for an early start to pay, and gives the source's TTL. Undefined if the listing ends first. */
   begun(): Promise<Ttl | undefined>;
   /** Some of the files that a full backfill will load, each once. The pages end with the listing. */
   pages(): AsyncIterable<Load[]>;

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import type { SourceFile } from "../../../../domain/source-file.js";
 import type { Ttl } from "../../../../domain/ttl.js";
 import type { Job } from "../../../entity/job.js";
@@ -5,6 +6,8 @@ import type { EarlyListing } from "../../../pipeline/early-copy.js";
 import type { Load } from "../../../pipeline/worklist.js";
 import type { SourceFolder } from "../source-folder.js";
 
+/** A listing that ends within this many milliseconds saves less than an early start costs in requests. */
+const SHORT_LISTING = 500;
 /** The files in a page, and so how many it takes to begin. */
 const PAGE = 250;
 /** Files that are listed while this many are waiting are left to the plan, so that memory stays flat. */
@@ -44,7 +47,10 @@ export function listEarly(job: Job, source: SourceFolder): EarlyListing | undefi
     get hasEnded(): boolean {
       return hasEnded;
     },
-    begun: async () => ((await hasPage()) ? ttl : undefined),
+    async begun(): Promise<Ttl | undefined> {
+      await Promise.race([ended, setTimeout(SHORT_LISTING, undefined, { ref: false })]);
+      return (await hasPage()) ? ttl : undefined;
+    },
     async *pages(): AsyncIterable<Load[]> {
       while (await hasPage()) yield waiting.splice(0, PAGE);
     },
