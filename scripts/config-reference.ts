@@ -5,6 +5,7 @@ import { rateLimitSchema } from "../src/config/rate-limit.js";
 import {
   backfillSchema,
   entitySchema,
+  exportSchema,
   fileOptionsSchema,
   partitionSchema,
   rootSchema,
@@ -65,6 +66,7 @@ export function configReference(): string {
     sectionOf("An entity", entitySchema),
     sectionOf("An entity's `partition`", partitionSchema),
     sectionOf("An entity's `fileOptions`", fileOptionsSchema),
+    sectionOf("An entity's `export`", exportSchema),
     sectionOf("An alert", alertSchema),
     sectionOf("`archive`", archiveSchema),
     sectionOf("`workers`", workersSchema),

@@ -86,6 +86,11 @@ export interface Route {
   >;
 }
 
+/** Whether a route delivers rows, rather than copies of files. */
+export function deliversRows({ source, share, definition }: Route): boolean {
+  return source.holds === "tables" || share.holds === "tables" || definition.export !== null;
+}
+
 /** Which entities a command is for. What is left out means all. */
 export interface Scope {
   readonly transfers?: readonly string[];

@@ -1,10 +1,10 @@
 import { readsChangeEvents } from "../domain/change-events.js";
 import { parseDatePath } from "../domain/date-path.js";
 import { DEFAULTS, isKeyed, type Pattern } from "../domain/definition.js";
-import type { FileOptions } from "../domain/file-options.js";
 import { GRAINS } from "../domain/slices.js";
 import type { Partition } from "../domain/slicing.js";
 import type { Checker } from "./checker.js";
+import { checkWriting, exportsRows } from "./export.js";
 import type { EntitySettings } from "./schema.js";
 import type { Path } from "./yaml-file.js";
 
@@ -14,7 +14,7 @@ type Setting = keyof EntitySettings;
 
 interface Rules {
   readonly patterns: readonly Pattern[];
-  /** Settings that can't apply, and why. */
+  /** Settings that can't apply, with the cause and the next step. */
   readonly refused: readonly (readonly [readonly Setting[], string])[];
 }
 
@@ -29,16 +29,13 @@ const OF_FILES = [
     "onBadFile",
     "optionalColumns",
   ],
-  "The source is a table, and this is about files.",
+  "The source is a table, and this is about files. Remove it.",
 ] as const;
 const OF_TABLES = [
-  [["lookback"], "The source holds files, and this is about a table's cursor."],
-  [["reconcile", "changes"], "The source holds files, and this is about a table's rows."],
-  [["ttl"], "The source holds files, whose ttl is a setting of the source."],
+  [["lookback"], "The source holds files, and this is about a table's cursor. Remove it."],
+  [["reconcile", "changes"], "The source holds files, and this is about a table's rows. Remove it."],
+  [["ttl"], "The source holds files, whose ttl is a setting of the source. Remove it."],
 ] as const;
-
-/** At least one of DuckDB's specifiers, and no other use of `%`. */
-const STRFTIME = /^([^%]*%(-[dHIjmMSy]|[aAbBcdfgGHIjmMnpSuUVwWxXyYzZ%]))+[^%]*$/;
 
 const RULES: Readonly<Record<Direction, Rules>> = {
   "files to files": {
@@ -47,7 +44,7 @@ const RULES: Readonly<Record<Direction, Rules>> = {
       ...OF_TABLES,
       [
         ["snapshots", "sameDateSnapshots", "partialSnapshots", "onDeleted"],
-        "A file share follows its pattern, mirror or append, and this is about a table's rows.",
+        "A file share follows its pattern, mirror or append, and this is about a table's rows. Remove it.",
       ],
       [
         [
@@ -62,18 +59,24 @@ const RULES: Readonly<Record<Direction, Rules>> = {
           "onBadFile",
           "optionalColumns",
         ],
-        "A file share gets files byte for byte, so this can't apply without a table share.",
+        "A file share gets files byte for byte, so this can't apply. Add export: { format: parquet } to deliver rows, or remove this.",
       ],
     ],
   },
   "files to tables": { patterns: ["append", "merge", "replaceGroups", "overwrite"], refused: OF_TABLES },
   "tables to tables": {
     patterns: ["overwrite", "append", "merge"],
-    refused: [OF_FILES, [["fileOptions"], "Neither the source nor the share holds files."]],
+    refused: [
+      OF_FILES,
+      [
+        ["fileOptions"],
+        "Neither the source nor the share holds files. Move it to export if it is for file shares, or remove it.",
+      ],
+    ],
   },
   "tables to files": {
-    patterns: ["overwrite", "append"],
-    refused: [OF_FILES, [["primaryKeys", "deleteFlags"], "Delivered files aren't merged; only a table share can be."]],
+    patterns: ["overwrite", "append", "merge"],
+    refused: [OF_FILES],
   },
 };
 
@@ -82,25 +85,36 @@ export function resolvePattern(settings: EntitySettings, direction: Direction, a
   const defaults: Partial<Record<Setting, unknown>> = DEFAULTS;
   const given = (setting: Setting): boolean =>
     settings[setting] !== undefined && JSON.stringify(settings[setting]) !== JSON.stringify(defaults[setting]);
-  const { patterns, refused } = RULES[direction];
+  const isCopy = direction === "files to files" && !exportsRows(settings);
+  // Files that are exported as rows follow the rules of a table.
+  const { patterns, refused } = RULES[direction === "files to files" && !isCopy ? "files to tables" : direction];
   const fromTable = direction.startsWith("tables");
-  const usual = fromTable && !given("cursor") ? "overwrite" : direction === "files to files" ? "mirror" : "append";
+  const usual = fromTable && !given("cursor") ? "overwrite" : isCopy ? "mirror" : "append";
   const pattern = settings.pattern ?? (given("primaryKeys") && patterns.includes("merge") ? "merge" : usual);
 
   const refusePattern = (message: string): void => checker.error([...at, "pattern"], message);
   if (!patterns.includes(pattern))
-    refusePattern(`From ${direction}, ${pattern} can't be used. Use one of: ${patterns.join(", ")}.`);
+    refusePattern(
+      direction === "files to files" && !isCopy
+        ? `export delivers rows, and ${pattern} copies files. Remove one.`
+        : `From ${direction}, ${pattern} can't be used. Use one of: ${patterns.join(", ")}${isCopy ? ", or add export" : ""}.`,
+    );
   else if (isKeyed(pattern) && !given("primaryKeys"))
     refusePattern(`${pattern} needs primaryKeys. Add them, or use append.`);
   else if (fromTable && pattern === "append" && !given("cursor"))
     refusePattern("append from a table needs a cursor. Add one, or use overwrite.");
 
   for (const [names, why] of refused) {
-    for (const name of names.filter(given)) checker.error([...at, name], `${why} Remove it.`);
+    for (const name of names.filter(given)) checker.error([...at, name], why);
   }
-  if (settings.partition) checkPartition(settings.partition, direction, [...at, "partition"], checker);
+  if (settings.partition) checkPartition(settings.partition, { fromTable, isCopy }, [...at, "partition"], checker);
   if (direction === "tables to files") checkWriting(settings.fileOptions ?? {}, [...at, "fileOptions"], checker);
-  if (direction.startsWith("files") !== direction.endsWith("files")) checkChangeEvents(settings, pattern, at, checker);
+  if (settings.export) checkWriting(settings.export, [...at, "export"], checker);
+  if (direction === "tables to files" && settings.export && given("fileOptions")) {
+    const message = "From a table, this says how to write the files, as export does. Move it there.";
+    checker.error([...at, "fileOptions"], message, [...at, "export"]);
+  }
+  if (!fromTable && !isCopy) checkChangeEvents(settings, pattern, at, checker);
 
   const isRefused = (name: Setting): boolean => refused.some(([names]) => names.includes(name));
   for (const name of idleUnder(pattern, fromTable, given("cursor")).filter((one) => given(one) && !isRefused(one))) {
@@ -141,43 +155,22 @@ function checkChangeEvents(settings: EntitySettings, pattern: Pattern, at: Path,
   }
 }
 
-function checkPartition({ path, column, by }: Partition, direction: Direction, at: Path, checker: Checker): void {
+function checkPartition(
+  { path, column, by }: Partition,
+  { fromTable, isCopy }: Readonly<Record<"fromTable" | "isCopy", boolean>>,
+  at: Path,
+  checker: Checker,
+): void {
   const refuse = (name: keyof Partition, message: string, conflicting?: Path): void =>
     checker.error([...at, name], message, conflicting);
   const finest = path === undefined ? undefined : parseDatePath(path)?.grain;
-  if (path !== undefined && direction.startsWith("tables")) {
+  if (path !== undefined && fromTable) {
     refuse("path", "The source is a table, and has no paths. Use column.");
-  } else if (column !== undefined && direction === "files to files") {
-    refuse("column", "A file share gets files byte for byte, so their columns aren't read. Use path.");
+  } else if (column !== undefined && isCopy) {
+    refuse("column", "A file share gets files byte for byte, so their columns aren't read. Use path, or add export.");
   } else if (path !== undefined && column !== undefined) {
     refuse("column", "A slice comes from path or from column. Remove one.", [...at, "path"]);
   } else if (by && finest && GRAINS.indexOf(by) < GRAINS.indexOf(finest)) {
     refuse("by", `The path tells only the ${finest}. Remove this, or add to the path.`, [...at, "path"]);
-  }
-}
-
-function checkWriting(options: FileOptions, at: Path, checker: Checker): void {
-  const { format = "parquet", encoding = "utf-8", decimalSeparator = ".", nullValues = [], skipRows = 0 } = options;
-  const refuse = (name: keyof FileOptions, message: string): void => checker.error([...at, name], message);
-  if (format === "avro" || format === "xlsx")
-    refuse("format", "This format is only read. Use parquet, csv, jsonl or json.");
-  if (options.compression === "zip") refuse("compression", "Zip files are only read. Use gzip or zstd.");
-  for (const name of ["member", "sheet", "mergedCells"] as const) {
-    if (options[name] !== undefined) refuse(name, "This is for reading files. Remove it.");
-  }
-  if (encoding !== "utf-8") refuse("encoding", "Files are written in UTF-8. Remove this.");
-  if (decimalSeparator !== ".") refuse("decimalSeparator", "Numbers are written with a point. Remove this.");
-  if (skipRows > 0) refuse("skipRows", "This is for reading files. Remove it.");
-  for (const name of ["headerRows", "skipFooter", "subtotals", "comment"] as const)
-    if (options[name] !== undefined) refuse(name, "This is for reading files. Remove it.");
-  if (nullValues.length > 1) refuse("nullValues", "NULL is written in one way. Give one value.");
-  if (options.quote === "") refuse("quote", "Without quotes, some values can't be written exactly. Remove this.");
-  for (const name of ["dateFormat", "timestampFormat"] as const) {
-    if (!STRFTIME.test(options[name] ?? "%Y")) refuse(name, "Expected a strftime format, such as %d/%m/%Y %H:%M:%S.");
-  }
-  const csvOnly = ["delimiter", "quote", "escape", "header", "nullValues", "dateFormat", "timestampFormat"] as const;
-  for (const name of format === "csv" ? [] : csvOnly.filter((one) => options[one] !== undefined)) {
-    const message = `This is for CSV, and the format is ${format}. Remove it, or set format: csv.`;
-    checker.error([...at, name], message, options.format && [...at, "format"]);
   }
 }

@@ -10,6 +10,7 @@ import type { Checker } from "./checker.js";
 import type { Route } from "./config.js";
 import type { Connection } from "./connections.js";
 import { resolvePattern } from "./directions.js";
+import { resolveFormats } from "./export.js";
 import type { EntitySettings } from "./schema.js";
 import type { Path } from "./yaml-file.js";
 
@@ -61,7 +62,7 @@ export function resolveRoute(
       primaryKeys: settings.primaryKeys ?? DEFAULTS.primaryKeys,
       cursor: hasEvents ? LOG_POSITION : (settings.cursor ?? DEFAULTS.cursor),
       deleteFlags: [...(hasEvents ? [DELETE_EVENTS] : []), ...(settings.deleteFlags ?? DEFAULTS.deleteFlags)],
-      fileOptions: settings.fileOptions ?? DEFAULTS.fileOptions,
+      ...resolveFormats(settings, { from, into }),
       snapshots: settings.snapshots ?? DEFAULTS.snapshots,
       fileOrder: settings.fileOrder ?? DEFAULTS.fileOrder,
       columns: settings.columns ?? DEFAULTS.columns,

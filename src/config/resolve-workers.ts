@@ -2,11 +2,12 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { FreshetError } from "../domain/errors.js";
 import { membersOf } from "./checker.js";
+import { deliversRows } from "./config.js";
 import { type ResolveContext, withVariables } from "./connections.js";
 import type { PlacedRoute } from "./overlaps.js";
 import { resolveOwnStore } from "./own-store.js";
 import type { Sections } from "./reuse/sections.js";
-import { deliversRows, hasPrivateStore, withholdsNothing } from "./scratch-place.js";
+import { hasPrivateStore, withholdsNothing } from "./scratch-place.js";
 import { tlsSchema, type Workers, workersSchema } from "./workers.js";
 
 const AT = ["workers"];

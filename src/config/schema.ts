@@ -6,7 +6,15 @@ import { EXPIRED_POLICIES } from "../domain/consent.js";
 import { parseDatePath } from "../domain/date-path.js";
 import { type DeleteFlag, FILE_ORDERS, PATTERNS } from "../domain/definition.js";
 import { DAY } from "../domain/duration.js";
-import { COMPRESSIONS, DECIMAL_HANDLING_MODES, FILE_FORMATS, MERGED_CELLS, SUBTOTALS } from "../domain/file-options.js";
+import {
+  COMPRESSIONS,
+  DECIMAL_HANDLING_MODES,
+  EXPORT_COMPRESSIONS,
+  EXPORT_FORMATS,
+  FILE_FORMATS,
+  MERGED_CELLS,
+  SUBTOTALS,
+} from "../domain/file-options.js";
 import { MOST_GLOB_LENGTH } from "../domain/glob-syntax.js";
 import { selectionOf } from "../domain/globs.js";
 import { SAME_DATE_SNAPSHOTS } from "../domain/same-date-snapshots.js";
@@ -134,6 +142,19 @@ export const fileOptionsSchema = section({
   ),
 });
 
+export const exportSchema = fileOptionsSchema
+  .pick({ delimiter: true, quote: true, escape: true, header: true })
+  .extend({
+    format: defining(z.enum(EXPORT_FORMATS).optional(), "`parquet` (default), `csv`, `jsonl` or `json`."),
+    compression: defining(
+      z.enum(EXPORT_COMPRESSIONS).optional(),
+      "`none`, `gzip` or `zstd`. Default: Snappy inside Parquet, and otherwise none.",
+    ),
+    nullValues: defining(listOf(scalar).optional(), "The text to write for NULL in CSV."),
+    dateFormat: defining(text.optional(), "For CSV: a `strftime` format, such as `%d/%m/%Y`."),
+    timestampFormat: defining(text.optional(), "For CSV: a `strftime` format, such as `%d/%m/%Y %H:%M`."),
+  });
+
 const deleteFlag: z.ZodType<DeleteFlag> = z.preprocess(
   (value) => (typeof value === "string" ? { column: value } : value),
   section({
@@ -232,7 +253,11 @@ export const entitySchema = section({
   ),
   fileOptions: defining(
     fileOptionsSchema.optional(),
-    "How to read the files, or for a table source how to write them.",
+    "How to read the files. For a table source and a file share, it is another name for `export`.",
+  ),
+  export: defining(
+    exportSchema.optional(),
+    "Gives a file share [rows in this format](unloads.md), and not copies of the source's files. A table share ignores it.",
   ),
   fileOrder: defining(
     z.enum(FILE_ORDERS).optional(),
@@ -280,11 +305,11 @@ export const entitySchema = section({
   ),
   onBadFile: operational(
     z.enum(["fail", "skip"]).optional(),
-    "For files to a table: `fail` the run (default), or `skip` the file until it changes.",
+    "For files that are read as rows: `fail` the run (default), or `skip` the file until it changes.",
   ),
   optionalColumns: operational(
     listOf(text).optional(),
-    "For files to a table: columns that may come and go, and so are never taken for [a renamed column](reading-files.md#renamed-columns).",
+    "For files that are read as rows: columns that may come and go, and so are never taken for [a renamed column](reading-files.md#renamed-columns).",
   ),
   enabled,
   renamedFrom,

@@ -1,14 +1,10 @@
 import { isKeyed } from "../domain/definition.js";
 import { filtersRows } from "../domain/entitlement.js";
 import { FreshetError } from "../domain/errors.js";
-import type { Config, Route } from "./config.js";
+import { type Config, deliversRows, type Route } from "./config.js";
 
 /** Where a coordinator and its workers exchange files: in `workers.scratch`, the archive's store or the share's private place. */
 export type ScratchPlace = "scratch" | "archive" | "share";
-
-export function deliversRows({ source, share }: Route): boolean {
-  return source.holds === "tables" || share.holds === "tables";
-}
 
 /** Whether the share's private place is a store of files. */
 export function hasPrivateStore({ share }: Route): boolean {

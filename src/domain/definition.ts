@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { parseOverride, sqlType } from "./column-type.js";
 import type { Entitlement } from "./entitlement.js";
-import type { FileOptions } from "./file-options.js";
+import type { ExportOptions, FileOptions } from "./file-options.js";
 import { canonicalGlobs } from "./globs.js";
 import { foldName } from "./type-model.js";
 import { hashedView, type View, viewChanges } from "./view.js";
@@ -26,6 +26,8 @@ export interface Definition extends Entitlement {
   readonly cursor: string | null;
   readonly deleteFlags: readonly DeleteFlag[];
   readonly fileOptions: FileOptions;
+  /** How a file share gets rows, where `fileOptions` doesn't say: see `exportOptions`. Null for a table share, and for copies of files. */
+  readonly export: ExportOptions | null;
   readonly fileOrder: (typeof FILE_ORDERS)[number];
   readonly columns: Readonly<Record<string, string>>;
   readonly globs: readonly string[];
@@ -44,6 +46,7 @@ export const DEFAULTS = {
   cursor: null,
   deleteFlags: [],
   fileOptions: {},
+  export: null,
   fileOrder: "modified",
   columns: {},
   globs: [],
@@ -74,6 +77,7 @@ const NORMALISERS: { readonly [F in Field]: (value: Definition[F]) => unknown } 
     ...options,
     nullValues: nullValues?.length ? asSet(nullValues) : undefined,
   }),
+  export: (options) => options && { format: "parquet", ...options },
   fileOrder: same,
   columns: (columns) =>
     Object.fromEntries(
@@ -134,7 +138,12 @@ export function fingerprintOf(given: Definition): string {
 export function syncDefinition(baseline: Definition, current: Definition): Definition {
   if (baseline.pattern === "overwrite" && current.pattern === "overwrite") return current;
   const { pattern, primaryKeys, cursor, deleteFlags, fileOrder, snapshots } = baseline;
-  return { ...current, pattern, primaryKeys, cursor, deleteFlags, fileOrder, snapshots };
+  return { ...current, pattern, primaryKeys, cursor, deleteFlags, fileOrder, snapshots, export: baseline.export };
+}
+
+/** How an unload's parts are written. A table source has no files to read, so its `fileOptions` may say. */
+export function exportOptions(definition: Definition): ExportOptions {
+  return definition.export ?? definition.fileOptions;
 }
 
 export function isKeyed(pattern: Pattern): boolean {

@@ -41,6 +41,27 @@ export interface FileOptions {
   readonly decimalHandlingMode?: (typeof DECIMAL_HANDLING_MODES)[number];
 }
 
+export const EXPORT_FORMATS = ["parquet", "csv", "jsonl", "json"] as const;
+export const EXPORT_COMPRESSIONS = ["none", "gzip", "zstd"] as const;
+
+/** How rows are written to a file share. */
+export interface ExportOptions
+  extends Pick<
+    FileOptions,
+    | "format"
+    | "compression"
+    | "delimiter"
+    | "quote"
+    | "escape"
+    | "header"
+    | "nullValues"
+    | "dateFormat"
+    | "timestampFormat"
+  > {
+  /** `pattern: changes`: the rows are merged, and each folder has only those that a delivery has changed. */
+  readonly changes?: true;
+}
+
 export function hasDateFormat({ dateFormat, timestampFormat }: FileOptions): boolean {
   return dateFormat !== undefined || timestampFormat !== undefined;
 }

@@ -43,7 +43,7 @@ export function forecastSubject(
     kind,
     fromFiles,
     rebuilds: !isPartial && (kind !== "sync" || definition.pattern === "overwrite"),
-    rowsBefore: live && (!fromFiles || share.holds === "tables") ? live.rows : null,
+    rowsBefore: live && (!fromFiles || share.holds === "tables" || definition.export !== null) ? live.rows : null,
   };
 }
 

@@ -101,6 +101,7 @@ const CONSEQUENCES: Readonly<Record<Exclude<SettingName, SelectionName>, string>
   cursor: "Rows were ranked by the old cursor, and syncs keep to it.",
   deleteFlags: "Rows were deleted by the old flags, and syncs keep to them.",
   fileOptions: "Delivered files were read with the old options.",
+  export: "The folders were written with the old options, and syncs keep to them.",
   fileOrder: "Ties were settled in the old order, and syncs keep to it.",
   snapshots: "The share was built with the old snapshots, and syncs keep to them.",
   columns: "Delivered rows have the old types.",

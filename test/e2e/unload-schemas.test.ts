@@ -65,8 +65,8 @@ describe.skipIf(!hasPython)("an append unload, read by pyarrow", () => {
     const project = await unloaded("parquet", row(1, "1 AS v"));
     await project.grow(row(2, "2 AS v"));
     project.set({ fileOptions: { format: "csv" } });
-    expect((await project.attempt()).error.message).toContain("written with other fileOptions");
-    expect((await project.plan()).error.message).toContain("written with other fileOptions");
+    expect((await project.attempt()).error.message).toContain("written in another format");
+    expect((await project.plan()).error.message).toContain("written in another format");
     expect((await project.dismiss()).status).toBe("blocked");
     project.set({ fileOptions: { format: "parquet" } });
     await project.run();

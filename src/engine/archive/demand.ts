@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Config, Route } from "../../config/config.js";
+import { deliversRows } from "../../config/config.js";
 import { readsChangeEvents } from "../../domain/change-events.js";
 import { canonicalValue, type Definition } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -20,6 +21,12 @@ export function readingOf(definition: Definition): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 32);
 }
 
+/** Whether two definitions give the same rows of a route's source. From a table, `fileOptions` is only about writing. */
+export function readAlike({ source }: Pick<Route, "source">, a: Definition, b: Definition): boolean {
+  const reading = (one: Definition): string => readingOf(source.holds === "tables" ? { ...one, fileOptions: {} } : one);
+  return reading(a) === reading(b);
+}
+
 /** The names of the columns that a table under `definition` holds. Null for all. */
 export function neededColumns(definition: Definition, { reading }: Pick<Route, "reading">): string[] | null {
   return retainedNames(definition, reading.partition?.column);
@@ -31,7 +38,7 @@ export function demandedColumns({ transfers }: Config, route: Route, definition:
   const others = transfers
     .flatMap(({ entities }) => entities)
     .flatMap(({ route: other, enabled }) => (other instanceof FreshetError || !enabled || other === route ? [] : other))
-    .filter(({ source, share }) => source.holds === "tables" || share.holds === "tables")
+    .filter(deliversRows)
     .filter(
       (other) =>
         other.definition.sourceLocation === definition.sourceLocation && readingOf(other.definition) === reading,

@@ -1,5 +1,5 @@
 import type { TrimReason } from "../../../state/trims.js";
-import { namesOf, type Route } from "../../config/config.js";
+import { deliversRows, namesOf, type Route } from "../../config/config.js";
 import { ROW } from "../../domain/added-columns.js";
 import { type Entry, hasTies, type Terms, withTerms } from "../../domain/contents.js";
 import { type DeleteFlag, isKeyed } from "../../domain/definition.js";
@@ -13,7 +13,7 @@ import { allowsCursorlessDeletes, decisiveRows } from "../../workbench/rows/curs
 import { CHUNK, listedRows, NEED, NEEDS } from "../../workbench/rows/segment-rows.js";
 import { keysOf } from "../../workbench/rows/winners.js";
 import { retirementOf } from "../context/stoppage.js";
-import { neededColumns, readingOf } from "./demand.js";
+import { neededColumns, readAlike } from "./demand.js";
 import { entryRows, winnersAmong } from "./entry-rows.js";
 import type { ArchiveKeeper } from "./rewrite.js";
 
@@ -133,14 +133,13 @@ function widest({ hidden: _hidden, ...terms }: Terms, { status, withdrawal }: Ge
 
 /** The routes of a generation's own entity, and of those that read its source alike. Purged entities are left out. */
 function routesReading({ state, context }: ArchiveKeeper, { entity: owner, definition }: Generation): Route[] {
-  const reading = readingOf(definition);
   return context.config.transfers.flatMap((transfer) =>
     transfer.entities.flatMap((entity) => {
       const { route } = entity;
-      if (route instanceof FreshetError || ![route.source.holds, route.share.holds].includes("tables")) return [];
+      if (route instanceof FreshetError || !deliversRows(route)) return [];
       const names = namesOf({ transfer, entity });
       const isAlike =
-        route.definition.sourceLocation === definition.sourceLocation && readingOf(route.definition) === reading;
+        route.definition.sourceLocation === definition.sourceLocation && readAlike(route, route.definition, definition);
       if (!isAlike && state.entities.find(names) !== owner) return [];
       return (retirementOf(state, names)?.purge ?? "none") === "none" ? route : [];
     }),

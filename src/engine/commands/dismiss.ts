@@ -1,4 +1,5 @@
 import type { Selected } from "../../config/config.js";
+import { deliversRows } from "../../config/config.js";
 import { FILE, FILE_DETAILS } from "../../domain/added-columns.js";
 import type { Seen } from "../../domain/consent.js";
 import { type Entry, withTerms } from "../../domain/contents.js";
@@ -91,7 +92,7 @@ async function settledEntries(job: Job, live: Generation, definition: Definition
   if (
     !live.archived ||
     !isRanked ||
-    changedFields(syncDefinition(live.definition, definition), definition).length === 0
+    changedFields(syncDefinition(live.definition, definition), definition).every((field) => field === "export")
   )
     return undefined;
   const entries = job.state.contents(live.id).list();
@@ -126,9 +127,9 @@ async function dismissalObstacle(
   if (fromFiles && areNested(live.definition.sourceLocation, definition.sourceLocation)) {
     return "One source location is inside the other, so every file has a new key, and a sync would deliver it twice.";
   }
-  const isAppendedUnload = !fromFiles && job.route.share.holds === "files" && definition.pattern === "append";
-  if (isAppendedUnload && live.rows > 0 && changesLayout(live.definition, definition)) {
-    return "The delivered folders were written with other fileOptions, and wouldn't read as one table with new ones.";
+  const isUnload = job.route.share.holds === "files" && deliversRows(job.route);
+  if (isUnload && definition.pattern === "append" && live.rows > 0 && changesLayout(live.definition, definition)) {
+    return "The delivered folders were written in another format, and wouldn't read as one table with new ones.";
   }
   const lacking = missingKeys(definition, live.columns);
   if (lacking.length > 0) return `The table has no key column ${listed(lacking)}.`;

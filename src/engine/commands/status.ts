@@ -1,4 +1,4 @@
-import { namesOf, type Selected } from "../../config/config.js";
+import { deliversRows, namesOf, type Selected } from "../../config/config.js";
 import type { Definition } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
 import { type Exposure, stoppedExposure } from "../../domain/exposure.js";
@@ -242,7 +242,7 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
     throw new FreshetError("superseded", "A run changed the archive while it was being read.", "Run again.");
 
   const iso = (instant: number): string => new Date(instant).toISOString();
-  const rows = [job.route.source.holds, job.route.share.holds].includes("tables") ? (live?.rows ?? null) : null;
+  const rows = deliversRows(job.route) ? (live?.rows ?? null) : null;
   return {
     state: stateOf(job, snapshot),
     fingerprint,

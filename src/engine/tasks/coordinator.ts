@@ -1,4 +1,5 @@
-import { deliversRows, type ScratchPlace, scratchPlaceOf } from "../../config/scratch-place.js";
+import { deliversRows } from "../../config/config.js";
+import { type ScratchPlace, scratchPlaceOf } from "../../config/scratch-place.js";
 import type { Workers } from "../../config/workers.js";
 import { FreshetError } from "../../domain/errors.js";
 import { openQueue } from "../../workers/open.js";

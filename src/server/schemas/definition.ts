@@ -45,6 +45,21 @@ export const definition = mirror<Definition>("Definition")(
     cursor: z.string().nullable(),
     deleteFlags: z.array(z.object({ column: z.string(), values: texts.optional() })),
     fileOptions: fileOptions.partial(),
+    export: fileOptions
+      .pick({
+        format: true,
+        compression: true,
+        delimiter: true,
+        quote: true,
+        escape: true,
+        header: true,
+        nullValues: true,
+        dateFormat: true,
+        timestampFormat: true,
+      })
+      .extend({ changes: z.literal(true) })
+      .partial()
+      .nullable(),
     fileOrder: z.enum(FILE_ORDERS),
     columns: z.record(z.string(), z.string()),
     globs: texts,

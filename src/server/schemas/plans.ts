@@ -107,6 +107,7 @@ export const reasonCode = z.enum([
   "cursor",
   "deleteFlags",
   "fileOptions",
+  "export",
   "fileOrder",
   "snapshots",
   "columns",

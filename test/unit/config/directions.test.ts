@@ -10,9 +10,19 @@ test.each([
   [{ source, entity: { cursor: "at", primaryKeys: ["id"] } }, "merge"],
   [unload, "overwrite"],
   [{ ...unload, entity: { cursor: "at" } }, "append"],
+  [{ ...unload, entity: { primaryKeys: ["id"] } }, "merge"],
+  [{ share: LOCAL_SHARE, entity: { export: {} } }, "append"],
+  [{ share: LOCAL_SHARE, entity: { export: {}, primaryKeys: ["id"] } }, "merge"],
 ])("%j has the pattern %s", (parts, pattern) => {
   expect(routeOf(parts).definition.pattern).toBe(pattern);
   expect(warningsOf(parts)).toEqual([]);
+});
+
+test("export leaves a table share's definition as it is, and from a table it is fileOptions", () => {
+  const csv = { format: "csv" };
+  expect(routeOf({ entity: { export: csv } }).definition).toEqual(routeOf({}).definition);
+  const [named, former] = [{ export: csv }, { fileOptions: csv }].map((entity) => routeOf({ ...unload, entity }));
+  expect(named.definition).toEqual(former.definition);
 });
 
 test("a table's location is the entity's name unless it is given, and its spelling doesn't matter", () => {
@@ -27,7 +37,18 @@ test.each([
   [{ source, entity: { globs: ["*"] } }, /globs: The source is a table/],
   [{ source, entity: { fileOptions: { format: "csv" } } }, /fileOptions: Neither the source nor the share/],
   [{ source, share: source }, /target: The share is inside this entity's own source/],
-  [{ ...unload, entity: { primaryKeys: ["id"] } }, /primaryKeys: Delivered files aren't merged/],
+  [
+    { share: LOCAL_SHARE, entity: { where: { tenant: "a" } } },
+    /where: A file share gets files byte for byte.*Add export/,
+  ],
+  [
+    { share: LOCAL_SHARE, entity: { pattern: "mirror", export: {} } },
+    /pattern: export delivers rows, and mirror copies/,
+  ],
+  [{ entity: { export: { format: "parqet" } } }, /export.format: .*Did you mean "parquet"/],
+  [{ entity: { export: { delimiter: ";" } } }, /export.delimiter: This is for CSV/],
+  [{ ...unload, entity: { export: {}, fileOptions: { format: "csv" } } }, /fileOptions: From a table.*Move it there/],
+  [{ ...unload, entity: { fileOptions: { format: "debezium" } } }, /format: This format is only read/],
   [{ ...unload, entity: { fileOptions: { delimiter: ";" } } }, /delimiter: This is for CSV/],
   [
     { ...unload, entity: { fileOptions: { format: "csv", encoding: "utf-16le" } } },

@@ -1,5 +1,6 @@
 import { text } from "node:stream/consumers";
 import type { SpillMap } from "../../../../state/spill-map.js";
+import { deliversRows } from "../../../config/config.js";
 import { commitMarkerOf, MARKER_PREFIXES, parseCommit, transactionOf } from "../../../domain/databricks-commits.js";
 import { MINUTE } from "../../../domain/duration.js";
 import { FreshetError } from "../../../domain/errors.js";
@@ -10,7 +11,7 @@ import { consumeFile } from "../../../ports/reading.js";
 import { inParallel } from "../../connections/parallel.js";
 import { hasCode } from "../../context/failure.js";
 import type { Job } from "../../entity/job.js";
-import { ListingScope, readsRows } from "./listing-scope.js";
+import { ListingScope } from "./listing-scope.js";
 
 /** A part this much older than a listing can't have been written during it, whatever the store's clock says. */
 const SETTLED = 5 * MINUTE;
@@ -38,7 +39,7 @@ export class CommitFilter {
   constructor(job: Job, store: ObjectStore) {
     this.#job = job;
     this.#store = store;
-    this.#isOn = readsRows(job.route);
+    this.#isOn = deliversRows(job.route);
     this.#parts = job.spillMap();
     this.#added = job.spillMap();
     this.withdrawn = job.spillMap();

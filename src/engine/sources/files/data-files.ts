@@ -1,3 +1,4 @@
+import { deliversRows } from "../../../config/config.js";
 import type { FreshetError } from "../../../domain/errors.js";
 import { type Selection, selectionOf } from "../../../domain/globs.js";
 import { hasOlderReader } from "../../../domain/improvements.js";
@@ -6,7 +7,6 @@ import { isMarker } from "../../../domain/ready-markers.js";
 import { type SideFile, sideFileTest } from "../../../domain/side-files.js";
 import { type FoundTable, tableLogTest, tableRefusal } from "../../../domain/table-formats.js";
 import type { Job } from "../../entity/job.js";
-import { readsRows } from "./listing-scope.js";
 
 const MOST_NAMED = 5;
 
@@ -23,7 +23,7 @@ export class DataFiles {
 
   constructor(job: Job) {
     const { globs } = job.route.definition;
-    const isRows = readsRows(job.route);
+    const isRows = deliversRows(job.route);
     this.#job = job;
     this.#globs = selectionOf(globs);
     this.#sideFile = isRows ? sideFileTest(globs, job.route.reading.readyWhen) : () => undefined;

@@ -1,4 +1,5 @@
 import type { Route } from "../../../config/config.js";
+import { deliversRows } from "../../../config/config.js";
 import { canonicalGlobs, disjoint, type Selection, selectionOf } from "../../../domain/globs.js";
 import { foldersOf, isMarker } from "../../../domain/ready-markers.js";
 import type { SourceFile } from "../../../domain/source-file.js";
@@ -7,11 +8,6 @@ import type { ObjectStore } from "../../../ports/object-store.js";
 import { inParallel } from "../../connections/parallel.js";
 
 const PREFIXES_AT_ONCE = 8;
-
-/** Whether a route reads its files as rows, rather than copying them. */
-export function readsRows({ share }: Pick<Route, "share">): boolean {
-  return share.holds === "tables";
-}
 
 /** The part of one source folder that some routes need listed: what their globs select, and their `readyWhen` markers. */
 export class ListingScope {
@@ -29,7 +25,7 @@ export class ListingScope {
     this.#location = routes[0].location;
     this.#globs = new Map([...distinct].map(([key, globs]) => [key, selectionOf(globs)]));
     this.#markers = [...new Set(routes.flatMap(({ reading }) => reading.readyWhen ?? []))];
-    const ofRows = new Map(routes.filter(readsRows).map((route) => [globsKey(route), route.definition.globs]));
+    const ofRows = new Map(routes.filter(deliversRows).map((route) => [globsKey(route), route.definition.globs]));
     this.#tableLogs = new Map([...ofRows].map(([key, globs]) => [key, tableLogTest(globs)]));
     const selected = [...this.#globs.values()].flatMap(({ prefixes }) => prefixes);
     // Each marker is listed as a prefix, since a listing gives a finer modification time than a request by key.
@@ -39,7 +35,7 @@ export class ListingScope {
 
   covers(route: Route): boolean {
     const { readyWhen } = route.reading;
-    const covered = readsRows(route) ? this.#tableLogs : this.#globs;
+    const covered = deliversRows(route) ? this.#tableLogs : this.#globs;
     return covered.has(globsKey(route)) && (readyWhen === undefined || this.#markers.includes(readyWhen));
   }
 

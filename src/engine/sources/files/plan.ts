@@ -1,3 +1,4 @@
+import { deliversRows } from "../../../config/config.js";
 import { decideExpired } from "../../../domain/consent.js";
 import { lacksLosers } from "../../../domain/contents.js";
 import { changedFields, isKeyed } from "../../../domain/definition.js";
@@ -217,7 +218,7 @@ function syncRules(job: EntityRecords, diff: ListingDiff): SyncRules {
   const { onBadFile, onDeleted = "keep" } = job.route.reading;
   const skipsBadFiles = onBadFile === "skip";
   const live = job.generation("live");
-  if (!live || job.route.share.holds !== "tables") return { skipsBadFiles };
+  if (!live || !deliversRows(job.route)) return { skipsBadFiles };
   // Without the rows that a file's had beaten, taking the file out would delete their keys.
   if (isKeyed(live.definition.pattern) && lacksLosers(job.state.contents(live.id).list()))
     return { skipsBadFiles, deletedRows: "keep" };

@@ -1,3 +1,4 @@
+import { deliversRows } from "../../../config/config.js";
 import { readsChangeEvents } from "../../../domain/change-events.js";
 import { DAY } from "../../../domain/duration.js";
 import { NumberedFiles } from "../../../domain/file-series.js";
@@ -28,7 +29,7 @@ export function folderOf(key: string): string {
 export async function findRestated(job: EntityRecords, diff: ListingDiff): Promise<Set<string>> {
   const { listing, live } = diff;
   const restated = new Set<string>();
-  if (!live || !listing.complete || job.route.share.holds !== "tables") return restated;
+  if (!live || !listing.complete || !deliversRows(job.route)) return restated;
   for await (const page of listing.withdrawn.size > 0 ? live.pages() : [])
     for (const { key } of page) if (listing.withdrawn.has(key) && listing.selection.selects(key)) restated.add(key);
   // A later file of change events goes on from an earlier one, and never says the same again.
@@ -92,7 +93,7 @@ export async function findRestated(job: EntityRecords, diff: ListingDiff): Promi
  * without having been found expired, and shares its partition folder with a kept file.
  */
 export async function restatedByKept(job: EntityRecords, { work, listing, live }: ListingDiff): Promise<string[]> {
-  if (!live || job.route.share.holds !== "tables" || readsChangeEvents(job.route.definition)) return [];
+  if (!live || !deliversRows(job.route) || readsChangeEvents(job.route.definition)) return [];
   const folders = new Set<string>();
   for await (const page of work.carried.pages()) for (const { key } of page) folders.add(folderOf(key));
   const selected = selectionOf(live.definition.globs);

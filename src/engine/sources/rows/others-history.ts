@@ -13,7 +13,7 @@ import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
 import { columnNamed, unify } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
 import { ownColumns } from "../../../workbench/rows/winners.js";
-import { readingOf } from "../../archive/demand.js";
+import { readAlike } from "../../archive/demand.js";
 import type { EntityConfig, EntityRecords, Workspace } from "../../entity/job-parts.js";
 import type { GenerationContents, TableRun } from "../../pipeline/rows.js";
 import { withHistory } from "./kept-history.js";
@@ -31,11 +31,10 @@ export function othersReadingAlike(job: EntityRecords, snapshot: EntitySnapshot,
   const { definition } = spec;
   if (spec.kind !== "backfill" || definition.pattern === "overwrite" || !mayLackHistory(snapshot, definition))
     return [];
-  const reading = readingOf(definition);
   return job.state.generations
     .liveFrom(definition.sourceLocation)
     .filter(({ entity, archived, publishedAt }) => entity !== job.id && archived && publishedAt !== null)
-    .filter(({ definition: theirs }) => theirs.pattern !== "overwrite" && readingOf(theirs) === reading)
+    .filter(({ definition: theirs }) => theirs.pattern !== "overwrite" && readAlike(job.route, theirs, definition))
     .filter(({ definition: theirs }) => !changedFields(theirs, definition).includes("view"));
 }
 

@@ -9,15 +9,17 @@ interface Regrouping {
   readonly remainders: ReadonlyMap<string, Remainder>;
   /** Whether the table is to be a single folder. */
   readonly asOne: boolean;
+  /** Whether the columns or the format change, so that no folder can stay even if no row does. */
+  readonly reshapes?: boolean;
 }
 
 /**
  * A table's folders after a batch. Consumers may have read a folder, so it never changes: one that loses rows goes, and
  * its other rows join the new one. An empty folder stays only if there is no other, to show the columns.
  */
-export function regroup({ before, added, remainders, asOne }: Regrouping): ExportFolder[] {
+export function regroup({ before, added, remainders, asOne, reshapes }: Regrouping): ExportFolder[] {
   const isIdle = added.rows === 0 && remainders.size === 0;
-  if (isIdle && before.length === 1) return [...before];
+  if (isIdle && before.length === 1 && !reshapes) return [...before];
   const kept = keptFolders({ before, remainders, asOne });
   const gone = before.filter((exportFolder) => exportFolder.rows > 0 && !kept.includes(exportFolder));
   const removed = [...remainders.values()].reduce((sum, remainder) => sum + remainder.removed, 0);

@@ -1,10 +1,10 @@
 import { sqlType } from "../../../domain/column-type.js";
-import { canonicalValue, changedFields, type Definition } from "../../../domain/definition.js";
+import { canonicalValue, changedFields, type Definition, exportOptions } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
 import type { FileOptions } from "../../../domain/file-options.js";
 import { quoted } from "../../../domain/phrases.js";
 import type { Evidence } from "../../../domain/reasons.js";
-import { changesBetween } from "../../../domain/schema.js";
+import { type ColumnChange, changesBetween } from "../../../domain/schema.js";
 import type { ColumnType } from "../../../domain/type-model.js";
 import type { Batch } from "../../../ports/table-share.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
@@ -24,18 +24,15 @@ export function mismatchWith(
 ): FreshetError | undefined {
   const generation = job.generation("live");
   const baseline = generation?.definition ?? definition;
-  const isText = (definition.fileOptions.format ?? "parquet") !== "parquet";
-  const evidence = changesBetween(exportedColumns(live), exportedColumns(batch))
-    .filter(({ before, after }) => !(isText && before && isSameAsText(before, after)))
-    .map(({ name, before, after }) => {
-      const types = { before: before ? sqlType(before) : "absent", after: sqlType(after) };
-      return { code: "schema", column: name, ...types, file: definition.sourceLocation } satisfies Evidence;
-    });
+  const evidence = noticedChanges(definition, live, batch).map(({ name, before, after }) => {
+    const types = { before: before ? sqlType(before) : "absent", after: sqlType(after) };
+    return { code: "schema", column: name, ...types, file: definition.sourceLocation } satisfies Evidence;
+  });
   const problems = evidence.map(
     ({ column, before, after }) => `Column ${quoted(column)} is ${before} in the delivered folders, but ${after} now.`,
   );
-  if (changesLayout(baseline, definition)) {
-    problems.push("The delivered folders were written with other fileOptions.");
+  if (hasOtherLayout(definition, live)) {
+    problems.push("The delivered folders were written in another format.");
   }
   if (problems.length === 0) return undefined;
 
@@ -47,9 +44,27 @@ export function mismatchWith(
   return new FreshetError("schema", problem, nextStep, { dataFree: true });
 }
 
+/** Whether a batch's folder would read as one table with those that are there. */
+export function fitsBeside(definition: Definition, live: Manifest, batch: Batch): boolean {
+  return noticedChanges(definition, live, batch).length === 0 && !hasOtherLayout(definition, live);
+}
+
+/** The changes of columns that readers would notice. */
+function noticedChanges(definition: Definition, live: Manifest, batch: Batch): ColumnChange[] {
+  const isText = (exportOptions(definition).format ?? "parquet") !== "parquet";
+  return changesBetween(exportedColumns(live), exportedColumns(batch)).filter(
+    ({ before, after }) => !(isText && before && isSameAsText(before, after)),
+  );
+}
+
+function hasOtherLayout(definition: Definition, { drops }: Manifest): boolean {
+  const last = drops.at(-1);
+  return last !== undefined && layoutOf(last.options) !== layoutOf(exportOptions(definition));
+}
+
 /** Whether folders that are written under one definition and under the other differ in more than their compression. */
 export function changesLayout(before: Definition, after: Definition): boolean {
-  return layoutOf(before.fileOptions) !== layoutOf(after.fileOptions);
+  return layoutOf(exportOptions(before)) !== layoutOf(exportOptions(after));
 }
 
 /**
@@ -62,6 +77,6 @@ function isSameAsText(before: ColumnType, after: ColumnType): boolean {
 }
 
 /** The file options that all folders must agree on. Compression isn't one, since readers detect it for each file. */
-function layoutOf({ format = "parquet", header = true, ...options }: FileOptions): string {
+export function layoutOf({ format = "parquet", header = true, ...options }: FileOptions): string {
   return canonicalValue("fileOptions", { ...options, format, header, compression: undefined });
 }

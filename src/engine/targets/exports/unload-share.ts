@@ -1,6 +1,6 @@
 import type { TimeHistogram } from "../../../domain/bound.js";
 import type { Span } from "../../../domain/contents.js";
-import type { Definition } from "../../../domain/definition.js";
+import { type Definition, exportOptions, isKeyed } from "../../../domain/definition.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { FileShare } from "../../../ports/connector.js";
 import type { ObjectStore } from "../../../ports/object-store.js";
@@ -23,6 +23,7 @@ import { save } from "../../../workbench/rows/rows.js";
 import { scanned } from "../../../workbench/sql/conditions.js";
 import { removeAll } from "../../connections/store-files.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
+import { requireNoCopies } from "../folder-kind.js";
 import { Sweeper } from "../sweeper.js";
 import { extraTest, findDamage, splitKey } from "./audit.js";
 import { ExportFolders, newFolderName } from "./export-folders.js";
@@ -34,7 +35,7 @@ import { mayHold } from "./part-index.js";
 import { keptFolders, regroup } from "./regroup.js";
 import { removeUnload } from "./removal.js";
 import { type Remainder, StoredRows } from "./stored-rows.js";
-import { mismatchWith } from "./uniformity.js";
+import { fitsBeside, mismatchWith } from "./uniformity.js";
 
 /**
  * A file share that holds a table, so that unloading has the same patterns, history and rollback as any table share.
@@ -108,7 +109,8 @@ export class UnloadShare implements TableShare {
     return histogramOf(await this.#job.bench(), from, column, span);
   }
 
-  create({ generation }: Required<TableRef>, columns: readonly Column[]): Promise<void> {
+  async create({ generation }: Required<TableRef>, columns: readonly Column[]): Promise<void> {
+    if (this.#definition.export) await requireNoCopies(this.#job, this.#share);
     return this.#sweeper.writing(() => this.#manifests.saveGeneration(generation, { columns, drops: [] }));
   }
 
@@ -165,7 +167,7 @@ export class UnloadShare implements TableShare {
 
   async #check(batch: Batch): Promise<void> {
     const live = await this.#live();
-    const staysAny = batch.remove === undefined && rowsOf(live.drops) > 0;
+    const staysAny = !isKeyed(this.#definition.pattern) && batch.remove === undefined && rowsOf(live.drops) > 0;
     const mismatch = staysAny ? mismatchWith(this.#job, this.#definition, live, batch) : undefined;
     if (mismatch) throw mismatch;
   }
@@ -236,7 +238,10 @@ export class UnloadShare implements TableShare {
   async #foldersAfter(live: Manifest, batch: Batch): Promise<readonly ExportFolder[]> {
     const before = live.drops;
     const { remove, columns, rows } = batch;
-    const asOne = this.#definition.pattern === "overwrite";
+    const { pattern } = this.#definition;
+    // The folders of a keyed table are replaced as their rows change, so its consumers expect that of a new column too.
+    const reshapes = isKeyed(pattern) && !fitsBeside(this.#definition, live, batch);
+    const asOne = pattern === "overwrite" || reshapes;
     if (remove === "all") return [await this.#newFolder(batch)];
     const remainders = remove
       ? await this.#rows.without(partsOf(before), remove, columns)
@@ -248,11 +253,11 @@ export class UnloadShare implements TableShare {
       throw mismatch;
     }
     const added = await this.#newFolder(rows > 0 ? batch : { ...batch, insert: [] });
-    return regroup({ before, added, remainders, asOne });
+    return regroup({ before, added, remainders, asOne, reshapes });
   }
 
   async #newFolder({ insert, columns, rows }: Batch): Promise<ExportFolder> {
     const parts = await this.#rows.add(insert, columns);
-    return { folder: newFolderName(this.#job.now()), rows, parts, options: this.#definition.fileOptions };
+    return { folder: newFolderName(this.#job.now()), rows, parts, options: exportOptions(this.#definition) };
   }
 }

@@ -20,7 +20,8 @@ import {
 } from "../../connections/store-files.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 
-const MARK = "mark.json";
+/** The mark's key, within the target's folder in the private place. */
+export const MARK = "mark.json";
 
 /**
  * An entity's folder in a file share, and its folder in the private place. The private folder holds the mark, and a
