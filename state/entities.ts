@@ -22,6 +22,8 @@ export type NoteName =
   | "leaseCount"
   /** The progress of the current run. */
   | "headway"
+  /** The columns that `exclude` and `mask` name, and that the source has been seen to have, as a list. */
+  | "knownColumns"
   /** The cause last given for an unknown TTL. */
   | "ttlUnknown"
   /** Which `readyWhen` markers have been used, and for which folders: a `MarkerRecord`. */

@@ -143,7 +143,7 @@ function fromRow(row: Row): Generation {
     withheld: JSON.parse(row.withheld),
     position: JSON.parse(row.position),
     archived: row.archived === 1,
-    withdrawal: JSON.parse(row.withdrawal ?? "null"),
+    withdrawal: row.withdrawal === null ? null : { exclude: DEFAULTS.exclude, ...JSON.parse(row.withdrawal) },
   };
 }
 

@@ -55,6 +55,7 @@ const RULES: Readonly<Record<Direction, Rules>> = {
           "fileOrder",
           "columns",
           "select",
+          "exclude",
           "where",
           "onBadFile",
           "optionalColumns",

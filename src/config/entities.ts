@@ -12,6 +12,7 @@ import type { Connection } from "./connections.js";
 import { resolvePattern } from "./directions.js";
 import { resolveFormats } from "./export.js";
 import type { EntitySettings } from "./schema.js";
+import { selectionIn } from "./shaping.js";
 import type { Path } from "./yaml-file.js";
 
 export interface TransferConnections {
@@ -67,7 +68,7 @@ export function resolveRoute(
       fileOrder: settings.fileOrder ?? DEFAULTS.fileOrder,
       columns: settings.columns ?? DEFAULTS.columns,
       globs: settings.globs ?? DEFAULTS.globs,
-      select: settings.select ?? DEFAULTS.select,
+      ...selectionIn(settings),
       where: settings.where ?? DEFAULTS.where,
       version: settings.version ?? DEFAULTS.version,
       view: DEFAULTS.view,

@@ -1,8 +1,9 @@
-import { ADDED_PREFIX, FILE_DETAILS, LOADED_AT } from "../domain/added-columns.js";
+import { FILE_DETAILS, LOADED_AT } from "../domain/added-columns.js";
 import { hasName } from "../domain/entitlement.js";
 import { foldName } from "../domain/type-model.js";
 import type { Checker } from "./checker.js";
 import type { EntitySettings } from "./schema.js";
+import { checkOwnName, checkShaping } from "./shaping.js";
 import type { Path } from "./yaml-file.js";
 
 /** A column's name, and where it is written. */
@@ -19,12 +20,8 @@ export function checkSettings(settings: EntitySettings, at: Path, checker: Check
   if (own.length === 0 && selected.length > 0) {
     checker.error([...at, "select"], "This names only columns that Freshet adds. Name one of the source's too.");
   }
-  for (const [name, path] of [...own, ...keysOf("where")]) {
-    if (foldName(name) === "") checker.error(path, "A column's name can't be blank. Name one, or remove this.");
-    if (foldName(name).startsWith(ADDED_PREFIX)) {
-      checker.error(path, `Freshet adds the ${ADDED_PREFIX} columns itself. Name only the source's columns here.`);
-    }
-  }
+  for (const [name, path] of [...own, ...keysOf("where")]) checkOwnName(name, path, checker);
+  checkShaping(settings, at, checker);
   for (const [, path] of selected.filter(([name]) => /[*,]/.test(name))) {
     checker.warn(path, "This is read as one column's name. List each column by itself, as in [id, region].");
   }

@@ -289,6 +289,10 @@ export const entitySchema = section({
       .optional(),
     "The columns that the share gets. Default: every column.",
   ),
+  exclude: defining(
+    listOf(text).optional(),
+    "Columns that the share [doesn't get](shaping.md#exclude). It gets every other, new ones too.",
+  ),
   where: defining(
     whereOf(
       listOf(scalar).refine((values) => values.length > 0, "Must not be empty. List the values to share."),

@@ -1,5 +1,5 @@
 import { isKeyed } from "../domain/definition.js";
-import { filtersRows } from "../domain/entitlement.js";
+import { filtersRows, selectsAll } from "../domain/entitlement.js";
 import { FreshetError } from "../domain/errors.js";
 import { type Config, deliversRows, type Route } from "./config.js";
 
@@ -13,8 +13,8 @@ export function hasPrivateStore({ share }: Route): boolean {
 
 /** Whether the customer may see every row and column that is read for a route. */
 export function withholdsNothing({ definition }: Route): boolean {
-  const { select, pattern, deleteFlags } = definition;
-  return select === null && !filtersRows(definition) && !(isKeyed(pattern) && deleteFlags.length > 0);
+  const { pattern, deleteFlags } = definition;
+  return selectsAll(definition) && !filtersRows(definition) && !(isKeyed(pattern) && deleteFlags.length > 0);
 }
 
 /**

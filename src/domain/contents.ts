@@ -2,7 +2,15 @@
 // definition.
 
 import type { Bound } from "./bound.js";
-import { isWhereWithin, namesMissing, narrowest, type Where } from "./entitlement.js";
+import {
+  type ColumnSelection,
+  EVERY_COLUMN,
+  isWhereWithin,
+  namesMissing,
+  narrowest,
+  selector,
+  type Where,
+} from "./entitlement.js";
 import type { RaisedPositions } from "./fresh-snapshots.js";
 import type { Column } from "./type-model.js";
 
@@ -129,6 +137,11 @@ export function withOnlyColumns(terms: Terms, names: readonly string[] | null): 
   return names ? { ...terms, columns: namesMissing(terms.columns, namesMissing(terms.columns, names)) } : terms;
 }
 
+/** Terms that show none but a selection's columns. */
+export function withSelectedColumns(terms: Terms, selection: ColumnSelection): Terms {
+  return { ...terms, columns: terms.columns.filter(selector(selection)) };
+}
+
 /** Terms that also show the named columns, where the chunk has them. */
 export function withColumns(terms: Terms, names: readonly string[]): Terms {
   return { ...terms, columns: [...terms.columns, ...namesMissing(names, terms.columns)] };
@@ -136,7 +149,7 @@ export function withColumns(terms: Terms, names: readonly string[]): Terms {
 
 /** Terms that admit only the rows that `where` does too. */
 export function withOnlyRows(terms: Terms, where: Where): Terms {
-  return { ...terms, where: narrowest({ select: null, where: terms.where }, { select: null, where }).where };
+  return { ...terms, where: narrowest({ ...EVERY_COLUMN, where: terms.where }, { ...EVERY_COLUMN, where }).where };
 }
 
 /** Terms under which rows are judged by their values. A tombstone whose values were lost stays hidden. */

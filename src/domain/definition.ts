@@ -52,6 +52,7 @@ export const DEFAULTS = {
   globs: [],
   snapshots: [],
   select: null,
+  exclude: [],
   where: {},
   version: null,
   view: null,
@@ -89,6 +90,7 @@ const NORMALISERS: { readonly [F in Field]: (value: Definition[F]) => unknown } 
   globs: canonicalGlobs,
   snapshots: asSet,
   select: (names) => names && asSet(names.map(foldName)),
+  exclude: (names) => asSet(names.map(foldName)),
   where: (where) => Object.fromEntries(Object.entries(where).map(([name, values]) => [foldName(name), asSet(values)])),
   version: same,
   view: same,
@@ -148,4 +150,9 @@ export function exportOptions(definition: Definition): ExportOptions {
 
 export function isKeyed(pattern: Pattern): boolean {
   return pattern === "merge" || pattern === "replaceGroups";
+}
+
+/** Whether a setting is one of those that make up a `ColumnSelection`. */
+export function isOfColumns(setting: string): setting is "select" | "exclude" {
+  return setting === "select" || setting === "exclude";
 }

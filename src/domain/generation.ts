@@ -74,7 +74,7 @@ export interface Position {
 }
 
 /** Data has been taken out of a generation because an edit excludes it, and reverting that edit puts it back. */
-export interface Withdrawal extends Pick<Definition, "select" | "where" | "globs"> {
+export interface Withdrawal extends Pick<Definition, "select" | "exclude" | "where" | "globs"> {
   /** When data was last withdrawn. The settings beside it are the baseline's before any was. */
   readonly at: number;
   /** The reasons to backfill that reverting doesn't repair, and so brings back. */
@@ -91,7 +91,7 @@ export interface Generation {
   readonly definition: Definition;
   /** A table's columns, the added ones included. */
   readonly columns: readonly Column[];
-  /** The columns that runs need although `select` leaves them out. Consumers don't get them. */
+  /** The columns that runs need although `select` or `exclude` leaves them out. Consumers don't get them. */
   readonly withheld: readonly string[];
   /** How many rows a table has. */
   readonly rows: number;

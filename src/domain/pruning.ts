@@ -1,4 +1,4 @@
-import { canonicalValue, type Definition, isKeyed } from "./definition.js";
+import { canonicalValue, type Definition, isKeyed, isOfColumns } from "./definition.js";
 import { type Entitlement, isSelectWithin, isWhereWithin, narrowest } from "./entitlement.js";
 import { areGlobsWithin } from "./globs.js";
 import type { Evidence } from "./reasons.js";
@@ -38,7 +38,7 @@ export function afterPrune(
   const isRepaired = (item: Evidence): boolean => {
     if (item.code !== "mixedData") return false;
     const used: Definition = { ...baseline, [item.field]: item.value };
-    if (item.field === "select") return isSelectWithin(current.select, used.select);
+    if (isOfColumns(item.field)) return isSelectWithin(current, used);
     if (item.field === "where")
       return isWhereWithin(applied.where, used.where) && isWhereWithin(applied.where, current.where);
     return item.field === "globs" && isSamePlace;

@@ -1,4 +1,4 @@
-import { canonicalValue, changedFields, type Definition, type Field } from "./definition.js";
+import { canonicalValue, changedFields, type Definition, type Field, isOfColumns } from "./definition.js";
 import { type Entitlement, isSelectWithin, isWhereWithin } from "./entitlement.js";
 import { counted, listed, quoted } from "./phrases.js";
 import { describeSlices, joinSlices, type Slice } from "./slices.js";
@@ -6,7 +6,7 @@ import { type ViewChange, viewChanges } from "./view.js";
 
 type SettingName = Exclude<Field, "view">;
 
-type SelectionName = "globs" | "select" | "where";
+type SelectionName = "globs" | "select" | "exclude" | "where";
 
 export type ReasonCode = SettingName | ViewChange["code"] | Evidence["code"];
 
@@ -142,13 +142,12 @@ function consequencesOf(
         "A sync loads newly selected files; a backfill or a prune removes excluded ones.",
     );
   }
-  if (field !== "select" && field !== "where") return [CONSEQUENCES[field]];
+  if (!isOfColumns(field) && field !== "where") return [CONSEQUENCES[field]];
   const isInside = (inner: Entitlement, outer: Entitlement): boolean =>
-    field === "select" ? isSelectWithin(inner.select, outer.select) : isWhereWithin(inner.where, outer.where);
-  const widens =
-    field === "select"
-      ? "A backfill fills in the newly selected columns, in a new generation."
-      : "A backfill delivers the newly admitted rows, and writes only the rows that differ.";
+    isOfColumns(field) ? isSelectWithin(inner, outer) : isWhereWithin(inner.where, outer.where);
+  const widens = isOfColumns(field)
+    ? "A backfill fills in the newly selected columns, in a new generation."
+    : "A backfill delivers the newly admitted rows, and writes only the rows that differ.";
   return sentences(
     !isInside(baseline, current) &&
       (field === "where" && lacked.length > 0

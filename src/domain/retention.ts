@@ -1,6 +1,6 @@
 import { FILE_DETAILS, LOADED_AT } from "./added-columns.js";
 import { type Definition, isKeyed } from "./definition.js";
-import { hasName, isSelected, namesMissing, type Where } from "./entitlement.js";
+import { type ColumnSelection, hasName, isSelected, type Where, widestSelection } from "./entitlement.js";
 import type { Generation } from "./generation.js";
 import { columnNamed, ID_COLUMN, isAdded } from "./schema.js";
 import { ambiguousFilters } from "./spelling.js";
@@ -15,8 +15,8 @@ export function retained(
   columns: readonly Column[],
   ...also: (string | undefined)[]
 ): Column[] {
-  const names = retainedNames(definition, ...also);
-  if (names === null) return [...columns];
+  const { select: names, exclude } = retainedSelection(definition, ...also);
+  if (names === null) return columns.filter((column) => isAdded(column) || !hasName(exclude, column.name));
   const named = names.flatMap((name) => columnNamed(columns, name) ?? []);
   return [...new Set([...named.filter((column) => !isAdded(column)), ...columns.filter(isAdded)])];
 }
@@ -37,11 +37,16 @@ export function withheldOf(
   return columns.filter(isWithheld).map(({ name }) => name);
 }
 
-/** The names of the `retained` columns, whether the source has them or not. Null for all. */
-export function retainedNames(definition: Definition, ...also: (string | undefined)[]): string[] | null {
-  const { select, pattern, primaryKeys, cursor, deleteFlags, where } = definition;
+/** The `retained` columns, whether the source has them or not. */
+export function retainedSelection(definition: Definition, ...also: (string | undefined)[]): ColumnSelection {
+  return widestSelection([definition, { select: workingNames(definition, ...also), exclude: [] }]);
+}
+
+/** The names of the columns that rank, delete or filter a table's rows, and then `also`. */
+export function workingNames(definition: Definition, ...also: (string | undefined)[]): string[] {
+  const { pattern, primaryKeys, cursor, deleteFlags, where } = definition;
   const keyed = isKeyed(pattern) ? [...primaryKeys, ...deleteFlags.map(({ column }) => column)] : [];
-  return select && [...select, ...keyed, cursor, ...Object.keys(where), ...also].flatMap((name) => name || []);
+  return [...keyed, cursor, ...Object.keys(where), ...also].flatMap((name) => name || []);
 }
 
 /** A table's columns, and which of them are withheld. */
@@ -70,9 +75,7 @@ export function withWithdrawnColumns(
   definition: Definition,
   { withdrawal }: Pick<Generation, "withdrawal">,
 ): Definition {
-  const { select } = definition;
-  if (!withdrawal || !select) return definition;
-  return { ...definition, select: withdrawal.select && [...select, ...namesMissing(withdrawal.select, select)] };
+  return withdrawal ? { ...definition, ...widestSelection([definition, withdrawal]) } : definition;
 }
 
 /** The columns that a generation shows to consumers, and that one built under `definition` wouldn't show. */
@@ -87,7 +90,7 @@ export function unselectedColumns({ columns, withheld }: Generation, definition:
 export function excludedColumns(generation: Generation, definition: Definition): string[] {
   const named = generation.definition.select ?? [];
   return unselectedColumns(generation, definition).filter(
-    (name) => !hasName(FILE_DETAILS, name) || hasName(named, name),
+    (name) => !hasName(FILE_DETAILS, name) || hasName([...named, ...definition.exclude], name),
   );
 }
 

@@ -1,5 +1,5 @@
-import { canonicalValue, type Definition } from "./definition.js";
-import { type Entitlement, isSelectWithin, isWhereWithin, isWithin } from "./entitlement.js";
+import { canonicalValue, type Definition, isOfColumns } from "./definition.js";
+import { columnSelection, type Entitlement, isSelectWithin, isWhereWithin, isWithin } from "./entitlement.js";
 import { describeExcluded, type Excluded, isAnyExcluded } from "./excluded.js";
 import type { Generation, Withdrawal } from "./generation.js";
 import { areGlobsWithin, canonicalGlobs, selectionOf } from "./globs.js";
@@ -9,7 +9,7 @@ import { afterPrune, type BaselineWithEvidence } from "./pruning.js";
 import { type Evidence, mixedData, subjectOf } from "./reasons.js";
 import { relocation } from "./relocation.js";
 
-// What an edit of `where`, `select` or a `!` glob excludes is *withdrawn* from the share by the next run. It stays in the
+// What an edit of `where`, `select`, `exclude` or a `!` glob excludes is *withdrawn* from the share by the next run. It stays in the
 // archive for `keepUnusedFor`, so that reverting the edit puts it back.
 
 /** What a run has withdrawn and put back before anything else, or in a dry run would. */
@@ -26,7 +26,7 @@ export interface WithdrawalReport {
 export interface Revertible {
   readonly until: string;
   /** The settings to go back to. */
-  readonly before: Pick<Definition, "select" | "where" | "globs">;
+  readonly before: Pick<Definition, "select" | "exclude" | "where" | "globs">;
   readonly message: string;
 }
 
@@ -69,9 +69,10 @@ export function withdrawalInForce(
 
 /** The record of a withdrawal that begins with a generation as it is. */
 export function newWithdrawal({ baseline, evidence }: BaselineWithEvidence, at: number): Withdrawal {
-  const { select, where, globs } = baseline;
+  const { select, exclude, where, globs } = baseline;
   return {
     select,
+    exclude,
     where,
     globs,
     at,
@@ -82,7 +83,7 @@ export function newWithdrawal({ baseline, evidence }: BaselineWithEvidence, at: 
 /** A withdrawal after a range backfill or a repair under `used`, which reads nothing of what is withdrawn. */
 export function withRevision(withdrawal: Withdrawal | null, used: Definition): Withdrawal | null {
   if (!withdrawal) return null;
-  const mixed = mixedData({ ...used, select: withdrawal.select, where: withdrawal.where }, used, 0);
+  const mixed = mixedData({ ...used, ...columnSelection(withdrawal), where: withdrawal.where }, used, 0);
   return { ...withdrawal, evidence: distinct([...withdrawal.evidence, ...mixed]) };
 }
 
@@ -92,11 +93,11 @@ export function withRevision(withdrawal: Withdrawal | null, used: Definition): W
  */
 export function withdrawalAfterRebuild(
   { withdrawal, definition }: Pick<Generation, "withdrawal" | "definition">,
-  { select, where, sourceLocation }: Definition,
+  { select, exclude, where, sourceLocation }: Definition,
   { loss }: Pick<Forecast, "loss">,
 ): Withdrawal | null {
   if (!withdrawal || !isEmpty(loss) || definition.sourceLocation !== sourceLocation) return null;
-  return { ...withdrawal, select, where, evidence: [] };
+  return { ...withdrawal, select, exclude, where, evidence: [] };
 }
 
 /** A generation's baseline and evidence once it shows what it did before the withdrawal, less what is excluded now. */
@@ -110,7 +111,7 @@ export function afterWithdrawal(
   // Syncs archive what the earlier settings admit too, so going back to those leaves no trace of the edit.
   const isUndone = (item: Evidence): boolean => {
     if (item.code !== "mixedData") return item.code === "globs" && !keepsFiles;
-    if (item.field === "select") return isSelectWithin(current.select, before.select);
+    if (isOfColumns(item.field)) return isSelectWithin(current, before);
     if (item.field === "where") return restoresRows && isWhereWithin(current.where, before.where);
     return item.field === "globs" && areGlobsWithin([...(item.value as string[]), ...exclusions(current.globs)], globs);
   };
@@ -118,7 +119,7 @@ export function afterWithdrawal(
   // An `overwrite` sync may have moved the baseline beyond the earlier settings.
   const whole = {
     ...baseline,
-    select: isSelectWithin(applied.select, baseline.select) ? baseline.select : before.select,
+    ...columnSelection(isSelectWithin(applied, baseline) ? baseline : before),
     where: !restoresRows || isWhereWithin(applied.where, baseline.where) ? baseline.where : before.where,
   };
   const others = afterPrune(
@@ -167,18 +168,18 @@ export function withdrawalReport(
 
 /** `prune` is the command that removes the withdrawn data for good, as a message quotes it. */
 export function revertibleOf(
-  { select, where, globs, at }: Withdrawal,
+  { select, exclude, where, globs, at }: Withdrawal,
   keepUnusedFor: number,
   prune: string,
 ): Revertible {
   const until = new Date(at + keepUnusedFor).toISOString();
   const revert = `Reverting the edit by ${timeOf(until)} UTC puts it back, on the next run.`;
   const message = `What the config excludes has been withdrawn. ${revert} To remove it for good now, run ${prune}.`;
-  return { until, before: { select, where, globs }, message };
+  return { until, before: { select, exclude, where, globs }, message };
 }
 
 function isOfEntitlement(item: Evidence): boolean {
-  return item.code === "mixedData" && (item.field === "where" || item.field === "select");
+  return item.code === "mixedData" && (item.field === "where" || isOfColumns(item.field));
 }
 
 function distinct(evidence: readonly Evidence[]): Evidence[] {

@@ -1,5 +1,5 @@
-import type { Definition } from "../../domain/definition.js";
-import { type Entitlement, filtersRows, isSelectWithin, namesMissing } from "../../domain/entitlement.js";
+import { type Definition, isOfColumns } from "../../domain/definition.js";
+import { type ColumnSelection, filtersRows, isSelectWithin, namesMissing, selector } from "../../domain/entitlement.js";
 import { areGlobsWithin } from "../../domain/globs.js";
 import { quoted } from "../../domain/phrases.js";
 import { areNested } from "../../domain/relocation.js";
@@ -10,7 +10,15 @@ import type { EntityAccess } from "./entity-access.js";
 /** One way in which an entity's consumers get more, or less. */
 export interface AccessChange {
   readonly direction: "widened" | "narrowed";
-  readonly setting: "entity" | "select" | "where" | "globs" | "sourceLocation" | "shareLocation" | "audience";
+  readonly setting:
+    | "entity"
+    | "select"
+    | "exclude"
+    | "where"
+    | "globs"
+    | "sourceLocation"
+    | "shareLocation"
+    | "audience";
   readonly before: unknown;
   readonly after: unknown;
   /** It says only what changed, so it is the same for customers who differ in other ways. */
@@ -38,7 +46,7 @@ export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange
       const prune = direction === "narrowed" && !hasMoved && setting !== "audience";
       const isByExclusion =
         setting === "globs" && areGlobsWithin([...before.globs, ...exclusions(after.globs)], after.globs);
-      const withdrawn = direction === "narrowed" && (setting === "select" || setting === "where" || isByExclusion);
+      const withdrawn = direction === "narrowed" && (isOfColumns(setting) || setting === "where" || isByExclusion);
       return [{ direction, setting, before: from, after: to, message, prune, ...(withdrawn && { withdrawn }) }];
     });
 
@@ -49,7 +57,9 @@ export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange
     ({ where }) => new Map(Object.entries(where).map(([name, values]) => [foldName(name), values])),
   );
   return [
-    ...accessEdits("select", selectWording(before.select, after.select)),
+    ...(before.select || after.select
+      ? accessEdits("select", selectWording(before, after))
+      : accessEdits("exclude", excludeWording(before.exclude, after.exclude))),
     ...[...columns].flatMap(([key, column]) =>
       accessEdits("where", whereWording(column, old?.get(key), edited?.get(key))),
     ),
@@ -66,29 +76,44 @@ export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange
 
 /** What a new entity gives its share. */
 export function newAccess({ definition, audience }: EntityAccess): AccessChange {
-  const { select, where, globs } = definition;
+  const { select, exclude, where, globs } = definition;
   const tests = Object.entries(where).map(([column, values]) => `${quoted(column)} is ${all(values)}`);
   const limits = [
     ...(filtersRows(definition) ? [`the rows where ${tests.join(" and ")}`] : []),
     ...(select ? [`the columns ${all(select)}`] : []),
+    ...(exclude.length > 0 ? [`every column but ${all(exclude)}`] : []),
     ...(globs.length > 0 ? [`the files ${all(globs)}`] : []),
   ];
   const extent = limits.length > 0 ? `limited to ${limits.join("; ")}` : "with all that its source has";
   const readers = audience.length > 0 ? ` It is for ${all(audience)}.` : "";
   const message = `New in the share, ${extent}.${readers}`;
-  const after = { select, where, globs, audience };
+  const after = { select, ...(exclude.length > 0 && { exclude }), where, globs, audience };
   return { direction: "widened", setting: "entity", before: null, after, message, prune: false };
 }
 
-function selectWording(before: Entitlement["select"], after: Entitlement["select"]): Wording {
-  const only = (names: readonly string[], others: readonly string[]): string => all(namesMissing(names, others));
+function selectWording(before: ColumnSelection, after: ColumnSelection): Wording {
+  const only = (names: readonly string[], other: ColumnSelection): string =>
+    all(names.filter((name) => !selector(other)(name)));
+  const but = after.exclude.length > 0 ? ` but ${all(after.exclude)}` : "";
   return {
     widened:
       !isSelectWithin(after, before) &&
-      (after ? `select adds ${only(after, before ?? [])}.` : "select is gone, so every column is shared."),
+      (after.select
+        ? `select adds ${only(after.select, before)}.`
+        : `select is gone, so every column${but} is shared.`),
     narrowed:
       !isSelectWithin(before, after) &&
-      (before ? `select drops ${only(before, after ?? [])}.` : `select now keeps only ${all(after ?? [])}.`),
+      (before.select
+        ? `select drops ${only(before.select, after)}.`
+        : `select now keeps only ${all(after.select ?? [])}.`),
+  };
+}
+
+function excludeWording(before: readonly string[], after: readonly string[]): Wording {
+  const [lifted, added] = [namesMissing(before, after), namesMissing(after, before)];
+  return {
+    widened: lifted.length > 0 && `exclude no longer keeps back ${all(lifted)}.`,
+    narrowed: added.length > 0 && `exclude now keeps back ${all(added)}.`,
   };
 }
 

@@ -3,10 +3,10 @@ import type { Config, Route } from "../../config/config.js";
 import { deliversRows } from "../../config/config.js";
 import { readsChangeEvents } from "../../domain/change-events.js";
 import { canonicalValue, type Definition } from "../../domain/definition.js";
+import { type ColumnSelection, widestSelection } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import { READER_VERSION } from "../../domain/improvements.js";
-import { retainedNames } from "../../domain/retention.js";
-import { foldName } from "../../domain/type-model.js";
+import { retainedSelection } from "../../domain/retention.js";
 
 /** Goes up when change events get other positions, so that a backfill reads their files again. */
 const EVENT_READER = 2;
@@ -27,13 +27,13 @@ export function readAlike({ source }: Pick<Route, "source">, a: Definition, b: D
   return reading(a) === reading(b);
 }
 
-/** The names of the columns that a table under `definition` holds. Null for all. */
-export function neededColumns(definition: Definition, { reading }: Pick<Route, "reading">): string[] | null {
-  return retainedNames(definition, reading.partition?.column);
+/** The columns that a table under `definition` holds. */
+export function neededColumns(definition: Definition, { reading }: Pick<Route, "reading">): ColumnSelection {
+  return retainedSelection(definition, reading.partition?.column);
 }
 
 /** The columns to archive of what is read under `definition`: all that it needs, or any entity that reads alike. */
-export function demandedColumns({ transfers }: Config, route: Route, definition: Definition): string[] | null {
+export function demandedColumns({ transfers }: Config, route: Route, definition: Definition): ColumnSelection {
   const reading = readingOf(definition);
   const others = transfers
     .flatMap(({ entities }) => entities)
@@ -44,5 +44,5 @@ export function demandedColumns({ transfers }: Config, route: Route, definition:
         other.definition.sourceLocation === definition.sourceLocation && readingOf(other.definition) === reading,
     );
   const lists = [neededColumns(definition, route), ...others.map((other) => neededColumns(other.definition, other))];
-  return lists.includes(null) ? null : [...new Set(lists.flatMap((names) => names ?? []).map(foldName))].sort();
+  return widestSelection(lists);
 }

@@ -3,7 +3,7 @@ import { deliversRows, namesOf, type Route } from "../../config/config.js";
 import { ROW } from "../../domain/added-columns.js";
 import { type Entry, hasTies, type Terms, withTerms } from "../../domain/contents.js";
 import { type DeleteFlag, isKeyed } from "../../domain/definition.js";
-import { filtersRows, isWhereWithin } from "../../domain/entitlement.js";
+import { type ColumnSelection, filtersRows, isWhereWithin, widestSelection } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
 import { columnNamed } from "../../domain/schema.js";
@@ -27,8 +27,8 @@ type Rule = "every" | "admitted" | "winning";
 
 /** What one generation needs of the chunks that are due to be trimmed. */
 export class GenerationNeeds {
-  /** The columns that the configured entities need of these chunks, whatever their entries show. Null for all. */
-  readonly demanded: readonly string[] | null;
+  /** The columns that the configured entities need of these chunks, whatever their entries show. */
+  readonly demanded: ColumnSelection;
   /** The columns that say which key a row has, how it ranks, and which slice it is in. */
   readonly ranking: readonly string[];
   readonly #job: ArchiveKeeper;
@@ -42,7 +42,7 @@ export class GenerationNeeds {
     const entries = job.state.contents(generation.id).all();
     const routes = routesReading(job, generation);
     const demands = routes.map((route) => neededColumns(route.definition, route));
-    this.demanded = demands.includes(null) ? null : demands.flatMap((names) => names ?? []);
+    this.demanded = widestSelection(demands);
     const flags = rankingFlags(generation).map(({ column }) => column);
     const slicing = routes.map(({ reading }) => reading.partition?.column);
     this.ranking = [...primaryKeys, cursor, ...flags, ...slicing].flatMap((name) => name || []);

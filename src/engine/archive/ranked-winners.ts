@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { FILE, FILE_MODIFIED } from "../../domain/added-columns.js";
 import { type Entry, type TypedEntries, withTerms } from "../../domain/contents.js";
 import type { Definition } from "../../domain/definition.js";
+import { EVERY_COLUMN } from "../../domain/entitlement.js";
 import { FILE_COLUMNS } from "../../domain/schema.js";
 import type { Column } from "../../domain/type-model.js";
 import { PROVENANCE } from "../../workbench/rows/archived-rows.js";
@@ -80,7 +81,7 @@ function rankingOf(
   const blank = { file: null, origin: "", modified: null, loadedAt: null, addedBy: null, endedAt: null, endedBy: null };
   const unfiltered = withTerms(entries, (terms) => ({ ...terms, where: {} })).sort((a, b) => a.id - b.id);
   return {
-    definition: { ...definition, shareLocation: "", select: null, where: {} },
+    definition: { ...definition, shareLocation: "", ...EVERY_COLUMN, where: {} },
     columns: columns.filter((column) => !PROVENANCE.includes(column) && ![FILE, FILE_MODIFIED].includes(column.name)),
     entries: unfiltered.map(({ id, chunk, status, terms }, at) => ({
       ...blank,

@@ -1,7 +1,7 @@
 import type { Chunk } from "../../../state/chunks.js";
 import type { Segment } from "../../../state/segments.js";
 import type { ChunkUse, TrimReason } from "../../../state/trims.js";
-import { hasName } from "../../domain/entitlement.js";
+import { EVERY_COLUMN, hasName, selector, selectsAll, widestSelection } from "../../domain/entitlement.js";
 import type { Column } from "../../domain/type-model.js";
 import { POSITION } from "../../workbench/rows/archived-rows.js";
 import { CHUNK, isOwn, NEED, NEEDS, trimmed } from "../../workbench/rows/segment-rows.js";
@@ -162,11 +162,11 @@ async function trimSegment(
 
 function keptColumns({ columns }: Segment, { uses, needs }: TrimPlan, { id }: Chunk): readonly Column[] {
   const own = uses.get(id) ?? [];
-  const demands = own.map(({ owner }) => needs.get(owner)?.demanded ?? null);
-  if (own.length === 0 || demands.includes(null)) return columns;
+  const demands = own.map(({ owner }) => needs.get(owner)?.demanded ?? EVERY_COLUMN);
+  if (own.length === 0 || demands.some(selectsAll)) return columns;
   const shown = own.flatMap((use) => [...use.terms.columns, ...cutColumns(use)]);
-  const names = [...new Set([...shown, ...demands.flatMap((some) => some ?? [])])];
-  return columns.filter(({ name }) => !isOwn(name) || hasName(names, name));
+  const isKept = selector(widestSelection([{ select: [...new Set(shown)], exclude: [] }, ...demands]));
+  return columns.filter(({ name }) => !isOwn(name) || isKept(name));
 }
 
 function rankingColumns({ needs }: TrimPlan, use: ChunkUse): string[] {

@@ -105,6 +105,7 @@ async function pruneIn(
   const pruneSpec = {
     files: records,
     select: definition.select?.filter((name) => !absent.includes(name)) ?? null,
+    exclude: definition.exclude,
     spared: absent.length > 0 ? leaving : [],
     where: obstacle ? decidable(held, definition.where) : definition.where,
     isIdle: !removes,

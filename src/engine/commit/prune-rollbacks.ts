@@ -1,7 +1,7 @@
 import { withdrawnFrom } from "../../../state/generations.js";
 import { type Entry, lacksLosers, withOnlyColumns, withOnlyRows, withTerms } from "../../domain/contents.js";
 import type { Definition } from "../../domain/definition.js";
-import type { Where } from "../../domain/entitlement.js";
+import { columnSelection, type Where } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
 import { afterPrune } from "../../domain/pruning.js";
 import { keyUnder } from "../../domain/relocation.js";
@@ -13,7 +13,7 @@ import { winnersAmong } from "../archive/entry-rows.js";
 import type { EntityRecords, Workspace } from "../entity/job-parts.js";
 import type { PruneSpec } from "../pipeline/target.js";
 
-type Narrowing = Pick<PruneSpec, "select" | "spared">;
+type Narrowing = Pick<PruneSpec, "select" | "exclude" | "spared">;
 
 /** Takes what a prune has removed out of a table's generations that are kept for a rollback, so that the archive can let it go. */
 export async function pruneRollbacks(
@@ -57,7 +57,12 @@ async function prunePrevious(
   );
   const before = { baseline: previous.definition, evidence: state.generations.evidence(id) };
   const leavesKeys = entries.length < held.length && lacksLosers(held);
-  const { baseline: definition, evidence } = afterPrune(before, current, { select: spec.select, where }, leavesKeys);
+  const { baseline: definition, evidence } = afterPrune(
+    before,
+    current,
+    { ...columnSelection(spec), where },
+    leavesKeys,
+  );
   const live = entries.filter(({ status }) => status === "live");
   const rows = await (await job.bench()).count(
     shown(await winnersAmong(job, live, { definition, columns }), definition).from,
@@ -85,10 +90,10 @@ function remainingColumns(
   { route }: EntityRecords,
   { definition, columns }: Generation,
   { where }: Definition,
-  { select, spared }: Narrowing,
+  { select, exclude, spared }: Narrowing,
 ): Column[] {
   const needed = [route.reading.partition?.column, ...Object.keys(where), ...spared];
-  const kept = retained({ ...definition, select }, columns, ...needed);
+  const kept = retained({ ...definition, select, exclude }, columns, ...needed);
   return columns.filter((column) => kept.includes(column));
 }
 

@@ -1,5 +1,5 @@
-import { withOnlyColumns, withTerms } from "../../domain/contents.js";
-import { retainedNames, sharedColumns } from "../../domain/retention.js";
+import { withSelectedColumns, withTerms } from "../../domain/contents.js";
+import { retainedSelection, sharedColumns } from "../../domain/retention.js";
 import { withdrawalInForce } from "../../domain/withdrawal.js";
 import { WithdrawnFiles } from "../archive/withdrawn-files.js";
 import type { Job } from "../entity/job.js";
@@ -11,13 +11,15 @@ export async function forgetWithdrawn(job: Job): Promise<void> {
   if (!live || withdrawalInForce(live, now(), keepUnusedFor)) return;
   if (live.withdrawal) {
     const contents = state.contents(live.id);
-    const needed = retainedNames(live.definition, route.reading.partition?.column);
     const shown = sharedColumns(live).map(({ name }) => name);
     state.transaction(() => {
       contents.deleteEnded("withdrawn");
       contents.put(
         withTerms(contents.list(), (terms) =>
-          withOnlyColumns(terms, needed && [...needed, ...Object.keys(terms.where), ...shown]),
+          withSelectedColumns(
+            terms,
+            retainedSelection(live.definition, route.reading.partition?.column, ...Object.keys(terms.where), ...shown),
+          ),
         ),
       );
       state.generations.update(live.id, { withdrawal: null });

@@ -21,16 +21,21 @@ export function excludingDefinition(
 ): Definition | undefined {
   const route = configured(config, names)?.entity.route;
   if (!live || !route || route instanceof FreshetError) return undefined;
-  const { select, where, globs, sourceLocation } = route.definition;
+  const { select, exclude, where, globs, sourceLocation } = route.definition;
   const plain = canonicalGlobs(live.definition.globs).filter((glob) => !glob.startsWith("!"));
   // Files that are copied as they are have no rows to filter.
-  const entitlement = isTable(live) ? { select, where } : {};
+  const entitlement = isTable(live) ? { select, exclude, where } : {};
   return { ...live.definition, ...entitlement, sourceLocation, globs: [...plain, ...exclusions(globs)] };
 }
 
 /** What a placement's record has under `applied` once the place holds nothing that `definition` excludes. */
 export function appliedKey(definition: Definition | undefined): string {
-  return JSON.stringify([definition?.select, definition?.where, exclusions(definition?.globs ?? [])]);
+  return JSON.stringify([
+    definition?.select,
+    definition?.where,
+    exclusions(definition?.globs ?? []),
+    ...(definition?.exclude ?? []),
+  ]);
 }
 
 /** Whether an edit may have excluded some of what an inactive place holds. */

@@ -1,5 +1,4 @@
-import type { Where } from "../../domain/entitlement.js";
-import { hasName } from "../../domain/entitlement.js";
+import { hasName, selectsAll, type Where, widestSelection } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
 import { undecidable } from "../../domain/retention.js";
 import { columnNamed, isAdded, unify } from "../../domain/schema.js";
@@ -12,7 +11,7 @@ import type { EntityRecords, Workspace } from "../entity/job-parts.js";
 export function withArchivedColumns(job: EntityRecords & Workspace, live: Generation, where: Where): Generation {
   const { definition, withdrawal } = live;
   const lacked = undecidable(live, where);
-  if (lacked.length === 0 || !live.archived || definition.select === null) return live;
+  if (lacked.length === 0 || !live.archived || selectsAll(definition)) return live;
   const contents = job.state.contents(live.id);
   const entries = [...contents.list(), ...contents.list("withdrawn")];
   const chunks = [...job.archive.chunksOf(entries).values()].filter(({ rows }) => rows > 0);
@@ -37,7 +36,10 @@ export function withArchivedColumns(job: EntityRecords & Workspace, live: Genera
   const added = found.filter(({ name }) => !columnNamed(live.columns, name));
   return {
     ...live,
-    definition: { ...definition, select: [...definition.select, ...found.map(({ name }) => name)] },
+    definition: {
+      ...definition,
+      ...widestSelection([definition, { select: found.map(({ name }) => name), exclude: [] }]),
+    },
     columns: [...live.columns.filter((column) => !isAdded(column)), ...added, ...live.columns.filter(isAdded)],
     withheld: [...live.withheld, ...added.map(({ name }) => name)],
   };

@@ -79,7 +79,7 @@ export function shownBlocker(job: EntityConfig, live: Generation, definition: De
   const needed = retained(definition, live.columns, job.route.reading.partition?.column);
   const names = excludedColumns(live, definition).filter((name) => columnNamed(needed, name));
   if (names.length === 0) return undefined;
-  const problem = `select leaves out ${listed(names)}, which runs need and the table still shows, so new values would be readable.`;
+  const problem = `The config leaves out ${listed(names)}, which runs need and the table still shows, so new values would be readable.`;
   return { code: "paused", message: `${problem} Run ${job.command("run")} first, or revert the edit.` };
 }
 

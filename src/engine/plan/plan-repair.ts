@@ -14,6 +14,7 @@ const INCOMPARABLE: readonly Reason["code"][] = [
   "fileOptions",
   "columns",
   "select",
+  "exclude",
   "where",
   "mixedData",
   "schema",

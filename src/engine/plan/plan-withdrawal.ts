@@ -2,7 +2,7 @@ import { withdrawnFrom } from "../../../state/generations.js";
 import type { SpillMap } from "../../../state/spill-map.js";
 import type { Consent } from "../../domain/consent.js";
 import { changedFields, type Definition } from "../../domain/definition.js";
-import { isWithin } from "../../domain/entitlement.js";
+import { columnSelection, isWithin, selector } from "../../domain/entitlement.js";
 import { describeExcluded, type Excluded, isAnyExcluded } from "../../domain/excluded.js";
 import type { Generation, Withdrawal } from "../../domain/generation.js";
 import { selectionOf } from "../../domain/globs.js";
@@ -12,7 +12,7 @@ import type { BaselineWithEvidence } from "../../domain/pruning.js";
 import { type Evidence, reasonsFor } from "../../domain/reasons.js";
 import { decidable, deselectedDetails, undecidable } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
-import { columnNamed } from "../../domain/schema.js";
+import { isAdded } from "../../domain/schema.js";
 import {
   afterWithdrawal,
   exclusions,
@@ -65,7 +65,7 @@ export async function planWithdrawal(
 
   const standing = { baseline: live.definition, evidence: state.generations.evidence(live.id) };
   const before = live.withdrawal ?? newWithdrawal(standing, now());
-  const applied = { select: definition.select, where: decidable(held, definition.where) };
+  const applied = { ...columnSelection(definition), where: decidable(held, definition.where) };
   const restoresRows =
     live.withdrawal !== null && Object.keys(applied.where).length === Object.keys(definition.where).length;
   const leavesKeys = removed.files > 0 && (await pruner.lacksLosers?.(live)) === true;
@@ -116,8 +116,9 @@ export async function wouldEmpty(
   return all > 0 && going === all && (await pruner.countLeft(live, spec)) === 0;
 }
 
-function leavesNoColumn({ columns }: Generation, { select }: Definition): boolean {
-  return columns.length > 0 && select?.every((name) => !columnNamed(columns, name)) === true;
+function leavesNoColumn({ columns }: Generation, definition: Definition): boolean {
+  const candidates = definition.select ? columns : columns.filter((column) => !isAdded(column));
+  return candidates.length > 0 && !candidates.map(({ name }) => name).some(selector(definition));
 }
 
 /** The withdrawn files that the config selects again, and how many others there are. */

@@ -1,5 +1,5 @@
 import type { Consent } from "../../domain/consent.js";
-import { isSelectWithin } from "../../domain/entitlement.js";
+import { type ColumnSelection, EVERY_COLUMN, isSelectWithin } from "../../domain/entitlement.js";
 import type { Blocker } from "../../domain/plan.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import type { WithdrawalReport } from "../../domain/withdrawal.js";
@@ -44,8 +44,7 @@ export async function withdraw(
       : { event: "share.withdrawn", message, details: { ...details, place: job.place } },
     notice: report?.restored ? "Some data was put back." : "Some data was withdrawn.",
     schemaChanged:
-      !isSameSelect(after.baseline.select, snapshot.live?.definition.select ?? null) ||
-      !!report?.removed.columns.length,
+      !isSameSelect(after.baseline, snapshot.live?.definition ?? EVERY_COLUMN) || !!report?.removed.columns.length,
   });
   await commit(job, target, await pruner.prepare(held, spec, change));
   const now = snapshotOf(job, snapshot.definition, "unseen");
@@ -56,6 +55,6 @@ export async function withdraw(
   return { snapshot: { ...snapshotOf(job, snapshot.definition, "unseen"), warnings: snapshot.warnings }, report };
 }
 
-function isSameSelect(a: readonly string[] | null, b: readonly string[] | null): boolean {
+function isSameSelect(a: ColumnSelection, b: ColumnSelection): boolean {
   return isSelectWithin(a, b) && isSelectWithin(b, a);
 }

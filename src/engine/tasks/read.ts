@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { type Definition, isKeyed } from "../../domain/definition.js";
-import { hasName } from "../../domain/entitlement.js";
+import { type ColumnSelection, selector } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { FileProfile } from "../../domain/file-profile.js";
 import { isSameFile } from "../../domain/ledger.js";
@@ -31,8 +31,8 @@ export interface ReadUnit {
   readonly hasOlderReader?: boolean;
   /** Columns whose type is fixed in advance, because the files disagree on it. */
   readonly settled: readonly Column[];
-  /** The columns to keep. Null for all. */
-  readonly columns: readonly string[] | null;
+  /** The columns to keep. */
+  readonly columns: ColumnSelection;
   readonly skipBadFiles: boolean;
   readonly loadedAt: number;
 }
@@ -136,8 +136,9 @@ export async function readUnit(
 }
 
 /** Reduces a part to some columns, so that the archive never has the others. */
-async function withColumns(bench: Workbench, part: Part, names: ReadUnit["columns"]): Promise<Part> {
-  const columns = part.columns.filter(({ name }) => !names || hasName(names, name));
+async function withColumns(bench: Workbench, part: Part, selection: ColumnSelection): Promise<Part> {
+  const isKept = selector(selection);
+  const columns = part.columns.filter(({ name }) => isKept(name));
   if (columns.length === part.columns.length) return part;
   const path = part.path.replace(/\.parquet$/, "-cut.parquet");
   await bench.write(`SELECT ${columnNames([...columns, ...FILE_COLUMNS])} FROM ${parquet([part.path])}`, path);

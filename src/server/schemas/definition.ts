@@ -65,6 +65,7 @@ export const definition = mirror<Definition>("Definition")(
     globs: texts,
     snapshots: texts,
     select: texts.nullable(),
+    exclude: texts,
     where: z.record(z.string(), texts),
     version: z.string().nullable(),
     view: z

@@ -113,6 +113,7 @@ export const reasonCode = z.enum([
   "columns",
   "globs",
   "select",
+  "exclude",
   "where",
   "version",
   "viewRecreated",

@@ -57,7 +57,12 @@ const entityStatus = mirror<EntityStatus>("EntityStatus")(
     withdrawn: z
       .object({
         until: instant,
-        before: z.object({ select: texts.nullable(), where: z.record(z.string(), texts), globs: texts }),
+        before: z.object({
+          select: texts.nullable(),
+          exclude: texts,
+          where: z.record(z.string(), texts),
+          globs: texts,
+        }),
         message: z.string(),
       })
       .nullable()

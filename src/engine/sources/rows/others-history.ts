@@ -1,7 +1,7 @@
 import { type Consent, decideExpired } from "../../../domain/consent.js";
 import { type Entry, unhidden, withTerms } from "../../../domain/contents.js";
 import { changedFields, type Definition, isKeyed } from "../../../domain/definition.js";
-import { hasName, isSelected, isWhereWithin } from "../../../domain/entitlement.js";
+import { EVERY_COLUMN, hasName, isSelected, isWhereWithin } from "../../../domain/entitlement.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { misfitBlocker } from "../../../domain/expired.js";
 import type { Generation } from "../../../domain/generation.js";
@@ -152,7 +152,7 @@ export async function withOthersHistory(
     const delivery = { loadedAt: job.now(), addedBy: attempt.id, replaces: false };
     contents = await withHistory(run, contents, {
       entries: entries.map((entry) => ({ ...entry, ...delivery })),
-      from: { definition: { ...definition, select: null }, columns },
+      from: { definition: { ...definition, ...EVERY_COLUMN }, columns },
     });
   }
   return contents;

@@ -3,8 +3,8 @@ import {
   afterChange,
   type ContentsChange,
   type Entry,
-  withOnlyColumns,
   withOnlyRows,
+  withSelectedColumns,
   withStatus,
   withTerms,
 } from "../../../domain/contents.js";
@@ -67,7 +67,7 @@ export async function reversal(
         some.filter(({ file }) => selects(file) && (file === null || !laterFiles.has(file))),
         "live",
       ),
-      (terms) => withOnlyColumns(withOnlyRows(terms, definition.where), needed),
+      (terms) => withSelectedColumns(withOnlyRows(terms, definition.where), needed),
     );
   const change = { add: returning(replaced), remove: entries.filter(({ id }) => addedIds.has(id)) };
   const columns = wholeColumns(live);

@@ -6,15 +6,17 @@ import { hasName } from "../../../domain/entitlement.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { quoted } from "../../../domain/phrases.js";
 import type { Column } from "../../../domain/type-model.js";
-import type { EntityConfig } from "../../entity/job-parts.js";
+import type { Job } from "../../entity/job.js";
+import { checkGuardedColumns } from "../../schema/guarded-columns.js";
 import { checkWhere, requireColumn, requireSelected } from "../../schema/named-columns.js";
 import { checkLookback, cursorOf } from "./position.js";
 import type { SourceTable } from "./source-table.js";
 
 /** Fails unless the source can be described, and has the columns that the settings name. */
-export async function checkSettings(job: EntityConfig, source: SourceTable, definition: Definition): Promise<void> {
+export async function checkSettings(job: Job, source: SourceTable, definition: Definition): Promise<void> {
   const columns = await source.columns(definition);
   requireSelected(definition, columns);
+  checkGuardedColumns(job, [{ columns }]);
   // Rows from a table have no file.
   for (const name of definition.select?.filter((one) => hasName(FILE_DETAILS, one)) ?? [])
     requireColumn("select", name, columns);

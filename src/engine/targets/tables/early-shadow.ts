@@ -1,5 +1,5 @@
 import { isKeyed } from "../../../domain/definition.js";
-import { filtersRows } from "../../../domain/entitlement.js";
+import { filtersRows, selectsAll } from "../../../domain/entitlement.js";
 import { onlyWidens } from "../../../domain/run-spec.js";
 import { FILE_COLUMNS } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
@@ -68,8 +68,8 @@ export async function usableEarlyShadow(
 /** Whether the attempt builds a shadow with every row and every column of the files that it reads. */
 function showsEveryValue({ snapshot, spec }: Attempt): boolean {
   const { definition } = spec;
-  const { pattern, select, snapshots } = definition;
-  const isSelective = isKeyed(pattern) || filtersRows(definition) || select !== null || snapshots.length > 0;
+  const { pattern, snapshots } = definition;
+  const isSelective = isKeyed(pattern) || filtersRows(definition) || !selectsAll(definition) || snapshots.length > 0;
   return !isSelective && !onlyWidens(snapshot, spec);
 }
 

@@ -25,6 +25,7 @@ import type { EntityConfig } from "../../entity/job-parts.js";
 import type { PendingCommit, Pruner, PruneSpec } from "../../pipeline/target.js";
 import { countExcludedRows } from "../../plan/excluded-rows.js";
 import { rowsByFile } from "../../schema/file-rows.js";
+import { noteKnownColumns } from "../../schema/guarded-columns.js";
 import { insertion } from "./batches.js";
 import { hasNewReaders, letReadersIn } from "./readers.js";
 import { schemaEvents } from "./schema-events.js";
@@ -50,6 +51,7 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
     const definition = change.update?.definition ?? live.definition;
     const { entries, layout, rows } = await remainderOf(live, spec);
     const stored = state.generations.get(live.id);
+    noteKnownColumns(job, live.columns);
     const isSameLayout =
       layout.columns.length === stored.columns.length && layout.withheld.length === stored.withheld.length;
     if (spec.isIdle && isSameLayout && (spec.withdrawal || !live.withdrawal))
@@ -151,17 +153,17 @@ function widestWhere({ where }: Terms, { withdrawal, where: current }: PruneSpec
 function layoutAfterPrune(
   { route }: EntityConfig,
   live: Generation,
-  { select, where, spared, withdrawal }: PruneSpec,
+  { select, exclude, where, spared, withdrawal }: PruneSpec,
   filters: readonly string[],
 ): Layout {
   const before = withdrawal?.before;
   const needed = [route.reading.partition?.column, ...Object.keys(where), ...filters, ...spared];
   const kept = [
-    ...retained({ ...live.definition, select, where: {} }, live.columns, ...needed),
+    ...retained({ ...live.definition, select, exclude, where: {} }, live.columns, ...needed),
     ...(before ? retained({ ...live.definition, ...before }, live.columns) : []),
   ];
   const columns = live.columns.filter((column) => kept.includes(column));
-  const unselected = withheldOf({ ...live.definition, select }, columns);
+  const unselected = withheldOf({ ...live.definition, select, exclude }, columns);
   // A column that was withheld is shown only if reverting an edit brings it back.
   const staysWithheld = live.withheld.filter(
     (name) => columnNamed(columns, name) && !(before && isSelected(before, name)),

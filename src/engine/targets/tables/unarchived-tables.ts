@@ -3,7 +3,7 @@ import { type Entry, entriesByFile } from "../../../domain/contents.js";
 import { hasName } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { type LedgerRecord, recordOf, UNKNOWN_VERSION } from "../../../domain/ledger.js";
-import { type Layout, retainedNames } from "../../../domain/retention.js";
+import { type Layout, workingNames } from "../../../domain/retention.js";
 import { columnNamed, FILE_COLUMNS } from "../../../domain/schema.js";
 import { type Column, UNKNOWN } from "../../../domain/type-model.js";
 import type { TableRef, TableShare } from "../../../ports/table-share.js";
@@ -99,7 +99,7 @@ export class UnarchivedTables {
     if (known) return known.withheld;
     if (!columnNamed(shared, ROW_ID) || found.some(({ name }) => !columnNamed(shared, name))) return [];
     const { definition, reading, source } = this.#job.route;
-    const needed = retainedNames({ ...definition, select: [] }, reading.partition?.column) ?? [];
+    const needed = workingNames(definition, reading.partition?.column);
     return [...new Set([...needed, ...(source.holds === "files" ? FILE_DETAILS : [])])];
   }
 }

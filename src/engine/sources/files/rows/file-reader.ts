@@ -1,6 +1,6 @@
 import type { Pages } from "../../../../../state/pages.js";
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
-import { hasName } from "../../../../domain/entitlement.js";
+import { hasName, selector } from "../../../../domain/entitlement.js";
 import {
   declaresTypes,
   type FileProfile,
@@ -84,8 +84,7 @@ export class FileReader {
     options: ReaderOptions,
   ) {
     const { definition } = attempt.spec;
-    const needed = neededColumns(definition, job.route);
-    const names = needed && new Set(needed.map(foldName));
+    const isNeeded = selector(neededColumns(definition, job.route));
     this.#job = job;
     this.#loadedAt = job.now();
     this.#pool = attempt.executor.pool;
@@ -99,7 +98,7 @@ export class FileReader {
       identifying: identifyingColumns(definition),
       hasOlderReader: held.length > 0 && options.live !== undefined && hasOlderReader(options.live),
     };
-    this.#isNeeded = ({ name }) => !names || names.has(foldName(name));
+    this.#isNeeded = ({ name }) => isNeeded(name);
   }
 
   get atOnce(): number {

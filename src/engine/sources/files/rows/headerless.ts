@@ -1,3 +1,4 @@
+import { selectsAll } from "../../../../domain/entitlement.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { counted, quoted } from "../../../../domain/phrases.js";
 import { BadFileError } from "../../../../workbench/read/bad-file.js";
@@ -39,5 +40,5 @@ export function checkWidths(files: readonly ReadFile[], live: Generation | undef
 function deliveredWidth({ position, columns, definition }: Generation): number | undefined {
   const own = ownColumns(columns);
   const isPositional = own.length > 0 && own.every(({ name }, at) => name === `column_${at + 1}`);
-  return position.headerlessWidth ?? (isPositional && definition.select === null ? own.length : undefined);
+  return position.headerlessWidth ?? (isPositional && selectsAll(definition) ? own.length : undefined);
 }

@@ -1,4 +1,4 @@
-import { namesMissing } from "../../../../domain/entitlement.js";
+import { namesMissing, selectsAll } from "../../../../domain/entitlement.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { quoted } from "../../../../domain/phrases.js";
 import { BadFileError, excerpt } from "../../../../workbench/read/bad-file.js";
@@ -38,7 +38,7 @@ export function headerFaults(
     heads[0];
   if (!model) return [];
   // Under `select` the table lacks some of its files' names.
-  const comparesNames = model.key !== undefined || live?.definition.select === null;
+  const comparesNames = model.key !== undefined || (live !== undefined && selectsAll(live.definition));
   return heads.flatMap((head) => {
     const problem = disagreement(head, model, comparesNames);
     return problem ? new BadFileError({ key: head.key ?? "" }, problem, NEXT_STEP) : [];

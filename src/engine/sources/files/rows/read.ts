@@ -21,6 +21,7 @@ import type { Attempt } from "../../../pipeline/attempt.js";
 import type { EarlyShadow, FillEarly, RowSourceContext, TableRun } from "../../../pipeline/rows.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
 import { rowsByFile } from "../../../schema/file-rows.js";
+import { checkGuardedColumns } from "../../../schema/guarded-columns.js";
 import type { ReadFile } from "../../../tasks/read.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
 import { FileReader, type SettledFiles } from "./file-reader.js";
@@ -138,6 +139,12 @@ async function parsed(
     throw new FreshetError("badFile", String(torn.skipped), nextStep, { alertText: torn.alertText });
   }
 
+  checkGuardedColumns(
+    job,
+    read.files.flatMap(({ key, rows, profile }) =>
+      profile && (rows > 0 || !options.live) ? { file: key, columns: profile.columns } : [],
+    ),
+  );
   const rankOf = await ranks(run, work, options.live);
   const common = {
     terms: { where: definition.where, columns: columns.map(({ name }) => name) },

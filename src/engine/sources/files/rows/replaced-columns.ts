@@ -2,7 +2,14 @@ import { ROW } from "../../../../domain/added-columns.js";
 import { EVENT_OP, LOG_POSITION, readsChangeEvents } from "../../../../domain/change-events.js";
 import type { Entry } from "../../../../domain/contents.js";
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
-import { hasName, isSelected, namesMissing } from "../../../../domain/entitlement.js";
+import {
+  type ColumnSelection,
+  hasName,
+  isSelected,
+  namesMissing,
+  selector,
+  selectsAll,
+} from "../../../../domain/entitlement.js";
 import { FreshetError } from "../../../../domain/errors.js";
 import type { FieldChange, ProfiledColumn, Replacement } from "../../../../domain/file-profile.js";
 import type { Generation } from "../../../../domain/generation.js";
@@ -67,7 +74,7 @@ class ReplacementCheck {
   readonly #held: readonly Column[];
   /** The columns whose coming or going is no sign of a new name. A missing key has its own error. */
   readonly #optional: readonly string[];
-  readonly #needed: readonly string[] | null;
+  readonly #needed: ColumnSelection;
   /** A sentence for each replacement that doesn't stop the run. */
   readonly #allowed: string[] = [];
 
@@ -111,7 +118,7 @@ class ReplacementCheck {
   async #checkFile(file: FileLayout, come: readonly string[], earlier: readonly FileLayout[]): Promise<void> {
     const previous = await this.#lastWithValues(earlier);
     // Under `select`, a column that the table lacks may have been in the files all along.
-    if (!previous || (this.#needed && !previous.isWhole)) return;
+    if (!previous || (!selectsAll(this.#needed) && !previous.isWhole)) return;
     const suspected = this.#unexplained({ gone: namesMissing(previous.names, file.names), come });
     const found = suspected && (await this.#confirmed(suspected, file, earlier));
     if (!found) return;
@@ -205,9 +212,7 @@ class ReplacementCheck {
   /** A replacement, less what the settings allow and what the table has been through already. Undefined if that is all. */
   #unexplained(given: Replacement): Replacement | undefined {
     const isHeld = (name: string): boolean => columnNamed(this.#held, name) !== undefined;
-    const gone = namesMissing(given.gone, this.#optional).filter(
-      (name) => !this.#needed || hasName(this.#needed, name),
-    );
+    const gone = namesMissing(given.gone, this.#optional).filter(selector(this.#needed));
     const come = namesMissing(given.come, this.#optional).filter((name) => !(isHeld(name) && gone.every(isHeld)));
     return gone.length > 0 && come.length > 0 ? { gone, come } : undefined;
   }

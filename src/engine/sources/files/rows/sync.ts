@@ -12,6 +12,7 @@ import { ownColumns } from "../../../../workbench/rows/winners.js";
 import type { TableRun, TableUpdate } from "../../../pipeline/rows.js";
 import type { Load, Worklist } from "../../../pipeline/worklist.js";
 import { refuseConflicts } from "../../../schema/conflicts.js";
+import { checkGuardedColumns } from "../../../schema/guarded-columns.js";
 import { requireSelected } from "../../../schema/named-columns.js";
 import { folderOf } from "../restated.js";
 import { type ParsedFiles, parsedRows, readFiles } from "./read.js";
@@ -23,7 +24,10 @@ import { withIdsKept } from "./unchanged-rows.js";
 export async function readSync(given: TableRun, work: Worklist, live: Generation): Promise<TableUpdate> {
   const { table, attempt, forecast } = given;
   const { definition } = attempt.spec;
-  if (work.loads.size + forecast.files.toRemove === 0) return { kind: "none" };
+  if (work.loads.size + forecast.files.toRemove === 0) {
+    checkGuardedColumns(given.job, []);
+    return { kind: "none" };
+  }
   const spec = { ...attempt.spec, definition: withWithdrawnColumns(definition, live) };
   const run = { ...given, attempt: { ...attempt, spec } };
   const parsed = await readFiles(run, work, { existing: live.columns, live });

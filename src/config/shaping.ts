@@ -1,0 +1,32 @@
+import { ADDED_PREFIX, FILE_DETAILS } from "../domain/added-columns.js";
+import { type ColumnSelection, hasName, namesMissing } from "../domain/entitlement.js";
+import { foldName } from "../domain/type-model.js";
+import { nearestOf } from "../ports/settings.js";
+import type { Checker } from "./checker.js";
+import type { EntitySettings } from "./schema.js";
+import type { Path } from "./yaml-file.js";
+
+/** Beside `select`, which a dataset may have set, `exclude` takes names out of that. */
+export function selectionIn({ select, exclude = [] }: EntitySettings): ColumnSelection {
+  return select ? { select: namesMissing(select, exclude), exclude: [] } : { select: null, exclude };
+}
+
+export function checkShaping(settings: EntitySettings, at: Path, checker: Checker): void {
+  const { select: left } = selectionIn(settings);
+  for (const [index, name] of (settings.exclude ?? []).entries()) {
+    const path = [...at, "exclude", index];
+    if (!hasName(FILE_DETAILS, name)) checkOwnName(name, path, checker);
+    const meant = left && !hasName(settings.select ?? [], name) ? nearestOf(name, left) : undefined;
+    if (meant)
+      checker.error(path, `select has no such column. Did you mean ${JSON.stringify(meant)}? If not, remove this.`);
+  }
+  if (settings.exclude && left?.every((name) => foldName(name).startsWith(ADDED_PREFIX)))
+    checker.error([...at, "exclude"], "This leaves none of the source's columns in select. Take one out of it.");
+}
+
+/** Checks a name that must be that of one of the source's columns. */
+export function checkOwnName(name: string, at: Path, checker: Checker): void {
+  if (foldName(name) === "") checker.error(at, "A column's name can't be blank. Name one, or remove this.");
+  if (foldName(name).startsWith(ADDED_PREFIX))
+    checker.error(at, `Freshet adds the ${ADDED_PREFIX} columns itself. Name only the source's columns here.`);
+}
