@@ -32,6 +32,15 @@ export class Contents {
     return this.#entriesOf(() => this.#database.all<Row>(`SELECT ${FIELDS} FROM entries WHERE owner = ?`, this.#owner));
   }
 
+  /** The distinct terms of the live entries. */
+  liveTerms(): Terms[] {
+    const termsOf = new Texts(this.#database).reader<Terms>();
+    const sql = "SELECT DISTINCT terms FROM entries WHERE owner = ? AND status = 'live'";
+    return this.#database.snapshot(() =>
+      this.#database.all<Pick<Row, "terms">>(sql, this.#owner).map(({ terms }) => termsOf(terms)),
+    );
+  }
+
   /** The entries of some files that have a status. */
   ofFiles(files: Iterable<string>, status: EntryStatus = "live"): Entry[] {
     const sql = `SELECT ${FIELDS} FROM entries INDEXED BY entries_by_file WHERE file = ? AND owner = ? AND status = ?`;

@@ -71,6 +71,8 @@ export type NoteName =
   | "removalsUnrecorded"
   /** The share may still hold the tombstones and withheld values of an earlier release, which the archive has now. */
   | "upgradeDue"
+  /** For each of the entity's places that has had a `last` window: its `WindowStand`. */
+  | "windows"
   /** The previous generation whose copy has been dropped from the share. */
   | "previousDropped"
   /** When a run last opened the share and left nothing to do there, and who was then to read it. */

@@ -24,6 +24,8 @@ export interface Change {
   readonly eraseDeleted?: boolean;
   /** How many rows each slice that the commit changes has afterwards. Without it, the share must be counted again. */
   readonly sliceCounts?: readonly (readonly [Slice, number])[];
+  /** The instant to which the commit moves the `last` windows. */
+  readonly windowsAt?: number;
   readonly publishes?: Publishing;
   readonly revises?: Revising;
   readonly undoes?: UndoChange;

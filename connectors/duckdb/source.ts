@@ -7,7 +7,7 @@ import type { Span } from "../../src/domain/contents.js";
 import { explain, FreshetError, messageOf } from "../../src/domain/errors.js";
 import { type Hashing, hashColumns, keyHashColumn, ROW_HASH } from "../../src/domain/hashing.js";
 import { quoted } from "../../src/domain/phrases.js";
-import { blanks, type Condition, dropsRows } from "../../src/domain/row-filter.js";
+import { blanks, dropsRows, type Listing } from "../../src/domain/row-filter.js";
 import { tableName } from "../../src/domain/table-name.js";
 import { type Column, type ColumnType, TEXT } from "../../src/domain/type-model.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
@@ -24,7 +24,7 @@ import { describe } from "../../src/workbench/rows/conform.js";
 import { histogramOf } from "../../src/workbench/rows/histogram.js";
 import { LazyWorkbench } from "../../src/workbench/session/lazy-workbench.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
-import { extracted, passing } from "../../src/workbench/sql/conditions.js";
+import { compared, extracted, passing } from "../../src/workbench/sql/conditions.js";
 import { isTooDeepToType } from "../../src/workbench/sql/nesting.js";
 import { identifier, literal, parquet } from "../../src/workbench/sql/sql.js";
 import { findRelation, type Relation } from "./catalog.js";
@@ -176,7 +176,9 @@ async function queryFor(bench: Workbench, from: string, request: ExtractRequest)
   const { columns, filter, oneIn, hashing } = request;
   const values = columns.map((column) => {
     const own = identifier(column.name);
-    return filter && blanks(filter, column) ? `CASE WHEN ${passing(filter, isAmong)} THEN ${own} END AS ${own}` : own;
+    return filter && blanks(filter, column)
+      ? `CASE WHEN ${passing(filter, isAmong, compared)} THEN ${own} END AS ${own}`
+      : own;
   });
   const wanted = inRange(request) + (oneIn ? ` AND random() * ${oneIn} < 1` : "");
   if (!hashing) return `SELECT ${values.join(", ")} FROM ${rowsOf(from, columns)} WHERE ${wanted}`;
@@ -206,10 +208,10 @@ async function carriedColumns(bench: Workbench, from: string): Promise<Column[]>
 }
 
 function inRange({ filter, ...bounds }: RowRange): string {
-  return extracted(bounds) + (dropsRows(filter) ? ` AND ${passing(filter, isAmong)}` : "");
+  return extracted(bounds) + (dropsRows(filter) ? ` AND ${passing(filter, isAmong, compared)}` : "");
 }
 
-function isAmong({ column: { name, type }, values }: Condition): string {
+function isAmong({ column: { name, type }, values }: Listing): string {
   return `${identifier(name)} IN (${values.map((value) => `CAST(${literal(value)} AS ${sqlType(type)})`).join(", ")})`;
 }
 

@@ -1,5 +1,5 @@
-import type { Bound } from "../../src/domain/bound.js";
-import type { Condition } from "../../src/domain/row-filter.js";
+import type { Bound, Comparison } from "../../src/domain/bound.js";
+import type { Listing } from "../../src/domain/row-filter.js";
 import type { ColumnType } from "../../src/domain/type-model.js";
 import { identifier } from "../../src/workbench/sql/sql.js";
 import { pgType } from "./share-types.js";
@@ -21,16 +21,16 @@ export function ordered({ name, type: own, attribute, undecided }: SourceColumn,
   return type.kind === "text" ? `${text} COLLATE "C"` : `CAST(${text} AS ${comparedAs(type)})`;
 }
 
-export function compared(field: SourceColumn, operator: "<" | ">=", { column, value }: Bound): string {
+export function compared(field: SourceColumn, operator: Comparison, { column, value }: Bound): string {
   // PostgreSQL would round nanoseconds, so they are cut and the operator adjusted. No stored value lies between the two
   // bounds.
   const cut = column.type.kind === "timestamp" ? value.replace(/(\.\d{6})0*[1-9]\d*/, "$1") : value;
-  const exact = cut === value ? operator : { "<": "<=", ">=": ">" }[operator];
+  const exact = cut === value ? operator : { "<": "<=", "<=": "<=", ">": ">", ">=": ">" }[operator];
   return `${ordered(field, column.type)} ${exact} CAST(${pgLiteral(cut)} AS ${comparedAs(column.type)})`;
 }
 
 /** A condition for the rows of `held` that have one of some values. A plain text column's own index can serve it. */
-export function isAmong(field: SourceColumn, { column: { type }, values }: Condition): string {
+export function isAmong(field: SourceColumn, { column: { type }, values }: Listing): string {
   const list = (write: (value: string) => string): string => `IN (${values.map(write).join(", ")})`;
   const own = ordered(field, type);
   if (type.kind !== "text") return `${own} ${list((value) => `CAST(${pgLiteral(value)} AS ${comparedAs(type)})`)}`;

@@ -266,7 +266,11 @@ function inRange(relation: LockedRelation, { filter, ...bounds }: RowRange): str
 }
 
 function passes({ field }: LockedRelation, filter: RowFilter): string {
-  return passing(filter, (condition) => isAmong(field(condition.column.name), condition));
+  return passing(
+    filter,
+    (listing) => isAmong(field(listing.column.name), listing),
+    (bound, operator) => compared(field(bound.column.name), operator, bound),
+  );
 }
 
 /**

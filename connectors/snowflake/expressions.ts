@@ -1,9 +1,9 @@
 // Snowflake's SQL for converting values. Values cross as text in both directions, since the driver rounds numbers and
 // times, and since how Snowflake reads Parquet's own types depends on the account's settings.
-import type { Bound } from "../../src/domain/bound.js";
+import type { Bound, Comparison } from "../../src/domain/bound.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
-import type { Condition } from "../../src/domain/row-filter.js";
+import type { Listing } from "../../src/domain/row-filter.js";
 import type { Column } from "../../src/domain/type-model.js";
 import { type HeldColumn, heldNamed } from "./catalog.js";
 import { identifier, literal } from "./names.js";
@@ -74,7 +74,7 @@ export function comparable(held: readonly HeldColumn[], column: Column): string 
 }
 
 /** A condition on a table's rows, such as that they are `<` the bound. */
-export function compared(held: readonly HeldColumn[], operator: "<" | ">=", { column, value }: Bound): string {
+export function compared(held: readonly HeldColumn[], operator: Comparison, { column, value }: Bound): string {
   const { name, type } = column;
   // The value may have nanoseconds although the column's type, as it was described, has none.
   const [text, exact]: [string, Column] =
@@ -83,7 +83,7 @@ export function compared(held: readonly HeldColumn[], operator: "<" | ">=", { co
 }
 
 /** A condition for the rows that have one of some values. */
-export function isAmong(held: readonly HeldColumn[], { column, values }: Condition): string {
+export function isAmong(held: readonly HeldColumn[], { column, values }: Listing): string {
   return `${comparable(held, column)} IN (${values.map((value) => fromText(literal(value), column)).join(", ")})`;
 }
 

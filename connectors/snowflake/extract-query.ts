@@ -61,7 +61,11 @@ export function inRange(held: readonly HeldColumn[], { filter, ...bounds }: RowR
 }
 
 function passes(held: readonly HeldColumn[], filter: RowFilter): string {
-  return passing(filter, (condition) => isAmong(held, condition));
+  return passing(
+    filter,
+    (listing) => isAmong(held, listing),
+    (bound, operator) => compared(held, operator, bound),
+  );
 }
 
 /** The table may have been replaced since it was described, and a cast to the old type could round. */

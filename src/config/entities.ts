@@ -13,6 +13,7 @@ import { resolvePattern } from "./directions.js";
 import { resolveFormats } from "./export.js";
 import type { EntitySettings } from "./schema.js";
 import { selectionIn } from "./shaping.js";
+import { whereInTimezone } from "./where.js";
 import type { Path } from "./yaml-file.js";
 
 export interface TransferConnections {
@@ -24,7 +25,7 @@ export interface TransferConnections {
 export function resolveRoute(
   name: string,
   settings: EntitySettings,
-  ends: TransferConnections,
+  ends: TransferConnections & { readonly timezone?: string },
   at: Path,
   checker: Checker,
 ): Route | FreshetError {
@@ -69,7 +70,7 @@ export function resolveRoute(
       columns: settings.columns ?? DEFAULTS.columns,
       globs: settings.globs ?? DEFAULTS.globs,
       ...selectionIn(settings),
-      where: settings.where ?? DEFAULTS.where,
+      where: whereInTimezone(settings.where ?? DEFAULTS.where, ends.timezone),
       version: settings.version ?? DEFAULTS.version,
       view: DEFAULTS.view,
     },

@@ -32,18 +32,13 @@ import {
   section,
   text,
 } from "../ports/settings.js";
-import { membersOf } from "./checker.js";
 import { cronProblem } from "./cron.js";
 import { CONFIG_LIMITS } from "./limits.js";
 import { rateLimitSchema } from "./rate-limit.js";
 import { parseSize } from "./sizes.js";
+import { scalar, whereOf } from "./where.js";
 
 const CHANGE_POLICIES = ["recommend", "pause", "auto"] as const;
-
-/** A value to compare data with, as text. */
-const scalar = z
-  .union([z.string(), z.number(), z.boolean()], { error: "Expected text, a number or a boolean. Put it in quotes." })
-  .transform(String);
 
 const character = z
   .string()
@@ -75,13 +70,6 @@ const unset = operational(
   listOf(text).optional(),
   "Inherited settings to do without, each as a name or as `name.key`. See [reuse](reuse.md).",
 );
-
-/** A record skips the key `__proto__`, which here would share the rows that it was meant to hold back. */
-const whereOf = (values: z.ZodType<string[]>): z.ZodType<Record<string, string[]>> =>
-  z
-    .unknown()
-    .refine((written) => !membersOf(written).has("__proto__"), "Rows can't be chosen by __proto__. Use another column.")
-    .pipe(z.record(z.string(), values));
 
 /** An empty list leaves its column's values to whoever inherits it. */
 const openWhere = whereOf(listOf(scalar)).optional();
@@ -297,7 +285,7 @@ export const entitySchema = section({
     whereOf(
       listOf(scalar).refine((values) => values.length > 0, "Must not be empty. List the values to share."),
     ).optional(),
-    "The rows that the share gets: each named column equals one of its values. Default: every row.",
+    "The rows that the share gets: each named column has one of some values, or [limits](entitlements.md#rows) such as `not`, `from`, `to` and `last`. Default: every row.",
   ),
   readyWhen: operational(
     text.refine((name) => !name.includes("/"), "Expected a file's name alone, such as _SUCCESS.").optional(),

@@ -45,7 +45,13 @@ export function resolveTransfers(
       const entity = checker.parse(entitySchema, entityWritten, entityAt);
       if (entity) checkSettings(entity, entityAt, checker);
       if (!entity || !source || !share || broken.has(entityName)) return [];
-      const route = resolveRoute(entityName, entity, { source, share }, entityAt, checker);
+      const route = resolveRoute(
+        entityName,
+        entity,
+        { source, share, timezone: settings?.timezone },
+        entityAt,
+        checker,
+      );
       if (!(route instanceof FreshetError) && checker.errorCount === errorsBefore) {
         routes.push({ label: `${name}.${entityName}`, at: entityAt, shareName, route });
       }

@@ -10,6 +10,8 @@ export interface Bound {
   readonly value: string;
 }
 
+export type Comparison = "<" | "<=" | ">" | ">=";
+
 /** Whether every database orders this type alike, so that it can be a cursor. */
 export function isOrdered({ kind }: ColumnType): boolean {
   return ["integer", "decimal", "float", "date", "timestamp", "text"].includes(kind);

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { parseOverride, sqlType } from "./column-type.js";
+import { canonicalCriterion } from "./criteria.js";
 import type { Entitlement } from "./entitlement.js";
 import type { ExportOptions, FileOptions } from "./file-options.js";
 import { canonicalGlobs } from "./globs.js";
@@ -91,7 +92,8 @@ const NORMALISERS: { readonly [F in Field]: (value: Definition[F]) => unknown } 
   snapshots: asSet,
   select: (names) => names && asSet(names.map(foldName)),
   exclude: (names) => asSet(names.map(foldName)),
-  where: (where) => Object.fromEntries(Object.entries(where).map(([name, values]) => [foldName(name), asSet(values)])),
+  where: (where) =>
+    Object.fromEntries(Object.entries(where).map(([name, one]) => [foldName(name), canonicalCriterion(one)])),
   version: same,
   view: same,
 };

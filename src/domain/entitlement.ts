@@ -1,8 +1,9 @@
 import { FILE_DETAILS } from "./added-columns.js";
+import { bothCriteria, type Criterion, isCriterionWithin } from "./criteria.js";
 import { foldName } from "./type-model.js";
 
-/** A row filter. For each column, the values that it may have, as text. */
-export type Where = Readonly<Record<string, readonly string[]>>;
+/** A row filter. For each column, what its values must meet. */
+export type Where = Readonly<Record<string, Criterion>>;
 
 /** Some columns: those of `select`, or without that all but those of `exclude`. */
 export interface ColumnSelection {
@@ -69,10 +70,10 @@ export function isSelectWithin(inner: ColumnSelection, outer: ColumnSelection): 
 
 /** Whether `outer` admits every row that `inner` does, whatever the data. */
 export function isWhereWithin(inner: Where, outer: Where): boolean {
-  const columns = new Map(Object.entries(inner).map(([name, values]) => [foldName(name), values]));
-  return Object.entries(outer).every(([name, values]) => {
-    const admitted = new Set(values);
-    return columns.get(foldName(name))?.every((one) => admitted.has(one));
+  const columns = new Map(Object.entries(inner).map(([name, criterion]) => [foldName(name), criterion]));
+  return Object.entries(outer).every(([name, criterion]) => {
+    const own = columns.get(foldName(name));
+    return own !== undefined && isCriterionWithin(own, criterion);
   });
 }
 
@@ -82,11 +83,10 @@ export function isWithin(inner: Entitlement, outer: Entitlement): boolean {
 
 /** The columns and rows that both allow. Where both name something, `b`'s spelling and order are kept. */
 export function narrowest(a: Entitlement, b: Entitlement): Entitlement {
-  const shared = Object.entries(b.where).map(([name, values]) => {
-    const others = new Set(valuesOf(a.where, name) ?? values);
-    return [name, values.filter((one) => others.has(one))] as const;
-  });
-  const rest = Object.entries(a.where).filter(([name]) => !valuesOf(b.where, name));
+  const shared = Object.entries(b.where).map(
+    ([name, criterion]) => [name, bothCriteria(criterionOf(a.where, name) ?? criterion, criterion)] as const,
+  );
+  const rest = Object.entries(a.where).filter(([name]) => !criterionOf(b.where, name));
   return {
     ...narrowestSelection(a, b),
     where: Object.fromEntries([...shared, ...rest]),
@@ -103,6 +103,6 @@ export function namesMissing(names: readonly string[], others: readonly string[]
   return names.filter((name) => !known.has(foldName(name)));
 }
 
-function valuesOf(where: Where, name: string): readonly string[] | undefined {
+export function criterionOf(where: Where, name: string): Criterion | undefined {
   return Object.entries(where).find(([one]) => foldName(one) === foldName(name))?.[1];
 }

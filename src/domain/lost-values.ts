@@ -6,6 +6,7 @@ import { type Definition, isKeyed } from "./definition.js";
 import { hasName } from "./entitlement.js";
 import { counted, listed } from "./phrases.js";
 import type { Evidence } from "./reasons.js";
+import { windowsOf } from "./windows.js";
 
 /** The names of the columns whose values some of the entries have lost. */
 export function lostColumns(entries: readonly Entry[]): string[] {
@@ -48,6 +49,8 @@ export function describeLostValues(
       hasName(names, cursor) &&
       "A row that arrives late may replace one of them.",
     filters.length > 0 && `They count as admitted by where, and narrowing it on ${listed(filters)} withdraws them all.`,
+    windowsOf(where).some(([name]) => hasName(names, name)) &&
+      "Their age is unknown, so last never removes them. A full backfill does, or reads them again.",
     names.includes(FILE) && "No glob or undo can take them out, and a backfill counts them as expired.",
   ].filter((sentence) => sentence !== false);
 }

@@ -1,10 +1,17 @@
 import type { Column } from "./type-model.js";
+import type { TypedLimits } from "./typed-limits.js";
 
-/** A column, and the values that it may have. They are written as in a `Bound`, and the column's type holds each. */
-export interface Condition {
+/**
+ * A column, and the `values` or the limits that it must meet. The column's type holds each value, which is written as in
+ * a `Bound`. Limits compare text byte by byte, whatever its collation.
+ */
+export interface Condition extends TypedLimits {
   readonly column: Column;
-  readonly values: readonly string[];
+  readonly values?: readonly string[];
 }
+
+/** A condition that is only a list. */
+export type Listing = Required<Pick<Condition, "column" | "values">>;
 
 /** Which of a table's rows are wanted whole. A source may let more pass, and never fewer. */
 export interface RowFilter {

@@ -1,5 +1,6 @@
 import { widen } from "./column-type.js";
 import { joinConventions, withConventions } from "./conventions.js";
+import { valuesIn } from "./criteria.js";
 import { type Definition, isKeyed } from "./definition.js";
 import { hasName, isWhereWithin, type Where } from "./entitlement.js";
 import type { Generation } from "./generation.js";
@@ -25,7 +26,8 @@ export function identifyingColumns({ pattern, primaryKeys, deleteFlags, where, c
   const flags = deleteFlags.flatMap(({ column, values }) =>
     values?.some((value) => !WHOLE_OR_BOOLEAN.test(value)) ? [column] : [],
   );
-  const names = [...(isKeyed(pattern) ? [...primaryKeys, ...flags] : []), ...Object.keys(where)];
+  const listed = Object.entries(where).flatMap(([name, criterion]) => (valuesIn(criterion) ? [name] : []));
+  const names = [...(isKeyed(pattern) ? [...primaryKeys, ...flags] : []), ...listed];
   return [...new Set(names.map(foldName))].filter((name) => !hasName(Object.keys(columns), name));
 }
 
@@ -84,7 +86,8 @@ export function spellingOf(examples: readonly string[]): string | undefined {
  * `7.1` may have been `7.10` in its file.
  */
 export function ambiguousFilters(held: Pick<Generation, "definition" | "columns">, where: Where): string[] {
-  return Object.entries(where).flatMap(([name, values]) => {
+  return Object.entries(where).flatMap(([name, criterion]) => {
+    const values = valuesIn(criterion) ?? [];
     const type = held.columns.find((column) => hasName([name], column.name))?.type;
     if (type?.kind !== "decimal" || !type.inferred || type.scale === 0) return [];
     const hasEveryPlace = (value: string): boolean => /\.(\d*[1-9])$/.exec(value)?.[1]?.length === type.scale;

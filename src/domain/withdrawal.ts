@@ -3,7 +3,7 @@ import { columnSelection, type Entitlement, isSelectWithin, isWhereWithin, isWit
 import { describeExcluded, type Excluded, isAnyExcluded } from "./excluded.js";
 import type { Generation, Withdrawal } from "./generation.js";
 import { areGlobsWithin, canonicalGlobs, selectionOf } from "./globs.js";
-import { timeOf } from "./phrases.js";
+import { counted, timeOf } from "./phrases.js";
 import { type Forecast, isEmpty } from "./plan.js";
 import { afterPrune, type BaselineWithEvidence } from "./pruning.js";
 import { type Evidence, mixedData, subjectOf } from "./reasons.js";
@@ -164,6 +164,23 @@ export function withdrawalReport(
     removes && until && `Reverting the edit by ${timeOf(until)} UTC puts that back.`,
   ];
   return { removed, restored, until, message: sentences.filter(Boolean).join(" ") };
+}
+
+/** A report that also tells of the rows that have aged out of a `last` window. */
+export function withAgedRows(
+  report: WithdrawalReport | undefined,
+  rows: number,
+  isDryRun: boolean,
+): WithdrawalReport | undefined {
+  if (rows === 0) return report;
+  const { removed = { files: 0, rows: 0, columns: [] }, restored = false, until = null, message } = report ?? {};
+  const aged = `${isDryRun ? "Would remove" : "Removed"} as older than last allows: ${counted(rows, "row")}.`;
+  return {
+    removed: { ...removed, rows: (removed.rows ?? 0) + rows },
+    restored,
+    until,
+    message: message ? `${aged} ${message}` : aged,
+  };
 }
 
 /** `prune` is the command that removes the withdrawn data for good, as a message quotes it. */

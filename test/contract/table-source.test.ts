@@ -96,6 +96,19 @@ describe.each(WAREHOUSES)("the $name source", (kind) => {
     expect(await source.count("orders", { filter })).toBe(4);
   });
 
+  it("lets the rows within limits pass, with text in the order of its bytes", async () => {
+    const { ids, column } = await start(ORDERS);
+    const within = async (name, limits) => ids({ filter: { anyOf: [[{ column: await column(name), ...limits }]] } });
+    const first = "2026-01-01 10:00:00.000600";
+    expect([
+      await within("note", { outside: [["A", "A"]] }),
+      await within("note", { from: "B", to: "Z" }),
+      await within("id", { from: "1", to: "3", outside: [["2", "2"]] }),
+      await within("placed", { from: first, to: first }),
+      await within("placed", { outside: [["2026-01-01 00:00:00.000000", first]] }),
+    ]).toEqual([["1", "2"], ["2"], ["1", "3"], ["1"], ["2"]]);
+  });
+
   it("knows the highest value, and takes a sample", async () => {
     const { source, ids, column } = await start(ORDERS);
     const [placed, note] = [await column("placed"), await column("note")];

@@ -1,3 +1,4 @@
+import { type Criterion, describeCriterion, isCriterionWithin, isValues } from "../../domain/criteria.js";
 import { type Definition, isOfColumns } from "../../domain/definition.js";
 import { type ColumnSelection, filtersRows, isSelectWithin, namesMissing, selector } from "../../domain/entitlement.js";
 import { areGlobsWithin } from "../../domain/globs.js";
@@ -77,7 +78,7 @@ export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange
 /** What a new entity gives its share. */
 export function newAccess({ definition, audience }: EntityAccess): AccessChange {
   const { select, exclude, where, globs } = definition;
-  const tests = Object.entries(where).map(([column, values]) => `${quoted(column)} is ${all(values)}`);
+  const tests = Object.entries(where).map(([column, one]) => `${quoted(column)} is ${describeCriterion(one)}`);
   const limits = [
     ...(filtersRows(definition) ? [`the rows where ${tests.join(" and ")}`] : []),
     ...(select ? [`the columns ${all(select)}`] : []),
@@ -117,14 +118,19 @@ function excludeWording(before: readonly string[], after: readonly string[]): Wo
   };
 }
 
-/** Without values, the column limits nothing. */
-function whereWording(column: string, was: readonly string[] | undefined, is: readonly string[] | undefined): Wording {
-  const rows = (values: readonly string[]): string | false =>
-    values.length > 0 && `the rows whose ${quoted(column)} is ${all(values)}`;
+/** Without a criterion, the column limits nothing. An edit that can't be proved to go only one way counts as both. */
+function whereWording(column: string, was: Criterion | undefined, is: Criterion | undefined): Wording {
+  const rows = (criterion: Criterion): string => `the rows whose ${quoted(column)} is ${describeCriterion(criterion)}`;
   if (!is) return { widened: `where no longer limits ${quoted(column)}.` };
   if (!was) return { narrowed: `where now keeps only ${rows(is)}.` };
-  const [added, dropped] = [rows(missing(is, was)), rows(missing(was, is))];
-  return { widened: added && `where adds ${added}.`, narrowed: dropped && `where drops ${dropped}.` };
+  const [adds, drops] = [!isCriterionWithin(is, was), !isCriterionWithin(was, is)];
+  if (isValues(was) && isValues(is))
+    return {
+      widened: adds && `where adds ${rows(missing(is, was))}.`,
+      narrowed: drops && `where drops ${rows(missing(was, is))}.`,
+    };
+  const edit = `${rows(is)}, in place of ${describeCriterion(was)}`;
+  return { widened: adds && `where now admits ${edit}.`, narrowed: drops && `where now keeps only ${edit}.` };
 }
 
 function missing(values: readonly string[], others: readonly string[]): string[] {

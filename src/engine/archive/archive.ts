@@ -11,6 +11,7 @@ import type { Workbench } from "../../workbench/session/workbench.js";
 import { waitForSweep } from "./orphans.js";
 import type { SegmentFiles } from "./segment-files.js";
 import { withArchiveSize } from "./size.js";
+import type { WindowClock } from "./window-clock.js";
 
 /** What the archive needs of the job that uses it. */
 export interface ArchiveUser {
@@ -24,6 +25,7 @@ export interface ArchiveUser {
 /** What functions over archived rows ask for. */
 export interface ArchiveAccess {
   readonly archive: Archive;
+  readonly windows: Pick<WindowClock, "at">;
   bench(): Promise<Workbench>;
 }
 

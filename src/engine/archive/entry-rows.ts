@@ -43,9 +43,10 @@ export async function entryRows(
   entries: readonly Entry[],
   columns: readonly Column[],
   { primaryKeys: keys }: Pick<Definition, "primaryKeys"> = { primaryKeys: [] },
+  windowsAt: number = job.windows.at,
 ): Promise<Rows> {
   const idKey = columnNamed(columns, ROW_ID) ? job.archive.idKey : "";
-  return archivedRows(await job.bench(), await job.archive.locate(entries), { columns, keys, idKey });
+  return archivedRows(await job.bench(), await job.archive.locate(entries), { columns, keys, idKey, windowsAt });
 }
 
 /** The winners among some entries' rows, or with `keys` those of some keys. */

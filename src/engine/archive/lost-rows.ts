@@ -27,12 +27,17 @@ export function hasLost(entries: readonly Entry[], name: string): string {
 }
 
 /** `isAdmitted` for the rows of `entries`. It goes by what is known of the values that were lost. */
-export function isKnownAdmitted(entries: readonly Entry[], filter: Where, columns: readonly Column[]): string {
+export function isKnownAdmitted(
+  entries: readonly Entry[],
+  filter: Where,
+  columns: readonly Column[],
+  at: number,
+): string {
   const cases = [...new Set(entries.flatMap(({ terms }) => terms.lost ?? []))].map((lost) => {
     const own = entries.filter(({ terms }) => terms.lost === lost);
-    return `WHEN ${isFrom(own)} THEN ${isAdmitted(checkable({ where: filter, lost }), columns)}`;
+    return `WHEN ${isFrom(own)} THEN ${isAdmitted(checkable({ where: filter, lost }), columns, at)}`;
   });
-  const plain = isAdmitted(filter, columns);
+  const plain = isAdmitted(filter, columns, at);
   return cases.length > 0 ? `(CASE ${cases.join(" ")} ELSE ${plain} END)` : plain;
 }
 

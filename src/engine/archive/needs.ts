@@ -16,6 +16,7 @@ import { retirementOf } from "../context/stoppage.js";
 import { neededColumns, readAlike } from "./demand.js";
 import { entryRows, winnersAmong } from "./entry-rows.js";
 import type { ArchiveKeeper } from "./rewrite.js";
+import { windowStand } from "./window-clock.js";
 
 /**
  * Which of its rows an entry needs. Rows that `except` cuts out are never among them.
@@ -34,6 +35,8 @@ export class GenerationNeeds {
   readonly #job: ArchiveKeeper;
   readonly #generation: Generation;
   readonly #before: number;
+  /** Rows that have aged out of a window stay for `keepUnusedFor`, as other unused rows do. */
+  readonly #windowsAt: number;
   readonly #live: readonly Entry[];
   readonly #rules = new Map<Entry, Rule>();
 
@@ -49,6 +52,8 @@ export class GenerationNeeds {
     this.#job = job;
     this.#generation = generation;
     this.#before = job.now() - job.context.config.archive.keepUnusedFor;
+    const { at = 0 } = windowStand(job.state, generation.entity, generation.place) ?? {};
+    this.#windowsAt = Math.min(at, [...due.values()].includes("removed") ? job.now() : this.#before);
     this.#live = entries.filter(({ status }) => status === "live");
     const dueEntries = entries.filter(({ chunk }) => due.has(chunk));
     for (const entry of withTerms(dueEntries, (terms) => widest(terms, generation)))
@@ -77,7 +82,7 @@ export class GenerationNeeds {
       const needing = (from: string, need: string | number): string =>
         `SELECT owner.chunk AS ${CHUNK}, ${POSITION}, ${NEED} FROM (SELECT ${ENTRY}, ${POSITION}, ${need} AS ${NEED} FROM ${from})
          JOIN ${owners} AS owner ON owner.id = ${ENTRY}`;
-      const { from } = await entryRows(job, entries, columns, definition);
+      const { from } = await entryRows(job, entries, columns, definition, this.#windowsAt);
       queries.push(needing(from, { every: NEEDS.row, admitted: this.#needIfAdmitted(), winning: NEEDS.nothing }[rule]));
       if (rule !== "winning") continue;
       // A row that lost to entries which are this old has been losing ever since. Only settled rows can win again.

@@ -124,7 +124,8 @@ async function withLog<Result>(
       { state, id: 0, lease: { token } },
       new SegmentFiles({ ...context, open, mayWrite: true }),
     );
-    return await work(source.log, { archive, bench });
+    // Logged keys are under no window.
+    return await work(source.log, { archive, bench, windows: { at: 0 } });
   } finally {
     await source.close();
   }

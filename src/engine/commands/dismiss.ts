@@ -2,7 +2,7 @@ import type { Selected } from "../../config/config.js";
 import { deliversRows } from "../../config/config.js";
 import { FILE, FILE_DETAILS } from "../../domain/added-columns.js";
 import type { Seen } from "../../domain/consent.js";
-import { type Entry, withTerms } from "../../domain/contents.js";
+import { type Entry, type Terms, withTerms } from "../../domain/contents.js";
 import { changedFields, type Definition, isKeyed, syncDefinition } from "../../domain/definition.js";
 import { hasName, isSelected } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
@@ -13,6 +13,7 @@ import { areNested } from "../../domain/relocation.js";
 import { excludedColumns, missingKeys, undecidable } from "../../domain/retention.js";
 import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
+import { withWindowsOf } from "../../domain/windows.js";
 import { DELETED } from "../../workbench/rows/archived-rows.js";
 import { where } from "../../workbench/rows/rows.js";
 import { isShown } from "../../workbench/rows/winners.js";
@@ -56,6 +57,7 @@ export function dismiss(context: Context, selected: Selected, note: string, seen
     const settled = await settledEntries(job, live, definition);
     job.state.transaction(() => {
       if (settled) job.state.contents(live.id).replaceAll(settled);
+      if (job.windows.stand) relaxWindows(job, live, definition);
       if (exposure) job.state.entities.setNote(job.id, "exposed", "true");
       // Data that a range backfill or a repair displaced was chosen by the old settings, so it can no longer be rolled
       // back to.
@@ -81,6 +83,13 @@ export function dismiss(context: Context, selected: Selected, note: string, seen
     };
   };
   return decide(context, selected, () => withLockedEntity(context, selected, work));
+}
+
+/** Keeps the delivered rows from ageing out of a window that the config no longer has. */
+function relaxWindows({ state, windows }: Job, live: Generation, { where: current }: Definition): void {
+  const contents = state.contents(live.id);
+  const relaxed = (terms: Terms): Terms => ({ ...terms, where: withWindowsOf(terms.where, current, windows.at) });
+  contents.put(withTerms(contents.all(), relaxed));
 }
 
 /**

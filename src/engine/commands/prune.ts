@@ -13,6 +13,7 @@ import { type ReasonCode, reasonsFor } from "../../domain/reasons.js";
 import { decidable, deselectedDetails } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
+import { checkLimits } from "../../domain/typed-limits.js";
 import { delayedRemoval } from "../archive/upkeep.js";
 import { abandonBackfill, cleanUp } from "../commit/cleanup.js";
 import { commit } from "../commit/commit.js";
@@ -26,6 +27,7 @@ import type { Delivery } from "../pipeline/delivery.js";
 import { findExcluded } from "../plan/exposure.js";
 import { newReadersBlocker, wouldEmpty } from "../plan/plan-withdrawal.js";
 import { announce } from "../plan/recommendation.js";
+import { ageOut } from "../run/age-out.js";
 import { type Decision, decide } from "../run/decisions.js";
 import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
 import { type LockedEntity, withLockedEntity } from "../run/locked-entity.js";
@@ -85,9 +87,10 @@ export function prune(
 async function pruneIn(
   job: Job,
   delivery: Delivery,
-  snapshot: EntitySnapshot,
+  given: EntitySnapshot,
   allowShrink: boolean,
 ): Promise<PruneResult> {
+  const { snapshot } = await ageOut(job, delivery.target, delivery.target.pruner, given);
   const { live, definition, reasons } = snapshot;
   const refusal = ownershipBlocker(snapshot);
   if (refusal) throw new Blocked(refusal);
@@ -95,6 +98,7 @@ async function pruneIn(
 
   const { pruner } = delivery.target;
   const { records, obstacle, held, ...removed } = await findExcluded(job, live, definition, pruner.countRows);
+  checkLimits(definition.where, held.columns);
   const removes = records.size > 0 || isAnyExcluded(removed) || deselectedDetails(live, definition).length > 0;
   if (obstacle && removes && pruner.admitsReaders?.()) throw new Blocked(newReadersBlocker(job, obstacle));
   const blocker = removes ? pruner.blocker?.(live) : undefined;

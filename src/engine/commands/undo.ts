@@ -19,6 +19,7 @@ import type { EntityRecords } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import type { PlannedUndo, UndoSubject } from "../pipeline/undoer.js";
+import { ageOut } from "../run/age-out.js";
 import { postNotices } from "../run/conclusion.js";
 import { type Decision, decide } from "../run/decisions.js";
 import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
@@ -64,7 +65,8 @@ export function undo(
   const preview = async (job: Job, opened: Delivery): Promise<UndoResult> => {
     await requireSameFingerprint(job, opened, request);
     const delivery = withoutSource(job, opened);
-    const snapshot = await snapshotWithoutLease(job, delivery.target, (await delivery.source.define()).definition);
+    const seen = await snapshotWithoutLease(job, delivery.target, (await delivery.source.define()).definition);
+    const { snapshot } = await ageOut(job, delivery.target, delivery.target.pruner, seen);
     return undoIn({ job, delivery, snapshot }, subject, request);
   };
   const perform = async ({ job, delivery: opened }: LockedEntity): Promise<UndoResult> => {

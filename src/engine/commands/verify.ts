@@ -20,6 +20,7 @@ import { announce } from "../plan/recommendation.js";
 import { type Decision, decide } from "../run/decisions.js";
 import { type ObservedEntity, observeForRun, withLockedEntity } from "../run/locked-entity.js";
 import { runRequest } from "../run/run-entity.js";
+import { type Withdrawn, withdraw } from "../run/withdraw.js";
 
 const MOST_LISTED = 1000;
 
@@ -53,11 +54,17 @@ export function verify(context: Context, selected: Selected, request: VerifyRequ
 }
 
 async function verifyIn(
-  entity: ObservedEntity,
+  given: ObservedEntity,
   { repair, ...consent }: VerifyRequest,
   lock: BackfillLock,
 ): Promise<DriftReport & Partial<Decision>> {
-  const { job, delivery, snapshot } = entity;
+  const { job, delivery } = given;
+  const { target } = delivery;
+  // A repair is a run, and moves the windows. They must not move between the audit and the repair.
+  const { snapshot, report }: Withdrawn = repair
+    ? await withdraw(job, target, target.pruner, given.snapshot, undefined)
+    : given;
+  const entity = { ...given, snapshot };
   const request = {
     kind: "backfill",
     consent,
@@ -71,6 +78,7 @@ async function verifyIn(
   const { frozenBefore } = job.transfer.backfill;
   const warnings = [
     ...snapshot.warnings,
+    ...(report ? [report.message] : []),
     ...audit.warnings,
     ...(audit.isLag && !repair
       ? ["The source has changed these rows. The next sync that reconciles delivers that."]

@@ -1,6 +1,7 @@
 import { type Generation, newGeneration } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
 import type { EntitySnapshot, UntrackedData } from "../../domain/run-spec.js";
+import { setWindowStand, windowStand } from "../archive/window-clock.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import type { TargetInventory, TargetStore } from "../pipeline/target.js";
 
@@ -76,6 +77,8 @@ export function followMove(job: EntityRecords, { live }: EntitySnapshot): boolea
     for (const { id } of generations.of(job.id).filter(({ place }) => place === live.place)) {
       generations.update(id, { place: job.place });
     }
+    const stand = windowStand(job.state, job.id, live.place);
+    if (stand) setWindowStand(job.state, job.id, job.place, stand);
   });
   return true;
 }

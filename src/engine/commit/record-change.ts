@@ -1,6 +1,7 @@
 import type { Change, Publishing, Revising } from "../../../state/intents.js";
 import { joinImpacts } from "../../domain/backfill.js";
 import type { Notice } from "../../domain/notice.js";
+import { setWindowStand } from "../archive/window-clock.js";
 import { recommendDownstream } from "../entity/downstream.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
@@ -27,6 +28,7 @@ export function recordChange(
   state.contents(generation).absorb(state.contents(owner));
   if (replaces.includes("evidence")) state.generations.setEvidence(generation, evidence);
   else state.generations.addEvidence(generation, evidence);
+  if (change.windowsAt !== undefined) setWindowStand(state, job.id, job.place, { at: change.windowsAt });
   if (change.forgets) state.ledger(generation).forgetRemoved();
   if (change.revises) recordRevision(job, generation, change.revises);
   if (change.undoes) recordUndo(job, generation, change.undoes);

@@ -16,6 +16,7 @@ import type { ObjectStore } from "../../ports/object-store.js";
 import { recordEvent } from "../alerts/raise.js";
 import { Archive } from "../archive/archive.js";
 import { SegmentFiles } from "../archive/segment-files.js";
+import { WindowClock } from "../archive/window-clock.js";
 import { connectionNames, watched } from "../connections/connection-watch.js";
 import { EntityConnections } from "../connections/entity-connections.js";
 import { Throttle } from "../connections/throttle.js";
@@ -47,6 +48,7 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
   readonly slicing: Slicing;
   readonly #links: { readonly isChecked: boolean };
   readonly archive: Archive;
+  readonly windows: WindowClock;
 
   private constructor(context: Context, selected: Selected, lease: Lease | undefined, parent?: Job) {
     const { route } = selected.entity;
@@ -92,6 +94,7 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     this.workFolder = workFolder;
     this.slicing = new Slicing(route.reading.partition, this.transfer.timezone, route.location);
     const open = async (spec: FileSourceSpec): Promise<ObjectStore> => this.own(await spec.open(this.openOptions));
+    this.windows = parent?.windows ?? new WindowClock(this);
     this.archive =
       parent?.archive ?? new Archive(this, new SegmentFiles({ ...context, open, mayWrite: lease !== undefined }));
   }

@@ -8,6 +8,7 @@ import { exclusions, withdrawalInForce } from "../../domain/withdrawal.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
 import type { Placement } from "../entity/placements.js";
+import { mayHaveAged } from "../plan/window-due.js";
 
 // An *inactive place* holds an entity's data although no run delivers there: it is a leftover, or the entity is disabled or
 // retired. These functions tell from the state alone what a run still owes to one.
@@ -71,6 +72,7 @@ export function isUpdateDue(context: Records & Pick<Context, "now">, placement: 
     stored.applied === UNFINISHED ||
     hasEnded ||
     isEdited ||
+    mayHaveAged(context.state, live, context.now()) ||
     needsUpgrade(context, placement) ||
     mayHoldExcluded(context, placement)
   );

@@ -9,6 +9,7 @@ import type { Shrinkage } from "../../domain/shrink.js";
 import type { Column } from "../../domain/type-model.js";
 import type { WithdrawalStep } from "../../domain/withdrawal.js";
 import type { Commit } from "../../ports/table-share.js";
+import type { WindowStand } from "../archive/window-clock.js";
 import type { Stoppable } from "../tasks/stop.js";
 import type { Attempt, RunCounts } from "./attempt.js";
 import type { RecoverySource } from "./recovery.js";
@@ -106,6 +107,13 @@ export interface Pruner {
   prepare(live: Generation, pruneSpec: PruneSpec, change: Omit<Change, "generation">): Promise<PendingCommit>;
   /** Does what follows a prune's commit, also for an earlier prune that was cut off there. */
   finish(live: Generation): Promise<void>;
+  /** Works out what moving a table's `last` windows to the present does. */
+  planAgeing?(live: Generation): Promise<Ageing>;
+}
+
+export interface Ageing extends Pick<WindowStand, "quiet"> {
+  /** Absent if the table stays as it is. Rows are `added` only if the clock has been put back. */
+  readonly change?: { readonly removed: number; readonly added: number; prepare(): Promise<PendingCommit> };
 }
 
 /** What a prune removes: some files, and all that an entitlement leaves out. */

@@ -24,7 +24,7 @@ async function countUnadmitted(context: TableContext, live: Generation, where: W
   const bench = await context.job.bench();
   const entries = withTerms(await context.table.entries(live), (terms) => withColumns(terms, Object.keys(where)));
   const { from, columns } = shown(await winnersAmong(context.job, entries, live), live.definition);
-  const isAdmitted = isKnownAdmitted(entries, where, columns);
+  const isAdmitted = isKnownAdmitted(entries, where, columns, context.job.windows.at);
   const counts = await bench.query<{ key: string; n: bigint }>(
     `SELECT coalesce(${columnNamed(live.columns, FILE) ? FILE : "NULL"}, '') AS key, count(*) AS n FROM ${from}
      WHERE NOT ${isAdmitted} GROUP BY 1`,

@@ -13,6 +13,7 @@ import { type Evidence, reasonsFor } from "../../domain/reasons.js";
 import { decidable, deselectedDetails, undecidable } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
 import { isAdded } from "../../domain/schema.js";
+import { checkLimits } from "../../domain/typed-limits.js";
 import {
   afterWithdrawal,
   exclusions,
@@ -61,6 +62,7 @@ export async function planWithdrawal(
     pruner.countRows,
     isExcluded,
   );
+  checkLimits(definition.where, held.columns);
   const { returning, staying } = await sortWithdrawnFiles(job, live, definition);
 
   const standing = { baseline: live.definition, evidence: state.generations.evidence(live.id) };

@@ -21,7 +21,7 @@ import { planRun } from "../plan/plan-run.js";
 import { recommendationOf } from "../plan/recommendation.js";
 import { dryRun } from "./dry-run.js";
 import { snapshotWithoutLease, withUnlockedEntity } from "./inspect.js";
-import { type Withdrawn, withdraw } from "./withdraw.js";
+import { withdraw } from "./withdraw.js";
 
 /** A plan as a dry run shows it. With an `error`, the real run would fail too. */
 export interface Preview extends Plan {
@@ -54,9 +54,8 @@ export async function previewEntity(
       const seen = await snapshotWithoutLease(job, delivery.target, definition);
       const observed = { ...seen, warnings: [...(await damageWarnings(job)), ...seen.warnings] };
       const { target } = delivery;
-      const { snapshot, report, blocker }: Withdrawn = withdrawsFirst(observed, request)
-        ? await withdraw(job, target, target.pruner, observed, request.consent)
-        : { snapshot: observed };
+      const consent = withdrawsFirst(observed, request) ? request.consent : undefined;
+      const { snapshot, report, blocker } = await withdraw(job, target, target.pruner, observed, consent);
       withdrawal = report && { withdrawal: report };
       const previewOf = async (spec: RunSpec): Promise<Preview> => {
         const planned = await planRun(job, delivery.source, snapshot, spec);

@@ -18,7 +18,7 @@ import { noteFailedRun } from "./failed-run.js";
 import { type LockedEntity, type ObservedEntity, observeForRun, withLockedEntity } from "./locked-entity.js";
 import { amendRun, RunRecord } from "./run-record.js";
 import { endBackfillWith, runSteps, type Yielded } from "./steps.js";
-import { type Withdrawn, withdraw } from "./withdraw.js";
+import { withdraw } from "./withdraw.js";
 
 const MAY_BE_STALE: readonly ErrorCode[] = ["fileChanged", "archived", "filesFailed", "slicesFailed"];
 
@@ -101,9 +101,8 @@ export async function runRequest(
   const { state, context, names } = job;
   refuseStopped(state, job);
   const { target } = delivery;
-  const { snapshot, report, blocker }: Withdrawn = withdrawsFirst(given.snapshot, request)
-    ? await withdraw(job, target, target.pruner, given.snapshot, request.consent)
-    : given;
+  const consent = withdrawsFirst(given.snapshot, request) ? request.consent : undefined;
+  const { snapshot, report, blocker } = await withdraw(job, target, target.pruner, given.snapshot, consent);
   const entity = { ...given, snapshot };
   if (!job.entity.backfillLabels.includes(true)) state.flags.rearm(job.id, TRUE_LABEL);
   const building = state.backfills.building(job.id);

@@ -4,6 +4,7 @@ import { type EntitySnapshot, type Request, runSpecsFor } from "../../domain/run
 import type { Job } from "../entity/job.js";
 import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import type { TargetStore } from "../pipeline/target.js";
+import { mayHaveAged } from "../plan/window-due.js";
 
 /** A share that syncs have had nothing for is opened this often, to see that it still holds what was delivered. */
 const CHECK_INTERVAL = HOUR;
@@ -18,6 +19,7 @@ export function mayLeaveShareClosed(job: Job, request: Request, snapshot: Entity
   const isOneOfMany = filtersRows(route.definition) || context.sourceReads.readersOf(route).length > 1;
   if (!isOneOfMany || spec.kind !== "sync" || spec.refusal || snapshot.reasons.length > 0 || !snapshot.live?.archived)
     return false;
+  if (mayHaveAged(state, snapshot.live, job.windows.target)) return false;
   const [place, checkedAt] = JSON.parse(state.entities.note(id, "shareChecked") ?? "[]") as [string?, number?];
   const age = job.now() - (checkedAt ?? 0);
   const isOwed = (["exposed", "eraseDue", "eraseDeletedDue", "upgradeDue", "strangersDue"] as const).some(

@@ -2,7 +2,7 @@ import type { Consent } from "../../domain/consent.js";
 import { type ColumnSelection, EVERY_COLUMN, isSelectWithin } from "../../domain/entitlement.js";
 import type { Blocker } from "../../domain/plan.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
-import type { WithdrawalReport } from "../../domain/withdrawal.js";
+import { type WithdrawalReport, withAgedRows } from "../../domain/withdrawal.js";
 import { cleanUp } from "../commit/cleanup.js";
 import { commit } from "../commit/commit.js";
 import { removalChange } from "../commit/removal.js";
@@ -12,6 +12,7 @@ import { snapshotOf } from "../entity/snapshot.js";
 import type { Pruner, TargetStore } from "../pipeline/target.js";
 import { findExposure } from "../plan/exposure.js";
 import { planWithdrawal, snapshotAfter } from "../plan/plan-withdrawal.js";
+import { ageOut } from "./age-out.js";
 
 /** A withdrawal's outcome: the entity as it is afterwards, and what to tell of it. */
 export interface Withdrawn {
@@ -21,10 +22,22 @@ export interface Withdrawn {
 }
 
 /**
- * Takes out of the share what an edit has excluded, and puts back what reverting one admits again. It reads no source.
- * Without a lease it is a dry run.
+ * Takes out of the share what has aged out of a window. With `consent` it also takes out what an edit has excluded, and
+ * puts back what reverting one admits again. It reads no source. Without a lease it is a dry run.
  */
 export async function withdraw(
+  job: Job,
+  target: TargetStore,
+  pruner: Pruner,
+  given: EntitySnapshot,
+  consent: Consent | undefined,
+): Promise<Withdrawn> {
+  const { snapshot, rows } = await ageOut(job, target, pruner, given);
+  const withdrawn: Withdrawn = consent ? await withdrawEdited(job, target, pruner, snapshot, consent) : { snapshot };
+  return { ...withdrawn, report: withAgedRows(withdrawn.report, rows, !job.lease) };
+}
+
+async function withdrawEdited(
   job: Job,
   target: TargetStore,
   pruner: Pruner,

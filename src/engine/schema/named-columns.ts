@@ -8,6 +8,7 @@ import { listed, quoted } from "../../domain/phrases.js";
 import { retained } from "../../domain/retention.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import { type Column, isShaped } from "../../domain/type-model.js";
+import { checkLimits } from "../../domain/typed-limits.js";
 import { refuseMisspeltFlags } from "../../workbench/rows/delete-flags.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { TableRun } from "../pipeline/rows.js";
@@ -44,7 +45,7 @@ export function retainedBy({ job, attempt }: Pick<TableRun, "job" | "attempt">, 
   return retained(attempt.spec.definition, columns, job.route.reading.partition?.column);
 }
 
-/** Fails unless each column that `where` names exists and holds single values. */
+/** Fails unless each column that `where` names exists, holds single values, and has a type that its limits fit. */
 export function checkWhere({ where }: Definition, columns: readonly Column[]): void {
   for (const { name, type } of Object.keys(where).map((one) => requireColumn("where", one, columns))) {
     if (!isShaped(type)) continue;
@@ -53,6 +54,7 @@ export function checkWhere({ where }: Definition, columns: readonly Column[]): v
       dataFree: true,
     });
   }
+  checkLimits(where, columns);
 }
 
 /**

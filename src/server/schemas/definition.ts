@@ -36,6 +36,15 @@ const fileOptions = z.object({
   decimalHandlingMode: z.enum(DECIMAL_HANDLING_MODES),
 });
 
+const limits = z
+  .object({ not: texts, from: z.string(), to: z.string(), last: z.string(), timezone: z.string() })
+  .partial();
+
+export const where = z.record(
+  z.string(),
+  z.union([texts, limits, z.object({ all: z.array(z.union([texts, limits])) })]),
+);
+
 export const definition = mirror<Definition>("Definition")(
   z.object({
     sourceLocation: z.string(),
@@ -66,7 +75,7 @@ export const definition = mirror<Definition>("Definition")(
     snapshots: texts,
     select: texts.nullable(),
     exclude: texts,
-    where: z.record(z.string(), texts),
+    where,
     version: z.string().nullable(),
     view: z
       .object({

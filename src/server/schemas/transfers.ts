@@ -12,7 +12,7 @@ import type {
 } from "../../index.js";
 import { backfillSummaries } from "./backfills.js";
 import { problems } from "./config.js";
-import { definition } from "./definition.js";
+import { definition, where } from "./definition.js";
 import { mirror } from "./mirror.js";
 import { amount, blocker, extent, failure, instant, names, recommendationFields, texts } from "./plans.js";
 import { exposure } from "./pruning.js";
@@ -60,7 +60,7 @@ const entityStatus = mirror<EntityStatus>("EntityStatus")(
         before: z.object({
           select: texts.nullable(),
           exclude: texts,
-          where: z.record(z.string(), texts),
+          where,
           globs: texts,
         }),
         message: z.string(),

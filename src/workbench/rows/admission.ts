@@ -1,21 +1,53 @@
+import { isValues, type Limits, partsOf } from "../../domain/criteria.js";
 import { filtersRows, type Where } from "../../domain/entitlement.js";
 import { columnNamed } from "../../domain/schema.js";
 import { isWhole } from "../../domain/spelling.js";
 import { type Column, TEXT } from "../../domain/type-model.js";
+import { sqlType } from "../../domain/type-sql.js";
+import { typedLimits } from "../../domain/typed-limits.js";
+import { withoutWindows } from "../../domain/windows.js";
 import { exactCast } from "../read/exact-cast.js";
 import type { Workbench } from "../session/workbench.js";
+import { withinLimits } from "../sql/conditions.js";
 import { identifier, literal } from "../sql/sql.js";
 import type { Rows } from "./rows.js";
 
 const VALUE = "_freshet_value";
 
-/** A condition, never NULL, for the rows that `where` admits. An absent column admits none. */
-export function isAdmitted(where: Where, columns: readonly Column[]): string {
-  const tests = Object.entries(where).map(([name, values]) => {
+/** Spaces and invisible characters at either end of a text. */
+const PADDING = String.raw`^[\pZ\pC]+|[\pZ\pC]+$`;
+
+/**
+ * A condition, never NULL, for the rows that `where` admits while its windows stand at the instant `at`. An absent column
+ * admits none, and nor does a limit that doesn't fit its column.
+ */
+export function isAdmitted(where: Where, columns: readonly Column[], at: number): string {
+  const tests = Object.entries(where).flatMap(([name, criterion]) => {
     const column = columnNamed(columns, name);
-    return column ? isAmong(column, values) : "false";
+    if (!column) return "false";
+    return partsOf(criterion).map((part) => (isValues(part) ? isAmong(column, part) : meets(column, part, at)));
   });
   return `coalesce(${[...tests, "true"].join(" AND ")}, false)`;
+}
+
+/** A value that is unknown meets no limit: NULL, NaN and blank text. Under `not`, text matches in any case and padding. */
+function meets(column: Column, part: Limits, at: number): string {
+  const limits = typedLimits(part, column.type, at);
+  if (!limits) return "false";
+  const { outside = [], ...range } = limits;
+  const { type } = column;
+  const name = identifier(column.name);
+  const isText = type.kind === "text";
+  const value = (sql: string): string =>
+    isText
+      ? `lower(upper(nfc_normalize(regexp_replace(${sql}, '${PADDING}', '', 'g'))))`
+      : `CAST(${sql} AS ${sqlType(type)})`;
+  const singles = [...outside.flatMap(([from, to]) => (from === to ? [from] : [])), ...(isText ? [""] : [])];
+  return [
+    ...withinLimits(column, { ...range, outside: outside.filter(([from, to]) => from !== to) }),
+    ...(singles.length > 0 ? [`${value(name)} NOT IN (${singles.map((one) => value(literal(one))).join(", ")})`] : []),
+    ...(type.kind === "float" ? [`NOT isnan(${name})`] : []),
+  ].join(" AND ");
 }
 
 /**
@@ -34,9 +66,9 @@ export function isAmong({ name, type }: Column, values: readonly string[]): stri
   return `${identifier(name)} IN (SELECT ${value} FROM ${valueTable(possible)} WHERE ${lossless})`;
 }
 
-/** A condition, never NULL, for the rows that any of several `where`s admits. */
+/** A condition, never NULL, for the rows that any of several `where`s admits at some time. */
 export function isAdmittedByAny(wheres: readonly Where[], columns: readonly Column[]): string {
-  return `(${[...wheres.map((where) => isAdmitted(where, columns)), "false"].join(" OR ")})`;
+  return `(${[...wheres.map((where) => isAdmitted(withoutWindows(where), columns, 0)), "false"].join(" OR ")})`;
 }
 
 /** Those of a `where`'s values that a column's type holds exactly, as DuckDB prints them in that type. */
@@ -53,11 +85,11 @@ function valueTable(values: readonly string[]): string {
   return `(VALUES ${values.map((one) => `(${literal(one)})`).join(", ")}) AS _freshet_values(${VALUE})`;
 }
 
-export function admitted(rows: Rows, where: Where): Rows {
+export function admitted(rows: Rows, where: Where, at: number): Rows {
   if (!filtersRows({ where })) return rows;
-  return { ...rows, from: `(FROM ${rows.from} WHERE ${isAdmitted(where, rows.columns)})` };
+  return { ...rows, from: `(FROM ${rows.from} WHERE ${isAdmitted(where, rows.columns, at)})` };
 }
 
-export function unadmitted(rows: Rows, where: Where): Rows {
-  return { ...rows, from: `(FROM ${rows.from} WHERE NOT ${isAdmitted(where, rows.columns)})` };
+export function unadmitted(rows: Rows, where: Where, at: number): Rows {
+  return { ...rows, from: `(FROM ${rows.from} WHERE NOT ${isAdmitted(where, rows.columns, at)})` };
 }

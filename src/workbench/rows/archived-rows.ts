@@ -2,6 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { FILE, FILE_MODIFIED, LOADED_AT, ROW, ROW_ID } from "../../domain/added-columns.js";
 import { LOG_POSITION } from "../../domain/change-events.js";
 import type { Entry, Terms } from "../../domain/contents.js";
+import type { Criterion } from "../../domain/criteria.js";
 import { hasName, isWhereWithin, type Where } from "../../domain/entitlement.js";
 import { writingTo } from "../../domain/errors.js";
 import { isAtLeast } from "../../domain/file-profile.js";
@@ -65,6 +66,8 @@ export interface RowShape {
   readonly keys: readonly string[];
   /** The secret that keeps a consumer from working out a row's file or place from its `_freshet_id`. */
   readonly idKey: string;
+  /** The instant that the terms' windows count back from. */
+  readonly windowsAt: number;
 }
 
 /** Entries that one scan reads, since they have the same terms and their segments the same columns. */
@@ -135,7 +138,7 @@ export async function rowPlaces(
     FROM ${await entryTable(bench, lines)} AS entry, generate_series(1, entry.rows) AS segment(${ROW}))`;
 }
 
-function scanSql(scan: Scan, entries: string, { columns, keys, idKey }: RowShape): string {
+function scanSql(scan: Scan, entries: string, { columns, keys, idKey, windowsAt }: RowShape): string {
   const { terms, stored, paths } = scan;
   const storedId = columnNamed(stored, ROW_ID) ? `segment.${ROW_ID}` : "CAST(NULL AS UUID)";
   const floor = columnNamed(stored, CURSOR_FLOOR.name) ? `segment.${CURSOR_FLOOR.name}` : "CAST(NULL AS VARCHAR)";
@@ -159,7 +162,7 @@ function scanSql(scan: Scan, entries: string, { columns, keys, idKey }: RowShape
   const cut = terms.except?.filter(({ from }) => isMoment(columnNamed(stored, from.column.name)?.type ?? UNKNOWN));
   const isKept = cut ? `WHERE NOT ${inSpans(cut)}` : "";
   const isHidden = terms.hidden || terms.keysOnly;
-  const admitted = isHidden ? "false" : `(${POSITION} > 0 AND ${isAdmitted(checkable(terms), columns)})`;
+  const admitted = isHidden ? "false" : `(${POSITION} > 0 AND ${isAdmitted(checkable(terms), columns, windowsAt)})`;
   const isKeyless = keys.some((key) => hasName(terms.lost?.columns ?? [], key));
   return `SELECT * EXCLUDE (${STORED_ID}, ${CURSOR_FLOOR.name}), ${terms.settled === true} AS ${SETTLED}, ${admitted} AS ${ADMITTED},
       ${isKeyless} AS ${KEYLESS}, ${terms.deleted === true} AS ${DELETED}, ${terms.snapshot === true} AS ${OF_SNAPSHOT},
@@ -187,7 +190,7 @@ function valueSql(stored: Column | undefined, { type }: Column): string {
 
 /** The conditions of some terms, less those that the rows are known to meet although their values are lost. */
 export function checkable({ where, lost }: Pick<Terms, "where" | "lost">): Where {
-  const isMet = (name: string, values: readonly string[]): boolean =>
-    lost !== undefined && hasName(lost.columns, name) && isWhereWithin(lost.where, { [name]: values });
-  return Object.fromEntries(Object.entries(where).filter(([name, values]) => !isMet(name, values)));
+  const isMet = (name: string, criterion: Criterion): boolean =>
+    lost !== undefined && hasName(lost.columns, name) && isWhereWithin(lost.where, { [name]: criterion });
+  return Object.fromEntries(Object.entries(where).filter(([name, criterion]) => !isMet(name, criterion)));
 }

@@ -1,7 +1,6 @@
 // SQL that gives a share's rows back the values that were withheld from it.
 
 import { FILE, FILE_MODIFIED, LOADED_AT, ROW, ROW_ID } from "../../domain/added-columns.js";
-import type { Where } from "../../domain/entitlement.js";
 import { columnNamed } from "../../domain/schema.js";
 import { type Column, TEXT } from "../../domain/type-model.js";
 import { sqlType } from "../../domain/type-sql.js";
@@ -39,9 +38,9 @@ export function withPlaces(shared: Rows, places: string): Rows {
 }
 
 /** Rows in which each column of `known` has the one value that is given for it. */
-export function withValues(rows: Rows, known: Where): Rows {
+export function withValues(rows: Rows, known: Readonly<Record<string, string>>): Rows {
   const values = rows.columns.map(({ name, type }) => {
-    const [only] = known[name] ?? [];
+    const only = Object.hasOwn(known, name) ? known[name] : undefined;
     const value = only === undefined ? identifier(name) : exactCast(literal(only), TEXT, type).value;
     return `CAST(${value} AS ${sqlType(type)}) AS ${identifier(name)}`;
   });

@@ -1,8 +1,9 @@
-import type { Bound } from "../../domain/bound.js";
+import type { Bound, Comparison } from "../../domain/bound.js";
 import { sqlType } from "../../domain/column-type.js";
 import type { Span } from "../../domain/contents.js";
-import type { Condition, RowFilter } from "../../domain/row-filter.js";
-import { type ColumnType, foldName } from "../../domain/type-model.js";
+import type { Condition, Listing, RowFilter } from "../../domain/row-filter.js";
+import { type Column, type ColumnType, foldName } from "../../domain/type-model.js";
+import type { TypedLimits } from "../../domain/typed-limits.js";
 import type { Match, Scan } from "../../ports/table-share.js";
 import { identifier, literal, parquet } from "./sql.js";
 
@@ -31,10 +32,31 @@ export function bounded(
   return conditions.join(" AND ") || "true";
 }
 
-/** A condition for the rows that pass a filter, in whichever SQL dialect `isAmong` writes. It may be NULL for the others. */
-export function passing({ anyOf }: RowFilter, isAmong: (condition: Condition) => string): string {
-  const met = (condition: Condition): string => (condition.values.length > 0 ? isAmong(condition) : "false");
-  return `(${anyOf.map((all) => `(${all.map(met).join(" AND ") || "true"})`).join(" OR ") || "false"})`;
+/** A condition for the rows that pass a filter, in whichever SQL dialect the callbacks write. It may be NULL for the others. */
+export function passing(
+  { anyOf }: RowFilter,
+  isAmong: (listing: Listing) => string,
+  compare: (bound: Bound, operator: Comparison) => string,
+): string {
+  const tests = ({ column, values, ...limits }: Condition): string[] => [
+    ...(values ? [values.length > 0 ? isAmong({ column, values }) : "false"] : []),
+    ...withinLimits(column, limits, compare),
+  ];
+  return `(${anyOf.map((all) => `(${all.flatMap(tests).join(" AND ") || "true"})`).join(" OR ") || "false"})`;
+}
+
+/** The conditions that a column's value must all meet to be within some limits. */
+export function withinLimits(
+  column: Column,
+  { from, to, outside = [] }: TypedLimits,
+  compare: (bound: Bound, operator: Comparison) => string = compared,
+): string[] {
+  const test = (operator: Comparison, value: string): string => compare({ column, value }, operator);
+  return [
+    ...(from === undefined ? [] : [test(">=", from)]),
+    ...(to === undefined ? [] : [test("<=", to)]),
+    ...outside.map(([lowest, highest]) => `(${test("<", lowest)} OR ${test(">", highest)})`),
+  ];
 }
 
 /** The types for which statistics order values just as `=` compares them. */
@@ -75,7 +97,7 @@ export function inSpans(spans: readonly Span[]): string {
   return `(${spans.map(within).join(" OR ") || "false"})`;
 }
 
-export function compared({ column, value }: Bound, operator: "<" | "<=" | ">="): string {
+export function compared({ column, value }: Bound, operator: Comparison): string {
   const type = sqlType(column.type);
   return `CAST(${identifier(column.name)} AS ${type}) ${operator} CAST(${literal(value)} AS ${type})`;
 }

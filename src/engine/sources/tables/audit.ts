@@ -8,6 +8,7 @@ import { wholeColumns } from "../../../domain/retention.js";
 import type { RunSpec } from "../../../domain/run-spec.js";
 import { columnNamed, ID_COLUMN } from "../../../domain/schema.js";
 import { type Column, foldName, isShaped, TEXT } from "../../../domain/type-model.js";
+import { hasWindow } from "../../../domain/windows.js";
 import { DELETED } from "../../../workbench/rows/archived-rows.js";
 import { classify, differencesOf } from "../../../workbench/rows/differences.js";
 import { commonColumns, unpaired, without } from "../../../workbench/rows/pairing.js";
@@ -243,6 +244,7 @@ async function setAsidePending(
   if (definition.pattern === "overwrite") {
     // The table should equal what the last sync read, so that sync's digest tells lag from a change made by hand.
     const isComparable =
+      !hasWindow(definition.where) &&
       commonColumns(read.columns, columns).length === read.columns.length &&
       !read.columns.some(({ type }) => isShaped(type));
     const isIntact = isComparable

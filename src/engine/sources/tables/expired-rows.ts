@@ -61,7 +61,7 @@ export async function expiredRows(search: ExpirySearch, presence: Presence): Pro
 
   // Rows that `where` excludes are no loss. A condition on a column that the rows lack is ignored.
   const filter = decidable(live, search.current.where);
-  const isShared = isKnownAdmitted(held.entries, filter, missing.columns);
+  const isShared = isKnownAdmitted(held.entries, filter, missing.columns, job.windows.at);
   const wasKept = keptCondition(live, held.entries);
   const extent = (condition: string): Promise<Extent> =>
     extentOf(bench, where(shown(missing, live.definition), condition), column, job.transfer.timezone);

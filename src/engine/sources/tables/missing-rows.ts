@@ -56,7 +56,7 @@ export async function missingRows(
   const all = await entryRows(job, entries, columns, definition);
   const winners = (rows: Rows): Rows => where(winnersOf(rows, definition, entries), `NOT ${DELETED} AND ${among}`);
   const isRead = wheres
-    ? `(${[...wheres.map((one) => isKnownAdmitted(entries, one, columns)), "false"].join(" OR ")})`
+    ? `(${[...wheres.map((one) => isKnownAdmitted(entries, one, columns, job.windows.at)), "false"].join(" OR ")})`
     : "true";
   // Of a row that the read had no use for, only its age can show that the source lacks it.
   const isTooOld =

@@ -1,16 +1,21 @@
 import type { Route } from "../../../config/config.js";
+import { isValues, joinParts, type Limits, partsOf, type Values } from "../../../domain/criteria.js";
 import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { hasName, isWhereWithin, namesMissing, type Where } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { retained, withWithdrawnColumns } from "../../../domain/retention.js";
 import type { Condition, RowFilter } from "../../../domain/row-filter.js";
 import { columnNamed, overridesOf } from "../../../domain/schema.js";
-import type { Column } from "../../../domain/type-model.js";
+import { type Column, isMoment } from "../../../domain/type-model.js";
+import { typedLimits } from "../../../domain/typed-limits.js";
 import { exactValues } from "../../../workbench/rows/admission.js";
 import type { Workbench } from "../../../workbench/session/workbench.js";
 
 /** A longer filter would pass the limits that databases put on a statement, so the whole rows are read instead. */
 const MOST_VALUES = 10_000;
+
+/** Each value under `not` is a comparison of its own in the source's SQL. */
+const MOST_EXCLUDED = 100;
 
 /** What one entity, or several, need of a table. Every name is spelled as the source has it. */
 export interface Need {
@@ -38,7 +43,7 @@ export function needOf(reader: Reader, all: readonly Column[]): Need {
     overridesOf(definition).map(({ name }) => name),
     all,
   );
-  const usable = all.filter((column) => isFilterable(column) && !retyped.includes(column.name));
+  const usable = all.filter(({ name }) => !retyped.includes(name));
   const given = [definition.where, live?.definition.where, live?.withdrawal?.where].filter((one) => one !== undefined);
   const wheres = simplified(given.map((where) => conditionsOn(where, usable)));
   const filtered = (wheres ?? []).flatMap(Object.keys);
@@ -109,25 +114,40 @@ export async function filterFor(
   for (const where of wheres) {
     const conditions: Condition[] = [];
     for (const column of all.filter(({ name }) => Object.hasOwn(where, name)))
-      conditions.push({ column, values: await exactValues(bench, column, where[column.name] ?? []) });
+      for (const part of partsOf(where[column.name] ?? []))
+        conditions.push({
+          column,
+          ...(isValues(part) ? { values: await exactValues(bench, column, part) } : typedLimits(part, column.type, 0)),
+        });
     anyOf.push(conditions);
   }
   return { anyOf, keysOfOthers };
 }
 
-/** Whether every database tells two values of this column apart as DuckDB does. */
-function isFilterable({ type }: Column): boolean {
-  return ["text", "integer", "decimal", "uuid", "boolean"].includes(type.kind) && !("inferred" in type);
+/**
+ * Whether every database lets at least the rows pass that DuckDB does. A window never counts: a filter that moved would
+ * make each sync compare the whole table. Text outside ASCII is ordered by the server's encoding.
+ */
+function isFilterable(part: Values | Limits, { type }: Column): boolean {
+  const isPlain = ["text", "integer", "decimal", "uuid", "boolean"].includes(type.kind) && !("inferred" in type);
+  if (isValues(part)) return isPlain;
+  const { not = [], from = "", to = "", last } = part;
+  const isSimple = not.length <= MOST_EXCLUDED && [...not, from, to].every((value) => /^[ -~]*$/.test(value));
+  return (isPlain || isMoment(type)) && last === undefined && isSimple && typedLimits(part, type, 0) !== undefined;
 }
 
 function spelled(names: readonly (string | null | undefined)[], all: readonly Column[]): string[] {
   return [...new Set(names.flatMap((name) => (name ? (columnNamed(all, name)?.name ?? []) : [])))];
 }
 
-/** The conditions of a `where` that are on some columns. They admit at least the rows that it does. */
+/** The conditions of a `where` that a source can apply to some columns. They admit at least the rows that it does. */
 function conditionsOn(where: Where, columns: readonly Column[]): Where {
   return Object.fromEntries(
-    Object.entries(where).flatMap(([name, values]) => spelled([name], columns).map((own) => [own, values])),
+    Object.entries(where).flatMap(([name, criterion]) => {
+      const column = columnNamed(columns, name);
+      const usable = column && joinParts(partsOf(criterion).filter((part) => isFilterable(part, column)));
+      return usable ? [[column.name, usable]] : [];
+    }),
   );
 }
 
@@ -139,10 +159,13 @@ function simplified(wheres: readonly Where[]): Where[] | undefined {
     const [first, ...rest] = Object.entries(where);
     if (!first) return undefined;
     const [name, values] = first;
-    if (rest.length > 0) compound.set(JSON.stringify(where), where);
+    if (rest.length > 0 || !isValues(values)) compound.set(JSON.stringify(where), where);
     else byColumn.set(name, new Set([...(byColumn.get(name) ?? []), ...values]));
   }
   const plain = [...byColumn].map(([name, values]): Where => ({ [name]: [...values].sort() }));
   const all = [...plain, ...[...compound.values()].filter((where) => !plain.some((one) => isWhereWithin(where, one)))];
-  return all.flatMap(Object.values).flat().length > MOST_VALUES ? undefined : all;
+  const parts = all.flatMap((where) => Object.values(where).flatMap(partsOf));
+  return parts.flatMap<unknown>((part) => (isValues(part) ? part : (part.not ?? part))).length > MOST_VALUES
+    ? undefined
+    : all;
 }

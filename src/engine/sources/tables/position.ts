@@ -9,6 +9,7 @@ import { quoted } from "../../../domain/phrases.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { type Column, foldName, isMoment } from "../../../domain/type-model.js";
 import { hashedView } from "../../../domain/view.js";
+import { withoutWindows } from "../../../domain/windows.js";
 import { admitted } from "../../../workbench/rows/admission.js";
 import { digestOf, earlier, extreme } from "../../../workbench/rows/measures.js";
 import { atLeast, type Rows, where } from "../../../workbench/rows/rows.js";
@@ -113,14 +114,14 @@ function hashed(parts: readonly unknown[]): string {
 /**
  * A digest of the rows that a sync has read. If it equals the last sync's, there is nothing to deliver. It covers the
  * file format, since a new format must be delivered too. Rows that `where` excludes count except under `overwrite`,
- * since they may move the cursor or replace a key's row.
+ * since they may move the cursor or replace a key's row. Rows outside a window always count, so that its moving changes no digest.
  */
 export async function windowDigest(
   job: Workspace,
   { fileOptions, pattern, where }: Definition,
   read: Rows,
 ): Promise<string> {
-  const rows = pattern === "overwrite" ? admitted(read, where) : read;
+  const rows = pattern === "overwrite" ? admitted(read, withoutWindows(where), 0) : read;
   const shape = rows.columns.map(({ name, type }) => [name, sqlType(type)]);
   const parts = [shape, canonicalValue("fileOptions", fileOptions), await digestOf(await job.bench(), rows)];
   return hashed(parts);

@@ -48,7 +48,7 @@ export async function readWholeTable(
   const [blocker] = finding?.outcome.blockers ?? [];
   if (blocker) throw new Blocked(blocker);
 
-  const rows = await (await job.bench()).count(admitted(read, definition.where).from);
+  const rows = await (await job.bench()).count(admitted(read, definition.where, job.windows.at).from);
   const position = await advancePosition(job, definition, read, { columns: read.columns, position: {} }, { seen });
   const whole = { position, columns: [...read.columns, LOADED_COLUMN], entries };
   const { live } = attempt.snapshot;

@@ -40,14 +40,14 @@ export async function withoutUndone(run: TableRun, live: Generation, rows: Rows)
   const less = (some: Rows, equals: Rows): Rows =>
     isKeyed(pattern)
       ? both(
-          without(admitted(some, where), equals, common, "all"),
-          without(unadmitted(some, where), unadmitted(equals, where), rank, "all"),
+          without(admitted(some, where, job.windows.at), equals, common, "all"),
+          without(unadmitted(some, where, job.windows.at), unadmitted(equals, where, job.windows.at), rank, "all"),
         )
       : without(some, equals, common, "once");
   const undone = await kept(bench, await entryRows(job, entries, live.columns));
   const corrected = await kept(bench, less(undone, rows));
   const others = await kept(bench, less(rows, undone));
-  const count = (some: Rows): Promise<number> => bench.count(admitted(some, where).from);
+  const count = (some: Rows): Promise<number> => bench.count(admitted(some, where, job.windows.at).from);
   const isHeld =
     pattern === "overwrite" ? (await count(corrected)) + (await count(others)) === 0 : corrected.rows < undone.rows;
   if (!isHeld) return { rows, isHeld, undone: withStatus(entries, "removed") };

@@ -26,6 +26,7 @@ import type { PendingCommit, Pruner, PruneSpec } from "../../pipeline/target.js"
 import { countExcludedRows } from "../../plan/excluded-rows.js";
 import { rowsByFile } from "../../schema/file-rows.js";
 import { noteKnownColumns } from "../../schema/guarded-columns.js";
+import { planAgeing } from "./ageing.js";
 import { insertion } from "./batches.js";
 import { hasNewReaders, letReadersIn } from "./readers.js";
 import { schemaEvents } from "./schema-events.js";
@@ -135,6 +136,7 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
     // A share with an audience grants it access on every publication, including a prune's.
     admitsReaders: () => job.route.share.audience !== undefined && hasNewReaders(job),
     prepare,
+    planAgeing: (live) => planAgeing(job, table, live),
     finish: () => letReadersIn(job, table),
   };
 }

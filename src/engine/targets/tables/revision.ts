@@ -29,7 +29,7 @@ export async function checkRevision({ job, table, attempt }: TableWrite, update:
   const [out, into] = [await sumsBySlice(bench, gone, label), await sumsBySlice(bench, come, label)];
   const compare = (slice: Slice | null, held?: Sum): Comparison => compareSums(held, out.get(slice), into.get(slice));
   const { pattern, where } = attempt.spec.definition;
-  const excluded = await bench.count(unadmitted(gone, where).from);
+  const excluded = await bench.count(unadmitted(gone, where, job.windows.at).from);
   const flagged = update.flagged + (isKeyed(pattern) ? 0 : excluded);
   const changed = [...new Set([...out.keys(), ...into.keys()])].filter((slice) => compare(slice).changed);
   const dates = changed.filter((slice) => slice !== null).sort();

@@ -6,7 +6,7 @@ import { FreshetError } from "../../../domain/errors.js";
 import { retained } from "../../../domain/retention.js";
 import { columnNamed } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
-import { isAdmitted } from "../../../workbench/rows/admission.js";
+import { isAdmittedByAny } from "../../../workbench/rows/admission.js";
 import { kept, matchOf, type Rows, where, within } from "../../../workbench/rows/rows.js";
 import { checkRankable, keysOf } from "../../../workbench/rows/winners.js";
 import { entryRows, isFrom } from "../../archive/entry-rows.js";
@@ -83,7 +83,7 @@ async function unmetFilters(
     (error: unknown) => (hasCode(error, "schema", "badFile") ? false : Promise.reject(error)),
   );
   if (!isRankable) return new Set();
-  const tests = filters.map((filter) => `coalesce(bool_or(${isAdmitted(filter, columns)}), false)`);
+  const tests = filters.map((filter) => `coalesce(bool_or(${isAdmittedByAny([filter], columns)}), false)`);
   const [row] = await bench.query<{ isMet: boolean[] }>(`SELECT [${tests.join(", ")}] AS isMet FROM ${touched.from}`);
   return new Set(filters.filter((_, at) => row?.isMet[at] === false).map((filter) => canonicalValue("where", filter)));
 }

@@ -1,6 +1,7 @@
 import { isKeyed } from "../../../../domain/definition.js";
 import type { Generation } from "../../../../domain/generation.js";
 import type { LedgerRecord } from "../../../../domain/ledger.js";
+import { hasWindow } from "../../../../domain/windows.js";
 import { shown } from "../../../../workbench/rows/winners.js";
 import type { Job } from "../../../entity/job.js";
 import { type Delivered, type DeliveredGenerations, deliveredBy } from "../../../pipeline/delivered-files.js";
@@ -97,10 +98,11 @@ function deliveredGenerations(context: TableContext, leaving: ReadonlyMap<string
     delivered(generation: Generation): Delivered {
       const delivered = deliveredBy(job, generation);
       const { status, definition } = generation;
-      // Under primary keys, only the archive knows how many of a file's rows no later row has replaced.
+      // Under primary keys, only the archive knows how many of a file's rows no later row has replaced. A dry run
+      // needs it under a window too, since it doesn't count the ledger's rows again.
       let counts: Promise<Map<string, number>> | undefined;
       const heldOf = async ({ key, rows }: LedgerRecord): Promise<number> => {
-        if (!isKeyed(definition.pattern)) return rows;
+        if (!isKeyed(definition.pattern) && !hasWindow(definition.where)) return rows;
         counts ??= winnersIn(context, generation).then((winners) => rowsByFile(job, shown(winners, definition)));
         return (await counts).get(key) ?? 0;
       };

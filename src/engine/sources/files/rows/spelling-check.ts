@@ -1,4 +1,5 @@
 import { sqlType } from "../../../../domain/column-type.js";
+import { valuesIn } from "../../../../domain/criteria.js";
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
 import { hasName } from "../../../../domain/entitlement.js";
 import { type FreshetError, valueError } from "../../../../domain/errors.js";
@@ -149,7 +150,8 @@ function keysAmong({ pattern, primaryKeys }: Definition, columns: readonly Colum
 
 function listedValues({ pattern, where, deleteFlags }: Definition, { name }: Column): (readonly string[])[] {
   const flags = isKeyed(pattern) ? deleteFlags.map(({ column, values }) => [column, values] as const) : [];
-  return [...Object.entries(where), ...flags].flatMap(([column, values]) =>
+  const lists = Object.entries(where).map(([column, criterion]) => [column, valuesIn(criterion)] as const);
+  return [...lists, ...flags].flatMap(([column, values]) =>
     values?.length && hasName([column], name) ? [values] : [],
   );
 }

@@ -50,7 +50,7 @@ export async function appendedChanges(
   const common = commonColumns(source.columns, live.columns).filter(
     ({ type }) => !table.respellsJson || !isShaped(type),
   );
-  const isShown = isAdmitted(attempt.spec.definition.where, source.columns);
+  const isShown = isAdmitted(attempt.spec.definition.where, source.columns, job.windows.at);
   const partial = common.filter(({ name }) => hasName(position.partial ?? [], name));
   const cursor = columnNamed(common, definition.cursor ?? "");
   const isOld = `NOT coalesce(${fromBound(start)}, false)`;
@@ -110,6 +110,6 @@ export async function withoutHiddenCopies(
   const common = commonColumns(delivered.columns, live.columns);
   // The source may have changed a row since its copy was read.
   const pairings = [{ on: common }, { on: bucketKeyOf(definition, common) }];
-  const others = await unpaired(bench, hidden, admitted(delivered, definition.where), pairings);
+  const others = await unpaired(bench, hidden, admitted(delivered, definition.where, job.windows.at), pairings);
   return forgetting(job, entries, await kept(bench, without(hidden, others, ROW_IDENTITY, "all")));
 }

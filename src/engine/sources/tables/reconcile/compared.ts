@@ -25,11 +25,11 @@ export interface Compared {
 }
 
 /** A condition for the rows that only an edit of `where` admits, which leaves the older ones to a backfill. */
-export function newlyAdmitted({ attempt }: TableRun, live: Generation, columns: readonly Column[]): string {
+export function newlyAdmitted({ job, attempt }: TableRun, live: Generation, columns: readonly Column[]): string {
   const [baseline, { where }] = [live.definition.where, attempt.spec.definition];
   return isWhereWithin(where, baseline)
     ? "false"
-    : `(${isAdmitted(where, columns)} AND NOT ${isAdmitted(baseline, columns)})`;
+    : `(${isAdmitted(where, columns, job.windows.at)} AND NOT ${isAdmitted(baseline, columns, job.windows.at)})`;
 }
 
 /** Whether only an edit of `select` has added a column, which leaves the older rows' values to a backfill. */
@@ -38,6 +38,6 @@ export function isNewlySelected({ definition, position }: Generation, { name }: 
 }
 
 /** A condition for the archived rows that `where` admits now, and didn't when they were read. They don't count as delivered. */
-export function hiddenByOldWhere({ attempt }: TableRun, columns: readonly Column[]): string {
-  return `(NOT ${ADMITTED} AND ${isAdmitted(attempt.spec.definition.where, columns)})`;
+export function hiddenByOldWhere({ job, attempt }: TableRun, columns: readonly Column[]): string {
+  return `(NOT ${ADMITTED} AND ${isAdmitted(attempt.spec.definition.where, columns, job.windows.at)})`;
 }

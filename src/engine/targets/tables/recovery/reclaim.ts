@@ -1,11 +1,13 @@
 import { FILE, FILE_DETAILS, LOADED_AT, ROW_ID } from "../../../../domain/added-columns.js";
 import { type Entry, entriesByFile, type Terms, withTerms } from "../../../../domain/contents.js";
+import { eitherCriterion, valuesIn } from "../../../../domain/criteria.js";
 import { hasName, type Where } from "../../../../domain/entitlement.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { UNKNOWN_FILE } from "../../../../domain/ledger.js";
 import { wholeColumns } from "../../../../domain/retention.js";
 import { columnNamed, ID_COLUMN } from "../../../../domain/schema.js";
 import { type Column, foldName, isShaped } from "../../../../domain/type-model.js";
+import { onlyWindows } from "../../../../domain/windows.js";
 import { KEYLESS, ROW_IDENTITY, rowPlaces } from "../../../../workbench/rows/archived-rows.js";
 import { type Pairing, unpaired, without } from "../../../../workbench/rows/pairing.js";
 import { pairedWithShare, withCursorFloor, withPlaces, withValues } from "../../../../workbench/rows/reclaiming.js";
@@ -80,7 +82,7 @@ export class Reclaimer {
     const offered = where(shown(winners, live.definition), isFrom(candidates));
     const on = this.#values(unclaimed.columns);
     const matched = await kept(bench, pairedWithShare(offered, unclaimed, on));
-    const paired = this.#attributed(await importTable(job, { rows: under(matched, this.#columns) }));
+    const paired = this.#attributed(await importTable(job, { rows: under(matched, this.#columns) }, this.#windows()));
     const unmatched = without(fresh, matched, ROW_IDENTITY, "all");
     // Without keys, a row that `where` admits and the share lacks was never delivered.
     const losing =
@@ -92,9 +94,14 @@ export class Reclaimer {
   /** Archives rows that only the share has. `rivals` are the entries that may have rows with the same keys. */
   async #import(rows: Rows, rivals: readonly Entry[]): Promise<Entry[]> {
     const [job, { live }] = [this.#job, this.#remains];
-    if (live.withheld.length === 0) return this.#attributed(await importTable(job, { rows }));
-    const met = this.#conditionsMet();
-    const known = Object.fromEntries(Object.entries(met).filter(([, values]) => values.length === 1));
+    if (live.withheld.length === 0) return this.#attributed(await importTable(job, { rows }, this.#windows()));
+    const met = this.#conditionsMet(live.withheld);
+    const known = Object.fromEntries(
+      Object.entries(met).flatMap(([name, criterion]) => {
+        const values = valuesIn(criterion);
+        return values?.length === 1 ? [[name, String(values[0])]] : [];
+      }),
+    );
     const columns = live.withheld.filter((name) => !hasName([...FILE_DETAILS, ...Object.keys(known)], name));
     const filled = withValues(under(rows, this.#columns), known);
     const placed = this.#hasFiles ? withPlaces(filled, await this.#places()) : filled;
@@ -102,7 +109,7 @@ export class Reclaimer {
     const entries = await importTable(
       job,
       { rows: ranked },
-      columns.length > 0 ? { lost: { columns, where: met } } : {},
+      { ...this.#windows(), ...(columns.length > 0 && { lost: { columns, where: met } }) },
     );
     const attributed = this.#attributed(entries);
     const fileless = attributed.filter(({ file }) => this.#hasFiles && file === null);
@@ -113,16 +120,22 @@ export class Reclaimer {
     ];
   }
 
-  /** For each withheld column that `where` names, the values among which every lost row's was. */
-  #conditionsMet(): Where {
+  /** The terms under which rows from the share go on ageing out. */
+  #windows(): Pick<Terms, "where"> {
+    return { where: onlyWindows(this.#conditionsMet(this.#remains.live.columns.map(({ name }) => name))) };
+  }
+
+  /** For each of some columns that `where` names, a criterion that every lost row met. */
+  #conditionsMet(names: readonly string[]): Where {
     const { live, lost } = this.#remains;
     const used = [...new Set(lost.map(({ terms }) => terms))].map(({ where: own, lost: before, settled }) =>
       Object.entries({ ...(settled && live.definition.where), ...before?.where, ...own }),
     );
     return Object.fromEntries(
-      live.withheld.flatMap((name) => {
-        const lists = used.map((conditions) => conditions.find(([one]) => foldName(one) === foldName(name))?.[1]);
-        return lists.every((values) => values !== undefined) ? [[name, [...new Set(lists.flat())]]] : [];
+      names.flatMap((name) => {
+        const all = used.map((conditions) => conditions.find(([one]) => foldName(one) === foldName(name))?.[1]);
+        const met = all.every((criterion) => criterion !== undefined) && eitherCriterion(all);
+        return met ? [[name, met]] : [];
       }),
     );
   }

@@ -1,0 +1,124 @@
+import { renameSync } from "node:fs";
+import { expect, test } from "vitest";
+import { DAY, HOUR } from "../../src/domain/duration.js";
+import { createProject } from "../support/project.js";
+
+const ORDERS = { transfers: ["sales"], entities: ["orders"] };
+const START = Math.ceil(Date.now() / DAY) * DAY + 12 * HOUR;
+const day = (offset) => new Date(START + offset * DAY).toISOString().slice(0, 10);
+const ids = async (project) => (await project.rows()).map((line) => line.split(",")[0]).join("");
+
+/** A project under `last: 3d`, whose rows 1 to 4 are dated from three days ago to today. */
+async function windowed(settings = {}) {
+  const project = await createProject({ where: { day: { last: "3d" } }, ...settings });
+  const pass = (days) => Object.assign(project.options, { now: () => START + days * DAY });
+  pass(0);
+  await project.put({ "a.csv": `id,day\n1,${day(-3)}\n2,${day(-2)}\n3,${day(-1)}\n4,${day(0)}` });
+  await project.run();
+  expect(await ids(project)).toBe("234");
+  return { project, pass };
+}
+
+test("not holds back other spellings and unknown values, and a date as to takes in its whole local day", async () => {
+  const where = { region: { not: ["US", "É"] }, score: { from: 0 }, at: { from: "2026-03-01", to: "2026-03-29" } };
+  const project = await createProject({ from: "duckdb", where });
+  project.edit((config) => Object.assign(config.transfers.sales, { timezone: "Europe/Paris" }));
+  await project.source.execute(`CREATE TABLE orders (id INT, region VARCHAR COLLATE NOCASE, score DOUBLE, "at" TIMESTAMPTZ);
+    INSERT INTO orders SELECT 0, unnest(['US', ' us\u00a0', NULL, '', ' ', 'e\u0301']), 1, '2026-03-10';
+    INSERT INTO orders VALUES (0, 'EU', 'nan', '2026-03-10'), (0, 'EU', 1, '2026-02-28 22:59:59.999999Z'),
+      (1, 'USA', 0, '2026-02-28 23:00:00Z'), (2, 'E', 1, '2026-03-29 21:59:59.999999Z'), (0, 'EU', 1, '2026-03-29 22:00:00Z')`);
+  await project.run();
+  expect(await ids(project)).toBe("12");
+});
+
+test("a limit that doesn't fit its column stops the run, and withdraws nothing", async () => {
+  const project = await createProject();
+  await project.put({ "a.csv": "id,code\n1,20\n2,n/a" });
+  await project.run();
+  for (const [where, message] of [
+    [{ id: { not: ["US"] } }, 'not: "US" for the column "id", which is BIGINT'],
+    [{ id: { to: "99999999999999999999" } }, "a plain number that this type can hold"],
+    [{ id: { last: "1d" } }, "Name a column of dates"],
+    [{ code: { from: 100 } }, "Give it a type with `columns`"],
+  ]) {
+    project.set({ where });
+    expect((await project.attempt("run", { allowShrink: true })).error.message).toContain(message);
+  }
+  expect(await ids(project)).toBe("12");
+  project.set({ where: { region: { not: ["US"] } } });
+  await project.put({ "b.csv": "id,code\n3,x" });
+  expect([(await project.attempt()).error.message, await ids(project)]).toEqual([expect.stringContaining('"region"'), "12"]);
+});
+
+test("a window moves without the source, past the shrink guard, and in a disabled entity", async () => {
+  const { project, pass } = await windowed();
+  const { fingerprint } = await project.plan();
+  pass(1);
+  expect([await project.plan(), await ids(project)]).toMatchObject([{ fingerprint, withdrawal: { removed: { rows: 1 } } }, "234"]);
+  renameSync(project.path("landing"), project.path("away"));
+  expect([(await project.attempt()).status, await ids(project)]).toEqual(["failed", "34"]);
+  renameSync(project.path("away"), project.path("landing"));
+  pass(2);
+  project.set({ enabled: false });
+  await project.engine().run({});
+  expect(await ids(project)).toBe("4");
+  pass(3);
+  project.set({ enabled: true });
+  const { withdrawal } = await project.run();
+  expect([withdrawal.message, await ids(project), await project.reasons()]).toEqual(["Removed as older than last allows: 1 row.", "", []]);
+  pass(1);
+  await project.run();
+  expect(await ids(project)).toBe("34");
+});
+
+test("a winner outside the window keeps its older versions out, and undo and rollbacks bring back no aged row", async () => {
+  const { project, pass } = await windowed({ primaryKeys: ["id"], partition: { column: "day" } });
+  await project.backfill();
+  await project.put({ "b.csv": `id,day\n2,${day(0)}\n4,${day(-2)}` });
+  await project.run();
+  pass(1);
+  await project.run();
+  expect(await ids(project)).toBe("23");
+  await project.engine().undo(ORDERS, { file: "b.csv" });
+  expect(await ids(project)).toBe("34");
+  await project.put({ "a.csv": `id,day\n1,${day(-3)}\n4,${day(0)}\n5,${day(0)}\n6,${day(-1)}` });
+  await project.backfill({ range: { from: day(-3), to: day(0) }, allowShrink: true });
+  expect(await ids(project)).toBe("456");
+  pass(2);
+  await project.rollback();
+  expect(await ids(project)).toBe("4");
+  await project.rollback();
+  expect(await ids(project)).toBe("4");
+});
+
+test("rows that have aged out are no loss", async () => {
+  const { project, pass } = await windowed({ ttl: "1d" });
+  await project.put({ "b.csv": `id,day\n5,${day(3)}` });
+  await project.run();
+  await project.remove("a.csv");
+  pass(2);
+  expect((await project.plan("backfill")).loss.rows).toBe(1);
+  pass(3);
+  expect((await project.plan("backfill")).blockers).toEqual([]);
+  await project.backfill();
+  expect(await ids(project)).toBe("5");
+});
+
+test("after a longer window is dismissed, the delivered rows stay for that long", async () => {
+  const { project, pass } = await windowed();
+  project.set({ where: { day: { last: "5d" } } });
+  expect(await project.reasons()).toEqual(["where"]);
+  await project.dismiss();
+  pass(3);
+  await project.run();
+  expect(await ids(project)).toBe("34");
+});
+
+test("rows that were taken back from the share go on ageing out", async () => {
+  const { project, pass } = await windowed({ ttl: "1h" });
+  await project.remove("a.csv");
+  renameSync(project.path(".freshet/archive"), project.path("lost"));
+  pass(1);
+  await project.run();
+  expect(await ids(project)).toBe("34");
+});
