@@ -27,7 +27,7 @@ test.for([
   [{ from: "10" }, { from: "9" }, true],
   [{ to: "-1.5" }, { to: "-1.25" }, true],
   [{ to: "2026-01-01 23:00" }, { to: "2026-01-01" }, true],
-  [{ from: "2026-01-01" }, { from: "2026-01-01", timezone: "America/Lima" }, false],
+  [{ from: "2026-01-01", timezone: "America/Lima" }, { from: "2026-01-01" }, true],
   [{ not: ["US", "CA"] }, { not: ["us"] }, true],
   [["EU"], { not: ["US"] }, true],
   [[" us"], { not: ["US"] }, false],
