@@ -47,14 +47,20 @@ test("a limit that doesn't fit its column stops the run, and withdraws nothing",
   expect(await ids(project)).toBe("12");
   project.set({ where: { region: { not: ["US"] } } });
   await project.put({ "b.csv": "id,code\n3,x" });
-  expect([(await project.attempt()).error.message, await ids(project)]).toEqual([expect.stringContaining('"region"'), "12"]);
+  expect([(await project.attempt()).error.message, await ids(project)]).toEqual([
+    expect.stringContaining('"region"'),
+    "12",
+  ]);
 });
 
 test("a window moves without the source, past the shrink guard, and in a disabled entity", async () => {
   const { project, pass } = await windowed();
   const { fingerprint } = await project.plan();
   pass(1);
-  expect([await project.plan(), await ids(project)]).toMatchObject([{ fingerprint, withdrawal: { removed: { rows: 1 } } }, "234"]);
+  expect([await project.plan(), await ids(project)]).toMatchObject([
+    { fingerprint, withdrawal: { removed: { rows: 1 } } },
+    "234",
+  ]);
   renameSync(project.path("landing"), project.path("away"));
   expect([(await project.attempt()).status, await ids(project)]).toEqual(["failed", "34"]);
   renameSync(project.path("away"), project.path("landing"));
@@ -65,7 +71,11 @@ test("a window moves without the source, past the shrink guard, and in a disable
   pass(3);
   project.set({ enabled: true });
   const { withdrawal } = await project.run();
-  expect([withdrawal.message, await ids(project), await project.reasons()]).toEqual(["Removed as older than last allows: 1 row.", "", []]);
+  expect([withdrawal.message, await ids(project), await project.reasons()]).toEqual([
+    "Removed as older than last allows: 1 row.",
+    "",
+    [],
+  ]);
   pass(1);
   await project.run();
   expect(await ids(project)).toBe("34");
