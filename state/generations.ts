@@ -3,11 +3,11 @@ import type { Generation, GenerationStatus } from "../src/domain/generation.js";
 import { type Evidence, joinEvidence, subjectOf } from "../src/domain/reasons.js";
 import type { Database } from "./database.js";
 
-type Structured = "definition" | "columns" | "withheld" | "position";
+type Structured = "definition" | "columns" | "withheld" | "masked" | "position";
 type Row = Omit<Generation, Structured | "archived" | "withdrawal"> &
   Readonly<Record<Structured, string>> & { readonly archived: number; readonly withdrawal: string | null };
 
-const SELECT = `SELECT id, entity, place, status, definition, columns, withheld, rows, position, mark,
+const SELECT = `SELECT id, entity, place, status, definition, columns, withheld, masked, rows, position, mark,
                        created_at AS createdAt, published_at AS publishedAt, retired_at AS retiredAt, backfill, archived, withdrawal FROM generations`;
 
 /** The ledger owner for the records that replaced those of a displaced generation. */
@@ -72,10 +72,10 @@ export class Generations {
     this.#database.run(
       `INSERT INTO generations
        VALUES (@id, @entity, @place, @status, @definition, @columns, @rows, @position, @mark,
-               @createdAt, @publishedAt, @retiredAt, @backfill, @withheld, @archived, @withdrawal)
+               @createdAt, @publishedAt, @retiredAt, @backfill, @withheld, @archived, @withdrawal, @masked)
        ON CONFLICT (id) DO UPDATE SET
-         (place, status, definition, columns, rows, position, mark, published_at, retired_at, backfill, withheld, archived, withdrawal) =
-         (@place, @status, @definition, @columns, @rows, @position, @mark, @publishedAt, @retiredAt, @backfill, @withheld, @archived, @withdrawal)`,
+         (place, status, definition, columns, rows, position, mark, published_at, retired_at, backfill, withheld, archived, withdrawal, masked) =
+         (@place, @status, @definition, @columns, @rows, @position, @mark, @publishedAt, @retiredAt, @backfill, @withheld, @archived, @withdrawal, @masked)`,
       toRow(generation),
     );
     return generation;
@@ -141,19 +141,21 @@ function fromRow(row: Row): Generation {
     definition: { ...DEFAULTS, ...JSON.parse(row.definition) },
     columns: JSON.parse(row.columns),
     withheld: JSON.parse(row.withheld),
+    masked: JSON.parse(row.masked),
     position: JSON.parse(row.position),
     archived: row.archived === 1,
     withdrawal: row.withdrawal === null ? null : { exclude: DEFAULTS.exclude, ...JSON.parse(row.withdrawal) },
   };
 }
 
-function toRow({ definition, columns, withheld, position, archived, withdrawal, ...plain }: Generation): Row {
+function toRow({ definition, columns, withheld, masked, position, archived, withdrawal, ...plain }: Generation): Row {
   const json = JSON.stringify;
   return {
     ...plain,
     definition: json(definition),
     columns: json(columns),
     withheld: json(withheld),
+    masked: json(masked),
     position: json(position),
     archived: Number(archived),
     withdrawal: withdrawal && json(withdrawal),

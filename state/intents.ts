@@ -12,7 +12,7 @@ export interface Change {
   /** The generation that is live afterwards. */
   readonly generation: string;
   readonly update?: Partial<
-    Pick<Generation, "definition" | "columns" | "withheld" | "rows" | "position" | "withdrawal">
+    Pick<Generation, "definition" | "columns" | "withheld" | "masked" | "rows" | "position" | "withdrawal">
   >;
   /** The generation's ledger, evidence or both are replaced rather than added to. */
   readonly replaces?: readonly ("ledger" | "evidence")[];

@@ -33,6 +33,8 @@ import { UndoneFiles } from "./undone-files.js";
 type Fact =
   /** The secret from which `_freshet_id` is derived. */
   | "rowIdKey"
+  /** The secret of each share that has a hashed column. */
+  | "maskKeys"
   /** The name of this state's folder in an archive store that the config names. */
   | "archiveFolder"
   /** The store that the archive's files are in. */

@@ -56,6 +56,7 @@ const RULES: Readonly<Record<Direction, Rules>> = {
           "columns",
           "select",
           "exclude",
+          "mask",
           "where",
           "onBadFile",
           "optionalColumns",

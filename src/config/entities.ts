@@ -71,6 +71,7 @@ export function resolveRoute(
       globs: settings.globs ?? DEFAULTS.globs,
       ...selectionIn(settings),
       where: whereInTimezone(settings.where ?? DEFAULTS.where, ends.timezone),
+      mask: settings.mask ?? DEFAULTS.mask,
       version: settings.version ?? DEFAULTS.version,
       view: DEFAULTS.view,
     },

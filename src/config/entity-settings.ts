@@ -11,16 +11,17 @@ type Mention = readonly [name: string, at: Path];
 
 /** The checks that need no source or share, and so hold for a dataset too. */
 export function checkSettings(settings: EntitySettings, at: Path, checker: Checker): void {
-  const keysOf = (setting: "columns" | "where"): Mention[] =>
+  const keysOf = (setting: "columns" | "where" | "mask"): Mention[] =>
     Object.keys(settings[setting] ?? {}).map((name) => [name, [...at, setting, name]]);
   const selected = (settings.select ?? []).map((name, index): Mention => [name, [...at, "select", index]]);
 
-  for (const mentions of [keysOf("columns"), keysOf("where"), selected]) checkRepeats(mentions, checker);
+  for (const mentions of [keysOf("columns"), keysOf("where"), keysOf("mask"), selected])
+    checkRepeats(mentions, checker);
   const own = selected.filter(([name]) => !hasName([...FILE_DETAILS, LOADED_AT], name));
   if (own.length === 0 && selected.length > 0) {
     checker.error([...at, "select"], "This names only columns that Freshet adds. Name one of the source's too.");
   }
-  for (const [name, path] of [...own, ...keysOf("where")]) checkOwnName(name, path, checker);
+  for (const [name, path] of [...own, ...keysOf("where"), ...keysOf("mask")]) checkOwnName(name, path, checker);
   checkShaping(settings, at, checker);
   for (const [, path] of selected.filter(([name]) => /[*,]/.test(name))) {
     checker.warn(path, "This is read as one column's name. List each column by itself, as in [id, region].");

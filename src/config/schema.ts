@@ -17,6 +17,7 @@ import {
 } from "../domain/file-options.js";
 import { MOST_GLOB_LENGTH } from "../domain/glob-syntax.js";
 import { selectionOf } from "../domain/globs.js";
+import { MASKS } from "../domain/masks.js";
 import { SAME_DATE_SNAPSHOTS } from "../domain/same-date-snapshots.js";
 import { GRAINS, grainOf, parseSlice } from "../domain/slices.js";
 import { DELETED_POLICIES } from "../domain/verdicts.js";
@@ -73,6 +74,15 @@ const unset = operational(
 
 /** An empty list leaves its column's values to whoever inherits it. */
 const openWhere = whereOf(listOf(scalar)).optional();
+
+const byColumn = <Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Value>> =>
+  z
+    .unknown()
+    .refine((written) => !membersOf(written).has("__proto__"), "A column named __proto__ can't be used here.")
+    .pipe(z.record(z.string(), value));
+
+/** YAML reads a bare `null` as no value. */
+const maskName = z.preprocess((written) => (written === null ? "null" : written), z.enum(MASKS));
 
 const instant = text.refine(
   (value) => /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/.test(value) && Date.parse(value) > 0,
@@ -286,6 +296,10 @@ export const entitySchema = section({
       listOf(scalar).refine((values) => values.length > 0, "Must not be empty. List the values to share."),
     ).optional(),
     "The rows that the share gets: each named column has one of some values, or [limits](entitlements.md#rows) such as `not`, `from`, `to` and `last`. Default: every row.",
+  ),
+  mask: defining(
+    byColumn(maskName).optional(),
+    "Columns whose values the share gets [masked](shaping.md#mask): as a keyed `hash`, or as `null`.",
   ),
   readyWhen: operational(
     text.refine((name) => !name.includes("/"), "Expected a file's name alone, such as _SUCCESS.").optional(),

@@ -14,7 +14,12 @@ export function hasPrivateStore({ share }: Route): boolean {
 /** Whether the customer may see every row and column that is read for a route. */
 export function withholdsNothing({ definition }: Route): boolean {
   const { pattern, deleteFlags } = definition;
-  return selectsAll(definition) && !filtersRows(definition) && !(isKeyed(pattern) && deleteFlags.length > 0);
+  return (
+    selectsAll(definition) &&
+    Object.keys(definition.mask).length === 0 &&
+    !filtersRows(definition) &&
+    !(isKeyed(pattern) && deleteFlags.length > 0)
+  );
 }
 
 /**

@@ -52,6 +52,8 @@ export interface Terms {
     /** The rows count as expired, although the source hasn't been searched for them. */
     readonly mayBeInSource?: true;
   };
+  /** The chunk has the rows' hashed columns as this entity's share had them. They count where a raw value is missing. */
+  readonly hasHashes?: true;
   /** The rows were delivered before the table had `_freshet_id`, and have NULL there. */
   readonly withoutId?: true;
   /**

@@ -4,6 +4,7 @@ import { canonicalCriterion } from "./criteria.js";
 import type { Entitlement } from "./entitlement.js";
 import type { ExportOptions, FileOptions } from "./file-options.js";
 import { canonicalGlobs } from "./globs.js";
+import { type Masks, strongestMasks } from "./masks.js";
 import { foldName } from "./type-model.js";
 import { hashedView, type View, viewChanges } from "./view.js";
 
@@ -34,6 +35,7 @@ export interface Definition extends Entitlement {
   readonly globs: readonly string[];
   /** Globs for the files that have the whole table. */
   readonly snapshots: readonly string[];
+  readonly mask: Masks;
   readonly version: string | null;
   /** Observed, not configured. Null unless the source is a view, or a table under row security. */
   readonly view: View | null;
@@ -55,6 +57,7 @@ export const DEFAULTS = {
   select: null,
   exclude: [],
   where: {},
+  mask: {},
   version: null,
   view: null,
 } as const satisfies Partial<Definition>;
@@ -94,6 +97,7 @@ const NORMALISERS: { readonly [F in Field]: (value: Definition[F]) => unknown } 
   exclude: (names) => asSet(names.map(foldName)),
   where: (where) =>
     Object.fromEntries(Object.entries(where).map(([name, one]) => [foldName(name), canonicalCriterion(one)])),
+  mask: (masks) => Object.fromEntries(Object.entries(masks).map(([name, mask]) => [foldName(name), mask])),
   version: same,
   view: same,
 };
@@ -140,9 +144,10 @@ export function fingerprintOf(given: Definition): string {
  * settings then destroys nothing.
  */
 export function syncDefinition(baseline: Definition, current: Definition): Definition {
-  if (baseline.pattern === "overwrite" && current.pattern === "overwrite") return current;
+  const mask = strongestMasks(baseline.mask, current.mask);
+  if (baseline.pattern === "overwrite" && current.pattern === "overwrite") return { ...current, mask };
   const { pattern, primaryKeys, cursor, deleteFlags, fileOrder, snapshots } = baseline;
-  return { ...current, pattern, primaryKeys, cursor, deleteFlags, fileOrder, snapshots, export: baseline.export };
+  return { ...current, mask, pattern, primaryKeys, cursor, deleteFlags, fileOrder, snapshots, export: baseline.export };
 }
 
 /** How an unload's parts are written. A table source has no files to read, so its `fileOptions` may say. */

@@ -31,8 +31,7 @@ export function exposureOf(
  * Neither a prune nor a backfill runs on a retired one, so what no run can withdraw takes a purge.
  */
 export function stoppedExposure(names: Names, exposure: Exposure, needsPurge: boolean): Exposure {
-  const { files, rows, columns } = exposure;
-  const excluded = { files, rows, columns };
+  const { message: _message, command: _command, ...excluded } = exposure;
   if (!needsPurge && !isCommand(exposure.command, "run")) return exposure;
   const command = needsPurge ? commandLine("retire", names, "--purge") : "freshet run";
   const advice = needsPurge

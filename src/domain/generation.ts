@@ -1,6 +1,7 @@
 import type { LogPosition } from "./change-log.js";
 import type { Definition } from "./definition.js";
 import type { Digest } from "./hashing.js";
+import type { Masks } from "./masks.js";
 import type { Extent } from "./plan.js";
 import type { Evidence } from "./reasons.js";
 import type { Column } from "./type-model.js";
@@ -91,8 +92,10 @@ export interface Generation {
   readonly definition: Definition;
   /** A table's columns, the added ones included. */
   readonly columns: readonly Column[];
-  /** The columns that runs need although `select` or `exclude` leaves them out. Consumers don't get them. */
+  /** The columns that runs need although `select` or `exclude` leaves them out, and the masked ones. Consumers don't get their values. */
   readonly withheld: readonly string[];
+  /** The withheld columns of which consumers get a stand-in. */
+  readonly masked: Masks;
   /** How many rows a table has. */
   readonly rows: number;
   readonly position: Position;
@@ -114,6 +117,7 @@ export function newGeneration(
   return {
     columns: [],
     withheld: [],
+    masked: {},
     rows: 0,
     position: {},
     mark: null,

@@ -1,6 +1,8 @@
 import { canonicalValue, type Definition, isKeyed, isOfColumns } from "./definition.js";
 import { type Entitlement, isSelectWithin, isWhereWithin, narrowest } from "./entitlement.js";
+import type { Generation } from "./generation.js";
 import { areGlobsWithin } from "./globs.js";
+import { strongestMasks } from "./masks.js";
 import type { Evidence } from "./reasons.js";
 
 export interface BaselineWithEvidence {
@@ -46,11 +48,21 @@ export function afterPrune(
   const uncovered: Evidence[] =
     leavesKeys && isKeyed(baseline.pattern) ? [{ code: "globs", before: baseline.globs }] : [];
   return {
-    baseline: { ...baseline, ...narrowest(baseline, applied), globs: hasGlobs ? current.globs : baseline.globs },
+    baseline: {
+      ...baseline,
+      ...narrowest(baseline, applied),
+      mask: strongestMasks(baseline.mask, current.mask),
+      globs: hasGlobs ? current.globs : baseline.globs,
+    },
     evidence: [...evidence.filter((item) => !isRepaired(item)), ...uncovered],
   };
 }
 
 function isSameGlobs(value: unknown, { globs }: Definition): boolean {
   return canonicalValue("globs", value as Definition["globs"]) === canonicalValue("globs", globs);
+}
+
+/** A generation's definition, less any mask that hides nothing. Taking such a mask back, as after a typo, calls for no backfill. */
+export function baselineOf({ definition, masked }: Pick<Generation, "definition" | "masked">): Definition {
+  return { ...definition, mask: masked };
 }

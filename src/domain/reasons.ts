@@ -1,5 +1,6 @@
 import { canonicalValue, changedFields, type Definition, type Field, isOfColumns } from "./definition.js";
 import { type Entitlement, isSelectWithin, isWhereWithin } from "./entitlement.js";
+import { maskedBeyond } from "./masks.js";
 import { counted, listed, quoted } from "./phrases.js";
 import { describeSlices, joinSlices, type Slice } from "./slices.js";
 import { type ViewChange, viewChanges } from "./view.js";
@@ -93,7 +94,7 @@ export function joinEvidence(first: Evidence, next: Evidence): Evidence {
   return { ...next, slices: joinSlices(first.slices, next.slices), aligned: first.aligned && next.aligned };
 }
 
-const CONSEQUENCES: Readonly<Record<Exclude<SettingName, SelectionName>, string>> = {
+const CONSEQUENCES: Readonly<Record<Exclude<SettingName, SelectionName | "mask">, string>> = {
   sourceLocation: "The share holds data from the old location, so syncs have stopped.",
   shareLocation: "The next run builds the new place, and leaves the old one alone.",
   pattern: "The share was built with the old pattern, and syncs keep to it.",
@@ -109,6 +110,7 @@ const CONSEQUENCES: Readonly<Record<Exclude<SettingName, SelectionName>, string>
 };
 
 const WITHDRAWS = "The next run withdraws what is now excluded, without reading the source.";
+const MASKS_NEXT = "The next run replaces the values in the share, without reading the source.";
 const PUTS_BACK = "The next run puts back what was withdrawn, from the archive.";
 
 /** What the live generation has and lacks, as far as that decides how an edit is repaired. */
@@ -142,6 +144,13 @@ function consequencesOf(
         "A sync loads newly selected files; a backfill or a prune removes excluded ones.",
     );
   }
+  if (field === "mask") {
+    return sentences(
+      maskedBeyond(current.mask, baseline.mask).length > 0 && MASKS_NEXT,
+      maskedBeyond(baseline.mask, current.mask).length > 0 &&
+        "Syncs keep to the old mask. A backfill delivers the values, in a new generation.",
+    );
+  }
   if (!isOfColumns(field) && field !== "where") return [CONSEQUENCES[field]];
   const isInside = (inner: Entitlement, outer: Entitlement): boolean =>
     isOfColumns(field) ? isSelectWithin(inner, outer) : isWhereWithin(inner.where, outer.where);
@@ -171,7 +180,7 @@ export function reasonsFor(
       const message = [`${field} changed from ${show(baseline[field])} to ${show(current[field])}.`, ...steps].join(
         " ",
       );
-      const isByRun = steps.length > 0 && steps.every((step) => step === WITHDRAWS || step === PUTS_BACK);
+      const isByRun = steps.length > 0 && steps.every((step) => [WITHDRAWS, PUTS_BACK, MASKS_NEXT].includes(step));
       return {
         code: field,
         before: baseline[field],

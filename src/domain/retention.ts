@@ -1,7 +1,8 @@
 import { FILE_DETAILS, LOADED_AT } from "./added-columns.js";
 import { type Definition, isKeyed } from "./definition.js";
-import { type ColumnSelection, hasName, isSelected, type Where, widestSelection } from "./entitlement.js";
+import { type ColumnSelection, hasName, isSelected, namesMissing, type Where, widestSelection } from "./entitlement.js";
 import type { Generation } from "./generation.js";
+import { type Masks, maskedBeyond, maskOf, standInFor } from "./masks.js";
 import { columnNamed, ID_COLUMN, isAdded } from "./schema.js";
 import { ambiguousFilters } from "./spelling.js";
 import type { Column } from "./type-model.js";
@@ -21,20 +22,9 @@ export function retained(
   return [...new Set([...named.filter((column) => !isAdded(column)), ...columns.filter(isAdded)])];
 }
 
-/**
- * The names of a table's columns that its consumers don't get. A column that it had `before` stays shown or withheld,
- * as it was.
- */
-export function withheldOf(
-  definition: Definition,
-  columns: readonly Column[],
-  before: Layout = { columns: [], withheld: [] },
-): string[] {
-  const isWithheld = (column: Column): boolean =>
-    columnNamed(before.columns, column.name)
-      ? hasName(before.withheld, column.name)
-      : !hasName([LOADED_AT], column.name) && !isSelected(definition, column.name);
-  return columns.filter(isWithheld).map(({ name }) => name);
+/** The names of those of a table's columns that `select` or `exclude` leaves out. */
+export function leftOutBy(definition: Definition, columns: readonly Column[]): string[] {
+  return columns.map(({ name }) => name).filter((name) => !hasName([LOADED_AT], name) && !isSelected(definition, name));
 }
 
 /** The `retained` columns, whether the source has them or not. */
@@ -49,22 +39,65 @@ export function workingNames(definition: Definition, ...also: (string | undefine
   return [...keyed, cursor, ...Object.keys(where), ...also].flatMap((name) => name || []);
 }
 
-/** A table's columns, and which of them are withheld. */
-export type Layout = Pick<Generation, "columns" | "withheld">;
+/** A table's columns, and which of them are withheld or masked. */
+export type Layout = Pick<Generation, "columns" | "withheld" | "masked">;
 
-/** The columns that the share has: those that aren't withheld, and then `_freshet_id` if any is. */
-export function sharedColumns(layout: Layout): Column[] {
-  return wholeColumns(layout).filter(({ name }) => !hasName(layout.withheld, name));
+/** The layout of a table of which consumers don't get the columns `hidden`, and get the others under `masks`. */
+export function layoutWith(columns: readonly Column[], hidden: readonly string[], masks: Masks): Layout {
+  const masked = columns.flatMap(({ name }) => {
+    const mask = maskOf(masks, name);
+    return mask && !hasName(hidden, name) ? [[name, mask] as const] : [];
+  });
+  return { columns, withheld: [...hidden, ...masked.map(([name]) => name)], masked: Object.fromEntries(masked) };
 }
 
-/** The columns that the share has, with the withheld ones in their places. */
-export function wholeColumns({ columns, withheld }: Layout): Column[] {
-  return withheld.length > 0 ? [...columns, ID_COLUMN] : [...columns];
+/** The layout of a table that is built under a definition. */
+export function layoutOf(definition: Definition, columns: readonly Column[]): Layout {
+  return layoutWith(columns, leftOutBy(definition, columns), definition.mask);
 }
 
-/** A generation's layout once its table has `columns`. */
+/** A generation's layout once its table has `columns`. A column that it had `before` stays as it was. */
 export function layoutAfter(before: Layout, definition: Definition, columns: readonly Column[]): Layout {
-  return { columns, withheld: withheldOf(definition, columns, before) };
+  const isNew = (name: string): boolean => !columnNamed(before.columns, name);
+  const hidden = [...hiddenColumns(before), ...leftOutBy(definition, columns).filter(isNew)];
+  const masks = Object.entries(definition.mask).filter(([name]) => isNew(name));
+  const names = columns.map(({ name }) => name).filter((name) => hasName(hidden, name));
+  return layoutWith(columns, names, { ...before.masked, ...Object.fromEntries(masks) });
+}
+
+/** The withheld columns that consumers don't get in any form. */
+export function hiddenColumns({ withheld, masked }: Layout): string[] {
+  return namesMissing(withheld, Object.keys(masked));
+}
+
+/** The stand-ins for those of a layout's columns that are masked. */
+export function standIns({ columns, masked }: Pick<Layout, "columns" | "masked">): Column[] {
+  return columns.flatMap((column) => standInOf(masked, column));
+}
+
+function standInOf(masked: Masks, column: Column): Column[] {
+  const mask = maskOf(masked, column.name);
+  return mask ? [standInFor(column, mask)] : [];
+}
+
+/** The columns that the share has: those that aren't withheld, the stand-ins, and then `_freshet_id` if any is withheld. */
+export function sharedColumns({ columns, withheld, masked }: Layout): Column[] {
+  const shown = columns.flatMap((column) => (hasName(withheld, column.name) ? standInOf(masked, column) : column));
+  return withheld.length > 0 ? [...shown, ID_COLUMN] : shown;
+}
+
+/** The columns that the share has, and the withheld ones. */
+export function wholeColumns(layout: Layout): Column[] {
+  const { columns, withheld } = layout;
+  return withheld.length > 0 ? [...columns, ID_COLUMN, ...standIns(layout)] : [...columns];
+}
+
+/** The selected columns of which a generation shows more than the masks of `definition` allow. */
+export function unmaskedColumns(layout: Layout, definition: Definition): string[] {
+  const hidden = hiddenColumns(layout);
+  return maskedBeyond(definition.mask, layout.masked)
+    .flatMap((name) => columnNamed(layout.columns, name)?.name ?? [])
+    .filter((name) => isSelected(definition, name) && !hasName(hidden, name));
 }
 
 /**
@@ -79,8 +112,8 @@ export function withWithdrawnColumns(
 }
 
 /** The columns that a generation shows to consumers, and that one built under `definition` wouldn't show. */
-export function unselectedColumns({ columns, withheld }: Generation, definition: Definition): string[] {
-  return withheldOf(definition, columns).filter((name) => !hasName(withheld, name));
+export function unselectedColumns(layout: Layout, definition: Definition): string[] {
+  return namesMissing(leftOutBy(definition, layout.columns), hiddenColumns(layout));
 }
 
 /**

@@ -12,6 +12,7 @@ import { contentFingerprint, type Definition, syncDefinition } from "./definitio
 import { isWhereWithin, narrowest } from "./entitlement.js";
 import type { Generation } from "./generation.js";
 import { areGlobsWithin } from "./globs.js";
+import { strongestMasks } from "./masks.js";
 import { commandFor } from "./phrases.js";
 import type { Blocker, RunKind, Trigger } from "./plan.js";
 import { isOfView, type Reason } from "./reasons.js";
@@ -277,10 +278,11 @@ export function pauseBlocker(snapshot: EntitySnapshot): Blocker | undefined {
 function rollbackDefinition({ live, displaced, previous, definition }: EntitySnapshot): Definition {
   const restored = displaced.length > 0 ? live : previous;
   if (!restored) return definition;
-  // A rollback brings back no row or column that the config now excludes.
+  // A rollback brings back no row, column or raw value that the config now excludes.
   return {
     ...restored.definition,
     ...narrowest(restored.definition, definition),
+    mask: strongestMasks(restored.definition.mask, definition.mask),
     shareLocation: definition.shareLocation,
   };
 }

@@ -161,7 +161,9 @@ export function withdrawalReport(
   const sentences = [
     removes && `${isDryRun ? "Would withdraw" : "Withdrawn"} as excluded: ${describeExcluded(removed)}.`,
     restored && `${isDryRun ? "Would put" : "Put"} back what a reverted edit had withdrawn.`,
-    removes && until && `Reverting the edit by ${timeOf(until)} UTC puts that back.`,
+    isAnyExcluded({ ...removed, unmasked: undefined }) &&
+      until &&
+      `Reverting the edit by ${timeOf(until)} UTC puts that back.`,
   ];
   return { removed, restored, until, message: sentences.filter(Boolean).join(" ") };
 }

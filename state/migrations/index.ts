@@ -9,6 +9,7 @@ import { unrecordedRemovals } from "./008-unrecorded-removals.js";
 import { archive } from "./009-archive.js";
 import { changeLogs } from "./010-change-logs.js";
 import { receipts } from "./011-receipts.js";
+import { maskedColumns } from "./012-masked-columns.js";
 
 /** The migrations, in order. A database's `user_version` is how many it has had. Never edit a released one. */
 export const MIGRATIONS: readonly string[] = [
@@ -23,4 +24,5 @@ export const MIGRATIONS: readonly string[] = [
   archive,
   changeLogs,
   receipts,
+  maskedColumns,
 ];

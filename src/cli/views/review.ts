@@ -42,7 +42,7 @@ export function reviewView(review: Review, markup: Markup): string[] {
 
 /** Each customer has a `where` of its own, and only the difference is the same for all. */
 function reasonText({ code, message }: Reason): string {
-  return ["select", "exclude", "where"].includes(code) ? `${code} changed, as listed under access.` : message;
+  return ["select", "exclude", "mask", "where"].includes(code) ? `${code} changed, as listed under access.` : message;
 }
 
 function extentOf(entries: readonly Entry[]): string {

@@ -3,7 +3,7 @@ import { weightOf } from "../limits.js";
 import type { Path } from "../yaml-file.js";
 
 /** The mappings whose keys are columns, in which case is ignored. */
-const BY_COLUMN = ["where", "columns"];
+const BY_COLUMN = ["where", "columns", "mask"];
 
 /** A value, each part of which knows where it was written. It has `members` if it is a mapping. */
 export interface Layer {
@@ -21,8 +21,13 @@ export function plainValue({ scalar, members }: Layer): unknown {
   return members ? Object.fromEntries([...members].map(([key, part]) => [key, plainValue(part)])) : scalar;
 }
 
-/** Mappings merge by key. Anything else in `upper` replaces what `lower` has. */
+/**
+ * Mappings merge by key. `exclude` adds up, so that keeping back one more column never lets another through. Anything else
+ * in `upper` replaces what `lower` has.
+ */
 export function laidOver(lower: Layer | undefined, upper: Layer, name = ""): Layer {
+  if (name === "exclude" && lower?.scalar != null && !upper.members)
+    return { at: upper.at, scalar: [upper.scalar, lower?.scalar].flat() };
   if (!lower?.members || !upper.members) return upper;
   const members = new Map(lower.members);
   const overridden = new Set([...upper.members.keys()].map(foldIn(name)));

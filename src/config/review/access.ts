@@ -2,6 +2,7 @@ import { type Criterion, describeCriterion, isCriterionWithin, isValues } from "
 import { type Definition, isOfColumns } from "../../domain/definition.js";
 import { type ColumnSelection, filtersRows, isSelectWithin, namesMissing, selector } from "../../domain/entitlement.js";
 import { areGlobsWithin } from "../../domain/globs.js";
+import { type Masks, maskedBeyond } from "../../domain/masks.js";
 import { quoted } from "../../domain/phrases.js";
 import { areNested } from "../../domain/relocation.js";
 import { foldName } from "../../domain/type-model.js";
@@ -15,6 +16,7 @@ export interface AccessChange {
     | "entity"
     | "select"
     | "exclude"
+    | "mask"
     | "where"
     | "globs"
     | "sourceLocation"
@@ -47,7 +49,9 @@ export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange
       const prune = direction === "narrowed" && !hasMoved && setting !== "audience";
       const isByExclusion =
         setting === "globs" && areGlobsWithin([...before.globs, ...exclusions(after.globs)], after.globs);
-      const withdrawn = direction === "narrowed" && (isOfColumns(setting) || setting === "where" || isByExclusion);
+      const withdrawn =
+        direction === "narrowed" &&
+        (isOfColumns(setting) || setting === "mask" || setting === "where" || isByExclusion);
       return [{ direction, setting, before: from, after: to, message, prune, ...(withdrawn && { withdrawn }) }];
     });
 
@@ -64,6 +68,7 @@ export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange
     ...[...columns].flatMap(([key, column]) =>
       accessEdits("where", whereWording(column, old?.get(key), edited?.get(key))),
     ),
+    ...accessEdits("mask", maskWording(before.mask, after.mask)),
     ...accessEdits("globs", globsWording(before.globs, after.globs)),
     ...accessEdits("sourceLocation", sourceWording(before, after, was.fromFiles && is.fromFiles)),
     ...accessEdits("shareLocation", {
@@ -77,18 +82,27 @@ export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange
 
 /** What a new entity gives its share. */
 export function newAccess({ definition, audience }: EntityAccess): AccessChange {
-  const { select, exclude, where, globs } = definition;
+  const { select, exclude, mask, where, globs } = definition;
   const tests = Object.entries(where).map(([column, one]) => `${quoted(column)} is ${describeCriterion(one)}`);
+  const masked = Object.keys(mask);
   const limits = [
     ...(filtersRows(definition) ? [`the rows where ${tests.join(" and ")}`] : []),
     ...(select ? [`the columns ${all(select)}`] : []),
     ...(exclude.length > 0 ? [`every column but ${all(exclude)}`] : []),
+    ...(masked.length > 0 ? [`masked values of ${all(masked)}`] : []),
     ...(globs.length > 0 ? [`the files ${all(globs)}`] : []),
   ];
   const extent = limits.length > 0 ? `limited to ${limits.join("; ")}` : "with all that its source has";
   const readers = audience.length > 0 ? ` It is for ${all(audience)}.` : "";
   const message = `New in the share, ${extent}.${readers}`;
-  const after = { select, ...(exclude.length > 0 && { exclude }), where, globs, audience };
+  const after = {
+    select,
+    ...(exclude.length > 0 && { exclude }),
+    ...(masked.length > 0 && { mask }),
+    where,
+    globs,
+    audience,
+  };
   return { direction: "widened", setting: "entity", before: null, after, message, prune: false };
 }
 
@@ -107,6 +121,14 @@ function selectWording(before: ColumnSelection, after: ColumnSelection): Wording
       (before.select
         ? `select drops ${only(before.select, after)}.`
         : `select now keeps only ${all(after.select ?? [])}.`),
+  };
+}
+
+function maskWording(before: Masks, after: Masks): Wording {
+  const [lifted, added] = [maskedBeyond(before, after), maskedBeyond(after, before)];
+  return {
+    widened: lifted.length > 0 && `mask hides less of ${all(lifted)}.`,
+    narrowed: added.length > 0 && `mask now hides ${all(added)}.`,
   };
 }
 

@@ -3,11 +3,13 @@ import { stat } from "node:fs/promises";
 import type { Chunk, Chunks } from "../../../state/chunks.js";
 import type { Segment } from "../../../state/segments.js";
 import type { State } from "../../../state/state.js";
+import type { Route, Transfer } from "../../config/config.js";
 import type { Entry } from "../../domain/contents.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Column } from "../../domain/type-model.js";
 import type { LocatedEntry } from "../../workbench/rows/archived-rows.js";
 import type { Workbench } from "../../workbench/session/workbench.js";
+import { maskKeyOf } from "./mask-keys.js";
 import { waitForSweep } from "./orphans.js";
 import type { SegmentFiles } from "./segment-files.js";
 import { withArchiveSize } from "./size.js";
@@ -20,6 +22,9 @@ export interface ArchiveUser {
   readonly id: number;
   /** Without a lease nothing is stored: what is added stays where it is, and lasts as long as the job. */
   readonly lease: { readonly token: string } | undefined;
+  /** Absent where no rows are delivered. */
+  readonly route?: Pick<Route, "share">;
+  readonly transfer?: Pick<Transfer, "shareName">;
 }
 
 /** What functions over archived rows ask for. */
@@ -53,6 +58,7 @@ export class Archive {
   readonly #unstored = new Map<number, StoredChunk>();
   #lastEntryId = 0;
   #idKey: string | undefined;
+  #maskKey: Buffer | undefined;
 
   constructor(user: ArchiveUser, files: SegmentFiles) {
     this.#user = user;
@@ -64,6 +70,18 @@ export class Archive {
     const { state, lease } = this.#user;
     this.#idKey ??= lease ? state.randomFact("rowIdKey") : (state.fact("rowIdKey") ?? "");
     return this.#idKey;
+  }
+
+  /** The secret under which the job's share gets its hashed columns. */
+  get maskKey(): Buffer {
+    const { state, lease, route, transfer } = this.#user;
+    if (!route || !transfer) throw new Error("Only a job with a share can hash columns");
+    this.#maskKey ??= maskKeyOf(
+      state,
+      { name: transfer.shareName, place: route.share.locate("").place },
+      lease !== undefined,
+    );
+    return this.#maskKey;
   }
 
   /** Stores a segment, and pins its chunks. The draft's file is used up. */

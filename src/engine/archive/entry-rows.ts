@@ -11,7 +11,8 @@ import {
   withTerms,
 } from "../../domain/contents.js";
 import type { Definition } from "../../domain/definition.js";
-import { columnNamed, ID_COLUMN } from "../../domain/schema.js";
+import { isHashed } from "../../domain/masks.js";
+import { columnNamed, ID_COLUMN, unify } from "../../domain/schema.js";
 import type { Slice } from "../../domain/slices.js";
 import type { Column } from "../../domain/type-model.js";
 import type { Match } from "../../ports/table-share.js";
@@ -46,7 +47,14 @@ export async function entryRows(
   windowsAt: number = job.windows.at,
 ): Promise<Rows> {
   const idKey = columnNamed(columns, ROW_ID) ? job.archive.idKey : "";
-  return archivedRows(await job.bench(), await job.archive.locate(entries), { columns, keys, idKey, windowsAt });
+  const maskKey = columns.some(isHashed) ? job.archive.maskKey : undefined;
+  return archivedRows(await job.bench(), await job.archive.locate(entries), {
+    columns,
+    keys,
+    idKey,
+    maskKey,
+    windowsAt,
+  });
 }
 
 /** The winners among some entries' rows, or with `keys` those of some keys. */
@@ -127,10 +135,11 @@ async function rechunked(job: ArchiveAccess, entries: readonly Entry[], rows: Ro
 async function rechunkedParts(
   job: ArchiveAccess,
   entries: readonly Entry[],
-  rows: Rows,
+  given: Rows,
   part: string,
 ): Promise<Map<string, Entry[]>> {
-  const own = ownColumns(rows.columns);
+  const { rows, hashed } = await withKeptHashes(job, entries, given);
+  const own = [...ownColumns(given.columns), ...hashed];
   const floor = entries.some(({ terms }) => terms.lost) ? [CURSOR_FLOOR] : [];
   const values = [columnNames([...own, ...floor]), `${STORED_ID} AS ${ROW_ID}`, `${POSITION} AS ${ROW}`].filter(
     Boolean,
@@ -152,6 +161,25 @@ async function rechunkedParts(
       if (!parts.get(part)?.push({ ...entry, chunk })) parts.set(part, [{ ...entry, chunk }]);
   }
   return parts;
+}
+
+/** Gives some entries' rows the hashes that were taken back from the share, which may be all that is left of a value. */
+async function withKeptHashes(
+  job: ArchiveAccess,
+  entries: readonly Entry[],
+  rows: Rows,
+): Promise<{ readonly rows: Pick<Rows, "from">; readonly hashed: readonly Column[] }> {
+  const holders = entries.filter(({ terms }) => terms.hasHashes);
+  if (holders.length === 0) return { rows, hashed: [] };
+  const segments = [...job.archive.chunksOf(holders).values()].map(({ stored }) => ({
+    columns: stored.filter(isHashed),
+  }));
+  const hashed = unify([], segments).columns;
+  const lacked = hashed.filter(({ name }) => !columnNamed(rows.columns, name));
+  if (lacked.length === 0) return { rows, hashed };
+  const { from } = await entryRows(job, holders, lacked);
+  const values = `(SELECT DISTINCT ON (${ENTRY}, ${POSITION}) ${columnNames([...ROW_IDENTITY, ...lacked])} FROM ${from})`;
+  return { rows: { from: `(FROM ${rows.from} LEFT JOIN ${values} USING (${ENTRY}, ${POSITION}))` }, hashed };
 }
 
 /** Stores rows that have `columns`, and then a slot in `_freshet_file` and `_freshet_row`. Gives the chunks by slot. */

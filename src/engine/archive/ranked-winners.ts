@@ -81,7 +81,7 @@ function rankingOf(
   const blank = { file: null, origin: "", modified: null, loadedAt: null, addedBy: null, endedAt: null, endedBy: null };
   const unfiltered = withTerms(entries, (terms) => ({ ...terms, where: {} })).sort((a, b) => a.id - b.id);
   return {
-    definition: { ...definition, shareLocation: "", ...EVERY_COLUMN, where: {} },
+    definition: { ...definition, shareLocation: "", ...EVERY_COLUMN, mask: {}, where: {} },
     columns: columns.filter((column) => !PROVENANCE.includes(column) && ![FILE, FILE_MODIFIED].includes(column.name)),
     entries: unfiltered.map(({ id, chunk, status, terms }, at) => ({
       ...blank,

@@ -1,5 +1,6 @@
 import { FILE, FILE_MODIFIED, LOADED_AT, ROW, ROW_ID } from "../../domain/added-columns.js";
 import type { Entry, Terms } from "../../domain/contents.js";
+import { isHashed } from "../../domain/masks.js";
 import { columnNamed, FILE_COLUMNS, ID_COLUMN } from "../../domain/schema.js";
 import { CURSOR_FLOOR } from "../../workbench/rows/archived-rows.js";
 import { columnNames } from "../../workbench/rows/conform.js";
@@ -27,7 +28,8 @@ export async function importTable(
 ): Promise<Entry[]> {
   const own = ownColumns(table.rows.columns);
   const hasIds = columnNamed(table.rows.columns, ROW_ID) !== undefined;
-  const stored = [...own, ...table.rows.columns.filter((column) => column === CURSOR_FLOOR)];
+  const hashed = table.rows.columns.filter(isHashed);
+  const stored = [...own, ...hashed, ...table.rows.columns.filter((column) => column === CURSOR_FLOOR)];
   const marked = (rows: Rows, isHidden: boolean): string =>
     `SELECT *, ${isHidden} AS ${IS_HIDDEN} FROM ${under(rows, [...stored, ...FILE_COLUMNS, ID_COLUMN]).from}`;
   const all = `(${marked(table.rows, false)} UNION ALL ${marked(table.tombstones ?? noRows(table.rows), true)})`;
@@ -36,7 +38,13 @@ export async function importTable(
   const position = `coalesce(${ROW}, row_number() OVER ())`;
   const columns = [...stored, ID_COLUMN];
   const from = `(SELECT ${columnNames(columns)}, ${slot} AS ${FILE}, ${position} AS ${ROW} FROM ${all})`;
-  const settled: Terms = { where: {}, columns: own.map(({ name }) => name), settled: true, ...terms };
+  const settled: Terms = {
+    where: {},
+    columns: own.map(({ name }) => name),
+    settled: true,
+    ...(hashed.length > 0 && { hasHashes: true }),
+    ...terms,
+  };
   const chunks = [...(await addSegment(job, { columns, from })).values()];
   const groups = chunks.map(({ id, slot }) => {
     const [file, modified, loadedAt, hidden, withoutId] = JSON.parse(slot) as Slot;

@@ -6,11 +6,12 @@ import { type Entry, type Terms, withTerms } from "../../domain/contents.js";
 import { changedFields, type Definition, isKeyed, syncDefinition } from "../../domain/definition.js";
 import { hasName, isSelected } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
+import { maskedBeyond } from "../../domain/masks.js";
 import { listed } from "../../domain/phrases.js";
 import { Blocked, describeExtent, isEmpty, join } from "../../domain/plan.js";
 import type { Reason } from "../../domain/reasons.js";
 import { areNested } from "../../domain/relocation.js";
-import { excludedColumns, missingKeys, undecidable } from "../../domain/retention.js";
+import { excludedColumns, hiddenColumns, missingKeys, undecidable } from "../../domain/retention.js";
 import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
 import { withWindowsOf } from "../../domain/windows.js";
@@ -144,8 +145,10 @@ async function dismissalObstacle(
   if (lacking.length > 0) return `The table has no key column ${listed(lacking)}.`;
   const unread = live.rows > 0 ? undecidable(live, definition.where) : [];
   if (unread.length > 0) return `The delivered rows lack ${listed(unread)}, which where names.`;
-  const withheld = live.withheld.filter((name) => isSelected(definition, name));
+  const withheld = hiddenColumns(live).filter((name) => isSelected(definition, name));
   if (withheld.length > 0) return `The table was built without ${listed(withheld)}, and no sync would add it.`;
+  const masked = maskedBeyond(live.masked, definition.mask).filter((name) => isSelected(definition, name));
+  if (masked.length > 0) return `The table has ${listed(masked)} masked, and no sync would change that.`;
   const details = excludedColumns(live, definition).filter((name) => hasName(FILE_DETAILS, name));
   if (details.length > 0) return `The table shows ${listed(details)}, and syncs would go on filling it.`;
 

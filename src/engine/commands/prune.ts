@@ -8,9 +8,9 @@ import { recommendationFrom } from "../../domain/forecast.js";
 import type { Generation } from "../../domain/generation.js";
 import { listed } from "../../domain/phrases.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
-import { afterPrune, type BaselineWithEvidence } from "../../domain/pruning.js";
+import { afterPrune, type BaselineWithEvidence, baselineOf } from "../../domain/pruning.js";
 import { type ReasonCode, reasonsFor } from "../../domain/reasons.js";
-import { decidable, deselectedDetails } from "../../domain/retention.js";
+import { decidable, deselectedDetails, hiddenColumns } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
 import { checkLimits } from "../../domain/typed-limits.js";
@@ -103,7 +103,7 @@ async function pruneIn(
   if (obstacle && removes && pruner.admitsReaders?.()) throw new Blocked(newReadersBlocker(job, obstacle));
   const blocker = removes ? pruner.blocker?.(live) : undefined;
   if (blocker) throw new Blocked(blocker);
-  const withdrawn = live.withheld.filter((name) => live.withdrawal && isSelected(live.withdrawal, name));
+  const withdrawn = hiddenColumns(live).filter((name) => live.withdrawal && isSelected(live.withdrawal, name));
   const leaving = [...removed.columns, ...withdrawn];
   const absent = leaving.length > 0 ? absentColumns(job, live, definition.select) : [];
   const pruneSpec = {
@@ -116,7 +116,7 @@ async function pruneIn(
   };
   if (!allowShrink && (await wouldEmpty(job, pruner, held, pruneSpec, removed)))
     throw new Blocked(emptyingBlocker(job, removed));
-  const before = { baseline: live.definition, evidence: job.state.generations.evidence(live.id) };
+  const before = { baseline: baselineOf(live), evidence: job.state.generations.evidence(live.id) };
   const leavesKeys = removed.files > 0 && (await pruner.lacksLosers?.(live)) === true;
   const after = afterPrune(before, definition, pruneSpec, leavesKeys);
   const remaining = codesOf(reasonsFor(after.baseline, definition, after.evidence));
@@ -185,7 +185,7 @@ function changeOf(
   return removalChange(job, after, null, {
     occurrence,
     notice: "Some data was withdrawn.",
-    schemaChanged: removed.columns.length > 0,
+    schemaChanged: removed.columns.length > 0 || removed.unmasked !== undefined,
   });
 }
 

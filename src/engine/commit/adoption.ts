@@ -54,6 +54,7 @@ export function generationOfInventory(
     definition,
     columns: inventory.columns,
     withheld: inventory.withheld ?? [],
+    masked: inventory.masked ?? {},
     rows: inventory.rows,
     mark: mark ?? null,
     createdAt: now,

@@ -3,6 +3,7 @@ import { isWithin } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
 import { canonicalGlobs } from "../../domain/globs.js";
+import { maskedBeyond } from "../../domain/masks.js";
 import { definitionsBehind } from "../../domain/pruning.js";
 import { exclusions, withdrawalInForce } from "../../domain/withdrawal.js";
 import type { Context } from "../context/context.js";
@@ -22,10 +23,10 @@ export function excludingDefinition(
 ): Definition | undefined {
   const route = configured(config, names)?.entity.route;
   if (!live || !route || route instanceof FreshetError) return undefined;
-  const { select, exclude, where, globs, sourceLocation } = route.definition;
+  const { select, exclude, where, mask, globs, sourceLocation } = route.definition;
   const plain = canonicalGlobs(live.definition.globs).filter((glob) => !glob.startsWith("!"));
   // Files that are copied as they are have no rows to filter.
-  const entitlement = isTable(live) ? { select, exclude, where } : {};
+  const entitlement = isTable(live) ? { select, exclude, where, mask } : {};
   return { ...live.definition, ...entitlement, sourceLocation, globs: [...plain, ...exclusions(globs)] };
 }
 
@@ -36,6 +37,7 @@ export function appliedKey(definition: Definition | undefined): string {
     definition?.where,
     exclusions(definition?.globs ?? []),
     ...(definition?.exclude ?? []),
+    ...Object.entries(definition?.mask ?? {}),
   ]);
 }
 
@@ -47,7 +49,9 @@ export function mayHoldExcluded(context: Records, placement: Placement): boolean
   if (!live || !definition || stored.applied === appliedKey(definition)) return false;
   if (placement.isCurrent && state.entities.note(live.entity, "exposed") !== undefined) return true;
   const admitsMore = (used: Definition): boolean =>
-    !isWithin(used, definition) || exclusions(definition.globs).some((glob) => !exclusions(used.globs).includes(glob));
+    !isWithin(used, definition) ||
+    maskedBeyond(definition.mask, used.mask).length > 0 ||
+    exclusions(definition.globs).some((glob) => !exclusions(used.globs).includes(glob));
   // Only a file share keeps its earlier generations on the customer's side.
   return (isTable(live) ? [live] : generations).some((one) =>
     definitionsBehind(one.definition, state.generations.evidence(one.id)).some(admitsMore),

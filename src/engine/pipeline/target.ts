@@ -4,6 +4,7 @@ import type { Entry } from "../../domain/contents.js";
 import type { Entitlement, Where } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
+import type { Masks } from "../../domain/masks.js";
 import type { Blocker, Forecast } from "../../domain/plan.js";
 import type { Shrinkage } from "../../domain/shrink.js";
 import type { Column } from "../../domain/type-model.js";
@@ -135,5 +136,6 @@ export interface TargetInventory {
   readonly rows: number;
   readonly files: number;
   readonly withheld?: readonly string[];
+  readonly masked?: Masks;
   pages(): AsyncIterable<readonly LedgerRecord[]>;
 }

@@ -7,7 +7,7 @@ import type { Generation } from "../../domain/generation.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
 import { listed } from "../../domain/phrases.js";
 import { type Blocker, type Forecast, isEmpty } from "../../domain/plan.js";
-import { excludedColumns, retained, undecidable } from "../../domain/retention.js";
+import { excludedColumns, retained, undecidable, unmaskedColumns } from "../../domain/retention.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
 import { shown } from "../../workbench/rows/winners.js";
@@ -78,8 +78,16 @@ export function withExclusion(
 export function shownBlocker(job: EntityConfig, live: Generation, definition: Definition): Blocker | undefined {
   const needed = retained(definition, live.columns, job.route.reading.partition?.column);
   const names = excludedColumns(live, definition).filter((name) => columnNamed(needed, name));
-  if (names.length === 0) return undefined;
+  if (names.length === 0) return unmaskedBlocker(job, live, definition);
   const problem = `The config leaves out ${listed(names)}, which runs need and the table still shows, so new values would be readable.`;
+  return { code: "paused", message: `${problem} Run ${job.command("run")} first, or revert the edit.` };
+}
+
+/** Blocks writing to part of a table that still shows what the config masks. The next run masks it. */
+export function unmaskedBlocker(job: EntityConfig, live: Generation, definition: Definition): Blocker | undefined {
+  const names = unmaskedColumns(live, definition);
+  if (names.length === 0) return undefined;
+  const problem = `mask names ${listed(names)}, which the table still shows, so more values would be readable.`;
   return { code: "paused", message: `${problem} Run ${job.command("run")} first, or revert the edit.` };
 }
 

@@ -9,7 +9,7 @@ import { isDelivered, type LedgerRecord } from "../../domain/ledger.js";
 import { listed } from "../../domain/phrases.js";
 import { definitionsBehind } from "../../domain/pruning.js";
 import { keyUnder } from "../../domain/relocation.js";
-import { decidable, excludedColumns, undecidable } from "../../domain/retention.js";
+import { decidable, excludedColumns, undecidable, unmaskedColumns } from "../../domain/retention.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { ambiguousFilters } from "../../domain/spelling.js";
 import { withdrawnBy } from "../../domain/withdrawal.js";
@@ -36,10 +36,10 @@ export async function findExposure(
   { live, definition }: EntitySnapshot,
 ): Promise<Exposure | null> {
   if (!live) return null;
-  const { files, rows, columns, obstacle, records } = await findExcluded(job, live, definition, (...args) =>
+  const { files, rows, columns, unmasked, obstacle, records } = await findExcluded(job, live, definition, (...args) =>
     pruner.countRows(...args).catch(() => null),
   );
-  const excluded = { files, rows: obstacle ? null : rows, columns };
+  const excluded = { files, rows: obstacle ? null : rows, columns, ...(unmasked && { unmasked }) };
   const isWithdrawn = withdrawnBy(live.definition, definition);
   let needsPrune = false;
   for (const { key } of records) needsPrune ||= !isWithdrawn(key);
@@ -64,12 +64,14 @@ export async function findExcluded(
     unread.length > 0 ? listed(unread) : ambiguous.length > 0 ? `the spelling of ${listed(ambiguous)}` : undefined;
   let files = 0;
   for (const record of records) files += isDelivered(record) ? 1 : 0;
+  const unmasked = unmaskedColumns(live, current);
   return {
     records,
     files,
     held,
     rows: await countRows(held, records, where),
     columns: excludedColumns(live, current),
+    ...(unmasked.length > 0 && { unmasked }),
     obstacle: lacked && `The delivered rows lack ${lacked}, so only the source can tell which of them where admits.`,
   };
 }

@@ -15,6 +15,7 @@ const INCOMPARABLE: readonly Reason["code"][] = [
   "columns",
   "select",
   "exclude",
+  "mask",
   "where",
   "mixedData",
   "schema",

@@ -8,7 +8,7 @@ import type { Generation, Withdrawal } from "../../domain/generation.js";
 import { selectionOf } from "../../domain/globs.js";
 import { type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
 import type { Blocker } from "../../domain/plan.js";
-import type { BaselineWithEvidence } from "../../domain/pruning.js";
+import { type BaselineWithEvidence, baselineOf } from "../../domain/pruning.js";
 import { type Evidence, reasonsFor } from "../../domain/reasons.js";
 import { decidable, deselectedDetails, undecidable } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
@@ -65,7 +65,7 @@ export async function planWithdrawal(
   checkLimits(definition.where, held.columns);
   const { returning, staying } = await sortWithdrawnFiles(job, live, definition);
 
-  const standing = { baseline: live.definition, evidence: state.generations.evidence(live.id) };
+  const standing = { baseline: baselineOf(live), evidence: state.generations.evidence(live.id) };
   const before = live.withdrawal ?? newWithdrawal(standing, now());
   const applied = { ...columnSelection(definition), where: decidable(held, definition.where) };
   const restoresRows =

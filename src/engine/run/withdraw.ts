@@ -57,7 +57,9 @@ async function withdrawEdited(
       : { event: "share.withdrawn", message, details: { ...details, place: job.place } },
     notice: report?.restored ? "Some data was put back." : "Some data was withdrawn.",
     schemaChanged:
-      !isSameSelect(after.baseline, snapshot.live?.definition ?? EVERY_COLUMN) || !!report?.removed.columns.length,
+      !isSameSelect(after.baseline, snapshot.live?.definition ?? EVERY_COLUMN) ||
+      !!report?.removed.columns.length ||
+      !!report?.removed.unmasked,
   });
   await commit(job, target, await pruner.prepare(held, spec, change));
   const now = snapshotOf(job, snapshot.definition, "unseen");

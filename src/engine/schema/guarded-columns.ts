@@ -8,7 +8,7 @@ import { type Column, foldName } from "../../domain/type-model.js";
 import { suggestion } from "../../ports/settings.js";
 import type { Job } from "../entity/job.js";
 
-// A *guarded* column is one that `exclude` names. The setting keeps back only a column of just that name, so a typo, or a
+// A *guarded* column is one that `exclude` or `mask` names. The setting keeps back only a column of just that name, so a typo, or a
 // new name in the source, would let its values through.
 
 type GuardedJob = Pick<Job, "id" | "lease" | "route" | "state" | "generation">;
@@ -20,12 +20,15 @@ export interface SourceColumns {
 }
 
 interface Guarded {
-  readonly setting: "exclude";
+  readonly setting: "exclude" | "mask";
   readonly name: string;
 }
 
-function guardedBy({ exclude }: Definition): Guarded[] {
-  return namesMissing(exclude, FILE_DETAILS).map((name) => ({ setting: "exclude", name }));
+function guardedBy({ exclude, mask }: Definition): Guarded[] {
+  return [
+    ...namesMissing(exclude, FILE_DETAILS).map((name): Guarded => ({ setting: "exclude", name })),
+    ...Object.keys(mask).map((name): Guarded => ({ setting: "mask", name })),
+  ];
 }
 
 /** Gives the guarded names that are among `columns`, or were seen earlier. A job with a lease records them. */

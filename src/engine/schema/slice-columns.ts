@@ -1,6 +1,7 @@
 import { sqlType } from "../../domain/column-type.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
+import { asInShare } from "../../domain/masks.js";
 import { listed, quoted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
 import { sharedColumns } from "../../domain/retention.js";
@@ -91,6 +92,7 @@ export function comparedColumns({ table }: TableContext, columns: readonly Colum
 export async function requireColumns({ job, table }: TableContext, live: Generation): Promise<void> {
   const { columns } = await table.tally();
   const lacking = sharedColumns(live)
+    .map(asInShare)
     .filter(({ name }) => !columnNamed(columns, name))
     .map(({ name }) => name);
   if (lacking.length === 0) return;

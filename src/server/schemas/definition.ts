@@ -7,6 +7,7 @@ import {
   MERGED_CELLS,
   SUBTOTALS,
 } from "../../domain/file-options.js";
+import { MASKS } from "../../domain/masks.js";
 import type { Definition } from "../../index.js";
 import { mirror } from "./mirror.js";
 import { texts } from "./plans.js";
@@ -76,6 +77,7 @@ export const definition = mirror<Definition>("Definition")(
     select: texts.nullable(),
     exclude: texts,
     where,
+    mask: z.record(z.string(), z.enum(MASKS)),
     version: z.string().nullable(),
     view: z
       .object({

@@ -114,6 +114,7 @@ export const reasonCode = z.enum([
   "globs",
   "select",
   "exclude",
+  "mask",
   "where",
   "version",
   "viewRecreated",
@@ -186,7 +187,12 @@ export const sliceState = mirror<SliceState>("SliceState")(
   }),
 );
 
-export const excluded = z.object({ files: z.number(), rows: z.number().nullable(), columns: texts });
+export const excluded = z.object({
+  files: z.number(),
+  rows: z.number().nullable(),
+  columns: texts,
+  unmasked: texts.optional(),
+});
 
 export const withdrawal = mirror<WithdrawalReport>("WithdrawalReport")(
   z.object({ removed: excluded, restored: z.boolean(), until: instant.nullable(), message: z.string() }),

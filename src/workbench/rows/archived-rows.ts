@@ -6,6 +6,7 @@ import type { Criterion } from "../../domain/criteria.js";
 import { hasName, isWhereWithin, type Where } from "../../domain/entitlement.js";
 import { writingTo } from "../../domain/errors.js";
 import { isAtLeast } from "../../domain/file-profile.js";
+import { behindStandIn, isStandIn } from "../../domain/masks.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import { type Column, foldName, isMoment, isShaped, UNKNOWN } from "../../domain/type-model.js";
 import { sqlType, typeOfSql } from "../../domain/type-sql.js";
@@ -13,6 +14,7 @@ import type { Workbench } from "../session/workbench.js";
 import { inSpans } from "../sql/conditions.js";
 import { identifier, literal, microseconds, parquet, pathList } from "../sql/sql.js";
 import { isAdmitted } from "./admission.js";
+import { hashSql } from "./masking.js";
 import { type Rows, rowsIn } from "./rows.js";
 
 /** The id of a row's entry. With `POSITION`, it identifies the row. */
@@ -68,6 +70,8 @@ export interface RowShape {
   readonly idKey: string;
   /** The instant that the terms' windows count back from. */
   readonly windowsAt: number;
+  /** The share's secret. It is needed if one of `columns` is hashed. */
+  readonly maskKey?: Uint8Array;
 }
 
 /** Entries that one scan reads, since they have the same terms and their segments the same columns. */
@@ -138,7 +142,7 @@ export async function rowPlaces(
     FROM ${await entryTable(bench, lines)} AS entry, generate_series(1, entry.rows) AS segment(${ROW}))`;
 }
 
-function scanSql(scan: Scan, entries: string, { columns, keys, idKey, windowsAt }: RowShape): string {
+function scanSql(scan: Scan, entries: string, { columns, keys, idKey, maskKey, windowsAt }: RowShape): string {
   const { terms, stored, paths } = scan;
   const storedId = columnNamed(stored, ROW_ID) ? `segment.${ROW_ID}` : "CAST(NULL AS UUID)";
   const floor = columnNamed(stored, CURSOR_FLOOR.name) ? `segment.${CURSOR_FLOOR.name}` : "CAST(NULL AS VARCHAR)";
@@ -150,12 +154,21 @@ function scanSql(scan: Scan, entries: string, { columns, keys, idKey, windowsAt 
     [ROW_ID]: terms.withoutId ? "CAST(NULL AS UUID)" : `coalesce(${storedId}, ${derivedId(idKey)})`,
   };
   const visible = new Set(terms.columns.map(foldName));
+  const storedAs = (name: string): Column | undefined =>
+    visible.has(foldName(name)) ? columnNamed(stored, name) : undefined;
+  const standInSql = (standIn: Column): string => {
+    const { name = "", mask } = behindStandIn(standIn) ?? {};
+    if (mask !== "hash") return valueSql(undefined, standIn);
+    if (!maskKey) throw new Error("A hashed column needs its share's key");
+    const raw = columnNamed(columns, name) ?? storedAs(name);
+    const hashed = raw ? hashSql(valueSql(storedAs(name), raw), raw, maskKey) : valueSql(undefined, standIn);
+    const kept = terms.hasHashes && columnNamed(stored, standIn.name);
+    return kept ? `coalesce(${hashed}, segment.${identifier(kept.name)})` : hashed;
+  };
   const values = columns.map((column) => {
+    if (isStandIn(column)) return `${standInSql(column)} AS ${identifier(column.name)}`;
     const name = foldName(column.name);
-    const value =
-      isAdded(column) || name === ROW_ID
-        ? added[name]
-        : valueSql(visible.has(name) ? columnNamed(stored, name) : undefined, column);
+    const value = isAdded(column) || name === ROW_ID ? added[name] : valueSql(storedAs(name), column);
     return `${name === LOG_POSITION ? raisedSql(value, terms) : value} AS ${identifier(column.name)}`;
   });
   const segments = `read_parquet(${pathList([...paths])}, union_by_name = true, hive_partitioning = false, filename = '_freshet_path')`;

@@ -55,6 +55,14 @@ export function under(rows: Rows, columns: readonly Column[]): Rows {
   return { columns, from: `(${select(rows.columns, columns, rows.from)})` };
 }
 
+/** The rows with the names of `columns` in place of their own, one for one. */
+export function relabelled(rows: Rows, columns: readonly Column[]): Rows {
+  const values = rows.columns.map(
+    ({ name }, at) => `held.${identifier(name)} AS ${identifier(columns[at]?.name ?? name)}`,
+  );
+  return { columns, from: `(SELECT ${values.join(", ")} FROM ${rows.from} AS held)` };
+}
+
 /** The UNION ALL of any number of sets of rows, each cast to `columns` as `under` does. */
 export async function unionOf(bench: Workbench, parts: readonly Rows[], columns: readonly Column[]): Promise<Rows> {
   const selects = parts.map((part) => select(part.columns, columns, part.from));

@@ -3,6 +3,7 @@ import { LOG_POSITION } from "../../domain/change-events.js";
 import { type Entry, hasTies } from "../../domain/contents.js";
 import { type Definition, isKeyed } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
+import { isStandIn } from "../../domain/masks.js";
 import { columnNamed, isAdded, overridesOf } from "../../domain/schema.js";
 import type { Column } from "../../domain/type-model.js";
 import { sqlType } from "../../domain/type-sql.js";
@@ -80,7 +81,11 @@ export function tombstones(winners: Rows, definition: Definition): Rows {
 /** The source's own columns, among those of archived rows. */
 export function ownColumns(columns: readonly Column[]): Column[] {
   return columns.filter(
-    (column) => !isAdded(column) && ![ROW_ID, CURSOR_FLOOR.name].includes(column.name) && !PROVENANCE.includes(column),
+    (column) =>
+      !isAdded(column) &&
+      !isStandIn(column) &&
+      ![ROW_ID, CURSOR_FLOOR.name].includes(column.name) &&
+      !PROVENANCE.includes(column),
   );
 }
 

@@ -68,7 +68,7 @@ export function catalogOf(
       const [placement] = placementsOf(state, config, names);
       if (!placement?.live || placement.stored.openTo !== shareName) return [];
       if (isRetired(state, names) || laterOwnerOf(state, placement)) return [];
-      const { globs, where, select, exclude } = placement.live.definition;
+      const { globs, where, select, exclude, mask } = placement.live.definition;
       const hasNotices = state.entities.note(state.entities.find(names), "noticesAt") === placement.place;
       return [route.target, ...(hasNotices ? [noticesTable(route.target)] : [])].filter(isWanted).map((target) => ({
         share: sharedName(shareName),
@@ -76,7 +76,7 @@ export function catalogOf(
         formerSchema: renamedFrom && sharedName(renamedFrom),
         table: sharedName(target),
         target,
-        entitlement: JSON.stringify([globs, where, select, ...exclude]),
+        entitlement: JSON.stringify([globs, where, select, ...exclude, ...Object.entries(mask)]),
       }));
     }),
   );

@@ -128,7 +128,7 @@ export function asOwn(
   const names = ownColumns(columns).map(({ name }) => name);
   return {
     columns,
-    entries: withTerms(entries, (terms) => ({ ...unhidden(terms), where, columns: names })),
+    entries: withTerms(entries, ({ hasHashes: _theirs, ...terms }) => ({ ...unhidden(terms), where, columns: names })),
   };
 }
 

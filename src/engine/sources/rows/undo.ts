@@ -20,7 +20,7 @@ import { keysOf, shown } from "../../../workbench/rows/winners.js";
 import { neededColumns } from "../../archive/demand.js";
 import { entryRows, winnersAmong } from "../../archive/entry-rows.js";
 import { type RevisedRows, stampOf, type TableContext, type TableRun } from "../../pipeline/rows.js";
-import { undecidedBlocker } from "../../plan/excluded-rows.js";
+import { undecidedBlocker, unmaskedBlocker } from "../../plan/excluded-rows.js";
 
 function stampSql(displaced: Generation): string {
   return `make_timestamptz(${Math.round(stampOf(displaced) * 1000)})`;
@@ -48,7 +48,7 @@ export async function reversal(
 ): Promise<RevisedRows> {
   const { job, table, attempt } = run;
   const { definition } = attempt.spec;
-  const blocker = undecidedBlocker(live, definition.where, "rollback");
+  const blocker = undecidedBlocker(live, definition.where, "rollback") ?? unmaskedBlocker(job, live, definition);
   if (blocker) throw new Blocked(blocker);
   const bench = await job.bench();
   const contents = job.state.contents(displaced.id);

@@ -4,7 +4,7 @@ import type { Entry } from "../../../domain/contents.js";
 import { fileDifference } from "../../../domain/drift.js";
 import type { Generation } from "../../../domain/generation.js";
 import { NO_WORK } from "../../../domain/plan.js";
-import { wholeColumns } from "../../../domain/retention.js";
+import { standIns, wholeColumns } from "../../../domain/retention.js";
 import type { RunSpec } from "../../../domain/run-spec.js";
 import { columnNamed, ID_COLUMN } from "../../../domain/schema.js";
 import { type Column, foldName, isShaped, TEXT } from "../../../domain/type-model.js";
@@ -59,6 +59,7 @@ export async function auditFromTable(
   const same = comparedColumns(context, columns, warnings).filter(
     (one) => !partial.has(foldName(one.name)) && columnNamed(read.columns, one.name),
   );
+  const compared = [...same, ...standIns({ ...live, columns: same })];
   const entries = await table.entries(live);
   const keys = keysOf(definition, columns);
   const lacked = await lackedHistory(context, { ...live, entries }, extracted, columnNamed(columns, name ?? ""));
@@ -84,7 +85,11 @@ export async function auditFromTable(
     keys.length > 0
       ? both(where(unexpired, isUnfrozen), within(where(held, `NOT ${isUnfrozen}`), await matchOf(bench, due, keys)))
       : where(unexpired, isUnfrozen);
-  const found = await revisionBetween(bench, { gone: comparable, come: under(shown(due, definition), whole) }, same);
+  const found = await revisionBetween(
+    bench,
+    { gone: comparable, come: under(shown(due, definition), whole) },
+    compared,
+  );
   const hidden = tombstones(winnersOf(archived, definition), definition);
   const deletions = keys.length > 0 ? without(tombstones(due, definition), hidden, keys, "all") : noRows(due);
   const { revision: drifted, pending } = await setAsidePending(context, live, {
@@ -112,7 +117,7 @@ export async function auditFromTable(
         kind: "revision",
         live,
         forecast: NO_WORK,
-        ...(await repaired(job, { live, entries, archived, snapshot, offered, held, revision, same })),
+        ...(await repaired(job, { live, entries, archived, snapshot, offered, held, revision, same: compared })),
         label,
         damage: mendable,
         counts: { filesLoaded, rows: await bench.count(revision.come.from) },
@@ -128,8 +133,9 @@ export async function auditFromTable(
     drift.length > 0 &&
     copies.length === 0 &&
     (keys.length > 0 || drift.every(({ kind }) => kind === "missing")) &&
-    (await bench.count(both(without(held, delivered, same, "once"), without(delivered, held, same, "once")).from)) ===
-      0;
+    (await bench.count(
+      both(without(held, delivered, compared, "once"), without(delivered, held, compared, "once")).from,
+    )) === 0;
   return {
     differences: [...drift, ...copies, ...uncompared],
     isLag,

@@ -1,6 +1,7 @@
 import { sqlType } from "../../../domain/column-type.js";
 import { hasName, isSelected } from "../../../domain/entitlement.js";
 import type { Evidence } from "../../../domain/reasons.js";
+import { hiddenColumns } from "../../../domain/retention.js";
 import { columnNamed, isAdded } from "../../../domain/schema.js";
 import type { Description } from "../../../ports/table-source.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
@@ -13,7 +14,8 @@ export function recordRemovedColumns(job: EntityRecords, { columns, view }: Desc
   const { state, id, route } = job;
   const live = job.generation("live");
   if (live?.publishedAt == null || live.definition.sourceLocation !== route.definition.sourceLocation) return;
-  const shown = live.columns.filter((column) => !isAdded(column) && !hasName(live.withheld, column.name));
+  const hidden = hiddenColumns(live);
+  const shown = live.columns.filter((column) => !isAdded(column) && !hasName(hidden, column.name));
   const removed =
     view && !view.isTable
       ? []

@@ -35,7 +35,7 @@ export async function fillEarlyShadow(
         }
       }
     }
-    const { id } = storeShadow(job, { definition: attempt.spec.definition, columns, withheld: [] }, []);
+    const { id } = storeShadow(job, { definition: attempt.spec.definition, columns, withheld: [], masked: {} }, []);
     await share.create({ target, generation: id }, columns);
     await share.fill({ target, generation: id }, columns, fetched());
     return { id, columns, paths };
@@ -70,7 +70,7 @@ function showsEveryValue({ snapshot, spec }: Attempt): boolean {
   const { definition } = spec;
   const { pattern, snapshots } = definition;
   const isSelective = isKeyed(pattern) || filtersRows(definition) || !selectsAll(definition) || snapshots.length > 0;
-  return !isSelective && !onlyWidens(snapshot, spec);
+  return !isSelective && Object.keys(definition.mask).length === 0 && !onlyWidens(snapshot, spec);
 }
 
 function areAlike(some: readonly Column[], others: readonly Column[]): boolean {

@@ -2,7 +2,15 @@ import { type Entry, withOnlyColumns, withTerms } from "../../../domain/contents
 import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { filtersRows } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
-import { type Layout, sharedColumns, unselectedColumns, wholeColumns, withheldOf } from "../../../domain/retention.js";
+import { asInShare } from "../../../domain/masks.js";
+import {
+  type Layout,
+  layoutOf,
+  sharedColumns,
+  unmaskedColumns,
+  unselectedColumns,
+  wholeColumns,
+} from "../../../domain/retention.js";
 import { onlyWidens } from "../../../domain/run-spec.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { rowShrinkage } from "../../../domain/shrink.js";
@@ -40,7 +48,7 @@ export async function checkGeneration(write: TableWrite, update: NewGeneration):
   const { columns } = contents;
   const bench = await job.bench();
   checkNamedColumns(attempt, columns);
-  const layout = { columns, withheld: withheldOf(definition, columns) };
+  const layout = layoutOf(definition, columns);
   const names = ownColumns(columns).map(({ name }) => name);
   const entries = withTerms(contents.entries, ({ withoutId: _without, ...terms }) => ({
     ...withOnlyColumns(terms, names),
@@ -110,7 +118,7 @@ async function hasLayout(table: ShareTable, live: Generation, layout: Layout): P
   const [before, after] = [sharedColumns(live), sharedColumns(layout)];
   if (!live.archived || columnDefinitions(before) !== columnDefinitions(after)) return false;
   const { columns } = await table.tally();
-  return columns.length === after.length && after.every(({ name }) => columnNamed(columns, name));
+  return columns.length === after.length && after.map(asInShare).every(({ name }) => columnNamed(columns, name));
 }
 
 /** Stores the new generation, builds its shadow if it needs one, and gives the commit that makes it live. */
@@ -142,7 +150,9 @@ export async function prepareGeneration(
     previous: live && !keepsPrevious ? live.id : null,
     schemaChanged: altered.length > 0,
   });
-  const erase = publication.erase || (live && unselectedColumns(live, definition).length > 0);
+  const erase =
+    publication.erase ||
+    (live && [...unselectedColumns(live, definition), ...unmaskedColumns(live, definition)].length > 0);
   const change = { ...publication, events: [...altered, ...(publication.events ?? [])], erase };
   if (load.kind === "query") return done(queryCommit(table, load.query, change, live));
   return done(load.kind === "inPlace" ? batchCommit(table, load.batch, { change }) : switchCommit(table, change));

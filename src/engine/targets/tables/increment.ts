@@ -9,6 +9,7 @@ import { mixedData } from "../../../domain/reasons.js";
 import {
   deselectedDetails,
   excludedColumns,
+  hiddenColumns,
   type Layout,
   layoutAfter,
   sharedColumns,
@@ -305,9 +306,10 @@ function movesBaseline({ spec, snapshot }: Attempt, live: Generation, read: read
     return false;
   }
   const { definition } = spec;
-  const isWithheld = ({ name }: Column): boolean => hasName(live.withheld, name);
+  const hidden = hiddenColumns(live);
+  const isWithheld = ({ name }: Column): boolean => hasName(hidden, name);
   const unwanted = [...excludedColumns(live, definition), ...deselectedDetails(live, definition)];
-  if (unwanted.length > 0 || live.withheld.some((name) => isSelected(definition, name))) return false;
+  if (unwanted.length > 0 || hidden.some((name) => isSelected(definition, name))) return false;
   return (
     !read || live.columns.every((column) => isAdded(column) || isWithheld(column) || columnNamed(read, column.name))
   );

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { withdrawnFrom } from "../../../../state/generations.js";
 import type { Change } from "../../../../state/intents.js";
 import { FILE } from "../../../domain/added-columns.js";
@@ -15,7 +16,16 @@ import { isKeyed } from "../../../domain/definition.js";
 import { isSelected, isWhereWithin, type Where } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
-import { decidable, type Layout, retained, wholeColumns, withheldOf } from "../../../domain/retention.js";
+import { type Masks, strongestMasks } from "../../../domain/masks.js";
+import {
+  decidable,
+  hiddenColumns,
+  type Layout,
+  layoutWith,
+  leftOutBy,
+  retained,
+  wholeColumns,
+} from "../../../domain/retention.js";
 import { columnNamed } from "../../../domain/schema.js";
 import type { Rows } from "../../../workbench/rows/rows.js";
 import { ownColumns, shown } from "../../../workbench/rows/winners.js";
@@ -50,11 +60,13 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
     change: Omit<Change, "generation">,
   ): Promise<PendingCommit> {
     const definition = change.update?.definition ?? live.definition;
-    const { entries, layout, rows } = await remainderOf(live, spec);
+    const { entries, layout, rows } = await remainderOf(live, spec, definition.mask);
     const stored = state.generations.get(live.id);
     noteKnownColumns(job, live.columns);
     const isSameLayout =
-      layout.columns.length === stored.columns.length && layout.withheld.length === stored.withheld.length;
+      layout.columns.length === stored.columns.length &&
+      layout.withheld.length === stored.withheld.length &&
+      isDeepStrictEqual(layout.masked, stored.masked);
     if (spec.isIdle && isSameLayout && (spec.withdrawal || !live.withdrawal))
       return { change: { ...change, generation: live.id, notice: undefined }, entries };
 
@@ -72,13 +84,13 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
     return switchCommit(table, { ...change, generation: shadow.id, publishes, events });
   }
 
-  async function remainderOf(live: Generation, spec: PruneSpec): Promise<Remainder> {
+  async function remainderOf(live: Generation, spec: PruneSpec, masks: Masks = live.masked): Promise<Remainder> {
     const where = decidable(live, spec.where);
     const admitted = withTerms(await remainingEntries(live, spec), (terms) =>
       withOnlyRows({ ...terms, where: widestWhere(terms, spec) }, where),
     );
     const filters = [...new Set(admitted.map(({ terms }) => terms))].flatMap((terms) => Object.keys(terms.where));
-    const layout = layoutAfterPrune(job, live, spec, filters);
+    const layout = layoutAfterPrune(job, live, spec, filters, masks);
     const names = ownColumns(layout.columns).map(({ name }) => name);
     const entries = withTerms(admitted, (terms) => withOnlyColumns(withColumns(terms, Object.keys(where)), names));
     const shownEntries = withTerms(
@@ -157,6 +169,7 @@ function layoutAfterPrune(
   live: Generation,
   { select, exclude, where, spared, withdrawal }: PruneSpec,
   filters: readonly string[],
+  masks: Masks,
 ): Layout {
   const before = withdrawal?.before;
   const needed = [route.reading.partition?.column, ...Object.keys(where), ...filters, ...spared];
@@ -165,10 +178,10 @@ function layoutAfterPrune(
     ...(before ? retained({ ...live.definition, ...before }, live.columns) : []),
   ];
   const columns = live.columns.filter((column) => kept.includes(column));
-  const unselected = withheldOf({ ...live.definition, select, exclude }, columns);
+  const unselected = leftOutBy({ ...live.definition, select, exclude }, columns);
   // A column that was withheld is shown only if reverting an edit brings it back.
-  const staysWithheld = live.withheld.filter(
+  const staysWithheld = hiddenColumns(live).filter(
     (name) => columnNamed(columns, name) && !(before && isSelected(before, name)),
   );
-  return { columns, withheld: [...new Set([...staysWithheld, ...unselected])] };
+  return layoutWith(columns, [...new Set([...staysWithheld, ...unselected])], strongestMasks(live.masked, masks));
 }

@@ -2,6 +2,7 @@ import { ROW_ID } from "../../../domain/added-columns.js";
 import { withStatus } from "../../../domain/contents.js";
 import { isKeyed } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
+import { isStandIn } from "../../../domain/masks.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { rowShrinkage, type Shrinkage, shrinkBlocker } from "../../../domain/shrink.js";
 import type { Comparison } from "../../../domain/slice-state.js";
@@ -64,7 +65,7 @@ export async function prepareRevision(write: TableWrite, checked: CheckedRevisio
   const { update, rowsAfter, excluded, changed, slices } = checked;
   const { live, gone, records = [], restored, finishes, newlySelected } = update;
   const { add, remove } = update.change;
-  const layout = { ...live, columns: gone.columns.filter(({ name }) => name !== ROW_ID) };
+  const layout = { ...live, columns: gone.columns.filter((column) => column.name !== ROW_ID && !isStandIn(column)) };
   const { columns } = layout;
   const isIdle = add.length + remove.length + (await (await job.bench()).count(both(gone, update.come).from)) === 0;
   const displaced = restored || isIdle ? undefined : await displace(write, layout, update);

@@ -18,6 +18,7 @@ import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import type { DeliveredRows, Filters } from "../../pipeline/rows.js";
 import type { TargetInventory, TargetStore } from "../../pipeline/target.js";
 import { addressOf } from "./address.js";
+import { withStandInNames } from "./stand-in-names.js";
 import { UnarchivedTables } from "./unarchived-tables.js";
 import { upgrade } from "./upgrade.js";
 
@@ -34,7 +35,7 @@ export class ShareTable implements TargetStore, DeliveredRows {
     share: TableShare,
     unarchived: UnarchivedTables = new UnarchivedTables(job, share),
   ) {
-    this.share = share;
+    this.share = withStandInNames(job, share);
     this.name = job.route.target;
     this.respellsJson = share.respellsJson === true;
     this.#job = job;

@@ -9,7 +9,7 @@ import { NEWLY_READ } from "../../../domain/improvements.js";
 import { withoutPartitions } from "../../../domain/partition-folders.js";
 import { listed } from "../../../domain/phrases.js";
 import { Blocked } from "../../../domain/plan.js";
-import { sharedColumns, withheldOf } from "../../../domain/retention.js";
+import { layoutOf, sharedColumns } from "../../../domain/retention.js";
 import { columnNamed, FILE_COLUMN, unify } from "../../../domain/schema.js";
 import { guardShrink, rowShrinkage } from "../../../domain/shrink.js";
 import type { Slice } from "../../../domain/slices.js";
@@ -202,11 +202,7 @@ export function fitsLive({ columns }: Generation, live: Generation | undefined):
 async function createEmptyTable({ job, table, attempt }: TableWrite, columns: readonly Column[]): Promise<Generation> {
   const { definition } = attempt.spec;
   requireSelected(definition, columns);
-  const shadow = storeShadow(
-    job,
-    { definition, columns, withheld: withheldOf(definition, columns), position: NEWLY_READ },
-    [],
-  );
+  const shadow = storeShadow(job, { definition, ...layoutOf(definition, columns), position: NEWLY_READ }, []);
   await buildShadow(table, shadow, { columns: sharedColumns(shadow), changes: [], insert: [], rows: 0 });
   const publishes = { backfill: null, previous: null, flag: null, labels: [], suspends: null };
   await commit(job, table, switchCommit(table, { generation: shadow.id, publishes }));

@@ -1,13 +1,16 @@
 import { FILE, FILE_DETAILS, ROW_ID } from "../../../domain/added-columns.js";
 import { type Entry, entriesByFile } from "../../../domain/contents.js";
-import { hasName } from "../../../domain/entitlement.js";
+import { hasName, namesMissing } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { type LedgerRecord, recordOf, UNKNOWN_VERSION } from "../../../domain/ledger.js";
+import { isStandIn, type Mask, type Masks, maskOf, standInFor } from "../../../domain/masks.js";
 import { type Layout, workingNames } from "../../../domain/retention.js";
 import { columnNamed, FILE_COLUMNS } from "../../../domain/schema.js";
 import { type Column, UNKNOWN } from "../../../domain/type-model.js";
 import type { TableRef, TableShare } from "../../../ports/table-share.js";
-import { rowsIn } from "../../../workbench/rows/rows.js";
+import { HASH_PATTERN } from "../../../workbench/rows/masking.js";
+import { type Rows, relabelled, rowsIn, where } from "../../../workbench/rows/rows.js";
+import { identifier } from "../../../workbench/sql/sql.js";
 import { importTable } from "../../archive/table-import.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import type { TargetInventory } from "../../pipeline/target.js";
@@ -38,7 +41,7 @@ export class UnarchivedTables {
   async inventory(): Promise<TargetInventory> {
     const { columns, rows } = await this.#share.tally({ target: this.#job.route.target });
     const mayHaveFiles = [FILE, ROW_ID].some((name) => columnNamed(columns, name));
-    const table = mayHaveFiles ? await this.#import(undefined) : { columns, withheld: [], entries: [] };
+    const table = mayHaveFiles ? await this.#import(undefined) : { columns, withheld: [], masked: {}, entries: [] };
     const chunks = this.#job.archive.chunksOf(table.entries);
     const records = [...entriesByFile(table.entries)].flatMap(([key, entries]): LedgerRecord[] => {
       if (key === null) return [];
@@ -54,6 +57,7 @@ export class UnarchivedTables {
     return {
       columns: table.columns,
       withheld: table.withheld,
+      masked: table.masked,
       rows,
       files: records.length,
       async *pages(): AsyncIterable<LedgerRecord[]> {
@@ -72,22 +76,43 @@ export class UnarchivedTables {
   async #read(table: TableRef, known: Generation | undefined): Promise<ImportedLayout> {
     const bench = await this.#job.bench();
     // The state has the more exact types, and the share says which columns are still there.
-    const shared = (await this.#share.tally(table)).columns.map(
-      (column) => columnNamed(known?.columns ?? [], column.name) ?? column,
+    const tallied = (await this.#share.tally(table)).columns.map((column) =>
+      maskOf(known?.masked ?? {}, column.name) ? column : (columnNamed(known?.columns ?? [], column.name) ?? column),
     );
-    const rows = await rowsIn(bench, await this.#share.scan(table, { columns: shared, folder: bench.folder }), shared);
+    const scanned = await rowsIn(
+      bench,
+      await this.#share.scan(table, { columns: tallied, folder: bench.folder }),
+      tallied,
+    );
+    const masked = known?.masked ?? (await this.#hashedIn(scanned));
+    const shared = tallied.map((column) => (maskOf(masked, column.name) ? standInFor(column, "hash") : column));
+    const rows = relabelled(scanned, shared);
     const whole = await withOldLayout({ bench, share: this.#share, table, known }, rows);
-    const found = whole.rows.columns.filter(({ name }) => name !== ROW_ID);
-    const lacking = this.#withheldNames(found, shared, known).filter((name) => !columnNamed(found, name));
+    const found = whole.rows.columns.filter((column) => column.name !== ROW_ID && !isStandIn(column));
+    const names = this.#withheldNames(found, shared, known);
+    const lacking = [...names, ...namesMissing(Object.keys(masked), names)].filter((name) => !columnNamed(found, name));
     const columns = [...found, ...lacking.map((name) => columnNamed(FILE_COLUMNS, name) ?? { name, type: UNKNOWN })];
     const withheld = columns.filter(({ name }) => !columnNamed(shared, name)).map(({ name }) => name);
-    if (lacking.length === 0) return { columns, withheld, entries: await importTable(this.#job, whole) };
+    if (lacking.length === 0) return { columns, withheld, masked, entries: await importTable(this.#job, whole) };
     const { where, cursor } = known?.definition ?? this.#job.route.definition;
     const hasFiles = columnNamed(columns, FILE) !== undefined;
     const isUndated = hasName(lacking, hasFiles ? FILE : (this.#job.route.reading.partition?.column ?? cursor ?? ""));
     const lost = { columns: lacking, where, ...(isUndated && { mayBeInSource: true as const }) };
     const entries = await importTable(this.#job, whole, { lost });
-    return { columns, withheld, entries: hasFiles && isUndated ? entries.map(fromUnknownFile) : entries };
+    return { columns, withheld, masked, entries: hasFiles && isUndated ? entries.map(fromUnknownFile) : entries };
+  }
+
+  /** The columns that the config masks, and that hold hashes already. They must not be taken for raw values. */
+  async #hashedIn(rows: Rows): Promise<Masks> {
+    if (!columnNamed(rows.columns, ROW_ID)) return {};
+    const bench = await this.#job.bench();
+    const hashed: [string, Mask][] = [];
+    for (const { name, type } of rows.columns) {
+      if (type.kind !== "text" || !maskOf(this.#job.route.definition.mask, name)) continue;
+      const others = where(rows, `NOT regexp_full_match(${identifier(name)}, '${HASH_PATTERN}')`);
+      if ((await bench.count(others.from)) === 0) hashed.push([name, "hash"]);
+    }
+    return Object.fromEntries(hashed);
   }
 
   /** The columns that a table withholds. Without the state or any withheld value, only the config can say. */

@@ -4,7 +4,7 @@ import { isFrozen } from "../../../../domain/gate.js";
 import type { Generation } from "../../../../domain/generation.js";
 import type { LedgerRecord } from "../../../../domain/ledger.js";
 import { NO_WORK } from "../../../../domain/plan.js";
-import { withWithdrawnColumns } from "../../../../domain/retention.js";
+import { standIns, withWithdrawnColumns } from "../../../../domain/retention.js";
 import type { RunSpec } from "../../../../domain/run-spec.js";
 import { columnNamed, FILE_COLUMN } from "../../../../domain/schema.js";
 import { classify } from "../../../../workbench/rows/differences.js";
@@ -80,7 +80,11 @@ export async function auditFromFiles(
     change: { add, remove: stale },
     held,
     scope: (rows) => without(where(rows, isCompared), leftOut, [FILE_COLUMN], "all"),
-    compared: [...comparedColumns(context, columns, warnings), ...(keys.length > 0 ? [] : [FILE_COLUMN])],
+    compared: [
+      ...comparedColumns(context, columns, warnings),
+      ...standIns({ ...live, columns }),
+      ...(keys.length > 0 ? [] : [FILE_COLUMN]),
+    ],
   });
   const label = await fileLabeller(job, columns, ledger);
   const identity = keys.length > 0 ? keys : [FILE, ROW].flatMap((added) => columnNamed(columns, added) ?? []);

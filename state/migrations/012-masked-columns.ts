@@ -1,0 +1,3 @@
+export const maskedColumns: string = `
+ALTER TABLE generations ADD COLUMN masked TEXT NOT NULL DEFAULT '{}';
+`;

@@ -1,0 +1,129 @@
+import { rmSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { createProject, daysAgo } from "../support/project.js";
+import { filesIn, textOfDatabase, textOfFiles } from "../support/stored-text.js";
+import { WAREHOUSES } from "../support/warehouses.js";
+
+const ORDERS = { transfers: ["sales"], entities: ["orders"] };
+const HASH = expect.stringMatching(/^[0-9a-f]{64}$/);
+const MERGED = { primaryKeys: ["email"], cursor: "version", deleteFlags: ["gone"], partition: { column: "day" } };
+const MASK = { mask: { email: "hash", phone: null } };
+const DAY = daysAgo(3).toISOString().slice(0, 10);
+
+const csv = (...rows) =>
+  `name,email,phone,version,gone,day\n${rows.map(([name, version, gone = false]) => `${name},raw-${name}@x,raw-${version},${version},${gone},${DAY}\n`).join("")}`;
+
+/** Each row's name, email, phone and version. */
+const people = async (project) => (await project.rows()).map((row) => row.split(",").slice(0, 4));
+const verify = async (project, request = {}) => (await project.engine().verify(ORDERS, request)).verifications[0];
+
+/** The raw values in every file and table on the share's side. */
+async function rawValues(project, to) {
+  if (/snowflake/i.test(to)) return JSON.stringify(await project.rows()).match(/raw-/g) ?? [];
+  const text = /postgres/i.test(to)
+    ? await textOfDatabase(project.share.admin)
+    : await textOfFiles(filesIn(project.home, "share", "_freshet_share"));
+  return text.match(/raw-/g) ?? [];
+}
+
+describe.for(["delta", ...WAREHOUSES.map(({ name }) => name)])("to %s", (to) => {
+  test("a new mask leaves no raw value, and a hashed key merges, deletes and is taken back", async () => {
+    const project = await createProject({ to, ...MERGED, backfill: { onChange: "pause" } });
+    await project.put({ "a.csv": csv(["ann", 1], ["bo", 1], ["cy", 1]) });
+    await project.run();
+    await project.backfill();
+    expect(await rawValues(project, to)).not.toEqual([]);
+
+    project.set(MASK);
+    expect((await project.status()).exposed.unmasked).toEqual(["email", "phone"]);
+    expect((await project.run()).withdrawal.removed.unmasked).toEqual(["email", "phone"]);
+    const first = await people(project);
+    expect(first).toEqual(["ann", "bo", "cy"].map((name) => [name, HASH, "", "1"]));
+    expect([await rawValues(project, to), await project.reasons()]).toEqual([[], []]);
+
+    await project.put({ "b.csv": csv(["ann", 2], ["bo", 2, true]) });
+    await project.run();
+    expect(await people(project)).toEqual([["ann", first[0][1], "", "2"], first[2]]);
+    await project.engine().undo(ORDERS, { file: "b.csv" });
+    expect(await people(project)).toEqual(first);
+    await project.rollback();
+    expect([await people(project), await rawValues(project, to)]).toEqual([first, []]);
+  });
+});
+
+test("verify, a repair, a range and its rollback work on masked values, and removing a mask needs a backfill", async () => {
+  const project = await createProject({ ...MERGED, ...MASK, where: { email: ["raw-ann@x", "raw-bo@x"] } });
+  await project.put({ "a.csv": csv(["ann", 1], ["bo", 1], ["cy", 1]) });
+  await project.run();
+  const first = await people(project);
+  expect([first.length, (await verify(project)).differences]).toEqual([2, []]);
+  await project.share.execute("UPDATE orders SET email = 'edited' WHERE name = 'ann'");
+  expect((await verify(project, { repair: true })).differences).toMatchObject([{ rows: 1 }]);
+  expect(await people(project)).toEqual(first);
+
+  await project.put({ "a.csv": csv(["ann", 1], ["bo", 3]) });
+  await project.backfill({ range: { from: DAY, to: DAY } });
+  expect(await people(project)).toEqual([first[0], ["bo", first[1][1], "", "3"]]);
+  await project.rollback();
+  expect([await people(project), await rawValues(project, "duckdb")]).toEqual([first, []]);
+
+  project.set({ mask: { email: "hash" } });
+  await project.run();
+  expect([await project.reasons(), await rawValues(project, "duckdb")]).toEqual([["mask"], []]);
+  expect((await project.dismiss()).status).not.toBe("succeeded");
+  await project.backfill();
+  expect((await people(project))[0]).toEqual(["ann", first[0][1], "raw-1", "1"]);
+});
+
+test("from a table: one share's entities join on a hash, which another share doesn't have and widening doesn't change", async () => {
+  const project = await createProject({ from: "duckdb", primaryKeys: ["id"], mask: { id: "hash", ref: "hash" } });
+  await project.source.execute(`CREATE TABLE orders AS FROM (VALUES ('a', 7, 8), ('b', 8, NULL)) AS t(name, id, ref)`);
+  project.edit(({ shares, transfers }) => {
+    const { orders } = transfers.sales.entities;
+    transfers.sales.entities.again = structuredClone(orders);
+    shares.folder = { type: "local", path: "other" };
+    const entities = { orders: { ...structuredClone(orders), fileOptions: { format: "csv" } } };
+    transfers.other = { source: "landing", share: "folder", entities };
+  });
+  expect((await project.engine().run()).runs.map(({ status }) => status)).toEqual(Array(3).fill("succeeded"));
+  const [a, b] = (await project.rows()).map((row) => row.split(","));
+  expect([a, b, await project.rows("again")]).toEqual([["a", HASH, b[1]], ["b", HASH, ""], await project.rows()]);
+  const unloaded = await textOfFiles(filesIn(project.home, "other"));
+  expect([/^a,[0-9a-f]{64},/m.test(unloaded), unloaded.includes(a[1])]).toEqual([true, false]);
+
+  await project.source.execute("ALTER TABLE orders ALTER id TYPE DECIMAL(20, 2); DELETE FROM orders WHERE name = 'b'");
+  await project.source.execute("UPDATE orders SET name = 'c'");
+  await project.run({ allowShrink: true });
+  expect([await project.rows(), (await verify(project)).differences]).toEqual([[`c,${a[1]},${a[2]}`], []]);
+  await project.share.execute("UPDATE orders SET ref = 'edited'");
+  await verify(project, { repair: true });
+  expect(await project.rows()).toEqual([`c,${a[1]},${a[2]}`]);
+});
+
+test.for([".freshet/archive", ".freshet"])("once %s is lost, expired rows keep their hashes", async (lost) => {
+  const project = await createProject({ ttl: "30d", ...MASK, backfill: { onExpired: "keep" } });
+  await project.put({ "a.csv": csv(["ann", 1]) }, daysAgo(50));
+  await project.put({ "b.csv": csv(["bo", 1]) });
+  await project.run();
+  const [ann] = await people(project);
+  await project.remove("a.csv");
+  rmSync(project.path(lost), { recursive: true });
+  await project.backfill({ adopt: true });
+  project.set({ columns: { version: "string" } });
+  await project.backfill();
+  expect(await people(project)).toEqual([ann, ["bo", HASH, "", "1"]]);
+});
+
+test("a mask that names no column, or whose column has a new name, stops the run", async () => {
+  const project = await createProject();
+  await project.put({ "a.csv": "id,email\n1,raw-1\n" });
+  await project.run();
+  project.set({ mask: { emial: "hash" } });
+  expect((await project.attempt()).error.message).toMatch(/mask names the column "emial".*Did you mean "email"/s);
+  project.set({ mask: { email: "hash" } });
+  await project.run();
+  expect(await project.reasons()).toEqual([]);
+  await project.put({ "b.csv": "id,contact\n2,raw-2\n" });
+  expect((await project.attempt("backfill")).error.message).toMatch(/lacks the column "email".*the new "contact"/);
+  expect(await rawValues(project, "duckdb")).toEqual([]);
+});
