@@ -78,7 +78,7 @@ const openWhere = whereOf(listOf(scalar)).optional();
 const byColumn = <Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Value>> =>
   z
     .unknown()
-    .refine((written) => !membersOf(written).has("__proto__"), "A column named __proto__ can't be used here.")
+    .refine((written) => !Object.hasOwn(Object(written), "__proto__"), "A column named __proto__ can't be used here.")
     .pipe(z.record(z.string(), value));
 
 /** YAML reads a bare `null` as no value. */
