@@ -3,6 +3,7 @@
 import type { Definition } from "./definition.js";
 import { selectionOf } from "./globs.js";
 import { DATE_IN_KEY } from "./key-dates.js";
+import { numericOrder } from "./numeric-order.js";
 import { mayBeFirstPart, type SameDateSnapshots, upToDate } from "./same-date-snapshots.js";
 
 /** A file or a snapshot, as far as its place in the order goes. */
@@ -15,7 +16,6 @@ const WILDCARD = /[*?[{(]/;
 /** How Spark, Hadoop, Redshift, Snowflake, BigQuery and people number the parts of one export, with all that follows in the name. */
 const PART_NUMBER =
   /(?:(?<![a-z])part[-_.]?\d|\d{4}_part_\d|(?<=_)\d_\d{1,2}_\d{1,4}(?=\.)|0{7}\d{5}(?![^.])|(?<!\d)\d{1,4}[-_ ]?of[-_ ]?\d)[^/]*$/i;
-const NUMERIC_ORDER = new Intl.Collator("en", { numeric: true });
 
 /** The snapshot that a file belongs to. */
 export interface SnapshotPlace {
@@ -85,7 +85,7 @@ export function newestOf<Snapshot extends Ranked>(
 
 /** Positive if snapshot `a` is the later one. */
 export function compareSnapshots(a: Ranked, b: Ranked, fileOrder: Definition["fileOrder"]): number {
-  return byDate(a, b) || (fileOrder === "modified" && a.modified - b.modified) || NUMERIC_ORDER.compare(a.key, b.key);
+  return byDate(a, b) || (fileOrder === "modified" && a.modified - b.modified) || numericOrder(a.key, b.key);
 }
 
 /** Whether a delta came before a snapshot. One that can't be told from it in time goes on top. */
@@ -95,9 +95,7 @@ export function isBefore(delta: Ranked, snapshot: Ranked, fileOrder: Definition[
   if (fileOrder === "modified") return delta.modified < snapshot.modified;
   // The names of deltas and of snapshots start differently, so only their numbers can order them.
   const [own, theirs] = [delta, snapshot].map(({ key }) => /\d+/.exec(key)?.[0]);
-  return (
-    !DATE_IN_KEY.test(delta.key) && own !== undefined && theirs !== undefined && NUMERIC_ORDER.compare(own, theirs) < 0
-  );
+  return !DATE_IN_KEY.test(delta.key) && own !== undefined && theirs !== undefined && numericOrder(own, theirs) < 0;
 }
 
 /** Whether the times of two files decide their order, so that a copy of the earlier one could reverse it. */
