@@ -5,6 +5,14 @@ const strings = z.record(z.string(), z.string().nullable());
 /** What Freshet adds to the `commitInfo` of each of its commits. An earlier release's may have more fields. */
 const stamp = z.looseObject({ mark: z.string() });
 
+const changeFile = z.object({ path: z.string(), size: z.number() });
+
+/**
+ * In the `commitInfo` of a commit that the change data feed has. Without `files`, its changes are the data files that it
+ * adds and removes. Delta's own `cdc` actions would need writer version 4.
+ */
+const changeFeed = z.object({ files: z.array(changeFile).optional() });
+
 const protocol = z.object({
   minReaderVersion: z.number(),
   minWriterVersion: z.number(),
@@ -46,7 +54,9 @@ const txn = z.object({ appId: z.string(), version: z.number(), lastUpdated: z.nu
 
 /** A line of a commit, or a row of a checkpoint. The protocol has readers ignore whatever they don't know. */
 const action = z.object({
-  commitInfo: z.looseObject({ freshet: stamp.optional() }).nullish(),
+  commitInfo: z
+    .looseObject({ freshet: stamp.optional(), changeFeed: changeFeed.optional().catch(undefined) })
+    .nullish(),
   protocol: protocol.nullish(),
   metaData: metaData.nullish(),
   txn: txn.nullish(),
@@ -55,6 +65,8 @@ const action = z.object({
 });
 
 export type Stamp = z.output<typeof stamp>;
+export type ChangeFile = z.output<typeof changeFile>;
+export type ChangeFeed = z.output<typeof changeFeed>;
 export type Protocol = z.output<typeof protocol>;
 export type MetaData = z.output<typeof metaData>;
 export type Add = z.output<typeof add>;

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Add, LogAction, Stamp } from "./actions.js";
+import type { Add, ChangeFeed, LogAction, Stamp } from "./actions.js";
 import type { FileSet } from "./data-files.js";
 import { nameOf, PROTOCOL, type Snapshot } from "./snapshot.js";
 import { propertiesFor } from "./statistics.js";
@@ -28,10 +28,13 @@ export interface CommitStep {
   readonly stamp: Stamp;
   /** All of the table's rows afterwards. */
   readonly rows: FileSet;
+  /** Absent if the change data feed is not to have the commit. */
+  readonly changeFeed?: ChangeFeed;
 }
 
 /** The actions of the commit that follows `before`, or of a table's first commit if there is no `before`. */
-export function actionsFor(before: Snapshot | undefined, { operation, target, stamp, rows }: CommitStep): LogAction[] {
+export function actionsFor(before: Snapshot | undefined, step: CommitStep): LogAction[] {
+  const { operation, target, stamp, rows, changeFeed } = step;
   const now = Date.now();
   const dataChange = operation !== "compact";
   const held = new Map([...(before?.files.values() ?? [])].map((add) => [nameOf(add.path), add]));
@@ -54,6 +57,7 @@ export function actionsFor(before: Snapshot | undefined, { operation, target, st
         // Makes the bytes differ from any racing writer's, as `writeIfAbsent` requires.
         txnId: randomUUID(),
         freshet: stamp,
+        changeFeed,
       },
     },
   ];

@@ -1,13 +1,14 @@
 import { createHash, randomUUID } from "node:crypto";
 
 export const LOG = "_delta_log/";
+export const CHANGE_DATA = "_change_data/";
 export const LAST_CHECKPOINT = `${LOG}_last_checkpoint`;
 
 /** The record of the last clean-up, in a target's part of the private place. No generation's name has a dot. */
 export const TIDIED = "tidied.json";
 
 const MAX_FOLDER_BYTES = 200;
-const OWN_FILE = /^freshet-(\d+)-[0-9a-f-]{36}\.(parquet|json)$/;
+const OWN_FILE = /^(?:_change_data\/)?freshet-(\d+)-[0-9a-f-]{36}\.(parquet|json)$/;
 const TEMPORARY = /(^|\/)\.freshet-[0-9a-f-]{36}\.tmp$/;
 const LOG_FILE = /^_delta_log\/(\d{20})\.(.+)$/;
 

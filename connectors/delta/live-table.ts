@@ -1,6 +1,8 @@
 import { FreshetError, messageOf } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { type Batch, type Commit, markMoved } from "../../src/ports/table-share.js";
+import type { ChangeFile } from "./actions.js";
+import { changeFiles } from "./change-files.js";
 import { writeCheckpoint } from "./checkpoint.js";
 import { actionsFor, type Operation } from "./commit.js";
 import { type DataFile, type FileSet, present, Stager } from "./data-files.js";
@@ -65,7 +67,10 @@ export class LiveTable {
   async apply(batch: Batch, { base, mark }: Commit): Promise<void> {
     const version = await this.#from(base);
     if (!version.snapshot) throw this.#absent();
-    await this.commit(version, "sync", mark, (stager) => afterBatch(stager, version.rows, batch));
+    await this.commit(version, "sync", mark, async (stager) => {
+      const after = await afterBatch(stager, version.rows, batch);
+      return { ...after, changes: await changeFiles(stager, version.rows, after, batch) };
+    });
     await this.#afterCommit(version, "sync");
   }
 
@@ -84,17 +89,21 @@ export class LiveTable {
 
   /** Commits the files that `stage` makes as the next version, or fails with `superseded`. */
   async commit(
-    { snapshot, stamp }: TableVersion,
+    { snapshot, stamp, mark: base }: TableVersion,
     operation: Operation,
     mark: string,
-    stage: (stager: Stager) => Promise<FileSet>,
+    stage: (stager: Stager) => Promise<FileSet & { readonly changes?: ChangeFile[] }>,
   ): Promise<void> {
     const next = (snapshot?.version ?? -1) + 1;
     const stager = new Stager(next);
     // A commit that keeps the mark repeats the whole stamp, with whatever an earlier release put in it.
     const step = { operation, target: this.#target, stamp: stamp?.mark === mark ? stamp : { mark } };
-    const prepare = async (): Promise<ReturnType<typeof actionsFor>> =>
-      actionsFor(snapshot, { ...step, rows: await stage(stager) });
+    // A commit over another writer's rows would show those as deleted, and nobody chose to share them.
+    const isInFeed = (operation === "sync" || operation === "publish") && (!snapshot || base !== undefined);
+    const prepare = async (): Promise<ReturnType<typeof actionsFor>> => {
+      const { changes, ...rows } = await stage(stager);
+      return actionsFor(snapshot, { ...step, rows, changeFeed: isInFeed ? { files: changes } : undefined });
+    };
     const actions = await prepare().catch(async (error: unknown) => {
       await stager.discard();
       throw error;

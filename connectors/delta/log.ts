@@ -51,7 +51,7 @@ export class DeltaLog {
   async head(listing: LogListing): Promise<LastCommit> {
     let changed = false;
     for (let version = listing.latest; listing.commits.has(version); version--) {
-      const actions = await this.#read(version);
+      const actions = await this.read(version);
       const stamp = actions.find(({ commitInfo }) => commitInfo?.freshet)?.commitInfo?.freshet;
       if (stamp) return { stamp, stamped: version, mark: changed ? undefined : stamp.mark };
       changed ||= !actions.every(isMaintenance);
@@ -79,7 +79,7 @@ export class DeltaLog {
     const base = parts ? await readCheckpoint(this.#folder, parts) : [];
     if (!base) throw this.unusable(`${parts?.[0]} is damaged`);
     const versions = Array.from({ length: latest - from }, (_, at) => from + 1 + at);
-    const later = await pMap(versions, (one) => this.#read(one), { concurrency: this.#folder.session.concurrency });
+    const later = await pMap(versions, (one) => this.read(one), { concurrency: this.#folder.session.concurrency });
     const snapshot = replay(before, [base, ...later].flat(), latest);
     if (!snapshot) throw this.unusable("its log has no protocol or no schema");
     const need = unsupported(snapshot);
@@ -102,7 +102,8 @@ export class DeltaLog {
     return new FreshetError(code, problem, "Choose another target, or move that folder away and run a full backfill.");
   }
 
-  async #read(version: number): Promise<LogAction[]> {
+  /** One commit's actions. */
+  async read(version: number): Promise<LogAction[]> {
     const text = await this.#folder.text(commitKey(version));
     if (text === undefined) throw this.unusable(`${commitKey(version)} has gone`, "notFound");
     const actions = parseActions(text.split("\n"));

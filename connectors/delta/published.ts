@@ -16,7 +16,11 @@ export async function publishedTable(table: LiveTable, wanted?: number): Promise
       ? table.at(listing, head)
       : earlier(table, listing, wanted);
   });
-  if (!version?.snapshot) return undefined;
+  return version && publishedVersion(version);
+}
+
+export function publishedVersion(version: TableVersion): PublishedTable | undefined {
+  if (!version.snapshot) return undefined;
   const { id, schemaString } = version.snapshot.metaData;
   const commit = version.listing.commits.get(version.snapshot.version);
 
@@ -26,12 +30,16 @@ export async function publishedTable(table: LiveTable, wanted?: number): Promise
     id,
     schemaString,
     files: version.rows.files.map(({ path, size, stats }) => ({
-      id: createHash("sha256").update(`${id}/${path}`).digest("hex").slice(0, 32),
+      id: fileId(id, path),
       key: path,
       size,
       stats,
     })),
   };
+}
+
+export function fileId(tableId: string, key: string): string {
+  return createHash("sha256").update(`${tableId}/${key}`).digest("hex").slice(0, 32);
 }
 
 /** An earlier version. Undefined once a clean-up has removed any of its files, or the log entries that lead to it. */

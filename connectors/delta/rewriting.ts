@@ -13,8 +13,13 @@ import { withNullColumns } from "./statistics.js";
 import { rowsPerFile } from "./tuning.js";
 import { storedType } from "./types.js";
 
+export interface AfterBatch extends FileSet {
+  /** Those of `files` that have the batch's own rows. */
+  readonly inserted: readonly DataFile[];
+}
+
 /** Stages the files of a table after a batch. Those that the batch doesn't affect are the same objects as before. */
-export async function afterBatch(stager: Stager, contents: FileSet, batch: Batch): Promise<FileSet> {
+export async function afterBatch(stager: Stager, contents: FileSet, batch: Batch): Promise<AfterBatch> {
   const { folder } = contents;
   const { columns, insert } = batch;
   requireDistinctNames(columns);
@@ -30,7 +35,7 @@ export async function afterBatch(stager: Stager, contents: FileSet, batch: Batch
     inserted = await stager.write(folder, from, columns, runsByKey(batch, batch.rows, fileRows));
   }
   checkLoaded(rowsIn(inserted), batch.rows);
-  return { folder, columns, files: [...(await remaining(stager, contents, batch, fileRows)), ...inserted] };
+  return { folder, columns, files: [...(await remaining(stager, contents, batch, fileRows)), ...inserted], inserted };
 }
 
 /**
@@ -122,7 +127,7 @@ async function remaining(
  * Whether existing files can stay under new columns. A reader fills in a column that a file lacks, but casts nothing,
  * and no file may have a column that the table lacks.
  */
-function filesFit(before: readonly Column[], after: readonly Column[]): boolean {
+export function filesFit(before: readonly Column[], after: readonly Column[]): boolean {
   const stored = new Map(after.map(({ name, type }) => [name, sqlType(storedType(type))]));
   return before.every(({ name, type }) => stored.get(name) === sqlType(storedType(type)));
 }

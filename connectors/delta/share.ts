@@ -27,6 +27,7 @@ import { readTombstones, removeTombstones, TOMBSTONE_FOLDER } from "./legacy-tom
 import { LiveTable } from "./live-table.js";
 import { eraseOldVersions } from "./old-versions.js";
 import { publishedTable, readPublished } from "./published.js";
+import { publishedChanges } from "./published-changes.js";
 import { DeltaSession, type DeltaSessionOptions } from "./session.js";
 import { candidates } from "./skipping.js";
 import { removeTable, vacuum } from "./vacuum.js";
@@ -49,6 +50,7 @@ export class DeltaShare implements TableShare {
   };
   readonly sharing: SharingCapability = {
     table: (target, version) => this.#attempt(target, (live) => publishedTable(live, version)),
+    changes: (target, isWanted) => this.#attempt(target, (live) => publishedChanges(live, isWanted)),
     presign: (target, key, lifetime) =>
       this.#attempt(target, async ({ folder }) => folder.store.presign?.(folder.prefix + key, lifetime)),
     read: (target, file, range) => this.#attempt(target, (live) => readPublished(live, file, range)),

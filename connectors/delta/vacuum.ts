@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { DAY } from "../../src/domain/duration.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
-import { isTemporary, LAST_CHECKPOINT, LOG, parseLogKey, stagedVersionOf, TIDIED } from "./layout.js";
+import { CHANGE_DATA, isTemporary, LAST_CHECKPOINT, LOG, parseLogKey, stagedVersionOf, TIDIED } from "./layout.js";
 import { removeTombstones } from "./legacy-tombstones.js";
 import type { LiveTable, TableVersion } from "./live-table.js";
 import { checkpointUpTo, isWholeAfter, logListing } from "./log-listing.js";
@@ -12,6 +12,8 @@ interface VacuumRecord {
   readonly digest: string;
   /** The least `replacedBefore` that would remove more. */
   readonly due: number | null;
+  /** The version up to which each change file is known to be its commit's, and not a killed one's. */
+  readonly checked?: number;
 }
 
 /**
@@ -42,7 +44,8 @@ export async function vacuum(table: LiveTable, replacedBefore: number): Promise<
     await table.commit(version, "fence", head.mark, async () => version.rows);
     version = await table.latest();
   }
-  await folder.remove(unneeded(version, files, replacedBefore));
+  const inFeed = await keptChangeFiles(table, version, files, replacedBefore, note?.checked);
+  await folder.remove(unneeded(version, files, replacedBefore).filter((name) => !inFeed.has(name)));
 
   // A table without new commits would never reach the checkpoint after which the statistics of removed rows can go.
   const isQuiet = oldestKept(version, replacedBefore) === version.listing.latest;
@@ -55,7 +58,11 @@ export async function vacuum(table: LiveTable, replacedBefore: number): Promise<
   await hidden.store.sweep?.(hidden.prefix);
 
   const kept = left.filter(({ key }) => !expired.has(key));
-  const next: VacuumRecord = { digest: digestOf(namesOf(kept)), due: nextDue(version, kept, replacedBefore) };
+  const next: VacuumRecord = {
+    digest: digestOf(namesOf(kept)),
+    due: nextDue(version, kept, replacedBefore),
+    checked: listing.latest,
+  };
   await hidden.writeText(TIDIED, JSON.stringify(next));
 }
 
@@ -111,6 +118,26 @@ function unneeded(
     const time = removedAt.get(name);
     return time === undefined ? isTemporary(name) || isPast(name, listing.latest) : time <= replacedBefore;
   });
+}
+
+/** The change files of the commits that came after `replacedBefore`. They go when the files that those replaced do. */
+async function keptChangeFiles(
+  { log }: LiveTable,
+  { listing }: TableVersion,
+  files: readonly SourceFile[],
+  replacedBefore: number,
+  checked = -1,
+): Promise<Set<string>> {
+  const isRecent = (name: string): boolean =>
+    Math.floor(listing.commits.get(stagedVersionOf(name) ?? -1)?.modified ?? -Infinity) > replacedBefore;
+  const recent = namesOf(files).filter((name) => name.startsWith(CHANGE_DATA) && isRecent(name));
+  const unchecked = new Set(recent.map((name) => stagedVersionOf(name) ?? -1).filter((one) => one > checked));
+  const kept = new Set(recent.filter((name) => !unchecked.has(stagedVersionOf(name) ?? -1)));
+  for (const version of unchecked) {
+    const named = (await log.read(version)).flatMap(({ commitInfo }) => commitInfo?.changeFeed?.files ?? []);
+    for (const { path } of named) kept.add(path);
+  }
+  return kept;
 }
 
 function isPast(name: string, latest: number): boolean {

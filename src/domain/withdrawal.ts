@@ -146,7 +146,7 @@ function globsAfter(baseline: Definition, before: Withdrawal, current: Definitio
 }
 
 /** Whether a baseline lacks some of what it had before a withdrawal. */
-export function isWithdrawn(baseline: Definition, before: Withdrawal): boolean {
+export function isWithdrawn(baseline: Definition, before: Omit<Withdrawal, "at" | "evidence">): boolean {
   const earlier = exclusions(before.globs);
   return !isWithin(before, baseline) || exclusions(baseline.globs).some((glob) => !earlier.includes(glob));
 }

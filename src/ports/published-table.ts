@@ -20,3 +20,37 @@ export interface PublishedFile {
   /** Delta's statistics, as JSON. */
   readonly stats?: string;
 }
+
+/** The column of a change file that has `insert`, `delete`, `update_preimage` or `update_postimage`. */
+export const CHANGE_TYPE = "_change_type";
+
+/** The first of a table's columns whose name the change data feed needs for one of its own. */
+export function clashingColumn(names: readonly string[]): string | undefined {
+  return names.find((name) => [CHANGE_TYPE, "_commit_version", "_commit_timestamp"].includes(name.toLowerCase()));
+}
+
+export interface CommitTime {
+  readonly version: number;
+  /** By the writer's clock, in milliseconds since 1970. */
+  readonly committedAt: number;
+}
+
+/** A file of rows that a commit inserted (`add`) or deleted (`remove`), or whose rows have a `CHANGE_TYPE` (`cdf`). */
+export interface ChangedFile extends PublishedFile {
+  readonly kind: "add" | "remove" | "cdf";
+}
+
+export interface PublishedCommit extends CommitTime {
+  /** Set if the commit wrote the table's schema. */
+  readonly schemaString: string | undefined;
+  /** They turn the rows of the version before into this one's. */
+  readonly files: readonly ChangedFile[];
+}
+
+export interface PublishedChanges {
+  readonly latest: PublishedTable;
+  /** Consecutive, and oldest first. The last, if there is any, is that of `latest`. */
+  readonly commits: readonly PublishedCommit[];
+  /** The commit before those, if the log still has it. */
+  readonly before?: CommitTime;
+}

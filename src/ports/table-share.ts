@@ -5,7 +5,7 @@ import { counted } from "../domain/phrases.js";
 import type { ColumnChange } from "../domain/schema.js";
 import type { Column } from "../domain/type-model.js";
 import type { ByteRange, Content, FileRef } from "./object-store.js";
-import type { PublishedTable } from "./published-table.js";
+import type { CommitTime, PublishedChanges, PublishedTable } from "./published-table.js";
 
 /** A target's live table, or with `generation` a shadow or previous one in the private place. */
 export interface TableRef {
@@ -173,6 +173,12 @@ export interface SharingCapability {
    * version, or `inspect` would give no mark.
    */
   table(target: string, version?: number): Promise<PublishedTable | undefined>;
+
+  /**
+   * A live table's newest commits, back to the first that isn't wanted, or whose changes weren't kept or have been
+   * removed. Undefined if `inspect` would give no mark. Their files are read as those of `table` are.
+   */
+  changes(target: string, isWanted: (commit: CommitTime) => boolean): Promise<PublishedChanges | undefined>;
 
   /** A URL from which anyone can GET a file that `table` has listed, for `lifetime` milliseconds, if the store has such URLs. */
   presign(target: string, key: string, lifetime: number): Promise<string | undefined>;

@@ -46,6 +46,7 @@ describe("the protocol", () => {
           format: { provider: "parquet" },
           schemaString,
           partitionColumns: [],
+          configuration: { enableChangeDataFeed: "true" },
           ...extent,
         },
       },

@@ -42,10 +42,11 @@ export function rememberPlacement(
   { state, names, place, route, transfer }: EntityRecords,
   { live, untracked }: EntitySnapshot,
 ): void {
-  updatePlacement(state, names, place, ({ aligned, openTo, readers }) => ({
+  updatePlacement(state, names, place, ({ aligned, openTo, historyFrom, readers }) => ({
     share: transfer.shareName,
     target: route.target,
     openTo,
+    historyFrom,
     aligned: aligned === accessKey(route.share) ? aligned : undefined,
     readers: readers ?? (live || untracked?.mark ? undefined : { granted: [], others: [] }),
   }));

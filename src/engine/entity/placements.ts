@@ -19,6 +19,8 @@ export interface PlacementRecord {
   readonly aligned?: string;
   /** The share whose readers a run has granted access to. Several shares may have one store, and so one place. */
   readonly openTo?: string;
+  /** When excluded data was last wiped from the place, or it passed to another share's readers. No earlier change is served. */
+  readonly historyFrom?: number;
   /** Who could read the place when the share was last asked. */
   readonly readers?: Readers;
   /** While no run delivers there: the `appliedKey` of the settings that the place was last brought into line with. */

@@ -1,10 +1,11 @@
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, type Handler, Hono } from "hono";
 import { routePath } from "hono/route";
-import { type Access, addressOf, Denial, noHistory, type Served, type TableName, type Visit } from "../../index.js";
+import { type Access, addressOf, Denial, type Served, type TableName, type Visit } from "../../index.js";
 import type { Backend } from "../backend.js";
 import { HttpError } from "../http-error.js";
 import { bearerIn } from "../input.js";
+import { changeLines, changesRequestOf } from "./change-lines.js";
 import { sendFile } from "./files.js";
 import { pageOf } from "./pages.js";
 import { fileIdScheme, filesFor, readTableQuery, tableLines, totalSize, versionRequestOf } from "./table-lines.js";
@@ -93,9 +94,16 @@ export function sharingApp(backend: Backend): Hono<OnNode> {
   app.post(`${TABLE}/query`, reading("query"));
   app.get(
     `${TABLE}/changes`,
-    attended("query", async (visit, name) => {
+    attended("query", async (visit, name, call) => {
+      // A table that the recipient may not read is not found, whatever is wrong with the request.
       visit.table(name);
-      throw noHistory();
+      const scheme = fileIdScheme(call.req);
+      const changes = await sharing.changes(visit, name, changesRequestOf(call.req));
+      const files = changes.commits.flatMap((commit) => commit.files);
+      call.header("Delta-Table-Version", String(changes.startingVersion));
+      call.header("fileidhash", scheme);
+      const result = call.body(changeLines(changes, call.req), 200, LINES_TYPE);
+      return { result, version: changes.commits.at(-1)?.version, files: files.length, bytes: totalSize(files) };
     }),
   );
   app.get("/files/:ticket", (call) => sendFile(backend, call));

@@ -69,22 +69,10 @@ export function tableLines(
   asked: VersionRequest,
   query?: TableQuery,
 ): string {
-  const { id, name, schemaString, files, expiresAt } = table;
+  const { expiresAt } = table;
   const [version, timestamp] = asked.version === undefined ? [] : [table.version, table.committedAt];
-  const extent = { size: totalSize(files), numFiles: files.length };
   const lines: object[] = [
-    { protocol: { minReaderVersion: 1 } },
-    {
-      metaData: {
-        id,
-        name: name.table,
-        format: { provider: "parquet" },
-        schemaString,
-        partitionColumns: [],
-        version,
-        ...extent,
-      },
-    },
+    ...headLines(table, version),
     ...listed.map((file) => ({
       file: {
         url: table.urlOf(file),
@@ -101,6 +89,21 @@ export function tableLines(
   // A client that hasn't asked for this line would take it for a file.
   if (query?.includeRefreshToken)
     lines.push({ endStreamAction: { refreshToken: table.refreshToken(), minUrlExpirationTimestamp: expiresAt } });
+  return linesOf(lines);
+}
+
+/** The two lines with which an answer about a table starts. */
+export function headLines(table: SharedTable, version: number | undefined): object[] {
+  const extent = { size: totalSize(table.files), numFiles: table.files.length };
+  return [{ protocol: { minReaderVersion: 1 } }, { metaData: { ...metaDataOf(table), version, ...extent } }];
+}
+
+export function metaDataOf({ id, name, schemaString }: SharedTable): object {
+  const configuration = { enableChangeDataFeed: "true" };
+  return { id, name: name.table, format: { provider: "parquet" }, schemaString, partitionColumns: [], configuration };
+}
+
+export function linesOf(lines: readonly object[]): string {
   return lines.map((line) => `${JSON.stringify(line)}\n`).join("");
 }
 

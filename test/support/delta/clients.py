@@ -1,11 +1,13 @@
 """The official Delta clients, for python.ts: each line of input calls a function, and each line of output answers."""
 
+import collections
 import json
 import os
 import sys
 import traceback
 
 import delta_sharing
+import pandas
 import pyarrow
 import pyarrow.compute
 import pyarrow.dataset
@@ -87,6 +89,32 @@ def load_shared(profile, table, **options):
         "types": {name: str(kind) for name, kind in frame.dtypes.items()},
         "sums": {name: int(column.sum()) for name, column in frame.select_dtypes("integer").items()},
         "first": [str(value) for row in first.itertuples(index=False) for value in row],
+    }
+
+
+def records(frame):
+    """Each row as JSON, without its NULLs. pandas makes floats of the integers in a column that has a NULL."""
+    def text(value):
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+    rows = frame.to_dict("records")
+    return [json.dumps({name: text(one) for name, one in sorted(row.items()) if not pandas.isna(one)}) for row in rows]
+
+
+def replay_shared(profile, table, **options):
+    """The changes as `version type id`, the rows that they add up to, and the live rows. Rows have every column."""
+    url = f"{profile}#{table}"
+    frame = delta_sharing.load_table_changes_as_pandas(url, **options)
+    own = frame.drop(columns=["_change_type", "_commit_version", "_commit_timestamp"])
+    rows = collections.Counter()
+    for kind, row in zip(frame["_change_type"], records(own)):
+        rows[row] += 1 if kind in ("insert", "update_postimage") else -1
+    return {
+        "changes": sorted(f"{v} {kind} {id}" for v, kind, id in frame[["_commit_version", "_change_type", "id"]].values),
+        "times": sorted({int(time) for time in frame["_commit_timestamp"]}),
+        "replayed": sorted(rows.elements()),
+        "unmatched": sorted(-rows),
+        "live": sorted(records(delta_sharing.load_as_pandas(url))),
     }
 
 

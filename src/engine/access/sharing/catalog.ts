@@ -1,5 +1,7 @@
 import { createHash } from "node:crypto";
+import type { Definition } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
+import type { Names } from "../../../domain/run.js";
 import type { ShareSpec, TableShareSpec } from "../../../ports/connector.js";
 import type { Context } from "../../context/context.js";
 import { isRetired } from "../../context/stoppage.js";
@@ -20,6 +22,9 @@ export interface CatalogEntry extends TableName {
   /** The transfer's `renamedFrom`. It isn't listed as a schema, but still finds the table. */
   readonly formerSchema: string | undefined;
   readonly target: string;
+  readonly names: Names;
+  /** The config's, which the live table may not have yet. */
+  readonly definition: Definition;
   /** The settings that chose the live table's files, rows and columns, as text to compare. */
   readonly entitlement: string;
 }
@@ -76,6 +81,8 @@ export function catalogOf(
         formerSchema: renamedFrom && sharedName(renamedFrom),
         table: sharedName(target),
         target,
+        names,
+        definition: route.definition,
         entitlement: JSON.stringify([globs, where, select, ...exclude, ...Object.entries(mask)]),
       }));
     }),

@@ -4,7 +4,7 @@ import { quoted } from "../../../domain/phrases.js";
 import type { Connectors } from "../../../ports/connector.js";
 import type { ByteRange, Content } from "../../../ports/object-store.js";
 import type { PublishedFile, PublishedTable } from "../../../ports/published-table.js";
-import type { TableShare } from "../../../ports/table-share.js";
+import type { SharingCapability, TableShare } from "../../../ports/table-share.js";
 import { shareConnection } from "../../connections/connection-watch.js";
 import { Slots } from "../../connections/slots.js";
 import { type EngineOptions, watchFor } from "../../context/engine-options.js";
@@ -13,6 +13,7 @@ import { withContext } from "../../context/open-context.js";
 import { hashOf } from "../bearer.js";
 import { authorize, type RequestDetails, type Served } from "./authorize.js";
 import { addressOf, type CatalogEntry, type TableName } from "./catalog.js";
+import { type ChangeRange, type ChangesRequest, changeRange, feedOpensAt, isFrom } from "./change-feed.js";
 import { Denial } from "./denial.js";
 import type { RecipientSession } from "./recipient-session.js";
 import { type SignedTicket, TicketSigner } from "./tickets.js";
@@ -49,6 +50,9 @@ export interface SharedTable extends PublishedTable {
   /** Lets the recipient ask for this version again, after later commits. */
   refreshToken(): string;
 }
+
+/** Some of a table's commits, with its latest version. */
+export interface SharedChanges extends SharedTable, ChangeRange {}
 
 export interface SharedFile {
   readonly size: number;
@@ -91,20 +95,23 @@ export class Sharing {
     const entry = session.table(name);
     const reader = readerKey(session, entry);
     const inUse = versionInUse(session, this.#signer, reader, request);
-    const connection = shareConnection(session.recipient.share);
-    const table = await this.#logReaders.run({ connections: [connection] }, (watch) =>
-      withShare(session, (share) =>
-        watch.call(connection, async () => share.sharing?.table(entry.target, inUse?.version)),
-      ),
-    );
+    const table = await this.#readLog(session, (sharing) => sharing.table(entry.target, inUse?.version));
     if (inUse && table?.id !== inUse.tableId) throw request.refreshToken ? cannotRefresh() : noHistory();
-    if (!table) {
-      const problem = `${quoted(addressOf(entry))} isn't served: it has gone, or another writer has changed it.`;
-      session.context.log.warn(`${problem} \`freshet status\` says what to do.`);
-      throw new Denial("notFound", `The table ${quoted(addressOf(name))} isn't available. Tell the provider.`);
-    }
+    if (!table) throw notServed(session, entry, name);
     if ((request.version ?? table.version) !== table.version) throw noHistory();
     return this.#toSharedTable(session, entry, table, request);
+  }
+
+  /** A table's change data feed, over a range of commits. */
+  async changes(session: RecipientSession, name: TableName, request: ChangesRequest): Promise<SharedChanges> {
+    const entry = session.table(name);
+    const found = await this.#readLog(session, (sharing) =>
+      sharing.changes(entry.target, (commit) => isFrom(commit, request.start)),
+    );
+    if (!found) throw notServed(session, entry, name);
+    // The state is read after the log, so it knows of any removal whose commit the log had.
+    const range = changeRange(found, request, feedOpensAt(session, entry));
+    return { ...this.#toSharedTable(session, entry, found.latest, {}), ...range };
   }
 
   /**
@@ -139,6 +146,16 @@ export class Sharing {
     });
   }
 
+  #readLog<Result>(
+    session: RecipientSession,
+    read: (sharing: SharingCapability) => Promise<Result | undefined>,
+  ): Promise<Result | undefined> {
+    const connection = shareConnection(session.recipient.share);
+    return this.#logReaders.run({ connections: [connection] }, (watch) =>
+      withShare(session, ({ sharing }) => watch.call(connection, async () => sharing && read(sharing))),
+    );
+  }
+
   #toSharedTable(
     session: RecipientSession,
     entry: CatalogEntry,
@@ -167,6 +184,12 @@ export class Sharing {
       refreshToken: () => refreshTokenFor(this.#signer, renewal, until),
     };
   }
+}
+
+function notServed({ context }: RecipientSession, entry: CatalogEntry, name: TableName): Denial {
+  const problem = `${quoted(addressOf(entry))} isn't served: it has gone, or another writer has changed it.`;
+  context.log.warn(`${problem} \`freshet status\` says what to do.`);
+  return new Denial("notFound", `The table ${quoted(addressOf(name))} isn't available. Tell the provider.`);
 }
 
 async function withShare<Result>(

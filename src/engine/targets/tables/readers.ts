@@ -33,7 +33,10 @@ export async function letReadersIn(
   }
   await table.share.exports?.write(table.name);
   await table.share.access?.grant(table.name);
-  updatePlacement(state, names, place, (stored) => ({ ...stored, openTo: transfer.shareName }));
+  updatePlacement(state, names, place, (stored) => {
+    const changesHands = stored.openTo !== undefined && stored.openTo !== transfer.shareName;
+    return { ...stored, openTo: transfer.shareName, ...(changesHands && { historyFrom: job.now() }) };
+  });
 }
 
 /** Whether the config names a reader, or a share that publishes, that hasn't been given the table yet. */

@@ -15,6 +15,7 @@ import { kept, matchOf, type Rows, rowsIn, under } from "../../../workbench/rows
 import { scanned } from "../../../workbench/sql/conditions.js";
 import { entryRows } from "../../archive/entry-rows.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
+import { updatePlacement } from "../../entity/placements.js";
 import type { DeliveredRows, Filters } from "../../pipeline/rows.js";
 import type { TargetInventory, TargetStore } from "../../pipeline/target.js";
 import { addressOf } from "./address.js";
@@ -125,7 +126,7 @@ export class ShareTable implements TargetStore, DeliveredRows {
 
   /** A rollback takes the previous generation from the archive, so the share's copy goes, with all that it may hold. */
   async tidy(): Promise<void> {
-    const { state, id, now, transfer } = this.#job;
+    const { state, id, names, place, now, transfer } = this.#job;
     const previous = this.#job.generation("previous");
     if (previous?.archived && state.entities.note(id, "previousDropped") !== previous.id) {
       await this.drop(previous.id);
@@ -135,6 +136,8 @@ export class ShareTable implements TargetStore, DeliveredRows {
     // Old versions of the table still hold any excluded data that was removed, so after such a removal none stays.
     const replacedBefore = isEraseDue ? Infinity : now() - transfer.backfill.keepPreviousFor;
     await this.share.storage?.tidy({ target: this.name, replacedBefore });
+    if (isEraseDue && this.share.sharing)
+      updatePlacement(state, names, place, (stored) => ({ ...stored, historyFrom: now() }));
     if (isEraseDue) await this.share.storage?.erase([this.name]);
     else if (state.entities.note(id, "eraseDeletedDue") !== undefined) await this.share.storage?.eraseDeleted?.();
     else return;
