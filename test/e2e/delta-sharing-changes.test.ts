@@ -96,6 +96,7 @@ describe("the change data feed", () => {
     ["a withdrawal of rows", { where: { tenant: ["north"] } }, 3],
     ["a withdrawal that only old versions need", { where: { tenant: ["north", "west"] } }, 2],
     ["a withdrawal of a column", { select: ["id"] }, 3],
+    ["a mask", { mask: { tenant: "hash" } }, 3],
   ])("closes at the edit for %s, and starts again after it", async (_name, settings, first) => {
     const { project, ana, sync, from } = await start();
     expect(await from(0)).toEqual(["add", "cdf"]);

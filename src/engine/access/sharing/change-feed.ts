@@ -1,3 +1,4 @@
+import { maskedBeyond } from "../../../domain/masks.js";
 import { quoted } from "../../../domain/phrases.js";
 import { definitionsBehind } from "../../../domain/pruning.js";
 import { isWithdrawn } from "../../../domain/withdrawal.js";
@@ -44,7 +45,8 @@ export function feedOpensAt({ context, recipient }: RecipientSession, { names, d
   const [{ live, stored } = {}] = placementsOf(state, config, names);
   if (!live) return Infinity;
   const used = definitionsBehind(live.definition, state.generations.evidence(live.id));
-  if (used.some((one) => isWithdrawn(definition, one))) return Infinity;
+  if (used.some((one) => isWithdrawn(definition, one) || maskedBeyond(definition.mask, one.mask).length > 0))
+    return Infinity;
   return Math.max(Date.parse(recipient.createdAt), stored?.historyFrom ?? 0);
 }
 
