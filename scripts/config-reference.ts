@@ -5,6 +5,7 @@ import { rateLimitSchema } from "../src/config/rate-limit.js";
 import {
   backfillSchema,
   entitySchema,
+  expectSchema,
   exportSchema,
   fileOptionsSchema,
   partitionSchema,
@@ -67,6 +68,7 @@ export function configReference(): string {
     sectionOf("An entity's `partition`", partitionSchema),
     sectionOf("An entity's `fileOptions`", fileOptionsSchema),
     sectionOf("An entity's `export`", exportSchema),
+    sectionOf("An entity's `expect`", expectSchema),
     sectionOf("An alert", alertSchema),
     sectionOf("`archive`", archiveSchema),
     sectionOf("`workers`", workersSchema),

@@ -1,5 +1,6 @@
 import type { Definition } from "../domain/definition.js";
 import { FreshetError } from "../domain/errors.js";
+import type { Expectations } from "../domain/expectations.js";
 import { quoted } from "../domain/phrases.js";
 import type { Names } from "../domain/run.js";
 import type { ShareSpec, SourceSpec } from "../ports/connector.js";
@@ -54,6 +55,7 @@ export interface Entity {
   readonly enabled: boolean;
   /** `backfillOnNextRun`, from the entity and from its transfer. */
   readonly backfillLabels: readonly (string | true)[];
+  readonly expect: Expectations;
   /** An error while a variable that the source or the share needs is unset. */
   readonly route: Route | FreshetError;
 }

@@ -204,6 +204,14 @@ export const partitionSchema = section({
   by: operational(z.enum(GRAINS).optional(), "`hour`, `day` or `month`. Default: the finest in `path`, or else `day`."),
 });
 
+export const expectSchema = section({
+  notNull: operational(listOf(text).optional(), "Columns in which no row that a run delivers may be NULL."),
+  minRows: operational(
+    numeric(z.number().int().min(0)).optional(),
+    "The fewest rows that a run may leave the table with.",
+  ),
+});
+
 const location = z
   .union([z.literal(""), text])
   .refine(
@@ -317,6 +325,7 @@ export const entitySchema = section({
     listOf(text).optional(),
     "For files that are read as rows: columns that may come and go, and so are never taken for [a renamed column](reading-files.md#renamed-columns).",
   ),
+  expect: operational(expectSchema.optional(), "[Checks](checks.md) of what is delivered."),
   enabled,
   renamedFrom,
   unset,

@@ -6,6 +6,7 @@ import type { Entity, Transfer } from "./config.js";
 import type { Connection } from "./connections.js";
 import { resolveRoute, type TransferConnections } from "./entities.js";
 import { checkSettings } from "./entity-settings.js";
+import { checkExpectations } from "./expect.js";
 import type { PlacedRoute } from "./overlaps.js";
 import { checkRenames } from "./renames.js";
 import { Inheritance, type Inherited } from "./reuse/inheritance.js";
@@ -52,6 +53,8 @@ export function resolveTransfers(
         entityAt,
         checker,
       );
+      const { expect = {} } = entity;
+      if (!(route instanceof FreshetError)) checkExpectations(expect, route, [...entityAt, "expect"], checker);
       if (!(route instanceof FreshetError) && checker.errorCount === errorsBefore) {
         routes.push({ label: `${name}.${entityName}`, at: entityAt, shareName, route });
       }
@@ -62,6 +65,7 @@ export function resolveTransfers(
           renamedFrom: entity.renamedFrom,
           enabled: entity.enabled && settings?.enabled !== false,
           route,
+          expect,
           backfillLabels: labels.filter((label) => label !== undefined && label !== false),
         },
       ];

@@ -6,6 +6,7 @@ export const ALERT_EVENTS = [
   "backfill.published",
   "recommendation.cleared",
   "run.failed",
+  "check.failed",
   "gap.found",
 ] as const;
 export type AlertEvent = (typeof ALERT_EVENTS)[number];

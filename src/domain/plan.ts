@@ -12,6 +12,7 @@ export interface Blocker {
     | "loss"
     | "ambiguous"
     | "shrink"
+    | "check"
     | "foreignData"
     | "range"
     | "rollback"

@@ -10,6 +10,7 @@ import {
 } from "./consent.js";
 import { contentFingerprint, type Definition, syncDefinition } from "./definition.js";
 import { isWhereWithin, narrowest } from "./entitlement.js";
+import { type Expectations, hasChecks } from "./expectations.js";
 import type { Generation } from "./generation.js";
 import { areGlobsWithin } from "./globs.js";
 import { strongestMasks } from "./masks.js";
@@ -107,9 +108,17 @@ export function runSpecsFor(snapshot: EntitySnapshot, request: Request): readonl
   return refusal ? [{ ...specs[0], record: request.record, refusal }] : specs;
 }
 
-/** Whether a request first withdraws what the config excludes. A backfill that is asked for leaves that out by itself. */
-export function withdrawsFirst({ fingerprint }: EntitySnapshot, { kind, consent }: Request): boolean {
-  return kind === "run" && supersededBlocker(consent, fingerprint) === undefined;
+/**
+ * Whether a request first withdraws what the config excludes. A backfill that is asked for leaves that out by
+ * itself, unless a check may block it.
+ */
+export function withdrawsFirst(
+  { fingerprint }: EntitySnapshot,
+  { kind, consent }: Request,
+  expect: Expectations,
+): boolean {
+  const withdraws = kind === "run" || (kind === "backfill" && hasChecks(expect));
+  return withdraws && supersededBlocker(consent, fingerprint) === undefined;
 }
 
 /** With a `blocker`, refuses the sync among some runs. A backfill goes ahead, and has guards of its own. */

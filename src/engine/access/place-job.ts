@@ -47,7 +47,7 @@ export function withPlaceJob<Result>(
     },
     reading: commits && own && !(own instanceof FreshetError) ? own.reading : {},
   };
-  const entity = { name: names.entity, renamedFrom: undefined, enabled: true, backfillLabels: [], route };
+  const entity = { name: names.entity, renamedFrom: undefined, enabled: true, backfillLabels: [], expect: {}, route };
   const transfer: Transfer = {
     name: names.transfer,
     renamedFrom: undefined,

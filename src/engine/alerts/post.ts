@@ -14,6 +14,7 @@ const TITLES: Readonly<Record<AlertEvent, string>> = {
   "backfill.published": "Backfill published",
   "recommendation.cleared": "Recommendation cleared",
   "run.failed": "Run failed",
+  "check.failed": "Check failed",
   "gap.found": "Gap found",
 };
 

@@ -55,7 +55,13 @@ export function alertOnRun(context: Context, run: Run, { error, blockers }: RunC
       const [note, event] =
         kind === "sync" ? (["failing", "run.failed"] as const) : (["blocked", "backfill.blocked"] as const);
       if (kind !== "rollback" && state.entities.setNote(entity, note, codes))
-        raise(context, run, event, message, { runId, kind, blockers, loss, forecast });
+        raise(context, run, codes === "check" ? "check.failed" : event, message, {
+          runId,
+          kind,
+          blockers,
+          loss,
+          forecast,
+        });
     }
   });
 }

@@ -67,7 +67,7 @@ export function previewPublisher(
   };
 }
 
-function guard({ transfer }: EntityConfig, { size }: CheckedUpdate, { consent }: Attempt): EarlyEnd | undefined {
-  const blocker = size && guardShrink([size], transfer.backfill, consent);
+function guard({ transfer }: EntityConfig, checked: CheckedUpdate, { consent }: Attempt): EarlyEnd | undefined {
+  const blocker = checked.blocker ?? (checked.size && guardShrink([checked.size], transfer.backfill, consent));
   return blocker && { kind: "blocked", blocker };
 }

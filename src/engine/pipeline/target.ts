@@ -67,6 +67,8 @@ export interface CheckedUpdate {
   readonly isIdle?: boolean;
   /** For the shrink guard. Absent if the plan has measured it already, or if nothing can shrink. */
   readonly size?: Shrinkage;
+  /** Set if the update fails one of the entity's checks. */
+  readonly blocker?: Blocker;
   /** The plan's forecast, with what reading has added to it. */
   readonly forecast?: Forecast;
   /** What counts as delivered once the commit has gone through. */

@@ -54,7 +54,7 @@ export async function previewEntity(
       const seen = await snapshotWithoutLease(job, delivery.target, definition);
       const observed = { ...seen, warnings: [...(await damageWarnings(job)), ...seen.warnings] };
       const { target } = delivery;
-      const consent = withdrawsFirst(observed, request) ? request.consent : undefined;
+      const consent = withdrawsFirst(observed, request, job.entity.expect) ? request.consent : undefined;
       const { snapshot, report, blocker } = await withdraw(job, target, target.pruner, observed, consent);
       withdrawal = report && { withdrawal: report };
       const previewOf = async (spec: RunSpec): Promise<Preview> => {

@@ -101,7 +101,7 @@ export async function runRequest(
   const { state, context, names } = job;
   refuseStopped(state, job);
   const { target } = delivery;
-  const consent = withdrawsFirst(given.snapshot, request) ? request.consent : undefined;
+  const consent = withdrawsFirst(given.snapshot, request, job.entity.expect) ? request.consent : undefined;
   const { snapshot, report, blocker } = await withdraw(job, target, target.pruner, given.snapshot, consent);
   const entity = { ...given, snapshot };
   if (!job.entity.backfillLabels.includes(true)) state.flags.rearm(job.id, TRUE_LABEL);

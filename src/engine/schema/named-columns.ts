@@ -9,6 +9,7 @@ import { retained } from "../../domain/retention.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import { type Column, isShaped } from "../../domain/type-model.js";
 import { checkLimits } from "../../domain/typed-limits.js";
+import { suggestion } from "../../ports/settings.js";
 import { refuseMisspeltFlags } from "../../workbench/rows/delete-flags.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { TableRun } from "../pipeline/rows.js";
@@ -65,6 +66,17 @@ export function requireSelected(definition: Definition, columns: readonly Column
   const own = definition.select?.filter((name) => !hasName([...FILE_DETAILS, LOADED_AT], name)) ?? [];
   for (const name of own) requireColumn("select", name, columns);
   refuseMisspeltFlags(definition, columns);
+}
+
+/** Fails if `expect.notNull` names a column that isn't among `columns`. */
+export function requireExpected(names: readonly string[] | undefined, columns: readonly Column[]): void {
+  const name = names?.find((one) => !columnNamed(columns, one));
+  if (name === undefined) return;
+  const known = columns.filter((one) => !isAdded(one)).map((one) => one.name);
+  const problem = `expect.notNull names the column ${quoted(name)}, which the source lacks.`;
+  throw new FreshetError("schema", problem, `${suggestion(name, known)} Nothing was delivered.`, {
+    alertText: `${problem} Correct expect.notNull.`,
+  });
 }
 
 export function requireColumn(setting: string, name: string, columns: readonly Column[]): Column {

@@ -59,6 +59,7 @@ const blockerFields = {
     "loss",
     "ambiguous",
     "shrink",
+    "check",
     "foreignData",
     "range",
     "rollback",

@@ -8,7 +8,7 @@ import { quoted } from "../../../domain/phrases.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { Job } from "../../entity/job.js";
 import { checkGuardedColumns } from "../../schema/guarded-columns.js";
-import { checkWhere, requireColumn, requireSelected } from "../../schema/named-columns.js";
+import { checkWhere, requireColumn, requireExpected, requireSelected } from "../../schema/named-columns.js";
 import { checkLookback, cursorOf } from "./position.js";
 import type { SourceTable } from "./source-table.js";
 
@@ -16,6 +16,7 @@ import type { SourceTable } from "./source-table.js";
 export async function checkSettings(job: Job, source: SourceTable, definition: Definition): Promise<void> {
   const columns = await source.columns(definition);
   requireSelected(definition, columns);
+  requireExpected(job.entity.expect.notNull, columns);
   checkGuardedColumns(job, [{ columns }]);
   // Rows from a table have no file.
   for (const name of definition.select?.filter((one) => hasName(FILE_DETAILS, one)) ?? [])

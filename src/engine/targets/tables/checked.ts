@@ -35,6 +35,8 @@ interface LiveBatch extends Pick<PendingCommit, "change" | "records" | "entries"
   /** How many rows come. The batch may also write again some that stay. */
   readonly added: number;
   readonly batch: Batch;
+  /** The rows that come, with their withheld values. */
+  readonly come: Rows;
 }
 
 /** A whole new table. */

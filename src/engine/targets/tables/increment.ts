@@ -103,7 +103,14 @@ export async function checkIncrement(write: TableWrite, increment: Increment): P
   await table.share.exports?.check(table.name, batch);
   const eraseDeleted = table.share.storage?.eraseDeleted && removed > 0 && (await deletesRows(write, layout, effect));
   const sliceCounts = definition.pattern === "overwrite" ? undefined : await changedCounts(job, live, effect);
-  return { ...pending, change: { ...change, eraseDeleted, sliceCounts }, kind: "batch", batch, added: inserts.rows };
+  return {
+    ...pending,
+    change: { ...change, eraseDeleted, sliceCounts },
+    kind: "batch",
+    batch,
+    added: inserts.rows,
+    come: effect.come,
+  };
 }
 
 /** Whether any of the rows that a sync removes has no successor. Without keys, a changed row can't be told from a deleted one. */

@@ -11,6 +11,7 @@ import type { Undoer } from "../../pipeline/undoer.js";
 import { done, type Stoppable } from "../../tasks/stop.js";
 import type { CheckedRows, TableWrite } from "./checked.js";
 import { fillEarlyShadow } from "./early-shadow.js";
+import { judgeUpdate } from "./expectations.js";
 import { checkGeneration, prepareGeneration } from "./generation.js";
 import { checkIncrement, unchangedTable } from "./increment.js";
 import { tablePruner } from "./pruner.js";
@@ -46,6 +47,11 @@ export class TableTarget implements Target<TableUpdate, RowShadow, CheckedRows> 
 
   async check(update: TableUpdate, attempt: Attempt): Promise<CheckedRows> {
     const write = this.#writeFor(attempt);
+    const checked = await this.#measure(write, update);
+    return { ...checked, blocker: await judgeUpdate(write, checked) };
+  }
+
+  async #measure(write: TableWrite, update: TableUpdate): Promise<CheckedRows> {
     switch (update.kind) {
       case "increment":
         return checkIncrement(write, update);
@@ -59,7 +65,7 @@ export class TableTarget implements Target<TableUpdate, RowShadow, CheckedRows> 
           ...rest,
           kind: "state",
           isIdle: !rest.damage?.length,
-          change: unchanged && unchangedTable(attempt, unchanged),
+          change: unchanged && unchangedTable(write.attempt, unchanged),
         };
       }
     }

@@ -13,7 +13,7 @@ import type { Column } from "../../../../domain/type-model.js";
 import type { FillEarly, GenerationContents, TableRun, TableUpdate } from "../../../pipeline/rows.js";
 import type { Carry, Worklist } from "../../../pipeline/worklist.js";
 import { rowsByFile } from "../../../schema/file-rows.js";
-import { requireSelected, retainedBy } from "../../../schema/named-columns.js";
+import { requireExpected, requireSelected, retainedBy } from "../../../schema/named-columns.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
 import { withFrozenRows } from "../../rows/frozen-rows.js";
 import { withHistory } from "../../rows/kept-history.js";
@@ -41,6 +41,7 @@ export async function readBackfill(
   const parsed = read.value;
   guardSkipped(run, work, parsed);
   if (parsed.found.length > 0) requireSelected(attempt.spec.definition, parsed.found);
+  if (parsed.hasRows && !hasHistory) requireExpected(job.entity.expect.notNull, parsed.found);
   const useOwn = parsed.hasRows || (parsed.columns.length > 0 && !hasHistory);
   const columns = retainedBy(run, useOwn ? withSelected(run, parsed) : heldColumns(run, others));
   if (columns.length === 0) {
