@@ -1,5 +1,7 @@
 // A supplier's files often form a series, such as `events-09.json`, `events-10.json`. Each has other rows than the last.
 
+import { numericOrder } from "./numeric-order.js";
+
 /** The random id that a writer gives to a job or a file. */
 const RANDOM_ID = /[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}/gi;
 /** Numbers that count the parts or the versions of one export: by a word, and as Hive, Trino and Snowflake write them. */
