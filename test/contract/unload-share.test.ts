@@ -1,8 +1,10 @@
+import { createHash } from "node:crypto";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { typeOfSql } from "../../src/domain/column-type.js";
 import { UnloadShare } from "../../src/engine/targets/exports/unload-share.js";
 import { Workbench } from "../../src/workbench/session/workbench.js";
 import { parquet } from "../../src/workbench/sql/sql.js";
+import { writeParts } from "../../src/workbench/write/write-parts.js";
 import { openLocal } from "../support/open-stores.js";
 import { contentOf, keysIn, scratchFolder, textAt } from "../support/stores.js";
 
@@ -18,16 +20,17 @@ async function unloaded(pattern = "append") {
   const [store, hidden] = [openLocal(scratchFolder()), openLocal(scratchFolder())];
   const bench = await Workbench.open(scratchFolder());
   onTestFinished(() => bench.close());
-  let [clock, commits] = [0, 0];
+  // The clock goes back, and the folders must still sort in the order of their delivery.
+  let [clock, commits] = [10_000, 0];
   const job = {
     route: LIVE,
     transfer: { concurrency: 2 },
-    now: () => clock++,
+    now: () => clock--,
     state: { entities: { setNote: () => true } },
     bench: async () => bench,
     generation: () => undefined,
   };
-  const definition = { pattern, cursor: "day", fileOptions: { format: "csv", header: false } };
+  const definition = { pattern, primaryKeys: [], cursor: "day", fileOptions: { format: "csv", header: false } };
   const open = () => new UnloadShare(job, { store, private: hidden }, definition);
 
   async function rows(ids) {
@@ -116,7 +119,7 @@ describe("removing rows", () => {
     await share.deliver([11]);
     await share.deliver([21]);
     await share.deliver([], await share.like([10]));
-    expect(await share.read()).toEqual([[21]]);
+    expect(await share.read()).toEqual([[21], []]);
     await share.deliver([], await share.like([20]));
     expect(await share.read()).toEqual([[]]);
     await share.deliver([31], await share.like([30]));
@@ -133,6 +136,83 @@ describe("removing rows", () => {
     await share.deliver([], await share.like([90]));
     expect([await share.read(), await share.folders()]).toEqual([[[11, 22, 31, 41]], before]);
   });
+});
+
+test("each folder's manifest describes its parts, and says what it follows and replaces", async () => {
+  const share = await unloaded();
+  const last = async () =>
+    JSON.parse(await textAt(share.store, `${TARGET}${(await share.folders()).at(-1)}/_manifest`));
+  await share.deliver([11]);
+  const first = await last();
+  expect(first).toEqual({
+    version: 1,
+    folder: (await share.folders())[0],
+    sequence: 1,
+    previous: null,
+    mode: "replace",
+    replaces: [],
+    primaryKeys: [],
+    format: "csv",
+    compression: "none",
+    csv: {
+      delimiter: ",",
+      quote: '"',
+      escape: '"',
+      header: false,
+      nullValue: "",
+      dateFormat: null,
+      timestampFormat: null,
+    },
+    columns: [
+      { name: "id", type: "BIGINT" },
+      { name: "day", type: "DATE" },
+    ],
+    rows: 1,
+    parts: [
+      {
+        name: "part-00000.csv",
+        rows: 1,
+        bytes: 14,
+        sha256: createHash("sha256").update("11,1970-01-01\n").digest("hex"),
+      },
+    ],
+  });
+  await share.deliver([21, 22]);
+  const second = await last();
+  expect(second).toMatchObject({ sequence: 2, previous: first.folder, mode: "append", replaces: [], rows: 2 });
+  await share.deliver([], await share.like([10]));
+  expect(await last()).toMatchObject({
+    sequence: 3,
+    previous: second.folder,
+    mode: "append",
+    replaces: [first.folder],
+    rows: 0,
+  });
+});
+
+test("a folder whose manifest was written before a kill isn't written again", async () => {
+  const share = await unloaded();
+  await share.commit([11]);
+  cutOff([share.store], 3);
+  await expect(share.open().exports.write()).rejects.toThrow("killed");
+  expect((await share.keys()).map((key) => key.split("/")[1])).toEqual(["_manifest", "part-00000.csv"]);
+  share.store.write.mockClear();
+  await share.open().exports.write();
+  expect(share.store.write.mock.calls.map(([key]) => key.split("/")[2])).toEqual(["_SUCCESS"]);
+});
+
+test.each([
+  [{}, "read_parquet(PATH)"],
+  [{ format: "csv", compression: "gzip" }, "read_csv(PATH)"],
+  [{ format: "csv", escape: "\\", header: false }, "read_csv(PATH, escape = '\\', header = false)"],
+  [{ format: "json", compression: "zstd" }, "read_json(PATH)"],
+])("under %j, each of several parts has the rows that are stated", async (options, reader) => {
+  const { bench } = await unloaded();
+  const columns = [ID, { name: "note", type: typeOfSql("VARCHAR") }];
+  const from = `(SELECT range AS id, 'a"' || chr(10) || md5(CAST(range AS VARCHAR)) || '\\' AS note FROM range(${options.format ? 30_000 : 260_000}))`;
+  const parts = await writeParts(bench, { columns, from }, options, "100KB");
+  expect(parts.length).toBeGreaterThan(1);
+  for (const { path, rows } of parts) expect(await bench.count(reader.replace("PATH", `'${path}'`))).toBe(rows);
 });
 
 test("a histogram and a bounded scan leave out NULL", async () => {
@@ -180,10 +260,11 @@ describe("audit and mend", () => {
     const share = await unloaded();
     for (const ids of [[11], [21]]) await share.deliver(ids);
     const older = JSON.parse(await textAt(share.hidden, MANIFEST), (key, value) =>
-      key === "files" ? undefined : value,
+      key === "files" || key === "order" ? undefined : value,
     );
     await share.hidden.write(MANIFEST, contentOf(JSON.stringify(older)));
     const [a, b] = await share.folders();
+    await share.remove(`${a}/_manifest`, `${b}/_manifest`);
     await share.put(`${a}/part-00000.csv`, "12\n");
     await share.remove(`${b}/part-00000.csv`);
     const damage = await share.open().exports.audit();
@@ -202,7 +283,7 @@ describe("audit and mend", () => {
     expect(await share.read()).toEqual([[12]]);
   });
 
-  test.each([1, 2, 3, 4])("know a folder's checksums after a kill at step %i of writing it", async (step) => {
+  test.each([1, 2, 3, 4, 5])("know a folder's checksums after a kill at step %i of writing it", async (step) => {
     const share = await unloaded();
     await share.commit([11]);
     cutOff([share.store, share.hidden], step);
@@ -213,7 +294,7 @@ describe("audit and mend", () => {
     expect(await share.open().exports.audit()).toMatchObject([{ kind: "changed" }]);
   });
 
-  test.each([2, 3, 4, 5, 6])("show no false _SUCCESS after a kill at step %i of mending", async (step) => {
+  test.each([2, 3, 4, 5, 6, 7])("show no false _SUCCESS after a kill at step %i of mending", async (step) => {
     const share = await unloaded();
     await share.deliver([11]);
     const [folder] = await share.folders();
@@ -226,7 +307,7 @@ describe("audit and mend", () => {
       );
     cutOff([share.store, share.hidden], step);
     await expect(mend()).rejects.toThrow("killed");
-    expect(await share.read()).toEqual(step === 6 ? [[11]] : []);
+    expect(await share.read()).toEqual(step === 7 ? [[11]] : []);
     await share.open().exports.write();
     await mend();
     expect([await share.read(), await share.open().exports.audit()]).toEqual([

@@ -11,7 +11,9 @@ async function seen(project) {
   if (project.share.query) return project.rows().catch(() => "no table");
   const files = await project.files();
   if (!project.source.query) return files;
-  const complete = Object.keys(files).filter((key) => key.replace(/\/.*/, "/_SUCCESS") in files && files[key] !== "");
+  const complete = Object.keys(files).filter(
+    (key) => key.replace(/\/.*/, "/_SUCCESS") in files && key.includes("/part-"),
+  );
   return complete.map((key) => files[key].trim().split("\n").sort().join()).sort();
 }
 

@@ -24,7 +24,11 @@ describe.each(ROUTES)("from %s to %s", (from, to) => {
     await project.insert([1, 1, "a"]);
     await project.run();
     const [first] = await foldersOf(project);
-    expect(Object.keys(await project.files())).toEqual([`${first}/_SUCCESS`, `${first}/part-00000.csv`]);
+    expect(Object.keys(await project.files())).toEqual([
+      `${first}/_SUCCESS`,
+      `${first}/_manifest`,
+      `${first}/part-00000.csv`,
+    ]);
     await project.run();
     expect(await foldersOf(project)).toEqual([first]);
     await project.insert([2, 1, "b"]);

@@ -174,8 +174,9 @@ export class Project {
   /** What a consumer has, in either kind of share: a table's rows, or the lines of the files without their headers. */
   async delivered() {
     if (this.share.asShare) return this.rows();
-    return Object.values(await this.files())
-      .flatMap((body) => body.trimEnd().split("\n").slice(1))
+    return Object.entries(await this.files())
+      .filter(([key]) => !key.endsWith("/_manifest"))
+      .flatMap(([, body]) => body.trimEnd().split("\n").slice(1))
       .sort();
   }
 

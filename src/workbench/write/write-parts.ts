@@ -8,19 +8,31 @@ import type { Rows } from "../rows/rows.js";
 import type { Workbench } from "../session/workbench.js";
 import { jsonObject, jsonString, jsonText } from "../sql/json-text.js";
 import { identifier, literal, SHARED_PARQUET } from "../sql/sql.js";
+import { rowsInPart } from "./count-rows.js";
 
 const PART_SIZE = "256MB";
 const SUFFIXES: Readonly<Record<string, string>> = { none: "", gzip: ".gz", zstd: ".zst" };
 
+/** A file for a consumer, on local disk. */
+export interface WrittenPart {
+  readonly path: string;
+  readonly rows: number;
+}
+
 /** Writes rows for a consumer, as `part-00000.parquet` and so on. There is a part even when there is no row. */
-export async function writeParts(bench: Workbench, rows: Rows, options: FileOptions): Promise<string[]> {
+export async function writeParts(
+  bench: Workbench,
+  rows: Rows,
+  options: FileOptions,
+  partSize: string = PART_SIZE,
+): Promise<WrittenPart[]> {
   const { format = "parquet", compression } = options;
   const folder = bench.scratchPath("parts");
   await mkdir(folder);
   const values = valuesFor(rows.columns, format);
   const settings = [
     ...formatSettings(options),
-    `FILE_SIZE_BYTES '${PART_SIZE}'`,
+    `FILE_SIZE_BYTES ${literal(partSize)}`,
     "FILENAME_PATTERN '{i}'",
     "OVERWRITE_OR_IGNORE",
   ];
@@ -45,7 +57,14 @@ export async function writeParts(bench: Workbench, rows: Rows, options: FileOpti
     await rename(join(folder, name), path);
     paths.push(path);
   }
-  return paths.sort();
+  const parts: WrittenPart[] = [];
+  let left = expected;
+  for (const [at, path] of paths.sort().entries()) {
+    const count = at === paths.length - 1 ? left : await rowsInPart(bench, path, options);
+    parts.push({ path, rows: count });
+    left -= count;
+  }
+  return parts;
 }
 
 function formatSettings(options: FileOptions): string[] {

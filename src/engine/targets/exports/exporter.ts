@@ -28,7 +28,7 @@ export class Exporter {
   async rollForward(committed: LiveManifest): Promise<void> {
     let live = committed;
     for (const exportFolder of committed.drops.filter(({ folder }) => committed.due.includes(folder))) {
-      if (!(await this.#folders.isComplete(exportFolder.folder))) live = await this.#write(live, exportFolder);
+      if (!(await this.#folders.complete(exportFolder.folder))) live = await this.#write(live, exportFolder);
     }
     for (const folder of live.obsolete) await this.#folders.remove(folder);
     if (live.obsolete.length > 0) await this.#manifests.collect();
@@ -48,18 +48,18 @@ export class Exporter {
    */
   async #write(live: LiveManifest, exportFolder: ExportFolder): Promise<LiveManifest> {
     const columns = exportedColumns(live);
-    const paths = await writeParts(
+    const parts = await writeParts(
       await this.#job.bench(),
       await this.#rows.read(exportFolder.parts, columns),
       exportFolder.options,
     );
     const due = live.due.filter((folder) => folder !== exportFolder.folder);
     let { drops } = live;
-    await this.#folders.write(exportFolder, paths, (files) => {
+    await this.#folders.write(exportFolder, columns, parts, (files) => {
       drops = drops.map((one) => (one.folder === exportFolder.folder ? { ...one, files } : one));
       return this.#manifests.saveLive({ ...live, drops, due: [...due, exportFolder.folder] });
     });
-    for (const path of paths) await rm(path);
+    for (const { path } of parts) await rm(path);
     return { ...live, drops, due };
   }
 }

@@ -14,11 +14,23 @@ export interface StoredPart {
   readonly highest?: { readonly column: string; readonly value: string };
 }
 
-/** A part as consumers get it, by its name within its folder. */
+/** A part or a `_manifest` as consumers get it, by its name within its folder. */
 export interface WrittenFile {
   readonly name: string;
   readonly size: number;
   readonly sha256: string;
+}
+
+/** A folder's place among those that a target has had. */
+export interface FolderOrder {
+  readonly sequence: number;
+  /** The folder before it, which may have been removed since. */
+  readonly previous: string | null;
+  /** Whether no earlier folder stays beside it. */
+  readonly isWhole: boolean;
+  /** The folders that are removed as it comes. */
+  readonly replaces: readonly string[];
+  readonly primaryKeys: readonly string[];
 }
 
 /** One folder of the share. */
@@ -31,6 +43,8 @@ export interface ExportFolder {
    * The folder's files, recorded before the first is written. Absent until then, and if an older Freshet wrote them.
    */
   readonly files?: readonly WrittenFile[];
+  /** Set by the commit that makes the folder live. Absent if version 0.1.0 wrote it, and the folder then has no `_manifest`. */
+  readonly order?: FolderOrder;
 }
 
 /** A generation of an unloaded table. It is stored as JSON, so a field is never renamed. */

@@ -15,11 +15,12 @@ interface Regrouping {
 
 /**
  * A table's folders after a batch. Consumers may have read a folder, so it never changes: one that loses rows goes, and
- * its other rows join the new one. An empty folder stays only if there is no other, to show the columns.
+ * its other rows join the new one. The new one is empty only to show the columns where there is no other, or to tell
+ * loaders of folders that go. It then stays until the next delivery.
  */
 export function regroup({ before, added, remainders, asOne, reshapes }: Regrouping): ExportFolder[] {
   const isIdle = added.rows === 0 && remainders.size === 0;
-  if (isIdle && before.length === 1 && !reshapes) return [...before];
+  if (isIdle && !reshapes && (asOne ? before.length === 1 : before.length > 0)) return [...before];
   const kept = keptFolders({ before, remainders, asOne });
   const gone = before.filter((exportFolder) => exportFolder.rows > 0 && !kept.includes(exportFolder));
   const removed = [...remainders.values()].reduce((sum, remainder) => sum + remainder.removed, 0);
@@ -28,7 +29,7 @@ export function regroup({ before, added, remainders, asOne, reshapes }: Regroupi
     rows: rowsOf(gone) - removed + added.rows,
     parts: [...partsOf(gone).flatMap((part) => remainders.get(part.name)?.parts ?? [part]), ...added.parts],
   };
-  return joined.rows > 0 || kept.length === 0 ? [...kept, joined] : kept;
+  return [...kept, joined];
 }
 
 /** The folders with rows that a batch leaves as they are. */

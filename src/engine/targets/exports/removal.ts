@@ -1,6 +1,6 @@
 import type { FileShare } from "../../../ports/connector.js";
 import { listKeys, removeAll } from "../../connections/store-files.js";
-import { isPartOf, PART, SUCCESS } from "./export-folders.js";
+import { isPartOf, MARKERS, PART } from "./export-folders.js";
 import type { LiveManifest } from "./manifest.js";
 import { LIVE_MANIFEST } from "./manifest.js";
 
@@ -11,7 +11,10 @@ import { LIVE_MANIFEST } from "./manifest.js";
 export async function removeUnload(share: FileShare, target: string, live: LiveManifest): Promise<void> {
   const removeFolder = async (folder: string, isOurs: (name: string) => boolean): Promise<void> => {
     const prefix = `${target}${folder}/`;
-    await removeAll(share.store, [prefix + SUCCESS]);
+    await removeAll(
+      share.store,
+      MARKERS.map((name) => prefix + name),
+    );
     const parts = (await listKeys(share.store, prefix)).filter((key) => isOurs(key.slice(prefix.length)));
     await removeAll(share.store, parts);
   };

@@ -1,6 +1,7 @@
 import type { TimeHistogram } from "../../../domain/bound.js";
 import type { Span } from "../../../domain/contents.js";
 import { type Definition, exportOptions, isKeyed } from "../../../domain/definition.js";
+import { columnNamed } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { FileShare } from "../../../ports/connector.js";
 import type { ObjectStore } from "../../../ports/object-store.js";
@@ -26,8 +27,10 @@ import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import { requireNoCopies } from "../folder-kind.js";
 import { Sweeper } from "../sweeper.js";
 import { extraTest, findDamage, splitKey } from "./audit.js";
-import { ExportFolders, newFolderName } from "./export-folders.js";
+import { ExportFolders } from "./export-folders.js";
+import { exportedColumns } from "./exported-columns.js";
 import { Exporter } from "./exporter.js";
+import { inOrder, newFolderName } from "./folder-order.js";
 import { hasWithheld, LegacyWithheld, requireMigrated, shownColumns } from "./legacy-withheld.js";
 import { type ExportFolder, type LiveManifest, type Manifest, partsOf, rowsOf } from "./manifest.js";
 import { ManifestStore } from "./manifest-store.js";
@@ -221,13 +224,17 @@ export class UnloadShare implements TableShare {
     throw markMoved(this.#job.place);
   }
 
-  #commit(live: LiveManifest, { columns, drops }: Manifest, commit: Commit | undefined): Promise<void> {
+  #commit(live: LiveManifest, next: Manifest, commit: Commit | undefined): Promise<void> {
+    const { pattern, primaryKeys } = this.#definition;
+    const exported = exportedColumns(next);
+    const keys = isKeyed(pattern) ? primaryKeys.flatMap((name) => columnNamed(exported, name)?.name ?? []) : [];
+    const drops = inOrder(live, next.drops, keys.length === primaryKeys.length ? keys : []);
     const before = new Set(live.drops.map(({ folder }) => folder));
     const after = new Set(drops.map(({ folder }) => folder));
     const due = [...after].filter((folder) => !before.has(folder) || live.due.includes(folder));
     const gone = [...before].filter((folder) => !after.has(folder));
     return this.#manifests.saveLive({
-      columns,
+      columns: next.columns,
       drops,
       mark: commit?.mark,
       due,
