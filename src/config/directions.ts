@@ -4,7 +4,7 @@ import { DEFAULTS, isKeyed, type Pattern } from "../domain/definition.js";
 import { GRAINS } from "../domain/slices.js";
 import type { Partition } from "../domain/slicing.js";
 import type { Checker } from "./checker.js";
-import { checkWriting, exportsRows } from "./export.js";
+import { checkKeysShown, checkWriting, exportsRows } from "./export.js";
 import type { EntitySettings } from "./schema.js";
 import type { Path } from "./yaml-file.js";
 
@@ -92,7 +92,9 @@ export function resolvePattern(settings: EntitySettings, direction: Direction, a
   const { patterns, refused } = RULES[direction === "files to files" && !isCopy ? "files to tables" : direction];
   const fromTable = direction.startsWith("tables");
   const usual = fromTable && !given("cursor") ? "overwrite" : isCopy ? "mirror" : "append";
-  const pattern = settings.pattern ?? (given("primaryKeys") && patterns.includes("merge") ? "merge" : usual);
+  const written = settings.pattern ?? (given("primaryKeys") && patterns.includes("merge") ? "merge" : usual);
+  // `changes` is a merge, and differs only in how a file share gets it.
+  const pattern = written === "changes" ? "merge" : written;
 
   const refusePattern = (message: string): void => checker.error([...at, "pattern"], message);
   if (!patterns.includes(pattern))
@@ -102,7 +104,7 @@ export function resolvePattern(settings: EntitySettings, direction: Direction, a
         : `From ${direction}, ${pattern} can't be used. Use one of: ${patterns.join(", ")}${isCopy ? ", or add export" : ""}.`,
     );
   else if (isKeyed(pattern) && !given("primaryKeys"))
-    refusePattern(`${pattern} needs primaryKeys. Add them, or use append.`);
+    refusePattern(`${written} needs primaryKeys. Add them, or use append.`);
   else if (fromTable && pattern === "append" && !given("cursor"))
     refusePattern("append from a table needs a cursor. Add one, or use overwrite.");
 
@@ -111,6 +113,7 @@ export function resolvePattern(settings: EntitySettings, direction: Direction, a
   }
   if (settings.partition) checkPartition(settings.partition, { fromTable, isCopy }, [...at, "partition"], checker);
   if (direction === "tables to files") checkWriting(settings.fileOptions ?? {}, [...at, "fileOptions"], checker);
+  if (written === "changes" && direction.endsWith("files")) checkKeysShown(settings, at, checker);
   if (settings.export) checkWriting(settings.export, [...at, "export"], checker);
   if (direction === "tables to files" && settings.export && given("fileOptions")) {
     const message = "From a table, this says how to write the files, as export does. Move it there.";

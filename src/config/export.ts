@@ -1,5 +1,7 @@
 import { DEFAULTS, type Definition } from "../domain/definition.js";
+import { isSelected } from "../domain/entitlement.js";
 import type { FileOptions } from "../domain/file-options.js";
+import { listed } from "../domain/phrases.js";
 import type { Checker } from "./checker.js";
 import type { EntitySettings } from "./schema.js";
 import type { Path } from "./yaml-file.js";
@@ -9,7 +11,7 @@ const STRFTIME = /^([^%]*%(-[dHIjmMSy]|[aAbBcdfgGHIjmMnpSuUVwWxXyYzZ%]))+[^%]*$/
 
 /** Whether the settings ask that a file share gets the rows of a source's files, and not their bytes. */
 export function exportsRows(settings: EntitySettings): boolean {
-  return settings.export !== undefined;
+  return settings.export !== undefined || settings.pattern === "changes";
 }
 
 /**
@@ -22,8 +24,24 @@ export function resolveFormats(
 ): Pick<Definition, "fileOptions" | "export"> {
   const fileOptions = settings.fileOptions ?? DEFAULTS.fileOptions;
   if (into === "tables") return { fileOptions, export: null };
+  if (settings.pattern === "changes") {
+    const options = from === "tables" ? (settings.export ?? fileOptions) : settings.export;
+    return { fileOptions: from === "tables" ? {} : fileOptions, export: { ...options, changes: true } };
+  }
   if (from === "tables") return { fileOptions: settings.export ?? fileOptions, export: null };
   return { fileOptions, export: settings.export ?? null };
+}
+
+/** Checks that the customer gets the keys by which it is to apply `changes`. */
+export function checkKeysShown(
+  { primaryKeys = [], select, exclude = [] }: EntitySettings,
+  at: Path,
+  checker: Checker,
+): void {
+  const hidden = primaryKeys.filter((name) => !isSelected({ select: select ?? null, exclude }, name));
+  if (hidden.length === 0) return;
+  const message = `Changes are applied by key, and this leaves out ${listed(hidden)}. Share every key column, or use merge.`;
+  checker.error([...at, select ? "select" : "exclude"], message, [...at, "pattern"]);
 }
 
 /** Checks the options with which rows are written. */

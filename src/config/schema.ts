@@ -245,8 +245,8 @@ export const entitySchema = section({
     "For `debezium`: the times at which snapshots of only a part of the table started. [The keys that they lack](change-events.md#keys-that-a-snapshot-lacks) stay.",
   ),
   pattern: defining(
-    z.enum(PATTERNS).optional(),
-    "`mirror`, `append`, `merge`, `replaceGroups` or `overwrite`. The default depends on the source and the share.",
+    z.enum([...PATTERNS, "changes"]).optional(),
+    "`mirror`, `append`, `merge`, `replaceGroups`, `overwrite` or [`changes`](unloads.md#changes). The default depends on the source and the share.",
   ),
   primaryKeys: defining(listOf(text).optional(), "The columns that identify a row, or a group under `replaceGroups`."),
   cursor: defining(

@@ -29,6 +29,8 @@ export interface Match {
 export interface Commit {
   readonly base: string | undefined;
   readonly mark: string;
+  /** The commit takes out excluded data, and `storage.erase` will follow. */
+  readonly erases?: boolean;
 }
 
 /** One atomic change to a table: columns to alter, rows to remove and rows to insert. Winners are already picked. */

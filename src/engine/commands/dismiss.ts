@@ -141,6 +141,10 @@ async function dismissalObstacle(
   if (isUnload && definition.pattern === "append" && live.rows > 0 && changesLayout(live.definition, definition)) {
     return "The delivered folders were written in another format, and wouldn't read as one table with new ones.";
   }
+  const isOfChanges = [live.definition, definition].some((one) => one.export?.changes);
+  if (isOfChanges && (changesLayout(live.definition, definition) || hasReason(snapshot, "primaryKeys"))) {
+    return "The delivered folders have other keys, another format or another pattern, so new ones couldn't be applied after them.";
+  }
   const lacking = missingKeys(definition, live.columns);
   if (lacking.length > 0) return `The table has no key column ${listed(lacking)}.`;
   const unread = live.rows > 0 ? undecidable(live, definition.where) : [];

@@ -34,7 +34,7 @@ export async function commit(job: Job, target: CommitTarget, pending: PendingCom
     state.contents(intent.id).put(entries);
   });
   try {
-    await write({ base: base ?? undefined, mark: intent.id });
+    await write({ base: base ?? undefined, mark: intent.id, erases: change.erase });
   } catch (error) {
     // The answer may have been lost rather than the commit. If the share can't say, the next run asks again.
     const committed = await resolveIntent(job, target, intent).catch(() => false);

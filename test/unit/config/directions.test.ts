@@ -25,6 +25,11 @@ test("export leaves a table share's definition as it is, and from a table it is 
   expect(named.definition).toEqual(former.definition);
 });
 
+test("changes is merge on a table share", () => {
+  const [changes, merge] = ["changes", "merge"].map((pattern) => routeOf({ entity: { pattern, primaryKeys: "id" } }));
+  expect(changes.definition).toEqual(merge.definition);
+});
+
 test("a table's location is the entity's name unless it is given, and its spelling doesn't matter", () => {
   const placeOf = (location) => routeOf({ source, entity: { location } }).definition.sourceLocation;
   expect([undefined, "main.Orders", '"orders"'].map(placeOf)).toEqual(Array(3).fill("./mart.duckdb:main.orders"));
@@ -58,6 +63,11 @@ test.each([
     { ...unload, entity: { fileOptions: { format: "csv", timestampFormat } } },
     /Expected a strftime format/,
   ]),
+  [{ share: LOCAL_SHARE, entity: { pattern: "changes" } }, /pattern: changes needs primaryKeys/],
+  [
+    { ...unload, entity: { pattern: "changes", primaryKeys: "id", select: "note" } },
+    /select: Changes are applied by key.*"id"/,
+  ],
   [{ entity: { lookback: "5m" } }, /lookback: The source holds files/],
   [{ alerts: [{ type: "webhook", url: "ftp://127.0.0.1/x" }] }, /alerts\[0\].url: Expected a URL/],
   [{ alerts: [{ type: "slack", url: "http://127.0.0.1/x", secret: "s" }] }, /secret: Slack checks no signature/],

@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { OP_COLUMN, withInserts } from "../../../workbench/rows/change-rows.js";
 import { writeParts } from "../../../workbench/write/write-parts.js";
 import type { Workspace } from "../../entity/job-parts.js";
 import type { ExportFolders } from "./export-folders.js";
@@ -47,15 +48,13 @@ export class Exporter {
    * Writes one folder, and gives the manifest for the caller to save. The share isn't touched until the parts are made.
    */
   async #write(live: LiveManifest, exportFolder: ExportFolder): Promise<LiveManifest> {
-    const columns = exportedColumns(live);
-    const parts = await writeParts(
-      await this.#job.bench(),
-      await this.#rows.read(exportFolder.parts, columns),
-      exportFolder.options,
-    );
+    const rows = exportFolder.columns
+      ? withInserts(await this.#rows.read(exportFolder.parts, [OP_COLUMN, ...exportFolder.columns]))
+      : await this.#rows.read(exportFolder.parts, exportedColumns(live));
+    const parts = await writeParts(await this.#job.bench(), rows, exportFolder.options);
     const due = live.due.filter((folder) => folder !== exportFolder.folder);
     let { drops } = live;
-    await this.#folders.write(exportFolder, columns, parts, (files) => {
+    await this.#folders.write(exportFolder, rows.columns, parts, (files) => {
       drops = drops.map((one) => (one.folder === exportFolder.folder ? { ...one, files } : one));
       return this.#manifests.saveLive({ ...live, drops, due: [...due, exportFolder.folder] });
     });

@@ -21,7 +21,7 @@ export function folderManifest(
     folder,
     sequence: order.sequence,
     previous: order.previous,
-    mode: order.isWhole ? "replace" : "append",
+    mode: order.isWhole ? "replace" : options.changes ? "changes" : "append",
     replaces: order.replaces,
     primaryKeys: order.primaryKeys,
     format,

@@ -6,7 +6,8 @@ export function newFolderName(now: number): string {
   return `${new Date(now).toISOString().replace(/[-:.]/g, "")}_${randomBytes(2).toString("hex")}`;
 }
 
-function timeOf(folder: string): number {
+/** The instant in a folder's name. */
+export function timeOf(folder: string): number {
   return Date.parse(folder.replace(/^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\d)(\d{3}Z).*/, "$1-$2-$3:$4:$5.$6"));
 }
 

@@ -37,8 +37,8 @@ export class ManifestStore {
     return writeText(this.#store, this.#folder + LIVE_MANIFEST, JSON.stringify(manifest));
   }
 
-  saveGeneration(generation: string, { columns, drops }: Manifest): Promise<void> {
-    return writeText(this.#store, this.#keyOf(generation), JSON.stringify({ columns, drops }));
+  saveGeneration(generation: string, { columns, drops, table }: Manifest): Promise<void> {
+    return writeText(this.#store, this.#keyOf(generation), JSON.stringify({ columns, drops, table }));
   }
 
   async add(path: string): Promise<StoredPart> {
@@ -73,7 +73,8 @@ export class ManifestStore {
   async collect(): Promise<void> {
     const named = new Set<string>();
     for (const key of [this.#folder + LIVE_MANIFEST, ...(await this.generations()).map((one) => this.#keyOf(one))]) {
-      const parts = partsOf((await this.#read<Manifest>(key))?.drops ?? []);
+      const manifest = await this.#read<Manifest>(key);
+      const parts = [...partsOf(manifest?.drops ?? []), ...(manifest?.table?.parts ?? [])];
       for (const { name } of parts) named.add(`${this.#folder}parts/${name}`);
     }
     const stored = await listKeys(this.#store, `${this.#folder}parts/`);

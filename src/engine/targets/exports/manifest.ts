@@ -1,4 +1,4 @@
-import type { FileOptions } from "../../../domain/file-options.js";
+import type { ExportOptions } from "../../../domain/file-options.js";
 import type { Column } from "../../../domain/type-model.js";
 
 /** The live manifest's key, within the target's folder in the private place. */
@@ -38,19 +38,30 @@ export interface ExportFolder {
   readonly folder: string;
   readonly rows: number;
   readonly parts: readonly StoredPart[];
-  readonly options: FileOptions;
+  readonly options: ExportOptions;
   /**
    * The folder's files, recorded before the first is written. Absent until then, and if an older Freshet wrote them.
    */
   readonly files?: readonly WrittenFile[];
   /** Set by the commit that makes the folder live. Absent if version 0.1.0 wrote it, and the folder then has no `_manifest`. */
   readonly order?: FolderOrder;
+  /** Only for a folder of changes: its columns, without `_op`. Any other folder has the table's. */
+  readonly columns?: readonly Column[];
+  /** Only for the first folder of changes: the mark of the commit that made it, if one did, and the name of its part with deletes. */
+  readonly start?: { readonly mark?: string; readonly deletes?: string };
 }
 
 /** A generation of an unloaded table. It is stored as JSON, so a field is never renamed. */
 export interface Manifest {
   readonly columns: readonly Column[];
   readonly drops: readonly ExportFolder[];
+  /** Only where the folders hold changes: the rows that replaying them gives. */
+  readonly table?: StoredTable;
+}
+
+export interface StoredTable {
+  readonly rows: number;
+  readonly parts: readonly StoredPart[];
 }
 
 /** The manifest of the live table. Writing it is the commit, and the folders are then brought into line with it. */
@@ -67,4 +78,9 @@ export function partsOf(drops: readonly ExportFolder[]): StoredPart[] {
 
 export function rowsOf(drops: readonly ExportFolder[]): number {
   return drops.reduce((sum, { rows }) => sum + rows, 0);
+}
+
+/** The rows that a generation has. */
+export function tableOf({ table, drops }: Manifest): StoredTable {
+  return table ?? { rows: rowsOf(drops), parts: partsOf(drops) };
 }

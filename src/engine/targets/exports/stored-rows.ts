@@ -9,6 +9,9 @@ import type { StoredPart } from "./manifest.js";
 import type { ManifestStore } from "./manifest-store.js";
 import { highestIn, mayHold } from "./part-index.js";
 
+/** A removal by key looks at every part, so a table keeps no more than this many. */
+const MOST_PARTS = 16;
+
 /** What is left of a part once some of its rows are removed. */
 export interface Remainder {
   readonly removed: number;
@@ -68,6 +71,14 @@ export class StoredRows {
       remainders.set(part.name, { removed, parts: await this.add(rest.rows > 0 ? [rest.path] : [], columns) });
     }
     return remainders;
+  }
+
+  /** The same rows, with the smaller half of the parts stored as one if they are many. */
+  async compacted(parts: readonly StoredPart[], columns: readonly Column[]): Promise<readonly StoredPart[]> {
+    if (parts.length <= MOST_PARTS) return parts;
+    const bySize = parts.toSorted((a, b) => b.size - a.size);
+    const joined = await save(await this.#job.bench(), await this.read(bySize.slice(MOST_PARTS / 2), columns));
+    return [...bySize.slice(0, MOST_PARTS / 2), ...(await this.add([joined.path], columns))];
   }
 
   async #fetch(parts: readonly StoredPart[]): Promise<string[]> {

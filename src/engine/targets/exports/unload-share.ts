@@ -27,12 +27,13 @@ import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import { requireNoCopies } from "../folder-kind.js";
 import { Sweeper } from "../sweeper.js";
 import { extraTest, findDamage, splitKey } from "./audit.js";
+import { ChangeFolders, checkChangeColumns } from "./change-folders.js";
 import { ExportFolders } from "./export-folders.js";
 import { exportedColumns } from "./exported-columns.js";
 import { Exporter } from "./exporter.js";
 import { inOrder, newFolderName } from "./folder-order.js";
 import { hasWithheld, LegacyWithheld, requireMigrated, shownColumns } from "./legacy-withheld.js";
-import { type ExportFolder, type LiveManifest, type Manifest, partsOf, rowsOf } from "./manifest.js";
+import { type ExportFolder, type LiveManifest, type Manifest, partsOf, rowsOf, tableOf } from "./manifest.js";
 import { ManifestStore } from "./manifest-store.js";
 import { mayHold } from "./part-index.js";
 import { keptFolders, regroup } from "./regroup.js";
@@ -42,7 +43,8 @@ import { fitsBeside, mismatchWith } from "./uniformity.js";
 
 /**
  * A file share that holds a table, so that unloading has the same patterns, history and rollback as any table share.
- * Each batch becomes a new folder of parts. Only its live table can lose rows.
+ * Each batch becomes a new folder of parts, which has rows of the table, or under `pattern: changes` what happened to them.
+ * Only its live table can lose rows.
  */
 export class UnloadShare implements TableShare {
   readonly storage: StorageCapability = {
@@ -70,6 +72,7 @@ export class UnloadShare implements TableShare {
   readonly #rows: StoredRows;
   readonly #folders: ExportFolders;
   readonly #exporter: Exporter;
+  readonly #changes: ChangeFolders;
   readonly #sweeper: Sweeper;
   readonly #withheld: LegacyWithheld;
 
@@ -87,6 +90,7 @@ export class UnloadShare implements TableShare {
     this.#rows = new StoredRows(job, this.#manifests, definition.cursor);
     this.#folders = new ExportFolders(share.store, job.route.target);
     this.#exporter = new Exporter(job, this.#manifests, this.#rows, this.#folders);
+    this.#changes = new ChangeFolders(job, definition, this.#rows);
     this.#sweeper = new Sweeper(job, share);
     this.#withheld = new LegacyWithheld(job, this.#manifests, this.#rows);
   }
@@ -104,11 +108,11 @@ export class UnloadShare implements TableShare {
 
   async tally(table: TableRef): Promise<Tally> {
     const manifest = await this.#manifest(table);
-    return { columns: shownColumns(manifest), rows: rowsOf(manifest.drops) };
+    return { columns: shownColumns(manifest), rows: tableOf(manifest).rows };
   }
 
   async histogram(_target: string, column: Column, span?: Span): Promise<TimeHistogram> {
-    const { from } = await this.#rows.read(partsOf((await this.#live()).drops), [column]);
+    const { from } = await this.#rows.read(tableOf(await this.#live()).parts, [column]);
     return histogramOf(await this.#job.bench(), from, column, span);
   }
 
@@ -120,7 +124,7 @@ export class UnloadShare implements TableShare {
   async scan(table: TableRef, scan: Scan): Promise<string[]> {
     const bench = await this.#job.bench();
     const manifest = await this.#manifest(table);
-    const parts = await mayHold(bench, partsOf(manifest.drops), scan);
+    const parts = await mayHold(bench, tableOf(manifest).parts, scan);
     if (hasWithheld(manifest)) return this.#withheld.scan(manifest, parts, scan);
     const { from, columns } = await this.#rows.read(parts, scan.columns);
     return [(await save(bench, { columns, from: `(FROM ${from} AS held WHERE ${scanned("held", scan)})` })).path];
@@ -137,14 +141,20 @@ export class UnloadShare implements TableShare {
         });
       }
       const live = await this.#liveAt(commit);
-      await this.#commit(live, { columns, drops: await this.#foldersAfter(live, batch) }, commit);
+      if (!this.#definition.export?.changes)
+        return this.#commit(live, { columns, drops: await this.#foldersAfter(live, batch) }, commit);
+      await this.#commit(live, await this.#changes.afterBatch(live, batch, commit), commit);
+      await this.#manifests.collect();
     });
   }
 
   publish({ shadow, previous, ...commit }: Publication): Promise<void> {
     return this.#sweeper.writing(async () => {
       const live = await this.#liveAt(commit);
-      const next = requireMigrated(await this.#manifests.generation(shadow));
+      const built = requireMigrated(await this.#manifests.generation(shadow));
+      const next = this.#definition.export?.changes
+        ? await this.#changes.afterSwitch(live, { columns: built.columns, table: tableOf(built) }, commit)
+        : built;
       if (previous !== undefined) await this.#manifests.saveGeneration(previous, live);
       await this.#commit(live, next, commit);
       await this.#manifests.drop(shadow);
@@ -169,6 +179,7 @@ export class UnloadShare implements TableShare {
   async close(): Promise<void> {}
 
   async #check(batch: Batch): Promise<void> {
+    if (this.#definition.export?.changes) return checkChangeColumns(batch.columns);
     const live = await this.#live();
     const staysAny = !isKeyed(this.#definition.pattern) && batch.remove === undefined && rowsOf(live.drops) > 0;
     const mismatch = staysAny ? mismatchWith(this.#job, this.#definition, live, batch) : undefined;
@@ -182,8 +193,16 @@ export class UnloadShare implements TableShare {
     await this.#sweeper.writing(() => this.#exporter.rollForward(live));
   }
 
-  /** Removed rows stay readable until their folders have gone, and in a versioned bucket their old versions too. */
+  /**
+   * Removed rows stay readable until their folders have gone, and in a versioned bucket their old versions too. Folders of
+   * changes may also have rows that left the table long ago.
+   */
   async #erase(): Promise<void> {
+    await this.#sweeper.writing(async () => {
+      const live = await this.#manifests.live();
+      const next = live && (await this.#changes.withoutHistory(live));
+      if (next) await this.#commit(live, next, live);
+    });
     await this.#rollForward();
     await this.#folders.eraseOldVersions();
     await this.#manifests.eraseOldVersions();
@@ -224,7 +243,7 @@ export class UnloadShare implements TableShare {
     throw markMoved(this.#job.place);
   }
 
-  #commit(live: LiveManifest, next: Manifest, commit: Commit | undefined): Promise<void> {
+  #commit(live: LiveManifest, next: Manifest, commit: { readonly mark?: string } | undefined): Promise<void> {
     const { pattern, primaryKeys } = this.#definition;
     const exported = exportedColumns(next);
     const keys = isKeyed(pattern) ? primaryKeys.flatMap((name) => columnNamed(exported, name)?.name ?? []) : [];
@@ -235,6 +254,7 @@ export class UnloadShare implements TableShare {
     const gone = [...before].filter((folder) => !after.has(folder));
     return this.#manifests.saveLive({
       columns: next.columns,
+      table: next.table,
       drops,
       mark: commit?.mark,
       due,
