@@ -1,5 +1,5 @@
 import { DEFAULTS, type Definition } from "../domain/definition.js";
-import { isSelected } from "../domain/entitlement.js";
+import { hasName, isSelected } from "../domain/entitlement.js";
 import type { FileOptions } from "../domain/file-options.js";
 import { listed } from "../domain/phrases.js";
 import type { Checker } from "./checker.js";
@@ -34,10 +34,15 @@ export function resolveFormats(
 
 /** Checks that the customer gets the keys by which it is to apply `changes`. */
 export function checkKeysShown(
-  { primaryKeys = [], select, exclude = [] }: EntitySettings,
+  { primaryKeys = [], select, exclude = [], mask = {} }: EntitySettings,
   at: Path,
   checker: Checker,
 ): void {
+  for (const name of Object.keys(mask).filter((one) => mask[one] === "null" && hasName(primaryKeys, one)))
+    checker.error([...at, "mask", name], "Changes are applied by key, and this is part of it. Use hash, or merge.", [
+      ...at,
+      "pattern",
+    ]);
   const hidden = primaryKeys.filter((name) => !isSelected({ select: select ?? null, exclude }, name));
   if (hidden.length === 0) return;
   const message = `Changes are applied by key, and this leaves out ${listed(hidden)}. Share every key column, or use merge.`;

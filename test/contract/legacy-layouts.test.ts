@@ -229,7 +229,7 @@ describe.skipIf(!hasMinio || !hasPostgres)("a release's unload with withheld col
       const [store, hidden] = ["folder", "_freshet_folder"].map((name) => wrap(openLocal(join(home, name))));
       const state = { entities: { setNote: () => true } };
       const job = { route: UNLOAD, transfer: { concurrency: 2 }, now: Date.now, state, generation: () => undefined };
-      const definition = { pattern: "append", cursor: "placed", fileOptions: {} };
+      const definition = { pattern: "append", primaryKeys: [], cursor: "placed", fileOptions: {} };
       return new UnloadShare({ ...job, bench: async () => driver.bench }, { store, private: hidden }, definition);
     };
     const driver = await ShareDriver.open({ open });

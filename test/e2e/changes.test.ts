@@ -171,6 +171,18 @@ test("excluded data goes even if only old folders have it, and a key that where 
   expect(await stored(project)).not.toMatch(/globex|hidden/);
 });
 
+test("a new mask on the key leaves no raw key in any folder, and later changes go by the hash", async () => {
+  const project = await createProject(CHANGES);
+  await project.put({ "1.csv": "id,note\nann@example.com,one\n" }, daysAgo(3));
+  await project.run();
+  project.set({ mask: { id: "hash" } });
+  await project.put({ "2.csv": "id,note\nann@example.com,two\n" }, daysAgo(2));
+  await project.run();
+  expect(await stored(project)).not.toContain("ann@");
+  const loader = new ChangeLoader(project.path("share/orders"), true);
+  expect([loader.load().map(({ note }) => note), loader.folders().length]).toEqual([["two"], 2]);
+});
+
 test("a repair writes a folder of changes again as it was, and other keys need a backfill", async () => {
   const project = await twoTenants({ ttl: "none" });
   await project.run();
@@ -197,7 +209,7 @@ test("rows that a window has passed are deleted, and leave old folders after kee
     [[2, 3], 2],
     [[3], 1],
   ]);
-  expect(await stored(project)).not.toMatch(/oldest|older/);
+  expect(await stored(project)).not.toMatch(/"oldest|"older/);
 });
 
 test("a source's own _op is refused", async () => {

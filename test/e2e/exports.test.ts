@@ -85,3 +85,14 @@ test("adding or removing export never leaves copies beside rows", async () => {
   expect(await refusal()).toMatch(/holds whole copies of files.*--full --adopt/);
   expect(Object.keys(await project.files())).toEqual(["1.csv"]);
 });
+
+test("folders whose private place is lost are replaced only once the loss is accepted", async () => {
+  const project = await createProject({ to: "local", export: { format: "csv" } });
+  await project.put({ "1.csv": "id\n1\n", "2.csv": "id\n2\n" });
+  await project.run();
+  await project.remove("1.csv");
+  rmSync(project.path("_freshet_share"), { recursive: true });
+  expect(await project.blockers("backfill", { adopt: true })).toEqual(["loss"]);
+  await project.backfill({ adopt: true, onExpired: "drop" });
+  expect(await project.delivered()).toEqual(["2"]);
+});

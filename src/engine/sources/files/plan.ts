@@ -19,6 +19,7 @@ import type { Delivered, DeliveredGenerations } from "../../pipeline/delivered-f
 import type { Observations, SourcePlan } from "../../pipeline/source-plan.js";
 import type { Worklist } from "../../pipeline/worklist.js";
 import { freezes, frozenBlockers } from "../../plan/frozen.js";
+import { lostManifestBlockers, NO_MANIFEST } from "../rows/exported-folders.js";
 import { archivedWarnings, isUndelivered } from "./archived.js";
 import { findDeletedEarly } from "./deleted-early.js";
 import { countExcludedAndGone } from "./excluded-files.js";
@@ -104,6 +105,11 @@ export async function planFiles(
   if (spec.kind === "rollback" && snapshot.previous?.definition.sourceLocation === live?.definition.sourceLocation)
     for (const key of await restatedByKept(job, diff)) work.restores.delete(key);
   const misfits = live ? frozenBlockers(frozen, { definition: live.definition, columns: held.columns }, spec) : [];
+  const isExport = live !== undefined && spec.definition.export !== null;
+  const uncounted = isExport && snapshot.untracked && held.columns.length === 0 ? NO_MANIFEST : undefined;
+  const lost = isExport
+    ? lostManifestBlockers(job, held, { snapshot, spec, consent: consentFor(spec, circumstances) })
+    : [];
   // A backfill asks about expired files itself, unless a policy keeps them.
   const keepsUnasked = !rebuilds || (outcome.keeps && !consentFor(spec, circumstances).onExpired);
 
@@ -117,6 +123,7 @@ export async function planFiles(
     files: { toLoad, toRemove },
     bytes: { toLoad: work.bytes },
     empties: rebuilds && toRemove > 0 && toLoad + work.carried.size === 0,
+    ...(uncounted && { uncounted }),
     loss: outcome.loss,
     kept: outcome.kept,
     waiting,
@@ -130,7 +137,7 @@ export async function planFiles(
     dates: job.route.reading.partition?.column === undefined ? work.dates : undefined,
     ...(frozen.files > 0 && { frozen }),
     nextExpiry: listing.nextExpiry,
-    blockers: [...outcome.blockers, ...misfits, ...(keepsUnasked ? restatementBlockers(diff) : [])],
+    blockers: [...outcome.blockers, ...lost, ...misfits, ...(keepsUnasked ? restatementBlockers(diff) : [])],
     warnings: [...warnings, ...ttlWarnings(job, listing), ...outcome.warnings],
   };
   return {

@@ -1,7 +1,6 @@
 import { LOADED_AT, ROW_ID } from "../../../domain/added-columns.js";
 import { acceptsLoss } from "../../../domain/consent.js";
 import type { Entry } from "../../../domain/contents.js";
-import { fileDifference } from "../../../domain/drift.js";
 import type { Generation } from "../../../domain/generation.js";
 import { NO_WORK } from "../../../domain/plan.js";
 import { standIns, wholeColumns } from "../../../domain/retention.js";
@@ -24,6 +23,7 @@ import type { Audit } from "../../pipeline/source.js";
 import { isRepairable } from "../../plan/plan-repair.js";
 import { columnsFor } from "../../schema/fit-columns.js";
 import { comparedColumns, labellerFor, requireColumns } from "../../schema/slice-columns.js";
+import { auditFolders } from "../rows/exported-folders.js";
 import { notFrozenSql } from "../rows/frozen-rows.js";
 import { keepsHashes } from "./hashing.js";
 import { expiredCondition, type Held, missingRows, verdictsOn } from "./missing-rows.js";
@@ -107,11 +107,7 @@ export async function auditFromTable(
     ...(await classify(bench, revision, identity, label)),
     ...(await differencesOf(bench, "extra", history, label)).map((one) => ({ ...one, obstacle: IRREPLACEABLE })),
   ];
-  const damage = await table.damage();
-  const copies = damage.map(({ key, kind }) => fileDifference(kind, key, null, spec.given));
-
-  const mendable = damage.filter((_, at) => copies[at] && isRepairable(copies[at]));
-  const filesLoaded = mendable.filter(({ kind }) => kind !== "extra").length;
+  const { copies, mendable, filesLoaded } = await auditFolders(table, spec);
   const repair: TableUpdate = drift.some(isRepairable)
     ? {
         kind: "revision",

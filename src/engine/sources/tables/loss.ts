@@ -1,9 +1,9 @@
 import { LOADED_AT } from "../../../domain/added-columns.js";
-import { acceptsLoss, type Consent } from "../../../domain/consent.js";
+import type { Consent } from "../../../domain/consent.js";
 import { changedFields, isKeyed } from "../../../domain/definition.js";
 import { applyExpiredPolicy, type ExpiredOutcome } from "../../../domain/expired.js";
 import type { Generation } from "../../../domain/generation.js";
-import { type Blocker, type Forecast, isEmpty, NO_WORK } from "../../../domain/plan.js";
+import { type Forecast, isEmpty, NO_WORK } from "../../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { rowsIn } from "../../../workbench/rows/rows.js";
@@ -13,6 +13,7 @@ import type { EntityRecords } from "../../entity/job-parts.js";
 import type { DeliveredRows } from "../../pipeline/rows.js";
 import { freezes } from "../../plan/frozen.js";
 import { momentNamed } from "../../schema/slice-columns.js";
+import { lostManifestBlockers, NO_MANIFEST } from "../rows/exported-folders.js";
 import { rollbackBlockers } from "../rows/rollback.js";
 import { type ExpiredRows, type ExpiryQuery, type ExpirySearch, expiredRows } from "./expired-rows.js";
 import { sliceColumnName } from "./position.js";
@@ -23,7 +24,6 @@ const TODAYS_VALUES = "The source is a view, so history will be rebuilt from tod
 const NO_SLICES = "With no date or timestamp in partition.column or cursor, frozenBefore protects nothing here.";
 const UNDECIDED =
   "The rows that count as expired may have been deleted instead. Set ttl on the entity or its source to tell which.";
-const NO_MANIFEST = "The share's private place is lost, so what its folders hold can't be counted";
 
 /** What has expired, and what is to become of it. */
 export interface ExpiryFinding {
@@ -96,20 +96,6 @@ export async function findExpired(
     { snapshot, spec, policy, consent },
   );
   return { query, presence, expired, outcome };
-}
-
-/** Blocks the adoption of an exported table whose manifest is lost, since what its folders hold can't be counted. */
-function lostManifestBlockers(job: EntityRecords, live: Generation, { snapshot, spec, consent }: RunInputs): Blocker[] {
-  const keepsHistory = (job.generation("live")?.definition ?? spec.definition).pattern !== "overwrite";
-  const isAccepted = acceptsLoss(job.transfer.backfill.onExpired, consent);
-  if (!snapshot.untracked || live.columns.length > 0 || !keepsHistory || isAccepted) return [];
-  const problem = `${NO_MANIFEST} or kept.`;
-  return [
-    {
-      code: "loss",
-      message: `${problem} Put it back, or replace them with ${job.command("backfill", "--full --accept-loss --adopt")}.`,
-    },
-  ];
 }
 
 /** What a rebuild would replace: the live generation, or else whatever the share itself says that it holds. */

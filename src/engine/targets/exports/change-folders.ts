@@ -10,7 +10,7 @@ import { differenceBetween, type Sides } from "../../../workbench/rows/differenc
 import { valuesLacking } from "../../../workbench/rows/pairing.js";
 import { type Rows, rowsIn, save, under, within } from "../../../workbench/rows/rows.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
-import { canFollow, continuedKeys, hasOutlivedWindow, hasSameEntitlement } from "./continuity.js";
+import { canFollow, continuedKeys, hasOutlivedWindow, hasSameEntitlement, hidesKeys } from "./continuity.js";
 import { exportedColumns } from "./exported-columns.js";
 import { newFolderName } from "./folder-order.js";
 import { type ExportFolder, type LiveManifest, type Manifest, partsOf, type StoredTable, tableOf } from "./manifest.js";
@@ -123,7 +123,10 @@ export class ChangeFolders {
   async #whole(live: Manifest, next: NextTable, deletes: boolean, mark?: string): Promise<ExportFolder> {
     const columns = exportedColumns(next);
     const keys = deletes ? continuedKeys(live, this.#definition.primaryKeys, columns) : undefined;
-    const gone = keys && (await this.#stored(deletesOf(await this.#goneKeys(live, next, keys), columns, keys)));
+    const gone =
+      keys && !hidesKeys(this.#job, keys)
+        ? await this.#stored(deletesOf(await this.#goneKeys(live, next, keys), columns, keys))
+        : undefined;
     const { rows = 0, parts = [] } = gone ?? {};
     const all = { rows: rows + next.table.rows, parts: [...parts, ...next.table.parts] };
     return { ...this.#folder(all, columns), start: { mark, deletes: parts[0]?.name } };

@@ -4,6 +4,7 @@ import { sqlType, widen } from "../../../domain/column-type.js";
 import { isWindow, partsOf } from "../../../domain/criteria.js";
 import { changedFields, type Definition, exportOptions, type Field } from "../../../domain/definition.js";
 import { namesMissing } from "../../../domain/entitlement.js";
+import { maskedBeyond } from "../../../domain/masks.js";
 import { columnNamed } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
@@ -60,6 +61,12 @@ export function hasSameEntitlement(job: EntityRecords, definition: Definition): 
 export function hasOutlivedWindow({ route, transfer, now }: EntityRecords, { drops: [first] }: Manifest): boolean {
   const hasWindow = Object.values(route.definition.where).flatMap(partsOf).some(isWindow);
   return hasWindow && first !== undefined && timeOf(first.folder) + transfer.backfill.keepPreviousFor <= now();
+}
+
+/** Whether the folders that are there show more of some key column than the config now allows. */
+export function hidesKeys(job: EntityRecords, keys: readonly Column[]): boolean {
+  const shown = job.generation("live")?.masked ?? {};
+  return maskedBeyond(job.route.definition.mask, shown).some((name) => columnNamed(keys, name));
 }
 
 function onlyGrows(before: readonly Column[], after: readonly Column[]): boolean {

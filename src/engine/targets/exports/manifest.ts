@@ -43,7 +43,7 @@ export interface ExportFolder {
    * The folder's files, recorded before the first is written. Absent until then, and if an older Freshet wrote them.
    */
   readonly files?: readonly WrittenFile[];
-  /** Set by the commit that makes the folder live. Absent if version 0.1.0 wrote it, and the folder then has no `_manifest`. */
+  /** Set by the commit that makes the folder live. Absent if an older Freshet wrote it, and the folder then has no `_manifest`. */
   readonly order?: FolderOrder;
   /** Only for a folder of changes: its columns, without `_op`. Any other folder has the table's. */
   readonly columns?: readonly Column[];

@@ -15,10 +15,12 @@ import { entryRows, narrowedTo } from "../../../archive/entry-rows.js";
 import type { RowSourceContext, TableUpdate } from "../../../pipeline/rows.js";
 import type { Audit } from "../../../pipeline/source.js";
 import { totalRows } from "../../../plan/excluded-rows.js";
+import { isRepairable } from "../../../plan/plan-repair.js";
 import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
 import { columnsFor } from "../../../schema/fit-columns.js";
 import { comparedColumns, requireColumns } from "../../../schema/slice-columns.js";
 import { Executor } from "../../../tasks/executor.js";
+import { auditFolders } from "../../rows/exported-folders.js";
 import { notFrozenSql } from "../../rows/frozen-rows.js";
 import { auditedRevision } from "../../rows/revise.js";
 import { countUndelivered } from "../file-slices.js";
@@ -100,11 +102,15 @@ export async function auditFromFiles(
     }
   }
   const restored = await rowsByFile(job, found.come);
-  const counts = { rows: totalRows(restored), filesLoaded: restored.size };
+  const { copies, mendable: damage, filesLoaded } = await auditFolders(table, spec);
+  const counts = { rows: totalRows(restored), filesLoaded: restored.size + filesLoaded };
+  const isOnlyDamage = damage.length > 0 && !differences.some(isRepairable);
   return {
-    differences,
+    differences: [...differences, ...copies],
     pending: { files: await countUndelivered(job, source, live), rows: 0 },
     warnings,
-    repair: { kind: "revision", live, forecast: NO_WORK, ...revision, label, counts },
+    repair: isOnlyDamage
+      ? { kind: "none", damage, counts }
+      : { kind: "revision", live, forecast: NO_WORK, ...revision, label, damage, counts },
   };
 }
