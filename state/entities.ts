@@ -79,6 +79,10 @@ export type NoteName =
   | "shareChecked"
   /** The settings that pick the live generation's winners, and since when it has had them. */
   | "rankedSince"
+  /** When the entity got new data: an `Arrivals`. */
+  | "arrivals"
+  /** `source.stale` has been raised, and new data is still overdue. */
+  | "stale"
   /** When and by whom the entity was retired, and how far any purge got. */
   | "retired";
 

@@ -1,3 +1,4 @@
+import { DAY } from "../src/domain/duration.js";
 import { type LedgerRecord, UNKNOWN_VERSION } from "../src/domain/ledger.js";
 import type { SourceFile } from "../src/domain/source-file.js";
 import type { Database } from "./database.js";
@@ -40,6 +41,13 @@ export class Ledger {
 
   count(): number {
     return this.#database.get<{ n: number }>("SELECT count(*) AS n FROM ledger WHERE owner = ?", this.#owner)?.n ?? 0;
+  }
+
+  /** The latest modification time on each of the last `days` days in UTC that have one. */
+  lastModifiedByDay(days: number): number[] {
+    const sql = `SELECT max(modified) AS time FROM ledger WHERE owner = ? AND pending IS NULL
+                 GROUP BY CAST(modified / ${DAY} AS INTEGER) ORDER BY time DESC LIMIT ?`;
+    return this.#database.all<{ time: number }>(sql, this.#owner, days).map(({ time }) => time);
   }
 
   /** Whether some file is known to have been delivered. */

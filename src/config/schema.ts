@@ -210,6 +210,12 @@ export const expectSchema = section({
     numeric(z.number().int().min(0)).optional(),
     "The fewest rows that a run may leave the table with.",
   ),
+  newDataEvery: operational(
+    durationOr("never")
+      .refine((value) => value !== 0, "Must be longer than 0. Give a duration such as 26h, or never.")
+      .optional(),
+    "How long the entity may go without new data before it is [stale](checks.md#freshness), or `never`. Default: `status` shows a regular feed that stops.",
+  ),
 });
 
 const location = z
@@ -325,7 +331,10 @@ export const entitySchema = section({
     listOf(text).optional(),
     "For files that are read as rows: columns that may come and go, and so are never taken for [a renamed column](reading-files.md#renamed-columns).",
   ),
-  expect: operational(expectSchema.optional(), "[Checks](checks.md) of what is delivered."),
+  expect: operational(
+    expectSchema.optional(),
+    "[Checks](checks.md) of what is delivered, and of how often new data comes.",
+  ),
   enabled,
   renamedFrom,
   unset,

@@ -7,6 +7,7 @@ export const ALERT_EVENTS = [
   "recommendation.cleared",
   "run.failed",
   "check.failed",
+  "source.stale",
   "gap.found",
 ] as const;
 export type AlertEvent = (typeof ALERT_EVENTS)[number];

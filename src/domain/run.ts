@@ -74,6 +74,7 @@ export type EventName =
   | "schedule.resumed"
   | "config.edited"
   | "drift.found"
+  | "source.stale"
   | "gap.found"
   | "gap.dismissed"
   | "rollback.published"

@@ -27,6 +27,7 @@ const TOTALS: readonly Metric<EntityActivity>[] = [
     "Entities whose last run, or the backfill that it tried first, was blocked.",
     (one) => endedAs(one, "blocked") || one.backfillBlockers.length > 0,
   ],
+  ["entities_stale", "Entities whose new data is overdue by expect.newDataEvery.", (one) => one.freshness.stale],
   ["backfills_unfinished", "Backfills that are scheduled, running or paused.", (one) => one.backfills.length],
 ];
 
@@ -39,6 +40,9 @@ const OF_ENTITY: readonly Metric<EntityActivity>[] = [
   ["entity_last_run_rows", "Rows that the last run read.", (one) => one.lastRun?.rows.loaded],
   ["entity_last_run_files", "Files that the last run loaded.", (one) => one.lastRun?.files.loaded],
   ["entity_last_success_timestamp_seconds", "When a run last succeeded.", (one) => secondsOf(one.lastSuccessAt)],
+  ["entity_last_data_timestamp_seconds", "When new data last came.", (one) => secondsOf(one.freshness.lastDataAt)],
+  ["entity_stale", "1 while new data is overdue by expect.newDataEvery.", (one) => one.freshness.stale],
+  ["entity_quiet", "1 while a regular feed without that setting has stopped.", (one) => one.freshness.quiet],
 ];
 
 const OF_SLOT: readonly Metric<LogStanding | UnusedSlot>[] = [

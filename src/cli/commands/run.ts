@@ -43,7 +43,7 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
   entityCommand(program, "status [transfer...]", "show state and recommendations, with reasons", "status --check")
     .option(
       "--check",
-      "exit 3 for a recommended backfill, undecided rows or readable excluded data, 1 after a failure, 4 while blocked",
+      "exit 3 for a recommended backfill, undecided rows, a stale entity or readable excluded data, 1 after a failure, 4 while blocked",
     )
     .action(async (transfers: string[], options: ScopeOptions & { readonly check?: boolean }) => {
       const result = await invocation.open().status(scopeOf(transfers, options));
@@ -92,7 +92,7 @@ function statusCode(transfers: readonly TransferStatus[], check: boolean | undef
   const active = entities.filter(({ stopped }) => !stopped);
   if (
     entities.some(({ exposed }) => exposed) ||
-    active.some(({ backfill, undecided }) => backfill.recommended || undecided)
+    active.some(({ backfill, undecided, freshness }) => backfill.recommended || undecided || freshness.stale)
   )
     return EXIT.attention;
   if (active.some((one) => !one.reachable || isCutOff(one))) return EXIT.failed;

@@ -57,6 +57,7 @@ function details(transfer: string, status: EntityStatus): string[] {
     ...(status.exposed ? [status.exposed.message] : []),
     ...(status.withdrawn ? [status.withdrawn.message] : []),
     ...(status.undecided ? [status.undecided.message] : []),
+    ...(status.freshness.message ? [status.freshness.message] : []),
     ...reconciledLines(status),
     ...improvementLines(names, status.improvements),
     ...(backfill.recommended ? recommendation.slice(0, backfill.onNextRun ? -1 : undefined) : outlookLines(backfill)),

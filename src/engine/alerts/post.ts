@@ -15,6 +15,7 @@ const TITLES: Readonly<Record<AlertEvent, string>> = {
   "recommendation.cleared": "Recommendation cleared",
   "run.failed": "Run failed",
   "check.failed": "Check failed",
+  "source.stale": "Source stale",
   "gap.found": "Gap found",
 };
 

@@ -3,6 +3,7 @@ import { namesOf, type Selected, type Transfer } from "../../config/config.js";
 import { ConfigError, describeProblem, type Problem } from "../../config/problems.js";
 import type { ConfigWatch } from "../../config/watch.js";
 import type { FreshetError } from "../../domain/errors.js";
+import type { Freshness } from "../../domain/freshness.js";
 import type { Blocker } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
 import { isFlagged } from "../../domain/run-spec.js";
@@ -16,6 +17,7 @@ import { type Stoppage, stoppageOf } from "../context/stoppage.js";
 import { waitingLabels } from "../entity/snapshot.js";
 import { type Leftover, leftoversOf } from "../lifecycle/leftovers.js";
 import { earlierFailedRun } from "../run/failed-run.js";
+import { entityFreshness } from "../run/freshness.js";
 import { type ScheduleStanding, scheduleStandingOf } from "./schedule.js";
 
 export type { Headway, ScheduleStanding };
@@ -63,6 +65,7 @@ export interface EntityActivity {
   /** The last ordinary run, if it failed or was blocked, and `lastRun` is a later run that doesn't resolve that. */
   readonly failedRun: Run | null;
   readonly lastSuccessAt: string | null;
+  readonly freshness: Freshness;
   /** Under `changes: log`: the slot, as a run or the service last measured it. */
   readonly log: LogStanding | null;
   /** The backfills that are scheduled, running or paused. */
@@ -121,7 +124,8 @@ function transferActivity(
   };
 }
 
-function entityActivity({ state }: Pick<Context, "state">, selected: Selected): EntityActivity {
+function entityActivity(context: Pick<Context, "state" | "now">, selected: Selected): EntityActivity {
+  const { state } = context;
   const id = state.entities.find(namesOf(selected));
   const running = state.leases.holder(id) !== undefined;
   const stopped = stoppageOf(state, selected)?.state ?? null;
@@ -139,6 +143,7 @@ function entityActivity({ state }: Pick<Context, "state">, selected: Selected): 
     lastRun,
     failedRun: earlierFailedRun(state, id, lastRun),
     lastSuccessAt: state.history.lastSuccess(id)?.finishedAt ?? null,
+    freshness: entityFreshness(context, selected),
     log: stopped ? null : recordedStanding(state, selected),
     backfills: state.backfills.unfinished(id).map((backfill) => summaryOf(state, backfill)),
   };

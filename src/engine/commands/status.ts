@@ -4,6 +4,7 @@ import { FreshetError } from "../../domain/errors.js";
 import { type Exposure, stoppedExposure } from "../../domain/exposure.js";
 import type { Failure } from "../../domain/failure.js";
 import { recommendationFrom } from "../../domain/forecast.js";
+import type { Freshness } from "../../domain/freshness.js";
 import { commandFor, isCommand } from "../../domain/phrases.js";
 import type { Blocker, Extent } from "../../domain/plan.js";
 import { labelOf, type Recommendation, type Run } from "../../domain/run.js";
@@ -30,6 +31,7 @@ import type { Delivery } from "../pipeline/delivery.js";
 import { findExposure } from "../plan/exposure.js";
 import { recommendationOf } from "../plan/recommendation.js";
 import { earlierFailedRun } from "../run/failed-run.js";
+import { entityFreshness } from "../run/freshness.js";
 import { findGaps, frozenGapWarnings, type Gap } from "../run/gaps.js";
 import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
 import { ledgerImprovements } from "../sources/files/ledger-improvements.js";
@@ -66,6 +68,7 @@ export interface EntityStatus {
   readonly reconciledAt: string | null;
   /** The rows that the share keeps, though the source may have deleted them. A `ttl` decides. */
   readonly undecided: (Extent & { readonly message: string }) | null;
+  readonly freshness: Freshness;
   /** Under `changes: log`, once a run has created the slot. If the source doesn't answer, it is as last measured. */
   readonly log: LogStanding | null;
   /** What a backfill would read better than the share holds it. None of it makes a backfill recommended. */
@@ -107,6 +110,7 @@ type Observed = Omit<
   | "withdrawn"
   | "reconciledAt"
   | "undecided"
+  | "freshness"
 >;
 
 /** One entity's status, from the state, its source and its share. It takes no lease and changes nothing. */
@@ -126,6 +130,7 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
     reconciledAt: reconciled ? new Date(reconciled.at).toISOString() : null,
     undecided: missing?.undecided ? { ...missing.undecided, message: describeUndecided(missing.undecided) } : null,
     withdrawn: withdrawal ? revertibleOf(withdrawal, keepUnusedFor, forGood) : null,
+    freshness: entityFreshness(context, selected),
     name: names.entity,
     stopped: stoppage?.message ?? null,
     lastRun,

@@ -41,6 +41,7 @@ const PURGED_NOTES = [
   "sliceCounts",
   "rankedSince",
   "superseded",
+  "arrivals",
 ] as const;
 
 /** Fails with a usage error for options that don't go together. */

@@ -15,6 +15,7 @@ import { TRUE_LABEL } from "../entity/snapshot.js";
 import { announce } from "../plan/recommendation.js";
 import { conclude } from "./conclusion.js";
 import { noteFailedRun } from "./failed-run.js";
+import { noteFreshness } from "./freshness.js";
 import { type LockedEntity, type ObservedEntity, observeForRun, withLockedEntity } from "./locked-entity.js";
 import { amendRun, RunRecord } from "./run-record.js";
 import { endBackfillWith, runSteps, type Yielded } from "./steps.js";
@@ -29,6 +30,7 @@ export async function runEntity(given: Context, selected: Selected, request: Req
   const runs = await runUntilDone(context, selected, request);
   const last = runs.at(-1);
   if (last) noteFailedRun(context, request, last);
+  if (last) noteFreshness(context, selected, last);
   if (last) noteChangedSource(context, selected, last);
   if (!last || last.status === "failed" || context.signal.aborted) return runs;
   const failures = await reconcileGrants(context, names, last).then(

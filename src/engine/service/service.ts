@@ -18,6 +18,7 @@ import { stoppageOf } from "../context/stoppage.js";
 import { Engine } from "../engine.js";
 import { Background } from "./background.js";
 import { ChangeMonitor } from "./change-monitor.js";
+import { FreshnessMonitor } from "./freshness-monitor.js";
 import { GrantReconciler } from "./grant-reconciler.js";
 import { InactiveUpdater } from "./inactive-updater.js";
 import { Scheduler } from "./scheduler.js";
@@ -42,6 +43,7 @@ export class Service {
   readonly #inactiveUpdater = new InactiveUpdater(this.#background);
   readonly #grantReconciler = new GrantReconciler(this.#background);
   readonly #slotKeeper = new SlotKeeper(this.#background);
+  readonly #freshnessMonitor = new FreshnessMonitor();
   readonly #statuses = new StatusCache();
   #state: State | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -103,6 +105,7 @@ export class Service {
       this.#slotKeeper.tick(context);
       this.#scheduler.tick(context, this.#watch.editedAt);
       this.#changeMonitor.tick(context);
+      this.#freshnessMonitor.tick(context);
       void this.#background.start(SCHEDULE_ACTOR, (own) => sendAlerts(own, "due"));
       this.#lastFault = undefined;
     } catch (error) {

@@ -69,6 +69,7 @@ export const event = mirror<Event>("Event")(
       "schedule.resumed",
       "config.edited",
       "drift.found",
+      "source.stale",
       "gap.found",
       "gap.dismissed",
       "rollback.published",

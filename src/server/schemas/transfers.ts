@@ -26,6 +26,14 @@ const log = z
   .nullable()
   .describe("Under `changes: log`: the replication slot, and how much log its server keeps for it.");
 
+const freshness = z.object({
+  lastDataAt: instant.nullable(),
+  dueBy: instant.nullable().describe("When new data is due: by `expect.newDataEvery`, or else by the feed's habit."),
+  stale: z.boolean().describe("New data is overdue by `expect.newDataEvery`."),
+  quiet: z.boolean().describe("Without that setting: a feed that has been regular has stopped."),
+  message: z.string().nullable(),
+});
+
 export const unusedSlots = z.array(
   mirror<UnusedSlot>("UnusedSlot")(z.object({ ...slot, database: z.string(), message: z.string() })),
 );
@@ -84,6 +92,7 @@ const entityStatus = mirror<EntityStatus>("EntityStatus")(
       })
       .nullable()
       .describe("The rows that the share keeps, though the source may have deleted them. A ttl decides."),
+    freshness,
     log,
     improvements: z
       .array(z.string())
@@ -141,6 +150,7 @@ const entityActivity = z.object({
   lastRun: z.union([run, z.null()]),
   failedRun: z.union([run, z.null()]),
   lastSuccessAt: instant.nullable(),
+  freshness,
   log,
   backfills: backfillSummaries,
 });

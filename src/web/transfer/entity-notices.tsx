@@ -72,6 +72,11 @@ export function EntityNotices({ transfer, entity, status }: Props): ReactNode {
           <Messages texts={backfillBlockers.map(({ message }) => withoutCommands(message))} />
         </Callout>
       )}
+      {status?.freshness.message && (
+        <Callout tone="warning" title="No new data">
+          <Message text={status.freshness.message} />
+        </Callout>
+      )}
       {status?.undecided && (
         <Callout tone="warning" title="Some rows may have been deleted">
           <Message text={status.undecided.message} />
