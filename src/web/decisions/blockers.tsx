@@ -14,6 +14,7 @@ const TITLES: Readonly<Record<EntityBlocker["code"], string>> = {
   loss: "History would be lost",
   ambiguous: "The source can be read in two ways",
   shrink: "The share would shrink",
+  check: "A check has failed",
   foreignData: "The share has data that Freshet didn't write",
   range: "The range won't do",
   rollback: "There is no way back",
