@@ -38,6 +38,8 @@ export type NoteName =
   | "eraseDeletedDue"
   /** The place, the source location and the globs under which a file share's private place last held no excluded file. */
   | "savedFilesChecked"
+  /** The place of a file share that may have changed since its last receipt, and the `Purpose` of that. */
+  | "receiptDue"
   /** Writes to a file share began, and may have left temporary files or unfinished uploads. */
   | "sweepDue"
   /** The place of a backfill that gave units to workers. It is cleared once none of those units is left. */

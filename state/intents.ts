@@ -1,6 +1,7 @@
 import type { Generation } from "../src/domain/generation.js";
 import type { Notice } from "../src/domain/notice.js";
 import type { Evidence } from "../src/domain/reasons.js";
+import type { MeasuredChange, Purpose } from "../src/domain/receipt.js";
 import type { Occurrence } from "../src/domain/run.js";
 import type { SliceState } from "../src/domain/slice-state.js";
 import type { Slice } from "../src/domain/slices.js";
@@ -35,6 +36,8 @@ export interface Change {
   readonly forgets?: boolean;
   /** Set if data that consumers may have read is replaced. */
   readonly notice?: Notice;
+  /** Set by `commit`. A file share's has no `measured`, since its ledger gives that. */
+  readonly receipt?: { readonly purpose: Purpose; readonly measured?: MeasuredChange };
 }
 
 /** A change to part of the live generation: by a range backfill, a repair, or the rollback of either. */

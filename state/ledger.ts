@@ -11,6 +11,7 @@ const FIELDS =
 const SELECT = `SELECT key, size, version, modified, slice, rows, missed_at AS missedAt, absence, kept, pending,
                        written_by AS writtenBy, saved, skipped
                 FROM ledger WHERE owner = ?`;
+const SAME_KEY = "SELECT 1 FROM ledger AS other WHERE other.owner = ? AND other.key = ledger.key";
 
 /** The files of one generation, or of one intent. */
 export class Ledger {
@@ -53,6 +54,27 @@ export class Ledger {
   /** Whether some file is known to have been delivered. */
   hasConfirmed(): boolean {
     return this.#database.get("SELECT 1 FROM ledger WHERE owner = ? AND pending IS NULL", this.#owner) !== undefined;
+  }
+
+  hasPendingWrites(): boolean {
+    const sql = "SELECT 1 FROM ledger INDEXED BY ledger_pending WHERE owner = ? AND pending = 'write'";
+    return this.#database.get(sql, this.#owner) !== undefined;
+  }
+
+  /** `pages`, for use within a transaction. */
+  all(): Iterable<LedgerRecord[]> {
+    return this.#pagesWhere("true");
+  }
+
+  /** The files that `other` lacks, or is about to remove. */
+  goneFrom(other: Ledger): Iterable<LedgerRecord[]> {
+    return this.#pagesWhere(`NOT EXISTS (${SAME_KEY} AND other.pending IS NOT 'remove')`, other.#owner);
+  }
+
+  /** The delivered files that `other` lacks, or is known to have in another version. */
+  newTo(other: Ledger): Iterable<LedgerRecord[]> {
+    const isAlike = `ledger.version = '${UNKNOWN_VERSION}' OR (other.version, other.size) = (ledger.version, ledger.size)`;
+    return this.#pagesWhere(`pending IS NULL AND NOT EXISTS (${SAME_KEY} AND (${isAlike}))`, other.#owner);
   }
 
   /** The keys of the files that have given rows. */
@@ -114,6 +136,16 @@ export class Ledger {
   /** Forgets which backfill wrote each file. */
   clearWriters(): void {
     this.#database.run("UPDATE ledger SET written_by = NULL WHERE owner = ? AND written_by IS NOT NULL", this.#owner);
+  }
+
+  *#pagesWhere(condition: string, ...parameters: unknown[]): Iterable<LedgerRecord[]> {
+    const sql = `${SELECT} AND key >= ? AND ${condition} ORDER BY key LIMIT ${PAGE_SIZE}`;
+    for (let from = ""; ; ) {
+      const page = this.#database.all<Row>(sql, this.#owner, from, ...parameters).map(fromRow);
+      if (page.length > 0) yield page;
+      if (page.length < PAGE_SIZE) return;
+      from = `${page.at(-1)?.key}\0`;
+    }
   }
 }
 

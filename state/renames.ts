@@ -56,7 +56,7 @@ export class Renames {
     name(id, to);
     if (holder === undefined) return;
     name(holder, from);
-    for (const table of this.#isRehearsal ? [] : ["runs", "events", "logs"]) {
+    for (const table of this.#isRehearsal ? [] : ["runs", "events", "logs", "receipts"]) {
       this.#database.run(`UPDATE ${table} SET entity = ? WHERE entity = ?`, id, holder);
     }
   }

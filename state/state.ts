@@ -21,6 +21,7 @@ import { Logs } from "./logs.js";
 import { Notices } from "./notices.js";
 import { Outbox } from "./outbox.js";
 import { QueuedRuns } from "./queued-runs.js";
+import { Receipts } from "./receipts.js";
 import { Recipients } from "./recipients.js";
 import { Renames } from "./renames.js";
 import { Schedules } from "./schedules.js";
@@ -71,6 +72,7 @@ export class State {
   readonly flags: Flags;
   readonly backfills: Backfills;
   readonly history: History;
+  readonly receipts: Receipts;
   readonly slices: Slices;
   readonly gaps: Gaps;
   readonly undoneFiles: UndoneFiles;
@@ -100,6 +102,7 @@ export class State {
     this.flags = new Flags(database);
     this.backfills = new Backfills(database);
     this.history = new History(database);
+    this.receipts = new Receipts(database);
     this.slices = new Slices(database);
     this.gaps = new Gaps(database);
     this.undoneFiles = new UndoneFiles(database);
@@ -142,6 +145,11 @@ export class State {
    */
   oldVersions(entity: number, place: string): Ledger {
     return this.ledger(`old-versions/${entity}/${place}`);
+  }
+
+  /** The files that a file share had at its last receipt. */
+  receiptedFiles(entity: number, place: string): Ledger {
+    return this.ledger(`receipted/${entity}/${place}`);
   }
 
   lastExpiryRules(source: string): ExpiryRule[] | undefined {

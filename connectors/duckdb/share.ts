@@ -112,6 +112,10 @@ export class DuckdbShare implements TableShare {
     });
   }
 
+  async project(target: string, query: (from: string) => string, path: string): Promise<void> {
+    await this.#read(target, (live, bench) => bench.write(query(live.sql), path));
+  }
+
   apply({ target, generation }: TableRef, batch: Batch, commit?: Commit): Promise<void> {
     if (generation !== undefined) {
       const folder = this.#folder({ target, generation });

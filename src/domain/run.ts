@@ -1,4 +1,5 @@
 import type { Impact } from "./backfill.js";
+import type { Delivered } from "./delivered.js";
 import type { Failure } from "./failure.js";
 import type { Blocker, Extent, ForecastLine, NextExpiry, RunKind, Trigger } from "./plan.js";
 import type { Reason } from "./reasons.js";
@@ -40,6 +41,8 @@ export interface Run extends Names, Partial<Impact> {
   /** Rows read from the source, before winners are picked. */
   readonly rows: { readonly loaded: number };
   readonly bytes: { readonly loaded: number };
+  /** What changed for the customer: the sum of the run's receipts. Absent in a run from before there were receipts. */
+  readonly delivered?: Delivered;
   /** The expired data that a published run dropped, or that a blocked one would have. */
   readonly loss: Extent;
   readonly kept: Extent;

@@ -7,6 +7,7 @@ import type { Consent, Seen } from "../domain/consent.js";
 import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import type { RunKind } from "../domain/plan.js";
+import type { Receipt } from "../domain/receipt.js";
 import type { Event, LogLine, Names, Run } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
 import { recordEvent } from "./alerts/raise.js";
@@ -29,6 +30,7 @@ import { dismissGaps, type GapDismissal } from "./commands/dismiss-gaps.js";
 import { type Flagging, flag, unflag } from "./commands/flag.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./commands/manage-backfill.js";
 import { type PruneRequest, type Pruning, prune } from "./commands/prune.js";
+import { listReceipts, type ReceiptQuery } from "./commands/receipts.js";
 import { setPaused } from "./commands/schedule.js";
 import {
   type PlanKind,
@@ -305,6 +307,13 @@ export class Engine {
       `There is no open gap in ${periods.join(" or ")}.`,
       "`freshet status` lists the gaps.",
     );
+  }
+
+  /** What each customer got and when, oldest first. The scope may name entities that are retired, or have left the config. */
+  receipts(scope: Scope, query: ReceiptQuery = {}): Promise<{ receipts: Receipt[] }> {
+    return this.#scopes.known("reads", scope, async (context, known) => ({
+      receipts: listReceipts(context, known, query),
+    }));
   }
 
   /** The latest runs and events, newest first. `after` has the ids of the last ones on the page before. */

@@ -124,6 +124,12 @@ export interface TableShare {
   /** Gives Parquet files that stay readable until the table next changes. Their columns cast to the table's, by name. */
   scan(table: TableRef, scan: Scan): Promise<string[]>;
 
+  /**
+   * For a share whose tables DuckDB reads in place, which saves a scan from copying them. Writes the result of a query over
+   * the live table to `path`, as Parquet. `query` is given the table as SQL.
+   */
+  project?(target: string, query: (from: string) => string, path: string): Promise<void>;
+
   /** Applies all of a batch or none. For a live table, `commit` is given, and the mark changes in the same step. */
   apply(table: TableRef, batch: Batch, commit?: Commit): Promise<void>;
 

@@ -12,6 +12,7 @@ import { BACKFILL_ROUTES } from "./routes/backfills.js";
 import { CONFIG_ROUTES } from "./routes/config.js";
 import { DECISION_ROUTES } from "./routes/decisions.js";
 import { OVERVIEW_ROUTES } from "./routes/overview.js";
+import { RECEIPT_ROUTES } from "./routes/receipts.js";
 import { RECIPIENT_ROUTES } from "./routes/recipients.js";
 import { RETIREMENT_ROUTES } from "./routes/retirement.js";
 import { RUN_ROUTES } from "./routes/runs.js";
@@ -28,6 +29,7 @@ export const ROUTES: readonly ApiRoute[] = withOpenApi([
   ...OVERVIEW_ROUTES,
   ...TRANSFER_ROUTES,
   ...RUN_ROUTES,
+  ...RECEIPT_ROUTES,
   ...DECISION_ROUTES,
   ...RETIREMENT_ROUTES,
   ...CONFIG_ROUTES,

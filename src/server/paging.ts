@@ -5,6 +5,9 @@ export const pageFields = {
   after: z.string().optional().describe("The `next` of the page before."),
 };
 
+/** `after`, for a list whose ids are numbers. */
+export const idCursor = z.string().regex(/^\d{1,15}$/, "Expected the `next` of the page before.");
+
 export const next = z.string().nullable().describe("Pass it as `after` for the next page. Null on the last one.");
 
 /** Cuts a page from `items`, which has more than `limit` of them unless the page is the last. */

@@ -10,6 +10,7 @@ import { archive } from "./009-archive.js";
 import { changeLogs } from "./010-change-logs.js";
 import { receipts } from "./011-receipts.js";
 import { maskedColumns } from "./012-masked-columns.js";
+import { openingReceipts } from "./013-opening-receipts.js";
 
 /** The migrations, in order. A database's `user_version` is how many it has had. Never edit a released one. */
 export const MIGRATIONS: readonly string[] = [
@@ -25,4 +26,5 @@ export const MIGRATIONS: readonly string[] = [
   changeLogs,
   receipts,
   maskedColumns,
+  openingReceipts,
 ];

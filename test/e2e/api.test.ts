@@ -91,6 +91,8 @@ test("every route does its work under the token's name, and answers as the OpenA
   expect((await ok(200, "POST", `${SALES}/schedule/pause`)).schedules).toMatchObject([{ paused: true }]);
   expect((await ok(200, "POST", `${SALES}/schedule/resume`)).schedules).toMatchObject([{ paused: false }]);
 
+  const { receipts } = await ok(200, "GET", `${SALES}/receipts?entity=orders&from=2020-01`);
+  expect(receipts[0]).toMatchObject({ entity: "orders", kind: "backfill", rows: { added: receipts[0].rowsAfter } });
   const { events } = await ok(200, "GET", `${SALES}/events`);
   expect(events.filter(({ actor }) => actor === "ana").map(({ event }) => event)).toEqual(
     expect.arrayContaining([
@@ -188,6 +190,7 @@ test("each list can be read a page at a time", async () => {
     ["/backfills", "backfills"],
     [`${SALES}/runs`, "runs"],
     [`${SALES}/events`, "events"],
+    [`${SALES}/receipts`, "receipts"],
   ]) {
     const { [key]: all, next } = (await api("GET", path)).body;
     expect([all.length > 1, next]).toEqual([true, null]);
@@ -226,6 +229,7 @@ test("a wrong request is a 400 that names the fault, and starts nothing", async 
     ["GET", "/runs?limit=1&limit=2", undefined, "limit"],
     ["GET", "/runs?constructor=1", undefined, '"constructor"'],
     ["GET", "/events?after=x", undefined, "after"],
+    ["GET", "/receipts?from=March", undefined, "from"],
   ]) {
     const { status, body: answer } = await api(method, `${SALES}${path}`, body);
     expect([path, status, answer.error?.message]).toEqual([path, 400, expect.stringContaining(named)]);

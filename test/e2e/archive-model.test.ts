@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { runWithFault } from "../support/crash.js";
 import { createProject, daysAgo, PLACES, Project } from "../support/project.js";
+import { auditReceipts } from "../support/receipt-audit.js";
 import { draw, sampleSize } from "../support/sample.js";
 
 const COLUMNS = ["id", "region", "version", "amount", "gone"];
@@ -66,7 +67,7 @@ class Model {
 
 async function createWorld() {
   const project = await createProject({ ttl: "10d" });
-  const customers = {};
+  const [customers, shares] = [{}, {}];
   for (const [name, { to, ...settings }] of Object.entries(CUSTOMERS)) {
     const share = name === "sales" ? project.share : await PLACES[to](project.home, name);
     project.edit((config) => {
@@ -78,12 +79,13 @@ async function createWorld() {
         entities: { orders: { location: "orders/", ...structuredClone(settings) } },
       };
     });
+    shares[name] = share;
     customers[name] = {
       model: new Model(settings),
       read: () => Project.prototype.rows.call(Object.assign(Object.create(project), { share })),
     };
   }
-  return { project, customers, source: new Map(), clock: 0 };
+  return { project, customers, source: new Map(), clock: 0, checkReceipts: auditReceipts(project, shares) };
 }
 
 /** Every file is older than the TTL, so one that leaves the source has expired. */
@@ -222,5 +224,6 @@ test.for(SEEDS)(
         throw error;
       });
     }
+    await world.checkReceipts();
   },
 );

@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { runWithFault } from "../support/crash.js";
 import { createDatabase, hasPostgres } from "../support/postgres/database.js";
 import { createProject, PLACES } from "../support/project.js";
+import { auditReceipts } from "../support/receipt-audit.js";
 import { draw, sampleSize } from "../support/sample.js";
 
 const VARIANTS = {
@@ -67,6 +68,7 @@ class World {
       }
     });
     onTestFinished(() => Promise.all([...world.open.values()].map((client) => client.end())));
+    world.checkReceipts = auditReceipts(project, shares);
     return Object.assign(world, { database, project, shares, steps: settings.changes ? 19 : 7 });
   }
 
@@ -171,6 +173,7 @@ describe.skipIf(!hasPostgres).each(Object.keys(VARIANTS))("a share that is synce
           throw error;
         });
       }
+      await world.checkReceipts();
     },
   );
 });

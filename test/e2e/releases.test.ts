@@ -71,6 +71,23 @@ describe.skipIf(!hasMinio || !hasPostgres)("the state and the shares of", () => 
     await expectRows("1:1.50 4:4.75 5:5.50");
     await expectNoDrift();
     expect(await recommended()).toEqual([]);
+
+    const { receipts } = await engine.receipts(FROM_FILES);
+    for (const transfer of FROM_FILES.transfers) {
+      const own = receipts.filter((one) => one.transfer === transfer);
+      const sum = own.reduce(
+        (total, one) => total + (one.files ?? one.rows).added - (one.files ?? one.rows).removed,
+        0,
+      );
+      const { files, rowsAfter, checksum } = own.at(-1);
+      expect(
+        own.map(({ kind }) => kind),
+        transfer,
+      ).toEqual(["opening", "rollback", "range", "sync"]);
+      expect([sum, rowsAfter, checksum?.length], transfer).toEqual(
+        files ? [Object.keys(await mirrored(project, "orders")).length, 0, 16] : [3, 3, 16],
+      );
+    }
   });
 
   test.each(archivesOf("-shares"))("%s keep tombstones, withheld values and expired rows", async (archive) => {

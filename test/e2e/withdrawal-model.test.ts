@@ -1,6 +1,7 @@
 // Seeded sequences of arrivals, expiry, narrowing edits and reverts. After each run the share is what the config says.
 import { expect, test } from "vitest";
 import { createProject, daysAgo } from "../support/project.js";
+import { auditReceipts } from "../support/receipt-audit.js";
 import { draw, sampleSize } from "../support/sample.js";
 
 const REGIONS = ["EU", "UK", "US"];
@@ -25,6 +26,7 @@ test.for([...Array(sampleSize(2, 40)).keys()])("sequence %i", async (round) => {
   const isKeyed = round % 2 === 0;
   const settings = { where: EDITS.where[0] };
   const project = await createProject({ ttl: "10d", ...settings, ...(isKeyed && { primaryKeys: ["id"] }) });
+  const checkReceipts = auditReceipts(project);
   const files = [];
   for (let step = 0; step < 9; step++) {
     const first = pick([1, 2, 3]);
@@ -40,4 +42,5 @@ test.for([...Array(sampleSize(2, 40)).keys()])("sequence %i", async (round) => {
     expect(found, `step ${step}: ${JSON.stringify(settings)}`).toEqual([expected(files, settings, isKeyed), []]);
     if (!settings.globs?.includes(`!${key[0]}/**`) && pick([true, false])) await project.remove(key);
   }
+  await checkReceipts();
 });

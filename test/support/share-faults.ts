@@ -14,7 +14,17 @@ const OPENERS = new Map([
 /** The calls that are known to change nothing. Any other counts as a write, so a new method needs no entry here. */
 const READS = new Set([
   ...["stat", "read", "readRange", "presign", "requireFolder", "expiryRules", "isArchived"],
-  ...["inspect", "tally", "histogram", "scan", "generations", "access.readers", "exports.audit", "exports.check"],
+  ...[
+    "inspect",
+    "tally",
+    "histogram",
+    "scan",
+    "project",
+    "generations",
+    "access.readers",
+    "exports.audit",
+    "exports.check",
+  ],
   ...["sharing.table", "sharing.presign", "sharing.read", "legacy.read"],
   ...["describe", "extract", "extractDiffering", "changeToken", "lowest", "highest", "count", "identity"],
   ...["extractChanged", "log.check", "log.slots", "log.snapshot", "log.writers"],

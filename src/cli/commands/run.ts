@@ -4,6 +4,7 @@ import type { TransferStatus } from "../../index.js";
 import { EXIT, exitCodeOf } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
 import { historyView } from "../views/history.js";
+import { receiptsView } from "../views/receipts.js";
 import { bystanderLines } from "../views/retirements.js";
 import { plansView, runsView } from "../views/runs.js";
 import { isCutOff, statusView } from "../views/status.js";
@@ -82,6 +83,16 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
     .action(async (transfers: string[], options: ScopeOptions & { readonly limit: number }) => {
       const result = await invocation.open().history(scopeOf(transfers, options), options.limit);
       invocation.answer(result, historyView(result.runs, result.events));
+    });
+
+  entityCommand(program, "receipts <transfer>", "show what the customer got, and when", "receipts sales --from 2026-09")
+    .option("--from <date>", "the first hour, day or month of delivery, in the transfer's time zone")
+    .option("--to <date>", "the last one")
+    .action(async (transfer: string, options: ScopeOptions & { readonly from?: string; readonly to?: string }) => {
+      const result = await invocation
+        .open()
+        .receipts(scopeOf(transfer, options), { from: options.from, to: options.to });
+      invocation.answer(result, receiptsView(result.receipts));
     });
 }
 

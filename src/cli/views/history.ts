@@ -1,3 +1,4 @@
+import { describeDelivered, isAnyDelivered } from "../../domain/delivered.js";
 import { counted, timeOf } from "../../domain/phrases.js";
 import type { Event, Run } from "../../index.js";
 import { kindOf } from "./runs.js";
@@ -27,9 +28,11 @@ export function historyView(runs: readonly Run[], events: readonly Event[]): str
   return table(["TIME (UTC)", "TRANSFER", "ENTITY", "RUN", "WHAT", "DETAIL"], rows);
 }
 
-function detailOf({ error, blockers, files, rows }: Run): string {
+function detailOf({ error, blockers, files, rows, delivered }: Run): string {
   const why = error?.message ?? blockers.map(({ code, message }) => `${code}: ${message}`).join(" ");
-  if (why) return why.replace(/\s*\n\s*/g, " ");
+  const part = delivered && isAnyDelivered(delivered) ? `${describeDelivered(delivered)}. ` : "";
+  if (why) return part + why.replace(/\s*\n\s*/g, " ");
+  if (delivered) return describeDelivered(delivered);
   const loaded = `${counted(files.loaded, "file")}${rows.loaded > 0 ? ` (${counted(rows.loaded, "row")})` : ""} loaded`;
   return files.removed > 0 ? `${loaded}, ${files.removed.toLocaleString("en-US")} removed` : loaded;
 }

@@ -1,4 +1,5 @@
 import { shortFingerprint } from "../../domain/consent.js";
+import { isUnchanged, NO_CHANGES } from "../../domain/delivered.js";
 import { describeExcluded, isAnyExcluded } from "../../domain/excluded.js";
 import { fateLines, sentenceOf } from "../../domain/forecast.js";
 import { describeImpact } from "../../domain/notice.js";
@@ -17,12 +18,10 @@ export function kindOf({ kind, trigger }: Pick<Run, "kind" | "trigger">): string
 export function runsView(runs: readonly Run[]): string[] {
   const rows = runs.map((run) => {
     const seconds = (Date.parse(run.finishedAt ?? run.startedAt) - Date.parse(run.startedAt)) / 1000;
-    const figures = [
-      run.files.loaded,
-      run.files.removed + (run.withdrawal?.removed.files ?? 0),
-      run.rows.loaded,
-      `${seconds.toFixed(1)}s`,
-    ];
+    const { rows = NO_CHANGES, files } = run.delivered ?? {};
+    const { added, changed, removed } = files ?? rows;
+    const unit = files ? "files" : isUnchanged(rows) ? null : "rows";
+    const figures = [added, changed, removed, unit, `${seconds.toFixed(1)}s`];
     return [run.transfer, run.entity, kindOf(run), run.status, ...figures];
   });
   const details = (run: Run): string[] => [
@@ -39,7 +38,7 @@ export function runsView(runs: readonly Run[]): string[] {
     ...recommendationLines(run, run.recommendation),
   ];
   return [
-    ...table(["TRANSFER", "ENTITY", "RUN", "STATUS", "LOADED", "REMOVED", "ROWS", "TIME"], rows),
+    ...table(["TRANSFER", "ENTITY", "RUN", "STATUS", "ADDED", "CHANGED", "REMOVED", "UNIT", "TIME"], rows),
     ...runs.flatMap((run) => notes(run, details(run))),
   ];
 }

@@ -137,6 +137,7 @@ async function pruneIn(
 
   const change = changeOf(job, after, { removed, cleared }, live.withdrawal !== null);
   const isNews = removes || cleared.length > 0 || live.withdrawal !== null;
+  job.purpose = { kind: "prune" };
   const pending = await pruner.prepare(held, pruneSpec, isNews ? change : { ...change, events: [] });
   // The chunks are listed before the commit too, since after a kill nothing would say which the prune had let go.
   const chunks = job.state.trims.chunksOf(job.id);

@@ -123,6 +123,7 @@ async function undoIn(entity: ObservedEntity, subject: UndoSubject, request: Und
       notice: plan.writes ? noticeOf(job, attempt.id, request) : undefined,
       events: [{ event: request.clear ? "undo.cleared" : "undo.published", message, details }],
     };
+    job.purpose = { kind: "undo" };
     await commit(job, target, await plan.prepare(change));
     await finishUndo(entity);
   }

@@ -72,7 +72,7 @@ export function undoAdoption(job: EntityRecords, untracked: UntrackedData): void
 /** Follows a share that has been moved, with its mark, to the entity's new place. */
 export function followMove(job: EntityRecords, { live }: EntitySnapshot): boolean {
   if (!live || live.place === job.place) return false;
-  const { generations } = job.state;
+  const { generations, receipts } = job.state;
   job.state.transaction(() => {
     for (const { id } of generations.of(job.id).filter(({ place }) => place === job.place)) generations.delete(id);
     for (const { id } of generations.of(job.id).filter(({ place }) => place === live.place)) {
@@ -80,6 +80,8 @@ export function followMove(job: EntityRecords, { live }: EntitySnapshot): boolea
     }
     const stand = windowStand(job.state, job.id, live.place);
     if (stand) setWindowStand(job.state, job.id, job.place, stand);
+    receipts.move(job.id, live.place, job.place);
+    job.state.receiptedFiles(job.id, job.place).absorb(job.state.receiptedFiles(job.id, live.place));
   });
   return true;
 }

@@ -1,8 +1,9 @@
-import type { Intent } from "../../../state/intents.js";
+import type { Change, Intent } from "../../../state/intents.js";
 import { newId } from "../../domain/ids.js";
 import { newMark } from "../../domain/mark.js";
 import type { Job } from "../entity/job.js";
 import type { PendingCommit, TargetStore } from "../pipeline/target.js";
+import { beginFileReceipt } from "./file-receipts.js";
 import { recordChange } from "./record-change.js";
 
 /** What a commit needs of a target to find out, after a failure, whether the share has taken it. */
@@ -14,7 +15,8 @@ export type CommitTarget = Pick<TargetStore, "inspect" | "drop">;
  */
 export async function commit(job: Job, target: CommitTarget, pending: PendingCommit): Promise<void> {
   const { state } = job;
-  const { change, records = [], entries = [], write } = pending;
+  const { records = [], entries = [], write } = pending;
+  const change = await withReceipt(job, pending);
   job.confirm();
   if (!write) {
     return state.transaction(() => {
@@ -42,6 +44,16 @@ export async function commit(job: Job, target: CommitTarget, pending: PendingCom
     throw error;
   }
   applyIntent(job, intent);
+}
+
+/** The change with its receipt, which the intent then stores. So a receipt exists if and only if its commit went through. */
+async function withReceipt(job: Job, { change, receipt }: PendingCommit): Promise<Change> {
+  if (!receipt) return change;
+  const { purpose } = job;
+  if (receipt !== "ledger") return { ...change, receipt: { purpose, measured: await receipt(job) } };
+  job.confirm();
+  beginFileReceipt(job);
+  return { ...change, receipt: { purpose } };
 }
 
 /** Applies or forgets each intent that an earlier run left open, as the share's mark says. It needs the lease. */

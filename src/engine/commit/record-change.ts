@@ -6,6 +6,8 @@ import { recommendDownstream } from "../entity/downstream.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import { knownCounts, noteCounts } from "../entity/slice-counts.js";
+import { recordFileReceipt } from "./file-receipts.js";
+import { recordTableReceipt } from "./receipts.js";
 import { recordUndo } from "./record-undo.js";
 
 /**
@@ -33,6 +35,9 @@ export function recordChange(
   if (change.revises) recordRevision(job, generation, change.revises);
   if (change.undoes) recordUndo(job, generation, change.undoes);
   if (change.overwrites) state.generations.discard(job.id, job.place, "displaced");
+  const { purpose, measured } = change.receipt ?? {};
+  if (purpose && measured) recordTableReceipt(job, updated, purpose, measured);
+  else if (purpose) recordFileReceipt(job, purpose);
   if (change.notice) recordNotice(job, change.notice);
   if (change.erase) state.entities.setNote(job.id, "eraseDue", mark ?? generation);
   if (change.eraseDeleted) state.entities.setNote(job.id, "eraseDeletedDue", mark ?? generation);

@@ -9,6 +9,7 @@ import { FreshetError } from "../../domain/errors.js";
 import type { Failure } from "../../domain/failure.js";
 import type { Generation, GenerationStatus } from "../../domain/generation.js";
 import { commandFor } from "../../domain/phrases.js";
+import type { Purpose } from "../../domain/receipt.js";
 import { labelOf, type Names, type Occurrence } from "../../domain/run.js";
 import { Slicing } from "../../domain/slicing.js";
 import type { FileSourceSpec } from "../../ports/connector.js";
@@ -44,6 +45,8 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
   readonly progress: Progress;
   /** Holds the scratch files of the run that has the lease. */
   readonly workFolder: string;
+  /** What the receipts of its commits say of their cause. Set it before the work that commits. */
+  purpose: Purpose;
 
   readonly slicing: Slicing;
   readonly #links: { readonly isChecked: boolean };
@@ -92,6 +95,7 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     this.log = context.log;
     this.progress = context.progress;
     this.workFolder = workFolder;
+    this.purpose = parent?.purpose ?? { kind: "other" };
     this.slicing = new Slicing(route.reading.partition, this.transfer.timezone, route.location);
     const open = async (spec: FileSourceSpec): Promise<ObjectStore> => this.own(await spec.open(this.openOptions));
     this.windows = parent?.windows ?? new WindowClock(this);

@@ -6,6 +6,7 @@ import { revokeAt } from "../access/revoke.js";
 import { recordEvent } from "../alerts/raise.js";
 import { delayedRemoval } from "../archive/upkeep.js";
 import { releaseChunks } from "../commit/cleanup.js";
+import { recordPurge } from "../commit/receipts.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
 import { isRetired, retirementOf, setRetirement } from "../context/stoppage.js";
@@ -141,6 +142,7 @@ async function forgetPlace(context: Context, placement: Placement, purged: Retir
       state.ledger(intent.id).clear();
       state.contents(intent.id).clear();
     }
+    if (purged && placement.live) recordPurge({ state, id, place, now: context.now }, placement.live);
     for (const generation of generations) state.generations.delete(generation.id);
     state.oldVersions(id, place).clear();
     for (const notice of state.notices.due(id, place)) state.notices.delete(notice.id);

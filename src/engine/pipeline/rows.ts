@@ -113,6 +113,8 @@ export interface RevisedRows extends Revision {
   readonly flagged: number;
   /** In the part that is revised, the share has as many rows as the contents gave it. */
   readonly isCountIntact?: boolean;
+  /** There, it also has the values that the contents gave it. */
+  readonly isIntact?: boolean;
 }
 
 /** A range backfill, a repair or the rollback of either. Its rows have the table's `wholeColumns`. */

@@ -6,11 +6,13 @@ import type { Generation } from "../../domain/generation.js";
 import type { LedgerRecord } from "../../domain/ledger.js";
 import type { Masks } from "../../domain/masks.js";
 import type { Blocker, Forecast } from "../../domain/plan.js";
+import type { MeasuredChange } from "../../domain/receipt.js";
 import type { Shrinkage } from "../../domain/shrink.js";
 import type { Column } from "../../domain/type-model.js";
 import type { WithdrawalStep } from "../../domain/withdrawal.js";
 import type { Commit } from "../../ports/table-share.js";
 import type { WindowStand } from "../archive/window-clock.js";
+import type { Job } from "../entity/job.js";
 import type { Stoppable } from "../tasks/stop.js";
 import type { Attempt, RunCounts } from "./attempt.js";
 import type { RecoverySource } from "./recovery.js";
@@ -92,6 +94,8 @@ export interface PendingCommit {
   readonly entries?: readonly Entry[];
   /** Makes the change in the share and moves its mark, in one step. Absent if only the state changes. */
   write?(commit: Commit): Promise<void>;
+  /** How the commit gets its receipt: a table measures the change before `write`, and a file share has its `ledger`. */
+  readonly receipt?: "ledger" | ((job: Job) => Promise<MeasuredChange>);
 }
 
 /** Takes excluded data out of the live generation, without the source. */

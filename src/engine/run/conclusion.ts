@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Run } from "../../domain/run.js";
 import { undoAdoption } from "../commit/adoption.js";
 import { cleanUp, forgetUnneeded } from "../commit/cleanup.js";
@@ -33,6 +34,9 @@ export async function conclude({ job, delivery, snapshot: before, unchecked }: O
     await orWarn("Posting a notice", () => postNotices(job, notices));
     await orWarn("Looking for gaps", () => announceGaps(job, source.slices, after));
     await cleanUp(job, target);
+    // Cleaning up counts the files that a run copied before it failed or paused.
+    const delivered = job.state.receipts.deliveredBy(run.id);
+    if (delivered?.files && !isDeepStrictEqual(delivered, run.delivered)) concluded = { ...concluded, delivered };
   });
   if (unchecked?.isOpened !== false)
     noteShareChecked(job, run.status === "succeeded" && concluded.warnings === run.warnings);

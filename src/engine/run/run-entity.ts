@@ -1,5 +1,6 @@
 import { namesOf, type Selected } from "../../config/config.js";
 import { type ErrorCode, FreshetError } from "../../domain/errors.js";
+import { newId } from "../../domain/ids.js";
 import { labelOf, type Run } from "../../domain/run.js";
 import { isRevision, type Request, refusedBy, runSpecsFor, withdrawsFirst } from "../../domain/run-spec.js";
 import { reconcileGrants } from "../access/grants.js";
@@ -103,8 +104,9 @@ export async function runRequest(
   const { state, context, names } = job;
   refuseStopped(state, job);
   const { target } = delivery;
+  const runId = resumed?.id ?? newId(job.now());
   const consent = withdrawsFirst(given.snapshot, request, job.entity.expect) ? request.consent : undefined;
-  const { snapshot, report, blocker } = await withdraw(job, target, target.pruner, given.snapshot, consent);
+  const { snapshot, report, blocker } = await withdraw(job, target, target.pruner, given.snapshot, consent, runId);
   const entity = { ...given, snapshot };
   if (!job.entity.backfillLabels.includes(true)) state.flags.rearm(job.id, TRUE_LABEL);
   const building = state.backfills.building(job.id);
@@ -115,7 +117,7 @@ export async function runRequest(
   const mayEndRecommendation = first.kind === "sync" && first.definition.pattern === "overwrite";
   if (!mayEndRecommendation) await announce(job, delivery.source, snapshot);
 
-  const record = resumed ?? new RunRecord(context, names, first);
+  const record = resumed ?? new RunRecord(context, names, first, runId);
   if (report) record.withdrew(report);
   const step = await runSteps(entity, first, lock, record);
   if (step.kind === "shareDiffers") return runRequest(await observeForRun({ job, delivery }), request, lock, record);

@@ -1,4 +1,5 @@
 import { type Impact, joinImpacts } from "../../domain/backfill.js";
+import { NO_CHANGES } from "../../domain/delivered.js";
 import { newId } from "../../domain/ids.js";
 import { Blocked, ifCounted, NOTHING, type Plan } from "../../domain/plan.js";
 import { labelOf, type Names, type Run } from "../../domain/run.js";
@@ -38,8 +39,13 @@ export class RunRecord {
   #plan: Plan | undefined;
   #withdrawal: WithdrawalReport | undefined;
 
-  constructor(context: Context, names: Names, spec: Pick<RunSpec, "kind" | "trigger">) {
-    this.id = newId(context.now());
+  constructor(
+    context: Context,
+    names: Names,
+    spec: Pick<RunSpec, "kind" | "trigger">,
+    id: string = newId(context.now()),
+  ) {
+    this.id = id;
     this.#context = context;
     this.#names = names;
     this.#spec = spec;
@@ -119,6 +125,15 @@ export class RunRecord {
     return { changed: [], schemaChanged: false, ...this.#impact, slices };
   }
 
+  /** A state that can't be read must not hide the run's outcome. */
+  #delivered(): Pick<Run, "delivered"> {
+    try {
+      return { delivered: this.#context.state.receipts.deliveredBy(this.id) ?? { rows: NO_CHANGES } };
+    } catch {
+      return {};
+    }
+  }
+
   #toRun(status: Run["status"]): Run {
     // A sync that finds its table gone becomes a backfill, so the plan has the last word.
     const { kind, trigger } = this.#plan ?? this.#spec;
@@ -134,6 +149,7 @@ export class RunRecord {
       files: { loaded: filesLoaded, removed: filesRemoved },
       rows: { loaded: rows },
       bytes: { loaded: bytes },
+      ...this.#delivered(),
       loss: (this.#plan && ifCounted(this.#plan.loss)) ?? NOTHING,
       kept: (this.#plan && ifCounted(this.#plan.kept)) ?? NOTHING,
       ...(this.#withdrawal && { withdrawal: this.#withdrawal }),

@@ -2,6 +2,7 @@ import type { Backfill } from "../../../state/backfills.js";
 import type { Consent } from "../../domain/consent.js";
 import { FreshetError } from "../../domain/errors.js";
 import { Blocked } from "../../domain/plan.js";
+import { entitlementOf } from "../../domain/receipt.js";
 import type { Run } from "../../domain/run.js";
 import { type EntitySnapshot, isRevision, type RunSpec } from "../../domain/run-spec.js";
 import type { BackfillLock } from "../backfills/lock.js";
@@ -56,6 +57,9 @@ export async function runSteps(
   const { job, delivery } = first;
   const claimed = (): Backfill | undefined => (lock.id === undefined ? undefined : job.state.backfills.get(lock.id));
   let [entity, spec] = [first, firstSpec];
+  const mode = spec.options?.mode ?? "full";
+  const kind = spec.kind === "backfill" && mode !== "full" ? mode : spec.kind;
+  job.purpose = { kind, run: record.id, entitlement: entitlementOf(spec.definition) };
   const observeAgain = async (): Promise<void> => {
     const snapshot = entity.unchecked ? entity.snapshot : await observe(job, delivery);
     const warnings = [...new Set([...entity.snapshot.warnings, ...snapshot.warnings])];

@@ -23,7 +23,7 @@ export interface Withdrawn {
 
 /**
  * Takes out of the share what has aged out of a window. With `consent` it also takes out what an edit has excluded, and
- * puts back what reverting one admits again. It reads no source. Without a lease it is a dry run.
+ * puts back what reverting one admits again. It reads no source. Without a lease it is a dry run. Its receipts belong to `run`.
  */
 export async function withdraw(
   job: Job,
@@ -31,8 +31,11 @@ export async function withdraw(
   pruner: Pruner,
   given: EntitySnapshot,
   consent: Consent | undefined,
+  run?: string,
 ): Promise<Withdrawn> {
+  job.purpose = { kind: "window", run };
   const { snapshot, rows } = await ageOut(job, target, pruner, given);
+  job.purpose = { kind: "withdrawal", run };
   const withdrawn: Withdrawn = consent ? await withdrawEdited(job, target, pruner, snapshot, consent) : { snapshot };
   return { ...withdrawn, report: withAgedRows(withdrawn.report, rows, !job.lease) };
 }

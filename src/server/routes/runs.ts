@@ -1,14 +1,12 @@
 import { z } from "@hono/zod-openapi";
 import { consentOf } from "../../domain/consent.js";
 import { supersededIn } from "../failure-replies.js";
-import { next, pageFields, pageOf } from "../paging.js";
+import { idCursor, next, pageFields, pageOf } from "../paging.js";
 import { type ApiRoute, route, scopeOf } from "../route.js";
 import { entityBlockers } from "../schemas/plans.js";
 import { entities, entityQuery, guardFields } from "../schemas/requests.js";
 import { event, logLine, run } from "../schemas/runs.js";
 import { transferSchedule } from "../schemas/transfers.js";
-
-const eventCursor = z.string().regex(/^\d{1,15}$/, "Expected the `next` of the page before.");
 
 export const RUN_ROUTES: readonly ApiRoute[] = [
   route(
@@ -72,7 +70,7 @@ export const RUN_ROUTES: readonly ApiRoute[] = [
       operationId: "listEvents",
       summary: "Events, newest first",
       access: "viewer",
-      query: entityQuery.extend({ ...pageFields, after: pageFields.after.pipe(eventCursor.optional()) }),
+      query: entityQuery.extend({ ...pageFields, after: pageFields.after.pipe(idCursor.optional()) }),
       responses: { 200: z.object({ events: z.array(event), next }) },
     },
     async ({ engine, name, query: { entity, limit, after } }) => {

@@ -18,6 +18,7 @@ import {
   trigger,
   withdrawal,
 } from "./plans.js";
+import { delivered } from "./receipts.js";
 
 export const impactFields = { changed: texts.nullish(), schemaChanged: z.boolean().optional() };
 
@@ -33,6 +34,7 @@ export const run = mirror<Run>("Run")(
     files: z.object({ loaded: z.number(), removed: z.number() }),
     rows: z.object({ loaded: z.number() }),
     bytes: z.object({ loaded: z.number() }),
+    delivered: delivered.optional(),
     loss: extent,
     kept: extent,
     withdrawal: withdrawal.optional(),

@@ -12,6 +12,8 @@ export interface Sides {
   readonly has: Rows;
 }
 
+type SideColumns = Readonly<Record<keyof Sides, Pick<Rows, "columns">>>;
+
 /** What has changed for a customer. `added` and `changed` have the columns of `has`, and the others those of `had`. */
 export interface RowDifference {
   readonly added: Rows;
@@ -54,7 +56,7 @@ export async function differenceBetween(
  * The columns of either side that Freshet didn't add. A side that lacks one has NULL there. Each has a type that holds
  * both sides' values, or else is text.
  */
-export function comparedColumns({ had, has }: Sides): Column[] {
+export function comparedColumns({ had, has }: SideColumns): Column[] {
   const all = [...has.columns, ...had.columns.filter(({ name }) => !columnNamed(has.columns, name))];
   return all
     .filter(({ name }) => !name.startsWith(ADDED_PREFIX))
@@ -62,7 +64,7 @@ export function comparedColumns({ had, has }: Sides): Column[] {
 }
 
 /** The `keys` among the `comparedColumns`, or none unless both sides have them all. */
-export function sharedKeys(sides: Sides, keys: readonly string[]): Column[] {
+export function sharedKeys(sides: SideColumns, keys: readonly string[]): Column[] {
   const isShared = keys.every((name) => columnNamed(sides.had.columns, name) && columnNamed(sides.has.columns, name));
   const found = keys.flatMap((name) => columnNamed(comparedColumns(sides), name) ?? []);
   return isShared && found.length === keys.length ? found : [];

@@ -1,7 +1,7 @@
 import type { TimeHistogram } from "../../domain/bound.js";
 import { sqlType } from "../../domain/column-type.js";
 import type { Span } from "../../domain/contents.js";
-import type { Column } from "../../domain/type-model.js";
+import type { Column, ColumnType } from "../../domain/type-model.js";
 import type { Workbench } from "../session/workbench.js";
 import { bounded, compared } from "../sql/conditions.js";
 import { floorDivided, identifier } from "../sql/sql.js";
@@ -15,20 +15,24 @@ export async function histogramOf(
   { name, type }: Column,
   span?: Span,
 ): Promise<TimeHistogram> {
-  // Each of these expressions is NULL for an infinite value.
-  const [ticks, perQuarter]: [string, number] =
-    type.kind === "date"
-      ? ["CAST(epoch(moment) AS BIGINT)", QUARTER_SECONDS]
-      : type.kind === "timestamp" && type.unit === "ns"
-        ? ["epoch_ns(moment)", QUARTER_SECONDS * 1e9]
-        : ["epoch_us(moment)", QUARTER_SECONDS * 1e6];
   return asHistogram(
     await bench.query<Quarter>(
-      `SELECT ${floorDivided(ticks, perQuarter)} * ${QUARTER_SECONDS} AS start, count(*) AS n
+      `SELECT ${quarterOf("moment", type)} AS start, count(*) AS n
        FROM (SELECT CAST(${identifier(name)} AS ${sqlType(type)}) AS moment FROM ${from} WHERE ${bounded(span ?? {}, compared)})
-       WHERE ${ticks} IS NOT NULL GROUP BY 1 ORDER BY 1`,
+       WHERE start IS NOT NULL GROUP BY 1 ORDER BY 1`,
     ),
   );
+}
+
+/** SQL for the start of a date's or a timestamp's quarter of an hour, in seconds since 1970. NULL for an infinite value. */
+export function quarterOf(moment: string, type: ColumnType): string {
+  const [ticks, perQuarter]: [string, number] =
+    type.kind === "date"
+      ? [`CAST(epoch(${moment}) AS BIGINT)`, QUARTER_SECONDS]
+      : type.kind === "timestamp" && type.unit === "ns"
+        ? [`epoch_ns(${moment})`, QUARTER_SECONDS * 1e9]
+        : [`epoch_us(${moment})`, QUARTER_SECONDS * 1e6];
+  return `${floorDivided(ticks, perQuarter)} * ${QUARTER_SECONDS}`;
 }
 
 /** A quarter of an hour's start in seconds since 1970, and its count of rows, as a database's client gives them. */

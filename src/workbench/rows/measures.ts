@@ -38,7 +38,7 @@ export async function earlier(bench: Workbench, { column, value }: Bound, millis
   return { column, value: row?.value ?? value };
 }
 
-/** A digest of some rows that doesn't depend on their order. */
+/** A digest of some rows that doesn't depend on their order. It starts with their count. */
 export async function digestOf(bench: Workbench, rows: Rows): Promise<string> {
   const [row] = await bench.query<{ digest: string }>(
     `SELECT count(*) || ':' || coalesce(sum(${hashOf(rows.columns)}), 0) AS digest FROM ${rows.from}`,
@@ -51,7 +51,7 @@ export function hashOf(columns: readonly Column[]): string {
   const values = columns.map(({ name, type }) =>
     isShaped(type) ? jsonText(identifier(name), type) : identifier(name),
   );
-  return `hash(hash(${values.join(", ")}))`;
+  return `hash(hash(${values.join(", ") || "0"}))`;
 }
 
 /** How many rows there are, and if `column` is a date or a time, the days that they span. */

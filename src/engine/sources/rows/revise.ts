@@ -6,6 +6,7 @@ import { wholeColumns } from "../../../domain/retention.js";
 import { columnNamed, ID_COLUMN } from "../../../domain/schema.js";
 import { type Column, isShaped } from "../../../domain/type-model.js";
 import type { Match } from "../../../ports/table-share.js";
+import { digestOf } from "../../../workbench/rows/measures.js";
 import { without } from "../../../workbench/rows/pairing.js";
 import { type Revision, revisionBetween, withoutLoadTime } from "../../../workbench/rows/revision.js";
 import { both, kept, matchOf, noRows, type Rows, under, where, within } from "../../../workbench/rows/rows.js";
@@ -136,6 +137,10 @@ async function revisionOf({ job, table }: TableContext, { definition }: Revisal,
   const revision = await revisionBetween(bench, { gone: held, come: without(after, changed, compared, "once") }, plain);
   const buried = sides.tombstones && without(revision.gone, sides.tombstones, keysOf(definition, held.columns), "all");
   const flagged = buried ? (await bench.count(revision.gone.from)) - (await bench.count(buried.from)) : 0;
-  const isCountIntact = (await bench.count(held.from)) === (await bench.count(before.from));
-  return { gone: revision.gone, come: await kept(bench, both(revision.come, changed)), change, flagged, isCountIntact };
+  const [found, due] = [
+    await digestOf(bench, { ...held, columns: plain }),
+    await digestOf(bench, under(before, plain)),
+  ];
+  const intact = { isIntact: found === due, isCountIntact: Number.parseInt(found, 10) === Number.parseInt(due, 10) };
+  return { gone: revision.gone, come: await kept(bench, both(revision.come, changed)), change, flagged, ...intact };
 }

@@ -1,9 +1,11 @@
 import type { SpillMap } from "../../../../state/spill-map.js";
 import type { Generation } from "../../../domain/generation.js";
-import type { LedgerRecord } from "../../../domain/ledger.js";
+import { isSameFile, type LedgerRecord } from "../../../domain/ledger.js";
 import { isMarker } from "../../../domain/ready-markers.js";
 import type { KeyFailure } from "../../../ports/object-store.js";
+import { beginFileReceipt, noteDamagedFiles } from "../../commit/file-receipts.js";
 import { type Revised, revisionChange, startDisplaced } from "../../commit/revision-change.js";
+import { inParallel } from "../../connections/parallel.js";
 import type { Origin } from "../../connections/store-files.js";
 import { FilesFailed } from "../../context/failure.js";
 import type { Attempt } from "../../pipeline/attempt.js";
@@ -86,6 +88,7 @@ export async function prepareEdit(
 export async function prepareRepair(context: FileContext, repair: FileRepair, attempt: Attempt): Promise<Prepared> {
   const { live, records, extras, source, impact } = repair;
   await adoptCollisions(context.job, live, extras);
+  await noteDamage(context, repair);
   return prepareEdit(context, attempt, live, {
     records,
     origin: async (record) => source.originOf(record),
@@ -96,6 +99,24 @@ export async function prepareRepair(context: FileContext, repair: FileRepair, at
       if (failures.length > 0) throw new FilesFailed(failures, "The others were repaired.");
     },
   });
+}
+
+/** A file that is repaired with the version that the ledger has already was damaged in the share. */
+async function noteDamage({ job, folder }: FileContext, { live, records }: FileRepair): Promise<void> {
+  const ledger = job.state.ledger(live.id);
+  beginFileReceipt(job);
+  for await (const page of records.pages()) {
+    const damaged = page.filter((record) => {
+      const known = ledger.get(record.key);
+      return record.pending === null && known !== undefined && isSameFile(known, record);
+    });
+    const found = await inParallel(damaged, job.transfer.concurrency, ({ key }) => folder.stat(key));
+    noteDamagedFiles(
+      job,
+      damaged.filter((_, at) => !found[at]),
+      damaged.filter((_, at) => found[at]),
+    );
+  }
 }
 
 /** Puts back what one commit of a range backfill or a repair displaced: all of it, or nothing. */

@@ -1,5 +1,6 @@
 import type { Generation } from "../../../domain/generation.js";
 import { type LedgerRecord, recordOf } from "../../../domain/ledger.js";
+import { settleFileReceipt } from "../../commit/file-receipts.js";
 import { inParallel } from "../../connections/parallel.js";
 import type { Job } from "../../entity/job.js";
 import type { TargetInventory, TargetStore } from "../../pipeline/target.js";
@@ -76,6 +77,7 @@ export class FolderStore implements TargetStore {
 
   async tidy(): Promise<void> {
     const { state, id } = this.#job;
+    settleFileReceipt(this.#job);
     await this.#sweeper.sweep();
     const live = this.#job.generation("live");
     await withdrawSavedFiles(this.#job, this.#folder);

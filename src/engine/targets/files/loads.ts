@@ -4,6 +4,7 @@ import { recordOf } from "../../../domain/ledger.js";
 import { quoted } from "../../../domain/phrases.js";
 import { isMarker } from "../../../domain/ready-markers.js";
 import { type Evidence, mixedData } from "../../../domain/reasons.js";
+import { beginFileReceipt, settleFileReceipt } from "../../commit/file-receipts.js";
 import { FilesFailed } from "../../context/failure.js";
 import type { Attempt } from "../../pipeline/attempt.js";
 import type { FileLoad, SourceFiles } from "../../pipeline/files.js";
@@ -68,7 +69,11 @@ export async function finishLoads(
 ): Promise<void> {
   const { removed, failures } = await finishRemovals(folder, job.state.ledger(live.id));
   attempt.count({ filesRemoved: removed });
-  if (removed > 0) await writer.retryClashes();
+  if (removed > 0 && writer.failures.length > 0) {
+    beginFileReceipt(job);
+    await writer.retryClashes();
+    settleFileReceipt(job);
+  }
   if (writer.failures.length + failures.length > 0) throw new FilesFailed([...writer.failures, ...failures], outcome);
 }
 

@@ -4,6 +4,7 @@ import { newId } from "../../../domain/ids.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
 import type { RunSpec } from "../../../domain/run-spec.js";
 import { type CommitTarget, commit } from "../../commit/commit.js";
+import { beginFileReceipt } from "../../commit/file-receipts.js";
 import type { Job } from "../../entity/job.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
 import type { PendingCommit } from "../../pipeline/target.js";
@@ -18,15 +19,17 @@ export interface FileContext {
 
 /** A commit to a file share. It writes only the mark: the files are written before it, and removed after it. */
 export function markCommit(folder: ShareFolder, change: Change, records?: Iterable<LedgerRecord>): PendingCommit {
-  return { change, records, write: ({ mark }) => folder.writeMark(mark) };
+  return { change, records, receipt: "ledger", write: ({ mark }) => folder.writeMark(mark) };
 }
 
 /**
  * Changes the share's mark before the first write, as the commit does after the last. A state that is restored from a
  * backup made in between, or earlier, then can't match the share, and is reported as `stateMissing`.
  */
-export function markBeforeWriting({ job, folder, target }: FileContext, change: Change): Promise<void> {
-  return commit(job, target, markCommit(folder, change));
+export async function markBeforeWriting({ job, folder, target }: FileContext, change: Change): Promise<void> {
+  job.confirm();
+  beginFileReceipt(job);
+  return commit(job, target, { ...markCommit(folder, change), receipt: undefined });
 }
 
 export function* pendingRemoval(records: Iterable<LedgerRecord>): Iterable<LedgerRecord> {

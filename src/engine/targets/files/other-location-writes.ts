@@ -1,5 +1,6 @@
 import type { Generation } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
+import { beginFileReceipt } from "../../commit/file-receipts.js";
 import { FilesFailed } from "../../context/failure.js";
 import type { Job } from "../../entity/job.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
@@ -36,6 +37,7 @@ export async function undoOtherLocationWrites(job: Job, folder: ShareFolder, liv
   const isWanted = state.entities.note(job.id, "writingFrom") === job.route.definition.sourceLocation;
   if (!outgoing || isWanted || !hasOtherLocationWrites(job, live)) return;
   const ledger = state.ledger(live.id);
+  beginFileReceipt(job);
 
   for await (const page of ledger.pages()) {
     const added = page.filter((record) => !beforeBackfill(job, outgoing, record));

@@ -68,7 +68,7 @@ export async function planAgeing(job: Job, table: ShareTable, live: Generation):
       windowsAt: target,
       sliceCounts: await changedCounts(job, live, { gone, come }),
     };
-    return batchCommit(table, batch, { change, records: await recounted(job, live, { gone, come }) });
+    return batchCommit(table, batch, { change, records: await recounted(job, live, { gone, come }) }, { gone, come });
   }
   return { change: { removed: gone.rows, added: come.rows, prepare } };
 }

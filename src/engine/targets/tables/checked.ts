@@ -9,6 +9,7 @@ import type { Job } from "../../entity/job.js";
 import type { Attempt } from "../../pipeline/attempt.js";
 import type { NewGeneration, NoRows, TableRevision, TableUpdate } from "../../pipeline/rows.js";
 import type { CheckedUpdate, PendingCommit } from "../../pipeline/target.js";
+import type { ShownChange } from "./measure.js";
 import type { ShareTable } from "./share-table.js";
 
 /** What it takes to write to an entity's table in one attempt. */
@@ -34,9 +35,9 @@ interface LiveBatch extends Pick<PendingCommit, "change" | "records" | "entries"
   readonly kind: "batch";
   /** How many rows come. The batch may also write again some that stay. */
   readonly added: number;
+  /** Its rows have their withheld values. */
+  readonly shown: ShownChange;
   readonly batch: Batch;
-  /** The rows that come, with their withheld values. */
-  readonly come: Rows;
 }
 
 /** A whole new table. */

@@ -26,7 +26,7 @@ export async function judgeUpdate({ job, attempt }: TableWrite, checked: Checked
     return undefined;
   }
   const come =
-    checked.kind === "generation" ? checked.rows : checked.kind === "batch" ? checked.come : checked.update.come;
+    checked.kind === "generation" ? checked.rows : checked.kind === "batch" ? checked.shown.come : checked.update.come;
   requireExpected(names, come.columns);
   const nulls = await nullRows(await job.bench(), come, names);
   const failures = failedChecks(expect, checked.size?.after ?? Infinity, nulls);

@@ -18,7 +18,7 @@ import type { Batch } from "../../../ports/table-share.js";
 import { DELETED, SETTLED } from "../../../workbench/rows/archived-rows.js";
 import { columnDefinitions } from "../../../workbench/rows/conform.js";
 import { revisionBetween, withoutLoadTime } from "../../../workbench/rows/revision.js";
-import { type Rows, rowsIn, where } from "../../../workbench/rows/rows.js";
+import { type Rows, rowsIn, under, where } from "../../../workbench/rows/rows.js";
 import { checkRankable, ownColumns, shown, tombstones } from "../../../workbench/rows/winners.js";
 import { entryRows } from "../../archive/entry-rows.js";
 import { rankedWinners } from "../../archive/ranked-winners.js";
@@ -34,6 +34,7 @@ import { carriedUndone } from "./carried-undone.js";
 import { carryWithdrawnFiles } from "./carried-withdrawal.js";
 import type { CheckedGeneration, CheckedRows, TableWrite } from "./checked.js";
 import { usableEarlyShadow } from "./early-shadow.js";
+import { winnersOfGeneration } from "./generation-winners.js";
 import { schemaEvents } from "./schema-events.js";
 import { batchCommit, buildShadow, queryCommit, storeShadow, switchCommit } from "./shadow.js";
 import type { ShareTable } from "./share-table.js";
@@ -93,13 +94,6 @@ export async function checkGeneration(write: TableWrite, update: NewGeneration):
   return { ...checked, load: { kind: "inPlace", batch: await revisionBatch(write, live, layout, revision) } };
 }
 
-async function winnersOfGeneration({ job, table }: TableWrite, generation: Generation): Promise<Rows> {
-  const { definition, columns } = generation;
-  const entries = await table.entries(generation);
-  const all = await entryRows(job, entries, columns, definition);
-  return rankedWinners(job, all, definition, entries);
-}
-
 async function checkedBatch(
   job: Workspace,
   layout: Layout,
@@ -154,6 +148,10 @@ export async function prepareGeneration(
     publication.erase ||
     (live && [...unselectedColumns(live, definition), ...unmaskedColumns(live, definition)].length > 0);
   const change = { ...publication, events: [...altered, ...(publication.events ?? [])], erase };
-  if (load.kind === "query") return done(queryCommit(table, load.query, change, live));
-  return done(load.kind === "inPlace" ? batchCommit(table, load.batch, { change }) : switchCommit(table, change));
+  const whole = async (): Promise<Rows> => rows;
+  if (load.kind === "query") return done(queryCommit(table, load.query, change, live, whole));
+  if (load.kind === "shadow") return done(switchCommit(table, change, { batch: load.batch, whole }));
+  return done(
+    batchCommit(table, load.batch, { change }, { gone: "all", come: under(rows, sharedColumns(layout)), whole }),
+  );
 }

@@ -103,13 +103,14 @@ export async function checkIncrement(write: TableWrite, increment: Increment): P
   await table.share.exports?.check(table.name, batch);
   const eraseDeleted = table.share.storage?.eraseDeleted && removed > 0 && (await deletesRows(write, layout, effect));
   const sliceCounts = definition.pattern === "overwrite" ? undefined : await changedCounts(job, live, effect);
+  const gone = overwrites ? "all" : removed > 0 ? effect.gone : undefined;
   return {
     ...pending,
     change: { ...change, eraseDeleted, sliceCounts },
     kind: "batch",
     batch,
     added: inserts.rows,
-    come: effect.come,
+    shown: { gone, come: effect.come },
   };
 }
 

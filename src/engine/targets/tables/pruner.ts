@@ -81,7 +81,7 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
     const suspends = state.entities.note(job.id, "autoSuspended") ?? null;
     const publishes = { backfill: null, replaced: live.id, previous: null, flag: null, labels: [], suspends };
     const events = [...schemaEvents(stored.columns, layout.columns), ...(change.events ?? [])];
-    return switchCommit(table, { ...change, generation: shadow.id, publishes, events });
+    return switchCommit(table, { ...change, generation: shadow.id, publishes, events }, { batch, whole: rows });
   }
 
   async function remainderOf(live: Generation, spec: PruneSpec, masks: Masks = live.masked): Promise<Remainder> {

@@ -99,6 +99,7 @@ export async function prepareRevision(write: TableWrite, checked: CheckedRevisio
       records,
       entries: [...withStatus(remove, "removed"), ...add],
     },
+    { gone, come, isInDoubt: !restored && !update.isIntact },
   );
 }
 

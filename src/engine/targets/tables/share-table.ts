@@ -4,6 +4,7 @@ import type { Entry, Span } from "../../../domain/contents.js";
 import { isKeyed } from "../../../domain/definition.js";
 import { hasName } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
+import { asInShare } from "../../../domain/masks.js";
 import { sharedColumns, wholeColumns } from "../../../domain/retention.js";
 import { ID_COLUMN } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
@@ -11,8 +12,9 @@ import type { Batch, Damage, TableShare, Tally } from "../../../ports/table-shar
 import { ADMITTED } from "../../../workbench/rows/archived-rows.js";
 import { columnNames } from "../../../workbench/rows/conform.js";
 import { histogramOf } from "../../../workbench/rows/histogram.js";
-import { kept, matchOf, type Rows, rowsIn, under } from "../../../workbench/rows/rows.js";
+import { kept, matchOf, type Rows, relabelled, rowsIn, under } from "../../../workbench/rows/rows.js";
 import { scanned } from "../../../workbench/sql/conditions.js";
+import { parquet } from "../../../workbench/sql/sql.js";
 import { entryRows } from "../../archive/entry-rows.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import { updatePlacement } from "../../entity/placements.js";
@@ -80,6 +82,17 @@ export class ShareTable implements TargetStore, DeliveredRows {
     const columns = sharedColumns(live);
     const paths = await this.share.scan({ target: this.name }, { columns, ...filters, folder: bench.folder });
     return rowsIn(bench, paths, columns);
+  }
+
+  /** Runs a query over all of the share's rows, and gives a query for its result. */
+  async project(live: Generation, query: (rows: Rows) => string): Promise<string> {
+    const bench = await this.#job.bench();
+    const [path, columns] = [bench.scratchPath("parquet"), sharedColumns(live)];
+    const named = columns.map(asInShare);
+    const inPlace = (from: string): string => query(relabelled(under({ columns: named, from }, named), columns));
+    if (this.share.project) await this.share.project(this.name, inPlace, path);
+    else await bench.write(query(await this.scan(live)), path);
+    return `FROM ${parquet([path])}`;
   }
 
   async inShare(live: Generation, columns: readonly Column[], filters: Filters = {}): Promise<Rows> {

@@ -203,8 +203,9 @@ async function createEmptyTable({ job, table, attempt }: TableWrite, columns: re
   const { definition } = attempt.spec;
   requireSelected(definition, columns);
   const shadow = storeShadow(job, { definition, ...layoutOf(definition, columns), position: NEWLY_READ }, []);
-  await buildShadow(table, shadow, { columns: sharedColumns(shadow), changes: [], insert: [], rows: 0 });
+  const batch = { columns: sharedColumns(shadow), changes: [], insert: [], rows: 0 };
+  await buildShadow(table, shadow, batch);
   const publishes = { backfill: null, previous: null, flag: null, labels: [], suspends: null };
-  await commit(job, table, switchCommit(table, { generation: shadow.id, publishes }));
+  await commit(job, table, switchCommit(table, { generation: shadow.id, publishes }, { batch }));
   return job.state.generations.get(shadow.id);
 }

@@ -82,8 +82,8 @@ export class TableTarget implements Target<TableUpdate, RowShadow, CheckedRows> 
         if (checked.abandons) abandonBackfill(job, "the source has no data yet");
         return ready(checked.change && { change: checked.change, records: checked.records, entries: checked.entries });
       case "batch": {
-        const { batch, change, records, entries } = checked;
-        return ready(batchCommit(table, batch, { change, records, entries }));
+        const { batch, change, records, entries, shown } = checked;
+        return ready(batchCommit(table, batch, { change, records, entries }, shown));
       }
       case "revision":
         return ready(await prepareRevision(write, checked));

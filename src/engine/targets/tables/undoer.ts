@@ -84,7 +84,7 @@ async function planned(write: TableWrite, live: Generation, undo: TableUndo): Pr
     async prepare(common): Promise<PendingCommit> {
       const update: Change["update"] = { rows: after, position };
       const pending = { change: { ...common, update, evidence, overwrites }, records, entries };
-      return batch ? batchCommit(write.table, batch, pending) : pending;
+      return checked.kind === "batch" ? batchCommit(write.table, checked.batch, pending, checked.shown) : pending;
     },
   };
 }
