@@ -108,6 +108,20 @@ export class Chunks {
     if (ids.length > 0) this.#database.run(sql, entity, JSON.stringify(ids));
   }
 
+  pinned(entity: number): number[] {
+    return this.#database
+      .all<{ chunk: number }>("SELECT chunk FROM pins WHERE entity = ?", entity)
+      .map(({ chunk }) => chunk);
+  }
+
+  unpinOnly(entity: number, ids: readonly number[]): void {
+    this.#database.run(
+      "DELETE FROM pins WHERE entity = ? AND chunk IN (SELECT value FROM json_each(?))",
+      entity,
+      JSON.stringify(ids),
+    );
+  }
+
   unpin(entity: number): void {
     if (this.#database.get("SELECT 1 FROM pins WHERE entity = ?", entity))
       this.#database.run("DELETE FROM pins WHERE entity = ?", entity);

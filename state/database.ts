@@ -36,6 +36,16 @@ export class Database {
     return this.#writing(() => this.#prepared(sql).all(...parameters) as Row[]);
   }
 
+  /** Gives rows one at a time. No other statement may run until the last has been taken. */
+  each<Row>(sql: string): Iterable<Row> {
+    return this.#prepared(sql).iterate() as Iterable<Row>;
+  }
+
+  /** Rebuilds the file, and empties the write-ahead log. Gives whether the log could be emptied. */
+  vacuum(): boolean {
+    return this.#writing(() => this.#sqlite.exec("VACUUM").pragma("wal_checkpoint(TRUNCATE)", { simple: true }) === 0);
+  }
+
   /** Returns how many rows changed. */
   run(sql: string, ...parameters: unknown[]): number {
     return this.#writing(() => this.#prepared(sql).run(...parameters).changes);

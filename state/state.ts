@@ -8,6 +8,8 @@ import { Chunks } from "./chunks.js";
 import { Contents } from "./contents.js";
 import { Database } from "./database.js";
 import { Entities } from "./entities.js";
+import { ErasureFiles } from "./erasure-files.js";
+import { Erasures } from "./erasures.js";
 import { Flags } from "./flags.js";
 import { Gaps } from "./gaps.js";
 import { Generations } from "./generations.js";
@@ -18,6 +20,7 @@ import { Ledger } from "./ledger.js";
 import { LogFeeds } from "./log-feeds.js";
 import { LogSlots } from "./log-slots.js";
 import { Logs } from "./logs.js";
+import { Messages } from "./messages.js";
 import { Notices } from "./notices.js";
 import { Outbox } from "./outbox.js";
 import { QueuedRuns } from "./queued-runs.js";
@@ -84,12 +87,14 @@ export class State {
   readonly tokens: Tokens;
   readonly recipients: Recipients;
   readonly accesses: Accesses;
+  readonly erasures: Erasures;
+  readonly messages: Messages;
   readonly renames: Renames;
   readonly leases: Leases<number>;
   readonly claims: Leases<string>;
   readonly #database: Database;
 
-  private constructor(database: Database) {
+  private constructor(database: Database, erasureFiles?: ErasureFiles) {
     this.#database = database;
     this.entities = new Entities(database);
     this.generations = new Generations(database);
@@ -114,6 +119,8 @@ export class State {
     this.tokens = new Tokens(database);
     this.recipients = new Recipients(database);
     this.accesses = new Accesses(database);
+    this.erasures = new Erasures(database, erasureFiles);
+    this.messages = new Messages(database);
     this.renames = new Renames(database);
     this.leases = new Leases(database, "leases");
     this.claims = new Leases(database, "claims");
@@ -125,7 +132,14 @@ export class State {
     try {
       if (!create && !existsSync(path)) return new State(new Database(":memory:"));
       mkdirSync(stateDir, { recursive: true, mode: 0o700 });
-      return new State(new Database(path));
+      const state = new State(new Database(path), new ErasureFiles(stateDir));
+      try {
+        state.erasures.adoptFiles();
+        return state;
+      } catch (error) {
+        state.close();
+        throw error;
+      }
     } catch (error) {
       throw explain(error, `Opening the state in ${stateDir}`);
     }
@@ -188,6 +202,11 @@ export class State {
 
   transaction<Result>(work: () => Result): Result {
     return this.#database.transaction(work);
+  }
+
+  /** Rewrites the database's files without what has been deleted. Gives false if another process's read kept it from that. */
+  wipeDeleted(): boolean {
+    return this.#database.vacuum();
   }
 
   close(): void {

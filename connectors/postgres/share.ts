@@ -184,6 +184,15 @@ export class PostgresShare implements TableShare {
     });
   }
 
+  /** It blocks no reader. A role that doesn't own the table gets a warning from the server, and no error. */
+  vacuum(target: string): Promise<void> {
+    return this.#transaction("write", target, async (session) => {
+      const live = await this.#find(session, { target });
+      // VACUUM runs only outside a transaction, and as a statement by itself.
+      for (const sql of live ? ["COMMIT", `VACUUM (ANALYZE) ${live.rows.sql}`, "BEGIN"] : []) await session.run(sql);
+    });
+  }
+
   drop(table: Required<TableRef>): Promise<void> {
     return this.#write(table.target, (session) => this.#remove(session, table));
   }

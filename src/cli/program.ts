@@ -4,6 +4,7 @@ import { MANIFEST } from "../manifest.js";
 import { addBackfillCommands } from "./commands/backfill.js";
 import { addBackfillsCommands } from "./commands/backfills.js";
 import { addDiffCommand } from "./commands/diff.js";
+import { addEraseCommand } from "./commands/erase.js";
 import { addInspectCommand } from "./commands/inspect.js";
 import { addPruneCommand } from "./commands/prune.js";
 import { addRecipientCommands } from "./commands/recipient.js";
@@ -49,6 +50,7 @@ export async function runProgram(args: readonly string[], signal: AbortSignal): 
     addBackfillCommands,
     addBackfillsCommands,
     addPruneCommand,
+    addEraseCommand,
     addUndoCommand,
     addRetireCommand,
     addDiffCommand,

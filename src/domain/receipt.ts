@@ -14,6 +14,7 @@ export const RECEIPT_KINDS = [
   "window",
   "undo",
   "prune",
+  "erase",
   "purge",
   "other",
   "opening",

@@ -85,6 +85,7 @@ export type EventName =
   | "recommendation.dismissed"
   | "schema.changed"
   | "share.adopted"
+  | "share.erased"
   | "share.pruned"
   | "share.withdrawn"
   | "undo.published"

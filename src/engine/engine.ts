@@ -4,6 +4,7 @@ import { describeProblem, type Problem } from "../config/problems.js";
 import type { ConfigWatch } from "../config/watch.js";
 import type { BackfillRequest, BackfillStatus } from "../domain/backfill.js";
 import type { Consent, Seen } from "../domain/consent.js";
+import type { ErasureRecord } from "../domain/erasure.js";
 import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import type { RunKind } from "../domain/plan.js";
@@ -27,6 +28,7 @@ import {
 } from "./commands/connection-check.js";
 import { type Dismissal, dismiss } from "./commands/dismiss.js";
 import { dismissGaps, type GapDismissal } from "./commands/dismiss-gaps.js";
+import { type EraseRequest, erase, listErasures } from "./commands/erase.js";
 import { type Flagging, flag, unflag } from "./commands/flag.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./commands/manage-backfill.js";
 import { type PruneRequest, type Pruning, prune } from "./commands/prune.js";
@@ -55,6 +57,7 @@ import { configured } from "./context/known-entities.js";
 import { withContext } from "./context/open-context.js";
 import { isRetired, type Stoppage, splitByStoppage } from "./context/stoppage.js";
 import { markGrantsUnchecked } from "./entity/placements.js";
+import { finishErasures } from "./erasure/finish.js";
 import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
 import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
 import type { RetireRequest } from "./lifecycle/retire-place.js";
@@ -209,12 +212,19 @@ export class Engine {
   status(
     scope: Scope = {},
     options: StatusOptions = {},
-  ): Promise<{ transfers: TransferStatus[]; leftovers: Leftover[]; unusedSlots: UnusedSlot[]; archive: ArchiveSize }> {
+  ): Promise<{
+    transfers: TransferStatus[];
+    leftovers: Leftover[];
+    unusedSlots: UnusedSlot[];
+    archive: ArchiveSize;
+    unfinishedErasures: ErasureRecord[];
+  }> {
     return this.#scopes.known("reads", scope, async (context, known) => ({
       transfers: await statusByTransfer(context, known, options),
       leftovers: leftoversOf(context, known),
       unusedSlots: unusedSlots(context),
       archive: archiveSize(context.state),
+      unfinishedErasures: listErasures(context, known, "unfinished"),
     }));
   }
 
@@ -284,6 +294,20 @@ export class Engine {
         prune(context, one, request),
       ),
     };
+  }
+
+  /** Removes matching rows from the shares, the archive and the state, for good, and keeps them out. */
+  erase(scope: Scope, request: EraseRequest = {}): Promise<{ erasures: ErasureRecord[] }> {
+    return this.#scopes.known(request.dryRun ? "reads" : "writes", scope, async (context, known) => ({
+      erasures: await erase(context, scope, known, request),
+    }));
+  }
+
+  /** The record of each erasure, newest first. */
+  erasures(scope: Scope = {}): Promise<{ erasures: ErasureRecord[] }> {
+    return this.#scopes.known("reads", scope, async (context, known) => ({
+      erasures: listErasures(context, known, "all"),
+    }));
   }
 
   /** Takes back what one file or one sync delivered, without reading the source, and keeps that out. */
@@ -356,8 +380,11 @@ export class Engine {
   /** Replaces the state with a backup. `replaced` is where the previous state has been kept. */
   async restoreState(file: string): Promise<StateRestore> {
     const result = await restoreState(this.#watch.latest(), file);
-    await withContext(this.#watch, this.#options, "writes", async ({ state }) => markGrantsUnchecked(state));
-    return result;
+    return withContext(this.#watch, this.#options, "writes", async (context) => {
+      markGrantsUnchecked(context.state);
+      const erasures = await finishErasures(context, { waits: true });
+      return erasures.length > 0 ? { ...result, erasures } : result;
+    });
   }
 
   /** Gives up the files in the archive's former store. `abandoned` is that store, or null if the state names none. */
@@ -385,7 +412,8 @@ export class Engine {
     return this.#scopes.within("writes", scope, async (context, selected) => {
       const runs = { ...(await runScope(context, scope, kind, work)), ...(await afterwards?.(context)) };
       await keepSlots(context, selected);
-      return runs;
+      const erasures = await finishErasures(context, { waits: false });
+      return erasures.length > 0 ? { ...runs, erasures } : runs;
     });
   }
 }

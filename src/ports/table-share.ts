@@ -139,6 +139,9 @@ export interface TableShare {
    */
   publish(publication: Publication): Promise<void>;
 
+  /** For a share that keeps deleted rows until it is asked: frees the live table's, and renews its statistics, if it may. */
+  vacuum?(target: string): Promise<void>;
+
   /** Removes what the private place holds under a generation's name, if anything. It never touches the live table. */
   drop(table: Required<TableRef>): Promise<void>;
 

@@ -11,6 +11,7 @@ import { API, type ApiRoute } from "./route.js";
 import { BACKFILL_ROUTES } from "./routes/backfills.js";
 import { CONFIG_ROUTES } from "./routes/config.js";
 import { DECISION_ROUTES } from "./routes/decisions.js";
+import { ERASURE_ROUTES } from "./routes/erasures.js";
 import { OVERVIEW_ROUTES } from "./routes/overview.js";
 import { RECEIPT_ROUTES } from "./routes/receipts.js";
 import { RECIPIENT_ROUTES } from "./routes/recipients.js";
@@ -32,6 +33,7 @@ export const ROUTES: readonly ApiRoute[] = withOpenApi([
   ...RECEIPT_ROUTES,
   ...DECISION_ROUTES,
   ...RETIREMENT_ROUTES,
+  ...ERASURE_ROUTES,
   ...CONFIG_ROUTES,
   ...BACKFILL_ROUTES,
   ...RECIPIENT_ROUTES,

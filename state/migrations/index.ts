@@ -11,6 +11,7 @@ import { changeLogs } from "./010-change-logs.js";
 import { receipts } from "./011-receipts.js";
 import { maskedColumns } from "./012-masked-columns.js";
 import { openingReceipts } from "./013-opening-receipts.js";
+import { erasures } from "./014-erasures.js";
 
 /** The migrations, in order. A database's `user_version` is how many it has had. Never edit a released one. */
 export const MIGRATIONS: readonly string[] = [
@@ -27,4 +28,5 @@ export const MIGRATIONS: readonly string[] = [
   receipts,
   maskedColumns,
   openingReceipts,
+  erasures,
 ];

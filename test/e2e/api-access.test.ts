@@ -1,10 +1,11 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { createTwoTransfers, openApp } from "../support/api-app.js";
+import { createProject } from "../support/project.js";
 import { createReceiver } from "../support/receiver.js";
 
 const OPEN = ["GET /healthz", "GET /metrics", "GET /*"];
-const ADMINS_ONLY = /\/(config|retirement|recipients|accesses)/;
+const ADMINS_ONLY = /\/(config|retirement|recipients|accesses|erasures)/;
 const UNLIMITED_ONLY = /^\/(recipients|accesses)/;
 /** Any of these words in an answer would tell of `sales`. */
 const OF_SALES = /sales|orders|landing|acme/;
@@ -86,7 +87,9 @@ describe("every route", () => {
     const absent = walk(app, "nothing", "no_id");
     for (const [at, { method, path, label, isAimed }] of walk(app, "sales", id).entries()) {
       const { status, text } = await api(method, path, undefined, limited);
-      expect([label, status]).toEqual([label, UNLIMITED_ONLY.test(path) ? 403 : isAimed ? 404 : 200]);
+      const ofErasures = role === "viewer" ? 403 : method === "GET" ? 200 : 400;
+      const expected = UNLIMITED_ONLY.test(path) ? 403 : path === "/erasures" ? ofErasures : isAimed ? 404 : 200;
+      expect([label, status]).toEqual([label, expected]);
       if (!isAimed) expect(text, label).not.toMatch(OF_SALES);
       const unreal = await api(method, absent[at].path, undefined, limited);
       expect([status, text.replace("sales", "nothing").replace(id, "no_id")]).toEqual([unreal.status, unreal.text]);
@@ -97,6 +100,29 @@ describe("every route", () => {
 });
 
 describe("a limited token", () => {
+  test("erases only in the transfers that it names, and sees no other's erasure", async () => {
+    const project = await createProject();
+    project.edit(({ transfers }) => {
+      transfers.payroll = { ...transfers.sales, entities: { pay: { location: "orders/" } } };
+    });
+    await project.put({ "1.csv": "id,email\n1,ann@example.com\n2,bob@example.com\n" });
+    await project.engine().run();
+    const { api, tokenFor } = await openApp(project);
+    const limited = tokenFor("hr", "admin", ["payroll"]);
+    const post = (body, token) => api("POST", "/erasures", { where: { email: "ann@example.com" }, ...body }, token);
+    expect((await post({ confirm: true }, limited)).status).toBe(403);
+    expect((await post({ confirm: true, transfers: ["sales"] }, limited)).status).toBe(404);
+    expect((await post({ transfers: ["payroll"] }, limited)).status).toBe(400);
+
+    const own = await post({ confirm: true, transfers: ["payroll"] }, limited);
+    expect([own.status, own.body.erasures]).toMatchObject([200, [{ by: "hr", places: [{ entity: "pay", rows: 1 }] }]]);
+    expect(own.text).not.toMatch(/sales|ann@/);
+    expect([await project.rows("pay"), (await project.rows()).length]).toEqual([["2,bob@example.com"], 2]);
+    expect((await post({ confirm: true })).status).toBe(200);
+    expect((await api("GET", "/erasures")).body.erasures).toHaveLength(2);
+    expect((await api("GET", "/erasures", undefined, limited)).body).toEqual(own.body);
+  });
+
   test("learns nothing of others from filters, suggestions, cursors, logs or metrics", async () => {
     const { project, api, id, tokenFor, metrics } = await start();
     await project.engine().run({ transfers: ["payroll"] });

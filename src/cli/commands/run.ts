@@ -3,6 +3,7 @@ import { type ConsentOptions, consentOf } from "../../domain/consent.js";
 import type { TransferStatus } from "../../index.js";
 import { EXIT, exitCodeOf } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
+import { erasureLines } from "../views/erasures.js";
 import { historyView } from "../views/history.js";
 import { receiptsView } from "../views/receipts.js";
 import { bystanderLines } from "../views/retirements.js";
@@ -23,7 +24,7 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
     const result = await invocation.open().run(scopeOf(transfers, options), consentOf(options));
     invocation.answer(
       result,
-      [...runsView(result.runs), ...bystanderLines(result)],
+      [...runsView(result.runs), ...bystanderLines(result), ...erasureLines(result.erasures)],
       exitCodeOf([...result.runs, ...(result.unrevoked ?? [])]),
     );
   });
@@ -44,14 +45,17 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
   entityCommand(program, "status [transfer...]", "show state and recommendations, with reasons", "status --check")
     .option(
       "--check",
-      "exit 3 for a recommended backfill, undecided rows, a stale entity or readable excluded data, 1 after a failure, 4 while blocked",
+      "exit 3 for a recommended backfill, undecided rows, a stale entity, an unfinished erasure or readable excluded data, 1 after a failure, 4 while blocked",
     )
     .action(async (transfers: string[], options: ScopeOptions & { readonly check?: boolean }) => {
       const result = await invocation.open().status(scopeOf(transfers, options));
       invocation.answer(
         result,
-        statusView(result.transfers, result.leftovers, result.archive, result.unusedSlots),
-        options.check && result.leftovers.some(({ exposed }) => exposed)
+        [
+          ...statusView(result.transfers, result.leftovers, result.archive, result.unusedSlots),
+          ...erasureLines(result.unfinishedErasures),
+        ],
+        options.check && (result.leftovers.some(({ exposed }) => exposed) || result.unfinishedErasures.length > 0)
           ? EXIT.attention
           : statusCode(result.transfers, options.check),
       );

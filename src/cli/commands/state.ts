@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { counted, sizeOf } from "../../domain/phrases.js";
 import type { StateBackup } from "../../engine/commands/state-backup.js";
 import type { Invocation } from "../invocation.js";
+import { erasureLines } from "../views/erasures.js";
 import { plainCommand } from "./options.js";
 
 export function addStateCommands(program: Command, invocation: Invocation): void {
@@ -25,6 +26,7 @@ export function addStateCommands(program: Command, invocation: Invocation): void
         ...(result.archiveFiles > 0 ? [`So is its archive: ${counted(result.archiveFiles, "file")}.`] : []),
         ...(result.replaced === null ? [] : [`The one that it replaced is in ${result.replaced}.`]),
         "`freshet status` shows whether it still matches each share.",
+        ...erasureLines(result.erasures),
       ]);
     },
   );

@@ -6,6 +6,7 @@ import type { State } from "../../../state/state.js";
 import type { Route, Transfer } from "../../config/config.js";
 import type { Entry } from "../../domain/contents.js";
 import { FreshetError } from "../../domain/errors.js";
+import type { Screen } from "../../domain/screen.js";
 import type { Column } from "../../domain/type-model.js";
 import type { LocatedEntry } from "../../workbench/rows/archived-rows.js";
 import type { Workbench } from "../../workbench/session/workbench.js";
@@ -46,6 +47,16 @@ export interface SegmentDraft {
   readonly chunks: readonly Omit<Chunk, "id" | "segment">[];
 }
 
+/** How a job keeps erased rows out of the chunks that it gets. */
+export interface Screening {
+  /** Undefined if no erasure has the entity in its scope. */
+  screen(): Screen | undefined;
+  /** A draft without its erased rows, or the same draft if it has none. */
+  screened(screen: Screen, draft: SegmentDraft): Promise<SegmentDraft>;
+  /** Those of some chunks that have erased rows, by id. */
+  matching(screen: Screen, chunks: readonly StoredChunk[]): Promise<ReadonlyMap<number, unknown>>;
+}
+
 export type EntryFields = Pick<Entry, "chunk" | "terms"> & Partial<Omit<Entry, "id">>;
 
 /** The archive, as one job sees it: its chunks, and the files that they lie in. */
@@ -56,13 +67,22 @@ export class Archive {
   readonly #user: ArchiveUser;
   readonly #located = new Set<string>();
   readonly #unstored = new Map<number, StoredChunk>();
+  readonly #screening: Screening | undefined;
+  #screens: [Screen | undefined] | undefined;
   #lastEntryId = 0;
   #idKey: string | undefined;
   #maskKey: Buffer | undefined;
 
-  constructor(user: ArchiveUser, files: SegmentFiles) {
+  constructor(user: ArchiveUser, files: SegmentFiles, screening?: Screening) {
     this.#user = user;
     this.files = files;
+    this.#screening = screening;
+  }
+
+  /** What `add` and `find` apply, so that no erased row reaches the entity's entries, and from there its share. */
+  get screen(): Screen | undefined {
+    this.#screens ??= [this.#screening?.screen()];
+    return this.#screens[0];
   }
 
   /** The secret from which `_freshet_id` is derived. */
@@ -84,8 +104,18 @@ export class Archive {
     return this.#maskKey;
   }
 
-  /** Stores a segment, and pins its chunks. The draft's file is used up. */
-  async add({ path, columns, chunks }: SegmentDraft): Promise<StoredChunk[]> {
+  /** Stores a segment, less any erased rows, and pins its chunks. The draft's file is used up. */
+  async add(given: SegmentDraft): Promise<StoredChunk[]> {
+    const { screen } = this;
+    if (!screen || !this.#screening) return this.addScreened(given);
+    const draft = await this.#screening.screened(screen, given);
+    const digests = draft === given ? [] : draft.chunks.flatMap(({ digest, source }) => (!source && digest) || []);
+    const same = await this.find((chunks) => digests.flatMap((digest) => chunks.withDigest(digest).slice(0, 1)));
+    return same.length === draft.chunks.length && same.length > 0 ? same : this.addScreened(draft);
+  }
+
+  /** As `add`, for a draft that has been screened already. */
+  async addScreened({ path, columns, chunks }: SegmentDraft): Promise<StoredChunk[]> {
     const { state, id: entity, lease } = this.#user;
     if (!lease) return chunks.map((chunk) => this.#keepUnstored({ ...chunk, segment: path, stored: columns }));
     const rows = chunks.reduce((sum, chunk) => sum + chunk.rows, 0);
@@ -129,8 +159,17 @@ export class Archive {
     if (lease) state.chunks.noteLostRows(pairs.flatMap(([from, to]) => (lost.has(from) ? to : [])));
   }
 
-  /** The chunks that `lookUp` finds and whose files are there. They are pinned, so no other run sweeps them. */
+  /** The chunks that `lookUp` finds, whose files are there and that have no erased row. They are pinned, so no other run sweeps them. */
   async find(lookUp: (chunks: Chunks) => Chunk[]): Promise<StoredChunk[]> {
+    const found = await this.#pin(lookUp);
+    const screen = found.length > 0 ? this.screen : undefined;
+    if (!screen || !this.#screening) return found;
+    const matches = await this.#screening.matching(screen, found);
+    if (this.#user.lease && matches.size > 0) this.#user.state.chunks.unpinOnly(this.#user.id, [...matches.keys()]);
+    return found.filter(({ id }) => !matches.has(id));
+  }
+
+  async #pin(lookUp: (chunks: Chunks) => Chunk[]): Promise<StoredChunk[]> {
     const { state, id: entity, lease } = this.#user;
     if (lookUp(state.chunks).length === 0) return [];
     const missing = await this.files.missing();
@@ -145,7 +184,7 @@ export class Archive {
   }
 
   /** The chunks of some entries, by id. */
-  chunksOf(entries: readonly Entry[]): Map<number, StoredChunk> {
+  chunksOf(entries: readonly Pick<Entry, "chunk">[]): Map<number, StoredChunk> {
     const { state } = this.#user;
     const stored = state.snapshot(() =>
       this.#withColumns([...state.chunks.get(entries.map(({ chunk }) => chunk)).values()]),

@@ -3,8 +3,10 @@ import type { LogFeed } from "../../../state/log-feeds.js";
 import type { Segment } from "../../../state/segments.js";
 import { FILE, ROW } from "../../domain/added-columns.js";
 import { LOGGED_BY, LOGGED_KEY } from "../../domain/change-log.js";
+import type { Erasure } from "../../domain/erasure.js";
 import { FreshetError } from "../../domain/errors.js";
 import { columnNames } from "../../workbench/rows/conform.js";
+import { withoutErasedLogKeys } from "../../workbench/rows/erased-rows.js";
 import { save } from "../../workbench/rows/rows.js";
 import { identifier, parquet } from "../../workbench/sql/sql.js";
 import type { ArchiveAccess } from "../archive/archive.js";
@@ -43,7 +45,7 @@ export async function capture(claimed: ClaimedLog, access: ArchiveAccess): Promi
     const batch = await log.peek(slot.name, tables, end);
     if (!batch) await log.dropSlot(slot.name);
     if (!batch || !isUnbroken(slot, batch.start)) return false;
-    const written = batch.path === undefined ? undefined : await writeKeys(access, batch.path);
+    const written = batch.path === undefined ? undefined : await writeKeys(access, batch.path, state.erasures.all());
     claim.record(() => {
       if (written) recordKeys(claimed, feeds, written);
       state.logSlots.setProgress(slot.name, { advanced, archived: batch.end });
@@ -51,10 +53,13 @@ export async function capture(claimed: ClaimedLog, access: ArchiveAccess): Promi
   }
 }
 
-async function writeKeys(access: ArchiveAccess, logged: string): Promise<KeySegment> {
+async function writeKeys(access: ArchiveAccess, logged: string, erasures: readonly Erasure[]): Promise<KeySegment> {
   const bench = await access.bench();
   const values = `${columnNames(COLUMNS)}, CAST("table" AS VARCHAR) AS ${FILE}, row_number() OVER () AS ${ROW}`;
-  const { path, rows } = await save(bench, { columns: COLUMNS, from: `(SELECT ${values} FROM ${parquet([logged])})` });
+  const { path, rows } = await save(bench, {
+    columns: COLUMNS,
+    from: `(SELECT ${values} FROM ${withoutErasedLogKeys(erasures, parquet([logged]))})`,
+  });
   await rm(logged);
   const number = `CAST(${identifier(LOGGED_BY.name)} AS DOUBLE)`;
   const chunks = await bench.query<KeySegment["chunks"][number]>(

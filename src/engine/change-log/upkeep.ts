@@ -3,11 +3,9 @@ import type { Config } from "../../config/config.js";
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import type { ChangeLog } from "../../ports/change-log.js";
-import type { FileSourceSpec, TableSourceSpec } from "../../ports/connector.js";
-import type { ObjectStore } from "../../ports/object-store.js";
-import { Workbench } from "../../workbench/session/workbench.js";
-import { Archive, type ArchiveAccess } from "../archive/archive.js";
-import { SegmentFiles } from "../archive/segment-files.js";
+import type { TableSourceSpec } from "../../ports/connector.js";
+import type { ArchiveAccess } from "../archive/archive.js";
+import { openStandalone } from "../archive/standalone.js";
 import type { Context } from "../context/context.js";
 import { capture } from "./capture.js";
 import { trimFeed } from "./retention.js";
@@ -109,23 +107,16 @@ async function withLog<Result>(
   token: string,
   work: (log: ChangeLog, access: ArchiveAccess) => Promise<Result>,
 ): Promise<Result> {
-  const { state, signal, config, sourceReads } = context;
-  const options = { signal, concurrency: 1, memoryLimit: config.memoryLimit, scratch: await sourceReads.folder() };
-  const source = await spec.open(options);
-  const open = async (store: FileSourceSpec): Promise<ObjectStore> => sourceReads.own(await store.open(options));
-  let opening: Promise<Workbench> | undefined;
-  const bench = (): Promise<Workbench> => {
-    opening ??= Workbench.open(options.scratch, options).then((opened) => sourceReads.own(opened));
-    return opening;
-  };
+  const { signal, config, sourceReads } = context;
+  const source = await spec.open({
+    signal,
+    concurrency: 1,
+    memoryLimit: config.memoryLimit,
+    scratch: await sourceReads.folder(),
+  });
   try {
     if (!source.log) throw new Error("The source has no log");
-    const archive = new Archive(
-      { state, id: 0, lease: { token } },
-      new SegmentFiles({ ...context, open, mayWrite: true }),
-    );
-    // Logged keys are under no window.
-    return await work(source.log, { archive, bench, windows: { at: 0 } });
+    return await work(source.log, await openStandalone(context, token));
   } finally {
     await source.close();
   }

@@ -1,5 +1,6 @@
 import { namesOf, type Scope, type Selected, select } from "../../config/config.js";
 import type { BackfillRequest } from "../../domain/backfill.js";
+import type { ErasureRecord } from "../../domain/erasure.js";
 import type { RunKind } from "../../domain/plan.js";
 import { labelOf, type Run } from "../../domain/run.js";
 import { lostStateBlocker, type Request } from "../../domain/run-spec.js";
@@ -27,6 +28,8 @@ export interface Runs {
   readonly unrevoked?: Unrevoked[];
   /** What a run did at leftovers, and at the places of disabled and retired entities, if anything. */
   readonly inactive?: InactivePlace[];
+  /** The erasures that were unfinished when the runs had ended, if any, as far as they have got since. */
+  readonly erasures?: ErasureRecord[];
 }
 
 /** The kind of run that a dry run previews. `nextRun` is the backfill that a flag leads to. */

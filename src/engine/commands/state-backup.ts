@@ -2,6 +2,7 @@ import { isAbsolute, resolve } from "node:path";
 import { backUp, type Restored, restore } from "../../../state/backup.js";
 import { type BackedUpArchive, pathWithin } from "../../../state/backup-archive.js";
 import type { Config } from "../../config/config.js";
+import type { ErasureRecord } from "../../domain/erasure.js";
 import { FreshetError } from "../../domain/errors.js";
 import { boundedRealPath } from "../../ports/network-paths.js";
 
@@ -15,6 +16,8 @@ export interface StateBackup {
 
 export interface StateRestore extends Restored {
   readonly restored: string;
+  /** The erasures that the backup was older than, and that have been applied to it, if any. */
+  readonly erasures?: ErasureRecord[];
 }
 
 export async function backUpState(config: Config, file: string): Promise<StateBackup> {

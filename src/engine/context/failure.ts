@@ -1,3 +1,5 @@
+import type { State } from "../../../state/state.js";
+import { type Erasure, erasedValueMask } from "../../domain/erasure.js";
 import { type ErrorData, explain, FreshetError } from "../../domain/errors.js";
 import type { Failure } from "../../domain/failure.js";
 import { counted, quoted } from "../../domain/phrases.js";
@@ -28,11 +30,26 @@ export class FilesFailed extends FreshetError {
 }
 
 /** Turns any thrown value into a failure that is safe to show and store. Every error leaves the engine through here. */
-export function failureOf({ config, log }: Pick<Context, "config" | "log">, thrown: unknown, place: string): Failure {
+export function failureOf(
+  { config, log, state }: Pick<Context, "config" | "log"> & Partial<Pick<Context, "state">>,
+  thrown: unknown,
+  place: string,
+): Failure {
   const error = explain(thrown, place);
   const origin = error.cause instanceof Error ? error.cause : error;
-  log.debug({ stack: redacted(origin.stack ?? "", config.secrets) }, "the cause of a failure");
-  return toFailure(error, "message", config.secrets);
+  const mask = erasedValueMask(readableErasures(state));
+  log.debug({ stack: mask(redacted(origin.stack ?? "", config.secrets)) }, "the cause of a failure");
+  const failure = toFailure(error, "message", config.secrets);
+  return { ...failure, message: mask(failure.message) };
+}
+
+/** The failure may be the state's own. */
+function readableErasures(state: State | undefined): Erasure[] {
+  try {
+    return state?.erasures.all() ?? [];
+  } catch {
+    return [];
+  }
 }
 
 /** As `failureOf`, for an alert: the message quotes no value from the data. */

@@ -11,17 +11,20 @@ import type { Generation, GenerationStatus } from "../../domain/generation.js";
 import { commandFor } from "../../domain/phrases.js";
 import type { Purpose } from "../../domain/receipt.js";
 import { labelOf, type Names, type Occurrence } from "../../domain/run.js";
+import { type Screen, screenOf } from "../../domain/screen.js";
 import { Slicing } from "../../domain/slicing.js";
 import type { FileSourceSpec } from "../../ports/connector.js";
 import type { ObjectStore } from "../../ports/object-store.js";
 import { recordEvent } from "../alerts/raise.js";
 import { Archive } from "../archive/archive.js";
+import { screeningFor } from "../archive/screening.js";
 import { SegmentFiles } from "../archive/segment-files.js";
 import { WindowClock } from "../archive/window-clock.js";
 import { connectionNames, watched } from "../connections/connection-watch.js";
 import { EntityConnections } from "../connections/entity-connections.js";
 import { Throttle } from "../connections/throttle.js";
 import type { Context, Log, Progress } from "../context/context.js";
+import { erasuresOf } from "../context/erasure-scope.js";
 import { failureOf } from "../context/failure.js";
 import type { EntityRecords, Monitoring, Workspace } from "./job-parts.js";
 import type { Lease } from "./lease.js";
@@ -99,8 +102,10 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     this.slicing = new Slicing(route.reading.partition, this.transfer.timezone, route.location);
     const open = async (spec: FileSourceSpec): Promise<ObjectStore> => this.own(await spec.open(this.openOptions));
     this.windows = parent?.windows ?? new WindowClock(this);
+    const screening = screeningFor(this, () => this.#screen());
     this.archive =
-      parent?.archive ?? new Archive(this, new SegmentFiles({ ...context, open, mayWrite: lease !== undefined }));
+      parent?.archive ??
+      new Archive(this, new SegmentFiles({ ...context, open, mayWrite: lease !== undefined }), screening);
   }
 
   /** Opens a job, does `work` with it, and closes it. */
@@ -173,6 +178,15 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
       `The definition of ${this.label} was edited during the run, so the run stopped before committing.`,
       "Run again to use the new one.",
     );
+  }
+
+  #screen(): Screen | undefined {
+    const erasures = erasuresOf(this.context, this.names);
+    if (erasures.length === 0) return undefined;
+    const { definition, reading } = this.route;
+    const live = this.generation("live");
+    const definitions = live ? [definition, live.definition] : [definition];
+    return screenOf(erasures, { definitions, columns: live?.columns ?? [], partition: reading.partition?.column });
   }
 
   async #do<Result>(work: (job: Job) => Promise<Result>): Promise<Result> {

@@ -1,4 +1,3 @@
-import type { NoteName } from "../../../state/entities.js";
 import type { Consent } from "../../domain/consent.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Failure } from "../../domain/failure.js";
@@ -7,6 +6,7 @@ import { Blocked, type Blocker } from "../../domain/plan.js";
 import { labelOf, type Names } from "../../domain/run.js";
 import type { WithdrawalReport } from "../../domain/withdrawal.js";
 import { withPlaceJob } from "../access/place-job.js";
+import { withOwnNotes } from "../access/place-notes.js";
 import { raise } from "../alerts/raise.js";
 import { cleanUp } from "../commit/cleanup.js";
 import { recover } from "../commit/commit.js";
@@ -40,17 +40,6 @@ import { leftPlacements } from "./leftovers.js";
 const AT_ONCE = 4;
 
 const FROM_SHARE_ONLY: RecoverySource = { readAgain: async () => [], candidates: async () => [] };
-
-/** The notes that say what is owed to an entity's current place. Work at a leftover must neither act on them nor clear them. */
-const CURRENT_PLACE_NOTES: readonly NoteName[] = [
-  "exposed",
-  "eraseDue",
-  "eraseDeletedDue",
-  "sweepDue",
-  "strangersDue",
-  "upgradeDue",
-  "writingFrom",
-];
 
 /** What a run has done at a leftover, or at a disabled or retired entity's place. In a dry run, what it would. */
 export interface InactivePlace extends Names {
@@ -208,27 +197,6 @@ function withoutGranting(job: EntityRecords, pruner: Pruner, isCurrent: boolean)
     blocker: () => (grants ? onlyPurge(job, isCurrent, problem) : undefined),
     async finish(): Promise<void> {},
   };
-}
-
-async function withOwnNotes(
-  job: EntityRecords,
-  { isCurrent, place }: Placement,
-  work: () => Promise<void>,
-): Promise<void> {
-  if (isCurrent || !job.lease) return work();
-  const { entities } = job.state;
-  const saved = CURRENT_PLACE_NOTES.map((name) => [name, entities.note(job.id, name)] as const).filter(
-    ([name, value]) => name !== "upgradeDue" || value !== place,
-  );
-  // Only this note would harm a leftover. The others stay set, so that a kill seldom loses them.
-  entities.setNote(job.id, "strangersDue", undefined);
-  try {
-    await work();
-  } finally {
-    job.state.transaction(() => {
-      for (const [name, value] of saved) entities.setNote(job.id, name, value);
-    });
-  }
 }
 
 function onlyPurge(job: EntityRecords, isCurrent: boolean, problem: string): Blocker {

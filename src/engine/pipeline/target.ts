@@ -39,6 +39,16 @@ export interface Target<Update = unknown, Shadow = unknown, Checked extends Chec
   canResume(shadow: Generation): boolean;
 
   readonly pruner: Pruner;
+  /** Absent where files are copied as they are. */
+  readonly eraser?: Eraser;
+}
+
+/** Takes erased rows out of a share, once the live generation's contents have lost them. */
+export interface Eraser {
+  /** Prepares the commit that writes the table afresh. `changeFor` is told how many rows that removes. */
+  republish(live: Generation, changeFor: (rows: number) => Omit<Change, "generation">): Promise<PendingCommit>;
+  /** Has the share free the rows that earlier commits have deleted. */
+  vacuum(): Promise<void>;
 }
 
 /** What observing, recovering and cleaning up need of a target. */

@@ -8,8 +8,9 @@ import type { Context } from "../context/context.js";
 import { renameWarnings } from "../context/rename-warnings.js";
 import { refuseStopped } from "../context/stoppage.js";
 import { Job } from "../entity/job.js";
-import { type LeaseWait, withLease } from "../entity/lease.js";
+import { type Lease, type LeaseWait, withLease } from "../entity/lease.js";
 import { snapshotOf } from "../entity/snapshot.js";
+import { eraseDue } from "../erasure/due.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import { openDelivery } from "../wiring.js";
 import { observeShare, recoverAndDefine } from "./observe.js";
@@ -27,14 +28,15 @@ export interface ObservedEntity extends LockedEntity {
   readonly unchecked?: UncheckedShare;
 }
 
-/** Takes the entity's lease, opens its source and target, and does `work`. The work folder is emptied before and after. */
+/** Takes the entity's lease, opens its source and target, and does `work`. Unfinished erasures come first. The work folder is emptied before and after. */
 export function withLockedEntity<Result>(
   context: Context,
   selected: Selected,
   work: (entity: LockedEntity) => Promise<Result>,
   wait: LeaseWait = context.leaseWait,
 ): Promise<Result> {
-  return withLease(context, namesOf(selected), wait, (lease) =>
+  const names = namesOf(selected);
+  const withJob = (lease: Lease): Promise<Result> =>
     Job.with(context, selected, lease, async (job) => {
       const clear = (): Promise<void> => rm(job.workFolder, { recursive: true, force: true });
       await clear();
@@ -46,8 +48,16 @@ export function withLockedEntity<Result>(
       } finally {
         await releaseChunks(job).catch((error: unknown) => job.failure(error));
       }
-    }),
-  );
+    });
+  return withLease(context, names, wait, async (lease) => {
+    await eraseDue(context, names, lease, "current");
+    try {
+      return await withJob(lease);
+    } finally {
+      // An erasure that was recorded meanwhile may have given up waiting for the lease. Its record has any failure.
+      if (!lease.signal.aborted) await eraseDue(context, names, lease, "current").catch(() => {});
+    }
+  });
 }
 
 /**

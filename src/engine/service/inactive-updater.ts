@@ -2,13 +2,14 @@ import type { Config } from "../../config/config.js";
 import { MINUTE } from "../../domain/duration.js";
 import type { Context } from "../context/context.js";
 import { selectKnown } from "../context/known-entities.js";
+import { finishErasures } from "../erasure/finish.js";
 import { updateInactivePlaces } from "../lifecycle/update-inactive.js";
 import type { Background } from "./background.js";
 
 const INTERVAL = 5 * MINUTE;
 const ACTOR = "freshet";
 
-/** Brings leftovers and stopped entities' places up to date, since no schedule runs them: after each edit, and now and then. */
+/** Brings leftovers and stopped entities' places up to date, and finishes erasures, since no schedule does: after each edit, and now and then. */
 export class InactiveUpdater {
   readonly #background: Background;
   #last: { readonly config: Config; readonly at: number } | undefined;
@@ -31,6 +32,9 @@ export class InactiveUpdater {
         if (why && !context.signal.aborted)
           context.log.warn({ transfer, entity, place }, `An inactive place couldn't be brought up to date. ${why}`);
       }
+      for (const { id, finishedAt } of await finishErasures(context, { waits: false }))
+        if (finishedAt === null && !context.signal.aborted)
+          context.log.warn({ erasure: id }, "An erasure is unfinished. `freshet erase --list` says why.");
     };
     void this.#background.start(ACTOR, work).finally(() => {
       this.#isBusy = false;

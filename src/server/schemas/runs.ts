@@ -79,6 +79,7 @@ export const event = mirror<Event>("Event")(
       "recommendation.dismissed",
       "schema.changed",
       "share.adopted",
+      "share.erased",
       "share.pruned",
       "share.withdrawn",
       "undo.published",

@@ -39,6 +39,7 @@ export function isFrom(commit: CommitTime, start: FeedPoint): boolean {
 export function feedOpensAt({ context, recipient }: RecipientSession, { names, definition }: CatalogEntry): number {
   const { state, config } = context;
   const id = state.entities.find(names);
+  if (state.erasures.isPendingAt(id, definition.shareLocation)) return Infinity;
   // A removal is first an intent, then a note and then `historyFrom`, so reading them in that order can't miss one.
   if (state.intents.of(id).some(({ change }) => change.erase)) return Infinity;
   if (state.entities.note(id, "eraseDue") !== undefined) return Infinity;

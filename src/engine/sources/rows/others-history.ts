@@ -14,6 +14,7 @@ import { columnNamed, unify } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
 import { ownColumns } from "../../../workbench/rows/winners.js";
 import { readAlike } from "../../archive/demand.js";
+import { screenedEntries } from "../../archive/screening.js";
 import type { EntityConfig, EntityRecords, Workspace } from "../../entity/job-parts.js";
 import type { GenerationContents, TableRun } from "../../pipeline/rows.js";
 import { withHistory } from "./kept-history.js";
@@ -141,7 +142,8 @@ export async function withOthersHistory(
   const { job, attempt } = run;
   const { definition } = attempt.spec;
   let contents = given;
-  for (const history of histories) {
+  for (const theirs of histories) {
+    const history = { ...theirs, entries: await screenedEntries(job, theirs.entries) };
     await pin(job, history.entries);
     const holder = namesOf(job, [history.from]);
     const selected = ownColumns(contents.columns).flatMap(({ name }) => (isSelected(definition, name) ? name : []));

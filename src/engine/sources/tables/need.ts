@@ -68,6 +68,11 @@ export function wheresOf({ wheres, keysOfOthers }: Need): readonly Where[] | und
   return keysOfOthers ? undefined : wheres;
 }
 
+/** A need that also has those of some columns that the table has. */
+export function withColumnsNeeded(need: Need, names: readonly string[], all: readonly Column[]): Need {
+  return { ...need, columns: [...new Set([...need.columns, ...spelled(names, all)])] };
+}
+
 /** The need for the same columns of every row. */
 export function unfiltered({ columns, retyped }: Need): Need {
   return { columns, retyped };

@@ -11,8 +11,9 @@ import { type Column, foldName, isMoment } from "../../../domain/type-model.js";
 import { hashedView } from "../../../domain/view.js";
 import { withoutWindows } from "../../../domain/windows.js";
 import { admitted } from "../../../workbench/rows/admission.js";
+import { withoutErased } from "../../../workbench/rows/erased-rows.js";
 import { digestOf, earlier, extreme } from "../../../workbench/rows/measures.js";
-import { atLeast, type Rows, where } from "../../../workbench/rows/rows.js";
+import { atLeast, type Rows, under, where } from "../../../workbench/rows/rows.js";
 import { compared } from "../../../workbench/sql/conditions.js";
 import type { EntityConfig, Workspace } from "../../entity/job-parts.js";
 
@@ -74,7 +75,8 @@ export async function cursorAfter(
 ): Promise<ColumnValue | undefined> {
   const column = columnNamed(seen.columns, cursorOf(definition) ?? "");
   if (!column) return undefined;
-  const beyond = atLeast(seen, before);
+  // The state stores the cursor, so an erased value mustn't become it.
+  const beyond = withoutErased(job.archive.screen, under(atLeast(seen, before), [column]));
   const limit = implausibleFrom(job, column);
   const value = await extreme(await job.bench(), limit ? where(beyond, compared(limit, "<")) : beyond, "max", column);
   return value === undefined ? undefined : { column: column.name, value };

@@ -15,7 +15,7 @@ import { columnNames } from "../../../workbench/rows/conform.js";
 import { both, matchOf, type Rows, rowsIn, under, unionOf, where, within } from "../../../workbench/rows/rows.js";
 import { COUNT } from "../../../workbench/rows/verdicts.js";
 import type { Workbench } from "../../../workbench/session/workbench.js";
-import { literal, parquet } from "../../../workbench/sql/sql.js";
+import { identifier, literal, parquet } from "../../../workbench/sql/sql.js";
 import { archiveRows, entryRows } from "../../archive/entry-rows.js";
 import type { EntityConfig, EntityRecords, Workspace } from "../../entity/job-parts.js";
 import { bucketKeyOf } from "./hashing.js";
@@ -124,7 +124,9 @@ export class RowHashes {
   async splitsKeys(current: Rows): Promise<boolean> {
     const columns = [...this.#key, KEY_HASH];
     const { from } = both(await this.rows(columns), under(current, columns));
-    const split = `(SELECT 1 FROM ${from} GROUP BY ${columnNames(this.#key)} HAVING min(${KEY_HASH.name}) <> max(${KEY_HASH.name}))`;
+    // The hashes of erased rows have NULL for their keys.
+    const hasKey = this.#key.map(({ name }) => `${identifier(name)} IS NOT NULL`).join(" OR ");
+    const split = `(SELECT 1 FROM ${from} WHERE ${hasKey} GROUP BY ${columnNames(this.#key)} HAVING min(${KEY_HASH.name}) <> max(${KEY_HASH.name}))`;
     return (await (await this.#job.bench()).count(split)) > 0;
   }
 

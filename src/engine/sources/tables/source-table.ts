@@ -8,6 +8,7 @@ import { hasName } from "../../../domain/entitlement.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { counted, quoted } from "../../../domain/phrases.js";
 import { columnNamed, overridesOf } from "../../../domain/schema.js";
+import { testedColumns } from "../../../domain/screen.js";
 import { type Column, foldName } from "../../../domain/type-model.js";
 import { hashedLike, hiddenBeneath, unlessIdentical, type View, viewChanges } from "../../../domain/view.js";
 import type { Description, Extract, RowRange, TableSource } from "../../../ports/table-source.js";
@@ -23,7 +24,7 @@ import { LOCAL_POOL, type Pool } from "../../tasks/pool.js";
 import { recordDependencies } from "./dependencies.js";
 import { extractOrdered } from "./extract-ordered.js";
 import { hashingFor } from "./hashing.js";
-import { heldColumns, joinNeeds, type Need, needOf, type Reader, unfiltered } from "./need.js";
+import { heldColumns, joinNeeds, type Need, needOf, type Reader, unfiltered, withColumnsNeeded } from "./need.js";
 import type { PeerReader } from "./peers.js";
 import { cursorOf, implausibleFrom } from "./position.js";
 import { recordRemovedColumns } from "./removed-columns.js";
@@ -181,7 +182,7 @@ export class SourceTable {
     const more = { also: [from?.column.name, below?.column.name, ...also] };
     const reader = { definition, reading: job.route.reading, live, ...more };
     const names = heldColumns(reader, all).map(({ name }) => name);
-    const need = needOf(reader, all);
+    const need = withColumnsNeeded(needOf(reader, all), testedColumns(job.archive.screen), all);
     const overrides = overridesOf(definition).filter(({ name }) => hasName(names, name));
     const hashing = hashed ? hashingFor(job, reader, all) : undefined;
     const read = async (asked: Need): Promise<TableRead> => {

@@ -8,6 +8,7 @@ import type { Slice } from "../../../domain/slices.js";
 import type { Column } from "../../../domain/type-model.js";
 import { isAdmittedByAny } from "../../../workbench/rows/admission.js";
 import { columnDefinitions, columnNames } from "../../../workbench/rows/conform.js";
+import { withBlankKeys, withoutDropped } from "../../../workbench/rows/erased-rows.js";
 import { digestOf } from "../../../workbench/rows/measures.js";
 import { both, type Rows, under, valueRow, where } from "../../../workbench/rows/rows.js";
 import { isOwn } from "../../../workbench/rows/segment-rows.js";
@@ -55,7 +56,8 @@ export class TableRead {
     this.#parts = parts;
     this.#asked = isApart ? need : { ...need, wheres, keysOfOthers: need.keysOfOthers && keysOfOthers };
     this.extract = extract;
-    const values = extract.hashing ? under(rows, rows.columns.slice(0, -hashColumns(extract.hashing).length)) : rows;
+    const left = withoutDropped(parts.job.archive.screen, rows);
+    const values = extract.hashing ? under(left, rows.columns.slice(0, -hashColumns(extract.hashing).length)) : left;
     this.all = needed(values, this.#asked);
     this.own = under(
       needed(values, need),
@@ -80,11 +82,11 @@ export class TableRead {
 
   /** Each extracted row's hashes, under `storedColumns`. */
   hashes(columns: readonly Column[]): Rows {
-    const { definition, extract, rows } = this.#parts;
+    const { job, definition, extract, rows } = this.#parts;
     const key = keyHashColumn(keyIndex(extract.hashing, definition, rows.columns));
     const own = columns.flatMap(({ name }) => (isOwn(name) ? (columnNamed(rows.columns, name) ?? []) : []));
     const from = `(SELECT ${columnNames(own)}, ${key.name} AS ${KEY_HASH.name}, ${ROW_HASH.name}, 1 AS ${COUNT.name} FROM ${rows.from})`;
-    return under({ columns: [...own, KEY_HASH, ROW_HASH, COUNT], from }, columns);
+    return withBlankKeys(job.archive.screen, under({ columns: [...own, KEY_HASH, ROW_HASH, COUNT], from }, columns));
   }
 
   /** Archives what `hashes` has given. */
@@ -158,7 +160,7 @@ export class TableRead {
   /** Takes the chunk in which another user of the extract has stored the same rows, or else stores them. */
   async #entries(rows: Rows, origin: EntryOrigin, terms: Terms): Promise<Entry[]> {
     const { job, extract, isShared } = this.#parts;
-    const key = isShared ? await contentKey(await job.bench(), rows) : undefined;
+    const key = isShared ? `${await contentKey(await job.bench(), rows)} ${job.archive.screen?.tag}` : undefined;
     const known = key === undefined ? undefined : (extract.facts.get(key) as number | undefined);
     const [chunk] = known ? await job.archive.find((chunks) => [...chunks.get([known]).values()]) : [];
     // A chunk that has been trimmed since has no digest.

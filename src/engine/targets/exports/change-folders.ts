@@ -7,6 +7,7 @@ import { admitted } from "../../../workbench/rows/admission.js";
 import { changeRows, deletesOf, OP_COLUMN } from "../../../workbench/rows/change-rows.js";
 import { columnDefinitions } from "../../../workbench/rows/conform.js";
 import { differenceBetween, type Sides } from "../../../workbench/rows/difference.js";
+import { withoutErased } from "../../../workbench/rows/erased-rows.js";
 import { valuesLacking } from "../../../workbench/rows/pairing.js";
 import { type Rows, rowsIn, save, under, within } from "../../../workbench/rows/rows.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
@@ -92,8 +93,10 @@ export class ChangeFolders {
     const { mark, deletes } = first.start;
     if (mark !== undefined && mark === this.#job.state.entities.note(this.#job.id, "eraseDue")) return undefined;
     const keepsDeletes = this.#job.generation("live")?.withdrawal != null;
-    if (later.length === 0 && (keepsDeletes || deletes === undefined)) return undefined;
-    const whole = await this.#whole(live, { columns, table }, keepsDeletes);
+    // An erasure leaves the deletes of other keys, and has to see that its own aren't among them.
+    const isErasing = this.#job.state.erasures.isPendingAt(this.#job.id, this.#job.place);
+    if (later.length === 0 && ((keepsDeletes && !isErasing) || deletes === undefined)) return undefined;
+    const whole = await this.#whole(live, { columns, table }, keepsDeletes || isErasing);
     return { columns, table, drops: [{ ...whole, options: first.options }] };
   }
 
@@ -132,11 +135,12 @@ export class ChangeFolders {
     return { ...this.#folder(all, columns), start: { mark, deletes: parts[0]?.name } };
   }
 
-  /** The keys that the folders have and the table lacks, less those that are themselves what the config excludes. */
+  /** The keys that the folders have and the table lacks, less those that are themselves what the config excludes, or are erased. */
   async #goneKeys(live: Manifest, { table }: NextTable, keys: readonly Column[]): Promise<Rows> {
     const [ever, now] = [await this.#rows.read(partsOf(live.drops), keys), await this.#rows.read(table.parts, keys)];
     const ofKeys = Object.entries(this.#job.route.definition.where).filter(([name]) => columnNamed(keys, name));
-    return admitted(valuesLacking(ever, now, keys, "all"), Object.fromEntries(ofKeys), this.#job.now());
+    const gone = withoutErased(this.#job.archive.screen, valuesLacking(ever, now, keys, "all"));
+    return admitted(gone, Object.fromEntries(ofKeys), this.#job.now());
   }
 
   async #stored(rows: Rows): Promise<StoredTable> {

@@ -2,6 +2,7 @@ import { isKeyed } from "../../../domain/definition.js";
 import { filtersRows, selectsAll } from "../../../domain/entitlement.js";
 import { onlyWidens } from "../../../domain/run-spec.js";
 import { FILE_COLUMNS } from "../../../domain/schema.js";
+import { leavesTombstones } from "../../../domain/screen.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { Batch } from "../../../ports/table-share.js";
 import { columnDefinitions } from "../../../workbench/rows/conform.js";
@@ -17,7 +18,7 @@ export async function fillEarlyShadow(
   segments: AsyncIterable<NewSegment>,
 ): Promise<EarlyShadow | undefined> {
   const { share, name: target } = table;
-  if (!share.fill || !job.lease || !showsEveryValue(attempt)) return undefined;
+  if (!share.fill || !job.lease || !showsEveryValue(attempt) || leavesTombstones(job.archive.screen)) return undefined;
   try {
     const iterator = segments[Symbol.asyncIterator]();
     const first = await iterator.next();

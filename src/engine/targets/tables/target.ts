@@ -6,11 +6,12 @@ import type { Job } from "../../entity/job.js";
 import type { Attempt } from "../../pipeline/attempt.js";
 import type { RecoverySource } from "../../pipeline/recovery.js";
 import type { DeliveredRows, FillEarly, RowShadow, TableUpdate } from "../../pipeline/rows.js";
-import type { PendingCommit, Prepared, Pruner, Target, TargetInventory } from "../../pipeline/target.js";
+import type { Eraser, PendingCommit, Prepared, Pruner, Target, TargetInventory } from "../../pipeline/target.js";
 import type { Undoer } from "../../pipeline/undoer.js";
 import { done, type Stoppable } from "../../tasks/stop.js";
 import type { CheckedRows, TableWrite } from "./checked.js";
 import { fillEarlyShadow } from "./early-shadow.js";
+import { tableEraser } from "./eraser.js";
 import { judgeUpdate } from "./expectations.js";
 import { checkGeneration, prepareGeneration } from "./generation.js";
 import { checkIncrement, unchangedTable } from "./increment.js";
@@ -27,6 +28,7 @@ import { tableUndoer } from "./undoer.js";
 export class TableTarget implements Target<TableUpdate, RowShadow, CheckedRows> {
   readonly delivered: DeliveredRows;
   readonly pruner: Pruner;
+  readonly eraser: Eraser;
   readonly undoer: Undoer;
   readonly fillEarly: FillEarly = (attempt, segments) => fillEarlyShadow(this.#writeFor(attempt), segments);
   readonly #job: Job;
@@ -42,6 +44,7 @@ export class TableTarget implements Target<TableUpdate, RowShadow, CheckedRows> 
     // A prune applies no other edit of the config, so the rows that stay are written in the baseline's format.
     const baseline = job.generation("live")?.definition ?? job.route.definition;
     this.undoer = tableUndoer(job, this.#table.through(shareFor(baseline)));
+    this.eraser = tableEraser(job, this.#table.through(shareFor(baseline)));
     this.pruner = tablePruner(job, this.#table.through(shareFor(baseline)));
   }
 

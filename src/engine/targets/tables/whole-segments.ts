@@ -4,6 +4,7 @@ import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { filtersRows, namesMissing } from "../../../domain/entitlement.js";
 import type { Layout } from "../../../domain/retention.js";
 import { columnNamed, FILE_COLUMNS } from "../../../domain/schema.js";
+import { leavesTombstones } from "../../../domain/screen.js";
 import type { Batch } from "../../../ports/table-share.js";
 import { conformed, conformFiles, describe } from "../../../workbench/rows/conform.js";
 import { ownColumns } from "../../../workbench/rows/winners.js";
@@ -27,6 +28,7 @@ export async function segmentsAsBatch(
     Object.keys(rest).length === 0 && namesMissing(names, visible).length === 0;
   if (
     isKeyed(definition.pattern) ||
+    leavesTombstones(job.archive.screen) ||
     filtersRows(definition) ||
     layout.withheld.length > 0 ||
     !columnNamed(columns, FILE)

@@ -1,8 +1,10 @@
 import type { Pages } from "../../../../../state/pages.js";
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
-import { hasName, selector } from "../../../../domain/entitlement.js";
+import { hasName, selector, widestSelection } from "../../../../domain/entitlement.js";
+import { erasedValueMask } from "../../../../domain/erasure.js";
 import {
   declaresTypes,
+  type FileNote,
   type FileProfile,
   isCastable,
   type ProfiledColumn,
@@ -12,6 +14,7 @@ import {
 import type { Generation } from "../../../../domain/generation.js";
 import { conventionImprovements, hasOlderReader, upgradeImprovements } from "../../../../domain/improvements.js";
 import { columnNamed, overridesOf, unify } from "../../../../domain/schema.js";
+import { screenedAs, testedColumns } from "../../../../domain/screen.js";
 import { bareFile, type SourceFile } from "../../../../domain/source-file.js";
 import { identifyingColumns, unspelledColumns } from "../../../../domain/spelling.js";
 import { type Column, foldName, isShaped, UNKNOWN } from "../../../../domain/type-model.js";
@@ -146,6 +149,7 @@ export class FileReader {
   async read(files: readonly SourceFile[], settled: readonly Column[] = []): Promise<NewSegment[]> {
     const job = this.#job;
     const definition = this.#definition;
+    const demanded = demandedColumns(job.context.config, job.route, definition);
     const {
       parts,
       spellings = [],
@@ -157,13 +161,13 @@ export class FileReader {
       held: this.#typing.held,
       hasOlderReader: this.#typing.hasOlderReader,
       settled,
-      columns: demandedColumns(job.context.config, job.route, definition),
+      columns: widestSelection([demanded, { select: testedColumns(job.archive.screen), exclude: [] }]),
       loadedAt: this.#loadedAt,
       skipBadFiles: this.#skipsBadFiles,
     });
     if (settled.length === 0) this.#spellings.push(...spellings);
-    const byKey = new Map(result.files.map((file) => [file.key, file]));
-    for (const file of result.files) this.#files.set(file.key, file);
+    const byKey = new Map(withoutErasedValues(job, result.files).map((file) => [file.key, file]));
+    for (const file of byKey.values()) this.#files.set(file.key, file);
     const empty = result.files.filter(({ rows }) => rows === 0).map(({ key }) => key);
     const segments = new Map<string, NewSegment>();
     for (const [at, { path, columns, keys }] of parts.entries()) {
@@ -175,7 +179,7 @@ export class FileReader {
       });
       for (const chunk of await job.archive.add({ path, columns, chunks })) {
         const file = byKey.get(chunk.slot);
-        if (file) this.#files.set(file.key, { ...file, chunk });
+        if (file) this.#files.set(file.key, { ...file, rows: chunk.rows, chunk });
         segments.set(chunk.segment, { id: chunk.segment, columns });
       }
     }
@@ -254,7 +258,9 @@ export class FileReader {
 
   async #takeArchived(files: readonly SourceFile[]): Promise<void> {
     const listed = new Map(files.map((file) => [file.key, file]));
-    for (const chunk of await this.#job.archive.find((chunks) => chunks.ofFiles(this.#reading, files))) {
+    const { archive } = this.#job;
+    const readings = archive.screen ? [screenedAs(this.#reading, archive.screen), this.#reading] : [this.#reading];
+    for (const chunk of await archive.find((chunks) => readings.flatMap((reading) => chunks.ofFiles(reading, files)))) {
       const file = chunk.source && listed.get(chunk.source.key);
       const profile = chunk.source && this.#profileFor(chunk, chunk.source.profile);
       if (!file || !profile) continue;
@@ -271,6 +277,8 @@ export class FileReader {
     const required = [...(isKeyed(definition.pattern) ? definition.primaryKeys : []), ...Object.keys(definition.where)];
     // Reading reports a file that lacks such a column, and checks the spellings that the table can't tell apart.
     if (rows > 0 && required.some((name) => !columnNamed(profile.columns, name))) return undefined;
+    const tested = testedColumns(this.#job.archive.screen).filter((name) => columnNamed(profile.columns, name));
+    if (rows > 0 && tested.some((name) => !columnNamed(stored, name))) return undefined;
     if (!this.#typing.hasOlderReader && profile.notes.some(({ isForOlderReader }) => isForOlderReader))
       return undefined;
     if (!declaresTypes(profile.format) && unspelledColumns(definition, this.#typing.held).length > 0) return undefined;
@@ -335,4 +343,21 @@ export class FileReader {
     const keyed = [...this.#files.values()].map((file) => ({ file, bytes: Buffer.from(file.key) }));
     return keyed.sort((a, b) => Buffer.compare(a.bytes, b.bytes)).map(({ file }) => file);
   }
+}
+
+/** Files as they were read, with erased values masked in what is said of them. */
+function withoutErasedValues({ state }: Job, files: readonly ReadFile[]): readonly ReadFile[] {
+  const erasures = state.erasures.all();
+  if (erasures.length === 0) return files;
+  const mask = erasedValueMask(erasures);
+  const masked = (note: FileNote): FileNote => ({ ...note, text: mask(note.text) });
+  return files.map(({ skipped, profile, ...file }) => ({
+    ...file,
+    skipped: skipped && mask(skipped),
+    profile: profile && {
+      ...profile,
+      notes: profile.notes.map(masked),
+      columns: profile.columns.map((column) => (column.note ? { ...column, note: masked(column.note) } : column)),
+    },
+  }));
 }
