@@ -27,8 +27,8 @@ export function typedLimits(part: Limits, type: ColumnType, at: number): TypedLi
   return outside.every((range) => range !== undefined) ? { outside } : undefined;
 }
 
-/** Fails if a limit of `where` doesn't fit its column's type. It passes over columns that are absent or have no type yet. */
-export function checkLimits(where: Where, columns: readonly Column[]): void {
+/** The error for a limit of `where` that doesn't fit its column. It passes over columns that are absent or have no type yet. */
+export function misfitLimit(where: Where, columns: readonly Column[]): FreshetError | undefined {
   for (const [name, criterion] of Object.entries(where)) {
     const column = columnNamed(columns, name);
     if (!column || column.type.kind === "unknown") continue;
@@ -36,8 +36,9 @@ export function checkLimits(where: Where, columns: readonly Column[]): void {
       isValues(part) ? [] : (part.not?.map((value) => ({ ...part, not: [value] })) ?? part),
     );
     const misfit = singles.find((part) => !typedLimits(part, column.type, 0));
-    if (misfit) throw misfitError(column, misfit);
+    if (misfit) return misfitError(column, misfit);
   }
+  return undefined;
 }
 
 function misfitError({ name, type }: Column, { timezone: _zone, ...limit }: Limits): FreshetError {

@@ -1,7 +1,9 @@
 import { renameSync } from "node:fs";
 import { expect, test } from "vitest";
 import { DAY, HOUR } from "../../src/domain/duration.js";
+import { needOf } from "../../src/engine/sources/tables/need.js";
 import { createProject } from "../support/project.js";
+import { routeOf } from "../unit/config/config-file.js";
 
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
 const START = Math.ceil(Date.now() / DAY) * DAY + 12 * HOUR;
@@ -42,7 +44,7 @@ test("a limit that doesn't fit its column stops the run, and withdraws nothing",
     [{ code: { from: 100 } }, "Give it a type with `columns`"],
   ]) {
     project.set({ where });
-    expect((await project.attempt("run", { allowShrink: true })).error.message).toContain(message);
+    expect((await project.attempt("run", { allowShrink: true })).blockers[0].message).toContain(message);
   }
   expect(await ids(project)).toBe("12");
   project.set({ where: { region: { not: ["US"] } } });
@@ -51,6 +53,21 @@ test("a limit that doesn't fit its column stops the run, and withdraws nothing",
     expect.stringContaining('"region"'),
     "12",
   ]);
+});
+
+test("a run that backfills gives a column the type that its new limit needs", async () => {
+  const project = await createProject({ from: "duckdb", backfill: { onChange: "auto" } });
+  await project.source.execute("CREATE TABLE orders AS FROM (VALUES (1, '20'), (2, '300')) AS t(id, code)");
+  await project.run();
+  project.set({ columns: { code: "integer" }, where: { code: { from: 100 } } });
+  await project.run();
+  expect(await ids(project)).toBe("2");
+});
+
+test("a source is asked for the same rows wherever a window stands", () => {
+  const day = { name: "day", type: { kind: "date" } };
+  const { definition, reading } = routeOf({ entity: { where: { day: { last: "3d", to: "2030-01-01" } } } });
+  expect(needOf({ definition, reading }, [day]).wheres).toEqual([{ day: { to: "2030-01-01" } }]);
 });
 
 test("a window moves without the source, past the shrink guard, and in a disabled entity", async () => {

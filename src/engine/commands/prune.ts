@@ -13,7 +13,7 @@ import { type ReasonCode, reasonsFor } from "../../domain/reasons.js";
 import { decidable, deselectedDetails, hiddenColumns } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
-import { checkLimits } from "../../domain/typed-limits.js";
+import { misfitLimit } from "../../domain/typed-limits.js";
 import { delayedRemoval } from "../archive/upkeep.js";
 import { abandonBackfill, cleanUp } from "../commit/cleanup.js";
 import { commit } from "../commit/commit.js";
@@ -98,7 +98,8 @@ async function pruneIn(
 
   const { pruner } = delivery.target;
   const { records, obstacle, held, ...removed } = await findExcluded(job, live, definition, pruner.countRows);
-  checkLimits(definition.where, held.columns);
+  const misfit = misfitLimit(definition.where, held.columns);
+  if (misfit) throw misfit;
   const removes = records.size > 0 || isAnyExcluded(removed) || deselectedDetails(live, definition).length > 0;
   if (obstacle && removes && pruner.admitsReaders?.()) throw new Blocked(newReadersBlocker(job, obstacle));
   const blocker = removes ? pruner.blocker?.(live) : undefined;

@@ -13,7 +13,7 @@ import { type Evidence, reasonsFor } from "../../domain/reasons.js";
 import { decidable, deselectedDetails, undecidable } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
 import { isAdded } from "../../domain/schema.js";
-import { checkLimits } from "../../domain/typed-limits.js";
+import { misfitLimit } from "../../domain/typed-limits.js";
 import {
   afterWithdrawal,
   exclusions,
@@ -62,7 +62,6 @@ export async function planWithdrawal(
     pruner.countRows,
     isExcluded,
   );
-  checkLimits(definition.where, held.columns);
   const { returning, staying } = await sortWithdrawnFiles(job, live, definition);
 
   const standing = { baseline: baselineOf(live), evidence: state.generations.evidence(live.id) };
@@ -95,13 +94,15 @@ export async function planWithdrawal(
       !allowShrink && (leavesNoColumn(live, definition) || (await wouldEmpty(job, pruner, held, spec, removed)));
     return pruner.blocker?.(live) ?? (empties ? emptyingBlocker(job, removed) : undefined);
   };
+  // This blocks only syncs, since a backfill may give the column a type that the limit fits.
+  const misfit = misfitLimit(definition.where, held.columns);
   return {
     held,
     spec,
     after: { baseline, evidence: [...evidence, ...beyondBaseline(returning, baseline, definition)] },
     withdrawal,
     report: withdrawalReport({ removed, restored, until }, !job.lease),
-    blocker: isIdle ? undefined : await findBlocker(),
+    blocker: misfit ? { code: "paused", message: misfit.message } : isIdle ? undefined : await findBlocker(),
   };
 }
 

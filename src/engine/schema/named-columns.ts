@@ -8,7 +8,7 @@ import { listed, quoted } from "../../domain/phrases.js";
 import { retained } from "../../domain/retention.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import { type Column, isShaped } from "../../domain/type-model.js";
-import { checkLimits } from "../../domain/typed-limits.js";
+import { misfitLimit } from "../../domain/typed-limits.js";
 import { suggestion } from "../../ports/settings.js";
 import { refuseMisspeltFlags } from "../../workbench/rows/delete-flags.js";
 import type { Attempt } from "../pipeline/attempt.js";
@@ -55,7 +55,8 @@ export function checkWhere({ where }: Definition, columns: readonly Column[]): v
       dataFree: true,
     });
   }
-  checkLimits(where, columns);
+  const misfit = misfitLimit(where, columns);
+  if (misfit) throw misfit;
 }
 
 /**

@@ -93,12 +93,13 @@ async function firstDeparture(
     `SELECT [${lowest.join(", ")}] AS oldest FROM ${from}`,
   );
   const departures = known.flatMap(({ column: { type }, window }, at) => {
-    const oldest = row?.oldest[at];
-    if (oldest == null) return [];
-    const isZoned = type.kind === "timestamp" && type.zoned;
+    const earliest = row?.oldest[at];
+    if (earliest == null) return [];
+    const oldest = Math.min(earliest, job.windows.target) - 1;
+    const isInstant = window.timezone === undefined || (type.kind === "timestamp" && type.zoned);
     // Clocks change only at whole quarters of an hour, so the start of a wall-clock time's quarter is never too late.
-    const instant = isZoned
-      ? oldest - 1
+    const instant = isInstant
+      ? oldest
       : clockOf(window.timezone).instantOf(Math.floor(oldest / QUARTER_HOUR) * QUARTER_HOUR) - 1;
     return instant + windowLength(window);
   });
