@@ -172,7 +172,7 @@ async function update(
     report({ withdrawal: withdrawn.report });
     if ((await findExposure(job, pruner, withdrawn.snapshot))?.command.includes("--full"))
       throw new Blocked(onlyPurge(job, isCurrent, "Its rows lack what it takes to tell which of them where admits."));
-  } else if (!isShutOff(job, placement)) {
+  } else {
     const snapshot = snapshotOf(job, route.definition, "unseen");
     report({ withdrawal: (await withdraw(job, target, target.pruner, snapshot, undefined)).report });
   }
