@@ -1,4 +1,5 @@
 // Seeded sequences of arrivals, edits of `where` and a moving clock. The share always equals a plain filter of the rows.
+import { IS_QUICK } from "../support/sample-settings.js";
 import { expect, test } from "vitest";
 import { DAY, HOUR } from "../../src/domain/duration.js";
 import { hasPostgres } from "../support/postgres/database.js";
@@ -15,6 +16,8 @@ const KINDS = [
   { from: "duckdb", to: "local", fileOptions: { format: "csv" }, cursor: "version", select: ["id", "version", "seen"] },
   { from: "duckdb", pattern: "overwrite" },
   { from: "local", primaryKeys: ["id"], select: ["version", "region"] },
+  { from: "local", primaryKeys: ["id"], mask: { id: "hash", seen: "null" } },
+  ...(IS_QUICK ? [] : [{ from: "snowflake", to: "snowflake", cursor: "version" }]),
 ];
 const REGIONS = ["EU", "UK", "US", "us", null];
 const EDITS = {
@@ -33,7 +36,7 @@ function meets(value, criterion, now) {
 
 const written = (time) => time && new Date(time).toISOString().slice(0, 19).replace("T", " ");
 
-test.for([...Array(sampleSize(2, 28)).keys()])("sequence %i", { timeout: 120_000 }, async (round) => {
+test.for([...Array(sampleSize(2, 36)).keys()])("sequence %i", { timeout: 120_000 }, async (round) => {
   let draws = 0;
   const pick = (items) => items[draw(`where ${round} ${draws++}`) % items.length];
   const kind = KINDS[(round + draw("where")) % KINDS.length];
@@ -74,12 +77,14 @@ test.for([...Array(sampleSize(2, 28)).keys()])("sequence %i", { timeout: 120_000
     }));
     if (step === 0 || pick([true, true, false])) await add(fresh);
     const edited = step > 0 && pick([undefined, undefined, "seen", ...Object.keys(EDITS)]);
+    const before = where[edited];
     if (edited) where[edited] = pick(EDITS[edited]);
+    const onlyNarrows = !kind.select && (before === undefined || where[edited]?.last === "36h");
     project.set({ where });
     const label = `step ${step} of ${JSON.stringify(kind)}: ${JSON.stringify(where)}`;
     await project.run({ allowShrink: true });
     const reasons = await project.reasons();
-    if (!edited) expect(reasons, label).toEqual([]);
+    if (!edited || onlyNarrows) expect(reasons, label).toEqual([]);
     if (reasons.length > 0) await project.backfill({ allowShrink: true });
     expect(await shown(), label).toEqual(due());
     now += pick([1, 12, 24, 36]) * HOUR;
