@@ -1,10 +1,11 @@
 // Seeded sequences of arrivals, edits of `where` and a moving clock. The share always equals a plain filter of the rows.
-import { IS_QUICK } from "../support/sample-settings.js";
+
 import { expect, test } from "vitest";
 import { DAY, HOUR } from "../../src/domain/duration.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { createProject } from "../support/project.js";
 import { draw, sampleSize } from "../support/sample.js";
+import { IS_QUICK } from "../support/sample-settings.js";
 
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
 const TABLE = hasPostgres ? "postgres" : "duckdb";
