@@ -64,6 +64,18 @@ test("a run that backfills gives a column the type that its new limit needs", as
   expect(await ids(project)).toBe("2");
 });
 
+test("an overwrite from an unchanged table delivers what a longer window admits", async () => {
+  const project = await createProject({ from: "duckdb", where: { day: { last: "2d" } } });
+  await project.source.execute(
+    `CREATE TABLE orders AS FROM (VALUES (1, DATE '${day(-5)}'), (2, '${day(0)}')) AS t(id, day)`,
+  );
+  await project.run();
+  expect(await ids(project)).toBe("2");
+  project.set({ where: { day: { last: "9d" } } });
+  await project.run();
+  expect([await ids(project), await project.reasons()]).toEqual(["12", []]);
+});
+
 test("a source is asked for the same rows wherever a window stands", () => {
   const day = { name: "day", type: { kind: "date" } };
   const { definition, reading } = routeOf({ entity: { where: { day: { last: "3d", to: "2030-01-01" } } } });

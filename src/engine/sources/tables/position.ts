@@ -9,7 +9,7 @@ import { quoted } from "../../../domain/phrases.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { type Column, foldName, isMoment } from "../../../domain/type-model.js";
 import { hashedView } from "../../../domain/view.js";
-import { withoutWindows } from "../../../domain/windows.js";
+import { hasWindow, onlyWindows, withoutWindows } from "../../../domain/windows.js";
 import { admitted } from "../../../workbench/rows/admission.js";
 import { withoutErased } from "../../../workbench/rows/erased-rows.js";
 import { digestOf, earlier, extreme } from "../../../workbench/rows/measures.js";
@@ -116,7 +116,8 @@ function hashed(parts: readonly unknown[]): string {
 /**
  * A digest of the rows that a sync has read. If it equals the last sync's, there is nothing to deliver. It covers the
  * file format, since a new format must be delivered too. Rows that `where` excludes count except under `overwrite`,
- * since they may move the cursor or replace a key's row. Rows outside a window always count, so that its moving changes no digest.
+ * since they may move the cursor or replace a key's row. A window counts by its length and not by the rows in it, so
+ * that its moving changes no digest.
  */
 export async function windowDigest(
   job: Workspace,
@@ -126,7 +127,8 @@ export async function windowDigest(
   const rows = pattern === "overwrite" ? admitted(read, withoutWindows(where), 0) : read;
   const shape = rows.columns.map(({ name, type }) => [name, sqlType(type)]);
   const parts = [shape, canonicalValue("fileOptions", fileOptions), await digestOf(await job.bench(), rows)];
-  return hashed(parts);
+  const windows = pattern === "overwrite" && hasWindow(where) ? [canonicalValue("where", onlyWindows(where))] : [];
+  return hashed([...parts, ...windows]);
 }
 
 /**
