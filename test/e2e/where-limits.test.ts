@@ -130,6 +130,19 @@ test("a winner outside the window keeps its older versions out, and undo and rol
   expect(await ids(project)).toBe("4");
 });
 
+test("a folder of changes deletes the rows that age out", async () => {
+  const where = { day: { last: "2d" } };
+  const settings = { to: "local", pattern: "changes", primaryKeys: ["id"], export: { format: "csv" }, where };
+  const project = await createProject(settings);
+  await project.put({ "a.csv": `id,day\n1,${day(-1)}\n2,${day(0)}` });
+  for (const days of [0, 1]) {
+    project.options.now = () => START + days * DAY;
+    await project.run();
+  }
+  const parts = Object.entries(await project.files()).filter(([key]) => key.endsWith(".csv"));
+  expect(parts.sort().at(-1)[1].trim().split("\n")).toEqual(["_op,id,day", "delete,1,"]);
+});
+
 test("rows that have aged out are no loss", async () => {
   const { project, pass } = await windowed({ ttl: "1d" });
   await project.put({ "b.csv": `id,day\n5,${day(3)}` });

@@ -90,6 +90,8 @@ test.for([...Array(sampleSize(2, 36)).keys()])("sequence %i", { timeout: 120_000
     expect(await shown(), label).toEqual(due());
     now += pick([1, 12, 24, 36]) * HOUR;
   }
+  const { receipts } = await project.engine().receipts(ORDERS, { limit: 1000 });
+  expect(receipts.reduce((sum, { rows: { added, removed } }) => sum + added - removed, 0)).toBe((await shown()).length);
   const [{ status, drift, summary }] = (await project.engine().verify(ORDERS)).verifications;
   expect([status, drift], summary).toEqual(["succeeded", false]);
 });

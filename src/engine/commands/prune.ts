@@ -27,11 +27,11 @@ import type { Delivery } from "../pipeline/delivery.js";
 import { findExcluded } from "../plan/exposure.js";
 import { newReadersBlocker, wouldEmpty } from "../plan/plan-withdrawal.js";
 import { announce } from "../plan/recommendation.js";
-import { ageOut } from "../run/age-out.js";
 import { type Decision, decide } from "../run/decisions.js";
 import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
 import { type LockedEntity, withLockedEntity } from "../run/locked-entity.js";
 import { observe } from "../run/observe.js";
+import { withdraw } from "../run/withdraw.js";
 import { requireSameFingerprint, withoutSource } from "../run/without-source.js";
 
 export interface PruneRequest extends Seen {
@@ -90,7 +90,7 @@ async function pruneIn(
   given: EntitySnapshot,
   allowShrink: boolean,
 ): Promise<PruneResult> {
-  const { snapshot } = await ageOut(job, delivery.target, delivery.target.pruner, given);
+  const { snapshot } = await withdraw(job, delivery.target, delivery.target.pruner, given, undefined);
   const { live, definition, reasons } = snapshot;
   const refusal = ownershipBlocker(snapshot);
   if (refusal) throw new Blocked(refusal);
