@@ -1,9 +1,10 @@
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { queryFile } from "../support/duckdb-file.js";
 import { hasMinio } from "../support/minio.js";
 import { createProject } from "../support/project.js";
 import { rotateTests } from "../support/sample.js";
+import { filesIn } from "../support/stored-text.js";
 import { createTableProject } from "../support/table-project.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
@@ -137,4 +138,31 @@ test("folders whose private place is lost are replaced only with adopt, and othe
   expect(await project.blockers()).toEqual(["foreignData", "loss"]);
   await project.backfill({ adopt: true, onExpired: "drop" });
   expect([await ids(project), readdirSync(project.path("share/orders")).length]).toEqual([[1], 2]);
+});
+
+test("a backfill's Parquet is stored as it is delivered, and still serves a repair, a range and its rollback", async () => {
+  const project = await createTableProject({ to: "local", cursor: "placed", ttl: "none" });
+  const sales = { transfers: ["sales"] };
+  const parts = (place) => filesIn(project.home, place).filter((path) => path.endsWith(".parquet"));
+  const notes = async () =>
+    (
+      await queryFile(
+        project.path("landing.duckdb"),
+        `SELECT note FROM '${project.path("share/orders")}/*/*.parquet' ORDER BY id`,
+      )
+    ).map(({ note }) => note);
+  await project.insert([1, 1, "a"], [2, 2, "b"]);
+  await project.run();
+  const [delivered] = parts("share");
+  const bytes = readFileSync(delivered);
+  expect(parts("_freshet_share").map((path) => readFileSync(path))).toEqual([bytes]);
+  rmSync(delivered);
+  await project.engine().verify(sales, { repair: true });
+  expect(readFileSync(delivered)).toEqual(bytes);
+
+  await project.source.execute("UPDATE orders SET note = 'new' WHERE id = 2");
+  await project.backfill({ range: { from: "2026-01-02", to: "2026-01-02" } });
+  expect(await notes()).toEqual(["a", "new"]);
+  await project.rollback();
+  expect(await notes()).toEqual(["a", "b"]);
 });

@@ -1,5 +1,5 @@
 import { mkdir, readdir, rename } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { FreshetError } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
 import { counted } from "../../domain/phrases.js";
@@ -16,6 +16,8 @@ const SUFFIXES: Readonly<Record<string, string>> = { none: "", gzip: ".gz", zstd
 /** A file for a consumer, on local disk. */
 export interface WrittenPart {
   readonly path: string;
+  /** Its name in the share. */
+  readonly name: string;
   readonly rows: number;
 }
 
@@ -61,7 +63,7 @@ export async function writeParts(
   let left = expected;
   for (const [at, path] of paths.sort().entries()) {
     const count = at === paths.length - 1 ? left : await rowsInPart(bench, path, options);
-    parts.push({ path, rows: count });
+    parts.push({ path, name: basename(path), rows: count });
     left -= count;
   }
   return parts;

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { stat } from "node:fs/promises";
-import { basename } from "node:path";
 import type { Column } from "../../../domain/type-model.js";
 import type { ObjectStore } from "../../../ports/object-store.js";
 import type { WrittenPart } from "../../../workbench/write/write-parts.js";
@@ -60,8 +59,8 @@ export class ExportFolders {
   ): Promise<void> {
     const prefix = `${this.#target}${exportFolder.folder}/`;
     const parts: (WrittenFile & { rows: number })[] = [];
-    for (const { path, rows } of written) {
-      parts.push({ name: basename(path), rows, size: (await stat(path)).size, sha256: await sha256OfPath(path) });
+    for (const { path, name, rows } of written) {
+      parts.push({ name, rows, size: (await stat(path)).size, sha256: await sha256OfPath(path) });
     }
     const manifest = folderManifest(exportFolder, columns, parts);
     const present = await listKeys(this.#store, prefix);
@@ -70,7 +69,7 @@ export class ExportFolders {
     const stale = present.filter((key) => !markers.includes(key) && isPartOf(exportFolder, key.slice(prefix.length)));
     await removeAll(this.#store, stale);
     await record(manifest === undefined ? parts : [...parts, manifestFile(manifest)]);
-    for (const { path } of written) await upload(this.#store, prefix + basename(path), path);
+    for (const { path, name } of written) await upload(this.#store, prefix + name, path);
     if (manifest !== undefined) await writeText(this.#store, prefix + FOLDER_MANIFEST, manifest);
     await writeText(this.#store, prefix + SUCCESS, "");
   }

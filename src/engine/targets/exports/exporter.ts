@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { OP_COLUMN, withInserts } from "../../../workbench/rows/change-rows.js";
-import { writeParts } from "../../../workbench/write/write-parts.js";
+import { type WrittenPart, writeParts } from "../../../workbench/write/write-parts.js";
 import type { Workspace } from "../../entity/job-parts.js";
 import type { ExportFolders } from "./export-folders.js";
 import { exportedColumns } from "./exported-columns.js";
@@ -48,17 +48,20 @@ export class Exporter {
    * Writes one folder, and gives the manifest for the caller to save. The share isn't touched until the parts are made.
    */
   async #write(live: LiveManifest, exportFolder: ExportFolder): Promise<LiveManifest> {
-    const rows = exportFolder.columns
-      ? withInserts(await this.#rows.read(exportFolder.parts, [OP_COLUMN, ...exportFolder.columns]))
-      : await this.#rows.read(exportFolder.parts, exportedColumns(live));
-    const parts = await writeParts(await this.#job.bench(), rows, exportFolder.options);
+    const { columns: own, parts: stored, options, isVerbatim } = exportFolder;
+    const columns = own ? [OP_COLUMN, ...own] : exportedColumns(live);
+    const encoded = async (): Promise<WrittenPart[]> => {
+      const rows = await this.#rows.read(stored, columns);
+      return writeParts(await this.#job.bench(), own ? withInserts(rows) : rows, options);
+    };
+    const parts = await (isVerbatim ? this.#rows.exported(stored) : encoded());
     const due = live.due.filter((folder) => folder !== exportFolder.folder);
     let { drops } = live;
-    await this.#folders.write(exportFolder, rows.columns, parts, (files) => {
+    await this.#folders.write(exportFolder, columns, parts, (files) => {
       drops = drops.map((one) => (one.folder === exportFolder.folder ? { ...one, files } : one));
       return this.#manifests.saveLive({ ...live, drops, due: [...due, exportFolder.folder] });
     });
-    for (const { path } of parts) await rm(path);
+    if (!isVerbatim) for (const { path } of parts) await rm(path);
     return { ...live, drops, due };
   }
 }

@@ -12,6 +12,11 @@ export interface StoredPart {
    * The part's highest cursor value, so that a sync needn't fetch old parts. Absent if some row has no cursor value.
    */
   readonly highest?: { readonly column: string; readonly value: string };
+  /**
+   * Only for a part that is stored as consumers get it: its name in its folder, its rows, and the `_freshet_loaded_at`
+   * that they all have and the file lacks.
+   */
+  readonly exported?: { readonly name: string; readonly rows: number; readonly loadedAt: number };
 }
 
 /** A part or a `_manifest` as consumers get it, by its name within its folder. */
@@ -45,6 +50,8 @@ export interface ExportFolder {
   readonly files?: readonly WrittenFile[];
   /** Set by the commit that makes the folder live. Absent if an older Freshet wrote it, and the folder then has no `_manifest`. */
   readonly order?: FolderOrder;
+  /** Its files are its stored parts, byte for byte. */
+  readonly isVerbatim?: true;
   /** Only for a folder of changes: its columns, without `_op`. Any other folder has the table's. */
   readonly columns?: readonly Column[];
   /** Only for the first folder of changes: the mark of the commit that made it, if one did, and the name of its part with deletes. */

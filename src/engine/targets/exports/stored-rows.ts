@@ -1,11 +1,15 @@
+import { LOADED_AT } from "../../../domain/added-columns.js";
+import type { FileOptions } from "../../../domain/file-options.js";
 import { columnNamed } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
-import type { Match } from "../../../ports/table-share.js";
-import { type Rows, rowsIn, save } from "../../../workbench/rows/rows.js";
+import { checkLoaded, type Match, type RowQuery } from "../../../ports/table-share.js";
+import { stamped } from "../../../workbench/rows/revision.js";
+import { both, type Rows, rowsIn, save, under } from "../../../workbench/rows/rows.js";
 import { matching } from "../../../workbench/sql/conditions.js";
+import { type WrittenPart, writeParts } from "../../../workbench/write/write-parts.js";
 import { inParallel } from "../../connections/parallel.js";
 import type { Workspace } from "../../entity/job-parts.js";
-import type { StoredPart } from "./manifest.js";
+import type { ExportFolder, StoredPart } from "./manifest.js";
 import type { ManifestStore } from "./manifest-store.js";
 import { highestIn, mayHold } from "./part-index.js";
 
@@ -32,7 +36,62 @@ export class StoredRows {
   }
 
   async read(parts: readonly StoredPart[], columns: readonly Column[]): Promise<Rows> {
-    return rowsIn(await this.#job.bench(), await this.#fetch(parts), columns);
+    const bench = await this.#job.bench();
+    const paths = await this.#fetch(parts);
+    const stamps = new Set(parts.map(({ exported }) => exported?.loadedAt));
+    const groups: Rows[] = [];
+    for (const stamp of stamps) {
+      const rows = await rowsIn(
+        bench,
+        paths.filter((_, at) => parts[at]?.exported?.loadedAt === stamp),
+        columns,
+      );
+      groups.push(stamp !== undefined && columnNamed(columns, LOADED_AT) ? stamped(rows, stamp) : rows);
+    }
+    return groups.length > 0 ? groups.reduce(both) : rowsIn(bench, [], columns);
+  }
+
+  /** The parts that are stored as consumers get them, on local disk. They aren't to be changed or removed. */
+  async exported(parts: readonly StoredPart[]): Promise<WrittenPart[]> {
+    const paths = await this.#fetch(parts);
+    return paths.flatMap((path, at) => {
+      const { exported } = parts[at] ?? {};
+      return exported ? { path, name: exported.name, rows: exported.rows } : [];
+    });
+  }
+
+  /**
+   * Stores a whole table for a folder of Parquet with the `shown` columns. Where the folder would lack nothing of it but one load time, the parts
+   * are stored as consumers get them, which saves encoding the rows a second time.
+   */
+  async addQuery(
+    query: RowQuery,
+    shown: readonly Column[],
+    options: FileOptions,
+  ): Promise<Pick<ExportFolder, "parts" | "isVerbatim">> {
+    const bench = await this.#job.bench();
+    const isPlain = shown.length === query.columns.length - 1 && columnNamed(query.columns, LOADED_AT) !== undefined;
+    const [only] = isPlain
+      ? await bench.query<{ stamp: bigint }>(
+          `SELECT epoch_us(min(${LOADED_AT})) AS stamp FROM ${query.from}
+           HAVING min(${LOADED_AT}) = max(${LOADED_AT}) AND count(${LOADED_AT}) = count(*)`,
+        )
+      : [];
+    if (!only) {
+      const saved = await save(bench, query);
+      checkLoaded(saved.rows, query.rows);
+      return { parts: await this.add([saved.path], query.columns) };
+    }
+    const parts: StoredPart[] = [];
+    for (const { path, name, rows } of await writeParts(bench, under(query, shown), options)) {
+      const exported = { name, rows, loadedAt: Number(only.stamp) / 1000 };
+      parts.push(...(await this.add([path], shown)).map((part) => ({ ...part, exported })));
+    }
+    checkLoaded(
+      parts.reduce((sum, { exported }) => sum + (exported?.rows ?? 0), 0),
+      query.rows,
+    );
+    return { parts, isVerbatim: true };
   }
 
   /** As `read`, with the rows of each part apart. */

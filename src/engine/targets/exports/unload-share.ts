@@ -13,6 +13,7 @@ import {
   type LegacyCapability,
   markMoved,
   type Publication,
+  type RowQuery,
   type Scan,
   type StorageCapability,
   type TableRef,
@@ -47,6 +48,8 @@ import { fitsBeside, mismatchWith } from "./uniformity.js";
  * Only its live table can lose rows.
  */
 export class UnloadShare implements TableShare {
+  /** Only for Parquet from a table. Rows from files have columns that the folders lack, and so need a copy of their own. */
+  readonly takesQueries?: true;
   readonly storage: StorageCapability = {
     tidy: () => this.#sweeper.sweep(),
     erase: () => this.#erase(),
@@ -82,6 +85,7 @@ export class UnloadShare implements TableShare {
     definition: Definition,
     manifests: ManifestStore = new ManifestStore(share.private, job.route.target),
   ) {
+    if (!definition.export && (definition.fileOptions.format ?? "parquet") === "parquet") this.takesQueries = true;
     this.#job = job;
     this.#definition = definition;
     this.#manifests = manifests;
@@ -148,10 +152,10 @@ export class UnloadShare implements TableShare {
     });
   }
 
-  publish({ shadow, previous, ...commit }: Publication): Promise<void> {
+  publish({ shadow, query, previous, ...commit }: Publication): Promise<void> {
     return this.#sweeper.writing(async () => {
       const live = await this.#liveAt(commit);
-      const built = requireMigrated(await this.#manifests.generation(shadow));
+      const built = query ? await this.#built(query) : requireMigrated(await this.#manifests.generation(shadow));
       const next = this.#definition.export?.changes
         ? await this.#changes.afterSwitch(live, { columns: built.columns, table: tableOf(built) }, commit)
         : built;
@@ -281,6 +285,13 @@ export class UnloadShare implements TableShare {
     }
     const added = await this.#newFolder(rows > 0 ? batch : { ...batch, insert: [] });
     return regroup({ before, added, remainders, asOne, reshapes });
+  }
+
+  async #built(query: RowQuery): Promise<Manifest> {
+    const { columns, rows } = query;
+    const options = exportOptions(this.#definition);
+    const stored = await this.#rows.addQuery(query, exportedColumns(query), options);
+    return { columns, drops: [{ folder: newFolderName(this.#job.now()), rows, options, ...stored }] };
   }
 
   async #newFolder({ insert, columns, rows }: Batch): Promise<ExportFolder> {
