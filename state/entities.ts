@@ -22,7 +22,7 @@ export type NoteName =
   | "leaseCount"
   /** The progress of the current run. */
   | "headway"
-  /** The columns that `exclude` and `mask` name, and that the source has been seen to have, as a list. */
+  /** The columns that `exclude`, `mask` and `rename` name, and that the source has been seen to have, as a list. */
   | "knownColumns"
   /** The cause last given for an unknown TTL. */
   | "ttlUnknown"

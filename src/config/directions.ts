@@ -57,6 +57,7 @@ const RULES: Readonly<Record<Direction, Rules>> = {
           "select",
           "exclude",
           "mask",
+          "rename",
           "where",
           "onBadFile",
           "optionalColumns",

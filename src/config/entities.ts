@@ -72,6 +72,7 @@ export function resolveRoute(
       ...selectionIn(settings),
       where: whereInTimezone(settings.where ?? DEFAULTS.where, ends.timezone),
       mask: settings.mask ?? DEFAULTS.mask,
+      rename: settings.rename ?? DEFAULTS.rename,
       version: settings.version ?? DEFAULTS.version,
       view: DEFAULTS.view,
     },

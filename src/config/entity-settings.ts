@@ -11,11 +11,11 @@ type Mention = readonly [name: string, at: Path];
 
 /** The checks that need no source or share, and so hold for a dataset too. */
 export function checkSettings(settings: EntitySettings, at: Path, checker: Checker): void {
-  const keysOf = (setting: "columns" | "where" | "mask"): Mention[] =>
+  const keysOf = (setting: "columns" | "where" | "mask" | "rename"): Mention[] =>
     Object.keys(settings[setting] ?? {}).map((name) => [name, [...at, setting, name]]);
   const selected = (settings.select ?? []).map((name, index): Mention => [name, [...at, "select", index]]);
 
-  for (const mentions of [keysOf("columns"), keysOf("where"), keysOf("mask"), selected])
+  for (const mentions of [keysOf("columns"), keysOf("where"), keysOf("mask"), keysOf("rename"), selected])
     checkRepeats(mentions, checker);
   const own = selected.filter(([name]) => !hasName([...FILE_DETAILS, LOADED_AT], name));
   if (own.length === 0 && selected.length > 0) {

@@ -311,6 +311,10 @@ export const entitySchema = section({
     ).optional(),
     "The rows that the share gets: each named column has one of some values, or [limits](entitlements.md#rows) such as `not`, `from`, `to` and `last`. Default: every row.",
   ),
+  rename: defining(
+    byColumn(text).optional(),
+    "[New names](shaping.md#rename) for columns, by their names in the source. Every other setting uses the new names.",
+  ),
   mask: defining(
     byColumn(maskName).optional(),
     "Columns whose values the share gets [masked](shaping.md#mask): as a keyed `hash`, or as `null`.",

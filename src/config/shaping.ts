@@ -1,4 +1,5 @@
 import { ADDED_PREFIX, FILE_DETAILS } from "../domain/added-columns.js";
+import { nameUnder, sourceNames } from "../domain/column-renames.js";
 import { type ColumnSelection, hasName, namesMissing } from "../domain/entitlement.js";
 import { foldName } from "../domain/type-model.js";
 import { nearestOf } from "../ports/settings.js";
@@ -12,6 +13,7 @@ export function selectionIn({ select, exclude = [] }: EntitySettings): ColumnSel
 }
 
 export function checkShaping(settings: EntitySettings, at: Path, checker: Checker): void {
+  checkRenames(settings, at, checker);
   const { select: left } = selectionIn(settings);
   for (const [index, name] of (settings.exclude ?? []).entries()) {
     const path = [...at, "exclude", index];
@@ -22,6 +24,35 @@ export function checkShaping(settings: EntitySettings, at: Path, checker: Checke
   }
   if (settings.exclude && left?.every((name) => foldName(name).startsWith(ADDED_PREFIX)))
     checker.error([...at, "exclude"], "This leaves none of the source's columns in select. Take one out of it.");
+}
+
+/** A setting that used a column's old name would miss it, and `exclude` or `mask` would then let it through. */
+function checkRenames(settings: EntitySettings, at: Path, checker: Checker): void {
+  const { rename = {} } = settings;
+  for (const [source, name] of Object.entries(rename)) {
+    for (const one of [source, name]) checkOwnName(one, [...at, "rename", source], checker);
+    if (name !== name.trim() || name.includes("\0"))
+      checker.error([...at, "rename", source], "A column's name can't have a NUL, or spaces around it. Remove that.");
+  }
+  const listed = (setting: string, names: readonly string[] = []): [string, Path][] =>
+    names.map((name, index) => [name, [...at, setting, index]]);
+  const keyed = (setting: "columns" | "where" | "mask"): [string, Path][] =>
+    Object.keys(settings[setting] ?? {}).map((name) => [name, [...at, setting, name]]);
+  const mentions: [string | undefined, Path][] = [
+    ...(["select", "exclude", "primaryKeys", "optionalColumns"] as const).flatMap((one) => listed(one, settings[one])),
+    ...listed(
+      "deleteFlags",
+      settings.deleteFlags?.map(({ column }) => column),
+    ),
+    ...(["columns", "where", "mask"] as const).flatMap(keyed),
+    [settings.cursor, [...at, "cursor"]],
+    [settings.partition?.column, [...at, "partition", "column"]],
+  ];
+  for (const [name, path] of mentions) {
+    if (name === undefined || sourceNames(rename, name).length > 0) continue;
+    const renamed = JSON.stringify(nameUnder(rename, name));
+    checker.error(path, `rename comes first, and calls this column ${renamed}. Use that name here.`);
+  }
 }
 
 /** Checks a name that must be that of one of the source's columns. */

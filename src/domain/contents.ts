@@ -12,7 +12,7 @@ import {
   type Where,
 } from "./entitlement.js";
 import type { RaisedPositions } from "./fresh-snapshots.js";
-import type { Column } from "./type-model.js";
+import { type Column, foldName } from "./type-model.js";
 
 /**
  * - `live`: the entry counts toward the table.
@@ -36,6 +36,8 @@ export interface Terms {
   readonly where: Where;
   /** The table's columns when the entry was added. Any other column is NULL in its rows, although the chunk may have it. */
   readonly columns: readonly string[];
+  /** By a column's folded name, the names under which the chunk may have its values. Default: the column's own. */
+  readonly storedAs?: Readonly<Record<string, readonly string[]>>;
   /** Set if the source was asked only for the rows that one of these admits. The chunk can't stand in for any others. */
   readonly asked?: readonly Where[];
   /**
@@ -132,6 +134,11 @@ export function withTerms(entries: readonly Entry[], change: (terms: Terms) => T
     changed.set(entry.terms, terms);
     return { ...entry, terms };
   });
+}
+
+/** The names under which an entry's chunk may have a column's values. A row has a value under at most one. */
+export function storedNamesIn({ storedAs }: Pick<Terms, "storedAs">, name: string): readonly string[] {
+  return (storedAs && Object.hasOwn(storedAs, foldName(name)) ? storedAs[foldName(name)] : undefined) ?? [name];
 }
 
 /** Terms that show none but the named columns, or with null all that they did. */

@@ -36,6 +36,8 @@ export interface Definition extends Entitlement {
   /** Globs for the files that have the whole table. */
   readonly snapshots: readonly string[];
   readonly mask: Masks;
+  /** Each column's name, by its name in the source. */
+  readonly rename: Readonly<Record<string, string>>;
   readonly version: string | null;
   /** Observed, not configured. Null unless the source is a view, or a table under row security. */
   readonly view: View | null;
@@ -58,6 +60,7 @@ export const DEFAULTS = {
   exclude: [],
   where: {},
   mask: {},
+  rename: {},
   version: null,
   view: null,
 } as const satisfies Partial<Definition>;
@@ -98,6 +101,7 @@ const NORMALISERS: { readonly [F in Field]: (value: Definition[F]) => unknown } 
   where: (where) =>
     Object.fromEntries(Object.entries(where).map(([name, one]) => [foldName(name), canonicalCriterion(one)])),
   mask: (masks) => Object.fromEntries(Object.entries(masks).map(([name, mask]) => [foldName(name), mask])),
+  rename: (names) => Object.fromEntries(Object.entries(names).map(([source, name]) => [foldName(source), name])),
   version: same,
   view: same,
 };

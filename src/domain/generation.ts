@@ -1,4 +1,5 @@
 import type { LogPosition } from "./change-log.js";
+import type { Renames } from "./column-renames.js";
 import type { Definition } from "./definition.js";
 import type { Digest } from "./hashing.js";
 import type { Masks } from "./masks.js";
@@ -109,6 +110,8 @@ export interface Generation {
   /** Whether the archive has the table's rows. It lacks those of an adopted table, and of an earlier release's, at first. */
   readonly archived: boolean;
   readonly withdrawal: Withdrawal | null;
+  /** Set only by `renamedGeneration`: the columns as the state has them, and the names that some of those have here. */
+  readonly storedAs?: { readonly columns: readonly Column[]; readonly changed: Renames };
 }
 
 export function newGeneration(

@@ -51,6 +51,7 @@ export function afterPrune(
     baseline: {
       ...baseline,
       ...narrowest(baseline, applied),
+      rename: current.rename,
       mask: strongestMasks(baseline.mask, current.mask),
       globs: hasGlobs ? current.globs : baseline.globs,
     },

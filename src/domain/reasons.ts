@@ -2,7 +2,9 @@ import { canonicalValue, changedFields, type Definition, type Field, isOfColumns
 import { type Entitlement, isSelectWithin, isWhereWithin } from "./entitlement.js";
 import { maskedBeyond } from "./masks.js";
 import { counted, listed, quoted } from "./phrases.js";
+import { asNamedIn, changedNames } from "./renamed-generation.js";
 import { describeSlices, joinSlices, type Slice } from "./slices.js";
+import type { Column } from "./type-model.js";
 import { type ViewChange, viewChanges } from "./view.js";
 
 type SettingName = Exclude<Field, "view">;
@@ -94,7 +96,7 @@ export function joinEvidence(first: Evidence, next: Evidence): Evidence {
   return { ...next, slices: joinSlices(first.slices, next.slices), aligned: first.aligned && next.aligned };
 }
 
-const CONSEQUENCES: Readonly<Record<Exclude<SettingName, SelectionName | "mask">, string>> = {
+const CONSEQUENCES: Readonly<Record<Exclude<SettingName, SelectionName | "mask" | "rename">, string>> = {
   sourceLocation: "The share holds data from the old location, so syncs have stopped.",
   shareLocation: "The next run builds the new place, and leaves the old one alone.",
   pattern: "The share was built with the old pattern, and syncs keep to it.",
@@ -111,6 +113,7 @@ const CONSEQUENCES: Readonly<Record<Exclude<SettingName, SelectionName | "mask">
 
 const WITHDRAWS = "The next run withdraws what is now excluded, without reading the source.";
 const MASKS_NEXT = "The next run replaces the values in the share, without reading the source.";
+const ADOPTS = "No delivered column changes its name, so the next run takes it up.";
 const PUTS_BACK = "The next run puts back what was withdrawn, from the archive.";
 
 /** What the live generation has and lacks, as far as that decides how an edit is repaired. */
@@ -119,6 +122,8 @@ interface Holdings {
   readonly withdrawal?: Pick<Definition, SelectionName>;
   /** The columns of the config's `where` that the table lacks. */
   readonly lacked?: readonly string[];
+  /** The table's columns. */
+  readonly columns?: readonly Column[];
 }
 
 /** What repairs an edit, as sentences. */
@@ -126,7 +131,7 @@ function consequencesOf(
   field: SettingName,
   baseline: Definition,
   current: Definition,
-  { withdrawal, lacked = [] }: Holdings,
+  { withdrawal, lacked = [], columns }: Holdings,
 ): string[] {
   const sentences = (...parts: (string | false)[]): string[] => parts.filter((part) => part !== false);
   if (field === "globs") {
@@ -143,6 +148,12 @@ function consequencesOf(
       canonicalValue("globs", kept) !== canonicalValue("globs", rest) &&
         "A sync loads newly selected files; a backfill or a prune removes excluded ones.",
     );
+  }
+  if (field === "rename") {
+    if (!columns) return ["If a delivered column changes its name, syncs stop until a backfill."];
+    const names = Object.keys(changedNames({ definition: baseline, columns }, current.rename));
+    const stops = `The share has ${listed(names)} under the old names, so syncs have stopped.`;
+    return [names.length > 0 ? `${stops} A backfill delivers the new names, in a new generation.` : ADOPTS];
   }
   if (field === "mask") {
     return sentences(
@@ -168,10 +179,15 @@ function consequencesOf(
 
 export function reasonsFor(
   baseline: Definition,
-  current: Definition,
+  config: Definition,
   evidence: readonly Evidence[],
   holdings: Holdings = {},
 ): Reason[] {
+  // A setting that only follows a column's new name hasn't changed.
+  const current = {
+    ...asNamedIn({ definition: baseline, columns: holdings.columns ?? [] }, config),
+    rename: config.rename,
+  };
   const changed = changedFields(baseline, current);
   const edits = changed
     .filter((field) => field !== "view")
@@ -180,7 +196,8 @@ export function reasonsFor(
       const message = [`${field} changed from ${show(baseline[field])} to ${show(current[field])}.`, ...steps].join(
         " ",
       );
-      const isByRun = steps.length > 0 && steps.every((step) => [WITHDRAWS, PUTS_BACK, MASKS_NEXT].includes(step));
+      const isByRun =
+        steps.length > 0 && steps.every((step) => [WITHDRAWS, PUTS_BACK, MASKS_NEXT, ADOPTS].includes(step));
       return {
         code: field,
         before: baseline[field],
@@ -297,7 +314,7 @@ export function withGlobEffect(reason: Reason, files: GlobEffect): Reason {
  */
 export function mixedData(baseline: Definition, used: Definition, newlySelected: number): Evidence[] {
   return changedFields(baseline, used)
-    .filter((field) => field !== "shareLocation" && (field !== "globs" || newlySelected > 0))
+    .filter((field) => field !== "shareLocation" && field !== "rename" && (field !== "globs" || newlySelected > 0))
     .map((field) => ({ code: "mixedData", field, value: used[field] }));
 }
 

@@ -17,6 +17,7 @@ import { strongestMasks } from "./masks.js";
 import { commandFor } from "./phrases.js";
 import type { Blocker, RunKind, Trigger } from "./plan.js";
 import { isOfView, type Reason } from "./reasons.js";
+import { asNamedIn, changesNames } from "./renamed-generation.js";
 import type { Names } from "./run.js";
 
 /** An entity's current condition, as read from its config, its state and its share's mark. */
@@ -277,21 +278,25 @@ export function pauseBlocker(snapshot: EntitySnapshot): Blocker | undefined {
   }
   const cause = hasReason(snapshot, "sourceLocation")
     ? "The source location has changed, and a sync would mix data from both."
-    : snapshot.onChange === "pause" && snapshot.reasons.length > 0
-      ? `A backfill is recommended, and ${snapshot.reasons.every(isOfView) ? "onViewChange" : "onChange"} is pause.`
-      : undefined;
+    : snapshot.live && changesNames(snapshot.live, snapshot.definition.rename)
+      ? "rename has changed, and a sync would deliver some columns under two names."
+      : snapshot.onChange === "pause" && snapshot.reasons.length > 0
+        ? `A backfill is recommended, and ${snapshot.reasons.every(isOfView) ? "onViewChange" : "onChange"} is pause.`
+        : undefined;
   const backfill = commandFor("backfill", snapshot.names, "--full");
   return cause ? { code: "paused", message: `${cause} Run ${backfill}, revert the edit, or dismiss it.` } : undefined;
 }
 
-function rollbackDefinition({ live, displaced, previous, definition }: EntitySnapshot): Definition {
+function rollbackDefinition({ live, displaced, previous, definition: config }: EntitySnapshot): Definition {
   const restored = displaced.length > 0 ? live : previous;
-  if (!restored) return definition;
+  if (!restored) return config;
+  const definition = asNamedIn(restored, config);
   // A rollback brings back no row, column or raw value that the config now excludes.
   return {
     ...restored.definition,
     ...narrowest(restored.definition, definition),
     mask: strongestMasks(restored.definition.mask, definition.mask),
+    rename: definition.rename,
     shareLocation: definition.shareLocation,
   };
 }

@@ -9,6 +9,7 @@ import { listEarly } from "./sources/files/copy/early-listing.js";
 import { fileCopySource } from "./sources/files/copy/source.js";
 import { fileRowSource } from "./sources/files/rows/source.js";
 import { SourceFolder } from "./sources/files/source-folder.js";
+import { withRenamedHistory } from "./sources/rows/renamed-history.js";
 import { tableRowSource } from "./sources/tables/source.js";
 import { SourceTable } from "./sources/tables/source-table.js";
 import { UnloadShare } from "./targets/exports/unload-share.js";
@@ -24,8 +25,8 @@ export async function openDelivery(job: Job): Promise<Delivery> {
     source.holds === "files" ? new SourceFolder(job, source, await job.sourceFiles()) : await SourceTable.open(job);
   const withRows = (target: TableTarget, notices: NoticeWriter): Delivery =>
     from instanceof SourceFolder
-      ? pair(fileRowSource(job, from, target.delivered, target.fillEarly), target, notices)
-      : pair(tableRowSource(job, from, target.delivered), target, notices);
+      ? pair(withRenamedHistory(fileRowSource(job, from, target.delivered, target.fillEarly)), target, notices)
+      : pair(withRenamedHistory(tableRowSource(job, from, target.delivered)), target, notices);
 
   if (share.holds === "tables") {
     const tables = job.connected("share", await share.open(job.openOptions));

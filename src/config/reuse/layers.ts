@@ -3,7 +3,7 @@ import { weightOf } from "../limits.js";
 import type { Path } from "../yaml-file.js";
 
 /** The mappings whose keys are columns, in which case is ignored. */
-const BY_COLUMN = ["where", "columns", "mask"];
+const BY_COLUMN = ["where", "columns", "mask", "rename"];
 
 /** A value, each part of which knows where it was written. It has `members` if it is a mapping. */
 export interface Layer {

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { Config, Route } from "../../config/config.js";
 import { deliversRows } from "../../config/config.js";
 import { readsChangeEvents } from "../../domain/change-events.js";
+import { inSourceNames, selectionUnder, sourceNames } from "../../domain/column-renames.js";
 import { canonicalValue, type Definition } from "../../domain/definition.js";
 import { type ColumnSelection, widestSelection } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -13,7 +14,7 @@ const EVENT_READER = 2;
 
 /** Identifies all that decides a file's archived rows, besides its key and its content. */
 export function readingOf(definition: Definition): string {
-  const { sourceLocation, fileOptions, columns, version, primaryKeys } = definition;
+  const { sourceLocation, fileOptions, columns, version, primaryKeys } = inSourceNames(definition);
   // An update that changes a key gives a delete too, so the rows of change events depend on the keys.
   const keys = readsChangeEvents(definition) ? [canonicalValue("primaryKeys", primaryKeys), EVENT_READER] : [];
   const settings = [canonicalValue("fileOptions", fileOptions), canonicalValue("columns", columns), version];
@@ -21,15 +22,23 @@ export function readingOf(definition: Definition): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 32);
 }
 
-/** Whether two definitions give the same rows of a route's source. From a table, `fileOptions` is only about writing. */
+/** Whether two definitions give the same rows of a route's source, under the same names. From a table, `fileOptions` is only about writing. */
 export function readAlike({ source }: Pick<Route, "source">, a: Definition, b: Definition): boolean {
   const reading = (one: Definition): string => readingOf(source.holds === "tables" ? { ...one, fileOptions: {} } : one);
-  return reading(a) === reading(b);
+  return reading(a) === reading(b) && canonicalValue("rename", a.rename) === canonicalValue("rename", b.rename);
 }
 
 /** The columns that a table under `definition` holds. */
 export function neededColumns(definition: Definition, { reading }: Pick<Route, "reading">): ColumnSelection {
   return retainedSelection(definition, reading.partition?.column);
+}
+
+/** `neededColumns`, by the names that the archive has them under. */
+export function archivedColumns(definition: Definition, route: Pick<Route, "reading" | "source">): ColumnSelection {
+  const needed = neededColumns(definition, route);
+  return route.source.holds === "files"
+    ? selectionUnder((name) => sourceNames(definition.rename, name), needed)
+    : needed;
 }
 
 /** The columns to archive of what is read under `definition`: all that it needs, or any entity that reads alike. */
@@ -43,6 +52,9 @@ export function demandedColumns({ transfers }: Config, route: Route, definition:
       (other) =>
         other.definition.sourceLocation === definition.sourceLocation && readingOf(other.definition) === reading,
     );
-  const lists = [neededColumns(definition, route), ...others.map((other) => neededColumns(other.definition, other))];
+  const lists = [
+    archivedColumns(definition, route),
+    ...others.map((other) => archivedColumns(other.definition, other)),
+  ];
   return widestSelection(lists);
 }

@@ -14,7 +14,7 @@ import type { Definition } from "../../domain/definition.js";
 import { isHashed } from "../../domain/masks.js";
 import { columnNamed, ID_COLUMN, unify } from "../../domain/schema.js";
 import type { Slice } from "../../domain/slices.js";
-import type { Column } from "../../domain/type-model.js";
+import { type Column, TEXT } from "../../domain/type-model.js";
 import type { Match } from "../../ports/table-share.js";
 import {
   archivedRows,
@@ -156,7 +156,7 @@ async function rechunkedParts(
     entries.flatMap(({ id, chunk }) => (made.get(id) ?? []).map((one) => [chunk, one.chunk] as const)),
   );
   const parts = new Map<string, Entry[]>();
-  for (const entry of withTerms(entries, ({ except: _cut, ...terms }) => terms)) {
+  for (const entry of withTerms(entries, ({ except: _cut, storedAs: _names, ...terms }) => terms)) {
     for (const { part, chunk } of made.get(entry.id) ?? [])
       if (!parts.get(part)?.push({ ...entry, chunk })) parts.set(part, [{ ...entry, chunk }]);
   }
@@ -171,10 +171,11 @@ async function withKeptHashes(
 ): Promise<{ readonly rows: Pick<Rows, "from">; readonly hashed: readonly Column[] }> {
   const holders = entries.filter(({ terms }) => terms.hasHashes);
   if (holders.length === 0) return { rows, hashed: [] };
-  const segments = [...job.archive.chunksOf(holders).values()].map(({ stored }) => ({
-    columns: stored.filter(isHashed),
-  }));
-  const hashed = unify([], segments).columns;
+  const stored = [...job.archive.chunksOf(holders).values()].flatMap((chunk) => chunk.stored);
+  const renamed = holders.flatMap(({ terms }) =>
+    Object.keys(terms.storedAs ?? {}).map((name) => ({ name, type: TEXT })),
+  );
+  const hashed = unify([], [{ columns: [...stored, ...renamed].filter(isHashed) }]).columns;
   const lacked = hashed.filter(({ name }) => !columnNamed(rows.columns, name));
   if (lacked.length === 0) return { rows, hashed };
   const { from } = await entryRows(job, holders, lacked);

@@ -13,7 +13,7 @@ import { allowsCursorlessDeletes, decisiveRows } from "../../workbench/rows/curs
 import { CHUNK, listedRows, NEED, NEEDS } from "../../workbench/rows/segment-rows.js";
 import { keysOf } from "../../workbench/rows/winners.js";
 import { retirementOf } from "../context/stoppage.js";
-import { neededColumns, readAlike } from "./demand.js";
+import { archivedColumns, readAlike } from "./demand.js";
 import { entryRows, winnersAmong } from "./entry-rows.js";
 import type { ArchiveKeeper } from "./rewrite.js";
 import { windowStand } from "./window-clock.js";
@@ -44,7 +44,7 @@ export class GenerationNeeds {
     const { primaryKeys, cursor } = generation.definition;
     const entries = job.state.contents(generation.id).all();
     const routes = routesReading(job, generation);
-    const demands = routes.map((route) => neededColumns(route.definition, route));
+    const demands = routes.map((route) => archivedColumns(route.definition, route));
     this.demanded = widestSelection(demands);
     const flags = rankingFlags(generation).map(({ column }) => column);
     const slicing = routes.map(({ reading }) => reading.partition?.column);

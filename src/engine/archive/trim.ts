@@ -1,6 +1,7 @@
 import type { Chunk } from "../../../state/chunks.js";
 import type { Segment } from "../../../state/segments.js";
 import type { ChunkUse, TrimReason } from "../../../state/trims.js";
+import { storedNamesIn } from "../../domain/contents.js";
 import { EVERY_COLUMN, hasName, selector, selectsAll, widestSelection } from "../../domain/entitlement.js";
 import type { Column } from "../../domain/type-model.js";
 import { POSITION } from "../../workbench/rows/archived-rows.js";
@@ -164,17 +165,19 @@ function keptColumns({ columns }: Segment, { uses, needs }: TrimPlan, { id }: Ch
   const own = uses.get(id) ?? [];
   const demands = own.map(({ owner }) => needs.get(owner)?.demanded ?? EVERY_COLUMN);
   if (own.length === 0 || demands.some(selectsAll)) return columns;
-  const shown = own.flatMap((use) => [...use.terms.columns, ...cutColumns(use)]);
+  const shown = own.flatMap((use) => storedNames(use, use.terms.columns));
   const isKept = selector(widestSelection([{ select: [...new Set(shown)], exclude: [] }, ...demands]));
   return columns.filter(({ name }) => !isOwn(name) || isKept(name));
 }
 
 function rankingColumns({ needs }: TrimPlan, use: ChunkUse): string[] {
-  return [...(needs.get(use.owner)?.ranking ?? []), ...cutColumns(use)];
+  return storedNames(use, needs.get(use.owner)?.ranking ?? []);
 }
 
-function cutColumns({ terms }: ChunkUse): string[] {
-  return terms.except?.map(({ from }) => from.column.name) ?? [];
+/** The names under which a chunk has some columns, and those by which ranges were cut out of it. */
+function storedNames({ terms }: ChunkUse, names: readonly string[]): string[] {
+  const cut = terms.except?.map(({ from }) => from.column.name) ?? [];
+  return [...names, ...cut].flatMap((name) => storedNamesIn(terms, name));
 }
 
 /** Whether some chunks have the entries that they had in the plan, and none of those entries' entities has run since. */

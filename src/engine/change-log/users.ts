@@ -2,6 +2,7 @@ import type { LogFeed } from "../../../state/log-feeds.js";
 import type { LogSlot } from "../../../state/log-slots.js";
 import { namesOf, type Route, type Selected, select } from "../../config/config.js";
 import type { LogPosition } from "../../domain/change-log.js";
+import { inSourceNames } from "../../domain/column-renames.js";
 import { type Definition, isKeyed } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
 import { foldName } from "../../domain/type-model.js";
@@ -32,7 +33,7 @@ export function subjectOf(definition: Definition): string {
   return JSON.stringify([
     definition.sourceLocation,
     isKeyed(definition.pattern),
-    loggedKeyOf(definition).map(foldName),
+    loggedKeyOf(inSourceNames(definition)).map(foldName),
   ]);
 }
 

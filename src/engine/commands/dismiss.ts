@@ -11,6 +11,7 @@ import { listed } from "../../domain/phrases.js";
 import { Blocked, describeExtent, isEmpty, join } from "../../domain/plan.js";
 import type { Reason } from "../../domain/reasons.js";
 import { areNested } from "../../domain/relocation.js";
+import { changedNames } from "../../domain/renamed-generation.js";
 import { excludedColumns, hiddenColumns, missingKeys, undecidable } from "../../domain/retention.js";
 import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
@@ -145,6 +146,9 @@ async function dismissalObstacle(
   if (isOfChanges && (changesLayout(live.definition, definition) || hasReason(snapshot, "primaryKeys"))) {
     return "The delivered folders have other keys, another format or another pattern, so new ones couldn't be applied after them.";
   }
+  const renamed = Object.keys(changedNames(live, definition.rename));
+  if (renamed.length > 0)
+    return `The table has ${listed(renamed)} under the old names, and no sync would change those.`;
   const lacking = missingKeys(definition, live.columns);
   if (lacking.length > 0) return `The table has no key column ${listed(lacking)}.`;
   const unread = live.rows > 0 ? undecidable(live, definition.where) : [];

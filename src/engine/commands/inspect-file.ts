@@ -1,6 +1,7 @@
 import { type Stats, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { type Scope, select } from "../../config/config.js";
+import { inSourceNames } from "../../domain/column-renames.js";
 import { DEFAULTS, type Definition, isKeyed } from "../../domain/definition.js";
 import { explain, FreshetError } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
@@ -32,7 +33,7 @@ export interface Inspection extends FilePreview {
 /** Reads a whole file as a first backfill would, in a temporary folder. Throws a `FreshetError` if the file is bad. */
 export async function inspectWith(connectors: Connectors, path: string, options: InspectOptions): Promise<Inspection> {
   const { mtimeMs } = statFile(path);
-  const inherited = options.scope ? definitionOf(connectors, options, options.scope) : NO_ENTITY;
+  const inherited = options.scope ? inSourceNames(definitionOf(connectors, options, options.scope)) : NO_ENTITY;
   const columns = [...Object.entries(inherited.columns), ...Object.entries(options.columns ?? {})];
   const definition = {
     ...inherited,
@@ -43,6 +44,7 @@ export async function inspectWith(connectors: Connectors, path: string, options:
     overrides: overridesOf(definition),
     identifying: identifyingColumns(definition),
     keys: isKeyed(definition.pattern) ? definition.primaryKeys : [],
+    rename: definition.rename,
     filters: Object.keys(definition.where),
   };
   const { previewFile } = await import("../../workbench/read/preview-file.js");

@@ -1,7 +1,7 @@
 import type { Change } from "../../../state/intents.js";
 import type { Selected } from "../../config/config.js";
 import type { Seen } from "../../domain/consent.js";
-import { type Entitlement, isSelected } from "../../domain/entitlement.js";
+import { columnSelection, type Entitlement, isSelected } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import { describeExcluded, type Excluded, isAnyExcluded } from "../../domain/excluded.js";
 import { recommendationFrom } from "../../domain/forecast.js";
@@ -10,6 +10,7 @@ import { listed } from "../../domain/phrases.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
 import { afterPrune, type BaselineWithEvidence, baselineOf } from "../../domain/pruning.js";
 import { type ReasonCode, reasonsFor } from "../../domain/reasons.js";
+import { asNamedIn } from "../../domain/renamed-generation.js";
 import { decidable, deselectedDetails, hiddenColumns } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
@@ -91,11 +92,12 @@ async function pruneIn(
   allowShrink: boolean,
 ): Promise<PruneResult> {
   const { snapshot } = await withdraw(job, delivery.target, delivery.target.pruner, given, undefined);
-  const { live, definition, reasons } = snapshot;
+  const { live, reasons } = snapshot;
   const refusal = ownershipBlocker(snapshot);
   if (refusal) throw new Blocked(refusal);
   if (!live) return { removed: NOTHING_EXCLUDED, cleared: [], remaining: codesOf(reasons), warnings: [] };
 
+  const definition = asNamedIn(live, snapshot.definition);
   const { pruner } = delivery.target;
   const { records, obstacle, held, ...removed } = await findExcluded(job, live, definition, pruner.countRows);
   const misfit = misfitLimit(definition.where, held.columns);
@@ -120,7 +122,7 @@ async function pruneIn(
   const before = { baseline: baselineOf(live), evidence: job.state.generations.evidence(live.id) };
   const leavesKeys = removed.files > 0 && (await pruner.lacksLosers?.(live)) === true;
   const after = afterPrune(before, definition, pruneSpec, leavesKeys);
-  const remaining = codesOf(reasonsFor(after.baseline, definition, after.evidence));
+  const remaining = codesOf(reasonsFor(after.baseline, snapshot.definition, after.evidence, { columns: live.columns }));
   const cleared = codesOf(reasons).filter((code) => !remaining.includes(code));
   const blockers = obstacle
     ? [{ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` } as const]
@@ -144,7 +146,7 @@ async function pruneIn(
   const chunks = job.state.trims.chunksOf(job.id);
   job.state.trims.add(chunks, "removed");
   await commit(job, delivery.target, pending);
-  await pruneRollbacks(job, definition, pruneSpec);
+  await pruneRollbacks(job, { ...definition, ...columnSelection(pruneSpec) }, pruneSpec);
   if (chunks.length > 0 && (removes || live.withdrawal)) abandonBackfill(job, "what it had read was pruned");
   job.state.trims.add(chunks, "removed");
   await finishPrune(job, delivery, snapshot);

@@ -5,6 +5,7 @@ import { columnSelection, type Where } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
 import { afterPrune } from "../../domain/pruning.js";
 import { keyUnder } from "../../domain/relocation.js";
+import { asNamedIn } from "../../domain/renamed-generation.js";
 import { decidable, retained } from "../../domain/retention.js";
 import { columnNamed } from "../../domain/schema.js";
 import type { Column } from "../../domain/type-model.js";
@@ -23,7 +24,10 @@ export async function pruneRollbacks(
 ): Promise<void> {
   const { state } = job;
   const previous = job.generation("previous");
-  if (previous?.archived) await prunePrevious(job, previous, current, spec);
+  if (previous?.archived) {
+    const named = asNamedIn(previous, current);
+    await prunePrevious(job, previous, named, { ...spec, ...columnSelection(named) });
+  }
   state.transaction(() => {
     for (const displaced of state.generations.displaced(job.id, job.place).filter(({ archived }) => archived)) {
       const entries = state.contents(displaced.id).all();

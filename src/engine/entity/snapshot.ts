@@ -5,6 +5,7 @@ import { type Definition, fingerprintOf } from "../../domain/definition.js";
 import type { Generation } from "../../domain/generation.js";
 import { definitionBehind } from "../../domain/mark.js";
 import { isOfView, type Reason, reasonOf, reasonsFor } from "../../domain/reasons.js";
+import { asNamedIn } from "../../domain/renamed-generation.js";
 import { undecidable } from "../../domain/retention.js";
 import type { EntitySnapshot, UntrackedData } from "../../domain/run-spec.js";
 import { withdrawalInForce } from "../../domain/withdrawal.js";
@@ -98,11 +99,12 @@ function reasonsAgainst(
 ): Reason[] {
   const baseline = here ?? elsewhere;
   if (baseline?.publishedAt == null) return [];
-  const lacked = baseline.columns.length > 0 ? undecidable(baseline, definition.where) : [];
+  const lacked = baseline.columns.length > 0 ? undecidable(baseline, asNamedIn(baseline, definition).where) : [];
   const withdrawal = (here && withdrawalInForce(here, now(), keepUnusedFor)) ?? undefined;
   return reasonsFor(baseline.definition, definition, here ? state.generations.evidence(here.id) : [], {
     withdrawal,
     lacked,
+    columns: baseline.columns,
   });
 }
 

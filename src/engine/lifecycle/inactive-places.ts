@@ -5,6 +5,7 @@ import type { Generation } from "../../domain/generation.js";
 import { canonicalGlobs } from "../../domain/globs.js";
 import { maskedBeyond } from "../../domain/masks.js";
 import { definitionsBehind } from "../../domain/pruning.js";
+import { asNamedIn } from "../../domain/renamed-generation.js";
 import { exclusions, withdrawalInForce } from "../../domain/withdrawal.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
@@ -23,7 +24,7 @@ export function excludingDefinition(
 ): Definition | undefined {
   const route = configured(config, names)?.entity.route;
   if (!live || !route || route instanceof FreshetError) return undefined;
-  const { select, exclude, where, mask, globs, sourceLocation } = route.definition;
+  const { select, exclude, where, mask, globs, sourceLocation } = asNamedIn(live, route.definition);
   const plain = canonicalGlobs(live.definition.globs).filter((glob) => !glob.startsWith("!"));
   // Files that are copied as they are have no rows to filter.
   const entitlement = isTable(live) ? { select, exclude, where, mask } : {};

@@ -1,3 +1,4 @@
+import { givenName } from "../../domain/column-renames.js";
 import { hasName, selectsAll, type Where, widestSelection } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
 import { undecidable } from "../../domain/retention.js";
@@ -22,6 +23,7 @@ export function withArchivedColumns(job: EntityRecords & Workspace, live: Genera
     withdrawal !== null &&
     undecidable({ ...live, definition: { ...definition, ...withdrawal } }, { [name]: [] }).length === 0;
   const found = lacked.flatMap((name) => {
+    if (givenName(definition.rename, name) !== undefined) return [];
     const stored = segments.flatMap((columns) => columnNamed(columns, name) ?? []);
     const isLost = entries.some(({ terms }) => hasName(terms.lost?.columns ?? [], name));
     if (stored.length < segments.length || isLost || !(areAllRead || wasHeld(name))) return [];

@@ -9,6 +9,7 @@ import { isDelivered, type LedgerRecord } from "../../domain/ledger.js";
 import { listed } from "../../domain/phrases.js";
 import { definitionsBehind } from "../../domain/pruning.js";
 import { keyUnder } from "../../domain/relocation.js";
+import { asNamedIn } from "../../domain/renamed-generation.js";
 import { decidable, excludedColumns, undecidable, unmaskedColumns } from "../../domain/retention.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { ambiguousFilters } from "../../domain/spelling.js";
@@ -36,8 +37,11 @@ export async function findExposure(
   { live, definition }: EntitySnapshot,
 ): Promise<Exposure | null> {
   if (!live) return null;
-  const { files, rows, columns, unmasked, obstacle, records } = await findExcluded(job, live, definition, (...args) =>
-    pruner.countRows(...args).catch(() => null),
+  const { files, rows, columns, unmasked, obstacle, records } = await findExcluded(
+    job,
+    live,
+    asNamedIn(live, definition),
+    (...args) => pruner.countRows(...args).catch(() => null),
   );
   const excluded = { files, rows: obstacle ? null : rows, columns, ...(unmasked && { unmasked }) };
   const isWithdrawn = withdrawnBy(live.definition, definition);

@@ -16,6 +16,7 @@ const INCOMPARABLE: readonly Reason["code"][] = [
   "select",
   "exclude",
   "mask",
+  "rename",
   "where",
   "mixedData",
   "schema",

@@ -2,7 +2,7 @@ import { withdrawnFrom } from "../../../state/generations.js";
 import type { SpillMap } from "../../../state/spill-map.js";
 import type { Consent } from "../../domain/consent.js";
 import { changedFields, type Definition } from "../../domain/definition.js";
-import { columnSelection, isWithin, selector } from "../../domain/entitlement.js";
+import { columnSelection, isWithin, narrowest, selector } from "../../domain/entitlement.js";
 import { describeExcluded, type Excluded, isAnyExcluded } from "../../domain/excluded.js";
 import type { Generation, Withdrawal } from "../../domain/generation.js";
 import { selectionOf } from "../../domain/globs.js";
@@ -10,6 +10,7 @@ import { type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
 import type { Blocker } from "../../domain/plan.js";
 import { type BaselineWithEvidence, baselineOf } from "../../domain/pruning.js";
 import { type Evidence, reasonsFor } from "../../domain/reasons.js";
+import { asNamedIn } from "../../domain/renamed-generation.js";
 import { decidable, deselectedDetails, undecidable } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
 import { isAdded } from "../../domain/schema.js";
@@ -50,8 +51,8 @@ export async function planWithdrawal(
   { allowShrink }: Consent,
 ): Promise<WithdrawalPlan | undefined> {
   const { state, now, keepUnusedFor } = job;
-  const { definition } = snapshot;
   if (snapshot.live?.publishedAt == null || ownershipBlocker(snapshot)) return undefined;
+  const definition = definitionToApply(snapshot.live, snapshot.definition);
   const live = { ...snapshot.live, withdrawal: withdrawalInForce(snapshot.live, now(), keepUnusedFor) };
   const excluding = { ...definition, globs: exclusions(definition.globs) };
   const isExcluded = withdrawnBy(live.definition, definition);
@@ -104,6 +105,12 @@ export async function planWithdrawal(
     report: withdrawalReport({ removed, restored, until }, !job.lease),
     blocker: misfit ? { code: "paused", message: misfit.message } : isIdle ? undefined : await findBlocker(),
   };
+}
+
+/** The config's definition in a generation's names. While those differ, it may take data out, but puts none back. */
+function definitionToApply(live: Generation, config: Definition): Definition {
+  const named = asNamedIn(live, config);
+  return named === config ? config : { ...named, ...narrowest(live.definition, named) };
 }
 
 /** Whether a prune or a withdrawal would leave nothing of a share that has something. */
@@ -161,7 +168,8 @@ export function snapshotAfter(snapshot: EntitySnapshot, { held, after, withdrawa
     ...snapshot,
     live: { ...held, definition: after.baseline, withdrawal },
     reasons: reasonsFor(after.baseline, snapshot.definition, after.evidence, {
-      lacked: undecidable(held, snapshot.definition.where),
+      lacked: undecidable(held, asNamedIn(held, snapshot.definition).where),
+      columns: held.columns,
     }),
   };
 }

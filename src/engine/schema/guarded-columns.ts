@@ -1,4 +1,5 @@
 import { FILE_DETAILS } from "../../domain/added-columns.js";
+import { renamesAny } from "../../domain/column-renames.js";
 import type { Definition } from "../../domain/definition.js";
 import { hasName, namesMissing } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -20,7 +21,7 @@ export interface SourceColumns {
 }
 
 interface Guarded {
-  readonly setting: "exclude" | "mask";
+  readonly setting: "exclude" | "mask" | "rename";
   readonly name: string;
 }
 
@@ -31,9 +32,9 @@ function guardedBy({ exclude, mask }: Definition): Guarded[] {
   ];
 }
 
-/** Gives the guarded names that are among `columns`, or were seen earlier. A job with a lease records them. */
+/** Gives the guarded and the renamed names that are among `columns`, or were seen earlier. A job with a lease records them. */
 export function noteKnownColumns({ id, lease, route, state }: GuardedJob, columns: readonly Column[]): string[] {
-  const names = guardedBy(route.definition).map(({ name }) => name);
+  const names = [...guardedBy(route.definition).map(({ name }) => name), ...Object.values(route.definition.rename)];
   if (names.length === 0) return [];
   const noted = JSON.parse(state.entities.note(id, "knownColumns") ?? "[]") as string[];
   const seen = namesMissing(names, noted).filter((name) => columnNamed(columns, name));
@@ -41,10 +42,11 @@ export function noteKnownColumns({ id, lease, route, state }: GuardedJob, column
   return [...noted, ...seen];
 }
 
-/** Fails if a guarded column isn't known to have existed, or if one of `sources` may have it under another name. */
+/** Fails if a guarded or a renamed column isn't known to have existed, or if one of `sources` may have a guarded one under another name. */
 export function checkGuardedColumns(job: GuardedJob, sources: readonly SourceColumns[]): void {
   const guarded = guardedBy(job.route.definition);
-  if (guarded.length === 0) return;
+  const { rename } = job.route.definition;
+  if (guarded.length === 0 && !renamesAny(rename)) return;
   const held = job.generation("live")?.columns ?? [];
   const layouts = [
     ...new Map(sources.map((one) => [JSON.stringify(one.columns.map(({ name }) => name)), one])).values(),
@@ -52,6 +54,8 @@ export function checkGuardedColumns(job: GuardedJob, sources: readonly SourceCol
   const all = [...held, ...layouts.flatMap(({ columns }) => columns)].filter((column) => !isAdded(column));
   if (all.length === 0) return;
   const known = noteKnownColumns(job, all);
+  const [unrenamed] = Object.entries(rename).find(([, name]) => !hasName(known, name)) ?? [];
+  if (unrenamed !== undefined) throw noSuchColumn({ setting: "rename", name: unrenamed }, all);
   const unknown = guarded.find(({ name }) => !hasName(known, name));
   if (unknown) throw noSuchColumn(unknown, all);
   // Under `select`, no column arrives unless the config names it.

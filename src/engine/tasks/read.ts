@@ -1,11 +1,19 @@
 import { rm } from "node:fs/promises";
+import { FILE } from "../../domain/added-columns.js";
+import {
+  inSourceNames,
+  type Renames,
+  renamedColumns,
+  renamesAny,
+  underSourceNames,
+} from "../../domain/column-renames.js";
 import { type Definition, isKeyed } from "../../domain/definition.js";
-import { type ColumnSelection, selector } from "../../domain/entitlement.js";
+import { type ColumnSelection, hasName, selector } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { FileProfile } from "../../domain/file-profile.js";
 import { isSameFile } from "../../domain/ledger.js";
 import { quoted } from "../../domain/phrases.js";
-import { columnNamed, FILE_COLUMNS, overridesOf } from "../../domain/schema.js";
+import { columnNamed, FILE_COLUMNS, overridesOf, unify } from "../../domain/schema.js";
 import type { SourceFile } from "../../domain/source-file.js";
 import { identifyingColumns, unspelledColumns } from "../../domain/spelling.js";
 import { type Column, isShaped } from "../../domain/type-model.js";
@@ -14,7 +22,7 @@ import type { InputFile } from "../../workbench/read/input-file.js";
 import type { Part } from "../../workbench/read/request.js";
 import { columnNames } from "../../workbench/rows/conform.js";
 import type { Workbench } from "../../workbench/session/workbench.js";
-import { parquet } from "../../workbench/sql/sql.js";
+import { identifier, parquet } from "../../workbench/sql/sql.js";
 import { sha256OfPath } from "../connections/checksum.js";
 import type { EntityConnections } from "../connections/entity-connections.js";
 import { inParallel } from "../connections/parallel.js";
@@ -31,7 +39,7 @@ export interface ReadUnit {
   readonly hasOlderReader?: boolean;
   /** Columns whose type is fixed in advance, because the files disagree on it. */
   readonly settled: readonly Column[];
-  /** The columns to keep. */
+  /** The columns to keep, by their source names. The parts and the profiles have those names too. */
   readonly columns: ColumnSelection;
   readonly skipBadFiles: boolean;
   readonly loadedAt: number;
@@ -64,7 +72,9 @@ export async function readUnit(
   unit: ReadUnit,
   folder: string,
 ): Promise<ReadUnitResult> {
-  const { definition, held, skipBadFiles } = unit;
+  const { rename } = unit.definition;
+  const [definition, held] = [inSourceNames(unit.definition), underSourceNames(rename, unit.held)];
+  const { skipBadFiles } = unit;
   const bench = await connections.bench();
   const store = await connections.sourceFiles();
   const { readFiles } = await import("../../workbench/read/read-files.js");
@@ -93,12 +103,13 @@ export async function readUnit(
     const request = {
       files,
       options: definition.fileOptions,
-      overrides: [...overridesOf(definition), ...unit.settled],
+      overrides: [...overridesOf(definition), ...underSourceNames(rename, unit.settled)],
       held,
       hasOlderReader: unit.hasOlderReader,
       identifying: identifyingColumns(definition).filter((name) => !columnNamed(unspelled, name)),
       spellingsOf: unspelled.filter(({ type }) => !isShaped(type)).map(({ name }) => name),
       keys,
+      rename,
       filters: Object.keys(definition.where),
       skipBadFiles,
       loadedAt: unit.loadedAt,
@@ -110,7 +121,9 @@ export async function readUnit(
         const result = await readFiles(bench, request);
         const parts: Part[] = [];
         for (const part of result.parts) if (part.rows > 0) parts.push(await withColumns(bench, part, unit.columns));
-        return { ...result, parts };
+        const spellings: Part[] = [];
+        for (const part of result.spellings) spellings.push(await renamedSpellings(bench, part, rename));
+        return { ...result, parts, spellings };
       }),
       inParallel(files, concurrency, digest),
     ]);
@@ -142,6 +155,26 @@ async function withColumns(bench: Workbench, part: Part, selection: ColumnSelect
   if (columns.length === part.columns.length) return part;
   const path = part.path.replace(/\.parquet$/, "-cut.parquet");
   await bench.write(`SELECT ${columnNames([...columns, ...FILE_COLUMNS])} FROM ${parquet([part.path])}`, path);
+  await rm(part.path);
+  return { ...part, path, columns };
+}
+
+/** A part of spellings under the names that the entity has for its columns. */
+async function renamedSpellings(bench: Workbench, part: Part, rename: Renames): Promise<Part> {
+  if (!renamesAny(rename)) return part;
+  const { spellingColumn } = await import("../../workbench/read/write-part.js");
+  const spelled = Object.entries(rename).map((names) => names.map(spellingColumn));
+  const renamed = renamedColumns({ ...rename, ...Object.fromEntries(spelled) }, part.columns);
+  const { columns } = unify([], [{ columns: renamed }]);
+  const values = columns.map(({ name }) => {
+    const feeding = part.columns.filter((_, at) => hasName([name], renamed[at]?.name ?? ""));
+    return `coalesce(${feeding.map((one) => `held.${identifier(one.name)}`).join(", ")}) AS ${identifier(name)}`;
+  });
+  const path = part.path.replace(/\.parquet$/, "-renamed.parquet");
+  await bench.write(
+    `SELECT ${[...values, ...(columnNamed(columns, FILE) ? [] : [FILE])].join(", ")} FROM ${parquet([part.path])} AS held`,
+    path,
+  );
   await rm(part.path);
   return { ...part, path, columns };
 }

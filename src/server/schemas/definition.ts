@@ -78,6 +78,7 @@ export const definition = mirror<Definition>("Definition")(
     exclude: texts,
     where,
     mask: z.record(z.string(), z.enum(MASKS)),
+    rename: z.record(z.string(), z.string()),
     version: z.string().nullable(),
     view: z
       .object({

@@ -116,6 +116,7 @@ export const reasonCode = z.enum([
   "select",
   "exclude",
   "mask",
+  "rename",
   "where",
   "version",
   "viewRecreated",

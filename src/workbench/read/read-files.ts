@@ -1,3 +1,4 @@
+import { nameUnder } from "../../domain/column-renames.js";
 import { hasName } from "../../domain/entitlement.js";
 import { explain } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
@@ -159,10 +160,13 @@ function profileOf(
   };
 }
 
-function lackedColumns({ file, rows, fields }: FileTable, { keys = [], filters = [] }: ReadRequest): BadFileError[] {
-  const names = fields.map(({ name }) => name);
+function lackedColumns(
+  { file, rows, fields }: FileTable,
+  { keys = [], filters = [], rename = {} }: ReadRequest,
+): BadFileError[] {
+  const names = fields.map(({ name }) => nameUnder(rename, name));
   const lacked = (wanted: readonly string[], noun: string, setting: string): BadFileError[] =>
-    wanted
+    [...new Set(wanted.map((name) => nameUnder(rename, name)))]
       .filter((name) => rows > 0 && !hasName(names, name))
       .map(
         (name) =>

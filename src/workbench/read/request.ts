@@ -1,3 +1,4 @@
+import type { Renames } from "../../domain/column-renames.js";
 import type { FileOptions } from "../../domain/file-options.js";
 import type { FileProfile } from "../../domain/file-profile.js";
 import type { Column } from "../../domain/type-model.js";
@@ -24,6 +25,8 @@ export interface ReadRequest {
   readonly keys?: readonly string[];
   /** The columns of `where`. A file that has rows and lacks one is bad, since its rows can't be filtered. */
   readonly filters?: readonly string[];
+  /** A file needs only one of the `keys` or `filters` to which this gives the same name. Nothing is renamed here. */
+  readonly rename?: Renames;
   /** The rows' `_freshet_loaded_at`. Default: now. */
   readonly loadedAt?: number;
   /** The size from which a clean file takes the fast path. Default: `FAST_FROM_BYTES`. */

@@ -1,3 +1,4 @@
+import type { Renames } from "../../domain/column-renames.js";
 import type { FileOptions } from "../../domain/file-options.js";
 import type { FileNote, RecordOrder } from "../../domain/file-profile.js";
 import type { ColumnType } from "../../domain/type-model.js";
@@ -15,9 +16,10 @@ export interface ScanTarget extends TypeHints {
   readonly id: number;
   readonly options: FileOptions;
   readonly rows: RowBuffer;
-  /** The request's `keys` and `filters`, which change events are read by. */
+  /** The request's `keys`, `filters` and `rename`, which change events are read by. */
   readonly keys?: readonly string[];
   readonly filters?: readonly string[];
+  readonly rename?: Renames;
   /** The text is a sheet's, whose cells are already escaped as the spool has them. */
   readonly isSheet?: true;
 }

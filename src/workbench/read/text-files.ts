@@ -36,7 +36,7 @@ export class TextFiles {
   readonly #bench: Workbench;
   readonly #options: FileOptions;
   readonly #typeHints: TypeHints;
-  readonly #named: Pick<ReadRequest, "keys" | "filters">;
+  readonly #named: Pick<ReadRequest, "keys" | "filters" | "rename">;
   readonly #spool: Spool;
   readonly #ahead: ScanAhead;
   readonly #spoolGroups = new Map<string, ScannedFile[]>();
@@ -51,7 +51,7 @@ export class TextFiles {
     this.#bench = bench;
     this.#options = options;
     this.#typeHints = typeHints;
-    this.#named = { keys, filters };
+    this.#named = { keys, filters, rename: request.rename };
     this.#spool = new Spool(() => bench.scratchPath("rows"));
     this.#ahead = new ScanAhead(bench, files, { options, fastFrom, ...typeHints });
   }

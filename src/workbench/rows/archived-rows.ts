@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { FILE, FILE_MODIFIED, LOADED_AT, ROW, ROW_ID } from "../../domain/added-columns.js";
 import { LOG_POSITION } from "../../domain/change-events.js";
-import type { Entry, Terms } from "../../domain/contents.js";
+import { type Entry, storedNamesIn, type Terms } from "../../domain/contents.js";
 import type { Criterion } from "../../domain/criteria.js";
 import { hasName, isWhereWithin, type Where } from "../../domain/entitlement.js";
 import { writingTo } from "../../domain/errors.js";
@@ -143,7 +143,8 @@ export async function rowPlaces(
 }
 
 function scanSql(scan: Scan, entries: string, { columns, keys, idKey, maskKey, windowsAt }: RowShape): string {
-  const { terms, stored, paths } = scan;
+  const { terms } = scan;
+  const { columns: stored, from: segments } = segmentRows(scan, columns);
   const storedId = columnNamed(stored, ROW_ID) ? `segment.${ROW_ID}` : "CAST(NULL AS UUID)";
   const floor = columnNamed(stored, CURSOR_FLOOR.name) ? `segment.${CURSOR_FLOOR.name}` : "CAST(NULL AS VARCHAR)";
   const added: Readonly<Record<string, string>> = {
@@ -154,24 +155,23 @@ function scanSql(scan: Scan, entries: string, { columns, keys, idKey, maskKey, w
     [ROW_ID]: terms.withoutId ? "CAST(NULL AS UUID)" : `coalesce(${storedId}, ${derivedId(idKey)})`,
   };
   const visible = new Set(terms.columns.map(foldName));
-  const storedAs = (name: string): Column | undefined =>
+  const visibleAs = (name: string): Column | undefined =>
     visible.has(foldName(name)) ? columnNamed(stored, name) : undefined;
   const standInSql = (standIn: Column): string => {
     const { name = "", mask } = behindStandIn(standIn) ?? {};
     if (mask !== "hash") return valueSql(undefined, standIn);
     if (!maskKey) throw new Error("A hashed column needs its share's key");
-    const raw = columnNamed(columns, name) ?? storedAs(name);
-    const hashed = raw ? hashSql(valueSql(storedAs(name), raw), raw, maskKey) : valueSql(undefined, standIn);
+    const raw = columnNamed(columns, name) ?? visibleAs(name);
+    const hashed = raw ? hashSql(valueSql(visibleAs(name), raw), raw, maskKey) : valueSql(undefined, standIn);
     const kept = terms.hasHashes && columnNamed(stored, standIn.name);
     return kept ? `coalesce(${hashed}, segment.${identifier(kept.name)})` : hashed;
   };
   const values = columns.map((column) => {
     if (isStandIn(column)) return `${standInSql(column)} AS ${identifier(column.name)}`;
     const name = foldName(column.name);
-    const value = isAdded(column) || name === ROW_ID ? added[name] : valueSql(storedAs(name), column);
+    const value = isAdded(column) || name === ROW_ID ? added[name] : valueSql(visibleAs(name), column);
     return `${name === LOG_POSITION ? raisedSql(value, terms) : value} AS ${identifier(column.name)}`;
   });
-  const segments = `read_parquet(${pathList([...paths])}, union_by_name = true, hive_partitioning = false, filename = '_freshet_path')`;
   const cut = terms.except?.filter(({ from }) => isMoment(columnNamed(stored, from.column.name)?.type ?? UNKNOWN));
   const isKept = cut ? `WHERE NOT ${inSpans(cut)}` : "";
   const isHidden = terms.hidden || terms.keysOnly;
@@ -184,6 +184,30 @@ function scanSql(scan: Scan, entries: string, { columns, keys, idKey, maskKey, w
         ${storedId} AS ${STORED_ID}, ${floor} AS ${CURSOR_FLOOR.name}
       FROM (FROM ${segments} ${isKept}) AS segment JOIN (FROM ${entries} WHERE scan = ${scan.number}) AS entry
       ON segment.${FILE} = entry.slot AND segment._freshet_path = entry.path)`;
+}
+
+/** A scan's segments, with the columns that its terms' `storedAs` names put together from those that the segments have. */
+function segmentRows({ terms, stored, paths }: Scan, wanted: readonly Column[]): Rows {
+  const files = `read_parquet(${pathList([...paths])}, union_by_name = true, hive_partitioning = false, filename = '_freshet_path')`;
+  if (!terms.storedAs) return { columns: stored, from: files };
+  const mentioned = Object.keys(terms.storedAs);
+  const renamed = mentioned.flatMap((name) => {
+    const parts = storedNamesIn(terms, name).flatMap((one) => columnNamed(stored, one) ?? []);
+    const [first, second] = parts;
+    if (!first) return [];
+    const column = {
+      name: columnNamed(wanted, name)?.name ?? name,
+      type: (second && columnNamed(wanted, name)?.type) ?? first.type,
+    };
+    return { column, value: `coalesce(${parts.map((part) => valueSql(part, column)).join(", ")})` };
+  });
+  const others = stored.filter(({ name }) => !hasName(mentioned, name));
+  const values = [
+    ...[...others.map(({ name }) => name), FILE, ROW, "_freshet_path"].map((name) => `segment.${identifier(name)}`),
+    ...renamed.map(({ column, value }) => `${value} AS ${identifier(column.name)}`),
+  ];
+  const columns = [...others, ...renamed.map(({ column }) => column)];
+  return { columns, from: `(SELECT ${values.join(", ")} FROM ${files} AS segment)` };
 }
 
 function raisedSql(position: string | undefined, { raised = {} }: Terms): string | undefined {

@@ -1,3 +1,4 @@
+import { nameUnder } from "../../../domain/column-renames.js";
 import { isSelected } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { hasOlderReader } from "../../../domain/improvements.js";
@@ -14,7 +15,7 @@ export function ledgerImprovements({ state }: Pick<Context, "state">, live: Gene
   const [sideFiles, names] = [[] as string[], new Set<string>()];
   for (const key of state.ledger(live.id).keysWithRows()) {
     if (sideFile(key) === "certain") sideFiles.push(key);
-    else for (const { name } of partitionValues(key)) names.add(name);
+    else for (const { name } of partitionValues(key)) names.add(nameUnder(live.definition.rename, name));
   }
   const lacked = [...names].filter((name) => !columnNamed(live.columns, name) && isSelected(live.definition, name));
   const removal = `A backfill would remove the rows that came from side files and unfinished uploads: ${listed(sideFiles)}.`;

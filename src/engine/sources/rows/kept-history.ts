@@ -1,4 +1,5 @@
 import { readsChangeEvents } from "../../../domain/change-events.js";
+import { givenName } from "../../../domain/column-renames.js";
 import { sqlType } from "../../../domain/column-type.js";
 import { type Entry, unhidden, withTerms } from "../../../domain/contents.js";
 import { isKeyed } from "../../../domain/definition.js";
@@ -73,7 +74,9 @@ export async function withHistory(
     ? []
     : lackedPartitionColumns({ entries: given, columns: from.columns }, contents.columns);
   const known = [...from.columns, ...lacked];
-  const archived = [...from.columns, ...otherArchivedColumns(job, given, { known, wanted: contents.columns })];
+  // Under a name that `rename` changes, the archive has another column.
+  const wanted = contents.columns.filter(({ name }) => givenName(definition.rename, name) === undefined);
+  const archived = [...from.columns, ...otherArchivedColumns(job, given, { known, wanted })];
   const names = ownColumns(archived).map(({ name }) => name);
   const shownAgain = withTerms(await withDeletionsKept(run, { entries: given, from }, contents.columns), (terms) => ({
     ...terms,

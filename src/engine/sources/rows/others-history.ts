@@ -1,5 +1,6 @@
+import { givenName } from "../../../domain/column-renames.js";
 import { type Consent, decideExpired } from "../../../domain/consent.js";
-import { type Entry, unhidden, withTerms } from "../../../domain/contents.js";
+import { type Entry, storedNamesIn, unhidden, withTerms } from "../../../domain/contents.js";
 import { changedFields, type Definition, isKeyed } from "../../../domain/definition.js";
 import { EVERY_COLUMN, hasName, isSelected, isWhereWithin } from "../../../domain/entitlement.js";
 import { FreshetError } from "../../../domain/errors.js";
@@ -107,8 +108,10 @@ function lackedColumns(
     entries.some(({ chunk, terms }) => {
       const { rows = 0, stored = [], source } = chunks.get(chunk) ?? {};
       if (rows === 0) return false;
-      if (source && !columnNamed(source.profile.columns, name)) return cause === "any";
-      return !columnNamed(stored, name) || hasName(terms.lost?.columns ?? [], name);
+      const isAmong = (columns: readonly Column[]): boolean =>
+        storedNamesIn(terms, name).some((one) => columnNamed(columns, one));
+      if (source && !isAmong(source.profile.columns)) return cause === "any";
+      return !isAmong(stored) || hasName(terms.lost?.columns ?? [], name);
     }),
   );
 }
@@ -120,7 +123,8 @@ export function asOwn(
   { where }: Definition,
 ): { readonly columns: Column[]; readonly entries: Entry[] } {
   const segments = new Set([...job.archive.chunksOf(entries).values()].map(({ stored }) => stored));
-  const isOther = ({ name }: Column): boolean => !columnNamed(from.columns, name);
+  const isOther = ({ name }: Column): boolean =>
+    !columnNamed(from.columns, name) && givenName(from.definition.rename, name) === undefined;
   const others = unify(
     [],
     [...segments].map((stored) => ({ columns: ownColumns(stored).filter(isOther) })),

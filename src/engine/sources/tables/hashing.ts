@@ -8,6 +8,7 @@ import type { Column } from "../../../domain/type-model.js";
 import { readKey } from "../../context/source-reads.js";
 import type { Job } from "../../entity/job.js";
 import { heldColumns, type Reader } from "./need.js";
+import { readerInSource } from "./table-naming.js";
 
 /** Whether an entity keeps the hashes of its source's rows. An `overwrite` sync reads them all anyway. */
 export function keepsHashes({ definition, reading }: Pick<Route, "definition" | "reading">): boolean {
@@ -30,13 +31,14 @@ export function keyIndex(hashing: Hashing | undefined, definition: Definition, c
 
 /**
  * The hashes that serve every configured entity of a table, so that a row's hash doesn't depend on which of them a command
- * runs. Undefined if none keeps hashes.
+ * runs. `own` and `all` are in the source's names. Undefined if none keeps hashes.
  */
 export function hashingFor({ context, route }: Job, own: Reader, all: readonly Column[]): Hashing | undefined {
   const others = context.config.transfers
     .flatMap(({ entities }) => entities)
     .flatMap(({ route: other, enabled }) => (other instanceof FreshetError || !enabled ? [] : other))
-    .filter((other) => readKey(other) === readKey(route));
+    .filter((other) => readKey(other) === readKey(route))
+    .map((other) => readerInSource(other, all));
   const readers = [{ ...own, also: [] }, ...others].filter(keepsHashes);
   if (readers.length === 0) return undefined;
   const keys = readers.map(({ definition }) => JSON.stringify(bucketKeyOf(definition, all).map(({ name }) => name)));

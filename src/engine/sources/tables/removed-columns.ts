@@ -1,6 +1,8 @@
+import { renamedColumns } from "../../../domain/column-renames.js";
 import { sqlType } from "../../../domain/column-type.js";
 import { hasName, isSelected } from "../../../domain/entitlement.js";
 import type { Evidence } from "../../../domain/reasons.js";
+import { changesNames } from "../../../domain/renamed-generation.js";
 import { hiddenColumns } from "../../../domain/retention.js";
 import { columnNamed, isAdded } from "../../../domain/schema.js";
 import type { Description } from "../../../ports/table-source.js";
@@ -10,10 +12,12 @@ import type { EntityRecords } from "../../entity/job-parts.js";
  * Recommends a backfill for the columns that the share shows and its source table no longer has, until they are back or
  * that is dismissed. A view that loses a column has changed, which is a reason already. It needs no lease.
  */
-export function recordRemovedColumns(job: EntityRecords, { columns, view }: Description): void {
+export function recordRemovedColumns(job: EntityRecords, { columns: described, view }: Description): void {
   const { state, id, route } = job;
   const live = job.generation("live");
   if (live?.publishedAt == null || live.definition.sourceLocation !== route.definition.sourceLocation) return;
+  if (changesNames(live, route.definition.rename)) return;
+  const columns = renamedColumns(route.definition.rename, described);
   const hidden = hiddenColumns(live);
   const shown = live.columns.filter((column) => !isAdded(column) && !hasName(hidden, column.name));
   const removed =

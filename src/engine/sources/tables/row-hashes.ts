@@ -4,6 +4,7 @@
 
 import { createHash } from "node:crypto";
 import { FILE } from "../../../domain/added-columns.js";
+import { type Renames, sourceNames } from "../../../domain/column-renames.js";
 import { type Entry, withStatus } from "../../../domain/contents.js";
 import type { Definition } from "../../../domain/definition.js";
 import type { Generation, Reconciliation } from "../../../domain/generation.js";
@@ -64,6 +65,7 @@ export class RowHashes {
   readonly readToken: string | undefined;
   readonly #job: HashHolder;
   readonly #key: readonly Column[];
+  readonly #rename: Renames;
   readonly #entries: readonly Entry[];
 
   private constructor(
@@ -73,12 +75,14 @@ export class RowHashes {
     digest: Digest,
     later: readonly Entry[],
     readToken?: string,
+    rename: Renames = {},
   ) {
     this.digest = digest;
     this.later = later;
     this.readToken = readToken;
     this.#job = job;
     this.#key = key;
+    this.#rename = rename;
     this.#entries = entries;
   }
 
@@ -88,7 +92,15 @@ export class RowHashes {
     const later = live && digest && entriesSince(job, live);
     if (!later) return undefined;
     const entries = job.state.contents(live.id).list("hashes");
-    return new RowHashes(job, entries, bucketKeyOf(live.definition, live.columns), digest, later, readToken);
+    return new RowHashes(
+      job,
+      entries,
+      bucketKeyOf(live.definition, live.columns),
+      digest,
+      later,
+      readToken,
+      live.definition.rename,
+    );
   }
 
   /** The hashes that some entries have, of rows whose bucket key is `key`. */
@@ -99,7 +111,7 @@ export class RowHashes {
 
   /** Equal for hashes that differ from the source's in the same buckets. */
   get id(): string {
-    const key = this.#key.map(({ name }) => name);
+    const key = this.#key.map(({ name }) => sourceNames(this.#rename, name));
     return JSON.stringify([key, this.digest, this.later.map(({ chunk }) => chunk)]);
   }
 

@@ -1,6 +1,14 @@
+import { renamedExtract } from "./renamed-extract.js";
 import { ADDED_PREFIX } from "../../../domain/added-columns.js";
 import type { Bound, TimeHistogram } from "../../../domain/bound.js";
 import type { LogPosition } from "../../../domain/change-log.js";
+import {
+  inSourceNames,
+  type Renames,
+  renamedColumns,
+  renamesAny,
+  underSourceNames,
+} from "../../../domain/column-renames.js";
 import { widen } from "../../../domain/column-type.js";
 import type { Span } from "../../../domain/contents.js";
 import type { Definition } from "../../../domain/definition.js";
@@ -15,8 +23,9 @@ import type { Description, Extract, RowRange, TableSource } from "../../../ports
 import { histogramOf } from "../../../workbench/rows/histogram.js";
 import { extreme } from "../../../workbench/rows/measures.js";
 import { overridden } from "../../../workbench/rows/overrides.js";
-import { atLeast, both, type Rows, rowsIn, under, valueRow, where } from "../../../workbench/rows/rows.js";
+import { atLeast, both, type Rows, relabelled, rowsIn, under, valueRow, where } from "../../../workbench/rows/rows.js";
 import { type Bounds, compared } from "../../../workbench/sql/conditions.js";
+import { overriding } from "../../connections/overriding.js";
 import type { Job } from "../../entity/job.js";
 import type { RowSourceContext, TableRun } from "../../pipeline/rows.js";
 import type { Defined } from "../../pipeline/source.js";
@@ -31,6 +40,7 @@ import { recordRemovedColumns } from "./removed-columns.js";
 import { RowHashes } from "./row-hashes.js";
 import { factOf, type TableExtract } from "./table-extract.js";
 import { TableLog } from "./table-log.js";
+import { readerInSource, renamedTable, TableNaming } from "./table-naming.js";
 import { TableRead } from "./table-read.js";
 import { ANSWER_LIFE, type SharedOrder, TableReaders } from "./table-readers.js";
 import { askedColumns, textImprovements } from "./text-columns.js";
@@ -126,7 +136,13 @@ export class SourceTable {
 
   /** Asks a question once for all the entities of the command, for `life` milliseconds. It suits a plan, but not a check. */
   shared<Value>(key: unknown, ask: () => Promise<Value>, life: number = ANSWER_LIFE): Promise<Value> {
-    return this.#readers ? this.#readers.answer(this.#job, key, life, ask) : ask();
+    if (!this.#readers) return ask();
+    // To an entity that doesn't rename it so, a name in the key may mean another column.
+    const text = JSON.stringify(key).toLowerCase();
+    const renames = Object.entries(this.#job.route.definition.rename).filter(([, name]) =>
+      text.includes(JSON.stringify(name).toLowerCase()),
+    );
+    return this.#readers.answer(this.#job, [key, renames], life, ask);
   }
 
   async define(): Promise<Defined> {
@@ -169,9 +185,11 @@ export class SourceTable {
       only === undefined
         ? heldColumns({ definition, reading: this.#job.route.reading, also: [from?.column.name] }, all)
         : all.filter(({ name }) => name === only);
-    const range = this.#pushed(definition, all, { from, below });
-    const extract = await this.checked(pool.run(this.#job, { kind: "extract", columns, oneIn, ...range }));
-    return this.#rowsOf(extract, overridesOf(definition), { from, below });
+    const naming = await this.#toSource(definition);
+    const range = naming.range(this.#pushed(definition, all, { from, below }));
+    const asked = columns.map((column) => naming.column(column));
+    const extract = await this.checked(pool.run(this.#job, { kind: "extract", columns: asked, oneIn, ...range }));
+    return this.#rowsOf(extract, definition.rename, overridesOf(definition), { from, below });
   }
 
   /** One snapshot of what the entity needs. It may be another entity's, or be made for others too. */
@@ -184,32 +202,44 @@ export class SourceTable {
     const names = heldColumns(reader, all).map(({ name }) => name);
     const need = withColumnsNeeded(needOf(reader, all), testedColumns(job.archive.screen), all);
     const overrides = overridesOf(definition).filter(({ name }) => hasName(names, name));
-    const hashing = hashed ? hashingFor(job, reader, all) : undefined;
-    const read = async (asked: Need): Promise<TableRead> => {
+    const naming = await this.#toSource(definition);
+    const [inSource, sourceColumns] = [naming.reader(reader), all.map((column) => naming.column(column))];
+    const hashing = hashed ? hashingFor(job, inSource, sourceColumns) : undefined;
+    const table = overriding<SourceTable>(this, {
+      highestCursor: async () => naming.bound(await this.highestCursor(definition)),
+    });
+    const read = async (wanted: Need): Promise<TableRead> => {
+      const asked = naming.need(wanted);
+      const bounds = this.#pushed(definition, all, { from, below });
       const own = {
         need: asked,
         hashing,
         known: known && [known],
         feed: hashed ? this.log?.feed : undefined,
         since,
-        ...this.#pushed(definition, all, { from, below }),
+        from: naming.bound(bounds.from),
+        below: naming.bound(bounds.below),
       };
       const order: SharedOrder = {
         ...own,
-        description: { ...(await this.describe()), columns: all },
+        description: { ...(await this.describe()), columns: sourceColumns },
         mustBeLatest,
         isForPlan,
         widened(others) {
           const alike = others.flatMap((peer) => peers?.(peer) ?? []);
-          const needs = alike.map((one) => needOf({ ...one, ...more }, all));
+          const needs = alike.map((one) =>
+            needOf({ ...readerInSource(one, sourceColumns), also: inSource.also }, sourceColumns),
+          );
           const theirs = known && alike.flatMap((one) => RowHashes.of(job, one.live) ?? []);
-          return { ...own, need: joinNeeds([asked, ...needs], all), known: theirs && [known, ...theirs] };
+          return { ...own, need: joinNeeds([asked, ...needs], sourceColumns), known: theirs && [known, ...theirs] };
         },
-        extract: (wanted, folder) => extractOrdered(job, this, { definition, all, pool, folder }, wanted),
+        extract: (ordered, folder) =>
+          extractOrdered(job, table, { definition: inSource.definition, all: sourceColumns, pool, folder }, ordered),
       };
       const isShared = readers !== undefined && peers !== undefined;
-      const extract = await (isShared ? readers.extract(job, order) : order.extract(own));
-      const rows = await this.#rowsOf(extract, overrides, { from, below });
+      const shared = await (isShared ? readers.extract(job, order) : order.extract(own));
+      const extract = await renamedExtract(await job.bench(), definition.rename, shared);
+      const rows = await this.#rowsOf(extract, definition.rename, overrides, { from, below });
       return new TableRead({ job, definition, need, names, extract, rows, isShared });
     };
     const first = await read(need);
@@ -224,14 +254,23 @@ export class SourceTable {
   histogram(definition: Definition, column: Column, span?: Span): Promise<TimeHistogram> {
     const isOverridden = this.#isOverridden(definition, column);
     return this.shared(["histogram", column, isOverridden, span], async () => {
-      if (!isOverridden) return this.#source.histogram(this.#name, column, span);
+      if (!isOverridden) {
+        const naming = await this.#toSource(definition);
+        const bound = (one: Bound): Bound => ({ ...one, column: naming.column(one.column) });
+        return this.#source.histogram(
+          this.#name,
+          naming.column(column),
+          span && { from: bound(span.from), below: bound(span.below) },
+        );
+      }
       const rows = await this.read(definition, undefined, { only: column.name });
       return histogramOf(await this.#job.bench(), rows.from, column, span);
     });
   }
 
   async lowest(definition: Definition, column: Column, pool?: Pool): Promise<string | undefined> {
-    if (!this.#isOverridden(definition, column)) return this.#source.lowest(this.#name, column);
+    if (!this.#isOverridden(definition, column))
+      return this.#source.lowest(this.#name, (await this.#toSource(definition)).column(column));
     return extreme(
       await this.#job.bench(),
       await this.read(definition, undefined, { only: column.name, pool }),
@@ -257,15 +296,17 @@ export class SourceTable {
   async highestCursor(definition: Definition): Promise<TableExtract["highest"]> {
     const column = columnNamed(await this.#ownColumns(definition), cursorOf(definition) ?? "");
     if (!column || this.#isOverridden(definition, column)) return undefined;
-    return { column, value: await this.#source.highest(this.#name, column, implausibleFrom(this.#job, column)) };
+    const own = (await this.#toSource(definition)).column(column);
+    return { column, value: await this.#source.highest(this.#name, own, implausibleFrom(this.#job, own)) };
   }
 
   changeToken(): Promise<string | undefined> {
     return this.shared("changeToken", () => this.#source.changeToken(this.#name));
   }
 
-  count(range: RowRange = {}): Promise<number> {
-    return this.#source.count(this.#name, range);
+  /** `range` is in the config's names. */
+  async count(range: RowRange = {}): Promise<number> {
+    return this.#source.count(this.#name, (await this.#toSource(this.#job.route.definition)).range(range));
   }
 
   /** Fails unless an extract is whole, and of the view that was described. */
@@ -284,9 +325,15 @@ export class SourceTable {
     throw new FreshetError("checkFailed", problem, "Nothing was changed. Run again.", { dataFree: true });
   }
 
-  async #rowsOf(extract: Extract, overrides: readonly Column[], { from, below }: Bounds): Promise<Rows> {
+  async #rowsOf(
+    extract: Extract,
+    rename: Renames,
+    overrides: readonly Column[],
+    { from, below }: Bounds,
+  ): Promise<Rows> {
     const bench = await this.#job.bench();
-    const rows = await rowsIn(bench, extract.parts, extract.columns);
+    const read = await rowsIn(bench, extract.parts, extract.columns);
+    const rows = renamesAny(rename) ? relabelled(read, renamedColumns(rename, read.columns)) : read;
     const bounded = atLeast(await overridden(bench, rows, overrides, this.#name), from);
     return below ? where(bounded, compared(below, "<")) : bounded;
   }
@@ -307,14 +354,16 @@ export class SourceTable {
   }
 
   /**
-   * The source's columns, less any `_freshet_` ones. A source that is itself a share has those from another delivery.
+   * The source's columns under the definition's names, less any `_freshet_` ones. A source that is itself a share has those from another delivery.
    */
   async #ownColumns(definition: Definition): Promise<Column[]> {
-    const columns = askedColumns(await this.describe(), definition, this.#heldColumns()).filter(
-      ({ name }) => !foldName(name).startsWith(ADDED_PREFIX),
-    );
+    const columns = askedColumns(
+      await this.describe(),
+      inSourceNames(definition),
+      underSourceNames(definition.rename, this.#heldColumns()),
+    ).filter(({ name }) => !foldName(name).startsWith(ADDED_PREFIX));
     const twin = columns.find((column) => columnNamed(columns, column.name) !== column);
-    if (columns.length > 0 && !twin) return columns;
+    if (columns.length > 0 && !twin) return renamedTable(this.#name, definition.rename, columns);
     const fault = twin ? `two columns named ${quoted(twin.name)}, but for case or spaces` : "no columns";
     throw new FreshetError(
       "schema",
@@ -322,6 +371,10 @@ export class SourceTable {
       "Deliver a view that gives each a name of its own.",
       { dataFree: true },
     );
+  }
+
+  async #toSource({ rename }: Definition): Promise<TableNaming> {
+    return TableNaming.toSource(rename, renamesAny(rename) ? (await this.describe()).columns : []);
   }
 
   #heldColumns(): readonly Column[] {

@@ -34,7 +34,7 @@ export function tableRowSource(
     define: () => source.define(),
     async probe(): Promise<void> {
       await checkSettings(job, source, job.route.definition);
-      await source.log?.check(await source.columns(job.route.definition));
+      await source.log?.check((await source.describe()).columns);
     },
     confirm: () => source.confirm(),
     forget: () => source.forget(),
@@ -61,8 +61,7 @@ export function tableRowSource(
     async read({ forecast, work }, attempt): Promise<Stoppable<TableUpdate>> {
       const run = { ...context, attempt, forecast };
       const { live, previous } = attempt.snapshot;
-      if (attempt.spec.kind !== "rollback")
-        await source.log?.follow(await source.columns(attempt.spec.definition), attempt.warn);
+      if (attempt.spec.kind !== "rollback") await source.log?.follow((await source.describe()).columns, attempt.warn);
       if (attempt.spec.kind === "sync" && live) return done(await readIncrement(run, live));
       if (attempt.spec.kind === "rollback" && previous) return done(await readPrevious(run, work, previous));
       return readWholeTable(run, work);

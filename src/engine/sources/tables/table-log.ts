@@ -17,6 +17,7 @@ import { withSlotClaim } from "../../change-log/slot-claim.js";
 import { loggedKeyOf, logPlaceOf, subjectOf } from "../../change-log/users.js";
 import { hasCode } from "../../context/failure.js";
 import type { Job } from "../../entity/job.js";
+import { TableNaming } from "./table-naming.js";
 
 /** A longer log is read before a snapshot is opened, so that the snapshot isn't held meanwhile. */
 const LONG_LOG_BYTES = 64 * 2 ** 20;
@@ -60,7 +61,7 @@ export class TableLog {
     return this.#feed?.id;
   }
 
-  /** Fails unless the log can serve the entity. `all` are the table's columns. */
+  /** Fails unless the log can serve the entity. `all` are the table's columns, under its own names. */
   check(all: readonly Column[]): Promise<void> {
     return this.#log.check(this.#table(all), this.#job.state.logSlots.find(this.#place)?.name);
   }
@@ -128,7 +129,9 @@ export class TableLog {
 
   #table(all: readonly Column[]): LoggedTable {
     const { location, definition } = this.#job.route;
-    const key = loggedKeyOf(definition).map((name) => columnNamed(all, name)?.name ?? name);
+    const key = loggedKeyOf(definition)
+      .map(TableNaming.toSource(definition.rename, all).name)
+      .map((name) => columnNamed(all, name)?.name ?? name);
     return { name: location, key, needsOldKeys: isKeyed(definition.pattern) };
   }
 

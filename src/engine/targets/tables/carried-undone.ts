@@ -2,6 +2,7 @@ import { acceptsLoss } from "../../../domain/consent.js";
 import { type Entry, withOnlyColumns, withTerms } from "../../../domain/contents.js";
 import { isAtLeast } from "../../../domain/file-profile.js";
 import { keyUnder } from "../../../domain/relocation.js";
+import { renamedGeneration, renamedTerms } from "../../../domain/renamed-generation.js";
 import { missingKeys, undecidable } from "../../../domain/retention.js";
 import { columnNamed } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
@@ -13,8 +14,8 @@ import type { TableWrite } from "./checked.js";
  * still bring them back. There are none if their rows don't fit it, or if it gives up expired data.
  */
 export function carriedUndone({ job, attempt }: TableWrite, columns: readonly Column[]): Entry[] {
-  const { live } = attempt.snapshot;
   const { definition } = attempt.spec;
+  const live = attempt.snapshot.live && renamedGeneration(attempt.snapshot.live, definition.rename);
   if (!live || acceptsLoss(job.transfer.backfill.onExpired, attempt.consent)) return [];
   const fits = ({ name, type }: Column): boolean => isAtLeast(columnNamed(columns, name)?.type ?? type, type);
   const lacking = [...missingKeys(definition, live.columns), ...undecidable(live, definition.where)];
@@ -29,7 +30,7 @@ export function carriedUndone({ job, attempt }: TableWrite, columns: readonly Co
     });
   const names = ownColumns(columns).map(({ name }) => name);
   return withTerms(entries, ({ withoutId: _without, ...terms }) => ({
-    ...withOnlyColumns(terms, names),
+    ...withOnlyColumns(renamedTerms(live, terms), names),
     where: definition.where,
   }));
 }

@@ -2,6 +2,7 @@ import { withdrawnFrom } from "../../../../state/generations.js";
 import { withOnlyColumns, withTerms } from "../../../domain/contents.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { Forecast } from "../../../domain/plan.js";
+import { changesNames } from "../../../domain/renamed-generation.js";
 import { undecidable } from "../../../domain/retention.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { withdrawalAfterRebuild } from "../../../domain/withdrawal.js";
@@ -41,6 +42,7 @@ function fits(from: Generation, { definition, columns }: Generation): boolean {
   const held = own.flatMap(({ name }) => columnNamed(from.columns, name) ?? []);
   return (
     readingOf(from.definition) === readingOf(definition) &&
+    !changesNames(from, definition.rename) &&
     undecidable(from, definition.where).length === 0 &&
     columnDefinitions(held) === columnDefinitions(own)
   );

@@ -71,7 +71,11 @@ function showsEveryValue({ snapshot, spec }: Attempt): boolean {
   const { definition } = spec;
   const { pattern, snapshots } = definition;
   const isSelective = isKeyed(pattern) || filtersRows(definition) || !selectsAll(definition) || snapshots.length > 0;
-  return !isSelective && Object.keys(definition.mask).length === 0 && !onlyWidens(snapshot, spec);
+  return (
+    !isSelective &&
+    Object.keys({ ...definition.mask, ...definition.rename }).length === 0 &&
+    !onlyWidens(snapshot, spec)
+  );
 }
 
 function areAlike(some: readonly Column[], others: readonly Column[]): boolean {

@@ -3,6 +3,7 @@ import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { filtersRows } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { asInShare } from "../../../domain/masks.js";
+import { asNamedIn } from "../../../domain/renamed-generation.js";
 import {
   type Layout,
   layoutOf,
@@ -144,9 +145,7 @@ export async function prepareGeneration(
     previous: live && !keepsPrevious ? live.id : null,
     schemaChanged: altered.length > 0,
   });
-  const erase =
-    publication.erase ||
-    (live && [...unselectedColumns(live, definition), ...unmaskedColumns(live, definition)].length > 0);
+  const erase = publication.erase || (live && showsTooMuch(live, asNamedIn(live, definition)));
   const change = { ...publication, events: [...altered, ...(publication.events ?? [])], erase };
   const whole = async (): Promise<Rows> => rows;
   if (load.kind === "query") return done(queryCommit(table, load.query, change, live, whole));
@@ -154,4 +153,8 @@ export async function prepareGeneration(
   return done(
     batchCommit(table, load.batch, { change }, { gone: "all", come: under(rows, sharedColumns(layout)), whole }),
   );
+}
+
+function showsTooMuch(live: Generation, definition: Definition): boolean {
+  return unselectedColumns(live, definition).length + unmaskedColumns(live, definition).length > 0;
 }

@@ -1,10 +1,11 @@
 import { ROW_ID } from "../../../domain/added-columns.js";
 import type { TimeHistogram } from "../../../domain/bound.js";
-import type { Entry, Span } from "../../../domain/contents.js";
+import { type Entry, type Span, withTerms } from "../../../domain/contents.js";
 import { isKeyed } from "../../../domain/definition.js";
 import { hasName } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { asInShare } from "../../../domain/masks.js";
+import { renamedTerms } from "../../../domain/renamed-generation.js";
 import { sharedColumns, wholeColumns } from "../../../domain/retention.js";
 import { ID_COLUMN } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
@@ -55,6 +56,11 @@ export class ShareTable implements TargetStore, DeliveredRows {
   }
 
   async entries(generation: Generation, files?: Iterable<string>): Promise<Entry[]> {
+    const stored = await this.#storedEntries(generation, files);
+    return generation.storedAs ? withTerms(stored, (terms) => renamedTerms(generation, terms)) : stored;
+  }
+
+  async #storedEntries(generation: Generation, files?: Iterable<string>): Promise<Entry[]> {
     const contents = this.#job.state.contents(generation.id);
     if (generation.archived) return files ? contents.ofFiles(files) : contents.list();
     const [entries, wanted] = [await this.#unarchived.entries(generation), files && new Set<string | null>(files)];

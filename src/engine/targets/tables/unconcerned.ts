@@ -33,6 +33,7 @@ export async function isUnconcerned(
   const entries = [...(isKeyed(pattern) ? await table.entries(live) : change.remove), ...change.add];
   const isPlain = (terms: Terms): boolean =>
     !terms.lost &&
+    !terms.storedAs &&
     isWhereWithin(terms.where, where) &&
     namesMissing(isKeyed(pattern) ? primaryKeys : [], terms.columns).length === 0;
   if (![...new Set(entries.map(({ terms }) => terms))].every(isPlain)) return false;

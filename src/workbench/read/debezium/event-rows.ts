@@ -1,4 +1,5 @@
 import { EVENT_OP, LOG_POSITION } from "../../../domain/change-events.js";
+import { nameUnder } from "../../../domain/column-renames.js";
 import { namesMissing } from "../../../domain/entitlement.js";
 import type { FileNote } from "../../../domain/file-profile.js";
 import { listed, quoted } from "../../../domain/phrases.js";
@@ -97,7 +98,8 @@ export class EventRows {
   #keyOf(before: JsonObject | undefined, kind: string): JsonObject {
     const row: JsonObject = new Map([...(before ?? [])].filter(([name]) => this.#isKey(name)));
     const sent = [...row].filter(([, value]) => value !== null && !isUnavailable(value)).map(([name]) => name);
-    const [lacked] = namesMissing(this.#target.keys ?? [], sent);
+    const renamed = (name: string): string => nameUnder(this.#target.rename ?? {}, name);
+    const [lacked] = namesMissing(this.#target.keys?.map(renamed) ?? [], sent.map(renamed));
     if (before && lacked === undefined) return row;
     throw new BadEvent(
       `the ${kind}'s \`before\` has no value for its key, so nothing says which row goes`,

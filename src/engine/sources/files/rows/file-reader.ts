@@ -1,4 +1,5 @@
 import type { Pages } from "../../../../../state/pages.js";
+import { renamesAny } from "../../../../domain/column-renames.js";
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
 import { hasName, selector, widestSelection } from "../../../../domain/entitlement.js";
 import { erasedValueMask } from "../../../../domain/erasure.js";
@@ -34,8 +35,9 @@ import { groupsOf, type Pool, type UnitSize } from "../../../tasks/pool.js";
 import type { ReadFile } from "../../../tasks/read.js";
 import { checkWidths } from "./headerless.js";
 import { headerFaults } from "./mixed-headers.js";
+import { collisionFault, renamedChunk, renamedProfile } from "./renamed-file.js";
 
-/** A file's outcome, with the chunk that has its rows. A file without rows may have none. */
+/** A file's outcome, with the chunk that has its rows, both under the entity's names. A file without rows may have none. */
 export interface ArchivedFile extends ReadFile {
   readonly chunk?: StoredChunk;
 }
@@ -167,7 +169,10 @@ export class FileReader {
     });
     if (settled.length === 0) this.#spellings.push(...spellings);
     const byKey = new Map(withoutErasedValues(job, result.files).map((file) => [file.key, file]));
-    for (const file of byKey.values()) this.#files.set(file.key, file);
+    const { rename } = definition;
+    const renamed = (file: ReadFile): ReadFile =>
+      file.profile ? { ...file, profile: renamedProfile(rename, file.profile) } : file;
+    for (const file of byKey.values()) this.#files.set(file.key, renamed(file));
     const empty = result.files.filter(({ rows }) => rows === 0).map(({ key }) => key);
     const segments = new Map<string, NewSegment>();
     for (const [at, { path, columns, keys }] of parts.entries()) {
@@ -179,7 +184,7 @@ export class FileReader {
       });
       for (const chunk of await job.archive.add({ path, columns, chunks })) {
         const file = byKey.get(chunk.slot);
-        if (file) this.#files.set(file.key, { ...file, rows: chunk.rows, chunk });
+        if (file) this.#files.set(file.key, { ...renamed(file), rows: chunk.rows, chunk: renamedChunk(rename, chunk) });
         segments.set(chunk.segment, { id: chunk.segment, columns });
       }
     }
@@ -188,6 +193,9 @@ export class FileReader {
 
   /** Settles the columns' types over all the files, and reads again those whose chunks can't be cast to them. */
   async settle(): Promise<SettledFiles> {
+    const { rename } = this.#definition;
+    if (renamesAny(rename))
+      this.#reject(this.#sorted().flatMap(({ chunk }) => (chunk && collisionFault(rename, chunk)) ?? []));
     this.#rejectOtherHeaders();
     const headerlessWidth = this.#rejectOtherWidths();
     const types = this.#settledTypes();
@@ -258,11 +266,13 @@ export class FileReader {
 
   async #takeArchived(files: readonly SourceFile[]): Promise<void> {
     const listed = new Map(files.map((file) => [file.key, file]));
+    const { rename } = this.#definition;
     const { archive } = this.#job;
     const readings = archive.screen ? [screenedAs(this.#reading, archive.screen), this.#reading] : [this.#reading];
-    for (const chunk of await archive.find((chunks) => readings.flatMap((reading) => chunks.ofFiles(reading, files)))) {
+    for (const stored of await archive.find((chunks) => readings.flatMap((reading) => chunks.ofFiles(reading, files)))) {
+      const chunk = renamedChunk(rename, stored);
       const file = chunk.source && listed.get(chunk.source.key);
-      const profile = chunk.source && this.#profileFor(chunk, chunk.source.profile);
+      const profile = chunk.source && this.#profileFor(chunk, renamedProfile(rename, chunk.source.profile));
       if (!file || !profile) continue;
       const found = { ...bareFile(file), rows: chunk.rows, skipped: null, digest: chunk.digest ?? "", profile, chunk };
       if (this.#files.has(file.key))

@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import type { SpillMap } from "../../../../../state/spill-map.js";
 import { namesOf, select } from "../../../../config/config.js";
+import { storedUnder } from "../../../../domain/column-renames.js";
 import { type Entry, entriesByFile } from "../../../../domain/contents.js";
 import { isKeyed } from "../../../../domain/definition.js";
 import { filtersRows } from "../../../../domain/entitlement.js";
@@ -147,7 +148,7 @@ async function parsed(
   );
   const rankOf = await ranks(run, work, options.live);
   const common = {
-    terms: { where: definition.where, columns: columns.map(({ name }) => name) },
+    terms: { where: definition.where, columns: columns.map(({ name }) => name), ...storedUnder(definition.rename) },
     loadedAt: read.loadedAt,
     addedBy: attempt.id,
   };

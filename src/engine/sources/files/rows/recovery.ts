@@ -1,3 +1,4 @@
+import { storedUnder } from "../../../../domain/column-renames.js";
 import { type Entry, entriesByFile, withTerms } from "../../../../domain/contents.js";
 import type { Definition } from "../../../../domain/definition.js";
 import type { Generation } from "../../../../domain/generation.js";
@@ -76,6 +77,7 @@ export function recoveryFromFiles(job: Job, source: SourceFolder): RecoverySourc
       const latest = new Map(lost.toSorted((a, b) => a.sequence - b.sequence).map((entry) => [entry.file, entry]));
       const plain = withTerms([...latest.values()], ({ columns, where, settled }) => ({
         columns,
+        ...storedUnder(live.definition.rename),
         where: settled ? { ...live.definition.where, ...where } : where,
       }));
       return plain.flatMap((entry) => {

@@ -1,5 +1,6 @@
 import { ROW } from "../../../../domain/added-columns.js";
 import { EVENT_OP, LOG_POSITION, readsChangeEvents } from "../../../../domain/change-events.js";
+import { renamedColumns } from "../../../../domain/column-renames.js";
 import type { Entry } from "../../../../domain/contents.js";
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
 import {
@@ -24,6 +25,7 @@ import { neededColumns } from "../../../archive/demand.js";
 import { entryRows } from "../../../archive/entry-rows.js";
 import type { Job } from "../../../entity/job.js";
 import { respellings } from "./like-names.js";
+import { renamedProfile } from "./renamed-file.js";
 
 /** In JSON, a field that so many records in a row all have isn't one that records merely omit. */
 const TELLING_RECORDS = 20;
@@ -155,7 +157,8 @@ class ReplacementCheck {
    * don't pair off by type, or a text field has one value before the change and another after it.
    */
   async #hasTwoKinds({ entry }: FileLayout, change: FieldChange, { gone, come }: Replacement): Promise<boolean> {
-    const own = this.#job.archive.chunksOf([entry]).get(entry.chunk)?.source?.profile.columns ?? [];
+    const profile = this.#job.archive.chunksOf([entry]).get(entry.chunk)?.source?.profile;
+    const own = renamedColumns(this.#arrival.definition.rename, profile?.columns ?? []);
     const kindsOf = (names: readonly string[]): string =>
       names
         .map((name) => columnNamed(own, name)?.type.kind.replace(/decimal|float/, "integer"))
@@ -263,7 +266,8 @@ class ReplacementCheck {
       .map((entry) => ({ entry, key: Buffer.from(entry.file ?? "") }))
       .sort((a, b) => rankOf(a.entry) - rankOf(b.entry) || Buffer.compare(a.key, b.key))
       .map(({ entry }) => {
-        const profile = chunks.get(entry.chunk)?.source?.profile;
+        const read = chunks.get(entry.chunk)?.source?.profile;
+        const profile = read && renamedProfile(definition.rename, read);
         return {
           entry,
           names: profile?.columns.filter(counts).map(({ name }) => name) ?? entry.terms.columns,
@@ -280,7 +284,7 @@ class ReplacementCheck {
     const noun = (names: readonly string[]): string => (names.length === 1 ? "column" : "columns");
     const problem = `${lacks} the ${noun(gone)} ${listed(gone)} and ${has} the new ${noun(come)} ${listed(come)}. If that is a new name, the rows would lose their values under the old one.`;
     const nextStep =
-      "Nothing was changed. Correct the file, or leave it out with `globs`. " +
+      "Nothing was changed. If it is the same column, give it the old name with `rename`. Or correct the file, or leave it out with `globs`. " +
       `To change over to the new name, keep only files that have it, and run ${this.#job.command("backfill", "--full")}. ` +
       `To deliver NULL where a file lacks a column, add ${listed(gone)} to \`optionalColumns\`${otherWay}.`;
     // In a file without a header, what is taken for the columns' names is a row.

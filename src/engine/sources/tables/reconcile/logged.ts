@@ -36,7 +36,7 @@ export async function readLogged(
       else if (!(error instanceof KeysUnknown)) throw error;
     }
     // The slot or the table may have changed during the read.
-    await source.log.follow(await source.columns(definition), attempt.warn);
+    await source.log.follow((await source.describe()).columns, attempt.warn);
   }
   job.log.info(job.names, "comparing the whole table, since the log doesn't cover all that may have changed");
   return undefined;

@@ -1,0 +1,108 @@
+import { rmSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { createProject, daysAgo } from "../support/project.js";
+import { traces } from "../support/traces.js";
+import { WAREHOUSES } from "../support/warehouses.js";
+
+const ORDERS = { transfers: ["sales"], entities: ["orders"] };
+const KEEP = { onExpired: "keep" };
+const verify = async (project) => (await project.engine().verify(ORDERS, {})).verifications[0].differences;
+const table = async (project) => [(await project.columns()).join(), ...(await project.rows())];
+
+describe("from files", () => {
+  test("a supplier's new names feed the old columns, with no backfill, and a file with both is bad", async () => {
+    const project = await createProject({ primaryKeys: ["id"], exclude: ["ssn"], where: { region: "EU" } });
+    await project.put({ "a.csv": "id,price,ssn,region\n1,10,secret-1,EU\n2,20,secret-2,EU\n" });
+    await project.run();
+    await project.put({ "b.csv": "key,prize,social,area\n2,21.5,secret-2,EU\n3,30,secret-3,US\n" });
+    await project.put({ "c.csv": "id,price,ssn,region\n4,40,secret-4,EU\n" });
+    expect((await project.attempt()).status).toBe("failed");
+    project.set({ rename: { key: "id", prize: "price", social: "ssn", area: "region" } });
+    await project.run();
+    const expected = ["id,price,region", "1,10.0,EU", "2,21.5,EU", "4,40.0,EU"];
+    expect([await table(project), await project.reasons(), await verify(project)]).toEqual([expected, [], []]);
+    rmSync(project.path(".freshet/archive"), { recursive: true });
+    await project.backfill();
+    expect([await table(project), traces(project, "secret-", [".freshet", "share"])]).toEqual([expected, []]);
+
+    await project.put({ "d.csv": "id,price,prize,ssn,region\n5,1,2,x,EU\n" });
+    expect((await project.attempt()).error.message).toMatch(/"d.csv": it has both "price" and "prize"/);
+  });
+
+  test("two names with two types become text, spelled as in the files", async () => {
+    const project = await createProject({ rename: { old: "code" } });
+    await project.put({ "a.csv": "id,old\n1,1.50\n", "b.csv": "id,code\n2,x\n" });
+    await project.run();
+    expect(await table(project)).toEqual(["id,code", "1,1.50", "2,x"]);
+  });
+
+  test("a changed name stops syncs, and its backfill and rollback keep expired values without reading a file", async () => {
+    const project = await createProject({ ttl: "30d", primaryKeys: ["id"], backfill: KEEP });
+    await project.put({ "a.csv": "id,a,b\n1,a1,b1\n" }, daysAgo(50));
+    await project.put({ "b.csv": "id,a,b\n2,a2,b2\n" });
+    await project.run();
+    await project.remove("a.csv");
+    project.set({ rename: { id: "key", a: "b", b: "a" }, primaryKeys: ["key"] });
+    expect([await project.reasons(), await project.blockers()]).toEqual([["rename"], ["paused"]]);
+    expect((await project.plan("backfill")).repair).toMatchObject({ unarchived: 0 });
+    await project.backfill();
+    await project.put({ "c.csv": "id,a,b\n2,a3,b3\n" });
+    await project.run();
+    expect([await table(project), await project.reasons()]).toEqual([["key,b,a", "1,a1,b1", "2,a3,b3"], []]);
+    await project.rollback();
+    expect(await table(project)).toEqual(["id,a,b", "1,a1,b1", "2,a2,b2"]);
+  });
+
+  test("no excluded or masked column comes through under its other name", async () => {
+    const project = await createProject();
+    await project.put({ "a.csv": "id,ssn,email\n1,secret-1,secret-2\n" });
+    await project.run();
+    project.set({ rename: { ssn: "tax" }, exclude: ["ssn"] });
+    await expect(project.attempt()).rejects.toThrow(/rename comes first, and calls this column "tax"/);
+
+    project.set({ rename: { ssn: "tax", email: "contact" }, exclude: ["tax"], mask: { contact: null } });
+    expect(await project.blockers()).toEqual(["paused"]);
+    expect(await table(project)).toEqual(["id,email", "1,"]);
+    await project.backfill();
+    expect(await table(project)).toEqual(["id,contact", "1,"]);
+    await project.rollback();
+    expect(await table(project)).toEqual(["id,email", "1,"]);
+    await project.backfill();
+
+    project.set({ rename: undefined });
+    expect(await project.blockers()).toEqual(["paused"]);
+    expect((await project.attempt("backfill")).error.message).toMatch(/lacks the column "tax".*the new "ssn"/);
+    expect(traces(project, "secret-")).toEqual([]);
+  });
+});
+
+test.for(WAREHOUSES.map(({ name }) => name))("from %s: the source is asked under its own names", async (from) => {
+  const settings = { primaryKeys: ["key"], cursor: "at", where: { area: "EU" }, partition: { column: "at" } };
+  const rename = { id: "key", seen: "at", region: "area", prize: "price" };
+  const project = await createProject({ from, ttl: "30d", backfill: KEEP, rename, ...settings });
+  const day = (ago) => daysAgo(ago).toISOString().slice(0, 10);
+  await project.source.execute("CREATE TABLE orders (id INT PRIMARY KEY, seen DATE, region VARCHAR(9), prize INT)");
+  const rows = [
+    [1, day(50), "EU"],
+    [2, day(3), "EU"],
+    [3, day(3), "US"],
+    [4, day(3), "EU"],
+    [5, day(2), "EU"],
+  ];
+  await project.source.execute(
+    `INSERT INTO orders VALUES ${rows.map(([id, at, area]) => `(${id}, '${at}', '${area}', ${id}0)`)}`,
+  );
+  await project.run();
+  await project.source.execute("DELETE FROM orders WHERE id IN (1, 4)");
+  await project.source.execute("UPDATE orders SET prize = 21 WHERE id = 2");
+  await project.run();
+  const prices = async () => (await table(project)).map((row) => row.split(",").at(-1));
+  expect(await prices()).toEqual(["price", "10", "21", "50"]);
+  await project.backfill({ range: { from: day(3), to: day(3) } });
+  expect(await verify(project)).toMatchObject([{ kind: "expired", rows: 1 }]);
+
+  project.set({ rename: { ...rename, id: "no", prize: "cost" }, primaryKeys: ["no"] });
+  await project.backfill();
+  await project.run();
+  expect([await prices(), await project.reasons()]).toEqual([["cost", "10", "21", "50"], []]);
+});
