@@ -1,4 +1,5 @@
 import { ADDED_PREFIX, FILE_DETAILS } from "../domain/added-columns.js";
+import { EVENT_OP, LOG_POSITION, readsChangeEvents } from "../domain/change-events.js";
 import { nameUnder, sourceNames } from "../domain/column-renames.js";
 import { type ColumnSelection, hasName, namesMissing } from "../domain/entitlement.js";
 import { foldName } from "../domain/type-model.js";
@@ -31,6 +32,11 @@ function checkRenames(settings: EntitySettings, at: Path, checker: Checker): voi
   const { rename = {} } = settings;
   for (const [source, name] of Object.entries(rename)) {
     for (const one of [source, name]) checkOwnName(one, [...at, "rename", source], checker);
+    if (readsChangeEvents(settings) && [source, name].some((one) => hasName([EVENT_OP, LOG_POSITION], one)))
+      checker.error(
+        [...at, "rename", source],
+        "Change events are ranked and deleted by this column, so it keeps its name. Remove this.",
+      );
     if (name !== name.trim() || name.includes("\0"))
       checker.error([...at, "rename", source], "A column's name can't have a NUL, or spaces around it. Remove that.");
   }

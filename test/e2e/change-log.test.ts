@@ -30,6 +30,14 @@ describe.skipIf(!hasPostgres)("changes: log", () => {
     expect(verifications).toMatchObject([{ status: "succeeded", drift: false }]);
   });
 
+  test("follows a renamed key", async () => {
+    const project = await started({ rename: { id: "key", note: "remark" }, primaryKeys: ["key"] });
+    await project.sql("UPDATE orders SET id = 103, note = 'moved' WHERE id = 3; DELETE FROM orders WHERE id = 4");
+    expect(await project.sync()).toEqual(["log 1"]);
+    const rows = await project.share.query("SELECT key::INT AS key, remark FROM orders WHERE key IN (3, 4, 103)");
+    expect(rows).toEqual([{ key: 103, remark: "moved" }]);
+  });
+
   test("makes the server scan no table, and keeps the hashes by which a later comparison finds nothing", async () => {
     const project = await started({
       table: `CREATE TABLE orders (id bigint PRIMARY KEY, note text);

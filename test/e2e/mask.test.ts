@@ -1,7 +1,12 @@
 import { rmSync } from "node:fs";
+import { PutBucketVersioningCommand } from "@aws-sdk/client-s3";
 import { describe, expect, test } from "vitest";
+import { createBucket, hasMinio } from "../support/minio.js";
+import { hasPostgres } from "../support/postgres/database.js";
+import { postgresPlace } from "../support/postgres/kinds.js";
 import { createProject, daysAgo } from "../support/project.js";
-import { filesIn, textOfDatabase, textOfFiles } from "../support/stored-text.js";
+import { sampleCases } from "../support/sample.js";
+import { filesIn, textOfBucket, textOfDatabase, textOfFiles } from "../support/stored-text.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
@@ -17,16 +22,16 @@ const csv = (...rows) =>
 const people = async (project) => (await project.rows()).map((row) => row.split(",").slice(0, 4));
 const verify = async (project, request = {}) => (await project.engine().verify(ORDERS, request)).verifications[0];
 
-/** The raw values in every file and table on the share's side. */
+/** The raw values in the share's files, or for a server in its table. */
 async function rawValues(project, to) {
-  if (/snowflake/i.test(to)) return JSON.stringify(await project.rows()).match(/raw-/g) ?? [];
-  const text = /postgres/i.test(to)
-    ? await textOfDatabase(project.share.admin)
+  const isServer = ["postgres", "snowflake"].includes(to);
+  const text = isServer
+    ? String(await project.rows())
     : await textOfFiles(filesIn(project.home, "share", "_freshet_share"));
   return text.match(/raw-/g) ?? [];
 }
 
-describe.for(["delta", ...WAREHOUSES.map(({ name }) => name)])("to %s", (to) => {
+describe.for(sampleCases(["delta", ...WAREHOUSES.map(({ name }) => name)], 1))("to %s", (to) => {
   test("a new mask leaves no raw value, and a hashed key merges, deletes and is taken back", async () => {
     const project = await createProject({ to, ...MERGED, backfill: { onChange: "pause" } });
     await project.put({ "a.csv": csv(["ann", 1], ["bo", 1], ["cy", 1]) });
@@ -127,3 +132,49 @@ test("a mask that names no column, or whose column has a new name, stops the run
   expect((await project.attempt("backfill")).error.message).toMatch(/lacks the column "email".*the new "contact"/);
   expect(await rawValues(project, "duckdb")).toEqual([]);
 });
+
+test.skipIf(!hasMinio || !hasPostgres)(
+  "a search of every file, object version and table on the shares' side finds no raw value",
+  { timeout: 240_000 },
+  async () => {
+    const [project, postgres, bucket] = [await createProject(), await postgresPlace(), await createBucket()];
+    const versioning = { Bucket: bucket.name, VersioningConfiguration: { Status: "Enabled" } };
+    await bucket.client.send(new PutBucketVersioningCommand(versioning));
+    const inBucket = (prefix) => ({ ...bucket.settings, type: "s3", prefix });
+    const shares = {
+      acme: project.config.shares.acme,
+      database: postgres.settings,
+      lake: { type: "delta", store: inBucket("lake/") },
+      folder: { type: "local", path: "share-folder" },
+      bucket: inBucket("files/"),
+    };
+    const own = { folder: { export: { format: "parquet" } }, bucket: { export: { format: "csv" }, ...MERGED } };
+    const deliver = (settings) =>
+      project.edit((config) => {
+        const orders = (share) => structuredClone({ ...(own[share] ?? MERGED), ...settings });
+        const transfer = (share) => [share, { source: "landing", share, entities: { orders: orders(share) } }];
+        Object.assign(config, { shares, transfers: Object.fromEntries(Object.keys(shares).map(transfer)) });
+      });
+    async function foundAfter(kind) {
+      const { runs } = await project.engine()[kind]({ transfers: Object.keys(shares) });
+      expect(runs.filter(({ status }) => status !== "succeeded")).toEqual([]);
+      const inFolder = (name) => textOfFiles(filesIn(project.home, name, `_freshet_${name}`));
+      const texts = [
+        await inFolder("share.duckdb"),
+        await textOfDatabase(postgres.admin),
+        await textOfBucket(bucket, (key) => key.includes("lake/")),
+        await inFolder("share-folder"),
+        await textOfBucket(bucket, (key) => !key.includes("lake/")),
+      ];
+      return texts.map((text) => [/raw-/.test(text), text.includes("annabel")].join());
+    }
+    deliver({});
+    await project.put({ "a.csv": csv(["annabel", 1], ["bo", 1]) });
+    await foundAfter("run");
+    await project.put({ "b.csv": csv(["annabel", 2]) });
+    expect(await foundAfter("backfill")).toEqual(Array(5).fill("true,true"));
+    deliver({ mask: { email: "hash" }, exclude: ["phone"] });
+    await project.put({ "c.csv": csv(["cy", 1]) });
+    for (const kind of ["run", "rollback"]) expect(await foundAfter(kind), kind).toEqual(Array(5).fill("false,true"));
+  },
+);

@@ -1,12 +1,15 @@
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { event, lines } from "../support/debezium.js";
 import { createProject, daysAgo } from "../support/project.js";
+import { tableCustomers } from "../support/table-customers.js";
 import { traces } from "../support/traces.js";
 import { WAREHOUSES } from "../support/warehouses.js";
 
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
 const KEEP = { onExpired: "keep" };
 const verify = async (project) => (await project.engine().verify(ORDERS, {})).verifications[0].differences;
+const segments = (project) => readdirSync(project.path(".freshet/archive/segments"));
 const table = async (project) => [(await project.columns()).join(), ...(await project.rows())];
 
 describe("from files", () => {
@@ -36,6 +39,37 @@ describe("from files", () => {
     expect(await table(project)).toEqual(["id,code", "1,1.50", "2,x"]);
   });
 
+  test("change events find a renamed key", async () => {
+    const project = await createProject({ primaryKeys: ["id"], fileOptions: { format: "debezium" } });
+    const [one, two] = [1, 2].map((id) => ({ id, area: "EU" }));
+    await project.put({ "a.json": lines(event("c", 10, one), event("c", 11, two)) });
+    await project.put({ "b.json": lines(event("d", 20, { id: 1 })) });
+    project.set({
+      rename: { id: "key", area: "region" },
+      primaryKeys: ["key"],
+      where: { region: "EU" },
+      select: ["key", "region"],
+    });
+    await project.run();
+    expect(await table(project)).toEqual(["key,region", "2,EU"]);
+  });
+
+  test("a customer with other names is served from the archive", async () => {
+    const project = await createProject({ select: ["id", "price"] });
+    await project.put({ "a.csv": "id,price,ssn\n1,10,x\n" });
+    await project.run();
+    const before = segments(project);
+    project.edit(({ transfers }) => {
+      transfers.sales.entities.other = { location: "orders/", rename: { price: "cost" }, select: ["cost"] };
+    });
+    await project.engine().run();
+    expect([await project.columns("other"), await project.rows("other"), segments(project)]).toEqual([
+      ["cost"],
+      ["10"],
+      before,
+    ]);
+  });
+
   test("a changed name stops syncs, and its backfill and rollback keep expired values without reading a file", async () => {
     const project = await createProject({ ttl: "30d", primaryKeys: ["id"], backfill: KEEP });
     await project.put({ "a.csv": "id,a,b\n1,a1,b1\n" }, daysAgo(50));
@@ -44,8 +78,9 @@ describe("from files", () => {
     await project.remove("a.csv");
     project.set({ rename: { id: "key", a: "b", b: "a" }, primaryKeys: ["key"] });
     expect([await project.reasons(), await project.blockers()]).toEqual([["rename"], ["paused"]]);
-    expect((await project.plan("backfill")).repair).toMatchObject({ unarchived: 0 });
+    const before = segments(project);
     await project.backfill();
+    expect(segments(project)).toEqual(before);
     await project.put({ "c.csv": "id,a,b\n2,a3,b3\n" });
     await project.run();
     expect([await table(project), await project.reasons()]).toEqual([["key,b,a", "1,a1,b1", "2,a3,b3"], []]);
@@ -105,4 +140,24 @@ test.for(WAREHOUSES.map(({ name }) => name))("from %s: the source is asked under
   await project.backfill();
   await project.run();
   expect([await prices(), await project.reasons()]).toEqual([["cost", "10", "21", "50"], []]);
+});
+
+test("customers of a table that differ in their names share one filtered extract", async () => {
+  const project = await tableCustomers([
+    { primaryKeys: ["id"], where: { region: "EU" }, select: ["id", "note"] },
+    {
+      rename: { id: "note", note: "id", region: "area" },
+      primaryKeys: ["note"],
+      where: { area: "UK" },
+      select: ["id"],
+    },
+  ]);
+  await project.add([1, 1, "EU"], [2, 2, "UK"], [3, 3, "US"]);
+  await project.all();
+  const [{ request }, ...more] = project.extracts();
+  expect([request.columns.map(({ name }) => name), more]).toEqual([["id", "region", "note"], []]);
+  expect(request.filter.anyOf).toMatchObject([[{ column: { name: "region" }, values: ["EU", "UK"] }]]);
+  await project.add([4, 4, "UK"]);
+  await project.all();
+  expect([await project.rowsOf(0, 9), await project.rowsOf(1, 9)]).toEqual([["1,n1"], ["n2", "n4"]]);
 });

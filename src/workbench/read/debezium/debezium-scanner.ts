@@ -1,5 +1,5 @@
-import { namesMissing } from "../../../domain/entitlement.js";
-import { UNKNOWN } from "../../../domain/type-model.js";
+import { nameUnder } from "../../../domain/column-renames.js";
+import { foldName, UNKNOWN } from "../../../domain/type-model.js";
 import { BadFileError, type FilePosition } from "../bad-file.js";
 import { Byte, Malformed } from "../json/cursor.js";
 import { JsonScanner } from "../json/json-scanner.js";
@@ -56,10 +56,11 @@ export class DebeziumScanner extends RecordStream implements Scanner {
     const columns = this.#columns.typed(scan.columns);
     // A delete needs only its key, so a file of deletes isn't bad for lacking a column of `where`.
     const unsent = scan.rows > 0 && this.#events.hasOnlyDeletes ? (this.#target.filters ?? []) : [];
-    const lacked = namesMissing(
-      unsent,
-      columns.map(({ name }) => name),
-    ).map((name) => ({ name, slot: 0, inference: { type: UNKNOWN, notation: "plain" as const } }));
+    const renamed = (name: string): string => foldName(nameUnder(this.#target.rename ?? {}, name));
+    const sent = new Set(columns.map(({ name }) => renamed(name)));
+    const lacked = [...new Map(unsent.map((name) => [renamed(name), name])).values()]
+      .filter((name) => !sent.has(renamed(name)))
+      .map((name) => ({ name, slot: 0, inference: { type: UNKNOWN, notation: "plain" as const } }));
     const notes = [...scan.notes, ...this.#events.notes, ...this.#columns.notes()];
     return {
       ...scan,
