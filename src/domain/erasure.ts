@@ -8,6 +8,15 @@ export interface HashedCondition {
   readonly asText: readonly string[];
   /** For a column of any other type, whose values are hashed in one spelling each. */
   readonly asTyped: readonly string[];
+  /** The entities that had the column under `rename` when the erasure was made. A later edit of that doesn't lose the column. */
+  readonly renamedBy?: readonly RenamedColumn[];
+}
+
+/** What one entity's source calls an erasure's column. */
+export interface RenamedColumn {
+  readonly entity: number;
+  readonly sourceLocation: string;
+  readonly sourceNames: readonly string[];
 }
 
 /** A standing order to remove some rows and keep them out. The state stores it, so a field is never renamed. */

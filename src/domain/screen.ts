@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { type Naming, nameUnder, type Renames, renamesAny, sourceNames } from "./column-renames.js";
 import { type Definition, isKeyed } from "./definition.js";
 import { hasName } from "./entitlement.js";
 import type { Erasure, HashedCondition } from "./erasure.js";
@@ -24,20 +25,29 @@ export interface ScreenRule {
 export interface Screen {
   /** Equal for screens that make the same of any row. */
   readonly tag: string;
+  /** They name columns as the entity does. */
   readonly rules: readonly ScreenRule[];
+  /** The entity's `rename`, if it has one. */
+  readonly rename?: Renames;
 }
 
 /** What decides how an entity's rows are screened. */
 export interface ScreenedTable {
-  /** Each definition under which the rows may be ranked. */
-  readonly definitions: readonly Definition[];
+  readonly entity: number;
+  /** Each definition under which the rows may be ranked. The first names the columns. */
+  readonly definitions: readonly [Definition, ...Definition[]];
   readonly columns: readonly Column[];
   /** The column that says which slice a row is in. */
   readonly partition: string | undefined;
 }
 
-export function screenOf(erasures: readonly Erasure[], { definitions, columns, partition }: ScreenedTable): Screen {
-  const rules = erasures.map(({ key, conditions }): ScreenRule => {
+export function screenOf(erasures: readonly Erasure[], table: ScreenedTable): Screen {
+  const { entity, definitions, columns, partition } = table;
+  const [definition] = definitions;
+  const named = erasures.flatMap(({ key, conditions }) =>
+    combinations(conditions, (one) => erasedNames(one, entity, definition)).map((own) => ({ key, conditions: own })),
+  );
+  const rules = named.map(({ key, conditions }): ScreenRule => {
     const tests = conditions.map((one) => ({ ...one, isText: columnNamed(columns, one.column)?.type.kind === "text" }));
     const named = tests.map(({ column }) => column);
     // Where only key columns are named, every version of the key matches.
@@ -55,7 +65,51 @@ export function screenOf(erasures: readonly Erasure[], { definitions, columns, p
       keeps: ranking.length > 0 ? [...new Set([...ranking, ...slicing].map(foldName))].sort() : null,
     };
   });
-  return { tag: createHash("sha256").update(JSON.stringify(rules)).digest("hex").slice(0, 32), rules };
+  const rename = renamesAny(definition.rename) ? definition.rename : undefined;
+  const text = JSON.stringify(rename ? [rules, rename] : rules);
+  return { tag: createHash("sha256").update(text).digest("hex").slice(0, 32), rules, rename };
+}
+
+/** What an entity calls the column of a condition, which may name it as the source does, or as another entity of that source. */
+export function erasedNames(
+  { column, renamedBy = [] }: HashedCondition,
+  entity: number,
+  { rename, sourceLocation }: Definition,
+): string[] {
+  const alike = renamedBy.filter((one) => one.sourceLocation === sourceLocation);
+  // Where an entity gives the name to one column and takes it from another, the name alone says nothing of other entities.
+  const others = alike.flatMap(({ sourceNames }) => (hasName(sourceNames, column) ? sourceNames : []));
+  const sources = alike.find((one) => one.entity === entity)?.sourceNames ?? [column, ...others];
+  return [...new Set(sources.map((source) => foldName(nameUnder(rename, source))))];
+}
+
+/** A screen for rows that have each column under one of the names that `naming` gives. */
+export function screenUnder(naming: Naming, { tag, rules }: Screen): Screen {
+  const named = rules.flatMap((rule) =>
+    combinations(rule.tests, ({ column }) => naming(column)).map((tests) => ({
+      ...rule,
+      tests,
+      keeps: rule.keeps?.flatMap(naming) ?? null,
+    })),
+  );
+  return { tag, rules: named };
+}
+
+/** A screen for the rows of a file as they are read, under the source's names. */
+export function screenForFiles(screen: Screen): Screen {
+  const { rename } = screen;
+  return rename ? screenUnder((name) => sourceNames(rename, name), screen) : screen;
+}
+
+/** Each way to give every test one of its names. */
+function combinations<Test extends HashedCondition>(
+  tests: readonly Test[],
+  namesOf: (test: Test) => readonly string[],
+): Test[][] {
+  return tests.reduce<Test[][]>(
+    (heads, test) => heads.flatMap((head) => namesOf(test).map((column) => head.concat({ ...test, column }))),
+    [[]],
+  );
 }
 
 /** The columns that rows must have for a screen to judge them. */

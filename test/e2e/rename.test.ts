@@ -1,7 +1,8 @@
-import { readdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { event, lines } from "../support/debezium.js";
 import { createProject, daysAgo } from "../support/project.js";
+import { filesIn, textOfFiles } from "../support/stored-text.js";
 import { tableCustomers } from "../support/table-customers.js";
 import { traces } from "../support/traces.js";
 import { WAREHOUSES } from "../support/warehouses.js";
@@ -9,7 +10,7 @@ import { WAREHOUSES } from "../support/warehouses.js";
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
 const KEEP = { onExpired: "keep" };
 const verify = async (project) => (await project.engine().verify(ORDERS, {})).verifications[0].differences;
-const segments = (project) => readdirSync(project.path(".freshet/archive/segments"));
+const segments = (project) => filesIn(project.home, ".freshet/archive/segments");
 const table = async (project) => [(await project.columns()).join(), ...(await project.rows())];
 
 describe("from files", () => {
@@ -161,3 +162,37 @@ test("customers of a table that differ in their names share one filtered extract
   await project.all();
   expect([await project.rowsOf(0, 9), await project.rowsOf(1, 9)]).toEqual([["1,n1"], ["n2", "n4"]]);
 });
+
+test.for(["local", "duckdb"])(
+  "from %s: an erasure finds a column under any of its names, also after an edit",
+  async (from) => {
+    const rename = { mail: "email", id: "row", code: "id" };
+    const project = await createProject({ from, primaryKeys: ["row"], rename, mask: { email: "hash" } });
+    const rows = [
+      [1, 2, "a@x"],
+      [2, 3, "gone@x"],
+      [3, 1, "c@x"],
+      [4, 4, "d@x"],
+    ];
+    if (from === "local") await project.put({ "a.csv": `id,code,mail\n${rows.join("\n")}\n` });
+    else
+      await project.source.execute(
+        `CREATE TABLE orders AS FROM (VALUES ${rows.map(([id, code, mail]) => `(${id}, ${code}, '${mail}')`)}) AS t(id, code, mail)`,
+      );
+    await project.run();
+    const ids = async () => (await project.rows()).map((row) => row.split(",").slice(0, 2).join());
+    for (const where of [{ email: ["gone@x"] }, { id: ["1"] }]) {
+      const { erasures } = await project.engine().erase({}, { where });
+      expect(erasures[0].places).toMatchObject([{ status: "erased", rows: 1 }]);
+    }
+    expect([await ids(), await textOfFiles(segments(project))]).toEqual([
+      ["1,2", "4,4"],
+      expect.not.stringContaining("gone@x"),
+    ]);
+
+    project.set({ rename: { mail: "contact" }, primaryKeys: ["id"], mask: undefined });
+    await project.backfill();
+    expect(await table(project)).toEqual(["id,code,contact", "1,2,a@x", "4,4,d@x"]);
+    expect(await textOfFiles(segments(project))).not.toContain("gone@x");
+  },
+);

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { FILE } from "../../domain/added-columns.js";
-import type { Entry } from "../../domain/contents.js";
-import { type Screen, screenedAs } from "../../domain/screen.js";
+import { type Entry, storedNamesIn } from "../../domain/contents.js";
+import { type Screen, screenedAs, screenForFiles, screenUnder } from "../../domain/screen.js";
 import type { Column } from "../../domain/type-model.js";
 import { isScreened, screened } from "../../workbench/rows/erased-rows.js";
 import { chunkRows, withOwnSlots } from "../../workbench/rows/segment-rows.js";
@@ -15,7 +15,12 @@ import type { ArchiveAccess, Screening, SegmentDraft, StoredChunk } from "./arch
 export function screeningFor(job: ArchiveAccess, screen: Screening["screen"]): Screening {
   return {
     screen,
-    screened: async (given, draft) => screenedDraft(await job.bench(), given, draft),
+    screened: async (given, draft) =>
+      screenedDraft(
+        await job.bench(),
+        draft.chunks.some(({ source }) => source) ? screenForFiles(given) : given,
+        draft,
+      ),
     matching: (given, chunks) => matchingRows(job, given, chunks),
   };
 }
@@ -32,14 +37,16 @@ async function rowsBySlot(bench: Workbench, from: string): Promise<Map<string, n
   return new Map(counts.map(({ slot, n }) => [slot, Number(n)]));
 }
 
-/** How many rows a screen would change in each of some chunks that has any, by the chunk's id. */
+/** How many rows a screen would change in each of some chunks that has any, by the chunk's id. `entries` are those that use them. */
 export async function matchingRows(
   job: ArchiveAccess,
   screen: Screen,
   chunks: Iterable<StoredChunk>,
+  entries: readonly Entry[] = [],
 ): Promise<Map<number, number>> {
-  const segments = [...bySegment([...chunks].filter(({ rows }) => rows > 0))].flatMap(([id, own]) => {
-    const test = isScreened(screen, own[0]?.stored ?? []);
+  const filled = [...chunks].filter(({ rows }) => rows > 0);
+  const segments = bySegment(screen, filled, entries).flatMap(({ id, own, named }) => {
+    const test = isScreened(named, own[0]?.stored ?? []);
     return test ? { id, own, test } : [];
   });
   const paths = await job.archive.files.fetch(
@@ -80,6 +87,7 @@ export async function screenedCopies(
   job: ArchiveAccess,
   screen: Screen,
   chunks: readonly StoredChunk[],
+  entries: readonly Entry[],
 ): Promise<Map<number, number>> {
   const { archive } = job;
   const digestOf = ({ id, digest }: StoredChunk): string | null => digest && screenedAs(`${digest} ${id}`, screen);
@@ -92,7 +100,8 @@ export async function screenedCopies(
       byDigest.has(digestOf(chunk)) ? [[chunk.id, Number(byDigest.get(digestOf(chunk)))]] : [],
     ),
   );
-  for (const [segment, own] of bySegment(chunks.filter(({ id }) => !copies.has(id)))) {
+  const uncopied = chunks.filter(({ id }) => !copies.has(id));
+  for (const { id: segment, own, named } of bySegment(screen, uncopied, entries)) {
     const bench = await job.bench();
     const columns: readonly Column[] = own[0]?.stored ?? [];
     const source = own.some(({ id }) => id < 0)
@@ -102,7 +111,7 @@ export async function screenedCopies(
       bench,
       own.map(({ id, slot }) => ({ id, slot, path: source })),
     );
-    const { path, counts } = await written(bench, withOwnSlots(screened(screen, { columns, from })));
+    const { path, counts } = await written(bench, withOwnSlots(screened(named, { columns, from })));
     const drafts = own.map((chunk) => ({
       slot: String(chunk.id),
       rows: counts.get(String(chunk.id)) ?? 0,
@@ -120,11 +129,12 @@ export async function screenedEntries(job: ArchiveAccess, entries: readonly Entr
   const { screen } = job.archive;
   if (!screen) return entries;
   const chunks = [...job.archive.chunksOf(entries).values()];
-  const matches = await matchingRows(job, screen, chunks);
+  const matches = await matchingRows(job, screen, chunks, entries);
   const copies = await screenedCopies(
     job,
     screen,
     chunks.filter(({ id }) => matches.has(id)),
+    entries,
   );
   return entries.map((entry) => ({ ...entry, chunk: copies.get(entry.chunk) ?? entry.chunk }));
 }
@@ -135,8 +145,24 @@ async function written(bench: Workbench, from: string): Promise<{ path: string; 
   return { path, counts: await rowsBySlot(bench, parquet([path])) };
 }
 
-function bySegment(chunks: readonly StoredChunk[]): Map<string, StoredChunk[]> {
-  const segments = new Map<string, StoredChunk[]>();
-  for (const chunk of chunks) if (!segments.get(chunk.segment)?.push(chunk)) segments.set(chunk.segment, [chunk]);
-  return segments;
+/** Some chunks of one segment, and a screen under the names that they have for the entity's columns. */
+interface SegmentScreen {
+  readonly id: string;
+  readonly own: StoredChunk[];
+  readonly named: Screen;
+}
+
+function bySegment(screen: Screen, chunks: readonly StoredChunk[], entries: readonly Entry[]): SegmentScreen[] {
+  const terms = new Map(entries.map((entry) => [entry.chunk, entry.terms]));
+  const segments = new Map<string, SegmentScreen>();
+  for (const chunk of chunks) {
+    const { storedAs } = terms.get(chunk.id) ?? {};
+    const kind = JSON.stringify([chunk.segment, chunk.source ? "file" : storedAs]);
+    if (segments.get(kind)?.own.push(chunk)) continue;
+    const named = chunk.source
+      ? screenForFiles(screen)
+      : screenUnder((name) => storedNamesIn({ storedAs }, name), screen);
+    segments.set(kind, { id: chunk.segment, own: [chunk], named });
+  }
+  return [...segments.values()];
 }

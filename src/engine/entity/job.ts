@@ -185,8 +185,13 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     if (erasures.length === 0) return undefined;
     const { definition, reading } = this.route;
     const live = this.generation("live");
-    const definitions = live ? [definition, live.definition] : [definition];
-    return screenOf(erasures, { definitions, columns: live?.columns ?? [], partition: reading.partition?.column });
+    const definitions = [definition, ...(live ? [live.definition] : [])] as const;
+    return screenOf(erasures, {
+      entity: this.id,
+      definitions,
+      columns: live?.columns ?? [],
+      partition: reading.partition?.column,
+    });
   }
 
   async #do<Result>(work: (job: Job) => Promise<Result>): Promise<Result> {

@@ -1,4 +1,5 @@
 import type { PlaceProgress } from "../../../state/erasures.js";
+import { renamedColumns } from "../../domain/column-renames.js";
 import type { Entry } from "../../domain/contents.js";
 import { hasName } from "../../domain/entitlement.js";
 import type { Erasure } from "../../domain/erasure.js";
@@ -6,7 +7,7 @@ import type { ColumnValue, Generation, Position } from "../../domain/generation.
 import { ROW_HASH } from "../../domain/hashing.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { columnNamed } from "../../domain/schema.js";
-import { type Screen, screenOf } from "../../domain/screen.js";
+import { erasedNames, type Screen, screenOf, testedColumns } from "../../domain/screen.js";
 import { ADMITTED } from "../../workbench/rows/archived-rows.js";
 import { isErasable, withoutErased } from "../../workbench/rows/erased-rows.js";
 import { extreme } from "../../workbench/rows/measures.js";
@@ -15,6 +16,7 @@ import { shown } from "../../workbench/rows/winners.js";
 import { compared } from "../../workbench/sql/conditions.js";
 import type { StoredChunk } from "../archive/archive.js";
 import { entryRows, rowsByEntry, winnersAmong } from "../archive/entry-rows.js";
+import { renamedChunk } from "../archive/renamed-chunk.js";
 import { matchingRows, screenedCopies } from "../archive/screening.js";
 import type { Job } from "../entity/job.js";
 
@@ -52,7 +54,12 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
   const isWhole = (entries: readonly Entry[]): boolean =>
     entries.every(({ chunk }) => !missing.has(chunks.get(chunk)?.segment ?? ""));
   const screenFor = ({ definition, columns }: Pick<Generation, "definition" | "columns">): Screen =>
-    screenOf([erasure], { definitions: [definition], columns, partition: job.route.reading.partition?.column });
+    screenOf([erasure], {
+      entity: job.id,
+      definitions: [definition],
+      columns,
+      partition: job.route.reading.partition?.column,
+    });
 
   const matches = new Map<number, number>();
   // Generations with one screen share a copy, since a rollback knows a revision's entries by their chunks too.
@@ -63,11 +70,12 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
     const successors = judged.get(screen.tag) ?? new Map<number, number>();
     judged.set(screen.tag, successors);
     const fresh = present(entries).filter(({ id }) => !successors.has(id));
-    const found = await matchingRows(job, screen, fresh);
+    const found = await matchingRows(job, screen, fresh, entries);
     const copies = await screenedCopies(
       job,
       screen,
       fresh.filter(({ id }) => found.has(id)),
+      entries,
     );
     for (const { id } of fresh) successors.set(id, copies.get(id) ?? id);
     for (const [id, rows] of found) matches.set(id, rows);
@@ -84,8 +92,11 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
     ...generations.map(({ columns }) => columns),
     ...new Set([...chunks.values()].map(({ stored }) => stored)),
   ];
-  const named = erasure.conditions.map(({ column }) => column);
-  const lacking = named.filter((name) => !layouts.some((columns) => hasErasable(columns, name)));
+  const isHeld = (name: string): boolean => layouts.some((columns) => hasErasable(columns, name));
+  const { definition: naming } = live?.generation ?? job.route;
+  const lacking = erasure.conditions.flatMap((one) =>
+    [one.column, ...erasedNames(one, job.id, naming)].some(isHeld) ? [] : one.column,
+  );
   const lacks = lacking.length > 0 && layouts.some(({ length }) => length > 0);
   const isHashes = (id: number): boolean => columnNamed(chunks.get(id)?.stored ?? [], ROW_HASH.name) !== undefined;
   const archivedRows = [...matches].reduce((sum, [id, rows]) => sum + (isHashes(id) ? 0 : rows), 0);
@@ -94,7 +105,7 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
         `The archive has no ${listed(lacking)} of this entity. If its source has, ${job.command("backfill", "--full")} takes the rows out.`,
       ]
     : [
-        ...unjudgedNotes(job, live?.generation, liveEntries, named),
+        ...unjudgedNotes(job, live?.generation, liveEntries, testedColumns(liveScreen)),
         ...(archivedRows > 0 ? tombstoneNotes(liveScreen) : []),
       ];
   const republishes = [...(live?.lost.values() ?? [])].some((rows) => rows > 0) || !isWhole(liveEntries);
@@ -194,13 +205,17 @@ function unjudgedNotes(
   entries: readonly Entry[],
   named: readonly string[],
 ): string[] {
+  const rename = live?.definition.rename ?? {};
   const own = entries.filter(({ status, terms }) => status === "live" && !terms.keysOnly);
   const rows = [...job.archive.chunksOf(own).values()]
+    .map((chunk) => renamedChunk(rename, chunk))
     .filter(({ stored, source }) =>
       named.some(
         (name) =>
           !columnNamed(stored, name) &&
-          (source ? columnNamed(source.profile.columns, name) : !columnNamed(live?.columns ?? [], name)),
+          (source
+            ? columnNamed(renamedColumns(rename, source.profile.columns), name)
+            : !columnNamed(live?.columns ?? [], name)),
       ),
     )
     .reduce((sum, chunk) => sum + chunk.rows, 0);

@@ -2,7 +2,9 @@ import { randomBytes } from "node:crypto";
 import { tmpdir } from "node:os";
 import type { State } from "../../../state/state.js";
 import type { Scope } from "../../config/config.js";
-import { type Erasure, type HashedCondition, keyedHash } from "../../domain/erasure.js";
+import { sourceNames, underSourceNames } from "../../domain/column-renames.js";
+import { hasName } from "../../domain/entitlement.js";
+import { type Erasure, type HashedCondition, keyedHash, type RenamedColumn } from "../../domain/erasure.js";
 import { FreshetError } from "../../domain/errors.js";
 import { newId } from "../../domain/ids.js";
 import { counted, quoted } from "../../domain/phrases.js";
@@ -41,7 +43,13 @@ export async function erasureOf(
       const spellings = await spellingsOf(bench, column, values, typesOf(column, columns));
       const hashed = (texts: readonly string[]): string[] =>
         [...new Set(texts)].map((text) => keyedHash(key, text)).sort();
-      conditions.push({ column, asText: hashed(spellings.asText), asTyped: hashed(spellings.asTyped) });
+      const renamedBy = known.flatMap((names) => renamedColumn(state, names, column));
+      conditions.push({
+        column,
+        asText: hashed(spellings.asText),
+        asTyped: hashed(spellings.asTyped),
+        ...(renamedBy.length > 0 && { renamedBy }),
+      });
     }
     const [transfers, entities] = [scope.transfers, scope.entities].map((names) => [...new Set(names)].sort());
     return {
@@ -56,6 +64,15 @@ export async function erasureOf(
   } finally {
     await bench.close();
   }
+}
+
+/** What an entity's source calls a column that its `rename` gives this name. */
+function renamedColumn(state: State, names: Names, column: string): RenamedColumn[] {
+  const entity = state.entities.find(names);
+  const generations = state.generations.of(entity).filter(({ status }) => status === "live" || status === "previous");
+  const { definition } = generations.find(({ columns }) => columnNamed(columns, column)) ?? generations[0] ?? {};
+  if (!definition || !hasName(Object.values(definition.rename), column)) return [];
+  return [{ entity, sourceLocation: definition.sourceLocation, sourceNames: sourceNames(definition.rename, column) }];
 }
 
 function byColumn(where: ErasedValues): [string, string[]][] {
@@ -79,7 +96,10 @@ function byColumn(where: ErasedValues): [string, string[]][] {
 /** The source's columns that an entity's generations have, or that its chunks do. */
 function heldColumns(state: State, names: Names): Column[] {
   const id = state.entities.find(names);
-  const own = state.generations.of(id).flatMap(({ columns }) => columns);
+  const own = state.generations.of(id).flatMap(({ columns, definition }) => {
+    const inSource = underSourceNames(definition.rename, columns);
+    return [...columns, ...inSource.filter(({ name }) => !columnNamed(columns, name))];
+  });
   const segments = new Set([...state.chunks.get(state.trims.chunksOf(id)).values()].map(({ segment }) => segment));
   const stored = [...segments].flatMap((segment) => state.segments.get(segment)?.columns ?? []);
   const others = stored.filter(({ name }) => !columnNamed(own, name));

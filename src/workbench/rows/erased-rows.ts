@@ -3,6 +3,7 @@ import { LOGGED_KEY } from "../../domain/change-log.js";
 import { hasName } from "../../domain/entitlement.js";
 import type { Erasure } from "../../domain/erasure.js";
 import { ROW_HASH } from "../../domain/hashing.js";
+import { isHashed } from "../../domain/masks.js";
 import { columnNamed } from "../../domain/schema.js";
 import type { Screen, ScreenRule } from "../../domain/screen.js";
 import { type Column, type ColumnType, isShaped } from "../../domain/type-model.js";
@@ -140,7 +141,7 @@ export function withBlankKeys(screen: Screen | undefined, hashes: Rows): Rows {
 }
 
 function blanked(from: string, test: string, columns: readonly Column[], ...also: string[]): string {
-  const names = columns.flatMap(({ name }) => (isOwn(name) ? identifier(name) : []));
+  const names = columns.flatMap(({ name }) => (isOwn(name) || isHashed({ name }) ? identifier(name) : []));
   const values = [...names.map((name) => `if(${IS_BLANK}, NULL, ${name}) AS ${name}`), ...also];
   return `(SELECT * EXCLUDE (${IS_BLANK}) REPLACE (${values.join(", ")}) FROM (SELECT *, ${test} AS ${IS_BLANK} FROM ${from}))`;
 }

@@ -15,7 +15,7 @@ import {
 import type { Generation } from "../../../../domain/generation.js";
 import { conventionImprovements, hasOlderReader, upgradeImprovements } from "../../../../domain/improvements.js";
 import { columnNamed, overridesOf, unify } from "../../../../domain/schema.js";
-import { screenedAs, testedColumns } from "../../../../domain/screen.js";
+import { screenedAs, screenForFiles, testedColumns } from "../../../../domain/screen.js";
 import { bareFile, type SourceFile } from "../../../../domain/source-file.js";
 import { identifyingColumns, unspelledColumns } from "../../../../domain/spelling.js";
 import { type Column, foldName, isShaped, UNKNOWN } from "../../../../domain/type-model.js";
@@ -26,6 +26,7 @@ import { warningsOf } from "../../../../workbench/read/warnings.js";
 import { ownColumns } from "../../../../workbench/rows/winners.js";
 import type { StoredChunk } from "../../../archive/archive.js";
 import { demandedColumns, neededColumns, readingOf } from "../../../archive/demand.js";
+import { renamedChunk } from "../../../archive/renamed-chunk.js";
 import { inParallel } from "../../../connections/parallel.js";
 import type { Job } from "../../../entity/job.js";
 import type { Attempt } from "../../../pipeline/attempt.js";
@@ -35,7 +36,7 @@ import { groupsOf, type Pool, type UnitSize } from "../../../tasks/pool.js";
 import type { ReadFile } from "../../../tasks/read.js";
 import { checkWidths } from "./headerless.js";
 import { headerFaults } from "./mixed-headers.js";
-import { collisionFault, renamedChunk, renamedProfile } from "./renamed-file.js";
+import { collisionFault, renamedProfile } from "./renamed-file.js";
 
 /** A file's outcome, with the chunk that has its rows, both under the entity's names. A file without rows may have none. */
 export interface ArchivedFile extends ReadFile {
@@ -163,7 +164,10 @@ export class FileReader {
       held: this.#typing.held,
       hasOlderReader: this.#typing.hasOlderReader,
       settled,
-      columns: widestSelection([demanded, { select: testedColumns(job.archive.screen), exclude: [] }]),
+      columns: widestSelection([
+        demanded,
+        { select: testedColumns(job.archive.screen && screenForFiles(job.archive.screen)), exclude: [] },
+      ]),
       loadedAt: this.#loadedAt,
       skipBadFiles: this.#skipsBadFiles,
     });
@@ -269,7 +273,9 @@ export class FileReader {
     const { rename } = this.#definition;
     const { archive } = this.#job;
     const readings = archive.screen ? [screenedAs(this.#reading, archive.screen), this.#reading] : [this.#reading];
-    for (const stored of await archive.find((chunks) => readings.flatMap((reading) => chunks.ofFiles(reading, files)))) {
+    for (const stored of await archive.find((chunks) =>
+      readings.flatMap((reading) => chunks.ofFiles(reading, files)),
+    )) {
       const chunk = renamedChunk(rename, stored);
       const file = chunk.source && listed.get(chunk.source.key);
       const profile = chunk.source && this.#profileFor(chunk, renamedProfile(rename, chunk.source.profile));

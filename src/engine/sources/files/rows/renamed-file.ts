@@ -1,7 +1,6 @@
 import { collisionIn, nameUnder, type Renames, renamedColumns, renamesAny } from "../../../../domain/column-renames.js";
 import type { FileProfile } from "../../../../domain/file-profile.js";
 import { quoted } from "../../../../domain/phrases.js";
-import { columnNamed } from "../../../../domain/schema.js";
 import { BadFileError } from "../../../../workbench/read/bad-file.js";
 import type { StoredChunk } from "../../../archive/archive.js";
 
@@ -19,14 +18,6 @@ export function renamedProfile(rename: Renames, profile: FileProfile): FileProfi
     })),
     fieldChanges: profile.fieldChanges?.map((one) => ({ ...one, gone: renamed(one.gone), come: renamed(one.come) })),
   };
-}
-
-/** A file's chunk with only its own columns, renamed. Other files in its segment may have other names for them. */
-export function renamedChunk(rename: Renames, chunk: StoredChunk): StoredChunk {
-  if (!renamesAny(rename) || !chunk.source) return chunk;
-  const { columns } = chunk.source.profile;
-  const own = chunk.stored.filter(({ name }) => columnNamed(columns, name));
-  return { ...chunk, stored: renamedColumns(rename, own) };
 }
 
 /** The fault of a file that has a column under two of its names. */
