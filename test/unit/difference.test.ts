@@ -1,9 +1,11 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { describe } from "../../src/workbench/rows/conform.js";
 import { differenceBetween } from "../../src/workbench/rows/difference.js";
+import { compareHashed, compareTables, hashBasis, hashedRows, totalOf } from "../../src/workbench/rows/hashed-rows.js";
 import type { Rows } from "../../src/workbench/rows/rows.js";
 import { Workbench } from "../../src/workbench/session/workbench.js";
 
@@ -41,4 +43,28 @@ test("pairs rows by their keys, across a wider type and a new column, whatever t
 test.each([[[]], [["id", "withheld"]]])("finds no changed row by the keys %j", async (keys) => {
   const sides = { had: await rows("id, v", "(1, 'a'), (2, 'b')"), has: await rows("id, v", "(1, 'a'), (2, 'c')") };
   expect((await differenceBetween(bench, sides, keys)).counts).toEqual({ added: 1, changed: 0, removed: 1 });
+});
+
+test("hashes give the counts that the values do, with repeated rows and keys, and nested values", async () => {
+  const side = fc.array(fc.tuple(fc.constantFrom("1", "2", "NULL"), fc.constantFrom("[]", "[1]", "NULL")), {
+    maxLength: 4,
+  });
+  for (const [common, gone, come] of fc.sample(fc.tuple(side, side, side), { seed: 7, numRuns: 12 })) {
+    const sideOf = (own: string[][]): Promise<Rows> =>
+      rows("id, v", [["3", "[3]"], ...common, ...own].map((row) => `(${row})`).join());
+    const [had, has] = [await sideOf(gone), await sideOf(come)];
+    const basis = hashBasis(had.columns, has.columns, ["id"]);
+    const hashed = { had: hashedRows(had, "'a'", basis), has: hashedRows(has, "'a'", basis) };
+    const { counts } = await differenceBetween(bench, { had, has }, ["id"]);
+    for (const compare of [compareHashed, compareTables])
+      expect((await compare(bench, hashed, basis)).counts, JSON.stringify([common, gone, come])).toEqual(counts);
+  }
+});
+
+test("the checksum has the value that stored receipts add to, in every version of DuckDB", async () => {
+  const { checksum } = await totalOf(
+    bench,
+    hashedRows(await rows("id, note", "(-1, 'a text of 18 bytes'), (2, NULL)"), "NULL"),
+  );
+  expect(checksum).toBe("1526462658f9d978");
 });

@@ -6,7 +6,7 @@ import { type Balance, checksumText } from "../../domain/receipt.js";
 import { columnNamed } from "../../domain/schema.js";
 import type { Column } from "../../domain/type-model.js";
 import type { Workbench } from "../session/workbench.js";
-import { identifier } from "../sql/sql.js";
+import { identifier, literal, parquet, SCRATCH_PARQUET } from "../sql/sql.js";
 import { type Cell, checksumHash, contentHash, isCovered, keepsHashes } from "./checksum.js";
 import { comparedColumns, sharedKeys } from "./difference.js";
 import type { Rows } from "./rows.js";
@@ -52,29 +52,83 @@ export async function totalOf(bench: Workbench, hashed: string): Promise<Balance
   };
 }
 
-/** Compares two sets of `hashedRows`, which it reads twice. `labels` are those of the rows that differ. */
+/** Writes a query's hashes to a scratch file, and gives a query for them there. */
+export async function keptHashes(bench: Workbench, hashed: string): Promise<string> {
+  const path = bench.scratchPath("parquet");
+  await bench.run(`COPY (${hashed}) TO ${literal(path)} (${SCRATCH_PARQUET}, COMPRESSION uncompressed)`);
+  return `FROM ${parquet([path])}`;
+}
+
+/** How many `hashedRows` there are, if they have keys and no two have the same. */
+export async function countIfUnique(bench: Workbench, hashed: string): Promise<number | undefined> {
+  const [found] = await bench.query<{ n: bigint; keys: bigint }>(
+    `SELECT count(*) AS n, count(DISTINCT _freshet_key) AS keys FROM (${hashed})`,
+  );
+  return found?.n === found?.keys ? Number(found?.n) : undefined;
+}
+
+type HashedSides = Readonly<Record<"had" | "has", string>>;
+
+/** `labels` are those of the rows that differ. */
+export interface HashedDifference {
+  readonly counts: ChangeCounts;
+  readonly labels: Label[];
+}
+
+/** Compares two sets of `hashedRows`, and adds up each, in one statement. */
 export async function compareHashed(
   bench: Workbench,
-  { had, has }: Readonly<Record<"had" | "has", string>>,
-  { keys, isByChecksum }: HashBasis,
-): Promise<{ readonly counts: ChangeCounts; readonly labels: Label[] }> {
-  const content = isByChecksum ? "_freshet_checksum" : "_freshet_content";
-  const key = keys.length > 0 ? "_freshet_key" : content;
+  { had, has }: HashedSides,
+  basis: HashBasis,
+): Promise<HashedDifference & Readonly<Record<keyof HashedSides, Balance>>> {
+  const content = contentColumn(basis);
+  const key = basis.keys.length > 0 ? "_freshet_key" : content;
   const side = (hashed: string, sign: number): string =>
-    `SELECT ${content} AS content, ${key} AS key, _freshet_label AS label, ${sign} AS sign FROM (${hashed})`;
-  const all = `(${side(had, -1)} UNION ALL ${side(has, 1)})`;
-  const [found] = await bench.query<{ come: number; gone: number; changed: number; labels: Label[] | null }>(
-    `WITH differing AS MATERIALIZED (
-       FROM ${all} WHERE content IN (SELECT content FROM ${all} GROUP BY 1 HAVING sum(sign) <> 0)),
-     by_key AS (
-       SELECT sum(greatest(net, 0)) AS come, sum(greatest(-net, 0)) AS gone
-       FROM (SELECT key, CAST(sum(sign) AS BIGINT) AS net FROM differing GROUP BY key, content) GROUP BY key)
-     SELECT CAST(coalesce(sum(come), 0) AS DOUBLE) AS come, CAST(coalesce(sum(gone), 0) AS DOUBLE) AS gone,
-            CAST(coalesce(sum(least(come, gone)), 0) AS DOUBLE) AS changed,
-            (SELECT list(DISTINCT label) FILTER (label IS NOT NULL)
-             FROM (SELECT label FROM differing GROUP BY content, label HAVING sum(sign) <> 0)) AS labels
-     FROM by_key`,
+    `SELECT ${content} AS content, ${key} AS key, _freshet_checksum AS checksum, _freshet_label AS label, ${sign} AS sign FROM (${hashed})`;
+  type Found = Readonly<Record<"come" | "gone" | "changed" | "had" | "has" | "hadSum" | "hasSum", bigint | null>>;
+  const [found] = await bench.query<Found & { readonly labels: Label[] | null }>(
+    `WITH sides AS MATERIALIZED (${side(had, -1)} UNION ALL ${side(has, 1)}),
+     nets AS MATERIALIZED (SELECT key, content, sum(sign) AS net FROM sides GROUP BY ALL HAVING net <> 0)
+     FROM (SELECT sum(come) AS come, sum(gone) AS gone, sum(least(come, gone)) AS changed
+           FROM (SELECT sum(greatest(net, 0)) AS come, sum(greatest(-net, 0)) AS gone FROM nets GROUP BY key)),
+          (SELECT count_if(sign < 0) AS had, sum(checksum) FILTER (sign < 0) AS "hadSum",
+                  count_if(sign > 0) AS has, sum(checksum) FILTER (sign > 0) AS "hasSum" FROM sides),
+          (SELECT list(DISTINCT label) FILTER (label IS NOT NULL) AS labels
+           FROM (SELECT label FROM sides SEMI JOIN nets USING (content) GROUP BY content, label HAVING sum(sign) <> 0))`,
   );
-  const { come = 0, gone = 0, changed = 0, labels } = found ?? {};
-  return { counts: { added: come - changed, changed, removed: gone - changed }, labels: labels ?? [] };
+  const count = (name: keyof Found): number => Number(found?.[name] ?? 0);
+  const changed = count("changed");
+  return {
+    counts: { added: count("come") - changed, changed, removed: count("gone") - changed },
+    labels: found?.labels ?? [],
+    had: { count: count("had"), checksum: checksumText(found?.hadSum ?? 0n) },
+    has: { count: count("has"), checksum: checksumText(found?.hasSum ?? 0n) },
+  };
+}
+
+/**
+ * `compareHashed` for whole tables in `keptHashes`, of which most rows are usually alike. Joins set those aside much
+ * faster than grouping does. That is right only if each is there equally often on both sides, which their sums show.
+ */
+export async function compareTables(bench: Workbench, sides: HashedSides, basis: HashBasis): Promise<HashedDifference> {
+  const content = contentColumn(basis);
+  const lacking = (own: string, other: string): Promise<string> =>
+    keptHashes(bench, `FROM (${own}) AS own ANTI JOIN (${other}) AS other USING (${content})`);
+  const isRestAlike = async ({ had, has }: HashedSides): Promise<boolean> => {
+    const sums = (...parts: string[]): string =>
+      `SELECT count(*), coalesce(sum(${content}), 0) FROM (${parts.join(" UNION ALL ")})`;
+    return (await bench.count(`((${sums(sides.had, has)}) EXCEPT (${sums(sides.has, had)}))`)) === 0;
+  };
+  const has = await lacking(sides.has, sides.had);
+  const grown = { had: `FROM (${sides.had}) WHERE false`, has };
+  if (await isRestAlike(grown)) {
+    const { count, labels } = await totalOf(bench, has);
+    return { counts: { added: count, changed: 0, removed: 0 }, labels };
+  }
+  const differing = { had: await lacking(sides.had, sides.has), has };
+  return compareHashed(bench, (await isRestAlike(differing)) ? differing : sides, basis);
+}
+
+function contentColumn({ isByChecksum }: HashBasis): string {
+  return isByChecksum ? "_freshet_checksum" : "_freshet_content";
 }

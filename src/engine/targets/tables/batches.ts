@@ -5,6 +5,7 @@ import { type Layout, sharedColumns } from "../../../domain/retention.js";
 import { changesBetween } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { Batch, RowQuery } from "../../../ports/table-share.js";
+import { countIfUnique, keptHashes } from "../../../workbench/rows/hashed-rows.js";
 import { without } from "../../../workbench/rows/pairing.js";
 import type { Revision } from "../../../workbench/rows/revision.js";
 import { both, matchOf, type Rows, save, under } from "../../../workbench/rows/rows.js";
@@ -13,6 +14,8 @@ import type { Workbench } from "../../../workbench/session/workbench.js";
 import { parquet } from "../../../workbench/sql/sql.js";
 import { addressOf } from "./address.js";
 import type { TableWrite } from "./checked.js";
+import type { ShownChange } from "./measure.js";
+import { rowHasher } from "./row-hasher.js";
 
 /** A batch that only adds rows. It has the columns that the share has, and so no withheld value. */
 export async function insertion(bench: Workbench, layout: Layout, rows: Rows): Promise<Batch> {
@@ -46,17 +49,25 @@ export async function checkKeys(
   if (path !== undefined && keys) await countUnique(bench, parquet([path]), keys);
 }
 
-/** Some entries' rows as a query with the share's columns. It counts them, and fails if a merge's have a key twice. */
+/**
+ * Some entries' rows as a query with the share's columns. It counts them, and fails if a merge's have a key twice. The
+ * `hashes` that the receipt needs usually show that they haven't, which saves reading the rows for that alone.
+ */
 export async function checkedQuery(
-  bench: Workbench,
+  { job, attempt }: TableWrite,
   layout: Layout,
   rows: Rows,
-  definition: Definition,
   entries: readonly Entry[],
-): Promise<RowQuery> {
+): Promise<RowQuery & Pick<ShownChange, "hashes">> {
+  const bench = await job.bench();
+  const { definition } = attempt.spec;
   const { columns, from } = under(rows, sharedColumns(layout));
   const keys = uniqueKeys(definition, columns, entries);
-  return { columns, from, rows: await (keys ? countUnique(bench, from, keys) : bench.count(from)) };
+  if (!keys) return { columns, from, rows: await bench.count(from) };
+  const hasher = rowHasher(job, attempt.snapshot.live, { ...layout, definition });
+  const hashes = await keptHashes(bench, hasher.query(layout, rows));
+  const count = hasher.basis.keys.length > 0 ? await countIfUnique(bench, hashes) : undefined;
+  return { columns, from, hashes, rows: count ?? (await countUnique(bench, from, keys)) };
 }
 
 /** The key, if no two rows may have the same. Settled rows may, since they were merged under other keys. */

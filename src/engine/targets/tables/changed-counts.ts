@@ -12,7 +12,10 @@ import { knownCounts } from "../../entity/slice-counts.js";
 import { momentNamed } from "../../schema/slice-columns.js";
 
 /** The column whose values give the live table's slices. Undefined if files give them, or nothing does. */
-export function slicingColumn({ route }: EntityConfig, live: Generation): Column | undefined {
+export function slicingColumn(
+  { route }: EntityConfig,
+  live: Pick<Generation, "definition" | "columns">,
+): Column | undefined {
   const cursor = route.source.holds === "tables" ? live.definition.cursor : null;
   return momentNamed(route.reading.partition?.column ?? cursor, live.columns);
 }

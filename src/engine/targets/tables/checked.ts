@@ -54,7 +54,8 @@ export interface CheckedGeneration {
 
 /** How a new generation reaches the share: all its rows in a shadow or as a query, or only what the live table lacks. */
 export type GenerationLoad =
-  { readonly kind: "shadow" | "inPlace"; readonly batch: Batch } | { readonly kind: "query"; readonly query: RowQuery };
+  | { readonly kind: "shadow" | "inPlace"; readonly batch: Batch }
+  | { readonly kind: "query"; readonly query: RowQuery & Pick<ShownChange, "hashes"> };
 
 /** A revision that has been compared with the live table. */
 export interface CheckedRevision {

@@ -63,7 +63,7 @@ export async function checkGeneration(write: TableWrite, update: NewGeneration):
   const isInPlace = live && onlyWidens(attempt.snapshot, attempt.spec) && (await hasLayout(table, live, layout));
   const whole =
     table.share.takesQueries && !isInPlace
-      ? await checkedQuery(bench, layout, rows, definition, entries)
+      ? await checkedQuery(write, layout, rows, entries)
       : await checkedBatch(job, layout, rows, definition, entries);
   if (whole.rows === 0 && filtersRows(definition)) {
     attempt.warn("No row matches where, so the table is empty. Text must match exactly, in case and in spaces.");

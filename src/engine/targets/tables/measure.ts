@@ -1,13 +1,10 @@
 // What a commit to a table does for its customer, for the receipt. All of it is read before the share changes.
 
 import type { Change } from "../../../../state/intents.js";
-import { ADDED_PREFIX } from "../../../domain/added-columns.js";
-import { isKeyed } from "../../../domain/definition.js";
 import { NO_CHANGES } from "../../../domain/delivered.js";
 import { hasName } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
-import { asInShare, isStandIn } from "../../../domain/masks.js";
 import {
   type Balance,
   balanceAfter,
@@ -15,18 +12,21 @@ import {
   isSameBalance,
   type MeasuredChange,
 } from "../../../domain/receipt.js";
-import { sharedColumns } from "../../../domain/retention.js";
 import { columnNamed } from "../../../domain/schema.js";
-import type { Column } from "../../../domain/type-model.js";
 import { keepsHashes } from "../../../workbench/rows/checksum.js";
-import { compareHashed, type HashBasis, hashBasis, hashedRows, totalOf } from "../../../workbench/rows/hashed-rows.js";
-import { type Rows, relabelled, under } from "../../../workbench/rows/rows.js";
+import {
+  compareHashed,
+  compareTables,
+  type HashedDifference,
+  keptHashes,
+  totalOf,
+} from "../../../workbench/rows/hashed-rows.js";
+import type { Rows } from "../../../workbench/rows/rows.js";
 import { shown } from "../../../workbench/rows/winners.js";
-import { parquet } from "../../../workbench/sql/sql.js";
 import { tableBalance } from "../../commit/receipts.js";
 import type { Job } from "../../entity/job.js";
 import { winnersOfGeneration } from "./generation-winners.js";
-import { type SliceLabels, sliceLabels } from "./receipt-slices.js";
+import { type RowHasher, rowHasher, seenColumns } from "./row-hasher.js";
 import type { ShareTable } from "./share-table.js";
 
 /** The rows that a commit takes out of a table and puts in. They may have withheld columns too, which only give slices. */
@@ -36,122 +36,93 @@ export interface ShownChange {
   readonly come: Rows;
   /** Gives `come` with its withheld columns, if it lacks them. */
   whole?(): Promise<Rows>;
+  /** The `keptHashes` of a whole new table, if it has been hashed already. */
+  readonly hashes?: string;
   /** The table may have been changed by hand, so its balance is taken afresh. */
   readonly isInDoubt?: boolean;
 }
 
-const LABEL = `${ADDED_PREFIX}slice_label`;
-
-/** One commit's table, before it and after. */
-interface Versions {
+/** One commit to a table that exists. */
+interface LiveCommit {
   readonly job: Job;
   readonly table: ShareTable;
-  readonly live: Generation | undefined;
+  readonly live: Generation;
   readonly next: Generation;
-  readonly basis: HashBasis;
-  readonly labels: SliceLabels;
+  readonly hasher: RowHasher;
 }
+
+type Measured = HashedDifference & Pick<MeasuredChange, "before" | "after">;
 
 /** Measures a change at a cost that grows with its rows. It reads the rest of the table only if the balance won't do. */
 export async function measureChange(
   job: Job,
   table: ShareTable,
   { change, records = [] }: { readonly change: Change; readonly records?: readonly LedgerRecord[] },
-  { gone, come: given, whole, isInDoubt }: ShownChange,
+  given: ShownChange,
 ): Promise<MeasuredChange> {
+  const { state } = job;
+  const { gone, whole, hashes } = given;
   const id = change.publishes ? change.publishes.replaced : change.generation;
-  const live = id === undefined ? undefined : job.state.generations.get(id);
-  const next = { ...job.state.generations.get(change.generation), ...change.update };
-  const { pattern, primaryKeys } = next.definition;
-  const [old, columns] = [live ? seenColumns(live) : [], seenColumns(next)];
-  const basis = hashBasis(gone === "all" ? old : columns, columns, isKeyed(pattern) ? primaryKeys : []);
-  const versions = { job, table, live, next, basis, labels: sliceLabels(job, live, next, records) };
-  const label = versions.labels.columnIn(next.columns);
-  const come = whole && label && !columnNamed(given.columns, label.name) ? await whole() : given;
-  if (!live) return { before: EMPTY_BALANCE, ...(await measureAdded(versions, come)) };
-  if (gone === "all") return measureReplaced(versions, live, come);
+  const live = id === undefined ? undefined : state.generations.get(id);
+  const next = { ...state.generations.get(change.generation), ...change.update };
+  const hasher = rowHasher(job, gone === "all" ? live : gone && next, next);
+  const label = hasher.labels.columnIn(next.columns);
+  const come = whole && label && !columnNamed(given.come.columns, label.name) ? await whole() : given.come;
+  const has = hashes ?? hasher.query(next, come);
 
-  const part = gone
-    ? await measurePart(versions, gone, come)
-    : { before: EMPTY_BALANCE, ...(await measureAdded(versions, come)) };
+  const commit = live && { job, table, live, next, hasher };
+  const { before, after, counts, labels } = !commit
+    ? await measureAdded(job, has)
+    : gone === "all"
+      ? await measureReplaced(commit, hashes ?? (await keptHashes(await job.bench(), has)))
+      : await measurePart(commit, gone && hasher.query(next, gone), has, given.isInDoubt);
+  const stored = new Map(records.map((record) => [record.key, record]));
+  const recordOf = (key: string): LedgerRecord | undefined =>
+    stored.get(key) ?? state.ledger(next.id).get(key) ?? (live && state.ledger(live.id).get(key));
+  return { before, after, counts, slices: hasher.labels.slices(labels, recordOf) };
+}
+
+async function measureAdded(job: Job, has: string): Promise<Measured> {
+  const { labels, ...after } = await totalOf(await job.bench(), has);
+  return { before: EMPTY_BALANCE, after, counts: { ...NO_CHANGES, added: after.count }, labels };
+}
+
+/** Both sides are hashed under the new columns. If those give the other rows new hashes too, the table is read again. */
+async function measurePart(
+  commit: LiveCommit,
+  had: string | undefined,
+  has: string,
+  isInDoubt = false,
+): Promise<Measured> {
+  const { job, table, live, next, hasher } = commit;
+  const compared = had === undefined ? undefined : await compareHashed(await job.bench(), { had, has }, hasher.basis);
+  const part = compared ? { ...compared, before: compared.had, after: compared.has } : await measureAdded(job, has);
   const known = tableBalance(job, live);
+  const recounted = async (layout: Generation): Promise<Balance> => {
+    const read = async (): Promise<Balance> =>
+      balanceOf(job, await table.project(live, (rows) => hasher.query(layout, rows)));
+    return (await orUnread(job, read)) ?? { count: known?.count ?? live.rows, checksum: null };
+  };
   const isTrusted = !isInDoubt && part.after.count - part.before.count === next.rows - live.rows;
-  const recounted = async (shape: Generation): Promise<Balance> =>
-    (await orUnread(job, () => recount(versions, live, shape))) ?? { count: known?.count ?? live.rows, checksum: null };
   const before = known && isTrusted ? known : await recounted(live);
+  const [old, columns] = [seenColumns(live), seenColumns(next)];
   const isSameHash = keepsHashes(old, columns) && old.every(({ name }) => columnNamed(columns, name));
-  return {
-    ...part,
-    before,
-    after: balanceAfter(isSameHash ? before : await recounted(next), part.before, part.after),
-  };
+  return { ...part, before, after: balanceAfter(isSameHash ? before : await recounted(next), part.before, part.after) };
 }
 
-/** The columns that the customer gets, but for those that Freshet adds. A masked one is there as its stand-in. */
-function givenColumns(generation: Generation): Column[] {
-  return sharedColumns(generation).filter((column) => isStandIn(column) || !column.name.startsWith(ADDED_PREFIX));
-}
-
-/** The `givenColumns`, under the names that the customer sees. */
-function seenColumns(generation: Generation): Column[] {
-  return givenColumns(generation).map(asInShare);
-}
-
-/** A query for the hashes of some rows, as a generation's customer sees those. */
-function hashed({ labels }: Versions, generation: Generation, rows: Rows, basis?: HashBasis): string {
-  const label = { name: LABEL, type: labels.type };
-  const labelled = {
-    columns: [...rows.columns, label],
-    from: `(SELECT *, ${labels.sql(rows.columns)} AS ${LABEL} FROM ${rows.from})`,
-  };
-  const read = [...givenColumns(generation), label];
-  return hashedRows(
-    { ...relabelled(under(labelled, read), read.map(asInShare)), columns: seenColumns(generation) },
-    LABEL,
-    basis,
-  );
-}
-
-/** `hashed`, in a scratch file. */
-async function savedHashes(versions: Versions, generation: Generation, rows: Rows): Promise<string> {
-  const bench = await versions.job.bench();
-  const path = bench.scratchPath("parquet");
-  await bench.write(hashed(versions, generation, rows, versions.basis), path);
-  return `FROM ${parquet([path])}`;
-}
-
-async function measureAdded(versions: Versions, come: Rows): Promise<Omit<MeasuredChange, "before">> {
-  const { labels, ...after } = await totalOf(await versions.job.bench(), hashed(versions, versions.next, come));
-  return { after, counts: { ...NO_CHANGES, added: after.count }, slices: versions.labels.slices(labels) };
-}
-
-/** Its `before` and `after` are those of the rows that go and come, both under the new columns. */
-async function measurePart(versions: Versions, gone: Rows, come: Rows): Promise<MeasuredChange> {
-  const bench = await versions.job.bench();
-  const had = await savedHashes(versions, versions.next, gone);
-  const has = await savedHashes(versions, versions.next, come);
-  const { counts, labels } = await compareHashed(bench, { had, has }, versions.basis);
-  const [before, after] = [await totalOf(bench, had), await totalOf(bench, has)];
-  return { before, after, counts, slices: versions.labels.slices(labels) };
-}
-
-async function measureReplaced(versions: Versions, live: Generation, come: Rows): Promise<MeasuredChange> {
-  const { job, next, basis, labels } = versions;
+async function measureReplaced(commit: LiveCommit, has: string): Promise<Measured> {
+  const { job, live, hasher } = commit;
   const bench = await job.bench();
   const known = tableBalance(job, live);
-  const has = await savedHashes(versions, next, come);
-  const { labels: every, ...after } = await totalOf(bench, has);
-  if (known && basis.isByChecksum && isSameBalance(known, after))
-    return { before: known, after, counts: NO_CHANGES, slices: [] };
+  const { labels, ...after } = await totalOf(bench, has);
+  if (known && hasher.basis.isByChecksum && isSameBalance(known, after))
+    return { before: known, after, counts: NO_CHANGES, labels: [] };
 
-  const former = await formerHashes(versions, live, known);
-  if (!former) {
-    const before = known ?? { count: live.rows, checksum: null };
-    const counts = { added: after.count, changed: 0, removed: before.count };
-    return { before, after, counts, slices: labels.slices(every) };
-  }
-  const differing = await compareHashed(bench, { had: former.had, has }, basis);
-  return { before: former.before, after, counts: differing.counts, slices: labels.slices(differing.labels) };
+  const former = await formerHashes(commit, known);
+  if (former)
+    return { ...(await compareTables(bench, { had: former.had, has }, hasher.basis)), before: former.before, after };
+  const before = known ?? { count: live.rows, checksum: null };
+  return { before, after, counts: { added: after.count, changed: 0, removed: before.count }, labels };
 }
 
 /**
@@ -159,39 +130,31 @@ async function measureReplaced(versions: Versions, live: Generation, come: Rows)
  * they add up to the `known` balance. Undefined if neither can be read.
  */
 async function formerHashes(
-  versions: Versions,
-  live: Generation,
+  { job, table, live, hasher }: LiveCommit,
   known: Balance | undefined,
 ): Promise<{ readonly had: string; readonly before: Balance } | undefined> {
-  const { job, table, labels, basis } = versions;
   const bench = await job.bench();
-  const totalled = async (had: string): Promise<{ had: string; before: Balance }> => {
-    const { count, checksum } = await totalOf(bench, had);
-    return { had, before: { count, checksum } };
-  };
-  const label = labels.columnIn(live.columns);
-  const isLabelled = !label || !hasName(live.withheld, label.name);
-  const isProjected = isLabelled && table.share.project !== undefined;
-  if (known && live.archived && !isProjected) {
-    const archived = await orUnread(job, async () => {
-      const rows = shown(await winnersOfGeneration({ job, table }, live), live.definition);
-      return totalled(await savedHashes(versions, live, rows));
+  const query = (rows: Rows): string => hasher.query(live, rows);
+  const read = (hashes: () => Promise<string>): ReturnType<typeof formerHashes> =>
+    orUnread(job, async () => {
+      const had = await hashes();
+      return { had, before: await balanceOf(job, had) };
     });
+  const label = hasher.labels.columnIn(live.columns);
+  const isLabelled = !label || !hasName(live.withheld, label.name);
+  if (known && live.archived && !(isLabelled && table.share.project)) {
+    const archived = await read(async () =>
+      keptHashes(bench, query(shown(await winnersOfGeneration({ job, table }, live), live.definition))),
+    );
     if (archived && isSameBalance(archived.before, known)) return archived;
   }
-  return orUnread(job, async () =>
-    totalled(
-      isLabelled
-        ? await table.project(live, (rows) => hashed(versions, live, rows, basis))
-        : await savedHashes(versions, live, await table.inShare(live, live.columns)),
-    ),
+  return read(async () =>
+    isLabelled ? table.project(live, query) : keptHashes(bench, query(await table.inShare(live, live.columns))),
   );
 }
 
-/** The balance of the share's own rows, once they have the columns of `shape`. */
-async function recount(versions: Versions, live: Generation, shape: Generation): Promise<Balance> {
-  const hashes = await versions.table.project(live, (rows) => hashed(versions, shape, rows));
-  const { count, checksum } = await totalOf(await versions.job.bench(), hashes);
+async function balanceOf(job: Job, hashes: string): Promise<Balance> {
+  const { count, checksum } = await totalOf(await job.bench(), hashes);
   return { count, checksum };
 }
 

@@ -19,27 +19,15 @@ export interface SliceLabels {
   /** SQL for the label of a row with `columns`. */
   sql(columns: readonly Column[]): string;
   readonly type: ColumnType;
-  slices(labels: readonly Label[]): Slice[];
+  /** `recordOf` finds a file in the ledger, before the commit or after it. */
+  slices(labels: readonly Label[], recordOf: (key: string) => LedgerRecord | undefined): Slice[];
 }
 
-/** A row's label is its quarter of an hour, or else its file. `records` are the ledger records that the commit stores. */
-export function sliceLabels(
-  job: Job,
-  live: Generation | undefined,
-  next: Generation,
-  records: readonly LedgerRecord[],
-): SliceLabels {
+/** A row's label is its quarter of an hour, or else its file. */
+export function sliceLabels(job: Job, next: Pick<Generation, "definition" | "columns">): SliceLabels {
   const moment = slicingColumn(job, next);
   const columnIn = (columns: readonly Column[]): Column | undefined =>
     moment ? momentNamed(moment.name, columns) : columnNamed(columns, FILE);
-  const fileSlices = (labels: readonly Label[]): Slice[] => {
-    const stored = new Map(records.map((record) => [record.key, record]));
-    return labels.map(String).flatMap((key) => {
-      const record =
-        stored.get(key) ?? job.state.ledger(next.id).get(key) ?? (live && job.state.ledger(live.id).get(key));
-      return (record && job.slicing.ofFile(record)) ?? [];
-    });
-  };
   return {
     columnIn,
     type: typeOfSql(moment ? "BIGINT" : "VARCHAR"),
@@ -48,10 +36,10 @@ export function sliceLabels(
       if (!column) return "NULL";
       return moment ? quarterOf(identifier(column.name), column.type) : identifier(column.name);
     },
-    slices(labels): Slice[] {
+    slices(labels, recordOf): Slice[] {
       const slices = moment
         ? job.slicing.count(new Map(labels.map((start) => [Number(start) * 1000, 1])), moment).keys()
-        : fileSlices(labels);
+        : labels.flatMap((key) => recordOf(String(key)) ?? []).flatMap((record) => job.slicing.ofFile(record) ?? []);
       return [...new Set(slices)].sort();
     },
   };

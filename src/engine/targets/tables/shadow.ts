@@ -41,7 +41,7 @@ export function switchCommit(table: ShareTable, change: Change, built?: NewRows)
 /** `switchCommit` for a share that `takesQueries`, which needs no shadow. Nor does it keep a table that is archived. */
 export function queryCommit(
   table: ShareTable,
-  query: RowQuery,
+  { hashes, ...query }: RowQuery & Pick<ShownChange, "hashes">,
   change: Change,
   live: Generation | undefined,
   whole?: ShownChange["whole"],
@@ -49,7 +49,7 @@ export function queryCommit(
   const { share, name } = table;
   const previous = live?.archived ? undefined : live?.id;
   return {
-    receipt: (job) => measureChange(job, table, { change }, { gone: "all", come: query, whole }),
+    receipt: (job) => measureChange(job, table, { change }, { gone: "all", come: query, whole, hashes }),
     change: withErasure(share, change, live !== undefined),
     write: (commit) => share.publish({ ...commit, target: name, shadow: change.generation, query, previous }),
   };
