@@ -12,7 +12,7 @@ test("init writes a config that runs as it is, and never replaces one", async ()
   for (const name of ["freshet.yaml", "landing"]) rmSync(project.path(name), { recursive: true });
   expect((await project.cli("init")).code).toBe(0);
   expect((await project.cli("validate", "--connect")).stdout).toMatch(/orders +source +ok/);
-  expect((await project.cli("run")).stdout).toMatch(/orders +backfill \(first run\) +succeeded +1 +0 +3/);
+  expect((await project.cli("run")).stdout).toMatch(/orders +backfill \(first run\) +succeeded +2 +0 +0 +rows/);
   const [, schema] = /^# yaml-language-server: \$schema=(.*)/.exec(readFileSync(project.path("freshet.yaml"), "utf8"));
   expect(JSON.parse(readFileSync(project.path(schema), "utf8"))).toEqual((await project.cli("schema")).json);
 });
