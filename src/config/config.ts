@@ -85,6 +85,8 @@ export interface Route {
     | "ttl"
     | "onDeleted"
     | "changes"
+    // As it is written. Beside `select` the definition has none.
+    | "exclude"
   >;
 }
 

@@ -77,6 +77,7 @@ export function resolveRoute(
       view: DEFAULTS.view,
     },
     reading: {
+      exclude: settings.exclude,
       lookback,
       readyWhen,
       partition,

@@ -3,7 +3,6 @@ import { EVENT_OP, LOG_POSITION, readsChangeEvents } from "../domain/change-even
 import { nameUnder, sourceNames } from "../domain/column-renames.js";
 import { type ColumnSelection, hasName, namesMissing } from "../domain/entitlement.js";
 import { foldName } from "../domain/type-model.js";
-import { nearestOf } from "../ports/settings.js";
 import type { Checker } from "./checker.js";
 import type { EntitySettings } from "./schema.js";
 import type { Path } from "./yaml-file.js";
@@ -17,11 +16,7 @@ export function checkShaping(settings: EntitySettings, at: Path, checker: Checke
   checkRenames(settings, at, checker);
   const { select: left } = selectionIn(settings);
   for (const [index, name] of (settings.exclude ?? []).entries()) {
-    const path = [...at, "exclude", index];
-    if (!hasName(FILE_DETAILS, name)) checkOwnName(name, path, checker);
-    const meant = left && !hasName(settings.select ?? [], name) ? nearestOf(name, left) : undefined;
-    if (meant)
-      checker.error(path, `select has no such column. Did you mean ${JSON.stringify(meant)}? If not, remove this.`);
+    if (!hasName(FILE_DETAILS, name)) checkOwnName(name, [...at, "exclude", index], checker);
   }
   if (settings.exclude && left?.every((name) => foldName(name).startsWith(ADDED_PREFIX)))
     checker.error([...at, "exclude"], "This leaves none of the source's columns in select. Take one out of it.");

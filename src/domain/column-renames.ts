@@ -8,13 +8,33 @@ import { type Column, foldName } from "./type-model.js";
 /** Each column's name, by its source name. */
 export type Renames = Readonly<Record<string, string>>;
 
+/** Some `Renames` in both directions, by folded name. */
+interface Index {
+  readonly names: Map<string, string>;
+  readonly sources: Map<string, string[]>;
+}
+
+const indexes = new WeakMap<Renames, Index>();
+
+function indexOf(renames: Renames): Index {
+  const known = indexes.get(renames);
+  if (known) return known;
+  const index: Index = { names: new Map(), sources: new Map() };
+  for (const [source, name] of Object.entries(renames)) {
+    index.names.set(foldName(source), name);
+    if (!index.sources.get(foldName(name))?.push(source)) index.sources.set(foldName(name), [source]);
+  }
+  indexes.set(renames, index);
+  return index;
+}
+
 export function renamesAny(renames: Renames): boolean {
   return Object.keys(renames).length > 0;
 }
 
 /** The name that `renames` gives a source name, if it has one for it. */
 export function givenName(renames: Renames, source: string): string | undefined {
-  return Object.entries(renames).find(([one]) => foldName(one) === foldName(source))?.[1];
+  return indexOf(renames).names.get(foldName(source));
 }
 
 export function nameUnder(renames: Renames, source: string): string {
@@ -30,8 +50,8 @@ export function renamedColumns<Named extends Pick<Column, "name">>(
 
 /** The source names that feed a column: those that `renames` gives its name, and then that name, unless it gives it another. */
 export function sourceNames(renames: Renames, name: string): string[] {
-  const given = Object.keys(renames).filter((source) => foldName(renames[source] ?? "") === foldName(name));
-  return givenName(renames, name) === undefined ? [...given, name] : given;
+  const given = indexOf(renames).sources.get(foldName(name)) ?? [];
+  return givenName(renames, name) === undefined ? [...given, name] : [...given];
 }
 
 /** Each column once under each of its source names. */
@@ -52,9 +72,12 @@ export function collisionIn(
   renames: Renames,
   columns: readonly Column[],
 ): readonly [string, string, string] | undefined {
-  for (const name of Object.values(renames)) {
-    const [first, second] = columns.filter((column) => foldName(nameUnder(renames, column.name)) === foldName(name));
-    if (first && second) return [first.name, second.name, name];
+  const taken = new Map<string, string>();
+  for (const { name: source } of columns) {
+    const name = nameUnder(renames, source);
+    const first = taken.get(foldName(name));
+    if (first !== undefined && foldName(first) !== foldName(source)) return [first, source, name];
+    taken.set(foldName(name), source);
   }
   return undefined;
 }

@@ -276,14 +276,16 @@ export function pauseBlocker(snapshot: EntitySnapshot): Blocker | undefined {
     const ways = `Run ${keep} to keep those that the source lacks and accept that, or with --accept-loss to drop them.`;
     return { code: "paused", message: `${lost.message} So syncs have stopped. ${ways}` };
   }
+  const backfill = commandFor("backfill", snapshot.names, "--full");
+  if (snapshot.live && changesNames(snapshot.live, snapshot.definition.rename)) {
+    const problem = "rename has changed, and a sync would deliver some columns under two names.";
+    return { code: "paused", message: `${problem} Run ${backfill}, or revert the edit.` };
+  }
   const cause = hasReason(snapshot, "sourceLocation")
     ? "The source location has changed, and a sync would mix data from both."
-    : snapshot.live && changesNames(snapshot.live, snapshot.definition.rename)
-      ? "rename has changed, and a sync would deliver some columns under two names."
-      : snapshot.onChange === "pause" && snapshot.reasons.length > 0
-        ? `A backfill is recommended, and ${snapshot.reasons.every(isOfView) ? "onViewChange" : "onChange"} is pause.`
-        : undefined;
-  const backfill = commandFor("backfill", snapshot.names, "--full");
+    : snapshot.onChange === "pause" && snapshot.reasons.length > 0
+      ? `A backfill is recommended, and ${snapshot.reasons.every(isOfView) ? "onViewChange" : "onChange"} is pause.`
+      : undefined;
   return cause ? { code: "paused", message: `${cause} Run ${backfill}, revert the edit, or dismiss it.` } : undefined;
 }
 

@@ -54,21 +54,14 @@ export function section<Shape extends Record<string, Declared<z.ZodType>>>(
 /** `Did you mean …?` when one of `known` is close, and otherwise the choices. */
 export function suggestion(word: string, known: readonly string[]): string {
   if (known.length === 0) return "There are none to choose from.";
-  const meant = nearestOf(word, known);
-  const more = known.length > MOST_CHOICES_SHOWN ? ` and ${known.length - MOST_CHOICES_SHOWN} more` : "";
-  return meant === undefined
-    ? `Use one of: ${known.slice(0, MOST_CHOICES_SHOWN).join(", ")}${more}.`
-    : `Did you mean ${JSON.stringify(meant)}?`;
-}
-
-/** The one of `known` that a word may be a misspelling of. */
-export function nearestOf(word: string, known: readonly string[]): string | undefined {
-  if (known.length === 0) return undefined;
   const plain = (name: string): string => name.toLowerCase().replace(/[_\- ]/g, "");
   const compared = known.slice(0, MOST_COMPARED);
   const nearest = closest(plain(word), compared.map(plain));
   const near = distance(plain(word), nearest) <= Math.max(2, Math.floor(nearest.length / 3));
-  return near ? compared.find((name) => plain(name) === nearest) : undefined;
+  const more = known.length > MOST_CHOICES_SHOWN ? ` and ${known.length - MOST_CHOICES_SHOWN} more` : "";
+  return near
+    ? `Did you mean ${JSON.stringify(compared.find((name) => plain(name) === nearest))}?`
+    : `Use one of: ${known.slice(0, MOST_CHOICES_SHOWN).join(", ")}${more}.`;
 }
 
 /** Text, also when YAML has read it as a number. */

@@ -17,6 +17,8 @@ test("an excluded column is withdrawn by the next run, and a misspelt one stops 
   expect([await project.rows(), await project.reasons()]).toEqual([["1,Ann,", "2,Bo,Oslo"], []]);
   expect(traces(project, "secret-")).toEqual([]);
 
+  project.set({ exclude: ["sssn"] });
+  expect([(await project.attempt()).status === "succeeded", traces(project, "secret-")]).toEqual([false, []]);
   project.set({ exclude: undefined });
   await project.run();
   expect(await project.rows()).toEqual(["1,Ann,secret-1,", "2,Bo,secret-2,Oslo"]);
@@ -46,3 +48,24 @@ test("a source table that renames an excluded column stops the run", async () =>
   await project.source.execute("ALTER TABLE orders RENAME ssn TO social");
   expect((await project.attempt()).error.message).toMatch(/lacks the column "ssn".*the new "social"/);
 });
+
+test("an entity's exclude adds to its dataset's, and beside select a misspelt name still stops the run", async () => {
+  const project = await createProject({ use: "people", exclude: ["name"], select: ["id", "name", "ssn"] });
+  const inherit = (exclude) => project.edit((config) => Object.assign(config, { datasets: { people: { exclude } } }));
+  await project.put({ "a.csv": "id,name,ssn,dob\n1,Ann,secret-1,x\n" });
+  inherit(["snn"]);
+  expect((await project.attempt()).error.message).toMatch(/Did you mean "ssn"/);
+  inherit(["ssn"]);
+  await project.run();
+  inherit(["ssn", "dob"]);
+  await project.run();
+  expect([await project.rows(), await project.reasons()]).toEqual([["1"], []]);
+});
+
+test.for([{ exclude: ["a"] }, { rename: { a: "b" } }, { mask: { a: "hash" } }])(
+  "a copy of files refuses %j",
+  async (settings) => {
+    const project = await createProject({ to: "local", ...settings });
+    await expect(project.attempt()).rejects.toThrow(/byte for byte.*export/);
+  },
+);

@@ -5,15 +5,19 @@ import { createBucket, hasMinio } from "../support/minio.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { postgresPlace } from "../support/postgres/kinds.js";
 import { createProject, daysAgo } from "../support/project.js";
-import { sampleCases } from "../support/sample.js";
+import { sampleCases, sampleTests } from "../support/sample.js";
 import { filesIn, textOfBucket, textOfDatabase, textOfFiles } from "../support/stored-text.js";
 import { WAREHOUSES } from "../support/warehouses.js";
+
+sampleTests(4);
 
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
 const HASH = expect.stringMatching(/^[0-9a-f]{64}$/);
 const MERGED = { primaryKeys: ["email"], cursor: "version", deleteFlags: ["gone"], partition: { column: "day" } };
 const MASK = { mask: { email: "hash", phone: null } };
 const DAY = daysAgo(3).toISOString().slice(0, 10);
+
+const STATISTICS = "SELECT histogram_bounds::text, most_common_vals::text FROM pg_stats WHERE schemaname = 'acme'";
 
 const csv = (...rows) =>
   `name,email,phone,version,gone,day\n${rows.map(([name, version, gone = false]) => `${name},raw-${name}@x,raw-${version},${version},${gone},${DAY}\n`).join("")}`;
@@ -128,6 +132,10 @@ test("a mask that names no column, or whose column has a new name, stops the run
   project.set({ mask: { email: "hash" } });
   await project.run();
   expect(await project.reasons()).toEqual([]);
+  await project.backfill();
+  project.set({ mask: { emial: "hash" } });
+  expect((await project.attempt("rollback")).error.message).toMatch(/mask names the column "emial"/);
+  project.set({ mask: { email: "hash" } });
   await project.put({ "b.csv": "id,contact\n2,raw-2\n" });
   expect((await project.attempt("backfill")).error.message).toMatch(/lacks the column "email".*the new "contact"/);
   expect(await rawValues(project, "duckdb")).toEqual([]);
@@ -161,7 +169,7 @@ test.skipIf(!hasMinio || !hasPostgres)(
       const inFolder = (name) => textOfFiles(filesIn(project.home, name, `_freshet_${name}`));
       const texts = [
         await inFolder("share.duckdb"),
-        await textOfDatabase(postgres.admin),
+        (await textOfDatabase(postgres.admin)) + JSON.stringify(await postgres.admin.query(STATISTICS)),
         await textOfBucket(bucket, (key) => key.includes("lake/")),
         await inFolder("share-folder"),
         await textOfBucket(bucket, (key) => !key.includes("lake/")),
@@ -173,6 +181,8 @@ test.skipIf(!hasMinio || !hasPostgres)(
     await foundAfter("run");
     await project.put({ "b.csv": csv(["annabel", 2]) });
     expect(await foundAfter("backfill")).toEqual(Array(5).fill("true,true"));
+    // A table with settings of its own is refilled in place.
+    await postgres.admin.query("ALTER TABLE acme.orders SET (fillfactor = 90)");
     deliver({ mask: { email: "hash" }, exclude: ["phone"] });
     await project.put({ "c.csv": csv(["cy", 1]) });
     for (const kind of ["run", "rollback"]) expect(await foundAfter(kind), kind).toEqual(Array(5).fill("false,true"));

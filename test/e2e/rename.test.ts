@@ -2,10 +2,13 @@ import { rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { event, lines } from "../support/debezium.js";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
 import { filesIn, textOfFiles } from "../support/stored-text.js";
 import { tableCustomers } from "../support/table-customers.js";
 import { traces } from "../support/traces.js";
 import { WAREHOUSES } from "../support/warehouses.js";
+
+sampleTests(6);
 
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
 const KEEP = { onExpired: "keep" };

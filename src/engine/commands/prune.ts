@@ -34,6 +34,7 @@ import { type LockedEntity, withLockedEntity } from "../run/locked-entity.js";
 import { observe } from "../run/observe.js";
 import { withdraw } from "../run/withdraw.js";
 import { requireSameFingerprint, withoutSource } from "../run/without-source.js";
+import { unseenColumns } from "../schema/guarded-columns.js";
 
 export interface PruneRequest extends Seen {
   readonly dryRun?: boolean;
@@ -98,6 +99,8 @@ async function pruneIn(
   if (!live) return { removed: NOTHING_EXCLUDED, cleared: [], remaining: codesOf(reasons), warnings: [] };
 
   const definition = asNamedIn(live, snapshot.definition);
+  // Once a prune has removed an excluded column, only this record says that its name is no typo.
+  unseenColumns(job, live.columns);
   const { pruner } = delivery.target;
   const { records, obstacle, held, ...removed } = await findExcluded(job, live, definition, pruner.countRows);
   const misfit = misfitLimit(definition.where, held.columns);

@@ -28,6 +28,7 @@ import {
 import type { Job } from "../entity/job.js";
 import type { EntityConfig } from "../entity/job-parts.js";
 import type { Pruner, PruneSpec } from "../pipeline/target.js";
+import { mayBeMisspelt } from "../schema/guarded-columns.js";
 import { findExcluded } from "./exposure.js";
 
 /** What the next run takes out of the live generation, and puts back, before it syncs. */
@@ -52,7 +53,7 @@ export async function planWithdrawal(
 ): Promise<WithdrawalPlan | undefined> {
   const { state, now, keepUnusedFor } = job;
   if (snapshot.live?.publishedAt == null || ownershipBlocker(snapshot)) return undefined;
-  const definition = definitionToApply(snapshot.live, snapshot.definition);
+  const definition = definitionToApply(job, snapshot.live, snapshot.definition);
   const live = { ...snapshot.live, withdrawal: withdrawalInForce(snapshot.live, now(), keepUnusedFor) };
   const excluding = { ...definition, globs: exclusions(definition.globs) };
   const isExcluded = withdrawnBy(live.definition, definition);
@@ -107,10 +108,10 @@ export async function planWithdrawal(
   };
 }
 
-/** The config's definition in a generation's names. While those differ, it may take data out, but puts none back. */
-function definitionToApply(live: Generation, config: Definition): Definition {
+/** The config's definition in a generation's names. While those differ, or a name may be a typo, it may take data out, but puts none back. */
+function definitionToApply(job: Job, live: Generation, config: Definition): Definition {
   const named = asNamedIn(live, config);
-  return named === config ? config : { ...named, ...narrowest(live.definition, named) };
+  return !mayBeMisspelt(job) && named === config ? config : { ...named, ...narrowest(live.definition, named) };
 }
 
 /** Whether a prune or a withdrawal would leave nothing of a share that has something. */

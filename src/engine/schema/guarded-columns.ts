@@ -1,9 +1,10 @@
+import type { Route } from "../../config/config.js";
 import { FILE_DETAILS } from "../../domain/added-columns.js";
-import { renamesAny } from "../../domain/column-renames.js";
-import type { Definition } from "../../domain/definition.js";
-import { hasName, namesMissing } from "../../domain/entitlement.js";
+import { renamedColumns, renamesAny, sourceNames } from "../../domain/column-renames.js";
+import { namesMissing } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import { listed, quoted } from "../../domain/phrases.js";
+import { renamedGeneration } from "../../domain/renamed-generation.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import { type Column, foldName } from "../../domain/type-model.js";
 import { suggestion } from "../../ports/settings.js";
@@ -12,7 +13,7 @@ import type { Job } from "../entity/job.js";
 // A *guarded* column is one that `exclude` or `mask` names. The setting keeps back only a column of just that name, so a typo, or a
 // new name in the source, would let its values through.
 
-type GuardedJob = Pick<Job, "id" | "lease" | "route" | "state" | "generation">;
+type GuardedJob = Pick<Job, "id" | "lease" | "route" | "state" | "generation" | "archive">;
 
 /** The columns that a source table has, or one file with rows. */
 export interface SourceColumns {
@@ -25,39 +26,73 @@ interface Guarded {
   readonly name: string;
 }
 
-function guardedBy({ exclude, mask }: Definition): Guarded[] {
+function guardedBy({ definition, reading }: Route): Guarded[] {
   return [
-    ...namesMissing(exclude, FILE_DETAILS).map((name): Guarded => ({ setting: "exclude", name })),
-    ...Object.keys(mask).map((name): Guarded => ({ setting: "mask", name })),
+    ...namesMissing(reading.exclude ?? definition.exclude, FILE_DETAILS).map(
+      (name): Guarded => ({ setting: "exclude", name }),
+    ),
+    ...Object.keys(definition.mask).map((name): Guarded => ({ setting: "mask", name })),
   ];
 }
 
-/** Gives the guarded and the renamed names that are among `columns`, or were seen earlier. A job with a lease records them. */
-export function noteKnownColumns({ id, lease, route, state }: GuardedJob, columns: readonly Column[]): string[] {
-  const names = [...guardedBy(route.definition).map(({ name }) => name), ...Object.values(route.definition.rename)];
-  if (names.length === 0) return [];
+/** The guarded and the renamed columns that are neither among `columns`, nor were seen earlier. A job with a lease records the others. */
+export function unseenColumns({ id, lease, route, state }: GuardedJob, columns: readonly Column[]): Guarded[] {
+  const renamed = Object.values(route.definition.rename).map((name): Guarded => ({ setting: "rename", name }));
+  const named = [...renamed, ...guardedBy(route)];
+  if (named.length === 0) return [];
   const noted = JSON.parse(state.entities.note(id, "knownColumns") ?? "[]") as string[];
-  const seen = namesMissing(names, noted).filter((name) => columnNamed(columns, name));
+  const unnoted = new Set(
+    namesMissing(
+      named.map(({ name }) => name),
+      noted,
+    ),
+  );
+  const seen = [...unnoted].filter((name) => columnNamed(columns, name));
   if (lease && seen.length > 0) state.entities.setNote(id, "knownColumns", JSON.stringify([...noted, ...seen]));
-  return [...noted, ...seen];
+  return named.filter(({ name }) => unnoted.has(name) && !columnNamed(columns, name));
+}
+
+/** Whether `exclude` or `mask` has a name that may be a typo, as far as the state and the archive's records show. */
+export function mayBeMisspelt(job: GuardedJob): boolean {
+  return unseenAmong(job, []).unseen.some(({ setting }) => setting !== "rename");
+}
+
+/** `unseenColumns`, given also the columns of the live table and of its files. `all` are those that were looked at. */
+function unseenAmong(
+  job: GuardedJob,
+  found: readonly Column[],
+): { readonly unseen: Guarded[]; readonly all: Column[] } {
+  const { rename } = job.route.definition;
+  const live = job.generation("live");
+  const held = live ? renamedGeneration(live, rename).columns : [];
+  const all = [...held, ...found].filter((column) => !isAdded(column));
+  const unseen = unseenColumns(job, all);
+  if (unseen.length === 0 || !live) return { unseen, all };
+  const chunks = job.archive.chunksOf(job.state.contents(live.id).list()).values();
+  const ofFiles = [...chunks].flatMap(({ source }) => renamedColumns(rename, source?.profile.columns ?? []));
+  const whole = [...all, ...ofFiles];
+  return { unseen: unseenColumns(job, whole), all: whole };
 }
 
 /** Fails if a guarded or a renamed column isn't known to have existed, or if one of `sources` may have a guarded one under another name. */
 export function checkGuardedColumns(job: GuardedJob, sources: readonly SourceColumns[]): void {
-  const guarded = guardedBy(job.route.definition);
+  const guarded = guardedBy(job.route);
   const { rename } = job.route.definition;
   if (guarded.length === 0 && !renamesAny(rename)) return;
+  const namesIn = ({ columns }: SourceColumns): string => JSON.stringify(columns.map(({ name }) => name));
+  const layouts = [...new Map(sources.map((one) => [namesIn(one), one])).values()];
+  const {
+    unseen: [unseen],
+    all,
+  } = unseenAmong(
+    job,
+    layouts.flatMap(({ columns }) => columns),
+  );
+  if (unseen && all.length > 0) {
+    const [written = unseen.name] = unseen.setting === "rename" ? sourceNames(rename, unseen.name) : [];
+    throw noSuchColumn({ ...unseen, name: written }, all);
+  }
   const held = job.generation("live")?.columns ?? [];
-  const layouts = [
-    ...new Map(sources.map((one) => [JSON.stringify(one.columns.map(({ name }) => name)), one])).values(),
-  ];
-  const all = [...held, ...layouts.flatMap(({ columns }) => columns)].filter((column) => !isAdded(column));
-  if (all.length === 0) return;
-  const known = noteKnownColumns(job, all);
-  const [unrenamed] = Object.entries(rename).find(([, name]) => !hasName(known, name)) ?? [];
-  if (unrenamed !== undefined) throw noSuchColumn({ setting: "rename", name: unrenamed }, all);
-  const unknown = guarded.find(({ name }) => !hasName(known, name));
-  if (unknown) throw noSuchColumn(unknown, all);
   // Under `select`, no column arrives unless the config names it.
   if (job.route.definition.select) return;
   const harmless = [...guarded, ...held].map(({ name }) => name).concat(job.route.reading.optionalColumns ?? []);

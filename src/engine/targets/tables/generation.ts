@@ -28,6 +28,7 @@ import type { Workspace } from "../../entity/job-parts.js";
 import type { NewGeneration } from "../../pipeline/rows.js";
 import type { PendingCommit } from "../../pipeline/target.js";
 import { rowsByFile } from "../../schema/file-rows.js";
+import { checkGuardedColumns } from "../../schema/guarded-columns.js";
 import { checkNamedColumns } from "../../schema/named-columns.js";
 import { done, type Stoppable } from "../../tasks/stop.js";
 import { checkedQuery, checkKeys, insertion, revisionBatch } from "./batches.js";
@@ -50,6 +51,8 @@ export async function checkGeneration(write: TableWrite, update: NewGeneration):
   const { columns } = contents;
   const bench = await job.bench();
   checkNamedColumns(attempt, columns);
+  // A rollback reads no source, and a misspelt mask would let it bring raw values back.
+  if (attempt.spec.kind === "rollback") checkGuardedColumns(job, []);
   const layout = layoutOf(definition, columns);
   const names = ownColumns(columns).map(({ name }) => name);
   const entries = withTerms(contents.entries, ({ withoutId: _without, ...terms }) => ({

@@ -35,7 +35,6 @@ import type { EntityConfig } from "../../entity/job-parts.js";
 import type { PendingCommit, Pruner, PruneSpec } from "../../pipeline/target.js";
 import { countExcludedRows } from "../../plan/excluded-rows.js";
 import { rowsByFile } from "../../schema/file-rows.js";
-import { noteKnownColumns } from "../../schema/guarded-columns.js";
 import { planAgeing } from "./ageing.js";
 import { insertion } from "./batches.js";
 import { hasNewReaders, letReadersIn } from "./readers.js";
@@ -62,7 +61,6 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
     const definition = change.update?.definition ?? live.definition;
     const { entries, layout, rows } = await remainderOf(live, spec, definition.mask);
     const stored = state.generations.get(live.id);
-    noteKnownColumns(job, live.columns);
     const isSameLayout =
       layout.columns.length === stored.columns.length &&
       layout.withheld.length === stored.withheld.length &&

@@ -157,8 +157,11 @@ export class ShareTable implements TargetStore, DeliveredRows {
     await this.share.storage?.tidy({ target: this.name, replacedBefore });
     if (isEraseDue && this.share.sharing)
       updatePlacement(state, names, place, (stored) => ({ ...stored, historyFrom: now() }));
-    if (isEraseDue) await this.share.storage?.erase([this.name]);
-    else if (state.entities.note(id, "eraseDeletedDue") !== undefined) await this.share.storage?.eraseDeleted?.();
+    if (isEraseDue) {
+      await this.share.storage?.erase([this.name]);
+      // A table that was refilled in place has statistics that quote its old values.
+      await this.share.vacuum?.(this.name);
+    } else if (state.entities.note(id, "eraseDeletedDue") !== undefined) await this.share.storage?.eraseDeleted?.();
     else return;
     for (const note of ["eraseDeletedDue", "eraseDue"] as const) state.entities.setNote(id, note, undefined);
   }
