@@ -110,6 +110,15 @@ describe("the change data feed", () => {
     expect([await from(0), await from(first - 1), await from(first)]).toEqual([first, first, ["cdf"]]);
   });
 
+  test.each(["south", "west"])("has nothing of an erased value, past or live: %s", async (value) => {
+    const { project, sync, from } = await start();
+    await project.engine().erase(SALES, { where: { tenant: [value] } });
+    const first = Number(await from(0));
+    expect([first > 1, changeFiles(project), await from(first)]).toEqual([true, [], []]);
+    await sync("1,east");
+    expect([await from(first - 1), await from(first)]).toEqual([first, ["cdf"]]);
+  });
+
   test("starts after a recipient was added, and after a prune", async () => {
     const { project, add, sync, from } = await start();
     const bo = add("bo");

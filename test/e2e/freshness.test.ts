@@ -59,6 +59,10 @@ test("a source table is stale until a row changes", async () => {
   await project.source.execute("UPDATE orders SET id = 2");
   await project.run();
   expect(await standing()).toEqual([false, 1]);
+  later(2 * DAY);
+  await project.source.execute("INSERT INTO orders VALUES (3)");
+  await project.backfill();
+  expect(await standing()).toEqual([false, 1]);
 });
 
 test("status shows a daily feed that has stopped, and --check fails only under the setting", async () => {

@@ -47,8 +47,8 @@ export function noteFreshness(context: Context, selected: Selected, run: Run): v
 }
 
 /**
- * When the new data of a run came. For a sync that is now. A full backfill reads old files too, so their modification
- * times tell, as they do of the time before the record began.
+ * When the new data of a run came. For a sync that is now. A full backfill reads old data too, so a table's changed
+ * rows tell, or the files' modification times. Those also tell of the time before the record began.
  */
 function arrivalsIn({ state, now }: Context, selected: Selected, run: Run, { times }: Arrivals): number[] {
   const { route } = selected.entity;
@@ -56,7 +56,8 @@ function arrivalsIn({ state, now }: Context, selected: Selected, run: Run, { tim
   const last = times.at(-1);
   const isFull = run.kind === "backfill" && run.status === "succeeded" && !run.slices;
   if (route.source.holds === "tables") {
-    const isNews = run.kind === "sync" || (isFull && last === undefined);
+    const { added = 0, changed = 0 } = run.delivered?.rows ?? {};
+    const isNews = run.kind === "sync" || (isFull && added + changed > 0);
     return isNews && run.rows.loaded > 0 ? [now()] : [];
   }
   const synced = run.kind === "sync" && run.files.loaded > 0 ? [now()] : [];
