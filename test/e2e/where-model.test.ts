@@ -45,6 +45,7 @@ test.for([...Array(sampleSize(2, 36)).keys()])("sequence %i", { timeout: 120_000
   const project = await createProject({ ttl: "none", ...kind, where });
   let now = Math.floor(Date.now() / HOUR) * HOUR + HOUR;
   project.options.now = () => now;
+  project.edit((config) => Object.assign(config, { archive: { keepUnusedFor: pick(["1h", "90d"]) } }));
   if (kind.from !== "local")
     await project.source.execute(
       "CREATE TABLE orders (id BIGINT, version BIGINT, region VARCHAR, amount BIGINT, seen TIMESTAMP(6))",
@@ -67,6 +68,7 @@ test.for([...Array(sampleSize(2, 36)).keys()])("sequence %i", { timeout: 120_000
       .map(({ version }) => version)
       .sort();
 
+  let isBehind = false;
   for (let step = 0; step < 8; step++) {
     const first = pick([1, 4, 7]);
     const fresh = [0, 1, 2, 3, 4, 5].map((at) => ({
@@ -85,9 +87,12 @@ test.for([...Array(sampleSize(2, 36)).keys()])("sequence %i", { timeout: 120_000
     const label = `step ${step} of ${JSON.stringify(kind)}: ${JSON.stringify(where)}`;
     await project.run({ allowShrink: true });
     const reasons = await project.reasons();
-    if (!edited || onlyNarrows) expect(reasons, label).toEqual([]);
-    if (reasons.length > 0) await project.backfill({ allowShrink: true });
-    expect(await shown(), label).toEqual(due());
+    if (!isBehind && (!edited || onlyNarrows)) expect(reasons, label).toEqual([]);
+    // While a backfill is put off, the share may lack rows, and has none too many. `select` may leave that to it too.
+    isBehind = reasons.length > 0 && step < 7 && !kind.select && pick([true, false]);
+    if (reasons.length > 0 && !isBehind) await project.backfill({ allowShrink: true });
+    const found = await shown();
+    expect(found, label).toEqual(due().filter((version) => !isBehind || found.includes(version)));
     now += pick([1, 12, 24, 36]) * HOUR;
   }
   const { receipts } = await project.engine().receipts(ORDERS, { limit: 1000 });
