@@ -1,9 +1,10 @@
 import { renameSync } from "node:fs";
 import { expect, test } from "vitest";
 import { DAY, HOUR } from "../../src/domain/duration.js";
-import { needOf } from "../../src/engine/sources/tables/need.js";
+import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
+import { hasPostgres } from "../support/postgres/database.js";
 import { createProject } from "../support/project.js";
-import { routeOf } from "../unit/config/config-file.js";
+import { intercepting } from "../support/share-faults.js";
 
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
 const START = Math.ceil(Date.now() / DAY) * DAY + 12 * HOUR;
@@ -76,10 +77,37 @@ test("an overwrite from an unchanged table delivers what a longer window admits"
   expect([await ids(project), await project.reasons()]).toEqual(["12", []]);
 });
 
-test("a source is asked for the same rows wherever a window stands", () => {
-  const day = { name: "day", type: { kind: "date" } };
-  const { definition, reading } = routeOf({ entity: { where: { day: { last: "3d", to: "2030-01-01" } } } });
-  expect(needOf({ definition, reading }, [day]).wheres).toEqual([{ day: { to: "2030-01-01" } }]);
+test.skipIf(!hasPostgres)("a window that moves leaves PostgreSQL's comparison cheap", async () => {
+  const where = { day: { last: "100d" }, id: { not: [7] } };
+  const project = await createProject({ from: "postgres", ttl: "none", primaryKeys: ["id"], where });
+  await project.source.execute(`CREATE TABLE orders AS SELECT id, DATE '${day(0)}' - id % 200 AS day, 'a' AS note
+    FROM generate_series(1, 1000) AS id`);
+  const reads = [];
+  project.connectors = intercepting(async (name, call) => {
+    const result = await call();
+    if (name.startsWith("extract")) reads.push({ rows: result.rows, basis: JSON.parse(result.readToken).basis });
+    return result;
+  }, "source");
+  for (const days of [0, 10]) {
+    project.options.now = () => START + days * DAY;
+    await project.source.execute(`UPDATE orders SET note = '${days}' WHERE id = 1`);
+    await project.run();
+  }
+  expect(await project.rows()).toHaveLength(5 * 90 - 1);
+  expect(reads.at(-1)).toEqual({ rows: expect.toSatisfy((rows) => rows < 50), basis: String(reads[0].basis) });
+});
+
+test("a run that crashes while its window moves is finished by the next", async () => {
+  const { project, pass } = await windowed();
+  const restore = checkpoint(project);
+  pass(1);
+  const next = await sampleFaultSteps(project, "run", 2);
+  for (let step = next(0), isReached = true; isReached; step = next(step)) {
+    restore();
+    isReached = await runWithFault(project, "run", "crash", step);
+    await project.run();
+    expect([await ids(project), (await project.status()).live.rows], `step ${step}`).toEqual(["34", 2]);
+  }
 });
 
 test("a window moves without the source, past the shrink guard, and in a disabled entity", async () => {
