@@ -215,6 +215,13 @@ test.each([
   for (const { path, rows } of parts) expect(await bench.count(reader.replace("PATH", `'${path}'`))).toBe(rows);
 });
 
+test("a merged table's parts and folders stay few", async () => {
+  const share = await unloaded("merge");
+  const ids = Array.from({ length: 18 }, (_, at) => 10 + at);
+  for (const id of ids) await share.deliver([id]);
+  expect([await share.read(), (await share.parts()).length]).toEqual([[ids.slice(0, 17), [27]], 10]);
+});
+
 test("a histogram and a bounded scan leave out NULL", async () => {
   const share = await unloaded();
   for (const ids of [[11], [1, 12, 21], [22], [31]]) await share.commit(ids);

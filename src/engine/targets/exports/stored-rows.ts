@@ -132,7 +132,7 @@ export class StoredRows {
     return remainders;
   }
 
-  /** The same rows, with the smaller half of the parts stored as one if they are many. */
+  /** The same rows, with the smaller half of the parts stored as one if they are many. Otherwise it gives `parts` itself. */
   async compacted(parts: readonly StoredPart[], columns: readonly Column[]): Promise<readonly StoredPart[]> {
     if (parts.length <= MOST_PARTS) return parts;
     const bySize = parts.toSorted((a, b) => b.size - a.size);

@@ -284,7 +284,11 @@ export class UnloadShare implements TableShare {
       throw mismatch;
     }
     const added = await this.#newFolder(rows > 0 ? batch : { ...batch, insert: [] });
-    return regroup({ before, added, remainders, asOne, reshapes });
+    const after = regroup({ before, added, remainders, asOne, reshapes });
+    if (!isKeyed(pattern) || after.at(-1)?.folder !== added.folder) return after;
+    const all = partsOf(after);
+    const parts = await this.#rows.compacted(all, columns);
+    return parts === all ? after : [{ ...added, rows: rowsOf(after), parts }];
   }
 
   async #built(query: RowQuery): Promise<Manifest> {
