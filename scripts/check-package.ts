@@ -63,7 +63,7 @@ function requireOnlyLogs(stderr: string): void {
 function tryCommands(): void {
   assert.equal(run(freshet, ["init"]).stderr, "");
   const { stdout, stderr } = run(freshet, ["run"]);
-  assert.match(stdout, /orders +backfill \(first run\) +succeeded +1 +0 +3/);
+  assert.match(stdout, /orders +backfill \(first run\) +succeeded +2 +0 +0 +rows/);
   requireOnlyLogs(stderr);
 
   // Each driver must load. Nothing listens on this port, so each then fails in its own words.
