@@ -1,8 +1,8 @@
+import { asNamedIn, changedNames } from "./changed-names.js";
 import { canonicalValue, changedFields, type Definition, type Field, isOfColumns } from "./definition.js";
 import { type Entitlement, isSelectWithin, isWhereWithin } from "./entitlement.js";
 import { maskedBeyond } from "./masks.js";
 import { counted, listed, quoted } from "./phrases.js";
-import { asNamedIn, changedNames } from "./renamed-generation.js";
 import { describeSlices, joinSlices, type Slice } from "./slices.js";
 import type { Column } from "./type-model.js";
 import { type ViewChange, viewChanges } from "./view.js";

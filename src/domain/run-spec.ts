@@ -1,4 +1,5 @@
 import type { BackfillOptions } from "./backfill.js";
+import { asNamedIn, changesNames } from "./changed-names.js";
 import {
   type Circumstances,
   type Consent,
@@ -17,7 +18,6 @@ import { strongestMasks } from "./masks.js";
 import { commandFor } from "./phrases.js";
 import type { Blocker, RunKind, Trigger } from "./plan.js";
 import { isOfView, type Reason } from "./reasons.js";
-import { asNamedIn, changesNames } from "./renamed-generation.js";
 import type { Names } from "./run.js";
 
 /** An entity's current condition, as read from its config, its state and its share's mark. */

@@ -1,6 +1,7 @@
 import type { Selected } from "../../config/config.js";
 import { deliversRows } from "../../config/config.js";
 import { FILE, FILE_DETAILS } from "../../domain/added-columns.js";
+import { changedNames } from "../../domain/changed-names.js";
 import type { Seen } from "../../domain/consent.js";
 import { type Entry, type Terms, withTerms } from "../../domain/contents.js";
 import { changedFields, type Definition, isKeyed, syncDefinition } from "../../domain/definition.js";
@@ -11,7 +12,6 @@ import { listed } from "../../domain/phrases.js";
 import { Blocked, describeExtent, isEmpty, join } from "../../domain/plan.js";
 import type { Reason } from "../../domain/reasons.js";
 import { areNested } from "../../domain/relocation.js";
-import { changedNames } from "../../domain/renamed-generation.js";
 import { excludedColumns, hiddenColumns, missingKeys, undecidable } from "../../domain/retention.js";
 import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";

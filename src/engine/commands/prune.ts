@@ -1,5 +1,6 @@
 import type { Change } from "../../../state/intents.js";
 import type { Selected } from "../../config/config.js";
+import { asNamedIn } from "../../domain/changed-names.js";
 import type { Seen } from "../../domain/consent.js";
 import { columnSelection, type Entitlement, isSelected } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -10,7 +11,6 @@ import { listed } from "../../domain/phrases.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
 import { afterPrune, type BaselineWithEvidence, baselineOf } from "../../domain/pruning.js";
 import { type ReasonCode, reasonsFor } from "../../domain/reasons.js";
-import { asNamedIn } from "../../domain/renamed-generation.js";
 import { decidable, deselectedDetails, hiddenColumns } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";

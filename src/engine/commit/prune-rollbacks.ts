@@ -1,11 +1,11 @@
 import { withdrawnFrom } from "../../../state/generations.js";
+import { asNamedIn } from "../../domain/changed-names.js";
 import { type Entry, lacksLosers, withOnlyColumns, withOnlyRows, withTerms } from "../../domain/contents.js";
 import type { Definition } from "../../domain/definition.js";
 import { columnSelection, type Where } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
 import { afterPrune } from "../../domain/pruning.js";
 import { keyUnder } from "../../domain/relocation.js";
-import { asNamedIn } from "../../domain/renamed-generation.js";
 import { decidable, retained } from "../../domain/retention.js";
 import { columnNamed } from "../../domain/schema.js";
 import type { Column } from "../../domain/type-model.js";

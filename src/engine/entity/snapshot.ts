@@ -1,11 +1,11 @@
 import type { State } from "../../../state/state.js";
 import type { Entity } from "../../config/config.js";
 import { isUnfinished } from "../../domain/backfill.js";
+import { asNamedIn } from "../../domain/changed-names.js";
 import { type Definition, fingerprintOf } from "../../domain/definition.js";
 import type { Generation } from "../../domain/generation.js";
 import { definitionBehind } from "../../domain/mark.js";
 import { isOfView, type Reason, reasonOf, reasonsFor } from "../../domain/reasons.js";
-import { asNamedIn } from "../../domain/renamed-generation.js";
 import { undecidable } from "../../domain/retention.js";
 import type { EntitySnapshot, UntrackedData } from "../../domain/run-spec.js";
 import { withdrawalInForce } from "../../domain/withdrawal.js";

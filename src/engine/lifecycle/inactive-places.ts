@@ -1,3 +1,4 @@
+import { asNamedIn } from "../../domain/changed-names.js";
 import type { Definition } from "../../domain/definition.js";
 import { isWithin } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -5,7 +6,6 @@ import type { Generation } from "../../domain/generation.js";
 import { canonicalGlobs } from "../../domain/globs.js";
 import { maskedBeyond } from "../../domain/masks.js";
 import { definitionsBehind } from "../../domain/pruning.js";
-import { asNamedIn } from "../../domain/renamed-generation.js";
 import { exclusions, withdrawalInForce } from "../../domain/withdrawal.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";

@@ -1,4 +1,5 @@
 import type { SpillMap } from "../../../state/spill-map.js";
+import { asNamedIn } from "../../domain/changed-names.js";
 import type { Definition } from "../../domain/definition.js";
 import { isWhereWithin, type Where } from "../../domain/entitlement.js";
 import { type Excluded, isAnyExcluded } from "../../domain/excluded.js";
@@ -9,7 +10,6 @@ import { isDelivered, type LedgerRecord } from "../../domain/ledger.js";
 import { listed } from "../../domain/phrases.js";
 import { definitionsBehind } from "../../domain/pruning.js";
 import { keyUnder } from "../../domain/relocation.js";
-import { asNamedIn } from "../../domain/renamed-generation.js";
 import { decidable, excludedColumns, undecidable, unmaskedColumns } from "../../domain/retention.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { ambiguousFilters } from "../../domain/spelling.js";

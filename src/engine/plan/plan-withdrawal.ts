@@ -1,5 +1,6 @@
 import { withdrawnFrom } from "../../../state/generations.js";
 import type { SpillMap } from "../../../state/spill-map.js";
+import { asNamedIn } from "../../domain/changed-names.js";
 import type { Consent } from "../../domain/consent.js";
 import { changedFields, type Definition } from "../../domain/definition.js";
 import { columnSelection, isWithin, narrowest, selector } from "../../domain/entitlement.js";
@@ -10,7 +11,6 @@ import { type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
 import type { Blocker } from "../../domain/plan.js";
 import { type BaselineWithEvidence, baselineOf } from "../../domain/pruning.js";
 import { type Evidence, reasonsFor } from "../../domain/reasons.js";
-import { asNamedIn } from "../../domain/renamed-generation.js";
 import { decidable, deselectedDetails, undecidable } from "../../domain/retention.js";
 import { type EntitySnapshot, ownershipBlocker } from "../../domain/run-spec.js";
 import { isAdded } from "../../domain/schema.js";

@@ -1,4 +1,5 @@
-import { asNamedIn, renamedGeneration } from "../../../domain/renamed-generation.js";
+import { asNamedIn } from "../../../domain/changed-names.js";
+import { renamedGeneration } from "../../../domain/renamed-generation.js";
 import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
 import type { Source } from "../../pipeline/source.js";
 

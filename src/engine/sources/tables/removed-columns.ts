@@ -1,8 +1,8 @@
+import { changesNames } from "../../../domain/changed-names.js";
 import { renamedColumns } from "../../../domain/column-renames.js";
 import { sqlType } from "../../../domain/column-type.js";
 import { hasName, isSelected } from "../../../domain/entitlement.js";
 import type { Evidence } from "../../../domain/reasons.js";
-import { changesNames } from "../../../domain/renamed-generation.js";
 import { hiddenColumns } from "../../../domain/retention.js";
 import { columnNamed, isAdded } from "../../../domain/schema.js";
 import type { Description } from "../../../ports/table-source.js";

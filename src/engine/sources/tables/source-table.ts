@@ -1,4 +1,3 @@
-import { renamedExtract } from "./renamed-extract.js";
 import { ADDED_PREFIX } from "../../../domain/added-columns.js";
 import type { Bound, TimeHistogram } from "../../../domain/bound.js";
 import type { LogPosition } from "../../../domain/change-log.js";
@@ -37,6 +36,7 @@ import { heldColumns, joinNeeds, type Need, needOf, type Reader, unfiltered, wit
 import type { PeerReader } from "./peers.js";
 import { cursorOf, implausibleFrom } from "./position.js";
 import { recordRemovedColumns } from "./removed-columns.js";
+import { renamedExtract } from "./renamed-extract.js";
 import { RowHashes } from "./row-hashes.js";
 import { factOf, type TableExtract } from "./table-extract.js";
 import { TableLog } from "./table-log.js";

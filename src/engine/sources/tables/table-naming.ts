@@ -15,11 +15,8 @@ import { FreshetError } from "../../../domain/errors.js";
 import { quoted } from "../../../domain/phrases.js";
 import { columnNamed } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
-import type { Extract, RowRange } from "../../../ports/table-source.js";
-import { relabelled, rowsIn, save } from "../../../workbench/rows/rows.js";
-import type { Workbench } from "../../../workbench/session/workbench.js";
+import type { RowRange } from "../../../ports/table-source.js";
 import type { Need, Reader } from "./need.js";
-import type { TableExtract } from "./table-extract.js";
 
 // A source table is asked, and its extracts are shared, under its own names. Each entity then relabels what it has got.
 
@@ -111,4 +108,3 @@ export function renamedTable(table: string, rename: Renames, columns: readonly C
   const problem = `${table} has both ${first} and ${second}, which rename makes one column, ${name}.`;
   throw new FreshetError("schema", problem, "Give the two different names. Nothing was changed.", { dataFree: true });
 }
-

@@ -1,8 +1,8 @@
 import { withdrawnFrom } from "../../../../state/generations.js";
+import { changesNames } from "../../../domain/changed-names.js";
 import { withOnlyColumns, withTerms } from "../../../domain/contents.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { Forecast } from "../../../domain/plan.js";
-import { changesNames } from "../../../domain/renamed-generation.js";
 import { undecidable } from "../../../domain/retention.js";
 import { columnNamed } from "../../../domain/schema.js";
 import { withdrawalAfterRebuild } from "../../../domain/withdrawal.js";

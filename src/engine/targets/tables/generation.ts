@@ -1,9 +1,9 @@
+import { asNamedIn } from "../../../domain/changed-names.js";
 import { type Entry, withOnlyColumns, withTerms } from "../../../domain/contents.js";
 import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { filtersRows } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { asInShare } from "../../../domain/masks.js";
-import { asNamedIn } from "../../../domain/renamed-generation.js";
 import {
   type Layout,
   layoutOf,
