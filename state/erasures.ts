@@ -2,18 +2,14 @@ import type { ErasedPlace, Erasure, ErasureRecord } from "../src/domain/erasure.
 import type { Names } from "../src/domain/run.js";
 import type { Database } from "./database.js";
 import type { ErasureFiles, SavedErasure } from "./erasure-files.js";
+import type { Change } from "./intents.js";
 
 /** How far an erasure has got at one place. */
 export interface PlaceProgress extends Omit<ErasedPlace, keyof Names | "place"> {
-  /** Set once the entity's entries have no matching row. */
-  readonly cleaned?: {
-    /** The share's table has had matching rows, and must be written afresh. */
-    readonly republishes: boolean;
-    /** The chunks that had them. */
-    readonly chunks: readonly number[];
-  };
-  /** Only the share had the rows, so the table is written afresh whether or not any matched. */
-  readonly isImported?: boolean;
+  /** Set once the entity's entries have no matching row: the chunks that had them. */
+  readonly replaced?: readonly number[];
+  /** The share's table may have matching rows, and has yet to be written afresh. */
+  readonly republishes?: boolean;
   /** What stopped the last attempt. */
   readonly obstacle?: string;
 }
@@ -107,6 +103,21 @@ export class Erasures {
       this.#database.run(sql, id, entity, place, JSON.stringify(progress));
       if (progress.obstacle === undefined) this.setOutcome(id, { isCleared: false });
     });
+  }
+
+  /** Records that a commit has written a table afresh for some erasures. The first gets any rows that none had counted. */
+  noteRepublished(entity: number, place: string, { erasures, rows }: NonNullable<Change["erased"]>): void {
+    const known = erasures.flatMap((id) => {
+      const progress = this.progress(id, entity, place);
+      return progress ? { id, progress } : [];
+    });
+    const uncounted = Math.max(0, rows - known.reduce((sum, { progress }) => sum + progress.rows, 0));
+    for (const [at, { id, progress }] of known.entries())
+      this.setProgress(id, entity, place, {
+        ...progress,
+        republishes: false,
+        rows: progress.rows + (at === 0 ? uncounted : 0),
+      });
   }
 
   /** The erasures that have been applied to some entity of a transfer, whatever its name was then, each with those entities. */

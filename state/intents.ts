@@ -21,6 +21,8 @@ export interface Change {
   readonly events?: readonly Occurrence[];
   /** The commit removes excluded data from the share. */
   readonly erase?: boolean;
+  /** The ids of the erasures whose rows the commit removes, and how many rows that is. */
+  readonly erased?: { readonly erasures: readonly string[]; readonly rows: number };
   /** The commit may delete rows, in a share that then needs `eraseDeleted`. */
   readonly eraseDeleted?: boolean;
   /** How many rows each slice that the commit changes has afterwards. Without it, the share must be counted again. */

@@ -45,7 +45,13 @@ import {
   updateScope,
 } from "./commands/scope-runs.js";
 import { Scopes } from "./commands/scopes.js";
-import { backUpState, restoreState, type StateBackup, type StateRestore } from "./commands/state-backup.js";
+import {
+  backUpState,
+  eraseAfterRestore,
+  restoreState,
+  type StateBackup,
+  type StateRestore,
+} from "./commands/state-backup.js";
 import type { TransferStatus } from "./commands/status.js";
 import { type StatusOptions, statusByTransfer } from "./commands/status-checks.js";
 import type { Undoing, UndoRequest } from "./commands/undo.js";
@@ -382,8 +388,7 @@ export class Engine {
     const result = await restoreState(this.#watch.latest(), file);
     return withContext(this.#watch, this.#options, "writes", async (context) => {
       markGrantsUnchecked(context.state);
-      const erasures = await finishErasures(context, { waits: true });
-      return erasures.length > 0 ? { ...result, erasures } : result;
+      return { ...result, ...(await eraseAfterRestore(context)) };
     });
   }
 

@@ -1,7 +1,8 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
 import { createProject } from "../support/project.js";
 import { sampleCases } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
@@ -19,7 +20,8 @@ async function filesWith(project, text: string, spared = ["landing"]) {
   const paths = filesIn(project.home, "").filter((path) => !spared.some((name) => path.startsWith(project.path(name))));
   const found: string[] = [];
   for (const path of paths) {
-    const content = path.endsWith(".gz") ? gunzipSync(readFileSync(path)).toString() : await textOfFiles([path]);
+    const bytes = path.endsWith(".gz") ? gunzipSync(readFileSync(path)) : readFileSync(path);
+    const content = /\.(parquet|duckdb)$/.test(path) ? await textOfFiles([path]) : bytes.toString("latin1");
     if (content.includes(text)) found.push(path.slice(project.home.length));
   }
   return found;
@@ -54,6 +56,12 @@ describe("erase", () => {
       const record = await erase(project);
       expect(record.places).toMatchObject([{ status: "erased", rows: 1, archivedRows: 2 }]);
       expect(preview.places).toEqual(record.places);
+      const { receipts } = await project.engine().receipts({ transfers: ["sales"] });
+      expect(receipts.at(-1)).toMatchObject({
+        kind: "erase",
+        rows: { added: 0, changed: 0, removed: 1 },
+        rowsAfter: 2,
+      });
       expect(record.finishedAt).not.toBeNull();
       const expectOnly = async (...rows: string[]) => {
         expect(await project.rows()).toEqual(rows);
@@ -145,6 +153,56 @@ describe("erase", () => {
     expect(await project.rows()).toEqual(["2", "3", "5"]);
     const { transfers } = await project.engine().status({ transfers: ["other"] });
     expect(transfers[0].entities[0].live.rows).toBe(5);
+  });
+
+  test("starts folders of changes afresh, with the deletes of other keys and not of its own", async () => {
+    const entity = {
+      pattern: "changes",
+      primaryKeys: ["email"],
+      export: { format: "csv" },
+      backfill: { maxShrink: 1 },
+    };
+    const project = await createProject({ to: "local", ...entity });
+    await project.put({ "1.csv": csv(`1,1,${ANN}`, "2,1,bob@example.com", "3,1,cat@example.com") });
+    await project.run();
+    await erase(project);
+    await erase(project, { where: { id: ["2"] } });
+    const parts = Object.entries(await project.files()).filter(([key]) => key.endsWith(".csv"));
+    const lines = parts.flatMap(([, body]) => body.trimEnd().split("\n").slice(1));
+    expect(lines.sort()).toEqual(["delete,,,bob@example.com", "insert,3,1,cat@example.com"]);
+    expect(await filesWith(project, ANN)).toEqual([]);
+  });
+
+  test("is carried on once after a crash at any step", async () => {
+    const project = await createProject({ to: "delta", ...MERGE });
+    await project.put({ "1.csv": csv(`1,1,${ANN}`, "2,1,bob@example.com") });
+    await project.run();
+    const reset = checkpoint(project);
+    const next = await sampleFaultSteps(project, "erase", 2, BY_EMAIL);
+    for (let step = next(0); ; step = next(step)) {
+      reset();
+      if (!(await runWithFault(project, "erase", "crash", step, BY_EMAIL))) break;
+      await project.run();
+      const { erasures } = await project.engine().erasures();
+      expect(erasures).toMatchObject([{ finishedAt: expect.any(String), places: [{ status: "erased", rows: 1 }] }]);
+      expect((await project.events()).filter((event) => event === "share.erased")).toHaveLength(1);
+      expect(await filesWith(project, ANN, ["landing", "frozen.db"])).toEqual([]);
+    }
+  });
+
+  test("outlasts the loss of stateDir, where the archive is elsewhere", async () => {
+    const project = await createProject();
+    mkdirSync(project.path("vault"));
+    project.edit((config) => Object.assign(config, { archive: { store: { type: "local", path: "./vault" } } }));
+    await project.put({ "1.csv": csv(`1,1,${ANN}`, "2,1,bob@example.com") });
+    await project.run();
+    const backup = join(scratchFolder(), "state.bak");
+    await project.engine().backUpState(backup);
+    await erase(project);
+    rmSync(project.path(".freshet"), { recursive: true });
+    await project.engine().restoreState(backup);
+    await project.backfill({ adopt: true });
+    expect([await project.rows(), await filesWith(project, ANN)]).toEqual([["2,1,bob@example.com"], []]);
   });
 
   test("cleans the archive while the share is unreachable, and the next run finishes", async () => {

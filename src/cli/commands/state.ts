@@ -26,6 +26,7 @@ export function addStateCommands(program: Command, invocation: Invocation): void
         ...(result.archiveFiles > 0 ? [`So is its archive: ${counted(result.archiveFiles, "file")}.`] : []),
         ...(result.replaced === null ? [] : [`The one that it replaced is in ${result.replaced}.`]),
         "`freshet status` shows whether it still matches each share.",
+        ...(result.warning ? [`Warning: ${result.warning}`] : []),
         ...erasureLines(result.erasures),
       ]);
     },

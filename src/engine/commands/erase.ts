@@ -62,7 +62,7 @@ async function preview(
     for (const placement of placementsOf(context.state, context.config, names)) {
       const progress = await previewAt(context, placement, erasure);
       places.push(placeOf(names, placement.place, progress));
-      chunks.push([...(progress.cleaned?.chunks ?? [])]);
+      chunks.push([...(progress.replaced ?? [])]);
     }
   }
   const outcome = { keptFor: keptFor(context, erasure, chunks.flat()), waitsFor: null, found, isCleared: false };

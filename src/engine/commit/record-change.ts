@@ -40,6 +40,7 @@ export function recordChange(
   else if (purpose) recordFileReceipt(job, purpose);
   if (change.notice) recordNotice(job, change.notice);
   if (change.erase) state.entities.setNote(job.id, "eraseDue", mark ?? generation);
+  if (change.erased) state.erasures.noteRepublished(job.id, job.place, change.erased);
   if (change.eraseDeleted) state.entities.setNote(job.id, "eraseDeletedDue", mark ?? generation);
   for (const event of change.events ?? []) job.record(event);
 }

@@ -7,6 +7,7 @@ import { openStandalone } from "../archive/standalone.js";
 import { removeSweptRows } from "../archive/trim.js";
 import { withClaim } from "../context/claim.js";
 import type { Context } from "../context/context.js";
+import { writeCopies } from "./copies.js";
 
 /**
  * Removes what is left of erased rows once no entry has them: from the archive's files, and from the state's messages and
@@ -27,6 +28,7 @@ export function clearTraces(context: Context, erasures: readonly Erasure[]): Pro
       state.setFact("archiveSweep", "due");
       await sweepTemporaries(state, archive.files);
     }
+    await writeCopies(context);
     state.trims.sweepTexts();
     state.messages.rewrite(erasedValueMask(erasures));
     if (!state.wipeDeleted())

@@ -115,7 +115,8 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
       rows: live?.rows ?? 0,
       archivedRows,
       notes,
-      cleaned: { republishes, chunks: [...matches.keys()] },
+      republishes,
+      replaced: [...matches.keys()],
     },
     record(): void {
       for (const one of cleaned) recordCleaned(job, one);

@@ -98,7 +98,7 @@ async function conclude(context: Context, erasures: readonly Erasure[]): Promise
     state.transaction(() => {
       if (state.erasures.get(erasure.id).finishedAt !== null) return;
       const isCleared = waitsFor === null && before.get(erasure) === progressOf(erasure);
-      const chunks = state.erasures.places(erasure.id).flatMap(({ cleaned }) => cleaned?.chunks ?? []);
+      const chunks = state.erasures.places(erasure.id).flatMap(({ replaced = [] }) => replaced);
       const finishedAt = isCleared && isSettled(erasure) ? new Date(context.now()).toISOString() : null;
       state.erasures.setOutcome(
         erasure.id,

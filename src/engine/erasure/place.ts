@@ -81,7 +81,7 @@ export async function eraseAt(
       error instanceof Blocked ? error.blocker.message : failureOf(context, error, labelOf(names)).message;
     const pending = erasures.filter((one) => steps.progressOf(one).status === "pending");
     for (const erasure of pending) steps.note(erasure, { obstacle });
-    return pending.some((one) => !steps.progressOf(one).cleaned) ? error : undefined;
+    return pending.some((one) => !steps.progressOf(one).replaced) ? error : undefined;
   } finally {
     for (const { id } of erasures) state.erasures.save(id);
   }
@@ -100,18 +100,17 @@ async function erase(job: Job, placement: Placement, erasures: readonly Erasure[
     return opening;
   };
   if (state.intents.of(job.id).some(({ place }) => place === job.place)) await recover(job, await open());
-  // Only the share has the rows of such a table. They are screened as they are archived, and so aren't counted below.
-  const isImported = job.generation("live")?.archived === false;
-  if (isImported && (await standingOf(job, await open())) === "own") {
-    for (const erasure of erasures) steps.note(erasure, { isImported });
+  // Only the share has the rows of such a table. They are screened as they are archived, and so are counted only when it is written afresh.
+  if (job.generation("live")?.archived === false && (await standingOf(job, await open())) === "own") {
+    for (const erasure of erasures) steps.note(erasure, { republishes: true });
     await (await open()).archive?.();
   }
-  for (const erasure of erasures.filter((one) => !steps.progressOf(one).cleaned)) {
+  for (const erasure of erasures.filter((one) => !steps.progressOf(one).replaced)) {
     const { progress, record } = await cleanContents(job, erasure);
     job.confirm();
     state.transaction(() => {
       record();
-      steps.note(erasure, progress);
+      steps.note(erasure, { ...progress, republishes: progress.republishes || steps.progressOf(erasure).republishes });
     });
   }
   const due = erasures.filter((one) => steps.progressOf(one).status === "pending");
@@ -142,28 +141,16 @@ async function eraseFromShare(
     });
   }
   const live = job.generation("live");
-  const rewriting = erasures.filter(
-    (one) => steps.progressOf(one).cleaned?.republishes || steps.progressOf(one).isImported,
-  );
+  const rewriting = erasures.filter((one) => steps.progressOf(one).republishes);
+  const eraser = standing === "own" ? target.eraser : undefined;
   await dropUnits(job);
-  if (live && standing === "own" && target.eraser) {
-    if (rewriting.length > 0) {
-      const pending = await target.eraser.republish(live, (rows) => {
-        const imported = rewriting.filter((one) => steps.progressOf(one).isImported);
-        for (const erasure of imported.slice(0, 1)) steps.note(erasure, { rows });
-        return changeOf(job, rewriting, rows);
-      });
-      job.purpose = { kind: "erase" };
-      await commit(job, target, pending);
-      for (const erasure of rewriting)
-        steps.note(erasure, {
-          isImported: false,
-          cleaned: { chunks: steps.progressOf(erasure).cleaned?.chunks ?? [], republishes: false },
-        });
-    } else state.entities.setNote(job.id, "eraseDue", live.id);
-  }
+  job.purpose = { kind: "erase" };
+  if (live && eraser && rewriting.length > 0)
+    await commit(job, target, await eraser.republish(live, (rows) => changeOf(job, rewriting, rows)));
+  // The share's old versions may have rows that the archive has let go.
+  else if (live && eraser) state.entities.setNote(job.id, "eraseDue", live.id);
   await cleanUp(job, target);
-  if (live && standing === "own") await target.eraser?.vacuum();
+  await eraser?.vacuum();
 }
 
 /** Whether the share has the table that the state last committed, another, or none. */
@@ -178,9 +165,11 @@ function changeOf({ now }: Job, erasures: readonly Erasure[], rows: number): Omi
   const columns = [...new Set(erasures.flatMap(({ conditions }) => conditions.map(({ column }) => column)))];
   const message = `Erased ${counted(rows, "row")} by ${listed(columns)}.`;
   const publishedAt = new Date(now()).toISOString();
+  const erased = { erasures: erasures.map((one) => one.id), rows };
   return {
     erase: true,
-    events: [{ event: "share.erased", message, details: { erasures: erasures.map((one) => one.id), rows } }],
+    erased,
+    events: [{ event: "share.erased", message, details: erased }],
     notice: {
       id,
       backfillId: id,
