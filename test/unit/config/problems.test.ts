@@ -42,7 +42,7 @@ transfers:
     `  FILE:12:9: ${ORDERS}.primarykey: Unknown setting. Did you mean "primaryKeys"?`,
     `  FILE:15:13: ${ORDERS}.globs[1]: Globs are relative to location. Remove the leading slash.`,
     '  FILE:16:18: transfers.sales.entities.refunds.pattern: Not a known value. Did you mean "merge"? ' +
-      "The choices are: mirror, append, merge, replaceGroups, overwrite.",
+      "The choices are: mirror, append, merge, replaceGroups, overwrite, changes.",
     "Nothing was run. Fix the above.",
   ]);
 });
