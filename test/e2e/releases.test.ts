@@ -85,7 +85,7 @@ describe.skipIf(!hasMinio || !hasPostgres)("the state and the shares of", () => 
         transfer,
       ).toEqual(["opening", "rollback", "range", "sync"]);
       expect([sum, rowsAfter, checksum?.length], transfer).toEqual(
-        files ? [Object.keys(await mirrored(project, "orders")).length, 0, 16] : [3, 3, 16],
+        files ? [Object.keys(await folderPlace(home, "folder").read("orders/")).length, 0, 16] : [3, 3, 16],
       );
     }
   });
