@@ -1,7 +1,8 @@
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Archive } from "../../src/engine/archive/archive.js";
 import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
 import { createProject } from "../support/project.js";
 import { sampleCases } from "../support/sample.js";
@@ -188,6 +189,24 @@ describe("erase", () => {
       expect((await project.events()).filter((event) => event === "share.erased")).toHaveLength(1);
       expect(await filesWith(project, ANN, ["landing", "frozen.db"])).toEqual([]);
     }
+  });
+
+  test("keeps the rows out of a first backfill that had read them already", async () => {
+    const project = await createProject({ to: "delta" });
+    await project.put({ "1.csv": csv(`1,1,${ANN}`, "2,1,bob@example.com") });
+    const { add } = Archive.prototype;
+    const spy = vi.spyOn(Archive.prototype, "add").mockImplementationOnce(async function (draft) {
+      const chunks = await add.call(this, draft);
+      const { erasures } = await project.engine({ leaseWait: 0 }).erase({}, BY_EMAIL);
+      expect(erasures).toMatchObject([{ finishedAt: null, places: [{ status: "pending" }] }]);
+      return chunks;
+    });
+    onTestFinished(() => spy.mockRestore());
+    const { runs, erasures } = await project.engine().run();
+    expect([runs, erasures]).toMatchObject([[{ status: "succeeded" }], [{ finishedAt: expect.any(String) }]]);
+    const { receipts } = await project.engine().receipts({ transfers: ["sales"] });
+    expect(receipts).toMatchObject([{ kind: "backfill", rowsAfter: 1 }]);
+    expect(await filesWith(project, ANN)).toEqual([]);
   });
 
   test("outlasts the loss of stateDir, where the archive is elsewhere", async () => {

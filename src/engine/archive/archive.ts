@@ -85,6 +85,13 @@ export class Archive {
     return this.#screens[0];
   }
 
+  /** Takes in the erasures that have been recorded during the job. Gives whether that changed the screen. */
+  renewScreen(): boolean {
+    const before = this.screen?.tag;
+    this.#screens = undefined;
+    return this.screen?.tag !== before;
+  }
+
   /** The secret from which `_freshet_id` is derived. */
   get idKey(): string {
     const { state, lease } = this.#user;

@@ -124,7 +124,7 @@ export async function screenedCopies(
   return copies;
 }
 
-/** Entries that another entity holds, as this one may have them. */
+/** Entries that haven't passed the job's screen, such as another entity's, as they are once they have. */
 export async function screenedEntries(job: ArchiveAccess, entries: readonly Entry[]): Promise<readonly Entry[]> {
   const { screen } = job.archive;
   if (!screen) return entries;

@@ -23,6 +23,7 @@ import { type Rows, rowsIn, under, where } from "../../../workbench/rows/rows.js
 import { checkRankable, ownColumns, shown, tombstones } from "../../../workbench/rows/winners.js";
 import { entryRows } from "../../archive/entry-rows.js";
 import { rankedWinners } from "../../archive/ranked-winners.js";
+import { screenedEntries } from "../../archive/screening.js";
 import { publicationOf } from "../../commit/publication.js";
 import type { Workspace } from "../../entity/job-parts.js";
 import type { NewGeneration } from "../../pipeline/rows.js";
@@ -55,7 +56,9 @@ export async function checkGeneration(write: TableWrite, update: NewGeneration):
   if (attempt.spec.kind === "rollback") checkGuardedColumns(job, []);
   const layout = layoutOf(definition, columns);
   const names = ownColumns(columns).map(({ name }) => name);
-  const entries = withTerms(contents.entries, ({ withoutId: _without, ...terms }) => ({
+  // A first backfill gives way to no erasure, so one may have been recorded since its rows were read.
+  const read = !live && job.archive.renewScreen() ? await screenedEntries(job, contents.entries) : contents.entries;
+  const entries = withTerms(read, ({ withoutId: _without, ...terms }) => ({
     ...withOnlyColumns(terms, names),
     where: definition.where,
   }));
