@@ -114,6 +114,14 @@ test("every route does its work under the token's name, and answers as the OpenA
   expect((await ok(200, "GET", "/recipients")).recipients).toMatchObject([{ createdBy: "ana", lastServedAt: null }]);
   expect(await ok(200, "DELETE", "/recipients/Acme%20Ltd")).toEqual({ revoked: "Acme Ltd" });
   expect(await ok(200, "GET", "/accesses?recipient=Acme%20Ltd")).toEqual({ accesses: [], next: null });
+
+  project.edit(({ transfers }) => {
+    transfers.rows = { source: "landing", share: "lake", entities: { orders: { location: "orders/" } } };
+  });
+  await project.engine().run({ transfers: ["rows"] });
+  const erased = await ok(200, "POST", "/erasures", { where: { id: "20" }, transfers: ["rows"], confirm: true });
+  expect(erased.erasures).toMatchObject([{ by: "ana", places: [{ status: "erased", rows: 1 }] }]);
+  expect(await ok(200, "GET", "/erasures")).toEqual(erased);
   expect([...covered].sort()).toEqual(ROUTES.map(({ operationId }) => operationId).sort());
 });
 
