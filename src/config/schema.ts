@@ -140,18 +140,17 @@ export const fileOptionsSchema = section({
   ),
 });
 
-export const exportSchema = fileOptionsSchema
-  .pick({ delimiter: true, quote: true, escape: true, header: true })
-  .extend({
-    format: defining(z.enum(EXPORT_FORMATS).optional(), "`parquet` (default), `csv`, `jsonl` or `json`."),
-    compression: defining(
-      z.enum(EXPORT_COMPRESSIONS).optional(),
-      "`none`, `gzip` or `zstd`. Default: Snappy inside Parquet, and otherwise none.",
-    ),
-    nullValues: defining(listOf(scalar).optional(), "The text to write for NULL in CSV."),
-    dateFormat: defining(text.optional(), "For CSV: a `strftime` format, such as `%d/%m/%Y`."),
-    timestampFormat: defining(text.optional(), "For CSV: a `strftime` format, such as `%d/%m/%Y %H:%M`."),
-  });
+export const exportSchema = section({
+  ...fileOptionsSchema.pick({ delimiter: true, quote: true, escape: true, header: true }).shape,
+  format: defining(z.enum(EXPORT_FORMATS).optional(), "`parquet` (default), `csv`, `jsonl` or `json`."),
+  compression: defining(
+    z.enum(EXPORT_COMPRESSIONS).optional(),
+    "`none`, `gzip` or `zstd`. Default: Snappy inside Parquet, and otherwise none.",
+  ),
+  nullValues: defining(listOf(scalar).optional(), "The text to write for NULL in CSV."),
+  dateFormat: defining(text.optional(), "For CSV: a `strftime` format, such as `%d/%m/%Y`."),
+  timestampFormat: defining(text.optional(), "For CSV: a `strftime` format, such as `%d/%m/%Y %H:%M`."),
+});
 
 const deleteFlag: z.ZodType<DeleteFlag> = z.preprocess(
   (value) => (typeof value === "string" ? { column: value } : value),

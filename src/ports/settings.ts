@@ -54,14 +54,23 @@ export function section<Shape extends Record<string, Declared<z.ZodType>>>(
 /** `Did you mean …?` when one of `known` is close, and otherwise the choices. */
 export function suggestion(word: string, known: readonly string[]): string {
   if (known.length === 0) return "There are none to choose from.";
-  const plain = (name: string): string => name.toLowerCase().replace(/[_\- ]/g, "");
-  const compared = known.slice(0, MOST_COMPARED);
-  const nearest = closest(plain(word), compared.map(plain));
-  const near = distance(plain(word), nearest) <= Math.max(2, Math.floor(nearest.length / 3));
+  const nearest = nearestOf(word, known);
+  if (nearest !== undefined) return `Did you mean ${JSON.stringify(nearest)}?`;
   const more = known.length > MOST_CHOICES_SHOWN ? ` and ${known.length - MOST_CHOICES_SHOWN} more` : "";
-  return near
-    ? `Did you mean ${JSON.stringify(compared.find((name) => plain(name) === nearest))}?`
-    : `Use one of: ${known.slice(0, MOST_CHOICES_SHOWN).join(", ")}${more}.`;
+  return `Use one of: ${known.slice(0, MOST_CHOICES_SHOWN).join(", ")}${more}.`;
+}
+
+/** The one of `known` that `word` may be a misspelling of. Swapped letters are likelier than any other slip. */
+function nearestOf(word: string, known: readonly string[]): string | undefined {
+  const plain = (name: string): string => name.toLowerCase().replace(/[_\- ]/g, "");
+  const letters = (name: string): string => [...name].sort().join("");
+  const [typed, compared] = [plain(word), known.slice(0, MOST_COMPARED)];
+  const names = compared.map(plain);
+  const swapped = names.filter((name) => distance(typed, name) <= 2 && letters(name) === letters(typed));
+  const nearest = closest(typed, swapped.length > 0 ? swapped : names);
+  // Any two short words are a few edits apart, so some of each must be left.
+  const most = Math.min(Math.max(2, Math.floor(nearest.length / 3)), typed.length - 1, nearest.length - 1);
+  return swapped.length > 0 || distance(typed, nearest) <= most ? compared[names.indexOf(nearest)] : undefined;
 }
 
 /** Text, also when YAML has read it as a number. */
@@ -79,12 +88,18 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<I
   return z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item));
 }
 
-/** Text that `parse` accepts, as the value that it gives. */
-export function parsed<Value>(parse: (text: string) => Value | undefined, expectation: string): z.ZodType<Value> {
+/** Text that `parse` accepts, as the value that it gives. Other text may be a misspelling of one of `words`. */
+export function parsed<Value>(
+  parse: (text: string) => Value | undefined,
+  expectation: string,
+  words: readonly string[] = [],
+): z.ZodType<Value> {
   return text.transform((written, context) => {
     const value = parse(written);
-    if (value === undefined) context.addIssue(expectation);
-    return value ?? z.NEVER;
+    if (value !== undefined) return value;
+    const meant = words.length > 0 ? nearestOf(written, words) : undefined;
+    context.addIssue(meant === undefined ? expectation : `${expectation} Did you mean ${JSON.stringify(meant)}?`);
+    return z.NEVER;
   });
 }
 
@@ -108,6 +123,7 @@ export function durationOr<Word extends string>(...words: Word[]): z.ZodType<num
     (written): number | Word | undefined =>
       words.find((word) => word === written.toLowerCase()) ?? parseDuration(written),
     `Expected a duration such as 10d, or ${choices}.`,
+    words,
   ).refine(
     (value) => typeof value === "string" || value <= MOST_DAYS * DAY,
     `Too long. Use ${MOST_DAYS}d or less, or ${choices}.`,

@@ -50,6 +50,11 @@ test.each([
     { share: LOCAL_SHARE, entity: { pattern: "mirror", export: {} } },
     /pattern: export delivers rows, and mirror copies/,
   ],
+  [
+    { entity: { export: { sheet: "a" } } },
+    /export.sheet: Unknown setting. Use one of: delimiter, quote, escape, header, format/,
+  ],
+  [{ entity: { expect: { newDataEvery: "nevr" } } }, /newDataEvery: .*Did you mean "never"/],
   [{ entity: { export: { format: "parqet" } } }, /export.format: .*Did you mean "parquet"/],
   [{ entity: { export: { delimiter: ";" } } }, /export.delimiter: This is for CSV/],
   [{ ...unload, entity: { export: {}, fileOptions: { format: "csv" } } }, /fileOptions: From a table.*Move it there/],
