@@ -3,6 +3,7 @@
 import type { Definition } from "./definition.js";
 import { selectionOf } from "./globs.js";
 import { DATE_IN_KEY } from "./key-dates.js";
+import { UNKNOWN_FILE } from "./ledger.js";
 import { numericOrder } from "./numeric-order.js";
 import { mayBeFirstPart, type SameDateSnapshots, upToDate } from "./same-date-snapshots.js";
 
@@ -54,7 +55,8 @@ export function snapshotPlaces(
   });
   return (key) => {
     const kind = kinds.find(({ selection }) => selection.selects(key));
-    if (!kind) return undefined;
+    // Every glob selects the unknown file, which would otherwise be the newest snapshot and supersede the whole source.
+    if (!kind || key === UNKNOWN_FILE) return undefined;
     const folderAt = (depth: number): string =>
       key
         .split("/")
