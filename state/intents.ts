@@ -38,8 +38,15 @@ export interface Change {
   readonly forgets?: boolean;
   /** Set if data that consumers may have read is replaced. */
   readonly notice?: Notice;
+  readonly newData?: NewData;
   /** Set by `commit`. A file share's has no `measured`, since its ledger gives that. */
   readonly receipt?: { readonly purpose: Purpose; readonly measured?: MeasuredChange };
+}
+
+/** That a commit may bring new data from the source. */
+export interface NewData {
+  readonly at: number;
+  readonly by: "sync" | "backfill";
 }
 
 /** A change to part of the live generation: by a range backfill, a repair, or the rollback of either. */

@@ -100,3 +100,17 @@ test("a misspelt column fails the run, and a mirror refuses checks", async () =>
   const mirror = await createProject({ to: "local", expect: { minRows: 1 } });
   await expect(mirror.attempt()).rejects.toThrow(/expect.minRows.*byte for byte/s);
 });
+
+test("a flagged backfill and the sync in its place raise one alert between them", async () => {
+  const receiver = await (await createReceiver()).listen();
+  const project = await createProject({ expect: { notNull: ["price"] } });
+  project.edit((config) => Object.assign(config, { alerts: [{ type: "webhook", url: receiver.url }] }));
+  await project.put({ "1.csv": `${HEADER}1,north,5\n` });
+  await project.run();
+  await project.flag();
+  await project.put({ "2.csv": `${HEADER}2,north,\n` });
+  const { runs } = await project.engine().run({});
+  expect(runs.map(({ kind, status }) => `${kind} ${status}`)).toEqual(["backfill blocked", "sync blocked"]);
+  await blockedBy(project);
+  expect(receiver.alerts("check.failed")).toHaveLength(1);
+});

@@ -3,6 +3,7 @@ import { CONNECTORS } from "../../src/connectors.js";
 import { DAY, HOUR } from "../../src/domain/duration.js";
 import { Service } from "../../src/engine/service/service.js";
 import { metricsOf } from "../../src/server/metrics.js";
+import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
 import { createProject, daysAgo } from "../support/project.js";
 import { createReceiver } from "../support/receiver.js";
 
@@ -77,3 +78,27 @@ test("status shows a daily feed that has stopped, and --check fails only under t
   project.set({ expect: { newDataEvery: "never" } });
   expect((await project.status()).freshness).toMatchObject({ quiet: false, stale: false, dueBy: null });
 });
+
+test.for([{ to: "local" }, { to: "local", export: { format: "csv" } }])(
+  "with %j, a kill at any step doesn't lose that new data came",
+  async (settings) => {
+    const { project, later } = await start(settings);
+    await project.put({ "1.csv": "id\n1\n" });
+    await project.run();
+    later(2 * DAY);
+    await project.put({ "2.csv": "id\n2\n" });
+    const restore = checkpoint(project);
+    const next = await sampleFaultSteps(project, "run", 3);
+    let step = next(0);
+    for (; ; step = next(step)) {
+      restore();
+      if (!(await runWithFault(project, "run", "crash", step))) break;
+      await project.run();
+      expect([await project.delivered(), (await project.status()).freshness.stale], `step ${step}`).toEqual([
+        ["1", "2"],
+        false,
+      ]);
+    }
+    expect(step).toBeGreaterThan(2);
+  },
+);

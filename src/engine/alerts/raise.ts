@@ -28,7 +28,7 @@ export type RunCauses = Pick<Run, "error" | "blockers">;
 /** Raises an alert for a failed or blocked run. Later runs that end in the same way raise no more. */
 export function alertOnRun(context: Context, run: Run, { error, blockers }: RunCauses): void {
   const { state } = context;
-  const { id: runId, kind, status, backfillId, loss, forecast = [] } = run;
+  const { id: runId, kind, status, trigger, backfillId, loss, forecast = [] } = run;
   const isWhole =
     error?.message === run.error?.message && blockers.every(({ message }, at) => message === run.blockers[at]?.message);
   const more = isWhole
@@ -54,7 +54,10 @@ export function alertOnRun(context: Context, run: Run, { error, blockers }: RunC
       // A blocked sync is reported as a failed run, since it too delivers nothing.
       const [note, event] =
         kind === "sync" ? (["failing", "run.failed"] as const) : (["blocked", "backfill.blocked"] as const);
-      if (kind !== "rollback" && state.entities.setNote(entity, note, codes))
+      if (kind === "rollback" || !state.entities.setNote(entity, note, codes)) return;
+      // A backfill that stands in for a sync fails the same check as the syncs before and after it.
+      const sharesAlert = codes === "check" && (trigger === "flagged" || trigger === "auto");
+      if (!sharesAlert || state.entities.setNote(entity, "failing", codes))
         raise(context, run, codes === "check" ? "check.failed" : event, message, {
           runId,
           kind,

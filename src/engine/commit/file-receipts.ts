@@ -7,6 +7,7 @@ import { type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
 import { type Balance, balanceAfter, checksumText, EMPTY_BALANCE, type Purpose } from "../../domain/receipt.js";
 import type { Slice } from "../../domain/slices.js";
 import type { Job } from "../entity/job.js";
+import { recordNewData } from "./arrivals.js";
 import { addReceipt } from "./receipts.js";
 
 /** Call it before changing a file share. What the ledger has gained or lost until now was no delivery. */
@@ -87,6 +88,7 @@ function countFiles(job: Job, purpose: Purpose, isCommit: boolean): void {
     receipted.put(page);
   }
   if (!isCommit && isUnchanged(counts)) return;
+  if (purpose.kind === "sync" && counts.added + counts.changed > 0) recordNewData(job, { at: job.now(), by: "sync" });
   const touched = [...slices].filter((slice) => slice !== undefined).sort();
   addReceipt(job, live, purpose, "files", { counts, after, slices: touched });
 }

@@ -6,6 +6,7 @@ import type { Attempt } from "../pipeline/attempt.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import type { CheckedUpdate } from "../pipeline/target.js";
 import type { Stop } from "../tasks/stop.js";
+import { newDataIn } from "./arrivals.js";
 import { commit } from "./commit.js";
 
 /** How work on a share ends early: a backfill is told to stop, or a guard needs a decision. */
@@ -43,7 +44,8 @@ export function publisher(
     if (pending) {
       // Recording that nothing has changed isn't worth a query for each entity, unless that moves the baseline.
       if (!checked.isIdle || pending.change.update?.definition) await source.confirm();
-      await commit(job, target, pending);
+      const newData = newDataIn(job, attempt.spec, checked);
+      await commit(job, target, { ...pending, change: { ...pending.change, newData } });
       if (pending.change.notice) attempt.published(pending.change.notice);
     }
     attempt.count(checked.counts ?? {});

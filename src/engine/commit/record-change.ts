@@ -6,6 +6,7 @@ import { recommendDownstream } from "../entity/downstream.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import { knownCounts, noteCounts } from "../entity/slice-counts.js";
+import { recordNewData } from "./arrivals.js";
 import { recordFileReceipt } from "./file-receipts.js";
 import { recordTableReceipt } from "./receipts.js";
 import { recordUndo } from "./record-undo.js";
@@ -38,6 +39,7 @@ export function recordChange(
   const { purpose, measured } = change.receipt ?? {};
   if (purpose && measured) recordTableReceipt(job, updated, purpose, measured);
   else if (purpose) recordFileReceipt(job, purpose);
+  if (change.newData) recordNewData(job, change.newData, measured?.counts);
   if (change.notice) recordNotice(job, change.notice);
   if (change.erase) state.entities.setNote(job.id, "eraseDue", mark ?? generation);
   if (change.erased) state.erasures.noteRepublished(job.id, job.place, change.erased);
