@@ -1,8 +1,8 @@
 // What `where` asks of one column is a *criterion*. These functions compare and combine criteria without the data.
 
-import { parseDuration } from "./duration.js";
+import { DAY, parseDuration } from "./duration.js";
 import { quoted } from "./phrases.js";
-import { type Edge, type End, isAtOrBefore, kindOf, passesNot, plainSpelling } from "./where-values.js";
+import { clockOf, type Edge, type End, isAtOrBefore, kindOf, passesNot, plainSpelling } from "./where-values.js";
 
 /** The values that a column may have, as text. */
 export type Values = readonly string[];
@@ -66,7 +66,13 @@ export function isWindow(part: Values | Limits): part is Limits & { readonly las
 
 /** The range that a window is at an instant. */
 export function windowAt(window: Limits, at: number): Limits {
-  return inTimezone({ from: new Date(at - windowLength(window)).toISOString() }, window.timezone);
+  return inTimezone({ from: new Date(movedBy(window, at, -1)).toISOString() }, window.timezone);
+}
+
+/** An instant a window's length earlier or later. Whole days are those of its time zone, which may have 23 or 25 hours. */
+export function movedBy(window: Limits, instant: number, direction: 1 | -1): number {
+  const length = direction * windowLength(window);
+  return window.timezone && length % DAY === 0 ? clockOf(window.timezone).moved(instant, length) : instant + length;
 }
 
 export function edgeOf(limits: Limits, end: End): Edge | undefined {

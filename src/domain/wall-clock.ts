@@ -32,6 +32,19 @@ export class WallClock {
     return instant;
   }
 
+  /**
+   * The first instant at which the clock shows a time that is `length` on from the latest it has shown by `instant`. It
+   * never goes back as `instant` goes on.
+   */
+  moved(instant: number, length: number): number {
+    const quarter = Math.floor(instant / QUARTER_HOUR) * QUARTER_HOUR;
+    const earlier = [0, 1, 2, 3].map((back) => this.wallAt(quarter - back * QUARTER_HOUR - 1));
+    const wall = Math.max(this.wallAt(instant), ...earlier) + length;
+    const start = Math.floor(wall / QUARTER_HOUR) * QUARTER_HOUR;
+    const first = this.instantOf(start);
+    return this.wallAt(first) === start ? first + (wall - start) : first;
+  }
+
   #offsetAt(instant: number): number {
     this.#format ??= new Intl.DateTimeFormat("en-US", { timeZone: this.zone, timeZoneName: "longOffset" });
     const [, sign, ...parts] = /GMT([+-])(\d\d):(\d\d)(?::(\d\d))?/.exec(this.#format.format(instant)) ?? [];

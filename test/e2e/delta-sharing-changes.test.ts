@@ -5,7 +5,7 @@ import { DAY } from "../../src/domain/duration.js";
 import { hasPython, Python } from "../support/delta/python.js";
 import { download, ORDERS, serveSharing, type sharingClient } from "../support/delta/sharing.js";
 import { hasMinio } from "../support/minio.js";
-import { createProject, type Project } from "../support/project.js";
+import { createProject, daysAgo, type Project } from "../support/project.js";
 import { draw, sampleCases, sampleSize } from "../support/sample.js";
 
 const SALES = { transfers: ["sales"] };
@@ -51,6 +51,21 @@ describe.skipIf(!hasPython)("load_table_changes_as_pandas", () => {
     expect([replayed, unmatched]).toEqual([live, []]);
     expect(live.length).toBe((await project.rows()).length);
     expect((await python.on(project.share, "read")).rows).toHaveLength(live.length);
+  });
+
+  test("deletes the rows that age out of a window, and starts again after a shorter one", async () => {
+    const { project, replay } = await start({ to: "delta", primaryKeys: ["id"], where: { seen: { last: "5d" } } });
+    const rows = [4.5, 2.5, 0].map((age, id) => `${id},${daysAgo(age).toISOString()}\n`);
+    await project.put({ "1.csv": `id,seen\n${rows.join("")}` });
+    await project.run();
+    project.options.now = () => Date.now() + DAY;
+    await project.run();
+    expect((await replay({ starting_version: 1 })).changes).toEqual(["1 delete 0"]);
+    const { replayed, live } = await replay({ starting_version: 0 });
+    expect([replayed, live.length]).toEqual([live, 2]);
+    project.set({ where: { seen: { last: "2d" } } });
+    await project.run();
+    await expect(replay({ starting_version: 1 })).rejects.toThrow(/version available is 3/);
   });
 
   test("has only the rows of a rewritten file, in a table without keys", async () => {

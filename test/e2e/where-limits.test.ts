@@ -202,3 +202,20 @@ test("rows that were taken back from the share go on ageing out", async () => {
   await project.run();
   expect(await ids(project)).toBe("34");
 });
+
+test.for([
+  ["2027-03", 13, ["2027-03-16T03:50Z", "2027-03-16T04:10Z"]],
+  ["2027-11", 6, ["2027-11-09T04:50Z", "2027-11-09T05:10Z"]],
+])("when the clocks change in %s, a date still leaves at local midnight", async ([month, first, [before, after]]) => {
+  const project = await createProject({ where: { day: { last: "3d" } } });
+  project.edit((config) => Object.assign(config.transfers.sales, { timezone: "America/New_York" }));
+  const rows = [0, 1, 2].map((id) => `${id},${month}-${String(first + id).padStart(2, "0")}`);
+  await project.put({ "a.csv": `id,day\n${rows.join("\n")}` });
+  const at = async (instant) => {
+    project.options.now = () => instant;
+    await project.run();
+    return ids(project);
+  };
+  await at(Date.parse(before) - 3 * HOUR);
+  expect([await at(Date.parse(before)), await at(Date.parse(after))]).toEqual(["012", "12"]);
+});

@@ -1,10 +1,12 @@
 import { expect, test } from "vitest";
-import { bothCriteria, isCriterionWithin } from "../../../src/domain/criteria.js";
+import { bothCriteria, isCriterionWithin, windowAt } from "../../../src/domain/criteria.js";
 import { fingerprintOf } from "../../../src/domain/definition.js";
 import { problemsOf, routeOf } from "./config-file.js";
 
 test.for([
   [{ form: 1 }, 'a.form: Unknown setting. Did you mean "from"?'],
+  [{ nto: 1 }, 'a.nto: Unknown setting. Did you mean "not"?'],
+  [{ gte: 1 }, "a.gte: Unknown setting. Use one of: not, from, to, last."],
   [{}, "a: Must not be empty."],
   [{ not: [] }, "a.not: Must not be empty."],
   [{ from: null }, "a.from: Has no value."],
@@ -41,4 +43,14 @@ test.for([
   const both = bothCriteria(inner, outer);
   expect([isCriterionWithin(both, inner), isCriterionWithin(both, outer)]).toEqual([true, true]);
   expect(isCriterionWithin(inner, both)).toBe(isWithin);
+});
+
+test.for([
+  ["3d", "2027-03-16T04:30Z", "2027-03-13T05:30"],
+  ["3d", "2027-03-17T06:10Z", "2027-03-14T07:00"],
+  ["3d", "2027-11-09T04:30Z", "2027-11-06T03:30"],
+  ["3d", "2027-11-07T06:30Z", "2027-11-04T05:59"],
+  ["36h", "2027-03-15T04:30Z", "2027-03-13T16:30"],
+])("in New York, last %s at %s starts at %s", ([last, at, from]) => {
+  expect(windowAt({ last, timezone: "America/New_York" }, Date.parse(at)).from.slice(0, 16)).toBe(from);
 });

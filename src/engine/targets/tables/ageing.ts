@@ -1,6 +1,6 @@
 import { ROW_ID } from "../../../domain/added-columns.js";
 import type { Entry } from "../../../domain/contents.js";
-import { windowLength } from "../../../domain/criteria.js";
+import { movedBy, windowLength } from "../../../domain/criteria.js";
 import { isKeyed } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
@@ -101,7 +101,8 @@ async function firstDeparture(
     const instant = isInstant
       ? oldest
       : clockOf(window.timezone).instantOf(Math.floor(oldest / QUARTER_HOUR) * QUARTER_HOUR) - 1;
-    return instant + windowLength(window);
+    // Around a change of the clock, the earlier of the two is never too late.
+    return Math.min(instant + windowLength(window), movedBy(window, instant, 1));
   });
   return Math.min(Number.MAX_SAFE_INTEGER, ...departures);
 }
