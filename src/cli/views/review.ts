@@ -1,3 +1,4 @@
+import { isOfColumns } from "../../domain/definition.js";
 import { commandFor, counted } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import type { Reason, Review } from "../../index.js";
@@ -15,13 +16,21 @@ const POLICIES = {
 export function reviewView(review: Review, markup: Markup): string[] {
   const { backfills, access, entities, unknown, warnings } = review;
   const going = (direction: string): Entry[] => access.filter((change) => change.direction === direction);
+  const keyOf = ({ transfer, entity }: Names, setting: string): string =>
+    JSON.stringify([transfer, entity, isOfColumns(setting) ? "select" : setting]);
+  const shifted = new Set(access.map((change) => keyOf(change, change.setting)));
+  const reasonsOf = (one: Review["backfills"][number]): Entry[] =>
+    one.reasons.map((reason) => ({
+      ...one,
+      message: shifted.has(keyOf(one, reason.code)) ? reasonText(reason) : reason.message,
+    }));
   const sections: readonly (readonly [string, readonly Entry[]])[] = [
     ["Access widened", going("widened")],
     ["Access narrowed", going("narrowed")],
     [
       "Backfills recommended",
       [
-        ...backfills.flatMap((one) => one.reasons.map((reason) => ({ ...one, message: reasonText(reason) }))),
+        ...backfills.flatMap(reasonsOf),
         ...backfills.flatMap((one) => POLICIES[one.onChange].map((message) => ({ ...one, message }))),
       ],
     ],

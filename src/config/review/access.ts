@@ -2,12 +2,13 @@ import { type Criterion, describeCriterion, isCriterionWithin, isValues } from "
 import { type Definition, isOfColumns } from "../../domain/definition.js";
 import { type ColumnSelection, filtersRows, isSelectWithin, namesMissing, selector } from "../../domain/entitlement.js";
 import { areGlobsWithin } from "../../domain/globs.js";
-import { type Masks, maskedBeyond } from "../../domain/masks.js";
+import { maskedBeyond } from "../../domain/masks.js";
 import { quoted } from "../../domain/phrases.js";
 import { areNested } from "../../domain/relocation.js";
 import { foldName } from "../../domain/type-model.js";
 import { exclusions } from "../../domain/withdrawal.js";
 import type { EntityAccess } from "./entity-access.js";
+import { inSourceNames } from "./source-names.js";
 
 /** One way in which an entity's consumers get more, or less. */
 export interface AccessChange {
@@ -38,13 +39,14 @@ type Wording = Partial<Record<AccessChange["direction"], string | false>>;
 const all = (names: readonly string[]): string => names.map(quoted).join(", ");
 
 export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange[] {
-  const [before, after] = [was.definition, is.definition];
+  const [before, after] = [inSourceNames(was.definition, is.definition), inSourceNames(is.definition, was.definition)];
   const hasMoved = before.shareLocation !== after.shareLocation;
   const accessEdits = (setting: Exclude<AccessChange["setting"], "entity">, wording: Wording): AccessChange[] =>
     (["widened", "narrowed"] as const).flatMap((direction) => {
       const message = wording[direction];
       if (!message) return [];
-      const [from, to] = setting === "audience" ? [was.audience, is.audience] : [before[setting], after[setting]];
+      const [from, to] =
+        setting === "audience" ? [was.audience, is.audience] : [was.definition[setting], is.definition[setting]];
       // A new place is built afresh, and a prune doesn't reach the old one.
       const prune = direction === "narrowed" && !hasMoved && setting !== "audience";
       const isByExclusion =
@@ -68,7 +70,7 @@ export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange
     ...[...columns].flatMap(([key, column]) =>
       accessEdits("where", whereWording(column, old?.get(key), edited?.get(key))),
     ),
-    ...accessEdits("mask", maskWording(before.mask, after.mask)),
+    ...accessEdits("mask", maskWording(before, after)),
     ...accessEdits("globs", globsWording(before.globs, after.globs)),
     ...accessEdits("sourceLocation", sourceWording(before, after, was.fromFiles && is.fromFiles)),
     ...accessEdits("shareLocation", {
@@ -124,8 +126,11 @@ function selectWording(before: ColumnSelection, after: ColumnSelection): Wording
   };
 }
 
-function maskWording(before: Masks, after: Masks): Wording {
-  const [lifted, added] = [maskedBeyond(before, after), maskedBeyond(after, before)];
+/** A mask counts only on a column that is shared both before and after. */
+function maskWording(before: Definition, after: Definition): Wording {
+  const isShared = (name: string): boolean => selector(before)(name) && selector(after)(name);
+  const lifted = maskedBeyond(before.mask, after.mask).filter(isShared);
+  const added = maskedBeyond(after.mask, before.mask).filter(isShared);
   return {
     widened: lifted.length > 0 && `mask hides less of ${all(lifted)}.`,
     narrowed: added.length > 0 && `mask now hides ${all(added)}.`,
