@@ -16,7 +16,7 @@ export { ConfigError, type Problem } from "./config/problems.js";
 export type { Alert } from "./domain/alert.js";
 export type { BackfillRequest, BackfillStatus, Impact } from "./domain/backfill.js";
 export type { Consent } from "./domain/consent.js";
-export type { Definition } from "./domain/definition.js";
+export type { Definition, WrittenDefinition } from "./domain/definition.js";
 export type { ChangeCounts, Delivered } from "./domain/delivered.js";
 export type { Difference } from "./domain/drift.js";
 export type { ErasedPlace, ErasureRecord } from "./domain/erasure.js";

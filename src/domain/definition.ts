@@ -159,6 +159,35 @@ export function exportOptions(definition: Definition): ExportOptions {
   return definition.export ?? definition.fileOptions;
 }
 
+/** A definition in the config's words. To the engine, `pattern: changes` is a `merge` whose `export` has `changes`. */
+export interface WrittenDefinition extends Omit<Definition, "pattern" | "export"> {
+  readonly pattern: Pattern | "changes";
+  readonly export: Omit<ExportOptions, "changes"> | null;
+}
+
+export function asWritten(definition: Definition): WrittenDefinition {
+  if (!definition.export?.changes) return definition;
+  const { changes: _changes, ...options } = definition.export;
+  return { ...definition, pattern: "changes", export: options };
+}
+
+/** Two definitions of an entity in the config's words, and the settings in which they then differ. */
+export function writtenEdit(
+  before: Definition,
+  after: Definition,
+): { readonly was: WrittenDefinition; readonly is: WrittenDefinition; readonly fields: Field[] } {
+  const isOfChanges = before.shareLocation === after.shareLocation && (before.export?.changes ?? after.export?.changes);
+  // Under any other pattern, a table's `export` is kept as its `fileOptions`.
+  const written = (one: Definition): WrittenDefinition =>
+    asWritten(isOfChanges && !one.export ? { ...one, fileOptions: {}, export: one.fileOptions } : one);
+  const [was, is] = [written(before), written(after)];
+  const differing = changedFields({ ...was, pattern: "merge" }, { ...is, pattern: "merge" });
+  const fields = FIELDS.filter((field) =>
+    field === "pattern" ? was.pattern !== is.pattern : differing.includes(field),
+  );
+  return { was, is, fields };
+}
+
 export function isKeyed(pattern: Pattern): boolean {
   return pattern === "merge" || pattern === "replaceGroups";
 }

@@ -1,5 +1,5 @@
 import { asNamedIn, changedNames } from "./changed-names.js";
-import { canonicalValue, changedFields, type Definition, type Field, isOfColumns } from "./definition.js";
+import { canonicalValue, changedFields, type Definition, type Field, isOfColumns, writtenEdit } from "./definition.js";
 import { type Entitlement, isSelectWithin, isWhereWithin } from "./entitlement.js";
 import { maskedBeyond } from "./masks.js";
 import { counted, listed, quoted } from "./phrases.js";
@@ -189,19 +189,18 @@ export function reasonsFor(
     rename: config.rename,
   };
   const changed = changedFields(baseline, current);
-  const edits = changed
+  const { was, is, fields } = writtenEdit(baseline, current);
+  const edits = fields
     .filter((field) => field !== "view")
     .map((field): Reason => {
       const steps = consequencesOf(field, baseline, current, holdings);
-      const message = [`${field} changed from ${show(baseline[field])} to ${show(current[field])}.`, ...steps].join(
-        " ",
-      );
+      const message = [`${field} changed from ${show(was[field])} to ${show(is[field])}.`, ...steps].join(" ");
       const isByRun =
         steps.length > 0 && steps.every((step) => [WITHDRAWS, PUTS_BACK, MASKS_NEXT, ADOPTS].includes(step));
       return {
         code: field,
-        before: baseline[field],
-        after: current[field],
+        before: was[field],
+        after: is[field],
         message,
         ...(isByRun && { repairedByRun: true }),
       };

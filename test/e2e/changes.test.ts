@@ -1,13 +1,17 @@
 import { rmSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { DAY } from "../../src/domain/duration.js";
 import { ChangeLoader, withoutNulls } from "../support/change-loader.js";
 import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
 import { queryFile } from "../support/duckdb-file.js";
+import { hasMinio } from "../support/minio.js";
+import { folderPlace } from "../support/places.js";
 import { createProject, daysAgo } from "../support/project.js";
 import { draw, sampleCases } from "../support/sample.js";
 import { filesIn, textOfFiles } from "../support/stored-text.js";
+import { scratchFolder } from "../support/stores.js";
 
 const CHANGES = { to: "local", pattern: "changes", primaryKeys: ["id"], export: { format: "jsonl" } };
 const SALES = { transfers: ["sales"] };
@@ -232,4 +236,68 @@ test("after a kill at any step, a sync's changes arrive whole and once", async (
     expect([loader.load()[1].note, loader.folders().length], `step ${step}`).toEqual(["hidden-new", 2]);
   }
   expect(step).toBeGreaterThan(2);
+});
+
+test("a selected _freshet_file is kept up to date, and status says changes", async () => {
+  const project = await createProject({ ...CHANGES, select: ["id", "_freshet_file"] });
+  for (const age of [2, 1]) {
+    await project.put({ [`${age}.csv`]: `id,note\n1,x${age}\n` }, daysAgo(age));
+    await project.run();
+  }
+  expect(new ChangeLoader(project.path("share/orders"), true).load()).toEqual([{ id: 1, _freshet_file: "1.csv" }]);
+  const { definition } = await project.status();
+  expect([definition.pattern, definition.export]).toEqual(["changes", { format: "jsonl" }]);
+});
+
+test("where a new start has no deletes, the folders that are there still replay to the table", async () => {
+  const project = await createProject({ ...CHANGES, rename: { nr: "id", prize: "price" }, ttl: "none" });
+  const replayed = async (kind = "run") => {
+    if (kind) await project[kind](ANYWAY);
+    const [strict, plain] = [true, false].map((reads) => new ChangeLoader(project.path("share/orders"), reads).load());
+    expect(plain).toEqual(strict);
+    return plain.map((row) => Object.entries(row).flat().join(" "));
+  };
+  await project.put({ "1.csv": "nr,prize\n1,5\n2,5\n3,5\n" }, daysAgo(3));
+  await project.run();
+  await project.put({ "2.csv": "id,price\n1,6\n" }, daysAgo(2));
+  expect(await replayed()).toEqual(["id 1 price 6", "id 2 price 5", "id 3 price 5"]);
+  project.set({ where: { id: { not: [2] } } });
+  expect(await replayed()).toEqual(["id 1 price 6", "id 3 price 5"]);
+  await project.engine().erase(SALES, { where: { id: ["3"] } });
+  expect(await replayed("")).toEqual(["id 1 price 6"]);
+  project.set({ rename: { nr: "id", prize: "cost", price: "cost" } });
+  expect(await replayed("backfill")).toEqual(["id 1 cost 6"]);
+  expect(await replayed("rollback")).toEqual(["id 1 price 6"]);
+  await project.engine().prune(SALES, {});
+  expect(await replayed("")).toEqual(["id 1 price 6"]);
+});
+
+test.skipIf(!hasMinio)("from a bucket to a bucket, changes and a merged export give the same rows", async () => {
+  const project = await createProject({ ...CHANGES, from: "s3", to: "s3", where: { tenant: { not: ["b"] } } });
+  project.edit(({ transfers: { sales } }) => {
+    sales.entities.merged = { ...sales.entities.orders, pattern: "merge" };
+  });
+  const after = async (kind) => {
+    const { runs } = await project.engine()[kind](SALES, ANYWAY);
+    expect(runs.map(({ status }) => status)).toEqual(["succeeded", "succeeded"]);
+    const home = scratchFolder();
+    for (const [key, body] of Object.entries(await project.share.read()))
+      await folderPlace(home, "copy").put(key, body);
+    const [changes, merged] = ["orders", "merged"].map((name) => new ChangeLoader(join(home, "copy", name), true));
+    const rows = merged.folders().flatMap((folder) => merged.rowsOf(folder));
+    expect(changes.load()).toEqual(rows.sort((a, b) => a.id - b.id));
+    return [rows.map(({ id, note }) => `${id} ${note}`), changes.folders().length];
+  };
+  await project.put({ "1.csv": "id,tenant,note\n1,a,one\n2,a,two\n3,c,three\n" }, daysAgo(3));
+  await after("run");
+  await project.put({ "2.csv": "id,tenant,note\n1,a,new\n2,b,moved\n" }, daysAgo(2));
+  expect(await after("run")).toEqual([["1 new", "3 three"], 2]);
+  await project.put({ "3.csv": "id,tenant,note\n4,a,four\n" }, daysAgo(1));
+  await after("backfill");
+  expect(await after("rollback")).toEqual([["1 new", "3 three"], 4]);
+  for (const entity of Object.values(project.config.transfers.sales.entities)) entity.where = { tenant: "a" };
+  project.set({});
+  expect(await after("run")).toEqual([["1 new", "4 four"], 2]);
+  const { verifications } = await project.engine().verify(SALES);
+  expect(verifications.map(({ differences }) => differences)).toEqual([[], []]);
 });

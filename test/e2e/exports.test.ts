@@ -96,3 +96,28 @@ test("folders whose private place is lost are replaced only once the loss is acc
   await project.backfill({ adopt: true, onExpired: "drop" });
   expect(await project.delivered()).toEqual(["2"]);
 });
+
+test("an export with snapshots is adopted from the source's snapshot, and that can be rolled back", async () => {
+  const settings = { primaryKeys: ["id"], snapshots: "full_*.csv", backfill: { onExpired: "drop" } };
+  const project = await createProject({ to: "local", export: { format: "csv" }, ...settings });
+  await project.put({ "full_1.csv": "id,note\n1,old\n2,two\n" }, daysAgo(3));
+  await project.run();
+  rmSync(project.path(".freshet"), { recursive: true });
+  await project.put({ "delta.csv": "id,note\n1,new\n" }, daysAgo(2));
+  await project.backfill({ adopt: true });
+  expect(await project.delivered()).toEqual(["1,new", "2,two"]);
+  await project.rollback();
+  expect(await project.delivered()).toEqual(["1,old", "2,two"]);
+});
+
+test("an export has _freshet_file while select names it", async () => {
+  const project = await createProject({ to: "local", export: {}, select: ["id", "_freshet_file"] });
+  for (const id of [1, 2]) {
+    await project.put({ [`${id}.csv`]: `id,note\n${id},x\n` });
+    await project.run();
+  }
+  expect(await exported(project)).toEqual(["1,1.csv", "2,2.csv"]);
+  project.set({ select: ["id"] });
+  await project.run();
+  expect(await exported(project)).toEqual(["1", "2"]);
+});

@@ -1,6 +1,7 @@
 import type { Backfill } from "../../../state/backfills.js";
 import type { State } from "../../../state/state.js";
 import { type BackfillOptions, type BackfillStatus, type Impact, isUnfinished } from "../../domain/backfill.js";
+import { asWritten, type WrittenDefinition } from "../../domain/definition.js";
 import type { Names } from "../../domain/run.js";
 import type { SliceState, SliceStatus } from "../../domain/slice-state.js";
 import { isCutOff } from "../entity/claims.js";
@@ -34,7 +35,7 @@ export interface BackfillDetail extends BackfillSummary {
    * The config as it was when the backfill was created. `settings` are those outside the definition, with the
    * overrides; durations are in ms.
    */
-  readonly config: Pick<BackfillOptions, "definition" | "settings">;
+  readonly config: Pick<BackfillOptions, "settings"> & { readonly definition: WrittenDefinition | null };
   readonly slices: readonly SliceState[];
 }
 
@@ -63,5 +64,6 @@ export function summaryOf(state: State, backfill: Backfill): BackfillSummary {
 
 export function detailOf(state: State, backfill: Backfill): BackfillDetail {
   const { definition, settings } = backfill.options;
-  return { ...summaryOf(state, backfill), config: { definition, settings }, slices: sliceStates(state, backfill.id) };
+  const config = { definition: definition && asWritten(definition), settings };
+  return { ...summaryOf(state, backfill), config, slices: sliceStates(state, backfill.id) };
 }

@@ -1,5 +1,5 @@
 import { deliversRows, namesOf, type Selected } from "../../config/config.js";
-import type { Definition } from "../../domain/definition.js";
+import { asWritten, type WrittenDefinition } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
 import { type Exposure, stoppedExposure } from "../../domain/exposure.js";
 import type { Failure } from "../../domain/failure.js";
@@ -46,7 +46,7 @@ export interface EntityStatus {
   /** While the entity is disabled or retired: says so, and how to start it again. */
   readonly stopped: string | null;
   readonly fingerprint: string | null;
-  readonly definition: Definition | null;
+  readonly definition: WrittenDefinition | null;
   /** The forecast is filled in while a backfill is recommended or flagged. */
   readonly backfill: Recommendation & {
     readonly recommended: boolean;
@@ -251,7 +251,7 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
   return {
     state: stateOf(job, snapshot),
     fingerprint,
-    definition,
+    definition: asWritten(definition),
     backfill: {
       recommended,
       onNextRun,

@@ -8,7 +8,7 @@ import {
   SUBTOTALS,
 } from "../../domain/file-options.js";
 import { MASKS } from "../../domain/masks.js";
-import type { Definition } from "../../index.js";
+import type { WrittenDefinition } from "../../index.js";
 import { mirror } from "./mirror.js";
 import { texts } from "./plans.js";
 
@@ -46,11 +46,11 @@ export const where = z.record(
   z.union([texts, limits, z.object({ all: z.array(z.union([texts, limits])) })]),
 );
 
-export const definition = mirror<Definition>("Definition")(
+export const definition = mirror<WrittenDefinition>("Definition")(
   z.object({
     sourceLocation: z.string(),
     shareLocation: z.string(),
-    pattern: z.enum(PATTERNS),
+    pattern: z.enum([...PATTERNS, "changes"]),
     primaryKeys: texts,
     cursor: z.string().nullable(),
     deleteFlags: z.array(z.object({ column: z.string(), values: texts.optional() })),
@@ -67,7 +67,6 @@ export const definition = mirror<Definition>("Definition")(
         dateFormat: true,
         timestampFormat: true,
       })
-      .extend({ changes: z.literal(true) })
       .partial()
       .nullable(),
     fileOrder: z.enum(FILE_ORDERS),

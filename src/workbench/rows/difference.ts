@@ -33,8 +33,9 @@ export async function differenceBetween(
   bench: Workbench,
   sides: Sides,
   keys: readonly string[],
+  selected: readonly string[] = [],
 ): Promise<RowDifference> {
-  const compared = comparedColumns(sides);
+  const compared = comparedColumns(sides, selected);
   const lacking = (rows: Rows, others: Rows): Promise<SavedRows> =>
     kept(bench, under(without(widened(rows, compared), widened(others, compared), compared, "once"), rows.columns));
   const [gone, come] = [await lacking(sides.had, sides.has), await lacking(sides.has, sides.had)];
@@ -53,13 +54,13 @@ export async function differenceBetween(
 }
 
 /**
- * The columns of either side that Freshet didn't add. A side that lacks one has NULL there. Each has a type that holds
+ * The columns of either side that Freshet didn't add, or that are `selected`. A side that lacks one has NULL there. Each has a type that holds
  * both sides' values, or else is text.
  */
-export function comparedColumns({ had, has }: SideColumns): Column[] {
+export function comparedColumns({ had, has }: SideColumns, selected: readonly string[] = []): Column[] {
   const all = [...has.columns, ...had.columns.filter(({ name }) => !columnNamed(has.columns, name))];
   return all
-    .filter(({ name }) => !name.startsWith(ADDED_PREFIX))
+    .filter(({ name }) => !name.startsWith(ADDED_PREFIX) || selected.includes(name))
     .map(({ name, type }) => ({ name, type: widen(type, columnNamed(had.columns, name)?.type ?? type) ?? TEXT }));
 }
 

@@ -46,6 +46,44 @@ test.each([
   expect([found.attention, codes(found), shifts(found)]).toEqual([true, [code], access]);
 });
 
+test.each([
+  [{ mask: { a: "hash" } }, { exclude: ["a"] }, ['narrowed: exclude now keeps back "a".']],
+  [{ exclude: ["a"] }, { mask: { a: "hash" } }, ['widened: exclude no longer keeps back "a".']],
+  [{ mask: { a: "null" } }, { mask: { a: "hash" } }, ['widened: mask hides less of "a".']],
+  [{ exclude: ["a"], mask: { c: "hash" } }, { rename: { a: "b", c: "d" }, exclude: ["b"], mask: { d: "hash" } }, []],
+  [{ select: ["a"] }, { select: ["a"], rename: { ssn: "a" } }, ['widened: select adds "ssn".']],
+  [
+    { rename: { ssn: "x" }, exclude: ["x"] },
+    { rename: { name: "x" }, exclude: ["x"] },
+    ['widened: exclude no longer keeps back "ssn".', 'narrowed: exclude now keeps back "name".'],
+  ],
+  [
+    { where: { t: "x" } },
+    { where: { t: "x" }, rename: { t: "u", u: "t" } },
+    ['widened: where no longer limits "t".', 'narrowed: where now keeps only the rows whose "u" is "x".'],
+  ],
+])("from %j to %j, access goes by the source's columns that are shared", (before, after, expected) => {
+  const { access } = review({ entity: before }, { entity: after });
+  expect(access.map(({ direction, message }) => `${direction}: ${message}`)).toEqual(expected);
+});
+
+test.each([
+  { type: "local", path: "./in" },
+  { type: "duckdb", path: "./in.duckdb" },
+])("an edit of changes from $type is told in the config's words", (source) => {
+  const side = (pattern, format) => ({
+    source,
+    share: { type: "local", path: "./out" },
+    entity: { location: "orders", pattern, primaryKeys: ["id"], export: { format } },
+  });
+  const told = (before, after) =>
+    review(before, after).backfills[0].reasons.map(({ message }) => message.split(". ")[0]);
+  expect(told(side("merge", "csv"), side("changes", "csv"))).toEqual(['pattern changed from "merge" to "changes"']);
+  expect(told(side("changes", "csv"), side("changes", "json"))).toEqual([
+    'export changed from {"format":"csv"} to {"format":"json"}',
+  ]);
+});
+
 test("roles gained and lost change access, and recommend nothing", () => {
   const share = (...grantTo) => ({ share: { type: "postgres", url: ref("URL"), grantTo } });
   const { backfills, access } = review(share("kept", "old"), share("kept", ref("ROLE")));

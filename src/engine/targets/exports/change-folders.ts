@@ -12,13 +12,13 @@ import { valuesLacking } from "../../../workbench/rows/pairing.js";
 import { type Rows, rowsIn, save, under, within } from "../../../workbench/rows/rows.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import { canFollow, continuedKeys, hasOutlivedWindow, hasSameEntitlement, hidesKeys } from "./continuity.js";
-import { exportedColumns } from "./exported-columns.js";
+import { type ExportLayout, exportedColumns } from "./exported-columns.js";
 import { newFolderName } from "./folder-order.js";
 import { type ExportFolder, type LiveManifest, type Manifest, partsOf, type StoredTable, tableOf } from "./manifest.js";
 import type { Remainder, StoredRows } from "./stored-rows.js";
 
 /** A table as a commit leaves it. */
-type NextTable = Required<Pick<Manifest, "columns" | "table">>;
+type NextTable = ExportLayout & { readonly table: StoredTable };
 
 /** Fails if a table has a column with the name of the one that its folders of changes would gain. */
 export function checkChangeColumns(columns: readonly Column[]): void {
@@ -42,12 +42,18 @@ export class ChangeFolders {
     this.#rows = rows;
   }
 
-  async afterBatch(live: LiveManifest, batch: Batch, commit: Commit | undefined): Promise<Manifest> {
+  async afterBatch(
+    live: LiveManifest,
+    layout: ExportLayout,
+    batch: Batch,
+    commit: Commit | undefined,
+  ): Promise<Manifest> {
     const { columns, remove, insert } = batch;
     checkChangeColumns(columns);
     const before = tableOf(live);
     const added = await this.#rows.add(insert, columns);
-    if (remove === "all") return this.afterSwitch(live, { columns, table: { rows: batch.rows, parts: added } }, commit);
+    if (remove === "all")
+      return this.afterSwitch(live, { ...layout, table: { rows: batch.rows, parts: added } }, commit);
     const remainders = remove ? await this.#rows.without(before.parts, remove, columns) : new Map<string, Remainder>();
     const staying = before.parts.flatMap((part) => remainders.get(part.name)?.parts ?? [part]);
     const table: StoredTable = {
@@ -60,9 +66,9 @@ export class ChangeFolders {
         ...one,
         parts: one.parts.filter(({ name }) => name !== one.start?.deletes),
       }));
-      return { columns, table, drops: [await this.#whole({ ...live, drops }, { columns, table }, true)] };
+      return { ...layout, table, drops: [await this.#whole({ ...live, drops }, { ...layout, table }, true)] };
     }
-    return this.#after(live, { columns, table }, commit, async () => {
+    return this.#after(live, { ...layout, table }, commit, async () => {
       const touched = await this.#rows.read(
         before.parts.filter(({ name }) => remainders.has(name)),
         columns,
@@ -87,7 +93,7 @@ export class ChangeFolders {
    * commit that asked for this has seen to it. Deletes stay only while a withdrawal can be reverted.
    */
   async withoutHistory(live: LiveManifest): Promise<Manifest | undefined> {
-    const { columns, table, drops } = live;
+    const { columns, selected, table, drops } = live;
     const [first, ...later] = drops;
     if (!table || !first?.start) return undefined;
     const { mark, deletes } = first.start;
@@ -96,8 +102,8 @@ export class ChangeFolders {
     // An erasure leaves the deletes of other keys, and has to see that its own aren't among them.
     const isErasing = this.#job.state.erasures.isPendingAt(this.#job.id, this.#job.place);
     if (later.length === 0 && ((keepsDeletes && !isErasing) || deletes === undefined)) return undefined;
-    const whole = await this.#whole(live, { columns, table }, keepsDeletes || isErasing);
-    return { columns, table, drops: [{ ...whole, options: first.options }] };
+    const whole = await this.#whole(live, { columns, selected, table }, keepsDeletes || isErasing);
+    return { columns, selected, table, drops: [{ ...whole, options: first.options }] };
   }
 
   async #after(
@@ -113,7 +119,7 @@ export class ChangeFolders {
       return { ...next, drops: [await this.#whole(live, next, true, commit?.mark)] };
     const { had, has } = await sides();
     const seen = { had: under(had, columns), has: under(has, columns) };
-    const difference = await differenceBetween(bench, seen, this.#definition.primaryKeys);
+    const difference = await differenceBetween(bench, seen, this.#definition.primaryKeys, next.selected);
     const changes = await this.#stored(changeRows(difference, columns, keys));
     const isIdle = changes.rows === 0 && columnDefinitions(exportedColumns(live)) === columnDefinitions(columns);
     return { ...next, drops: isIdle ? live.drops : [...live.drops, this.#folder(changes, columns)] };

@@ -61,6 +61,8 @@ export interface ExportFolder {
 /** A generation of an unloaded table. It is stored as JSON, so a field is never renamed. */
 export interface Manifest {
   readonly columns: readonly Column[];
+  /** The added columns that the folders have too, since `select` named them when the table was last written whole. */
+  readonly selected?: readonly string[];
   readonly drops: readonly ExportFolder[];
   /** Only where the folders hold changes: the rows that replaying them gives. */
   readonly table?: StoredTable;

@@ -52,9 +52,10 @@ export function fitsBeside(definition: Definition, live: Manifest, batch: Batch)
 /** The changes of columns that readers would notice. */
 function noticedChanges(definition: Definition, live: Manifest, batch: Batch): ColumnChange[] {
   const isText = (exportOptions(definition).format ?? "parquet") !== "parquet";
-  return changesBetween(exportedColumns(live), exportedColumns(batch)).filter(
-    ({ before, after }) => !(isText && before && isSameAsText(before, after)),
-  );
+  return changesBetween(
+    exportedColumns(live),
+    exportedColumns({ columns: batch.columns, selected: live.selected }),
+  ).filter(({ before, after }) => !(isText && before && isSameAsText(before, after)));
 }
 
 function hasOtherLayout(definition: Definition, { drops }: Manifest): boolean {

@@ -30,7 +30,7 @@ import { Sweeper } from "../sweeper.js";
 import { extraTest, findDamage, splitKey } from "./audit.js";
 import { ChangeFolders, checkChangeColumns } from "./change-folders.js";
 import { ExportFolders } from "./export-folders.js";
-import { exportedColumns } from "./exported-columns.js";
+import { exportedColumns, layoutUnder } from "./exported-columns.js";
 import { Exporter } from "./exporter.js";
 import { inOrder, newFolderName } from "./folder-order.js";
 import { hasWithheld, LegacyWithheld, requireMigrated, shownColumns } from "./legacy-withheld.js";
@@ -145,9 +145,11 @@ export class UnloadShare implements TableShare {
         });
       }
       const live = await this.#liveAt(commit);
+      const layout =
+        batch.remove === "all" ? layoutUnder(this.#definition, columns) : { columns, selected: live.selected };
       if (!this.#definition.export?.changes)
-        return this.#commit(live, { columns, drops: await this.#foldersAfter(live, batch) }, commit);
-      await this.#commit(live, await this.#changes.afterBatch(live, batch, commit), commit);
+        return this.#commit(live, { ...layout, drops: await this.#foldersAfter(live, batch) }, commit);
+      await this.#commit(live, await this.#changes.afterBatch(live, layout, batch, commit), commit);
       await this.#manifests.collect();
     });
   }
@@ -156,9 +158,10 @@ export class UnloadShare implements TableShare {
     return this.#sweeper.writing(async () => {
       const live = await this.#liveAt(commit);
       const built = query ? await this.#built(query) : requireMigrated(await this.#manifests.generation(shadow));
+      const layout = layoutUnder(this.#definition, built.columns);
       const next = this.#definition.export?.changes
-        ? await this.#changes.afterSwitch(live, { columns: built.columns, table: tableOf(built) }, commit)
-        : built;
+        ? await this.#changes.afterSwitch(live, { ...layout, table: tableOf(built) }, commit)
+        : { ...built, ...layout };
       if (previous !== undefined) await this.#manifests.saveGeneration(previous, live);
       await this.#commit(live, next, commit);
       await this.#manifests.drop(shadow);
@@ -258,6 +261,7 @@ export class UnloadShare implements TableShare {
     const gone = [...before].filter((folder) => !after.has(folder));
     return this.#manifests.saveLive({
       columns: next.columns,
+      selected: next.selected,
       table: next.table,
       drops,
       mark: commit?.mark,
