@@ -10,6 +10,8 @@ export interface PlaceProgress extends Omit<ErasedPlace, keyof Names | "place"> 
   readonly replaced?: readonly number[];
   /** The share's table may have matching rows, and has yet to be written afresh. */
   readonly republishes?: boolean;
+  /** The share has rows of which neither the archive nor the source says whether they match. */
+  readonly hasUnmatched?: boolean;
   /** What stopped the last attempt. */
   readonly obstacle?: string;
 }
@@ -132,8 +134,8 @@ export class Erasures {
   saved(id: string): SavedErasure {
     const { erasure, outcome, finishedAt } = this.get(id);
     const { reached: earlier = [], wasFinished = false } = this.#files?.has(id) ? this.#files.read(id) : {};
-    const own = this.places(id).flatMap(({ place, status }) =>
-      ["pending", "unreached"].includes(status) ? [] : place,
+    const own = this.places(id).flatMap(({ place, status, hasUnmatched }) =>
+      status === "pending" || (status === "unreached" && !hasUnmatched) ? [] : place,
     );
     return {
       erasure,

@@ -40,8 +40,8 @@ export interface ErasedPlace extends Names {
   readonly place: string;
   /**
    * - `erased`: no matching row is left.
-   * - `lacksColumn`: the archive has no such column of this entity, so nothing could be matched.
-   * - `unreached`: Freshet can't erase there.
+   * - `lacksColumn`: neither the archive nor the entity's source has such a column.
+   * - `unreached`: Freshet can't erase there, or can't tell whether some of the share's rows match.
    * - `pending`: the next `erase` or `run` tries again.
    */
   readonly status: (typeof PLACE_STATUSES)[number];

@@ -199,3 +199,16 @@ test.for(["local", "duckdb"])(
     expect(await textOfFiles(segments(project))).not.toContain("gone@x");
   },
 );
+
+test("while swapped names await a backfill, an erasure keeps to its column in rows that the share gives back", async () => {
+  const project = await createProject({ pattern: "append" });
+  await project.put({ "a.csv": "id,a,b\n1,x,p\n2,q,x\n3,r,s\n4,t,u\n" });
+  await project.run();
+  await project.engine().erase({}, { where: { a: ["x"] } });
+  await project.remove("a.csv");
+  project.set({ rename: { a: "b", b: "a" }, where: { id: [1, 2, 3] } });
+  rmSync(project.path(".freshet/archive"), { recursive: true });
+  await project.attempt();
+  await project.backfill(KEEP);
+  expect(await table(project)).toEqual(["id,b,a", "2,q,x", "3,r,s"]);
+});

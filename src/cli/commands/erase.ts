@@ -37,7 +37,9 @@ export function addEraseCommand(program: Command, invocation: Invocation): void 
         ? "There has been no erasure."
         : "No erasure is unfinished. To start one, add --where COLUMN=VALUE.";
       const lines = result.erasures.length > 0 ? erasuresView(result.erasures, !!where && !!dryRun) : [none];
-      invocation.answer(result, lines, isUnfinished ? EXIT.failed : EXIT.done);
+      const places = dryRun || list ? [] : result.erasures.flatMap((one) => one.places);
+      const ending = places.some(({ status }) => status === "unreached") ? EXIT.attention : EXIT.done;
+      invocation.answer(result, lines, isUnfinished ? EXIT.failed : ending);
     });
 }
 

@@ -18,10 +18,10 @@ function erasureView(erasure: ErasureRecord, dryRun: boolean): string[] {
   const { id, at, by, columns, places, keptFor, unreached, finishedAt } = erasure;
   const outcomeOf = ({ status }: ErasedPlace): string =>
     dryRun && status === "erased" ? "would erase" : OUTCOMES[status];
-  const ending =
-    finishedAt === null
-      ? unfinishedLine(erasure)
-      : `It finished at ${timeOf(finishedAt)} UTC. Matching rows stay out from now on.`;
+  const missed = [...new Set(places.filter(({ status }) => status === "unreached").map(labelOf))];
+  const future =
+    missed.length > 0 ? `Matching rows may remain at ${listed(missed)}.` : "Matching rows stay out from now on.";
+  const ending = finishedAt === null ? unfinishedLine(erasure) : `It finished at ${timeOf(finishedAt)} UTC. ${future}`;
   return [
     dryRun
       ? `An erasure by ${listed(columns)} would do this:`

@@ -47,10 +47,13 @@ export interface SegmentDraft {
   readonly chunks: readonly Omit<Chunk, "id" | "segment">[];
 }
 
+/** Whose names some rows' columns have. The two differ while an edit of `rename` awaits its backfill. */
+export type ColumnNames = "config" | "live";
+
 /** How a job keeps erased rows out of the chunks that it gets. */
 export interface Screening {
   /** Undefined if no erasure has the entity in its scope. */
-  screen(): Screen | undefined;
+  screen(names: ColumnNames): Screen | undefined;
   /** A draft without its erased rows, or the same draft if it has none. */
   screened(screen: Screen, draft: SegmentDraft): Promise<SegmentDraft>;
   /** Those of some chunks that have erased rows, by id. */
@@ -81,7 +84,7 @@ export class Archive {
 
   /** What `add` and `find` apply, so that no erased row reaches the entity's entries, and from there its share. */
   get screen(): Screen | undefined {
-    this.#screens ??= [this.#screening?.screen()];
+    this.#screens ??= [this.#screening?.screen("config")];
     return this.#screens[0];
   }
 
@@ -90,6 +93,11 @@ export class Archive {
     const before = this.screen?.tag;
     this.#screens = undefined;
     return this.screen?.tag !== before;
+  }
+
+  /** The screen for rows that have the live generation's names. */
+  get liveScreen(): Screen | undefined {
+    return this.screen && this.#screening?.screen("live");
   }
 
   /** The secret from which `_freshet_id` is derived. */
@@ -112,8 +120,8 @@ export class Archive {
   }
 
   /** Stores a segment, less any erased rows, and pins its chunks. The draft's file is used up. */
-  async add(given: SegmentDraft): Promise<StoredChunk[]> {
-    const { screen } = this;
+  async add(given: SegmentDraft, names: ColumnNames = "config"): Promise<StoredChunk[]> {
+    const screen = names === "live" ? this.liveScreen : this.screen;
     if (!screen || !this.#screening) return this.addScreened(given);
     const draft = await this.#screening.screened(screen, given);
     const digests = draft === given ? [] : draft.chunks.flatMap(({ digest, source }) => (!source && digest) || []);

@@ -33,7 +33,7 @@ import type { Workbench } from "../../workbench/session/workbench.js";
 import { inSpans } from "../../workbench/sql/conditions.js";
 import { parquet } from "../../workbench/sql/sql.js";
 import { sha256OfPath } from "../connections/checksum.js";
-import type { ArchiveAccess } from "./archive.js";
+import type { ArchiveAccess, ColumnNames } from "./archive.js";
 
 // Reads the rows of entries, and makes entries of rows. No segment is ever changed: an entry that is to lose or convert
 // some of its rows gets a new chunk.
@@ -76,6 +76,7 @@ export async function archiveRows(
   job: ArchiveAccess,
   rows: Rows,
   { where, ...fields }: Pick<Entry, "loadedAt" | "addedBy"> & Pick<Terms, "where">,
+  names: ColumnNames = "config",
 ): Promise<Entry[]> {
   const { columns } = rows;
   const from = `(SELECT ${columnNames(columns)}, '' AS ${FILE}, row_number() OVER () AS ${ROW} FROM ${rows.from})`;
@@ -85,7 +86,7 @@ export async function archiveRows(
   const draft = { path: saved.path, columns, chunks: [{ slot: "", rows: saved.rows, digest }] };
   const same = await job.archive.find((chunks) => chunks.withDigest(digest).slice(0, 1));
   const terms = { where, columns: columns.map(({ name }) => name) };
-  return (same.length > 0 ? same : await job.archive.add(draft)).map(({ id }) =>
+  return (same.length > 0 ? same : await job.archive.add(draft, names)).map(({ id }) =>
     job.archive.newEntry({ ...fields, chunk: id, terms }),
   );
 }
@@ -147,7 +148,7 @@ async function rechunkedParts(
   const from = `(SELECT ${values.join(", ")}, concat(${ENTRY}, '/', ${part}) AS ${FILE} FROM ${rows.from})`;
   const made = new Map<number, { readonly part: string; readonly chunk: number }[]>();
   for (const { slot, id: chunk } of (
-    await addSegment(job, { columns: [...own, ...floor, ID_COLUMN], from })
+    await addSegment(job, { columns: [...own, ...floor, ID_COLUMN], from }, "screened")
   ).values()) {
     const [entry, part = ""] = slot.split("/");
     if (!made.get(Number(entry))?.push({ part, chunk })) made.set(Number(entry), [{ part, chunk }]);
@@ -183,12 +184,21 @@ async function withKeptHashes(
   return { rows: { from: `(FROM ${rows.from} LEFT JOIN ${values} USING (${ENTRY}, ${POSITION}))` }, hashed };
 }
 
-/** Stores rows that have `columns`, and then a slot in `_freshet_file` and `_freshet_row`. Gives the chunks by slot. */
-export async function addSegment(job: ArchiveAccess, rows: Rows): Promise<Map<string, Chunk>> {
+/**
+ * Stores rows that have `columns`, and then a slot in `_freshet_file` and `_freshet_row`. Gives the chunks by slot. Rows from
+ * the entity's own entries are screened already, whichever generation's names they have.
+ */
+export async function addSegment(
+  job: ArchiveAccess,
+  rows: Rows,
+  names: ColumnNames | "screened",
+): Promise<Map<string, Chunk>> {
   const { path, rows: count } = await save(await job.bench(), rows);
   if (count === 0) return new Map();
   const chunks = (await slotsIn(await job.bench(), path)).map((chunk) => ({ ...chunk, digest: null }));
-  return new Map((await job.archive.add({ path, columns: rows.columns, chunks })).map((chunk) => [chunk.slot, chunk]));
+  const draft = { path, columns: rows.columns, chunks };
+  const added = await (names === "screened" ? job.archive.addScreened(draft) : job.archive.add(draft, names));
+  return new Map(added.map((chunk) => [chunk.slot, chunk]));
 }
 
 function slotsIn(bench: Workbench, path: string): Promise<Pick<Chunk, "slot" | "rows">[]> {

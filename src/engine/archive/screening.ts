@@ -1,10 +1,11 @@
+import { createHash } from "node:crypto";
 import { rm } from "node:fs/promises";
-import { FILE } from "../../domain/added-columns.js";
+import { FILE, ROW } from "../../domain/added-columns.js";
 import { type Entry, storedNamesIn } from "../../domain/contents.js";
 import { type Screen, screenedAs, screenForFiles, screenUnder } from "../../domain/screen.js";
 import type { Column } from "../../domain/type-model.js";
-import { isScreened, screened } from "../../workbench/rows/erased-rows.js";
-import { chunkRows, withOwnSlots } from "../../workbench/rows/segment-rows.js";
+import { isScreened, screened, screenedWhere } from "../../workbench/rows/erased-rows.js";
+import { CHUNK, chunkRows, listedRows, withOwnSlots } from "../../workbench/rows/segment-rows.js";
 import type { Workbench } from "../../workbench/session/workbench.js";
 import { parquet } from "../../workbench/sql/sql.js";
 import type { ArchiveAccess, Screening, SegmentDraft, StoredChunk } from "./archive.js";
@@ -82,15 +83,23 @@ async function screenedDraft(bench: Workbench, screen: Screen, draft: SegmentDra
   return { ...draft, path, chunks };
 }
 
-/** The id of a screened copy of each of some chunks, by the chunk's id. Entities with the same screen share a copy. */
+/**
+ * The id of a screened copy of each of some chunks, by the chunk's id. Entities with the same screen share a copy.
+ * `positions` are those of further rows that match, by chunk.
+ */
 export async function screenedCopies(
   job: ArchiveAccess,
   screen: Screen,
   chunks: readonly StoredChunk[],
   entries: readonly Entry[],
+  positions: ReadonlyMap<number, ReadonlySet<number>> = new Map(),
 ): Promise<Map<number, number>> {
   const { archive } = job;
-  const digestOf = ({ id, digest }: StoredChunk): string | null => digest && screenedAs(`${digest} ${id}`, screen);
+  const listed = (id: number): number[] => [...(positions.get(id) ?? [])].sort((a, b) => a - b);
+  const also = (id: number): string =>
+    positions.has(id) ? ` ${createHash("sha256").update(listed(id).join()).digest("hex")}` : "";
+  const digestOf = ({ id, digest }: StoredChunk): string | null =>
+    digest && screenedAs(`${digest} ${id}${also(id)}`, screen);
   const known = await archive.find((all) =>
     chunks.flatMap((chunk) => all.withDigest(digestOf(chunk) ?? "").slice(0, 1)),
   );
@@ -111,7 +120,12 @@ export async function screenedCopies(
       bench,
       own.map(({ id, slot }) => ({ id, slot, path: source })),
     );
-    const { path, counts } = await written(bench, withOwnSlots(screened(named, { columns, from })));
+    const places = own.flatMap(({ id }) => listed(id).map((position) => ({ id, position })));
+    const table = places.length > 0 && (await listedRows(bench, places, { id: "BIGINT", position: "BIGINT" }));
+    const rows = table
+      ? screenedWhere(named, { columns, from }, `((${CHUNK}, ${ROW}) IN (SELECT (id, position) FROM ${table}))`)
+      : { columns, from };
+    const { path, counts } = await written(bench, withOwnSlots(screened(named, rows)));
     const drafts = own.map((chunk) => ({
       slot: String(chunk.id),
       rows: counts.get(String(chunk.id)) ?? 0,

@@ -45,7 +45,7 @@ export async function importTable(
     ...(hashed.length > 0 && { hasHashes: true }),
     ...terms,
   };
-  const chunks = [...(await addSegment(job, { columns, from })).values()];
+  const chunks = [...(await addSegment(job, { columns, from }, "live")).values()];
   const groups = chunks.map(({ id, slot }) => {
     const [file, modified, loadedAt, hidden, withoutId] = JSON.parse(slot) as Slot;
     const flags = { ...(hidden && { hidden }), ...(withoutId && { withoutId }) };

@@ -4,19 +4,21 @@ import { SpillMap } from "../../../state/spill-map.js";
 import type { State } from "../../../state/state.js";
 import { type Entity, namesOf, type Selected, type Transfer } from "../../config/config.js";
 import { otherLocations } from "../../config/other-locations.js";
+import { asNamedIn, changedNames } from "../../domain/changed-names.js";
 import { fingerprintOf } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Failure } from "../../domain/failure.js";
 import type { Generation, GenerationStatus } from "../../domain/generation.js";
 import { commandFor } from "../../domain/phrases.js";
 import type { Purpose } from "../../domain/receipt.js";
+import { renamedGeneration } from "../../domain/renamed-generation.js";
 import { labelOf, type Names, type Occurrence } from "../../domain/run.js";
 import { type Screen, screenOf } from "../../domain/screen.js";
 import { Slicing } from "../../domain/slicing.js";
 import type { FileSourceSpec } from "../../ports/connector.js";
 import type { ObjectStore } from "../../ports/object-store.js";
 import { recordEvent } from "../alerts/raise.js";
-import { Archive } from "../archive/archive.js";
+import { Archive, type ColumnNames } from "../archive/archive.js";
 import { screeningFor } from "../archive/screening.js";
 import { SegmentFiles } from "../archive/segment-files.js";
 import { WindowClock } from "../archive/window-clock.js";
@@ -102,7 +104,7 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     this.slicing = new Slicing(route.reading.partition, this.transfer.timezone, route.location);
     const open = async (spec: FileSourceSpec): Promise<ObjectStore> => this.own(await spec.open(this.openOptions));
     this.windows = parent?.windows ?? new WindowClock(this);
-    const screening = screeningFor(this, () => this.#screen());
+    const screening = screeningFor(this, (names) => this.#screen(names));
     this.archive =
       parent?.archive ??
       new Archive(this, new SegmentFiles({ ...context, open, mayWrite: lease !== undefined }), screening);
@@ -180,17 +182,20 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     );
   }
 
-  #screen(): Screen | undefined {
+  #screen(names: ColumnNames): Screen | undefined {
     const erasures = erasuresOf(this.context, this.names);
     if (erasures.length === 0) return undefined;
-    const { definition, reading } = this.route;
-    const live = this.generation("live");
-    const definitions = [definition, ...(live ? [live.definition] : [])] as const;
+    const { definition: current, reading } = this.route;
+    const stored = this.generation("live");
+    const definition = names === "live" && stored ? asNamedIn(stored, current) : current;
+    const live = stored && renamedGeneration(stored, definition.rename);
+    const partition = reading.partition?.column;
+    const inLive = stored && names === "live" ? Object.entries(changedNames(stored, current.rename)) : [];
     return screenOf(erasures, {
       entity: this.id,
-      definitions,
+      definitions: [definition, ...(live ? [live.definition] : [])],
       columns: live?.columns ?? [],
-      partition: reading.partition?.column,
+      partition: inLive.find(([, name]) => name === partition)?.[0] ?? partition,
     });
   }
 

@@ -1,5 +1,4 @@
 import type { PlaceProgress } from "../../../state/erasures.js";
-import { renamedColumns } from "../../domain/column-renames.js";
 import type { Entry } from "../../domain/contents.js";
 import { hasName } from "../../domain/entitlement.js";
 import type { Erasure } from "../../domain/erasure.js";
@@ -7,7 +6,7 @@ import type { ColumnValue, Generation, Position } from "../../domain/generation.
 import { ROW_HASH } from "../../domain/hashing.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { columnNamed } from "../../domain/schema.js";
-import { erasedNames, type Screen, screenOf, testedColumns } from "../../domain/screen.js";
+import { erasedNames, type Screen, screenOf } from "../../domain/screen.js";
 import { ADMITTED } from "../../workbench/rows/archived-rows.js";
 import { isErasable, withoutErased } from "../../workbench/rows/erased-rows.js";
 import { extreme } from "../../workbench/rows/measures.js";
@@ -16,9 +15,10 @@ import { shown } from "../../workbench/rows/winners.js";
 import { compared } from "../../workbench/sql/conditions.js";
 import type { StoredChunk } from "../archive/archive.js";
 import { entryRows, rowsByEntry, winnersAmong } from "../archive/entry-rows.js";
-import { renamedChunk } from "../archive/renamed-chunk.js";
 import { matchingRows, screenedCopies } from "../archive/screening.js";
+import { erasuresOf } from "../context/erasure-scope.js";
 import type { Job } from "../entity/job.js";
+import { matchInSource, type SourceMatches } from "./source-matches.js";
 
 /** What an erasure makes of an entity's generations at one place. */
 export interface Cleaning {
@@ -53,14 +53,27 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
       .filter(({ segment }) => !missing.has(segment));
   const isWhole = (entries: readonly Entry[]): boolean =>
     entries.every(({ chunk }) => !missing.has(chunks.get(chunk)?.segment ?? ""));
-  const screenFor = ({ definition, columns }: Pick<Generation, "definition" | "columns">): Screen =>
-    screenOf([erasure], {
+  const screenFor = (
+    { definition, columns }: Pick<Generation, "definition" | "columns">,
+    erasures: readonly Erasure[] = [erasure],
+  ): Screen =>
+    screenOf(erasures, {
       entity: job.id,
       definitions: [definition],
       columns,
       partition: job.route.reading.partition?.column,
     });
 
+  const standing = [erasure, ...erasuresOf(job.context, job.names)];
+  const { positions, unmatched, hasColumns } = await matchInSource(
+    job,
+    [...contents].map(([generation, entries]) => ({
+      generation,
+      entries: entries.filter((entry) => isWhole([entry])),
+      screen: screenFor(generation),
+      standing: screenFor(generation, standing),
+    })),
+  );
   const matches = new Map<number, number>();
   // Generations with one screen share a copy, since a rollback knows a revision's entries by their chunks too.
   const judged = new Map<string, Map<number, number>>();
@@ -71,11 +84,13 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
     judged.set(screen.tag, successors);
     const fresh = present(entries).filter(({ id }) => !successors.has(id));
     const found = await matchingRows(job, screen, fresh, entries);
+    for (const { id } of fresh) if (positions.has(id)) found.set(id, Number(positions.get(id)?.size));
     const copies = await screenedCopies(
       job,
       screen,
       fresh.filter(({ id }) => found.has(id)),
       entries,
+      positions,
     );
     for (const { id } of fresh) successors.set(id, copies.get(id) ?? id);
     for (const [id, rows] of found) matches.set(id, rows);
@@ -97,17 +112,10 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
   const lacking = erasure.conditions.flatMap((one) =>
     [one.column, ...erasedNames(one, job.id, naming)].some(isHeld) ? [] : one.column,
   );
-  const lacks = lacking.length > 0 && layouts.some(({ length }) => length > 0);
+  const lacks = !hasColumns && lacking.length > 0 && layouts.some(({ length }) => length > 0);
   const isHashes = (id: number): boolean => columnNamed(chunks.get(id)?.stored ?? [], ROW_HASH.name) !== undefined;
   const archivedRows = [...matches].reduce((sum, [id, rows]) => sum + (isHashes(id) ? 0 : rows), 0);
-  const notes = lacks
-    ? [
-        `The archive has no ${listed(lacking)} of this entity. If its source has, ${job.command("backfill", "--full")} takes the rows out.`,
-      ]
-    : [
-        ...unjudgedNotes(job, live?.generation, liveEntries, testedColumns(liveScreen)),
-        ...(archivedRows > 0 ? tombstoneNotes(liveScreen) : []),
-      ];
+  const notes = [...unmatchedNotes(erasure, unmatched), ...(archivedRows > 0 ? tombstoneNotes(liveScreen) : [])];
   const republishes = [...(live?.lost.values() ?? [])].some((rows) => rows > 0) || !isWhole(liveEntries);
   return {
     progress: {
@@ -116,6 +124,7 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
       archivedRows,
       notes,
       republishes,
+      ...(unmatched.inShare > 0 && { hasUnmatched: true }),
       replaced: [...matches.keys()],
     },
     record(): void {
@@ -199,29 +208,14 @@ function recordCleaned({ state }: Job, { generation, changed, lost, rows, positi
   }
 }
 
-/** Says so if some rows were archived without a column that their source had. */
-function unjudgedNotes(
-  job: Job,
-  live: Generation | undefined,
-  entries: readonly Entry[],
-  named: readonly string[],
-): string[] {
-  const rename = live?.definition.rename ?? {};
-  const own = entries.filter(({ status, terms }) => status === "live" && !terms.keysOnly);
-  const rows = [...job.archive.chunksOf(own).values()]
-    .map((chunk) => renamedChunk(rename, chunk))
-    .filter(({ stored, source }) =>
-      named.some(
-        (name) =>
-          !columnNamed(stored, name) &&
-          (source
-            ? columnNamed(renamedColumns(rename, source.profile.columns), name)
-            : !columnNamed(live?.columns ?? [], name)),
-      ),
-    )
-    .reduce((sum, chunk) => sum + chunk.rows, 0);
-  const problem = `${counted(rows, "row")} couldn't be matched, since the archive lacks ${listed(named)} there.`;
-  return rows > 0 ? [`${problem} ${job.command("backfill", "--full")} reads them again.`] : [];
+function unmatchedNotes({ conditions }: Erasure, { inShare, inArchive }: SourceMatches["unmatched"]): string[] {
+  const rows =
+    inShare > 0
+      ? `${counted(inShare, "row")} of the share`
+      : `${counted(inArchive, "archived row")} that the share doesn't show`;
+  const columns = listed(conditions.map(({ column }) => column));
+  const problem = `${rows} couldn't be matched: the archive lacks ${columns} there, and the source doesn't give them as they were read.`;
+  return inArchive > 0 ? [`${problem} Erase by a column that the entity delivers too, such as its key.`] : [];
 }
 
 function tombstoneNotes({ rules }: Screen): string[] {

@@ -37,7 +37,7 @@ export function previewAt(context: Context, placement: Placement, erasure: Erasu
     if (placement.live?.archived === false)
       return { ...UNTOUCHED, notes: ["Its rows aren't in the archive yet, so they weren't counted."] };
     const { progress } = await cleanContents(job, erasure);
-    return progress.status === "pending" ? { ...progress, status: "erased" } : progress;
+    return progress.status === "pending" ? { ...progress, status: outcomeOf(progress) } : progress;
   });
 }
 
@@ -119,7 +119,11 @@ async function erase(job: Job, placement: Placement, erasures: readonly Erasure[
     state.generations.of(job.id).some(({ place }) => place === job.place) && !laterOwnerOf(state, placement);
   if (isHeld) await eraseFromShare(job, await open(), due, steps);
   else if (state.entities.note(job.id, "unitsAt") === job.place) await dropUnits(job);
-  for (const erasure of due) steps.note(erasure, { status: "erased" });
+  for (const erasure of due) steps.note(erasure, { status: outcomeOf(steps.progressOf(erasure)) });
+}
+
+function outcomeOf({ hasUnmatched }: PlaceProgress): PlaceProgress["status"] {
+  return hasUnmatched ? "unreached" : "erased";
 }
 
 async function eraseFromShare(

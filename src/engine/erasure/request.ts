@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { tmpdir } from "node:os";
 import type { State } from "../../../state/state.js";
 import type { Scope } from "../../config/config.js";
-import { sourceNames, underSourceNames } from "../../domain/column-renames.js";
+import { renamedColumns, sourceNames, underSourceNames } from "../../domain/column-renames.js";
 import { hasName } from "../../domain/entitlement.js";
 import { type Erasure, type HashedCondition, keyedHash, type RenamedColumn } from "../../domain/erasure.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -17,6 +17,7 @@ import { isErasable, spelledAs } from "../../workbench/rows/erased-rows.js";
 import { isOwn } from "../../workbench/rows/segment-rows.js";
 import { Workbench } from "../../workbench/session/workbench.js";
 import type { Context } from "../context/context.js";
+import { tableColumns, withSource } from "./source-reads.js";
 
 /** The rows to erase: those that have, in each of these columns, one of its values. */
 export type ErasedValues = Readonly<Record<string, readonly string[]>>;
@@ -35,6 +36,9 @@ export async function erasureOf(
   const { state, actor, now } = context;
   const wanted = byColumn(where);
   const columns = known.flatMap((names) => heldColumns(state, names));
+  for (const names of known)
+    if (wanted.some(([name]) => !columnNamed(columns, name)))
+      columns.push(...(await withSource(context, names, undefined, async (job) => (job ? tableColumns(job) : []))));
   const key = state.erasures.all()[0]?.key ?? randomBytes(32).toString("hex");
   const bench = await Workbench.open(tmpdir(), { signal: context.signal });
   try {
@@ -93,29 +97,41 @@ function byColumn(where: ErasedValues): [string, string[]][] {
   throw new FreshetError("usage", problem, "Erase them in several steps.");
 }
 
-/** The source's columns that an entity's generations have, or that its chunks do. */
+/** The source's columns that an entity's generations have, or its chunks, or the files that those came from. */
 function heldColumns(state: State, names: Names): Column[] {
   const id = state.entities.find(names);
   const own = state.generations.of(id).flatMap(({ columns, definition }) => {
     const inSource = underSourceNames(definition.rename, columns);
     return [...columns, ...inSource.filter(({ name }) => !columnNamed(columns, name))];
   });
-  const segments = new Set([...state.chunks.get(state.trims.chunksOf(id)).values()].map(({ segment }) => segment));
-  const stored = [...segments].flatMap((segment) => state.segments.get(segment)?.columns ?? []);
-  const others = stored.filter(({ name }) => !columnNamed(own, name));
-  return [...own, ...others].filter(({ name }) => isOwn(name));
+  const chunks = [...state.chunks.get(state.trims.chunksOf(id)).values()];
+  const stored = [...new Set(chunks.map(({ segment }) => segment))].flatMap(
+    (segment) => state.segments.get(segment)?.columns ?? [],
+  );
+  const inFiles = [
+    ...new Map(
+      chunks
+        .flatMap(({ source }) => source?.profile.columns ?? [])
+        .map(({ name, type }) => [JSON.stringify([name, type]), { name, type }]),
+    ).values(),
+  ];
+  const renamed = state.generations.of(id).flatMap(({ definition }) => renamedColumns(definition.rename, inFiles));
+  const others = [...stored, ...inFiles, ...renamed].filter(({ name }) => !columnNamed(own, name));
+  // A column that is text in one file is text in all, so 007 isn't the 7 of a file that has only numbers.
+  const texts = others.filter(({ type }) => type.kind === "text");
+  return [...own, ...others.map((column) => columnNamed(texts, column.name) ?? column)].filter(({ name }) =>
+    isOwn(name),
+  );
 }
 
 function typesOf(name: string, columns: readonly Column[]): ColumnType[] {
   const types = columns.flatMap((column) => (foldName(column.name) === name ? column.type : []));
   if (types.length === 0) {
     const others = suggestion(name, [...new Set(columns.map((column) => column.name))]);
-    const unread =
-      "The archive has only the columns that some entity selects or needs, so name one of those, such as the key.";
     throw new FreshetError(
       "usage",
-      `No entity in the scope has delivered or archived a column ${quoted(name)}.`,
-      `${others} ${unread}`,
+      `No entity in the scope, and no source of one, has a column ${quoted(name)}.`,
+      others,
     );
   }
   const usable = [...new Map(types.filter(isErasable).map((type) => [`${type.kind} ${sqlType(type)}`, type])).values()];

@@ -111,15 +111,24 @@ export function screened(screen: Screen, { columns, from }: Rows): string {
   if (columnNamed(columns, ROW_HASH.name)) return withBlankKeys(screen, { columns, from }).from;
   const { from: left } = withoutDropped(screen, { columns, from });
   return blankings(screen, columns).reduce(
-    (rows, { keeps, test }) =>
-      blanked(
-        rows,
-        test,
-        columns.filter(({ name }) => !hasName(keeps, name)),
-        `if(${IS_BLANK}, -abs(${ROW}), ${ROW}) AS ${ROW}`,
-      ),
+    (rows, { keeps, test }) => withTombstones({ columns, from: rows }, test, keeps),
     left,
   );
+}
+
+/** What a screen leaves of a segment's rows if those that meet a condition match, whatever their values. */
+export function screenedWhere({ rules: [rule] }: Screen, rows: Rows, test: string): Rows {
+  return rule?.keeps ? { ...rows, from: withTombstones(rows, test, rule.keeps) } : where(rows, `NOT ${test}`);
+}
+
+function withTombstones({ columns, from }: Rows, test: string, keeps: readonly string[]): string {
+  const lost = columns.filter(({ name }) => !hasName(keeps, name));
+  return blanked(from, test, lost, `if(${IS_BLANK}, -abs(${ROW}), ${ROW}) AS ${ROW}`);
+}
+
+/** The rows that match. */
+export function onlyErased(screen: Screen, rows: Rows): Rows {
+  return where(rows, matching(screen.rules, rows.columns) ?? "false");
 }
 
 /** Rows from a source, less those that the archive keeps nothing of. */

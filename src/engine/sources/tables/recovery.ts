@@ -23,7 +23,7 @@ export function recoveryFromTable({ job, source }: TableSourceContext): Recovery
       const highest = highestOf(definition, live);
       const [column] = highest ? commonColumns(rows.columns, [highest.column]) : [];
       const isRead = highest && column ? `coalesce(${compared({ ...highest, column }, "<=")}, true)` : "true";
-      return archiveRows(job, where(rows, isRead), { where: definition.where, loadedAt: null, addedBy: null });
+      return archiveRows(job, where(rows, isRead), { where: definition.where, loadedAt: null, addedBy: null }, "live");
     },
   };
 }

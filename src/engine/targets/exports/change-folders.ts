@@ -145,7 +145,7 @@ export class ChangeFolders {
   async #goneKeys(live: Manifest, { table }: NextTable, keys: readonly Column[]): Promise<Rows> {
     const [ever, now] = [await this.#rows.read(partsOf(live.drops), keys), await this.#rows.read(table.parts, keys)];
     const ofKeys = Object.entries(this.#job.route.definition.where).filter(([name]) => columnNamed(keys, name));
-    const gone = withoutErased(this.#job.archive.screen, valuesLacking(ever, now, keys, "all"));
+    const gone = withoutErased(this.#job.archive.liveScreen, valuesLacking(ever, now, keys, "all"));
     return admitted(gone, Object.fromEntries(ofKeys), this.#job.now());
   }
 

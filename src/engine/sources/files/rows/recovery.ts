@@ -89,7 +89,7 @@ export function recoveryFromFiles(job: Job, source: SourceFolder): RecoverySourc
 }
 
 /** The definitions that a generation's files may have been read under. Its own comes last. */
-function usedDefinitions({ state, route }: Job, { id, definition }: Generation): Definition[] {
+export function usedDefinitions({ state, route }: Job, { id, definition }: Generation): Definition[] {
   const mixed = state.generations
     .evidence(id)
     .flatMap((item) => (item.code === "mixedData" ? { ...definition, [item.field]: item.value } : []));
