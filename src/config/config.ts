@@ -71,6 +71,8 @@ export interface Route {
   /** A table's name, or such a folder of the share. */
   readonly target: string;
   readonly definition: Definition;
+  /** From a table to files: the setting under which the config says how to write them. */
+  readonly exportSetting?: "export" | "fileOptions";
   /** The settings for reading the source that are outside the definition. */
   readonly reading: Pick<
     EntitySettings,

@@ -76,6 +76,7 @@ export function resolveRoute(
       version: settings.version ?? DEFAULTS.version,
       view: DEFAULTS.view,
     },
+    ...(from === "tables" && into === "files" && { exportSetting: settings.fileOptions ? "fileOptions" : "export" }),
     reading: {
       exclude: settings.exclude,
       lookback,

@@ -124,6 +124,8 @@ interface Holdings {
   readonly lacked?: readonly string[];
   /** The table's columns. */
   readonly columns?: readonly Column[];
+  /** For an unload from a table: what the config calls the options that its folders are written with. */
+  readonly exportSetting?: string;
 }
 
 /** What repairs an edit, as sentences. */
@@ -131,7 +133,7 @@ function consequencesOf(
   field: SettingName,
   baseline: Definition,
   current: Definition,
-  { withdrawal, lacked = [], columns }: Holdings,
+  { withdrawal, lacked = [], columns, exportSetting }: Holdings,
 ): string[] {
   const sentences = (...parts: (string | false)[]): string[] => parts.filter((part) => part !== false);
   if (field === "globs") {
@@ -162,6 +164,7 @@ function consequencesOf(
         "Syncs keep to the old mask. A backfill delivers the values, in a new generation.",
     );
   }
+  if (field === "fileOptions" && exportSetting) return ["The folders were written with the old options."];
   if (!isOfColumns(field) && field !== "where") return [CONSEQUENCES[field]];
   const isInside = (inner: Entitlement, outer: Entitlement): boolean =>
     isOfColumns(field) ? isSelectWithin(inner, outer) : isWhereWithin(inner.where, outer.where);
@@ -194,7 +197,8 @@ export function reasonsFor(
     .filter((field) => field !== "view")
     .map((field): Reason => {
       const steps = consequencesOf(field, baseline, current, holdings);
-      const message = [`${field} changed from ${show(was[field])} to ${show(is[field])}.`, ...steps].join(" ");
+      const name = field === "export" || field === "fileOptions" ? (holdings.exportSetting ?? field) : field;
+      const message = [`${name} changed from ${show(was[field])} to ${show(is[field])}.`, ...steps].join(" ");
       const isByRun =
         steps.length > 0 && steps.every((step) => [WITHDRAWS, PUTS_BACK, MASKS_NEXT, ADOPTS].includes(step));
       return {

@@ -301,3 +301,24 @@ test.skipIf(!hasMinio)("from a bucket to a bucket, changes and a merged export g
   const { verifications } = await project.engine().verify(SALES);
   expect(verifications.map(({ differences }) => differences)).toEqual([[], []]);
 });
+
+test("a key that ages out as the folders start afresh is deleted, unless a shorter window withdraws it", async () => {
+  const project = await createProject({ ...CHANGES, where: { id: { last: "30d" } }, ttl: "none" });
+  const days = [25, 10, 1].map((age) => daysAgo(age).toISOString().slice(0, 10));
+  await project.put({ "1.csv": `id\n${days.join("\n")}\n` }, daysAgo(1));
+  await project.run();
+  const loader = new ChangeLoader(project.path("share/orders"), false);
+  loader.load();
+  project.options.now = () => Date.now() + 8 * DAY;
+  await project.run();
+  expect([
+    loader
+      .load()
+      .map(({ id }) => id)
+      .sort(),
+    loader.folders().length,
+  ]).toEqual([days.slice(1), 1]);
+  project.set({ where: { id: { last: "12d" } } });
+  await project.run();
+  expect(loader.folders().flatMap((folder) => loader.rowsOf(folder))).toEqual([{ _op: "insert", id: days[2] }]);
+});

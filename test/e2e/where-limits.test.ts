@@ -219,3 +219,9 @@ test.for([
   await at(Date.parse(before) - 3 * HOUR);
   expect([await at(Date.parse(before)), await at(Date.parse(after))]).toEqual(["012", "12"]);
 });
+
+test("a range that admits nothing gets no advice about text", async () => {
+  const project = await createProject({ where: { id: { from: 5 } } });
+  await project.put({ "a.csv": "id\n1\n" });
+  expect((await project.run()).warnings).toContain("No row matches where, so the table is empty.");
+});

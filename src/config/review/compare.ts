@@ -68,7 +68,7 @@ export function compareConfigs(connectors: Connectors, options: ReviewOptions): 
     const [was, after] = [entityAccessOf(pair.before, placeholders), entityAccessOf(pair.after, placeholders)];
     if (!was || !after) continue;
     const before = reconciled({ before: was, after }, pair, sides);
-    const reasons = reasonsFor(before.definition, after.definition, []);
+    const reasons = reasonsFor(before.definition, after.definition, [], { exportSetting: after.exportSetting });
     const { onChange } = pair.after.transfer.backfill;
     if (reasons.length > 0) backfills.push({ ...namesOf(pair.after), reasons, onChange });
     note(pair.after, accessChanges(before, after));

@@ -6,7 +6,7 @@ import type { Placeholders } from "./placeholders.js";
 import { keyOf, type Side, type Sides } from "./sides.js";
 
 /** What an entity delivers and to whom, with each variable as its name. */
-export interface EntityAccess {
+export interface EntityAccess extends Pick<Route, "exportSetting"> {
   readonly definition: Definition;
   readonly audience: readonly string[];
   readonly fromFiles: boolean;
@@ -18,7 +18,7 @@ export function entityAccessOf(
   placeholders: Placeholders,
 ): EntityAccess | undefined {
   if (route instanceof FreshetError) return undefined;
-  const { definition, source } = route;
+  const { definition, source, exportSetting } = route;
   return {
     definition: {
       ...definition,
@@ -27,6 +27,7 @@ export function entityAccessOf(
     },
     audience: audienceOf(route, transfer).map((reader) => placeholders.named(reader)),
     fromFiles: source.holds === "files",
+    exportSetting,
   };
 }
 

@@ -92,7 +92,7 @@ function untrackedData(mark: string | undefined, current: Definition, known: rea
  * The reasons to backfill. With no generation `here`, the baseline is the latest one `elsewhere`, without its evidence.
  */
 function reasonsAgainst(
-  { state, now, keepUnusedFor }: EntityRecords,
+  { state, now, keepUnusedFor, route }: EntityRecords,
   here: Generation | undefined,
   elsewhere: Generation | undefined,
   definition: Definition,
@@ -105,6 +105,7 @@ function reasonsAgainst(
     withdrawal,
     lacked,
     columns: baseline.columns,
+    exportSetting: route.exportSetting,
   });
 }
 

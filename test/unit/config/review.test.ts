@@ -79,9 +79,10 @@ test.each([
   const told = (before, after) =>
     review(before, after).backfills[0].reasons.map(({ message }) => message.split(". ")[0]);
   expect(told(side("merge", "csv"), side("changes", "csv"))).toEqual(['pattern changed from "merge" to "changes"']);
-  expect(told(side("changes", "csv"), side("changes", "json"))).toEqual([
-    'export changed from {"format":"csv"} to {"format":"json"}',
-  ]);
+  for (const pattern of ["changes", "merge"])
+    expect(told(side(pattern, "csv"), side(pattern, "json"))).toEqual([
+      'export changed from {"format":"csv"} to {"format":"json"}',
+    ]);
 });
 
 test("roles gained and lost change access, and recommend nothing", () => {

@@ -11,7 +11,14 @@ import { withoutErased } from "../../../workbench/rows/erased-rows.js";
 import { valuesLacking } from "../../../workbench/rows/pairing.js";
 import { type Rows, rowsIn, save, under, within } from "../../../workbench/rows/rows.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
-import { canFollow, continuedKeys, hasOutlivedWindow, hasSameEntitlement, hidesKeys } from "./continuity.js";
+import {
+  canFollow,
+  continuedKeys,
+  deletableKeys,
+  hasOutlivedWindow,
+  hasSameEntitlement,
+  hidesKeys,
+} from "./continuity.js";
 import { type ExportLayout, exportedColumns } from "./exported-columns.js";
 import { newFolderName } from "./folder-order.js";
 import { type ExportFolder, type LiveManifest, type Manifest, partsOf, type StoredTable, tableOf } from "./manifest.js";
@@ -144,9 +151,8 @@ export class ChangeFolders {
   /** The keys that the folders have and the table lacks, less those that are themselves what the config excludes, or are erased. */
   async #goneKeys(live: Manifest, { table }: NextTable, keys: readonly Column[]): Promise<Rows> {
     const [ever, now] = [await this.#rows.read(partsOf(live.drops), keys), await this.#rows.read(table.parts, keys)];
-    const ofKeys = Object.entries(this.#job.route.definition.where).filter(([name]) => columnNamed(keys, name));
     const gone = withoutErased(this.#job.archive.liveScreen, valuesLacking(ever, now, keys, "all"));
-    return admitted(gone, Object.fromEntries(ofKeys), this.#job.now());
+    return admitted(gone, deletableKeys(this.#job, keys), this.#job.now());
   }
 
   async #stored(rows: Rows): Promise<StoredTable> {

@@ -3,10 +3,11 @@
 import { sqlType, widen } from "../../../domain/column-type.js";
 import { isWindow, partsOf } from "../../../domain/criteria.js";
 import { changedFields, type Definition, exportOptions, type Field } from "../../../domain/definition.js";
-import { namesMissing } from "../../../domain/entitlement.js";
+import { isWhereWithin, namesMissing, type Where } from "../../../domain/entitlement.js";
 import { maskedBeyond } from "../../../domain/masks.js";
 import { columnNamed } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
+import { onlyWindows, withoutWindows } from "../../../domain/windows.js";
 import type { EntityRecords } from "../../entity/job-parts.js";
 import { exportedColumns } from "./exported-columns.js";
 import { timeOf } from "./folder-order.js";
@@ -67,6 +68,17 @@ export function hasOutlivedWindow({ route, transfer, now }: EntityRecords, { dro
 export function hidesKeys(job: EntityRecords, keys: readonly Column[]): boolean {
   const shown = job.generation("live")?.masked ?? {};
   return maskedBeyond(job.route.definition.mask, shown).some((name) => columnNamed(keys, name));
+}
+
+/**
+ * What the config asks of the `keys` that a folder deletes. A key that has aged out of a window is deleted like any
+ * other, unless the window has just been shortened.
+ */
+export function deletableKeys(job: EntityRecords, keys: readonly Column[]): Where {
+  const ofKeys = (where: Where): Where =>
+    Object.fromEntries(Object.entries(where).filter(([name]) => columnNamed(keys, name)));
+  const is = ofKeys(job.route.definition.where);
+  return isWhereWithin(job.generation("live")?.definition.where ?? {}, onlyWindows(is)) ? withoutWindows(is) : is;
 }
 
 function onlyGrows(before: readonly Column[], after: readonly Column[]): boolean {

@@ -1,5 +1,6 @@
 import { asNamedIn } from "../../../domain/changed-names.js";
 import { type Entry, withOnlyColumns, withTerms } from "../../../domain/contents.js";
+import { valuesIn } from "../../../domain/criteria.js";
 import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { filtersRows } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
@@ -72,7 +73,9 @@ export async function checkGeneration(write: TableWrite, update: NewGeneration):
       ? await checkedQuery(write, layout, rows, entries)
       : await checkedBatch(job, layout, rows, definition, entries);
   if (whole.rows === 0 && filtersRows(definition)) {
-    attempt.warn("No row matches where, so the table is empty. Text must match exactly, in case and in spaces.");
+    const hasList = Object.values(definition.where).some(valuesIn);
+    const hint = hasList ? " Text must match exactly, in case and in spaces." : "";
+    attempt.warn(`No row matches where, so the table is empty.${hint}`);
   }
   // Rows that a delete flag had taken before, and rows that `where` excludes, explain no shrinkage now.
   const count = (some: Rows): Promise<number> => bench.count(where(some, `NOT ${DELETED}`).from);
