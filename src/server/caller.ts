@@ -12,6 +12,7 @@ import type { Backend } from "./backend.js";
 import { HttpError } from "./http-error.js";
 import { bearerIn } from "./input.js";
 import { withUpstreamMasked } from "./upstream-mask.js";
+import { withValuesMasked } from "./value-mask.js";
 
 /** A role, or an admin whose token is not limited: an edit can point a transfer at any source or share. */
 export type RequiredRole = Role | "unlimited admin";
@@ -25,6 +26,7 @@ export class Caller {
   readonly token: TokenRecord;
   /** It records each action under the token's name. It knows nothing of the token's limits. */
   readonly engine: Freshet;
+  readonly #service: Backend["service"];
 
   /** Refuses unless `authorization` has a token that stands at this moment. */
   constructor({ tokens, service }: Backend, authorization: string | undefined) {
@@ -33,6 +35,7 @@ export class Caller {
     const token = tokens.find(secret);
     if (!token) throw new HttpError("unauthorized", "The token is unknown or revoked. `freshet token add` makes one.");
     this.token = token;
+    this.#service = service;
     this.engine = service.engine(token.name);
   }
 
@@ -89,8 +92,9 @@ export class Caller {
     };
   }
 
-  /** An answer about the token's own transfers, without what it says of any other. */
-  masked(answer: unknown): unknown {
+  /** An answer about the token's own transfers, without what it says of any other. Only an admin gets masked and excluded values. */
+  masked(given: unknown): unknown {
+    const answer = this.token.role === "admin" ? given : withValuesMasked(given, this.#service.guardedColumns);
     if (!this.isLimited) return answer;
     const own = this.engine.entities().filter(({ transfer }) => this.#sees(transfer));
     return withUpstreamMasked(answer, new Set(own.map(({ transfer, entity }) => `${transfer}.${entity}`)));

@@ -95,3 +95,22 @@ test("from a table: a row that the source has deleted is named, and an entity wi
     "lacksColumn 0",
   ]);
 });
+
+test.for([undefined, ["id", "name"]])(
+  "a first backfill doesn't publish rows that were erased as it loaded, with select %s",
+  async (select) => {
+    const project = await createProject({ to: "delta", select, ...MERGE });
+    await project.put({ "1.csv": csv("1,1,Annabel,ann@x", "2,1,Bob,bob@x") });
+    const calls: string[] = [];
+    const connectors = intercepting(async (name, call) => {
+      if (name === "create" && !calls.includes(name)) await erase(project, ANN, { leaseWait: 0 });
+      calls.push(name);
+      return call();
+    });
+    const { error } = await project.attempt("run", {}, { connectors });
+    expect([error?.code, calls.includes("publish")]).toEqual(["superseded", false]);
+    await project.run();
+    expect(await project.rows()).toEqual([expect.stringContaining("Bob")]);
+    expect(await stored(project)).not.toMatch(/Annabel|ann@x/);
+  },
+);

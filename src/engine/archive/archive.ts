@@ -5,8 +5,9 @@ import type { Segment } from "../../../state/segments.js";
 import type { State } from "../../../state/state.js";
 import type { Route, Transfer } from "../../config/config.js";
 import type { Entry } from "../../domain/contents.js";
+import { namesMissing } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
-import type { Screen } from "../../domain/screen.js";
+import { type Screen, testedColumns } from "../../domain/screen.js";
 import type { Column } from "../../domain/type-model.js";
 import type { LocatedEntry } from "../../workbench/rows/archived-rows.js";
 import type { Workbench } from "../../workbench/session/workbench.js";
@@ -72,6 +73,7 @@ export class Archive {
   readonly #unstored = new Map<number, StoredChunk>();
   readonly #screening: Screening | undefined;
   #screens: [Screen | undefined] | undefined;
+  #firstScreen: [Screen | undefined] | undefined;
   #lastEntryId = 0;
   #idKey: string | undefined;
   #maskKey: Buffer | undefined;
@@ -85,6 +87,7 @@ export class Archive {
   /** What `add` and `find` apply, so that no erased row reaches the entity's entries, and from there its share. */
   get screen(): Screen | undefined {
     this.#screens ??= [this.#screening?.screen("config")];
+    this.#firstScreen ??= this.#screens;
     return this.#screens[0];
   }
 
@@ -93,6 +96,14 @@ export class Archive {
     const before = this.screen?.tag;
     this.#screens = undefined;
     return this.screen?.tag !== before;
+  }
+
+  /** The screen as it is now, if erasures have been recorded since the job first used one, and the columns that only those test. */
+  lateScreen(): { readonly screen: Screen; readonly newColumns: readonly string[] } | undefined {
+    const [first] = this.#firstScreen ?? [];
+    const screen = this.#firstScreen && this.#screening?.screen("config");
+    if (!screen || screen.rules.length <= (first?.rules.length ?? 0)) return undefined;
+    return { screen, newColumns: namesMissing(testedColumns(screen), testedColumns(first)) };
   }
 
   /** The screen for rows that have the live generation's names. */

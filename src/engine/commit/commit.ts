@@ -4,6 +4,7 @@ import { newMark } from "../../domain/mark.js";
 import type { Job } from "../entity/job.js";
 import type { PendingCommit, TargetStore } from "../pipeline/target.js";
 import { beginFileReceipt } from "./file-receipts.js";
+import { refuseLateErasures } from "./late-erasures.js";
 import { recordChange } from "./record-change.js";
 
 /** What a commit needs of a target to find out, after a failure, whether the share has taken it. */
@@ -16,6 +17,7 @@ export type CommitTarget = Pick<TargetStore, "inspect" | "drop">;
 export async function commit(job: Job, target: CommitTarget, pending: PendingCommit): Promise<void> {
   const { state } = job;
   const { records = [], entries = [], write } = pending;
+  await refuseLateErasures(job, pending);
   const change = await withReceipt(job, pending);
   job.confirm();
   if (!write) {

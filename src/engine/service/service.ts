@@ -3,7 +3,9 @@ import { State } from "../../../state/state.js";
 import { namesOf, type Scope, select } from "../../config/config.js";
 import { describeProblem } from "../../config/problems.js";
 import type { ConfigWatch } from "../../config/watch.js";
+import { sourceNames } from "../../domain/column-renames.js";
 import type { Consent } from "../../domain/consent.js";
+import { FreshetError } from "../../domain/errors.js";
 import type { Connectors } from "../../ports/connector.js";
 import { sendAlerts } from "../alerts/send.js";
 import { type ArchiveSize, archiveSize } from "../archive/size.js";
@@ -83,6 +85,20 @@ export class Service {
   /** How people reach the service, if the config says. It has no trailing slash. */
   get publicUrl(): string | undefined {
     return this.#watch.latest().publicUrl?.replace(/\/+$/, "");
+  }
+
+  /** The columns that some entity masks or excludes, under its names and its source's. */
+  get guardedColumns(): string[] {
+    const routes = this.#watch.latest().transfers.flatMap(({ entities }) => entities.map(({ route }) => route));
+    const names = routes.flatMap((route) => {
+      if (route instanceof FreshetError) return [];
+      const { mask, exclude, rename } = route.definition;
+      return [...Object.keys(mask), ...(route.reading.exclude ?? exclude)].flatMap((name) => [
+        name,
+        ...sourceNames(rename, name),
+      ]);
+    });
+    return [...new Set(names)];
   }
 
   /** Starts the background work. `url` is the service's address, for the links in alerts. */
