@@ -1,13 +1,12 @@
 import type { z } from "zod";
 import { alertSchema } from "../src/config/alerts.js";
 import { archiveSchema } from "../src/config/archive.js";
+import { exportSchema, fileOptionsSchema } from "../src/config/file-options-schema.js";
 import { rateLimitSchema } from "../src/config/rate-limit.js";
 import {
   backfillSchema,
   entitySchema,
   expectSchema,
-  exportSchema,
-  fileOptionsSchema,
   partitionSchema,
   rootSchema,
   transferSchema,

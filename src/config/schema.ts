@@ -1,4 +1,3 @@
-import micromatch from "micromatch";
 import { z } from "zod";
 import { CHANGE_SOURCES } from "../domain/change-log.js";
 import { OVERRIDE_NAMES, parseOverride } from "../domain/column-type.js";
@@ -6,17 +5,6 @@ import { EXPIRED_POLICIES } from "../domain/consent.js";
 import { parseDatePath } from "../domain/date-path.js";
 import { type DeleteFlag, FILE_ORDERS, PATTERNS } from "../domain/definition.js";
 import { DAY } from "../domain/duration.js";
-import {
-  COMPRESSIONS,
-  DECIMAL_HANDLING_MODES,
-  EXPORT_COMPRESSIONS,
-  EXPORT_FORMATS,
-  FILE_FORMATS,
-  MERGED_CELLS,
-  SUBTOTALS,
-} from "../domain/file-options.js";
-import { MOST_GLOB_LENGTH } from "../domain/glob-syntax.js";
-import { selectionOf } from "../domain/globs.js";
 import { MASKS } from "../domain/masks.js";
 import { SAME_DATE_SNAPSHOTS } from "../domain/same-date-snapshots.js";
 import { GRAINS, grainOf, parseSlice } from "../domain/slices.js";
@@ -34,29 +22,17 @@ import {
   text,
 } from "../ports/settings.js";
 import { cronProblem } from "./cron.js";
+import { exportSchema, fileOptionsSchema } from "./file-options-schema.js";
 import { CONFIG_LIMITS } from "./limits.js";
 import { rateLimitSchema } from "./rate-limit.js";
 import { parseSize } from "./sizes.js";
+import { accepts, anyGlob, glob, instant, pathPattern } from "./value-schemas.js";
 import { scalar, whereOf } from "./where.js";
 
 const CHANGE_POLICIES = ["recommend", "pause", "auto"] as const;
 
-const character = z
-  .string()
-  .refine((value) => Buffer.byteLength(value) <= 1, "Expected one ASCII character, or '' for none.");
-
 /** Named things, which are checked one by one so that a fault in one hides none in another. */
 const named = z.record(z.string(), z.unknown());
-
-const accepts =
-  (attempt: (value: string) => unknown) =>
-  (value: string): boolean => {
-    try {
-      return attempt(value) !== null;
-    } catch {
-      return false;
-    }
-  };
 
 const backfillOnNextRun = operational(
   z.union([z.boolean(), text], { error: "Expected true, false or a label." }).optional(),
@@ -84,74 +60,6 @@ const byColumn = <Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Valu
 /** YAML reads a bare `null` as no value. */
 const maskName = z.preprocess((written) => (written === null ? "null" : written), z.enum(MASKS));
 
-const instant = text.refine(
-  (value) => /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/.test(value) && Date.parse(value) > 0,
-  "Expected a time with its zone, such as 2026-01-05T06:00:00Z.",
-);
-
-export const fileOptionsSchema = section({
-  format: defining(z.enum(FILE_FORMATS).optional(), "`csv`, `jsonl`, `json`, `parquet`, `avro`, `xlsx` or `debezium`."),
-  compression: defining(z.enum(COMPRESSIONS).optional(), "`none`, `gzip`, `zstd` or `zip`."),
-  member: defining(z.lazy(() => anyGlob).optional(), "The name of the file to read in a zip file, or a glob."),
-  sheet: defining(text.optional(), "The name of the sheet to read in a workbook."),
-  mergedCells: defining(
-    z.enum(MERGED_CELLS).optional(),
-    "Which rows of merged cells get the value: `repeat` for all, or `first`.",
-  ),
-  delimiter: defining(text.transform((value) => (value === "\\t" ? "\t" : value)).optional(), "Between CSV fields."),
-  quote: defining(character.optional(), "Around CSV fields; `''` for none."),
-  escape: defining(character.optional(), "Before a quote, a delimiter or a line end that is part of a value."),
-  header: defining(z.boolean().optional(), "Whether the first row names the columns."),
-  skipRows: defining(numeric(z.int().min(0)).optional(), "Lines to skip before the header."),
-  headerRows: defining(
-    numeric(z.int().min(1).max(20)).optional(),
-    "Rows that the header takes, such as 2 with a row of units. The first names the columns.",
-  ),
-  skipFooter: defining(numeric(z.int().min(0)).optional(), "Lines to skip at the end, not counting blank ones."),
-  subtotals: defining(
-    z.enum(SUBTOTALS).optional(),
-    "Rows with the sums of other rows: `skip` them, or `keep` them as data.",
-  ),
-  comment: defining(z.string().max(16).optional(), "Lines that start with this are skipped. `''` for none."),
-  encoding: defining(
-    parsed(encodingName, "Expected an encoding, such as utf-8, utf-16le or windows-1252.").optional(),
-    "Such as `utf-8`, `utf-16le` or `windows-1252`.",
-  ),
-  nullValues: defining(listOf(scalar).optional(), "Text that stands for NULL."),
-  decimalSeparator: defining(z.enum([".", ","]).optional(), "`.` or `,`."),
-  dateFormat: defining(text.optional(), "A `strptime` format, such as `%d/%m/%Y`."),
-  timestampFormat: defining(text.optional(), "A `strptime` format, such as `%d/%m/%Y %H:%M`."),
-  truncatedAt: defining(
-    text
-      .refine(
-        (value) => /^[\da-f]{16,}(-[\da-f]{16,})+$/.test(value),
-        "Expected the log position that the truncate's error gives.",
-      )
-      .optional(),
-    "For `debezium`: the log position of [a truncate](change-events.md#truncates). Events up to it are left out.",
-  ),
-  logRestarts: defining(
-    listOf(instant).optional(),
-    "For `debezium`: the times at which [the log started again](change-events.md#failovers-and-new-snapshots). Events sent from each on outrank all earlier ones.",
-  ),
-  decimalHandlingMode: defining(
-    z.enum(DECIMAL_HANDLING_MODES).optional(),
-    "For `debezium` without schemas: whether decimals are base64 (`precise`) or digits (`string`).",
-  ),
-});
-
-export const exportSchema = section({
-  ...fileOptionsSchema.pick({ delimiter: true, quote: true, escape: true, header: true }).shape,
-  format: defining(z.enum(EXPORT_FORMATS).optional(), "`parquet` (default), `csv`, `jsonl` or `json`."),
-  compression: defining(
-    z.enum(EXPORT_COMPRESSIONS).optional(),
-    "`none`, `gzip` or `zstd`. Default: Snappy inside Parquet, and otherwise none.",
-  ),
-  nullValues: defining(listOf(scalar).optional(), "The text to write for NULL in CSV."),
-  dateFormat: defining(text.optional(), "For CSV: a `strftime` format, such as `%d/%m/%Y`."),
-  timestampFormat: defining(text.optional(), "For CSV: a `strftime` format, such as `%d/%m/%Y %H:%M`."),
-});
-
 const deleteFlag: z.ZodType<DeleteFlag> = z.preprocess(
   (value) => (typeof value === "string" ? { column: value } : value),
   section({
@@ -163,22 +71,6 @@ const deleteFlag: z.ZodType<DeleteFlag> = z.preprocess(
       "The values that mean deleted.",
     ),
   }),
-);
-
-const pathPattern = text.refine((value) => value.length <= MOST_GLOB_LENGTH, {
-  error: `Too long. Use at most ${MOST_GLOB_LENGTH} characters; a list of globs can hold more.`,
-  abort: true,
-});
-
-/** The matcher would take an unclosed brace for a literal one, and a `!` glob with that typo would exclude nothing. */
-const anyGlob = pathPattern.refine(
-  accepts((value) => selectionOf([value]) && micromatch.makeRe(value, { strictBrackets: true, nonegate: true })),
-  "Not a valid glob. Close its brackets and braces, or put a backslash before a literal one. A range such as {01..12} may have 1,000 values.",
-);
-
-const glob = anyGlob.refine(
-  (value) => !/^!?\//.test(value),
-  "Globs are relative to location. Remove the leading slash.",
 );
 
 const typeName = text.refine(
@@ -448,9 +340,3 @@ export const rootSchema = section({
 
 export type EntitySettings = z.output<typeof entitySchema>;
 export type BackfillPolicy = z.output<typeof backfillSchema>;
-
-function encodingName(label: string): string | undefined {
-  const spellings = [label, label.replaceAll(/[-_]/g, "")];
-  const known = spellings.find(accepts((spelling) => new TextDecoder(spelling)));
-  return known && new TextDecoder(known).encoding;
-}

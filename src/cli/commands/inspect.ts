@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { advice } from "../../config/checker.js";
-import { fileOptionsSchema } from "../../config/schema.js";
+import { fileOptionsSchema } from "../../config/file-options-schema.js";
 import { OVERRIDE_NAMES, parseOverride } from "../../domain/column-type.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
