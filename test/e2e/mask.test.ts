@@ -123,6 +123,18 @@ test.for([".freshet/archive", ".freshet"])("once %s is lost, expired rows keep t
   expect(await people(project)).toEqual([ann, ["bo", HASH, "", "1"]]);
 });
 
+test("a masked column that comes from a folder's name doesn't get out in _freshet_file", async () => {
+  const project = await createProject({ rename: { who: "email" } });
+  await project.put({ "who=raw-1/a.csv": "id\n1\n" });
+  await project.run();
+  project.set({ mask: { email: "hash" } });
+  expect((await project.attempt()).error.message).toMatch(/"email".*Add _freshet_file to exclude/);
+  project.set({ exclude: ["_freshet_file"] });
+  await project.put({ "who=raw-2/a.csv": "id\n2\n" });
+  await project.run();
+  expect([(await project.rows()).length, await rawValues(project, "duckdb")]).toEqual([2, []]);
+});
+
 test("a mask that names no column, or whose column has a new name, stops the run", async () => {
   const project = await createProject();
   await project.put({ "a.csv": "id,email\n1,raw-1\n" });

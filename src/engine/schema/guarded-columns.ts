@@ -1,8 +1,9 @@
 import type { Route } from "../../config/config.js";
-import { FILE_DETAILS } from "../../domain/added-columns.js";
-import { renamedColumns, renamesAny, sourceNames } from "../../domain/column-renames.js";
-import { namesMissing } from "../../domain/entitlement.js";
+import { FILE, FILE_DETAILS } from "../../domain/added-columns.js";
+import { nameUnder, renamedColumns, renamesAny, sourceNames } from "../../domain/column-renames.js";
+import { hasName, isSelected, namesMissing } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
+import { partitionValues } from "../../domain/partition-folders.js";
 import { listed, quoted } from "../../domain/phrases.js";
 import { renamedGeneration } from "../../domain/renamed-generation.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
@@ -92,6 +93,7 @@ export function checkGuardedColumns(job: GuardedJob, sources: readonly SourceCol
     const [written = unseen.name] = unseen.setting === "rename" ? sourceNames(rename, unseen.name) : [];
     throw noSuchColumn({ ...unseen, name: written }, all);
   }
+  checkFolderNames(job, guarded, sources);
   const held = job.generation("live")?.columns ?? [];
   // Under `select`, no column arrives unless the config names it.
   if (job.route.definition.select) return;
@@ -106,6 +108,20 @@ export function checkGuardedColumns(job: GuardedJob, sources: readonly SourceCol
       );
       if (come.length > 0) throw perhapsRenamed(one, come, file);
     }
+  }
+}
+
+/** Fails if `_freshet_file` would show a guarded column's values, as the names of `name=value` folders. */
+function checkFolderNames(job: GuardedJob, guarded: readonly Guarded[], sources: readonly SourceColumns[]): void {
+  const { source, definition } = job.route;
+  if (guarded.length === 0 || source.holds !== "files" || !isSelected(definition, FILE)) return;
+  const live = job.generation("live");
+  for (const { file } of [...sources, ...(live ? job.state.contents(live.id).list() : [])]) {
+    const names = partitionValues(file ?? "").map(({ name }) => nameUnder(definition.rename, name));
+    const shown = guarded.find(({ name }) => hasName(names, name));
+    if (!shown) continue;
+    const problem = `${shown.setting} names the column ${quoted(shown.name)}, whose values are in the names of the source's folders, and ${FILE} shows those.`;
+    throw new FreshetError("schema", problem, `Nothing was delivered. Add ${FILE} to exclude.`, { dataFree: true });
   }
 }
 
