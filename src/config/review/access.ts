@@ -8,7 +8,7 @@ import { areNested } from "../../domain/relocation.js";
 import { foldName } from "../../domain/type-model.js";
 import { exclusions } from "../../domain/withdrawal.js";
 import type { EntityAccess } from "./entity-access.js";
-import { inSourceNames } from "./source-names.js";
+import { comparableWith } from "./source-names.js";
 
 /** One way in which an entity's consumers get more, or less. */
 export interface AccessChange {
@@ -39,7 +39,10 @@ type Wording = Partial<Record<AccessChange["direction"], string | false>>;
 const all = (names: readonly string[]): string => names.map(quoted).join(", ");
 
 export function accessChanges(was: EntityAccess, is: EntityAccess): AccessChange[] {
-  const [before, after] = [inSourceNames(was.definition, is.definition), inSourceNames(is.definition, was.definition)];
+  const [before, after] = [
+    comparableWith(was.definition, is.definition),
+    comparableWith(is.definition, was.definition),
+  ];
   const hasMoved = before.shareLocation !== after.shareLocation;
   const accessEdits = (setting: Exclude<AccessChange["setting"], "entity">, wording: Wording): AccessChange[] =>
     (["widened", "narrowed"] as const).flatMap((direction) => {

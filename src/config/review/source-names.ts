@@ -6,7 +6,7 @@ import { foldName } from "../../domain/type-model.js";
  * A definition whose `select`, `exclude`, `mask` and `where` name the source's columns. After an edit of `rename`, one
  * name may stand for other data than it does in `other`, and only the source's names can be compared.
  */
-export function inSourceNames(definition: Definition, other: Definition): Definition {
+export function comparableWith(definition: Definition, other: Definition): Definition {
   const { select, exclude, mask, where } = definition;
   const namedInOther = [...(other.select ?? []), ...other.exclude, ...Object.keys({ ...other.mask, ...other.where })];
   const sourcesOf = (name: string): string[] => {

@@ -1,4 +1,5 @@
 import type { Segment } from "../../../state/segments.js";
+import { groupBy } from "../../domain/grouping.js";
 import type { Column, ColumnType } from "../../domain/type-model.js";
 import { sqlType } from "../../domain/type-sql.js";
 import { type ArchiveKeeper, mergeSegments } from "./rewrite.js";
@@ -10,11 +11,9 @@ const FEWEST_MERGED = 4;
 
 /** Merges small segments that have the same columns, so that a run opens few files however many runs came before it. */
 export async function compact(job: ArchiveKeeper): Promise<void> {
-  const sets = new Map<string, Segment[]>();
-  for (const segment of job.state.segments.smallerThan(SMALL)) {
-    const key = JSON.stringify(segment.columns.map(({ name, type }) => [name, sqlType(type), withDigits(type, 0)]));
-    if (!sets.get(key)?.push(segment)) sets.set(key, [segment]);
-  }
+  const sets = groupBy(job.state.segments.smallerThan(SMALL), ({ columns }) =>
+    JSON.stringify(columns.map(({ name, type }) => [name, sqlType(type), withDigits(type, 0)])),
+  );
   for (const alike of sets.values()) {
     if (mergesAmong(alike).length === 0) continue;
     const missing = await job.archive.files.missing();

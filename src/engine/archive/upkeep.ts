@@ -4,6 +4,7 @@ import { isKeyed } from "../../domain/definition.js";
 import { DAY } from "../../domain/duration.js";
 import { isWhereWithin, namesMissing } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
+import { groupBy } from "../../domain/grouping.js";
 import { compact } from "./compaction.js";
 import { rankedSince } from "./needs.js";
 import { sweepOrphans, sweepTemporaries } from "./orphans.js";
@@ -59,9 +60,7 @@ function startDay(job: ArchiveKeeper): boolean {
 
 /** Has the next `keepArchive` remove what a generation that was kept for a rollback has, and the live one lacks. */
 export function trimDropped(state: State, ended: Generation, live: Generation | undefined): void {
-  const kept = new Map<number, Entry[]>();
-  for (const entry of live ? state.contents(live.id).all() : [])
-    if (!kept.get(entry.chunk)?.push(entry)) kept.set(entry.chunk, [entry]);
+  const kept = groupBy(live ? state.contents(live.id).all() : [], ({ chunk }) => chunk);
   const isKept = ({ chunk, terms }: Entry): boolean =>
     (kept.get(chunk) ?? []).some(
       (other) =>

@@ -2,6 +2,7 @@ import { ROW } from "../../domain/added-columns.js";
 import { LOGGED_KEY } from "../../domain/change-log.js";
 import { hasName } from "../../domain/entitlement.js";
 import type { Erasure } from "../../domain/erasure.js";
+import { groupBy } from "../../domain/grouping.js";
 import { ROW_HASH } from "../../domain/hashing.js";
 import { isHashed } from "../../domain/masks.js";
 import { columnNamed } from "../../domain/schema.js";
@@ -81,12 +82,7 @@ function isDropped({ rules }: Screen, columns: readonly Column[]): string | unde
 
 /** The rules that leave tombstones, by the columns that those keep, each with its condition for stored rows. */
 function blankings({ rules }: Screen, columns: readonly Column[]): { keeps: readonly string[]; test: string }[] {
-  const sets = new Map<string, ScreenRule[]>();
-  for (const rule of rules) {
-    if (!rule.keeps) continue;
-    const kind = JSON.stringify([rule.keeps, keepsTested(rule)]);
-    if (!sets.get(kind)?.push(rule)) sets.set(kind, [rule]);
-  }
+  const sets = groupBy(rules, (rule) => JSON.stringify([rule.keeps, keepsTested(rule)]));
   return [...sets.values()].flatMap((alike) => {
     const [first, test] = [alike[0], matching(alike, columns)];
     if (!first?.keeps || !test) return [];
