@@ -9,9 +9,11 @@ import { queryFile } from "../support/duckdb-file.js";
 import { hasMinio } from "../support/minio.js";
 import { folderPlace } from "../support/places.js";
 import { createProject, daysAgo } from "../support/project.js";
-import { draw, sampleCases } from "../support/sample.js";
+import { draw, sampleCases, sampleTests } from "../support/sample.js";
 import { filesIn, textOfFiles } from "../support/stored-text.js";
 import { scratchFolder } from "../support/stores.js";
+
+sampleTests(8);
 
 const CHANGES = { to: "local", pattern: "changes", primaryKeys: ["id"], export: { format: "jsonl" } };
 const SALES = { transfers: ["sales"] };

@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
 import { event, lines, postgres, wrapped } from "../support/debezium.js";
 import { createProject } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
+
+sampleTests(24);
 
 const DEBEZIUM = { primaryKeys: ["id"], fileOptions: { format: "debezium" } };
 const PLACEHOLDER = "__debezium_unavailable_value";

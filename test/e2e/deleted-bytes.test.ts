@@ -2,8 +2,11 @@ import { randomBytes } from "node:crypto";
 import { existsSync, statSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { createProject, type Project } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 import { traces } from "../support/traces.js";
+
+sampleTests(7);
 
 const MERGE = { pattern: "merge", primaryKeys: ["id"], cursor: "version" };
 const DELETE = "DELETE FROM base WHERE id = 3";

@@ -6,7 +6,9 @@ import { hasPython, Python } from "../support/delta/python.js";
 import { download, ORDERS, serveSharing, type sharingClient } from "../support/delta/sharing.js";
 import { hasMinio } from "../support/minio.js";
 import { createProject, daysAgo, type Project } from "../support/project.js";
-import { draw, sampleCases, sampleSize } from "../support/sample.js";
+import { draw, sampleCases, sampleSize, sampleTests } from "../support/sample.js";
+
+sampleTests(9);
 
 const SALES = { transfers: ["sales"] };
 const python = new Python();

@@ -1,6 +1,9 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
+
+sampleTests(14);
 
 const HEADER = "id,region,v,gone\n";
 const BASE = { primaryKeys: ["id"], cursor: "v", globs: ["**/*.csv", "!tmp/**"], deleteFlags: ["gone"] };

@@ -1,8 +1,11 @@
 import { expect, test } from "vitest";
 import { createProject } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
 import { filesIn, textOfFiles } from "../support/stored-text.js";
 import { tableCustomers } from "../support/table-customers.js";
+
+sampleTests(3);
 
 const ANN = { where: { email: ["ann@x"] } };
 const MERGE = { pattern: "merge", primaryKeys: ["id"], cursor: "seen" };

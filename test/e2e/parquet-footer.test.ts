@@ -14,13 +14,13 @@ async function sparkVersions(project) {
   return found.map(({ version }) => version);
 }
 
-test("a Delta table's files tell Spark their calendar, also when rewritten", async () => {
+test("a Delta table's files tell Spark their calendar, also rewritten ones and change files", async () => {
   const project = await createProject({ to: "delta", primaryKeys: ["id"] });
   await project.put({ "1.csv": "id,day\n1,0001-01-01\n2,1582-10-10\n" });
   await project.run();
   await project.put({ "2.csv": "id,day\n2,1000-01-01\n" });
   await project.run();
-  expect(await sparkVersions(project)).toEqual(["3.3.0", "3.3.0", "3.3.0"]);
+  expect(await sparkVersions(project)).toEqual(Array(4).fill("3.3.0"));
 });
 
 test("so do an unload's parts", async () => {

@@ -1,6 +1,10 @@
 // A run stops when one column goes as another comes.
+
 import { expect, test } from "vitest";
 import { createProject, daysAgo } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
+
+sampleTests(16);
 
 const MERGE = { primaryKeys: ["id"], fileOrder: "name" };
 const [OLD, NEW] = ["id,price\n1,10\n2,20\n", "id,prize\n1,11\n"];

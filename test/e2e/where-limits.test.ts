@@ -4,7 +4,10 @@ import { DAY, HOUR } from "../../src/domain/duration.js";
 import { checkpoint, runWithFault, sampleFaultSteps } from "../support/crash.js";
 import { hasPostgres } from "../support/postgres/database.js";
 import { createProject } from "../support/project.js";
+import { sampleTests } from "../support/sample.js";
 import { intercepting } from "../support/share-faults.js";
+
+sampleTests(9);
 
 const ORDERS = { transfers: ["sales"], entities: ["orders"] };
 const START = Math.ceil(Date.now() / DAY) * DAY + 12 * HOUR;
