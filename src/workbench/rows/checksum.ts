@@ -34,7 +34,7 @@ export function isCovered({ type }: Column): boolean {
 }
 
 /** Whether a row keeps its hash when those of its columns that both lists have take the types of `after`. */
-export function keepsHashes(before: readonly Column[], after: readonly Column[]): boolean {
+export function hashesAlike(before: readonly Column[], after: readonly Column[]): boolean {
   return before.every((column) => {
     const next = columnNamed(after, column.name);
     return !next || column.type.kind === "unknown" || formOf(column) === formOf(next);

@@ -7,7 +7,7 @@ import { columnNamed } from "../../domain/schema.js";
 import type { Column } from "../../domain/type-model.js";
 import type { Workbench } from "../session/workbench.js";
 import { identifier, literal, parquet, SCRATCH_PARQUET } from "../sql/sql.js";
-import { type Cell, checksumHash, contentHash, isCovered, keepsHashes } from "./checksum.js";
+import { type Cell, checksumHash, contentHash, hashesAlike, isCovered } from "./checksum.js";
 import { comparedColumns, sharedKeys } from "./difference.js";
 import type { Rows } from "./rows.js";
 
@@ -25,7 +25,7 @@ export interface HashBasis {
 export function hashBasis(had: readonly Column[], has: readonly Column[], keys: readonly string[]): HashBasis {
   const sides = { had: { columns: had }, has: { columns: has } };
   const compared = comparedColumns(sides);
-  return { compared, keys: sharedKeys(sides, keys), isByChecksum: compared.every(isCovered) && keepsHashes(had, has) };
+  return { compared, keys: sharedKeys(sides, keys), isByChecksum: compared.every(isCovered) && hashesAlike(had, has) };
 }
 
 /** A query for the hashes of some rows in their `columns`. `label` is SQL, and may name other columns of `from`. */

@@ -28,7 +28,7 @@ export interface ChangeRange {
   readonly commits: readonly PublishedCommit[];
 }
 
-export function isFrom(commit: CommitTime, start: FeedPoint): boolean {
+export function isAtOrAfter(commit: CommitTime, start: FeedPoint): boolean {
   return "version" in start ? commit.version >= start.version : commit.committedAt >= start.time;
 }
 
@@ -65,7 +65,7 @@ export function changeRange(found: PublishedChanges, { start, end }: ChangesRequ
   const first = open[0]?.version ?? latest.version + 1;
   // Once the log has lost the commit before, only the first that it has can show that none is missing.
   const isWhole = before
-    ? !isFrom(before, start)
+    ? !isAtOrAfter(before, start)
     : first === 0 || ("version" in start ? start.version >= first : start.time >= (open[0]?.committedAt ?? Infinity));
   if (!isWhole) throw notAvailable(first, open[0], latest.version);
 

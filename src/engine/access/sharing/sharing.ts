@@ -13,7 +13,7 @@ import { withContext } from "../../context/open-context.js";
 import { hashOf } from "../bearer.js";
 import { authorize, type RequestDetails, type Served } from "./authorize.js";
 import { addressOf, type CatalogEntry, type TableName } from "./catalog.js";
-import { type ChangeRange, type ChangesRequest, changeRange, feedOpensAt, isFrom } from "./change-feed.js";
+import { type ChangeRange, type ChangesRequest, changeRange, feedOpensAt, isAtOrAfter } from "./change-feed.js";
 import { Denial } from "./denial.js";
 import type { RecipientSession } from "./recipient-session.js";
 import { type SignedTicket, TicketSigner } from "./tickets.js";
@@ -106,7 +106,7 @@ export class Sharing {
   async changes(session: RecipientSession, name: TableName, request: ChangesRequest): Promise<SharedChanges> {
     const entry = session.table(name);
     const found = await this.#readLog(session, (sharing) =>
-      sharing.changes(entry.target, (commit) => isFrom(commit, request.start)),
+      sharing.changes(entry.target, (commit) => isAtOrAfter(commit, request.start)),
     );
     if (!found) throw notServed(session, entry, name);
     // The state is read after the log, so it knows of any removal whose commit the log had.

@@ -13,7 +13,7 @@ import {
   type MeasuredChange,
 } from "../../../domain/receipt.js";
 import { columnNamed } from "../../../domain/schema.js";
-import { keepsHashes } from "../../../workbench/rows/checksum.js";
+import { hashesAlike } from "../../../workbench/rows/checksum.js";
 import {
   compareHashed,
   compareTables,
@@ -106,7 +106,7 @@ async function measurePart(
   const isTrusted = !isInDoubt && part.after.count - part.before.count === next.rows - live.rows;
   const before = known && isTrusted ? known : await recounted(live);
   const [old, columns] = [seenColumns(live), seenColumns(next)];
-  const isSameHash = keepsHashes(old, columns) && old.every(({ name }) => columnNamed(columns, name));
+  const isSameHash = hashesAlike(old, columns) && old.every(({ name }) => columnNamed(columns, name));
   return { ...part, before, after: balanceAfter(isSameHash ? before : await recounted(next), part.before, part.after) };
 }
 
