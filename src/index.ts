@@ -25,6 +25,7 @@ export type { Excluded } from "./domain/excluded.js";
 export type { Exposure } from "./domain/exposure.js";
 export type { Failure } from "./domain/failure.js";
 export type { Freshness } from "./domain/freshness.js";
+export type { Advice, NextStep } from "./domain/next-step.js";
 export type { Notice } from "./domain/notice.js";
 export type { Blocker, Extent, ForecastLine, Plan, Uncounted } from "./domain/plan.js";
 export type { Reason, ReasonCode } from "./domain/reasons.js";

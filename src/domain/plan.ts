@@ -1,3 +1,4 @@
+import type { Advice } from "./next-step.js";
 import { counted } from "./phrases.js";
 import type { SliceState } from "./slice-state.js";
 import type { Slice } from "./slices.js";
@@ -7,7 +8,7 @@ export type RunKind = "sync" | "backfill" | "rollback";
 /** What made a run a backfill or a rollback rather than a sync. */
 export type Trigger = "firstRun" | "newPlace" | "requested" | "flagged" | "auto" | "resumed";
 
-export interface Blocker {
+export interface Blocker extends Advice {
   readonly code:
     | "loss"
     | "ambiguous"

@@ -1,5 +1,5 @@
-import { nextStep } from "../../domain/advice.js";
 import { sentenceOf } from "../../domain/forecast.js";
+import { nextStep } from "../../domain/recommended-steps.js";
 import type { Names } from "../../domain/run.js";
 import type { Blocker, Failure, Recommendation } from "../../index.js";
 import { notes } from "./text.js";

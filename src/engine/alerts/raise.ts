@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { commandIn } from "../../domain/advice.js";
 import { type Alert, type AlertEvent, isAlertEvent } from "../../domain/alert.js";
 import { sentenceOf } from "../../domain/forecast.js";
 import { commandFor } from "../../domain/phrases.js";
+import { commandIn } from "../../domain/recommended-steps.js";
 import type { Names, Occurrence, Run } from "../../domain/run.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { commandIn, nextStep } from "../../domain/advice.js";
 import { canonicalValue, type Definition, FIELDS } from "../../domain/definition.js";
 import { recommendationFrom, sentenceOf } from "../../domain/forecast.js";
 import { type Reason, withGlobEffect } from "../../domain/reasons.js";
+import { commandIn, nextStep } from "../../domain/recommended-steps.js";
 import type { Occurrence, Recommendation } from "../../domain/run.js";
 import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
 import type { Job } from "../entity/job.js";

@@ -14,6 +14,7 @@ import type {
   WithdrawalReport,
 } from "../../index.js";
 import { mirror } from "./mirror.js";
+import { adviceFields } from "./next-step.js";
 
 export const instant = z.iso.datetime();
 export const texts = z.array(z.string());
@@ -69,7 +70,7 @@ const blockerFields = {
     "paused",
     "superseded",
   ]),
-  message: z.string(),
+  ...adviceFields,
   at: z.string().optional().describe("Under `schedule`: the start of the next clear window."),
 };
 

@@ -71,7 +71,7 @@ export function BackfillActions({
   );
 }
 
-function ManageDialog({ id, verb, onClose }: Closable & { id: string; verb: Verb }): ReactNode {
+export function ManageDialog({ id, verb, onClose }: Closable & { id: string; verb: Verb }): ReactNode {
   const { label, text, done } = CONFIRMED[verb];
   const [consent, setConsent] = useState<ConsentOptions>({});
   const action = useAction(

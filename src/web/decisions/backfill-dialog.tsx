@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { ConsentOptions } from "../../domain/consent.js";
+import type { StepConsent } from "../../domain/next-step.js";
 import { ifCounted, isEmpty, NOTHING } from "../../domain/plan.js";
 import type { Consent, Preview } from "../../index.js";
 import { useCalendar } from "../api/queries.js";
@@ -14,7 +15,7 @@ import { Loaded } from "../ui/loaded.js";
 import { useShowMore } from "../ui/show-more.js";
 import { toastOutcome } from "../ui/toasts.js";
 import { Blockers } from "./blockers.js";
-import { ExpiredChoice, GuardFields } from "./consent-fields.js";
+import { ExpiredChoice, GuardFields, offeredChoice } from "./consent-fields.js";
 import { choiceOf, expiredOf, summarizeDryRun } from "./dry-run-summary.js";
 import { PlanSummary } from "./plan-summary.js";
 
@@ -22,12 +23,14 @@ interface Props extends Closable {
   readonly transfer: string;
   /** Without one, it is for all. */
   readonly entity?: string;
+  readonly mode?: "next-run" | "full";
+  readonly offered?: StepConsent;
 }
 
 /** The confirmation of a full backfill, on the next run or now. */
-export function BackfillDialog({ transfer, entity, onClose }: Props): ReactNode {
-  const [mode, setMode] = useState<"next-run" | "full">("next-run");
-  const [consent, setConsent] = useState<ConsentOptions>({});
+export function BackfillDialog({ transfer, entity, mode: firstMode = "next-run", offered, onClose }: Props): ReactNode {
+  const [mode, setMode] = useState(firstMode);
+  const [consent, setConsent] = useState<ConsentOptions>(offeredChoice(offered));
   const body: BackfillBody = { mode, entities: entity === undefined ? undefined : [entity], ...consent };
   const dryRun = useDryRun(transfer, "backfills", body);
   const summary = summarizeDryRun(dryRun, consent, { needsSource: mode === "full" });

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { ConsentOptions } from "../../domain/consent.js";
+import type { StepConsent } from "../../domain/next-step.js";
 import type { EntityBlocker } from "../api/types.js";
 import { Checkbox, Choice } from "../ui/fields.js";
 import { withoutCommands } from "../wording/messages.js";
@@ -29,18 +30,24 @@ export function ExpiredChoice(props: ConsentProps & { legend: string; optional?:
   );
 }
 
-/** A box for each guard that blocks, which stays once ticking it has lifted the blocker. */
+/** The choice that a step offers, to start a dialog with. A guard's box always starts unticked. */
+export function offeredChoice({ keepExpired, acceptLoss }: StepConsent = {}): ConsentOptions {
+  return { keepExpired, acceptLoss };
+}
+
+/** A box for each guard that blocks or is `offered`, which stays once ticking it has lifted the blocker. */
 export function GuardFields({
   consent,
   onChange,
-  blockers,
-}: ConsentProps & { blockers: readonly EntityBlocker[] }): ReactNode {
+  blockers = [],
+  offered,
+}: ConsentProps & { blockers?: readonly EntityBlocker[]; offered?: StepConsent }): ReactNode {
   return GUARDS.map(({ code, option, label }) => {
     const causes = blockers
       .filter((one) => one.code === code)
       .map(({ entity, message }) => `${entity ? `${entity}: ` : ""}${withoutCommands(message)}`);
     return (
-      (causes.length > 0 || consent[option]) && (
+      (causes.length > 0 || consent[option] || offered?.[option]) && (
         <div key={code} className="callout tone-warning">
           <Checkbox
             label={label}

@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { ConsentOptions } from "../../domain/consent.js";
+import type { StepConsent } from "../../domain/next-step.js";
 import type { Names } from "../../domain/run.js";
 import { request } from "../api/client.js";
 import { useAction } from "../api/use-action.js";
@@ -9,12 +10,17 @@ import { type Closable, Dialog } from "../ui/dialog.js";
 import { Loaded } from "../ui/loaded.js";
 import { toast } from "../ui/toasts.js";
 import { Blockers } from "./blockers.js";
-import { ExpiredChoice, GuardFields } from "./consent-fields.js";
+import { ExpiredChoice, GuardFields, offeredChoice } from "./consent-fields.js";
 import { choiceOf, summarizeDryRun } from "./dry-run-summary.js";
 import { PlanSummary } from "./plan-summary.js";
 
-export function RollbackDialog({ transfer, entity, onClose }: Names & Closable): ReactNode {
-  const [consent, setConsent] = useState<ConsentOptions>({});
+export function RollbackDialog({
+  transfer,
+  entity,
+  offered,
+  onClose,
+}: Names & Closable & { offered?: StepConsent }): ReactNode {
+  const [consent, setConsent] = useState<ConsentOptions>(offeredChoice(offered));
   const body = { entities: [entity], ...consent };
   const dryRun = useDryRun(transfer, "rollback", body);
   const { plans, asks, blockers, others, isReading, waiting } = summarizeDryRun(dryRun, consent, { needsSource: true });

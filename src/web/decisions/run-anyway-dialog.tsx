@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import type { ConsentOptions } from "../../domain/consent.js";
+import type { StepConsent } from "../../domain/next-step.js";
 import type { Names } from "../../domain/run.js";
 import type { Blocker } from "../../index.js";
 import { request } from "../api/client.js";
@@ -12,8 +13,10 @@ import { GuardFields } from "./consent-fields.js";
 import { useFirstSeen } from "./use-first-seen.js";
 
 /** For a run that a guard has blocked. */
-export function RunAnywayDialog(props: Names & Closable & Shown & { blockers: readonly Blocker[] }): ReactNode {
-  const { transfer, entity, blockers, onClose } = props;
+export function RunAnywayDialog(
+  props: Names & Closable & Shown & { blockers?: readonly Blocker[]; offered?: StepConsent },
+): ReactNode {
+  const { transfer, entity, blockers, offered, onClose } = props;
   const fingerprint = useFirstSeen(props.fingerprint);
   const [consent, setConsent] = useState<ConsentOptions>({});
   const action = useAction(
@@ -27,7 +30,7 @@ export function RunAnywayDialog(props: Names & Closable & Shown & { blockers: re
   return (
     <Dialog title={`Run ${entity} anyway`} confirm={{ label: "Run", action, danger: true, waiting }} onClose={onClose}>
       <p>What you agree to holds for this run alone.</p>
-      <GuardFields blockers={blockers} consent={consent} onChange={setConsent} />
+      <GuardFields blockers={blockers} offered={offered} consent={consent} onChange={setConsent} />
     </Dialog>
   );
 }

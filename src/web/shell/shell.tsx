@@ -1,6 +1,7 @@
 import { type ReactNode, useEffect, useRef } from "react";
 import { useLocation } from "wouter";
 import { useActivityQuery, useMeQuery } from "../api/queries.js";
+import { StepDialogs } from "../steps/step-dialogs.js";
 import { Loading } from "../ui/loaded.js";
 import { Toasts } from "../ui/toasts.js";
 import { CrashGuard } from "./crash-guard.js";
@@ -38,7 +39,10 @@ export function Shell({ children }: { children: ReactNode }): ReactNode {
         {me.data && activity.data ? (
           <MeContext value={me.data}>
             <ActivityContext value={activity.data}>
-              <CrashGuard key={path}>{children}</CrashGuard>
+              <CrashGuard key={path}>
+                {children}
+                <StepDialogs />
+              </CrashGuard>
             </ActivityContext>
           </MeContext>
         ) : (
