@@ -12,6 +12,7 @@ import { Service } from "./engine/service/service.js";
 import { UnitWorker, type WorkerName, type WorkerOptions } from "./engine/tasks/worker.js";
 
 export type { Scope } from "./config/config.js";
+export type { MemberText } from "./config/editing/member-editor.js";
 export { ConfigError, type Problem } from "./config/problems.js";
 export type { Alert } from "./domain/alert.js";
 export type { BackfillRequest, BackfillStatus, Impact } from "./domain/backfill.js";

@@ -2,10 +2,11 @@ import { type Alias, type Document, isAlias, isMap, isNode, isPair, type Node, t
 import { OPEN_SECTIONS } from "../checker.js";
 import { withPlainBreaks } from "../saved-text.js";
 import { nameOf, parseYaml } from "../yaml-document.js";
+import { fieldOf, isEditable } from "./member.js";
 
-/** A node, and the transfer that it is written in: undefined under sources, shares and the other sections. */
 export interface Placed {
   readonly node: Node;
+  /** The field of the transfer or dataset that it is written in. Undefined in the other sections. */
   readonly owner: string | undefined;
   /** Whether it is in a transfer, a dataset or the defaults. */
   readonly isOpen: boolean;
@@ -19,24 +20,22 @@ export interface AliasLink extends Placed {
   readonly target: Placed | undefined;
 }
 
-/** A config's syntax tree: where each transfer is written, and what each alias points at. */
+/** A config's syntax tree: where each member is written, and what each alias points at. */
 export class Outline {
   readonly document: Document;
   /** In the order of the text, as are the links. */
   readonly anchors: Placed[] = [];
   readonly links: AliasLink[] = [];
-  /** The value of the top-level `transfers`. */
-  readonly transfers: unknown;
 
   constructor(text: string) {
     this.document = parseYaml(withPlainBreaks(text), { keepSourceTokens: true, merge: true });
-    this.transfers = pairNamed(this.document.contents, "transfers")?.value;
     const latest = new Map<string, Placed>();
     visit(this.document, {
       Node: (_key, node, above) => {
         const [, , top, section, member] = above;
-        const owner = section === this.transfers && isPair(member) ? nameOf(member) : undefined;
         const heading = isPair(top) ? (nameOf(top) ?? "") : "";
+        const name = isMap(section) && isPair(member) ? nameOf(member) : undefined;
+        const owner = isEditable(heading) && name !== undefined ? fieldOf({ section: heading, name }) : undefined;
         const isOpen = heading === "transfers" ? owner !== undefined : OPEN_SECTIONS.includes(heading);
         if (!isAlias(node) && !node.anchor) return;
         const within = [...above, node].filter((one): one is Node => isNode(one) && one.anchor !== undefined);

@@ -1,6 +1,7 @@
 import { Parser } from "yaml";
 import { MASK, redacted, SHORTEST_SECRET } from "../../domain/redaction.js";
 import { membersOf, OPEN_SECTIONS } from "../checker.js";
+import type { Problem } from "../problems.js";
 import { type Environment, substitute } from "../variables.js";
 
 const SECRET_SETTING = /pass|secret|token|key(id)?$|externalId|^url$/i;
@@ -36,6 +37,10 @@ export class Secrets {
 
   redact(text: string): string {
     return redacted(text, this.#known);
+  }
+
+  redactProblems(problems: readonly Problem[]): Problem[] {
+    return problems.map((problem) => ({ ...problem, message: this.redact(problem.message) }));
   }
 
   /** A copy of plain data with every text redacted, but for codes. */

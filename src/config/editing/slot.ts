@@ -1,10 +1,10 @@
 import { isAlias, isCollection, isMap, isNode, isScalar, type Node, visit } from "yaml";
 import { FreshetError } from "../../domain/errors.js";
-import { quoted } from "../../domain/phrases.js";
 import { withPlainBreaks } from "../saved-text.js";
+import { describeMember, type Member } from "./member.js";
 import { type Outline, pairNamed } from "./outline.js";
 
-/** The stretch of a config's text that holds one transfer's settings. Its name, and an anchor there, come before. */
+/** The stretch of a config's text that holds one member's settings. Its name, and an anchor there, come before. */
 export interface Slot {
   /** `below` its name, on whole lines; `beside` it, as in `sales: { … }`; or `enclosed` in a `transfers: { … }`. */
   readonly layout: "below" | "beside" | "enclosed";
@@ -12,25 +12,27 @@ export interface Slot {
   readonly end: number;
   /** What the snippet's lines lose. Indentation is spaces, but between brackets it may be tabs. */
   readonly indent: string;
-  /** That of the line with the transfer's name. */
+  /** That of the line with the member's name. */
   readonly nameIndent: string;
   /** That of one level. */
   readonly step: string;
 }
 
-export function findSlot(written: string, outline: Outline, transfer: string): Slot {
+export function findSlot(written: string, outline: Outline, member: Member): Slot {
   const text = withPlainBreaks(written);
-  const pair = pairNamed(outline.transfers, transfer);
+  const heading = pairNamed(outline.document.contents, member.section);
+  const section = heading?.value;
+  const pair = pairNamed(section, member.name);
   const colon = pair?.srcToken?.sep?.find(({ type }) => type === "map-value-ind");
-  if (!isMap(outline.transfers) || !isNode(pair?.key) || !isNode(pair.value) || !colon) throw notWrittenOut(transfer);
+  if (!isMap(section) || !isNode(pair?.key) || !isNode(pair.value) || !colon) throw notWrittenOut(member);
 
   const { value } = pair;
   const [from, to] = value.range ?? [0, 0];
-  const margin = outline.transfers.flow ? /^[ \t]*/ : /^ */;
+  const margin = section.flow ? /^[ \t]*/ : /^ */;
   const marginOf = (line: string): string => margin.exec(line)?.[0] ?? "";
   const marginAt = (key: unknown): string => marginOf(text.slice(lineStart(text, isNode(key) ? key.range?.[0] : 0)));
   const nameIndent = marginAt(pair.key);
-  const step = nameIndent.slice(marginAt(pairNamed(outline.document.contents, "transfers")?.key).length) || "  ";
+  const step = nameIndent.slice(marginAt(heading?.key).length) || "  ";
   const slot = (layout: Slot["layout"], start: number, end: number): Slot => {
     const lines = linesOf(text.slice(start, end)).slice(layout === "below" ? 0 : 1);
     const margins = lines.filter(hasContent).map(marginOf);
@@ -38,11 +40,11 @@ export function findSlot(written: string, outline: Outline, transfer: string): S
     return { layout, start, end, indent, nameIndent, step };
   };
 
-  if (outline.transfers.flow) return slot("enclosed", from, to);
+  if (section.flow) return slot("enclosed", from, to);
   const below = lineEnd(text, colon.offset);
   const end = blockEnd(text, Math.max(below, lineEnd(text, contentEnd(value) - 1)), nameIndent.length);
   if (from === to || from >= below) return slot("below", below, end);
-  if (isCollection(value) && !value.flow) throw notWrittenOut(transfer);
+  if (isCollection(value) && !value.flow) throw notWrittenOut(member);
   return slot("beside", from, end);
 }
 
@@ -89,7 +91,7 @@ function contentEnd(value: Node): number {
   return end;
 }
 
-/** Comments after the last setting are the transfer's until one is indented no deeper than its name. */
+/** Comments after the last setting are the member's until one is indented no deeper than its name. */
 function blockEnd(text: string, from: number, nameIndent: number): number {
   let end = from;
   let attached = true;
@@ -104,10 +106,10 @@ function blockEnd(text: string, from: number, nameIndent: number): number {
   return end;
 }
 
-function notWrittenOut(transfer: string): FreshetError {
+function notWrittenOut(member: Member): FreshetError {
   return new FreshetError(
     "usage",
-    `The transfer ${quoted(transfer)} isn't written as \`name: settings\` directly under transfers, so it can't be edited here.`,
+    `The ${describeMember(member)} isn't written as \`name: settings\` directly under ${member.section}, so it can't be edited here.`,
     "Edit the config file itself.",
   );
 }

@@ -7,7 +7,7 @@ import { YamlFile } from "../yaml-file.js";
 /** The lines and columns that come before a snippet in the document that it is checked in. */
 const MARGIN = 2;
 
-/** One transfer's YAML, known to be well formed by itself: it leaves no bracket or quote open. */
+/** One member's YAML, known to be well formed by itself: it leaves no bracket or quote open. */
 export class Snippet {
   readonly text: string;
   /** An alias to an anchor outside the snippet stands as an empty mapping. */
@@ -18,8 +18,8 @@ export class Snippet {
   readonly #lines = new LineCounter();
   readonly #offsets = new Map<string, number>();
 
-  /** `anchors` are those that it may refer to. Throws a `ConfigError` whose lines count within `text`. */
-  constructor(text: string, file: string, transfer: string, anchors: readonly string[]) {
+  /** `field` is where it stands, and `anchors` are those that it may refer to. Throws a `ConfigError` whose lines count within `text`. */
+  constructor(text: string, file: string, field: string, anchors: readonly string[]) {
     this.text = text;
     this.#file = file;
     const placeholders = [...new Set(anchors)].map((anchor) => `&${anchor} {}`).join(", ");
@@ -44,7 +44,7 @@ export class Snippet {
     }
     const document = parseYaml(text, { lineCounter: this.#lines });
     visit(document, { Alias: (_key, { range }) => void this.aliases.push(range?.[0] ?? 0) });
-    this.#index(document.contents, `transfers.${transfer}`, 0);
+    this.#index(document.contents, field, 0);
   }
 
   /** Points at `field`, or at the nearest one above it that the snippet has. */

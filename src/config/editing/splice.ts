@@ -26,7 +26,7 @@ export function spliceOf(text: string, slot: Slot, snippet: Snippet): Splice {
   const deeper = indent.length > nameIndent.length ? indent : nameIndent + step;
   const laidOut = (yaml: string, margin: string): string =>
     indented(yaml, margin, breakAt, margin === indent ? oldLines.slice(layout === "below" ? 0 : 1) : []);
-  // Brackets may close level with the transfer's name, but what they hold must be deeper.
+  // Brackets may close level with the member's name, but what they hold must be deeper.
   const hanging = (yaml: string): string => {
     const [, ...inner] = linesOf(yaml).filter(hasContent);
     const fits = inner.every((line, at) => /^[ \t]/.test(line) || (at === inner.length - 1 && line.startsWith("}")));
@@ -83,7 +83,7 @@ function asJson(snippet: Snippet, step: string): string {
   return isJson(snippet.text) ? snippet.text : JSON.stringify(snippet.value, null, step);
 }
 
-/** In an enclosed slot, what is outside the brackets wouldn't be read back as the transfer's. */
+/** In an enclosed slot, what is outside the brackets wouldn't be read back as the member's. */
 function withCommentsInside(flow: string, step: string): string {
   const { contents } = parseYaml(flow);
   if (!isMap(contents)) return flow;

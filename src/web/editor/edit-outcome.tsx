@@ -1,18 +1,14 @@
 import type { ReactNode } from "react";
-import { counted } from "../../domain/phrases.js";
 import type { EditPreview, EntityPreview, TransferActivity } from "../../index.js";
 import { ForecastList } from "../decisions/forecast.js";
 import { Reasons } from "../decisions/reasons.js";
 import { Badge, type BadgeStyle } from "../ui/badge.js";
-import { Callout } from "../ui/callout.js";
-import { ProblemList } from "../ui/problem-list.js";
 import { useShowMore } from "../ui/show-more.js";
 import { FLAGGED, RECOMMENDED } from "../ui/status-badges.js";
 
 interface Props {
   readonly preview: EditPreview;
   readonly transfer: TransferActivity;
-  readonly goTo: (line: number) => void;
   /** The button that flags an entity. */
   readonly control: (entity: string) => ReactNode;
 }
@@ -23,8 +19,8 @@ const CHANGES: Readonly<Record<EntityPreview["change"], BadgeStyle>> = {
   removed: { label: "Removed: its data stays in the share", tone: "warning", icon: "dash" },
 };
 
-/** What is wrong with some YAML, or else what it means for each entity. */
-export function EditOutcome({ preview: { problems, warnings, entities }, transfer, goTo, control }: Props): ReactNode {
+/** What an edit to a transfer means for each entity. */
+export function EditOutcome({ preview: { entities }, transfer, control }: Props): ReactNode {
   const isQuiet = ({ change, recommendation }: EntityPreview): number => Number(change === "kept" && !recommendation);
   const [shown, more] = useShowMore(
     entities.toSorted((a, b) => isQuiet(a) - isQuiet(b)),
@@ -32,16 +28,6 @@ export function EditOutcome({ preview: { problems, warnings, entities }, transfe
   );
   return (
     <>
-      {problems.length > 0 && (
-        <Callout tone="danger" title={`${counted(problems.length, "problem")} to fix before saving`}>
-          <ProblemList problems={problems} goTo={goTo} />
-        </Callout>
-      )}
-      {warnings.length > 0 && (
-        <Callout tone="warning" title="Probably not meant">
-          <ProblemList problems={warnings} goTo={goTo} />
-        </Callout>
-      )}
       {shown.map(({ name, change, recommendation }) => {
         const flagged = transfer.entities.some((one) => one.name === name && one.onNextRun);
         return (

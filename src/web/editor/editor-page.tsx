@@ -6,7 +6,7 @@ import { Callout } from "../ui/callout.js";
 import { Loaded } from "../ui/loaded.js";
 import { Message } from "../ui/message.js";
 import { Page } from "../ui/page.js";
-import { Editor } from "./editor.js";
+import { TransferEditor } from "./transfer-editor.js";
 import { useSavedText } from "./use-draft.js";
 import { YamlField } from "./yaml-field.js";
 
@@ -34,13 +34,13 @@ export function EditorPage({ transfer }: { transfer: TransferActivity }): ReactN
 function SavedText({ transfer }: { transfer: TransferActivity }): ReactNode {
   const { editsConfig } = useAccess();
   return (
-    <Loaded query={useSavedText(transfer.name)} label="Loading the YAML">
-      {(saved) => (editsConfig ? <Editor transfer={transfer} saved={saved} /> : <ReadOnly yaml={saved.yaml} />)}
+    <Loaded query={useSavedText({ kind: "transfer", name: transfer.name })} label="Loading the YAML">
+      {(saved) => (editsConfig ? <TransferEditor transfer={transfer} saved={saved} /> : <ReadOnly yaml={saved.yaml} />)}
     </Loaded>
   );
 }
 
-function ReadOnly({ yaml }: { yaml: string }): ReactNode {
+export function ReadOnly({ yaml }: { yaml: string }): ReactNode {
   const cause = useMe().readOnlyConfig
     ? "the service was started with `--read-only-config`"
     : "this token is limited to some transfers, and an edit could point one at any source";

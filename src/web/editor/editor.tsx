@@ -1,10 +1,8 @@
 import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { type ReactNode, useRef, useState } from "react";
-import type { EditPreview, TransferActivity, TransferText } from "../../index.js";
+import { type ReactNode, useRef } from "react";
+import type { MemberText } from "../../index.js";
 import { request } from "../api/client.js";
 import { useAction } from "../api/use-action.js";
-import { BackfillDialog } from "../decisions/backfill-dialog.js";
-import { transferPath } from "../paths.js";
 import { Button } from "../ui/button.js";
 import { Callout } from "../ui/callout.js";
 import { Card } from "../ui/card.js";
@@ -12,20 +10,37 @@ import { ErrorNotice } from "../ui/error-notice.js";
 import { Loaded } from "../ui/loaded.js";
 import { toast } from "../ui/toasts.js";
 import { useSettled } from "../ui/use-settled.js";
-import { EditOutcome } from "./edit-outcome.js";
-import { useDraft } from "./use-draft.js";
+import { FindingList, type Findings } from "./findings.js";
+import { configPath, type Subject, useDraft } from "./use-draft.js";
 import { selectLine, YamlField } from "./yaml-field.js";
 
-export function Editor({ transfer, saved }: { transfer: TransferActivity; saved: TransferText }): ReactNode {
-  const { name } = transfer;
-  const draft = useDraft(saved);
+/** The state of an edit, for the controls that the editor's user adds. */
+export interface Editing {
+  readonly isEdited: boolean;
+  /** It has been checked, and can be saved. */
+  readonly isSound: boolean;
+  /** Saves the edit, if there is one, and then calls `next`. */
+  saveThen(next?: () => void): void;
+}
+
+interface Props<Preview> {
+  readonly subject: Subject;
+  readonly saved: MemberText;
+  /** Buttons to stand beside Save. */
+  readonly actions: (editing: Editing) => ReactNode;
+  /** What the YAML would lead to, shown under its problems and warnings. */
+  readonly outcome: (preview: Preview, editing: Editing) => ReactNode;
+}
+
+/** The YAML of a transfer or a dataset, beside what saving it would lead to. */
+export function Editor<Preview extends Findings>({ subject, saved, actions, outcome }: Props<Preview>): ReactNode {
+  const draft = useDraft(subject, saved);
   const field = useRef<HTMLTextAreaElement>(null);
-  const [backfill, setBackfill] = useState<{ entity?: string }>();
 
   const yaml = useSettled(draft.yaml);
   const preview = useQuery({
-    queryKey: ["transfer", name, "preview", yaml],
-    queryFn: ({ signal }) => request<EditPreview>("POST", transferPath(name, "/config/preview"), { yaml }, signal),
+    queryKey: [subject.kind, subject.name, "preview", yaml],
+    queryFn: ({ signal }) => request<Preview>("POST", configPath(subject, "/preview"), { yaml }, signal),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
@@ -36,7 +51,7 @@ export function Editor({ transfer, saved }: { transfer: TransferActivity; saved:
   const save = useAction(
     async () => {
       const body = { yaml: draft.yaml, revision: draft.revision };
-      draft.markSaved(await request<TransferText>("PUT", transferPath(name, "/config"), body));
+      draft.markSaved(await request<MemberText>("PUT", configPath(subject), body));
     },
     () => toast("The config was saved."),
   );
@@ -45,23 +60,14 @@ export function Editor({ transfer, saved }: { transfer: TransferActivity; saved:
     if (draft.isEdited) save.mutate(undefined, { onSuccess: next });
     else next?.();
   };
-  const backfillButton = (label: string, entity?: string): ReactNode => (
-    <Button
-      small={entity !== undefined}
-      icon={entity === undefined ? "rebuild" : "flag"}
-      disabled={!isSound}
-      onClick={() => saveThen(() => setBackfill({ entity }))}
-    >
-      {draft.isEdited ? `Save and ${label.toLowerCase()}` : label}
-    </Button>
-  );
+  const editing: Editing = { isEdited: draft.isEdited, isSound, saveThen };
 
   return (
     <>
       {draft.isOvertaken && !save.isPending ? (
         <Callout
           tone="danger"
-          title="Someone else has edited this transfer since you began"
+          title={`Someone else has edited this ${subject.kind} since you began`}
           actions={
             <Button
               onClick={() => {
@@ -97,7 +103,7 @@ export function Editor({ transfer, saved }: { transfer: TransferActivity; saved:
                 Discard
               </Button>
             )}
-            {backfillButton("Backfill all")}
+            {actions(editing)}
             <Button
               variant="primary"
               disabled={!draft.isEdited || !isSound}
@@ -115,18 +121,15 @@ export function Editor({ transfer, saved }: { transfer: TransferActivity; saved:
           <div className="card-body" aria-busy={isChecking}>
             <Loaded query={preview} label="Checking">
               {(data) => (
-                <EditOutcome
-                  preview={data}
-                  transfer={transfer}
-                  goTo={(line) => field.current && selectLine(field.current, line)}
-                  control={(entity) => backfillButton("Backfill on next run", entity)}
-                />
+                <>
+                  <FindingList findings={data} goTo={(line) => field.current && selectLine(field.current, line)} />
+                  {outcome(data, editing)}
+                </>
               )}
             </Loaded>
           </div>
         </Card>
       </div>
-      {backfill && <BackfillDialog transfer={name} entity={backfill.entity} onClose={() => setBackfill(undefined)} />}
     </>
   );
 }

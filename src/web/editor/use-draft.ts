@@ -1,13 +1,22 @@
 import { type UseQueryResult, useQuery, useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
-import type { TransferText } from "../../index.js";
+import type { MemberText } from "../../index.js";
 import { request } from "../api/client.js";
-import { transferPath } from "../paths.js";
 
-export function useSavedText(transfer: string): UseQueryResult<TransferText> {
+/** Whose YAML is edited. */
+export interface Subject {
+  readonly kind: "transfer" | "dataset";
+  readonly name: string;
+}
+
+export function configPath({ kind, name }: Subject, rest = ""): string {
+  return `/${kind}s/${encodeURIComponent(name)}/config${rest}`;
+}
+
+export function useSavedText(subject: Subject): UseQueryResult<MemberText> {
   return useQuery({
-    queryKey: ["transfer", transfer, "config"],
-    queryFn: () => request<TransferText>("GET", transferPath(transfer, "/config")),
+    queryKey: [subject.kind, subject.name, "config"],
+    queryFn: () => request<MemberText>("GET", configPath(subject)),
     refetchOnMount: "always",
   });
 }
@@ -21,15 +30,15 @@ export interface Draft {
   readonly isOvertaken: boolean;
   edit(yaml: string): void;
   discard(): void;
-  markSaved(text: TransferText): void;
+  markSaved(text: MemberText): void;
 }
 
 /** The saved text until it is edited. An edit is held in the cache, so that it outlasts a look at another page. */
-export function useDraft(saved: TransferText): Draft {
+export function useDraft({ kind, name }: Subject, saved: MemberText): Draft {
   const cache = useQueryClient();
-  const queryKey = ["draft", saved.transfer];
-  const [edited, setEdited] = useState(() => cache.getQueryData<TransferText | null>(queryKey) ?? null);
-  const set = (draft: TransferText | null): void => {
+  const queryKey = ["draft", kind, name];
+  const [edited, setEdited] = useState(() => cache.getQueryData<MemberText | null>(queryKey) ?? null);
+  const set = (draft: MemberText | null): void => {
     cache.setQueryDefaults(queryKey, { gcTime: Number.POSITIVE_INFINITY });
     cache.setQueryData(queryKey, draft);
     setEdited(draft);
@@ -49,10 +58,10 @@ export function useDraft(saved: TransferText): Draft {
     revision,
     isEdited,
     isOvertaken: revision !== saved.revision,
-    edit: (next) => set(next === saved.yaml ? null : { transfer: saved.transfer, revision, yaml: next }),
+    edit: (next) => set(next === saved.yaml ? null : { revision, yaml: next }),
     discard: () => set(null),
     markSaved(text) {
-      cache.setQueryData(["transfer", saved.transfer, "config"], text);
+      cache.setQueryData([kind, name, "config"], text);
       set(null);
     },
   };

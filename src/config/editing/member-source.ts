@@ -1,11 +1,12 @@
 import { FreshetError } from "../../domain/errors.js";
-import { counted, quoted } from "../../domain/phrases.js";
+import { counted } from "../../domain/phrases.js";
 import { membersOf, OPEN_SECTIONS } from "../checker.js";
 import { CONFIG_LIMITS } from "../limits.js";
 import { ConfigError, type Problem } from "../problems.js";
 import { withPlainBreaks } from "../saved-text.js";
 import { YamlFile } from "../yaml-file.js";
 import { borrowers, differences, rebindings, trespasses } from "./confinement.js";
+import { describeMember, fieldOf, type Member, nounOf } from "./member.js";
 import { Outline } from "./outline.js";
 import { commentsOf } from "./secrets.js";
 import { findSlot, type Slot, snippetOf } from "./slot.js";
@@ -14,9 +15,8 @@ import { applied, isJson, type Splice, spliceOf } from "./splice.js";
 
 const TRESPASS =
   "This alias reaches settings outside the transfers, where credentials are kept. Write the value out instead.";
-const ESCAPE = "This edit would change settings outside the transfer. Make it in the config file itself.";
 
-/** A config with one transfer replaced, and nothing else changed but what `warnings` say. */
+/** A config with one member replaced, and nothing else changed but what `warnings` say. */
 export interface EditedConfig {
   /** The whole file. */
   readonly text: string;
@@ -26,52 +26,53 @@ export interface EditedConfig {
   place(problem: Problem): Problem;
 }
 
-/** One transfer as the text of its file has it. */
-export class TransferSource {
+/** One transfer or dataset as the text of its file has it. */
+export class MemberSource {
   /** The whole file's value. */
   readonly #config: unknown;
-  /** The transfer's settings as they are written, without their indentation. */
+  /** The member's settings as they are written, without their indentation. */
   readonly yaml: string;
   readonly #file: string;
   readonly #text: string;
-  readonly #name: string;
+  readonly #member: Member;
   readonly #outline: Outline;
   readonly #slot: Slot;
 
   /** Throws a `ConfigError` if `text` isn't valid YAML. Its settings may have problems. */
-  constructor(file: string, text: string, name: string) {
-    [this.#file, this.#text, this.#name] = [file, text, name];
+  constructor(file: string, text: string, member: Member) {
+    [this.#file, this.#text, this.#member] = [file, text, member];
     this.#config = parse(file, text, notEditable);
-    if (!this.#transfers().has(name)) {
-      throw new FreshetError("usage", `There is no transfer ${quoted(name)}.`, `Check its name in ${file}.`);
+    if (!this.#section().has(member.name)) {
+      throw new FreshetError("usage", `There is no ${describeMember(member)}.`, `Check its name in ${file}.`);
     }
     this.#outline = new Outline(text);
-    this.#slot = findSlot(text, this.#outline, name);
+    this.#slot = findSlot(text, this.#outline, member);
     this.yaml = snippetOf(text, this.#slot);
   }
 
   get entities(): string[] {
-    return [...membersOf(membersOf(this.#transfers().get(this.#name)).get("entities")).keys()];
+    return [...membersOf(membersOf(this.#section().get(this.#member.name)).get("entities")).keys()];
   }
 
-  /** The values that sources, shares and the other sections take from this transfer's anchors. */
+  /** The values that sources, shares and the other sections take from this member's anchors. */
   get lent(): string {
-    const own = this.#outline.lent().filter(({ owner }) => owner === this.#name);
+    const own = this.#outline.lent().filter(({ owner }) => owner === fieldOf(this.#member));
     return own.map(({ node }) => String(node)).join("\n");
   }
 
   /** Throws a `ConfigError` if `yaml`, which must be `tidied`, isn't valid YAML or doesn't stay in its place. */
   draft(yaml: string): EditedConfig {
-    const [file, name, before] = [this.#file, this.#name, this.#outline];
+    const [file, member, before] = [this.#file, this.#member, this.#outline];
+    const field = fieldOf(member);
     const earlier = before.anchors.filter(
-      ({ node, owner }) => owner !== name && (node.range?.[0] ?? 0) < this.#slot.start,
+      ({ node, owner }) => owner !== field && (node.range?.[0] ?? 0) < this.#slot.start,
     );
     const anchors = earlier.flatMap(({ node }) => node.anchor ?? []);
-    const snippet = new Snippet(yaml, file, name, anchors);
+    const snippet = new Snippet(yaml, file, field, anchors);
     const refuse = (problems: readonly Problem[]): void => {
       if (problems.length > 0) throw new ConfigError(problems);
     };
-    const general = (message: string): Problem => snippet.problem(`transfers.${name}`, message);
+    const general = (message: string): Problem => snippet.problem(field, message);
 
     if (membersOf(membersOf(snippet.value).get("entities")).size > CONFIG_LIMITS.editedEntities) {
       const most = counted(CONFIG_LIMITS.editedEntities, "entity", "entities");
@@ -87,33 +88,38 @@ export class TransferSource {
     // Before any value is built from the draft, so that no message can depend on a credential.
     const after = new Outline(text);
     refuse(
-      trespasses(after, name).flatMap((does, at) =>
+      trespasses(after, field).flatMap((does, at) =>
         does ? snippet.problemAt(snippet.aliases[at] ?? 0, TRESPASS) : [],
       ),
     );
-    refuse(rebindings(before, after, name).map(general));
+    refuse(rebindings(before, after, field).map(general));
 
     const config = parse(file, text, ({ message }) => `The file can't be parsed with this edit in it. ${message}`);
-    const { sections, transfers } = differences(this.#config, config, name);
-    const entitled = new Set(borrowers(after, name));
-    if (sections.length > 0 || transfers.some((other) => !entitled.has(other))) refuse([general(ESCAPE)]);
+    const { sections, members } = differences(this.#config, config, member);
+    const entitled = new Set(borrowers(after, field));
+    if (sections.length > 0 || members.some((other) => !entitled.has(fieldOf(other)))) {
+      const problem = `This edit would change settings outside the ${nounOf(member)}.`;
+      refuse([general(`${problem} Make it in the config file itself.`)]);
+    }
 
-    const others = [...this.#transfers().keys()].filter((other) => other.startsWith(`${name}.`));
+    const others = [...this.#section().keys()]
+      .map((name) => fieldOf({ ...member, name }))
+      .filter((other) => other.startsWith(`${field}.`));
     const place = (problem: Problem): Problem =>
-      problem.file === file && isUnder(problem.field, name) && !others.some((other) => isUnder(problem.field, other))
+      problem.file === file && isUnder(problem.field, field) && !others.some((other) => isUnder(problem.field, other))
         ? snippet.problem(problem.field, problem.message)
         : elsewhere(problem);
-    const warnings = transfers.map((other) => elsewhere({ ...general(sharedChange(other)), field: "" }));
+    const warnings = members.map((other) => elsewhere({ ...general(sharedChange(other)), field: "" }));
     return { text, splice, warnings, place };
   }
 
-  #transfers(): Map<string, unknown> {
-    return membersOf(membersOf(this.#config).get("transfers"));
+  #section(): Map<string, unknown> {
+    return membersOf(membersOf(this.#config).get(this.#member.section));
   }
 }
 
-function sharedChange(borrower: string): string {
-  return `This also changes the transfer ${quoted(borrower)}, which uses an anchor from here. Check its status after saving.`;
+function sharedChange(borrower: Member): string {
+  return `This also changes the ${describeMember(borrower)}, which uses an anchor from here. Check its status after saving.`;
 }
 
 function parse(file: string, text: string, describe: (problem: Problem) => string): unknown {
@@ -141,6 +147,6 @@ function elsewhere(problem: Problem): Problem {
   return { ...problem, line: 0, column: 0, field };
 }
 
-function isUnder(field: string, transfer: string): boolean {
-  return `${field}.`.startsWith(`transfers.${transfer}.`);
+function isUnder(field: string, outer: string): boolean {
+  return `${field}.`.startsWith(`${outer}.`);
 }
