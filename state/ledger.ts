@@ -1,5 +1,5 @@
 import { DAY } from "../src/domain/duration.js";
-import { type LedgerRecord, UNKNOWN_VERSION } from "../src/domain/ledger.js";
+import { type LedgerRecord, UNKNOWN_FILE, UNKNOWN_VERSION } from "../src/domain/ledger.js";
 import type { SourceFile } from "../src/domain/source-file.js";
 import type { Database } from "./database.js";
 import { PAGE_SIZE, pagesOf } from "./pages.js";
@@ -99,6 +99,14 @@ export class Ledger {
     const sql = `${SELECT.replace("FROM ledger", "FROM ledger INDEXED BY ledger_skipped")}
                  AND skipped IS NOT NULL AND missed_at IS NULL ORDER BY key LIMIT ?`;
     return this.#database.all<Row>(sql, this.#owner, limit).map(fromRow);
+  }
+
+  /** Some of the delivered files whose keys have `search`, from the last key to the first. */
+  find(search: string, before: string | undefined, limit: number): LedgerRecord[] {
+    const bound = before === undefined ? [] : [before];
+    const sql = `${SELECT} ${bound.length > 0 ? "AND key < ?" : ""} AND instr(lower(key), lower(?)) > 0 AND key <> ?
+                 AND pending IS NULL AND (skipped IS NULL OR rows > 0) ORDER BY key DESC LIMIT ?`;
+    return this.#database.all<Row>(sql, this.#owner, ...bound, search, UNKNOWN_FILE, limit).map(fromRow);
   }
 
   put(records: Iterable<LedgerRecord>): void {

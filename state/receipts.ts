@@ -12,6 +12,15 @@ export interface ReceiptSpan {
   readonly before: number;
 }
 
+export interface ReceiptPage {
+  /** Which come first. Default: `oldest`. */
+  readonly order?: "oldest" | "newest";
+  /** The id of the last receipt on the page before. */
+  readonly after?: number;
+  /** Default: all. */
+  readonly limit?: number;
+}
+
 /** The receipts of every entity. None is ever deleted. */
 export class Receipts {
   readonly #database: Database;
@@ -58,8 +67,8 @@ export class Receipts {
     return rows && { rows, ...(files && { files }) };
   }
 
-  /** Oldest first, from the first whose id is above `after`. */
-  list(spans: readonly ReceiptSpan[], after: number, limit: number | undefined): Receipt[] {
+  list(spans: readonly ReceiptSpan[], { order = "oldest", after, limit }: ReceiptPage): Receipt[] {
+    const [beyond, direction, start] = order === "oldest" ? [">", "ASC", 0] : ["<", "DESC", Number.MAX_SAFE_INTEGER];
     type Row = Pick<Receipt, "id" | "transfer" | "entity" | "place" | "run"> &
       Readonly<{ at: number; receipt: string; settings: string }>;
     return this.#database
@@ -69,10 +78,10 @@ export class Receipts {
          JOIN receipt_entitlements ON receipt_entitlements.id = entitlement
          WHERE receipts.id IN (
            SELECT own.id FROM json_each(?) AS span JOIN receipts AS own ON own.entity = span.value ->> 'entity'
-           WHERE own.id > ? AND own.at >= span.value ->> 'from' AND own.at < span.value ->> 'before' ORDER BY own.id LIMIT ?)
-         ORDER BY receipts.id`,
+           WHERE own.id ${beyond} ? AND own.at >= span.value ->> 'from' AND own.at < span.value ->> 'before' ORDER BY own.id ${direction} LIMIT ?)
+         ORDER BY receipts.id ${direction}`,
         JSON.stringify(spans),
-        after,
+        after ?? start,
         limit ?? -1,
       )
       .map(({ receipt, settings, ...row }) => ({

@@ -26,6 +26,7 @@ import {
   checkWorkers,
   type WorkersCheck,
 } from "./commands/connection-check.js";
+import { type DeliveredFile, deliveredFiles, type FileQuery } from "./commands/delivered-files.js";
 import { type Dismissal, dismiss } from "./commands/dismiss.js";
 import { dismissGaps, type GapDismissal } from "./commands/dismiss-gaps.js";
 import { type EraseRequest, erase, listErasures } from "./commands/erase.js";
@@ -323,6 +324,13 @@ export class Engine {
         undoScope(context, scope, selected, request),
       ),
     };
+  }
+
+  /** The source files that one entity has delivered. */
+  deliveredFiles(scope: Scope, query: FileQuery = {}): Promise<{ files: DeliveredFile[] }> {
+    return this.#scopes.within("reads", scope, async (context, selected) => ({
+      files: deliveredFiles(context, selected, query),
+    }));
   }
 
   /** Records that the gaps in some slices, or in longer periods, can't be filled. */

@@ -18,6 +18,7 @@ import { RECIPIENT_ROUTES } from "./routes/recipients.js";
 import { RETIREMENT_ROUTES } from "./routes/retirement.js";
 import { RUN_ROUTES } from "./routes/runs.js";
 import { TRANSFER_ROUTES } from "./routes/transfers.js";
+import { UNDO_ROUTES } from "./routes/undos.js";
 import { sharingApp } from "./sharing/protocol.js";
 
 const SECURITY_HEADERS = {
@@ -32,6 +33,7 @@ export const ROUTES: readonly ApiRoute[] = withOpenApi([
   ...RUN_ROUTES,
   ...RECEIPT_ROUTES,
   ...DECISION_ROUTES,
+  ...UNDO_ROUTES,
   ...RETIREMENT_ROUTES,
   ...ERASURE_ROUTES,
   ...CONFIG_ROUTES,

@@ -1,6 +1,7 @@
 import { quoted } from "../domain/phrases.js";
 import {
   type Activity,
+  type ArchiveSize,
   type BackfillDetail,
   type Freshet,
   FreshetError,
@@ -90,6 +91,11 @@ export class Caller {
       unusedSlots: [],
       alerts: { waiting: 0, failing: 0 },
     };
+  }
+
+  /** The archive has the rows of all transfers, so a limited token isn't told its size. */
+  archiveSize(): ArchiveSize | null {
+    return this.isLimited ? null : this.#service.archiveSize(this.token.name);
   }
 
   /** An answer about the token's own transfers, without what it says of any other. Only an admin gets masked and excluded values. */

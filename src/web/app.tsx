@@ -7,6 +7,7 @@ import { BackfillPage } from "./backfills/backfill-page.js";
 import { BackfillsPage } from "./backfills/backfills-page.js";
 import { NewBackfillPage } from "./backfills/new-backfill-page.js";
 import { EditorPage } from "./editor/editor-page.js";
+import { ErasuresPage } from "./erasures/erasures-page.js";
 import { RecipientsPage } from "./recipients/recipients-page.js";
 import { NotFound } from "./shell/not-found.js";
 import { Shell } from "./shell/shell.js";
@@ -33,6 +34,7 @@ function SignedIn(): ReactNode {
           <Route path="/backfills" component={BackfillsPage} />
           <Route path="/backfills/new" component={NewBackfillPage} />
           <Route path="/backfills/:id">{({ id }) => <BackfillPage key={id} id={id} />}</Route>
+          <Route path="/erasures" component={ErasuresPage} />
           <Route path="/recipients" component={RecipientsPage} />
           <Route>
             <NotFound what="page" />

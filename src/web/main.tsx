@@ -1,11 +1,14 @@
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
-import { watchSignInLinks } from "./api/session.js";
+import { accepts } from "./api/client.js";
+import { watchSession, watchSignInLinks } from "./api/session.js";
 import { App } from "./app.js";
 import { applyStoredTheme } from "./shell/theme-toggle.js";
+import { clearToasts, toast } from "./ui/toasts.js";
 
 applyStoredTheme();
-watchSignInLinks();
+watchSession(clearToasts);
+watchSignInLinks(accepts, () => toast("That sign-in link isn't valid, so you stay signed in as before.", "warning"));
 
 const root = document.getElementById("root");
 if (root) {

@@ -2,7 +2,12 @@ import { listed, sizeOf, timeOf } from "../../domain/phrases.js";
 import type { Access, Profile, RecipientStanding } from "../../index.js";
 import { table } from "./text.js";
 
-const STATUSES = { active: "active", expired: "expired", shareGone: "its share has left the config" } as const;
+const STATUSES = {
+  active: "active",
+  expired: "expired",
+  shareGone: "its share has left the config",
+  noTables: "its share has no tables",
+} as const;
 const ON_THIS_MACHINE = /^http:\/\/(localhost|127(\.\d+){3}|\[::1\])[:/]/;
 
 export function profileAdvice({ endpoint, expirationTime }: Profile, tables: readonly string[]): string[] {

@@ -1,3 +1,4 @@
+import type { ReceiptPage } from "../../../state/receipts.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Receipt } from "../../domain/receipt.js";
 import type { Names } from "../../domain/run.js";
@@ -6,17 +7,13 @@ import { WallClock } from "../../domain/wall-clock.js";
 import { periodOf } from "../backfills/options.js";
 import type { Context } from "../context/context.js";
 
-export interface ReceiptQuery {
+export interface ReceiptQuery extends ReceiptPage {
   /** The first and the last hour, day or month of delivery, in the transfer's time zone. */
   readonly from?: string;
   readonly to?: string;
-  /** The id of the last receipt on the page before. */
-  readonly after?: number;
-  /** Default: all. */
-  readonly limit?: number;
 }
 
-/** Some entities' receipts, oldest first. A transfer that has left the config has no time zone, and goes by UTC. */
+/** Some entities' receipts. A transfer that has left the config has no time zone, and goes by UTC. */
 export function listReceipts({ state, config }: Context, known: readonly Names[], query: ReceiptQuery): Receipt[] {
   const from = query.from === undefined ? undefined : wallStart(periodOf("--from", query.from));
   const before = query.to === undefined ? undefined : wallEnd(periodOf("--to", query.to));
@@ -30,5 +27,5 @@ export function listReceipts({ state, config }: Context, known: readonly Names[]
       before: before === undefined ? Number.MAX_SAFE_INTEGER : clock.instantOf(before),
     };
   });
-  return state.receipts.list(spans, query.after ?? 0, query.limit);
+  return state.receipts.list(spans, query);
 }

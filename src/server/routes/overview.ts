@@ -2,7 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { ROLES } from "../../index.js";
 import { type ApiRoute, route } from "../route.js";
 import { texts } from "../schemas/plans.js";
-import { activity } from "../schemas/transfers.js";
+import { activity, archiveSize } from "../schemas/transfers.js";
 
 export const OVERVIEW_ROUTES: readonly ApiRoute[] = [
   route(
@@ -37,5 +37,21 @@ export const OVERVIEW_ROUTES: readonly ApiRoute[] = [
       responses: { 200: activity },
     },
     async ({ caller }) => [200, await caller.activity()],
+  ),
+
+  route(
+    {
+      method: "get",
+      path: "/archive",
+      operationId: "getArchive",
+      summary: "The archive's size, from the state alone",
+      access: "viewer",
+      responses: {
+        200: z.object({
+          archive: archiveSize.nullable().describe("Null for a token that is limited to some transfers."),
+        }),
+      },
+    },
+    async ({ caller }) => [200, { archive: caller.archiveSize() }],
   ),
 ];

@@ -16,19 +16,20 @@ export const RECEIPT_ROUTES: readonly ApiRoute[] = [
       method: "get",
       path: "/transfers/{name}/receipts",
       operationId: "listReceipts",
-      summary: "What the customer got and when, oldest first",
+      summary: "What the customer got and when",
       access: "viewer",
       findsRemoved: true,
       query: entityQuery.extend({
         from: period.describe("The first hour, day or month of delivery, in the transfer's time zone."),
         to: period.describe("The last one."),
+        order: z.enum(["oldest", "newest"]).default("oldest").describe("Which come first."),
         ...pageFields,
         after: pageFields.after.pipe(idCursor.optional()),
       }),
       responses: { 200: z.object({ receipts: z.array(receipt), next }) },
     },
-    async ({ engine, name, query: { entity, from, to, limit, after } }) => {
-      const query = { from, to, after: Number(after ?? 0), limit: limit + 1 };
+    async ({ engine, name, query: { entity, from, to, order, limit, after } }) => {
+      const query = { from, to, order, after: after === undefined ? undefined : Number(after), limit: limit + 1 };
       const { items, next } = pageOf(
         (await engine.receipts(scopeOf(name, entity), query)).receipts,
         limit,

@@ -17,6 +17,7 @@ export const RECIPIENT_ROUTES: readonly ApiRoute[] = [
       responses: {
         200: z.object({
           recipients: z.array(recipient),
+          revoked: z.array(z.string()).describe("The names of former recipients, which the access log still has."),
           shares: z.array(openShare),
           endpoint: z.string().nullable().describe("The default for a new recipient, if `publicUrl` is set."),
         }),

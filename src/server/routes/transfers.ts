@@ -34,7 +34,7 @@ export const TRANSFER_ROUTES: readonly ApiRoute[] = [
         throw new HttpError("usage", `after: There is no transfer ${quoted(after)}. Start from the first page.`);
       const { items, next } = pageOf(names.slice(after === undefined ? 0 : names.indexOf(after) + 1), limit, String);
       const transfers = items.length > 0 ? await backend.service.status(caller.token.name, { transfers: items }) : [];
-      const archive = caller.isLimited ? null : backend.service.archiveSize(caller.token.name);
+      const archive = caller.archiveSize();
       const first = after === undefined ? await caller.activity() : { leftovers: [], unusedSlots: [] };
       return [200, { transfers, leftovers: first.leftovers, unusedSlots: first.unusedSlots, archive, next }];
     },

@@ -12,7 +12,7 @@ export const recipient = mirror<RecipientStanding>("Recipient")(
     expiresAt: z.string().nullable(),
     createdAt: z.string(),
     createdBy: z.string(),
-    status: z.enum(["active", "expired", "shareGone"]),
+    status: z.enum(["active", "expired", "shareGone", "noTables"]),
     lastServedAt: z.string().nullable(),
   }),
 );

@@ -22,6 +22,14 @@ export function hasStatus(error: unknown, status: number): boolean {
   return error instanceof ApiError && error.status === status;
 }
 
+/** Whether the service takes a token. */
+export function accepts(token: string): Promise<boolean> {
+  return fetch("/api/v1/me", { headers: { authorization: `Bearer ${token}` } }).then(
+    ({ ok }) => ok,
+    () => false,
+  );
+}
+
 export async function request<Answer>(
   method: "GET" | "POST" | "PUT" | "DELETE",
   path: string,

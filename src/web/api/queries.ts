@@ -6,14 +6,19 @@ import {
   useQuery,
   useQueryClient,
 } from "@tanstack/react-query";
+import type { Names } from "../../domain/run.js";
 import type {
   Access,
   Activity,
+  ArchiveSize,
   BackfillDetail,
   BackfillSummary,
   Calendar,
+  DeliveredFile,
+  ErasureRecord,
   Event,
   LogLine,
+  Receipt,
   Run,
   TransferStatus,
 } from "../../index.js";
@@ -97,6 +102,35 @@ export function useRuns(transfer: string, entity?: string): Paged<Run> {
 
 export function useEvents(transfer: string, entity?: string): Paged<Event> {
   return usePaged(["transfer", transfer], transferPath(transfer, "/events"), "events", { entity });
+}
+
+export function useDeliveredFiles({ transfer, entity }: Names, search: string): Paged<DeliveredFile> {
+  return usePaged(["transfer", transfer], transferPath(transfer, "/files"), "files", { entity, search });
+}
+
+export function useReceipts(transfer: string, query: Query): Paged<Receipt> {
+  return usePaged(["transfer", transfer], transferPath(transfer, "/receipts"), "receipts", {
+    ...query,
+    order: "newest",
+  });
+}
+
+export function useArchiveSize(): UseQueryResult<ArchiveSize | null> {
+  return useQuery({
+    queryKey: ["archive"],
+    queryFn: async () => (await request<{ archive: ArchiveSize | null }>("GET", "/archive")).archive,
+    staleTime: 0,
+    refetchInterval: RECHECK,
+  });
+}
+
+/** A run or the service may finish an erasure, so this polls. */
+export function useErasures(): UseQueryResult<ErasureRecord[]> {
+  return useQuery({
+    queryKey: ["erasures"],
+    queryFn: async () => (await request<{ erasures: ErasureRecord[] }>("GET", "/erasures")).erasures,
+    ...POLLED,
+  });
 }
 
 export function useBackfills(query: Query): Paged<BackfillSummary> {

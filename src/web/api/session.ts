@@ -8,6 +8,7 @@ export interface BrowserSession {
 }
 
 const KEY = "freshet.token";
+const FITS_HEADER = /^[!-~]+$/;
 const listeners = new Set<() => void>();
 let session: BrowserSession = { token: readStored(KEY), refused: false };
 
@@ -17,7 +18,7 @@ function change(next: BrowserSession): void {
   for (const listener of listeners) listener();
 }
 
-function subscribe(listener: () => void): () => void {
+export function watchSession(listener: () => void): () => void {
   listeners.add(listener);
   return () => listeners.delete(listener);
 }
@@ -27,28 +28,32 @@ export function currentToken(): string | null {
 }
 
 export function useSession(): BrowserSession {
-  return useSyncExternalStore(subscribe, () => session);
+  return useSyncExternalStore(watchSession, () => session);
 }
 
-/** Takes a token, or a whole sign-in link. What couldn't go in a header is refused here. */
+/** Takes a token, or a whole sign-in link. */
 export function signIn(text: string): void {
   const token = text.trim().replace(/^.*#token=/, "");
-  change(/^[!-~]+$/.test(token) ? { token, refused: false } : { token: null, refused: true });
+  change(FITS_HEADER.test(token) ? { token, refused: false } : { token: null, refused: true });
 }
 
 export function signOut({ refused }: Pick<BrowserSession, "refused">): void {
   change({ token: null, refused });
 }
 
-/** Signs in by `#token=`, and takes it out of the address bar. Signing in or out in another tab holds here too. */
-export function watchSignInLinks(): void {
-  const take = (): void => {
+/**
+ * Signs in by `#token=`, and takes it out of the address bar. A link replaces a session only if `accepts` its token.
+ * Signing in or out in another tab holds here too.
+ */
+export function watchSignInLinks(accepts: (token: string) => Promise<boolean>, onRefused: () => void): void {
+  const take = async (): Promise<void> => {
     const token = new URLSearchParams(location.hash.slice(1)).get("token");
     if (token === null) return;
     history.replaceState(null, "", location.pathname + location.search);
-    signIn(token);
+    if (session.token === null || (FITS_HEADER.test(token) && (await accepts(token)))) signIn(token);
+    else onRefused();
   };
-  take();
+  void take();
   addEventListener("hashchange", take);
   addEventListener("storage", ({ key }) => {
     if (key === KEY) change({ token: readStored(KEY), refused: false });

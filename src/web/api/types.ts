@@ -42,6 +42,7 @@ export interface EntityOutcome {
 
 export interface RecipientsResponse {
   readonly recipients: readonly RecipientStanding[];
+  readonly revoked: readonly string[];
   readonly shares: readonly OpenShare[];
   readonly endpoint: string | null;
 }

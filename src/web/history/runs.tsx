@@ -1,20 +1,26 @@
 import { type ReactNode, useState } from "react";
+import { isAnyDelivered } from "../../domain/delivered.js";
 import type { Run } from "../../index.js";
 import { useRuns } from "../api/queries.js";
+import { UndoDialog } from "../decisions/undo-dialog.js";
+import { useAccess } from "../shell/service.js";
 import { Status } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
+import { DialogButton } from "../ui/dialog.js";
 import { Empty } from "../ui/empty.js";
 import { Loaded } from "../ui/loaded.js";
 import { useShowMore } from "../ui/show-more.js";
 import { STATUS_BADGES } from "../ui/status-badges.js";
 import { Table, type TableColumn } from "../ui/table.js";
-import { elapsedOf, numberOf } from "../wording/amounts.js";
+import { elapsedOf } from "../wording/amounts.js";
 import { absoluteTime } from "../wording/times.js";
+import { changeColumns } from "./change-columns.js";
 import { durationOf, kindOf } from "./describe.js";
 import { RunChart } from "./run-chart.js";
 import { RunDialog } from "./run-dialog.js";
 
 export function RunList({ transfer, entity }: { transfer: string; entity: string | undefined }): ReactNode {
+  const { operates } = useAccess();
   const query = useRuns(transfer, entity);
   const [shown, more] = useShowMore(query.data ?? [], 6, query);
   const [openId, open] = useState<string>();
@@ -26,16 +32,26 @@ export function RunList({ transfer, entity }: { transfer: string; entity: string
     { title: "Status", cell: ({ status }) => <Status {...STATUS_BADGES[status]} /> },
     { title: "Kind", cell: kindOf },
     { title: "By", cell: ({ actor }) => actor },
-    { title: "Files", kind: "number", cell: ({ files }) => numberOf(files.loaded) },
-    { title: "Rows", kind: "number", cell: ({ rows }) => numberOf(rows.loaded) },
+    ...changeColumns(({ delivered }: Run) => delivered),
     { title: "Took", kind: "number", cell: (run) => run.finishedAt && elapsedOf(durationOf(run) ?? 0) },
     {
       title: "Actions",
       kind: "actions",
-      cell: ({ id }) => (
-        <Button small variant="quiet" aria-haspopup="dialog" onClick={() => open(id)}>
-          Log
-        </Button>
+      cell: (run) => (
+        <>
+          {operates && run.kind === "sync" && run.delivered && isAnyDelivered(run.delivered) && (
+            <DialogButton
+              small
+              variant="quiet"
+              dialog={(close) => <UndoDialog transfer={transfer} entity={run.entity} run={run.id} onClose={close} />}
+            >
+              Undo
+            </DialogButton>
+          )}
+          <Button small variant="quiet" aria-haspopup="dialog" onClick={() => open(run.id)}>
+            Log
+          </Button>
+        </>
       ),
     },
   ];

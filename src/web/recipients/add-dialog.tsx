@@ -4,10 +4,9 @@ import type { Profile } from "../../index.js";
 import { request } from "../api/client.js";
 import type { RecipientsResponse } from "../api/types.js";
 import { useAction } from "../api/use-action.js";
-import { Button } from "../ui/button.js";
-import { Callout } from "../ui/callout.js";
 import { type Closable, Dialog } from "../ui/dialog.js";
 import { SelectField, TextField } from "../ui/fields.js";
+import { ProfileDialog } from "./profile-dialog.js";
 
 const EXPIRIES = [
   ["30d", "In 30 days"],
@@ -28,8 +27,12 @@ export function AddDialog({ shares, endpoint: usual, onClose }: RecipientsRespon
 
   const waiting = name.trim() === "" ? "Give a name." : share === "" && "Choose a share.";
   const options = [["", "Choose one"] as const, ...shares.map((one) => [one.name, one.name] as const)];
+  // The answer has the only copy of the profile, so the dialog waits for it.
+  const close = (): void => {
+    if (!action.isPending) onClose();
+  };
   return (
-    <Dialog title="New recipient" confirm={{ label: "Add recipient", action, waiting }} onClose={onClose}>
+    <Dialog title="New recipient" confirm={{ label: "Add recipient", action, waiting }} onClose={close}>
       <TextField label="Name" required value={name} onChange={setName} />
       <SelectField
         label="Share"
@@ -40,27 +43,6 @@ export function AddDialog({ shares, endpoint: usual, onClose }: RecipientsRespon
       />
       <TextField label="Endpoint" hint="Where they reach this service." value={endpoint} onChange={setEndpoint} />
       <SelectField label="Expires" value={expires} onChange={setExpires} options={EXPIRIES} />
-    </Dialog>
-  );
-}
-
-function ProfileDialog({ name, profile, onClose }: Closable & { name: string; profile: Profile }): ReactNode {
-  const download = (): void => {
-    const link = document.createElement("a");
-    link.href = `data:application/json,${encodeURIComponent(`${JSON.stringify(profile, null, 2)}\n`)}`;
-    link.download = `${name}.share`;
-    link.click();
-  };
-  const button = (
-    <Button variant="primary" onClick={download}>
-      Download profile
-    </Button>
-  );
-  return (
-    <Dialog title={`The profile for ${name}`} closeLabel="Done" onClose={onClose}>
-      <Callout tone="warning" title="It can't be shown again" actions={button}>
-        <p>The file has their token. Send it to them privately.</p>
-      </Callout>
     </Dialog>
   );
 }

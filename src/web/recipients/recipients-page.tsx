@@ -19,6 +19,7 @@ const MARKS: Readonly<Record<RecipientStanding["status"], BadgeStyle>> = {
   active: { label: "Active", tone: "success", icon: "check" },
   expired: { label: "Expired", tone: "warning", icon: "warning" },
   shareGone: { label: "Share not in the config", tone: "warning", icon: "warning" },
+  noTables: { label: "Nothing to read", tone: "neutral", icon: "ring" },
 };
 
 const RECIPIENTS: readonly TableColumn<RecipientStanding>[] = [
@@ -53,7 +54,7 @@ const RECIPIENTS: readonly TableColumn<RecipientStanding>[] = [
 
 const SHARES: readonly TableColumn<OpenShare>[] = [
   { title: "Share", cell: ({ name }) => name },
-  { title: "Tables", kind: "wide", cell: ({ tables }) => tables.join(", ") || "None has been delivered yet" },
+  { title: "Tables", kind: "wide", cell: ({ tables }) => tables.join(", ") || "None" },
 ];
 
 export function RecipientsPage(): ReactNode {
@@ -71,7 +72,7 @@ function Recipients(): ReactNode {
   return (
     <Page title="Recipients" summary="Who reads a Delta share over Delta Sharing" actions={add}>
       <Loaded query={query} label="Loading recipients">
-        {({ recipients, shares }) => (
+        {({ recipients, revoked, shares }) => (
           <>
             <div className="card">
               {recipients.length > 0 ? (
@@ -91,7 +92,7 @@ function Recipients(): ReactNode {
                 <Table label="Shares" columns={SHARES} rows={shares} keyOf={({ name }) => name} />
               </Card>
             )}
-            <AccessLog names={recipients.map(({ name }) => name)} />
+            <AccessLog names={[...recipients.map(({ name }) => name), ...revoked]} />
           </>
         )}
       </Loaded>

@@ -20,6 +20,7 @@ export function useMe(): Me {
 
 export interface UserPermissions {
   readonly operates: boolean;
+  readonly erases: boolean;
   readonly readsConfig: boolean;
   readonly editsConfig: boolean;
   readonly managesRecipients: boolean;
@@ -34,6 +35,7 @@ export function permissionsOf({ role, transfers, readOnlyConfig }: Me): UserPerm
   const isUnlimitedAdmin = role === "admin" && transfers === null;
   return {
     operates: role !== "viewer",
+    erases: role === "admin",
     readsConfig: role === "admin",
     editsConfig: isUnlimitedAdmin && !readOnlyConfig,
     managesRecipients: isUnlimitedAdmin,

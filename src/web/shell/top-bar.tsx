@@ -13,6 +13,7 @@ export function TopBar({ me }: { me: Me | undefined }): ReactNode {
     { href: "/", label: "Transfers" },
     { href: "/backfills", label: "Backfills" },
     ...(me && permissionsOf(me).managesRecipients ? [{ href: "/recipients", label: "Recipients" }] : []),
+    ...(me && permissionsOf(me).erases ? [{ href: "/erasures", label: "Erasures" }] : []),
   ];
   const current = sections.findLast(({ href }) => path.startsWith(href));
   return (

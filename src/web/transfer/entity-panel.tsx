@@ -15,6 +15,7 @@ import { Time } from "../ui/time.js";
 import { numberOf, periodOf } from "../wording/amounts.js";
 import { EntityNotices } from "./entity-notices.js";
 import { GapList } from "./gaps.js";
+import { KeptOutList } from "./kept-out.js";
 
 interface Props {
   readonly transfer: string;
@@ -27,6 +28,7 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
   const names = { transfer, entity: entity.name };
   const calendar = useCalendar(transfer, entity.name);
   const { live, previous, definition } = status ?? {};
+  const { lastDataAt, dueBy } = entity.freshness;
 
   const actions = operates && (
     <>
@@ -64,6 +66,8 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
               "Source TTL": calendar.data?.ttl != null && periodOf(calendar.data.ttl),
               Built: live && <Time at={live.since} />,
               "Last success": entity.lastSuccessAt && <Time at={entity.lastSuccessAt} />,
+              "Last new data": lastDataAt && <Time at={lastDataAt} />,
+              "New data due": dueBy && <Time at={dueBy} />,
               "Rollback ends": previous && <Time at={previous.until} />,
             }}
           />
@@ -72,6 +76,7 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
           {(data) => data && <SliceCalendar calendar={data} />}
         </Loaded>
         {status && <GapList transfer={transfer} status={status} />}
+        {status && <KeptOutList {...names} undone={status.undone} />}
       </div>
     </Card>
   );

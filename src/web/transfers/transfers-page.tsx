@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
-import { counted } from "../../domain/phrases.js";
+import { counted, sizeOf } from "../../domain/phrases.js";
 import type { TransferActivity } from "../../index.js";
+import { useArchiveSize } from "../api/queries.js";
 import { transferPath } from "../paths.js";
 import { useActivity } from "../shell/service.js";
 import { Badge, type BadgeStyle, Status } from "../ui/badge.js";
@@ -89,8 +90,16 @@ export function TransfersPage(): ReactNode {
   const [shown, more] = useShowMore(found, 100);
   const entityCount = transfers.reduce((sum, { entities }) => sum + entities.length, 0);
 
+  const archive = useArchiveSize().data;
+  const summary = (
+    <>
+      <span>{`${counted(transfers.length, "transfer")}, ${entitiesOf(entityCount)}`}</span>
+      {archive && archive.files > 0 && <span>The archive holds {sizeOf(archive.bytes)}</span>}
+    </>
+  );
+
   return (
-    <Page title="Transfers" summary={`${counted(transfers.length, "transfer")}, ${entitiesOf(entityCount)}`}>
+    <Page title="Transfers" summary={summary}>
       <div className="card">
         <div className="toolbar">
           <SearchField label="Search transfers and entities" value={search} onChange={setSearch} />

@@ -17,14 +17,16 @@ interface Props extends Closable {
   readonly children: ReactNode;
 }
 
-/** Open for as long as it is mounted. The browser keeps the focus inside, and gives it back afterwards. */
+/**
+ * Open for as long as it is mounted: Esc and the buttons only call `onClose`. The focus starts on a required field or on
+ * what has `data-first`. The browser keeps it inside, and gives it back afterwards.
+ */
 export function Dialog({ title, summary, wide, confirm, closeLabel, onClose, children }: Props): ReactNode {
   const id = useId();
   const ref = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const dialog = ref.current;
-    dialog?.showModal();
-    dialog?.querySelector<HTMLElement>("input[required]")?.focus();
+    if (dialog) show(dialog);
     return () => dialog?.close();
   }, []);
 
@@ -33,12 +35,19 @@ export function Dialog({ title, summary, wide, confirm, closeLabel, onClose, chi
       ref={ref}
       className={wide ? "dialog dialog-wide" : "dialog"}
       aria-labelledby={id}
-      onClose={({ currentTarget }) => currentTarget.open || onClose()}
+      onCancel={(event) => {
+        event.preventDefault();
+        event.stopPropagation();
+        onClose();
+      }}
+      // A browser closes the dialog at a second Esc, even if it is told not to.
+      onClose={({ currentTarget }) => currentTarget.isConnected && !currentTarget.open && show(currentTarget)}
     >
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          if (confirm && !confirm.waiting && !confirm.action.isPending) confirm.action.mutate();
+          event.stopPropagation();
+          if (confirm && !confirm.waiting) confirm.action.mutate();
         }}
       >
         <header>
@@ -75,6 +84,11 @@ export function Dialog({ title, summary, wide, confirm, closeLabel, onClose, chi
       </form>
     </dialog>
   );
+}
+
+function show(dialog: HTMLDialogElement): void {
+  dialog.showModal();
+  dialog.querySelector<HTMLElement>("input[required], [data-first]")?.focus();
 }
 
 export function DialogButton({

@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useSyncExternalStore } from "react";
 import type { Tone } from "./badge.js";
 import { Button } from "./button.js";
 import { Callout } from "./callout.js";
@@ -10,11 +10,33 @@ interface Toast {
 }
 
 const LIFETIME = 5000;
-let show: ((toast: Toast) => void) | undefined;
+let shown: readonly Toast[] = [];
+const listeners = new Set<() => void>();
+
+function change(next: readonly Toast[]): void {
+  shown = next;
+  for (const listener of listeners) listener();
+}
+
+function close(closed: Toast): void {
+  change(shown.filter((one) => one !== closed));
+}
+
+function subscribe(listener: () => void): () => void {
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
 
 /** Good news goes away by itself. Anything else stays until it is closed. */
 export function toast(text: string, tone: Tone = "success"): void {
-  show?.({ text, tone });
+  const added = { text, tone };
+  change([...shown.filter((one) => one.text !== text), added]);
+  if (tone === "success") setTimeout(() => close(added), LIFETIME);
+}
+
+/** For when the token changes, since a notice may quote what the next one mustn't see. */
+export function clearToasts(): void {
+  change([]);
 }
 
 export function toastOutcome(text: string, warnings: readonly string[]): void {
@@ -22,24 +44,9 @@ export function toastOutcome(text: string, warnings: readonly string[]): void {
 }
 
 export function Toasts(): ReactNode {
-  const [toasts, setToasts] = useState<readonly Toast[]>([]);
-  useEffect(() => {
-    show = (added) => {
-      setToasts((all) => [...all.filter(({ text }) => text !== added.text), added]);
-      if (added.tone === "success") setTimeout(() => setToasts((all) => all.filter((one) => one !== added)), LIFETIME);
-    };
-    return () => {
-      show = undefined;
-    };
-  }, []);
+  const toasts = useSyncExternalStore(subscribe, () => shown);
   const closer = (closed: Toast): ReactNode => (
-    <Button
-      small
-      variant="quiet"
-      icon="cross"
-      aria-label="Close notice"
-      onClick={() => setToasts(toasts.filter((one) => one !== closed))}
-    />
+    <Button small variant="quiet" icon="cross" aria-label="Close notice" onClick={() => close(closed)} />
   );
   return (
     <div className="toasts" aria-live="polite">

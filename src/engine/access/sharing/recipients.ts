@@ -24,8 +24,8 @@ export interface RecipientRequest {
 }
 
 export interface RecipientStanding extends Recipient {
-  /** `shareGone` when the config has no Delta share of that name, so that there is nothing to read. */
-  readonly status: "active" | "expired" | "shareGone";
+  /** `shareGone` when the config has no Delta share of that name, and `noTables` when that has nothing to read. */
+  readonly status: "active" | "expired" | "shareGone" | "noTables";
   readonly lastServedAt: string | null;
 }
 
@@ -67,13 +67,19 @@ export class RecipientKeeper {
     });
   }
 
-  /** The recipients that haven't been revoked, oldest first. `endpoint` is the default for a new recipient. */
-  list(): { recipients: RecipientStanding[]; shares: OpenShare[]; endpoint: string | null } {
-    return this.#within("reads", (context) => ({
-      recipients: context.state.recipients.all().flatMap((one) => (one.isRevoked ? [] : standingOf(context, one))),
-      shares: openSharesIn(context.config).map((name) => ({ name, tables: catalogOf(context, name).map(addressOf) })),
-      endpoint: usualEndpoint(context.config.publicUrl) ?? null,
-    }));
+  /** The recipients, oldest first, and the names of the `revoked`. `endpoint` is the default for a new recipient. */
+  list(): { recipients: RecipientStanding[]; revoked: string[]; shares: OpenShare[]; endpoint: string | null } {
+    return this.#within("reads", (context) => {
+      const { config, state } = context;
+      const shares = openSharesIn(config).map((name) => ({ name, tables: catalogOf(context, name).map(addressOf) }));
+      const all = state.recipients.all();
+      return {
+        recipients: all.flatMap((one) => (one.isRevoked ? [] : withStatus(context, one, shares))),
+        revoked: [...new Set(all.flatMap(({ name, isRevoked }) => (isRevoked ? name : [])))],
+        shares,
+        endpoint: usualEndpoint(config.publicUrl) ?? null,
+      };
+    });
   }
 
   revoke(name: string, by?: string): { revoked: string } {
@@ -121,10 +127,16 @@ function requireOpenShare(config: Config, name: string): void {
   );
 }
 
-function standingOf({ config, state, now }: Context, record: RecipientRecord): RecipientStanding {
+function withStatus(
+  { config, state, now }: Context,
+  record: RecipientRecord,
+  shares: readonly OpenShare[],
+): RecipientStanding {
   const { id, isRevoked: _, ...recipient } = record;
   const spec = config.shares.get(recipient.share);
   const hasShare = spec instanceof FreshetError || isPublishing(spec);
-  const status = hasExpired(recipient, now()) ? "expired" : hasShare ? "active" : "shareGone";
+  const isEmpty = shares.some(({ name, tables }) => name === recipient.share && tables.length === 0);
+  const ofShare = hasShare ? (isEmpty ? "noTables" : "active") : "shareGone";
+  const status = hasExpired(recipient, now()) ? "expired" : ofShare;
   return { ...recipient, status, lastServedAt: state.accesses.lastServed(id) };
 }
