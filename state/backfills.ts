@@ -25,6 +25,8 @@ export interface Backfill {
   readonly options: BackfillOptions;
   /** Why it failed or was cancelled. */
   readonly message: string | null;
+  /** The message without any value from the data, if that is known. */
+  readonly alertText?: string | null;
   /** The combined impact of all that it has published. */
   readonly impact: Impact | null;
   readonly createdAt: number;
@@ -47,7 +49,7 @@ type Structured = "consent" | "options" | "impact";
 type Row = Omit<Backfill, Structured | "building"> & Readonly<Record<Structured, string>> & { building: number };
 
 const SELECT = `SELECT id, entity, kind, status, building, fingerprint, consent, terms AS options, message, impact,
-                       created_at AS createdAt, started_at AS startedAt, updated_at AS updatedAt,
+                       alert_text AS alertText, created_at AS createdAt, started_at AS startedAt, updated_at AS updatedAt,
                        deleted_at AS deletedAt
                 FROM backfills`;
 
@@ -100,13 +102,20 @@ export class Backfills {
     const json = JSON.stringify;
     this.#database.run(
       `INSERT INTO backfills (id, entity, kind, status, building, fingerprint, consent, terms, message, impact,
-                              created_at, started_at, updated_at, deleted_at)
+                              alert_text, created_at, started_at, updated_at, deleted_at)
        VALUES (@id, @entity, @kind, @status, @building, @fingerprint, @consent, @options, @message, @impact,
-               @createdAt, @startedAt, @updatedAt, @deletedAt)
+               @alertText, @createdAt, @startedAt, @updatedAt, @deletedAt)
        ON CONFLICT (id) DO UPDATE SET
-         (status, building, consent, terms, message, impact, started_at, updated_at, deleted_at) =
-         (@status, @building, @consent, @options, @message, @impact, @startedAt, @updatedAt, @deletedAt)`,
-      { ...backfill, building: +building, consent: json(consent), options: json(options), impact: json(impact) },
+         (status, building, consent, terms, message, alert_text, impact, started_at, updated_at, deleted_at) =
+         (@status, @building, @consent, @options, @message, @alertText, @impact, @startedAt, @updatedAt, @deletedAt)`,
+      {
+        alertText: null,
+        ...backfill,
+        building: +building,
+        consent: json(consent),
+        options: json(options),
+        impact: json(impact),
+      },
     );
     return backfill;
   }

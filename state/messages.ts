@@ -17,6 +17,7 @@ const MESSAGE_COLUMNS: readonly MessageColumn[] = [
   { table: "notes", column: "value", holds: "json", only: "message" },
   { table: "texts", column: "text", holds: "json", only: "text" },
   { table: "backfills", column: "message", holds: "text" },
+  { table: "backfills", column: "alert_text", holds: "text" },
   { table: "ledger", column: "skipped", holds: "text" },
 ];
 

@@ -1,5 +1,9 @@
 import type { Impact } from "./backfill.js";
+import type { Definition } from "./definition.js";
+import { isSelected } from "./entitlement.js";
+import { maskOf } from "./masks.js";
 import { describeSlices } from "./slices.js";
+import type { Partition } from "./slicing.js";
 
 /** Starts the name of the folder, or of the tables, where a share's consumers read notices. */
 export const NOTICES = "_freshet_notices";
@@ -19,6 +23,20 @@ export interface Notice extends Impact {
  */
 export function isNoticeKey(key: string): boolean {
   return key.startsWith(`${NOTICES}/`) || key.includes(`/${NOTICES}/`);
+}
+
+/** Whether slices are the dates of a column that consumers get masked, or not at all. A `name=value` folder gives a column. */
+export function hidesPartition(definition: Definition, { column, path = "" }: Partition = {}): boolean {
+  const folders = [...path.matchAll(/([^/=]+)=/g)].map(([, name = ""]) => definition.rename[name] ?? name);
+  const names = column === undefined ? folders : [column, ...folders];
+  return names.some((name) => maskOf(definition.mask, name) !== undefined || !isSelected(definition, name));
+}
+
+/** A notice that says that any date may have changed, where it named some. */
+export function withoutDates(notice: Notice): Notice {
+  if (!notice.changed?.length) return notice;
+  const undated = { ...notice, changed: null };
+  return { ...undated, message: notice.message.replace(describeImpact(notice), describeImpact(undated)) };
 }
 
 export function describeImpact({ changed, schemaChanged }: Impact): string {

@@ -23,10 +23,12 @@ export interface Blocker extends Advice {
     | "paused"
     | "superseded";
   /**
-   * What blocks the run, and how to get past it. Alerts carry this text, so it may quote a value from the data only in
-   * a `Blocked` that has an `alertText`.
+   * What blocks the run, and how to get past it. Alerts carry this text, so it may quote a value from the data only if
+   * there is an `alertText`.
    */
   readonly message: string;
+  /** The message without the value that it quotes. Empty in old records, of which that isn't known. */
+  readonly alertText?: string;
   /** For the code `schedule`: the start of the next gap between scheduled runs that is long enough, if there is one. */
   readonly at?: string;
 }
@@ -74,9 +76,9 @@ export class Blocked extends Error {
   /** The blocker's message without the value from the data that it quotes, if it quotes one. */
   readonly alertText: string;
 
-  constructor(blocker: Blocker, alertText: string = blocker.message) {
+  constructor(blocker: Blocker, alertText: string = blocker.alertText ?? blocker.message) {
     super(blocker.message);
-    this.blocker = blocker;
+    this.blocker = alertText === blocker.message ? blocker : { ...blocker, alertText };
     this.alertText = alertText;
   }
 }

@@ -116,6 +116,8 @@ export interface LogLine {
   readonly at: string;
   readonly level: "debug" | "info" | "warn" | "error";
   readonly message: string;
+  /** The message again, if it is known to quote no data. */
+  readonly alertText?: string;
   readonly fields: Readonly<Record<string, unknown>>;
 }
 

@@ -10,10 +10,10 @@ import {
   type TokenRecord,
 } from "../index.js";
 import type { Backend } from "./backend.js";
+import { type Subject, shortened, withoutData } from "./data-free.js";
 import { HttpError } from "./http-error.js";
 import { bearerIn } from "./input.js";
 import { withUpstreamMasked } from "./upstream-mask.js";
-import { withValuesMasked } from "./value-mask.js";
 
 /** A role, or an admin whose token is not limited: an edit can point a transfer at any source or share. */
 export type RequiredRole = Role | "unlimited admin";
@@ -99,11 +99,18 @@ export class Caller {
   }
 
   /** An answer about the token's own transfers, without what it says of any other. Only an admin gets masked and excluded values. */
-  masked(given: unknown): unknown {
-    const answer = this.token.role === "admin" ? given : withValuesMasked(given, this.#service.guardedColumns);
+  masked(given: unknown, about: Subject): unknown {
+    const answer = this.token.role === "admin" ? given : withoutData(given, about, this.#service.guardTest());
     if (!this.isLimited) return answer;
     const own = this.engine.entities().filter(({ transfer }) => this.#sees(transfer));
     return withUpstreamMasked(answer, new Set(own.map(({ transfer, entity }) => `${transfer}.${entity}`)));
+  }
+
+  /** As `masked`, for an error whose message would be the answer. */
+  maskedError(error: unknown, about: Subject): unknown {
+    const isTold = error instanceof FreshetError && (error.code === "usage" || error.code === "superseded");
+    if (!isTold || this.token.role === "admin" || !this.#service.guardTest()(about)) return error;
+    return new HttpError(error.code, shortened(error.message, error.alertText));
   }
 
   #sees(transfer: string): boolean {

@@ -34,7 +34,12 @@ export function failureReply<Result extends object>(
   const blockers = blockersOf(outcomes);
   if (blockers.length > 0) return [409, { blockers, ...result }];
   const failure = outcomes.every(({ error }) => error) ? outcomes[0]?.error : undefined;
-  return failure && [502, { error: { code: failure.code, message: failure.message }, ...result }];
+  return (
+    failure && [
+      502,
+      { error: { code: failure.code, message: failure.message, alertText: failure.alertText }, ...result },
+    ]
+  );
 }
 
 /** The schemas of those replies. */

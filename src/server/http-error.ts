@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import { ConfigError, FreshetError, type Problem } from "../index.js";
 import { problems } from "./schemas/config.js";
+import { alertText } from "./schemas/plans.js";
 
 const STATUSES = {
   usage: 400,
@@ -15,7 +16,12 @@ const STATUSES = {
   internal: 500,
 } as const;
 
-export const errorFields = z.object({ code: z.string(), message: z.string(), problems: problems.optional() });
+export const errorFields = z.object({
+  code: z.string(),
+  message: z.string(),
+  alertText,
+  problems: problems.optional(),
+});
 export const errorBody = z.object({ error: errorFields }).meta({ id: "Error" });
 
 /** An answer of "no", whose message is fit for the caller. */

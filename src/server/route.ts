@@ -72,14 +72,15 @@ export function route<Declared extends Responses, Query = unknown, Body = unknow
     const querySchema = declaration.query ?? NOTHING;
     const query = checked<unknown>(querySchema, readQuery(request, querySchema), "query") as Query;
     const body = checked<unknown>(declaration.body ?? NOTHING, json, "body") as Body;
+    const about = { transfer: name || undefined };
     try {
       const reader = (): Freshet => backend.service.engine(caller.token.name, request.raw.signal);
       const [status, result] = await handle({ backend, caller, engine: caller.engine, reader, name, id, query, body });
-      return [status as Status, caller.masked(result)];
+      return [status as Status, caller.masked(result, about)];
     } catch (error) {
       // If the transfer has left the config meanwhile, the engine's error suggests the names of others.
       await requireSubject();
-      throw error;
+      throw caller.maskedError(error, about);
     }
   };
   return { ...declaration, answer };

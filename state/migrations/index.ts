@@ -12,6 +12,7 @@ import { receipts } from "./011-receipts.js";
 import { maskedColumns } from "./012-masked-columns.js";
 import { openingReceipts } from "./013-opening-receipts.js";
 import { erasures } from "./014-erasures.js";
+import { alertTexts } from "./015-alert-texts.js";
 
 /** The migrations, in order. A database's `user_version` is how many it has had. Never edit a released one. */
 export const MIGRATIONS: readonly string[] = [
@@ -29,4 +30,5 @@ export const MIGRATIONS: readonly string[] = [
   maskedColumns,
   openingReceipts,
   erasures,
+  alertTexts,
 ];

@@ -260,21 +260,3 @@ test("metrics name transfers only for a token, and health needs none", async () 
   expect((await metrics("freshet_0")).status).toBe(401);
   expect(await (await app.request("/healthz")).json()).toEqual({ status: "ok" });
 });
-
-test("only an admin is shown a masked or excluded value in a message", async () => {
-  const project = await createProject({ rename: { code: "pin" }, mask: { pin: "null" }, exclude: ["ssn"] });
-  await project.put({ "a.csv": "id,code,ssn\n1,1,1\n" });
-  await project.run();
-  for (const rows of ["2,raw-pin,1", "2,1,1\n3,1,raw-ssn,1\n4,1,1", "plain,1,1"]) {
-    await project.put({ "b.csv": `id,code,ssn\n${rows}\n` });
-    await project.attempt();
-  }
-  const { api, tokenFor } = await openApp(project);
-  const errors = async (role) =>
-    (await api("GET", "/transfers/sales/runs?limit=3", undefined, tokenFor(role, role))).body.runs.map(
-      ({ error }) => error.message,
-    );
-  const shown = await errors("admin");
-  expect(shown.join()).toMatch(/"plain".*raw-ssn.*"raw-pin"/s);
-  expect(await errors("operator")).toEqual(shown.map((text) => text.replace(/"[^"]*raw-[^"]*"/, "[hidden]")));
-});

@@ -84,6 +84,20 @@ test("verify, a repair, a range and its rollback work on masked values, and remo
   expect((await people(project))[0]).toEqual(["ann", first[0][1], "raw-1", "1"]);
 });
 
+test("a notice names no date of a masked partition column", async () => {
+  const project = await createProject({ ...MERGED, mask: { day: "null" } });
+  await project.put({ "a.csv": csv(["ann", 1]) });
+  await project.run();
+  await project.put({ "a.csv": csv(["ann", 2]) });
+  expect((await project.backfill({ range: { from: DAY, to: DAY } })).changed).toEqual([DAY]);
+  expect(await project.share.query("SELECT changed, message FROM _freshet_notices_orders")).toEqual([
+    {
+      changed: null,
+      message: "A backfill was published. Data of any date may have changed. The schema did not change.",
+    },
+  ]);
+});
+
 test("from a table: one share's entities join on a hash, which another share doesn't have and widening doesn't change", async () => {
   const project = await createProject({ from: "duckdb", primaryKeys: ["id"], mask: { id: "hash", ref: "hash" } });
   await project.source.execute(`CREATE TABLE orders AS FROM (VALUES ('a', 7, 8), ('b', 8, NULL)) AS t(name, id, ref)`);

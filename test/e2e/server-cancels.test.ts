@@ -25,7 +25,7 @@ test("only Freshet's own signal makes a run interrupted, whatever the connector 
   const stopped = await project.attempt("run", {}, { connectors: cancelled(() => stop.abort()), signal: stop.signal });
   expect([stopped.error.code, failures()]).toEqual(["interrupted", []]);
   const { error } = await project.attempt("run", {}, { connectors: cancelled(() => {}) });
-  expect(error).toEqual({ code: "io", message: expect.stringContaining("Freshet didn't ask for that") });
+  expect(error).toMatchObject({ code: "io", message: expect.stringContaining("Freshet didn't ask for that") });
   expect(failures()).toHaveLength(1);
 });
 

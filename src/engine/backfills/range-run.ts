@@ -6,6 +6,7 @@ import type { Slice } from "../../domain/slices.js";
 import type { EarlyEnd, Publisher } from "../commit/publish.js";
 import { inParallel } from "../connections/parallel.js";
 import { hasCode } from "../context/failure.js";
+import { dataFree } from "../context/journal.js";
 import type { Monitoring } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { SliceEstimate, SliceReader, StagedSlice } from "../pipeline/slices.js";
@@ -138,7 +139,10 @@ export class RangeRun {
       if (this.#attempt.executor.halt()) return each({ status: "running" });
       if (slices.length > 1) return each({ status: "queued" });
       if (error instanceof Blocked)
-        return each({ status: "failed", error: { code: "checkFailed", message: error.message } }, error);
+        return each(
+          { status: "failed", error: { code: "checkFailed", message: error.message, alertText: error.alertText } },
+          error,
+        );
       return each({ status: "failed", error: job.failure(error) }, explain(error, job.label));
     }
   }
@@ -151,8 +155,8 @@ export class RangeRun {
       this.#results.set(record.slice, result);
       const { log } = this.#job;
       const fields = { ...this.#job.names, backfill: this.#attempt.id, slice: record.slice };
-      if (record.error) log.warn({ ...fields, cause: record.error.code }, "slice failed");
-      else log.info(fields, `slice ${record.status}`);
+      if (record.error) log.warn(dataFree({ ...fields, cause: record.error.code }), "slice failed");
+      else log.info(dataFree(fields), `slice ${record.status}`);
       this.#failuresInARow = hasCode(error, "unreachable") ? this.#failuresInARow + 1 : 0;
       if (this.#failuresInARow >= MOST_FAILURES_IN_A_ROW) throw error;
     }

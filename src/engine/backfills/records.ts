@@ -65,13 +65,20 @@ export function endBackfill(
   id: string,
   status: "succeeded" | "failed" | "cancelled",
   message: string | null,
+  alertText: string | null = null,
 ): void {
   state.transaction(() => {
     const backfill = state.backfills.get(id);
     if (!backfill || !isUnfinished(backfill.status)) return;
     state.slices.move(id, PENDING, "cancelled");
     // A full backfill that has failed keeps its finished units for the next attempt.
-    state.backfills.update(id, { status, message, updatedAt: now(), ...(status !== "failed" && { building: false }) });
+    state.backfills.update(id, {
+      status,
+      message,
+      alertText,
+      updatedAt: now(),
+      ...(status !== "failed" && { building: false }),
+    });
   });
 }
 
@@ -84,8 +91,10 @@ export function endWithRun(context: Context, id: string, { status, error, blocke
   // The cure for any other failure may be to correct the source's rows, which the next attempt must then read.
   if (building && !(error && WORTH_RETRYING.includes(error.code)))
     context.state.entities.setNote(entity, "tableParts", undefined);
+  const message = error?.message ?? blockers.map((blocker) => blocker.message).join(" ");
+  const alertText = error ? error.alertText : blockers.map((one) => one.alertText ?? one.message).join(" ");
   if (status === "succeeded") endBackfill(context, id, "succeeded", null);
-  else endBackfill(context, id, "failed", error?.message ?? blockers.map(({ message }) => message).join(" "));
+  else endBackfill(context, id, "failed", message, alertText);
 }
 
 /** The request that goes on with a stored backfill. */

@@ -19,6 +19,8 @@ export interface BackfillSummary
   readonly interrupted: boolean;
   /** Why the backfill failed or was cancelled. */
   readonly message: string | null;
+  /** The message without any value from the data, if that is known. */
+  readonly alertText?: string;
   readonly fingerprint: string;
   readonly sliceCounts: Partial<Record<SliceStatus, number>>;
   readonly createdAt: string;
@@ -40,7 +42,7 @@ export interface BackfillDetail extends BackfillSummary {
 }
 
 export function summaryOf(state: State, backfill: Backfill): BackfillSummary {
-  const { id, kind, status, message, fingerprint } = backfill;
+  const { id, kind, status, message, alertText, fingerprint } = backfill;
   const { mode, startAt, settings: _settings, definition: _definition, ...options } = backfill.options;
   const iso = (instant: number | null): string | null => (instant === null ? null : new Date(instant).toISOString());
   return {
@@ -50,6 +52,7 @@ export function summaryOf(state: State, backfill: Backfill): BackfillSummary {
     status,
     interrupted: isCutOff(state, backfill),
     message,
+    ...(message !== null && alertText != null && { alertText }),
     ...options,
     ...backfill.impact,
     fingerprint,

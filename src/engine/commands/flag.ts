@@ -14,6 +14,8 @@ import { planRun } from "../plan/plan-run.js";
 import { type Decision, decide, refuseSuperseded, refuseWithoutState } from "../run/decisions.js";
 import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
 
+const UNFLAGGED = "Its flag was taken back.";
+
 export interface Flagging extends Decision {
   readonly onNextRun?: boolean;
   /** What the backfill would do if it ran now. */
@@ -64,8 +66,7 @@ export function unflag(context: Context, selected: Selected): Promise<Flagging> 
       const building = state.backfills.building(job.id);
       state.transaction(() => {
         state.flags.useUp(job.id, flag?.id ?? null, labels);
-        if (building && isCutOff(state, building))
-          endBackfill(context, building.id, "failed", "Its flag was taken back.");
+        if (building && isCutOff(state, building)) endBackfill(context, building.id, "failed", UNFLAGGED, UNFLAGGED);
         if (flag || labels.length > 0) job.record({ event: "backfill.unflagged", message: "The flag was taken back." });
       });
       return { onNextRun: false, warnings: [] };

@@ -101,7 +101,8 @@ async function restartBackfill(
  */
 export async function cancel(context: Context, id: string): Promise<Managed> {
   const backfill = transition(context, id, [...UNFINISHED, "cancelled"], "cancelled", () => {
-    endBackfill(context, id, "cancelled", `The backfill was cancelled by ${context.actor}.`);
+    const why = `The backfill was cancelled by ${context.actor}.`;
+    endBackfill(context, id, "cancelled", why, why);
   });
   const flagged = backfill.options.trigger === "flagged" || backfill.options.trigger === "auto";
   const warnings = [

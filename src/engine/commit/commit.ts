@@ -1,6 +1,7 @@
 import type { Change, Intent } from "../../../state/intents.js";
 import { newId } from "../../domain/ids.js";
 import { newMark } from "../../domain/mark.js";
+import { dataFree } from "../context/journal.js";
 import type { Job } from "../entity/job.js";
 import type { PendingCommit, TargetStore } from "../pipeline/target.js";
 import { beginFileReceipt } from "./file-receipts.js";
@@ -62,7 +63,7 @@ async function withReceipt(job: Job, { change, receipt }: PendingCommit): Promis
 export async function recover(job: Job, target: CommitTarget): Promise<void> {
   for (const intent of job.state.intents.of(job.id).filter(({ place }) => place === job.place)) {
     const committed = await resolveIntent(job, target, intent);
-    job.log.info({ ...job.names, committed }, "recovered a commit that was cut off");
+    job.log.info(dataFree({ ...job.names, committed }), "recovered a commit that was cut off");
   }
 }
 

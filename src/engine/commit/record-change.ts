@@ -1,6 +1,7 @@
 import type { Change, Publishing, Revising } from "../../../state/intents.js";
 import { joinImpacts } from "../../domain/backfill.js";
-import type { Notice } from "../../domain/notice.js";
+import type { Definition } from "../../domain/definition.js";
+import { hidesPartition, type Notice, withoutDates } from "../../domain/notice.js";
 import { setWindowStand } from "../archive/window-clock.js";
 import { recommendDownstream } from "../entity/downstream.js";
 import type { Job } from "../entity/job.js";
@@ -40,7 +41,7 @@ export function recordChange(
   if (purpose && measured) recordTableReceipt(job, updated, purpose, measured);
   else if (purpose) recordFileReceipt(job, purpose);
   if (change.newData) recordNewData(job, change.newData, measured?.counts);
-  if (change.notice) recordNotice(job, change.notice);
+  if (change.notice) recordNotice(job, change.notice, updated.definition);
   if (change.erase) state.entities.setNote(job.id, "eraseDue", mark ?? generation);
   if (change.erased) state.erasures.noteRepublished(job.id, job.place, change.erased);
   if (change.eraseDeleted) state.entities.setNote(job.id, "eraseDeletedDue", mark ?? generation);
@@ -74,7 +75,8 @@ function recordRevision(job: EntityRecords, live: string, revising: Revising): v
   if (undone && revising.finishes) {
     // The rolled-back slices count as cancelled, so that a retry reads them again.
     state.slices.move(undone, ["succeeded"], "cancelled");
-    state.backfills.update(undone, { message: `It was rolled back by ${backfill}.` });
+    const message = `It was rolled back by ${backfill}.`;
+    state.backfills.update(undone, { message, alertText: message });
   }
   if (revising.suspends) state.entities.setNote(job.id, "autoSuspended", revising.suspends);
   if (revising.forgets) state.ledger(live).forgetRemoved();
@@ -91,12 +93,15 @@ function recordSuccess({ state, now }: EntityRecords, backfill: string): void {
  * Adds a notice's impact to its backfill, and queues the notice for consumers. A share gets no notices until its first
  * range backfill, repair or undo, and from then on gets one for every backfill.
  */
-function recordNotice(job: Job, notice: Notice): void {
+function recordNotice(job: Job, notice: Notice, delivered: Definition): void {
   const { backfills, entities, notices } = job.state;
   const backfill = backfills.get(notice.backfillId);
   if (backfill) backfills.update(backfill.id, { impact: joinImpacts(backfill.impact, notice) });
   if (notice.changed?.length === 0 && !notice.schemaChanged) return;
   if (["range", "repair", "undo"].includes(notice.kind)) entities.setNote(job.id, "noticesAt", job.place);
-  if (entities.note(job.id, "noticesAt") === job.place) notices.add(job.id, job.place, notice);
+  const { definition, reading } = job.route;
+  const isDateHidden = [definition, delivered].some((one) => hidesPartition(one, reading.partition));
+  if (entities.note(job.id, "noticesAt") === job.place)
+    notices.add(job.id, job.place, isDateHidden ? withoutDates(notice) : notice);
   recommendDownstream(job, notice);
 }

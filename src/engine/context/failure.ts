@@ -39,8 +39,10 @@ export function failureOf(
   const origin = error.cause instanceof Error ? error.cause : error;
   const mask = erasedValueMask(readableErasures(state));
   log.debug({ stack: mask(redacted(origin.stack ?? "", config.secrets)) }, "the cause of a failure");
-  const failure = toFailure(error, "message", config.secrets);
-  return { ...failure, message: mask(failure.message) };
+  return toFailure(error, ({ message, alertText }) => ({
+    message: mask(redacted(message, config.secrets)),
+    alertText: mask(redacted(alertText, config.secrets)),
+  }));
 }
 
 /** The failure may be the state's own. */
@@ -54,15 +56,18 @@ function readableErasures(state: State | undefined): Erasure[] {
 
 /** As `failureOf`, for an alert: the message quotes no value from the data. */
 export function alertFailureOf({ config }: Pick<Context, "config">, thrown: unknown, place: string): Failure {
-  return toFailure(explain(thrown, place), "alertText", config.secrets);
+  return toFailure(explain(thrown, place), ({ alertText }) => ({ message: redacted(alertText, config.secrets) }));
 }
 
-function toFailure(error: FreshetError, text: "message" | "alertText", secrets: readonly string[]): Failure {
-  const failure = { code: error.code, message: redacted(error[text], secrets) };
+function toFailure(
+  error: FreshetError,
+  texts: (error: FreshetError) => Pick<Failure, "message" | "alertText">,
+): Failure {
+  const failure = { code: error.code, ...texts(error) };
   if (!(error instanceof FilesFailed)) return failure;
   return {
     ...failure,
-    files: error.failures.map((file) => ({ key: file.key, ...toFailure(file.error, text, secrets) })),
+    files: error.failures.map((file) => ({ key: file.key, ...toFailure(file.error, texts) })),
   };
 }
 

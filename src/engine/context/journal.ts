@@ -19,6 +19,15 @@ export function headwayOf(state: State, entity: number): Headway | null {
   return JSON.parse(state.entities.note(entity, "headway") ?? "null") as Headway | null;
 }
 
+const DATA_FREE = new WeakSet<object>();
+
+/** Marks the facts of a log line whose message quotes no value from the data, so that any role may read the message. */
+export function dataFree(facts: object): object {
+  const marked = { ...facts };
+  DATA_FREE.add(marked);
+  return marked;
+}
+
 /** Wraps a context so that an entity's log and progress are also kept in the state, where any process can show them. */
 export function journaled(context: Context, names: Names): Context {
   const { state } = context;
@@ -47,7 +56,9 @@ export function journaled(context: Context, names: Names): Context {
         ...fields
       } = (second === undefined ? {} : first) as Record<string, unknown>;
       if (stack !== undefined || (count++ >= MOST_LINES && level !== "error")) return;
-      lines.push({ at: new Date(context.now()).toISOString(), level, message: second ?? String(first), fields });
+      const message = second ?? String(first);
+      const alertText = first instanceof Object && DATA_FREE.has(first) ? message : undefined;
+      lines.push({ at: new Date(context.now()).toISOString(), level, message, alertText, fields });
       flush();
     };
   const log: Log = { debug: tee("debug"), info: tee("info"), warn: tee("warn"), error: tee("error") };

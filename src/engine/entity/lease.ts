@@ -7,6 +7,7 @@ import { FreshetError } from "../../domain/errors.js";
 import { Blocked } from "../../domain/plan.js";
 import type { Names } from "../../domain/run.js";
 import type { Context } from "../context/context.js";
+import { dataFree } from "../context/journal.js";
 import { canYield, isClaimed, nextInLineClaim } from "./claims.js";
 
 const POLL_INTERVAL = 100;
@@ -129,7 +130,7 @@ async function acquire({ state, log, signal }: Context, names: Names, wait: Leas
         const message = `Another run is working on this entity (process ${holder.pid} on ${holder.host}). Run again when it has ended.`;
         throw new Blocked({ code: "overlap", message });
       }
-      if (tries === 0) log.info({ ...names, holder: holder.pid }, "waiting for another run");
+      if (tries === 0) log.info(dataFree({ ...names, holder: holder.pid }), "waiting for another run");
       if (wait !== "last" && Date.now() - (queuedAt ?? 0) > HEARTBEAT_INTERVAL) {
         const isNext = state.claims.renew(token) || !state.claims.take(nextInLineClaim(entity), token);
         queuedAt = isNext ? Date.now() : undefined;

@@ -150,7 +150,8 @@ function cancelBackfills(context: Context, names: Names): void {
   const { state } = context;
   for (const { id } of state.backfills.unfinished(state.entities.find(names))) {
     state.transaction(() => {
-      endBackfill(context, id, "cancelled", `Its entity was retired by ${context.actor}.`);
+      const why = `Its entity was retired by ${context.actor}.`;
+      endBackfill(context, id, "cancelled", why, why);
       const message = `The backfill ${id} was cancelled.`;
       recordEvent(context, names, { event: "backfill.cancelled", message, details: { backfillId: id } });
     });

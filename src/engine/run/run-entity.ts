@@ -10,7 +10,7 @@ import { requestFor } from "../backfills/records.js";
 import { abandonBackfill } from "../commit/cleanup.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
-import { journaled } from "../context/journal.js";
+import { dataFree, journaled } from "../context/journal.js";
 import { refuseStopped } from "../context/stoppage.js";
 import { TRUE_LABEL } from "../entity/snapshot.js";
 import { announce } from "../plan/recommendation.js";
@@ -69,7 +69,7 @@ async function runUntilDone(context: Context, selected: Selected, first: Request
         runRequest(await observeForRun(entity, request), request, lock, resumed);
       const step = await withLockedEntity(context, selected, work, wait);
       if (step.kind === "done") return step.runs;
-      context.log.info({ ...names, backfill: step.backfill.id }, "giving way to another run");
+      context.log.info(dataFree({ ...names, backfill: step.backfill.id }), "giving way to another run");
       [request, resumed] = [requestFor(step.backfill), step.record];
     }
   } catch (error) {

@@ -9,6 +9,7 @@ import { alertOnRun, type RunCauses } from "../alerts/raise.js";
 import { withArchiveInStateDir } from "../archive/size.js";
 import type { Context } from "../context/context.js";
 import { alertFailureOf, asUnrequestedFailure, failureOf } from "../context/failure.js";
+import { dataFree } from "../context/journal.js";
 import { isClaimed } from "../entity/claims.js";
 import { sliceStates } from "../entity/slicing.js";
 import { addCounts, NO_COUNTS, type RunReport } from "../pipeline/attempt.js";
@@ -67,7 +68,7 @@ export class RunRecord {
 
   start(): void {
     const { files, kind, trigger } = this.#plan ?? {};
-    this.#context.log.debug({ ...this.#names, kind, trigger, files }, "run started");
+    this.#context.log.debug(dataFree({ ...this.#names, kind, trigger, files }), "run started");
     this.#context.journal?.open(this.id);
     saveRun(this.#context, this.#toRun("running"));
   }
@@ -80,7 +81,8 @@ export class RunRecord {
 
   endWith(error: unknown): Run {
     if (error instanceof Blocked) {
-      const blockers = [{ ...error.blocker, message: error.alertText }];
+      const { alertText: _alertText, ...blocker } = error.blocker;
+      const blockers = [{ ...blocker, message: error.alertText }];
       return this.#finish({ ...this.#toRun("blocked"), blockers: [error.blocker] }, { blockers });
     }
     const place = labelOf(this.#names);
@@ -168,7 +170,10 @@ export class RunRecord {
     const found = [...blockers, ...(error ? [error] : [])];
     const causes = found.map(({ code }) => code);
     const why = found.length > 0 && { why: found.map(({ message }) => message).join(" ") };
-    this.#context.log[level]({ transfer, entity, run: run.id, files, rows, causes, ...why }, `${kind} ${status}`);
+    this.#context.log[level](
+      dataFree({ transfer, entity, run: run.id, files, rows, causes, ...why }),
+      `${kind} ${status}`,
+    );
     this.#context.journal?.open(this.id);
     this.#context.journal?.close();
     saveRun(this.#context, run, () => alertOnRun(this.#context, run, forAlert));
@@ -198,6 +203,10 @@ export function closeDeadRuns(context: Context, entity: number): void {
   for (const run of context.state.history.running(entity)) {
     // A backfill that has yielded to this run is still alive.
     if (run.backfillId !== null && isClaimed(context.state, run.backfillId)) continue;
-    saveRun(context, { ...run, status: "failed", error: { code: "interrupted", message: CUT_OFF } });
+    saveRun(context, {
+      ...run,
+      status: "failed",
+      error: { code: "interrupted", message: CUT_OFF, alertText: CUT_OFF },
+    });
   }
 }

@@ -1,11 +1,11 @@
 import type { QueuedRun } from "../../../state/queued-runs.js";
 import { State } from "../../../state/state.js";
-import { namesOf, type Scope, select } from "../../config/config.js";
+import { type Entity, namesOf, type Scope, select } from "../../config/config.js";
 import { describeProblem } from "../../config/problems.js";
 import type { ConfigWatch } from "../../config/watch.js";
-import { sourceNames } from "../../domain/column-renames.js";
 import type { Consent } from "../../domain/consent.js";
 import { FreshetError } from "../../domain/errors.js";
+import type { Names } from "../../domain/run.js";
 import type { Connectors } from "../../ports/connector.js";
 import { sendAlerts } from "../alerts/send.js";
 import { type ArchiveSize, archiveSize } from "../archive/size.js";
@@ -87,18 +87,26 @@ export class Service {
     return this.#watch.latest().publicUrl?.replace(/\/+$/, "");
   }
 
-  /** The columns that some entity masks or excludes, under its names and its source's. */
-  get guardedColumns(): string[] {
-    const routes = this.#watch.latest().transfers.flatMap(({ entities }) => entities.map(({ route }) => route));
-    const names = routes.flatMap((route) => {
-      if (route instanceof FreshetError) return [];
-      const { mask, exclude, rename } = route.definition;
-      return [...Object.keys(mask), ...(route.reading.exclude ?? exclude)].flatMap((name) => [
-        name,
-        ...sourceNames(rename, name),
-      ]);
-    });
-    return [...new Set(names)];
+  /**
+   * Tells whether an entity is _guarded_: it has `mask` or `exclude`, or the config no longer says whether it has. A
+   * name that is left out stands for any.
+   */
+  guardTest(): (names: Partial<Names>) => boolean {
+    const isGuarded = ({ route }: Entity): boolean =>
+      route instanceof FreshetError ||
+      Object.keys(route.definition.mask).length + (route.reading.exclude ?? route.definition.exclude).length > 0;
+    const transfers = new Map(
+      this.#watch.latest().transfers.map(({ name, entities }) => {
+        const open = new Set(entities.filter((one) => !isGuarded(one)).map((one) => one.name));
+        return [name, { open, hasGuarded: open.size < entities.length }];
+      }),
+    );
+    const isAnyGuarded = [...transfers.values()].some(({ hasGuarded }) => hasGuarded);
+    return ({ transfer, entity }) => {
+      if (transfer === undefined) return isAnyGuarded;
+      const known = transfers.get(transfer);
+      return !known || (entity === undefined ? known.hasGuarded : !known.open.has(entity));
+    };
   }
 
   /** Starts the background work. `url` is the service's address, for the links in alerts. */

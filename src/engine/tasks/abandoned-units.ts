@@ -3,6 +3,7 @@ import { type ScratchPlace, scratchPlaceOf } from "../../config/scratch-place.js
 import type { Workers } from "../../config/workers.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Queue } from "../../workers/queue.js";
+import { dataFree } from "../context/journal.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import {
@@ -84,7 +85,7 @@ async function endCopies(
       return;
     const { failures } = await fetchResult<CopyUnit>(scratch, id, report);
     confirmCopies(job, backfill, unit, new Set(failures.map(({ key }) => key)));
-    job.log.info({ ...job.names, unit: id, worker: report.worker }, "reattached to a unit");
+    job.log.info(dataFree({ ...job.names, unit: id, worker: report.worker }), "reattached to a unit");
   }
   try {
     if (workers) {
@@ -100,7 +101,7 @@ async function endCopies(
   }
   for (const id of copies.keys()) await scratch.remove(id);
   const longest = Math.max(...[...copies.values()].map(({ heartbeatTimeout }) => heartbeatTimeout));
-  job.log.info({ ...job.names, milliseconds: longest }, "waiting for the deadlines of workers to pass");
+  job.log.info(dataFree({ ...job.names, milliseconds: longest }), "waiting for the deadlines of workers to pass");
   await setTimeout(longest, undefined, { signal: job.signal });
 }
 

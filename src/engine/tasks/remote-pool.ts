@@ -9,6 +9,7 @@ import type { AttemptReport } from "../../workers/messages.js";
 import type { Queue, UnitEnding } from "../../workers/queue.js";
 import type { EntityConnections } from "../connections/entity-connections.js";
 import { hasCode } from "../context/failure.js";
+import { dataFree } from "../context/journal.js";
 import type { Monitoring } from "../entity/job-parts.js";
 import { MOST_BYTES, MOST_FILES, type Pool, type UnitSize } from "./pool.js";
 import { digestOf, type Scratch } from "./scratch.js";
@@ -96,7 +97,7 @@ export class RemotePool implements Pool {
       });
       await scratch.remove(id);
       const { log, names } = this.#job;
-      log.info({ ...names, unit: id, kind: unit.kind, worker: report.worker }, "unit done");
+      log.info(dataFree({ ...names, unit: id, kind: unit.kind, worker: report.worker }), "unit done");
       if (unit.kind === "read") for (const { size } of unit.files) connections.advance(size);
       return result;
     } catch (error) {
@@ -144,7 +145,7 @@ export class RemotePool implements Pool {
     const { queue, outstanding } = this.#connection;
     const report = outstanding.has(id) ? await queue.waitFor(id) : undefined;
     if (typeof report !== "object" || report.status !== "done") return undefined;
-    this.#job.log.info({ ...this.#job.names, unit: id, worker: report.worker }, "reattached to a unit");
+    this.#job.log.info(dataFree({ ...this.#job.names, unit: id, worker: report.worker }), "reattached to a unit");
     return report;
   }
 

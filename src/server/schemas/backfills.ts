@@ -3,7 +3,7 @@ import { BACKFILL_STATUSES, REPROCESS, SLICE_ORDERS } from "../../domain/backfil
 import type { BackfillDetail, BackfillSummary, Managed } from "../../index.js";
 import { definition } from "./definition.js";
 import { mirror } from "./mirror.js";
-import { instant, names, sliceState, sliceStatus, texts, trigger } from "./plans.js";
+import { alertText, instant, names, sliceState, sliceStatus, texts, trigger } from "./plans.js";
 import { impactFields, run } from "./runs.js";
 
 const summary = z.object({
@@ -13,6 +13,7 @@ const summary = z.object({
   status: z.enum(BACKFILL_STATUSES),
   interrupted: z.boolean(),
   message: z.string().nullable(),
+  alertText,
   from: z.string().nullable(),
   to: z.string().nullable(),
   order: z.enum(SLICE_ORDERS),

@@ -47,11 +47,14 @@ const errorCode = z.enum([
   "internal",
 ]);
 
+export const alertText = z.string().optional().describe("The message without any value from the data.");
+
 export const failure = mirror<Failure>("Failure")(
   z.object({
     code: errorCode,
     message: z.string(),
-    files: z.array(z.object({ key: z.string(), code: errorCode, message: z.string() })).optional(),
+    alertText,
+    files: z.array(z.object({ key: z.string(), code: errorCode, message: z.string(), alertText })).optional(),
   }),
 );
 
@@ -71,6 +74,7 @@ const blockerFields = {
     "superseded",
   ]),
   ...adviceFields,
+  alertText,
   at: z.string().optional().describe("Under `schedule`: the start of the next clear window."),
 };
 

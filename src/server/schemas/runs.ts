@@ -3,6 +3,7 @@ import { DIFFERENCES } from "../../domain/drift.js";
 import type { Dismissal, Event, Flagging, GapDismissal, LogLine, Run, Verification } from "../../index.js";
 import { mirror } from "./mirror.js";
 import {
+  alertText,
   blocker,
   extent,
   failure,
@@ -104,6 +105,7 @@ export const logLine = mirror<LogLine>("LogLine")(
     at: instant,
     level: z.enum(["debug", "info", "warn", "error"]),
     message: z.string(),
+    alertText,
     fields: z.record(z.string(), z.unknown()),
   }),
 );

@@ -120,3 +120,17 @@ test("the backfills of the first format become records", () => {
     { status: "cancelled", building: false },
   ]);
 });
+
+test("a blocker that was stored before there were alert texts isn't taken to be free of data", () => {
+  const stateDir = scratchFolder();
+  const old = new Database(statePath(stateDir), MIGRATIONS.slice(0, 14));
+  const record = JSON.stringify({ blockers: [{ code: "loss", message: "raw" }] });
+  old.run("INSERT INTO entities (id, transfer, name) VALUES (1, 'sales', 'orders')");
+  old.run("INSERT INTO runs (id, entity, status, run) VALUES ('r', 1, 'blocked', ?)", record);
+  old.run("INSERT INTO notes VALUES (1, 'blockedBackfill', ?)", record);
+  old.close();
+
+  const { history, entities } = openState(stateDir);
+  for (const { blockers } of [history.run("r"), JSON.parse(entities.note(1, "blockedBackfill"))])
+    expect(blockers).toEqual([{ code: "loss", message: "raw", alertText: "" }]);
+});

@@ -10,6 +10,7 @@ import { commonColumns, without } from "../../../workbench/rows/pairing.js";
 import { atLeast, both, noRows, type Rows, under, valueRow } from "../../../workbench/rows/rows.js";
 import { keysOf } from "../../../workbench/rows/winners.js";
 import { entryRows, isFrom } from "../../archive/entry-rows.js";
+import { dataFree } from "../../context/journal.js";
 import { digestOf } from "../../tasks/scratch.js";
 import { done, type Stop, type Stoppable } from "../../tasks/stop.js";
 import { missedRows } from "./catch-up.js";
@@ -246,7 +247,8 @@ class PartReader {
     // The last part has the rows that have left the others, so it must be the latest.
     else if (this.#cursor !== null) parts[this.#last] = null;
     saveCheckpoint(job, this.#checkpoint);
-    if (bounds.length > 0) job.log.info({ ...job.names, part: at + 1, of: parts.length, rows }, "part archived");
+    if (bounds.length > 0)
+      job.log.info(dataFree({ ...job.names, part: at + 1, of: parts.length, rows }), "part archived");
   }
 
   /** How many of a part's rows have a key that a later part has too. */

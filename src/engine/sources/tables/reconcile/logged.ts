@@ -4,6 +4,7 @@ import type { Match } from "../../../../ports/table-share.js";
 import { overridden } from "../../../../workbench/rows/overrides.js";
 import { both, matchOf, type Rows, rowsIn, under } from "../../../../workbench/rows/rows.js";
 import { hasCode } from "../../../context/failure.js";
+import { dataFree } from "../../../context/journal.js";
 import type { Workspace } from "../../../entity/job-parts.js";
 import type { RowHashes } from "../row-hashes.js";
 import type { NeededOptions, SourceRun } from "../source-table.js";
@@ -38,7 +39,7 @@ export async function readLogged(
     // The slot or the table may have changed during the read.
     await source.log.follow((await source.describe()).columns, attempt.warn);
   }
-  job.log.info(job.names, "comparing the whole table, since the log doesn't cover all that may have changed");
+  job.log.info(dataFree(job.names), "comparing the whole table, since the log doesn't cover all that may have changed");
   return undefined;
 }
 
