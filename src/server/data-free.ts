@@ -21,7 +21,7 @@ const PLAIN_FIELDS = words(`
 
 /** Fields whose whole value comes from the config or a request, is made of counts, or is what alerts carry. */
 const PLAIN_TREES = words(`
-  config definition dismissed entitlement forecast freshness overrides problems reasons summary withdrawn`);
+  config definition dismissed entitlement forecast freshness overrides problems reasons steps summary withdrawn`);
 
 /** Fields whose `message` is made of names and counts, or is what alerts carry, unless it has an `alertText`. */
 const PLAIN_MESSAGES = words("backfillBlockers blockers exposed leftovers undecided unusedSlots withdrawal");
@@ -76,13 +76,15 @@ export function withoutData(answer: unknown, about: Subject, isGuarded: (subject
     const fields = value as Fields;
     const subject = subjectOf(fields, field, outer);
     if (!isGuarded(subject)) return mapFields(fields, (inner, name) => visit(inner, name, subject));
+    const { message } = fields;
+    const told = typeof message === "string" ? dataFreeMessage(message, fields, field) : message;
     return mapFields(fields, (inner, name) => {
+      if (name === "message" && typeof message === "string") return told;
       if (name === "alertText") return undefined;
+      // A `text` is its message in other words.
+      if (name === "text" && typeof message === "string") return told === message ? inner : undefined;
       // A leftover's `cause` is a code. That of a log line may be an error's message.
-      if (name === "cause" && field === "leftovers") return inner;
-      return name === "message" && typeof inner === "string"
-        ? dataFreeMessage(inner, fields, field)
-        : visit(inner, name, subject);
+      return name === "cause" && field === "leftovers" ? inner : visit(inner, name, subject);
     });
   };
   const isPlain = (field: string, subject: Subject): boolean => PLAIN_FIELDS.has(field) || !isGuarded(subject);

@@ -35,7 +35,7 @@ test("only an admin gets a value from the data of an entity that masks a column"
 
 test("an entity without mask or exclude keeps its messages, and one with them has only those that are listed", () => {
   const entity = (name) => ({ name, error: { code: "io", message: "raw" }, newField: "raw", blockers: [blocker] });
-  const blocker = { code: "loss", message: "raw", alertText: "" };
+  const blocker = { code: "loss", message: "raw", text: "raw", alertText: "" };
   const answer = { transfers: [{ name: "sales", entities: [entity("open"), entity("masked")] }] };
   expect(withoutData(answer, {}, ({ entity }) => entity !== "open").transfers[0].entities).toEqual([
     entity("open"),
