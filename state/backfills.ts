@@ -6,6 +6,7 @@ import {
   UNFINISHED,
 } from "../src/domain/backfill.js";
 import type { StoredConsent } from "../src/domain/consent.js";
+import type { Advice } from "../src/domain/next-step.js";
 import type { Database } from "./database.js";
 
 /** A backfill or a rollback, across all of its attempts. */
@@ -27,6 +28,8 @@ export interface Backfill {
   readonly message: string | null;
   /** The message without any value from the data, if that is known. */
   readonly alertText?: string | null;
+  /** The message with its text and steps. It doesn't hold for a `message` that has been set since. */
+  readonly advice?: Advice | null;
   /** The combined impact of all that it has published. */
   readonly impact: Impact | null;
   readonly createdAt: number;
@@ -45,11 +48,12 @@ export interface BackfillFilter {
   readonly limit?: number;
 }
 
-type Structured = "consent" | "options" | "impact";
+type Structured = "consent" | "options" | "impact" | "advice";
 type Row = Omit<Backfill, Structured | "building"> & Readonly<Record<Structured, string>> & { building: number };
 
 const SELECT = `SELECT id, entity, kind, status, building, fingerprint, consent, terms AS options, message, impact,
-                       alert_text AS alertText, created_at AS createdAt, started_at AS startedAt, updated_at AS updatedAt,
+                       alert_text AS alertText, coalesce(advice, 'null') AS advice,
+                       created_at AS createdAt, started_at AS startedAt, updated_at AS updatedAt,
                        deleted_at AS deletedAt
                 FROM backfills`;
 
@@ -102,12 +106,12 @@ export class Backfills {
     const json = JSON.stringify;
     this.#database.run(
       `INSERT INTO backfills (id, entity, kind, status, building, fingerprint, consent, terms, message, impact,
-                              alert_text, created_at, started_at, updated_at, deleted_at)
+                              alert_text, advice, created_at, started_at, updated_at, deleted_at)
        VALUES (@id, @entity, @kind, @status, @building, @fingerprint, @consent, @options, @message, @impact,
-               @alertText, @createdAt, @startedAt, @updatedAt, @deletedAt)
+               @alertText, @advice, @createdAt, @startedAt, @updatedAt, @deletedAt)
        ON CONFLICT (id) DO UPDATE SET
-         (status, building, consent, terms, message, alert_text, impact, started_at, updated_at, deleted_at) =
-         (@status, @building, @consent, @options, @message, @alertText, @impact, @startedAt, @updatedAt, @deletedAt)`,
+         (status, building, consent, terms, message, alert_text, advice, impact, started_at, updated_at, deleted_at) =
+         (@status, @building, @consent, @options, @message, @alertText, @advice, @impact, @startedAt, @updatedAt, @deletedAt)`,
       {
         alertText: null,
         ...backfill,
@@ -115,6 +119,7 @@ export class Backfills {
         consent: json(consent),
         options: json(options),
         impact: json(impact),
+        advice: json(backfill.advice ?? null),
       },
     );
     return backfill;
@@ -136,6 +141,7 @@ export class Backfills {
       consent: JSON.parse(row.consent),
       options: { ...DEFAULT_BACKFILL_OPTIONS, ...JSON.parse(row.options) },
       impact: JSON.parse(row.impact),
+      advice: JSON.parse(row.advice),
     }));
   }
 }

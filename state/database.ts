@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import Sqlite from "better-sqlite3";
+import { advice, shell } from "../src/domain/advice.js";
 import { FreshetError, systemCode, withFullFolder } from "../src/domain/errors.js";
 import { MIGRATIONS } from "./migrations/index.js";
 
@@ -109,7 +110,7 @@ export function notState(path: string, cause?: unknown): FreshetError {
   return new FreshetError(
     "state",
     `${path} is damaged, or is not a Freshet state database.`,
-    "Use `freshet state restore` with a file that `freshet state backup` wrote.",
+    advice`Use ${shell("state restore")} with a file that ${shell("state backup")} wrote.`,
     { cause },
   );
 }

@@ -1,11 +1,11 @@
 import type { Database } from "./database.js";
 
-/** A column that may quote the data. It holds a message, or JSON with messages: anywhere, or only in the field `only`. */
+/** A column that may quote the data. It holds a message, or JSON with messages: anywhere, or only in the fields `only`. */
 interface MessageColumn {
   readonly table: string;
   readonly column: string;
   readonly holds: "text" | "json";
-  readonly only?: string;
+  readonly only?: readonly string[];
 }
 
 const MESSAGE_COLUMNS: readonly MessageColumn[] = [
@@ -14,10 +14,11 @@ const MESSAGE_COLUMNS: readonly MessageColumn[] = [
   { table: "logs", column: "line", holds: "json" },
   { table: "outbox", column: "alert", holds: "json" },
   { table: "slices", column: "detail", holds: "json" },
-  { table: "notes", column: "value", holds: "json", only: "message" },
-  { table: "texts", column: "text", holds: "json", only: "text" },
+  { table: "notes", column: "value", holds: "json", only: ["message", "text"] },
+  { table: "texts", column: "text", holds: "json", only: ["text"] },
   { table: "backfills", column: "message", holds: "text" },
   { table: "backfills", column: "alert_text", holds: "text" },
+  { table: "backfills", column: "advice", holds: "json" },
   { table: "ledger", column: "skipped", holds: "text" },
 ];
 
@@ -57,11 +58,11 @@ export class Messages {
 }
 
 /** A text without a space is a name, an id or a code, and no message. */
-function maskedJson(json: string, mask: (message: string) => string, only: string | undefined): string {
+function maskedJson(json: string, mask: (message: string) => string, only: MessageColumn["only"]): string {
   if (!/^[[{]/.test(json)) return json;
   let isChanged = false;
   const masked: unknown = JSON.parse(json, (field, value: unknown) => {
-    if (typeof value !== "string" || !value.includes(" ") || (only ?? field) !== field) return value;
+    if (typeof value !== "string" || !value.includes(" ") || only?.includes(field) === false) return value;
     const clean = mask(value);
     isChanged ||= clean !== value;
     return clean;

@@ -4,7 +4,9 @@ import { dirname } from "node:path";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
+import { advice } from "../../src/domain/advice.js";
 import { FreshetError, writingTo } from "../../src/domain/errors.js";
+import { REBUILD } from "../../src/domain/next-step.js";
 import type { SourceFile } from "../../src/domain/source-file.js";
 import type { ObjectStore } from "../../src/ports/object-store.js";
 import { consumeFile } from "../../src/ports/reading.js";
@@ -103,7 +105,7 @@ export class StoreFolder {
   }
 
   missing(name: string): FreshetError {
-    const nextStep = "Put it back, or rebuild the table with `freshet backfill --full`.";
+    const nextStep = advice`Put it back, or rebuild the table with ${REBUILD}.`;
     return new FreshetError("notFound", `${this.place}${name} is missing.`, nextStep);
   }
 }

@@ -1,4 +1,6 @@
+import { advice } from "../../src/domain/advice.js";
 import { FreshetError, messageOf } from "../../src/domain/errors.js";
+import { REBUILD } from "../../src/domain/next-step.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { type Batch, type Commit, markMoved } from "../../src/ports/table-share.js";
 import type { ChangeFile } from "./actions.js";
@@ -172,6 +174,6 @@ export class LiveTable {
 
   #absent(): FreshetError {
     const problem = `${this.folder.place} has no table ${quoted(this.#target)}.`;
-    return new FreshetError("notFound", problem, "Rebuild it with `freshet backfill --full`.");
+    return new FreshetError("notFound", problem, advice`Rebuild it with ${REBUILD}.`);
   }
 }

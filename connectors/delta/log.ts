@@ -1,5 +1,7 @@
 import pMap from "p-map";
+import { offering } from "../../src/domain/advice.js";
 import { FreshetError } from "../../src/domain/errors.js";
+import { REBUILD } from "../../src/domain/next-step.js";
 import { formatActions, isMaintenance, type LogAction, parseActions, type Stamp } from "./actions.js";
 import { readCheckpoint } from "./checkpoint.js";
 import type { StoreFolder } from "./folder.js";
@@ -99,7 +101,11 @@ export class DeltaLog {
 
   unusable(reason: string, code: "badFile" | "notFound" = "badFile"): FreshetError {
     const problem = `Freshet can't use the Delta table ${this.#folder.place}: ${reason}.`;
-    return new FreshetError(code, problem, "Choose another target, or move that folder away and run a full backfill.");
+    return new FreshetError(
+      code,
+      problem,
+      offering("Choose another target, or move that folder away and run a full backfill.", REBUILD),
+    );
   }
 
   /** One commit's actions. */

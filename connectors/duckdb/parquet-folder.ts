@@ -2,7 +2,9 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { copyFile, link, mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { advice } from "../../src/domain/advice.js";
 import { FreshetError, writingTo } from "../../src/domain/errors.js";
+import { REBUILD } from "../../src/domain/next-step.js";
 import type { Column } from "../../src/domain/type-model.js";
 import type { Batch, RowQuery } from "../../src/ports/table-share.js";
 import { conformed } from "../../src/workbench/rows/conform.js";
@@ -120,7 +122,7 @@ export class ParquetFolder {
     throw new FreshetError(
       "notFound",
       `${path} is missing from the share's private place.`,
-      "Put that folder back, or rebuild the table with `freshet backfill --full`.",
+      advice`Put that folder back, or rebuild the table with ${REBUILD}.`,
     );
   }
 }

@@ -2,9 +2,11 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir, rmdir } from "node:fs/promises";
 import { join } from "node:path";
+import { advice } from "../../src/domain/advice.js";
 import type { TimeHistogram } from "../../src/domain/bound.js";
 import type { Span } from "../../src/domain/contents.js";
 import { explain, FreshetError } from "../../src/domain/errors.js";
+import { REBUILD } from "../../src/domain/next-step.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Column } from "../../src/domain/type-model.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
@@ -188,7 +190,7 @@ export class DuckdbShare implements TableShare {
 
   #absent(target: string): FreshetError {
     const problem = `${this.#settings.path} has no table ${quoted(target)}.`;
-    return new FreshetError("notFound", problem, "Rebuild it with `freshet backfill --full`.");
+    return new FreshetError("notFound", problem, advice`Rebuild it with ${REBUILD}.`);
   }
 
   #live<Result>(

@@ -1,4 +1,6 @@
+import { advice } from "../../src/domain/advice.js";
 import { FreshetError } from "../../src/domain/errors.js";
+import { REBUILD } from "../../src/domain/next-step.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { Column } from "../../src/domain/type-model.js";
@@ -34,5 +36,5 @@ export function requireField(table: Relation, fields: readonly SourceColumn[], n
   const field = fields.find((one) => one.name === columnNamed(fields, name)?.name);
   if (field) return field;
   const problem = `The table ${shown(table.name)} has no column ${quoted(name)}.`;
-  throw new FreshetError("schema", problem, "Rebuild it with `freshet backfill --full`.", { dataFree: true });
+  throw new FreshetError("schema", problem, advice`Rebuild it with ${REBUILD}.`, { dataFree: true });
 }

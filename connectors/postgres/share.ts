@@ -1,6 +1,8 @@
+import { advice } from "../../src/domain/advice.js";
 import type { TimeHistogram } from "../../src/domain/bound.js";
 import type { Span } from "../../src/domain/contents.js";
 import { FreshetError } from "../../src/domain/errors.js";
+import { REBUILD } from "../../src/domain/next-step.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Column } from "../../src/domain/type-model.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
@@ -266,7 +268,7 @@ export class PostgresShare implements TableShare {
     const found = await this.#find(session, table);
     if (found) return found;
     const problem = `The share ${this.#database.place} has no table ${shown(this.#nameOf(table))}.`;
-    throw new FreshetError("notFound", problem, "Rebuild it with `freshet backfill --full`.");
+    throw new FreshetError("notFound", problem, advice`Rebuild it with ${REBUILD}.`);
   }
 
   /** The live table, if any, provided that its mark is the commit's base. */

@@ -1,5 +1,6 @@
 // Snowflake's SQL for converting values. Values cross as text in both directions, since the driver rounds numbers and
 // times, and since how Snowflake reads Parquet's own types depends on the account's settings.
+import { advice, seeing } from "../../src/domain/advice.js";
 import type { Bound, Comparison } from "../../src/domain/bound.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
@@ -90,7 +91,12 @@ export function isAmong(held: readonly HeldColumn[], { column, values }: Listing
 export function requireColumn(held: readonly HeldColumn[], name: string): HeldColumn {
   const found = heldNamed(held, name);
   if (found) return found;
-  throw new FreshetError("schema", `The Snowflake table has no column ${quoted(name)}.`, "See `freshet status`.", {
-    dataFree: true,
-  });
+  throw new FreshetError(
+    "schema",
+    `The Snowflake table has no column ${quoted(name)}.`,
+    advice`See ${seeing("status", "the entity's status")}.`,
+    {
+      dataFree: true,
+    },
+  );
 }

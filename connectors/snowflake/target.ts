@@ -1,7 +1,9 @@
+import { advice } from "../../src/domain/advice.js";
 import type { TimeHistogram } from "../../src/domain/bound.js";
 import { sqlType } from "../../src/domain/column-type.js";
 import type { Span } from "../../src/domain/contents.js";
 import { FreshetError } from "../../src/domain/errors.js";
+import { REBUILD } from "../../src/domain/next-step.js";
 import { quoted } from "../../src/domain/phrases.js";
 import type { Column } from "../../src/domain/type-model.js";
 import {
@@ -271,7 +273,7 @@ export class TargetTables {
       generation === undefined
         ? `The Snowflake account ${this.#session.settings.account} has no table ${table} that Freshet wrote.`
         : `The Snowflake schema ${shown(this.#private)} has no generation ${generation} of ${table}.`;
-    return new FreshetError("notFound", problem, "Rebuild it with `freshet backfill --full`.");
+    return new FreshetError("notFound", problem, advice`Rebuild it with ${REBUILD}.`);
   }
 }
 
@@ -289,6 +291,6 @@ function refuseRespelling({ changes }: Batch): void {
     const field = before && respelledField(before, after);
     if (field === undefined) continue;
     const problem = `The field ${quoted(field)} of the column ${quoted(name)} now comes in another letter case.`;
-    throw new FreshetError("schema", problem, "Rebuild the table with `freshet backfill --full`.", { dataFree: true });
+    throw new FreshetError("schema", problem, advice`Rebuild the table with ${REBUILD}.`, { dataFree: true });
   }
 }

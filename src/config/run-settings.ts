@@ -1,8 +1,9 @@
 import type { z } from "zod";
+import { advice, option } from "../domain/advice.js";
 import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import { declarations, suggestion } from "../ports/settings.js";
-import { advice } from "./checker.js";
+import { advice as valueAdvice } from "./checker.js";
 import type { Route, Selected, Transfer } from "./config.js";
 import { rateLimitSchema } from "./rate-limit.js";
 import { backfillSchema, entitySchema, transferSchema } from "./schema.js";
@@ -32,8 +33,9 @@ export function runSettings({ transfer, entity }: Selected, overrides: Readonly<
   for (const [written, text] of Object.entries(overrides)) {
     const key = written.replace(/^backfill\./, "");
     const [schema, part] = (Object.hasOwn(OVERRIDES, key) && OVERRIDES[key]) || refuse(written);
-    const { data, error } = schema.safeParse(text, { error: advice });
-    if (error) throw new FreshetError("usage", `--set ${key} has a bad value.`, error.issues[0]?.message ?? "");
+    const { data, error } = schema.safeParse(text, { error: valueAdvice });
+    if (error)
+      throw new FreshetError("usage", advice`${option("set")} ${key} has a bad value.`, error.issues[0]?.message ?? "");
     const change = { [key.slice(key.indexOf(".") + 1)]: data };
     settings = { ...settings, ...(part ? { [part]: { ...settings[part], ...change } } : change) };
   }
@@ -56,8 +58,12 @@ function refuse(key: string): never {
   const known: Readonly<Record<string, z.ZodType>> = { ...transferSchema.shape, ...entitySchema.shape };
   const setting = Object.hasOwn(known, name) ? known[name] : undefined;
   if (setting && declarations.get(setting)?.defining) {
-    const problem = `--set can't change ${quoted(key)}, which belongs to the definition.`;
+    const problem = advice`${option("set")} can't change ${quoted(key)}, which belongs to the definition.`;
     throw new FreshetError("usage", problem, "Edit it in the config, so that syncs follow it too.");
   }
-  throw new FreshetError("usage", `--set doesn't take ${quoted(key)}.`, suggestion(key, Object.keys(OVERRIDES)));
+  throw new FreshetError(
+    "usage",
+    advice`${option("set")} doesn't take ${quoted(key)}.`,
+    suggestion(key, Object.keys(OVERRIDES)),
+  );
 }

@@ -35,6 +35,20 @@ function withNoun(before: string, step: NextStep): string {
   return before + (/(^|\. )$/.test(before) ? noun.charAt(0).toUpperCase() + noun.slice(1) : noun);
 }
 
+/**
+ * The same steps under another message, such as an `alertText`. The old text may quote what the new message leaves out,
+ * so the new one is made from the message alone.
+ */
+export function withMessage(given: Advice, message: string): Advice {
+  if (message === given.message) return adviceOf(given);
+  const { steps = [] } = given;
+  const text = steps.reduce(
+    (words, step) => words.split(`\`${commandOf(step)}\``).reduce((before, after) => withNoun(before, step) + after),
+    message,
+  );
+  return trimmed({ message, text, steps });
+}
+
 /** Drops repeated steps, and the fields that would add nothing to the message. */
 function trimmed({ message, text, steps }: Required<Advice>): Advice {
   const distinct = [...new Map(steps.map((step) => [JSON.stringify(step), step])).values()];
@@ -81,6 +95,11 @@ export function option(field: string): Advice {
 /** A step that only the command line has, such as `shell("state restore FILE")`. */
 export function shell(words: string): NextStep {
   return { action: "shell", words };
+}
+
+/** Points to a listing for which there is no entity to name, such as `seeing("status", "the transfer's status")`. */
+export function seeing(words: string, noun: string): Advice {
+  return { message: `\`${commandOf(shell(words))}\``, text: noun };
 }
 
 /** The first command that a message spells out. */

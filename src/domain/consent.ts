@@ -1,3 +1,4 @@
+import type { StepConsent } from "./next-step.js";
 import type { Blocker } from "./plan.js";
 import type { Ttl } from "./ttl.js";
 
@@ -44,12 +45,14 @@ export function supersededBlocker({ fingerprint }: Seen, current: string): Block
   return { code: "superseded", message: `${problem} Nothing was done. Review the change, and decide again.` };
 }
 
-/** The consent as it is written on the command line. */
-export function flagsOf({ onExpired, allowShrink, adopt }: Consent): string {
-  const expired = { drop: "--accept-loss", keep: "--keep-expired" };
-  return [onExpired && expired[onExpired], allowShrink && "--allow-shrink", adopt && "--adopt"]
-    .filter(Boolean)
-    .join(" ");
+/** The consent as a step offers it. It has only what was given. */
+export function offeredConsent({ onExpired, allowShrink, adopt }: Consent): StepConsent {
+  return {
+    ...(onExpired === "drop" && { acceptLoss: true }),
+    ...(onExpired === "keep" && { keepExpired: true }),
+    ...(allowShrink && { allowShrink }),
+    ...(adopt && { adopt }),
+  };
 }
 
 /** Merges consents, given oldest first. The last `onExpired` wins, and the other flags hold if any consent has them. */

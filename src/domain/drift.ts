@@ -1,4 +1,6 @@
+import { advice, reworded } from "./advice.js";
 import type { Consent } from "./consent.js";
+import type { NextStep, StepConsent } from "./next-step.js";
 import { counted } from "./phrases.js";
 import type { Evidence } from "./reasons.js";
 import type { Slice } from "./slices.js";
@@ -21,6 +23,9 @@ export interface Difference {
   readonly rows: number | null;
   /** Why a repair can't fix this difference, if it can't. */
   readonly obstacle?: string;
+  /** The obstacle without flags, and the step that overcomes it. */
+  readonly text?: string;
+  readonly steps?: readonly NextStep[];
 }
 
 /** Counts of rows, or of files where they are copied as they are. */
@@ -36,8 +41,22 @@ export function fileDifference(
   slice: Slice | null,
   { adopt }: Consent,
 ): Difference {
-  const obstacle = kind === "extra" && !adopt ? "Freshet didn't write it. --adopt removes it." : undefined;
-  return { kind, slice, file, rows: null, ...(obstacle && { obstacle }) };
+  const obstacle = kind === "extra" && !adopt && obstacleOf("Freshet didn't write it.", { adopt: true }, "it");
+  return { kind, slice, file, rows: null, ...obstacle };
+}
+
+/** Why a repair leaves a difference alone, and the consent with which it would remove it. */
+export function obstacleOf(
+  why: string,
+  consent: StepConsent,
+  pronoun: "it" | "them",
+): Pick<Difference, "obstacle" | "text" | "steps"> {
+  const removal = reworded(
+    advice`${{ action: "amend", ...consent }} removes ${pronoun}.`,
+    `A repair removes ${pronoun} only if you agree.`,
+  );
+  const { message, ...rest } = advice`${why} ${removal}`;
+  return { obstacle: message, ...rest };
 }
 
 export function isDrift({ kind }: Difference): boolean {

@@ -1,3 +1,6 @@
+import { advice, adviceOf, option, reworded, type Wording } from "./advice.js";
+import type { Advice, NextStep } from "./next-step.js";
+
 export type ErrorCode =
   /** The YAML is wrong. */
   | "config"
@@ -53,30 +56,38 @@ export interface FreshetErrorOptions {
   /** Set it if the message quotes no value from the data, so that an alert may carry it whole. */
   readonly dataFree?: boolean;
   /** What an alert says in place of the message. It may name files and columns, and never a value. */
-  readonly alertText?: string;
+  readonly alertText?: Wording;
 }
 
 /** A failure that a user can act on. Its message names the place and the cause, and ends with the next step. */
-export class FreshetError extends Error {
+export class FreshetError extends Error implements Advice {
   override readonly name = "FreshetError";
   readonly code: ErrorCode;
   /** The message without its next step, for a list of failures that share one. */
   readonly problem: string;
   readonly nextStep: string;
+  /** The same two with their steps, to build another error from. */
+  readonly parts: { readonly problem: Advice; readonly nextStep: Advice };
+  readonly text?: string;
+  readonly steps?: readonly NextStep[];
   /** Whether the same call may succeed if it is simply made again. */
   readonly transient: boolean;
   /** The only text that alerts carry: the message if it is known to quote no data, and otherwise a summary. */
   readonly alertText: string;
 
-  constructor(code: ErrorCode, problem: string, nextStep: string, options: FreshetErrorOptions = {}) {
-    super(`${problem} ${nextStep}`, { cause: options.cause });
+  constructor(code: ErrorCode, problem: Wording, nextStep: Wording, options: FreshetErrorOptions = {}) {
+    const { message, text, steps } = advice`${problem} ${nextStep}`;
+    super(message, { cause: options.cause });
     this.code = code;
-    this.problem = problem;
-    this.nextStep = nextStep;
+    this.parts = { problem: adviceOf(problem), nextStep: adviceOf(nextStep) };
+    this.problem = this.parts.problem.message;
+    this.nextStep = this.parts.nextStep.message;
+    this.text = text;
+    this.steps = steps;
     this.transient = options.transient ?? false;
     const dataFree = options.dataFree ?? (SUMMARIES[code] === undefined && isDataFree(options.cause));
     const less = options.cause instanceof FreshetError ? options.cause.alertText : summaryOf(code);
-    this.alertText = options.alertText ?? (dataFree ? this.message : less);
+    this.alertText = adviceOf(options.alertText ?? (dataFree ? message : less)).message;
   }
 }
 
@@ -101,13 +112,13 @@ export function valueError(
   code: ErrorCode,
   value: string,
   problem: (value: string) => string,
-  nextStep: string,
+  nextStep: Wording,
 ): FreshetError {
-  return new FreshetError(code, problem(value), nextStep, { alertText: `${problem("a value")} ${nextStep}` });
+  return new FreshetError(code, problem(value), nextStep, { alertText: advice`${problem("a value")} ${nextStep}` });
 }
 
 /** A `FreshetError` as plain data. */
-export type ErrorData = Pick<FreshetError, "code" | "problem" | "nextStep" | "alertText">;
+export type ErrorData = Pick<FreshetError, "code" | "alertText"> & Readonly<Record<"problem" | "nextStep", Wording>>;
 
 /** The `code` of a Node.js system error or a SQLite error, such as `ENOENT`. */
 export function systemCode(error: unknown): string | undefined {
@@ -187,7 +198,10 @@ export function explain(error: unknown, place: string): FreshetError {
   return new FreshetError(
     "internal",
     `${place}: ${detail}.`,
-    "Run again with --log-level debug for the details, and report it if it persists.",
+    reworded(
+      advice`Run again with ${option("logLevel")} debug for the details, and report it if it persists.`,
+      "Run again, and report it if it persists.",
+    ),
     summarized("an unexpected error"),
   );
 }

@@ -1,7 +1,9 @@
-import { type Consent, decideExpired, type ExpiredPolicy, flagsOf, shortFingerprint } from "./consent.js";
+import { advice } from "./advice.js";
+import { type Consent, decideExpired, type ExpiredPolicy, offeredConsent, shortFingerprint } from "./consent.js";
 import type { Definition } from "./definition.js";
 import type { Generation } from "./generation.js";
-import { commandFor, listed } from "./phrases.js";
+import { type NextStep, stepFor } from "./next-step.js";
+import { listed } from "./phrases.js";
 import {
   type Blocker,
   describeExtent,
@@ -56,17 +58,17 @@ export function applyExpiredPolicy(
   const [undecided, kept] = [under("ask"), under("keep")];
   const blockers: Blocker[] = [];
   const warnings: string[] = [];
-  const command = (flag: string): string => consentCommand(snapshot, spec, flag);
+  const choosing = (onExpired: "keep" | "drop"): NextStep => consentStep(snapshot, spec, onExpired);
 
   const obstacle = expired.obstacle ?? obstacleToKeeping(expired.held, spec.definition);
   if (!isEmpty(undecided)) {
     const waits = describeWaiting(undecided, expired.waiting);
     const cause = waits ? `. ${waits}. Try again after that, or decide now.` : " that the source can't give again.";
     const problem = `This ${spec.kind} would lose ${describeExtent(undecided)}${cause}`;
-    const ways = `Keep that history with ${command("--keep-expired")}, or give it up with ${command("--accept-loss")}.`;
+    const ways = advice`Keep that history with ${choosing("keep")}, or give it up with ${choosing("drop")}.`;
     blockers.push({
       code: "loss",
-      message: `${problem} ${obstacle ? misfitBlocker(snapshot, spec, obstacle).message : ways}`,
+      ...advice`${problem} ${obstacle ? misfitBlocker(snapshot, spec, obstacle) : ways}`,
     });
     if (expired.sourceChanged && (policy === "keep" || !isEmpty(expired.alreadyKept))) {
       warnings.push(
@@ -82,27 +84,29 @@ export function applyExpiredPolicy(
 }
 
 export function misfitBlocker(snapshot: EntitySnapshot, spec: RunSpec, obstacle: string): Blocker {
-  const giveUp = consentCommand(snapshot, spec, "--accept-loss");
+  const giveUp = consentStep(snapshot, spec, "drop");
   return {
     code: "loss",
-    message: `The expired history can't be kept: ${obstacle}. Change that, or give it up with ${giveUp}.`,
+    ...advice`The expired history can't be kept: ${obstacle}. Change that, or give it up with ${giveUp}.`,
   };
 }
 
 /**
- * The command that gives `flag` as consent. It repeats the other consent that has been given or will be needed, so that
+ * The step that chooses `onExpired`. It repeats the other consent that has been given or will be needed, so that
  * the next run isn't blocked on that. It names the fingerprint, since it may be copied from an alert days later.
  */
-function consentCommand(snapshot: EntitySnapshot, { kind, trigger, given }: RunSpec, flag: string): string {
-  const others = flagsOf({
-    ...given,
-    onExpired: undefined,
-    adopt: ownershipBlocker(snapshot) !== undefined || given.adopt,
-  });
-  const flags = `${others} --fingerprint ${shortFingerprint(snapshot.fingerprint)}`.trimStart();
-  if (kind === "rollback") return commandFor("rollback", snapshot.names, `${flag} ${flags}`);
-  const when = trigger === "flagged" || trigger === "auto" ? "--next-run" : "--full";
-  return commandFor("backfill", snapshot.names, `${when} ${flag} ${flags}`);
+function consentStep(
+  snapshot: EntitySnapshot,
+  { kind, trigger, given }: RunSpec,
+  onExpired: "keep" | "drop",
+): NextStep {
+  const consent = {
+    ...offeredConsent({ ...given, onExpired, adopt: ownershipBlocker(snapshot) !== undefined || given.adopt }),
+    fingerprint: shortFingerprint(snapshot.fingerprint),
+  };
+  if (kind === "rollback") return stepFor(snapshot.names, { action: "rollback", ...consent });
+  const mode = trigger === "flagged" || trigger === "auto" ? "next-run" : "full";
+  return stepFor(snapshot.names, { action: "backfill", mode, ...consent });
 }
 
 export function obstacleToKeeping(held: Expired["held"], next: Definition): string | undefined {

@@ -1,10 +1,11 @@
+import { advice, joinAdvice, offering, reworded, shell } from "./advice.js";
 import { describeExcluded, type Excluded } from "./excluded.js";
-import { commandLine, isCommand } from "./phrases.js";
+import { type Advice, FULL_BACKFILL, type NextStep, stepFor } from "./next-step.js";
 import type { Names } from "./run.js";
+import { commandOf } from "./step-wording.js";
 
 /** Excluded data that consumers can still read. */
-export interface Exposure extends Excluded {
-  readonly message: string;
+export interface Exposure extends Excluded, Advice {
   /** The command that removes the excluded data. */
   readonly command: string;
 }
@@ -18,12 +19,15 @@ export function exposureOf(
   excluded: Excluded,
   { obstacle, needsPrune }: { readonly obstacle?: string; readonly needsPrune: boolean },
 ): Exposure {
-  const command = obstacle
-    ? commandLine("backfill", names, "--full")
-    : commandLine(needsPrune ? "prune" : "run", names);
-  const advice =
-    obstacle || needsPrune ? `Remove it with \`${command}\`.` : `The next run withdraws it: \`${command}\`.`;
-  return { ...excluded, message: [problemOf(excluded), ...(obstacle ? [obstacle] : []), advice].join(" "), command };
+  const step = stepFor(names, obstacle ? FULL_BACKFILL : { action: needsPrune ? "prune" : "run" });
+  const remedy = step.action === "run" ? byNextRun(step) : advice`Remove it with ${step}.`;
+  const parts = [problemOf(excluded), ...(obstacle ? [obstacle] : []), remedy];
+  return { ...excluded, ...joinAdvice(parts), command: commandOf(step) };
+}
+
+/** The action that removes the excluded data. */
+export function removedBy({ steps }: Exposure): NextStep["action"] | undefined {
+  return steps?.[0]?.action;
 }
 
 /**
@@ -31,19 +35,22 @@ export function exposureOf(
  * Neither a prune nor a backfill runs on a retired one, so what no run can withdraw takes a purge.
  */
 export function stoppedExposure(names: Names, exposure: Exposure, needsPurge: boolean): Exposure {
-  const { message: _message, command: _command, ...excluded } = exposure;
-  if (!needsPurge && !isCommand(exposure.command, "run")) return exposure;
-  const command = needsPurge ? commandLine("retire", names, "--purge") : "freshet run";
-  const advice = needsPurge
-    ? `Remove all of the entity's data with \`${command}\`, or take the retirement back.`
-    : `The next run withdraws it: \`${command}\`.`;
-  return { ...excluded, message: `${problemOf(excluded)} ${advice}`, command };
+  const { message: _message, text: _text, steps: _steps, command: _command, ...excluded } = exposure;
+  if (!needsPurge && removedBy(exposure) !== "run") return exposure;
+  const step = needsPurge ? stepFor(names, { action: "retire", purge: true }) : shell("run");
+  const back = offering("take the retirement back", stepFor(names, { action: "reinstate" }));
+  const remedy = needsPurge ? advice`Remove all of the entity's data with ${step}, or ${back}.` : byNextRun(step);
+  return { ...excluded, ...advice`${problemOf(excluded)} ${remedy}`, command: commandOf(step) };
 }
 
 export function unfinishedRemoval(names: Names): Exposure {
-  const command = commandLine("run", names);
-  const message = `A removal of excluded data didn't finish, so some may still be readable. Finish it with \`${command}\`.`;
-  return { files: 0, rows: null, columns: [], message, command };
+  const step = stepFor(names, { action: "run" });
+  const problem = "A removal of excluded data didn't finish, so some may still be readable.";
+  return { files: 0, rows: null, columns: [], ...advice`${problem} Finish it with ${step}.`, command: commandOf(step) };
+}
+
+function byNextRun(run: NextStep): Advice {
+  return reworded(advice`The next run withdraws it: ${run}.`, "The next run withdraws it.");
 }
 
 function problemOf(excluded: Excluded): string {

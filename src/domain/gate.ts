@@ -1,6 +1,8 @@
+import { advice, adviceOf, joinAdvice, offering, option, reworded, type Wording } from "./advice.js";
 import { type BackfillOptions, type BackfillStatus, rangeOf } from "./backfill.js";
 import { DAY, MINUTE } from "./duration.js";
-import { commandFor, counted } from "./phrases.js";
+import { stepFor } from "./next-step.js";
+import { counted } from "./phrases.js";
 import type { Blocker } from "./plan.js";
 import type { Names } from "./run.js";
 import { describeRange, rangesMeet, type Slice, slicesIn, wallEnd, wallStart } from "./slices.js";
@@ -36,7 +38,7 @@ export interface GateInput {
 /** Every requirement that a requested backfill doesn't meet, each with its fix. */
 export function gateBlockers(input: GateInput): Blocker[] {
   return [
-    ...rangeProblems(input).map((message): Blocker => ({ code: "range", message })),
+    ...rangeProblems(input).map((problem): Blocker => ({ code: "range", ...adviceOf(problem) })),
     ...(input.lacksRollback ? [NO_ROLLBACK] : []),
     ...scheduleBlockers(input),
     ...overlapBlockers(input),
@@ -44,29 +46,56 @@ export function gateBlockers(input: GateInput): Blocker[] {
   ];
 }
 
+const KEEP_A_DAY = advice`Raise it, or for this backfill alone add ${{ action: "amend", set: { keepPreviousFor: "1d" } }}.`;
 const NO_ROLLBACK: Blocker = {
   code: "rollback",
-  message:
-    "A file share is replaced file by file, and with keepPreviousFor at 0s there would be no way back. " +
-    "Raise it, or for this backfill alone add --set keepPreviousFor=1d.",
+  ...joinAdvice([
+    "A file share is replaced file by file, and with keepPreviousFor at 0s there would be no way back.",
+    reworded(KEEP_A_DAY, "Raise it in the config, or for this backfill alone."),
+  ]),
 };
 
-function rangeProblems({ names, options, current }: GateInput): string[] {
+function rangeProblems({ names, options, current }: GateInput): Wording[] {
   const { mode, from, to } = options;
   if (mode !== "range") return [];
   if (from === null && to === null) {
-    const ways = `${commandFor("backfill", names, "--from DAY --to DAY")}, or --full or --next-run for all of it`;
-    return [`Say what to backfill: ${ways}.`];
+    const ways = advice`${stepFor(names, { action: "backfill", mode })}, or ${option("full")} or ${option("nextRun")} for all of it`;
+    return [
+      advice`Say what to backfill: ${reworded(ways, "a range with `from` and `to`, or another `mode` for all of it")}.`,
+    ];
   }
   const range = rangeOf(options);
   const future = [to, from].find((end) => end !== null && end > current);
   return [
-    ...(from === null ? ["The range has no start. Add --from."] : []),
-    ...(to === null ? [`The range has no end. Add --to, such as --to ${current}.`] : []),
-    ...(from && to && !range ? [`The range is reversed. Use --from ${to} --to ${from}.`] : []),
-    ...(future ? [`${future} is in the future. End the range at ${current} or before.`] : []),
+    ...(from === null ? [advice`The range has no start. Add ${option("from")}.`] : []),
+    ...(to === null
+      ? [
+          reworded(
+            advice`The range has no end. Add ${option("to")}, such as ${{ action: "amend", to: current }}.`,
+            "The range has no end. Add `to`.",
+          ),
+        ]
+      : []),
+    ...(from && to && !range
+      ? [
+          reworded(
+            advice`The range is reversed. Use ${{ action: "amend", from: to, to: from }}.`,
+            "The range is reversed.",
+          ),
+        ]
+      : []),
+    ...(future
+      ? [
+          offering(
+            `${future} is in the future. End the range at ${current} or before.`,
+            ...(from && from <= current ? [{ action: "amend", to: current } as const] : []),
+          ),
+        ]
+      : []),
     ...(range && !future && exceeds(slicesIn(range), MOST_SLICES)
-      ? [`The range has over ${counted(MOST_SLICES, "slice")}. Split it, or use --full.`]
+      ? [
+          advice`The range has over ${counted(MOST_SLICES, "slice")}. Split it, or use ${reworded(option("full"), "a full backfill")}.`,
+        ]
       : []),
   ];
 }
@@ -83,9 +112,12 @@ function scheduleBlockers({ options, start, estimate, nextRun }: GateInput): Blo
   const clear = clearStart(due, estimate, nextRun);
   const at = clear === undefined ? undefined : isoOf(clear);
   const window = `from ${isoOf(start)} for about ${counted(Math.ceil(estimate / MINUTE), "minute")}`;
-  const wait = at ? `Start it in the next clear window with --at ${at}, or` : "No window is long enough, so";
-  const message = `This would run ${window}, and a scheduled run is due at ${isoOf(due)}. ${wait} add --ignore-schedule: syncs then go on between its slices.`;
-  return [{ code: "schedule", message, ...(at && { at }) }];
+  const wait = at
+    ? advice`Start it in the next clear window with ${{ action: "amend", at }}, or`
+    : "No window is long enough, so";
+  const ignore = reworded(advice`add ${{ action: "amend", ignoreSchedule: true }}`, "ignore the schedule");
+  const said = advice`This would run ${window}, and a scheduled run is due at ${isoOf(due)}. ${wait} ${ignore}: syncs then go on between its slices.`;
+  return [{ code: "schedule", ...said, ...(at && { at }) }];
 }
 
 /**
@@ -110,9 +142,12 @@ function overlapBlockers({ options, rivals }: GateInput): Blocker[] {
     if (range && theirs && !rangesMeet(range, theirs)) return [];
     const problem = `The backfill ${id} of ${theirs ? describeRange(theirs) : "all slices"} ${interrupted ? "was interrupted" : `is ${status}`}, and overlaps this one.`;
     const finish =
-      interrupted || status === "paused" ? `Finish it with \`freshet backfills resume ${id}\`` : "Let it finish";
-    const ways = `${finish}, end it with \`freshet backfills cancel ${id}\`, or add --ignore-overlap.`;
-    return [{ code: "overlap", message: `${problem} ${ways}` }];
+      interrupted || status === "paused"
+        ? advice`Finish it with ${{ action: "resume", backfillId: id }}`
+        : "Let it finish";
+    const ignore = reworded(advice`add ${{ action: "amend", ignoreOverlap: true }}`, "ignore the overlap");
+    const ways = advice`${finish}, end it with ${{ action: "cancel", backfillId: id }}, or ${ignore}.`;
+    return [{ code: "overlap", ...advice`${problem} ${ways}` }];
   });
 }
 

@@ -45,13 +45,15 @@ export type EntityAction =
       readonly forget?: boolean;
       readonly adopt?: boolean;
     }
-  | { readonly action: "reinstate" | "status" | "history" }
+  | { readonly action: "unflag" | "reinstate" | "status" | "history" }
   | { readonly action: "edit"; readonly setting?: string };
 
 /** What a user can do next. `commandOf` words it for the command line, and the page shows it as a button. */
 export type NextStep =
   | (EntityAction & StepEntity)
   | { readonly action: "resume" | "cancel" | "retry" | "show"; readonly backfillId: string }
+  /** A full backfill of the entity that the message is about, from a connector, which doesn't know its name. */
+  | { readonly action: "rebuild" }
   /** Makes the refused request again, with these options. */
   | ({ readonly action: "amend" } & Amendment)
   /** What only the command line can do. `words` follow the program's name. */
@@ -66,6 +68,9 @@ export interface Advice {
   /** The likeliest fix is first. */
   readonly steps?: readonly NextStep[];
 }
+
+export const FULL_BACKFILL = { action: "backfill", mode: "full" } as const;
+export const REBUILD: NextStep = { action: "rebuild" };
 
 /** A step for an entity. `names` may be any record that has them, such as a run. */
 export function stepFor({ transfer, entity }: StepEntity, action: EntityAction): NextStep {

@@ -15,17 +15,6 @@ export function listed(names: readonly string[], total: number = names.length): 
   return rest > 0 ? `${shown} and ${rest.toLocaleString("en-US")} more` : shown;
 }
 
-/** A command that can be pasted into a shell, whatever the names in it. */
-export function commandLine(verb: string, names: { transfer: string; entity: string }, flags = ""): string {
-  const word = (text: string): string => (/^[\w./@:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
-  return `freshet ${verb} ${word(names.transfer)} --entity ${word(names.entity)} ${flags}`.trimEnd();
-}
-
-/** `commandLine` in backticks, for use inside a message. */
-export function commandFor(verb: string, names: { transfer: string; entity: string }, flags = ""): string {
-  return `\`${commandLine(verb, names, flags)}\``;
-}
-
 export function sizeOf(bytes: number): string {
   const units = ["B", "kB", "MB", "GB", "TB"];
   const step = Math.min(units.length - 1, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
@@ -35,9 +24,4 @@ export function sizeOf(bytes: number): string {
 /** `2026-09-03 14:15:00`, in UTC. */
 export function timeOf(iso: string): string {
   return iso.slice(0, 19).replace("T", " ");
-}
-
-/** Whether a line that `commandLine` made runs this verb. */
-export function isCommand(line: string, verb: string): boolean {
-  return line.startsWith(`freshet ${verb} `);
 }

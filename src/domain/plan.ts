@@ -1,7 +1,9 @@
+import type { Wording } from "./advice.js";
 import type { Advice } from "./next-step.js";
 import { counted } from "./phrases.js";
 import type { SliceState } from "./slice-state.js";
 import type { Slice } from "./slices.js";
+import type { Warned } from "./warnings.js";
 
 export type RunKind = "sync" | "backfill" | "rollback";
 
@@ -84,8 +86,8 @@ export class Blocked extends Error {
 }
 
 /** What a run would do, as found by inspecting the source and the share. `describeForecast` puts it into words. */
-export interface Forecast
-  extends Pick<Plan, "frozen" | "slices" | "rowsToRead" | "nextExpiry" | "blockers" | "warnings"> {
+export interface Forecast extends Pick<Plan, "frozen" | "slices" | "rowsToRead" | "nextExpiry" | "blockers"> {
+  readonly warnings: readonly Wording[];
   readonly files: { readonly toLoad: number; readonly toRemove: number };
   readonly bytes: { readonly toLoad: number };
   /** For a full backfill of a table that is recommended: the least work that gives its result. */
@@ -198,14 +200,24 @@ export interface Figures {
   readonly forecast: readonly ForecastLine[];
 }
 
+/** The generation that a rollback would make live. */
+export interface Restoration {
+  readonly builtAt: string;
+  /** Whether a rollback replaced it, so that this one brings back what that took back. */
+  readonly rollsForward: boolean;
+  readonly message: string;
+}
+
 /** What a run would do, as a dry run prints it. */
-export interface Plan extends Figures {
+export interface Plan extends Figures, Warned {
   readonly transfer: string;
   readonly entity: string;
   readonly kind: RunKind;
   readonly trigger: Trigger | null;
   /** The fingerprint of the definition that was planned. Consent that names it is refused for any other definition. */
   readonly fingerprint: string;
+  /** For a rollback to the previous generation: which one that is. */
+  readonly restores?: Restoration;
   /** Data before `frozenBefore`, which a full backfill carries forward. */
   readonly frozen?: Extent;
   /** A range backfill's slices. Those that are `queued` will be read. */
@@ -214,7 +226,6 @@ export interface Plan extends Figures {
   readonly rowsToRead?: number;
   readonly nextExpiry: NextExpiry | null;
   readonly blockers: readonly Blocker[];
-  readonly warnings: readonly string[];
 }
 
 /**

@@ -1,24 +1,23 @@
-import { commandFor } from "./phrases.js";
+import { advice, offering, option, reworded, shell } from "./advice.js";
+import { type Advice, type EntityAction, FULL_BACKFILL, type NextStep, stepFor } from "./next-step.js";
 import type { Reason } from "./reasons.js";
 import type { Names } from "./run.js";
 
-/** A sentence that says which commands resolve a recommendation. The first command in it is the usual one. */
-export function nextStep(names: Names, reasons: readonly Reason[]): string {
-  const backfill = (flags: string): string => commandFor("backfill", names, flags);
+/** Says what resolves a recommendation. The first step is the usual one. */
+export function resolutionOf(names: Names, reasons: readonly Reason[]): Advice {
+  const step = (action: EntityAction): NextStep => stepFor(names, action);
   if (reasons.some(({ code }) => code === "stateMissing"))
-    return `\`freshet state restore FILE\`, or ${backfill("--full --adopt")}.`;
-  if (reasons.every(({ repairedByRun }) => repairedByRun)) return `${commandFor("run", names)}. It needs no backfill.`;
+    return advice`${shell("state restore FILE")}, or ${step({ ...FULL_BACKFILL, adopt: true })}.`;
+  if (reasons.every(({ repairedByRun }) => repairedByRun))
+    return advice`${step({ action: "run" })}. It needs no backfill.`;
   if (reasons.every(({ code }) => code === "drift"))
-    return `${commandFor("verify", names, "--repair")}, or ${backfill("--full")}.`;
+    return advice`${step({ action: "verify", repair: true })}, or ${step(FULL_BACKFILL)}.`;
+  const now = offering(reworded(advice`${option("full")} to run it now`, "one now"), step(FULL_BACKFILL));
+  const whole = advice`${step({ action: "backfill", mode: "next-run" })}, or ${now}.`;
   const isDated = reasons.every(({ code, slices }) => code === "upstream" && slices);
   const slices = isDated ? reasons.flatMap((one) => one.slices ?? []).sort() : [];
+  if (slices.length === 0) return whole;
+  const range = step({ action: "backfill", mode: "range", from: slices[0], to: slices.at(-1) });
   const then = reasons.every(({ aligned }) => aligned) ? "" : ", and then dismiss this";
-  const range =
-    slices.length > 0 ? ` For those dates alone: ${backfill(`--from ${slices[0]} --to ${slices.at(-1)}`)}${then}.` : "";
-  return `${backfill("--next-run")}, or --full to run it now.${range}`;
-}
-
-/** The first command that a message advises. */
-export function commandIn(message: string): string | null {
-  return /`(freshet (?:[^`']|'[^']*'|\\')*)`/.exec(message)?.[1] ?? null;
+  return advice`${whole} For those dates alone: ${range}${then}.`;
 }

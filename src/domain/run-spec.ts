@@ -1,11 +1,12 @@
+import { advice, offering, option, reworded, shell } from "./advice.js";
 import type { BackfillOptions } from "./backfill.js";
 import { asNamedIn, changesNames } from "./changed-names.js";
 import {
   type Circumstances,
   type Consent,
   consentInForce,
-  flagsOf,
   joinConsents,
+  offeredConsent,
   type StoredConsent,
   supersededBlocker,
 } from "./consent.js";
@@ -15,7 +16,7 @@ import { type Expectations, hasChecks } from "./expectations.js";
 import type { Generation } from "./generation.js";
 import { areGlobsWithin } from "./globs.js";
 import { strongestMasks } from "./masks.js";
-import { commandFor } from "./phrases.js";
+import { FULL_BACKFILL, stepFor } from "./next-step.js";
 import type { Blocker, RunKind, Trigger } from "./plan.js";
 import { isOfView, type Reason } from "./reasons.js";
 import type { Names } from "./run.js";
@@ -183,17 +184,17 @@ export function consentFor({ stored, given }: RunSpec, circumstances: Circumstan
 
 /** Blocks every run but a backfill with `--adopt`, while the share holds data that the state has no record of. */
 export function ownershipBlocker(snapshot: EntitySnapshot, given: Consent = {}): Blocker | undefined {
-  const adopt = commandFor("backfill", snapshot.names, `--full ${flagsOf({ ...given, adopt: true })}`);
+  const adopt = stepFor(snapshot.names, { ...FULL_BACKFILL, ...offeredConsent({ ...given, adopt: true }) });
   const missing = snapshot.reasons.find(({ code }) => code === "stateMissing");
   if (missing) {
-    const ways = `Bring the state back with \`freshet state restore FILE\`, or rebuild from the share with ${adopt}.`;
-    return { code: "foreignData", message: `stateMissing: ${missing.message} ${ways}` };
+    const ways = advice`Bring the state back with ${shell("state restore FILE")}, or rebuild from the share with ${adopt}.`;
+    return { code: "foreignData", ...advice`stateMissing: ${missing.message} ${ways}` };
   }
   if (!snapshot.untracked) return undefined;
   const place = snapshot.definition.shareLocation;
   return {
     code: "foreignData",
-    message: `${place} holds data that Freshet didn't write. Choose another target, or replace it with ${adopt}.`,
+    ...advice`${place} holds data that Freshet didn't write. Choose another target, or replace it with ${adopt}.`,
   };
 }
 
@@ -224,16 +225,19 @@ function outdatedFlag(snapshot: EntitySnapshot, trigger: Trigger): Blocker | und
   const confirmed = trigger === "flagged" ? snapshot.flag?.consent?.confirmed : undefined;
   if (confirmed === undefined || confirmed === contentFingerprint(snapshot.definition)) return undefined;
   if (triggerOf({ ...snapshot, flag: undefined }) !== undefined) return undefined;
-  const again = commandFor("backfill", snapshot.names, "--next-run");
+  const again = stepFor(snapshot.names, { action: "backfill", mode: "next-run" });
   const problem = "The definition has changed since the backfill was flagged.";
-  return { code: "superseded", message: `${problem} Review the change, and flag it again with ${again}.` };
+  return { code: "superseded", ...advice`${problem} Review the change, and flag it again with ${again}.` };
 }
 
 function waitFor({ underWay }: EntitySnapshot): Blocker | undefined {
   if (!underWay) return undefined;
   const { id, status } = underWay;
-  const next = status === "paused" ? `Go on with \`freshet backfills resume ${id}\`, or cancel it.` : "Let it finish.";
-  return { code: "overlap", message: `The backfill ${id} that builds this entity is ${status}. ${next}` };
+  const next =
+    status === "paused"
+      ? advice`Go on with ${{ action: "resume", backfillId: id }}, or ${offering("cancel it", { action: "cancel", backfillId: id })}.`
+      : "Let it finish.";
+  return { code: "overlap", ...advice`The backfill ${id} that builds this entity is ${status}. ${next}` };
 }
 
 /**
@@ -267,26 +271,38 @@ function syncSpec(snapshot: EntitySnapshot, { consent }: Request): RunSpec {
 export function pauseBlocker(snapshot: EntitySnapshot): Blocker | undefined {
   const undone = snapshot.reasons.find(({ code }) => code === "undoLost");
   if (undone) {
-    const dismiss = commandFor("dismiss", snapshot.names, "--note TEXT");
-    return { code: "paused", message: `${undone.message} Correct the source, and then run ${dismiss}.` };
+    const dismiss = stepFor(snapshot.names, { action: "dismiss" });
+    return {
+      code: "paused",
+      ...advice`${undone.message} Correct the source, and then ${reworded(advice`run ${dismiss}`, "dismiss this")}.`,
+    };
   }
   const lost = snapshot.reasons.find(({ code }) => code === "valuesLost");
   if (lost) {
-    const keep = commandFor("backfill", snapshot.names, "--full --keep-expired");
-    const ways = `Run ${keep} to keep those that the source lacks and accept that, or with --accept-loss to drop them.`;
-    return { code: "paused", message: `${lost.message} So syncs have stopped. ${ways}` };
+    const keep = stepFor(snapshot.names, { ...FULL_BACKFILL, keepExpired: true });
+    const drop = stepFor(snapshot.names, { ...FULL_BACKFILL, acceptLoss: true });
+    const ways = reworded(
+      offering(
+        advice`Run ${keep} to keep those that the source lacks and accept that, or with ${option("acceptLoss")} to drop them.`,
+        drop,
+      ),
+      "Backfill it, and either keep those that the source lacks and accept that, or drop them.",
+    );
+    return { code: "paused", ...advice`${lost.message} So syncs have stopped. ${ways}` };
   }
-  const backfill = commandFor("backfill", snapshot.names, "--full");
+  const backfill = stepFor(snapshot.names, FULL_BACKFILL);
+  const revert = offering("revert the edit", stepFor(snapshot.names, { action: "edit" }));
   if (snapshot.live && changesNames(snapshot.live, snapshot.definition.rename)) {
     const problem = "rename has changed, and a sync would deliver some columns under two names.";
-    return { code: "paused", message: `${problem} Run ${backfill}, or revert the edit.` };
+    return { code: "paused", ...advice`${problem} Run ${backfill}, or ${revert}.` };
   }
   const cause = hasReason(snapshot, "sourceLocation")
     ? "The source location has changed, and a sync would mix data from both."
     : snapshot.onChange === "pause" && snapshot.reasons.length > 0
       ? `A backfill is recommended, and ${snapshot.reasons.every(isOfView) ? "onViewChange" : "onChange"} is pause.`
       : undefined;
-  return cause ? { code: "paused", message: `${cause} Run ${backfill}, revert the edit, or dismiss it.` } : undefined;
+  const dismiss = offering("dismiss it", stepFor(snapshot.names, { action: "dismiss" }));
+  return cause ? { code: "paused", ...advice`${cause} Run ${backfill}, ${revert}, or ${dismiss}.` } : undefined;
 }
 
 function rollbackDefinition({ live, displaced, previous, definition: config }: EntitySnapshot): Definition {

@@ -1,9 +1,11 @@
 import type { Impact } from "./backfill.js";
 import type { Delivered } from "./delivered.js";
 import type { Failure } from "./failure.js";
+import type { Advice } from "./next-step.js";
 import type { Blocker, Extent, ForecastLine, NextExpiry, RunKind, Trigger } from "./plan.js";
 import type { Reason } from "./reasons.js";
 import type { SliceState } from "./slice-state.js";
+import type { Warned } from "./warnings.js";
 import type { WithdrawalReport } from "./withdrawal.js";
 
 export interface Names {
@@ -29,7 +31,7 @@ export interface Recommendation {
 }
 
 /** The record of one run. A backfill or rollback that has published anything also has the fields of `Impact`. */
-export interface Run extends Names, Partial<Impact> {
+export interface Run extends Warned, Names, Partial<Impact> {
   readonly id: string;
   readonly kind: RunKind;
   readonly trigger: Trigger | null;
@@ -53,7 +55,6 @@ export interface Run extends Names, Partial<Impact> {
   /** A range backfill's slices. */
   readonly slices?: readonly SliceState[];
   readonly blockers: readonly Blocker[];
-  readonly warnings: readonly string[];
   readonly error?: Failure;
   /** The recommendation that remains after the run. */
   readonly recommendation?: Recommendation;
@@ -99,9 +100,8 @@ export type EventName =
   | "share.purged"
   | "previous.dropped";
 
-export interface Occurrence {
+export interface Occurrence extends Advice {
   readonly event: EventName;
-  readonly message: string;
   readonly details?: Readonly<Record<string, unknown>>;
   /** Who ran the command that led to it. */
   readonly actor?: string;

@@ -1,3 +1,4 @@
+import { advice } from "./advice.js";
 import type { Consent } from "./consent.js";
 import { counted } from "./phrases.js";
 import type { Blocker, Forecast } from "./plan.js";
@@ -38,13 +39,13 @@ export function guardShrink(
 export function shrinkBlocker(shrinkage: Shrinkage, maxShrink: number): Blocker | undefined {
   const { unit, before, after, flagged = 0, of = "entity" } = shrinkage;
   const removed = shrinkage.removed - flagged;
-  const advice = "Check the source and the settings; if this is right, run again with --allow-shrink.";
+  const ways = advice`Check the source and the settings; if this is right, run again with ${{ action: "amend", allowShrink: true }}.`;
   if (after === 0 && before > 0 && (flagged === 0 || removed > 0)) {
-    return { code: "shrink", message: `This would empty the ${of}, which holds ${counted(before, unit)}. ${advice}` };
+    return { code: "shrink", ...advice`This would empty the ${of}, which holds ${counted(before, unit)}. ${ways}` };
   }
   if (removed > NEGLIGIBLE[unit] && removed > before * maxShrink) {
     const size = `${removed.toLocaleString("en-US")} of ${counted(before, unit)}`;
-    return { code: "shrink", message: `This would remove ${size}, more than maxShrink (${maxShrink}). ${advice}` };
+    return { code: "shrink", ...advice`This would remove ${size}, more than maxShrink (${maxShrink}). ${ways}` };
   }
   return undefined;
 }

@@ -32,5 +32,7 @@ export interface SliceState extends Partial<Comparison> {
   readonly status: SliceStatus;
   /** Why the backfill left the slice unchanged. */
   readonly message?: string;
+  /** The message without flags, if it has any. */
+  readonly text?: string;
   readonly error?: Failure;
 }

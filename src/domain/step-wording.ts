@@ -14,6 +14,7 @@ export function flagOf(field: string): string {
 /** A step as a command that can be pasted into a shell, whatever the names in it. An amendment is only its flags. */
 export function commandOf(step: NextStep): string {
   if (step.action === "shell") return `freshet ${step.words}`;
+  if (step.action === "rebuild") return "freshet backfill --full";
   if ("backfillId" in step) return `freshet backfills ${step.action} ${step.backfillId}`;
   const options = new Map<string, unknown>(Object.entries(step));
   const flags = FLAGS.flatMap((field) => {
@@ -33,6 +34,8 @@ export function commandOf(step: NextStep): string {
       return line("dismiss", ...flags, "--note TEXT");
     case "undo":
       return line("undo", ...(step.run ? [] : ["--file KEY"]), ...flags);
+    case "unflag":
+      return line("backfill", "--clear");
     case "reinstate":
       return line("retire", "--undo");
     case "edit":
@@ -70,8 +73,10 @@ export function nounOf(step: NextStep): string {
 }
 
 const NOUNS = {
+  rebuild: "a full backfill",
   dismiss: "a dismissal",
   undo: "an undo",
+  unflag: "clearing the flag",
   reinstate: "a reinstatement",
   status: "the entity's status",
   history: "the entity's history",

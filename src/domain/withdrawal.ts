@@ -1,8 +1,10 @@
+import { advice } from "./advice.js";
 import { canonicalValue, type Definition, isOfColumns } from "./definition.js";
 import { columnSelection, type Entitlement, isSelectWithin, isWhereWithin, isWithin } from "./entitlement.js";
 import { describeExcluded, type Excluded, isAnyExcluded } from "./excluded.js";
 import type { Generation, Withdrawal } from "./generation.js";
 import { areGlobsWithin, canonicalGlobs, selectionOf } from "./globs.js";
+import type { Advice, NextStep } from "./next-step.js";
 import { counted, timeOf } from "./phrases.js";
 import { type Forecast, isEmpty } from "./plan.js";
 import { afterPrune, type BaselineWithEvidence } from "./pruning.js";
@@ -23,11 +25,10 @@ export interface WithdrawalReport {
 }
 
 /** Data that runs have withdrawn from a share, and that reverting the edit still puts back. */
-export interface Revertible {
+export interface Revertible extends Advice {
   readonly until: string;
   /** The settings to go back to. */
   readonly before: Pick<Definition, "select" | "exclude" | "where" | "globs">;
-  readonly message: string;
 }
 
 /** One step of a withdrawal, as far as the baseline and the evidence depend on it. */
@@ -185,16 +186,16 @@ export function withAgedRows(
   };
 }
 
-/** `prune` is the command that removes the withdrawn data for good, as a message quotes it. */
+/** `prune` is the step that removes the withdrawn data for good. */
 export function revertibleOf(
   { select, exclude, where, globs, at }: Withdrawal,
   keepUnusedFor: number,
-  prune: string,
+  prune: NextStep,
 ): Revertible {
   const until = new Date(at + keepUnusedFor).toISOString();
   const revert = `Reverting the edit by ${timeOf(until)} UTC puts it back, on the next run.`;
-  const message = `What the config excludes has been withdrawn. ${revert} To remove it for good now, run ${prune}.`;
-  return { until, before: { select, exclude, where, globs }, message };
+  const said = advice`What the config excludes has been withdrawn. ${revert} To remove it for good now, run ${prune}.`;
+  return { until, before: { select, exclude, where, globs }, ...said };
 }
 
 function isOfEntitlement(item: Evidence): boolean {

@@ -2,6 +2,7 @@ import type { LogSlot } from "../../state/log-slots.js";
 import { namesOf, type Scope, type Selected, select } from "../config/config.js";
 import { describeProblem, type Problem } from "../config/problems.js";
 import type { ConfigWatch } from "../config/watch.js";
+import { advice, seeing } from "../domain/advice.js";
 import type { BackfillRequest, BackfillStatus } from "../domain/backfill.js";
 import type { Consent, Seen } from "../domain/consent.js";
 import type { ErasureRecord } from "../domain/erasure.js";
@@ -343,7 +344,7 @@ export class Engine {
     throw new FreshetError(
       "usage",
       `There is no open gap in ${periods.join(" or ")}.`,
-      "`freshet status` lists the gaps.",
+      advice`${seeing("status", "The status")} lists the gaps.`,
     );
   }
 

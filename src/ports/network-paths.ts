@@ -1,5 +1,7 @@
 // Resolves paths that may lie on a network mount, in bounded time.
+
 import { createInterface } from "node:readline";
+import { advice, shell } from "../domain/advice.js";
 import { SECOND } from "../domain/duration.js";
 import { explain, FreshetError } from "../domain/errors.js";
 import { lineOf, readLine, writeLine } from "./blocking-lines.js";
@@ -118,7 +120,7 @@ export async function requireAnswer(path: string, signal: AbortSignal, timeout =
       throw new FreshetError(
         "unreachable",
         `${one} leads to ${answers[at]}, which wasn't known when the config was checked, since its mount didn't answer.`,
-        "Run again, or restart `freshet serve` or the worker.",
+        advice`Run again, or restart ${shell("serve")} or the worker.`,
       );
     }
     assumed.delete(one);

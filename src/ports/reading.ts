@@ -24,7 +24,7 @@ export async function consumeFile<Result>(
   } catch (error) {
     if (!isTransient(error)) throw error;
     const problem = `${error.problem} Gave up after ${ATTEMPTS} attempts.`;
-    throw new FreshetError(error.code, problem, error.nextStep, { cause: error });
+    throw new FreshetError(error.code, problem, error.parts.nextStep, { cause: error });
   }
 }
 

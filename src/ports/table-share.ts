@@ -1,3 +1,4 @@
+import { advice, seeing } from "../domain/advice.js";
 import type { Bound, TimeHistogram } from "../domain/bound.js";
 import type { Span } from "../domain/contents.js";
 import { FreshetError } from "../domain/errors.js";
@@ -277,7 +278,11 @@ export interface Damage {
 /** The error for a commit whose `base` is not the target's mark. */
 export function markMoved(place: string): FreshetError {
   const problem = `Something else has written to ${place} during this run.`;
-  return new FreshetError("superseded", problem, "Nothing was changed. See `freshet status`.");
+  return new FreshetError(
+    "superseded",
+    problem,
+    advice`Nothing was changed. See ${seeing("status", "the entity's status")}.`,
+  );
 }
 
 /** Fails unless a share has loaded as many rows as the batch holds. Call it before committing. */

@@ -1,3 +1,4 @@
+import { advice, shell, withMessage } from "../domain/advice.js";
 import { quoted } from "../domain/phrases.js";
 import {
   type Activity,
@@ -34,7 +35,8 @@ export class Caller {
     const secret = bearerIn(authorization);
     if (secret === undefined) throw new HttpError("unauthorized", "Send a token, as `Authorization: Bearer <token>`.");
     const token = tokens.find(secret);
-    if (!token) throw new HttpError("unauthorized", "The token is unknown or revoked. `freshet token add` makes one.");
+    if (!token)
+      throw new HttpError("unauthorized", advice`The token is unknown or revoked. ${shell("token add")} makes one.`);
     this.token = token;
     this.#service = service;
     this.engine = service.engine(token.name);
@@ -110,7 +112,7 @@ export class Caller {
   maskedError(error: unknown, about: Subject): unknown {
     const isTold = error instanceof FreshetError && (error.code === "usage" || error.code === "superseded");
     if (!isTold || this.token.role === "admin" || !this.#service.guardTest()(about)) return error;
-    return new HttpError(error.code, shortened(error.message, error.alertText));
+    return new HttpError(error.code, withMessage(error, shortened(error.message, error.alertText)));
   }
 
   #sees(transfer: string): boolean {

@@ -1,4 +1,6 @@
+import { withMessage } from "../domain/advice.js";
 import { ALERT_EVENTS } from "../domain/alert.js";
+import type { Advice } from "../domain/next-step.js";
 import { counted } from "../domain/phrases.js";
 import type { EventName, Names } from "../domain/run.js";
 
@@ -21,7 +23,7 @@ const PLAIN_FIELDS = words(`
 
 /** Fields whose whole value comes from the config or a request, is made of counts, or is what alerts carry. */
 const PLAIN_TREES = words(`
-  config definition dismissed entitlement forecast freshness overrides problems reasons steps summary withdrawn`);
+  config definition dismissed entitlement forecast freshness overrides problems reasons restores steps summary withdrawn`);
 
 /** Fields whose `message` is made of names and counts, or is what alerts carry, unless it has an `alertText`. */
 const PLAIN_MESSAGES = words("backfillBlockers blockers exposed leftovers undecided unusedSlots withdrawal");
@@ -80,9 +82,13 @@ export function withoutData(answer: unknown, about: Subject, isGuarded: (subject
     const told = typeof message === "string" ? dataFreeMessage(message, fields, field) : message;
     return mapFields(fields, (inner, name) => {
       if (name === "message" && typeof message === "string") return told;
-      if (name === "alertText") return undefined;
+      if (name === "alertText" || name === "advice") return undefined;
       // A `text` is its message in other words.
-      if (name === "text" && typeof message === "string") return told === message ? inner : undefined;
+      if (name === "text" && typeof message === "string" && told !== message) {
+        const steps = fields.steps as Advice["steps"];
+        return withMessage({ message, steps }, String(told)).text;
+      }
+      if (name === "text" && typeof message === "string") return inner;
       // A leftover's `cause` is a code. That of a log line may be an error's message.
       return name === "cause" && field === "leftovers" ? inner : visit(inner, name, subject);
     });

@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { adviceOf } from "../domain/advice.js";
 import type { Seen } from "../domain/consent.js";
 import type { Blocker, Failure, Freshet, Scope } from "../index.js";
 import { errorFields } from "./http-error.js";
@@ -35,10 +36,7 @@ export function failureReply<Result extends object>(
   if (blockers.length > 0) return [409, { blockers, ...result }];
   const failure = outcomes.every(({ error }) => error) ? outcomes[0]?.error : undefined;
   return (
-    failure && [
-      502,
-      { error: { code: failure.code, message: failure.message, alertText: failure.alertText }, ...result },
-    ]
+    failure && [502, { error: { code: failure.code, ...adviceOf(failure), alertText: failure.alertText }, ...result }]
   );
 }
 

@@ -1,6 +1,9 @@
 import { z } from "@hono/zod-openapi";
+import { adviceOf, type Wording } from "../domain/advice.js";
+import { textOf } from "../domain/next-step.js";
 import { ConfigError, FreshetError, type Problem } from "../index.js";
 import { problems } from "./schemas/config.js";
+import { adviceFields } from "./schemas/next-step.js";
 import { alertText } from "./schemas/plans.js";
 
 const STATUSES = {
@@ -18,21 +21,23 @@ const STATUSES = {
 
 export const errorFields = z.object({
   code: z.string(),
-  message: z.string(),
+  ...adviceFields,
   alertText,
   problems: problems.optional(),
 });
 export const errorBody = z.object({ error: errorFields }).meta({ id: "Error" });
 
-/** An answer of "no", whose message is fit for the caller. */
+/** An answer of "no", whose message is fit for the caller: it names fields, and not flags. */
 export class HttpError extends Error {
   readonly status: (typeof STATUSES)[keyof typeof STATUSES];
   readonly body: z.output<typeof errorBody>;
 
-  constructor(code: keyof typeof STATUSES, message: string, found?: readonly Problem[]) {
+  constructor(code: keyof typeof STATUSES, wording: Wording, found?: readonly Problem[]) {
+    const said = adviceOf(wording);
+    const message = textOf(said);
     super(message);
     this.status = STATUSES[code];
-    this.body = { error: { code, message, problems: found && [...found] } };
+    this.body = { error: { code, message, steps: said.steps, problems: found && [...found] } };
   }
 }
 
@@ -41,6 +46,6 @@ export function httpErrorOf(error: unknown): HttpError | undefined {
   if (error instanceof HttpError) return error;
   if (error instanceof ConfigError) return new HttpError("config", error.message, error.problems);
   if (error instanceof FreshetError && (error.code === "usage" || error.code === "superseded"))
-    return new HttpError(error.code, error.message);
+    return new HttpError(error.code, error);
   return undefined;
 }

@@ -1,4 +1,5 @@
 import type { Workers } from "../config/workers.js";
+import { advice, shell } from "../domain/advice.js";
 import { explain, FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import type { QueueLog } from "./messages.js";
@@ -42,7 +43,7 @@ export class WorkerWatchdog {
     let cause = new FreshetError(
       "unreachable",
       `No worker has taken a unit from the task queue ${quoted(taskQueue)} in the namespace ${quoted(namespace)}.`,
-      "Start `freshet worker` with this config and run again, or raise `workers.waitForWorker`.",
+      advice`Start ${shell("worker")} with this config and run again, or raise \`workers.waitForWorker\`.`,
     );
     try {
       const seen = Math.min(await this.#lastSignOfLife(), Date.now());

@@ -13,6 +13,7 @@ import { maskedColumns } from "./012-masked-columns.js";
 import { openingReceipts } from "./013-opening-receipts.js";
 import { erasures } from "./014-erasures.js";
 import { alertTexts } from "./015-alert-texts.js";
+import { backfillAdvice } from "./016-backfill-advice.js";
 
 /** The migrations, in order. A database's `user_version` is how many it has had. Never edit a released one. */
 export const MIGRATIONS: readonly string[] = [
@@ -31,4 +32,5 @@ export const MIGRATIONS: readonly string[] = [
   openingReceipts,
   erasures,
   alertTexts,
+  backfillAdvice,
 ];

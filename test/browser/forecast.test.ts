@@ -67,8 +67,7 @@ test("a flagged backfill that runs find blocked isn't called live, and can be de
   await textOf(page.getByRole("table", { name: "Transfers" })).toContain("Backfill blocked");
   await link(page, "sales").click();
   await textOf(page.getByRole("table", { name: "Entities" })).toContain("Backfill blocked");
-  await button(page, "Decide").click();
-  await page.getByRole("dialog").getByText("Keep it").click();
+  await button(page, "Keep the history").click();
   await button(page.getByRole("dialog"), "Backfill on next run").click();
   await textOf(page.getByRole("table", { name: "Entities" })).toContain("Live");
   expect((await project.run()).kept.files).toBe(1);

@@ -73,5 +73,5 @@ test("of all that the API can tell an operator, only free text is withheld", asy
       return value;
     },
   );
-  expect([...withheld].sort()).toEqual(["improvements", "message", "obstacle", "unknown", "warnings"]);
+  expect([...withheld].sort()).toEqual(["improvements", "message", "obstacle", "text", "unknown", "warnings"]);
 });

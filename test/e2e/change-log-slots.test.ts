@@ -320,7 +320,7 @@ describe.skipIf(!hasPostgres)("the replication slot", () => {
   ])("is dropped by the next run when its last entity %s", async (_, edit) => {
     const project = await started();
     project.set(edit);
-    expect((await project.cli("status")).stdout).toContain("The next `freshet run` drops it.");
+    expect((await project.cli("status")).stdout).toContain("The next run drops it.");
     await project.engine().run();
     expect(await project.database.slots()).toEqual([]);
     expect((await project.engine().status()).unusedSlots).toEqual([]);

@@ -55,7 +55,7 @@ test("a refused request stores nothing, and a valid one then runs", async () => 
   const project = await (await createDailyProject()).deliver(1, 2);
   const before = [await project.records(), await project.engine().history()];
   const run = await project.tryRange(2, 1);
-  expect(run.blockers).toEqual([
+  expect(run.blockers).toMatchObject([
     { code: "range", message: expect.stringContaining(`--from ${day(1)} --to ${day(2)}`) },
   ]);
   expect([await project.records(), await project.engine().history()]).toEqual(before);
@@ -90,7 +90,7 @@ test("a schedule with no clear window offers no time, and a rate limit lengthens
   const blockers = async (set) =>
     (await project.plan("backfill", { range: { from: day(1), to: day(1) }, set })).blockers;
   transfer(project, { schedule: "* * * * *" });
-  expect(await blockers({})).toEqual([
+  expect(await blockers({})).toMatchObject([
     { code: "schedule", message: expect.stringMatching(/No window is long enough/) },
   ]);
   transfer(project, { schedule: "0 2 * * *" });
@@ -114,7 +114,7 @@ test("a full backfill says that a range's controls do nothing", async () => {
 
 test("a table with nothing to slice by says what to set", async () => {
   const project = await (await createDailyProject({ from: "duckdb", partition: undefined, cursor: "id" })).deliver(1);
-  expect((await project.tryRange(1, 1)).blockers).toEqual([
+  expect((await project.tryRange(1, 1)).blockers).toMatchObject([
     { code: "range", message: expect.stringMatching(/"id" is BIGINT.*partition\.column/) },
   ]);
 });

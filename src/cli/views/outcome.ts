@@ -1,5 +1,5 @@
 import { sentenceOf } from "../../domain/forecast.js";
-import { nextStep } from "../../domain/recommended-steps.js";
+import { resolutionOf } from "../../domain/recommended-steps.js";
 import type { Names } from "../../domain/run.js";
 import type { Blocker, Failure, Recommendation } from "../../index.js";
 import { notes } from "./text.js";
@@ -33,7 +33,7 @@ export function recommendationLines(names: Names, recommendation: Recommendation
     "Backfill recommended:",
     ...reasons.map(({ message }) => `  - ${message.replaceAll("\n", "\n      ")}`),
     ...outlookLines(recommendation),
-    `Next: ${nextStep(names, reasons)}`,
+    `Next: ${resolutionOf(names, reasons).message}`,
   ];
 }
 

@@ -1,6 +1,8 @@
 import { isOfColumns } from "../../domain/definition.js";
-import { commandFor, counted } from "../../domain/phrases.js";
+import { stepFor } from "../../domain/next-step.js";
+import { counted } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
+import { commandOf } from "../../domain/step-wording.js";
 import type { Reason, Review } from "../../index.js";
 import type { Markup } from "./markup.js";
 
@@ -82,7 +84,7 @@ function whoLines(names: readonly Names[], { name }: Markup): string[] {
 
 function pruneLine(names: readonly Names[], markup: Markup): string {
   const [first] = names;
-  const example = first ? markup.command(commandFor("prune", first).slice(1, -1)) : "";
+  const example = first ? markup.command(commandOf(stepFor(first, { action: "prune" }))) : "";
   return `What is excluded stays readable until ${names.length > 1 ? "each is pruned, as with " : ""}${example}.`;
 }
 

@@ -52,6 +52,7 @@ export function plansView(plans: readonly Preview[]): string[] {
     const { recommendation, forecast, fingerprint } = plan;
     const isSync = plan.kind === "sync";
     return [
+      ...(plan.restores ? [plan.restores.message] : []),
       ...(plan.withdrawal ? [plan.withdrawal.message] : []),
       ...(isSync || plan.slices ? [] : (recommendation?.reasons ?? []).map(({ message }) => `Reason: ${message}`)),
       ...sliceLines(plan.slices ?? []),

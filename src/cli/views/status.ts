@@ -1,6 +1,8 @@
-import { commandFor, counted, isCommand, listed, sizeOf, timeOf } from "../../domain/phrases.js";
+import { type EntityAction, FULL_BACKFILL, stepFor } from "../../domain/next-step.js";
+import { counted, listed, sizeOf, timeOf } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import { describeRange, rangesOf } from "../../domain/slices.js";
+import { commandOf } from "../../domain/step-wording.js";
 import type { ArchiveSize, EntityStatus, Leftover, LogStanding, TransferStatus, UnusedSlot } from "../../index.js";
 import { describeBackfill } from "./backfills.js";
 import { outcomeLines, outlookLines, recommendationLines } from "./outcome.js";
@@ -84,10 +86,7 @@ function reconciledLines({ reconciledAt, lastRun }: EntityStatus): string[] {
 
 function improvementLines(names: Names, improvements: readonly string[]): string[] {
   if (improvements.length === 0) return [];
-  return [
-    ...improvements,
-    `Syncs keep the share's columns as they are until ${commandFor("backfill", names, "--full")}.`,
-  ];
+  return [...improvements, `Syncs keep the share's columns as they are until ${inBackticks(names, FULL_BACKFILL)}.`];
 }
 
 export function isCutOff({ state, lastRun, backfills }: EntityStatus): boolean {
@@ -102,7 +101,7 @@ function undoneLines(names: Names, undone: EntityStatus["undone"]): string[] {
   return [...new Set(undone.map(({ run }) => run))].map((run) => {
     const files = undone.filter((one) => one.run === run).flatMap(({ file }) => file ?? []);
     const what = files.length > 0 ? listed(files) : `the rows of the sync ${run}`;
-    const clear = commandFor("undo", names, `${run === null ? "--file KEY" : `--run ${run}`} --clear`);
+    const clear = inBackticks(names, { action: "undo", run: run ?? undefined, clear: true });
     return `Undone, and kept out until changed in the source: ${what}. ${clear} ends that.`;
   });
 }
@@ -111,12 +110,12 @@ const MOST_GAP_LINES = 10;
 
 /** A frozen gap can't be filled, and has a warning instead. */
 function gapLines(names: Names, all: EntityStatus["gaps"]): string[] {
-  const gaps = all.filter(({ command }) => isCommand(command, "backfill"));
+  const gaps = all.filter(({ steps }) => steps[0]?.action === "backfill");
   return [true, false, null].flatMap((inSource) => {
     const ranges = rangesOf(gaps.filter((gap) => gap.inSource === inSource).map(({ slice }) => slice));
     const lines = ranges.slice(-MOST_GAP_LINES).map((range) => {
-      const fill = commandFor("backfill", names, `--from ${range.from} --to ${range.to}`);
-      const dismiss = commandFor("dismiss", names, `--gap ${describeRange(range).replace(" to ", "..")} --note TEXT`);
+      const fill = inBackticks(names, { action: "backfill", mode: "range", ...range });
+      const dismiss = inBackticks(names, { action: "dismiss", gap: describeRange(range).replace(" to ", "..") });
       const advice =
         inSource === false
           ? `The source doesn't have it. Once it does, fill it with ${fill}; or record that it never will with ${dismiss}.`
@@ -127,4 +126,8 @@ function gapLines(names: Names, all: EntityStatus["gaps"]): string[] {
       ? [`${ranges.length - lines.length} earlier gaps are listed under --json.`, ...lines]
       : lines;
   });
+}
+
+function inBackticks(names: Names, action: EntityAction): string {
+  return `\`${commandOf(stepFor(names, action))}\``;
 }

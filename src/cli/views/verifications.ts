@@ -1,5 +1,7 @@
+import { advice } from "../../domain/advice.js";
 import { isDrift } from "../../domain/drift.js";
-import { commandFor, counted } from "../../domain/phrases.js";
+import { stepFor } from "../../domain/next-step.js";
+import { counted } from "../../domain/phrases.js";
 import { ABOUT_UNDECIDED } from "../../domain/verdicts.js";
 import type { Verification } from "../../index.js";
 import { outcomesView } from "./outcome.js";
@@ -32,6 +34,8 @@ function linesOf(verification: Verification): string[] {
     ...(found.length > rows.length ? ["More are listed under --json."] : []),
     ...(waiting ? [`The next sync delivers ${waiting}.`] : []),
     ...(repair?.status === "succeeded" ? [drift ? "Repaired what could be." : "Repaired."] : []),
-    ...(!repair && isRepairable ? [`Next: ${commandFor("verify", verification, "--repair")}.`] : []),
+    ...(!repair && isRepairable
+      ? [advice`Next: ${stepFor(verification, { action: "verify", repair: true })}.`.message]
+      : []),
   ];
 }

@@ -43,7 +43,7 @@ export interface Review {
 }
 
 const CHANGES = {
-  removed: "Removed. Its data stays in the share, and readable, until it is retired with --leftovers.",
+  removed: "Removed. Its data stays in the share, and readable, until it is retired as a leftover.",
   added: "Added. Its first run is a backfill.",
   disabled: "Disabled. Nothing runs it; its data and its grants stay.",
   enabled: "Enabled again.",

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { advice, adviceOf, firstCommand, joinAdvice, type Wording } from "../../domain/advice.js";
 import { type Alert, type AlertEvent, isAlertEvent } from "../../domain/alert.js";
 import { sentenceOf } from "../../domain/forecast.js";
-import { commandFor } from "../../domain/phrases.js";
-import { commandIn } from "../../domain/recommended-steps.js";
+import { stepFor } from "../../domain/next-step.js";
 import type { Names, Occurrence, Run } from "../../domain/run.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
@@ -15,10 +15,10 @@ const DEFAULT_URL = "http://127.0.0.1:8470";
 /** Adds an event to the history, and its alert, if it has one, to the outbox, in one transaction. */
 export function recordEvent(context: Context, names: Names, occurrence: Occurrence): void {
   const { state, actor } = context;
-  const { event, message, details } = occurrence;
+  const { event, details } = occurrence;
   state.transaction(() => {
     state.history.addEvent(state.entities.register(names), context.now(), { ...occurrence, actor });
-    if (isAlertEvent(event)) raise(context, names, event, message, details);
+    if (isAlertEvent(event)) raise(context, names, event, occurrence, details);
   });
 }
 
@@ -33,7 +33,7 @@ export function alertOnRun(context: Context, run: Run, { error, blockers }: RunC
     error?.message === run.error?.message && blockers.every(({ message }, at) => message === run.blockers[at]?.message);
   const more = isWhole
     ? ""
-    : ` The full message may quote the data, so it is only in the run's log and in ${commandFor("history", run)}.`;
+    : advice` The full message may quote the data, so it is only in the run's log and in ${stepFor(run, { action: "history" })}.`;
   const entity = state.entities.register(run);
   state.transaction(() => {
     if (status === "succeeded") {
@@ -41,7 +41,7 @@ export function alertOnRun(context: Context, run: Run, { error, blockers }: RunC
       if (kind !== "sync") state.entities.setNote(entity, "blocked", undefined);
     } else if (error && error.code !== "interrupted" && (error.code !== "superseded" || backfillId !== null)) {
       if (!state.entities.setNote(entity, "failing", `${kind}:${error.code}`)) return;
-      raise(context, run, "run.failed", `The ${kind} failed. ${error.message}${more}`, {
+      raise(context, run, "run.failed", advice`The ${kind} failed. ${error}${more}`, {
         runId,
         kind,
         backfillId,
@@ -49,8 +49,8 @@ export function alertOnRun(context: Context, run: Run, { error, blockers }: RunC
       });
     } else if (blockers.some(({ code }) => code !== "overlap" && code !== "paused")) {
       const codes = blockers.map(({ code }) => code).join();
-      const sentences = [...blockers.map((blocker) => blocker.message), ...forecast.map(sentenceOf)];
-      const message = `A ${kind} is blocked. ${sentences.join(" ")}${more}`;
+      const sentences = [...blockers, ...forecast.map(sentenceOf)];
+      const message = advice`A ${kind} is blocked. ${joinAdvice(sentences)}${more}`;
       // A blocked sync is reported as a failed run, since it too delivers nothing.
       const [note, event] =
         kind === "sync" ? (["failing", "run.failed"] as const) : (["blocked", "backfill.blocked"] as const);
@@ -76,7 +76,7 @@ export function raise(
   context: Context,
   { transfer, entity }: Names,
   event: AlertEvent,
-  message: string,
+  wording: Wording,
   details: Occurrence["details"],
 ): void {
   const { state } = context;
@@ -85,14 +85,15 @@ export function raise(
   if (selected && stoppageOf(state, selected)) return;
   const now = context.now();
   const base = (config.publicUrl ?? state.fact("serviceUrl") ?? DEFAULT_URL).replace(/\/+$/, "");
+  const said = adviceOf(wording);
   const alert: Alert = {
     id: randomUUID(),
     event,
     transfer,
     entity,
     at: new Date(now).toISOString(),
-    message,
-    command: commandIn(message),
+    message: said.message,
+    command: firstCommand(said),
     link: `${base}/transfers/${encodeURIComponent(transfer)}`,
     ...details,
   };

@@ -28,5 +28,5 @@ export async function damageWarnings(holder: Holder): Promise<string[]> {
   const files = new Set([...chunks.values()].map(({ segment }) => segment)).size;
   if (files === 0) return [];
   const problem = `The archive lacks ${counted(files, "file")} that this entity needs.`;
-  return [`${problem} Put them back, or the next \`freshet run\` recovers what the source and the share still have.`];
+  return [`${problem} Put them back, or the next run recovers what the source and the share still have.`];
 }

@@ -119,7 +119,7 @@ export class SegmentFiles {
 
   #lacking(): FreshetError {
     const problem = "Some of the archive's files are missing.";
-    const nextStep = "Put them back, or let `freshet run` recover what the source and the share still have.";
+    const nextStep = "Put them back, or let the next run recover what the source and the share still have.";
     return new FreshetError("notFound", problem, nextStep, { dataFree: true });
   }
 }

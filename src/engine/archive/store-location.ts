@@ -1,5 +1,6 @@
 import { withdrawnFrom } from "../../../state/generations.js";
 import type { State } from "../../../state/state.js";
+import { advice, shell } from "../../domain/advice.js";
 import { FreshetError } from "../../domain/errors.js";
 import { counted } from "../../domain/phrases.js";
 import type { SourceFile } from "../../domain/source-file.js";
@@ -132,6 +133,6 @@ async function requireFiles(
           `archive.store has changed, and ${folderAt(here)} lacks ${lacking} of the archive.`,
           `Copy all that is in ${folderAt(before)} there, or revert the setting`,
         ];
-  const nextStep = `${fix}. If the files are gone for good, run \`freshet state abandon-archive\`.`;
+  const nextStep = advice`${fix}. If the files are gone for good, run ${shell("state abandon-archive")}.`;
   throw new FreshetError("config", problem, nextStep, { dataFree: true });
 }

@@ -1,8 +1,10 @@
 import type { Selected } from "../../config/config.js";
 import { runSettings } from "../../config/run-settings.js";
+import { advice, option } from "../../domain/advice.js";
 import { type BackfillOptions, type BackfillRequest, DEFAULT_BACKFILL_OPTIONS } from "../../domain/backfill.js";
 import { FreshetError } from "../../domain/errors.js";
 import { parseInstant } from "../../domain/instant.js";
+import type { Advice } from "../../domain/next-step.js";
 import { quoted } from "../../domain/phrases.js";
 import { firstSlice, lastSlice, parseSlice, type Slice } from "../../domain/slices.js";
 import type { Context } from "../context/context.js";
@@ -12,15 +14,15 @@ import { slicingOf } from "../entity/slicing.js";
 export function backfillOptions({ actor }: Context, selected: Selected, request: BackfillRequest): BackfillOptions {
   const { range, sequential = false, maxActive = 1, reprocess = "completed", set = {} } = request;
   if (sequential && (request.order === "newest" || maxActive > 1)) {
-    const problem = "--sequential goes oldest first, one slice at a time.";
-    throw new FreshetError("usage", problem, "Leave out --order and --max-active.");
+    const problem = advice`${option("sequential")} goes oldest first, one slice at a time.`;
+    throw new FreshetError("usage", problem, advice`Leave out ${option("order")} and ${option("maxActive")}.`);
   }
   const { grain } = slicingOf(selected);
   return {
     ...DEFAULT_BACKFILL_OPTIONS,
     mode: range ? "range" : "full",
-    from: range?.from === undefined ? null : firstSlice(periodOf("--from", range.from), grain),
-    to: range?.to === undefined ? null : lastSlice(periodOf("--to", range.to), grain),
+    from: range?.from === undefined ? null : firstSlice(periodOf("from", range.from), grain),
+    to: range?.to === undefined ? null : lastSlice(periodOf("to", range.to), grain),
     order: sequential ? "oldest" : (request.order ?? "newest"),
     sequential,
     maxActive,
@@ -36,16 +38,20 @@ export function backfillOptions({ actor }: Context, selected: Selected, request:
 }
 
 /** Parses the hour, day or month that a command-line flag gives, or throws a usage error. */
-export function periodOf(flag: string, text: string): Slice {
+export function periodOf(field: string | Advice, text: string): Slice {
   const period = parseSlice(text);
   if (period) return period;
   const forms = "Give a day such as 2026-09-03, an hour such as 2026-09-03T14, or a month such as 2026-09.";
-  throw new FreshetError("usage", `${flag} ${quoted(text)} is not a date.`, forms);
+  throw new FreshetError(
+    "usage",
+    advice`${typeof field === "string" ? option(field) : field} ${quoted(text)} is not a date.`,
+    forms,
+  );
 }
 
 function instantOf(text: string, timezone: string): number {
   const instant = parseInstant(text, timezone);
   if (instant !== undefined) return instant;
   const forms = `Give one such as 2026-09-03T02:00, which is read in ${timezone}, or 2026-09-03T02:00:00Z.`;
-  throw new FreshetError("usage", `--at ${quoted(text)} is not a time.`, forms);
+  throw new FreshetError("usage", advice`${option("at")} ${quoted(text)} is not a time.`, forms);
 }

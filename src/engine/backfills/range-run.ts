@@ -1,4 +1,5 @@
 import type { SliceRecord } from "../../../state/slices.js";
+import { advice, adviceOf } from "../../domain/advice.js";
 import type { SliceOptions } from "../../domain/backfill.js";
 import { explain, FreshetError } from "../../domain/errors.js";
 import { Blocked } from "../../domain/plan.js";
@@ -140,7 +141,7 @@ export class RangeRun {
       if (slices.length > 1) return each({ status: "queued" });
       if (error instanceof Blocked)
         return each(
-          { status: "failed", error: { code: "checkFailed", message: error.message, alertText: error.alertText } },
+          { status: "failed", error: { code: "checkFailed", ...adviceOf(error.blocker), alertText: error.alertText } },
           error,
         );
       return each({ status: "failed", error: job.failure(error) }, explain(error, job.label));
@@ -205,6 +206,6 @@ function trialFailure(slice: Slice, error: Blocked | FreshetError): Error {
   const problem = `The trial slice, ${slice}, failed its checks, so the backfill stopped and changed nothing.`;
   const alertText = `${problem} ${error.alertText}`;
   return error instanceof Blocked
-    ? new Blocked({ ...error.blocker, message: `${problem} ${error.message}` }, alertText)
-    : new FreshetError("checkFailed", problem, error.message, { alertText });
+    ? new Blocked({ ...error.blocker, ...advice`${problem} ${error.blocker}` }, alertText)
+    : new FreshetError("checkFailed", problem, error, { alertText });
 }

@@ -1,4 +1,6 @@
+import { advice, joinAdvice, type Wording } from "../../domain/advice.js";
 import { FreshetError, summaryOf } from "../../domain/errors.js";
+import type { Advice } from "../../domain/next-step.js";
 import { counted } from "../../domain/phrases.js";
 import type { SliceState } from "../../domain/slice-state.js";
 import { describeSlices } from "../../domain/slices.js";
@@ -58,7 +60,7 @@ export async function previewRange(
   warnOfExpired(run, progress, attempt);
   const failed = progress.having("failed");
   if (failed.length === 0) return undefined;
-  const problem = `${counted(failed.length, "slice")} would fail:${lines(failed, ({ error }) => error?.message)}\n `;
+  const problem = advice`${counted(failed.length, "slice")} would fail:${lines(failed, ({ error }) => error)}\n `;
   throw new FreshetError("slicesFailed", problem, "Correct that first.");
 }
 
@@ -85,18 +87,18 @@ function slicesFailed(
 ): FreshetError {
   const problem = `${counted(failed.length, "slice")} failed, and kept ${failed.length === 1 ? "its" : "their"} old data:`;
   const rest = unreached.length > 0 ? `It stopped before ${describeSlices(unreached.map(({ slice }) => slice))}. ` : "";
-  const retry = `${rest}Correct that, and run \`freshet backfills retry ${backfill}\`.`;
+  const retry = advice`${rest}Correct that, and run ${{ action: "retry", backfillId: backfill }}.`;
   const withoutData = lines(
     failed,
     ({ slice, error }) => run.alertTextOf(slice) ?? summaryOf(error?.code ?? "internal"),
   );
-  return new FreshetError("slicesFailed", `${problem}${lines(failed, ({ error }) => error?.message)}\n `, retry, {
-    alertText: `${problem}${withoutData}\n  ${retry}`,
+  return new FreshetError("slicesFailed", advice`${problem}${lines(failed, ({ error }) => error)}\n `, retry, {
+    alertText: advice`${problem}${withoutData}\n  ${retry}`,
   });
 }
 
-function lines(failed: readonly SliceState[], why: (state: SliceState) => string | undefined): string {
-  const shown = failed.slice(0, MOST_SHOWN).map((state) => `\n  ${state.slice}: ${why(state)}`);
+function lines(failed: readonly SliceState[], why: (state: SliceState) => Wording | undefined): Advice {
+  const shown: Wording[] = failed.slice(0, MOST_SHOWN).map((state) => advice`\n  ${state.slice}: ${why(state) ?? ""}`);
   if (failed.length > MOST_SHOWN) shown.push(`\n  … and ${failed.length - MOST_SHOWN} more.`);
-  return shown.join("");
+  return joinAdvice(shown, "");
 }

@@ -1,5 +1,6 @@
 import type { Backfill } from "../../../state/backfills.js";
 import { runSettings } from "../../config/run-settings.js";
+import { adviceOf, joinAdvice, type Wording } from "../../domain/advice.js";
 import { DEFAULT_BACKFILL_OPTIONS, isUnfinished } from "../../domain/backfill.js";
 import type { StoredConsent } from "../../domain/consent.js";
 import { newId } from "../../domain/ids.js";
@@ -64,9 +65,10 @@ export function endBackfill(
   { state, now }: Context,
   id: string,
   status: "succeeded" | "failed" | "cancelled",
-  message: string | null,
+  why: Wording | null,
   alertText: string | null = null,
 ): void {
+  const said = why === null ? null : adviceOf(why);
   state.transaction(() => {
     const backfill = state.backfills.get(id);
     if (!backfill || !isUnfinished(backfill.status)) return;
@@ -74,7 +76,8 @@ export function endBackfill(
     // A full backfill that has failed keeps its finished units for the next attempt.
     state.backfills.update(id, {
       status,
-      message,
+      message: said?.message ?? null,
+      advice: (said?.text ?? said?.steps) ? said : null,
       alertText,
       updatedAt: now(),
       ...(status !== "failed" && { building: false }),
@@ -91,10 +94,9 @@ export function endWithRun(context: Context, id: string, { status, error, blocke
   // The cure for any other failure may be to correct the source's rows, which the next attempt must then read.
   if (building && !(error && WORTH_RETRYING.includes(error.code)))
     context.state.entities.setNote(entity, "tableParts", undefined);
-  const message = error?.message ?? blockers.map((blocker) => blocker.message).join(" ");
   const alertText = error ? error.alertText : blockers.map((one) => one.alertText ?? one.message).join(" ");
   if (status === "succeeded") endBackfill(context, id, "succeeded", null);
-  else endBackfill(context, id, "failed", message, alertText);
+  else endBackfill(context, id, "failed", error ?? joinAdvice(blockers), alertText);
 }
 
 /** The request that goes on with a stored backfill. */

@@ -2,6 +2,7 @@ import type { Backfill } from "../../../state/backfills.js";
 import type { State } from "../../../state/state.js";
 import { type BackfillOptions, type BackfillStatus, type Impact, isUnfinished } from "../../domain/backfill.js";
 import { asWritten, type WrittenDefinition } from "../../domain/definition.js";
+import type { NextStep } from "../../domain/next-step.js";
 import type { Names } from "../../domain/run.js";
 import type { SliceState, SliceStatus } from "../../domain/slice-state.js";
 import { isCutOff } from "../entity/claims.js";
@@ -21,6 +22,9 @@ export interface BackfillSummary
   readonly message: string | null;
   /** The message without any value from the data, if that is known. */
   readonly alertText?: string;
+  /** As in `Advice`. */
+  readonly text?: string;
+  readonly steps?: readonly NextStep[];
   readonly fingerprint: string;
   readonly sliceCounts: Partial<Record<SliceStatus, number>>;
   readonly createdAt: string;
@@ -42,7 +46,7 @@ export interface BackfillDetail extends BackfillSummary {
 }
 
 export function summaryOf(state: State, backfill: Backfill): BackfillSummary {
-  const { id, kind, status, message, alertText, fingerprint } = backfill;
+  const { id, kind, status, message, alertText, advice, fingerprint } = backfill;
   const { mode, startAt, settings: _settings, definition: _definition, ...options } = backfill.options;
   const iso = (instant: number | null): string | null => (instant === null ? null : new Date(instant).toISOString());
   return {
@@ -52,6 +56,7 @@ export function summaryOf(state: State, backfill: Backfill): BackfillSummary {
     status,
     interrupted: isCutOff(state, backfill),
     message,
+    ...(advice?.message === message && advice),
     ...(message !== null && alertText != null && { alertText }),
     ...options,
     ...backfill.impact,

@@ -1,5 +1,6 @@
 import type { State } from "../../../state/state.js";
 import type { Selected } from "../../config/config.js";
+import { advice, shell } from "../../domain/advice.js";
 import { quoted, sizeOf } from "../../domain/phrases.js";
 import type { ChangeLog } from "../../ports/change-log.js";
 import type { LogPlace } from "../../ports/connector.js";
@@ -58,9 +59,10 @@ export function unusedSlots(context: Pick<Context, "state" | "config">): UnusedS
     const { name, database, retainedBytes } = slot;
     const step =
       sourcesOf(context.config, slot).length > 0
-        ? "The next `freshet run` drops it."
-        : `Put its source back in the config and run, or run ${dropStatement(name)} there and then \`freshet state forget-slot ${name}\`.`;
-    const message = `No entity uses the replication slot ${quoted(name)}, for which ${database} keeps its log without end. ${step}`;
+        ? "The next run drops it."
+        : advice`Put its source back in the config and run, or run ${dropStatement(name)} there and then ${shell(`state forget-slot ${name}`)}.`;
+    const { message } =
+      advice`No entity uses the replication slot ${quoted(name)}, for which ${database} keeps its log without end. ${step}`;
     return { slot: name, database, retainedBytes: retainedBytes ?? 0, message };
   });
 }

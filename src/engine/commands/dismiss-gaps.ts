@@ -1,4 +1,5 @@
 import { namesOf, type Selected } from "../../config/config.js";
+import { option, reworded } from "../../domain/advice.js";
 import { isFrozen } from "../../domain/gate.js";
 import { describeSlices, rangesMeet, type Slice } from "../../domain/slices.js";
 import { periodOf } from "../backfills/options.js";
@@ -18,9 +19,10 @@ export function dismissGaps(
   written: readonly string[],
   note: string,
 ): Promise<GapDismissal> {
+  const field = reworded(option("gap"), "`gaps`");
   const periods = written.map((text) => {
     const [from = "", to = from] = text.split("..", 2);
-    return { from: periodOf("--gap", from), to: periodOf("--gap", to) };
+    return { from: periodOf(field, from), to: periodOf(field, to) };
   });
   context.state.entities.register(namesOf(selected));
   return decide(context, selected, () =>

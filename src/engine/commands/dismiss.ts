@@ -1,6 +1,7 @@
 import type { Selected } from "../../config/config.js";
 import { deliversRows } from "../../config/config.js";
 import { FILE, FILE_DETAILS } from "../../domain/added-columns.js";
+import { advice, type Wording } from "../../domain/advice.js";
 import { changedNames } from "../../domain/changed-names.js";
 import type { Seen } from "../../domain/consent.js";
 import { type Entry, type Terms, withTerms } from "../../domain/contents.js";
@@ -8,12 +9,13 @@ import { changedFields, type Definition, isKeyed, syncDefinition } from "../../d
 import { hasName, isSelected } from "../../domain/entitlement.js";
 import type { Generation } from "../../domain/generation.js";
 import { maskedBeyond } from "../../domain/masks.js";
+import { FULL_BACKFILL } from "../../domain/next-step.js";
 import { listed } from "../../domain/phrases.js";
 import { Blocked, describeExtent, isEmpty, join } from "../../domain/plan.js";
 import type { Reason } from "../../domain/reasons.js";
 import { areNested } from "../../domain/relocation.js";
 import { excludedColumns, hiddenColumns, missingKeys, undecidable } from "../../domain/retention.js";
-import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
+import { type EntitySnapshot, hasReason, isFlagged, runSpecsFor } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
 import { withWindowsOf } from "../../domain/windows.js";
 import { DELETED } from "../../workbench/rows/archived-rows.js";
@@ -43,7 +45,7 @@ export function dismiss(context: Context, selected: Selected, note: string, seen
   const work = async ({
     job,
     delivery,
-  }: LockedEntity): Promise<{ dismissed: readonly Reason[]; warnings: string[] }> => {
+  }: LockedEntity): Promise<{ dismissed: readonly Reason[]; warnings: Wording[] }> => {
     const snapshot = await observe(job, delivery);
     const { live, reasons, definition } = snapshot;
     refuseSuperseded(seen, snapshot);
@@ -53,7 +55,7 @@ export function dismiss(context: Context, selected: Selected, note: string, seen
       ? await dismissalObstacle(job, delivery, snapshot, live)
       : "There is nothing at the share's new place to accept.";
     if (obstacle || !live) {
-      throw new Blocked({ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` });
+      throw new Blocked({ code: "paused", ...advice`${obstacle ?? ""} Run ${job.step(FULL_BACKFILL)}.` });
     }
     const exposure = await findExposure(job, delivery.target.pruner, snapshot);
     const settled = await settledEntries(job, live, definition);
@@ -81,7 +83,7 @@ export function dismiss(context: Context, selected: Selected, note: string, seen
     });
     return {
       dismissed: reasons,
-      warnings: [...snapshot.warnings, ...(exposure ? [exposure.message] : []), ...dismissalWarnings(job, snapshot)],
+      warnings: [...snapshot.warnings, ...(exposure ? [exposure] : []), ...dismissalWarnings(job, snapshot)],
     };
   };
   return decide(context, selected, () => withLockedEntity(context, selected, work));
@@ -170,7 +172,11 @@ async function dismissalObstacle(
 }
 
 /** Warns of what a dismissal leaves as it is, and a backfill would have corrected. */
-function dismissalWarnings(job: EntityConfig, snapshot: EntitySnapshot): string[] {
+function dismissalWarnings(job: EntityConfig, snapshot: EntitySnapshot): Wording[] {
   const moved = hasReason(snapshot, "sourceLocation") && job.route.source.holds === "files";
-  return moved ? ["Files are taken to have moved with their keys: one at the new location replaces its namesake."] : [];
+  const flagged = advice`A backfill is still flagged, so the next run rebuilds. Take the flag back with ${job.step({ action: "unflag" })}.`;
+  return [
+    ...(moved ? ["Files are taken to have moved with their keys: one at the new location replaces its namesake."] : []),
+    ...(isFlagged(snapshot) ? [flagged] : []),
+  ];
 }

@@ -1,4 +1,5 @@
 import { namesOf, type Selected } from "../../config/config.js";
+import type { Wording } from "../../domain/advice.js";
 import { type Consent, plainCircumstances } from "../../domain/consent.js";
 import { contentFingerprint } from "../../domain/definition.js";
 import { newId } from "../../domain/ids.js";
@@ -27,8 +28,8 @@ export function flag(context: Context, selected: Selected, consent: Consent, des
   context.state.entities.register(namesOf(selected));
   return decide(context, selected, () =>
     withUnlockedEntity(context, selected, async (job, delivery) => {
-      const warnings: string[] = [];
-      const orWarn = (error: unknown): undefined => void warnings.push(job.failure(error).message);
+      const warnings: Wording[] = [];
+      const orWarn = (error: unknown): undefined => void warnings.push(job.failure(error));
       const { definition } = await delivery.source.define();
       const snapshot =
         (await snapshotWithoutLease(job, delivery.target, definition).catch(orWarn)) ??

@@ -1,5 +1,6 @@
 import type { Backfill } from "../../../state/backfills.js";
 import { namesOf, type Selected, select } from "../../config/config.js";
+import { advice, seeing } from "../../domain/advice.js";
 import { type BackfillStatus, isUnfinished, UNFINISHED } from "../../domain/backfill.js";
 import { type Consent, joinConsents, supersededBlocker } from "../../domain/consent.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -27,7 +28,11 @@ export interface Managed {
 export function findBackfill({ state }: Pick<Context, "state">, id: string): Backfill {
   const backfill = state.backfills.get(id);
   if (backfill) return backfill;
-  throw new FreshetError("usage", `There is no backfill ${quoted(id)}.`, "See `freshet backfills list`.");
+  throw new FreshetError(
+    "usage",
+    `There is no backfill ${quoted(id)}.`,
+    advice`See ${seeing("backfills list", "the list of backfills")}.`,
+  );
 }
 
 /** Pauses a backfill. A running backfill stops when its current slice or unit ends. */
@@ -81,11 +86,11 @@ async function restartBackfill(
   const selected = entityOf(context, findBackfill(context, id));
   const stoppage = stoppageOf(state, selected);
   if (stoppage)
-    throw new FreshetError("usage", `The backfill ${id} of ${labelOf(stoppage)} can't be ${verb}.`, stoppage.message);
+    throw new FreshetError("usage", `The backfill ${id} of ${labelOf(stoppage)} can't be ${verb}.`, stoppage);
   const backfill = transition(context, id, from, verb, (before) => {
     if (supersededBlocker(consent, before.fingerprint)) {
       const problem = `The backfill ${id} is of another definition than the fingerprint names, so it wasn't ${verb}.`;
-      throw new FreshetError("usage", problem, `See \`freshet backfills show ${id}\`.`);
+      throw new FreshetError("usage", problem, advice`See ${{ action: "show", backfillId: id }}.`);
     }
     prepare(before);
     const isEarly = before.startedAt === null && (before.options.startAt ?? 0) > now();
@@ -141,7 +146,7 @@ function transition(
       const { status } = backfill;
       const next = isUnfinished(status)
         ? "Let it finish, or cancel it first."
-        : `See \`freshet backfills show ${id}\`.`;
+        : advice`See ${{ action: "show", backfillId: id }}.`;
       throw new FreshetError("usage", `The backfill ${id} can't be ${verb}: its status is ${status}.`, next);
     }
     update(backfill);

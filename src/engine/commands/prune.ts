@@ -1,5 +1,6 @@
 import type { Change } from "../../../state/intents.js";
 import type { Selected } from "../../config/config.js";
+import { advice, offering, type Wording } from "../../domain/advice.js";
 import { asNamedIn } from "../../domain/changed-names.js";
 import type { Seen } from "../../domain/consent.js";
 import { columnSelection, type Entitlement, isSelected } from "../../domain/entitlement.js";
@@ -7,6 +8,7 @@ import { FreshetError } from "../../domain/errors.js";
 import { describeExcluded, type Excluded, isAnyExcluded } from "../../domain/excluded.js";
 import { recommendationFrom } from "../../domain/forecast.js";
 import type { Generation } from "../../domain/generation.js";
+import { type Advice, FULL_BACKFILL } from "../../domain/next-step.js";
 import { listed } from "../../domain/phrases.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
 import { afterPrune, type BaselineWithEvidence, baselineOf } from "../../domain/pruning.js";
@@ -54,7 +56,8 @@ export interface Pruning extends Decision {
   readonly remaining?: readonly ReasonCode[];
 }
 
-type PruneResult = Omit<Pruning, "transfer" | "entity" | "status" | "blockers"> & Partial<Decision>;
+type PruneResult = Omit<Pruning, keyof Decision> &
+  Partial<Pick<Decision, "status" | "blockers">> & { readonly warnings: readonly Wording[] };
 
 const NOTHING_EXCLUDED: Excluded = { files: 0, rows: 0, columns: [] };
 
@@ -128,7 +131,7 @@ async function pruneIn(
   const remaining = codesOf(reasonsFor(after.baseline, snapshot.definition, after.evidence, { columns: live.columns }));
   const cleared = codesOf(reasons).filter((code) => !remaining.includes(code));
   const blockers = obstacle
-    ? [{ code: "paused", message: `${obstacle} Run ${job.command("backfill", "--full")}.` } as const]
+    ? [{ code: "paused", ...advice`${obstacle} Run ${job.step(FULL_BACKFILL)}.` } as const]
     : [];
   const outcome = {
     fingerprint: snapshot.fingerprint,
@@ -159,7 +162,10 @@ async function pruneIn(
 /** An edit that excludes everything is more likely a typo, and a prune can't be rolled back. */
 function emptyingBlocker(job: EntityConfig, removed: Excluded): Blocker {
   const problem = `This would empty the share for good, removing ${describeExcluded(removed)}. Check globs, location and where.`;
-  return { code: "shrink", message: `${problem} If they are right, run ${job.command("prune", "--allow-shrink")}.` };
+  return {
+    code: "shrink",
+    ...advice`${offering(problem, job.step({ action: "edit" }))} If they are right, run ${job.step({ action: "prune", allowShrink: true })}.`,
+  };
 }
 
 /** The selected columns that the table lacks. Only the source can tell a new one from a misspelt one. */
@@ -167,13 +173,17 @@ function absentColumns(job: EntityConfig, live: Generation, select: Entitlement[
   const absent = select?.filter((name) => !columnNamed(live.columns, name)) ?? [];
   if (absent.length === 0 || absent.length !== select?.length) return absent;
   const problem = `select names only ${listed(absent)}, which the table lacks, so a prune would leave it no column.`;
-  throw new FreshetError("schema", problem, `Correct select, or run ${job.command("backfill", "--full")}.`);
+  throw new FreshetError(
+    "schema",
+    problem,
+    advice`${offering("Correct select", job.step({ action: "edit", setting: "select" }))}, or run ${job.step(FULL_BACKFILL)}.`,
+  );
 }
 
-function misspellingWarning(job: EntityConfig, absent: readonly string[]): string {
+function misspellingWarning(job: EntityConfig, absent: readonly string[]): Advice {
   const kept = "In case that is misspelt, the removed columns stay in the archive until the next full backfill";
-  const restore = job.command("backfill", "--full --keep-expired");
-  return `select names ${listed(absent)}, which the table lacks. ${kept}: correct it, and run ${restore}.`;
+  const restore = job.step({ ...FULL_BACKFILL, keepExpired: true });
+  return advice`select names ${listed(absent)}, which the table lacks. ${kept}: correct it, and run ${restore}.`;
 }
 
 function changeOf(

@@ -1,4 +1,5 @@
 import type { ReceiptPage } from "../../../state/receipts.js";
+import { advice, option } from "../../domain/advice.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Receipt } from "../../domain/receipt.js";
 import type { Names } from "../../domain/run.js";
@@ -15,10 +16,14 @@ export interface ReceiptQuery extends ReceiptPage {
 
 /** Some entities' receipts. A transfer that has left the config has no time zone, and goes by UTC. */
 export function listReceipts({ state, config }: Context, known: readonly Names[], query: ReceiptQuery): Receipt[] {
-  const from = query.from === undefined ? undefined : wallStart(periodOf("--from", query.from));
-  const before = query.to === undefined ? undefined : wallEnd(periodOf("--to", query.to));
+  const from = query.from === undefined ? undefined : wallStart(periodOf("from", query.from));
+  const before = query.to === undefined ? undefined : wallEnd(periodOf("to", query.to));
   if (from !== undefined && before !== undefined && from >= before)
-    throw new FreshetError("usage", `--from ${query.from} is after --to ${query.to}.`, "Swap them.");
+    throw new FreshetError(
+      "usage",
+      advice`${option("from")} ${query.from ?? ""} is after ${option("to")} ${query.to ?? ""}.`,
+      "Swap them.",
+    );
   const spans = known.map((names) => {
     const clock = new WallClock(config.transfers.find(({ name }) => name === names.transfer)?.timezone ?? "UTC");
     return {

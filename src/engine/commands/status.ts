@@ -1,15 +1,18 @@
 import { deliversRows, namesOf, type Selected } from "../../config/config.js";
+import { advice, adviceOf, type Wording } from "../../domain/advice.js";
 import { asWritten, type WrittenDefinition } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
-import { type Exposure, stoppedExposure } from "../../domain/exposure.js";
+import { type Exposure, removedBy, stoppedExposure } from "../../domain/exposure.js";
 import type { Failure } from "../../domain/failure.js";
 import { recommendationFrom } from "../../domain/forecast.js";
 import type { Freshness } from "../../domain/freshness.js";
-import { commandFor, isCommand } from "../../domain/phrases.js";
+import { type NextStep, stepFor } from "../../domain/next-step.js";
 import type { Blocker, Extent } from "../../domain/plan.js";
+import { resolutionOf } from "../../domain/recommended-steps.js";
 import { labelOf, type Recommendation, type Run } from "../../domain/run.js";
 import { type EntitySnapshot, hasReason, isFlagged, pauseBlocker } from "../../domain/run-spec.js";
 import { describeUndecided } from "../../domain/verdicts.js";
+import { type Warned, warned } from "../../domain/warnings.js";
 import { type Revertible, revertibleOf, withdrawalInForce } from "../../domain/withdrawal.js";
 import { overdueReaders } from "../access/revoke.js";
 import { damageWarnings } from "../archive/lost-entries.js";
@@ -40,7 +43,7 @@ import { type KeptOut, keptOutOf } from "./undone-status.js";
 export type EntityState =
   "new" | "live" | "running" | "paused" | "foreignData" | "stateMissing" | "unknown" | Stoppage["state"];
 
-export interface EntityStatus {
+export interface EntityStatus extends Warned {
   readonly name: string;
   readonly state: EntityState;
   /** While the entity is disabled or retired: says so, and how to start it again. */
@@ -53,6 +56,8 @@ export interface EntityStatus {
     readonly onNextRun: boolean;
     /** What blocked the backfill that the last run tried for a flag or `auto`, before it synced instead. */
     readonly blockers: readonly Blocker[];
+    /** What resolves the recommendation, the usual way first. */
+    readonly steps?: readonly NextStep[];
   };
   /** Set while consumers can read data that the config excludes, dismissed or not. */
   readonly exposed: Exposure | null;
@@ -86,7 +91,6 @@ export interface EntityStatus {
   readonly reachable: boolean;
   /** What couldn't be checked, and why. Any of it may have changed. */
   readonly unknown: readonly string[];
-  readonly warnings: readonly string[];
   readonly error?: Failure;
 }
 
@@ -111,7 +115,8 @@ type Observed = Omit<
   | "reconciledAt"
   | "undecided"
   | "freshness"
->;
+  | "unknown"
+> & { readonly unknown: readonly Wording[] };
 
 /** One entity's status, from the state, its source and its share. It takes no lease and changes nothing. */
 export async function statusOf(context: Context, selected: Selected): Promise<EntityStatus> {
@@ -124,7 +129,10 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
   const live = placements.find(({ isCurrent }) => isCurrent)?.live;
   const { keepUnusedFor } = config.archive;
   const withdrawal = live && withdrawalInForce(live, context.now(), keepUnusedFor);
-  const forGood = stoppage?.state === "retired" ? commandFor("retire", names, "--purge") : commandFor("prune", names);
+  const forGood =
+    stoppage?.state === "retired"
+      ? stepFor(names, { action: "retire", purge: true })
+      : stepFor(names, { action: "prune" });
   const { reconciled, missing, improvements: found = [] } = live?.position ?? {};
   const common = {
     reconciledAt: reconciled ? new Date(reconciled.at).toISOString() : null,
@@ -144,18 +152,27 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
     : withUnlockedEntity(context, selected, observedStatus).catch((thrown: unknown): Observed => {
         const error = failureOf(context, thrown, labelOf(names));
         // A disabled entity may well lack its variables, so its error is listed as unknown, not as a failure.
-        return { ...unobserved(context, id), ...(stoppage ? { unknown: [error.message] } : { error }) };
+        return { ...unobserved(context, id), ...(stoppage ? { unknown: [error] } : { error }) };
       }));
   const overdue = placements.flatMap((placement) => {
     const readers = overdueReaders(state, placement).join(", ");
-    return readers ? `${placement.place} is still granted to ${readers}. The next \`freshet run\` revokes that.` : [];
+    return readers ? `${placement.place} is still granted to ${readers}. The next run revokes that.` : [];
   });
   const warnings = [...observed.warnings, ...renameWarnings(context, selected), ...overdue];
   const exposed = observed.exposed && stoppage ? stoppedExposure(names, observed.exposed, false) : observed.exposed;
   const log = observed.reachable || observed.log ? observed.log : recordedStanding(state, selected);
   const ofLedger = live ? ledgerImprovements(context, live) : [];
   const improvements = [...new Set([...found, ...ofLedger, ...observed.improvements])];
-  return { ...common, ...observed, log, exposed, state: stoppage?.state ?? observed.state, warnings, improvements };
+  return {
+    ...common,
+    ...observed,
+    log,
+    exposed,
+    state: stoppage?.state ?? observed.state,
+    unknown: observed.unknown.map((one) => adviceOf(one).message),
+    ...warned(warnings, [...observed.unknown, stoppage ?? ""]),
+    improvements,
+  };
 }
 
 function unobserved({ state }: Pick<Context, "state">, id: number): Observed {
@@ -195,7 +212,7 @@ async function retiredStatus(context: Context, selected: Selected): Promise<Obse
   const hasAudience = !!share?.audience?.length;
   return {
     ...unobserved(context, context.state.entities.find(names)),
-    exposed: exposed && stoppedExposure(names, exposed, hasAudience || !isCommand(exposed.command, "run")),
+    exposed: exposed && stoppedExposure(names, exposed, hasAudience || removedBy(exposed) !== "run"),
     live: placement && since ? { since: new Date(since).toISOString(), ...amountAt(context, placement) } : null,
     reachable: true,
   };
@@ -211,9 +228,9 @@ function isStillReadable({ shareTarget, stored: { readers } }: Placement): boole
 
 async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
   const { definition, unreachable, hidden, improvements = [] } = await delivery.source.define();
-  const unknown = unreachable === undefined ? [] : [unreachable];
+  const unknown: Wording[] = unreachable === undefined ? [] : [unreachable];
   const snapshot = await snapshotWithoutLease(job, delivery.target, definition).catch((error: unknown) => {
-    unknown.push(`Whether the share matches the state is unknown. ${job.failure(error).message}`);
+    unknown.push(advice`Whether the share matches the state is unknown. ${job.failure(error)}`);
     return snapshotOf(job, definition, "unseen");
   });
   const { live, reasons, fingerprint } = snapshot;
@@ -225,21 +242,21 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
   if (!found && unreachable === undefined) {
     await delivery.source
       .probe()
-      .catch((error: unknown) => unknown.push(`The source can't be read. ${job.failure(error).message}`));
+      .catch((error: unknown) => unknown.push(advice`The source can't be read. ${job.failure(error)}`));
   }
 
   const gaps = await findGaps(job, delivery.source.slices, live).catch((error: unknown) => {
-    unknown.push(`Whether there are gaps is unknown. ${job.failure(error).message}`);
+    unknown.push(advice`Whether there are gaps is unknown. ${job.failure(error)}`);
     return [];
   });
 
   const damage = await damageWarnings(job).catch((error: unknown) => {
-    unknown.push(`Whether the archive is whole is unknown. ${job.failure(error).message}`);
+    unknown.push(advice`Whether the archive is whole is unknown. ${job.failure(error)}`);
     return [];
   });
 
   const logged = await (unreachable === undefined ? logStandingOf(job) : undefined)?.catch((error: unknown) => {
-    unknown.push(`How much log the source retains is unknown. ${job.failure(error).message}`);
+    unknown.push(advice`How much log the source retains is unknown. ${job.failure(error)}`);
   });
 
   // A run has replaced files of the archive meanwhile, which may be why something is unknown. This has it asked again.
@@ -256,6 +273,7 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
       recommended,
       onNextRun,
       blockers: backfillBlockers(job.state, job.id, { recommended, onNextRun }),
+      ...(recommended && { steps: resolutionOf(job.names, reasons).steps }),
       ...(found?.recommendation ?? NO_RECOMMENDATION),
     },
     exposed: await findExposure(job, delivery.target.pruner, snapshot),

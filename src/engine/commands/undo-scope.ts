@@ -1,6 +1,8 @@
 import { namesOf, type Scope, type Selected } from "../../config/config.js";
+import { advice, option, reworded, seeing } from "../../domain/advice.js";
 import { FreshetError } from "../../domain/errors.js";
-import { commandFor, listed, quoted } from "../../domain/phrases.js";
+import { stepFor } from "../../domain/next-step.js";
+import { listed, quoted } from "../../domain/phrases.js";
 import { labelOf } from "../../domain/run.js";
 import { undoneByKey } from "../../domain/undo.js";
 import type { Context } from "../context/context.js";
@@ -28,22 +30,31 @@ export async function undoScope(
 function subjectOf({ file, run }: UndoRequest): UndoSubject {
   if (file !== undefined && run === undefined) return { file };
   if (run !== undefined && file === undefined) return { run };
-  throw new FreshetError("usage", "An undo takes back either one file or one sync.", "Give --file KEY or --run ID.");
+  throw new FreshetError(
+    "usage",
+    "An undo takes back either one file or one sync.",
+    reworded(advice`Give ${option("file")} KEY or ${option("run")} ID.`, "Give `file` or `run`."),
+  );
 }
 
 function withRun({ state }: Context, selected: readonly Selected[], id: string): Selected[] {
   const run = state.history.run(id);
   const backfill = state.backfills.get(run?.backfillId ?? id);
   const names = run ?? (backfill && state.entities.namesOf(backfill.entity));
-  if (!names) throw new FreshetError("usage", `No run has the id ${quoted(id)}.`, "`freshet history` lists the ids.");
+  if (!names)
+    throw new FreshetError(
+      "usage",
+      `No run has the id ${quoted(id)}.`,
+      advice`${seeing("history", "The history")} lists the ids.`,
+    );
   if (run?.kind !== "sync") {
-    const problem = `${id} is a ${run?.kind ?? backfill?.kind}, and --run takes back only a sync.`;
-    const ways = `${commandFor("rollback", names)} takes back the latest backfill, and --file KEY one file.`;
+    const problem = advice`${id} is a ${String(run?.kind ?? backfill?.kind)}, and ${option("run")} takes back only a sync.`;
+    const ways = advice`${stepFor(names, { action: "rollback" })} takes back the latest backfill, and ${reworded(advice`${option("file")} KEY`, "`file`")} one file.`;
     throw new FreshetError("usage", problem, ways);
   }
   const own = selected.filter((one) => labelOf(namesOf(one)) === labelOf(names));
   if (own.length > 0) return own;
-  const nextStep = `Run ${commandFor("undo", names, `--run ${id}`)}.`;
+  const nextStep = advice`Run ${stepFor(names, { action: "undo", run: id })}.`;
   throw new FreshetError("usage", `The sync ${id} belongs to ${labelOf(names)}.`, nextStep);
 }
 
@@ -68,7 +79,7 @@ function withFile({ state }: Context, scope: Scope, selected: readonly Selected[
   const labels = (some: readonly Selected[]): string => listed(some.map((one) => labelOf(namesOf(one))));
   if (new Set(holders.map((one) => locationsWith(one, key)[0])).size > 1 && !scope.entities?.length) {
     const problem = `${labels(holders)} each have a file ${quoted(key)}, from different locations.`;
-    throw new FreshetError("usage", problem, "Say which with --entity.");
+    throw new FreshetError("usage", problem, advice`Say which with ${reworded(option("entity"), "`entities`")}.`);
   }
   if (holders.length > 0) return holders;
 

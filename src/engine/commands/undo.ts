@@ -1,5 +1,6 @@
 import type { Change } from "../../../state/intents.js";
 import type { Selected } from "../../config/config.js";
+import { advice, type Wording } from "../../domain/advice.js";
 import type { Seen } from "../../domain/consent.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
@@ -53,7 +54,7 @@ export interface Undoing extends Decision {
   readonly rows?: { readonly removed: number; readonly added: number } | null;
 }
 
-type UndoResult = Omit<Undoing, "transfer" | "entity" | "status" | "blockers">;
+type UndoResult = Omit<Undoing, keyof Decision> & { readonly warnings: readonly Wording[] };
 
 /** Takes back what one file or one sync delivered, or with `clear` ends that. It never asks the source. */
 export function undo(
@@ -93,7 +94,7 @@ async function undoIn(entity: ObservedEntity, subject: UndoSubject, request: Und
   if (live?.publishedAt == null)
     throw new FreshetError("usage", `${job.label} has delivered nothing to ${job.place}.`, "There is nothing to undo.");
 
-  const warnings = [...snapshot.warnings];
+  const warnings: Wording[] = [...snapshot.warnings];
   const attempt = attemptFor(job, snapshot, live, (warning) => warnings.push(warning));
   const keptOut = undoneFilesOf(job, live, subject);
   if (!request.clear && "run" in subject) refuseRebuilt(job, live, subject.run);
@@ -173,9 +174,9 @@ function refuseRebuilt(job: EntityRecords, live: Generation, run: string): void 
   const problem = `The full backfill ${backfill} has delivered everything again since the sync ${run}.`;
   const other =
     job.route.source.holds === "files"
-      ? `take back each file with ${job.command("undo", "--file KEY")}`
+      ? advice`take back each file with ${job.step({ action: "undo" })}`
       : "correct the source and backfill again";
-  throw new FreshetError("usage", problem, `Run ${job.command("rollback")} first, or ${other}.`);
+  throw new FreshetError("usage", problem, advice`Run ${job.step({ action: "rollback" })} first, or ${other}.`);
 }
 
 function refuseExcluded({ route }: EntityRecords, live: Generation, { restored }: PlannedUndo): void {
@@ -197,12 +198,16 @@ function redeliveryWarnings({ state }: EntityRecords, run: string, { undoes }: P
 
 function nothingToUndo(job: EntityRecords, subject: UndoSubject, { clear }: UndoRequest): FreshetError {
   if (clear)
-    return new FreshetError("usage", `${nameOf(subject)} isn't kept out.`, `${job.command("status")} lists what is.`);
+    return new FreshetError(
+      "usage",
+      advice`${nameOf(subject)} isn't kept out.`,
+      advice`${job.step({ action: "status" })} lists what is.`,
+    );
   const problem =
     "file" in subject
       ? `${job.label} holds no file ${quoted(subject.file)}.`
       : `The share holds nothing of the sync ${subject.run}: it delivered nothing, or later runs have replaced it all.`;
-  return new FreshetError("usage", problem, `${job.command("history")} lists the runs.`);
+  return new FreshetError("usage", problem, advice`${job.step({ action: "history" })} lists the runs.`);
 }
 
 function nameOf(subject: UndoSubject): string {

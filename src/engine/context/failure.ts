@@ -1,7 +1,9 @@
 import type { State } from "../../../state/state.js";
+import { joinAdvice, mapAdvice, withMessage } from "../../domain/advice.js";
 import { type Erasure, erasedValueMask } from "../../domain/erasure.js";
 import { type ErrorData, explain, FreshetError } from "../../domain/errors.js";
 import type { Failure } from "../../domain/failure.js";
+import type { Advice } from "../../domain/next-step.js";
 import { counted, quoted } from "../../domain/phrases.js";
 import { redacted } from "../../domain/redaction.js";
 import type { KeyFailure } from "../../ports/object-store.js";
@@ -21,10 +23,10 @@ export class FilesFailed extends FreshetError {
       if (failures.length > shown.length) lines.push(`\n  … and ${failures.length - shown.length} more.`);
       return `${counted(failures.length, "file")} failed:${lines.join("")}\n${outcome}`;
     };
-    const steps = new Set(shown.map(({ error }) => error.nextStep));
+    const steps = new Map(shown.map(({ error }) => [error.nextStep, error.parts.nextStep]));
     const dataFree = shown.every(({ error }) => error.alertText === error.message);
     const options = dataFree ? { dataFree } : { alertText: problem("alertText") };
-    super("filesFailed", problem("problem"), [...steps].join(" "), options);
+    super("filesFailed", problem("problem"), joinAdvice([...steps.values()]), options);
     this.failures = failures.slice(0, MOST_KEPT);
   }
 }
@@ -39,10 +41,8 @@ export function failureOf(
   const origin = error.cause instanceof Error ? error.cause : error;
   const mask = erasedValueMask(readableErasures(state));
   log.debug({ stack: mask(redacted(origin.stack ?? "", config.secrets)) }, "the cause of a failure");
-  return toFailure(error, ({ message, alertText }) => ({
-    message: mask(redacted(message, config.secrets)),
-    alertText: mask(redacted(alertText, config.secrets)),
-  }));
+  const clean = (words: string): string => mask(redacted(words, config.secrets));
+  return toFailure(error, (one) => ({ ...mapAdvice(one, clean), alertText: clean(one.alertText) }));
 }
 
 /** The failure may be the state's own. */
@@ -56,13 +56,12 @@ function readableErasures(state: State | undefined): Erasure[] {
 
 /** As `failureOf`, for an alert: the message quotes no value from the data. */
 export function alertFailureOf({ config }: Pick<Context, "config">, thrown: unknown, place: string): Failure {
-  return toFailure(explain(thrown, place), ({ alertText }) => ({ message: redacted(alertText, config.secrets) }));
+  return toFailure(explain(thrown, place), (error) =>
+    mapAdvice(withMessage(error, error.alertText), (words) => redacted(words, config.secrets)),
+  );
 }
 
-function toFailure(
-  error: FreshetError,
-  texts: (error: FreshetError) => Pick<Failure, "message" | "alertText">,
-): Failure {
+function toFailure(error: FreshetError, texts: (error: FreshetError) => Advice & Pick<Failure, "alertText">): Failure {
   const failure = { code: error.code, ...texts(error) };
   if (!(error instanceof FilesFailed)) return failure;
   return {
@@ -79,15 +78,22 @@ function toFailure(
 export function asUnrequestedFailure(thrown: unknown, place: string): FreshetError {
   const error = explain(thrown, place);
   if (error.code !== "interrupted") return error;
-  return new FreshetError("io", `${error.problem} Freshet didn't ask for that.`, error.nextStep, { cause: error });
+  return new FreshetError("io", `${error.problem} Freshet didn't ask for that.`, error.parts.nextStep, {
+    cause: error,
+  });
 }
 
 /** A thrown value as plain data without secrets, for another process to throw with `errorOf`. */
 export function errorDataOf(context: Pick<Context, "config" | "log">, thrown: unknown, place: string): ErrorData {
   const { code } = failureOf(context, thrown, place);
-  const { problem, nextStep, alertText } = explain(thrown, place);
+  const { parts, alertText } = explain(thrown, place);
   const redact = (text: string): string => redacted(text, context.config.secrets);
-  return { code, problem: redact(problem), nextStep: redact(nextStep), alertText: redact(alertText) };
+  return {
+    code,
+    problem: mapAdvice(parts.problem, redact),
+    nextStep: mapAdvice(parts.nextStep, redact),
+    alertText: redact(alertText),
+  };
 }
 
 export function errorOf({ code, problem, nextStep, alertText }: ErrorData): FreshetError {

@@ -1,6 +1,7 @@
 import type { State } from "../../../state/state.js";
 import type { Scope, Selected } from "../../config/config.js";
-import { commandFor } from "../../domain/phrases.js";
+import { advice, adviceOf, offering } from "../../domain/advice.js";
+import { type Advice, stepFor } from "../../domain/next-step.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
 import type { Names } from "../../domain/run.js";
 
@@ -12,9 +13,8 @@ export interface Retirement {
 }
 
 /** Why nothing runs an entity, and how to start it again. */
-export interface Stoppage extends Names {
+export interface Stoppage extends Names, Advice {
   readonly state: "disabled" | "retired";
-  readonly message: string;
 }
 
 /** Whether an entity is retired, so that its consumers are served nothing. The entity needn't be in the config. */
@@ -35,15 +35,15 @@ export function setRetirement({ entities }: State, names: Names, retirement: Ret
 export function stoppageOf(state: State, { transfer, entity }: Selected): Stoppage | undefined {
   const names = { transfer: transfer.name, entity: entity.name };
   const retirement = retirementOf(state, names);
-  if (retirement) return { ...names, state: "retired", message: describeRetirement(names, retirement) };
+  if (retirement) return { ...names, state: "retired", ...describeRetirement(names, retirement) };
   if (entity.enabled) return undefined;
   const message = "It is disabled. To run it, remove `enabled: false` from the entity or its transfer.";
-  return { ...names, state: "disabled", message };
+  return { ...names, state: "disabled", ...offering(message, stepFor(names, { action: "edit" })) };
 }
 
 /** The blocker that a stopped entity's run reports. */
-export function blockerOf({ message }: Stoppage): Blocker {
-  return { code: "paused", message };
+export function blockerOf(stoppage: Stoppage): Blocker {
+  return { code: "paused", ...adviceOf(stoppage) };
 }
 
 /** Throws `Blocked` if the entity is disabled or retired. With `only`, just that one state counts. */
@@ -81,11 +81,11 @@ export function splitByStoppage(
   return { active, refused: stopped.filter(isAskedFor), skipped: stopped.filter((one) => !isAskedFor(one)) };
 }
 
-function describeRetirement(names: Names, { at, by, purge }: Retirement): string {
+function describeRetirement(names: Names, { at, by, purge }: Retirement): Advice {
   const fact = `It was retired by ${by} on ${at.slice(0, 10)}`;
-  const [undo, finish] = [commandFor("retire", names, "--undo"), commandFor("retire", names, "--purge")];
-  if (purge === "begun") return `${fact}, and its purge hasn't finished. Run ${finish} again.`;
+  const [undo, finish] = [stepFor(names, { action: "reinstate" }), stepFor(names, { action: "retire", purge: true })];
+  if (purge === "begun") return advice`${fact}, and its purge hasn't finished. Run ${finish} again.`;
   if (purge === "done")
-    return `${fact}, and purged. Remove it from the config, or let it be built afresh with ${undo}.`;
-  return `${fact}, and its data is still in the share. Remove that with ${finish}, or take it back with ${undo}.`;
+    return advice`${fact}, and purged. Remove it from the config, or let it be built afresh with ${undo}.`;
+  return advice`${fact}, and its data is still in the share. Remove that with ${finish}, or take it back with ${undo}.`;
 }

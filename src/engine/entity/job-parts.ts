@@ -3,6 +3,7 @@ import type { State } from "../../../state/state.js";
 import type { Entity, Route, Transfer } from "../../config/config.js";
 import type { Failure } from "../../domain/failure.js";
 import type { Generation, GenerationStatus } from "../../domain/generation.js";
+import type { EntityAction, NextStep } from "../../domain/next-step.js";
 import type { Names, Occurrence } from "../../domain/run.js";
 import type { Slicing } from "../../domain/slicing.js";
 import type { Workbench } from "../../workbench/session/workbench.js";
@@ -25,8 +26,8 @@ export interface EntityConfig {
   readonly slicing: Slicing;
   /** How long the archive keeps what no share shows, in milliseconds. */
   readonly keepUnusedFor: number;
-  /** The command line for this entity, as a message quotes it. */
-  command(verb: string, flags?: string): string;
+  /** A next step for this entity, to put in `advice`. */
+  step(action: EntityAction): NextStep;
   readonly now: () => number;
 }
 

@@ -9,7 +9,7 @@ import { fingerprintOf } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Failure } from "../../domain/failure.js";
 import type { Generation, GenerationStatus } from "../../domain/generation.js";
-import { commandFor } from "../../domain/phrases.js";
+import { type EntityAction, type NextStep, stepFor } from "../../domain/next-step.js";
 import type { Purpose } from "../../domain/receipt.js";
 import { renamedGeneration } from "../../domain/renamed-generation.js";
 import { labelOf, type Names, type Occurrence } from "../../domain/run.js";
@@ -150,8 +150,8 @@ export class Job extends EntityConnections implements EntityRecords, Workspace, 
     recordEvent(this.context, this.names, occurrence);
   }
 
-  command(verb: string, flags?: string): string {
-    return commandFor(verb, this.names, flags);
+  step(action: EntityAction): NextStep {
+    return stepFor(this.names, action);
   }
 
   failure(error: unknown): Failure {

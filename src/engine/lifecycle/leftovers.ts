@@ -1,6 +1,9 @@
+import { advice, offering, option, reworded } from "../../domain/advice.js";
 import { FreshetError } from "../../domain/errors.js";
-import { commandLine, counted } from "../../domain/phrases.js";
+import { type Advice, stepFor } from "../../domain/next-step.js";
+import { counted } from "../../domain/phrases.js";
 import { labelOf, type Names } from "../../domain/run.js";
+import { commandOf } from "../../domain/step-wording.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
 import { isRetired } from "../context/stoppage.js";
@@ -8,7 +11,7 @@ import { laterOwnerOf, type Placement, placementsOf } from "../entity/placements
 import { mayHoldExcluded } from "./inactive-places.js";
 
 /** Data that an entity has left at a place where it no longer delivers. Runs withdraw what the config excludes, and the rest is removed only on request. */
-export interface Leftover extends Names, Amount {
+export interface Leftover extends Advice, Names, Amount {
   /** The entity has been `removed` from the config, or has `moved` to another place. */
   readonly cause: "removed" | "moved";
   readonly place: string;
@@ -16,8 +19,6 @@ export interface Leftover extends Names, Amount {
   readonly readers: readonly string[];
   /** Whether it may hold data that the config now excludes, which no run has withdrawn yet. */
   readonly exposed: boolean;
-  /** Describes the leftover, and ends with what to do about it. */
-  readonly message: string;
   readonly command: string;
 }
 
@@ -66,7 +67,11 @@ function describe(context: Pick<Context, "state" | "config">, placement: Placeme
   const amount = amountAt(context, placement);
   const readers = stored.readers?.granted ?? [];
   const isTakenOver = laterOwnerOf(state, placement) !== undefined;
-  const command = commandLine("retire", names, "--leftovers --purge");
+  const purge = stepFor(names, { action: "retire", leftovers: true, purge: true });
+  const forget = offering(
+    reworded(advice`use ${option("forget")} in place of ${option("purge")}`, "forget it instead"),
+    stepFor(names, { action: "retire", leftovers: true, forget: true }),
+  );
 
   const gone = `${labelOf(names)} ${cause === "moved" ? "now delivers elsewhere" : "is no longer in the config"}`;
   const held = live ? describeAmount(amount) : "an unfinished build";
@@ -76,13 +81,12 @@ function describe(context: Pick<Context, "state" | "config">, placement: Placeme
     : `has left ${held} in ${place}${open}`;
   const steps =
     shareTarget instanceof FreshetError && !isTakenOver
-      ? `${shareTarget.message} Then remove it with \`${command}\`. If the share has gone for good, use --forget in place of --purge.`
-      : `Remove it with \`${command}\`.`;
+      ? advice`${shareTarget} Then remove it with ${purge}. If the share has gone for good, ${forget}.`
+      : advice`Remove it with ${purge}.`;
   const mayBeRenamed = cause === "removed" && !isTakenOver && !isRetired(state, names);
   const hint = mayBeRenamed ? " If it was renamed, set `renamedFrom` instead." : "";
   const exposed = !isTakenOver && mayHoldExcluded(context, placement);
-  const excluded = exposed ? " The config may exclude some of that, which the next `freshet run` withdraws." : "";
-  const message = `${gone}, and ${left}.${excluded} ${steps}${hint}`;
+  const excluded = exposed ? " The config may exclude some of that, which the next run withdraws." : "";
   return {
     ...names,
     cause,
@@ -90,7 +94,7 @@ function describe(context: Pick<Context, "state" | "config">, placement: Placeme
     ...amount,
     readers: isTakenOver ? [] : readers,
     exposed,
-    message,
-    command,
+    ...advice`${gone}, and ${left}.${excluded} ${steps}${hint}`,
+    command: commandOf(purge),
   };
 }

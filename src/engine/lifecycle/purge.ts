@@ -1,4 +1,6 @@
+import { advice, reworded, shell } from "../../domain/advice.js";
 import { isId } from "../../domain/ids.js";
+import type { NextStep } from "../../domain/next-step.js";
 import { NOTICES } from "../../domain/notice.js";
 import { counted } from "../../domain/phrases.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
@@ -15,6 +17,8 @@ import { ShareFolder } from "../targets/files/share-folder.js";
 import { noticesTable, removeNotices } from "../targets/notices.js";
 import { Sweeper } from "../targets/sweeper.js";
 import { ownerOf } from "../targets/tables/old-layout.js";
+
+const ADOPT: NextStep = { action: "amend", adopt: true };
 
 /** The removal of all that Freshet wrote at one place. Each step can be cut off and done again. */
 export interface Purge {
@@ -39,8 +43,8 @@ export function requireOwnership(
   const known = [...generations.map((one) => one.mark), ...intentsAt(job)];
   if (adopt || mark === undefined || known.includes(mark)) return;
   const problem = `The last commit to ${job.place} isn't one that this state knows, so nothing there was removed.`;
-  const step = "Restore the state with `freshet state restore`, or run again with --adopt.";
-  throw new Blocked({ code: "foreignData", message: `${problem} ${step}` });
+  const step = advice`Restore the state with ${shell("state restore")}, or ${reworded(advice`run again with ${ADOPT}`, "adopt what is there")}.`;
+  throw new Blocked({ code: "foreignData", ...advice`${problem} ${step}` });
 }
 
 /** The purge of a table, with its private generations and its notices. */
@@ -114,9 +118,8 @@ export async function filePurge(
 
 function unrecordedVersions({ place }: EntityConfig, files: number): Blocker {
   const problem = `${place} still has old versions of ${counted(files, "deleted file")}, which Freshet 0.1.0 may have delivered.`;
-  const step =
-    "Run again with --adopt to delete the versions of every deleted file there, or delete them by hand first.";
-  return { code: "foreignData", message: `${problem} ${step}` };
+  const step = advice`${reworded(advice`Run again with ${ADOPT}`, "Adopt them")} to delete the versions of every deleted file there, or delete them by hand first.`;
+  return { code: "foreignData", ...advice`${problem} ${step}` };
 }
 
 function intentsAt({ state, id, place }: EntityRecords): string[] {

@@ -1,3 +1,4 @@
+import { advice, type Wording } from "../../domain/advice.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Readers, TableShare } from "../../ports/table-share.js";
 import { NOBODY } from "../access/grants.js";
@@ -50,7 +51,7 @@ export async function retirePlace(
   placement: Placement,
   request: RetireRequest,
   lease: Lease | undefined,
-  report: (outcome: RetiredPlace, warnings: readonly string[]) => void,
+  report: (outcome: RetiredPlace, warnings: readonly Wording[]) => void,
 ): Promise<void> {
   const { place, shareTarget, generations, live, isCurrent } = placement;
   const untouched = { place, revoked: [], readable: false, purged: null };
@@ -83,11 +84,11 @@ export async function retirePlace(
       revoked: access?.revoked ?? [],
       readable: access ? still.length > 0 : live !== undefined,
     };
-    const purging = job.command("retire", isCurrent ? "--purge" : "--leftovers --purge");
+    const purging = job.step({ action: "retire", ...(!isCurrent && { leftovers: true }), purge: true });
     const caveat = access
       ? `${place} is still open to ${still.join(", ")}, by grants that Freshet didn't make.`
       : `${place} has no grants to revoke, so its data stays readable to whoever can reach it.`;
-    report(revoked, revoked.readable ? [`${caveat} To remove the data, run ${purging}.`] : []);
+    report(revoked, revoked.readable ? [advice`${caveat} To remove the data, run ${purging}.`] : []);
     if (!request.purge) return;
 
     const purge = await plan();

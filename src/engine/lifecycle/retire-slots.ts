@@ -1,4 +1,5 @@
 import type { LogSlot } from "../../../state/log-slots.js";
+import { advice, shell, withMessage } from "../../domain/advice.js";
 import { FreshetError } from "../../domain/errors.js";
 import { quoted } from "../../domain/phrases.js";
 import { labelOf, type Names } from "../../domain/run.js";
@@ -47,7 +48,7 @@ export async function retireSlots(
       const warning = `The replication slot ${quoted(slot.name)} still keeps the log of ${slot.database}. ${error.message}`;
       results[at] =
         isLast && !own.error
-          ? { ...own, status: "failed", error: { ...error, message: warning } }
+          ? { ...own, status: "failed", error: { ...error, ...withMessage(error, warning) } }
           : { ...own, warnings: [...own.warnings, warning] };
     }
   }
@@ -59,7 +60,7 @@ export function forgetSlot(context: Pick<Context, "state" | "config">, name: str
   const slot = context.state.logSlots.all().find((one) => one.name === name);
   if (!slot || usersOf(context, slot).length > 0) {
     const problem = `The state has no unused replication slot ${quoted(name)}.`;
-    throw new FreshetError("usage", problem, "`freshet status` lists those that it has.");
+    throw new FreshetError("usage", problem, advice`${shell("status")} lists those that it has.`);
   }
   context.state.logSlots.delete(name);
 }

@@ -1,10 +1,12 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { advice, option, type Wording } from "../../domain/advice.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Failure } from "../../domain/failure.js";
-import { commandFor } from "../../domain/phrases.js";
+import { stepFor } from "../../domain/next-step.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
 import { labelOf, type Names } from "../../domain/run.js";
+import { warned } from "../../domain/warnings.js";
 import { reconcileGrants } from "../access/grants.js";
 import { recordEvent } from "../alerts/raise.js";
 import { endBackfill } from "../backfills/records.js";
@@ -50,11 +52,15 @@ export function checkRetireRequest({ purge, leftovers, forget, adopt }: RetireRe
     throw new FreshetError(
       "usage",
       "Only leftovers can be forgotten.",
-      "Give --forget with --leftovers, and without --purge.",
+      advice`Give ${option("forget")} with ${option("leftovers")}, and without ${option("purge")}.`,
     );
   }
   if (adopt && !purge)
-    throw new FreshetError("usage", "Only a purge adopts anything.", "Add --purge, or leave out --adopt.");
+    throw new FreshetError(
+      "usage",
+      "Only a purge adopts anything.",
+      advice`Add ${option("purge")}, or leave out ${option("adopt")}.`,
+    );
 }
 
 /**
@@ -65,7 +71,7 @@ export async function retire(context: Context, names: Names, request: RetireRequ
   const { state, config } = context;
   const selected = configured(config, names);
   const isWhole = !request.leftovers || !selected;
-  const reports = new Map<string, { outcome: RetiredPlace; warnings: readonly string[] }>();
+  const reports = new Map<string, { outcome: RetiredPlace; warnings: readonly Wording[] }>();
   const thrown: unknown[] = [];
   const warnings: string[] = [];
 
@@ -107,8 +113,8 @@ export async function reinstate(context: Context, names: Names): Promise<Retirin
       const retirement = retirementOf(state, names);
       if (!retirement) return void warnings.push("It wasn't retired.");
       if (retirement.purge === "begun") {
-        const message = `Its purge hasn't finished. First run ${commandFor("retire", names, "--purge")} again.`;
-        throw new Blocked({ code: "paused", message });
+        const said = advice`Its purge hasn't finished. First run ${stepFor(names, { action: "retire", purge: true })} again.`;
+        throw new Blocked({ code: "paused", ...said });
       }
       state.transaction(() => {
         setRetirement(state, names, undefined);
@@ -181,7 +187,7 @@ function decisionFrom(
   context: Pick<Context, "config" | "log">,
   names: Names,
   thrown: readonly unknown[],
-  warnings: readonly string[],
+  warnings: readonly Wording[],
 ): Decision {
   const blockers = thrown.flatMap((one): Blocker[] => (one instanceof Blocked ? [one.blocker] : []));
   const [error, ...more] = thrown.flatMap((one): Failure[] =>
@@ -191,7 +197,7 @@ function decisionFrom(
     ...names,
     status: error ? "failed" : blockers.length > 0 ? "blocked" : "succeeded",
     blockers,
-    warnings: [...more.map(({ message }) => message), ...warnings],
+    ...warned([...more, ...warnings]),
     error,
   };
 }

@@ -1,5 +1,7 @@
+import { advice, shell } from "../../domain/advice.js";
 import type { Consent } from "../../domain/consent.js";
 import { FreshetError } from "../../domain/errors.js";
+import { removedBy } from "../../domain/exposure.js";
 import type { Failure } from "../../domain/failure.js";
 import type { Generation } from "../../domain/generation.js";
 import { Blocked, type Blocker } from "../../domain/plan.js";
@@ -170,7 +172,8 @@ async function update(
     const withdrawn = await withdraw(job, target, pruner, snapshotOf(job, route.definition, "unseen"), { allowShrink });
     if (withdrawn.blocker) throw new Blocked(withdrawn.blocker);
     report({ withdrawal: withdrawn.report });
-    if ((await findExposure(job, pruner, withdrawn.snapshot))?.command.includes("--full"))
+    const exposed = await findExposure(job, pruner, withdrawn.snapshot);
+    if (exposed && removedBy(exposed) === "backfill")
       throw new Blocked(onlyPurge(job, isCurrent, "Its rows lack what it takes to tell which of them where admits."));
   } else {
     const snapshot = snapshotOf(job, route.definition, "unseen");
@@ -200,17 +203,17 @@ function withoutGranting(job: EntityRecords, pruner: Pruner, isCurrent: boolean)
 }
 
 function onlyPurge(job: EntityRecords, isCurrent: boolean, problem: string): Blocker {
-  const purge = job.command("retire", isCurrent ? "--purge" : "--leftovers --purge");
+  const purge = job.step({ action: "retire", ...(!isCurrent && { leftovers: true }), purge: true });
   const other = isCurrent ? ", or put the entity back in service" : "";
-  return { code: "paused", message: `${problem} Remove all of its data with ${purge}${other}.` };
+  return { code: "paused", ...advice`${problem} Remove all of its data with ${purge}${other}.` };
 }
 
 function unknownCommit(job: EntityRecords, isCurrent: boolean): Blocker {
-  const purge = job.command("retire", `${isCurrent ? "" : "--leftovers "}--purge --adopt`);
+  const purge = job.step({ action: "retire", ...(!isCurrent && { leftovers: true }), purge: true, adopt: true });
   const problem = "Its last commit isn't the one that the state recorded, so it was left as it is.";
   return {
     code: "foreignData",
-    message: `${problem} Restore the state with \`freshet state restore\`, or remove it with ${purge}.`,
+    ...advice`${problem} Restore the state with ${shell("state restore")}, or remove it with ${purge}.`,
   };
 }
 
@@ -221,9 +224,9 @@ function alertOnce(context: Context, { transfer, entity, place, blockers, error 
   const failing = error?.code ?? blockers[0]?.code;
   if (placementRecord(state, names, place).failing === failing) return;
   updatePlacement(state, names, place, (record) => ({ ...record, failing }));
-  const why = blockers[0]?.message ?? "`freshet run` says why.";
+  const why = blockers[0] ?? advice`${shell("run")} says why.`;
   if (failing)
-    raise(context, names, "run.failed", `The old place ${place} couldn't be brought up to date. ${why}`, {
+    raise(context, names, "run.failed", advice`The old place ${place} couldn't be brought up to date. ${why}`, {
       place,
       blockers,
     });

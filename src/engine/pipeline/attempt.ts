@@ -1,3 +1,4 @@
+import type { Wording } from "../../domain/advice.js";
 import type { Impact } from "../../domain/backfill.js";
 import type { Consent } from "../../domain/consent.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
@@ -25,7 +26,7 @@ export function addCounts(total: RunCounts, more: Partial<RunCounts>): RunCounts
 /** Collects a run's counts and warnings as they arise, so that even a failed run can say how far it got. */
 export interface RunReport {
   count(counts: Partial<RunCounts>): void;
-  warn(warning: string): void;
+  warn(warning: Wording): void;
   /** Reports that data which consumers may have read has been replaced. */
   published(impact: Impact): void;
 }

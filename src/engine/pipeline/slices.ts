@@ -47,7 +47,7 @@ export interface SliceReader<Update = unknown> {
 export type Stagings = ReadonlyMap<Slice, Staging | LeftAlone>;
 
 /** Why a slice isn't read. */
-export interface LeftAlone extends Pick<SliceState, "message"> {
+export interface LeftAlone extends Pick<SliceState, "message" | "text"> {
   readonly status: "expired" | "empty";
 }
 

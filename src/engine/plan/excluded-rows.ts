@@ -1,5 +1,6 @@
 import type { SpillMap } from "../../../state/spill-map.js";
 import { FILE } from "../../domain/added-columns.js";
+import { advice, offering } from "../../domain/advice.js";
 import { withColumns, withTerms } from "../../domain/contents.js";
 import type { Definition } from "../../domain/definition.js";
 import { isWithin, type Where } from "../../domain/entitlement.js";
@@ -60,8 +61,8 @@ export function withExclusion(
   if (spec.kind !== "rollback" || !previous) return { ...forecast, excluded, excludedColumns: columns };
   const warnings = [...forecast.warnings];
   if (!isWithin(previous.definition, definition)) {
-    const again = `It stays the previous one, so after reverting the edit, ${job.command("rollback")} brings that back.`;
-    warnings.push(`What select and where now exclude of the previous generation won't come back. ${again}`);
+    const again = advice`It stays the previous one, so after reverting the edit, ${job.step({ action: "rollback" })} brings that back.`;
+    warnings.push(advice`What select and where now exclude of the previous generation won't come back. ${again}`);
   }
   if (!isEmpty(forecast.kept) && !isWithin(definition, previous.definition)) {
     warnings.push("Of the kept history, only what the previous generation's select and where allow is shared.");
@@ -80,7 +81,10 @@ export function shownBlocker(job: EntityConfig, live: Generation, definition: De
   const names = excludedColumns(live, definition).filter((name) => columnNamed(needed, name));
   if (names.length === 0) return unmaskedBlocker(job, live, definition);
   const problem = `The config leaves out ${listed(names)}, which runs need and the table still shows, so new values would be readable.`;
-  return { code: "paused", message: `${problem} Run ${job.command("run")} first, or revert the edit.` };
+  return {
+    code: "paused",
+    ...advice`${problem} Run ${job.step({ action: "run" })} first, or ${offering("revert the edit", job.step({ action: "edit" }))}.`,
+  };
 }
 
 /** Blocks writing to part of a table that still shows what the config masks. The next run masks it. */
@@ -88,7 +92,10 @@ export function unmaskedBlocker(job: EntityConfig, live: Generation, definition:
   const names = unmaskedColumns(live, definition);
   if (names.length === 0) return undefined;
   const problem = `mask names ${listed(names)}, which the table still shows, so more values would be readable.`;
-  return { code: "paused", message: `${problem} Run ${job.command("run")} first, or revert the edit.` };
+  return {
+    code: "paused",
+    ...advice`${problem} Run ${job.step({ action: "run" })} first, or ${offering("revert the edit", job.step({ action: "edit" }))}.`,
+  };
 }
 
 /** Blocks moving rows into or out of a generation that lacks a column which `where` names. */

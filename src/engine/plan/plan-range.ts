@@ -1,5 +1,7 @@
+import { advice } from "../../domain/advice.js";
 import { type BackfillOptions, rangeOf } from "../../domain/backfill.js";
 import { plainCircumstances } from "../../domain/consent.js";
+import type { Advice } from "../../domain/next-step.js";
 import { Blocked, type Blocker, type Forecast, NO_WORK } from "../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
 import { PENDING, type SliceState } from "../../domain/slice-state.js";
@@ -80,10 +82,10 @@ function orBlocker(planning: Promise<SlicePlan>): Promise<SlicePlan | Blocker> {
 }
 
 /** Warns of the slices that are left alone as expired, once for each cause. */
-export function expiredWarnings(slices: readonly SliceState[]): string[] {
+export function expiredWarnings(slices: readonly SliceState[]): Advice[] {
   const expired = slices.filter(({ status }) => status === "expired");
-  return [...new Set(expired.map(({ message }) => message))].map((message) => {
+  return [...new Map(expired.map(({ message = "", text }) => [message, text]))].map(([message, text]) => {
     const dates = describeSlices(expired.filter((one) => one.message === message).map(({ slice }) => slice));
-    return `Left alone: ${dates}. ${message}`;
+    return advice`Left alone: ${dates}. ${{ message, text }}`;
   });
 }

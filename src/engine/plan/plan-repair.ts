@@ -1,6 +1,8 @@
+import { advice, offering } from "../../domain/advice.js";
 import { plainCircumstances } from "../../domain/consent.js";
 import { type Difference, driftEvidence, isDrift } from "../../domain/drift.js";
 import type { Generation } from "../../domain/generation.js";
+import { FULL_BACKFILL } from "../../domain/next-step.js";
 import { Blocked, NO_WORK } from "../../domain/plan.js";
 import { isOfView, type Reason } from "../../domain/reasons.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
@@ -25,12 +27,18 @@ const INCOMPARABLE: readonly Reason["code"][] = [
 /** The generation that can be compared with the source. Throws `Blocked` if there is none. */
 export function comparableGeneration(job: EntityConfig, { live, reasons }: EntitySnapshot): Generation {
   if (live?.publishedAt == null) {
-    throw new Blocked({ code: "paused", message: `Nothing has been delivered yet. Run ${job.command("run")} first.` });
+    throw new Blocked({
+      code: "paused",
+      ...advice`Nothing has been delivered yet. Run ${job.step({ action: "run" })} first.`,
+    });
   }
   const reason = reasons.find((one) => isOfView(one) || INCOMPARABLE.includes(one.code));
   if (!reason) return live;
   const problem = `A backfill is recommended (${reason.code}), so the share isn't expected to match the source.`;
-  throw new Blocked({ code: "paused", message: `${problem} Run ${job.command("backfill", "--full")}, or dismiss it.` });
+  throw new Blocked({
+    code: "paused",
+    ...advice`${problem} Run ${job.step(FULL_BACKFILL)}, or ${offering("dismiss it", job.step({ action: "dismiss" }))}.`,
+  });
 }
 
 export function isRepairable(difference: Difference): boolean {

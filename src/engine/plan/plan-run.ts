@@ -29,7 +29,7 @@ export async function planRun(job: Job, source: Source, snapshot: EntitySnapshot
   const refusals = spec.refusal ? [spec.refusal] : [];
   if (spec.refusal || early.some(({ code }) => code === "range")) {
     const summary = unknownPlan({ ...headingOf(snapshot, spec), blockers: [...early, ...refusals] });
-    return { summary: { ...summary, warnings: warningsOf(job, snapshot, spec) }, consent: spec.given };
+    return { summary: { ...summary, ...warningsOf(job, snapshot, spec) }, consent: spec.given };
   }
   const plan = await planWork(job, source, snapshot, spec);
   const consent = consentFor(spec, plan.circumstances);

@@ -1,3 +1,4 @@
+import { advice } from "../../domain/advice.js";
 import { acceptsLoss, plainCircumstances } from "../../domain/consent.js";
 import { type Blocker, describeExtent, isEmpty, join, NO_WORK, NOTHING } from "../../domain/plan.js";
 import { consentFor, type EntitySnapshot, type RunSpec } from "../../domain/run-spec.js";
@@ -21,7 +22,7 @@ export async function planUndo(
   const problem = `This rollback would lose ${describeExtent(loss)} that the backfill delivered and the source can't give again.`;
   const blocker: Blocker = {
     code: "loss",
-    message: `${problem} Give that up with ${job.command("rollback", "--accept-loss")}.`,
+    ...advice`${problem} Give that up with ${job.step({ action: "rollback", acceptLoss: true })}.`,
   };
   const scope = `This takes back the backfill ${displaced[0]?.backfill} alone. What syncs have delivered since stays.`;
   const forecast = { ...NO_WORK, loss, blockers: isAccepted ? [] : [blocker], warnings: [scope] };

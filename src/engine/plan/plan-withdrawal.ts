@@ -1,5 +1,6 @@
 import { withdrawnFrom } from "../../../state/generations.js";
 import type { SpillMap } from "../../../state/spill-map.js";
+import { advice, offering } from "../../domain/advice.js";
 import { asNamedIn } from "../../domain/changed-names.js";
 import type { Consent } from "../../domain/consent.js";
 import { changedFields, type Definition } from "../../domain/definition.js";
@@ -8,6 +9,7 @@ import { describeExcluded, type Excluded, isAnyExcluded } from "../../domain/exc
 import type { Generation, Withdrawal } from "../../domain/generation.js";
 import { selectionOf } from "../../domain/globs.js";
 import { type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
+import { FULL_BACKFILL } from "../../domain/next-step.js";
 import type { Blocker } from "../../domain/plan.js";
 import { type BaselineWithEvidence, baselineOf } from "../../domain/pruning.js";
 import { type Evidence, reasonsFor } from "../../domain/reasons.js";
@@ -177,11 +179,14 @@ export function snapshotAfter(snapshot: EntitySnapshot, { held, after, withdrawa
 
 function emptyingBlocker(job: EntityConfig, removed: Excluded): Blocker {
   const problem = `This would empty the share, withdrawing ${describeExcluded(removed)}. Check globs, select and where.`;
-  return { code: "shrink", message: `${problem} If they are right, run ${job.command("run", "--allow-shrink")}.` };
+  return {
+    code: "shrink",
+    ...advice`${offering(problem, job.step({ action: "edit" }))} If they are right, run ${job.step({ action: "run", allowShrink: true })}.`,
+  };
 }
 
 export function newReadersBlocker(job: EntityConfig, obstacle: string): Blocker {
   const problem = "Nothing was removed, since publishing the rest would let the share's new readers see those rows.";
-  const ways = `Run ${job.command("backfill", "--full")}, or take the new readers out of the config for now.`;
-  return { code: "paused", message: `${obstacle} ${problem} ${ways}` };
+  const ways = advice`Run ${job.step(FULL_BACKFILL)}, or take the new readers out of the config for now.`;
+  return { code: "paused", ...advice`${obstacle} ${problem} ${ways}` };
 }

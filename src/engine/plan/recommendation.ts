@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
+import { advice, firstCommand, joinAdvice } from "../../domain/advice.js";
 import { canonicalValue, type Definition, FIELDS } from "../../domain/definition.js";
 import { recommendationFrom, sentenceOf } from "../../domain/forecast.js";
+import type { Advice } from "../../domain/next-step.js";
 import { type Reason, withGlobEffect } from "../../domain/reasons.js";
-import { commandIn, nextStep } from "../../domain/recommended-steps.js";
+import { resolutionOf } from "../../domain/recommended-steps.js";
 import type { Occurrence, Recommendation } from "../../domain/run.js";
 import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
 import type { Job } from "../entity/job.js";
@@ -15,7 +17,7 @@ export async function recommendationOf(
   job: EntityRecords & Monitoring,
   source: Source,
   snapshot: EntitySnapshot,
-): Promise<{ readonly recommendation: Recommendation; readonly unknown?: string }> {
+): Promise<{ readonly recommendation: Recommendation; readonly unknown?: Advice }> {
   const { reasons, fingerprint } = snapshot;
   try {
     const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
@@ -30,7 +32,7 @@ export async function recommendationOf(
   } catch (error) {
     return {
       recommendation: recommendationFrom(snapshot),
-      unknown: `What a backfill would lose is unknown. ${job.failure(error).message}`,
+      unknown: advice`What a backfill would lose is unknown. ${job.failure(error)}`,
     };
   }
 }
@@ -76,13 +78,13 @@ export async function announce(
 function recommended(snapshot: EntitySnapshot, recommendation: Recommendation): Occurrence {
   const { reasons } = recommendation;
   const forecast = recommendation.forecast.map(sentenceOf);
-  const next = nextStep(snapshot.names, reasons);
-  const message = [
+  const next = resolutionOf(snapshot.names, reasons);
+  const said = joinAdvice([
     ...reasons.map((reason) => reason.message),
     ...forecast,
-    automaticNextStep(snapshot) ?? `Next: ${next}`,
-  ].join(" ");
-  return { event: "backfill.recommended", message, details: { ...recommendation, command: commandIn(next) } };
+    automaticNextStep(snapshot) ?? advice`Next: ${next}`,
+  ]);
+  return { event: "backfill.recommended", ...said, details: { ...recommendation, command: firstCommand(next) } };
 }
 
 /** What will happen without anyone doing anything, if something will. */

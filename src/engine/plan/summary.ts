@@ -1,7 +1,10 @@
+import { advice, option, type Wording } from "../../domain/advice.js";
 import { DEFAULT_BACKFILL_OPTIONS } from "../../domain/backfill.js";
 import { describeForecast, forecastSubject } from "../../domain/forecast.js";
-import type { Forecast, Plan } from "../../domain/plan.js";
+import { counted, timeOf } from "../../domain/phrases.js";
+import type { Forecast, Plan, Restoration } from "../../domain/plan.js";
 import { type EntitySnapshot, isRevision, type RunSpec } from "../../domain/run-spec.js";
+import { type Warned, warned } from "../../domain/warnings.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import { frozenWarnings } from "./frozen.js";
 
@@ -11,12 +14,13 @@ export function summarizePlan(job: EntityRecords, snapshot: EntitySnapshot, spec
   return {
     ...headingOf(snapshot, spec),
     ...describeForecast(forecast, forecastSubject(job.route, snapshot, spec)),
+    restores: restorationOf(job, snapshot, spec),
     frozen,
     slices,
     rowsToRead,
     nextExpiry,
     blockers,
-    warnings: warningsOf(job, snapshot, spec, warnings),
+    ...warningsOf(job, snapshot, spec, warnings),
   };
 }
 
@@ -28,20 +32,38 @@ export function headingOf(
   return { ...names, kind, trigger, fingerprint };
 }
 
+function restorationOf(
+  { state }: EntityRecords,
+  { previous, displaced }: EntitySnapshot,
+  { kind }: RunSpec,
+): Restoration | undefined {
+  if (kind !== "rollback" || !previous || displaced.length > 0) return undefined;
+  const { createdAt, retiredAt, backfill, columns, rows } = previous;
+  const builtAt = new Date(createdAt).toISOString();
+  const rollsForward = backfill !== null && state.backfills.get(backfill)?.kind === "rollback";
+  const size = columns.length > 0 ? counted(rows, "row") : counted(state.ledger(previous.id).count(), "file");
+  const when = retiredAt === null ? "" : ` at ${timeOf(new Date(retiredAt).toISOString())} UTC`;
+  const which = `the generation that was built at ${timeOf(builtAt)} UTC, and had ${size}`;
+  const message = rollsForward
+    ? `This takes back the last rollback, and so rolls forward. It restores ${which} when that rollback replaced it${when}.`
+    : `This restores ${which} when a backfill replaced it${when}.`;
+  return { builtAt, rollsForward, message };
+}
+
 /** All of a run's warnings: the snapshot's, those `found` in planning, and those about the request. */
 export function warningsOf(
   job: EntityRecords,
   snapshot: EntitySnapshot,
   spec: RunSpec,
-  found: readonly string[] = [],
-): string[] {
-  return [
+  found: readonly Wording[] = [],
+): Warned {
+  return warned([
     ...snapshot.warnings,
     ...found,
     ...frozenWarnings(job, snapshot, spec),
     ...requestWarnings(job, snapshot, spec),
     ...unusedPace(spec),
-  ];
+  ]);
 }
 
 /** Warns where a request will do something other than its words suggest. */
@@ -49,9 +71,9 @@ function requestWarnings(
   { state, id, now }: EntityRecords,
   { previous, displaced }: EntitySnapshot,
   { kind, options, record }: RunSpec,
-): string[] {
+): Wording[] {
   if (!record && options?.startAt != null && options.startAt <= now())
-    return ["The time in --at has passed, so this starts now."];
+    return [advice`The time in ${option("at")} has passed, so this starts now.`];
   if (kind !== "rollback" || !previous || displaced.length > 0) return [];
   const [latest] = state.backfills.list({ entities: [id], limit: 1 });
   if (!latest || !isRevision(latest)) return [];
@@ -60,10 +82,10 @@ function requestWarnings(
   ];
 }
 
-function unusedPace({ options }: RunSpec): string[] {
+function unusedPace({ options }: RunSpec): Wording[] {
   const pace = ["order", "sequential", "maxActive", "reprocess"] as const;
   if (options?.mode !== "full" || pace.every((name) => options[name] === DEFAULT_BACKFILL_OPTIONS[name])) return [];
   return [
-    "A full backfill redoes every slice at once. --order, --sequential, --max-active and --reprocess are for a range.",
+    advice`A full backfill redoes every slice at once. ${option("order")}, ${option("sequential")}, ${option("maxActive")} and ${option("reprocess")} are for a range.`,
   ];
 }

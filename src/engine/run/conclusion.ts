@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { advice } from "../../domain/advice.js";
 import type { Run } from "../../domain/run.js";
+import { adviceIn, warned } from "../../domain/warnings.js";
 import { undoAdoption } from "../commit/adoption.js";
 import { cleanUp, forgetUnneeded } from "../commit/cleanup.js";
 import type { EntityRecords } from "../entity/job-parts.js";
@@ -18,8 +20,8 @@ export async function conclude({ job, delivery, snapshot: before, unchecked }: O
   let concluded = run;
   const orWarn = async (step: string, work: () => Promise<void>): Promise<void> => {
     await work().catch((error: unknown) => {
-      const warning = `${step} failed, and the next run will try again. ${job.failure(error).message}`;
-      concluded = { ...concluded, warnings: [...concluded.warnings, warning] };
+      const warning = advice`${step} failed, and the next run will try again. ${job.failure(error)}`;
+      concluded = { ...concluded, ...warned([...adviceIn(concluded), warning]) };
     });
   };
 

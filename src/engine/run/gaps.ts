@@ -1,9 +1,10 @@
 import { filtersRows } from "../../domain/entitlement.js";
 import { isFrozen } from "../../domain/gate.js";
 import type { Generation } from "../../domain/generation.js";
-import { commandLine } from "../../domain/phrases.js";
+import { type NextStep, stepFor } from "../../domain/next-step.js";
 import type { EntitySnapshot } from "../../domain/run-spec.js";
 import { describeSlices, type Slice, sliceAt, wallStart } from "../../domain/slices.js";
+import { commandOf } from "../../domain/step-wording.js";
 import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
 import { countsBasis, knownCounts, noteCounts } from "../entity/slice-counts.js";
 import type { SliceSource } from "../pipeline/slices.js";
@@ -20,6 +21,7 @@ export interface Gap {
    * The backfill that fills the gap once the source has the slice. For a frozen slice, the command that dismisses it.
    */
   readonly command: string;
+  readonly steps: readonly NextStep[];
 }
 
 /** An entity's latest thousand gaps, less those that have been dismissed. There are none without a `partition`. */
@@ -38,7 +40,7 @@ async function asGaps(
   const [from, to] = [slices[0], slices.at(-1)];
   if (from === undefined || to === undefined) return [];
   const offered = await source.offered(live, { from, to }).catch(() => undefined);
-  return slices.map((slice) => ({ slice, inSource: offered?.has(slice) ?? null, command: remedyFor(job, [slice]) }));
+  return slices.map((slice) => ({ slice, inSource: offered?.has(slice) ?? null, ...remedyFor(job, [slice]) }));
 }
 
 /** Warns of the gaps that no backfill can fill, because they lie before `frozenBefore`. */
@@ -52,13 +54,22 @@ export function frozenGapWarnings({ transfer }: EntityConfig, gaps: readonly Gap
 }
 
 /**
- * The command for some gaps, given in time order: a backfill of those that aren't frozen, or if all are, a dismissal.
+ * The step for some gaps, given in time order: a backfill of those that aren't frozen, or if all are, a dismissal.
  */
-function remedyFor({ names, transfer }: EntityConfig, slices: readonly Slice[], flags = ""): string {
+function remedyFor(
+  { names, transfer }: EntityConfig,
+  slices: readonly Slice[],
+  options: { reprocess?: "none" } = {},
+): Pick<Gap, "command" | "steps"> {
   const open = slices.filter((slice) => !isFrozen(slice, transfer.backfill.frozenBefore));
-  if (open.length > 0) return commandLine("backfill", names, `--from ${open[0]} --to ${open.at(-1)} ${flags}`);
-  const period = slices.length > 1 ? `${slices[0]}..${slices.at(-1)}` : slices[0];
-  return commandLine("dismiss", names, `--gap ${period} --note TEXT`);
+  const gap = slices.length > 1 ? `${slices[0]}..${slices.at(-1)}` : slices[0];
+  const step = stepFor(
+    names,
+    open.length > 0
+      ? { action: "backfill", mode: "range", from: open[0], to: open.at(-1), ...options }
+      : { action: "dismiss", gap },
+  );
+  return { command: commandOf(step), steps: [step] };
 }
 
 /** Puts each gap in the history once. It reads the share only if its counts are unknown, and the source only for a new gap. */
@@ -81,7 +92,7 @@ export async function announceGaps(job: EntityRecords, source: SliceSource, { li
     job.record({
       event: "gap.found",
       message: `The share has no data of ${describeSlices(fresh)}.`,
-      details: { gaps, command: remedyFor(job, fresh, "--reprocess none") },
+      details: { gaps, ...remedyFor(job, fresh, { reprocess: "none" }) },
     });
   });
 }

@@ -1,8 +1,10 @@
 import { namesOf, type Selected } from "../../config/config.js";
+import { advice } from "../../domain/advice.js";
 import { type ErrorCode, FreshetError } from "../../domain/errors.js";
 import { newId } from "../../domain/ids.js";
 import { labelOf, type Run } from "../../domain/run.js";
 import { isRevision, type Request, refusedBy, runSpecsFor, withdrawsFirst } from "../../domain/run-spec.js";
+import { adviceIn, warned } from "../../domain/warnings.js";
 import { reconcileGrants } from "../access/grants.js";
 import { noteBlockedBackfill } from "../backfills/blocked.js";
 import { BackfillLock } from "../backfills/lock.js";
@@ -40,9 +42,9 @@ export async function runEntity(given: Context, selected: Selected, request: Req
   );
   if (failures.length === 0) return runs;
   const warnings = failures.map(
-    ({ message }) => `Checking the grants failed, and the next run will try again. ${message}`,
+    (failure) => advice`Checking the grants failed, and the next run will try again. ${failure}`,
   );
-  const amended = { ...last, warnings: [...last.warnings, ...warnings] };
+  const amended = { ...last, ...warned([...adviceIn(last), ...warnings]) };
   amendRun(context, amended);
   return runs.with(-1, amended);
 }
@@ -88,7 +90,7 @@ async function revokeFirst(context: Context, selected: Selected): Promise<void> 
   const here = route instanceof FreshetError ? undefined : route.definition.shareLocation;
   const error = (await reconcileGrants(context, namesOf(selected))).find(({ place }) => place === here)?.error;
   const problem = "The share's grants couldn't be brought into line with the config.";
-  if (error) throw new FreshetError(error.code, problem, error.message, { alertText: problem });
+  if (error) throw new FreshetError(error.code, problem, error, { alertText: problem });
 }
 
 type RequestStep = { readonly kind: "done"; readonly runs: Run[] } | Yielded;

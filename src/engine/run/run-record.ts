@@ -1,9 +1,11 @@
+import { adviceOf, type Wording, withMessage } from "../../domain/advice.js";
 import { type Impact, joinImpacts } from "../../domain/backfill.js";
 import { NO_CHANGES } from "../../domain/delivered.js";
 import { newId } from "../../domain/ids.js";
 import { Blocked, ifCounted, NOTHING, type Plan } from "../../domain/plan.js";
 import { labelOf, type Names, type Run } from "../../domain/run.js";
 import type { RunSpec } from "../../domain/run-spec.js";
+import { adviceIn, warned } from "../../domain/warnings.js";
 import type { WithdrawalReport } from "../../domain/withdrawal.js";
 import { alertOnRun, type RunCauses } from "../alerts/raise.js";
 import { withArchiveInStateDir } from "../archive/size.js";
@@ -23,7 +25,7 @@ export class RunRecord {
     count: (counts) => {
       this.#counts = addCounts(this.#counts, counts);
     },
-    warn: (warning) => void this.#warnings.add(warning),
+    warn: (warning) => void this.#warnings.set(adviceOf(warning).message, warning),
     published: (impact) => {
       this.#impact = joinImpacts(this.#impact, impact);
     },
@@ -32,7 +34,7 @@ export class RunRecord {
   readonly #names: Names;
   readonly #spec: Pick<RunSpec, "kind" | "trigger">;
   readonly #startedAt: string;
-  readonly #warnings = new Set<string>();
+  readonly #warnings = new Map<string, Wording>();
   #redone: ReadonlySet<string> = new Set();
   #impact: Impact | undefined;
   #counts = NO_COUNTS;
@@ -81,8 +83,8 @@ export class RunRecord {
 
   endWith(error: unknown): Run {
     if (error instanceof Blocked) {
-      const { alertText: _alertText, ...blocker } = error.blocker;
-      const blockers = [{ ...blocker, message: error.alertText }];
+      const { alertText: _alertText, text: _text, ...blocker } = error.blocker;
+      const blockers = [{ ...blocker, ...withMessage(error.blocker, error.alertText) }];
       return this.#finish({ ...this.#toRun("blocked"), blockers: [error.blocker] }, { blockers });
     }
     const place = labelOf(this.#names);
@@ -158,7 +160,7 @@ export class RunRecord {
       forecast: kind === "sync" ? undefined : this.#plan?.forecast,
       ...this.#ofBackfill(),
       blockers: this.#plan?.blockers ?? [],
-      warnings: [...new Set([...(this.#plan?.warnings ?? []), ...this.#warnings])],
+      ...warned([...(this.#plan ? adviceIn(this.#plan) : []), ...this.#warnings.values()]),
       startedAt: this.#startedAt,
       finishedAt: status === "running" ? null : new Date(this.#context.now()).toISOString(),
     };

@@ -1,6 +1,8 @@
 import type { Backfill } from "../../../state/backfills.js";
+import { advice, offering } from "../../domain/advice.js";
 import type { Consent } from "../../domain/consent.js";
 import { FreshetError } from "../../domain/errors.js";
+import { FULL_BACKFILL } from "../../domain/next-step.js";
 import { Blocked } from "../../domain/plan.js";
 import { entitlementOf } from "../../domain/receipt.js";
 import type { Run } from "../../domain/run.js";
@@ -158,7 +160,7 @@ function causeOf(
     case "paused":
       return new Blocked({
         code: "paused",
-        message: `The backfill was paused. Go on with \`freshet backfills resume ${id}\`.`,
+        ...advice`The backfill was paused. Go on with ${{ action: "resume", backfillId: String(id) }}.`,
       });
     case "cancelled":
       return new FreshetError("interrupted", step.message, "It publishes no more.");
@@ -184,9 +186,10 @@ export function endBackfillWith(context: Context, lock: BackfillLock, record: Ru
 
 function withAdvice(job: EntityConfig, { reasons }: EntitySnapshot, error: unknown): unknown {
   if (reasons.length === 0 || !hasCode(error, "badFile")) return error;
-  const advice = `A backfill is recommended, and may be what this needs: ${job.command("backfill", "--full")}.`;
-  return new FreshetError(error.code, error.message, advice, {
+  const backfill = advice`A backfill is recommended, and may be what this needs: ${job.step(FULL_BACKFILL)}.`;
+  // The file's own fix comes first, and most of those are settings.
+  return new FreshetError(error.code, offering(error, job.step({ action: "edit" })), backfill, {
     cause: error,
-    alertText: `${error.alertText} ${advice}`,
+    alertText: advice`${error.alertText} ${backfill}`,
   });
 }

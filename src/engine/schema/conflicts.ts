@@ -1,8 +1,10 @@
+import { advice, offering } from "../../domain/advice.js";
 import { sqlType } from "../../domain/column-type.js";
 import { describeDateOrder } from "../../domain/conventions.js";
 import { changedFields } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
+import { FULL_BACKFILL } from "../../domain/next-step.js";
 import { quoted } from "../../domain/phrases.js";
 import type { Evidence } from "../../domain/reasons.js";
 import { type Conflict, columnNamed } from "../../domain/schema.js";
@@ -56,9 +58,11 @@ export async function explainConflicts<Part extends HasColumns>(
   const byValue = conflicts.some(({ before }) => before.spelling !== undefined)
     ? " To compare a column by value, however it is written, set its type in `columns`."
     : "";
+  const skip = offering("leave it out with `globs`", job.step({ action: "edit", setting: "globs" }));
+  const mend = job.route.source.holds === "files" ? advice`correct the file, or ${skip}` : "correct it in the source";
   const settings = new Set(conflicts.flatMap(settingFor));
-  const nextStep = `Nothing was changed. To take the types from the source as it is now, run ${job.command("backfill", "--full")}.${byValue}${[...settings].join("")}`;
-  const alertText = `${withoutValues.join(" ")} ${nextStep}`;
+  const nextStep = advice`Nothing was changed. If the value is a mistake, ${mend}. To take the types from the source as it is now, run ${job.step(FULL_BACKFILL)}.${byValue}${[...settings].join("")}`;
+  const alertText = advice`${withoutValues.join(" ")} ${nextStep}`;
   return { error: new FreshetError("schema", problems.join(" "), nextStep, { alertText }), evidence };
 }
 

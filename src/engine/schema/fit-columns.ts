@@ -1,4 +1,6 @@
+import { advice } from "../../domain/advice.js";
 import { FreshetError } from "../../domain/errors.js";
+import { FULL_BACKFILL } from "../../domain/next-step.js";
 import { quoted } from "../../domain/phrases.js";
 import { changesBetween, columnNamed, FILE_COLUMNS, isAdded, LOADED_COLUMN, unify } from "../../domain/schema.js";
 import type { Column } from "../../domain/type-model.js";
@@ -34,6 +36,6 @@ export async function requireFit(
   const [change] = changesBetween(columns, await columnsFor(run, columns, [rows]));
   if (!change) return;
   const problem = `The column ${quoted(change.name)} must become ${sqlType(change.after)} to hold what the source has.`;
-  const nextStep = `Run ${run.job.command("run")} first, or ${run.job.command("backfill", "--full")}.`;
+  const nextStep = advice`Run ${run.job.step({ action: "run" })} first, or ${run.job.step(FULL_BACKFILL)}.`;
   throw new FreshetError("schema", problem, nextStep, { dataFree: true });
 }

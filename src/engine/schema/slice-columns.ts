@@ -1,7 +1,9 @@
+import { advice, adviceOf, option, reworded } from "../../domain/advice.js";
 import { sqlType } from "../../domain/column-type.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
 import { asInShare } from "../../domain/masks.js";
+import { FULL_BACKFILL } from "../../domain/next-step.js";
 import { listed, quoted } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
 import { sharedColumns } from "../../domain/retention.js";
@@ -37,9 +39,9 @@ export function sliceColumn(name: string | null | undefined, columns: readonly C
   const problem = column
     ? `The column ${quoted(column.name)} is ${sqlType(column.type)}, so it gives no slices. Name a date or a timestamp in partition.column, or give it such a type with columns.`
     : name == null
-      ? "Nothing says which slice a row is in. Set partition.column to a date or a timestamp, or use --full."
+      ? advice`Nothing says which slice a row is in. Set partition.column to a date or a timestamp, or use ${reworded(option("full"), "a full backfill")}.`
       : `There is no column ${quoted(name)} to slice by. Correct partition.column.`;
-  throw new Blocked({ code: "range", message: problem });
+  throw new Blocked({ code: "range", ...adviceOf(problem) });
 }
 
 /** How many rows the live table has in each slice, or each of a `range`, if there is a table. It fails as `sliceColumn` does. */
@@ -100,7 +102,7 @@ export async function requireColumns({ job, table }: TableContext, live: Generat
   job.state.generations.replaceEvidence(live.id, "drift", [
     { code: "drift", summary: `the column ${listed(lacking)} missing`, slices: [] },
   ]);
-  throw new FreshetError("schema", problem, `Rebuild it with ${job.command("backfill", "--full")}.`, {
+  throw new FreshetError("schema", problem, advice`Rebuild it with ${job.step(FULL_BACKFILL)}.`, {
     dataFree: true,
   });
 }

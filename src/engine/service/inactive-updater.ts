@@ -1,4 +1,5 @@
 import type { Config } from "../../config/config.js";
+import { advice, shell } from "../../domain/advice.js";
 import { MINUTE } from "../../domain/duration.js";
 import type { Context } from "../context/context.js";
 import { selectKnown } from "../context/known-entities.js";
@@ -34,7 +35,10 @@ export class InactiveUpdater {
       }
       for (const { id, finishedAt } of await finishErasures(context, { waits: false }))
         if (finishedAt === null && !context.signal.aborted)
-          context.log.warn({ erasure: id }, "An erasure is unfinished. `freshet erase --list` says why.");
+          context.log.warn(
+            { erasure: id },
+            advice`An erasure is unfinished. ${shell("erase --list")} says why.`.message,
+          );
     };
     void this.#background.start(ACTOR, work).finally(() => {
       this.#isBusy = false;

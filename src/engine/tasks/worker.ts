@@ -4,6 +4,7 @@ import type { Config, Route, Transfer } from "../../config/config.js";
 import type { RateLimit } from "../../config/rate-limit.js";
 import type { ConfigWatch } from "../../config/watch.js";
 import type { Workers } from "../../config/workers.js";
+import { advice, shell } from "../../domain/advice.js";
 import { fingerprintOf } from "../../domain/definition.js";
 import { type ErrorData, FreshetError } from "../../domain/errors.js";
 import { labelOf } from "../../domain/run.js";
@@ -105,8 +106,8 @@ export class UnitWorker {
       return { transfer, route: entity.route };
     }
     const has = entity ? "another definition of" : "no entity";
-    const broken = this.#watch.error ? " Its latest edit has problems, which `freshet validate` lists." : "";
-    const problem = `The unit was refused, since ${config.file} has ${has} ${labelOf(message)}.${broken}`;
+    const broken = this.#watch.error ? advice` Its latest edit has problems, which ${shell("validate")} lists.` : "";
+    const problem = advice`The unit was refused, since ${config.file} has ${has} ${labelOf(message)}.${broken}`;
     throw new FreshetError("config", problem, "Give the worker the coordinator's config and variables, and run again.");
   }
 

@@ -73,9 +73,7 @@ export const BACKFILL_ROUTES: readonly ApiRoute[] = [
           return [200, await engine.manageBackfill(action, id, consentOf(body), { defer: true })];
         } catch (error) {
           // The backfill exists and the request is sound, so it is the backfill's status that is in the way.
-          throw error instanceof FreshetError && error.code === "usage"
-            ? new HttpError("conflict", error.message)
-            : error;
+          throw error instanceof FreshetError && error.code === "usage" ? new HttpError("conflict", error) : error;
         }
       },
     ),

@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { advice, shell } from "../../domain/advice.js";
 import { FreshetError } from "../../index.js";
 import { BROKEN_CONFIG } from "../caller.js";
 import { errorBody, HttpError, httpErrorOf } from "../http-error.js";
@@ -53,7 +54,10 @@ export const CONFIG_ROUTES: readonly ApiRoute[] = [
     },
     async ({ backend, engine, name, body }) => {
       if (backend.readOnlyConfig)
-        throw new HttpError("forbidden", "Freshet was started with --read-only-config. Edit the file itself.");
+        throw new HttpError(
+          "forbidden",
+          advice`Freshet was started with ${shell("serve --read-only-config")}. Edit the file itself.`,
+        );
       const saved = await backend.editor.save(name, body.yaml, body.revision).catch((error: unknown) => {
         const isUnwritable = error instanceof FreshetError && error.code === "accessDenied";
         throw isUnwritable ? new HttpError("forbidden", error.message) : error;

@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { adviceOf } from "../../domain/advice.js";
 import { consentOf } from "../../domain/consent.js";
 import { supersededIn } from "../failure-replies.js";
 import { idCursor, next, pageFields, pageOf } from "../paging.js";
@@ -24,7 +25,7 @@ export const RUN_ROUTES: readonly ApiRoute[] = [
       // An unknown entity is refused now, rather than found by the run.
       const stopped = await engine.stopped(scope);
       const blockers = [
-        ...stopped.map(({ entity, message }) => ({ entity, code: "paused" as const, message })),
+        ...stopped.map((one) => ({ entity: one.entity, code: "paused" as const, ...adviceOf(one) })),
         ...(await supersededIn(engine, scope, body)),
       ];
       if (blockers.length > 0) return [409, { blockers }];

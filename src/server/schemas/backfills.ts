@@ -3,6 +3,7 @@ import { BACKFILL_STATUSES, REPROCESS, SLICE_ORDERS } from "../../domain/backfil
 import type { BackfillDetail, BackfillSummary, Managed } from "../../index.js";
 import { definition } from "./definition.js";
 import { mirror } from "./mirror.js";
+import { adviceFields } from "./next-step.js";
 import { alertText, instant, names, sliceState, sliceStatus, texts, trigger } from "./plans.js";
 import { impactFields, run } from "./runs.js";
 
@@ -14,6 +15,8 @@ const summary = z.object({
   interrupted: z.boolean(),
   message: z.string().nullable(),
   alertText,
+  text: adviceFields.text,
+  steps: adviceFields.steps,
   from: z.string().nullable(),
   to: z.string().nullable(),
   order: z.enum(SLICE_ORDERS),

@@ -23,9 +23,10 @@ export const nextStep = mirror<NextStep>("NextStep")(
     z.object({ action: z.literal("dismiss"), ...names, gap: word }),
     z.object({ action: z.literal("undo"), ...names, run: word, clear: flag }),
     z.object({ action: z.literal("retire"), ...names, leftovers: flag, purge: flag, forget: flag, adopt: flag }),
-    z.object({ action: z.enum(["reinstate", "status", "history"]), ...names }),
+    z.object({ action: z.enum(["unflag", "reinstate", "status", "history"]), ...names }),
     z.object({ action: z.literal("edit"), ...names, setting: word }),
     z.object({ action: z.enum(["resume", "cancel", "retry", "show"]), backfillId: z.string() }),
+    z.object({ action: z.literal("rebuild").describe("A full backfill of the entity that the message is about.") }),
     z.object({
       action: z.literal("amend").describe("Send the same request again, with these fields."),
       ...consent,
@@ -40,11 +41,19 @@ export const nextStep = mirror<NextStep>("NextStep")(
   ]),
 );
 
+export const nextSteps = z.array(nextStep).readonly();
+
 /** The fields of anything that has a message and may advise steps. */
 export const adviceFields = {
   message: z.string(),
   text: z.string().optional().describe("The message without flags or commands, if it has any."),
-  steps: z.array(nextStep).optional().describe("What can be done about it, the likeliest fix first."),
+  steps: nextSteps.optional().describe("What can be done about it, the likeliest fix first."),
 };
 
-export const advice = mirror<Advice>("Advice")(z.object(adviceFields));
+export const warnedFields = {
+  warnings: z.array(z.string()),
+  advice: z
+    .array(mirror<Advice>("Advice")(z.object(adviceFields)))
+    .optional()
+    .describe("The text and the steps of those warnings, and other plain messages, that have any."),
+};

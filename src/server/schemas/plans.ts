@@ -14,7 +14,7 @@ import type {
   WithdrawalReport,
 } from "../../index.js";
 import { mirror } from "./mirror.js";
-import { adviceFields } from "./next-step.js";
+import { adviceFields, warnedFields } from "./next-step.js";
 
 export const instant = z.iso.datetime();
 export const texts = z.array(z.string());
@@ -52,9 +52,9 @@ export const alertText = z.string().optional().describe("The message without any
 export const failure = mirror<Failure>("Failure")(
   z.object({
     code: errorCode,
-    message: z.string(),
+    ...adviceFields,
     alertText,
-    files: z.array(z.object({ key: z.string(), code: errorCode, message: z.string(), alertText })).optional(),
+    files: z.array(z.object({ key: z.string(), code: errorCode, ...adviceFields, alertText })).optional(),
   }),
 );
 
@@ -187,6 +187,7 @@ export const sliceState = mirror<SliceState>("SliceState")(
     slice: z.string(),
     status: sliceStatus,
     message: z.string().optional(),
+    text: adviceFields.text,
     error: failure.optional(),
     before: sliceContents.optional(),
     after: sliceContents.optional(),
@@ -219,12 +220,16 @@ const planFields = {
   deleted: extentIfCounted,
   irreplaceable: extentIfCounted,
   forecast,
+  restores: z
+    .object({ builtAt: instant, rollsForward: z.boolean(), message: z.string() })
+    .optional()
+    .describe("For a rollback to the previous generation: which one that is."),
   frozen: extent.optional(),
   slices: z.array(sliceState).optional(),
   rowsToRead: z.number().optional(),
   nextExpiry: z.union([nextExpiry, z.null()]),
   blockers: z.array(blocker),
-  warnings: texts,
+  ...warnedFields,
 };
 
 export const plan = mirror<Plan>("Plan")(z.object(planFields));

@@ -1,10 +1,11 @@
 import { z } from "@hono/zod-openapi";
 import type { Exposure, Pruning } from "../../index.js";
 import { mirror } from "./mirror.js";
+import { adviceFields } from "./next-step.js";
 import { excluded, reasonCode } from "./plans.js";
 import { decision } from "./runs.js";
 
-export const exposure = mirror<Exposure>("Exposure")(excluded.extend({ message: z.string(), command: z.string() }));
+export const exposure = mirror<Exposure>("Exposure")(excluded.extend({ ...adviceFields, command: z.string() }));
 
 const codes = z.array(reasonCode).optional();
 

@@ -1,6 +1,7 @@
 import { z } from "@hono/zod-openapi";
 import type { InactivePlace, Leftover, Retiring } from "../../index.js";
 import { mirror } from "./mirror.js";
+import { adviceFields } from "./next-step.js";
 import { blocker, failure, names, texts, withdrawal } from "./plans.js";
 import { decision } from "./runs.js";
 
@@ -15,7 +16,7 @@ export const leftovers = z.array(
       ...amount,
       readers: texts,
       exposed: z.boolean(),
-      message: z.string(),
+      ...adviceFields,
       command: z.string(),
     }),
   ),

@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { DIFFERENCES } from "../../domain/drift.js";
 import type { Dismissal, Event, Flagging, GapDismissal, LogLine, Run, Verification } from "../../index.js";
 import { mirror } from "./mirror.js";
+import { adviceFields, warnedFields } from "./next-step.js";
 import {
   alertText,
   blocker,
@@ -43,7 +44,7 @@ export const run = mirror<Run>("Run")(
     slices: z.array(sliceState).optional(),
     ...impactFields,
     blockers: z.array(blocker),
-    warnings: texts,
+    ...warnedFields,
     error: failure.optional(),
     recommendation: recommendation.optional(),
     startedAt: instant,
@@ -94,7 +95,7 @@ export const event = mirror<Event>("Event")(
       "share.purged",
       "previous.dropped",
     ]),
-    message: z.string(),
+    ...adviceFields,
     details: z.record(z.string(), z.unknown()).optional(),
     actor: z.string().optional(),
   }),
@@ -114,7 +115,7 @@ export const decision = z.object({
   ...names,
   status: z.enum(["succeeded", "failed", "blocked"]),
   blockers: z.array(blocker),
-  warnings: texts,
+  ...warnedFields,
   error: failure.optional(),
 });
 
@@ -141,6 +142,8 @@ export const verification = mirror<Verification>("Verification")(
           file: z.string().nullable(),
           rows: z.number().nullable(),
           obstacle: z.string().optional(),
+          text: adviceFields.text,
+          steps: adviceFields.steps,
         }),
       )
       .optional(),

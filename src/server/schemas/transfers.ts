@@ -14,6 +14,7 @@ import { backfillSummaries } from "./backfills.js";
 import { problems } from "./config.js";
 import { definition, where } from "./definition.js";
 import { mirror } from "./mirror.js";
+import { adviceFields, nextSteps, warnedFields } from "./next-step.js";
 import { amount, blocker, extent, failure, instant, names, recommendationFields, texts } from "./plans.js";
 import { exposure } from "./pruning.js";
 import { leftovers } from "./retirement.js";
@@ -59,6 +60,7 @@ const entityStatus = mirror<EntityStatus>("EntityStatus")(
       recommended: z.boolean(),
       onNextRun: z.boolean(),
       blockers: z.array(blocker),
+      steps: adviceFields.steps,
       ...recommendationFields,
     }),
     exposed: z.union([exposure, z.null()]),
@@ -71,11 +73,13 @@ const entityStatus = mirror<EntityStatus>("EntityStatus")(
           where,
           globs: texts,
         }),
-        message: z.string(),
+        ...adviceFields,
       })
       .nullable()
       .describe("Set while reverting an edit puts back what runs have withdrawn."),
-    gaps: z.array(z.object({ slice: z.string(), inSource: z.boolean().nullable(), command: z.string() })),
+    gaps: z.array(
+      z.object({ slice: z.string(), inSource: z.boolean().nullable(), command: z.string(), steps: nextSteps }),
+    ),
     dismissedGaps: z.array(z.object({ slice: z.string(), note: z.string() })),
     backfills: backfillSummaries,
     live: z.object({ since: instant, files: z.number(), rows: z.number().nullable() }).nullable(),
@@ -104,7 +108,7 @@ const entityStatus = mirror<EntityStatus>("EntityStatus")(
     undone: z.array(z.object({ file: z.string().nullable(), run: z.string().nullable() })),
     reachable: z.boolean(),
     unknown: texts,
-    warnings: texts,
+    ...warnedFields,
     error: failure.optional(),
   }),
 );

@@ -1,8 +1,11 @@
+import { advice, joinAdvice } from "../../domain/advice.js";
+import { type Advice, type NextStep, textOf } from "../../domain/next-step.js";
+import { adviceIn } from "../../domain/warnings.js";
 import { currentToken, signOut } from "./session.js";
 import type { EntityBlocker, EntityOutcome } from "./types.js";
 
 interface ErrorBody {
-  readonly error?: { readonly message: string };
+  readonly error?: Advice;
   readonly blockers?: readonly EntityBlocker[];
 }
 
@@ -10,9 +13,11 @@ export class ApiError extends Error {
   /** 0 when the service didn't answer. */
   readonly status: number;
   readonly blockers: readonly EntityBlocker[];
+  readonly steps?: readonly NextStep[];
 
   constructor(status: number, { error, blockers = [] }: ErrorBody) {
-    super(error?.message ?? `The service answered with status ${status}.`);
+    super(error ? textOf(error) : `The service answered with status ${status}.`);
+    this.steps = error?.steps;
     this.status = status;
     this.blockers = blockers;
   }
@@ -44,7 +49,7 @@ export async function request<Answer>(
     signal,
   }).catch(() => {
     throw new ApiError(0, {
-      error: { message: "The service isn't answering. Check that `freshet serve` is running." },
+      error: { message: "The service isn't answering. Check that it is running." },
     });
   });
   if (response.ok) return (await response.json()) as Answer;
@@ -54,9 +59,9 @@ export async function request<Answer>(
 
 /** An answer can be a success although one of its entities failed. This throws for those, and gives the warnings. */
 export function warningsOrThrow(outcomes: readonly EntityOutcome[]): string[] {
-  const failures = outcomes.flatMap(({ entity, error }) => (error ? `${entity}: ${error.message}` : []));
-  if (failures.length > 0) throw new Error(failures.join("\n"));
+  const failures = outcomes.flatMap(({ entity, error }) => (error ? advice`${entity}: ${error}` : []));
+  if (failures.length > 0) throw new ApiError(502, { error: joinAdvice(failures, "\n") });
   const blockers = outcomes.flatMap(({ entity, blockers }) => blockers.map((one) => ({ ...one, entity })));
   if (blockers.length > 0) throw new ApiError(409, { blockers });
-  return [...new Set(outcomes.flatMap(({ warnings }) => warnings))];
+  return [...new Set(outcomes.flatMap((one) => adviceIn(one).map(textOf)))];
 }

@@ -1,5 +1,6 @@
+import type { Names } from "../../domain/run.js";
 import type { Flagging, Run } from "../../index.js";
-import { transferPath } from "../paths.js";
+import { transferPath, withQuery } from "../paths.js";
 import { request, warningsOrThrow } from "./client.js";
 import type { BackfillBody } from "./types.js";
 
@@ -13,4 +14,10 @@ export async function requestBackfill(
   // A run's warnings are its plan's, which the dry run has shown.
   warningsOrThrow(runs);
   return { ids: runs.flatMap(({ backfillId }) => backfillId ?? []), warnings: warningsOrThrow(flags) };
+}
+
+/** Takes back "backfill on next run". */
+export async function clearFlag({ transfer, entity }: Names): Promise<void> {
+  const path = withQuery(transferPath(transfer, "/backfills/next-run"), { entity });
+  warningsOrThrow((await request<{ flags: Flagging[] }>("DELETE", path)).flags);
 }

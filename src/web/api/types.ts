@@ -1,5 +1,6 @@
 import type { SliceOptions } from "../../domain/backfill.js";
 import type { ConsentOptions } from "../../domain/consent.js";
+import type { Warned } from "../../domain/warnings.js";
 import type { Blocker, Failure, OpenShare, Preview, RecipientStanding, Role } from "../../index.js";
 
 export interface Me {
@@ -33,10 +34,9 @@ export interface DryRun {
 }
 
 /** What runs, flags, dismissals and verifications have in common. */
-export interface EntityOutcome {
+export interface EntityOutcome extends Warned {
   readonly entity: string;
   readonly blockers: readonly Blocker[];
-  readonly warnings: readonly string[];
   readonly error?: Failure;
 }
 

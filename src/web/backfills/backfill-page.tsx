@@ -8,13 +8,13 @@ import { useBackfill } from "../api/queries.js";
 import { entityPath } from "../paths.js";
 import { NotFound } from "../shell/not-found.js";
 import { useAccess, useActivity } from "../shell/service.js";
+import { AdviceMessage } from "../steps/advice-message.js";
 import { LiveProgress } from "../transfer/live-progress.js";
 import { Badge } from "../ui/badge.js";
 import { Callout } from "../ui/callout.js";
 import { Card } from "../ui/card.js";
 import { Facts } from "../ui/facts.js";
 import { Loaded } from "../ui/loaded.js";
-import { Message } from "../ui/message.js";
 import { Page } from "../ui/page.js";
 import { capitalised } from "../wording/messages.js";
 import { absoluteTime } from "../wording/times.js";
@@ -48,7 +48,12 @@ function Detail({ backfill }: { backfill: BackfillDetail }): ReactNode {
     >
       {message && (
         <Callout tone={status === "failed" ? "danger" : "neutral"}>
-          <Message text={message} />
+          {/* The page's own buttons resume, cancel and retry it. */}
+          <AdviceMessage
+            advice={{ ...backfill, message }}
+            names={backfill}
+            except={["resume", "cancel", "retry", "show"]}
+          />
         </Callout>
       )}
       <div className="columns">

@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from "react";
+import { textOf } from "../../domain/next-step.js";
 import { counted } from "../../domain/phrases.js";
 import type { SliceContents } from "../../domain/slice-state.js";
 import type { BackfillDetail, SliceState } from "../../index.js";
@@ -23,8 +24,9 @@ const COLUMNS: readonly TableColumn<SliceState>[] = [
   {
     title: "Outcome",
     kind: "wide",
-    cell: ({ error, message, changed }) => {
-      const text = error?.message ?? message ?? (changed !== undefined && (changed ? "Changed" : "The same"));
+    cell: ({ error, message, text: plain, changed }) => {
+      const text =
+        (error && textOf(error)) ?? plain ?? message ?? (changed !== undefined && (changed ? "Changed" : "The same"));
       return text && <Message text={text} />;
     },
   },

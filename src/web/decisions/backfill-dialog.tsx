@@ -50,36 +50,11 @@ export function BackfillDialog({ transfer, entity, mode: firstMode = "next-run",
   const [plans, more] = useShowMore(atRiskFirst, 4);
   const label = mode === "full" ? "Start the backfill" : "Backfill on next run";
 
-  return (
-    <Dialog
-      wide
-      title={`Backfill ${subject}`}
-      summary="It is rebuilt from the source. Consumers read the old data until the new is published."
-      confirm={{ label, action, danger: choice === "drop", waiting: summary.waiting }}
-      onClose={onClose}
-    >
-      <Loaded query={dryRun.query} label="Working out what it would do">
-        {() => (
-          <>
-            {plans.map((plan) => (
-              <section key={plan.entity} className="plan" aria-label={plan.entity}>
-                {entity === undefined && <h3>{plan.entity}</h3>}
-                <PlanSummary plan={plan} isReading={summary.isReading}>
-                  {plan.excluded.files !== null && (summary.plans.length === 1 || isAtRisk(plan)) && (
-                    <Timeline plan={plan} choice={choice} />
-                  )}
-                </PlanSummary>
-              </section>
-            ))}
-            {more}
-            {(summary.asks || choice) && (
-              <ExpiredChoice legend="What should happen to the expired data?" consent={consent} onChange={setConsent} />
-            )}
-            <GuardFields blockers={summary.blockers} consent={consent} onChange={setConsent} />
-            <Blockers blockers={summary.others} />
-          </>
-        )}
-      </Loaded>
+  const decision = (
+    <>
+      {(summary.asks || choice) && (
+        <ExpiredChoice legend="What should happen to the expired data?" consent={consent} onChange={setConsent} />
+      )}
       <div className="field-row">
         <span aria-hidden="true">When</span>
         <Choice
@@ -93,6 +68,37 @@ export function BackfillDialog({ transfer, entity, mode: firstMode = "next-run",
           ]}
         />
       </div>
+      <GuardFields blockers={summary.blockers} consent={consent} onChange={setConsent} />
+    </>
+  );
+
+  return (
+    <Dialog
+      wide
+      title={`Backfill ${subject}`}
+      summary="It is rebuilt from the source. Consumers read the old data until the new is published."
+      confirm={{ label, action, danger: choice === "drop", waiting: summary.waiting }}
+      decision={decision}
+      onClose={onClose}
+    >
+      <Loaded query={dryRun.query} label="Working out what it would do">
+        {() => (
+          <>
+            <Blockers blockers={summary.others} />
+            {plans.map((plan) => (
+              <section key={plan.entity} className="plan" aria-label={plan.entity}>
+                {entity === undefined && <h3>{plan.entity}</h3>}
+                <PlanSummary plan={plan} isReading={summary.isReading}>
+                  {plan.excluded.files !== null && (summary.plans.length === 1 || isAtRisk(plan)) && (
+                    <Timeline plan={plan} choice={choice} />
+                  )}
+                </PlanSummary>
+              </section>
+            ))}
+            {more}
+          </>
+        )}
+      </Loaded>
     </Dialog>
   );
 }

@@ -1,13 +1,16 @@
 import type { ReactNode } from "react";
 import type { EntityBlocker } from "../api/types.js";
+import { AdviceMessage } from "../steps/advice-message.js";
+import type { StepContext } from "../steps/step-buttons.js";
+import { Button } from "../ui/button.js";
 import { Callout } from "../ui/callout.js";
-import { Message } from "../ui/message.js";
 import { useShowMore } from "../ui/show-more.js";
 
 interface Props {
   readonly blockers: readonly EntityBlocker[];
-  /** The controls that get past one, where the view has some, with the message to show beside them. */
-  readonly remedy?: (blocker: EntityBlocker) => { message: string; controls?: ReactNode } | undefined;
+  readonly amend?: StepContext["amend"];
+  /** Plans again under a definition that has changed. */
+  readonly review?: () => void;
 }
 
 const TITLES: Readonly<Record<EntityBlocker["code"], string>> = {
@@ -25,13 +28,12 @@ const TITLES: Readonly<Record<EntityBlocker["code"], string>> = {
   superseded: "The definition has changed",
 };
 
-export function Blockers({ blockers, remedy }: Props): ReactNode {
+export function Blockers({ blockers, amend, review }: Props): ReactNode {
   const [shown, more] = useShowMore(blockers, 5);
   return (
     <>
       {shown.map((blocker) => {
         const { entity, code } = blocker;
-        const { message, controls } = remedy?.(blocker) ?? { message: blocker.message };
         return (
           <Callout
             key={`${entity}:${blocker.message}`}
@@ -39,8 +41,15 @@ export function Blockers({ blockers, remedy }: Props): ReactNode {
             icon="blocked"
             title={entity ? `${entity}: ${TITLES[code]}` : TITLES[code]}
           >
-            <Message text={message} />
-            {controls && <div className="actions">{controls}</div>}
+            {/* The keep or drop choice is beside a `loss`, in the same form. */}
+            <AdviceMessage advice={blocker} amend={amend} except={code === "loss" ? ["backfill", "rollback"] : []} />
+            {code === "superseded" && review && (
+              <div className="actions steps">
+                <Button small onClick={review}>
+                  Review the new definition
+                </Button>
+              </div>
+            )}
           </Callout>
         );
       })}

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import type { ConsentOptions } from "../../domain/consent.js";
 import type { StepConsent } from "../../domain/next-step.js";
+import { textOf } from "../../domain/next-step.js";
 import type { EntityBlocker } from "../api/types.js";
 import { Checkbox, Choice } from "../ui/fields.js";
-import { withoutCommands } from "../wording/messages.js";
 import { choiceOf } from "./dry-run-summary.js";
 import { GUARDS } from "./guards.js";
 
@@ -45,7 +45,7 @@ export function GuardFields({
   return GUARDS.map(({ code, option, label }) => {
     const causes = blockers
       .filter((one) => one.code === code)
-      .map(({ entity, message }) => `${entity ? `${entity}: ` : ""}${withoutCommands(message)}`);
+      .map((one) => `${one.entity ? `${one.entity}: ` : ""}${textOf(one)}`);
     return (
       (causes.length > 0 || consent[option] || offered?.[option]) && (
         <div key={code} className="callout tone-warning">

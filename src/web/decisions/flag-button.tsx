@@ -1,8 +1,7 @@
 import { type ReactNode, useState } from "react";
 import type { Names } from "../../domain/run.js";
-import { request } from "../api/client.js";
+import { clearFlag } from "../api/request-backfill.js";
 import { useAction } from "../api/use-action.js";
-import { transferPath, withQuery } from "../paths.js";
 import { Button } from "../ui/button.js";
 import { toast } from "../ui/toasts.js";
 import { BackfillDialog } from "./backfill-dialog.js";
@@ -16,7 +15,7 @@ interface Props extends Names {
 export function FlagButton({ transfer, entity, flagged, prominent = false }: Props): ReactNode {
   const [open, setOpen] = useState(false);
   const clear = useAction(
-    () => request("DELETE", withQuery(transferPath(transfer, "/backfills/next-run"), { entity })),
+    () => clearFlag({ transfer, entity }),
     () => toast(`The flag on ${entity} was taken back.`),
   );
   const onError = ({ message }: Error): void => toast(message, "danger");

@@ -1,10 +1,13 @@
 import type { ReactNode } from "react";
+import { adviceIn } from "../../domain/warnings.js";
 import type { Preview } from "../../index.js";
+import { AdviceMessage, AdviceMessages } from "../steps/advice-message.js";
 import { Callout } from "../ui/callout.js";
 import { Loading } from "../ui/loaded.js";
-import { Message, Messages } from "../ui/message.js";
-import { withoutCommands } from "../wording/messages.js";
 import { ForecastList } from "./forecast.js";
+
+/** A plan is shown beside the controls that start it. */
+const ASKED = ["backfill", "rollback"] as const;
 
 interface Props {
   readonly plan: Preview;
@@ -19,7 +22,7 @@ export function PlanSummary({ plan, isReading, children }: Props): ReactNode {
     <>
       {plan.error && (
         <Callout tone="warning" icon="unknown" title="As things are, it would fail">
-          <Message text={plan.error.message} />
+          <AdviceMessage advice={plan.error} except={ASKED} />
         </Callout>
       )}
       <ForecastList lines={plan.forecast} />
@@ -27,7 +30,7 @@ export function PlanSummary({ plan, isReading, children }: Props): ReactNode {
       {!plan.error && children}
       {plan.warnings.length > 0 && (
         <Callout tone="neutral">
-          <Messages texts={plan.warnings.map(withoutCommands)} />
+          <AdviceMessages all={adviceIn(plan)} except={ASKED} />
         </Callout>
       )}
     </>

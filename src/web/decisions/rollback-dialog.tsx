@@ -24,6 +24,8 @@ export function RollbackDialog({
   const body = { entities: [entity], ...consent };
   const dryRun = useDryRun(transfer, "rollback", body);
   const { plans, asks, blockers, others, isReading, waiting } = summarizeDryRun(dryRun, consent, { needsSource: true });
+  const restores = plans[0]?.restores;
+  const verb = restores?.rollsForward ? "Roll forward" : "Roll back";
   const action = useAction(
     () => request("POST", transferPath(transfer, "/rollback"), { ...body, fingerprint: dryRun.fingerprint }),
     () => {
@@ -32,14 +34,8 @@ export function RollbackDialog({
     },
   );
   return (
-    <Dialog
-      title={`Roll back ${entity}`}
-      confirm={{ label: "Roll back", action, danger: true, waiting }}
-      onClose={onClose}
-    >
-      <p>
-        Consumers get what they had before the latest backfill. The next sync loads again whatever the source still has.
-      </p>
+    <Dialog title={`${verb} ${entity}`} confirm={{ label: verb, action, danger: true, waiting }} onClose={onClose}>
+      {restores && <p>{restores.message} The next sync loads again whatever the source still has.</p>}
       <Loaded query={dryRun.query} label="Working out what it would do">
         {() => plans.map((plan) => <PlanSummary key={plan.kind} plan={plan} isReading={isReading} />)}
       </Loaded>

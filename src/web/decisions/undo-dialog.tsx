@@ -1,11 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { ConsentOptions } from "../../domain/consent.js";
+import { textOf } from "../../domain/next-step.js";
 import type { Names } from "../../domain/run.js";
+import { adviceIn } from "../../domain/warnings.js";
 import type { Undoing, UndoRequest } from "../../index.js";
 import { request, warningsOrThrow } from "../api/client.js";
 import { useAction } from "../api/use-action.js";
 import { transferPath } from "../paths.js";
+import { AdviceMessage } from "../steps/advice-message.js";
 import { Callout } from "../ui/callout.js";
 import { type Closable, Dialog } from "../ui/dialog.js";
 import { Loaded } from "../ui/loaded.js";
@@ -49,19 +52,20 @@ export function UndoDialog({ transfer, entity, file, run, clear, onClose }: Prop
   );
 }
 
-function UndoPlan({ plan: { message, warnings, blockers, error } }: { plan: Undoing }): ReactNode {
+function UndoPlan({ plan }: { plan: Undoing }): ReactNode {
+  const { message, warnings, blockers, error } = plan;
   return (
     <>
       {message && <Message text={message} />}
       {error && (
         <Callout tone="danger">
-          <Message text={error.message} />
+          <AdviceMessage advice={error} names={plan} />
         </Callout>
       )}
       <Blockers blockers={blockers.filter((one) => !isGuard(one))} />
       {warnings.length > 0 && (
         <Callout tone="warning">
-          <Messages texts={warnings} />
+          <Messages texts={adviceIn(plan).map(textOf)} />
         </Callout>
       )}
     </>

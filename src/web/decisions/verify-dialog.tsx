@@ -1,17 +1,20 @@
 import { type ReactNode, useState } from "react";
 import type { ConsentOptions } from "../../domain/consent.js";
 import { isDrift } from "../../domain/drift.js";
+import { type StepConsent, textOf } from "../../domain/next-step.js";
 import type { Names } from "../../domain/run.js";
 import { ABOUT_UNDECIDED } from "../../domain/verdicts.js";
+import { adviceIn } from "../../domain/warnings.js";
 import type { Difference, Verification } from "../../index.js";
 import { request } from "../api/client.js";
 import type { Shown } from "../api/types.js";
 import { useAction } from "../api/use-action.js";
 import { transferPath } from "../paths.js";
+import { AdviceMessage } from "../steps/advice-message.js";
 import { Callout } from "../ui/callout.js";
 import { type Closable, Dialog } from "../ui/dialog.js";
 import { Checkbox } from "../ui/fields.js";
-import { Message, Messages } from "../ui/message.js";
+import { Messages } from "../ui/message.js";
 import { useShowMore } from "../ui/show-more.js";
 import { Table, type TableColumn } from "../ui/table.js";
 import { toast } from "../ui/toasts.js";
@@ -43,6 +46,7 @@ export function VerifyDialog({
   });
   const result = action.data;
   const blockers = result?.blockers ?? [];
+  const offered: StepConsent = Object.assign({}, ...(result?.differences ?? []).flatMap(({ steps = [] }) => steps));
   return (
     <Dialog
       wide={Boolean(result?.differences?.length)}
@@ -53,10 +57,10 @@ export function VerifyDialog({
     >
       <p>This reads the source and the share, and compares them. Syncs of this entity wait until it is done.</p>
       <Checkbox label="Repair what differs" hint="Only that is loaded again." value={repair} onChange={setRepair} />
-      {(blockers.some(({ code }) => code === "loss") || choiceOf(consent)) && (
+      {(blockers.some(({ code }) => code === "loss") || offered.acceptLoss || choiceOf(consent)) && (
         <ExpiredChoice legend="What should happen to the expired data?" consent={consent} onChange={setConsent} />
       )}
-      <GuardFields blockers={blockers} consent={consent} onChange={setConsent} />
+      <GuardFields blockers={blockers} offered={offered} consent={consent} onChange={setConsent} />
       <Blockers blockers={blockers.filter((one) => !isGuard(one))} />
       {result && <Findings result={result} />}
     </Dialog>
@@ -69,10 +73,10 @@ const COLUMNS: readonly TableColumn<Difference>[] = [
   {
     title: "File",
     kind: "wide",
-    cell: ({ file, obstacle }) => (
+    cell: ({ file, obstacle, text }) => (
       <>
         {file}
-        {obstacle && <small>{obstacle}</small>}
+        {obstacle && <small>{text ?? obstacle}</small>}
       </>
     ),
   },
@@ -80,7 +84,7 @@ const COLUMNS: readonly TableColumn<Difference>[] = [
 ];
 
 function Findings({ result }: { result: Verification }): ReactNode {
-  const { error, drift, counts, summary, repair, warnings, differences = [] } = result;
+  const { error, drift, counts, summary, repair, differences = [] } = result;
   const [shown, more] = useShowMore(differences.filter(isDrift), 8);
   const good = repair ? "Repaired: the share matches the source" : "The share matches the source";
   const undecided = counts?.undecided ? [ABOUT_UNDECIDED] : [];
@@ -93,13 +97,15 @@ function Findings({ result }: { result: Verification }): ReactNode {
     <>
       {error && (
         <Callout tone="danger">
-          <Message text={error.message} />
+          <AdviceMessage advice={error} names={result} />
         </Callout>
       )}
       {drift !== undefined && (
         <div role="status">
           <Callout tone={bad ? "warning" : "success"} title={bad ?? good}>
-            <Messages texts={[...(summary ? [`Found: ${summary}.`] : []), ...undecided, ...warnings]} />
+            <Messages
+              texts={[...(summary ? [`Found: ${summary}.`] : []), ...undecided, ...adviceIn(result).map(textOf)]}
+            />
           </Callout>
         </div>
       )}

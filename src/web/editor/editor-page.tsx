@@ -42,7 +42,7 @@ function SavedText({ transfer }: { transfer: TransferActivity }): ReactNode {
 
 export function ReadOnly({ yaml }: { yaml: string }): ReactNode {
   const cause = useMe().readOnlyConfig
-    ? "the service was started with `--read-only-config`"
+    ? "the service was started with its config read-only"
     : "this token is limited to some transfers, and an edit could point one at any source";
   return (
     <>

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { textOf } from "../../domain/next-step.js";
 import type { Event } from "../../index.js";
 import { useEvents } from "../api/queries.js";
 import { Empty } from "../ui/empty.js";
@@ -17,7 +18,7 @@ export function Events({ transfer, entity }: { transfer: string; entity: string 
     ...(entity === undefined ? [{ title: "Entity", cell: (event: Event) => event.entity }] : []),
     { title: "Event", cell: ({ event }) => capitalised(event.replace(".", " ")) },
     { title: "By", cell: ({ actor }) => actor },
-    { title: "Details", kind: "wide", cell: ({ message }) => <Message text={message} /> },
+    { title: "Details", kind: "wide", cell: (event) => <Message text={textOf(event)} /> },
   ];
   return (
     <Loaded query={query} label="Loading events">

@@ -1,6 +1,8 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
+import { textOf } from "../../domain/next-step.js";
 import { sizeOf } from "../../domain/phrases.js";
+import { adviceIn } from "../../domain/warnings.js";
 import type { LogLine, Run } from "../../index.js";
 import { useRunLog } from "../api/queries.js";
 import { backfillPath } from "../paths.js";
@@ -20,7 +22,7 @@ export function RunDialog({ run, onClose }: Closable & { run: Run }): ReactNode 
   const log = useRunLog(run);
   const { error, backfillId } = run;
   const failures = error ? [error, ...(error.files ?? []).filter((one) => !error.message.includes(one.message))] : [];
-  const notes = [...run.blockers.map(({ message }) => message), ...run.warnings];
+  const notes = [...run.blockers, ...adviceIn(run)];
   return (
     <Dialog
       wide
@@ -42,7 +44,7 @@ export function RunDialog({ run, onClose }: Closable & { run: Run }): ReactNode 
       />
       {failures.length > 0 && (
         <Callout tone="danger">
-          <Messages texts={failures.map(({ message }) => message)} />
+          <Messages texts={failures.map(textOf)} />
         </Callout>
       )}
       {run.withdrawal && (
@@ -52,7 +54,7 @@ export function RunDialog({ run, onClose }: Closable & { run: Run }): ReactNode 
       )}
       {notes.length > 0 && (
         <Callout tone="warning">
-          <Messages texts={notes} />
+          <Messages texts={notes.map(textOf)} />
         </Callout>
       )}
       <Loaded query={log} label="Loading the log">

@@ -32,6 +32,8 @@ export function labelOf(step: NextStep): string {
 
 const LABELS = {
   prune: "Prune",
+  rebuild: "Backfill now",
+  unflag: "Clear the flag",
   reinstate: "Reinstate",
   status: "See its status",
   history: "See its history",

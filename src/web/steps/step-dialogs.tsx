@@ -9,6 +9,7 @@ import { PruneDialog } from "../decisions/prune-dialog.js";
 import { ReinstateDialog, RetireDialog } from "../decisions/retire-dialog.js";
 import { RollbackDialog } from "../decisions/rollback-dialog.js";
 import { RunAnywayDialog } from "../decisions/run-anyway-dialog.js";
+import { UndoDialog } from "../decisions/undo-dialog.js";
 import { VerifyDialog } from "../decisions/verify-dialog.js";
 import type { Closable } from "../ui/dialog.js";
 import { useOpenStep } from "./open-step.js";
@@ -33,6 +34,7 @@ function EntityDialog({ step, onClose }: Closable & { step: EntityAction & Names
   if (step.action === "backfill")
     return <BackfillDialog {...props} mode={step.mode === "full" ? "full" : "next-run"} offered={step} />;
   if (step.action === "rollback") return <RollbackDialog {...props} offered={step} />;
+  if (step.action === "undo") return <UndoDialog {...props} run={step.run} clear={step.clear} />;
   // The rest have no dry run, so they confirm the definition that the status shows.
   if (query.isPending) return null;
   const shown = { ...props, fingerprint: status?.fingerprint };

@@ -22,18 +22,7 @@ export function Banners({ transfer, statuses }: Props): ReactNode {
   }
   return (
     <>
-      {statuses?.map(
-        ({ name, exposed, fingerprint }) =>
-          exposed && (
-            <ExposureBanner
-              key={name}
-              transfer={transfer.name}
-              entity={name}
-              exposed={exposed}
-              fingerprint={fingerprint}
-            />
-          ),
-      )}
+      {statuses?.map(({ name, exposed }) => exposed && <ExposureBanner key={name} entity={name} exposed={exposed} />)}
       {shown.map((status) => (
         <RecommendationBanner
           key={status.name}

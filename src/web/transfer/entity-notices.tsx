@@ -1,18 +1,17 @@
 import type { ReactNode } from "react";
+import { stepFor } from "../../domain/next-step.js";
 import { counted } from "../../domain/phrases.js";
+import { adviceIn } from "../../domain/warnings.js";
 import type { EntityActivity, EntityStatus } from "../../index.js";
 import { backfillMark, scopeOf } from "../backfills/describe.js";
 import { SliceProgressBar } from "../backfills/slice-progress.js";
-import { BackfillDialog } from "../decisions/backfill-dialog.js";
-import { isGuard } from "../decisions/guards.js";
-import { RunAnywayDialog } from "../decisions/run-anyway-dialog.js";
 import { backfillPath } from "../paths.js";
-import { useAccess } from "../shell/service.js";
+import { AdviceMessage, AdviceMessages } from "../steps/advice-message.js";
+import { openStep } from "../steps/open-step.js";
+import { RunAdvice } from "../steps/run-advice.js";
 import { LinkButton } from "../ui/button.js";
 import { Callout } from "../ui/callout.js";
-import { DialogButton } from "../ui/dialog.js";
 import { Message, Messages } from "../ui/message.js";
-import { withoutCommands } from "../wording/messages.js";
 
 interface Props {
   readonly transfer: string;
@@ -23,53 +22,36 @@ interface Props {
 /** All that is wrong with an entity, unknown about it, or under way. */
 export function EntityNotices({ transfer, entity, status }: Props): ReactNode {
   const { name, lastRun, failedRun, backfills, backfillBlockers } = entity;
-  const { operates } = useAccess();
-  const { warnings = [], skipped = [], error } = status ?? {};
-  const unknown = [...(status?.unknown ?? []), ...(error ? [error.message] : [])];
+  const names = { transfer, entity: name };
+  const { skipped = [], error } = status ?? {};
+  const warnings = status ? adviceIn(status) : [];
+  const unknown = [...(status ? adviceIn(status, status.unknown) : []), ...(error ? [error] : [])];
   const troubledRun = lastRun?.error || lastRun?.blockers.length ? lastRun : failedRun;
   const whichRun = troubledRun === lastRun ? "The last run" : "The last ordinary run";
   const blockers = troubledRun?.blockers ?? [];
-  const runAnyway = operates && blockers.some(isGuard) && (
-    <DialogButton
-      small
-      dialog={(close) => (
-        <RunAnywayDialog
-          transfer={transfer}
-          entity={name}
-          blockers={blockers}
-          fingerprint={status?.fingerprint}
-          onClose={close}
-        />
-      )}
-    >
-      Run anyway
-    </DialogButton>
-  );
-  const decide = operates && (
-    <DialogButton small dialog={(close) => <BackfillDialog transfer={transfer} entity={name} onClose={close} />}>
-      Decide
-    </DialogButton>
-  );
   return (
     <>
       {unknown.length > 0 && (
         <Callout tone="warning" icon="unknown" title="Unknown: not everything could be checked, so it may have changed">
-          <Messages texts={unknown} />
+          <AdviceMessages all={unknown} names={names} />
         </Callout>
       )}
       {troubledRun?.error && (
         <Callout tone="danger" title={`${whichRun} failed`}>
-          <Message text={troubledRun.error.message} />
+          <RunAdvice run={troubledRun} all={[troubledRun.error]} />
         </Callout>
       )}
-      {blockers.length > 0 && (
-        <Callout tone="warning" icon="blocked" title={`${whichRun} was blocked`} actions={runAnyway}>
-          <Messages texts={blockers.map(({ message }) => message)} />
+      {troubledRun && blockers.length > 0 && (
+        <Callout tone="warning" icon="blocked" title={`${whichRun} was blocked`}>
+          <RunAdvice run={troubledRun} all={blockers} />
         </Callout>
       )}
       {backfillBlockers.length > 0 && (
-        <Callout tone="warning" icon="blocked" title="The backfill is blocked, so runs only sync" actions={decide}>
-          <Messages texts={backfillBlockers.map(({ message }) => withoutCommands(message))} />
+        <Callout tone="warning" icon="blocked" title="The backfill is blocked, so runs only sync">
+          <AdviceMessages
+            all={backfillBlockers}
+            amend={() => openStep(stepFor(names, { action: "backfill", mode: "next-run" }))}
+          />
         </Callout>
       )}
       {status?.freshness.message && (
@@ -89,12 +71,12 @@ export function EntityNotices({ transfer, entity, status }: Props): ReactNode {
       )}
       {status?.withdrawn && (
         <Callout tone="neutral">
-          <Message text={status.withdrawn.message} />
+          <AdviceMessage advice={status.withdrawn} />
         </Callout>
       )}
       {warnings.length > 0 && (
         <Callout tone="neutral">
-          <Messages texts={warnings} />
+          <AdviceMessages all={warnings} names={names} />
         </Callout>
       )}
       {skipped.length > 0 && (

@@ -1,5 +1,4 @@
 import type { ReactNode } from "react";
-import { isCommand } from "../../domain/phrases.js";
 import { describeRange, rangesOf } from "../../domain/slices.js";
 import type { EntityStatus } from "../../index.js";
 import { DismissDialog } from "../decisions/dismiss-dialog.js";
@@ -23,9 +22,7 @@ export function GapList({ transfer, status }: { transfer: string; status: Entity
       .reverse()
       .map((range) => ({ range, text, isOpen: true })),
   );
-  const frozen = new Set(
-    status.gaps.filter(({ command }) => !isCommand(command, "backfill")).map(({ slice }) => slice),
-  );
+  const frozen = new Set(status.gaps.filter(({ steps }) => steps[0]?.action !== "backfill").map(({ slice }) => slice));
   const dismissed = [...new Set(status.dismissedGaps.map(({ note }) => note))].flatMap((note) =>
     rangesOf(status.dismissedGaps.filter((gap) => gap.note === note).map(({ slice }) => slice)).map((range) => ({
       range,

@@ -4,10 +4,8 @@ import { DismissDialog } from "../decisions/dismiss-dialog.js";
 import { FlagButton } from "../decisions/flag-button.js";
 import { ForecastList } from "../decisions/forecast.js";
 import { Reasons } from "../decisions/reasons.js";
-import { VerifyDialog } from "../decisions/verify-dialog.js";
-import { newBackfillPath } from "../paths.js";
 import { useAccess } from "../shell/service.js";
-import { LinkButton } from "../ui/button.js";
+import { StepButtons } from "../steps/step-buttons.js";
 import { DialogButton } from "../ui/dialog.js";
 import { Icon } from "../ui/icon.js";
 
@@ -23,9 +21,8 @@ export function RecommendationBanner({ transfer, status: { name, backfill }, fla
   const names = { transfer, entity: name };
   const shown = { ...names, fingerprint: backfill.fingerprint };
   const { reasons } = backfill;
-  const upstream = reasons.every(({ code, slices }) => code === "upstream" && slices)
-    ? reasons.flatMap(({ slices }) => slices ?? []).sort()
-    : [];
+  // The flag has a button of its own, whose dialog can also start the backfill now.
+  const others = (backfill.steps ?? []).filter((step) => step.action !== "backfill" || step.mode === "range");
   return (
     <section className={`banner tone-${flagged ? "accent" : "warning"}`} aria-labelledby={id}>
       <header>
@@ -39,14 +36,7 @@ export function RecommendationBanner({ transfer, status: { name, backfill }, fla
             <DialogButton variant="quiet" dialog={(close) => <DismissDialog {...shown} onClose={close} />}>
               Dismiss
             </DialogButton>
-            {reasons.some(({ code }) => code === "drift") && (
-              <DialogButton dialog={(close) => <VerifyDialog {...shown} repair onClose={close} />}>Repair</DialogButton>
-            )}
-            {upstream.length > 0 && (
-              <LinkButton href={newBackfillPath({ ...names, from: upstream[0], to: upstream.at(-1) })}>
-                Backfill those dates
-              </LinkButton>
-            )}
+            <StepButtons steps={others} inline />
             <FlagButton {...names} flagged={flagged} prominent />
           </div>
         )}

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Leftover } from "../../index.js";
+import { AdviceMessage } from "../steps/advice-message.js";
 import { Callout } from "../ui/callout.js";
-import { Messages } from "../ui/message.js";
 import { useShowMore } from "../ui/show-more.js";
 
 export function Leftovers({ leftovers }: { leftovers: readonly Leftover[] }): ReactNode {
@@ -9,7 +9,9 @@ export function Leftovers({ leftovers }: { leftovers: readonly Leftover[] }): Re
   if (leftovers.length === 0) return null;
   return (
     <Callout tone="warning" title="Left over, and no longer updated">
-      <Messages texts={shown.map(({ message }) => message)} />
+      {shown.map((one) => (
+        <AdviceMessage key={one.message} advice={one} />
+      ))}
       {more}
     </Callout>
   );

@@ -14,6 +14,8 @@ interface Props extends Closable {
   /** Without one, it can only be closed. `waiting` says why it can't go ahead yet. */
   readonly confirm?: { label: string; action: Action; danger?: boolean; waiting?: string | false };
   readonly closeLabel?: string;
+  /** What must be chosen. It stays in view, above the buttons, however long the body is. */
+  readonly decision?: ReactNode;
   readonly children: ReactNode;
 }
 
@@ -21,7 +23,7 @@ interface Props extends Closable {
  * Open for as long as it is mounted: Esc and the buttons only call `onClose`. The focus starts on a required field or on
  * what has `data-first`. The browser keeps it inside, and gives it back afterwards.
  */
-export function Dialog({ title, summary, wide, confirm, closeLabel, onClose, children }: Props): ReactNode {
+export function Dialog({ title, summary, wide, confirm, closeLabel, decision, onClose, children }: Props): ReactNode {
   const id = useId();
   const ref = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
@@ -58,6 +60,7 @@ export function Dialog({ title, summary, wide, confirm, closeLabel, onClose, chi
           <Button variant="quiet" small icon="cross" aria-label="Close dialog" onClick={onClose} />
         </header>
         <div className="dialog-body">{children}</div>
+        {decision && <div className="dialog-decision">{decision}</div>}
         {confirm?.action.error && (
           <div className="dialog-error">
             <ErrorNotice error={confirm.action.error} />

@@ -1,9 +1,3 @@
-/** The engine's messages end with what to type. Where the page has a control for it, those sentences are left out. */
-export function withoutCommands(message: string): string {
-  const sentences = message.split(/(?<=\.) (?=[A-Z])/);
-  return sentences.filter((sentence) => !/`freshet | --[a-z]/.test(sentence)).join(" ") || message;
-}
-
 export function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }

@@ -24,7 +24,11 @@ test.each([
   ["empty the entity, which holds 5 rows", { unit: "row", before: 5, after: 0, removed: 5, flagged: 4 }, 0.5],
 ])("a run that would %s is blocked", (effect, shrinkage, maxShrink) => {
   const message = expect.stringMatching(new RegExp(`^This would ${effect}.*--allow-shrink`));
-  expect(shrinkBlocker(shrinkage, maxShrink)).toEqual({ code: "shrink", message });
+  expect(shrinkBlocker(shrinkage, maxShrink)).toMatchObject({
+    code: "shrink",
+    message,
+    steps: [{ action: "amend", allowShrink: true }],
+  });
 });
 
 test.each([

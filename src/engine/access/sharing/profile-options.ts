@@ -20,7 +20,7 @@ export function usualEndpoint(publicUrl: string | undefined): string | undefined
 export function endpointOf(text: string | undefined): string {
   if (text === undefined) {
     const step = `Give an endpoint, such as ${EXAMPLE}, or set \`publicUrl\`.`;
-    throw new FreshetError("usage", "Nothing says where the recipient reaches `freshet serve`.", step);
+    throw new FreshetError("usage", "Nothing says where the recipient reaches the service.", step);
   }
   const url = URL.parse(text);
   // The text isn't quoted, since it may have a password.

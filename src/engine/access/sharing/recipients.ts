@@ -2,6 +2,7 @@ import type { AccessQuery } from "../../../../state/accesses.js";
 import type { RecipientRecord } from "../../../../state/recipients.js";
 import type { Config } from "../../../config/config.js";
 import type { ConfigWatch } from "../../../config/watch.js";
+import { advice, reworded, shell } from "../../../domain/advice.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { newId } from "../../../domain/ids.js";
 import { quoted } from "../../../domain/phrases.js";
@@ -107,7 +108,10 @@ function named(recipients: readonly RecipientRecord[], name: string): RecipientR
   const found = recipients.find((one) => one.name === name);
   if (found) return found;
   const names = [...new Set(recipients.map((one) => one.name))];
-  const step = names.length > 0 ? suggestion(name, names) : "`freshet recipient add` makes one.";
+  const step =
+    names.length > 0
+      ? suggestion(name, names)
+      : reworded(advice`${shell("recipient add")} makes one.`, "Add one first.");
   throw new FreshetError("usage", `There is no recipient ${quoted(name)}.`, step);
 }
 

@@ -1,4 +1,5 @@
 import type { ConfigWatch } from "../../../config/watch.js";
+import { advice, shell } from "../../../domain/advice.js";
 import { HOUR, SECOND } from "../../../domain/duration.js";
 import { quoted } from "../../../domain/phrases.js";
 import type { Connectors } from "../../../ports/connector.js";
@@ -188,7 +189,7 @@ export class Sharing {
 
 function notServed({ context }: RecipientSession, entry: CatalogEntry, name: TableName): Denial {
   const problem = `${quoted(addressOf(entry))} isn't served: it has gone, or another writer has changed it.`;
-  context.log.warn(`${problem} \`freshet status\` says what to do.`);
+  context.log.warn(advice`${problem} ${shell("status")} says what to do.`.message);
   return new Denial("notFound", `The table ${quoted(addressOf(name))} isn't available. Tell the provider.`);
 }
 

@@ -1,4 +1,5 @@
 import { deliversRows } from "../../../config/config.js";
+import { advice, type Wording } from "../../../domain/advice.js";
 import { decideExpired } from "../../../domain/consent.js";
 import { lacksLosers } from "../../../domain/contents.js";
 import { changedFields, isKeyed } from "../../../domain/definition.js";
@@ -57,12 +58,12 @@ export async function planFiles(
 ): Promise<SourcePlan<FileWork>> {
   // A sync leaves delivered files alone, unless its pattern is `overwrite`.
   const rebuilds = spec.kind !== "sync" || spec.definition.pattern === "overwrite";
-  const warnings: string[] = [];
+  const warnings: Wording[] = [];
   const whole = await (rebuilds ? source.listingToReread() : source.listing()).catch((error: unknown) => {
     // A broken source is a likely reason to roll back, so it must not prevent that.
     if (spec.kind !== "rollback" || job.signal.aborted) throw error;
     warnings.push(
-      `The source can't be listed, so all that was delivered since counts as expired. ${job.failure(error).message}`,
+      advice`The source can't be listed, so all that was delivered since counts as expired. ${job.failure(error)}`,
     );
     return source.unreachable();
   });
@@ -260,8 +261,8 @@ function mustWait({ work: { waiting, extents }, live }: ListingDiff, { kind, def
 }
 
 /** Warns of files that the run leaves out although a user might expect them. */
-function omissions(job: EntityConfig, { waiting, unrestored }: Worklist): string[] {
-  const warnings: string[] = [];
+function omissions(job: EntityConfig, { waiting, unrestored }: Worklist): Wording[] {
+  const warnings: Wording[] = [];
   let [first] = waiting;
   for (const file of waiting) {
     if (isMarker(file.key, job.route.reading.readyWhen)) continue;
@@ -276,8 +277,8 @@ function omissions(job: EntityConfig, { waiting, unrestored }: Worklist): string
   }
   if (unrestored > 0) {
     const problem = `${counted(unrestored, "file")} of the previous generation won't come back, being excluded now.`;
-    const again = `It stays the previous one, so after reverting the edit, ${job.command("rollback")} brings them back.`;
-    warnings.push(`${problem} ${again}`);
+    const again = advice`It stays the previous one, so after reverting the edit, ${job.step({ action: "rollback" })} brings them back.`;
+    warnings.push(advice`${problem} ${again}`);
   }
   return warnings;
 }

@@ -1,4 +1,5 @@
 import type { SpillMap } from "../../../../state/spill-map.js";
+import { advice } from "../../../domain/advice.js";
 import { decideExpired } from "../../../domain/consent.js";
 import { isDelivered, type LedgerRecord } from "../../../domain/ledger.js";
 import { listed } from "../../../domain/phrases.js";
@@ -55,7 +56,12 @@ export async function diffSlices(
 async function snapshotBlockers(job: Job, { listing, live }: ListingDiff): Promise<Blocker[]> {
   for await (const page of (listing.isSuperseded && live?.pages()) || []) {
     if (page.some((record) => listing.isSuperseded?.(record)))
-      return [{ code: "range", message: `A newer snapshot is waiting. Deliver it first, with ${job.command("run")}.` }];
+      return [
+        {
+          code: "range",
+          ...advice`A newer snapshot is waiting. Deliver it first, with ${job.step({ action: "run" })}.`,
+        },
+      ];
   }
   return [];
 }

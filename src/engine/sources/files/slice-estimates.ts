@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { advice, adviceOf, option, reworded } from "../../../domain/advice.js";
 import type { ExpiredPolicy } from "../../../domain/consent.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { counted } from "../../../domain/phrases.js";
@@ -18,8 +19,10 @@ import type { ExcludedFile } from "../../pipeline/worklist.js";
 import { countExcludedAndGone } from "./excluded-files.js";
 import type { SourceFolder } from "./source-folder.js";
 
-const UNDECIDED =
-  "Some of its files have left the source. Redo the rest with --keep-expired, or give those up with --accept-loss.";
+const UNDECIDED = reworded(
+  advice`Some of its files have left the source. Redo the rest with ${option("keepExpired")}, or give those up with ${option("acceptLoss")}.`,
+  "Some of its files have left the source. To redo the rest, choose to keep or drop those.",
+);
 
 const STILL_SHARED = "Its excluded files stay in the share too, until a full backfill.";
 
@@ -54,7 +57,9 @@ export function decideSlice(
   const cause =
     !offered && expired.files + alreadyKept.files > 0 ? EXPIRED.message : under("ask").files > 0 && UNDECIDED;
   if (cause)
-    return { leftAlone: { status: "expired", message: excluded.files > 0 ? `${cause} ${STILL_SHARED}` : cause } };
+    return {
+      leftAlone: { status: "expired", ...adviceOf(excluded.files > 0 ? advice`${cause} ${STILL_SHARED}` : cause) },
+    };
   if (!offered && !loaded && excluded.files + deleted.files === 0) return { leftAlone: { status: "empty" } };
   return { fates: { loss: under("drop"), kept: under("keep"), excluded, deleted } };
 }

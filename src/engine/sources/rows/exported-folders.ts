@@ -1,7 +1,10 @@
 // What a source of rows must allow for when the share is a folder of exports.
+
+import { advice } from "../../../domain/advice.js";
 import { acceptsLoss, type Consent } from "../../../domain/consent.js";
 import { type Difference, fileDifference } from "../../../domain/drift.js";
 import type { Generation } from "../../../domain/generation.js";
+import { FULL_BACKFILL } from "../../../domain/next-step.js";
 import type { Blocker } from "../../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
 import type { Damage } from "../../../ports/table-share.js";
@@ -39,7 +42,7 @@ export function lostManifestBlockers(
   return [
     {
       code: "loss",
-      message: `${problem} Put it back, or replace them with ${job.command("backfill", "--full --accept-loss --adopt")}.`,
+      ...advice`${problem} Put it back, or replace them with ${job.step({ ...FULL_BACKFILL, acceptLoss: true, adopt: true })}.`,
     },
   ];
 }

@@ -1,3 +1,4 @@
+import { advice } from "../../../domain/advice.js";
 import { givenName } from "../../../domain/column-renames.js";
 import { type Consent, decideExpired } from "../../../domain/consent.js";
 import { type Entry, storedNamesIn, unhidden, withTerms } from "../../../domain/contents.js";
@@ -7,6 +8,7 @@ import { FreshetError } from "../../../domain/errors.js";
 import { misfitBlocker } from "../../../domain/expired.js";
 import type { Generation } from "../../../domain/generation.js";
 import { areGlobsWithin } from "../../../domain/globs.js";
+import { FULL_BACKFILL } from "../../../domain/next-step.js";
 import { listed } from "../../../domain/phrases.js";
 import { describeExtent, type Extent, type Forecast, join } from "../../../domain/plan.js";
 import { labelOf } from "../../../domain/run.js";
@@ -62,7 +64,7 @@ export function withHistoryOffered(
   amount: Extent,
 ): Forecast {
   const problem = `The archive has expired history that this backfill leaves out, from ${namesOf(job, from)}: ${describeExtent(amount)}.`;
-  const offer = `${problem} To deliver it too, run ${job.command("backfill", "--full --keep-expired")}.`;
+  const offer = advice`${problem} To deliver it too, run ${job.step({ ...FULL_BACKFILL, keepExpired: true })}.`;
   return { ...forecast, warnings: [...forecast.warnings, offer] };
 }
 

@@ -1,6 +1,7 @@
 import { LOADED_AT, ROW_ID } from "../../../domain/added-columns.js";
 import { acceptsLoss } from "../../../domain/consent.js";
 import type { Entry } from "../../../domain/contents.js";
+import { obstacleOf } from "../../../domain/drift.js";
 import type { Generation } from "../../../domain/generation.js";
 import { NO_WORK } from "../../../domain/plan.js";
 import { standIns, wholeColumns } from "../../../domain/retention.js";
@@ -33,7 +34,11 @@ import type { TableSourceContext } from "./source-table.js";
 import type { TableRead } from "./table-read.js";
 import { keptCondition } from "./verdict-rule.js";
 
-const IRREPLACEABLE = "Freshet delivered them, and the source can't give them again. --accept-loss removes them.";
+const IRREPLACEABLE = obstacleOf(
+  "Freshet delivered them, and the source can't give them again.",
+  { acceptLoss: true },
+  "them",
+);
 
 /** Compares one snapshot of the source with the whole table. */
 export async function auditFromTable(
@@ -105,7 +110,7 @@ export async function auditFromTable(
   const revision = { gone: without(drifted.gone, history, columns, "once"), come: drifted.come };
   const drift = [
     ...(await classify(bench, revision, identity, label)),
-    ...(await differencesOf(bench, "extra", history, label)).map((one) => ({ ...one, obstacle: IRREPLACEABLE })),
+    ...(await differencesOf(bench, "extra", history, label)).map((one) => ({ ...one, ...IRREPLACEABLE })),
   ];
   const { copies, mendable, filesLoaded } = await auditFolders(table, spec);
   const repair: TableUpdate = drift.some(isRepairable)

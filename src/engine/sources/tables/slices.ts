@@ -1,3 +1,4 @@
+import { advice, option, reworded } from "../../../domain/advice.js";
 import { acceptsLoss, plainCircumstances } from "../../../domain/consent.js";
 import type { ContentsChange, Span } from "../../../domain/contents.js";
 import type { Definition } from "../../../domain/definition.js";
@@ -196,8 +197,10 @@ function tableReader(run: SourceRun, { column, held }: TableSliceWork): SliceRow
         ? await extentOf(bench, shown(gone, current.definition), own, job.transfer.timezone)
         : NOTHING;
       if (expired.rows > 0 && keepsHistory) {
-        const fate = dropsExpired ? "are dropped" : "are kept. --accept-loss drops them";
-        run.attempt.warn(`The source has expired ${describeExtent(expired)}, which ${fate}.`);
+        const fate = dropsExpired
+          ? "are dropped"
+          : reworded(advice`are kept. ${option("acceptLoss")} drops them`, "are kept unless you choose to drop them");
+        run.attempt.warn(advice`The source has expired ${describeExtent(expired)}, which ${fate}.`);
       }
       const spansFor = (some: readonly Slice[]): Span[] => spansOf(slicing, own, some);
       const isReplaced = inSpans(spansFor(slices));

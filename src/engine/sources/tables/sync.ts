@@ -1,4 +1,6 @@
+import { advice } from "../../../domain/advice.js";
 import type { Generation } from "../../../domain/generation.js";
+import { FULL_BACKFILL } from "../../../domain/next-step.js";
 import { quoted } from "../../../domain/phrases.js";
 import { describeUndecided } from "../../../domain/verdicts.js";
 import { commonColumns } from "../../../workbench/rows/pairing.js";
@@ -130,7 +132,6 @@ async function warnOfCursorReset(
   if ((await (await job.bench()).count(beyond.from)) > 0) return;
   if ((await source.lowestAfter(read, definition, column)) === undefined) return;
   attempt.warn(
-    `Every row of the source is below the highest ${quoted(column.name)} delivered, ${quoted(highest.value)}. ` +
-      `If it has been reloaded or renumbered, syncs miss its rows until ${job.command("backfill", "--full")}.`,
+    advice`Every row of the source is below the highest ${quoted(column.name)} delivered, ${quoted(highest.value)}. If it has been reloaded or renumbered, syncs miss its rows until ${job.step(FULL_BACKFILL)}.`,
   );
 }

@@ -1,3 +1,4 @@
+import { advice, reworded } from "../../../domain/advice.js";
 import { type Entry, withStatus } from "../../../domain/contents.js";
 import { isKeyed } from "../../../domain/definition.js";
 import { hasName } from "../../../domain/entitlement.js";
@@ -86,7 +87,8 @@ async function stillUndone(
 ): Promise<Entry[]> {
   const { add, remove } = await keepingOnly(job, entries, left);
   const staying = [...entries.filter((entry) => !remove.includes(entry)), ...add];
-  attempt.warn(`${problem} Correct the source, or run ${job.command("undo", `--run ${staying[0]?.addedBy} --clear`)}.`);
+  const clear = advice`run ${job.step({ action: "undo", run: String(staying[0]?.addedBy), clear: true })}`;
+  attempt.warn(advice`${problem} Correct the source, or ${reworded(clear, "clear the undo")}.`);
   // `keepUnusedFor` runs from when the source last had the rows.
   return [...withStatus(remove, "removed"), ...staying.map((entry) => ({ ...entry, endedAt: job.now() }))];
 }

@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { posix } from "node:path";
+import { advice } from "../../../domain/advice.js";
 import { FreshetError } from "../../../domain/errors.js";
+import { REBUILD } from "../../../domain/next-step.js";
 import type { ObjectStore } from "../../../ports/object-store.js";
 import { download, listKeys, readText, removeAll, upload, writeText } from "../../connections/store-files.js";
 import { LIVE_MANIFEST, type LiveManifest, type Manifest, partsOf, type StoredPart } from "./manifest.js";
@@ -30,7 +32,7 @@ export class ManifestStore {
     const manifest = await this.findGeneration(generation);
     if (manifest) return manifest;
     const problem = `${this.#keyOf(generation)} is missing from the share's private place.`;
-    throw new FreshetError("notFound", problem, "Put it back, or rebuild with `freshet backfill --full`.");
+    throw new FreshetError("notFound", problem, advice`Put it back, or rebuild with ${REBUILD}.`);
   }
 
   saveLive(manifest: LiveManifest): Promise<void> {

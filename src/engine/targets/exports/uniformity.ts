@@ -1,7 +1,9 @@
+import { advice } from "../../../domain/advice.js";
 import { sqlType } from "../../../domain/column-type.js";
 import { canonicalValue, changedFields, type Definition, exportOptions } from "../../../domain/definition.js";
 import { FreshetError } from "../../../domain/errors.js";
 import type { FileOptions } from "../../../domain/file-options.js";
+import { FULL_BACKFILL } from "../../../domain/next-step.js";
 import { quoted } from "../../../domain/phrases.js";
 import type { Evidence } from "../../../domain/reasons.js";
 import { type ColumnChange, changesBetween } from "../../../domain/schema.js";
@@ -40,7 +42,7 @@ export function mismatchWith(
   const edited = changedFields(baseline, definition).some((field) => field !== "version");
   if (generation && !edited && job.lease) job.state.generations.addEvidence(generation.id, evidence);
   const problem = `${problems.join(" ")} With a new folder beside them, they wouldn't read as one table.`;
-  const nextStep = `Nothing was changed. To write them all alike, run ${job.command("backfill", "--full")}.`;
+  const nextStep = advice`Nothing was changed. To write them all alike, run ${job.step(FULL_BACKFILL)}.`;
   return new FreshetError("schema", problem, nextStep, { dataFree: true });
 }
 

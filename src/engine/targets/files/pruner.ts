@@ -1,6 +1,8 @@
 import type { SpillMap } from "../../../../state/spill-map.js";
+import { advice } from "../../../domain/advice.js";
 import type { Generation } from "../../../domain/generation.js";
 import type { LedgerRecord } from "../../../domain/ledger.js";
+import { FULL_BACKFILL } from "../../../domain/next-step.js";
 import { counted } from "../../../domain/phrases.js";
 import type { Blocker } from "../../../domain/plan.js";
 import { isMarker } from "../../../domain/ready-markers.js";
@@ -29,7 +31,7 @@ export function filePruner(context: FileContext): Pruner {
     blocker(live): Blocker | undefined {
       if (!hasOtherLocationWrites(job, live)) return undefined;
       const problem = "An unfinished backfill has delivered files from another location.";
-      return { code: "overlap", message: `${problem} Finish it with ${job.command("backfill", "--full")}.` };
+      return { code: "overlap", ...advice`${problem} Finish it with ${job.step(FULL_BACKFILL)}.` };
     },
 
     async prepare(live, { files, withdrawal, isIdle }, change): Promise<PendingCommit> {

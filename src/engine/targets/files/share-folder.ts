@@ -1,7 +1,9 @@
+import { advice } from "../../../domain/advice.js";
 import { FreshetError } from "../../../domain/errors.js";
 import type { Generation } from "../../../domain/generation.js";
 import { isId } from "../../../domain/ids.js";
 import { type LedgerRecord, recordOf } from "../../../domain/ledger.js";
+import { FULL_BACKFILL } from "../../../domain/next-step.js";
 import { isNoticeKey } from "../../../domain/notice.js";
 import { quoted } from "../../../domain/phrases.js";
 import { keyUnder } from "../../../domain/relocation.js";
@@ -114,7 +116,7 @@ export class ShareFolder {
     throw new FreshetError(
       "notFound",
       `${quoted(key)} is missing from the share${generation === undefined ? "" : "'s private place"}.`,
-      `Put it back, or rebuild without it: ${this.#job.command("backfill", "--full --accept-loss")}.`,
+      advice`Put it back, or rebuild without it: ${this.#job.step({ ...FULL_BACKFILL, acceptLoss: true })}.`,
     );
   }
 

@@ -1,5 +1,7 @@
 import { undoneFrom } from "../../../../state/generations.js";
+import { advice } from "../../../domain/advice.js";
 import { FreshetError } from "../../../domain/errors.js";
+import { FULL_BACKFILL } from "../../../domain/next-step.js";
 import { quoted } from "../../../domain/phrases.js";
 import { Blocked } from "../../../domain/plan.js";
 import { sha256Of } from "../../connections/checksum.js";
@@ -20,7 +22,7 @@ export function fileUndoer(context: FileContext): Undoer {
 
   function refuseRun(): FreshetError {
     const problem = `${job.label} copies files as they are, and keeps neither which sync copied a file nor the version that it replaced.`;
-    return new FreshetError("usage", problem, `Take back each file with ${job.command("undo", "--file KEY")}.`);
+    return new FreshetError("usage", problem, advice`Take back each file with ${job.step({ action: "undo" })}.`);
   }
 
   return {
@@ -31,8 +33,8 @@ export function fileUndoer(context: FileContext): Undoer {
       if (!record || record.pending === "remove") return undefined;
       if (hasOtherLocationWrites(job, live)) {
         const problem = "An unfinished backfill has delivered files from another location.";
-        const message = `${problem} Finish it with ${job.command("backfill", "--full")}.`;
-        throw new Blocked({ code: "overlap", message });
+        const said = advice`${problem} Finish it with ${job.step(FULL_BACKFILL)}.`;
+        throw new Blocked({ code: "overlap", ...said });
       }
       const copy = await folder.find(record.key);
       const digest = copy?.file.size === record.size ? await sha256Of(copy.store, copy.file) : null;

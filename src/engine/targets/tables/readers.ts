@@ -1,4 +1,6 @@
+import { advice, type Wording } from "../../../domain/advice.js";
 import { describeExcluded, isAnyExcluded } from "../../../domain/excluded.js";
+import { FULL_BACKFILL } from "../../../domain/next-step.js";
 import type { EntityRecords, Workspace } from "../../entity/job-parts.js";
 import { placementRecord, updatePlacement } from "../../entity/placements.js";
 import type { Pruner } from "../../pipeline/target.js";
@@ -14,7 +16,7 @@ import type { ShareTable } from "./share-table.js";
 export async function letReadersIn(
   job: EntityRecords & Workspace,
   table: ShareTable,
-  warn?: (warning: string) => void,
+  warn?: (warning: Wording) => void,
 ): Promise<void> {
   const { state, names, place, route, transfer } = job;
   const live = job.generation("live");
@@ -24,11 +26,9 @@ export async function letReadersIn(
     const found = await findExcluded(job, live, route.definition, count);
     const excluded = { ...found, rows: found.obstacle ? null : found.rows };
     if (isAnyExcluded(excluded)) {
-      const remedy = found.obstacle
-        ? job.command("backfill", "--full")
-        : job.command(found.files > 0 ? "prune" : "run");
+      const remedy = found.obstacle ? job.step(FULL_BACKFILL) : job.step({ action: found.files > 0 ? "prune" : "run" });
       const problem = `New readers weren't let in, since the table holds excluded data: ${describeExcluded(excluded)}.`;
-      return warn?.(`${problem} Remove it with ${remedy}.`);
+      return warn?.(advice`${problem} Remove it with ${remedy}.`);
     }
   }
   await table.share.exports?.write(table.name);

@@ -1,11 +1,13 @@
 import { Mutex } from "async-mutex";
 import type { Staging } from "../../../../state/slices.js";
+import { advice } from "../../../domain/advice.js";
 import { type Entry, withOnlyColumns, withTerms } from "../../../domain/contents.js";
 import { isKeyed } from "../../../domain/definition.js";
 import { isWhereWithin } from "../../../domain/entitlement.js";
 import { FreshetError } from "../../../domain/errors.js";
 import type { Generation } from "../../../domain/generation.js";
 import { NEWLY_READ } from "../../../domain/improvements.js";
+import { FULL_BACKFILL } from "../../../domain/next-step.js";
 import { withoutPartitions } from "../../../domain/partition-folders.js";
 import { listed } from "../../../domain/phrases.js";
 import { Blocked } from "../../../domain/plan.js";
@@ -180,7 +182,7 @@ function warnOfNewColumns(
     throw new FreshetError(
       "schema",
       problem,
-      `Correct the source, or if that is meant, run ${job.command("backfill", "--full")}.`,
+      advice`Correct the source, or if that is meant, run ${job.step(FULL_BACKFILL)}.`,
       {
         alertText: "What was read has none of the table's columns.",
       },

@@ -1,9 +1,11 @@
 import { withdrawnFrom } from "../../../../state/generations.js";
 import type { Change } from "../../../../state/intents.js";
+import { advice } from "../../../domain/advice.js";
 import { afterChange, type ContentsChange, type Entry, entriesByFile, withStatus } from "../../../domain/contents.js";
 import { isKeyed } from "../../../domain/definition.js";
 import type { Generation, Position } from "../../../domain/generation.js";
 import { type LedgerRecord, recordOf, UNKNOWN_VERSION } from "../../../domain/ledger.js";
+import { FULL_BACKFILL } from "../../../domain/next-step.js";
 import { listed } from "../../../domain/phrases.js";
 import { NO_WORK } from "../../../domain/plan.js";
 import type { Evidence } from "../../../domain/reasons.js";
@@ -199,8 +201,8 @@ function missingLosers({ job, attempt }: TableWrite, live: Generation, going: re
   const [file] = files;
   if (file === undefined || !isKeyed(live.definition.pattern)) return [];
   const problem = `The archive lacks the rows that ${listed([...new Set(files)])} had replaced or deleted, so their keys may be missing now.`;
-  const backfill = job.command("backfill", "--full --keep-expired");
-  attempt.warn(`${problem} ${backfill} brings back those that the source still has.`);
+  const backfill = job.step({ ...FULL_BACKFILL, keepExpired: true });
+  attempt.warn(advice`${problem} ${backfill} brings back those that the source still has.`);
   return [{ code: "fileUndone", file }];
 }
 

@@ -1,3 +1,4 @@
+import { advice } from "../../../domain/advice.js";
 import { type ContentsChange, type Entry, entriesByFile, withStatus } from "../../../domain/contents.js";
 import { FreshetError } from "../../../domain/errors.js";
 import type { Generation } from "../../../domain/generation.js";
@@ -48,7 +49,7 @@ function replacedRowsGone(job: Job, run: string, entries: readonly Entry[]): Fre
   const problem = `The archive no longer has the rows that the sync ${run} replaced${files.length > 0 ? `, of ${listed(files)}` : ""}. ${rule}`;
   const nextStep =
     files.length > 0
-      ? `Take such a file out altogether with ${job.command("undo", "--file KEY")}, or correct it in the source.`
+      ? advice`Take such a file out altogether with ${job.step({ action: "undo" })}, or correct it in the source.`
       : "Correct the source, and run again.";
   return new FreshetError("usage", problem, nextStep);
 }

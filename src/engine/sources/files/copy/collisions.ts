@@ -1,5 +1,6 @@
 import type { Ledger } from "../../../../../state/ledger.js";
 import type { SpillMap } from "../../../../../state/spill-map.js";
+import { advice, offering, reworded } from "../../../../domain/advice.js";
 import type { Consent } from "../../../../domain/consent.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { counted, listed } from "../../../../domain/phrases.js";
@@ -56,7 +57,10 @@ async function collisionBlocker(job: EntityConfig, collisions: SpillMap<SourceFi
   if (collisions.size === 0) return undefined;
   const names = listed(await firstKeys([collisions], () => true, FEW), collisions.size);
   const problem = `${job.place} has ${counted(collisions.size, "file")} that this state didn't write and would replace: ${names}.`;
-  return { code: "foreignData", message: `${problem} Choose another target, or run again with --adopt.` };
+  return {
+    code: "foreignData",
+    ...advice`${problem} ${offering("Choose another target", job.step({ action: "edit", setting: "target" }))}, or ${reworded(advice`run again with ${{ action: "amend", adopt: true }}`, "adopt them")}.`,
+  };
 }
 
 /**

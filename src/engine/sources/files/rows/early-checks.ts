@@ -1,6 +1,8 @@
 import { FILE } from "../../../../domain/added-columns.js";
+import { advice, shell } from "../../../../domain/advice.js";
 import { acceptsLoss, type Consent } from "../../../../domain/consent.js";
 import { isKeyed } from "../../../../domain/definition.js";
+import { FULL_BACKFILL } from "../../../../domain/next-step.js";
 import type { Blocker } from "../../../../domain/plan.js";
 import { consentFor, type EntitySnapshot, type RunSpec } from "../../../../domain/run-spec.js";
 import { rowShrinkage, type Shrinkage } from "../../../../domain/shrink.js";
@@ -63,11 +65,11 @@ function unknownFilesBlockers(
   if (acceptsLoss(job.transfer.backfill.onExpired, consent)) return [];
   const problem =
     "Nothing says which files the table's rows came from, so those of expired files can't be counted or kept.";
-  const replace = job.command("backfill", "--full --accept-loss --adopt");
+  const replace = job.step({ ...FULL_BACKFILL, acceptLoss: true, adopt: true });
   return [
     {
       code: "loss",
-      message: `${problem} Bring the state back with \`freshet state restore FILE\`, or replace them with ${replace}.`,
+      ...advice`${problem} Bring the state back with ${shell("state restore FILE")}, or replace them with ${replace}.`,
     },
   ];
 }

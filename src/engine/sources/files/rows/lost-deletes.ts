@@ -1,6 +1,8 @@
+import { advice, joinAdvice } from "../../../../domain/advice.js";
 import { LOG_POSITION } from "../../../../domain/change-events.js";
 import { lastFinishedSnapshot } from "../../../../domain/finished-snapshots.js";
 import { restartPrefix, sentTime } from "../../../../domain/log-order.js";
+import { FULL_BACKFILL } from "../../../../domain/next-step.js";
 import { counted } from "../../../../domain/phrases.js";
 import { Blocked } from "../../../../domain/plan.js";
 import { FILE_COLUMNS, unify } from "../../../../domain/schema.js";
@@ -47,11 +49,15 @@ function snapshotToCheck(job: Job, { entries }: Arrival, marks: readonly FileMar
 function blocked(job: Job, start: FileMark, lacked: number): Blocked {
   const instant = sentTime(start);
   const time = new Date(instant).toISOString();
-  const message =
-    `The snapshot that starts at ${placeOfMark(start)} has finished, and lacks ${counted(lacked, "key")} that the table would show. ` +
-    "Nothing was changed. If more of its files are on their way, run again once they are there. " +
-    `If the rows were deleted while events were lost, add ${time} to \`fileOptions.logRestarts\`, set \`fileOptions.truncatedAt\` to ${restartPrefix(instant)}, ` +
-    `and run ${job.command("backfill", "--full")}, which drops all that came before the snapshot. ` +
-    `If the snapshot has only a part of the table, add ${time} to \`partialSnapshots\`, which keeps the rows.`;
-  return new Blocked({ code: "ambiguous", message });
+  const said = joinAdvice(
+    [
+      `The snapshot that starts at ${placeOfMark(start)} has finished, and lacks ${counted(lacked, "key")} that the table would show. `,
+      "Nothing was changed. If more of its files are on their way, run again once they are there. ",
+      `If the rows were deleted while events were lost, add ${time} to \`fileOptions.logRestarts\`, set \`fileOptions.truncatedAt\` to ${restartPrefix(instant)}, `,
+      advice`and run ${job.step(FULL_BACKFILL)}, which drops all that came before the snapshot. `,
+      `If the snapshot has only a part of the table, add ${time} to \`partialSnapshots\`, which keeps the rows.`,
+    ],
+    "",
+  );
+  return new Blocked({ code: "ambiguous", ...said });
 }

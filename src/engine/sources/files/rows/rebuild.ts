@@ -1,11 +1,13 @@
 import type { Ledger } from "../../../../../state/ledger.js";
 import type { Pages } from "../../../../../state/pages.js";
+import { advice } from "../../../../domain/advice.js";
 import { acceptsLoss } from "../../../../domain/consent.js";
 import { type Entry, renamed } from "../../../../domain/contents.js";
 import { isSelected, isWithin } from "../../../../domain/entitlement.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { NEWLY_READ } from "../../../../domain/improvements.js";
 import { isSameFile, type LedgerRecord } from "../../../../domain/ledger.js";
+import { FULL_BACKFILL } from "../../../../domain/next-step.js";
 import { listed } from "../../../../domain/phrases.js";
 import { Blocked, isEmpty } from "../../../../domain/plan.js";
 import { columnNamed, FILE_COLUMNS, isAdded, overridesOf } from "../../../../domain/schema.js";
@@ -89,7 +91,7 @@ function guardSkipped({ job, attempt }: TableRun, work: Worklist, { files }: Par
   const problem = `The share has rows from ${listed(lost)}, which can't be read now, and this backfill would lose them.`;
   throw new Blocked({
     code: "loss",
-    message: `${problem} Correct that, or run ${job.command("backfill", "--full --accept-loss")}.`,
+    ...advice`${problem} Correct that, or run ${job.step({ ...FULL_BACKFILL, acceptLoss: true })}.`,
   });
 }
 

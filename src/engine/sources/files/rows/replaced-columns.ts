@@ -1,4 +1,5 @@
 import { ROW } from "../../../../domain/added-columns.js";
+import { advice, joinAdvice, offering } from "../../../../domain/advice.js";
 import { EVENT_OP, LOG_POSITION, readsChangeEvents } from "../../../../domain/change-events.js";
 import { renamedColumns } from "../../../../domain/column-renames.js";
 import type { Entry } from "../../../../domain/contents.js";
@@ -14,6 +15,7 @@ import {
 import { FreshetError } from "../../../../domain/errors.js";
 import type { FieldChange, ProfiledColumn, Replacement } from "../../../../domain/file-profile.js";
 import type { Generation } from "../../../../domain/generation.js";
+import { FULL_BACKFILL } from "../../../../domain/next-step.js";
 import { counted, listed, quoted } from "../../../../domain/phrases.js";
 import type { Trigger } from "../../../../domain/plan.js";
 import { columnNamed, FILE_COLUMNS, unify } from "../../../../domain/schema.js";
@@ -283,12 +285,19 @@ class ReplacementCheck {
     const otherWay = this.#canDeliverBoth({ gone, come }) ? ", or run that backfill with the files as they are" : "";
     const noun = (names: readonly string[]): string => (names.length === 1 ? "column" : "columns");
     const problem = `${lacks} the ${noun(gone)} ${listed(gone)} and ${has} the new ${noun(come)} ${listed(come)}. If that is a new name, the rows would lose their values under the old one.`;
-    const nextStep =
-      "Nothing was changed. If it is the same column, give it the old name with `rename`. Or correct the file, or leave it out with `globs`. " +
-      `To change over to the new name, keep only files that have it, and run ${this.#job.command("backfill", "--full")}. ` +
-      `To deliver NULL where a file lacks a column, add ${listed(gone)} to \`optionalColumns\`${otherWay}.`;
+    const nextStep = joinAdvice(
+      [
+        offering(
+          "Nothing was changed. If it is the same column, give it the old name with `rename`. Or correct the file, or leave it out with `globs`. ",
+          this.#job.step({ action: "edit" }),
+        ),
+        advice`To change over to the new name, keep only files that have it, and run ${this.#job.step(FULL_BACKFILL)}. `,
+        `To deliver NULL where a file lacks a column, add ${listed(gone)} to \`optionalColumns\`${otherWay}.`,
+      ],
+      "",
+    );
     // In a file without a header, what is taken for the columns' names is a row.
-    const alertText = `A file lacks the ${noun(gone)} ${listed(gone)}, and has a new one. ${nextStep}`;
+    const alertText = advice`A file lacks the ${noun(gone)} ${listed(gone)}, and has a new one. ${nextStep}`;
     return new FreshetError("schema", problem, nextStep, { alertText });
   }
 }

@@ -1,8 +1,10 @@
+import { advice, offering } from "../../../../domain/advice.js";
 import { readsChangeEvents } from "../../../../domain/change-events.js";
 import { FreshetError } from "../../../../domain/errors.js";
 import type { FileProfile } from "../../../../domain/file-profile.js";
 import { type RaisedPositions, raisedMark, raisedPositions } from "../../../../domain/fresh-snapshots.js";
 import { findRestart, type LogMark, type Restart, restartPrefix, sentTime } from "../../../../domain/log-order.js";
+import { FULL_BACKFILL } from "../../../../domain/next-step.js";
 import { quoted } from "../../../../domain/phrases.js";
 import type { Job } from "../../../entity/job.js";
 import type { ReadFile } from "../../../tasks/read.js";
@@ -55,13 +57,17 @@ function refusal(job: Job, { earlier, later }: Restart<FileMark>): FreshetError 
     later.kind === "read"
       ? `A new snapshot starts at ${placeOfMark(later)}, and its rows would lose to older events, such as that at ${placeOfMark(earlier)}. The connector or the database's log has started again.`
       : `The event at ${placeOfMark(later)} is newer than that at ${placeOfMark(earlier)}, and has a lower log position, so it would lose. The database's log has started again, as after a failover.`;
-  const backfill = job.command("backfill", "--full");
+  const backfill = job.step(FULL_BACKFILL);
   const [from, to] = [sentTime(earlier), sentTime(later)];
   const instant = Math.ceil((from + to) / 2);
   const ways =
     from < to
-      ? `Add ${new Date(instant).toISOString()} to \`fileOptions.logRestarts\`, and run ${backfill}. ` +
-        `If deletes may have been lost, and a new snapshot follows, also set \`fileOptions.truncatedAt\` to ${restartPrefix(instant)}.`
-      : `Take a new snapshot into a new \`location\`, and run ${backfill}.`;
-  return new FreshetError("badFile", problem, `Nothing was changed. ${ways}`, { dataFree: true });
+      ? advice`Add ${new Date(instant).toISOString()} to \`fileOptions.logRestarts\`, and run ${backfill}. If deletes may have been lost, and a new snapshot follows, also set \`fileOptions.truncatedAt\` to ${restartPrefix(instant)}.`
+      : advice`Take a new snapshot into a new \`location\`, and run ${backfill}.`;
+  return new FreshetError(
+    "badFile",
+    problem,
+    advice`${offering("Nothing was changed.", job.step({ action: "edit" }))} ${ways}`,
+    { dataFree: true },
+  );
 }

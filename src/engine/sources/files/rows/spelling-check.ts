@@ -1,3 +1,4 @@
+import { advice } from "../../../../domain/advice.js";
 import { sqlType } from "../../../../domain/column-type.js";
 import { valuesIn } from "../../../../domain/criteria.js";
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
@@ -5,6 +6,7 @@ import { hasName } from "../../../../domain/entitlement.js";
 import { type FreshetError, valueError } from "../../../../domain/errors.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { isSameFile } from "../../../../domain/ledger.js";
+import { FULL_BACKFILL } from "../../../../domain/next-step.js";
 import { quoted } from "../../../../domain/phrases.js";
 import { columnNamed, unify } from "../../../../domain/schema.js";
 import { unspelledColumns } from "../../../../domain/spelling.js";
@@ -162,6 +164,6 @@ function clashError({ job }: FileReadRun, { column, spelled, other, file }: Spel
     `${excerpt(other)}, as ${excerpt(spelled)}`,
     (values) =>
       `Column ${quoted(column.name)} identifies rows, and is ${sqlType(column.type)} in the share. ${quoted(file)} has a second spelling of ${values}, and that type can't tell the two apart.`,
-    `Nothing was changed. To keep the two apart as text, run ${job.command("backfill", "--full")}. If they are one value, set the column's type in \`columns\`.`,
+    advice`Nothing was changed. If the second is a mistake, correct the file. To keep the two apart as text, run ${job.step(FULL_BACKFILL)}. If they are one value, set the column's type in \`columns\`.`,
   );
 }

@@ -60,7 +60,7 @@ function asking<Result>(job: Job, answer: Promise<Result>): Promise<Result> {
     if (!(error instanceof FreshetError) || job.signal.aborted) throw error;
     const problem =
       "Some of the archive's files are missing, and reading their rows again failed. Nothing was given up.";
-    throw new FreshetError(error.code, problem, error.message, { cause: error, alertText: problem });
+    throw new FreshetError(error.code, problem, error, { cause: error, alertText: problem });
   });
 }
 

@@ -1,0 +1,3 @@
+export const backfillAdvice: string = `
+ALTER TABLE backfills ADD COLUMN advice TEXT;
+`;
