@@ -51,7 +51,8 @@ export type EntityAction =
 /** What a user can do next. `commandOf` words it for the command line, and the page shows it as a button. */
 export type NextStep =
   | (EntityAction & StepEntity)
-  | { readonly action: "resume" | "cancel" | "retry" | "show"; readonly backfillId: string }
+  | { readonly action: "resume" | "cancel" | "show"; readonly backfillId: string }
+  | ({ readonly action: "retry"; readonly backfillId: string } & StepConsent)
   /** A full backfill of the entity that the message is about, from a connector, which doesn't know its name. */
   | { readonly action: "rebuild" }
   /** Makes the refused request again, with these options. */

@@ -232,7 +232,7 @@ export function reasonOf(evidence: Evidence, current: Definition): Reason {
       const message =
         after === null
           ? `Column ${quoted(column)} has left ${quoted(file)}. The share keeps its old values, and new rows have NULL there.`
-          : `Column ${quoted(column)} is ${before} in the share, but ${after} in ${quoted(file)}.`;
+          : `Column ${quoted(column)} is ${before} in the share, but ${after} in ${quoted(file)}. If that is a mistake in the data, correct it or leave it out, and dismiss this.`;
       return reason({ [column]: before }, { [column]: after }, message);
     }
     case "fileRewritten":

@@ -15,12 +15,12 @@ export function flagOf(field: string): string {
 export function commandOf(step: NextStep): string {
   if (step.action === "shell") return `freshet ${step.words}`;
   if (step.action === "rebuild") return "freshet backfill --full";
-  if ("backfillId" in step) return `freshet backfills ${step.action} ${step.backfillId}`;
   const options = new Map<string, unknown>(Object.entries(step));
   const flags = FLAGS.flatMap((field) => {
     const value = options.get(field);
     return typeof value === "string" ? [flagOf(field), value] : value === true ? [flagOf(field)] : [];
   });
+  if ("backfillId" in step) return ["freshet backfills", step.action, step.backfillId, ...flags].join(" ");
   if (step.action === "amend")
     return [...flags, ...Object.entries(step.set ?? {}).map(([key, value]) => `--set ${key}=${value}`)].join(" ");
 

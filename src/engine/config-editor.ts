@@ -2,7 +2,9 @@ import { MemberEditor, type MemberText, newWarningTest, type OpenedMember } from
 import { ConfigError, type Problem } from "../config/problems.js";
 import { ConfigWatch } from "../config/watch.js";
 import { SECOND } from "../domain/duration.js";
+import { textOf } from "../domain/next-step.js";
 import type { Recommendation } from "../domain/run.js";
+import { adviceIn } from "../domain/warnings.js";
 import type { Connectors } from "../ports/connector.js";
 import type { EntityStatus } from "./commands/status.js";
 import { Engine, type EngineOptions } from "./engine.js";
@@ -87,7 +89,10 @@ export class ConfigEditor {
       .filter((warning) => warning.line > 0 || ends.includes(warning.field) || isNew(warning));
     const observed = statuses.flatMap((status) => {
       const field = `transfers.${transfer}.entities.${status.name}`;
-      const messages = [...(status.error ? [status.error.message] : []), ...status.unknown, ...status.warnings];
+      const messages = [
+        ...(status.error ? [status.error] : []),
+        ...adviceIn(status, [...status.unknown, ...status.warnings]),
+      ].map(textOf);
       return messages.map((message) => draft.place({ file: file.name, line: 0, column: 0, field, message }));
     });
 

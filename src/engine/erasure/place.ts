@@ -2,7 +2,6 @@ import { rm } from "node:fs/promises";
 import type { PlaceProgress } from "../../../state/erasures.js";
 import type { Change } from "../../../state/intents.js";
 import { deliversRows } from "../../config/config.js";
-import { advice, seeing } from "../../domain/advice.js";
 import type { Erasure } from "../../domain/erasure.js";
 import { FreshetError } from "../../domain/errors.js";
 import { newId } from "../../domain/ids.js";
@@ -142,7 +141,7 @@ async function eraseFromShare(
     const problem = "The share's last commit isn't the one that the state recorded, so its rows were left as they are.";
     throw new Blocked({
       code: "foreignData",
-      ...advice`${problem} See ${seeing("status", "the entity's status")}, which says how to rebuild it.`,
+      message: `${problem} See the entity's status, which says how to rebuild it.`,
     });
   }
   const live = job.generation("live");

@@ -25,7 +25,8 @@ export const nextStep = mirror<NextStep>("NextStep")(
     z.object({ action: z.literal("retire"), ...names, leftovers: flag, purge: flag, forget: flag, adopt: flag }),
     z.object({ action: z.enum(["unflag", "reinstate", "status", "history"]), ...names }),
     z.object({ action: z.literal("edit"), ...names, setting: word }),
-    z.object({ action: z.enum(["resume", "cancel", "retry", "show"]), backfillId: z.string() }),
+    z.object({ action: z.enum(["resume", "cancel", "show"]), backfillId: z.string() }),
+    z.object({ action: z.literal("retry"), backfillId: z.string(), ...consent }),
     z.object({ action: z.literal("rebuild").describe("A full backfill of the entity that the message is about.") }),
     z.object({
       action: z.literal("amend").describe("Send the same request again, with these fields."),

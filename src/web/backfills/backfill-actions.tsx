@@ -71,7 +71,13 @@ export function BackfillActions({
   );
 }
 
-export function ManageDialog({ id, verb, onClose }: Closable & { id: string; verb: Verb }): ReactNode {
+/** With `asks`, a retry starts with its consent on show. */
+export function ManageDialog({
+  id,
+  verb,
+  asks,
+  onClose,
+}: Closable & { id: string; verb: Verb; asks?: boolean }): ReactNode {
   const { label, text, done } = CONFIRMED[verb];
   const [consent, setConsent] = useState<ConsentOptions>({});
   const action = useAction(
@@ -93,7 +99,7 @@ export function ManageDialog({ id, verb, onClose }: Closable & { id: string; ver
     >
       <p>{text}</p>
       {verb === "retry" && (
-        <details>
+        <details open={asks}>
           <summary>If it was blocked for want of a decision</summary>
           <div className="stack">
             <ExpiredChoice legend="What should happen to expired data?" consent={consent} onChange={setConsent} />

@@ -16,5 +16,5 @@ function again(run: Run, { acceptLoss, keepExpired, allowShrink, adopt }: Amendm
   // A range or a repair has options of its own, which only a retry keeps.
   return run.backfillId === null
     ? stepFor(run, { ...FULL_BACKFILL, ...consent })
-    : { action: "retry", backfillId: run.backfillId };
+    : { action: "retry", backfillId: run.backfillId, ...consent };
 }

@@ -35,7 +35,7 @@ export function StepButtons({
   const { operates, readsConfig: isAdmin, editsConfig } = permissionsOf(me);
   const isOffered = (step: NextStep): boolean => {
     if (except?.includes(step.action) || step.action === "shell" || step.action === "rebuild") return false;
-    if (step.action === "amend") return amend !== undefined;
+    if (step.action === "amend") return operates && amend !== undefined;
     if (step.action === "edit") return editsConfig;
     if (step.action === "retire" || step.action === "reinstate") return isAdmin;
     if (step.action === "status" || step.action === "history")

@@ -20,7 +20,15 @@ export function StepDialogs(): ReactNode {
   if (!step) return null;
   const key = JSON.stringify(step);
   if (step.action === "cancel" || step.action === "retry")
-    return <ManageDialog key={key} id={step.backfillId} verb={step.action} onClose={onClose} />;
+    return (
+      <ManageDialog
+        key={key}
+        id={step.backfillId}
+        verb={step.action}
+        asks={step.action === "retry" && (step.allowShrink || step.adopt)}
+        onClose={onClose}
+      />
+    );
   if (step.action === "retire") return <RetireDialog key={key} {...step} onClose={onClose} />;
   if (step.action === "reinstate") return <ReinstateDialog key={key} {...step} onClose={onClose} />;
   return "entity" in step && <EntityDialog key={key} step={step} onClose={onClose} />;
