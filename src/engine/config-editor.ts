@@ -121,6 +121,6 @@ export class ConfigEditor {
 }
 
 function recommendationIn({ backfill }: EntityStatus): Recommendation | null {
-  const { recommended, onNextRun: _onNextRun, blockers: _blockers, ...recommendation } = backfill;
+  const { recommended, onNextRun: _onNextRun, blockers: _blockers, steps: _steps, ...recommendation } = backfill;
   return recommended ? recommendation : null;
 }
