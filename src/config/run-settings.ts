@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { advice, option } from "../domain/advice.js";
+import { storedDuration } from "../domain/duration.js";
 import { FreshetError } from "../domain/errors.js";
 import { quoted } from "../domain/phrases.js";
 import { declarations, suggestion } from "../ports/settings.js";
@@ -47,8 +48,9 @@ export function withRunSettings({ transfer, entity }: Selected, stored: object |
   if (!stored) return { transfer, entity };
   const { reading, concurrency, rateLimit, timezone, backfill } = stored as RunSettings;
   const policy = { ...transfer.backfill, ...backfill, frozenBefore: transfer.backfill.frozenBefore };
+  const keepPreviousFor = storedDuration(policy.keepPreviousFor);
   return {
-    transfer: { ...transfer, concurrency, rateLimit, timezone, backfill: policy },
+    transfer: { ...transfer, concurrency, rateLimit, timezone, backfill: { ...policy, keepPreviousFor } },
     entity: { ...entity, route: entity.route instanceof FreshetError ? entity.route : { ...entity.route, reading } },
   };
 }

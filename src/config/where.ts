@@ -1,12 +1,11 @@
 import { z } from "zod";
 import { type Criterion, edgeOf, inTimezone, isValues, type Limits } from "../domain/criteria.js";
-import { DAY, parseDuration } from "../domain/duration.js";
+import { MOST_DAYS, parseDuration } from "../domain/duration.js";
 import type { Where } from "../domain/entitlement.js";
 import { isAtOrBefore, isImpossibleTime, kindOf } from "../domain/where-values.js";
 import { defining, listOf, section, text } from "../ports/settings.js";
 import { advice, membersOf } from "./checker.js";
 
-const MOST_DAYS = 100_000;
 const NO_SUCH_TIME = "There is no such date or time. Write one as 2026-09-01, or as 2026-09-01 10:30:00.";
 const KINDS = { number: "a number", time: "a date or a time", text: "text" } as const;
 
@@ -28,10 +27,10 @@ const limitsSchema = section({
   to: defining(bound, "The highest value that is shared."),
   last: defining(
     text
-      .refine((written) => {
-        const length = parseDuration(written) ?? 0;
-        return length > 0 && length <= MOST_DAYS * DAY;
-      }, `Expected a duration above zero and up to ${MOST_DAYS}d, such as 12h, 90d or 4w.`)
+      .refine(
+        (written) => (parseDuration(written) ?? 0) > 0,
+        `Expected a duration above zero and up to ${MOST_DAYS}d, such as 12h, 90d or 4w.`,
+      )
       .optional(),
     "How old a date or a time may be.",
   ),

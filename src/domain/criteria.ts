@@ -1,6 +1,6 @@
 // What `where` asks of one column is a *criterion*. These functions compare and combine criteria without the data.
 
-import { DAY, parseDuration } from "./duration.js";
+import { DAY, storedDuration } from "./duration.js";
 import { quoted } from "./phrases.js";
 import { clockOf, type Edge, type End, isAtOrBefore, kindOf, passesNot, plainSpelling } from "./where-values.js";
 
@@ -57,7 +57,7 @@ export function valuesIn(criterion: Criterion): Values | undefined {
 }
 
 export function windowLength({ last = "" }: Limits): number {
-  return parseDuration(last) ?? 0;
+  return storedDuration(last);
 }
 
 export function isWindow(part: Values | Limits): part is Limits & { readonly last: string } {

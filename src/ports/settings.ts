@@ -1,6 +1,6 @@
 import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
-import { DAY, parseDuration } from "../domain/duration.js";
+import { isTooLong, MOST_DAYS, parseDuration } from "../domain/duration.js";
 
 /** A schema that has passed through `defining` or `operational`. The member exists only for the type check. */
 export type Declared<Schema> = Schema & { readonly "~declared": true };
@@ -12,8 +12,6 @@ export interface Declaration {
 
 const MOST_COMPARED = 2000;
 const MOST_CHOICES_SHOWN = 50;
-/** The longest duration. Counted from today in either direction, it gives a date that every store can hold. */
-const MOST_DAYS = 100_000;
 /** The longest wait, since timers and PostgreSQL's time limits count milliseconds in 31 bits. */
 const MOST_DAYS_WAITED = 7;
 
@@ -60,6 +58,11 @@ export function suggestion(word: string, known: readonly string[]): string {
   return `Use one of: ${known.slice(0, MOST_CHOICES_SHOWN).join(", ")}${more}.`;
 }
 
+/** ` Did you mean …?`, with its space, when one of `known` is close. Otherwise nothing. */
+export function nearSpelling(word: string, known: readonly string[]): string {
+  return known.length > 0 && nearestOf(word, known) !== undefined ? ` ${suggestion(word, known)}` : "";
+}
+
 /** The one of `known` that `word` may be a misspelling of. Swapped letters are likelier than any other slip. */
 function nearestOf(word: string, known: readonly string[]): string | undefined {
   const plain = (name: string): string => name.toLowerCase().replace(/[_\- ]/g, "");
@@ -91,22 +94,26 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<I
 /** Text that `parse` accepts, as the value that it gives. Other text may be a misspelling of one of `words`. */
 export function parsed<Value>(
   parse: (text: string) => Value | undefined,
-  expectation: string,
+  expectation: string | ((text: string) => string),
   words: readonly string[] = [],
 ): z.ZodType<Value> {
   return text.transform((written, context) => {
     const value = parse(written);
     if (value !== undefined) return value;
     const meant = words.length > 0 ? nearestOf(written, words) : undefined;
-    context.addIssue(meant === undefined ? expectation : `${expectation} Did you mean ${JSON.stringify(meant)}?`);
+    const expected = typeof expectation === "string" ? expectation : expectation(written);
+    context.addIssue(meant === undefined ? expected : `${expected} Did you mean ${JSON.stringify(meant)}?`);
     return z.NEVER;
   });
 }
 
 function durationUpTo(days: number): z.ZodType<number> {
-  return parsed(parseDuration, "Expected a duration, such as 90s, 15m, 12h or 10d.").refine(
-    (milliseconds) => milliseconds <= days * DAY,
-    `Too long. Use ${days}d or less.`,
+  return parsed(
+    (written) => parseDuration(written, days),
+    (written) =>
+      isTooLong(written, days)
+        ? `Too long. Use ${days}d or less.`
+        : "Expected a duration, such as 90s, 15m, 12h or 10d.",
   );
 }
 
@@ -122,11 +129,9 @@ export function durationOr<Word extends string>(...words: Word[]): z.ZodType<num
   return parsed(
     (written): number | Word | undefined =>
       words.find((word) => word === written.toLowerCase()) ?? parseDuration(written),
-    `Expected a duration such as 10d, or ${choices}.`,
+    (written) =>
+      `${isTooLong(written) ? `Too long. Use ${MOST_DAYS}d or less` : "Expected a duration such as 10d"}, or ${choices}.`,
     words,
-  ).refine(
-    (value) => typeof value === "string" || value <= MOST_DAYS * DAY,
-    `Too long. Use ${MOST_DAYS}d or less, or ${choices}.`,
   );
 }
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { isIP } from "node:net";
 import { type Command, InvalidArgumentError } from "commander";
-import { DAY, parseDuration, SECOND } from "../../domain/duration.js";
+import { parseDuration, SECOND } from "../../domain/duration.js";
 import type { Invocation } from "../invocation.js";
 import { servingView } from "../views/serving.js";
 import { plainCommand } from "./options.js";
@@ -48,7 +48,7 @@ function portOf(text: string): number {
 }
 
 function lifetimeOf(text: string): number {
-  const lifetime = parseDuration(text) ?? 0;
-  if (lifetime >= SECOND && lifetime <= 7 * DAY) return lifetime;
+  const lifetime = parseDuration(text, 7) ?? 0;
+  if (lifetime >= SECOND) return lifetime;
   throw new InvalidArgumentError("Expected a duration from 1s to 7d, such as 15m.");
 }

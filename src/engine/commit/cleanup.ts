@@ -1,6 +1,6 @@
 import type { RunSettings } from "../../config/run-settings.js";
 import { isUnfinished } from "../../domain/backfill.js";
-import { DAY } from "../../domain/duration.js";
+import { DAY, storedDuration } from "../../domain/duration.js";
 import type { Generation } from "../../domain/generation.js";
 import { isId } from "../../domain/ids.js";
 import { keepArchive, trimDropped } from "../archive/upkeep.js";
@@ -32,7 +32,7 @@ export function keptUntil({ state, transfer, now }: EntityRecords, { backfill, r
   if (record?.deletedAt != null) return 0;
   const isOverridden = Object.keys(record?.options.overrides ?? {}).some((key) => key.endsWith("keepPreviousFor"));
   const { keepPreviousFor } = (isOverridden && record ? (record.options.settings as RunSettings) : transfer).backfill;
-  return (retiredAt ?? now()) + keepPreviousFor;
+  return (retiredAt ?? now()) + storedDuration(keepPreviousFor);
 }
 
 /** Frees what is no longer needed, in the state and in the share. Each step can be cut off and done again. */

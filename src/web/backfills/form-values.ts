@@ -1,5 +1,6 @@
 import type { SliceOptions } from "../../domain/backfill.js";
 import type { ConsentOptions } from "../../domain/consent.js";
+import { MOST_DAYS } from "../../domain/duration.js";
 import { parseSlice } from "../../domain/slices.js";
 import type { BackfillBody } from "../api/types.js";
 
@@ -51,6 +52,7 @@ export function requestOf(values: FormValues): BackfillBody | string {
   if (mode === "range" && !(parseSlice(from) && parseSlice(to)))
     return "Write each end as a day (2026-09-03), an hour (2026-09-03T14) or a month (2026-09).";
   if (at !== "" && Number.isNaN(Date.parse(at))) return "The start time isn't a time.";
+  if (Number(keepDays) > MOST_DAYS) return `Keep the previous data for at most ${MOST_DAYS} days.`;
 
   const lines = values.overrides.split("\n").filter((line) => line.trim() !== "");
   const malformed = lines.find((line) => !line.includes("="));

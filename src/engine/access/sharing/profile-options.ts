@@ -1,4 +1,4 @@
-import { DAY, parseDuration } from "../../../domain/duration.js";
+import { DAY, isTooLong, MOST_DAYS, parseDuration } from "../../../domain/duration.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { parseInstant } from "../../../domain/instant.js";
 import { quoted } from "../../../domain/phrases.js";
@@ -34,6 +34,12 @@ export function endpointOf(text: string | undefined): string {
 /** Parses a token's expiry: a duration, a date or time in UTC, or `never`, which gives null. */
 export function expiryOf(text: string | undefined, now: number): string | null {
   if (text === "never") return null;
+  if (text !== undefined && isTooLong(text))
+    throw new FreshetError(
+      "usage",
+      `The expiry ${quoted(text)} is too long.`,
+      `Use ${MOST_DAYS}d or less, or \`never\`.`,
+    );
   const lifetime = text === undefined ? USUAL_LIFETIME : parseDuration(text);
   const instant = lifetime === undefined ? parseInstant(text ?? "", "UTC") : now + lifetime;
   if (instant !== undefined && instant > now && instant <= LAST_INSTANT) return new Date(instant).toISOString();
