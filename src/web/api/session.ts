@@ -1,4 +1,5 @@
 import { useSyncExternalStore } from "react";
+import { forgetDrafts } from "../editor/stored-draft.js";
 import { readStored, writeStored } from "./stored.js";
 
 export interface BrowserSession {
@@ -13,6 +14,7 @@ const listeners = new Set<() => void>();
 let session: BrowserSession = { token: readStored(KEY), refused: false };
 
 function change(next: BrowserSession): void {
+  if (session.token !== null && next.token !== session.token && !next.refused) forgetDrafts();
   session = next;
   writeStored(KEY, next.token);
   for (const listener of listeners) listener();

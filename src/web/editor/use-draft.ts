@@ -2,6 +2,8 @@ import { type UseQueryResult, useQuery, useQueryClient } from "@tanstack/react-q
 import { useEffect, useState } from "react";
 import type { MemberText } from "../../index.js";
 import { request } from "../api/client.js";
+import { useSession } from "../api/session.js";
+import { readDraft, writeDraft } from "./stored-draft.js";
 
 /** Whose YAML is edited. */
 export interface Subject {
@@ -33,14 +35,16 @@ export interface Draft {
   markSaved(text: MemberText): void;
 }
 
-/** The saved text until it is edited. An edit is held in the cache, so that it outlasts a look at another page. */
+/** The saved text until it is edited. An edit outlasts a look at another page and a reload, and keeps its revision. */
 export function useDraft({ kind, name }: Subject, saved: MemberText): Draft {
   const cache = useQueryClient();
   const queryKey = ["draft", kind, name];
-  const [edited, setEdited] = useState(() => cache.getQueryData<MemberText | null>(queryKey) ?? null);
+  const [key, token] = [`${kind}.${name}`, useSession().token ?? ""];
+  const [edited, setEdited] = useState(() => cache.getQueryData<MemberText | null>(queryKey) ?? readDraft(key, token));
   const set = (draft: MemberText | null): void => {
     cache.setQueryDefaults(queryKey, { gcTime: Number.POSITIVE_INFINITY });
     cache.setQueryData(queryKey, draft);
+    writeDraft(key, token, draft);
     setEdited(draft);
   };
   const isEdited = edited !== null && edited.yaml !== saved.yaml;
