@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { TimeHistogram } from "../../src/domain/bound.js";
 import type { Span } from "../../src/domain/contents.js";
 import { explain } from "../../src/domain/errors.js";
+import type { Sample } from "../../src/domain/sample.js";
 import type { Column } from "../../src/domain/type-model.js";
 import type { FileShare } from "../../src/ports/connector.js";
 import type {
@@ -28,6 +29,7 @@ import { LiveTable } from "./live-table.js";
 import { eraseOldVersions } from "./old-versions.js";
 import { publishedTable, readPublished } from "./published.js";
 import { publishedChanges } from "./published-changes.js";
+import { sampleOf } from "./sample.js";
 import { DeltaSession, type DeltaSessionOptions } from "./session.js";
 import { candidates } from "./skipping.js";
 import { removeTable, vacuum } from "./vacuum.js";
@@ -91,6 +93,10 @@ export class DeltaShare implements TableShare {
         rows: rowsIn(rows.files.filter(isLogged)) + (await (await this.#session.bench()).count(others)),
       };
     });
+  }
+
+  sample(target: string, limit: number): Promise<Sample> {
+    return this.#attempt(target, async (live) => sampleOf((await live.existing()).rows, limit));
   }
 
   histogram(target: string, column: Column, span?: Span): Promise<TimeHistogram> {

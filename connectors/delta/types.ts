@@ -119,6 +119,17 @@ function fieldOf({ name, type }: Column, metadata: DeltaField["metadata"] = {}):
   return { name, type: toDelta(type), nullable: true, metadata };
 }
 
+/** A stored type on one line, such as `array<long>`. */
+export function deltaTypeName(stored: ColumnType): string {
+  const spelled = (type: DeltaType): string => {
+    if (typeof type === "string") return type;
+    if (type.type === "array") return `array<${spelled(type.elementType)}>`;
+    if (type.type === "map") return `map<${spelled(type.keyType)},${spelled(type.valueType)}>`;
+    return `struct<${type.fields.map((field) => `${field.name}:${spelled(field.type)}`).join(",")}>`;
+  };
+  return spelled(toDelta(stored));
+}
+
 function toDelta(stored: ColumnType): DeltaType {
   switch (stored.kind) {
     case "list":

@@ -4,10 +4,12 @@ import { readdir, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { advice } from "../../src/domain/advice.js";
 import type { TimeHistogram } from "../../src/domain/bound.js";
+import { sqlType } from "../../src/domain/column-type.js";
 import type { Span } from "../../src/domain/contents.js";
 import { explain, FreshetError } from "../../src/domain/errors.js";
 import { REBUILD } from "../../src/domain/next-step.js";
 import { quoted } from "../../src/domain/phrases.js";
+import type { Sample } from "../../src/domain/sample.js";
 import type { Column } from "../../src/domain/type-model.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
 import {
@@ -22,7 +24,8 @@ import {
   type TableShare,
   type Tally,
 } from "../../src/ports/table-share.js";
-import { conformed } from "../../src/workbench/rows/conform.js";
+import { firstCells } from "../../src/workbench/rows/cells.js";
+import { conformed, describe } from "../../src/workbench/rows/conform.js";
 import { histogramOf } from "../../src/workbench/rows/histogram.js";
 import { tallyOf } from "../../src/workbench/rows/tally.js";
 import { LazyWorkbench } from "../../src/workbench/session/lazy-workbench.js";
@@ -88,6 +91,14 @@ export class DuckdbShare implements TableShare {
     return this.#attempt(async (bench) => {
       const { columns, rows } = await this.#folder({ target, generation }).query(bench);
       return { columns, rows };
+    });
+  }
+
+  sample(target: string, limit: number): Promise<Sample> {
+    return this.#read(target, async (live, bench) => {
+      const columns = await describe(bench, live.sql);
+      const rows = await firstCells(bench, { columns, from: live.sql }, limit);
+      return { columns: columns.map(({ name, type }) => ({ name, type: sqlType(type) })), rows };
     });
   }
 

@@ -1,14 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import type { Sample } from "../../src/domain/sample.js";
 import { columnNamed } from "../../src/domain/schema.js";
 import type { Scan } from "../../src/ports/table-share.js";
+import { firstCells } from "../../src/workbench/rows/cells.js";
 import { conformed } from "../../src/workbench/rows/conform.js";
+import { rowsIn } from "../../src/workbench/rows/rows.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { bounded, scanned } from "../../src/workbench/sql/conditions.js";
 import { compared } from "./bounds.js";
 import type { Relation } from "./catalog.js";
-import { fieldsOf, requireField } from "./generation.js";
+import { fieldsOf, type GenerationTable, requireField } from "./generation.js";
 import { Keys } from "./keys.js";
 import { shown } from "./names.js";
 import type { Session } from "./session.js";
@@ -46,4 +49,23 @@ export async function scanTable(session: Session, bench: Workbench, table: Relat
   );
   for (const part of parts) await rm(part);
   return [path];
+}
+
+export async function sampleTable(
+  session: Session,
+  bench: Workbench,
+  { rows: table, entry }: GenerationTable,
+  limit: number,
+): Promise<Sample> {
+  const fields = await fieldsOf(session, table, entry?.columns);
+  const { parts, columns } = await unload(session, bench, {
+    fields,
+    from: `(SELECT * FROM ${table.sql} LIMIT ${limit}) AS held`,
+    folder: bench.folder,
+    place: `The table ${shown(table.name)}`,
+  });
+  return {
+    columns: fields.map(({ name, attribute }) => ({ name, type: attribute.declared })),
+    rows: await firstCells(bench, await rowsIn(bench, parts, columns), limit),
+  };
 }

@@ -4,6 +4,7 @@ import type { Span } from "../../src/domain/contents.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { REBUILD } from "../../src/domain/next-step.js";
 import { quoted } from "../../src/domain/phrases.js";
+import type { Sample } from "../../src/domain/sample.js";
 import type { Column } from "../../src/domain/type-model.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
 import {
@@ -31,7 +32,7 @@ import { advisoryLock, blockReaders, exclusiveLock } from "./locks.js";
 import { fitsName, NAME_BYTES, type Name, privateTable, shown } from "./names.js";
 import { ensureSchema, PrivateSchema } from "./private-schema.js";
 import { defaultGrants, granting, requireRoles } from "./privileges.js";
-import { scanTable } from "./scan.js";
+import { sampleTable, scanTable } from "./scan.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
 import { columnOf } from "./source-types.js";
@@ -88,6 +89,12 @@ export class PostgresShare implements TableShare {
       const [counted] = await session.query<{ n: string }>(`SELECT count(*) AS n FROM ${rows.sql}`);
       return { columns, rows: Number(counted?.n) };
     });
+  }
+
+  sample(target: string, limit: number): Promise<Sample> {
+    return this.#transaction("read", target, async (session) =>
+      sampleTable(session, await this.#database.bench(), await this.#require(session, { target }), limit),
+    );
   }
 
   histogram(target: string, column: Column, span?: Span): Promise<TimeHistogram> {

@@ -2,6 +2,7 @@ import type { TimeHistogram } from "../../src/domain/bound.js";
 import type { Span } from "../../src/domain/contents.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { quoted } from "../../src/domain/phrases.js";
+import type { Sample } from "../../src/domain/sample.js";
 import type { Column } from "../../src/domain/type-model.js";
 import type {
   AccessCapability,
@@ -62,6 +63,10 @@ export class SnowflakeShare implements TableShare {
 
   tally(table: TableRef): Promise<Tally> {
     return this.#with(table.target, (target) => target.tally(table.generation));
+  }
+
+  sample(name: string, limit: number): Promise<Sample> {
+    return this.#with(name, (target) => target.sample(limit));
   }
 
   histogram(name: string, column: Column, span?: Span): Promise<TimeHistogram> {

@@ -5,6 +5,8 @@ import type { Span } from "../../src/domain/contents.js";
 import { FreshetError } from "../../src/domain/errors.js";
 import { REBUILD } from "../../src/domain/next-step.js";
 import { quoted } from "../../src/domain/phrases.js";
+import type { Sample } from "../../src/domain/sample.js";
+import { columnNamed } from "../../src/domain/schema.js";
 import type { Column } from "../../src/domain/type-model.js";
 import {
   type Batch,
@@ -14,6 +16,8 @@ import {
   type Scan,
   type Tally,
 } from "../../src/ports/table-share.js";
+import { firstCells } from "../../src/workbench/rows/cells.js";
+import { rowsIn } from "../../src/workbench/rows/rows.js";
 import { bounded } from "../../src/workbench/sql/conditions.js";
 import { heldColumns, heldNamed, type ListedTable } from "./catalog.js";
 import type { SnowflakeClient } from "./client.js";
@@ -28,7 +32,7 @@ import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
 import { StagingArea } from "./staging.js";
 import { asDelivered, cloneTable, columnDefinition, SnowflakeTable } from "./table.js";
-import { asColumn } from "./types.js";
+import { asColumn, isDeliveredAs } from "./types.js";
 
 /** A generation's table. One that Freshet didn't write has no build. */
 interface GenerationTable {
@@ -57,6 +61,24 @@ export class TargetTables {
       const tally = { columns: found.build?.columns ?? table.held.map(asColumn), rows: await table.count() };
       await table.checkRead([]);
       return tally;
+    });
+  }
+
+  /** It has what the role's policies let it see. Checking for those would read the whole table. */
+  sample(limit: number): Promise<Sample> {
+    return this.#reading(async (state) => {
+      const { relation, build } = this.#find(state, undefined);
+      const [held, bench] = [await heldColumns(this.#session, relation), await this.#client.bench()];
+      const typed = held.map((one) => {
+        const written = columnNamed(build?.columns ?? [], one.name);
+        return written && isDeliveredAs(one, written) ? written : asColumn(one);
+      });
+      const query = `SELECT ${held.map((one) => asText(one)).join(", ")} FROM ${qualified(relation)} LIMIT ${limit}`;
+      const { parts, columns } = await download(this.#client, { query, columns: typed, folder: bench.folder });
+      return {
+        columns: held.map(({ name, declared }) => ({ name, type: declared })),
+        rows: await firstCells(bench, await rowsIn(bench, parts, columns), limit),
+      };
     });
   }
 

@@ -13,6 +13,14 @@ export interface Problem {
   readonly message: string;
 }
 
+/** A path of keys and indexes as a problem's `field`. */
+export function fieldOf(path: readonly PropertyKey[]): string {
+  return path
+    .map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`))
+    .join("")
+    .slice(1);
+}
+
 export function describeProblem({ file, line, column, field, message }: Problem): string {
   return `${file}:${line}:${column}: ${field === "" ? "" : `${field}: `}${message}`;
 }

@@ -4,6 +4,7 @@ import { nameUnder, sourceNames } from "../domain/column-renames.js";
 import { type ColumnSelection, hasName, namesMissing } from "../domain/entitlement.js";
 import { foldName } from "../domain/type-model.js";
 import type { Checker } from "./checker.js";
+import { columnMentions } from "./column-mentions.js";
 import type { EntitySettings } from "./schema.js";
 import type { Path } from "./yaml-file.js";
 
@@ -35,24 +36,10 @@ function checkRenames(settings: EntitySettings, at: Path, checker: Checker): voi
     if (name !== name.trim() || name.includes("\0"))
       checker.error([...at, "rename", source], "A column's name can't have a NUL, or spaces around it. Remove that.");
   }
-  const listed = (setting: string, names: readonly string[] = []): [string, Path][] =>
-    names.map((name, index) => [name, [...at, setting, index]]);
-  const keyed = (setting: "columns" | "where" | "mask"): [string, Path][] =>
-    Object.keys(settings[setting] ?? {}).map((name) => [name, [...at, setting, name]]);
-  const mentions: [string | undefined, Path][] = [
-    ...(["select", "exclude", "primaryKeys", "optionalColumns"] as const).flatMap((one) => listed(one, settings[one])),
-    ...listed(
-      "deleteFlags",
-      settings.deleteFlags?.map(({ column }) => column),
-    ),
-    ...(["columns", "where", "mask"] as const).flatMap(keyed),
-    [settings.cursor, [...at, "cursor"]],
-    [settings.partition?.column, [...at, "partition", "column"]],
-  ];
-  for (const [name, path] of mentions) {
-    if (name === undefined || sourceNames(rename, name).length > 0) continue;
+  for (const { name, path } of columnMentions(settings)) {
+    if (sourceNames(rename, name).length > 0) continue;
     const renamed = JSON.stringify(nameUnder(rename, name));
-    checker.error(path, `rename comes first, and calls this column ${renamed}. Use that name here.`);
+    checker.error([...at, ...path], `rename comes first, and calls this column ${renamed}. Use that name here.`);
   }
 }
 

@@ -17,7 +17,7 @@ import {
 import { FreshetError, messageOf, systemCode } from "../domain/errors.js";
 import { counted } from "../domain/phrases.js";
 import { CONFIG_LIMITS } from "./limits.js";
-import { ConfigError, type Problem } from "./problems.js";
+import { ConfigError, fieldOf, type Problem } from "./problems.js";
 import { savedText, withPlainBreaks } from "./saved-text.js";
 import { nameOf, parseYaml } from "./yaml-document.js";
 import { depthOf, excessOfTokens, expandAliases, TOO_DEEP } from "./yaml-size.js";
@@ -79,8 +79,7 @@ export class YamlFile {
       if (!isNode(anchor)) break;
       offset = anchor.range?.[0] ?? offset;
     }
-    const field = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`)).join("");
-    return this.#problemAt(offset, field.slice(1), message);
+    return this.#problemAt(offset, fieldOf(path), message);
   }
 
   /** What keeps the file from being read as it was meant: the first fault of each line. */

@@ -161,6 +161,11 @@ export function withOnlyRows(terms: Terms, where: Where): Terms {
   return { ...terms, where: narrowest({ ...EVERY_COLUMN, where: terms.where }, { ...EVERY_COLUMN, where }).where };
 }
 
+/** Entries as a full backfill has them: with none but the named columns, and under its `where` alone. */
+export function asRebuilt(entries: readonly Entry[], names: readonly string[], where: Where): Entry[] {
+  return withTerms(entries, ({ withoutId: _without, ...terms }) => ({ ...withOnlyColumns(terms, names), where }));
+}
+
 /** Terms under which rows are judged by their values. A tombstone whose values were lost stays hidden. */
 export function unhidden({ hidden, ...terms }: Terms): Terms {
   return hidden && terms.lost ? { ...terms, hidden } : terms;

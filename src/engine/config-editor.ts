@@ -1,13 +1,15 @@
 import { MemberEditor, type MemberText, newWarningTest, type OpenedMember } from "../config/editing/member-editor.js";
-import { ConfigError, type Problem } from "../config/problems.js";
+import { ConfigError, fieldOf, type Problem } from "../config/problems.js";
 import { ConfigWatch } from "../config/watch.js";
 import { SECOND } from "../domain/duration.js";
+import type { EditEffect } from "../domain/edit-effect.js";
 import { textOf } from "../domain/next-step.js";
 import type { Recommendation } from "../domain/run.js";
 import { adviceIn } from "../domain/warnings.js";
 import type { Connectors } from "../ports/connector.js";
 import type { EntityStatus } from "./commands/status.js";
 import { Engine, type EngineOptions } from "./engine.js";
+import { describeMissing } from "./schema/missing-columns.js";
 
 /** A preview checks entities against their source and share only if their checks start within this time. */
 const PREVIEW_CHECKS_WITHIN = 5 * SECOND;
@@ -21,6 +23,8 @@ export interface EntityPreview {
   readonly change: "added" | "removed" | "kept";
   /** Null if no backfill would be recommended. */
   readonly recommendation: Recommendation | null;
+  /** What changes in the columns and the rows that the customer has, step by step. */
+  readonly effects: readonly EditEffect[];
 }
 
 /**
@@ -77,7 +81,23 @@ export class ConfigEditor {
     const transfer = opened.member.name;
     const { draft, config } = this.#members.check(opened, yaml);
     const engine = new Engine(this.#connectors, this.#options, new ConfigWatch(this.#file, () => config));
-    const { transfers } = await engine.status({ transfers: [transfer] }, { startWithin: PREVIEW_CHECKS_WITHIN });
+    const scope = { transfers: [transfer] };
+    const [{ transfers }, { checks }] = await Promise.all([
+      engine.status(scope, { startWithin: PREVIEW_CHECKS_WITHIN }),
+      engine.checkEdit(scope),
+    ]);
+    const missingColumns = (areFatal: boolean): Problem[] =>
+      checks.flatMap(({ entity, missing }) =>
+        missing
+          .filter(({ isFatal }) => isFatal === areFatal)
+          .map(({ path, message }) => {
+            const field = fieldOf(["transfers", transfer, "entities", entity, ...path]);
+            return draft.place({ file: file.name, line: 0, column: 0, field, message });
+          }),
+      );
+    if (missingColumns(true).length > 0) throw new ConfigError(secrets.redactProblems(missingColumns(true)));
+    const placed = new Set(checks.flatMap(({ missing }) => missing.map(describeMissing)));
+    const effects = new Map(checks.map((check) => [check.entity, check.effects]));
     const statuses = transfers.flatMap(({ entities }) => entities);
 
     const edited = config.transfers.find(({ name }) => name === transfer);
@@ -91,7 +111,7 @@ export class ConfigEditor {
       const field = `transfers.${transfer}.entities.${status.name}`;
       const messages = [
         ...(status.error ? [status.error] : []),
-        ...adviceIn(status, [...status.unknown, ...status.warnings]),
+        ...adviceIn(status, [...status.unknown, ...status.warnings.filter((one) => !placed.has(one))]),
       ].map(textOf);
       return messages.map((message) => draft.place({ file: file.name, line: 0, column: 0, field, message }));
     });
@@ -105,16 +125,17 @@ export class ConfigEditor {
     const removed = [...had].filter((name) => !kept.has(name));
     return {
       problems: [],
-      warnings: secrets.redactProblems([...draft.warnings, ...written, ...observed]),
+      warnings: secrets.redactProblems([...draft.warnings, ...written, ...missingColumns(false), ...observed]),
       entities: [
         ...statuses.map(
           (status): EntityPreview => ({
             name: status.name,
             change: had.has(status.name) ? "kept" : "added",
             recommendation: secrets.redactAll(recommendationIn(status)),
+            effects: effects.get(status.name) ?? [],
           }),
         ),
-        ...removed.map((name): EntityPreview => ({ name, change: "removed", recommendation: null })),
+        ...removed.map((name): EntityPreview => ({ name, change: "removed", recommendation: null, effects: [] })),
       ],
     };
   }

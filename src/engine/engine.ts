@@ -30,11 +30,13 @@ import {
 import { type DeliveredFile, deliveredFiles, type FileQuery } from "./commands/delivered-files.js";
 import { type Dismissal, dismiss } from "./commands/dismiss.js";
 import { dismissGaps, type GapDismissal } from "./commands/dismiss-gaps.js";
+import { checkEdit, type EditCheck } from "./commands/edit/check-edit.js";
 import { type EraseRequest, erase, listErasures } from "./commands/erase.js";
 import { type Flagging, flag, unflag } from "./commands/flag.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./commands/manage-backfill.js";
 import { type PruneRequest, type Pruning, prune } from "./commands/prune.js";
 import { listReceipts, type ReceiptQuery } from "./commands/receipts.js";
+import { type EntitySample, type SampleRequest, sampleShares } from "./commands/sample.js";
 import { setPaused } from "./commands/schedule.js";
 import {
   type PlanKind,
@@ -199,6 +201,13 @@ export class Engine {
     return { calendars: await this.#scopes.each("reads", scope, calendarOf) };
   }
 
+  /** Each entity's columns and first rows, read from the share itself. It takes no lease, and stores and logs nothing. */
+  sample(scope: Scope, request: SampleRequest = {}): Promise<{ samples: EntitySample[] }> {
+    return this.#scopes.within("reads", scope, async (context, selected) => ({
+      samples: await sampleShares(context, selected, request),
+    }));
+  }
+
   /** Pauses or resumes schedules. A paused schedule starts no run, but commands and stored backfills still run. */
   setSchedulePaused(
     scope: Scope,
@@ -206,6 +215,13 @@ export class Engine {
   ): Promise<{ schedules: ({ transfer: string } & ScheduleStanding)[] }> {
     return this.#scopes.within("writes", scope, async (context, selected) => ({
       schedules: setPaused(context, selected, paused),
+    }));
+  }
+
+  /** The columns that the config names and the source lacks, and what the config changes in what has been delivered. */
+  checkEdit(scope: Scope): Promise<{ checks: EditCheck[] }> {
+    return this.#scopes.within("reads", scope, async (context, selected) => ({
+      checks: await checkEdit(context, selected),
     }));
   }
 

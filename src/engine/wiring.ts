@@ -45,7 +45,10 @@ export async function openDelivery(job: Job): Promise<Delivery> {
 }
 
 /** Opens a job's share without a source. `isTable` tells an unload from files that are copied as they are. */
-export async function openTarget(job: Job, isTable: boolean): Promise<TargetStore & Pick<Target, "pruner" | "eraser">> {
+export async function openTarget(
+  job: Job,
+  isTable: boolean,
+): Promise<TargetStore & Pick<Target, "pruner" | "eraser" | "sample">> {
   const { share } = job.route;
   if (share.holds === "tables") {
     const tables = job.connected("share", await share.open(job.openOptions));

@@ -3,6 +3,7 @@ import type { Bound, TimeHistogram } from "../domain/bound.js";
 import type { Span } from "../domain/contents.js";
 import { FreshetError } from "../domain/errors.js";
 import { counted } from "../domain/phrases.js";
+import type { Sample } from "../domain/sample.js";
 import type { ColumnChange } from "../domain/schema.js";
 import type { Column } from "../domain/type-model.js";
 import type { ByteRange, Content, FileRef } from "./object-store.js";
@@ -108,6 +109,9 @@ export interface TableShare {
   inspect(target: string): Promise<{ readonly mark?: string } | undefined>;
 
   tally(table: TableRef): Promise<Tally>;
+
+  /** The live table's columns as they are now, and up to `limit` of its rows. It doesn't read the rest. */
+  sample(target: string, limit: number): Promise<Sample>;
 
   /** Counts the live table's rows over time, or only those in a `span` of the column. `column` is as Freshet wrote it. */
   histogram(target: string, column: Column, span?: Span): Promise<TimeHistogram>;

@@ -17,6 +17,7 @@ import { RECEIPT_ROUTES } from "./routes/receipts.js";
 import { RECIPIENT_ROUTES } from "./routes/recipients.js";
 import { RETIREMENT_ROUTES } from "./routes/retirement.js";
 import { RUN_ROUTES } from "./routes/runs.js";
+import { SAMPLE_ROUTES } from "./routes/samples.js";
 import { TRANSFER_ROUTES } from "./routes/transfers.js";
 import { UNDO_ROUTES } from "./routes/undos.js";
 import { sharingApp } from "./sharing/protocol.js";
@@ -32,6 +33,7 @@ export const ROUTES: readonly ApiRoute[] = withOpenApi([
   ...TRANSFER_ROUTES,
   ...RUN_ROUTES,
   ...RECEIPT_ROUTES,
+  ...SAMPLE_ROUTES,
   ...DECISION_ROUTES,
   ...UNDO_ROUTES,
   ...RETIREMENT_ROUTES,

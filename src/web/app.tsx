@@ -6,6 +6,7 @@ import { useSession } from "./api/session.js";
 import { BackfillPage } from "./backfills/backfill-page.js";
 import { BackfillsPage } from "./backfills/backfills-page.js";
 import { NewBackfillPage } from "./backfills/new-backfill-page.js";
+import { CustomerPage } from "./customer/customer-page.js";
 import { EditorPage } from "./editor/editor-page.js";
 import { ErasuresPage } from "./erasures/erasures-page.js";
 import { RecipientsPage } from "./recipients/recipients-page.js";
@@ -31,6 +32,7 @@ function SignedIn(): ReactNode {
           <Route path="/" component={TransfersPage} />
           <Route path="/transfers/:name">{() => <WithTransfer page={TransferPage} />}</Route>
           <Route path="/transfers/:name/edit">{() => <WithTransfer page={EditorPage} />}</Route>
+          <Route path="/transfers/:name/customer">{() => <WithTransfer page={CustomerPage} />}</Route>
           <Route path="/backfills" component={BackfillsPage} />
           <Route path="/backfills/new" component={NewBackfillPage} />
           <Route path="/backfills/:id">{({ id }) => <BackfillPage key={id} id={id} />}</Route>

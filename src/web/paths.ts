@@ -21,6 +21,10 @@ export function entityPath({ transfer, entity }: { transfer: string; entity: str
   return withQuery(transferPath(transfer), { entity });
 }
 
+export function customerPath({ transfer, entity }: { transfer: string; entity: string }): string {
+  return withQuery(transferPath(transfer, "/customer"), { entity });
+}
+
 export function newBackfillPath(start: { transfer?: string; entity?: string; from?: string; to?: string }): string {
   const { transfer, entity, from, to } = start;
   return withQuery("/backfills/new", { transfer, entity, from, to });

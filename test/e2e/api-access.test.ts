@@ -5,7 +5,7 @@ import { createProject } from "../support/project.js";
 import { createReceiver } from "../support/receiver.js";
 
 const OPEN = ["GET /healthz", "GET /metrics", "GET /*"];
-const ADMINS_ONLY = /\/(config|retirement|recipients|accesses|erasures)/;
+const ADMINS_ONLY = /\/(config|retirement|recipients|accesses|samples|erasures)/;
 const UNLIMITED_ONLY = /^\/(recipients|accesses)/;
 /** Any of these words in an answer would tell of `sales`. */
 const OF_SALES = /sales|orders|landing|acme/;

@@ -119,6 +119,9 @@ test("every route does its work under the token's name, and answers as the OpenA
     transfers.rows = { source: "landing", share: "lake", entities: { orders: { location: "orders/" } } };
   });
   await project.engine().run({ transfers: ["rows"] });
+  expect((await ok(200, "GET", "/transfers/rows/samples?rows=1")).samples).toMatchObject([
+    { rows: [expect.any(Array)], hasMore: true },
+  ]);
   const erased = await ok(200, "POST", "/erasures", { where: { id: "20" }, transfers: ["rows"], confirm: true });
   expect(erased.erasures).toMatchObject([{ by: "ana", places: [{ status: "erased", rows: 1 }] }]);
   expect(await ok(200, "GET", "/erasures")).toEqual(erased);

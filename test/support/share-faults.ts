@@ -17,6 +17,7 @@ const READS = new Set([
   ...[
     "inspect",
     "tally",
+    "sample",
     "histogram",
     "scan",
     "project",

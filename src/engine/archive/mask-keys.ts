@@ -19,8 +19,8 @@ interface ShareKey {
  */
 export function maskKeyOf(state: State, { name, place }: ShareIdentity, mayStore: boolean): Buffer {
   const find = (): Buffer => {
-    const keys = JSON.parse(state.fact("maskKeys") ?? "[]") as ShareKey[];
-    const known = keys.find(({ places }) => places.includes(place)) ?? keys.find((one) => one.name === name);
+    const keys = keysIn(state);
+    const known = keyAmong(keys, { name, place });
     const key = known?.key ?? randomBytes(32).toString("hex");
     if (mayStore && !(known?.name === name && known.places.includes(place))) {
       const own = { name, places: [...new Set([...(known?.places ?? []), place])], key };
@@ -29,4 +29,16 @@ export function maskKeyOf(state: State, { name, place }: ShareIdentity, mayStore
     return Buffer.from(key, "hex");
   };
   return mayStore ? state.transaction(find) : find();
+}
+
+export function hasMaskKey(state: State, share: ShareIdentity): boolean {
+  return keyAmong(keysIn(state), share) !== undefined;
+}
+
+function keysIn(state: State): ShareKey[] {
+  return JSON.parse(state.fact("maskKeys") ?? "[]") as ShareKey[];
+}
+
+function keyAmong(keys: readonly ShareKey[], { name, place }: ShareIdentity): ShareKey | undefined {
+  return keys.find(({ places }) => places.includes(place)) ?? keys.find((one) => one.name === name);
 }

@@ -1,18 +1,19 @@
 import { type Stats, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { type Scope, select } from "../../config/config.js";
-import { inSourceNames } from "../../domain/column-renames.js";
+import { type Entity, type Route, type Scope, select } from "../../config/config.js";
+import { inSourceNames, nameUnder } from "../../domain/column-renames.js";
 import { DEFAULTS, type Definition, isKeyed } from "../../domain/definition.js";
 import { explain, FreshetError } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
 import { listed, quoted } from "../../domain/phrases.js";
 import { overridesOf } from "../../domain/schema.js";
 import { identifyingColumns } from "../../domain/spelling.js";
-import { foldName } from "../../domain/type-model.js";
+import { foldName, TEXT } from "../../domain/type-model.js";
 import type { Connectors } from "../../ports/connector.js";
 import type { FilePreview } from "../../workbench/read/preview-file.js";
 import { Workbench } from "../../workbench/session/workbench.js";
 import { type EngineOptions, watchFor } from "../context/engine-options.js";
+import { describeMissing, missingColumns } from "../schema/missing-columns.js";
 
 const USUAL_ROWS = 10;
 
@@ -33,7 +34,8 @@ export interface Inspection extends FilePreview {
 /** Reads a whole file as a first backfill would, in a temporary folder. Throws a `FreshetError` if the file is bad. */
 export async function inspectWith(connectors: Connectors, path: string, options: InspectOptions): Promise<Inspection> {
   const { mtimeMs } = statFile(path);
-  const inherited = options.scope ? inSourceNames(definitionOf(connectors, options, options.scope)) : NO_ENTITY;
+  const entity = options.scope && entityIn(connectors, options, options.scope);
+  const inherited = entity ? inSourceNames(entity.route.definition) : NO_ENTITY;
   const columns = [...Object.entries(inherited.columns), ...Object.entries(options.columns ?? {})];
   const definition = {
     ...inherited,
@@ -51,7 +53,10 @@ export async function inspectWith(connectors: Connectors, path: string, options:
   const bench = await Workbench.open(tmpdir(), { signal: options.signal });
   try {
     const file = { key: path, path, modified: mtimeMs };
-    return { file: path, ...(await previewFile(bench, file, request, options.rows ?? USUAL_ROWS)) };
+    const preview = await previewFile(bench, file, request, options.rows ?? USUAL_ROWS);
+    const named = preview.columns.map(({ name }) => ({ name: nameUnder(definition.rename, name), type: TEXT }));
+    const missing = entity && named.length > 0 ? missingColumns(entity.route, entity, named) : [];
+    return { file: path, ...preview, warnings: [...preview.warnings, ...missing.map(describeMissing)] };
   } finally {
     await bench.close();
   }
@@ -71,7 +76,7 @@ function statFile(path: string): Stats {
   throw new FreshetError("usage", problem, "Give the path of one file on this machine.");
 }
 
-function definitionOf(connectors: Connectors, options: EngineOptions, scope: Scope): Definition {
+function entityIn(connectors: Connectors, options: EngineOptions, scope: Scope): Entity & { readonly route: Route } {
   const selected = select(watchFor(connectors, options).latest(), scope);
   const [only, ...others] = selected;
   if (!only || others.length > 0) {
@@ -81,5 +86,5 @@ function definitionOf(connectors: Connectors, options: EngineOptions, scope: Sco
   }
   const { route } = only.entity;
   if (route instanceof FreshetError) throw route;
-  return route.definition;
+  return { ...only.entity, route };
 }

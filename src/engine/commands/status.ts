@@ -37,6 +37,8 @@ import { earlierFailedRun } from "../run/failed-run.js";
 import { entityFreshness } from "../run/freshness.js";
 import { findGaps, frozenGapWarnings, type Gap } from "../run/gaps.js";
 import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
+import { columnsSeenEarlier } from "../schema/guarded-columns.js";
+import { describeMissing, missingColumns } from "../schema/missing-columns.js";
 import { ledgerImprovements } from "../sources/files/ledger-improvements.js";
 import { type KeptOut, keptOutOf } from "./undone-status.js";
 
@@ -259,6 +261,10 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
     unknown.push(advice`How much log the source retains is unknown. ${job.failure(error)}`);
   });
 
+  // A source table is checked as it is planned or probed. Files are checked only as a run reads them.
+  const columns = recommended && job.route.source.holds === "files" ? await delivery.source.columns?.() : undefined;
+  const missing = columns ? missingColumns(job.route, job.entity, columns, columnsSeenEarlier(job)) : [];
+
   // A run has replaced files of the archive meanwhile, which may be why something is unknown. This has it asked again.
   if (unknown.length > 0 && job.archive.isOutdated())
     throw new FreshetError("superseded", "A run changed the archive while it was being read.", "Run again.");
@@ -284,7 +290,13 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
     skipped: skippedOf(job, snapshot),
     reachable: unknown.length === 0,
     unknown: hidden === undefined ? unknown : [...unknown, hidden],
-    warnings: [...damage, ...snapshot.warnings, ...frozenGapWarnings(job, gaps), ...(logged?.warnings ?? [])],
+    warnings: [
+      ...damage,
+      ...snapshot.warnings,
+      ...frozenGapWarnings(job, gaps),
+      ...(logged?.warnings ?? []),
+      ...missing.map(describeMissing),
+    ],
     improvements,
   };
 }

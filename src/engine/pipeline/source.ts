@@ -3,6 +3,7 @@ import type { Difference } from "../../domain/drift.js";
 import type { Generation } from "../../domain/generation.js";
 import type { Extent, Forecast } from "../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
+import type { Column } from "../../domain/type-model.js";
 import type { Stoppable } from "../tasks/stop.js";
 import type { Attempt } from "./attempt.js";
 import type { RecoverySource } from "./recovery.js";
@@ -25,6 +26,9 @@ export interface Source<Update = unknown, Shadow = unknown, Work = unknown, Slic
   confirm(): Promise<void>;
   /** Drops what `define` and `plan` have cached, so that the next call asks the source again. */
   forget(): void;
+
+  /** The source's columns, under the config's names, if they are known without reading data. Absent where files are copied. */
+  columns?(): Promise<readonly Column[] | undefined>;
 
   /** Plans a sync, a full backfill or the rollback of one. It changes nothing. */
   plan(snapshot: EntitySnapshot, spec: RunSpec): Promise<SourcePlan<Work>>;

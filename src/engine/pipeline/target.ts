@@ -7,6 +7,8 @@ import type { LedgerRecord } from "../../domain/ledger.js";
 import type { Masks } from "../../domain/masks.js";
 import type { Blocker, Forecast } from "../../domain/plan.js";
 import type { MeasuredChange } from "../../domain/receipt.js";
+import type { Layout } from "../../domain/retention.js";
+import type { Sample } from "../../domain/sample.js";
 import type { Shrinkage } from "../../domain/shrink.js";
 import type { Column } from "../../domain/type-model.js";
 import type { WithdrawalStep } from "../../domain/withdrawal.js";
@@ -37,6 +39,9 @@ export interface Target<Update = unknown, Shadow = unknown, Checked extends Chec
   previewShadow(attempt: Attempt): Shadow;
   /** Whether the shadow that an earlier attempt left still fits the live generation. */
   canResume(shadow: Generation): boolean;
+
+  /** Reads from the share itself its columns and up to `limit` rows. A folder of copies has a row for each file. */
+  sample(limit: number): Promise<Sample>;
 
   readonly pruner: Pruner;
   /** Absent where files are copied as they are. */
@@ -114,6 +119,12 @@ export interface Pruner {
   countRows(live: Generation, files: SpillMap<LedgerRecord>, where: Where): Promise<number>;
   /** How many rows, or in a share of files how many files, would be left. */
   countLeft(live: Generation, pruneSpec: PruneSpec): Promise<number>;
+  /** The contents and the layout that a table would be left with, under `masks`. It reads no row. */
+  remainder?(
+    live: Generation,
+    pruneSpec: PruneSpec,
+    masks: Masks,
+  ): Promise<{ readonly entries: readonly Entry[]; readonly layout: Layout }>;
   /** What keeps anything from being taken out for now, if something does. */
   blocker?(live: Generation): Blocker | undefined;
   /** Whether taking files out may leave keys without the older rows that are then due, since only the source has those. */

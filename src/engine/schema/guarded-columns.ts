@@ -36,12 +36,17 @@ function guardedBy({ definition, reading }: Route): Guarded[] {
   ];
 }
 
+/** The guarded and the renamed columns that runs have found in the source. */
+export function columnsSeenEarlier({ id, state }: Pick<Job, "id" | "state">): string[] {
+  return JSON.parse(state.entities.note(id, "knownColumns") ?? "[]") as string[];
+}
+
 /** The guarded and the renamed columns that are neither among `columns`, nor were seen earlier. A job with a lease records the others. */
 export function unseenColumns({ id, lease, route, state }: GuardedJob, columns: readonly Column[]): Guarded[] {
   const renamed = Object.values(route.definition.rename).map((name): Guarded => ({ setting: "rename", name }));
   const named = [...renamed, ...guardedBy(route)];
   if (named.length === 0) return [];
-  const noted = JSON.parse(state.entities.note(id, "knownColumns") ?? "[]") as string[];
+  const noted = columnsSeenEarlier({ id, state });
   const unnoted = new Set(
     namesMissing(
       named.map(({ name }) => name),

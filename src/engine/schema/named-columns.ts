@@ -9,7 +9,7 @@ import { retained } from "../../domain/retention.js";
 import { columnNamed, isAdded } from "../../domain/schema.js";
 import { type Column, isShaped } from "../../domain/type-model.js";
 import { misfitLimit } from "../../domain/typed-limits.js";
-import { suggestion } from "../../ports/settings.js";
+import { nearSpelling, suggestion } from "../../ports/settings.js";
 import { refuseMisspeltFlags } from "../../workbench/rows/delete-flags.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { TableRun } from "../pipeline/rows.js";
@@ -21,7 +21,9 @@ export function checkNamedColumns(attempt: Pick<Attempt, "spec" | "warn">, colum
   const isAbsent = (name: string): boolean => columnNamed(columns, name) === undefined;
 
   for (const name of Object.keys(overrides).filter((one) => isAbsent(one) && isSelected(definition, one))) {
-    attempt.warn(`columns gives a type for ${quoted(name)}, but the source has no such column.`);
+    attempt.warn(
+      `columns gives a type for ${quoted(name)}, but the source has no such column.${nearestTo(name, columns)}`,
+    );
   }
   checkWhere(definition, columns);
   refuseOtherRanking(definition);
@@ -29,7 +31,9 @@ export function checkNamedColumns(attempt: Pick<Attempt, "spec" | "warn">, colum
   for (const key of primaryKeys) requireColumn("primaryKeys", key, columns);
   refuseMisspeltFlags(definition, columns);
   for (const { column } of deleteFlags.filter(({ column }) => isAbsent(column))) {
-    attempt.warn(`The source has no column ${quoted(column)} so far, so that delete flag deletes nothing.`);
+    attempt.warn(
+      `The source has no column ${quoted(column)} so far, so that delete flag deletes nothing.${nearestTo(column, columns)}`,
+    );
   }
   if (cursor !== null && pattern === "merge") requireColumn("cursor", cursor, columns);
 }
@@ -84,9 +88,16 @@ export function requireColumn(setting: string, name: string, columns: readonly C
   const column = columnNamed(columns, name);
   if (column) return column;
   const known = listed(columns.filter((one) => !isAdded(one)).map((one) => one.name));
-  const problem = `${setting} names the column ${quoted(name)}, but the source has only ${known}.`;
+  const problem = `${setting} names the column ${quoted(name)}, but the source has only ${known}.${nearestTo(name, columns)}`;
   throw new FreshetError("schema", problem, `Correct ${setting}. Nothing was changed.`, {
     // In a file without a header, what is taken for the columns' names is a row.
     alertText: `${setting} names the column ${quoted(name)}, which the source lacks. Correct ${setting}.`,
   });
+}
+
+function nearestTo(name: string, columns: readonly Column[]): string {
+  return nearSpelling(
+    name,
+    columns.filter((one) => !isAdded(one)).map((one) => one.name),
+  );
 }

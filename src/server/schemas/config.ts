@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import type { EditPreview, Problem, TransferText } from "../../index.js";
 import { mirror } from "./mirror.js";
 import { recommendation } from "./plans.js";
+import { editEffect } from "./samples.js";
 
 export const problems = z.array(
   mirror<Problem>("Problem")(
@@ -22,6 +23,7 @@ export const editPreview = mirror<EditPreview>("EditPreview")(
         name: z.string(),
         change: z.enum(["added", "removed", "kept"]),
         recommendation: z.union([recommendation, z.null()]),
+        effects: z.array(editEffect),
       }),
     ),
   }),

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { EditPreview, EntityPreview, TransferActivity } from "../../index.js";
+import { EditEffects } from "../customer/edit-effects.js";
 import { ForecastList } from "../decisions/forecast.js";
 import { Reasons } from "../decisions/reasons.js";
 import { Badge, type BadgeStyle } from "../ui/badge.js";
@@ -21,14 +22,15 @@ const CHANGES: Readonly<Record<EntityPreview["change"], BadgeStyle>> = {
 
 /** What an edit to a transfer means for each entity. */
 export function EditOutcome({ preview: { entities }, transfer, control }: Props): ReactNode {
-  const isQuiet = ({ change, recommendation }: EntityPreview): number => Number(change === "kept" && !recommendation);
+  const isQuiet = ({ change, recommendation, effects }: EntityPreview): number =>
+    Number(change === "kept" && !recommendation && effects.length === 0);
   const [shown, more] = useShowMore(
     entities.toSorted((a, b) => isQuiet(a) - isQuiet(b)),
     8,
   );
   return (
     <>
-      {shown.map(({ name, change, recommendation }) => {
+      {shown.map(({ name, change, recommendation, effects }) => {
         const flagged = transfer.entities.some((one) => one.name === name && one.onNextRun);
         return (
           <section key={name} className="plan" aria-label={name}>
@@ -38,6 +40,7 @@ export function EditOutcome({ preview: { entities }, transfer, control }: Props)
               {flagged && <Badge {...FLAGGED} />}
               {change === "kept" && !recommendation && <div className="actions">{control(name)}</div>}
             </header>
+            <EditEffects effects={effects} />
             {recommendation && (
               <>
                 <Reasons reasons={recommendation.reasons} />

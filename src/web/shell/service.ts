@@ -23,6 +23,7 @@ export interface UserPermissions {
   readonly erases: boolean;
   readonly readsConfig: boolean;
   readonly editsConfig: boolean;
+  readonly seesRows: boolean;
   readonly managesRecipients: boolean;
 }
 
@@ -38,6 +39,7 @@ export function permissionsOf({ role, transfers, readOnlyConfig }: Me): UserPerm
     erases: role === "admin",
     readsConfig: role === "admin",
     editsConfig: isUnlimitedAdmin && !readOnlyConfig,
+    seesRows: role === "admin",
     managesRecipients: isUnlimitedAdmin,
   };
 }

@@ -4,7 +4,7 @@ import { useCalendar } from "../api/queries.js";
 import { SliceCalendar } from "../calendar/slice-calendar.js";
 import { RollbackDialog } from "../decisions/rollback-dialog.js";
 import { VerifyDialog } from "../decisions/verify-dialog.js";
-import { newBackfillPath } from "../paths.js";
+import { customerPath, newBackfillPath } from "../paths.js";
 import { useAccess } from "../shell/service.js";
 import { LinkButton } from "../ui/button.js";
 import { Card } from "../ui/card.js";
@@ -24,7 +24,7 @@ interface Props {
 }
 
 export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
-  const { operates } = useAccess();
+  const { operates, seesRows } = useAccess();
   const names = { transfer, entity: entity.name };
   const calendar = useCalendar(transfer, entity.name);
   const { live, previous, definition } = status ?? {};
@@ -32,6 +32,11 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
 
   const actions = operates && (
     <>
+      {seesRows && (
+        <LinkButton small href={customerPath(names)}>
+          See as the customer
+        </LinkButton>
+      )}
       <LinkButton small href={newBackfillPath(names)}>
         Backfill a range
       </LinkButton>

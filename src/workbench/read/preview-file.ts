@@ -1,11 +1,11 @@
 import { ROW } from "../../domain/added-columns.js";
 import { sqlType } from "../../domain/column-type.js";
 import { type FileOptions, hasDateFormat } from "../../domain/file-options.js";
-import { type ColumnType, TEXT } from "../../domain/type-model.js";
+import type { ColumnType } from "../../domain/type-model.js";
 import { overrideNameOf } from "../../domain/type-override.js";
+import { exactText } from "../rows/cells.js";
 import type { Workbench } from "../session/workbench.js";
-import { identifier, parquet } from "../sql/sql.js";
-import { exactCast } from "./exact-cast.js";
+import { parquet } from "../sql/sql.js";
 import type { InputFile } from "./input-file.js";
 import { readFiles } from "./read-files.js";
 import type { Part, ReadRequest } from "./request.js";
@@ -82,9 +82,7 @@ function withoutUndefined(options: FileOptions): FileOptions {
 }
 
 async function firstRows(bench: Workbench, { path, columns }: Part, limit: number): Promise<(string | null)[][]> {
-  const texts = columns.map(({ name, type }) =>
-    type.kind === "binary" ? `CAST(${identifier(name)} AS VARCHAR)` : exactCast(identifier(name), type, TEXT).value,
-  );
+  const texts = columns.map(exactText);
   const rows = await bench.query<{ cells: (string | null)[] }>(
     `SELECT [${texts.join(", ")}] AS cells FROM (FROM ${parquet([path])} ORDER BY ${ROW} LIMIT ${limit}) ORDER BY ${ROW}`,
   );

@@ -5,6 +5,7 @@ import type { FileOptions } from "../../domain/file-options.js";
 import { type FileNote, type FileProfile, hasDouble } from "../../domain/file-profile.js";
 import { listed, quoted } from "../../domain/phrases.js";
 import { type Column, type ColumnType, foldName, UNKNOWN } from "../../domain/type-model.js";
+import { nearSpelling } from "../../ports/settings.js";
 import type { Workbench } from "../session/workbench.js";
 import { BadFileError } from "./bad-file.js";
 import { statedEncoding } from "./bytes/encoding.js";
@@ -173,7 +174,8 @@ function lackedColumns(
           new BadFileError(
             { key: file.key },
             `there is no ${noun} ${quoted(name)} among ${listed(names)}`,
-            debeziumHint(fields)?.text ?? `Correct \`${setting}\` or the file, or leave the file out with \`globs\`.`,
+            debeziumHint(fields)?.text ??
+              `${nearSpelling(name, names)} Correct \`${setting}\` or the file, or leave the file out with \`globs\`.`.trim(),
           ),
       );
   return [...lacked(keys, "key column", "primaryKeys"), ...lacked(filters, "column", "where")];

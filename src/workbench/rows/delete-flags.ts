@@ -30,17 +30,26 @@ export function isDeletedByFlag(flags: readonly DeleteFlag[], columns: readonly 
  * Fails if a delete flag's column is absent and another column has almost its name. Absence alone is no fault, since
  * files may have the column only once something is deleted.
  */
-export function refuseMisspeltFlags({ pattern, deleteFlags }: Definition, columns: readonly Column[]): void {
+export function refuseMisspeltFlags(definition: Definition, columns: readonly Column[]): void {
+  const [first] = misspeltFlags(definition, columns);
+  if (!first) return;
+  const problem = `deleteFlags names the column ${quoted(first.flag)}, which the source lacks, and the source has ${quoted(first.like)}.`;
+  const nextStep = "Nothing was changed, since deleted rows would be delivered. Correct deleteFlags, and backfill.";
+  throw new FreshetError("schema", problem, nextStep, { dataFree: true });
+}
+
+/** The delete flags whose columns are absent, each with a column that has almost its name. */
+export function misspeltFlags(
+  { pattern, deleteFlags }: Definition,
+  columns: readonly Column[],
+): { flag: string; like: string }[] {
   const named = isKeyed(pattern) ? deleteFlags.map(({ column }) => column) : [];
   const others = columns.filter(({ name }) => !hasName(named, name));
   const plain = (name: string): string => foldName(name).replace(/[_\- ]/g, "");
-  for (const flag of named.filter((name) => !columnNamed(columns, name))) {
-    const like = others.find(({ name }) => isTypoOf(plain(name), plain(flag)));
-    if (!like) continue;
-    const problem = `deleteFlags names the column ${quoted(flag)}, which the source lacks, and the source has ${quoted(like.name)}.`;
-    const nextStep = "Nothing was changed, since deleted rows would be delivered. Correct deleteFlags, and backfill.";
-    throw new FreshetError("schema", problem, nextStep, { dataFree: true });
-  }
+  return named.flatMap((flag) => {
+    const like = !columnNamed(columns, flag) && others.find(({ name }) => isTypoOf(plain(name), plain(flag)));
+    return like ? { flag, like: like.name } : [];
+  });
 }
 
 /**

@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { pipeline } from "node:stream";
+import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import type { FileOptions } from "../../domain/file-options.js";
 import { unzstd } from "../read/bytes/file-bytes.js";
@@ -12,14 +12,14 @@ const LINE_FEED = 10;
 export async function rowsInPart(bench: Workbench, path: string, options: FileOptions): Promise<number> {
   const { format = "parquet", header = true, quote = '"' } = options;
   if (format === "parquet") return bench.count(parquet([path]));
-  const bytes = expanded(path, options);
+  const bytes = expanded(createReadStream(path), options);
   if (format === "csv") return (await countLines(bytes, quote, options.escape || quote)) - Number(header);
   // JSON has a row on each line, and an array has a line for each bracket.
   return (await countLines(bytes, "", "")) - (format === "json" ? 2 : 0);
 }
 
-function expanded(path: string, { compression }: FileOptions): AsyncIterable<Buffer> {
-  const stored = createReadStream(path);
+/** A CSV or JSON part's bytes, no longer compressed. */
+export function expanded(stored: Readable, { compression }: FileOptions): AsyncIterable<Buffer> {
   if (compression === "zstd") return unzstd(stored, { consumed: 0 });
   return compression === "gzip" ? pipeline(stored, createGunzip(), () => {}) : stored;
 }

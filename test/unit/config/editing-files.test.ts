@@ -134,17 +134,27 @@ describe("previewing", () => {
     expect(contents(home)).toEqual(before);
 
     await save(yaml);
-    const { recommended, onNextRun, blockers, ...standing } = (await openFreshet(options).status()).transfers[0]
-      .entities[0].backfill;
+    const {
+      recommended,
+      onNextRun,
+      blockers,
+      steps: _steps,
+      ...standing
+    } = (await openFreshet(options).status()).transfers[0].entities[0].backfill;
     expect([recommended, onNextRun, blockers]).toEqual([true, false, []]);
     expect(preview).toEqual({
       problems: [],
       warnings: [],
       entities: [
-        { name: "orders", change: "kept", recommendation: standing },
-        { name: "same", change: "kept", recommendation: null },
-        { name: "new", change: "added", recommendation: null },
-        { name: "old", change: "removed", recommendation: null },
+        {
+          name: "orders",
+          change: "kept",
+          recommendation: standing,
+          effects: [expect.objectContaining({ when: "backfill" })],
+        },
+        { name: "same", change: "kept", recommendation: null, effects: [] },
+        { name: "new", change: "added", recommendation: null, effects: [expect.objectContaining({ when: "nextRun" })] },
+        { name: "old", change: "removed", recommendation: null, effects: [] },
       ],
     });
   });

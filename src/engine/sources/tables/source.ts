@@ -36,6 +36,7 @@ export function tableRowSource(
       await checkSettings(job, source, job.route.definition);
       await source.log?.check((await source.describe()).columns);
     },
+    columns: () => source.columns(job.route.definition),
     confirm: () => source.confirm(),
     forget: () => source.forget(),
 

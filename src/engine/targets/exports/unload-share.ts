@@ -1,6 +1,7 @@
 import type { TimeHistogram } from "../../../domain/bound.js";
 import type { Span } from "../../../domain/contents.js";
 import { type Definition, exportOptions, isKeyed } from "../../../domain/definition.js";
+import type { Sample } from "../../../domain/sample.js";
 import { columnNamed } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { FileShare } from "../../../ports/connector.js";
@@ -39,6 +40,7 @@ import { ManifestStore } from "./manifest-store.js";
 import { mayHold } from "./part-index.js";
 import { keptFolders, regroup } from "./regroup.js";
 import { removeUnload } from "./removal.js";
+import { sampleOfFolders } from "./sample.js";
 import { type Remainder, StoredRows } from "./stored-rows.js";
 import { fitsBeside, mismatchWith } from "./uniformity.js";
 
@@ -113,6 +115,10 @@ export class UnloadShare implements TableShare {
   async tally(table: TableRef): Promise<Tally> {
     const manifest = await this.#manifest(table);
     return { columns: shownColumns(manifest), rows: tableOf(manifest).rows };
+  }
+
+  async sample(target: string, limit: number): Promise<Sample> {
+    return sampleOfFolders(await this.#job.bench(), this.#store, target, await this.#live(), limit);
   }
 
   async histogram(_target: string, column: Column, span?: Span): Promise<TimeHistogram> {

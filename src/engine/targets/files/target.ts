@@ -1,5 +1,6 @@
 import type { Generation } from "../../../domain/generation.js";
 import type { EntitySnapshot } from "../../../domain/run-spec.js";
+import type { Sample } from "../../../domain/sample.js";
 import type { FileShare } from "../../../ports/connector.js";
 import type { Job } from "../../entity/job.js";
 import type { Attempt } from "../../pipeline/attempt.js";
@@ -17,6 +18,7 @@ import { FolderStore } from "./folder-store.js";
 import { type FileContext, startAfresh } from "./marks.js";
 import { filePruner } from "./pruner.js";
 import { beginFirstBuild, prepareRebuild } from "./rebuild.js";
+import { firstFiles } from "./sample.js";
 import { ShareFolder } from "./share-folder.js";
 import { fileShadow } from "./slice-shadow.js";
 import { prepareSlices, sizeAfterSlices } from "./slices.js";
@@ -45,6 +47,10 @@ export class FileTarget extends FolderStore implements Target<FileUpdate, FileSh
     this.#context = { job, folder, target: this };
     this.pruner = filePruner(this.#context);
     this.#sweeper = sweeper;
+  }
+
+  sample(limit: number): Promise<Sample> {
+    return firstFiles(this.#context.folder, limit);
   }
 
   /** Measures the size after publishing slices. For a sync or a rebuild, the plan has counted the files already. */

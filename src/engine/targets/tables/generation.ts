@@ -1,5 +1,5 @@
 import { asNamedIn } from "../../../domain/changed-names.js";
-import { type Entry, withOnlyColumns, withTerms } from "../../../domain/contents.js";
+import { asRebuilt, type Entry } from "../../../domain/contents.js";
 import { valuesIn } from "../../../domain/criteria.js";
 import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { filtersRows } from "../../../domain/entitlement.js";
@@ -59,10 +59,7 @@ export async function checkGeneration(write: TableWrite, update: NewGeneration):
   const names = ownColumns(columns).map(({ name }) => name);
   // A first backfill gives way to no erasure, so one may have been recorded since its rows were read.
   const read = !live && job.archive.renewScreen() ? await screenedEntries(job, contents.entries) : contents.entries;
-  const entries = withTerms(read, ({ withoutId: _without, ...terms }) => ({
-    ...withOnlyColumns(terms, names),
-    where: definition.where,
-  }));
+  const entries = asRebuilt(read, names, definition.where);
   const all = await entryRows(job, entries, wholeColumns(layout), definition);
   await checkRankable(bench, definition, all, where(all, `NOT ${SETTLED}`));
   const winners = await rankedWinners(job, all, definition, entries);

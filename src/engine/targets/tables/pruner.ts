@@ -141,6 +141,7 @@ export function tablePruner(job: Job, table: ShareTable): Pruner {
 
   return {
     countLeft: async (live, spec) => (await job.bench()).count((await (await remainderOf(live, spec)).rows()).from),
+    remainder: remainderOf,
     countRows: (...args) => countExcludedRows({ job, table }, ...args),
     lacksLosers: async (live) => lacksLosers(await table.entries(live)),
     // A share with an audience grants it access on every publication, including a prune's.

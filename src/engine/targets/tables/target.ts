@@ -1,5 +1,6 @@
 import type { Definition } from "../../../domain/definition.js";
 import type { Generation } from "../../../domain/generation.js";
+import type { Sample } from "../../../domain/sample.js";
 import type { TableShare } from "../../../ports/table-share.js";
 import { abandonBackfill } from "../../commit/cleanup.js";
 import type { Job } from "../../entity/job.js";
@@ -111,6 +112,10 @@ export class TableTarget implements Target<TableUpdate, RowShadow, CheckedRows> 
 
   inspect(): Promise<{ readonly mark?: string } | undefined> {
     return this.#table.inspect();
+  }
+
+  sample(limit: number): Promise<Sample> {
+    return this.#table.share.sample(this.#table.name, limit);
   }
 
   inventory(): Promise<TargetInventory> {

@@ -22,6 +22,7 @@ import { auditFromFiles } from "./audit.js";
 import { withEarlyChecks } from "./early-checks.js";
 import { FileReader } from "./file-reader.js";
 import { type FileRowWork, withOthersFiles } from "./others-files.js";
+import { columnsReadSoFar } from "./read-columns.js";
 import { readBackfill, readRollback } from "./rebuild.js";
 import { recoveryFromFiles } from "./recovery.js";
 import { slicesByColumn } from "./slices-by-column.js";
@@ -40,6 +41,7 @@ export function fileRowSource(
   const name = job.route.reading.partition?.column;
   return {
     ...source.common(),
+    columns: async () => columnsReadSoFar(job),
 
     async plan(snapshot, spec): Promise<SourcePlan<FileRowWork>> {
       const leaving = await rowsLeaving(context, snapshot, spec);
