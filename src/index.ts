@@ -57,7 +57,7 @@ export type {
   ScheduleStanding,
   TransferActivity,
 } from "./engine/commands/activity.js";
-export type { Calendar, SliceStanding } from "./engine/commands/calendar.js";
+export type { Calendar, CalendarSlice, SliceStanding } from "./engine/commands/calendar.js";
 export type { ConnectionCheck, WorkersCheck } from "./engine/commands/connection-check.js";
 export type { DeliveredFile, FileQuery } from "./engine/commands/delivered-files.js";
 export type { Dismissal } from "./engine/commands/dismiss.js";

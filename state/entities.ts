@@ -81,6 +81,8 @@ export type NoteName =
   | "shareChecked"
   /** The settings that pick the live generation's winners, and since when it has had them. */
   | "rankedSince"
+  /** When a full backfill or `verify` last proved the share equal to the source, and in which place. */
+  | "provedEqual"
   /** When the entity got new data: an `Arrivals`. */
   | "arrivals"
   /** `source.stale` has been raised, and new data is still overdue. */

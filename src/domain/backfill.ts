@@ -75,7 +75,8 @@ export const DEFAULT_BACKFILL_OPTIONS: BackfillOptions = {
 };
 
 /** A backfill's range. Undefined unless both ends are given, and in order. */
-export function rangeOf({ from, to }: Pick<BackfillOptions, "from" | "to">): SliceRange | undefined {
+export function rangeOf(options: Pick<BackfillOptions, "from" | "to"> | undefined): SliceRange | undefined {
+  const { from = null, to = null } = options ?? {};
   return from !== null && to !== null && from <= to ? { from, to } : undefined;
 }
 

@@ -1,8 +1,6 @@
 import { advice, reworded } from "./advice.js";
 import type { Consent } from "./consent.js";
 import type { NextStep, StepConsent } from "./next-step.js";
-import { counted } from "./phrases.js";
-import type { Evidence } from "./reasons.js";
 import type { Slice } from "./slices.js";
 
 /**
@@ -67,23 +65,4 @@ export function countDifferences(differences: readonly Difference[]): Difference
   const counts = { missing: 0, changed: 0, extra: 0, expired: 0, undecided: 0 };
   for (const { kind, rows } of differences) counts[kind] += rows ?? 1;
   return counts;
-}
-
-/** `2 rows missing, 1 file changed`. */
-export function describeDifferences(differences: readonly Difference[]): string {
-  const phrases = (noun: string, some: readonly Difference[]): string[] =>
-    Object.entries(countDifferences(some)).flatMap(([kind, count]) =>
-      count > 0 ? `${counted(count, noun)} ${kind}` : [],
-    );
-  const [rows, files] = [
-    differences.filter(({ rows }) => rows !== null),
-    differences.filter(({ rows }) => rows === null),
-  ];
-  return [...phrases("row", rows), ...phrases("file", files)].join(", ");
-}
-
-export function driftEvidence(differences: readonly Difference[]): Evidence[] {
-  const drift = differences.filter(isDrift);
-  const slices = [...new Set(drift.flatMap(({ slice }) => slice ?? []))].sort();
-  return drift.length > 0 ? [{ code: "drift", summary: describeDifferences(drift), slices }] : [];
 }

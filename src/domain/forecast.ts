@@ -3,6 +3,7 @@
 
 import { counted, listed, sizeOf, timeOf } from "./phrases.js";
 import {
+  type AuditReads,
   describeExtent,
   describeWaiting,
   type Extent,
@@ -25,6 +26,8 @@ import { grainOf, type Slice } from "./slices.js";
 export interface ForecastSubject {
   readonly kind: RunKind;
   readonly fromFiles: boolean;
+  /** Whether files are delivered as they are. */
+  readonly copies: boolean;
   /** Whether the run builds everything again, as a full backfill, a rollback and an `overwrite` sync do. */
   readonly rebuilds: boolean;
   /** How many rows the share has. Null for a share of files, and before the first delivery. */
@@ -39,11 +42,13 @@ export function forecastSubject(
   const { kind, definition } = spec;
   const isPartial = isRevision(spec) || (kind === "rollback" && displaced.length > 0);
   const fromFiles = source.holds === "files";
+  const copies = fromFiles && share.holds === "files" && definition.export === null;
   return {
     kind,
     fromFiles,
+    copies,
     rebuilds: !isPartial && (kind !== "sync" || definition.pattern === "overwrite"),
-    rowsBefore: live && (!fromFiles || share.holds === "tables" || definition.export !== null) ? live.rows : null,
+    rowsBefore: live && !copies ? live.rows : null,
   };
 }
 
@@ -169,17 +174,43 @@ function loadText(forecast: Forecast, { kind, fromFiles }: ForecastSubject): str
   return rowsToRead === undefined ? "unknown until the source's rows are read" : `about ${counted(rowsToRead, "row")}`;
 }
 
-function repairText({ repair, files }: Forecast, { fromFiles }: ForecastSubject): string | undefined {
+function repairText({ repair, files, slices }: Forecast, { fromFiles, copies }: ForecastSubject): string | undefined {
   if (!repair) return undefined;
-  const { unarchived, writes } = repair;
-  const reads = !fromFiles
-    ? "reads the source"
-    : unarchived === undefined
-      ? "reads the files that the archive lacks"
-      : unarchived === 0
-        ? "reads no file, since the archive has them all"
-        : `reads ${counted(unarchived, "file")}${unarchived < files.toLoad ? " that the archive lacks" : ""}`;
-  return `${reads}, and writes ${writes === "differences" ? "the rows that differ" : "a new generation"}`;
+  const unarchived = copies ? files.toLoad : repair.unarchived;
+  const reads = fromFiles ? filesRead(files.toLoad, unarchived) : slices ? "those slices of the source" : "the source";
+  const writes = repair.writes === "differences" && (slices || !copies) ? whatDiffers(copies) : "a new generation";
+  return `reads ${reads}, and writes ${writes}`;
+}
+
+function filesRead(all: number, unarchived: number | undefined): string {
+  if (unarchived === undefined) return "the files that the archive lacks";
+  if (all === 0) return "no file";
+  if (unarchived === 0) return `${counted(all, "file")} from the archive and none from the source`;
+  const archived = unarchived < all ? ` and ${(all - unarchived).toLocaleString("en-US")} from the archive` : "";
+  return `${counted(unarchived, "file")} from the source${archived}`;
+}
+
+function whatDiffers(copies: boolean): string {
+  return `the ${copies ? "files" : "rows"} that differ`;
+}
+
+/** What a repair reads and writes. `reads` is absent for a table, and `known` is the drift that was last found. */
+export function describeRepair(
+  { reads, known }: { readonly reads?: AuditReads; readonly known?: string },
+  { copies }: ForecastSubject,
+): ForecastLine[] {
+  const source = reads ? `${counted(reads.files, "file")} (${sizeOf(reads.bytes)})` : "every row";
+  const rest = !reads
+    ? "what was delivered, to tell drift from expired rows"
+    : !copies && reads.unreadable > 0
+      ? `the rows of ${counted(reads.unreadable, "file")} that the source no longer has as delivered`
+      : "no file";
+  const found = known ? `. The last comparison found ${known}` : "";
+  return [
+    { topic: "repair", label: "Reads from the source", text: source },
+    { topic: "repair", label: "Reads from the archive", text: rest },
+    { topic: "repair", label: "Writes", text: `only ${whatDiffers(copies)}${found}` },
+  ];
 }
 
 function isUndecided({ blockers }: Forecast): boolean {

@@ -12,6 +12,9 @@ export const MOST_SLICES = 20_000;
 /** How many scheduled runs `clearStart` looks through for a gap that is long enough. */
 const MOST_RUNS = 1500;
 
+/** A backfill whose start time passed no longer ago than this starts at once. */
+const START_GRACE = 5 * MINUTE;
+
 /** The facts that `gateBlockers` checks a requested backfill against. */
 export interface GateInput {
   readonly names: Names;
@@ -40,6 +43,7 @@ export function gateBlockers(input: GateInput): Blocker[] {
   return [
     ...rangeProblems(input).map((problem): Blocker => ({ code: "range", ...adviceOf(problem) })),
     ...(input.lacksRollback ? [NO_ROLLBACK] : []),
+    ...pastStart(input),
     ...scheduleBlockers(input),
     ...overlapBlockers(input),
     ...frozenRange(input),
@@ -104,6 +108,13 @@ function exceeds(items: Iterable<unknown>, most: number): boolean {
   let count = 0;
   for (const _item of items) if (++count > most) return true;
   return false;
+}
+
+/** A start time that is well past is likely a mistake, of the day or of the time zone. */
+function pastStart({ options: { startAt }, start }: GateInput): Blocker[] {
+  if (startAt === null || startAt >= start - START_GRACE) return [];
+  const problem = `The start time, ${isoOf(startAt)}, has passed: it is ${isoOf(start)} now.`;
+  return [{ code: "startTime", message: `${problem} Give a later one, or none to start at once.` }];
 }
 
 function scheduleBlockers({ options, start, estimate, nextRun }: GateInput): Blocker[] {

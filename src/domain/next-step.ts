@@ -33,7 +33,7 @@ export type EntityAction =
       readonly to?: string;
       readonly reprocess?: "none";
     } & StepConsent)
-  | { readonly action: "verify"; readonly repair?: boolean }
+  | { readonly action: "verify"; readonly repair?: boolean; readonly from?: string; readonly to?: string }
   /** Without a `gap`, which is a slice or `FROM..TO`, it dismisses the recommendation. */
   | { readonly action: "dismiss"; readonly gap?: string }
   /** Without a `run`, it takes back a file that the user is to choose. */

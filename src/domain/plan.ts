@@ -20,6 +20,7 @@ export interface Blocker extends Advice {
     | "range"
     | "rollback"
     | "schedule"
+    | "startTime"
     | "overlap"
     | "frozen"
     | "paused"
@@ -90,7 +91,7 @@ export interface Forecast extends Pick<Plan, "frozen" | "slices" | "rowsToRead" 
   readonly warnings: readonly Wording[];
   readonly files: { readonly toLoad: number; readonly toRemove: number };
   readonly bytes: { readonly toLoad: number };
-  /** For a full backfill of a table that is recommended: the least work that gives its result. */
+  /** For a backfill that is previewed or recommended: what it reads and writes. */
   readonly repair?: Repair;
   /** From a dry run that has read the rows. */
   readonly rows?: { readonly toLoad?: number; readonly before: number; readonly after: number };
@@ -115,6 +116,14 @@ export interface Forecast extends Pick<Plan, "frozen" | "slices" | "rowsToRead" 
   readonly reloadable?: Extent;
   /** Where each file belongs to one slice: the slices that have an expired, excluded, deleted or frozen file. */
   readonly dates?: Readonly<Partial<Record<"expired" | "excluded" | "deleted" | "frozen", ReadonlySet<Slice>>>>;
+}
+
+/** The delivered files that a comparison reads from the source. */
+export interface AuditReads {
+  readonly files: number;
+  readonly bytes: number;
+  /** How many others the source no longer has as they were delivered. */
+  readonly unreadable: number;
 }
 
 export interface Repair {

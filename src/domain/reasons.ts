@@ -3,6 +3,7 @@ import { canonicalValue, changedFields, type Definition, type Field, isOfColumns
 import { type Entitlement, isSelectWithin, isWhereWithin } from "./entitlement.js";
 import { maskedBeyond } from "./masks.js";
 import { counted, listed, quoted } from "./phrases.js";
+import { type DriftEvidence, joinDrift } from "./recorded-drift.js";
 import { describeSlices, joinSlices, type Slice } from "./slices.js";
 import type { Column } from "./type-model.js";
 import { type ViewChange, viewChanges } from "./view.js";
@@ -63,7 +64,7 @@ export type Evidence =
   | { readonly code: "undoLost"; readonly rows: number }
   /** Rows that an `append` has delivered from a table have other values there now. */
   | { readonly code: "rowsChanged"; readonly rows: number }
-  | { readonly code: "drift"; readonly summary: string; readonly slices: readonly Slice[] }
+  | DriftEvidence
   | {
       readonly code: "upstream";
       /** The entity whose share is this one's source, such as `sales.orders`. */
@@ -89,9 +90,10 @@ export function subjectOf(evidence: Evidence): string {
 }
 
 /**
- * Merges two pieces of evidence on one subject. The first is kept, except that upstream changes add up their slices.
+ * Merges two pieces of evidence on one subject. The first is kept, except that drift and upstream changes add up their slices.
  */
 export function joinEvidence(first: Evidence, next: Evidence): Evidence {
+  if (first.code === "drift" && next.code === "drift") return joinDrift(first, next);
   if (first.code !== "upstream" || next.code !== "upstream") return first;
   return { ...next, slices: joinSlices(first.slices, next.slices), aligned: first.aligned && next.aligned };
 }

@@ -90,6 +90,8 @@ export interface RunSpec extends Pick<Request, "options" | "record"> {
   readonly definition: Definition;
   /** Set when the run is blocked before any planning. */
   readonly refusal?: Blocker;
+  /** The plan is only to be shown, so it also works out what the run would read and write. */
+  readonly isPreview?: boolean;
   readonly given: Consent;
   readonly stored: readonly StoredConsent[];
 }

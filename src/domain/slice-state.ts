@@ -34,5 +34,19 @@ export interface SliceState extends Partial<Comparison> {
   readonly message?: string;
   /** The message without flags, if it has any. */
   readonly text?: string;
+  /** It is `expired` only in part, and would be loaded if that part were kept or dropped. */
+  readonly undecided?: true;
   readonly error?: Failure;
+}
+
+const LEFT_ALONE: readonly string[] = ["expired", "empty", "skipped"] satisfies SliceStatus[];
+
+/** Whether a range backfill leaves every slice alone, given the statuses that its slices have. */
+export function loadsNothing(statuses: readonly string[]): boolean {
+  return statuses.length > 0 && statuses.every((status) => LEFT_ALONE.includes(status));
+}
+
+/** `loadsNothing` for a plan or a run. */
+export function isIdleRange({ slices = [] }: { readonly slices?: readonly SliceState[] }): boolean {
+  return loadsNothing(slices.map(({ status }) => status));
 }

@@ -61,6 +61,11 @@ export function* slicesIn({ from, to }: SliceRange): Generator<Slice> {
   for (let slice = from; wallStart(slice) < end; slice = sliceAt(wallEnd(slice), grainOf(from))) yield slice;
 }
 
+/** Whether a slice is in a range of its own grain. */
+export function isInRange(slice: Slice | null | undefined, { from, to }: SliceRange): boolean {
+  return slice != null && from <= slice && slice <= to;
+}
+
 /** Whether two ranges overlap. They may be of different grains. */
 export function rangesMeet(a: SliceRange, b: SliceRange): boolean {
   return wallStart(a.from) < wallEnd(b.to) && wallStart(b.from) < wallEnd(a.to);

@@ -145,7 +145,7 @@ export class Engine {
 
   /**
    * What `run`, `backfill` or `rollback` would do, or with `nextRun` the backfill that a flag leads to. Unless it is
-   * `quick`, it reads the rows that the run would.
+   * `quick`, or of a `repair`, it reads the rows that the run would.
    */
   async plan(scope: Scope = {}, kind: PlanKind = "run", request: PlanRequest = {}): Promise<Plans> {
     return this.#scopes.within("reads", scope, (context) => planScope(context, scope, kind, request));

@@ -19,7 +19,7 @@ const PLAIN_FIELDS = words(`
   database deletedAt description droppedSlots dueBy entity event fate file fingerprint finishedAt from gaps grain id key
   kind code label lastDataAt lastSuccessAt level mode name next nextRun note order place readers reconciledAt remaining
   reprocess revision role run share since slice slices slot source standing startAt startedAt state status stopped timezone to
-  topic transfer transfers trigger unit unmasked until windowStart worker`);
+  by drift topic transfer transfers trigger unit unmasked until windowStart worker`);
 
 /** Fields whose whole value comes from the config or a request, is made of counts, or is what alerts carry. */
 const PLAIN_TREES = words(`

@@ -61,7 +61,10 @@ describe("every route", () => {
       if (method === "GET") continue;
       // Only where a dry run exists does asking for one help.
       const { status } = await api(method, path, { dryRun: true }, viewer);
-      expect([label, status === 403]).toEqual([label, !/\/(backfills|rollback|prunes|undos)$/.test(path)]);
+      expect([label, status === 403]).toEqual([
+        label,
+        !/\/(backfills|rollback|prunes|undos|verifications)$/.test(path),
+      ]);
     }
     const backfill = (body) => api("POST", "/transfers/sales/backfills", body, viewer);
     for (const mode of ["next-run", "full", "range"]) {

@@ -54,6 +54,71 @@ describe("verify", () => {
     expect([await project.amounts(), await project.reasons()]).toEqual(["10:1 20:7", ["drift"]]);
   });
 
+  test.for(
+    sampleCases(
+      [
+        { to: "local" },
+        { to: "duckdb" },
+        { to: "duckdb", slicedBy: "column" },
+        { to: "duckdb", primaryKeys: ["id"] },
+        { from: "duckdb" },
+        { from: "duckdb", primaryKeys: ["id"] },
+      ],
+      2,
+    ),
+  )("with %j, a slice leaves the drift when it is rewritten, and a rollback brings it back", async (settings) => {
+    const project = await (await createDailyProject(settings)).deliver(1, 2, 3, 4);
+    const drifted = async () => (await project.status()).backfill.reasons.flatMap(({ slices }) => slices);
+    const proof = async () => (await project.status()).provedEqual?.by;
+    if (settings.to !== "local") await project.share.execute("UPDATE orders SET amount = 7 WHERE id < 40");
+    for (const n of settings.to === "local" ? [1, 2, 3] : [])
+      await project.share.put(`orders/dt=${day(n)}/a.csv`, `id,placed,amount\n${n}0,${day(n)},7\n`);
+    await project.verify();
+    await project.run();
+
+    await project.verify({ repair: true, range: { from: day(1), to: day(1) } });
+    expect([await project.amounts(), await drifted()]).toEqual(["10:1 20:7 30:7 40:1", days(2, 3)]);
+    await project.range(2, 2);
+    expect([await project.amounts(), await drifted()]).toEqual(["10:1 20:1 30:7 40:1", days(3)]);
+    expect(await proof()).toBe("backfill");
+    await project.rollback();
+    expect([await project.amounts(), await drifted()]).toEqual(["10:1 20:7 30:7 40:1", days(2, 3)]);
+
+    await project.range(2, 3);
+    expect([await project.amounts(), await drifted(), await proof()]).toEqual(["10:1 20:1 30:1 40:1", [], undefined]);
+    await project.verify();
+    expect(await proof()).toBe("verify");
+  });
+
+  test("a range doesn't clear the drift that it leaves, nor does repairing a day lose a row that has moved", async () => {
+    const files = await (await createDailyProject({ to: "local" })).deliver(1);
+    await files.share.put(`orders/dt=${day(1)}/stray.csv`, "");
+    await files.verify();
+    await files.range(1, 1);
+    expect(await files.reasons()).toEqual(["drift"]);
+
+    const table = await (await createDailyProject({ from: "duckdb", primaryKeys: ["id"] })).deliver(1, 2);
+    await table.share.execute(`UPDATE orders SET placed = '${day(2)}', amount = 7 WHERE id = 10`);
+    await table.verify({ repair: true, range: { from: day(2), to: day(2) } });
+    expect(await table.amounts()).toBe("10:7 20:1");
+    await table.verify({ repair: true, range: { from: day(1), to: day(1) } });
+    expect(await table.amounts()).toBe("10:1 20:1");
+  });
+
+  test("a range over a day that has wholly expired says that it drops and loads nothing", async () => {
+    const project = await (await createDailyProject({ slicedBy: "column" })).deliver(1, 2);
+    await project.remove(`dt=${day(1)}/a.csv`);
+    const request = { range: { from: day(1), to: day(1) }, onExpired: "drop" };
+    for (const { forecast, warnings } of [
+      await project.plan("backfill", request),
+      await project.range(1, 1, request),
+    ]) {
+      expect(forecast.map(({ topic }) => topic)).not.toContain("loss");
+      expect(warnings.join(" ")).toMatch(/drops none of it.*There is nothing to load/);
+    }
+    expect(await project.amounts()).toBe("10:1 20:1");
+  });
+
   test("rows of an expired file that have gone from the share are put back from the archive", async () => {
     const project = await (await createDailyProject()).deliver(1, 2);
     await project.remove(`dt=${day(1)}/a.csv`);

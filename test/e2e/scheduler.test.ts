@@ -248,9 +248,9 @@ test("the calendar sets the share's slices against the source's TTL", async () =
   const standings = async () => (await calendar()).slices.map(({ standing }) => standing).join(" ");
   expect(await calendar()).toMatchObject({ ttl: 5 * DAY, windowStart: day(5), expired: { files: 2 } });
   expect((await calendar()).slices.map(({ slice }) => slice)).toEqual(days(1, 2, 3, 4, 5, 6, 7));
-  expect(await standings()).toBe("expired present gap expired gap present running");
+  expect(await standings()).toBe("expired present gap expired gap present scheduled");
   project.set({ version: "2" });
-  expect(await standings()).toBe("wouldBeLost present gap wouldBeLost gap present running");
+  expect(await standings()).toBe("wouldBeLost present gap wouldBeLost gap present scheduled");
   renameSync(project.path("landing"), project.path("away"));
   expect(await calendar()).toMatchObject({ expired: null, unknown: [expect.any(String)] });
 });

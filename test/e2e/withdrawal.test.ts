@@ -394,14 +394,12 @@ test("a recommendation says what its repair reads and writes", async () => {
     return `${reasons[0].message} ${forecast.find(({ topic }) => topic === "repair").text}`;
   };
   expect(await told(BOTH)).toMatch(
-    /newly admitted.* reads 1 file that the archive lacks, and writes the rows that differ$/,
+    /newly admitted.* reads 1 file from the source and 1 from the archive, and writes the rows that differ$/,
   );
-  expect(await told({ select: undefined })).toMatch(/reads 2 files, and writes a new generation$/);
+  expect(await told({ select: undefined })).toMatch(/reads 2 files from the source, and writes a new generation$/);
   await told({ primaryKeys: ["id"] });
   await project.run();
-  expect(await told({ primaryKeys: ["id"] })).toMatch(
-    /reads no file, since the archive has them all, and writes a new/,
-  );
+  expect(await told({ primaryKeys: ["id"] })).toMatch(/from the archive and none from the source, and writes a new/);
   expect(await told({ select: ["id"] })).toContain(
     "The next run withdraws what is now excluded, without reading the source.",
   );

@@ -12,6 +12,13 @@ import { isCutOff, statusView } from "../views/status.js";
 import { verificationsView } from "../views/verifications.js";
 import { entityCommand, positiveInteger, QUICK, type ScopeOptions, scopeOf, withGuardOptions } from "./options.js";
 
+interface VerifyOptions {
+  readonly repair?: boolean;
+  readonly dryRun?: boolean;
+  readonly from?: string;
+  readonly to?: string;
+}
+
 export function addRunCommands(program: Command, invocation: Invocation): void {
   withGuardOptions(
     entityCommand(
@@ -69,12 +76,23 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
       "verify sales --repair",
     ),
   )
+    .option("--from <date>", "compare only from this hour, day or month")
+    .option("--to <date>", "and up to this one, included")
     .option("--repair", "redo the files or rows that differ")
+    .option("--dry-run", "show what a repair would read and write")
     .option("--accept-loss", "let a repair remove rows that may have expired")
-    .action(async (transfer: string, options: ScopeOptions & ConsentOptions & { readonly repair?: boolean }) => {
+    .action(async (transfer: string, options: ScopeOptions & ConsentOptions & VerifyOptions) => {
+      const { repair, from, to } = options;
+      const range = (from ?? to) === undefined ? undefined : { from, to };
+      if (options.dryRun) {
+        const result = await invocation
+          .open()
+          .plan(scopeOf(transfer, options), "repair", { ...consentOf(options), range });
+        return invocation.answer(result, plansView(result.plans), exitCodeOf(result.plans));
+      }
       const result = await invocation
         .open()
-        .verify(scopeOf(transfer, options), { ...consentOf(options), repair: options.repair });
+        .verify(scopeOf(transfer, options), { ...consentOf(options), repair, range });
       const { verifications } = result;
       const code =
         exitCodeOf(verifications) ||

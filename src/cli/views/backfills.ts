@@ -1,5 +1,6 @@
 import { describeImpact } from "../../domain/notice.js";
 import { timeOf } from "../../domain/phrases.js";
+import { loadsNothing } from "../../domain/slice-state.js";
 import { describeRange } from "../../domain/slices.js";
 import type { BackfillDetail, BackfillSummary, Managed } from "../../index.js";
 import { runsView } from "./runs.js";
@@ -67,10 +68,11 @@ export function describeBackfill(backfill: BackfillSummary): string {
 }
 
 function scopeOf({ mode, from, to }: BackfillSummary): string {
-  return from !== null && to !== null ? describeRange({ from, to }) : mode;
+  return from === null || to === null ? mode : `${mode === "repair" ? "repair of " : ""}${describeRange({ from, to })}`;
 }
 
-function statusOf({ status, interrupted, startAt, deletedAt }: BackfillSummary): string {
+function statusOf({ status, interrupted, startAt, deletedAt, sliceCounts }: BackfillSummary): string {
+  if (status === "succeeded" && !deletedAt && loadsNothing(Object.keys(sliceCounts))) return "nothing to load";
   if (status === "scheduled" && startAt) return `scheduled for ${timeOf(startAt)} UTC`;
   return interrupted ? "interrupted" : deletedAt ? `${status}, deleted` : status;
 }

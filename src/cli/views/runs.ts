@@ -4,12 +4,15 @@ import { describeExcluded, isAnyExcluded } from "../../domain/excluded.js";
 import { fateLines, sentenceOf } from "../../domain/forecast.js";
 import { describeImpact } from "../../domain/notice.js";
 import { counted, sizeOf } from "../../domain/phrases.js";
+import { isIdleRange } from "../../domain/slice-state.js";
 import type { Preview, Run } from "../../index.js";
 import { outcomeLines, recommendationLines } from "./outcome.js";
 import { sliceLines } from "./slices.js";
 import { notes, table } from "./text.js";
 
 const TRIGGERS = { firstRun: "first run", newPlace: "new place", flagged: "flagged", auto: "auto", resumed: "resumed" };
+
+const IDLE = "nothing to load";
 
 export function kindOf({ kind, trigger }: Pick<Run, "kind" | "trigger">): string {
   return trigger === null || trigger === "requested" ? kind : `${kind} (${TRIGGERS[trigger]})`;
@@ -22,7 +25,13 @@ export function runsView(runs: readonly Run[]): string[] {
     const { added, changed, removed } = files ?? rows;
     const unit = files ? "files" : isUnchanged(rows) ? null : "rows";
     const figures = [added, changed, removed, unit, `${seconds.toFixed(1)}s`];
-    return [run.transfer, run.entity, kindOf(run), run.status, ...figures];
+    return [
+      run.transfer,
+      run.entity,
+      kindOf(run),
+      run.status === "succeeded" && isIdleRange(run) ? IDLE : run.status,
+      ...figures,
+    ];
   });
   const details = (run: Run): string[] => [
     ...(run.withdrawal ? [run.withdrawal.message] : []),
@@ -45,7 +54,7 @@ export function runsView(runs: readonly Run[]): string[] {
 
 export function plansView(plans: readonly Preview[]): string[] {
   const rows = plans.map((plan) => {
-    const outcome = plan.error ? "failed" : plan.blockers.length > 0 ? "blocked" : "ready";
+    const outcome = plan.error ? "failed" : plan.blockers.length > 0 ? "blocked" : isIdleRange(plan) ? IDLE : "ready";
     return [plan.transfer, plan.entity, plan.error ? null : kindOf(plan), toLoad(plan), toRemove(plan), outcome];
   });
   const details = (plan: Preview): string[] => {

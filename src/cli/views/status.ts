@@ -78,10 +78,12 @@ function details(transfer: string, status: EntityStatus): string[] {
   ];
 }
 
-/** Says when the share was last proved equal to its source table, unless the last run did that. */
-function reconciledLines({ reconciledAt, lastRun }: EntityStatus): string[] {
-  const isEarlier = reconciledAt !== null && lastRun !== null && reconciledAt < lastRun.startedAt;
-  return isEarlier ? [`Last proved equal to the source at ${timeOf(reconciledAt)} UTC.`] : [];
+/** Says when the share was last proved equal to its source, unless the last run did that, or it was only built from files. */
+function reconciledLines({ provedEqual, reconciledAt, lastRun }: EntityStatus): string[] {
+  if (!provedEqual) return [];
+  const { at, by } = provedEqual;
+  const isNews = by === "verify" || (reconciledAt !== null && lastRun !== null && at < lastRun.startedAt);
+  return isNews ? [`Last proved equal to the source at ${timeOf(at)} UTC.`] : [];
 }
 
 function improvementLines(names: Names, improvements: readonly string[]): string[] {

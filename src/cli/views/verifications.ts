@@ -2,6 +2,7 @@ import { advice } from "../../domain/advice.js";
 import { isDrift } from "../../domain/drift.js";
 import { stepFor } from "../../domain/next-step.js";
 import { counted } from "../../domain/phrases.js";
+import { describeRange } from "../../domain/slices.js";
 import { ABOUT_UNDECIDED } from "../../domain/verdicts.js";
 import type { Verification } from "../../index.js";
 import { outcomesView } from "./outcome.js";
@@ -14,7 +15,7 @@ export function verificationsView(verifications: readonly Verification[]): strin
 }
 
 function linesOf(verification: Verification): string[] {
-  const { differences, counts, summary, pending, drift, repair } = verification;
+  const { differences, counts, summary, pending, drift, repair, range } = verification;
   if (!differences) return [];
   const found = differences.filter(isDrift);
   const rows = found
@@ -24,6 +25,7 @@ function linesOf(verification: Verification): string[] {
     pending && (pending.files > 0 ? counted(pending.files, "file") : pending.rows > 0 && counted(pending.rows, "row"));
   const isRepairable = found.some(({ obstacle }) => obstacle === undefined);
   return [
+    ...(range ? [`Compared only ${describeRange(range)}.`] : []),
     found.length > 0
       ? `Drift: ${summary}.`
       : counts?.undecided
@@ -35,7 +37,7 @@ function linesOf(verification: Verification): string[] {
     ...(waiting ? [`The next sync delivers ${waiting}.`] : []),
     ...(repair?.status === "succeeded" ? [drift ? "Repaired what could be." : "Repaired."] : []),
     ...(!repair && isRepairable
-      ? [advice`Next: ${stepFor(verification, { action: "verify", repair: true })}.`.message]
+      ? [advice`Next: ${stepFor(verification, { action: "verify", ...range, repair: true })}.`.message]
       : []),
   ];
 }

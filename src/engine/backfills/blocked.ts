@@ -24,5 +24,7 @@ export function backfillBlockers(
 ): Noted["blockers"] {
   const note = state.entities.note(id, "blockedBackfill");
   const noted = note === undefined ? undefined : (JSON.parse(note) as Noted);
-  return noted && (onNextRun || (recommended && noted.trigger !== "flagged")) ? noted.blockers : [];
+  if (!noted || !(onNextRun || (recommended && noted.trigger !== "flagged"))) return [];
+  // An overlap ends with the backfill that was in the way.
+  return noted.blockers.filter(({ code }) => code !== "overlap" || state.backfills.building(id) !== undefined);
 }

@@ -1,7 +1,12 @@
 import type { Selected } from "../../config/config.js";
 import { runSettings } from "../../config/run-settings.js";
 import { advice, option } from "../../domain/advice.js";
-import { type BackfillOptions, type BackfillRequest, DEFAULT_BACKFILL_OPTIONS } from "../../domain/backfill.js";
+import {
+  type BackfillOptions,
+  type BackfillRequest,
+  DEFAULT_BACKFILL_OPTIONS,
+  rangeOf,
+} from "../../domain/backfill.js";
 import { FreshetError } from "../../domain/errors.js";
 import { parseInstant } from "../../domain/instant.js";
 import type { Advice } from "../../domain/next-step.js";
@@ -35,6 +40,14 @@ export function backfillOptions({ actor }: Context, selected: Selected, request:
     overrides: set,
     settings: runSettings(selected, set),
   };
+}
+
+/** The options of a repair, of all slices or of a `range`. */
+export function repairOptions(context: Context, selected: Selected, range: BackfillRequest["range"]): BackfillOptions {
+  const options = backfillOptions(context, selected, { range });
+  if (range && !rangeOf(options))
+    throw new FreshetError("usage", "The range needs both its ends, the earlier one first.", "Or give neither.");
+  return { ...options, mode: "repair" };
 }
 
 /** Parses the hour, day or month that a command-line flag gives, or throws a usage error. */

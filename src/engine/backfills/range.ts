@@ -7,10 +7,11 @@ import { describeSlices } from "../../domain/slices.js";
 import type { EarlyEnd, Publisher } from "../commit/publish.js";
 import { answerUpstream } from "../entity/downstream.js";
 import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
-import type { Attempt, RunReport } from "../pipeline/attempt.js";
+import { sliceStates } from "../entity/slicing.js";
+import type { Attempt } from "../pipeline/attempt.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import type { Source } from "../pipeline/source.js";
-import { expiredWarnings } from "../plan/plan-range.js";
+import { expiredWarnings, idleWarnings } from "../plan/plan-range.js";
 import type { PlannedWork } from "../plan/run-plan.js";
 import { RangeRun, type RangeSteps } from "./range-run.js";
 import { progressInMemory, type SliceProgress, shadowGeneration, storedProgress } from "./slice-progress.js";
@@ -23,7 +24,7 @@ type SlicesWork = Extract<PlannedWork, { kind: "slices" }>;
 export async function runRange(
   job: EntityRecords & Monitoring,
   { source, target }: Delivery,
-  { work, pace }: SlicesWork,
+  { work, pace, due }: SlicesWork,
   attempt: Attempt,
   publish: Publisher,
 ): Promise<EarlyEnd | undefined> {
@@ -38,18 +39,20 @@ export async function runRange(
     .filter((one) => one.status === "empty" || run.hasRead(one.slice));
   answerUpstream(job, attempt, new Set(answered.map(({ slice }) => slice)));
   warnOfExpired(run, progress, attempt);
+  if (due.length > 0) for (const warning of idleWarnings(sliceStates(job.state, attempt.id))) attempt.warn(warning);
   const failed = progress.having("failed");
   if (failed.length > 0) throw slicesFailed(run, failed, progress.having("queued"), attempt.id);
   return undefined;
 }
 
-/** As `runRange`, for a dry run, which keeps its slices and its progress in this process. */
+/** As `runRange`, for a dry run, which keeps its slices and its progress in this process. `found` gets those left alone. */
 export async function previewRange(
   job: Monitoring,
   { source, target }: Delivery,
   { work, pace, due }: SlicesWork,
   attempt: Attempt,
   publish: Publisher,
+  found: (leftAlone: readonly SliceState[]) => void,
 ): Promise<EarlyEnd | undefined> {
   const progress = progressInMemory(due);
   const steps = { ...readSteps(source, work, target.previewShadow(attempt), attempt), progress, publish };
@@ -58,6 +61,7 @@ export async function previewRange(
   if (end) return end;
 
   warnOfExpired(run, progress, attempt);
+  found(progress.having("expired", "empty"));
   const failed = progress.having("failed");
   if (failed.length === 0) return undefined;
   const problem = advice`${counted(failed.length, "slice")} would fail:${lines(failed, ({ error }) => error)}\n `;
@@ -74,9 +78,9 @@ function readSteps(
 }
 
 /** The plan has warned of the slices that it knew to have expired. This adds those that only reading has shown. */
-function warnOfExpired(run: RangeRun, progress: SliceProgress, { warn }: RunReport): void {
+function warnOfExpired(run: RangeRun, progress: SliceProgress, { warn, spec }: Attempt): void {
   const found = progress.having("expired").filter(({ slice }) => run.hasRead(slice));
-  for (const warning of expiredWarnings(found)) warn(warning);
+  for (const warning of expiredWarnings(found, spec)) warn(warning);
 }
 
 function slicesFailed(

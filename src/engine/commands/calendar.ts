@@ -1,7 +1,10 @@
+import type { Backfill } from "../../../state/backfills.js";
 import { namesOf, type Selected } from "../../config/config.js";
+import type { UNFINISHED } from "../../domain/backfill.js";
 import { isFrozen } from "../../domain/gate.js";
 import type { Generation } from "../../domain/generation.js";
 import { type Extent, type Forecast, join, type SliceFate } from "../../domain/plan.js";
+import { driftedSlices } from "../../domain/recorded-drift.js";
 import { labelOf, type Names } from "../../domain/run.js";
 import { isFlagged, runSpecsFor } from "../../domain/run-spec.js";
 import { PENDING } from "../../domain/slice-state.js";
@@ -9,6 +12,7 @@ import { type Grain, parseSlice, rangesMeet, type Slice, sliceAt, wallEnd } from
 import { shortestTtl } from "../../domain/ttl.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
+import { driftOf } from "../entity/drift-record.js";
 import type { EntityConfig, EntityRecords, Monitoring } from "../entity/job-parts.js";
 import { slicingOf } from "../entity/slicing.js";
 import type { Delivery } from "../pipeline/delivery.js";
@@ -21,10 +25,22 @@ const MOST_SLICES = 5000;
 /**
  * - `expired`: the share has it, and the source no longer has all of it.
  * - `wouldBeLost`: the backfill that is recommended or flagged would drop data of it, for the reason in `fate`.
- * - `running`: an unfinished backfill has yet to publish it.
+ * - `drifted`: `verify` has found that it differs from the source, and nothing has rewritten it since.
+ * - `scheduled`, `running`, `paused`: a backfill with that status has yet to publish it.
  * - `failed`: the latest backfill of it failed, and it has its old data, if any.
  */
-export type SliceStanding = "present" | "gap" | "dismissedGap" | "expired" | "wouldBeLost" | "running" | "failed";
+export type SliceStanding =
+  "present" | "gap" | "dismissedGap" | "expired" | "wouldBeLost" | "drifted" | "failed" | (typeof UNFINISHED)[number];
+
+export interface CalendarSlice {
+  readonly slice: Slice;
+  readonly standing: SliceStanding;
+  readonly fate?: SliceFate;
+  /** What `verify` has found there, such as `2 rows missing`, whatever the standing. */
+  readonly drift?: string;
+  /** The unfinished backfill that has yet to publish it. `startAt` is set while that waits for its time. */
+  readonly backfill?: { readonly id: string; readonly startAt: string | null };
+}
 
 /** An entity's history, slice by slice, against what its source still holds. */
 export interface Calendar extends Names {
@@ -33,7 +49,7 @@ export interface Calendar extends Names {
   /** The slice that contains the present moment. */
   readonly current: Slice;
   /** In time order; the latest 5,000. Empty where nothing gives rows a date. */
-  readonly slices: readonly { readonly slice: Slice; readonly standing: SliceStanding; readonly fate?: SliceFate }[];
+  readonly slices: readonly CalendarSlice[];
   /** The source's TTL in milliseconds, the shortest if there are several. Null without one, and for a table. */
   readonly ttl: number | null;
   /** Where the source's history begins: by its TTL, or else after the last expired slice. Null if nothing says. */
@@ -101,16 +117,16 @@ async function readCalendar(job: EntityRecords & Monitoring, delivery: Delivery)
     [...held].filter((slice) => atRisk && (isIn(slice, atRisk) || isRemoved(slice))),
     "wouldBeLost",
   );
-  for (const { id, options, status } of state.backfills.unfinished(job.id)) {
-    if (options.mode === "full" && status === "running")
-      set(
-        [...held].filter((slice) => !expiredSlices.has(slice)),
-        "running",
-      );
-    set(
-      state.slices.of(id, PENDING).map(({ slice }) => slice),
-      "running",
-    );
+  const drifted = driftedSlices(live && driftOf(state, live.id));
+  set(drifted.keys(), "drifted");
+  const backfills = new Map<Slice, CalendarSlice["backfill"]>();
+  for (const { id, options, standing, startAt } of unfinishedBackfills(job)) {
+    const due =
+      options.mode === "full" && standing === "running"
+        ? [...held].filter((slice) => !expiredSlices.has(slice))
+        : state.slices.of(id, PENDING).map(({ slice }) => slice);
+    set(due, standing);
+    for (const slice of due) backfills.set(slice, { id, startAt });
   }
 
   const ttl = planned ? shortestTtl(planned.circumstances.ttl) : null;
@@ -120,6 +136,8 @@ async function readCalendar(job: EntityRecords & Monitoring, delivery: Delivery)
     .map(([slice, standing]) => ({
       slice,
       standing,
+      ...(drifted.has(slice) && { drift: drifted.get(slice) }),
+      ...(backfills.has(slice) && { backfill: backfills.get(slice) }),
       ...(held.has(slice) && {
         fate: expiredSlices.has(slice) ? ("expired" as const) : (fateOf?.(slice) ?? "unknown"),
       }),
@@ -132,6 +150,22 @@ async function readCalendar(job: EntityRecords & Monitoring, delivery: Delivery)
     expired,
     unknown,
   };
+}
+
+/** An entity's unfinished backfills, the running ones last, so that those decide a slice that several have. */
+function unfinishedBackfills({ state, id, now }: EntityRecords): (Pick<Backfill, "id" | "options"> & {
+  readonly standing: SliceStanding;
+  readonly startAt: string | null;
+})[] {
+  const unfinished = state.backfills.unfinished(id);
+  return (["paused", "scheduled", "running"] as const).flatMap((standing) =>
+    unfinished
+      .filter(({ status }) => status === standing)
+      .map(({ id, options }) => {
+        const at = standing === "scheduled" ? (options.startAt ?? 0) : 0;
+        return { id, options, standing, startAt: at > now() ? new Date(at).toISOString() : null };
+      }),
+  );
 }
 
 /** Returns a function that says what a full backfill would do to a slice that hasn't expired. */

@@ -32,7 +32,8 @@ export function dismissGaps(
       const slices = gaps.map(({ slice }) => slice);
       job.state.transaction(() => {
         for (const slice of slices) job.state.gaps.dismiss(job.id, slice, note);
-        if (slices.length > 0) job.record({ event: "gap.dismissed", message: note, details: { note, gaps: slices } });
+        const message = `${describeSlices(slices)}: ${note}`;
+        if (slices.length > 0) job.record({ event: "gap.dismissed", message, details: { note, gaps: slices } });
       });
       const { frozenBefore } = job.transfer.backfill;
       const fillable = gaps

@@ -16,6 +16,7 @@ import { refusedPlan, refusedRun } from "../run/refusals.js";
 import { previewRun } from "../run/stored-backfills.js";
 import { previewBackfill, submitBackfill } from "./backfill.js";
 import { eachEntity } from "./each-entity.js";
+import { previewRepair } from "./preview-repair.js";
 
 export interface Runs {
   readonly runs: Run[];
@@ -33,7 +34,7 @@ export interface Runs {
 }
 
 /** The kind of run that a dry run previews. `nextRun` is the backfill that a flag leads to. */
-export type PlanKind = Request["kind"] | "nextRun";
+export type PlanKind = Request["kind"] | "nextRun" | "repair";
 
 export type PlanRequest = BackfillRequest & Pick<PreviewOptions, "quick">;
 
@@ -87,9 +88,10 @@ export async function planScope(
   kind: PlanKind,
   { quick, ...request }: PlanRequest,
 ): Promise<Plans> {
-  const runKind = kind === "run" ? "sync" : kind === "nextRun" ? "backfill" : kind;
+  const runKind = kind === "run" ? "sync" : kind === "nextRun" || kind === "repair" ? "backfill" : kind;
   const preview = (context: Context, one: Selected): Promise<Preview[]> => {
     if (runKind === "sync") return previewRun(context, one, request, { quick });
+    if (kind === "repair") return previewRepair(context, one, request);
     if (kind === "backfill") return previewBackfill(context, one, request, { quick });
     return previewEntity(
       context,

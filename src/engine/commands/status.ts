@@ -28,6 +28,7 @@ import { type Stoppage, stoppageOf } from "../context/stoppage.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import { type Placement, placementsOf } from "../entity/placements.js";
+import { type ProvedEqual, provedEqualOf } from "../entity/proved-equal.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import { amountAt } from "../lifecycle/leftovers.js";
 import type { Delivery } from "../pipeline/delivery.js";
@@ -73,6 +74,7 @@ export interface EntityStatus extends Warned {
   readonly live: { readonly since: string; readonly files: number; readonly rows: number | null } | null;
   /** From a table: when the share was last proved to have all that the source had. */
   readonly reconciledAt: string | null;
+  readonly provedEqual: ProvedEqual | null;
   /** The rows that the share keeps, though the source may have deleted them. A `ttl` decides. */
   readonly undecided: (Extent & { readonly message: string }) | null;
   readonly freshness: Freshness;
@@ -115,6 +117,7 @@ type Observed = Omit<
   | "undone"
   | "withdrawn"
   | "reconciledAt"
+  | "provedEqual"
   | "undecided"
   | "freshness"
   | "unknown"
@@ -138,6 +141,7 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
   const { reconciled, missing, improvements: found = [] } = live?.position ?? {};
   const common = {
     reconciledAt: reconciled ? new Date(reconciled.at).toISOString() : null,
+    provedEqual: live ? provedEqualOf(state, live) : null,
     undecided: missing?.undecided ? { ...missing.undecided, message: describeUndecided(missing.undecided) } : null,
     withdrawn: withdrawal ? revertibleOf(withdrawal, keepUnusedFor, forGood) : null,
     freshness: entityFreshness(context, selected),

@@ -1,21 +1,20 @@
 import type { Selected } from "../../config/config.js";
+import { type BackfillRequest, rangeOf } from "../../domain/backfill.js";
 import type { Consent } from "../../domain/consent.js";
-import {
-  countDifferences,
-  type Difference,
-  type DifferenceCounts,
-  describeDifferences,
-  isDrift,
-} from "../../domain/drift.js";
+import { countDifferences, type Difference, type DifferenceCounts, isDrift } from "../../domain/drift.js";
 import { Blocked } from "../../domain/plan.js";
+import { describeDifferences } from "../../domain/recorded-drift.js";
 import type { Run } from "../../domain/run.js";
 import { runSpecsFor } from "../../domain/run-spec.js";
+import type { SliceRange } from "../../domain/slices.js";
 import { BackfillLock } from "../backfills/lock.js";
-import { backfillOptions } from "../backfills/options.js";
+import { repairOptions } from "../backfills/options.js";
 import type { Context } from "../context/context.js";
+import { recordDrift } from "../entity/drift-record.js";
+import { noteProvedEqual, provedAt } from "../entity/proved-equal.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import type { Audit } from "../pipeline/source.js";
-import { comparableGeneration, isRepairable, recordDrift } from "../plan/plan-repair.js";
+import { comparableGeneration, isRepairable } from "../plan/plan-repair.js";
 import { announce } from "../plan/recommendation.js";
 import { type Decision, decide } from "../run/decisions.js";
 import { type ObservedEntity, observeForRun, withLockedEntity } from "../run/locked-entity.js";
@@ -24,11 +23,14 @@ import { type Withdrawn, withdraw } from "../run/withdraw.js";
 
 const MOST_LISTED = 1000;
 
-export interface VerifyRequest extends Consent {
+/** With a `range`, only those slices are compared and repaired. */
+export interface VerifyRequest extends Consent, Pick<BackfillRequest, "range"> {
   readonly repair?: boolean;
 }
 
 interface DriftReport extends Pick<Audit, "pending" | "warnings"> {
+  /** The slices that were compared, unless all were. */
+  readonly range?: SliceRange;
   /** Whether the share differs from the source, after any repair. */
   readonly drift: boolean;
   /** What was found, before any repair. Up to a thousand differences are listed, drift first. */
@@ -55,21 +57,20 @@ export function verify(context: Context, selected: Selected, request: VerifyRequ
 
 async function verifyIn(
   given: ObservedEntity,
-  { repair, ...consent }: VerifyRequest,
+  { repair, range: asked, ...consent }: VerifyRequest,
   lock: BackfillLock,
 ): Promise<DriftReport & Partial<Decision>> {
   const { job, delivery } = given;
   const { target } = delivery;
+  const startedAt = job.now();
+  const options = repairOptions(job.context, job, asked);
+  const range = rangeOf(options);
   // A repair is a run, and moves the windows. They must not move between the audit and the repair.
   const { snapshot, report }: Withdrawn = repair
     ? await withdraw(job, target, target.pruner, given.snapshot, undefined)
     : given;
   const entity = { ...given, snapshot };
-  const request = {
-    kind: "backfill",
-    consent,
-    options: { ...backfillOptions(job.context, job, {}), mode: "repair" },
-  } as const;
+  const request = { kind: "backfill", consent, options } as const;
   const [spec] = runSpecsFor(snapshot, request);
   if (spec.refusal) throw new Blocked(spec.refusal);
   const live = comparableGeneration(job, snapshot);
@@ -87,6 +88,7 @@ async function verifyIn(
   ];
   const drift = differences.filter(isDrift);
   const findings = {
+    range,
     drift: drift.length > 0,
     counts: countDifferences(differences),
     summary: describeDifferences(differences),
@@ -95,7 +97,13 @@ async function verifyIn(
     warnings,
   };
 
-  recordDrift(job, live, audit.isLag ? [] : differences);
+  const noteIfEqual = (left: readonly Difference[]): void => {
+    if (!range && left.length === 0 && findings.counts.undecided === 0)
+      noteProvedEqual(job, provedAt(startedAt, "verify"));
+  };
+
+  recordDrift(job, live, audit.isLag ? [] : differences, range);
+  noteIfEqual(drift);
   if (findings.drift)
     job.record({ event: "drift.found", message: `${describeDifferences(drift)}.`, details: findings.counts });
   if (!repair || !drift.some(isRepairable)) {
@@ -106,7 +114,11 @@ async function verifyIn(
   const source = { ...delivery.source, audit: async () => audit };
   const step = await runRequest({ ...entity, delivery: { ...delivery, source } }, request, lock);
   const [run] = step.kind === "done" ? step.runs : [];
-  if (run?.status === "succeeded") return { ...findings, drift: !drift.every(isRepairable), repair: run };
+  if (run?.status === "succeeded") {
+    const left = drift.filter((one) => !isRepairable(one));
+    noteIfEqual(left);
+    return { ...findings, drift: left.length > 0, repair: run };
+  }
   return {
     ...findings,
     repair: run,

@@ -4,8 +4,10 @@ import type { Definition } from "../../domain/definition.js";
 import { hidesPartition, type Notice, withoutDates } from "../../domain/notice.js";
 import { setWindowStand } from "../archive/window-clock.js";
 import { recommendDownstream } from "../entity/downstream.js";
+import { answerDrift } from "../entity/drift-record.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
+import { noteProvedEqual, provedAt } from "../entity/proved-equal.js";
 import { knownCounts, noteCounts } from "../entity/slice-counts.js";
 import { recordNewData } from "./arrivals.js";
 import { recordFileReceipt } from "./file-receipts.js";
@@ -61,6 +63,9 @@ function recordPublication(job: EntityRecords, generation: string, publishing: P
   job.state.ledger(generation).clearWriters();
   flags.useUp(job.id, publishing.flag, publishing.labels);
   if (publishing.backfill !== null) recordSuccess(job, publishing.backfill);
+  const backfill = publishing.backfill === null ? undefined : job.state.backfills.get(publishing.backfill);
+  if (backfill)
+    noteProvedEqual(job, backfill.kind === "rollback" ? null : provedAt(backfill.startedAt ?? now, "backfill"));
   // A withdrawal leaves the files that only a glob without `!`, or the location, excludes.
   if (publishing.backfill !== null) entities.setNote(job.id, "exposed", undefined);
   entities.setNote(job.id, "autoSuspended", publishing.suspends ?? undefined);
@@ -81,6 +86,9 @@ function recordRevision(job: EntityRecords, live: string, revising: Revising): v
   if (revising.suspends) state.entities.setNote(job.id, "autoSuspended", revising.suspends);
   if (revising.forgets) state.ledger(live).forgetRemoved();
   state.slices.put(backfill, slices, now);
+  const published = slices.filter(({ status }) => status === "succeeded").map(({ slice }) => slice);
+  answerDrift(job, live, backfill, new Set(published));
+  if (restored) noteProvedEqual(job, null);
   if (revising.finishes) recordSuccess(job, backfill);
 }
 

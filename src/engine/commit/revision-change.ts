@@ -1,10 +1,13 @@
 import { successorsOf } from "../../../state/generations.js";
 import type { Change, Revising } from "../../../state/intents.js";
-import type { Impact } from "../../domain/backfill.js";
+import { type Impact, rangeOf } from "../../domain/backfill.js";
 import { type Generation, newGeneration } from "../../domain/generation.js";
 import { newId } from "../../domain/ids.js";
 import { type LedgerRecord, UNKNOWN_VERSION } from "../../domain/ledger.js";
 import { mixedData } from "../../domain/reasons.js";
+import { driftWhere } from "../../domain/recorded-drift.js";
+import { isInRange } from "../../domain/slices.js";
+import { driftOf } from "../entity/drift-record.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import { noticeOf } from "./publication.js";
@@ -62,8 +65,9 @@ export function startDisplaced(
   }
   const { entity, place, definition, columns, position, archived } = live;
   const fields = { entity, place, definition, columns, position, archived, createdAt, backfill: id };
-  const answered =
-    spec.options?.mode === "repair" ? state.generations.evidence(live.id).filter(({ code }) => code === "drift") : [];
+  const range = rangeOf(spec.options);
+  const repaired = spec.options?.mode === "repair" ? driftOf(state, live.id) : undefined;
+  const answered = driftWhere(repaired, ({ slice }) => !range || isInRange(slice, range));
   return state.transaction(() => {
     const displaced = state.generations.put(newGeneration({ ...fields, id: newId(createdAt), status: "discarded" }));
     state.ledger(displaced.id).put(before());

@@ -18,6 +18,8 @@ export interface SliceSource<Update = unknown, Shadow = unknown, Work = unknown>
   estimate(work: Work, slice: Slice): SliceEstimate;
   /** Of the excluded data in some slices, what the source no longer has. Undefined if that can't be found out. */
   excludedAndGone?(work: Work, slices: readonly Slice[]): Promise<Extent | undefined>;
+  /** Of the files that some slices need, how many the archive lacks. Undefined if it can't be asked. */
+  countUnarchived?(work: Work, slices: readonly Slice[], spec: RunSpec, live?: Generation): Promise<number | undefined>;
   reader(work: Work, shadow: Shadow, attempt: Attempt): SliceReader<Update>;
 }
 
@@ -47,7 +49,7 @@ export interface SliceReader<Update = unknown> {
 export type Stagings = ReadonlyMap<Slice, Staging | LeftAlone>;
 
 /** Why a slice isn't read. */
-export interface LeftAlone extends Pick<SliceState, "message" | "text"> {
+export interface LeftAlone extends Pick<SliceState, "message" | "text" | "undecided"> {
   readonly status: "expired" | "empty";
 }
 

@@ -1,8 +1,9 @@
 import type { Definition } from "../../domain/definition.js";
 import type { Difference } from "../../domain/drift.js";
 import type { Generation } from "../../domain/generation.js";
-import type { Extent, Forecast } from "../../domain/plan.js";
+import type { AuditReads, Extent, Forecast } from "../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
+import type { SliceRange } from "../../domain/slices.js";
 import type { Column } from "../../domain/type-model.js";
 import type { Stoppable } from "../tasks/stop.js";
 import type { Attempt } from "./attempt.js";
@@ -39,8 +40,10 @@ export interface Source<Update = unknown, Shadow = unknown, Work = unknown, Slic
   readonly slices: SliceSource<Update, Shadow, SliceWork>;
   /** Absent if what the source delivers isn't archived as rows. */
   readonly recovery?: RecoverySource;
-  /** Compares the source with what has been delivered, for `verify`. It changes nothing in the share. */
+  /** Compares the source with what has been delivered, for `verify`. It changes nothing in the share. With a range in `spec`, it is of those slices. */
   audit(live: Generation, spec: RunSpec): Promise<Audit<Update>>;
+  /** What `audit` would read of a source of files. It reads none of them. */
+  auditReads?(live: Generation, range: SliceRange | undefined): Promise<AuditReads>;
   /** What a range backfill or a repair delivered that the source can't give again, and that its rollback would lose. */
   lostByUndoing(live: Generation, displaced: Generation): Promise<Extent>;
   /** The update that takes back one commit of a range backfill or a repair. */

@@ -2,7 +2,7 @@ import type { Forecast } from "../../domain/plan.js";
 import { type EntitySnapshot, isRevision, onlyWidens, type RunSpec } from "../../domain/run-spec.js";
 
 /**
- * Adds to the forecast of a table's recommended backfill what it reads and writes. `countUnarchived` gives how many of the
+ * Adds to the forecast of a full backfill, if it is previewed or recommended, what it reads and writes. `countUnarchived` gives how many of the
  * files to load the archive lacks.
  */
 export async function withRepair(
@@ -11,7 +11,8 @@ export async function withRepair(
   spec: RunSpec,
   countUnarchived?: () => Promise<number | undefined>,
 ): Promise<Forecast> {
-  if (spec.kind !== "backfill" || isRevision(spec) || !snapshot.live || snapshot.reasons.length === 0) return forecast;
+  const isShown = spec.isPreview || (snapshot.live && snapshot.reasons.length > 0);
+  if (spec.kind !== "backfill" || isRevision(spec) || !isShown) return forecast;
   const writes = onlyWidens(snapshot, spec) ? "differences" : "generation";
   return { ...forecast, repair: { unarchived: await countUnarchived?.(), writes } };
 }

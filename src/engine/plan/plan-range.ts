@@ -1,10 +1,12 @@
 import { advice } from "../../domain/advice.js";
 import { type BackfillOptions, rangeOf } from "../../domain/backfill.js";
 import { plainCircumstances } from "../../domain/consent.js";
+import { groupBy } from "../../domain/grouping.js";
 import type { Advice } from "../../domain/next-step.js";
+import { counted } from "../../domain/phrases.js";
 import { Blocked, type Blocker, type Forecast, NO_WORK } from "../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
-import { PENDING, type SliceState } from "../../domain/slice-state.js";
+import { loadsNothing, PENDING, type SliceState } from "../../domain/slice-state.js";
 import { describeSlices, type Slice, slicesIn } from "../../domain/slices.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import { sliceStates } from "../entity/slicing.js";
@@ -12,6 +14,8 @@ import { fateOf, type SliceEstimate, type SlicePlan, type SliceSource } from "..
 import type { RunPlan } from "./run-plan.js";
 
 const FIRST = "Nothing has been delivered here yet, so these slices start the entity. The next sync loads the rest.";
+
+const NEVER_EMPTIED = "Accepting the loss drops none of it: only a full backfill empties a slice.";
 
 /** Decides which slices of a range are read. A backfill that has begun goes on with the slices that it has left. */
 export async function planRange(
@@ -42,9 +46,13 @@ export async function planRange(
       plan,
     ),
     excludedAndGone: await source.excludedAndGone?.(work, due),
+    repair:
+      spec.isPreview && due.length > 0
+        ? { unarchived: await source.countUnarchived?.(work, due, spec, snapshot.live), writes: "differences" as const }
+        : undefined,
     slices,
     blockers: plan.blockers,
-    warnings: [...first, ...plan.warnings, ...expiredWarnings(slices)],
+    warnings: [...first, ...plan.warnings, ...expiredWarnings(slices, spec), ...idleWarnings(slices)],
   };
   return { forecast, circumstances, observations, work: { kind: "slices", work, pace: options, due } };
 }
@@ -82,10 +90,34 @@ function orBlocker(planning: Promise<SlicePlan>): Promise<SlicePlan | Blocker> {
 }
 
 /** Warns of the slices that are left alone as expired, once for each cause. */
-export function expiredWarnings(slices: readonly SliceState[]): Advice[] {
+export function expiredWarnings(slices: readonly SliceState[], { given }: RunSpec): Advice[] {
   const expired = slices.filter(({ status }) => status === "expired");
   return [...new Map(expired.map(({ message = "", text }) => [message, text]))].map(([message, text]) => {
     const dates = describeSlices(expired.filter((one) => one.message === message).map(({ slice }) => slice));
-    return advice`Left alone: ${dates}. ${{ message, text }}`;
+    return advice`Left alone: ${dates}. ${{ message, text }}${given.onExpired === "drop" ? ` ${NEVER_EMPTIED}` : ""}`;
   });
+}
+
+/** Warns if all of a range's slices are left alone. */
+export function idleWarnings(slices: readonly SliceState[]): string[] {
+  const statuses = slices.map(({ status }) => status);
+  if (!loadsNothing(statuses)) return [];
+  const counts = [...groupBy(statuses, (status) => status)].map(
+    ([status, some]) => `${counted(some.length, "slice")} ${status}`,
+  );
+  return [`There is nothing to load, so the share stays as it is: ${counts.join(", ")}.`];
+}
+
+/** A range's forecast, once reading has shown that some more slices are left alone. */
+export function withoutSlices(
+  forecast: Forecast,
+  source: SliceSource,
+  work: unknown,
+  leftAlone: readonly SliceState[],
+): Forecast {
+  if (leftAlone.length === 0) return forecast;
+  const found = new Map(leftAlone.map((one) => [one.slice, one]));
+  const slices = (forecast.slices ?? []).map((one) => found.get(one.slice) ?? one);
+  const due = slices.filter(({ status }) => PENDING.includes(status)).map(({ slice }) => source.estimate(work, slice));
+  return { ...forecast, slices, loss: fateOf(due, "loss"), kept: fateOf(due, "kept") };
 }

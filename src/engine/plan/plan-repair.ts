@@ -1,12 +1,12 @@
 import { advice, offering } from "../../domain/advice.js";
 import { plainCircumstances } from "../../domain/consent.js";
-import { type Difference, driftEvidence, isDrift } from "../../domain/drift.js";
+import { type Difference, isDrift } from "../../domain/drift.js";
 import type { Generation } from "../../domain/generation.js";
 import { FULL_BACKFILL } from "../../domain/next-step.js";
 import { Blocked, NO_WORK } from "../../domain/plan.js";
 import { isOfView, type Reason } from "../../domain/reasons.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
-import type { EntityConfig, EntityRecords } from "../entity/job-parts.js";
+import type { EntityConfig } from "../entity/job-parts.js";
 import type { Source } from "../pipeline/source.js";
 import type { RunPlan } from "./run-plan.js";
 
@@ -43,11 +43,6 @@ export function comparableGeneration(job: EntityConfig, { live, reasons }: Entit
 
 export function isRepairable(difference: Difference): boolean {
   return isDrift(difference) && difference.obstacle === undefined;
-}
-
-/** Stores a comparison's drift as evidence against the live generation, in place of any earlier drift. */
-export function recordDrift({ state }: EntityRecords, live: Generation, differences: readonly Difference[]): void {
-  state.generations.replaceEvidence(live.id, "drift", driftEvidence(differences));
 }
 
 /** Plans a repair, by comparing the source with the live generation. */

@@ -68,12 +68,10 @@ export function warningsOf(
 
 /** Warns where a request will do something other than its words suggest. */
 function requestWarnings(
-  { state, id, now }: EntityRecords,
+  { state, id }: EntityRecords,
   { previous, displaced }: EntitySnapshot,
-  { kind, options, record }: RunSpec,
+  { kind }: RunSpec,
 ): Wording[] {
-  if (!record && options?.startAt != null && options.startAt <= now())
-    return [advice`The time in ${option("at")} has passed, so this starts now.`];
   if (kind !== "rollback" || !previous || displaced.length > 0) return [];
   const [latest] = state.backfills.list({ entities: [id], limit: 1 });
   if (!latest || !isRevision(latest)) return [];

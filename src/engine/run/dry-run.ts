@@ -4,13 +4,14 @@ import { newId } from "../../domain/ids.js";
 import { Blocked, type Blocker, type Forecast, isEmpty, join, NO_WORK, NOTHING, type Plan } from "../../domain/plan.js";
 import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
 import type { Shrinkage } from "../../domain/shrink.js";
-import { previewRange } from "../backfills/range.js";
+import { previewRange, type runRange } from "../backfills/range.js";
 import { generationOfInventory } from "../commit/adoption.js";
 import { previewPublisher } from "../commit/publish.js";
 import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import { type Attempt, addCounts, NO_COUNTS } from "../pipeline/attempt.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import type { TargetStore } from "../pipeline/target.js";
+import { idleWarnings, withoutSlices } from "../plan/plan-range.js";
 import type { PlannedRun } from "../plan/plan-run.js";
 import { summarizePlan } from "../plan/summary.js";
 import { Executor } from "../tasks/executor.js";
@@ -59,7 +60,13 @@ export async function dryRun(
   const publish = previewPublisher(job, delivery, attempt, ({ size, forecast = NO_WORK }) => {
     if (size?.unit === "row") rowCounts.push({ ...size, forecast });
   });
-  const { blocker, error } = await executePlan(job, delivery, plan, attempt, { publish, range: previewRange })
+  let planned = plan.forecast;
+  const range: typeof runRange = (_job, _delivery, work) =>
+    previewRange(job, delivery, work, attempt, publish, (leftAlone) => {
+      planned = withoutSlices(planned, delivery.source.slices, work.work, leftAlone);
+      for (const warning of idleWarnings(planned.slices ?? [])) warnings.add(warning);
+    });
+  const { blocker, error } = await executePlan(job, delivery, plan, attempt, { publish, range })
     .then(
       (end): DryRunEnd => (end?.kind === "blocked" ? end : {}),
       (thrown: unknown): DryRunEnd => (thrown instanceof Blocked ? thrown : { error: job.failure(thrown) }),
@@ -69,7 +76,7 @@ export async function dryRun(
   const rowsRead = error || blocker ? undefined : counts.rows;
   const commits = error ? [] : rowCounts;
   const held = forecastSubject(job.route, snapshot, spec).rowsBefore ?? commits[0]?.before ?? null;
-  const counted = held === null ? plan.forecast : withCounts(plan.forecast, commits, { held, rowsRead });
+  const counted = held === null ? planned : withCounts(planned, commits, { held, rowsRead });
   const forecast = { ...counted, blockers: blocker ? [blocker] : [], warnings: [...warnings] };
   return { ...summarizePlan(job, snapshot, spec, forecast), ...(error && { error }) };
 }
@@ -97,8 +104,10 @@ function withCounts(
   const after = counts.reduce((rows, count) => rows + count.after - count.before, before);
   // Only reading the rows shows what a source table has expired of a slice, or which rows are frozen.
   const loss = counts.map((count) => count.forecast.loss).reduce(join, NOTHING);
+  const kept = counts.map((count) => count.forecast.kept).reduce(join, NOTHING);
   return {
     ...forecast,
+    kept: isEmpty(forecast.kept) ? kept : forecast.kept,
     rows: { toLoad: rowsRead, before, after },
     loss: isEmpty(forecast.loss) ? loss : forecast.loss,
     frozen: first?.forecast.frozen ?? forecast.frozen,

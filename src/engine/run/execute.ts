@@ -1,9 +1,11 @@
+import { rangeOf } from "../../domain/backfill.js";
 import type { runRange } from "../backfills/range.js";
 import type { EarlyEnd, Publisher } from "../commit/publish.js";
+import { recordDrift } from "../entity/drift-record.js";
 import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import type { Attempt } from "../pipeline/attempt.js";
 import type { Delivery } from "../pipeline/delivery.js";
-import { isRepairable, recordDrift } from "../plan/plan-repair.js";
+import { isRepairable } from "../plan/plan-repair.js";
 import type { RunPlan } from "../plan/run-plan.js";
 
 /** How a plan's updates are dealt with. A real run and a dry run differ only in this. */
@@ -32,7 +34,7 @@ export async function executePlan(
       const { differences, repair } = work.audit;
       const end = differences.some(isRepairable) ? await publish(repair) : undefined;
       const left = differences.filter((difference) => !isRepairable(difference));
-      if (!end && job.lease) recordDrift(job, work.live, left);
+      if (!end && job.lease) recordDrift(job, work.live, left, rangeOf(attempt.spec.options));
       return end;
     }
     case "undo":

@@ -58,7 +58,7 @@ export async function previewEntity(
       const { snapshot, report, blocker } = await withdraw(job, target, target.pruner, observed, consent);
       withdrawal = report && { withdrawal: report };
       const previewOf = async (spec: RunSpec): Promise<Preview> => {
-        const planned = await planRun(job, delivery.source, snapshot, spec);
+        const planned = await planRun(job, delivery.source, snapshot, { ...spec, isPreview: true });
         return quick ? planned.summary : dryRun({ job, delivery, snapshot }, spec, planned);
       };
       const [first, fallback] = refusedBy(blocker, runSpecsFor(snapshot, request));

@@ -16,8 +16,10 @@ import type { Context } from "../context/context.js";
 import { hasCode } from "../context/failure.js";
 import type { EntityConfig } from "../entity/job-parts.js";
 import { storeObservations } from "../plan/observations.js";
+import { withoutSlices } from "../plan/plan-range.js";
 import { planRun } from "../plan/plan-run.js";
 import type { RunPlan } from "../plan/run-plan.js";
+import { summarizePlan } from "../plan/summary.js";
 import { withWorkers } from "../tasks/coordinator.js";
 import { Executor } from "../tasks/executor.js";
 import { LOCAL_POOL, type Pool } from "../tasks/pool.js";
@@ -121,7 +123,13 @@ async function planAndExecute(
   }
   record.start();
   try {
-    return (await execute(entity, { spec, plan, consent }, lock.check, record)) ?? { kind: "done" };
+    const end = await execute(entity, { spec, plan, consent }, lock.check, record);
+    if (plan.work.kind === "slices" && record.backfillId) {
+      const expired = job.state.slices.of(record.backfillId, ["expired"]);
+      const forecast = withoutSlices(plan.forecast, delivery.source.slices, plan.work.work, expired);
+      record.planned(summarizePlan(job, snapshot, spec, forecast));
+    }
+    return end ?? { kind: "done" };
   } catch (error) {
     if (mayReplan && hasCode(error, "fileChanged", "archived")) return { kind: "replan" };
     throw error;

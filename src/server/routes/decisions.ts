@@ -147,12 +147,24 @@ export const DECISION_ROUTES: readonly ApiRoute[] = [
       operationId: "verify",
       summary: "Compare source and share, and answer when that is done",
       access: "operator",
-      body: consent.safeExtend({ entities, repair: z.boolean().optional().describe("Redo what differs.") }),
-      responses: { 200: z.object({ verifications: z.array(verification) }) },
+      dryRunAccess: "viewer",
+      body: consent.safeExtend({
+        entities,
+        repair: z.boolean().optional().describe("Redo what differs."),
+        from: z.string().optional().describe("Compare only from this hour, day or month."),
+        to: z.string().optional().describe("And up to this one, included."),
+        dryRun: dryRun.describe("Give the plans of a repair, and compare nothing. A viewer may."),
+        quick,
+      }),
+      responses: { 200: dryRunResult.partial().extend({ verifications: z.array(verification).optional() }) },
     },
-    async ({ engine, name, body }) => [
-      200,
-      await engine.verify(scopeOf(name, body.entities), { ...consentOf(body), repair: body.repair }),
-    ],
+    async ({ engine, reader, name, body }) => {
+      const { from, to, repair } = body;
+      const scope = scopeOf(name, body.entities);
+      const request = { ...consentOf(body), range: (from ?? to) === undefined ? undefined : { from, to } };
+      if (!body.dryRun) return [200, await engine.verify(scope, { ...request, repair })];
+      const { plans } = await reader().plan(scope, "repair", request);
+      return [200, { plans, blockers: blockersOf(plans) }];
+    },
   ),
 ];

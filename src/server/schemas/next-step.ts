@@ -19,7 +19,7 @@ export const nextStep = mirror<NextStep>("NextStep")(
       reprocess: z.literal("none").optional(),
       ...consent,
     }),
-    z.object({ action: z.literal("verify"), ...names, repair: flag }),
+    z.object({ action: z.literal("verify"), ...names, repair: flag, from: word, to: word }),
     z.object({ action: z.literal("dismiss"), ...names, gap: word }),
     z.object({ action: z.literal("undo"), ...names, run: word, clear: flag }),
     z.object({ action: z.literal("retire"), ...names, leftovers: flag, purge: flag, forget: flag, adopt: flag }),

@@ -68,6 +68,7 @@ const blockerFields = {
     "range",
     "rollback",
     "schedule",
+    "startTime",
     "overlap",
     "frozen",
     "paused",
@@ -186,6 +187,7 @@ export const sliceState = mirror<SliceState>("SliceState")(
   z.object({
     slice: z.string(),
     status: sliceStatus,
+    undecided: z.literal(true).optional().describe("It would be loaded if its expired part were kept or dropped."),
     message: z.string().optional(),
     text: adviceFields.text,
     error: failure.optional(),

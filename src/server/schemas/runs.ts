@@ -131,6 +131,7 @@ export const dismissals = z.array(
 
 export const verification = mirror<Verification>("Verification")(
   decision.extend({
+    range: z.object({ from: z.string(), to: z.string() }).optional(),
     drift: z.boolean().optional(),
     counts: z.record(z.enum(DIFFERENCES), z.number()).optional(),
     summary: z.string().optional(),

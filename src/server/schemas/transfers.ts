@@ -86,6 +86,10 @@ const entityStatus = mirror<EntityStatus>("EntityStatus")(
     reconciledAt: instant
       .nullable()
       .describe("From a table: when the share was last proved to have all that the source had."),
+    provedEqual: z
+      .object({ at: instant, by: z.enum(["sync", "backfill", "verify"]) })
+      .nullable()
+      .describe("When a reconciling sync, a full backfill or verify last proved the share equal to the source."),
     undecided: z
       .object({
         files: z.number(),
@@ -126,7 +130,23 @@ export const calendar = mirror<Calendar>("Calendar")(
     slices: z.array(
       z.object({
         slice: z.string(),
-        standing: z.enum(["present", "gap", "dismissedGap", "expired", "wouldBeLost", "running", "failed"]),
+        standing: z.enum([
+          "present",
+          "gap",
+          "dismissedGap",
+          "expired",
+          "wouldBeLost",
+          "drifted",
+          "scheduled",
+          "running",
+          "paused",
+          "failed",
+        ]),
+        drift: z.string().optional().describe("What verify has found there, whatever the standing."),
+        backfill: z
+          .object({ id: z.string(), startAt: instant.nullable() })
+          .optional()
+          .describe("The unfinished backfill that has yet to publish it."),
         fate: z.enum(SLICE_FATES).optional().describe("What a full backfill would do with a slice that the share has."),
       }),
     ),

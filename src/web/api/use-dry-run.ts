@@ -1,6 +1,7 @@
 import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { transferPath } from "../paths.js";
+import { useActivity } from "../shell/service.js";
 import { request } from "./client.js";
 import type { DryRun } from "./types.js";
 
@@ -21,13 +22,16 @@ export interface DryRunResult {
 /** With no body, nothing is asked. After the first answer, a definition that has changed comes back as blocked. */
 export function useDryRun(
   transfer: string,
-  of: "backfills" | "rollback",
+  of: "backfills" | "rollback" | "verifications",
   body: { readonly entities?: readonly string[] } | null,
 ): DryRunResult {
   const [seen] = useState(() => new Map<string, readonly string[]>());
   const scope = JSON.stringify([transfer, body?.entities]);
+  // Whether a backfill overlaps another changes as those start and end.
+  const entities = useActivity().transfers.find(({ name }) => name === transfer)?.entities ?? [];
+  const rivals = entities.flatMap(({ backfills }) => backfills.map(({ id, status }) => [id, status]));
   const optionsFor = (quick: boolean): Parameters<typeof useQuery<DryRun>>[0] => ({
-    queryKey: ["dryRun", transfer, of, body, quick],
+    queryKey: ["dryRun", transfer, of, body, quick, of === "backfills" && rivals],
     async queryFn({ signal }): Promise<DryRun> {
       const asked = { ...body, dryRun: true, quick, fingerprint: seen.get(scope) };
       const answer = await request<DryRun>("POST", transferPath(transfer, `/${of}`), asked, signal);

@@ -17,6 +17,7 @@ import { Table, type TableColumn } from "../ui/table.js";
 import { Time } from "../ui/time.js";
 import { useSearchParam } from "../ui/use-search-param.js";
 import { useSettled } from "../ui/use-settled.js";
+import { absoluteTime } from "../wording/times.js";
 import { backfillMark, scopeOf } from "./describe.js";
 import { SliceProgressBar } from "./slice-progress.js";
 
@@ -29,12 +30,22 @@ const COLUMNS: readonly TableColumn<BackfillSummary>[] = [
         <Link className="row-title" href={backfillPath(id)}>
           {transfer}.{entity}
         </Link>
-        <small>{description ?? id}</small>
+        <small className="clamped" title={description ?? undefined}>
+          {description ?? id}
+        </small>
       </>
     ),
   },
   { title: "What", cell: scopeOf },
-  { title: "Status", cell: (backfill) => <Status {...backfillMark(backfill)} /> },
+  {
+    title: "Status",
+    cell: (backfill) => (
+      <>
+        <Status {...backfillMark(backfill)} />
+        {backfill.status === "scheduled" && backfill.startAt && <small>{absoluteTime(backfill.startAt)}</small>}
+      </>
+    ),
+  },
   { title: "Slices", cell: (backfill) => <SliceProgressBar backfill={backfill} /> },
   { title: "By", cell: ({ author }) => author },
   { title: "Created", cell: ({ createdAt }) => <Time at={createdAt} /> },

@@ -22,7 +22,7 @@ export function ScopeFields({ values, change }: FormProps): ReactNode {
       ]}
     />
   );
-  // Consent is for the data that was shown, so it doesn't follow to another entity.
+  // Consent is for the data that was shown, so it doesn't follow to another entity or range.
   return (
     <Card title="What" actions={what}>
       <div className="card-body form-grid">
@@ -68,7 +68,7 @@ function RangeFields({ values, change, like }: FormProps & { like: string }): Re
         placeholder={first}
         hint={first && `The share starts at ${first}.`}
         value={values.from}
-        onChange={(from) => change({ from })}
+        onChange={(from) => change({ from, consent: {} })}
       />
       <TextField
         label="To"
@@ -76,7 +76,7 @@ function RangeFields({ values, change, like }: FormProps & { like: string }): Re
         placeholder={calendar?.current}
         hint={calendar && `Included. Slices are by ${calendar.grain}, in ${calendar.timezone}.`}
         value={values.to}
-        onChange={(to) => change({ to })}
+        onChange={(to) => change({ to, consent: {} })}
       />
     </>
   );

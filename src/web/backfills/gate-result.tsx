@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import type { Amendment } from "../../domain/next-step.js";
 import { counted } from "../../domain/phrases.js";
+import { isIdleRange } from "../../domain/slice-state.js";
 import { describeSlices } from "../../domain/slices.js";
 import type { SliceState } from "../../index.js";
 import { Blockers } from "../decisions/blockers.js";
@@ -24,8 +25,9 @@ export function GateResult({ summary, values, change, review }: Props): ReactNod
   const { plans, blockers, others, asks, isReading } = summary;
   const { consent } = values;
   const [shown, more] = useShowMore(plans, 4);
-  const leavesExpired = plans.some(({ slices }) => slices?.some(({ status }) => status === "expired"));
-  const isClear = !isReading && blockers.length === 0 && plans.every(({ error }) => !error);
+  const isUndecided = plans.some(({ slices }) => slices?.some(({ undecided }) => undecided));
+  const isClear =
+    !isReading && blockers.length === 0 && plans.every(({ error }) => !error) && !plans.every(isIdleRange);
 
   const amend = ({ at, from, to, set, ignoreOverlap, ignoreSchedule }: Amendment): void =>
     change({
@@ -50,7 +52,7 @@ export function GateResult({ summary, values, change, review }: Props): ReactNod
         </section>
       ))}
       {more}
-      {(asks || leavesExpired || choiceOf(consent)) && (
+      {(asks || isUndecided || choiceOf(consent)) && (
         <ExpiredChoice
           legend="What should happen to the expired data?"
           optional={values.mode === "range" && (choiceOf(consent) !== undefined || !asks)}

@@ -1,5 +1,6 @@
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useState } from "react";
 import { useLocation, useSearchParams } from "wouter";
+import { isIdleRange } from "../../domain/slice-state.js";
 import { requestBackfill } from "../api/request-backfill.js";
 import { useAction } from "../api/use-action.js";
 import { useDryRun } from "../api/use-dry-run.js";
@@ -14,8 +15,9 @@ import { ErrorNotice } from "../ui/error-notice.js";
 import { Loaded } from "../ui/loaded.js";
 import { Page } from "../ui/page.js";
 import { useSettled } from "../ui/use-settled.js";
+import { addressOf, valuesIn } from "./form-address.js";
 import { ControlFields, ScopeFields } from "./form-fields.js";
-import { BLANK, type FormValues, requestOf } from "./form-values.js";
+import { type FormValues, requestOf } from "./form-values.js";
 import { GateResult } from "./gate-result.js";
 
 export function NewBackfillPage(): ReactNode {
@@ -35,21 +37,24 @@ function BackfillForm(): ReactNode {
   const { transfers } = useActivity();
   const [params] = useSearchParams();
   const [, navigate] = useLocation();
-  const [values, setValues] = useState((): FormValues => {
-    const transfer = transfers.find(({ name }) => name === params.get("transfer")) ?? transfers[0];
-    const entity = transfer?.entities.find(({ name }) => name === params.get("entity")) ?? transfer?.entities[0];
-    const [from, to] = [params.get("from") ?? "", params.get("to") ?? ""];
-    return { ...BLANK, transfer: transfer?.name ?? "", entity: entity?.name ?? "", from, to };
-  });
+  const [values, setValues] = useState(() => valuesIn(params, transfers));
   const change = (some: Partial<FormValues>): void => setValues((all) => ({ ...all, ...some }));
 
   const settled = useSettled(values);
+  useEffect(() => navigate(addressOf(settled), { replace: true }), [navigate, settled]);
   const body = requestOf(settled);
   const dryRun = useDryRun(settled.transfer, "backfills", typeof body === "string" ? null : body);
   const summary = summarizeDryRun(dryRun, settled.consent, { needsSource: true });
   const asked = (some: FormValues): string => JSON.stringify([some.transfer, requestOf(some)]);
+  // By a later start, the source may have more.
+  const idle =
+    settled.at === "" && summary.plans.length > 0 && summary.plans.every(isIdleRange) && "There is nothing to load.";
   const waiting =
-    typeof body === "string" ? "It isn't complete." : asked(settled) === asked(values) ? summary.waiting : "Checking…";
+    typeof body === "string"
+      ? "It isn't complete."
+      : asked(settled) === asked(values)
+        ? summary.waiting || idle
+        : "Checking…";
 
   const review = (): void => {
     change({ consent: {} });

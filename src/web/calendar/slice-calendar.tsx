@@ -1,31 +1,40 @@
 import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
-import type { Calendar, SliceStanding } from "../../index.js";
-import { newBackfillPath } from "../paths.js";
-import { useAccess } from "../shell/service.js";
-import { Button, LinkButton } from "../ui/button.js";
+import type { Calendar } from "../../index.js";
+import { Button } from "../ui/button.js";
 import { Empty } from "../ui/empty.js";
 import { Icon } from "../ui/icon.js";
 import { numberOf } from "../wording/amounts.js";
-import { moveFrom, periodsOf, rowOf } from "./rows.js";
+import { moveFrom, periodOf, rowOf, type ShownSlice, shownSlices } from "./rows.js";
+import { SliceDetail } from "./slice-detail.js";
 import { STANDINGS } from "./standings.js";
 
 const ROWS_AT_FIRST = 4;
 const MORE_ROWS = 12;
 
 /** It is one stop for Tab. The arrow keys, Home and End move within it. */
-export function SliceCalendar({ calendar }: { calendar: Calendar }): ReactNode {
-  const { operates } = useAccess();
+export function SliceCalendar({
+  calendar,
+  fingerprint,
+}: {
+  calendar: Calendar;
+  fingerprint?: string | null;
+}): ReactNode {
   const [rowCount, setRowCount] = useState(ROWS_AT_FIRST);
   const [chosen, choose] = useState<string>();
   const grid = useRef<HTMLDivElement>(null);
 
-  const standings = new Map(calendar.slices.map(({ slice, standing }) => [slice, standing]));
-  const periods = periodsOf(calendar);
-  const rows = periods.slice(-rowCount).map((period) => rowOf(period, calendar.grain));
-  const choosable = rows.flatMap(({ slices }) => slices.filter((slice) => standings.has(slice)));
-  const current = choosable.find((slice) => slice === chosen) ?? choosable.at(-1);
-  const standing = standings.get(current ?? "");
-  if (!current || !standing) {
+  const bySlice = new Map(shownSlices(calendar).map((one) => [one.slice, one]));
+  const periods = [...new Set([...bySlice.keys()].map(periodOf))];
+  // An earlier period is shown too if it has drift or the chosen slice.
+  const drifted = calendar.slices.filter(({ drift }) => drift).map(({ slice }) => periodOf(slice));
+  const pinned = new Set([...[...new Set(drifted)].slice(-MORE_ROWS), periodOf(chosen ?? "")]);
+  const rows = periods
+    .filter((period, at) => at >= periods.length - rowCount || pinned.has(period))
+    .map((period) => rowOf(period, calendar.grain));
+  const choosable = rows.flatMap(({ slices }) => slices.filter((slice) => bySlice.has(slice)));
+  const current = choosable.find((slice) => slice === chosen) ?? calendar.slices.at(-1)?.slice;
+  const shown = bySlice.get(current ?? "");
+  if (!current || !shown) {
     return (
       <Empty title="No slices to show">
         <p>They appear once the share has data with a date, which partition or a cursor gives it.</p>
@@ -39,7 +48,7 @@ export function SliceCalendar({ calendar }: { calendar: Calendar }): ReactNode {
     event.preventDefault();
     grid.current?.querySelector<HTMLElement>(`[data-slice="${next}"]`)?.focus();
   };
-  const cell = (slice: string, one: SliceStanding | undefined): ReactNode =>
+  const cell = (slice: string, one: ShownSlice["standing"] | undefined): ReactNode =>
     one ? (
       <button
         key={slice}
@@ -68,7 +77,7 @@ export function SliceCalendar({ calendar }: { calendar: Calendar }): ReactNode {
         <h3>
           Slices <span className="muted">{`by ${calendar.grain}, ${calendar.timezone}`}</span>
         </h3>
-        {periods.length > rowCount && (
+        {periods.length > rows.length && (
           <Button small variant="quiet" onClick={() => setRowCount(rowCount + MORE_ROWS)}>
             Show earlier
           </Button>
@@ -79,20 +88,11 @@ export function SliceCalendar({ calendar }: { calendar: Calendar }): ReactNode {
         {rows.map(({ period, label, slices }) => (
           <div key={period} className="calendar-row">
             <span>{label}</span>
-            <div>{slices.map((slice) => cell(slice, standings.get(slice)))}</div>
+            <div>{slices.map((slice) => cell(slice, bySlice.get(slice)?.standing))}</div>
           </div>
         ))}
       </div>
-      <div className="calendar-detail">
-        <p aria-live="polite">
-          <strong>{current}</strong> <span className="muted">{STANDINGS[standing].meaning}</span>
-        </p>
-        {operates && (
-          <LinkButton small variant="quiet" href={newBackfillPath({ ...calendar, from: current, to: current })}>
-            Backfill this slice
-          </LinkButton>
-        )}
-      </div>
+      <SliceDetail key={current} calendar={calendar} shown={shown} fingerprint={fingerprint} />
     </div>
   );
 }

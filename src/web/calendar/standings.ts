@@ -1,7 +1,7 @@
-import type { SliceStanding } from "../../index.js";
 import type { IconName } from "../ui/icon.js";
+import type { ShownSlice } from "./rows.js";
 
-export const STANDINGS: Readonly<Record<SliceStanding, { label: string; icon: IconName; meaning: string }>> = {
+export const STANDINGS: Readonly<Record<ShownSlice["standing"], { label: string; icon: IconName; meaning: string }>> = {
   present: { label: "Present", icon: "check", meaning: "The share has it." },
   gap: { label: "Gap", icon: "ring", meaning: "The share has nothing of it." },
   dismissedGap: { label: "Dismissed gap", icon: "dash", meaning: "The share has nothing of it, and that is accepted." },
@@ -15,6 +15,10 @@ export const STANDINGS: Readonly<Record<SliceStanding, { label: string; icon: Ic
     icon: "warning",
     meaning: "The backfill would drop data of it that has expired, been deleted from the source, or is now excluded.",
   },
-  running: { label: "Running", icon: "rebuild", meaning: "An unfinished backfill has yet to publish it." },
+  drifted: { label: "Drifted", icon: "unequal", meaning: "The share doesn't match the source." },
+  scheduled: { label: "Scheduled", icon: "clock", meaning: "A backfill of it is scheduled." },
+  paused: { label: "Paused", icon: "pause", meaning: "A backfill of it is paused." },
+  running: { label: "Running", icon: "rebuild", meaning: "A running backfill has yet to publish it." },
   failed: { label: "Failed", icon: "cross", meaning: "Its latest backfill failed, and it has its old data, if any." },
+  undelivered: { label: "Not delivered", icon: "dot", meaning: "The share has nothing of it yet." },
 };

@@ -22,6 +22,7 @@ const TITLES: Readonly<Record<EntityBlocker["code"], string>> = {
   range: "The range won't do",
   rollback: "There is no way back",
   schedule: "A scheduled run is in the way",
+  startTime: "The start time has passed",
   overlap: "Other work is in the way",
   frozen: "Some slices are frozen",
   paused: "The entity is paused",

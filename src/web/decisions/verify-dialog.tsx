@@ -3,6 +3,7 @@ import type { ConsentOptions } from "../../domain/consent.js";
 import { isDrift } from "../../domain/drift.js";
 import { type StepConsent, textOf } from "../../domain/next-step.js";
 import type { Names } from "../../domain/run.js";
+import { describeRange, type SliceRange } from "../../domain/slices.js";
 import { ABOUT_UNDECIDED } from "../../domain/verdicts.js";
 import { adviceIn } from "../../domain/warnings.js";
 import type { Difference, Verification } from "../../index.js";
@@ -24,24 +25,27 @@ import { Blockers } from "./blockers.js";
 import { ExpiredChoice, GuardFields } from "./consent-fields.js";
 import { choiceOf } from "./dry-run-summary.js";
 import { isGuard } from "./guards.js";
+import { RepairPlan } from "./repair-plan.js";
 import { useFirstSeen } from "./use-first-seen.js";
 
 export function VerifyDialog({
   transfer,
   entity,
+  range,
   repair: asked,
   fingerprint: shown,
   onClose,
-}: Names & Closable & Shown & { repair?: boolean }): ReactNode {
+}: Names & Closable & Shown & { range?: SliceRange; repair?: boolean }): ReactNode {
   const fingerprint = useFirstSeen(shown);
   const [repair, setRepair] = useState(asked ?? false);
   const [consent, setConsent] = useState<ConsentOptions>({});
+  const subject = range ? `${describeRange(range)} of ${entity}` : entity;
   const action = useAction(async () => {
-    const body = { entities: [entity], repair, fingerprint, ...consent };
+    const body = { entities: [entity], ...range, repair, fingerprint, ...consent };
     const path = transferPath(transfer, "/verifications");
     const [result] = (await request<{ verifications: Verification[] }>("POST", path, body)).verifications;
     // A repair ends the recommendation, and the banner takes this dialog with it.
-    if (asked && result?.repair?.status === "succeeded") toast(`${entity} was repaired.`);
+    if (asked && result?.drift === false) toast(`${subject} ${result.repair ? "was repaired" : "needed no repair"}.`);
     return result;
   });
   const result = action.data;
@@ -50,13 +54,14 @@ export function VerifyDialog({
   return (
     <Dialog
       wide={Boolean(result?.differences?.length)}
-      title={`Verify ${entity}`}
+      title={`Verify ${subject}`}
       confirm={{ label: repair ? "Verify and repair" : "Verify", action }}
       closeLabel="Close"
       onClose={onClose}
     >
       <p>This reads the source and the share, and compares them. Syncs of this entity wait until it is done.</p>
       <Checkbox label="Repair what differs" hint="Only that is loaded again." value={repair} onChange={setRepair} />
+      {repair && !result?.repair && <RepairPlan transfer={transfer} entity={entity} range={range} />}
       {(blockers.some(({ code }) => code === "loss") || offered.acceptLoss || choiceOf(consent)) && (
         <ExpiredChoice legend="What should happen to the expired data?" consent={consent} onChange={setConsent} />
       )}
@@ -84,7 +89,7 @@ const COLUMNS: readonly TableColumn<Difference>[] = [
 ];
 
 function Findings({ result }: { result: Verification }): ReactNode {
-  const { error, drift, counts, summary, repair, differences = [] } = result;
+  const { error, drift, counts, summary, repair, range, differences = [] } = result;
   const [shown, more] = useShowMore(differences.filter(isDrift), 8);
   const good = repair ? "Repaired: the share matches the source" : "The share matches the source";
   const undecided = counts?.undecided ? [ABOUT_UNDECIDED] : [];
@@ -102,7 +107,10 @@ function Findings({ result }: { result: Verification }): ReactNode {
       )}
       {drift !== undefined && (
         <div role="status">
-          <Callout tone={bad ? "warning" : "success"} title={bad ?? good}>
+          <Callout
+            tone={bad ? "warning" : "success"}
+            title={`${bad ?? good}${range ? ` in ${describeRange(range)}` : ""}`}
+          >
             <Messages
               texts={[...(summary ? [`Found: ${summary}.`] : []), ...undecided, ...adviceIn(result).map(textOf)]}
             />

@@ -1,4 +1,7 @@
+import { isIdleRange } from "../../domain/slice-state.js";
 import type { Run } from "../../index.js";
+import type { BadgeStyle } from "../ui/badge.js";
+import { NOTHING_TO_LOAD, STATUS_BADGES } from "../ui/status-badges.js";
 import { capitalised } from "../wording/messages.js";
 
 const TRIGGERS: Readonly<Record<NonNullable<Run["trigger"]>, string>> = {
@@ -12,6 +15,10 @@ const TRIGGERS: Readonly<Record<NonNullable<Run["trigger"]>, string>> = {
 
 export function kindOf({ kind, trigger }: Run): string {
   return capitalised(kind === "backfill" && trigger ? `${kind} (${TRIGGERS[trigger]})` : kind);
+}
+
+export function runMark(run: Run): BadgeStyle {
+  return run.status === "succeeded" && isIdleRange(run) ? NOTHING_TO_LOAD : STATUS_BADGES[run.status];
 }
 
 /** Undefined until it has finished. */

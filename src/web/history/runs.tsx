@@ -10,12 +10,11 @@ import { DialogButton } from "../ui/dialog.js";
 import { Empty } from "../ui/empty.js";
 import { Loaded } from "../ui/loaded.js";
 import { useShowMore } from "../ui/show-more.js";
-import { STATUS_BADGES } from "../ui/status-badges.js";
 import { Table, type TableColumn } from "../ui/table.js";
 import { elapsedOf } from "../wording/amounts.js";
 import { absoluteTime } from "../wording/times.js";
 import { changeColumns } from "./change-columns.js";
-import { durationOf, kindOf } from "./describe.js";
+import { durationOf, kindOf, runMark } from "./describe.js";
 import { RunChart } from "./run-chart.js";
 import { RunDialog } from "./run-dialog.js";
 
@@ -29,7 +28,7 @@ export function RunList({ transfer, entity }: { transfer: string; entity: string
   const columns: TableColumn<Run>[] = [
     { title: "Started", cell: ({ startedAt }) => absoluteTime(startedAt) },
     ...(entity === undefined ? [{ title: "Entity", cell: (run: Run) => run.entity }] : []),
-    { title: "Status", cell: ({ status }) => <Status {...STATUS_BADGES[status]} /> },
+    { title: "Status", cell: (run) => <Status {...runMark(run)} /> },
     { title: "Kind", cell: kindOf },
     { title: "By", cell: ({ actor }) => actor },
     ...changeColumns(({ delivered }: Run) => delivered),

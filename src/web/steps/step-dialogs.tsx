@@ -52,7 +52,13 @@ function EntityDialog({ step, onClose }: Closable & { step: EntityAction & Names
     case "prune":
       return <PruneDialog {...shown} exposed={status?.exposed} offered={step} />;
     case "verify":
-      return <VerifyDialog {...shown} repair={step.repair} />;
+      return (
+        <VerifyDialog
+          {...shown}
+          repair={step.repair}
+          range={step.from && step.to ? { from: step.from, to: step.to } : undefined}
+        />
+      );
     case "dismiss": {
       const [from, to = from] = step.gap?.split("..") ?? [];
       return <DismissDialog {...shown} gap={from && to ? { from, to } : undefined} />;

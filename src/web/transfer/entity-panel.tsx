@@ -23,6 +23,17 @@ interface Props {
   readonly status: EntityStatus | undefined;
 }
 
+const PROOFS = { sync: "a sync", backfill: "a full backfill", verify: "Verify" } as const;
+
+function Proof({ proof }: { proof: EntityStatus["provedEqual"] | undefined }): ReactNode {
+  if (!proof) return "Not on record";
+  return (
+    <>
+      <Time at={proof.at} />, by {PROOFS[proof.by]}
+    </>
+  );
+}
+
 export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
   const { operates, seesRows } = useAccess();
   const names = { transfer, entity: entity.name };
@@ -71,6 +82,7 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
               "Source TTL": calendar.data?.ttl != null && periodOf(calendar.data.ttl),
               Built: live && <Time at={live.since} />,
               "Last success": entity.lastSuccessAt && <Time at={entity.lastSuccessAt} />,
+              "Proved equal to the source": live && <Proof proof={status?.provedEqual} />,
               "Last new data": lastDataAt && <Time at={lastDataAt} />,
               "New data due": dueBy && <Time at={dueBy} />,
               "Rollback ends": previous && <Time at={previous.until} />,
@@ -78,7 +90,7 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
           />
         )}
         <Loaded query={calendar} label="Loading the calendar">
-          {(data) => data && <SliceCalendar calendar={data} />}
+          {(data) => data && <SliceCalendar calendar={data} fingerprint={status?.fingerprint} />}
         </Loaded>
         {status && <GapList transfer={transfer} status={status} />}
         {status && <KeptOutList {...names} undone={status.undone} />}

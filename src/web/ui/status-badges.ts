@@ -17,5 +17,6 @@ export const STATUS_BADGES: Readonly<Record<Run["status"] | BackfillStatus | Sli
   skipped: { label: "Skipped", tone: "neutral", icon: "dash" },
 };
 
+export const NOTHING_TO_LOAD: BadgeStyle = { label: "Nothing to load", tone: "neutral", icon: "dash" };
 export const RECOMMENDED: BadgeStyle = { label: "Backfill recommended", tone: "warning", icon: "warning" };
 export const FLAGGED: BadgeStyle = { label: "Backfills on next run", tone: "accent", icon: "flag" };

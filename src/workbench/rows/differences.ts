@@ -5,7 +5,7 @@ import type { Column } from "../../domain/type-model.js";
 import type { Workbench } from "../session/workbench.js";
 import { without } from "./pairing.js";
 import type { Revision } from "./revision.js";
-import type { Rows } from "./rows.js";
+import { both, kept, type Rows, where } from "./rows.js";
 import { type Labeller, SLICE } from "./slice-rows.js";
 
 /** Counts rows as one kind of difference, by slice and by file. */
@@ -21,6 +21,22 @@ export async function differencesOf(
      FROM ${label(rows).from} GROUP BY 1, 2 ORDER BY 1, 2`,
   );
   return groups.map((group) => ({ kind, ...group }));
+}
+
+/**
+ * The part of a revision that `classify` puts in the slices of a SQL condition. Rows that agree on `identity` stay
+ * together, so a row that has moved between slices is neither lost nor doubled.
+ */
+export async function revisionWithin(
+  bench: Workbench,
+  { gone, come }: Revision,
+  identity: readonly Column[],
+  condition: string,
+): Promise<Revision> {
+  const extra = without(gone, come, identity, "once");
+  const touched = await kept(bench, where(both(extra, come), condition));
+  const among = (rows: Rows): Rows => without(rows, without(rows, touched, identity, "all"), identity, "all");
+  return { gone: await kept(bench, among(gone)), come: await kept(bench, among(come)) };
 }
 
 /**

@@ -56,10 +56,10 @@ export function decideSlice(
     );
   const cause =
     !offered && expired.files + alreadyKept.files > 0 ? EXPIRED.message : under("ask").files > 0 && UNDECIDED;
-  if (cause)
-    return {
-      leftAlone: { status: "expired", ...adviceOf(excluded.files > 0 ? advice`${cause} ${STILL_SHARED}` : cause) },
-    };
+  if (cause) {
+    const said = adviceOf(excluded.files > 0 ? advice`${cause} ${STILL_SHARED}` : cause);
+    return { leftAlone: { status: "expired", ...said, ...(cause === UNDECIDED && { undecided: true }) } };
+  }
   if (!offered && !loaded && excluded.files + deleted.files === 0) return { leftAlone: { status: "empty" } };
   return { fates: { loss: under("drop"), kept: under("keep"), excluded, deleted } };
 }

@@ -1,6 +1,7 @@
 // What a source of rows must allow for when the share is a folder of exports.
 
 import { advice } from "../../../domain/advice.js";
+import { rangeOf } from "../../../domain/backfill.js";
 import { acceptsLoss, type Consent } from "../../../domain/consent.js";
 import { type Difference, fileDifference } from "../../../domain/drift.js";
 import type { Generation } from "../../../domain/generation.js";
@@ -23,7 +24,8 @@ export interface FolderAudit {
 }
 
 export async function auditFolders(table: DeliveredRows, spec: RunSpec): Promise<FolderAudit> {
-  const damage = await table.damage();
+  // An exported file is in no slice.
+  const damage = rangeOf(spec.options) ? [] : await table.damage();
   const copies = damage.map(({ key, kind }) => fileDifference(kind, key, null, spec.given));
   const mendable = damage.filter((_, at) => copies[at] && isRepairable(copies[at]));
   return { copies, mendable, filesLoaded: mendable.filter(({ kind }) => kind !== "extra").length };

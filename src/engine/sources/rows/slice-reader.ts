@@ -35,8 +35,8 @@ export interface SliceRowReader {
 export interface Replacement
   extends Omit<Revisal, "definition" | "live" | "columns">,
     Pick<TableRevision, "records" | "newlySelected" | "label"> {
-  /** Rows that go with consent or by an edit, and so don't count as shrinkage. */
-  readonly explained?: Pick<Forecast, "loss" | "excluded">;
+  /** Rows that go with consent or by an edit, and so don't count as shrinkage, and expired ones that stay. */
+  readonly explained?: Pick<Forecast, "loss" | "excluded"> & Partial<Pick<Forecast, "kept">>;
 }
 
 /** Reads slices of rows into a shadow, and works out which of the live rows they replace. */

@@ -1,4 +1,5 @@
 import { LOADED_AT, ROW_ID } from "../../../domain/added-columns.js";
+import { rangeOf } from "../../../domain/backfill.js";
 import { acceptsLoss } from "../../../domain/consent.js";
 import type { Entry } from "../../../domain/contents.js";
 import { obstacleOf } from "../../../domain/drift.js";
@@ -10,20 +11,20 @@ import { columnNamed, ID_COLUMN } from "../../../domain/schema.js";
 import { type Column, foldName, isShaped, TEXT } from "../../../domain/type-model.js";
 import { hasWindow } from "../../../domain/windows.js";
 import { DELETED } from "../../../workbench/rows/archived-rows.js";
-import { classify, differencesOf } from "../../../workbench/rows/differences.js";
+import { classify, differencesOf, revisionWithin } from "../../../workbench/rows/differences.js";
 import { commonColumns, unpaired, without } from "../../../workbench/rows/pairing.js";
 import { type Revision, revisionBetween } from "../../../workbench/rows/revision.js";
 import { atLeast, both, kept, matchOf, noRows, type Rows, under, where, within } from "../../../workbench/rows/rows.js";
 import { type Labeller, SLICE } from "../../../workbench/rows/slice-rows.js";
 import { keysOf, shown, tombstones, winnersOf } from "../../../workbench/rows/winners.js";
-import { compared, fromBound } from "../../../workbench/sql/conditions.js";
+import { compared, fromBound, inSpans } from "../../../workbench/sql/conditions.js";
 import { entryRows, isFrom, keepingOnly, rewritten, winnersAmong } from "../../archive/entry-rows.js";
 import type { Workspace } from "../../entity/job-parts.js";
 import type { RevisedRows, TableUpdate } from "../../pipeline/rows.js";
 import type { Audit } from "../../pipeline/source.js";
 import { isRepairable } from "../../plan/plan-repair.js";
 import { columnsFor } from "../../schema/fit-columns.js";
-import { comparedColumns, labellerFor, requireColumns } from "../../schema/slice-columns.js";
+import { comparedColumns, labellerFor, requireColumns, sliceColumn } from "../../schema/slice-columns.js";
 import { auditFolders } from "../rows/exported-folders.js";
 import { notFrozenSql } from "../rows/frozen-rows.js";
 import { keepsHashes } from "./hashing.js";
@@ -55,6 +56,8 @@ export async function auditFromTable(
   const columns = await columnsFor({ job, attempt: { spec } }, live.columns, [read]);
   const name = sliceColumnName(job, definition);
   const label = labellerFor(job, name, columns);
+  const range = rangeOf(spec.options);
+  const isInside = range ? inSpans([job.slicing.span(range, sliceColumn(name, columns))]) : "true";
   const warnings: string[] = [];
   const isUnfrozen = notFrozenSql(job, name, columns);
   const held = await table.inShare(live, columns);
@@ -107,10 +110,14 @@ export async function auditFromTable(
   const history = acceptsLoss(job.transfer.backfill.onExpired, spec.given)
     ? noRows(held)
     : await likelyHistory(job, live, { ...drifted, held, identity, label, source: under(read, columns) });
-  const revision = { gone: without(drifted.gone, history, columns, "once"), come: drifted.come };
+  const everywhere = { gone: without(drifted.gone, history, columns, "once"), come: drifted.come };
+  const revision = range ? await revisionWithin(bench, everywhere, identity, isInside) : everywhere;
   const drift = [
     ...(await classify(bench, revision, identity, label)),
-    ...(await differencesOf(bench, "extra", history, label)).map((one) => ({ ...one, ...IRREPLACEABLE })),
+    ...(await differencesOf(bench, "extra", where(history, isInside), label)).map((one) => ({
+      ...one,
+      ...IRREPLACEABLE,
+    })),
   ];
   const { copies, mendable, filesLoaded } = await auditFolders(table, spec);
   const repair: TableUpdate = drift.some(isRepairable)
@@ -125,8 +132,8 @@ export async function auditFromTable(
       }
     : { kind: "none", damage: mendable, counts: { filesLoaded } };
   const uncompared = [
-    ...(await differencesOf(bench, "undecided", under(lacked.undecided, columns), label)),
-    ...(await differencesOf(bench, "expired", under(lacked.expired, columns), label)),
+    ...(await differencesOf(bench, "undecided", where(under(lacked.undecided, columns), isInside), label)),
+    ...(await differencesOf(bench, "expired", where(under(lacked.expired, columns), isInside), label)),
   ];
   const delivered = under(shown(winnersOf(archived, definition), definition), whole);
   const isLag =

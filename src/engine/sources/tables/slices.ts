@@ -210,7 +210,11 @@ function tableReader(run: SourceRun, { column, held }: TableSliceWork): SliceRow
         held: inside,
         scope: (rows) => where(rows, isReplaced),
         label: byColumn(slicing, own),
-        explained: { loss: dropsExpired ? expired : NOTHING, excluded: NOTHING },
+        explained: {
+          loss: dropsExpired ? expired : NOTHING,
+          kept: dropsExpired ? NOTHING : expired,
+          excluded: NOTHING,
+        },
         // The archive's other rows of such a key are old versions, so the source is asked for the key.
         async others({ keys, entries }): Promise<ContentsChange> {
           const read = await source.readNeeded(definition, { live, pool });

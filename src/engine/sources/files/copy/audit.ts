@@ -1,8 +1,9 @@
-import type { Consent } from "../../../../domain/consent.js";
+import { rangeOf } from "../../../../domain/backfill.js";
 import { type Difference, fileDifference } from "../../../../domain/drift.js";
-import { isFrozen } from "../../../../domain/gate.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { isSameFile, type LedgerRecord, recordOf } from "../../../../domain/ledger.js";
+import type { RunSpec } from "../../../../domain/run-spec.js";
+import { isInRange } from "../../../../domain/slices.js";
 import type { SourceFile } from "../../../../domain/source-file.js";
 import { inParallel } from "../../../connections/parallel.js";
 import type { Job } from "../../../entity/job.js";
@@ -10,6 +11,7 @@ import { digestsOf } from "../../../pipeline/file-digests.js";
 import type { DeliveredFiles, FileUpdate } from "../../../pipeline/files.js";
 import type { Audit } from "../../../pipeline/source.js";
 import { isRepairable } from "../../../plan/plan-repair.js";
+import { isCompared } from "../compared-files.js";
 import { countUndelivered, GONE } from "../file-slices.js";
 import type { SourceFolder } from "../source-folder.js";
 
@@ -19,9 +21,10 @@ export async function auditFiles(
   source: SourceFolder,
   delivered: DeliveredFiles,
   live: Generation,
-  given: Consent,
+  { given, options }: RunSpec,
 ): Promise<Audit<FileUpdate>> {
   const { slicing } = job;
+  const range = rangeOf(options);
   const ledger = job.state.ledger(live.id);
   const { files: listed } = await source.listingToReread();
   const shared = job.spillMap<SourceFile>();
@@ -38,6 +41,7 @@ export async function auditFiles(
       shared.add(file);
       if (ledger.get(file.key)) continue;
       const record = recordOf(file, slicing.arrival(file.modified));
+      if (range && !isInRange(slicing.ofFile(record), range)) continue;
       const extra = found("extra", record);
       differences.push(extra);
       if (!isRepairable(extra)) continue;
@@ -48,7 +52,7 @@ export async function auditFiles(
 
   async function check(record: LedgerRecord): Promise<Difference[]> {
     const [copy, original] = [shared.get(record.key), listed.get(record.key)];
-    if (record.pending !== null || isFrozen(slicing.ofFile(record), job.transfer.backfill.frozenBefore)) return [];
+    if (record.pending !== null || !isCompared(job, record, range)) return [];
     // A file that has gone from both the source and a mirror is left for the next sync to classify.
     if (!original && !copy && record.missedAt === null && live.definition.pattern === "mirror") return [];
     if (!original)

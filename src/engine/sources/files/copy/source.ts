@@ -7,7 +7,9 @@ import type { DeliveredFiles, FileShadow, FileUpdate } from "../../../pipeline/f
 import type { Source } from "../../../pipeline/source.js";
 import type { SourcePlan } from "../../../pipeline/source-plan.js";
 import type { Worklist } from "../../../pipeline/worklist.js";
+import { withRepair } from "../../../plan/least-repair.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
+import { countCompared } from "../compared-files.js";
 import { lostByUndoing } from "../file-slices.js";
 import { type FileWork, planFiles } from "../plan.js";
 import type { SourceFolder } from "../source-folder.js";
@@ -41,7 +43,7 @@ export function fileCopySource(
       const others = live || untracked ? [] : await foreignFileWarnings(job, delivered, files.loads);
 
       const forecast = {
-        ...plan.forecast,
+        ...(await withRepair(plan.forecast, snapshot, spec)),
         blockers: [...plan.forecast.blockers, ...blockers],
         warnings: [...plan.forecast.warnings, ...others],
       };
@@ -54,7 +56,8 @@ export function fileCopySource(
     },
 
     slices: copySlices(job, source, delivered),
-    audit: (live, { given }) => auditFiles(job, source, delivered, live, given),
+    audit: (live, spec) => auditFiles(job, source, delivered, live, spec),
+    auditReads: (live, range) => countCompared(job, source, live, range),
     lostByUndoing: (live, displaced) => lostByUndoing(job, source, live, displaced),
     undo: (step) => undoFiles(job, step),
   };

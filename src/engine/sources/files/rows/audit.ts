@@ -1,6 +1,6 @@
 import { FILE, ROW } from "../../../../domain/added-columns.js";
+import { rangeOf } from "../../../../domain/backfill.js";
 import { asFirstAdded, withOnlyColumns, withSequences, withTerms } from "../../../../domain/contents.js";
-import { isFrozen } from "../../../../domain/gate.js";
 import type { Generation } from "../../../../domain/generation.js";
 import type { LedgerRecord } from "../../../../domain/ledger.js";
 import { NO_WORK } from "../../../../domain/plan.js";
@@ -9,8 +9,9 @@ import type { RunSpec } from "../../../../domain/run-spec.js";
 import { columnNamed, FILE_COLUMN } from "../../../../domain/schema.js";
 import { classify } from "../../../../workbench/rows/differences.js";
 import { without } from "../../../../workbench/rows/pairing.js";
-import { rowsIn, where } from "../../../../workbench/rows/rows.js";
+import { rowsIn, where, within } from "../../../../workbench/rows/rows.js";
 import { keysOf, ownColumns } from "../../../../workbench/rows/winners.js";
+import { inSpans } from "../../../../workbench/sql/conditions.js";
 import { entryRows, narrowedTo } from "../../../archive/entry-rows.js";
 import type { RowSourceContext, TableUpdate } from "../../../pipeline/rows.js";
 import type { Audit } from "../../../pipeline/source.js";
@@ -18,11 +19,12 @@ import { totalRows } from "../../../plan/excluded-rows.js";
 import { isRepairable } from "../../../plan/plan-repair.js";
 import { rowsByFile, rowsOfFiles } from "../../../schema/file-rows.js";
 import { columnsFor } from "../../../schema/fit-columns.js";
-import { comparedColumns, requireColumns } from "../../../schema/slice-columns.js";
+import { comparedColumns, requireColumns, sliceColumn } from "../../../schema/slice-columns.js";
 import { Executor } from "../../../tasks/executor.js";
 import { auditFolders } from "../../rows/exported-folders.js";
 import { notFrozenSql } from "../../rows/frozen-rows.js";
 import { auditedRevision } from "../../rows/revise.js";
+import { isCompared, sliceOfWholeFile } from "../compared-files.js";
 import { countUndelivered } from "../file-slices.js";
 import type { SourceFolder } from "../source-folder.js";
 import { parsedRows } from "./read.js";
@@ -45,34 +47,37 @@ export async function auditFromFiles(
   const ledger = job.state.ledger(live.id);
   const warnings: string[] = [];
   const name = job.route.reading.partition?.column;
-  const sliceOf = (record: LedgerRecord): string | null =>
-    name === undefined ? (job.slicing.ofFile(record) ?? null) : null;
-  const isUnfrozen = (record: LedgerRecord): boolean => !isFrozen(sliceOf(record), job.transfer.backfill.frozenBefore);
+  const range = rangeOf(spec.options);
+  const isComparedFile = (record: LedgerRecord): boolean => isCompared(job, record, range);
 
   await requireColumns(context, live);
   const reading = { ...spec, definition: withWithdrawnColumns(spec.definition, live) };
   const run = { ...context, attempt: { id: "", spec: reading, executor: new Executor(), warn: (): void => {} } };
   const options = { existing: live.columns, live, skipBadFiles: true, bypassesArchive: true } as const;
-  const read = await readLoads(run, unchangedFiles(job, source, live, isUnfrozen), options);
+  const read = await readLoads(run, unchangedFiles(job, source, live, isComparedFile), options);
   for (const { skipped } of read.files) if (skipped !== null) warnings.push(`Not compared: ${skipped}`);
   const columns = await columnsFor(run, live.columns, [await parsedRows(run, read)]);
   await refuseTwoSpellings(run, live, read.spellings);
 
-  const isCompared = notFrozenSql(job, name, columns);
+  const isInside =
+    range && name !== undefined ? inSpans([job.slicing.span(range, sliceColumn(name, columns))]) : "true";
+  const isComparedRow = `(${notFrozenSql(job, name, columns)} AND ${isInside})`;
   const reread = [...read.files].filter(({ skipped }) => skipped === null).map(({ key }) => key);
   const stale = await table.entries(live, reread);
-  const frozen = await narrowedTo(job, stale, where(await entryRows(job, stale, columns), `NOT ${isCompared}`));
-  const fresh = await narrowedTo(job, read.entries, where(await entryRows(job, read.entries, columns), isCompared));
+  const uncompared = await narrowedTo(job, stale, where(await entryRows(job, stale, columns), `NOT ${isComparedRow}`));
+  const fresh = await narrowedTo(job, read.entries, where(await entryRows(job, read.entries, columns), isComparedRow));
   const names = ownColumns(columns).map((column) => column.name);
   const add = [
-    ...frozen,
+    ...uncompared,
     ...withTerms(asFirstAdded(withSequences(fresh, stale), stale), (terms) => withOnlyColumns(terms, names)),
   ];
 
-  async function* frozenFiles(): AsyncIterable<LedgerRecord[]> {
-    for await (const page of ledger.pages()) yield page.filter((record) => !isUnfrozen(record));
+  async function* files(areCompared: boolean): AsyncIterable<LedgerRecord[]> {
+    for await (const page of ledger.pages()) yield page.filter((record) => isComparedFile(record) === areCompared);
   }
-  const leftOut = await rowsIn(bench, [(await rowsOfFiles(job, frozenFiles())).path], [FILE_COLUMN]);
+  const leftOut = await rowsIn(bench, [(await rowsOfFiles(job, files(false))).path], [FILE_COLUMN]);
+  // Where files give the slices, a row of no delivered file is in no range.
+  const only = range && name === undefined ? await rowsOfFiles(job, files(true)) : undefined;
   const keys = keysOf(definition, columns);
   const held = await table.inShare(live, columns);
   const { found, ...revision } = await auditedRevision(context, {
@@ -81,7 +86,7 @@ export async function auditFromFiles(
     columns,
     change: { add, remove: stale },
     held,
-    scope: (rows) => without(where(rows, isCompared), leftOut, [FILE_COLUMN], "all"),
+    scope: (rows) => (only ? within(rows, only) : without(where(rows, isComparedRow), leftOut, [FILE_COLUMN], "all")),
     compared: [
       ...comparedColumns(context, columns, warnings),
       ...standIns({ ...live, columns }),
@@ -93,12 +98,12 @@ export async function auditFromFiles(
   const differences = await classify(bench, found, identity, label);
 
   const { files: listed, selection } = await source.listingToReread();
-  const heldRows = await rowsByFile(job, held);
+  const heldRows = await rowsByFile(job, where(held, isInside));
   for await (const page of ledger.pages()) {
-    for (const record of page.filter((one) => (!listed.has(one.key) || one.skipped !== null) && isUnfrozen(one))) {
+    for (const record of page.filter((one) => (!listed.has(one.key) || one.skipped !== null) && isComparedFile(one))) {
       const rows = heldRows.get(record.key) ?? 0;
       if (rows > 0 && selection.selects(record.key))
-        differences.push({ kind: "expired", slice: sliceOf(record), file: record.key, rows });
+        differences.push({ kind: "expired", slice: sliceOfWholeFile(job, record), file: record.key, rows });
     }
   }
   const restored = await rowsByFile(job, found.come);

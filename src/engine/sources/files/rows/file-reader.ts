@@ -31,7 +31,7 @@ import { inParallel } from "../../../connections/parallel.js";
 import type { Job } from "../../../entity/job.js";
 import type { Attempt } from "../../../pipeline/attempt.js";
 import type { NewSegment } from "../../../pipeline/rows.js";
-import type { Worklist } from "../../../pipeline/worklist.js";
+import type { Load, Worklist } from "../../../pipeline/worklist.js";
 import { groupsOf, type Pool, type UnitSize } from "../../../tasks/pool.js";
 import type { ReadFile } from "../../../tasks/read.js";
 import { checkWidths } from "./headerless.js";
@@ -137,9 +137,9 @@ export class FileReader {
   }
 
   /** How many of some files the archive lacks, or has without a column that is needed. */
-  async countUnarchived({ loads }: Pick<Worklist, "loads">): Promise<number> {
+  async countUnarchived(loads: Pages<Load>): Promise<number> {
     let count = 0;
-    for await (const page of loads.pages()) {
+    for await (const page of loads) {
       await this.#takeArchived(page);
       count += page.length - this.#files.size;
       this.#files.clear();

@@ -4,6 +4,7 @@ import { type ContentsChange, lacksLosers, NO_CHANGE } from "../../../../domain/
 import { type Definition, isKeyed } from "../../../../domain/definition.js";
 import type { Generation } from "../../../../domain/generation.js";
 import { isSameFile, type LedgerRecord, UNKNOWN_VERSION } from "../../../../domain/ledger.js";
+import type { RunSpec } from "../../../../domain/run-spec.js";
 import { FILE_COLUMNS } from "../../../../domain/schema.js";
 import type { Column } from "../../../../domain/type-model.js";
 import { fileMatch, type Rekeyed } from "../../../../workbench/rows/file-match.js";
@@ -11,13 +12,16 @@ import { without } from "../../../../workbench/rows/pairing.js";
 import { where, within } from "../../../../workbench/rows/rows.js";
 import { byFile, type Labeller } from "../../../../workbench/rows/slice-rows.js";
 import { entryRows, rewritten } from "../../../archive/entry-rows.js";
+import type { Job } from "../../../entity/job.js";
 import type { EntityRecords, Workspace } from "../../../entity/job-parts.js";
 import type { TableRun } from "../../../pipeline/rows.js";
 import type { Load } from "../../../pipeline/worklist.js";
 import { requireFit } from "../../../schema/fit-columns.js";
 import { labellerFor } from "../../../schema/slice-columns.js";
+import { Executor } from "../../../tasks/executor.js";
 import type { KeySearch } from "../../rows/revise.js";
 import type { SourceFolder } from "../source-folder.js";
+import { FileReader } from "./file-reader.js";
 import { type FileReadRun, type ParsedFiles, parsedRows, type ReadOptions, readFiles } from "./read.js";
 
 /** Reads files with the sync's own code. A bad file fails the read, unless `skipBadFiles` or `onBadFile` says otherwise. */
@@ -25,6 +29,20 @@ export async function readLoads(run: FileReadRun, pages: Pages<Load>, options: R
   const loads = run.job.spillMap<Load>();
   for await (const page of pages) for (const load of page) loads.add(load);
   return readFiles(run, { loads }, options);
+}
+
+/** How many of some files the archive lacks, for adding to `live` if that is given. Undefined if it can't be asked. */
+export function countUnarchived(
+  job: Job,
+  spec: RunSpec,
+  loads: Pages<Load>,
+  live?: Generation,
+): Promise<number | undefined> {
+  const reader = new FileReader(
+    { job, attempt: { spec, executor: new Executor() } },
+    { existing: live?.columns, live },
+  );
+  return reader.countUnarchived(loads).catch(() => undefined);
 }
 
 /**

@@ -49,7 +49,7 @@ import { decideSlice, estimateFiles, requireReady, signatureOf } from "../slice-
 import type { SourceFolder } from "../source-folder.js";
 import { changedRecords } from "./column-records.js";
 import { type FileOutcome, type ParsedFiles, parsedRows } from "./read.js";
-import { losersFromSource, readLoads } from "./reread.js";
+import { countUnarchived, losersFromSource, readLoads } from "./reread.js";
 import { refuseRespelling } from "./spelling-check.js";
 import { withWholeGroups } from "./whole-groups.js";
 
@@ -106,6 +106,7 @@ export function slicesByColumn(
 
     // Whether a slice has expired as a whole, or waits for a decision, shows only once the files have been read.
     estimate: (work, slice) => ({ ...estimateOf(work, slice), leftAlone: undefined }),
+    countUnarchived: (work, _slices, spec, live) => countUnarchived(job, spec, loadsIn(work.files, ALL), live),
 
     reader(work, shadow, attempt): SliceReader<TableUpdate> {
       const run = { ...context, attempt, forecast: NO_WORK };

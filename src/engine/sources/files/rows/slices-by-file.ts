@@ -27,7 +27,7 @@ import { slicesOfFiles, slicesWithin } from "../file-slices.js";
 import { diffSlices } from "../slice-diff.js";
 import { changedSlices, estimateFiles, excludedAndGoneIn, requireReady, signatureOf } from "../slice-estimates.js";
 import type { SourceFolder } from "../source-folder.js";
-import { asPartlyDelivered, fileLabeller, losersFromSource, readLoads } from "./reread.js";
+import { asPartlyDelivered, countUnarchived, fileLabeller, losersFromSource, readLoads } from "./reread.js";
 import { refuseRespelling } from "./spelling-check.js";
 
 /** Slices that are whole files: by a date in the path, or by the modification time at first delivery. */
@@ -41,6 +41,12 @@ export function slicesByFile(
     plan: (snapshot, spec, range) => diffSlices(job, source, snapshot, spec, slicesWithin(job, range)),
     estimate: estimateFiles,
     excludedAndGone: (work, slices) => excludedAndGoneIn(job, source, work, slices),
+    countUnarchived(work, slices, spec, live): Promise<number | undefined> {
+      async function* loads(): AsyncIterable<Load[]> {
+        for (const slice of slices) yield* loadsIn(work, slice);
+      }
+      return countUnarchived(job, spec, loads(), live);
+    },
     reader(work, shadow, attempt): SliceReader<TableUpdate> {
       const run = { ...context, attempt, forecast: NO_WORK };
       return rowSliceReader(run, shadow, fileReader(run, source, work));

@@ -12,19 +12,19 @@ import { rowsLeaving, withExclusion } from "../../../plan/excluded-rows.js";
 import { withRepair } from "../../../plan/least-repair.js";
 import { withMissingHistory } from "../../../plan/missing-history.js";
 import { rowsByFile, winnersIn } from "../../../schema/file-rows.js";
-import { Executor } from "../../../tasks/executor.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
 import { frozenRows, withSliceCheck } from "../../rows/frozen-rows.js";
+import { countCompared } from "../compared-files.js";
 import { lostByUndoing } from "../file-slices.js";
 import { planFiles } from "../plan.js";
 import type { SourceFolder } from "../source-folder.js";
 import { auditFromFiles } from "./audit.js";
 import { withEarlyChecks } from "./early-checks.js";
-import { FileReader } from "./file-reader.js";
 import { type FileRowWork, withOthersFiles } from "./others-files.js";
 import { columnsReadSoFar } from "./read-columns.js";
 import { readBackfill, readRollback } from "./rebuild.js";
 import { recoveryFromFiles } from "./recovery.js";
+import { countUnarchived } from "./reread.js";
 import { slicesByColumn } from "./slices-by-column.js";
 import { slicesByFile } from "./slices-by-file.js";
 import { readSync } from "./sync.js";
@@ -52,12 +52,9 @@ export function fileRowSource(
         history ??= new Set([...expired, ...carried].map(({ from }) => from));
         return history.has(file);
       });
-      // An archive that can't be asked is for the run to report.
-      const countUnarchived = (): Promise<number | undefined> =>
-        new FileReader({ job, attempt: { spec, executor: new Executor() } }, {})
-          .countUnarchived(plan.work.files)
-          .catch(() => undefined);
-      const withWork = await withRepair(forecast, snapshot, spec, countUnarchived);
+      const withWork = await withRepair(forecast, snapshot, spec, () =>
+        countUnarchived(job, spec, plan.work.files.loads.pages()),
+      );
       const withExcluded = withExclusion(context, withWork, leaving, snapshot, spec);
       const checked = withEarlyChecks(
         job,
@@ -79,6 +76,7 @@ export function fileRowSource(
     slices: name === undefined ? slicesByFile(context, source) : slicesByColumn(context, source, name),
     recovery: recoveryFromFiles(job, source),
     audit: (live, spec) => auditFromFiles(context, source, live, spec),
+    auditReads: (live, range) => countCompared(job, source, live, range),
     lostByUndoing: (live, displaced) => lostByUndoing(job, source, live, displaced),
     undo: (step, attempt) => undoFromFiles({ ...context, attempt, forecast: step.forecast }, step),
   };
