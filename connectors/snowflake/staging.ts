@@ -40,7 +40,8 @@ export interface StagedKeys {
 export class StagingArea {
   readonly #client: SnowflakeClient;
   readonly #schema: SchemaName;
-  readonly #created: string[] = [];
+  /** The statements that remove what has been created. */
+  readonly #removals: string[] = [];
 
   private constructor(client: SnowflakeClient, schema: SchemaName) {
     this.#client = client;
@@ -56,7 +57,7 @@ export class StagingArea {
     try {
       return await work(staging);
     } finally {
-      for (const object of staging.#created) await client.session.undo(`DROP ${object}`);
+      for (const sql of staging.#removals) await client.session.undo(sql);
     }
   }
 
@@ -124,7 +125,9 @@ export class StagingArea {
   async #create(kind: "STAGE" | "TABLE", definition: string): Promise<Relation> {
     const relation = { ...this.#schema, name: `LOAD_${randomBytes(8).toString("hex").toUpperCase()}` };
     await this.#client.session.query(`CREATE TEMPORARY ${kind} ${qualified(relation)}${definition}`);
-    this.#created.push(`${kind} ${qualified(relation)}`);
+    // A dropped stage keeps its files, for UNDROP.
+    if (kind === "STAGE") this.#removals.push(`REMOVE ${literal(`@${qualified(relation)}`)}`);
+    this.#removals.push(`DROP ${kind} ${qualified(relation)}`);
     return relation;
   }
 

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { literal, parquet } from "../../../src/workbench/sql/sql.js";
 import { type Session, sqlOf } from "./account.js";
@@ -74,6 +74,13 @@ const FILES: readonly Rule[] = [
         ...session.account.cloudStage?.describe(stageOf(session, statement.text(stage))),
       },
     }),
+  ],
+  [
+    `REMOVE (${TEXT})`,
+    (session, statement, stage) => {
+      const { folder } = stageOf(session, statement.text(stage));
+      for (const file of readdirSync(folder)) rmSync(join(folder, file));
+    },
   ],
   [
     String.raw`COPY INTO (${NAME}) FROM \(SELECT (.+) FROM (${TEXT})\) FILES = \((.+?)\) ` +
