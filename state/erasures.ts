@@ -12,6 +12,10 @@ export interface PlaceProgress extends Omit<ErasedPlace, keyof Names | "place"> 
   readonly republishes?: boolean;
   /** The share has rows of which neither the archive nor the source says whether they match. */
   readonly hasUnmatched?: boolean;
+  /** Nothing has the value, and the entity has rows that may have had it before the source blanked them. */
+  readonly hasNoMatch?: boolean;
+  /** Where in the share's storage the value may remain, although no query shows it. */
+  readonly remains?: string;
   /** What stopped the last attempt. */
   readonly obstacle?: string;
 }

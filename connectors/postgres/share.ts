@@ -36,6 +36,7 @@ import { sampleTable, scanTable } from "./scan.js";
 import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
 import { columnOf } from "./source-types.js";
+import { wipeStatistics } from "./statistics.js";
 import { switchTables } from "./switch.js";
 import { TableAccess } from "./table-access.js";
 import { createPrivate, dropping, move } from "./tables.js";
@@ -200,6 +201,14 @@ export class PostgresShare implements TableShare {
       // VACUUM runs only outside a transaction, and as a statement by itself.
       for (const sql of live ? ["COMMIT", `VACUUM (ANALYZE) ${live.rows.sql}`, "BEGIN"] : []) await session.run(sql);
     });
+  }
+
+  async wipeStatistics(target: string): Promise<string | undefined> {
+    const obstacle = await this.#transaction("write", target, wipeStatistics);
+    const problem = `The files of the statistics in ${this.#database.place} may keep sampled values, since ${obstacle}.`;
+    const step =
+      "No query shows them. The database's owner can remove them with `VACUUM FULL pg_statistic, pg_statistic_ext_data`.";
+    return obstacle && `${problem} ${step}`;
   }
 
   drop(table: Required<TableRef>): Promise<void> {

@@ -11,11 +11,13 @@ export interface Seen {
   readonly fingerprint?: string | readonly string[];
 }
 
-/** What a user has agreed to, by `--accept-loss` or `--keep-expired`, `--allow-shrink` and `--adopt`. */
+/** What a user has agreed to, by `--accept-loss` or `--keep-expired`, `--allow-shrink`, `--adopt` and `--forget-erasures`. */
 export interface Consent extends Seen {
   readonly onExpired?: "drop" | "keep";
   readonly allowShrink?: boolean;
   readonly adopt?: boolean;
+  /** It counts only for the command that gives it, and is never taken from stored consent. */
+  readonly forgetErasures?: boolean;
 }
 
 /** Consent as the command line and the API take it. */
@@ -24,8 +26,10 @@ export interface ConsentOptions extends Omit<Consent, "onExpired"> {
   readonly keepExpired?: boolean;
 }
 
-export function consentOf({ acceptLoss, keepExpired, allowShrink, adopt, fingerprint }: ConsentOptions): Consent {
-  return { onExpired: acceptLoss ? "drop" : keepExpired ? "keep" : undefined, allowShrink, adopt, fingerprint };
+export function consentOf(options: ConsentOptions): Consent {
+  const { acceptLoss, keepExpired, allowShrink, adopt, forgetErasures, fingerprint } = options;
+  const onExpired = acceptLoss ? "drop" : keepExpired ? "keep" : undefined;
+  return { onExpired, allowShrink, adopt, forgetErasures, fingerprint };
 }
 
 const SHORT_FINGERPRINT = 12;

@@ -19,6 +19,31 @@ export interface RenamedColumn {
   readonly sourceNames: readonly string[];
 }
 
+/** What identifies an erasure's rows in one source besides their values, which the source may have blanked or lost. */
+export interface KeyLink {
+  readonly sourceLocation: string;
+  /** Under the source's names: some entity's `primaryKeys`, or else the columns of one that has no key. */
+  readonly columns: readonly string[];
+  /** Whether `columns` are some entity's `primaryKeys`. */
+  readonly isDeclared: boolean;
+  /** Whether no two rows of the source table had the same key. */
+  readonly isUnique: boolean;
+  /** The keyed hash of each key that has had the value. */
+  readonly keys: readonly string[];
+  /** Those of `keys` that have had another value too. */
+  readonly contested: readonly string[];
+  /** Each one of `keys`, followed by the hash of a placeholder that the source has put in the value's place. */
+  readonly placeholders: readonly string[];
+}
+
+/** The positions of an erasure's rows in one version of a source file. */
+export interface FileLink {
+  readonly sourceLocation: string;
+  /** Identifies the file's bytes, and the settings that decide its rows' positions. */
+  readonly file: string;
+  readonly positions: readonly number[];
+}
+
 /** A standing order to remove some rows and keep them out. The state stores it, so a field is never renamed. */
 export interface Erasure {
   readonly id: string;
@@ -31,9 +56,12 @@ export interface Erasure {
   readonly key: string;
   /** A row is erased if it meets all of these. */
   readonly conditions: readonly HashedCondition[];
+  /** The links are found before any row is removed, since erasing one entity destroys what finds the rows of the next. */
+  readonly keyLinks?: readonly KeyLink[];
+  readonly fileLinks?: readonly FileLink[];
 }
 
-export const PLACE_STATUSES = ["erased", "lacksColumn", "unreached", "pending"] as const;
+export const PLACE_STATUSES = ["erased", "lacksColumn", "noMatch", "unreached", "pending"] as const;
 
 /** What an erasure has done at one of an entity's places, or in a dry run what it would. */
 export interface ErasedPlace extends Names {
@@ -41,6 +69,7 @@ export interface ErasedPlace extends Names {
   /**
    * - `erased`: no matching row is left.
    * - `lacksColumn`: neither the archive nor the entity's source has such a column.
+   * - `noMatch`: nothing has the value, and the archive lacks the column, so a row that the source has blanked may remain.
    * - `unreached`: Freshet can't erase there, or can't tell whether some of the share's rows match.
    * - `pending`: the next `erase` or `run` tries again.
    */
@@ -50,6 +79,11 @@ export interface ErasedPlace extends Names {
   /** The entity's matching rows in the archive, with older versions and those that it doesn't show. */
   readonly archivedRows: number;
   readonly notes: readonly string[];
+}
+
+/** Whether an erasure has ended at a place without knowing that its rows are gone. */
+export function mayHaveRows({ status }: ErasedPlace): boolean {
+  return status === "unreached" || status === "noMatch";
 }
 
 /** An erasure as it is reported. It has neither the values nor their hashes. */

@@ -10,11 +10,16 @@ const HISTORY = { none: "n", byCursor: "c", other: "h" } as const;
 
 /**
  * A new commit id. It ends in a hash of the source location, and a letter for whether the share keeps history. If the
- * state is lost, adoption needs both to count loss.
+ * state is lost, adoption needs both to count loss. Before those comes the number of `erasures` that hold, if any do.
  */
-export function newMark(now: number, { sourceLocation, pattern, cursor }: Definition): string {
+export function newMark(now: number, { sourceLocation, pattern, cursor }: Definition, erasures: number = 0): string {
   const history = pattern === "overwrite" ? HISTORY.none : cursor === null ? HISTORY.other : HISTORY.byCursor;
-  return `${newId(now)}_${tagOf(sourceLocation)}_${history}`;
+  return `${newId(now)}${erasures > 0 ? `_x${erasures}` : ""}_${tagOf(sourceLocation)}_${history}`;
+}
+
+/** How many erasures held for an entity when its share got a mark. */
+export function erasuresIn(mark: string | null | undefined): number {
+  return Number(/_x(\d+)_[0-9a-f]{8}_\w$/.exec(mark ?? "")?.[1] ?? 0);
 }
 
 /**

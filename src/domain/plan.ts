@@ -17,6 +17,7 @@ export interface Blocker extends Advice {
     | "shrink"
     | "check"
     | "foreignData"
+    | "lostErasures"
     | "range"
     | "rollback"
     | "schedule"

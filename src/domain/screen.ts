@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { type Naming, nameUnder, type Renames, renamesAny, sourceNames } from "./column-renames.js";
 import { type Definition, isKeyed } from "./definition.js";
-import { hasName } from "./entitlement.js";
-import type { Erasure, HashedCondition } from "./erasure.js";
+import { hasName, namesMissing } from "./entitlement.js";
+import type { Erasure, HashedCondition, KeyLink } from "./erasure.js";
 import { columnNamed } from "./schema.js";
 import { type Column, foldName } from "./type-model.js";
 
@@ -20,6 +20,11 @@ export interface ScreenRule {
   readonly tests: readonly ColumnTest[];
   /** The columns that a tombstone keeps. Null if the row is dropped. */
   readonly keeps: readonly string[] | null;
+  /**
+   * Set if the rule is for rows that have lost the value. The last test then names its column, and the others a key. These
+   * are the hashes of the keys whose rows match if that column is blank, and a link's `placeholders`.
+   */
+  readonly linked?: readonly string[];
 }
 
 export interface Screen {
@@ -47,7 +52,8 @@ export function screenOf(erasures: readonly Erasure[], table: ScreenedTable): Sc
   const named = erasures.flatMap(({ key, conditions }) =>
     combinations(conditions, (one) => erasedNames(one, entity, definition)).map((own) => ({ key, conditions: own })),
   );
-  const rules = named.map(({ key, conditions }): ScreenRule => {
+  const linked = erasures.flatMap((erasure) => linkedRules(erasure, entity, definition));
+  const rules = [...named, ...linked].map(({ key, conditions, ...link }): ScreenRule => {
     const tests = conditions.map((one) => ({ ...one, isText: columnNamed(columns, one.column)?.type.kind === "text" }));
     const named = tests.map(({ column }) => column);
     // Where only key columns are named, every version of the key matches.
@@ -63,11 +69,50 @@ export function screenOf(erasures: readonly Erasure[], table: ScreenedTable): Sc
       key,
       tests,
       keeps: ranking.length > 0 ? [...new Set([...ranking, ...slicing].map(foldName))].sort() : null,
+      ...link,
     };
   });
   const rename = renamesAny(definition.rename) ? definition.rename : undefined;
   const text = JSON.stringify(rename ? [rules, rename] : rules);
   return { tag: createHash("sha256").update(text).digest("hex").slice(0, 32), rules, rename };
+}
+
+/** What keeps out the rows that have an erased row's key, and a blank or a placeholder where that had the value. */
+function linkedRules(
+  { key, conditions, keyLinks = [] }: Erasure,
+  entity: number,
+  definition: Definition,
+): (Pick<Erasure, "key" | "conditions"> & Pick<ScreenRule, "linked">)[] {
+  const tested = conditions.flatMap((one) => erasedNames(one, entity, definition));
+  return keyLinks
+    .filter(
+      (link) => link.sourceLocation === definition.sourceLocation && (link.isUnique || isMergeKey(link, definition)),
+    )
+    .flatMap((link) => {
+      const keys = linkedNames(link, definition);
+      return namesMissing(tested, keys).map((name) => ({
+        key,
+        conditions: [...keys, name].map((column) => ({ column, asText: [], asTyped: [] })),
+        linked: [...link.keys, ...link.placeholders],
+      }));
+    });
+}
+
+/** What an entity calls a link's columns. */
+export function linkedNames({ columns }: Pick<KeyLink, "columns">, { rename }: Definition): string[] {
+  return columns.map((name) => foldName(nameUnder(rename, name)));
+}
+
+/** Whether an entity merges by a link's columns. */
+export function isMergeKey(link: Pick<KeyLink, "columns">, definition: Definition): boolean {
+  const { pattern, primaryKeys } = definition;
+  const names = linkedNames(link, definition);
+  return pattern === "merge" && names.length === primaryKeys.length && namesMissing(names, primaryKeys).length === 0;
+}
+
+/** The part of a screen that matches rows by the erased values themselves. */
+export function byValueAlone(screen: Screen): Screen {
+  return { ...screen, rules: screen.rules.filter(({ linked }) => !linked) };
 }
 
 /** What an entity calls the column of a condition, which may name it as the source does, or as another entity of that source. */

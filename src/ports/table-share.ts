@@ -147,6 +147,12 @@ export interface TableShare {
   /** For a share that keeps deleted rows until it is asked: frees the live table's, and renews its statistics, if it may. */
   vacuum?(target: string): Promise<void>;
 
+  /**
+   * For a share whose storage keeps the values that former statistics sampled: wipes them. If it can't, it gives a
+   * message that says where they remain, why, and how to remove them.
+   */
+  wipeStatistics?(target: string): Promise<string | undefined>;
+
   /** Removes what the private place holds under a generation's name, if anything. It never touches the live table. */
   drop(table: Required<TableRef>): Promise<void>;
 

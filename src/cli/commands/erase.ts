@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { mayHaveRows } from "../../domain/erasure.js";
 import { FreshetError } from "../../domain/errors.js";
 import { EXIT } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
@@ -38,7 +39,7 @@ export function addEraseCommand(program: Command, invocation: Invocation): void 
         : "No erasure is unfinished. To start one, add --where COLUMN=VALUE.";
       const lines = result.erasures.length > 0 ? erasuresView(result.erasures, !!where && !!dryRun) : [none];
       const places = dryRun || list ? [] : result.erasures.flatMap((one) => one.places);
-      const ending = places.some(({ status }) => status === "unreached") ? EXIT.attention : EXIT.done;
+      const ending = places.some(mayHaveRows) ? EXIT.attention : EXIT.done;
       invocation.answer(result, lines, isUnfinished ? EXIT.failed : ending);
     });
 }

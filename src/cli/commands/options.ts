@@ -40,7 +40,7 @@ export function withConsentOptions(command: Command): Command {
     command
       .addOption(new Option("--accept-loss", "give up what the source has expired").conflicts("keepExpired"))
       .option("--keep-expired", "carry over what the source has expired"),
-  );
+  ).option("--forget-erasures", "with --adopt, deliver again the rows of erasures that the state has lost");
 }
 
 /** For an option that can be repeated. */

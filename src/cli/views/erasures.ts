@@ -1,3 +1,4 @@
+import { mayHaveRows } from "../../domain/erasure.js";
 import { listed, timeOf } from "../../domain/phrases.js";
 import { labelOf } from "../../domain/run.js";
 import type { ErasedPlace, ErasureRecord } from "../../index.js";
@@ -6,6 +7,7 @@ import { notes, table } from "./text.js";
 const OUTCOMES: Readonly<Record<ErasedPlace["status"], string>> = {
   erased: "erased",
   lacksColumn: "no such column",
+  noMatch: "no match",
   unreached: "not reached",
   pending: "pending",
 };
@@ -18,9 +20,11 @@ function erasureView(erasure: ErasureRecord, dryRun: boolean): string[] {
   const { id, at, by, columns, places, keptFor, unreached, finishedAt } = erasure;
   const outcomeOf = ({ status }: ErasedPlace): string =>
     dryRun && status === "erased" ? "would erase" : OUTCOMES[status];
-  const missed = [...new Set(places.filter(({ status }) => status === "unreached").map(labelOf))];
+  const missed = [...new Set(places.filter(mayHaveRows).map(labelOf))];
+  const none = places.every(({ rows, archivedRows }) => rows + archivedRows === 0) ? "No row matched. " : "";
   const future =
-    missed.length > 0 ? `Matching rows may remain at ${listed(missed)}.` : "Matching rows stay out from now on.";
+    none +
+    (missed.length > 0 ? `Matching rows may remain at ${listed(missed)}.` : "Matching rows stay out from now on.");
   const ending = finishedAt === null ? unfinishedLine(erasure) : `It finished at ${timeOf(finishedAt)} UTC. ${future}`;
   return [
     dryRun

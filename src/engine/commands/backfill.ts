@@ -46,9 +46,13 @@ function parseRequest(
   given: Selected,
   asked: BackfillRequest,
 ): { selected: Selected; request: Request } {
-  const { onExpired, allowShrink, adopt, fingerprint } = asked;
+  const { onExpired, allowShrink, adopt, forgetErasures, fingerprint } = asked;
   const options = backfillOptions(context, given, asked);
-  const request = { kind: "backfill", consent: { onExpired, allowShrink, adopt, fingerprint }, options } as const;
+  const request = {
+    kind: "backfill",
+    consent: { onExpired, allowShrink, adopt, forgetErasures, fingerprint },
+    options,
+  } as const;
   return { selected: withRunSettings(given, options.settings), request };
 }
 

@@ -5,6 +5,7 @@ import type { Names } from "../../domain/run.js";
 import type { Context } from "../context/context.js";
 import { erasuresOf } from "../context/erasure-scope.js";
 import { placementsOf } from "../entity/placements.js";
+import { withLinks } from "../erasure/find-links.js";
 import { finishErasures, listPlaces } from "../erasure/finish.js";
 import { mentionsOf } from "../erasure/mentions.js";
 import { previewAt } from "../erasure/place.js";
@@ -26,8 +27,8 @@ export async function erase(
 ): Promise<ErasureRecord[]> {
   const { state } = context;
   if (!where) return dryRun ? listErasures(context, known, "unfinished") : finishErasures(context, { waits: true });
-  const asked = await erasureOf(context, scope, known, where);
-  const found = await mentionsOf(context, known, where);
+  const { erasure: asked, notes } = await withLinks(context, known, await erasureOf(context, scope, known, where));
+  const found = [...(await mentionsOf(context, known, where)), ...notes];
   if (dryRun) return [await preview(context, known, asked, found)];
   const termsOf = ({ transfers, entities, conditions }: Erasure): unknown => [transfers, entities, conditions];
   const { id } = state.transaction(() => {

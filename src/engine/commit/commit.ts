@@ -1,6 +1,7 @@
 import type { Change, Intent } from "../../../state/intents.js";
 import { newId } from "../../domain/ids.js";
 import { newMark } from "../../domain/mark.js";
+import { countErasures } from "../context/erasure-scope.js";
 import { dataFree } from "../context/journal.js";
 import type { Job } from "../entity/job.js";
 import type { PendingCommit, TargetStore } from "../pipeline/target.js";
@@ -31,7 +32,9 @@ export async function commit(job: Job, target: CommitTarget, pending: PendingCom
   }
 
   const definition = change.update?.definition ?? state.generations.get(change.generation).definition;
-  const intent: Intent = { id: newMark(job.now(), definition), entity: job.id, place: job.place, change };
+  // No erasure reaches files that are copied as they are.
+  const erasures = pending.receipt === "ledger" ? 0 : countErasures(job.context, job.names);
+  const intent: Intent = { id: newMark(job.now(), definition, erasures), entity: job.id, place: job.place, change };
   const { mark: base } = state.generations.get(change.publishes?.replaced ?? change.generation);
   state.transaction(() => {
     state.intents.add(intent);

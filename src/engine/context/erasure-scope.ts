@@ -18,3 +18,10 @@ export function erasuresOf(
     return earlier?.includes(id) || covers(earlier ? { ...erasure, transfers: [] } : erasure, known);
   });
 }
+
+/** How many erasures hold for an entity, as its share's mark counts them: one that was asked for again counts once. */
+export function countErasures(context: Pick<Context, "state" | "config">, names: Names): number {
+  const termsOf = ({ conditions }: Erasure): string =>
+    JSON.stringify(conditions.map(({ column, asText }) => [column, asText]));
+  return new Set(erasuresOf(context, names).map(termsOf)).size;
+}

@@ -1,4 +1,5 @@
 import type { PlaceProgress } from "../../../state/erasures.js";
+import { advice, shell } from "../../domain/advice.js";
 import type { Entry } from "../../domain/contents.js";
 import { hasName } from "../../domain/entitlement.js";
 import type { Erasure } from "../../domain/erasure.js";
@@ -6,7 +7,8 @@ import type { ColumnValue, Generation, Position } from "../../domain/generation.
 import { ROW_HASH } from "../../domain/hashing.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { columnNamed } from "../../domain/schema.js";
-import { erasedNames, type Screen, screenOf } from "../../domain/screen.js";
+import { byValueAlone, erasedNames, type Screen, screenOf } from "../../domain/screen.js";
+import { shellWord } from "../../domain/step-wording.js";
 import { ADMITTED } from "../../workbench/rows/archived-rows.js";
 import { isErasable, withoutErased } from "../../workbench/rows/erased-rows.js";
 import { extreme } from "../../workbench/rows/measures.js";
@@ -65,9 +67,15 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
     });
 
   const standing = [erasure, ...erasuresOf(job.context, job.names)];
-  const { positions, unmatched, hasColumns } = await matchInSource(
+  const {
+    positions,
+    unmatched,
+    hasColumns,
+    hasNoMatch: isUnlinked,
+  } = await matchInSource(
     job,
     [...contents].map(([generation, entries]) => ({
+      erasure,
       generation,
       entries: entries.filter((entry) => isWhole([entry])),
       screen: screenFor(generation),
@@ -115,7 +123,12 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
   const lacks = !hasColumns && lacking.length > 0 && layouts.some(({ length }) => length > 0);
   const isHashes = (id: number): boolean => columnNamed(chunks.get(id)?.stored ?? [], ROW_HASH.name) !== undefined;
   const archivedRows = [...matches].reduce((sum, [id, rows]) => sum + (isHashes(id) ? 0 : rows), 0);
-  const notes = [...unmatchedNotes(erasure, unmatched), ...(archivedRows > 0 ? tombstoneNotes(liveScreen) : [])];
+  const hasNoMatch = isUnlinked && archivedRows === 0;
+  const notes = [
+    ...(hasNoMatch ? [noMatchNote(job, erasure)] : []),
+    ...unmatchedNotes(erasure, unmatched),
+    ...(archivedRows > 0 ? tombstoneNotes(liveScreen) : []),
+  ];
   const republishes = [...(live?.lost.values() ?? [])].some((rows) => rows > 0) || !isWhole(liveEntries);
   return {
     progress: {
@@ -125,6 +138,7 @@ export async function cleanContents(job: Job, erasure: Erasure): Promise<Cleanin
       notes,
       republishes,
       ...(unmatched.inShare > 0 && { hasUnmatched: true }),
+      ...(hasNoMatch && { hasNoMatch }),
       replaced: [...matches.keys()],
     },
     record(): void {
@@ -208,6 +222,17 @@ function recordCleaned({ state }: Job, { generation, changed, lost, rows, positi
   }
 }
 
+function noMatchNote(job: Job, { conditions }: Erasure): string {
+  const { primaryKeys } = job.route.definition;
+  const columns = listed(conditions.map(({ column }) => column));
+  const keys = primaryKeys.length > 0 ? primaryKeys : ["COLUMN"];
+  const byKey = shell(
+    `erase ${shellWord(job.names.transfer)} --entity ${shellWord(job.names.entity)} ${keys.map((name) => `--where ${shellWord(name)}=VALUE`).join(" ")} --yes`,
+  );
+  const problem = `No row matched. The archive lacks ${columns} here, so a row that the source has already blanked or deleted can only be found by its key.`;
+  return advice`${problem} If there was one, run ${byKey}.`.message;
+}
+
 function unmatchedNotes({ conditions }: Erasure, { inShare, inArchive }: SourceMatches["unmatched"]): string[] {
   const rows =
     inShare > 0
@@ -218,8 +243,8 @@ function unmatchedNotes({ conditions }: Erasure, { inShare, inArchive }: SourceM
   return inArchive > 0 ? [`${problem} Erase by a column that the entity delivers too, such as its key.`] : [];
 }
 
-function tombstoneNotes({ rules }: Screen): string[] {
-  const kept = rules.flatMap(({ tests, keeps }) =>
+function tombstoneNotes(screen: Screen): string[] {
+  const kept = byValueAlone(screen).rules.flatMap(({ tests, keeps }) =>
     tests.flatMap(({ column }) => (hasName(keeps ?? [], column) ? column : [])),
   );
   const note = `The archive keeps ${listed(kept)} in the rows' tombstones, which keep older versions of their keys out.`;

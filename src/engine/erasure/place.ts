@@ -5,6 +5,7 @@ import { deliversRows } from "../../config/config.js";
 import type { Erasure } from "../../domain/erasure.js";
 import { FreshetError } from "../../domain/errors.js";
 import { newId } from "../../domain/ids.js";
+import { erasuresIn } from "../../domain/mark.js";
 import { describeImpact } from "../../domain/notice.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { Blocked } from "../../domain/plan.js";
@@ -15,6 +16,7 @@ import { withOwnNotes } from "../access/place-notes.js";
 import { cleanUp } from "../commit/cleanup.js";
 import { commit, recover } from "../commit/commit.js";
 import type { Context } from "../context/context.js";
+import { countErasures } from "../context/erasure-scope.js";
 import { failureOf } from "../context/failure.js";
 import { configured } from "../context/known-entities.js";
 import type { Job } from "../entity/job.js";
@@ -122,8 +124,8 @@ async function erase(job: Job, placement: Placement, erasures: readonly Erasure[
   for (const erasure of due) steps.note(erasure, { status: outcomeOf(steps.progressOf(erasure)) });
 }
 
-function outcomeOf({ hasUnmatched }: PlaceProgress): PlaceProgress["status"] {
-  return hasUnmatched ? "unreached" : "erased";
+function outcomeOf({ hasUnmatched, hasNoMatch }: PlaceProgress): PlaceProgress["status"] {
+  return hasUnmatched ? "unreached" : hasNoMatch ? "noMatch" : "erased";
 }
 
 async function eraseFromShare(
@@ -151,10 +153,19 @@ async function eraseFromShare(
   job.purpose = { kind: "erase" };
   if (live && eraser && rewriting.length > 0)
     await commit(job, target, await eraser.republish(live, (rows) => changeOf(job, rewriting, rows)));
-  // The share's old versions may have rows that the archive has let go.
-  else if (live && eraser) state.entities.setNote(job.id, "eraseDue", live.id);
+  else if (live && eraser) {
+    // By the mark, a state from before the erasure finds out that it lacks one.
+    if (erasuresIn(live.mark) < countErasures(job.context, job.names)) await commit(job, target, eraser.moveMark(live));
+    // The share's old versions may have rows that the archive has let go.
+    state.entities.setNote(job.id, "eraseDue", live.id);
+  }
   await cleanUp(job, target);
   await eraser?.vacuum();
+  const matched = erasures
+    .map((one) => [one, steps.progressOf(one)] as const)
+    .filter(([, { rows, archivedRows }]) => rows + archivedRows > 0);
+  const remains = matched.length > 0 ? await eraser?.wipeStatistics() : undefined;
+  for (const [erasure] of matched) steps.note(erasure, { remains });
 }
 
 /** Whether the share has the table that the state last committed, another, or none. */
@@ -193,7 +204,7 @@ function isMirror({ config }: Context, { names, live, isCurrent }: Placement): b
 }
 
 /** The entity's contents can be cleaned although the config has no usable share for the place. */
-function atPlace<Result>(
+export function atPlace<Result>(
   context: Context,
   placement: Placement,
   lease: Lease | undefined,

@@ -11,14 +11,15 @@ type Records = Pick<Context, "state" | "config">;
 const ALWAYS_UNREACHED = [
   "The source, which Freshet never writes to.",
   "Backups of the state, the archive or a share, and copies that customers have made.",
-  "A database's own history: its write-ahead log, its query log, the free space in PostgreSQL's statistics, and Snowflake's Fail-safe.",
+  "A database's own history: its write-ahead log, its query log, and in Snowflake the tables that were dropped or replaced, until their Time Travel and Fail-safe end.",
 ];
 
 export function recordOf(context: Records, stored: StoredErasure): ErasureRecord {
   const places = context.state.erasures.places(stored.erasure.id);
+  const found = [...new Set([...stored.outcome.found, ...places.flatMap(({ remains }) => remains ?? [])])];
   return recordWith(
     context,
-    stored,
+    { ...stored, outcome: { ...stored.outcome, found } },
     places.map(({ transfer, entity, place, ...progress }) => placeOf({ transfer, entity }, place, progress)),
   );
 }

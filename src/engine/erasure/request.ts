@@ -17,7 +17,7 @@ import { isErasable, spelledAs } from "../../workbench/rows/erased-rows.js";
 import { isOwn } from "../../workbench/rows/segment-rows.js";
 import { Workbench } from "../../workbench/session/workbench.js";
 import type { Context } from "../context/context.js";
-import { tableColumns, withSource } from "./source-reads.js";
+import { sourceColumns, withSource } from "./source-reads.js";
 
 /** The rows to erase: those that have, in each of these columns, one of its values. */
 export type ErasedValues = Readonly<Record<string, readonly string[]>>;
@@ -38,7 +38,11 @@ export async function erasureOf(
   const columns = known.flatMap((names) => heldColumns(state, names));
   for (const names of known)
     if (wanted.some(([name]) => !columnNamed(columns, name)))
-      columns.push(...(await withSource(context, names, undefined, async (job) => (job ? tableColumns(job) : []))));
+      columns.push(
+        ...(await withSource(context, names, undefined, async (job) =>
+          job ? sourceColumns(job, heldColumns(state, names).length === 0) : [],
+        )),
+      );
   const key = state.erasures.all()[0]?.key ?? randomBytes(32).toString("hex");
   const bench = await Workbench.open(tmpdir(), { signal: context.signal });
   try {

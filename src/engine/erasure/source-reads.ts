@@ -1,14 +1,17 @@
 import { rm } from "node:fs/promises";
+import { deliversRows } from "../../config/config.js";
 import { FILE, ROW } from "../../domain/added-columns.js";
 import { renamedColumns } from "../../domain/column-renames.js";
 import type { Entry } from "../../domain/contents.js";
-import type { Definition } from "../../domain/definition.js";
+import { DEFAULTS, type Definition } from "../../domain/definition.js";
+import { EVERY_COLUMN } from "../../domain/entitlement.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
 import { groupBy } from "../../domain/grouping.js";
 import { relocation } from "../../domain/relocation.js";
 import type { Names } from "../../domain/run.js";
 import { type Screen, screenForFiles, testedColumns } from "../../domain/screen.js";
+import type { SourceFile } from "../../domain/source-file.js";
 import type { Column } from "../../domain/type-model.js";
 import { onlyErased } from "../../workbench/rows/erased-rows.js";
 import type { Rows } from "../../workbench/rows/rows.js";
@@ -43,6 +46,29 @@ export async function tableColumns(job: Job, { rename }: Definition = job.route.
   if (job.route.source.holds !== "tables") return [];
   const { columns } = await (await SourceTable.open(job)).describe();
   return [...columns, ...renamedColumns(rename, columns)];
+}
+
+/** The columns of a job's source table, or if the state has read none of its files, those of the first and the last. */
+export async function sourceColumns(job: Job, isUnread: boolean): Promise<Column[]> {
+  const { source, definition } = job.route;
+  if (source.holds !== "files") return tableColumns(job);
+  if (!isUnread || !deliversRows(job.route)) return [];
+  const { files } = await new SourceFolder(job, source, await job.sourceFiles()).listing();
+  let ends: SourceFile[] = [];
+  for await (const page of files.pages()) ends = [...new Set([ends[0] ?? page[0] ?? [], page.at(-1) ?? []].flat())];
+  if (ends.length === 0) return [];
+  const read = await LOCAL_POOL.run(job, {
+    kind: "read",
+    files: ends,
+    definition,
+    held: [],
+    settled: [],
+    columns: EVERY_COLUMN,
+    loadedAt: job.now(),
+    skipBadFiles: true,
+  });
+  const columns = read.files.flatMap(({ profile }) => profile?.columns ?? []).map(({ name, type }) => ({ name, type }));
+  return [...columns, ...renamedColumns(definition.rename, columns)];
 }
 
 /** Some columns of every row of a generation's source table. Undefined if the entity has another source by now. */
@@ -94,6 +120,17 @@ export async function positionsInFiles(
     }
   }
   return found;
+}
+
+/** For each entry of a file, by its id: a text that is equal for entries that have the same row at each position. */
+export function fileVersions(job: Job, generation: Generation, entries: readonly Entry[]): Map<number, string> {
+  const ofFiles = entries.filter(({ file }) => file !== null);
+  return new Map(
+    byDefinition(job, generation, ofFiles).flatMap(([definition, own]) => {
+      const reading = readingOf({ ...definition, columns: DEFAULTS.columns, version: DEFAULTS.version });
+      return own.map(({ id, origin }) => [id, `${origin} ${reading}`] as const);
+    }),
+  );
 }
 
 /** Some entries by the definition that their files were read under, which decides the positions. It leaves out those of which that is unknown. */

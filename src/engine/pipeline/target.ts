@@ -52,8 +52,12 @@ export interface Target<Update = unknown, Shadow = unknown, Checked extends Chec
 export interface Eraser {
   /** Prepares the commit that writes the table afresh. `changeFor` is told how many rows that removes. */
   republish(live: Generation, changeFor: (rows: number) => Omit<Change, "generation">): Promise<PendingCommit>;
+  /** Prepares a commit that changes no row, and only moves the mark. */
+  moveMark(live: Generation): PendingCommit;
   /** Has the share free the rows that earlier commits have deleted. */
   vacuum(): Promise<void>;
+  /** See `TableShare.wipeStatistics`. */
+  wipeStatistics(): Promise<string | undefined>;
 }
 
 /** What observing, recovering and cleaning up need of a target. */

@@ -8,6 +8,7 @@ import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import type { Source } from "../pipeline/source.js";
 import { gateFor } from "./gate.js";
+import { lostErasuresBlocker } from "./lost-erasures.js";
 import { planRange } from "./plan-range.js";
 import { planRepair } from "./plan-repair.js";
 import { planUndo } from "./plan-undo.js";
@@ -36,6 +37,7 @@ export async function planRun(job: Job, source: Source, snapshot: EntitySnapshot
   const blockers = [
     ...gateFor(job, spec, plan.forecast),
     consent.adopt ? undefined : ownershipBlocker(snapshot, spec.given),
+    lostErasuresBlocker(job, snapshot, spec.given),
     ...plan.forecast.blockers,
     guardShrink(plan.sizes ?? [], job.transfer.backfill, consent),
   ].filter((blocker) => blocker !== undefined);

@@ -65,6 +65,7 @@ const blockerFields = {
     "shrink",
     "check",
     "foreignData",
+    "lostErasures",
     "range",
     "rollback",
     "schedule",

@@ -36,6 +36,7 @@ export const consent = z
     acceptLoss: flag("Give up what the source has expired."),
     keepExpired: flag("Carry over what the source has expired."),
     ...guardFields,
+    forgetErasures: flag("With adopt, deliver again the rows of erasures that the state has lost."),
   } satisfies Record<keyof ConsentOptions, z.ZodType>)
   .refine(({ acceptLoss, keepExpired }) => !(acceptLoss && keepExpired), {
     path: ["acceptLoss"],

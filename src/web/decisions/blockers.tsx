@@ -19,6 +19,7 @@ const TITLES: Readonly<Record<EntityBlocker["code"], string>> = {
   shrink: "The share would shrink",
   check: "A check has failed",
   foreignData: "The share has data that Freshet didn't write",
+  lostErasures: "The state has lost erasures",
   range: "The range won't do",
   rollback: "There is no way back",
   schedule: "A scheduled run is in the way",

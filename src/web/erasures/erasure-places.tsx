@@ -11,6 +11,7 @@ import { numberOf } from "../wording/amounts.js";
 const OUTCOMES: Readonly<Record<ErasedPlace["status"], BadgeStyle>> = {
   erased: { label: "Erased", tone: "success", icon: "check" },
   lacksColumn: { label: "No such column", tone: "neutral", icon: "dash" },
+  noMatch: { label: "No match", tone: "danger", icon: "error" },
   unreached: { label: "Not reached", tone: "danger", icon: "error" },
   pending: { label: "Pending", tone: "warning", icon: "clock" },
 };

@@ -18,7 +18,7 @@ import { ErasurePlaces } from "./erasure-places.js";
 
 function outcomeOf({ finishedAt, places }: ErasureRecord): BadgeStyle {
   if (finishedAt === null) return { label: "Unfinished", tone: "warning", icon: "clock" };
-  if (places.some(({ status }) => status === "unreached"))
+  if (places.some(({ status }) => status === "unreached" || status === "noMatch"))
     return { label: "Rows may remain", tone: "danger", icon: "error" };
   return { label: "Finished", tone: "success", icon: "check" };
 }

@@ -31,6 +31,31 @@ function spelled(value: string, { kind }: ColumnType): string {
   return kind === "timestamp" ? `regexp_replace(${text}, '( 00:00:00)?(\\+00)?$', '')` : text;
 }
 
+/** The hex digits of a link's hashes. Every later read looks them up, so they are short. */
+const LINK_DIGITS = 24;
+
+/** SQL for the keyed hash of a row's values in some columns, as a `KeyLink` has it. */
+export function keyHash(key: string, columns: readonly Column[]): string {
+  const texts = columns.map(({ name, type }) => spelled(identifier(name), type));
+  return `left(sha256(concat(${literal(key)}, ${texts.map((text) => `strlen(${text}), ':', ${text}`).join(", ")})), ${LINK_DIGITS})`;
+}
+
+/** As `keyHash` for one column, but empty where that is blank: NULL, or nothing but spaces. */
+export function placeholderHash(key: string, column: Column): string {
+  return `if(trim(CAST(${identifier(column.name)} AS VARCHAR)) <> '', ${keyHash(key, [column])}, '')`;
+}
+
+/** A condition for the rows in which an SQL expression is one of some hashes. */
+export function isAmong(hash: string, hashes: readonly string[]): string {
+  return hashes.length > 0 ? `(${hash}) IN (SELECT unnest(${listOf(hashes)}))` : "false";
+}
+
+/** The columns with some names, if `columns` have each with a type that can be matched. */
+export function erasableColumns(columns: readonly Column[], names: readonly string[]): Column[] | undefined {
+  const found = names.flatMap((name) => columnNamed(columns, name) ?? []).filter(({ type }) => isErasable(type));
+  return found.length === names.length ? found : undefined;
+}
+
 /** A user's value as `spelled` gives it in a column of some type. Undefined if the type has no such value. */
 export async function spelledAs(bench: Workbench, text: string, type: ColumnType): Promise<string | undefined> {
   if (type.kind === "integer" || type.kind === "decimal") {
@@ -52,21 +77,32 @@ export async function spelledAs(bench: Workbench, text: string, type: ColumnType
  * Rules on the same columns share one lookup, so that a thousand erasures cost a row what one does.
  */
 function matching(rules: readonly ScreenRule[], columns: readonly Column[]): string | undefined {
-  const lookups = new Map<string, string[][]>();
-  for (const { key, tests } of rules) {
-    const parts = tests.flatMap(({ column: name, isText, asText, asTyped }) => {
-      const column = columnNamed(columns, name);
-      if (!column || !isErasable(column.type)) return [];
-      const hash = `sha256(${literal(key)} || ${spelled(identifier(column.name), column.type)})`;
-      return { hash, wanted: isText || column.type.kind === "text" ? asText : asTyped };
-    });
-    if (parts.length < tests.length) continue;
-    const joined = parts.reduce((heads, { wanted }) => heads.flatMap((head) => wanted.map((one) => head + one)), [""]);
-    const value = parts.map(({ hash }) => hash).join(" || ");
-    if (!lookups.get(value)?.push(joined)) lookups.set(value, [joined]);
+  const lookups = new Map<string, (readonly string[])[]>();
+  for (const rule of rules) {
+    const lookup = lookupOf(rule, columns);
+    if (lookup && !lookups.get(lookup.hash)?.push(lookup.wanted)) lookups.set(lookup.hash, [lookup.wanted]);
   }
-  const tests = [...lookups].map(([value, wanted]) => `(${value}) IN (SELECT unnest(${listOf(wanted.flat())}))`);
+  const tests = [...lookups].map(([hash, wanted]) => isAmong(hash, wanted.flat()));
   return tests.length > 0 ? `coalesce(${tests.join(" OR ")}, false)` : undefined;
+}
+
+/** SQL for what a rule hashes of a row, and the results that match. Undefined if `columns` lack what it tests. */
+function lookupOf(
+  { key, tests, linked }: ScreenRule,
+  columns: readonly Column[],
+): { readonly hash: string; readonly wanted: readonly string[] } | undefined {
+  const tested = erasableColumns(
+    columns,
+    tests.map(({ column }) => column),
+  );
+  const last = tested?.at(-1);
+  if (!tested || !last) return undefined;
+  if (linked) return { hash: `${keyHash(key, tested.slice(0, -1))} || ${placeholderHash(key, last)}`, wanted: linked };
+  const hashes = tested.map(({ name, type }) => `sha256(${literal(key)} || ${spelled(identifier(name), type)})`);
+  const wanted = tests
+    .map(({ isText, asText, asTyped }, at) => (isText || tested[at]?.type.kind === "text" ? asText : asTyped))
+    .reduce((heads, own) => heads.flatMap((head) => own.map((one) => head + one)), [""]);
+  return { hash: hashes.join(" || "), wanted };
 }
 
 function listOf(hashes: readonly string[]): string {
@@ -91,8 +127,8 @@ function blankings({ rules }: Screen, columns: readonly Column[]): { keeps: read
 }
 
 /** Whether a rule's tombstones still match it. */
-function keepsTested({ tests, keeps }: ScreenRule): boolean {
-  return tests.every(({ column }) => hasName(keeps ?? [], column));
+function keepsTested({ tests, keeps, linked }: ScreenRule): boolean {
+  return linked !== undefined || tests.every(({ column }) => hasName(keeps ?? [], column));
 }
 
 /** A condition for the rows of a segment with `columns` that a screen changes. Undefined if it can change none. */
@@ -122,9 +158,14 @@ function withTombstones({ columns, from }: Rows, test: string, keeps: readonly s
   return blanked(from, test, lost, `if(${IS_BLANK}, -abs(${ROW}), ${ROW}) AS ${ROW}`);
 }
 
+/** A condition, never NULL, for the rows that match. */
+export function isErased(screen: Screen, columns: readonly Column[]): string {
+  return matching(screen.rules, columns) ?? "false";
+}
+
 /** The rows that match. */
 export function onlyErased(screen: Screen, rows: Rows): Rows {
-  return where(rows, matching(screen.rules, rows.columns) ?? "false");
+  return where(rows, isErased(screen, rows.columns));
 }
 
 /** Rows from a source, less those that the archive keeps nothing of. */

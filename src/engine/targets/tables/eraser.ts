@@ -8,7 +8,7 @@ import { winnersAmong } from "../../archive/entry-rows.js";
 import { isRetired } from "../../context/stoppage.js";
 import type { Job } from "../../entity/job.js";
 import type { Eraser, PendingCommit } from "../../pipeline/target.js";
-import { insertion } from "./batches.js";
+import { emptyBatch, insertion } from "./batches.js";
 import { hasNewReaders } from "./readers.js";
 import { batchCommit, buildShadow, storeShadow, switchCommit } from "./shadow.js";
 import type { ShareTable } from "./share-table.js";
@@ -16,7 +16,12 @@ import type { ShareTable } from "./share-table.js";
 export function tableEraser(job: Job, table: ShareTable): Eraser {
   return {
     republish: (live, changeFor) => republish(job, table, live, changeFor),
+    moveMark: (live) => ({
+      change: { generation: live.id },
+      write: (commit) => table.share.apply({ target: table.name }, table.withKeys(emptyBatch(live, live)), commit),
+    }),
     vacuum: async () => table.share.vacuum?.(table.name),
+    wipeStatistics: async () => table.share.wipeStatistics?.(table.name),
   };
 }
 
