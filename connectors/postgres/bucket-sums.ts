@@ -6,11 +6,10 @@ import { writingTo } from "../../src/domain/errors.js";
 import { BUCKET, BUCKET_SUM, type Digest, ROW_HASH_BITS } from "../../src/domain/hashing.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { pathList } from "../../src/workbench/sql/sql.js";
+import { forGrouping, withMemoryFor } from "./grouping.js";
 import type { Session } from "./session.js";
 
 const LOW_HALF = 22;
-/** The `work_mem` that keeps a bucket's sum in memory, when the server's hash tables may take twice that. */
-const BYTES_FOR_BUCKET = 96;
 /** How many bytes surround the only value of a binary COPY. */
 const BINARY_COPY = { before: 25, after: 2 } as const;
 const HEX_LINE = "0x0000000000000000\n";
@@ -77,6 +76,7 @@ export async function writeBucketSums(
 
 /** A condition for the rows in some buckets. It tests a bitmap, so its cost doesn't depend on how many they are. */
 export function isInBuckets({ bucket }: HashedRows, buckets: number, picked: readonly number[]): string {
+  if (picked.length === 0) return "false";
   const bitmap = Buffer.alloc(Math.ceil(buckets / 8));
   for (const number of picked) bitmap.writeUInt8(bitmap.readUInt8(number >> 3) | (1 << (number & 7)), number >> 3);
   return `get_bit(decode('${bitmap.toString("base64")}', 'base64'), CAST(${bucket} AS int4)) = 1`;
@@ -84,26 +84,15 @@ export function isInBuckets({ bucket }: HashedRows, buckets: number, picked: rea
 
 /** `total` is an aggregate over each row's `value`. */
 function byBucket({ from, bucket }: HashedRows, value: string, total: string): string {
-  // The planner would expect a group for each key, and sort the table. It has no statistics for a union, which also
-  // keeps it from computing the value once for each use.
-  const values = `SELECT ${bucket} AS bucket, ${value} AS value FROM ${from}
-    UNION ALL SELECT NULL::int8, NULL FROM pg_catalog.pg_class WHERE false`;
-  return `SELECT bucket, ${total} AS total FROM (${values}) AS valued GROUP BY bucket`;
+  return `SELECT bucket, ${total} AS total FROM ${forGrouping({ bucket, value }, from)} GROUP BY bucket`;
 }
 
 /** Eight bytes for each bucket that has rows: its number, and then its sum. */
 async function packedSums(session: Session, sums: string, buckets: number): Promise<Buffer> {
-  await session.query(
-    "SELECT set_config('work_mem', $1::int8::text, true) WHERE pg_size_bytes(current_setting('work_mem')) < $1::int8 * 1024",
-    Math.ceil((buckets * BYTES_FOR_BUCKET) / 1024),
-  );
   const chunks: Buffer[] = [];
-  await session.copyOut(
-    `COPY (SELECT coalesce(string_agg(int8send((bucket << ${ROW_HASH_BITS}) | total), ''), '') FROM (${sums}) AS sums)
-     TO STDOUT (FORMAT binary)`,
-    async (chunk) => void chunks.push(chunk),
-  );
-  await session.run("SET LOCAL work_mem TO DEFAULT");
+  const sql = `COPY (SELECT coalesce(string_agg(int8send((bucket << ${ROW_HASH_BITS}) | total), ''), '') FROM (${sums}) AS sums)
+    TO STDOUT (FORMAT binary)`;
+  await withMemoryFor(session, buckets, () => session.copyOut(sql, async (chunk) => void chunks.push(chunk)));
   return Buffer.concat(chunks).subarray(BINARY_COPY.before, -BINARY_COPY.after);
 }
 

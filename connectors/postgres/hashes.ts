@@ -20,12 +20,15 @@ export function rowHash(fields: readonly SourceColumn[]): string {
 /** A hash that is equal for keys that are equal once extracted, as 1.0 and 1.00 are. */
 export function keyHash(fields: readonly SourceColumn[]): string {
   const [only] = fields;
-  if (only && fields.length === 1 && only.attribute.dimensions === 0 && INTEGERS.includes(only.attribute.base))
-    return integerKeyHash(`CAST(${columnSql(only)} AS int8)`);
+  if (only && fields.length === 1 && isInteger(only)) return integerKeyHash(`CAST(${columnSql(only)} AS int8)`);
   return combined(
     fields.map((field, at) => nullable(equalityHash, field, seedOf(String(at)))),
     KEY_HASH_BITS,
   );
+}
+
+export function isInteger({ attribute }: SourceColumn): boolean {
+  return attribute.dimensions === 0 && INTEGERS.includes(attribute.base);
 }
 
 /**

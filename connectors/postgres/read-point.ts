@@ -51,8 +51,10 @@ export async function readPointOf(
 export function writtenBetween(earlier: ReadPoint, now: ReadPoint): string | undefined {
   const span = now.next - earlier.from;
   if (now.basis === undefined || now.basis !== earlier.basis || span < 0) return undefined;
-  // `age(xmin)` would keep the scan from running in parallel.
-  const isLater = `((held.xmin::text::int8 - ${earlier.from}) & ${TRANSACTION_IDS - 1}) < ${span}`;
+  if (span >= TRANSACTION_IDS) return "true";
+  // An id's bytes have its order. Its text costs twice as much, and `age(xmin)` would keep the scan from running in parallel.
+  const [from, next] = [earlier.from % TRANSACTION_IDS, now.next % TRANSACTION_IDS];
+  const isLater = `(xidsend(held.xmin) >= xidsend('${from}') ${from <= next ? "AND" : "OR"} xidsend(held.xmin) < xidsend('${next}'))`;
   const open = earlier.open.map((id) => id % TRANSACTION_IDS);
   return open.length > 0 ? `(${isLater} OR held.xmin = ANY ('{${open}}'::xid[]))` : isLater;
 }

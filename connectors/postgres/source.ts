@@ -22,11 +22,12 @@ import type {
 import { bounded, passing } from "../../src/workbench/sql/conditions.js";
 import { identifier, parquet } from "../../src/workbench/sql/sql.js";
 import { compared, isAmong, ordered } from "./bounds.js";
-import { type HashedRows, isInBuckets } from "./bucket-sums.js";
+import type { HashedRows } from "./bucket-sums.js";
 import { attributesOf, findRelation, type Relation, withFullNames } from "./catalog.js";
 import { changeToken } from "./change-token.js";
 import { PostgresDatabase } from "./database.js";
 import { dependenciesOf } from "./dependencies.js";
+import { differingRows } from "./differing-rows.js";
 import { keyHash, rowHash } from "./hashes.js";
 import { histogram } from "./histogram.js";
 import { PostgresChangeLog } from "./log/change-log.js";
@@ -35,7 +36,6 @@ import { layoutOf } from "./log/layout.js";
 import { membersOf } from "./log/members.js";
 import { currentSnapshot } from "./log/snapshot.js";
 import { type Name, shown, sourceName } from "./names.js";
-import { pickBuckets } from "./pick-buckets.js";
 import { type ReadPoint, readPointOf } from "./read-point.js";
 import type { Session } from "./session.js";
 import type { SourceSettings } from "./settings.js";
@@ -116,12 +116,11 @@ export class PostgresSource implements TableSource {
     comparison: Comparison,
   ): Promise<Extract> {
     return this.#read(location, async (relation) => {
-      const { session, field } = relation;
-      const { key, buckets } = comparison;
       const { point, ...hashed } = await startHashing(relation, request, request.hashing);
-      const rows = { ...hashed, bucket: `(${keyHash((request.hashing.keys[key] ?? []).map(field))} & ${buckets - 1})` };
-      const picked = await pickBuckets(session, () => this.#database.bench(), { rows, point }, comparison);
-      const condition = picked === "all" ? "true" : picked.length === 0 ? "false" : isInBuckets(rows, buckets, picked);
+      const key = (request.hashing.keys[comparison.key] ?? []).map(relation.field);
+      const rows = { ...hashed, bucket: `(${keyHash(key)} & ${comparison.buckets - 1})` };
+      const table = { ...relation, key, rows, point, bench: () => this.#database.bench() };
+      const condition = await differingRows(table, comparison);
       return { ...(await this.#unload(relation, request, condition)), readToken: JSON.stringify(point) };
     });
   }

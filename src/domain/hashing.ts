@@ -15,6 +15,15 @@ export const BUCKET: Column = bigint("_freshet_bucket");
 /** The sum of a bucket's row hashes, cut to `ROW_HASH_BITS`. */
 export const BUCKET_SUM: Column = bigint("_freshet_bucket_sum");
 
+/** Integer keys that differ only in this many of their lowest bits are in one *range*, and share a bitmap. */
+export const KEY_RANGE_BITS = 6;
+export const KEYS_IN_RANGE: number = 2 ** KEY_RANGE_BITS;
+/** A key, shifted right by `KEY_RANGE_BITS`. The bits that fall off number its bit in the range's bitmaps. */
+export const KEY_RANGE: Column = bigint("_freshet_key_range");
+export const PRESENT_KEYS: Column = bigint("_freshet_present_keys");
+/** Those of the present keys whose rows may have been written since an earlier read. */
+export const WRITTEN_KEYS: Column = bigint("_freshet_written_keys");
+
 /** The hashes that a source is asked for. Columns are named as the source spells them. */
 export interface Hashing {
   /** Each of these lists of columns gets a hash, which is equal for equal values, however they are written. */

@@ -65,6 +65,14 @@ export interface Comparison {
    * is its count of rows, or if any has been written, a number that is too large for a count. Undefined asks for `pick`.
    */
   pickByCount?(counts: readonly string[]): Promise<readonly number[] | undefined>;
+  /** Whether the caller knows each of its rows' keys as one integer, as `pickWritten` needs. */
+  hasIntegerKeys?(): Promise<boolean>;
+  /**
+   * In place of `pickByCount`, if no key is NULL. `bitmaps` are Parquet files of `KEY_RANGE`, `PRESENT_KEYS` and `WRITTEN_KEYS`,
+   * with a row for each range that has any of the requested rows. True asks for just the written keys' rows. False, which is
+   * likely if keys repeat, asks for `pick`.
+   */
+  pickWritten?(bitmaps: readonly string[]): Promise<boolean>;
 }
 
 /** How to tell which of a table's keys have changed. */
@@ -104,7 +112,7 @@ export interface TableSource {
   /** Reads one consistent snapshot, in bounded memory. Every value arrives exactly, or it fails naming the column. */
   extract(name: string, request: ExtractRequest): Promise<Extract>;
 
-  /** As `extract`, for the buckets that a comparison picks. The sums and the rows come from one snapshot. */
+  /** As `extract`, for the rows that a comparison picks. The sums and the rows come from one snapshot. */
   extractDiffering(
     name: string,
     request: ExtractRequest & { hashing: Hashing },

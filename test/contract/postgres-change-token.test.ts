@@ -1,5 +1,6 @@
 import pg from "pg";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
+import { writtenBetween } from "../../connectors/postgres/read-point.js";
 import { BUCKET_SUM } from "../../src/domain/hashing.js";
 import { typeOfSql } from "../../src/domain/type-sql.js";
 import { Workbench } from "../../src/workbench/session/workbench.js";
@@ -138,6 +139,19 @@ describe.skipIf(!hasPostgres)("the postgres source's tokens", () => {
       await client.query("VACUUM FREEZE t");
     };
     expect(await comparisonAfter(client, change)).toBe("written");
+  });
+
+  it.each([
+    [255, 257, [255, 256]],
+    [2 ** 32 - 1, 2 ** 32 + 4, [3, 2 ** 32 - 1]],
+    [2 ** 32 + 3, 2 ** 32 + 3, []],
+    [4, 2 ** 32 + 4, [3, 4, 255, 256, 257, 2 ** 32 - 1]],
+  ])("tells the rows of the transactions from %i to before %i", async (from, next, ids) => {
+    const point = { writes: "0", from, open: [], next, basis: "same" };
+    const { rows } = await (await connect()).query(
+      `SELECT xmin FROM unnest('{3,4,255,256,257,${2 ** 32 - 1}}'::xid[]) AS held(xmin) WHERE ${writtenBetween(point, point)}`,
+    );
+    expect(rows.map(({ xmin }) => Number(xmin))).toEqual(ids);
   });
 
   it("hashes after a partition is swapped for one with older rows", async () => {

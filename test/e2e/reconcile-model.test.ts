@@ -41,8 +41,10 @@ class World {
     const world = new World();
     const database = await createDatabase();
     const asSource = { type: "postgres", url: database.url };
+    // A key that may be NULL is compared by buckets, and a primary key by bitmaps.
+    const key = settings.cursor ? "PRIMARY KEY" : "UNIQUE";
     await database.query(
-      "CREATE TABLE orders (id int PRIMARY KEY, region text, version bigint, note text, placed timestamptz)",
+      `CREATE TABLE orders (id int ${key}, region text, version bigint, note text, placed timestamptz)`,
     );
     const project = await createProject({
       from: { asSource },

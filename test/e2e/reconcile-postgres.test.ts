@@ -7,6 +7,7 @@ import { intercepting } from "../support/share-faults.js";
 const orders = (name: string) => `CREATE TABLE ${name} (id int PRIMARY KEY, placed timestamp, note text, consent bool);
   INSERT INTO ${name} SELECT n, timestamp '2026-01-01' + n * interval '1 hour', 'a', true FROM generate_series(1, 1000) n`;
 const CONSENTING = `${orders("everyone")}; CREATE VIEW orders AS SELECT * FROM everyone WHERE consent`;
+const WITHOUT_INDEX = "ALTER TABLE orders DROP CONSTRAINT orders_pkey";
 
 /** A project that has delivered `orders` once, under default settings. */
 async function start(settings = {}, schema = orders("orders")) {
@@ -149,8 +150,40 @@ describe.skipIf(!hasPostgres)("a sync from PostgreSQL", () => {
     expect(await project.rows()).toEqual(await project.sourceRows());
   });
 
+  test("reads only the written rows of a table with a dense key, and finds the deleted ones", async () => {
+    const project = await start(
+      { ttl: "none" },
+      `${orders("orders")}; UPDATE orders SET id = id - 1001 WHERE id > 500`,
+    );
+    await project.execute(
+      `UPDATE orders SET note = 'b' WHERE id IN (-65, -64, -1, 63, 64); UPDATE orders SET id = 0 WHERE id = 7;
+       DELETE FROM orders WHERE id IN (-500, -2, 127, 500) OR id BETWEEN 192 AND 255`,
+    );
+    expect(await syncToEqual(project)).toBe(6);
+    await project.execute("DELETE FROM orders WHERE id = 63");
+    expect(await syncToEqual(project)).toBe(0);
+    await project.execute("UPDATE orders SET note = note; UPDATE orders SET note = 'c' WHERE id = 64");
+    expect(await syncToEqual(project)).toBeLessThan(20);
+  });
+
+  test("delivers a row that has NULL in a unique integer cursor", async () => {
+    const indexed = `${orders("orders")}; ${WITHOUT_INDEX}; ALTER TABLE orders ALTER id DROP NOT NULL, ADD UNIQUE (id)`;
+    const project = await start({ primaryKeys: undefined, cursor: "id" }, indexed);
+    await project.execute("INSERT INTO orders VALUES (NULL, '2026-01-01', 'new', true)");
+    await project.run();
+    expect(await project.rows()).toHaveLength(1001);
+  });
+
+  test("delivers a key's other row when the latest is deleted and the key becomes unique", async () => {
+    const twin = "INSERT INTO orders VALUES (500, '2025-01-01', 'older', false)";
+    const project = await start({ ttl: "none" }, `${orders("orders")}; ${WITHOUT_INDEX}; ${twin}`);
+    await project.execute("DELETE FROM orders WHERE id = 500 AND consent; CREATE UNIQUE INDEX ON orders (id)");
+    await syncToEqual(project);
+  });
+
   test.for([
-    ["a table", orders("orders"), "pickByCount"],
+    ["a table", orders("orders"), "pickWritten"],
+    ["a table without an index", `${orders("orders")}; ${WITHOUT_INDEX}`, "pickByCount"],
     ["a view", CONSENTING, "pick"],
   ])("leaves a write between the sums and the rows of %s to the next sync", async ([, schema, method]) => {
     const project = await start({}, schema);

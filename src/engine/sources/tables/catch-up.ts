@@ -39,7 +39,7 @@ export async function missedRows(
   const known = await RowHashes.inEntries(job, hashes, key);
   const read = await source.readNeeded(definition, { ...options, hashed: true, known, mustBeLatest: true });
   const { picked, readToken } = read.extract;
-  if (picked?.numbers.length === 0) return { readToken };
+  if (picked?.isEmpty) return { readToken };
   const stored = storedColumns(job, definition, unify([], [{ columns }, read.own]).columns);
   const change = await kept(bench, await known.changeTo(read.hashes(stored), picked));
   const gained = await kept(bench, where(change, `${COUNT.name} > 0`));

@@ -1,6 +1,7 @@
 import { KEY_HASH_BITS } from "../../../domain/hashing.js";
 import type { Comparison } from "../../../ports/table-source.js";
-import type { Buckets, RowHashes } from "./row-hashes.js";
+import type { RowHashes } from "./row-hashes.js";
+import { inBuckets, type TablePart } from "./table-part.js";
 
 /** With fewer rows in a bucket, the sums cost more to compute and send than the rows that they save. */
 const ROWS_IN_BUCKET = 10;
@@ -8,8 +9,8 @@ const ROWS_IN_BUCKET = 10;
 const MOST_WRITTEN = { part: 0.1, buckets: 4 } as const;
 
 /** The part of a table that an extract has, if it hasn't all. */
-export interface Picked extends Buckets {
-  /** The ids of the `RowHashes` that equal the source's in every other bucket. */
+export interface Picked extends TablePart {
+  /** The ids of the `RowHashes` that equal the source's outside it. */
   readonly covers: readonly string[];
 }
 
@@ -32,7 +33,7 @@ export class HashComparison implements Comparison {
     this.buckets = 2 ** Math.min(bits, KEY_HASH_BITS);
     this.expected = others.length === 0 && own?.later.length === 0 ? own.digest : undefined;
     this.since = own?.readToken;
-    this.picked = { buckets: this.buckets, numbers: [], covers: own ? [own.id] : [] };
+    this.picked = { ...inBuckets(this.buckets, []), covers: own ? [own.id] : [] };
   }
 
   async pick(sums: readonly string[]): Promise<readonly number[] | "all"> {
@@ -47,17 +48,34 @@ export class HashComparison implements Comparison {
       covers.push(hashes.id);
       for (const number of differing) numbers.add(number);
     }
-    this.picked = numbers.size > buckets / 2 ? undefined : { buckets, numbers: [...numbers], covers };
-    return this.picked?.numbers ?? "all";
+    const few = numbers.size > buckets / 2 ? undefined : [...numbers];
+    this.picked = few && { ...inBuckets(buckets, few), covers };
+    return few ?? "all";
   }
 
   async pickByCount(counts: readonly string[]): Promise<readonly number[] | undefined> {
     const { buckets } = this;
-    const most = Math.max(buckets * MOST_WRITTEN.part, MOST_WRITTEN.buckets);
     const [own] = this.#known;
     const numbers = await own?.differing(counts, buckets, "rows");
-    if (!own || !numbers || numbers.length > most) return undefined;
-    this.picked = { buckets, numbers, covers: [own.id] };
+    if (!own || !numbers || numbers.length > this.#mostWritten) return undefined;
+    this.picked = { ...inBuckets(buckets, numbers), covers: [own.id] };
     return numbers;
+  }
+
+  async hasIntegerKeys(): Promise<boolean> {
+    return (await this.#known[0]?.hasIntegerKeys()) ?? false;
+  }
+
+  async pickWritten(bitmaps: readonly string[]): Promise<boolean> {
+    const [own] = this.#known;
+    const part = await own?.writtenOrDeleted(bitmaps, this.#mostWritten * ROWS_IN_BUCKET);
+    if (!own || !part) return false;
+    this.picked = { ...part, covers: [own.id] };
+    return true;
+  }
+
+  /** In buckets. */
+  get #mostWritten(): number {
+    return Math.max(this.buckets * MOST_WRITTEN.part, MOST_WRITTEN.buckets);
   }
 }

@@ -31,7 +31,7 @@ interface ExtractSetting {
   readonly folder: string | undefined;
 }
 
-/** Takes the snapshot that an order asks for: the keys in the log, the buckets that differ, or else every row. */
+/** Takes the snapshot that an order asks for: the keys in the log, the rows that may differ, or else every row. */
 export async function extractOrdered(
   job: Job,
   table: Extractable,

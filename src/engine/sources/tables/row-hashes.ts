@@ -3,6 +3,7 @@
 // Nothing depends on them but the amount that is read. Without them, a sync reads the whole table.
 
 import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { FILE } from "../../../domain/added-columns.js";
 import { type Renames, sourceNames } from "../../../domain/column-renames.js";
 import { type Entry, withStatus } from "../../../domain/contents.js";
@@ -13,26 +14,22 @@ import { columnNamed } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { Match } from "../../../ports/table-share.js";
 import { columnNames } from "../../../workbench/rows/conform.js";
-import { both, matchOf, type Rows, rowsIn, under, unionOf, where, within } from "../../../workbench/rows/rows.js";
+import { both, kept, matchOf, type Rows, rowsIn, under, unionOf, where, within } from "../../../workbench/rows/rows.js";
 import { COUNT } from "../../../workbench/rows/verdicts.js";
 import type { Workbench } from "../../../workbench/session/workbench.js";
 import { identifier, literal, parquet } from "../../../workbench/sql/sql.js";
 import { archiveRows, entryRows } from "../../archive/entry-rows.js";
 import type { EntityConfig, EntityRecords, Workspace } from "../../entity/job-parts.js";
 import { bucketKeyOf } from "./hashing.js";
+import { keyBitmapsIn, withoutUnwritten } from "./key-bitmaps.js";
 import { sliceColumnName } from "./position.js";
+import { bucketIn, isAmongHashes, type TablePart } from "./table-part.js";
 
 const HASHES = [KEY_HASH, ROW_HASH, COUNT];
 
 const MOST_ENTRIES = 32;
 /** Fewer rows that have gone aren't worth writing the hashes again for. */
 const FEW_ROWS = 1000;
-
-/** Some `numbers` of a table's `buckets`. */
-export interface Buckets {
-  readonly buckets: number;
-  readonly numbers: readonly number[];
-}
 
 type HashHolder = EntityRecords & Workspace;
 
@@ -57,6 +54,16 @@ export function entriesSince({ state }: EntityRecords, { id, position }: Generat
   return entries.filter((entry) => entry.id > tag.upTo);
 }
 
+interface HashParts extends Pick<RowHashes, "digest" | "later"> {
+  readonly entries: readonly Entry[];
+  /** The bucket key. */
+  readonly key: readonly Column[];
+  /** The key's columns and the hashes', and any other that is stored. */
+  readonly columns: readonly Column[];
+  readonly readToken?: string;
+  readonly rename?: Renames;
+}
+
 export class RowHashes {
   readonly digest: Digest;
   /** The rows that were delivered since, as by a sync that only followed the cursor. The hashes may not account for them. */
@@ -67,16 +74,11 @@ export class RowHashes {
   readonly #key: readonly Column[];
   readonly #rename: Renames;
   readonly #entries: readonly Entry[];
+  readonly #columns: readonly Column[];
+  /** The hashes that `writtenOrDeleted` has found, so that `changeTo` needn't look for them again. */
+  #found: { readonly condition: string; readonly rows: Rows } | undefined;
 
-  private constructor(
-    job: HashHolder,
-    entries: readonly Entry[],
-    key: readonly Column[],
-    digest: Digest,
-    later: readonly Entry[],
-    readToken?: string,
-    rename: Renames = {},
-  ) {
+  private constructor(job: HashHolder, { entries, key, columns, digest, later, readToken, rename = {} }: HashParts) {
     this.digest = digest;
     this.later = later;
     this.readToken = readToken;
@@ -84,6 +86,7 @@ export class RowHashes {
     this.#key = key;
     this.#rename = rename;
     this.#entries = entries;
+    this.#columns = columns;
   }
 
   /** The hashes of a generation, which may be another entity's. Undefined if it has none, or has lost rows since. */
@@ -92,21 +95,15 @@ export class RowHashes {
     const later = live && digest && entriesSince(job, live);
     if (!later) return undefined;
     const entries = job.state.contents(live.id).list("hashes");
-    return new RowHashes(
-      job,
-      entries,
-      bucketKeyOf(live.definition, live.columns),
-      digest,
-      later,
-      readToken,
-      live.definition.rename,
-    );
+    const { definition } = live;
+    const [key, columns] = [bucketKeyOf(definition, live.columns), storedColumns(job, definition, live.columns)];
+    return new RowHashes(job, { entries, key, columns, digest, later, readToken, rename: definition.rename });
   }
 
   /** The hashes that some entries have, of rows whose bucket key is `key`. */
   static async inEntries(job: HashHolder, entries: readonly Entry[], key: readonly Column[]): Promise<RowHashes> {
     const digest = await digestWith(await job.bench(), await hashRows(job, entries, HASHES));
-    return new RowHashes(job, entries, key, digest, []);
+    return new RowHashes(job, { entries, key, columns: [...key, ...HASHES], digest, later: [] });
   }
 
   /** Equal for hashes that differ from the source's in the same buckets. */
@@ -119,12 +116,11 @@ export class RowHashes {
     return hashRows(this.#job, this.#entries, columns);
   }
 
-  /** What must be added to these hashes to give the source's `current` ones, which are those of some buckets or of all. */
-  async changeTo(current: Rows, picked: Buckets | undefined): Promise<Rows> {
-    const isPicked = picked
-      ? `${bucketIn(picked.buckets)} IN (SELECT unnest(CAST('[${picked.numbers}]' AS BIGINT[])))`
-      : "true";
-    return added(both(current, negated(where(await this.rows(current.columns), isPicked))));
+  /** What must be added to these hashes to give the source's `current` ones, which are those of a part or of all. */
+  async changeTo(current: Rows, part: TablePart | undefined): Promise<Rows> {
+    const [found, condition] = [this.#found, part?.condition ?? "true"];
+    const isFound = found?.condition === condition && isDeepStrictEqual(found.rows.columns, current.columns);
+    return added(both(current, negated(isFound ? found.rows : where(await this.rows(current.columns), condition))));
   }
 
   /** As `changeTo`, where the `current` hashes are those of some keys. */
@@ -166,6 +162,33 @@ export class RowHashes {
       `SELECT coalesce(string_agg(DISTINCT bucket, ','), '') AS list FROM (${queries.join(" UNION ALL ")})`,
     );
     return JSON.parse(`[${found?.list}]`) as number[];
+  }
+
+  /** Whether each row's key is one integer. The hashes of erased rows have NULL for theirs. */
+  async hasIntegerKeys(): Promise<boolean> {
+    const [key, ...others] = this.#key;
+    if (key?.type.kind !== "integer" || others.length > 0) return false;
+    const { from } = where(await this.rows([key, COUNT]), `${identifier(key.name)} IS NULL`);
+    return (await (await this.#job.bench()).count(`(SELECT 1 FROM ${from} HAVING sum(${COUNT.name}) <> 0)`)) === 0;
+  }
+
+  /**
+   * The rows that a source has written or deleted, by its key bitmaps. Undefined if the old or the new ones are over `most`, or
+   * if the rest of these hashes aren't one for each unwritten row, as when a backfill has read a key twice.
+   */
+  async writtenOrDeleted(paths: readonly string[], most: number): Promise<TablePart | undefined> {
+    const bench = await this.#job.bench();
+    const bitmaps = await keyBitmapsIn(bench, paths);
+    const replaced = this.digest.rows - bitmaps.unwritten;
+    if (Math.max(bitmaps.written, replaced) > most) return undefined;
+    const rows = await kept(
+      bench,
+      added(withoutUnwritten(await this.rows(this.#columns), columnNames(this.#key), bitmaps)),
+    );
+    if ((await digestWith(bench, rows)).rows !== replaced) return undefined;
+    const condition = await isAmongHashes(bench, rows);
+    this.#found = { condition, rows };
+    return { condition, isEmpty: bitmaps.written + replaced === 0 };
   }
 
   /** The entries that have these hashes and a change to them, of which there are `rows` in all. Their number stays small. */
@@ -217,11 +240,6 @@ export async function digestWith(
        CAST(coalesce(sum(${ROW_HASH.name} * ${COUNT.name}), 0) + CAST('${base.sum}' AS HUGEINT) AS VARCHAR) AS sum FROM ${from}`,
   );
   return total;
-}
-
-/** SQL for a row's bucket, among a power of two. */
-function bucketIn(buckets: number): string {
-  return `(${KEY_HASH.name} & ${buckets - 1})`;
 }
 
 async function archiveHashes(job: Workspace, hashes: Rows): Promise<Entry[]> {

@@ -36,7 +36,7 @@ interface Delivered extends Pick<Screened, "isHeld" | "undone"> {
 }
 
 /**
- * Compares the whole source table with the hashes that the generation has of it, reads the buckets that differ, and
+ * Compares the whole source table with the hashes that the generation has of it, reads the rows that may differ, and
  * archives what the contents lack. Without usable hashes it reads every row. Under `changes: log` it reads the keys that
  * the log names instead, if it can.
  */
@@ -52,7 +52,7 @@ export async function reconcile(run: SourceRun, live: Generation, basis: string)
   // Following the log proves nothing about the rows that it doesn't name.
   const at = keys && before ? before.at : read.extract.at;
   const known = (picked || keys) && usable;
-  if (before && known?.later.length === 0 && (keys?.rows ?? picked?.numbers.length) === 0) {
+  if (before && known?.later.length === 0 && (keys ? keys.rows === 0 : picked?.isEmpty)) {
     const position = { ...live.position, reconciled: { ...before, at, token, readToken, log } };
     return { kind: "none", unchanged: { live, columns: read.own.columns, position } };
   }
@@ -102,7 +102,8 @@ async function readChanged(run: SourceRun, live: Generation, known: RowHashes | 
   const { picked, keys } = read.extract;
   // The source hashes a key as it spells it, and `columns` may make one key of several spellings.
   const isConverted = bucketKeyOf(definition, overridesOf(definition)).length > 0;
-  if (!known || !isConverted || !(keys?.rows ?? picked?.numbers.length)) return read;
+  const hasSomeRows = keys ? keys.rows > 0 : picked?.isEmpty === false;
+  if (!known || !isConverted || !hasSomeRows) return read;
   const isSplit = await known.splitsKeys(read.hashes(storedColumns(job, definition, read.own.columns)));
   return isSplit ? source.readNeeded(definition, options) : read;
 }
