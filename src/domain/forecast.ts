@@ -177,7 +177,10 @@ function loadText(forecast: Forecast, { kind, fromFiles }: ForecastSubject): str
 function repairText({ repair, files, slices }: Forecast, { fromFiles, copies }: ForecastSubject): string | undefined {
   if (!repair) return undefined;
   const unarchived = copies ? files.toLoad : repair.unarchived;
-  const reads = fromFiles ? filesRead(files.toLoad, unarchived) : slices ? "those slices of the source" : "the source";
+  const ofTable = repair.onlyChanges
+    ? "the source's keys and its changed rows, takes the other rows from the archive"
+    : "the source";
+  const reads = fromFiles ? filesRead(files.toLoad, unarchived) : slices ? "those slices of the source" : ofTable;
   const writes = repair.writes === "differences" && (slices || !copies) ? whatDiffers(copies) : "a new generation";
   return `reads ${reads}, and writes ${writes}`;
 }

@@ -30,6 +30,8 @@ export interface Reconciliation {
   readonly token?: string;
   /** Of the extract that was compared. */
   readonly readToken?: string;
+  /** The archive has every needed row as the source had it. An `append` that leaves out an update ends that, as `undo` does. */
+  readonly isExact?: boolean;
   /** Of the rows that the source had. Absent if their hashes weren't kept. */
   readonly digest?: Digest;
   /** The highest id among the generation's entries, and a hash of all their ids. They show what has changed since. */

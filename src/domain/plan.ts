@@ -130,6 +130,8 @@ export interface AuditReads {
 export interface Repair {
   /** How many of the files to load the archive lacks. Absent for a table source, and if the archive can't be asked. */
   readonly unarchived?: number;
+  /** From a table: the archive has the rows, so only those that have changed are read. */
+  readonly onlyChanges?: true;
   readonly writes: "differences" | "generation";
 }
 

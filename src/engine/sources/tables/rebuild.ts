@@ -17,6 +17,7 @@ import { retainedBy } from "../../schema/named-columns.js";
 import { done, type Stoppable } from "../../tasks/stop.js";
 import { withFrozenRows } from "../rows/frozen-rows.js";
 import { withHistory } from "../rows/kept-history.js";
+import { archivedTable, readDifferences } from "./archived-table.js";
 import { expiredHistory } from "./expired-rows.js";
 import { type ExpiryFinding, findExpired } from "./loss.js";
 import { withOthersRows } from "./others-rows.js";
@@ -38,7 +39,9 @@ export async function readWholeTable(
   const { job, attempt } = run;
   const { definition } = attempt.spec;
   const age = planned?.presence.column;
-  const table = await readInParts(run, { age, names: planned ? identifyingNames(planned.query.live, age) : [] });
+  const sought = { age, names: planned ? identifyingNames(planned.query.live, age) : [] };
+  const archived = await archivedTable(run, attempt.snapshot, attempt.spec);
+  const table = archived ? done(await readDifferences(run, archived, sought)) : await readInParts(run, sought);
   if (table.kind !== "done") return table;
   const { entries, seen, presence } = table.value;
   const read = under(presence.rows, retainedBy(run, presence.rows.columns));
@@ -136,6 +139,7 @@ async function asReconciled(
     token,
     readToken,
     log,
+    isExact: true,
     basis: basisOf(job, definition, await source.columns(definition)),
     digest: hashes && (await RowHashes.inEntries(job, hashes, [])).digest,
     entries: entriesTag([...contents.entries, ...(hashes ?? [])]),

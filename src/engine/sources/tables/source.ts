@@ -7,11 +7,12 @@ import type { Source } from "../../pipeline/source.js";
 import type { SourcePlan } from "../../pipeline/source-plan.js";
 import { rowsLeaving, withExclusion } from "../../plan/excluded-rows.js";
 import { freezes } from "../../plan/frozen.js";
-import { withRepair } from "../../plan/least-repair.js";
+import { type RepairReads, withRepair } from "../../plan/least-repair.js";
 import { withMissingHistory } from "../../plan/missing-history.js";
 import { done, type Stoppable } from "../../tasks/stop.js";
 import { withSliceCheck } from "../rows/frozen-rows.js";
 import { rollbackSizes } from "../rows/rollback.js";
+import { archivedTable } from "./archived-table.js";
 import { auditFromTable } from "./audit.js";
 import { type ExpiryFinding, forecastRebuild } from "./loss.js";
 import { forecastOthersRows } from "./others-rows.js";
@@ -47,7 +48,9 @@ export function tableRowSource(
       const inputs = { snapshot, spec, consent: consentFor(spec, circumstances) };
       const { forecast: rebuild, finding } =
         spec.kind === "sync" ? { forecast: NO_WORK } : await forecastRebuild(context, inputs);
-      const withMissing = withMissingHistory(job, await withRepair(rebuild, snapshot, spec), inputs);
+      const reads = async (): Promise<RepairReads> =>
+        (await archivedTable(context, snapshot, spec)) ? { onlyChanges: true } : {};
+      const withMissing = withMissingHistory(job, await withRepair(rebuild, snapshot, spec, reads), inputs);
       const withExcluded = withExclusion(
         context,
         await forecastOthersRows(context, withMissing, inputs),

@@ -47,7 +47,7 @@ export interface WholeTable {
 }
 
 /** The columns that show which of the live rows the source still has. `age` is the one of them that tells their age. */
-interface Sought {
+export interface Sought {
   readonly names: readonly string[];
   readonly age: Column | undefined;
 }

@@ -52,9 +52,9 @@ export function fileRowSource(
         history ??= new Set([...expired, ...carried].map(({ from }) => from));
         return history.has(file);
       });
-      const withWork = await withRepair(forecast, snapshot, spec, () =>
-        countUnarchived(job, spec, plan.work.files.loads.pages()),
-      );
+      const withWork = await withRepair(forecast, snapshot, spec, async () => ({
+        unarchived: await countUnarchived(job, spec, plan.work.files.loads.pages()),
+      }));
       const withExcluded = withExclusion(context, withWork, leaving, snapshot, spec);
       const checked = withEarlyChecks(
         job,

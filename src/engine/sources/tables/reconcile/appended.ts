@@ -23,6 +23,8 @@ export interface AppendedChanges {
   readonly rows: Rows;
   /** How many delivered rows have other values in the source now. Only a backfill can change them. */
   readonly changed: number;
+  /** Whether any row is left out for that reason, shown or not. */
+  readonly leavesOut: boolean;
   /** The archived rows that aren't shown, and that may be copies or earlier versions of `rows`. Undefined for none. */
   readonly hidden: Rows | undefined;
 }
@@ -89,6 +91,7 @@ export async function appendedChanges(
     rows,
     hidden: hidden.length > 0 ? hidden.reduce((a, b) => both(a, b)) : undefined,
     changed: changed + Math.max(0, filled),
+    leavesOut: rows.rows < lacked.rows || filled > 0,
   };
 }
 

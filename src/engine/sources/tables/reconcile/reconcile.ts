@@ -30,6 +30,7 @@ interface Delivered extends Pick<Screened, "isHeld" | "undone"> {
   /** Live entries that lose rows which aren't shown, as they are to be stored. */
   readonly reduced?: readonly Entry[];
   readonly deleted: Extent;
+  readonly leavesOut?: boolean;
   readonly archived?: KeyedRows;
   readonly evidence: readonly Evidence[];
   readonly position: Pick<Position, "missing" | "partial">;
@@ -74,10 +75,12 @@ export async function reconcile(run: SourceRun, live: Generation, basis: string)
     read.valuesOf(cursorOf(definition) ?? ""),
     highestOf(definition, widened),
   );
+  const takesAll = !found.leavesOut && contents.list("undone").length === 0 && !widened.position.outdatedUpTo;
+  const isExact = takesAll && (!known || before?.isExact === true);
   const advanced = {
     ...(cursor && { cursor }),
     values: valuesTag(definition),
-    reconciled: { at, basis, token, readToken, digest, entries, log },
+    reconciled: { at, basis, token, readToken, isExact, digest, entries, log },
   };
   return {
     kind: "increment",
@@ -131,7 +134,7 @@ async function differences(
 async function append(run: SourceRun, compared: Compared): Promise<Delivered> {
   const { job, attempt } = run;
   const { live, read } = compared;
-  const { rows: lacked, hidden, changed } = await appendedChanges(run, compared);
+  const { rows: lacked, hidden, changed, leavesOut } = await appendedChanges(run, compared);
   const { rows, isHeld, undone } = await withoutUndone(run, live, lacked);
   return {
     add: await read.archive(rows, { loadedAt: job.now(), addedBy: attempt.id }),
@@ -139,6 +142,7 @@ async function append(run: SourceRun, compared: Compared): Promise<Delivered> {
     isHeld,
     undone,
     deleted: NOTHING,
+    leavesOut,
     evidence: changed > 0 ? [{ code: "rowsChanged", rows: changed }] : [],
     position: {},
   };

@@ -32,7 +32,7 @@ export function followsLog({ route }: Pick<EntityConfig, "route">, live: Generat
  * compared too. `all` are the source's columns. A backfill has no `live` generation.
  */
 export function basisOf(
-  { route, transfer }: EntityConfig,
+  { route, transfer }: Pick<EntityConfig, "route" | "transfer">,
   definition: Definition,
   all: readonly Column[],
   live?: Generation,
