@@ -1,5 +1,7 @@
 import type { Definition } from "./definition.js";
 import type { ChangeCounts, Delivered } from "./delivered.js";
+import { columnSelection, isSelectWithin, isWhereWithin } from "./entitlement.js";
+import { areGlobsWithin } from "./globs.js";
 import type { Names } from "./run.js";
 import type { Slice } from "./slices.js";
 
@@ -66,12 +68,22 @@ export interface MeasuredChange {
 export interface Purpose {
   readonly kind: ReceiptKind;
   readonly run?: string;
-  /** Default: the baseline's, after the commit. */
+  /** Default: the `entitlementInForce` after the commit. */
   readonly entitlement?: ReceiptEntitlement;
 }
 
 export function entitlementOf({ select, exclude, mask, where, globs }: ReceiptEntitlement): ReceiptEntitlement {
   return { select, exclude, mask, where, globs };
+}
+
+/** A baseline's entitlement, widened where the `config`'s is: syncs deliver what that adds, long before any backfill. */
+export function entitlementInForce(baseline: Definition, config: Definition): ReceiptEntitlement {
+  return entitlementOf({
+    ...baseline,
+    ...(isSelectWithin(baseline, config) && columnSelection(config)),
+    ...(isWhereWithin(baseline.where, config.where) && { where: config.where }),
+    ...(areGlobsWithin(baseline.globs, config.globs) && { globs: config.globs }),
+  });
 }
 
 /** A sum of hashes as a checksum. */

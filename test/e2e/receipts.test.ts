@@ -138,6 +138,18 @@ test.for(["duckdb", "delta"])(
   },
 );
 
+test("an undo's entitlement covers the rows that syncs have delivered under a wider where", async () => {
+  const project = await createProject({ where: { region: ["eu"] } });
+  await project.put({ "a.csv": "id,region\n1,eu\n" });
+  await project.run();
+  project.set({ where: { region: ["eu", "us"] } });
+  await project.put({ "b.csv": "id,region\n2,us\n", "c.csv": "id,region\n3,eu\n" });
+  await project.run();
+  await project.engine().undo(SALES, { file: "c.csv" });
+  const { kind, entitlement } = (await receiptsOf(project)).at(-1);
+  expect([await project.rows(), kind, entitlement.where]).toEqual([["1,eu", "2,us"], "undo", { region: ["eu", "us"] }]);
+});
+
 test("a change within a nested value counts, although the checksum leaves it out", async () => {
   const project = await createProject({ pattern: "overwrite" });
   for (const tag of ["a", "b"]) {

@@ -1,7 +1,9 @@
 import type { Change, Publishing, Revising } from "../../../state/intents.js";
 import { joinImpacts } from "../../domain/backfill.js";
+import { asNamedIn } from "../../domain/changed-names.js";
 import type { Definition } from "../../domain/definition.js";
 import { hidesPartition, type Notice, withoutDates } from "../../domain/notice.js";
+import { entitlementInForce } from "../../domain/receipt.js";
 import { setWindowStand } from "../archive/window-clock.js";
 import { recommendDownstream } from "../entity/downstream.js";
 import { answerDrift } from "../entity/drift-record.js";
@@ -39,7 +41,9 @@ export function recordChange(
   if (change.revises) recordRevision(job, generation, change.revises);
   if (change.undoes) recordUndo(job, generation, change.undoes);
   if (change.overwrites) state.generations.discard(job.id, job.place, "displaced");
-  const { purpose, measured } = change.receipt ?? {};
+  const { purpose: given, measured } = change.receipt ?? {};
+  const entitlement = entitlementInForce(updated.definition, asNamedIn(updated, job.route.definition));
+  const purpose = given && { ...given, entitlement: given.entitlement ?? entitlement };
   if (purpose && measured) recordTableReceipt(job, updated, purpose, measured);
   else if (purpose) recordFileReceipt(job, purpose);
   if (change.newData) recordNewData(job, change.newData, measured?.counts);
