@@ -8,10 +8,10 @@ export async function withRepair(
   forecast: Forecast,
   snapshot: EntitySnapshot,
   spec: RunSpec,
-  reads: () => Promise<RepairReads>,
+  reads?: () => Promise<RepairReads>,
 ): Promise<Forecast> {
   const isShown = spec.isPreview || (snapshot.live && snapshot.reasons.length > 0);
   if (spec.kind !== "backfill" || isRevision(spec) || !isShown) return forecast;
   const writes = onlyWidens(snapshot, spec) ? "differences" : "generation";
-  return { ...forecast, repair: { ...(await reads()), writes } };
+  return { ...forecast, repair: { ...(await reads?.()), writes } };
 }
