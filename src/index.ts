@@ -36,6 +36,8 @@ export type { Access, Profile, Recipient } from "./domain/recipient.js";
 export type { Event, LogLine, Recommendation, Run } from "./domain/run.js";
 export type { Cell, SampleColumn } from "./domain/sample.js";
 export type { SliceState } from "./domain/slice-state.js";
+export type { Concern, ConcernCode, FlagConsent, Standing, StandingCode } from "./domain/standing.js";
+export type { UpcomingRun } from "./domain/upcoming-run.js";
 export type { Revertible, WithdrawalReport } from "./domain/withdrawal.js";
 export type { Unrevoked } from "./engine/access/grants.js";
 export type { Served } from "./engine/access/sharing/authorize.js";

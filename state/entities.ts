@@ -18,6 +18,8 @@ export type NoteName =
   | "blockedBackfill"
   /** The id of the last ordinary run, if it failed or was blocked. */
   | "failedRun"
+  /** What was last found amiss in the source or the share: some `Observations`. */
+  | "observed"
   /** How many times runs have taken or released the lease. */
   | "leaseCount"
   /** The progress of the current run. */

@@ -6,6 +6,8 @@ import { ConfigError } from "./problems.js";
 
 /** A config that follows its files, and the `.env` beside them. While an edit is broken, the last valid one stands. */
 export class ConfigWatch {
+  /** Whether `load` gives the config as its file has it, and not an edit that is being tried. */
+  readonly isSaved: boolean;
   readonly #file: string;
   readonly #load: () => Config;
   #stamp: string;
@@ -16,7 +18,8 @@ export class ConfigWatch {
   #loadedAt = 0;
 
   /** Throws if the file isn't valid to begin with. */
-  constructor(file: string, load: () => Config) {
+  constructor(file: string, load: () => Config, { isSaved = false } = {}) {
+    this.isSaved = isSaved;
     this.#file = file;
     this.#load = load;
     const rootStamp = this.#rootStamp();

@@ -59,6 +59,17 @@ export function offeredConsent({ onExpired, allowShrink, adopt }: Consent): Step
   };
 }
 
+/** What a consent agrees to, to follow "agreed to". Empty if it agrees to nothing. */
+export function describeConsent({ onExpired, allowShrink, adopt }: Consent): string {
+  return [
+    onExpired && `${onExpired} the expired history`,
+    allowShrink && "let the share shrink",
+    adopt && "replace data that the state has no record of",
+  ]
+    .filter(Boolean)
+    .join(", and to ");
+}
+
 /** Merges consents, given oldest first. The last `onExpired` wins, and the other flags hold if any consent has them. */
 export function joinConsents(all: readonly Consent[]): Consent {
   return {
@@ -92,6 +103,8 @@ export interface StoredConsent extends Circumstances {
    * backfill under any other definition.
    */
   readonly confirmed?: string;
+  /** For a flag: who gave the consent. Flagging again keeps what was agreed to before, so there may be several. */
+  readonly givenBy?: readonly string[];
 }
 
 /**

@@ -101,14 +101,14 @@ export function joinEvidence(first: Evidence, next: Evidence): Evidence {
 const CONSEQUENCES: Readonly<Record<Exclude<SettingName, SelectionName | "mask" | "rename">, string>> = {
   sourceLocation: "The share holds data from the old location, so syncs have stopped.",
   shareLocation: "The next run builds the new place, and leaves the old one alone.",
-  pattern: "The share was built with the old pattern, and syncs keep to it.",
-  primaryKeys: "Rows were matched by the old keys, and syncs keep to them.",
-  cursor: "Rows were ranked by the old cursor, and syncs keep to it.",
-  deleteFlags: "Rows were deleted by the old flags, and syncs keep to them.",
+  pattern: "The share was built with the old pattern. Only a backfill applies the new one.",
+  primaryKeys: "Rows were matched by the old keys. Only a backfill applies the new ones.",
+  cursor: "Rows were ranked by the old cursor. Only a backfill applies the new one.",
+  deleteFlags: "Rows were deleted by the old flags. Only a backfill applies the new ones.",
   fileOptions: "Delivered files were read with the old options.",
-  export: "The folders were written with the old options, and syncs keep to them.",
-  fileOrder: "Ties were settled in the old order, and syncs keep to it.",
-  snapshots: "The share was built with the old snapshots, and syncs keep to them.",
+  export: "The folders were written with the old options. Only a backfill applies the new ones.",
+  fileOrder: "Ties were settled in the old order. Only a backfill applies the new one.",
+  snapshots: "The share was built with the old snapshots. Only a backfill applies the new ones.",
   columns: "Delivered rows have the old types.",
   version: "The share was built under the old label.",
 };
@@ -163,7 +163,7 @@ function consequencesOf(
     return sentences(
       maskedBeyond(current.mask, baseline.mask).length > 0 && MASKS_NEXT,
       maskedBeyond(baseline.mask, current.mask).length > 0 &&
-        "Syncs keep to the old mask. A backfill delivers the values, in a new generation.",
+        "Only a backfill lifts the old mask, and delivers the values in a new generation.",
     );
   }
   if (field === "fileOptions" && exportSetting) return ["The folders were written with the old options."];

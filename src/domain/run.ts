@@ -30,6 +30,8 @@ export interface Recommendation {
   readonly forecast: readonly ForecastLine[];
 }
 
+export const RUN_STATUSES = ["scheduled", "running", "succeeded", "failed", "blocked", "cancelled", "paused"] as const;
+
 /** The record of one run. A backfill or rollback that has published anything also has the fields of `Impact`. */
 export interface Run extends Warned, Names, Partial<Impact> {
   readonly id: string;
@@ -38,7 +40,8 @@ export interface Run extends Warned, Names, Partial<Impact> {
   readonly backfillId: string | null;
   /** Who started it: a user, a token's name, or `schedule`. */
   readonly actor?: string;
-  readonly status: "scheduled" | "running" | "succeeded" | "failed" | "blocked";
+  /** A run is `cancelled` or `paused` with its backfill. It then has an `error` or a blocker that says so. */
+  readonly status: (typeof RUN_STATUSES)[number];
   readonly files: { readonly loaded: number; readonly removed: number };
   /** Rows read from the source, before winners are picked. */
   readonly rows: { readonly loaded: number };

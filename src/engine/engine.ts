@@ -72,6 +72,7 @@ import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftover
 import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
 import type { RetireRequest } from "./lifecycle/retire-place.js";
 import { forgetSlot, retireSlots, slotsNear } from "./lifecycle/retire-slots.js";
+import { asShown } from "./run/dead-runs.js";
 import { runEntity } from "./run/run-entity.js";
 import { runWithBackfills } from "./run/stored-backfills.js";
 
@@ -387,7 +388,7 @@ export class Engine {
         );
       }
       return {
-        runs: state.history.runs(entities, limit, after.run),
+        runs: state.history.runs(entities, limit, after.run).map((run) => asShown(state, run)),
         events: state.history.events(entities, limit, after.event),
       };
     });

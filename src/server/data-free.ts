@@ -15,19 +15,20 @@ const words = (text: string): ReadonlySet<string> => new Set(text.trim().split(/
 
 /** Fields that hold a name, an id, a code, a time, a slice, a command, or what a user typed. */
 const PLAIN_FIELDS = words(`
-  actor at author backfill backfillId by causes changed checksum cleared code columns command commit createdAt cron
-  current database deletedAt description drift droppedSlots dueBy entity event fate file files fingerprint finishedAt
-  from gaps grain id key kind label lastDataAt lastSuccessAt level mode modified name next nextRun note order place
-  readers reconciledAt remaining reprocess restored revision role run share since slice slices slot source standing
-  startAt startedAt state status stopped timezone to topic transfer transfers trigger unit unmasked until windowStart
-  worker`);
+  action actor at author backfill backfillId by causes changed checksum cleared code columns command commit createdAt
+  cron current database deletedAt description drift droppedSlots dueBy entity event explanation fate file files
+  fingerprint finishedAt from gaps givenBy grain id key kind label lastDataAt lastSuccessAt level mode modified name
+  next nextRun note of onExpired order place readers reconciledAt remaining reprocess restored revision role run share
+  since slice slices slot source standing startAt startedAt state status stopped timezone to topic transfer transfers
+  trigger unit unmasked until windowStart worker`);
 
 /** Fields whose whole value comes from the config or a request, is made of counts, or is what alerts carry. */
 const PLAIN_TREES = words(`
   config definition dismissed entitlement forecast freshness overrides problems reasons restores steps summary withdrawn`);
 
 /** Fields whose `message` is made of names and counts, or is what alerts carry, unless it has an `alertText`. */
-const PLAIN_MESSAGES = words("backfillBlockers blockers exposed leftovers undecided undos unusedSlots withdrawal");
+const PLAIN_MESSAGES = words(`
+  backfillBlockers blockers consent exposed leftovers nextRun undecided undos unusedSlots withdrawal`);
 
 /** Events whose message is made of names, counts and users' notes. */
 const PLAIN_EVENTS: readonly (EventName | (typeof ALERT_EVENTS)[number])[] = [

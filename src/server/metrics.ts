@@ -1,5 +1,7 @@
 import { Gauge, Registry } from "prom-client";
 import { SECOND } from "../domain/duration.js";
+import { RUN_STATUSES } from "../domain/run.js";
+import { type ConcernCode, hasConcern } from "../domain/standing.js";
 import type { Activity, EntityActivity, LogStanding, Run, ScheduleStanding, UnusedSlot } from "../index.js";
 
 export const METRICS_TYPE: string = Registry.PROMETHEUS_CONTENT_TYPE;
@@ -9,7 +11,13 @@ type MetricValue = number | boolean | null | undefined;
 type Metric<Subject> = readonly [name: string, help: string, read: (subject: Subject) => MetricValue];
 type MetricSample = readonly [labels: Readonly<Record<string, string>>, reading: MetricValue];
 
-const RUN_STATUSES: readonly Run["status"][] = ["running", "succeeded", "failed", "blocked"];
+/** A scheduled run is only an answer, and is never stored. */
+const STORED_STATUSES = RUN_STATUSES.filter((status) => status !== "scheduled");
+
+const having =
+  (...codes: ConcernCode[]): Metric<EntityActivity>[2] =>
+  ({ standing }) =>
+    hasConcern(standing, ...codes);
 
 const secondsOf = (instant: string | null): number | null => (instant === null ? null : Date.parse(instant) / SECOND);
 const durationOf = (run: Run | null): MetricValue =>
@@ -18,21 +26,23 @@ const durationOf = (run: Run | null): MetricValue =>
 /** Each is summed over the entities. */
 const TOTALS: readonly Metric<EntityActivity>[] = [
   ["entities", "Entities.", () => 1],
-  ["entities_recommended", "Entities for which a backfill is recommended.", (one) => one.recommended],
+  ["entities_needing_attention", "Entities whose standing needs attention.", (one) => one.standing.needsAttention],
+  ["entities_recommended", "Entities for which a backfill is recommended.", having("recommended")],
   ["entities_flagged", "Entities flagged to backfill on their next run.", (one) => one.onNextRun],
   ["entities_running", "Entities that a run holds.", (one) => one.running],
-  ["entities_failed", "Entities whose last run, or last ordinary run, failed.", (one) => endedAs(one, "failed")],
+  ["entities_failed", "Entities whose last run, or last ordinary run, failed.", having("failed")],
   [
     "entities_blocked",
-    "Entities whose last run, or the backfill that it tried first, was blocked.",
-    (one) => endedAs(one, "blocked") || one.backfillBlockers.length > 0,
+    "Entities whose runs, or the backfill that they try first, are blocked.",
+    having("blocked", "checkFailed"),
   ],
-  ["entities_stale", "Entities whose new data is overdue by expect.newDataEvery.", (one) => one.freshness.stale],
+  ["entities_stale", "Entities whose new data is overdue by expect.newDataEvery.", having("stale")],
   ["backfills_unfinished", "Backfills that are scheduled, running or paused.", (one) => one.backfills.length],
 ];
 
 const OF_ENTITY: readonly Metric<EntityActivity>[] = [
-  ["entity_backfill_recommended", "1 while a backfill is recommended.", (one) => one.recommended],
+  ["entity_needs_attention", "1 while its standing needs attention.", (one) => one.standing.needsAttention],
+  ["entity_backfill_recommended", "1 while a backfill is recommended.", having("recommended")],
   ["entity_backfill_flagged", "1 while the next run is to backfill.", (one) => one.onNextRun],
   ["entity_running", "1 while a run holds it.", (one) => one.running],
   ["entity_backfills_unfinished", "Backfills that are scheduled, running or paused.", (one) => one.backfills.length],
@@ -41,8 +51,8 @@ const OF_ENTITY: readonly Metric<EntityActivity>[] = [
   ["entity_last_run_files", "Files that the last run loaded.", (one) => one.lastRun?.files.loaded],
   ["entity_last_success_timestamp_seconds", "When a run last succeeded.", (one) => secondsOf(one.lastSuccessAt)],
   ["entity_last_data_timestamp_seconds", "When new data last came.", (one) => secondsOf(one.freshness.lastDataAt)],
-  ["entity_stale", "1 while new data is overdue by expect.newDataEvery.", (one) => one.freshness.stale],
-  ["entity_quiet", "1 while a regular feed without that setting has stopped.", (one) => one.freshness.quiet],
+  ["entity_stale", "1 while new data is overdue by expect.newDataEvery.", having("stale")],
+  ["entity_quiet", "1 while a regular feed without that setting has stopped.", having("quiet")],
 ];
 
 const OF_SLOT: readonly Metric<LogStanding | UnusedSlot>[] = [
@@ -110,8 +120,17 @@ export function metricsOf(
       help,
       entities.map(({ labels, entity }) => [labels, read(entity)]),
     );
+  gauge(
+    "entity_standing",
+    "1, with the code of its standing.",
+    entities.map(({ labels, entity }) => [{ ...labels, standing: entity.standing.code }, 1]),
+  );
+  const concerns = entities.flatMap(({ labels, entity }) =>
+    entity.standing.concerns.map(({ code }): MetricSample => [{ ...labels, concern: code }, 1]),
+  );
+  gauge("entity_concern", "1 for each concern that it has.", concerns);
   const statuses = entities.flatMap(({ labels, entity: { lastRun } }) =>
-    RUN_STATUSES.map((status): MetricSample => [{ ...labels, status }, lastRun && lastRun.status === status]),
+    STORED_STATUSES.map((status): MetricSample => [{ ...labels, status }, lastRun && lastRun.status === status]),
   );
   gauge("entity_last_run_status", "1 for the status of the last run, and 0 for the others.", statuses);
   for (const [name, help, read] of OF_SCHEDULE)
@@ -121,8 +140,4 @@ export function metricsOf(
       transfers.map(({ name: transfer, schedule }) => [{ transfer }, schedule && read(schedule)]),
     );
   return registry.metrics();
-}
-
-function endedAs({ lastRun, failedRun }: EntityActivity, status: Run["status"]): boolean {
-  return lastRun?.status === status || failedRun?.status === status;
 }

@@ -1,7 +1,7 @@
 import { afterAll, expect } from "vitest";
 import { createAgedProject } from "../support/aged-project.js";
 import { serve } from "../support/served.js";
-import { button, closeBrowser, link, test, textOf, visit } from "./browser.js";
+import { button, closeBrowser, test, textOf, visit } from "./browser.js";
 
 afterAll(closeBrowser);
 
@@ -55,20 +55,4 @@ test("a dialog that was opened before an edit doesn't act on that edit", async (
   expect(await project.reasons()).toEqual(["primaryKeys", "version"]);
   expect((await project.status()).backfill.onNextRun).toBe(false);
   expect(await project.rows()).toHaveLength(4);
-});
-
-test("a flagged backfill that runs find blocked isn't called live, and can be decided", async () => {
-  const project = await createAgedProject(11);
-  await project.flag();
-  await project.removeDays(10, 10);
-  await project.run();
-
-  const page = await visit(await serve(project), "/");
-  await textOf(page.getByRole("table", { name: "Transfers" })).toContain("Backfill blocked");
-  await link(page, "sales").click();
-  await textOf(page.getByRole("table", { name: "Entities" })).toContain("Backfill blocked");
-  await button(page, "Keep the history").click();
-  await button(page.getByRole("dialog"), "Backfill on next run").click();
-  await textOf(page.getByRole("table", { name: "Entities" })).toContain("Live");
-  expect((await project.run()).kept.files).toBe(1);
 });

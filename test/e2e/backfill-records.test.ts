@@ -48,7 +48,7 @@ describe.each(["duckdb", "local"])("in a %s share", (to) => {
       {},
       afterSlice(2, async () => project.manage("pause", await project.latest()), to),
     );
-    expect([run.status, run.blockers[0].code, statuses(run)]).toEqual(["blocked", "paused", "queued staged staged"]);
+    expect([run.status, run.blockers[0].code, statuses(run)]).toEqual(["paused", "paused", "queued staged staged"]);
     expect(await project.amounts()).toBe("10:1 20:1 30:1");
     expect((await project.tryRange(3, 3)).blockers).toMatchObject([{ code: "overlap" }]);
 
@@ -69,7 +69,7 @@ describe.each(["duckdb", "local"])("in a %s share", (to) => {
       {},
       afterSlice(1, async () => project.manage("cancel", await project.latest()), to),
     );
-    expect([run.status, statuses(run)]).toEqual(["failed", "cancelled cancelled cancelled"]);
+    expect([run.status, statuses(run)]).toEqual(["cancelled", "cancelled cancelled cancelled"]);
     expect(await project.record(run.backfillId)).toMatchObject({ status: "cancelled", finishedAt: expect.any(String) });
     expect([await project.amounts(), leftovers(project)]).toEqual(["10:1 20:1 30:1", []]);
     await project.range(1, 3);
@@ -228,7 +228,7 @@ describe("a long backfill", () => {
       {},
       during(async () => project.manage("pause", (await project.records())[0].id)),
     );
-    expect([paused.status, (await project.run()).kind]).toEqual(["blocked", "sync"]);
+    expect([paused.status, (await project.run()).kind]).toEqual(["paused", "sync"]);
     expect((await project.manage("resume", paused.backfillId)).runs).toMatchObject([
       { status: "succeeded", files: { loaded: 2 } },
     ]);

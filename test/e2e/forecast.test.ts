@@ -1,7 +1,6 @@
 // What a plan loads, keeps and removes, as every reader is told it.
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { combinedBadge } from "../../src/web/transfers/transfer-badges.js";
 import { createAgedProject, dayOf } from "../support/aged-project.js";
 import { openApp } from "../support/api-app.js";
 import { createDailyProject, day } from "../support/daily-project.js";
@@ -188,7 +187,7 @@ test("a range backfill that succeeds doesn't hide that syncs fail", async () => 
   const { code, stdout } = await project.cli("status", "--check");
   expect([code, stdout]).toEqual([1, expect.stringContaining("The last ordinary run failed")]);
   const [{ entities }] = (await project.engine().activity()).transfers;
-  expect([entities[0].failedRun.id, combinedBadge(entities).label]).toEqual([failed.id, "Failed"]);
+  expect([entities[0].failedRun.id, entities[0].standing.label]).toEqual([failed.id, "Failed"]);
 
   await project.fill(2, 1);
   await project.backfill();
@@ -208,7 +207,7 @@ test("a flagged backfill that every run finds blocked shows, although the syncs 
   expect((await project.run()).kind).toBe("sync");
   expect(await blocked()).toEqual(["loss"]);
   const { code, stdout } = await project.cli("status", "--check");
-  expect([code, stdout]).toEqual([4, expect.stringContaining("on next run, blocked")]);
+  expect([code, stdout]).toEqual([4, expect.stringContaining("blocked: keep or drop?")]);
 
   await project.engine().unflag({});
   expect(await blocked()).toEqual([]);

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { type ConsentOptions, consentOf } from "../../domain/consent.js";
+import { type ConcernCode, hasConcern } from "../../domain/standing.js";
 import type { TransferStatus } from "../../index.js";
 import { EXIT, exitCodeOf } from "../exit-codes.js";
 import type { Invocation } from "../invocation.js";
@@ -8,7 +9,7 @@ import { historyView } from "../views/history.js";
 import { receiptsView } from "../views/receipts.js";
 import { bystanderLines } from "../views/retirements.js";
 import { plansView, runsView } from "../views/runs.js";
-import { isCutOff, statusView } from "../views/status.js";
+import { statusView } from "../views/status.js";
 import { verificationsView } from "../views/verifications.js";
 import { entityCommand, positiveInteger, QUICK, type ScopeOptions, scopeOf, withGuardOptions } from "./options.js";
 
@@ -118,20 +119,16 @@ export function addRunCommands(program: Command, invocation: Invocation): void {
     });
 }
 
-/** A check doesn't pass on what couldn't be observed, nor while deliveries fail or are blocked. */
+/** What each concern makes `status --check` exit with. One that needs no attention has no code. */
+const CHECK_CODES: readonly (readonly [code: number, concerns: readonly ConcernCode[]])[] = [
+  [EXIT.attention, ["stale", "drifted", "exposed", "undecided", "erasureUnfinished", "recommended"]],
+  [EXIT.failed, ["failed", "unreachable"]],
+  [EXIT.blocked, ["blocked", "checkFailed"]],
+];
+
 function statusCode(transfers: readonly TransferStatus[], check: boolean | undefined): number {
   const entities = transfers.flatMap(({ entities }) => entities);
   if (!check) return exitCodeOf(entities);
-  const active = entities.filter(({ stopped }) => !stopped);
-  if (
-    entities.some(({ exposed }) => exposed) ||
-    active.some(({ backfill, undecided, freshness }) => backfill.recommended || undecided || freshness.stale)
-  )
-    return EXIT.attention;
-  if (active.some((one) => !one.reachable || isCutOff(one))) return EXIT.failed;
-  const outcomes = active.flatMap(({ lastRun, failedRun, backfill }) => [backfill, lastRun ?? {}, failedRun ?? {}]);
-  return (
-    exitCodeOf([...entities, ...outcomes]) ||
-    (active.some(({ state }) => state === "foreignData") ? EXIT.blocked : EXIT.done)
-  );
+  const found = CHECK_CODES.find(([, codes]) => entities.some(({ standing }) => hasConcern(standing, ...codes)));
+  return found?.[0] ?? EXIT.done;
 }

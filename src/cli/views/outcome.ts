@@ -5,6 +5,7 @@ import type { Blocker, Failure, Recommendation } from "../../index.js";
 import { notes } from "./text.js";
 
 export interface EntityOutcome {
+  readonly status?: string;
   readonly blockers?: readonly Blocker[];
   readonly warnings: readonly string[];
   readonly error?: Failure;
@@ -18,10 +19,10 @@ export function outcomesView<One extends Names & EntityOutcome>(
   return outcomes.flatMap((one) => notes(one, [...linesOf(one), ...outcomeLines(one)])).slice(1);
 }
 
-export function outcomeLines({ blockers = [], warnings, error }: EntityOutcome): string[] {
+export function outcomeLines({ status, blockers = [], warnings, error }: EntityOutcome): string[] {
   return [
-    ...(error ? [`Failed: ${error.message}`] : []),
-    ...blockers.map(({ code, message }) => `Blocked (${code}): ${message}`),
+    ...(error ? [status === "cancelled" ? error.message : `Failed: ${error.message}`] : []),
+    ...blockers.map(({ code, message }) => (status === "paused" ? message : `Blocked (${code}): ${message}`)),
     ...warnings.map((warning) => `Warning: ${warning}`),
   ];
 }

@@ -3,7 +3,16 @@ import { counted, listed, sizeOf, timeOf } from "../../domain/phrases.js";
 import type { Names } from "../../domain/run.js";
 import { describeRange, rangesOf } from "../../domain/slices.js";
 import { commandOf } from "../../domain/step-wording.js";
-import type { ArchiveSize, EntityStatus, Leftover, LogStanding, TransferStatus, UnusedSlot } from "../../index.js";
+import type {
+  ArchiveSize,
+  Concern,
+  EntityStatus,
+  Leftover,
+  LogStanding,
+  TransferStatus,
+  UnusedSlot,
+  UpcomingRun,
+} from "../../index.js";
 import { describeBackfill } from "./backfills.js";
 import { outcomeLines, outlookLines, recommendationLines } from "./outcome.js";
 import { type Cell, notes, table } from "./text.js";
@@ -17,7 +26,7 @@ export function statusView(
   const all = transfers.flatMap(({ name, entities }) => entities.map((status) => ({ transfer: name, status })));
   return [
     ...table(
-      ["TRANSFER", "ENTITY", "STATE", "FILES", "ROWS", "LAST RUN (UTC)", "BACKFILL"],
+      ["TRANSFER", "ENTITY", "STANDING", "FILES", "ROWS", "LAST RUN (UTC)", "NEXT RUN"],
       all.map(({ transfer, status }) => rowOf(transfer, status)),
     ),
     ...all.flatMap(({ transfer, status }) => notes({ transfer, entity: status.name }, details(transfer, status))),
@@ -40,40 +49,49 @@ function slotLines(used: readonly LogStanding[], unused: readonly UnusedSlot[]):
   return lines.length + unused.length > 0 ? ["", ...lines, ...unused.map(({ message }) => message)] : [];
 }
 
-function rowOf(transfer: string, { name, state, live, lastRun, backfill }: EntityStatus): Cell[] {
+const NEXT_RUNS: Readonly<Record<UpcomingRun["action"], string>> = {
+  sync: "sync",
+  syncAsBuilt: "sync as built",
+  backfill: "backfill",
+  blocked: "blocked",
+  nothing: "nothing",
+};
+
+function rowOf(transfer: string, { name, standing, live, lastRun }: EntityStatus): Cell[] {
   const last = lastRun && `${timeOf(lastRun.startedAt)} ${lastRun.kind} ${lastRun.status}`;
-  const badges = [
-    ...(backfill.recommended ? ["recommended"] : []),
-    ...(backfill.onNextRun ? ["on next run"] : []),
-    ...(backfill.blockers.length > 0 ? ["blocked"] : []),
-  ];
-  return [transfer, name, state, live?.files ?? null, live?.rows ?? null, last, badges.join(", ") || null];
+  const next = NEXT_RUNS[standing.nextRun.action];
+  return [transfer, name, standing.label.toLowerCase(), live?.files ?? null, live?.rows ?? null, last, next];
+}
+
+/** The causes of a concern. Those of a recommendation, an exposure and an erasure are printed with their figures. */
+function concernLines({ code, summary, error, blockers, unknown, explanation }: Concern): string[] {
+  const causes = [...(error ? [error] : []), ...blockers].map(({ message }) => `${summary}: ${message}`);
+  if (code === "backfillCancelled") return [`${summary}.`];
+  if (code === "drifted") return [];
+  return [...causes, ...unknown.map(({ message }) => message), ...(explanation ? [explanation] : [])];
 }
 
 function details(transfer: string, status: EntityStatus): string[] {
-  const { backfill, lastRun, failedRun, unknown } = status;
+  const { backfill, standing, unknown, error } = status;
+  const { concerns, nextRun, consent } = standing;
+  const told = concerns.flatMap(concernLines).filter((line) => line !== error?.message);
   const names = { transfer, entity: status.name };
   const recommendation = recommendationLines(names, backfill);
   return [
     ...(status.stopped ? [status.stopped] : []),
     ...(status.exposed ? [status.exposed.message] : []),
     ...(status.withdrawn ? [status.withdrawn.message] : []),
-    ...(status.undecided ? [status.undecided.message] : []),
-    ...(status.freshness.message ? [status.freshness.message] : []),
+    ...told,
     ...reconciledLines(status),
     ...improvementLines(names, status.improvements),
     ...(backfill.recommended ? recommendation.slice(0, backfill.onNextRun ? -1 : undefined) : outlookLines(backfill)),
-    ...backfill.blockers.map(({ message }) => `The backfill was blocked on the last run: ${message}`),
+    ...(consent ? [consent.message] : []),
+    ...(!status.stopped && (backfill.recommended || backfill.onNextRun) ? [nextRun.message] : []),
     ...status.backfills.map((one) => `Backfill ${one.id}: ${describeBackfill(one)}.`),
     ...gapLines(names, status.gaps),
-    ...(lastRun?.error ? [`The last run failed: ${lastRun.error.message}`] : []),
-    ...(isCutOff(status) ? ["The last run's process ended before the run did. The next run carries on."] : []),
-    ...(lastRun?.blockers ?? []).map(({ message }) => `The last run was blocked: ${message}`),
-    ...(failedRun?.error ? [`The last ordinary run failed: ${failedRun.error.message}`] : []),
-    ...(failedRun?.blockers ?? []).map(({ message }) => `The last ordinary run was blocked: ${message}`),
     ...status.skipped.map(({ message }) => `Skipped: ${message}`),
     ...undoneLines(names, status.undone),
-    ...unknown,
+    ...unknown.filter((line) => !told.includes(line)),
     ...outcomeLines(status),
   ];
 }
@@ -89,14 +107,6 @@ function reconciledLines({ provedEqual, reconciledAt, lastRun }: EntityStatus): 
 function improvementLines(names: Names, improvements: readonly string[]): string[] {
   if (improvements.length === 0) return [];
   return [...improvements, `Syncs keep the share's columns as they are until ${inBackticks(names, FULL_BACKFILL)}.`];
-}
-
-export function isCutOff({ state, lastRun, backfills }: EntityStatus): boolean {
-  return (
-    lastRun?.status === "running" &&
-    state !== "running" &&
-    !backfills.some((one) => one.status === "running" && !one.interrupted)
-  );
 }
 
 function undoneLines(names: Names, undone: EntityStatus["undone"]): string[] {

@@ -7,6 +7,7 @@ import type { Freshness } from "../../domain/freshness.js";
 import type { Blocker } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
 import { isFlagged } from "../../domain/run-spec.js";
+import { hasConcern, mostUrgent, type Standing } from "../../domain/standing.js";
 import { backfillBlockers } from "../backfills/blocked.js";
 import { type BackfillSummary, summaryOf } from "../backfills/summary.js";
 import { type LogStanding, recordedStanding, type UnusedSlot, unusedSlots } from "../change-log/standing.js";
@@ -16,9 +17,11 @@ import { type Headway, headwayOf } from "../context/journal.js";
 import { type Stoppage, stoppageOf } from "../context/stoppage.js";
 import { waitingLabels } from "../entity/snapshot.js";
 import { type Leftover, leftoversOf } from "../lifecycle/leftovers.js";
+import { lastRunOf } from "../run/dead-runs.js";
 import { earlierFailedRun } from "../run/failed-run.js";
 import { entityFreshness } from "../run/freshness.js";
 import { type ScheduleStanding, scheduleStandingOf } from "./schedule.js";
+import { entityStanding } from "./standing.js";
 
 export type { Headway, ScheduleStanding };
 
@@ -44,6 +47,8 @@ export interface TransferActivity {
   readonly share: string;
   readonly timezone: string;
   readonly schedule: ScheduleStanding | null;
+  /** That of its most urgent entity. */
+  readonly standing: Standing;
   /** Changes whenever the transfer's status, history or backfills may have changed. */
   readonly revision: string;
   readonly entities: readonly EntityActivity[];
@@ -51,12 +56,13 @@ export interface TransferActivity {
 
 export interface EntityActivity {
   readonly name: string;
+  readonly standing: Standing;
   readonly running: boolean;
   /** Set while the entity is disabled or retired. */
   readonly stopped: Stoppage["state"] | null;
   /** The current step's progress, while the entity runs. */
   readonly progress: Headway | null;
-  /** Whether a backfill is recommended, as a run or the service last found. */
+  /** Whether the standing has the concern `recommended`. */
   readonly recommended: boolean;
   readonly onNextRun: boolean;
   /** What blocked the backfill that the last run tried for a flag or `auto`, before it synced instead. */
@@ -104,7 +110,7 @@ export function configFault(
 }
 
 function transferActivity(
-  context: Pick<Context, "state" | "now">,
+  context: Context,
   watch: ConfigWatch,
   transfer: Transfer,
   selected: readonly Selected[],
@@ -112,28 +118,33 @@ function transferActivity(
   const { state } = context;
   const entities = selected.map((one) => entityActivity(context, one));
   const events = selected.map((one) => state.history.lastEventId(state.entities.find(namesOf(one))));
-  const facts = [watch.stamp, events, entities.map((entity) => ({ ...entity, progress: null, log: null }))];
+  // A status request records what it finds. If that moved the revision, each request would lead to another.
+  const settled = entities.map((entity) => ({ ...entity, progress: null, log: null, standing: null }));
+  const facts = [watch.stamp, events, settled];
   return {
     name: transfer.name,
     source: transfer.sourceName,
     share: transfer.shareName,
     timezone: transfer.timezone,
     schedule: scheduleStandingOf(context, transfer, watch.editedAt),
+    standing: mostUrgent(entities.map(({ standing }) => standing)),
     revision: createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 16),
     entities,
   };
 }
 
-function entityActivity(context: Pick<Context, "state" | "now">, selected: Selected): EntityActivity {
+function entityActivity(context: Context, selected: Selected): EntityActivity {
   const { state } = context;
   const id = state.entities.find(namesOf(selected));
   const running = state.leases.holder(id) !== undefined;
   const stopped = stoppageOf(state, selected)?.state ?? null;
-  const recommended = !stopped && state.entities.note(id, "recommended") !== undefined;
+  const standing = entityStanding(context, selected);
+  const recommended = hasConcern(standing, "recommended");
   const onNextRun = isFlagged({ flag: state.flags.get(id), labels: waitingLabels(state, id, selected.entity) });
-  const lastRun = state.history.lastRun(id) ?? null;
+  const lastRun = lastRunOf(state, id);
   return {
     name: selected.entity.name,
+    standing,
     running,
     stopped,
     progress: running ? headwayOf(state, id) : null,

@@ -1,6 +1,6 @@
 import { namesOf, type Selected } from "../../config/config.js";
 import type { Wording } from "../../domain/advice.js";
-import { type Consent, plainCircumstances } from "../../domain/consent.js";
+import { type Consent, describeConsent, plainCircumstances } from "../../domain/consent.js";
 import { contentFingerprint } from "../../domain/definition.js";
 import { newId } from "../../domain/ids.js";
 import type { Plan } from "../../domain/plan.js";
@@ -41,16 +41,25 @@ export function flag(context: Context, selected: Selected, consent: Consent, des
       const planned = await planRun(job, delivery.source, snapshot, { ...spec, trigger: "flagged" }).catch(orWarn);
       // Loss that couldn't be counted can't have been accepted.
       const unseen = plainCircumstances(snapshot.fingerprint, "unknown");
+      const agreed = planned?.consent ?? consent;
+      const inherits = describeConsent(agreed) !== describeConsent(consent);
+      const givenBy = [
+        ...(inherits ? (snapshot.flag?.consent?.givenBy ?? []) : []),
+        ...(describeConsent(consent) ? [context.actor] : []),
+      ];
       const stored = {
         ...(planned?.plan?.circumstances ?? unseen),
-        consent: planned?.consent ?? consent,
+        consent: agreed,
+        givenBy: [...new Set(givenBy)],
         confirmed: consent.fingerprint === undefined ? undefined : contentFingerprint(definition),
       };
       job.state.transaction(() => {
         job.state.flags.set(job.id, { id: newId(context.now()), consent: stored, description: description ?? null });
         noteBlockedBackfill(job);
         const details = { consent: stored.consent, description };
-        job.record({ event: "backfill.flagged", message: "The next run will backfill.", details });
+        const what = describeConsent(agreed);
+        const message = `The next run will backfill${what && `, with consent to ${what}`}.`;
+        job.record({ event: "backfill.flagged", message, details });
       });
       return { onNextRun: true, plan: planned?.summary, warnings };
     }),

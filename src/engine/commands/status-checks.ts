@@ -3,12 +3,13 @@ import { namesOf, type Selected } from "../../config/config.js";
 import { SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Names } from "../../domain/run.js";
+import { mostUrgent } from "../../domain/standing.js";
 import { connectionNames } from "../connections/connection-watch.js";
 import { inParallel } from "../connections/parallel.js";
 import { SILENT_AFTER, Slots } from "../connections/slots.js";
 import type { Context } from "../context/context.js";
 import { configured } from "../context/known-entities.js";
-import { type EntityStatus, statusOf, type TransferStatus } from "./status.js";
+import { type Asked, type EntityStatus, statusOf, type TransferStatus } from "./status.js";
 
 export const CHECKS_AT_ONCE = 8;
 /** How long `freshet status` waits for a silent source or share. */
@@ -32,7 +33,7 @@ export class StatusCheck {
     const signal = AbortSignal.any([context.signal, this.#cancel.signal]);
     this.#status = slots.run({ connections: connectionNames(selected.transfer) }, (watch) => {
       this.#cancel.signal.throwIfAborted();
-      if (performance.now() >= startBy) return this.#withoutAsking(context);
+      if (performance.now() >= startBy) return this.#withoutAsking(context, "unasked");
       return statusOf({ ...context, signal, watch }, selected);
     });
     const end = (): void => {
@@ -44,11 +45,11 @@ export class StatusCheck {
   /**
    * The check's result if it has ended. Otherwise the status from the state and the config, with the rest as unknown.
    */
-  status(context: Context): Promise<EntityStatus> {
-    return this.hasEnded ? this.#status : this.#withoutAsking(context);
+  status(context: Context, isGivenUp: boolean = this.silence() >= SILENCE_TIMEOUT): Promise<EntityStatus> {
+    return this.hasEnded ? this.#status : this.#withoutAsking(context, isGivenUp ? "silent" : "unasked");
   }
 
-  #withoutAsking(context: Context): Promise<EntityStatus> {
+  #withoutAsking(context: Context, asked: Asked): Promise<EntityStatus> {
     const refuse = (connection: string): Promise<never> => {
       const silence = this.#slots.silence(connection);
       const [problem, nextStep] =
@@ -57,7 +58,7 @@ export class StatusCheck {
           : [`The check didn't get to the ${connection} in time.`, "Ask again later."];
       return Promise.reject(new FreshetError("unreachable", problem, nextStep));
     };
-    return statusOf({ ...context, watch: { call: refuse, seesAll: true } }, this.selected);
+    return statusOf({ ...context, watch: { call: refuse, seesAll: true } }, this.selected, asked);
   }
 
   /** How long the entity's source or share has been silent, to this check or to another, in milliseconds. */
@@ -102,7 +103,7 @@ export async function statusByTransfer(
     .map((one) => new StatusCheck(context, one, slots, startBy));
   try {
     await waitForChecks(checks, (check) => check.silence() >= SILENCE_TIMEOUT);
-    return await byTransfer(checks, (check) => check.status(context));
+    return await byTransfer(checks, (check) => check.status(context, true));
   } finally {
     for (const check of checks) check.cancel();
   }
@@ -123,5 +124,9 @@ export async function byTransfer(
     grouped.set(transfer, entities);
     entities.push(status);
   }
-  return [...grouped].map(([name, entities]) => ({ name, entities }));
+  return [...grouped].map(([name, entities]) => ({
+    name,
+    standing: mostUrgent(entities.map(({ standing }) => standing)),
+    entities,
+  }));
 }

@@ -11,6 +11,8 @@ import type { Blocker, Extent } from "../../domain/plan.js";
 import { resolutionOf } from "../../domain/recommended-steps.js";
 import { labelOf, type Recommendation, type Run } from "../../domain/run.js";
 import { type EntitySnapshot, hasReason, isFlagged, pauseBlocker } from "../../domain/run-spec.js";
+import type { Standing } from "../../domain/standing.js";
+import { upcomingSpecs } from "../../domain/upcoming-run.js";
 import { describeUndecided } from "../../domain/verdicts.js";
 import { type Warned, warned } from "../../domain/warnings.js";
 import { type Revertible, revertibleOf, withdrawalInForce } from "../../domain/withdrawal.js";
@@ -27,6 +29,7 @@ import { renameWarnings } from "../context/rename-warnings.js";
 import { type Stoppage, stoppageOf } from "../context/stoppage.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
+import { type Bases, basesOf, type Observations, recordObservations, shareIn, viewIn } from "../entity/observations.js";
 import { type Placement, placementsOf } from "../entity/placements.js";
 import { type ProvedEqual, provedEqualOf } from "../entity/proved-equal.js";
 import { snapshotOf } from "../entity/snapshot.js";
@@ -34,6 +37,7 @@ import { amountAt } from "../lifecycle/leftovers.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import { findExposure } from "../plan/exposure.js";
 import { recommendationOf } from "../plan/recommendation.js";
+import { lastRunOf } from "../run/dead-runs.js";
 import { earlierFailedRun } from "../run/failed-run.js";
 import { entityFreshness } from "../run/freshness.js";
 import { findGaps, frozenGapWarnings, type Gap } from "../run/gaps.js";
@@ -41,6 +45,7 @@ import { snapshotWithoutLease, withUnlockedEntity } from "../run/inspect.js";
 import { columnsSeenEarlier } from "../schema/guarded-columns.js";
 import { describeMissing, missingColumns } from "../schema/missing-columns.js";
 import { ledgerImprovements } from "../sources/files/ledger-improvements.js";
+import { entityStanding, snapshotRecordsOf } from "./standing.js";
 import { type KeptOut, keptOutOf } from "./undone-status.js";
 
 export type EntityState =
@@ -48,6 +53,8 @@ export type EntityState =
 
 export interface EntityStatus extends Warned {
   readonly name: string;
+  readonly standing: Standing;
+  /** What the share holds, in a word. `standing` says how the entity is doing. */
   readonly state: EntityState;
   /** While the entity is disabled or retired: says so, and how to start it again. */
   readonly stopped: string | null;
@@ -100,6 +107,8 @@ export interface EntityStatus extends Warned {
 
 export interface TransferStatus {
   readonly name: string;
+  /** That of its most urgent entity. */
+  readonly standing: Standing;
   readonly entities: readonly EntityStatus[];
 }
 
@@ -109,6 +118,7 @@ const NO_RECOMMENDATION: Recommendation = { ...recommendationFrom({ reasons: [],
 type Observed = Omit<
   EntityStatus,
   | "name"
+  | "standing"
   | "lastRun"
   | "failedRun"
   | "dismissedGaps"
@@ -121,15 +131,26 @@ type Observed = Omit<
   | "undecided"
   | "freshness"
   | "unknown"
-> & { readonly unknown: readonly Wording[] };
+> & { readonly unknown: readonly Wording[]; readonly seen: Observations };
 
-/** One entity's status, from the state, its source and its share. It takes no lease and changes nothing. */
-export async function statusOf(context: Context, selected: Selected): Promise<EntityStatus> {
+/**
+ * How much of a check to believe. One that was refused its connections has seen nothing: at most, it knows that one of
+ * them is `silent`.
+ */
+export type Asked = "asked" | "silent" | "unasked";
+
+/**
+ * One entity's status, from the state, its source and its share. It takes no lease, and changes nothing but the record
+ * of what it has found amiss.
+ */
+export async function statusOf(context: Context, selected: Selected, asked: Asked = "asked"): Promise<EntityStatus> {
   const { state, config } = context;
   const names = namesOf(selected);
   const id = state.entities.find(names);
   const stoppage = stoppageOf(state, selected);
-  const lastRun = state.history.lastRun(id) ?? null;
+  const lastRun = lastRunOf(state, id);
+  const records = snapshotRecordsOf(context, selected);
+  const bases = records && basesOf(records);
   const placements = placementsOf(state, config, names);
   const live = placements.find(({ isCurrent }) => isCurrent)?.live;
   const { keepUnusedFor } = config.archive;
@@ -153,12 +174,13 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
     dismissedGaps: [...state.gaps.dismissed(id)].map(([slice, note]) => ({ slice, note })),
     backfills: state.backfills.unfinished(id).map((backfill) => summaryOf(state, backfill)),
   };
-  const observed = await (stoppage?.state === "retired"
+  const { seen: all, ...observed } = await (stoppage?.state === "retired"
     ? retiredStatus(context, selected)
     : withUnlockedEntity(context, selected, observedStatus).catch((thrown: unknown): Observed => {
         const error = failureOf(context, thrown, labelOf(names));
         // A disabled entity may well lack its variables, so its error is listed as unknown, not as a failure.
-        return { ...unobserved(context, id), ...(stoppage ? { unknown: [error] } : { error }) };
+        const seen = { unreachable: [adviceOf(error)] };
+        return { ...unobserved(context, id), seen, ...(stoppage ? { unknown: [error] } : { error }) };
       }));
   const overdue = placements.flatMap((placement) => {
     const readers = overdueReaders(state, placement).join(", ");
@@ -169,8 +191,14 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
   const log = observed.reachable || observed.log ? observed.log : recordedStanding(state, selected);
   const ofLedger = live ? ledgerImprovements(context, live) : [];
   const improvements = [...new Set([...found, ...ofLedger, ...observed.improvements])];
+  const seen = asked === "asked" ? all : asked === "silent" ? { unreachable: all.unreachable } : {};
+  if (bases) keepObservations(context, selected, seen, bases);
+  // Observations that a run has overtaken are left out, as they are for every later reader.
+  const isOvertaken = records && JSON.stringify(basesOf(records)) !== JSON.stringify(bases);
+  const standing = entityStanding(context, selected, isOvertaken ? { unreachable: seen.unreachable } : seen);
   return {
     ...common,
+    standing,
     ...observed,
     log,
     exposed,
@@ -181,8 +209,23 @@ export async function statusOf(context: Context, selected: Selected): Promise<En
   };
 }
 
+function keepObservations(context: Context, selected: Selected, seen: Observations, bases: Bases): void {
+  const { state, signal, isDraft, log } = context;
+  const names = namesOf(selected);
+  // A check that was cancelled has found only that.
+  if (isDraft || signal.aborted) return;
+  try {
+    const isAmiss = Object.values(seen).some((one) => one !== undefined);
+    const id = isAmiss ? state.entities.register(names) : state.entities.find(names);
+    recordObservations({ state, id }, seen, bases);
+  } catch (error) {
+    log.debug({ ...names, error: String(error) }, "could not record what the check found");
+  }
+}
+
 function unobserved({ state }: Pick<Context, "state">, id: number): Observed {
   return {
+    seen: {},
     state: "unknown",
     fingerprint: null,
     definition: null,
@@ -218,6 +261,7 @@ async function retiredStatus(context: Context, selected: Selected): Promise<Obse
   const hasAudience = !!share?.audience?.length;
   return {
     ...unobserved(context, context.state.entities.find(names)),
+    seen: { exposed: exposed ? true : undefined },
     exposed: exposed && stoppedExposure(names, exposed, hasAudience || removedBy(exposed) !== "run"),
     live: placement && since ? { since: new Date(since).toISOString(), ...amountAt(context, placement) } : null,
     reachable: true,
@@ -235,7 +279,9 @@ function isStillReadable({ shareTarget, stored: { readers } }: Placement): boole
 async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
   const { definition, unreachable, hidden, improvements = [] } = await delivery.source.define();
   const unknown: Wording[] = unreachable === undefined ? [] : [unreachable];
+  let isShareSeen = !job.state.leases.holder(job.id);
   const snapshot = await snapshotWithoutLease(job, delivery.target, definition).catch((error: unknown) => {
+    isShareSeen = false;
     unknown.push(advice`Whether the share matches the state is unknown. ${job.failure(error)}`);
     return snapshotOf(job, definition, "unseen");
   });
@@ -275,7 +321,17 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
 
   const iso = (instant: number): string => new Date(instant).toISOString();
   const rows = deliversRows(job.route) ? (live?.rows ?? null) : null;
+  const exposed = await findExposure(job, delivery.target.pruner, snapshot);
+  const isNoted = job.state.entities.note(job.id, "exposed") !== undefined;
+  const blockers = found?.blockers?.filter(({ code }) => code !== "foreignData");
   return {
+    seen: {
+      ...(unreachable === undefined && viewIn(job, snapshot)),
+      ...(isShareSeen && shareIn(job, snapshot)),
+      unreachable: unknown.length > 0 ? unknown.map(adviceOf) : undefined,
+      exposed: exposed !== null || (isNoted ? false : undefined),
+      blockers: blockers?.length && upcomingSpecs(snapshot)[0].kind === "backfill" ? blockers : undefined,
+    },
     state: stateOf(job, snapshot),
     fingerprint,
     definition: asWritten(definition),
@@ -286,7 +342,7 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
       ...(recommended && { steps: resolutionOf(job.names, reasons).steps }),
       ...(found?.recommendation ?? NO_RECOMMENDATION),
     },
-    exposed: await findExposure(job, delivery.target.pruner, snapshot),
+    exposed,
     gaps,
     live: live?.publishedAt ? { since: iso(live.publishedAt), files: job.state.ledger(live.id).count(), rows } : null,
     log: logged?.standing ?? null,

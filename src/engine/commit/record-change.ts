@@ -10,6 +10,7 @@ import { answerDrift } from "../entity/drift-record.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords } from "../entity/job-parts.js";
 import { noteProvedEqual, provedAt } from "../entity/proved-equal.js";
+import { recordObservations } from "../entity/observations.js";
 import { knownCounts, noteCounts } from "../entity/slice-counts.js";
 import { recordNewData } from "./arrivals.js";
 import { recordFileReceipt } from "./file-receipts.js";
@@ -49,6 +50,7 @@ export function recordChange(
   if (change.newData) recordNewData(job, change.newData, measured?.counts);
   if (change.notice) recordNotice(job, change.notice, updated.definition);
   if (change.erase) state.entities.setNote(job.id, "eraseDue", mark ?? generation);
+  if (change.erase) recordObservations(job, { exposed: undefined });
   if (change.erased) state.erasures.noteRepublished(job.id, job.place, change.erased);
   if (change.eraseDeleted) state.entities.setNote(job.id, "eraseDeletedDue", mark ?? generation);
   for (const event of change.events ?? []) job.record(event);

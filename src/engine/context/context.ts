@@ -34,6 +34,8 @@ export interface Context {
   readonly journal?: Journal;
   /** Observes the calls to sources and shares, so that a silent one can be detected. */
   readonly watch?: ConnectionWatch;
+  /** The config is an edit that hasn't been saved, so nothing that is found under it may be recorded. */
+  readonly isDraft?: boolean;
   readonly signal: AbortSignal;
   /** Who gave the command. */
   readonly actor: string;

@@ -33,5 +33,7 @@ export const NO_PROGRESS: Progress = { start: ignore, advance: ignore, stop: ign
 /** Watches the config file that the options name, and reloads it when it changes. */
 export function watchFor(connectors: Connectors, options: EngineOptions): ConfigWatch {
   const { config = "freshet.yaml", environment = process.env, draft } = options;
-  return new ConfigWatch(config, () => loadConfig(config, connectors, environment, draft));
+  return new ConfigWatch(config, () => loadConfig(config, connectors, environment, draft), {
+    isSaved: draft === undefined,
+  });
 }

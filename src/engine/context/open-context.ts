@@ -49,7 +49,12 @@ export function withContextSync<Result>(
  * Builds a context from the latest config, and first applies that config's renames to the state. A caller that reads
  * sources with it closes its `sourceReads`.
  */
-export function contextOf({ latest }: ConfigWatch, options: EngineOptions, state: State, mode: StateMode): Context {
+export function contextOf(
+  { latest, isSaved }: ConfigWatch,
+  options: EngineOptions,
+  state: State,
+  mode: StateMode,
+): Context {
   const { log = NO_LOG, progress = NO_PROGRESS, now = Date.now, leaseWait = 30 * SECOND } = options;
   const { signal = new AbortController().signal, actor = processUser() } = options;
   const config = latest();
@@ -59,7 +64,20 @@ export function contextOf({ latest }: ConfigWatch, options: EngineOptions, state
     isReadOnly: mode === "reads",
     report: (error) => log.debug({ error: String(error) }, "could not clean up after reading sources"),
   });
-  const context = { config, latestConfig: latest, state, sourceReads, log, progress, signal, actor, now, leaseWait };
+  const isDraft = !isSaved;
+  const context = {
+    config,
+    latestConfig: latest,
+    state,
+    sourceReads,
+    log,
+    progress,
+    signal,
+    actor,
+    now,
+    leaseWait,
+    isDraft,
+  };
   followRenames(context, mode);
   if (options.draft === undefined) recordEndpoints(context);
   return context;

@@ -10,16 +10,22 @@ import { undecidable } from "../../domain/retention.js";
 import type { EntitySnapshot, UntrackedData } from "../../domain/run-spec.js";
 import { withdrawalInForce } from "../../domain/withdrawal.js";
 import { isClaimed } from "./claims.js";
-import type { EntityConfig, EntityRecords } from "./job-parts.js";
+import type { EntityRecords } from "./job-parts.js";
 
 /** What `Target.inspect` found, or `unseen` when the share wasn't asked and the state is assumed to match it. */
 export type ObservedMark = { readonly mark?: string } | undefined | "unseen";
+
+/** All that a snapshot is taken from. It needs no connection. */
+export type SnapshotRecords = Pick<
+  EntityRecords,
+  "state" | "id" | "names" | "transfer" | "entity" | "route" | "place" | "now" | "keepUnusedFor"
+>;
 
 /** The stored form of `backfillOnNextRun: true`. No label is empty. */
 export const TRUE_LABEL = "";
 
 /** Gathers what the planner needs to know of an entity, from the state, the current definition and the share's mark. */
-export function snapshotOf(job: EntityRecords, definition: Definition, observed: ObservedMark): EntitySnapshot {
+export function snapshotOf(job: SnapshotRecords, definition: Definition, observed: ObservedMark): EntitySnapshot {
   const { state, id, place } = job;
   const fingerprint = fingerprintOf(definition);
   const generations = state.generations.of(id);
@@ -73,7 +79,7 @@ export function waitingLabels(state: State, id: number, { backfillLabels }: Enti
  * Chooses between `onChange` and `onViewChange`. When both apply, `pause` wins over `auto`, and `auto` over
  * `recommend`.
  */
-function policyFor({ transfer }: EntityConfig, reasons: readonly Reason[]): EntitySnapshot["onChange"] {
+function policyFor({ transfer }: SnapshotRecords, reasons: readonly Reason[]): EntitySnapshot["onChange"] {
   const { onChange, onViewChange } = transfer.backfill;
   const policies = reasons.map((reason) => (isOfView(reason) ? onViewChange : onChange));
   return (["pause", "auto"] as const).find((policy) => policies.includes(policy)) ?? "recommend";
@@ -92,7 +98,7 @@ function untrackedData(mark: string | undefined, current: Definition, known: rea
  * The reasons to backfill. With no generation `here`, the baseline is the latest one `elsewhere`, without its evidence.
  */
 function reasonsAgainst(
-  { state, now, keepUnusedFor, route }: EntityRecords,
+  { state, now, keepUnusedFor, route }: SnapshotRecords,
   here: Generation | undefined,
   elsewhere: Generation | undefined,
   definition: Definition,

@@ -3,12 +3,14 @@ import { advice, firstCommand, joinAdvice } from "../../domain/advice.js";
 import { canonicalValue, type Definition, FIELDS } from "../../domain/definition.js";
 import { recommendationFrom, sentenceOf } from "../../domain/forecast.js";
 import type { Advice } from "../../domain/next-step.js";
+import type { Blocker } from "../../domain/plan.js";
 import { type Reason, withGlobEffect } from "../../domain/reasons.js";
 import { resolutionOf } from "../../domain/recommended-steps.js";
 import type { Occurrence, Recommendation } from "../../domain/run.js";
 import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
+import { basesOf, recordObservations, shareIn, viewIn } from "../entity/observations.js";
 import type { Source } from "../pipeline/source.js";
 import { summarizePlan } from "./summary.js";
 
@@ -17,7 +19,11 @@ export async function recommendationOf(
   job: EntityRecords & Monitoring,
   source: Source,
   snapshot: EntitySnapshot,
-): Promise<{ readonly recommendation: Recommendation; readonly unknown?: Advice }> {
+): Promise<{
+  readonly recommendation: Recommendation;
+  readonly blockers?: readonly Blocker[];
+  readonly unknown?: Advice;
+}> {
   const { reasons, fingerprint } = snapshot;
   try {
     const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
@@ -28,6 +34,7 @@ export async function recommendationOf(
         { reasons: detailed, fingerprint },
         summarizePlan(job, snapshot, spec, forecast),
       ),
+      blockers: forecast.blockers,
     };
   } catch (error) {
     return {
@@ -51,6 +58,10 @@ export async function announce(
   const { state } = job;
   const before = announced(job);
   const isViewUnreadable = before.some(isViewKey) && (await source.define()).unreachable !== undefined;
+  if (job.isCurrent()) {
+    const seen = { ...(!isViewUnreadable && viewIn(job, snapshot)), ...(!unseen && shareIn(job, snapshot)) };
+    recordObservations(job, seen, basesOf(job));
+  }
   const keys = new Set([
     ...snapshot.reasons.map((reason) => keyOf(reason, snapshot.definition)),
     ...before.filter((key) => (isViewUnreadable && isViewKey(key)) || (unseen && key === "stateMissing")),

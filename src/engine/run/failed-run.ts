@@ -8,6 +8,7 @@ import type { Context } from "../context/context.js";
 /** Remembers an ordinary run that failed or was blocked, until one succeeds, or a full backfill does. */
 export function noteFailedRun({ state, log }: Context, request: Request, run: Run): void {
   if (request.kind === "rollback" || isRevision(request)) return;
+  if (run.status === "cancelled" || run.status === "paused") return;
   // An overlap or a superseded request says nothing about whether the entity can be delivered.
   if (run.blockers.some(({ code }) => code === "overlap" || code === "superseded")) return;
   const succeeded = run.status === "succeeded";

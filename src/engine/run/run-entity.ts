@@ -35,7 +35,7 @@ export async function runEntity(given: Context, selected: Selected, request: Req
   if (last) noteFailedRun(context, request, last);
   if (last) noteFreshness(context, selected, last);
   if (last) noteChangedSource(context, selected, last);
-  if (!last || last.status === "failed" || context.signal.aborted) return runs;
+  if (!last || last.error || context.signal.aborted) return runs;
   const failures = await reconcileGrants(context, names, last).then(
     (unrevoked) => unrevoked.map(({ error }) => error),
     (error: unknown) => [failureOf(context, error, labelOf(names))],
@@ -125,12 +125,12 @@ export async function runRequest(
   if (step.kind === "shareDiffers") return runRequest(await observeForRun({ job, delivery }), request, lock, record);
   if (step.kind === "yield") return step;
   const { run } = step;
-  if (run.status !== "blocked" || !fallback) {
+  if ((run.status !== "blocked" && run.status !== "paused") || !fallback) {
     // A range or a repair isn't the backfill that a flag waits for.
     if (run.status === "succeeded" && !isRevision(first)) noteBlockedBackfill(job);
     return { kind: "done", runs: [await conclude(entity, run)] };
   }
-  noteBlockedBackfill(job, run);
+  noteBlockedBackfill(job, run.status === "blocked" ? run : undefined);
   const sync = await runSteps(entity, fallback, lock, new RunRecord(context, names, fallback));
   if (sync.kind === "shareDiffers") throw new Error("A backfill has opened the share");
   return sync.kind === "yield" ? sync : { kind: "done", runs: [run, await conclude(entity, sync.run)] };

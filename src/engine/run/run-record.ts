@@ -12,11 +12,9 @@ import { withArchiveInStateDir } from "../archive/size.js";
 import type { Context } from "../context/context.js";
 import { alertFailureOf, asUnrequestedFailure, failureOf } from "../context/failure.js";
 import { dataFree } from "../context/journal.js";
-import { isClaimed } from "../entity/claims.js";
 import { sliceStates } from "../entity/slicing.js";
 import { addCounts, NO_COUNTS, type RunReport } from "../pipeline/attempt.js";
-
-const CUT_OFF = "The process ended before the run did. The next run carries on from what was committed.";
+import { asCutOff, isOfClaimedBackfill } from "./dead-runs.js";
 
 /** A run's entry in the history and in the log, from its start to its end. */
 export class RunRecord {
@@ -85,12 +83,14 @@ export class RunRecord {
     if (error instanceof Blocked) {
       const { alertText: _alertText, text: _text, ...blocker } = error.blocker;
       const blockers = [{ ...blocker, ...withMessage(error.blocker, error.alertText) }];
-      return this.#finish({ ...this.#toRun("blocked"), blockers: [error.blocker] }, { blockers });
+      const status = error.blocker.code === "paused" && this.#backfillIs("paused") ? "paused" : "blocked";
+      return this.#finish({ ...this.#toRun(status), blockers: [error.blocker] }, { blockers });
     }
     const place = labelOf(this.#names);
     const cause = this.#wasStopped() ? error : withArchiveInStateDir(asUnrequestedFailure(error, place), this.#context);
     const failure = failureOf(this.#context, cause, place);
-    const run = { ...this.#toRun("failed"), loss: NOTHING, kept: NOTHING, error: failure };
+    const status = failure.code === "interrupted" && this.#backfillIs("cancelled") ? "cancelled" : "failed";
+    const run = { ...this.#toRun(status), loss: NOTHING, kept: NOTHING, error: failure };
     return this.#finish(run, { blockers: [], error: alertFailureOf(this.#context, cause, place) });
   }
 
@@ -117,8 +117,11 @@ export class RunRecord {
   }
 
   #wasStopped(): boolean {
-    const { signal, state } = this.#context;
-    return signal.aborted || (this.backfillId !== null && state.backfills.get(this.backfillId)?.status === "cancelled");
+    return this.#context.signal.aborted || this.#backfillIs("cancelled");
+  }
+
+  #backfillIs(status: "paused" | "cancelled"): boolean {
+    return this.backfillId !== null && this.#context.state.backfills.get(this.backfillId)?.status === status;
   }
 
   #ofBackfill(): Pick<Run, "slices" | "changed" | "schemaChanged"> {
@@ -168,7 +171,7 @@ export class RunRecord {
 
   #finish(run: Run, forAlert: RunCauses): Run {
     const { transfer, entity, kind, status, files, rows, blockers, error } = run;
-    const level = status === "succeeded" ? "info" : status === "blocked" ? "warn" : "error";
+    const level = status === "failed" ? "error" : status === "blocked" ? "warn" : "info";
     const found = [...blockers, ...(error ? [error] : [])];
     const causes = found.map(({ code }) => code);
     const why = found.length > 0 && { why: found.map(({ message }) => message).join(" ") };
@@ -203,12 +206,6 @@ export function amendRun(context: Context, run: Run): void {
 /** Ends the records of runs whose processes died. Needs the lease. */
 export function closeDeadRuns(context: Context, entity: number): void {
   for (const run of context.state.history.running(entity)) {
-    // A backfill that has yielded to this run is still alive.
-    if (run.backfillId !== null && isClaimed(context.state, run.backfillId)) continue;
-    saveRun(context, {
-      ...run,
-      status: "failed",
-      error: { code: "interrupted", message: CUT_OFF, alertText: CUT_OFF },
-    });
+    if (!isOfClaimedBackfill(context.state, run)) saveRun(context, asCutOff(run));
   }
 }

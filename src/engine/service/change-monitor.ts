@@ -9,6 +9,7 @@ import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { stoppageOf } from "../context/stoppage.js";
 import { Job } from "../entity/job.js";
+import { basesOf, recordObservations } from "../entity/observations.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import { announce } from "../plan/recommendation.js";
 import { openDelivery } from "../wiring.js";
@@ -121,7 +122,10 @@ export class ChangeMonitor {
 async function checkEntity(context: Context, selected: Selected): Promise<boolean> {
   const work = async (job: Job): Promise<boolean> => {
     const delivery = await openDelivery(job);
-    const { definition } = await delivery.source.define();
+    const bases = basesOf(job);
+    const { definition, unreachable } = await delivery.source.define();
+    if (unreachable !== undefined && !job.signal.aborted)
+      recordObservations(job, { unreachable: [{ message: unreachable }] }, bases);
     return announce(job, delivery.source, snapshotOf(job, definition, "unseen"), { unseen: true });
   };
   return Job.with(context, selected, undefined, work).catch((error: unknown) => {

@@ -26,6 +26,7 @@ import { InactiveUpdater } from "./inactive-updater.js";
 import { Scheduler } from "./scheduler.js";
 import { SlotKeeper } from "./slot-keeper.js";
 import { StatusCache } from "./status-cache.js";
+import { UnreachableMonitor } from "./unreachable-monitor.js";
 
 const TICK = 500;
 
@@ -46,6 +47,7 @@ export class Service {
   readonly #grantReconciler = new GrantReconciler(this.#background);
   readonly #slotKeeper = new SlotKeeper(this.#background);
   readonly #freshnessMonitor = new FreshnessMonitor();
+  readonly #unreachableMonitor = new UnreachableMonitor(this.#background);
   readonly #statuses = new StatusCache();
   #state: State | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -130,6 +132,7 @@ export class Service {
       this.#scheduler.tick(context, this.#watch.editedAt);
       this.#changeMonitor.tick(context);
       this.#freshnessMonitor.tick(context);
+      this.#unreachableMonitor.tick(context);
       void this.#background.start(SCHEDULE_ACTOR, (own) => sendAlerts(own, "due"));
       this.#lastFault = undefined;
     } catch (error) {

@@ -61,7 +61,7 @@ export class StatusCache {
     }
     const known = await check.status(context);
     const { config, now } = context;
-    const stamp = JSON.stringify({ ...known, unknown: undefined, error: undefined });
+    const stamp = JSON.stringify({ ...known, standing: undefined, unknown: undefined, error: undefined });
     const other = this.#underWay.get(key)?.check;
     if (!other) this.#keep(key, { check, config, stamp }, now);
     else if (other !== check) check.cancel();
@@ -71,7 +71,7 @@ export class StatusCache {
       return known;
     const found = await last.check.status(context);
     const note = `The source and the share were last checked at ${timeOf(new Date(last.endedAt).toISOString())} UTC. A new check hasn't ended.`;
-    return { ...found, unknown: [...found.unknown, note] };
+    return { ...found, standing: known.standing, unknown: [...found.unknown, note] };
   }
 
   #keep(key: string, late: LateCheck, now: () => number): void {

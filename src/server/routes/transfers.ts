@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { quoted } from "../../domain/phrases.js";
+import { mostUrgent } from "../../domain/standing.js";
 import { HttpError } from "../http-error.js";
 import { next, pageFields, pageOf } from "../paging.js";
 import { type ApiRoute, route, scopeOf } from "../route.js";
@@ -52,7 +53,7 @@ export const TRANSFER_ROUTES: readonly ApiRoute[] = [
     },
     async ({ backend, caller, name, query }) => {
       const transfers = await backend.service.status(caller.token.name, scopeOf(name, query.entity));
-      return [200, transfers[0] ?? { name, entities: [] }];
+      return [200, transfers[0] ?? { name, standing: mostUrgent([]), entities: [] }];
     },
   ),
 

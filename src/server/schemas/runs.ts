@@ -1,5 +1,6 @@
 import { z } from "@hono/zod-openapi";
 import { DIFFERENCES } from "../../domain/drift.js";
+import { RUN_STATUSES } from "../../domain/run.js";
 import type { Dismissal, Event, Flagging, GapDismissal, LogLine, Run, Verification } from "../../index.js";
 import { mirror } from "./mirror.js";
 import { adviceFields, warnedFields } from "./next-step.js";
@@ -32,7 +33,7 @@ export const run = mirror<Run>("Run")(
     trigger: trigger.nullable(),
     backfillId: z.string().nullable(),
     actor: z.string().optional(),
-    status: z.enum(["scheduled", "running", "succeeded", "failed", "blocked"]),
+    status: z.enum(RUN_STATUSES),
     files: z.object({ loaded: z.number(), removed: z.number() }),
     rows: z.object({ loaded: z.number() }),
     bytes: z.object({ loaded: z.number() }),

@@ -19,6 +19,7 @@ import { amount, blocker, extent, failure, instant, names, recommendationFields,
 import { exposure } from "./pruning.js";
 import { leftovers } from "./retirement.js";
 import { run } from "./runs.js";
+import { standing } from "./standing.js";
 
 const slot = { slot: z.string(), retainedBytes: z.number() };
 
@@ -42,6 +43,7 @@ export const unusedSlots = z.array(
 const entityStatus = mirror<EntityStatus>("EntityStatus")(
   z.object({
     name: z.string(),
+    standing,
     state: z.enum([
       "new",
       "live",
@@ -118,7 +120,7 @@ const entityStatus = mirror<EntityStatus>("EntityStatus")(
 );
 
 export const transferStatus = mirror<TransferStatus>("TransferStatus")(
-  z.object({ name: z.string(), entities: z.array(entityStatus) }),
+  z.object({ name: z.string(), standing, entities: z.array(entityStatus) }),
 );
 
 export const calendar = mirror<Calendar>("Calendar")(
@@ -165,6 +167,7 @@ export const transferSchedule = mirror<ScheduleStanding & { readonly transfer: s
 
 const entityActivity = z.object({
   name: z.string(),
+  standing,
   running: z.boolean(),
   stopped: z.enum(["disabled", "retired"]).nullable(),
   progress: z.object({ label: z.string(), done: amount, total: amount }).nullable(),
@@ -189,6 +192,7 @@ export const activity = mirror<Activity>("Activity")(
         share: z.string(),
         timezone: z.string(),
         schedule: schedule.nullable(),
+        standing,
         revision: z.string().describe("Differs whenever its status, history or backfills may have changed."),
         entities: z.array(entityActivity),
       }),

@@ -43,7 +43,7 @@ export function RunDialog({ run, onClose }: Closable & { run: Run }): ReactNode 
         }}
       />
       {failures.length > 0 && (
-        <Callout tone="danger">
+        <Callout tone={run.status === "cancelled" ? "neutral" : "danger"}>
           <Messages texts={failures.map(textOf)} />
         </Callout>
       )}

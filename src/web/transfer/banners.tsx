@@ -12,7 +12,12 @@ interface Props {
 
 /** A banner for each entity that needs a prune or a backfill. The reasons come from the sources, which can take a while. */
 export function Banners({ transfer, statuses }: Props): ReactNode {
-  const [shown, more] = useShowMore(statuses?.filter(({ backfill }) => backfill.recommended) ?? [], 3);
+  const entities = new Map(transfer.entities.map((one) => [one.name, one]));
+  const recommended = (statuses ?? []).flatMap((status) => {
+    const entity = entities.get(status.name);
+    return entity?.recommended && status.backfill.recommended ? { status, entity } : [];
+  });
+  const [shown, more] = useShowMore(recommended, 3);
   if (!statuses && transfer.entities.some(({ recommended }) => recommended)) {
     return (
       <Callout tone="warning" icon="spinner" title="Backfill recommended">
@@ -23,12 +28,13 @@ export function Banners({ transfer, statuses }: Props): ReactNode {
   return (
     <>
       {statuses?.map(({ name, exposed }) => exposed && <ExposureBanner key={name} entity={name} exposed={exposed} />)}
-      {shown.map((status) => (
+      {shown.map(({ status, entity }) => (
         <RecommendationBanner
           key={status.name}
           transfer={transfer.name}
           status={status}
-          flagged={transfer.entities.some(({ name, onNextRun }) => name === status.name && onNextRun)}
+          flagged={entity.onNextRun}
+          nextRun={entity.standing.nextRun}
         />
       ))}
       {more}

@@ -6,11 +6,14 @@ import { RollbackDialog } from "../decisions/rollback-dialog.js";
 import { VerifyDialog } from "../decisions/verify-dialog.js";
 import { customerPath, newBackfillPath } from "../paths.js";
 import { useAccess } from "../shell/service.js";
+import { badgeOf } from "../transfers/standing.js";
+import { Status } from "../ui/badge.js";
 import { LinkButton } from "../ui/button.js";
 import { Card } from "../ui/card.js";
 import { DialogButton } from "../ui/dialog.js";
 import { Facts } from "../ui/facts.js";
 import { Loaded } from "../ui/loaded.js";
+import { Message } from "../ui/message.js";
 import { Time } from "../ui/time.js";
 import { numberOf, periodOf } from "../wording/amounts.js";
 import { EntityNotices } from "./entity-notices.js";
@@ -41,7 +44,7 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
   const { live, previous, definition } = status ?? {};
   const { lastDataAt, dueBy } = entity.freshness;
 
-  const actions = operates && (
+  const actions = operates && !entity.stopped && (
     <>
       {seesRows && (
         <LinkButton small href={customerPath(names)}>
@@ -70,9 +73,10 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
     </>
   );
   return (
-    <Card title={entity.name} actions={actions}>
+    <Card title={entity.name} badge={<Status {...badgeOf(entity.standing)} />} actions={actions}>
       <div className="card-body">
         <EntityNotices transfer={transfer} entity={entity} status={status} />
+        <Message text={entity.standing.nextRun.message} />
         {definition && (
           <Facts
             facts={{

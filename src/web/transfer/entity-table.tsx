@@ -3,13 +3,12 @@ import { counted } from "../../domain/phrases.js";
 import type { EntityActivity, EntityStatus, TransferActivity } from "../../index.js";
 import { FlagButton } from "../decisions/flag-button.js";
 import { useAccess } from "../shell/service.js";
-import { entityBadge } from "../transfers/transfer-badges.js";
+import { badgeOf, ConcernBadges } from "../transfers/standing.js";
 import { Badge, Status } from "../ui/badge.js";
 import { Card } from "../ui/card.js";
 import { Empty } from "../ui/empty.js";
 import { SearchField } from "../ui/fields.js";
 import { useShowMore } from "../ui/show-more.js";
-import { FLAGGED, RECOMMENDED } from "../ui/status-badges.js";
 import { Table, type TableColumn } from "../ui/table.js";
 import { Time } from "../ui/time.js";
 import { LiveProgress } from "./live-progress.js";
@@ -39,12 +38,12 @@ export function EntityTable({ transfer, statuses, current, choose }: Props): Rea
       ),
     },
     {
-      title: "State",
+      title: "Standing",
       cell: (entity) =>
         entity.running && entity.progress ? (
           <LiveProgress progress={entity.progress} />
         ) : (
-          <Status {...entityBadge(entity, statuses.get(entity.name))} />
+          <Status {...badgeOf(entity.standing)} />
         ),
     },
     {
@@ -54,13 +53,11 @@ export function EntityTable({ transfer, statuses, current, choose }: Props): Rea
     {
       title: "Notes",
       kind: "wide",
-      cell: ({ name, recommended, onNextRun }) => {
-        const status = statuses.get(name);
-        const gaps = status?.gaps.length ?? 0;
+      cell: (entity) => {
+        const gaps = statuses.get(entity.name)?.gaps.length ?? 0;
         return (
           <div className="badges">
-            {(status?.reachable ? status.backfill.recommended : recommended) && <Badge {...RECOMMENDED} />}
-            {onNextRun && <Badge {...FLAGGED} />}
+            <ConcernBadges beside={entity.standing} entities={[entity]} />
             {gaps > 0 && <Badge tone="neutral" icon="ring" label={counted(gaps, "gap")} />}
           </div>
         );
@@ -70,7 +67,8 @@ export function EntityTable({ transfer, statuses, current, choose }: Props): Rea
   const actions: TableColumn<EntityActivity> = {
     title: "Actions",
     kind: "actions",
-    cell: ({ name, onNextRun }) => <FlagButton transfer={transfer.name} entity={name} flagged={onNextRun} />,
+    cell: ({ name, onNextRun, stopped }) =>
+      (onNextRun || !stopped) && <FlagButton transfer={transfer.name} entity={name} flagged={onNextRun} />,
   };
 
   return (

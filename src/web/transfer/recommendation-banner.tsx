@@ -1,5 +1,5 @@
 import { type ReactNode, useId } from "react";
-import type { EntityStatus } from "../../index.js";
+import type { EntityStatus, UpcomingRun } from "../../index.js";
 import { DismissDialog } from "../decisions/dismiss-dialog.js";
 import { FlagButton } from "../decisions/flag-button.js";
 import { ForecastList } from "../decisions/forecast.js";
@@ -13,9 +13,10 @@ interface Props {
   readonly transfer: string;
   readonly status: EntityStatus;
   readonly flagged: boolean;
+  readonly nextRun: UpcomingRun;
 }
 
-export function RecommendationBanner({ transfer, status: { name, backfill }, flagged }: Props): ReactNode {
+export function RecommendationBanner({ transfer, status: { name, backfill }, flagged, nextRun }: Props): ReactNode {
   const id = useId();
   const { operates } = useAccess();
   const names = { transfer, entity: name };
@@ -23,13 +24,14 @@ export function RecommendationBanner({ transfer, status: { name, backfill }, fla
   const { reasons } = backfill;
   // The flag has a button of its own, whose dialog can also start the backfill now.
   const others = (backfill.steps ?? []).filter((step) => step.action !== "backfill" || step.mode === "range");
+  const willBackfill = nextRun.action === "backfill";
   return (
-    <section className={`banner tone-${flagged ? "accent" : "warning"}`} aria-labelledby={id}>
+    <section className={`banner tone-${willBackfill ? "accent" : "warning"}`} aria-labelledby={id}>
       <header>
-        <Icon name={flagged ? "flag" : "warning"} />
+        <Icon name={willBackfill ? "flag" : "warning"} />
         <div>
           <h2 id={id}>Backfill recommended for {name}</h2>
-          <p>{outlookOf(backfill, flagged)}</p>
+          <p>{nextRun.message}</p>
         </div>
         {operates && (
           <div className="actions">
@@ -47,9 +49,4 @@ export function RecommendationBanner({ transfer, status: { name, backfill }, fla
       </div>
     </section>
   );
-}
-
-function outlookOf({ blockers }: EntityStatus["backfill"], flagged: boolean): string {
-  if (blockers.length > 0) return "Runs try to backfill it, and are blocked.";
-  return flagged ? "The next run will backfill it." : "The share may no longer match its source and config.";
 }

@@ -3,7 +3,7 @@ import type { TransferActivity } from "../../index.js";
 import { useStatus } from "../api/queries.js";
 import { HistoryView } from "../history/history.js";
 import { NextRun, SourceToShare } from "../transfers/next-run.js";
-import { needsAttention, transferBadge } from "../transfers/transfer-badges.js";
+import { badgeOf } from "../transfers/standing.js";
 import { Badge } from "../ui/badge.js";
 import { ErrorNotice } from "../ui/error-notice.js";
 import { Page } from "../ui/page.js";
@@ -19,7 +19,7 @@ export function TransferPage({ transfer }: { transfer: TransferActivity }): Reac
   const statuses = new Map(status.data?.entities.map((one) => [one.name, one]));
   const [chosen, choose] = useSearchParam("entity");
   // Settled once, so that the panel doesn't move to another entity while someone is working in it.
-  const [first] = useState(() => entities.find(needsAttention)?.name);
+  const [first] = useState(() => entities.find(({ standing }) => standing.needsAttention)?.name);
   const entity = entities.find((one) => one.name === (chosen || first)) ?? entities[0];
 
   const summary = (
@@ -40,7 +40,7 @@ export function TransferPage({ transfer }: { transfer: TransferActivity }): Reac
     <Page
       title={name}
       parents={[["Transfers", "/"]]}
-      badges={<Badge {...transferBadge(entities, statuses)} />}
+      badges={<Badge {...badgeOf(transfer.standing)} />}
       summary={summary}
       actions={<TransferActions transfer={transfer} />}
     >

@@ -1,23 +1,22 @@
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { counted, sizeOf } from "../../domain/phrases.js";
-import type { TransferActivity } from "../../index.js";
+import type { Run, TransferActivity } from "../../index.js";
 import { useArchiveSize } from "../api/queries.js";
 import { transferPath } from "../paths.js";
 import { useActivity } from "../shell/service.js";
-import { Badge, type BadgeStyle, Status } from "../ui/badge.js";
+import { Badge, Status } from "../ui/badge.js";
 import { Empty } from "../ui/empty.js";
 import { Choice, SearchField } from "../ui/fields.js";
 import { Page } from "../ui/page.js";
 import { useShowMore } from "../ui/show-more.js";
-import { FLAGGED, RECOMMENDED } from "../ui/status-badges.js";
 import { Table, type TableColumn } from "../ui/table.js";
 import { Time } from "../ui/time.js";
 import { useSearchParam } from "../ui/use-search-param.js";
 import { entitiesOf } from "../wording/amounts.js";
 import { Leftovers } from "./leftovers.js";
 import { NextRun, SourceToShare } from "./next-run.js";
-import { combinedBadge, latestRun, needsAttention } from "./transfer-badges.js";
+import { badgeOf, ConcernBadges } from "./standing.js";
 
 const COLUMNS: readonly TableColumn<TransferActivity>[] = [
   {
@@ -34,7 +33,7 @@ const COLUMNS: readonly TableColumn<TransferActivity>[] = [
       </>
     ),
   },
-  { title: "State", cell: ({ entities }) => <Status {...combinedBadge(entities)} /> },
+  { title: "Standing", cell: ({ standing }) => <Status {...badgeOf(standing)} /> },
   {
     title: "Last run",
     cell: ({ entities }) => {
@@ -44,22 +43,13 @@ const COLUMNS: readonly TableColumn<TransferActivity>[] = [
   },
   { title: "Next run", cell: ({ schedule }) => <NextRun schedule={schedule} /> },
   {
-    title: "Backfill",
+    title: "Notes",
     kind: "wide",
-    cell: ({ entities }) => {
-      const badge = (mark: BadgeStyle, { length }: readonly unknown[]): ReactNode =>
-        length > 0 && <Badge {...mark} label={length > 1 ? `${mark.label} (${length})` : mark.label} />;
+    cell: ({ standing, entities }) => {
       const unfinished = entities.flatMap(({ backfills }) => backfills).length;
       return (
         <div className="badges">
-          {badge(
-            RECOMMENDED,
-            entities.filter(({ recommended }) => recommended),
-          )}
-          {badge(
-            FLAGGED,
-            entities.filter(({ onNextRun }) => onNextRun),
-          )}
+          <ConcernBadges beside={standing} entities={entities} />
           {unfinished > 0 && <Badge tone="neutral" icon="rebuild" label={`${unfinished} unfinished`} />}
         </div>
       );
@@ -67,7 +57,11 @@ const COLUMNS: readonly TableColumn<TransferActivity>[] = [
   },
 ];
 
-/** Where all are stopped, the state says so. */
+function latestRun(entities: TransferActivity["entities"]): Run | undefined {
+  return entities.flatMap(({ lastRun }) => lastRun ?? []).sort((a, b) => b.startedAt.localeCompare(a.startedAt))[0];
+}
+
+/** Where all are stopped, the standing says so. */
 function stoppedAmong(entities: TransferActivity["entities"]): string {
   if (entities.every(({ stopped }) => stopped)) return "";
   const counts = ["disabled", "retired"].map((state) => [
@@ -81,7 +75,7 @@ export function TransfersPage(): ReactNode {
   const { transfers, leftovers } = useActivity();
   const [search, setSearch] = useSearchParam("search");
   const [only, setOnly] = useSearchParam("only");
-  const troubled = transfers.filter(({ entities }) => entities.some(needsAttention));
+  const troubled = transfers.filter(({ standing }) => standing.needsAttention);
   const found = (only ? troubled : transfers).filter(({ name, source, share, entities }) =>
     [name, source, share, ...entities.map((one) => one.name)].some((text) =>
       text.toLowerCase().includes(search.trim().toLowerCase()),
