@@ -25,7 +25,7 @@ export interface Round {
   tearDown?(): Promise<unknown>;
 }
 
-export interface Standing {
+export interface ContestResult {
   /** Of each round. */
   readonly ratios: readonly number[];
   readonly freshet: Cost;
@@ -35,7 +35,7 @@ export interface Standing {
 /** The median time, and the highest peak. */
 export type Cost = Pick<Measurement, "seconds" | "peakBytes">;
 
-export async function hold(contest: Contest, lab: Lab, rounds: number): Promise<Standing> {
+export async function hold(contest: Contest, lab: Lab, rounds: number): Promise<ContestResult> {
   const results: { readonly freshet: Measurement; readonly peer: Measurement }[] = [];
   for (let at = 0; at < rounds; at++) {
     const round = await contest.setUp(lab);

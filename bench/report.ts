@@ -1,5 +1,5 @@
 import { availableParallelism, cpus, tmpdir, totalmem } from "node:os";
-import type { Contest, Cost, Standing } from "./contest.js";
+import type { Contest, ContestResult, Cost } from "./contest.js";
 import { median } from "./measure.js";
 import type { Finding } from "./trial.js";
 
@@ -13,12 +13,12 @@ export function machine(): string {
   return `${hardware}, Node ${process.versions.node}, data in ${tmpdir()}`;
 }
 
-export function contestRow({ work, peer, target }: Contest, standing: Standing): string {
-  const { ratios } = standing;
+export function contestRow({ work, peer, target }: Contest, result: ContestResult): string {
+  const { ratios } = result;
   const range = `${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}`;
   const ratio = median(ratios).toFixed(2);
   const verdict = `${target}${Number(ratio) > target ? ", missed" : ""}`;
-  return row(work, peer, ratio, range, verdict, cost(standing.freshet), cost(standing.peer));
+  return row(work, peer, ratio, range, verdict, cost(result.freshet), cost(result.peer));
 }
 
 export function findingRow({ what, value, unit, limit, least }: Finding): string {

@@ -51,15 +51,15 @@ export { noHistory, type VersionRequest } from "./engine/access/sharing/versions
 export { ROLES, type Role, type TokenRecord } from "./engine/access/tokens.js";
 export type { ArchiveSize } from "./engine/archive/size.js";
 export type { BackfillDetail, BackfillSummary } from "./engine/backfills/summary.js";
-export type { LogStanding, UnusedSlot } from "./engine/change-log/standing.js";
+export type { SlotUsage, UnusedSlot } from "./engine/change-log/slot-usage.js";
 export type {
   Activity,
   EntityActivity,
   Headway,
-  ScheduleStanding,
+  ScheduleStatus,
   TransferActivity,
 } from "./engine/commands/activity.js";
-export type { Calendar, CalendarSlice, SliceStanding } from "./engine/commands/calendar.js";
+export type { Calendar, CalendarSlice, SliceCondition } from "./engine/commands/calendar.js";
 export type { ConnectionCheck, WorkersCheck } from "./engine/commands/connection-check.js";
 export type { DeliveredFile, FileQuery } from "./engine/commands/delivered-files.js";
 export type { Dismissal } from "./engine/commands/dismiss.js";

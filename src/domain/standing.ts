@@ -44,7 +44,7 @@ export interface Concern {
 }
 
 /** The consent that a flag holds for its backfill. */
-export interface FlagConsent extends Omit<Consent, "fingerprint"> {
+export interface FlagConsent extends Pick<Consent, "onExpired" | "allowShrink" | "adopt"> {
   /** Who gave it. Empty for a flag that an earlier version stored. */
   readonly givenBy: readonly string[];
   /** False once the definition has been edited, which cancels it. */

@@ -17,8 +17,8 @@ import { type ArchiveSize, archiveSize } from "./archive/size.js";
 import { abandonLocation } from "./archive/store-location.js";
 import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/summary.js";
 import { keepSlots } from "./change-log/keep-slots.js";
-import { type UnusedSlot, unusedSlots } from "./change-log/standing.js";
-import { type Activity, activityOf, type ScheduleStanding } from "./commands/activity.js";
+import { type UnusedSlot, unusedSlots } from "./change-log/slot-usage.js";
+import { type Activity, activityOf, type ScheduleStatus } from "./commands/activity.js";
 import { requestBackfill } from "./commands/backfill.js";
 import { type Calendar, calendarOf } from "./commands/calendar.js";
 import {
@@ -210,10 +210,7 @@ export class Engine {
   }
 
   /** Pauses or resumes schedules. A paused schedule starts no run, but commands and stored backfills still run. */
-  setSchedulePaused(
-    scope: Scope,
-    paused: boolean,
-  ): Promise<{ schedules: ({ transfer: string } & ScheduleStanding)[] }> {
+  setSchedulePaused(scope: Scope, paused: boolean): Promise<{ schedules: ({ transfer: string } & ScheduleStatus)[] }> {
     return this.#scopes.within("writes", scope, async (context, selected) => ({
       schedules: setPaused(context, selected, paused),
     }));

@@ -22,7 +22,7 @@ export interface PublishedTable extends LoggedTable {
 }
 
 /** A slot keeps the log from its position on. A position is a count of bytes. */
-export interface SlotStanding {
+export interface ServerSlot {
   readonly name: string;
   /** Undefined if the server has given up the slot's log. */
   readonly position: bigint | undefined;
@@ -69,7 +69,7 @@ export interface ChangeLog {
   snapshot(): Promise<SourceSnapshot>;
 
   /** The database's slots whose names start with `SLOT_PREFIX`. */
-  slots(): Promise<SlotStanding[]>;
+  slots(): Promise<ServerSlot[]>;
 
   /** Gives the new slot's position. It waits for open transactions, and fails with `locked` if they don't end. */
   createSlot(slot: string): Promise<bigint>;

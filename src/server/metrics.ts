@@ -2,7 +2,7 @@ import { Gauge, Registry } from "prom-client";
 import { SECOND } from "../domain/duration.js";
 import { RUN_STATUSES } from "../domain/run.js";
 import { type ConcernCode, hasConcern } from "../domain/standing.js";
-import type { Activity, EntityActivity, LogStanding, Run, ScheduleStanding, UnusedSlot } from "../index.js";
+import type { Activity, EntityActivity, Run, ScheduleStatus, SlotUsage, UnusedSlot } from "../index.js";
 
 export const METRICS_TYPE: string = Registry.PROMETHEUS_CONTENT_TYPE;
 
@@ -55,13 +55,13 @@ const OF_ENTITY: readonly Metric<EntityActivity>[] = [
   ["entity_quiet", "1 while a regular feed without that setting has stopped.", having("quiet")],
 ];
 
-const OF_SLOT: readonly Metric<LogStanding | UnusedSlot>[] = [
+const OF_SLOT: readonly Metric<SlotUsage | UnusedSlot>[] = [
   ["slot_retained_bytes", "The log that a source keeps for the replication slot.", (one) => one.retainedBytes],
   ["slot_lost", "1 while the slot is dropped or invalidated.", (one) => "lost" in one && one.lost],
   ["slot_unused", "1 while no entity uses the slot, and it hasn't been dropped.", (one) => "database" in one],
 ];
 
-const OF_SCHEDULE: readonly Metric<ScheduleStanding>[] = [
+const OF_SCHEDULE: readonly Metric<ScheduleStatus>[] = [
   ["schedule_paused", "1 while the schedule is paused.", (one) => one.paused],
   ["schedule_next_run_timestamp_seconds", "When the next scheduled run is due.", (one) => secondsOf(one.nextRun)],
   ["schedule_failures", "Scheduled runs that have failed in a row.", (one) => one.failures],

@@ -1,6 +1,6 @@
 import type { SourceSnapshot } from "../../../src/domain/change-log.js";
 import { FreshetError } from "../../../src/domain/errors.js";
-import type { ChangeLog, LogBatch, LoggedTable, PublishedTable, SlotStanding } from "../../../src/ports/change-log.js";
+import type { ChangeLog, LogBatch, LoggedTable, PublishedTable, ServerSlot } from "../../../src/ports/change-log.js";
 import type { TableOpenOptions } from "../../../src/ports/connector.js";
 import type { Relation } from "../catalog.js";
 import { PostgresDatabase } from "../database.js";
@@ -71,7 +71,7 @@ export class PostgresChangeLog implements ChangeLog {
     return this.#database.transaction("read", SLOTS, currentSnapshot);
   }
 
-  slots(): Promise<SlotStanding[]> {
+  slots(): Promise<ServerSlot[]> {
     return this.#database.transaction("read", SLOTS, slotsOf);
   }
 

@@ -1,4 +1,4 @@
-import { SLOT_PREFIX, type SlotStanding } from "../../../src/ports/change-log.js";
+import { type ServerSlot, SLOT_PREFIX } from "../../../src/ports/change-log.js";
 import { advisoryLock } from "../locks.js";
 import type { Session } from "../session.js";
 
@@ -14,7 +14,7 @@ export function lockSlot(session: Session, slot: string): Promise<void> {
   return session.run(advisoryLock(["slot", slot]));
 }
 
-export async function slotsOf(session: Session): Promise<SlotStanding[]> {
+export async function slotsOf(session: Session): Promise<ServerSlot[]> {
   const rows = await session.query<{ name: string; position: string | null; retained: string; unread: string }>(
     `SELECT slot_name AS name, CASE WHEN wal_status <> 'lost' THEN confirmed_flush_lsn - '0/0' END AS position,
             CASE WHEN wal_status <> 'lost' THEN greatest(now.lsn - restart_lsn, 0) ELSE 0 END AS retained,

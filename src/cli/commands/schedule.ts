@@ -15,7 +15,7 @@ export function addScheduleCommands(program: Command, invocation: Invocation): v
 
   plainCommand(schedule, "list", "show when each transfer runs next", "schedule list").action(async () => {
     const { transfers } = await invocation.open().activity();
-    answer(transfers.flatMap(({ name, schedule: standing }) => (standing ? { transfer: name, ...standing } : [])));
+    answer(transfers.flatMap(({ name, schedule: status }) => (status ? { transfer: name, ...status } : [])));
   });
 
   for (const [verb, description] of [

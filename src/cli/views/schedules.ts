@@ -1,8 +1,8 @@
 import { timeOf } from "../../domain/phrases.js";
-import type { ScheduleStanding } from "../../index.js";
+import type { ScheduleStatus } from "../../index.js";
 import { table } from "./text.js";
 
-export type NamedSchedule = { readonly transfer: string } & ScheduleStanding;
+export type NamedSchedule = { readonly transfer: string } & ScheduleStatus;
 
 export function schedulesView(schedules: readonly NamedSchedule[]): string[] {
   if (schedules.length === 0) return ["No transfer has a schedule."];

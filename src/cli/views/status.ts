@@ -8,7 +8,7 @@ import type {
   Concern,
   EntityStatus,
   Leftover,
-  LogStanding,
+  SlotUsage,
   TransferStatus,
   UnusedSlot,
   UpcomingRun,
@@ -40,7 +40,7 @@ export function statusView(
 }
 
 /** One line for each slot, however many entities use it. */
-function slotLines(used: readonly LogStanding[], unused: readonly UnusedSlot[]): string[] {
+function slotLines(used: readonly SlotUsage[], unused: readonly UnusedSlot[]): string[] {
   const lines = [...new Map(used.map((one) => [one.slot, one])).values()].map(({ slot, retainedBytes, lost }) =>
     lost
       ? `The replication slot ${slot} is lost. The next run makes another, and compares its tables in full.`

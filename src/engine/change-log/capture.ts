@@ -32,8 +32,8 @@ export async function capture(claimed: ClaimedLog, access: ArchiveAccess): Promi
     if (!slot?.progress) return false;
     const { advanced, archived } = slot.progress;
     if (advanced < archived) {
-      const standing = (await log.slots()).find(({ name }) => name === slot.name);
-      if (!isUnbroken(slot, standing?.position)) return false;
+      const onServer = (await log.slots()).find(({ name }) => name === slot.name);
+      if (!isUnbroken(slot, onServer?.position)) return false;
       await log.advance(slot.name, archived);
       claim.record(() => state.logSlots.setProgress(slot.name, { advanced: archived, archived }));
       continue;

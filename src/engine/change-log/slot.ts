@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { LogSlot } from "../../../state/log-slots.js";
 import type { State } from "../../../state/state.js";
 import { quoted } from "../../domain/phrases.js";
-import { type ChangeLog, SLOT_PREFIX, type SlotStanding } from "../../ports/change-log.js";
+import { type ChangeLog, type ServerSlot, SLOT_PREFIX } from "../../ports/change-log.js";
 import type { LogPlace } from "../../ports/connector.js";
 import type { SlotClaim } from "./slot-claim.js";
 
@@ -25,29 +25,29 @@ export function isUnbroken({ progress }: LogSlot, position: bigint | undefined):
 }
 
 /** Asks the server about a slot, and records how much it retains. */
-export async function measureSlot(state: State, log: ChangeLog, slot: LogSlot): Promise<SlotStanding | undefined> {
-  const standing = (await log.slots()).find(({ name }) => name === slot.name);
-  const isLost = slot.progress !== undefined && standing?.position === undefined;
-  const retainedBytes = standing?.retainedBytes ?? 0;
+export async function measureSlot(state: State, log: ChangeLog, slot: LogSlot): Promise<ServerSlot | undefined> {
+  const onServer = (await log.slots()).find(({ name }) => name === slot.name);
+  const isLost = slot.progress !== undefined && onServer?.position === undefined;
+  const retainedBytes = onServer?.retainedBytes ?? 0;
   if (isLost !== slot.isLost || retainedBytes !== slot.retainedBytes)
     state.logSlots.setMeasure(slot.name, { retainedBytes, isLost });
-  return standing;
+  return onServer;
 }
 
 /** Makes sure that the log has an unbroken slot, and gives its name. A break ends all of the slot's feeds. */
 export async function openSlot(claimed: ClaimedLog, warn: (warning: string) => void): Promise<string> {
   const { state, log, place, claim } = claimed;
   const known = state.logSlots.find(place);
-  const standing = known && (await measureSlot(state, log, known));
-  if (known && standing?.position !== undefined) {
-    if (!isUnbroken(known, standing.position)) restartAt(claimed, known, standing.position, warn);
+  const onServer = known && (await measureSlot(state, log, known));
+  if (known && onServer?.position !== undefined) {
+    if (!isUnbroken(known, onServer.position)) restartAt(claimed, known, onServer.position, warn);
     return known.name;
   }
 
   const name = known?.name ?? `${SLOT_PREFIX}${randomBytes(8).toString("hex")}`;
   if (known?.progress) warn(`The replication slot ${quoted(name)} was lost. A new one takes its place, ${REPAIR}`);
   claim.record(() => (known ? reset(state, name, undefined) : state.logSlots.add({ name, ...place })));
-  if (standing) await log.dropSlot(name);
+  if (onServer) await log.dropSlot(name);
   const position = await log.createSlot(name);
   claim.record(() => reset(state, name, position));
   return name;

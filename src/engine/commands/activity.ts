@@ -10,7 +10,7 @@ import { isFlagged } from "../../domain/run-spec.js";
 import { hasConcern, mostUrgent, type Standing } from "../../domain/standing.js";
 import { backfillBlockers } from "../backfills/blocked.js";
 import { type BackfillSummary, summaryOf } from "../backfills/summary.js";
-import { type LogStanding, recordedStanding, type UnusedSlot, unusedSlots } from "../change-log/standing.js";
+import { recordedSlotUsage, type SlotUsage, type UnusedSlot, unusedSlots } from "../change-log/slot-usage.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { type Headway, headwayOf } from "../context/journal.js";
@@ -20,14 +20,14 @@ import { type Leftover, leftoversOf } from "../lifecycle/leftovers.js";
 import { lastRunOf } from "../run/dead-runs.js";
 import { earlierFailedRun } from "../run/failed-run.js";
 import { entityFreshness } from "../run/freshness.js";
-import { type ScheduleStanding, scheduleStandingOf } from "./schedule.js";
+import { type ScheduleStatus, scheduleStatusOf } from "./schedule.js";
 import { entityStanding } from "./standing.js";
 
-export type { Headway, ScheduleStanding };
+export type { Headway, ScheduleStatus };
 
 /** What is going on, from the state alone. It asks no source or share, so it is cheap enough to poll. */
 export interface Activity {
-  readonly config: ConfigStanding;
+  readonly config: ConfigStatus;
   readonly transfers: readonly TransferActivity[];
   /** The leftovers of every transfer, whatever the scope. */
   readonly leftovers: readonly Leftover[];
@@ -36,7 +36,7 @@ export interface Activity {
   readonly alerts: { readonly waiting: number; readonly failing: number };
 }
 
-export interface ConfigStanding {
+export interface ConfigStatus {
   /** What is wrong with the config file, if anything. Meanwhile the last valid config stays in use. */
   readonly error: { readonly message: string; readonly problems: readonly Problem[] } | null;
 }
@@ -46,7 +46,7 @@ export interface TransferActivity {
   readonly source: string;
   readonly share: string;
   readonly timezone: string;
-  readonly schedule: ScheduleStanding | null;
+  readonly schedule: ScheduleStatus | null;
   /** That of its most urgent entity. */
   readonly standing: Standing;
   /** Changes whenever the transfer's status, history or backfills may have changed. */
@@ -73,7 +73,7 @@ export interface EntityActivity {
   readonly lastSuccessAt: string | null;
   readonly freshness: Freshness;
   /** Under `changes: log`: the slot, as a run or the service last measured it. */
-  readonly log: LogStanding | null;
+  readonly log: SlotUsage | null;
   /** The backfills that are scheduled, running or paused. */
   readonly backfills: readonly BackfillSummary[];
 }
@@ -102,7 +102,7 @@ export function activityOf(context: Context, watch: ConfigWatch, selected: reado
 export function configFault(
   context: Pick<Context, "config" | "log">,
   error: FreshetError,
-): NonNullable<ConfigStanding["error"]> {
+): NonNullable<ConfigStatus["error"]> {
   if (!(error instanceof ConfigError))
     return { message: failureOf(context, error, "The config").message, problems: [] };
   const { problems } = error;
@@ -126,7 +126,7 @@ function transferActivity(
     source: transfer.sourceName,
     share: transfer.shareName,
     timezone: transfer.timezone,
-    schedule: scheduleStandingOf(context, transfer, watch.editedAt),
+    schedule: scheduleStatusOf(context, transfer, watch.editedAt),
     standing: mostUrgent(entities.map(({ standing }) => standing)),
     revision: createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 16),
     entities,
@@ -155,7 +155,7 @@ function entityActivity(context: Context, selected: Selected): EntityActivity {
     failedRun: earlierFailedRun(state, id, lastRun),
     lastSuccessAt: state.history.lastSuccess(id)?.finishedAt ?? null,
     freshness: entityFreshness(context, selected),
-    log: stopped ? null : recordedStanding(state, selected),
+    log: stopped ? null : recordedSlotUsage(state, selected),
     backfills: state.backfills.unfinished(id).map((backfill) => summaryOf(state, backfill)),
   };
 }

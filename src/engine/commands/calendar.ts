@@ -29,12 +29,12 @@ const MOST_SLICES = 5000;
  * - `scheduled`, `running`, `paused`: a backfill with that status has yet to publish it.
  * - `failed`: the latest backfill of it failed, and it has its old data, if any.
  */
-export type SliceStanding =
+export type SliceCondition =
   "present" | "gap" | "dismissedGap" | "expired" | "wouldBeLost" | "drifted" | "failed" | (typeof UNFINISHED)[number];
 
 export interface CalendarSlice {
   readonly slice: Slice;
-  readonly standing: SliceStanding;
+  readonly standing: SliceCondition;
   readonly fate?: SliceFate;
   /** What `verify` has found there, such as `2 rows missing`, whatever the standing. */
   readonly drift?: string;
@@ -99,8 +99,8 @@ async function readCalendar(job: EntityRecords & Monitoring, delivery: Delivery)
     (exact?.has(slice) ?? true);
   const atRisk = snapshot.reasons.length > 0 || isFlagged(snapshot) ? planned?.forecast.loss : undefined;
 
-  const standings = new Map<Slice, SliceStanding>();
-  const set = (slices: Iterable<Slice>, standing: SliceStanding): void => {
+  const standings = new Map<Slice, SliceCondition>();
+  const set = (slices: Iterable<Slice>, standing: SliceCondition): void => {
     for (const slice of slices) standings.set(slice, standing);
   };
   const gone = [...held].filter((slice) => expired && isIn(slice, expired)).sort();
@@ -154,7 +154,7 @@ async function readCalendar(job: EntityRecords & Monitoring, delivery: Delivery)
 
 /** An entity's unfinished backfills, the running ones last, so that those decide a slice that several have. */
 function unfinishedBackfills({ state, id, now }: EntityRecords): (Pick<Backfill, "id" | "options"> & {
-  readonly standing: SliceStanding;
+  readonly standing: SliceCondition;
   readonly startAt: string | null;
 })[] {
   const unfinished = state.backfills.unfinished(id);

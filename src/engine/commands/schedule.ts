@@ -15,7 +15,7 @@ const RUNS_COUNTED = 16;
 
 type Clock = Pick<Context, "state" | "now">;
 
-export interface ScheduleStanding {
+export interface ScheduleStatus {
   readonly cron: string;
   readonly paused: boolean;
   /** When the next run is due, including any backoff after a failure. Null while paused. */
@@ -51,7 +51,7 @@ export function backoffOf({ state }: Clock, selected: Selected, editedAt: number
 }
 
 /** A transfer's schedule as users see it. Null if it has none. */
-export function scheduleStandingOf(clock: Clock, transfer: Transfer, editedAt: number): ScheduleStanding | null {
+export function scheduleStatusOf(clock: Clock, transfer: Transfer, editedAt: number): ScheduleStatus | null {
   if (transfer.schedule === undefined) return null;
   const { servedAt, paused } = scheduleOf(clock, transfer);
   const { state } = clock;
@@ -80,15 +80,15 @@ export function setPaused(
   context: Context,
   selected: readonly Selected[],
   paused: boolean,
-): ({ transfer: string } & ScheduleStanding)[] {
+): ({ transfer: string } & ScheduleStatus)[] {
   const { state } = context;
   const verb = paused ? "paused" : "resumed";
   return [...new Set(selected.map(({ transfer }) => transfer))].map((transfer) =>
     state.transaction(() => {
       const before = scheduleOf(context, transfer);
       state.schedules.put(transfer.name, { ...before, paused });
-      const standing = scheduleStandingOf(context, transfer, 0);
-      if (!standing)
+      const status = scheduleStatusOf(context, transfer, 0);
+      if (!status)
         throw new FreshetError("usage", `${quoted(transfer.name)} has no schedule.`, "Give it one in the config.");
       for (const entity of before.paused === paused ? [] : transfer.entities) {
         recordEvent(context, namesOf({ transfer, entity }), {
@@ -96,7 +96,7 @@ export function setPaused(
           message: `The schedule was ${verb}.`,
         });
       }
-      return { transfer: transfer.name, ...standing };
+      return { transfer: transfer.name, ...status };
     }),
   );
 }

@@ -20,7 +20,7 @@ import { overdueReaders } from "../access/revoke.js";
 import { damageWarnings } from "../archive/lost-entries.js";
 import { backfillBlockers } from "../backfills/blocked.js";
 import { type BackfillSummary, summaryOf } from "../backfills/summary.js";
-import { currentStanding, type LogStanding, recordedStanding } from "../change-log/standing.js";
+import { currentSlotUsage, recordedSlotUsage, type SlotUsage } from "../change-log/slot-usage.js";
 import { logPlaceOf } from "../change-log/users.js";
 import { keptUntil } from "../commit/cleanup.js";
 import type { Context } from "../context/context.js";
@@ -86,7 +86,7 @@ export interface EntityStatus extends Warned {
   readonly undecided: (Extent & { readonly message: string }) | null;
   readonly freshness: Freshness;
   /** Under `changes: log`, once a run has created the slot. If the source doesn't answer, it is as last measured. */
-  readonly log: LogStanding | null;
+  readonly log: SlotUsage | null;
   /** What a backfill would read better than the share holds it. None of it makes a backfill recommended. */
   readonly improvements: readonly string[];
   /** Until when `rollback` is possible. */
@@ -188,7 +188,7 @@ export async function statusOf(context: Context, selected: Selected, asked: Aske
   });
   const warnings = [...observed.warnings, ...renameWarnings(context, selected), ...overdue];
   const exposed = observed.exposed && stoppage ? stoppedExposure(names, observed.exposed, false) : observed.exposed;
-  const log = observed.reachable || observed.log ? observed.log : recordedStanding(state, selected);
+  const log = observed.reachable || observed.log ? observed.log : recordedSlotUsage(state, selected);
   const ofLedger = live ? ledgerImprovements(context, live) : [];
   const improvements = [...new Set([...found, ...ofLedger, ...observed.improvements])];
   const seen = asked === "asked" ? all : asked === "silent" ? { unreachable: all.unreachable } : {};
@@ -307,7 +307,7 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
     return [];
   });
 
-  const logged = await (unreachable === undefined ? logStandingOf(job) : undefined)?.catch((error: unknown) => {
+  const logged = await (unreachable === undefined ? slotUsageOf(job) : undefined)?.catch((error: unknown) => {
     unknown.push(advice`How much log the source retains is unknown. ${job.failure(error)}`);
   });
 
@@ -345,7 +345,7 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
     exposed,
     gaps,
     live: live?.publishedAt ? { since: iso(live.publishedAt), files: job.state.ledger(live.id).count(), rows } : null,
-    log: logged?.standing ?? null,
+    log: logged?.usage ?? null,
     previous: previous ? { until: iso(keptUntil(job, previous)) } : null,
     skipped: skippedOf(job, snapshot),
     reachable: unknown.length === 0,
@@ -361,10 +361,10 @@ async function observedStatus(job: Job, delivery: Delivery): Promise<Observed> {
   };
 }
 
-async function logStandingOf(job: Job): Promise<Awaited<ReturnType<typeof currentStanding>> | undefined> {
+async function slotUsageOf(job: Job): Promise<Awaited<ReturnType<typeof currentSlotUsage>> | undefined> {
   const place = logPlaceOf(job.route);
   const log = place && (await job.sourceTables()).log;
-  return log && currentStanding(job.state, log, place);
+  return log && currentSlotUsage(job.state, log, place);
 }
 
 function skippedOf({ state }: EntityRecords, { live }: EntitySnapshot): EntityStatus["skipped"] {

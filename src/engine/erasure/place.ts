@@ -103,7 +103,7 @@ async function erase(job: Job, placement: Placement, erasures: readonly Erasure[
   };
   if (state.intents.of(job.id).some(({ place }) => place === job.place)) await recover(job, await open());
   // Only the share has the rows of such a table. They are screened as they are archived, and so are counted only when it is written afresh.
-  if (job.generation("live")?.archived === false && (await standingOf(job, await open())) === "own") {
+  if (job.generation("live")?.archived === false && (await ownershipOf(job, await open())) === "own") {
     for (const erasure of erasures) steps.note(erasure, { republishes: true });
     await (await open()).archive?.();
   }
@@ -135,11 +135,11 @@ async function eraseFromShare(
   steps: Steps,
 ): Promise<void> {
   const { state } = job;
-  const standing = await standingOf(job, target);
+  const ownership = await ownershipOf(job, target);
   // After a restore, the share is ahead of the state, and has been through these erasures already.
-  if (standing === "unknown" && erasures.every(({ id }) => state.erasures.saved(id).reached.includes(job.place)))
+  if (ownership === "unknown" && erasures.every(({ id }) => state.erasures.saved(id).reached.includes(job.place)))
     return;
-  if (standing === "unknown") {
+  if (ownership === "unknown") {
     const problem = "The share's last commit isn't the one that the state recorded, so its rows were left as they are.";
     throw new Blocked({
       code: "foreignData",
@@ -148,7 +148,7 @@ async function eraseFromShare(
   }
   const live = job.generation("live");
   const rewriting = erasures.filter((one) => steps.progressOf(one).republishes);
-  const eraser = standing === "own" ? target.eraser : undefined;
+  const eraser = ownership === "own" ? target.eraser : undefined;
   await dropUnits(job);
   job.purpose = { kind: "erase" };
   if (live && eraser && rewriting.length > 0)
@@ -169,7 +169,7 @@ async function eraseFromShare(
 }
 
 /** Whether the share has the table that the state last committed, another, or none. */
-async function standingOf(job: Job, target: PlaceTarget): Promise<"own" | "unknown" | "absent"> {
+async function ownershipOf(job: Job, target: PlaceTarget): Promise<"own" | "unknown" | "absent"> {
   const [found, live] = [await target.inspect(), job.generation("live")];
   if (!found || !live) return "absent";
   return found.mark === (live.mark ?? undefined) ? "own" : "unknown";

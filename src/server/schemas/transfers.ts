@@ -6,7 +6,7 @@ import type {
   ArchiveSize,
   Calendar,
   EntityStatus,
-  ScheduleStanding,
+  ScheduleStatus,
   TransferStatus,
   UnusedSlot,
 } from "../../index.js";
@@ -161,7 +161,7 @@ export const calendar = mirror<Calendar>("Calendar")(
 
 const schedule = z.object({ cron: z.string(), paused: z.boolean(), nextRun: instant.nullable(), failures: z.number() });
 
-export const transferSchedule = mirror<ScheduleStanding & { readonly transfer: string }>("TransferSchedule")(
+export const transferSchedule = mirror<ScheduleStatus & { readonly transfer: string }>("TransferSchedule")(
   schedule.extend({ transfer: z.string() }),
 );
 

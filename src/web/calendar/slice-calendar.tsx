@@ -4,9 +4,9 @@ import { Button } from "../ui/button.js";
 import { Empty } from "../ui/empty.js";
 import { Icon } from "../ui/icon.js";
 import { numberOf } from "../wording/amounts.js";
+import { CONDITIONS } from "./conditions.js";
 import { moveFrom, periodOf, rowOf, type ShownSlice, shownSlices } from "./rows.js";
 import { SliceDetail } from "./slice-detail.js";
-import { STANDINGS } from "./standings.js";
 
 const ROWS_AT_FIRST = 4;
 const MORE_ROWS = 12;
@@ -55,15 +55,15 @@ export function SliceCalendar({
         type="button"
         className={`slice slice-${one}`}
         data-slice={slice}
-        aria-label={`${slice}: ${STANDINGS[one].label}`}
-        title={`${slice}: ${STANDINGS[one].label}`}
+        aria-label={`${slice}: ${CONDITIONS[one].label}`}
+        title={`${slice}: ${CONDITIONS[one].label}`}
         aria-pressed={slice === current}
         tabIndex={slice === current ? 0 : -1}
         onFocus={() => choose(slice)}
         onClick={() => choose(slice)}
       >
         {Number(slice.slice(-2))}
-        <Icon name={STANDINGS[one].icon} />
+        <Icon name={CONDITIONS[one].icon} />
       </button>
     ) : (
       <span key={slice} className="slice slice-none" aria-hidden="true">
@@ -100,7 +100,7 @@ export function SliceCalendar({
 function Legend({ calendar }: { calendar: Calendar }): ReactNode {
   return (
     <ul className="legend" aria-label="Legend">
-      {Object.entries(STANDINGS).map(([standing, { label, icon }]) => {
+      {Object.entries(CONDITIONS).map(([standing, { label, icon }]) => {
         const { length } = calendar.slices.filter((one) => one.standing === standing);
         return (
           length > 0 && (

@@ -6,8 +6,8 @@ import { useAccess } from "../shell/service.js";
 import { LinkButton } from "../ui/button.js";
 import { DialogButton } from "../ui/dialog.js";
 import { absoluteTime } from "../wording/times.js";
+import { CONDITIONS } from "./conditions.js";
 import type { ShownSlice } from "./rows.js";
-import { STANDINGS } from "./standings.js";
 
 interface Props {
   readonly calendar: Calendar;
@@ -25,7 +25,7 @@ export function SliceDetail({ calendar, shown, fingerprint }: Props): ReactNode 
     { from: slice, to: slice },
   ];
   const sentences = [
-    STANDINGS[standing].meaning,
+    CONDITIONS[standing].meaning,
     backfill?.startAt && `It starts at ${absoluteTime(backfill.startAt)}.`,
     drift && `Verify found ${drift}.`,
   ];

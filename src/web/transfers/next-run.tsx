@@ -1,11 +1,11 @@
 import type { ReactNode } from "react";
 import { counted } from "../../domain/phrases.js";
-import type { ScheduleStanding } from "../../index.js";
+import type { ScheduleStatus } from "../../index.js";
 import { Status } from "../ui/badge.js";
 import { STATUS_BADGES } from "../ui/status-badges.js";
 import { Time } from "../ui/time.js";
 
-export function NextRun({ schedule }: { schedule: ScheduleStanding | null }): ReactNode {
+export function NextRun({ schedule }: { schedule: ScheduleStatus | null }): ReactNode {
   if (schedule?.paused) return <Status {...STATUS_BADGES.paused} label="Schedule paused" />;
   if (!schedule?.nextRun) return <span className="muted">Not scheduled</span>;
   return (

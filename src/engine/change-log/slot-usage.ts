@@ -12,7 +12,7 @@ import { logPlaceOf, usersOf } from "./users.js";
 const LARGE_BYTES = 1e9;
 
 /** The replication slot that an entity reads the log through. */
-export interface LogStanding {
+export interface SlotUsage {
   readonly slot: string;
   /** How much write-ahead log the server keeps for the slot. */
   readonly retainedBytes: number;
@@ -21,24 +21,24 @@ export interface LogStanding {
 }
 
 /** A slot that no entity uses any more, and that hasn't been dropped. `retainedBytes` is as last measured. */
-export interface UnusedSlot extends Omit<LogStanding, "lost"> {
+export interface UnusedSlot extends Omit<SlotUsage, "lost"> {
   readonly database: string;
   readonly message: string;
 }
 
 /** An entity's slot as it was last measured. Null if it has none. */
-export function recordedStanding(state: State, { entity }: Selected): LogStanding | null {
+export function recordedSlotUsage(state: State, { entity }: Selected): SlotUsage | null {
   const place = logPlaceOf(entity.route);
   const slot = place && state.logSlots.find(place);
   return slot ? { slot: slot.name, retainedBytes: slot.retainedBytes ?? 0, lost: slot.isLost } : null;
 }
 
 /** Asks the server about a log's slot, and about the large ones of other states. It changes nothing. */
-export async function currentStanding(
+export async function currentSlotUsage(
   state: State,
   log: ChangeLog,
   place: LogPlace,
-): Promise<{ readonly standing: LogStanding | null; readonly warnings: string[] }> {
+): Promise<{ readonly usage: SlotUsage | null; readonly warnings: string[] }> {
   const slots = await log.slots();
   const [known, own] = [state.logSlots.find(place), state.logSlots.all().map(({ name }) => name)];
   const found = slots.find(({ name }) => name === known?.name);
@@ -48,9 +48,9 @@ export async function currentStanding(
     if (name === known?.name) return `${fact}. Run more often, or end the transaction that has been open longest.`;
     return own.includes(name) ? [] : `${fact}, for another Freshet state. If that is gone, run ${dropStatement(name)}.`;
   });
-  if (!known || (!known.progress && !found)) return { standing: null, warnings };
+  if (!known || (!known.progress && !found)) return { usage: null, warnings };
   const lost = known.progress !== undefined && found?.position === undefined;
-  return { standing: { slot: known.name, retainedBytes: found?.retainedBytes ?? 0, lost }, warnings };
+  return { usage: { slot: known.name, retainedBytes: found?.retainedBytes ?? 0, lost }, warnings };
 }
 
 export function unusedSlots(context: Pick<Context, "state" | "config">): UnusedSlot[] {
