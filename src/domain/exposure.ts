@@ -20,7 +20,7 @@ export function exposureOf(
   { obstacle, needsPrune }: { readonly obstacle?: string; readonly needsPrune: boolean },
 ): Exposure {
   const step = stepFor(names, obstacle ? FULL_BACKFILL : { action: needsPrune ? "prune" : "run" });
-  const remedy = step.action === "run" ? byNextRun(step) : advice`Remove it with ${step}.`;
+  const remedy = step.action === "run" ? byNextRun(names, step) : advice`Remove it with ${step}.`;
   const parts = [problemOf(excluded), ...(obstacle ? [obstacle] : []), remedy];
   return { ...excluded, ...joinAdvice(parts), command: commandOf(step) };
 }
@@ -39,7 +39,9 @@ export function stoppedExposure(names: Names, exposure: Exposure, needsPurge: bo
   if (!needsPurge && removedBy(exposure) !== "run") return exposure;
   const step = needsPurge ? stepFor(names, { action: "retire", purge: true }) : shell("run");
   const back = offering("take the retirement back", stepFor(names, { action: "reinstate" }));
-  const remedy = needsPurge ? advice`Remove all of the entity's data with ${step}, or ${back}.` : byNextRun(step);
+  const remedy = needsPurge
+    ? advice`Remove all of the entity's data with ${step}, or ${back}.`
+    : byNextRun(names, step);
   return { ...excluded, ...advice`${problemOf(excluded)} ${remedy}`, command: commandOf(step) };
 }
 
@@ -49,8 +51,10 @@ export function unfinishedRemoval(names: Names): Exposure {
   return { files: 0, rows: null, columns: [], ...advice`${problem} Finish it with ${step}.`, command: commandOf(step) };
 }
 
-function byNextRun(run: NextStep): Advice {
-  return reworded(advice`The next run withdraws it: ${run}.`, "The next run withdraws it.");
+/** A prune is offered too, since it removes the data for good. */
+function byNextRun(names: Names, run: NextStep): Advice {
+  const said = reworded(advice`The next run withdraws it: ${run}.`, "The next run withdraws it.");
+  return offering(said, stepFor(names, { action: "prune" }));
 }
 
 function problemOf(excluded: Excluded): string {
