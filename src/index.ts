@@ -7,12 +7,22 @@ import { TokenKeeper } from "./engine/access/tokens.js";
 import { type FailureLog, failureLog } from "./engine/commands/failure-log.js";
 import { type Inspection, type InspectOptions, inspectWith } from "./engine/commands/inspect-file.js";
 import { ConfigEditor } from "./engine/config-editor.js";
+import { DatasetEditor } from "./engine/dataset-editor.js";
 import { Engine, type EngineOptions } from "./engine/engine.js";
 import { Service } from "./engine/service/service.js";
 import { UnitWorker, type WorkerName, type WorkerOptions } from "./engine/tasks/worker.js";
+import { TransferAdder } from "./engine/transfer-adder.js";
 
 export type { Scope } from "./config/config.js";
+export type { DatasetEntity, DatasetListing } from "./config/datasets.js";
 export type { MemberText } from "./config/editing/member-editor.js";
+export {
+  type ColumnFilter,
+  type ConnectionKind,
+  FILTER_TESTS,
+  type TransferChoices,
+  type TransferOptions,
+} from "./config/editing/transfer-form.js";
 export { ConfigError, type Problem } from "./config/problems.js";
 export type { Alert } from "./domain/alert.js";
 export type { BackfillRequest, BackfillStatus, Impact } from "./domain/backfill.js";
@@ -61,11 +71,13 @@ export type {
 } from "./engine/commands/activity.js";
 export type { Calendar, CalendarSlice, SliceCondition } from "./engine/commands/calendar.js";
 export type { ConnectionCheck, WorkersCheck } from "./engine/commands/connection-check.js";
+export type { DatasetBackfill, DatasetBackfillRequest } from "./engine/commands/dataset-backfill.js";
 export type { DeliveredFile, FileQuery } from "./engine/commands/delivered-files.js";
 export type { Dismissal } from "./engine/commands/dismiss.js";
 export type { GapDismissal } from "./engine/commands/dismiss-gaps.js";
 export type { EraseRequest } from "./engine/commands/erase.js";
 export type { Flagging } from "./engine/commands/flag.js";
+export type { SourceInspection, SourceQuery } from "./engine/commands/inspect-source.js";
 export type { Managed } from "./engine/commands/manage-backfill.js";
 export type { PruneRequest, Pruning } from "./engine/commands/prune.js";
 export type { ReceiptQuery } from "./engine/commands/receipts.js";
@@ -78,6 +90,7 @@ export type { Verification, VerifyRequest } from "./engine/commands/verify.js";
 export type { ConfigEditor, EditPreview, EntityPreview, TransferText } from "./engine/config-editor.js";
 export type { Progress } from "./engine/context/context.js";
 export type { Stoppage } from "./engine/context/stoppage.js";
+export { type DatasetEditor, type DatasetEffect, type DatasetPreview, EFFECT_KINDS } from "./engine/dataset-editor.js";
 export type {
   BackfillQuery,
   Engine as Freshet,
@@ -91,6 +104,7 @@ export type { RetiredPlace, RetireRequest } from "./engine/lifecycle/retire-plac
 export type { InactivePlace } from "./engine/lifecycle/update-inactive.js";
 export type { Gap } from "./engine/run/gaps.js";
 export type { Preview } from "./engine/run/preview.js";
+export type { NewTransferPreview, TransferAdder } from "./engine/transfer-adder.js";
 export type {
   FailureLog,
   Inspection,
@@ -125,6 +139,16 @@ export function openWorker(options: WorkerOptions = {}): UnitWorker {
 /** Reads, previews and saves one transfer's YAML at a time. It reads the file afresh at every call. */
 export function openConfigEditor(options: EngineOptions = {}): ConfigEditor {
   return new ConfigEditor(CONNECTORS, options);
+}
+
+/** The same for one dataset's YAML. */
+export function openDatasetEditor(options: EngineOptions = {}): DatasetEditor {
+  return new DatasetEditor(CONNECTORS, options);
+}
+
+/** The same for a transfer that the config doesn't have yet. */
+export function openTransferAdder(options: EngineOptions = {}): TransferAdder {
+  return new TransferAdder(CONNECTORS, options);
 }
 
 /** What an edit would do, from two configs alone: it needs no state, secret or network. */

@@ -20,14 +20,18 @@ export async function findRelation(
   name: string,
   catalog: string = CATALOG,
 ): Promise<Relation | undefined> {
+  const all = await relationsIn(bench, catalog);
+  const alike = all.filter((one) => foldName(one.schema) === foldName(schema) && foldName(one.name) === foldName(name));
+  return alike.find((one) => one.schema === schema && one.name === name) ?? alike[0];
+}
+
+export function relationsIn(bench: Workbench, catalog: string): Promise<Relation[]> {
   // Every use of the file starts here, and information_schema is slower to bind.
   const own = `database_name = ${literal(catalog)} AND NOT internal`;
-  const all = await bench.query<Relation>(
+  return bench.query<Relation>(
     `SELECT schema_name AS schema, table_name AS name, false AS "isView" FROM duckdb_tables() WHERE ${own}
      UNION ALL SELECT schema_name, view_name, true FROM duckdb_views() WHERE ${own} ORDER BY ALL`,
   );
-  const alike = all.filter((one) => foldName(one.schema) === foldName(schema) && foldName(one.name) === foldName(name));
-  return alike.find((one) => one.schema === schema && one.name === name) ?? alike[0];
 }
 
 /** The share's tables, each with an estimate of its rows. */

@@ -8,7 +8,7 @@ import { explain, FreshetError, messageOf } from "../../src/domain/errors.js";
 import { type Hashing, hashColumns, keyHashColumn, ROW_HASH } from "../../src/domain/hashing.js";
 import { quoted } from "../../src/domain/phrases.js";
 import { blanks, dropsRows, type Listing } from "../../src/domain/row-filter.js";
-import { tableName } from "../../src/domain/table-name.js";
+import { plainLocation, tableName } from "../../src/domain/table-name.js";
 import { type Column, type ColumnType, TEXT } from "../../src/domain/type-model.js";
 import type { TableOpenOptions } from "../../src/ports/connector.js";
 import type {
@@ -27,7 +27,7 @@ import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { compared, extracted, passing } from "../../src/workbench/sql/conditions.js";
 import { isTooDeepToType } from "../../src/workbench/sql/nesting.js";
 import { identifier, literal, parquet } from "../../src/workbench/sql/sql.js";
-import { findRelation, type Relation } from "./catalog.js";
+import { findRelation, type Relation, relationsIn } from "./catalog.js";
 import { fileToken, isStored } from "./change-token.js";
 import { CATALOG, DatabaseFile } from "./database-file.js";
 import { keyHash, rowHash } from "./hashes.js";
@@ -58,6 +58,11 @@ export class DuckdbSource implements TableSource {
       const shape = own.map(({ name, type }) => `${name} ${sqlType(type)}`);
       return { columns, view: { identity: null, text, columns: shape, beneath }, reads };
     });
+  }
+
+  async locations(limit: number): Promise<string[]> {
+    const all = await this.#reading((bench) => relationsIn(bench, this.#catalog));
+    return all.slice(0, limit).map(({ schema, name }) => plainLocation(schema, name));
   }
 
   extract(name: string, request: ExtractRequest): Promise<Extract> {
@@ -137,18 +142,22 @@ export class DuckdbSource implements TableSource {
     });
   }
 
+  async #reading<Result>(work: (bench: Workbench) => Promise<Result>): Promise<Result> {
+    const file = new DatabaseFile(this.#path, this.#options.scratch, this.#options.signal, this.#catalog);
+    if (!file.exists()) {
+      throw new FreshetError("notFound", `There is no file ${this.#path}.`, "Check the source's path.");
+    }
+    const bench = await this.#bench.get();
+    return file.reading(bench, () => work(bench));
+  }
+
   async #with<Result>(
     name: string,
     work: (bench: Workbench, from: string, relation: Relation) => Promise<Result>,
   ): Promise<Result> {
     const place = `Reading ${quoted(name)} in ${this.#path}`;
     try {
-      const file = new DatabaseFile(this.#path, this.#options.scratch, this.#options.signal, this.#catalog);
-      if (!file.exists()) {
-        throw new FreshetError("notFound", `There is no file ${this.#path}.`, "Check the source's path.");
-      }
-      const bench = await this.#bench.get();
-      return await file.reading(bench, async () => {
+      return await this.#reading(async (bench) => {
         const { schema, table } = tableName(name);
         const relation = await findRelation(bench, schema?.text ?? "main", table.text, this.#catalog);
         if (!relation) {

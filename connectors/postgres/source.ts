@@ -90,6 +90,21 @@ export class PostgresSource implements TableSource {
     });
   }
 
+  /** Those that the role may read some column of, without partitions. */
+  async locations(limit: number): Promise<string[]> {
+    const names = await this.#database.transaction("snapshot", "the list of tables", (session) =>
+      session.query<{ schema: string; table: string }>(
+        `SELECT n.nspname::text AS "schema", c.relname::text AS "table"
+         FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+         WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
+           AND n.nspname !~ '^(pg_|information_schema$|_freshet)'
+           AND pg_catalog.has_schema_privilege(n.oid, 'USAGE') AND pg_catalog.has_any_column_privilege(c.oid, 'SELECT')
+         ORDER BY 1, 2 LIMIT ${limit}`,
+      ),
+    );
+    return names.map(shown);
+  }
+
   /**
    * The start time of a server on this machine. Any other host is assumed to be one database, although replicas behind
    * it started at different times.

@@ -1,6 +1,6 @@
 import { foldName } from "../../src/domain/type-model.js";
 import { isAbsent } from "./errors.js";
-import { literal, qualified, type Relation } from "./names.js";
+import { literal, qualified, type Relation, type SchemaName } from "./names.js";
 import type { Session } from "./session.js";
 
 /** The most rows that SHOW gives. */
@@ -86,6 +86,15 @@ function definitionOf(listed: ListedView | undefined): ObjectDefinition | undefi
   if (!listed) return undefined;
   const created = listed.created_on ?? listed.created_at;
   return { identity: created ? new Date(created.valueOf()).toISOString() : null, text: listed.text || null };
+}
+
+/** The names of a schema's first tables and views. */
+export async function relationNames(session: Session, schema: SchemaName, limit: number): Promise<string[]> {
+  const names = async (what: string): Promise<string[]> =>
+    (await session.query<ListedObject>(`SHOW ${what} IN SCHEMA ${qualified(schema)} LIMIT ${limit}`)).map(
+      ({ name }) => name,
+    );
+  return [...new Set([...(await names("TABLES")), ...(await names("VIEWS"))])].sort().slice(0, limit);
 }
 
 /** SHOW sorts by name, so a name comes before the others that start with it. */

@@ -2,7 +2,7 @@ import { Mutex } from "async-mutex";
 import { LazyWorkbench } from "../../src/workbench/session/lazy-workbench.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { explained } from "./errors.js";
-import { type Relation, shown } from "./names.js";
+import { type Relation, type SchemaName, shown } from "./names.js";
 import { Session } from "./session.js";
 import type { SnowflakeSettings } from "./settings.js";
 
@@ -28,7 +28,7 @@ export class SnowflakeClient {
   }
 
   /** Runs one call of a port, after any that came before it. It fails with a `FreshetError`. */
-  attempt<Result>(relation: Relation, work: () => Promise<Result>): Promise<Result> {
+  attempt<Result>(relation: Relation | SchemaName, work: () => Promise<Result>): Promise<Result> {
     return this.#mutex.runExclusive(work).catch((error: unknown) => {
       throw explained(error, `${shown(relation)} in the Snowflake account ${this.session.settings.account}`);
     });

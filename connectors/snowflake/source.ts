@@ -13,7 +13,7 @@ import type {
   TableSource,
 } from "../../src/ports/table-source.js";
 import { identifier as duckdbName, parquet } from "../../src/workbench/sql/sql.js";
-import { findDynamicTable, findView, type HeldColumn, heldColumns } from "./catalog.js";
+import { findDynamicTable, findView, type HeldColumn, heldColumns, relationNames } from "./catalog.js";
 import { changeTokenOf } from "./change-token.js";
 import { SnowflakeClient, type SnowflakeClientOptions } from "./client.js";
 import { BENEATH_VERSION, dependenciesOf, entriesFor } from "./dependencies.js";
@@ -23,7 +23,7 @@ import { unlessRejected } from "./errors.js";
 import { asText, bytewise, requireColumn } from "./expressions.js";
 import { asItIsNow, extractQuery, inRange } from "./extract-query.js";
 import { histogram } from "./histogram.js";
-import { identifier, qualified } from "./names.js";
+import { identifier, qualified, shown } from "./names.js";
 import { type SnowflakeSettings, sourceRelation } from "./settings.js";
 import { asColumn } from "./types.js";
 
@@ -57,6 +57,14 @@ export class SnowflakeSource implements TableSource {
           .map((one) => `${identifier(one.schema)}.${identifier(one.name)}`),
       };
     });
+  }
+
+  /** Those of the source's own schema. */
+  locations(limit: number): Promise<string[]> {
+    const schema = { database: this.#settings.database, schema: this.#settings.schema };
+    return this.#client.attempt(schema, async () =>
+      (await relationNames(this.#client.session, schema, limit)).map(shown),
+    );
   }
 
   extract(name: string, request: ExtractRequest): Promise<Extract> {

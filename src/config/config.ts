@@ -23,6 +23,7 @@ export interface Config {
   /** In bytes. */
   readonly memoryLimit: number | undefined;
   readonly transfers: readonly Transfer[];
+  readonly datasets: ReadonlyMap<string, Inheritor>;
   /** Every source by name, in use or not. An error while a variable that it needs is unset. */
   readonly sources: ReadonlyMap<string, SourceSpec | FreshetError>;
   /** Every share by name, in use or not. An error while a variable that it needs is unset. */
@@ -33,6 +34,14 @@ export interface Config {
   readonly publicUrl: string | undefined;
   readonly warnings: readonly Problem[];
   readonly secrets: readonly string[];
+}
+
+/** A dataset or an entity, as far as reuse goes. */
+export interface Inheritor {
+  /** The dataset that it takes settings from. */
+  readonly use?: string;
+  /** As they are written, with those that it inherits. */
+  readonly settings?: unknown;
 }
 
 export interface Transfer {
@@ -48,7 +57,7 @@ export interface Transfer {
   readonly entities: readonly Entity[];
 }
 
-export interface Entity {
+export interface Entity extends Inheritor {
   readonly name: string;
   readonly renamedFrom: string | undefined;
   /** False if it or its transfer says so. */

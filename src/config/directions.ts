@@ -83,6 +83,10 @@ const RULES: Readonly<Record<Direction, Rules>> = {
   },
 };
 
+export function patternsOf(direction: Direction): readonly Pattern[] {
+  return RULES[direction].patterns;
+}
+
 /** Gives an entity's pattern, having checked that it and the other settings suit the source and the share. */
 export function resolvePattern(settings: EntitySettings, direction: Direction, at: Path, checker: Checker): Pattern {
   const defaults: Partial<Record<Setting, unknown>> = DEFAULTS;

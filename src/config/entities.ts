@@ -120,15 +120,25 @@ function sourceFolder(written: string, at: Path, checker: Checker): string {
 }
 
 function sourceTable(written: string, at: Path, checker: Checker): string {
-  if (!parseTableName(written)) {
-    checker.error(at, "Expected name or schema.name. Put a part that has a dot or a quote in double quotes.");
-  }
+  const problem = locationProblem(written, "tables");
+  if (problem) checker.error(at, problem);
   return written;
 }
 
 function checkFolder(folder: string, at: Path, checker: Checker): void {
-  if (folder.includes("\0")) checker.error(at, "A folder's name can't contain a NUL character. Remove it.");
-  if (folder.split("/").some((segment) => segment === ".." || segment === ".")) {
-    checker.error(at, "A folder here can't contain . or .. as a step. Name one inside the source or share.");
+  const problem = locationProblem(folder, "files");
+  if (problem) checker.error(at, problem);
+}
+
+/** Why some text can't name a folder within a store, or a table. */
+export function locationProblem(written: string, holds: SourceSpec["holds"]): string | undefined {
+  if (holds === "tables") {
+    const expected = "Expected name or schema.name. Put a part that has a dot or a quote in double quotes.";
+    return parseTableName(written) ? undefined : expected;
   }
+  if (written.includes("\0")) return "A folder's name can't contain a NUL character. Remove it.";
+  const steps = asFolder(written).split("/");
+  return steps.some((step) => step === ".." || step === ".")
+    ? "A folder here can't contain . or .. as a step. Name one inside the source or share."
+    : undefined;
 }

@@ -55,7 +55,7 @@ function resolveFiles(
     share: resolveConnections("share", sections, context),
   };
   const alerts = resolveAlerts(sections.value("alerts"), context);
-  const { transfers, routes } = resolveTransfers(sections, connections, checker);
+  const { transfers, datasets, routes } = resolveTransfers(sections, connections, checker);
   const workers = resolveWorkers(sections, routes, context);
   const stateDir = resolve(home, String(sections.value("stateDir") ?? rootSchema.shape.stateDir.parse(undefined)));
   const archive = resolveArchive(sections, stateDir, context);
@@ -81,6 +81,7 @@ function resolveFiles(
     archive,
     memoryLimit: rootSchema.shape.memoryLimit.parse(sections.value("memoryLimit")),
     transfers,
+    datasets,
     sources: new Map([...connections.source].flatMap(([name, source]) => (source ? [[name, source.spec]] : []))),
     shares,
     alerts,

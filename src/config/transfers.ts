@@ -2,7 +2,7 @@ import { FreshetError } from "../domain/errors.js";
 import type { ShareSpec, SourceSpec } from "../ports/connector.js";
 import { suggestion } from "../ports/settings.js";
 import { type Checker, membersOf } from "./checker.js";
-import type { Entity, Transfer } from "./config.js";
+import type { Config, Entity, Transfer } from "./config.js";
 import type { Connection } from "./connections.js";
 import { resolveRoute, type TransferConnections } from "./entities.js";
 import { checkSettings } from "./entity-settings.js";
@@ -25,7 +25,7 @@ export function resolveTransfers(
   sections: Sections,
   connections: Connections,
   checker: Checker,
-): { readonly transfers: Transfer[]; readonly routes: PlacedRoute[] } {
+): Pick<Config, "transfers" | "datasets"> & { readonly routes: PlacedRoute[] } {
   const inheritance = new Inheritance(sections.members("datasets"), sections.value("defaults"), checker);
   endsOf(sections.value("defaults"), ["defaults"], connections, checker);
   const routes: PlacedRoute[] = [];
@@ -62,6 +62,8 @@ export function resolveTransfers(
       return [
         {
           name: entityName,
+          use: entity.use,
+          settings: entityWritten,
           renamedFrom: entity.renamedFrom,
           enabled: entity.enabled && settings?.enabled !== false,
           route,
@@ -82,7 +84,7 @@ export function resolveTransfers(
   checkRenames(formerNames(written), ["transfers"], checker);
   // All are laid out first, so that a config which is too large is refused before it is checked.
   const inherited = [...written].map(([name, own]) => ({ name, ...inheritance.transfer(name, own) }));
-  return { transfers: inherited.flatMap(resolveTransfer), routes };
+  return { transfers: inherited.flatMap(resolveTransfer), datasets: inheritance.datasets, routes };
 }
 
 function endsOf(transfer: unknown, at: Path, connections: Connections, checker: Checker): Partial<TransferConnections> {

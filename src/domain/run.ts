@@ -127,3 +127,8 @@ export interface LogLine {
 export function labelOf({ transfer, entity }: Names): string {
   return `${transfer}.${entity}`;
 }
+
+/** A key for maps of entities. Unlike a label, it can't be the same for two whose names have dots. */
+export function namesKey({ transfer, entity }: Names): string {
+  return JSON.stringify([transfer, entity]);
+}

@@ -30,6 +30,13 @@ export function exactLocation(schema: string, table: string): string {
   return [schema, table].map((part) => `"${part.replaceAll('"', '""')}"`).join(".");
 }
 
+/** As `exactLocation`, but without quotes where both names are plain words in lower case. */
+export function plainLocation(schema: string, table: string): string {
+  return [schema, table].every((part) => /^[a-z_][a-z0-9_]*$/.test(part))
+    ? `${schema}.${table}`
+    : exactLocation(schema, table);
+}
+
 function partOf(written: string): NamePart {
   const quoted = written.startsWith('"');
   return { text: quoted ? written.slice(1, -1).replaceAll('""', '"') : written, quoted };

@@ -1,4 +1,10 @@
-import { MemberEditor, type MemberText, newWarningTest, type OpenedMember } from "../config/editing/member-editor.js";
+import {
+  type CheckedEdit,
+  MemberEditor,
+  type MemberText,
+  newWarningTest,
+  type OpenedMember,
+} from "../config/editing/member-editor.js";
 import { ConfigError, fieldOf, type Problem } from "../config/problems.js";
 import { ConfigWatch } from "../config/watch.js";
 import { SECOND } from "../domain/duration.js";
@@ -77,68 +83,77 @@ export class ConfigEditor {
   }
 
   async #preview(opened: OpenedMember, yaml: string): Promise<EditPreview> {
-    const { file, source, secrets } = opened;
-    const transfer = opened.member.name;
-    const { draft, config } = this.#members.check(opened, yaml);
-    const engine = new Engine(this.#connectors, this.#options, new ConfigWatch(this.#file, () => config));
-    const scope = { transfers: [transfer] };
-    const [{ transfers }, { checks }] = await Promise.all([
-      engine.status(scope, { startWithin: PREVIEW_CHECKS_WITHIN }),
-      engine.checkEdit(scope),
-    ]);
-    const missingColumns = (areFatal: boolean): Problem[] =>
-      checks.flatMap(({ entity, missing }) =>
-        missing
-          .filter(({ isFatal }) => isFatal === areFatal)
-          .map(({ path, message }) => {
-            const field = fieldOf(["transfers", transfer, "entities", entity, ...path]);
-            return draft.place({ file: file.name, line: 0, column: 0, field, message });
-          }),
-      );
-    if (missingColumns(true).length > 0) throw new ConfigError(secrets.redactProblems(missingColumns(true)));
-    const placed = new Set(checks.flatMap(({ missing }) => missing.map(describeMissing)));
-    const effects = new Map(checks.map((check) => [check.entity, check.effects]));
-    const statuses = transfers.flatMap(({ entities }) => entities);
-
-    const edited = config.transfers.find(({ name }) => name === transfer);
-    const ends = [`sources.${edited?.sourceName}`, `shares.${edited?.shareName}`];
-    const isBrought = newWarningTest(opened);
-    const isNew = (warning: Problem): boolean => /^(datasets|defaults)\./.test(warning.field) && isBrought(warning);
-    const written = config.warnings
-      .map(draft.place)
-      .filter((warning) => warning.line > 0 || ends.includes(warning.field) || isNew(warning));
-    const observed = statuses.flatMap((status) => {
-      const field = `transfers.${transfer}.entities.${status.name}`;
-      const messages = [
-        ...(status.error ? [status.error] : []),
-        ...adviceIn(status, [...status.unknown, ...status.warnings.filter((one) => !placed.has(one))]),
-      ].map(textOf);
-      return messages.map((message) => draft.place({ file: file.name, line: 0, column: 0, field, message }));
-    });
-
-    const unedited = opened.config?.transfers.find(({ name }) => name === transfer);
-    const newNames = new Map(edited?.entities.map(({ name, renamedFrom }) => [renamedFrom, name]));
-    const had = new Set(
-      (unedited?.entities.map(({ name }) => name) ?? source.entities).map((name) => newNames.get(name) ?? name),
-    );
-    const kept = new Set(statuses.map(({ name }) => name));
-    const removed = [...had].filter((name) => !kept.has(name));
-    return {
-      problems: [],
-      warnings: secrets.redactProblems([...draft.warnings, ...written, ...missingColumns(false), ...observed]),
-      entities: [
-        ...statuses.map(
-          (status): EntityPreview => ({
-            name: status.name,
-            change: had.has(status.name) ? "kept" : "added",
-            recommendation: secrets.redactAll(recommendationIn(status)),
-            effects: effects.get(status.name) ?? [],
-          }),
-        ),
-        ...removed.map((name): EntityPreview => ({ name, change: "removed", recommendation: null, effects: [] })),
-      ],
-    };
+    const edit = this.#members.check(opened, yaml);
+    const engine = new Engine(this.#connectors, this.#options, new ConfigWatch(this.#file, () => edit.config));
+    return previewTransfer(engine, opened, edit);
   }
+}
+
+/** Asks a transfer's source and share about an edit. `engine` has the edited config. Throws a `ConfigError` for a missing column. */
+export async function previewTransfer(
+  engine: Engine,
+  opened: OpenedMember,
+  { draft, config }: CheckedEdit,
+): Promise<EditPreview> {
+  const { file, source, secrets } = opened;
+  const transfer = opened.member.name;
+  const scope = { transfers: [transfer] };
+  const [{ transfers }, { checks }] = await Promise.all([
+    engine.status(scope, { startWithin: PREVIEW_CHECKS_WITHIN }),
+    engine.checkEdit(scope),
+  ]);
+  const missingColumns = (areFatal: boolean): Problem[] =>
+    checks.flatMap(({ entity, missing }) =>
+      missing
+        .filter(({ isFatal }) => isFatal === areFatal)
+        .map(({ path, message }) => {
+          const field = fieldOf(["transfers", transfer, "entities", entity, ...path]);
+          return draft.place({ file: file.name, line: 0, column: 0, field, message });
+        }),
+    );
+  if (missingColumns(true).length > 0) throw new ConfigError(secrets.redactProblems(missingColumns(true)));
+  const placed = new Set(checks.flatMap(({ missing }) => missing.map(describeMissing)));
+  const effects = new Map(checks.map((check) => [check.entity, check.effects]));
+  const statuses = transfers.flatMap(({ entities }) => entities);
+
+  const edited = config.transfers.find(({ name }) => name === transfer);
+  const ends = [`sources.${edited?.sourceName}`, `shares.${edited?.shareName}`];
+  const isBrought = newWarningTest(opened);
+  const isNew = (warning: Problem): boolean => /^(datasets|defaults)\./.test(warning.field) && isBrought(warning);
+  const written = config.warnings
+    .map(draft.place)
+    .filter((warning) => warning.line > 0 || ends.includes(warning.field) || isNew(warning));
+  const observed = statuses.flatMap((status) => {
+    const field = `transfers.${transfer}.entities.${status.name}`;
+    const messages = [
+      ...(status.error ? [status.error] : []),
+      ...adviceIn(status, [...status.unknown, ...status.warnings.filter((one) => !placed.has(one))]),
+    ].map(textOf);
+    return messages.map((message) => draft.place({ file: file.name, line: 0, column: 0, field, message }));
+  });
+
+  const unedited = opened.config?.transfers.find(({ name }) => name === transfer);
+  const newNames = new Map(edited?.entities.map(({ name, renamedFrom }) => [renamedFrom, name]));
+  const had = new Set(
+    (unedited?.entities.map(({ name }) => name) ?? source.entities).map((name) => newNames.get(name) ?? name),
+  );
+  const kept = new Set(statuses.map(({ name }) => name));
+  const removed = [...had].filter((name) => !kept.has(name));
+  return {
+    problems: [],
+    warnings: secrets.redactProblems([...draft.warnings, ...written, ...missingColumns(false), ...observed]),
+    entities: [
+      ...statuses.map(
+        (status): EntityPreview => ({
+          name: status.name,
+          change: had.has(status.name) ? "kept" : "added",
+          recommendation: secrets.redactAll(recommendationIn(status)),
+          effects: effects.get(status.name) ?? [],
+        }),
+      ),
+      ...removed.map((name): EntityPreview => ({ name, change: "removed", recommendation: null, effects: [] })),
+    ],
+  };
 }
 
 function recommendationIn({ backfill }: EntityStatus): Recommendation | null {

@@ -1,5 +1,6 @@
 import type { LogSlot } from "../../state/log-slots.js";
 import { namesOf, type Scope, type Selected, select } from "../config/config.js";
+import { type DatasetListing, listDatasets, selectDataset } from "../config/datasets.js";
 import { describeProblem, type Problem } from "../config/problems.js";
 import type { ConfigWatch } from "../config/watch.js";
 import { advice, seeing } from "../domain/advice.js";
@@ -27,15 +28,23 @@ import {
   checkWorkers,
   type WorkersCheck,
 } from "./commands/connection-check.js";
+import {
+  type DatasetBackfill,
+  type DatasetBackfillRequest,
+  planDatasetBackfill,
+  submitDatasetBackfill,
+} from "./commands/dataset-backfill.js";
 import { type DeliveredFile, deliveredFiles, type FileQuery } from "./commands/delivered-files.js";
 import { type Dismissal, dismiss } from "./commands/dismiss.js";
 import { dismissGaps, type GapDismissal } from "./commands/dismiss-gaps.js";
 import { checkEdit, type EditCheck } from "./commands/edit/check-edit.js";
 import { type EraseRequest, erase, listErasures } from "./commands/erase.js";
 import { type Flagging, flag, unflag } from "./commands/flag.js";
+import { inspectSource, type SourceInspection, type SourceQuery } from "./commands/inspect-source.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./commands/manage-backfill.js";
 import { type PruneRequest, type Pruning, prune } from "./commands/prune.js";
 import { listReceipts, type ReceiptQuery } from "./commands/receipts.js";
+import { type RecordedReasons, recordedReasons } from "./commands/recorded-reasons.js";
 import { type EntitySample, type SampleRequest, sampleShares } from "./commands/sample.js";
 import { setPaused } from "./commands/schedule.js";
 import {
@@ -62,7 +71,7 @@ import type { Undoing, UndoRequest } from "./commands/undo.js";
 import { undoScope } from "./commands/undo-scope.js";
 import { type Verification, type VerifyRequest, verify } from "./commands/verify.js";
 import type { Context } from "./context/context.js";
-import { type EngineOptions, watchFor } from "./context/engine-options.js";
+import { type EngineOptions, NO_LOG, watchFor } from "./context/engine-options.js";
 import { configured } from "./context/known-entities.js";
 import { withContext } from "./context/open-context.js";
 import { isRetired, type Stoppage, splitByStoppage } from "./context/stoppage.js";
@@ -114,6 +123,17 @@ export class Engine {
   /** The entities in a scope. */
   entities(scope: Scope = {}): { readonly transfer: string; readonly entity: string }[] {
     return select(this.#watch.latest(), scope).map(namesOf);
+  }
+
+  /** Each dataset, with the entities that use it. */
+  datasets(): DatasetListing[] {
+    return listDatasets(this.#watch.latest());
+  }
+
+  /** What a source has at a location. It needs no entity, and opens no state. */
+  inspectSource(query: SourceQuery): Promise<SourceInspection> {
+    const { log = NO_LOG, signal = new AbortController().signal } = this.#options;
+    return inspectSource({ config: this.#watch.latest(), log, signal }, query);
   }
 
   async checkConnections(scope: Scope = {}): Promise<{ connections: ConnectionCheck[]; workers?: WorkersCheck }> {
@@ -180,6 +200,24 @@ export class Engine {
     }));
   }
 
+  /** What `submitDatasetBackfill` would lead to for each entity. Unless it is `quick`, it reads the rows. */
+  planDatasetBackfill(
+    dataset: string,
+    request: DatasetBackfillRequest,
+    options: Pick<PlanRequest, "quick"> = {},
+  ): Promise<Plans> {
+    return this.#scopes.within("reads", {}, async (context) => ({
+      plans: await planDatasetBackfill(context, dataset, request, options),
+    }));
+  }
+
+  /** Flags or stores a full backfill of some of a dataset's entities, with a result for each. */
+  submitDatasetBackfill(dataset: string, request: DatasetBackfillRequest): Promise<{ results: DatasetBackfill[] }> {
+    return this.#scopes.within("writes", {}, async (context) => ({
+      results: await submitDatasetBackfill(context, dataset, request),
+    }));
+  }
+
   /**
    * Acts on a backfill. `resume` and `retry` run it with any consent that it lacked, or with `defer` leave that to
    * `freshet serve`.
@@ -196,6 +234,11 @@ export class Engine {
   /** What is running, due and recommended. It reads only the state, so it is cheap. */
   activity(scope: Scope = {}): Promise<Activity> {
     return this.#scopes.within("reads", scope, async (context, selected) => activityOf(context, this.#watch, selected));
+  }
+
+  /** Each entity's reasons for a backfill, as far as the state and the config tell. It is as cheap as `activity`. */
+  recordedReasons(scope: Scope = {}): Promise<RecordedReasons[]> {
+    return this.#scopes.each("reads", scope, recordedReasons);
   }
 
   async calendar(scope: Scope): Promise<{ calendars: Calendar[] }> {
@@ -227,6 +270,16 @@ export class Engine {
   async recordEdit(transfer: string, message: string): Promise<void> {
     await this.#scopes.each("writes", { transfers: [transfer] }, async (context, one) =>
       recordEvent(context, namesOf(one), { event: "config.edited", message }),
+    );
+  }
+
+  /** The same for a dataset, in the history of each entity that uses it. */
+  recordDatasetEdit(dataset: string): Promise<void> {
+    const occurrence = { event: "config.edited", message: `The dataset ${quoted(dataset)} was edited.` } as const;
+    return this.#scopes.within("writes", {}, async (context) =>
+      context.state.transaction(() => {
+        for (const one of selectDataset(context.config, dataset)) recordEvent(context, namesOf(one), occurrence);
+      }),
     );
   }
 

@@ -109,6 +109,9 @@ export interface TableSource {
    */
   describe(name: string): Promise<Description>;
 
+  /** Up to `limit` of its tables and views, in order, each as a location. They are only offered as choices. */
+  locations?(limit: number): Promise<string[]>;
+
   /** Reads one consistent snapshot, in bounded memory. Every value arrives exactly, or it fails naming the column. */
   extract(name: string, request: ExtractRequest): Promise<Extract>;
 

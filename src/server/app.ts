@@ -10,8 +10,10 @@ import { pageHandler } from "./page.js";
 import { API, type ApiRoute } from "./route.js";
 import { BACKFILL_ROUTES } from "./routes/backfills.js";
 import { CONFIG_ROUTES } from "./routes/config.js";
+import { DATASET_ROUTES } from "./routes/datasets.js";
 import { DECISION_ROUTES } from "./routes/decisions.js";
 import { ERASURE_ROUTES } from "./routes/erasures.js";
+import { NEW_TRANSFER_ROUTES } from "./routes/new-transfer.js";
 import { OVERVIEW_ROUTES } from "./routes/overview.js";
 import { RECEIPT_ROUTES } from "./routes/receipts.js";
 import { RECIPIENT_ROUTES } from "./routes/recipients.js";
@@ -39,6 +41,8 @@ export const ROUTES: readonly ApiRoute[] = withOpenApi([
   ...RETIREMENT_ROUTES,
   ...ERASURE_ROUTES,
   ...CONFIG_ROUTES,
+  ...NEW_TRANSFER_ROUTES,
+  ...DATASET_ROUTES,
   ...BACKFILL_ROUTES,
   ...RECIPIENT_ROUTES,
 ]);

@@ -1,17 +1,21 @@
 import {
   type ConfigEditor,
+  type DatasetEditor,
   type FailureLog,
   openConfigEditor,
+  openDatasetEditor,
   openFailureLog,
   openRecipients,
   openService,
   openSharing,
   openTokens,
+  openTransferAdder,
   type RecipientKeeper,
   type Service,
   type Sharing,
   type SharingOptions,
   type TokenKeeper,
+  type TransferAdder,
 } from "../index.js";
 
 export interface BackendOptions extends SharingOptions {
@@ -23,6 +27,8 @@ export interface BackendOptions extends SharingOptions {
 export interface Backend {
   readonly service: Service;
   readonly editor: ConfigEditor;
+  readonly datasetEditor: DatasetEditor;
+  readonly adder: TransferAdder;
   readonly tokens: TokenKeeper;
   readonly recipients: RecipientKeeper;
   readonly sharing: Sharing;
@@ -34,6 +40,8 @@ export function openBackend({ readOnlyConfig = false, ...options }: BackendOptio
   return {
     service: openService(options),
     editor: openConfigEditor(options),
+    datasetEditor: openDatasetEditor(options),
+    adder: openTransferAdder(options),
     tokens: openTokens(options),
     recipients: openRecipients(options),
     sharing: openSharing(options),

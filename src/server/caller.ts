@@ -4,6 +4,7 @@ import {
   type Activity,
   type ArchiveSize,
   type BackfillDetail,
+  type DatasetListing,
   type Freshet,
   FreshetError,
   ROLES,
@@ -66,6 +67,20 @@ export class Caller {
   async requireKnownTransfer(name: string): Promise<void> {
     const isKnown = (await this.engine.knownEntities()).some(({ transfer }) => transfer === name);
     if (!isKnown || !this.#sees(name)) throw new HttpError("notFound", `There is no transfer ${quoted(name)}.`);
+  }
+
+  /** A limited token has only the datasets that its own transfers use, each with only their entities. */
+  datasets(): DatasetListing[] {
+    return this.engine
+      .datasets()
+      .map((one) => ({ ...one, entities: one.entities.filter(({ transfer }) => this.#sees(transfer)) }))
+      .filter(({ entities }) => !this.isLimited || entities.length > 0);
+  }
+
+  requireDataset(name: string): DatasetListing {
+    const dataset = this.datasets().find((one) => one.name === name);
+    if (!dataset) throw new HttpError("notFound", `There is no dataset ${quoted(name)}.`);
+    return dataset;
   }
 
   async findBackfill(id: string): Promise<BackfillDetail | undefined> {

@@ -20,7 +20,7 @@ const PLAIN_FIELDS = words(`
   fingerprint finishedAt from gaps givenBy grain id key kind label lastDataAt lastSuccessAt level mode modified name
   next nextRun note of onExpired order place readers reconciledAt remaining reprocess restored revision role run share
   since slice slices slot source standing startAt startedAt state status stopped timezone to topic transfer transfers
-  trigger unit unmasked until windowStart worker`);
+  trigger unit unmasked until use windowStart worker`);
 
 /** Fields whose whole value comes from the config or a request, is made of counts, or is what alerts carry. */
 const PLAIN_TREES = words(`

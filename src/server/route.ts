@@ -17,7 +17,7 @@ type Reply<Declared extends Responses> = {
 
 interface RouteDeclaration<Query, Body, Declared> {
   readonly method: "get" | "post" | "put" | "delete";
-  /** Under `/transfers/{name}` or `/backfills/{id}`, the caller must be able to see that one. */
+  /** Under `/transfers/{name}`, `/datasets/{name}` or `/backfills/{id}`, the caller must be able to see that one. */
   readonly path: string;
   readonly operationId: string;
   readonly summary: string;
@@ -62,6 +62,7 @@ export function route<Declared extends Responses, Query = unknown, Body = unknow
     const requireSubject = async (): Promise<void> => {
       if (declaration.findsRemoved) await caller.requireKnownTransfer(name);
       else if (path.startsWith("/transfers/{name}")) caller.requireTransfer(name);
+      if (path.startsWith("/datasets/{name}")) caller.requireDataset(name);
       if (path.startsWith("/backfills/{id}")) await caller.requireBackfill(id);
     };
     await requireSubject();
@@ -72,7 +73,7 @@ export function route<Declared extends Responses, Query = unknown, Body = unknow
     const querySchema = declaration.query ?? NOTHING;
     const query = checked<unknown>(querySchema, readQuery(request, querySchema), "query") as Query;
     const body = checked<unknown>(declaration.body ?? NOTHING, json, "body") as Body;
-    const about = { transfer: name || undefined };
+    const about = { transfer: path.startsWith("/transfers/{name}") ? name : undefined };
     try {
       const reader = (): Freshet => backend.service.engine(caller.token.name, request.raw.signal);
       const [status, result] = await handle({ backend, caller, engine: caller.engine, reader, name, id, query, body });

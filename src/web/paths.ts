@@ -8,9 +8,13 @@ export function withQuery(path: string, query: Query): string {
   return pairs.length > 0 ? `${path}?${new URLSearchParams(pairs)}` : path;
 }
 
-/** The page and the API use the same paths for a transfer and for a backfill. */
+/** The page and the API use the same paths for a transfer, a dataset and a backfill. */
 export function transferPath(name: string, rest = ""): string {
   return `/transfers/${encodeURIComponent(name)}${rest}`;
+}
+
+export function datasetPath(name: string, rest = ""): string {
+  return `/datasets/${encodeURIComponent(name)}${rest}`;
 }
 
 export function backfillPath(id: string, rest = ""): string {

@@ -30,6 +30,17 @@ const VALUES = [
 describe.each(WAREHOUSES)("the $name source", (kind) => {
   rotateTests(kind, WAREHOUSES);
 
+  it("lists its tables and views as locations that it can describe", async () => {
+    const home = scratchFolder();
+    const warehouse = await kind.create(home, "source");
+    await warehouse.execute(`CREATE TABLE "Odd.""name" (id BIGINT); CREATE VIEW notes AS SELECT 'a' AS note`);
+    const source = await openSource(warehouse.asSource, home);
+    const columns = [];
+    for (const location of await source.locations(10)) columns.push(...(await source.describe(location)).columns);
+    expect(columns.map(({ name }) => foldName(name)).sort()).toEqual(["id", "note"]);
+    expect(await source.locations(1)).toHaveLength(1);
+  });
+
   async function start(sql) {
     const home = scratchFolder();
     const warehouse = await kind.create(home, "source");

@@ -6,7 +6,7 @@ import { createReceiver } from "../support/receiver.js";
 
 const OPEN = ["GET /healthz", "GET /metrics", "GET /*"];
 const ADMINS_ONLY = /\/(config|retirement|recipients|accesses|samples|erasures)/;
-const UNLIMITED_ONLY = /^\/(recipients|accesses)/;
+const UNLIMITED_ONLY = /^\/(recipients|accesses|config)/;
 /** Any of these words in an answer would tell of `sales`. */
 const OF_SALES = /sales|orders|landing|acme/;
 
@@ -28,6 +28,11 @@ function walk(app, name, id) {
 
 async function start() {
   const project = await createTwoTransfers();
+  // The walk gives a dataset's routes the transfer's name.
+  project.edit((config) => {
+    config.datasets = { sales: {} };
+    config.transfers.sales.entities.orders.use = "sales";
+  });
   const id = (await project.records())[0].id;
   const snapshot = async () => [await project.engine().history(), await project.records(), await project.files()];
   return { project, id, snapshot, ...(await openApp(project)) };

@@ -125,6 +125,26 @@ test("every route does its work under the token's name, and answers as the OpenA
   const erased = await ok(200, "POST", "/erasures", { where: { id: "20" }, transfers: ["rows"], confirm: true });
   expect(erased.erasures).toMatchObject([{ by: "ana", places: [{ status: "erased", rows: 1 }] }]);
   expect(await ok(200, "GET", "/erasures")).toEqual(erased);
+
+  project.edit((config) => {
+    config.datasets = { wages: { location: "wages/" } };
+  });
+  expect((await ok(200, "GET", "/config/options")).sources).toContainEqual({
+    name: "hr",
+    type: "local",
+    holds: "files",
+  });
+  expect((await ok(200, "POST", "/config/inspections", { source: "hr" })).locations).toEqual(["wages/"]);
+  const chosen = await ok(200, "POST", "/config/transfers/yaml", { source: "hr", share: "bank", entity: "pay" });
+  const added = { name: "pay", yaml: chosen.yaml.replace("{}", "{ use: wages }") };
+  const { addition } = await ok(200, "POST", "/config/transfers/preview", added);
+  await ok(200, "POST", "/config/transfers", { ...added, revision: addition.revision });
+  expect((await ok(200, "GET", "/transfers/pay/events")).events).toMatchObject([{ actor: "ana" }]);
+  expect((await ok(200, "GET", "/datasets")).datasets).toMatchObject([{ entities: [{ transfer: "pay" }] }]);
+  const dataset = await ok(200, "GET", "/datasets/wages/config");
+  expect((await ok(200, "POST", "/datasets/wages/config/preview", { yaml: dataset.yaml })).effects).toEqual([]);
+  expect(await ok(200, "PUT", "/datasets/wages/config", dataset)).toEqual(dataset);
+  expect((await ok(200, "POST", "/datasets/wages/backfills", { mode: "full", dryRun: true })).plans).toHaveLength(1);
   expect([...covered].sort()).toEqual(ROUTES.map(({ operationId }) => operationId).sort());
 });
 

@@ -4,12 +4,14 @@ import { fileOptionsSchema } from "../../config/file-options-schema.js";
 import { OVERRIDE_NAMES, parseOverride } from "../../domain/column-type.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { FileOptions } from "../../domain/file-options.js";
-import { inspectFile } from "../../index.js";
+import { inspectFile, openFreshet } from "../../index.js";
 import type { Invocation } from "../invocation.js";
-import { inspectionView } from "../views/inspection.js";
+import { inspectionView, sourceInspectionView } from "../views/inspection.js";
 import { collect, plainCommand, positiveInteger } from "./options.js";
 
 interface InspectFlags extends Readonly<Record<string, unknown>> {
+  readonly source?: string;
+  readonly glob?: readonly string[];
   readonly transfer?: string;
   readonly entity?: string;
   readonly column?: Readonly<Record<string, string>>;
@@ -17,9 +19,16 @@ interface InspectFlags extends Readonly<Record<string, unknown>> {
 }
 
 export function addInspectCommand(program: Command, invocation: Invocation, signal: AbortSignal): void {
-  const description = "show how a file would be read, and the settings that pin that";
-  const command = plainCommand(program, "inspect <file>", description, "inspect orders.xlsx --sheet March")
+  const description = "show how a file would be read, or what a source has";
+  const command = plainCommand(program, "inspect [file]", description, "inspect orders.xlsx --sheet March")
     .option("--rows <count>", "how many rows to show (default: 10)", positiveInteger)
+    .addOption(
+      new Option("--source <name>", "look at a folder or table of this source, named in place of the file").conflicts([
+        "entity",
+        "transfer",
+      ]),
+    )
+    .option("--glob <glob>", "with --source, only these files; repeatable", collect)
     .option("--entity <name>", "take the settings of this entity of the config; other flags outrank them")
     .option("--transfer <name>", "the entity's transfer")
     .option("--column <name=type>", "a column's type, as under `columns`; repeatable", columnType)
@@ -31,17 +40,27 @@ export function addInspectCommand(program: Command, invocation: Invocation, sign
     if (name === "header") option.argParser(trueOrFalse);
     command.addOption(option);
   }
-  command.action(async (path: string, { transfer, entity, column, rows, ...reading }: InspectFlags) => {
+  command.action(async (path: string | undefined, flags: InspectFlags) => {
+    const { source, glob: globs, transfer, entity, column, rows, ...reading } = flags;
+    const { config } = invocation.options();
+    const options = { fileOptions: checkedOptions(reading), columns: column, rows };
+    if (source !== undefined) {
+      const found = await openFreshet({ config, signal }).inspectSource({ source, location: path, globs, ...options });
+      if (found.error) throw new FreshetError(found.error.code, found.error.message, "");
+      return invocation.answer(found, sourceInspectionView(found));
+    }
+    if (path === undefined || globs) {
+      const problem = globs ? "--glob selects files of a source." : "No file was named.";
+      throw new FreshetError("usage", problem, "Give the path of one file, or name a source with --source.");
+    }
     const scope = {
       transfers: transfer === undefined ? [] : [transfer],
       entities: entity === undefined ? [] : [entity],
     };
     const inspection = await inspectFile(path, {
-      config: invocation.options().config,
+      config,
       scope: (transfer ?? entity) === undefined ? undefined : scope,
-      fileOptions: checkedOptions(reading),
-      columns: column,
-      rows,
+      ...options,
       signal,
     });
     invocation.answer(inspection, inspectionView(inspection));

@@ -1,6 +1,6 @@
 import { Document, Scalar, visit } from "yaml";
-import { counted, quoted } from "../../domain/phrases.js";
-import type { Inspection } from "../../index.js";
+import { counted, quoted, sizeOf } from "../../domain/phrases.js";
+import type { Inspection, SourceInspection } from "../../index.js";
 import { table } from "./text.js";
 
 const WIDEST_CELL = 40;
@@ -29,6 +29,24 @@ export function inspectionView({ file, layout, rowCount, columns, rows, warnings
     "To read every file this way, add to the entity:",
     "",
     ...yaml.trimEnd().split("\n").map(visible),
+  ];
+}
+
+export function sourceInspectionView({ locations, files, sample, columns }: SourceInspection): string[] {
+  const list = (title: string): string[] =>
+    table(
+      [title],
+      locations.map((one) => [visible(one)]),
+    );
+  if (!files) {
+    const types = columns.map(({ name, type }) => [visible(name), visible(type ?? "")]);
+    if (types.length > 0) return table(["COLUMN", "TYPE"], types);
+    return locations.length > 0 ? list("TABLE OR VIEW") : ["No table or view was found."];
+  }
+  return [
+    `${files.isPartial ? "At least " : ""}${counted(files.count, "file")}, ${sizeOf(files.bytes)}.`,
+    ...(locations.length > 0 ? ["", ...list("FOLDER")] : []),
+    ...(sample ? ["", ...inspectionView(sample)] : []),
   ];
 }
 

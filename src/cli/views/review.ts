@@ -1,31 +1,21 @@
-import { isOfColumns } from "../../domain/definition.js";
+import { POLICY_NOTES, reasonText } from "../../config/review/backfill-wording.js";
+import { groupBy } from "../../domain/grouping.js";
 import { stepFor } from "../../domain/next-step.js";
 import { counted } from "../../domain/phrases.js";
-import type { Names } from "../../domain/run.js";
+import { type Names, namesKey } from "../../domain/run.js";
 import { commandOf } from "../../domain/step-wording.js";
-import type { Reason, Review } from "../../index.js";
+import type { Review } from "../../index.js";
 import type { Markup } from "./markup.js";
 
 /** Something to say, of one entity or of the config. Entries that say the same are shown as one. */
 type Entry = Partial<Names> & { readonly message: string; readonly prune?: boolean; readonly withdrawn?: true };
 
-const POLICIES = {
-  recommend: [],
-  pause: ["With onChange: pause, syncs stop until the backfill."],
-  auto: ["With onChange: auto, the next run starts the backfill."],
-} as const;
-
 export function reviewView(review: Review, markup: Markup): string[] {
   const { backfills, access, entities, unknown, warnings } = review;
   const going = (direction: string): Entry[] => access.filter((change) => change.direction === direction);
-  const keyOf = ({ transfer, entity }: Names, setting: string): string =>
-    JSON.stringify([transfer, entity, isOfColumns(setting) ? "select" : setting]);
-  const shifted = new Set(access.map((change) => keyOf(change, change.setting)));
+  const accessOf = groupBy(access, namesKey);
   const reasonsOf = (one: Review["backfills"][number]): Entry[] =>
-    one.reasons.map((reason) => ({
-      ...one,
-      message: shifted.has(keyOf(one, reason.code)) ? reasonText(reason) : reason.message,
-    }));
+    one.reasons.map((reason) => ({ ...one, message: reasonText(reason, accessOf.get(namesKey(one)) ?? []) }));
   const sections: readonly (readonly [string, readonly Entry[]])[] = [
     ["Access widened", going("widened")],
     ["Access narrowed", going("narrowed")],
@@ -33,7 +23,7 @@ export function reviewView(review: Review, markup: Markup): string[] {
       "Backfills recommended",
       [
         ...backfills.flatMap(reasonsOf),
-        ...backfills.flatMap((one) => POLICIES[one.onChange].map((message) => ({ ...one, message }))),
+        ...backfills.flatMap((one) => POLICY_NOTES[one.onChange].map((message) => ({ ...one, message }))),
       ],
     ],
     ["Added, removed, disabled or renamed", entities],
@@ -49,11 +39,6 @@ export function reviewView(review: Review, markup: Markup): string[] {
     ]);
   const quiet = "The edit recommends no backfill, and changes no access.";
   return review.attention ? lines.slice(1) : [quiet, ...lines];
-}
-
-/** Each customer has a `where` of its own, and only the difference is the same for all. */
-function reasonText({ code, message }: Reason): string {
-  return ["select", "exclude", "mask", "where"].includes(code) ? `${code} changed, as listed under access.` : message;
 }
 
 function extentOf(entries: readonly Entry[]): string {

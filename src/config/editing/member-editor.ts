@@ -4,18 +4,25 @@ import { explain, FreshetError } from "../../domain/errors.js";
 import type { Connectors } from "../../ports/connector.js";
 import { membersOf } from "../checker.js";
 import type { Config } from "../config.js";
+import { stampOf } from "../inputs.js";
 import { CONFIG_LIMITS } from "../limits.js";
 import { resolveConfig } from "../load.js";
 import { ConfigError, ifValid, type Problem } from "../problems.js";
 import { type ConfigFile, type ConfigFiles, readConfigFiles } from "../reuse/includes.js";
 import { savedText, withPlainBreaks } from "../saved-text.js";
 import { type Environment, withDotEnv } from "../variables.js";
+import { YamlFile } from "../yaml-file.js";
+import { differences } from "./confinement.js";
 import { splicedBytes } from "./encoding.js";
+import { emptyMemberSplice, notAddable } from "./insertion.js";
 import { describeMember, type Member, nounOf } from "./member.js";
 import { described, type EditedConfig, MemberSource, notEditable } from "./member-source.js";
 import { rewrite } from "./rewrite.js";
 import { Secrets } from "./secrets.js";
 import { tidied } from "./snippet.js";
+
+/** A name is part of the page's and the API's paths. */
+const GOOD_NAME = /^(?!\.\.?$)(?!\s)[^\p{C}\p{Zl}\p{Zp}]{1,200}(?<!\s)$/u;
 
 export interface MemberText {
   /** The member's settings, dedented, with their comments. A credential in a comment shows as `[secret]`. */
@@ -43,7 +50,7 @@ export interface CheckedEdit {
   readonly bytes: Buffer;
 }
 
-/** Reads and replaces one transfer's or dataset's YAML in the file that holds it, without showing or touching the rest. */
+/** Reads, replaces or adds one transfer's or dataset's YAML in the file that holds it, without showing or touching the rest. */
 export class MemberEditor {
   readonly #connectors: Connectors;
   readonly #file: string;
@@ -57,6 +64,40 @@ export class MemberEditor {
   open(member: Member): OpenedMember {
     const file = this.#holder(member);
     return this.#open(member, file, bytesOf(file));
+  }
+
+  /** The config's files, even if its settings have problems. */
+  files(): ConfigFiles {
+    return described(() => readConfigFiles(this.#file), notEditable);
+  }
+
+  /**
+   * Opens a member that the config lacks, as if it stood empty at the end of its section: in the only file that has that
+   * section, or else in the root file. Its revision is that of all the files. Throws a `ConfigError` for a bad name.
+   */
+  openNew(member: Member): OpenedMember {
+    const rootStamp = stampOf(this.#file);
+    const { root, all, inputs } = this.files();
+    const refuse = (message: string): never => {
+      throw new ConfigError([{ file: root.name, line: 0, column: 0, field: "", message }]);
+    };
+    if (!GOOD_NAME.test(member.name))
+      refuse(
+        `A ${nounOf(member)}'s name needs 1 to 200 visible characters, without a space at either end, and can't be . or .. alone. Choose another.`,
+      );
+    if (all.some((file) => holds(file, member)))
+      refuse(`There is already a ${describeMember(member)}. Choose another name.`);
+
+    const [only, ...others] = all.filter(({ yaml }) => membersOf(yaml.value).has(member.section));
+    const file = only && others.length === 0 ? only : root;
+    const before = bytesOf(file);
+    const bytes = splicedBytes(before, emptyMemberSplice(savedText(before), member));
+    const value = ifValid(() => new YamlFile(file.path, file.name, withPlainBreaks(savedText(bytes))).value);
+    const { sections, members } = differences(file.yaml.value, value, member);
+    if (value === undefined || sections.length + members.length > 0) throw notAddable(member);
+    // Stamps, since a hash of the files would let guesses at their credentials be checked.
+    const revision = digestOf(rootStamp + inputs.stampAsRead);
+    return { ...this.#open(member, file, bytes, before), shown: { yaml: "", revision } };
   }
 
   /** Throws a `ConfigError`, whose lines count within `yaml`, if the config would have problems with it. */
@@ -98,16 +139,35 @@ export class MemberEditor {
     return this.#open(member, file, saved).shown;
   }
 
-  /** The file that has the member, or the root file if none does. */
-  #holder({ section, name }: Member): ConfigFile {
-    const { root, all } = described(() => readConfigFiles(this.#file), notEditable);
-    return all.find(({ yaml }) => membersOf(membersOf(yaml.value).get(section)).has(name)) ?? root;
+  /** Throws as `openNew` and `check` do, and `superseded` if any file has changed since `revision`. */
+  async add(member: Member, yaml: string, revision: string): Promise<MemberText> {
+    let saved: Buffer = Buffer.alloc(0);
+    const { file } = this.openNew(member);
+    await rewrite(file.name, () => {
+      const opened = this.openNew(member);
+      if (opened.shown.revision !== revision || opened.file.path !== file.path) {
+        throw new FreshetError(
+          "superseded",
+          `The config has changed since the ${describeMember(member)} was checked, so nothing was saved.`,
+          "Review it once more, and add it again.",
+        );
+      }
+      saved = this.check(opened, yaml).bytes;
+      return saved;
+    });
+    return this.#open(member, file, saved).shown;
   }
 
-  #open(member: Member, file: ConfigFile, bytes: Buffer): OpenedMember {
-    const text = savedText(bytes);
-    const source = new MemberSource(file.name, text, member);
-    const files = described(() => this.#files(file, withPlainBreaks(text)), notEditable);
+  /** The file that has the member, or the root file if none does. */
+  #holder(member: Member): ConfigFile {
+    const { root, all } = this.files();
+    return all.find((file) => holds(file, member)) ?? root;
+  }
+
+  /** `saved` is the file as it is on disk, where `bytes` has a new member. */
+  #open(member: Member, file: ConfigFile, bytes: Buffer, saved: Buffer = bytes): OpenedMember {
+    const source = new MemberSource(file.name, savedText(bytes), member);
+    const files = described(() => this.#files(file, withPlainBreaks(savedText(saved))), notEditable);
     const config = ifValid(() => this.#resolve(files));
     const values = files.all.map(({ yaml }) => yaml.value);
     const secrets = new Secrets(values, withDotEnv(files.root.folder, this.#environment), config?.secrets ?? []);
@@ -121,8 +181,7 @@ export class MemberEditor {
     }
     // The revision hashes the masked YAML, since a hash of a hidden credential would let guesses at it be checked.
     const yaml = secrets.mask(source.yaml);
-    const revision = createHash("sha256").update(yaml).digest("hex");
-    return { member, file, config, bytes, source, secrets, shown: { yaml, revision } };
+    return { member, file, config, bytes, source, secrets, shown: { yaml, revision: digestOf(yaml) } };
   }
 
   #files({ path }: ConfigFile, text: string): ConfigFiles {
@@ -143,6 +202,14 @@ export function newWarningTest({ config }: OpenedMember): (warning: Problem) => 
 /** A problem without its line numbers, so that it compares equal after an edit has moved them. */
 function withoutLines({ field, message }: Problem): string {
   return `${field}: ${message.replace(/:\d+/g, "")}`;
+}
+
+function holds({ yaml }: ConfigFile, { section, name }: Member): boolean {
+  return membersOf(membersOf(yaml.value).get(section)).has(name);
+}
+
+function digestOf(text: string): string {
+  return createHash("sha256").update(text).digest("hex");
 }
 
 function bytesOf({ path, name }: ConfigFile): Buffer {

@@ -71,12 +71,17 @@ export function hasContent(line: string): boolean {
   return /^[ \t]*[^ \t\r\n#]/.test(line);
 }
 
-function lineStart(text: string, offset = 0): number {
+export function lineStart(text: string, offset = 0): number {
   return offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1;
 }
 
-function lineEnd(text: string, offset: number): number {
+export function lineEnd(text: string, offset: number): number {
   return text.indexOf("\n", offset) + 1 || text.length;
+}
+
+/** Where the last entry of a mapping in block style ends, with its comments. `margin` is that of its keys. */
+export function endOfBlock(text: string, map: Node, margin: string): number {
+  return blockEnd(text, lineEnd(text, contentEnd(map) - 1), margin.length);
 }
 
 /** A block's own range can take in the comments that follow it. */

@@ -1,6 +1,7 @@
 import { counted } from "../../domain/phrases.js";
 import { suggestion } from "../../ports/settings.js";
-import type { Checker } from "../checker.js";
+import { type Checker, membersOf } from "../checker.js";
+import type { Inheritor } from "../config.js";
 import { checkSettings } from "../entity-settings.js";
 import { CONFIG_LIMITS } from "../limits.js";
 import { datasetSchema, defaultsSchema, entitySchema } from "../schema.js";
@@ -46,6 +47,16 @@ export class Inheritance {
     checker.parse(defaultsSchema, defaults, layer.at);
     this.#defaults = this.#forOthers(this.#over(NOTHING, layer));
     for (const entity of entitiesOf(layer).values()) this.#shared(entity, []);
+  }
+
+  /** Those that can be had. */
+  get datasets(): Map<string, Inheritor> {
+    const resolved = [...this.#written].flatMap(([name, written]) => {
+      const layer = this.#datasets.get(name);
+      const use = entitySchema.shape.use.safeParse(membersOf(written).get("use")).data;
+      return layer ? [[name, { use, settings: plainValue(layer) }] as const] : [];
+    });
+    return new Map(resolved);
   }
 
   transfer(name: string, written: unknown): Inherited {

@@ -17,14 +17,17 @@ import { describeMissing, missingColumns } from "../schema/missing-columns.js";
 
 const USUAL_ROWS = 10;
 
-export interface InspectOptions extends Pick<EngineOptions, "config" | "environment" | "signal"> {
-  /** The one entity whose settings apply. Without it, no config is read. */
-  readonly scope?: Scope;
+export interface ReadingOptions {
   /** These outrank the entity's, one setting or column at a time. */
   readonly fileOptions?: FileOptions;
   readonly columns?: Readonly<Record<string, string>>;
   /** How many rows to give. Default: 10. */
   readonly rows?: number;
+}
+
+export interface InspectOptions extends ReadingOptions, Pick<EngineOptions, "config" | "environment" | "signal"> {
+  /** The one entity whose settings apply. Without it, no config is read. */
+  readonly scope?: Scope;
 }
 
 export interface Inspection extends FilePreview {
@@ -35,6 +38,16 @@ export interface Inspection extends FilePreview {
 export async function inspectWith(connectors: Connectors, path: string, options: InspectOptions): Promise<Inspection> {
   const { mtimeMs } = statFile(path);
   const entity = options.scope && entityIn(connectors, options, options.scope);
+  return inspectCopy({ key: path, modified: mtimeMs }, options, async () => path, entity);
+}
+
+/** The same for a file of any store. `fetch` gives its local path, and may download it to the folder that it is given. */
+export async function inspectCopy(
+  file: { readonly key: string; readonly modified: number },
+  options: ReadingOptions & { readonly signal?: AbortSignal; readonly memoryLimit?: number },
+  fetch: (folder: string) => Promise<string>,
+  entity?: ReturnType<typeof entityIn>,
+): Promise<Inspection> {
   const inherited = entity ? inSourceNames(entity.route.definition) : NO_ENTITY;
   const columns = [...Object.entries(inherited.columns), ...Object.entries(options.columns ?? {})];
   const definition = {
@@ -50,13 +63,13 @@ export async function inspectWith(connectors: Connectors, path: string, options:
     filters: Object.keys(definition.where),
   };
   const { previewFile } = await import("../../workbench/read/preview-file.js");
-  const bench = await Workbench.open(tmpdir(), { signal: options.signal });
+  const bench = await Workbench.open(tmpdir(), { signal: options.signal, memoryLimit: options.memoryLimit });
   try {
-    const file = { key: path, path, modified: mtimeMs };
-    const preview = await previewFile(bench, file, request, options.rows ?? USUAL_ROWS);
+    const local = { ...file, path: await fetch(bench.folder) };
+    const preview = await previewFile(bench, local, request, options.rows ?? USUAL_ROWS);
     const named = preview.columns.map(({ name }) => ({ name: nameUnder(definition.rename, name), type: TEXT }));
     const missing = entity && named.length > 0 ? missingColumns(entity.route, entity, named) : [];
-    return { file: path, ...preview, warnings: [...preview.warnings, ...missing.map(describeMissing)] };
+    return { file: file.key, ...preview, warnings: [...preview.warnings, ...missing.map(describeMissing)] };
   } finally {
     await bench.close();
   }

@@ -1,7 +1,6 @@
 import { z } from "@hono/zod-openapi";
-import { advice, shell } from "../../domain/advice.js";
-import { FreshetError } from "../../index.js";
 import { BROKEN_CONFIG } from "../caller.js";
+import { savingConfig } from "../config-saving.js";
 import { errorBody, HttpError, httpErrorOf } from "../http-error.js";
 import { type ApiRoute, route } from "../route.js";
 import { editPreview, transferText } from "../schemas/config.js";
@@ -53,15 +52,7 @@ export const CONFIG_ROUTES: readonly ApiRoute[] = [
       responses: { 200: transferText, 409: errorBody, 422: errorBody },
     },
     async ({ backend, engine, name, body }) => {
-      if (backend.readOnlyConfig)
-        throw new HttpError(
-          "forbidden",
-          advice`Freshet was started with ${shell("serve --read-only-config")}. Edit the file itself.`,
-        );
-      const saved = await backend.editor.save(name, body.yaml, body.revision).catch((error: unknown) => {
-        const isUnwritable = error instanceof FreshetError && error.code === "accessDenied";
-        throw isUnwritable ? new HttpError("forbidden", error.message) : error;
-      });
+      const saved = await savingConfig(backend, () => backend.editor.save(name, body.yaml, body.revision));
       if (saved.revision !== body.revision) await engine.recordEdit(name, "The transfer's YAML was edited.");
       return [200, saved];
     },

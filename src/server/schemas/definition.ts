@@ -12,7 +12,7 @@ import type { WrittenDefinition } from "../../index.js";
 import { mirror } from "./mirror.js";
 import { texts } from "./plans.js";
 
-const fileOptions = z.object({
+export const fileOptions = z.object({
   format: z.enum(FILE_FORMATS),
   compression: z.enum(COMPRESSIONS),
   member: z.string(),

@@ -18,7 +18,9 @@ export const dryRun = flag("Give the plans and their blockers, and change nothin
 
 export const quick = flag("In a dry run, read no rows, and so leave some figures and blockers unknown.");
 
-const oneFingerprint = z.string().regex(FINGERPRINT, "Expected a fingerprint, or at least its first 12 characters.");
+export const oneFingerprint = z
+  .string()
+  .regex(FINGERPRINT, "Expected a fingerprint, or at least its first 12 characters.");
 
 export const fingerprint = z
   .union([oneFingerprint, z.array(oneFingerprint)])

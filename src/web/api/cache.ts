@@ -22,7 +22,7 @@ export function refreshChanged(cache: QueryClient, before: Activity, after: Acti
   const revisions = new Map(before.transfers.map(({ name, revision }) => [name, revision]));
   const changed = after.transfers.filter(({ name, revision }) => revisions.get(name) !== revision);
   for (const { name } of changed) void refresh(cache, ["transfer", name]);
-  if (changed.length > 0) void refresh(cache, ["backfills"]);
+  if (changed.length > 0) for (const key of ["backfills", "datasets"]) void refresh(cache, [key]);
 }
 
 /** For when the service is back. */

@@ -54,6 +54,8 @@ export function Editor<Preview extends Findings>({ subject, saved, actions, outc
       draft.markSaved(await request<MemberText>("PUT", configPath(subject), body));
     },
     () => toast("The config was saved."),
+    // No revision in the activity has a dataset's queries made again, as it has a transfer's.
+    subject.kind === "dataset" ? "dataset" : "activity",
   );
   const saveThen = (next?: () => void): void => {
     if (!isSound || save.isPending) return;

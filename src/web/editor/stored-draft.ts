@@ -1,14 +1,12 @@
-import type { MemberText } from "../../index.js";
-
 // A draft is kept in the tab's sessionStorage, so it outlasts a reload, and two tabs don't overwrite each other's.
 
 const PREFIX = "freshet.draft.";
 
 /** The draft that was stored under this token, if any. One that another token stored is removed. */
-export function readDraft(key: string, token: string): MemberText | null {
+export function readDraft<Draft extends object>(key: string, token: string): Draft | null {
   try {
-    const { owner, yaml, revision } = JSON.parse(sessionStorage.getItem(PREFIX + key) ?? "{}");
-    if (owner === ownerOf(token) && typeof yaml === "string" && typeof revision === "string") return { yaml, revision };
+    const { owner, draft } = JSON.parse(sessionStorage.getItem(PREFIX + key) ?? "{}");
+    if (owner === ownerOf(token) && draft instanceof Object) return draft as Draft;
     sessionStorage.removeItem(PREFIX + key);
   } catch {
     // The browser forbids storage, or the entry isn't a draft.
@@ -17,10 +15,10 @@ export function readDraft(key: string, token: string): MemberText | null {
 }
 
 /** Where the browser has no room for a draft, none stays stored, so a reload can't bring back an older one. */
-export function writeDraft(key: string, token: string, draft: MemberText | null): void {
+export function writeDraft(key: string, token: string, draft: object | null): void {
   try {
     sessionStorage.removeItem(PREFIX + key);
-    if (draft) sessionStorage.setItem(PREFIX + key, JSON.stringify({ ...draft, owner: ownerOf(token) }));
+    if (draft) sessionStorage.setItem(PREFIX + key, JSON.stringify({ draft, owner: ownerOf(token) }));
   } catch {
     // The draft then lasts until the page is reloaded.
   }

@@ -40,7 +40,9 @@ export function useDraft({ kind, name }: Subject, saved: MemberText): Draft {
   const cache = useQueryClient();
   const queryKey = ["draft", kind, name];
   const [key, token] = [`${kind}.${name}`, useSession().token ?? ""];
-  const [edited, setEdited] = useState(() => cache.getQueryData<MemberText | null>(queryKey) ?? readDraft(key, token));
+  const [edited, setEdited] = useState(
+    () => cache.getQueryData<MemberText | null>(queryKey) ?? readDraft<MemberText>(key, token),
+  );
   const set = (draft: MemberText | null): void => {
     cache.setQueryDefaults(queryKey, { gcTime: Number.POSITIVE_INFINITY });
     cache.setQueryData(queryKey, draft);

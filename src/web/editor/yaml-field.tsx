@@ -4,15 +4,22 @@ interface Props {
   readonly ref?: Ref<HTMLTextAreaElement>;
   readonly value: string;
   readonly badLines?: readonly number[];
+  readonly leastLines?: number;
   readonly readOnly?: boolean;
   readonly onChange?: (value: string) => void;
   readonly onSave?: () => void;
 }
 
-const LEAST_LINES = 18;
-
 /** A text area with line numbers. Enter keeps the indentation, and Tab is left to move the focus. */
-export function YamlField({ ref, value, badLines = [], readOnly, onChange, onSave }: Props): ReactNode {
+export function YamlField({
+  ref,
+  value,
+  badLines = [],
+  leastLines = 18,
+  readOnly,
+  onChange,
+  onSave,
+}: Props): ReactNode {
   const numbers = value.split("\n").map((_, at) => at + 1);
   const onKeyDown = (event: KeyboardEvent<HTMLTextAreaElement>): void => {
     if (event.key === "s" && (event.ctrlKey || event.metaKey)) {
@@ -38,7 +45,7 @@ export function YamlField({ ref, value, badLines = [], readOnly, onChange, onSav
         ref={ref}
         aria-label="YAML"
         aria-invalid={badLines.length > 0}
-        rows={Math.max(LEAST_LINES, numbers.length + 1)}
+        rows={Math.max(leastLines, numbers.length + 1)}
         wrap="off"
         spellCheck={false}
         autoCapitalize="off"

@@ -3,7 +3,7 @@ import { LinkButton } from "../ui/button.js";
 import { Empty } from "../ui/empty.js";
 import { Page } from "../ui/page.js";
 
-export function NotFound({ what }: { what: "page" | "transfer" | "backfill" }): ReactNode {
+export function NotFound({ what }: { what: "page" | "transfer" | "dataset" | "backfill" }): ReactNode {
   return (
     <Page title="Not found">
       <div className="card">

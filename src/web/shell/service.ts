@@ -22,6 +22,7 @@ export interface UserPermissions {
   readonly operates: boolean;
   readonly erases: boolean;
   readonly readsConfig: boolean;
+  readonly readsDatasets: boolean;
   readonly editsConfig: boolean;
   readonly seesRows: boolean;
   readonly managesRecipients: boolean;
@@ -38,6 +39,7 @@ export function permissionsOf({ role, transfers, readOnlyConfig }: Me): UserPerm
     operates: role !== "viewer",
     erases: role === "admin",
     readsConfig: role === "admin",
+    readsDatasets: isUnlimitedAdmin,
     editsConfig: isUnlimitedAdmin && !readOnlyConfig,
     seesRows: role === "admin",
     managesRecipients: isUnlimitedAdmin,

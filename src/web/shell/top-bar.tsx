@@ -11,6 +11,7 @@ export function TopBar({ me }: { me: Me | undefined }): ReactNode {
   const [path] = useLocation();
   const sections = [
     { href: "/", label: "Transfers" },
+    { href: "/datasets", label: "Datasets" },
     { href: "/backfills", label: "Backfills" },
     ...(me && permissionsOf(me).managesRecipients ? [{ href: "/recipients", label: "Recipients" }] : []),
     ...(me && permissionsOf(me).erases ? [{ href: "/erasures", label: "Erasures" }] : []),

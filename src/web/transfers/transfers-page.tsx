@@ -4,8 +4,9 @@ import { counted, sizeOf } from "../../domain/phrases.js";
 import type { Run, TransferActivity } from "../../index.js";
 import { useArchiveSize } from "../api/queries.js";
 import { transferPath } from "../paths.js";
-import { useActivity } from "../shell/service.js";
+import { useAccess, useActivity } from "../shell/service.js";
 import { Badge, Status } from "../ui/badge.js";
+import { LinkButton } from "../ui/button.js";
 import { Empty } from "../ui/empty.js";
 import { Choice, SearchField } from "../ui/fields.js";
 import { Page } from "../ui/page.js";
@@ -91,9 +92,14 @@ export function TransfersPage(): ReactNode {
       {archive && archive.files > 0 && <span>The archive holds {sizeOf(archive.bytes)}</span>}
     </>
   );
+  const add = useAccess().editsConfig && (
+    <LinkButton icon="plus" href="/new-transfer">
+      New transfer
+    </LinkButton>
+  );
 
   return (
-    <Page title="Transfers" summary={summary}>
+    <Page title="Transfers" summary={summary} actions={add}>
       <div className="card">
         <div className="toolbar">
           <SearchField label="Search transfers and entities" value={search} onChange={setSearch} />
