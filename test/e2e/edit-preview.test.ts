@@ -1,3 +1,4 @@
+import { cpSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { inspectFile, openConfigEditor } from "../../src/index.js";
@@ -98,9 +99,18 @@ describe("an edit's effects", () => {
 
   test("come with the next run under onChange: auto, and have no erased row", async () => {
     const project = await delivered({ where: { region: ["eu"] }, backfill: { onChange: "auto" } });
+    cpSync(project.path(".freshet"), project.path("older"), { recursive: true });
     await project.engine().erase({}, { where: { email: ["bo@x.test"] } });
     expect(await effectsOf(project, { where: undefined })).toMatchObject([
       { when: "nextRun", rows: [{ change: "come", count: 1, rows: [["4", "1", "us", "di@x.test"]] }] },
+    ]);
+
+    await project.put({ "3.csv": "id,seen,region,email\n5,1,eu,ed@x.test\n" });
+    await project.run();
+    rmSync(project.path(".freshet"), { recursive: true });
+    cpSync(project.path("older"), project.path(".freshet"), { recursive: true });
+    expect(await effectsOf(project, { where: undefined })).toMatchObject([
+      { rows: [], unknown: [expect.stringContaining("state recorded")] },
     ]);
   });
 

@@ -8,10 +8,10 @@ import { type EntitySnapshot, refusedBy, runSpecsFor } from "../../../domain/run
 import { cellOf } from "../../../domain/sample.js";
 import type { Column } from "../../../domain/type-model.js";
 import type { Job } from "../../entity/job.js";
-import { snapshotOf } from "../../entity/snapshot.js";
 import type { Pruner } from "../../pipeline/target.js";
 import { findExcluded } from "../../plan/exposure.js";
 import { planWithdrawal, snapshotAfter, type WithdrawalPlan } from "../../plan/plan-withdrawal.js";
+import { snapshotWithoutLease } from "../../run/inspect.js";
 import { openTarget } from "../../wiring.js";
 import { MORE_FILES, rebuiltTable, type TableVersion } from "./rebuilt-table.js";
 import { tableEffect } from "./table-effect.js";
@@ -29,7 +29,7 @@ export function unknownEffect(when: EditEffect["when"], why: string): EditEffect
   return { when, columns: [], rows: [], unknown: [why] };
 }
 
-/** What the config changes in what the customer has, from the state and the archive alone. */
+/** What the config changes in what the customer has, from the state, the archive and the share's mark. */
 export async function effectsOf(job: Job, sourceColumns: readonly Column[] | undefined): Promise<EditEffect[]> {
   const live = job.generation("live");
   if (live?.publishedAt == null)
@@ -53,8 +53,17 @@ export async function effectsOf(job: Job, sourceColumns: readonly Column[] | und
     return [unknownEffect("nextRun", "The archive has no rows of this entity until its next run.")];
 
   job.windows.move();
-  const { pruner } = await openTarget(job, isTable);
-  const snapshot = snapshotOf(job, definition, "unseen");
+  const target = await openTarget(job, isTable);
+  const { pruner } = target;
+  const snapshot = await snapshotWithoutLease(job, target, definition);
+  // A state that is older than its share may have rows that have been erased since.
+  if (snapshot.live?.id !== live.id)
+    return [
+      unknownEffect(
+        "nextRun",
+        "The share doesn't hold what the state recorded, so the archive can't tell what changes.",
+      ),
+    ];
   const withdrawal = await planWithdrawal(job, pruner, snapshot, {});
   const after = withdrawal ? snapshotAfter(snapshot, withdrawal) : snapshot;
   const isLeft = changedFields(withdrawal?.after.baseline ?? live.definition, definition).length > 0;
