@@ -14,7 +14,7 @@ test("drifted days of a PostgreSQL view are marked, and each leaves the banner o
   const page = await visit(await serve(project), "/transfers/sales");
   const [dialog, panel] = [page.getByRole("dialog"), page.getByRole("region", { name: "orders", exact: true })];
   const banner = page.getByRole("region", { name: "Backfill recommended for orders" });
-  await textOf(panel).toMatch(/Proved equal to the source\s+.*by a full backfill/);
+  await textOf(panel).toMatch(/Last proved equal to the source\s+.*by a full backfill/);
 
   await button(panel, "Verify").click();
   await button(dialog, "Verify").click();
@@ -46,7 +46,7 @@ test("drifted days of a PostgreSQL view are marked, and each leaves the banner o
   await button(dialog, "Verify and repair").click();
   await gone(banner);
   await cell(page, 3, "Present").waitFor();
-  await textOf(panel).toMatch(/Proved equal to the source\s+.*by Verify/);
+  await textOf(panel).toMatch(/Last proved equal to the source\s+.*by Verify/);
   expect([await project.amounts(), await project.reasons()]).toEqual(["10:1 20:1 30:1 40:1", []]);
 });
 

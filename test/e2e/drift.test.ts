@@ -166,6 +166,8 @@ describe("gaps", () => {
       dismissedGaps: days(2, 3).map((slice) => ({ slice, note: "Closed" })),
     });
     expect((await project.events()).filter((event) => event.startsWith("gap"))).toEqual(["gap.found", "gap.dismissed"]);
+    const { events } = await project.engine().history();
+    expect(events.find(({ event }) => event === "gap.dismissed").message).toBe(`${day(2)} to ${day(3)}: Closed`);
   });
 
   test("a frozen one is offered its dismissal, and no backfill that the gate would refuse", async () => {

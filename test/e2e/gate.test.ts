@@ -8,6 +8,13 @@ const NOW = Date.parse("2026-09-20T01:59:30Z");
 const codes = ({ blockers }) => blockers.map(({ code }) => code);
 const transfer = (project, settings) => project.edit((config) => Object.assign(config.transfers.sales, settings));
 
+test("a start time that has passed is refused", async () => {
+  const project = await (await createDailyProject({ to: "local" })).deliver(1);
+  await project.fill(1, 2);
+  const late = await project.attempt("backfill", { at: new Date(Date.now() - 3_600_000).toISOString() });
+  expect([codes(late), await project.amounts()]).toEqual([["startTime"], "10:1"]);
+});
+
 test("through the command: half a range is denied, and a whole one passes", async () => {
   const project = await (await createDailyProject({ to: "local" })).deliver(1, 2);
   const denied = await project.cli("backfill", "sales", "--from", day(1), "--json");

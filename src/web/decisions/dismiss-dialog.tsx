@@ -31,7 +31,8 @@ export function DismissDialog(props: Names & Closable & Shown & { gap?: SliceRan
       body,
     );
     const warnings = warningsOrThrow(dismissals);
-    if (!clears) return toastOutcome(`The ${gap ? "gap" : "recommendation"} was dismissed.`, warnings);
+    if (!clears)
+      return toastOutcome(`The ${gap ? `gap of ${describeRange(gap)}` : "recommendation"} was dismissed.`, warnings);
     await clearFlag({ transfer, entity });
     const left = dismissals.flatMap((one) => adviceIn(one)).filter(({ steps }) => steps?.[0]?.action !== "unflag");
     toastOutcome("The recommendation was dismissed, and the flag was taken back.", left.map(textOf));

@@ -3,10 +3,9 @@ import { counted } from "../../domain/phrases.js";
 import type { Run } from "../../index.js";
 import { Choice } from "../ui/fields.js";
 import { Icon } from "../ui/icon.js";
-import { STATUS_BADGES } from "../ui/status-badges.js";
 import { elapsedOf } from "../wording/amounts.js";
 import { absoluteTime } from "../wording/times.js";
-import { durationOf, kindOf } from "./describe.js";
+import { durationOf, kindOf, runMark } from "./describe.js";
 
 const MOST_BARS = 40;
 
@@ -53,7 +52,7 @@ export function RunChart({ runs }: { runs: readonly Run[] }): ReactNode {
         aria-label={`The last ${counted(bars.length, "run")}: up to ${text(most)}`}
       >
         {bars.map((run) => {
-          const { label, tone, icon } = STATUS_BADGES[run.status];
+          const { label, tone, icon } = runMark(run);
           return (
             <div
               key={run.id}

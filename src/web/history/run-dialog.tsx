@@ -12,11 +12,10 @@ import { type Closable, Dialog } from "../ui/dialog.js";
 import { Facts } from "../ui/facts.js";
 import { Loaded } from "../ui/loaded.js";
 import { Messages } from "../ui/message.js";
-import { STATUS_BADGES } from "../ui/status-badges.js";
 import { elapsedOf, extentText, numberOf } from "../wording/amounts.js";
 import { valueText } from "../wording/messages.js";
 import { absoluteTime, clockTime } from "../wording/times.js";
-import { durationOf, kindOf } from "./describe.js";
+import { durationOf, kindOf, runMark } from "./describe.js";
 
 export function RunDialog({ run, onClose }: Closable & { run: Run }): ReactNode {
   const log = useRunLog(run);
@@ -32,7 +31,7 @@ export function RunDialog({ run, onClose }: Closable & { run: Run }): ReactNode 
     >
       <Facts
         facts={{
-          Status: <Status {...STATUS_BADGES[run.status]} />,
+          Status: <Status {...runMark(run)} />,
           Took: run.finishedAt && elapsedOf(durationOf(run) ?? 0),
           "Files loaded": `${numberOf(run.files.loaded)} (${sizeOf(run.bytes.loaded)})`,
           "Files removed": numberOf(run.files.removed),

@@ -86,7 +86,7 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
               "Source TTL": calendar.data?.ttl != null && periodOf(calendar.data.ttl),
               Built: live && <Time at={live.since} />,
               "Last success": entity.lastSuccessAt && <Time at={entity.lastSuccessAt} />,
-              "Proved equal to the source": live && <Proof proof={status?.provedEqual} />,
+              "Last proved equal to the source": live && <Proof proof={status?.provedEqual} />,
               "Last new data": lastDataAt && <Time at={lastDataAt} />,
               "New data due": dueBy && <Time at={dueBy} />,
               "Rollback ends": previous && <Time at={previous.until} />,
