@@ -12,13 +12,7 @@ const ROWS_AT_FIRST = 4;
 const MORE_ROWS = 12;
 
 /** It is one stop for Tab. The arrow keys, Home and End move within it. */
-export function SliceCalendar({
-  calendar,
-  fingerprint,
-}: {
-  calendar: Calendar;
-  fingerprint?: string | null;
-}): ReactNode {
+export function SliceCalendar({ calendar }: { calendar: Calendar }): ReactNode {
   const [rowCount, setRowCount] = useState(ROWS_AT_FIRST);
   const [chosen, choose] = useState<string>();
   const grid = useRef<HTMLDivElement>(null);
@@ -92,7 +86,7 @@ export function SliceCalendar({
           </div>
         ))}
       </div>
-      <SliceDetail key={current} calendar={calendar} shown={shown} fingerprint={fingerprint} />
+      <SliceDetail calendar={calendar} shown={shown} />
     </div>
   );
 }

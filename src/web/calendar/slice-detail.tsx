@@ -1,29 +1,19 @@
 import type { ReactNode } from "react";
 import type { Calendar } from "../../index.js";
-import { VerifyDialog } from "../decisions/verify-dialog.js";
 import { backfillPath, newBackfillPath } from "../paths.js";
 import { useAccess } from "../shell/service.js";
-import { LinkButton } from "../ui/button.js";
-import { DialogButton } from "../ui/dialog.js";
+import { openStep } from "../steps/open-step.js";
+import { Button, LinkButton } from "../ui/button.js";
 import { absoluteTime } from "../wording/times.js";
 import { CONDITIONS } from "./conditions.js";
 import type { ShownSlice } from "./rows.js";
 
-interface Props {
-  readonly calendar: Calendar;
-  readonly shown: ShownSlice;
-  readonly fingerprint: string | null | undefined;
-}
-
 /** The chosen slice: how it stands, and what can be done about it. */
-export function SliceDetail({ calendar, shown, fingerprint }: Props): ReactNode {
+export function SliceDetail({ calendar, shown }: { calendar: Calendar; shown: ShownSlice }): ReactNode {
   const { operates } = useAccess();
   const { transfer, entity, grain } = calendar;
   const { slice, standing, drift, backfill, fate } = shown;
-  const [names, range] = [
-    { transfer, entity },
-    { from: slice, to: slice },
-  ];
+  const scope = { transfer, entity, from: slice, to: slice };
   const sentences = [
     CONDITIONS[standing].meaning,
     backfill?.startAt && `It starts at ${absoluteTime(backfill.startAt)}.`,
@@ -42,26 +32,19 @@ export function SliceDetail({ calendar, shown, fingerprint }: Props): ReactNode 
           </LinkButton>
         )}
         {operates && (
-          <LinkButton small variant="quiet" href={newBackfillPath({ ...names, ...range })}>
+          <LinkButton small variant="quiet" href={newBackfillPath(scope)}>
             Backfill this {grain}
           </LinkButton>
         )}
         {operates && isComparable && (
-          <DialogButton
+          <Button
             small
             variant={drift ? undefined : "quiet"}
-            dialog={(close) => (
-              <VerifyDialog
-                {...names}
-                range={range}
-                repair={Boolean(drift)}
-                fingerprint={fingerprint}
-                onClose={close}
-              />
-            )}
+            aria-haspopup="dialog"
+            onClick={() => openStep({ action: "verify", ...scope, repair: Boolean(drift) })}
           >
             {drift ? "Repair" : "Verify"} this {grain}
-          </DialogButton>
+          </Button>
         )}
       </div>
     </div>

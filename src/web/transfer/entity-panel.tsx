@@ -94,7 +94,7 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
           />
         )}
         <Loaded query={calendar} label="Loading the calendar">
-          {(data) => data && <SliceCalendar calendar={data} fingerprint={status?.fingerprint} />}
+          {(data) => data && <SliceCalendar calendar={data} />}
         </Loaded>
         {status && <GapList transfer={transfer} status={status} />}
         {status && <KeptOutList {...names} undone={status.undone} />}
