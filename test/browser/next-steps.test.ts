@@ -134,3 +134,22 @@ test("Backfill all shows its decision without scrolling", async () => {
   expect((await project.run()).kept.files).toBe(1);
   expect(await project.rows()).toHaveLength(22);
 });
+
+test("a leftover is purged from its notice, once the transfer's name is typed", async () => {
+  const project = await createProject({ to: "local" });
+  await project.put({ "a.csv": "id\n1\n" });
+  await project.run();
+  project.set({ target: "moved/" });
+  await project.run();
+  expect(Object.keys(await project.files())).toEqual(["a.csv"]);
+
+  const page = await visit(await serve(project), "/");
+  const dialog = page.getByRole("dialog");
+  await textOf(noticeOf(page, "Left over")).not.toMatch(COMMAND_OR_FLAG);
+  await button(noticeOf(page, "Left over"), "Purge").click();
+  expect(await button(dialog, "Purge").isDisabled()).toBe(true);
+  await dialog.getByRole("textbox").fill("sales");
+  await button(dialog, "Purge").click();
+  await gone(noticeOf(page, "Left over"));
+  expect([await project.files(), await project.share.read("moved/")]).toEqual([{}, { "a.csv": "id\n1\n" }]);
+});

@@ -2,7 +2,7 @@ import { type ReactNode, useState } from "react";
 import type { EntityAction } from "../../domain/next-step.js";
 import type { Names } from "../../domain/run.js";
 import type { Retiring } from "../../index.js";
-import { request, warningsOrThrow } from "../api/client.js";
+import { ApiError, request, warningsOrThrow } from "../api/client.js";
 import { useAction } from "../api/use-action.js";
 import { transferPath, withQuery } from "../paths.js";
 import { type Closable, Dialog } from "../ui/dialog.js";
@@ -35,12 +35,14 @@ export function RetireDialog({
     const { retirements } = await request<Answer>("POST", transferPath(transfer, "/retirement"), body);
     toastOutcome(`Done. ${effect}`, warningsOrThrow(retirements));
   }, onClose);
+  const isUnknown =
+    action.error instanceof ApiError && action.error.blockers.some(({ code }) => code === "foreignData");
   const isFinal = purge || forget;
   const waiting = Boolean(isFinal) && confirm !== transfer && "Type the transfer's name.";
   return (
     <Dialog title={`${label} ${subject}`} confirm={{ label, action, danger: true, waiting }} onClose={onClose}>
       <p>{effect}</p>
-      {offersAdopt && (
+      {(offersAdopt || isUnknown || adopt) && (
         <Checkbox label="Also remove data that the state has no record of" value={adopt} onChange={setAdopt} />
       )}
       {isFinal && (
