@@ -1,7 +1,7 @@
 import { type Config, namesOf } from "../config/config.js";
 import { type DatasetEntity, datasetEntityOf } from "../config/datasets.js";
 import { MemberEditor, type MemberText, newWarningTest, type OpenedMember } from "../config/editing/member-editor.js";
-import { ConfigError, type Problem } from "../config/problems.js";
+import { ConfigError, fieldOf, type Problem } from "../config/problems.js";
 import { POLICY_NOTES, reasonText } from "../config/review/backfill-wording.js";
 import { compareDataset, type EntityEdit } from "../config/review/dataset-edit.js";
 import { ConfigWatch } from "../config/watch.js";
@@ -10,7 +10,10 @@ import { listed } from "../domain/phrases.js";
 import { namesKey } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
 import type { RecordedReasons } from "./commands/recorded-reasons.js";
+import { CHECKS_AT_ONCE } from "./commands/status-checks.js";
+import { inParallel } from "./connections/parallel.js";
 import { Engine, type EngineOptions } from "./engine.js";
+import type { MissingColumn } from "./schema/missing-columns.js";
 
 /** What most needs a look comes first. */
 export const EFFECT_KINDS = [
@@ -61,7 +64,7 @@ export class DatasetEditor {
     return this.#members.open({ section: "datasets", name }).shown;
   }
 
-  /** It reads the config and the state, and asks no source or share, so that it stays quick for many customers. */
+  /** It reads the config and the state, and asks a source only for its columns, so that it stays quick for many customers. */
   async preview(name: string, yaml: string): Promise<DatasetPreview> {
     try {
       return await this.#preview(this.#members.open({ section: "datasets", name }), yaml);
@@ -82,9 +85,19 @@ export class DatasetEditor {
     const isNew = newWarningTest(opened);
     const written = config.warnings.filter((warning) => isNew(warning) || draft.place(warning).line > 0);
     const unknown = before ? [] : [{ file: file.name, line: 0, column: 0, field: "", message: NOT_COMPARED }];
-    const warnings = secrets.redactProblems([...unknown, ...draft.warnings, ...written.map(draft.place)]);
-
     const edits = before ? compareDataset(before, config, member.name) : [];
+    const missing = await this.#missingColumns(config, edits);
+    const placed = ({ path, message }: MissingColumn): Problem =>
+      draft.place({ file: file.name, line: 0, column: 0, field: fieldOf(["datasets", member.name, ...path]), message });
+    const fatal = missing.filter(({ isFatal }) => isFatal);
+    if (fatal.length > 0) throw new ConfigError(secrets.redactProblems(fatal.map(placed)));
+    const warnings = secrets.redactProblems([
+      ...unknown,
+      ...draft.warnings,
+      ...written.map(draft.place),
+      ...missing.map(placed),
+    ]);
+
     const recorded = await this.#recorded(config, edits);
     const all = edits.flatMap((edit) =>
       effectsOf(edit, recorded.get(namesKey(namesOf(edit.after)))).map((effect) => ({ ...effect, of: edit.after })),
@@ -98,6 +111,24 @@ export class DatasetEditor {
       }));
     });
     return { problems: [], warnings, effects };
+  }
+
+  /** The columns that the changed settings name and a source lacks. One entity stands for all that read alike and change alike. */
+  async #missingColumns(config: Config, edits: readonly EntityEdit[]): Promise<MissingColumn[]> {
+    const engine = new Engine(this.#connectors, this.#options, new ConfigWatch(config.file, () => config));
+    const alike = groupBy(
+      edits.filter(({ changed, after }) => changed.length > 0 && after.entity.enabled),
+      ({ changed, after: { transfer, entity } }) =>
+        JSON.stringify([transfer.sourceName, "location" in entity.route && entity.route.location, changed]),
+    );
+    const firsts = [...alike.values()].flatMap((group) => group.slice(0, 1));
+    const found = await inParallel(firsts, CHECKS_AT_ONCE, async ({ after, changed }) => {
+      const scope = { transfers: [after.transfer.name], entities: [after.entity.name] };
+      const { checks } = await engine.checkEdit(scope, { columnsOnly: true });
+      const settings = changed.map((one) => one.split(".")[0]);
+      return checks.flatMap(({ missing }) => missing.filter(({ path }) => settings.includes(String(path[0]))));
+    });
+    return [...new Map(found.flat().map((one) => [JSON.stringify(one), one])).values()];
   }
 
   /** Of the entities whose definitions change, by `namesKey`. */

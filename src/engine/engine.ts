@@ -37,7 +37,7 @@ import {
 import { type DeliveredFile, deliveredFiles, type FileQuery } from "./commands/delivered-files.js";
 import { type Dismissal, dismiss } from "./commands/dismiss.js";
 import { dismissGaps, type GapDismissal } from "./commands/dismiss-gaps.js";
-import { checkEdit, type EditCheck } from "./commands/edit/check-edit.js";
+import { checkEdit, type EditCheck, type EditCheckOptions } from "./commands/edit/check-edit.js";
 import { type EraseRequest, erase, listErasures } from "./commands/erase.js";
 import { type Flagging, flag, unflag } from "./commands/flag.js";
 import { inspectSource, type SourceInspection, type SourceQuery } from "./commands/inspect-source.js";
@@ -260,9 +260,9 @@ export class Engine {
   }
 
   /** The columns that the config names and the source lacks, and what the config changes in what has been delivered. */
-  checkEdit(scope: Scope): Promise<{ checks: EditCheck[] }> {
+  checkEdit(scope: Scope, options: EditCheckOptions = {}): Promise<{ checks: EditCheck[] }> {
     return this.#scopes.within("reads", scope, async (context, selected) => ({
-      checks: await checkEdit(context, selected),
+      checks: await checkEdit(context, selected, options),
     }));
   }
 

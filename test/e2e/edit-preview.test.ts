@@ -1,7 +1,7 @@
 import { cpSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { inspectFile, openConfigEditor } from "../../src/index.js";
+import { inspectFile, openConfigEditor, openDatasetEditor } from "../../src/index.js";
 import { createProject } from "../support/project.js";
 
 const FILES = {
@@ -172,6 +172,17 @@ describe("a column that the source lacks", () => {
     expect((await previewOf(table, TYPOS["primaryKeys[1]"])).problems).toMatchObject([
       { ...found("primaryKeys[1]"), line: 9 },
     ]);
+  });
+
+  test("is a problem on its line of a dataset", async () => {
+    const project = await delivered();
+    project.edit((config) => {
+      config.datasets = { orders: config.transfers.sales.entities.orders };
+      config.transfers.sales.entities.orders = { use: "orders" };
+    });
+    const editor = openDatasetEditor({ config: project.path("freshet.yaml") });
+    const { problems } = await editor.preview("orders", `exclude: [regoin]\n${editor.read("orders").yaml}`);
+    expect(problems).toMatchObject([{ ...found(""), field: "datasets.orders.exclude[0]", line: 1 }]);
   });
 
   test("is only a warning while an unread file may have it, and status, inspect and a run name the nearest too", async () => {

@@ -34,13 +34,22 @@ export interface EditCheck extends Names {
   readonly effects: readonly EditEffect[];
 }
 
+export interface EditCheckOptions {
+  /** Work out no effects, and so read neither the archive nor the share. */
+  readonly columnsOnly?: boolean;
+}
+
 interface ColumnCheck {
   readonly columns?: readonly Column[];
   readonly missing: readonly MissingColumn[];
 }
 
 /** Checks the config against the sources' columns and against what has been delivered. It reads no source's data. */
-export async function checkEdit(context: Context, entities: readonly Selected[]): Promise<EditCheck[]> {
+export async function checkEdit(
+  context: Context,
+  entities: readonly Selected[],
+  { columnsOnly = false }: EditCheckOptions,
+): Promise<EditCheck[]> {
   const ofColumns = { signal: AbortSignal.timeout(WAITS.columns), late: LATE };
   const checks = await inParallel(entities, CHECKS_AT_ONCE, async (selected) => ({
     selected,
@@ -50,7 +59,7 @@ export async function checkEdit(context: Context, entities: readonly Selected[])
   const ofEffects = { signal: AbortSignal.timeout(WAITS.effects), late: LATE };
   return inParallel(checks, EFFECTS_AT_ONCE, async ({ selected, columns, missing }) => {
     const names = namesOf(selected);
-    if (missing.some(({ isFatal }) => isFatal)) return { ...names, missing, effects: [] };
+    if (columnsOnly || missing.some(({ isFatal }) => isFatal)) return { ...names, missing, effects: [] };
     const effects = await peek(context, selected, ofEffects, (job) => effectsOf(job, columns)).catch(
       (thrown: unknown) => {
         const message = textOf(failureOf({ ...context, log: NO_LOG }, thrown, labelOf(names)));
