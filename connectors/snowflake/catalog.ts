@@ -25,6 +25,8 @@ export interface ListedTable extends ListedObject {
   readonly rows?: number;
   readonly cluster_by?: string | null;
   readonly automatic_clustering?: string;
+  /** Days of Time Travel. */
+  readonly retention_time?: number | string;
   readonly created_on?: Date | string;
   /** Such as `is_external`, each `Y` or `N`. */
   readonly [flag: `is_${string}`]: string | undefined;

@@ -9,6 +9,7 @@ import { NOT_YET_REVOKED, revokeFromOthers } from "./private-schema.js";
 import { Session } from "./session.js";
 import { liveRelation, privatePrefix, type ShareSettings } from "./settings.js";
 import { tableKeyword } from "./table.js";
+import { dropForGood, setRetention } from "./time-travel.js";
 
 const REGISTER = "REGISTER";
 const STAMP = /\bfreshet:([0-9A-F]{16})\b/;
@@ -45,6 +46,8 @@ interface RegisterEntry extends Builds {
     readonly after: Builds & { readonly live: LiveBuild };
     /** Automatic clustering was on. A clone starts with it suspended. */
     readonly reclusters?: boolean;
+    /** The shared table's days of Time Travel, which the switch sets to 0 just before it replaces the table. */
+    readonly retention?: number;
   };
 }
 
@@ -63,6 +66,8 @@ export interface RegisterState {
   readonly pending?: { readonly session: string; readonly rows: string };
   /** A switch has happened, and its run may have ended before it resumed automatic clustering. */
   readonly mustRecluster?: boolean;
+  /** The shared table's days of Time Travel before a switch that was cut off. */
+  readonly retention?: number;
 }
 
 export function newTableId(): string {
@@ -72,6 +77,10 @@ export function newTableId(): string {
 /** The id in the comment of a table that Freshet published. */
 export function stampOf(object: ListedObject | undefined): string | undefined {
   return STAMP.exec(object?.comment ?? "")?.[1];
+}
+
+function retentionOf(table: ListedTable | undefined): number | undefined {
+  return table?.retention_time === undefined ? undefined : Number(table.retention_time);
 }
 
 /**
@@ -193,10 +202,12 @@ export class Register {
     const { rows } = after.live;
     const [source, live, renamed] = [this.table(rows), this.live, this.#renamed].map(qualified);
     const reclusters = from.object?.automatic_clustering === "ON";
+    // A table that is being adopted keeps its Time Travel, since the archive doesn't have its rows.
+    const retention = from.live && retentionOf(from.object);
     const stamp = `ALTER TABLE ${source} SET COMMENT = ${literal(stamped(from.object?.comment, rows))}`;
     const announced = await this.#swap(from.revision, {
       ...from.builds,
-      switching: { session: this.#session.id, after, reclusters },
+      switching: { session: this.#session.id, after, reclusters, retention },
     });
     if (!announced) throw this.superseded();
     if (from.object) {
@@ -204,6 +215,7 @@ export class Register {
         await this.#session.query(`ALTER TABLE ${live} RENAME TO ${renamed}`);
         await finish?.(this.#renamed);
         await this.#session.query(stamp);
+        if (retention) await setRetention(this.#session, this.#renamed, 0);
         const keyword = tableKeyword(from.object.kind);
         await this.#session.query(`CREATE OR REPLACE ${keyword} ${renamed} CLONE ${source} COPY GRANTS`);
         await this.#renameBack();
@@ -227,7 +239,7 @@ export class Register {
   async removeLive(base: string): Promise<void> {
     const state = await this.claim();
     if (state.object && state.live?.mark !== base) throw this.superseded();
-    if (state.object) await this.#session.query(`DROP TABLE IF EXISTS ${qualified(this.live)}`);
+    if (state.object) await dropForGood(this.#session, this.live);
     if (state.revision === undefined) return;
     const { kept } = state.builds;
     await this.save(state, { kept });
@@ -275,6 +287,7 @@ export class Register {
       tables,
       pending,
       mustRecluster: switched && switching.reclusters,
+      retention: switching?.retention,
     };
   }
 
@@ -304,6 +317,8 @@ export class Register {
   /** Does what a switch that was cut off has left undone. */
   async #resumed(state: RegisterState): Promise<RegisterState> {
     if (state.object?.name === this.#renamed.name) {
+      if (state.retention && retentionOf(state.object) === 0)
+        await setRetention(this.#session, this.#renamed, state.retention);
       await this.#renameBack();
       return this.#resumed({ ...state, object: { ...state.object, name: this.live.name } });
     }
@@ -335,7 +350,7 @@ export class Register {
   }
 
   async #drop(id: string): Promise<void> {
-    await this.#session.query(`DROP TABLE IF EXISTS ${qualified(this.table(id))}`);
+    await dropForGood(this.#session, this.table(id));
   }
 
   /**

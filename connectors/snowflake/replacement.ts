@@ -6,6 +6,7 @@ import { identifier, literal, qualified, type Relation, shown } from "./names.js
 import { hasPlaceholder, isProtected, protectionOf } from "./protection.js";
 import type { Session } from "./session.js";
 import { cloneTable, columnDefinition, SnowflakeTable } from "./table.js";
+import { dropForGood } from "./time-travel.js";
 import { familyOf } from "./types.js";
 
 const KEEP_COLUMN =
@@ -52,7 +53,7 @@ export class ReplacementTable {
     await this.#live.checkSameProtection(renamed);
     if (!hasPlaceholder(this.#live.protection)) return;
     // One policy may have taken another's place behind the same placeholder. Only a new clone is sure to have it.
-    await this.#session.query(`DROP TABLE ${qualified(this.#relation)}`);
+    await dropForGood(this.#session, this.#relation);
     await this.#clone(renamed);
     await this.#fill();
   }

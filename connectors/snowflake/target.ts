@@ -32,6 +32,7 @@ import type { Session } from "./session.js";
 import type { ShareSettings } from "./settings.js";
 import { StagingArea } from "./staging.js";
 import { asDelivered, cloneTable, columnDefinition, SnowflakeTable } from "./table.js";
+import { dropForGood } from "./time-travel.js";
 import { asColumn, isDeliveredAs } from "./types.js";
 
 /** A generation's table. One that Freshet didn't write has no build. */
@@ -253,7 +254,8 @@ export class TargetTables {
     try {
       await replacement.prepare();
     } catch (error) {
-      await this.#session.undo(`DROP TABLE IF EXISTS ${qualified(relation)}`);
+      // If this fails too, the next writer drops the table.
+      await dropForGood(this.#session, relation).catch(() => {});
       throw error;
     }
     await register.switchTo(state, after, (renamed) => replacement.finish(renamed));

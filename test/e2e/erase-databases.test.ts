@@ -66,6 +66,9 @@ test("an erasure in Snowflake leaves the value in no table, stage or statement",
   expect(await holders("ann@x")).toContainEqual(expect.stringContaining("ORDERS"));
   await erase(project, "ann@x");
   expect([await holders("ann@x"), await holders("bob@x")]).toEqual([[], [expect.stringContaining("ORDERS")]]);
+  expect(account.undroppable).toEqual([]);
   await erase(project, "nobody@x");
   expect(await project.rows()).toEqual(["2,bob@x", "3,cat@x"]);
+  const live = [...account.objects.values()].find(({ path }) => path.at(-1) === "ORDERS");
+  expect(live.parameters.has("DATA_RETENTION_TIME_IN_DAYS")).toBe(false);
 });

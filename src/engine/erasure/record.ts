@@ -11,7 +11,7 @@ type Records = Pick<Context, "state" | "config">;
 const ALWAYS_UNREACHED = [
   "The source, which Freshet never writes to.",
   "Backups of the state, the archive or a share, and copies that customers have made.",
-  "A database's own history: its write-ahead log, its query log, and in Snowflake the tables that were dropped or replaced, until their Time Travel and Fail-safe end.",
+  "A database's own history: its write-ahead log, its query log, and Snowflake's Fail-safe.",
 ];
 
 export function recordOf(context: Records, stored: StoredErasure): ErasureRecord {

@@ -58,6 +58,8 @@ export class Account {
   readonly tags = new Map<string, Policy[]>();
   /** The tags of databases and schemas. */
   readonly inheritedTags: { path: string[]; tag: string }[] = [];
+  /** The tables that were dropped or replaced while they had Time Travel. */
+  readonly undroppable: string[] = [];
   /** The roles that get USAGE on each new schema. */
   readonly futureSchemaUsers = new Set<string>();
   /** By `sqlOf` their paths. */

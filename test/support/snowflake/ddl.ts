@@ -11,6 +11,12 @@ const IF_NOT_EXISTS = "(IF NOT EXISTS )?";
 
 const exists = (name) => new SqlError("002002", `SQL compilation error:\nObject '${name}' already exists.`, "42710");
 
+/** Notes a table that goes while it has Time Travel, and whose rows its owner could therefore get back. */
+function keepForUndrop({ account }: Session, { kind, path, temporaryIn, parameters }: Described) {
+  if (kind === "TABLE" && !temporaryIn && parameters.get("DATA_RETENTION_TIME_IN_DAYS") !== "0")
+    account.undroppable.push(path.join("."));
+}
+
 /** A replaced object is a new one. It has the old one's grants only with COPY GRANTS. */
 async function create(session: Session, parts, { replace, ifAbsent, copyGrants, source, ...own }, ...sql: string[]) {
   const { account } = session;
@@ -18,6 +24,7 @@ async function create(session: Session, parts, { replace, ifAbsent, copyGrants, 
   const old = account.objects.get(sqlOf(path));
   if (old && ifAbsent) return;
   if (old && (!replace || old.kind !== own.kind)) throw exists(path.join("."));
+  if (old) keepForUndrop(session, old);
   if (sql.length > 0) await session.write(...sql);
   account.objects.set(sqlOf(path), {
     path,
@@ -147,6 +154,7 @@ export const DDL: readonly Rule[] = [
       const key = sqlOf(session.path(statement.parts(name)));
       if (ifPresent && !session.account.objects.has(key)) return;
       if (session.find(statement.parts(name)).kind !== kind) throw new SqlError("002203", `It is not a ${kind}.`);
+      keepForUndrop(session, session.account.objects.get(key));
       session.account.objects.delete(key);
       if (kind !== "STAGE") await session.write(`DROP ${kind} ${key}`);
     },
@@ -178,9 +186,11 @@ export const DDL: readonly Rule[] = [
       void session.find(statement.parts(name)).comments.set(statement.text(column), statement.text(comment)),
   ],
   [
-    String.raw`ALTER TABLE (${NAME}) SET (DATA_RETENTION_TIME_IN_DAYS|CHANGE_TRACKING) = (\w+)`,
-    (session, statement, name, parameter, value) =>
-      void session.find(statement.parts(name)).parameters.set(parameter, value),
+    String.raw`ALTER TABLE (IF EXISTS )?(${NAME}) SET (DATA_RETENTION_TIME_IN_DAYS|CHANGE_TRACKING) = (\w+)`,
+    (session, statement, ifPresent, name, parameter, value) => {
+      if (ifPresent && !session.account.objects.has(sqlOf(session.path(statement.parts(name))))) return;
+      session.find(statement.parts(name)).parameters.set(parameter, value);
+    },
   ],
   [
     String.raw`ALTER TABLE (${NAME}) (?:CLUSTER BY (\(.+\))|DROP CLUSTERING KEY)`,
