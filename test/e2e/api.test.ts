@@ -122,6 +122,14 @@ test("every route does its work under the token's name, and answers as the OpenA
   expect((await ok(200, "GET", "/transfers/rows/samples?rows=1")).samples).toMatchObject([
     { rows: [expect.any(Array)], hasMore: true },
   ]);
+  expect((await ok(200, "GET", "/archive")).archive.files).toBeGreaterThan(0);
+  const listed = await ok(200, "GET", "/transfers/rows/files?limit=1");
+  const [{ key }] = listed.files;
+  expect([key, listed.next]).toEqual([`dt=${day(5)}/a.csv`, key]);
+  const older = await ok(200, "GET", `/transfers/rows/files?search=A.CSV&after=${encodeURIComponent(key)}`);
+  expect(older.files.map((one) => one.key)).toEqual([3, 2, 1].map((number) => `dt=${day(number)}/a.csv`));
+  expect((await ok(400, "POST", "/transfers/rows/undos", {})).error.message).toContain("Send either this or run");
+  expect((await ok(200, "POST", "/transfers/rows/undos", { file: key })).undos).toMatchObject([{ files: [key] }]);
   const erased = await ok(200, "POST", "/erasures", { where: { id: "20" }, transfers: ["rows"], confirm: true });
   expect(erased.erasures).toMatchObject([{ by: "ana", places: [{ status: "erased", rows: 1 }] }]);
   expect(await ok(200, "GET", "/erasures")).toEqual(erased);
