@@ -36,10 +36,10 @@ export function DatasetBackfillDialog({ dataset, onClose }: Closable & { dataset
   const planning = useDatasetPlans(name, active, { mode, quick: !readsRows, consent });
 
   const all = planning.plans ?? [];
-  const recommended = all.filter(({ recommendation }) => recommendation);
   // A plan that failed can't tell whether it is recommended, so it is shown either way.
-  const plans =
-    which === "all" || recommended.length === 0 ? all : all.filter((one) => one.recommendation || one.error);
+  const recommended = all.filter(({ recommendation, error }) => recommendation || error);
+  const hasChoice = recommended.some(({ recommendation }) => recommendation) && recommended.length < all.length;
+  const plans = hasChoice && which === "recommended" ? recommended : all;
   const going = plans.filter(({ blockers, error }) => blockers.length === 0 && !error);
   const held = plans.filter((one) => !going.includes(one));
   const leftOut = held.map((one): Outcome => ({ ...one, mark: one.error ? WOULD_FAIL : STATUS_BADGES.blocked }));
@@ -102,7 +102,7 @@ export function DatasetBackfillDialog({ dataset, onClose }: Closable & { dataset
         >
           {() => (
             <>
-              {recommended.length > 0 && recommended.length < all.length && (
+              {hasChoice && (
                 <div className="field-row">
                   <span aria-hidden="true">Which</span>
                   <Choice

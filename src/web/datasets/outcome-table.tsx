@@ -46,7 +46,7 @@ export function OutcomeTable({ label, dataset, outcomes }: Props): ReactNode {
     },
   ];
   return (
-    <div className="card">
+    <div className="card outcomes">
       <Table label={label} columns={columns} rows={shown} keyOf={namesKey} />
       {more}
     </div>
