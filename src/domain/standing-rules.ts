@@ -90,7 +90,7 @@ function runConcerns(facts: StandingFacts): Concern[] {
   const { lastRun, failedRun, snapshot, backfillBlockers, foreseenBlockers } = facts;
   const past = [...outcomeConcerns(lastRun, "The last run"), ...outcomeConcerns(failedRun, "The last ordinary run")];
   if (!snapshot) return past;
-  const told = new Set(past.flatMap(({ blockers }) => blockers.map(({ code }) => code)));
+  const told = new Set(ofOrdinaryRuns(past, lastRun).map(({ code }) => code));
   const untold = (blockers: readonly (Blocker | undefined)[]): Blocker[] =>
     blockers.filter((one): one is Blocker => one !== undefined && !told.has(one.code) && !!told.add(one.code));
 
@@ -149,18 +149,35 @@ function nextRunOf(
 ): UpcomingRun {
   if (stopped) return { action: "nothing", message: `Nothing runs it, since it is ${stopped}.` };
   if (!snapshot) return { action: "nothing", message: "The next run will fail, since its config can't be used." };
-  const blockersOf = (which: Concern["of"]): Blocker[] =>
-    ofRuns.flatMap(({ of, blockers }) => (of === which ? blockers : []));
-  // A backfill or a rollback that someone asked for may be blocked by what stops no ordinary run.
-  const isRequested = lastRun?.trigger === "requested";
-  const past = blockersOf("run").filter((one) => !isRequested || !lastRun.blockers.includes(one));
-  const wasSync = (lastRun?.kind ?? "sync") === "sync" || isRequested;
+  const past = ofOrdinaryRuns(ofRuns, lastRun);
+  const wasSync = (lastRun?.kind ?? "sync") === "sync" || lastRun?.trigger === "requested";
+  const consent = flagConsentOf(snapshot);
+  const undecided = past.filter(({ code }) => !(consent?.inForce && decides(consent, code)));
   const upcoming = upcomingRunOf(snapshot, {
     ofSync: wasSync ? past : [],
-    ofBackfill: [...blockersOf("backfill"), ...(wasSync ? [] : past)],
+    ofBackfill: [
+      ...ofRuns.flatMap(({ of, blockers }) => (of === "backfill" ? blockers : [])),
+      ...(wasSync ? [] : undecided),
+    ],
   });
   const message = `${upcoming.message} The schedule is paused, so someone must start it.`;
   return schedulePaused ? { ...upcoming, message } : upcoming;
+}
+
+/** The blockers of ordinary runs. A backfill or a rollback that someone asked for may be blocked by what stops none. */
+function ofOrdinaryRuns(concerns: readonly Concern[], lastRun: Run | null): Blocker[] {
+  const requested = lastRun?.trigger === "requested" ? lastRun.id : null;
+  return concerns.flatMap(({ of, run, blockers }) => (of === "run" && run !== requested ? blockers : []));
+}
+
+function decides({ onExpired, allowShrink, adopt }: FlagConsent, code: Blocker["code"]): boolean {
+  const given: Partial<Record<Blocker["code"], unknown>> = {
+    loss: onExpired,
+    ambiguous: onExpired,
+    shrink: allowShrink,
+    foreignData: adopt,
+  };
+  return Boolean(given[code]);
 }
 
 function flagConsentOf(snapshot: EntitySnapshot): FlagConsent | null {

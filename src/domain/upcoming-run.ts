@@ -40,7 +40,8 @@ export function upcomingRunOf(snapshot: EntitySnapshot, known: KnownBlockers): U
     return will(old ? "syncAsBuilt" : "sync", `sync${old}`);
   }
   if (first.refusal || known.ofBackfill.length > 0) {
-    const instead = fallback ? `only sync${oldSettings(snapshot, fallback)}` : "deliver nothing";
+    const instead =
+      fallback && known.ofSync.length === 0 ? `only sync${oldSettings(snapshot, fallback)}` : "deliver nothing";
     return will("blocked", `${instead}, since its ${first.kind} is blocked`);
   }
   if (first.trigger === "resumed") return will("backfill", `resume the ${first.kind} that was cut off`);

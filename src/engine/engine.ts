@@ -75,13 +75,13 @@ import { type EngineOptions, NO_LOG, watchFor } from "./context/engine-options.j
 import { configured } from "./context/known-entities.js";
 import { withContext } from "./context/open-context.js";
 import { isRetired, type Stoppage, splitByStoppage } from "./context/stoppage.js";
+import { asShown } from "./entity/dead-runs.js";
 import { markGrantsUnchecked } from "./entity/placements.js";
 import { finishErasures } from "./erasure/finish.js";
 import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
 import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
 import type { RetireRequest } from "./lifecycle/retire-place.js";
 import { forgetSlot, retireSlots, slotsNear } from "./lifecycle/retire-slots.js";
-import { asShown } from "./run/dead-runs.js";
 import { runEntity } from "./run/run-entity.js";
 import { runWithBackfills } from "./run/stored-backfills.js";
 

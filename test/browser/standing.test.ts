@@ -64,7 +64,7 @@ test("the list, the transfer's page, status and the metrics agree", async () => 
   expect(
     await page
       .getByRole("main")
-      .getByText(/^Backfill (on next run|a range|all)$/)
+      .getByText(/^Backfill (on next run|a range|all|this day)$/)
       .count(),
   ).toBe(0);
 });

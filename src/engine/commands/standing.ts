@@ -11,9 +11,9 @@ import type { Context } from "../context/context.js";
 import { erasuresOf } from "../context/erasure-scope.js";
 import { failureOf } from "../context/failure.js";
 import { stoppageOf } from "../context/stoppage.js";
+import { lastRunOf } from "../entity/dead-runs.js";
 import { builtView, type Observations, recordedObservations } from "../entity/observations.js";
 import { type SnapshotRecords, snapshotOf } from "../entity/snapshot.js";
-import { lastRunOf } from "../run/dead-runs.js";
 import { earlierFailedRun } from "../run/failed-run.js";
 import { entityFreshness } from "../run/freshness.js";
 

@@ -9,6 +9,7 @@ import type { Names } from "../../domain/run.js";
 import type { Context } from "../context/context.js";
 import { dataFree } from "../context/journal.js";
 import { canYield, isClaimed, nextInLineClaim } from "./claims.js";
+import { closeDeadRuns } from "./dead-runs.js";
 
 const POLL_INTERVAL = 100;
 
@@ -85,6 +86,7 @@ async function hold<Result>(
     throw lost.signal.reason;
   };
   const heartbeat = setInterval(() => attempt(renew), HEARTBEAT_INTERVAL).unref();
+  attempt(() => closeDeadRuns(context.state, context.state.entities.find(names)));
   try {
     return await work({ token, signal: AbortSignal.any([context.signal, lost.signal]), renew });
   } finally {

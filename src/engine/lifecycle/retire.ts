@@ -17,7 +17,6 @@ import { retirementOf, setRetirement } from "../context/stoppage.js";
 import { type Lease, withLease } from "../entity/lease.js";
 import { placementsOf } from "../entity/placements.js";
 import type { Decision } from "../run/decisions.js";
-import { closeDeadRuns } from "../run/run-record.js";
 import { leftPlacements } from "./leftovers.js";
 import { type RetiredPlace, type RetireRequest, retirePlace } from "./retire-place.js";
 
@@ -146,7 +145,6 @@ function markRetired(context: Context, names: Names, purges: boolean): void {
     if (!before)
       recordEvent(context, names, { event: "entity.retired", message: "It was retired.", details: { purge: purges } });
     cancelBackfills(context, names);
-    closeDeadRuns(context, id);
     state.queuedRuns.clear(id);
     for (const note of ["recommended", "failing", "blocked"] as const) state.entities.setNote(id, note, undefined);
   });

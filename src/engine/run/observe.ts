@@ -6,7 +6,6 @@ import type { Job } from "../entity/job.js";
 import { snapshotOf } from "../entity/snapshot.js";
 import type { Delivery } from "../pipeline/delivery.js";
 import { settleUnits } from "../tasks/abandoned-units.js";
-import { closeDeadRuns } from "./run-record.js";
 
 /** Recovers from any run that was cut off, and takes a snapshot of the entity. It needs the lease. */
 export async function observe(job: Job, delivery: Delivery): Promise<EntitySnapshot> {
@@ -15,7 +14,6 @@ export async function observe(job: Job, delivery: Delivery): Promise<EntitySnaps
 
 /** The first half of `observe`, which opens the share only to recover a commit. */
 export async function recoverAndDefine(job: Job, { source, target }: Delivery): Promise<Definition> {
-  closeDeadRuns(job.context, job.id);
   // Version 0.1.0 stored places without their endpoint. From this run on, a place that begins with s3:// is at AWS.
   job.state.entities.setNote(job.id, "endpointUnrecorded", undefined);
   await recover(job, target);

@@ -14,7 +14,6 @@ import { alertFailureOf, asUnrequestedFailure, failureOf } from "../context/fail
 import { dataFree } from "../context/journal.js";
 import { sliceStates } from "../entity/slicing.js";
 import { addCounts, NO_COUNTS, type RunReport } from "../pipeline/attempt.js";
-import { asCutOff, isOfClaimedBackfill } from "./dead-runs.js";
 
 /** A run's entry in the history and in the log, from its start to its end. */
 export class RunRecord {
@@ -201,11 +200,4 @@ function saveRun(context: Context, run: Run, alongside?: () => void): void {
 /** Stores what has been added to a run since it ended, unless it was never stored. */
 export function amendRun(context: Context, run: Run): void {
   if (context.state.history.has(run.id)) saveRun(context, run);
-}
-
-/** Ends the records of runs whose processes died. Needs the lease. */
-export function closeDeadRuns(context: Context, entity: number): void {
-  for (const run of context.state.history.running(entity)) {
-    if (!isOfClaimedBackfill(context.state, run)) saveRun(context, asCutOff(run));
-  }
 }

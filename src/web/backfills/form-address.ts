@@ -22,7 +22,8 @@ export function addressOf({ consent: _consent, transfer, entity, from, to, ...re
 /** A field that the address lacks, or gives no possible value, has its default. */
 export function valuesIn(params: URLSearchParams, transfers: readonly TransferActivity[]): FormValues {
   const transfer = transfers.find(({ name }) => name === params.get("transfer")) ?? transfers[0];
-  const entity = transfer?.entities.find(({ name }) => name === params.get("entity")) ?? transfer?.entities[0];
+  const active = transfer?.entities.filter(({ stopped }) => !stopped) ?? [];
+  const entity = active.find(({ name }) => name === params.get("entity")) ?? active[0];
   const text = (name: keyof FormValues): string => params.get(name) ?? "";
   const oneOf = <Value extends string>(name: keyof FormValues, values: readonly Value[]): Value | undefined =>
     values.find((value) => value === params.get(name));

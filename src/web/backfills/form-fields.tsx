@@ -8,7 +8,8 @@ import type { FormProps } from "./form-values.js";
 export function ScopeFields({ values, change }: FormProps): ReactNode {
   const { transfers } = useActivity();
   const entitiesOf = (transfer: string): string[] =>
-    transfers.find(({ name }) => name === transfer)?.entities.map(({ name }) => name) ?? [];
+    transfers.find(({ name }) => name === transfer)?.entities.flatMap(({ name, stopped }) => (stopped ? [] : name)) ??
+    [];
   const entities = entitiesOf(values.transfer);
   const what = (
     <Choice

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { Calendar } from "../../index.js";
 import { backfillPath, newBackfillPath } from "../paths.js";
-import { useAccess } from "../shell/service.js";
+import { useAccess, useIsStopped } from "../shell/service.js";
 import { openStep } from "../steps/open-step.js";
 import { Button, LinkButton } from "../ui/button.js";
 import { absoluteTime } from "../wording/times.js";
@@ -10,6 +10,7 @@ import type { ShownSlice } from "./rows.js";
 
 /** The chosen slice: how it stands, and what can be done about it. */
 export function SliceDetail({ calendar, shown }: { calendar: Calendar; shown: ShownSlice }): ReactNode {
+  const isStopped = useIsStopped();
   const { operates } = useAccess();
   const { transfer, entity, grain } = calendar;
   const { slice, standing, drift, backfill, fate } = shown;
@@ -31,7 +32,7 @@ export function SliceDetail({ calendar, shown }: { calendar: Calendar; shown: Sh
             Open the backfill
           </LinkButton>
         )}
-        {operates && (
+        {operates && !isStopped(calendar) && (
           <LinkButton small variant="quiet" href={newBackfillPath(scope)}>
             Backfill this {grain}
           </LinkButton>

@@ -1,4 +1,5 @@
 import { createContext, useContext } from "react";
+import type { Names } from "../../domain/run.js";
 import type { Activity } from "../../index.js";
 import type { Me } from "../api/types.js";
 
@@ -12,6 +13,13 @@ function inShell<Value>(value: Value | null): Value {
 
 export function useActivity(): Activity {
   return inShell(useContext(ActivityContext));
+}
+
+/** Tells whether an entity is disabled or retired, so that nothing can run it. */
+export function useIsStopped(): (names: Names) => boolean {
+  const activity = useContext(ActivityContext);
+  return ({ transfer, entity }) =>
+    !!activity?.transfers.find(({ name }) => name === transfer)?.entities.find(({ name }) => name === entity)?.stopped;
 }
 
 export function useMe(): Me {

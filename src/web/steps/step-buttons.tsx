@@ -5,7 +5,7 @@ import type { Names } from "../../domain/run.js";
 import { request } from "../api/client.js";
 import { clearFlag } from "../api/request-backfill.js";
 import { backfillPath, entityPath, newBackfillPath, transferPath } from "../paths.js";
-import { MeContext, permissionsOf } from "../shell/service.js";
+import { MeContext, permissionsOf, useIsStopped } from "../shell/service.js";
 import { ActionButton } from "../ui/action-button.js";
 import { Button, LinkButton } from "../ui/button.js";
 import { labelOf } from "./labels.js";
@@ -31,10 +31,12 @@ export function StepButtons({
   inline,
 }: StepContext & { steps: readonly NextStep[] }): ReactNode {
   const me = useContext(MeContext);
+  const isStopped = useIsStopped();
   if (!me) return null;
   const { operates, readsConfig: isAdmin, editsConfig } = permissionsOf(me);
   const isOffered = (step: NextStep): boolean => {
     if (except?.includes(step.action) || step.action === "shell" || step.action === "rebuild") return false;
+    if (step.action === "backfill" && isStopped(step)) return false;
     if (step.action === "amend") return operates && amend !== undefined;
     if (step.action === "edit") return editsConfig;
     if (step.action === "retire" || step.action === "reinstate") return isAdmin;

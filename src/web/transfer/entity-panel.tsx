@@ -44,16 +44,18 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
   const { live, previous, definition } = status ?? {};
   const { lastDataAt, dueBy } = entity.freshness;
 
-  const actions = operates && !entity.stopped && (
+  const actions = operates && (
     <>
       {seesRows && (
         <LinkButton small href={customerPath(names)}>
           See as the customer
         </LinkButton>
       )}
-      <LinkButton small href={newBackfillPath(names)}>
-        Backfill a range
-      </LinkButton>
+      {!entity.stopped && (
+        <LinkButton small href={newBackfillPath(names)}>
+          Backfill a range
+        </LinkButton>
+      )}
       <DialogButton
         small
         disabled={!live}
@@ -64,7 +66,7 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
       <DialogButton
         small
         icon="undo"
-        disabled={!previous}
+        disabled={!previous || entity.stopped !== null}
         title={previous ? undefined : "There is no previous generation"}
         dialog={(close) => <RollbackDialog {...names} onClose={close} />}
       >

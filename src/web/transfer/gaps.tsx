@@ -49,7 +49,7 @@ export function GapList({ transfer, status }: { transfer: string; status: Entity
                 >
                   Dismiss gap
                 </DialogButton>
-                {!frozen.has(range.to) && (
+                {!frozen.has(range.to) && !status.stopped && (
                   <LinkButton small href={newBackfillPath({ ...names, ...range })}>
                     Fill
                   </LinkButton>

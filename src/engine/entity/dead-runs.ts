@@ -1,20 +1,26 @@
-// A killed process leaves its run stored as running, until the next run closes the record.
+// A killed process leaves its run stored as running, until the next holder of the lease closes the record.
 import type { State } from "../../../state/state.js";
 import type { Run } from "../../domain/run.js";
-import { isClaimed } from "../entity/claims.js";
+import { isClaimed } from "./claims.js";
 
 const CUT_OFF = "The process ended before the run did. The next run carries on from what was committed.";
 
-export function asCutOff(run: Run): Run {
+function asCutOff(run: Run): Run {
   return { ...run, status: "failed", error: { code: "interrupted", message: CUT_OFF, alertText: CUT_OFF } };
 }
 
 /** A backfill that has yielded to another run is alive without the lease. */
-export function isOfClaimedBackfill(state: State, { backfillId }: Run): boolean {
+function isOfClaimedBackfill(state: State, { backfillId }: Run): boolean {
   return backfillId !== null && isClaimed(state, backfillId);
 }
 
-/** A stored run as it is shown: one whose process has died is already as the next run will close it. */
+/** Ends the records of runs whose processes died. Needs the lease. */
+export function closeDeadRuns(state: State, entity: number): void {
+  for (const run of state.history.running(entity))
+    if (!isOfClaimedBackfill(state, run)) state.history.saveRun(entity, asCutOff(run));
+}
+
+/** A stored run as it is shown: one whose process has died is already as it will be closed. */
 export function asShown(state: State, run: Run): Run {
   if (run.status !== "running" || state.leases.holder(state.entities.find(run)) || isOfClaimedBackfill(state, run))
     return run;
