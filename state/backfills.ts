@@ -3,7 +3,6 @@ import {
   type BackfillStatus,
   DEFAULT_BACKFILL_OPTIONS,
   type Impact,
-  UNFINISHED,
 } from "../src/domain/backfill.js";
 import type { StoredConsent } from "../src/domain/consent.js";
 import type { Advice } from "../src/domain/next-step.js";
@@ -74,7 +73,7 @@ export class Backfills {
 
   /** Oldest first. */
   unfinished(entity: number): Backfill[] {
-    return this.list({ entities: [entity], statuses: UNFINISHED }).reverse();
+    return this.#where("entity = ? AND status IN ('scheduled', 'running', 'paused') ORDER BY rowid", entity);
   }
 
   /** The ids of the entities that have a scheduled or running backfill. */

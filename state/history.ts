@@ -54,7 +54,7 @@ export class History {
   }
 
   lastRun(entity: number): Run | undefined {
-    return this.latestRuns(entity, 1)[0];
+    return this.#runs(`${RUNS} WHERE entity = ? ORDER BY position DESC LIMIT 1`, entity)[0];
   }
 
   running(entity: number): Run[] {

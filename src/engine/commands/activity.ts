@@ -8,20 +8,17 @@ import type { Blocker } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
 import { isFlagged } from "../../domain/run-spec.js";
 import { hasConcern, mostUrgent, type Standing } from "../../domain/standing.js";
-import { backfillBlockers } from "../backfills/blocked.js";
+import { standingOf } from "../../domain/standing-rules.js";
 import { type BackfillSummary, summaryOf } from "../backfills/summary.js";
 import { recordedSlotUsage, type SlotUsage, type UnusedSlot, unusedSlots } from "../change-log/slot-usage.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { type Headway, headwayOf } from "../context/journal.js";
-import { type Stoppage, stoppageOf } from "../context/stoppage.js";
-import { lastRunOf } from "../entity/dead-runs.js";
+import type { Stoppage } from "../context/stoppage.js";
 import { waitingLabels } from "../entity/snapshot.js";
 import { type Leftover, leftoversOf } from "../lifecycle/leftovers.js";
-import { earlierFailedRun } from "../run/failed-run.js";
-import { entityFreshness } from "../run/freshness.js";
 import { type ScheduleStatus, scheduleStatusOf } from "./schedule.js";
-import { entityStanding } from "./standing.js";
+import { standingFacts } from "./standing.js";
 
 export type { Headway, ScheduleStatus };
 
@@ -136,12 +133,11 @@ function transferActivity(
 function entityActivity(context: Context, selected: Selected): EntityActivity {
   const { state } = context;
   const id = state.entities.find(namesOf(selected));
-  const running = state.leases.holder(id) !== undefined;
-  const stopped = stoppageOf(state, selected)?.state ?? null;
-  const standing = entityStanding(context, selected);
+  const facts = standingFacts(context, selected);
+  const { running, stopped, lastRun, failedRun, backfillBlockers, freshness } = facts;
+  const standing = standingOf(facts);
   const recommended = hasConcern(standing, "recommended");
   const onNextRun = isFlagged({ flag: state.flags.get(id), labels: waitingLabels(state, id, selected.entity) });
-  const lastRun = lastRunOf(state, id);
   return {
     name: selected.entity.name,
     standing,
@@ -150,12 +146,12 @@ function entityActivity(context: Context, selected: Selected): EntityActivity {
     progress: running ? headwayOf(state, id) : null,
     recommended,
     onNextRun,
-    backfillBlockers: backfillBlockers(state, id, { recommended, onNextRun }),
+    backfillBlockers,
     lastRun,
-    failedRun: earlierFailedRun(state, id, lastRun),
+    failedRun,
     lastSuccessAt: state.history.lastSuccess(id)?.finishedAt ?? null,
-    freshness: entityFreshness(context, selected),
+    freshness,
     log: stopped ? null : recordedSlotUsage(state, selected),
-    backfills: state.backfills.unfinished(id).map((backfill) => summaryOf(state, backfill)),
+    backfills: facts.backfills.map((backfill) => summaryOf(state, backfill)),
   };
 }

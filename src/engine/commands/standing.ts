@@ -1,10 +1,11 @@
+import type { Backfill } from "../../../state/backfills.js";
 import { namesOf, type Selected } from "../../config/config.js";
 import { adviceOf } from "../../domain/advice.js";
 import { FreshetError } from "../../domain/errors.js";
 import { labelOf } from "../../domain/run.js";
 import { type EntitySnapshot, isFlagged } from "../../domain/run-spec.js";
 import type { Standing } from "../../domain/standing.js";
-import { standingOf } from "../../domain/standing-rules.js";
+import { type StandingFacts, standingOf } from "../../domain/standing-rules.js";
 import { describeUndecided } from "../../domain/verdicts.js";
 import { backfillBlockers } from "../backfills/blocked.js";
 import type { Context } from "../context/context.js";
@@ -19,6 +20,15 @@ import { entityFreshness } from "../run/freshness.js";
 
 /** An entity's standing, from the state and the config alone. What has just been `seen` outranks what is recorded. */
 export function entityStanding(context: Context, selected: Selected, seen: Observations = {}): Standing {
+  return standingOf(standingFacts(context, selected, seen));
+}
+
+/** The facts of a standing, with the unfinished backfills that were read for them. */
+export function standingFacts(
+  context: Context,
+  selected: Selected,
+  seen: Observations = {},
+): StandingFacts & { readonly backfills: readonly Backfill[] } {
   const { state } = context;
   const names = namesOf(selected);
   const id = state.entities.find(names);
@@ -32,7 +42,9 @@ export function entityStanding(context: Context, selected: Selected, seen: Obser
   const undecided = snapshot?.live?.position?.missing?.undecided;
   const hasNote = (name: "exposed" | "eraseDue"): boolean => state.entities.note(id, name) !== undefined;
   const unfinished = state.erasures.list("unfinished").map(({ erasure }) => erasure);
-  return standingOf({
+  const backfills = state.backfills.unfinished(id);
+  return {
+    backfills,
     stopped,
     running,
     schedulePaused: selected.transfer.schedule !== undefined && !!state.schedules.get(names.transfer)?.paused,
@@ -41,10 +53,10 @@ export function entityStanding(context: Context, selected: Selected, seen: Obser
     failedRun: earlierFailedRun(state, id, lastRun),
     backfillBlockers: backfillBlockers(state, id, {
       recommended: !!snapshot?.reasons.length,
-      onNextRun: snapshot !== undefined && isFlagged(snapshot),
+      onNextRun: snapshot ? isFlagged(snapshot) : state.flags.get(id) !== undefined,
     }),
     foreseenBlockers: observations.blockers ?? [],
-    hasPausedBackfill: state.backfills.unfinished(id).some(({ status }) => status === "paused"),
+    hasPausedBackfill: backfills.some(({ status }) => status === "paused"),
     wasCancelled: !!lastRun?.backfillId && state.backfills.get(lastRun.backfillId)?.status === "cancelled",
     freshness: entityFreshness(context, selected),
     // Retiring revokes the grants, so only a check can tell whether anyone still reads.
@@ -56,7 +68,7 @@ export function entityStanding(context: Context, selected: Selected, seen: Obser
       route instanceof FreshetError
         ? [adviceOf(failureOf(context, route, labelOf(names)))]
         : (observations.unreachable ?? []),
-  });
+  };
 }
 
 /** Undefined while the entity's config can't be used. */
