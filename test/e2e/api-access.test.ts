@@ -242,6 +242,24 @@ describe("a limited token", () => {
   });
 });
 
+test("an undo says no more of another transfer's run or backfill than of an id that doesn't exist", async () => {
+  const { project, api, id, tokenFor } = await start();
+  const other = project
+    .engine()
+    .entities()
+    .find(({ transfer }) => transfer !== "sales").transfer;
+  const token = tokenFor("own", "viewer", [other]);
+  await project.fill(5, 1);
+  const sync = await project.run();
+  const answers = [];
+  for (const run of ["nope", sync.id, id]) {
+    const { status, body } = await api("POST", `/transfers/${other}/undos`, { run, dryRun: true }, token);
+    answers.push(JSON.stringify([status, body]).replace(run, "ID"));
+  }
+  expect(answers[0]).toMatch(/400.*No run has the id/);
+  expect(answers).toEqual([answers[0], answers[0], answers[0]]);
+});
+
 test("metrics name transfers only for a token, and health needs none", async () => {
   const { project, app, api, token, metrics, settle } = await start();
   project.set({ version: "2" });

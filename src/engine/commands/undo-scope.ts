@@ -41,10 +41,12 @@ function withRun({ state }: Context, selected: readonly Selected[], id: string):
   const run = state.history.run(id);
   const backfill = state.backfills.get(run?.backfillId ?? id);
   const names = run ?? (backfill && state.entities.namesOf(backfill.entity));
-  if (!names)
+  const transfers = [...new Set(selected.map(({ transfer }) => transfer.name))];
+  // Whoever asks about some transfers may have no right to know of the others.
+  if (!names || !transfers.includes(names.transfer))
     throw new FreshetError(
       "usage",
-      `No run has the id ${quoted(id)}.`,
+      `No run has the id ${quoted(id)} in ${listed(transfers)}.`,
       advice`${seeing("history", "The history")} lists the ids.`,
     );
   if (run?.kind !== "sync") {
