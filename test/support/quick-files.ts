@@ -6,7 +6,7 @@ export const SLOW_UNIT_TESTS: readonly string[] = [
   "test/unit/config/{editing*,includes,limits}.test.ts",
   "test/unit/domain/{bounded-regex,globs}.test.ts",
   "test/unit/state/{database,leases,paging}.test.ts",
-  "test/unit/{column-type,docs,import-directions,workbench}.test.ts",
+  "test/unit/{column-type,docs,import-directions,templates,workbench}.test.ts",
 ];
 
 /** The end-to-end files. Of a file with the number 4, one test in four runs. */
