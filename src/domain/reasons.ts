@@ -29,6 +29,8 @@ export interface Reason {
   readonly aligned?: boolean;
   /** For an edit that only narrows, or reverts a withdrawal: the next run repairs it from the archive. */
   readonly repairedByRun?: true;
+  /** For the code `schema`: the source file that a sync has refused. The first sync that refuses none ends the reason. */
+  readonly refusedFile?: string;
 }
 
 export interface GlobEffect {
@@ -74,6 +76,11 @@ export type Evidence =
       /** Both entities are sliced alike, so a range backfill of `slices` picks up the change. */
       readonly aligned: boolean;
     };
+
+/** Whether evidence is of a file that a sync has refused. That of a source table or an unload names the location. */
+export function isRefusedFile(evidence: Evidence, { sourceLocation }: Definition): boolean {
+  return evidence.code === "schema" && evidence.after !== null && evidence.file !== sourceLocation;
+}
 
 /** The key under which evidence is stored. A generation has one piece of evidence for each subject. */
 export function subjectOf(evidence: Evidence): string {
@@ -231,11 +238,17 @@ export function reasonOf(evidence: Evidence, current: Definition): Reason {
   switch (evidence.code) {
     case "schema": {
       const { column, before, after, file } = evidence;
-      const message =
-        after === null
-          ? `Column ${quoted(column)} has left ${quoted(file)}. The share keeps its old values, and new rows have NULL there.`
-          : `Column ${quoted(column)} is ${before} in the share, but ${after} in ${quoted(file)}. If that is a mistake in the data, correct it or leave it out, and dismiss this.`;
-      return reason({ [column]: before }, { [column]: after }, message);
+      const typed = (message: string): Reason => reason({ [column]: before }, { [column]: after }, message);
+      if (after === null)
+        return typed(
+          `Column ${quoted(column)} has left ${quoted(file)}. The share keeps its old values, and new rows have NULL there.`,
+        );
+      const problem = `Column ${quoted(column)} is ${before} in the share, but ${after} in ${quoted(file)}.`;
+      if (!isRefusedFile(evidence, current))
+        return typed(`${problem} If that is a mistake in the source, correct it, and dismiss this.`);
+      const mend =
+        "If that is a mistake, correct the file or leave it out, and the next sync ends this recommendation.";
+      return { ...typed(`${problem} ${mend}`), refusedFile: file };
     }
     case "fileRewritten":
       return reason(

@@ -12,6 +12,10 @@ export function resolutionOf(names: Names, reasons: readonly Reason[]): Advice {
     return advice`${step({ action: "run" })}. It needs no backfill.`;
   if (reasons.every(({ code }) => code === "drift"))
     return advice`${step({ action: "verify", repair: true })}, or ${step(FULL_BACKFILL)}.`;
+  if (reasons.every(({ refusedFile, repairedByRun }) => refusedFile ?? repairedByRun)) {
+    const skip = offering("leave it out with `globs`", step({ action: "edit", setting: "globs" }));
+    return advice`correct the file or ${skip}, and then run ${step({ action: "run" })}. If the data is right, run ${step(FULL_BACKFILL)}.`;
+  }
   const now = offering(reworded(advice`${option("full")} to run it now`, "one now"), step(FULL_BACKFILL));
   const whole = advice`${step({ action: "backfill", mode: "next-run" })}, or ${now}.`;
   const isDated = reasons.every(({ code, slices }) => code === "upstream" && slices);

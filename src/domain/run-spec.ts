@@ -298,10 +298,12 @@ export function pauseBlocker(snapshot: EntitySnapshot): Blocker | undefined {
     const problem = "rename has changed, and a sync would deliver some columns under two names.";
     return { code: "paused", ...advice`${problem} Run ${backfill}, or ${revert}.` };
   }
+  // A refused file stops each sync by itself, and only a sync can find that it has been corrected.
+  const pausing = snapshot.reasons.filter(({ refusedFile }) => refusedFile === undefined);
   const cause = hasReason(snapshot, "sourceLocation")
     ? "The source location has changed, and a sync would mix data from both."
-    : snapshot.onChange === "pause" && snapshot.reasons.length > 0
-      ? `A backfill is recommended, and ${snapshot.reasons.every(isOfView) ? "onViewChange" : "onChange"} is pause.`
+    : snapshot.onChange === "pause" && pausing.length > 0
+      ? `A backfill is recommended, and ${pausing.every(isOfView) ? "onViewChange" : "onChange"} is pause.`
       : undefined;
   const dismiss = offering("dismiss it", stepFor(snapshot.names, { action: "dismiss" }));
   return cause ? { code: "paused", ...advice`${cause} Run ${backfill}, ${revert}, or ${dismiss}.` } : undefined;

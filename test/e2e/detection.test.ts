@@ -146,6 +146,30 @@ describe("evidence in the data", () => {
     expect([await project.reasons(), (await project.types()).id]).toEqual([[], "VARCHAR"]);
   });
 
+  test("a refused file's reason follows the file, and ends once none is refused, even under pause", async () => {
+    const project = await built({ backfill: { onChange: "pause" } });
+    const refused = async () => {
+      await project.attempt();
+      return (await project.status()).backfill.reasons.map(({ refusedFile }) => refusedFile);
+    };
+    await project.put({ "b.csv": `${HEADER}A-3,EU,1,false\n` });
+    expect(await refused()).toEqual(["b.csv"]);
+    await project.put({ "b.csv": `${HEADER}3,EU,1,false\n`, "c.csv": `${HEADER}A-4,EU,1,false\n` });
+    expect(await refused()).toEqual(["c.csv"]);
+    await project.put({ "c.csv": `${HEADER}4,EU,1,false\n` });
+    expect([await refused(), (await project.rows()).length]).toEqual([[], 4]);
+
+    await project.put({ "d.csv": `${HEADER}A-5,EU,1,false\n` });
+    expect(await refused()).toEqual(["d.csv"]);
+    await project.remove("d.csv");
+    expect(await refused()).toEqual([]);
+
+    await project.put({ "e.csv": `${HEADER}A-6,EU,1,false\n` });
+    expect(await refused()).toEqual(["e.csv"]);
+    project.set({ globs: [...BASE.globs, "!e.csv"] });
+    expect([await refused(), (await project.types()).id]).toEqual([[], "BIGINT"]);
+  });
+
   test("a rewritten file under merge replaces its own rows, and needs no backfill", async () => {
     const project = await built();
     await project.put({ "a.csv": `${HEADER}1,UK,2,false\n` });

@@ -6,7 +6,7 @@ import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
 import { FULL_BACKFILL } from "../../domain/next-step.js";
 import { quoted } from "../../domain/phrases.js";
-import type { Evidence } from "../../domain/reasons.js";
+import { type Evidence, isRefusedFile } from "../../domain/reasons.js";
 import { type Conflict, columnNamed } from "../../domain/schema.js";
 import { type Column, type ColumnType, isMoment } from "../../domain/type-model.js";
 import { excerpt } from "../../workbench/read/bad-file.js";
@@ -29,8 +29,17 @@ export async function refuseConflicts<Part extends HasColumns>(
   const { error, evidence } = await explainConflicts(run, conflicts, rowsOf);
   // If an edit caused the conflict, no evidence is stored, so that reverting the edit ends the recommendation.
   const edited = changedFields(live.definition, run.attempt.spec.definition).some((field) => field !== "version");
-  if (!edited && run.job.lease) run.job.state.generations.addEvidence(live.id, evidence);
+  if (!edited) recordRefusal(run, live, evidence);
   throw error;
+}
+
+/** Records why a sync is refused, in place of the files that earlier ones refused. With no `evidence`, it refuses none. */
+export function recordRefusal({ job }: TableRun, live: Generation, evidence: readonly Evidence[]): void {
+  if (!job.lease) return;
+  const { generations } = job.state;
+  const stored = generations.evidence(live.id);
+  const others = stored.filter((one) => !isRefusedFile(one, live.definition));
+  if (evidence.length > 0 || others.length < stored.length) generations.setEvidence(live.id, [...others, ...evidence]);
 }
 
 /** The error and the evidence for columns whose types conflict, each with a sample value and its file. */

@@ -152,6 +152,7 @@ export const reason = mirror<Reason>("Reason")(
     slices: texts.nullish(),
     aligned: z.boolean().optional(),
     repairedByRun: z.literal(true).optional(),
+    refusedFile: z.string().optional(),
   }),
 );
 

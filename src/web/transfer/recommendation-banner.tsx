@@ -24,6 +24,13 @@ export function RecommendationBanner({ transfer, status: { name, backfill }, fla
   const { reasons } = backfill;
   // The flag has a button of its own, whose dialog can also start the backfill now.
   const others = (backfill.steps ?? []).filter((step) => step.action !== "backfill" || step.mode === "range");
+  // A step that is likelier than any backfill comes first.
+  const isBackfillFirst = (backfill.steps?.[0]?.action ?? "backfill") === "backfill";
+  const dismiss = (
+    <DialogButton variant="quiet" dialog={(close) => <DismissDialog {...shown} onClose={close} />}>
+      Dismiss
+    </DialogButton>
+  );
   const willBackfill = nextRun.action === "backfill";
   return (
     <section className={`banner tone-${willBackfill ? "accent" : "warning"}`} aria-labelledby={id}>
@@ -35,11 +42,10 @@ export function RecommendationBanner({ transfer, status: { name, backfill }, fla
         </div>
         {operates && (
           <div className="actions">
-            <DialogButton variant="quiet" dialog={(close) => <DismissDialog {...shown} onClose={close} />}>
-              Dismiss
-            </DialogButton>
+            {isBackfillFirst && dismiss}
             <StepButtons steps={others} inline />
-            <FlagButton {...names} flagged={flagged} prominent />
+            <FlagButton {...names} flagged={flagged} prominent={isBackfillFirst} />
+            {!isBackfillFirst && dismiss}
           </div>
         )}
       </header>

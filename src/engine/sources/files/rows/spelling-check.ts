@@ -24,6 +24,7 @@ import {
 } from "../../../../workbench/rows/spellings.js";
 import type { TableRun } from "../../../pipeline/rows.js";
 import type { Load } from "../../../pipeline/worklist.js";
+import { recordRefusal } from "../../../schema/conflicts.js";
 import { rowsByFile, winnersIn } from "../../../schema/file-rows.js";
 import type { FileReadRun } from "./read.js";
 import { readLoads } from "./reread.js";
@@ -46,10 +47,9 @@ export async function refuseRespelling(run: TableRun, live: Generation, spelling
   const clash = (await clashWithin(run, live, spellings)) ?? (await clashWithTable(run, live, spellings));
   if (!clash) return;
   const { column, file } = clash;
-  if (run.job.lease)
-    run.job.state.generations.addEvidence(live.id, [
-      { code: "schema", column: column.name, before: sqlType(column.type), after: "VARCHAR", file },
-    ]);
+  recordRefusal(run, live, [
+    { code: "schema", column: column.name, before: sqlType(column.type), after: "VARCHAR", file },
+  ]);
   throw clashError(run, clash);
 }
 

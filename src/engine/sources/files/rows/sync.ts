@@ -11,7 +11,7 @@ import { FILE_COLUMNS, unify } from "../../../../domain/schema.js";
 import { ownColumns } from "../../../../workbench/rows/winners.js";
 import type { TableRun, TableUpdate } from "../../../pipeline/rows.js";
 import type { Load, Worklist } from "../../../pipeline/worklist.js";
-import { refuseConflicts } from "../../../schema/conflicts.js";
+import { recordRefusal, refuseConflicts } from "../../../schema/conflicts.js";
 import { checkGuardedColumns } from "../../../schema/guarded-columns.js";
 import { requireSelected } from "../../../schema/named-columns.js";
 import { folderOf } from "../restated.js";
@@ -26,6 +26,7 @@ export async function readSync(given: TableRun, work: Worklist, live: Generation
   const { definition } = attempt.spec;
   if (work.loads.size + forecast.files.toRemove === 0) {
     checkGuardedColumns(given.job, []);
+    recordRefusal(given, live, []);
     return { kind: "none" };
   }
   const spec = { ...attempt.spec, definition: withWithdrawnColumns(definition, live) };
@@ -37,6 +38,7 @@ export async function readSync(given: TableRun, work: Worklist, live: Generation
   const rows = conflicts.length > 0 ? await parsedRows(run, parsed) : undefined;
   if (rows) await refuseConflicts(given, live, conflicts, () => rows.from);
   await refuseRespelling(given, live, parsed.spellings);
+  recordRefusal(given, live, []);
 
   const again = [...work.loads].filter(({ key, before }) => before && parsed.files.get(key)?.skipped === null);
   const delivered = await table.entries(
