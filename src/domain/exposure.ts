@@ -20,7 +20,7 @@ export function exposureOf(
   { obstacle, needsPrune }: { readonly obstacle?: string; readonly needsPrune: boolean },
 ): Exposure {
   const step = stepFor(names, obstacle ? FULL_BACKFILL : { action: needsPrune ? "prune" : "run" });
-  const remedy = step.action === "run" ? byNextRun(names, step) : advice`Remove it with ${step}.`;
+  const remedy = step.action === "run" ? orPrune(names, byNextRun(step)) : advice`Remove it with ${step}.`;
   const parts = [problemOf(excluded), ...(obstacle ? [obstacle] : []), remedy];
   return { ...excluded, ...joinAdvice(parts), command: commandOf(step) };
 }
@@ -32,17 +32,30 @@ export function removedBy({ steps }: Exposure): NextStep["action"] | undefined {
 
 /**
  * An exposure of a disabled or retired entity. A run that names the entity is refused, but any other withdraws from it.
- * Neither a prune nor a backfill runs on a retired one, so what no run can withdraw takes a purge.
+ * No backfill runs on either, and no prune on a retired one, so what is left takes a purge. So does all of it where
+ * `wouldGrant` says that publishing the rest would let readers in again.
  */
-export function stoppedExposure(names: Names, exposure: Exposure, needsPurge: boolean): Exposure {
+export function stoppedExposure(
+  names: Names,
+  exposure: Exposure,
+  { isRetired, wouldGrant }: { readonly isRetired: boolean; readonly wouldGrant?: boolean },
+): Exposure {
   const { message: _message, text: _text, steps: _steps, command: _command, ...excluded } = exposure;
-  if (!needsPurge && removedBy(exposure) !== "run") return exposure;
-  const step = needsPurge ? stepFor(names, { action: "retire", purge: true }) : shell("run");
-  const back = offering("take the retirement back", stepFor(names, { action: "reinstate" }));
-  const remedy = needsPurge
-    ? advice`Remove all of the entity's data with ${step}, or ${back}.`
-    : byNextRun(names, step);
-  return { ...excluded, ...advice`${problemOf(excluded)} ${remedy}`, command: commandOf(step) };
+  const worded = (step: NextStep, remedy: Advice): Exposure => ({
+    ...excluded,
+    ...advice`${problemOf(excluded)} ${remedy}`,
+    command: commandOf(step),
+  });
+  if (removedBy(exposure) === "run" && !wouldGrant) {
+    const run = shell("run");
+    return worded(run, isRetired ? byNextRun(run) : orPrune(names, byNextRun(run)));
+  }
+  if (removedBy(exposure) === "prune" && !isRetired) return exposure;
+  const purge = stepFor(names, { action: "retire", purge: true });
+  const back = isRetired
+    ? offering("take the retirement back", stepFor(names, { action: "reinstate" }))
+    : offering("enable it again and backfill it", stepFor(names, { action: "edit" }));
+  return worded(purge, advice`Remove all of the entity's data with ${purge}, or ${back}.`);
 }
 
 export function unfinishedRemoval(names: Names): Exposure {
@@ -51,10 +64,13 @@ export function unfinishedRemoval(names: Names): Exposure {
   return { files: 0, rows: null, columns: [], ...advice`${problem} Finish it with ${step}.`, command: commandOf(step) };
 }
 
+function byNextRun(run: NextStep): Advice {
+  return reworded(advice`The next run withdraws it: ${run}.`, "The next run withdraws it.");
+}
+
 /** A prune is offered too, since it removes the data for good. */
-function byNextRun(names: Names, run: NextStep): Advice {
-  const said = reworded(advice`The next run withdraws it: ${run}.`, "The next run withdraws it.");
-  return offering(said, stepFor(names, { action: "prune" }));
+function orPrune(names: Names, remedy: Advice): Advice {
+  return offering(remedy, stepFor(names, { action: "prune" }));
 }
 
 function problemOf(excluded: Excluded): string {

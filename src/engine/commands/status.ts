@@ -2,7 +2,7 @@ import { deliversRows, namesOf, type Selected } from "../../config/config.js";
 import { advice, adviceOf, type Wording } from "../../domain/advice.js";
 import { asWritten, type WrittenDefinition } from "../../domain/definition.js";
 import { FreshetError } from "../../domain/errors.js";
-import { type Exposure, removedBy, stoppedExposure } from "../../domain/exposure.js";
+import { type Exposure, stoppedExposure } from "../../domain/exposure.js";
 import type { Failure } from "../../domain/failure.js";
 import { recommendationFrom } from "../../domain/forecast.js";
 import type { Freshness } from "../../domain/freshness.js";
@@ -187,7 +187,10 @@ export async function statusOf(context: Context, selected: Selected, asked: Aske
     return readers ? `${placement.place} is still granted to ${readers}. The next run revokes that.` : [];
   });
   const warnings = [...observed.warnings, ...renameWarnings(context, selected), ...overdue];
-  const exposed = observed.exposed && stoppage ? stoppedExposure(names, observed.exposed, false) : observed.exposed;
+  const exposed =
+    observed.exposed && stoppage?.state === "disabled"
+      ? stoppedExposure(names, observed.exposed, { isRetired: false })
+      : observed.exposed;
   const log = observed.reachable || observed.log ? observed.log : recordedSlotUsage(state, selected);
   const ofLedger = live ? ledgerImprovements(context, live) : [];
   const improvements = [...new Set([...found, ...ofLedger, ...observed.improvements])];
@@ -262,7 +265,7 @@ async function retiredStatus(context: Context, selected: Selected): Promise<Obse
   return {
     ...unobserved(context, context.state.entities.find(names)),
     seen: { exposed: exposed ? true : undefined },
-    exposed: exposed && stoppedExposure(names, exposed, hasAudience || removedBy(exposed) !== "run"),
+    exposed: exposed && stoppedExposure(names, exposed, { isRetired: true, wouldGrant: hasAudience }),
     live: placement && since ? { since: new Date(since).toISOString(), ...amountAt(context, placement) } : null,
     reachable: true,
   };
