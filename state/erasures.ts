@@ -1,3 +1,4 @@
+import type { Wording } from "../src/domain/advice.js";
 import type { ErasedPlace, Erasure, ErasureRecord } from "../src/domain/erasure.js";
 import type { Names } from "../src/domain/run.js";
 import type { Database } from "./database.js";
@@ -5,7 +6,8 @@ import type { ErasureFiles, SavedErasure } from "./erasure-files.js";
 import type { Change } from "./intents.js";
 
 /** How far an erasure has got at one place. */
-export interface PlaceProgress extends Omit<ErasedPlace, keyof Names | "place"> {
+export interface PlaceProgress extends Omit<ErasedPlace, keyof Names | "place" | "notes" | "advice"> {
+  readonly notes: readonly Wording[];
   /** Set once the entity's entries have no matching row: the chunks that had them. */
   readonly replaced?: readonly number[];
   /** The share's table may have matching rows, and has yet to be written afresh. */
@@ -17,7 +19,7 @@ export interface PlaceProgress extends Omit<ErasedPlace, keyof Names | "place"> 
   /** Where in the share's storage the value may remain, although no query shows it. */
   readonly remains?: string;
   /** What stopped the last attempt. */
-  readonly obstacle?: string;
+  readonly obstacle?: Wording;
 }
 
 export interface StoredPlace extends Names, PlaceProgress {
@@ -26,7 +28,8 @@ export interface StoredPlace extends Names, PlaceProgress {
 }
 
 /** What an erasure has done beyond its places. */
-export interface ErasureOutcome extends Pick<ErasureRecord, "keptFor" | "waitsFor">, Pick<SavedErasure, "found"> {
+export interface ErasureOutcome extends Pick<ErasureRecord, "keptFor">, Pick<SavedErasure, "found"> {
+  readonly waitsFor: Wording | null;
   /** The archive's files and the state have been cleared since a place last made progress. */
   readonly isCleared: boolean;
 }

@@ -14,6 +14,7 @@ import {
   type YAMLError,
   type YAMLMap,
 } from "yaml";
+import { reworded } from "../domain/advice.js";
 import { FreshetError, messageOf, systemCode } from "../domain/errors.js";
 import { counted } from "../domain/phrases.js";
 import { CONFIG_LIMITS } from "./limits.js";
@@ -21,6 +22,10 @@ import { ConfigError, fieldOf, type Problem } from "./problems.js";
 import { savedText, withPlainBreaks } from "./saved-text.js";
 import { nameOf, parseYaml } from "./yaml-document.js";
 import { depthOf, excessOfTokens, expandAliases, TOO_DEEP } from "./yaml-size.js";
+
+// The second wording is for a service that has been running on the file.
+const CHECK_PATH = reworded({ message: "Check the --config path." }, "Check the file.");
+const MAKE_ONE = reworded({ message: "Run `freshet init`, or name a config with --config." }, "Put it back.");
 
 export type Path = readonly PropertyKey[];
 
@@ -175,14 +180,14 @@ function readText(path: string, name: string): string {
   let bytes: Buffer;
   try {
     if (statSync(path).size > CONFIG_LIMITS.bytes) {
-      throw new FreshetError("config", `${name} is over 10 MB, too large for a config.`, "Check the --config path.");
+      throw new FreshetError("config", `${name} is over 10 MB, too large for a config.`, CHECK_PATH);
     }
     bytes = readFileSync(path);
   } catch (error) {
     if (error instanceof FreshetError) throw error;
     throw systemCode(error) === "ENOENT"
-      ? new FreshetError("config", `${name} doesn't exist.`, "Run `freshet init`, or name a config with --config.")
-      : new FreshetError("config", `${name} can't be read (${messageOf(error)}).`, "Check the --config path.");
+      ? new FreshetError("config", `${name} doesn't exist.`, MAKE_ONE)
+      : new FreshetError("config", `${name} can't be read (${messageOf(error)}).`, CHECK_PATH);
   }
   return withPlainBreaks(savedText(bytes));
 }

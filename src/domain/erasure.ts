@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Names } from "./run.js";
+import type { Advised } from "./warnings.js";
 
 /** A column, and the hashes of the values that an erasure names for it. */
 export interface HashedCondition {
@@ -64,7 +65,7 @@ export interface Erasure {
 export const PLACE_STATUSES = ["erased", "lacksColumn", "noMatch", "unreached", "pending"] as const;
 
 /** What an erasure has done at one of an entity's places, or in a dry run what it would. */
-export interface ErasedPlace extends Names {
+export interface ErasedPlace extends Names, Advised {
   readonly place: string;
   /**
    * - `erased`: no matching row is left.
@@ -87,7 +88,7 @@ export function mayHaveRows({ status }: ErasedPlace): boolean {
 }
 
 /** An erasure as it is reported. It has neither the values nor their hashes. */
-export interface ErasureRecord extends Pick<Erasure, "id" | "at" | "by" | "transfers" | "entities"> {
+export interface ErasureRecord extends Pick<Erasure, "id" | "at" | "by" | "transfers" | "entities">, Advised {
   readonly columns: readonly string[];
   /** Null while a place is pending, or the archive's files or the state may still have the value. */
   readonly finishedAt: string | null;

@@ -4,6 +4,7 @@ import { ConfigError, describeProblem, type Problem } from "../../config/problem
 import type { ConfigWatch } from "../../config/watch.js";
 import type { FreshetError } from "../../domain/errors.js";
 import type { Freshness } from "../../domain/freshness.js";
+import { textOf } from "../../domain/next-step.js";
 import type { Blocker } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
 import { isFlagged } from "../../domain/run-spec.js";
@@ -101,7 +102,7 @@ export function configFault(
   error: FreshetError,
 ): NonNullable<ConfigStatus["error"]> {
   if (!(error instanceof ConfigError))
-    return { message: failureOf(context, error, "The config").message, problems: [] };
+    return { message: textOf(failureOf(context, error, "The config")), problems: [] };
   const { problems } = error;
   return { message: problems.map(describeProblem).join("\n"), problems };
 }

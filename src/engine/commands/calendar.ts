@@ -1,6 +1,7 @@
 import type { Backfill } from "../../../state/backfills.js";
 import { namesOf, type Selected } from "../../config/config.js";
 import type { UNFINISHED } from "../../domain/backfill.js";
+import type { Failure } from "../../domain/failure.js";
 import { isFrozen } from "../../domain/gate.js";
 import type { Generation } from "../../domain/generation.js";
 import { type Extent, type Forecast, join, type SliceFate } from "../../domain/plan.js";
@@ -10,6 +11,7 @@ import { isFlagged, runSpecsFor } from "../../domain/run-spec.js";
 import { PENDING } from "../../domain/slice-state.js";
 import { type Grain, parseSlice, rangesMeet, type Slice, sliceAt, wallEnd } from "../../domain/slices.js";
 import { shortestTtl } from "../../domain/ttl.js";
+import { type Advised, advised, plainMessages } from "../../domain/warnings.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { driftOf } from "../entity/drift-record.js";
@@ -43,7 +45,7 @@ export interface CalendarSlice {
 }
 
 /** An entity's history, slice by slice, against what its source still holds. */
-export interface Calendar extends Names {
+export interface Calendar extends Names, Advised {
   readonly grain: Grain;
   readonly timezone: string;
   /** The slice that contains the present moment. */
@@ -60,22 +62,28 @@ export interface Calendar extends Names {
   readonly unknown: readonly string[];
 }
 
-type CalendarData = Pick<Calendar, "slices" | "ttl" | "windowStart" | "expired" | "unknown">;
+type CalendarData = Pick<Calendar, "slices" | "ttl" | "windowStart" | "expired"> & {
+  readonly unknown: readonly Failure[];
+};
 
 /** Builds an entity's calendar. A failure is reported in `unknown`, and isn't thrown. */
 export async function calendarOf(context: Context, selected: Selected): Promise<Calendar> {
   const names = namesOf(selected);
   const slicing = slicingOf(selected);
-  const findings = await withUnlockedEntity(context, selected, readCalendar).catch((error: unknown): CalendarData => {
-    const unknown = [failureOf(context, error, labelOf(names)).message];
-    return { slices: [], ttl: null, windowStart: null, expired: null, unknown };
-  });
+  const { unknown, ...findings } = await withUnlockedEntity(context, selected, readCalendar).catch(
+    (error: unknown): CalendarData => {
+      const failure = failureOf(context, error, labelOf(names));
+      return { slices: [], ttl: null, windowStart: null, expired: null, unknown: [failure] };
+    },
+  );
   return {
     ...names,
     grain: slicing.grain,
     timezone: selected.transfer.timezone,
     current: slicing.at(context.now()),
     ...findings,
+    unknown: plainMessages(unknown),
+    ...advised(unknown),
   };
 }
 
@@ -84,11 +92,11 @@ async function readCalendar(job: EntityRecords & Monitoring, delivery: Delivery)
   const snapshot = await snapshotWithoutLease(job, delivery.target, (await delivery.source.define()).definition);
   const { live } = snapshot;
   const held = new Set(live?.publishedAt == null ? [] : (await delivery.source.slices.held(live)).keys());
-  const unknown: string[] = [];
+  const unknown: Failure[] = [];
   const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
   const planned = await delivery.source
     .plan(snapshot, spec)
-    .catch((error: unknown) => void unknown.push(job.failure(error).message));
+    .catch((error: unknown) => void unknown.push(job.failure(error)));
   const expired =
     planned && planned.forecast.uncounted === undefined ? join(planned.forecast.loss, planned.forecast.kept) : null;
   // Use exact dates where there are any: one missing file doesn't mean that every earlier slice has expired.

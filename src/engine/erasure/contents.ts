@@ -1,10 +1,11 @@
 import type { PlaceProgress } from "../../../state/erasures.js";
-import { advice, shell } from "../../domain/advice.js";
+import { advice, reworded, shell } from "../../domain/advice.js";
 import type { Entry } from "../../domain/contents.js";
 import { hasName } from "../../domain/entitlement.js";
 import type { Erasure } from "../../domain/erasure.js";
 import type { ColumnValue, Generation, Position } from "../../domain/generation.js";
 import { ROW_HASH } from "../../domain/hashing.js";
+import type { Advice } from "../../domain/next-step.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { columnNamed } from "../../domain/schema.js";
 import { byValueAlone, erasedNames, type Screen, screenOf } from "../../domain/screen.js";
@@ -222,7 +223,7 @@ function recordCleaned({ state }: Job, { generation, changed, lost, rows, positi
   }
 }
 
-function noMatchNote(job: Job, { conditions }: Erasure): string {
+function noMatchNote(job: Job, { conditions }: Erasure): Advice {
   const { primaryKeys } = job.route.definition;
   const columns = listed(conditions.map(({ column }) => column));
   const keys = primaryKeys.length > 0 ? primaryKeys : ["COLUMN"];
@@ -230,7 +231,11 @@ function noMatchNote(job: Job, { conditions }: Erasure): string {
     `erase ${shellWord(job.names.transfer)} --entity ${shellWord(job.names.entity)} ${keys.map((name) => `--where ${shellWord(name)}=VALUE`).join(" ")} --yes`,
   );
   const problem = `No row matched. The archive lacks ${columns} here, so a row that the source has already blanked or deleted can only be found by its key.`;
-  return advice`${problem} If there was one, run ${byKey}.`.message;
+  const again = reworded(
+    advice`run ${byKey}`,
+    `erase it by ${primaryKeys.length > 0 ? listed(primaryKeys) : "another column"}`,
+  );
+  return advice`${problem} If there was one, ${again}.`;
 }
 
 function unmatchedNotes({ conditions }: Erasure, { inShare, inArchive }: SourceMatches["unmatched"]): string[] {

@@ -2,6 +2,7 @@ import { hasName, namesMissing } from "../../domain/entitlement.js";
 import type { Erasure, FileLink, KeyLink } from "../../domain/erasure.js";
 import type { Generation } from "../../domain/generation.js";
 import { groupBy } from "../../domain/grouping.js";
+import { textOf } from "../../domain/next-step.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { labelOf, type Names } from "../../domain/run.js";
 import { linkedNames, testedColumns } from "../../domain/screen.js";
@@ -164,7 +165,7 @@ async function withTableWitness<Result>(
     context.signal.throwIfAborted();
     const label = labelOf(placement.names);
     const problem = `The source of ${label} couldn't be asked for the rows' keys, so a row that it blanks may be delivered again.`;
-    notes.push(`${problem} ${failureOf(context, error, label).message} Then repeat the erasure.`);
+    notes.push(`${problem} ${textOf(failureOf(context, error, label))} Then repeat the erasure.`);
   };
   return withSource(context, placement.names, undefined, async (source) =>
     work(source ?? job, source && (await read(source).catch(unread))),

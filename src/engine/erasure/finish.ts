@@ -1,3 +1,4 @@
+import { adviceOf } from "../../domain/advice.js";
 import type { Erasure, ErasureRecord } from "../../domain/erasure.js";
 import { Blocked } from "../../domain/plan.js";
 import type { Names } from "../../domain/run.js";
@@ -56,7 +57,7 @@ function noteObstacle(context: Context, names: Names, error: unknown): void {
   const obstacle =
     error instanceof Blocked
       ? "Another run has the entity. It erases the rows when it ends."
-      : failureOf(context, error, "The erasure").message;
+      : adviceOf(failureOf(context, error, "The erasure"));
   const entity = entities.find(names);
   context.state.transaction(() => {
     for (const {
@@ -91,8 +92,8 @@ async function conclude(context: Context, erasures: readonly Erasure[]): Promise
   const progressOf = ({ id }: Erasure): string => JSON.stringify(state.erasures.places(id));
   const before = new Map(uncleared.map((erasure) => [erasure, progressOf(erasure)]));
   if (uncleared.length === 0) return;
-  const waitsFor = await clearTraces(context, uncleared).catch(
-    (error: unknown) => failureOf(context, error, "The erasure").message,
+  const waitsFor = await clearTraces(context, uncleared).catch((error: unknown) =>
+    adviceOf(failureOf(context, error, "The erasure")),
   );
   for (const erasure of uncleared) {
     state.transaction(() => {

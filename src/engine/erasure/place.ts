@@ -2,6 +2,7 @@ import { rm } from "node:fs/promises";
 import type { PlaceProgress } from "../../../state/erasures.js";
 import type { Change } from "../../../state/intents.js";
 import { deliversRows } from "../../config/config.js";
+import { adviceOf } from "../../domain/advice.js";
 import type { Erasure } from "../../domain/erasure.js";
 import { FreshetError } from "../../domain/errors.js";
 import { newId } from "../../domain/ids.js";
@@ -79,8 +80,7 @@ export async function eraseAt(
     });
     return undefined;
   } catch (error) {
-    const obstacle =
-      error instanceof Blocked ? error.blocker.message : failureOf(context, error, labelOf(names)).message;
+    const obstacle = adviceOf(error instanceof Blocked ? error.blocker : failureOf(context, error, labelOf(names)));
     const pending = erasures.filter((one) => steps.progressOf(one).status === "pending");
     for (const erasure of pending) steps.note(erasure, { obstacle });
     return pending.some((one) => !steps.progressOf(one).replaced) ? error : undefined;

@@ -1,8 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import type { PlaceProgress, StoredErasure } from "../../../state/erasures.js";
+import { adviceOf } from "../../domain/advice.js";
 import type { ErasedPlace, Erasure, ErasureRecord } from "../../domain/erasure.js";
 import { counted } from "../../domain/phrases.js";
 import { labelOf, type Names } from "../../domain/run.js";
+import { advised, plainMessages } from "../../domain/warnings.js";
 import type { Context } from "../context/context.js";
 import { erasuresOf } from "../context/erasure-scope.js";
 
@@ -43,7 +45,8 @@ export function recordWith(
     places,
     keptFor,
     unreached,
-    waitsFor,
+    waitsFor: waitsFor && adviceOf(waitsFor).message,
+    ...advised(waitsFor ? [waitsFor] : []),
   };
 }
 
@@ -52,14 +55,8 @@ export function placeOf(
   place: string,
   { status, rows, archivedRows, notes, obstacle }: PlaceProgress,
 ): ErasedPlace {
-  return {
-    ...names,
-    place,
-    status,
-    rows,
-    archivedRows,
-    notes: [...notes, ...(obstacle === undefined ? [] : [obstacle])],
-  };
+  const all = [...notes, ...(obstacle === undefined ? [] : [obstacle])];
+  return { ...names, place, status, rows, archivedRows, notes: plainMessages(all), ...advised(all) };
 }
 
 /** The entities outside an erasure's scope that use some chunks. */

@@ -2,6 +2,7 @@ import { z } from "@hono/zod-openapi";
 import { PLACE_STATUSES } from "../../domain/erasure.js";
 import type { ErasedPlace, ErasureRecord } from "../../index.js";
 import { mirror } from "./mirror.js";
+import { advisedFields } from "./next-step.js";
 import { names, texts } from "./plans.js";
 
 const place = mirror<ErasedPlace>("ErasedPlace")(
@@ -12,6 +13,7 @@ const place = mirror<ErasedPlace>("ErasedPlace")(
     rows: z.number().describe("The rows that the share lost."),
     archivedRows: z.number().describe("The entity's matching rows in the archive, older versions included."),
     notes: texts,
+    ...advisedFields,
   }),
 );
 
@@ -29,6 +31,7 @@ export const erasures = z.array(
       keptFor: texts.describe("The entities outside the scope for which the archive keeps the rows."),
       unreached: texts,
       waitsFor: z.string().nullable(),
+      ...advisedFields,
     }),
   ),
 );

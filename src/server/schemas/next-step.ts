@@ -51,10 +51,11 @@ export const adviceFields = {
   steps: nextSteps.optional().describe("What can be done about it, the likeliest fix first."),
 };
 
-export const warnedFields = {
-  warnings: z.array(z.string()),
+export const advisedFields = {
   advice: z
     .array(mirror<Advice>("Advice")(z.object(adviceFields)))
     .optional()
     .describe("The text and the steps of those warnings, and other plain messages, that have any."),
 };
+
+export const warnedFields = { warnings: z.array(z.string()), ...advisedFields };

@@ -14,7 +14,7 @@ import { backfillSummaries } from "./backfills.js";
 import { problems } from "./config.js";
 import { definition, where } from "./definition.js";
 import { mirror } from "./mirror.js";
-import { adviceFields, nextSteps, warnedFields } from "./next-step.js";
+import { adviceFields, advisedFields, nextSteps, warnedFields } from "./next-step.js";
 import { amount, blocker, extent, failure, instant, names, recommendationFields, texts } from "./plans.js";
 import { exposure } from "./pruning.js";
 import { leftovers } from "./retirement.js";
@@ -156,6 +156,7 @@ export const calendar = mirror<Calendar>("Calendar")(
     windowStart: z.string().nullable(),
     expired: z.union([extent, z.null()]),
     unknown: texts,
+    ...advisedFields,
   }),
 );
 

@@ -1,8 +1,11 @@
 import { type KeyboardEvent, type ReactNode, useRef, useState } from "react";
+import { textOf } from "../../domain/next-step.js";
+import { adviceIn } from "../../domain/warnings.js";
 import type { Calendar } from "../../index.js";
 import { Button } from "../ui/button.js";
 import { Empty } from "../ui/empty.js";
 import { Icon } from "../ui/icon.js";
+import { Messages } from "../ui/message.js";
 import { numberOf } from "../wording/amounts.js";
 import { CONDITIONS } from "./conditions.js";
 import { moveFrom, periodOf, rowOf, type ShownSlice, shownSlices } from "./rows.js";
@@ -28,6 +31,8 @@ export function SliceCalendar({ calendar }: { calendar: Calendar }): ReactNode {
   const choosable = rows.flatMap(({ slices }) => slices.filter((slice) => bySlice.has(slice)));
   const current = choosable.find((slice) => slice === chosen) ?? calendar.slices.at(-1)?.slice;
   const shown = bySlice.get(current ?? "");
+  const unknown = <Messages texts={adviceIn(calendar, calendar.unknown).map(textOf)} />;
+  if (!shown && calendar.unknown.length > 0) return <Empty title="The slices are unknown">{unknown}</Empty>;
   if (!current || !shown) {
     return (
       <Empty title="No slices to show">
@@ -87,6 +92,12 @@ export function SliceCalendar({ calendar }: { calendar: Calendar }): ReactNode {
         ))}
       </div>
       <SliceDetail calendar={calendar} shown={shown} />
+      {calendar.unknown.length > 0 && (
+        <details>
+          <summary>Which slices have expired is unknown</summary>
+          {unknown}
+        </details>
+      )}
     </div>
   );
 }

@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
+import { textOf } from "../../domain/next-step.js";
 import { labelOf } from "../../domain/run.js";
+import { adviceIn } from "../../domain/warnings.js";
 import type { ErasedPlace, ErasureRecord } from "../../index.js";
 import { type BadgeStyle, Status } from "../ui/badge.js";
 import { Callout } from "../ui/callout.js";
@@ -29,7 +31,7 @@ export function ErasurePlaces({ erasure, dryRun }: { erasure: ErasureRecord; dry
         <>
           {labelOf(place)}
           <small>{place.place}</small>
-          <Messages texts={place.notes} />
+          <Messages texts={adviceIn(place, place.notes).map(textOf)} />
         </>
       ),
     },
@@ -45,7 +47,7 @@ export function ErasurePlaces({ erasure, dryRun }: { erasure: ErasureRecord; dry
     <>
       {waitsFor && !dryRun && (
         <Callout tone="warning" title="Unfinished">
-          <Messages texts={[waitsFor]} />
+          <Messages texts={adviceIn(erasure, [waitsFor]).map(textOf)} />
         </Callout>
       )}
       <div className="card">
