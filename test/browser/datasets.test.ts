@@ -35,6 +35,19 @@ test("one edit of a dataset shows each customer that it affects, and one action 
   await textOf(dialog).toMatch(
     /Expired, and kept\s+1 file.*of 1 customer.*Left out as things are: 1 customer.*hooli\s+Blocked/s,
   );
+  // What one customer's plan asks for isn't given to another that asks for something else.
+  const sent = [];
+  page.on("request", (one) => one.method() === "POST" && sent.push(one.postDataJSON()));
+  await dialog.getByLabel("Adopt and replace").check();
+  await button(dialog, "Start 4 customers").waitFor();
+  await textOf(dialog).toMatch(/expired data of "initech"\?.*For "hooli"\./s);
+  expect(
+    sent.map(({ entities, keepExpired, adopt }) => [entities.map((one) => one.transfer), keepExpired, adopt]),
+  ).toEqual([
+    [["initech"], true, undefined],
+    [["hooli"], undefined, true],
+  ]);
+  await dialog.getByLabel("Adopt and replace").uncheck();
   await button(dialog, "Start 3 customers").click();
   await textOf(dialog.getByRole("table", { name: "Results" })).toMatch(
     /hooli\s+Blocked.*acme\s+Starting\s+globex\s+Starting\s+initech\s+Starting/s,

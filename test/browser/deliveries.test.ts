@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import type { Route } from "playwright-core";
 import { afterAll, expect } from "vitest";
 import { openTokens } from "../../src/index.js";
 import { createProject } from "../support/project.js";
@@ -30,7 +31,9 @@ test("a file and a sync are undone and delivered again, and the receipts say so"
   await button(page.getByRole("table", { name: "Runs" }), "Undo")
     .first()
     .click();
+  const sent = page.waitForRequest((one) => one.url().endsWith("/undos") && !one.postDataJSON().dryRun);
   await confirm("Undo", "would be undone: 2 rows out, 0 rows in");
+  expect((await sent).postDataJSON().fingerprint).toBe((await project.status()).fingerprint);
   expect(await project.rows()).toEqual(["1,EU", "2,EU", "3,EU", "5,EU"]);
 
   await page.getByRole("radio", { name: "Source files" }).check();
@@ -79,7 +82,15 @@ test("an admin counts and erases rows, and neither the browser nor the record ke
   await button(dialog, "Count the rows").click();
   await textOf(dialog.getByRole("alert")).toContain('"email"');
   await dialog.getByLabel("Column", { exact: true }).fill("email");
-  await page.keyboard.press("Enter");
+
+  // A count of other values than the fields have by the time it comes isn't offered for confirmation.
+  await dialog.getByLabel("Values").fill("bob@example.com");
+  const held = new Promise<Route>((resolve) => void page.route("**/erasures", resolve, { times: 1 }));
+  await button(dialog, "Count the rows").click();
+  await dialog.getByLabel("Values").fill("ann@example.com\ncy@example.com\n");
+  await (await held).continue();
+  await dialog.locator("[type=submit]:not([aria-busy=true])").waitFor();
+  await dialog.getByLabel("Column", { exact: true }).press("Enter");
 
   await page.getByRole("heading", { name: "Erase 2 rows from shares" }).waitFor();
   expect(await button(dialog, "Erase").isDisabled()).toBe(true);

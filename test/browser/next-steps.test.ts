@@ -1,7 +1,9 @@
 import { afterAll, expect } from "vitest";
 import { createAgedProject } from "../support/aged-project.js";
+import { createDailyProject } from "../support/daily-project.js";
 import { createProject } from "../support/project.js";
 import { serve } from "../support/served.js";
+import { intercepting } from "../support/share-faults.js";
 import { button, closeBrowser, gone, link, test, textOf, visit } from "./browser.js";
 
 afterAll(closeBrowser);
@@ -94,7 +96,9 @@ test("an error or a blocker names the page's controls, the likeliest first, and 
   const failure = noticeOf(page, "The last run failed");
   await textOf(failure).toMatch(/<img src=x.*If the value is a mistake, correct the file, or leave it out.*backfill/s);
   expect(await failure.locator(".button").allInnerTexts()).toEqual(["Edit globs", "Backfill now"]);
-  await textOf(bannerOf(page)).toContain("If that is a mistake in the data, correct it or leave it out");
+  await textOf(bannerOf(page)).toContain("correct the file or leave it out, and the next sync ends this");
+  const buttons = await bannerOf(page).locator(".button").allInnerTexts();
+  expect(buttons).toEqual(["Edit globs", "Run it now", "Backfill on next run", "Dismiss"]);
   await page.getByRole("radio", { name: "Events" }).check();
   await textOf(page.getByRole("table", { name: "Events" })).toContain("Backfill recommended");
   expect(await page.getByRole("main").innerText()).not.toMatch(COMMAND_OR_FLAG);
@@ -103,8 +107,12 @@ test("an error or a blocker names the page's controls, the likeliest first, and 
   expect(await project.rows()).toEqual(["1,10"]);
 
   await project.put({ "b.csv": "id,amount\n2,20\n" });
-  await project.dismiss();
-  await project.run();
+  await page.goBack();
+  await button(bannerOf(page), "Run it now").click();
+  await gone(bannerOf(page));
+  await expect
+    .poll(async () => (await served.api("GET", "/transfers/sales")).body.standing.code, { timeout: 30_000 })
+    .toBe("live");
   expect([await project.rows(), await project.reasons()]).toEqual([["1,10", "2,20"], []]);
 });
 
@@ -152,4 +160,51 @@ test("a leftover is purged from its notice, once the transfer's name is typed", 
   await button(dialog, "Purge").click();
   await gone(noticeOf(page, "Left over"));
   expect([await project.files(), await project.share.read("moved/")]).toEqual([{}, { "a.csv": "id\n1\n" }]);
+});
+
+test("a retired entity's exposure offers no prune, and reinstates it", async () => {
+  const project = await createProject({ to: "local" });
+  await project.put({ "a.csv": "id\n1\n", "b.csv": "id\n2\n" });
+  await project.run();
+  await project.engine().retire({ transfers: ["sales"] });
+  project.set({ globs: ["*.csv", "!b.csv"] });
+  expect((await project.status()).exposed.steps).toEqual([{ action: "shell", words: "run" }]);
+
+  project.set({ globs: ["a.csv"] });
+  const page = await visit(await serve(project), "/transfers/sales");
+  const notice = noticeOf(page, "Consumers can read excluded data");
+  await button(notice, "Reinstate").waitFor();
+  expect(await notice.locator(".button").allInnerTexts()).toEqual(["Purge", "Reinstate"]);
+  await button(notice, "Reinstate").click();
+  await button(page.getByRole("dialog"), "Reinstate").click();
+  await button(notice, "Prune").click();
+  await button(page.getByRole("dialog"), "Remove it").click();
+  await gone(notice);
+  expect(Object.keys(await project.files())).toEqual(["a.csv"]);
+});
+
+test("a paused first build is resumed from its notice, and a failed range is retried from its own", async () => {
+  const project = await createDailyProject();
+  for (const number of [1, 2]) await project.fill(number, 1);
+  let pausing: Promise<unknown> | undefined;
+  const connectors = intercepting(async (name, call) => {
+    if (name === "stat") pausing ??= project.records().then(([{ id }]) => project.manage("pause", id));
+    await pausing;
+    return call();
+  }, "source");
+  await project.attempt("backfill", {}, { connectors });
+  const served = await serve(project);
+  const page = await visit(served, "/transfers/sales");
+  const standing = async () => (await served.api("GET", "/transfers/sales")).body.standing.code;
+  await button(page, "Resume the backfill").click();
+  await expect.poll(standing, { timeout: 30_000, interval: 300 }).toBe("live");
+  expect(await project.amounts()).toBe("10:1 20:1");
+
+  await project.corrupt(2);
+  await project.tryRange(1, 2);
+  await project.fill(2, 5);
+  await button(noticeOf(page, "The last run failed"), "Retry the backfill").click();
+  await button(page.getByRole("dialog"), "Retry the backfill").click();
+  await expect.poll(standing, { timeout: 30_000, interval: 300 }).toBe("live");
+  expect(await project.amounts()).toBe("10:1 20:5");
 });

@@ -72,6 +72,8 @@ test("the keyboard alone reaches a slice and dismisses a gap", async () => {
   await page.keyboard.type("A holiday\n");
   await button(page, `${day(2)}: Dismissed gap`).waitFor();
   expect((await project.status()).dismissedGaps).toEqual([{ slice: day(2), note: "A holiday" }]);
+  await page.getByRole("radio", { name: "Events" }).check();
+  await textOf(page.getByRole("row", { name: /Gap dismissed/ })).toContain(day(2));
 
   await link(page, "View YAML").click();
   expect(await page.getByRole("textbox", { name: "YAML" }).isEditable()).toBe(false);

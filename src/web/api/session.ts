@@ -1,5 +1,5 @@
-import { useSyncExternalStore } from "react";
 import { forgetDrafts } from "../editor/stored-draft.js";
+import { createStore, useStore } from "./store.js";
 import { readStored, writeStored } from "./stored.js";
 
 export interface BrowserSession {
@@ -10,27 +10,25 @@ export interface BrowserSession {
 
 const KEY = "freshet.token";
 const FITS_HEADER = /^[!-~]+$/;
-const listeners = new Set<() => void>();
-let session: BrowserSession = { token: readStored(KEY), refused: false };
+const session = createStore<BrowserSession>({ token: readStored(KEY), refused: false });
 
 function change(next: BrowserSession): void {
-  if (session.token !== null && next.token !== session.token && !next.refused) forgetDrafts();
-  session = next;
+  const token = currentToken();
+  if (token !== null && next.token !== token && !next.refused) forgetDrafts();
   writeStored(KEY, next.token);
-  for (const listener of listeners) listener();
+  session.set(next);
 }
 
 export function watchSession(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
+  return session.watch(listener);
 }
 
 export function currentToken(): string | null {
-  return session.token;
+  return session.get().token;
 }
 
 export function useSession(): BrowserSession {
-  return useSyncExternalStore(watchSession, () => session);
+  return useStore(session);
 }
 
 /** Takes a token, or a whole sign-in link. */
@@ -52,7 +50,7 @@ export function watchSignInLinks(accepts: (token: string) => Promise<boolean>, o
     const token = new URLSearchParams(location.hash.slice(1)).get("token");
     if (token === null) return;
     history.replaceState(null, "", location.pathname + location.search);
-    if (session.token === null || (FITS_HEADER.test(token) && (await accepts(token)))) signIn(token);
+    if (currentToken() === null || (FITS_HEADER.test(token) && (await accepts(token)))) signIn(token);
     else onRefused();
   };
   void take();

@@ -1,10 +1,11 @@
 import { type ReactNode, useState } from "react";
 import { isUnfinished } from "../../domain/backfill.js";
 import type { ConsentOptions } from "../../domain/consent.js";
+import type { StepConsent } from "../../domain/next-step.js";
 import type { BackfillDetail, Managed } from "../../index.js";
 import { request } from "../api/client.js";
 import { useAction } from "../api/use-action.js";
-import { ExpiredChoice } from "../decisions/consent-fields.js";
+import { ExpiredChoice, offeredChoice } from "../decisions/consent-fields.js";
 import { GUARDS } from "../decisions/guards.js";
 import { backfillPath } from "../paths.js";
 import { ActionButton } from "../ui/action-button.js";
@@ -71,15 +72,16 @@ export function BackfillActions({
   );
 }
 
-/** With `asks`, a retry starts with its consent on show. */
+/** If a step has `offered` any consent, a retry starts with that part of the dialog open. */
 export function ManageDialog({
   id,
   verb,
-  asks,
+  offered = {},
   onClose,
-}: Closable & { id: string; verb: Verb; asks?: boolean }): ReactNode {
+}: Closable & { id: string; verb: Verb; offered?: StepConsent }): ReactNode {
   const { label, text, done } = CONFIRMED[verb];
-  const [consent, setConsent] = useState<ConsentOptions>({});
+  const [consent, setConsent] = useState<ConsentOptions>(() => offeredChoice(offered));
+  const asks = offered.acceptLoss || offered.keepExpired || offered.allowShrink || offered.adopt;
   const action = useAction(
     () =>
       verb === "delete"

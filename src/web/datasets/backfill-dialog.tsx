@@ -1,11 +1,10 @@
 import { type ReactNode, useState } from "react";
 import type { ConsentOptions } from "../../domain/consent.js";
 import { listed } from "../../domain/phrases.js";
-import { isEmpty } from "../../domain/plan.js";
 import type { DatasetBackfill, DatasetListing, Preview } from "../../index.js";
 import { useAction } from "../api/use-action.js";
 import { ExpiredChoice, GuardFields } from "../decisions/consent-fields.js";
-import { choiceOf, expiredOf } from "../decisions/dry-run-summary.js";
+import { choiceOf } from "../decisions/dry-run-summary.js";
 import { GUARDS } from "../decisions/guards.js";
 import { useActivity } from "../shell/service.js";
 import type { BadgeStyle } from "../ui/badge.js";
@@ -16,7 +15,7 @@ import { FLAGGED, STATUS_BADGES } from "../ui/status-badges.js";
 import { customerCount, customerName, customersOf } from "./customers.js";
 import { type Outcome, OutcomeTable } from "./outcome-table.js";
 import { PlanTotals } from "./plan-totals.js";
-import { type PlanOptions, useDatasetPlans } from "./use-dataset-plans.js";
+import { asksOfExpired, type PlanOptions, useDatasetPlans } from "./use-dataset-plans.js";
 
 const WOULD_FAIL: BadgeStyle = { ...STATUS_BADGES.failed, label: "Would fail" };
 const STARTING: BadgeStyle = { ...STATUS_BADGES.succeeded, label: "Starting" };
@@ -43,14 +42,15 @@ export function DatasetBackfillDialog({ dataset, onClose }: Closable & { dataset
   const going = plans.filter(({ blockers, error }) => blockers.length === 0 && !error);
   const held = plans.filter((one) => !going.includes(one));
   const leftOut = held.map((one): Outcome => ({ ...one, mark: one.error ? WOULD_FAIL : STATUS_BADGES.blocked }));
-  const blockedBy = (code: string): Preview[] =>
-    plans.filter(({ blockers }) => blockers.some((one) => one.code === code));
-  const expiring = plans.filter((one) => !isEmpty(expiredOf(one)) || one.blockers.some(({ code }) => code === "loss"));
+  const expiring = plans.filter((one) => asksOfExpired(one) || choiceOf(planning.consentOf(one)));
   const namesOf = (some: readonly Pick<Preview, "transfer" | "entity">[]): string =>
     listed(some.map((one) => customerName(one, name)));
-  const guards = GUARDS.flatMap(({ code }) =>
-    blockedBy(code).length > 0 ? { code, message: `For ${namesOf(blockedBy(code))}.` } : [],
-  );
+  const guards = GUARDS.flatMap(({ code, option }) => {
+    const asking = plans.filter(
+      (one) => planning.consentOf(one)[option] || one.blockers.some((is) => is.code === code),
+    );
+    return asking.length > 0 ? { code, message: `For ${namesOf(asking)}.` } : [];
+  });
   const choice = choiceOf(consent);
 
   const action = useAction(async () => {

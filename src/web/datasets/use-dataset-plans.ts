@@ -7,11 +7,14 @@ import type { DatasetBackfill, DatasetBackfillRequest, Preview } from "../../ind
 import { request } from "../api/client.js";
 import type { DryRun } from "../api/types.js";
 import { expiredOf } from "../decisions/dry-run-summary.js";
-import { isGuard } from "../decisions/guards.js";
+import { GUARDS } from "../decisions/guards.js";
 import { datasetPath } from "../paths.js";
+import { warnOnUnload } from "../ui/unload-warning.js";
 
 /** Entities in one request, so that there is progress to show and no proxy's timeout is reached. */
 const BATCH = 25;
+
+const CONSENT_OPTIONS = ["acceptLoss", "keepExpired", "allowShrink", "adopt"] as const;
 
 export interface PlanOptions {
   readonly mode: DatasetBackfillRequest["mode"];
@@ -27,16 +30,45 @@ export interface DatasetPlans {
   /** How many entities the plans or the requests in hand have got through. */
   readonly progress: number;
   refetch(): unknown;
+  /** The consent that an entity's plan was made under, and that its backfill gets. */
+  consentOf(names: Names): ConsentOptions;
   /** Flags or starts these plans' backfills, each under the fingerprint that was first shown for it. */
   submit(plans: readonly Preview[]): Promise<DatasetBackfill[]>;
 }
 
-/** Whether a plan loses expired data, or has a blocker that consent lifts. */
-export function asksConsent(plan: Preview): boolean {
-  return !isEmpty(expiredOf(plan)) || plan.blockers.some((one) => one.code === "loss" || isGuard(one));
+/** A plan, and the consent that it was made under. */
+interface Consented {
+  readonly plan: Preview;
+  readonly consent: ConsentOptions;
 }
 
-/** Plans each entity without consent, and again with it those that ask for some. No other entity is given any. */
+/** Whether a plan has expired data to keep or drop. */
+export function asksOfExpired(plan: Preview): boolean {
+  return !isEmpty(expiredOf(plan)) || plan.blockers.some(({ code }) => code === "loss");
+}
+
+/** The part of `offered` that a plan asks for, together with the consent that it has. */
+function consentAskedBy({ plan, consent }: Consented, offered: ConsentOptions): ConsentOptions {
+  const isAsked = (option: keyof ConsentOptions): boolean => {
+    const guard = GUARDS.find((one) => one.option === option);
+    return guard ? plan.blockers.some(({ code }) => code === guard.code) : asksOfExpired(plan);
+  };
+  const given = CONSENT_OPTIONS.filter((option) => consent[option] || (offered[option] && isAsked(option)));
+  return Object.fromEntries(given.map((option) => [option, true]));
+}
+
+/** Entities that have the same consent can share a request. */
+function byConsent(all: readonly Consented[]): { plans: Preview[]; consent: ConsentOptions }[] {
+  const groups = new Map<string, { plans: Preview[]; consent: ConsentOptions }>();
+  for (const { plan, consent } of all) {
+    const group = groups.get(JSON.stringify(consent)) ?? { plans: [], consent };
+    groups.set(JSON.stringify(consent), group);
+    group.plans.push(plan);
+  }
+  return [...groups.values()];
+}
+
+/** Plans each entity without consent, and again with each kind of it that its own plan asks for. It is given no other. */
 export function useDatasetPlans(dataset: string, entities: readonly Names[], options: PlanOptions): DatasetPlans {
   const { mode, quick, consent } = options;
   const path = datasetPath(dataset, "/backfills");
@@ -66,22 +98,36 @@ export function useDatasetPlans(dataset: string, entities: readonly Names[], opt
     queryFn: ({ signal }) => plan(entities, {}, signal),
     gcTime: 0,
   });
-  const asking = plain.data?.filter(asksConsent) ?? [];
-  const isGiven = asking.length > 0 && Object.values(consent).some(Boolean);
+  // Lifting one blocker can show another, so this goes on until no plan asks for more of what is offered.
+  async function planWithConsent(signal: AbortSignal): Promise<Map<string, Consented>> {
+    const done = new Map<string, Consented>();
+    for (let due = lacking(unconsented); due.length > 0; due = lacking([...done.values()]))
+      for (const { plans, consent: given } of byConsent(due))
+        for (const one of await plan(plans, given, signal)) done.set(namesKey(one), { plan: one, consent: given });
+    return done;
+  }
+  const lacking = (all: readonly Consented[]): Consented[] =>
+    all.flatMap((one) => {
+      const asked = consentAskedBy(one, consent);
+      return Object.keys(asked).length > Object.keys(one.consent).length ? { ...one, consent: asked } : [];
+    });
+  const unconsented = plain.data?.map((one): Consented => ({ plan: one, consent: {} })) ?? [];
+  const isGiven = lacking(unconsented).length > 0;
   const consented = useQuery({
     queryKey: ["dryRun", "dataset", dataset, mode, quick, consent],
-    queryFn: ({ signal }) => plan(asking, consent, signal),
+    queryFn: ({ signal }) => planWithConsent(signal),
     enabled: isGiven,
     gcTime: 0,
   });
-  const replanned = new Map(isGiven ? consented.data?.map((one) => [namesKey(one), one]) : []);
+  const replanned = isGiven ? consented.data : undefined;
+  const consentOf = (names: Names): ConsentOptions => replanned?.get(namesKey(names))?.consent ?? {};
 
   async function submit(plans: readonly Preview[]): Promise<DatasetBackfill[]> {
     const results: DatasetBackfill[] = [];
-    for (const withConsent of [false, true]) {
-      for (const batch of batchesOf(plans.filter((one) => replanned.has(namesKey(one)) === withConsent))) {
+    for (const group of byConsent(plans.map((one) => ({ plan: one, consent: consentOf(one) })))) {
+      for (const batch of batchesOf(group.plans)) {
         setProgress(results.length);
-        const body = { ...(withConsent && consent), mode, entities: batch };
+        const body = { ...group.consent, mode, entities: batch };
         const answer = await request<{ results: DatasetBackfill[] }>("POST", path, body).catch((error: Error) => ({
           results: batch.map((one) => unanswered(one, error)),
         }));
@@ -92,12 +138,14 @@ export function useDatasetPlans(dataset: string, entities: readonly Names[], opt
   }
 
   return {
-    plans: plain.data?.map((one) => replanned.get(namesKey(one)) ?? one),
+    plans: plain.data?.map((one) => replanned?.get(namesKey(one))?.plan ?? one),
     error: plain.error ?? consented.error,
     isPlanning: plain.isPending || plain.isFetching || (isGiven && (consented.isPending || consented.isFetching)),
     progress,
     refetch: () => (plain.error ? plain.refetch() : consented.refetch()),
-    submit,
+    consentOf,
+    // The batches go on after the dialog is closed, but not after the tab is.
+    submit: (plans) => submit(plans).finally(warnOnUnload()),
   };
 }
 

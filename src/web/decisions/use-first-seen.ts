@@ -1,7 +1,8 @@
 import { useState } from "react";
 
-/** The fingerprint that was on show when a dialog opened. The page behind it may since have followed an edit. */
+/** The first fingerprint that a dialog had on show. The page behind it may since have followed an edit. */
 export function useFirstSeen(fingerprint: string | null | undefined): string | undefined {
-  const [first] = useState(fingerprint);
+  const [first, setFirst] = useState(fingerprint);
+  if (!first && fingerprint) setFirst(fingerprint);
   return first ?? undefined;
 }

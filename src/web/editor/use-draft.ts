@@ -1,8 +1,9 @@
 import { type UseQueryResult, useQuery, useQueryClient } from "@tanstack/react-query";
-import { useEffect, useState } from "react";
+import { useState } from "react";
 import type { MemberText } from "../../index.js";
 import { request } from "../api/client.js";
 import { useSession } from "../api/session.js";
+import { useUnloadWarning } from "../ui/unload-warning.js";
 import { readDraft, writeDraft } from "./stored-draft.js";
 
 /** Whose YAML is edited. */
@@ -52,12 +53,7 @@ export function useDraft({ kind, name }: Subject, saved: MemberText): Draft {
   const isEdited = edited !== null && edited.yaml !== saved.yaml;
   const { yaml, revision } = isEdited ? edited : saved;
 
-  useEffect(() => {
-    if (!isEdited) return undefined;
-    const warn = (event: Event): void => event.preventDefault();
-    addEventListener("beforeunload", warn);
-    return () => removeEventListener("beforeunload", warn);
-  }, [isEdited]);
+  useUnloadWarning(isEdited);
 
   return {
     yaml,

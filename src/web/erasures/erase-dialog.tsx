@@ -29,19 +29,22 @@ export function EraseDialog({ onErased, onClose }: Closable & { onErased: (id: s
     .filter(({ column, values }) => column.trim() !== "" || values.trim() !== "")
     .map(({ column, values }) => [column.trim(), values.split("\n").filter((line) => line.trim() !== "")] as const);
   const where = Object.fromEntries(entries);
+  const terms = { where, transfers: transfer ? [transfer] : undefined };
   const send = async (mode: "dryRun" | "confirm"): Promise<ErasureRecord | undefined> => {
-    const body = { where, transfers: transfer ? [transfer] : undefined, [mode]: true };
+    const body = { ...terms, [mode]: true };
     return (await request<{ erasures: ErasureRecord[] }>("POST", "/erasures", body)).erasures[0];
   };
-  const count = useAction(() => send("dryRun"));
+  const count = useAction(async () => ({ terms: JSON.stringify(terms), erasure: await send("dryRun") }));
   const erase = useAction(
     () => send("confirm"),
     (erasure) => (erasure ? onErased(erasure.id) : onClose()),
     "erasures",
   );
 
-  if (count.data) {
-    const rows = count.data.places.reduce((sum, place) => sum + place.rows, 0);
+  // The fields can be edited while the rows are counted, and that count is then of other rows than would be erased.
+  const plan = count.data?.terms === JSON.stringify(terms) ? count.data.erasure : undefined;
+  if (plan) {
+    const rows = plan.places.reduce((sum, place) => sum + place.rows, 0);
     const back = (): void => {
       count.reset();
       erase.reset();
@@ -62,7 +65,7 @@ export function EraseDialog({ onErased, onClose }: Closable & { onErased: (id: s
           value={isAgreed}
           onChange={setAgreed}
         />
-        <ErasurePlaces erasure={count.data} dryRun />
+        <ErasurePlaces erasure={plan} dryRun />
       </Dialog>
     );
   }

@@ -1,20 +1,16 @@
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, useState } from "react";
 import type { Profile } from "../../index.js";
 import { Button } from "../ui/button.js";
 import { Callout } from "../ui/callout.js";
 import { type Closable, Dialog } from "../ui/dialog.js";
 import { download } from "../ui/download.js";
+import { useUnloadWarning } from "../ui/unload-warning.js";
 
 /** Holds the only copy of a new recipient's profile, so it asks before it closes without a download. */
 export function ProfileDialog({ name, profile, onClose }: Closable & { name: string; profile: Profile }): ReactNode {
   const [isSaved, setSaved] = useState(false);
   const [isAsking, setAsking] = useState(false);
-  useEffect(() => {
-    if (isSaved) return;
-    const ask = (event: Event): void => event.preventDefault();
-    addEventListener("beforeunload", ask);
-    return () => removeEventListener("beforeunload", ask);
-  }, [isSaved]);
+  useUnloadWarning(!isSaved);
 
   const save = (): void => {
     download(`${name}.share`, "application/json", `${JSON.stringify(profile, null, 2)}\n`);

@@ -25,7 +25,7 @@ export function StepDialogs(): ReactNode {
         key={key}
         id={step.backfillId}
         verb={step.action}
-        asks={step.action === "retry" && (step.allowShrink || step.adopt)}
+        offered={step.action === "retry" ? step : undefined}
         onClose={onClose}
       />
     );

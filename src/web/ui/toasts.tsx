@@ -1,4 +1,5 @@
-import { type ReactNode, useSyncExternalStore } from "react";
+import type { ReactNode } from "react";
+import { createStore, useStore } from "../api/store.js";
 import type { Tone } from "./badge.js";
 import { Button } from "./button.js";
 import { Callout } from "./callout.js";
@@ -10,33 +11,22 @@ interface Toast {
 }
 
 const LIFETIME = 5000;
-let shown: readonly Toast[] = [];
-const listeners = new Set<() => void>();
-
-function change(next: readonly Toast[]): void {
-  shown = next;
-  for (const listener of listeners) listener();
-}
+const shown = createStore<readonly Toast[]>([]);
 
 function close(closed: Toast): void {
-  change(shown.filter((one) => one !== closed));
-}
-
-function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
+  shown.set(shown.get().filter((one) => one !== closed));
 }
 
 /** Good news goes away by itself. Anything else stays until it is closed. */
 export function toast(text: string, tone: Tone = "success"): void {
   const added = { text, tone };
-  change([...shown.filter((one) => one.text !== text), added]);
+  shown.set([...shown.get().filter((one) => one.text !== text), added]);
   if (tone === "success") setTimeout(() => close(added), LIFETIME);
 }
 
 /** For when the token changes, since a notice may quote what the next one mustn't see. */
 export function clearToasts(): void {
-  change([]);
+  shown.set([]);
 }
 
 export function toastOutcome(text: string, warnings: readonly string[]): void {
@@ -44,7 +34,7 @@ export function toastOutcome(text: string, warnings: readonly string[]): void {
 }
 
 export function Toasts(): ReactNode {
-  const toasts = useSyncExternalStore(subscribe, () => shown);
+  const toasts = useStore(shown);
   const closer = (closed: Toast): ReactNode => (
     <Button small variant="quiet" icon="cross" aria-label="Close notice" onClick={() => close(closed)} />
   );
