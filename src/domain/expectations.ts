@@ -1,8 +1,11 @@
+import { offering } from "./advice.js";
 import type { Definition } from "./definition.js";
 import { isSelected } from "./entitlement.js";
 import { maskOf } from "./masks.js";
+import { stepFor } from "./next-step.js";
 import { counted, listed, quoted } from "./phrases.js";
 import type { Blocker } from "./plan.js";
+import type { Names } from "./run.js";
 
 /** An entity's `expect`. None of it is part of the definition. */
 export interface Expectations {
@@ -41,9 +44,11 @@ export function failedChecks({ minRows = 0 }: Expectations, rowsAfter: number, n
   return [...ofNulls, ...(rowsAfter < minRows ? [`expect.minRows: ${size}.`] : [])];
 }
 
-export function checkBlocker(failures: readonly string[], nulls: readonly NullRows[]): Blocker {
+export function checkBlocker(names: Names, failures: readonly string[], nulls: readonly NullRows[]): Blocker {
   const ways = nulls.some(({ fileCount }) => fileCount > 0)
     ? "Correct or remove the file, leave it out with a ! glob, or change expect"
     : "Correct the source, or change expect";
-  return { code: "check", message: `${failures.join(" ")} None of it was delivered. ${ways}, and run again.` };
+  const words = `${failures.join(" ")} None of it was delivered. ${ways}, and run again.`;
+  const steps = [stepFor(names, { action: "run" }), stepFor(names, { action: "edit", setting: "expect" })];
+  return { code: "check", ...offering(words, ...steps) };
 }

@@ -155,9 +155,10 @@ function effectsOf(edit: EntityEdit, recorded: RecordedReasons | undefined): Eff
     ({ direction, withdrawn, message }): Effect => ({ kind: withdrawn ? "withdrawn" : direction, message }),
   );
   // The state has the last word: an entity that was never built, or that goes back to what it was built by, needs none.
+  // Nor does an edit that the next run repairs.
   const codes = new Set(comparison.reasons.map(({ code }) => code));
-  const reasons = recorded?.reasons.filter(({ code }) => codes.has(code)) ?? [];
-  const texts = reasons.map((reason) => reasonText(reason, comparison.access));
+  const reasons = recorded?.reasons.filter(({ code, repairedByRun }) => codes.has(code) && !repairedByRun) ?? [];
+  const texts = reasons.map((reason) => reasonText(reason, comparison.access, "above"));
   const backfills = [...texts, ...(texts.length > 0 ? POLICY_NOTES[edit.after.transfer.backfill.onChange] : [])];
   const outcome: Effect[] =
     backfills.length > 0

@@ -125,7 +125,7 @@ test("a failed check and overdue data are shown, and the share stays as it was",
   await button(page, "Run now").click();
   await textOf(page.getByRole("main")).toMatch(/expect.notNull/);
   await textOf(page.getByRole("main")).toMatch(
-    /No new data has come.*Last new data\s+3 hr ago\s+New data due\s+2 hr ago/s,
+    /No new data has come.*Last new data\s+3 hr ago\s+Counts as overdue\s+2 hr ago/s,
   );
   expect(await project.rows()).toEqual(["1,5"]);
 });

@@ -26,8 +26,7 @@ test("a dataset's edit is previewed for each customer, and saved in its place al
   expect(await effects(edited)).toEqual([
     expect.stringMatching(/^widened acme,initech,hooli: .*"amount"/),
     expect.stringMatching(/^withdrawn acme,initech,hooli: .*"paid"/),
-    "backfill acme,initech: select changed, as listed under access.",
-    "backfill acme,initech: where changed, as listed under access.",
+    "backfill acme,initech: select changed, as listed above.",
     'changed hooli: Takes the new "select", "where.status".',
     'overridden globex: Overrides or unsets "select", "where.status".',
   ]);

@@ -14,10 +14,10 @@ export const POLICY_NOTES: Readonly<Record<BackfillPolicy["onChange"], readonly 
  * A reason, to be shown beside its entity's changes of `access`. Each customer has a `where` of its own, and only the
  * difference is the same for all.
  */
-export function reasonText({ code, message }: Reason, access: readonly AccessChange[]): string {
+export function reasonText({ code, message }: Reason, access: readonly AccessChange[], place = "under access"): string {
   const subjectOf = (setting: string): string => (isOfColumns(setting) ? "select" : setting);
   const isListed = access.some(({ setting }) => subjectOf(setting) === subjectOf(code));
   return isListed && ["select", "exclude", "mask", "where"].includes(code)
-    ? `${code} changed, as listed under access.`
+    ? `${code} changed, as listed ${place}.`
     : message;
 }

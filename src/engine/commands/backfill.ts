@@ -1,6 +1,7 @@
 import { namesOf, type Selected } from "../../config/config.js";
 import { withRunSettings } from "../../config/run-settings.js";
 import type { BackfillRequest } from "../../domain/backfill.js";
+import { timeOf } from "../../domain/phrases.js";
 import type { Run } from "../../domain/run.js";
 import { type Request, runSpecsFor } from "../../domain/run-spec.js";
 import { backfillOptions } from "../backfills/options.js";
@@ -84,7 +85,7 @@ async function schedule(context: Context, selected: Selected, request: Request):
         consent: { ...plan.circumstances, consent },
       };
       const { id, options } = scheduleBackfill(job, admission);
-      const message = `A backfill will start at ${new Date(options.startAt ?? context.now()).toISOString()}.`;
+      const message = `A backfill will start at ${timeOf(new Date(options.startAt ?? context.now()).toISOString())} UTC.`;
       job.record({ event: "backfill.scheduled", message, details: { backfillId: id } });
       record.join(id);
       return record.answer("scheduled");

@@ -76,7 +76,7 @@ export function BackfillDialog({ transfer, entity, mode: firstMode = "next-run",
     <Dialog
       wide
       title={`Backfill ${subject}`}
-      summary="It is rebuilt from the source. Consumers read the old data until the new is published."
+      summary="It is rebuilt. Consumers read the old data until the new is published."
       confirm={{ label, action, danger: choice === "drop", waiting: summary.waiting }}
       decision={decision}
       onClose={onClose}

@@ -12,7 +12,7 @@ export interface ConsentProps {
   readonly onChange: (consent: ConsentOptions) => void;
 }
 
-const KEEP = ["keep", "Keep it", "Carry it over from the share, as it is now."] as const;
+const KEEP = ["keep", "Keep it", "Consumers keep it, as Freshet last read it."] as const;
 const DROP = ["drop", "Drop it", "Consumers lose it: the source can't give it again."] as const;
 const LEAVE = ["leave", "Leave it alone", "Skip the slices that have expired data."] as const;
 

@@ -1,5 +1,5 @@
 import { type ReactNode, useState } from "react";
-import { counted } from "../../domain/phrases.js";
+import { counted, listed } from "../../domain/phrases.js";
 import type { ErasureRecord } from "../../index.js";
 import { request } from "../api/client.js";
 import { useAction } from "../api/use-action.js";
@@ -16,6 +16,10 @@ interface Condition {
 }
 
 const EMPTY: Condition = { column: "", values: "" };
+
+function describeCondition([column, values]: readonly [string, readonly string[]]): string {
+  return `${column} is ${values.length > 1 ? "one of " : ""}${listed(values)}`;
+}
 
 /** Counts the matching rows first, and then erases them. The values stay in memory: no URL or storage has them. */
 export function EraseDialog({ onErased, onClose }: Closable & { onErased: (id: string) => void }): ReactNode {
@@ -55,6 +59,7 @@ export function EraseDialog({ onErased, onClose }: Closable & { onErased: (id: s
         key="confirm"
         wide
         title={`Erase ${counted(rows, "row")} from shares`}
+        summary={`Rows of ${transfer || "all transfers"} whose ${entries.map(describeCondition).join(", and whose ")}`}
         confirm={{ label: "Erase", action: erase, danger: true, waiting: !isAgreed && "Tick the box to go on." }}
         closeLabel="Back"
         onClose={erase.isPending ? onClose : back}
@@ -89,7 +94,7 @@ export function EraseDialog({ onErased, onClose }: Closable & { onErased: (id: s
       onClose={onClose}
     >
       {[...conditions.entries()].map(([at, { column, values }]) => (
-        <div key={at} className="form-grid">
+        <div key={at} className="stack">
           <TextField
             label={at === 0 ? "Column" : `And column ${at + 1}`}
             required={at === 0}

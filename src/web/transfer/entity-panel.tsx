@@ -90,7 +90,7 @@ export function EntityPanel({ transfer, entity, status }: Props): ReactNode {
               "Last success": entity.lastSuccessAt && <Time at={entity.lastSuccessAt} />,
               "Last proved equal to the source": live && <Proof proof={status?.provedEqual} />,
               "Last new data": lastDataAt && <Time at={lastDataAt} />,
-              "New data due": dueBy && <Time at={dueBy} />,
+              "Counts as overdue": dueBy && <Time at={dueBy} />,
               "Rollback ends": previous && <Time at={previous.until} />,
             }}
           />

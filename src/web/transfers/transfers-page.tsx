@@ -51,7 +51,7 @@ const COLUMNS: readonly TableColumn<TransferActivity>[] = [
       return (
         <div className="badges">
           <ConcernBadges beside={standing} entities={entities} />
-          {unfinished > 0 && <Badge tone="neutral" icon="rebuild" label={`${unfinished} unfinished`} />}
+          {unfinished > 0 && <Badge tone="neutral" icon="rebuild" label={counted(unfinished, "unfinished backfill")} />}
         </div>
       );
     },

@@ -35,7 +35,7 @@ export async function judgeUpdate({ job, attempt }: TableWrite, checked: Checked
   // Where only the source can tell which rows `where` excludes, no withdrawal can take them out in this backfill's place.
   const isOnlyWayOut =
     checked.kind === "generation" && live && (await findExcluded(job, live, definition, async () => 0)).obstacle;
-  if (!isOnlyWayOut) return checkBlocker(failures, nulls);
+  if (!isOnlyWayOut) return checkBlocker(job.names, failures, nulls);
   attempt.warn(`${failures.join(" ")} That doesn't block this backfill, since only it can remove what where excludes.`);
   return undefined;
 }
