@@ -1,23 +1,14 @@
-import { ADDED_PREFIX } from "../../../domain/added-columns.js";
 import type { Bound, TimeHistogram } from "../../../domain/bound.js";
 import type { LogPosition } from "../../../domain/change-log.js";
-import {
-  inSourceNames,
-  type Renames,
-  renamedColumns,
-  renamesAny,
-  underSourceNames,
-} from "../../../domain/column-renames.js";
-import { widen } from "../../../domain/column-type.js";
+import { type Renames, renamedColumns, renamesAny } from "../../../domain/column-renames.js";
 import type { Span } from "../../../domain/contents.js";
 import type { Definition } from "../../../domain/definition.js";
 import { hasName } from "../../../domain/entitlement.js";
 import { FreshetError } from "../../../domain/errors.js";
-import { counted, quoted } from "../../../domain/phrases.js";
+import { counted } from "../../../domain/phrases.js";
 import { columnNamed, overridesOf } from "../../../domain/schema.js";
 import { testedColumns } from "../../../domain/screen.js";
-import { type Column, foldName } from "../../../domain/type-model.js";
-import { hashedLike, hiddenBeneath, unlessIdentical, type View, viewChanges } from "../../../domain/view.js";
+import type { Column } from "../../../domain/type-model.js";
 import type { Description, Extract, RowRange, TableSource } from "../../../ports/table-source.js";
 import { histogramOf } from "../../../workbench/rows/histogram.js";
 import { extreme } from "../../../workbench/rows/measures.js";
@@ -25,28 +16,25 @@ import { overridden } from "../../../workbench/rows/overrides.js";
 import { atLeast, both, type Rows, relabelled, rowsIn, under, valueRow, where } from "../../../workbench/rows/rows.js";
 import { type Bounds, compared } from "../../../workbench/sql/conditions.js";
 import { overriding } from "../../connections/overriding.js";
+import { hasCode } from "../../context/failure.js";
 import type { Job } from "../../entity/job.js";
 import type { RowSourceContext, TableRun } from "../../pipeline/rows.js";
 import type { Defined } from "../../pipeline/source.js";
 import { LOCAL_POOL, type Pool } from "../../tasks/pool.js";
-import { recordDependencies } from "./dependencies.js";
 import { extractOrdered } from "./extract-ordered.js";
 import { hashingFor } from "./hashing.js";
 import { heldColumns, joinNeeds, type Need, needOf, type Reader, unfiltered, withColumnsNeeded } from "./need.js";
 import type { PeerReader } from "./peers.js";
 import { cursorOf, implausibleFrom } from "./position.js";
-import { recordRemovedColumns } from "./removed-columns.js";
 import { renamedExtract } from "./renamed-extract.js";
 import { RowHashes } from "./row-hashes.js";
+import { SourceView } from "./source-view.js";
+import { isOverridden, pushedBounds, tableColumnsUnder } from "./table-columns.js";
 import { factOf, type TableExtract } from "./table-extract.js";
 import { TableLog } from "./table-log.js";
-import { readerInSource, renamedTable, TableNaming } from "./table-naming.js";
+import { readerInSource, TableNaming } from "./table-naming.js";
 import { TableRead } from "./table-read.js";
 import { ANSWER_LIFE, type SharedOrder, TableReaders } from "./table-readers.js";
-import { askedColumns, textImprovements } from "./text-columns.js";
-
-const HIDDEN =
-  "The view's text is hidden from this role, so a change is seen only if it is re-created or its columns change.";
 
 /** What it takes to compare a source table with the delivered one. */
 export interface TableSourceContext extends RowSourceContext {
@@ -97,8 +85,7 @@ export class SourceTable {
   readonly #name: string;
   readonly #readers: TableReaders | undefined;
   #description: Promise<Description> | undefined;
-  /** The view as `define` found it: null for a table, and undefined until then. */
-  #view: View | null | undefined;
+  #view: SourceView;
 
   private constructor(job: Job, source: TableSource, readers: TableReaders | undefined) {
     this.log = TableLog.of(job, source);
@@ -106,6 +93,7 @@ export class SourceTable {
     this.#source = source;
     this.#name = job.route.location;
     this.#readers = readers;
+    this.#view = new SourceView(job);
   }
 
   static async open(job: Job): Promise<SourceTable> {
@@ -118,7 +106,7 @@ export class SourceTable {
   async reopen(job: Job): Promise<SourceTable> {
     const other = new SourceTable(job, await job.sourceTables(), this.#readers);
     other.#description = this.describe();
-    other.#view = this.#view ?? null;
+    other.#view = this.#view.forChild(job);
     other.isRebuilding = this.isRebuilding;
     return other;
   }
@@ -145,21 +133,8 @@ export class SourceTable {
     return this.#readers.answer(this.#job, [key, renames], life, ask);
   }
 
-  async define(): Promise<Defined> {
-    const { route } = this.#job;
-    try {
-      const description = await this.describe();
-      recordDependencies(this.#job, description);
-      recordRemovedColumns(this.#job, description);
-      const view = this.#resolve(this.#baselineView(), description);
-      this.#view = view;
-
-      const improvements = textImprovements(description, route.definition, this.#job.generation("live")?.columns ?? []);
-      return { definition: { ...route.definition, view }, hidden: hiddenIn(description.view ?? null), improvements };
-    } catch (error) {
-      const unreachable = `Whether the source has changed is unknown. ${this.#job.failure(error).message}`;
-      return { definition: { ...route.definition, view: this.#baselineView() }, unreachable };
-    }
+  define(): Promise<Defined> {
+    return this.#view.define(() => this.describe());
   }
 
   /** Every column, under the type that a run under `definition` gives it. */
@@ -186,7 +161,7 @@ export class SourceTable {
         ? heldColumns({ definition, reading: this.#job.route.reading, also: [from?.column.name] }, all)
         : all.filter(({ name }) => name === only);
     const naming = await this.#toSource(definition);
-    const range = naming.range(this.#pushed(definition, all, { from, below }));
+    const range = naming.range(pushedBounds(definition, all, { from, below }));
     const asked = columns.map((column) => naming.column(column));
     const extract = await this.checked(pool.run(this.#job, { kind: "extract", columns: asked, oneIn, ...range }));
     return this.#rowsOf(extract, definition.rename, overridesOf(definition), { from, below });
@@ -210,7 +185,7 @@ export class SourceTable {
     });
     const read = async (wanted: Need): Promise<TableRead> => {
       const asked = naming.need(wanted);
-      const bounds = this.#pushed(definition, all, { from, below });
+      const bounds = pushedBounds(definition, all, { from, below });
       const own = {
         need: asked,
         hashing,
@@ -252,9 +227,9 @@ export class SourceTable {
   }
 
   histogram(definition: Definition, column: Column, span?: Span): Promise<TimeHistogram> {
-    const isOverridden = this.#isOverridden(definition, column);
-    return this.shared(["histogram", column, isOverridden, span], async () => {
-      if (!isOverridden) {
+    const isRetyped = isOverridden(definition, column);
+    return this.shared(["histogram", column, isRetyped, span], async () => {
+      if (!isRetyped) {
         const naming = await this.#toSource(definition);
         const bound = (one: Bound): Bound => ({ ...one, column: naming.column(one.column) });
         return this.#source.histogram(
@@ -269,7 +244,7 @@ export class SourceTable {
   }
 
   async lowest(definition: Definition, column: Column, pool?: Pool): Promise<string | undefined> {
-    if (!this.#isOverridden(definition, column))
+    if (!isOverridden(definition, column))
       return this.#source.lowest(this.#name, (await this.#toSource(definition)).column(column));
     return extreme(
       await this.#job.bench(),
@@ -295,7 +270,7 @@ export class SourceTable {
   /** The highest value that may move the cursor, among all rows. Undefined if the source can't order the cursor. */
   async highestCursor(definition: Definition): Promise<TableExtract["highest"]> {
     const column = columnNamed(await this.#ownColumns(definition), cursorOf(definition) ?? "");
-    if (!column || this.#isOverridden(definition, column)) return undefined;
+    if (!column || isOverridden(definition, column)) return undefined;
     const own = (await this.#toSource(definition)).column(column);
     return { column, value: await this.#source.highest(this.#name, own, implausibleFrom(this.#job, own)) };
   }
@@ -338,76 +313,22 @@ export class SourceTable {
     return below ? where(bounded, compared(below, "<")) : bounded;
   }
 
-  /** The bounds that the source can apply. It can't apply one to a column whose order an override changes. */
-  #pushed(definition: Definition, all: readonly Column[], { from, below }: Bounds): Bounds {
-    const pushed = (bound: Bound | undefined): Bound | undefined => {
-      const own =
-        bound && !this.#isOverridden(definition, bound.column) ? columnNamed(all, bound.column.name) : undefined;
-      const type = bound && own && widen(own.type, bound.column.type);
-      return type && { column: { name: own.name, type }, value: bound.value };
-    };
-    return { from: pushed(from), below: pushed(below) };
-  }
-
-  #isOverridden(definition: Definition, { name }: Column): boolean {
-    return columnNamed(overridesOf(definition), name) !== undefined;
-  }
-
-  /**
-   * The source's columns under the definition's names, less any `_freshet_` ones. A source that is itself a share has those from another delivery.
-   */
   async #ownColumns(definition: Definition): Promise<Column[]> {
-    const columns = askedColumns(
-      await this.describe(),
-      inSourceNames(definition),
-      underSourceNames(definition.rename, this.#heldColumns()),
-    ).filter(({ name }) => !foldName(name).startsWith(ADDED_PREFIX));
-    const twin = columns.find((column) => columnNamed(columns, column.name) !== column);
-    if (columns.length > 0 && !twin) return renamedTable(this.#name, definition.rename, columns);
-    const fault = twin ? `two columns named ${quoted(twin.name)}, but for case or spaces` : "no columns";
-    throw new FreshetError(
-      "schema",
-      `${this.#name} has ${fault}.`,
-      "Deliver a view that gives each a name of its own.",
-      { dataFree: true },
-    );
+    const held = (!this.isRebuilding && this.#job.generation("live")?.columns) || [];
+    return tableColumnsUnder(definition, this.#name, await this.describe(), held);
   }
 
   async #toSource({ rename }: Definition): Promise<TableNaming> {
     return TableNaming.toSource(rename, renamesAny(rename) ? (await this.describe()).columns : []);
   }
 
-  #heldColumns(): readonly Column[] {
-    return (!this.isRebuilding && this.#job.generation("live")?.columns) || [];
-  }
-
-  #baselineView(): View | null {
-    const { route, state, id } = this.#job;
-    const lives = state.generations.of(id).filter(({ status }) => status === "live");
-    const { definition: baseline } = this.#job.generation("live") ?? lives[0] ?? {};
-    return baseline?.sourceLocation === route.definition.sourceLocation ? baseline.view : null;
-  }
-
-  #resolve(known: View | null, description: Description): View | null {
-    if (!description.view) return null;
-    const view = hashedLike(known, description.view);
-    return this.#job.transfer.backfill.ignoreIdenticalView ? unlessIdentical(known, view) : view;
-  }
-
   /** Fails with `superseded` if the view has changed since `define`. */
   async confirm(): Promise<void> {
-    const view = this.#view;
-    if (view === undefined) return;
-    const [change] = viewChanges(view, this.#resolve(view, await this.#source.describe(this.#name)));
-    if (!change) return;
-    this.#readers?.forget(this.#job);
-    const problem = `${this.#name} changed during the run, so the run stopped before committing. ${change.message}`;
-    throw new FreshetError("superseded", problem, "Run again to use the new one.");
+    try {
+      await this.#view.confirm(() => this.#source.describe(this.#name));
+    } catch (error) {
+      if (hasCode(error, "superseded")) this.#readers?.forget(this.#job);
+      throw error;
+    }
   }
-}
-
-function hiddenIn(view: View | null): string | undefined {
-  if (view?.text === null && !view.isTable) return HIDDEN;
-  const names = view ? hiddenBeneath(view).join(", ") : "";
-  return names ? `Beneath the source, these can't be read, so a change in them isn't seen: ${names}.` : undefined;
 }
