@@ -91,3 +91,13 @@ test.for(
   expect(await notesRead(project, () => project.backfill())).toSatisfy((rows) => (rows === 0) === isArchived);
   expect(await project.rows()).toEqual(await inSource(project));
 });
+
+test("an append's erased row doesn't pass for a deleted one with the same cursor value", async () => {
+  const project = await createMasked({ pattern: "append", ttl: "none" });
+  await project.engine().erase({}, { where: { id: ["400"] } });
+  await project.source.execute("DELETE FROM orders WHERE id = 402");
+  await project.run();
+  project.set({ mask: undefined });
+  await project.backfill();
+  expect(await project.rows()).toEqual((await inSource(project)).filter((row) => !row.startsWith("400,")));
+});

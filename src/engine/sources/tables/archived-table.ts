@@ -88,7 +88,7 @@ export async function archivedTable(
     hashes,
     laterKeys: relabelled(await known.laterKeys(former(key)), key),
   };
-  return definition.pattern === "merge" || (await hasSameCounts({ job }, archived)) ? archived : undefined;
+  return definition.pattern === "merge" || (await hasSameCounts(job, archived)) ? archived : undefined;
 }
 
 /** How many rows the source had of each key, when the hashes were taken. */
@@ -100,8 +100,12 @@ function countsIn({ key, hashes }: ArchivedTable): Rows {
   };
 }
 
-/** An `append` keeps the rows that the source has lost. Where one has the cursor value of others, nothing says which it is. */
-async function hasSameCounts({ job }: Pick<SourceRun, "job">, archived: ArchivedTable): Promise<boolean> {
+/**
+ * An `append` keeps the rows that the source has lost. Where one has the cursor value of others, nothing says which it is.
+ * An erased row has a hash and isn't archived, so it could make up the count for a lost one.
+ */
+async function hasSameCounts(job: SourceRun["job"], archived: ArchivedTable): Promise<boolean> {
+  if (job.archive.screen) return false;
   const { key, entries, laterKeys } = archived;
   const expected = without(countsIn(archived), laterKeys, key, "all");
   const { from } = await entryRows(job, entries, key);

@@ -175,6 +175,7 @@ export class RowHashes {
   /**
    * The rows that a source has written or deleted, by its key bitmaps. Undefined if the old or the new ones are over `most`, or
    * if the rest of these hashes aren't one for each unwritten row, as when a backfill has read a key twice.
+   * There must be no `later` rows, since the result may lack their keys.
    */
   async writtenOrDeleted(paths: readonly string[], most: number): Promise<TablePart | undefined> {
     const bench = await this.#job.bench();
