@@ -35,6 +35,8 @@ export interface KeyLink {
   readonly contested: readonly string[];
   /** Each one of `keys`, followed by the hash of a placeholder that the source has put in the value's place. */
   readonly placeholders: readonly string[];
+  /** In a source of files: where `keys` had the value. To an entity that reads other files, an equal key is another row. */
+  readonly files?: readonly { readonly file: string; readonly keys: readonly string[] }[];
 }
 
 /** The positions of an erasure's rows in one version of a source file. */

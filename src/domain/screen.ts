@@ -3,6 +3,7 @@ import { type Naming, nameUnder, type Renames, renamesAny, sourceNames } from ".
 import { type Definition, isKeyed } from "./definition.js";
 import { hasName, namesMissing } from "./entitlement.js";
 import type { Erasure, HashedCondition, KeyLink } from "./erasure.js";
+import { selectionOf } from "./globs.js";
 import { columnNamed } from "./schema.js";
 import { type Column, foldName } from "./type-model.js";
 
@@ -90,12 +91,22 @@ function linkedRules(
     )
     .flatMap((link) => {
       const keys = linkedNames(link, definition);
+      const linked = [...keysReadBy(link, definition), ...link.placeholders];
+      if (linked.length === 0) return [];
       return namesMissing(tested, keys).map((name) => ({
         key,
         conditions: [...keys, name].map((column) => ({ column, asText: [], asTyped: [] })),
-        linked: [...link.keys, ...link.placeholders],
+        linked,
       }));
     });
+}
+
+/** Those of a link's keys that had the value in what an entity reads. */
+function keysReadBy({ keys, files }: KeyLink, { globs }: Definition): readonly string[] {
+  if (!files) return keys;
+  const { selects } = selectionOf(globs);
+  const read = new Set(files.flatMap((one) => (selects(one.file) ? one.keys : [])));
+  return keys.filter((key) => read.has(key));
 }
 
 /** What an entity calls a link's columns. */

@@ -116,3 +116,30 @@ test("where nothing links the value to a row, the command says so and exits 3", 
   await project.all();
   expect(await project.rowsOf(0)).toEqual(["1", "3", "4"]);
 });
+
+test("a key that another person has taken since the last sync keeps its row, and a placeholder that was synced doesn't", async () => {
+  const project = await separateCustomers([MERGE]);
+  await project.source.execute("UPDATE orders SET secret = '[Redacted]', seen = 2 WHERE id IN (2, 3)");
+  await project.all();
+  await project.source.execute("UPDATE orders SET secret = 'eve@x', note = 'Eve', seen = 3 WHERE id = 1");
+  await erase(project, { where: { secret: ["ann@x", "bob@x"] } });
+  await project.all();
+  expect(await project.rowsOf(0, 3)).toEqual(["1,3,EU", "3,2,EU", "4,1,US"]);
+});
+
+test("a key that was found in one customer's files says nothing of another's", async () => {
+  const project = await createProject({ ...MERGE, globs: ["acme/*"] });
+  project.edit(({ transfers: { sales } }) => {
+    sales.entities.others = { ...sales.entities.orders, globs: ["globex/*"] };
+  });
+  const csv = (...rows: string[]) => `id,seen,note,secret\n${rows.join("\n")}\n`;
+  await project.put({
+    "acme/1.csv": csv("1,1,Annabel,ann@x", "2,1,Bob,"),
+    "globex/1.csv": csv("1,1,Dan,", "2,1,Annabel,ann@x"),
+  });
+  await project.engine().run();
+  expect(outcomes(await erase(project, ANN))).toEqual(["erased 1", "erased 1"]);
+  await project.put({ "acme/2.csv": csv("1,2,Annabel,"), "globex/2.csv": csv("2,2,Annabel,") });
+  await project.engine().run();
+  expect([await project.rows(), await project.rows("others")]).toEqual([["2,1,Bob,"], ["1,1,Dan,"]]);
+});

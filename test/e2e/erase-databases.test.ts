@@ -35,6 +35,8 @@ describe.skipIf(!hasPostgres)("an erasure in PostgreSQL", () => {
     const reader = await admin.connect();
     await reader.query("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
     expect((await erase(project, "cat")).unreached.join()).toContain("an older transaction");
+    await reader.query("ROLLBACK; BEGIN; LOCK pg_statistic IN ACCESS SHARE MODE");
+    expect((await erase(project, "dan")).unreached.join()).toContain("kept pg_statistic locked");
     await reader.end();
     expect((await erase(project, ann)).unreached.join()).not.toContain("statistic");
     expect([await filesWith(ann), await filesWith(bob)]).toEqual([[], []]);

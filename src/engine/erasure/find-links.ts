@@ -2,12 +2,13 @@ import { hasName, namesMissing } from "../../domain/entitlement.js";
 import type { Erasure, FileLink, KeyLink } from "../../domain/erasure.js";
 import type { Generation } from "../../domain/generation.js";
 import { groupBy } from "../../domain/grouping.js";
+import { UNKNOWN_FILE } from "../../domain/ledger.js";
 import { textOf } from "../../domain/next-step.js";
 import { counted, listed } from "../../domain/phrases.js";
 import { labelOf, type Names } from "../../domain/run.js";
 import { linkedNames, testedColumns } from "../../domain/screen.js";
 import { ENTRY, POSITION } from "../../workbench/rows/archived-rows.js";
-import { erasableColumns, isErasable, onlyErased } from "../../workbench/rows/erased-rows.js";
+import { erasableColumns, isErasable, keyHash, onlyErased } from "../../workbench/rows/erased-rows.js";
 import { ownColumns } from "../../workbench/rows/winners.js";
 import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
@@ -176,10 +177,9 @@ async function withTableWitness<Result>(
 interface LinkedRow {
   readonly hash: string;
   readonly tested: string;
+  readonly placeholders: string;
   readonly isMatch: boolean;
   readonly isArchived: boolean;
-  /** Whether any archived row has the same values in the erasure's columns. */
-  readonly isKnown: boolean;
 }
 
 async function linkBy(
@@ -199,9 +199,9 @@ async function linkBy(
     );
   if (count === 0 || count > MOST_KEYS) return [];
   const rows = await bench.query<LinkedRow>(
-    `SELECT DISTINCT hash, array_to_string(tested, ',') AS tested, "isMatch", "isArchived",
-       own.tested IN (SELECT tested FROM ${from} WHERE "isArchived") AS "isKnown"
-     FROM ${from} AS own WHERE hash IN ${matched}`,
+    `SELECT DISTINCT hash, array_to_string(tested, ',') AS tested, array_to_string(placeholders, ',') AS placeholders,
+       "isMatch", "isArchived"
+     FROM ${from} WHERE hash IN ${matched}`,
   );
   const inTable = table && hashedRows(erasure, [table], { columns });
   const isUnique =
@@ -215,10 +215,11 @@ async function linkBy(
     keys.push(hash);
     const filled = others.filter(({ tested }) => !hasBlank(tested));
     const current = isUnique ? filled.find(({ isArchived }) => !isArchived) : undefined;
-    // A value that no archived row has, right after the erased one, is taken for the source's way to blank a row.
-    if (current && !current.isKnown && filled.length === 1) {
-      const erased = versions.flatMap(({ isMatch, tested }) => (isMatch ? tested.split(",") : []));
-      placeholders.push(...current.tested.split(",").flatMap((one) => (erased.includes(one) ? [] : hash + one)));
+    const erased = versions.flatMap(({ isMatch, tested }) => (isMatch ? tested.split(",") : []));
+    // An erasure can't be taken back, so a value that doesn't read as a placeholder counts as another person's.
+    const put = current?.placeholders.split(",").filter((one) => one !== "" && !erased.includes(one)) ?? [];
+    if (put.length > 0 && filled.every(({ tested }) => tested === current?.tested)) {
+      placeholders.push(...put.map((one) => hash + one));
     } else if (filled.length > 0) {
       contested.push(hash);
       if (current) passedOn++;
@@ -228,7 +229,30 @@ async function linkBy(
     notes.push(
       `${counted(passedOn, "row")} of ${sourceLocation} once had the value, but the source has another there now. If that is still the person's, erase by ${listed(columns)}.`,
     );
-  return keys.length > 0 ? [{ sourceLocation, columns, isDeclared, isUnique, keys, contested, placeholders }] : [];
+  if (keys.length === 0) return [];
+  const files = await keysByFile(job, erasure, columns, archived);
+  return [{ sourceLocation, columns, isDeclared, isUnique, keys, contested, placeholders, ...(files && { files }) }];
+}
+
+/** The keys of the matching rows in each source file. Undefined if the witnesses are a table's. */
+async function keysByFile(
+  job: Job,
+  { key }: Erasure,
+  columns: KeyLink["columns"],
+  witnesses: readonly Witness[],
+): Promise<KeyLink["files"]> {
+  if (witnesses.every(({ entries }) => entries.every(({ file }) => file === null))) return undefined;
+  const found: { file: string; keys: string[] }[] = [];
+  for (const { generation, screen, entries, rows } of witnesses) {
+    const own = erasableColumns(rows.columns, linkedNames({ columns }, generation.definition));
+    if (!own) continue;
+    const files = new Map(entries.map(({ id, file }) => [id, file]));
+    const sql = `SELECT ${ENTRY} AS entry, string_agg(DISTINCT ${keyHash(key, own)}, ',') AS list
+      FROM ${onlyErased(screen, rows).from} GROUP BY ALL`;
+    for (const { entry, list } of await (await job.bench()).query<{ entry: bigint; list: string }>(sql))
+      found.push({ file: files.get(Number(entry)) ?? UNKNOWN_FILE, keys: list.split(",") });
+  }
+  return found;
 }
 
 function hasBlank(tested: string): boolean {

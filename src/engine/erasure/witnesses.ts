@@ -8,7 +8,13 @@ import { columnNamed } from "../../domain/schema.js";
 import { byValueAlone, linkedNames, type Screen, screenOf, testedColumns } from "../../domain/screen.js";
 import { type Column, foldName } from "../../domain/type-model.js";
 import { POSITION } from "../../workbench/rows/archived-rows.js";
-import { erasableColumns, isErased, keyHash, placeholderHash } from "../../workbench/rows/erased-rows.js";
+import {
+  erasableColumns,
+  hashUnlessBlank,
+  isErased,
+  isPlaceholder,
+  keyHash,
+} from "../../workbench/rows/erased-rows.js";
 import { type Rows, where } from "../../workbench/rows/rows.js";
 import { isOwn } from "../../workbench/rows/segment-rows.js";
 import type { StoredChunk } from "../archive/archive.js";
@@ -101,7 +107,8 @@ function columnsIn({ columns }: Generation, { stored, digest }: StoredChunk, ter
 
 /**
  * A query for the rows of those witnesses that have a link's columns, or undefined if none has. It gives the key's `hash`,
- * `tested`, which lists the `placeholderHash` of each of the erasure's columns, `isMatch` and `isArchived`.
+ * `isMatch`, `isArchived`, and two lists with an item for each of the erasure's columns: `tested` has its `hashUnlessBlank`,
+ * and `placeholders` the same if the value reads as a placeholder, or else an empty text.
  */
 export function hashedRows(
   { key }: Erasure,
@@ -112,7 +119,8 @@ export function hashedRows(
     const keys = erasableColumns(rows.columns, linkedNames(link, generation.definition));
     if (!keys) return [];
     const tested = testedColumns(screen).flatMap((name) => erasableColumns(rows.columns, [name]) ?? []);
-    return `SELECT ${keyHash(key, keys)} AS hash, [${tested.map((column) => placeholderHash(key, column))}] AS tested,
+    return `SELECT ${keyHash(key, keys)} AS hash, [${tested.map((column) => hashUnlessBlank(key, column))}] AS tested,
+      [${tested.map((column) => `if(${isPlaceholder(column)}, ${keyHash(key, [column])}, '')`)}] AS placeholders,
       ${isErased(screen, rows.columns)} AS "isMatch", ${entries.length > 0} AS "isArchived" FROM ${rows.from}`;
   });
   return queries.length > 0 ? `(${queries.join(" UNION ALL ")})` : undefined;

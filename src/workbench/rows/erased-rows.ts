@@ -17,6 +17,8 @@ import { isOwn } from "./segment-rows.js";
 // Queries that find erased rows by the keyed hashes of their values, and take them out.
 
 const IS_BLANK = "_freshet_is_blank";
+const PLACEHOLDER =
+  "(^|\\PL)(deleted|removed|erased|redacted|scrubbed|anonymi[sz]ed|anonymous)|[.@]invalid$|^[-0x*#_.@ ]+$";
 const NUMBER = /^([+-]?)0*(\d+)(?:\.(\d*?)0*)?$/;
 
 /** Whether an erasure can name a column of this type. */
@@ -41,8 +43,13 @@ export function keyHash(key: string, columns: readonly Column[]): string {
 }
 
 /** As `keyHash` for one column, but empty where that is blank: NULL, or nothing but spaces. */
-export function placeholderHash(key: string, column: Column): string {
+export function hashUnlessBlank(key: string, column: Column): string {
   return `if(trim(CAST(${identifier(column.name)} AS VARCHAR)) <> '', ${keyHash(key, [column])}, '')`;
+}
+
+/** A condition for the rows whose value in a column reads as a placeholder, such as `deleted-7` or `***`. */
+export function isPlaceholder({ name }: Column): string {
+  return `regexp_matches(CAST(${identifier(name)} AS VARCHAR), ${literal(PLACEHOLDER)}, 'i')`;
 }
 
 /** A condition for the rows in which an SQL expression is one of some hashes. */
@@ -97,7 +104,7 @@ function lookupOf(
   );
   const last = tested?.at(-1);
   if (!tested || !last) return undefined;
-  if (linked) return { hash: `${keyHash(key, tested.slice(0, -1))} || ${placeholderHash(key, last)}`, wanted: linked };
+  if (linked) return { hash: `${keyHash(key, tested.slice(0, -1))} || ${hashUnlessBlank(key, last)}`, wanted: linked };
   const hashes = tested.map(({ name, type }) => `sha256(${literal(key)} || ${spelled(identifier(name), type)})`);
   const wanted = tests
     .map(({ isText, asText, asTyped }, at) => (isText || tested[at]?.type.kind === "text" ? asText : asTyped))
