@@ -25,6 +25,7 @@ test("the list, the transfer's page, status and the metrics agree", async () => 
   await project.run();
   const served = await serve(project);
   const [list, page] = [await visit(served, "/"), await visit(served, "/transfers/sales")];
+  await button(page, "Verify").and(page.locator(":enabled")).waitFor();
 
   /** The list and the metrics come before `status`, so that they can't have learnt it from there. */
   async function expectEverywhere(code, label, exitCode) {
@@ -43,7 +44,7 @@ test("the list, the transfer's page, status and the metrics agree", async () => 
   }
 
   renameSync(project.path("landing"), project.path("away"));
-  await page.reload();
+  await list.reload();
   await expectEverywhere("unreachable", "Unreachable", 1);
   renameSync(project.path("away"), project.path("landing"));
 

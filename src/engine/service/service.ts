@@ -80,6 +80,11 @@ export class Service {
     );
   }
 
+  /** Starts a check of each source location in a scope. What it finds comes to show in the standings. */
+  checkSources(actor: string, scope: Scope): void {
+    this.#unreachableMonitor.checkSources(this.#contextFor(actor), scope);
+  }
+
   archiveSize(actor: string): ArchiveSize {
     return archiveSize(this.#contextFor(actor).state);
   }

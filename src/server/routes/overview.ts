@@ -34,9 +34,16 @@ export const OVERVIEW_ROUTES: readonly ApiRoute[] = [
       operationId: "getActivity",
       summary: "What is going on, from the state alone; cheap enough to poll",
       access: "viewer",
+      query: z.strictObject({
+        check: z.literal("sources").optional().describe("Also start a check of each source, which later answers show."),
+      }),
       responses: { 200: activity },
     },
-    async ({ caller }) => [200, await caller.activity()],
+    async ({ backend, caller, query }) => {
+      const transfers = query.check ? caller.transfers() : [];
+      if (transfers.length > 0) backend.service.checkSources(caller.token.name, { transfers });
+      return [200, await caller.activity()];
+    },
   ),
 
   route(

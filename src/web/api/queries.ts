@@ -6,6 +6,7 @@ import {
   useQuery,
   useQueryClient,
 } from "@tanstack/react-query";
+import { useEffect } from "react";
 import type { Names } from "../../domain/run.js";
 import type {
   Access,
@@ -52,6 +53,14 @@ export function useActivityQuery(): UseQueryResult<Activity> {
     staleTime: 0,
     refetchInterval: POLL,
   });
+}
+
+/** For a view that lists standings: has the sources checked when it opens, since the activity doesn't ask them. */
+export function useSourceCheck(): void {
+  useEffect(() => {
+    // The activity's own query reports a service that doesn't answer.
+    request("GET", "/activity?check=sources").catch(() => {});
+  }, []);
 }
 
 /** The API answers before a slow source or share has, so such a status is asked for again. */

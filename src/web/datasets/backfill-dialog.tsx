@@ -6,6 +6,7 @@ import { useAction } from "../api/use-action.js";
 import { ExpiredChoice, GuardFields } from "../decisions/consent-fields.js";
 import { choiceOf } from "../decisions/dry-run-summary.js";
 import { GUARDS } from "../decisions/guards.js";
+import { WhenChoice } from "../decisions/when-choice.js";
 import { useActivity } from "../shell/service.js";
 import type { BadgeStyle } from "../ui/badge.js";
 import { type Closable, Dialog } from "../ui/dialog.js";
@@ -142,19 +143,7 @@ export function DatasetBackfillDialog({ dataset, onClose }: Closable & { dataset
           value={readsRows}
           onChange={setReadsRows}
         />
-        <div className="field-row">
-          <span aria-hidden="true">When</span>
-          <Choice
-            label="When"
-            look="segments"
-            value={mode}
-            onChange={setMode}
-            options={[
-              ["next-run", "On next run"],
-              ["full", "Start now"],
-            ]}
-          />
-        </div>
+        <WhenChoice mode={mode} onChange={setMode} />
       </fieldset>
       {action.isPending && (
         <p className="muted" role="status">

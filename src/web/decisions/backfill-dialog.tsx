@@ -10,7 +10,6 @@ import { useAction } from "../api/use-action.js";
 import { useDryRun } from "../api/use-dry-run.js";
 import { TtlTimeline } from "../calendar/ttl-timeline.js";
 import { type Closable, Dialog } from "../ui/dialog.js";
-import { Choice } from "../ui/fields.js";
 import { Loaded } from "../ui/loaded.js";
 import { useShowMore } from "../ui/show-more.js";
 import { toastOutcome } from "../ui/toasts.js";
@@ -18,6 +17,7 @@ import { Blockers } from "./blockers.js";
 import { ExpiredChoice, GuardFields, offeredChoice } from "./consent-fields.js";
 import { choiceOf, expiredOf, summarizeDryRun } from "./dry-run-summary.js";
 import { PlanSummary } from "./plan-summary.js";
+import { WhenChoice } from "./when-choice.js";
 
 interface Props extends Closable {
   readonly transfer: string;
@@ -55,19 +55,7 @@ export function BackfillDialog({ transfer, entity, mode: firstMode = "next-run",
       {(summary.asks || choice) && (
         <ExpiredChoice legend="What should happen to the expired data?" consent={consent} onChange={setConsent} />
       )}
-      <div className="field-row">
-        <span aria-hidden="true">When</span>
-        <Choice
-          label="When"
-          look="segments"
-          value={mode}
-          onChange={setMode}
-          options={[
-            ["next-run", "On next run"],
-            ["full", "Start now"],
-          ]}
-        />
-      </div>
+      <WhenChoice mode={mode} onChange={setMode} />
       <GuardFields blockers={summary.blockers} consent={consent} onChange={setConsent} />
     </>
   );

@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Link } from "wouter";
 import { counted, sizeOf } from "../../domain/phrases.js";
 import type { Run, TransferActivity } from "../../index.js";
-import { useArchiveSize } from "../api/queries.js";
+import { useArchiveSize, useSourceCheck } from "../api/queries.js";
 import { transferPath } from "../paths.js";
 import { useAccess, useActivity } from "../shell/service.js";
 import { Badge, Status } from "../ui/badge.js";
@@ -74,6 +74,7 @@ function stoppedAmong(entities: TransferActivity["entities"]): string {
 
 export function TransfersPage(): ReactNode {
   const { transfers, leftovers } = useActivity();
+  useSourceCheck();
   const [search, setSearch] = useSearchParam("search");
   const [only, setOnly] = useSearchParam("only");
   const troubled = transfers.filter(({ standing }) => standing.needsAttention);
