@@ -1,24 +1,16 @@
-import type { LogSlot } from "../../state/log-slots.js";
 import { namesOf, type Scope, type Selected, select } from "../config/config.js";
-import { type DatasetListing, listDatasets, selectDataset } from "../config/datasets.js";
+import { type DatasetListing, listDatasets } from "../config/datasets.js";
 import { describeProblem, type Problem } from "../config/problems.js";
 import type { ConfigWatch } from "../config/watch.js";
-import { advice, seeing } from "../domain/advice.js";
-import type { BackfillRequest, BackfillStatus } from "../domain/backfill.js";
+import type { BackfillRequest } from "../domain/backfill.js";
 import type { Consent, Seen } from "../domain/consent.js";
 import type { ErasureRecord } from "../domain/erasure.js";
-import { FreshetError } from "../domain/errors.js";
-import { quoted } from "../domain/phrases.js";
 import type { RunKind } from "../domain/plan.js";
 import type { Receipt } from "../domain/receipt.js";
-import type { Event, LogLine, Names, Run } from "../domain/run.js";
+import type { LogLine, Names, Run } from "../domain/run.js";
 import type { Connectors } from "../ports/connector.js";
-import { recordEvent } from "./alerts/raise.js";
-import { type ArchiveSize, archiveSize } from "./archive/size.js";
 import { abandonLocation } from "./archive/store-location.js";
-import { type BackfillDetail, type BackfillSummary, detailOf, summaryOf } from "./backfills/summary.js";
-import { keepSlots } from "./change-log/keep-slots.js";
-import { type UnusedSlot, unusedSlots } from "./change-log/slot-usage.js";
+import { type BackfillDetail, type BackfillSummary, detailOf } from "./backfills/summary.js";
 import { type Activity, activityOf, type ScheduleStatus } from "./commands/activity.js";
 import { requestBackfill } from "./commands/backfill.js";
 import { type Calendar, calendarOf } from "./commands/calendar.js";
@@ -35,16 +27,26 @@ import {
   submitDatasetBackfill,
 } from "./commands/dataset-backfill.js";
 import { type DeliveredFile, deliveredFiles, type FileQuery } from "./commands/delivered-files.js";
-import { type Dismissal, dismiss } from "./commands/dismiss.js";
+import { type Dismissal, dismiss, requireNote } from "./commands/dismiss.js";
 import { dismissGaps, type GapDismissal } from "./commands/dismiss-gaps.js";
 import { checkEdit, type EditCheck, type EditCheckOptions } from "./commands/edit/check-edit.js";
 import { type EraseRequest, erase, listErasures } from "./commands/erase.js";
 import { type Flagging, flag, unflag } from "./commands/flag.js";
+import {
+  type HistoryCursor,
+  type HistoryPage,
+  historyPage,
+  recordDatasetEdit,
+  recordEdit,
+  runLog,
+} from "./commands/history.js";
 import { inspectSource, type SourceInspection, type SourceQuery } from "./commands/inspect-source.js";
+import { type BackfillQuery, listBackfills } from "./commands/list-backfills.js";
 import { cancel, findBackfill, type Managed, pause, remove, resume, retry } from "./commands/manage-backfill.js";
 import { type PruneRequest, type Pruning, prune } from "./commands/prune.js";
 import { listReceipts, type ReceiptQuery } from "./commands/receipts.js";
 import { type RecordedReasons, recordedReasons } from "./commands/recorded-reasons.js";
+import { checkRetireScope, reinstateScope, retireScope } from "./commands/retire-scope.js";
 import { type EntitySample, type SampleRequest, sampleShares } from "./commands/sample.js";
 import { setPaused } from "./commands/schedule.js";
 import {
@@ -56,7 +58,9 @@ import {
   runScope,
   submitScope,
   updateScope,
+  withUpkeep,
 } from "./commands/scope-runs.js";
+import { type ScopeStatus, scopeStatus } from "./commands/scope-status.js";
 import { Scopes } from "./commands/scopes.js";
 import {
   backUpState,
@@ -66,36 +70,22 @@ import {
   type StateRestore,
 } from "./commands/state-backup.js";
 import type { TransferStatus } from "./commands/status.js";
-import { type StatusOptions, statusByTransfer } from "./commands/status-checks.js";
+import type { StatusOptions } from "./commands/status-checks.js";
 import type { Undoing, UndoRequest } from "./commands/undo.js";
 import { undoScope } from "./commands/undo-scope.js";
 import { type Verification, type VerifyRequest, verify } from "./commands/verify.js";
 import type { Context } from "./context/context.js";
 import { type EngineOptions, NO_LOG, watchFor } from "./context/engine-options.js";
-import { configured } from "./context/known-entities.js";
 import { withContext } from "./context/open-context.js";
-import { isRetired, type Stoppage, splitByStoppage } from "./context/stoppage.js";
-import { asShown } from "./entity/dead-runs.js";
+import { type Stoppage, splitByStoppage } from "./context/stoppage.js";
 import { markGrantsUnchecked } from "./entity/placements.js";
-import { finishErasures } from "./erasure/finish.js";
-import { type Leftover, leftoversOf, leftPlacements } from "./lifecycle/leftovers.js";
-import { checkRetireRequest, type Retiring, reinstate, retire } from "./lifecycle/retire.js";
+import type { Retiring } from "./lifecycle/retire.js";
 import type { RetireRequest } from "./lifecycle/retire-place.js";
-import { forgetSlot, retireSlots, slotsNear } from "./lifecycle/retire-slots.js";
+import { forgetSlot } from "./lifecycle/retire-slots.js";
 import { runEntity } from "./run/run-entity.js";
 import { runWithBackfills } from "./run/stored-backfills.js";
 
-export type { EngineOptions, Runs, TransferStatus };
-
-export interface BackfillQuery extends Scope {
-  readonly statuses?: readonly BackfillStatus[];
-  /** Part of the id, the description or the author. */
-  readonly search?: string;
-  /** The id of the last backfill on the previous page. */
-  readonly after?: string;
-  /** Default: 50. */
-  readonly limit?: number;
-}
+export type { BackfillQuery, EngineOptions, Runs, TransferStatus };
 
 const ACTIONS = { pause, resume, cancel, retry, delete: remove } as const;
 
@@ -180,11 +170,10 @@ export class Engine {
   }
 
   /** Lists backfills, newest first. */
-  listBackfills({ limit = 50, ...query }: BackfillQuery = {}): Promise<{ backfills: BackfillSummary[] }> {
-    return this.#scopes.within("reads", query, async ({ state }, selected) => {
-      const entities = selected.map((one) => state.entities.find(namesOf(one)));
-      return { backfills: state.backfills.list({ ...query, entities, limit }).map((one) => summaryOf(state, one)) };
-    });
+  listBackfills(query: BackfillQuery = {}): Promise<{ backfills: BackfillSummary[] }> {
+    return this.#scopes.within("reads", query, async (context, selected) => ({
+      backfills: listBackfills(context, selected, query),
+    }));
   }
 
   showBackfill(id: string): Promise<{ backfill: BackfillDetail }> {
@@ -267,40 +256,20 @@ export class Engine {
   }
 
   /** Records in the history who has edited a transfer. */
-  async recordEdit(transfer: string, message: string): Promise<void> {
-    await this.#scopes.each("writes", { transfers: [transfer] }, async (context, one) =>
-      recordEvent(context, namesOf(one), { event: "config.edited", message }),
+  recordEdit(transfer: string, message: string): Promise<void> {
+    return this.#scopes.within("writes", { transfers: [transfer] }, async (context, selected) =>
+      recordEdit(context, selected, message),
     );
   }
 
   /** The same for a dataset, in the history of each entity that uses it. */
   recordDatasetEdit(dataset: string): Promise<void> {
-    const occurrence = { event: "config.edited", message: `The dataset ${quoted(dataset)} was edited.` } as const;
-    return this.#scopes.within("writes", {}, async (context) =>
-      context.state.transaction(() => {
-        for (const one of selectDataset(context.config, dataset)) recordEvent(context, namesOf(one), occurrence);
-      }),
-    );
+    return this.#scopes.within("writes", {}, async (context) => recordDatasetEdit(context, dataset));
   }
 
   /** Each entity's status, and any leftovers. The scope may name an entity that has been removed from the config. */
-  status(
-    scope: Scope = {},
-    options: StatusOptions = {},
-  ): Promise<{
-    transfers: TransferStatus[];
-    leftovers: Leftover[];
-    unusedSlots: UnusedSlot[];
-    archive: ArchiveSize;
-    unfinishedErasures: ErasureRecord[];
-  }> {
-    return this.#scopes.known("reads", scope, async (context, known) => ({
-      transfers: await statusByTransfer(context, known, options),
-      leftovers: leftoversOf(context, known),
-      unusedSlots: unusedSlots(context),
-      archive: archiveSize(context.state),
-      unfinishedErasures: listErasures(context, known, "unfinished"),
-    }));
+  status(scope: Scope = {}, options: StatusOptions = {}): Promise<ScopeStatus> {
+    return this.#scopes.known("reads", scope, (context, known) => scopeStatus(context, known, options));
   }
 
   /** The entities in a scope, with those that only the state still has. */
@@ -319,30 +288,17 @@ export class Engine {
 
   /** Stops entities for good and revokes Freshet's grants. They needn't be in the config, but their shares must. */
   async retire(scope: Scope, request: RetireRequest = {}): Promise<{ retirements: Retiring[] }> {
-    checkRetireRequest(request);
-    if (!scope.transfers?.length) throw new FreshetError("usage", "No transfer was named.", "Say which one to retire.");
-    return this.#scopes.known(request.dryRun ? "reads" : "writes", scope, async (context, known) => {
-      const isDue = (names: Names): boolean =>
-        leftPlacements(context, names).length > 0 ||
-        !!scope.entities?.length ||
-        (!request.leftovers && configured(context.config, names) !== undefined);
-      const retirements: [Retiring, LogSlot[]][] = [];
-      for (const names of known.filter(isDue)) {
-        const slots = slotsNear(context, names);
-        retirements.push([await retire(context, names, request), slots]);
-      }
-      return { retirements: await retireSlots(context, retirements, request.dryRun ?? false) };
-    });
+    checkRetireScope(scope, request);
+    return this.#scopes.known(request.dryRun ? "reads" : "writes", scope, async (context, known) => ({
+      retirements: await retireScope(context, scope, known, request),
+    }));
   }
 
   /** Undoes a retirement. After a purge, the next run is a first run. */
   reinstate(scope: Scope): Promise<{ retirements: Retiring[] }> {
-    return this.#scopes.known("writes", scope, async (context, known) => {
-      const retirements: Retiring[] = [];
-      for (const names of known.filter((one) => configured(context.config, one) || isRetired(context.state, one)))
-        retirements.push(await reinstate(context, names));
-      return { retirements };
-    });
+    return this.#scopes.known("writes", scope, async (context, known) => ({
+      retirements: await reinstateScope(context, known),
+    }));
   }
 
   /** Flags "backfill on next run". The consent is stored with the flag. */
@@ -356,7 +312,7 @@ export class Engine {
   }
 
   async dismiss(scope: Scope, note: string, seen: Seen = {}): Promise<{ dismissals: Dismissal[] }> {
-    if (note.trim() === "") throw new FreshetError("usage", "The note is empty.", "Say why no backfill is needed.");
+    requireNote(note, "no backfill is needed");
     return {
       dismissals: await this.#scopes.decide("writes", scope, (context, one) => dismiss(context, one, note, seen)),
     };
@@ -403,16 +359,10 @@ export class Engine {
 
   /** Records that the gaps in some slices, or in longer periods, can't be filled. */
   async dismissGaps(scope: Scope, periods: readonly string[], note: string): Promise<{ dismissals: GapDismissal[] }> {
-    if (note.trim() === "") throw new FreshetError("usage", "The note is empty.", "Say why the gap can't be filled.");
-    const dismissals = await this.#scopes.each("writes", scope, (context, one) =>
-      dismissGaps(context, one, periods, note),
-    );
-    if (!dismissals.every(({ gaps }) => gaps?.length === 0)) return { dismissals };
-    throw new FreshetError(
-      "usage",
-      `There is no open gap in ${periods.join(" or ")}.`,
-      advice`${seeing("status", "The status")} lists the gaps.`,
-    );
+    requireNote(note, "the gap can't be filled");
+    return this.#scopes.within("writes", scope, async (context, selected) => ({
+      dismissals: await dismissGaps(context, selected, periods, note),
+    }));
   }
 
   /** What each customer got and when, oldest first. The scope may name entities that are retired, or have left the config. */
@@ -423,34 +373,14 @@ export class Engine {
   }
 
   /** The latest runs and events, newest first. `after` has the ids of the last ones on the page before. */
-  history(
-    scope: Scope = {},
-    limit = 50,
-    after: { readonly run?: string; readonly event?: number } = {},
-  ): Promise<{ runs: Run[]; events: Event[] }> {
-    return this.#scopes.known("reads", scope, async ({ state }, known) => {
-      const entities = known.map((names) => state.entities.find(names));
-      if (after.run !== undefined && !state.history.has(after.run)) {
-        throw new FreshetError(
-          "usage",
-          `There is no run ${quoted(after.run)} to go on from.`,
-          "Start from the first page.",
-        );
-      }
-      return {
-        runs: state.history.runs(entities, limit, after.run).map((run) => asShown(state, run)),
-        events: state.history.events(entities, limit, after.event),
-      };
-    });
+  history(scope: Scope = {}, limit = 50, after: HistoryCursor = {}): Promise<HistoryPage> {
+    return this.#scopes.known("reads", scope, async (context, known) => historyPage(context, known, limit, after));
   }
 
   /** One run's log. Logs are kept for 30 days. */
   runLog(scope: Scope, run: string): Promise<{ lines: LogLine[] }> {
-    return this.#scopes.within("reads", scope, async ({ state }, selected) => ({
-      lines: state.logs.of(
-        selected.map((one) => state.entities.find(namesOf(one))),
-        run,
-      ),
+    return this.#scopes.within("reads", scope, async (context, selected) => ({
+      lines: runLog(context, selected, run),
     }));
   }
 
@@ -490,11 +420,11 @@ export class Engine {
     afterwards?: (context: Context) => Promise<Partial<Runs>>,
   ): Promise<Runs> {
     for (const warning of this.warnings) this.#options.log?.warn(describeProblem(warning));
-    return this.#scopes.within("writes", scope, async (context, selected) => {
-      const runs = { ...(await runScope(context, scope, kind, work)), ...(await afterwards?.(context)) };
-      await keepSlots(context, selected);
-      const erasures = await finishErasures(context, { waits: false });
-      return erasures.length > 0 ? { ...runs, erasures } : runs;
-    });
+    return this.#scopes.within("writes", scope, async (context, selected) =>
+      withUpkeep(context, selected, {
+        ...(await runScope(context, scope, kind, work)),
+        ...(await afterwards?.(context)),
+      }),
+    );
   }
 }

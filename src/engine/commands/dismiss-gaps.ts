@@ -1,5 +1,6 @@
 import { namesOf, type Selected } from "../../config/config.js";
-import { option, reworded } from "../../domain/advice.js";
+import { advice, option, reworded, seeing } from "../../domain/advice.js";
+import { FreshetError } from "../../domain/errors.js";
 import { isFrozen } from "../../domain/gate.js";
 import { describeSlices, rangesMeet, type Slice } from "../../domain/slices.js";
 import { periodOf } from "../backfills/options.js";
@@ -7,13 +8,30 @@ import type { Context } from "../context/context.js";
 import { type Decision, decide } from "../run/decisions.js";
 import { findGaps } from "../run/gaps.js";
 import { withUnlockedEntity } from "../run/inspect.js";
+import { eachEntity } from "./each-entity.js";
 
 export interface GapDismissal extends Decision {
   readonly gaps?: readonly Slice[];
 }
 
+/** Dismisses each entity's gaps within some periods. It fails if none of the entities has any. */
+export async function dismissGaps(
+  context: Context,
+  selected: readonly Selected[],
+  periods: readonly string[],
+  note: string,
+): Promise<GapDismissal[]> {
+  const dismissals = await eachEntity(context, selected, (own, one) => dismissEntityGaps(own, one, periods, note));
+  if (!dismissals.every(({ gaps }) => gaps?.length === 0)) return dismissals;
+  throw new FreshetError(
+    "usage",
+    `There is no open gap in ${periods.join(" or ")}.`,
+    advice`${seeing("status", "The status")} lists the gaps.`,
+  );
+}
+
 /** Records that the gaps within some periods can't be filled. Any recommendation stays as it is. */
-export function dismissGaps(
+function dismissEntityGaps(
   context: Context,
   selected: Selected,
   written: readonly string[],

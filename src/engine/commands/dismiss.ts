@@ -7,6 +7,7 @@ import type { Seen } from "../../domain/consent.js";
 import { type Entry, type Terms, withTerms } from "../../domain/contents.js";
 import { changedFields, type Definition, isKeyed, syncDefinition } from "../../domain/definition.js";
 import { hasName, isSelected } from "../../domain/entitlement.js";
+import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
 import { maskedBeyond } from "../../domain/masks.js";
 import { FULL_BACKFILL } from "../../domain/next-step.js";
@@ -35,6 +36,11 @@ import { changesLayout } from "../targets/exports/uniformity.js";
 
 export interface Dismissal extends Decision {
   readonly dismissed?: readonly Reason[];
+}
+
+/** Refuses a dismissal whose note doesn't say why `what` is so. */
+export function requireNote(note: string, what: string): void {
+  if (note.trim() === "") throw new FreshetError("usage", "The note is empty.", `Say why ${what}.`);
 }
 
 /**

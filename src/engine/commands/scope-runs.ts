@@ -5,11 +5,13 @@ import type { RunKind } from "../../domain/plan.js";
 import { labelOf, type Run } from "../../domain/run.js";
 import { lostStateBlocker, type Request } from "../../domain/run-spec.js";
 import { reconcileAllGrants, staleGrants, type Unrevoked } from "../access/grants.js";
+import { keepSlots } from "../change-log/keep-slots.js";
 import type { Context } from "../context/context.js";
 import { selectKnown } from "../context/known-entities.js";
 import { renameWarnings } from "../context/rename-warnings.js";
 import { type Stoppage, splitByStoppage } from "../context/stoppage.js";
 import { upstreamFirst } from "../entity/links.js";
+import { finishErasures } from "../erasure/finish.js";
 import { type InactivePlace, type UpdateRequest, updateInactivePlaces } from "../lifecycle/update-inactive.js";
 import { type Preview, type PreviewOptions, previewEntity } from "../run/preview.js";
 import { refusedPlan, refusedRun } from "../run/refusals.js";
@@ -69,6 +71,13 @@ export async function runScope(
   const unrevoked = failures.filter((one) => !runs.some((run) => labelOf(run) === labelOf(one)));
   runs.push(...refused.map((one) => refusedRun(context, one, kind)));
   return { runs, ...(skipped.length > 0 && { skipped }), ...(unrevoked.length > 0 && { unrevoked }) };
+}
+
+/** Does what follows a command's runs: keeps the entities' replication slots, and goes on with unfinished erasures. */
+export async function withUpkeep(context: Context, selected: readonly Selected[], runs: Runs): Promise<Runs> {
+  await keepSlots(context, selected);
+  const erasures = await finishErasures(context, { waits: false });
+  return erasures.length > 0 ? { ...runs, erasures } : runs;
 }
 
 /** Brings up to date the places in a scope that no run delivers to. Without names, the scope has removed entities too. */
