@@ -120,19 +120,34 @@ export function changedFields(before: Definition, after: Definition): Field[] {
   return FIELDS.filter((field) =>
     field === "view"
       ? viewChanges(before.view, after.view).length > 0
-      : canonicalValue(field, before[field]) !== canonicalValue(field, after[field]),
+      : !meansTheSame(field, before[field], after[field]),
   );
+}
+
+/** Most values that are compared are written alike, which is far quicker to tell than their canonical forms. */
+function meansTheSame<F extends Field>(field: F, a: Definition[F], b: Definition[F]): boolean {
+  return a === b || JSON.stringify(a) === JSON.stringify(b) || canonicalValue(field, a) === canonicalValue(field, b);
 }
 
 /** A fingerprint that stays the same when a view is only re-created, for example by a nightly job. */
 export function contentFingerprint(definition: Definition): string {
-  return fingerprintOf({ ...definition, view: definition.view && { ...definition.view, identity: null } });
+  const { view } = definition;
+  return fingerprintOf(view ? { ...definition, view: { ...view, identity: null } } : definition);
 }
+
+/** No definition is ever changed, and the config's are fingerprinted at every poll. */
+const fingerprints = new WeakMap<Definition, string>();
 
 /**
  * The SHA-256 of a definition. Defaults are left out, so that a release which adds a setting changes no fingerprint.
  */
-export function fingerprintOf(given: Definition): string {
+export function fingerprintOf(definition: Definition): string {
+  const fingerprint = fingerprints.get(definition) ?? hashOf(definition);
+  fingerprints.set(definition, fingerprint);
+  return fingerprint;
+}
+
+function hashOf(given: Definition): string {
   const definition = { ...given, view: hashedView(given.view) };
   const spelled = new Set(changedFields({ ...definition, ...DEFAULTS }, definition));
   const members = FIELDS.filter((field) => spelled.has(field) || !(field in DEFAULTS))

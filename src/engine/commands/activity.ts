@@ -4,6 +4,7 @@ import { ConfigError, describeProblem, type Problem } from "../../config/problem
 import type { ConfigWatch } from "../../config/watch.js";
 import type { FreshetError } from "../../domain/errors.js";
 import type { Freshness } from "../../domain/freshness.js";
+import { groupBy } from "../../domain/grouping.js";
 import { textOf } from "../../domain/next-step.js";
 import type { Blocker } from "../../domain/plan.js";
 import type { Run } from "../../domain/run.js";
@@ -79,21 +80,14 @@ export interface EntityActivity {
 /** Reads the activity of the selected entities from the state. */
 export function activityOf(context: Context, watch: ConfigWatch, selected: readonly Selected[]): Activity {
   const { error } = watch;
-  const transfers = [...new Set(selected.map(({ transfer }) => transfer))];
-  return {
+  const byTransfer = groupBy(selected, ({ transfer }) => transfer);
+  return context.state.snapshot(() => ({
     config: { error: error ? configFault(context, error) : null },
-    transfers: transfers.map((transfer) =>
-      transferActivity(
-        context,
-        watch,
-        transfer,
-        selected.filter((one) => one.transfer === transfer),
-      ),
-    ),
+    transfers: [...byTransfer].map(([transfer, own]) => transferActivity(context, watch, transfer, own)),
     leftovers: leftoversOf(context),
     unusedSlots: unusedSlots(context),
     alerts: context.state.outbox.counts(context.config.alerts.map(({ id }) => id)),
-  };
+  }));
 }
 
 /** Describes a broken config. It omits the "nothing was run" that a command prints, since the service keeps running. */

@@ -86,5 +86,7 @@ export function snapshotRecordsOf({ state, config, now }: Context, selected: Sel
 function recordedSnapshot(records: SnapshotRecords, { view, share }: Observations): EntitySnapshot {
   const { definition } = records.route;
   const mark = share === "empty" ? undefined : (share ?? "unseen");
-  return snapshotOf(records, { ...definition, view: view === undefined ? builtView(records) : view }, mark);
+  const seen = view === undefined ? builtView(records) : view;
+  // The config's own object has its fingerprint remembered.
+  return snapshotOf(records, seen === definition.view ? definition : { ...definition, view: seen }, mark);
 }

@@ -1,4 +1,4 @@
-import { type Config, namesOf, type Route, type Selected, select } from "../../config/config.js";
+import { type Config, namesOf, type Selected, select } from "../../config/config.js";
 import { fingerprintOf } from "../../domain/definition.js";
 import { MINUTE, SECOND } from "../../domain/duration.js";
 import { FreshetError } from "../../domain/errors.js";
@@ -41,7 +41,6 @@ export class ChangeMonitor {
   /** The entities that are being checked, or are waiting for a slot. */
   readonly #busy = new Set<number>();
   readonly #slots = new Slots(AT_ONCE);
-  readonly #fingerprints = new WeakMap<Route, string>();
   #scanned: { readonly config: Config; readonly version: string; readonly at: number } | undefined;
 
   constructor(background: Background) {
@@ -68,8 +67,7 @@ export class ChangeMonitor {
     const lives = state.generations.of(id).filter(({ status }) => status === "live");
     // An entity that has delivered nothing can't need a backfill.
     if (!lives[0] || route instanceof FreshetError) return;
-    const fingerprint = this.#fingerprints.get(route) ?? fingerprintOf(route.definition);
-    this.#fingerprints.set(route, fingerprint);
+    const fingerprint = fingerprintOf(route.definition);
     const causes = JSON.stringify([
       fingerprint,
       selected.transfer.backfill.ignoreIdenticalView,
