@@ -44,6 +44,14 @@ export class Generations {
     return this.#database.all<Row>(sql, sourceLocation).map(fromRow);
   }
 
+  /** The files that other entities' live generations have from a source location, and that the ledger of `own` lacks. */
+  othersFiles(sourceLocation: string, entity: number, own: string | undefined): string[] {
+    const sql = `SELECT key FROM (SELECT DISTINCT key FROM ledger WHERE owner IN (
+        SELECT id FROM generations WHERE status = 'live' AND entity <> ? AND definition ->> '$.sourceLocation' = ?
+      )) AS theirs WHERE NOT EXISTS (SELECT 1 FROM ledger WHERE owner = ? AND key = theirs.key)`;
+    return this.#database.all<{ key: string }>(sql, entity, sourceLocation, own ?? null).map(({ key }) => key);
+  }
+
   /** The source locations that some entities' live generations were built from. */
   sourceLocationsOf(entities: readonly number[]): string[] {
     const sql = `SELECT DISTINCT definition ->> '$.sourceLocation' AS location FROM generations

@@ -16,8 +16,8 @@ export async function eachEntity<Result>(
   after?: (selected: Selected) => Promise<unknown>,
 ): Promise<Result[]> {
   const slots = new Slots(1);
-  const isMixed = entities.some(({ transfer }) => transfer !== entities[0]?.transfer);
-  const upstream = isMixed ? upstreamTransfers(context.state, context.config) : undefined;
+  const transfers = [...new Set(entities.map(({ transfer }) => transfer))];
+  const upstream = transfers.length > 1 ? upstreamTransfers(context.state, transfers) : undefined;
   /** For each transfer, resolves when its last entity so far has ended. */
   const ends = new Map<string, Promise<unknown>>();
   const errors: unknown[] = [];

@@ -1,5 +1,5 @@
 import type { State } from "../../../state/state.js";
-import { type Config, namesOf, type Route, type Selected, select } from "../../config/config.js";
+import { namesOf, type Route, type Selected, type Transfer } from "../../config/config.js";
 import { FreshetError } from "../../domain/errors.js";
 import type { Generation } from "../../domain/generation.js";
 
@@ -28,9 +28,11 @@ export function upstreamFirst(state: State, entities: readonly Selected[]): Sele
   return ordered;
 }
 
-/** Maps each transfer that reads other transfers' shares to those transfers. */
-export function upstreamTransfers(state: State, config: Config): Map<string, Set<string>> {
-  const links = select(config, {}).flatMap((one) => linkOf(state, one) ?? []);
+/** Maps each of some transfers that reads the shares of others among them to those others. */
+export function upstreamTransfers(state: State, transfers: readonly Transfer[]): Map<string, Set<string>> {
+  const links = transfers.flatMap((transfer) =>
+    transfer.entities.flatMap((entity) => linkOf(state, { transfer, entity }) ?? []),
+  );
   const upstream = new Map<string, Set<string>>();
   for (const link of links) {
     const { name } = link.selected.transfer;

@@ -59,7 +59,7 @@ export class Scheduler {
     // A run that is asked for after this tick must see the source as it is by then.
     const readsFor: ReadsFor = (run) => (asked.get(run.id) === run.asked ? sourceReads : undefined);
     sourceReads.expect(ready);
-    const upstream = ready.length > 0 ? upstreamTransfers(state, config) : undefined;
+    const upstream = ready.length > 0 ? upstreamTransfers(state, config.transfers) : undefined;
     for (const transfer of new Set(upstreamFirst(state, ready).map((one) => one.transfer))) {
       ends.push(this.#startQueuedRuns(transfer, editedAt, [...(upstream?.get(transfer.name) ?? [])], readsFor));
     }

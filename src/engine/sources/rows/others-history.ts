@@ -2,7 +2,7 @@ import { advice } from "../../../domain/advice.js";
 import { givenName } from "../../../domain/column-renames.js";
 import { type Consent, decideExpired } from "../../../domain/consent.js";
 import { type Entry, storedNamesIn, unhidden, withTerms } from "../../../domain/contents.js";
-import { changedFields, type Definition, isKeyed } from "../../../domain/definition.js";
+import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { EVERY_COLUMN, hasName, isSelected, isWhereWithin } from "../../../domain/entitlement.js";
 import { FreshetError } from "../../../domain/errors.js";
 import { misfitBlocker } from "../../../domain/expired.js";
@@ -15,6 +15,7 @@ import { labelOf } from "../../../domain/run.js";
 import type { EntitySnapshot, RunSpec } from "../../../domain/run-spec.js";
 import { columnNamed, unify } from "../../../domain/schema.js";
 import type { Column } from "../../../domain/type-model.js";
+import { viewChanges } from "../../../domain/view.js";
 import { ownColumns } from "../../../workbench/rows/winners.js";
 import { readAlike } from "../../archive/demand.js";
 import { screenedEntries } from "../../archive/screening.js";
@@ -33,13 +34,17 @@ export interface OthersHistory {
 /** The live generations of the other entities that read the source alike, if this backfill may take history from them. */
 export function othersReadingAlike(job: EntityRecords, snapshot: EntitySnapshot, spec: RunSpec): Generation[] {
   const { definition } = spec;
-  if (spec.kind !== "backfill" || definition.pattern === "overwrite" || !mayLackHistory(snapshot, definition))
-    return [];
+  if (!mayTakeHistory(snapshot, spec)) return [];
   return job.state.generations
     .liveFrom(definition.sourceLocation)
     .filter(({ entity, archived, publishedAt }) => entity !== job.id && archived && publishedAt !== null)
     .filter(({ definition: theirs }) => theirs.pattern !== "overwrite" && readAlike(job.route, theirs, definition))
-    .filter(({ definition: theirs }) => !changedFields(theirs, definition).includes("view"));
+    .filter(({ definition: theirs }) => viewChanges(theirs.view, definition.view).length === 0);
+}
+
+/** Whether a run is a backfill that may take history from other entities. */
+export function mayTakeHistory(snapshot: EntitySnapshot, { kind, definition }: RunSpec): boolean {
+  return kind === "backfill" && definition.pattern !== "overwrite" && mayLackHistory(snapshot, definition);
 }
 
 /** Whether a backfill is the first, or follows a widening, or follows one of those that left the history undecided. */

@@ -20,6 +20,7 @@ import {
   asOwn,
   blockedByHistory,
   historyPolicy,
+  mayTakeHistory,
   type OthersHistory,
   othersReadingAlike,
   withHistoryKept,
@@ -62,7 +63,9 @@ export async function withOthersFiles(
 ): Promise<SourcePlan<FileRowWork>> {
   const { snapshot, spec } = inputs;
   const policy = historyPolicy(job, consentFor(spec, plan.circumstances));
-  const others = policy === "drop" ? [] : othersReadingAlike(job, snapshot, spec);
+  if (policy === "drop" || !mayTakeHistory(snapshot, spec) || !(await othersHaveUnlisted(job, source, snapshot)))
+    return plan;
+  const others = othersReadingAlike(job, snapshot, spec);
   if (others.length === 0) return plan;
   const isLeftAlone = (record: LedgerRecord): boolean =>
     freezes(job, snapshot, spec) &&
@@ -96,6 +99,21 @@ export async function withOthersFiles(
   const lack = `Of ${listed(partial)}, the archive may have only the rows that another entity's share kept.`;
   const warnings = [...forecast.warnings, ...(partial.length > 0 ? [lack] : [])];
   return { ...plan, forecast: { ...forecast, warnings, empties: false }, sizes: [], work: { ...plan.work, history } };
+}
+
+/**
+ * Whether other entities have a file that neither this one nor the source has. Mostly they don't, and one query then
+ * saves each of a source's many entities from going through all the others' ledgers.
+ */
+async function othersHaveUnlisted(
+  job: Job,
+  source: SourceFolder,
+  { live, definition }: EntitySnapshot,
+): Promise<boolean> {
+  const keys = job.state.generations.othersFiles(definition.sourceLocation, job.id, live?.id);
+  if (keys.length === 0) return false;
+  const { files, selection } = await source.listingToReread();
+  return keys.some((key) => !files.has(key) && selection.selects(key));
 }
 
 /** The best copy of each expired file. A file that any of the entities has found deleted, or has undone, has none. */
