@@ -10,17 +10,18 @@ export interface Relation {
   readonly isView: boolean;
 }
 
-/**
- * Finds a table or a view. Names fold as they do in the config, which is wider than DuckDB's own rule: that ignores
- * case only in ASCII.
- */
+/** Finds a table or a view in the file, as `relationAmong` does. */
 export async function findRelation(
   bench: Workbench,
   schema: string,
   name: string,
   catalog: string = CATALOG,
 ): Promise<Relation | undefined> {
-  const all = await relationsIn(bench, catalog);
+  return relationAmong(await relationsIn(bench, catalog), schema, name);
+}
+
+/** Names fold as they do in the config, which is wider than DuckDB's own rule: that ignores case only in ASCII. */
+export function relationAmong(all: readonly Relation[], schema: string, name: string): Relation | undefined {
   const alike = all.filter((one) => foldName(one.schema) === foldName(schema) && foldName(one.name) === foldName(name));
   return alike.find((one) => one.schema === schema && one.name === name) ?? alike[0];
 }

@@ -9,7 +9,7 @@ import { columnDefinitions, columnNames, conformed, describe } from "../../src/w
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { matching } from "../../src/workbench/sql/conditions.js";
 import { identifier } from "../../src/workbench/sql/sql.js";
-import { findRelation, type Relation, tablesIn } from "./catalog.js";
+import { type Relation, relationAmong, relationsIn, tablesIn } from "./catalog.js";
 import { CATALOG, COPY, type DatabaseFile } from "./database-file.js";
 import { readMark, removeMark, writeMark } from "./marks.js";
 
@@ -23,12 +23,14 @@ export class LiveTable {
   readonly #schema: string;
   readonly #name: string;
   readonly #found: Relation | undefined;
+  /** What the file had when the table was looked for. */
+  readonly #listed: readonly Relation[];
 
   private constructor(
     bench: Workbench,
     schema: string,
     name: string,
-    found: Relation | undefined,
+    listed: readonly Relation[],
     catalog: string = CATALOG,
   ) {
     this.sql = `${catalog}.${identifier(schema)}.${identifier(name)}`;
@@ -36,12 +38,14 @@ export class LiveTable {
     this.#catalog = catalog;
     this.#schema = schema;
     this.#name = name;
-    this.#found = found;
+    this.#found = relationAmong(listed, schema, name);
+    this.#listed = listed;
   }
 
   static async find(bench: Workbench, schema: string, name: string): Promise<LiveTable> {
-    const found = await findRelation(bench, schema, name);
-    return new LiveTable(bench, found?.schema ?? schema, found?.name ?? name, found);
+    const listed = await relationsIn(bench, CATALOG);
+    const found = relationAmong(listed, schema, name);
+    return new LiveTable(bench, found?.schema ?? schema, found?.name ?? name, listed);
   }
 
   get exists(): boolean {
@@ -55,7 +59,7 @@ export class LiveTable {
   /** The table's mark. A stored mark is ignored if its table has gone, or something else has taken the name. */
   async mark(): Promise<string | undefined> {
     const ours = this.#found?.isView === false && columnNamed(await this.columns(), LOADED_AT) !== undefined;
-    return ours ? readMark(this.#bench, this.#schema, this.#name) : undefined;
+    return ours ? readMark(this.#bench, this.#schema, this.#name, this.#listed) : undefined;
   }
 
   async requireMark({ base }: Pick<Commit, "base">): Promise<void> {
@@ -106,7 +110,7 @@ export class LiveTable {
         const table = `${identifier(schema)}.${identifier(name)}`;
         await this.#bench.run(`INSERT INTO ${COPY}.${table} FROM ${CATALOG}.${table}`);
       }
-      await new LiveTable(this.#bench, this.#schema, this.#name, this.#found, COPY).replace(query, mark);
+      await new LiveTable(this.#bench, this.#schema, this.#name, this.#listed, COPY).replace(query, mark);
     });
   }
 

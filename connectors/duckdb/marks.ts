@@ -1,14 +1,21 @@
 import { foldName } from "../../src/domain/type-model.js";
 import type { Workbench } from "../../src/workbench/session/workbench.js";
 import { literal } from "../../src/workbench/sql/sql.js";
-import { findRelation } from "./catalog.js";
+import { type Relation, relationAmong, relationsIn } from "./catalog.js";
 import { CATALOG } from "./database-file.js";
 
 const MARKS_TABLE = "_freshet._freshet_commits";
 export const MARKS = `${CATALOG}.${MARKS_TABLE}`;
 
-export async function readMark(bench: Workbench, schema: string, table: string): Promise<string | undefined> {
-  if (!(await findRelation(bench, "_freshet", "_freshet_commits"))) return undefined;
+/** `listed` has relations that the file is known to have. If the table of marks is among them, it isn't looked for. */
+export async function readMark(
+  bench: Workbench,
+  schema: string,
+  table: string,
+  listed: readonly Relation[] = [],
+): Promise<string | undefined> {
+  const hasMarks = (all: readonly Relation[]): boolean => !!relationAmong(all, "_freshet", "_freshet_commits");
+  if (!hasMarks(listed) && !hasMarks(await relationsIn(bench, CATALOG))) return undefined;
   const [row] = await bench.query<{ mark: string }>(`SELECT mark FROM ${MARKS} WHERE ${rowOf(schema, table)}`);
   return row?.mark;
 }

@@ -127,6 +127,21 @@ test("rows that where excludes are no loss and no shrinkage, and kept history is
   expect(await readable(project)).not.toContain("@x");
 });
 
+test("a plan that is made again counts the excluded rows afresh after an edit, and after a delivery", async () => {
+  const project = await createProject({});
+  const excludedUnder = async (tenant: string): Promise<number> => {
+    project.set({ where: { tenant: [tenant] } });
+    return (await project.plan("backfill")).excluded.rows;
+  };
+  await project.put({ "a.csv": csv("1,acme,10,a@x,5,U", "2,acme,10,a@x,5,U", "3,globex,1,b@x,5,U") });
+  await project.run();
+  expect([await excludedUnder("acme"), await excludedUnder("globex"), await excludedUnder("acme")]).toEqual([1, 2, 1]);
+  project.set({ where: undefined });
+  await project.put({ "b.csv": csv("4,globex,1,b@x,5,U") });
+  await project.run();
+  expect(await excludedUnder("acme")).toBe(2);
+});
+
 test("history isn't kept under a where that names a column which it was delivered without", async () => {
   const project = await createProject({ ttl: "10d", select: ["id"] });
   await project.put({ "old.csv": csv("1,acme,10,a@x,5,U") }, daysAgo(20));

@@ -13,24 +13,27 @@ import type { EntitySnapshot, RunSpec } from "../../domain/run-spec.js";
 import { columnNamed } from "../../domain/schema.js";
 import { shown } from "../../workbench/rows/winners.js";
 import { winnersAmong } from "../archive/entry-rows.js";
+import { countedOnce } from "../archive/known-counts.js";
 import { isKnownAdmitted } from "../archive/lost-rows.js";
 import type { EntityConfig } from "../entity/job-parts.js";
 import type { TableContext } from "../pipeline/rows.js";
-import { rowsByFile, winnersIn } from "../schema/file-rows.js";
+import { shownByFile } from "../schema/file-rows.js";
 import { rowsInDoubt } from "./exposure.js";
 
 /** How many of the live rows `where` doesn't admit, by their files. A table source's are all under the empty key. */
 async function countUnadmitted(context: TableContext, live: Generation, where: Where): Promise<Map<string, number>> {
   if (Object.keys(where).length === 0) return new Map();
-  const bench = await context.job.bench();
+  const { job } = context;
   const entries = withTerms(await context.table.entries(live), (terms) => withColumns(terms, Object.keys(where)));
-  const { from, columns } = shown(await winnersAmong(context.job, entries, live), live.definition);
-  const isAdmitted = isKnownAdmitted(entries, where, columns, context.job.windows.at);
-  const counts = await bench.query<{ key: string; n: bigint }>(
-    `SELECT coalesce(${columnNamed(live.columns, FILE) ? FILE : "NULL"}, '') AS key, count(*) AS n FROM ${from}
+  return countedOnce(job, { ...live, entries, unadmittedBy: where }, async () => {
+    const { from, columns } = shown(await winnersAmong(job, entries, live), live.definition);
+    const isAdmitted = isKnownAdmitted(entries, where, columns, job.windows.at);
+    const counts = await (await job.bench()).query<{ key: string; n: bigint }>(
+      `SELECT coalesce(${columnNamed(live.columns, FILE) ? FILE : "NULL"}, '') AS key, count(*) AS n FROM ${from}
      WHERE NOT ${isAdmitted} GROUP BY 1`,
-  );
-  return new Map(counts.map(({ key, n }) => [key, Number(n)]));
+    );
+    return new Map(counts.map(({ key, n }) => [key, Number(n)]));
+  });
 }
 
 /** The live rows that a run takes out because `where` has narrowed. A sync takes none, unless it rereads everything. */
@@ -114,8 +117,7 @@ export async function countExcludedRows(
   where: Where,
 ): Promise<number> {
   const counts = await countUnadmitted(run, live, where);
-  const held =
-    files.size > 0 ? await rowsByFile(run.job, shown(await winnersIn(run, live), live.definition)) : undefined;
+  const held = files.size > 0 ? await shownByFile(run, live) : undefined;
   for (const { key } of files) counts.set(key, held?.get(key) ?? 0);
   return totalRows(counts);
 }

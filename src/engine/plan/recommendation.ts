@@ -7,18 +7,23 @@ import type { Blocker } from "../../domain/plan.js";
 import { type Reason, withGlobEffect } from "../../domain/reasons.js";
 import { resolutionOf } from "../../domain/recommended-steps.js";
 import type { Occurrence, Recommendation } from "../../domain/run.js";
-import { type EntitySnapshot, hasReason, runSpecsFor } from "../../domain/run-spec.js";
+import { type EntitySnapshot, hasReason, isRevision, type RunSpec, runSpecsFor } from "../../domain/run-spec.js";
 import type { Job } from "../entity/job.js";
 import type { EntityRecords, Monitoring } from "../entity/job-parts.js";
 import { basesOf, recordObservations, shareIn, viewIn } from "../entity/observations.js";
 import type { Source } from "../pipeline/source.js";
+import type { SourcePlan } from "../pipeline/source-plan.js";
 import { summarizePlan } from "./summary.js";
 
-/** The reasons for a backfill, with what one would do if it ran now. `unknown` says why that can't be told. */
+/**
+ * The reasons for a backfill, with what one would do if it ran now. `unknown` says why that can't be told. `planned` is
+ * the source's plan of that backfill, if the caller has it.
+ */
 export async function recommendationOf(
   job: EntityRecords & Monitoring,
   source: Source,
   snapshot: EntitySnapshot,
+  planned?: Pick<SourcePlan, "forecast" | "globs">,
 ): Promise<{
   readonly recommendation: Recommendation;
   readonly blockers?: readonly Blocker[];
@@ -27,7 +32,7 @@ export async function recommendationOf(
   const { reasons, fingerprint } = snapshot;
   try {
     const [spec] = runSpecsFor(snapshot, { kind: "backfill", consent: {} });
-    const { forecast, globs } = await source.plan(snapshot, spec);
+    const { forecast, globs } = planned ?? (await source.plan(snapshot, spec));
     const detailed = reasons.map((one) => (one.code === "globs" && globs ? withGlobEffect(one, globs) : one));
     return {
       recommendation: recommendationFrom(
@@ -42,6 +47,13 @@ export async function recommendationOf(
       unknown: advice`What a backfill would lose is unknown. ${job.failure(error)}`,
     };
   }
+}
+
+/** Whether a run is the backfill that a recommendation describes: a new and full one, asked for without consent. */
+export function isAsRecommended({ live }: EntitySnapshot, spec: RunSpec): boolean {
+  const { fingerprint: _seen, ...consent } = spec.given;
+  const isPlain = spec.trigger === "requested" && !spec.record && !Object.values(consent).some(Boolean);
+  return live !== undefined && spec.kind === "backfill" && !isRevision(spec) && isPlain;
 }
 
 /**

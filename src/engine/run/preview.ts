@@ -18,7 +18,8 @@ import type { Context } from "../context/context.js";
 import { failureOf } from "../context/failure.js";
 import { gateAtOnce } from "../plan/gate.js";
 import { planRun } from "../plan/plan-run.js";
-import { recommendationOf } from "../plan/recommendation.js";
+import { isAsRecommended, recommendationOf } from "../plan/recommendation.js";
+import type { RunPlan } from "../plan/run-plan.js";
 import { dryRun } from "./dry-run.js";
 import { snapshotWithoutLease, withUnlockedEntity } from "./inspect.js";
 import { withdraw } from "./withdraw.js";
@@ -57,13 +58,16 @@ export async function previewEntity(
       const consent = withdrawsFirst(observed, request, job.entity.expect) ? request.consent : undefined;
       const { snapshot, report, blocker } = await withdraw(job, target, target.pruner, observed, consent);
       withdrawal = report && { withdrawal: report };
+      let recommended: RunPlan | undefined;
       const previewOf = async (spec: RunSpec): Promise<Preview> => {
         const planned = await planRun(job, delivery.source, snapshot, { ...spec, isPreview: true });
+        if (isAsRecommended(snapshot, spec)) recommended = planned.plan;
         return quick ? planned.summary : dryRun({ job, delivery, snapshot }, spec, planned);
       };
       const [first, fallback] = refusedBy(blocker, runSpecsFor(snapshot, request));
       const plan = await previewOf({ ...first, refusal: refuse?.(snapshot) ?? first.refusal });
-      const standing = snapshot.reasons.length > 0 ? await recommendationOf(job, delivery.source, snapshot) : undefined;
+      const standing =
+        snapshot.reasons.length > 0 ? await recommendationOf(job, delivery.source, snapshot, recommended) : undefined;
       const preview = { ...plan, ...withdrawal, recommendation: standing?.recommendation };
       return plan.blockers.length > 0 && fallback ? [preview, await previewOf(fallback)] : [preview];
     });

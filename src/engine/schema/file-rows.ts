@@ -4,7 +4,9 @@ import type { Generation } from "../../domain/generation.js";
 import type { Match } from "../../ports/table-share.js";
 import { fileMatch, type Rekeyed } from "../../workbench/rows/file-match.js";
 import type { Rows } from "../../workbench/rows/rows.js";
+import { shown } from "../../workbench/rows/winners.js";
 import { winnersAmong } from "../archive/entry-rows.js";
+import { countedOnce } from "../archive/known-counts.js";
 import type { Workspace } from "../entity/job-parts.js";
 import type { TableContext } from "../pipeline/rows.js";
 
@@ -22,6 +24,14 @@ export async function rowsByFile(job: Workspace, { from }: Rows): Promise<Map<st
     `SELECT ${FILE} AS key, count(*) AS n FROM ${from} GROUP BY 1`,
   );
   return new Map(counts.map(({ key, n }) => [key, Number(n)]));
+}
+
+/** Counts the rows that a generation shows, by the file that they came from. */
+export async function shownByFile({ job, table }: TableContext, generation: Generation): Promise<Map<string, number>> {
+  const entries = await table.entries(generation);
+  return countedOnce(job, { ...generation, entries }, async () =>
+    rowsByFile(job, shown(await winnersAmong(job, entries, generation), generation.definition)),
+  );
 }
 
 /** A generation's winners, as the archive gives them. `shown` picks those that consumers get. */

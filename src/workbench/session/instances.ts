@@ -2,7 +2,8 @@ import { createRequire } from "node:module";
 import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
 import { SECOND } from "../../domain/duration.js";
 
-const MOST_IDLE = 3;
+/** Eight checks run at once, each with up to three instances. Idle ones are taken first, so they add none to the peak. */
+const MOST_IDLE = 24;
 const IDLE_FOR = 5 * SECOND;
 const MOST_IDLE_BYTES = 16 * 2 ** 20;
 

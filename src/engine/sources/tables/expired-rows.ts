@@ -3,7 +3,7 @@ import { type Definition, isKeyed } from "../../../domain/definition.js";
 import { namesMissing } from "../../../domain/entitlement.js";
 import type { Generation } from "../../../domain/generation.js";
 import { quoted } from "../../../domain/phrases.js";
-import type { Extent } from "../../../domain/plan.js";
+import { type Extent, NOTHING } from "../../../domain/plan.js";
 import { decidable } from "../../../domain/retention.js";
 import { columnNamed, isAdded } from "../../../domain/schema.js";
 import { extentOf } from "../../../workbench/rows/measures.js";
@@ -63,8 +63,10 @@ export async function expiredRows(search: ExpirySearch, presence: Presence): Pro
   const filter = decidable(live, search.current.where);
   const isShared = isKnownAdmitted(held.entries, filter, missing.columns, job.windows.at);
   const wasKept = keptCondition(live, held.entries);
-  const extent = (condition: string): Promise<Extent> =>
-    extentOf(bench, where(shown(missing, live.definition), condition), column, job.transfer.timezone);
+  const extent = async (condition: string): Promise<Extent> =>
+    all.rows === 0
+      ? NOTHING
+      : extentOf(bench, where(shown(missing, live.definition), condition), column, job.transfer.timezone);
   const isKnown = isComparable(held, presence);
   const [name = ""] = [...ageNames(job, search), ...live.definition.primaryKeys];
   return {

@@ -8,7 +8,7 @@ import type { Column } from "../../../domain/type-model.js";
 import type { VerdictRule } from "../../../domain/verdicts.js";
 import { DELETED, KEYLESS } from "../../../workbench/rows/archived-rows.js";
 import { commonColumns, unpaired, valuesLacking } from "../../../workbench/rows/pairing.js";
-import { both, kept, matchOf, type Rows, type SavedRows, where, within } from "../../../workbench/rows/rows.js";
+import { both, kept, matchOf, type Rows, rowsIn, type SavedRows, where, within } from "../../../workbench/rows/rows.js";
 import { deletedCondition } from "../../../workbench/rows/verdicts.js";
 import { keysOf, winnersOf } from "../../../workbench/rows/winners.js";
 import { compared } from "../../../workbench/sql/conditions.js";
@@ -65,6 +65,7 @@ export async function missingRows(
   const keys = comparableKeys(held, presence);
   if (keys.length > 0) {
     const lacked = await matchOf(bench, valuesLacking(where(all, among), presence.rows, keys, "all"), keys);
+    if (lacked.rows === 0) return kept(bench, await rowsIn(bench, [], all.columns));
     return kept(bench, where(winners(within(all, lacked)), `${KEYLESS} OR ${isRead} OR ${isTooOld}`));
   }
   if (!column) return kept(bench, winners(all));

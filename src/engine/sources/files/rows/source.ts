@@ -2,7 +2,6 @@ import { isKeyed } from "../../../../domain/definition.js";
 import type { Generation } from "../../../../domain/generation.js";
 import type { LedgerRecord } from "../../../../domain/ledger.js";
 import { hasWindow } from "../../../../domain/windows.js";
-import { shown } from "../../../../workbench/rows/winners.js";
 import type { Job } from "../../../entity/job.js";
 import { type Delivered, type DeliveredGenerations, deliveredBy } from "../../../pipeline/delivered-files.js";
 import type { DeliveredRows, FillEarly, RowShadow, TableContext, TableUpdate } from "../../../pipeline/rows.js";
@@ -11,7 +10,7 @@ import type { SourcePlan } from "../../../pipeline/source-plan.js";
 import { rowsLeaving, withExclusion } from "../../../plan/excluded-rows.js";
 import { withRepair } from "../../../plan/least-repair.js";
 import { withMissingHistory } from "../../../plan/missing-history.js";
-import { rowsByFile, winnersIn } from "../../../schema/file-rows.js";
+import { rowsByFile, shownByFile } from "../../../schema/file-rows.js";
 import { done, type Stoppable } from "../../../tasks/stop.js";
 import { frozenRows, withSliceCheck } from "../../rows/frozen-rows.js";
 import { countCompared } from "../compared-files.js";
@@ -103,7 +102,7 @@ function deliveredGenerations(context: TableContext, leaving: ReadonlyMap<string
       let counts: Promise<Map<string, number>> | undefined;
       const heldOf = async ({ key, rows }: LedgerRecord): Promise<number> => {
         if (!isKeyed(definition.pattern) && !hasWindow(definition.where)) return rows;
-        counts ??= winnersIn(context, generation).then((winners) => rowsByFile(job, shown(winners, definition)));
+        counts ??= shownByFile(context, generation);
         return (await counts).get(key) ?? 0;
       };
       const unadmittedOf = ({ key }: LedgerRecord): number => (status === "live" && leaving.get(key)) || 0;
