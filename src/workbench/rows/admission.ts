@@ -1,5 +1,6 @@
 import { isValues, type Limits, partsOf } from "../../domain/criteria.js";
 import { filtersRows, type Where } from "../../domain/entitlement.js";
+import { groupBy } from "../../domain/grouping.js";
 import { columnNamed } from "../../domain/schema.js";
 import { isWhole } from "../../domain/spelling.js";
 import { type Column, TEXT } from "../../domain/type-model.js";
@@ -68,7 +69,25 @@ export function isAmong({ name, type }: Column, values: readonly string[]): stri
 
 /** A condition, never NULL, for the rows that any of several `where`s admits at some time. */
 export function isAdmittedByAny(wheres: readonly Where[], columns: readonly Column[]): string {
-  return `(${[...wheres.map((where) => isAdmitted(withoutWindows(where), columns, 0)), "false"].join(" OR ")})`;
+  const names = new Set(wheres.flatMap((where) => Object.keys(where)));
+  const fewest = [...names].reduce(joinedOn, wheres.map(withoutWindows));
+  return `(${[...fewest.map((where) => isAdmitted(where, columns, 0)), "false"].join(" OR ")})`;
+}
+
+/**
+ * Joins the `where`s that differ only in one column's list of values, as those of a dataset's customers do. DuckDB takes
+ * seconds to plan an OR that has a branch for each of sixty customers.
+ */
+function joinedOn(wheres: readonly Where[], name: string): Where[] {
+  const valuesIn = (where: Where): readonly string[] | undefined => {
+    const criterion = Object.hasOwn(where, name) ? where[name] : undefined;
+    return criterion && isValues(criterion) ? criterion : undefined;
+  };
+  const groups = groupBy(wheres, (where) => (valuesIn(where) ? JSON.stringify({ ...where, [name]: null }) : where));
+  return [...groups.values()].flatMap((alike) => {
+    const values = [...new Set(alike.flatMap((where) => valuesIn(where) ?? []))];
+    return alike.slice(0, 1).map((where) => (valuesIn(where) ? { ...where, [name]: values } : where));
+  });
 }
 
 /** Those of a `where`'s values that a column's type holds exactly, as DuckDB prints them in that type. */
