@@ -89,8 +89,9 @@ export class Generations {
     return generation;
   }
 
+  /** Gives the generation as it reads back, since the changes of an earlier version's intent lack the newer settings. */
   update(id: string, changes: Partial<Generation>): Generation {
-    return this.#database.transaction(() => this.put({ ...this.get(id), ...changes }));
+    return this.#database.transaction(() => this.get(this.put({ ...this.get(id), ...changes }).id));
   }
 
   discard(entity: number, place: string, status: GenerationStatus): void {

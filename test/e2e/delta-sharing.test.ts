@@ -312,11 +312,8 @@ test("adding a recipient says what is wrong, and has defaults", async () => {
       { endpoint },
       /^The endpoint must be an http or https URL/,
     ]),
-    ...["soon", "0s", "2020-01-01", "2030-02-30", "9999999999d"].map((expires) => [
-      "bo",
-      { expires },
-      /not a time to come/,
-    ]),
+    ["bo", { expires: "9999999999d" }, /too long. Use 100000d or less/],
+    ...["soon", "0s", "2020-01-01", "2030-02-30"].map((expires) => ["bo", { expires }, /not a time to come/]),
   ])
     expect(() => keeper.add(name, { ...good, ...change })).toThrow(message);
   expect(() => keeper.revoke("anna")).toThrow(/no recipient "anna".*"ana"/);

@@ -56,7 +56,8 @@ async function start(settings = {}) {
 describe("a first copy that starts while the listing goes on", () => {
   it("lists once, and copies each file once", async () => {
     const project = await start();
-    const { forecast } = await project.plan();
+    // Only a preview says what the backfill would read and write.
+    const forecast = (await project.plan()).forecast.filter(({ topic }) => topic !== "repair");
     project.beforeLastPage(project.copiedEarly);
     const run = await project.run();
     expect(run).toMatchObject({ trigger: "firstRun", files: { loaded: 260, removed: 0 }, forecast, warnings: [] });

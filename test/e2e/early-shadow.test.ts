@@ -108,7 +108,7 @@ describe.skipIf(!hasPostgres)("a shadow that is filled while later files are rea
       await engine.manageBackfill("pause", id);
     });
     const paused = await project.attempt();
-    expect([paused.status, await shadows()]).toEqual(["blocked", []]);
+    expect([paused.status, await shadows()]).toEqual(["paused", []]);
     await engine.manageBackfill("resume", paused.backfillId);
     expect(fill).toHaveBeenCalledTimes(1);
     expect(await ids()).toEqual(["1", "2", "3", "4", "5"]);

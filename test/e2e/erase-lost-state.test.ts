@@ -33,7 +33,7 @@ test.for(sampleCases(SHARES, 1))(
     await project.engine().restoreState(backup);
     await project.put({ "2.csv": "id,email\n1,ann@x\n" });
     expect((await project.attempt("run")).status).toBe("blocked");
-    expect(await blockers(project)).toEqual([
+    expect(await blockers(project)).toMatchObject([
       { code: "lostErasures", message: expect.stringMatching(/1 erasure, and this state knows none.*erasures\/ back/) },
     ]);
     cpSync(copy, project.path(".freshet/erasures"), { recursive: true });

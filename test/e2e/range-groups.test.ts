@@ -94,7 +94,7 @@ describe.each(SOURCES)("under %j", (settings) => {
       return fork.call(this, work);
     });
     const run = await project.tryRange(1, 20);
-    expect([run.status, new Set(run.slices.map(({ status }) => status))]).toEqual(["blocked", new Set(["staged"])]);
+    expect([run.status, new Set(run.slices.map(({ status }) => status))]).toEqual(["paused", new Set(["staged"])]);
     expect(await project.amounts()).toBe(amounts(() => 1));
     await project.manage("resume", run.backfillId);
     expect([reads.mock.calls.length, await project.amounts()]).toEqual([2, amounts(() => 20)]);

@@ -7,10 +7,13 @@ import { expect, onTestFinished, test } from "vitest";
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const SAMPLE = `${ROOT}test/support/stringified-steps.ts`;
 
-/** The expressions that a node turns into text: the slots of an untagged template, or the list that it joins. */
+/** The expressions that a node turns into text: the slots of an untagged template, the sides of a `+`, or the list that it joins. */
 function stringifiedBy(node) {
   if (node.kind === SyntaxKind.TemplateExpression && node.parent.kind !== SyntaxKind.TaggedTemplateExpression)
     return node.templateSpans.map(({ expression }) => expression);
+  const adds = [SyntaxKind.PlusToken, SyntaxKind.PlusEqualsToken];
+  if (node.kind === SyntaxKind.BinaryExpression && adds.includes(node.operatorToken.kind))
+    return [node.left, node.right];
   const callee = node.kind === SyntaxKind.CallExpression ? node.expression : undefined;
   return callee?.kind === SyntaxKind.PropertyAccessExpression && callee.name.text === "join" ? [callee.expression] : [];
 }

@@ -1,3 +1,4 @@
+import { advice } from "../../domain/advice.js";
 import { type ErrorData, FreshetError } from "../../domain/errors.js";
 import type { AttemptReport } from "../../workers/messages.js";
 import { errorOf } from "../context/failure.js";
@@ -27,7 +28,12 @@ export async function fetchResult<Work extends Unit>(
       `On the worker ${report.worker}: `,
       ACCESS_ERRORS.includes(code) ? ` ${ACCESS_ADVICE}` : "",
     ];
-    return { code, problem: where + problem, nextStep: nextStep + check, alertText: where + alertText + check };
+    return {
+      code,
+      problem: advice`${where}${problem}`,
+      nextStep: advice`${nextStep}${check}`,
+      alertText: where + alertText + check,
+    };
   };
   const outcome = report.error ? { error: report.error } : await scratch.outcome(id, report.attempt);
   if (!outcome) throw scratch.lost();
