@@ -115,9 +115,10 @@ export class RemotePool implements Pool {
 
   /**
    * A read unit gives the same result each time, so its id is a hash of its content, which a restart can find again.
+   * `loadedAt` is left out: each attempt has its own, and a table takes that time from the rows' entries in the archive.
    */
   #idOf(unit: Unit): string {
-    const id = unit.kind === "read" ? digestOf([VERSION, this.#backfill, unit]) : undefined;
+    const id = unit.kind === "read" ? digestOf([VERSION, this.#backfill, { ...unit, loadedAt: undefined }]) : undefined;
     if (id === undefined || this.#taken.has(id)) return digestOf(randomUUID());
     this.#taken.add(id);
     return id;
