@@ -4,12 +4,12 @@ import { namesKey } from "../../domain/run.js";
 import type { DatasetListing } from "../../index.js";
 import { datasetPath, entityPath } from "../paths.js";
 import { useAccess, useActivity } from "../shell/service.js";
+import { ListFilters } from "../transfers/list-filters.js";
 import { badgeOf, ConcernBadges } from "../transfers/standing.js";
 import { Status } from "../ui/badge.js";
 import { LinkButton } from "../ui/button.js";
 import { DialogButton } from "../ui/dialog.js";
 import { Empty } from "../ui/empty.js";
-import { Choice, SearchField } from "../ui/fields.js";
 import { Page } from "../ui/page.js";
 import { useShowMore } from "../ui/show-more.js";
 import { Table, type TableColumn } from "../ui/table.js";
@@ -54,8 +54,8 @@ export function DatasetPage({ dataset }: { dataset: DatasetListing }): ReactNode
   const { name, use, entities } = dataset;
   const { operates, readsDatasets, editsConfig } = useAccess();
   const customers = customersOf(dataset, useActivity().transfers);
-  const [search, setSearch] = useSearchParam("search");
-  const [only, setOnly] = useSearchParam("only");
+  const [search] = useSearchParam("search");
+  const [only] = useSearchParam("only");
   const troubled = customers.filter(({ activity }) => activity.standing.needsAttention);
   const found = (only ? troubled : customers).filter(({ transfer, share, entity }) =>
     [transfer, share, entity].some((text) => text.toLowerCase().includes(search.trim().toLowerCase())),
@@ -86,19 +86,7 @@ export function DatasetPage({ dataset }: { dataset: DatasetListing }): ReactNode
   return (
     <Page title={name} parents={[["Datasets", "/datasets"]]} summary={summary} actions={actions}>
       <div className="card">
-        <div className="toolbar">
-          <SearchField label="Search transfers and shares" value={search} onChange={setSearch} />
-          <Choice
-            label="Show"
-            look="segments"
-            value={only}
-            onChange={setOnly}
-            options={[
-              ["", "All"],
-              ["attention", `Needs attention (${troubled.length})`],
-            ]}
-          />
-        </div>
+        <ListFilters searchLabel="Search transfers and shares" troubled={troubled.length} />
         {shown.length > 0 ? (
           <Table label="Customers" columns={columnsFor(name)} rows={shown} keyOf={namesKey} />
         ) : customers.length === 0 ? (

@@ -8,7 +8,6 @@ import { useAccess, useActivity } from "../shell/service.js";
 import { Badge, Status } from "../ui/badge.js";
 import { LinkButton } from "../ui/button.js";
 import { Empty } from "../ui/empty.js";
-import { Choice, SearchField } from "../ui/fields.js";
 import { Page } from "../ui/page.js";
 import { useShowMore } from "../ui/show-more.js";
 import { Table, type TableColumn } from "../ui/table.js";
@@ -16,6 +15,7 @@ import { Time } from "../ui/time.js";
 import { useSearchParam } from "../ui/use-search-param.js";
 import { entitiesOf } from "../wording/amounts.js";
 import { Leftovers } from "./leftovers.js";
+import { ListFilters } from "./list-filters.js";
 import { NextRun, SourceToShare } from "./next-run.js";
 import { badgeOf, ConcernBadges } from "./standing.js";
 
@@ -75,8 +75,8 @@ function stoppedAmong(entities: TransferActivity["entities"]): string {
 export function TransfersPage(): ReactNode {
   const { transfers, leftovers } = useActivity();
   useSourceCheck();
-  const [search, setSearch] = useSearchParam("search");
-  const [only, setOnly] = useSearchParam("only");
+  const [search] = useSearchParam("search");
+  const [only] = useSearchParam("only");
   const troubled = transfers.filter(({ standing }) => standing.needsAttention);
   const found = (only ? troubled : transfers).filter(({ name, source, share, entities }) =>
     [name, source, share, ...entities.map((one) => one.name)].some((text) =>
@@ -102,19 +102,7 @@ export function TransfersPage(): ReactNode {
   return (
     <Page title="Transfers" summary={summary} actions={add}>
       <div className="card">
-        <div className="toolbar">
-          <SearchField label="Search transfers and entities" value={search} onChange={setSearch} />
-          <Choice
-            label="Show"
-            look="segments"
-            value={only}
-            onChange={setOnly}
-            options={[
-              ["", "All"],
-              ["attention", `Needs attention (${troubled.length})`],
-            ]}
-          />
-        </div>
+        <ListFilters searchLabel="Search transfers and entities" troubled={troubled.length} />
         {shown.length > 0 ? (
           <Table label="Transfers" columns={COLUMNS} rows={shown} keyOf={({ name }) => name} />
         ) : transfers.length === 0 ? (
